@@ -1,0 +1,16 @@
+# eddy_layer(FOLDER USES target... PRIVATE target...) builds FOLDER as the library eddy_FOLDER.
+#
+# A layer's include path holds a link to its own folder and nothing else, so including a header of
+# a layer that it does not use fails to compile.
+function(eddy_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
+  set(include_root ${PROJECT_BINARY_DIR}/include/${folder})
+  file(MAKE_DIRECTORY ${include_root})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${include_root}/${folder} SYMBOLIC)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(eddy_${folder} STATIC ${sources})
+  target_include_directories(eddy_${folder} PUBLIC ${include_root})
+  target_link_libraries(eddy_${folder} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace eddy {
+
+/// Tells by its name whether a header, query key or metadata key holds a credential.
+struct credential_names {
+  /// Names from the config, beside the well-known ones. Letter case does not matter.
+  std::vector<std::string> extra;
+
+  bool contains(std::string_view name) const;
+};
+
+}  // namespace eddy

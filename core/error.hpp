@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include <tl/expected.hpp>
+
+namespace eddy {
+
+/// What went wrong, which decides the caller's status and whether trying again can help.
+enum class fault : std::uint8_t {
+  invalid,      ///< The message cannot be parsed, or the pipeline threw it back.
+  too_large,    ///< The message is past a limit.
+  processing,   ///< A processor, an interpolation or a plugin failed on this message.
+  refused,      ///< A destination will never take this message.
+  delivery,     ///< A destination failed or cannot be reached.
+  unavailable,  ///< Nothing was tried: eddy or a destination is known to be down or full.
+  timeout,
+};
+
+struct error {
+  fault kind = fault::processing;
+  /// Safe to log: it quotes nothing from the message.
+  std::string summary;
+  /// The whole story, where that differs because it quotes the message. Never logged.
+  std::string quoting;
+
+  /// What `error()` gives a mapping, and what a caller reads in a 4xx.
+  const std::string& reason() const { return quoting.empty() ? summary : quoting; }
+
+  /// Whether the message is at fault, so that sending it again cannot succeed.
+  bool permanent() const { return kind <= fault::refused; }
+};
+
+template <class T>
+using result = tl::expected<T, error>;
+
+inline tl::unexpected<error> fail(error cause) { return tl::unexpected<error>{std::move(cause)}; }
+
+inline tl::unexpected<error> fail(fault kind, std::string summary) {
+  return fail(error{kind, std::move(summary), {}});
+}
+
+}  // namespace eddy

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace eddy {
+
+struct header {
+  std::string_view name;
+  std::string_view value;
+};
+
+/// HTTP header fields, in order and with repeats, kept as the text that goes on the wire.
+class header_block {
+ public:
+  class iterator {
+   public:
+    explicit iterator(std::string_view rest) : rest_{rest} { read(); }
+    const header& operator*() const { return current_; }
+    iterator& operator++() {
+      rest_.remove_prefix(current_.name.size() + current_.value.size() + punctuation);
+      read();
+      return *this;
+    }
+    bool operator==(std::default_sentinel_t) const { return rest_.empty(); }
+
+   private:
+    void read() {
+      if (rest_.empty()) return;
+      const auto colon = rest_.find(':');
+      current_ = {rest_.substr(0, colon), rest_.substr(colon + 2, rest_.find('\r') - colon - 2)};
+    }
+
+    std::string_view rest_;
+    header current_;
+  };
+
+  /// Adds a field whose name and value are known to be well-formed, such as a parsed one.
+  void add_trusted(std::string_view name, std::string_view value);
+
+  /// Adds a field made of any text. Control characters in the value become spaces, so it stays one
+  /// value. A name that is not a token cannot be sent, and is left out.
+  void add(std::string_view name, std::string_view value);
+
+  /// Like `add`, after removing the fields of that name.
+  void set(std::string_view name, std::string_view value);
+
+  void remove(std::string_view name);
+
+  template <class Predicate>
+  void remove_if(Predicate unwanted) {
+    header_block kept;
+    for (const auto& field : *this) {
+      if (!unwanted(field)) kept.add_trusted(field.name, field.value);
+    }
+    *this = std::move(kept);
+  }
+
+  /// The first value under `name`, in any letter case.
+  std::optional<std::string_view> find(std::string_view name) const;
+
+  iterator begin() const { return iterator{text_}; }
+  std::default_sentinel_t end() const { return {}; }
+  std::string_view wire() const { return text_; }
+
+ private:
+  static constexpr std::size_t punctuation = 4;  // ": " and CRLF
+
+  std::string text_;
+};
+
+/// Whether `text` can be a header name or a method.
+bool is_token(std::string_view text);
+
+/// `x-user-id` as `X-User-Id`.
+std::string canonical_header_name(std::string_view name);
+
+/// Whether a field describes one connection or a message's framing, and so is never passed on.
+bool is_hop_by_hop(std::string_view name);
+
+}  // namespace eddy

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <limits>
+#include <utility>
+
+namespace eddy {
+
+/// Counts something in use, such as buffered bytes or unfinished requests, across threads.
+class alignas(64) tally {
+ public:
+  /// A part of the count, given back on destruction. It must not outlive its tally.
+  class share {
+   public:
+    share() = default;
+    explicit share(tally& owner) : owner_{&owner} {}
+    share(share&& other) noexcept
+        : owner_{other.owner_}, amount_{std::exchange(other.amount_, 0)} {}
+    share& operator=(share&& other) noexcept {
+      std::swap(owner_, other.owner_);
+      std::swap(amount_, other.amount_);
+      return *this;
+    }
+    ~share() {
+      if (amount_ != 0) owner_->used_ -= amount_;
+    }
+
+    /// Takes `amount` more, unless that would bring the tally past `ceiling`.
+    bool grow(std::size_t amount, std::size_t ceiling) {
+      auto used = owner_->used_.load(std::memory_order_relaxed);
+      do {
+        if (amount > ceiling || used > ceiling - amount) return false;
+      } while (!owner_->used_.compare_exchange_weak(used, used + amount));
+      amount_ += amount;
+      return true;
+    }
+
+   private:
+    tally* owner_ = nullptr;
+    std::size_t amount_ = 0;
+  };
+
+  share take(std::size_t amount = 1) {
+    share taken{*this};
+    taken.grow(amount, std::numeric_limits<std::size_t>::max());
+    return taken;
+  }
+
+  std::size_t used() const { return used_; }
+
+ private:
+  std::atomic<std::size_t> used_ = 0;
+};
+
+}  // namespace eddy

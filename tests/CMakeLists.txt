@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# One program a layer, built from the folder of the same name.
+function(eddy_tests layer)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  add_executable(${layer}_tests ${sources})
+  target_link_libraries(${layer}_tests PRIVATE eddy_${layer} GTest::gmock_main rapidcheck ${ARGN})
+  # Optimising GoogleTest's macros would double the build's time and test nothing more.
+  target_compile_options(${layer}_tests PRIVATE -O0)
+  add_test(NAME ${layer} COMMAND ${layer}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+eddy_tests(core)
+eddy_tests(bloblang)
