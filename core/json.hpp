@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "core/error.hpp"
+#include "core/value.hpp"
+
+namespace eddy::json {
+
+/// The deepest document that is accepted, whatever `limits.max_json_depth` says. It leaves room
+/// to wrap one in further levels.
+inline constexpr std::size_t depth_ceiling = value::max_depth / 2;
+
+/// Reads one document, after any byte order mark. What is not valid Unicode becomes U+FFFD.
+/// A failure is `fault::invalid`, and gives the place and the cause without quoting the text.
+result<value> parse(std::string_view text, std::size_t max_depth);
+
+struct style {
+  /// Writes `<`, `>` and `&` as `\u` escapes.
+  bool escape_html = false;
+};
+
+/// Compact JSON in valid UTF-8, with keys sorted, bytes in base64 and timestamps as RFC 3339.
+std::string write(const value& document, style how = {});
+
+}  // namespace eddy::json
