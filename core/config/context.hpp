@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "core/config/diagnostics.hpp"
+#include "core/config/node.hpp"
+
+namespace eddy::plugin {
+class catalogue;
+}  // namespace eddy::plugin
+
+namespace eddy::config {
+
+struct constraints;
+
+/// What a codec needs besides the node: where in the config it is, and where problems go.
+class context {
+ public:
+  explicit context(diagnostics& problems, plugin::catalogue* catalogue = nullptr);
+
+  /// For the codecs of nested components. The config layer only hands it down.
+  plugin::catalogue* components;
+
+  const std::string& path() const { return path_; }
+  diagnostics& problems() const { return *problems_; }
+  /// The constraints of the field being read, which hold for each item of a list or map too.
+  const constraints& rules() const { return *rules_; }
+
+  /// One step down the path, with no constraints. An empty step stays in place.
+  context child(std::string_view step) const;
+  context child(std::string_view step, const constraints& rules) const;
+
+  void error(const node& value, std::string message) const;
+  /// At a byte of a scalar's text.
+  void error_at(const node& value, std::size_t offset, std::string message) const;
+  void error_at_key(const node& entry, std::string message) const;
+  void warning(const node& value, std::string message) const;
+
+  /// Reports `expected WHAT, not VALUE; HINT` and returns false.
+  bool mismatch(const node& value, std::string_view what, std::string_view hint = {}) const;
+
+ private:
+  diagnostics* problems_;
+  const constraints* rules_;
+  std::string path_;
+};
+
+}  // namespace eddy::config

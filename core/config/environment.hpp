@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace eddy::config {
+
+/// Gives a variable's value, or nothing when it is unset.
+using environment = std::function<std::optional<std::string>(const std::string& name)>;
+
+std::optional<std::string> process_environment(const std::string& name);
+
+/// One `${NAME}`, `${NAME:default}` or `${{NAME}}` in a text.
+struct reference {
+  std::size_t offset = 0;
+  std::string_view written;
+  std::string_view name;
+  std::optional<std::string_view> fallback;
+  /// Whether it has the doubled braces that make it literal text.
+  bool escaped = false;
+};
+
+/// In order. None spans lines, and `${! ... }` is not one.
+std::vector<reference> find_references(std::string_view text);
+
+}  // namespace eddy::config

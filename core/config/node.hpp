@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace eddy::config {
+
+/// Where something was written. Lines and byte columns count from 1; line 0 is the whole file.
+struct position {
+  std::uint32_t line = 0;
+  std::uint32_t column = 0;
+  /// The command-line flag, as in "-s http.address", for what does not come from the file.
+  std::string flag;
+
+  bool operator==(const position&) const = default;
+};
+
+/// A stretch of a scalar's text, from `offset` on, that stands in the file byte for byte.
+struct text_run {
+  std::size_t offset = 0;
+  std::uint32_t line = 0;
+  std::uint32_t column = 0;
+};
+
+struct unset_variable {
+  std::string name;
+  position where;
+};
+
+enum class node_kind : std::uint8_t { null, scalar, list, map };
+
+/// A value in a config, with aliases, merge keys and environment variables already applied.
+struct node {
+  node_kind kind = node_kind::null;
+  /// A scalar's text. A list or map read from a variable or a flag keeps its text here too, for
+  /// a field that wants a string.
+  std::string text;
+  /// A list's items or a map's entries, in written order.
+  std::vector<node> children;
+  position where;
+
+  /// Its key in the map that holds it. Elsewhere `key` is empty and `key_where` equals `where`.
+  std::string key;
+  position key_where;
+
+  /// Whether a scalar was neither quoted nor a block.
+  bool plain = false;
+  /// Whether it holds a variable's value, which may be a secret and so is never echoed.
+  bool from_environment = false;
+  /// Variables without a value in a scalar or in a map's keys. They stay as written.
+  std::vector<unset_variable> unset;
+  std::vector<text_run> runs;
+
+  bool is_null() const { return kind == node_kind::null; }
+  bool is_scalar() const { return kind == node_kind::scalar; }
+  bool is_list() const { return kind == node_kind::list; }
+  bool is_map() const { return kind == node_kind::map; }
+
+  /// A map's entry, or null.
+  const node* find(std::string_view name) const;
+  node* find(std::string_view name);
+
+  /// Where the byte at `offset` in `text` was written. A variable's value is at its reference.
+  position locate(std::size_t offset) const;
+};
+
+/// The dotted path to `step` inside `path`.
+std::string join_path(std::string_view path, std::string_view step);
+
+}  // namespace eddy::config
