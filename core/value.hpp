@@ -195,9 +195,12 @@ class value {
 
 class value::member {
  public:
-  member(std::string_view key, value initial) : content{std::move(initial)}, key_{key} {}
+  /// `key` must be a string.
+  member(value key, value initial) : content{std::move(initial)}, key_{std::move(key)} {}
 
   std::string_view key() const { return key_.text(); }
+  /// The key as a value, which shares its text.
+  const value& name() const { return key_; }
 
   value content;
 

@@ -1,0 +1,338 @@
+#include "core/json.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <iterator>
+
+#include <fmt/format.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+#include <rapidjson/writer.h>
+
+#include "core/text.hpp"
+
+namespace eddy::json {
+namespace {
+
+bool is_ascii(std::string_view text) {
+  std::uint64_t seen = 0;
+  for (; text.size() >= sizeof seen; text.remove_prefix(sizeof seen)) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, text.data(), sizeof word);
+    seen |= word;
+  }
+  for (const char c : text) seen |= static_cast<unsigned char>(c);
+  return (seen & 0x8080808080808080) == 0;
+}
+
+/// The length of the character that `text` starts with, or 0 if that is not valid UTF-8.
+std::size_t character_length(std::string_view text) {
+  rapidjson::MemoryStream stream{text.data(), text.size()};
+  unsigned code = 0;
+  return rapidjson::UTF8<>::Decode(stream, &code) ? stream.Tell() : 0;
+}
+
+std::string with_valid_utf8(std::string_view text) {
+  std::string valid;
+  valid.reserve(text.size());
+  while (!text.empty()) {
+    const auto length = character_length(text);
+    valid += length == 0 ? "\uFFFD" : text.substr(0, length);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return valid;
+}
+
+/// The code unit of the `\uXXXX` that `text` starts with, or 0.
+unsigned escaped_unit(std::string_view text) {
+  if (text.size() < 6 || !text.starts_with("\\u")) return 0;
+  unsigned unit = 0;
+  return std::from_chars(&text[2], &text[2] + 4, unit, 16).ptr == &text[2] + 4 ? unit : 0;
+}
+
+/// JavaScript writes half a surrogate pair when it cuts a string inside an emoji. RapidJSON would
+/// refuse one half and turn the other into invalid UTF-8.
+void replace_lone_surrogates(std::string& text) {
+  const std::string_view view = text;
+  for (auto at = view.find('\\'); at != std::string_view::npos; at = view.find('\\', at + 2)) {
+    const auto half = escaped_unit(view.substr(at)) & 0xfc00U;
+    if (half == 0xd800 && (escaped_unit(view.substr(at + 6)) & 0xfc00U) == 0xdc00) {
+      at += 6;
+    } else if (half == 0xd800 || half == 0xdc00) {
+      std::ranges::copy(std::string_view{"fffd"}, &text[at + 2]);
+    }
+  }
+}
+
+/// Receives RapidJSON's events. Finished values wait on a stack until their container ends, which
+/// is then allocated once, at its final size.
+class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> {
+ public:
+  builder(std::size_t max_depth, bool all_ascii) : levels_left_{max_depth}, all_ascii_{all_ascii} {
+    finished_.reserve(32);
+  }
+
+  bool Null() { return add(nullptr); }
+  bool Bool(bool truth) { return add(truth); }
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    return add(value::numeral({text, length}));
+  }
+  bool String(const char* characters, rapidjson::SizeType length, bool /*copy*/) {
+    const std::string_view text{characters, length};
+    return all_ascii_ || is_ascii(text) ? add(text) : add(with_valid_utf8(text));
+  }
+
+  bool StartArray() { return levels_left_-- > 0; }
+  bool StartObject() { return levels_left_-- > 0; }
+
+  bool EndArray(rapidjson::SizeType count) {
+    const auto first = finished_.end() - count;
+    value::array items(std::move_iterator{first}, std::move_iterator{finished_.end()});
+    return close(first, std::move(items));
+  }
+
+  bool EndObject(rapidjson::SizeType count) {
+    const auto first = finished_.end() - (std::ptrdiff_t{2} * count);
+    value::object members;
+    members.reserve(count);
+    for (auto key = first; key != finished_.end(); key += 2) {
+      members.emplace_back(std::move(key[0]), std::move(key[1]));
+    }
+    return close(first, std::move(members));
+  }
+
+  value document() && { return std::move(finished_.back()); }
+
+ private:
+  template <class Content>
+  bool add(Content&& content) {
+    finished_.emplace_back(std::forward<Content>(content));
+    return true;
+  }
+
+  bool close(value::array::iterator first_part, value container) {
+    finished_.erase(first_part, finished_.end());
+    ++levels_left_;
+    return add(std::move(container));
+  }
+
+  value::array finished_;
+  std::size_t levels_left_;
+  bool all_ascii_;
+};
+
+tl::unexpected<error> refuse(std::string_view text, std::size_t offset, std::string_view cause) {
+  const auto before = text.substr(0, offset);
+  const auto line_start = before.rfind('\n') + 1;
+  return fail(fault::invalid,
+              fmt::format("invalid JSON at line {}, column {}: {}",
+                          std::ranges::count(before, '\n') + 1, offset - line_start + 1, cause));
+}
+
+std::string describe(rapidjson::ParseErrorCode code) {
+  std::string cause = rapidjson::GetParseError_En(code);
+  cause.front() = ascii_lower(cause.front());
+  if (cause.ends_with('.')) cause.pop_back();
+  return cause;
+}
+
+/// An output stream for RapidJSON that also takes runs of characters.
+class sink {
+ public:
+  using Ch = char;
+
+  explicit sink(std::size_t expected) : text_(expected, '\0') {}
+
+  void Put(char c) { *extend(1) = c; }
+  void Flush() {}
+  void append(std::string_view run) { run.copy(extend(run.size()), run.size()); }
+
+  std::string text() && {
+    text_.resize(used_);
+    return std::move(text_);
+  }
+
+ private:
+  char* extend(std::size_t count) {
+    if (count > text_.size() - used_) text_.resize((used_ + count) * 2);
+    return &text_[std::exchange(used_, used_ + count)];
+  }
+
+  std::string text_;
+  std::size_t used_ = 0;
+};
+
+using byte_set = std::array<bool, 256>;
+
+/// The bytes that go into a string without a second look.
+constexpr byte_set plain_bytes(std::string_view excepted) {
+  byte_set plain{};
+  std::fill(plain.begin() + ' ', plain.begin() + 0x80, true);
+  for (const char c : excepted) plain[static_cast<unsigned char>(c)] = false;
+  return plain;
+}
+
+constexpr byte_set plain_in_json = plain_bytes("\"\\");
+constexpr byte_set plain_in_html = plain_bytes("\"\\<>&");
+
+/// RapidJSON's writer lays out the document. Strings and doubles are spelled here, as Bento spells
+/// them: RapidJSON would pass invalid UTF-8 through, and write 100 as `100.0`.
+class writer : rapidjson::Writer<sink> {
+ public:
+  writer(sink& out, style how)
+      : Writer{out}, plain_{how.escape_html ? plain_in_html : plain_in_json} {}
+
+  void write(const value& content) {
+    switch (content.type()) {
+      case value::kind::null:
+        Null();
+        break;
+      case value::kind::boolean:
+        Bool(content.as_bool());
+        break;
+      case value::kind::integer:
+        Int64(content.as_integer());
+        break;
+      case value::kind::unsigned_integer:
+        Uint64(content.as_unsigned());
+        break;
+      case value::kind::real:
+        write_real(content.as_real());
+        break;
+      case value::kind::numeral:
+        write_numeral(content.text());
+        break;
+      case value::kind::string:
+        write_string(content.text());
+        break;
+      case value::kind::bytes:
+        write_base64(content.text());
+        break;
+      case value::kind::timestamp:
+        write_string(to_text(content));
+        break;
+      case value::kind::array:
+        StartArray();
+        for (const auto& item : content.items()) write(item);
+        EndArray();
+        break;
+      case value::kind::object:
+        StartObject();
+        for (const auto& member : content.members()) {
+          write_string(member.key());
+          write(member.content);
+        }
+        EndObject();
+        break;
+    }
+  }
+
+ private:
+  void write_numeral(std::string_view text) {
+    Prefix(rapidjson::kNumberType);
+    os_->append(text);
+  }
+
+  void write_real(double number) {
+    const auto size = std::abs(number);
+    const bool exponent = size != 0 && (size < 1e-6 || size >= 1e21);
+    std::array<char, 32> digits{};
+    char* end = std::to_chars(digits.data(), digits.data() + digits.size(), number,
+                              exponent ? std::chars_format::scientific : std::chars_format::fixed)
+                    .ptr;
+    if (exponent && end[-3] == '-' && end[-2] == '0') end = std::copy(end - 1, end, end - 2);
+    write_numeral({digits.data(), end});
+  }
+
+  void write_string(std::string_view text) {
+    Prefix(rapidjson::kStringType);
+    os_->Put('"');
+    while (true) {
+      const auto special = std::ranges::find_if_not(
+          text, [this](char c) { return plain_[static_cast<unsigned char>(c)]; });
+      os_->append({text.begin(), special});
+      if (special == text.end()) break;
+      text = {special, text.end()};
+      text.remove_prefix(write_special(text));
+    }
+    os_->Put('"');
+  }
+
+  /// Writes the first character of `text`, and gives its length.
+  std::size_t write_special(std::string_view text) {
+    static constexpr std::string_view with_short_escape = "\"\\\b\f\n\r\t";
+    const auto character = text.substr(0, character_length(text));
+    if (character.empty()) {
+      os_->append("\\ufffd");
+      return 1;
+    }
+    if (character.size() > 1) {
+      // JavaScript once took these two for line ends.
+      os_->append(character == "\u2028"   ? "\\u2028"
+                  : character == "\u2029" ? "\\u2029"
+                                          : character);
+    } else if (const auto at = with_short_escape.find(text.front()); at != std::string_view::npos) {
+      os_->Put('\\');
+      os_->Put("\"\\bfnrt"[at]);
+    } else {
+      os_->append(fmt::format("\\u{:04x}", static_cast<int>(text.front())));
+    }
+    return character.size();
+  }
+
+  void write_base64(std::string_view data) {
+    static constexpr std::string_view alphabet =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    Prefix(rapidjson::kStringType);
+    os_->Put('"');
+    for (std::size_t at = 0; at < data.size(); at += 3) {
+      const auto group = data.substr(at, 3);
+      unsigned bits = 0;
+      for (std::size_t i = 0; i < group.size(); ++i) {
+        bits |= unsigned{static_cast<unsigned char>(group[i])} << (16 - 8 * i);
+      }
+      for (std::size_t i = 0; i < 4; ++i) {
+        os_->Put(i <= group.size() ? alphabet[(bits >> (18 - 6 * i)) & 63U] : '=');
+      }
+    }
+    os_->Put('"');
+  }
+
+  const byte_set& plain_;
+};
+
+}  // namespace
+
+result<value> parse(std::string_view text, std::size_t max_depth) {
+  if (text.starts_with("\uFEFF")) text.remove_prefix(3);
+  max_depth = std::min(max_depth, depth_ceiling);
+
+  // Unescaping in place is the fastest way through RapidJSON, even with this copy.
+  std::string scratch{text};
+  replace_lone_surrogates(scratch);
+  rapidjson::InsituStringStream stream{scratch.data()};
+  builder handler{max_depth, is_ascii(text)};
+  // RapidJSON's own conversion of numbers is either inexact or unsafe.
+  constexpr auto flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
+  const auto outcome = rapidjson::Reader{}.Parse<flags>(stream, handler);
+
+  if (outcome.Code() == rapidjson::kParseErrorTermination) {
+    return refuse(text, outcome.Offset() - 1,
+                  fmt::format("nested deeper than limits.max_json_depth ({})", max_depth));
+  }
+  if (outcome.IsError()) return refuse(text, outcome.Offset(), describe(outcome.Code()));
+  // RapidJSON takes a NUL for the end of its input.
+  if (stream.Tell() != text.size()) return refuse(text, stream.Tell(), "a NUL byte");
+  return std::move(handler).document();
+}
+
+std::string write(const value& document, style how) {
+  sink out{document.weight() + (document.weight() / 16)};
+  writer{out, how}.write(document);
+  return std::move(out).text();
+}
+
+}  // namespace eddy::json
