@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "bloblang/syntax_error.hpp"
+#include "core/error.hpp"
+#include "core/message.hpp"
+#include "core/value.hpp"
+
+namespace eddy::bloblang {
+
+struct program;
+
+/// A compiled Bloblang mapping. Copies share it, counters included, and any number of threads may
+/// run it at once. The default one changes nothing.
+class mapping {
+ public:
+  /// Files named by `import` and `from` are read now, relative to the working directory.
+  static tl::expected<mapping, syntax_error> compile(std::string_view source);
+
+  /// What `batch[index]` becomes, or nothing if it is deleted. The result keeps the error flag, and
+  /// shares the body unless `root` was assigned.
+  result<std::optional<message>> apply(std::span<const message> batch, std::size_t index) const;
+
+  /// The value of `root`: null if it was deleted or never assigned.
+  result<value> query(std::span<const message> batch, std::size_t index) const;
+
+  /// False when no run can read a message's body.
+  bool reads_body() const;
+
+  /// Whether there are no statements to run.
+  bool empty() const;
+
+ private:
+  std::shared_ptr<const program> program_;
+};
+
+}  // namespace eddy::bloblang
