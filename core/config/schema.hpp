@@ -65,6 +65,9 @@ struct constraints {
   std::vector<option> options;
 };
 
+/// A bound as a user would write it for a value of this shape: "1s", "16MiB", "3".
+std::string format_bound(double bound, shape form);
+
 struct field {
   std::string name;
   std::string doc;
@@ -105,6 +108,7 @@ struct schema {
   std::vector<condition> conditions;
   std::vector<example> examples;
 
+  // Out of line, so that each plugin does not compile them again.
   schema();
   schema(const schema& other);
   schema(schema&& other) noexcept;

@@ -1,0 +1,88 @@
+#include "core/config/diagnostics.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+
+namespace eddy::config {
+namespace {
+
+/// The start of `text`, short enough for a one-line message and cut between characters.
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 40;
+  auto end = std::min(text.find('\n'), longest);
+  if (end >= text.size()) return std::string{text};
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
+  return fmt::format("{}...", text.substr(0, end));
+}
+
+}  // namespace
+
+void diagnostics::error(position where, std::string path, std::string message) {
+  found_.push_back({severity::error, std::move(where), std::move(path), std::move(message)});
+}
+
+void diagnostics::warning(position where, std::string path, std::string message) {
+  found_.push_back({severity::warning, std::move(where), std::move(path), std::move(message)});
+}
+
+bool diagnostics::has_errors() const {
+  return std::ranges::find(found_, severity::error, &diagnostic::level) != found_.end();
+}
+
+std::vector<diagnostic> diagnostics::sorted() const {
+  std::vector<diagnostic> distinct;
+  std::set<std::string> seen;
+  for (const auto& problem : found_) {
+    // Aliases lead to one field by several paths, which differ before their last step.
+    auto aliased = problem;
+    aliased.path.erase(0, aliased.path.rfind('.') + 1);
+    if (seen.insert(to_string(aliased)).second) distinct.push_back(problem);
+  }
+  std::ranges::stable_sort(distinct, {}, [](const diagnostic& problem) {
+    return std::tuple{!problem.where.flag.empty(), problem.where.line, problem.where.column};
+  });
+  return distinct;
+}
+
+std::string diagnostics::to_string(const diagnostic& problem) const {
+  const auto& where = problem.where;
+  auto line = where.flag.empty() ? file_ : where.flag;
+  if (where.line > 0)
+    line += fmt::format("{}{}:{}", line.empty() ? "" : ":", where.line, where.column);
+  if (!line.empty()) line += ": ";
+  if (problem.level == severity::warning) line += "warning: ";
+  if (!problem.path.empty()) line += problem.path + ": ";
+  return line + problem.message;
+}
+
+std::string diagnostics::to_string() const {
+  std::string lines;
+  for (const auto& problem : sorted()) lines += to_string(problem) + '\n';
+  return lines;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string_view> known) {
+  if (known.empty()) return "none is allowed here";
+  if (const auto near = nearest(word, known)) return fmt::format("did you mean \"{}\"?", *near);
+  return fmt::format("expected one of: {}", fmt::join(known, ", "));
+}
+
+std::string unknown_name(std::string_view what, std::string_view word,
+                         std::span<const std::string_view> known) {
+  return fmt::format("unknown {} \"{}\"; {}", what, excerpt(word), suggest(word, known));
+}
+
+std::string shown(const node& value) {
+  if (value.is_null()) return "nothing";
+  if (value.is_list()) return "a list";
+  if (value.is_map()) return "a map";
+  if (value.from_environment) return "the value from the environment";
+  return fmt::format("\"{}\"", excerpt(value.text));
+}
+
+}  // namespace eddy::config

@@ -1,0 +1,182 @@
+#include "core/config/expander.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+
+namespace eddy::config {
+namespace {
+
+/// Means nothing to YAML, wherever it stands.
+constexpr char filler = '$';
+
+// JSON writes a character past U+FFFF as two escapes, which yaml-cpp refuses. They are hidden and
+// put back as references are.
+constexpr std::size_t surrogate_pair_length = 12;
+
+std::optional<std::uint32_t> leading_surrogate_pair(std::string_view text) {
+  if (text.size() < surrogate_pair_length) return std::nullopt;
+  const auto half = [](std::string_view escape, std::uint32_t first) {
+    std::uint32_t code = 0;
+    if (escape.starts_with("\\u")) std::from_chars(escape.begin() + 2, escape.end(), code, 16);
+    return code >= first && code < first + 0x400 ? std::optional{code - first} : std::nullopt;
+  };
+  const auto high = half(text.substr(0, 6), 0xD800);
+  const auto low = half(text.substr(6, 6), 0xDC00);
+  if (!high || !low) return std::nullopt;
+  return 0x10000 + (*high << 10U) + *low;
+}
+
+void mask_surrogate_pairs(std::string& yaml) {
+  for (auto at = yaml.find('\\'); at != std::string::npos; at = yaml.find('\\', at + 2)) {
+    if (leading_surrogate_pair(std::string_view{yaml}.substr(at))) {
+      yaml.replace(at, surrogate_pair_length, surrogate_pair_length, filler);
+    }
+  }
+}
+
+/// Applies the escapes of `style` to a part of the file that the parser did not see.
+std::string unescaped(std::string_view text, scalar_style style) {
+  if (style == scalar_style::plain || style == scalar_style::block) return std::string{text};
+  const char quote = style == scalar_style::double_quoted ? '"' : '\'';
+  const auto parsed = parse_flow_value(fmt::format("{0}{1}{0}", quote, text), {});
+  return parsed ? parsed->text : std::string{text};
+}
+
+std::string restore_surrogate_pair(std::string_view written, scalar_style style) {
+  if (style != scalar_style::double_quoted) return std::string{written};
+  return unescaped(fmt::format("\\U{:08X}", *leading_surrogate_pair(written)), style);
+}
+
+/// A block scalar is most often Bloblang, whose strings cannot hold a raw line break.
+std::string with_escaped_newlines(std::string_view value) {
+  std::string escaped;
+  for (const char c : value) escaped += c == '\n' ? "\\n" : std::string(1, c);
+  return escaped;
+}
+
+bool on_comment_line(std::string_view text_so_far) {
+  return trim(text_so_far.substr(text_so_far.rfind('\n') + 1)).starts_with('#');
+}
+
+void mark_origin(node& value, bool from_environment) {
+  value.from_environment = from_environment;
+  for (auto& child : value.children) mark_origin(child, from_environment);
+}
+
+/// The items of `[${LIST}]`.
+node split_items(const node& scalar) {
+  if (scalar.text.find_first_of("\"'[{") != std::string::npos) {
+    if (auto list = parse_flow_value('[' + scalar.text + ']', scalar.where))
+      return std::move(*list);
+  }
+  node list{.kind = node_kind::list, .where = scalar.where};
+  for (const auto item : split_list(scalar.text, ',')) {
+    list.children.push_back({.kind = node_kind::scalar,
+                             .text = std::string{item},
+                             .where = scalar.where,
+                             .plain = true});
+  }
+  return list;
+}
+
+/// What a plain scalar that was wholly one reference stands for. Bento pastes values into the
+/// YAML, and its users count on these readings.
+scalar_filter::outcome reinterpret(node scalar, scalar_role role) {
+  const bool from_environment = scalar.from_environment;
+  scalar_filter::outcome result;
+  if (role == scalar_role::flow_item) {
+    result = {split_items(scalar), true};
+  } else if (scalar.text.empty()) {
+    result.value.where = scalar.where;
+  } else {
+    auto parsed = parse_flow_value(scalar.text, scalar.where);
+    result.value = parsed ? std::move(*parsed) : std::move(scalar);
+  }
+  mark_origin(result.value, from_environment);
+  return result;
+}
+
+}  // namespace
+
+expander::expander(const source_text& source, const environment& variables)
+    : source_{&source},
+      variables_{&variables},
+      references_{find_references(source.text())},
+      masked_{source.text()} {
+  for (const auto& found : references_) {
+    masked_.replace(found.offset, found.written.size(), found.written.size(), filler);
+  }
+  mask_surrogate_pairs(masked_);
+}
+
+scalar_filter::outcome expander::convert(const traced_scalar& scalar, scalar_role role,
+                                         const position& where) const {
+  node out{.kind = node_kind::scalar, .where = where, .plain = scalar.style == scalar_style::plain};
+  bool one_reference = false;
+  for (std::size_t at = 0; at < scalar.text.size();) {
+    const auto origin = scalar.origins[at];
+    const auto written = source_->text().substr(origin);
+    const bool hidden = scalar.text[at] == filler && masked_[origin] == filler;
+    if (const auto* found = hidden ? reference_at(origin) : nullptr) {
+      substitute(*found, scalar.style, out);
+      one_reference = !found->escaped && found->written.size() == scalar.text.size();
+      at += found->written.size();
+    } else if (hidden && leading_surrogate_pair(written)) {
+      append(restore_surrogate_pair(written.substr(0, surrogate_pair_length), scalar.style), origin,
+             out);
+      at += surrogate_pair_length;
+    } else {
+      append(scalar.text.substr(at++, 1), origin, out);
+    }
+  }
+  if (one_reference && out.plain && out.unset.empty() && role != scalar_role::key) {
+    return reinterpret(std::move(out), role);
+  }
+  return {std::move(out)};
+}
+
+const reference* expander::reference_at(std::size_t offset) const {
+  const auto found = std::ranges::lower_bound(references_, offset, {}, &reference::offset);
+  return found != references_.end() && found->offset == offset ? &*found : nullptr;
+}
+
+void expander::substitute(const reference& found, scalar_style style, node& out) const {
+  if (found.escaped) {
+    const auto inner = found.written.substr(2, found.written.size() - 3);
+    return append('$' + unescaped(inner, style), found.offset, out);
+  }
+  std::string name{found.name};
+  const auto value = (*variables_)(name);
+  const bool block = style == scalar_style::block;
+  if (found.fallback && (!value || value->empty())) {
+    append(unescaped(*found.fallback, style), found.offset, out);
+  } else if (value) {
+    out.from_environment = true;
+    append(block ? with_escaped_newlines(*value) : *value, found.offset, out);
+  } else {
+    if (!block || !on_comment_line(out.text)) {
+      out.unset.push_back({std::move(name), source_->position_of(found.offset)});
+    }
+    append(found.written, found.offset, out);
+  }
+}
+
+/// Adds `text`, every byte of which stems from `origin`.
+void expander::append(std::string_view text, std::size_t origin, node& out) const {
+  const auto where = source_->position_of(origin);
+  for (const char c : text) {
+    const auto* run = out.runs.empty() ? nullptr : &out.runs.back();
+    const bool continues = run != nullptr && run->line == where.line &&
+                           run->column + (out.text.size() - run->offset) == where.column;
+    if (!continues) out.runs.push_back({out.text.size(), where.line, where.column});
+    out.text += c;
+  }
+}
+
+}  // namespace eddy::config

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/config/environment.hpp"
+#include "core/config/source_text.hpp"
+#include "core/config/yaml.hpp"
+
+namespace eddy::config {
+
+/// Expands environment variables without letting their values near the parser.
+///
+/// The parser sees each reference as filler of the same length. So positions hold, `[${X}]`
+/// parses, comments are never expanded, and no value can change the YAML around it.
+class expander final : public scalar_filter {
+ public:
+  /// Both arguments must outlive it.
+  expander(const source_text& source, const environment& variables);
+
+  std::string_view yaml() const override { return masked_; }
+  outcome convert(const traced_scalar& scalar, scalar_role role,
+                  const position& where) const override;
+
+ private:
+  const reference* reference_at(std::size_t offset) const;
+  void substitute(const reference& found, scalar_style style, node& out) const;
+  void append(std::string_view text, std::size_t origin, node& out) const;
+
+  const source_text* source_;
+  const environment* variables_;
+  std::vector<reference> references_;
+  std::string masked_;
+};
+
+}  // namespace eddy::config

@@ -1,0 +1,60 @@
+#include "core/config/job.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace eddy::config {
+namespace {
+
+// Those after `metrics` describe the job or place it in a fleet, and do not change what it does.
+constexpr auto job_keys =
+    std::to_array<std::string_view>({"config", "type", "name", "logger", "metrics", "description",
+                                     "namespace", "labels", "selector", "priority"});
+
+bool joins_the_pipeline(std::string_view key) {
+  return key == "name" || key == "logger" || key == "metrics";
+}
+
+}  // namespace
+
+std::optional<node> unwrap_job(node root, diagnostics& problems) {
+  auto* config = root.find("config");
+  if (config == nullptr || (root.find("type") == nullptr && root.find("input") != nullptr)) {
+    return root;
+  }
+  if (!config->is_map()) {
+    problems.error(config->where, "config",
+                   fmt::format("expected a map that holds the pipeline, not {}", shown(*config)));
+    return std::nullopt;
+  }
+
+  node pipeline{.kind = node_kind::map,
+                .children = std::move(config->children),
+                .where = config->where,
+                .key_where = config->key_where,
+                .unset = std::move(config->unset)};
+  for (auto& entry : root.children) {
+    if (std::ranges::find(job_keys, entry.key) == job_keys.end()) {
+      problems.error(entry.key_where, entry.key,
+                     "unknown job field; " + suggest(entry.key, job_keys));
+    } else if (entry.key == "type" && entry.text != "pipeline") {
+      problems.error(entry.where, entry.key,
+                     fmt::format("eddy runs jobs of type \"pipeline\", not {}", shown(entry)));
+    } else if (!joins_the_pipeline(entry.key)) {
+      continue;
+    } else if (const auto* inner = pipeline.find(entry.key)) {
+      problems.error(entry.key_where, entry.key,
+                     fmt::format("is also set inside config, on line {}; remove one of the two",
+                                 inner->key_where.line));
+    } else {
+      pipeline.children.push_back(std::move(entry));
+    }
+  }
+  return pipeline;
+}
+
+}  // namespace eddy::config
