@@ -14,6 +14,25 @@
 namespace eddy::config {
 namespace {
 
+namespace yaml_error = YAML::ErrorMsg;
+
+bool concerns_indentation(std::string_view cause) {
+  return cause == yaml_error::TAB_IN_INDENTATION || cause == yaml_error::MAP_VALUE ||
+         cause == yaml_error::BLOCK_ENTRY || cause == yaml_error::END_OF_MAP ||
+         cause == yaml_error::END_OF_SEQ;
+}
+
+std::string hint_for(std::string_view cause) {
+  if (cause == yaml_error::MAP_VALUE)
+    return "; check the indentation, and quote a value that holds \": \"";
+  if (concerns_indentation(cause)) return "; check the indentation and the quotes";
+  if (cause == yaml_error::EOF_IN_SCALAR) return "; a quote is never closed";
+  if (cause == yaml_error::UNKNOWN_TOKEN) return "; put this value in quotes";
+  if (cause.starts_with(yaml_error::INVALID_ESCAPE))
+    return "; double the backslash, or use single quotes";
+  return {};
+}
+
 /// Reads yaml-cpp's events and not its nodes, which may form cycles and do not keep a scalar's
 /// style.
 class document_reader final : private YAML::EventHandler {
@@ -119,31 +138,24 @@ class document_reader final : private YAML::EventHandler {
 
   malformed_yaml explain(const YAML::Exception& failure) const {
     const auto where = at(failure.mark);
-    const auto line = source_->line_at(offset_of(failure.mark));
-    const auto indentation = line.substr(0, line.find_first_not_of(" \t"));
-    const auto* flow = tree_.open_flow_collection();
     const auto& cause = failure.msg;
-
+    const auto* flow = tree_.open_flow_collection();
     if (flow != nullptr &&
-        (cause == YAML::ErrorMsg::END_OF_SEQ_FLOW || cause == YAML::ErrorMsg::END_OF_MAP_FLOW)) {
-      return {flow->where,
-              fmt::format("invalid YAML: this {} lacks a comma or its closing {}",
-                          flow->is_list() ? "list" : "map", flow->is_list() ? ']' : '}')};
+        (cause == yaml_error::END_OF_SEQ_FLOW || cause == yaml_error::END_OF_MAP_FLOW)) {
+      return {
+          flow->where,
+          fmt::format("invalid YAML: this {} lacks a comma or its closing {} by line {}",
+                      flow->is_list() ? "list" : "map", flow->is_list() ? ']' : '}', where.line)};
     }
-    if (const auto tab = indentation.find('\t'); flow == nullptr && tab != std::string_view::npos) {
+    const auto line = source_->line_at(offset_of(failure.mark));
+    const auto tab = line.substr(0, line.find_first_not_of(" \t")).find('\t');
+    if (tab != std::string_view::npos && concerns_indentation(cause)) {
       return {{where.line, static_cast<std::uint32_t>(tab + 1)},
               "invalid YAML: a tab in the indentation; use spaces"};
     }
-    std::string hint;
-    if (where.line == long_quote_.last_line) {
-      hint = fmt::format("; is the quote on line {} closed?", long_quote_.first_line);
-    } else if (cause == YAML::ErrorMsg::MAP_VALUE) {
-      hint = "; check the indentation, and quote a value that holds \": \"";
-    } else if (cause == YAML::ErrorMsg::END_OF_MAP || cause == YAML::ErrorMsg::END_OF_SEQ) {
-      hint = "; check the indentation and the quotes";
-    } else if (cause == YAML::ErrorMsg::EOF_IN_SCALAR) {
-      hint = "; a quote is never closed";
-    }
+    const auto hint = where.line == long_quote_.last_line
+                          ? fmt::format("; is the quote on line {} closed?", long_quote_.first_line)
+                          : hint_for(cause);
     return {where, fmt::format("invalid YAML: {}{}", cause, hint)};
   }
 

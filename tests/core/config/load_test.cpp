@@ -99,7 +99,10 @@ TEST(ConfigLoad, RefusesTextThatWouldBeDropped) {
 TEST(ConfigLoad, ExplainsBadYaml) {
   EXPECT_EQ(loaded("a:\n\tb: 1\n"), "2:1: invalid YAML: a tab in the indentation; use spaces\n");
   EXPECT_EQ(loaded("a: [1, 2\nb: 3\n"),
-            "1:4: invalid YAML: this list lacks a comma or its closing ]\n");
+            "1:4: invalid YAML: this list lacks a comma or its closing ] by line 2\n");
+  EXPECT_EQ(loaded("{\n\t\"a\": @b\n}"),
+            "2:7: invalid YAML: unknown token; put this value in quotes\n");
+  EXPECT_THAT(loaded(R"(a: "\d+")"), EndsWith("; double the backslash, or use single quotes\n"));
   EXPECT_EQ(loaded("a: root = {\"b\": 1}\n"),
             "1:15: invalid YAML: illegal map value; check the indentation, and quote a value that "
             "holds \": \"\n");
