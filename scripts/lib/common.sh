@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# What the scripts share: where things are, which Debian 12 packages they need, and how to build.
+# shellcheck disable=SC2034  # The variables are read by the scripts that source this file.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+BUILD=$ROOT/build/release
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/eddy
+# The first python3 on PATH may not see Debian's python3-* packages.
+PYTHON=/usr/bin/python3
+
+BUILD_PACKAGES=(
+  g++ cmake ninja-build ccache pkg-config
+  libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev rapidjson-dev libyaml-cpp-dev
+  libre2-dev libssl-dev libcli11-dev libfmt-dev libspdlog-dev libexpected-dev zlib1g-dev
+  libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
+)
+DEMO_PACKAGES=(curl)
+TEST_PACKAGES=(python3-pytest kcat curl procps)
+KAFKA_PACKAGES=(default-jre-headless maven kcat)
+BENCH_PACKAGES=(python3 wrk nginx-light haproxy kcat)
+LINT_PACKAGES=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
+
+step() {
+  echo "==> $*" >&2
+}
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 1
+}
+
+# Prints the comment that opens the running script.
+usage() {
+  sed -n '2,/^[^#]/s/^# \?//p' "$0"
+}
+
+# Installs those of the given packages that are missing.
+install_packages() {
+  command -v dpkg-query >/dev/null || die "needs Debian 12, to install: $*"
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  step "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install --yes --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+configure() {
+  step "Configuring"
+  cmake -S "$ROOT" --preset release --log-level=WARNING >&2
+}
+
+# Builds one target. Progress goes to standard error, since a pipeline may own standard output.
+build() {
+  # Once it has a build file, Ninja configures again whenever that is needed.
+  [[ -f $BUILD/build.ninja ]] || configure
+  step "Building $1"
+  cmake --build "$BUILD" --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+}
+
+# Sets EDDY_BIN to a fresh build, unless the caller named a binary of their own.
+need_eddy() {
+  if [[ -z ${EDDY_BIN:-} ]]; then
+    install_packages "${BUILD_PACKAGES[@]}"
+    build eddy
+  fi
+  EDDY_BIN=$(realpath "${EDDY_BIN:-$BUILD/eddy}")
+  export EDDY_BIN
+}
+
+port_is_taken() {
+  (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null
+}
+
+# Prints a port that nothing listens on. It lies below the range that the kernel hands to clients.
+free_port() {
+  local port
+  while port=$((10000 + RANDOM % 10000)) && port_is_taken "$port"; do :; done
+  echo "$port"
+}
