@@ -1,0 +1,75 @@
+"""The fixtures.
+
+`eddy(CONFIG)` starts a pipeline. A config finds the other fixtures of its test through
+${UPSTREAM}, ${SECOND_UPSTREAM}, ${KAFKA} and ${TOPIC}.
+"""
+
+import os
+import uuid
+from contextlib import closing
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import BINARY, Launcher, Upstream  # noqa: E402
+from harness.kafka import RealKafka  # noqa: E402
+from harness.mock_kafka import MockKafka  # noqa: E402
+
+
+@pytest.fixture
+def eddy(request, tmp_path):
+    if not BINARY.exists():
+        pytest.exit(f"{BINARY} does not exist: run scripts/test, or set EDDY_BIN", returncode=1)
+
+    def used(*names):
+        # Set up before eddy, these are torn down after it.
+        return {n: request.getfixturevalue(n) for n in names if n in request.fixturenames}
+
+    upstreams = used("upstream", "second_upstream")
+    variables = {name.upper(): upstream.url for name, upstream in upstreams.items()}
+    for cluster in used("kafka", "mock_kafka").values():
+        variables |= {"KAFKA": cluster.bootstrap, "TOPIC": cluster.topic}
+
+    with closing(Launcher(tmp_path, variables)) as launcher:
+        yield launcher
+        for upstream in upstreams.values():
+            upstream.release()
+
+
+@pytest.fixture
+def upstream():
+    with closing(Upstream()) as server:
+        yield server
+
+
+@pytest.fixture
+def second_upstream():
+    with closing(Upstream()) as server:
+        yield server
+
+
+@pytest.fixture(params=["mock", "real"] if os.environ.get("EDDY_REAL_KAFKA") else ["mock"])
+def kafka(request):
+    """A cluster with an empty topic: the mock, and under `scripts/test --kafka` a real one too."""
+    if request.param == "mock":
+        return request.getfixturevalue("mock_kafka")
+    cluster = request.getfixturevalue("real_kafka")
+    cluster.up()
+    cluster.use_topic(f"test-{uuid.uuid4().hex}")
+    return cluster
+
+
+@pytest.fixture
+def mock_kafka():
+    """For faults that only the mock can inject."""
+    with closing(MockKafka()) as cluster:
+        cluster.use_topic("test")
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def real_kafka(tmp_path_factory):
+    cluster = RealKafka(tmp_path_factory.mktemp("kafka"))
+    yield cluster
+    cluster.down()

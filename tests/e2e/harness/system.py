@@ -1,0 +1,62 @@
+"""Waiting, ports and process accounting."""
+
+import itertools
+import random
+import re
+import socket
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+HOST = "127.0.0.1"
+# How long anything may take before it counts as stuck. Only a failing test waits this long.
+PATIENCE = 20.0
+
+# Below the kernel's range for outgoing connections, which could take a port before its server does.
+_PORTS = itertools.cycle(random.sample(range(20000, 32000), 12000))
+
+
+def free_port() -> int:
+    for port in itertools.islice(_PORTS, 1000):
+        with socket.socket() as probe:
+            try:
+                probe.bind((HOST, port))
+            except OSError:
+                continue
+            return port
+    raise RuntimeError("no free port")
+
+
+def eventually(condition: Callable[[], T], what: str, timeout: float = PATIENCE) -> T:
+    """Polls until `condition` gives something true, and returns that."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"waited {timeout:g} s for {what}")
+        time.sleep(0.01)
+    return result
+
+
+def stays(condition: Callable[[], object], seconds: float = 0.3) -> bool:
+    """Whether `condition` holds throughout: the way to show that something does not happen."""
+    deadline = time.monotonic() + seconds
+    while condition():
+        if time.monotonic() > deadline:
+            return True
+        time.sleep(0.01)
+    return False
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time of all the process's threads, finer than the ticks in /proc."""
+    cpu_clock = (~pid << 3) | 2  # What clock_getcpuclockid(3) gives on Linux.
+    return time.clock_gettime(cpu_clock)
+
+
+def peak_memory(pid: int) -> int:
+    """The most bytes the process has had resident."""
+    (kibibytes,) = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(kibibytes) * 1024
