@@ -71,14 +71,16 @@ void replace_lone_surrogates(std::string& text) {
 /// is then allocated once, at its final size.
 class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> {
  public:
-  builder(std::size_t max_depth, bool all_ascii) : levels_left_{max_depth}, all_ascii_{all_ascii} {
+  builder(std::size_t max_depth, bool all_ascii, bool keep_numerals)
+      : levels_left_{max_depth}, all_ascii_{all_ascii}, keep_numerals_{keep_numerals} {
     finished_.reserve(32);
   }
 
   bool Null() { return add(nullptr); }
   bool Bool(bool truth) { return add(truth); }
   bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    return add(value::numeral({text, length}));
+    auto number = value::numeral({text, length});
+    return add(keep_numerals_ ? std::move(number) : without_spelling(number));
   }
   bool String(const char* characters, rapidjson::SizeType length, bool /*copy*/) {
     const std::string_view text{characters, length};
@@ -122,6 +124,7 @@ class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> 
   value::array finished_;
   std::size_t levels_left_;
   bool all_ascii_;
+  bool keep_numerals_;
 };
 
 tl::unexpected<error> refuse(std::string_view text, std::size_t offset, std::string_view cause) {
@@ -306,7 +309,7 @@ class writer : rapidjson::Writer<sink> {
 
 }  // namespace
 
-result<value> parse(std::string_view text, std::size_t max_depth) {
+result<value> parse(std::string_view text, std::size_t max_depth, reading how) {
   if (text.starts_with("\uFEFF")) text.remove_prefix(3);
   max_depth = std::min(max_depth, depth_ceiling);
 
@@ -314,9 +317,10 @@ result<value> parse(std::string_view text, std::size_t max_depth) {
   std::string scratch{text};
   replace_lone_surrogates(scratch);
   rapidjson::InsituStringStream stream{scratch.data()};
-  builder handler{max_depth, is_ascii(text)};
+  builder handler{max_depth, is_ascii(text), how.keep_numerals};
   // RapidJSON's own conversion of numbers is either inexact or unsafe.
-  constexpr auto flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
+  constexpr auto flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
+                         rapidjson::kParseStopWhenDoneFlag;
   const auto outcome = rapidjson::Reader{}.Parse<flags>(stream, handler);
 
   if (outcome.Code() == rapidjson::kParseErrorTermination) {
@@ -324,8 +328,11 @@ result<value> parse(std::string_view text, std::size_t max_depth) {
                   fmt::format("nested deeper than limits.max_json_depth ({})", max_depth));
   }
   if (outcome.IsError()) return refuse(text, outcome.Offset(), describe(outcome.Code()));
-  // RapidJSON takes a NUL for the end of its input.
-  if (stream.Tell() != text.size()) return refuse(text, stream.Tell(), "a NUL byte");
+  // Checked here because RapidJSON would take a NUL for the end of its input.
+  const auto rest = text.find_first_not_of(" \t\r\n", stream.Tell());
+  if (rest != std::string_view::npos && !how.ignore_rest) {
+    return refuse(text, rest, "more follows the document");
+  }
   return std::move(handler).document();
 }
 

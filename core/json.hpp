@@ -13,9 +13,16 @@ namespace eddy::json {
 /// to wrap one in further levels.
 inline constexpr std::size_t depth_ceiling = value::max_depth / 2;
 
+struct reading {
+  /// Stops at the end of the first document, whatever follows it.
+  bool ignore_rest = false;
+  /// Whether `1.10` stays as it is written, or becomes a double.
+  bool keep_numerals = true;
+};
+
 /// Reads one document, after any byte order mark. What is not valid Unicode becomes U+FFFD.
 /// A failure is `fault::invalid`, and gives the place and the cause without quoting the text.
-result<value> parse(std::string_view text, std::size_t max_depth);
+result<value> parse(std::string_view text, std::size_t max_depth, reading how = {});
 
 struct style {
   /// Writes `<`, `>` and `&` as `\u` escapes.

@@ -32,11 +32,6 @@ double read_numeral(std::string_view text) {
   return std::strtod(std::string{text}.c_str(), nullptr);
 }
 
-bool is_long_integer(const value& number) {
-  return number.type() == value::kind::numeral &&
-         number.text().find_first_of(".eE") == std::string_view::npos && number.text() != "-0";
-}
-
 long double widen(const value& number) {
   switch (number.type()) {
     case value::kind::integer:
@@ -187,6 +182,11 @@ Node& value::unshared() {
   return *fresh;
 }
 
+bool value::is_long_integer() const {
+  return kind_ == kind::numeral && text().find_first_of(".eE") == std::string_view::npos &&
+         text() != "-0";
+}
+
 std::optional<double> value::to_double() const {
   if (!is_number()) return std::nullopt;
   const auto number = static_cast<double>(widen(*this));
@@ -274,15 +274,21 @@ bool operator==(const value& a, const value& b) {
   }
 }
 
+value without_spelling(const value& number) {
+  if (number.type() != value::kind::numeral || number.is_long_integer()) return number;
+  const auto real = number.to_double();
+  return real ? *real : number;
+}
+
 std::partial_ordering compare_numbers(const value& a, const value& b) {
   if (a.type() == value::kind::integer && b.type() == value::kind::integer) {
     return a.as_integer() <=> b.as_integer();
   }
   // An integer too long for 64 bits lies beyond all shorter ones, even where they round alike.
   const auto is_integer = [](const value& number) {
-    return number.type() <= value::kind::unsigned_integer || is_long_integer(number);
+    return number.type() <= value::kind::unsigned_integer || number.is_long_integer();
   };
-  if ((is_long_integer(a) || is_long_integer(b)) && is_integer(a) && is_integer(b)) {
+  if ((a.is_long_integer() || b.is_long_integer()) && is_integer(a) && is_integer(b)) {
     const bool negative = widen(a) < 0;
     if (negative == (widen(b) < 0)) {
       const auto by_magnitude =

@@ -106,6 +106,9 @@ class value {
   bool is_array() const { return kind_ == kind::array; }
   bool is_object() const { return kind_ == kind::object; }
 
+  /// Whether this is a numeral that is an integer, too long for 64 bits.
+  bool is_long_integer() const;
+
   // Each of these requires a value of its kind.
   bool as_bool() const { return load<bool>(); }
   std::int64_t as_integer() const { return load<std::int64_t>(); }
@@ -232,6 +235,9 @@ inline std::span<const value::member> value::members() const {
   if (!is_object()) return {};
   return static_cast<const object_node*>(heap())->parts;
 }
+
+/// A numeral as a double, unless that would round an integer or overflow. Anything else as it is.
+value without_spelling(const value& number);
 
 /// Orders two numbers of any kinds, without rounding integers.
 std::partial_ordering compare_numbers(const value& a, const value& b);

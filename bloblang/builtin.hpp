@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bloblang/outcome.hpp"
+
+namespace eddy::bloblang {
+
+class call;
+
+/// What a method's target or a parameter accepts. Those up to `object` combine with `|`.
+enum class type : std::uint16_t {
+  none = 0,           ///< The target of a function.
+  boolean = 1U << 0,  ///< A number is taken for its truth.
+  integer = 1U << 1,  ///< A number, which loses its fraction.
+  number = 1U << 2,
+  text = 1U << 3,  ///< A string or bytes.
+  array = 1U << 4,
+  object = 1U << 5,
+  any = 1U << 6,    ///< Also `deleted()` and nothing.
+  lazy = 1U << 7,   ///< Evaluated only if, and as often as, the implementation asks.
+  query = 1U << 8,  ///< The same, on a value that the implementation supplies as its context.
+};
+
+constexpr type operator|(type a, type b) {
+  return static_cast<type>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
+}
+
+constexpr bool includes(type set, type one) {
+  return (static_cast<unsigned>(set) & static_cast<unsigned>(one)) != 0;
+}
+
+/// "string or array".
+std::string describe(type set);
+
+/// What an argument was turned into ahead of its use, such as a compiled regular expression.
+using prepared_ptr = std::shared_ptr<const void>;
+/// Runs at compile time for a constant argument, and at each call for any other.
+using preparer = attempt<prepared_ptr> (*)(const value& argument);
+
+/// For a preparer: the option of that name, or a refusal that lists the names.
+template <class Options>
+attempt<typename Options::value_type> choose(const Options& options, const value& name) {
+  std::string names;
+  for (const auto& option : options) {
+    if (option.name == name.text()) return option;
+    names.append(names.empty() ? "" : ", ").append(option.name);
+  }
+  return refusal("expected one of " + names);
+}
+
+struct parameter {
+  std::string_view name;
+  type accepts = type::any;
+  /// With a fallback, or if optional, the argument may be left out.
+  std::optional<value> fallback;
+  bool optional = false;
+  /// Takes all the remaining arguments, even none.
+  bool variadic = false;
+  preparer prepare = nullptr;
+};
+
+enum class trait : std::uint8_t {
+  /// Gives different results for the same arguments, so it never runs at compile time.
+  impure = 1U << 0,
+  reads_body = 1U << 1,
+  /// Is not charged for the size of its target and result: it takes constant time, or spends steps
+  /// itself. It must make nothing larger than what it is given.
+  constant_time = 1U << 2,
+  /// Left out of suggestions and the reference: an old name, or one that syntax stands for.
+  unlisted = 1U << 3,
+  /// All its calls in a mapping have one state, where otherwise each has its own.
+  shares_state = 1U << 4,
+  /// Without an argument it gives all the metadata.
+  lists_metadata = 1U << 5,
+  /// Picks keys from its target by name, so it may be shown credentials.
+  picks_keys = 1U << 6,
+};
+
+/// The one declaration of a function or a method. It yields the checking of calls, the suggestions
+/// and the reference.
+struct builtin {
+  using implementation = outcome (*)(call&);
+  /// Refuses arguments that do not go together. Runs at compile time if all are constant.
+  using checker = attempt<void> (*)(const call&);
+
+  std::string_view name;
+  std::string_view topic;
+  std::string_view summary;
+  type target = type::none;
+  std::vector<parameter> parameters;
+  implementation run = nullptr;
+  checker check = nullptr;
+  std::shared_ptr<void> (*make_state)() = nullptr;
+  unsigned traits = 0;
+
+  bool is_method() const { return target != type::none; }
+  bool has(trait wanted) const { return (traits & static_cast<unsigned>(wanted)) != 0; }
+
+  builtin& takes(parameter next) {
+    parameters.push_back(std::move(next));
+    return *this;
+  }
+  builtin& takes(std::string_view parameter_name, type accepts) {
+    return takes({parameter_name, accepts});
+  }
+  template <class... Traits>
+  builtin& is(Traits... added) {
+    ((traits |= static_cast<unsigned>(added)), ...);
+    return *this;
+  }
+  /// Gives it a `State` that lives as long as the mapping, and that threads use at the same time.
+  template <class State>
+  builtin& keeps() {
+    make_state = []() -> std::shared_ptr<void> { return std::make_shared<State>(); };
+    return is(trait::impure);
+  }
+  builtin& checks(checker arguments) {
+    check = arguments;
+    return *this;
+  }
+  void runs(implementation body) { run = body; }
+};
+
+}  // namespace eddy::bloblang

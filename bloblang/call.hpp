@@ -1,0 +1,154 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bloblang/builtin.hpp"
+#include "bloblang/execution.hpp"
+#include "bloblang/operators.hpp"
+
+namespace eddy::bloblang {
+
+/// An argument's value, once it has been checked against its parameter.
+struct argument {
+  outcome content = outcome::nothing();
+  prepared_ptr prepared;
+};
+
+/// A place in a mapping that calls a builtin.
+struct call_site {
+  struct slot {
+    const parameter* declared = nullptr;
+    /// Null if the argument is left out, or is a constant that needs no evaluating.
+    expression_ptr query;
+    argument constant;
+
+    bool evaluated_at_each_call() const {
+      return query && !includes(declared->accepts, type::lazy | type::query);
+    }
+  };
+
+  const builtin* callee = nullptr;
+  /// For a function, only its own name as the source.
+  operand target;
+  bool target_is_body = false;
+  /// In the order of the parameters.
+  std::vector<slot> slots;
+  std::shared_ptr<void> state;
+};
+
+/// Checks `given` against its parameter, converts it and prepares it.
+attempt<argument> make_argument(const builtin& callee, const parameter& declared, outcome given);
+
+/// Fails if the arguments are all constant and do not go together.
+attempt<expression_ptr> make_call(call_site site);
+
+/// What a builtin's implementation is given. The target and the arguments have their declared
+/// types, and arguments are numbered as the parameters are.
+class call {
+ public:
+  call(const call_site& site, const scope* where) : site_{site}, where_{where} {}
+
+  /// Evaluates the target and the arguments, and runs the implementation.
+  outcome invoke();
+
+  execution& run() const { return where_->run; }
+
+  const value& target() const { return *target_; }
+  /// The target, where `deleted()` and nothing differ from null.
+  const outcome& whole_target() const { return target_; }
+  /// Gives the target away, so that it can be changed without a copy if nothing else holds it.
+  value take_target() { return *std::move(target_); }
+  /// Evaluates a lazy target.
+  outcome evaluate_target() const { return site_.target.query->evaluate(*where_); }
+  /// Whether the target is `content()`.
+  bool target_is_body() const { return site_.target_is_body; }
+
+  std::string_view text() const { return target_->text(); }
+  std::span<const value> items() const { return target_->items(); }
+  std::span<const value::member> members() const { return target_->members(); }
+
+  std::size_t argument_count() const { return site_.slots.size(); }
+  bool given(std::size_t index) const {
+    return site_.slots[index].query || !whole(index).is_nothing();
+  }
+  const outcome& whole(std::size_t index) const { return at(index).content; }
+  const value& operator[](std::size_t index) const { return *whole(index); }
+  std::string_view text(std::size_t index) const { return whole(index)->text(); }
+  std::int64_t integer(std::size_t index) const { return whole(index)->as_integer(); }
+  bool flag(std::size_t index) const { return whole(index).is_true(); }
+  template <class Prepared>
+  const Prepared& prepared(std::size_t index) const {
+    return *static_cast<const Prepared*>(at(index).prepared.get());
+  }
+
+  /// Evaluates a lazy argument.
+  outcome evaluate(std::size_t index) const { return site_.slots[index].query->evaluate(*where_); }
+  /// Evaluates a query argument on `context`.
+  outcome ask(std::size_t index, const value& context,
+              outcome::state condition = outcome::state::present) const {
+    run().spend(1);
+    return site_.slots[index].query->evaluate(where_->with(context, condition));
+  }
+  /// Like `ask`, failing unless the answer is a bool.
+  outcome test(std::size_t index, const value& context) const;
+
+  template <class State>
+  State& state() const {
+    return *static_cast<State*>(site_.state.get());
+  }
+
+  /// Bytes if the target is bytes, else a string.
+  value like_target(std::string_view text) const {
+    return target_->is_bytes() ? value::bytes(text) : value{text};
+  }
+
+  /// A failure that names the target. `reason` is logged, so it must quote no data.
+  error fail(std::string_view reason) const;
+  /// The same, also quoting `culprit` where that is not logged.
+  error fail(std::string_view reason, const value& culprit) const;
+  /// A failure for a value of the wrong type in the target, or from a query.
+  error fail_type(type wanted, const outcome& got) const;
+  outcome unwrap(attempt<value> answer) const {
+    return answer ? outcome{std::move(*answer)} : fail(answer.error());
+  }
+
+ private:
+  const argument& at(std::size_t index) const {
+    const auto& slot = site_.slots[index];
+    return slot.evaluated_at_each_call() ? evaluated_[index] : slot.constant;
+  }
+
+  outcome evaluate_arguments();
+
+  const call_site& site_;
+  const scope* where_;
+  outcome target_ = outcome::nothing();
+  std::vector<argument> evaluated_;
+};
+
+/// Gathers an array whose items may be large or many, and stops the run as soon as it is too big.
+class array_builder {
+ public:
+  explicit array_builder(const execution& run, std::size_t expected = 0) : run_{run} {
+    items_.reserve(expected);
+  }
+
+  void add(value item) {
+    run_.admit_size(weight_ += item.weight());
+    items_.push_back(std::move(item));
+  }
+
+  value finish() { return std::move(items_); }
+
+ private:
+  const execution& run_;
+  value::array items_;
+  std::size_t weight_ = 0;
+};
+
+}  // namespace eddy::bloblang

@@ -1,0 +1,147 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "bloblang/fold_rewrite.hpp"
+#include "bloblang/library.hpp"
+#include "bloblang/query_compiler.hpp"
+#include "bloblang/syntax_error.hpp"
+#include "core/text.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+using syntax::form;
+using syntax::node;
+
+/// A parameter, and what the call passes for it: null if nothing.
+struct pairing {
+  const parameter* declared;
+  const node* given;
+};
+
+[[noreturn]] void refuse_label(const builtin& callee, const node& given) {
+  std::vector<std::string_view> names;
+  for (const auto& declared : callee.parameters) {
+    if (!declared.variadic) names.push_back(declared.name);
+  }
+  auto message = fmt::format("{} has no parameter `{}`", callee.name, given.label);
+  if (const auto meant = nearest(given.label, names)) {
+    message += fmt::format("; did you mean `{}`?", *meant);
+  }
+  throw syntax_error{given.offset, std::move(message)};
+}
+
+std::vector<pairing> pair_up(const builtin& callee, std::span<const node> arguments) {
+  std::vector<pairing> pairs;
+  for (const auto& declared : callee.parameters) {
+    if (!declared.variadic) pairs.push_back({&declared, nullptr});
+  }
+  const bool variadic = pairs.size() < callee.parameters.size();
+
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const auto& given = arguments[index];
+    if (given.label.empty() != arguments.front().label.empty()) {
+      throw syntax_error{given.offset, "name all the arguments of a call, or none"};
+    }
+    if (!given.label.empty()) {
+      const auto named = std::ranges::find(pairs, given.label,
+                                           [](const pairing& pair) { return pair.declared->name; });
+      if (named == pairs.end()) refuse_label(callee, given);
+      if (std::exchange(named->given, &given) != nullptr) {
+        throw syntax_error{given.offset, fmt::format("`{}` is given twice", given.label)};
+      }
+    } else if (index < pairs.size()) {
+      pairs[index].given = &given;
+    } else if (variadic) {
+      pairs.push_back({&callee.parameters.back(), &given});
+    } else {
+      throw syntax_error{given.offset, fmt::format("too many arguments for {}, which takes {}",
+                                                   callee.name, pairs.size())};
+    }
+  }
+  return pairs;
+}
+
+bool is_body(const node& query) {
+  return query.is(form::function, "content") ||
+         (query.is(form::method, "string") && is_body(query.children.front()));
+}
+
+bool is_constant(const call_site& site) {
+  return !site.callee->has(trait::impure) &&
+         (!site.target.query || site.target.query->constant() != nullptr) &&
+         std::ranges::none_of(site.slots, [](const auto& slot) { return slot.query != nullptr; });
+}
+
+}  // namespace
+
+expression_ptr query_compiler::compile_call(const node& invocation) {
+  if (const auto linear = rewrite_fold(invocation)) return compile_call(*linear);
+
+  const bool method = invocation.shape == form::method;
+  const auto* callee = library::standard().find(invocation.text, method);
+  if (callee == nullptr) {
+    throw syntax_error{invocation.offset,
+                       library::standard().explain_missing(invocation.text, method)};
+  }
+
+  call_site site{.callee = callee, .target = {.source = "function " + invocation.text}};
+  if (method) {
+    const auto& target = invocation.children.front();
+    site.target = {callee->has(trait::picks_keys) ? compile_picked_from(target) : compile(target),
+                   describe(target)};
+    site.target_is_body = is_body(target);
+  }
+  const auto arguments = std::span{invocation.children}.subspan(method ? 1 : 0);
+  for (const auto& [declared, given] : pair_up(*callee, arguments)) {
+    if (given == nullptr && !declared->fallback && !declared->optional) {
+      throw syntax_error{invocation.offset,
+                         fmt::format("{} needs the argument `{}`", callee->name, declared->name)};
+    }
+    site.slots.push_back(compile_argument(*callee, *declared, given));
+  }
+
+  if (callee->has(trait::reads_body)) whole_.reads_body = true;
+  if (callee->make_state != nullptr) site.state = callee->make_state();
+  if (callee->has(trait::shares_state)) {
+    site.state = whole_.shared_states.try_emplace(callee, site.state).first->second;
+  }
+  if (invocation.is(form::method, "apply") && arguments.front().shape == form::literal) {
+    whole_.applied_maps.emplace_back(arguments.front().literal.text(), arguments.front().offset);
+  }
+
+  const bool constant = is_constant(site);
+  auto built = make_call(std::move(site));
+  if (!built) throw syntax_error{invocation.offset, built.error()};
+  return constant ? folded(std::move(*built)) : std::move(*built);
+}
+
+expression_ptr query_compiler::compile_picked_from(const node& target) {
+  auto compiled = compile(target);
+  if (target.shape != form::function || !target.children.empty() ||
+      !library::standard().find(target.text, false)->has(trait::lists_metadata)) {
+    return compiled;
+  }
+  return make_expression([all_metadata = std::move(compiled)](const scope& where) {
+    const scoped_change revealing{where.run.reveals_credentials, true};
+    return all_metadata->evaluate(where);
+  });
+}
+
+call_site::slot query_compiler::compile_argument(const builtin& callee, const parameter& declared,
+                                                 const node* given) {
+  call_site::slot slot{&declared};
+  if (given != nullptr) {
+    slot.query = declared.accepts == type::query ? compile_in_new_context(*given) : compile(*given);
+  } else if (declared.fallback) {
+    slot.query = make_constant(*declared.fallback);
+  }
+  if (!slot.evaluated_at_each_call() || slot.query->constant() == nullptr) return slot;
+
+  auto checked = make_argument(callee, declared, *slot.query->constant());
+  if (!checked) throw syntax_error{given != nullptr ? given->offset : 0, checked.error()};
+  return {&declared, nullptr, std::move(*checked)};
+}
+
+}  // namespace eddy::bloblang

@@ -1,0 +1,194 @@
+#include "bloblang/compiler.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include "bloblang/parser.hpp"
+#include "bloblang/query_compiler.hpp"
+#include "bloblang/statements.hpp"
+#include "bloblang/syntax_error.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+namespace fs = std::filesystem;
+using syntax::action;
+using syntax::statement;
+
+/// The text of a mapping or of a file that it imports.
+class source_text {
+ public:
+  source_text(std::string_view text, fs::path folder) : text_{text}, folder_{std::move(folder)} {
+    for (auto at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) {
+      line_ends_.push_back(at);
+    }
+  }
+
+  std::string_view text() const { return text_; }
+  /// What the files that it imports are relative to.
+  const fs::path& folder() const { return folder_; }
+
+  std::size_t line_of(std::size_t offset) const {
+    return static_cast<std::size_t>(std::ranges::lower_bound(line_ends_, offset) -
+                                    line_ends_.begin() + 1);
+  }
+
+ private:
+  std::string_view text_;
+  fs::path folder_;
+  std::vector<std::size_t> line_ends_;
+};
+
+class routine_compiler {
+ public:
+  routine_compiler(compilation& whole, const source_text& source, query_compiler::subject subject)
+      : source_{source},
+        queries_{whole, subject},
+        in_map_{subject == query_compiler::subject::map_argument} {}
+
+  routine compile(std::span<const statement> statements) {
+    auto body = compile_block(statements);
+    return {std::move(body), queries_.variable_count()};
+  }
+
+ private:
+  block compile_block(std::span<const statement> statements) {
+    block compiled;
+    for (const auto& one : statements) {
+      compiled.statements.push_back({source_.line_of(one.offset), compile_statement(one)});
+    }
+    return compiled;
+  }
+
+  expression_ptr compile_statement(const statement& one) {
+    switch (one.does) {
+      case action::assign:
+        return make_root_assignment(one.path, queries_.compile(one.query));
+      case action::let: {
+        auto query = queries_.compile(one.query);
+        return make_variable_assignment(queries_.declare_variable(one.name), std::move(query));
+      }
+      case action::set_metadata:
+      case action::replace_metadata:
+        if (in_map_) throw syntax_error{one.offset, "a map cannot assign metadata"};
+        return one.does == action::set_metadata
+                   ? make_metadata_assignment(one.name, queries_.compile(one.query))
+                   : make_metadata_replacement(queries_.compile_operand(one.query));
+      case action::choose:
+        return compile_choice(one);
+      case action::from:
+        throw syntax_error{one.offset, "`from` must be the whole mapping"};
+      default:
+        throw syntax_error{one.offset, "`map` and `import` cannot be inside a block"};
+    }
+  }
+
+  expression_ptr compile_choice(const statement& choice) {
+    std::vector<guarded_block> branches;
+    branches.reserve(choice.branches.size());
+    for (const auto& [condition, body] : choice.branches) {
+      branches.push_back(
+          {condition ? queries_.compile_operand(*condition) : operand{make_constant(true)},
+           compile_block(body)});
+    }
+    return make_choice(std::move(branches));
+  }
+
+  const source_text& source_;
+  query_compiler queries_;
+  bool in_map_;
+};
+
+class program_compiler {
+ public:
+  program compile(std::string_view source) && {
+    compiled_.main = compile_source({source, {}});
+    compiled_.reads_body = whole_.reads_body;
+    for (const auto& [name, offset] : whole_.applied_maps) {
+      if (!compiled_.maps.contains(name)) {
+        throw syntax_error{offset, fmt::format("there is no map named `{}`", name)};
+      }
+    }
+    return std::move(compiled_);
+  }
+
+ private:
+  /// Adds the maps of `source` to the program, and gives its other statements.
+  routine compile_source(const source_text& source) {
+    auto statements = parse_mapping(source.text());
+    if (statements.size() == 1 && statements.front().does == action::from) {
+      return compile_file(source, statements.front());
+    }
+    std::vector<statement> body;
+    for (auto& one : statements) {
+      if (one.does == action::define_map) {
+        define_map(source, one);
+      } else if (one.does == action::import) {
+        import_maps(source, one);
+      } else {
+        body.push_back(std::move(one));
+      }
+    }
+    return routine_compiler{whole_, source, query_compiler::subject::body}.compile(body);
+  }
+
+  void define_map(const source_text& source, const statement& definition) {
+    auto map = routine_compiler{whole_, source, query_compiler::subject::map_argument}.compile(
+        definition.branches.front().body);
+    if (!compiled_.maps.emplace(definition.name, std::move(map)).second) {
+      throw syntax_error{definition.offset,
+                         fmt::format("there is already a map named `{}`", definition.name)};
+    }
+  }
+
+  void import_maps(const source_text& source, const statement& import) {
+    const auto known = compiled_.maps.size();
+    compile_file(source, import);
+    if (compiled_.maps.size() == known) {
+      throw syntax_error{import.offset, fmt::format("{} has no maps to import", import.name)};
+    }
+  }
+
+  /// Whatever is wrong in the file is reported at the statement that names it.
+  routine compile_file(const source_text& importer, const statement& import) {
+    std::error_code problem;
+    const auto file = fs::canonical(importer.folder() / import.name, problem);
+    const std::ifstream stream{file};
+    if (problem || !stream || fs::is_directory(file, problem)) {
+      throw syntax_error{import.offset, fmt::format("cannot read {}", import.name)};
+    }
+    if (std::ranges::find(open_files_, file) != open_files_.end()) {
+      throw syntax_error{import.offset, fmt::format("{} imports itself", import.name)};
+    }
+    const auto text = (std::ostringstream{} << stream.rdbuf()).str();
+    const source_text source{text, (importer.folder() / import.name).parent_path()};
+
+    try {
+      const auto applied_before = whole_.applied_maps.size();
+      open_files_.push_back(file);
+      auto body = compile_source(source);
+      open_files_.pop_back();
+      for (auto& [name, offset] : std::span{whole_.applied_maps}.subspan(applied_before)) {
+        offset = import.offset;
+      }
+      return body;
+    } catch (const syntax_error& inside) {
+      throw syntax_error{import.offset, fmt::format("{}, line {}: {}", import.name,
+                                                    source.line_of(inside.offset), inside.message)};
+    }
+  }
+
+  program compiled_;
+  compilation whole_;
+  std::vector<fs::path> open_files_;
+};
+
+}  // namespace
+
+program compile_program(std::string_view source) { return program_compiler{}.compile(source); }
+
+}  // namespace eddy::bloblang

@@ -1,0 +1,89 @@
+#include "bloblang/execution.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/json.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+/// A quarter of a thread's usual stack. The count of open maps alone cannot protect that: the
+/// config may raise it, and each map may hold deeply nested queries.
+constexpr std::uintptr_t stack_budget = std::uintptr_t{2} << 20U;
+
+std::uintptr_t stack_position() {
+  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+}
+
+}  // namespace
+
+execution::execution(std::span<const message> batch, std::size_t index, const limits& bounds)
+    : viewed_index{static_cast<std::int64_t>(index)},
+      batch_{batch},
+      index_{index},
+      bounds_{bounds},
+      steps_left_{bounds.max_mapping_steps},
+      max_value_depth_{std::min(bounds.max_json_depth, json::depth_ceiling)},
+      stack_base_{stack_position()} {}
+
+execution::execution(std::span<const message> batch, std::size_t index, const program* code)
+    : execution{batch, index, batch[index].meta.rules().limits} {
+  code_ = code;
+}
+
+outcome execution::evaluate(const expression& query) {
+  frame no_locals;
+  return guard([&] { return query.evaluate({*this, no_locals}); });
+}
+
+const message& execution::viewed() const {
+  const auto at = viewed_index < 0 ? viewed_index + std::ssize(batch_) : viewed_index;
+  if (at >= 0 && at < std::ssize(batch_)) return batch_[static_cast<std::size_t>(at)];
+  // Reading a message fills its caches, so threads cannot share one.
+  thread_local const message missing;
+  return missing;
+}
+
+const result<const value*>& execution::document() {
+  if (!document_) document_ = batch_[index_].json();
+  return *document_;
+}
+
+message& execution::draft() { return draft_ ? *draft_ : draft_.emplace(batch_[index_]); }
+
+const routine* execution::find_map(std::string_view name) const {
+  if (code_ == nullptr) return nullptr;
+  const auto found = code_->maps.find(name);
+  return found == code_->maps.end() ? nullptr : &found->second;
+}
+
+outcome execution::apply(const routine& map, const outcome& context) {
+  if (open_maps_ >= bounds_.max_mapping_depth) {
+    stop("maps are applied deeper than", "max_mapping_depth", bounds_.max_mapping_depth);
+  }
+  if (stack_base_ > stack_position() + stack_budget) {
+    stop("maps filled the stack before reaching", "max_mapping_depth", bounds_.max_mapping_depth);
+  }
+  const scoped_change deeper{open_maps_, open_maps_ + 1};
+  return map.execute(*this, &context);
+}
+
+void execution::stop(std::string_view what, std::string_view limit, std::size_t size) {
+  throw limit_passed{mapping_error(fmt::format("{} limits.{} ({})", what, limit, size))};
+}
+
+void execution::out_of_steps() const {
+  stop("the mapping takes more than", "max_mapping_steps", bounds_.max_mapping_steps);
+}
+
+void execution::too_large() const {
+  stop("a value is larger than", "max_value_bytes", bounds_.max_value_bytes);
+}
+
+void execution::too_deep() const {
+  stop("a value is nested deeper than", "max_json_depth", max_value_depth_);
+}
+
+}  // namespace eddy::bloblang

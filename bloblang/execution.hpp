@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "bloblang/expression.hpp"
+#include "core/limits.hpp"
+#include "core/message.hpp"
+
+namespace eddy::bloblang {
+
+/// One run of a mapping or of a query on one message: what it reads, and what it may still spend.
+///
+/// Other failures are values that `catch` can handle. Passing a limit ends the whole run, so that
+/// alone is an exception, which `guard` turns into an error.
+class execution {
+ public:
+  execution(std::span<const message> batch, std::size_t index, const program* code = nullptr);
+  execution(std::span<const message> batch, std::size_t index, const limits& bounds);
+
+  template <class Body>
+  outcome guard(Body body) {
+    try {
+      return body();
+    } catch (const limit_passed& passed) {
+      stopped_ = true;
+      return passed.cause;
+    }
+  }
+
+  /// Whether the run ended at a limit.
+  bool stopped() const { return stopped_; }
+
+  /// Runs a query that belongs to no mapping.
+  outcome evaluate(const expression& query);
+
+  std::span<const message> batch() const { return batch_; }
+  const limits& bounds() const { return bounds_; }
+
+  /// The message that functions such as `content()` read: an empty one if the batch has no such.
+  const message& viewed() const;
+
+  /// The body of the message being mapped. A failure to parse it is remembered too.
+  const result<const value*>& document();
+
+  /// The metadata as the statements so far have left it.
+  const metadata& current_metadata() const { return (draft_ ? *draft_ : batch_[index_]).meta; }
+
+  /// The message being made, which is copied from the input when first asked for.
+  message& draft();
+
+  /// Null if there is no such map.
+  const routine* find_map(std::string_view name) const;
+  outcome apply(const routine& map, const outcome& context);
+
+  void spend(std::size_t steps) {
+    if (steps > steps_left_) out_of_steps();
+    steps_left_ -= steps;
+  }
+
+  /// Spends what one pass over the top level of `content` costs.
+  void spend_on(const value& content) {
+    spend((content.text().size() / 32) + ((content.items().size() + content.members().size()) / 4));
+  }
+
+  /// Spends what a pass over every level of `content` costs.
+  void spend_throughout(const value& content) { spend(content.weight() / 32); }
+
+  /// Stops the run if a value would be too large. Ask before allocating.
+  void admit_size(std::size_t bytes) const {
+    if (bytes > bounds_.max_value_bytes) too_large();
+  }
+  void admit_size(std::size_t count, std::size_t bytes_each) const {
+    if (bytes_each != 0 && count > bounds_.max_value_bytes / bytes_each) too_large();
+  }
+  void admit_depth(std::size_t depth) const {
+    if (depth > max_value_depth_) too_deep();
+  }
+  void admit(const value& content) const {
+    admit_size(content.weight());
+    admit_depth(content.depth());
+  }
+
+  /// The index of the viewed message, which `from` changes. A negative one counts from the end.
+  std::int64_t viewed_index;
+  /// Whether reading all metadata at once includes the credentials.
+  bool reveals_credentials = false;
+
+ private:
+  struct limit_passed {
+    error cause;
+  };
+
+  [[noreturn]] static void stop(std::string_view what, std::string_view limit, std::size_t size);
+  [[noreturn]] void out_of_steps() const;
+  [[noreturn]] void too_large() const;
+  [[noreturn]] void too_deep() const;
+
+  std::span<const message> batch_;
+  std::size_t index_;
+  const limits& bounds_;
+  const program* code_ = nullptr;
+  std::size_t steps_left_;
+  std::size_t max_value_depth_;
+  std::size_t open_maps_ = 0;
+  bool stopped_ = false;
+  std::uintptr_t stack_base_;
+  std::optional<result<const value*>> document_;
+  std::optional<message> draft_;
+};
+
+/// Gives a variable another value until the end of the block.
+template <class T>
+class scoped_change {
+ public:
+  scoped_change(T& variable, T temporary)
+      : variable_{variable}, original_{std::exchange(variable, temporary)} {}
+  scoped_change(const scoped_change&) = delete;
+  scoped_change& operator=(const scoped_change&) = delete;
+  ~scoped_change() { variable_ = original_; }
+
+ private:
+  T& variable_;
+  T original_;
+};
+
+}  // namespace eddy::bloblang

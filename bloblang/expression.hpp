@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "bloblang/outcome.hpp"
+
+namespace eddy::bloblang {
+
+class execution;
+
+/// What the statements of a mapping, or of one application of a map, assign to.
+struct frame {
+  outcome root = outcome::nothing();
+  /// By the slot that the compiler gave each name. One that is not set holds nothing.
+  std::vector<outcome> variables;
+};
+
+/// Where an expression is evaluated. Each value that `this` or a lambda's name can mean adds a link
+/// on the stack, and the compiler has counted the links from each use to its value.
+struct scope {
+  execution& run;
+  frame& locals;
+  const value* context = nullptr;
+  outcome::state context_state = outcome::state::present;
+  const scope* outer = nullptr;
+
+  scope with(const value& inner, outcome::state condition = outcome::state::present) const {
+    return {run, locals, &inner, condition, this};
+  }
+};
+
+/// A compiled query, or a compiled statement, which gives nothing unless it fails.
+class expression {
+ public:
+  virtual ~expression() = default;
+
+  virtual outcome evaluate(const scope& where) const = 0;
+
+  /// The outcome, if it is known without running.
+  virtual const outcome* constant() const { return nullptr; }
+};
+
+using expression_ptr = std::unique_ptr<const expression>;
+
+expression_ptr make_constant(outcome known);
+
+/// An expression that calls `body` with the scope.
+template <class Body>
+expression_ptr make_expression(Body body) {
+  class closure final : public expression {
+   public:
+    explicit closure(Body body) : body_{std::move(body)} {}
+    outcome evaluate(const scope& where) const override { return body_(where); }
+
+   private:
+    Body body_;
+  };
+  return std::make_unique<closure>(std::move(body));
+}
+
+/// Statements that run in order until one fails.
+struct block {
+  struct statement {
+    std::size_t line = 0;
+    expression_ptr action;
+  };
+  std::vector<statement> statements;
+
+  outcome execute(const scope& where) const;
+};
+
+/// The body of a mapping or of a map.
+struct routine {
+  block body;
+  std::size_t variable_count = 0;
+
+  /// The `root` that it builds. `context` is what a map is applied to.
+  outcome execute(execution& run, const outcome* context = nullptr) const;
+};
+
+struct program {
+  routine main;
+  std::map<std::string, routine, std::less<>> maps;
+  bool reads_body = false;
+};
+
+}  // namespace eddy::bloblang

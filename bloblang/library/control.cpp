@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include "bloblang/call.hpp"
+#include "bloblang/library.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+outcome apply_map(call& c) {
+  const auto* map = c.run().find_map(c.text(0));
+  if (map == nullptr) return c.fail("there is no such map to apply", c[0]);
+  return c.run().apply(*map, c.whole_target());
+}
+
+outcome require_content(call& c) {
+  if (c.text().empty() && c.items().empty() && c.members().empty()) {
+    return c.fail(fmt::format("{} value is empty", type_name(c.whole_target())));
+  }
+  return c.take_target();
+}
+
+void add_flow(library& to) {
+  to.pure_function("deleted", "Removes the field, item, key or message that it is assigned to.")
+      .runs([](call&) { return outcome::deleted(); });
+  to.pure_function("nothing", "Skips the assignment.").runs([](call&) {
+    return outcome::nothing();
+  });
+  to.method("apply", type::any, "What a `map` makes of the target.")
+      .takes("mapping", type::text)
+      .is(trait::impure, trait::constant_time)
+      .runs(apply_map);
+  to.method("map", type::any, "The query, with the target as its context.")
+      .takes("query", type::query)
+      .is(trait::unlisted, trait::constant_time)
+      .runs([](call& c) { return c.ask(0, c.target(), c.whole_target().condition()); });
+  to.method("not", type::any, "The opposite of a bool.")
+      .is(trait::unlisted)
+      .runs([](call& c) -> outcome {
+        if (!c.target().is_bool()) return c.fail_type(type::boolean, c.whole_target());
+        return !c.target().as_bool();
+      });
+}
+
+void add_errors(library& to) {
+  to.function("error", "Why an earlier processor failed on this message, or null.")
+      .runs([](call& c) -> outcome {
+        const auto& flag = c.run().viewed().flag;
+        return flag ? value{flag->reason()} : value{};
+      });
+  to.function("errored", "Whether an earlier processor failed on this message.")
+      .runs([](call& c) -> outcome { return c.run().viewed().flag != nullptr; });
+  to.function("throw", "Fails, and blames the message: a caller gets 400 and this reason.")
+      .takes("why", type::text)
+      .runs([](call& c) -> outcome {
+        return error{fault::invalid, "the mapping called throw()", std::string{c.text(0)}};
+      });
+  to.method("catch", type::lazy, "The fallback if the target fails. Its context is the reason.")
+      .takes("fallback", type::query)
+      .is(trait::constant_time)
+      .runs([](call& c) {
+        auto tried = c.evaluate_target();
+        if (!tried.failed()) return tried;
+        return c.ask(0, tried.cause().reason());
+      });
+  to.method("or", type::lazy, "The fallback if the target is null or fails.")
+      .takes("fallback", type::lazy)
+      .is(trait::constant_time)
+      .runs([](call& c) {
+        auto tried = c.evaluate_target();
+        if (!tried->is_null()) return tried;
+        return c.evaluate(0);
+      });
+  to.method("not_null", type::any, "The target, or a failure if it is null.")
+      .is(trait::constant_time)
+      .runs([](call& c) -> outcome {
+        if (c.whole_target().present() && c.target().is_null()) return c.fail("value is null");
+        return c.whole_target();
+      });
+  to.method("not_empty", type::text | type::array | type::object,
+            "The target, or a failure if it is empty.")
+      .is(trait::constant_time)
+      .runs(require_content);
+}
+
+}  // namespace
+
+void add_control(library& to) {
+  to.topic("Control and errors");
+  add_flow(to);
+  add_errors(to);
+}
+
+}  // namespace eddy::bloblang

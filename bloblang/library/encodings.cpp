@@ -1,0 +1,199 @@
+#include <array>
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+
+#include "bloblang/call.hpp"
+#include "bloblang/library.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+/// Nothing if the input is malformed.
+using coded = std::optional<std::string>;
+
+const unsigned char* octets(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+unsigned char* octets(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
+coded encode_hex(std::string_view data) {
+  static constexpr std::string_view digits = "0123456789abcdef";
+  std::string text(data.size() * 2, '\0');
+  for (std::size_t at = 0; const unsigned char byte : data) {
+    text[at++] = digits[byte >> 4U];
+    text[at++] = digits[byte & 15U];
+  }
+  return text;
+}
+
+coded decode_hex(std::string_view text) {
+  if (text.size() % 2 != 0) return std::nullopt;
+  std::string data;
+  for (std::size_t at = 0; at < text.size(); at += 2) {
+    const int high = OPENSSL_hexchar2int(text[at]);
+    const int low = OPENSSL_hexchar2int(text[at + 1]);
+    if (high < 0 || low < 0) return std::nullopt;
+    data += static_cast<char>((high * 16) + low);
+  }
+  return data;
+}
+
+enum class base64 : std::uint8_t { standard, url, url_unpadded };
+
+/// Turns either alphabet into the other.
+void swap_alphabets(std::string& text) {
+  static constexpr std::string_view from = "+/-_";
+  static constexpr std::string_view to = "-_+/";
+  for (char& c : text) {
+    if (const auto at = from.find(c); at != std::string_view::npos) c = to[at];
+  }
+}
+
+template <base64 Variant>
+coded encode_base64(std::string_view data) {
+  std::string text((data.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(octets(text), octets(data), static_cast<int>(data.size()));
+  if (Variant != base64::standard) swap_alphabets(text);
+  if (Variant == base64::url_unpadded) text.erase(text.find_last_not_of('=') + 1);
+  return text;
+}
+
+template <base64 Variant>
+coded decode_base64(std::string_view given) {
+  std::string text{given};
+  std::erase_if(text, [](char c) { return c == '\r' || c == '\n'; });
+  if (Variant != base64::standard) swap_alphabets(text);
+  if (Variant == base64::url_unpadded) {
+    if (text.ends_with('=')) return std::nullopt;
+    text.resize((text.size() + 3) / 4 * 4, '=');
+  }
+  // OpenSSL would skip blanks at the ends, and read padding anywhere as zeros.
+  const auto digits = text.find_last_not_of('=') + 1;
+  if (text.size() % 4 != 0 || text.size() - digits > 2 || text.find_first_of("= \t-") < digits) {
+    return std::nullopt;
+  }
+  std::string data(text.size() / 4 * 3, '\0');
+  const int size = EVP_DecodeBlock(octets(data), octets(text), static_cast<int>(text.size()));
+  if (size != std::ssize(data)) return std::nullopt;
+  data.resize(data.size() - (text.size() - digits));
+  return data;
+}
+
+constexpr std::string_view ascii85_digits =
+    R"(!"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstu)";
+constexpr std::string_view z85_digits =
+    "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+
+/// Up to four bytes, as one more digit than there are bytes.
+std::string encode_group85(std::string_view group, std::string_view digits) {
+  std::uint32_t number = 0;
+  for (std::size_t at = 0; at < 4; ++at) {
+    number = (number << 8U) | (at < group.size() ? static_cast<unsigned char>(group[at]) : 0U);
+  }
+  std::string text(5, '\0');
+  for (auto digit = text.rbegin(); digit != text.rend(); ++digit, number /= 85) {
+    *digit = digits[number % 85];
+  }
+  return text.substr(0, group.size() + 1);
+}
+
+coded decode_base85(std::string_view text, std::string_view digits) {
+  std::string data;
+  for (std::size_t start = 0; start < text.size(); start += 5) {
+    const auto group = text.substr(start, 5);
+    std::uint64_t number = 0;
+    for (std::size_t at = 0; at < 5; ++at) {
+      const auto digit = at < group.size() ? digits.find(group[at]) : 84;
+      if (digit == std::string_view::npos) return std::nullopt;
+      number = (number * 85) + digit;
+    }
+    if (group.size() == 1 || number > UINT32_MAX) return std::nullopt;
+    for (std::size_t at = 1; at < group.size(); ++at) {
+      data += static_cast<char>(number >> (32 - 8 * at));
+    }
+  }
+  return data;
+}
+
+/// In Ascii85, `z` stands for a group of four zeros.
+constexpr std::string_view zero_group = "!!!!!";
+
+coded encode_ascii85(std::string_view data) {
+  std::string text;
+  for (std::size_t start = 0; start < data.size(); start += 4) {
+    const auto group = encode_group85(data.substr(start, 4), ascii85_digits);
+    text += group == zero_group ? "z" : group;
+  }
+  return text;
+}
+
+coded decode_ascii85(std::string_view given) {
+  std::string text;
+  for (const char c : given) {
+    if (c == 'z' && text.size() % 5 == 0) {
+      text += zero_group;
+    } else if (static_cast<unsigned char>(c) > ' ') {
+      text += c;
+    }
+  }
+  return decode_base85(text, ascii85_digits);
+}
+
+coded encode_z85(std::string_view data) {
+  if (data.size() % 4 != 0) return std::nullopt;
+  std::string text;
+  for (std::size_t start = 0; start < data.size(); start += 4) {
+    text += encode_group85(data.substr(start, 4), z85_digits);
+  }
+  return text;
+}
+
+coded decode_z85(std::string_view text) {
+  return text.size() % 5 == 0 ? decode_base85(text, z85_digits) : std::nullopt;
+}
+
+struct scheme {
+  std::string_view name;
+  coded (*encode)(std::string_view);
+  coded (*decode)(std::string_view);
+};
+
+constexpr std::array<scheme, 6> schemes = {{
+    {"hex", encode_hex, decode_hex},
+    {"base64", encode_base64<base64::standard>, decode_base64<base64::standard>},
+    {"base64url", encode_base64<base64::url>, decode_base64<base64::url>},
+    {"base64rawurl", encode_base64<base64::url_unpadded>, decode_base64<base64::url_unpadded>},
+    {"ascii85", encode_ascii85, decode_ascii85},
+    {"z85", encode_z85, decode_z85},
+}};
+
+attempt<prepared_ptr> prepare_scheme(const value& name) {
+  return choose(schemes, name).map([](const scheme& found) -> prepared_ptr {
+    return std::make_shared<scheme>(found);
+  });
+}
+
+}  // namespace
+
+void add_encodings(library& to) {
+  const parameter scheme_name{.name = "scheme", .accepts = type::text, .prepare = prepare_scheme};
+
+  to.topic("Encoding");
+  to.method("encode", type::text,
+            "A string in `hex`, `base64`, `base64url`, `base64rawurl`, `ascii85` or `z85`.")
+      .takes(scheme_name)
+      .runs([](call& c) -> outcome {
+        if (const auto text = c.prepared<scheme>(0).encode(c.text())) return *text;
+        return c.fail("that scheme cannot encode data of this length");
+      });
+  to.method("decode", type::text, "The bytes that a string in one of those schemes stands for.")
+      .takes(scheme_name)
+      .runs([](call& c) -> outcome {
+        const auto& chosen = c.prepared<scheme>(0);
+        if (const auto data = chosen.decode(c.text())) return value::bytes(*data);
+        return c.fail("the string is not valid " + std::string{chosen.name});
+      });
+}
+
+}  // namespace eddy::bloblang

@@ -1,0 +1,59 @@
+#include <array>
+#include <chrono>
+#include <climits>
+#include <cstdlib>
+#include <ctime>
+
+#include <unistd.h>
+
+#include "bloblang/call.hpp"
+#include "bloblang/library.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+using std::chrono::system_clock;
+
+template <class Unit>
+outcome since_epoch(call& /*c*/) {
+  return std::chrono::floor<Unit>(system_clock::now().time_since_epoch()).count();
+}
+
+outcome local_time(call& /*c*/) {
+  std::timespec now{};
+  std::timespec_get(&now, TIME_UTC);
+  std::tm local{};
+  localtime_r(&now.tv_sec, &local);
+  return to_text(timestamp{now.tv_sec, static_cast<std::uint32_t>(now.tv_nsec),
+                           static_cast<std::int32_t>(local.tm_gmtoff)});
+}
+
+outcome host_name(call& c) {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  if (gethostname(name.data(), name.size() - 1) != 0) return c.fail("the host has no name");
+  return name.data();
+}
+
+}  // namespace
+
+void add_environment(library& to) {
+  to.topic("Environment");
+  to.function("env", "An environment variable, or null. It is never cached.")
+      .takes("name", type::text)
+      .takes({"no_cache", type::boolean, false})
+      .runs([](call& c) -> outcome {
+        const char* text = std::getenv(std::string{c.text(0)}.c_str());
+        return text != nullptr ? value{text} : value{};
+      });
+  to.function("hostname", "The name of this machine.").runs(host_name);
+  to.function("now", "The local time, as an RFC 3339 string.").runs(local_time);
+  to.function("timestamp_unix", "Seconds since 1970.").runs(since_epoch<std::chrono::seconds>);
+  to.function("timestamp_unix_milli", "Milliseconds since 1970.")
+      .runs(since_epoch<std::chrono::milliseconds>);
+  to.function("timestamp_unix_micro", "Microseconds since 1970.")
+      .runs(since_epoch<std::chrono::microseconds>);
+  to.function("timestamp_unix_nano", "Nanoseconds since 1970.")
+      .runs(since_epoch<std::chrono::nanoseconds>);
+}
+
+}  // namespace eddy::bloblang

@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "bloblang/call.hpp"
+#include "bloblang/library.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+/// What becomes of values under one key that are not both objects.
+enum class collision : std::uint8_t { gather, overwrite };
+
+/// Appends the items of an array, or any other value whole.
+void spread(const value& part, value::array& into) {
+  const auto items = part.is_array() ? part.items() : std::span{&part, 1};
+  into.insert(into.end(), items.begin(), items.end());
+}
+
+value merge_objects(execution& run, std::span<const value> objects, collision rule);
+
+/// What merging `rivals` one after another would leave under their key.
+value settle(execution& run, std::span<const value> rivals, collision rule) {
+  if (rivals.size() == 1) return rivals.front();
+  if (rule == collision::overwrite) {
+    const auto last_objects =
+        std::find_if_not(rivals.rbegin(), rivals.rend(), std::mem_fn(&value::is_object)).base();
+    if (last_objects == rivals.end()) return rivals.back();
+    return merge_objects(run, {last_objects, rivals.end()}, rule);
+  }
+  const auto others = std::ranges::find_if_not(rivals, &value::is_object);
+  if (others == rivals.end()) return merge_objects(run, rivals, rule);
+  value::array gathered;
+  if (others != rivals.begin()) {
+    gathered.push_back(merge_objects(run, {rivals.begin(), others}, rule));
+  }
+  for (const auto& rival : std::span{others, rivals.end()}) spread(rival, gathered);
+  run.spend(gathered.size() / 4);
+  return gathered;
+}
+
+/// Merges any number of objects in one pass. Values that are not objects add nothing.
+value merge_objects(execution& run, std::span<const value> objects, collision rule) {
+  std::vector<const value::member*> all;
+  for (const auto& object : objects) {
+    for (const auto& member : object.members()) all.push_back(&member);
+  }
+  run.spend(all.size());
+  std::ranges::stable_sort(all, {}, &value::member::key);
+
+  value::object merged;
+  merged.reserve(all.size());
+  value::array rivals;
+  for (auto next = all.begin(); next != all.end();) {
+    const auto& first = **next;
+    rivals.clear();
+    for (; next != all.end() && (*next)->key() == first.key(); ++next) {
+      rivals.push_back((*next)->content);
+    }
+    merged.emplace_back(first.name(), settle(run, rivals, rule));
+  }
+  return merged;
+}
+
+/// The first of `parts`, an array or an object, with the others merged into it.
+template <collision Rule>
+outcome merge_all(const call& c, std::span<const value> parts) {
+  if (parts.front().is_object()) return merge_objects(c.run(), parts, Rule);
+  if (!parts.front().is_array()) return c.fail_type(type::array | type::object, parts.front());
+  value::array joined;
+  for (const auto& part : parts) spread(part, joined);
+  return joined;
+}
+
+outcome append_all(const call& c, std::span<const value> parts) {
+  auto longer = parts.front();
+  if (!longer.is_array()) return c.fail_type(type::array, longer);
+  for (const auto& part : parts.subspan(1)) longer.push_back(part);
+  return longer;
+}
+
+outcome concat_all(const call& c, std::span<const value> parts) {
+  const auto other = std::ranges::find_if_not(parts, &value::is_array);
+  if (other != parts.end()) return c.fail_type(type::array, *other);
+  return merge_all<collision::gather>(c, parts);
+}
+
+template <collision Rule>
+outcome merge_pair(call& c) {
+  return merge_all<Rule>(c, std::array{c.target(), c[0]});
+}
+
+/// A fold whose query gives only the part to add. See `rewrite_fold`.
+template <outcome (*Join)(const call&, std::span<const value>)>
+void add_linear_fold(library& to, std::string_view name) {
+  to.method(name, type::array, "A fold that joins its parts at the end.")
+      .takes("initial", type::any)
+      .takes("part", type::query)
+      .is(trait::unlisted)
+      .runs([](call& c) -> outcome {
+        if (c.items().empty()) return c.whole(0);
+        array_builder parts{c.run(), c.items().size() + 1};
+        parts.add(c[0]);
+        for (const auto& item : c.items()) {
+          auto part = c.ask(1, value::object{{"value", item}});
+          if (part.failed()) return part;
+          parts.add(*std::move(part));
+        }
+        return Join(c, parts.finish().items());
+      });
+}
+
+}  // namespace
+
+void add_merging(library& to) {
+  to.topic("Objects");
+  to.method("merge", type::array | type::object, "Both, with clashing values gathered in arrays.")
+      .takes("with", type::any)
+      .runs(merge_pair<collision::gather>);
+  to.method("assign", type::array | type::object, "Both, with the argument winning any clash.")
+      .takes("with", type::any)
+      .runs(merge_pair<collision::overwrite>);
+  to.method("squash", type::array, "The objects of an array, merged.").runs([](call& c) -> outcome {
+    return merge_objects(c.run(), c.items(), collision::gather);
+  });
+  add_linear_fold<merge_all<collision::gather>>(to, "fold merge");
+  add_linear_fold<merge_all<collision::overwrite>>(to, "fold assign");
+  add_linear_fold<append_all>(to, "fold append");
+  add_linear_fold<concat_all>(to, "fold concat");
+}
+
+}  // namespace eddy::bloblang

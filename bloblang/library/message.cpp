@@ -1,0 +1,151 @@
+#include "bloblang/call.hpp"
+#include "bloblang/library.hpp"
+#include "bloblang/path.hpp"
+#include "bloblang/syntax.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+enum class spelling : std::uint8_t { typed, as_text };
+
+/// One key, or all of them if the call names none.
+value read_metadata(const call& c, const metadata& keys, spelling how) {
+  if (!c.text(0).empty()) {
+    const auto* found = keys.find(c.text(0));
+    if (found == nullptr) return nullptr;
+    if (how == spelling::typed) return *found;
+    const auto text = to_text(*found);
+    return text.empty() ? value{} : value{text};
+  }
+  value::object all;
+  for (const auto& entry : keys.entries()) {
+    if (entry.credential && !c.run().reveals_credentials) continue;
+    all.emplace_back(entry.key, how == spelling::typed ? entry.content : to_text(entry.content));
+  }
+  return all;
+}
+
+builtin& metadata_function(library& to, std::string_view name, std::string_view summary) {
+  return to.function(name, summary).takes({"key", type::text, ""}).is(trait::lists_metadata);
+}
+
+const http_request* request_of(const call& c) {
+  const auto* origin = c.run().viewed().meta.origin();
+  return origin != nullptr && origin->request ? &*origin->request : nullptr;
+}
+
+template <auto Lookup>
+outcome read_request(call& c) {
+  const auto* request = request_of(c);
+  const auto found = request != nullptr ? (request->*Lookup)(c.text(0)) : std::nullopt;
+  return found ? value{*found} : value{};
+}
+
+outcome read_header(call& c) {
+  const auto* request = request_of(c);
+  const auto found = request != nullptr ? request->headers.find(c.text(0)) : std::nullopt;
+  return found ? value{*found} : value{};
+}
+
+outcome read_json(call& c) {
+  const auto document = c.run().viewed().json();
+  if (!document) {
+    // A message remembers only a parse that worked.
+    c.run().spend(c.run().viewed().body()->bytes.size() / 32);
+    return document.error();
+  }
+  return without_spelling(c.text(0).empty() ? **document : get_at(**document, c.prepared<path>(0)));
+}
+
+outcome from_all(call& c) {
+  array_builder all{c.run(), c.run().batch().size()};
+  for (std::int64_t index = 0; index < std::ssize(c.run().batch()); ++index) {
+    const scoped_change view{c.run().viewed_index, index};
+    auto next = c.evaluate_target();
+    if (next.failed()) return next;
+    all.add(*std::move(next));
+  }
+  return all.finish();
+}
+
+void add_body(library& to) {
+  to.function("content", "The body, as bytes.").is(trait::reads_body).runs([](call& c) -> outcome {
+    const auto bytes = c.run().viewed().content();
+    if (!bytes) return bytes.error();
+    return value::bytes(*bytes);
+  });
+  to.function("json", "The body as JSON, or the part at a path, whatever `this` is.")
+      .takes({.name = "path", .accepts = type::text, .fallback = "", .prepare = prepare_path})
+      .is(trait::reads_body, trait::constant_time)
+      .runs(read_json);
+}
+
+void add_metadata(library& to) {
+  metadata_function(to, syntax::metadata_function, "Metadata as this mapping has left it so far.")
+      .is(trait::unlisted)
+      .runs([](call& c) -> outcome {
+        return read_metadata(c, c.run().current_metadata(), spelling::typed);
+      });
+  metadata_function(to, "metadata", "A key of the input's metadata, or all of them.")
+      .runs([](call& c) -> outcome {
+        return read_metadata(c, c.run().viewed().meta, spelling::typed);
+      });
+  metadata_function(to, "meta", "As `metadata`, but as a string, and null if that is empty.")
+      .runs([](call& c) -> outcome {
+        return read_metadata(c, c.run().viewed().meta, spelling::as_text);
+      });
+  metadata_function(to, "root_meta", "As `meta`, but seeing this mapping's assignments.")
+      .runs([](call& c) -> outcome {
+        return read_metadata(c, c.run().current_metadata(), spelling::as_text);
+      });
+}
+
+void add_request(library& to) {
+  to.function("header", "The request's first header of that name, in any letter case, or null.")
+      .takes("name", type::text)
+      .runs(read_header);
+  to.function("query", "The request's first query parameter of that name, or null.")
+      .takes("name", type::text)
+      .runs(read_request<&http_request::query>);
+  to.function("cookie", "The request's cookie of that name, or null.")
+      .takes("name", type::text)
+      .runs(read_request<&http_request::cookie>);
+  to.function("path_param", "What `{name}` matched in the input's path, or null.")
+      .takes("name", type::text)
+      .runs(read_request<&http_request::path_param>);
+  to.function("request_id", "The ID that logs and error bodies give this request.")
+      .runs([](call& c) -> outcome {
+        const auto* origin = c.run().viewed().meta.origin();
+        return origin != nullptr ? value{origin->id.text()} : value{};
+      });
+}
+
+void add_batch(library& to) {
+  to.function("batch_index", "The message's place in its batch, from 0.")
+      .runs([](call& c) -> outcome { return c.run().viewed_index; });
+  to.function("batch_size", "The number of messages in the batch.").runs([](call& c) -> outcome {
+    return c.run().batch().size();
+  });
+  to.method("from", type::lazy, "The target, with functions reading another message of the batch.")
+      .takes("index", type::integer)
+      .is(trait::impure, trait::constant_time)
+      .runs([](call& c) {
+        const scoped_change view{c.run().viewed_index, c.integer(0)};
+        return c.evaluate_target();
+      });
+  to.method("from_all", type::lazy, "An array of the target for each message of the batch.")
+      .is(trait::impure)
+      .runs(from_all);
+}
+
+}  // namespace
+
+void add_message(library& to) {
+  to.topic("Message");
+  add_body(to);
+  add_metadata(to);
+  add_request(to);
+  add_batch(to);
+}
+
+}  // namespace eddy::bloblang

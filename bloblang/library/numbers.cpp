@@ -1,0 +1,113 @@
+#include <cmath>
+#include <numbers>
+
+#include "bloblang/arithmetic.hpp"
+#include "bloblang/call.hpp"
+#include "bloblang/library.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+outcome apply_to_double(const call& c, double (*operation)(double)) {
+  return c.unwrap(to_double(c.target()).map(operation).and_then(from_double));
+}
+
+/// Gives an integer where one can hold the result.
+outcome round_with(call& c, double (*rounding)(double)) {
+  if (exact_integer(c.target())) return c.take_target();
+  auto rounded = apply_to_double(c, rounding);
+  if (const auto integer = truncated(*rounded)) return *integer;
+  return rounded;
+}
+
+outcome absolute(call& c) {
+  if (const auto integer = exact_integer(c.target())) {
+    return c.unwrap(from_integer(*integer < 0 ? -*integer : *integer));
+  }
+  if (c.target().is_long_integer()) {
+    return value::numeral(c.text().substr(c.text().starts_with('-') ? 1 : 0));
+  }
+  return apply_to_double(c, std::fabs);
+}
+
+/// Nothing unless both are integers and so is the result, within 64 bits.
+std::optional<value> exact_power(const value& base, const value& exponent) {
+  const auto times = exact_integer(exponent);
+  if (!exact_integer(base) || !times || *times < 0 || *times >= 64) return std::nullopt;
+  attempt<value> power = value{1};
+  for (auto left = *times; left > 0 && power; --left) power = multiply(*power, base);
+  return power ? std::optional{*power} : std::nullopt;
+}
+
+outcome power(call& c) {
+  if (auto exact = exact_power(c.target(), c[0])) return std::move(*exact);
+  const auto base = to_double(c.target());
+  const auto exponent = to_double(c[0]);
+  if (!base || !exponent) return c.fail((base ? exponent : base).error());
+  return c.unwrap(from_double(std::pow(*base, *exponent)));
+}
+
+outcome sum(call& c) {
+  if (c.target().is_number()) return c.take_target();
+  value total = 0;
+  for (const auto& item : c.items()) {
+    if (!item.is_number()) return c.fail_type(type::number, item);
+    auto next = add(total, item);
+    if (!next) return c.fail(next.error());
+    total = std::move(*next);
+  }
+  return total;
+}
+
+outcome extreme(const call& c, std::partial_ordering better) {
+  if (c.items().empty()) return c.fail("the array is empty");
+  const value* best = &c.items().front();
+  for (const auto& item : c.items()) {
+    if (!item.is_number()) return c.fail_type(type::number, item);
+    if (compare_numbers(item, *best) == better) best = &item;
+  }
+  return without_spelling(*best);
+}
+
+}  // namespace
+
+void add_numbers(library& to) {
+  to.topic("Numbers");
+  to.pure_function("pi", "The number π.").runs([](call&) -> outcome { return std::numbers::pi; });
+  to.method("abs", type::number, "The number without its sign.").runs(absolute);
+  to.method("ceil", type::number, "The nearest integer that is not less.").runs([](call& c) {
+    return round_with(c, std::ceil);
+  });
+  to.method("floor", type::number, "The nearest integer that is not greater.").runs([](call& c) {
+    return round_with(c, std::floor);
+  });
+  to.method("round", type::number, "The nearest integer, with halves going away from zero.")
+      .runs([](call& c) { return round_with(c, std::round); });
+  to.method("pow", type::number, "The number raised to a power.")
+      .takes("exponent", type::number)
+      .runs(power);
+  to.method("log", type::number, "The natural logarithm.").runs([](call& c) {
+    return apply_to_double(c, std::log);
+  });
+  to.method("log10", type::number, "The logarithm to base 10.").runs([](call& c) {
+    return apply_to_double(c, std::log10);
+  });
+  to.method("sin", type::number, "The sine of an angle in radians.").runs([](call& c) {
+    return apply_to_double(c, std::sin);
+  });
+  to.method("cos", type::number, "The cosine of an angle in radians.").runs([](call& c) {
+    return apply_to_double(c, std::cos);
+  });
+  to.method("tan", type::number, "The tangent of an angle in radians.").runs([](call& c) {
+    return apply_to_double(c, std::tan);
+  });
+  to.method("sum", type::array | type::number, "The total of the numbers.").runs(sum);
+  to.method("max", type::array, "The greatest of the numbers.").runs([](call& c) {
+    return extreme(c, std::partial_ordering::greater);
+  });
+  to.method("min", type::array, "The least of the numbers.").runs([](call& c) {
+    return extreme(c, std::partial_ordering::less);
+  });
+}
+
+}  // namespace eddy::bloblang

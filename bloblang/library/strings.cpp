@@ -1,0 +1,228 @@
+#include <algorithm>
+
+#include "bloblang/call.hpp"
+#include "bloblang/library.hpp"
+#include "bloblang/quoting.hpp"
+#include "bloblang/search.hpp"
+#include "bloblang/unicode.hpp"
+#include "core/percent.hpp"
+#include "core/text.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+constexpr auto absent = std::string_view::npos;
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+}
+
+std::string map_characters(std::string_view text, char32_t (*change)(char32_t)) {
+  std::string changed;
+  changed.reserve(text.size());
+  for (const auto next : characters{text}) append_utf8(changed, change(next.code));
+  return changed;
+}
+
+outcome lowercase(call& c) {
+  return c.like_target(is_ascii(c.text()) ? ascii_lower(c.text())
+                                          : map_characters(c.text(), to_lower));
+}
+
+outcome uppercase(call& c) {
+  if (!is_ascii(c.text())) return c.like_target(map_characters(c.text(), to_upper));
+  std::string upper{c.text()};
+  for (char& letter : upper) {
+    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
+  }
+  return c.like_target(upper);
+}
+
+/// Words are as Unicode has them: `o'neil` and `foo_bar` are one each, and `foo-bar` is two.
+outcome capitalize(call& c) {
+  static constexpr std::u32string_view joiners = U"'.:\u00b7\u2018\u2019";
+  std::string title;
+  bool in_word = false;
+  bool after_joiner = false;
+  for (const auto next : characters{c.text()}) {
+    append_utf8(title, in_word ? to_lower(next.code) : to_upper(next.code));
+    const bool joiner = joiners.find(next.code) != absent;
+    const bool combining = next.code >= 0x300 && next.code <= 0x36f;
+    if (to_upper(next.code) != to_lower(next.code)) {
+      in_word = true;
+    } else if (joiner ? after_joiner
+                      : !is_alphanumeric(next.code) && next.code != '_' && !combining) {
+      in_word = false;
+    }
+    after_joiner = joiner;
+  }
+  return c.like_target(title);
+}
+
+outcome trim(call& c) {
+  std::u32string cutset;
+  for (const auto next : characters{c.text(0)}) cutset += next.code;
+  std::ranges::sort(cutset);
+  const auto unwanted = [&](char32_t code) {
+    return c.given(0) ? std::ranges::binary_search(cutset, code) : is_space(code);
+  };
+  std::string_view kept;
+  for (const auto next : characters{c.text()}) {
+    if (!unwanted(next.code))
+      kept = {kept.empty() ? next.text.begin() : kept.begin(), next.text.end()};
+  }
+  return c.like_target(kept);
+}
+
+/// An empty `old` is found around every character.
+std::string replace_all(execution& run, std::string_view text, std::string_view old,
+                        std::string_view replacement) {
+  std::string replaced;
+  std::size_t copied = 0;
+  for (auto at = find_text(text, old); at != absent; at = find_text(text, old, at)) {
+    replaced.append(text.substr(copied, at - copied)).append(replacement);
+    run.admit_size(replaced.size());
+    copied = at + old.size();
+    if (copied == text.size()) break;
+    at = old.empty() ? at + first_character(text.substr(at)).text.size() : copied;
+  }
+  return replaced.append(text.substr(copied));
+}
+
+attempt<void> check_pairs(const call& c) {
+  if (c[0].items().size() % 2 != 0 || !std::ranges::all_of(c[0].items(), &value::is_text)) {
+    return refusal("values must be pairs of strings");
+  }
+  return {};
+}
+
+outcome replace_all_many(call& c) {
+  auto replaced = c.take_target();
+  const bool bytes = replaced.is_bytes();
+  for (auto pairs = c[0].items(); !pairs.empty(); pairs = pairs.subspan(2)) {
+    c.run().spend_on(replaced);
+    replaced = replace_all(c.run(), replaced.text(), pairs[0].text(), pairs[1].text());
+  }
+  return bytes ? value::bytes(replaced.text()) : replaced;
+}
+
+outcome repeat(call& c) {
+  const auto times = static_cast<std::size_t>(std::max<std::int64_t>(c.integer(0), 0));
+  c.run().admit_size(times, c.text().size());
+  const auto length = times * c.text().size();
+  std::string repeated;
+  repeated.reserve(length);
+  while (repeated.size() < length) repeated += c.text();
+  return c.like_target(repeated);
+}
+
+outcome reverse(call& c) {
+  std::string reversed{c.text().rbegin(), c.text().rend()};
+  if (c.target().is_bytes()) return value::bytes(reversed);
+  auto end = reversed.end();
+  for (const auto next : characters{c.text()}) {
+    end = std::ranges::copy_backward(next.text, end).out;
+  }
+  return reversed;
+}
+
+outcome escape_html(call& c) {
+  static constexpr std::string_view special = "<>&'\"";
+  static constexpr std::string_view entities[] = {"&lt;", "&gt;", "&amp;", "&#39;", "&#34;"};
+  std::string escaped;
+  for (const char& next : c.text()) {
+    const auto at = special.find(next);
+    escaped += at == absent ? std::string_view{&next, 1} : entities[at];
+  }
+  return escaped;
+}
+
+void add_searching(library& to) {
+  to.method("has_prefix", type::text, "Whether the text starts with that.")
+      .takes("value", type::text)
+      .is(trait::constant_time)
+      .runs([](call& c) -> outcome { return c.text().starts_with(c.text(0)); });
+  to.method("has_suffix", type::text, "Whether the text ends with that.")
+      .takes("value", type::text)
+      .is(trait::constant_time)
+      .runs([](call& c) -> outcome { return c.text().ends_with(c.text(0)); });
+  to.method("index_of", type::text, "The byte at which that first appears, or -1.")
+      .takes("value", type::text)
+      .runs([](call& c) -> outcome {
+        const auto at = find_text(c.text(), c.text(0));
+        return at == absent ? value{-1} : value{at};
+      });
+}
+
+void add_editing(library& to) {
+  to.method("lowercase", type::text, "The text in lower case.").runs(lowercase);
+  to.method("uppercase", type::text, "The text in upper case.").runs(uppercase);
+  to.method("capitalize", type::text, "Each word with a capital, and the rest in lower case.")
+      .runs(capitalize);
+  to.method("trim", type::text, "Without white space, or those characters, at either end.")
+      .takes({.name = "cutset", .accepts = type::text, .optional = true})
+      .runs(trim);
+  to.method("trim_prefix", type::text, "Without that prefix, if it has it.")
+      .takes("prefix", type::text)
+      .runs([](call& c) -> outcome {
+        if (!c.text().starts_with(c.text(0))) return c.take_target();
+        return c.like_target(c.text().substr(c.text(0).size()));
+      });
+  to.method("trim_suffix", type::text, "Without that suffix, if it has it.")
+      .takes("suffix", type::text)
+      .runs([](call& c) -> outcome {
+        if (!c.text().ends_with(c.text(0))) return c.take_target();
+        return c.like_target(c.text().substr(0, c.text().size() - c.text(0).size()));
+      });
+  to.method("replace_all", type::text, "With each `old` replaced by `new`.")
+      .takes("old", type::text)
+      .takes("new", type::text)
+      .runs([](call& c) -> outcome {
+        return c.like_target(replace_all(c.run(), c.text(), c.text(0), c.text(1)));
+      });
+  to.alias("replace");
+  to.method("replace_all_many", type::text, "`replace_all` for each pair of strings in turn.")
+      .takes("values", type::array)
+      .checks(check_pairs)
+      .runs(replace_all_many);
+  to.alias("replace_many");
+  to.method("repeat", type::text, "The text that many times.")
+      .takes("count", type::integer)
+      .runs(repeat);
+  to.method("reverse", type::text, "The characters, or the bytes, in reverse.").runs(reverse);
+}
+
+void add_escaping(library& to) {
+  to.method("quote", type::text, "The text as a string literal.").runs([](call& c) -> outcome {
+    return quote(c.text());
+  });
+  to.method("unquote", type::text, "What a string literal stands for.")
+      .runs([](call& c) -> outcome {
+        if (const auto text = unquote(c.text())) return *text;
+        return c.fail("the string is not a quoted literal", c.target());
+      });
+  to.method("escape_html", type::text, "With `<`, `>`, `&` and quotes as HTML entities.")
+      .runs(escape_html);
+  to.method("escape_url_query", type::text, "The text as one value of a URL's query.")
+      .runs([](call& c) -> outcome {
+        auto escaped = percent_encode(c.text(), " ");
+        std::ranges::replace(escaped, ' ', '+');
+        return escaped;
+      });
+  to.method("unescape_url_query", type::text, "What a value of a URL's query stands for.")
+      .runs([](call& c) -> outcome {
+        if (const auto text = query_decode(c.text())) return *text;
+        return c.fail("the string has a malformed % escape", c.target());
+      });
+}
+
+}  // namespace
+
+void add_strings(library& to) {
+  to.topic("Strings");
+  add_searching(to);
+  add_editing(to);
+  add_escaping(to);
+}
+
+}  // namespace eddy::bloblang

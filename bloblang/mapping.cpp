@@ -1,0 +1,53 @@
+#include "bloblang/mapping.hpp"
+
+#include "bloblang/compiler.hpp"
+#include "bloblang/execution.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+outcome build_root(execution& run, const program* code) {
+  if (code == nullptr) return outcome::nothing();
+  return run.guard([&] { return code->main.execute(run); });
+}
+
+}  // namespace
+
+tl::expected<mapping, syntax_error> mapping::compile(std::string_view source) {
+  try {
+    mapping compiled;
+    compiled.program_ = std::make_shared<program>(compile_program(source));
+    return compiled;
+  } catch (const syntax_error& problem) {
+    return tl::unexpected{problem};
+  }
+}
+
+result<std::optional<message>> mapping::apply(std::span<const message> batch,
+                                              std::size_t index) const {
+  execution run{batch, index, program_.get()};
+  auto root = build_root(run, program_.get());
+  if (root.failed()) return fail(root.cause());
+  if (root.is_deleted()) return std::nullopt;
+
+  auto& mapped = run.draft();
+  if (root->is_text()) {
+    mapped.set_bytes(std::string{root->text()});
+  } else if (root.present()) {
+    mapped.set_json(*std::move(root));
+  }
+  return std::move(mapped);
+}
+
+result<value> mapping::query(std::span<const message> batch, std::size_t index) const {
+  execution run{batch, index, program_.get()};
+  auto root = build_root(run, program_.get());
+  if (root.failed()) return fail(root.cause());
+  return *std::move(root);
+}
+
+bool mapping::reads_body() const { return program_ && program_->reads_body; }
+
+bool mapping::empty() const { return !program_ || program_->main.body.statements.empty(); }
+
+}  // namespace eddy::bloblang

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bloblang/call.hpp"
+#include "bloblang/path.hpp"
+#include "bloblang/syntax.hpp"
+
+namespace eddy::bloblang {
+
+/// What all the queries of one mapping, or of one interpolation, have in common.
+struct compilation {
+  bool reads_body = false;
+  std::map<const builtin*, std::shared_ptr<void>> shared_states;
+
+  /// The maps that `apply` names outright, and where, to be checked once all maps are known.
+  std::vector<std::pair<std::string, std::size_t>> applied_maps;
+};
+
+/// Compiles the queries of one routine. It settles here what each name means, checks each call
+/// against its declaration, and works out what is constant. Throws `syntax_error`.
+class query_compiler {
+ public:
+  /// What `this` is before any query changes it.
+  enum class subject : std::uint8_t { body, map_argument };
+
+  query_compiler(compilation& whole, subject outermost);
+
+  expression_ptr compile(const syntax::node& query);
+  operand compile_operand(const syntax::node& query);
+
+  /// The slot of a variable, which queries compiled from now on can read.
+  std::size_t declare_variable(const std::string& name);
+  std::size_t variable_count() const { return variables_.size(); }
+
+ private:
+  /// A value that names can refer to. A lambda claims the innermost one that is still `this`, and
+  /// `this` goes back to the one before.
+  struct binding {
+    bool is_body = false;
+    std::optional<std::string> claimed_as;
+  };
+
+  expression_ptr compile_in_new_context(const syntax::node& query);
+  expression_ptr compile_reference(const syntax::node& query);
+  expression_ptr compile_name(const syntax::node& name, path keys);
+  expression_ptr compile_variable(const syntax::node& variable, path keys);
+  expression_ptr read_binding(std::size_t index, path keys);
+  std::optional<std::size_t> find_binding(const std::optional<std::string>& name) const;
+  expression_ptr compile_lambda(const syntax::node& lambda);
+  expression_ptr compile_array(const syntax::node& array);
+  expression_ptr compile_object(const syntax::node& object);
+  expression_ptr compile_operation(const syntax::node& operation);
+  expression_ptr compile_conditional(const syntax::node& conditional);
+  expression_ptr compile_match(const syntax::node& match);
+
+  // In call_compiler.cpp.
+  expression_ptr compile_call(const syntax::node& invocation);
+  /// Compiles the target of something that picks keys from it by name.
+  expression_ptr compile_picked_from(const syntax::node& target);
+  call_site::slot compile_argument(const builtin& callee, const parameter& declared,
+                                   const syntax::node* given);
+
+  /// The outcome of a query whose inputs are all constant, if that is small and quick to find.
+  static std::optional<outcome> try_now(const expression& query);
+  /// The constant that such a query gives, or else the query.
+  static expression_ptr folded(expression_ptr query);
+
+  compilation& whole_;
+  std::vector<binding> bindings_;
+  std::vector<std::string> variables_;
+  /// Set inside a `match` without a subject, where a body that is not JSON reads as null.
+  bool forgives_body_ = false;
+};
+
+}  // namespace eddy::bloblang

@@ -1,0 +1,106 @@
+#include "bloblang/statements.hpp"
+
+#include <fmt/format.h>
+
+#include "bloblang/execution.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+/// `store` is given a value or `deleted()`.
+template <class Store>
+expression_ptr make_assignment(expression_ptr query, Store store) {
+  return make_expression(
+      [query = std::move(query), store = std::move(store)](const scope& where) -> outcome {
+        auto assigned = query->evaluate(where);
+        if (assigned.failed() || assigned.is_nothing()) return assigned;
+        return store(where, std::move(assigned));
+      });
+}
+
+outcome assign_within_root(const scope& where, const path& keys, outcome assigned) {
+  const auto refuse = [&](std::string_view reason) {
+    return mapping_error(fmt::format("cannot set `root.{}`: {}", fmt::join(keys, "."), reason));
+  };
+  auto& root = where.locals.root;
+  if (root.is_deleted()) {
+    return assigned.is_deleted() ? outcome::nothing() : refuse("root has been deleted");
+  }
+  auto document = root->is_null() ? value::object{} : *std::move(root);
+  where.run.spend_on(document);
+  if (assigned.is_deleted()) {
+    erase_at(document, keys);
+  } else {
+    where.run.admit_depth(keys.size() + assigned->depth());
+    if (const auto done = set_at(document, keys, *std::move(assigned)); !done) {
+      return refuse(done.error());
+    }
+  }
+  where.run.admit(document);
+  root = std::move(document);
+  return outcome::nothing();
+}
+
+}  // namespace
+
+expression_ptr make_root_assignment(path keys, expression_ptr query) {
+  return make_assignment(std::move(query),
+                         [keys = std::move(keys)](const scope& where, outcome assigned) {
+                           if (!keys.empty())
+                             return assign_within_root(where, keys, std::move(assigned));
+                           where.run.admit(*assigned);
+                           where.locals.root = std::move(assigned);
+                           return outcome::nothing();
+                         });
+}
+
+expression_ptr make_variable_assignment(std::size_t slot, expression_ptr query) {
+  return make_assignment(std::move(query), [slot](const scope& where, outcome assigned) {
+    where.locals.variables[slot] = std::move(assigned);
+    return outcome::nothing();
+  });
+}
+
+expression_ptr make_metadata_assignment(std::string key, expression_ptr query) {
+  return make_assignment(std::move(query),
+                         [key = std::move(key)](const scope& where, outcome assigned) {
+                           auto& keys = where.run.draft().meta;
+                           if (assigned.is_deleted()) {
+                             keys.erase(key);
+                           } else {
+                             keys.set(key, *std::move(assigned));
+                           }
+                           return outcome::nothing();
+                         });
+}
+
+expression_ptr make_metadata_replacement(operand all_keys) {
+  // Credentials may take part, because `metadata::replace` keeps them marked as such.
+  auto revealing = make_expression([query = std::move(all_keys.query)](const scope& where) {
+    const scoped_change reveal{where.run.reveals_credentials, true};
+    return query->evaluate(where);
+  });
+  return make_assignment(
+      std::move(revealing),
+      [source = std::move(all_keys.source)](const scope& where, const outcome& keys) -> outcome {
+        if (keys.present() && !keys->is_object()) return type_error("object", keys, source);
+        std::vector<std::pair<std::string, value>> next;
+        for (const auto& member : keys->members()) next.emplace_back(member.key(), member.content);
+        where.run.draft().meta.replace(std::move(next));
+        return outcome::nothing();
+      });
+}
+
+expression_ptr make_choice(std::vector<guarded_block> branches) {
+  return make_expression([branches = std::move(branches)](const scope& where) -> outcome {
+    for (const auto& [condition, body] : branches) {
+      auto holds = condition.query->evaluate(where);
+      if (holds.failed()) return holds;
+      if (!holds->is_bool()) return type_error("bool", holds, condition.source);
+      if (holds.is_true()) return body.execute(where);
+    }
+    return outcome::nothing();
+  });
+}
+
+}  // namespace eddy::bloblang

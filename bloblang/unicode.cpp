@@ -1,0 +1,57 @@
+#include "bloblang/unicode.hpp"
+
+#include <clocale>
+#include <cwctype>
+#include <stdexcept>
+
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
+
+namespace eddy::bloblang {
+namespace {
+
+/// The C library's Unicode tables.
+locale_t unicode_locale() {
+  static auto* const locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (locale == nullptr) throw std::runtime_error{"the C.UTF-8 locale is not installed"};
+  return locale;
+}
+
+struct appender {
+  using Ch = char;
+  std::string& text;
+
+  void Put(char c) { text += c; }
+};
+
+}  // namespace
+
+character first_character(std::string_view text) {
+  rapidjson::MemoryStream stream{text.data(), text.size()};
+  unsigned code = 0;
+  if (!rapidjson::UTF8<>::Decode(stream, &code)) return {replacement_character, text.substr(0, 1)};
+  return {code, text.substr(0, stream.Tell())};
+}
+
+void append_utf8(std::string& text, char32_t code) {
+  appender stream{text};
+  rapidjson::UTF8<>::Encode(stream, code);
+}
+
+char32_t to_upper(char32_t code) { return towupper_l(code, unicode_locale()); }
+
+char32_t to_lower(char32_t code) { return towlower_l(code, unicode_locale()); }
+
+bool is_alphanumeric(char32_t code) { return iswalnum_l(code, unicode_locale()) != 0; }
+
+bool is_printable(char32_t code) {
+  return code == ' ' || (iswprint_l(code, unicode_locale()) != 0 && !is_space(code));
+}
+
+bool is_space(char32_t code) {
+  // The C library leaves out these four, which Unicode counts as white space.
+  return iswspace_l(code, unicode_locale()) != 0 || code == 0x85 || code == 0xa0 ||
+         code == 0x2007 || code == 0x202f;
+}
+
+}  // namespace eddy::bloblang

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <iterator>
+#include <string>
+#include <string_view>
+
+namespace eddy::bloblang {
+
+inline constexpr char32_t replacement_character = 0xfffd;
+
+/// A code point and its UTF-8. A byte that starts no valid sequence is U+FFFD on its own.
+struct character {
+  char32_t code = 0;
+  std::string_view text;
+
+  bool valid() const { return code != replacement_character || text.size() > 1; }
+};
+
+/// `text` must not be empty.
+character first_character(std::string_view text);
+
+/// The characters of a text, for a range-based `for`.
+class characters {
+ public:
+  explicit characters(std::string_view text) : rest_{text} { read(); }
+
+  characters begin() const { return *this; }
+  std::default_sentinel_t end() const { return {}; }
+  bool operator==(std::default_sentinel_t) const { return rest_.empty(); }
+  character operator*() const { return current_; }
+  characters& operator++() {
+    rest_.remove_prefix(current_.text.size());
+    read();
+    return *this;
+  }
+
+ private:
+  void read() {
+    if (!rest_.empty()) current_ = first_character(rest_);
+  }
+
+  std::string_view rest_;
+  character current_;
+};
+
+constexpr bool is_code_point(std::int64_t number) {
+  return number >= 0 && number <= 0x10ffff && (number < 0xd800 || number > 0xdfff);
+}
+
+void append_utf8(std::string& text, char32_t code);
+
+// Unicode's one-to-one mappings and classes, whatever the locale of the process.
+char32_t to_upper(char32_t code);
+char32_t to_lower(char32_t code);
+bool is_alphanumeric(char32_t code);
+bool is_printable(char32_t code);
+bool is_space(char32_t code);
+
+}  // namespace eddy::bloblang

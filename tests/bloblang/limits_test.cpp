@@ -1,0 +1,84 @@
+#include <gmock/gmock.h>
+
+#include "support.hpp"
+
+namespace eddy::bloblang::test {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(Limits, StopRunawayRecursionEvenUnderCatch) {
+  const auto failed = failure_of(R"(map m { root = this.apply("m").catch(this.apply("m")) }
+                                    root = this.apply("m").catch("caught"))");
+  EXPECT_EQ(failed.kind, fault::processing);
+  EXPECT_THAT(failed.summary, HasSubstr("limits.max_mapping_depth (256)"));
+}
+
+TEST(Limits, ProtectTheStackWhateverTheConfigSays) {
+  const policy rules{.limits = {.max_mapping_depth = 100'000'000}};
+  const auto source = "map m { root = this.apply(\"m\")" + repeated(".string()", 400) +
+                      " }\nroot = this.apply(\"m\")";
+  EXPECT_THAT(failure_of(source, governed_by(rules)).summary, HasSubstr("max_mapping_depth"));
+}
+
+TEST(Limits, CountSteps) {
+  const policy rules{.limits = {.max_mapping_steps = 10'000}};
+  const auto* nested =
+      "let all = range(0, this)\nroot = $all.map_each($all.filter(false)).length()";
+  EXPECT_EQ(run(nested, governed_by(rules, "50")), "50");
+  EXPECT_THAT(run(nested, governed_by(rules, "500")),
+              HasSubstr("limits.max_mapping_steps (10000)"));
+}
+
+TEST(Limits, RefuseHugeValuesBeforeMakingThem) {
+  for (const auto* query :
+       {"range(0, 9000000000000000000)", R"("ab".repeat(9223372036854775807))"}) {
+    EXPECT_THAT(run(query), HasSubstr("limits.max_value_bytes")) << query;
+  }
+}
+
+TEST(Limits, StopValuesThatKeepGrowing) {
+  const policy rules{.limits = {.max_value_bytes = 100'000}};
+  const auto input = governed_by(rules, '"' + repeated("x", 2000) + '"');
+  for (const auto* query : {
+           R"(range(0, 99).fold("x", s -> s.tally + s.tally))",
+           "range(0, 99).fold([], s -> [s.tally, s.tally])",
+           R"(range(0, 99).fold({}, s -> {"a": s.tally, "b": s.tally}))",
+           "range(0, 99).fold([1], s -> s.tally.concat(s.tally))",
+           "range(0, 99).map_each(_ -> this)",
+           R"(this.replace_all("", this))",
+           R"(this.re_replace_all("x", this))",
+           R"(this.split("").join(this))",
+           R"("%999999v".format(range(0, 999)))",
+           "range(0, 99).format_json(this)",
+           R"({"text": this, "n": range(0, 99)}.explode("n"))",
+           "{this: range(0, 99)}.collapse()",
+       }) {
+    EXPECT_THAT(run(query, input), HasSubstr("limits.max_value_bytes (100000)")) << query;
+  }
+}
+
+TEST(Limits, BoundTheDepthOfBuiltValues) {
+  for (const auto* query :
+       {"range(0, 9999).fold(1, s -> [s.tally])", R"(range(0, 9999).fold(1, s -> {"a": s.tally}))",
+        R"(this.set("a.".repeat(600), 1))", R"(this.set("a.".repeat(99999), 1))",
+        R"("[".repeat(99999).parse_json())"}) {
+    EXPECT_THAT(run(query), HasSubstr("limits.max_json_depth")) << query;
+  }
+}
+
+// Copying the tally at each turn would take thousands of times as many steps.
+TEST(Limits, BuildingByFoldTakesLinearSteps) {
+  const policy rules{.limits = {.max_mapping_steps = 1'000'000}};
+  for (const auto* fold :
+       {"fold({}, x -> x.tally.merge({x.value.string(): 1}))",
+        "fold({}, x -> x.tally.assign({x.value.string(): 1}))",
+        "fold([], x -> x.tally.append(x.value))", "fold([], x -> x.tally.concat([x.value]))"}) {
+    EXPECT_EQ(
+        run(std::string{"range(0, this)."} + fold + ".length()", governed_by(rules, "100000")),
+        "100000");
+  }
+}
+
+}  // namespace
+}  // namespace eddy::bloblang::test

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "bloblang/mapping.hpp"
+
+namespace eddy::bloblang::test {
+
+/// Fails the test if `source` does not compile.
+mapping compiled(std::string_view source);
+
+/// The body that the mapping makes, or else "deleted" or "error: " and the reason.
+std::string run(std::string_view source, const message& input);
+std::string run(std::string_view source, std::string body = "{}");
+
+/// Fails the test if the mapping succeeds.
+error failure_of(std::string_view source, const message& input);
+error failure_of(std::string_view source, std::string body = "{}");
+
+/// "offset: message", or "compiles".
+std::string complaint(std::string_view source);
+
+/// A message in a pipeline with these rules, which must outlive it.
+message governed_by(const policy& rules, std::string body = "{}");
+
+/// `GET /users/7?user=from-query&page=2`, with credentials and a cookie.
+message from_request(std::string body = "{}");
+
+std::string repeated(std::string_view text, std::size_t times);
+
+}  // namespace eddy::bloblang::test
