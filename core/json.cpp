@@ -142,30 +142,52 @@ std::string describe(rapidjson::ParseErrorCode code) {
   return cause;
 }
 
-/// An output stream for RapidJSON that also takes runs of characters.
+/// An output stream for RapidJSON that can also be written to directly.
 class sink {
  public:
   using Ch = char;
 
   explicit sink(std::size_t expected) : text_(expected, '\0') {}
+  sink(const sink&) = delete;
+  sink& operator=(const sink&) = delete;
 
-  void Put(char c) { *extend(1) = c; }
+  /// Where up to `count` characters may be written. `advance_to` then keeps them.
+  char* room_for(std::size_t count) {
+    if (count > static_cast<std::size_t>(end_ - next_)) [[unlikely]] {
+      grow(count);
+    }
+    return next_;
+  }
+  void advance_to(char* next) { next_ = next; }
+
+  void Put(char c) {
+    char* place = room_for(1);
+    *place = c;
+    advance_to(place + 1);
+  }
   void Flush() {}
-  void append(std::string_view run) { run.copy(extend(run.size()), run.size()); }
+  void append(std::string_view run) {
+    advance_to(std::ranges::copy(run, room_for(run.size())).out);
+  }
 
   std::string text() && {
-    text_.resize(used_);
+    text_.resize(used());
     return std::move(text_);
   }
 
  private:
-  char* extend(std::size_t count) {
-    if (count > text_.size() - used_) text_.resize((used_ + count) * 2);
-    return &text_[std::exchange(used_, used_ + count)];
+  std::size_t used() const { return static_cast<std::size_t>(next_ - text_.data()); }
+
+  [[gnu::noinline]] void grow(std::size_t count) {
+    const auto kept = used();
+    text_.resize((kept + count) * 2);
+    next_ = text_.data() + kept;
+    end_ = text_.data() + text_.size();
   }
 
   std::string text_;
-  std::size_t used_ = 0;
+  char* next_ = text_.data();
+  char* end_ = text_.data() + text_.size();
 };
 
 using byte_set = std::array<bool, 256>;
@@ -254,14 +276,23 @@ class writer : rapidjson::Writer<sink> {
     Prefix(rapidjson::kStringType);
     os_->Put('"');
     while (true) {
-      const auto special = std::ranges::find_if_not(
-          text, [this](char c) { return plain_[static_cast<unsigned char>(c)]; });
-      os_->append({text.begin(), special});
-      if (special == text.end()) break;
-      text = {special, text.end()};
+      text.remove_prefix(write_plain(text));
+      if (text.empty()) break;
       text.remove_prefix(write_special(text));
     }
     os_->Put('"');
+  }
+
+  /// Writes the plain bytes that `text` starts with, and gives their number.
+  std::size_t write_plain(std::string_view text) {
+    const auto& plain = plain_;
+    char* out = os_->room_for(text.size());
+    std::size_t count = 0;
+    for (; count < text.size() && plain[static_cast<unsigned char>(text[count])]; ++count) {
+      out[count] = text[count];
+    }
+    os_->advance_to(out + count);
+    return count;
   }
 
   /// Writes the first character of `text`, and gives its length.

@@ -46,40 +46,52 @@ long double widen(const value& number) {
 }
 
 /// Keys are short and mostly differ at once, which a call to `memcmp` is slow to find out.
-bool precedes(std::string_view a, std::string_view b) {
-  if (!a.empty() && !b.empty() && a.front() != b.front()) {
-    return static_cast<unsigned char>(a.front()) < static_cast<unsigned char>(b.front());
-  }
-  return a < b;
+inline bool precedes(std::string_view a, std::string_view b) {
+  const auto [x, y] = std::ranges::mismatch(a, b);
+  if (x == a.end() || y == b.end()) return y != b.end();
+  return static_cast<unsigned char>(*x) < static_cast<unsigned char>(*y);
 }
 
-bool in_order(const value::member& a, const value::member& b) { return precedes(a.key(), b.key()); }
+constexpr auto in_order = [](const value::member& a, const value::member& b) {
+  return precedes(a.key(), b.key());
+};
 
 template <class Members>
 auto place_of(Members& members, std::string_view key) {
-  return std::ranges::lower_bound(members, key, precedes, &value::member::key);
+  return std::ranges::partition_point(members,
+                                      [key](const auto& one) { return precedes(one.key(), key); });
 }
 
-/// A stable sort. `std::stable_sort` allocates, which costs more than sorting a typical object.
-void sort_by_key(value::object& members) {
-  if (members.size() > 16) {
-    std::ranges::stable_sort(members, in_order);
-    return;
-  }
-  for (auto next = members.begin(); next != members.end(); ++next) {
-    auto moving = std::move(*next);
-    auto gap = next;
-    for (; gap != members.begin() && in_order(moving, gap[-1]); --gap) *gap = std::move(gap[-1]);
-    *gap = std::move(moving);
-  }
-}
-
+/// Sorts stably and drops all but the last member of each key.
 void normalize(value::object& members) {
   const auto misplaced = [](const auto& a, const auto& b) { return !in_order(a, b); };
-  if (std::ranges::adjacent_find(members, misplaced) == members.end()) return;
-  sort_by_key(members);
-  const auto same_key = [](const auto& a, const auto& b) { return a.key() == b.key(); };
-  members.erase(members.begin(), std::unique(members.rbegin(), members.rend(), same_key).base());
+  const auto last_in_order = std::ranges::adjacent_find(members, misplaced);
+  if (last_in_order == members.end()) return;
+
+  if (members.size() > 16) {
+    std::ranges::stable_sort(members, in_order);
+  } else {
+    // `std::stable_sort` allocates, which costs more than sorting a typical object by insertion.
+    for (auto next = last_in_order + 1; next != members.end(); ++next) {
+      for (auto at = next; at != members.begin() && in_order(*at, at[-1]); --at) swap(*at, at[-1]);
+    }
+  }
+  members.erase(
+      members.begin(),
+      std::unique(members.rbegin(), members.rend(), [](const auto& later, const auto& earlier) {
+        return !in_order(earlier, later);
+      }).base());
+}
+
+/// Copies up to 32 bytes as two blocks that overlap, which is several times quicker than a call.
+template <std::size_t Block = 16>
+void copy_short(std::string_view text, char* to) {
+  if (text.size() >= Block) {
+    std::memcpy(to, text.data(), Block);
+    std::memcpy(to + text.size() - Block, text.data() + text.size() - Block, Block);
+  } else if constexpr (Block > 1) {
+    copy_short<Block / 2>(text, to);
+  }
 }
 
 std::size_t key_weight(std::string_view key) { return key.size() + 3; }
@@ -103,7 +115,7 @@ std::string rfc3339(timestamp moment) {
 
 }  // namespace
 
-void value::node::include(const value& part) {
+inline void value::node::include(const value& part) {
   if (part.depth() >= max_depth) throw std::length_error{"a value is nested too deeply"};
   depth = std::max(depth, static_cast<std::uint32_t>(part.depth()) + 1);
   weight += part.weight();
@@ -116,7 +128,8 @@ value::value(double number) : kind_{kind::real} {
 
 value::value(kind type, std::string_view text) : kind_{type} {
   if (text.size() <= inline_capacity) {
-    length_ = static_cast<std::uint8_t>(text.copy(storage_, text.size()));
+    copy_short(text, storage_);
+    length_ = static_cast<std::uint8_t>(text.size());
     return;
   }
   auto* fresh = new (::operator new(sizeof(node) + text.size())) node;

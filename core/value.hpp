@@ -96,6 +96,14 @@ class value {
     if (on_heap()) release();
   }
 
+  friend void swap(value& a, value& b) noexcept {
+    value held;
+    held.copy_bits(a);
+    a.copy_bits(b);
+    b.copy_bits(held);
+    held.forget();
+  }
+
   kind type() const { return kind_; }
   bool is_null() const { return kind_ == kind::null; }
   bool is_bool() const { return kind_ == kind::boolean; }
@@ -204,6 +212,11 @@ class value::member {
   std::string_view key() const { return key_.text(); }
   /// The key as a value, which shares its text.
   const value& name() const { return key_; }
+
+  friend void swap(member& a, member& b) noexcept {
+    swap(a.content, b.content);
+    swap(a.key_, b.key_);
+  }
 
   value content;
 
