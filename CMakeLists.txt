@@ -14,8 +14,17 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-eddy_layer(core USES tl::expected fmt::fmt PRIVATE spdlog::spdlog yaml-cpp ZLIB::ZLIB)
-eddy_layer(bloblang USES eddy_core PRIVATE PkgConfig::re2 OpenSSL::Crypto)
+eddy_layer(core USES tl::expected fmt::fmt PRIVATE Boost::url OpenSSL::Crypto PkgConfig::re2 yaml-cpp ZLIB::ZLIB)
+eddy_layer(bloblang USES eddy_core PRIVATE Boost::headers PkgConfig::re2 OpenSSL::Crypto xxhash)
+eddy_layer(net USES eddy_core PRIVATE Boost::url OpenSSL::SSL Threads::Threads)
+eddy_layer(actors USES eddy_net ${CAF_CORE})
+eddy_layer(plugins USES eddy_bloblang eddy_net
+           PRIVATE OpenSSL::Crypto PkgConfig::rdkafka PkgConfig::re2)
+eddy_layer(app USES eddy_actors eddy_plugins)
+target_compile_definitions(eddy_app PUBLIC EDDY_VERSION="${PROJECT_VERSION}")
+
+add_executable(eddy app/main.cpp)
+target_link_libraries(eddy PRIVATE eddy_app CLI11::CLI11 mimalloc)
 
 if(EDDY_TESTS)
   enable_testing()

@@ -12,6 +12,8 @@ struct credential_names {
   std::vector<std::string> extra;
 
   bool contains(std::string_view name) const;
+  /// Whether it is among the config's own names.
+  bool listed(std::string_view name) const;
 };
 
 }  // namespace eddy

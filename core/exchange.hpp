@@ -2,9 +2,11 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
+#include "core/cancellation.hpp"
 #include "core/credentials.hpp"
 #include "core/http_request.hpp"
 #include "core/limits.hpp"
@@ -23,32 +25,43 @@ struct request_id {
   std::string text() const;
 };
 
-/// What a pipeline's config says about every message in it.
+/// What holds for every message in a pipeline. It outlives them all.
 struct policy {
   eddy::limits limits;
   credential_names credentials;
   bool refuse_flagged = true;
+  /// The bytes of all bodies in memory, against `limits.max_buffered_bytes`.
+  mutable tally buffered;
 
   static const policy& defaults();
+};
+
+/// Who is behind a message, which decides how hard its delivery is tried.
+enum class sender : std::uint8_t {
+  input,   ///< Nobody waits. Order is kept, and delivery is retried until it succeeds.
+  caller,  ///< A caller waits for the outcome, until the deadline.
+  mirror,  ///< A shadow copy, which is tried once.
 };
 
 /// One request, or one read of an input, shared by all the messages that stem from it.
 struct exchange {
   request_id id = request_id::next();
   const policy* rules = &policy::defaults();
-  /// Present exactly when a caller waits for the outcome.
+  sender from = sender::input;
   std::optional<http_request> request;
-  instant deadline = never;
-  std::atomic<bool> hung_up = false;
+  /// It only ever moves later, while a streamed body keeps arriving.
+  std::atomic<instant> deadline = never;
+  /// Fired when the caller hangs up, or has been answered without the pipeline.
+  cancellation caller_gone;
+  /// Passes a 1xx on to the caller, while there is one. For the caller's shard only.
+  std::function<void(unsigned status, const header_block& headers)> inform;
   /// Keeps the pipeline from stopping while any of these messages is in it.
   tally::share unfinished;
 
-  bool caller_waits() const { return request.has_value(); }
+  bool caller_waits() const { return from == sender::caller; }
 
   /// Whether a call not yet made has lost its purpose.
-  bool abandoned() const {
-    return hung_up.load(std::memory_order_relaxed) || clock::now() >= deadline;
-  }
+  bool abandoned() const { return caller_gone.fired() || clock::now() >= deadline.load(); }
 };
 
 }  // namespace eddy

@@ -48,6 +48,9 @@ class header_block {
 
   void remove(std::string_view name);
 
+  /// Removes the fields that this block's own Connection fields name.
+  void remove_connection_options();
+
   template <class Predicate>
   void remove_if(Predicate unwanted) {
     header_block kept;

@@ -12,12 +12,14 @@ struct limits {
   std::size_t max_header_bytes = std::size_t{32} << 10U;
   std::size_t max_body_bytes = std::size_t{16} << 20U;
   std::size_t max_buffered_bytes = std::size_t{256} << 20U;
+  std::size_t max_parts = 1000;
   std::size_t max_json_depth = 512;
   std::size_t max_mapping_depth = 256;
   std::size_t max_mapping_steps = 50'000'000;
   std::size_t max_value_bytes = std::size_t{64} << 20U;
   duration header_timeout = std::chrono::seconds{10};
   duration idle_timeout = std::chrono::seconds{60};
+  duration stream_timeout = std::chrono::minutes{5};
 };
 
 }  // namespace eddy

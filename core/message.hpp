@@ -8,19 +8,10 @@
 
 #include "core/error.hpp"
 #include "core/metadata.hpp"
-#include "core/tally.hpp"
+#include "core/payload.hpp"
 #include "core/value.hpp"
 
 namespace eddy {
-
-/// A body as it travels, with the two headers that say how to read it.
-struct payload {
-  std::string bytes;
-  std::string content_type;
-  std::string content_encoding;
-  /// Its part of `limits.max_buffered_bytes`.
-  tally::share memory;
-};
 
 /// A body, its metadata and the flag that a failed processor leaves.
 ///
@@ -33,7 +24,7 @@ class message {
   /// The body for an output: as it arrived, or the JSON that a processor built.
   const std::shared_ptr<const payload>& body() const;
 
-  /// The body for a processor: with any gzip Content-Encoding undone.
+  /// The body for a processor: with its Content-Encoding undone.
   result<std::string_view> content() const;
 
   /// The content as JSON, parsed once. Valid until the body changes.
@@ -45,19 +36,35 @@ class message {
   /// The body becomes `application/json`, written out when first needed.
   void set_json(value document);
 
+  void set_body(std::shared_ptr<const payload> body);
+
+  /// Empty when it is not known.
+  std::string_view content_type() const;
+
+  /// Whether the body is still arriving. Hosts collect it before a component that reads it.
+  bool streams() const { return body_ && body_->stream; }
+
   /// Whether reading the body takes long enough to hold up other requests.
   bool heavy() const;
 
   metadata meta;
   /// Set by a failed processor, cleared by `catch`.
   std::shared_ptr<const error> flag;
+  /// Whether the config chose this message's way because of its flag, so that outputs accept it.
+  bool flag_routed = false;
+  /// Whether a processor has replaced the body that the input gave it.
+  bool rewritten = false;
+  /// Whether it is one part of a multipart body.
+  bool is_part = false;
 
  private:
   mutable std::shared_ptr<const payload> body_;
-  mutable std::shared_ptr<const std::string> decoded_;
+  mutable std::shared_ptr<const payload> decoded_;
   mutable std::optional<value> json_;
 };
 
 using batch = std::vector<message>;
+
+bool heavy(const batch& messages);
 
 }  // namespace eddy

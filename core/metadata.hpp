@@ -13,7 +13,7 @@
 namespace eddy {
 
 /// Where a metadata key came from. Of two with one name, the earlier source wins.
-enum class meta_source : std::uint8_t { pipeline, builtin, path, header, query, cookie };
+enum class meta_source : std::uint8_t { pipeline, builtin, upstream, path, header, query, cookie };
 
 struct meta_entry {
   std::string key;
@@ -38,6 +38,8 @@ class metadata {
 
   const value* find(std::string_view key) const;
 
+  const meta_entry* entry(std::string_view key) const;
+
   /// Sorted by key.
   std::span<const meta_entry> entries() const;
 
@@ -47,7 +49,11 @@ class metadata {
   /// Sets a key that came from outside. It is a credential if its name says so.
   void adopt(std::string key, value content, meta_source source);
 
+  /// Also removes the request's header of that name, whatever its letter case.
   void erase(std::string_view key);
+
+  /// Whether the pipeline has set or removed any key.
+  bool edited() const { return edited_; }
 
   /// Replaces all keys by `next`, whose keys are distinct. No key is named here, so a value that a
   /// caller sent keeps its source and stays a credential, under its old key or a new one.
@@ -59,6 +65,7 @@ class metadata {
   std::shared_ptr<const exchange> origin_;
   mutable std::vector<meta_entry> entries_;
   mutable bool request_unread_ = false;
+  bool edited_ = false;
 };
 
 }  // namespace eddy

@@ -8,7 +8,7 @@
 namespace eddy {
 
 /// Counts something in use, such as buffered bytes or unfinished requests, across threads.
-class alignas(64) tally {
+class tally {
  public:
   /// A part of the count, given back on destruction. It must not outlive its tally.
   class share {
@@ -27,7 +27,7 @@ class alignas(64) tally {
     }
 
     /// Takes `amount` more, unless that would bring the tally past `ceiling`.
-    bool grow(std::size_t amount, std::size_t ceiling) {
+    bool grow(std::size_t amount, std::size_t ceiling = std::numeric_limits<std::size_t>::max()) {
       auto used = owner_->used_.load(std::memory_order_relaxed);
       do {
         if (amount > ceiling || used > ceiling - amount) return false;
@@ -36,6 +36,9 @@ class alignas(64) tally {
       return true;
     }
 
+    /// One more in the same tally, or an empty share if this has none.
+    share another() const { return owner_ != nullptr ? owner_->take() : share{}; }
+
    private:
     tally* owner_ = nullptr;
     std::size_t amount_ = 0;
@@ -43,7 +46,7 @@ class alignas(64) tally {
 
   share take(std::size_t amount = 1) {
     share taken{*this};
-    taken.grow(amount, std::numeric_limits<std::size_t>::max());
+    taken.grow(amount);
     return taken;
   }
 

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <boost/locale/utf.hpp>
+
 namespace eddy {
 namespace {
 
@@ -31,6 +33,15 @@ std::string_view trim(std::string_view text) {
   const auto first = text.find_first_not_of(" \t");
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(" \t") - first + 1);
+}
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const auto* at = text.begin(); at != text.end();) {
+    const auto decoded = utf::utf_traits<char>::decode(at, text.end());
+    if (decoded == utf::illegal || decoded == utf::incomplete) return false;
+  }
+  return true;
 }
 
 std::vector<std::string_view> split_list(std::string_view text, char separator) {

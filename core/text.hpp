@@ -24,6 +24,8 @@ std::string ascii_lower(std::string_view text);
 /// Without leading and trailing spaces and tabs.
 std::string_view trim(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
 /// The trimmed pieces between separators, without the empty ones.
 std::vector<std::string_view> split_list(std::string_view text, char separator);
 

@@ -10,10 +10,11 @@ using instant = clock::time_point;
 
 inline constexpr instant never = instant::max();
 
-/// `span` from now, or `never` when that is past the clock's range.
-inline instant from_now(duration span) {
-  const auto now = clock::now();
-  return span >= never - now ? never : now + span;
+/// `span` after `start`, or `never` when that is past the clock's range.
+inline instant later(instant start, duration span) {
+  return span >= never - start ? never : start + span;
 }
+
+inline instant from_now(duration span) { return later(clock::now(), span); }
 
 }  // namespace eddy

@@ -111,6 +111,21 @@ field_builder spec_base::add_field(std::string_view name, std::string_view doc, 
   return field_builder{added.rules};
 }
 
+void spec_base::add_all(const schema& base, const accessor& to_base) {
+  for (auto each : base.fields) {
+    each.member = [to_base, inner = each.member](void* object) { return inner(to_base(object)); };
+    schema_.fields.push_back(std::move(each));
+  }
+  for (auto each : base.conditions) {
+    each.problem = [to_base, inner = each.problem](const void* object) {
+      return inner(to_base(const_cast<void*>(object)));
+    };
+    schema_.conditions.push_back(std::move(each));
+  }
+  schema_.unsupported.insert(schema_.unsupported.end(), base.unsupported.begin(),
+                             base.unsupported.end());
+}
+
 void spec_base::add_check(std::string_view field, decltype(condition::problem) problem) {
   schema_.conditions.push_back({std::string{field}, severity::error, std::move(problem)});
 }

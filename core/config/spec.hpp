@@ -82,6 +82,7 @@ class spec_base {
                                          return config::print(*static_cast<const M*>(value), rules);
                                        }};
 
+  void add_all(const schema& base, const accessor& to_base);
   /// An empty name declares the whole value.
   field_builder add_field(std::string_view name, std::string_view doc, accessor member,
                           const erased_codec& codec);
@@ -92,6 +93,9 @@ class spec_base {
  private:
   schema schema_;
 };
+
+template <class T>
+struct declared_schema;
 
 /// Declares how `T` is configured. Members give the fields' types, initializers their defaults.
 ///
@@ -112,6 +116,13 @@ class spec : public spec_base {
   template <class M, class Owner>
   field_builder value(M Owner::* member, std::string_view doc) {
     return field({}, member, doc);
+  }
+
+  /// Takes over the fields and conditions that a base class of `T` declares.
+  template <class Base>
+  void include() {
+    add_all(declared_schema<Base>::get(),
+            [](void* object) -> void* { return static_cast<Base*>(static_cast<T*>(object)); });
   }
 
   /// An error unless `holds(const T&)`.
@@ -164,6 +175,11 @@ const schema& schema_of() {
   }();
   return declared;
 }
+
+template <class T>
+struct declared_schema {
+  static const schema& get() { return schema_of<T>(); }
+};
 
 template <described M>
 struct codec<M> {

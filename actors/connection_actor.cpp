@@ -1,0 +1,178 @@
+#include "actors/connection_actor.hpp"
+
+#include "actors/protocol.hpp"
+#include "actors/reply.hpp"
+#include "actors/shard.hpp"
+#include "core/body_stream.hpp"
+#include "net/problem.hpp"
+#include "net/server_connection.hpp"
+
+namespace eddy::actors {
+namespace {
+
+/// Never sent. It stands for a caller who left, in metrics and the access log.
+constexpr unsigned hung_up_status = 499;
+
+class connection_actor final : public shard_actor {
+ public:
+  connection_actor(caf::actor_config& config, shard* home, std::shared_ptr<doorway> door,
+                   net::accepted_socket* socket)
+      : shard_actor{config, home}, door_{std::move(door)} {
+    http_.emplace(loop(), std::move(*socket), [this] { stop_waiting(hung_up_status); });
+    deadline_.emplace(loop(), [this] { check_deadline(); });
+  }
+
+  caf::behavior make_behavior() override {
+    serve();
+    return {[this](delivered& reply) { asked_.settle(reply); },
+            [this](wind_down) { http_->wind_down(); }, [this](give_up) { stop_waiting(503); },
+            [this](stop) { quit(); }};
+  }
+
+  void on_exit() override {
+    deadline_.reset();
+    http_.reset();
+    door_->open_connections.add(-1);
+    door_->connections.erase(handle());
+    door_.reset();
+  }
+
+ private:
+  const policy& rules() const { return *door_->current->settings->pipeline->rules; }
+
+  detached serve() {
+    try {
+      auto open = co_await secure();
+      while (open) {
+        open = co_await http_->await_request(rules().limits);
+        if (open) open = co_await serve_request();
+      }
+    } catch (const std::exception& thrown) {
+      log::write(log::level::error, "connection failed", {{"error", thrown.what()}});
+    }
+    co_await http_->close();
+    tell(handle(), stop{});
+  }
+
+  future<bool> secure() {
+    const auto certificate = door_->current->settings->certificate;
+    if (!certificate) co_return true;
+    const auto settings = certificate->current(loop());
+    const auto secured = co_await http_->start_tls(settings, rules().limits);
+    if (!secured) log::write(log::level::debug, secured.error().summary);
+    co_return secured.has_value();
+  }
+
+  future<bool> serve_request() {
+    auto request = co_await http_->read_request(rules());
+    const auto start = clock::now();
+    const auto place = door_->current;
+    const auto call = std::make_shared<exchange>();
+    call->rules = &rules();
+    call->from = eddy::sender::caller;
+    call->unfinished = place->unfinished.another();
+
+    site::destination found;
+    http_response response;
+    if (request) {
+      found = place->find(call->request.emplace(std::move(*request)));
+      if (auto own = answer_without_pipeline(found, *call)) {
+        response = std::move(*own);
+      } else {
+        response = co_await run_pipeline(*found.mounted, call);
+      }
+      if (found.mounted != nullptr) found.mounted->route->decorate(*call->request, response);
+    } else {
+      response = net::problem(request.error().status, request.error().detail, call->id);
+    }
+
+    auto& meters = found.mounted != nullptr ? found.mounted->meters : place->unrouted;
+    const auto status = response.status;
+    result<bool> more = false;
+    if (!hung_up_) {
+      auto responding = http_->respond(std::move(response));
+      more = co_await responding;
+    }
+    if (!more) {
+      meters.host().log(log::level::error, "response cut short", call.get(),
+                        {{"error", more.error().summary}});
+    }
+    if (found.service == nullptr) {
+      meters.count_answered(*call, hung_up_ ? hung_up_status : status, clock::now() - start);
+    }
+    co_return more.value_or(false);
+  }
+
+  future<http_response> run_pipeline(mounted_route& mounted, std::shared_ptr<exchange> call) {
+    const auto& route = *mounted.route;
+    const auto host = mounted.meters.host();
+    auto reading = http_->read_body(
+        *call->request, [self = call.get(), &route] { self->deadline = from_now(route.timeout); });
+    auto body = co_await reading;
+    if (body && (*body)->stream && route.screens_body()) {
+      body = co_await collect(*body, *call->rules);
+    }
+    if (!body) {
+      const auto kind = body.error().kind;
+      co_return failure_reply(kind == fault::timeout ? 408 : net::status_for(kind), body.error(),
+                              *call, host);
+    }
+    if (route.screens_body()) {
+      auto refusal = co_await compute(loop(), (*body)->bytes.size() > small_body_bytes,
+                                      [&] { return route.screen_body(*call, **body); });
+      if (refusal) co_return std::move(*refusal);
+    }
+
+    mounted.meters.count_received();
+    call->deadline = from_now(route.timeout);
+    call->inform = [this](unsigned status, const header_block& headers) {
+      http_->inform(status, headers);
+    };
+    delivery job{call};
+    job.messages.emplace_back(std::move(*body), metadata{call});
+    waiting_for_ = call.get();
+    cut_off_with_.reset();
+    deadline_->set(call->deadline);
+    auto asking = asked_.ask(handle(), mounted.entry, std::move(job));
+    auto ended = co_await asking;
+    deadline_->cancel();
+    waiting_for_ = nullptr;
+    call->inform = nullptr;
+
+    if (cut_off_with_) co_return failure_reply(*cut_off_with_, *ended.failure, *call, host);
+    auto replying = reply_to(std::move(ended), route, *call, host);
+    co_return co_await replying;
+  }
+
+  void check_deadline() {
+    if (clock::now() < waiting_for_->deadline.load()) return deadline_->set(waiting_for_->deadline);
+    stop_waiting(http_->waiting_for_caller() ? 408 : 504);
+  }
+
+  /// Answers without the pipeline's outcome, and tells the pipeline so.
+  void stop_waiting(unsigned status) {
+    hung_up_ |= status == hung_up_status;
+    if (waiting_for_ == nullptr) return;
+    cut_off_with_ = status;
+    waiting_for_->caller_gone.fire();
+    asked_.fail_all(status == 503 ? error{fault::unavailable, "shutdown_timeout passed"}
+                                  : error{fault::timeout, "the input's timeout passed"});
+  }
+
+  std::shared_ptr<doorway> door_;
+  std::optional<net::server_connection> http_;
+  std::optional<net::timer> deadline_;
+  correlator asked_;
+  exchange* waiting_for_ = nullptr;
+  std::optional<unsigned> cut_off_with_;
+  bool hung_up_ = false;
+};
+
+}  // namespace
+
+void spawn_connection(shard& home, std::shared_ptr<doorway> door, net::accepted_socket socket) {
+  door->open_connections.add();
+  door->connections.insert(home.spawn<connection_actor>(door, &socket));
+}
+
+}  // namespace eddy::actors

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "actors/site.hpp"
+#include "net/listener.hpp"
+
+namespace eddy::actors {
+
+/// Serves one caller's connection. Call it on `home`.
+///
+/// It sends each request to its route under a new correlation ID, and answers when the pipeline has
+/// acknowledged it or the deadline has passed. It is among the doorway's connections until it ends.
+void spawn_connection(shard& home, std::shared_ptr<doorway> door, net::accepted_socket socket);
+
+}  // namespace eddy::actors

@@ -1,0 +1,80 @@
+#include "actors/graph.hpp"
+
+#include <algorithm>
+
+#include "actors/output_actor.hpp"
+#include "actors/source_actor.hpp"
+#include "actors/stage_actor.hpp"
+#include "core/plugin/output.hpp"
+
+namespace eddy::actors {
+namespace {
+
+struct spawner {
+  runtime& shards;
+  const std::shared_ptr<const plugin::pipeline_context>& context;
+  const plugin::output_plan& dead_letter_plan;
+  const std::function<void()>& on_source_finished;
+  graph& made;
+  per_shard dead_letters;
+  std::size_t singles = 0;
+
+  placement on(std::size_t index) {
+    return {&shards[index], context, std::make_shared<tally::share>(made.opening.take())};
+  }
+
+  caf::actor keep(caf::actor spawned) { return made.all.emplace_back(std::move(spawned)); }
+
+  /// Spreads the components that exist once over the shards, from the last, as the first listens.
+  std::size_t shard_for_single() { return shards.size() - 1 - (singles++ % shards.size()); }
+
+  per_shard stages(const std::vector<plugin::processor_plan>& plans, per_shard next) {
+    for (auto plan = plans.rbegin(); plan != plans.rend(); ++plan) {
+      for (std::size_t i = 0; i < next.size(); ++i)
+        next[i] = keep(spawn_stage(on(i), *plan, next[i]));
+    }
+    return next;
+  }
+
+  per_shard output(const plugin::output_plan& plan) {
+    std::vector<per_shard> children;
+    for (const auto* child : plan.prototype->children()) children.push_back(output(*child));
+    const auto spawn_on = [&](std::size_t index) {
+      std::vector<caf::actor> nearby;
+      nearby.reserve(children.size());
+      for (const auto& child : children) nearby.push_back(child[index]);
+      return keep(spawn_output(on(index), plan, std::move(nearby)));
+    };
+    per_shard spawned;
+    if (plan.prototype->traits().once) spawned.assign(shards.size(), spawn_on(shard_for_single()));
+    while (spawned.size() < shards.size()) spawned.push_back(spawn_on(spawned.size()));
+    return stages(plan.processors, std::move(spawned));
+  }
+
+  void input(const plugin::input_plan& plan, per_shard next) {
+    next = stages(plan.processors, std::move(next));
+    if (auto route = std::dynamic_pointer_cast<const plugin::http_route>(plan.prototype)) {
+      made.routes.push_back({plan.id, std::move(route), std::move(next)});
+    } else if (dynamic_cast<const plugin::source*>(plan.prototype.get()) != nullptr) {
+      if (dead_letters.empty()) dead_letters = output(dead_letter_plan);
+      const auto index = shard_for_single();
+      made.sources.push_back(keep(spawn_source(
+          on(index), plan,
+          {next[index], dead_letters[index], &made.unfinished[index].count, on_source_finished})));
+    } else {
+      for (const auto* child : plan.prototype->children()) input(*child, next);
+    }
+  }
+};
+
+}  // namespace
+
+graph::graph(runtime& shards, const blueprint& plan,
+             const std::shared_ptr<const plugin::pipeline_context>& context,
+             const std::function<void()>& on_source_finished)
+    : unfinished(shards.size()) {
+  spawner spawn{shards, context, plan.dead_letters, on_source_finished, *this};
+  spawn.input(plan.input, spawn.stages(plan.processors, spawn.output(plan.output)));
+}
+
+}  // namespace eddy::actors

@@ -1,0 +1,57 @@
+#include "actors/output_actor.hpp"
+
+#include "actors/protocol.hpp"
+#include "actors/shard.hpp"
+#include "core/plugin/hosted_output.hpp"
+
+namespace eddy::actors {
+namespace {
+
+class output_actor final : public shard_actor, plugin::child_outputs {
+ public:
+  output_actor(caf::actor_config& config, shard* home, placement where, plugin::output_plan plan,
+               std::vector<caf::actor> children)
+      : shard_actor{config, home},
+        where_{std::move(where)},
+        plan_{std::move(plan)},
+        children_{std::move(children)} {}
+
+  caf::behavior make_behavior() override {
+    plugin::child_outputs& children = *this;
+    where_.open(plan_.id, [&] { output_.emplace(plan_, loop(), *where_.pipeline, children); });
+    return {[this](deliver& order) { run(std::move(order)); },
+            [this](delivered& reply) { asked_.settle(reply); }, [this](stop) { quit(); }};
+  }
+
+  void on_exit() override {
+    output_.reset();
+    children_.clear();
+  }
+
+ private:
+  detached run(deliver order) {
+    auto writing = output_->write(std::move(order.job));
+    auto ended = co_await writing;
+    answer(order.id, std::move(ended));
+  }
+
+  future<outcome> send(std::size_t child, delivery job) override {
+    return asked_.ask(handle(), children_.at(child), std::move(job));
+  }
+
+  placement where_;
+  plugin::output_plan plan_;
+  std::vector<caf::actor> children_;
+  correlator asked_;
+  std::optional<plugin::hosted_output> output_;
+};
+
+}  // namespace
+
+caf::actor spawn_output(placement where, plugin::output_plan plan,
+                        std::vector<caf::actor> children) {
+  auto* home = where.home;
+  return home->spawn<output_actor>(std::move(where), std::move(plan), std::move(children));
+}
+
+}  // namespace eddy::actors

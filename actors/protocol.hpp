@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include <caf/actor.hpp>
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/mailbox_element.hpp>
+
+#include "core/delivery.hpp"
+#include "core/future.hpp"
+
+/// All that actors say to each other.
+///
+/// Each `deliver` is answered by exactly one `delivered`, sent to the issuer of its correlation ID
+/// by whichever actor it ends at.
+namespace eddy::actors {
+
+/// An actor and its turn. Neither comes again, so a late answer cannot reach anyone else.
+struct correlation_id {
+  caf::actor issuer;
+  std::uint64_t turn = 0;
+};
+
+struct deliver {
+  correlation_id id;
+  delivery job;
+};
+
+struct delivered {
+  std::uint64_t turn = 0;
+  outcome ended;
+};
+
+/// Tells a source to begin reading.
+struct start_reading {};
+
+/// Tells a source or a connection to take no new work, and to finish what it has.
+struct wind_down {};
+
+/// Tells a connection to answer its caller now, because the process is about to end.
+struct give_up {};
+
+/// Ends an actor that has nothing left to do.
+struct stop {};
+
+}  // namespace eddy::actors
+
+// These never leave the process, so they need no serialisation.
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::deliver)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::delivered)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::start_reading)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::wind_down)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::give_up)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::stop)
+
+namespace eddy::actors {
+
+/// Safe from any thread.
+template <class Message>
+void tell(const caf::actor& receiver, Message said) {
+  receiver->enqueue(caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, std::move(said)),
+                    nullptr);
+}
+
+inline void answer(const correlation_id& id, outcome ended) {
+  tell(id.issuer, delivered{id.turn, std::move(ended)});
+}
+
+/// One actor's deliveries that are still unanswered.
+class correlator {
+ public:
+  future<outcome> ask(caf::actor self, const caf::actor& receiver, delivery job) {
+    const auto& waiting = pending_[++last_turn_];
+    tell(receiver, deliver{{std::move(self), last_turn_}, std::move(job)});
+    return waiting.get_future();
+  }
+
+  /// An answer that nobody waits for any more is dropped.
+  void settle(delivered& reply) {
+    if (auto waiting = pending_.extract(reply.turn)) waiting.mapped().set(std::move(reply.ended));
+  }
+
+  /// Stops waiting. The deliveries themselves go on.
+  void fail_all(const error& cause) {
+    for (const auto& [turn, waiting] : std::exchange(pending_, {})) {
+      waiting.set(outcome::failed(cause));
+    }
+  }
+
+ private:
+  std::uint64_t last_turn_ = 0;
+  std::unordered_map<std::uint64_t, promise<outcome>> pending_;
+};
+
+}  // namespace eddy::actors

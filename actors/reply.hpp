@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "actors/site.hpp"
+#include "core/delivery.hpp"
+#include "core/http_response.hpp"
+
+/// What a caller is told.
+namespace eddy::actors {
+
+/// The answer of a service endpoint, the router or the route's guards, if one of them has it.
+std::optional<http_response> answer_without_pipeline(const site::destination& found,
+                                                     const exchange& call);
+
+/// Success only if every output has the message.
+future<http_response> reply_to(outcome ended, const plugin::http_route& route, const exchange& call,
+                               const plugin::host& input);
+
+/// eddy's own error. The cause of a 5xx goes to the log in place of the caller.
+http_response failure_reply(unsigned status, const error& cause, const exchange& call,
+                            const plugin::host& input);
+
+}  // namespace eddy::actors

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "core/http_response.hpp"
+#include "core/plugin/host.hpp"
+
+namespace eddy::actors {
+
+/// Counts one route's requests on one shard, and writes their access log.
+class request_meters {
+ public:
+  request_meters(scheduler& loop, std::shared_ptr<const plugin::pipeline_context> pipeline,
+                 plugin::identity route, bool access_log);
+
+  plugin::host host() const { return {*loop_, *pipeline_, route_}; }
+
+  void count_received() const { received_.add(); }
+  void count_answered(const exchange& call, unsigned status, duration took);
+
+ private:
+  scheduler* loop_;
+  std::shared_ptr<const plugin::pipeline_context> pipeline_;
+  plugin::identity route_;
+  bool access_log_;
+  metrics::meter received_;
+  metrics::meter latency_;
+  std::map<unsigned, metrics::meter> by_status_;
+};
+
+}  // namespace eddy::actors

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include <caf/actor.hpp>
+
+#include "actors/front_desk.hpp"
+#include "actors/request_meters.hpp"
+#include "core/plugin/input.hpp"
+
+namespace eddy::actors {
+
+/// An HTTP input on one shard.
+struct mounted_route {
+  std::shared_ptr<const plugin::http_route> route;
+  /// The first actor that its requests go to.
+  caf::actor entry;
+  request_meters meters;
+};
+
+/// All that one address serves on one shard, for one version of the config.
+struct site {
+  struct destination {
+    const service_endpoint* service = nullptr;
+    /// With a path that matches, even if its verbs do not.
+    mounted_route* mounted = nullptr;
+    /// For a 405: the verbs that the path has. Empty when `mounted` takes the request.
+    std::string allowed_instead;
+  };
+
+  /// Also sets the request's path parameters.
+  destination find(http_request& request);
+
+  std::shared_ptr<const site_settings> settings;
+  /// The most specific first.
+  std::vector<mounted_route> routes;
+  request_meters unrouted;
+  /// Keeps the pipeline from stopping while requests can still reach it from here.
+  tally::share unfinished;
+};
+
+/// One listener's connections on one shard. They outlive the sites that a reload replaces.
+struct doorway {
+  std::shared_ptr<site> current;
+  std::unordered_set<caf::actor> connections;
+  metrics::meter open_connections;
+};
+
+}  // namespace eddy::actors

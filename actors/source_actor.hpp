@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+
+#include <caf/actor.hpp>
+
+#include "actors/placement.hpp"
+#include "core/plugin/plan.hpp"
+
+namespace eddy::actors {
+
+struct source_links {
+  caf::actor next;
+  /// Takes the messages that can never be delivered.
+  caf::actor dead_letters;
+  /// Counts what this source has read and not yet seen through.
+  tally* unfinished;
+  /// Called on its shard, once it has ended and all that it read is acknowledged.
+  std::function<void()> on_finished;
+};
+
+/// Hosts an input that eddy reads. It runs from `start_reading` until its end or `wind_down`, and
+/// reads no further ahead of the acknowledgements than a fixed window.
+caf::actor spawn_source(placement where, plugin::input_plan plan, source_links links);
+
+}  // namespace eddy::actors

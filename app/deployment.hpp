@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/front_desk.hpp"
+#include "actors/pipeline.hpp"
+#include "app/settings.hpp"
+
+namespace eddy::app {
+
+/// One version of the config, running.
+struct deployment {
+  /// The first reason that a component gave to abort. Safe from any thread.
+  class failure_note {
+   public:
+    void set(const std::string& reason) {
+      const std::lock_guard lock{mutex_};
+      if (!reason_) reason_ = reason;
+    }
+
+    std::optional<std::string> get() const {
+      const std::lock_guard lock{mutex_};
+      return reason_;
+    }
+
+   private:
+    mutable std::mutex mutex_;
+    std::optional<std::string> reason_;
+  };
+
+  settings config;
+  std::shared_ptr<failure_note> failure = std::make_shared<failure_note>();
+  std::vector<actors::site_settings> sites;
+  std::optional<actors::pipeline> pipeline;
+  bool input_ended = false;
+};
+
+}  // namespace eddy::app

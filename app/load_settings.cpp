@@ -1,0 +1,54 @@
+#include "app/load_settings.hpp"
+
+#include <algorithm>
+
+#include "app/sites.hpp"
+#include "plugins/builtin.hpp"
+
+namespace eddy::app {
+namespace {
+
+config::node entry(std::string key, std::vector<config::node> fields) {
+  return {.kind = config::node_kind::map, .children = std::move(fields), .key = std::move(key)};
+}
+
+config::node scalar(std::string key, std::string text) {
+  return {.kind = config::node_kind::scalar, .text = std::move(text), .key = std::move(key)};
+}
+
+template <class Plan>
+void default_to(std::optional<Plan>& component, std::string_view path, config::node written,
+                const config::context& top) {
+  auto ctx = top.child(path);
+  if (!component) config::read(entry("", {std::move(written)}), component, ctx);
+}
+
+}  // namespace
+
+std::optional<settings> load_settings(const std::string& path, const config::load_options& options,
+                                      const std::filesystem::path& data_dir,
+                                      config::diagnostics& problems) {
+  auto root = config::load_file(path, options, problems);
+  if (!root) return std::nullopt;
+  // Components may refer to resources that are written further down.
+  std::ranges::stable_partition(root->children,
+                                [](const auto& top) { return top.key.ends_with("_resources"); });
+
+  plugin::catalogue components{builtin_plugins()};
+  config::context ctx{problems, &components};
+  settings loaded;
+  if (!config::read(*root, loaded, ctx)) return std::nullopt;
+
+  if (loaded.name.empty()) loaded.name = std::filesystem::path{path}.stem();
+  default_to(loaded.input, "input", entry("stdin", {}), ctx);
+  default_to(loaded.output, "output", entry("stdout", {}), ctx);
+  default_to(
+      loaded.error_handling.dead_letter, "error_handling.dead_letter",
+      entry("file", {scalar("path", data_dir / "dead-letters.jsonl"), scalar("private", "true")}),
+      ctx);
+  check_routes(loaded, components, problems);
+  if (problems.has_errors()) return std::nullopt;
+  return loaded;
+}
+
+}  // namespace eddy::app

@@ -1,0 +1,152 @@
+#include "app/settings.hpp"
+
+#include <algorithm>
+
+#include "core/json.hpp"
+#include "net/address.hpp"
+#include "plugins/http/listen_settings.hpp"
+#include "plugins/support/log_levels.hpp"
+
+namespace eddy {
+
+void describe(config::spec<limits>& spec) {
+  constexpr duration shortest = std::chrono::milliseconds{1};
+  constexpr std::size_t gibibyte = std::size_t{1} << 30U;
+  spec.field("max_header_bytes", &limits::max_header_bytes,
+             "A request's line and headers (414 or 431), and a response's (502).")
+      .bytes()
+      .min(256)
+      .max(1U << 20U);
+  spec.field("max_body_bytes", &limits::max_body_bytes,
+             "A body in memory, also after decompression (413). One that streams has no limit.")
+      .bytes()
+      .min(1)
+      .max(gibibyte);
+  spec.field("max_buffered_bytes", &limits::max_buffered_bytes,
+             "All bodies in memory together (503). A streamed upload counts as 256KiB.")
+      .bytes()
+      .min(1);
+  spec.field("max_parts", &limits::max_parts, "The parts of a multipart body (413).").min(1);
+  spec.field("max_json_depth", &limits::max_json_depth, "Nested arrays and objects (400).")
+      .min(1)
+      .max(json::depth_ceiling);
+  spec.field("max_mapping_depth", &limits::max_mapping_depth, "Maps applied within maps (500).")
+      .min(1);
+  spec.field("max_mapping_steps", &limits::max_mapping_steps, "The work of one mapping (500).")
+      .min(1);
+  spec.field("max_value_bytes", &limits::max_value_bytes, "A value that a mapping builds (500).")
+      .bytes()
+      .min(1)
+      .max(gibibyte);
+  spec.field("header_timeout", &limits::header_timeout,
+             "For a TLS handshake, and for a request's header to arrive (408).")
+      .min(shortest);
+  spec.field("idle_timeout", &limits::idle_timeout,
+             "Between requests, and for a small body to arrive (408) or be taken.")
+      .min(shortest);
+  spec.field("stream_timeout", &limits::stream_timeout, "Silence in a stream or a tunnel.")
+      .min(shortest);
+}
+
+namespace app {
+namespace {
+
+void collect_routes(const plugin::input_plan& plan, std::vector<const plugin::input_plan*>& found) {
+  if (plugin::as_route(plan) != nullptr && std::ranges::find(found, &plan) == found.end()) {
+    found.push_back(&plan);
+  }
+  for (const auto* child : plan.prototype->children()) collect_routes(*child, found);
+}
+
+}  // namespace
+
+void http_settings::describe(config::spec<http_settings>& spec) {
+  using self = http_settings;
+  spec.field("enabled", &self::enabled, "Serves `/ping`, `/ready`, `/version` and `/metrics`.");
+  spec.include<plugin::listen_settings>();
+  spec.field("root_path", &self::root_path, "A prefix under which all is served a second time.");
+  spec.field("debug_endpoints", &self::debug_endpoints, "Must be false.");
+  spec.unsupported({"basic_auth", "cors"});
+  spec.require("address", "expected host:port, as in 127.0.0.1:4195",
+               [](const self& s) { return !s.enabled || !s.address.empty(); });
+  spec.require("debug_endpoints", "eddy has no debug endpoints; leave it false",
+               [](const self& s) { return !s.debug_endpoints; });
+}
+
+void metrics_settings::describe(config::spec<metrics_settings>& spec) {
+  using self = metrics_settings;
+  spec.field("address", &self::address, "Serves `/metrics` here, and not on `http.address`.");
+  spec.field("prometheus", &self::prometheus, "`{}`: the default, and the only format.");
+  spec.field("none", &self::none, "`{}`: serves no metrics.");
+  spec.unsupported({"aws_cloudwatch", "influxdb", "json_api", "logger", "mapping", "statsd"});
+  spec.require("address", "expected host:port, as in 127.0.0.1:9090", [](const self& s) {
+    return s.address.empty() || net::parse_host_port(s.address).has_value();
+  });
+}
+
+void logger_settings::describe(config::spec<logger_settings>& spec) {
+  using self = logger_settings;
+  spec.field("level", &self::threshold, "OFF, FATAL, ERROR, WARN, INFO, DEBUG or TRACE.");
+  spec.field("format", &self::style, "Logs go to standard error.")
+      .options({{"logfmt", log::format::logfmt}, {"json", log::format::json}});
+  spec.field("add_timestamp", &self::add_timestamp, "Starts each line with the time.");
+  spec.field("level_name", &self::level_name, "The level's key.");
+  spec.field("timestamp_name", &self::timestamp_name, "The time's key.");
+  spec.field("message_name", &self::message_name, "The text's key.");
+  spec.field("static_fields", &self::static_fields, "Keys for every line.");
+  spec.field("access_log", &self::access_log, "Adds a line of JSON for each request.");
+  spec.unsupported({"file"});
+}
+
+void error_handling_settings::describe(config::spec<error_handling_settings>& spec) {
+  using self = error_handling_settings;
+  spec.field("strategy", &self::strategy,
+             "With `none`, outputs and responses accept a message that a processor failed on.")
+      .options({"reject", "none"});
+  spec.field("dead_letter", &self::dead_letter,
+             "Takes what can never be delivered, where no caller waits. Unset, it is "
+             "`dead-letters.jsonl` in the data directory.");
+  spec.unsupported({"log"});
+}
+
+void pipeline_settings::describe(config::spec<pipeline_settings>& spec) {
+  using self = pipeline_settings;
+  spec.field("processors", &self::processors, "They run in turn on every message.");
+  spec.field("threads", &self::threads, "Not needed: use `--threads`.");
+  spec.warn("threads",
+            "has no effect: --threads sets the shards, and an input's order is always kept",
+            [](const self& s) { return s.threads <= 0; });
+}
+
+void settings::describe(config::spec<settings>& spec) {
+  using self = settings;
+  spec.summary("The top level of a config file.");
+  spec.field("name", &self::name, "The pipeline's name. Unset, it is the file's stem.");
+  spec.field("input", &self::input, "Unset, it is `stdin`.");
+  spec.field("pipeline", &self::pipeline, "What happens between the input and the output.");
+  spec.field("output", &self::output, "Unset, it is `stdout`.");
+  spec.field("rate_limit_resources", &self::rate_limit_resources,
+             "Rate limits, each with a label.");
+  spec.field("error_handling", &self::error_handling, "What becomes of messages that fail.");
+  spec.field("http", &self::http, "The shared listener.");
+  spec.field("metrics", &self::metrics, "See [operations](operations.md#metrics).");
+  spec.field("logger", &self::logger, "See [operations](operations.md#logs).");
+  spec.field("limits", &self::limits, "Bounds on input, with the status of a refusal.");
+  spec.field("credential_names", &self::credential_names,
+             "More headers and query keys to keep from archives and logs.");
+  spec.field("drain_delay", &self::drain_delay,
+             "After SIGTERM, how long to go on serving while `/ready` fails.");
+  spec.field("shutdown_timeout", &self::shutdown_timeout, "How long accepted work may then take.");
+  spec.field("shutdown_delay", &self::shutdown_delay, "How long to stay up after the input ends.");
+  spec.unsupported({"buffer", "cache_resources", "input_resources", "output_resources",
+                    "processor_resources", "tests", "tracer"});
+}
+
+std::vector<const plugin::input_plan*> settings::routes() const {
+  std::vector<const plugin::input_plan*> found;
+  if (input) collect_routes(*input, found);
+  return found;
+}
+
+}  // namespace app
+}  // namespace eddy

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/config/spec.hpp"
+#include "core/plugin/input.hpp"
+#include "core/plugin/plan.hpp"
+
+namespace eddy::app {
+
+struct http_settings : plugin::listen_settings {
+  http_settings() { address = "0.0.0.0:4195"; }
+
+  bool enabled = true;
+  std::string root_path = "/bento";
+  bool debug_endpoints = false;
+
+  static void describe(config::spec<http_settings>& spec);
+};
+
+struct no_fields {
+  static void describe(config::spec<no_fields>& /*spec*/) {}
+};
+
+struct metrics_settings {
+  std::string address;
+  std::optional<no_fields> prometheus;
+  std::optional<no_fields> none;
+
+  static void describe(config::spec<metrics_settings>& spec);
+};
+
+struct logger_settings : log::settings {
+  bool access_log = false;
+
+  static void describe(config::spec<logger_settings>& spec);
+};
+
+struct error_handling_settings {
+  std::string strategy = "reject";
+  std::optional<plugin::output_plan> dead_letter;
+
+  static void describe(config::spec<error_handling_settings>& spec);
+};
+
+struct pipeline_settings {
+  std::vector<plugin::processor_plan> processors;
+  int threads = -1;
+
+  static void describe(config::spec<pipeline_settings>& spec);
+};
+
+/// A whole config file.
+struct settings {
+  std::string name;
+  std::vector<plugin::rate_limit_plan> rate_limit_resources;
+  std::optional<plugin::input_plan> input;
+  pipeline_settings pipeline;
+  std::optional<plugin::output_plan> output;
+  error_handling_settings error_handling;
+  http_settings http;
+  metrics_settings metrics;
+  logger_settings logger;
+  eddy::limits limits;
+  std::vector<std::string> credential_names;
+  duration drain_delay{};
+  duration shutdown_delay{};
+  duration shutdown_timeout = std::chrono::seconds{20};
+
+  static void describe(config::spec<settings>& spec);
+
+  /// Each HTTP input, once.
+  std::vector<const plugin::input_plan*> routes() const;
+};
+
+}  // namespace eddy::app

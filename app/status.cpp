@@ -1,0 +1,67 @@
+#include "app/status.hpp"
+
+#include "core/json.hpp"
+#include "net/problem.hpp"
+
+namespace eddy::app {
+namespace {
+
+using metrics::kind;
+constexpr metrics::family generation{"eddy_config_generation", kind::gauge,
+                                     "1 at start, and one more for each reload that took effect."};
+constexpr metrics::family failed_reloads{"eddy_config_reload_failures_total", kind::counter,
+                                         "Reloads that left the earlier config serving."};
+constexpr metrics::family buffered{"eddy_buffered_bytes", kind::gauge,
+                                   "What counts against limits.max_buffered_bytes."};
+
+http_response text(std::string body, std::string_view type = "text/plain; charset=utf-8") {
+  http_response response{200, {}, make_payload(policy::defaults(), std::move(body))};
+  response.headers.add_trusted("Content-Type", type);
+  return response;
+}
+
+}  // namespace
+
+status::status()
+    : generation_meter_{meters_->add(generation, {})},
+      failed_reloads_{meters_->add(failed_reloads, {})} {}
+
+service_endpoints status::endpoints(const deployment& served) {
+  const auto ready = [this, &served](const exchange& call) {
+    if (draining_ || served.pipeline->refusal()) return net::problem(503, {}, call.id);
+    return text("OK");
+  };
+  const auto scrape = [this](const exchange& call) {
+    const std::lock_guard one_at_a_time{mutex_};
+    const auto in_memory = meters_->add(buffered, {});
+    in_memory.set(static_cast<std::int64_t>(call.rules->buffered.used()));
+    return text(meters_->render(), "text/plain; version=0.0.4; charset=utf-8");
+  };
+  return {.ping = [](const exchange&) { return text("pong"); },
+          .ready = ready,
+          .version = [this](const exchange&) { return version(); },
+          .metrics = scrape};
+}
+
+void status::note_deployed() {
+  const std::lock_guard lock{mutex_};
+  generation_meter_.set(++generation_);
+  reload_error_.clear();
+}
+
+void status::note_reload_failed(std::string summary) {
+  failed_reloads_.add();
+  const std::lock_guard lock{mutex_};
+  reload_error_ = std::move(summary);
+}
+
+http_response status::version() {
+  const std::lock_guard lock{mutex_};
+  const value body{
+      value::object{{"version", EDDY_VERSION},
+                    {"config_generation", generation_},
+                    {"last_reload_error", reload_error_.empty() ? value{} : value{reload_error_}}}};
+  return text(json::write(body), "application/json");
+}
+
+}  // namespace eddy::app

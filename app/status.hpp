@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "app/deployment.hpp"
+#include "app/sites.hpp"
+#include "core/metrics.hpp"
+
+namespace eddy::app {
+
+/// What the service endpoints tell of the process. They read it from any shard.
+class status {
+ public:
+  status();
+
+  /// For one deployment, which must outlive the sites that serve them.
+  service_endpoints endpoints(const deployment& served);
+
+  const std::shared_ptr<metrics::registry>& meters() const { return meters_; }
+
+  void note_draining() { draining_ = true; }
+  void note_deployed();
+  /// Anyone may read `summary`, so it must not quote the config.
+  void note_reload_failed(std::string summary);
+
+ private:
+  http_response version();
+
+  std::shared_ptr<metrics::registry> meters_ = std::make_shared<metrics::registry>();
+  metrics::meter generation_meter_;
+  metrics::meter failed_reloads_;
+  std::atomic<bool> draining_ = false;
+  std::mutex mutex_;
+  unsigned generation_ = 0;
+  std::string reload_error_;
+};
+
+}  // namespace eddy::app

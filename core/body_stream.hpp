@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "core/error.hpp"
+#include "core/future.hpp"
+#include "core/payload.hpp"
+
+namespace eddy {
+
+/// A body that is still arriving. It is read once, on the shard that made it, and arrives no faster
+/// than it is read.
+class body_stream {
+ public:
+  body_stream() = default;
+  body_stream(const body_stream&) = delete;
+  body_stream& operator=(const body_stream&) = delete;
+  virtual ~body_stream() = default;
+
+  /// The whole length, if the sender declared it.
+  virtual std::optional<std::uint64_t> length() const = 0;
+
+  /// The next piece, valid until the next read. An empty one is the end; a body that was cut short
+  /// ends with an error instead.
+  virtual future<result<std::string_view>> read() = 0;
+
+  /// Whether nothing has been read, so that the body can still go somewhere else.
+  virtual bool untouched() const = 0;
+
+  /// Makes the read in progress, and any later one, fail.
+  virtual void abort() = 0;
+};
+
+/// Reads all of a streamed body into memory, within the limits.
+future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
+                                                       const policy& rules);
+
+}  // namespace eddy

@@ -1,0 +1,30 @@
+#include "core/dead_letter.hpp"
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+
+namespace eddy {
+
+message dead_letter(const message& undeliverable, const error& cause, std::string_view pipeline) {
+  constexpr int format_version = 1;
+  value::object keys;
+  for (const auto& entry : undeliverable.meta.entries()) {
+    if (!entry.credential) keys.emplace_back(entry.key, entry.content);
+  }
+  value record{value::object{{"version", format_version},
+                             {"time", log::time_now()},
+                             {"request_id", undeliverable.meta.origin()->id.text()},
+                             {"pipeline", pipeline},
+                             {"error", cause.reason()},
+                             {"metadata", std::move(keys)}}};
+  if (const auto& bytes = undeliverable.body()->bytes; is_utf8(bytes)) {
+    record.set("body", bytes);
+  } else {
+    record.set("body_base64", value::bytes(bytes));
+  }
+  message letter{"", undeliverable.meta};
+  letter.set_json(std::move(record));
+  return letter;
+}
+
+}  // namespace eddy

@@ -1,0 +1,146 @@
+#include "core/metadata.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/text.hpp"
+
+namespace eddy {
+namespace {
+
+auto lower_bound(std::vector<meta_entry>& entries, std::string_view key) {
+  return std::ranges::lower_bound(entries, key, std::less<>{}, &meta_entry::key);
+}
+
+const meta_entry* find_in(std::vector<meta_entry>& entries, std::string_view key) {
+  const auto found = lower_bound(entries, key);
+  return found != entries.end() && found->key == key ? &*found : nullptr;
+}
+
+void put(std::vector<meta_entry>& entries, meta_entry entry) {
+  const auto place = lower_bound(entries, entry.key);
+  if (place != entries.end() && place->key == entry.key) {
+    *place = std::move(entry);
+  } else {
+    entries.insert(place, std::move(entry));
+  }
+}
+
+/// Keys that pipelines rely on, which a caller must not be able to forge.
+bool is_reserved(std::string_view key) {
+  const auto starts_with = [key](std::string_view prefix) {
+    return equal_ignoring_case(key.substr(0, prefix.size()), prefix);
+  };
+  return starts_with("http_server_") || starts_with("kafka_") || starts_with("eddy_") ||
+         equal_ignoring_case(key, "http_status_code");
+}
+
+/// Appends a request's keys, those that take precedence first.
+void append_request(std::vector<meta_entry>& entries, const http_request& request,
+                    const credential_names& credentials) {
+  const auto builtin = [&](const char* key, std::string_view text) {
+    entries.push_back({key, text, meta_source::builtin, credentials.listed(key)});
+  };
+  const auto from_caller = [&](std::string key, std::string_view text, meta_source source) {
+    if (is_reserved(key)) return;
+    const bool credential = source == meta_source::cookie || credentials.contains(key);
+    entries.push_back({std::move(key), text, source, credential});
+  };
+  constexpr std::size_t usual_count = 16;
+  entries.reserve(entries.size() + usual_count);
+
+  builtin("http_server_remote_ip", request.remote_ip);
+  builtin("http_server_request_path", request.path);
+  builtin("http_server_user_agent", request.headers.find("User-Agent").value_or(""));
+  builtin("http_server_verb", request.method);
+  if (const auto& tls = request.tls) {
+    builtin("http_server_tls_cipher_suite", tls->cipher_suite);
+    builtin("http_server_tls_version", tls->version);
+    if (!tls->subject.empty()) builtin("http_server_tls_subject", tls->subject);
+  }
+  for (const auto& [key, text] : request.path_params) from_caller(key, text, meta_source::path);
+  for (const auto& field : request.headers) {
+    auto key = canonical_header_name(field.name);
+    if (key == "Host" || key == "Transfer-Encoding") continue;
+    from_caller(std::move(key), field.value, meta_source::header);
+  }
+  for (const auto& [key, text] : request.query_params()) from_caller(key, text, meta_source::query);
+  for (const auto& [key, text] : request.cookies()) from_caller(key, text, meta_source::cookie);
+}
+
+}  // namespace
+
+metadata::metadata(std::shared_ptr<const exchange> origin)
+    : origin_{std::move(origin)}, request_unread_{origin_ && origin_->request} {}
+
+std::vector<meta_entry>& metadata::expanded() const {
+  if (std::exchange(request_unread_, false)) {
+    append_request(entries_, *origin_->request, rules().credentials);
+    std::ranges::stable_sort(entries_, {}, &meta_entry::key);
+    const auto outranked = std::ranges::unique(entries_, {}, &meta_entry::key);
+    entries_.erase(outranked.begin(), outranked.end());
+  }
+  return entries_;
+}
+
+const value* metadata::find(std::string_view key) const {
+  const auto* found = entry(key);
+  return found != nullptr ? &found->content : nullptr;
+}
+
+const meta_entry* metadata::entry(std::string_view key) const { return find_in(expanded(), key); }
+
+std::span<const meta_entry> metadata::entries() const { return expanded(); }
+
+// Neither of these needs the request's keys: what is already here outranks them.
+void metadata::set(std::string key, value content) {
+  edited_ = true;
+  put(entries_, {std::move(key), std::move(content)});
+}
+
+void metadata::adopt(std::string key, value content, meta_source source) {
+  const bool outside = source != meta_source::builtin;
+  if (outside && is_reserved(key)) return;
+  const bool credential = outside && rules().credentials.contains(key);
+  put(entries_, {std::move(key), std::move(content), source, credential});
+}
+
+void metadata::erase(std::string_view key) {
+  edited_ = true;
+  std::erase_if(expanded(), [key](const meta_entry& one) {
+    return one.source == meta_source::header ? equal_ignoring_case(one.key, key) : one.key == key;
+  });
+}
+
+void metadata::replace(std::vector<std::pair<std::string, value>> next) {
+  // For each text that must not spread: whether it is a credential, and where it came from.
+  std::unordered_map<std::string_view, const meta_entry*> guarded;
+  for (const auto& old : expanded()) {
+    if (old.content.text().empty()) continue;
+    if (old.credential) guarded[old.content.text()] = &old;
+    if (!old.may_be_header()) guarded.try_emplace(old.content.text(), &old);
+  }
+
+  std::vector<meta_entry> replaced;
+  replaced.reserve(next.size());
+  for (auto& [key, content] : next) {
+    meta_entry entry{std::move(key), std::move(content)};
+    const auto* earlier = find_in(entries_, entry.key);
+    const bool untouched = earlier != nullptr && earlier->content == entry.content;
+    if (const auto moved = guarded.find(entry.content.text());
+        !untouched && moved != guarded.end()) {
+      earlier = moved->second;
+    }
+    if (earlier != nullptr && (earlier->credential || earlier->content == entry.content)) {
+      entry.source = earlier->source;
+      entry.credential = earlier->credential;
+    }
+    if (!untouched && rules().credentials.contains(entry.key)) entry.credential = true;
+    replaced.push_back(std::move(entry));
+  }
+  std::ranges::sort(replaced, {}, &meta_entry::key);
+  entries_ = std::move(replaced);
+  edited_ = true;
+}
+
+}  // namespace eddy

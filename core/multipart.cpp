@@ -1,0 +1,190 @@
+#include "core/multipart.hpp"
+
+#include <cstring>
+#include <random>
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+
+namespace eddy::multipart {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+constexpr std::string_view name_key = "http_server_part_name";
+constexpr std::string_view filename_key = "http_server_part_filename";
+constexpr std::string_view type_key = "http_server_part_content_type";
+
+tl::unexpected<error> malformed(std::string_view why) {
+  return fail(fault::invalid, fmt::format("the multipart body is malformed: {}", why));
+}
+
+/// A parameter of a header value such as `form-data; name="a"`.
+std::optional<std::string> parameter(std::string_view header, std::string_view wanted) {
+  for (auto at = header.find(';'); at != npos; at = header.find(';', at)) {
+    const auto equals = header.find_first_of("=;", at + 1);
+    if (equals == npos) break;
+    const auto name = trim(header.substr(at + 1, equals - at - 1));
+    at = equals;
+    if (header[equals] == ';') continue;
+    std::string content;
+    if (header.substr(++at).starts_with('"')) {
+      for (++at; at < header.size() && header[at] != '"'; ++at) {
+        const auto pair = header.substr(at, 2);
+        if (pair == R"(\")" || pair == R"(\\)") ++at;
+        content += header[at];
+      }
+    } else {
+      content = trim(header.substr(at, header.find(';', at) - at));
+    }
+    if (equal_ignoring_case(name, wanted)) return content;
+  }
+  return std::nullopt;
+}
+
+std::string quoted(std::string_view text) {
+  std::string out = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') out += '\\';
+    out += c;
+  }
+  return out += '"';
+}
+
+/// Unlike `find`, linear in the worst case.
+std::size_t search(std::string_view text, std::string_view needle, std::size_t from) {
+  const auto* found = static_cast<const char*>(
+      ::memmem(text.data() + from, text.size() - from, needle.data(), needle.size()));
+  return found == nullptr ? npos : static_cast<std::size_t>(found - text.data());
+}
+
+/// Removes a line from `rest` and returns it without its ending. Hand-made bodies use a bare LF.
+std::string_view take_line(std::string_view& rest) {
+  auto line = rest.substr(0, rest.find('\n'));
+  rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+struct delimiter {
+  std::size_t start;
+  std::size_t end;
+  bool last;
+};
+
+/// The next line that holds `marker` alone. Text that merely starts like it is content.
+std::optional<delimiter> find_delimiter(std::string_view body, std::string_view marker,
+                                        std::size_t from) {
+  for (auto at = search(body, marker, from); at != npos; at = search(body, marker, at + 1)) {
+    if (at != 0 && body[at - 1] != '\n') continue;
+    auto rest = body.substr(at + marker.size());
+    const auto tail = trim(take_line(rest));
+    if (tail.empty() || tail == "--") return delimiter{at, body.size() - rest.size(), tail == "--"};
+  }
+  return std::nullopt;
+}
+
+result<message> read_part(std::string_view text, const message& whole) {
+  header_block headers;
+  for (auto line = take_line(text); !line.empty(); line = take_line(text)) {
+    const auto colon = line.find(':');
+    if (colon == npos) return malformed("a part has a header line without a colon");
+    headers.add(line.substr(0, colon), trim(line.substr(colon + 1)));
+  }
+  const auto type = headers.find("Content-Type").value_or("");
+  payload_builder body{whole.meta.rules()};
+  body.describe(headers);
+  if (auto kept = body.append(text); !kept) return fail(kept.error());
+
+  message part = whole;
+  part.set_body(body.finish());
+  const auto disposition = headers.find("Content-Disposition").value_or("");
+  const auto remember = [&](std::string_view key, std::string_view content) {
+    part.meta.adopt(std::string{key}, content, meta_source::builtin);
+  };
+  remember(name_key, parameter(disposition, "name").value_or(""));
+  if (const auto filename = parameter(disposition, "filename")) remember(filename_key, *filename);
+  if (!type.empty()) remember(type_key, type);
+  part.is_part = true;
+  return part;
+}
+
+header_block part_headers(const message& part) {
+  header_block headers;
+  if (const auto* name = part.meta.find(name_key); name != nullptr && !name->text().empty()) {
+    auto disposition = "form-data; name=" + quoted(name->text());
+    if (const auto* filename = part.meta.find(filename_key)) {
+      disposition += "; filename=" + quoted(filename->text());
+    }
+    headers.add("Content-Disposition", disposition);
+  }
+  // A form field has no type, and would turn into a file with one.
+  if (const auto& type = part.body()->content_type; !type.empty()) {
+    headers.add("Content-Type", type);
+  } else if (const auto* sent_as = part.meta.find(type_key)) {
+    headers.add("Content-Type", sent_as->text());
+  } else if (!part.is_part) {
+    headers.add("Content-Type", "application/octet-stream");
+  }
+  return headers;
+}
+
+}  // namespace
+
+bool is_unsplit(const message& candidate) {
+  constexpr std::string_view prefix = "multipart/";
+  return !candidate.is_part &&
+         equal_ignoring_case(candidate.content_type().substr(0, prefix.size()), prefix);
+}
+
+result<batch> split(const message& whole) {
+  const auto boundary = parameter(whole.content_type(), "boundary").value_or("");
+  constexpr std::size_t longest_boundary = 200;
+  if (boundary.empty() || boundary.size() > longest_boundary) {
+    return malformed("its Content-Type has no usable boundary");
+  }
+  const auto body = whole.content();
+  if (!body) return fail(body.error());
+
+  const auto marker = "--" + boundary;
+  const auto max_parts = whole.meta.rules().limits.max_parts;
+  auto before = find_delimiter(*body, marker, 0);
+  if (!before) return malformed("its boundary never appears");
+  batch parts;
+  while (!before->last) {
+    const auto after = find_delimiter(*body, marker, before->end);
+    if (!after) return malformed("it ends before its closing boundary");
+    if (parts.size() == max_parts) {
+      return fail(fault::too_large,
+                  fmt::format("the body has more parts than limits.max_parts ({})", max_parts));
+    }
+    auto text = body->substr(before->end, after->start - before->end);
+    const bool crlf = body->substr(0, before->end).ends_with("\r\n");
+    if (text.ends_with('\n')) text.remove_suffix(crlf && text.ends_with("\r\n") ? 2 : 1);
+    auto part = read_part(text, whole);
+    if (!part) return fail(part.error());
+    parts.push_back(std::move(*part));
+    before = after;
+  }
+  if (parts.empty()) return malformed("it has no parts");
+  return parts;
+}
+
+result<std::shared_ptr<const payload>> join(const batch& parts) {
+  // Nobody who wrote a part can have known this boundary.
+  thread_local std::random_device entropy;
+  std::uniform_int_distribution<std::uint64_t> any;
+  const auto boundary = fmt::format("{:016x}{:016x}", any(entropy), any(entropy));
+  std::string body;
+  for (const auto& part : parts) {
+    const auto content = part.content();
+    if (!content) return fail(content.error());
+    body += fmt::format("--{}\r\n{}\r\n", boundary, part_headers(part).wire());
+    body.append(*content).append("\r\n");
+  }
+  body += fmt::format("--{}--\r\n", boundary);
+  return make_payload(parts.front().meta.rules(), std::move(body),
+                      "multipart/form-data; boundary=" + boundary);
+}
+
+}  // namespace eddy::multipart

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "core/error.hpp"
+#include "core/message.hpp"
+
+/// MIME multipart bodies (RFC 2046 and 7578), which are batches on the wire.
+namespace eddy::multipart {
+
+/// Whether a message is a multipart body, and not one of its parts.
+bool is_unsplit(const message& candidate);
+
+/// One message a part, each with the metadata of `whole` and the part's name, file name and type.
+result<batch> split(const message& whole);
+
+/// One body for all `parts`. Those that came from `split` keep their names.
+result<std::shared_ptr<const payload>> join(const batch& parts);
+
+}  // namespace eddy::multipart

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "core/config/spec.hpp"
+#include "core/plugin/plan.hpp"
+
+namespace eddy::plugin {
+
+template <class T>
+using spec = config::spec<T>;
+
+template <class Kind>
+struct registration {
+  const config::schema* declared;
+  /// A prototype, or null after reporting what is wrong with `source`.
+  std::shared_ptr<const Kind> (*read)(const config::node& source, config::context& ctx);
+  std::unique_ptr<Kind> (*copy)(const Kind& prototype);
+};
+
+/// Every plugin that this program knows, by kind and name.
+class registry {
+ public:
+  template <class Plugin>
+  void add() {
+    using kind = typename Plugin::kind;
+    const auto read = [](const config::node& source,
+                         config::context& ctx) -> std::shared_ptr<const kind> {
+      auto prototype = std::make_shared<Plugin>();
+      return config::read(source, *prototype, ctx) ? prototype : nullptr;
+    };
+    const auto copy = [](const kind& prototype) -> std::unique_ptr<kind> {
+      return std::make_unique<Plugin>(static_cast<const Plugin&>(prototype));
+    };
+    std::get<list<kind>>(lists_).push_back({&config::schema_of<Plugin>(), read, copy});
+  }
+
+  template <class Kind>
+  const std::vector<registration<Kind>>& all() const {
+    return std::get<list<Kind>>(lists_);
+  }
+
+ private:
+  template <class Kind>
+  using list = std::vector<registration<Kind>>;
+
+  std::tuple<list<input>, list<processor>, list<output>, list<rate_limit>> lists_;
+};
+
+/// The components that one config may use, and those that it has used so far.
+class catalogue {
+ public:
+  explicit catalogue(const registry& known) : plugins{&known} {}
+
+  const registry* plugins;
+  std::map<std::string, config::position> labels;
+  /// By label. Resources are read before whatever refers to them.
+  std::map<std::string, std::shared_ptr<const rate_limit>> rate_limits;
+  /// Where the component at each path was written, for checks that span several.
+  std::map<std::string, config::position> places;
+};
+
+}  // namespace eddy::plugin

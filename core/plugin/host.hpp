@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/exchange.hpp"
+#include "core/log.hpp"
+#include "core/metrics.hpp"
+#include "core/scheduler.hpp"
+
+namespace eddy::plugin {
+
+/// Which component this is, in the config's own words.
+struct identity {
+  std::string type;
+  std::string label;
+  std::string path;  ///< As in "output.broker.outputs.0".
+
+  const std::string& name() const { return label.empty() ? path : label; }
+};
+
+/// The running pipeline, the same for all its components.
+struct pipeline_context {
+  std::string name;
+  std::filesystem::path data_dir;
+  const policy* rules = &policy::defaults();
+  std::shared_ptr<metrics::registry> meters = std::make_shared<metrics::registry>();
+  /// Ends the pipeline as a failure, when nothing more can be delivered. Safe from any thread.
+  std::function<void(const std::string& reason)> abort;
+};
+
+/// Where one copy of a component runs. It outlives that copy.
+struct host {
+  scheduler& loop;
+  const pipeline_context& pipeline;
+  const identity& self;
+
+  /// Logs with this component's path and label, and the request ID of `about`.
+  void log(log::level severity, std::string_view text, const exchange* about = nullptr,
+           named_values fields = {}) const;
+
+  /// This copy's part of a series that is labelled with the component.
+  metrics::meter meter(const metrics::family& family, named_values labels = {}) const;
+};
+
+}  // namespace eddy::plugin

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/delivery.hpp"
+#include "core/future.hpp"
+#include "core/http_response.hpp"
+#include "core/path_pattern.hpp"
+#include "core/plugin/host.hpp"
+#include "core/plugin/plan.hpp"
+
+namespace eddy::plugin {
+
+inline constexpr metrics::family input_received{"input_received", metrics::kind::counter,
+                                                "Messages that entered the pipeline."};
+
+/// A `source`, an `http_route`, or a group of other inputs.
+class input {
+ public:
+  using kind = input;
+  static constexpr std::string_view kind_name = "input";
+
+  virtual ~input() = default;
+
+  /// A plan that appears twice runs twice.
+  virtual std::vector<const input_plan*> children() const { return {}; }
+};
+
+/// An input that eddy reads at its own pace. It runs once, and its order is kept.
+class source : public input {
+ public:
+  bool replays_failures = true;
+  static constexpr const char* replays_failures_doc =
+      "Retries a temporary failure until it succeeds. If false, it goes to the dead letters.";
+
+  virtual void open(const host& /*here*/) {}
+
+  /// The next messages, at least one, made with `keys` as their metadata, or nothing at the end.
+  virtual future<std::optional<batch>> read(metadata keys, const host& here) = 0;
+
+  /// Asks for the end to come soon. What was already taken from outside is still handed over.
+  virtual void stop() = 0;
+};
+
+/// Where and how to accept connections.
+struct listen_settings {
+  std::string address;
+  std::string cert_file;
+  std::string key_file;
+  std::string client_ca_file;
+
+  bool operator==(const listen_settings&) const = default;
+};
+
+/// An input that callers reach over HTTP. Connections on all shards share the prototype.
+///
+/// With an empty address it is served on that of the top-level `http`.
+class http_route : public input, public listen_settings {
+ public:
+  path_pattern path{"/post"};
+  std::vector<std::string> allowed_verbs{"POST"};
+  duration timeout = std::chrono::seconds{5};
+
+  bool allows(std::string_view verb) const {
+    return std::ranges::any_of(allowed_verbs, [&](auto& one) { return one == verb || one == "*"; });
+  }
+
+  /// Headers and query keys that this route reads as credentials.
+  virtual std::vector<std::string> credential_names() const = 0;
+
+  /// The answer to a browser that asks what it may send. It comes before any other check.
+  virtual std::optional<http_response> preflight(const exchange& call) const = 0;
+
+  /// A refusal, given before the body is read.
+  virtual std::optional<http_response> screen(const exchange& call) const = 0;
+
+  /// Whether the whole body must pass `screen_body` before the pipeline sees it.
+  virtual bool screens_body() const = 0;
+  virtual std::optional<http_response> screen_body(const exchange& call,
+                                                   const payload& body) const = 0;
+
+  /// Adds the headers that every response of this route carries, errors too.
+  virtual void decorate(const http_request& request, http_response& response) const = 0;
+
+  /// Whether `render` reads the response's body, which must then be in memory.
+  virtual bool render_reads_body() const = 0;
+
+  virtual result<http_response> render(response answer) const = 0;
+};
+
+/// The plan, if it is an HTTP route.
+inline const http_route* as_route(const input_plan& plan) {
+  return dynamic_cast<const http_route*>(plan.prototype.get());
+}
+
+}  // namespace eddy::plugin

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/cancellation.hpp"
+#include "core/http_response.hpp"
+#include "net/connector.hpp"
+
+namespace eddy::net {
+
+struct upstream_request {
+  std::string method;
+  std::string target;
+  /// Without framing. Host is added unless it is here.
+  header_block headers;
+  std::shared_ptr<const payload> body;
+  /// Whether the headers ask to switch protocols, so that a 101 is a valid answer.
+  bool upgrade = false;
+};
+
+/// How long a call may take, up to the end of a small response or the head of a streamed one.
+struct call_terms {
+  /// Asked again when it passes, as it may have moved.
+  std::function<instant()> deadline;
+  /// A bound on connecting alone, which leaves time to try another server.
+  instant connect_by = never;
+  /// If given, it ends the call early.
+  const cancellation* unwanted = nullptr;
+  /// If given, it hears of each 1xx.
+  std::function<void(unsigned, const header_block&)> inform;
+  /// Whether to pass over pooled connections, because one has just turned out dead.
+  bool fresh_connection = false;
+};
+
+struct call_failure {
+  enum class stage : std::uint8_t {
+    connecting,  ///< Nothing was sent.
+    stale,       ///< A pooled connection closed without a byte of answer. It may have been sent.
+    sent,
+    own_side,  ///< The request's own body or its caller failed. The upstream is not to blame.
+  };
+
+  error cause;
+  stage when = stage::sent;
+};
+
+/// The HTTP/1.1 client of one component on one shard, with its idle connections.
+class http_pool : public std::enable_shared_from_this<http_pool> {
+ public:
+  http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules);
+  http_pool(const http_pool&) = delete;
+  http_pool& operator=(const http_pool&) = delete;
+  ~http_pool();
+
+  /// One attempt. A response body that streams holds its connection until it is read or dropped.
+  future<tl::expected<http_response, call_failure>> call(
+      const origin& server, std::shared_ptr<const upstream_request> request, call_terms terms);
+
+  /// Opens a connection for later calls, which shows whether the server can be reached.
+  future<result<void>> warm(origin server, instant deadline);
+
+  /// Told whenever a connection is opened, and of each change in the number of idle ones.
+  std::function<void()> on_opened;
+  std::function<void(std::ptrdiff_t)> on_idle_change;
+
+ private:
+  struct idle_connection {
+    std::shared_ptr<stream> connection;
+    instant since;
+  };
+  /// The most recently used is last.
+  using idle_list = std::vector<idle_connection>;
+
+  future<result<std::shared_ptr<stream>>> open(const origin& server, instant deadline);
+  std::shared_ptr<stream> take_idle(const origin& server);
+  void keep(const origin& server, std::shared_ptr<stream> connection);
+  void drop_if(idle_list& list, const std::function<bool(const idle_connection&)>& unwanted);
+  void close_expired();
+  void count_idle(std::ptrdiff_t change);
+
+  const policy* rules_;
+  connector connector_;
+  /// By authority, for plain and for secure origins.
+  std::array<std::unordered_map<std::string, idle_list>, 2> idle_;
+  std::ptrdiff_t idle_count_ = 0;
+  timer expiry_;
+  bool expiry_set_ = false;
+};
+
+}  // namespace eddy::net

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/body_stream.hpp"
+#include "net/stream.hpp"
+
+namespace eddy::net {
+
+/// Nothing for a stream whose sender did not declare it.
+std::optional<std::uint64_t> length_of(const payload& body);
+
+/// Appends Content-Length, or for an unknown length, Transfer-Encoding.
+void append_framing(std::string& head, std::optional<std::uint64_t> length);
+
+struct relay_failure {
+  /// Set when reading the body failed, and not writing it.
+  std::optional<error> source;
+};
+
+/// Writes a body as it arrives. After a failure the peer has not been told that it is complete.
+future<tl::expected<void, relay_failure>> relay(body_stream& body, stream& to, bool chunked,
+                                                duration patience);
+
+}  // namespace eddy::net

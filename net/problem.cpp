@@ -1,0 +1,40 @@
+#include "net/problem.hpp"
+
+#include "core/json.hpp"
+#include "net/http_parser.hpp"
+
+namespace eddy::net {
+
+unsigned status_for(fault kind) {
+  switch (kind) {
+    case fault::invalid:
+      return 400;
+    case fault::too_large:
+      return 413;
+    case fault::processing:
+      break;
+    case fault::refused:
+    case fault::delivery:
+      return 502;
+    case fault::unavailable:
+      return 503;
+    case fault::timeout:
+      return 504;
+  }
+  return 500;
+}
+
+http_response problem(unsigned status, std::string_view detail, const request_id& id) {
+  constexpr const char* type = "application/problem+json";
+  value body{value::object{
+      {"status", status}, {"title", reason_phrase(status)}, {"request_id", id.text()}}};
+  if (status < 500) body.set("detail", detail);
+
+  http_response response{status, {}, make_payload(policy::defaults(), json::write(body), type)};
+  response.headers.add_trusted("Content-Type", type);
+  response.headers.add_trusted("X-Request-Id", id.text());
+  if (status == 503) response.headers.add_trusted("Retry-After", "1");
+  return response;
+}
+
+}  // namespace eddy::net

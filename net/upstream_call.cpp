@@ -1,0 +1,149 @@
+#include "net/upstream_call.hpp"
+
+#include "net/incoming_message.hpp"
+#include "net/outgoing_body.hpp"
+#include "net/tunnel.hpp"
+
+namespace eddy::net {
+namespace {
+
+using stage = call_failure::stage;
+
+std::string head_of(const upstream_request& request, const origin& server) {
+  constexpr std::size_t own_lines = 80;
+  std::string head;
+  head.reserve(request.target.size() + server.authority.size() + request.headers.wire().size() +
+               own_lines);
+  head.append(request.method).append(" ").append(request.target).append(" HTTP/1.1\r\n");
+  if (!request.headers.find("Host")) head.append("Host: ").append(server.authority).append("\r\n");
+  head.append(request.headers.wire());
+  const auto length = length_of(*request.body);
+  const auto& method = request.method;
+  if (length != 0U || method == "POST" || method == "PUT" || method == "PATCH") {
+    append_framing(head, length);
+  }
+  return std::move(head += "\r\n");
+}
+
+/// A connection on loan. Unless it is handed on, it closes when the last user lets go, which also
+/// ends an upload that nobody waits for any more.
+struct loan {
+  std::shared_ptr<stream> connection;
+  std::function<void(std::shared_ptr<stream>)> recycle;
+  bool uploaded = false;
+  /// Why the request's own body could not be read.
+  std::optional<error> source_failure;
+
+  loan() = default;
+  loan(const loan&) = delete;
+  loan& operator=(const loan&) = delete;
+  ~loan() {
+    if (connection) connection->close();
+  }
+
+  void finish(bool keep_alive) {
+    if (keep_alive && uploaded && connection->unread().empty() &&
+        connection->input_state() == io::ok) {
+      recycle(std::move(connection));
+    }
+  }
+};
+
+// A failed write is left for the reader to notice: the server may have said why it stopped reading.
+detached upload(std::weak_ptr<loan> lease, std::shared_ptr<const upstream_request> request,
+                std::string head, duration patience) {
+  const auto connection = lease.lock()->connection;
+  const auto& body = *request->body;
+  const auto sent = co_await connection->write(patience, head, body.bytes);
+  if (sent != io::ok) co_return;
+  tl::expected<void, relay_failure> relayed;
+  if (body.stream) {
+    relayed = co_await relay(*body.stream, *connection, !body.stream->length(), patience);
+  }
+  const auto current = lease.lock();
+  if (!current) co_return;
+  current->uploaded = relayed.has_value();
+  if (!relayed && relayed.error().source) {
+    current->source_failure = relayed.error().source;
+    connection->reset();
+  }
+}
+
+tl::unexpected<call_failure> failed(fault kind, std::string why, stage when = stage::sent) {
+  return tl::unexpected{call_failure{{kind, std::move(why)}, when}};
+}
+
+}  // namespace
+
+future<tl::expected<http_response, call_failure>> call_on(
+    std::shared_ptr<stream> connection, const origin& server,
+    std::shared_ptr<const upstream_request> request, call_terms terms, const policy& rules,
+    std::function<void(std::shared_ptr<stream>)> recycle) {
+  const auto lease = std::make_shared<loan>();
+  lease->connection = connection;
+  lease->recycle = std::move(recycle);
+  std::optional<cancellation::watch> watch;
+  if (terms.unwanted != nullptr) watch.emplace(*terms.unwanted, [&] { connection->close(); });
+  const auto own_fault = [&]() -> std::optional<call_failure> {
+    if (lease->source_failure) return call_failure{*lease->source_failure, stage::own_side};
+    if (terms.unwanted == nullptr || !terms.unwanted->fired()) return std::nullopt;
+    return call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side};
+  };
+
+  upload(lease, request, head_of(*request, server), rules.limits.stream_timeout);
+
+  const auto subject = request->method == "HEAD" ? http_parser::subject::response_to_head
+                                                 : http_parser::subject::response;
+  auto reply = std::make_shared<incoming_message>(connection, subject, rules);
+  for (bool heard = false;;) {
+    heard |= !connection->unread().empty();
+    const auto complete = reply->parse_head();
+    if (!complete) co_return failed(fault::delivery, "bad response: " + complete.error().detail);
+    if (*complete) {
+      const auto& head = reply->head();
+      if (head.status >= 200 || head.status == 101) break;
+      if (head.status != 100 && terms.inform) terms.inform(head.status, head.headers);
+      reply = std::make_shared<incoming_message>(connection, subject, rules);
+      continue;
+    }
+    const auto status = co_await connection->fill(terms.deadline());
+    if (status == io::ok && !heard) continue;
+    if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
+    if (status == io::eof || status == io::broken) {
+      const auto& cause = connection->failure();
+      co_return failed(
+          fault::delivery,
+          "the connection ended without a response" + (cause.empty() ? "" : ": " + cause),
+          heard ? stage::sent : stage::stale);
+    }
+    if (clock::now() >= terms.deadline()) co_return failed(fault::timeout, "no response in time");
+  }
+
+  auto& head = reply->head();
+  http_response response{head.status, std::move(head.headers)};
+  if (head.status == 101) {
+    if (!request->upgrade) co_return failed(fault::delivery, "switched protocols unasked");
+    auto body = std::make_shared<payload>();
+    body->stream = std::make_shared<tunnel>(std::move(lease->connection));
+    response.body = std::move(body);
+    co_return response;
+  }
+  if (reply->finished()) response.omitted_length = head.content_length;
+
+  auto body = co_await reply->receive_body(response.headers, terms.deadline());
+  if (!body) {
+    if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
+    const bool late = body.error().kind == fault::timeout;
+    co_return failed(late ? fault::timeout : fault::delivery, "response: " + body.error().summary);
+  }
+  response.body = std::move(*body);
+  if (response.body->stream) {
+    reply->on_finished = [lease, keep_alive = head.keep_alive] { lease->finish(keep_alive); };
+  } else {
+    connection->release_consumed();
+    lease->finish(head.keep_alive);
+  }
+  co_return response;
+}
+
+}  // namespace eddy::net

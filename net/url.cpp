@@ -1,0 +1,100 @@
+#include "net/url.hpp"
+
+#include <algorithm>
+
+#include <boost/url/authority_view.hpp>
+
+#include "core/percent.hpp"
+#include "core/text.hpp"
+
+namespace eddy::net {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+tl::unexpected<error> invalid(const char* why) { return fail(fault::invalid, why); }
+
+result<void> check_host(const http_request& request) {
+  int count = 0;
+  for (const auto& field : request.headers) {
+    if (!equal_ignoring_case(field.name, "Host")) continue;
+    if (++count > 1) return invalid("the Host header is repeated");
+    const bool well_formed = std::ranges::all_of(field.value, [](unsigned char c) {
+      return std::isalnum(c) != 0 ||
+             std::string_view{".:-_[]~%"}.find(static_cast<char>(c)) != npos;
+    });
+    if (!well_formed) return invalid("the Host header is not a host");
+  }
+  if (count == 0 && !request.http_1_0) return invalid("the Host header is missing");
+  return {};
+}
+
+}  // namespace
+
+result<url> parse_url(std::string_view text) {
+  url parsed;
+  const auto scheme = text.substr(0, text.find("://"));
+  parsed.server.secure = equal_ignoring_case(scheme, "https");
+  if (scheme == text || (!parsed.server.secure && !equal_ignoring_case(scheme, "http"))) {
+    return invalid("a URL must start with http:// or https://");
+  }
+  text = text.substr(0, text.find('#')).substr(scheme.size() + 3);
+
+  const auto written = text.substr(0, text.find_first_of("/?"));
+  const auto authority = boost::urls::parse_authority(written);
+  if (!authority || authority->encoded_host().empty()) return invalid("the URL has no valid host");
+  const bool names_port = !authority->port().empty();
+  if (names_port && authority->port_number() == 0) {
+    return invalid("the URL's port is not between 1 and 65535");
+  }
+  const std::uint16_t usual_port = parsed.server.secure ? 443 : 80;
+  parsed.server.address = {authority->host_address(),
+                           names_port ? authority->port_number() : usual_port};
+  parsed.server.authority = std::string_view{authority->encoded_host_and_port()};
+  if (authority->has_userinfo()) parsed.userinfo = authority->user() + ':' + authority->password();
+
+  text.remove_prefix(written.size());
+  parsed.target = text.starts_with('/') ? "" : "/";
+  parsed.target += percent_encode(text, "!$%&'()*+,/:;=?@[]");
+  return parsed;
+}
+
+bool has_dot_segment(std::string_view path) {
+  for (auto dot = path.find('.'); dot != npos; dot = path.find('.', dot + 1)) {
+    if (dot != 0 && path[dot - 1] != '/' && path[dot - 1] != '\\') continue;
+    const auto segment = path.substr(dot, path.find_first_of("/\\;", dot) - dot);
+    if (segment == "." || segment == "..") return true;
+  }
+  return false;
+}
+
+result<void> normalise_target(http_request& request) {
+  if (auto host = check_host(request); !host) return host;
+  auto& target = request.target;
+  if (target == "*" && request.method == "OPTIONS") {
+    request.path = target;
+    return {};
+  }
+  if (target.find('#') != npos) return invalid("the request target has a fragment");
+  if (!target.starts_with('/')) {
+    auto absolute = parse_url(target);
+    if (!absolute) return invalid("the request target is neither a path nor an http URL");
+    if (absolute->userinfo) return invalid("the request target has a user name");
+    request.headers.set("Host", absolute->server.authority);
+    target = std::move(absolute->target);
+  }
+
+  auto& path = request.path;
+  path.assign(target, 0, target.find('?'));
+  if (path.find('%') != npos) {
+    auto decoded = percent_decode(path);
+    if (!decoded || decoded->find('\0') != npos) return invalid("the path has a bad % escape");
+    path = std::move(*decoded);
+  }
+  if (has_dot_segment(path)) return invalid("the path has a . or .. segment");
+  const auto both_slashes = [](char a, char b) { return a == '/' && b == '/'; };
+  path.erase(std::unique(path.begin(), path.end(), both_slashes), path.end());
+  return {};
+}
+
+}  // namespace eddy::net

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <vector>
+
+#include "core/backoff.hpp"
+#include "plugins/http/client.hpp"
+#include "plugins/http/request_builder.hpp"
+
+namespace eddy::http {
+
+inline error queue_full() {
+  return {fault::unavailable, "max_in_flight calls are under way, and max_queued wait"};
+}
+
+/// The attempts of one call. It decides when a request may be sent again, where to, and when.
+class client::attempts {
+ public:
+  attempts(const client& owner, outgoing_request request, const exchange& origin, answer_use use,
+           const plugin::host& here);
+
+  future<call_result> run();
+
+  /// That of the current attempt.
+  instant deadline() const;
+
+ private:
+  enum class verdict : std::uint8_t {
+    settled,
+    unsent,        ///< No server can have seen the request.
+    maybe_sent,    ///< It failed in a way that may pass.
+    told_to_wait,  ///< So too, and the gaps should grow.
+  };
+
+  future<result<void>> wait_for_rate_limit();
+  future<verdict> try_servers();
+  net::call_terms terms(bool more_servers) const;
+  verdict accept(http_response answer, const net::origin& server, tally::share busy);
+  bool may_repeat() const;
+  bool may_retry(verdict last, std::uint32_t retries_used) const;
+
+  const client& owner_;
+  outgoing_request request_;
+  const exchange& origin_;
+  answer_use use_;
+  const plugin::host& here_;
+
+  semaphore::permit place_;
+  /// Set while the server's place in the balance must last, for an answer that streams.
+  tally::share streaming_from_;
+  instant own_deadline_ = never;
+  instant deadline_at_start_ = never;
+  /// The last real answer, or else the last failure.
+  call_result best_;
+};
+
+}  // namespace eddy::http

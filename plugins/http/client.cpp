@@ -1,0 +1,142 @@
+#include "plugins/http/client.hpp"
+
+#include <stdexcept>
+#include <unordered_set>
+
+#include "core/body_stream.hpp"
+#include "core/text.hpp"
+#include "plugins/http/attempts.hpp"
+
+namespace eddy::http {
+namespace {
+
+using metrics::kind;
+constexpr metrics::family opened{"eddy_upstream_connections_opened_total", kind::counter,
+                                 "Connections opened to upstreams."};
+constexpr metrics::family idle{"eddy_upstream_connections_idle", kind::gauge,
+                               "Connections that wait in the pool."};
+constexpr metrics::family in_flight{"eddy_upstream_requests_in_flight", kind::gauge,
+                                    "Calls that wait for the head of an answer."};
+constexpr metrics::family retried{"eddy_upstream_retries_total", kind::counter,
+                                  "Attempts after a call's first."};
+
+constexpr std::size_t default_max_in_flight = 16384;
+
+std::optional<net::tls_context> tls_for(const client_settings& settings) {
+  const auto& fixed = settings.url.fixed_origin();
+  const bool may_be_secure = settings.upstreams.empty()
+                                 ? !fixed || fixed->secure
+                                 : std::ranges::any_of(settings.upstreams, &net::origin::secure);
+  // Loading the system's roots takes time and memory.
+  if (!may_be_secure && !settings.oauth2.enabled) return std::nullopt;
+  const auto material = settings.tls.load();
+  auto made = net::tls_context::client(material.verify, material.roots, material.identities);
+  if (!made) throw std::runtime_error{"tls: " + made.error().summary};
+  return std::move(*made);
+}
+
+/// Reads a body that nobody wants, which shows that it is whole and frees its connection.
+future<result<void>> discard(std::shared_ptr<body_stream> body, scheduler& loop, instant deadline) {
+  net::timer limit{loop, [&] { body->abort(); }};
+  limit.set(deadline);
+  for (;;) {
+    const auto piece = co_await body->read();
+    // The status said that the message was taken, so an answer that never ends is no failure.
+    if (!piece && clock::now() < deadline) co_return fail(piece.error());
+    if (!piece || piece->empty()) co_return result<void>{};
+  }
+}
+
+}  // namespace
+
+plugin::body_use client::body_use() const {
+  if (reads_body()) return plugin::body_use::parts;
+  return retries.value_or(0) != 0 ? plugin::body_use::whole : plugin::body_use::none;
+}
+
+std::optional<error> client::known_refusal() const {
+  if (!shared_->ready) return std::nullopt;
+  if (!shared_->servers->any_up()) return error{fault::unavailable, "no upstream can be reached"};
+  if (shared_->places->full()) return queue_full();
+  return std::nullopt;
+}
+
+void client::connect(const plugin::host& here) {
+  pool_ = std::make_shared<net::http_pool>(here.loop, tls_for(*this), *here.pipeline.rules);
+  pool_->on_opened = [meter = here.meter(opened)] { meter.add(); };
+  pool_->on_idle_change = [meter = here.meter(idle)](std::ptrdiff_t change) { meter.add(change); };
+  retries_meter_ = here.meter(retried);
+  in_flight_meter_ = here.meter(in_flight);
+
+  std::call_once(shared_->made, [&] {
+    auto servers = upstreams;
+    if (servers.empty() && url.fixed_origin()) servers.push_back(*url.fixed_origin());
+    shared_->servers = std::make_shared<upstream_set>(servers);
+    shared_->places.emplace(max_in_flight.value_or(default_max_in_flight), max_queued);
+    shared_->ready = true;
+    if (checks) shared_->servers->start_checks(*checks, pool_, here);
+  });
+}
+
+bool client::joins(const batch& messages) const {
+  // A forwarded request is one request, however many parts the pipeline saw.
+  return (batch_as_multipart && messages.size() > 1) ||
+         ((forward_request || batch_as_multipart) && messages.front().is_part);
+}
+
+future<call_result> client::call(const batch& messages, std::size_t index, answer_use use,
+                                 const plugin::host& here) const {
+  const auto& origin = *messages[index].meta.origin();
+  const auto* caller = forward_request && origin.request ? &*origin.request : nullptr;
+  if (caller != nullptr && ends_here(*caller)) {
+    co_return call_result{std::nullopt, http_response{200, {}, make_payload(*origin.rules, "")}};
+  }
+  const bool joined = joins(messages);
+  auto request = co_await compute(here.loop, (joined || reads_body()) && heavy(messages),
+                                  [&] { return build_request(*this, messages, index, joined); });
+  if (!request) co_return call_result{std::move(request.error())};
+
+  auto& headers = request->content->headers;
+  if (use == answer_use::read && caller != nullptr) headers.remove("Accept-Encoding");
+  if (use == answer_use::relayed && caller != nullptr && caller->upgrade) {
+    // After a switch to HTTP/2 the caller could send any request past the pipeline's checks.
+    const auto protocol = caller->headers.find("Upgrade").value_or("");
+    if (equal_ignoring_case(protocol, "websocket")) {
+      headers.add_trusted("Connection", "Upgrade");
+      headers.add_trusted("Upgrade", protocol);
+      request->content->upgrade = true;
+    }
+  }
+
+  attempts sending{*this, std::move(*request), origin, use, here};
+  auto ended = co_await sending.run();
+  if (!ended.answer || !ended.answer->body->stream || use == answer_use::relayed) co_return ended;
+
+  auto& body = ended.answer->body;
+  result<void> finished;
+  if (use == answer_use::ignored && !ended.failure) {
+    finished = co_await discard(body->stream, here.loop, from_now(std::chrono::milliseconds{100}));
+  } else if (!ended.failure) {
+    net::timer limit{here.loop, [&] { body->stream->abort(); }};
+    limit.set(sending.deadline());
+    const auto whole = co_await collect(body, *origin.rules);
+    finished = whole.map([&](const auto& collected) { body = collected; });
+  }
+  if (!finished)
+    co_return call_result{error{fault::delivery, "response: " + finished.error().summary}};
+  co_return ended;
+}
+
+void client::record_answer(const http_response& answer, eddy::metadata& keys) const {
+  keys.adopt("http_status_code", answer.status, meta_source::builtin);
+  if (extract_headers.empty()) return;
+  std::unordered_set<std::string> seen;
+  for (const auto& field : answer.headers) {
+    auto key = ascii_lower(field.name);
+    if (extract_headers.test(key) != key_filter::match::none && seen.insert(key).second) {
+      keys.adopt(std::move(key), field.value, meta_source::upstream);
+    }
+  }
+}
+
+}  // namespace eddy::http

@@ -1,0 +1,198 @@
+#include "plugins/http/forwarding.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <unordered_set>
+
+#include <arpa/inet.h>
+
+#include "core/percent.hpp"
+#include "core/text.hpp"
+
+namespace eddy::http {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+std::optional<unsigned> parse_unsigned(std::string_view text) {
+  unsigned number = 0;
+  const auto [end, failed] = std::from_chars(text.begin(), text.end(), number);
+  if (failed != std::errc{} || end != text.end()) return std::nullopt;
+  return number;
+}
+
+/// Whether a header says where a request came from. Some servers read `_` as `-`.
+bool claims_origin(std::string_view name) {
+  if (ascii_lower(name.front()) != 'x') return equal_ignoring_case(name, "Forwarded");
+  auto spelled = ascii_lower(name);
+  std::ranges::replace(spelled, '_', '-');
+  return spelled.starts_with("x-forwarded-") || spelled == "x-real-ip";
+}
+
+/// Whether a header is only true of the very bytes that the caller sent.
+bool describes_bytes(std::string_view name) {
+  constexpr std::array names{"Content-MD5", "Content-Digest", "Digest", "Repr-Digest"};
+  return std::ranges::any_of(names, [name](auto one) { return equal_ignoring_case(name, one); });
+}
+
+std::optional<unsigned> hops_left(const http_request& request) {
+  if (request.method != "TRACE" && request.method != "OPTIONS") return std::nullopt;
+  return parse_unsigned(request.headers.find("Max-Forwards").value_or(""));
+}
+
+/// Routes see a decoded path with single slashes, so the prefix is compared segment by segment.
+std::string_view without_prefix(std::string_view path, std::string_view prefix) {
+  auto rest = path;
+  for (const auto wanted : split_list(prefix, '/')) {
+    rest.remove_prefix(std::min(rest.find_first_not_of('/'), rest.size()));
+    const auto segment = rest.substr(0, rest.find('/'));
+    if (segment != wanted && percent_decode(segment) != wanted) return path;
+    rest.remove_prefix(segment.size());
+  }
+  return rest;
+}
+
+/// Keys such as `X-User` or `Authorization` are headers. Keys such as `tenant` are the pipeline's.
+bool spelled_as_header(std::string_view key) {
+  return key.find('-') != npos || (!key.empty() && key.front() >= 'A' && key.front() <= 'Z');
+}
+
+/// Applies what mappings did to the headers' metadata keys.
+void apply_edits(const metadata& keys, header_block& headers) {
+  header_block added;
+  std::unordered_set<std::string> replaced;
+  for (const auto& entry : keys.entries()) {
+    if (entry.source != meta_source::pipeline || is_hop_by_hop(entry.key)) continue;
+    if (!spelled_as_header(entry.key) && !headers.find(entry.key)) continue;
+    auto name = canonical_header_name(entry.key);
+    if (!entry.content.is_null()) added.set(name, to_text(entry.content));
+    replaced.insert(std::move(name));
+  }
+  headers.remove_if(
+      [&](const header& field) { return replaced.contains(canonical_header_name(field.name)); });
+  for (const auto& field : added) headers.add_trusted(field.name, field.value);
+}
+
+/// Joins a list header's repeats, and adds one more item.
+void extend_list(header_block& headers, std::string_view name, std::string_view item) {
+  std::string list;
+  for (const auto& field : headers) {
+    if (equal_ignoring_case(field.name, name)) list.append(field.value).append(", ");
+  }
+  if (list.empty()) return headers.add_trusted(name, item);
+  headers.set(name, list.append(item));
+}
+
+bool is_looping(const header_block& headers) {
+  constexpr std::ptrdiff_t max_passes = 10;
+  const auto hops = split_list(headers.find("Via").value_or(""), ',');
+  return std::ranges::count_if(hops, [](auto hop) { return hop.ends_with(" eddy"); }) > max_passes;
+}
+
+}  // namespace
+
+std::optional<address_range> address_range::parse(std::string_view text) {
+  address_range range;
+  const std::string address{text.substr(0, text.find('/'))};
+  unsigned mapped_bits = 0;
+  if (::inet_pton(AF_INET, address.c_str(), &range.bytes_[12]) == 1) {
+    range.bytes_[10] = range.bytes_[11] = 0xff;
+    mapped_bits = 96;
+  } else if (::inet_pton(AF_INET6, address.c_str(), range.bytes_.data()) != 1) {
+    return std::nullopt;
+  }
+  if (address.size() == text.size()) return range;
+  const auto bits = parse_unsigned(text.substr(address.size() + 1));
+  if (!bits || *bits > 128 - mapped_bits) return std::nullopt;
+  range.prefix_bits_ = mapped_bits + *bits;
+  return range;
+}
+
+bool address_range::contains(const address_range& address) const {
+  const auto whole = prefix_bits_ / 8;
+  const auto spare = prefix_bits_ % 8;
+  return std::equal(bytes_.begin(), bytes_.begin() + whole, address.bytes_.begin()) &&
+         (spare == 0 || ((bytes_[whole] ^ address.bytes_[whole]) >> (8 - spare)) == 0);
+}
+
+std::string forwarded_target(std::string_view base, const http_request& request,
+                             std::string_view strip_prefix) {
+  const auto split = [](std::string_view target) {
+    const auto mark = std::min(target.find('?'), target.size());
+    return std::pair{target.substr(0, mark), target.substr(mark)};
+  };
+  auto [base_path, base_query] = split(base);
+  auto [path, query] = split(request.target);
+  if (!strip_prefix.empty()) path = without_prefix(path, strip_prefix);
+  if (!path.empty() && base_path.ends_with('/')) base_path.remove_suffix(1);
+
+  std::string target;
+  target.append(base_path).append(path).append(base_query);
+  if (base_query.empty()) return target.append(query);
+  return query.size() > 1 ? target.append("&").append(query.substr(1)) : target;
+}
+
+result<header_block> forwarded_headers(const message& outgoing, const payload& body,
+                                       std::span<const address_range> trusted_proxies) {
+  const auto& origin = *outgoing.meta.origin();
+  const auto& request = *origin.request;
+  const auto caller =
+      trusted_proxies.empty() ? std::nullopt : address_range::parse(request.remote_ip);
+  const bool trusted = caller && std::ranges::any_of(trusted_proxies, [&](const auto& range) {
+                         return range.contains(*caller);
+                       });
+  const bool edited = outgoing.meta.edited();
+  const bool same_body = !outgoing.rewritten && &body == outgoing.body().get();
+
+  auto sent = request.headers;
+  sent.remove_connection_options();
+  header_block headers;
+  std::string_view host;
+  for (const auto& [name, content] : sent) {
+    if (equal_ignoring_case(name, "Host")) {
+      host = content;
+      continue;
+    }
+    const bool stale =
+        !same_body && (describes_bytes(name) || equal_ignoring_case(name, "Content-Encoding"));
+    if (stale || is_hop_by_hop(name) || (!trusted && claims_origin(name))) continue;
+    if (edited && outgoing.meta.entry(canonical_header_name(name)) == nullptr) continue;
+    headers.add_trusted(name, content);
+  }
+  if (!same_body) {
+    // A mapping that edits JSON keeps a type such as application/merge-patch+json true.
+    const bool still_json = body.content_type == "application/json" &&
+                            headers.find("Content-Type").value_or("").find("json") != npos;
+    if (!body.content_type.empty() && !still_json) headers.set("Content-Type", body.content_type);
+    if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
+  }
+  if (edited) apply_edits(outgoing.meta, headers);
+
+  extend_list(headers, "Via", request.http_1_0 ? "1.0 eddy" : "1.1 eddy");
+  if (request.headers.find("Via") && is_looping(headers)) {
+    return fail(fault::refused, "the request is being forwarded in a loop");
+  }
+  extend_list(headers, "X-Forwarded-For", request.remote_ip);
+  const auto add_missing = [&](std::string_view name, std::string_view content) {
+    if (!content.empty() && !headers.find(name)) headers.add_trusted(name, content);
+  };
+  add_missing("X-Forwarded-Proto", request.tls ? "https" : "http");
+  add_missing("X-Forwarded-Host", host);
+  add_missing("X-Request-Id", origin.id.text());
+  if (const auto hops = hops_left(request); hops > 0U) {
+    headers.set("Max-Forwards", std::to_string(*hops - 1));
+  }
+  return headers;
+}
+
+bool ends_here(const http_request& request) { return hops_left(request) == 0U; }
+
+}  // namespace eddy::http
+
+bool eddy::config::codec<eddy::http::address_range>::read(const node& source,
+                                                          http::address_range& out, context& ctx) {
+  const auto parsed = http::address_range::parse(source.text);
+  if (!parsed) return ctx.mismatch(source, "an IP address or a block", "write 10.0.0.0/8 or ::1");
+  out = *parsed;
+  return true;
+}

@@ -1,0 +1,55 @@
+#include "plugins/http/key_filter.hpp"
+
+#include <re2/re2.h>
+
+#include "core/text.hpp"
+
+namespace eddy::http {
+
+void key_filter::describe(config::spec<key_filter>& spec) {
+  spec.field("include_prefixes", &key_filter::include_prefixes,
+             "Keys that start with one of these.");
+  spec.field("include_patterns", &key_filter::include_patterns, "Keys that match one of these.");
+}
+
+key_filter::match key_filter::test(std::string_view key) const {
+  auto best = match::none;
+  for (const auto& prefix : include_prefixes) {
+    if (key.starts_with(prefix))
+      best = std::max(best, prefix.empty() ? match::catch_all : match::named);
+  }
+  for (const auto& pattern : include_patterns) {
+    if (RE2::PartialMatch({key.data(), key.size()}, *pattern.regex)) {
+      best = std::max(best, pattern.matches_anything ? match::catch_all : match::named);
+    }
+  }
+  return best;
+}
+
+bool key_filter::sends(const meta_entry& entry) const {
+  if (!entry.may_be_header() || is_hop_by_hop(entry.key)) return false;
+  if (entry.source != meta_source::pipeline &&
+      (equal_ignoring_case(entry.key, "Content-Type") ||
+       equal_ignoring_case(entry.key, "Content-Encoding") ||
+       equal_ignoring_case(entry.key, "Host"))) {
+    return false;
+  }
+  return test(entry.key) >=
+         (entry.source == meta_source::builtin ? match::named : match::catch_all);
+}
+
+}  // namespace eddy::http
+
+bool eddy::config::codec<eddy::http::key_pattern>::read(const node& source, http::key_pattern& out,
+                                                        context& ctx) {
+  std::string text;
+  if (!config::read(source, text, ctx)) return false;
+  out.regex = std::make_shared<const RE2>(text, RE2::Quiet);
+  if (!out.regex->ok()) {
+    ctx.error(source, "bad regular expression: " + out.regex->error());
+    return false;
+  }
+  // No key looks like this, so only a pattern that takes everything can match it.
+  out.matches_anything = RE2::PartialMatch("\x01", *out.regex);
+  return true;
+}

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/config/spec.hpp"
+#include "core/header_block.hpp"
+#include "core/metadata.hpp"
+
+namespace re2 {
+class RE2;
+}  // namespace re2
+
+namespace eddy::http {
+
+struct key_pattern {
+  std::shared_ptr<const re2::RE2> regex;
+  bool matches_anything = false;
+};
+
+/// Chooses metadata keys or header names.
+struct key_filter {
+  std::vector<std::string> include_prefixes;
+  std::vector<key_pattern> include_patterns;
+
+  static void describe(config::spec<key_filter>& spec);
+
+  bool empty() const { return include_prefixes.empty() && include_patterns.empty(); }
+
+  /// A catch-all such as `.*` takes a key without naming it.
+  enum class match : std::uint8_t { none, catch_all, named };
+  match test(std::string_view key) const;
+
+  /// Whether a key should become an HTTP header. eddy's own keys must be named. Query values,
+  /// cookies, and what describes a connection or another body never do.
+  bool sends(const meta_entry& entry) const;
+};
+
+}  // namespace eddy::http
+
+template <>
+struct eddy::config::codec<eddy::http::key_pattern> {
+  static value_type type() { return {.name = "regular expression", .form = shape::string}; }
+  static bool read(const node& source, http::key_pattern& out, context& ctx);
+};

@@ -1,0 +1,35 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/input.hpp"
+
+namespace eddy::inputs {
+namespace {
+
+struct broker final : plugin::input {
+  std::vector<plugin::input_plan> inputs;
+  std::size_t copies = 1;
+
+  static void describe(plugin::spec<broker>& spec) {
+    spec.name("broker").summary(
+        "Runs several inputs into one pipeline. Each response and acknowledgement returns to the "
+        "input that its message came from.");
+    spec.field("inputs", &broker::inputs, "The inputs.").required().not_empty();
+    spec.field("copies", &broker::copies, "How many of each to run. An HTTP route is served once.")
+        .min(1)
+        .max(1024);
+    spec.unsupported({"batching"});
+  }
+
+  std::vector<const plugin::input_plan*> children() const override {
+    std::vector<const plugin::input_plan*> all;
+    for (const auto& child : inputs) {
+      all.insert(all.end(), plugin::as_route(child) != nullptr ? 1 : copies, &child);
+    }
+    return all;
+  }
+};
+
+}  // namespace
+
+void add_broker(plugin::registry& registry) { registry.add<broker>(); }
+
+}  // namespace eddy::inputs

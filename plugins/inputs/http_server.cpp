@@ -1,0 +1,63 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/input.hpp"
+#include "plugins/http/listen_settings.hpp"
+#include "plugins/http/response_renderer.hpp"
+
+namespace eddy::inputs {
+namespace {
+
+struct http_server final : plugin::http_route {
+  std::string ws_path;
+  http::response_renderer sync_response;
+
+  static void describe(plugin::spec<http_server>& spec) {
+    using self = http_server;
+    spec.name("http_server")
+        .summary(
+            "Takes HTTP requests as messages, and answers each once every output has acknowledged "
+            "it.");
+    spec.include<plugin::listen_settings>();
+    spec.field("path", &self::path,
+               "`{name}` takes one segment and `{name:regex}` what matches. A final `/` makes it "
+               "a prefix. Of several routes, the most specific wins.");
+    spec.field("ws_path", &self::ws_path, "Must be empty.");
+    spec.field("allowed_verbs", &self::allowed_verbs, "Methods, in their exact case. `*` is any.")
+        .not_empty();
+    spec.field("timeout", &self::timeout,
+               "The time for a response to begin, from the last byte of the request so far.")
+        .min(duration{std::chrono::milliseconds{1}});
+    spec.field("sync_response", &self::sync_response, "Shapes a response that the pipeline set.");
+    spec.unsupported({"ws_welcome_message", "ws_rate_limit_message"});
+    spec.require("ws_path", "eddy does not take WebSocket messages as input; leave it empty",
+                 [](const self& s) { return s.ws_path.empty(); });
+    spec.require("allowed_verbs", "write one method an item, as in [GET, POST]",
+                 [](const self& s) { return std::ranges::all_of(s.allowed_verbs, is_token); });
+    spec.warn("allowed_verbs", "methods are case-sensitive, and callers send them in capitals",
+              [](const self& s) {
+                return std::ranges::none_of(s.allowed_verbs, [](const std::string& verb) {
+                  return std::ranges::any_of(verb, [](char c) { return c >= 'a' && c <= 'z'; });
+                });
+              });
+  }
+
+  std::vector<std::string> credential_names() const override { return {}; }
+  std::optional<http_response> preflight(const exchange&) const override { return std::nullopt; }
+  std::optional<http_response> screen(const exchange&) const override { return std::nullopt; }
+  bool screens_body() const override { return false; }
+  std::optional<http_response> screen_body(const exchange&, const payload&) const override {
+    return std::nullopt;
+  }
+  void decorate(const http_request&, http_response&) const override {}
+
+  bool render_reads_body() const override { return sync_response.reads_body(); }
+
+  result<http_response> render(response answer) const override {
+    return sync_response.render(std::move(answer));
+  }
+};
+
+}  // namespace
+
+void add_http_server(plugin::registry& registry) { registry.add<http_server>(); }
+
+}  // namespace eddy::inputs

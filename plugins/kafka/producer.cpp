@@ -1,0 +1,193 @@
+#include "plugins/kafka/producer.hpp"
+
+#include "plugins/kafka/client.hpp"
+
+namespace eddy::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+using metrics::kind;
+
+constexpr metrics::family queued{"eddy_kafka_queued_records", kind::gauge,
+                                 "Records that Kafka has yet to acknowledge."};
+constexpr metrics::family up{"eddy_kafka_connected", kind::gauge, "1 while a broker is connected."};
+
+constexpr std::size_t max_unacknowledged = 50'000;
+
+/// Brokers close idle connections, and the next one is open within this time.
+constexpr auto reconnect_grace = 300ms;
+
+/// The longest that one slow partition may hold back the records of the others.
+constexpr auto longest_hold = 50ms;
+
+}  // namespace
+
+std::size_t record::size() const {
+  constexpr std::size_t batch_overhead = 128;
+  constexpr std::size_t header_overhead = 10;
+  auto total = batch_overhead + key.size() + body->bytes.size();
+  for (const auto& [name, content] : headers)
+    total += header_overhead + name.size() + content.size();
+  return total;
+}
+
+std::optional<error> producer_status::refusal() const {
+  if (!connected) return error{fault::unavailable, "Kafka cannot be reached"};
+  if (topic_missing) return error{fault::unavailable, "the Kafka topic cannot be written"};
+  if (unacknowledged >= max_unacknowledged) {
+    return error{fault::unavailable, "too many records are waiting for Kafka"};
+  }
+  return std::nullopt;
+}
+
+struct producer::ticket {
+  record content;
+  promise<result<void>> done;
+};
+
+std::shared_ptr<producer> producer::start(producer_settings settings, const plugin::host& here,
+                                          std::shared_ptr<producer_status> status) {
+  auto started = std::make_shared<producer>(std::move(settings), here, std::move(status));
+  started->connect();
+  return started;
+}
+
+producer::producer(producer_settings settings, const plugin::host& here,
+                   std::shared_ptr<producer_status> status)
+    : settings_{std::move(settings)},
+      host_{here},
+      status_{std::move(status)},
+      hand_over_timer_{here.loop, [this] { hand_over(); }},
+      lost_timer_{here.loop, [this] { set_connected(false); }},
+      queue_meter_{here.meter(queued)},
+      up_meter_{here.meter(up)} {}
+
+producer::~producer() {
+  if (!client_) return;
+  client_->silence();
+  host_.loop.waiters().post([last = std::move(client_)] {});
+}
+
+void producer::connect() {
+  const auto on_shard = [&loop = host_.loop, weak = weak_from_this()](auto action) {
+    loop.post([weak, action] {
+      if (const auto self = weak.lock()) action(*self);
+    });
+  };
+  const auto events_waiting = [on_shard] { on_shard([](producer& self) { self.take_reports(); }); };
+  const auto brokers_changed = [on_shard](int reachable) {
+    on_shard([reachable](producer& self) { self.on_brokers(reachable); });
+  };
+  auto fresh =
+      std::make_shared<client>(settings_, client::signals{events_waiting, brokers_changed});
+  if (client_) {
+    client_->silence();
+    host_.loop.waiters().post([failed = std::move(client_)] {});
+  }
+  client_ = std::move(fresh);
+  client_failed_ = false;
+  // Events from before the callback was set would otherwise keep it from ever being called.
+  events_waiting();
+}
+
+future<result<void>> producer::send(record outgoing) {
+  auto done = held_.emplace_back(new ticket{std::move(outgoing), {}})->done.get_future();
+  ++status_->unacknowledged;
+  queue_meter_.add();
+  // An idempotent producer sends nothing more while records are unacknowledged, and librdkafka
+  // 2.0 spins while it waits. Waiting here costs no CPU, and the held records leave as one batch.
+  if (handed_over_ == 0) {
+    hand_over();
+  } else if (held_.size() == 1) {
+    hand_over_timer_.set(from_now(longest_hold));
+  }
+  return done;
+}
+
+void producer::hand_over() {
+  hand_over_timer_.cancel();
+  if (client_failed_) return;
+  for (auto& next : std::exchange(held_, {})) {
+    if (auto accepted = client_->produce(next->content, next.get()); accepted) {
+      std::ignore = next.release();
+      ++handed_over_;
+    } else {
+      settle(std::move(next), std::move(accepted));
+    }
+  }
+}
+
+void producer::settle(std::unique_ptr<ticket> sent, result<void> verdict) {
+  --status_->unacknowledged;
+  queue_meter_.add(-1);
+  if (!verdict && !verdict.error().permanent()) watch_topic();
+  sent->content.body.reset();
+  sent->done.set(std::move(verdict));
+}
+
+void producer::take_reports() {
+  const auto on_report = [this](void* token, result<void> verdict) {
+    settle(std::unique_ptr<ticket>{static_cast<ticket*>(token)}, std::move(verdict));
+    --handed_over_;
+  };
+  const auto on_error = [this](const std::string& reason, bool fatal) {
+    if (fatal || clock::now() >= quiet_until_) {
+      host_.log(fatal ? log::level::error : log::level::warn, "Kafka error", nullptr,
+                {{"error", reason}});
+      quiet_until_ = from_now(5s);
+    }
+    if (fatal && !std::exchange(client_failed_, true)) client_->purge();
+  };
+  client_->drain({on_report, on_error});
+  if (handed_over_ != 0) return;
+  if (client_failed_) {
+    try {
+      connect();
+    } catch (const std::exception& thrown) {
+      return host_.pipeline.abort(host_.self.name() + ": " + thrown.what());
+    }
+  }
+  hand_over();
+}
+
+void producer::on_brokers(int reachable) {
+  if (reachable == 0) return lost_timer_.set(from_now(reconnect_grace));
+  lost_timer_.cancel();
+  set_connected(true);
+}
+
+void producer::set_connected(bool connected) {
+  if (status_->connected.exchange(connected) == connected) return;
+  up_meter_.set(connected ? 1 : 0);
+  host_.log(connected ? log::level::info : log::level::error,
+            connected ? "connected to Kafka" : "lost the connection to Kafka");
+  if (connected) watch_topic();
+}
+
+detached producer::watch_topic() {
+  if (!settings_.topic || std::exchange(watching_topic_, true)) co_return;
+  const auto weak = weak_from_this();
+  const auto name = *settings_.topic;
+  auto& loop = host_.loop;
+  // A topic that is being created on first use is missing for a moment, and records can wait.
+  const auto patience = from_now(2s);
+  while (status_->connected) {
+    auto asked = client_;
+    const auto verdict = co_await elsewhere{
+        loop, &loop.waiters(), [&] { return std::exchange(asked, nullptr)->check_topic(name); }};
+    if (weak.expired()) co_return;
+    if (verdict && *verdict) {
+      status_->topic_missing = false;
+      break;
+    }
+    if (verdict && clock::now() >= patience && !status_->topic_missing.exchange(true)) {
+      host_.log(log::level::error, "the topic cannot be written", nullptr,
+                {{"topic", name}, {"error", verdict->error().summary}});
+    }
+    co_await sleep(loop, 250ms);
+    if (weak.expired()) co_return;
+  }
+  watching_topic_ = false;
+}
+
+}  // namespace eddy::kafka

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/future.hpp"
+#include "core/payload.hpp"
+#include "core/plugin/host.hpp"
+#include "net/event_loop.hpp"
+
+namespace eddy::kafka {
+
+struct record {
+  std::string topic;
+  std::string key;  ///< Empty for none.
+  std::optional<std::int32_t> partition;
+  named_values headers;
+  std::shared_ptr<const payload> body;
+
+  /// No less than it takes up in a request.
+  std::size_t size() const;
+};
+
+struct producer_settings {
+  /// librdkafka's properties.
+  named_values properties;
+  bool round_robin = false;
+  /// A topic that must exist for the producer to count as available.
+  std::optional<std::string> topic;
+};
+
+/// What any shard may know about a producer.
+struct producer_status {
+  std::atomic<bool> connected = false;
+  std::atomic<bool> topic_missing = false;
+  std::atomic<std::size_t> unacknowledged = 0;
+
+  /// Why a record should not be sent now.
+  std::optional<error> refusal() const;
+};
+
+/// A Kafka producer on one shard. Delivery reports wake that shard; nothing polls.
+class producer : public std::enable_shared_from_this<producer> {
+ public:
+  /// Throws std::runtime_error if librdkafka refuses the settings.
+  static std::shared_ptr<producer> start(producer_settings settings, const plugin::host& here,
+                                         std::shared_ptr<producer_status> status);
+
+  producer(producer_settings settings, const plugin::host& here,
+           std::shared_ptr<producer_status> status);
+  ~producer();
+
+  /// Succeeds on the record's delivery report. Records keep their order within a partition.
+  future<result<void>> send(record outgoing);
+
+  class client;
+
+ private:
+  struct ticket;
+
+  void connect();
+  void hand_over();
+  void take_reports();
+  void settle(std::unique_ptr<ticket> sent, result<void> verdict);
+  void on_brokers(int reachable);
+  void set_connected(bool connected);
+  detached watch_topic();
+
+  producer_settings settings_;
+  plugin::host host_;
+  std::shared_ptr<producer_status> status_;
+  std::shared_ptr<client> client_;
+
+  std::vector<std::unique_ptr<ticket>> held_;
+  std::size_t handed_over_ = 0;
+  net::timer hand_over_timer_;
+  net::timer lost_timer_;
+  bool watching_topic_ = false;
+  bool client_failed_ = false;
+  /// An outage raises an error at every attempt to reconnect.
+  instant quiet_until_;
+  metrics::meter queue_meter_;
+  metrics::meter up_meter_;
+};
+
+}  // namespace eddy::kafka

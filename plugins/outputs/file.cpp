@@ -1,0 +1,98 @@
+#include <atomic>
+
+#include "bloblang/config.hpp"
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/output.hpp"
+#include "net/url.hpp"
+#include "plugins/support/file_writer.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+struct file final : plugin::output {
+  bloblang::interpolation path;
+  std::string codec = "lines";
+  bool owner_only = false;
+
+  static void describe(plugin::spec<file>& spec) {
+    spec.name("file").summary(
+        "Writes messages to a file, and acknowledges them once they are synced to disk. The file "
+        "may be rotated at any time.");
+    spec.field("path", &file::path,
+               "Missing folders are created. An interpolated value cannot add a `.` or `..` step.")
+        .required()
+        .not_empty();
+    spec.field("codec", &file::codec, support::file_codec_doc);
+    spec.field("private", &file::owner_only, "Creates files that only their owner can read.");
+    spec.require("codec", "expected lines, append, all-bytes or delim:X",
+                 [](const file& self) { return support::format_of(self.codec).has_value(); });
+  }
+
+  plugin::output_traits traits() const override { return {.once = true}; }
+
+  std::optional<error> refusal(const batch* /*messages*/) const override {
+    if (clock::now() >= broken_until->load()) return std::nullopt;
+    return error{fault::unavailable, "the last write to a file failed"};
+  }
+
+  void open(const plugin::output_host& here) override {
+    auto format = support::format_of(codec).value();
+    format.private_files = owner_only;
+    writer = std::make_shared<support::file_writer>(here.loop, std::move(format));
+  }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    auto records = co_await compute(here.loop, path.reads_body() && heavy(job.messages),
+                                    [&] { return address(job.messages); });
+    if (!records) co_return outcome::failed(std::move(records.error()));
+    auto writing = writer->write(std::move(*records));
+    auto written = co_await writing;
+    // Only a write shows whether the disk has recovered, so one is let through every second.
+    const bool broken = !written && !written.error().permanent() && path.constant();
+    *broken_until = broken ? from_now(std::chrono::seconds{1}) : instant{};
+    if (written) co_return outcome{};
+    if (broken) written.error().summary.append(": ").append(*path.constant());
+    co_return outcome::failed(std::move(written.error()));
+  }
+
+  result<std::vector<support::file_writer::record>> address(const batch& messages) const {
+    std::vector<support::file_writer::record> records;
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+      auto name = path_for(messages, i);
+      if (!name) return fail(std::move(name.error()));
+      records.push_back({std::move(*name), messages[i]});
+    }
+    return records;
+  }
+
+  result<std::string> path_for(const batch& messages, std::size_t index) const {
+    std::string name;
+    std::optional<std::size_t> first_computed_step;
+    for (const auto& part : path.parts()) {
+      const auto text = part.evaluate(messages, index);
+      if (!text) return text;
+      if (!part.literal() && !first_computed_step) first_computed_step = name.rfind('/') + 1;
+      name += *text;
+    }
+    if (!first_computed_step) return name;
+    const auto computed = std::string_view{name}.substr(*first_computed_step);
+    // After a folder a slash is harmless, but at the very start it lets a caller name the root.
+    const bool escapes =
+        net::has_dot_segment(computed) || (*first_computed_step == 0 && name.starts_with('/') &&
+                                           messages[index].meta.origin()->request);
+    if (escapes || computed.empty() || computed.ends_with('/') ||
+        name.find('\0') != std::string::npos) {
+      return fail(fault::invalid, "a value in the file's path leaves its folder or names no file");
+    }
+    return name;
+  }
+
+  std::shared_ptr<std::atomic<instant>> broken_until = std::make_shared<std::atomic<instant>>();
+  std::shared_ptr<support::file_writer> writer;
+};
+
+}  // namespace
+
+void add_file(plugin::registry& registry) { registry.add<file>(); }
+
+}  // namespace eddy::outputs

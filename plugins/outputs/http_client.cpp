@@ -1,0 +1,63 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/output.hpp"
+#include "plugins/http/client.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+struct http_client final : plugin::output, http::client {
+  bool propagate_response = false;
+
+  static void describe(plugin::spec<http_client>& spec) {
+    spec.name("http_client")
+        .summary(
+            "Sends each message to a service, over pooled connections, and acknowledges it on a "
+            "2xx.");
+    spec.include<http::client_settings>();
+    spec.field("propagate_response", &http_client::propagate_response,
+               "Gives the caller the service's status, headers and body, whatever the status.");
+    spec.unsupported({"batching", "multipart"});
+  }
+
+  plugin::output_traits traits() const override {
+    return {.needs = body_use(),
+            .responds = propagate_response,
+            .ordered_window = max_in_flight.value_or(1)};
+  }
+
+  std::optional<error> refusal(const batch* /*messages*/) const override { return known_refusal(); }
+
+  void open(const plugin::output_host& here) override { connect(here); }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    const bool relays = propagate_response && job.origin->caller_waits();
+    const auto calls = joins(job.messages) ? 1 : job.messages.size();
+    // Several answers are joined into one body, so each must be read whole.
+    const auto use = !relays     ? http::answer_use::ignored
+                     : calls > 1 ? http::answer_use::read
+                                 : http::answer_use::relayed;
+    outcome ended;
+    for (std::size_t i = 0; i < calls && !ended.failure; ++i) {
+      auto called = co_await call(job.messages, i, use, here);
+      ended.failure = std::move(called.failure);
+      if (ended.failure) ended.answer.reset();
+      if (!relays || !called.answer) continue;
+
+      auto& answer = *called.answer;
+      message reply{std::move(answer.body), job.messages[i].meta};
+      record_answer(answer, reply.meta);
+      if (!ended.answer) {
+        ended.answer =
+            response{{}, answer.status, std::move(answer.headers), answer.omitted_length};
+      }
+      ended.answer->messages.push_back(std::move(reply));
+    }
+    co_return ended;
+  }
+};
+
+}  // namespace
+
+void add_http_client(plugin::registry& registry) { registry.add<http_client>(); }
+
+}  // namespace eddy::outputs

@@ -1,0 +1,230 @@
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "bloblang/config.hpp"
+#include "core/multipart.hpp"
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/output.hpp"
+#include "core/semaphore.hpp"
+#include "plugins/kafka/connection_fields.hpp"
+#include "plugins/kafka/producer.hpp"
+#include "plugins/kafka/record_headers.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+using namespace std::chrono_literals;
+
+bool is_topic_name(std::string_view name) {
+  constexpr std::size_t longest = 249;
+  return !name.empty() && name.size() <= longest && name != "." && name != ".." &&
+         std::ranges::all_of(name, [](unsigned char c) {
+           return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
+         });
+}
+
+std::string milliseconds(duration span) {
+  return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(span).count());
+}
+
+struct retry_gaps {
+  duration initial_interval = 100ms;
+  std::optional<duration> max_interval;
+  duration max_elapsed_time = 30s;
+
+  static void describe(config::spec<retry_gaps>& spec) {
+    spec.field("initial_interval", &retry_gaps::initial_interval, "The gap between attempts.")
+        .min(duration{1ms})
+        .max(duration{5min});
+    spec.field("max_interval", &retry_gaps::max_interval, "A ceiling on that gap.")
+        .min(duration{1ms});
+    spec.field("max_elapsed_time", &retry_gaps::max_elapsed_time,
+               "How long a record is tried before it fails. 0 is for ever.")
+        .max(duration{24h});
+  }
+};
+
+struct kafka_output final : plugin::output, kafka::connection_fields, kafka::header_fields {
+  bloblang::interpolation topic;
+  bloblang::interpolation key;
+  std::string partitioner = "fnv1a_hash";
+  bloblang::interpolation partition;
+  std::string compression = "none";
+  bool idempotent_write = true;
+  bool ack_replicas = true;
+  bool retry_as_batch = false;
+  std::size_t max_msg_bytes = 1'000'000;
+  std::optional<std::size_t> max_in_flight;
+  std::optional<duration> timeout;
+  std::uint32_t max_retries = 0;
+  retry_gaps backoff;
+
+  static void describe(plugin::spec<kafka_output>& spec) {
+    using self = kafka_output;
+    spec.name("kafka").summary(
+        "Writes a record for each message, and acknowledges it when all in-sync replicas have it. "
+        "Metadata becomes headers, except for credentials, query values and cookies. The header "
+        "`eddy_request_id` is added.");
+    spec.include<kafka::connection_fields>();
+    spec.field("topic", &self::topic, "The topic.").required().not_empty();
+    spec.field("key", &self::key, "The key. An empty one is null.");
+    spec.field("partitioner", &self::partitioner,
+               "`fnv1a_hash` agrees with Bento's default, and `murmur2_hash` with Java's.")
+        .options({"fnv1a_hash", "murmur2_hash", "random", "round_robin", "manual"});
+    spec.field("partition", &self::partition, "The partition, for `manual`.");
+    spec.field("compression", &self::compression, "Applies to whole batches.")
+        .options({"none", "snappy", "lz4", "gzip", "zstd"});
+    spec.field("static_headers", &self::static_headers, "Headers for every record.");
+    spec.field("metadata", &self::metadata, "Which keys stay out of the headers.");
+    spec.field("idempotent_write", &self::idempotent_write,
+               "Keeps the producer's own retries from repeating a record.");
+    spec.field("ack_replicas", &self::ack_replicas, "Always in effect.");
+    spec.field("retry_as_batch", &self::retry_as_batch,
+               "Not needed: a batch that fails is always sent again whole.");
+    spec.field("max_msg_bytes", &self::max_msg_bytes, "The largest record, with key and headers.")
+        .bytes()
+        .min(1000)
+        .max(1'000'000'000);
+    spec.field("max_in_flight", &self::max_in_flight, "Unacknowledged batches at once.").min(1);
+    spec.field("timeout", &self::timeout, "In place of `backoff.max_elapsed_time`.")
+        .min(duration{10ms})
+        .max(duration{24h});
+    spec.field("max_retries", &self::max_retries, "Attempts after the first. 0 is no limit.")
+        .max(1'000'000);
+    spec.field("backoff", &self::backoff, "The producer's own retries.");
+    spec.unsupported({"batching", "custom_topic_creation", "inject_tracing_map"});
+
+    spec.require("topic",
+                 "a topic's name is up to 249 letters, digits, dots, dashes and underscores",
+                 [](const self& k) { return is_topic_name(k.topic.constant().value_or("any")); });
+    spec.require("partition", "goes together with partitioner: manual", [](const self& k) {
+      return (k.partitioner == "manual") == (k.partition.constant() != "");
+    });
+    spec.warn("ack_replicas", "has no effect: eddy always waits for all in-sync replicas",
+              [](const self& k) { return k.ack_replicas; });
+  }
+
+  plugin::output_traits traits() const override { return {.once = true}; }
+
+  std::optional<error> refusal(const batch* messages) const override {
+    for (std::size_t i = 0; messages != nullptr && i < messages->size(); ++i) {
+      if (auto cause = known_too_large(*messages, i)) return cause;
+    }
+    return status->refusal();
+  }
+
+  void open(const plugin::output_host& here) override {
+    producer = kafka::producer::start(settings(), here, status);
+    if (max_in_flight) places = std::make_shared<semaphore>(*max_in_flight, max_waiting);
+  }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    const bool reads = topic.reads_body() || key.reads_body() || partition.reads_body();
+    auto records = co_await compute(here.loop, reads && heavy(job.messages),
+                                    [&] { return records_of(job.messages); });
+    if (!records) co_return outcome::failed(std::move(records.error()));
+    // An input's records wait in the producer, which keeps their order through an outage.
+    if (auto cause = job.persistent ? std::nullopt : status->refusal()) {
+      co_return outcome::failed(std::move(*cause));
+    }
+    semaphore::permit place;
+    if (places) {
+      place = co_await places->acquire(here.loop);
+      if (!place)
+        co_return outcome::failed({fault::unavailable, "too many wait for max_in_flight"});
+    }
+
+    std::vector<future<result<void>>> reports;
+    for (auto& one : *records) reports.push_back(producer->send(std::move(one)));
+    outcome ended;
+    for (auto& report : reports) {
+      auto stored = co_await report;
+      if (!stored && !ended.failure) ended.failure = std::move(stored.error());
+    }
+    co_return ended;
+  }
+
+  kafka::producer_settings settings() const {
+    kafka::producer_settings made{properties(), partitioner == "round_robin"};
+    if (const auto name = topic.constant()) made.topic = *name;
+    const auto* hash = partitioner == "fnv1a_hash"     ? "fnv1a_random"
+                       : partitioner == "murmur2_hash" ? "murmur2_random"
+                                                       : "random";
+    const auto gap = std::min(backoff.initial_interval, backoff.max_interval.value_or(5min));
+    made.properties.insert(
+        made.properties.end(),
+        {{"acks", "all"},
+         {"enable.idempotence", idempotent_write ? "true" : "false"},
+         // Without idempotence, only this keeps a retry from reordering records.
+         {"max.in.flight", idempotent_write ? "5" : "1"},
+         {"linger.ms", "1"},
+         {"partitioner", hash},
+         {"compression.codec", compression},
+         {"message.max.bytes", std::to_string(max_msg_bytes)},
+         {"message.timeout.ms", milliseconds(timeout.value_or(backoff.max_elapsed_time))},
+         {"retry.backoff.ms", milliseconds(gap)}});
+    if (max_retries != 0) made.properties.emplace_back("retries", std::to_string(max_retries));
+    if (made.round_robin) made.properties.emplace_back("sticky.partitioning.linger.ms", "0");
+    return made;
+  }
+
+  error too_large() const {
+    return {fault::too_large,
+            fmt::format("the message is larger than Kafka's max_msg_bytes ({})", max_msg_bytes)};
+  }
+
+  /// Cheap enough to ask before every fan-out.
+  std::optional<error> known_too_large(const batch& messages, std::size_t index) const {
+    const auto& one = messages[index];
+    if (one.streams() || multipart::is_unsplit(one)) return std::nullopt;
+    const auto body = one.body()->bytes.size();
+    if (body + 3 * one.meta.rules().limits.max_header_bytes < max_msg_bytes) return std::nullopt;
+    kafka::record sized{.headers = headers_of(one), .body = one.body()};
+    if (!key.reads_body()) sized.key = key.evaluate(messages, index).value_or("");
+    return sized.size() > max_msg_bytes ? std::optional{too_large()} : std::nullopt;
+  }
+
+  result<std::vector<kafka::record>> records_of(const batch& messages) const {
+    std::vector<kafka::record> records;
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+      auto name = topic.evaluate(messages, i);
+      if (!name) return fail(std::move(name.error()));
+      if (!is_topic_name(*name))
+        return fail(fault::invalid, "the message gives no valid topic name");
+      auto own_key = key.evaluate(messages, i);
+      if (!own_key) return fail(std::move(own_key.error()));
+      const auto number = partition_of(messages, i);
+      if (!number) return fail(number.error());
+      records.push_back({std::move(*name), std::move(*own_key), *number, headers_of(messages[i]),
+                         messages[i].body()});
+      if (records.back().size() > max_msg_bytes) return fail(too_large());
+    }
+    return records;
+  }
+
+  result<std::optional<std::int32_t>> partition_of(const batch& messages, std::size_t index) const {
+    if (partitioner != "manual") return std::nullopt;
+    const auto text = partition.evaluate(messages, index);
+    if (!text) return fail(text.error());
+    std::int32_t number = -1;
+    const auto* end = text->data() + text->size();
+    if (std::from_chars(text->data(), end, number).ptr != end || number < 0) {
+      return fail(fault::invalid, "the message gives no valid partition number");
+    }
+    return number;
+  }
+
+  static constexpr std::size_t max_waiting = 10'000;
+
+  std::shared_ptr<kafka::producer_status> status = std::make_shared<kafka::producer_status>();
+  std::shared_ptr<kafka::producer> producer;
+  std::shared_ptr<semaphore> places;
+};
+
+}  // namespace
+
+void add_kafka(plugin::registry& registry) { registry.add<kafka_output>(); }
+
+}  // namespace eddy::outputs

@@ -1,0 +1,33 @@
+#include "bloblang/config.hpp"
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/output.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+struct reject final : plugin::output {
+  bloblang::interpolation reason;
+
+  static void describe(plugin::spec<reject>& spec) {
+    spec.name("reject").summary(
+        "Fails every message, for good. A caller gets 502; where nobody waits, the message goes to "
+        "the dead letters.");
+    spec.value(&reject::reason, "The reason, for the log and the dead letter.").required();
+  }
+
+  plugin::output_traits traits() const override {
+    return {.needs = plugin::reading_if(reason.reads_body())};
+  }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    auto text = co_await compute(here.loop, reason.reads_body() && heavy(job.messages),
+                                 [&] { return reason.evaluate(job.messages, 0); });
+    co_return outcome::failed(text ? error{fault::refused, std::move(*text)} : text.error());
+  }
+};
+
+}  // namespace
+
+void add_reject(plugin::registry& registry) { registry.add<reject>(); }
+
+}  // namespace eddy::outputs

@@ -1,0 +1,43 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/output.hpp"
+#include "plugins/support/file_writer.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+struct stdout_output final : plugin::output {
+  std::string codec = "lines";
+
+  static void describe(plugin::spec<stdout_output>& spec) {
+    spec.name("stdout").summary(
+        "Writes messages to standard output. If its reader goes away, eddy ends with status 1.");
+    spec.field("codec", &stdout_output::codec, support::file_codec_doc);
+    spec.require(
+        "codec", "expected lines, append, all-bytes or delim:X",
+        [](const stdout_output& self) { return support::format_of(self.codec).has_value(); });
+  }
+
+  plugin::output_traits traits() const override { return {.once = true}; }
+
+  void open(const plugin::output_host& here) override {
+    writer = std::make_shared<support::file_writer>(here.loop, support::format_of(codec).value());
+  }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    std::vector<support::file_writer::record> records;
+    for (auto& one : job.messages) records.push_back({"", std::move(one)});
+    auto writing = writer->write(std::move(records));
+    const auto written = co_await writing;
+    if (written) co_return outcome{};
+    if (written.error().kind == fault::refused) here.pipeline.abort(written.error().summary);
+    co_return outcome::failed(written.error());
+  }
+
+  std::shared_ptr<support::file_writer> writer;
+};
+
+}  // namespace
+
+void add_stdout(plugin::registry& registry) { registry.add<stdout_output>(); }
+
+}  // namespace eddy::outputs

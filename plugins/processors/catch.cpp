@@ -1,0 +1,51 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct catch_errors final : plugin::processor {
+  plugin::processor_list handlers;
+
+  static void describe(plugin::spec<catch_errors>& spec) {
+    spec.name("catch").summary(
+        "Runs processors on flagged messages only, then clears the flag. If one of these fails "
+        "too, its own flag stays, so that the message is not passed off as handled.");
+    spec.value(&catch_errors::handlers, "They can read the failure with `error()`.");
+    spec.example({.config = R"([{mapping: 'root.failed = error()'}])",
+                  .input = "not flagged",
+                  .output = "not flagged"});
+  }
+
+  plugin::body_use needs() const override { return plugin::body_use::none; }
+  bool responds() const override { return handlers.responds(); }
+  void open(const plugin::host& here) override { handlers.open(here); }
+
+  future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
+    for (auto& one : std::exchange(job.messages, {})) {
+      const auto caught = one.flag;
+      if (!caught) {
+        job.messages.push_back(std::move(one));
+        continue;
+      }
+      // What the handlers make of it is deliberate, even a response set before the flag is cleared.
+      one.flag_routed = true;
+      delivery alone{job.origin, {}, std::exchange(job.answer, std::nullopt)};
+      alone.messages.push_back(std::move(one));
+      auto handled = co_await handlers.process(alone);
+      if (!handled) co_return handled;
+      job.answer = std::move(alone.answer);
+      for (auto& made : alone.messages) {
+        if (made.flag == caught || !made.meta.rules().refuse_flagged) made.flag.reset();
+        job.messages.push_back(std::move(made));
+      }
+    }
+    co_return result<void>{};
+  }
+};
+
+}  // namespace
+
+void add_catch(plugin::registry& registry) { registry.add<catch_errors>(); }
+
+}  // namespace eddy::processors

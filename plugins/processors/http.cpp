@@ -1,0 +1,73 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/http/client.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct http_call final : plugin::processor, http::client {
+  bool parallel = false;
+
+  static void describe(plugin::spec<http_call>& spec) {
+    spec.name("http").summary(
+        "Sends each message to a service and replaces its body with the answer. It sets "
+        "`http_status_code`. If the call fails, the message keeps its body and is flagged.");
+    spec.include<http::client_settings>();
+    spec.field("parallel", &http_call::parallel, "Sends the messages of a batch all at once.");
+  }
+
+  // The message must survive a call that fails.
+  plugin::body_use needs() const override { return std::max(body_use(), plugin::body_use::whole); }
+
+  void open(const plugin::host& here) override { connect(here); }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    const auto sent = job.messages;
+    const bool joined = joins(sent);
+    std::vector<future<void>> calls;
+    for (std::size_t i = 0; i < (joined ? 1 : sent.size()); ++i) {
+      auto calling = exchange_one(sent, i, job.messages[i], here);
+      if (parallel) {
+        calls.push_back(std::move(calling));
+      } else {
+        co_await calling;
+      }
+    }
+    for (auto& calling : calls) co_await calling;
+    if (joined && job.messages.front().flag == sent.front().flag) {
+      job.messages.erase(job.messages.begin() + 1, job.messages.end());
+    } else if (joined) {
+      for (auto& part : job.messages) part.flag = job.messages.front().flag;
+    }
+    co_return result<void>{};
+  }
+
+  future<void> exchange_one(const batch& sent, std::size_t index, message& subject,
+                            const plugin::host& here) const {
+    // A message that failed on its way here, such as one not yet redacted, must not leave.
+    if (joins(sent) ? blocking_flag(sent) != nullptr : is_blocked(subject)) {
+      if (!subject.flag) subject.flag = std::make_shared<const error>(*blocking_flag(sent));
+      co_return;
+    }
+    http::call_result called;
+    try {
+      called = co_await call(sent, index, http::answer_use::read, here);
+    } catch (const std::exception& thrown) {
+      called.failure = error{fault::processing, thrown.what()};
+    }
+    if (called.answer) record_answer(*called.answer, subject.meta);
+    if (called.failure) {
+      plugin::flag(subject, std::move(*called.failure), here);
+      co_return;
+    }
+    subject.set_body(std::move(called.answer->body));
+    subject.rewritten = true;
+    subject.is_part = false;
+  }
+};
+
+}  // namespace
+
+void add_http(plugin::registry& registry) { registry.add<http_call>(); }
+
+}  // namespace eddy::processors

@@ -1,0 +1,28 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct sync_response final : plugin::processor {
+  static void describe(plugin::spec<sync_response>& spec) {
+    spec.name("sync_response")
+        .summary(
+            "Makes the message, as it is now, the caller's response. Processing goes on, and the "
+            "response leaves once every output has acknowledged.");
+    spec.example({.config = "{}", .input = "hello", .output = "hello"});
+  }
+
+  bool responds() const override { return true; }
+
+  future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
+    if (job.origin->caller_waits()) job.answer = response{job.messages};
+    co_return result<void>{};
+  }
+};
+
+}  // namespace
+
+void add_sync_response(plugin::registry& registry) { registry.add<sync_response>(); }
+
+}  // namespace eddy::processors
