@@ -68,7 +68,7 @@ bool is_body(const node& query) {
          (query.is(form::method, "string") && is_body(query.children.front()));
 }
 
-bool is_constant(const call_site& site) {
+bool has_constant_operands(const call_site& site) {
   return !site.callee->has(trait::impure) &&
          (!site.target.query || site.target.query->constant() != nullptr) &&
          std::ranges::none_of(site.slots, [](const auto& slot) { return slot.query != nullptr; });
@@ -111,7 +111,7 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
     whole_.applied_maps.emplace_back(arguments.front().literal.text(), arguments.front().offset);
   }
 
-  const bool constant = is_constant(site);
+  const bool constant = has_constant_operands(site);
   auto built = make_call(std::move(site));
   if (!built) throw syntax_error{invocation.offset, built.error()};
   return constant ? folded(std::move(*built)) : std::move(*built);

@@ -16,8 +16,9 @@ constexpr auto absent = std::string_view::npos;
 
 std::optional<std::uint32_t> take_digits(std::string_view& text, std::size_t count, int base) {
   if (text.size() < count) return std::nullopt;
+  const auto digits = text.substr(0, count);
   std::uint32_t number = 0;
-  if (std::from_chars(text.data(), text.data() + count, number, base).ptr != text.data() + count) {
+  if (std::from_chars(digits.begin(), digits.end(), number, base).ptr != digits.end()) {
     return std::nullopt;
   }
   text.remove_prefix(count);

@@ -76,11 +76,9 @@ void normalize(value::object& members) {
       for (auto at = next; at != members.begin() && in_order(*at, at[-1]); --at) swap(*at, at[-1]);
     }
   }
-  members.erase(
-      members.begin(),
-      std::unique(members.rbegin(), members.rend(), [](const auto& later, const auto& earlier) {
-        return !in_order(earlier, later);
-      }).base());
+  const auto dropped =
+      std::ranges::unique(members.rbegin(), members.rend(), {}, &value::member::key);
+  members.erase(members.begin(), dropped.begin().base());
 }
 
 /// Copies up to 32 bytes as two blocks that overlap, which is several times quicker than a call.

@@ -176,12 +176,14 @@ class value {
   template <class T>
   T load() const {
     T loaded;
-    std::memcpy(&loaded, storage_, sizeof(T));  // NOLINT(bugprone-sizeof-expression): pointers too
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
+    std::memcpy(static_cast<void*>(&loaded), storage_, sizeof loaded);
     return loaded;
   }
   template <class T>
   void store(T stored) {
-    std::memcpy(storage_, &stored, sizeof(T));  // NOLINT(bugprone-sizeof-expression): pointers too
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
+    std::memcpy(storage_, static_cast<const void*>(&stored), sizeof stored);
   }
   void copy_bits(const value& other) {
     std::memcpy(static_cast<void*>(this), static_cast<const void*>(&other), sizeof(value));

@@ -17,9 +17,8 @@ constexpr auto number_or_text = type::number | type::text;
 template <class Number, class... Base>
 std::optional<Number> read_all(std::string_view text, Base... base) {
   Number number{};
-  const char* end = text.data() + text.size();
-  const auto read = std::from_chars(text.data(), end, number, base...);
-  return read.ec == std::errc{} && read.ptr == end ? std::optional{number} : std::nullopt;
+  const auto read = std::from_chars(text.begin(), text.end(), number, base...);
+  return read.ec == std::errc{} && read.ptr == text.end() ? std::optional{number} : std::nullopt;
 }
 
 /// Removes any sign, and tells whether it was a minus.

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <functional>
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
@@ -24,7 +23,7 @@ value settle(execution& run, std::span<const value> rivals, collision rule) {
   if (rivals.size() == 1) return rivals.front();
   if (rule == collision::overwrite) {
     const auto last_objects =
-        std::find_if_not(rivals.rbegin(), rivals.rend(), std::mem_fn(&value::is_object)).base();
+        std::ranges::find_if_not(rivals.rbegin(), rivals.rend(), &value::is_object).base();
     if (last_objects == rivals.end()) return rivals.back();
     return merge_objects(run, {last_objects, rivals.end()}, rule);
   }

@@ -54,8 +54,8 @@ class matcher {
   /// By its name or its number.
   std::string_view group(std::string_view name) const {
     std::size_t index = 0;
-    const char* end = name.data() + name.size();
-    if (const auto read = std::from_chars(name.data(), end, index); read.ptr == end) {
+    if (const auto read = std::from_chars(name.begin(), name.end(), index);
+        read.ptr == name.end()) {
       return read.ec == std::errc{} ? group(index) : "";
     }
     const auto& named = regex_.NamedCapturingGroups();

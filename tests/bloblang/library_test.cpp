@@ -5,6 +5,7 @@
 #include <fstream>
 #include <sstream>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "support.hpp"
@@ -85,7 +86,7 @@ TEST(Encodings, RoundTripAnyBytes) {
   for (const std::string scheme :
        {"hex", "base64", "base64url", "base64rawurl", "ascii85", "z85"}) {
     for (std::size_t size = 0; size <= data.size(); size += scheme == "z85" ? 4 : 1) {
-      const auto source = "content().encode(\"" + scheme + "\").decode(\"" + scheme + "\")";
+      const auto source = fmt::format(R"(content().encode("{0}").decode("{0}"))", scheme);
       EXPECT_EQ(run(source, data.substr(0, size)), data.substr(0, size)) << scheme;
     }
   }
@@ -110,8 +111,8 @@ TEST(Folds, GiveTheSameWhetherOrNotTheyAreRewritten) {
   for (const std::string join : {"merge", "assign"}) {
     for (const std::string start : {R"({"a":{"k":0}})", "[0]"}) {
       const auto rewritten =
-          run("this.fold(" + start + ", x -> x.tally." + join + "(x.value))", parts);
-      EXPECT_EQ(rewritten, run("this.fold(" + start + ", tally." + join + "(value))", parts));
+          run(fmt::format("this.fold({}, x -> x.tally.{}(x.value))", start, join), parts);
+      EXPECT_EQ(rewritten, run(fmt::format("this.fold({}, tally.{}(value))", start, join), parts));
       EXPECT_THAT(rewritten, HasSubstr(R"("z":4)"));
     }
   }

@@ -115,7 +115,7 @@ TEST(Json, InvalidUnicodeIsReplaced) {
 
 TEST(Json, RefusesWhatIsNotOneDocument) {
   for (const auto& text : {""s, "{"s, "[1,]"s, "{} {}"s, "{}\0junk"s, "01"s, "NaN"s, "\"\n\""s,
-                           "\"\\"s, "\"\\u12"s, "1."s, "-"s}) {
+                           R"("\)"s, R"("\u12)"s, "1."s, "-"s}) {
     const auto document = json::parse(text, 8);
     ASSERT_FALSE(document) << text;
     EXPECT_EQ(document.error().kind, fault::invalid);
