@@ -8,8 +8,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
-# g++ 12 reports overlapping copies inside std::string that cannot happen.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict)
+# g++ 12 reports overlapping copies inside std::string that cannot happen, and in a unity build
+# it takes each source file for a header.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict
+                    -Wno-subobject-linkage)
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)

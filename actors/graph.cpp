@@ -10,10 +10,19 @@
 namespace eddy::actors {
 namespace {
 
+bool is_source(const plugin::input_plan& plan) {
+  return dynamic_cast<const plugin::source*>(plan.prototype.get()) != nullptr;
+}
+
+bool has_source(const plugin::input_plan& plan) {
+  return is_source(plan) || std::ranges::any_of(plan.prototype->children(), [](const auto* child) {
+           return has_source(*child);
+         });
+}
+
 struct spawner {
   runtime& shards;
   const std::shared_ptr<const plugin::pipeline_context>& context;
-  const plugin::output_plan& dead_letter_plan;
   const std::function<void()>& on_source_finished;
   graph& made;
   per_shard dead_letters;
@@ -43,7 +52,8 @@ struct spawner {
       std::vector<caf::actor> nearby;
       nearby.reserve(children.size());
       for (const auto& child : children) nearby.push_back(child[index]);
-      return keep(spawn_output(on(index), plan, std::move(nearby)));
+      return keep(spawn_output(on(index), plan, std::move(nearby),
+                               dead_letters.empty() ? caf::actor{} : dead_letters[index]));
     };
     per_shard spawned;
     if (plan.prototype->traits().once) spawned.assign(shards.size(), spawn_on(shard_for_single()));
@@ -55,8 +65,7 @@ struct spawner {
     next = stages(plan.processors, std::move(next));
     if (auto route = std::dynamic_pointer_cast<const plugin::http_route>(plan.prototype)) {
       made.routes.push_back({plan.id, std::move(route), std::move(next)});
-    } else if (dynamic_cast<const plugin::source*>(plan.prototype.get()) != nullptr) {
-      if (dead_letters.empty()) dead_letters = output(dead_letter_plan);
+    } else if (is_source(plan)) {
       const auto index = shard_for_single();
       made.sources.push_back(keep(spawn_source(
           on(index), plan,
@@ -73,7 +82,8 @@ graph::graph(runtime& shards, const blueprint& plan,
              const std::shared_ptr<const plugin::pipeline_context>& context,
              const std::function<void()>& on_source_finished)
     : unfinished(shards.size()) {
-  spawner spawn{shards, context, plan.dead_letters, on_source_finished, *this};
+  spawner spawn{shards, context, on_source_finished, *this};
+  if (has_source(plan.input)) spawn.dead_letters = spawn.output(plan.dead_letters);
   spawn.input(plan.input, spawn.stages(plan.processors, spawn.output(plan.output)));
 }
 

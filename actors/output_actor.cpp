@@ -1,5 +1,6 @@
 #include "actors/output_actor.hpp"
 
+#include "actors/dead_letters.hpp"
 #include "actors/protocol.hpp"
 #include "actors/shard.hpp"
 #include "core/plugin/hosted_output.hpp"
@@ -10,15 +11,22 @@ namespace {
 class output_actor final : public shard_actor, plugin::child_outputs {
  public:
   output_actor(caf::actor_config& config, shard* home, placement where, plugin::output_plan plan,
-               std::vector<caf::actor> children)
+               std::vector<caf::actor> children, caf::actor dead_letters)
       : shard_actor{config, home},
         where_{std::move(where)},
         plan_{std::move(plan)},
-        children_{std::move(children)} {}
+        children_{std::move(children)},
+        dead_letters_{std::move(dead_letters)} {}
 
   caf::behavior make_behavior() override {
     plugin::child_outputs& children = *this;
-    where_.open(plan_.id, [&] { output_.emplace(plan_, loop(), *where_.pipeline, children); });
+    plugin::hosted_output::dead_letter_box box;
+    if (dead_letters_) {
+      box = [this](const delivery& job, const error& cause, const plugin::host& here) {
+        return set_aside(asked_, handle(), dead_letters_, job, cause, here);
+      };
+    }
+    where_.open(plan_.id, [&] { output_.emplace(plan_, loop(), *where_.pipeline, children, box); });
     return {[this](deliver& order) { run(std::move(order)); },
             [this](delivered& reply) { asked_.settle(reply); }, [this](stop) { quit(); }};
   }
@@ -26,6 +34,7 @@ class output_actor final : public shard_actor, plugin::child_outputs {
   void on_exit() override {
     output_.reset();
     children_.clear();
+    dead_letters_ = nullptr;
   }
 
  private:
@@ -42,16 +51,18 @@ class output_actor final : public shard_actor, plugin::child_outputs {
   placement where_;
   plugin::output_plan plan_;
   std::vector<caf::actor> children_;
+  caf::actor dead_letters_;
   correlator asked_;
   std::optional<plugin::hosted_output> output_;
 };
 
 }  // namespace
 
-caf::actor spawn_output(placement where, plugin::output_plan plan,
-                        std::vector<caf::actor> children) {
+caf::actor spawn_output(placement where, plugin::output_plan plan, std::vector<caf::actor> children,
+                        caf::actor dead_letters) {
   auto* home = where.home;
-  return home->spawn<output_actor>(std::move(where), std::move(plan), std::move(children));
+  return home->spawn<output_actor>(std::move(where), std::move(plan), std::move(children),
+                                   std::move(dead_letters));
 }
 
 }  // namespace eddy::actors

@@ -1,8 +1,8 @@
 #include "actors/source_actor.hpp"
 
+#include "actors/dead_letters.hpp"
 #include "actors/protocol.hpp"
 #include "actors/shard.hpp"
-#include "core/dead_letter.hpp"
 #include "core/plugin/input.hpp"
 
 namespace eddy::actors {
@@ -50,12 +50,13 @@ class source_actor final : public shard_actor {
         while (window_is_full()) co_await next_acknowledgement();
         const auto origin = std::make_shared<exchange>();
         origin->rules = host_.pipeline.rules;
+        origin->replays = source_->replays_failures;
         origin->unfinished = links_.unfinished->take();
         auto reading = source_->read(metadata{origin}, host_);
         auto messages = co_await reading;
         if (!messages) break;
         received_.add(std::ssize(*messages));
-        see_through({origin, std::move(*messages), std::nullopt, source_->replays_failures});
+        see_through({origin, std::move(*messages), std::nullopt, true});
       }
     } catch (const std::exception& thrown) {
       host_.pipeline.abort(plan_.id.name() + ": " + thrown.what());
@@ -68,19 +69,12 @@ class source_actor final : public shard_actor {
     ++under_way_;
     auto asking = asked_.ask(handle(), links_.next, job);
     const auto ended = co_await asking;
-    if (ended.failure) co_await set_aside(job, *ended.failure);
+    if (ended.failure && !ended.failure->set_aside) {
+      auto keeping = set_aside(asked_, handle(), links_.dead_letters, job, *ended.failure, host_);
+      co_await keeping;
+    }
     --under_way_;
     if (const auto waiting = std::exchange(acknowledged_, std::nullopt)) waiting->set();
-  }
-
-  future<void> set_aside(delivery& job, const error& cause) {
-    host_.log(log::level::error, "moving a message to the dead letters", job.origin.get(),
-              {{"error", cause.summary}});
-    for (auto& one : job.messages) one = dead_letter(one, cause, host_.pipeline.name);
-    job.persistent = true;
-    auto asking = asked_.ask(handle(), links_.dead_letters, job);
-    const auto ended = co_await asking;
-    if (ended.failure) host_.pipeline.abort("a dead letter was refused: " + ended.failure->summary);
   }
 
   placement where_;

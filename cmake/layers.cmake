@@ -1,3 +1,17 @@
+# With CMAKE_UNITY_BUILD, compiles each folder of a target as one file. That takes a third of the
+# time, most of which goes into the same library templates again and again. A component stays on
+# its own, so that editing one rebuilds in seconds.
+function(eddy_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/plugins/(inputs|processors|outputs)/")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # eddy_layer(FOLDER USES target... PRIVATE target...) builds FOLDER as the library eddy_FOLDER.
 #
 # A layer's include path holds a link to its own folder and nothing else, so including a header of
@@ -11,6 +25,7 @@ function(eddy_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(eddy_${folder} STATIC ${sources})
+  eddy_compile_by_folder(eddy_${folder})
   target_include_directories(eddy_${folder} PUBLIC ${include_root})
   target_link_libraries(eddy_${folder} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()

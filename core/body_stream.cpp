@@ -4,6 +4,7 @@ namespace eddy {
 
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
                                                        const policy& rules) {
+  streamed->stream->memory = {};
   payload_builder whole{rules};
   whole.describe(*streamed);
   if (auto room = whole.reserve(streamed->stream->length().value_or(0)); !room) {

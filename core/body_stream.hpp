@@ -32,6 +32,9 @@ class body_stream {
 
   /// Makes the read in progress, and any later one, fail.
   virtual void abort() = 0;
+
+  /// Its part of `limits.max_buffered_bytes`, for as long as it streams.
+  tally::share memory;
 };
 
 /// Reads all of a streamed body into memory, within the limits.

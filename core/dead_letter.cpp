@@ -4,19 +4,22 @@
 #include "core/text.hpp"
 
 namespace eddy {
+namespace {
 
-message dead_letter(const message& undeliverable, const error& cause, std::string_view pipeline) {
+message dead_letter(const message& undeliverable, const error& cause, const plugin::host& here) {
   constexpr int format_version = 1;
   value::object keys;
   for (const auto& entry : undeliverable.meta.entries()) {
     if (!entry.credential) keys.emplace_back(entry.key, entry.content);
   }
-  value record{value::object{{"version", format_version},
-                             {"time", log::time_now()},
-                             {"request_id", undeliverable.meta.origin()->id.text()},
-                             {"pipeline", pipeline},
-                             {"error", cause.reason()},
-                             {"metadata", std::move(keys)}}};
+  value record{
+      value::object{{"version", format_version},
+                    {"time", log::time_now()},
+                    {"request_id", undeliverable.meta.origin()->id.text()},
+                    {"pipeline", here.pipeline.name},
+                    {"component", here.self.name()},
+                    {"error", (is_blocked(undeliverable) ? *undeliverable.flag : cause).reason()},
+                    {"metadata", std::move(keys)}}};
   if (const auto& bytes = undeliverable.body()->bytes; is_utf8(bytes)) {
     record.set("body", bytes);
   } else {
@@ -25,6 +28,18 @@ message dead_letter(const message& undeliverable, const error& cause, std::strin
   message letter{"", undeliverable.meta};
   letter.set_json(std::move(record));
   return letter;
+}
+
+}  // namespace
+
+delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here) {
+  here.log(log::level::error, "moving a message to the dead letters", undeliverable.origin.get(),
+           {{"error", cause.summary}});
+  delivery letters{.origin = undeliverable.origin, .persistent = true};
+  for (const auto& one : undeliverable.messages) {
+    letters.messages.push_back(dead_letter(one, cause, here));
+  }
+  return letters;
 }
 
 }  // namespace eddy

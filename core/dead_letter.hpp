@@ -1,13 +1,11 @@
 #pragma once
 
-#include <string_view>
-
-#include "core/error.hpp"
-#include "core/message.hpp"
+#include "core/delivery.hpp"
+#include "core/plugin/host.hpp"
 
 namespace eddy {
 
-/// The JSON record of a message that can never be delivered, as its input gave it.
-message dead_letter(const message& undeliverable, const error& cause, std::string_view pipeline);
+/// A JSON record for each message that the component at `here` can never deliver, as it got them.
+delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here);
 
 }  // namespace eddy

@@ -27,7 +27,8 @@ struct delivery {
   batch messages;
   /// The latest response that was set on the way here.
   std::optional<response> answer;
-  /// Whether the output that gets this retries temporary failures until it succeeds.
+  /// Whether the output that gets this is the last resort. It then retries temporary failures until
+  /// it succeeds, and moves what it can never deliver to the dead letters.
   bool persistent = false;
 };
 

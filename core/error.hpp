@@ -25,6 +25,8 @@ struct error {
   std::string summary;
   /// The whole story, where that differs because it quotes the message. Never logged.
   std::string quoting;
+  /// Whether the messages are already safe among the dead letters.
+  bool set_aside = false;
 
   /// What `error()` gives a mapping, and what a caller reads in a 4xx.
   const std::string& reason() const { return quoting.empty() ? summary : quoting; }

@@ -48,6 +48,8 @@ struct exchange {
   request_id id = request_id::next();
   const policy* rules = &policy::defaults();
   sender from = sender::input;
+  /// For an input: whether temporary failures are retried, or go to the dead letters too.
+  bool replays = true;
   std::optional<http_request> request;
   /// It only ever moves later, while a streamed body keeps arriving.
   std::atomic<instant> deadline = never;

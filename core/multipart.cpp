@@ -10,7 +10,6 @@
 namespace eddy::multipart {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view name_key = "http_server_part_name";
 constexpr std::string_view filename_key = "http_server_part_filename";
 constexpr std::string_view type_key = "http_server_part_content_type";
@@ -21,9 +20,9 @@ tl::unexpected<error> malformed(std::string_view why) {
 
 /// A parameter of a header value such as `form-data; name="a"`.
 std::optional<std::string> parameter(std::string_view header, std::string_view wanted) {
-  for (auto at = header.find(';'); at != npos; at = header.find(';', at)) {
+  for (auto at = header.find(';'); at != std::string_view::npos; at = header.find(';', at)) {
     const auto equals = header.find_first_of("=;", at + 1);
-    if (equals == npos) break;
+    if (equals == std::string_view::npos) break;
     const auto name = trim(header.substr(at + 1, equals - at - 1));
     at = equals;
     if (header[equals] == ';') continue;
@@ -55,7 +54,7 @@ std::string quoted(std::string_view text) {
 std::size_t search(std::string_view text, std::string_view needle, std::size_t from) {
   const auto* found = static_cast<const char*>(
       ::memmem(text.data() + from, text.size() - from, needle.data(), needle.size()));
-  return found == nullptr ? npos : static_cast<std::size_t>(found - text.data());
+  return found == nullptr ? std::string_view::npos : static_cast<std::size_t>(found - text.data());
 }
 
 /// Removes a line from `rest` and returns it without its ending. Hand-made bodies use a bare LF.
@@ -75,7 +74,8 @@ struct delimiter {
 /// The next line that holds `marker` alone. Text that merely starts like it is content.
 std::optional<delimiter> find_delimiter(std::string_view body, std::string_view marker,
                                         std::size_t from) {
-  for (auto at = search(body, marker, from); at != npos; at = search(body, marker, at + 1)) {
+  for (auto at = search(body, marker, from); at != std::string_view::npos;
+       at = search(body, marker, at + 1)) {
     if (at != 0 && body[at - 1] != '\n') continue;
     auto rest = body.substr(at + marker.size());
     const auto tail = trim(take_line(rest));
@@ -88,7 +88,8 @@ result<message> read_part(std::string_view text, const message& whole) {
   header_block headers;
   for (auto line = take_line(text); !line.empty(); line = take_line(text)) {
     const auto colon = line.find(':');
-    if (colon == npos) return malformed("a part has a header line without a colon");
+    if (colon == std::string_view::npos)
+      return malformed("a part has a header line without a colon");
     headers.add(line.substr(0, colon), trim(line.substr(colon + 1)));
   }
   const auto type = headers.find("Content-Type").value_or("");

@@ -18,8 +18,9 @@ class tally {
     share(share&& other) noexcept
         : owner_{other.owner_}, amount_{std::exchange(other.amount_, 0)} {}
     share& operator=(share&& other) noexcept {
-      std::swap(owner_, other.owner_);
-      std::swap(amount_, other.amount_);
+      share taken{std::move(other)};
+      std::swap(owner_, taken.owner_);
+      std::swap(amount_, taken.amount_);
       return *this;
     }
     ~share() {

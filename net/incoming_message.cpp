@@ -90,7 +90,8 @@ future<result<std::shared_ptr<const payload>>> incoming_message::receive_body(
 result<std::shared_ptr<const payload>> incoming_message::as_stream(payload_builder& start) {
   auto body = start.finish();
   const auto budget = rules_->limits.max_buffered_bytes;
-  if (is_request_ && !body->memory.grow(std::min(upload_footprint, budget / 2), budget)) {
+  memory = std::exchange(body->memory, {});
+  if (is_request_ && !memory.grow(std::min(upload_footprint, budget / 2), budget)) {
     return fail(budget_spent());
   }
   joined_ = std::exchange(body->bytes, {});

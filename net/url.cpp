@@ -10,8 +10,6 @@
 namespace eddy::net {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 tl::unexpected<error> invalid(const char* why) { return fail(fault::invalid, why); }
 
 result<void> check_host(const http_request& request) {
@@ -21,7 +19,7 @@ result<void> check_host(const http_request& request) {
     if (++count > 1) return invalid("the Host header is repeated");
     const bool well_formed = std::ranges::all_of(field.value, [](unsigned char c) {
       return std::isalnum(c) != 0 ||
-             std::string_view{".:-_[]~%"}.find(static_cast<char>(c)) != npos;
+             std::string_view{".:-_[]~%"}.find(static_cast<char>(c)) != std::string_view::npos;
     });
     if (!well_formed) return invalid("the Host header is not a host");
   }
@@ -60,7 +58,7 @@ result<url> parse_url(std::string_view text) {
 }
 
 bool has_dot_segment(std::string_view path) {
-  for (auto dot = path.find('.'); dot != npos; dot = path.find('.', dot + 1)) {
+  for (auto dot = path.find('.'); dot != std::string_view::npos; dot = path.find('.', dot + 1)) {
     if (dot != 0 && path[dot - 1] != '/' && path[dot - 1] != '\\') continue;
     const auto segment = path.substr(dot, path.find_first_of("/\\;", dot) - dot);
     if (segment == "." || segment == "..") return true;
@@ -75,7 +73,8 @@ result<void> normalise_target(http_request& request) {
     request.path = target;
     return {};
   }
-  if (target.find('#') != npos) return invalid("the request target has a fragment");
+  if (target.find('#') != std::string_view::npos)
+    return invalid("the request target has a fragment");
   if (!target.starts_with('/')) {
     auto absolute = parse_url(target);
     if (!absolute) return invalid("the request target is neither a path nor an http URL");
@@ -86,9 +85,10 @@ result<void> normalise_target(http_request& request) {
 
   auto& path = request.path;
   path.assign(target, 0, target.find('?'));
-  if (path.find('%') != npos) {
+  if (path.find('%') != std::string_view::npos) {
     auto decoded = percent_decode(path);
-    if (!decoded || decoded->find('\0') != npos) return invalid("the path has a bad % escape");
+    if (!decoded || decoded->find('\0') != std::string_view::npos)
+      return invalid("the path has a bad % escape");
     path = std::move(*decoded);
   }
   if (has_dot_segment(path)) return invalid("the path has a . or .. segment");

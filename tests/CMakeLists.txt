@@ -5,6 +5,7 @@ find_package(rapidcheck REQUIRED)
 function(eddy_tests layer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_executable(${layer}_tests ${sources})
+  eddy_compile_by_folder(${layer}_tests)
   target_link_libraries(${layer}_tests PRIVATE eddy_${layer} GTest::gmock_main rapidcheck ${ARGN})
   # Optimising GoogleTest's macros would double the build's time and test nothing more.
   target_compile_options(${layer}_tests PRIVATE -O0)

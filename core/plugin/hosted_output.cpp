@@ -1,30 +1,52 @@
 #include "core/plugin/hosted_output.hpp"
 
+#include <algorithm>
+
 namespace eddy::plugin {
 namespace {
 
 using metrics::kind;
-constexpr metrics::family sent{"output_sent", kind::counter, "Messages acknowledged."};
-constexpr metrics::family errors{"output_error", kind::counter, "Deliveries that failed."};
-constexpr metrics::family latency{"eddy_output_duration_seconds", kind::histogram,
-                                  "Time until an output acknowledged a delivery, or failed."};
+constexpr metrics::family output_sent{"output_sent", kind::counter, "Messages acknowledged."};
+constexpr metrics::family output_errors{"output_error", kind::counter, "Deliveries that failed."};
+constexpr metrics::family output_latency{
+    "eddy_output_duration_seconds", kind::histogram,
+    "Time until an output acknowledged a delivery, or failed."};
 
 }  // namespace
 
 hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
-                             const pipeline_context& pipeline, child_outputs& children)
+                             const pipeline_context& pipeline, child_outputs& children,
+                             dead_letter_box set_aside)
     : host_{{loop, pipeline, plan.id}, children},
+      set_aside_{std::move(set_aside)},
       plugin_{plan.instantiate()},
       traits_{plugin_->traits()},
       is_destination_{plugin_->children().empty()},
-      sent_{host_.meter(sent)},
-      errors_{host_.meter(errors)},
-      latency_{host_.meter(latency)} {
+      sent_{host_.meter(output_sent)},
+      errors_{host_.meter(output_errors)},
+      latency_{host_.meter(output_latency)} {
   plugin_->open(host_);
 }
 
 future<outcome> hosted_output::write(delivery job) {
   if (job.origin->from != sender::input) return attempt(std::move(job));
+  const bool mixed = is_destination_ && job.persistent && blocking_flag(job.messages) != nullptr &&
+                     !std::ranges::all_of(job.messages, is_blocked);
+  return mixed ? write_unblocked(std::move(job)) : enqueue(std::move(job));
+}
+
+/// One flagged message does not take the rest of its batch to the dead letters.
+future<outcome> hosted_output::write_unblocked(delivery job) {
+  auto blocked = job;
+  std::erase_if(blocked.messages, std::not_fn(is_blocked));
+  std::erase_if(job.messages, is_blocked);
+  auto refusing = enqueue(std::move(blocked));
+  auto writing = enqueue(std::move(job));
+  co_await writing;
+  co_return co_await refusing;
+}
+
+future<outcome> hosted_output::enqueue(delivery job) {
   const promise<outcome> done;
   const bool is_heavy = heavy(job.messages);
   queue_.emplace(arrivals_++, queued{std::move(job), done, is_heavy});
@@ -100,14 +122,20 @@ detached hosted_output::run_queued(std::uint64_t place, queued item) {
   auto attempted = attempt(item.job);
   auto ended = co_await attempted;
   --under_way_;
-  if (ended.failure && item.job.persistent && !ended.failure->permanent()) {
+  const bool ours = ended.failure && item.job.persistent && !ended.failure->set_aside;
+  if (ours && !ended.failure->permanent() && item.job.origin->replays) {
     queue_.emplace(place, std::move(item));
     if (!backing_off_) back_off();
     co_return;
   }
   if (!ended.failure) gaps_.reset();
-  item.done.set(std::move(ended));
   advance();
+  if (ours && set_aside_) {
+    auto keeping = set_aside_(item.job, *ended.failure, host_);
+    co_await keeping;
+    ended.failure->set_aside = true;
+  }
+  item.done.set(std::move(ended));
 }
 
 detached hosted_output::back_off() {

@@ -16,8 +16,11 @@ namespace eddy::plugin {
 /// in order, and a persistent one is retried, before any later one, until it succeeds or cannot.
 class hosted_output {
  public:
+  /// Keeps messages that can never be delivered.
+  using dead_letter_box = std::function<future<void>(const delivery&, const error&, const host&)>;
+
   hosted_output(const output_plan& plan, scheduler& loop, const pipeline_context& pipeline,
-                child_outputs& children);
+                child_outputs& children, dead_letter_box set_aside);
 
   future<outcome> write(delivery job);
 
@@ -28,6 +31,8 @@ class hosted_output {
     bool heavy = false;
   };
 
+  future<outcome> enqueue(delivery job);
+  future<outcome> write_unblocked(delivery job);
   future<outcome> attempt(delivery job);
   void report(outcome& ended, const exchange& origin) const;
   void advance();
@@ -36,6 +41,7 @@ class hosted_output {
   detached back_off();
 
   output_host host_;
+  dead_letter_box set_aside_;
   std::unique_ptr<output> plugin_;
   output_traits traits_;
   bool is_destination_;

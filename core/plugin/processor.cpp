@@ -6,11 +6,13 @@ namespace eddy::plugin {
 namespace {
 
 using metrics::kind;
-constexpr metrics::family received{"processor_received", kind::counter, "Messages taken."};
-constexpr metrics::family sent{"processor_sent", kind::counter, "Messages passed on."};
-constexpr metrics::family errors{"processor_error", kind::counter, "Messages that were flagged."};
-constexpr metrics::family latency{"eddy_processor_duration_seconds", kind::histogram,
-                                  "Time that a processor took for a batch."};
+constexpr metrics::family processor_received{"processor_received", kind::counter,
+                                             "Messages taken."};
+constexpr metrics::family processor_sent{"processor_sent", kind::counter, "Messages passed on."};
+constexpr metrics::family processor_errors{"processor_error", kind::counter,
+                                           "Messages that were flagged."};
+constexpr metrics::family processor_latency{"eddy_processor_duration_seconds", kind::histogram,
+                                            "Time that a processor took for a batch."};
 
 std::int64_t count_flagged(const batch& messages) {
   return std::ranges::count_if(messages, [](const message& one) { return one.flag != nullptr; });
@@ -40,10 +42,10 @@ hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
     : host_{loop, pipeline, plan.id},
       plugin_{plan.instantiate()},
       needs_{plugin_->needs()},
-      received_{host_.meter(received)},
-      sent_{host_.meter(sent)},
-      errors_{host_.meter(errors)},
-      latency_{host_.meter(latency)} {
+      received_{host_.meter(processor_received)},
+      sent_{host_.meter(processor_sent)},
+      errors_{host_.meter(processor_errors)},
+      latency_{host_.meter(processor_latency)} {
   plugin_->open(host_);
 }
 

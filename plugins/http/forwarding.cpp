@@ -12,8 +12,6 @@
 namespace eddy::http {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 std::optional<unsigned> parse_unsigned(std::string_view text) {
   unsigned number = 0;
   const auto [end, failed] = std::from_chars(text.begin(), text.end(), number);
@@ -54,7 +52,8 @@ std::string_view without_prefix(std::string_view path, std::string_view prefix) 
 
 /// Keys such as `X-User` or `Authorization` are headers. Keys such as `tenant` are the pipeline's.
 bool spelled_as_header(std::string_view key) {
-  return key.find('-') != npos || (!key.empty() && key.front() >= 'A' && key.front() <= 'Z');
+  return key.find('-') != std::string_view::npos ||
+         (!key.empty() && key.front() >= 'A' && key.front() <= 'Z');
 }
 
 /// Applies what mappings did to the headers' metadata keys.
@@ -161,8 +160,9 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
   }
   if (!same_body) {
     // A mapping that edits JSON keeps a type such as application/merge-patch+json true.
-    const bool still_json = body.content_type == "application/json" &&
-                            headers.find("Content-Type").value_or("").find("json") != npos;
+    const bool still_json =
+        body.content_type == "application/json" &&
+        headers.find("Content-Type").value_or("").find("json") != std::string_view::npos;
     if (!body.content_type.empty() && !still_json) headers.set("Content-Type", body.content_type);
     if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
   }

@@ -8,7 +8,6 @@
 namespace eddy::http {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 using parts = std::span<const bloblang::interpolation::part>;
 
 enum class place : std::uint8_t { start, host, after_host, path, query };
@@ -16,11 +15,12 @@ enum class place : std::uint8_t { start, host, after_host, path, query };
 /// Where a value lands after `before`, given the parts that follow it.
 place place_of(std::string_view before, parts following) {
   const auto scheme_end = before.find("://");
-  if (scheme_end == npos) return place::start;
-  if (before.find_first_of("?#") != npos) return place::query;
+  if (scheme_end == std::string_view::npos) return place::start;
+  if (before.find_first_of("?#") != std::string_view::npos) return place::query;
   const auto authority = before.substr(scheme_end + 3);
-  if (authority.find('/') != npos) return place::path;
-  if (authority.empty() || std::string_view{".:-_@"}.find(authority.back()) != npos) {
+  if (authority.find('/') != std::string_view::npos) return place::path;
+  if (authority.empty() ||
+      std::string_view{".:-_@"}.find(authority.back()) != std::string_view::npos) {
     return place::host;
   }
   // In `http://node${! @n }.internal`, the host is seen to go on.
@@ -35,7 +35,7 @@ bool stays_in_host(std::string_view text, std::string_view before, parts followi
   const bool before_domain = next && next->starts_with('.');
   const std::string_view punctuation = before_domain ? "-_." : whole_host ? "-_.:[]" : "-_";
   return !text.empty() && std::ranges::all_of(text, [&](unsigned char c) {
-    return std::isalnum(c) != 0 || punctuation.find(static_cast<char>(c)) != npos;
+    return std::isalnum(c) != 0 || punctuation.find(static_cast<char>(c)) != std::string_view::npos;
   });
 }
 

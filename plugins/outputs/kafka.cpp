@@ -126,7 +126,7 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
                                     [&] { return records_of(job.messages); });
     if (!records) co_return outcome::failed(std::move(records.error()));
     // An input's records wait in the producer, which keeps their order through an outage.
-    if (auto cause = job.persistent ? std::nullopt : status->refusal()) {
+    if (auto cause = job.persistent && job.origin->replays ? std::nullopt : status->refusal()) {
       co_return outcome::failed(std::move(*cause));
     }
     semaphore::permit place;

@@ -11,7 +11,7 @@ PYTHON=/usr/bin/python3
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache pkg-config
   libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev rapidjson-dev libyaml-cpp-dev
-  libre2-dev libssl-dev libcli11-dev libfmt-dev libspdlog-dev libexpected-dev zlib1g-dev
+  libre2-dev libssl-dev libcli11-dev libfmt-dev libxxhash-dev libexpected-dev zlib1g-dev
   libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
 )
 DEMO_PACKAGES=(curl)
@@ -56,13 +56,13 @@ install_packages() {
 
 configure() {
   step "Configuring"
-  cmake -S "$ROOT" --preset release --log-level=WARNING >&2
+  cmake -S "$ROOT" --preset "${1:-release}" --log-level=WARNING >&2
 }
 
 # Builds one target. Progress goes to standard error, since a pipeline may own standard output.
 build() {
   # Once it has a build file, Ninja configures again whenever that is needed.
-  [[ -f $BUILD/build.ninja ]] || configure
+  [[ -f $BUILD/build.ninja ]] || configure release
   step "Building $1"
   cmake --build "$BUILD" --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
 }

@@ -74,10 +74,11 @@ def test_max_in_flight_is_one_bound_for_all_shards(eddy, upstream, threads):
 @pytest.mark.parametrize("threads", [1, 2, 3, 8])
 def test_the_shard_count_changes_no_result(eddy, mock_kafka, upstream, threads):
     mapping = """
-root = match this.n % 3 {
+let n = this.n
+root = match $n % 3 {
   0 => deleted()
   1 => throw("refused")
-  _ => this.n * 2
+  _ => $n * 2
 }"""
     proxy = eddy(mapped(mapping, PROXY_WITH_ARCHIVE), threads=threads)
 

@@ -58,7 +58,7 @@ def test_a_misspelt_field_gets_its_position_its_path_and_a_suggestion(eddy, comm
         pytest.param(config("http_server: {path: [a]}"), 2, ["path"], id="list for a string"),
         pytest.param(config("http_server: {allowed_verbs: []}"), 2, ["allowed_verbs"], id="empty"),
         pytest.param(config("http_server: {path: /a, path: /b}"), 2, ["path"], id="repeated key"),
-        pytest.param(config(output="{label: Bad-Label, drop: {}}"), 4, ["label"], id="label"),
+        pytest.param(config(output="{label: bad label, drop: {}}"), 4, ["label"], id="label"),
         pytest.param(config(output="reject: '${! content( }'"), 4, ["reject"], id="interpolation"),
         pytest.param(config(rest="limits: {max_body_bytes: -1}"), 5, ["max_body"], id="negative"),
         pytest.param(
@@ -91,13 +91,10 @@ def test_a_mistake_is_located_and_named(eddy, text, line, words):
     ("text", "field"),
     [
         (config("http_server: {ws_path: /post/ws}"), "ws_path"),
-        (config("http_server: {cert_file: cert.pem}"), "cert_file"),
-        (config("http_server: {rate_limit: slow}"), "rate_limit"),
-        (config("http_server: {cors: {enabled: true}}"), "cors"),
-        (config(output="kafka: " + KAFKA % "tls: {enabled: true}"), "tls"),
+        (config("http_server: {ws_welcome_message: hello}"), "ws_welcome_message"),
         (config(output="kafka: " + KAFKA % "batching: {count: 10}"), "batching"),
-        (config(output=f"http_client: {{url: '{URL}', batch_as_multipart: true}}"), "multipart"),
-        (config(rest="metrics: {prometheus: {}}"), "metrics"),
+        (config(output=f"http_client: {{url: '{URL}', proxy_url: '{URL}'}}"), "proxy_url"),
+        (config(rest="metrics: {statsd: {}}"), "statsd"),
     ],
     ids=lambda value: "" if "\n" in value else value,
 )
@@ -146,7 +143,7 @@ def test_an_input_that_overlaps_the_service_endpoints_is_only_a_warning(eddy):
 
 @pytest.mark.parametrize("duration", ["5s", "1.5s", ".5s", "1m30s", "100ms", "1us", "1µs", "1h"])
 def test_go_durations_are_accepted(eddy, duration):
-    assert eddy.lint(config(f"http_server: {{timeout: {duration}}}")).returncode == 0
+    assert eddy.lint(config(rest=f"shutdown_timeout: {duration}")).returncode == 0
 
 
 @pytest.mark.parametrize("duration", ["5", "1d", "5S", "5 s"])

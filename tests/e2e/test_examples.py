@@ -22,7 +22,6 @@ DOCUMENTED = [
 
 def post_and_read(proxy, kafka, topic):
     """Returns the response to `foo bar`, and the records that it added to the topic."""
-    kafka.create_topic(topic)
     before = kafka.records(topic)
     response = proxy.post("foo bar")
     added = [(r.key, r.value) for r in kafka.records(topic) if r not in before]
@@ -35,6 +34,7 @@ def test_route_back(eddy):
 
 
 def test_fan_out(eddy, kafka):
+    kafka.create_topic("foo_topic")
     settings = {"output.broker.outputs.0.kafka.addresses.0": kafka.bootstrap}
     answer, records = post_and_read(eddy(CONFIGS / "fan_out.yaml", settings), kafka, "foo_topic")
     assert answer == (200, "FOO BAR")
@@ -42,6 +42,7 @@ def test_fan_out(eddy, kafka):
 
 
 def test_partial_response(eddy, kafka):
+    kafka.create_topic("foo_topic")
     proxy = eddy(CONFIGS / "partial_response.yaml", {"output.kafka.addresses.0": kafka.bootstrap})
     answer, records = post_and_read(proxy, kafka, "foo_topic")
     assert answer == (200, "foo bar baz")
@@ -56,6 +57,7 @@ def test_propagate_response(eddy, upstream):
 
 
 def test_proxy_with_archive(eddy, kafka, upstream):
+    kafka.create_topic("request_archive")
     upstream.answer(Reply(201, "stored"))
     settings = {
         "output.broker.outputs.0.kafka.addresses.0": kafka.bootstrap,

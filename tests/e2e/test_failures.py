@@ -22,7 +22,7 @@ CAUGHT = """
             - mapping: |
                 meta status = 422
                 root = {"why": error(), "touched": @touched, "n": this.n}
-        - mapping: root = this.merge({"errored": errored()})
+        - mapping: 'root = this.merge({"errored": errored()})'
     output:
       sync_response: {}
 """

@@ -84,8 +84,8 @@ def test_random_ignores_the_key(eddy, kafka):
 
 def test_manual_takes_the_partition_from_the_message(eddy, kafka):
     proxy = eddy(ARCHIVE, fields(partitioner="manual", partition="${! content() }"))
-    for impossible in ("99", "-1", "one"):
-        assert_problem(proxy.post(impossible), 500, 502)
+    for impossible, status in (("99", 502), ("-1", 400), ("one", 400)):
+        assert_problem(proxy.post(impossible), status)
     assert [proxy.post(n).status for n in "302"] == [200] * 3
     assert {r.value: r.partition for r in kafka.records()} == {b"3": 3, b"0": 0, b"2": 2}
 

@@ -112,7 +112,9 @@ def test_a_caller_that_leaves_gives_its_share_back(eddy):
 
 def test_memory_stays_bounded_while_the_upstream_is_stalled(eddy, upstream):
     upstream.hold()
-    proxy = eddy(PROXY, {**limits(max_buffered_bytes=8 * MIB), "input.http_server.timeout": "1m"})
+    # A request that may be retried is held in memory.
+    held = {"input.http_server.timeout": "1m", "output.http_client.retries": 1}
+    proxy = eddy(PROXY, {**limits(max_buffered_bytes=8 * MIB), **held})
     before = peak_memory(proxy.process.pid)
     for _ in range(8):
         proxy.begin(b"a" * (MIB - KIB))

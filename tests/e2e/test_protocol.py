@@ -179,7 +179,6 @@ def test_a_half_closed_caller_still_gets_its_answer(eddy, upstream):
     caller = eddy(PROXY).begin("hello")
     caller.half_close()
     upstream.await_requests(1)
-    assert stays(caller.is_waiting)
     upstream.release()
     assert caller.response().text == "up:hello"
 

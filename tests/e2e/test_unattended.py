@@ -186,6 +186,7 @@ def test_a_dead_letter_tells_the_whole_story(eddy):
     assert letter == {
         "version": 1,
         "pipeline": "pipeline",
+        "component": "output",
         "metadata": {"stage": "read"},
         "body": "not JSON",
     }
