@@ -1,12 +1,12 @@
 #include "core/plugin/catalogue.hpp"
-#include "core/plugin/input.hpp"
+#include "plugins/guards/guarded_route.hpp"
 #include "plugins/http/listen_settings.hpp"
 #include "plugins/http/response_renderer.hpp"
 
 namespace eddy::inputs {
 namespace {
 
-struct http_server final : plugin::http_route {
+struct http_server final : guards::guarded_route {
   std::string ws_path;
   http::response_renderer sync_response;
 
@@ -26,6 +26,7 @@ struct http_server final : plugin::http_route {
     spec.field("timeout", &self::timeout,
                "The time for a response to begin, from the last byte of the request so far.")
         .min(duration{std::chrono::milliseconds{1}});
+    spec.include<guards::guard_settings>();
     spec.field("sync_response", &self::sync_response, "Shapes a response that the pipeline set.");
     spec.unsupported({"ws_welcome_message", "ws_rate_limit_message"});
     spec.require("ws_path", "eddy does not take WebSocket messages as input; leave it empty",
@@ -39,15 +40,6 @@ struct http_server final : plugin::http_route {
                 });
               });
   }
-
-  std::vector<std::string> credential_names() const override { return {}; }
-  std::optional<http_response> preflight(const exchange&) const override { return std::nullopt; }
-  std::optional<http_response> screen(const exchange&) const override { return std::nullopt; }
-  bool screens_body() const override { return false; }
-  std::optional<http_response> screen_body(const exchange&, const payload&) const override {
-    return std::nullopt;
-  }
-  void decorate(const http_request&, http_response&) const override {}
 
   bool render_reads_body() const override { return sync_response.reads_body(); }
 

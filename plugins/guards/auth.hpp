@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/config/codec.hpp"
+#include "core/header_block.hpp"
+
+namespace eddy::guards {
+
+/// Why a caller gets 401. Neither part quotes a credential.
+struct denial {
+  std::string reason;
+  std::string challenge;  ///< For WWW-Authenticate.
+};
+
+/// One way for callers to prove who they are. All shards share it.
+class authenticator {
+ public:
+  virtual ~authenticator() = default;
+
+  /// The headers that may carry the proof.
+  virtual std::vector<std::string> credential_names() const = 0;
+
+  /// Whatever can be told without the body.
+  virtual std::optional<denial> check(const header_block& headers) const = 0;
+
+  /// Whether a request that passed `check` has proved nothing until it passes `check_body`.
+  virtual bool signs_body() const { return false; }
+  virtual std::optional<denial> check_body(const header_block& /*headers*/,
+                                           std::string_view /*body*/) const {
+    return std::nullopt;
+  }
+};
+
+/// An `auth` field. Null only where the config leaves it out.
+using auth_ref = std::shared_ptr<const authenticator>;
+
+}  // namespace eddy::guards
+
+template <>
+struct eddy::config::codec<eddy::guards::auth_ref> {
+  static value_type type();
+  static bool read(const node& source, guards::auth_ref& out, context& ctx);
+};

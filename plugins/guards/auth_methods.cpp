@@ -1,0 +1,254 @@
+#include "plugins/guards/auth_methods.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/base64.hpp"
+#include "core/read_file.hpp"
+#include "core/text.hpp"
+#include "plugins/guards/jwt.hpp"
+
+namespace eddy::guards {
+namespace {
+
+constexpr const char* authorization = "Authorization";
+constexpr const char* bearer_challenge = R"(Bearer realm="restricted")";
+
+/// A repeat is refused, since an upstream might act on the one that was not checked.
+result<std::string_view> sole_value(const header_block& headers, const std::string& name) {
+  std::optional<std::string_view> found;
+  for (const auto& field : headers) {
+    if (!equal_ignoring_case(field.name, name)) continue;
+    if (found) return fail(fault::invalid, "the " + name + " header is repeated");
+    found = field.value;
+  }
+  if (!found) return fail(fault::invalid, "the " + name + " header is missing");
+  return *found;
+}
+
+/// What follows the scheme in `Bearer abc`.
+std::optional<std::string_view> after_scheme(std::string_view text, std::string_view scheme) {
+  const auto space = text.find(' ');
+  if (space == std::string_view::npos || !equal_ignoring_case(text.substr(0, space), scheme)) {
+    return std::nullopt;
+  }
+  return trim(text.substr(space));
+}
+
+result<std::string_view> credentials_of(const header_block& headers, std::string_view scheme) {
+  auto field = sole_value(headers, authorization);
+  if (!field) return field;
+  if (const auto credentials = after_scheme(*field, scheme)) return *credentials;
+  return fail(fault::invalid, "the Authorization header must start with " + std::string{scheme});
+}
+
+/// Counting visits every secret, so the time taken does not tell which one matched.
+bool is_among(const std::vector<fingerprint>& known, std::string_view offered) {
+  return std::ranges::count(known, fingerprint{offered}) > 0;
+}
+
+template <class Number>
+std::optional<Number> parse_unsigned(std::string_view digits, int base = 10) {
+  Number number{};
+  const auto [end, status] = std::from_chars(digits.begin(), digits.end(), number, base);
+  if (status != std::errc{} || end != digits.end()) return std::nullopt;
+  return number;
+}
+
+std::optional<std::string> hex_decode(std::string_view text) {
+  if (text.size() % 2 != 0) return std::nullopt;
+  std::string bytes;
+  for (; !text.empty(); text.remove_prefix(2)) {
+    const auto byte = parse_unsigned<std::uint8_t>(text.substr(0, 2), 16);
+    if (!byte) return std::nullopt;
+    bytes += static_cast<char>(*byte);
+  }
+  return bytes;
+}
+
+class api_key_auth final : public authenticator {
+ public:
+  explicit api_key_auth(const api_key_settings& settings)
+      : header_{settings.header}, keys_{settings.keys.begin(), settings.keys.end()} {}
+
+  std::vector<std::string> credential_names() const override { return {header_, authorization}; }
+
+  std::optional<denial> check(const header_block& headers) const override {
+    const auto key = offered_key(headers);
+    if (key && is_among(keys_, *key)) return std::nullopt;
+    return denial{key ? "the API key is wrong" : key.error().summary, bearer_challenge};
+  }
+
+ private:
+  result<std::string_view> offered_key(const header_block& headers) const {
+    // Beside the key's own header, Authorization is the upstream's business.
+    if (!headers.find(header_) && headers.find(authorization)) {
+      return credentials_of(headers, "Bearer");
+    }
+    auto field = sole_value(headers, header_);
+    if (!field || !equal_ignoring_case(header_, authorization)) return field;
+    return after_scheme(*field, "Bearer").value_or(*field);
+  }
+
+  std::string header_;
+  std::vector<fingerprint> keys_;
+};
+
+class basic_auth final : public authenticator {
+ public:
+  explicit basic_auth(const basic_settings& settings)
+      : challenge_{R"(Basic realm=")" + settings.realm + R"(", charset="UTF-8")"} {
+    if (settings.users.empty()) logins_.emplace_back(settings.username + ':' + settings.password);
+    for (auto [login, password] : settings.users) {
+      logins_.emplace_back(login.append(":").append(password));
+    }
+  }
+
+  std::vector<std::string> credential_names() const override { return {authorization}; }
+
+  std::optional<denial> check(const header_block& headers) const override {
+    const auto encoded = credentials_of(headers, "Basic");
+    if (!encoded) return denial{encoded.error().summary, challenge_};
+    const auto login = base64_decode(*encoded);
+    if (login && is_among(logins_, *login)) return std::nullopt;
+    return denial{"the user name or password is wrong", challenge_};
+  }
+
+ private:
+  std::string challenge_;
+  /// Each is a whole `name:password`, so that an unknown name looks like a wrong password.
+  std::vector<fingerprint> logins_;
+};
+
+class hmac_auth final : public authenticator {
+ public:
+  explicit hmac_auth(const hmac_settings& settings)
+      : stripe_{settings.scheme == signature_scheme::stripe},
+        header_{settings.header.value_or(stripe_ ? "Stripe-Signature" : "X-Signature")},
+        prefix_{settings.prefix},
+        decode_{settings.encoding == signature_encoding::hex ? hex_decode : base64_decode},
+        tolerance_{settings.tolerance.value_or(std::chrono::minutes{5})},
+        key_{settings.algorithm, settings.secret} {}
+
+  std::vector<std::string> credential_names() const override { return {header_}; }
+
+  std::optional<denial> check(const header_block& headers) const override {
+    const auto offered = read_proof(headers);
+    if (!offered) return deny(offered.error().summary);
+    // Judged on arrival, so that a slow upload does not make it stale.
+    if (stripe_ && !is_recent(offered->timestamp)) {
+      return deny("the signature's timestamp is outside the tolerance");
+    }
+    return std::nullopt;
+  }
+
+  bool signs_body() const override { return true; }
+
+  std::optional<denial> check_body(const header_block& headers,
+                                   std::string_view body) const override {
+    const auto offered = read_proof(headers);
+    if (!offered) return deny(offered.error().summary);
+    const auto expected = stripe_ ? key_.sign({offered->timestamp, ".", body}) : key_.sign({body});
+    const auto matches = [&](auto& one) { return equal_in_constant_time(one, expected); };
+    if (std::ranges::any_of(offered->signatures, matches)) return std::nullopt;
+    return deny("the signature does not match the body");
+  }
+
+ private:
+  struct proof {
+    std::string_view timestamp;
+    /// Stripe sends several while a secret is being replaced.
+    std::vector<std::string> signatures;
+  };
+
+  result<proof> read_proof(const header_block& headers) const {
+    const auto field = sole_value(headers, header_);
+    if (!field) return fail(field.error());
+    proof found;
+    const auto take_signature = [&](std::string_view text, std::string_view prefix) {
+      if (!text.starts_with(prefix)) return;
+      auto bytes = decode_(text.substr(prefix.size()));
+      if (bytes && !bytes->empty()) found.signatures.push_back(std::move(*bytes));
+    };
+    if (stripe_) {
+      for (const auto item : split_list(*field, ',')) {
+        if (item.starts_with("t=")) found.timestamp = item.substr(2);
+        // Any other version is ignored, so that a caller cannot pick a weaker one.
+        take_signature(item, "v1=");
+      }
+    } else {
+      take_signature(*field, prefix_);
+    }
+    if (found.signatures.empty() || (stripe_ && found.timestamp.empty())) {
+      return fail(fault::invalid, "the " + header_ + " header is malformed");
+    }
+    return found;
+  }
+
+  bool is_recent(std::string_view timestamp) const {
+    using seconds = std::chrono::duration<double>;
+    const auto signed_at = parse_unsigned<std::uint64_t>(timestamp);
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    return signed_at && abs(now - seconds{static_cast<double>(*signed_at)}) <= tolerance_;
+  }
+
+  denial deny(std::string reason) const {
+    return {std::move(reason), R"(HMAC header=")" + header_ + '"'};
+  }
+
+  bool stripe_;
+  std::string header_;
+  std::string prefix_;
+  std::optional<std::string> (*decode_)(std::string_view);
+  duration tolerance_;
+  mac_key key_;
+};
+
+class jwt_auth final : public authenticator {
+ public:
+  explicit jwt_auth(jwt_verifier verifier) : verifier_{std::move(verifier)} {}
+
+  std::vector<std::string> credential_names() const override { return {authorization}; }
+
+  std::optional<denial> check(const header_block& headers) const override {
+    const auto token = credentials_of(headers, "Bearer");
+    if (!token) return denial{token.error().summary, bearer_challenge};
+    const auto claims = verifier_.verify(*token);
+    if (claims) return std::nullopt;
+    // This is what tells an OAuth client to fetch a new token (RFC 6750, 3.1).
+    return denial{claims.error().summary,
+                  std::string{bearer_challenge} + R"(, error="invalid_token")"};
+  }
+
+ private:
+  jwt_verifier verifier_;
+};
+
+}  // namespace
+
+auth_ref make_authenticator(const api_key_settings& settings) {
+  return std::make_shared<api_key_auth>(settings);
+}
+
+auth_ref make_authenticator(const basic_settings& settings) {
+  return std::make_shared<basic_auth>(settings);
+}
+
+auth_ref make_authenticator(const hmac_settings& settings) {
+  return std::make_shared<hmac_auth>(settings);
+}
+
+result<auth_ref> make_authenticator(const jwt_settings& settings) {
+  const jwt_verifier::expectations expected{settings.issuer, settings.audience, settings.leeway};
+  if (!settings.secret.empty()) {
+    return std::make_shared<jwt_auth>(jwt_verifier::with_secret(settings.secret, expected));
+  }
+  const auto& file = settings.public_key_file;
+  const auto pem = file.empty() ? result<std::string>{settings.public_key} : read_file(file);
+  if (!pem) return fail(pem.error());
+  auto verifier = jwt_verifier::with_public_key(*pem, expected);
+  if (!verifier) return fail(std::move(verifier.error()));
+  return std::make_shared<jwt_auth>(std::move(*verifier));
+}
+
+}  // namespace eddy::guards

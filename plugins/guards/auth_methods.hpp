@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/http_request.hpp"
+#include "core/time.hpp"
+#include "plugins/guards/auth.hpp"
+#include "plugins/guards/crypto.hpp"
+
+namespace eddy::guards {
+
+struct api_key_settings {
+  std::string header = "X-Api-Key";
+  std::vector<std::string> keys;
+};
+
+struct basic_settings {
+  std::string username;
+  std::string password;
+  named_values users;
+  std::string realm = "restricted";
+};
+
+enum class signature_scheme : std::uint8_t { body, stripe };
+enum class signature_encoding : std::uint8_t { hex, base64 };
+
+struct hmac_settings {
+  std::string secret;
+  signature_scheme scheme = signature_scheme::body;
+  std::optional<std::string> header;
+  hash algorithm = hash::sha256;
+  std::string prefix;
+  signature_encoding encoding = signature_encoding::hex;
+  std::optional<duration> tolerance;
+};
+
+struct jwt_settings {
+  std::string secret;
+  std::string public_key;
+  std::string public_key_file;
+  std::string issuer;
+  std::string audience;
+  duration leeway{};
+};
+
+// Keys are read and prepared here, once, and not for each request.
+auth_ref make_authenticator(const api_key_settings& settings);
+auth_ref make_authenticator(const basic_settings& settings);
+auth_ref make_authenticator(const hmac_settings& settings);
+result<auth_ref> make_authenticator(const jwt_settings& settings);
+
+}  // namespace eddy::guards

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/config/spec.hpp"
+#include "core/plugin/input.hpp"
+#include "core/plugin/rate_limit.hpp"
+#include "plugins/guards/auth.hpp"
+#include "plugins/guards/cors.hpp"
+
+namespace eddy::guards {
+
+/// Who may call a route, how often, and from which sites.
+struct guard_settings {
+  auth_ref auth;
+  plugin::rate_limit_ref rate_limit;
+  cors_policy cors;
+  named_values response_headers;
+
+  static void describe(config::spec<guard_settings>& spec);
+};
+
+/// The base of an HTTP input that has those settings.
+///
+/// A request counts against the rate limit only once it has proved who sent it, so that strangers
+/// cannot use up the allowance of those with credentials.
+class guarded_route : public plugin::http_route, public guard_settings {
+ public:
+  std::vector<std::string> credential_names() const override;
+  std::optional<http_response> preflight(const exchange& call) const override;
+  std::optional<http_response> screen(const exchange& call) const override;
+  bool screens_body() const override;
+  std::optional<http_response> screen_body(const exchange& call,
+                                           const payload& body) const override;
+  void decorate(const http_request& request, http_response& response) const override;
+
+ private:
+  std::optional<http_response> take_turn(const exchange& call) const;
+};
+
+}  // namespace eddy::guards
