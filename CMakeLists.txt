@@ -1,8 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(eddy VERSION 0.1.0 DESCRIPTION "An HTTP processing proxy" LANGUAGES CXX)
 
-option(EDDY_TESTS "Build the unit tests and microbenchmarks" ON)
-
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -28,7 +26,8 @@ target_compile_definitions(eddy_app PUBLIC EDDY_VERSION="${PROJECT_VERSION}")
 add_executable(eddy app/main.cpp)
 target_link_libraries(eddy PRIVATE eddy_app CLI11::CLI11 mimalloc)
 
-if(EDDY_TESTS)
-  enable_testing()
+include(CTest)
+if(BUILD_TESTING)
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

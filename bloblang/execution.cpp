@@ -75,6 +75,7 @@ void execution::stop(std::string_view what, std::string_view limit, std::size_t 
 }
 
 void execution::out_of_steps() const {
+  if (steps_held_back_ != 0) throw interruption{};
   stop("the mapping takes more than", "max_mapping_steps", bounds_.max_mapping_steps);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -33,6 +34,18 @@ class execution {
 
   /// Whether the run ended at a limit.
   bool stopped() const { return stopped_; }
+
+  /// Thrown by a run that was asked to be brief and is not.
+  struct interruption {};
+
+  /// Interrupts the run after `steps`, unless it has committed by then.
+  void keep_brief(std::size_t steps) {
+    steps_held_back_ = steps_left_ - std::min(steps, steps_left_);
+    steps_left_ -= steps_held_back_;
+  }
+
+  /// Call before an effect that starting the run again would repeat.
+  void commit() { steps_left_ += std::exchange(steps_held_back_, 0); }
 
   /// Runs a query that belongs to no mapping.
   outcome evaluate(const expression& query);
@@ -104,6 +117,7 @@ class execution {
   const limits& bounds_;
   const program* code_ = nullptr;
   std::size_t steps_left_;
+  std::size_t steps_held_back_ = 0;
   std::size_t max_value_depth_;
   std::size_t open_maps_ = 0;
   bool stopped_ = false;

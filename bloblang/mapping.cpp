@@ -11,6 +11,20 @@ outcome build_root(execution& run, const program* code) {
   return run.guard([&] { return code->main.execute(run); });
 }
 
+result<std::optional<message>> build_message(execution& run, const program* code) {
+  auto root = build_root(run, code);
+  if (root.failed()) return fail(root.cause());
+  if (root.is_deleted()) return std::nullopt;
+
+  auto& mapped = run.draft();
+  if (root->is_text()) {
+    mapped.set_bytes(std::string{root->text()});
+  } else if (root.present()) {
+    mapped.set_json(*std::move(root));
+  }
+  return std::move(mapped);
+}
+
 }  // namespace
 
 tl::expected<mapping, syntax_error> mapping::compile(std::string_view source) {
@@ -26,17 +40,20 @@ tl::expected<mapping, syntax_error> mapping::compile(std::string_view source) {
 result<std::optional<message>> mapping::apply(std::span<const message> batch,
                                               std::size_t index) const {
   execution run{batch, index, program_.get()};
-  auto root = build_root(run, program_.get());
-  if (root.failed()) return fail(root.cause());
-  if (root.is_deleted()) return std::nullopt;
+  return build_message(run, program_.get());
+}
 
-  auto& mapped = run.draft();
-  if (root->is_text()) {
-    mapped.set_bytes(std::string{root->text()});
-  } else if (root.present()) {
-    mapped.set_json(*std::move(root));
+std::optional<result<std::optional<message>>> mapping::apply_if_brief(
+    std::span<const message> batch, std::size_t index) const {
+  // A few milliseconds.
+  constexpr std::size_t brief_steps = 100'000;
+  execution run{batch, index, program_.get()};
+  run.keep_brief(brief_steps);
+  try {
+    return build_message(run, program_.get());
+  } catch (const execution::interruption&) {
+    return std::nullopt;
   }
-  return std::move(mapped);
 }
 
 result<value> mapping::query(std::span<const message> batch, std::size_t index) const {
@@ -47,6 +64,8 @@ result<value> mapping::query(std::span<const message> batch, std::size_t index) 
 }
 
 bool mapping::reads_body() const { return program_ && program_->reads_body; }
+
+bool mapping::reads_error() const { return program_ && program_->reads_error; }
 
 bool mapping::empty() const { return !program_ || program_->main.body.statements.empty(); }
 

@@ -26,11 +26,18 @@ class mapping {
   /// shares the body unless `root` was assigned.
   result<std::optional<message>> apply(std::span<const message> batch, std::size_t index) const;
 
+  /// As `apply`, but gives up without any effect on a run that turns out to be long.
+  std::optional<result<std::optional<message>>> apply_if_brief(std::span<const message> batch,
+                                                               std::size_t index) const;
+
   /// The value of `root`: null if it was deleted or never assigned.
   result<value> query(std::span<const message> batch, std::size_t index) const;
 
   /// False when no run can read a message's body.
   bool reads_body() const;
+
+  /// Whether it calls `error()` or `errored()` anywhere.
+  bool reads_error() const;
 
   /// Whether there are no statements to run.
   bool empty() const;

@@ -162,8 +162,10 @@ tl::expected<bool, protocol_error> http_parser::read_head(std::string_view& inpu
   state.header_bytes += used;
   const auto seen = state.header_bytes + (failure == http::error::need_more ? input.size() : 0);
   if (failure == http::error::header_limit || seen > state.max_header_bytes) {
-    return state.line_done ? too_long(431, "the header", state.max_header_bytes)
-                           : too_long(414, "the request line", state.max_header_bytes);
+    // Once Beast has had to wait for more, it reads on only when the whole head is there.
+    const bool line_fits = state.line_done || input.find('\n') < state.max_header_bytes;
+    return line_fits ? too_long(431, "the header", state.max_header_bytes)
+                     : too_long(414, "the request line", state.max_header_bytes);
   }
   if (failure && failure != http::error::need_more) return malformed(failure);
   if (state.refusal) return tl::unexpected{*state.refusal};

@@ -44,6 +44,7 @@ struct named_counts {
 };
 
 outcome count(call& c) {
+  c.run().commit();
   auto& state = c.state<named_counts>();
   const std::scoped_lock held{state.lock};
   return ++state.counts[std::string{c.text(0)}];
@@ -68,6 +69,7 @@ outcome counter(call& c) {
   const auto chosen = truncated(*order);
   if (!chosen && !order->is_null()) return c.fail_type(type::integer, order);
 
+  c.run().commit();
   auto& state = c.state<counter_state>();
   const std::scoped_lock held{state.lock};
   if (chosen || order.is_deleted()) state.latest = chosen;

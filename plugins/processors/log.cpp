@@ -6,7 +6,7 @@
 namespace eddy::processors {
 namespace {
 
-struct log_line final : plugin::transform {
+struct log_line final : plugin::processor {
   log::level severity = log::level::info;
   bloblang::interpolation text;
   support::interpolated_map fields;
@@ -28,14 +28,17 @@ struct log_line final : plugin::transform {
                               fields_mapping.reads_body());
   }
 
-  void apply(batch& messages, const plugin::host& here) const override {
-    if (!log::enabled(severity)) return;
-    for (std::size_t i = 0; i < messages.size(); ++i) {
-      if (const auto written = write(messages, i, here); !written) {
-        here.log(log::level::error, "cannot build a log line", messages[i].meta.origin(),
-                 {{"error", written.error().summary}});
-      }
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    const auto& messages = job.messages;
+    const bool large = needs() != plugin::body_use::none && heavy(messages);
+    for (std::size_t i = 0; i < messages.size() && log::enabled(severity); ++i) {
+      const auto written =
+          co_await compute(here.loop, large, [&] { return write(messages, i, here); });
+      if (written) continue;
+      here.log(log::level::error, "cannot build a log line", messages[i].meta.origin(),
+               {{"error", written.error().summary}});
     }
+    co_return result<void>{};
   }
 
   result<void> write(const batch& messages, std::size_t index, const plugin::host& here) const {

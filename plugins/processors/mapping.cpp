@@ -5,7 +5,7 @@
 namespace eddy::processors {
 namespace {
 
-struct mapping final : plugin::transform {
+struct mapping final : plugin::processor {
   bloblang::mapping program;
 
   static void describe(plugin::spec<mapping>& spec) {
@@ -20,11 +20,16 @@ struct mapping final : plugin::transform {
 
   plugin::body_use needs() const override { return plugin::reading_if(program.reads_body()); }
 
-  void apply(batch& messages, const plugin::host& here) const override {
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    auto& messages = job.messages;
+    const bool large = program.reads_body() && heavy(messages);
     batch mapped;
     mapped.reserve(messages.size());
     for (std::size_t i = 0; i < messages.size(); ++i) {
-      auto next = program.apply(messages, i);
+      auto attempt = large ? std::nullopt : program.apply_if_brief(messages, i);
+      if (!attempt)
+        attempt = co_await compute(here.loop, true, [&] { return apply_fully(messages, i); });
+      auto& next = *attempt;
       if (!next) {
         plugin::flag(mapped.emplace_back(messages[i]), std::move(next.error()), here);
       } else if (*next) {
@@ -32,6 +37,14 @@ struct mapping final : plugin::transform {
       }
     }
     messages = std::move(mapped);
+    co_return result<void>{};
+  }
+
+  result<std::optional<message>> apply_fully(const batch& messages, std::size_t index) const {
+    auto next = program.apply(messages, index);
+    // Writing a large document is as slow as parsing one, and no shard should have to.
+    if (next && *next) (*next)->body();
+    return next;
   }
 };
 

@@ -7,6 +7,20 @@ namespace {
 
 using testing::HasSubstr;
 
+TEST(Limits, ALongRunIsGivenUpWhenItShouldBeBrief) {
+  const message input{"{}"};
+  EXPECT_TRUE(test::compiled("root = range(0, 100).sum()").apply_if_brief({&input, 1}, 0));
+  const auto slow = test::compiled("root = range(0, 200000).map_each(n -> n + 1).catch([]).sum()");
+  EXPECT_FALSE(slow.apply_if_brief({&input, 1}, 0));
+  EXPECT_EQ(slow.apply({&input, 1}, 0).value()->body()->bytes, "20000100000");
+}
+
+TEST(Limits, ARunThatHasCountedIsNotGivenUp) {
+  const message input{"{}"};
+  const auto slow = test::compiled("root = counter() + range(0, 200000).map_each(n -> 0).sum()");
+  EXPECT_EQ(slow.apply_if_brief({&input, 1}, 0).value().value()->body()->bytes, "1");
+}
+
 TEST(Limits, StopRunawayRecursionEvenUnderCatch) {
   const auto failed = failure_of(R"(map m { root = this.apply("m").catch(this.apply("m")) }
                                     root = this.apply("m").catch("caught"))");

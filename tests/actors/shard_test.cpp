@@ -1,0 +1,101 @@
+#include "actors/shard.hpp"
+
+#include <set>
+#include <thread>
+
+#include <gtest/gtest.h>
+
+#include "actors/protocol.hpp"
+#include "actors/runtime.hpp"
+
+namespace eddy::actors {
+namespace {
+
+/// Answers each pair of deliveries in reverse order, with their own messages.
+class reverser final : public shard_actor {
+ public:
+  reverser(caf::actor_config& config, shard* home, std::set<std::thread::id>* threads)
+      : shard_actor{config, home}, threads_{threads} {}
+
+  caf::behavior make_behavior() override {
+    return {[this](deliver& order) {
+              threads_->insert(std::this_thread::get_id());
+              if (!held_) {
+                held_ = std::move(order);
+                return;
+              }
+              for (auto* each : {&order, &*held_}) {
+                answer(each->id, {std::nullopt, eddy::response{each->job.messages}});
+              }
+              held_.reset();
+            },
+            [this](stop) { quit(); }};
+  }
+
+ private:
+  std::set<std::thread::id>* threads_;
+  std::optional<deliver> held_;
+};
+
+struct observations {
+  std::set<std::thread::id> asker_threads;
+  std::set<std::thread::id> reverser_threads;
+  int matched = 0;
+};
+
+constexpr int question_count = 1000;
+
+class asker final : public shard_actor {
+ public:
+  asker(caf::actor_config& config, shard* home, caf::actor other, observations* seen)
+      : shard_actor{config, home}, other_{std::move(other)}, seen_{seen} {}
+
+  caf::behavior make_behavior() override {
+    for (int n = 0; n < question_count; ++n) ask(std::to_string(n));
+    return {[this](delivered& reply) {
+      seen_->asker_threads.insert(std::this_thread::get_id());
+      auto repeated = reply;
+      asked_.settle(reply);
+      asked_.settle(repeated);
+      if (++answers_ < question_count) return;
+      tell(other_, stop{});
+      quit();
+    }};
+  }
+
+ private:
+  detached ask(std::string text) {
+    delivery job;
+    job.messages.emplace_back(text);
+    auto asking = asked_.ask(handle(), other_, std::move(job));
+    const auto ended = co_await asking;
+    if (ended.answer->messages.front().body()->bytes == text) ++seen_->matched;
+  }
+
+  caf::actor other_;
+  observations* seen_;
+  correlator asked_;
+  int answers_ = 0;
+};
+
+detached stop_when_all_have_ended(runtime& shards) {
+  while (shards.living_actors() != 0)
+    co_await sleep(shards.control(), std::chrono::milliseconds{1});
+  shards.stop();
+}
+
+TEST(Shards, ActorsStayHomeAndEachAnswerFindsItsQuestion) {
+  observations seen;
+  runtime shards{2};
+  shards[0].spawn<asker>(shards[1].spawn<reverser>(&seen.reverser_threads), &seen);
+  stop_when_all_have_ended(shards);
+  shards.run();
+
+  EXPECT_EQ(seen.matched, question_count);
+  EXPECT_EQ(seen.asker_threads, std::set{std::this_thread::get_id()});
+  ASSERT_EQ(seen.reverser_threads.size(), 1U);
+  EXPECT_NE(seen.reverser_threads, seen.asker_threads);
+}
+
+}  // namespace
+}  // namespace eddy::actors

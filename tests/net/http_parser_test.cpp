@@ -1,0 +1,102 @@
+#include "net/http_parser.hpp"
+
+#include <random>
+
+#include <gtest/gtest.h>
+
+namespace eddy::net {
+namespace {
+
+using subject = http_parser::subject;
+
+/// What a parser makes of `wire` when it arrives in pieces of up to `piece_size()` bytes.
+template <class Sizes>
+std::string parse_in_pieces(subject what, std::string_view wire, Sizes piece_size) {
+  http_parser parser{what, 256};
+  std::string buffer;
+  std::string body;
+  for (bool head_done = false; !parser.done();) {
+    if (wire.empty()) return head_done && parser.end_input() ? body + "|eof" : "incomplete";
+    const auto piece = wire.substr(0, piece_size());
+    wire.remove_prefix(piece.size());
+    std::string_view input = buffer.append(piece);
+    if (!head_done) {
+      const auto complete = parser.read_head(input);
+      if (!complete) return std::to_string(complete.error().status);
+      head_done = *complete;
+    }
+    while (head_done) {
+      const auto next = parser.read_body(input);
+      if (!next) return std::to_string(next.error().status);
+      if (next->empty()) break;
+      body += *next;
+    }
+    buffer = std::string{input};
+  }
+  return std::string{parser.head().headers.wire()} + '|' + body + '|' + buffer + std::string{wire};
+}
+
+/// The same, checking that it does not depend on where packets end.
+std::string parse(subject what, std::string_view wire) {
+  const auto whole = parse_in_pieces(what, wire, [&] { return wire.size(); });
+  EXPECT_EQ(parse_in_pieces(what, wire, [] { return 1; }), whole);
+  std::mt19937 random{1};
+  for (int round = 0; round < 200; ++round) {
+    EXPECT_EQ(parse_in_pieces(what, wire, [&] { return 1 + (random() % 24); }), whole);
+  }
+  return whole;
+}
+
+TEST(HttpParser, LeavesAPipelinedRequestAlone) {
+  EXPECT_EQ(parse(subject::request, "POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\nhiGET"),
+            "Content-Length: 2\r\n|hi|GET");
+}
+
+TEST(HttpParser, JoinsChunksAndDropsTrailers) {
+  EXPECT_EQ(parse(subject::request,
+                  "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+                  "2;x=y\r\nab\r\n1\r\nc\r\n0\r\nX-Admin: yes\r\n\r\nGET"),
+            "Transfer-Encoding: chunked\r\n|abc|GET");
+}
+
+TEST(HttpParser, RefusesFramingThatServersMayReadDifferently) {
+  for (const auto* fields :
+       {"Transfer-Encoding: gzip\r\n", "Transfer-Encoding: chunked, gzip\r\n",
+        "Transfer-Encoding: chunked\r\nContent-Length: 1\r\n",
+        "Content-Length: 1\r\nContent-Length: 2\r\n", "Content-Length : 1\r\n"}) {
+    EXPECT_EQ(parse(subject::request, std::string{"POST / HTTP/1.1\r\n"} + fields + "\r\n"), "400")
+        << fields;
+  }
+  EXPECT_EQ(parse(subject::request, "POST / HTTP/1.0\r\nTransfer-Encoding: chunked\r\n\r\n"),
+            "400");
+  EXPECT_EQ(parse(subject::request, "POST / HTTP/1.1\r\nTransfer-Encoding: gzip, chunked\r\n\r\n"),
+            "501");
+}
+
+TEST(HttpParser, TheHeaderLimitCountsAllOfIt) {
+  const std::string filler(300, 'a');
+  EXPECT_EQ(parse(subject::request, "GET /" + filler + " HTTP/1.1\r\n\r\n"), "414");
+  std::string many = "GET / HTTP/1.1\r\n";
+  for (int i = 0; i < 50; ++i) many += "A: b\r\n";
+  EXPECT_EQ(parse(subject::request, many + "\r\n"), "431");
+  EXPECT_EQ(
+      parse(subject::request, "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;" + filler),
+      "431");
+}
+
+TEST(HttpParser, AResponseLosesTheFieldsOfItsHop) {
+  EXPECT_EQ(parse(subject::response,
+                  "HTTP/1.1 200 OK\r\nX-Hop: 1\r\nConnection: x-hop\r\nKeep-Alive: 5\r\nA: 1\r\n"
+                  "Content-Length: 0\r\nA: 2\r\n\r\n"),
+            "A: 1\r\nA: 2\r\n||");
+}
+
+TEST(HttpParser, OnlyAResponseWithoutFramingEndsWithItsConnection) {
+  EXPECT_EQ(parse(subject::response, "HTTP/1.1 200 OK\r\n\r\nabc"), "abc|eof");
+  EXPECT_EQ(parse(subject::response, "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nabc"),
+            "incomplete");
+  EXPECT_EQ(parse(subject::response_to_head, "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\n"), "||");
+}
+
+}  // namespace
+}  // namespace eddy::net
