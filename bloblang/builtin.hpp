@@ -80,6 +80,8 @@ enum class trait : std::uint8_t {
   lists_metadata = 1U << 5,
   /// Picks keys from its target by name, so it may be shown credentials.
   picks_keys = 1U << 6,
+  /// Looks at the flag that a failed processor leaves.
+  reads_error = 1U << 7,
 };
 
 /// The one declaration of a function or a method. It yields the checking of calls, the suggestions

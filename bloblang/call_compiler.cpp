@@ -103,6 +103,7 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
   }
 
   if (callee->has(trait::reads_body)) whole_.reads_body = true;
+  if (callee->has(trait::reads_error)) whole_.reads_error = true;
   if (callee->make_state != nullptr) site.state = callee->make_state();
   if (callee->has(trait::shares_state)) {
     site.state = whole_.shared_states.try_emplace(callee, site.state).first->second;

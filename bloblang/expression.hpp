@@ -88,6 +88,7 @@ struct program {
   routine main;
   std::map<std::string, routine, std::less<>> maps;
   bool reads_body = false;
+  bool reads_error = false;
 };
 
 }  // namespace eddy::bloblang

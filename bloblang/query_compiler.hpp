@@ -16,6 +16,7 @@ namespace eddy::bloblang {
 /// What all the queries of one mapping, or of one interpolation, have in common.
 struct compilation {
   bool reads_body = false;
+  bool reads_error = false;
   std::map<const builtin*, std::shared_ptr<void>> shared_states;
 
   /// The maps that `apply` names outright, and where, to be checked once all maps are known.

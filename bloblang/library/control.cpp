@@ -43,11 +43,13 @@ void add_flow(library& to) {
 
 void add_errors(library& to) {
   to.function("error", "Why an earlier processor failed on this message, or null.")
+      .is(trait::reads_error)
       .runs([](call& c) -> outcome {
         const auto& flag = c.run().viewed().flag;
         return flag ? value{flag->reason()} : value{};
       });
   to.function("errored", "Whether an earlier processor failed on this message.")
+      .is(trait::reads_error)
       .runs([](call& c) -> outcome { return c.run().viewed().flag != nullptr; });
   to.function("throw", "Fails, and blames the message: a caller gets 400 and this reason.")
       .takes("why", type::text)
