@@ -4,6 +4,7 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
+#include "plugins/support/fan_out.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -15,39 +16,6 @@ enum class pattern : std::uint8_t {
   sequential_fail_fast,
   round_robin,
   greedy,
-};
-
-/// Adds a branch's outcome to that of the branches before it in the config.
-void merge(outcome& so_far, outcome branch) {
-  const auto failed_outright = [](const outcome& one) { return one.failure && !one.answer; };
-  if (failed_outright(so_far)) {
-    // A failure that may pass must not be taken for one that never will.
-    if (failed_outright(branch) && so_far.failure->permanent() && !branch.failure->permanent()) {
-      so_far = std::move(branch);
-    }
-  } else if (so_far.failure && branch.answer) {
-    so_far.answer.reset();  // The upstream's refusal would be hidden, so it was not delivered.
-  } else if (branch.failure || branch.answer) {
-    so_far = std::move(branch);
-  }
-}
-
-/// The branches of one fan-out, which end in any order.
-struct gathering {
-  std::vector<outcome> branches;
-  std::size_t unanswered = 0;
-  bool fail_fast = false;
-  promise<void> settled;
-
-  static detached await_branch(std::shared_ptr<gathering> all, std::size_t index,
-                               future<outcome> pending) {
-    auto ended = co_await pending;
-    if (all->unanswered == 0) co_return;
-    const bool decisive = all->fail_fast && ended.failure && !ended.answer;
-    all->branches[index] = std::move(ended);
-    all->unanswered = decisive ? 0 : all->unanswered - 1;
-    if (all->unanswered == 0) all->settled.set();
-  }
 };
 
 struct broker final : plugin::output {
@@ -78,11 +46,19 @@ struct broker final : plugin::output {
   }
 
   bool picks_one() const { return how == pattern::round_robin || how == pattern::greedy; }
+  bool in_turn() const {
+    return how == pattern::sequential || how == pattern::sequential_fail_fast;
+  }
   std::size_t branches() const { return outputs.size() * copies; }
 
+  std::size_t mirrors() const {
+    return static_cast<std::size_t>(std::ranges::count_if(outputs, support::is_mirror)) * copies;
+  }
+
   plugin::output_traits traits() const override {
-    const bool sends_twice = !picks_one() && branches() > 1;
-    return {.needs = sends_twice ? plugin::body_use::whole : plugin::body_use::none};
+    // A mirror can follow a stream only while the other branch is reading it.
+    const bool streams = picks_one() || support::can_stream(branches(), in_turn() ? 0 : mirrors());
+    return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole};
   }
 
   std::vector<const plugin::output_plan*> children() const override {
@@ -108,26 +84,22 @@ struct broker final : plugin::output {
 
   future<outcome> to_all(delivery job, const plugin::output_host& here) const {
     // Where nobody waits, each branch waits out its own outage instead.
-    if (job.origin->caller_waits() && branches() > 1) {
+    if (job.origin->caller_waits() && branches() - mirrors() > 1) {
       if (auto cause = refusal(&job.messages)) co_return outcome::failed(std::move(*cause));
     }
-    const bool in_turn = how == pattern::sequential || how == pattern::sequential_fail_fast;
-    auto sending = in_turn ? one_by_one(job, here) : at_once(job, here);
+    auto sending = in_turn() ? one_by_one(job, here) : at_once(job, here);
     co_return co_await sending;
   }
 
   future<outcome> at_once(const delivery& job, const plugin::output_host& here) const {
-    const auto all = std::make_shared<gathering>();
-    all->branches.resize(branches());
-    all->unanswered = branches();
-    all->fail_fast = how == pattern::fan_out_fail_fast && job.origin->caller_waits();
+    std::vector<support::branch> all;
+    all.reserve(branches());
     for (std::size_t i = 0; i < branches(); ++i) {
-      gathering::await_branch(all, i, here.children.send(i % outputs.size(), job));
+      const auto index = i % outputs.size();
+      all.push_back({index, support::is_mirror(outputs[index]), job});
     }
-    co_await all->settled.get_future();
-    outcome ended;
-    for (auto& branch : all->branches) merge(ended, std::move(branch));
-    co_return ended;
+    const bool fail_fast = how == pattern::fan_out_fail_fast && job.origin->caller_waits();
+    return support::fan_out(std::move(all), here.children, fail_fast);
   }
 
   future<outcome> one_by_one(const delivery& job, const plugin::output_host& here) const {
@@ -135,10 +107,13 @@ struct broker final : plugin::output {
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
       // An upstream's refusal counts as delivered, unless this branch would hide it.
-      if (ended.failure && plugin::responds(outputs[index])) ended.answer.reset();
+      if (ended.failure && !support::is_mirror(outputs[index]) &&
+          plugin::responds(outputs[index])) {
+        ended.answer.reset();
+      }
       if (ended.failure && !ended.answer) break;
       auto sending = here.children.send(index, job);
-      merge(ended, co_await sending);
+      support::merge(ended, co_await sending);
     }
     co_return ended;
   }

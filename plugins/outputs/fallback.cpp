@@ -1,0 +1,111 @@
+#include <algorithm>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/output.hpp"
+#include "plugins/support/fan_out.hpp"
+#include "plugins/support/recovery.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+constexpr metrics::family fallbacks{"eddy_output_fallbacks_total", metrics::kind::counter,
+                                    "Deliveries that were passed on to the next output."};
+
+bool is_flagged(const message& one) { return one.flag != nullptr; }
+
+/// Whether a failure is the one to report, in place of the best one before it.
+bool supersedes(const outcome& later, const outcome& earlier) {
+  if (!earlier.failure || later.answer) return true;
+  if (earlier.answer) return false;
+  // While any of the outputs may yet take the message, it is worth sending again.
+  return earlier.failure->permanent() || !later.failure->permanent();
+}
+
+struct fallback final : plugin::output {
+  std::vector<plugin::output_plan> outputs;
+
+  static void describe(plugin::spec<fallback>& spec) {
+    spec.name("fallback")
+        .summary(
+            "Tries outputs in turn until one takes the message. A relayed answer counts as taken, "
+            "unless it is 429 or 5xx; if no output does better, the caller gets the last real "
+            "answer. All share one deadline, so give the earlier ones a `timeout`. Bodies are held "
+            "in memory.");
+    spec.value(&fallback::outputs,
+               "Each gets the original message. After the first, `@fallback_error` says why the "
+               "one before failed, in the log's words: it quotes no body, but may name an internal "
+               "address. A flagged message is refused by all, except those after a "
+               "`reject_errored`.")
+        .required()
+        .not_empty();
+  }
+
+  plugin::output_traits traits() const override {
+    return {.needs = outputs.size() > 1 ? plugin::body_use::whole : plugin::body_use::none,
+            .ordered_window = support::narrowest_window(children())};
+  }
+
+  std::vector<const plugin::output_plan*> children() const override {
+    return plugin::addresses_of(outputs);
+  }
+
+  std::optional<error> refusal(const batch* messages) const override {
+    if (messages != nullptr && routes_some_of(*messages)) messages = nullptr;
+    return plugin::refusal_by_all(children(), messages);
+  }
+
+  void open(const plugin::output_host& here) override { passed_on = here.meter(fallbacks); }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    // If all of them fail, this output's host starts again from the first.
+    job.persistent = false;
+    if (!routes_some_of(job.messages) || std::ranges::all_of(job.messages, is_flagged)) {
+      return try_in_turn(std::move(job), here);
+    }
+    // The flagged messages of a batch do not take the others with them.
+    auto flagged = job;
+    std::erase_if(flagged.messages, std::not_fn(is_flagged));
+    std::erase_if(job.messages, is_flagged);
+    std::vector<future<outcome>> halves;
+    halves.push_back(try_in_turn(std::move(flagged), here));
+    halves.push_back(try_in_turn(std::move(job), here));
+    return support::gather(std::move(halves));
+  }
+
+  bool routes_some_of(const batch& messages) const {
+    return std::ranges::any_of(messages, is_flagged) &&
+           std::ranges::any_of(outputs, support::rejects_flagged);
+  }
+
+  future<outcome> try_in_turn(delivery job, const plugin::output_host& here) const {
+    const auto& origin = *job.origin;
+    outcome best;
+    for (std::size_t i = 0;; ++i) {
+      auto sending = here.children.send(i, job);
+      auto ended = co_await sending;
+      if (!support::calls_for_recovery(ended)) co_return ended;
+
+      const auto cause = *ended.failure;
+      if (supersedes(ended, best)) best = std::move(ended);
+      if (i + 1 == outputs.size() || origin.abandoned()) co_return best;
+
+      support::log_recovery("falling back to the next output", cause, origin, here);
+      passed_on.add();
+      for (auto& one : job.messages) {
+        // Metadata reaches logs and Kafka headers, which is no place for a quoted body.
+        one.meta.adopt("fallback_error", cause.summary, meta_source::builtin);
+        if (one.flag && support::rejects_flagged(outputs[i])) one.flag_routed = true;
+      }
+      auto shelving = support::shelve_answer(best, origin, here.loop);
+      co_await shelving;
+    }
+  }
+
+  metrics::meter passed_on;
+};
+
+}  // namespace
+
+void add_fallback(plugin::registry& registry) { registry.add<fallback>(); }
+
+}  // namespace eddy::outputs

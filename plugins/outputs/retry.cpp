@@ -1,0 +1,53 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/output.hpp"
+#include "plugins/support/recovery.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+struct retry final : plugin::output, support::retry_rules {
+  plugin::output_plan child;
+
+  static void describe(plugin::spec<retry>& spec) {
+    spec.name("retry").summary(
+        "Sends a message to an output again after a temporary failure, even a POST that may have "
+        "arrived. It never repeats a permanent failure, such as a 400, and passes on any relayed "
+        "answer but 429 and 5xx. It stops when the caller hangs up or the next gap would pass the "
+        "deadline, and the caller then gets the last real answer. Bodies are held in memory.");
+    spec.field("output", &retry::child,
+               "The output. All of it is repeated, so put `retry` inside a `fan_out` to spare the "
+               "branches that succeeded.")
+        .required();
+    spec.field("max_retries", &retry::max_retries,
+               "Attempts after the first. 0 is no limit. Where nobody waits, a message that uses "
+               "them up starts over, unless a `fallback` or `drop_on` around this takes it.");
+    spec.field("backoff", &retry::backoff, "The gaps between attempts.");
+  }
+
+  plugin::output_traits traits() const override {
+    return {.needs = plugin::body_use::whole,
+            .ordered_window = support::narrowest_window(children())};
+  }
+
+  std::vector<const plugin::output_plan*> children() const override { return {&child}; }
+
+  std::optional<error> refusal(const batch* messages) const override {
+    return plugin::refusal(child, messages);
+  }
+
+  void open(const plugin::output_host& here) override {
+    retries = here.meter(support::output_retries);
+  }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    return send(0, std::move(job), here, retries);
+  }
+
+  metrics::meter retries;
+};
+
+}  // namespace
+
+void add_retry(plugin::registry& registry) { registry.add<retry>(); }
+
+}  // namespace eddy::outputs

@@ -1,0 +1,178 @@
+#include <algorithm>
+
+#include "bloblang/config.hpp"
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/output.hpp"
+#include "core/semaphore.hpp"
+#include "plugins/support/cases.hpp"
+#include "plugins/support/fan_out.hpp"
+#include "plugins/support/recovery.hpp"
+#include "plugins/support/tee.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+using support::branch;
+using support::case_match;
+
+struct output_case : support::case_test {
+  plugin::output_plan output;
+
+  static void describe(config::spec<output_case>& spec) {
+    spec.field("check", &output_case::check,
+               "A query that gives true or false. An empty one is true. If it fails, so does the "
+               "delivery, and no later case is tried. Only a check that calls `error()` or "
+               "`errored()` lets a flagged message through to its output.");
+    spec.field("output", &output_case::output, "Where the messages that pass go.").required();
+    spec.field("continue", &output_case::goes_on,
+               "Tests a message that passed against the later cases too. All the outputs that it "
+               "matches get it at once, as in a `fan_out`.");
+  }
+};
+
+struct switch_output final : plugin::output {
+  std::vector<output_case> cases;
+  bool strict_mode = true;
+  bool retry_until_success = false;
+
+  static void describe(plugin::spec<switch_output>& spec) {
+    spec.name("switch").summary(
+        "Sends each message to the output of the first case whose check it passes. A body streams "
+        "through unless it reaches a check that reads it, or goes to several outputs.");
+    spec.field("cases", &switch_output::cases, "The cases, in the order they are tested.")
+        .required()
+        .not_empty();
+    spec.field("strict_mode", &switch_output::strict_mode,
+               "Fails a message that passes no check, for good: a caller gets 502. When false, "
+               "such a message is acknowledged and discarded, unless it is flagged.");
+    spec.field("retry_until_success", &switch_output::retry_until_success,
+               "Treats each case's output as if it were inside a `retry` with default fields.");
+  }
+
+  plugin::output_traits traits() const override {
+    return {.needs = retry_until_success ? plugin::body_use::whole : plugin::body_use::none};
+  }
+
+  std::vector<const plugin::output_plan*> children() const override {
+    std::vector<const plugin::output_plan*> all;
+    all.reserve(cases.size());
+    for (const auto& one : cases) all.push_back(&one.output);
+    return all;
+  }
+
+  std::optional<error> refusal(const batch* messages) const override {
+    const auto routes_flagged = [](const auto& one) { return one.check.reads_error(); };
+    if (std::ranges::any_of(cases, routes_flagged)) messages = nullptr;
+    return plugin::refusal_by_all(children(), messages);
+  }
+
+  void open(const plugin::output_host& here) override {
+    tests.assign(cases.begin(), cases.end());
+    turnstile = std::make_shared<semaphore>(1, std::numeric_limits<std::size_t>::max() - 1);
+    if (retry_until_success) retries = here.meter(support::output_retries);
+  }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    // A heavy message is checked off the shard, where an input's next one would overtake it.
+    semaphore::permit turn;
+    if (job.origin->from == sender::input) turn = co_await turnstile->acquire(here.loop);
+
+    auto routed = co_await route(job, here);
+    if (!routed) co_return outcome::failed(std::move(routed.error()));
+    auto sending = send(std::move(*routed), here);
+    turn.reset();
+    co_return co_await sending;
+  }
+
+  /// Shares out the job's messages. If one of them has nowhere to go, none is sent.
+  future<result<std::vector<branch>>> route(delivery& job, const plugin::host& here) const {
+    auto matches = co_await support::match_cases(tests, job.messages, here.loop);
+    if (!matches) co_return fail(std::move(matches.error()));
+    for (std::size_t i = 0; i < job.messages.size(); ++i) {
+      const auto& match = (*matches)[i];
+      const auto& one = job.messages[i];
+      if (auto cause = obstacle(one, match)) co_return fail(std::move(*cause));
+      if (!one.streams()) continue;
+
+      result<void> ready;
+      if (match.cases.empty()) {
+        // A caller who is told "success" expects its upload to have been read.
+        auto draining = support::drain(one.body());
+        ready = co_await draining;
+      } else if (!can_stream(match)) {
+        ready = co_await plugin::prepare(job.messages, plugin::body_use::whole, here.loop);
+      }
+      if (!ready) co_return fail(std::move(ready.error()));
+    }
+    co_return branches_of(job, *matches);
+  }
+
+  std::optional<error> obstacle(const message& one, const case_match& match) const {
+    if (match.failure || !match.cases.empty()) return match.failure;
+    if (is_blocked(one)) return refusal_of(*one.flag);
+    if (strict_mode) return error{fault::refused, "the message passes no check of the switch"};
+    return std::nullopt;
+  }
+
+  bool can_stream(const case_match& match) const {
+    const auto mirrors = std::ranges::count_if(
+        match.cases, [this](auto number) { return support::is_mirror(cases[number].output); });
+    return support::can_stream(match.cases.size(), static_cast<std::size_t>(mirrors));
+  }
+
+  std::vector<branch> branches_of(const delivery& job,
+                                  const std::vector<case_match>& matches) const {
+    std::vector<branch> branches;
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      for (const auto number : matches[i].cases) {
+        auto place = std::ranges::lower_bound(branches, number, {}, &branch::child);
+        if (place == branches.end() || place->child != number) {
+          place = branches.insert(place, {number,
+                                          support::is_mirror(cases[number].output),
+                                          {job.origin, {}, std::nullopt, job.persistent}});
+        }
+        cases[number].admit(place->job.messages.emplace_back(job.messages[i]));
+      }
+    }
+    return branches;
+  }
+
+  future<outcome> send(std::vector<branch> branches, const plugin::output_host& here) const {
+    if (branches.empty()) co_return outcome{};
+    const auto& first = branches.front().job;
+    const bool children_retry = first.persistent && first.origin->replays;
+    if (retry_until_success && !children_retry) {
+      auto retrying = send_with_retries(std::move(branches), here);
+      co_return co_await retrying;
+    }
+    if (first.origin->caller_waits() && std::ranges::count(branches, false, &branch::mirrors) > 1) {
+      for (const auto& one : branches) {
+        auto cause = plugin::refusal(cases[one.child].output, &one.job.messages);
+        if (cause) co_return outcome::failed(std::move(*cause));
+      }
+    }
+    auto sending = support::fan_out(std::move(branches), here.children);
+    co_return co_await sending;
+  }
+
+  future<outcome> send_with_retries(std::vector<branch> branches,
+                                    const plugin::output_host& here) const {
+    static constexpr support::retry_rules until_success;
+    std::vector<future<outcome>> sent;
+    sent.reserve(branches.size());
+    for (auto& one : branches) {
+      sent.push_back(until_success.send(one.child, std::move(one.job), here, retries));
+    }
+    return support::gather(std::move(sent));
+  }
+
+  std::vector<support::case_test> tests;
+  std::shared_ptr<semaphore> turnstile;
+  metrics::meter retries;
+};
+
+}  // namespace
+
+void add_switch(plugin::registry& registry) { registry.add<switch_output>(); }
+
+}  // namespace eddy::outputs

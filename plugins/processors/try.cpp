@@ -1,0 +1,47 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/support/sub_batch.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct try_in_turn final : plugin::processor {
+  plugin::processor_list steps;
+
+  static void describe(plugin::spec<try_in_turn>& spec) {
+    spec.name("try").summary(
+        "Runs processors on each message until one of them fails. A flagged message skips the "
+        "rest, or all of them if it came flagged, and keeps its flag for a later `catch`.");
+    spec.value(&try_in_turn::steps, "They see the messages of a batch one at a time.");
+    spec.example({.config = R"([{mapping: 'root = this.n + 1'}, {mapping: 'root = this * 2'}])",
+                  .input = R"({"n":2})",
+                  .output = "6"});
+  }
+
+  plugin::body_use needs() const override { return plugin::body_use::none; }
+  bool responds() const override { return steps.responds(); }
+  void open(const plugin::host& here) override { steps.open(here); }
+
+  future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
+    for (const auto& step : steps.running) {
+      for (auto& one : std::exchange(job.messages, {})) {
+        if (one.flag) {
+          job.messages.push_back(std::move(one));
+          continue;
+        }
+        batch alone;
+        alone.push_back(std::move(one));
+        auto processing = support::process_into(job, std::move(alone), *step);
+        auto processed = co_await processing;
+        if (!processed) co_return processed;
+      }
+    }
+    co_return result<void>{};
+  }
+};
+
+}  // namespace
+
+void add_try(plugin::registry& registry) { registry.add<try_in_turn>(); }
+
+}  // namespace eddy::processors

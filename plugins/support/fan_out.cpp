@@ -1,0 +1,107 @@
+#include "plugins/support/fan_out.hpp"
+
+#include <algorithm>
+
+#include "plugins/support/tee.hpp"
+
+namespace eddy::support {
+namespace {
+
+bool failed_outright(const outcome& one) { return one.failure && !one.answer; }
+
+/// A failure that may pass must not be taken for one that never will, nor one that still needs
+/// setting aside for one that has been.
+int urgency(const error& cause) {
+  if (cause.set_aside) return 0;
+  return cause.permanent() ? 1 : 2;
+}
+
+struct gathering {
+  std::vector<outcome> branches;
+  std::size_t unanswered = 0;
+  bool fail_fast = false;
+  promise<void> settled;
+
+  static detached await_branch(std::shared_ptr<gathering> all, std::size_t index,
+                               future<outcome> pending) {
+    auto ended = co_await pending;
+    if (all->unanswered == 0) co_return;
+    const bool decisive = all->fail_fast && failed_outright(ended);
+    all->branches[index] = std::move(ended);
+    all->unanswered = decisive ? 0 : all->unanswered - 1;
+    if (all->unanswered == 0) all->settled.set();
+  }
+};
+
+/// Makes mirrors follow the branch that reads a streamed body. Says whether any does.
+bool tee_streams(std::vector<branch>& branches) {
+  const auto reader = std::ranges::find(branches, false, &branch::mirrors);
+  if (branches.size() == 1 || reader == branches.end()) return false;
+  bool teed = false;
+  for (auto& leading : reader->job.messages) {
+    if (!leading.streams()) continue;
+    const auto original = leading.body();
+    tee shared{original};
+    leading.set_body(shared.lead());
+    for (auto& other : branches) {
+      for (auto& copy : other.job.messages) {
+        if (copy.streams() && copy.body() == original) copy.set_body(shared.add_follower());
+      }
+    }
+    teed = true;
+  }
+  return teed;
+}
+
+}  // namespace
+
+void merge(outcome& so_far, outcome branch) {
+  if (failed_outright(so_far)) {
+    if (failed_outright(branch) && urgency(*branch.failure) > urgency(*so_far.failure)) {
+      so_far = std::move(branch);
+    }
+  } else if (so_far.failure && branch.answer) {
+    so_far.answer.reset();  // The upstream's refusal would be hidden, so it was not delivered.
+  } else if (branch.failure || branch.answer) {
+    so_far = std::move(branch);
+  }
+}
+
+future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast) {
+  outcome ended;
+  if (branches.empty()) co_return ended;
+  const auto all = std::make_shared<gathering>();
+  all->branches.resize(branches.size());
+  all->unanswered = branches.size();
+  all->fail_fast = fail_fast;
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    gathering::await_branch(all, i, std::move(branches[i]));
+  }
+  co_await all->settled.get_future();
+  for (auto& one : all->branches) merge(ended, std::move(one));
+  co_return ended;
+}
+
+bool is_mirror(const plugin::output_plan& plan) {
+  return plan.id.type == "mirror" && plan.processors.empty();
+}
+
+future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children,
+                        bool fail_fast) {
+  if (tee_streams(branches)) {
+    // A mirror acknowledges as soon as it is listening, which must be before the first piece.
+    for (auto& one : branches) {
+      if (!one.mirrors) continue;
+      auto listening = children.send(one.child, std::move(one.job));
+      co_await listening;
+    }
+    std::erase_if(branches, [](const branch& one) { return one.mirrors; });
+  }
+  std::vector<future<outcome>> sent;
+  sent.reserve(branches.size());
+  for (auto& one : branches) sent.push_back(children.send(one.child, std::move(one.job)));
+  auto ending = gather(std::move(sent), fail_fast);
+  co_return co_await ending;
+}
+
+}  // namespace eddy::support
