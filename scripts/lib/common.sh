@@ -15,7 +15,11 @@ BUILD_PACKAGES=(
   libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
 )
 DEMO_PACKAGES=(curl)
-TEST_PACKAGES=(python3-pytest kcat curl procps)
+TEST_PACKAGES=(
+  python3-pytest python3-pytest-xdist python3-requests python3-websockets
+  python3-jwt python3-cryptography
+  kcat curl git openssl procps
+)
 KAFKA_PACKAGES=(default-jre-headless maven kcat)
 BENCH_PACKAGES=(python3 wrk nginx-light haproxy kcat)
 LINT_PACKAGES=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)

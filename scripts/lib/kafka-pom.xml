@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The jars of the Kafka broker that scripts/kafka runs. Nothing is built from this file. -->
+<!-- The jars of the Kafka broker that scripts/kafka runs. It sets kafka.version. Nothing is built. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>eddy</groupId>
@@ -11,7 +11,7 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>4.1.1</version>
+      <version>${kafka.version}</version>
     </dependency>
     <!-- Kafka logs through SLF4J and leaves the choice of a back end to whoever runs it. -->
     <dependency>

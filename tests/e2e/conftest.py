@@ -12,9 +12,21 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import BINARY, Launcher, Upstream  # noqa: E402
+from harness import BINARY, Authority, Launcher, Upstream  # noqa: E402
 from harness.kafka import RealKafka  # noqa: E402
 from harness.mock_kafka import MockKafka  # noqa: E402
+
+
+# First, since pytest-xdist reads the groups in this same hook.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Keeps the tests of the real broker on one worker, so that it is started once."""
+    if not config.pluginmanager.hasplugin("xdist"):
+        return
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if parameters.get("kafka") == "real":
+            item.add_marker(pytest.mark.xdist_group("real_kafka"))
 
 
 @pytest.fixture
@@ -47,6 +59,17 @@ def upstream():
 def second_upstream():
     with closing(Upstream()) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"), "trusted-ca")
+
+
+@pytest.fixture(scope="session")
+def other_authority(tmp_path_factory):
+    """One that nothing is configured to trust."""
+    return Authority(tmp_path_factory.mktemp("authority"), "other-ca")
 
 
 @pytest.fixture(params=["mock", "real"] if os.environ.get("EDDY_REAL_KAFKA") else ["mock"])

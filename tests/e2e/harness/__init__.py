@@ -1,14 +1,17 @@
 """Drives the eddy binary from outside, through sockets on 127.0.0.1."""
 
+from harness.certificates import Authority
 from harness.client import Client, Connection, assert_problem, in_parallel, request_bytes
 from harness.eddy import BINARY, ROOT, Eddy, Launcher
 from harness.system import cpu_seconds, eventually, free_port, peak_memory, stays
 from harness.upstream import HANG_UP, Raw, Reply, Upstream
+from harness.wire import chunk
 
 __all__ = [
     "BINARY",
     "HANG_UP",
     "ROOT",
+    "Authority",
     "Client",
     "Connection",
     "Eddy",
@@ -17,6 +20,7 @@ __all__ = [
     "Reply",
     "Upstream",
     "assert_problem",
+    "chunk",
     "cpu_seconds",
     "eventually",
     "free_port",

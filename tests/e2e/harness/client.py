@@ -1,15 +1,24 @@
 """The caller's side."""
 
 import re
-import select
 import socket
-import struct
+import ssl
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
+from harness.peer import Peer
 from harness.system import HOST, PATIENCE
-from harness.wire import Body, Fields, Headers, Response, read_response, serialize, to_bytes
+from harness.wire import (
+    Body,
+    Fields,
+    Headers,
+    Response,
+    read_response,
+    read_response_head,
+    serialize,
+    to_bytes,
+)
 
 T = TypeVar("T")
 
@@ -25,64 +34,43 @@ def request_bytes(
     return serialize(f"{method} {target} HTTP/1.1", fields, body)
 
 
-class Connection:
+class Connection(Peer):
     """One socket, for tests that care about what happens between requests, or within one."""
 
-    def __init__(self, port: int) -> None:
-        self._socket = socket.create_connection((HOST, port), timeout=PATIENCE)
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._stream = self._socket.makefile("rb")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def send(self, data: bytes) -> Self:
-        self._socket.sendall(data)
-        return self
+    def __init__(self, port: int, tls: ssl.SSLContext | None = None) -> None:
+        connection = socket.create_connection((HOST, port), timeout=PATIENCE)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            connection = tls.wrap_socket(
+                connection, server_hostname=HOST, suppress_ragged_eofs=False
+            )
+        super().__init__(connection, connection.makefile("rb"))
 
     def response(self, method: str = "POST") -> Response:
         return read_response(self._stream, method)
 
+    def head(self) -> Response:
+        """Reads a response's head, and leaves its body to `body`."""
+        response = read_response_head(self._stream)
+        self._follow(response)
+        return response
+
     def post(self, body: Body = b"", target: str = "/post", headers: Fields = ()) -> Response:
         return self.send(request_bytes(body, target, headers)).response()
-
-    def is_waiting(self) -> bool:
-        """Whether the server has neither written nor closed. Ask before reading anything."""
-        poller = select.poll()
-        poller.register(self._socket, select.POLLIN)
-        return not poller.poll(0)
-
-    def rest(self) -> bytes:
-        """Waits for the server to close the connection, and returns what it sent until then."""
-        return self._stream.read()
-
-    def half_close(self) -> None:
-        self._socket.shutdown(socket.SHUT_WR)
-
-    def hang_up(self) -> None:
-        """Resets the connection. A server cannot tell a plain close from a half-close."""
-        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        self.close()
-
-    def close(self) -> None:
-        self._stream.close()
-        self._socket.close()
 
 
 class Client:
     """Calls one port, on a new connection each time, so that requests spread over the shards."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, tls: ssl.SSLContext | None = None) -> None:
         self.port = port
+        self._tls = tls
         self._connections: list[Connection] = []
 
     def request(
         self, method: str, target: str = "/post", body: Body = b"", headers: Fields = ()
     ) -> Response:
-        with Connection(self.port) as connection:
+        with Connection(self.port, self._tls) as connection:
             return connection.send(request_bytes(body, target, headers, method)).response(method)
 
     def get(self, target: str, headers: Fields = ()) -> Response:
@@ -92,7 +80,7 @@ class Client:
         return self.request("POST", target, body, headers)
 
     def connect(self) -> Connection:
-        connection = Connection(self.port)
+        connection = Connection(self.port, self._tls)
         self._connections.append(connection)
         return connection
 

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import signal
+import ssl
 import subprocess
 import textwrap
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.client import Client
+from harness.metrics import Metrics
 from harness.system import HOST, PATIENCE, eventually, free_port
 from harness.wire import Body, to_bytes
 
@@ -33,6 +35,7 @@ class Eddy(Client):
                 command, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr
             )
         self._exit_expected = False
+        self._clients: list[Client] = []
 
     @property
     def stdout(self) -> str:
@@ -55,6 +58,30 @@ class Eddy(Client):
 
     def thread_count(self) -> int:
         return len(list(Path(f"/proc/{self.process.pid}/task").iterdir()))
+
+    def descriptor_count(self) -> int:
+        return len(list(Path(f"/proc/{self.process.pid}/fd").iterdir()))
+
+    def client(self, port: int, tls: ssl.SSLContext | None = None) -> Client:
+        """A client of another of its addresses."""
+        self._clients.append(Client(port, tls))
+        return self._clients[-1]
+
+    def metrics(self) -> Metrics:
+        return Metrics(self.get("/metrics"))
+
+    def reload(self) -> str | None:
+        """Sends SIGHUP, waits for the outcome, and returns the error if there is one."""
+
+        def outcomes() -> float:
+            now = self.metrics()
+            return now("eddy_config_generation") + now("eddy_config_reload_failures_total")
+
+        before = outcomes()
+        self.process.send_signal(signal.SIGHUP)
+        eventually(lambda: outcomes() > before, "the reload to end")
+        error: str | None = self.get("/version").json()["last_reload_error"]
+        return error
 
     def is_ready(self) -> bool:
         status = self.get("/ready").status
@@ -95,7 +122,8 @@ class Eddy(Client):
     def close(self) -> None:
         """Fails unless the process outlived the test and then shuts down cleanly."""
         try:
-            self.disconnect()
+            for client in (self, *self._clients):
+                client.disconnect()
             if not self._exit_expected:
                 assert self.process.poll() is None, "eddy exited during the test"
                 self.terminate()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.certificates import Authority
 from harness.eddy import ROOT
 from harness.system import HOST, PATIENCE, eventually, free_port
 
@@ -107,14 +108,31 @@ def _record(fields: dict[str, Any]) -> Record:
 
 
 class RealKafka(Kafka):
-    """Apache Kafka, run by scripts/kafka."""
+    """Apache Kafka, run by scripts/kafka. Beside `bootstrap` it has the secured `listeners`."""
 
     partitions = 4
+    user = "eddy"
+    password = "local-secret"
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, version: str = "") -> None:
         port = free_port()
         self.bootstrap = f"{HOST}:{port}"
-        self._env = {**os.environ, "EDDY_KAFKA_PORT": str(port), "EDDY_KAFKA_DIR": str(folder)}
+        ports = {kind: free_port() for kind in ("SSL", "MUTUAL_SSL", "SASL_SSL", "SASL_PLAINTEXT")}
+        self.listeners = {kind: f"{HOST}:{port}" for kind, port in ports.items()}
+        self.authority = Authority(folder, "kafka-ca")
+        identity = self.authority.issue("broker", f"IP:{HOST}")
+        keystore = folder / "keystore.pem"
+        keystore.write_text(identity.key.read_text() + identity.cert.read_text())
+        self._env = {
+            **os.environ,
+            "EDDY_KAFKA_VERSION": version,
+            "EDDY_KAFKA_PORT": str(port),
+            "EDDY_KAFKA_DIR": str(folder),
+            "EDDY_KAFKA_LISTENERS": " ".join(f"{kind}:{port}" for kind, port in ports.items()),
+            "EDDY_KAFKA_KEYSTORE": str(keystore),
+            "EDDY_KAFKA_CLIENT_CA": str(self.authority.cert),
+            "EDDY_KAFKA_PASSWORD": self.password,
+        }
         self._running = False
 
     def up(self) -> None:

@@ -1,6 +1,7 @@
 """Waiting, ports and process accounting."""
 
 import itertools
+import os
 import random
 import re
 import socket
@@ -16,7 +17,10 @@ HOST = "127.0.0.1"
 PATIENCE = 20.0
 
 # Below the kernel's range for outgoing connections, which could take a port before its server does.
-_PORTS = itertools.cycle(random.sample(range(20000, 32000), 12000))
+# For the same reason, each pytest-xdist worker has ports of its own.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_OWN_PORTS = range(20000 + _WORKER, 32000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+_PORTS = itertools.cycle(random.sample(_OWN_PORTS, len(_OWN_PORTS)))
 
 
 def free_port() -> int:

@@ -1,14 +1,28 @@
 """A scriptable HTTP server that records what it is sent."""
 
 import itertools
+import queue
 import socket
+import ssl
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BufferedIOBase
+from typing import Self
 
+from harness.peer import Peer
 from harness.system import HOST, PATIENCE, eventually, free_port
-from harness.wire import Body, Fields, Headers, Request, read_request, serialize, to_bytes
+from harness.wire import (
+    Body,
+    Fields,
+    Headers,
+    Request,
+    read_body,
+    read_request_head,
+    serialize,
+    to_bytes,
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,29 @@ class Raw:
 HANG_UP = Raw(b"")
 
 
+class Call(Peer):
+    """The upstream's end of a request whose head has arrived. The test plays the rest by hand."""
+
+    def __init__(self, connection: socket.socket, stream: BufferedIOBase, request: Request) -> None:
+        connection.settimeout(PATIENCE)
+        super().__init__(connection, stream)
+        self.request = request
+        self.over = threading.Event()
+        self.abandoned = True
+        self._follow(request)
+
+    def send_head(self, headers: Fields = (), status: int = 200) -> Self:
+        return self.send(serialize(f"HTTP/1.1 {status} Scripted", Headers(headers), b""))
+
+    def finish(self, reply: Reply | None = None) -> None:
+        """Hands the connection back to the upstream, for further requests."""
+        if reply:
+            self.send(reply.raw().data)
+        self.socket.settimeout(None)
+        self.abandoned = False
+        self.over.set()
+
+
 class Upstream:
     """Answers `up:` and the request's body, until `answer` or `handler` says otherwise."""
 
@@ -47,6 +84,10 @@ class Upstream:
         self.used_connections: set[socket.socket] = set()
         self._held: Callable[[Request], bool] = lambda _: False
         self._released = threading.Event()
+        self._taken_over: Callable[[Request], bool] = lambda _: False
+        self._calls: queue.Queue[Call] = queue.Queue()
+        self._all_calls: list[Call] = []
+        self._tls: ssl.SSLContext | None = None
         self._connections: list[socket.socket] = []
         self._acceptor: threading.Thread | None = None
         self._listener = self._bind()
@@ -73,6 +114,17 @@ class Upstream:
 
     def release(self) -> None:
         self._released.set()
+
+    def take_over(self, target: str | None = None) -> None:
+        """Leaves requests to `next_call` once their head is in: all, or those for this target."""
+        self._taken_over = lambda request: target is None or request.target == target
+
+    def next_call(self) -> Call:
+        return self._calls.get(timeout=PATIENCE)
+
+    def use_tls(self, context: ssl.SSLContext) -> None:
+        self._tls = context
+        self.url = f"https://{HOST}:{self.port}"
 
     def await_requests(self, count: int) -> None:
         eventually(lambda: len(self.requests) >= count, f"{count} requests to reach the upstream")
@@ -101,6 +153,8 @@ class Upstream:
         self.release()
         self.stop()
         self._listener.close()
+        for call in self._all_calls:
+            call.over.set()
 
     def _bind(self) -> socket.socket:
         listener = socket.socket()
@@ -113,14 +167,27 @@ class Upstream:
         with suppress(OSError):
             while True:
                 connection, _ = self._listener.accept()
+                if self._tls:
+                    connection = self._tls.wrap_socket(
+                        connection, server_side=True, do_handshake_on_connect=False
+                    )
                 self._connections.append(connection)
                 threading.Thread(target=self._serve, args=[connection], daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
         with connection, connection.makefile("rb") as stream, suppress(OSError):
             while True:
-                request = read_request(stream)
+                request = read_request_head(stream)
                 self.used_connections.add(connection)
+                if self._taken_over(request):
+                    call = Call(connection, stream, request)
+                    self._all_calls.append(call)
+                    self._calls.put(call)
+                    call.over.wait()
+                    if call.abandoned:
+                        return
+                    continue
+                request.body = b"".join(read_body(stream, request))
                 self.requests.append(request)
                 if self._held(request):
                     self._released.wait(2 * PATIENCE)

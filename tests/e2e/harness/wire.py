@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from io import BufferedIOBase
 from typing import Any
 
 Body = str | bytes
 Fields = Mapping[str, str] | Iterable[tuple[str, str]]
+
+_PIECE = 1 << 18
 
 
 class Headers:
@@ -71,22 +73,51 @@ def serialize(start_line: str, headers: Headers, body: Body) -> bytes:
     return "\r\n".join(lines).encode("latin-1") + to_bytes(body)
 
 
+def chunk(data: Body) -> bytes:
+    """One chunk of a chunked body. An empty one ends the body."""
+    return b"%x\r\n%b\r\n" % (len(to_bytes(data)), to_bytes(data))
+
+
 def read_request(stream: BufferedIOBase) -> Request:
-    method, target, version = _read_line(stream).split(" ")
-    assert version == "HTTP/1.1"
-    headers = _read_headers(stream)
-    return Request(headers, _read_framed_body(stream, headers) or b"", method, target)
+    request = read_request_head(stream)
+    request.body = b"".join(read_body(stream, request))
+    return request
 
 
 def read_response(stream: BufferedIOBase, method: str) -> Response:
+    response = read_response_head(stream)
+    if method != "HEAD" and response.status >= 200 and response.status not in (204, 304):
+        response.body = b"".join(read_body(stream, response))
+    return response
+
+
+def read_request_head(stream: BufferedIOBase) -> Request:
+    method, target, version = _read_line(stream).split(" ")
+    assert version == "HTTP/1.1"
+    return Request(_read_headers(stream), b"", method, target)
+
+
+def read_response_head(stream: BufferedIOBase) -> Response:
     line = _read_line(stream)
     status_line = re.fullmatch(r"HTTP/1\.[01] (\d{3}) .*", line)
     assert status_line, f"not a status line: {line!r}"
-    status, headers = int(status_line[1]), _read_headers(stream)
-    if method == "HEAD" or status < 200 or status in (204, 304):
-        return Response(headers, b"", status)
-    body = _read_framed_body(stream, headers)
-    return Response(headers, stream.read() if body is None else body, status)
+    return Response(_read_headers(stream), b"", int(status_line[1]))
+
+
+def read_body(stream: BufferedIOBase, head: Message) -> Iterator[bytes]:
+    """Yields the body as it arrives, and raises ConnectionError if it is cut short."""
+    if "Content-Length" in head.headers:
+        assert "Transfer-Encoding" not in head.headers
+        yield from _read_pieces(stream, int(head.headers["Content-Length"]))
+    elif "Transfer-Encoding" in head.headers:
+        assert head.headers["Transfer-Encoding"] == "chunked"
+        while size := int(_read_line(stream), 16):
+            yield from _read_pieces(stream, size)
+            assert _read_line(stream) == ""
+        _read_headers(stream)
+    elif isinstance(head, Response):
+        while piece := stream.read1(_PIECE):
+            yield piece
 
 
 def _read_line(stream: BufferedIOBase) -> str:
@@ -97,13 +128,6 @@ def _read_line(stream: BufferedIOBase) -> str:
     return line[:-2].decode("latin-1")
 
 
-def _read_exactly(stream: BufferedIOBase, size: int) -> bytes:
-    data = stream.read(size)
-    if len(data) < size:
-        raise ConnectionError(f"the peer closed the connection after {len(data)} of {size} bytes")
-    return data
-
-
 def _read_headers(stream: BufferedIOBase) -> Headers:
     headers = Headers()
     while line := _read_line(stream):
@@ -112,16 +136,10 @@ def _read_headers(stream: BufferedIOBase) -> Headers:
     return headers
 
 
-def _read_framed_body(stream: BufferedIOBase, headers: Headers) -> bytes | None:
-    if "Content-Length" in headers:
-        assert "Transfer-Encoding" not in headers
-        return _read_exactly(stream, int(headers["Content-Length"]))
-    if "Transfer-Encoding" not in headers:
-        return None
-    assert headers["Transfer-Encoding"] == "chunked"
-    chunks = []
-    while size := int(_read_line(stream), 16):
-        chunks.append(_read_exactly(stream, size))
-        assert _read_line(stream) == ""
-    _read_headers(stream)
-    return b"".join(chunks)
+def _read_pieces(stream: BufferedIOBase, size: int) -> Iterator[bytes]:
+    while size:
+        piece = stream.read1(min(size, _PIECE))
+        if not piece:
+            raise ConnectionError(f"the peer closed the connection {size} bytes early")
+        size -= len(piece)
+        yield piece
