@@ -68,6 +68,7 @@ CASES = [
     BASELINE,
     Case("haproxy", HAPROXY, HERE / "haproxy.cfg"),
     Case("eddy", EDDY, HERE / "eddy.yaml"),
+    Case("eddy-forward", EDDY, HERE / "eddy-forward.yaml"),
     Case("eddy-kafka", EDDY, HERE / "eddy-kafka.yaml", archives=True),
     Case("eddy-mapping", EDDY, HERE / "eddy-mapping.yaml", mapped_order),
 ]
