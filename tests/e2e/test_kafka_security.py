@@ -1,0 +1,126 @@
+"""TLS and SASL, which only the real broker speaks."""
+
+import os
+import uuid
+
+import pytest
+
+from harness import assert_problem, eventually, stays
+from harness.kafka import RealKafka
+from pipelines import ARCHIVE, under
+
+pytestmark = [
+    pytest.mark.skipif(not os.environ.get("EDDY_REAL_KAFKA"), reason="needs scripts/test --kafka"),
+    pytest.mark.xdist_group("real_kafka"),
+]
+
+# Before 2.6.1, librdkafka repeats its nonce in SCRAM's last message, which Kafka 4 refuses.
+each_mechanism = pytest.mark.parametrize(
+    ("broker", "mechanism"),
+    [("real_kafka", "PLAIN"), ("kafka_3", "SCRAM-SHA-256"), ("kafka_3", "SCRAM-SHA-512")],
+    indirect=["broker"],
+)
+
+
+@pytest.fixture(scope="module")
+def kafka_3(tmp_path_factory):
+    cluster = RealKafka(tmp_path_factory.mktemp("kafka"), "3.9.1")
+    yield cluster
+    cluster.down()
+
+
+@pytest.fixture
+def broker(request):
+    cluster = request.getfixturevalue(getattr(request, "param", "real_kafka"))
+    cluster.up()
+    cluster.use_topic(f"test-{uuid.uuid4().hex}")
+    return cluster
+
+
+@pytest.fixture
+def connect(broker, eddy):
+    def start(listener, host="127.0.0.1", **fields):
+        address = broker.listeners[listener].replace("127.0.0.1", host)
+        settings = under("output.kafka", timeout="2s", **fields)
+        return eddy(ARCHIVE, settings, ready=False, KAFKA=address, TOPIC=broker.topic)
+
+    return start
+
+
+def trust(authority, **more):
+    return {"enabled": True, "root_cas_file": str(authority.cert), **more}
+
+
+def sign_in(broker, mechanism, **changes):
+    return {"mechanism": mechanism, "user": broker.user, "password": broker.password} | changes
+
+
+def assert_stores(proxy, broker):
+    proxy.await_ready()
+    assert proxy.post("hello").status == 200
+    assert broker.values() == ["hello"]
+
+
+def assert_shut_out(proxy, broker, logged):
+    proxy.await_log_line(logged)
+    assert stays(lambda: not proxy.is_ready())
+    assert_problem(proxy.post("hello"), 502, 503, 504)
+    assert broker.count() == 0
+
+
+def test_tls(connect, broker):
+    assert_stores(connect("SSL", tls=trust(broker.authority)), broker)
+
+
+def test_skip_cert_verify(connect, broker):
+    assert_stores(connect("SSL", tls={"enabled": True, "skip_cert_verify": True}), broker)
+
+
+def test_a_broker_of_another_issuer_is_refused(connect, broker, other_authority):
+    assert_shut_out(connect("SSL", tls=trust(other_authority)), broker, "verify failed")
+
+
+def test_a_broker_of_another_name_is_refused(connect, broker):
+    proxy = connect("SSL", "localhost", tls=trust(broker.authority))
+    assert_shut_out(proxy, broker, "verify failed")
+
+
+@pytest.mark.parametrize("password", ["", "sesame"])
+def test_a_client_certificate(connect, broker, password):
+    own = broker.authority.issue("eddy", password=password).files | {"password": password}
+    assert_stores(connect("MUTUAL_SSL", tls=trust(broker.authority, client_certs=[own])), broker)
+
+
+def test_a_missing_client_certificate(connect, broker):
+    assert_shut_out(connect("MUTUAL_SSL", tls=trust(broker.authority)), broker, "certificate")
+
+
+@each_mechanism
+def test_sasl_over_tls(connect, broker, mechanism):
+    proxy = connect("SASL_SSL", tls=trust(broker.authority), sasl=sign_in(broker, mechanism))
+    assert_stores(proxy, broker)
+
+
+@each_mechanism
+def test_sasl_without_tls(connect, broker, mechanism):
+    assert_stores(connect("SASL_PLAINTEXT", sasl=sign_in(broker, mechanism)), broker)
+
+
+def test_scram_against_kafka_4(connect, broker):
+    proxy = connect("SASL_PLAINTEXT", sasl=sign_in(broker, "SCRAM-SHA-256"))
+    eventually(lambda: proxy.is_ready() or "Authentication failed" in proxy.log, "a verdict")
+    assert "Authentication failed" not in proxy.log
+    assert_stores(proxy, broker)
+
+
+@each_mechanism
+def test_a_wrong_password_is_explained_but_not_quoted(connect, broker, mechanism):
+    sasl = sign_in(broker, mechanism, password="hunter2")
+    proxy = connect("SASL_SSL", tls=trust(broker.authority), sasl=sasl)
+    assert_shut_out(proxy, broker, "Authentication failed")
+    assert "hunter2" not in proxy.log
+
+
+def test_no_credentials(connect, broker):
+    """The broker accepts the connection, and drops it at the first real request."""
+    assert_shut_out(connect("SASL_PLAINTEXT"), broker, "Kafka error")
