@@ -113,9 +113,7 @@ class connection_actor final : public shard_actor {
       body = co_await collect(*body, *call->rules);
     }
     if (!body) {
-      const auto kind = body.error().kind;
-      co_return failure_reply(kind == fault::timeout ? 408 : net::status_for(kind), body.error(),
-                              *call, host);
+      co_return failure_reply(net::status_for(body.error().kind), body.error(), *call, host);
     }
     if (route.screens_body()) {
       auto refusal = co_await compute(loop(), (*body)->bytes.size() > small_body_bytes,

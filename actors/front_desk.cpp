@@ -38,6 +38,8 @@ struct front_desk::state {
   struct entrance {
     std::optional<net::listener> listener;
     std::vector<std::shared_ptr<doorway>> doors;
+    /// What its connections were asked to prove: nothing, TLS, or a certificate from these roots.
+    std::optional<std::string> admission;
   };
 
   void deal_out(entrance& from, net::accepted_socket socket) {
@@ -64,11 +66,16 @@ struct front_desk::state {
   void close(entrance& unwanted) {
     if (unwanted.doors.empty()) return;
     unwanted.listener->close();
+    wind_down_connections(unwanted);
+  }
+
+  void wind_down_connections(entrance& unwanted) {
     std::erase_if(closing, [](const auto& entry) { return entry.second.expired(); });
     for (std::size_t i = 0; i < unwanted.doors.size(); ++i) {
       closing.emplace_back(i, unwanted.doors[i]);
       tell_connections(i, std::move(unwanted.doors[i]), wind_down{});
     }
+    unwanted.doors.clear();
   }
 
   runtime* shards;
@@ -106,6 +113,13 @@ void front_desk::serve(const std::vector<site_settings>& sites, pipeline& target
   for (const auto& wanted : sites) {
     const auto settings = std::make_shared<const site_settings>(wanted);
     auto& entrance = state_->entrances.at(wanted.address);
+    const bool listening = !entrance.doors.empty();
+    std::optional<std::string> admission;
+    if (wanted.certificate) admission = wanted.certificate->client_roots();
+    // A connection that was let in on other terms must not reach the new pipeline.
+    if (std::exchange(entrance.admission, admission) != admission) {
+      state_->wind_down_connections(entrance);
+    }
     const bool fresh = entrance.doors.empty();
     for (std::size_t i = 0; i < shards.size(); ++i) {
       if (fresh) {
@@ -117,7 +131,7 @@ void front_desk::serve(const std::vector<site_settings>& sites, pipeline& target
         door->current = next;
       });
     }
-    if (!fresh) continue;
+    if (listening) continue;
     entrance.listener->start();
     log::write(log::level::info, "listening",
                {{"address", wanted.address}, {"port", std::to_string(entrance.listener->port())}});
@@ -125,7 +139,6 @@ void front_desk::serve(const std::vector<site_settings>& sites, pipeline& target
   for (auto& [address, entrance] : state_->entrances) {
     if (std::ranges::find(sites, address, &site_settings::address) != sites.end()) continue;
     state_->close(entrance);
-    entrance.doors.clear();
   }
   unbind_unserved();
 }

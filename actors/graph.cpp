@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/collector_actor.hpp"
 #include "actors/output_actor.hpp"
 #include "actors/source_actor.hpp"
 #include "actors/stage_actor.hpp"
@@ -55,9 +56,16 @@ struct spawner {
       return keep(spawn_output(on(index), plan, std::move(nearby),
                                dead_letters.empty() ? caf::actor{} : dead_letters[index]));
     };
-    per_shard spawned;
-    if (plan.prototype->traits().once) spawned.assign(shards.size(), spawn_on(shard_for_single()));
-    while (spawned.size() < shards.size()) spawned.push_back(spawn_on(spawned.size()));
+    per_shard spawned(shards.size());
+    if (plan.prototype->traits().once) {
+      const auto home = shard_for_single();
+      spawned[home] = spawn_on(home);
+      for (std::size_t i = 0; i < spawned.size(); ++i) {
+        if (i != home) spawned[i] = keep(spawn_collector(shards[i], spawned[home]));
+      }
+    } else {
+      for (std::size_t i = 0; i < spawned.size(); ++i) spawned[i] = spawn_on(i);
+    }
     return stages(plan.processors, std::move(spawned));
   }
 

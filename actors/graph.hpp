@@ -12,7 +12,7 @@
 
 namespace eddy::actors {
 
-/// An actor for each shard, by index. A component that exists once is there for all of them.
+/// An actor for each shard, by index.
 using per_shard = std::vector<caf::actor>;
 
 /// A pipeline's actors.

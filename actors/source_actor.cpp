@@ -39,7 +39,7 @@ class source_actor final : public shard_actor {
     constexpr std::size_t window = 1024;
     const auto& rules = *host_.pipeline.rules;
     return under_way_ >= window ||
-           (under_way_ != 0 && rules.buffered.used() > rules.limits.max_buffered_bytes / 4);
+           (under_way_ != 0 && rules.buffered->used() > rules.limits.max_buffered_bytes / 4);
   }
 
   future<void> next_acknowledgement() { return acknowledged_.emplace().get_future(); }

@@ -40,6 +40,7 @@ std::optional<settings> load_settings(const std::string& path, const config::loa
   if (!config::read(*root, loaded, ctx)) return std::nullopt;
 
   if (loaded.name.empty()) loaded.name = std::filesystem::path{path}.stem();
+  loaded.ends_left_out = (loaded.input ? 0 : 1) + (loaded.output ? 0 : 1);
   default_to(loaded.input, "input", entry("stdin", {}), ctx);
   default_to(loaded.output, "output", entry("stdout", {}), ctx);
   default_to(

@@ -75,6 +75,7 @@ class server {
   std::shared_ptr<plugin::pipeline_context> context_for(const deployment& next) {
     const auto& config = next.config;
     auto& rules = policies_.emplace_back();
+    rules.buffered = policies_.front().buffered;
     rules.limits = config.limits;
     rules.refuse_flagged = config.error_handling.strategy != "none";
     rules.credentials.extra = config.credential_names;
@@ -158,7 +159,10 @@ class server {
                  problems.to_string(problem));
     }
     result<void> deployed = fail(fault::invalid, "the config has errors");
-    if (config) {
+    // A file that is still being written would otherwise send callers' data to standard output.
+    if (config && config->ends_left_out > current_->config.ends_left_out) {
+      deployed = fail(fault::invalid, "the config no longer has an input or an output");
+    } else if (config) {
       auto deploying = deploy(std::move(*config));
       deployed = co_await deploying;
     }
@@ -167,7 +171,7 @@ class server {
       co_return;
     }
     log::write(log::level::error, "reload failed; the earlier config goes on serving",
-               {{"error", deployed.error().summary}});
+               {{"config", options_.config_path}, {"error", deployed.error().summary}});
     status_.note_reload_failed(config ? "the config could not be started; see the log"
                                       : "the config has errors; see the log");
   }

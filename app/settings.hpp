@@ -69,6 +69,9 @@ struct settings {
   duration shutdown_delay{};
   duration shutdown_timeout = std::chrono::seconds{20};
 
+  /// How many of `input` and `output` the file leaves to their defaults.
+  int ends_left_out = 0;
+
   static void describe(config::spec<settings>& spec);
 
   /// Each HTTP input, once.

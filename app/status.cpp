@@ -34,7 +34,7 @@ service_endpoints status::endpoints(const deployment& served) {
   const auto scrape = [this](const exchange& call) {
     const std::lock_guard one_at_a_time{mutex_};
     const auto in_memory = meters_->add(buffered, {});
-    in_memory.set(static_cast<std::int64_t>(call.rules->buffered.used()));
+    in_memory.set(static_cast<std::int64_t>(call.rules->buffered->used()));
     return text(meters_->render(), "text/plain; version=0.0.4; charset=utf-8");
   };
   return {.ping = [](const exchange&) { return text("pong"); },

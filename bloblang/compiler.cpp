@@ -107,7 +107,7 @@ class program_compiler {
  public:
   program compile(std::string_view source) && {
     compiled_.main = compile_source({source, {}});
-    compiled_.reads_body = whole_.reads_body;
+    compiled_.reads_body = whole_.reads_body || names_part_key(source);
     compiled_.reads_error = whole_.reads_error;
     for (const auto& [name, offset] : whole_.applied_maps) {
       if (!compiled_.maps.contains(name)) {

@@ -52,7 +52,7 @@ tl::expected<interpolation, syntax_error> interpolation::compile(std::string_vie
   }
   interpolation compiled;
   compiled.parts_ = std::make_shared<std::vector<part>>(std::move(parts));
-  compiled.reads_body_ = whole.reads_body;
+  compiled.reads_body_ = whole.reads_body || names_part_key(text);
   return compiled;
 }
 

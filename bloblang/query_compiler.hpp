@@ -10,6 +10,7 @@
 #include "bloblang/call.hpp"
 #include "bloblang/path.hpp"
 #include "bloblang/syntax.hpp"
+#include "core/multipart.hpp"
 
 namespace eddy::bloblang {
 
@@ -78,5 +79,11 @@ class query_compiler {
   /// Set inside a `match` without a subject, where a body that is not JSON reads as null.
   bool forgives_body_ = false;
 };
+
+/// Whether a source may read the metadata of a multipart body's parts, however it spells the
+/// access.
+inline bool names_part_key(std::string_view source) {
+  return source.find(multipart::key_prefix) != std::string_view::npos;
+}
 
 }  // namespace eddy::bloblang

@@ -20,9 +20,23 @@ future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const pay
     if (auto kept = whole.append(*piece); !kept) co_return fail(kept.error());
     due = later(due, time_per_byte * std::ssize(*piece));
     if (clock::now() > due) {
-      co_return fail(fault::timeout, "the body arrived too slowly for limits.idle_timeout");
+      co_return fail(fault::too_slow, "the body arrived too slowly for limits.idle_timeout");
     }
   }
+}
+
+future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,
+                                                              const policy& rules, scheduler& loop,
+                                                              instant deadline) {
+  if (!body->stream) co_return body;
+  loop.after(deadline - clock::now(), [weak = std::weak_ptr{body->stream}] {
+    if (const auto unfinished = weak.lock()) unfinished->abort();
+  });
+  auto collecting = collect(std::move(body), rules);
+  auto whole = co_await collecting;
+  if (whole) co_return whole;
+  if (clock::now() >= deadline) co_return fail(fault::timeout, "response: it did not end in time");
+  co_return fail(fault::delivery, "response: " + whole.error().summary);
 }
 
 }  // namespace eddy

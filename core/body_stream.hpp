@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/future.hpp"
 #include "core/payload.hpp"
+#include "core/scheduler.hpp"
 
 namespace eddy {
 
@@ -40,5 +41,10 @@ class body_stream {
 /// Reads all of a streamed body into memory, within the limits.
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
                                                        const policy& rules);
+
+/// The same for a service's answer, streamed or not, which must be whole by `deadline`.
+future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,
+                                                              const policy& rules, scheduler& loop,
+                                                              instant deadline);
 
 }  // namespace eddy

@@ -58,7 +58,7 @@ inline const error* blocking_flag(const batch& messages) {
 
 /// The failure of a flagged message. It is permanent, whatever failed: no retry clears a flag.
 inline error refusal_of(error flag) {
-  if (!flag.permanent()) flag.kind = fault::refused;
+  flag.lasting = true;
   return flag;
 }
 

@@ -12,6 +12,7 @@ namespace eddy {
 enum class fault : std::uint8_t {
   invalid,      ///< The message cannot be parsed, or the pipeline threw it back.
   too_large,    ///< The message is past a limit.
+  too_slow,     ///< The caller did not send the message in time.
   processing,   ///< A processor, an interpolation or a plugin failed on this message.
   refused,      ///< A destination will never take this message.
   delivery,     ///< A destination failed or cannot be reached.
@@ -25,6 +26,8 @@ struct error {
   std::string summary;
   /// The whole story, where that differs because it quotes the message. Never logged.
   std::string quoting;
+  /// Whether no retry can help, even with a kind of fault that may otherwise pass.
+  bool lasting = false;
   /// Whether the messages are already safe among the dead letters.
   bool set_aside = false;
 
@@ -32,7 +35,10 @@ struct error {
   const std::string& reason() const { return quoting.empty() ? summary : quoting; }
 
   /// Whether the message is at fault, so that sending it again cannot succeed.
-  bool permanent() const { return kind <= fault::refused; }
+  bool permanent() const { return lasting || kind <= fault::refused; }
+
+  /// Whether a caller gets a 4xx, and with it the reason.
+  bool blames_caller() const { return kind <= fault::too_slow; }
 };
 
 template <class T>

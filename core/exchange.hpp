@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -31,7 +32,7 @@ struct policy {
   credential_names credentials;
   bool refuse_flagged = true;
   /// The bytes of all bodies in memory, against `limits.max_buffered_bytes`.
-  mutable tally buffered;
+  std::shared_ptr<tally> buffered = std::make_shared<tally>();
 
   static const policy& defaults();
 };

@@ -15,7 +15,7 @@ struct limits {
   std::size_t max_parts = 1000;
   std::size_t max_json_depth = 512;
   std::size_t max_mapping_depth = 256;
-  std::size_t max_mapping_steps = 50'000'000;
+  std::size_t max_mapping_steps = 20'000'000;
   std::size_t max_value_bytes = std::size_t{64} << 20U;
   duration header_timeout = std::chrono::seconds{10};
   duration idle_timeout = std::chrono::seconds{60};

@@ -39,12 +39,17 @@ const std::shared_ptr<const payload>& message::body() const {
   return body_;
 }
 
+tl::unexpected<error> message::unreadable(error cause) const {
+  if (from_service && cause.blames_caller()) cause.kind = fault::refused;
+  return fail(std::move(cause));
+}
+
 result<std::string_view> message::content() const {
   if (streams()) return fail(fault::processing, "the body is being streamed and cannot be read");
   if (!is_encoded(*body())) return body_->bytes;
   if (!decoded_) {
     auto decoded = decode(*body_, meta.rules());
-    if (!decoded) return fail(std::move(decoded.error()));
+    if (!decoded) return unreadable(std::move(decoded.error()));
     decoded_ = std::move(*decoded);
   }
   return decoded_->bytes;
@@ -55,7 +60,7 @@ result<const value*> message::json() const {
     const auto text = content();
     if (!text) return fail(text.error());
     auto document = json::parse(*text, meta.rules().limits.max_json_depth);
-    if (!document) return fail(std::move(document.error()));
+    if (!document) return unreadable(std::move(document.error()));
     json_ = std::move(*document);
   }
   return &*json_;

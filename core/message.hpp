@@ -54,10 +54,14 @@ class message {
   bool flag_routed = false;
   /// Whether a processor has replaced the body that the input gave it.
   bool rewritten = false;
+  /// Whether the body stems from a service's answer, so that the caller is not to blame for it.
+  bool from_service = false;
   /// Whether it is one part of a multipart body.
   bool is_part = false;
 
  private:
+  tl::unexpected<error> unreadable(error cause) const;
+
   mutable std::shared_ptr<const payload> body_;
   mutable std::shared_ptr<const payload> decoded_;
   mutable std::optional<value> json_;

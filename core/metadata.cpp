@@ -32,7 +32,7 @@ bool is_reserved(std::string_view key) {
     return equal_ignoring_case(key.substr(0, prefix.size()), prefix);
   };
   return starts_with("http_server_") || starts_with("kafka_") || starts_with("eddy_") ||
-         equal_ignoring_case(key, "http_status_code");
+         equal_ignoring_case(key, "http_status_code") || equal_ignoring_case(key, "fallback_error");
 }
 
 /// Appends a request's keys, those that take precedence first.
@@ -110,6 +110,10 @@ void metadata::erase(std::string_view key) {
   std::erase_if(expanded(), [key](const meta_entry& one) {
     return one.source == meta_source::header ? equal_ignoring_case(one.key, key) : one.key == key;
   });
+}
+
+bool metadata::header_removed(std::string_view name) const {
+  return !is_reserved(name) && entry(canonical_header_name(name)) == nullptr;
 }
 
 void metadata::replace(std::vector<std::pair<std::string, value>> next) {

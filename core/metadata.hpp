@@ -36,6 +36,9 @@ class metadata {
   const exchange* origin() const { return origin_.get(); }
   const policy& rules() const { return origin_ ? *origin_->rules : policy::defaults(); }
 
+  /// Moves these keys to another exchange with the same request.
+  void rebind(std::shared_ptr<const exchange> origin) { origin_ = std::move(origin); }
+
   const value* find(std::string_view key) const;
 
   const meta_entry* entry(std::string_view key) const;
@@ -51,6 +54,9 @@ class metadata {
 
   /// Also removes the request's header of that name, whatever its letter case.
   void erase(std::string_view key);
+
+  /// Whether the pipeline has removed the key of one of the request's headers.
+  bool header_removed(std::string_view name) const;
 
   /// Whether the pipeline has set or removed any key.
   bool edited() const { return edited_; }

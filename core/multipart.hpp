@@ -1,12 +1,16 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 
 #include "core/error.hpp"
 #include "core/message.hpp"
 
 /// MIME multipart bodies (RFC 2046 and 7578), which are batches on the wire.
 namespace eddy::multipart {
+
+/// What the metadata keys of a part start with. Reading one is reading the body.
+inline constexpr std::string_view key_prefix = "http_server_part_";
 
 /// Whether a message is a multipart body, and not one of its parts.
 bool is_unsplit(const message& candidate);

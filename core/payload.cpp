@@ -11,7 +11,7 @@ namespace eddy {
 std::shared_ptr<const payload> make_payload(const policy& rules, std::string bytes,
                                             std::string content_type) {
   auto body = std::make_shared<payload>();
-  body->memory = rules.buffered.take(bytes.size());
+  body->memory = rules.buffered->take(bytes.size());
   body->bytes = std::move(bytes);
   body->content_type = std::move(content_type);
   return body;
@@ -19,7 +19,7 @@ std::shared_ptr<const payload> make_payload(const policy& rules, std::string byt
 
 payload_builder::payload_builder(const policy& rules, std::size_t guaranteed)
     : rules_{&rules}, guaranteed_{guaranteed}, body_{std::make_shared<payload>()} {
-  body_->memory = tally::share{rules.buffered};
+  body_->memory = tally::share{*rules.buffered};
 }
 
 void payload_builder::describe(const header_block& headers) {

@@ -2,11 +2,12 @@
 
 #include <atomic>
 #include <cstddef>
-#include <deque>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
 
+#include "core/cancellation.hpp"
 #include "core/future.hpp"
 #include "core/scheduler.hpp"
 
@@ -27,8 +28,9 @@ class semaphore {
   /// A free place, or nothing. Takes no lock.
   permit try_acquire();
 
-  /// Waits for a place. Gives nothing, at once, when too many are waiting already.
-  future<permit> acquire(scheduler& home);
+  /// Waits for a place. Gives nothing, at once, when too many are waiting already, and as soon
+  /// as `unwanted` fires.
+  future<permit> acquire(scheduler& home, const cancellation* unwanted = nullptr);
 
   bool full() const { return wanted_ >= places_ + max_waiting_; }
 
@@ -36,16 +38,19 @@ class semaphore {
   struct waiter {
     scheduler* home;
     promise<permit> turn;
+    /// Its place in the queue, until it is given a turn.
+    std::optional<std::list<waiter*>::iterator> place;
   };
 
   void release();
+  bool leave_queue(waiter& leaver);
 
   std::size_t places_;
   std::size_t max_waiting_;
   /// Holders and waiters. It grows past `places_` only under the lock.
   std::atomic<std::size_t> wanted_ = 0;
   std::mutex mutex_;
-  std::deque<waiter> waiting_;
+  std::list<waiter*> waiting_;
 };
 
 }  // namespace eddy

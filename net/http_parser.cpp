@@ -28,6 +28,7 @@ class http_parser::machine {
   message_head head;
   std::size_t max_header_bytes;
   std::size_t header_bytes = 0;
+  bool awaits_status_line = false;
   bool line_done = false;
   bool head_done = false;
   bool done = false;
@@ -45,6 +46,7 @@ class beast_machine final : public http_parser::machine, http::basic_parser<is_r
     this->header_limit(static_cast<std::uint32_t>(limit));
     this->body_limit(boost::none);
     this->skip(bodiless);
+    awaits_status_line = !is_request;
   }
 
   std::size_t feed(std::string_view input, error_code& failure) override {
@@ -157,6 +159,17 @@ http_parser::~http_parser() = default;
 tl::expected<bool, protocol_error> http_parser::read_head(std::string_view& input) {
   auto& state = *machine_;
   error_code failure;
+  if (state.awaits_status_line) {
+    constexpr auto bare = std::string_view{"HTTP/1.1 200"}.size();
+    if (input.size() < bare + 2) return false;
+    state.awaits_status_line = false;
+    // Beast insists on the space before the reason, which some servers leave out along with it.
+    if (input.substr(bare, 2) == "\r\n") {
+      state.feed(std::string{input.substr(0, bare)} + " \r\n", failure);
+      if (failure != http::error::need_more) return malformed(failure);
+      input.remove_prefix(bare + 2);
+    }
+  }
   const auto used = state.feed(input, failure);
   input.remove_prefix(used);
   state.header_bytes += used;

@@ -58,7 +58,9 @@ future<result<void>> incoming_message::await_input(instant deadline) {
   }
   waiting_ = false;
   if (status == io::ok || (status == io::eof && parser_.end_input())) co_return result<void>{};
-  if (status == io::timed_out) co_return fail(fault::timeout, "the body did not arrive in time");
+  if (status == io::timed_out) {
+    co_return fail(lateness(), "the body did not arrive in time");
+  }
   co_return fail(is_request_ ? fault::invalid : fault::delivery, "the body was cut short");
 }
 
@@ -80,7 +82,7 @@ future<result<std::shared_ptr<const payload>>> incoming_message::receive_body(
     if (!declared && body.size() >= small_body_bytes) co_return as_stream(body);
     const auto arrived = co_await await_input(deadline);
     if (arrived) continue;
-    if (!declared && arrived.error().kind == fault::timeout) co_return as_stream(body);
+    if (!declared && arrived.error().kind == lateness()) co_return as_stream(body);
     co_return fail(arrived.error());
   }
   source_->release_consumed();
@@ -131,7 +133,9 @@ future<result<std::string_view>> incoming_message::read() {
 void incoming_message::abort() {
   aborted_ = true;
   on_progress = nullptr;
-  on_finished = nullptr;
+  // Waking the reader, or letting go of the connection, may drop the last other owner.
+  const auto self = shared_from_this();
+  const auto holds_connection = std::exchange(on_finished, nullptr);
   if (std::exchange(lent_, false)) detached_buffer_ = source_->detach_buffer();
   if (waiting_) source_->interrupt_fill();
 }

@@ -41,6 +41,7 @@ class incoming_message final : public body_stream,
   void abort() override;
 
  private:
+  fault lateness() const { return is_request_ ? fault::too_slow : fault::timeout; }
   result<std::string_view> next_piece();
   result<void> gather(payload_builder& body);
   future<result<void>> await_input(instant deadline);

@@ -11,6 +11,8 @@ unsigned status_for(fault kind) {
       return 400;
     case fault::too_large:
       return 413;
+    case fault::too_slow:
+      return 408;
     case fault::processing:
       break;
     case fault::refused:

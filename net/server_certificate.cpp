@@ -33,6 +33,11 @@ tls_context server_certificate::current(scheduler& loop) {
   return settings_;
 }
 
+std::string server_certificate::client_roots() {
+  const std::lock_guard lock{mutex_};
+  return contents_.client_roots;
+}
+
 result<void> server_certificate::reload() {
   files fresh;
   for (const auto file : {&files::chain, &files::key, &files::client_roots}) {
@@ -46,8 +51,8 @@ result<void> server_certificate::reload() {
   if (fresh == contents_) return {};
   auto made = tls_context::server({fresh.chain, fresh.key, {}}, fresh.client_roots);
   if (!made) return fail(fault::invalid, paths_.chain + ": " + made.error().summary);
-  contents_ = std::move(fresh);
   const std::lock_guard lock{mutex_};
+  contents_ = std::move(fresh);
   settings_ = std::move(*made);
   return {};
 }

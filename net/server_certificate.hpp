@@ -28,6 +28,9 @@ class server_certificate : public std::enable_shared_from_this<server_certificat
   /// Safe from any shard. Now and then it has the files read again, in the background.
   tls_context current(scheduler& loop);
 
+  /// The roots that callers' certificates must come from, or nothing if they need none.
+  std::string client_roots();
+
  private:
   result<void> reload();
 

@@ -113,7 +113,7 @@ future<tl::expected<http_request, protocol_error>> server_connection::read_reque
                        .headers = std::move(head.headers),
                        .remote_ip = remote_ip_,
                        .http_1_0 = head.http_1_0,
-                       .upgrade = head.upgrade && request_->finished(),
+                       .upgrade = head.upgrade && !head.http_1_0 && request_->finished(),
                        .tls = tls_};
   if (request.method == "CONNECT") co_return refuse({501, "CONNECT is not served"});
   if (auto checked = normalise_target(request); !checked) {
@@ -127,6 +127,10 @@ future<tl::expected<http_request, protocol_error>> server_connection::read_reque
 future<result<std::shared_ptr<const payload>>> server_connection::read_body(
     const http_request& request, std::function<void()> on_progress) {
   request_->on_progress = std::move(on_progress);
+  // An upload that streams can fill the buffer, and then no read would find the caller gone.
+  if (!request_->finished() && request_->length().value_or(SIZE_MAX) > small_body_bytes) {
+    stream_->watch_for_reset();
+  }
   return request_->receive_body(request.headers, from_now(rules_->limits.idle_timeout));
 }
 
@@ -230,13 +234,16 @@ future<result<bool>> server_connection::respond(http_response response) {
 }
 
 future<result<bool>> server_connection::stream_body(body_stream& body, bool chunked) {
+  // Framing shows the caller that something is missing. Without any, only a reset does.
+  const bool unframed = !chunked && !body.length();
+  if (unframed) stream_->reset_on_close(true);
   streaming_out_ = &body;
   const auto relayed = co_await relay(body, *stream_, chunked, rules_->limits.stream_timeout);
   streaming_out_ = nullptr;
+  if (relayed && unframed) stream_->reset_on_close(false);
   if (relayed) co_return true;
   const bool caller_left = !relayed.error().source || stream_->input_state() != io::ok;
-  // Framing shows the caller that something is missing. Without any, only a reset does.
-  if (caller_left || !(chunked || body.length())) stream_->reset();
+  if (caller_left || unframed) stream_->reset();
   if (caller_left) co_return false;
   co_return fail(*relayed.error().source);
 }

@@ -29,15 +29,20 @@ stream::wait stream::until(readiness what, instant deadline) {
   return wait{reader_};
 }
 
+int stream::take_error() {
+  int code = 0;
+  socklen_t size = sizeof code;
+  ::getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &code, &size);
+  return code;
+}
+
 future<result<void>> stream::finish_connecting(instant deadline) {
   establishing_ = true;
   const auto status = co_await until(readiness::writable, deadline);
   establishing_ = false;
   if (status != io::ok) co_return fail(fault::timeout, "no connection in time");
-  int code = 0;
-  socklen_t size = sizeof code;
-  ::getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &code, &size);
-  if (code != 0) co_return fail(fault::delivery, describe_errno(code));
+  if (const int code = take_error(); code != 0)
+    co_return fail(fault::delivery, describe_errno(code));
   co_return result<void>{};
 }
 
@@ -73,6 +78,8 @@ void stream::on_ready(readiness what) {
   }
   // TLS may have had to write in order to read.
   if (what == readiness::writable && !tls_) return;
+
+  if (what == readiness::failed && take_error() == 0) return;
 
   const bool was_open = input_state_ == io::ok;
   if (what == readiness::failed) input_state_ = io::broken;
@@ -157,6 +164,7 @@ std::optional<io> stream::write_available() {
     auto [result, bytes] = send({next, output_.end()});
     if (result == state::needs_write) return std::nullopt;
     if (result != state::moved) return io::broken;
+    bytes_sent_ += bytes;
     for (auto& piece : output_) {
       const auto sent = std::min(bytes, piece.size());
       piece.remove_prefix(sent);
@@ -196,9 +204,13 @@ void stream::close() {
   interrupt_fill();
 }
 
-void stream::reset() {
-  const linger at_once{.l_onoff = 1, .l_linger = 0};
+void stream::reset_on_close(bool wanted) {
+  const linger at_once{.l_onoff = wanted ? 1 : 0, .l_linger = 0};
   ::setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
+void stream::reset() {
+  reset_on_close(true);
   close();
 }
 

@@ -75,6 +75,8 @@ class stream : public std::enable_shared_from_this<stream> {
   wait write(duration patience, std::string_view first, std::string_view second = {},
              std::string_view third = {});
 
+  std::uint64_t bytes_sent() const { return bytes_sent_; }
+
   /// `ok` until the peer has finished sending.
   io input_state() const { return input_state_; }
   /// Why the connection broke.
@@ -82,7 +84,7 @@ class stream : public std::enable_shared_from_this<stream> {
 
   /// Called when bytes or their end arrive while nobody waits for them.
   std::function<void()> on_unawaited;
-  /// After `eof`, asks for `on_unawaited` once more if the peer turns out to be gone altogether.
+  /// Notices a reset even while nothing is being read: after `eof`, or with a full buffer.
   void watch_for_reset() { socket_.await(readiness::failed); }
 
   /// Tells the peer that all was sent.
@@ -91,8 +93,11 @@ class stream : public std::enable_shared_from_this<stream> {
   void close();
   /// Closes in a way that the peer cannot mistake for the end of a body.
   void reset();
+  /// Makes any close a reset, even the kernel's when this process dies.
+  void reset_on_close(bool wanted);
 
  private:
+  int take_error();
   void on_ready(readiness what);
   bool read_available();
   transfer receive(std::span<char> into);
@@ -114,6 +119,7 @@ class stream : public std::enable_shared_from_this<stream> {
   timer read_timer_;
 
   std::array<std::string_view, 3> output_;
+  std::uint64_t bytes_sent_ = 0;
   duration patience_{};
   waiter writer_;
   std::optional<timer> write_timer_;

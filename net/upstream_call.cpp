@@ -1,5 +1,6 @@
 #include "net/upstream_call.hpp"
 
+#include "core/text.hpp"
 #include "net/incoming_message.hpp"
 #include "net/outgoing_body.hpp"
 #include "net/tunnel.hpp"
@@ -31,6 +32,9 @@ struct loan {
   std::shared_ptr<stream> connection;
   std::function<void(std::shared_ptr<stream>)> recycle;
   bool uploaded = false;
+  bool uploading = true;
+  /// Whether the answer is in, and only the upload is still waited for.
+  bool answered = false;
   /// Why the request's own body could not be read.
   std::optional<error> source_failure;
 
@@ -55,17 +59,32 @@ detached upload(std::weak_ptr<loan> lease, std::shared_ptr<const upstream_reques
   const auto connection = lease.lock()->connection;
   const auto& body = *request->body;
   const auto sent = co_await connection->write(patience, head, body.bytes);
-  if (sent != io::ok) co_return;
   tl::expected<void, relay_failure> relayed;
-  if (body.stream) {
+  if (sent != io::ok) {
+    relayed = tl::unexpected{relay_failure{}};
+  } else if (body.stream) {
     relayed = co_await relay(*body.stream, *connection, !body.stream->length(), patience);
   }
   const auto current = lease.lock();
   if (!current) co_return;
+  current->uploading = false;
   current->uploaded = relayed.has_value();
   if (!relayed && relayed.error().source) {
     current->source_failure = relayed.error().source;
     connection->reset();
+  } else if (current->answered) {
+    connection->interrupt_fill();
+  }
+}
+
+/// A server may say yes first and read afterwards. It gets the rest for as long as it takes any.
+future<void> let_upload_finish(loan& lease) {
+  auto& connection = *lease.connection;
+  lease.answered = true;
+  for (std::optional<std::uint64_t> sent; lease.uploading && sent != connection.bytes_sent();) {
+    sent = connection.bytes_sent();
+    const auto status = co_await connection.fill(from_now(std::chrono::seconds{1}));
+    if (status != io::timed_out) break;
   }
 }
 
@@ -122,7 +141,10 @@ future<tl::expected<http_response, call_failure>> call_on(
   auto& head = reply->head();
   http_response response{head.status, std::move(head.headers)};
   if (head.status == 101) {
-    if (!request->upgrade) co_return failed(fault::delivery, "switched protocols unasked");
+    if (!request->upgrade || !equal_ignoring_case(response.headers.find("Upgrade").value_or(""),
+                                                  *request->headers.find("Upgrade"))) {
+      co_return failed(fault::delivery, "it switched to a protocol that was not asked for");
+    }
     auto body = std::make_shared<payload>();
     body->stream = std::make_shared<tunnel>(std::move(lease->connection));
     response.body = std::move(body);
@@ -140,6 +162,10 @@ future<tl::expected<http_response, call_failure>> call_on(
   if (response.body->stream) {
     reply->on_finished = [lease, keep_alive = head.keep_alive] { lease->finish(keep_alive); };
   } else {
+    if (lease->uploading && response.status < 300) {
+      co_await let_upload_finish(*lease);
+      if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
+    }
     connection->release_consumed();
     lease->finish(head.keep_alive);
   }

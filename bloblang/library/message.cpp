@@ -121,11 +121,13 @@ void add_request(library& to) {
 }
 
 void add_batch(library& to) {
+  // A multipart body becomes a batch only for what reads it.
   to.function("batch_index", "The message's place in its batch, from 0.")
+      .is(trait::reads_body)
       .runs([](call& c) -> outcome { return c.run().viewed_index; });
-  to.function("batch_size", "The number of messages in the batch.").runs([](call& c) -> outcome {
-    return c.run().batch().size();
-  });
+  to.function("batch_size", "The number of messages in the batch.")
+      .is(trait::reads_body)
+      .runs([](call& c) -> outcome { return c.run().batch().size(); });
   to.method("from", type::lazy, "The target, with functions reading another message of the batch.")
       .takes("index", type::integer)
       .is(trait::impure, trait::constant_time)

@@ -94,7 +94,7 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
     host_.log(severity, "output failed", &origin, {{"error", cause.summary}});
   }
   // A 4xx shows its reason to the caller, who has no business with our names.
-  if (cause.kind != fault::invalid && cause.kind != fault::too_large) {
+  if (!cause.blames_caller()) {
     if (cause.quoting.empty()) cause.quoting = cause.summary;
     cause.summary = host_.self.name() + ": " + cause.summary;
   }

@@ -20,16 +20,6 @@ std::int64_t count_flagged(const batch& messages) {
 
 }  // namespace
 
-future<result<void>> transform::process(delivery& job, const host& here) {
-  const bool slow = needs() != body_use::none && heavy(job.messages);
-  co_return co_await compute(here.loop, slow, [&] {
-    apply(job.messages, here);
-    // Writing a large document is as slow as parsing one, and no output should have to.
-    if (slow) std::ranges::for_each(job.messages, &message::body);
-    return result<void>{};
-  });
-}
-
 void flag(message& failed, error cause, const host& here) {
   const auto severity = cause.kind == fault::invalid ? log::level::warn : log::level::error;
   here.log(severity, "processor failed", failed.meta.origin(), {{"error", cause.summary}});

@@ -35,15 +35,6 @@ class processor {
   virtual future<result<void>> process(delivery& job, const host& here) = 0;
 };
 
-/// A processor that only computes. Its work on large bodies is moved off the shard.
-class transform : public processor {
- public:
-  future<result<void>> process(delivery& job, const host& here) final;
-
- private:
-  virtual void apply(batch& messages, const host& here) const = 0;
-};
-
 /// Marks `failed` so that outputs refuse it until it is caught, and logs why.
 void flag(message& failed, error cause, const host& here);
 

@@ -50,7 +50,7 @@ instant client::attempts::deadline() const {
 future<call_result> client::attempts::run() {
   auto& places = *owner_.shared_->places;
   place_ = places.try_acquire();
-  if (!place_) place_ = co_await places.acquire(here_.loop);
+  if (!place_) place_ = co_await places.acquire(here_.loop, &origin_.caller_gone);
   if (!place_) co_return call_result{queue_full()};
 
   backoff growing_gaps{owner_.retry_period, owner_.max_retry_backoff};

@@ -36,13 +36,16 @@ std::optional<net::tls_context> tls_for(const client_settings& settings) {
 }
 
 /// Reads a body that nobody wants, which shows that it is whole and frees its connection.
-future<result<void>> discard(std::shared_ptr<body_stream> body, scheduler& loop, instant deadline) {
+future<result<void>> discard(std::shared_ptr<body_stream> body, scheduler& loop) {
+  const auto deadline = from_now(std::chrono::milliseconds{100});
   net::timer limit{loop, [&] { body->abort(); }};
   limit.set(deadline);
   for (;;) {
     const auto piece = co_await body->read();
     // The status said that the message was taken, so an answer that never ends is no failure.
-    if (!piece && clock::now() < deadline) co_return fail(piece.error());
+    if (!piece && clock::now() < deadline) {
+      co_return fail(fault::delivery, "response: " + piece.error().summary);
+    }
     if (!piece || piece->empty()) co_return result<void>{};
   }
 }
@@ -97,7 +100,13 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
   if (!request) co_return call_result{std::move(request.error())};
 
   auto& headers = request->content->headers;
-  if (use == answer_use::read && caller != nullptr) headers.remove("Accept-Encoding");
+  if (use == answer_use::read && caller != nullptr) {
+    // Later processors must get the whole answer, and not a part or a form that the caller chose.
+    for (const auto* name : {"Accept-Encoding", "Range", "If-Range"}) headers.remove(name);
+    if (caller->method == "GET" || caller->method == "HEAD") {
+      for (const auto* name : {"If-None-Match", "If-Modified-Since"}) headers.remove(name);
+    }
+  }
   if (use == answer_use::relayed && caller != nullptr && caller->upgrade) {
     // After a switch to HTTP/2 the caller could send any request past the pipeline's checks.
     const auto protocol = caller->headers.find("Upgrade").value_or("");
@@ -112,18 +121,17 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
   auto ended = co_await sending.run();
   if (!ended.answer || !ended.answer->body->stream || use == answer_use::relayed) co_return ended;
 
+  if (ended.failure) co_return ended;
+
   auto& body = ended.answer->body;
-  result<void> finished;
-  if (use == answer_use::ignored && !ended.failure) {
-    finished = co_await discard(body->stream, here.loop, from_now(std::chrono::milliseconds{100}));
-  } else if (!ended.failure) {
-    net::timer limit{here.loop, [&] { body->stream->abort(); }};
-    limit.set(sending.deadline());
-    const auto whole = co_await collect(body, *origin.rules);
-    finished = whole.map([&](const auto& collected) { body = collected; });
+  if (use == answer_use::ignored) {
+    auto finished = co_await discard(body->stream, here.loop);
+    if (!finished) co_return call_result{std::move(finished.error())};
+  } else {
+    auto whole = co_await collect_answer(body, *origin.rules, here.loop, sending.deadline());
+    if (!whole) co_return call_result{std::move(whole.error())};
+    body = std::move(*whole);
   }
-  if (!finished)
-    co_return call_result{error{fault::delivery, "response: " + finished.error().summary}};
   co_return ended;
 }
 

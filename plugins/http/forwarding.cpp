@@ -38,16 +38,27 @@ std::optional<unsigned> hops_left(const http_request& request) {
   return parse_unsigned(request.headers.find("Max-Forwards").value_or(""));
 }
 
-/// Routes see a decoded path with single slashes, so the prefix is compared segment by segment.
-std::string_view without_prefix(std::string_view path, std::string_view prefix) {
+/// Removes one character from a raw path, if it is `wanted` either plain or escaped.
+bool take(std::string_view& raw, char wanted) {
+  const auto written = raw.substr(0, raw.starts_with('%') ? 3 : 1);
+  const std::string_view plain{&wanted, 1};
+  if (written.size() == 1 ? written != plain : percent_decode(written) != plain) return false;
+  raw.remove_prefix(written.size());
+  return true;
+}
+
+/// Routes see a decoded path with single slashes, so the prefix is matched in any such spelling.
+std::string without_prefix(std::string_view path, std::string_view prefix) {
   auto rest = path;
-  for (const auto wanted : split_list(prefix, '/')) {
-    rest.remove_prefix(std::min(rest.find_first_not_of('/'), rest.size()));
-    const auto segment = rest.substr(0, rest.find('/'));
-    if (segment != wanted && percent_decode(segment) != wanted) return path;
-    rest.remove_prefix(segment.size());
+  for (const auto segment : split_list(prefix, '/')) {
+    bool starts_segment = false;
+    while (take(rest, '/')) starts_segment = true;
+    if (!starts_segment || !std::ranges::all_of(segment, [&](char c) { return take(rest, c); })) {
+      return std::string{path};
+    }
   }
-  return rest;
+  if (rest.empty()) return {};
+  return take(rest, '/') ? '/' + std::string{rest} : std::string{path};
 }
 
 /// Keys such as `X-User` or `Authorization` are headers. Keys such as `tenant` are the pipeline's.
@@ -122,7 +133,8 @@ std::string forwarded_target(std::string_view base, const http_request& request,
   };
   auto [base_path, base_query] = split(base);
   auto [path, query] = split(request.target);
-  if (!strip_prefix.empty()) path = without_prefix(path, strip_prefix);
+  const auto stripped = strip_prefix.empty() ? std::string{} : without_prefix(path, strip_prefix);
+  if (!strip_prefix.empty()) path = stripped;
   if (!path.empty() && base_path.ends_with('/')) base_path.remove_suffix(1);
 
   std::string target;
@@ -155,7 +167,7 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     const bool stale =
         !same_body && (describes_bytes(name) || equal_ignoring_case(name, "Content-Encoding"));
     if (stale || is_hop_by_hop(name) || (!trusted && claims_origin(name))) continue;
-    if (edited && outgoing.meta.entry(canonical_header_name(name)) == nullptr) continue;
+    if (edited && outgoing.meta.header_removed(name)) continue;
     headers.add_trusted(name, content);
   }
   if (!same_body) {

@@ -96,14 +96,15 @@ future<result<std::string>> token_source::authorization(const oauth2_settings& s
   const auto turn = co_await fetching_.acquire(loop);
   if (auto ready = known()) co_return std::move(*ready);
   if (!turn) co_return fail(fault::unavailable, "too many calls wait for an OAuth 2 token");
-  auto fetched = co_await fetch(settings, pool, deadline);
+  auto fetched = co_await fetch(settings, pool, loop, deadline);
   const std::lock_guard lock{mutex_};
   current_ = std::move(fetched);
   co_return current_.authorization;
 }
 
 future<token_source::token> token_source::fetch(const oauth2_settings& settings,
-                                                net::http_pool& pool, instant deadline) {
+                                                net::http_pool& pool, scheduler& loop,
+                                                instant deadline) {
   // Remembering a failure for a moment keeps a crowd of callers from each trying in turn.
   const auto failed = [](const std::string& why) {
     return token{fail(fault::delivery, "cannot get an OAuth 2 token: " + why), from_now(250ms)};
@@ -122,8 +123,7 @@ future<token_source::token> token_source::fetch(const oauth2_settings& settings,
     if (answer->status != 200)
       co_return failed(fmt::format("the endpoint answered {}", answer->status));
 
-    result<std::shared_ptr<const payload>> body = answer->body;
-    if (answer->body->stream) body = co_await collect(answer->body, policy::defaults());
+    const auto body = co_await collect_answer(answer->body, policy::defaults(), loop, deadline);
     if (!body) co_return failed(body.error().summary);
     const auto reply = json::parse((*body)->bytes, json::depth_ceiling).value_or(value{});
     const auto* access = reply.find("access_token");

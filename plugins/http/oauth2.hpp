@@ -43,7 +43,8 @@ class token_source {
   };
 
   std::optional<result<std::string>> known();
-  future<token> fetch(const oauth2_settings& settings, net::http_pool& pool, instant deadline);
+  future<token> fetch(const oauth2_settings& settings, net::http_pool& pool, scheduler& loop,
+                      instant deadline);
 
   std::mutex mutex_;
   token current_;

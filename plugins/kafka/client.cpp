@@ -31,6 +31,19 @@ error error_of(rd_kafka_resp_err_t code) {
   return {kind, fmt::format("Kafka: {}", rd_kafka_err2str(code))};
 }
 
+std::string explained(rd_kafka_event_t* event) {
+  std::string reason = rd_kafka_event_error_string(event);
+  constexpr int first_with_right_nonce = 0x020601ff;
+  if (rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__AUTHENTICATION &&
+      reason.find("SCRAM") != std::string::npos && rd_kafka_version() < first_with_right_nonce) {
+    reason += fmt::format(
+        "; Kafka 4 refuses SCRAM from librdkafka before 2.6.1 whatever the password, and this is "
+        "{}",
+        rd_kafka_version_str());
+  }
+  return reason;
+}
+
 void log_line(const rd_kafka_t* /*handle*/, int /*level*/, const char* facility, const char* text) {
   // What matters comes again as an error event.
   log::write(log::level::debug, text, {{"librdkafka", facility}});
@@ -140,8 +153,7 @@ void producer::client::drain(const event_handlers& handlers) {
   using event_ptr = std::unique_ptr<rd_kafka_event_t, decltype(&rd_kafka_event_destroy)>;
   while (const event_ptr event{rd_kafka_queue_poll(events_.get(), 0), rd_kafka_event_destroy}) {
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) {
-      handlers.on_error(rd_kafka_event_error_string(event.get()),
-                        rd_kafka_event_error_is_fatal(event.get()) != 0);
+      handlers.on_error(explained(event.get()), rd_kafka_event_error_is_fatal(event.get()) != 0);
       continue;
     }
     while (const auto* report = rd_kafka_event_message_next(event.get())) {
@@ -156,16 +168,18 @@ void producer::client::purge() {
                                     RD_KAFKA_PURGE_F_NON_BLOCKING);
 }
 
-std::optional<result<void>> producer::client::check_topic(const std::string& name) {
-  constexpr int timeout_ms = 2000;
-  const topic_handle wanted{rd_kafka_topic_new(handle_.get(), name.c_str(), nullptr),
-                            rd_kafka_topic_destroy};
+std::optional<result<void>> producer::client::ask_about(const std::optional<std::string>& topic) {
+  constexpr int timeout_ms = 5000;
+  const topic_handle wanted{
+      topic ? rd_kafka_topic_new(handle_.get(), topic->c_str(), nullptr) : nullptr,
+      rd_kafka_topic_destroy};
   const rd_kafka_metadata_t* found = nullptr;
-  if (!wanted || rd_kafka_metadata(handle_.get(), 0, wanted.get(), &found, timeout_ms) !=
-                     RD_KAFKA_RESP_ERR_NO_ERROR) {
+  if (rd_kafka_metadata(handle_.get(), 0, wanted.get(), &found, timeout_ms) !=
+      RD_KAFKA_RESP_ERR_NO_ERROR) {
     return std::nullopt;
   }
-  const auto code = found->topic_cnt == 1 ? found->topics[0].err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
+  auto code = RD_KAFKA_RESP_ERR_NO_ERROR;
+  if (topic) code = found->topic_cnt == 1 ? found->topics[0].err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
   rd_kafka_metadata_destroy(found);
   return code == RD_KAFKA_RESP_ERR_NO_ERROR ? result<void>{} : fail(error_of(code));
 }

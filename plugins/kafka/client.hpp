@@ -49,9 +49,9 @@ class producer::client {
   /// No signal comes after this.
   void silence();
 
-  /// Blocks. An error if the cluster says that the topic cannot be written, nothing if it is
-  /// silent.
-  std::optional<result<void>> check_topic(const std::string& name);
+  /// Blocks. Nothing if the cluster is silent, and an error if it says that `topic` cannot be
+  /// written.
+  std::optional<result<void>> ask_about(const std::optional<std::string>& topic);
 
  private:
   using topic_handle = std::unique_ptr<rd_kafka_topic_s, void (*)(rd_kafka_topic_s*)>;

@@ -120,7 +120,7 @@ void producer::hand_over() {
 void producer::settle(std::unique_ptr<ticket> sent, result<void> verdict) {
   --status_->unacknowledged;
   queue_meter_.add(-1);
-  if (!verdict && !verdict.error().permanent()) watch_topic();
+  if (!verdict && !verdict.error().permanent()) watch_cluster();
   sent->content.body.reset();
   sent->done.set(std::move(verdict));
 }
@@ -151,9 +151,13 @@ void producer::take_reports() {
 }
 
 void producer::on_brokers(int reachable) {
-  if (reachable == 0) return lost_timer_.set(from_now(reconnect_grace));
+  any_broker_ = reachable != 0;
+  if (!any_broker_) {
+    lost_timer_.set(from_now(reconnect_grace));
+    return;
+  }
   lost_timer_.cancel();
-  set_connected(true);
+  if (!status_->connected) watch_cluster();
 }
 
 void producer::set_connected(bool connected) {
@@ -161,33 +165,34 @@ void producer::set_connected(bool connected) {
   up_meter_.set(connected ? 1 : 0);
   host_.log(connected ? log::level::info : log::level::error,
             connected ? "connected to Kafka" : "lost the connection to Kafka");
-  if (connected) watch_topic();
 }
 
-detached producer::watch_topic() {
-  if (!settings_.topic || std::exchange(watching_topic_, true)) co_return;
+// A broker that wants a sign-in accepts a connection without one, so only an answer is proof.
+detached producer::watch_cluster() {
+  if (std::exchange(watching_, true)) co_return;
   const auto weak = weak_from_this();
-  const auto name = *settings_.topic;
+  const auto topic = settings_.topic;
   auto& loop = host_.loop;
   // A topic that is being created on first use is missing for a moment, and records can wait.
   const auto patience = from_now(2s);
-  while (status_->connected) {
+  while (any_broker_) {
     auto asked = client_;
     const auto verdict = co_await elsewhere{
-        loop, &loop.waiters(), [&] { return std::exchange(asked, nullptr)->check_topic(name); }};
+        loop, &loop.waiters(), [&] { return std::exchange(asked, nullptr)->ask_about(topic); }};
     if (weak.expired()) co_return;
+    if (verdict && any_broker_) set_connected(true);
     if (verdict && *verdict) {
       status_->topic_missing = false;
       break;
     }
     if (verdict && clock::now() >= patience && !status_->topic_missing.exchange(true)) {
       host_.log(log::level::error, "the topic cannot be written", nullptr,
-                {{"topic", name}, {"error", verdict->error().summary}});
+                {{"topic", topic.value_or("")}, {"error", verdict->error().summary}});
     }
     co_await sleep(loop, 250ms);
     if (weak.expired()) co_return;
   }
-  watching_topic_ = false;
+  watching_ = false;
 }
 
 }  // namespace eddy::kafka

@@ -68,7 +68,7 @@ class producer : public std::enable_shared_from_this<producer> {
   void settle(std::unique_ptr<ticket> sent, result<void> verdict);
   void on_brokers(int reachable);
   void set_connected(bool connected);
-  detached watch_topic();
+  detached watch_cluster();
 
   producer_settings settings_;
   plugin::host host_;
@@ -79,7 +79,8 @@ class producer : public std::enable_shared_from_this<producer> {
   std::size_t handed_over_ = 0;
   net::timer hand_over_timer_;
   net::timer lost_timer_;
-  bool watching_topic_ = false;
+  bool any_broker_ = false;
+  bool watching_ = false;
   bool client_failed_ = false;
   /// An outage raises an error at every attempt to reconnect.
   instant quiet_until_;

@@ -44,31 +44,6 @@ class loss {
   instant quiet_until_;
 };
 
-bool same_entry(const meta_entry* a, const meta_entry& b) {
-  return a != nullptr && a->source == b.source && a->content == b.content;
-}
-
-/// The same keys, from the same sources, for a message of an exchange with the same request.
-metadata rebound(const metadata& keys, std::shared_ptr<const exchange> origin) {
-  metadata copy{std::move(origin)};
-  if (keys.edited()) {
-    const auto of_request = copy;
-    for (const auto& entry : of_request.entries()) {
-      if (!same_entry(keys.entry(entry.key), entry)) copy.erase(entry.key);
-    }
-  }
-  for (const auto& entry : keys.entries()) {
-    if (same_entry(copy.entry(entry.key), entry)) continue;
-    const bool own = entry.source == meta_source::pipeline;
-    if (own) copy.set(entry.key, entry.content);
-    if (!own || entry.credential) copy.adopt(entry.key, entry.content, entry.source);
-    // One that a mapping moved to a harmless name would no longer be known for a credential.
-    const auto* made = copy.entry(entry.key);
-    if (entry.credential && made != nullptr && !made->credential) copy.erase(entry.key);
-  }
-  return copy;
-}
-
 /// The same bytes, counted against the budget of `rules` in place of the original's.
 future<result<std::shared_ptr<const payload>>> duplicate(std::shared_ptr<const payload> body,
                                                          const policy& rules, scheduler& loop) {
@@ -176,13 +151,8 @@ struct mirror final : plugin::output {
     origin->request = original.request;
     origin->unfinished = original.unfinished.another();
 
-    batch copies;
-    copies.reserve(job.messages.size());
-    for (const auto& one : job.messages) {
-      auto& copy = copies.emplace_back(one.body(), rebound(one.meta, origin));
-      copy.rewritten = one.rewritten;
-      copy.is_part = one.is_part;
-    }
+    auto copies = job.messages;
+    for (auto& one : copies) one.meta.rebind(origin);
     std::ignore = see_through(std::move(origin), std::move(copies), std::move(place), here);
   }
 

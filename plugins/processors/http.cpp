@@ -61,7 +61,7 @@ struct http_call final : plugin::processor, http::client {
       co_return;
     }
     subject.set_body(std::move(called.answer->body));
-    subject.rewritten = true;
+    subject.rewritten = subject.from_service = true;
     subject.is_part = false;
   }
 };

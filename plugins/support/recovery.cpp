@@ -4,7 +4,6 @@
 
 #include "core/backoff.hpp"
 #include "core/body_stream.hpp"
-#include "net/event_loop.hpp"
 
 namespace eddy::support {
 
@@ -18,11 +17,7 @@ future<void> shelve_answer(outcome& ended, const exchange& origin, scheduler& lo
   // Recovery waits for this, so an error page that never ends must not hold it up for long.
   constexpr std::chrono::milliseconds patience{500};
   for (auto& one : ended.answer->messages) {
-    if (!one.streams()) continue;
-    // Aborting resumes this coroutine, which lets go of the stream before `abort` has returned.
-    net::timer limit{loop, [stream = one.body()->stream] { stream->abort(); }};
-    limit.set(from_now(patience));
-    auto reading = collect(one.body(), *origin.rules);
+    auto reading = collect_answer(one.body(), *origin.rules, loop, from_now(patience));
     auto whole = co_await reading;
     if (!whole) {
       ended.answer.reset();

@@ -1,5 +1,6 @@
 """TLS and SASL, which only the real broker speaks."""
 
+import ctypes
 import os
 import uuid
 
@@ -106,11 +107,13 @@ def test_sasl_without_tls(connect, broker, mechanism):
     assert_stores(connect("SASL_PLAINTEXT", sasl=sign_in(broker, mechanism)), broker)
 
 
-def test_scram_against_kafka_4(connect, broker):
+def test_scram_against_kafka_4_works_or_says_which_library_it_needs(connect, broker):
     proxy = connect("SASL_PLAINTEXT", sasl=sign_in(broker, "SCRAM-SHA-256"))
     eventually(lambda: proxy.is_ready() or "Authentication failed" in proxy.log, "a verdict")
-    assert "Authentication failed" not in proxy.log
-    assert_stores(proxy, broker)
+    if ctypes.CDLL("librdkafka.so.1").rd_kafka_version() >= 0x020601FF:
+        assert_stores(proxy, broker)
+    else:
+        assert_shut_out(proxy, broker, "librdkafka before 2.6.1")
 
 
 @each_mechanism

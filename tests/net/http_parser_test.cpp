@@ -91,6 +91,10 @@ TEST(HttpParser, AResponseLosesTheFieldsOfItsHop) {
             "A: 1\r\nA: 2\r\n||");
 }
 
+TEST(HttpParser, AStatusLineNeedsNoReason) {
+  EXPECT_EQ(parse(subject::response, "HTTP/1.1 200\r\nContent-Length: 1\r\n\r\nx"), "|x|");
+}
+
 TEST(HttpParser, OnlyAResponseWithoutFramingEndsWithItsConnection) {
   EXPECT_EQ(parse(subject::response, "HTTP/1.1 200 OK\r\n\r\nabc"), "abc|eof");
   EXPECT_EQ(parse(subject::response, "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nabc"),

@@ -56,6 +56,7 @@ TEST(ForwardedTarget, LosesItsPrefixInWholeSegments) {
   EXPECT_EQ(forwarded("/", "/api/a", "/api/"), "/a");
   EXPECT_EQ(forwarded("/", "//%61pi/a", "/api"), "/a");
   EXPECT_EQ(forwarded("/", "/api?x=1", "/api"), "/?x=1");
+  EXPECT_EQ(forwarded("/", "/api%2Fa%2Fb", "/api"), "/a%2Fb");
   EXPECT_EQ(forwarded("/", "/apiary", "/api"), "/apiary");
 }
 
