@@ -67,7 +67,7 @@ class connection_actor final : public shard_actor {
     auto request = co_await http_->read_request(rules());
     const auto start = clock::now();
     const auto place = door_->current;
-    const auto call = std::make_shared<exchange>();
+    const auto call = make_recycled<exchange>();
     call->rules = &rules();
     call->from = eddy::sender::caller;
     call->unfinished = place->unfinished.another();

@@ -18,7 +18,7 @@ future<http_response> reply_to(outcome ended, const plugin::http_route& route, c
                                const plugin::host& input);
 
 /// eddy's own error. The cause of a 5xx goes to the log in place of the caller.
-http_response failure_reply(unsigned status, const error& cause, const exchange& call,
-                            const plugin::host& input);
+[[gnu::cold]] http_response failure_reply(unsigned status, const error& cause, const exchange& call,
+                                          const plugin::host& input);
 
 }  // namespace eddy::actors

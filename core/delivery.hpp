@@ -40,7 +40,7 @@ struct outcome {
   std::optional<error> failure;
   std::optional<response> answer;
 
-  static outcome failed(error cause) { return {std::move(cause), std::nullopt}; }
+  [[gnu::cold]] static outcome failed(error cause) { return {std::move(cause), std::nullopt}; }
 };
 
 /// Whether a processor failed on it, and the config has not dealt with that.

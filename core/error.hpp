@@ -44,9 +44,13 @@ struct error {
 template <class T>
 using result = tl::expected<T, error>;
 
-inline tl::unexpected<error> fail(error cause) { return tl::unexpected<error>{std::move(cause)}; }
+// Marked cold, these make the compiler move each failing branch out of the way of the usual ones.
 
-inline tl::unexpected<error> fail(fault kind, std::string summary) {
+[[gnu::cold]] inline tl::unexpected<error> fail(error cause) {
+  return tl::unexpected<error>{std::move(cause)};
+}
+
+[[gnu::cold]] inline tl::unexpected<error> fail(fault kind, std::string summary) {
   return fail(error{kind, std::move(summary), {}});
 }
 

@@ -1,7 +1,6 @@
 #include "core/header_block.hpp"
 
 #include <algorithm>
-#include <array>
 #include <unordered_set>
 
 #include "core/text.hpp"
@@ -11,7 +10,11 @@ namespace eddy {
 void header_block::add_trusted(std::string_view name, std::string_view value) {
   constexpr std::size_t usual_size = 256;
   if (text_.empty()) text_.reserve(usual_size);
-  text_.append(name).append(": ").append(value).append("\r\n");
+  const auto start = text_.size();
+  text_.resize(start + name.size() + value.size() + punctuation);
+  auto* out = std::ranges::copy(name, text_.data() + start).out;
+  out = std::ranges::copy(value, std::copy_n(": ", 2, out)).out;
+  std::copy_n("\r\n", 2, out);
 }
 
 void header_block::add(std::string_view name, std::string_view value) {
@@ -45,8 +48,13 @@ void header_block::remove_connection_options() {
 }
 
 std::optional<std::string_view> header_block::find(std::string_view name) const {
-  for (const auto& field : *this) {
-    if (equal_ignoring_case(field.name, name)) return field.value;
+  for (std::string_view rest = text_; rest.size() > name.size();) {
+    const auto end = rest.find('\r');
+    if (rest[name.size()] == ':' && equal_ignoring_case(rest.substr(0, name.size()), name)) {
+      const auto field = *iterator{rest};
+      if (field.name.size() == name.size()) return field.value;
+    }
+    rest.remove_prefix(end + 2);
   }
   return std::nullopt;
 }
@@ -69,19 +77,10 @@ std::string canonical_header_name(std::string_view name) {
 }
 
 bool is_hop_by_hop(std::string_view name) {
-  using namespace std::string_view_literals;
-  static constexpr std::array names{"Connection"sv,
-                                    "Content-Length"sv,
-                                    "Expect"sv,
-                                    "Keep-Alive"sv,
-                                    "Proxy-Authenticate"sv,
-                                    "Proxy-Authorization"sv,
-                                    "Proxy-Connection"sv,
-                                    "TE"sv,
-                                    "Trailer"sv,
-                                    "Transfer-Encoding"sv,
-                                    "Upgrade"sv};
-  return std::ranges::any_of(names, [name](auto hop) { return equal_ignoring_case(name, hop); });
+  const auto is = [name](std::string_view other) { return equal_ignoring_case(name, other); };
+  return is("Connection") || is("Content-Length") || is("Expect") || is("Keep-Alive") ||
+         is("Proxy-Authenticate") || is("Proxy-Authorization") || is("Proxy-Connection") ||
+         is("TE") || is("Trailer") || is("Transfer-Encoding") || is("Upgrade");
 }
 
 }  // namespace eddy

@@ -4,13 +4,14 @@
 
 #include <fmt/core.h>
 
+#include "core/recycled.hpp"
 #include "core/text.hpp"
 
 namespace eddy {
 
 std::shared_ptr<const payload> make_payload(const policy& rules, std::string bytes,
                                             std::string content_type) {
-  auto body = std::make_shared<payload>();
+  auto body = make_recycled<payload>();
   body->memory = rules.buffered->take(bytes.size());
   body->bytes = std::move(bytes);
   body->content_type = std::move(content_type);
@@ -18,7 +19,7 @@ std::shared_ptr<const payload> make_payload(const policy& rules, std::string byt
 }
 
 payload_builder::payload_builder(const policy& rules, std::size_t guaranteed)
-    : rules_{&rules}, guaranteed_{guaranteed}, body_{std::make_shared<payload>()} {
+    : rules_{&rules}, guaranteed_{guaranteed}, body_{make_recycled<payload>()} {
   body_->memory = tally::share{*rules.buffered};
 }
 

@@ -45,7 +45,7 @@ void semaphore::release() {
   auto& next = *waiting_.front();
   waiting_.pop_front();
   next.place.reset();
-  next.home->post([this, turn = next.turn] { turn.set(this); });
+  next.home->post([this, &next] { next.turn.set(this); });
 }
 
 }  // namespace eddy

@@ -1,6 +1,5 @@
 #include "net/event_loop.hpp"
 
-#include <array>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -12,6 +11,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/thread_pool.hpp>
+
+#include "net/poller.hpp"
 
 namespace eddy::net {
 
@@ -43,9 +44,20 @@ void thread_pool::join() {
 }
 
 struct event_loop::state {
+  // First, since handlers that never ran may still own sockets.
+  poller sockets;
   // Descriptors stay on one thread and need no locks; `post` keeps its own.
   asio::io_context io{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
+  asio::posix::basic_stream_descriptor<io_executor> any_socket{io.get_executor(),
+                                                               ::dup(sockets.descriptor())};
   std::list<asio::signal_set> signals;
+
+  /// Between two rounds, timers and the tasks that the first one posted get their turn.
+  void serve_sockets() {
+    if (sockets.dispatch()) return asio::post(io, [this] { serve_sockets(); });
+    any_socket.async_wait(asio::posix::descriptor_base::wait_read,
+                          [this](error_code) { serve_sockets(); });
+  }
 
   static state& of(scheduler& loop) { return *static_cast<event_loop&>(loop).state_; }
 
@@ -64,9 +76,11 @@ event_loop::event_loop(executor& workers, executor& waiters)
 event_loop::~event_loop() = default;
 
 void event_loop::run() {
-  const auto even_when_idle = asio::make_work_guard(state_->io);
+  post([this] { state_->serve_sockets(); });
   state_->io.run();
 }
+
+poller& event_loop::sockets() { return state_->sockets; }
 
 void event_loop::stop() { state_->io.stop(); }
 
@@ -127,42 +141,6 @@ timer::~timer() {
 void timer::set(instant due) {
   state_->due = due;
   if (due < state_->armed_for) state_->arm();
-}
-
-struct watched_descriptor::state {
-  state(asio::io_context& io, int number, std::function<void(readiness)> callback)
-      : descriptor{io.get_executor(), number}, on_ready{std::move(callback)} {}
-
-  asio::posix::basic_stream_descriptor<io_executor> descriptor;
-  std::function<void(readiness)> on_ready;
-  std::array<bool, 3> awaited{};
-};
-
-watched_descriptor::watched_descriptor(scheduler& loop, file_descriptor descriptor,
-                                       std::function<void(readiness)> on_ready)
-    : number_{descriptor.get()},
-      state_{
-          std::make_shared<state>(event_loop::state::of(loop).io, number_, std::move(on_ready))} {
-  descriptor.release();
-}
-
-watched_descriptor::~watched_descriptor() { close(); }
-
-void watched_descriptor::await(readiness wanted) {
-  using wait = asio::posix::descriptor_base;
-  constexpr std::array wait_types{wait::wait_read, wait::wait_write, wait::wait_error};
-  const auto index = static_cast<std::size_t>(wanted);
-  if (number_ < 0 || std::exchange(state_->awaited[index], true)) return;
-  state_->descriptor.async_wait(wait_types[index], [self = state_, wanted, index](error_code) {
-    self->awaited[index] = false;
-    if (self->descriptor.is_open()) self->on_ready(wanted);
-  });
-}
-
-void watched_descriptor::close() {
-  number_ = -1;
-  error_code ignored;
-  state_->descriptor.close(ignored);
 }
 
 }  // namespace eddy::net

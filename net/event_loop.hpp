@@ -1,15 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <initializer_list>
 #include <memory>
 
-#include "core/file_descriptor.hpp"
 #include "core/scheduler.hpp"
 #include "core/time.hpp"
 
 namespace eddy::net {
+
+class poller;
 
 /// Threads that start with the first task. Destruction waits for the tasks already posted.
 class thread_pool final : public executor {
@@ -47,11 +47,11 @@ class event_loop final : public scheduler {
   /// Calls `handler` here, each time the process gets one of `signals`.
   void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler);
 
-  struct state;
+  poller& sockets();
 
  private:
   friend class timer;
-  friend class watched_descriptor;
+  struct state;
 
   std::unique_ptr<state> state_;
   executor* workers_;
@@ -71,30 +71,6 @@ class timer {
 
  private:
   struct state;
-  std::shared_ptr<state> state_;
-};
-
-enum class readiness : std::uint8_t { readable, writable, failed };
-
-/// Owns a non-blocking descriptor, and tells when it is ready.
-class watched_descriptor {
- public:
-  /// `on_ready` is never called after `close` or destruction.
-  watched_descriptor(scheduler& loop, file_descriptor descriptor,
-                     std::function<void(readiness)> on_ready);
-  watched_descriptor(const watched_descriptor&) = delete;
-  watched_descriptor& operator=(const watched_descriptor&) = delete;
-  ~watched_descriptor();
-
-  /// Asks for one call. Asking again before it comes changes nothing.
-  void await(readiness wanted);
-
-  void close();
-  int get() const { return number_; }
-
- private:
-  struct state;
-  int number_;
   std::shared_ptr<state> state_;
 };
 

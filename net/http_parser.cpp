@@ -6,6 +6,7 @@
 #include <boost/beast/http/status.hpp>
 #include <fmt/core.h>
 
+#include "core/recycled.hpp"
 #include "core/text.hpp"
 
 namespace eddy::net {
@@ -15,7 +16,7 @@ using boost::beast::error_code;
 using boost::beast::string_view;
 
 /// What the request and the response parser have in common, which Beast makes two types.
-class http_parser::machine {
+class http_parser::machine : public recycled {
  public:
   explicit machine(std::size_t limit) : max_header_bytes{limit} {}
   machine(const machine&) = delete;

@@ -8,6 +8,7 @@
 #include "core/tally.hpp"
 #include "net/address.hpp"
 #include "net/event_loop.hpp"
+#include "net/poller.hpp"
 
 namespace eddy::net {
 

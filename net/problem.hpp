@@ -12,6 +12,6 @@ namespace eddy::net {
 unsigned status_for(fault kind);
 
 /// One of eddy's own errors, as RFC 9457 lays out. A 5xx keeps `detail` to itself.
-http_response problem(unsigned status, std::string_view detail, const request_id& id);
+[[gnu::cold]] http_response problem(unsigned status, std::string_view detail, const request_id& id);
 
 }  // namespace eddy::net

@@ -92,7 +92,7 @@ future<tl::expected<http_request, protocol_error>> server_connection::read_reque
   };
   rules_ = &rules;
   head_only_ = false;
-  request_ = std::make_shared<incoming_message>(stream_, http_parser::subject::request, rules);
+  request_ = make_recycled<incoming_message>(stream_, http_parser::subject::request, rules);
   for (auto deadline = never;;) {
     const auto complete = request_->parse_head();
     if (!complete) co_return refuse(complete.error());

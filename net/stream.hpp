@@ -12,6 +12,7 @@
 #include "core/error.hpp"
 #include "core/future.hpp"
 #include "net/event_loop.hpp"
+#include "net/poller.hpp"
 #include "net/read_buffer.hpp"
 #include "net/tls.hpp"
 

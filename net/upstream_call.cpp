@@ -19,7 +19,7 @@ std::string head_of(const upstream_request& request, const origin& server) {
   if (!request.headers.find("Host")) head.append("Host: ").append(server.authority).append("\r\n");
   head.append(request.headers.wire());
   const auto length = length_of(*request.body);
-  const auto& method = request.method;
+  const std::string_view method = request.method;
   if (length != 0U || method == "POST" || method == "PUT" || method == "PATCH") {
     append_framing(head, length);
   }
@@ -88,7 +88,8 @@ future<void> let_upload_finish(loan& lease) {
   }
 }
 
-tl::unexpected<call_failure> failed(fault kind, std::string why, stage when = stage::sent) {
+[[gnu::cold]] tl::unexpected<call_failure> failed(fault kind, std::string why,
+                                                  stage when = stage::sent) {
   return tl::unexpected{call_failure{{kind, std::move(why)}, when}};
 }
 
@@ -98,7 +99,7 @@ future<tl::expected<http_response, call_failure>> call_on(
     std::shared_ptr<stream> connection, const origin& server,
     std::shared_ptr<const upstream_request> request, call_terms terms, const policy& rules,
     std::function<void(std::shared_ptr<stream>)> recycle) {
-  const auto lease = std::make_shared<loan>();
+  const auto lease = make_recycled<loan>();
   lease->connection = connection;
   lease->recycle = std::move(recycle);
   std::optional<cancellation::watch> watch;
@@ -111,9 +112,10 @@ future<tl::expected<http_response, call_failure>> call_on(
 
   upload(lease, request, head_of(*request, server), rules.limits.stream_timeout);
 
-  const auto subject = request->method == "HEAD" ? http_parser::subject::response_to_head
-                                                 : http_parser::subject::response;
-  auto reply = std::make_shared<incoming_message>(connection, subject, rules);
+  const auto subject = std::string_view{request->method} == "HEAD"
+                           ? http_parser::subject::response_to_head
+                           : http_parser::subject::response;
+  auto reply = make_recycled<incoming_message>(connection, subject, rules);
   for (bool heard = false;;) {
     heard |= !connection->unread().empty();
     const auto complete = reply->parse_head();
@@ -122,7 +124,7 @@ future<tl::expected<http_response, call_failure>> call_on(
       const auto& head = reply->head();
       if (head.status >= 200 || head.status == 101) break;
       if (head.status != 100 && terms.inform) terms.inform(head.status, head.headers);
-      reply = std::make_shared<incoming_message>(connection, subject, rules);
+      reply = make_recycled<incoming_message>(connection, subject, rules);
       continue;
     }
     const auto status = co_await connection->fill(terms.deadline());

@@ -25,8 +25,8 @@ def positive(text: str) -> int:
 def parse_options() -> argparse.Namespace:
     names = [case.name for case in CASES]
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--rounds", type=positive, default=5)
-    parser.add_argument("--seconds", type=positive, default=5, help="of load in each round")
+    parser.add_argument("--rounds", type=positive, default=15)
+    parser.add_argument("--seconds", type=positive, default=2, help="of load in each round")
     parser.add_argument("--cases", nargs="+", choices=names, default=names)
     return parser.parse_args()
 

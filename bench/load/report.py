@@ -37,8 +37,9 @@ def _row(case: Case, results: Results) -> dict[str, str]:
         "range": f"{min(cpu):.1f} to {max(cpu):.1f}",
     }
     if BASELINE in results:
-        baseline = median(sample.cpu_us_a_request for sample in results[BASELINE])
-        row["CPU / nginx's"] = f"{median(cpu) / baseline:.2f}"
+        # A shared machine's speed drifts, so each case is compared within its own round.
+        pairs = zip(cpu, results[BASELINE], strict=True)
+        row["CPU / nginx's"] = f"{median(own / peer.cpu_us_a_request for own, peer in pairs):.2f}"
     return row | {
         "p50 ms": f"{median(s.p50_ms for s in samples):.2f}",
         "p99 ms": f"{median(s.p99_ms for s in samples):.2f}",

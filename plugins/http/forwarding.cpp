@@ -34,7 +34,8 @@ bool describes_bytes(std::string_view name) {
 }
 
 std::optional<unsigned> hops_left(const http_request& request) {
-  if (request.method != "TRACE" && request.method != "OPTIONS") return std::nullopt;
+  const std::string_view method = request.method;
+  if (method != "TRACE" && method != "OPTIONS") return std::nullopt;
   return parse_unsigned(request.headers.find("Max-Forwards").value_or(""));
 }
 
@@ -155,11 +156,15 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
   const bool edited = outgoing.meta.edited();
   const bool same_body = !outgoing.rewritten && &body == outgoing.body().get();
 
-  auto sent = request.headers;
-  sent.remove_connection_options();
+  std::optional<header_block> without_options;
+  if (request.headers.find("Connection")) {
+    without_options.emplace(request.headers).remove_connection_options();
+  }
   header_block headers;
   std::string_view host;
-  for (const auto& [name, content] : sent) {
+  // Few requests have any of the fields that are added below, and then none need be looked for.
+  bool may_have_own = edited;
+  for (const auto& [name, content] : without_options ? *without_options : request.headers) {
     if (equal_ignoring_case(name, "Host")) {
       host = content;
       continue;
@@ -168,6 +173,7 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
         !same_body && (describes_bytes(name) || equal_ignoring_case(name, "Content-Encoding"));
     if (stale || is_hop_by_hop(name) || (!trusted && claims_origin(name))) continue;
     if (edited && outgoing.meta.header_removed(name)) continue;
+    may_have_own |= ascii_lower(name.front()) == 'x' || equal_ignoring_case(name, "Via");
     headers.add_trusted(name, content);
   }
   if (!same_body) {
@@ -180,14 +186,18 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
   }
   if (edited) apply_edits(outgoing.meta, headers);
 
-  extend_list(headers, "Via", request.http_1_0 ? "1.0 eddy" : "1.1 eddy");
-  if (request.headers.find("Via") && is_looping(headers)) {
+  const auto extend = [&](std::string_view name, std::string_view item) {
+    may_have_own ? extend_list(headers, name, item) : headers.add_trusted(name, item);
+  };
+  const auto add_missing = [&](std::string_view name, std::string_view content) {
+    if (!content.empty() && !(may_have_own && headers.find(name)))
+      headers.add_trusted(name, content);
+  };
+  extend("Via", request.http_1_0 ? "1.0 eddy" : "1.1 eddy");
+  if (may_have_own && is_looping(headers)) {
     return fail(fault::refused, "the request is being forwarded in a loop");
   }
-  extend_list(headers, "X-Forwarded-For", request.remote_ip);
-  const auto add_missing = [&](std::string_view name, std::string_view content) {
-    if (!content.empty() && !headers.find(name)) headers.add_trusted(name, content);
-  };
+  extend("X-Forwarded-For", request.remote_ip);
   add_missing("X-Forwarded-Proto", request.tls ? "https" : "http");
   add_missing("X-Forwarded-Host", host);
   add_missing("X-Request-Id", origin.id.text());

@@ -72,7 +72,7 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
   auto body = body_of(settings, messages, index, joined);
   if (!body) return fail(std::move(body.error()));
 
-  auto request = std::make_shared<net::upstream_request>();
+  auto request = make_recycled<net::upstream_request>();
   request->body = std::move(*body);
   const bool forwards = settings.forward_request && origin.request;
   if (forwards) {

@@ -54,8 +54,8 @@ struct Hosting : testing::Test, child_outputs {
 
   template <class T>
   static T now(future<T> done) {
-    if (!done.await_ready()) throw std::logic_error{"it waits"};
-    return done.await_resume();
+    if (!done.ready()) throw std::logic_error{"it waits"};
+    return done.take();
   }
 
   future<outcome> send(std::size_t /*child*/, delivery /*job*/) override {
