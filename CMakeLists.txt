@@ -6,7 +6,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # A unity build soon reaches g++'s limit on inlining, past which even moving a string is a call.
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -fno-plt --param=inline-unit-growth=200")
+# A coroutine would resume through a jump table, which the processor predicts badly.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -fno-plt -fno-jump-tables --param=inline-unit-growth=200")
 # g++ 12 reports overlapping copies inside std::string that cannot happen, and in a unity build
 # it takes each source file for a header.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict

@@ -211,7 +211,7 @@ future<result<bool>> server_connection::respond(http_response response) {
   const auto head = head_of(response, frame);
   const auto patience = body.stream ? rules_->limits.stream_timeout : rules_->limits.idle_timeout;
   const auto bytes = frame.sends_body ? std::string_view{body.bytes} : std::string_view{};
-  const auto sent = co_await stream_->write(patience, unsent_part(head), bytes);
+  const auto sent = co_await stream_->write_with_others(patience, unsent_part(head), bytes);
   if (sent != io::ok) {
     stream_->reset();
     co_return false;

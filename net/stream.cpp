@@ -1,6 +1,7 @@
 #include "net/stream.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include <sys/socket.h>
 
@@ -10,6 +11,8 @@ namespace {
 using state = transfer::state;
 
 bool would_block() { return errno == EAGAIN || errno == EINTR; }
+
+thread_local std::vector<std::shared_ptr<stream>> gathered_writers;
 
 }  // namespace
 
@@ -70,7 +73,7 @@ void stream::on_ready(readiness what) {
     read_timer_.cancel();
     return reader_.wake(io::ok);
   }
-  if (what == readiness::writable && writer_.coroutine) {
+  if (what == readiness::writable && writer_.coroutine && !gathered_) {
     const auto status = write_available();
     if (!status) return await_writable();
     write_timer_->cancel();
@@ -187,6 +190,35 @@ stream::wait stream::write(duration patience, std::string_view first, std::strin
   patience_ = patience;
   await_writable();
   return wait{writer_};
+}
+
+stream::wait stream::write_with_others(duration patience, std::string_view first,
+                                       std::string_view second) {
+  if (socket_.get() < 0 || writer_.coroutine) return wait{io::broken};
+  output_ = {first, second};
+  patience_ = patience;
+  gathered_ = true;
+  if (gathered_writers.empty()) loop_->post(write_gathered);
+  gathered_writers.push_back(shared_from_this());
+  return wait{writer_};
+}
+
+void stream::write_gathered() {
+  auto writers = std::exchange(gathered_writers, {});
+  gathered_writers.reserve(writers.size());
+  for (auto& one : writers) {
+    one->gathered_ = false;
+    // It may have been closed meanwhile.
+    if (!one->writer_.coroutine) continue;
+    if (const auto status = one->write_available()) {
+      one->writer_.status = *status;
+    } else {
+      std::exchange(one, nullptr)->await_writable();
+    }
+  }
+  for (const auto& one : writers) {
+    if (one) one->writer_.wake(one->writer_.status);
+  }
 }
 
 void stream::finish_sending() {

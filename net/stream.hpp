@@ -76,6 +76,10 @@ class stream : public std::enable_shared_from_this<stream> {
   wait write(duration patience, std::string_view first, std::string_view second = {},
              std::string_view third = {});
 
+  /// As `write`, but together with the other such writes of this turn of the loop. System calls
+  /// that run back to back keep the kernel's code, and ours, in the processor's caches.
+  wait write_with_others(duration patience, std::string_view first, std::string_view second);
+
   std::uint64_t bytes_sent() const { return bytes_sent_; }
 
   /// `ok` until the peer has finished sending.
@@ -98,6 +102,8 @@ class stream : public std::enable_shared_from_this<stream> {
   void reset_on_close(bool wanted);
 
  private:
+  static void write_gathered();
+
   int take_error();
   void on_ready(readiness what);
   bool read_available();
@@ -121,6 +127,7 @@ class stream : public std::enable_shared_from_this<stream> {
 
   std::array<std::string_view, 3> output_;
   std::uint64_t bytes_sent_ = 0;
+  bool gathered_ = false;
   duration patience_{};
   waiter writer_;
   std::optional<timer> write_timer_;

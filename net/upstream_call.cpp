@@ -58,7 +58,7 @@ detached upload(std::weak_ptr<loan> lease, std::shared_ptr<const upstream_reques
                 std::string head, duration patience) {
   const auto connection = lease.lock()->connection;
   const auto& body = *request->body;
-  const auto sent = co_await connection->write(patience, head, body.bytes);
+  const auto sent = co_await connection->write_with_others(patience, head, body.bytes);
   tl::expected<void, relay_failure> relayed;
   if (sent != io::ok) {
     relayed = tl::unexpected{relay_failure{}};
