@@ -1,4 +1,5 @@
 # Two services behind one port. /api/ needs a key and is rate limited; the rest is public.
+# Run it with the key in API_KEY.
 http:
   address: 127.0.0.1:4195
 
@@ -15,7 +16,7 @@ input:
           allowed_verbs: ["*"]
           auth:
             api_key:
-              keys: ["${API_KEY:try-me}"] # remove the default before real use
+              keys: ["${API_KEY}"]
           rate_limit: api
 
       - http_server:

@@ -72,7 +72,7 @@ def test_proxy_with_archive(eddy, kafka, upstream):
 
 @pytest.mark.parametrize("config", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.name)
 def test_example_lints_without_a_warning(eddy, config):
-    done = eddy.lint(config)
+    done = eddy.command("lint", config, API_KEY="any")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 

@@ -73,7 +73,7 @@ def test_routed_gateway(example, upstream, second_upstream):
     key = {"X-Api-Key": "sesame"}
     for target in ("/api/orders", "//api/orders", "/%61pi/orders", "/api%2Forders"):
         assert_problem(front.get(target), 401)
-    assert_problem(front.get("/api/orders", {"X-Api-Key": "try-me"}), 401)
+    assert_problem(front.get("/api/orders", {"X-Api-Key": "guess"}), 401)
     assert [front.post("hi", "/api/orders?a=1", key).status for _ in range(3)] == [200, 200, 429]
     assert [request.target for request in upstream.requests] == ["/orders?a=1"] * 2
     assert "X-Api-Key" not in upstream.requests[0].headers
