@@ -110,6 +110,7 @@ class connection_actor final : public shard_actor {
         *call->request, [self = call.get(), &route] { self->deadline = from_now(route.timeout); });
     auto body = co_await reading;
     if (body && (*body)->stream && route.screens_body()) {
+      (*body)->stream->patience = route.timeout;
       body = co_await collect(*body, *call->rules);
     }
     if (!body) {
@@ -138,6 +139,8 @@ class connection_actor final : public shard_actor {
     call->inform = nullptr;
 
     if (cut_off_with_) co_return failure_reply(*cut_off_with_, *ended.failure, *call, host);
+    // Whatever the pipeline made of it, a request that never arrived whole has not succeeded.
+    if (const auto& cause = http_->body_failure()) ended = outcome::failed(*cause);
     auto replying = reply_to(std::move(ended), route, *call, host);
     co_return co_await replying;
   }

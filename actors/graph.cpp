@@ -1,6 +1,7 @@
 #include "actors/graph.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "actors/collector_actor.hpp"
 #include "actors/output_actor.hpp"
@@ -39,9 +40,9 @@ struct spawner {
   std::size_t shard_for_single() { return shards.size() - 1 - (singles++ % shards.size()); }
 
   per_shard stages(const std::vector<plugin::processor_plan>& plans, per_shard next) {
-    for (auto plan = plans.rbegin(); plan != plans.rend(); ++plan) {
+    for (const auto& plan : plans | std::views::reverse) {
       for (std::size_t i = 0; i < next.size(); ++i)
-        next[i] = keep(spawn_stage(on(i), *plan, next[i]));
+        next[i] = keep(spawn_stage(on(i), plan, next[i]));
     }
     return next;
   }

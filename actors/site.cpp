@@ -8,9 +8,11 @@ namespace {
 site::destination find_path(site& place, std::string_view path, http_request& request) {
   site::destination found;
   const auto& services = place.settings->services;
-  if (const auto service = services.find(path); service != services.end()) {
+  const auto service = services.find(path);
+  if (service != services.end()) {
     found.service = &service->second;
-    return found;
+    // A message that a route would take must not get a service endpoint's 200.
+    if (request.method == "GET" || request.method == "HEAD") return found;
   }
   for (auto& candidate : place.routes) {
     named_values params;
@@ -31,6 +33,7 @@ site::destination find_path(site& place, std::string_view path, http_request& re
     found.allowed_instead += fmt::format("{}{}", found.allowed_instead.empty() ? "" : ", ",
                                          fmt::join(candidate.route->allowed_verbs, ", "));
   }
+  if (found.service != nullptr) return {.service = found.service};
   return found;
 }
 

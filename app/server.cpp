@@ -13,6 +13,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+void configure_log(const log::settings& how) { log::configure(how); }
+
 /// Starts, replaces and stops deployments. It runs on the control shard.
 class server {
  public:
@@ -102,7 +104,7 @@ class server {
       co_return prepared;
     }
     front_.serve(next.sites, *next.pipeline);
-    log::configure(next.config.logger);
+    configure_log(next.config.logger);
     status_.note_deployed();
     if (auto* old = std::exchange(current_, &next)) {
       // One reader at a time keeps an input's order.
@@ -232,7 +234,7 @@ int run(const run_options& options) {
   std::fputs(problems.to_string().c_str(), stderr);
   if (!config) return 1;
 
-  log::configure(config->logger);
+  configure_log(config->logger);
   // A write to a peer that has gone must fail, and not end the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

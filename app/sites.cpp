@@ -62,7 +62,8 @@ void check_routes(const settings& config, const plugin::catalogue& components,
     if (!hidden.empty()) {
       problems.warning(
           where, path,
-          fmt::format("eddy itself answers {} here; give this input its own address", hidden));
+          fmt::format("eddy itself answers GET for {} here; give this input its own address",
+                      hidden));
     }
     for (const auto* earlier : std::span{plans.begin(), plan}) {
       const auto& other = *plugin::as_route(*earlier);

@@ -15,6 +15,19 @@
 namespace eddy::bloblang {
 namespace {
 
+/// The keys of every object literal in a query.
+std::vector<std::string> literal_keys(const syntax::node& query) {
+  std::vector<std::string> keys;
+  for (std::size_t i = 0; i < query.children.size(); ++i) {
+    const auto& child = query.children[i];
+    if (query.shape == syntax::form::object && i % 2 == 0 && child.literal.is_string()) {
+      keys.emplace_back(child.literal.text());
+    }
+    std::ranges::move(literal_keys(child), std::back_inserter(keys));
+  }
+  return keys;
+}
+
 namespace fs = std::filesystem;
 using syntax::action;
 using syntax::statement;
@@ -77,7 +90,8 @@ class routine_compiler {
         if (in_map_) throw syntax_error{one.offset, "a map cannot assign metadata"};
         return one.does == action::set_metadata
                    ? make_metadata_assignment(one.name, queries_.compile(one.query))
-                   : make_metadata_replacement(queries_.compile_operand(one.query));
+                   : make_metadata_replacement(queries_.compile_operand(one.query),
+                                               literal_keys(one.query));
       case action::choose:
         return compile_choice(one);
       case action::from:

@@ -14,7 +14,8 @@ namespace eddy::bloblang {
 expression_ptr make_root_assignment(path keys, expression_ptr query);
 expression_ptr make_variable_assignment(std::size_t slot, expression_ptr query);
 expression_ptr make_metadata_assignment(std::string key, expression_ptr query);
-expression_ptr make_metadata_replacement(operand all_keys);
+/// The keys in `named` are spelled out in the mapping, so they count as set by the pipeline.
+expression_ptr make_metadata_replacement(operand all_keys, std::vector<std::string> named);
 
 struct guarded_block {
   operand condition;

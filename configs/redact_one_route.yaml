@@ -13,12 +13,10 @@ pipeline:
   processors:
     - switch:
         # The path is decoded and its slashes are single, so //orders and /%6Frders match too.
-        - check: |
-            @http_server_request_path.has_prefix("/orders") &&
-              !["GET", "HEAD", "DELETE", "OPTIONS"].contains(@http_server_verb)
+        - check: '@http_server_request_path.lowercase().has_prefix("/orders")'
           processors:
             # A body that is not JSON gets 400 and goes no further.
-            - mapping: root = this.without("card")
+            - mapping: root = if content() != "" { this.without("card") }
 
 output:
   http_client:

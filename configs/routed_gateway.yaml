@@ -35,7 +35,9 @@ output:
             forward_request: true
             propagate_response: true
           processors:
-            - mapping: meta "X-Api-Key" = deleted()
+            - mapping: |
+                meta "X-Api-Key" = deleted()
+                meta Authorization = deleted()
 
       - output:
           http_client:

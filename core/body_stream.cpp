@@ -1,10 +1,13 @@
 #include "core/body_stream.hpp"
 
+#include <algorithm>
+
 namespace eddy {
 
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
                                                        const policy& rules) {
   streamed->stream->memory = {};
+  streamed->stream->patience = std::min(streamed->stream->patience, rules.limits.idle_timeout);
   payload_builder whole{rules};
   whole.describe(*streamed);
   if (auto room = whole.reserve(streamed->stream->length().value_or(0)); !room) {

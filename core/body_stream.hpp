@@ -34,6 +34,9 @@ class body_stream {
   /// Makes the read in progress, and any later one, fail.
   virtual void abort() = 0;
 
+  /// How long a read may wait, if that is less than `limits.stream_timeout`.
+  duration patience = duration::max();
+
   /// Its part of `limits.max_buffered_bytes`, for as long as it streams.
   tally::share memory;
 };

@@ -28,6 +28,15 @@ bool credential_names::contains(std::string_view name) const {
          std::ranges::find(telling_names, bare) != telling_names.end() || listed(name);
 }
 
+bool credential_names::appear_in(const named_values& parameters) const {
+  return std::ranges::any_of(parameters, [this](const auto& one) { return contains(one.first); });
+}
+
+bool credential_names::appear_in_query(std::string_view url) const {
+  return url.find('?') != std::string_view::npos &&
+         appear_in(http_request{.target = std::string{url}}.query_params());
+}
+
 bool credential_names::listed(std::string_view name) const {
   return std::ranges::any_of(extra, [&](auto& other) { return equal_ignoring_case(name, other); });
 }

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/http_request.hpp"
+
 namespace eddy {
 
 /// Tells by its name whether a header, query key or metadata key holds a credential.
@@ -12,6 +14,9 @@ struct credential_names {
   std::vector<std::string> extra;
 
   bool contains(std::string_view name) const;
+  bool appear_in(const named_values& parameters) const;
+  /// For a text that may be a URL, as a Referer is.
+  bool appear_in_query(std::string_view url) const;
   /// Whether it is among the config's own names.
   bool listed(std::string_view name) const;
 };

@@ -31,8 +31,10 @@ void header_block::set(std::string_view name, std::string_view value) {
 }
 
 void header_block::remove(std::string_view name) {
-  if (!find(name)) return;
-  remove_if([name](const header& field) { return equal_ignoring_case(field.name, name); });
+  const auto unwanted = [name](const header& field) { return same_header(field.name, name); };
+  for (const auto& field : *this) {
+    if (unwanted(field)) return remove_if(unwanted);
+  }
 }
 
 void header_block::remove_connection_options() {
@@ -64,6 +66,11 @@ bool is_token(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [&](char c) {
     return c > ' ' && c < 0x7f && separators.find(c) == std::string_view::npos;
   });
+}
+
+bool same_header(std::string_view a, std::string_view b) {
+  const auto folded = [](char c) { return c == '_' ? '-' : ascii_lower(c); };
+  return std::ranges::equal(a, b, {}, folded, folded);
 }
 
 std::string canonical_header_name(std::string_view name) {

@@ -43,7 +43,7 @@ class header_block {
   /// value. A name that is not a token cannot be sent, and is left out.
   void add(std::string_view name, std::string_view value);
 
-  /// Like `add`, after removing the fields of that name.
+  /// Like `add`, after removing the fields that are the `same_header`.
   void set(std::string_view name, std::string_view value);
 
   void remove(std::string_view name);
@@ -75,6 +75,9 @@ class header_block {
 
 /// Whether `text` can be a header name or a method.
 bool is_token(std::string_view text);
+
+/// Whether a server may take two names for one: some ignore not only case, but `_` against `-`.
+bool same_header(std::string_view a, std::string_view b);
 
 /// `x-user-id` as `X-User-Id`.
 std::string canonical_header_name(std::string_view name);

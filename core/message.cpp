@@ -67,8 +67,7 @@ result<const value*> message::json() const {
 }
 
 void message::set_bytes(std::string bytes) {
-  const auto& readable = decoded_ ? decoded_ : body_;
-  if (readable && !streams() && readable->bytes == bytes) return;
+  if (body_ && !streams() && !is_encoded(*body_) && body_->bytes == bytes) return;
   set_body(make_payload(meta.rules(), std::move(bytes)));
   rewritten = true;
 }

@@ -58,6 +58,8 @@ class message {
   bool from_service = false;
   /// Whether it is one part of a multipart body.
   bool is_part = false;
+  /// A part's own headers, for when it is joined to the others again.
+  std::shared_ptr<const header_block> part_headers;
 
  private:
   tl::unexpected<error> unreadable(error cause) const;

@@ -43,7 +43,8 @@ void append_request(std::vector<meta_entry>& entries, const http_request& reques
   };
   const auto from_caller = [&](std::string key, std::string_view text, meta_source source) {
     if (is_reserved(key)) return;
-    const bool credential = source == meta_source::cookie || credentials.contains(key);
+    const bool credential = source == meta_source::cookie || credentials.contains(key) ||
+                            credentials.appear_in_query(text);
     entries.push_back({std::move(key), text, source, credential});
   };
   constexpr std::size_t usual_count = 16;
@@ -51,6 +52,7 @@ void append_request(std::vector<meta_entry>& entries, const http_request& reques
 
   builtin("http_server_remote_ip", request.remote_ip);
   builtin("http_server_request_path", request.path);
+  entries.back().credential |= credentials.appear_in(request.path_params);
   builtin("http_server_user_agent", request.headers.find("User-Agent").value_or(""));
   builtin("http_server_verb", request.method);
   if (const auto& tls = request.tls) {
@@ -108,12 +110,13 @@ void metadata::adopt(std::string key, value content, meta_source source) {
 void metadata::erase(std::string_view key) {
   edited_ = true;
   std::erase_if(expanded(), [key](const meta_entry& one) {
-    return one.source == meta_source::header ? equal_ignoring_case(one.key, key) : one.key == key;
+    return one.source == meta_source::header ? same_header(one.key, key) : one.key == key;
   });
 }
 
 bool metadata::header_removed(std::string_view name) const {
-  return !is_reserved(name) && entry(canonical_header_name(name)) == nullptr;
+  const auto* kept = entry(canonical_header_name(name));
+  return kept != nullptr ? !kept->may_be_header() : !is_reserved(name);
 }
 
 void metadata::replace(std::vector<std::pair<std::string, value>> next) {

@@ -107,17 +107,29 @@ result<message> read_part(std::string_view text, const message& whole) {
   if (const auto filename = parameter(disposition, "filename")) remember(filename_key, *filename);
   if (!type.empty()) remember(type_key, type);
   part.is_part = true;
+  part.part_headers = std::make_shared<const header_block>(std::move(headers));
   return part;
 }
 
-header_block part_headers(const message& part) {
-  header_block headers;
+bool renamed(const message& part) {
+  const auto edited = [&](std::string_view key) {
+    const auto* entry = part.meta.entry(key);
+    return entry != nullptr && entry->source == meta_source::pipeline;
+  };
+  return edited(name_key) || edited(filename_key);
+}
+
+header_block headers_for(const message& part) {
+  auto headers = part.is_part && part.part_headers ? *part.part_headers : header_block{};
+  for (const auto* name : {"Content-Type", "Content-Length", "Content-Encoding"})
+    headers.remove(name);
   if (const auto* name = part.meta.find(name_key); name != nullptr && !name->text().empty()) {
     auto disposition = "form-data; name=" + quoted(name->text());
     if (const auto* filename = part.meta.find(filename_key)) {
       disposition += "; filename=" + quoted(filename->text());
     }
-    headers.add("Content-Disposition", disposition);
+    if (!headers.find("Content-Disposition") || renamed(part))
+      headers.set("Content-Disposition", disposition);
   }
   // A form field has no type, and would turn into a file with one.
   if (const auto& type = part.body()->content_type; !type.empty()) {
@@ -171,7 +183,7 @@ result<batch> split(const message& whole) {
   return parts;
 }
 
-result<std::shared_ptr<const payload>> join(const batch& parts) {
+result<std::shared_ptr<const payload>> join(const batch& parts, std::string_view sent_as) {
   // Nobody who wrote a part can have known this boundary.
   thread_local std::random_device entropy;
   std::uniform_int_distribution<std::uint64_t> any;
@@ -180,12 +192,18 @@ result<std::shared_ptr<const payload>> join(const batch& parts) {
   for (const auto& part : parts) {
     const auto content = part.content();
     if (!content) return fail(content.error());
-    body += fmt::format("--{}\r\n{}\r\n", boundary, part_headers(part).wire());
+    body += fmt::format("--{}\r\n{}\r\n", boundary, headers_for(part).wire());
     body.append(*content).append("\r\n");
   }
   body += fmt::format("--{}--\r\n", boundary);
-  return make_payload(parts.front().meta.rules(), std::move(body),
-                      "multipart/form-data; boundary=" + boundary);
+  auto type = "multipart/form-data; boundary=" + boundary;
+  if (const auto earlier = parameter(sent_as, "boundary"); earlier && !earlier->empty()) {
+    const auto at =
+        sent_as.find(*earlier, ascii_lower(sent_as).find("boundary=") + sizeof "boundary");
+    if (at != std::string_view::npos)
+      type = std::string{sent_as}.replace(at, earlier->size(), boundary);
+  }
+  return make_payload(parts.front().meta.rules(), std::move(body), std::move(type));
 }
 
 }  // namespace eddy::multipart

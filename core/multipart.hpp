@@ -18,7 +18,8 @@ bool is_unsplit(const message& candidate);
 /// One message a part, each with the metadata of `whole` and the part's name, file name and type.
 result<batch> split(const message& whole);
 
-/// One body for all `parts`. Those that came from `split` keep their names.
-result<std::shared_ptr<const payload>> join(const batch& parts);
+/// One body for all `parts`. Those that came from `split` keep their headers.
+/// It is form data, or else like the Content-Type that they were `sent_as`.
+result<std::shared_ptr<const payload>> join(const batch& parts, std::string_view sent_as = {});
 
 }  // namespace eddy::multipart

@@ -68,8 +68,10 @@ bool path_pattern::match(std::string_view path, named_values& params) const {
   return true;
 }
 
-std::tuple<bool, std::ptrdiff_t, std::size_t> path_pattern::rank() const {
-  return {is_prefix(), -static_cast<std::ptrdiff_t>(literal_length_), params_.size()};
+std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t, std::size_t> path_pattern::rank() const {
+  const auto lead = std::string_view{text_}.substr(0, text_.find('{'));
+  return {-std::ssize(lead), is_prefix(), -static_cast<std::ptrdiff_t>(literal_length_),
+          params_.size()};
 }
 
 config::value_type config::codec<path_pattern>::type() { return codec<std::string>::type(); }

@@ -26,8 +26,9 @@ class path_pattern {
   /// Whether a decoded path matches, appending what its parameters stand for if it does.
   bool match(std::string_view path, named_values& params) const;
 
-  /// Of two patterns that match one path, the one with the lower rank is meant.
-  std::tuple<bool, std::ptrdiff_t, std::size_t> rank() const;
+  /// Of two patterns that match one path, the one with the lower rank is meant. The text before
+  /// any parameter counts most, so that `/{anything:.*}` cannot take what is under `/admin/`.
+  std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t, std::size_t> rank() const;
 
  private:
   bool is_prefix() const { return text_.ends_with('/'); }

@@ -1,5 +1,6 @@
 #include "core/percent.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
@@ -19,8 +20,13 @@ std::optional<std::string> decode(std::string_view text, bool plus_is_space) {
 
 std::string percent_encode(std::string_view text, std::string_view keep) {
   auto plain = boost::urls::unreserved_chars;
-  for (const char c : keep) plain = plain + c;
-  return boost::urls::encode(text, plain);
+  for (const char c : keep) {
+    if (c != '%') plain = plain + c;
+  }
+  auto encoded = boost::urls::encode(text, plain);
+  // Boost refuses to leave a percent sign alone.
+  if (keep.find('%') == std::string_view::npos) return encoded;
+  return boost::algorithm::replace_all_copy(encoded, "%25", "%");
 }
 
 std::optional<std::string> percent_decode(std::string_view text) { return decode(text, false); }

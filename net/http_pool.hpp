@@ -22,6 +22,8 @@ struct upstream_request {
   std::shared_ptr<const payload> body;
   /// Whether the headers ask to switch protocols, so that a 101 is a valid answer.
   bool upgrade = false;
+  /// Whether an attempt is sending it right now.
+  mutable bool being_sent = false;
 };
 
 /// How long a call may take, up to the end of a small response or the head of a streamed one.

@@ -64,6 +64,15 @@ future<result<void>> incoming_message::await_input(instant deadline) {
   co_return fail(is_request_ ? fault::invalid : fault::delivery, "the body was cut short");
 }
 
+instant incoming_message::moment_to_stream(instant deadline) const {
+  if (!length()) return from_now(grace);
+  if (is_request_) return never;
+  // A small answer is worth waiting for, since a failure can then still become a 502. But the
+  // deadline is for its head only.
+  return from_now(
+      std::min<duration>(std::chrono::milliseconds{500}, (deadline - clock::now()) / 2));
+}
+
 future<result<std::shared_ptr<const payload>>> incoming_message::receive_body(
     const header_block& headers, instant deadline) {
   // An upstream that has done the work is heard even when callers have used up the budget.
@@ -74,15 +83,15 @@ future<result<std::shared_ptr<const payload>>> incoming_message::receive_body(
   const auto declared = length();
   if (declared > small_body_bytes || (!declared && awaits_invitation_)) co_return as_stream(body);
   if (auto room = body.reserve(declared.value_or(0)); !room) co_return fail(room.error());
-  if (!declared) deadline = std::min(deadline, from_now(grace));
 
-  for (;;) {
+  for (std::optional<instant> stream_at;;) {
     if (auto gathered = gather(body); !gathered) co_return fail(gathered.error());
     if (parser_.done()) break;
     if (!declared && body.size() >= small_body_bytes) co_return as_stream(body);
-    const auto arrived = co_await await_input(deadline);
+    if (!stream_at) stream_at = moment_to_stream(deadline);
+    const auto arrived = co_await await_input(std::min(deadline, *stream_at));
     if (arrived) continue;
-    if (!declared && arrived.error().kind == lateness()) co_return as_stream(body);
+    if (*stream_at != never && arrived.error().kind == lateness()) co_return as_stream(body);
     co_return fail(arrived.error());
   }
   source_->release_consumed();
@@ -114,7 +123,7 @@ future<result<std::string_view>> incoming_message::read() {
       joined_ += *piece;
       piece = next_piece();
     }
-    if (!piece) co_return piece;
+    if (!piece) co_return remember(piece.error());
     lent_ = !piece->empty();
     if (lent_ || !joined_.empty()) {
       awaits_invitation_ = false;
@@ -122,12 +131,17 @@ future<result<std::string_view>> incoming_message::read() {
       co_return lent_ ? *piece : std::string_view{joined_};
     }
     if (parser_.done()) break;
-    const auto arrived = co_await await_input(from_now(rules_->limits.stream_timeout));
-    if (!arrived) co_return fail(arrived.error());
+    const auto arrived =
+        co_await await_input(from_now(std::min(patience, rules_->limits.stream_timeout)));
+    if (!arrived) co_return remember(arrived.error());
   }
   source_->release_consumed();
   if (on_finished) std::exchange(on_finished, nullptr)();
   co_return std::string_view{};
+}
+
+tl::unexpected<error> incoming_message::remember(error cause) {
+  return fail(failure_.emplace(std::move(cause)));
 }
 
 void incoming_message::abort() {

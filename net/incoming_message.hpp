@@ -27,6 +27,8 @@ class incoming_message final : public body_stream,
   /// Whether all of the message has been read, so that the connection can carry another.
   bool finished() const { return parser_.done() && !lent_; }
   bool waiting() const { return waiting_; }
+  /// Why the streamed body could not be read to its end, if it could not.
+  const std::optional<error>& failure() const { return failure_; }
   /// Whether the sender holds its body back until it is asked for it.
   bool awaits_invitation() const { return awaits_invitation_; }
 
@@ -43,6 +45,8 @@ class incoming_message final : public body_stream,
  private:
   fault lateness() const { return is_request_ ? fault::too_slow : fault::timeout; }
   result<std::string_view> next_piece();
+  tl::unexpected<error> remember(error cause);
+  instant moment_to_stream(instant deadline) const;
   result<void> gather(payload_builder& body);
   future<result<void>> await_input(instant deadline);
   result<std::shared_ptr<const payload>> as_stream(payload_builder& start);
@@ -59,6 +63,7 @@ class incoming_message final : public body_stream,
   bool lent_ = false;
   /// What had arrived when streaming began, or small chunks joined to be passed on as one.
   std::string joined_;
+  std::optional<error> failure_;
   std::unique_ptr<char[]> detached_buffer_;
 };
 

@@ -33,6 +33,8 @@ class server_connection {
   /// Whether the request is held up by its own body.
   bool waiting_for_caller() const { return request_ && request_->waiting(); }
 
+  const std::optional<error>& body_failure() const { return request_->failure(); }
+
   /// Sends a 1xx.
   detached inform(unsigned status, header_block headers);
 

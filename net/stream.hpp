@@ -80,6 +80,7 @@ class stream : public std::enable_shared_from_this<stream> {
   /// that run back to back keep the kernel's code, and ours, in the processor's caches.
   wait write_with_others(duration patience, std::string_view first, std::string_view second);
 
+  bool writing() const { return writer_.coroutine != nullptr; }
   std::uint64_t bytes_sent() const { return bytes_sent_; }
 
   /// `ok` until the peer has finished sending.

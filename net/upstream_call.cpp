@@ -58,6 +58,7 @@ detached upload(std::weak_ptr<loan> lease, std::shared_ptr<const upstream_reques
                 std::string head, duration patience) {
   const auto connection = lease.lock()->connection;
   const auto& body = *request->body;
+  request->being_sent = true;
   const auto sent = co_await connection->write_with_others(patience, head, body.bytes);
   tl::expected<void, relay_failure> relayed;
   if (sent != io::ok) {
@@ -65,6 +66,7 @@ detached upload(std::weak_ptr<loan> lease, std::shared_ptr<const upstream_reques
   } else if (body.stream) {
     relayed = co_await relay(*body.stream, *connection, !body.stream->length(), patience);
   }
+  request->being_sent = false;
   const auto current = lease.lock();
   if (!current) co_return;
   current->uploading = false;
@@ -78,14 +80,17 @@ detached upload(std::weak_ptr<loan> lease, std::shared_ptr<const upstream_reques
 }
 
 /// A server may say yes first and read afterwards. It gets the rest for as long as it takes any.
-future<void> let_upload_finish(loan& lease) {
+/// False if the deadline passed while it was still willing to.
+future<bool> let_upload_finish(loan& lease, const call_terms& terms) {
   auto& connection = *lease.connection;
   lease.answered = true;
-  for (std::optional<std::uint64_t> sent; lease.uploading && sent != connection.bytes_sent();) {
-    sent = connection.bytes_sent();
+  while (lease.uploading) {
+    const auto sent = connection.bytes_sent();
     const auto status = co_await connection.fill(from_now(std::chrono::seconds{1}));
-    if (status != io::timed_out) break;
+    if (status != io::timed_out || (connection.writing() && sent == connection.bytes_sent())) break;
+    if (clock::now() >= terms.deadline()) co_return false;
   }
+  co_return true;
 }
 
 [[gnu::cold]] tl::unexpected<call_failure> failed(fault kind, std::string why,
@@ -165,8 +170,9 @@ future<tl::expected<http_response, call_failure>> call_on(
     reply->on_finished = [lease, keep_alive = head.keep_alive] { lease->finish(keep_alive); };
   } else {
     if (lease->uploading && response.status < 300) {
-      co_await let_upload_finish(*lease);
+      const bool in_time = co_await let_upload_finish(*lease, terms);
       if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
+      if (!in_time) co_return failed(fault::timeout, "the upload did not end in time");
     }
     connection->release_consumed();
     lease->finish(head.keep_alive);

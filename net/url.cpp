@@ -12,16 +12,30 @@ namespace {
 
 tl::unexpected<error> invalid(const char* why) { return fail(fault::invalid, why); }
 
+bool is_host(std::string_view text) {
+  if (text.starts_with('[')) return boost::urls::parse_authority(text).has_value();
+  const auto name = text.substr(0, text.find(':'));
+  const auto port = text.substr(std::min(name.size() + 1, text.size()));
+  const auto in_name = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_' || c == '~' || c == '%';
+  };
+  return std::ranges::all_of(name, in_name) &&
+         std::ranges::all_of(port, [](char c) { return c >= '0' && c <= '9'; });
+}
+
+/// Servlet containers and others route on a path without its `;parameters`.
+void remove_parameters(std::string& path) {
+  bool in_parameters = false;
+  std::erase_if(path,
+                [&](char c) { return in_parameters = c == ';' || (in_parameters && c != '/'); });
+}
+
 result<void> check_host(const http_request& request) {
   int count = 0;
   for (const auto& field : request.headers) {
     if (!equal_ignoring_case(field.name, "Host")) continue;
     if (++count > 1) return invalid("the Host header is repeated");
-    const bool well_formed = std::ranges::all_of(field.value, [](unsigned char c) {
-      return std::isalnum(c) != 0 ||
-             std::string_view{".:-_[]~%"}.find(static_cast<char>(c)) != std::string_view::npos;
-    });
-    if (!well_formed) return invalid("the Host header is not a host");
+    if (!is_host(field.value)) return invalid("the Host header is not a host");
   }
   if (count == 0 && !request.http_1_0) return invalid("the Host header is missing");
   return {};
@@ -85,6 +99,13 @@ result<void> normalise_target(http_request& request) {
 
   auto& path = request.path;
   path.assign(target, 0, target.find('?'));
+  // Many servers read a backslash as a slash.
+  if (path.find('\\') != std::string::npos) return invalid("the path has a backslash");
+  if (path.find(';') != std::string::npos) {
+    if (has_dot_segment(percent_decode(path).value_or("")))
+      return invalid("the path has a . or .. segment");
+    remove_parameters(path);
+  }
   if (path.find('%') != std::string_view::npos) {
     auto decoded = percent_decode(path);
     if (!decoded || decoded->find('\0') != std::string_view::npos)

@@ -36,17 +36,28 @@ std::optional<net::tls_context> tls_for(const client_settings& settings) {
 }
 
 /// Reads a body that nobody wants, which shows that it is whole and frees its connection.
-future<result<void>> discard(std::shared_ptr<body_stream> body, scheduler& loop) {
-  const auto deadline = from_now(std::chrono::milliseconds{100});
-  net::timer limit{loop, [&] { body->abort(); }};
-  limit.set(deadline);
+///
+/// The status said that the message was taken, so once all of that is sent, an answer that goes on
+/// and on is no failure.
+future<result<void>> discard(std::shared_ptr<body_stream> body,
+                             const net::upstream_request& request,
+                             const std::function<instant()>& deadline, scheduler& loop) {
+  constexpr std::chrono::milliseconds patience{100};
+  bool given_up = false;
+  bool sent = false;
+  net::timer limit{loop, [&] {
+                     sent = !request.being_sent;
+                     if (!sent && clock::now() < deadline()) return limit.set(from_now(patience));
+                     given_up = true;
+                     body->abort();
+                   }};
+  limit.set(from_now(patience));
   for (;;) {
     const auto piece = co_await body->read();
-    // The status said that the message was taken, so an answer that never ends is no failure.
-    if (!piece && clock::now() < deadline) {
-      co_return fail(fault::delivery, "response: " + piece.error().summary);
-    }
-    if (!piece || piece->empty()) co_return result<void>{};
+    if (piece && !piece->empty()) continue;
+    if (piece || (given_up && sent)) co_return result<void>{};
+    if (given_up) co_return fail(fault::timeout, "the upload did not end in time");
+    co_return fail(fault::delivery, "response: " + piece.error().summary);
   }
 }
 
@@ -117,6 +128,7 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
     }
   }
 
+  const auto* content = request->content.get();
   attempts sending{*this, std::move(*request), origin, use, here};
   auto ended = co_await sending.run();
   if (!ended.answer || !ended.answer->body->stream || use == answer_use::relayed) co_return ended;
@@ -125,7 +137,8 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
 
   auto& body = ended.answer->body;
   if (use == answer_use::ignored) {
-    auto finished = co_await discard(body->stream, here.loop);
+    const std::function<instant()> deadline = [&] { return sending.deadline(); };
+    auto finished = co_await discard(body->stream, *content, deadline, here.loop);
     if (!finished) co_return call_result{std::move(finished.error())};
   } else {
     auto whole = co_await collect_answer(body, *origin.rules, here.loop, sending.deadline());

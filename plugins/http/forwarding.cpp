@@ -19,11 +19,17 @@ std::optional<unsigned> parse_unsigned(std::string_view text) {
   return number;
 }
 
-/// Whether a header says where a request came from. Some servers read `_` as `-`.
+/// One spelling for all names that are the `same_header`.
+std::string folded_name(std::string_view name) {
+  auto folded = ascii_lower(name);
+  std::ranges::replace(folded, '_', '-');
+  return folded;
+}
+
+/// Whether a header says where a request came from.
 bool claims_origin(std::string_view name) {
   if (ascii_lower(name.front()) != 'x') return equal_ignoring_case(name, "Forwarded");
-  auto spelled = ascii_lower(name);
-  std::ranges::replace(spelled, '_', '-');
+  const auto spelled = folded_name(name);
   return spelled.starts_with("x-forwarded-") || spelled == "x-real-ip";
 }
 
@@ -48,16 +54,21 @@ bool take(std::string_view& raw, char wanted) {
   return true;
 }
 
+void skip_parameters(std::string_view& raw) {
+  if (raw.starts_with(';')) raw.remove_prefix(std::min(raw.find('/'), raw.size()));
+}
+
 /// Routes see a decoded path with single slashes, so the prefix is matched in any such spelling.
 std::string without_prefix(std::string_view path, std::string_view prefix) {
   auto rest = path;
   for (const auto segment : split_list(prefix, '/')) {
     bool starts_segment = false;
-    while (take(rest, '/')) starts_segment = true;
+    for (skip_parameters(rest); take(rest, '/'); skip_parameters(rest)) starts_segment = true;
     if (!starts_segment || !std::ranges::all_of(segment, [&](char c) { return take(rest, c); })) {
       return std::string{path};
     }
   }
+  skip_parameters(rest);
   if (rest.empty()) return {};
   return take(rest, '/') ? '/' + std::string{rest} : std::string{path};
 }
@@ -75,12 +86,12 @@ void apply_edits(const metadata& keys, header_block& headers) {
   for (const auto& entry : keys.entries()) {
     if (entry.source != meta_source::pipeline || is_hop_by_hop(entry.key)) continue;
     if (!spelled_as_header(entry.key) && !headers.find(entry.key)) continue;
-    auto name = canonical_header_name(entry.key);
-    if (!entry.content.is_null()) added.set(name, to_text(entry.content));
-    replaced.insert(std::move(name));
+    if (!entry.content.is_null())
+      added.set(canonical_header_name(entry.key), to_text(entry.content));
+    replaced.insert(folded_name(entry.key));
   }
   headers.remove_if(
-      [&](const header& field) { return replaced.contains(canonical_header_name(field.name)); });
+      [&](const header& field) { return replaced.contains(folded_name(field.name)); });
   for (const auto& field : added) headers.add_trusted(field.name, field.value);
 }
 

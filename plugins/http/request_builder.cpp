@@ -15,8 +15,11 @@ result<std::shared_ptr<const payload>> body_of(const client_settings& settings,
     if (!text) return fail(std::move(text.error()));
     return make_payload(messages[index].meta.rules(), std::move(*text));
   }
-  if (joined) return multipart::join(messages);
-  return messages[index].body();
+  if (!joined) return messages[index].body();
+  const auto& request = messages[index].meta.origin()->request;
+  const bool as_sent = settings.forward_request && request;
+  return multipart::join(messages,
+                         as_sent ? request->headers.find("Content-Type").value_or("") : "");
 }
 
 /// The headers of a request that eddy makes in its own name.

@@ -64,7 +64,13 @@ struct stdin_input final : plugin::source, support::scanner_fields {
       if (!records.empty() || input.at_end) return records;
       std::array<pollfd, 2> watched{{{reader_->stop.get(), POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}}};
       if (::poll(watched.data(), watched.size(), -1) < 0) continue;
-      if (watched[0].revents != 0) return {};
+      if (watched[0].revents != 0) {
+        if (input.pending.size() != 0) {
+          log::write(log::level::warn, "stopped in the middle of a message from standard input",
+                     {{"bytes_read", std::to_string(input.pending.size())}});
+        }
+        return {};
+      }
 
       std::array<char, 65536> piece;
       const auto count = ::read(STDIN_FILENO, piece.data(), piece.size());

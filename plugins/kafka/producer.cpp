@@ -20,6 +20,8 @@ constexpr auto reconnect_grace = 300ms;
 /// The longest that one slow partition may hold back the records of the others.
 constexpr auto longest_hold = 50ms;
 
+constexpr auto resend_gap = 500ms;
+
 }  // namespace
 
 std::size_t record::size() const {
@@ -43,6 +45,9 @@ std::optional<error> producer_status::refusal() const {
 struct producer::ticket {
   record content;
   promise<result<void>> done;
+  std::uint64_t arrival = 0;
+  /// Whether it must go in a batch of its own, to learn if it is what a broker refused.
+  bool alone = false;
 };
 
 std::shared_ptr<producer> producer::start(producer_settings settings, const plugin::host& here,
@@ -91,43 +96,90 @@ void producer::connect() {
 }
 
 future<result<void>> producer::send(record outgoing) {
-  auto done = held_.emplace_back(new ticket{std::move(outgoing), {}})->done.get_future();
+  auto next = std::make_unique<ticket>(std::move(outgoing), promise<result<void>>{}, ++arrivals_);
+  auto done = next->done.get_future();
+  held_.emplace_hint(held_.end(), arrivals_, std::move(next));
   ++status_->unacknowledged;
   queue_meter_.add();
   // An idempotent producer sends nothing more while records are unacknowledged, and librdkafka
   // 2.0 spins while it waits. Waiting here costs no CPU, and the held records leave as one batch.
-  if (handed_over_ == 0) {
+  if (handed_over_ == 0 && held_.size() == 1) {
     hand_over();
-  } else if (held_.size() == 1) {
-    hand_over_timer_.set(from_now(longest_hold));
+  } else {
+    hand_over_within(longest_hold);
   }
   return done;
 }
 
+void producer::hand_over_within(duration delay) {
+  if (!std::exchange(hand_over_due_, true)) hand_over_timer_.set(from_now(delay));
+}
+
 void producer::hand_over() {
   hand_over_timer_.cancel();
+  hand_over_due_ = false;
   if (client_failed_) return;
-  for (auto& next : std::exchange(held_, {})) {
+  if (handed_over_ == 0) company_ = 0;
+  // Only with none outstanding can a failure not put an earlier record behind a later one.
+  bool in_order_may_go = in_order_handed_over_ == 0 && clock::now() >= resend_at_;
+  std::vector<std::pair<std::unique_ptr<ticket>, error>> refused;
+  for (auto place = held_.begin(); place != held_.end();) {
+    auto& next = place->second;
+    const bool in_order = next->content.in_order;
+    const bool alone = next->alone;
+    if ((in_order && !in_order_may_go) || (alone && handed_over_ != 0)) {
+      in_order_may_go &= !in_order;
+      ++place;
+      continue;
+    }
     if (auto accepted = client_->produce(next->content, next.get()); accepted) {
       std::ignore = next.release();
       ++handed_over_;
+      ++company_;
+      in_order_handed_over_ += in_order ? 1 : 0;
     } else {
-      settle(std::move(next), std::move(accepted));
+      in_order_may_go &= !in_order;
+      // It never joined a batch, so the verdict is its own.
+      next->alone = accepted.error().permanent();
+      refused.emplace_back(std::move(next), std::move(accepted.error()));
+    }
+    place = held_.erase(place);
+    if (alone) break;
+  }
+  for (auto& [one, cause] : refused) on_verdict(std::move(one), fail(std::move(cause)));
+  if (!held_.empty()) hand_over_within(longest_hold);
+}
+
+void producer::on_verdict(std::unique_ptr<ticket> sent, result<void> verdict) {
+  if (verdict) return settle(std::move(sent), {});
+  const auto& cause = verdict.error();
+  if (cause.permanent()) {
+    // A broker refuses a whole batch for one of its records, or for their size together.
+    if (sent->alone || company_ == 1) return settle(std::move(sent), std::move(verdict));
+    sent->alone = true;
+  } else {
+    watch_cluster();
+    if (!sent->content.in_order) return settle(std::move(sent), std::move(verdict));
+    if (clock::now() >= std::exchange(resend_at_, from_now(resend_gap))) {
+      host_.log(log::level::warn, "sending records again", nullptr, {{"error", cause.summary}});
     }
   }
+  const auto arrival = sent->arrival;
+  held_.emplace(arrival, std::move(sent));
 }
 
 void producer::settle(std::unique_ptr<ticket> sent, result<void> verdict) {
   --status_->unacknowledged;
   queue_meter_.add(-1);
-  if (!verdict && !verdict.error().permanent()) watch_cluster();
   sent->content.body.reset();
   sent->done.set(std::move(verdict));
 }
 
 void producer::take_reports() {
   const auto on_report = [this](void* token, result<void> verdict) {
-    settle(std::unique_ptr<ticket>{static_cast<ticket*>(token)}, std::move(verdict));
+    std::unique_ptr<ticket> sent{static_cast<ticket*>(token)};
+    in_order_handed_over_ -= sent->content.in_order ? 1 : 0;
+    on_verdict(std::move(sent), std::move(verdict));
     --handed_over_;
   };
   const auto on_error = [this](const std::string& reason, bool fatal) {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "core/future.hpp"
@@ -20,6 +20,9 @@ struct record {
   std::optional<std::int32_t> partition;
   named_values headers;
   std::shared_ptr<const payload> body;
+
+  /// Whether it is tried until it is stored, with later such records held back meanwhile.
+  bool in_order = false;
 
   /// No less than it takes up in a request.
   std::size_t size() const;
@@ -64,7 +67,9 @@ class producer : public std::enable_shared_from_this<producer> {
 
   void connect();
   void hand_over();
+  void hand_over_within(duration delay);
   void take_reports();
+  void on_verdict(std::unique_ptr<ticket> sent, result<void> verdict);
   void settle(std::unique_ptr<ticket> sent, result<void> verdict);
   void on_brokers(int reachable);
   void set_connected(bool connected);
@@ -75,9 +80,16 @@ class producer : public std::enable_shared_from_this<producer> {
   std::shared_ptr<producer_status> status_;
   std::shared_ptr<client> client_;
 
-  std::vector<std::unique_ptr<ticket>> held_;
+  /// By order of arrival, which is where one that must be sent again goes back to.
+  std::map<std::uint64_t, std::unique_ptr<ticket>> held_;
+  std::uint64_t arrivals_ = 0;
   std::size_t handed_over_ = 0;
+  std::size_t in_order_handed_over_ = 0;
+  /// How many records have been handed over since none was.
+  std::size_t company_ = 0;
+  instant resend_at_;
   net::timer hand_over_timer_;
+  bool hand_over_due_ = false;
   net::timer lost_timer_;
   bool any_broker_ = false;
   bool watching_ = false;

@@ -24,6 +24,7 @@ named_values header_fields::headers_of(const message& outgoing) const {
   named_values headers;
   headers.reserve(entries.size() + static_headers.size() + 2);
   bool typed = false;
+  bool encoded = false;
   for (const auto& entry : entries) {
     if (entry.credential || !entry.may_be_header() || excluded(entry.key)) continue;
     // What the caller said about its body is not true of another.
@@ -31,12 +32,14 @@ named_values header_fields::headers_of(const message& outgoing) const {
       continue;
     }
     typed |= entry.key == "Content-Type";
+    encoded |= entry.key == "Content-Encoding";
     headers.emplace_back(entry.key, to_text(entry.content));
   }
   if (!same_body && !typed && !body.content_type.empty() && !excluded("Content-Type")) {
     headers.emplace_back("Content-Type", body.content_type);
   }
-  if (!same_body && !body.content_encoding.empty()) {
+  // Without this, nobody could read the record.
+  if (!encoded && !body.content_encoding.empty()) {
     headers.emplace_back("Content-Encoding", body.content_encoding);
   }
   headers.insert(headers.end(), static_headers.begin(), static_headers.end());

@@ -86,9 +86,25 @@ struct broker final : plugin::output {
     // Where nobody waits, each branch waits out its own outage instead.
     if (job.origin->caller_waits() && branches() - mirrors() > 1) {
       if (auto cause = refusal(&job.messages)) co_return outcome::failed(std::move(*cause));
+      if (!plugin::prepared(job.messages, plugin::body_use::parts)) {
+        auto cause = co_await refusal_of_parts(job.messages, here.loop);
+        if (cause) co_return outcome::failed(std::move(*cause));
+      }
     }
     auto sending = in_turn() ? one_by_one(job, here) : at_once(job, here);
     co_return co_await sending;
+  }
+
+  /// What the branches that split a multipart body will say of its parts.
+  future<std::optional<error>> refusal_of_parts(batch messages, scheduler& loop) const {
+    for (const auto& branch : outputs) {
+      if (!branch.processors.empty() || branch.prototype->traits().needs != plugin::body_use::parts)
+        continue;
+      auto split = co_await plugin::prepare(messages, plugin::body_use::parts, loop);
+      if (!split) co_return std::move(split.error());
+      if (auto cause = plugin::refusal(branch, &messages)) co_return cause;
+    }
+    co_return std::nullopt;
   }
 
   future<outcome> at_once(const delivery& job, const plugin::output_host& here) const {
@@ -121,8 +137,9 @@ struct broker final : plugin::output {
   future<outcome> to_one(delivery job, const plugin::output_host& here) const {
     const auto index = pick();
     const auto busy = shared->busy[index].take();
-    // This broker's host retries, so that another branch can take over.
-    job.persistent = false;
+    // This broker's host retries, so that another branch can take over. A nested broker keeps
+    // that duty, since retrying all of it would repeat its branches that succeeded.
+    if (outputs[index].prototype->children().size() < 2) job.persistent = false;
     auto sending = here.children.send(index, std::move(job));
     co_return co_await sending;
   }

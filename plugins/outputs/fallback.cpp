@@ -27,7 +27,8 @@ struct fallback final : plugin::output {
   static void describe(plugin::spec<fallback>& spec) {
     spec.name("fallback")
         .summary(
-            "Tries outputs in turn until one takes the message. A relayed answer counts as taken, "
+            "Tries outputs in turn until one takes the message, even a POST that may have reached "
+            "an earlier one. A relayed answer counts as taken, "
             "unless it is 429 or 5xx; if no output does better, the caller gets the last real "
             "answer. All share one deadline, so give the earlier ones a `timeout`. Bodies are held "
             "in memory.");

@@ -38,6 +38,7 @@ struct file final : plugin::output {
   void open(const plugin::output_host& here) override {
     auto format = support::format_of(codec).value();
     format.private_files = owner_only;
+    format.computed_paths = !path.constant();
     writer = std::make_shared<support::file_writer>(here.loop, std::move(format));
   }
 

@@ -126,7 +126,8 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
                                     [&] { return records_of(job.messages); });
     if (!records) co_return outcome::failed(std::move(records.error()));
     // An input's records wait in the producer, which keeps their order through an outage.
-    if (auto cause = job.persistent && job.origin->replays ? std::nullopt : status->refusal()) {
+    const bool in_order = job.persistent && job.origin->replays;
+    if (auto cause = in_order ? std::nullopt : status->refusal()) {
       co_return outcome::failed(std::move(*cause));
     }
     semaphore::permit place;
@@ -137,7 +138,10 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
     }
 
     std::vector<future<result<void>>> reports;
-    for (auto& one : *records) reports.push_back(producer->send(std::move(one)));
+    for (auto& one : *records) {
+      one.in_order = in_order;
+      reports.push_back(producer->send(std::move(one)));
+    }
     outcome ended;
     for (auto& report : reports) {
       auto stored = co_await report;

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
 #include "plugins/support/sub_batch.hpp"
@@ -12,7 +14,9 @@ struct try_in_turn final : plugin::processor {
     spec.name("try").summary(
         "Runs processors on each message until one of them fails. A flagged message skips the "
         "rest, or all of them if it came flagged, and keeps its flag for a later `catch`.");
-    spec.value(&try_in_turn::steps, "They see the messages of a batch one at a time.");
+    spec.value(&try_in_turn::steps,
+               "They see the messages of a batch one at a time, but the parts of a multipart "
+               "request together until one fails.");
     spec.example({.config = R"([{mapping: 'root = this.n + 1'}, {mapping: 'root = this * 2'}])",
                   .input = R"({"n":2})",
                   .output = "6"});
@@ -24,6 +28,13 @@ struct try_in_turn final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
     for (const auto& step : steps.running) {
+      // The parts of one request stay together, or a forwarded one would become several.
+      const auto is_sound_part = [](const message& one) { return one.is_part && !one.flag; };
+      if (!job.messages.empty() && std::ranges::all_of(job.messages, is_sound_part)) {
+        auto processed = co_await step->process(job);
+        if (!processed) co_return processed;
+        continue;
+      }
       for (auto& one : std::exchange(job.messages, {})) {
         if (one.flag) {
           job.messages.push_back(std::move(one));

@@ -53,9 +53,9 @@ bool sync_folder_of(const std::filesystem::path& entry) {
 
 /// The path is left out, since it may have been built from the message.
 tl::unexpected<error> failure() {
-  const bool bad_name = errno == ENAMETOOLONG;
-  return fail(bad_name ? fault::invalid : fault::delivery,
-              "cannot write the file: " + describe_errno());
+  auto kind = errno == ENOTDIR || errno == EISDIR ? fault::refused : fault::delivery;
+  if (errno == ENAMETOOLONG) kind = fault::invalid;
+  return fail(kind, "cannot write the file: " + describe_errno());
 }
 
 }  // namespace
@@ -107,12 +107,16 @@ result<void> durable_file::append(byte_pieces pieces, bool whole_lines) const {
 }
 
 result<void> durable_file::replace(byte_pieces pieces) const {
-  std::error_code absent;
-  if (std::filesystem::is_other(path_, absent)) return append(pieces, false);
-  const auto draft = path_.parent_path() / (".eddy-" + request_id::next().text());
+  struct stat earlier{};
+  const bool exists = ::stat(path_.c_str(), &earlier) == 0;
+  if (exists && !S_ISREG(earlier.st_mode)) return append(pieces, false);
+  // A link stays a link, and the file keeps who may read it.
+  const auto target = exists ? std::filesystem::canonical(path_) : path_;
+  const auto draft = target.parent_path() / (".eddy-" + request_id::next().text());
   const auto file = open(draft, O_EXCL);
-  if (file && write_all(file.get(), pieces) && sync(file.get()) &&
-      ::rename(draft.c_str(), path_.c_str()) == 0 && sync_folder_of(path_)) {
+  if (file && (!exists || ::fchmod(file.get(), earlier.st_mode & ALLPERMS) == 0) &&
+      write_all(file.get(), pieces) && sync(file.get()) &&
+      ::rename(draft.c_str(), target.c_str()) == 0 && sync_folder_of(target)) {
     return {};
   }
   auto cause = failure();

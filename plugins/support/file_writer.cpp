@@ -62,10 +62,11 @@ std::vector<result<void>> file_writer::write_group(const std::vector<job>& group
   }
   for (const auto& [path, file] : files) {
     const durable_file target{path, format_.private_files};
-    const auto written = path.empty()       ? write_standard_output(file.pieces)
-                         : format_.replaces ? target.replace(file.pieces)
-                                            : target.append(file.pieces, format_.delimiter == "\n");
+    auto written = path.empty()       ? write_standard_output(file.pieces)
+                   : format_.replaces ? target.replace(file.pieces)
+                                      : target.append(file.pieces, format_.delimiter == "\n");
     if (written) continue;
+    if (!path.empty() && !format_.computed_paths) written.error().kind = fault::delivery;
     for (const auto index : file.jobs) results[index] = written;
   }
   return results;

@@ -19,6 +19,8 @@ struct file_format {
   bool replaces = false;
   /// Whether only the owner may read the files and folders that are created.
   bool private_files = false;
+  /// Whether paths come from messages, which are then to blame for one that cannot exist.
+  bool computed_paths = false;
 };
 
 /// The format of `lines`, `append`, `all-bytes` or `delim:X`.

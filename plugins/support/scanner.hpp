@@ -26,6 +26,8 @@ class record_buffer {
  public:
   void append(std::string_view bytes) { bytes_ += bytes; }
 
+  std::size_t size() const { return bytes_.size(); }
+
   /// The records that are whole. Throws std::length_error if the next one is too long.
   std::vector<std::string> take(const framing& how, bool at_end);
 

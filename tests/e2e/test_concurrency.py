@@ -112,3 +112,9 @@ def test_plain_proxying_fits_in_30_mb_and_then_rests(eddy, upstream):
     # CPU time, which a busy machine does not add to. Any polling would cost more.
     budget = cpu_seconds(proxy.process.pid) + 0.005
     assert stays(lambda: cpu_seconds(proxy.process.pid) < budget, seconds=2)
+
+
+def test_large_bodies_from_every_shard_reach_an_output_that_exists_once(eddy):
+    proxy = eddy("{input: {http_server: {}}, output: {file: {path: all}}}", PATIENT, threads=4)
+    assert in_parallel(16, lambda n: proxy.post(f"{n:x}" * 1_500_000).status) == [200] * 16
+    assert sorted(eddy.lines("all")) == [f"{n:x}" * 1_500_000 for n in range(16)]

@@ -158,7 +158,10 @@ def test_claims_of_origin_from_a_trusted_proxy_are_extended(eddy, upstream, trus
     eddy(GATEWAY, client(trusted_proxies=[trusted])).get("/", headers)
     sent = upstream.only_request.headers
     chain = "203.0.113.7, 10.0.0.1, 127.0.0.1"
-    assert {name: sent[name] for name in CLAIMS} == CLAIMS | {"X-Forwarded-For": chain}
+    # A second spelling of the header that eddy extends would contradict it.
+    expected = CLAIMS | {"X-Forwarded-For": chain}
+    del expected["X_Forwarded_For"]
+    assert {name: sent[name] for name in CLAIMS if name in sent} == expected
 
 
 def test_sending_all_metadata_does_not_bring_a_strangers_claims_back(eddy, upstream):
@@ -304,3 +307,26 @@ def test_without_a_caller_forward_request_posts_to_the_url(eddy, upstream):
     assert eddy.run(config, stdin="line\n").returncode == 0
     sent = upstream.only_request
     assert (sent.method, sent.target, sent.text) == ("POST", "/in", "line")
+
+
+@pytest.mark.parametrize(
+    "mapping",
+    [
+        'meta "X-Role" = "guest"',
+        'meta = {"X-Role": "guest"}',
+        'meta = @.assign({"X-Role": "guest"})',
+    ],
+)
+@pytest.mark.parametrize("first", ["guest", "admin"])
+def test_a_caller_cannot_override_a_header_that_a_mapping_sets(eddy, upstream, mapping, first):
+    forged = [("X-Role", first), ("X-Role", "admin"), ("X_Role", "admin")]
+    eddy(mapped(mapping, GATEWAY)).get("/?z=guest&X-Role=guest", forged)
+    sent = upstream.only_request.headers.fields
+    assert [field for field in sent if "role" in field[0].lower()] == [("X-Role", "guest")]
+
+
+def test_removing_a_header_removes_its_other_spellings(eddy, upstream):
+    eddy(mapped('meta "X-Admin" = deleted()', GATEWAY)).get("/", {"x_admin": "1", "X-Kept": "1"})
+    names = [name.lower() for name, _ in upstream.only_request.headers.fields]
+    assert "x-kept" in names
+    assert "x_admin" not in names

@@ -224,3 +224,19 @@ def test_lines_of_one_key_keep_their_order(eddy, kafka):
     lines = [str(n) for n in range(300)]
     assert eddy.run(config, stdin="\n".join(lines)).returncode == 0
     assert [record.value.decode() for record in kafka.records()] == lines
+
+
+def test_a_credential_in_a_path_or_a_referer_stays_out_of_the_record_and_the_log(eddy, kafka):
+    proxy = eddy(ARCHIVE, {"input.http_server.path": "/hook/{token}", "logger.access_log": True})
+    headers = {"Referer": "http://127.0.0.1/?access_token=hunter2", "X-Kept": "yes"}
+    assert proxy.post("hello", "/hook/hunter2", headers).status == 200
+    proxy.await_log_line('"route"')
+    stored = kafka.only_record().headers
+    assert stored["X-Kept"] == "yes"
+    assert "hunter2" not in f"{stored}{proxy.log}"
+
+
+def test_an_encoded_body_says_so_even_without_metadata(eddy, kafka):
+    proxy = eddy(mapped("meta = deleted()", ARCHIVE))
+    assert proxy.post("opaque", headers={"Content-Encoding": "br"}).status == 200
+    assert kafka.only_record().headers["Content-Encoding"] == "br"

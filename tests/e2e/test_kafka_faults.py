@@ -152,3 +152,58 @@ def test_service_resumes_after_an_error_that_is_fatal_to_the_producer(eddy, mock
     acknowledged = proxy.post("unlucky").status == 200
     eventually(lambda: proxy.post("later").status == 200, "a new producer")
     assert set(mock_kafka.values()) == ({"later", "unlucky"} if acknowledged else {"later"})
+
+
+LINES = """
+    input: {stdin: {}}
+    output:
+      kafka:
+        addresses: ["${KAFKA}"]
+        topic: ${TOPIC}
+        key: one partition
+"""
+
+
+def in_stored_order(kafka):
+    return [record.value.decode() for record in kafka.records()]
+
+
+def test_lines_keep_their_order_through_an_outage_that_outlasts_their_timeout(eddy, mock_kafka):
+    reader = eddy(LINES, {"output.kafka.timeout": "500ms"})
+    mock_kafka.down()
+    reader.await_not_ready()
+    fed = []
+
+    def feed_until_resent_twice():
+        fed.append(str(len(fed)))
+        reader.feed(f"{fed[-1]}\n")
+        return reader.log.count("sending records again") >= 2
+
+    eventually(feed_until_resent_twice, "records to time out")
+    mock_kafka.up()
+    reader.end_input()
+    assert reader.wait() == 0
+    assert in_stored_order(mock_kafka) == fed
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [["OUT_OF_ORDER_SEQUENCE_NUMBER"], ["NOT_ENOUGH_REPLICAS"] * 3],
+    ids=["fatal", "spent"],
+)
+def test_lines_keep_their_order_when_the_producer_gives_up(eddy, mock_kafka, errors):
+    mock_kafka.fail_produce(*errors)
+    lines = [str(n) for n in range(3000)]
+    done = eddy.run(LINES, {"output.kafka.max_retries": 1}, stdin="\n".join(lines))
+    assert done.returncode == 0
+    assert list(dict.fromkeys(in_stored_order(mock_kafka))) == lines
+
+
+def test_a_refused_batch_is_not_blamed_on_each_of_its_records(eddy, mock_kafka):
+    # The first record leaves at once, and the rest follow as one batch.
+    mock_kafka.fail_produce("NO_ERROR", "MSG_SIZE_TOO_LARGE")
+    made = {"mapping": "root = counter()", "count": 10, "batch_size": 10, "interval": ""}
+    done = eddy.run(LINES, {"input": {"generate": made}})
+    assert done.returncode == 0
+    assert sorted(map(int, mock_kafka.values())) == list(range(1, 11))
+    assert "dead letters" not in done.stderr

@@ -102,13 +102,13 @@ def test_the_copy_has_the_pipelines_edits(eddy, primary, shadow):
 
 def test_credentials_stay_out_of_an_archived_copy(eddy, primary, shadow):
     archive = {"file": {"path": "copies"}, "processors": [{"mapping": "root = @"}]}
-    rename = 'meta = {"moved": @Authorization, "kept": @q}'
+    rename = 'meta = @.with("Authorization", "q").map_each_key(k -> "x" + k.slice(0, 1))'
     proxy = eddy(
         SHADOWED, {f"{MIRROR}.output": archive, "pipeline.processors": [{"mapping": rename}]}
     )
     proxy.post("hello", "/?q=1", {"Authorization": "hunter2"})
     await_count(proxy, 1, "sent")
-    assert eddy.json_lines("copies") == [{"kept": "1"}]
+    assert eddy.json_lines("copies") == [{"xq": "1"}]
 
 
 @pytest.mark.parametrize("chunked", [False, True])

@@ -7,7 +7,7 @@ import pytest
 from gateways import GATEWAY, client, limits
 from harness import Reply, assert_problem
 from harness.forms import FORM, Part, form, parts_of
-from pipelines import ECHO, PROXY, mapped
+from pipelines import ECHO, PROXY, PROXY_WITH_ARCHIVE, mapped
 
 PARTS = [
     Part("title", b"hello"),
@@ -124,3 +124,33 @@ def test_a_malformed_form_gets_400_and_too_many_parts_413(eddy, upstream):
     assert "max_parts" in problem["detail"]
     assert upstream.requests == []
     assert proxy.post(form(a="1", b="2"), headers=FORM).status == 200
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [(form(file=bytes(2_000_000)), 413), (b"no boundary", 400)],
+    ids=["large", "broken"],
+)
+def test_a_form_that_the_archive_will_refuse_is_not_proxied(
+    eddy, mock_kafka, upstream, body, status
+):
+    assert_problem(eddy(PROXY_WITH_ARCHIVE).post(body, headers=FORM), status)
+    assert upstream.requests == []
+
+
+def test_a_mapped_body_keeps_its_subtype_and_its_parts_headers(eddy, upstream):
+    related = {"Content-Type": 'multipart/related; boundary=edge; start="<root>"'}
+    body = "--edge\r\nContent-ID: <root>\r\n\r\nhello\r\n--edge--\r\n"
+    eddy(mapped("root = content().uppercase()", GATEWAY)).post(body, headers=related)
+    sent = upstream.only_request
+    assert sent.headers["Content-Type"].startswith("multipart/related;")
+    assert sent.headers["Content-Type"].endswith('start="<root>"')
+    assert b"Content-ID: <root>" in sent.body
+    assert [part.body for part in parts_of(sent)] == [b"HELLO"]
+
+
+def test_try_forwards_a_form_as_one_request(eddy, upstream):
+    call = {"http": {"url": upstream.url, "forward_request": True}}
+    steps = [{"try": [{"mapping": "root = content().uppercase()"}, call]}]
+    eddy(ECHO, {"pipeline.processors": steps}).post(form(a="one", b="two"), headers=FORM)
+    assert [part.body for part in parts_of(upstream.only_request)] == [b"ONE", b"TWO"]

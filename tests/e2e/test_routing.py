@@ -127,3 +127,19 @@ def test_a_broker_keeps_serving_after_its_finite_input_has_ended(eddy, upstream)
     upstream.await_requests(1)
     assert proxy.post("posted").text == "up:posted"
     assert upstream.bodies == ["generated", "posted"]
+
+
+@pytest.mark.parametrize("wide", ["/{rest:.*}", "/{user}/{repo}", "/"])
+@pytest.mark.parametrize("target", ["/admin/users", "/admin;v=1/users", "/;/admin/users"])
+def test_a_wider_route_cannot_take_what_is_under_a_guarded_prefix(eddy, wide, target):
+    guarded = {"path": "/admin/", "auth": {"api_key": {"keys": ["sesame"]}}}
+    routes = [{"http_server": {"path": wide}}, {"http_server": guarded}]
+    proxy = eddy("output: {sync_response: {}}", {"input.broker.inputs": routes})
+    assert_problem(proxy.post("hello", target), 401)
+    assert proxy.post("hello", "/some/one").text == "hello"
+
+
+def test_a_message_for_the_path_of_a_service_endpoint_reaches_its_route(eddy):
+    proxy = eddy(ECHO, under(INPUT, path="/stats"))
+    assert proxy.post("hello", "/stats").text == "hello"
+    assert "eddy_config_generation" in proxy.get("/stats").text

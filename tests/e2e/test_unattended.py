@@ -8,6 +8,7 @@ import time
 import pytest
 
 from harness import HANG_UP, Reply, eventually, in_parallel, stays
+from pipelines import under
 
 COPY = "{input: {stdin: {}}, output: {stdout: {}}}"
 REJECT = "{input: {stdin: {}}, output: {reject: not today}}"
@@ -219,3 +220,46 @@ def test_a_caller_who_is_told_of_a_failure_leaves_no_dead_letter(eddy):
     proxy = eddy("{input: {http_server: {}}, output: {reject: not today}}")
     assert proxy.post("hello").status == 502
     assert stays(lambda: not eddy.lines(DEAD_LETTERS))
+
+
+def test_replacing_a_file_keeps_its_link_and_its_permissions(eddy):
+    real, link = eddy.folder / "real", eddy.folder / "link"
+    real.touch(0o600)
+    link.symlink_to(real)
+    eddy.run(COPY, {"output": {"file": {"path": "link", "codec": "all-bytes"}}}, stdin="new\n")
+    assert (link.is_symlink(), real.read_text(), real.stat().st_mode & 0o777) == (
+        True,
+        "new",
+        0o600,
+    )
+
+
+def test_a_message_whose_file_cannot_exist_is_set_aside(eddy):
+    (eddy.folder / "taken").touch()
+    output = {"file": {"path": "${! content() }"}}
+    assert eddy.run(COPY, {"output": output}, stdin="taken/below\nfree\n").returncode == 0
+    assert [letter["body"] for letter in eddy.json_lines(DEAD_LETTERS)] == ["taken/below"]
+    assert eddy.lines("free") == ["free"]
+
+
+def test_a_fan_out_inside_a_round_robin_repeats_no_healthy_branch(eddy, upstream):
+    upstream.answer(Reply(500), Reply(500), Reply())
+    both = {"broker": {"outputs": [{"stdout": {}}, {"http_client": {"url": upstream.url}}]}}
+    output = {"broker": {"pattern": "round_robin", "outputs": [both]}}
+    done = eddy.run(COPY, {"output": output}, stdin="once\n")
+    assert (done.returncode, done.stdout, len(upstream.requests)) == (0, "once\n", 3)
+
+
+def test_a_dead_letter_holds_the_message_as_it_was_redacted(eddy, upstream):
+    upstream.answer(Reply(400))
+    redact = {"pipeline.processors": [{"mapping": 'root = this.without("card")'}]}
+    eddy.run(SEND, redact, stdin='{"card":1,"id":2}\n')
+    assert [letter["body"] for letter in eddy.json_lines(DEAD_LETTERS)] == ['{"id":2}']
+
+
+def test_one_flagged_message_does_not_take_its_batch_to_the_dead_letters(eddy):
+    made = under("input.generate", mapping="root = counter()", count=3, batch_size=3)
+    picky = [{"mapping": 'root = if this == 2 { throw("even") }'}]
+    done = eddy.run(GENERATE, made | {"pipeline.processors": picky})
+    assert done.stdout == "1\n3\n"
+    assert [letter["body"] for letter in eddy.json_lines(DEAD_LETTERS)] == ["2"]
