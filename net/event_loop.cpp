@@ -131,7 +131,7 @@ timer::timer(scheduler& loop, std::function<void()> on_due)
     : state_{std::make_shared<state>(event_loop::state::of(loop).io, std::move(on_due))} {}
 
 timer::~timer() {
-  cancel();
+  state_->due = never;
   try {
     state_->alarm.cancel();
   } catch (const boost::system::system_error&) {  // NOLINT(bugprone-empty-catch): it rings idly

@@ -114,7 +114,7 @@ result<void> normalise_target(http_request& request) {
   }
   if (has_dot_segment(path)) return invalid("the path has a . or .. segment");
   const auto both_slashes = [](char a, char b) { return a == '/' && b == '/'; };
-  path.erase(std::unique(path.begin(), path.end(), both_slashes), path.end());
+  path.erase(std::ranges::unique(path, both_slashes).begin(), path.end());
   return {};
 }
 

@@ -72,6 +72,7 @@ class plan_reader {
 
   std::vector<std::string_view> names() const {
     std::vector<std::string_view> all;
+    all.reserve(known_.size());
     for (const auto& one : known_) all.emplace_back(one.declared->name);
     return all;
   }

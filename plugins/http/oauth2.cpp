@@ -55,7 +55,8 @@ instant renewal_time(const value* expires_in) {
   const auto seconds =
       expires_in != nullptr ? std::strtod(to_text(*expires_in).c_str(), nullptr) : 0;
   constexpr double one_year = 365 * 24 * 3600;
-  if (!(seconds > 0 && seconds < one_year)) return never;
+  const bool plausible = seconds > 0 && seconds < one_year;
+  if (!plausible) return never;
   const auto life = std::chrono::round<duration>(std::chrono::duration<double>{seconds});
   return from_now(life - std::min<duration>(10s, life / 4));
 }
