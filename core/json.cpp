@@ -12,6 +12,7 @@
 #include <rapidjson/reader.h>
 #include <rapidjson/writer.h>
 
+#include "core/base64.hpp"
 #include "core/text.hpp"
 
 namespace eddy::json {
@@ -318,20 +319,9 @@ class writer : rapidjson::Writer<sink> {
   }
 
   void write_base64(std::string_view data) {
-    static constexpr std::string_view alphabet =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     Prefix(rapidjson::kStringType);
     os_->Put('"');
-    for (std::size_t at = 0; at < data.size(); at += 3) {
-      const auto group = data.substr(at, 3);
-      unsigned bits = 0;
-      for (std::size_t i = 0; i < group.size(); ++i) {
-        bits |= unsigned{static_cast<unsigned char>(group[i])} << (16 - 8 * i);
-      }
-      for (std::size_t i = 0; i < 4; ++i) {
-        os_->Put(i <= group.size() ? alphabet[(bits >> (18 - 6 * i)) & 63U] : '=');
-      }
-    }
+    os_->append(base64_encode(data));
     os_->Put('"');
   }
 

@@ -5,6 +5,7 @@
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
+#include "core/base64.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -52,8 +53,7 @@ void swap_alphabets(std::string& text) {
 
 template <base64 Variant>
 coded encode_base64(std::string_view data) {
-  std::string text((data.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(octets(text), octets(data), static_cast<int>(data.size()));
+  auto text = base64_encode(data);
   if (Variant != base64::standard) swap_alphabets(text);
   if (Variant == base64::url_unpadded) text.erase(text.find_last_not_of('=') + 1);
   return text;
