@@ -13,9 +13,6 @@ namespace {
 /// Nothing if the input is malformed.
 using coded = std::optional<std::string>;
 
-const unsigned char* octets(std::string_view text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
 unsigned char* octets(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 coded encode_hex(std::string_view data) {
