@@ -20,7 +20,7 @@ class collector_actor final : public shard_actor {
                 collect_and_pass_on(std::move(order));
               }
             },
-            [this](stop) { quit(); }};
+            [this](actors::flush signal) { tell(next_, signal); }, [this](stop) { quit(); }};
   }
 
   void on_exit() override { next_ = nullptr; }

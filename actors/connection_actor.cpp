@@ -4,6 +4,7 @@
 #include "actors/reply.hpp"
 #include "actors/shard.hpp"
 #include "core/body_stream.hpp"
+#include "core/run_state.hpp"
 #include "net/problem.hpp"
 #include "net/server_connection.hpp"
 
@@ -141,6 +142,10 @@ class connection_actor final : public shard_actor {
     if (cut_off_with_) co_return failure_reply(*cut_off_with_, *ended.failure, *call, host);
     // Whatever the pipeline made of it, a request that never arrived whole has not succeeded.
     if (const auto& cause = http_->body_failure()) ended = outcome::failed(*cause);
+    if (call->has_notes()) {
+      const bool refused = ended.answer && blocking_flag(ended.answer->messages) != nullptr;
+      co_await call->notes().settle(!ended.failure && !refused, loop());
+    }
     auto replying = reply_to(std::move(ended), route, *call, host);
     co_return co_await replying;
   }

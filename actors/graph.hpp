@@ -27,16 +27,26 @@ struct graph {
     tally count;
   };
 
+  /// Each is called on a source's shard, once that has ended.
+  struct listeners {
+    std::function<void()> source_finished;
+    std::function<void(std::size_t index)> backlog_finished;
+  };
+
   /// Spawns from the output backwards, since each actor needs the one that it sends to.
-  graph(runtime& shards, const blueprint& plan,
-        const std::shared_ptr<const plugin::pipeline_context>& context,
-        const std::function<void()>& on_source_finished);
+  graph(runtime& shards, const plugin::blueprint& plan,
+        const std::shared_ptr<const plugin::pipeline_context>& context, const listeners& tell_of);
 
   std::vector<http_entry> routes;
   std::vector<caf::actor> sources;
+  /// The sources of what components have stored. None feeds a later one.
+  std::vector<caf::actor> backlogs;
+  std::vector<caf::actor> relays;
   std::vector<caf::actor> all;
   tally opening;
   std::vector<shard_tally> unfinished;
+  /// As `unfinished`, for what comes from the backlogs.
+  tally resumed;
 };
 
 }  // namespace eddy::actors

@@ -4,6 +4,7 @@
 #include "actors/protocol.hpp"
 #include "actors/shard.hpp"
 #include "core/plugin/hosted_output.hpp"
+#include "core/plugin/relay.hpp"
 
 namespace eddy::actors {
 namespace {
@@ -28,7 +29,12 @@ class output_actor final : public shard_actor, plugin::child_outputs {
     }
     where_.open(plan_.id, [&] { output_.emplace(plan_, loop(), *where_.pipeline, children, box); });
     return {[this](deliver& order) { run(std::move(order)); },
-            [this](delivered& reply) { asked_.settle(reply); }, [this](stop) { quit(); }};
+            [this](delivered& reply) { asked_.settle(reply); },
+            [this](actors::flush signal) { pass_on(signal); },
+            [this](wind_down) {
+              if (auto* holder = as_relay()) holder->wind_down();
+            },
+            [this](stop) { quit(); }};
   }
 
   void on_exit() override {
@@ -38,6 +44,16 @@ class output_actor final : public shard_actor, plugin::child_outputs {
   }
 
  private:
+  plugin::relay* as_relay() {
+    return output_ ? dynamic_cast<plugin::relay*>(&output_->plugin()) : nullptr;
+  }
+
+  void pass_on(actors::flush signal) {
+    if (auto* holder = as_relay()) holder->flush(signal.last);
+    if (plan_.prototype->traits().stores) return;
+    for (const auto& child : children_) tell(child, signal);
+  }
+
   detached run(deliver order) {
     auto writing = output_->write(std::move(order.job));
     auto ended = co_await writing;

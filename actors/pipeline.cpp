@@ -8,17 +8,26 @@
 
 namespace eddy::actors {
 
-pipeline::pipeline(runtime& shards, blueprint plan,
+pipeline::pipeline(runtime& shards, plugin::blueprint plan,
                    const std::shared_ptr<const plugin::pipeline_context>& context,
                    std::function<void()> on_input_end)
-    : plan_{std::move(plan)} {
-  // A source counts as running until this has run, so the pipeline is still here for it.
-  const auto note_finished = [this, on_input_end = std::move(on_input_end)] {
-    if (--running_sources_ == 0 && graph_->routes.empty() && !stopping_) on_input_end();
+    : plan_{std::move(plan)}, on_input_end_{std::move(on_input_end)} {
+  // A source counts as running until these have run, so the pipeline is still here for them.
+  auto& control = shards.control();
+  const auto source_finished = [this, &control] {
+    control.post([this] {
+      --running_sources_;
+      note_progress();
+    });
   };
-  graph_ = std::make_unique<graph>(
-      shards, plan_, context,
-      [&control = shards.control(), note_finished] { control.post(note_finished); });
+  const auto backlog_finished = [this, &control](std::size_t index) {
+    control.post([this, index] {
+      running_backlogs_.erase(index);
+      note_progress();
+    });
+  };
+  graph_ = std::make_unique<graph>(shards, plan_, context,
+                                   graph::listeners{source_finished, backlog_finished});
 }
 
 pipeline::~pipeline() {
@@ -27,9 +36,15 @@ pipeline::~pipeline() {
 
 bool pipeline::opened() const { return graph_->opening.used() == 0; }
 
-std::optional<error> pipeline::refusal() const { return plugin::refusal(plan_.output, nullptr); }
+std::optional<error> pipeline::refusal() const {
+  return plugin::refusal(plan_.buffer ? *plan_.buffer : plan_.output, nullptr);
+}
 
 void pipeline::start_sources() {
+  for (std::size_t i = 0; i < graph_->backlogs.size(); ++i) {
+    running_backlogs_.insert(i);
+    tell(graph_->backlogs[i], start_reading{});
+  }
   if (stopping_) return;
   running_sources_ = graph_->sources.size();
   for (const auto& source : graph_->sources) tell(source, start_reading{});
@@ -37,13 +52,33 @@ void pipeline::start_sources() {
 
 void pipeline::stop_sources() {
   stopping_ = true;
+  for (const auto& relay : graph_->relays) tell(relay, wind_down{});
   if (sources_finished()) return;
   for (const auto& source : graph_->sources) tell(source, wind_down{});
 }
 
-bool pipeline::idle() const {
-  return opened() && sources_finished() &&
-         std::ranges::all_of(graph_->unfinished, [](auto& one) { return one.count.used() == 0; });
+void pipeline::stop_backlogs() {
+  for (const auto index : running_backlogs_) tell(graph_->backlogs[index], wind_down{});
+}
+
+void pipeline::note_progress() {
+  if (!sources_finished() || !graph_->routes.empty() || stopping_) return;
+  if (running_backlogs_.empty()) return on_input_end_();
+  end_next_backlog();
+}
+
+void pipeline::end_next_backlog() {
+  tell(graph_->backlogs[*running_backlogs_.rbegin()], end_when_empty{});
+}
+
+bool pipeline::drained() {
+  const auto unused = [](const auto& one) { return one.count.used() == 0; };
+  if (!opened() || !sources_finished() || !std::ranges::all_of(graph_->unfinished, unused)) {
+    return false;
+  }
+  if (running_backlogs_.empty()) return graph_->resumed.used() == 0;
+  end_next_backlog();
+  return false;
 }
 
 }  // namespace eddy::actors

@@ -35,8 +35,17 @@ struct delivered {
 /// Tells a source to begin reading.
 struct start_reading {};
 
-/// Tells a source or a connection to take no new work, and to finish what it has.
+/// Tells a source, a relay or a connection to take no new work, and to finish what it has.
 struct wind_down {};
+
+/// Tells the source of a backlog that nothing more will be stored.
+struct end_when_empty {};
+
+/// Follows a source's deliveries, and has those that wait for a fuller batch sent on.
+struct flush {
+  /// Whether the source has just ended, and is not merely waiting for acknowledgements.
+  bool last = false;
+};
 
 /// Tells a connection to answer its caller now, because the process is about to end.
 struct give_up {};
@@ -51,6 +60,8 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::deliver)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::delivered)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::start_reading)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::wind_down)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::end_when_empty)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::flush)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::give_up)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::stop)
 

@@ -4,9 +4,12 @@
 #include "actors/protocol.hpp"
 #include "actors/shard.hpp"
 #include "core/plugin/input.hpp"
+#include "core/run_state.hpp"
 
 namespace eddy::actors {
 namespace {
+
+constexpr duration stall = std::chrono::milliseconds{50};
 
 class source_actor final : public shard_actor {
  public:
@@ -20,29 +23,40 @@ class source_actor final : public shard_actor {
         received_{host_.meter(plugin::input_received)} {}
 
   caf::behavior make_behavior() override {
+    stalled_.emplace(loop(), [this] { flush_relays(false); });
     where_.open(plan_.id, [this] {
       source_.reset(static_cast<plugin::source*>(plan_.instantiate().release()));
       source_->open(host_);
     });
     return {[this](delivered& reply) { asked_.settle(reply); },
             [this](start_reading) { read_all(); }, [this](wind_down) { source_->stop(); },
-            [this](stop) { quit(); }};
+            [this](end_when_empty) { source_->end_when_empty(); }, [this](stop) { quit(); }};
   }
 
   void on_exit() override {
+    stalled_.reset();
     source_.reset();
     links_ = {};
   }
 
  private:
   bool window_is_full() const {
-    constexpr std::size_t window = 1024;
     const auto& rules = *host_.pipeline.rules;
-    return under_way_ >= window ||
+    return under_way_ >= source_->window() + links_.held ||
            (under_way_ != 0 && rules.buffered->used() > rules.limits.max_buffered_bytes / 4);
   }
 
-  future<void> next_acknowledgement() { return acknowledged_.emplace().get_future(); }
+  future<void> next_acknowledgement() {
+    if (links_.held != 0) stalled_->set(from_now(stall));
+    return acknowledged_.emplace().get_future();
+  }
+
+  /// A batch that waits for more from this source would otherwise wait for ever.
+  void flush_relays(bool last) {
+    if (links_.held == 0 || (!last && !acknowledged_)) return;
+    tell(links_.next, actors::flush{last});
+    stalled_->set(from_now(stall));
+  }
 
   detached read_all() {
     try {
@@ -52,26 +66,39 @@ class source_actor final : public shard_actor {
         origin->rules = host_.pipeline.rules;
         origin->replays = source_->replays_failures;
         origin->unfinished = links_.unfinished->take();
-        auto reading = source_->read(metadata{origin}, host_);
+        auto reading = source_->read(origin, host_);
         auto messages = co_await reading;
         if (!messages) break;
         received_.add(std::ssize(*messages));
-        see_through({origin, std::move(*messages), std::nullopt, true});
+        see_through({origin, std::move(*messages), std::nullopt, true, {}, links_.resume_after});
       }
     } catch (const std::exception& thrown) {
       host_.pipeline.abort(plan_.id.name() + ": " + thrown.what());
     }
+    flush_relays(true);
     while (under_way_ != 0) co_await next_acknowledgement();
+    co_await source_->close(host_);
     links_.on_finished();
   }
 
   detached see_through(delivery job) {
     ++under_way_;
     auto asking = asked_.ask(handle(), links_.next, job);
-    const auto ended = co_await asking;
-    if (ended.failure && !ended.failure->set_aside) {
+    auto ended = co_await asking;
+    const auto origin = job.origin;
+    const bool answered = ended.answer && origin->replies;
+    if (ended.failure && !ended.failure->set_aside && !answered &&
+        !left_to_input(*ended.failure, *origin)) {
       auto keeping = set_aside(asked_, handle(), links_.dead_letters, job, *ended.failure, host_);
       co_await keeping;
+      ended.failure->set_aside = true;
+    }
+    try {
+      if (origin->has_notes()) co_await origin->notes().settle(!ended.failure, loop());
+      auto acknowledging = source_->acknowledge(std::move(job), std::move(ended), host_);
+      co_await acknowledging;
+    } catch (const std::exception& thrown) {
+      host_.pipeline.abort(plan_.id.name() + ": " + thrown.what());
     }
     --under_way_;
     if (const auto waiting = std::exchange(acknowledged_, std::nullopt)) waiting->set();
@@ -86,6 +113,7 @@ class source_actor final : public shard_actor {
   correlator asked_;
   std::size_t under_way_ = 0;
   std::optional<promise<void>> acknowledged_;
+  std::optional<net::timer> stalled_;
 };
 
 }  // namespace

@@ -17,10 +17,14 @@ struct source_links {
   tally* unfinished;
   /// Called on its shard, once it has ended and all that it read is acknowledged.
   std::function<void()> on_finished;
+  /// What the pipeline's relays may hold while they wait for more.
+  std::size_t held = 0;
+  /// For the backlog of a processor: that processor, which is in the stage `next`.
+  const plugin::processor* resume_after = nullptr;
 };
 
 /// Hosts an input that eddy reads. It runs from `start_reading` until its end or `wind_down`, and
-/// reads no further ahead of the acknowledgements than a fixed window.
+/// reads no further ahead of the acknowledgements than its window.
 caf::actor spawn_source(placement where, plugin::input_plan plan, source_links links);
 
 }  // namespace eddy::actors

@@ -1,6 +1,7 @@
 #include "actors/stage_actor.hpp"
 
 #include <deque>
+#include <unordered_map>
 
 #include "actors/protocol.hpp"
 #include "actors/shard.hpp"
@@ -20,7 +21,8 @@ class stage_actor final : public shard_actor {
 
   caf::behavior make_behavior() override {
     where_.open(plan_.id, [this] { processor_.emplace(plan_, loop(), *where_.pipeline); });
-    return {[this](deliver& order) { receive(std::move(order)); }, [this](stop) { quit(); }};
+    return {[this](deliver& order) { receive(std::move(order)); },
+            [this](actors::flush signal) { pass_on(signal); }, [this](stop) { quit(); }};
   }
 
   void on_exit() override {
@@ -34,20 +36,32 @@ class stage_actor final : public shard_actor {
       std::ignore = run(std::move(order));
       return;
     }
-    in_order_.push_back(std::move(order));
-    if (in_order_.size() == 1) run_in_order();
+    const auto number = order.job.origin->lane;
+    auto& lane = lanes_[number];
+    lane.push_back(std::move(order));
+    if (lane.size() == 1) run_in_order(number, lane);
   }
 
-  detached run_in_order() {
-    while (!in_order_.empty()) {
-      auto running = run(std::move(in_order_.front()));
+  detached run_in_order(std::uint64_t number, std::deque<deliver>& lane) {
+    while (!lane.empty()) {
+      auto running = run(std::move(lane.front()));
       co_await running;
-      in_order_.pop_front();
+      lane.pop_front();
     }
+    lanes_.erase(number);
+    if (const auto held = std::exchange(held_flush_, std::nullopt)) pass_on(*held);
+  }
+
+  /// A flush must not overtake the deliveries that it is meant for.
+  void pass_on(actors::flush signal) {
+    signal.last |= held_flush_ && held_flush_->last;
+    if (lanes_.empty()) return tell(next_, signal);
+    held_flush_ = signal;
   }
 
   future<void> run(deliver order) {
     auto& job = order.job;
+    if (job.origin->recalled()) co_return answer(order.id, outcome::failed(taken_back()));
     auto processed = co_await processor_->process(job);
     if (!processed) {
       answer(order.id, outcome::failed(std::move(processed.error())));
@@ -62,8 +76,9 @@ class stage_actor final : public shard_actor {
   plugin::processor_plan plan_;
   caf::actor next_;
   std::optional<plugin::hosted_processor> processor_;
-  /// The first is being processed.
-  std::deque<deliver> in_order_;
+  /// Those in use. The first delivery of each is being processed.
+  std::unordered_map<std::uint64_t, std::deque<deliver>> lanes_;
+  std::optional<actors::flush> held_flush_;
 };
 
 }  // namespace

@@ -1,8 +1,7 @@
 #include "app/load_settings.hpp"
 
-#include <algorithm>
-
 #include "app/sites.hpp"
+#include "core/plugin/flow.hpp"
 #include "plugins/builtin.hpp"
 
 namespace eddy::app {
@@ -28,18 +27,21 @@ void default_to(std::optional<Plan>& component, std::string_view path, config::n
 std::optional<settings> load_settings(const std::string& path, const config::load_options& options,
                                       const std::filesystem::path& data_dir,
                                       config::diagnostics& problems) {
-  auto root = config::load_file(path, options, problems);
+  const auto root = config::load_file(path, options, problems);
   if (!root) return std::nullopt;
-  // Components may refer to resources that are written further down.
-  std::ranges::stable_partition(root->children,
-                                [](const auto& top) { return top.key.ends_with("_resources"); });
+  return read_settings(*root, std::filesystem::path{path}.stem(), data_dir, problems);
+}
 
+std::optional<settings> read_settings(const config::node& root, const std::string& default_name,
+                                      const std::filesystem::path& data_dir,
+                                      config::diagnostics& problems) {
   plugin::catalogue components{builtin_plugins()};
+  components.root = &root;
   config::context ctx{problems, &components};
   settings loaded;
-  if (!config::read(*root, loaded, ctx)) return std::nullopt;
+  if (!config::read(root, loaded, ctx)) return std::nullopt;
 
-  if (loaded.name.empty()) loaded.name = std::filesystem::path{path}.stem();
+  if (loaded.name.empty()) loaded.name = default_name;
   loaded.ends_left_out = (loaded.input ? 0 : 1) + (loaded.output ? 0 : 1);
   default_to(loaded.input, "input", entry("stdin", {}), ctx);
   default_to(loaded.output, "output", entry("stdout", {}), ctx);
@@ -47,7 +49,12 @@ std::optional<settings> load_settings(const std::string& path, const config::loa
       loaded.error_handling.dead_letter, "error_handling.dead_letter",
       entry("file", {scalar("path", data_dir / "dead-letters.jsonl"), scalar("private", "true")}),
       ctx);
-  check_routes(loaded, components, problems);
+  check_routes(loaded, problems);
+  plugin::findings found{problems};
+  found.realtime = loaded.realtime;
+  found.credentials = loaded.credentials();
+  review(loaded.blueprint(), found);
+  loaded.kept_outputs = std::move(found.kept_outputs);
   if (problems.has_errors()) return std::nullopt;
   return loaded;
 }

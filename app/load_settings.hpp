@@ -18,4 +18,9 @@ std::optional<settings> load_settings(const std::string& path, const config::loa
                                       const std::filesystem::path& data_dir,
                                       config::diagnostics& problems);
 
+/// The same for a tree. `default_name` is for a config without a `name`.
+std::optional<settings> read_settings(const config::node& root, const std::string& default_name,
+                                      const std::filesystem::path& data_dir,
+                                      config::diagnostics& problems);
+
 }  // namespace eddy::app

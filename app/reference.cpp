@@ -1,9 +1,10 @@
 #include "app/reference.hpp"
 
 #include "app/settings.hpp"
-#include "core/plugin/output.hpp"
+#include "core/plugin/cache.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/rate_limit.hpp"
+#include "core/plugin/relay.hpp"
 #include "plugins/builtin.hpp"
 
 namespace eddy::app {
@@ -28,7 +29,8 @@ std::string reference() {
          "input or output a list of `processors`.\n\n"
          "## Top level\n\n" +
          config::to_markdown(config::schema_of<settings>()) + section<plugin::input>("Inputs") +
-         section<plugin::processor>("Processors") + section<plugin::output>("Outputs") +
+         section<plugin::buffer>("Buffers") + section<plugin::processor>("Processors") +
+         section<plugin::output>("Outputs") + section<plugin::cache>("Caches") +
          section<plugin::rate_limit>("Rate limits");
 }
 

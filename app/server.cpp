@@ -7,6 +7,7 @@
 
 #include "app/load_settings.hpp"
 #include "app/status.hpp"
+#include "core/plugin/cache.hpp"
 
 namespace eddy::app {
 namespace {
@@ -80,17 +81,16 @@ class server {
     rules.buffered = policies_.front().buffered;
     rules.limits = config.limits;
     rules.refuse_flagged = config.error_handling.strategy != "none";
-    rules.credentials.extra = config.credential_names;
-    for (const auto* plan : config.routes()) {
-      std::ranges::move(plugin::as_route(*plan)->credential_names(),
-                        std::back_inserter(rules.credentials.extra));
+    rules.credentials = config.credentials();
+    for (const auto& cache : config.cache_resources.plans) {
+      rules.caches[cache.id.label] = cache.prototype;
     }
     const auto abort = [this, failure = next.failure](const std::string& reason) {
       failure->set(reason);
       shards_.control().post([this] { wake(); });
     };
     return std::make_shared<plugin::pipeline_context>(config.name, options_.data_dir, &rules,
-                                                      status_.meters(), abort);
+                                                      status_.meters(), config.kept_outputs, abort);
   }
 
   /// Builds the new graph, switches to it, and leaves the old one to drain.
@@ -127,9 +127,12 @@ class server {
     next.sites = std::move(*sites);
     if (auto bound = front_.bind(next.sites); !bound) co_return bound;
 
-    const actors::blueprint plan{*config.input, config.pipeline.processors, *config.output,
-                                 *config.error_handling.dead_letter};
-    auto& pipeline = next.pipeline.emplace(shards_, plan, context, [this, &next] {
+    for (const auto& cache : config.cache_resources.plans) {
+      auto opened = co_await elsewhere{shards_.control(), &shards_.control().waiters(),
+                                       [&] { return cache.prototype->open(cache.id, *context); }};
+      if (!opened) co_return opened;
+    }
+    auto& pipeline = next.pipeline.emplace(shards_, config.blueprint(), context, [this, &next] {
       next.input_ended = true;
       shards_.control().post([this] { wake(); });
     });
@@ -145,7 +148,7 @@ class server {
   }
 
   detached retire(deployment& old) {
-    if (old.pipeline) co_await wait_until([&] { return old.pipeline->idle(); }, duration::max());
+    if (old.pipeline) co_await wait_until([&] { return old.pipeline->drained(); }, duration::max());
     if (const auto reason = old.failure->get(); reason && stopping_) fail_with(*reason);
     deployments_.remove_if([&](const deployment& one) { return &one == &old; });
   }
@@ -194,6 +197,9 @@ class server {
       stopping_ = true;
       front_.close_all();
       current_->pipeline->stop_sources();
+      for (auto& one : deployments_) {
+        if (one.pipeline) one.pipeline->stop_backlogs();
+      }
       retire(*std::exchange(current_, nullptr));
     }
     const auto finished = [this] { return deployments_.empty() && shards_.living_actors() == 0; };

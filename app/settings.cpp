@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/json.hpp"
+#include "core/plugin/relay.hpp"
 #include "net/address.hpp"
 #include "plugins/http/listen_settings.hpp"
 #include "plugins/support/log_levels.hpp"
@@ -125,9 +126,16 @@ void settings::describe(config::spec<settings>& spec) {
   using self = settings;
   spec.summary("The top level of a config file.");
   spec.field("name", &self::name, "The pipeline's name. Unset, it is the file's stem.");
+  spec.field("realtime", &self::realtime, "Makes it a [realtime pipeline](realtime.md).");
   spec.field("input", &self::input, "Unset, it is `stdin`.");
+  spec.field("buffer", &self::buffer, "Acknowledges the input before the processors run.");
   spec.field("pipeline", &self::pipeline, "What happens between the input and the output.");
   spec.field("output", &self::output, "Unset, it is `stdout`.");
+  spec.field("input_resources", &self::input_resources, "Inputs for `resource: LABEL`.");
+  spec.field("processor_resources", &self::processor_resources,
+             "Processors for `resource: LABEL`.");
+  spec.field("output_resources", &self::output_resources, "Outputs for `resource: LABEL`.");
+  spec.field("cache_resources", &self::cache_resources, "Caches, each with a label.");
   spec.field("rate_limit_resources", &self::rate_limit_resources,
              "Rate limits, each with a label.");
   spec.field("error_handling", &self::error_handling, "What becomes of messages that fail.");
@@ -141,14 +149,27 @@ void settings::describe(config::spec<settings>& spec) {
              "After SIGTERM, how long to go on serving while `/ready` fails.");
   spec.field("shutdown_timeout", &self::shutdown_timeout, "How long accepted work may then take.");
   spec.field("shutdown_delay", &self::shutdown_delay, "How long to stay up after the input ends.");
-  spec.unsupported({"buffer", "cache_resources", "input_resources", "output_resources",
-                    "processor_resources", "tests", "tracer"});
+  spec.unsupported({"tests", "tracer"});
 }
 
 std::vector<const plugin::input_plan*> settings::routes() const {
   std::vector<const plugin::input_plan*> found;
   if (input) collect_routes(*input, found);
   return found;
+}
+
+eddy::credential_names settings::credentials() const {
+  eddy::credential_names all{credential_names};
+  for (const auto* plan : routes()) {
+    std::ranges::move(plugin::as_route(*plan)->credential_names(), std::back_inserter(all.extra));
+  }
+  return all;
+}
+
+plugin::blueprint settings::blueprint() const {
+  plugin::blueprint plan{*input, {}, pipeline.processors, *output, *error_handling.dead_letter};
+  if (buffer && buffer->prototype->traits().stores) plan.buffer = plugin::as_output(*buffer);
+  return plan;
 }
 
 }  // namespace app

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "core/config/spec.hpp"
+#include "core/plugin/blueprint.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/plan.hpp"
 
@@ -55,10 +57,16 @@ struct pipeline_settings {
 /// A whole config file.
 struct settings {
   std::string name;
-  std::vector<plugin::rate_limit_plan> rate_limit_resources;
+  bool realtime = false;
   std::optional<plugin::input_plan> input;
+  std::optional<plugin::buffer_plan> buffer;
   pipeline_settings pipeline;
   std::optional<plugin::output_plan> output;
+  plugin::resource_list<plugin::input> input_resources;
+  plugin::resource_list<plugin::processor> processor_resources;
+  plugin::resource_list<plugin::output> output_resources;
+  plugin::resource_list<plugin::cache> cache_resources;
+  plugin::resource_list<plugin::rate_limit> rate_limit_resources;
   error_handling_settings error_handling;
   http_settings http;
   metrics_settings metrics;
@@ -71,11 +79,16 @@ struct settings {
 
   /// How many of `input` and `output` the file leaves to their defaults.
   int ends_left_out = 0;
+  /// As in `pipeline_context`.
+  std::set<std::string> kept_outputs;
 
   static void describe(config::spec<settings>& spec);
 
   /// Each HTTP input, once.
   std::vector<const plugin::input_plan*> routes() const;
+  /// The config's own names, and those that its routes read.
+  eddy::credential_names credentials() const;
+  plugin::blueprint blueprint() const;
 };
 
 }  // namespace eddy::app

@@ -38,14 +38,13 @@ bool share_a_verb(const plugin::http_route& a, const plugin::http_route& b) {
 
 }  // namespace
 
-void check_routes(const settings& config, const plugin::catalogue& components,
-                  config::diagnostics& problems) {
+void check_routes(const settings& config, config::diagnostics& problems) {
   auto services = services_by_address(config, {});
   const auto plans = config.routes();
   for (auto plan = plans.begin(); plan != plans.end(); ++plan) {
     const auto& route = *plugin::as_route(**plan);
     const auto& listener = listener_of(route, config);
-    const auto& where = components.places.at((*plan)->id.path);
+    const auto& where = (*plan)->source->written.key_where;
     const auto path = config::join_path((*plan)->id.path, (*plan)->id.type);
 
     if (route.address.empty() && !config.http.enabled) {

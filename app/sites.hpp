@@ -4,7 +4,6 @@
 
 #include "actors/front_desk.hpp"
 #include "app/settings.hpp"
-#include "core/plugin/catalogue.hpp"
 
 /// Which address serves what.
 namespace eddy::app {
@@ -17,8 +16,7 @@ struct service_endpoints {
 };
 
 /// Reports routes that cannot be reached, or that hide each other.
-void check_routes(const settings& config, const plugin::catalogue& components,
-                  config::diagnostics& problems);
+void check_routes(const settings& config, config::diagnostics& problems);
 
 /// Blocks, to read certificates.
 result<std::vector<actors::site_settings>> plan_sites(

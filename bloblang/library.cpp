@@ -33,12 +33,7 @@ constexpr std::string_view unsupported_methods =
 
 library assemble() {
   library all;
-  for (const auto add :
-       {add_message, add_control, add_environment, add_sequences, add_coercion, add_numbers,
-        add_strings, add_format, add_regex, add_slicing, add_arrays, add_iteration, add_sorting,
-        add_objects, add_merging, add_encodings, add_hashes, add_json}) {
-    add(all);
-  }
+  add_all_topics(all);
   return all;
 }
 

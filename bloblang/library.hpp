@@ -36,25 +36,7 @@ class library {
   std::string_view topic_;
 };
 
-// One for each file in library/. They are called by name, because linkers drop objects that
-// register themselves from static libraries.
-void add_arrays(library& to);
-void add_coercion(library& to);
-void add_control(library& to);
-void add_encodings(library& to);
-void add_environment(library& to);
-void add_format(library& to);
-void add_hashes(library& to);
-void add_iteration(library& to);
-void add_json(library& to);
-void add_merging(library& to);
-void add_message(library& to);
-void add_numbers(library& to);
-void add_objects(library& to);
-void add_regex(library& to);
-void add_sequences(library& to);
-void add_slicing(library& to);
-void add_sorting(library& to);
-void add_strings(library& to);
+/// Written by the build: it calls `add_NAME` of each library/NAME.cpp.
+void add_all_topics(library& to);
 
 }  // namespace eddy::bloblang

@@ -1,10 +1,12 @@
 # With CMAKE_UNITY_BUILD, compiles each folder of a target as one file. That takes a third of the
 # time, most of which goes into the same library templates again and again. A component stays on
-# its own, so that editing one rebuilds in seconds.
+# its own, so that editing one rebuilds in seconds, unless EDDY_GROUP_COMPONENTS is set.
 function(eddy_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
-  list(FILTER sources EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/plugins/(inputs|processors|outputs)/")
+  if(NOT EDDY_GROUP_COMPONENTS)
+    list(FILTER sources EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/plugins/(inputs|processors|outputs)/")
+  endif()
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME group)

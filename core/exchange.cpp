@@ -4,6 +4,8 @@
 
 #include <fmt/compile.h>
 
+#include "core/run_state.hpp"
+
 namespace eddy {
 
 request_id request_id::next() {
@@ -19,6 +21,15 @@ request_id request_id::next() {
 
 std::string request_id::text() const {
   return fmt::format(FMT_COMPILE("{:016x}{:016x}"), issuer, serial);
+}
+
+exchange::~exchange() { delete notes_.load(std::memory_order_acquire); }
+
+run_state& exchange::notes() const {
+  auto* known = notes_.load(std::memory_order_acquire);
+  if (known != nullptr) return *known;
+  auto fresh = std::make_unique<run_state>();
+  return notes_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
 
 const policy& policy::defaults() {

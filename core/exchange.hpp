@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,12 @@
 #include "core/time.hpp"
 
 namespace eddy {
+
+class run_state;
+
+namespace plugin {
+class cache;
+}  // namespace plugin
 
 /// Names a request in logs, error bodies and archives. Unique across processes and machines.
 struct request_id {
@@ -33,6 +40,8 @@ struct policy {
   bool refuse_flagged = true;
   /// The bytes of all bodies in memory, against `limits.max_buffered_bytes`.
   std::shared_ptr<tally> buffered = std::make_shared<tally>();
+  /// By label. They end with the pipeline.
+  std::map<std::string, std::weak_ptr<const plugin::cache>, std::less<>> caches;
 
   static const policy& defaults();
 };
@@ -46,11 +55,26 @@ enum class sender : std::uint8_t {
 
 /// One request, or one read of an input, shared by all the messages that stem from it.
 struct exchange {
+  exchange() = default;
+  exchange(const exchange&) = delete;
+  exchange& operator=(const exchange&) = delete;
+  ~exchange();
+
   request_id id = request_id::next();
   const policy* rules = &policy::defaults();
   sender from = sender::input;
   /// For an input: whether temporary failures are retried, or go to the dead letters too.
   bool replays = true;
+  /// For an input: whether it sends a response on to whoever asked.
+  bool replies = false;
+  /// For an input: whether it sets permanent failures aside itself, so that no output does.
+  bool keeps_failures = false;
+  /// For an input: deliveries in one lane keep their order, and those in others pass them.
+  std::uint64_t lane = 0;
+  /// For an input: its own mark of what it read, for when that is acknowledged.
+  std::uint64_t receipt = 0;
+  /// For an input that can read the messages again: once this is true, failures are not retried.
+  std::shared_ptr<const std::atomic<bool>> recall;
   std::optional<http_request> request;
   /// It only ever moves later, while a streamed body keeps arriving.
   std::atomic<instant> deadline = never;
@@ -63,8 +87,22 @@ struct exchange {
 
   bool caller_waits() const { return from == sender::caller; }
 
+  /// Whether a response would reach anyone.
+  bool takes_answer() const { return caller_waits() || replies; }
+
+  bool recalled() const { return recall && *recall; }
+
   /// Whether a call not yet made has lost its purpose.
-  bool abandoned() const { return caller_gone.fired() || clock::now() >= deadline.load(); }
+  bool abandoned() const {
+    return caller_gone.fired() || recalled() || clock::now() >= deadline.load();
+  }
+
+  /// What components have noted of this exchange. It is made when first asked for.
+  run_state& notes() const;
+  bool has_notes() const { return notes_.load(std::memory_order_acquire) != nullptr; }
+
+ private:
+  mutable std::atomic<run_state*> notes_ = nullptr;
 };
 
 }  // namespace eddy

@@ -95,6 +95,9 @@ bool message::heavy() const {
   return body_->bytes.size() > small_body_bytes || is_encoded(*body_);
 }
 
-bool heavy(const batch& messages) { return std::ranges::any_of(messages, &message::heavy); }
+bool heavy(const batch& messages) {
+  constexpr std::size_t few = 256;
+  return messages.size() > few || std::ranges::any_of(messages, &message::heavy);
+}
 
 }  // namespace eddy

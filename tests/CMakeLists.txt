@@ -2,7 +2,10 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 # One program a layer, built from the folder of the same name.
-function(eddy_tests layer)
+file(GLOB layers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
+list(TRANSFORM layers REPLACE "/.*" "")
+list(REMOVE_DUPLICATES layers)
+foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_executable(${layer}_tests ${sources})
   eddy_compile_by_folder(${layer}_tests)
@@ -10,10 +13,4 @@ function(eddy_tests layer)
   # Optimising GoogleTest's macros would double the build's time and test nothing more.
   target_compile_options(${layer}_tests PRIVATE -O0)
   add_test(NAME ${layer} COMMAND ${layer}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-endfunction()
-
-eddy_tests(core)
-eddy_tests(bloblang)
-eddy_tests(net)
-eddy_tests(actors)
-eddy_tests(plugins)
+endforeach()

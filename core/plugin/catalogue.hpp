@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <map>
 #include <memory>
 #include <string>
@@ -48,7 +49,9 @@ class registry {
   template <class Kind>
   using list = std::vector<registration<Kind>>;
 
-  std::tuple<list<input>, list<processor>, list<output>, list<rate_limit>> lists_;
+  std::tuple<list<input>, list<buffer>, list<processor>, list<output>, list<rate_limit>,
+             list<cache>>
+      lists_;
 };
 
 /// The components that one config may use, and those that it has used so far.
@@ -58,10 +61,12 @@ class catalogue {
 
   const registry* plugins;
   std::map<std::string, config::position> labels;
-  /// By label. Resources are read before whatever refers to them.
-  std::map<std::string, std::shared_ptr<const rate_limit>> rate_limits;
-  /// Where the component at each path was written, for checks that span several.
-  std::map<std::string, config::position> places;
+  /// The whole config, in which a resource is looked up and read when it is first referred to.
+  const config::node* root = nullptr;
+  /// Those that have been read: each a `plan`, or nothing while it is being read.
+  std::map<const config::node*, std::any> resources;
+  /// That of the component being read, if any.
+  provenance* reading = nullptr;
 };
 
 }  // namespace eddy::plugin

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,8 @@ struct pipeline_context {
   std::filesystem::path data_dir;
   const policy* rules = &policy::defaults();
   std::shared_ptr<metrics::registry> meters = std::make_shared<metrics::registry>();
+  /// The labels of the processors whose output is kept in each exchange's `notes`.
+  std::set<std::string> kept_outputs;
   /// Ends the pipeline as a failure, when nothing more can be delivered. Safe from any thread.
   std::function<void(const std::string& reason)> abort;
 };

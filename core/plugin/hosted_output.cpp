@@ -1,6 +1,7 @@
 #include "core/plugin/hosted_output.hpp"
 
 #include <algorithm>
+#include <deque>
 
 namespace eddy::plugin {
 namespace {
@@ -12,6 +13,8 @@ constexpr metrics::family output_latency{
     "eddy_output_duration_seconds", kind::histogram,
     "Time until an output acknowledged a delivery, or failed."};
 
+constexpr std::size_t most_batches_at_once = 100'000;
+
 }  // namespace
 
 hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
@@ -21,7 +24,8 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
       set_aside_{std::move(set_aside)},
       plugin_{plan.instantiate()},
       traits_{plugin_->traits()},
-      is_destination_{plugin_->children().empty()},
+      is_destination_{is_destination(*plugin_)},
+      batches_at_once_{std::min(narrowest_window({&plan}), most_batches_at_once)},
       sent_{host_.meter(output_sent)},
       errors_{host_.meter(output_errors)},
       latency_{host_.meter(output_latency)} {
@@ -29,10 +33,41 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
 }
 
 future<outcome> hosted_output::write(delivery job) {
+  if (!job.later_batches.empty()) return write_batches(std::move(job));
   if (job.origin->from != sender::input) return attempt(std::move(job));
   const bool mixed = is_destination_ && job.persistent && blocking_flag(job.messages) != nullptr &&
                      !std::ranges::all_of(job.messages, is_blocked);
   return mixed ? write_unblocked(std::move(job)) : enqueue(std::move(job));
+}
+
+future<outcome> hosted_output::write_batches(delivery job) {
+  // An input's batches keep their order in its lane, where nothing else must come between them.
+  const bool queues = job.origin->from == sender::input;
+  auto batches = job.take_batches();
+  std::deque<future<outcome>> under_way;
+  outcome all;
+  for (auto next = batches.begin(); next != batches.end() || !under_way.empty();) {
+    if (next != batches.end() && (queues || under_way.size() < batches_at_once_)) {
+      under_way.push_back(write({job.origin, std::move(*next++), std::nullopt, job.persistent}));
+      continue;
+    }
+    auto ended = co_await under_way.front();
+    under_way.pop_front();
+    if (ended.answer && (next != batches.end() || !under_way.empty())) {
+      // An answer that streams would hold its connection while the others wait for one.
+      auto ready = co_await prepare(ended.answer->messages, body_use::whole, host_.loop);
+      if (!ready) ended = outcome::failed({fault::delivery, ready.error().summary});
+    }
+    if (all.failure || ended.failure) {
+      if (ended.failure) merge(all, std::move(ended));
+      // A refusal counts as delivered only for its own batch, so the rest are not tried.
+      next = batches.end();
+    } else {
+      extend(all.answer, std::move(ended.answer));
+    }
+  }
+  if (!all.failure && !all.answer) all.answer = std::move(job.answer);
+  co_return all;
 }
 
 /// One flagged message does not take the rest of its batch to the dead letters.
@@ -49,8 +84,9 @@ future<outcome> hosted_output::write_unblocked(delivery job) {
 future<outcome> hosted_output::enqueue(delivery job) {
   const promise<outcome> done;
   const bool is_heavy = heavy(job.messages);
-  queue_.emplace(arrivals_++, queued{std::move(job), done, is_heavy});
-  advance();
+  const auto number = job.origin->lane;
+  lanes_[number].queue.emplace(arrivals_++, queued{std::move(job), done, is_heavy});
+  advance(number);
   return done.get_future();
 }
 
@@ -100,37 +136,46 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
   }
 }
 
-bool hosted_output::may_start(const queued& next) const {
-  if (backing_off_) return false;
+bool hosted_output::may_start(const lane& in) const {
+  if (in.backing_off || in.queue.empty()) return false;
   // Work on a heavy message leaves the shard, where a light one would overtake it.
-  const bool alone = is_destination_ && (next.heavy || heavy_under_way_);
-  return under_way_ < (alone ? 1 : traits_.ordered_window);
+  const bool alone = is_destination_ && (in.queue.begin()->second.heavy || in.heavy_under_way);
+  return in.under_way < (alone ? 1 : traits_.ordered_window);
 }
 
-void hosted_output::advance() {
-  if (std::exchange(advancing_, true)) return;
-  while (!queue_.empty() && may_start(queue_.begin()->second)) {
-    auto next = queue_.extract(queue_.begin());
-    run_queued(next.key(), std::move(next.mapped()));
+void hosted_output::advance(std::uint64_t number) {
+  auto& in = lanes_[number];
+  if (std::exchange(in.advancing, true)) return;
+  while (may_start(in)) {
+    auto next = in.queue.extract(in.queue.begin());
+    run_queued(in, next.key(), std::move(next.mapped()));
   }
-  advancing_ = false;
+  in.advancing = false;
+  if (in.queue.empty() && in.under_way == 0 && !in.backing_off) lanes_.erase(number);
 }
 
-detached hosted_output::run_queued(std::uint64_t place, queued item) {
-  ++under_way_;
-  heavy_under_way_ = item.heavy;
-  auto attempted = attempt(item.job);
-  auto ended = co_await attempted;
-  --under_way_;
-  const bool ours = ended.failure && item.job.persistent && !ended.failure->set_aside;
-  if (ours && !ended.failure->permanent() && item.job.origin->replays) {
-    queue_.emplace(place, std::move(item));
-    if (!backing_off_) back_off();
+detached hosted_output::run_queued(lane& in, std::uint64_t place, queued item) {
+  const auto origin = item.job.origin;
+  outcome ended;
+  if (origin->recalled()) {
+    ended.failure = taken_back();
+  } else {
+    ++in.under_way;
+    in.heavy_under_way = item.heavy;
+    auto attempted = attempt(item.job);
+    ended = co_await attempted;
+    --in.under_way;
+  }
+  const bool ours = ended.failure && item.job.persistent && !ended.failure->set_aside &&
+                    !(ended.answer && origin->replies);
+  if (ours && !ended.failure->permanent() && origin->replays && !origin->recalled()) {
+    in.queue.emplace(place, std::move(item));
+    if (!in.backing_off) back_off(in, origin);
     co_return;
   }
-  if (!ended.failure) gaps_.reset();
-  advance();
-  if (ours && set_aside_) {
+  if (!ended.failure) in.gaps.reset();
+  advance(origin->lane);
+  if (ours && set_aside_ && !left_to_input(*ended.failure, *origin)) {
     auto keeping = set_aside_(item.job, *ended.failure, host_);
     co_await keeping;
     ended.failure->set_aside = true;
@@ -138,11 +183,17 @@ detached hosted_output::run_queued(std::uint64_t place, queued item) {
   item.done.set(std::move(ended));
 }
 
-detached hosted_output::back_off() {
-  backing_off_ = true;
-  co_await sleep(host_.loop, gaps_.next());
-  backing_off_ = false;
-  advance();
+detached hosted_output::back_off(lane& in, std::shared_ptr<const exchange> waiting) {
+  constexpr duration recall_notice = std::chrono::milliseconds{100};
+  in.backing_off = true;
+  const auto until = from_now(in.gaps.next());
+  do {
+    const auto rest = until - clock::now();
+    const auto nap = waiting->recall ? std::min(rest, recall_notice) : rest;
+    co_await sleep(host_.loop, nap);
+  } while (clock::now() < until && !waiting->recalled());
+  in.backing_off = false;
+  advance(waiting->lane);
 }
 
 }  // namespace eddy::plugin

@@ -10,6 +10,7 @@
 #include "core/future.hpp"
 #include "core/http_response.hpp"
 #include "core/path_pattern.hpp"
+#include "core/plugin/component.hpp"
 #include "core/plugin/host.hpp"
 #include "core/plugin/plan.hpp"
 
@@ -19,18 +20,17 @@ inline constexpr metrics::family input_received{"input_received", metrics::kind:
                                                 "Messages that entered the pipeline."};
 
 /// A `source`, an `http_route`, or a group of other inputs.
-class input {
+class input : public component {
  public:
   using kind = input;
   static constexpr std::string_view kind_name = "input";
-
-  virtual ~input() = default;
+  static constexpr std::string_view resources_key = "input_resources";
 
   /// A plan that appears twice runs twice.
   virtual std::vector<const input_plan*> children() const { return {}; }
 };
 
-/// An input that eddy reads at its own pace. It runs once, and its order is kept.
+/// An input that eddy reads at its own pace. It runs once, and the order of each lane is kept.
 class source : public input {
  public:
   bool replays_failures = true;
@@ -39,11 +39,27 @@ class source : public input {
 
   virtual void open(const host& /*here*/) {}
 
-  /// The next messages, at least one, made with `keys` as their metadata, or nothing at the end.
-  virtual future<std::optional<batch>> read(metadata keys, const host& here) = 0;
+  /// How many reads may be unacknowledged at once.
+  virtual std::size_t window() const { return 1024; }
+
+  /// The next messages, at least one, made with `metadata{origin}`, or nothing at the end.
+  /// Until it returns, it may set those fields of `origin` that are for an input.
+  virtual future<std::optional<batch>> read(std::shared_ptr<exchange> origin, const host& here) = 0;
+
+  /// Hears how a read ended. A failure that is not `set_aside` among the dead letters is left to
+  /// this source: a permanent one if it `keeps_failures`, and a temporary one once it is recalled.
+  virtual future<void> acknowledge(delivery /*job*/, outcome /*ended*/, const host& /*here*/) {
+    co_return;
+  }
 
   /// Asks for the end to come soon. What was already taken from outside is still handed over.
   virtual void stop() = 0;
+
+  /// For a `backlog`: nothing more will be stored, so it ends once it is empty.
+  virtual void end_when_empty() {}
+
+  /// Called after the last `acknowledge`.
+  virtual future<void> close(const host& /*here*/) { co_return; }
 };
 
 /// Where and how to accept connections.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/plugin/processor.hpp"
+#include "core/plugin/relay.hpp"
 
 namespace eddy::plugin {
 
@@ -14,10 +15,10 @@ std::vector<const output_plan*> addresses_of(const std::vector<output_plan>& pla
 }
 
 std::optional<error> refusal(const output_plan& plan, const batch* messages) {
-  if (!plan.processors.empty()) messages = nullptr;
+  if (!plan.processors.empty() || plan.prototype->batcher() != nullptr) messages = nullptr;
   if (messages != nullptr) {
     const auto* flagged = blocking_flag(*messages);
-    if (flagged != nullptr && plan.prototype->children().empty()) return refusal_of(*flagged);
+    if (flagged != nullptr && is_destination(*plan.prototype)) return refusal_of(*flagged);
   }
   return plan.prototype->refusal(messages);
 }
@@ -33,7 +34,25 @@ std::optional<error> refusal_by_all(const std::vector<const output_plan*>& plans
   return first;
 }
 
+std::size_t narrowest_window(const std::vector<const output_plan*>& plans) {
+  auto narrowest = output_traits{}.ordered_window;
+  for (const auto* plan : plans) {
+    const auto& one = *plan->prototype;
+    // These take a delivery whatever becomes of the one before.
+    if (plan->id.type == "mirror" || one.traits().stores || one.batcher() != nullptr) continue;
+    narrowest =
+        std::min({narrowest, one.traits().ordered_window, narrowest_window(one.children())});
+  }
+  return narrowest;
+}
+
+bool is_destination(const output& one) {
+  return one.traits().stores ||
+         (one.children().empty() && dynamic_cast<const relay*>(&one) == nullptr);
+}
+
 bool responds(const output_plan& plan) {
+  if (plan.prototype->traits().stores) return any_responds(plan.processors);
   return plan.prototype->traits().responds || any_responds(plan.processors) ||
          std::ranges::any_of(plan.prototype->children(),
                              [](const auto* child) { return responds(*child); });

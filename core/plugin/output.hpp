@@ -9,6 +9,7 @@
 #include "core/delivery.hpp"
 #include "core/future.hpp"
 #include "core/plugin/body_use.hpp"
+#include "core/plugin/component.hpp"
 #include "core/plugin/host.hpp"
 #include "core/plugin/plan.hpp"
 
@@ -36,15 +37,16 @@ struct output_traits {
   bool responds = false;
   /// How many deliveries of an ordered input it may have at once, without reordering them.
   std::size_t ordered_window = std::numeric_limits<std::size_t>::max();
+  /// Whether it acknowledges once it has stored a message, and its `backlog` feeds its child.
+  bool stores = false;
 };
 
 /// `traits`, `children` and `refusal` are asked of the prototype, from any thread.
-class output {
+class output : public component {
  public:
   using kind = output;
   static constexpr std::string_view kind_name = "output";
-
-  virtual ~output() = default;
+  static constexpr std::string_view resources_key = "output_resources";
 
   virtual output_traits traits() const { return {}; }
 
@@ -71,6 +73,14 @@ std::optional<error> refusal(const output_plan& plan, const batch* messages);
 /// The first plan's refusal, if all of them refuse.
 std::optional<error> refusal_by_all(const std::vector<const output_plan*>& plans,
                                     const batch* messages);
+
+/// Whether messages leave the pipeline here, or reach the disk. Such an output refuses flagged
+/// ones.
+bool is_destination(const output& one);
+
+/// The smallest `ordered_window` in or below these outputs. A parent that handles their failures
+/// takes it over, or a later message could overtake one that failed.
+std::size_t narrowest_window(const std::vector<const output_plan*>& plans);
 
 /// Whether the plan, its processors or its children may set the caller's response.
 bool responds(const output_plan& plan);

@@ -4,11 +4,14 @@
 
 #include <fmt/core.h>
 
+#include "core/plugin/cache.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/rate_limit.hpp"
+#include "core/plugin/relay.hpp"
+#include "core/plugin/resources.hpp"
 
 namespace eddy::config {
 namespace {
@@ -41,6 +44,7 @@ class plan_reader {
     out_.id.path = ctx_.path();
     bool fine = true;
     std::vector<const node*> strangers;
+    const node* reference = nullptr;
     for (const auto& entry : source.children) {
       if (entry.key == "label") {
         fine &= read_label(entry, out_.id.label, ctx_);
@@ -48,10 +52,14 @@ class plan_reader {
         fine &= read_entry(entry, out_.processors, ctx_);
       } else if (const auto* plugin = find(entry.key)) {
         fine &= read_component(entry, *plugin);
+      } else if (entry.key == "resource" && can_refer &&
+                 source.children.size() == known_keys(source)) {
+        reference = &entry;
       } else {
         strangers.push_back(&entry);
       }
     }
+    if (reference != nullptr) return refer(*reference) && fine;
     for (const auto* entry : strangers) report_stranger(*entry);
     if (out_.id.type.empty() && strangers.empty()) {
       ctx_.error(source, fmt::format("names no {}; {}", Kind::kind_name, example()));
@@ -64,6 +72,27 @@ class plan_reader {
   static constexpr bool takes_processors =
       std::is_same_v<Kind, plugin::input> || std::is_same_v<Kind, plugin::output>;
 
+  static constexpr bool can_refer = takes_processors || std::is_same_v<Kind, plugin::processor>;
+
+  /// How many entries a reference to a resource may have, given those of `source`.
+  static std::size_t known_keys(const node& source) {
+    return 1 + (source.find("label") != nullptr ? 1 : 0) +
+           (takes_processors && source.find("processors") != nullptr ? 1 : 0);
+  }
+
+  bool refer(const node& entry) {
+    if constexpr (can_refer) {
+      const auto* resource = plugin::find_resource<Kind>(entry, ctx_.child(entry.key));
+      if (resource == nullptr) return false;
+      auto own = std::exchange(out_, *resource);
+      if (!own.id.label.empty()) out_.id.label = own.id.label;
+      auto& steps = out_.processors;
+      steps.insert(std::is_same_v<Kind, plugin::input> ? steps.end() : steps.begin(),
+                   own.processors.begin(), own.processors.end());
+    }
+    return can_refer;
+  }
+
   const plugin::registration<Kind>* find(std::string_view name) const {
     const auto found =
         std::ranges::find_if(known_, [&](const auto& one) { return one.declared->name == name; });
@@ -74,6 +103,7 @@ class plan_reader {
     std::vector<std::string_view> all;
     all.reserve(known_.size());
     for (const auto& one : known_) all.emplace_back(one.declared->name);
+    if (can_refer) all.emplace_back("resource");
     return all;
   }
 
@@ -91,13 +121,20 @@ class plan_reader {
     }
     out_.id.type = entry.key;
     out_.copy = plugin.copy;
-    ctx_.components->places[out_.id.path] = entry.key_where;
+    const auto source = std::make_shared<plugin::provenance>(entry);
+    out_.source = source;
     auto inside = ctx_.child(entry.key);
+    auto* outer = std::exchange(ctx_.components->reading, source.get());
     out_.prototype = plugin.read(entry, inside);
+    ctx_.components->reading = outer;
     return out_.prototype != nullptr;
   }
 
   void report_stranger(const node& entry) const {
+    if (entry.key == "resource" && can_refer) {
+      ctx_.error_at_key(entry, "a reference to a resource has no other fields; set them there");
+      return;
+    }
     if (out_.id.type.empty()) {
       ctx_.error_at_key(entry, unknown_name(Kind::kind_name, entry.key, names()));
       return;
@@ -127,40 +164,14 @@ value_type codec<plugin::plan<Kind>>::type() {
 
 template <class Kind>
 bool codec<plugin::plan<Kind>>::read(const node& source, plugin::plan<Kind>& out, context& ctx) {
-  const bool fine = plan_reader<Kind>{out, ctx}.read(source);
-  if constexpr (std::is_same_v<Kind, plugin::rate_limit>) {
-    if (out.id.label.empty()) {
-      if (fine) ctx.error(source, "a resource needs a label, by which components refer to it");
-      return false;
-    }
-    ctx.components->rate_limits[out.id.label] = out.prototype;
-  }
-  return fine;
+  return plan_reader<Kind>{out, ctx}.read(source);
 }
 
 template struct codec<plugin::input_plan>;
+template struct codec<plugin::buffer_plan>;
 template struct codec<plugin::processor_plan>;
 template struct codec<plugin::output_plan>;
-template struct codec<plugin::rate_limit_plan>;
-
-value_type codec<plugin::rate_limit_ref>::type() { return codec<std::string>::type(); }
-
-bool codec<plugin::rate_limit_ref>::read(const node& source, plugin::rate_limit_ref& out,
-                                         context& ctx) {
-  std::string label;
-  if (!config::read(source, label, ctx)) return false;
-  if (label.empty()) return true;
-  const auto& known = ctx.components->rate_limits;
-  if (const auto found = known.find(label); found != known.end()) {
-    out = found->second;
-    return out != nullptr;
-  }
-  std::vector<std::string_view> labels;
-  labels.reserve(known.size());
-  for (const auto& entry : known) labels.emplace_back(entry.first);
-  ctx.error(source, labels.empty() ? "no such rate limit; declare it under rate_limit_resources"
-                                   : unknown_name("rate limit", label, labels));
-  return false;
-}
+template struct codec<plugin::plan<plugin::rate_limit>>;
+template struct codec<plugin::plan<plugin::cache>>;
 
 }  // namespace eddy::config

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "core/config/codec.hpp"
@@ -9,40 +11,81 @@
 namespace eddy::plugin {
 
 class input;
+class buffer;
 class processor;
 class output;
 class rate_limit;
+class cache;
+
+/// How a component was written, for checks that span several.
+struct provenance {
+  /// Its name and fields.
+  config::node written;
+  /// The metadata keys, headers and query keys that its own mappings name.
+  std::vector<std::string> keys_read;
+  std::vector<std::string> keys_set;
+};
 
 /// A component as the config describes it.
 ///
 /// A plugin's struct is both its config and its running form. Each actor hosts its own copy of the
 /// prototype, so plain members belong to one shard, and what is behind a `shared_ptr` made with the
-/// prototype exists once.
+/// prototype exists once. All references to one resource share its prototype.
 template <class Kind>
 struct plan {
   identity id;
   std::shared_ptr<const Kind> prototype;
-  std::unique_ptr<Kind> (*copy)(const Kind&) = nullptr;
+  std::function<std::unique_ptr<Kind>(const Kind&)> copy;
   /// They run after an input, and before an output.
   std::vector<plan<processor>> processors;
+  std::shared_ptr<const provenance> source;
 
   std::unique_ptr<Kind> instantiate() const { return copy(*prototype); }
 };
 
 using input_plan = plan<input>;
+using buffer_plan = plan<buffer>;
 using processor_plan = plan<processor>;
 using output_plan = plan<output>;
-using rate_limit_plan = plan<rate_limit>;
+
+/// The plan of a plugin that another one makes, and no config names.
+template <class Kind, class Plugin>
+plan<Kind> plan_for(identity id, Plugin prototype) {
+  return {
+      std::move(id), std::make_shared<const Plugin>(std::move(prototype)),
+      [](const Kind& from) { return std::make_unique<Plugin>(static_cast<const Plugin&>(from)); }};
+}
+
+/// A top-level list such as `cache_resources`.
+template <class Kind>
+struct resource_list {
+  std::vector<plan<Kind>> plans;
+};
 
 }  // namespace eddy::plugin
 
 namespace eddy::config {
 
-/// A map with one component's name as a key, beside `label` and `processors`.
+/// A map with one component's name as a key, beside `label` and `processors`. With `resource` for
+/// a name, it is the component that has that label.
 template <class Kind>
 struct codec<plugin::plan<Kind>> {
   static value_type type();
   static bool read(const node& source, plugin::plan<Kind>& out, context& ctx);
+};
+
+template <class Kind>
+struct codec<plugin::resource_list<Kind>> {
+  static value_type type();
+  static bool read(const node& source, plugin::resource_list<Kind>& out, context& ctx);
+};
+
+/// A field that names a cache or a rate limit. It is null when it names none.
+template <class Kind>
+  requires std::same_as<Kind, plugin::cache> || std::same_as<Kind, plugin::rate_limit>
+struct codec<std::shared_ptr<const Kind>> {
+  static value_type type();
+  static bool read(const node& source, std::shared_ptr<const Kind>& out, context& ctx);
 };
 
 }  // namespace eddy::config

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/run_state.hpp"
+
 namespace eddy::plugin {
 namespace {
 
@@ -14,11 +16,44 @@ constexpr metrics::family processor_errors{"processor_error", kind::counter,
 constexpr metrics::family processor_latency{"eddy_processor_duration_seconds", kind::histogram,
                                             "Time that a processor took for a batch."};
 
-std::int64_t count_flagged(const batch& messages) {
-  return std::ranges::count_if(messages, [](const message& one) { return one.flag != nullptr; });
+struct head_count {
+  std::int64_t all = 0;
+  std::int64_t flagged = 0;
+
+  explicit head_count(const delivery& job) {
+    add(job.messages);
+    for (const auto& later : job.later_batches) add(later);
+  }
+
+  void add(const batch& messages) {
+    all += std::ssize(messages);
+    for (const auto& one : messages) flagged += one.flag ? 1 : 0;
+  }
+};
+
+bool any_contains(const processor_list& steps, const processor* inner) {
+  return std::ranges::any_of(steps.plans,
+                             [&](const auto& plan) { return contains(*plan.prototype, inner); });
 }
 
 }  // namespace
+
+bool processor::responds() const {
+  return std::ranges::any_of(nested(), [](nesting in) { return any_responds(in.steps->plans); });
+}
+
+future<result<void>> processor::resume(delivery& job, const host& /*here*/) {
+  for (const auto& in : nested()) {
+    if (any_contains(*in.steps, job.resume_after)) return in.steps->process(job);
+  }
+  throw std::logic_error{"a message was resumed in a processor that it never left"};
+}
+
+bool contains(const processor& outer, const processor* inner) {
+  return &outer == inner || std::ranges::any_of(outer.nested(), [&](nesting in) {
+    return any_contains(*in.steps, inner);
+  });
+}
 
 void flag(message& failed, error cause, const host& here) {
   const auto severity = cause.kind == fault::invalid ? log::level::warn : log::level::error;
@@ -30,8 +65,10 @@ void flag(message& failed, error cause, const host& here) {
 hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
                                    const pipeline_context& pipeline)
     : host_{loop, pipeline, plan.id},
+      prototype_{plan.prototype.get()},
       plugin_{plan.instantiate()},
       needs_{plugin_->needs()},
+      keeps_output_{pipeline.kept_outputs.contains(plan.id.label)},
       received_{host_.meter(processor_received)},
       sent_{host_.meter(processor_sent)},
       errors_{host_.meter(processor_errors)},
@@ -40,25 +77,54 @@ hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
 }
 
 future<result<void>> hosted_processor::process(delivery& job) {
+  if (job.resume_after != nullptr) return resume(job);
+  return job.later_batches.empty() ? process_batch(job) : process_batches(job);
+}
+
+future<result<void>> hosted_processor::resume(delivery& job) {
+  if (job.resume_after == prototype_) job.resume_after = nullptr;
+  if (job.resume_after == nullptr || !contains(job.resume_after)) co_return result<void>{};
+  co_return co_await plugin_->resume(job, host_);
+}
+
+future<result<void>> hosted_processor::process_batches(delivery& job) {
+  std::optional<response> answer;
+  for (auto& one : job.take_batches()) {
+    delivery part{job.origin, std::move(one)};
+    auto processed = co_await process_batch(part);
+    if (!processed) co_return processed;
+    for (auto& made : part.take_batches()) job.add_batch(std::move(made));
+    extend(answer, std::move(part.answer));
+  }
+  if (answer) job.answer = std::move(answer);
+  co_return result<void>{};
+}
+
+future<result<void>> hosted_processor::process_batch(delivery& job) {
   try {
     if (!prepared(job.messages, needs_)) {
       auto ready = co_await prepare(job.messages, needs_, host_.loop);
       if (!ready) co_return ready;
     }
     const auto start = clock::now();
-    const auto flagged_before = count_flagged(job.messages);
-    received_.add(std::ssize(job.messages));
+    const head_count before{job};
+    received_.add(before.all);
     auto processed = co_await plugin_->process(job, host_);
-    sent_.add(std::ssize(job.messages));
-    errors_.add(std::max<std::int64_t>(0, count_flagged(job.messages) - flagged_before));
+    const head_count after{job};
+    sent_.add(after.all);
+    errors_.add(std::max<std::int64_t>(0, after.flagged - before.flagged));
     latency_.observe(clock::now() - start);
+    if (keeps_output_ && processed) {
+      processed = co_await prepare(job.messages, body_use::whole, host_.loop);
+      auto& notes = job.origin->notes();
+      notes.keep_output(host_.self.label, job.messages);
+      for (const auto& later : job.later_batches) notes.keep_output(host_.self.label, later);
+    }
     co_return processed;
   } catch (const std::exception& thrown) {
     co_return fail(fault::processing, host_.self.name() + ": " + thrown.what());
   }
 }
-
-bool processor_list::responds() const { return any_responds(plans); }
 
 void processor_list::open(const host& parent) {
   for (const auto& plan : plans) {

@@ -8,32 +8,61 @@
 #include "core/delivery.hpp"
 #include "core/future.hpp"
 #include "core/plugin/body_use.hpp"
+#include "core/plugin/component.hpp"
 #include "core/plugin/host.hpp"
 #include "core/plugin/plan.hpp"
 
 namespace eddy::plugin {
 
-class processor {
+struct processor_list;
+
+struct processor_traits {
+  /// Whether it may turn one message into several, or one batch into several.
+  bool splits = false;
+  /// Whether it publishes a file that a response can return.
+  bool publishes = false;
+  /// Whether a message can leave from inside it, and go on later with `resume`.
+  bool resumes = false;
+};
+
+/// One of the lists of processors inside another.
+struct nesting {
+  const processor_list* steps;
+  /// Whether a message goes on from this list into the next one.
+  bool falls_through = false;
+};
+
+class processor : public component {
  public:
   using kind = processor;
   static constexpr std::string_view kind_name = "processor";
-
-  virtual ~processor() = default;
+  static constexpr std::string_view resources_key = "processor_resources";
 
   virtual body_use needs() const { return body_use::parts; }
 
+  virtual processor_traits traits() const { return {}; }
+
+  virtual std::vector<nesting> nested() const { return {}; }
+
   /// Whether it may set the caller's response.
-  virtual bool responds() const { return false; }
+  virtual bool responds() const;
 
   /// Called on the shard that this copy will run on. It is destroyed there too.
   virtual void open(const host& /*here*/) {}
 
-  /// Changes `job` in place, and may wait while others are processed.
+  /// Changes `job` in place, and may wait while others are processed. It gets one batch, and may
+  /// leave several: see `delivery::add_batch`.
   ///
   /// A message that cannot be processed is flagged and travels on. An error in the result is for
   /// when the delivery itself cannot go on.
   virtual future<result<void>> process(delivery& job, const host& here) = 0;
+
+  /// Goes on after `job.resume_after`, which is nested in this one.
+  virtual future<result<void>> resume(delivery& job, const host& here);
 };
+
+/// Whether `inner` is `outer`, or is nested in it.
+bool contains(const processor& outer, const processor* inner);
 
 /// Marks `failed` so that outputs refuse it until it is caught, and logs why.
 void flag(message& failed, error cause, const host& here);
@@ -43,12 +72,21 @@ class hosted_processor {
  public:
   hosted_processor(const processor_plan& plan, scheduler& loop, const pipeline_context& pipeline);
 
+  /// Takes any number of batches.
   future<result<void>> process(delivery& job);
 
+  bool contains(const processor* inner) const { return plugin::contains(*prototype_, inner); }
+
  private:
+  future<result<void>> process_batch(delivery& job);
+  future<result<void>> process_batches(delivery& job);
+  future<result<void>> resume(delivery& job);
+
   host host_;
+  const processor* prototype_;
   std::unique_ptr<processor> plugin_;
   body_use needs_;
+  bool keeps_output_;
   metrics::meter received_;
   metrics::meter sent_;
   metrics::meter errors_;
@@ -60,8 +98,8 @@ struct processor_list {
   std::vector<processor_plan> plans;
   std::vector<std::shared_ptr<hosted_processor>> running;
 
-  bool responds() const;
   void open(const host& parent);
+  /// It may leave several batches: see `delivery::flatten`.
   future<result<void>> process(delivery& job) const;
 };
 

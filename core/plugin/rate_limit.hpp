@@ -13,6 +13,7 @@ class rate_limit {
  public:
   using kind = rate_limit;
   static constexpr std::string_view kind_name = "rate limit";
+  static constexpr std::string_view resources_key = "rate_limit_resources";
 
   virtual ~rate_limit() = default;
 
@@ -24,9 +25,3 @@ class rate_limit {
 using rate_limit_ref = std::shared_ptr<const rate_limit>;
 
 }  // namespace eddy::plugin
-
-template <>
-struct eddy::config::codec<eddy::plugin::rate_limit_ref> {
-  static value_type type();
-  static bool read(const node& source, plugin::rate_limit_ref& out, context& ctx);
-};

@@ -1,5 +1,6 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/input.hpp"
+#include "plugins/support/batching.hpp"
 
 namespace eddy::inputs {
 namespace {
@@ -7,6 +8,7 @@ namespace {
 struct broker final : plugin::input {
   std::vector<plugin::input_plan> inputs;
   std::size_t copies = 1;
+  support::batching batching;
 
   static void describe(plugin::spec<broker>& spec) {
     spec.name("broker").summary(
@@ -16,8 +18,10 @@ struct broker final : plugin::input {
     spec.field("copies", &broker::copies, "How many of each to run. An HTTP route is served once.")
         .min(1)
         .max(1024);
-    spec.unsupported({"batching"});
+    spec.field("batching", &broker::batching, support::batching::doc);
   }
+
+  const plugin::output_plan* batcher() const override { return batching.plan(); }
 
   std::vector<const plugin::input_plan*> children() const override {
     std::vector<const plugin::input_plan*> all;

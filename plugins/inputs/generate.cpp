@@ -39,7 +39,8 @@ struct generate final : plugin::source {
     alarm_ = std::make_shared<net::timer>(here.loop, [this] { wake(); });
   }
 
-  future<std::optional<batch>> read(metadata keys, const plugin::host& here) override {
+  future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
+                                    const plugin::host& here) override {
     batch made;
     for (bool first_try = true; made.empty(); first_try = false) {
       if (count != 0 && attempts_ == count) co_return std::nullopt;
@@ -51,7 +52,7 @@ struct generate final : plugin::source {
       if (stopped_) co_return std::nullopt;
       // The beat does not drift, but ticks that were missed are not made up for.
       due_ = clock::now() - due_ < gap_ && attempts_ != 0 ? later(due_, gap_) : from_now(gap_);
-      made = make_batch(keys, here);
+      made = make_batch(metadata{origin}, here);
     }
     co_return made;
   }

@@ -35,15 +35,16 @@ struct stdin_input final : plugin::source, support::scanner_fields {
 
   void open(const plugin::host& /*here*/) override { reader_ = std::make_shared<reader>(); }
 
-  future<std::optional<batch>> read(metadata keys, const plugin::host& here) override {
+  future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
+                                    const plugin::host& here) override {
     if (next_ == records_.size()) {
       next_ = 0;
-      const auto how = framing(keys.rules().limits);
+      const auto how = framing(origin->rules->limits);
       records_ = co_await elsewhere{here.loop, &reader_->thread, [&] { return take_records(how); }};
       if (records_.empty()) co_return std::nullopt;
     }
     batch one;
-    one.emplace_back(std::move(records_[next_++]), std::move(keys));
+    one.emplace_back(std::move(records_[next_++]), metadata{origin});
     co_return one;
   }
 

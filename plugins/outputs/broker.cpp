@@ -4,6 +4,7 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
+#include "plugins/support/batching.hpp"
 #include "plugins/support/fan_out.hpp"
 
 namespace eddy::outputs {
@@ -22,6 +23,7 @@ struct broker final : plugin::output {
   pattern how = pattern::fan_out;
   std::vector<plugin::output_plan> outputs;
   std::size_t copies = 1;
+  support::batching batching;
 
   static void describe(plugin::spec<broker>& spec) {
     spec.name("broker").summary(
@@ -42,7 +44,7 @@ struct broker final : plugin::output {
     spec.field("copies", &broker::copies, "How many times the list of branches is repeated.")
         .min(1)
         .max(1024);
-    spec.unsupported({"batching"});
+    spec.field("batching", &broker::batching, support::batching::doc);
   }
 
   bool picks_one() const { return how == pattern::round_robin || how == pattern::greedy; }
@@ -60,6 +62,8 @@ struct broker final : plugin::output {
     const bool streams = picks_one() || support::can_stream(branches(), in_turn() ? 0 : mirrors());
     return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole};
   }
+
+  const plugin::output_plan* batcher() const override { return batching.plan(); }
 
   std::vector<const plugin::output_plan*> children() const override {
     return plugin::addresses_of(outputs);
@@ -129,7 +133,7 @@ struct broker final : plugin::output {
       }
       if (ended.failure && !ended.answer) break;
       auto sending = here.children.send(index, job);
-      support::merge(ended, co_await sending);
+      merge(ended, co_await sending);
     }
     co_return ended;
   }

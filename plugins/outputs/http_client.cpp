@@ -1,12 +1,14 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
 #include "plugins/http/client.hpp"
+#include "plugins/support/batching.hpp"
 
 namespace eddy::outputs {
 namespace {
 
 struct http_client final : plugin::output, http::client {
   bool propagate_response = false;
+  support::batching batching;
 
   static void describe(plugin::spec<http_client>& spec) {
     spec.name("http_client")
@@ -16,7 +18,8 @@ struct http_client final : plugin::output, http::client {
     spec.include<http::client_settings>();
     spec.field("propagate_response", &http_client::propagate_response,
                "Gives the caller the service's status, headers and body, whatever the status.");
-    spec.unsupported({"batching", "multipart"});
+    spec.field("batching", &http_client::batching, support::batching::doc);
+    spec.unsupported({"multipart"});
   }
 
   plugin::output_traits traits() const override {
@@ -25,12 +28,14 @@ struct http_client final : plugin::output, http::client {
             .ordered_window = max_in_flight.value_or(1)};
   }
 
+  const plugin::output_plan* batcher() const override { return batching.plan(); }
+
   std::optional<error> refusal(const batch* /*messages*/) const override { return known_refusal(); }
 
   void open(const plugin::output_host& here) override { connect(here); }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    const bool relays = propagate_response && job.origin->caller_waits();
+    const bool relays = propagate_response && job.origin->takes_answer();
     const auto calls = joins(job.messages) ? 1 : job.messages.size();
     // Several answers are joined into one body, so each must be read whole.
     const auto use = !relays     ? http::answer_use::ignored

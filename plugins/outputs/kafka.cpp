@@ -11,6 +11,7 @@
 #include "plugins/kafka/connection_fields.hpp"
 #include "plugins/kafka/producer.hpp"
 #include "plugins/kafka/record_headers.hpp"
+#include "plugins/support/batching.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -60,6 +61,7 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
   std::optional<duration> timeout;
   std::uint32_t max_retries = 0;
   retry_gaps backoff;
+  support::batching batching;
 
   static void describe(plugin::spec<kafka_output>& spec) {
     using self = kafka_output;
@@ -94,7 +96,8 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
     spec.field("max_retries", &self::max_retries, "Attempts after the first. 0 is no limit.")
         .max(1'000'000);
     spec.field("backoff", &self::backoff, "The producer's own retries.");
-    spec.unsupported({"batching", "custom_topic_creation", "inject_tracing_map"});
+    spec.field("batching", &kafka_output::batching, support::batching::doc);
+    spec.unsupported({"custom_topic_creation", "inject_tracing_map"});
 
     spec.require("topic",
                  "a topic's name is up to 249 letters, digits, dots, dashes and underscores",
@@ -105,6 +108,8 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
     spec.warn("ack_replicas", "has no effect: eddy always waits for all in-sync replicas",
               [](const self& k) { return k.ack_replicas; });
   }
+
+  const plugin::output_plan* batcher() const override { return batching.plan(); }
 
   plugin::output_traits traits() const override { return {.once = true}; }
 

@@ -26,7 +26,7 @@ struct retry final : plugin::output, support::retry_rules {
 
   plugin::output_traits traits() const override {
     return {.needs = plugin::body_use::whole,
-            .ordered_window = support::narrowest_window(children())};
+            .ordered_window = plugin::narrowest_window(children())};
   }
 
   std::vector<const plugin::output_plan*> children() const override { return {&child}; }

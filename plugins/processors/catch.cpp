@@ -18,13 +18,19 @@ struct catch_errors final : plugin::processor {
   }
 
   plugin::body_use needs() const override { return plugin::body_use::none; }
-  bool responds() const override { return handlers.responds(); }
+  plugin::processor_traits traits() const override { return {.resumes = true}; }
+  std::vector<plugin::nesting> nested() const override { return {{&handlers}}; }
   void open(const plugin::host& here) override { handlers.open(here); }
 
+  future<result<void>> resume(delivery& job, const plugin::host& here) override {
+    return process(job, here);
+  }
+
   future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
+    const auto* resume_after = std::exchange(job.resume_after, nullptr);
     for (auto& one : std::exchange(job.messages, {})) {
       const auto caught = one.flag;
-      if (!caught) {
+      if (!caught && resume_after == nullptr) {
         job.messages.push_back(std::move(one));
         continue;
       }
@@ -32,9 +38,11 @@ struct catch_errors final : plugin::processor {
       one.flag_routed = true;
       delivery alone{job.origin, {}, std::exchange(job.answer, std::nullopt)};
       alone.messages.push_back(std::move(one));
+      alone.resume_after = resume_after;
       auto handled = co_await handlers.process(alone);
       if (!handled) co_return handled;
       job.answer = std::move(alone.answer);
+      alone.flatten();
       for (auto& made : alone.messages) {
         if (made.flag == caught || !made.meta.rules().refuse_flagged) made.flag.reset();
         job.messages.push_back(std::move(made));

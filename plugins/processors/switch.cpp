@@ -42,8 +42,13 @@ struct switch_processor final : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::body_use::none; }
 
-  bool responds() const override {
-    return std::ranges::any_of(cases, [](const auto& one) { return one.processors.responds(); });
+  plugin::processor_traits traits() const override { return {.resumes = true}; }
+
+  std::vector<plugin::nesting> nested() const override {
+    std::vector<plugin::nesting> all;
+    all.reserve(cases.size());
+    for (const auto& one : cases) all.push_back({&one.processors, one.fallthrough});
+    return all;
   }
 
   void open(const plugin::host& here) override {

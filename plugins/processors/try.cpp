@@ -23,16 +23,23 @@ struct try_in_turn final : plugin::processor {
   }
 
   plugin::body_use needs() const override { return plugin::body_use::none; }
-  bool responds() const override { return steps.responds(); }
+  plugin::processor_traits traits() const override { return {.resumes = true}; }
+  std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
   void open(const plugin::host& here) override { steps.open(here); }
+
+  future<result<void>> resume(delivery& job, const plugin::host& here) override {
+    return process(job, here);
+  }
 
   future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
     for (const auto& step : steps.running) {
       // The parts of one request stay together, or a forwarded one would become several.
       const auto is_sound_part = [](const message& one) { return one.is_part && !one.flag; };
-      if (!job.messages.empty() && std::ranges::all_of(job.messages, is_sound_part)) {
+      if (job.resume_after != nullptr ||
+          (!job.messages.empty() && std::ranges::all_of(job.messages, is_sound_part))) {
         auto processed = co_await step->process(job);
         if (!processed) co_return processed;
+        job.flatten();
         continue;
       }
       for (auto& one : std::exchange(job.messages, {})) {

@@ -7,15 +7,6 @@
 namespace eddy::support {
 namespace {
 
-bool failed_outright(const outcome& one) { return one.failure && !one.answer; }
-
-/// A failure that may pass must not be taken for one that never will, nor one that still needs
-/// setting aside for one that has been.
-int urgency(const error& cause) {
-  if (cause.set_aside) return 0;
-  return cause.permanent() ? 1 : 2;
-}
-
 struct gathering {
   std::vector<outcome> branches;
   std::size_t unanswered = 0;
@@ -26,7 +17,7 @@ struct gathering {
                                future<outcome> pending) {
     auto ended = co_await pending;
     if (all->unanswered == 0) co_return;
-    const bool decisive = all->fail_fast && failed_outright(ended);
+    const bool decisive = all->fail_fast && ended.failed_outright();
     all->branches[index] = std::move(ended);
     all->unanswered = decisive ? 0 : all->unanswered - 1;
     if (all->unanswered == 0) all->settled.set();
@@ -54,18 +45,6 @@ bool tee_streams(std::vector<branch>& branches) {
 }
 
 }  // namespace
-
-void merge(outcome& so_far, outcome branch) {
-  if (failed_outright(so_far)) {
-    if (failed_outright(branch) && urgency(*branch.failure) > urgency(*so_far.failure)) {
-      so_far = std::move(branch);
-    }
-  } else if (so_far.failure && branch.answer) {
-    so_far.answer.reset();  // The upstream's refusal would be hidden, so it was not delivered.
-  } else if (branch.failure || branch.answer) {
-    so_far = std::move(branch);
-  }
-}
 
 future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast) {
   outcome ended;

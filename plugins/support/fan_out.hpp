@@ -8,9 +8,6 @@
 /// Sending to several children, for the outputs that do.
 namespace eddy::support {
 
-/// Adds a branch's outcome to that of the branches before it in the config.
-void merge(outcome& so_far, outcome branch);
-
 /// Merges the outcomes of branches that end in any order. With `fail_fast`, an outright failure
 /// does not wait for the rest.
 future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast = false);

@@ -41,16 +41,6 @@ bool rejects_flagged(const plugin::output_plan& plan) {
          std::ranges::all_of(children, [](const auto* child) { return rejects_flagged(*child); });
 }
 
-std::size_t narrowest_window(std::span<const plugin::output_plan* const> plans) {
-  auto narrowest = plugin::output_traits{}.ordered_window;
-  for (const auto* plan : plans) {
-    if (plan->id.type == "mirror") continue;
-    narrowest = std::min({narrowest, plan->prototype->traits().ordered_window,
-                          narrowest_window(plan->prototype->children())});
-  }
-  return narrowest;
-}
-
 void retry_schedule::describe(config::spec<retry_schedule>& spec) {
   constexpr duration shortest = std::chrono::milliseconds{1};
   spec.field("initial_interval", &retry_schedule::initial_interval,

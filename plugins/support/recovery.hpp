@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "core/config/spec.hpp"
 #include "core/plugin/output.hpp"
@@ -25,10 +24,6 @@ void log_recovery(std::string_view text, const error& cause, const exchange& ori
 
 /// Whether all that goes to this output passes a `reject_errored`.
 bool rejects_flagged(const plugin::output_plan& plan);
-
-/// The smallest `ordered_window` in or below these outputs. A parent that handles their failures
-/// takes it over, or a later message could overtake one that failed.
-std::size_t narrowest_window(std::span<const plugin::output_plan* const> plans);
 
 struct retry_schedule {
   duration initial_interval = std::chrono::milliseconds{500};

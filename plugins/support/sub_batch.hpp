@@ -16,6 +16,7 @@ future<result<void>> process_into(delivery& job, batch some, Processor& step) {
   delivery part{job.origin, std::move(some), std::exchange(job.answer, std::nullopt)};
   auto processed = co_await step.process(part);
   job.answer = std::move(part.answer);
+  part.flatten();
   std::ranges::move(part.messages, std::back_inserter(job.messages));
   co_return processed;
 }

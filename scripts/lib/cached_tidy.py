@@ -1,13 +1,15 @@
 """Runs clang-tidy on the given sources, skipping those that have passed before.
 
-A pass is remembered under a hash of the source, the project headers it includes, its flags, its
-clang-tidy configuration and the tool's version. The checkout's own path is left out of the hash, so
-every clone shares one cache.
+Sources are checked as the build groups them, a folder at a time, because most of clang-tidy's time
+goes into library headers. A pass is remembered under a hash of the group's sources, the project
+headers they include, the flags, the configuration and the tool's version. The checkout's own path is
+left out of the hash, so every clone shares one cache.
 """
 
 import argparse
 import hashlib
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -22,11 +24,16 @@ TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 
 @dataclass(frozen=True)
 class Unit:
-    """One source file, with the compiler and flags that build it."""
+    """What the compiler is given at once, with the compiler and flags that build it."""
 
     source: Path
     directory: Path
-    command: list[str]
+    command: tuple[str, ...]
+
+    def members(self) -> list[Path]:
+        """The source, and those that it includes."""
+        included = re.findall(r'^#include "(.*\.cpp)"', self.source.read_text(), re.MULTILINE)
+        return [path.resolve() for path in (self.source, *map(Path, included))]
 
     def project_files(self) -> list[Path]:
         """The source and the headers it includes, system headers aside."""
@@ -46,8 +53,8 @@ def load_units(build: Path) -> dict[Path, Unit]:
         command = shlex.split(entry["command"])
         output = command.index("-o")
         del command[output : output + 2]
-        source = Path(entry["file"])
-        units[source.resolve()] = Unit(source, Path(entry["directory"]), command)
+        unit = Unit(Path(entry["file"]), Path(entry["directory"]), tuple(command))
+        units |= dict.fromkeys(unit.members(), unit)
     return units
 
 
@@ -95,7 +102,8 @@ def main() -> int:
     tidy = Tidy(options.build, options.cache)
     failures = 0
     with ThreadPoolExecutor(options.jobs) as pool:
-        checks = {pool.submit(tidy.check, units[s.resolve()]): s for s in options.sources}
+        wanted = {units[source.resolve()]: source.parent for source in options.sources}
+        checks = {pool.submit(tidy.check, unit): folder for unit, folder in wanted.items()}
         try:
             for done, check in enumerate(as_completed(checks), 1):
                 print(f"[{done}/{len(checks)}] {checks[check]}", flush=True)

@@ -1,5 +1,6 @@
 """Bodies that nothing reads pass through as they arrive, and are never passed off as whole."""
 
+import contextlib
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 
@@ -230,7 +231,7 @@ def test_an_unframed_response_over_tls_needs_close_notify(eddy, upstream, author
     caller, call = start_download(eddy(GATEWAY, client(url=upstream.url, tls=trust)), upstream, {})
     if notify:
         call.socket.setblocking(False)
-        with pytest.raises(OSError):  # noqa: PT011  # It does not wait for eddy's own.
+        with contextlib.suppress(OSError):  # eddy's own may or may not have arrived yet.
             call.socket.unwrap()
         assert caller.body() == b""
     else:

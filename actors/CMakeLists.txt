@@ -1,0 +1,1 @@
+eddy_layer(actors USES eddy_net ${CAF_CORE})

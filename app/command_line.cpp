@@ -1,0 +1,55 @@
+#include "app/command_line.hpp"
+
+#include <iostream>
+
+#include "app/cores.hpp"
+#include "app/server.hpp"
+
+namespace eddy::app {
+
+command_line::command_line() : options{.shards = usable_cores(), .data_dir = "eddy-data"} {
+  parser_.set_version_flag("--version", "eddy " EDDY_VERSION);
+  parser_.require_subcommand(0, 1);
+  // The flags mean the same before and after a command.
+  parser_.fallthrough();
+  parser_.add_option("-c,--config", options.config_path, "Run this config");
+  parser_
+      .add_option("-s,--set", options.loading.overrides, "Override a field, as in http.address=:80")
+      ->type_name("PATH=VALUE")
+      ->allow_extra_args(false);
+  parser_
+      .add_option("--threads", options.shards, "Shards to run; the default is one for each core")
+      ->envname("EDDY_THREADS")
+      ->check(CLI::Range(1, 1024));
+  parser_.add_option("--data-dir", options.data_dir, "Where to store data; created when needed")
+      ->envname("EDDY_DATA_DIR")
+      ->type_name("DIR")
+      ->default_str("eddy-data");
+}
+
+CLI::App& command_line::add(const std::string& name, const std::string& summary, action run,
+                            CLI::App* parent) {
+  auto* command = (parent != nullptr ? *parent : parser_).add_subcommand(name, summary);
+  actions_.emplace_back(command, std::move(run));
+  return *command;
+}
+
+CLI::App& command_line::add_group(const std::string& name, const std::string& summary) {
+  return *parser_.add_subcommand(name, summary)->require_subcommand(1);
+}
+
+int command_line::dispatch(int argc, char** argv) {
+  try {
+    parser_.parse(argc, argv);
+  } catch (const CLI::ParseError& wrong) {
+    return parser_.exit(wrong) == 0 ? 0 : 1;
+  }
+  for (const auto& [command, act] : actions_) {
+    if (*command) return act();
+  }
+  if (!options.config_path.empty()) return run(options);
+  std::cerr << parser_.help();
+  return 1;
+}
+
+}  // namespace eddy::app

@@ -1,0 +1,17 @@
+#include "app/command_line.hpp"
+#include "app/server.hpp"
+
+namespace eddy::app {
+
+void add_run(command_line& to) {
+  auto& command = to.add("run", "Run a config until its input ends or a signal comes", [&to] {
+    if (to.options.config_path.empty()) {
+      throw std::invalid_argument{"name a config to run, as in: eddy run pipeline.yaml"};
+    }
+    return run(to.options);
+  });
+  command.add_option("config", to.options.config_path, "A YAML or JSON file");
+  command.footer("It also takes -s PATH=VALUE, --threads N and --data-dir DIR; see eddy --help.");
+}
+
+}  // namespace eddy::app

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+
+#include "core/config/load.hpp"
+
+namespace eddy::app {
+
+/// What the flags that all commands share have set.
+struct run_options {
+  std::string config_path;
+  config::load_options loading;
+  std::size_t shards = 1;
+  std::filesystem::path data_dir;
+};
+
+}  // namespace eddy::app

@@ -1,0 +1,2 @@
+eddy_layer(core USES tl::expected fmt::fmt
+           PRIVATE Boost::url OpenSSL::Crypto PkgConfig::re2 yaml-cpp ZLIB::ZLIB)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/plugin/plan.hpp"
+
+namespace eddy::plugin {
+
+/// The components of one pipeline.
+struct blueprint {
+  input_plan input;
+  /// A `relay`.
+  std::optional<output_plan> buffer;
+  std::vector<processor_plan> processors;
+  output_plan output;
+  output_plan dead_letters;
+};
+
+}  // namespace eddy::plugin

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/error.hpp"
+#include "core/plugin/plan.hpp"
+#include "core/time.hpp"
+
+namespace eddy::plugin {
+
+/// A resource that components share by its label. All threads use the prototype.
+///
+/// Without a `ttl`, an item lasts as long as the cache's own settings say.
+class cache {
+ public:
+  using kind = cache;
+  static constexpr std::string_view kind_name = "cache";
+  static constexpr std::string_view resources_key = "cache_resources";
+
+  virtual ~cache() = default;
+
+  /// Called once, off the shards, before the pipeline starts.
+  virtual result<void> open(const identity& /*self*/, const pipeline_context& /*pipeline*/) const {
+    return {};
+  }
+
+  /// Whether a call may wait for the disk, and so must not be made on a shard.
+  virtual bool blocks() const { return false; }
+
+  virtual result<std::optional<std::string>> get(std::string_view key) const = 0;
+  virtual result<void> set(std::string_view key, std::string_view content,
+                           std::optional<duration> ttl) const = 0;
+  /// As `set`, but false and without effect if the key is there.
+  virtual result<bool> add(std::string_view key, std::string_view content,
+                           std::optional<duration> ttl) const = 0;
+  virtual result<void> remove(std::string_view key) const = 0;
+};
+
+/// A field that names a cache.
+using cache_ref = std::shared_ptr<const cache>;
+
+}  // namespace eddy::plugin

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "core/plugin/plan.hpp"
+
+namespace eddy::plugin {
+
+struct flow_node;
+class findings;
+
+/// What inputs, processors and outputs have in common. All of it is asked of the prototype.
+class component {
+ public:
+  virtual ~component() = default;
+
+  /// Checks its place in the pipeline, once the whole config has been read: see `flow.hpp`.
+  virtual void review(const flow_node& /*here*/, findings& /*found*/) const {}
+
+  /// The `relay` that gathers messages after this input or buffer, or before this output.
+  virtual const output_plan* batcher() const { return nullptr; }
+
+  /// A `source` of the messages that this component has stored, which go on from where it stands.
+  virtual std::optional<input_plan> backlog() const { return std::nullopt; }
+};
+
+}  // namespace eddy::plugin

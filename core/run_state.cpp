@@ -1,0 +1,37 @@
+#include "core/run_state.hpp"
+
+namespace eddy {
+
+bool run_state::on_settled(follow_up next) {
+  const std::lock_guard lock{mutex_};
+  if (!settled_) follow_ups_.push_back(std::move(next));
+  return !settled_;
+}
+
+future<void> run_state::settle(bool delivered, scheduler& loop) {
+  std::vector<follow_up> due;
+  {
+    const std::lock_guard lock{mutex_};
+    settled_ = true;
+    due.swap(follow_ups_);
+  }
+  std::vector<future<void>> running;
+  running.reserve(due.size());
+  for (const auto& next : due) running.push_back(next(delivered, loop));
+  for (auto& one : running) co_await one;
+}
+
+void run_state::keep_output(const std::string& label, const batch& messages) {
+  const std::lock_guard lock{mutex_};
+  auto& kept = outputs_[label];
+  for (const auto& one : messages) {
+    if (!one.flag) kept.push_back(one.body());
+  }
+}
+
+std::map<std::string, run_state::bodies> run_state::outputs() const {
+  const std::lock_guard lock{mutex_};
+  return outputs_;
+}
+
+}  // namespace eddy

@@ -1,0 +1,2 @@
+add_library(eddy_formats INTERFACE)
+target_link_libraries(eddy_formats INTERFACE eddy_core)

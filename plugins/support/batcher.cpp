@@ -1,0 +1,147 @@
+#include "plugins/support/batcher.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "core/plugin/flow.hpp"
+#include "core/plugin/input.hpp"
+#include "core/plugin/processor.hpp"
+#include "core/run_state.hpp"
+
+namespace eddy::support {
+namespace {
+
+/// For a policy without a `count`.
+constexpr std::size_t most_held = 65'536;
+
+bool sets_response(const plugin::flow_node* node) {
+  if (const auto* step = node->as<plugin::processor>()) return step->responds();
+  const auto* sink = node->as<plugin::output>();
+  return sink != nullptr && sink->traits().responds;
+}
+
+bool is_route(const plugin::flow_node* node) { return node->as<plugin::http_route>() != nullptr; }
+
+}  // namespace
+
+batch_relay::batch_relay(batch_policy policy) : policy_{std::move(policy)} {
+  after = policy_.processors;
+  if (policy_.period == duration{}) policy_.period.reset();
+}
+
+void batch_relay::review(const plugin::flow_node& here, plugin::findings& found) const {
+  *precedes_response_ |= std::ranges::any_of(here.downstream(), sets_response);
+  if (policy_.count == 1 || std::ranges::none_of(here.upstream(), is_route)) return;
+  if (*precedes_response_) {
+    found.warning(here, "each request is a batch of its own here, since a response is made of it");
+  } else if (!policy_.period) {
+    found.warning(here, "without a period, a caller may wait for a full batch until its timeout");
+  }
+}
+
+std::size_t batch_relay::holds() const {
+  // One batch fills while the one before is being sent.
+  return policy_.count != 0 ? 2 * policy_.count : most_held;
+}
+
+future<outcome> batch_relay::write(delivery job, const plugin::output_host& here) {
+  const auto& origin = *job.origin;
+  // A flagged message must not take others down with it, nor be merged into a sound one.
+  if (blocking_flag(job.messages) != nullptr || (*precedes_response_ && origin.takes_answer())) {
+    return here.children.send(0, std::move(job));
+  }
+  auto& filling = pending_[{origin.from, job.persistent, origin.replays}];
+  filling.count += job.messages.size();
+  if (policy_.byte_size != 0) {
+    for (const auto& one : job.messages) filling.bytes += one.body()->bytes.size();
+  }
+  const bool complete =
+      ends_batch(filling, job.messages) || (winding_down_ && origin.from != sender::input);
+  auto done = filling.members.emplace_back(member{std::move(job)}).done.get_future();
+  if (complete) {
+    dispatch(filling);
+  } else if (filling.members.size() == 1 && policy_.period) {
+    if (!filling.period) {
+      filling.period = std::make_shared<net::timer>(here.loop, [&] { dispatch(filling); });
+    }
+    filling.period->set(from_now(next_period()));
+  }
+  return done;
+}
+
+bool batch_relay::ends_batch(const pending& filling, const batch& added) const {
+  if (filling.count >= (policy_.count != 0 ? policy_.count : most_held)) return true;
+  if (policy_.byte_size != 0 && filling.bytes >= policy_.byte_size) return true;
+  for (std::size_t i = 0; i < added.size() && !policy_.check.empty(); ++i) {
+    const auto verdict = policy_.check.query(added, i);
+    if (verdict && verdict->is_bool() && verdict->as_bool()) return true;
+    if (!verdict) {
+      host_->log(log::level::error, "the batching check failed", added[i].meta.origin(),
+                 {{"error", verdict.error().summary}});
+    }
+  }
+  return false;
+}
+
+duration batch_relay::next_period() const {
+  thread_local std::minstd_rand random{std::random_device{}()};
+  const auto extra = policy_.jitter * std::generate_canonical<double, 32>(random);
+  return *policy_.period + std::chrono::duration_cast<duration>(*policy_.period * extra);
+}
+
+void batch_relay::flush(bool last) {
+  // A source that merely waits will read on when the period ends or a batch is acknowledged.
+  if (!last && (under_way_ != 0 || (policy_.period && !winding_down_))) return;
+  for (auto& [how, filling] : pending_) {
+    if (std::get<sender>(how) == sender::input) dispatch(filling);
+  }
+}
+
+void batch_relay::wind_down() {
+  winding_down_ = true;
+  for (auto& [how, filling] : pending_) {
+    if (std::get<sender>(how) != sender::input) dispatch(filling);
+  }
+}
+
+void batch_relay::dispatch(pending& complete) {
+  if (complete.period) complete.period->cancel();
+  complete.count = complete.bytes = 0;
+  if (!complete.members.empty()) send(std::exchange(complete.members, {}));
+}
+
+detached batch_relay::send(std::vector<member> members) {
+  const auto& first = members.front().job;
+  const auto origin = std::make_shared<exchange>();
+  origin->id = first.origin->id;
+  origin->rules = first.origin->rules;
+  origin->from = first.origin->from;
+  origin->replays = first.origin->replays;
+  origin->recall = first.origin->recall;
+  origin->keeps_failures = true;
+  origin->unfinished = first.origin->unfinished.another();
+  origin->deadline = instant{};
+  delivery joint{.origin = origin, .persistent = first.persistent};
+  for (const auto& [job, done] : members) {
+    origin->deadline = std::max(origin->deadline.load(), job.origin->deadline.load());
+    joint.messages.insert(joint.messages.end(), job.messages.begin(), job.messages.end());
+  }
+
+  ++under_way_;
+  auto sending = host_->children.send(0, std::move(joint));
+  const auto ended = co_await sending;
+  if (origin->has_notes()) co_await origin->notes().settle(!ended.failure, host_->loop);
+  // Only the messages that are at fault may fail, and sending each alone shows which they are.
+  const bool sift = ended.failure && ended.failure->permanent() && members.size() > 1;
+  for (auto& [job, done] : members) {
+    outcome own{ended.failure};
+    if (sift) {
+      auto retrying = host_->children.send(0, std::move(job));
+      own = co_await retrying;
+    }
+    done.set(std::move(own));
+  }
+  --under_way_;
+}
+
+}  // namespace eddy::support

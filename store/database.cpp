@@ -1,0 +1,49 @@
+#include "store/database.hpp"
+
+#include <fmt/core.h>
+
+#include "store/data_dir.hpp"
+
+namespace eddy::store {
+namespace {
+
+constexpr int busy_milliseconds = 5000;
+
+void migrate(SQLite::Database& db, std::span<const char* const> migrations) {
+  const auto version = [&] { return db.execAndGet("PRAGMA user_version").getUInt(); };
+  if (version() == migrations.size()) return;
+  SQLite::Transaction change{db, SQLite::TransactionBehavior::IMMEDIATE};
+  const auto found = version();
+  if (found > migrations.size()) {
+    throw std::runtime_error{fmt::format("its format is version {}, and this eddy reads up to {}",
+                                         found, migrations.size())};
+  }
+  if (found == 0 && db.execAndGet("SELECT count(*) FROM sqlite_schema").getInt() != 0) {
+    throw std::runtime_error{"it is another program's database"};
+  }
+  for (const auto* step : migrations.subspan(found)) db.exec(step);
+  db.exec(fmt::format("PRAGMA user_version = {}", migrations.size()));
+  change.commit();
+}
+
+}  // namespace
+
+SQLite::Database open_database(const std::filesystem::path& file,
+                               std::span<const char* const> migrations) {
+  create_private(file);
+  try {
+    SQLite::Database db{file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_NOMUTEX,
+                        busy_milliseconds};
+    // Vacuuming can be chosen only before the first table is made.
+    if (db.execAndGet("PRAGMA page_count").getInt64() == 0) {
+      db.exec("PRAGMA auto_vacuum = INCREMENTAL");
+    }
+    migrate(db, migrations);
+    db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+    return db;
+  } catch (const std::runtime_error& wrong) {
+    throw std::runtime_error{fmt::format("cannot use {}: {}", file.string(), wrong.what())};
+  }
+}
+
+}  // namespace eddy::store

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include <SQLiteCpp/SQLiteCpp.h>
+
+namespace eddy::store {
+
+/// Opens one of eddy's databases, or creates it for its owner alone. A commit is synced to disk
+/// before it returns, and other processes may use the file meanwhile.
+///
+/// `migrations[i]` is the SQL that takes the format from version `i` to the next. Throws if the
+/// file cannot be used, as when a later release has written it.
+SQLite::Database open_database(const std::filesystem::path& file,
+                               std::span<const char* const> migrations);
+
+}  // namespace eddy::store
