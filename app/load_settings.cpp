@@ -37,11 +37,14 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
                                       config::diagnostics& problems) {
   plugin::catalogue components{builtin_plugins()};
   components.root = &root;
+  components.data_dir = data_dir;
+  const auto* name = root.find("name");
+  components.pipeline_name = name != nullptr && !name->text.empty() ? name->text : default_name;
   config::context ctx{problems, &components};
   settings loaded;
   if (!config::read(root, loaded, ctx)) return std::nullopt;
 
-  if (loaded.name.empty()) loaded.name = default_name;
+  loaded.name = components.pipeline_name;
   loaded.ends_left_out = (loaded.input ? 0 : 1) + (loaded.output ? 0 : 1);
   default_to(loaded.input, "input", entry("stdin", {}), ctx);
   default_to(loaded.output, "output", entry("stdout", {}), ctx);

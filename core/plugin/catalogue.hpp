@@ -24,6 +24,8 @@ struct registration {
 };
 
 /// Every plugin that this program knows, by kind and name.
+///
+/// A plugin that has a `void situate(const catalogue&)` is called there once its fields are read.
 class registry {
  public:
   template <class Plugin>
@@ -32,7 +34,9 @@ class registry {
     const auto read = [](const config::node& source,
                          config::context& ctx) -> std::shared_ptr<const kind> {
       auto prototype = std::make_shared<Plugin>();
-      return config::read(source, *prototype, ctx) ? prototype : nullptr;
+      if (!config::read(source, *prototype, ctx)) return nullptr;
+      if constexpr (requires { &Plugin::situate; }) prototype->situate(*ctx.components);
+      return prototype;
     };
     const auto copy = [](const kind& prototype) -> std::unique_ptr<kind> {
       return std::make_unique<Plugin>(static_cast<const Plugin&>(prototype));
@@ -60,6 +64,8 @@ class catalogue {
   explicit catalogue(const registry& known) : plugins{&known} {}
 
   const registry* plugins;
+  std::string pipeline_name;
+  std::filesystem::path data_dir;
   std::map<std::string, config::position> labels;
   /// The whole config, in which a resource is looked up and read when it is first referred to.
   const config::node* root = nullptr;

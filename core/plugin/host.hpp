@@ -8,6 +8,7 @@
 
 #include "core/exchange.hpp"
 #include "core/log.hpp"
+#include "core/message.hpp"
 #include "core/metrics.hpp"
 #include "core/scheduler.hpp"
 
@@ -32,6 +33,9 @@ struct pipeline_context {
   std::set<std::string> kept_outputs;
   /// Ends the pipeline as a failure, when nothing more can be delivered. Safe from any thread.
   std::function<void(const std::string& reason)> abort;
+  /// Set for a draft under test, whose journal entries are its own. From any shard, it hears what
+  /// each processor passed on and what each output was given, and their failure if any.
+  std::function<void(const identity& node, const batch& messages, const error* failure)> trial;
 };
 
 /// Where one copy of a component runs. It outlives that copy.

@@ -94,6 +94,8 @@ future<outcome> hosted_output::attempt(delivery job) {
   const auto origin = job.origin;
   const auto start = clock::now();
   auto earlier_answer = std::exchange(job.answer, std::nullopt);
+  const auto& trial = host_.pipeline.trial;
+  const auto given = trial ? job.messages : batch{};
   outcome ended;
   try {
     if (const auto* flagged = is_destination_ ? blocking_flag(job.messages) : nullptr) {
@@ -112,6 +114,7 @@ future<outcome> hosted_output::attempt(delivery job) {
     ended = outcome::failed({fault::processing, thrown.what()});
   }
   latency_.observe(clock::now() - start);
+  if (trial) trial(host_.self, given, ended.failure ? &*ended.failure : nullptr);
   if (ended.failure) {
     report(ended, *origin);
   } else if (!ended.answer) {

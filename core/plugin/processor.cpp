@@ -114,6 +114,10 @@ future<result<void>> hosted_processor::process_batch(delivery& job) {
     sent_.add(after.all);
     errors_.add(std::max<std::int64_t>(0, after.flagged - before.flagged));
     latency_.observe(clock::now() - start);
+    if (const auto& trial = host_.pipeline.trial) {
+      trial(host_.self, job.messages, processed ? nullptr : &processed.error());
+      for (const auto& later : job.later_batches) trial(host_.self, later, nullptr);
+    }
     if (keeps_output_ && processed) {
       processed = co_await prepare(job.messages, body_use::whole, host_.loop);
       auto& notes = job.origin->notes();

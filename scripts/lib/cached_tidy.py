@@ -2,8 +2,8 @@
 
 Sources are checked as the build groups them, a folder at a time, because most of clang-tidy's time
 goes into library headers. A pass is remembered under a hash of the group's sources, the project
-headers they include, the flags, the configuration and the tool's version. The checkout's own path is
-left out of the hash, so every clone shares one cache.
+headers they include, the flags, the configuration and the tool's version. The checkout's own path
+is left out of the hash, so every clone shares one cache.
 """
 
 import argparse
