@@ -65,7 +65,7 @@ struct parameter {
   preparer prepare = nullptr;
 };
 
-enum class trait : std::uint8_t {
+enum class trait : std::uint16_t {
   /// Gives different results for the same arguments, so it never runs at compile time.
   impure = 1U << 0,
   reads_body = 1U << 1,
@@ -82,6 +82,8 @@ enum class trait : std::uint8_t {
   picks_keys = 1U << 6,
   /// Looks at the flag that a failed processor leaves.
   reads_error = 1U << 7,
+  /// Its argument names a metadata key, or a part of the request that becomes one.
+  reads_key = 1U << 8,
 };
 
 /// The one declaration of a function or a method. It yields the checking of calls, the suggestions

@@ -68,6 +68,14 @@ bool is_body(const node& query) {
          (query.is(form::method, "string") && is_body(query.children.front()));
 }
 
+std::vector<std::string> literal_texts(std::span<const node> arguments) {
+  std::vector<std::string> texts;
+  for (const auto& given : arguments) {
+    if (!given.literal.text().empty()) texts.emplace_back(given.literal.text());
+  }
+  return texts;
+}
+
 bool has_constant_operands(const call_site& site) {
   return !site.callee->has(trait::impure) &&
          (!site.target.query || site.target.query->constant() != nullptr) &&
@@ -86,14 +94,16 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
                        library::standard().explain_missing(invocation.text, method)};
   }
 
+  const auto arguments = std::span{invocation.children}.subspan(method ? 1 : 0);
   call_site site{.callee = callee, .target = {.source = "function " + invocation.text}};
   if (method) {
     const auto& target = invocation.children.front();
-    site.target = {callee->has(trait::picks_keys) ? compile_picked_from(target) : compile(target),
+    site.target = {callee->has(trait::picks_keys)
+                       ? compile_picked_from(target, literal_texts(arguments))
+                       : compile(target),
                    describe(target)};
     site.target_is_body = is_body(target);
   }
-  const auto arguments = std::span{invocation.children}.subspan(method ? 1 : 0);
   for (const auto& [declared, given] : pair_up(*callee, arguments)) {
     if (given == nullptr && !declared->fallback && !declared->optional) {
       throw syntax_error{invocation.offset,
@@ -104,6 +114,10 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
 
   if (callee->has(trait::reads_body)) whole_.reads_body = true;
   if (callee->has(trait::reads_error)) whole_.reads_error = true;
+  if (callee->has(trait::reads_key)) {
+    std::ranges::move(literal_texts(arguments), std::back_inserter(whole_.keys.read));
+  }
+  if (invocation.is(form::function, "cookie")) whole_.keys.read.emplace_back("Cookie");
   if (callee->make_state != nullptr) site.state = callee->make_state();
   if (callee->has(trait::shares_state)) {
     site.state = whole_.shared_states.try_emplace(callee, site.state).first->second;
@@ -118,12 +132,14 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
   return constant ? folded(std::move(*built)) : std::move(*built);
 }
 
-expression_ptr query_compiler::compile_picked_from(const node& target) {
+expression_ptr query_compiler::compile_picked_from(const node& target,
+                                                   std::span<const std::string> picked) {
   auto compiled = compile(target);
   if (target.shape != form::function || !target.children.empty() ||
       !library::standard().find(target.text, false)->has(trait::lists_metadata)) {
     return compiled;
   }
+  std::ranges::copy(picked, std::back_inserter(whole_.keys.read));
   return make_expression([all_metadata = std::move(compiled)](const scope& where) {
     const scoped_change revealing{where.run.reveals_credentials, true};
     return all_metadata->evaluate(where);

@@ -59,7 +59,8 @@ class source_text {
 class routine_compiler {
  public:
   routine_compiler(compilation& whole, const source_text& source, query_compiler::subject subject)
-      : source_{source},
+      : whole_{whole},
+        source_{source},
         queries_{whole, subject},
         in_map_{subject == query_compiler::subject::map_argument} {}
 
@@ -88,6 +89,7 @@ class routine_compiler {
       case action::set_metadata:
       case action::replace_metadata:
         if (in_map_) throw syntax_error{one.offset, "a map cannot assign metadata"};
+        if (one.does == action::set_metadata) whole_.keys.set.push_back(one.name);
         return one.does == action::set_metadata
                    ? make_metadata_assignment(one.name, queries_.compile(one.query))
                    : make_metadata_replacement(queries_.compile_operand(one.query),
@@ -112,6 +114,7 @@ class routine_compiler {
     return make_choice(std::move(branches));
   }
 
+  compilation& whole_;
   const source_text& source_;
   query_compiler queries_;
   bool in_map_;
@@ -123,6 +126,7 @@ class program_compiler {
     compiled_.main = compile_source({source, {}});
     compiled_.reads_body = whole_.reads_body || names_part_key(source);
     compiled_.reads_error = whole_.reads_error;
+    compiled_.keys = std::move(whole_.keys);
     for (const auto& [name, offset] : whole_.applied_maps) {
       if (!compiled_.maps.contains(name)) {
         throw syntax_error{offset, fmt::format("there is no map named `{}`", name)};

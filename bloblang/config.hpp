@@ -7,16 +7,21 @@
 /// Lets a config field be Bloblang, which is then compiled as the config is read.
 namespace eddy::config {
 
+/// Adds `keys` to the provenance of the component that is being read, if any.
+void record_keys(const bloblang::named_keys& keys, const context& ctx);
+
 template <class Compiled>
 bool read_bloblang(const node& source, Compiled& out, context& ctx) {
   if (source.is_null()) return true;
   std::string text;
   if (!config::read(source, text, ctx)) return false;
-  auto compiled = Compiled::compile(text);
+  bloblang::named_keys keys;
+  auto compiled = Compiled::compile(text, &keys);
   if (!compiled) {
     ctx.error_at(source, compiled.error().offset, std::move(compiled.error().message));
     return false;
   }
+  record_keys(keys, ctx);
   out = std::move(*compiled);
   return true;
 }

@@ -30,8 +30,8 @@ outcome block::execute(const scope& where) const {
   return outcome::nothing();
 }
 
-outcome routine::execute(execution& run, const outcome* context) const {
-  frame locals{.variables = std::vector(variable_count, outcome::nothing())};
+outcome routine::execute(execution& run, const outcome* context, outcome root) const {
+  frame locals{std::move(root), std::vector(variable_count, outcome::nothing())};
   const scope top{run, locals};
   auto done = body.execute(context != nullptr ? top.with(**context, context->condition()) : top);
   return done.failed() ? std::move(done) : std::move(locals.root);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "bloblang/named_keys.hpp"
 #include "bloblang/outcome.hpp"
 
 namespace eddy::bloblang {
@@ -81,7 +82,8 @@ struct routine {
   std::size_t variable_count = 0;
 
   /// The `root` that it builds. `context` is what a map is applied to.
-  outcome execute(execution& run, const outcome* context = nullptr) const;
+  outcome execute(execution& run, const outcome* context = nullptr,
+                  outcome root = outcome::nothing()) const;
 };
 
 struct program {
@@ -89,6 +91,7 @@ struct program {
   std::map<std::string, routine, std::less<>> maps;
   bool reads_body = false;
   bool reads_error = false;
+  named_keys keys;
 };
 
 }  // namespace eddy::bloblang

@@ -29,7 +29,8 @@ std::string take_literal(std::string_view text, std::size_t& at) {
 
 }  // namespace
 
-tl::expected<interpolation, syntax_error> interpolation::compile(std::string_view text) {
+tl::expected<interpolation, syntax_error> interpolation::compile(std::string_view text,
+                                                                 named_keys* keys) {
   compilation whole;
   query_compiler queries{whole, query_compiler::subject::body};
   std::vector<part> parts;
@@ -50,6 +51,7 @@ tl::expected<interpolation, syntax_error> interpolation::compile(std::string_vie
     return tl::unexpected{
         syntax_error{whole.applied_maps.front().second, "an interpolation has no maps to apply"}};
   }
+  if (keys != nullptr) *keys = std::move(whole.keys);
   interpolation compiled;
   compiled.parts_ = std::make_shared<std::vector<part>>(std::move(parts));
   compiled.reads_body_ = whole.reads_body || names_part_key(text);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "bloblang/named_keys.hpp"
 #include "bloblang/syntax_error.hpp"
 #include "core/error.hpp"
 #include "core/message.hpp"
@@ -40,7 +41,8 @@ class interpolation {
     bool url_escaped_ = false;
   };
 
-  static tl::expected<interpolation, syntax_error> compile(std::string_view text);
+  static tl::expected<interpolation, syntax_error> compile(std::string_view text,
+                                                           named_keys* keys = nullptr);
 
   result<std::string> evaluate(std::span<const message> batch, std::size_t index) const;
 

@@ -6,13 +6,19 @@
 namespace eddy::bloblang {
 namespace {
 
-outcome build_root(execution& run, const program* code) {
+outcome build_root(execution& run, const program* code, outcome start = outcome::nothing()) {
   if (code == nullptr) return outcome::nothing();
-  return run.guard([&] { return code->main.execute(run); });
+  return run.guard([&] { return code->main.execute(run, nullptr, std::move(start)); });
 }
 
-result<std::optional<message>> build_message(execution& run, const program* code) {
-  auto root = build_root(run, code);
+result<std::optional<message>> build_message(execution& run, const program* code,
+                                             const message* onto) {
+  auto start = outcome::nothing();
+  if (onto != nullptr) {
+    if (const auto document = onto->json()) start = **document;
+    run.draft() = *onto;
+  }
+  auto root = build_root(run, code, std::move(start));
   if (root.failed()) return fail(root.cause());
   if (root.is_deleted()) return std::nullopt;
 
@@ -27,30 +33,31 @@ result<std::optional<message>> build_message(execution& run, const program* code
 
 }  // namespace
 
-tl::expected<mapping, syntax_error> mapping::compile(std::string_view source) {
+tl::expected<mapping, syntax_error> mapping::compile(std::string_view source, named_keys* keys) {
   try {
     mapping compiled;
     compiled.program_ = std::make_shared<program>(compile_program(source));
+    if (keys != nullptr) *keys = compiled.program_->keys;
     return compiled;
   } catch (const syntax_error& problem) {
     return tl::unexpected{problem};
   }
 }
 
-result<std::optional<message>> mapping::apply(std::span<const message> batch,
-                                              std::size_t index) const {
+result<std::optional<message>> mapping::apply(std::span<const message> batch, std::size_t index,
+                                              const message* onto) const {
   execution run{batch, index, program_.get()};
-  return build_message(run, program_.get());
+  return build_message(run, program_.get(), onto);
 }
 
 std::optional<result<std::optional<message>>> mapping::apply_if_brief(
-    std::span<const message> batch, std::size_t index) const {
+    std::span<const message> batch, std::size_t index, const message* onto) const {
   // A few milliseconds.
   constexpr std::size_t brief_steps = 100'000;
   execution run{batch, index, program_.get()};
   run.keep_brief(brief_steps);
   try {
-    return build_message(run, program_.get());
+    return build_message(run, program_.get(), onto);
   } catch (const execution::interruption&) {
     return std::nullopt;
   }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "bloblang/named_keys.hpp"
 #include "bloblang/syntax_error.hpp"
 #include "core/error.hpp"
 #include "core/message.hpp"
@@ -20,15 +21,21 @@ struct program;
 class mapping {
  public:
   /// Files named by `import` and `from` are read now, relative to the working directory.
-  static tl::expected<mapping, syntax_error> compile(std::string_view source);
+  static tl::expected<mapping, syntax_error> compile(std::string_view source,
+                                                     named_keys* keys = nullptr);
 
   /// What `batch[index]` becomes, or nothing if it is deleted. The result keeps the error flag, and
   /// shares the body unless `root` was assigned.
-  result<std::optional<message>> apply(std::span<const message> batch, std::size_t index) const;
+  ///
+  /// With `onto`, the result is that message changed: `root` starts as its document if it has one,
+  /// and `@key` reads its metadata. `this`, `content()` and `metadata()` still read the batch.
+  result<std::optional<message>> apply(std::span<const message> batch, std::size_t index,
+                                       const message* onto = nullptr) const;
 
   /// As `apply`, but gives up without any effect on a run that turns out to be long.
   std::optional<result<std::optional<message>>> apply_if_brief(std::span<const message> batch,
-                                                               std::size_t index) const;
+                                                               std::size_t index,
+                                                               const message* onto = nullptr) const;
 
   /// The value of `root`: null if it was deleted or never assigned.
   result<value> query(std::span<const message> batch, std::size_t index) const;

@@ -101,8 +101,9 @@ expression_ptr query_compiler::compile_reference(const node& query) {
 
   if (start->shape == form::name) return compile_name(*start, std::move(keys));
   if (start->shape == form::variable) return compile_variable(*start, std::move(keys));
+  auto picked_from = compile_picked_from(*start, std::span{keys}.first(1));
   return make_expression(
-      [target = compile_picked_from(*start), keys = std::move(keys)](const scope& where) {
+      [target = std::move(picked_from), keys = std::move(keys)](const scope& where) {
         auto document = target->evaluate(where);
         return document.failed() ? document : get_at(*document, keys);
       });

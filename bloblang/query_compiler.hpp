@@ -18,6 +18,7 @@ namespace eddy::bloblang {
 struct compilation {
   bool reads_body = false;
   bool reads_error = false;
+  named_keys keys;
   std::map<const builtin*, std::shared_ptr<void>> shared_states;
 
   /// The maps that `apply` names outright, and where, to be checked once all maps are known.
@@ -63,8 +64,9 @@ class query_compiler {
 
   // In call_compiler.cpp.
   expression_ptr compile_call(const syntax::node& invocation);
-  /// Compiles the target of something that picks keys from it by name.
-  expression_ptr compile_picked_from(const syntax::node& target);
+  /// Compiles the target of something that picks keys from it by name, such as `picked`.
+  expression_ptr compile_picked_from(const syntax::node& target,
+                                     std::span<const std::string> picked);
   call_site::slot compile_argument(const builtin& callee, const parameter& declared,
                                    const syntax::node* given);
 

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 
 #include <tl/expected.hpp>
 
 namespace eddy {
+
+namespace plugin {
+struct identity;
+}
 
 /// What went wrong, which decides the caller's status and whether trying again can help.
 enum class fault : std::uint8_t {
@@ -30,6 +35,8 @@ struct error {
   bool lasting = false;
   /// Whether the messages are already safe among the dead letters.
   bool set_aside = false;
+  /// On a message's flag, the processor that set it.
+  std::shared_ptr<const plugin::identity> source;
 
   /// What `error()` gives a mapping, and what a caller reads in a 4xx.
   const std::string& reason() const { return quoting.empty() ? summary : quoting; }

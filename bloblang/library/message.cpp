@@ -26,7 +26,9 @@ value read_metadata(const call& c, const metadata& keys, spelling how) {
 }
 
 builtin& metadata_function(library& to, std::string_view name, std::string_view summary) {
-  return to.function(name, summary).takes({"key", type::text, ""}).is(trait::lists_metadata);
+  return to.function(name, summary)
+      .takes({"key", type::text, ""})
+      .is(trait::lists_metadata, trait::reads_key);
 }
 
 const http_request* request_of(const call& c) {
@@ -103,15 +105,18 @@ void add_metadata(library& to) {
 void add_request(library& to) {
   to.function("header", "The request's first header of that name, in any letter case, or null.")
       .takes("name", type::text)
+      .is(trait::reads_key)
       .runs(read_header);
   to.function("query", "The request's first query parameter of that name, or null.")
       .takes("name", type::text)
+      .is(trait::reads_key)
       .runs(read_request<&http_request::query>);
   to.function("cookie", "The request's cookie of that name, or null.")
       .takes("name", type::text)
       .runs(read_request<&http_request::cookie>);
   to.function("path_param", "What `{name}` matched in the input's path, or null.")
       .takes("name", type::text)
+      .is(trait::reads_key)
       .runs(read_request<&http_request::path_param>);
   to.function("request_id", "The ID that logs and error bodies give this request.")
       .runs([](call& c) -> outcome {

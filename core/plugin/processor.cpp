@@ -58,6 +58,7 @@ bool contains(const processor& outer, const processor* inner) {
 void flag(message& failed, error cause, const host& here) {
   const auto severity = cause.kind == fault::invalid ? log::level::warn : log::level::error;
   here.log(severity, "processor failed", failed.meta.origin(), {{"error", cause.summary}});
+  cause.source = std::make_shared<const identity>(here.self);
   failed.flag = std::make_shared<const error>(std::move(cause));
   failed.flag_routed = false;
 }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace eddy::bloblang {
+
+/// The metadata that a mapping or an interpolation names outright, for checks on a whole config.
+struct named_keys {
+  /// Metadata keys, headers, query keys and path parameters. Any cookie counts as "Cookie".
+  std::vector<std::string> read;
+  std::vector<std::string> set;
+};
+
+}  // namespace eddy::bloblang
