@@ -1,2 +1,3 @@
-add_library(eddy_formats INTERFACE)
-target_link_libraries(eddy_formats INTERFACE eddy_core)
+find_package(pugixml REQUIRED)
+
+eddy_layer(formats USES eddy_core PRIVATE Boost::url PkgConfig::re2 pugixml::pugixml)

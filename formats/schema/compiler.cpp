@@ -1,0 +1,317 @@
+#include <algorithm>
+#include <stdexcept>
+#include <unordered_map>
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "core/json.hpp"
+#include "formats/schema/documents.hpp"
+#include "formats/schema/rules.hpp"
+
+namespace eddy::json_schema {
+namespace {
+
+constexpr std::size_t max_rules = 100'000;
+
+struct bad_schema : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+int draft_of(const value& root) {
+  const auto* declared = root.find("$schema");
+  const auto url = declared != nullptr ? declared->text() : "";
+  if (url.find("/draft-04/") != std::string_view::npos) return 4;
+  return url.find("/draft-06/") != std::string_view::npos ? 6 : 7;
+}
+
+/// Schemas are written for JavaScript, whose `\u00e9` is `\x{00e9}` to RE2.
+std::string for_re2(std::string_view pattern) {
+  std::string out;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern.substr(i, 2) == "\\u" && i + 6 <= pattern.size()) {
+      out += fmt::format("\\x{{{}}}", pattern.substr(i + 2, 4));
+      i += 5;
+      continue;
+    }
+    out += pattern[i];
+    if (pattern[i] == '\\' && i + 1 < pattern.size()) out += pattern[++i];
+  }
+  return out;
+}
+
+/// The rules that look at the same value as `outer`.
+std::vector<const rule*> applied_in_place(const rule& outer) {
+  std::vector<const rule*> inner{outer.reference, outer.negated, outer.condition, outer.then,
+                                 outer.otherwise};
+  for (const auto* list : {&outer.all_of, &outer.any_of, &outer.one_of}) {
+    inner.insert(inner.end(), list->begin(), list->end());
+  }
+  for (const auto& dependent : outer.dependent_rules) inner.push_back(dependent.second);
+  std::erase(inner, nullptr);
+  return inner;
+}
+
+/// Whether some rule comes back to itself without descending into the value.
+bool loops(const rule_set& rules) {
+  std::unordered_map<const rule*, std::size_t> users;
+  for (const auto& each : rules.all) {
+    for (const auto* inner : applied_in_place(each)) ++users[inner];
+  }
+  std::vector<const rule*> sorted;
+  for (const auto& each : rules.all) {
+    if (!users.contains(&each)) sorted.push_back(&each);
+  }
+  for (std::size_t next = 0; next < sorted.size(); ++next) {
+    for (const auto* inner : applied_in_place(*sorted[next])) {
+      if (--users[inner] == 0) sorted.push_back(inner);
+    }
+  }
+  return sorted.size() < rules.all.size();
+}
+
+/// Works through a queue, so that a long chain of references needs no stack.
+class rule_compiler {
+ public:
+  rule_compiler(const value& root, const origin& from, rule_set& into)
+      : documents_{root, from}, rules_{into}, draft_{draft_of(root)} {}
+
+  void run() {
+    rule_for(documents_.root(), "#");
+    for (; !waiting_.empty(); waiting_.pop_front()) fill(*waiting_.front().target);
+  }
+
+ private:
+  struct job {
+    const value* source;
+    rule* target;
+    std::string place;
+  };
+
+  const value& source() const { return *waiting_.front().source; }
+
+  [[noreturn]] void refuse(std::string_view keyword, std::string_view cause) const {
+    throw bad_schema{fmt::format("{}/{}: {}", waiting_.front().place, keyword, cause)};
+  }
+
+  const rule* rule_for(const value& part, std::string place) {
+    if (!part.is_object() && !part.is_bool()) {
+      throw bad_schema{place + ": a schema must be an object or a boolean"};
+    }
+    auto& known = compiled_[&part];
+    if (known != nullptr) return known;
+    if (rules_.all.size() == max_rules) throw bad_schema{"it has too many parts"};
+    known = &rules_.all.emplace_back();
+    constexpr std::size_t longest_place = 400;
+    if (place.size() > longest_place) place.replace(0, place.size() - longest_place, "...");
+    waiting_.push_back({&part, known, std::move(place)});
+    return known;
+  }
+
+  const rule* nested(const value& part, std::string_view keyword, std::string_view step = {}) {
+    return rule_for(part, fmt::format("{}/{}{}{}", waiting_.front().place, keyword,
+                                      step.empty() ? "" : "/", step));
+  }
+
+  const value* field(std::string_view keyword, bool (value::*fits)() const,
+                     std::string_view wanted) const {
+    const auto* found = source().find(keyword);
+    if (found != nullptr && !(found->*fits)()) refuse(keyword, fmt::format("must be {}", wanted));
+    return found;
+  }
+
+  const value* string_at(std::string_view keyword) const {
+    return field(keyword, &value::is_string, "a string");
+  }
+
+  std::span<const value::member> members_at(std::string_view keyword) const {
+    const auto* found = field(keyword, &value::is_object, "an object");
+    return found != nullptr ? found->members() : std::span<const value::member>{};
+  }
+
+  const rule* rule_at(std::string_view keyword, int since_draft = 4) {
+    const auto* found = draft_ >= since_draft ? source().find(keyword) : nullptr;
+    return found != nullptr ? nested(*found, keyword) : nullptr;
+  }
+
+  std::vector<const rule*> rules_at(std::string_view keyword) {
+    std::vector<const rule*> all;
+    if (const auto* list = field(keyword, &value::is_array, "an array")) {
+      for (const auto& item : list->items()) {
+        all.push_back(nested(item, keyword, std::to_string(all.size())));
+      }
+    }
+    return all;
+  }
+
+  std::vector<std::string> names(const value& list, std::string_view keyword) const {
+    if (!list.is_array() || !std::ranges::all_of(list.items(), &value::is_string)) {
+      refuse(keyword, "must be an array of strings");
+    }
+    std::vector<std::string> all;
+    for (const auto& item : list.items()) all.emplace_back(item.text());
+    return all;
+  }
+
+  count_range range_at(std::string_view least, std::string_view most) const {
+    const auto read = [this](std::string_view keyword, std::size_t otherwise) {
+      const auto* found = field(keyword, &value::is_number, "a number");
+      if (found == nullptr) return otherwise;
+      const double count = found->to_double().value_or(-1);
+      if (count < 0 || decimal{*found}.exponent < 0) refuse(keyword, "must be a whole number");
+      return static_cast<std::size_t>(std::min(count, 1e18));
+    };
+    return {read(least, count_range{}.least), read(most, count_range{}.most)};
+  }
+
+  rule::pattern_ptr regex(std::string_view pattern, std::string_view keyword) const {
+    auto compiled = std::make_shared<const RE2>(for_re2(pattern), RE2::Quiet);
+    if (!compiled->ok()) refuse(keyword, "is not an RE2 expression: " + compiled->error());
+    return compiled;
+  }
+
+  void fill(rule& target) {
+    if (source().is_bool()) {
+      target.never = !source().as_bool();
+    } else if (const auto* reference = string_at("$ref")) {
+      const auto part = documents_.follow(source(), reference->text());
+      if (!part) refuse("$ref", part.error().summary);
+      target.reference = rule_for(**part, std::string{reference->text()});
+    } else {
+      fill_types(target);
+      fill_numbers(target);
+      fill_strings(target);
+      fill_arrays(target);
+      fill_objects(target);
+      fill_combinations(target);
+    }
+  }
+
+  void fill_types(rule& target) const {
+    if (const auto* type = source().find("type")) {
+      for (const auto& name : names(type->is_array() ? *type : value::array{*type}, "type")) {
+        const auto* found = std::ranges::find(type_names, name);
+        if (found == type_names.end()) refuse("type", fmt::format("there is no type {}", name));
+        target.types.push_back(static_cast<json_type>(found - type_names.begin()));
+      }
+    }
+    if (const auto* choices = field("enum", &value::is_array, "an array"))
+      target.choices = *choices;
+    if (const auto* constant = source().find("const"); constant != nullptr && draft_ >= 6) {
+      target.constant = *constant;
+    }
+  }
+
+  void fill_bound(rule& target, std::string_view plain, std::string_view strict, bool upper) const {
+    const auto* exclusive = source().find(strict);
+    const bool is_flag = exclusive != nullptr && exclusive->is_bool();
+    if (const auto* limit = field(plain, &value::is_number, "a number")) {
+      target.bounds.push_back({*limit, upper, is_flag && exclusive->as_bool()});
+    } else if (is_flag) {
+      refuse(strict, fmt::format("needs {}", plain));
+    }
+    if (exclusive != nullptr && !is_flag) {
+      target.bounds.push_back({*field(strict, &value::is_number, "a number"), upper, true});
+    }
+  }
+
+  void fill_numbers(rule& target) const {
+    fill_bound(target, "minimum", "exclusiveMinimum", false);
+    fill_bound(target, "maximum", "exclusiveMaximum", true);
+    if (const auto* divisor = field("multipleOf", &value::is_number, "a number")) {
+      if (!std::is_gt(compare_numbers(*divisor, 0))) refuse("multipleOf", "must be above 0");
+      if (decimal{*divisor}.digits.size() > max_divisor_digits) {
+        refuse("multipleOf", fmt::format("may have at most {} digits", max_divisor_digits));
+      }
+      target.multiple_of = *divisor;
+    }
+  }
+
+  void fill_strings(rule& target) const {
+    target.length = range_at("minLength", "maxLength");
+    if (const auto* pattern = string_at("pattern"))
+      target.pattern = regex(pattern->text(), "pattern");
+    if (const auto* format = string_at("format")) {
+      target.format_name = format->text();
+      target.format = find_format(format->text());
+    }
+  }
+
+  void fill_arrays(rule& target) {
+    target.item_count = range_at("minItems", "maxItems");
+    const auto* unique = field("uniqueItems", &value::is_bool, "a boolean");
+    target.unique_items = unique != nullptr && unique->as_bool();
+    const auto* items = source().find("items");
+    const bool by_position = items != nullptr && items->is_array();
+    if (by_position) target.leading_items = rules_at("items");
+    target.other_items = rule_at(by_position ? "additionalItems" : "items");
+    target.contains = rule_at("contains", 6);
+  }
+
+  void fill_objects(rule& target) {
+    target.property_count = range_at("minProperties", "maxProperties");
+    if (const auto* list = source().find("required")) target.required = names(*list, "required");
+    for (const auto& each : members_at("properties")) {
+      target.properties.emplace(each.key(), nested(each.content, "properties", each.key()));
+    }
+    for (const auto& each : members_at("patternProperties")) {
+      target.pattern_properties.emplace_back(regex(each.key(), "patternProperties"),
+                                             nested(each.content, "patternProperties", each.key()));
+    }
+    target.other_properties = rule_at("additionalProperties");
+    target.property_names = rule_at("propertyNames", 6);
+    for (const auto& each : members_at("dependencies")) {
+      if (!each.content.is_array()) {
+        target.dependent_rules.emplace_back(each.key(),
+                                            nested(each.content, "dependencies", each.key()));
+        continue;
+      }
+      for (auto& name : names(each.content, "dependencies")) {
+        target.needed_properties.emplace_back(each.key(), std::move(name));
+      }
+    }
+  }
+
+  void fill_combinations(rule& target) {
+    target.all_of = rules_at("allOf");
+    target.any_of = rules_at("anyOf");
+    target.one_of = rules_at("oneOf");
+    target.negated = rule_at("not");
+    target.condition = rule_at("if", 7);
+    target.then = rule_at("then", 7);
+    target.otherwise = rule_at("else", 7);
+  }
+
+  documents documents_;
+  rule_set& rules_;
+  int draft_;
+  std::unordered_map<const value*, rule*> compiled_;
+  std::deque<job> waiting_;
+};
+
+tl::unexpected<error> invalid_schema(std::string_view cause) {
+  // A mapping may take its schema from the message.
+  const std::string summary = "invalid JSON schema";
+  return fail(error{fault::processing, summary, fmt::format("{}: {}", summary, cause)});
+}
+
+}  // namespace
+
+result<schema> schema::compile(const value& document, const origin& from) {
+  auto rules = std::make_shared<rule_set>();
+  try {
+    rule_compiler{document, from, *rules}.run();
+  } catch (const bad_schema& problem) {
+    return invalid_schema(problem.what());
+  }
+  if (loops(*rules)) return invalid_schema("a $ref leads back to itself on the same value");
+  return schema{std::move(rules)};
+}
+
+result<schema> schema::parse(std::string_view json_text, const origin& from) {
+  const auto document = json::parse(json_text, json::depth_ceiling);
+  if (!document) return invalid_schema(document.error().summary);
+  return compile(*document, from);
+}
+
+}  // namespace eddy::json_schema

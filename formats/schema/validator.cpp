@@ -1,0 +1,332 @@
+#include <algorithm>
+#include <unordered_map>
+#include <variant>
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "core/json.hpp"
+#include "formats/schema/rules.hpp"
+#include "formats/utf8.hpp"
+
+namespace eddy::json_schema {
+namespace {
+
+constexpr std::size_t max_problems = 20;
+constexpr std::size_t longest_quote = 200;
+constexpr std::size_t max_nesting = 4096;
+constexpr std::size_t base_steps = 1'000'000;
+constexpr std::size_t steps_per_byte = 64;
+
+struct too_much_work {};
+
+json_type type_of(const value& content) {
+  switch (content.type()) {
+    case value::kind::null:
+      return json_type::null;
+    case value::kind::boolean:
+      return json_type::boolean;
+    case value::kind::integer:
+    case value::kind::unsigned_integer:
+      return json_type::integer;
+    case value::kind::real:
+    case value::kind::numeral:
+      return decimal{content}.exponent >= 0 ? json_type::integer : json_type::number;
+    case value::kind::array:
+      return json_type::array;
+    case value::kind::object:
+      return json_type::object;
+    default:
+      return json_type::string;
+  }
+}
+
+std::string_view name_of(json_type type) { return type_names[static_cast<std::size_t>(type)]; }
+
+/// Equal values have equal hashes.
+std::size_t hash_of(const value& content) {
+  if (content.is_number()) return std::hash<double>{}(content.to_double().value_or(0));
+  constexpr std::size_t mixer = 0x100000001b3;
+  const std::hash<std::string_view> of_text;
+  if (content.is_text()) return of_text(content.text());
+  if (!content.is_array() && !content.is_object()) return of_text(to_text(content));
+  auto sum = static_cast<std::size_t>(content.type());
+  for (const auto& item : content.items()) sum = sum * mixer ^ hash_of(item);
+  for (const auto& member : content.members()) {
+    sum = (sum * mixer ^ of_text(member.key())) * mixer ^ hash_of(member.content);
+  }
+  return sum;
+}
+
+std::string shortened(std::string_view text) {
+  auto rest = text;
+  for (std::size_t kept = 0; kept < longest_quote && !rest.empty(); ++kept) utf8::take(rest);
+  return std::string{text.substr(0, text.size() - rest.size())} + (rest.empty() ? "" : "...");
+}
+
+/// One document's walk. Problems are worded as Bento words them, since mappings match on that.
+class validation {
+ public:
+  explicit validation(const value& document)
+      : steps_left_{base_steps + steps_per_byte * document.weight()} {}
+
+  const std::vector<std::string>& problems() const { return problems_; }
+
+  void apply(const rule& wanted, const value& content) {
+    if (settled()) return;
+    spend(1);
+    if (++nesting_ > max_nesting) throw too_much_work{};
+    if (wanted.never) {
+      report("is not allowed");
+    } else if (wanted.reference != nullptr) {
+      apply_reference(*wanted.reference, content);
+    } else if (check_type(wanted, content)) {
+      check_choices(wanted, content);
+      if (content.is_number()) check_number(wanted, content);
+      if (content.is_text()) check_string(wanted, content.text());
+      if (content.is_array()) check_array(wanted, content.items());
+      if (content.is_object()) check_object(wanted, content);
+      check_combinations(wanted, content);
+    }
+    --nesting_;
+  }
+
+ private:
+  using step = std::variant<std::string_view, std::size_t>;
+
+  /// Whether looking further would change nothing.
+  bool settled() const { return probing_ ? failures_ > 0 : problems_.size() >= max_problems; }
+
+  void spend(std::size_t steps) {
+    if (steps > steps_left_) throw too_much_work{};
+    steps_left_ -= steps;
+  }
+
+  std::string place() const {
+    std::string joined;
+    for (const auto& each : path_) {
+      if (!joined.empty()) joined += '.';
+      const auto* key = std::get_if<std::string_view>(&each);
+      joined += key != nullptr ? shortened(*key) : std::to_string(std::get<std::size_t>(each));
+    }
+    return path_.empty() ? "(root)" : joined;
+  }
+
+  template <class... Arguments>
+  void report(fmt::format_string<Arguments...> words, Arguments&&... arguments) {
+    ++failures_;
+    if (probing_ || settled()) return;
+    problems_.push_back(place() + ' ' + fmt::format(words, std::forward<Arguments>(arguments)...));
+  }
+
+  /// Whether `content` passes, without reporting why not.
+  bool fits(const rule& wanted, const value& content) {
+    const bool was_probing = std::exchange(probing_, true);
+    const auto earlier = std::exchange(failures_, 0);
+    apply(wanted, content);
+    probing_ = was_probing;
+    return std::exchange(failures_, earlier) == 0;
+  }
+
+  void descend(step into, const rule& wanted, const value& content) {
+    path_.push_back(into);
+    apply(wanted, content);
+    path_.pop_back();
+  }
+
+  /// Alternatives that share a recursive part would otherwise double the work at each level.
+  void apply_reference(const rule& wanted, const value& content) {
+    if (content.depth() < 3) return apply(wanted, content);
+    const std::pair key{&wanted, &content};
+    if (const auto known = verdicts_.find(key); known != verdicts_.end()) {
+      if (known->second) return;
+      if (probing_) return report("");
+    }
+    const auto earlier = failures_;
+    apply(wanted, content);
+    verdicts_[key] = failures_ == earlier;
+  }
+
+  bool check_type(const rule& wanted, const value& content) {
+    if (wanted.types.empty()) return true;
+    const auto allows = [&](json_type type) { return std::ranges::count(wanted.types, type) > 0; };
+    if (content.is_number() && allows(json_type::number)) return true;
+    const auto given = type_of(content);
+    if (allows(given)) return true;
+    std::string names;
+    for (const auto type : wanted.types)
+      names.append(names.empty() ? "" : ",").append(name_of(type));
+    report("invalid type. expected: {}, given: {}",
+           wanted.types.size() > 1 ? '[' + names + ']' : names, name_of(given));
+    return false;
+  }
+
+  void check_choices(const rule& wanted, const value& content) {
+    const auto shown = [this](const value& allowed) {
+      return probing_ ? "" : shortened(json::write(allowed));
+    };
+    if (wanted.constant && *wanted.constant != content) {
+      report("does not match: {}", shown(*wanted.constant));
+    }
+    if (!wanted.choices) return;
+    const auto choices = wanted.choices->items();
+    spend(choices.size() / 16);
+    if (std::ranges::find(choices, content) == choices.end()) {
+      report("must be one of the following: {}", shown(*wanted.choices));
+    }
+  }
+
+  void check_number(const rule& wanted, const value& number) {
+    for (const auto& [limit, upper, exclusive] : wanted.bounds) {
+      const auto order = upper ? compare_numbers(limit, number) : compare_numbers(number, limit);
+      if (exclusive ? std::is_gt(order) : std::is_gteq(order)) continue;
+      report("must be {} than {}{}", upper ? "less" : "greater", exclusive ? "" : "or equal to ",
+             to_text(limit));
+    }
+    if (wanted.multiple_of && !is_multiple(decimal{number}, decimal{*wanted.multiple_of})) {
+      report("must be a multiple of {}", to_text(*wanted.multiple_of));
+    }
+  }
+
+  void check_string(const rule& wanted, std::string_view text) {
+    spend(text.size() / 16);
+    if (wanted.length.least > 0 || wanted.length.most < text.size()) {
+      const auto length = static_cast<std::size_t>(std::ranges::count_if(
+          text, [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) != 0x80U; }));
+      if (length < wanted.length.least) {
+        report("string length must be greater than or equal to {}", wanted.length.least);
+      }
+      if (length > wanted.length.most) {
+        report("string length must be less than or equal to {}", wanted.length.most);
+      }
+    }
+    if (wanted.pattern && !RE2::PartialMatch(text, *wanted.pattern)) {
+      report("does not match pattern '{}'", wanted.pattern->pattern());
+    }
+    if (wanted.format != nullptr && !wanted.format(text)) {
+      report("does not match format '{}'", wanted.format_name);
+    }
+  }
+
+  void check_array(const rule& wanted, std::span<const value> items) {
+    const auto [least, most] = wanted.item_count;
+    if (items.size() < least) report("array must have at least {} items", least);
+    if (items.size() > most) report("array must have at most {} items", most);
+    for (std::size_t index = 0; index < items.size() && !settled(); ++index) {
+      const bool leading = index < wanted.leading_items.size();
+      const auto* inner = leading ? wanted.leading_items[index] : wanted.other_items;
+      if (inner == nullptr) break;
+      descend(index, *inner, items[index]);
+    }
+    if (wanted.unique_items) check_unique(items);
+    if (wanted.contains != nullptr && std::ranges::none_of(items, [&](const value& item) {
+          return fits(*wanted.contains, item);
+        })) {
+      report("at least one of the items must match");
+    }
+  }
+
+  void check_unique(std::span<const value> items) {
+    std::unordered_multimap<std::size_t, std::size_t> seen;
+    for (std::size_t index = 0; index < items.size(); ++index) {
+      const auto cost = 1 + items[index].weight() / 16;
+      spend(cost);
+      const auto hash = hash_of(items[index]);
+      for (auto [alike, end] = seen.equal_range(hash); alike != end; ++alike) {
+        spend(cost);
+        if (items[alike->second] == items[index]) {
+          return report("array items[{},{}] must be unique", alike->second, index);
+        }
+      }
+      seen.emplace(hash, index);
+    }
+  }
+
+  void check_object(const rule& wanted, const value& object) {
+    const auto members = object.members();
+    spend(members.size() + wanted.required.size());
+    const auto [least, most] = wanted.property_count;
+    if (members.size() < least) report("must have at least {} properties", least);
+    if (members.size() > most) report("must have at most {} properties", most);
+    for (const auto& name : wanted.required) {
+      if (object.find(name) == nullptr) report("{} is required", name);
+    }
+    for (const auto& [present, needed] : wanted.needed_properties) {
+      if (object.find(present) != nullptr && object.find(needed) == nullptr) {
+        report("has a dependency on {}", needed);
+      }
+    }
+    for (const auto& [present, inner] : wanted.dependent_rules) {
+      if (object.find(present) != nullptr) apply(*inner, object);
+    }
+    for (const auto& member : members) {
+      if (settled()) break;
+      check_member(wanted, member);
+    }
+  }
+
+  void check_member(const rule& wanted, const value::member& member) {
+    const auto key = member.key();
+    if (wanted.property_names != nullptr && !fits(*wanted.property_names, member.name())) {
+      report("property name of \"{}\" does not match", shortened(key));
+    }
+    const auto named = wanted.properties.find(key);
+    bool covered = named != wanted.properties.end();
+    if (covered) descend(key, *named->second, member.content);
+    for (const auto& [pattern, inner] : wanted.pattern_properties) {
+      spend(1 + key.size() / 16);
+      if (!RE2::PartialMatch(key, *pattern)) continue;
+      covered = true;
+      descend(key, *inner, member.content);
+    }
+    if (covered || wanted.other_properties == nullptr) return;
+    if (wanted.other_properties->never) {
+      report("additional property {} is not allowed", shortened(key));
+    } else {
+      descend(key, *wanted.other_properties, member.content);
+    }
+  }
+
+  void check_combinations(const rule& wanted, const value& content) {
+    const auto passes = [&](const rule* inner) { return fits(*inner, content); };
+    for (const auto* inner : wanted.all_of) apply(*inner, content);
+    if (settled()) return;
+    if (!wanted.any_of.empty() && std::ranges::none_of(wanted.any_of, passes)) {
+      report("must validate at least one schema (anyof)");
+    }
+    if (!wanted.one_of.empty() && std::ranges::count_if(wanted.one_of, passes) != 1) {
+      report("must validate one and only one schema (oneof)");
+    }
+    if (wanted.negated != nullptr && passes(wanted.negated)) {
+      report("must not validate the schema (not)");
+    }
+    if (wanted.condition == nullptr) return;
+    if (const auto* branch = passes(wanted.condition) ? wanted.then : wanted.otherwise) {
+      apply(*branch, content);
+    }
+  }
+
+  std::size_t steps_left_;
+  std::size_t nesting_ = 0;
+  bool probing_ = false;
+  std::size_t failures_ = 0;
+  std::vector<step> path_;
+  std::vector<std::string> problems_;
+  std::map<std::pair<const rule*, const value*>, bool> verdicts_;
+};
+
+}  // namespace
+
+result<void> schema::validate(const value& document) const {
+  validation walk{document};
+  try {
+    walk.apply(rules_->all.front(), document);
+  } catch (const too_much_work&) {
+    return fail(fault::too_large, "the document takes too many steps to check against its schema");
+  }
+  if (walk.problems().empty()) return {};
+  return fail(error{fault::invalid, "the document does not match its JSON schema",
+                    fmt::format("{}", fmt::join(walk.problems(), "\n"))});
+}
+
+}  // namespace eddy::json_schema

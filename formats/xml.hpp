@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/error.hpp"
+#include "core/value.hpp"
+
+namespace eddy::xml {
+
+inline constexpr std::string_view declaration = R"(<?xml version="1.0" encoding="UTF-8"?>)";
+
+/// Text that is safe in an element and in an attribute with either kind of quotes. What XML 1.0
+/// cannot hold, such as a control character or invalid UTF-8, becomes U+FFFD.
+std::string escape(std::string_view text);
+
+/// A valid name without a namespace prefix: `sum(cents)` gives `sum_cents_`, and `2024` `_2024`.
+std::string element_name(std::string_view key);
+
+/// Any value as one element named `root`, without a declaration. An object's members are elements
+/// named for their keys, an array's items are elements named `item`, and null is an empty element.
+std::string write(const value& content, std::string_view root, std::string_view item = "item");
+
+// The next two keep Bloblang's convention. A key that starts with `-` is an attribute, `#text` is
+// the text of an element that has attributes or children, and an array is a repeated element.
+
+/// Reads the first element into an object with one member. Namespace prefixes are dropped, and
+/// entities that the document defines stay as they are written, so nothing is fetched or expanded.
+/// With `cast`, numbers and booleans get their types. A failure is `fault::invalid`.
+result<value> parse(std::string_view text, std::size_t max_depth, bool cast = false);
+
+/// Writes an object. Unless it has just one member, the root is `doc`. With an `indent`, each
+/// element is on a line of its own. Fails with `fault::too_large` past `max_bytes`.
+result<std::string> format(const value& object, std::optional<std::string_view> indent,
+                           std::size_t max_bytes);
+
+}  // namespace eddy::xml
