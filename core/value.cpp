@@ -124,6 +124,18 @@ value::value(double number) : kind_{kind::real} {
   store(number);
 }
 
+// Only a timestamp's trailing padding is left out.
+value::value(timestamp moment) : kind_{kind::timestamp} {
+  static_assert(offsetof(timestamp, abbreviation) + sizeof moment.abbreviation == inline_capacity);
+  std::memcpy(storage_, &moment, inline_capacity);
+}
+
+timestamp value::as_timestamp() const {
+  timestamp moment;
+  std::memcpy(static_cast<void*>(&moment), storage_, inline_capacity);
+  return moment;
+}
+
 value::value(kind type, std::string_view text) : kind_{type} {
   if (text.size() <= inline_capacity) {
     copy_short(text, storage_);

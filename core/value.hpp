@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <compare>
 #include <concepts>
@@ -20,6 +21,10 @@ struct timestamp {
   std::int64_t seconds = 0;  ///< Since the Unix epoch.
   std::uint32_t nanoseconds = 0;
   std::int32_t offset_seconds = 0;
+  /// The time zone that the offset follows, as Bloblang numbers them, or 0 for a fixed offset.
+  std::uint16_t zone = 0;
+  /// What a fixed offset is called, if anything, padded with zeros.
+  std::array<char, 4> abbreviation{};
 };
 
 /// A JSON document, or anything else that metadata and mappings hold.
@@ -69,7 +74,7 @@ class value {
   value(std::string_view text) : value{kind::string, text} {}
   value(const std::string& text) : value{kind::string, text} {}
   value(const char* text) : value{kind::string, text} {}
-  value(timestamp moment) : kind_{kind::timestamp} { store(moment); }
+  value(timestamp moment);
   value(array items);
   /// The members may come in any order. Of those with one key, the last is kept.
   value(object members);
@@ -122,7 +127,7 @@ class value {
   std::int64_t as_integer() const { return load<std::int64_t>(); }
   std::uint64_t as_unsigned() const { return load<std::uint64_t>(); }
   double as_real() const { return load<double>(); }
-  timestamp as_timestamp() const { return load<timestamp>(); }
+  timestamp as_timestamp() const;
 
   /// Any kind of number, rounded. Nothing for other values, and for a numeral past every double.
   std::optional<double> to_double() const;
