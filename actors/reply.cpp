@@ -1,6 +1,8 @@
 #include "actors/reply.hpp"
 
+#include "core/file_stream.hpp"
 #include "core/plugin/body_use.hpp"
+#include "core/run_state.hpp"
 #include "net/problem.hpp"
 
 namespace eddy::actors {
@@ -31,6 +33,13 @@ future<http_response> reply_to(outcome ended, const plugin::http_route& route, c
 
   auto& messages = ended.answer->messages;
   if (const auto* flagged = blocking_flag(messages)) co_return failure(refusal_of(*flagged));
+  if (messages.size() > 1 && call.has_notes() &&
+      call.notes().is_whole_answer(messages.front().body())) {
+    messages.erase(messages.begin() + 1, messages.end());
+  }
+  for (const auto& one : messages) {
+    if (auto* file = file_stream::of(one)) file->move_to(input.loop);
+  }
   const bool reads = route.render_reads_body() || messages.size() > 1;
   if (reads) {
     const auto ready = co_await plugin::prepare(messages, plugin::body_use::whole, input.loop);

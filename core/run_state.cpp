@@ -34,4 +34,32 @@ std::map<std::string, run_state::bodies> run_state::outputs() const {
   return outputs_;
 }
 
+void run_state::publish(artifact file, bool supersedes) {
+  const std::lock_guard lock{mutex_};
+  if (supersedes) {
+    std::erase_if(artifacts_, [&](const artifact& old) { return old.producer == file.producer; });
+  }
+  artifacts_.push_back(std::move(file));
+}
+
+std::vector<artifact> run_state::artifacts() const {
+  const std::lock_guard lock{mutex_};
+  return artifacts_;
+}
+
+void run_state::hold(std::shared_ptr<const void> thing) {
+  const std::lock_guard lock{mutex_};
+  held_.push_back(std::move(thing));
+}
+
+void run_state::mark_whole_answer(const std::shared_ptr<const payload>& body) {
+  const std::lock_guard lock{mutex_};
+  whole_answers_.emplace(body);
+}
+
+bool run_state::is_whole_answer(const std::shared_ptr<const payload>& body) const {
+  const std::lock_guard lock{mutex_};
+  return whole_answers_.contains(body);
+}
+
 }  // namespace eddy

@@ -5,14 +5,28 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "core/file_descriptor.hpp"
 #include "core/future.hpp"
 #include "core/message.hpp"
 #include "core/scheduler.hpp"
 
 namespace eddy {
+
+/// A file that a component has written, and that the same exchange may be answered with.
+struct artifact {
+  /// The component's label, or else its path.
+  std::string producer;
+  /// The name that was asked for. The one on disk may differ.
+  std::string name;
+  std::string content_type;
+  /// It stays open, so these bytes can be read whatever becomes of the name.
+  std::shared_ptr<const file_descriptor> file;
+  std::uint64_t size = 0;
+};
 
 /// What components note of one exchange, for those that come later. Safe from any thread.
 ///
@@ -33,11 +47,26 @@ class run_state {
   void keep_output(const std::string& label, const batch& messages);
   std::map<std::string, bodies> outputs() const;
 
+  /// With `supersedes`, the earlier artifacts of its producer are let go.
+  void publish(artifact file, bool supersedes);
+  /// The latest comes last.
+  std::vector<artifact> artifacts() const;
+
+  /// Keeps something until the exchange ends, which may be on any thread.
+  void hold(std::shared_ptr<const void> thing);
+
+  /// Notes that a response's body stands for every batch of the exchange, and not just for one.
+  void mark_whole_answer(const std::shared_ptr<const payload>& body);
+  bool is_whole_answer(const std::shared_ptr<const payload>& body) const;
+
  private:
   mutable std::mutex mutex_;
   bool settled_ = false;
   std::vector<follow_up> follow_ups_;
   std::map<std::string, bodies> outputs_;
+  std::vector<artifact> artifacts_;
+  std::vector<std::shared_ptr<const void>> held_;
+  std::set<std::weak_ptr<const payload>, std::owner_less<>> whole_answers_;
 };
 
 }  // namespace eddy

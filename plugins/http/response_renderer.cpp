@@ -70,16 +70,7 @@ result<http_response> response_renderer::render(response answer) const {
       out.headers.add("Content-Encoding", coding);
     }
   }
-  for (const auto& [name, pattern] : headers) {
-    if (const auto text = pattern.evaluate(messages, 0)) {
-      if (!is_hop_by_hop(name)) out.headers.set(canonical_header_name(name), *text);
-    } else {
-      log::write(log::level::warn, "a response header was left out",
-                 {{"header", name},
-                  {"error", text.error().summary},
-                  {"request_id", first.meta.origin()->id.text()}});
-    }
-  }
+  set_headers(headers, messages, out.headers);
   if (!metadata_headers.empty()) add_metadata(metadata_headers, first.meta, relayed, out.headers);
 
   if (messages.size() > 1) {
@@ -90,6 +81,20 @@ result<http_response> response_renderer::render(response answer) const {
     out.headers.set("Content-Type", out.body->content_type);
   }
   return out;
+}
+
+void set_headers(const support::interpolated_map& headers, const batch& messages,
+                 header_block& out) {
+  for (const auto& [name, pattern] : headers) {
+    if (const auto text = pattern.evaluate(messages, 0)) {
+      if (!is_hop_by_hop(name)) out.set(canonical_header_name(name), *text);
+    } else {
+      log::write(log::level::warn, "a response header was left out",
+                 {{"header", name},
+                  {"error", text.error().summary},
+                  {"request_id", messages.front().meta.origin()->id.text()}});
+    }
+  }
 }
 
 std::optional<std::string> check_header_names(const support::interpolated_map& headers) {

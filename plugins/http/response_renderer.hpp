@@ -21,6 +21,10 @@ struct response_renderer {
   result<http_response> render(response answer) const;
 };
 
+/// One that cannot be evaluated is logged and left out.
+void set_headers(const support::interpolated_map& headers, const batch& messages,
+                 header_block& out);
+
 /// Why these cannot be the names of configured headers, if so.
 std::optional<std::string> check_header_names(const support::interpolated_map& headers);
 

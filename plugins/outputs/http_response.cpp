@@ -1,0 +1,48 @@
+#include "core/file_stream.hpp"
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/output.hpp"
+#include "plugins/http/response_contract.hpp"
+#include "plugins/support/tee.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+struct controlled_response final : plugin::output, http::response_contract {
+  static void describe(plugin::spec<controlled_response>& spec) {
+    spec.name("http_response")
+        .summary(
+            "Sets the caller's [response](responses.md): a status document, a template, an earlier "
+            "component's output or a file. It leaves once every output has acknowledged. Where "
+            "nobody waits, the message is dropped.");
+    spec.include<http::response_contract>();
+  }
+
+  plugin::output_traits traits() const override { return {.needs = needs(), .responds = true}; }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    response_contract::review(here, found);
+  }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    if (!job.origin->takes_answer()) co_return outcome{};
+    auto building = build(job, here);
+    auto answer = co_await building;
+    if (!answer) co_return outcome::failed(std::move(answer.error()));
+    // A caller who is told "success" expects its upload to have been read.
+    for (const auto& one : job.messages) {
+      if (!one.streams() || !one.body()->stream->untouched() || file_stream::of(one) != nullptr) {
+        continue;
+      }
+      auto draining = support::drain(one.body());
+      auto drained = co_await draining;
+      if (!drained) co_return outcome::failed(std::move(drained.error()));
+    }
+    co_return outcome{std::nullopt, std::move(*answer)};
+  }
+};
+
+}  // namespace
+
+void add_http_response(plugin::registry& registry) { registry.add<controlled_response>(); }
+
+}  // namespace eddy::outputs

@@ -1,0 +1,164 @@
+#include "plugins/responses/body_template.hpp"
+
+#include <algorithm>
+
+#include "bloblang/parser.hpp"
+#include "core/json.hpp"
+#include "formats/xml.hpp"
+
+namespace eddy::responses {
+namespace {
+
+/// The source of the next query in a valid interpolation. Moves `at` past it.
+std::string_view next_query(std::string_view text, std::size_t& at) {
+  constexpr std::string_view opening = "${!";
+  while (text.find("${{!", at) < text.find(opening, at))
+    at = text.find("}}", text.find("${{!", at));
+  const auto start = at = text.find(opening, at) + opening.size();
+  bloblang::parse_interpolated_query(text, at);
+  return text.substr(start, at - 1 - start);
+}
+
+/// Bytes are a document that was never parsed, as from `content()` or `format_json()`.
+std::string json_for(const value& data, const limits& bounds) {
+  if (!data.is_bytes()) return json::write(data);
+  return json::write(json::parse(data.text(), bounds.max_json_depth).value_or(data.text()));
+}
+
+}  // namespace
+
+tl::expected<body_template, bloblang::syntax_error> body_template::compile(
+    std::string_view text, bloblang::named_keys* keys) {
+  const auto whole = bloblang::interpolation::compile(text, keys);
+  if (!whole) return tl::unexpected{whole.error()};
+  body_template made;
+  made.reads_body_ = whole->reads_body();
+  std::size_t at = 0;
+  for (const auto& part : whole->parts()) {
+    if (const auto literal = part.literal()) {
+      made.tail_ = *literal;
+      continue;
+    }
+    // An interpolation prints its values, and a mapping gives them with their types.
+    auto query = bloblang::mapping::compile("root = (" + std::string{next_query(text, at)} + "\n)");
+    if (!query) return tl::unexpected{bloblang::syntax_error{at - 1, query.error().message}};
+    made.holes_.push_back({std::exchange(made.tail_, {}), std::move(*query)});
+  }
+  made.place_in_json();
+  made.place_in_markup();
+  return made;
+}
+
+void body_template::place_in_json() {
+  auto place = json_place::value;
+  for (auto& next : holes_) {
+    for (const char c : next.lead) {
+      if (place == json_place::escape) {
+        place = json_place::string;
+      } else if (c == '"') {
+        place = place == json_place::value ? json_place::string : json_place::value;
+      } else if (c == '\\' && place == json_place::string) {
+        place = json_place::escape;
+      }
+    }
+    next.in_json = place;
+  }
+}
+
+void body_template::place_in_markup() {
+  struct transition {
+    markup_place from;
+    std::string_view on;
+    markup_place to;
+  };
+  using enum markup_place;
+  constexpr transition transitions[] = {{content, "<![CDATA[", cdata}, {cdata, "]]>", content},
+                                        {content, "<!--", comment},    {comment, "-->", content},
+                                        {content, "<", tag},           {tag, ">", content},
+                                        {tag, "\"", attribute},        {tag, "'", attribute}};
+  auto place = content;
+  char quote = 0;
+  for (auto& next : holes_) {
+    for (std::string_view rest = next.lead; !rest.empty();) {
+      const auto* step = std::ranges::find_if(transitions, [&](const auto& one) {
+        return one.from == place && rest.starts_with(one.on);
+      });
+      const bool found = step != std::end(transitions);
+      if (found) {
+        place = step->to;
+        quote = rest.front();
+      } else if (place == attribute && rest.front() == quote) {
+        place = tag;
+      }
+      rest.remove_prefix(found ? step->on.size() : 1);
+    }
+    next.in_markup = place;
+  }
+}
+
+std::optional<std::string> body_template::problem(syntax language) const {
+  const auto unsafe = [](const hole& one) {
+    return one.in_markup == markup_place::tag || one.in_markup == markup_place::comment;
+  };
+  if (language != syntax::markup || std::ranges::none_of(holes_, unsafe)) return std::nullopt;
+  return "a value cannot be escaped as a name or in a comment; put it between tags, or in an "
+         "attribute's quotes";
+}
+
+result<std::string> body_template::render(syntax language, const batch& messages) const {
+  value::array values;
+  values.reserve(holes_.size());
+  for (const auto& next : holes_) {
+    auto answer = next.query.query(messages, 0);
+    if (!answer) return fail(std::move(answer.error()));
+    values.push_back(std::move(*answer));
+  }
+  if (language == syntax::json) return as_json(values, messages.front().meta.rules().limits);
+  return language == syntax::markup ? as_markup(values) : as_plain(values);
+}
+
+std::string body_template::as_plain(const value::array& values) const {
+  std::string text;
+  for (std::size_t i = 0; i < holes_.size(); ++i) text += holes_[i].lead + to_text(values[i]);
+  return text + tail_;
+}
+
+std::string body_template::as_json(const value::array& values, const limits& bounds) const {
+  std::string text;
+  for (std::size_t i = 0; i < holes_.size(); ++i) {
+    text += holes_[i].lead;
+    // The backslash before it would undo the value's own first escape.
+    if (holes_[i].in_json == json_place::escape) return json::write(as_plain(values));
+    if (holes_[i].in_json == json_place::value) {
+      text += json_for(values[i], bounds);
+    } else {
+      const auto quoted = json::write(to_text(values[i]));
+      text.append(quoted, 1, quoted.size() - 2);
+    }
+  }
+  text += tail_;
+  if (text.find_first_not_of(" \t\r\n") == std::string::npos) return "{}";
+  return json::parse(text, json::depth_ceiling) ? text : json::write(as_plain(values));
+}
+
+std::string body_template::as_markup(const value::array& values) const {
+  std::string text;
+  for (std::size_t i = 0; i < holes_.size(); ++i) {
+    const auto place = holes_[i].in_markup;
+    text += holes_[i].lead;
+    if (values[i].is_null()) continue;
+    if (place == markup_place::content && (values[i].is_object() || values[i].is_array())) {
+      const auto wrapped = xml::write(values[i], "_");
+      const auto start = wrapped.find('>') + 1;
+      text.append(wrapped, start, wrapped.rfind('<') - start);
+    } else if (place == markup_place::cdata) {
+      // A CDATA section has no escapes, so it pauses for the value.
+      text += "]]>" + xml::escape(to_text(values[i])) + "<![CDATA[";
+    } else {
+      text += xml::escape(to_text(values[i]));
+    }
+  }
+  return text + tail_;
+}
+
+}  // namespace eddy::responses

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bloblang/config.hpp"
+
+namespace eddy::responses {
+
+enum class syntax : std::uint8_t { plain, json, markup };
+
+/// Text with `${! query }` in it, in which no value can change the structure around it.
+class body_template {
+ public:
+  static tl::expected<body_template, bloblang::syntax_error> compile(std::string_view text,
+                                                                     bloblang::named_keys* keys);
+
+  bool empty() const { return holes_.empty() && tail_.empty(); }
+  bool reads_body() const { return reads_body_; }
+
+  /// Why it cannot be used in this syntax, if so.
+  std::optional<std::string> problem(syntax language) const;
+
+  /// JSON is always valid: a blank template gives `{}`, and an invalid one its text as a string.
+  result<std::string> render(syntax language, const batch& messages) const;
+
+ private:
+  enum class json_place : std::uint8_t { value, string, escape };
+  enum class markup_place : std::uint8_t { content, attribute, cdata, tag, comment };
+
+  struct hole {
+    /// The text before it.
+    std::string lead;
+    bloblang::mapping query;
+    json_place in_json = json_place::value;
+    markup_place in_markup = markup_place::content;
+  };
+
+  void place_in_json();
+  void place_in_markup();
+
+  std::string as_plain(const value::array& values) const;
+  std::string as_json(const value::array& values, const limits& bounds) const;
+  std::string as_markup(const value::array& values) const;
+
+  std::vector<hole> holes_;
+  std::string tail_;
+  bool reads_body_ = false;
+};
+
+}  // namespace eddy::responses
+
+namespace eddy::config {
+
+template <>
+struct codec<responses::body_template> {
+  static value_type type() { return codec<bloblang::interpolation>::type(); }
+
+  static bool read(const node& source, responses::body_template& out, context& ctx) {
+    return read_bloblang(source, out, ctx);
+  }
+};
+
+}  // namespace eddy::config

@@ -1,0 +1,108 @@
+#include "plugins/responses/conversion.hpp"
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "formats/utf8.hpp"
+#include "formats/xml.hpp"
+
+namespace eddy::responses {
+namespace {
+
+std::string essence_of(std::string_view type) {
+  return ascii_lower(trim(type.substr(0, type.find(';'))));
+}
+
+bool is_xml_document(std::string_view text) {
+  text = utf8::without_mark(text);
+  const auto first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && text[first] == '<' &&
+         xml::parse(text, json::depth_ceiling).has_value();
+}
+
+result<value> data_of_one(const message& one) {
+  const auto text = one.content();
+  if (!text) return fail(text.error());
+  const auto parsed = one.json();
+  return parsed ? **parsed : value{*text};
+}
+
+/// The content type under which a body can be sent unchanged, if there is one.
+std::optional<std::string> type_as_it_is(const message& one, std::string_view text, shape wanted) {
+  const auto own = one.content_type();
+  if (wanted == shape::text) return text_type(own);
+  if (text.empty()) return usual_type(wanted);
+  const bool fits = wanted == shape::xml
+                        ? is_xml_document(text)
+                        : one.json() && is_utf8(text) && !text.starts_with(utf8::byte_order_mark);
+  if (!fits) return std::nullopt;
+  // A list of types is no type, and browsers go by its last.
+  const bool more_exact = own.find(',') == std::string_view::npos &&
+                          essence_of(own).ends_with(wanted == shape::xml ? "xml" : "+json");
+  return more_exact ? std::string{own} : usual_type(wanted);
+}
+
+result<std::string> lines_of(const batch& messages) {
+  std::string lines;
+  for (const auto& one : messages) {
+    const auto text = one.content();
+    if (!text) return fail(text.error());
+    if (&one != &messages.front() && !lines.ends_with('\n')) lines += '\n';
+    lines += *text;
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string usual_type(shape wanted) {
+  if (wanted == shape::text) return "text/plain; charset=utf-8";
+  return wanted == shape::xml ? "application/xml" : "application/json";
+}
+
+std::string text_type(std::string_view source_type) {
+  const auto essence = essence_of(source_type);
+  const bool inert = essence == "text/csv" || essence == "text/tab-separated-values" ||
+                     essence == "text/markdown" || essence == "text/calendar" ||
+                     (essence == "text/plain" && source_type.size() > essence.size());
+  const bool single = source_type.find(',') == std::string_view::npos;
+  return inert && single ? std::string{source_type} : usual_type(shape::text);
+}
+
+result<value> data_of(const batch& messages) {
+  if (messages.size() == 1) return data_of_one(messages.front());
+  value::array items;
+  for (const auto& one : messages) {
+    auto data = data_of_one(one);
+    if (!data) return data;
+    items.push_back(std::move(*data));
+  }
+  return value{std::move(items)};
+}
+
+result<std::shared_ptr<const payload>> convert(const batch& messages, shape wanted) {
+  const auto& first = messages.front();
+  const auto& rules = first.meta.rules();
+  if (messages.size() == 1) {
+    const auto text = first.content();
+    if (!text) return fail(text.error());
+    if (auto type = type_as_it_is(first, *text, wanted)) {
+      const auto& body = first.body();
+      if (body->content_type == *type && body->content_encoding.empty()) return body;
+      return make_payload(rules, std::string{*text}, std::move(*type));
+    }
+  } else if (wanted == shape::text) {
+    auto lines = lines_of(messages);
+    if (!lines) return fail(std::move(lines.error()));
+    return make_payload(rules, std::move(*lines), usual_type(wanted));
+  }
+  const auto data = data_of(messages);
+  if (!data) return fail(data.error());
+  return convert(*data, wanted, rules);
+}
+
+std::shared_ptr<const payload> convert(const value& data, shape wanted, const policy& rules) {
+  auto text = wanted == shape::xml ? xml::write(data, "response") : json::write(data);
+  return make_payload(rules, std::move(text), usual_type(wanted));
+}
+
+}  // namespace eddy::responses
