@@ -1,5 +1,6 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
+#include "plugins/flow/pieces.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -26,29 +27,24 @@ struct catch_errors final : plugin::processor {
     return process(job, here);
   }
 
-  future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto* resume_after = std::exchange(job.resume_after, nullptr);
-    for (auto& one : std::exchange(job.messages, {})) {
-      const auto caught = one.flag;
-      if (!caught && resume_after == nullptr) {
-        job.messages.push_back(std::move(one));
-        continue;
-      }
-      // What the handlers make of it is deliberate, even a response set before the flag is cleared.
-      one.flag_routed = true;
-      delivery alone{job.origin, {}, std::exchange(job.answer, std::nullopt)};
-      alone.messages.push_back(std::move(one));
-      alone.resume_after = resume_after;
-      auto handled = co_await handlers.process(alone);
-      if (!handled) co_return handled;
-      job.answer = std::move(alone.answer);
-      alone.flatten();
-      for (auto& made : alone.messages) {
-        if (made.flag == caught || !made.meta.rules().refuse_flagged) made.flag.reset();
-        job.messages.push_back(std::move(made));
-      }
+    const auto work = [this, resume_after](delivery& one) { return handle(one, resume_after); };
+    return flow::each_alone(job, here.loop, work);
+  }
+
+  future<result<void>> handle(delivery& one, const plugin::processor* resume_after) const {
+    const auto caught = one.messages.front().flag;
+    if (!caught && resume_after == nullptr) co_return result<void>{};
+    // What the handlers make of it is deliberate, even a response set before the flag is cleared.
+    one.messages.front().flag_routed = true;
+    one.resume_after = resume_after;
+    auto handled = co_await handlers.process(one);
+    one.flatten();
+    for (auto& made : one.messages) {
+      if (made.flag == caught || !made.meta.rules().refuse_flagged) made.flag.reset();
     }
-    co_return result<void>{};
+    co_return handled;
   }
 };
 

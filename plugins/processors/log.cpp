@@ -1,5 +1,6 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
+#include "plugins/flow/evaluate.hpp"
 #include "plugins/support/interpolated.hpp"
 #include "plugins/support/log_levels.hpp"
 
@@ -30,14 +31,16 @@ struct log_line final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto& messages = job.messages;
-    const bool large = needs() != plugin::body_use::none && heavy(messages);
-    for (std::size_t i = 0; i < messages.size() && log::enabled(severity); ++i) {
-      const auto written =
-          co_await compute(here.loop, large, [&] { return write(messages, i, here); });
-      if (written) continue;
+    if (!log::enabled(severity)) co_return result<void>{};
+    const auto write_one = [&](std::size_t i) {
+      const auto written = write(messages, i, here);
+      if (written) return;
       here.log(log::level::error, "cannot build a log line", messages[i].meta.origin(),
                {{"error", written.error().summary}});
-    }
+    };
+    const bool large = flow::is_heavy(messages, needs() != plugin::body_use::none);
+    auto writing = flow::evaluate_each(here.loop, large, messages.size(), write_one);
+    co_await writing;
     co_return result<void>{};
   }
 

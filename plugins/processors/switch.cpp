@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <array>
 
 #include "bloblang/config.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
+#include "plugins/flow/pacing.hpp"
+#include "plugins/flow/pieces.hpp"
 #include "plugins/support/cases.hpp"
-#include "plugins/support/sub_batch.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -25,15 +27,25 @@ struct processor_case {
   }
 };
 
+/// Whether these processors, or any inside them, do something else when given only part of a batch.
+bool need_whole_batch(const plugin::processor_list& steps) {
+  static constexpr std::array types{"archive",  "bounds_check", "dedupe",       "group_by",
+                                    "parallel", "insert_part",  "select_parts", "group_by_value"};
+  return std::ranges::any_of(steps.plans, [](const auto& plan) {
+    return std::ranges::find(types, plan.id.type) != types.end() ||
+           std::ranges::any_of(plan.prototype->nested(),
+                               [](plugin::nesting in) { return need_whole_batch(*in.steps); });
+  });
+}
+
 struct switch_processor final : plugin::processor {
   std::vector<processor_case> cases;
 
   static void describe(plugin::spec<switch_processor>& spec) {
     spec.name("switch").summary(
         "Runs the processors of the first case whose check a message passes. One that passes none "
-        "goes on unchanged. A batch keeps its order, and neighbours that pass the same check are "
-        "processed together. A body streams on unless a check or processor that it reaches reads "
-        "it.");
+        "goes on unchanged. A batch keeps its order. A body streams on unless a check or processor "
+        "that it reaches reads it.");
     spec.value(&switch_processor::cases, "The cases, in the order they are tested.").required();
     spec.example({.config = R"([{check: 'this.n > 9', processors: [{mapping: 'root = "many"'}]}])",
                   .input = R"({"n":12})",
@@ -55,10 +67,12 @@ struct switch_processor final : plugin::processor {
     for (auto& one : cases) {
       one.processors.open(here);
       tests.push_back({one.check});
+      gathers.push_back(need_whole_batch(one.processors));
     }
     // A case that falls through runs the same copies of the next one's processors.
     for (auto next = cases.size(); next-- > 1;) {
       if (!cases[next - 1].fallthrough) continue;
+      if (gathers[next]) gathers[next - 1] = true;
       std::ranges::copy(cases[next].processors.running,
                         std::back_inserter(cases[next - 1].processors.running));
     }
@@ -70,26 +84,57 @@ struct switch_processor final : plugin::processor {
     if (!matched) co_return fail(std::move(matched.error()));
     auto& matches = *matched;
 
-    for (std::size_t i = 0; i < messages.size();) {
-      const auto& passed = matches[i].cases;
-      if (passed.empty()) {
-        if (matches[i].failure) plugin::flag(messages[i], std::move(*matches[i].failure), here);
-        job.messages.push_back(std::move(messages[i++]));
-        continue;
+    // What has become of each message.
+    std::vector<batch> places(messages.size());
+    flow::response_joiner responses{job};
+    flow::time_slice slice;
+    for (const auto& indexes : group(matches)) {
+      auto& match = matches[indexes.front()];
+      delivery piece{job.origin};
+      for (const auto i : indexes) piece.messages.push_back(std::move(messages[i]));
+      if (match.failure) plugin::flag(piece.messages.front(), std::move(*match.failure), here);
+      if (!match.cases.empty()) {
+        const auto chosen = match.cases.front();
+        for (auto& one : piece.messages) tests[chosen].admit(one);
+        result<void> processed;
+        if (slice.spent()) processed = co_await slice.renew(here.loop, *job.origin);
+        if (processed) processed = co_await cases[chosen].processors.process(piece);
+        if (!processed) co_return processed;
       }
-      const auto chosen = passed.front();
-      batch neighbours;
-      for (; i < messages.size() && matches[i].cases == passed; ++i) {
-        tests[chosen].admit(neighbours.emplace_back(std::move(messages[i])));
+      responses.take_from(piece);
+      piece.flatten();
+      for (std::size_t n = 0; n < piece.messages.size(); ++n) {
+        places[indexes[std::min(n, indexes.size() - 1)]].push_back(std::move(piece.messages[n]));
       }
-      auto processing = support::process_into(job, std::move(neighbours), cases[chosen].processors);
-      auto processed = co_await processing;
-      if (!processed) co_return processed;
     }
+    for (auto& made : places) std::ranges::move(made, std::back_inserter(job.messages));
     co_return result<void>{};
   }
 
+  /// The indexes of the messages that are processed together. As a rule these are neighbours, since
+  /// only their results can be put back in order whatever was dropped or added.
+  std::vector<std::vector<std::size_t>> group(std::span<const support::case_match> matches) const {
+    std::vector<std::vector<std::size_t>> groups;
+    std::vector<std::optional<std::size_t>> latest(cases.size());
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      if (matches[i].cases.empty()) {
+        groups.push_back({i});
+        continue;
+      }
+      const auto chosen = matches[i].cases.front();
+      auto& open = latest[chosen];
+      if (!open || (!gathers[chosen] && groups[*open].back() + 1 != i)) {
+        open = groups.size();
+        groups.emplace_back();
+      }
+      groups[*open].push_back(i);
+    }
+    return groups;
+  }
+
   std::vector<support::case_test> tests;
+  /// For each case, whether it takes all its messages at once.
+  std::vector<bool> gathers;
 };
 
 }  // namespace

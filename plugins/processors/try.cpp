@@ -2,7 +2,7 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/support/sub_batch.hpp"
+#include "plugins/flow/pieces.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -31,30 +31,25 @@ struct try_in_turn final : plugin::processor {
     return process(job, here);
   }
 
-  future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
     for (const auto& step : steps.running) {
+      if (job.messages.empty()) break;
       // The parts of one request stay together, or a forwarded one would become several.
       const auto is_sound_part = [](const message& one) { return one.is_part && !one.flag; };
-      if (job.resume_after != nullptr ||
-          (!job.messages.empty() && std::ranges::all_of(job.messages, is_sound_part))) {
-        auto processed = co_await step->process(job);
-        if (!processed) co_return processed;
-        job.flatten();
-        continue;
-      }
-      for (auto& one : std::exchange(job.messages, {})) {
-        if (one.flag) {
-          job.messages.push_back(std::move(one));
-          continue;
-        }
-        batch alone;
-        alone.push_back(std::move(one));
-        auto processing = support::process_into(job, std::move(alone), *step);
-        auto processed = co_await processing;
-        if (!processed) co_return processed;
-      }
+      const bool together =
+          job.resume_after != nullptr || std::ranges::all_of(job.messages, is_sound_part);
+      const auto alone = [&step](delivery& one) { return unless_flagged(*step, one); };
+      auto processing = together ? step->process(job) : flow::each_alone(job, here.loop, alone);
+      auto processed = co_await processing;
+      if (!processed) co_return processed;
+      job.flatten();
     }
     co_return result<void>{};
+  }
+
+  static future<result<void>> unless_flagged(plugin::hosted_processor& step, delivery& one) {
+    if (one.messages.front().flag) co_return result<void>{};
+    co_return co_await step.process(one);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/plugin/body_use.hpp"
+#include "plugins/flow/evaluate.hpp"
 
 namespace eddy::support {
 namespace {
@@ -53,18 +54,18 @@ future<result<std::vector<case_match>>> match_cases(std::span<const case_test> t
       auto opened = co_await open_bodies(messages, matches, loop);
       if (!opened) co_return fail(std::move(opened.error()));
     }
-    co_await compute(loop, reads && heavy(messages), [&] {
-      for (std::size_t i = 0; i < messages.size(); ++i) {
-        if (settled(matches[i])) continue;
-        auto passed = passes(tests, number, messages, i);
-        if (!passed) {
-          matches[i].failure = std::move(passed.error());
-        } else if (*passed) {
-          matches[i].cases.push_back(number);
-        }
+    const auto test_one = [&](std::size_t i) {
+      if (settled(matches[i])) return;
+      auto passed = passes(tests, number, messages, i);
+      if (!passed) {
+        matches[i].failure = std::move(passed.error());
+      } else if (*passed) {
+        matches[i].cases.push_back(number);
       }
-      return std::monostate{};
-    });
+    };
+    auto testing =
+        flow::evaluate_each(loop, flow::is_heavy(messages, reads), messages.size(), test_one);
+    co_await testing;
   }
   co_return matches;
 }

@@ -58,6 +58,13 @@ struct Hosting : testing::Test, child_outputs {
     return done.take();
   }
 
+  static future<result<void>> process_and_stop(hosted_processor& hosted, delivery& job,
+                                               net::event_loop& running) {
+    auto processed = co_await hosted.process(job);
+    running.stop();
+    co_return processed;
+  }
+
   future<outcome> send(std::size_t /*child*/, delivery /*job*/) override {
     throw std::logic_error{"it has no children"};
   }
@@ -95,10 +102,15 @@ TEST_F(Hosting, EveryProcessorDoesWhatItsExamplesSay) {
         indented.insert(at + 1, "  ");
       }
       const auto plan = plan_of<processor_plan>(known.declared->name + ':' + indented);
-      hosted_processor hosted{plan, loop, pipeline};
+      // A loop runs only once.
+      net::event_loop own_loop{threads, threads};
+      hosted_processor hosted{plan, own_loop, pipeline};
       auto job = request(example.input);
-      ASSERT_TRUE(now(hosted.process(job)));
+      auto processing = process_and_stop(hosted, job, own_loop);
+      own_loop.run();
+      ASSERT_TRUE(now(std::move(processing)));
       ASSERT_EQ(job.messages.size(), 1U);
+      EXPECT_FALSE(job.messages.front().flag);
       EXPECT_EQ(job.messages.front().body()->bytes, example.output);
       ++checked;
     }

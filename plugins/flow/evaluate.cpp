@@ -1,0 +1,68 @@
+#include "plugins/flow/evaluate.hpp"
+
+#include <fmt/core.h>
+
+#include "core/config/units.hpp"
+
+namespace eddy::flow {
+namespace {
+
+bool is_meant_as_json(const message& one) {
+  const auto text = one.content();
+  if (!text) return true;
+  return text->starts_with('{') ||
+         (!text->empty() && one.content_type().starts_with("application/json"));
+}
+
+}  // namespace
+
+bool is_heavy(const batch& messages, bool reads_bodies) {
+  constexpr std::size_t few = 256;
+  return reads_bodies ? heavy(messages) : messages.size() > few;
+}
+
+std::optional<mapped> try_mapping(const bloblang::mapping& program, const batch& messages,
+                                  std::size_t index, const message* onto, bool on_shard) {
+  if (on_shard) return program.apply_if_brief(messages, index, onto);
+  auto made = program.apply(messages, index, onto);
+  // Writing a large document is as slow as parsing one, and no shard should have to.
+  if (made && *made) (*made)->body();
+  return made;
+}
+
+void refuse_if_lost(mapped& made, const message& onto) {
+  if (!made || !*made || onto.flag) return;
+  const auto original = onto.json();
+  if (original || !is_meant_as_json(onto)) return;
+  const auto document = (*made)->json();
+  if (document && (*document)->is_object()) made = fail(original.error());
+}
+
+result<bool> holds(const bloblang::mapping& check, const batch& messages, std::size_t index) {
+  auto verdict = check.query(messages, index);
+  if (!verdict) return fail(std::move(verdict.error()));
+  if (!verdict->is_bool()) return fail(fault::processing, "the check gave neither true nor false");
+  return verdict->as_bool();
+}
+
+result<std::optional<duration>> duration_of(const bloblang::interpolation& text,
+                                            const batch& messages, std::size_t index) {
+  const auto written = text.evaluate(messages, index);
+  if (!written) return fail(written.error());
+  const auto span = config::parse_duration(*written);
+  if (span || written->empty()) return span;
+  return fail(fault::processing, "expected a duration, such as 500ms or 1m30s");
+}
+
+bool may_be_duration(const bloblang::interpolation& text) {
+  const auto written = text.constant();
+  return !written || written->empty() || config::parse_duration(*written);
+}
+
+error within(std::string_view context, error cause) {
+  cause.summary = fmt::format("{}: {}", context, cause.summary);
+  if (!cause.quoting.empty()) cause.quoting = fmt::format("{}: {}", context, cause.quoting);
+  return cause;
+}
+
+}  // namespace eddy::flow

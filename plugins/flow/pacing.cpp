@@ -1,0 +1,29 @@
+#include "plugins/flow/pacing.hpp"
+
+#include <algorithm>
+
+#include "core/delivery.hpp"
+
+namespace eddy::flow {
+
+future<result<void>> pause(scheduler& loop, duration span, const exchange& origin) {
+  // A caller that leaves tells only its own shard, which need not be this one.
+  constexpr duration longest_nap = std::chrono::milliseconds{200};
+  const auto end = from_now(std::max(span, duration{}));
+  while (!origin.abandoned()) {
+    const auto rest = std::min(end, origin.deadline.load()) - clock::now();
+    const auto nap = std::clamp(rest, duration{}, longest_nap);
+    co_await sleep(loop, nap);
+    if (clock::now() >= end && !origin.abandoned()) co_return result<void>{};
+  }
+  if (origin.recalled()) co_return fail(taken_back());
+  co_return fail(fault::timeout, "the caller has left or run out of time");
+}
+
+future<result<void>> time_slice::renew(scheduler& loop, const exchange& origin) {
+  auto paused = co_await pause(loop, {}, origin);
+  end_ = clock::now() + length;
+  co_return paused;
+}
+
+}  // namespace eddy::flow

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+
+#include "core/error.hpp"
+#include "core/exchange.hpp"
+#include "core/future.hpp"
+#include "core/scheduler.hpp"
+
+/// Waits and loops that let other requests pass, and that end when their own is abandoned.
+namespace eddy::flow {
+
+/// Fails as soon as `origin` is abandoned. Even for no time at all, it gives the shard a turn.
+future<result<void>> pause(scheduler& loop, duration span, const exchange& origin);
+
+/// How long a loop may keep its shard.
+class time_slice {
+ public:
+  bool spent() const { return clock::now() >= end_; }
+
+  /// Lets the shard serve others, and begins the next slice.
+  future<result<void>> renew(scheduler& loop, const exchange& origin);
+
+ private:
+  static constexpr std::chrono::milliseconds length{1};
+  instant end_ = clock::now() + length;
+};
+
+}  // namespace eddy::flow

@@ -1,0 +1,19 @@
+#include "core/plugin/catalogue.hpp"
+#include "plugins/flow/mapper.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct bloblang_processor final : flow::mapper {
+  static void describe(plugin::spec<bloblang_processor>& spec) {
+    spec.name("bloblang").summary("The older name of `mapping`.");
+    spec.value(&bloblang_processor::program, "The mapping.");
+    spec.example({.config = "'root = this.n * 2'", .input = R"({"n":4})", .output = "8"});
+  }
+};
+
+}  // namespace
+
+void add_bloblang(plugin::registry& registry) { registry.add<bloblang_processor>(); }
+
+}  // namespace eddy::processors

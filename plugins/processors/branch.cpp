@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/flow/evaluate.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct branch_processor final : plugin::processor {
+  bloblang::mapping request_map;
+  plugin::processor_list steps;
+  bloblang::mapping result_map;
+
+  static void describe(plugin::spec<branch_processor>& spec) {
+    spec.name("branch").summary(
+        "Runs processors on a request made from each message, and maps their result onto the "
+        "message. If any of this fails, the message stays as it was and is flagged. One that comes "
+        "flagged skips the branch, except in a `catch`.");
+    spec.field("request_map", &branch_processor::request_map,
+               "Builds the request, from an empty body and the message's metadata. `deleted()` "
+               "skips the branch. Unset, the request is a copy of the message.");
+    spec.field("processors", &branch_processor::steps,
+               "They must leave as many messages as they get, in the same order.")
+        .required()
+        .not_empty();
+    spec.field("result_map", &branch_processor::result_map,
+               "`root` and `@key` are the message, and `this` and `metadata()` are the result. "
+               "Unset, the message does not change.");
+    spec.example({.config = "request_map: root = this.name\n"
+                            "processors: [{mapping: 'root = content().length()'}]\n"
+                            "result_map: root.letters = this",
+                  .input = R"({"name":"ada"})",
+                  .output = R"({"letters":3,"name":"ada"})"});
+  }
+
+  plugin::body_use needs() const override { return plugin::reading_if(reads_body()); }
+  std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
+  void open(const plugin::host& here) override { steps.open(here); }
+
+  bool reads_body() const {
+    return request_map.empty() || request_map.reads_body() || !result_map.empty();
+  }
+
+  /// The messages that take the branch.
+  struct detour {
+    delivery requests;
+    /// For each request, the index of its message.
+    std::vector<std::size_t> sources;
+  };
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    auto& messages = job.messages;
+    detour taken{{job.origin}, {}};
+    const auto ask = [&](std::size_t i, bool on_shard) {
+      return add_request(taken, messages, i, on_shard, here);
+    };
+    auto asking = flow::attempt_each(here.loop, flow::is_heavy(messages, request_map.reads_body()),
+                                     messages.size(), ask);
+    co_await asking;
+
+    auto processed = co_await steps.process(taken.requests);
+    if (!processed) co_return processed;
+    if (taken.requests.answer) job.answer = std::move(taken.requests.answer);
+    const auto results = align_results(taken, messages, here);
+    if (result_map.empty()) co_return result<void>{};
+
+    const auto merge = [&](std::size_t n, bool on_shard) {
+      const auto i = taken.sources[n];
+      return results[i].flag || apply_result(results, i, messages[i], on_shard, here);
+    };
+    auto merging = flow::attempt_each(here.loop, heavy(messages) || heavy(results),
+                                      taken.sources.size(), merge);
+    co_await merging;
+    co_return result<void>{};
+  }
+
+  bool add_request(detour& taken, batch& messages, std::size_t index, bool on_shard,
+                   const plugin::host& here) const {
+    // What failed on its way here, such as a redaction, must not reach a service.
+    if (is_blocked(messages[index])) return true;
+    auto request = messages[index];
+    if (!request_map.empty()) {
+      request.set_bytes({});
+      auto made = flow::try_mapping(request_map, messages, index, &request, on_shard);
+      if (!made) return false;
+      if (!*made) {
+        plugin::flag(messages[index], flow::within("request mapping failed", made->error()), here);
+      }
+      if (!*made || !**made) return true;
+      request = std::move(***made);
+      request.is_part = false;
+    }
+    request.flag.reset();
+    request.flag_routed = false;
+    taken.requests.messages.push_back(std::move(request));
+    taken.sources.push_back(index);
+    return true;
+  }
+
+  /// Gives each result its message's index, and flags the messages that have no sound one.
+  static batch align_results(detour& taken, batch& messages, const plugin::host& here) {
+    taken.requests.flatten();
+    auto& made = taken.requests.messages;
+    if (made.size() != taken.sources.size()) {
+      // A failure that changed the count, as in `archive`, is the better explanation.
+      const auto* inner = blocking_flag(made);
+      const error mismatch{fault::processing,
+                           fmt::format("a branch's processors made {} messages of {}", made.size(),
+                                       taken.sources.size())};
+      for (const auto i : std::exchange(taken.sources, {})) {
+        plugin::flag(messages[i], inner != nullptr ? *inner : mismatch, here);
+      }
+    }
+    batch results(messages.size(), message{});
+    for (std::size_t n = 0; n < taken.sources.size(); ++n) {
+      const auto i = taken.sources[n];
+      results[i] = std::move(made[n]);
+      if (const auto& cause = results[i].flag) {
+        // The processor that failed has logged it.
+        messages[i].flag = std::make_shared<const error>(flow::within("processors failed", *cause));
+        messages[i].flag_routed = false;
+      }
+    }
+    return results;
+  }
+
+  bool apply_result(const batch& results, std::size_t index, message& original, bool on_shard,
+                    const plugin::host& here) const {
+    auto attempt = flow::try_mapping(result_map, results, index, &original, on_shard);
+    if (!attempt) return false;
+    auto& made = *attempt;
+    flow::refuse_if_lost(made, original);
+    if (!made) {
+      plugin::flag(original, flow::within("result mapping failed", made.error()), here);
+    } else if (*made) {
+      const bool now_raw = (*made)->rewritten && (*made)->content_type().empty();
+      original = std::move(**made);
+      original.from_service |= now_raw && results[index].from_service;
+    }
+    return true;
+  }
+};
+
+}  // namespace
+
+void add_branch(plugin::registry& registry) { registry.add<branch_processor>(); }
+
+}  // namespace eddy::processors

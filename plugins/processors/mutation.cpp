@@ -1,0 +1,26 @@
+#include "core/plugin/catalogue.hpp"
+#include "plugins/flow/mapper.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct mutation final : flow::mapper {
+  mutation() { in_place = true; }
+
+  static void describe(plugin::spec<mutation>& spec) {
+    spec.name("mutation")
+        .summary(
+            "As `mapping`, but `root` starts as the message's document, so what is not assigned "
+            "stays. If the mapping fails, none of its changes are kept.");
+    spec.value(&mutation::program, "The mapping.").required();
+    spec.example({.config = "'root.total = this.price * this.count'",
+                  .input = R"({"count":3,"price":2})",
+                  .output = R"({"count":3,"price":2,"total":6})"});
+  }
+};
+
+}  // namespace
+
+void add_mutation(plugin::registry& registry) { registry.add<mutation>(); }
+
+}  // namespace eddy::processors

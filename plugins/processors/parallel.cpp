@@ -1,0 +1,38 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/flow/pieces.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct parallel_messages final : plugin::processor {
+  std::size_t cap = 0;
+  plugin::processor_list steps;
+
+  static void describe(plugin::spec<parallel_messages>& spec) {
+    spec.name("parallel")
+        .summary(
+            "As `for_each`, but a message does not wait for the one before it. The batch keeps its "
+            "order.");
+    spec.field("cap", &parallel_messages::cap,
+               "The most messages of a batch that are under way at once. 0 is no limit.");
+    spec.field("processors", &parallel_messages::steps, "They run on each message.").required();
+    spec.example({.config = "{cap: 8, processors: [{mapping: 'root = this + 1'}]}",
+                  .input = "1",
+                  .output = "2"});
+  }
+
+  std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
+  void open(const plugin::host& here) override { steps.open(here); }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    const auto work = [this](delivery& one) { return steps.process(one); };
+    return flow::each_alone(job, here.loop, work, cap != 0 ? cap : job.messages.size());
+  }
+};
+
+}  // namespace
+
+void add_parallel(plugin::registry& registry) { registry.add<parallel_messages>(); }
+
+}  // namespace eddy::processors

@@ -1,0 +1,51 @@
+#include "core/plugin/rate_limit.hpp"
+
+#include <limits>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "core/semaphore.hpp"
+#include "plugins/flow/pacing.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct rate_limit_processor final : plugin::processor {
+  plugin::rate_limit_ref limit;
+
+  static void describe(plugin::spec<rate_limit_processor>& spec) {
+    spec.name("rate_limit")
+        .summary(
+            "Holds each message until a rate limit allows it, first come, first served. To answer "
+            "429 instead, set `rate_limit` on the input.");
+    spec.field("resource", &rate_limit_processor::limit, "A label in `rate_limit_resources`.")
+        .required();
+  }
+
+  plugin::body_use needs() const override { return plugin::body_use::none; }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    for (std::size_t i = 0; i < job.messages.size(); ++i) {
+      auto turn = line->try_acquire();
+      if (!turn) turn = co_await line->acquire(here.loop);
+      for (;;) {
+        // A message that nobody wants any more leaves its share to the next.
+        const auto wait = job.origin->abandoned() ? duration::max() : limit->take();
+        if (wait == duration{}) break;
+        auto paused = co_await flow::pause(here.loop, wait, *job.origin);
+        if (!paused) co_return paused;
+      }
+    }
+    co_return result<void>{};
+  }
+
+  /// Only the first in line asks, so that no message starves and no crowd wakes in vain.
+  std::shared_ptr<semaphore> line =
+      std::make_shared<semaphore>(1, std::numeric_limits<std::uint32_t>::max());
+};
+
+}  // namespace
+
+void add_rate_limit(plugin::registry& registry) { registry.add<rate_limit_processor>(); }
+
+}  // namespace eddy::processors

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include "core/backoff.hpp"
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/flow/pacing.hpp"
+#include "plugins/flow/pieces.hpp"
+#include "plugins/support/recovery.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct retry_processor final : plugin::processor {
+  support::retry_schedule schedule{.max_interval = std::chrono::seconds{10},
+                                   .max_elapsed_time = std::chrono::minutes{1}};
+  plugin::processor_list steps;
+  bool parallel = false;
+  std::uint32_t max_retries = 0;
+
+  static void describe(plugin::spec<retry_processor>& spec) {
+    spec.name("retry").summary(
+        "Runs processors on each message, and again on the original for as long as they flag it. "
+        "When no attempt or time is left, the last result goes on with its flag. It sets "
+        "`retry_count` to the attempts that failed, and `backoff_duration` to the nanoseconds "
+        "between them. A message that comes flagged skips it, except in a `catch`.");
+    spec.field("backoff", &retry_processor::schedule, "The gaps between attempts.");
+    spec.field("processors", &retry_processor::steps, "One attempt.").required().not_empty();
+    spec.field("parallel", &retry_processor::parallel, "Tries the messages of a batch at once.");
+    spec.field("max_retries", &retry_processor::max_retries,
+               "The most attempts, the first included. 0 is no limit.");
+    spec.example({.config = "backoff: {initial_interval: 1ms}\n"
+                            "processors:\n"
+                            "  - mapping: root = if counter() < 3 { throw(\"not yet\") }",
+                  .input = "hello",
+                  .output = "hello"});
+  }
+
+  std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
+  void open(const plugin::host& here) override { steps.open(here); }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    const auto work = [this, &here](delivery& one) { return persist(one, here); };
+    return flow::each_alone(job, here.loop, work, parallel ? job.messages.size() : 1);
+  }
+
+  future<result<void>> persist(delivery& job, const plugin::host& here) const {
+    if (is_blocked(job.messages.front())) co_return result<void>{};
+    auto original = job.messages;
+    const auto caught = std::exchange(original.front().flag, nullptr);
+    const bool routed = std::exchange(original.front().flag_routed, false);
+    const auto latest_start =
+        schedule.max_elapsed_time == duration{} ? never : from_now(schedule.max_elapsed_time);
+    backoff gaps{schedule.initial_interval, schedule.max_interval};
+    std::uint64_t failures = 0;
+    duration waited{};
+    delivery attempt;
+    for (;;) {
+      attempt = {job.origin, original};
+      auto processed = co_await steps.process(attempt);
+      if (!processed) co_return processed;
+      attempt.flatten();
+      if (std::ranges::none_of(attempt.messages, is_flagged) || ++failures == max_retries) break;
+      const auto gap = gaps.next();
+      // A caller is better served by the real failure than by a timeout.
+      if (from_now(gap) >= std::min(latest_start, job.origin->deadline.load())) break;
+      auto paused = co_await flow::pause(here.loop, gap, *job.origin);
+      if (!paused) co_return paused;
+      waited += gap;
+    }
+
+    if (attempt.answer) job.answer = std::move(attempt.answer);
+    job.messages = std::move(attempt.messages);
+    for (auto& made : job.messages) {
+      made.meta.adopt("retry_count", failures, meta_source::builtin);
+      made.meta.adopt("backoff_duration", waited.count(), meta_source::builtin);
+      if (made.flag || !made.meta.rules().refuse_flagged) continue;
+      made.flag = caught;
+      made.flag_routed = routed;
+    }
+    co_return result<void>{};
+  }
+
+  static bool is_flagged(const message& one) { return one.flag != nullptr; }
+};
+
+}  // namespace
+
+void add_retry(plugin::registry& registry) { registry.add<retry_processor>(); }
+
+}  // namespace eddy::processors

@@ -1,0 +1,51 @@
+#include <algorithm>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/flow/evaluate.hpp"
+#include "plugins/flow/pacing.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct sleep_processor final : plugin::processor {
+  bloblang::interpolation length;
+
+  static void describe(plugin::spec<sleep_processor>& spec) {
+    spec.name("sleep").summary(
+        "Holds a batch up for a time for each of its messages. Other requests pass meanwhile.");
+    spec.field("duration", &sleep_processor::length,
+               "As in `250ms`. A message that gives no duration is logged and does not wait.")
+        .required();
+    spec.require("duration", "expected a duration, such as 500ms or 1m30s",
+                 [](const sleep_processor& self) { return flow::may_be_duration(self.length); });
+    spec.example({.config = "{duration: 1ms}", .input = "hello", .output = "hello"});
+  }
+
+  plugin::body_use needs() const override { return plugin::reading_if(length.reads_body()); }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    const auto& messages = job.messages;
+    duration total{};
+    const auto add_one = [&](std::size_t i) {
+      const auto span = flow::duration_of(length, messages, i);
+      if (span) {
+        total += std::clamp(span->value_or(duration{}), duration{}, duration::max() - total);
+      } else {
+        here.log(log::level::error, "cannot tell how long to sleep", job.origin.get(),
+                 {{"error", span.error().summary}});
+      }
+    };
+    auto adding = flow::evaluate_each(here.loop, flow::is_heavy(messages, length.reads_body()),
+                                      messages.size(), add_one);
+    co_await adding;
+    if (total == duration{}) co_return result<void>{};
+    co_return co_await flow::pause(here.loop, total, *job.origin);
+  }
+};
+
+}  // namespace
+
+void add_sleep(plugin::registry& registry) { registry.add<sleep_processor>(); }
+
+}  // namespace eddy::processors

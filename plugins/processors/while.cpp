@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/flow/evaluate.hpp"
+#include "plugins/flow/pacing.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct while_loop final : plugin::processor {
+  bool at_least_once = false;
+  std::uint64_t max_loops = 0;
+  bloblang::mapping check;
+  plugin::processor_list steps;
+
+  static void describe(plugin::spec<while_loop>& spec) {
+    spec.name("while").summary(
+        "Runs processors on a batch again and again, for as long as its first message passes a "
+        "check. It ends when that message is flagged, unless the check calls `errored()` or "
+        "`error()`, and with the request's `timeout`.");
+    spec.field("at_least_once", &while_loop::at_least_once, "Skips the first check.");
+    spec.field("max_loops", &while_loop::max_loops, "The most rounds. 0 is no limit.");
+    spec.field("check", &while_loop::check,
+               "A query that gives true or false. If it fails, that is logged and the loop ends.")
+        .required()
+        .not_empty();
+    spec.field("processors", &while_loop::steps, "One round.").required();
+    spec.example({.config = "{check: this < 100, processors: [{mapping: 'root = this * 2'}]}",
+                  .input = "3",
+                  .output = "192"});
+  }
+
+  plugin::body_use needs() const override { return plugin::reading_if(check.reads_body()); }
+  std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
+  void open(const plugin::host& here) override { steps.open(here); }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    flow::time_slice slice;
+    bool again = at_least_once;
+    if (!again) again = co_await passes(job, here);
+    for (std::uint64_t rounds = 1; again; ++rounds) {
+      auto processed = co_await steps.process(job);
+      if (!processed || job.messages.empty() || rounds == max_loops) co_return processed;
+      // No round makes progress on a message that the last one failed on.
+      if (is_blocked(job.messages.front()) && !check.reads_error()) break;
+      if (auto fitting = fits_in_memory(job); !fitting) co_return fitting;
+      if (slice.spent() || job.origin->abandoned()) {
+        auto renewed = co_await slice.renew(here.loop, *job.origin);
+        if (!renewed) co_return renewed;
+      }
+      again = co_await passes(job, here);
+    }
+    co_return result<void>{};
+  }
+
+  future<bool> passes(const delivery& job, const plugin::host& here) const {
+    result<bool> verdict;
+    const auto ask = [&](std::size_t first) { verdict = flow::holds(check, job.messages, first); };
+    auto asking = flow::evaluate_each(here.loop, check.reads_body() && heavy(job.messages), 1, ask);
+    co_await asking;
+    if (!verdict) {
+      here.log(log::level::error, "the check failed, so the loop ends", job.origin.get(),
+               {{"error", verdict.error().summary}});
+    }
+    co_return verdict.value_or(false);
+  }
+
+  /// A loop that multiplies its messages would fill the memory long before any timeout.
+  static result<void> fits_in_memory(const delivery& job) {
+    constexpr std::size_t most_messages = 250'000;
+    auto count = job.messages.size();
+    for (const auto& later : job.later_batches) count += later.size();
+    if (count <= most_messages) return {};
+    return fail(fault::processing, fmt::format("a loop has made over {} messages", most_messages));
+  }
+};
+
+}  // namespace
+
+void add_while(plugin::registry& registry) { registry.add<while_loop>(); }
+
+}  // namespace eddy::processors
