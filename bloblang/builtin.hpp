@@ -19,12 +19,13 @@ enum class type : std::uint16_t {
   boolean = 1U << 0,  ///< A number is taken for its truth.
   integer = 1U << 1,  ///< A number, which loses its fraction.
   number = 1U << 2,
-  text = 1U << 3,  ///< A string or bytes.
+  text = 1U << 3,  ///< A string or bytes. A timestamp is taken as its RFC 3339 string.
   array = 1U << 4,
   object = 1U << 5,
-  any = 1U << 6,    ///< Also `deleted()` and nothing.
-  lazy = 1U << 7,   ///< Evaluated only if, and as often as, the implementation asks.
-  query = 1U << 8,  ///< The same, on a value that the implementation supplies as its context.
+  any = 1U << 6,        ///< Also `deleted()` and nothing.
+  lazy = 1U << 7,       ///< Evaluated only if, and as often as, the implementation asks.
+  query = 1U << 8,      ///< The same, on a value that the implementation supplies as its context.
+  timestamp = 1U << 9,  ///< Converted from an RFC 3339 string, or from seconds since 1970.
 };
 
 constexpr type operator|(type a, type b) {
@@ -84,6 +85,10 @@ enum class trait : std::uint16_t {
   reads_error = 1U << 7,
   /// Its argument names a metadata key, or a part of the request that becomes one.
   reads_key = 1U << 8,
+  /// Runs at load if its arguments are constant, unless the second one is true.
+  reads_file = 1U << 9,
+  /// Though impure, it sees nothing that a caller may not, so a dynamic mapping may call it.
+  self_contained = 1U << 10,
 };
 
 /// The one declaration of a function or a method. It yields the checking of calls, the suggestions

@@ -7,27 +7,43 @@
 
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/quoting.hpp"
+#include "bloblang/time/moment.hpp"
 
 namespace eddy::bloblang {
 namespace {
 
 bool accepts(type set, const value& content) {
   if (includes(set, type::any)) return true;
-  if (content.is_text()) return includes(set, type::text);
+  if (content.is_text() || content.type() == value::kind::timestamp) {
+    return includes(set, type::text | type::timestamp);
+  }
   if (content.is_array()) return includes(set, type::array);
   if (content.is_object()) return includes(set, type::object);
-  if (content.is_number()) return includes(set, type::number | type::integer | type::boolean);
+  if (content.is_number())
+    return includes(set, type::number | type::integer | type::boolean | type::timestamp);
   return content.is_bool() && includes(set, type::boolean);
+}
+
+/// Whether a value that `set` accepts must become a timestamp, or stop being one.
+bool needs_conversion(type set, const value& content) {
+  return content.type() == value::kind::timestamp ? includes(set, type::text)
+                                                  : set == type::timestamp;
+}
+
+attempt<value> converted(const value& content) {
+  if (content.type() == value::kind::timestamp) return to_text(content);
+  return to_timestamp(content);
 }
 
 }  // namespace
 
 std::string describe(type set) {
-  static constexpr std::array<std::pair<type, std::string_view>, 8> names = {{
+  static constexpr std::array<std::pair<type, std::string_view>, 9> names = {{
       {type::boolean, "bool"},
       {type::integer, "integer"},
       {type::number, "number"},
       {type::text, "string"},
+      {type::timestamp, "timestamp"},
       {type::array, "array"},
       {type::object, "object"},
       {type::any | type::lazy, "any"},
@@ -49,6 +65,11 @@ attempt<argument> make_argument(const builtin& callee, const parameter& declared
   if (!accepts(declared.accepts, *given)) {
     return refuse(
         fmt::format("expected {} value, got {}", describe(declared.accepts), type_name(given)));
+  }
+  if (needs_conversion(declared.accepts, *given)) {
+    auto other = converted(*given);
+    if (!other) return refuse(other.error());
+    given = std::move(*other);
   }
   if (declared.accepts == type::boolean) given = *truth_of(*given);
   if (declared.accepts == type::integer) {
@@ -80,6 +101,12 @@ outcome call::invoke() {
     if (target_.failed()) return std::move(target_);
     if (!accepts(callee.target, *target_)) {
       return type_error(describe(callee.target), target_, site_.target.source);
+    }
+    if (needs_conversion(callee.target, *target_)) {
+      run().spend_on(*target_);
+      auto other = converted(*target_);
+      if (!other) return fail(other.error(), *target_);
+      target_ = std::move(*other);
     }
   }
   if (auto done = evaluate_arguments(); done.failed()) return done;

@@ -39,6 +39,8 @@ struct call_site {
   /// In the order of the parameters.
   std::vector<slot> slots;
   std::shared_ptr<void> state;
+  /// Of the imported file that has the call.
+  std::string folder;
 };
 
 /// Checks `given` against its parameter, converts it and prepares it.
@@ -67,6 +69,9 @@ class call {
   outcome evaluate_target() const { return site_.target.query->evaluate(*where_); }
   /// Whether the target is `content()`.
   bool target_is_body() const { return site_.target_is_body; }
+
+  /// That of the file that has this call, or empty for the working directory.
+  const std::string& folder() const { return site_.folder; }
 
   std::string_view text() const { return target_->text(); }
   std::span<const value> items() const { return target_->items(); }

@@ -77,9 +77,17 @@ std::vector<std::string> literal_texts(std::span<const node> arguments) {
 }
 
 bool has_constant_operands(const call_site& site) {
-  return !site.callee->has(trait::impure) &&
-         (!site.target.query || site.target.query->constant() != nullptr) &&
+  return (!site.target.query || site.target.query->constant() != nullptr) &&
          std::ranges::none_of(site.slots, [](const auto& slot) { return slot.query != nullptr; });
+}
+
+expression_ptr read_now(const expression& reading, const node& invocation) {
+  const message blank;
+  auto contents = execution{{&blank, 1}, 0}.evaluate(reading);
+  if (!contents.failed()) return make_constant(std::move(contents));
+  // Only a file that cannot be read at all is told of with its path.
+  throw syntax_error{invocation.offset, contents.cause().reason(),
+                     !contents.cause().quoting.empty()};
 }
 
 }  // namespace
@@ -87,15 +95,17 @@ bool has_constant_operands(const call_site& site) {
 expression_ptr query_compiler::compile_call(const node& invocation) {
   if (const auto linear = rewrite_fold(invocation)) return compile_call(*linear);
 
-  const bool method = invocation.shape == form::method;
-  const auto* callee = library::standard().find(invocation.text, method);
-  if (callee == nullptr) {
-    throw syntax_error{invocation.offset,
-                       library::standard().explain_missing(invocation.text, method)};
+  // Bento's other spelling of `$name`.
+  if (invocation.is(form::function, "var") && literal_texts(invocation.children).size() == 1) {
+    return compile({form::variable, invocation.offset, literal_texts(invocation.children).front()});
   }
 
+  const auto* callee = &find_callee(invocation);
+  const bool method = callee->is_method();
   const auto arguments = std::span{invocation.children}.subspan(method ? 1 : 0);
-  call_site site{.callee = callee, .target = {.source = "function " + invocation.text}};
+  call_site site{.callee = callee,
+                 .target = {.source = "function " + invocation.text},
+                 .folder = whole_.folder};
   if (method) {
     const auto& target = invocation.children.front();
     site.target = {callee->has(trait::picks_keys)
@@ -112,24 +122,51 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
     site.slots.push_back(compile_argument(*callee, *declared, given));
   }
 
-  if (callee->has(trait::reads_body)) whole_.reads_body = true;
-  if (callee->has(trait::reads_error)) whole_.reads_error = true;
-  if (callee->has(trait::reads_key)) {
-    std::ranges::move(literal_texts(arguments), std::back_inserter(whole_.keys.read));
-  }
-  if (invocation.is(form::function, "cookie")) whole_.keys.read.emplace_back("Cookie");
+  take_note(*callee, arguments);
   if (callee->make_state != nullptr) site.state = callee->make_state();
   if (callee->has(trait::shares_state)) {
     site.state = whole_.shared_states.try_emplace(callee, site.state).first->second;
   }
-  if (invocation.is(form::method, "apply") && arguments.front().shape == form::literal) {
-    whole_.applied_maps.emplace_back(arguments.front().literal.text(), arguments.front().offset);
-  }
 
   const bool constant = has_constant_operands(site);
+  const bool reads_once =
+      callee->has(trait::reads_file) && std::ranges::none_of(site.slots, [](const auto& slot) {
+        return slot.constant.content.is_true();
+      });
   auto built = make_call(std::move(site));
   if (!built) throw syntax_error{invocation.offset, built.error()};
-  return constant ? folded(std::move(*built)) : std::move(*built);
+  if (constant && reads_once) return read_now(**built, invocation);
+  return constant && !callee->has(trait::impure) ? folded(std::move(*built)) : std::move(*built);
+}
+
+const builtin& query_compiler::find_callee(const node& invocation) const {
+  const bool method = invocation.shape == form::method;
+  const auto* callee = library::standard().find(invocation.text, method);
+  if (callee == nullptr) {
+    throw syntax_error{invocation.offset,
+                       library::standard().explain_missing(invocation.text, method)};
+  }
+  const bool reaches_out = method
+                               ? callee->name == "bloblang"
+                               : callee->has(trait::impure) && !callee->has(trait::self_contained);
+  if (reaches_out && !whole_.trusted) {
+    throw syntax_error{invocation.offset,
+                       fmt::format("a dynamic mapping cannot use `{}`", callee->name)};
+  }
+  return *callee;
+}
+
+void query_compiler::take_note(const builtin& callee, std::span<const node> arguments) {
+  if (callee.has(trait::reads_body)) whole_.reads_body = true;
+  if (callee.has(trait::reads_error)) whole_.reads_error = true;
+  if (callee.make_state != nullptr) whole_.has_state = true;
+  if (callee.has(trait::reads_key)) {
+    std::ranges::move(literal_texts(arguments), std::back_inserter(whole_.keys.read));
+  }
+  if (callee.name == "cookie") whole_.keys.read.emplace_back("Cookie");
+  if (callee.name == "apply" && arguments.front().shape == form::literal) {
+    whole_.applied_maps.emplace_back(arguments.front().literal.text(), arguments.front().offset);
+  }
 }
 
 expression_ptr query_compiler::compile_picked_from(const node& target,

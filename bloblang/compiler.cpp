@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 
 #include <fmt/format.h>
 
 #include "bloblang/parser.hpp"
 #include "bloblang/query_compiler.hpp"
 #include "bloblang/statements.hpp"
-#include "bloblang/syntax_error.hpp"
+#include "core/read_file.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -65,6 +63,7 @@ class routine_compiler {
         in_map_{subject == query_compiler::subject::map_argument} {}
 
   routine compile(std::span<const statement> statements) {
+    whole_.folder = source_.folder();
     auto body = compile_block(statements);
     return {std::move(body), queries_.variable_count()};
   }
@@ -122,10 +121,12 @@ class routine_compiler {
 
 class program_compiler {
  public:
-  program compile(std::string_view source) && {
+  program compile(std::string_view source, trust author) && {
+    whole_.trusted = author == trust::full;
     compiled_.main = compile_source({source, {}});
     compiled_.reads_body = whole_.reads_body || names_part_key(source);
     compiled_.reads_error = whole_.reads_error;
+    compiled_.has_state = whole_.has_state;
     compiled_.keys = std::move(whole_.keys);
     for (const auto& [name, offset] : whole_.applied_maps) {
       if (!compiled_.maps.contains(name)) {
@@ -142,17 +143,18 @@ class program_compiler {
     if (statements.size() == 1 && statements.front().does == action::from) {
       return compile_file(source, statements.front());
     }
-    std::vector<statement> body;
+    std::vector<statement> rest;
     for (auto& one : statements) {
       if (one.does == action::define_map) {
         define_map(source, one);
       } else if (one.does == action::import) {
         import_maps(source, one);
       } else {
-        body.push_back(std::move(one));
+        rest.push_back(std::move(one));
       }
     }
-    return routine_compiler{whole_, source, query_compiler::subject::body}.compile(body);
+    using enum query_compiler::subject;
+    return routine_compiler{whole_, source, whole_.trusted ? body : map_argument}.compile(rest);
   }
 
   void define_map(const source_text& source, const statement& definition) {
@@ -174,17 +176,18 @@ class program_compiler {
 
   /// Whatever is wrong in the file is reported at the statement that names it.
   routine compile_file(const source_text& importer, const statement& import) {
-    std::error_code problem;
-    const auto file = fs::canonical(importer.folder() / import.name, problem);
-    const std::ifstream stream{file};
-    if (problem || !stream || fs::is_directory(file, problem)) {
-      throw syntax_error{import.offset, fmt::format("cannot read {}", import.name)};
-    }
+    if (!whole_.trusted) throw syntax_error{import.offset, "a dynamic mapping cannot import"};
+    const auto place = importer.folder() / import.name;
+    const auto contents = read_file(place);
+    if (!contents) throw syntax_error{import.offset, contents.error().summary, true};
+    std::error_code unresolved;
+    const auto file = fs::canonical(place, unresolved);
     if (std::ranges::find(open_files_, file) != open_files_.end()) {
       throw syntax_error{import.offset, fmt::format("{} imports itself", import.name)};
     }
-    const auto text = (std::ostringstream{} << stream.rdbuf()).str();
-    const source_text source{text, (importer.folder() / import.name).parent_path()};
+    std::string_view text = *contents;
+    if (text.starts_with("\uFEFF")) text.remove_prefix(3);
+    const source_text source{text, place.parent_path()};
 
     try {
       const auto applied_before = whole_.applied_maps.size();
@@ -196,8 +199,8 @@ class program_compiler {
       }
       return body;
     } catch (const syntax_error& inside) {
-      throw syntax_error{import.offset, fmt::format("{}, line {}: {}", import.name,
-                                                    source.line_of(inside.offset), inside.message)};
+      throw syntax_error{import.offset, fmt::format("{}, {}", import.name, locate(inside, text)),
+                         inside.missing_file};
     }
   }
 
@@ -208,6 +211,17 @@ class program_compiler {
 
 }  // namespace
 
-program compile_program(std::string_view source) { return program_compiler{}.compile(source); }
+program compile_program(std::string_view source, trust author) {
+  return program_compiler{}.compile(source, author);
+}
+
+std::string locate(const syntax_error& problem, std::string_view source) {
+  const auto before = source.substr(0, problem.offset);
+  const auto starts_character = [](unsigned char byte) { return (byte & 0xc0U) != 0x80; };
+  return fmt::format(
+      "line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
+      std::ranges::count_if(before.substr(before.rfind('\n') + 1), starts_character) + 1,
+      problem.message);
+}
 
 }  // namespace eddy::bloblang

@@ -1,12 +1,24 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "bloblang/expression.hpp"
+#include "bloblang/syntax_error.hpp"
 
 namespace eddy::bloblang {
 
+enum class trust : std::uint8_t {
+  full,
+  /// The source may come from a caller. It is compiled as a map's body that reaches nothing else.
+  none,
+};
+
 /// Compiles a mapping, with the files that it imports. Throws `syntax_error`.
-program compile_program(std::string_view source);
+program compile_program(std::string_view source, trust author = trust::full);
+
+/// "line 2, column 7: " and the message.
+std::string locate(const syntax_error& problem, std::string_view source);
 
 }  // namespace eddy::bloblang

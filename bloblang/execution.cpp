@@ -70,6 +70,11 @@ outcome execution::apply(const routine& map, const outcome& context) {
   return map.execute(*this, &context);
 }
 
+outcome execution::apply(const program& other, const outcome& context) {
+  const scoped_change its_maps{code_, &other};
+  return apply(other.main, context);
+}
+
 void execution::stop(std::string_view what, std::string_view limit, std::size_t size) {
   throw limit_passed{mapping_error(fmt::format("{} limits.{} ({})", what, limit, size))};
 }

@@ -47,6 +47,11 @@ class execution {
   /// Call before an effect that starting the run again would repeat.
   void commit() { steps_left_ += std::exchange(steps_held_back_, 0); }
 
+  /// Call before waiting for the disk. It interrupts a run that was asked to be brief.
+  void leave_shard() const {
+    if (steps_held_back_ != 0) throw interruption{};
+  }
+
   /// Runs a query that belongs to no mapping.
   outcome evaluate(const expression& query);
 
@@ -68,6 +73,8 @@ class execution {
   /// Null if there is no such map.
   const routine* find_map(std::string_view name) const;
   outcome apply(const routine& map, const outcome& context);
+  /// Applies another program as if it were a map.
+  outcome apply(const program& other, const outcome& context);
 
   void spend(std::size_t steps) {
     if (steps > steps_left_) out_of_steps();

@@ -10,39 +10,97 @@ namespace {
 using syntax::form;
 using syntax::node;
 
-bool is_field_of(const node& query, std::string_view name, std::string_view key) {
-  return query.is(form::field, key) && query.children.front().is(form::name, name);
-}
+/// Turns a query that gives the next tally into one that gives the parts to add to it.
+class step_rewriter {
+ public:
+  /// `context` is the lambda's name, or `this`.
+  explicit step_rewriter(std::string_view context) : context_{context} {}
 
-/// Whether `name` appears other than in `name.value`.
-bool may_read_tally(const node& query, std::string_view name) {
-  if (is_field_of(query, name, "value")) return false;
-  return query.is(form::name, name) || std::ranges::any_of(query.children, [&](const node& child) {
-           return may_read_tally(child, name);
-         });
-}
+  /// The one method or operator that all the steps use.
+  const std::string& joiner() const { return joiner_; }
 
-bool has_unnamed_arguments(const node& query, std::size_t count) {
-  return query.shape == form::method && query.children.size() == count + 1 &&
-         query.children.back().label.empty();
-}
+  /// After false, `step` is good for nothing.
+  bool rewrite(node& step) {
+    if (step.shape == form::conditional) return rewrite_conditional(step.children);
+    if (step.shape == form::match) return rewrite_match(step.children);
+    node parts{
+        .shape = form::function, .offset = step.offset, .text = std::string{fold_parts_function}};
+    if (!gather_parts(step, parts.children)) return false;
+    step = std::move(parts);
+    return true;
+  }
+
+ private:
+  bool is_field(const node& query, std::string_view key) const {
+    return query.is(form::field, key) && query.children.front().is(form::name, context_);
+  }
+
+  bool may_read_tally(const node& query) const {
+    if (is_field(query, "value")) return false;
+    // Without a lambda, `tally` alone reads it, and so can a lambda that names the context.
+    if (context_ == "this" && (query.is(form::name, "tally") || query.shape == form::lambda))
+      return true;
+    return query.is(form::name, context_) ||
+           std::ranges::any_of(query.children,
+                               [&](const node& child) { return may_read_tally(child); });
+  }
+
+  bool gather_parts(const node& step, std::vector<node>& parts) {
+    if (is_field(step, "tally")) return true;
+    if (step.shape != form::method && step.shape != form::operation) return false;
+    if (joiner_.empty()) joiner_ = step.text;
+    const bool takes_several = step.text == "append" || step.text == "concat";
+    if (step.text != joiner_ || (step.children.size() != 2 && !takes_several) ||
+        !gather_parts(step.children.front(), parts)) {
+      return false;
+    }
+    for (const auto& part : std::span{step.children}.subspan(1)) {
+      if (!part.label.empty() || may_read_tally(part)) return false;
+      parts.push_back(part);
+    }
+    return true;
+  }
+
+  /// Tests and their results in turn.
+  bool rewrite_cases(std::span<node> cases) {
+    for (; !cases.empty(); cases = cases.subspan(2)) {
+      if (may_read_tally(cases[0]) || !rewrite(cases[1])) return false;
+    }
+    return true;
+  }
+
+  bool rewrite_conditional(std::span<node> children) {
+    const bool has_else = children.size() % 2 == 1;
+    return has_else && rewrite_cases(children.first(children.size() - 1)) &&
+           rewrite(children.back());
+  }
+
+  bool rewrite_match(std::span<node> children) {
+    const bool has_default =
+        children.size() > 1 && children[children.size() - 2].shape == form::blank;
+    return has_default && context_ != "this" && !may_read_tally(children.front()) &&
+           rewrite_cases(children.subspan(1));
+  }
+
+  std::string_view context_;
+  std::string joiner_;
+};
 
 }  // namespace
 
 std::optional<node> rewrite_fold(const node& invocation) {
-  if (invocation.text != "fold" || !has_unnamed_arguments(invocation, 2)) return std::nullopt;
-  const auto& lambda = invocation.children.back();
-  if (lambda.shape != form::lambda || lambda.text == "_") return std::nullopt;
-  const auto& step = lambda.children.front();
-  const auto linear_name = "fold " + step.text;
-  if (!has_unnamed_arguments(step, 1) || library::standard().find(linear_name, true) == nullptr ||
-      !is_field_of(step.children.front(), lambda.text, "tally") ||
-      may_read_tally(step.children.back(), lambda.text)) {
-    return std::nullopt;
-  }
+  if (!invocation.is(form::method, "fold") || invocation.children.size() != 3) return std::nullopt;
   auto linear = invocation;
-  linear.text = linear_name;
-  linear.children.back().children.front() = step.children.back();
+  auto& query = linear.children[linear.children[1].label == "query" ? 1 : 2];
+  const bool named = query.shape == form::lambda;
+  if (named && query.text == "_") return std::nullopt;
+
+  const auto label = query.label;
+  step_rewriter steps{named ? std::string_view{query.text} : "this"};
+  if (!steps.rewrite(named ? query.children.front() : query)) return std::nullopt;
+  query.label = label;
+  linear.text = "fold " + steps.joiner();
+  if (library::standard().find(linear.text, true) == nullptr) return std::nullopt;
   return linear;
 }
 

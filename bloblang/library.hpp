@@ -29,7 +29,7 @@ class library {
   builtin& pure_function(std::string_view name, std::string_view summary);
   builtin& method(std::string_view name, type target, std::string_view summary);
   /// Another name, unlisted, for the latest declaration.
-  void alias(std::string_view name);
+  builtin& alias(std::string_view name);
 
  private:
   std::deque<builtin> builtins_;

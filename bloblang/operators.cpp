@@ -4,9 +4,21 @@
 
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/execution.hpp"
+#include "bloblang/time/moment.hpp"
 
 namespace eddy::bloblang {
 namespace {
+
+bool is_timestamp(const value& content) { return content.type() == value::kind::timestamp; }
+
+/// By the moments, whatever their zones. A string that is no time is ordered as text.
+std::optional<std::partial_ordering> order_in_time(const value& a, const value& b) {
+  if (!(a.is_text() || is_timestamp(a)) || !(b.is_text() || is_timestamp(b))) return std::nullopt;
+  const auto first = to_timestamp(a);
+  const auto second = to_timestamp(b);
+  if (!first || !second) return to_text(a) <=> to_text(b);
+  return nanoseconds_since_epoch(*first) <=> nanoseconds_since_epoch(*second);
+}
 
 struct operands {
   operand left;
@@ -48,6 +60,8 @@ expression_ptr arithmetic(operands both, std::string_view verb,
 }
 
 outcome plus(execution& run, const operands& sides, const outcome& a, const outcome& b) {
+  if (is_timestamp(*a) && b->is_text()) return plus(run, sides, to_text(*a), b);
+  if (a->is_text() && is_timestamp(*b)) return plus(run, sides, a, to_text(*b));
   if (!a->is_text() || !b->is_text()) return sides.compute("add", add, a, b);
   run.admit_size(a->text().size() + b->text().size());
   value joined = std::string{a->text()}.append(b->text());
@@ -107,6 +121,8 @@ expression_ptr make_operation(std::string_view symbol, operand left, operand rig
 
 bool equal(execution& run, const value& a, const value& b) {
   if (a.is_bool()) return a.as_bool() == truth_of(b);
+  if (is_timestamp(a) != is_timestamp(b))
+    return order_in_time(a, b) == std::partial_ordering::equivalent;
   run.spend_throughout(a.weight() < b.weight() ? a : b);
   return a == b;
 }
@@ -114,7 +130,7 @@ bool equal(execution& run, const value& a, const value& b) {
 std::optional<std::partial_ordering> order(const value& a, const value& b) {
   if (a.is_number() && b.is_number()) return compare_numbers(a, b);
   if (a.is_text() && b.is_text()) return a.text() <=> b.text();
-  return std::nullopt;
+  return order_in_time(a, b);
 }
 
 std::optional<bool> truth_of(const value& content) {

@@ -22,7 +22,7 @@ expression_ptr make_operation(std::string_view symbol, operand left, operand rig
 /// number for its truth.
 bool equal(execution& run, const value& a, const value& b);
 
-/// Nothing unless both are numbers, or both are text.
+/// Nothing unless both are numbers, or each is text or a timestamp.
 std::optional<std::partial_ordering> order(const value& a, const value& b);
 
 /// A bool, or whether a number is other than zero.

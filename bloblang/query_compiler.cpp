@@ -291,7 +291,9 @@ expression_ptr query_compiler::compile_match(const node& match) {
       });
 }
 
-std::optional<outcome> query_compiler::try_now(const expression& query) {
+std::optional<outcome> query_compiler::try_now(const expression& query) const {
+  // Work done here counts against no request's limits.
+  if (!whole_.trusted) return std::nullopt;
   // Anything larger waits for a message, whose pipeline says what the limits are.
   static constexpr limits modest{.max_mapping_steps = 10'000, .max_value_bytes = 64 << 10};
   const message blank;
@@ -300,7 +302,7 @@ std::optional<outcome> query_compiler::try_now(const expression& query) {
   return run.stopped() ? std::nullopt : std::optional{std::move(known)};
 }
 
-expression_ptr query_compiler::folded(expression_ptr query) {
+expression_ptr query_compiler::folded(expression_ptr query) const {
   const auto known = try_now(*query);
   return known && !known->failed() ? make_constant(*known) : std::move(query);
 }

@@ -16,6 +16,12 @@ namespace eddy::bloblang {
 
 /// What all the queries of one mapping, or of one interpolation, have in common.
 struct compilation {
+  /// Whether the source is the config's own.
+  bool trusted = true;
+  /// Of the file being compiled, or empty for the working directory.
+  std::string folder;
+
+  bool has_state = false;
   bool reads_body = false;
   bool reads_error = false;
   named_keys keys;
@@ -64,6 +70,10 @@ class query_compiler {
 
   // In call_compiler.cpp.
   expression_ptr compile_call(const syntax::node& invocation);
+  /// Refuses what does not exist, or is not for this source to call.
+  const builtin& find_callee(const syntax::node& invocation) const;
+  /// Adds what a call tells about the whole mapping to the `compilation`.
+  void take_note(const builtin& callee, std::span<const syntax::node> arguments);
   /// Compiles the target of something that picks keys from it by name, such as `picked`.
   expression_ptr compile_picked_from(const syntax::node& target,
                                      std::span<const std::string> picked);
@@ -71,9 +81,9 @@ class query_compiler {
                                    const syntax::node* given);
 
   /// The outcome of a query whose inputs are all constant, if that is small and quick to find.
-  static std::optional<outcome> try_now(const expression& query);
+  std::optional<outcome> try_now(const expression& query) const;
   /// The constant that such a query gives, or else the query.
-  static expression_ptr folded(expression_ptr query);
+  expression_ptr folded(expression_ptr query) const;
 
   compilation& whole_;
   std::vector<binding> bindings_;

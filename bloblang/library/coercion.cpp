@@ -117,7 +117,8 @@ void add_integer(library& to, std::string_view name) {
 
 void add_coercion(library& to) {
   to.topic("Types");
-  to.method("type", type::any, "`null`, `bool`, `number`, `string`, `bytes`, `array` or `object`.")
+  to.method("type", type::any,
+            "`null`, `bool`, `number`, `string`, `bytes`, `timestamp`, `array` or `object`.")
       .is(trait::constant_time)
       .runs([](call& c) -> outcome { return type_name(c.whole_target()); });
   to.method("string", type::any, "Text as it is, and anything else as JSON.")

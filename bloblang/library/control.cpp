@@ -2,6 +2,7 @@
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
+#include "core/plugin/host.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -17,6 +18,12 @@ outcome require_content(call& c) {
     return c.fail(fmt::format("{} value is empty", type_name(c.whole_target())));
   }
   return c.take_target();
+}
+
+template <std::string plugin::identity::* Part>
+outcome read_error_source(call& c) {
+  const auto& flag = c.run().viewed().flag;
+  return flag && flag->source ? value{(*flag->source).*Part} : value{};
 }
 
 void add_flow(library& to) {
@@ -51,8 +58,18 @@ void add_errors(library& to) {
   to.function("errored", "Whether an earlier processor failed on this message.")
       .is(trait::reads_error)
       .runs([](call& c) -> outcome { return c.run().viewed().flag != nullptr; });
+  to.function("error_source_label", "The label of the processor that failed, or null if none did.")
+      .is(trait::reads_error)
+      .runs(read_error_source<&plugin::identity::label>);
+  to.function("error_source_path", "The place in the config of the processor that failed, or null.")
+      .is(trait::reads_error)
+      .runs(read_error_source<&plugin::identity::path>);
+  to.function("error_source_type", "The type of the processor that failed, or null.")
+      .is(trait::reads_error)
+      .runs(read_error_source<&plugin::identity::type>);
   to.function("throw", "Fails, and blames the message: a caller gets 400 and this reason.")
       .takes("why", type::text)
+      .is(trait::self_contained)
       .runs([](call& c) -> outcome {
         return error{fault::invalid, "the mapping called throw()", std::string{c.text(0)}};
       });

@@ -8,6 +8,7 @@
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
+#include "bloblang/time/zone.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -22,10 +23,7 @@ outcome since_epoch(call& /*c*/) {
 outcome local_time(call& /*c*/) {
   std::timespec now{};
   std::timespec_get(&now, TIME_UTC);
-  std::tm local{};
-  localtime_r(&now.tv_sec, &local);
-  return to_text(timestamp{now.tv_sec, static_cast<std::uint32_t>(now.tv_nsec),
-                           static_cast<std::int32_t>(local.tm_gmtoff)});
+  return to_text(in_zone({now.tv_sec, static_cast<std::uint32_t>(now.tv_nsec)}, local_zone));
 }
 
 outcome host_name(call& c) {
@@ -46,13 +44,22 @@ void add_environment(library& to) {
         return text != nullptr ? value{text} : value{};
       });
   to.function("hostname", "The name of this machine.").runs(host_name);
-  to.function("now", "The local time, as an RFC 3339 string.").runs(local_time);
-  to.function("timestamp_unix", "Seconds since 1970.").runs(since_epoch<std::chrono::seconds>);
+
+  to.topic("Time");
+  to.function("now", "The local time, as an RFC 3339 string.")
+      .is(trait::self_contained)
+      .runs(local_time);
+  to.function("timestamp_unix", "Seconds since 1970.")
+      .is(trait::self_contained)
+      .runs(since_epoch<std::chrono::seconds>);
   to.function("timestamp_unix_milli", "Milliseconds since 1970.")
+      .is(trait::self_contained)
       .runs(since_epoch<std::chrono::milliseconds>);
   to.function("timestamp_unix_micro", "Microseconds since 1970.")
+      .is(trait::self_contained)
       .runs(since_epoch<std::chrono::microseconds>);
   to.function("timestamp_unix_nano", "Nanoseconds since 1970.")
+      .is(trait::self_contained)
       .runs(since_epoch<std::chrono::nanoseconds>);
 }
 

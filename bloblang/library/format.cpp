@@ -8,6 +8,7 @@
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/quoting.hpp"
+#include "bloblang/time/layout.hpp"
 #include "bloblang/unicode.hpp"
 
 namespace eddy::bloblang {
@@ -148,7 +149,12 @@ class formatter {
     if (given.is_number() && !is_one_of(how.verb, "sq")) return write_number(how, given);
     if (how.verb == 't' ? !given.is_bool() : given.is_null() && how.verb != 'v') return false;
     if (!is_one_of(how.verb, given.is_text() ? "vsqxX" : "vsqt")) return false;
-    write_text(how, given.is_null() ? "<nil>" : to_text(given));
+    if (given.type() == value::kind::timestamp) {
+      static const time_layout as_go_prints{"2006-01-02 15:04:05.999999999 -0700 MST"};
+      write_text(how, as_go_prints.format(given.as_timestamp()));
+    } else {
+      write_text(how, given.is_null() ? "<nil>" : to_text(given));
+    }
     return true;
   }
 

@@ -1,7 +1,11 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/format.h>
+
+#include "bloblang/arithmetic.hpp"
 #include "bloblang/call.hpp"
+#include "bloblang/fold_rewrite.hpp"
 #include "bloblang/library.hpp"
 
 namespace eddy::bloblang {
@@ -89,24 +93,52 @@ outcome merge_pair(call& c) {
   return merge_all<Rule>(c, std::array{c.target(), c[0]});
 }
 
-/// A fold whose query gives only the part to add. See `rewrite_fold`.
+/// What `+` between all the parts gives.
+outcome add_all(const call& c, std::span<const value> parts) {
+  const auto is_textual = [](const value& part) {
+    return part.is_text() || part.type() == value::kind::timestamp;
+  };
+  auto total = parts.front();
+  std::string joined = is_textual(total) ? to_text(total) : "";
+  for (const auto& part : parts.subspan(1)) {
+    if (is_textual(total) && is_textual(part)) {
+      joined += to_text(part);
+    } else if (!total.is_number() || !part.is_number()) {
+      return c.fail(
+          fmt::format("cannot add types {} and {} in a fold", type_name(total), type_name(part)));
+    } else if (auto sum = add(total, part)) {
+      total = std::move(*sum);
+    } else {
+      return c.fail(sum.error());
+    }
+  }
+  return total.is_number() ? total : joined;
+}
+
+/// A fold whose query gives only the parts to add. See `rewrite_fold`.
 template <outcome (*Join)(const call&, std::span<const value>)>
 void add_linear_fold(library& to, std::string_view name) {
   to.method(name, type::array, "A fold that joins its parts at the end.")
       .takes("initial", type::any)
-      .takes("part", type::query)
+      .takes("query", type::query)
       .is(trait::unlisted)
       .runs([](call& c) -> outcome {
-        if (c.items().empty()) return c.whole(0);
-        array_builder parts{c.run(), c.items().size() + 1};
-        parts.add(c[0]);
+        array_builder gathered{c.run(), c.items().size() + 1};
+        gathered.add(c[0]);
         for (const auto& item : c.items()) {
-          auto part = c.ask(1, value::object{{"value", item}});
-          if (part.failed()) return part;
-          parts.add(*std::move(part));
+          auto step = c.ask(1, value::object{{"value", item}});
+          if (step.failed()) return step;
+          for (const auto& part : step->items()) gathered.add(part);
         }
-        return Join(c, parts.finish().items());
+        const auto parts = gathered.finish();
+        return parts.items().size() == 1 ? c.whole(0) : Join(c, parts.items());
       });
+}
+
+outcome list_arguments(call& c) {
+  array_builder all{c.run(), c.argument_count()};
+  for (std::size_t index = 0; index < c.argument_count(); ++index) all.add(c[index]);
+  return all.finish();
 }
 
 }  // namespace
@@ -126,6 +158,11 @@ void add_merging(library& to) {
   add_linear_fold<merge_all<collision::overwrite>>(to, "fold assign");
   add_linear_fold<append_all>(to, "fold append");
   add_linear_fold<concat_all>(to, "fold concat");
+  add_linear_fold<add_all>(to, "fold +");
+  to.pure_function(fold_parts_function, "The arguments as an array.")
+      .takes({.name = "parts", .variadic = true})
+      .is(trait::unlisted)
+      .runs(list_arguments);
 }
 
 }  // namespace eddy::bloblang

@@ -125,6 +125,18 @@ void add_request(library& to) {
       });
 }
 
+/// eddy has no tracer. These give what Bento gives when it has none.
+void add_tracing(library& to) {
+  to.function("tracing_id", "32 zeros, as there is no tracer.").runs([](call&) -> outcome {
+    return std::string(32, '0');
+  });
+  to.function("tracing_span", "An empty object, as there is no tracer.").runs([](call&) -> outcome {
+    return value::object{};
+  });
+  to.function("flow_id", "An empty string, as there is no tracer. `request_id()` names a request.")
+      .runs([](call&) -> outcome { return ""; });
+}
+
 void add_batch(library& to) {
   // A multipart body becomes a batch only for what reads it.
   to.function("batch_index", "The message's place in its batch, from 0.")
@@ -152,6 +164,7 @@ void add_message(library& to) {
   add_body(to);
   add_metadata(to);
   add_request(to);
+  add_tracing(to);
   add_batch(to);
 }
 

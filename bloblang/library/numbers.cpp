@@ -1,5 +1,9 @@
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
+
+#include <openssl/bn.h>
 
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/call.hpp"
@@ -69,6 +73,53 @@ outcome extreme(const call& c, std::partial_ordering better) {
   return without_spelling(*best);
 }
 
+outcome cosine_similarity(call& c) {
+  const auto a = c[0].items();
+  const auto b = c[1].items();
+  if (a.size() != b.size()) return c.fail("the vectors differ in length");
+  c.run().spend_on(c[0]);
+  double product = 0;
+  double squares_a = 0;
+  double squares_b = 0;
+  for (std::size_t index = 0; index < a.size(); ++index) {
+    const auto x = a[index].to_double();
+    const auto y = b[index].to_double();
+    if (!x || !y) return c.fail_type(type::number, x ? b[index] : a[index]);
+    product += *x * *y;
+    squares_a += *x * *x;
+    squares_b += *y * *y;
+  }
+  if (squares_a == 0 || squares_b == 0) return c.fail("a vector is empty or all zeros");
+  return c.unwrap(from_double(product / (std::sqrt(squares_a) * std::sqrt(squares_b))));
+}
+
+/// The decimal digits of an unsigned big-endian number, plus `extra`.
+std::string decimal_digits(std::string_view bytes, unsigned extra) {
+  const std::unique_ptr<BIGNUM, decltype(&BN_free)> number{
+      BN_bin2bn(reinterpret_cast<const unsigned char*>(bytes.data()),
+                static_cast<int>(bytes.size()), nullptr),
+      BN_free};
+  if (!number || BN_add_word(number.get(), extra) != 1) throw std::bad_alloc{};
+  const std::unique_ptr<char, void (*)(char*)> digits{BN_bn2dec(number.get()),
+                                                      [](char* text) { OPENSSL_free(text); }};
+  if (!digits) throw std::bad_alloc{};
+  return digits.get();
+}
+
+outcome parse_big_decimal(call& c) {
+  std::string bytes{c.text()};
+  if (bytes.empty()) return c.fail("there are no bytes to parse");
+  // Changing the base takes quadratic time.
+  c.run().spend(bytes.size() * bytes.size() / 1024);
+  const bool negative = static_cast<unsigned char>(bytes.front()) >= 0x80;
+  if (negative) std::ranges::transform(bytes, bytes.begin(), std::bit_not<char>{});
+  auto digits = decimal_digits(bytes, negative ? 1 : 0);
+  const auto scale = static_cast<std::size_t>(c.integer(0));
+  if (digits.size() <= scale) digits.insert(0, scale + 1 - digits.size(), '0');
+  if (scale > 0) digits.insert(digits.size() - scale, 1, '.');
+  return negative ? '-' + digits : digits;
+}
+
 }  // namespace
 
 void add_numbers(library& to) {
@@ -108,6 +159,20 @@ void add_numbers(library& to) {
   to.method("min", type::array, "The least of the numbers.").runs([](call& c) {
     return extreme(c, std::partial_ordering::less);
   });
+  to.pure_function("cosine_similarity", "The cosine of the angle between two vectors.")
+      .takes("a", type::array)
+      .takes("b", type::array)
+      .runs(cosine_similarity);
+  to.method("parse_big_decimal", type::text,
+            "A decimal as Kafka Connect and Debezium send it, in big-endian two's complement, as a "
+            "string with `scale` decimals.")
+      .takes("scale", type::integer)
+      .checks([](const call& c) -> attempt<void> {
+        if (c.integer(0) < 0 || c.integer(0) > 16383)
+          return refusal("scale must be from 0 to 16383");
+        return {};
+      })
+      .runs(parse_big_decimal);
 }
 
 }  // namespace eddy::bloblang

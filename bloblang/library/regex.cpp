@@ -10,8 +10,22 @@
 namespace eddy::bloblang {
 namespace {
 
+/// Go also writes a named group as `(?<name>...)`, which this RE2 knows only as `(?P<name>...)`.
+std::string with_python_groups(std::string_view pattern) {
+  static const RE2 piece{R"((?s)\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\(\?<\w|.)",
+                         RE2::Latin1};
+  if (pattern.find("(?<") == std::string_view::npos) return std::string{pattern};
+  std::string respelled;
+  re2::StringPiece next;
+  for (; piece.Match(pattern, 0, pattern.size(), RE2::ANCHOR_START, &next, 1);
+       pattern.remove_prefix(next.size())) {
+    respelled += next.starts_with("(?<") ? std::string{"(?P<"} + next[3] : std::string{next};
+  }
+  return respelled;
+}
+
 attempt<prepared_ptr> prepare_regex(const value& pattern) {
-  auto regex = std::make_shared<RE2>(re2::StringPiece{pattern.text()}, RE2::Quiet);
+  auto regex = std::make_shared<RE2>(with_python_groups(pattern.text()), RE2::Quiet);
   if (regex->ok()) return regex;
   // What follows the colon quotes the pattern, which may have come from the message.
   return refusal("invalid regular expression: " +

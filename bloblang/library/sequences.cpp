@@ -4,9 +4,6 @@
 #include <mutex>
 #include <random>
 
-#include <fmt/format.h>
-#include <openssl/rand.h>
-
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
@@ -105,16 +102,6 @@ outcome random_int(call& c) {
   return std::uniform_int_distribution{c.integer(1), c.integer(2)}(*state.engine);
 }
 
-outcome uuid_v4(call& c) {
-  std::array<unsigned char, 16> bytes{};
-  if (RAND_bytes(bytes.data(), bytes.size()) != 1) return c.fail("no random bytes are available");
-  bytes[6] = (bytes[6] & 0x0fU) | 0x40U;  // The version.
-  bytes[8] = (bytes[8] & 0x3fU) | 0x80U;  // The variant.
-  auto text = fmt::format("{:02x}", fmt::join(bytes, ""));
-  for (const std::size_t dash : {8, 13, 18, 23}) text.insert(dash, 1, '-');
-  return text;
-}
-
 }  // namespace
 
 void add_sequences(library& to) {
@@ -137,6 +124,7 @@ void add_sequences(library& to) {
       .takes({"max", type::integer, largest})
       .takes({.name = "set", .accepts = type::lazy, .optional = true})
       .keeps<counter_state>()
+      .is(trait::self_contained)
       .checks(check_counter)
       .runs(counter);
   to.function("random_int", "A random integer from `min` to `max`, not fit for secrets.")
@@ -144,9 +132,9 @@ void add_sequences(library& to) {
       .takes({"min", type::integer, 0})
       .takes({"max", type::integer, largest - 1})
       .keeps<random_state>()
+      .is(trait::self_contained)
       .checks(check_random_bounds)
       .runs(random_int);
-  to.function("uuid_v4", "A random UUID.").runs(uuid_v4);
 }
 
 }  // namespace eddy::bloblang

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
 
@@ -16,6 +18,11 @@ bool precedes(const value& a, const value& b) {
   return ordering ? *ordering < 0 : a.is_number();
 }
 
+std::string sortable_text(timestamp moment) {
+  constexpr std::int64_t before_year_zero = 100'000'000'000;
+  return fmt::format("{:012}.{:09}", moment.seconds + before_year_zero, moment.nanoseconds);
+}
+
 /// An array of what each item is told apart by: itself, or what the call's query makes of it.
 outcome keys_of(const call& c) {
   c.run().spend(c.items().size() * std::bit_width(c.items().size()) / 4);
@@ -23,6 +30,7 @@ outcome keys_of(const call& c) {
   for (const auto& item : c.items()) {
     auto key = c.given(0) ? c.ask(0, item) : item;
     if (key.failed()) return key;
+    if (key->type() == value::kind::timestamp) key = sortable_text(key->as_timestamp());
     if (!key->is_number() && !key->is_text()) return c.fail_type(type::number | type::text, key);
     keys.add(without_spelling(*key));
   }
@@ -77,7 +85,8 @@ void add_sorting(library& to) {
   to.method("sort", type::array, "Ascending, or so that the query holds for `{left, right}`.")
       .takes({.name = "compare", .accepts = type::query, .optional = true})
       .runs([](call& c) { return c.given(0) ? sort_by_comparison(c) : sort_by_key(c); });
-  to.method("sort_by", type::array, "Ascending by the number or string that the query gives.")
+  to.method("sort_by", type::array,
+            "Ascending by the number, string or timestamp that the query gives.")
       .takes("query", type::query)
       .runs(sort_by_key);
   to.method("unique", type::array, "Without items that repeat, or for which the query repeats.")

@@ -155,10 +155,11 @@ TEST_F(Imports, FromRunsAWholeFile) {
 
 TEST_F(Imports, ReportProblemsAtTheImport) {
   EXPECT_THAT(complaint("\nimport " + write("bad.blobl", "map m {\n root = nope()\n}")),
-              testing::MatchesRegex("1: .*bad.blobl, line 2: unknown function `nope`.*"));
+              testing::MatchesRegex("1: .*bad.blobl, line 2, column 9: unknown function `nope`.*"));
   EXPECT_THAT(complaint("import " + write("loop.blobl", "import \"loop.blobl\"")),
               EndsWith("loop.blobl imports itself"));
-  EXPECT_EQ(complaint("import \"no-such.blobl\""), "0: cannot read no-such.blobl");
+  EXPECT_EQ(complaint("import \"no-such.blobl\""),
+            "0: cannot read no-such.blobl: No such file or directory");
 }
 
 }  // namespace

@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <stdexcept>
+
+#include <fmt/format.h>
+#include <openssl/rand.h>
+
+#include "bloblang/call.hpp"
+#include "bloblang/library.hpp"
+#include "bloblang/unicode.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+template <std::size_t Size>
+std::array<unsigned char, Size> secure_random_bytes() {
+  std::array<unsigned char, Size> bytes{};
+  if (RAND_bytes(bytes.data(), Size) != 1)
+    throw std::runtime_error{"no random bytes are available"};
+  return bytes;
+}
+
+std::uint64_t milliseconds_now() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return static_cast<std::uint64_t>(std::chrono::floor<std::chrono::milliseconds>(now).count());
+}
+
+void put_big_endian(std::uint64_t number, std::span<unsigned char> to) {
+  for (auto byte = to.rbegin(); byte != to.rend(); ++byte, number >>= 8U) {
+    *byte = static_cast<unsigned char>(number);
+  }
+}
+
+/// A big-endian number in the base that has those digits. `number` is used up.
+std::string spell_in_base(std::span<unsigned char> number, std::string_view digits,
+                          std::size_t length) {
+  std::string text(length, '\0');
+  for (auto digit = text.rbegin(); digit != text.rend(); ++digit) {
+    std::size_t rest = 0;
+    for (auto& byte : number) {
+      rest = (rest * 256) + byte;
+      byte = static_cast<unsigned char>(rest / digits.size());
+      rest %= digits.size();
+    }
+    *digit = digits[rest];
+  }
+  return text;
+}
+
+outcome uuid_v4(call& /*c*/) {
+  auto bytes = secure_random_bytes<16>();
+  bytes[6] = (bytes[6] & 0x0fU) | 0x40U;  // The version.
+  bytes[8] = (bytes[8] & 0x3fU) | 0x80U;  // The variant.
+  auto text = fmt::format("{:02x}", fmt::join(bytes, ""));
+  for (const std::size_t dash : {8, 13, 18, 23}) text.insert(dash, 1, '-');
+  return text;
+}
+
+outcome ksuid(call& /*c*/) {
+  constexpr std::uint64_t epoch_seconds = 1'400'000'000;
+  auto bytes = secure_random_bytes<20>();
+  put_big_endian((milliseconds_now() / 1000) - epoch_seconds, std::span{bytes}.first(4));
+  return spell_in_base(bytes, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz", 27);
+}
+
+attempt<void> check_ulid(const call& c) {
+  if (c.text(0) != "crockford" && c.text(0) != "hex")
+    return refusal("encoding must be crockford or hex");
+  if (c.text(1) != "secure_random" && c.text(1) != "fast_random") {
+    return refusal("random_source must be secure_random or fast_random");
+  }
+  return {};
+}
+
+outcome ulid(call& c) {
+  auto bytes = secure_random_bytes<16>();
+  put_big_endian(milliseconds_now(), std::span{bytes}.first(6));
+  if (c.text(0) == "hex") return fmt::format("{:02x}", fmt::join(bytes, ""));
+  return spell_in_base(bytes, "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 26);
+}
+
+attempt<prepared_ptr> prepare_alphabet(const value& text) {
+  if (text.text().empty() || text.text().size() > 255)
+    return refusal("it must have 1 to 255 bytes");
+  auto letters = std::make_shared<std::vector<std::string>>();
+  for (const auto next : characters{text.text()}) letters->emplace_back(next.text);
+  return letters;
+}
+
+outcome nanoid(call& c) {
+  const auto& letters = c.prepared<std::vector<std::string>>(1);
+  auto left = static_cast<std::size_t>(c.integer(0));
+  c.run().admit_size(left, 1);
+  c.run().spend(left);
+  // Bytes from here up would favour the first letters.
+  const auto fair = 256 - (256 % letters.size());
+  std::string id;
+  while (left > 0) {
+    for (const auto byte : secure_random_bytes<32>()) {
+      if (byte >= fair || left == 0) continue;
+      id += letters[byte % letters.size()];
+      --left;
+    }
+  }
+  return id;
+}
+
+/// 41 bits of milliseconds, 10 of the node and 12 of a sequence.
+outcome snowflake_id(call& c) {
+  constexpr std::uint64_t epoch_milliseconds = 1'288'834'974'657;
+  constexpr unsigned sequence_bits = 12;
+  // One for the process, so that no two calls collide. It runs ahead of a clock that steps back.
+  static std::atomic<std::uint64_t> latest = 0;
+  const auto now = (milliseconds_now() - epoch_milliseconds) << sequence_bits;
+  auto seen = latest.load();
+  while (!latest.compare_exchange_weak(seen, std::max(seen + 1, now))) {
+  }
+  const auto tick = std::max(seen + 1, now);
+  const auto node = static_cast<std::uint64_t>(c.integer(0));
+  return std::to_string(((tick >> sequence_bits) << 22U) | (node << sequence_bits) |
+                        (tick % (1U << sequence_bits)));
+}
+
+}  // namespace
+
+void add_identifiers(library& to) {
+  to.topic("Sequences and IDs");
+  to.function("uuid_v4", "A random UUID.").is(trait::self_contained).runs(uuid_v4);
+  to.function("ksuid", "A random ID of 27 letters and digits that sorts by the second it was made.")
+      .is(trait::self_contained)
+      .runs(ksuid);
+  to.function("ulid",
+              "A random ID that sorts by the millisecond it was made, in `crockford` or `hex`. It "
+              "is secure with either source.")
+      .takes({"encoding", type::text, "crockford"})
+      .takes({"random_source", type::text, "secure_random"})
+      .is(trait::self_contained)
+      .checks(check_ulid)
+      .runs(ulid);
+  to.function("nanoid", "A random ID made of an alphabet's characters.")
+      .takes({"length", type::integer, 21})
+      .takes({.name = "alphabet",
+              .accepts = type::text,
+              .fallback = "_-0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ",
+              .prepare = prepare_alphabet})
+      .is(trait::self_contained)
+      .checks([](const call& c) -> attempt<void> {
+        if (c.integer(0) <= 0) return refusal("length must be positive");
+        return {};
+      })
+      .runs(nanoid);
+  to.function(
+        "snowflake_id",
+        "The next of a rising series of 64-bit IDs, as a string. Give each replica its own node.")
+      .takes({"node_id", type::integer, 1})
+      .is(trait::self_contained)
+      .checks([](const call& c) -> attempt<void> {
+        if (c.integer(0) < 0 || c.integer(0) > 1023)
+          return refusal("node_id must be from 0 to 1023");
+        return {};
+      })
+      .runs(snowflake_id);
+}
+
+}  // namespace eddy::bloblang

@@ -1,0 +1,174 @@
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "bloblang/call.hpp"
+#include "bloblang/library.hpp"
+#include "bloblang/quoting.hpp"
+#include "core/percent.hpp"
+#include "core/text.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+/// Removes and gives what follows the first `separator`. Nothing if there is none.
+std::optional<std::string_view> cut_after(std::string_view& text, char separator) {
+  const auto at = text.find(separator);
+  if (at == std::string_view::npos) return std::nullopt;
+  const auto rest = text.substr(at + 1);
+  text = text.substr(0, at);
+  return rest;
+}
+
+/// Splits a URL as Go does. Unlike Boost.URL, that takes the spaces, brackets and non-ASCII text
+/// that real URLs have.
+class url_splitter {
+ public:
+  struct malformed {
+    std::string_view reason;
+    std::string_view culprit;
+  };
+
+  /// Throws `malformed`.
+  value split(std::string_view url) && {
+    add_decoded("fragment", cut_after(url, '#').value_or(""), "$&+,/:;=?@!()*");
+    if (std::ranges::any_of(url, [](unsigned char c) { return c < ' ' || c == 0x7f; })) {
+      throw malformed{"invalid control character in URL"};
+    }
+    const bool has_scheme = take_scheme(url);
+    parts_.emplace_back("raw_query", cut_after(url, '?').value_or(""));
+    const bool opaque = has_scheme && !url.starts_with('/');
+    parts_.emplace_back("opaque", opaque ? std::exchange(url, "") : "");
+    if (url.substr(0, url.find('/')).find(':') != std::string_view::npos) {
+      throw malformed{"first path segment in URL cannot contain colon"};
+    }
+    std::string_view authority;
+    if (url.starts_with("//") && (has_scheme || !url.starts_with("///"))) {
+      authority = url.substr(2, url.find('/', 2) - 2);
+      url.remove_prefix(authority.size() + 2);
+    }
+    add_authority(authority);
+    add_decoded("path", url, "$&+,/:;=@");
+    return std::move(parts_);
+  }
+
+ private:
+  static std::string decoded(std::string_view text) {
+    if (auto plain = percent_decode(text)) return std::move(*plain);
+    auto at = text.find('%');
+    while (percent_decode(text.substr(at, 3))) at = text.find('%', at + 1);
+    throw malformed{"invalid URL escape", text.substr(at, 3)};
+  }
+
+  /// The raw form is given only where encoding the part again would not restore it.
+  void add_decoded(const std::string& name, std::string_view raw, std::string_view unescaped) {
+    const auto plain = decoded(raw);
+    parts_.emplace_back(name, plain);
+    parts_.emplace_back("raw_" + name, percent_encode(plain, unescaped) == raw ? "" : raw);
+  }
+
+  bool take_scheme(std::string_view& url) {
+    if (url.starts_with(':')) throw malformed{"missing protocol scheme"};
+    auto scheme = ascii_lower(url.substr(0, url.find(':')));
+    if (scheme.size() == url.size() || scheme.front() < 'a' ||
+        scheme.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-.") != std::string::npos) {
+      scheme.clear();
+    } else {
+      url.remove_prefix(scheme.size() + 1);
+    }
+    parts_.emplace_back("scheme", scheme);
+    return !scheme.empty();
+  }
+
+  void add_authority(std::string_view authority) {
+    if (const auto stray = authority.find_first_of(" \\^`{|}"); stray != std::string_view::npos) {
+      throw malformed{"invalid character in host name or user", authority.substr(stray, 1)};
+    }
+    const auto host = authority.substr(authority.rfind('@') + 1);
+    if (host.size() != authority.size()) {
+      auto name = authority.substr(0, authority.size() - host.size() - 1);
+      value::object user;
+      if (const auto password = cut_after(name, ':'))
+        user.emplace_back("password", decoded(*password));
+      user.emplace_back("name", decoded(name));
+      parts_.emplace_back("user", std::move(user));
+    }
+    check_host(host);
+    parts_.emplace_back("host", decoded(host));
+  }
+
+  static void check_host(std::string_view host) {
+    const bool literal = host.starts_with('[');
+    if (literal && host.find(']') == std::string_view::npos) throw malformed{"missing ']' in host"};
+    const auto port =
+        host.substr(literal ? host.rfind(']') + 1 : std::min(host.rfind(':'), host.size()));
+    if (!port.empty() && (port.front() != ':' ||
+                          port.find_first_not_of("0123456789", 1) != std::string_view::npos)) {
+      throw malformed{"invalid port", port};
+    }
+    // An escaped `.` or `/` would make the host read as another one.
+    for (auto at = host.find('%'); at != std::string_view::npos; at = host.find('%', at + 1)) {
+      const auto escape = host.substr(at, 3);
+      if (escape != "%25" && escape < "%8") throw malformed{"invalid URL escape", escape};
+    }
+  }
+
+  value::object parts_;
+};
+
+outcome parse_url(call& c) {
+  constexpr std::size_t longest_quote = 200;
+  try {
+    return url_splitter{}.split(c.text());
+  } catch (const url_splitter::malformed& problem) {
+    auto failure = c.fail(problem.reason);
+    const auto url = c.text().substr(0, std::min(c.text().find('#'), longest_quote));
+    auto story = fmt::format("parse {}: {}", quote(url), problem.reason);
+    if (!problem.culprit.empty()) story += ' ' + quote(problem.culprit.substr(0, longest_quote));
+    failure.quoting = c.fail(story).summary;
+    return failure;
+  }
+}
+
+outcome parse_form(call& c) {
+  const auto refuse = [&](std::string_view reason) {
+    auto failure = c.fail(reason);
+    if (c.target_is_body()) failure.kind = fault::invalid;
+    return failure;
+  };
+  if (c.text().find(';') != std::string_view::npos)
+    return refuse("a `;` in a form must be escaped");
+  std::map<std::string, value::array> fields;
+  for (std::optional rest = c.text(); rest;) {
+    c.run().spend(4);
+    auto key = *rest;
+    rest = cut_after(key, '&');
+    if (key.empty()) continue;
+    const auto text = query_decode(cut_after(key, '=').value_or(""));
+    const auto name = query_decode(key);
+    if (!name || !text) return refuse("the form has a malformed % escape");
+    fields[*name].emplace_back(*text);
+  }
+  value::object form;
+  form.reserve(fields.size());
+  for (auto& [name, texts] : fields) {
+    form.emplace_back(name, texts.size() == 1 ? texts.front() : value{std::move(texts)});
+  }
+  return form;
+}
+
+}  // namespace
+
+void add_urls(library& to) {
+  to.topic("Encoding");
+  to.method("parse_url", type::text,
+            "An object of `scheme`, `host`, `path`, `raw_query`, `fragment`, `opaque`, `raw_path`, "
+            "`raw_fragment`, and any `user` with its `name` and `password`.")
+      .runs(parse_url);
+  to.method("parse_form_url_encoded", type::text,
+            "The fields of a form or a query. One that repeats becomes an array.")
+      .runs(parse_form);
+}
+
+}  // namespace eddy::bloblang
