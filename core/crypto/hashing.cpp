@@ -1,12 +1,15 @@
-#include "plugins/guards/crypto.hpp"
+#include "core/crypto/hashing.hpp"
 
 #include <stdexcept>
+#include <vector>
 
+#include <fmt/format.h>
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <openssl/rand.h>
 
-namespace eddy::guards {
+namespace eddy::crypto {
 namespace {
 
 // Carrying on would leave a digest of zeros, which equals every other that failed.
@@ -62,4 +65,12 @@ std::string mac_key::sign(std::initializer_list<std::string_view> pieces) const 
   return {reinterpret_cast<const char*>(signature.data()), size};
 }
 
-}  // namespace eddy::guards
+std::string random_hex(std::size_t count) {
+  std::vector<unsigned char> bytes(count);
+  if (RAND_bytes(bytes.data(), static_cast<int>(count)) != 1) {
+    throw std::runtime_error{"OpenSSL could not make random bytes"};
+  }
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
+
+}  // namespace eddy::crypto

@@ -9,7 +9,7 @@
 
 struct evp_mac_ctx_st;
 
-namespace eddy::guards {
+namespace eddy::crypto {
 
 enum class hash : std::uint8_t { sha1, sha256, sha384, sha512 };
 
@@ -25,6 +25,9 @@ class fingerprint {
   explicit fingerprint(std::string_view secret);
 
   bool operator==(const fingerprint& other) const;
+
+  /// The secret's SHA-256.
+  std::string_view bytes() const { return {digest_.data(), digest_.size()}; }
 
  private:
   std::array<char, 32> digest_{};
@@ -42,9 +45,16 @@ class mac_key {
   std::shared_ptr<const evp_mac_ctx_st> keyed_;
 };
 
+/// `count` bytes that nobody can guess, as hexadecimal digits.
+std::string random_hex(std::size_t count);
+
 /// Text as OpenSSL takes it.
 inline const unsigned char* octets(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-}  // namespace eddy::guards
+inline unsigned char* octets_for_writing(std::string& text) {
+  return reinterpret_cast<unsigned char*>(text.data());
+}
+
+}  // namespace eddy::crypto

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/time.hpp"
+#include "core/value.hpp"
+
+namespace eddy::crypto {
+
+/// What a token must claim. An empty issuer or audience is not checked.
+struct jwt_expectations {
+  std::string issuer;
+  std::string audience;
+  duration leeway{};
+};
+
+/// Signs and checks JSON Web Tokens (RFC 7519). Any thread may use it.
+///
+/// The kind of key fixes the algorithms, and `only` narrows them to one, such as "RS256". A token
+/// merely picks among them, so it can neither go unsigned nor pass a public key off as a secret.
+class jwt_key {
+ public:
+  struct algorithm {
+    std::string name;
+    std::function<std::string(std::string_view content)> sign;
+    std::function<bool(std::string_view content, std::string_view signature)> verifies;
+  };
+
+  static jwt_key with_secret(std::string_view secret, std::string_view only = {});
+  /// `pem` is a public key, or a certificate that holds one. Such a key cannot sign.
+  static result<jwt_key> with_public_key(std::string_view pem, std::string_view only = {});
+  static result<jwt_key> with_private_key(std::string_view pem, std::string_view only = {});
+
+  /// With the first of its algorithms.
+  std::string sign(const value& claims) const;
+
+  /// The claims of a token that is valid now. An error quotes nothing from the token.
+  result<value> verify(std::string_view token, const jwt_expectations& expected = {}) const;
+
+ private:
+  explicit jwt_key(std::vector<algorithm> algorithms) : algorithms_{std::move(algorithms)} {}
+
+  static result<jwt_key> narrowed(result<std::vector<algorithm>> all, std::string_view only);
+
+  std::vector<algorithm> algorithms_;
+};
+
+}  // namespace eddy::crypto
