@@ -3,6 +3,7 @@
 #include "app/sites.hpp"
 #include "core/plugin/flow.hpp"
 #include "plugins/builtin.hpp"
+#include "plugins/guards/webhook_route.hpp"
 
 namespace eddy::app {
 namespace {
@@ -57,6 +58,7 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   found.realtime = loaded.realtime;
   found.credentials = loaded.credentials();
   review(loaded.blueprint(), found);
+  if (loaded.realtime) guards::require_webhook(*loaded.input, problems);
   loaded.kept_outputs = std::move(found.kept_outputs);
   if (problems.has_errors()) return std::nullopt;
   return loaded;

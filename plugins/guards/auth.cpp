@@ -65,6 +65,7 @@ void describe(config::spec<basic_settings>& spec) {
 
 void describe(config::spec<hmac_settings>& spec) {
   using self = hmac_settings;
+  using crypto::hash;
   spec.field("secret", &self::secret, "Shared with the sender.").required().not_empty();
   spec.field("scheme", &self::scheme,
              "With `body` the header holds the body's signature. With `stripe` it holds "

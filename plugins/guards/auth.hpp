@@ -11,10 +11,11 @@
 
 namespace eddy::guards {
 
-/// Why a caller gets 401. Neither part quotes a credential.
+/// Why a caller is turned away. No part of it quotes a credential.
 struct denial {
   std::string reason;
   std::string challenge;  ///< For WWW-Authenticate.
+  unsigned status = 401;
 };
 
 /// One way for callers to prove who they are. All shards share it.

@@ -4,43 +4,15 @@
 #include <charconv>
 
 #include "core/base64.hpp"
+#include "core/crypto/jwt.hpp"
 #include "core/read_file.hpp"
 #include "core/text.hpp"
-#include "plugins/guards/jwt.hpp"
+#include "plugins/guards/credential_headers.hpp"
 
 namespace eddy::guards {
 namespace {
 
-constexpr const char* authorization = "Authorization";
-constexpr const char* bearer_challenge = R"(Bearer realm="restricted")";
-
-/// A repeat is refused, since an upstream might act on the one that was not checked.
-result<std::string_view> sole_value(const header_block& headers, const std::string& name) {
-  std::optional<std::string_view> found;
-  for (const auto& field : headers) {
-    if (!equal_ignoring_case(field.name, name)) continue;
-    if (found) return fail(fault::invalid, "the " + name + " header is repeated");
-    found = field.value;
-  }
-  if (!found) return fail(fault::invalid, "the " + name + " header is missing");
-  return *found;
-}
-
-/// What follows the scheme in `Bearer abc`.
-std::optional<std::string_view> after_scheme(std::string_view text, std::string_view scheme) {
-  const auto space = text.find(' ');
-  if (space == std::string_view::npos || !equal_ignoring_case(text.substr(0, space), scheme)) {
-    return std::nullopt;
-  }
-  return trim(text.substr(space));
-}
-
-result<std::string_view> credentials_of(const header_block& headers, std::string_view scheme) {
-  auto field = sole_value(headers, authorization);
-  if (!field) return field;
-  if (const auto credentials = after_scheme(*field, scheme)) return *credentials;
-  return fail(fault::invalid, "the Authorization header must start with " + std::string{scheme});
-}
+using crypto::fingerprint;
 
 /// Counting visits every secret, so the time taken does not tell which one matched.
 bool is_among(const std::vector<fingerprint>& known, std::string_view offered) {
@@ -149,7 +121,7 @@ class hmac_auth final : public authenticator {
     const auto offered = read_proof(headers);
     if (!offered) return deny(offered.error().summary);
     const auto expected = stripe_ ? key_.sign({offered->timestamp, ".", body}) : key_.sign({body});
-    const auto matches = [&](auto& one) { return equal_in_constant_time(one, expected); };
+    const auto matches = [&](auto& one) { return crypto::equal_in_constant_time(one, expected); };
     if (std::ranges::any_of(offered->signatures, matches)) return std::nullopt;
     return deny("the signature does not match the body");
   }
@@ -201,27 +173,27 @@ class hmac_auth final : public authenticator {
   std::string prefix_;
   std::optional<std::string> (*decode_)(std::string_view);
   duration tolerance_;
-  mac_key key_;
+  crypto::mac_key key_;
 };
 
 class jwt_auth final : public authenticator {
  public:
-  explicit jwt_auth(jwt_verifier verifier) : verifier_{std::move(verifier)} {}
+  jwt_auth(crypto::jwt_key key, const jwt_settings& settings)
+      : key_{std::move(key)}, expected_{settings.issuer, settings.audience, settings.leeway} {}
 
   std::vector<std::string> credential_names() const override { return {authorization}; }
 
   std::optional<denial> check(const header_block& headers) const override {
     const auto token = credentials_of(headers, "Bearer");
     if (!token) return denial{token.error().summary, bearer_challenge};
-    const auto claims = verifier_.verify(*token);
+    const auto claims = key_.verify(*token, expected_);
     if (claims) return std::nullopt;
-    // This is what tells an OAuth client to fetch a new token (RFC 6750, 3.1).
-    return denial{claims.error().summary,
-                  std::string{bearer_challenge} + R"(, error="invalid_token")"};
+    return denial{claims.error().summary, invalid_token_challenge};
   }
 
  private:
-  jwt_verifier verifier_;
+  crypto::jwt_key key_;
+  crypto::jwt_expectations expected_;
 };
 
 }  // namespace
@@ -239,16 +211,15 @@ auth_ref make_authenticator(const hmac_settings& settings) {
 }
 
 result<auth_ref> make_authenticator(const jwt_settings& settings) {
-  const jwt_verifier::expectations expected{settings.issuer, settings.audience, settings.leeway};
   if (!settings.secret.empty()) {
-    return std::make_shared<jwt_auth>(jwt_verifier::with_secret(settings.secret, expected));
+    return std::make_shared<jwt_auth>(crypto::jwt_key::with_secret(settings.secret), settings);
   }
   const auto& file = settings.public_key_file;
   const auto pem = file.empty() ? result<std::string>{settings.public_key} : read_file(file);
   if (!pem) return fail(pem.error());
-  auto verifier = jwt_verifier::with_public_key(*pem, expected);
-  if (!verifier) return fail(std::move(verifier.error()));
-  return std::make_shared<jwt_auth>(std::move(*verifier));
+  auto key = crypto::jwt_key::with_public_key(*pem);
+  if (!key) return fail(std::move(key.error()));
+  return std::make_shared<jwt_auth>(std::move(*key), settings);
 }
 
 }  // namespace eddy::guards

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "core/crypto/hashing.hpp"
 #include "core/error.hpp"
 #include "core/http_request.hpp"
 #include "core/time.hpp"
 #include "plugins/guards/auth.hpp"
-#include "plugins/guards/crypto.hpp"
 
 namespace eddy::guards {
 
@@ -32,7 +32,7 @@ struct hmac_settings {
   std::string secret;
   signature_scheme scheme = signature_scheme::body;
   std::optional<std::string> header;
-  hash algorithm = hash::sha256;
+  crypto::hash algorithm = crypto::hash::sha256;
   std::string prefix;
   signature_encoding encoding = signature_encoding::hex;
   std::optional<duration> tolerance;

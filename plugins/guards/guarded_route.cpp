@@ -6,8 +6,8 @@ namespace eddy::guards {
 namespace {
 
 http_response unauthorized(const denial& why, const exchange& call) {
-  auto refusal = net::problem(401, why.reason, call.id);
-  refusal.headers.add("WWW-Authenticate", why.challenge);
+  auto refusal = net::problem(why.status, why.reason, call.id);
+  if (!why.challenge.empty()) refusal.headers.add("WWW-Authenticate", why.challenge);
   return refusal;
 }
 
@@ -50,15 +50,16 @@ std::optional<http_response> guarded_route::screen(const exchange& call) const {
     if (const auto denied = auth->check(call.request->headers)) return unauthorized(*denied, call);
     if (auth->signs_body()) return std::nullopt;
   }
-  return take_turn(call);
+  return admit(call);
 }
 
 bool guarded_route::screens_body() const { return auth && auth->signs_body(); }
 
 std::optional<http_response> guarded_route::screen_body(const exchange& call,
                                                         const payload& body) const {
+  if (!guarded_route::screens_body()) return std::nullopt;
   const auto denied = auth->check_body(call.request->headers, body.bytes);
-  return denied ? unauthorized(*denied, call) : take_turn(call);
+  return denied ? unauthorized(*denied, call) : admit(call);
 }
 
 void guarded_route::decorate(const http_request& request, http_response& response) const {
@@ -66,7 +67,7 @@ void guarded_route::decorate(const http_request& request, http_response& respons
   cors.decorate(request, response.headers);
 }
 
-std::optional<http_response> guarded_route::take_turn(const exchange& call) const {
+std::optional<http_response> guarded_route::admit(const exchange& call) const {
   const auto wait = rate_limit ? rate_limit->take() : duration::zero();
   if (wait == duration::zero()) return std::nullopt;
   auto refusal = net::problem(429, "this route's rate_limit is used up", call.id);

@@ -32,8 +32,9 @@ class guarded_route : public plugin::http_route, public guard_settings {
                                            const payload& body) const override;
   void decorate(const http_request& request, http_response& response) const override;
 
- private:
-  std::optional<http_response> take_turn(const exchange& call) const;
+ protected:
+  /// A refusal of a caller who has passed `auth`.
+  virtual std::optional<http_response> admit(const exchange& call) const;
 };
 
 }  // namespace eddy::guards

@@ -1,0 +1,53 @@
+#include "plugins/guards/body_schema.hpp"
+
+#include "core/json.hpp"
+#include "core/read_file.hpp"
+
+namespace eddy::config {
+namespace {
+
+value as_document(const node& source) {
+  if (source.is_null()) return nullptr;
+  if (source.is_scalar()) {
+    return source.plain ? json::parse(source.text, 1).value_or(source.text) : source.text;
+  }
+  value whole = source.is_map() ? value{value::object{}} : value{value::array{}};
+  for (const auto& child : source.children) {
+    source.is_map() ? whole.set(child.key, as_document(child))
+                    : whole.push_back(as_document(child));
+  }
+  return whole;
+}
+
+bool keep_schema(result<json_schema::schema> compiled, std::optional<json_schema::schema>& out,
+                 const node& source, const context& ctx) {
+  if (compiled) {
+    out = std::move(*compiled);
+  } else {
+    ctx.error(source, compiled.error().reason());
+  }
+  return compiled.has_value();
+}
+
+}  // namespace
+
+bool codec<guards::inline_schema>::read(const node& source, guards::inline_schema& out,
+                                        context& ctx) {
+  return keep_schema(source.is_scalar() ? json_schema::schema::parse(source.text)
+                                        : json_schema::schema::compile(as_document(source)),
+                     out, source, ctx);
+}
+
+bool codec<guards::schema_file>::read(const node& source, guards::schema_file& out, context& ctx) {
+  std::string path;
+  if (!config::read(source, path, ctx)) return false;
+  if (constexpr std::string_view scheme = "file://"; path.starts_with(scheme)) {
+    path.erase(0, scheme.size());
+  }
+  const auto compile = [&](const std::string& text) {
+    return json_schema::schema::parse(text, json_schema::in_file(path));
+  };
+  return keep_schema(read_file(path).and_then(compile), out, source, ctx);
+}
+
+}  // namespace eddy::config

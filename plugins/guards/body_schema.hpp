@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "core/config/codec.hpp"
+#include "formats/json_schema.hpp"
+
+namespace eddy::guards {
+
+/// A field that holds a JSON Schema, as YAML or as JSON text. Empty where it is left out.
+struct inline_schema : std::optional<json_schema::schema> {};
+
+/// A field that names a file with one.
+struct schema_file : std::optional<json_schema::schema> {};
+
+}  // namespace eddy::guards
+
+template <>
+struct eddy::config::codec<eddy::guards::inline_schema> {
+  static value_type type() { return {.name = "JSON Schema"}; }
+  static bool read(const node& source, guards::inline_schema& out, context& ctx);
+};
+
+template <>
+struct eddy::config::codec<eddy::guards::schema_file> {
+  static value_type type() { return codec<std::string>::type(); }
+  static bool read(const node& source, guards::schema_file& out, context& ctx);
+};

@@ -1,0 +1,123 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/flow.hpp"
+#include "core/text.hpp"
+#include "net/problem.hpp"
+#include "plugins/guards/body_schema.hpp"
+#include "plugins/guards/webhook_route.hpp"
+#include "plugins/http/listen_settings.hpp"
+#include "plugins/http/response_renderer.hpp"
+#include "plugins/users/directory.hpp"
+#include "plugins/users/token_endpoint.hpp"
+#include "plugins/users/user_auth.hpp"
+
+namespace eddy::inputs {
+namespace {
+
+/// Whether a pipeline's name reads as itself in a route's path.
+bool fits_a_path(std::string_view name) {
+  return !name.empty() && name != "." && name != ".." &&
+         name.find_first_of("/{}?") == std::string_view::npos;
+}
+
+struct webhook final : guards::webhook_route {
+  guards::inline_schema schema;
+  guards::schema_file schema_path;
+  http::response_renderer sync_response;
+
+  webhook() { path = path_pattern{"/hooks/NAME"}; }
+
+  static void describe(plugin::spec<webhook>& spec) {
+    using self = webhook;
+    spec.name("webhook").summary(
+        "The input of a realtime pipeline: takes JSON by POST from [API users](webhooks.md), and "
+        "serves their tokens at `/api/v1/oauth/token`.");
+    spec.field("instance_id", &self::instance_id,
+               "What `instance_header` must be (403). It may be left out only with `auth`.")
+        .not_empty();
+    spec.field("instance_header", &self::instance_header, "Names the instance that is meant.");
+    spec.field("path", &self::path,
+               "As for `http_server`. Unset, it is `/hooks/` and the pipeline's name.");
+    spec.field("schema", &self::schema, "What a body must match (400), as YAML or as JSON text.")
+        .not_empty();
+    spec.field("schema_path", &self::schema_path, "A JSON file in place of `schema`.").not_empty();
+    spec.include<plugin::listen_settings>();
+    spec.field("timeout", &self::timeout,
+               "The time for a response to begin, from the last byte of the request so far.")
+        .min(duration{std::chrono::milliseconds{1}});
+    spec.include<guards::guard_settings>();
+    spec.field("sync_response", &self::sync_response, "Shapes a response that the pipeline set.");
+    spec.require("instance_id", "is required, unless auth is set",
+                 [](const self& s) { return !s.instance_id.empty() || s.auth; });
+    spec.require("instance_id", "no header can carry a line break, or space around its value",
+                 [](const self& s) {
+                   return trim(s.instance_id) == s.instance_id &&
+                          s.instance_id.find_first_of("\r\n") == std::string::npos;
+                 });
+    spec.require("schema_path", "give either this or schema",
+                 [](const self& s) { return !s.schema || !s.schema_path; });
+    spec.require("instance_header", "expected a header's name, such as X-Instance",
+                 [](const self& s) { return is_token(s.instance_header); });
+  }
+
+  void situate(const plugin::catalogue& config) {
+    const auto& written = config.reading->written;
+    if (const auto* own = written.find("path"); own == nullptr || own->is_null()) {
+      lacks_path_ = !fits_a_path(config.pipeline_name);
+      if (!lacks_path_) path = path_pattern{"/hooks/" + config.pipeline_name};
+    }
+    users_ = users::directory::of(config.data_dir);
+    if (!auth) auth = users::make_user_auth(users_);
+    tokens_ = users::token_endpoint(users_, *this, written);
+  }
+
+  std::vector<const plugin::input_plan*> children() const override { return {&tokens_}; }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    if (!found.realtime) {
+      found.error(here, "a webhook needs realtime: true at the top level; or use http_server");
+    }
+    if (lacks_path_) found.error(here, "the pipeline's name cannot be part of a path; set path");
+    if (const auto problem = users_->problem(); !problem.empty()) {
+      found.warning(here, "API users get 503 until their files can be read: " + problem);
+    }
+  }
+
+  bool screens_body() const override { return true; }
+
+  std::optional<http_response> screen_body(const exchange& call,
+                                           const payload& body) const override {
+    if (auto refusal = guarded_route::screen_body(call, body)) return refusal;
+    const auto checked = check_document(call, body);
+    if (checked) return std::nullopt;
+    return net::problem(net::status_for(checked.error().kind), checked.error().reason(), call.id);
+  }
+
+  bool render_reads_body() const override { return sync_response.reads_body(); }
+
+  result<http_response> render(response answer) const override {
+    return sync_response.render(std::move(answer));
+  }
+
+ private:
+  result<void> check_document(const exchange& call, const payload& body) const {
+    // It reads the body as the pipeline will, and owns neither that nor the exchange.
+    const std::shared_ptr<void> nobody;
+    const message arrived{std::shared_ptr<const payload>{nobody, &body},
+                          metadata{std::shared_ptr<const exchange>{nobody, &call}}};
+    const auto document = arrived.json();
+    if (!document) return fail(document.error());
+    if (schema) return schema->validate(**document);
+    if (schema_path) return schema_path->validate(**document);
+    return {};
+  }
+
+  bool lacks_path_ = false;
+  std::shared_ptr<users::directory> users_;
+  plugin::input_plan tokens_;
+};
+
+}  // namespace
+
+void add_webhook(plugin::registry& registry) { registry.add<webhook>(); }
+
+}  // namespace eddy::inputs

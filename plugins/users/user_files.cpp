@@ -1,0 +1,191 @@
+#include "plugins/users/user_files.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <stdexcept>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include "core/base64.hpp"
+#include "core/crypto/hashing.hpp"
+#include "core/json.hpp"
+#include "core/log.hpp"
+#include "core/read_file.hpp"
+#include "plugins/support/durable_file.hpp"
+#include "store/data_dir.hpp"
+
+namespace eddy::users {
+namespace {
+
+using std::filesystem::path;
+
+constexpr int format_version = 1;
+constexpr std::size_t secret_bytes = 32;
+constexpr std::size_t id_bytes = 12;
+
+constexpr std::array<std::pair<std::string_view, std::string user::*>, 6> stored_fields{{
+    {"name", &user::name},
+    {"client_id", &user::client_id},
+    {"secret_sha256", &user::secret_hash},
+    {"secret_id", &user::secret_id},
+    {"created", &user::created},
+    {"secret_created", &user::secret_created},
+}};
+
+[[noreturn]] void refuse_file(const path& file, std::string_view why) {
+  throw std::runtime_error{fmt::format("cannot use {}: {}", file.string(), why)};
+}
+
+std::optional<std::string> read_if_present(const path& file) {
+  std::error_code unknown;
+  if (!std::filesystem::exists(file, unknown) && !unknown) return std::nullopt;
+  auto text = read_file(file);
+  if (!text) throw std::runtime_error{text.error().summary};
+  return std::move(*text);
+}
+
+std::string wrapped(std::string_view key, value content) {
+  return json::write(value::object{{"version", format_version}, {key, std::move(content)}}) + '\n';
+}
+
+/// Undoes `wrapped`. Null if the file has no such key.
+value unwrapped(const path& file, std::string_view text, std::string_view key) {
+  auto whole = json::parse(text, 8);
+  if (!whole) refuse_file(file, whole.error().summary);
+  const auto* version = whole->find("version");
+  if (version == nullptr || !version->is_number()) refuse_file(file, "it has no version");
+  if (*version != value{format_version}) {
+    refuse_file(file, fmt::format("its format is version {}, and this eddy reads version {}",
+                                  to_text(*version), format_version));
+  }
+  return whole->take(key);
+}
+
+void write_private(const path& file, std::string_view text) {
+  const auto written = support::durable_file{file, true}.replace({&text, 1});
+  if (!written) refuse_file(file, written.error().summary);
+}
+
+/// Keeps other writers waiting for as long as the result lives. Readers need not wait, since a
+/// file is replaced in one step.
+file_descriptor lock_folder(const path& folder) {
+  const auto file = folder / "lock";
+  store::create_private(file);
+  file_descriptor lock{::open(file.c_str(), O_RDWR | O_CLOEXEC)};
+  if (!lock) refuse_file(file, describe_errno());
+  while (::flock(lock.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) refuse_file(file, describe_errno());
+  }
+  return lock;
+}
+
+void check_name(std::string_view name) {
+  constexpr std::size_t longest = 128;
+  constexpr std::string_view allowed =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._@+-";
+  if (name.empty() || name.size() > longest || name.find_first_not_of(allowed) != name.npos) {
+    throw std::runtime_error{"a user's name is 1 to 128 letters, digits and . _ @ + -"};
+  }
+}
+
+login give_new_secret(user& owner) {
+  login fresh{owner.client_id, crypto::random_hex(secret_bytes)};
+  owner.secret_hash = hash_of_secret(fresh.client_secret);
+  owner.secret_id = crypto::random_hex(id_bytes);
+  owner.secret_created = log::time_now();
+  return fresh;
+}
+
+}  // namespace
+
+std::string hash_of_secret(std::string_view secret) {
+  return base64_encode(crypto::fingerprint{secret}.bytes());
+}
+
+std::string user_files::text() const {
+  return read_if_present(user_file()).value_or(wrapped("users", value::array{}));
+}
+
+std::vector<user> user_files::parse(std::string_view text) const {
+  const auto entries = unwrapped(user_file(), text, "users");
+  if (!entries.is_array()) refuse_file(user_file(), "it has no list of users");
+  std::vector<user> all;
+  for (const auto& entry : entries.items()) {
+    auto& next = all.emplace_back();
+    for (const auto& [key, member] : stored_fields) {
+      const auto* field = entry.find(key);
+      if (field == nullptr || field->text().empty()) {
+        refuse_file(user_file(), fmt::format("user number {} has no {}", all.size(), key));
+      }
+      next.*member = field->text();
+    }
+  }
+  return all;
+}
+
+std::string user_files::signing_key() const {
+  const auto file = folder_ / "signing-key.json";
+  auto text = read_if_present(file);
+  if (!text) {
+    const auto lock = lock_folder(folder_);
+    text = read_if_present(file);
+    if (!text) write_private(file, text.emplace(wrapped("key", crypto::random_hex(secret_bytes))));
+  }
+  const auto key = unwrapped(file, *text, "key");
+  if (key.text().size() < secret_bytes) refuse_file(file, "its key has under 32 characters");
+  return std::string{key.text()};
+}
+
+login user_files::add(const std::string& name) const {
+  check_name(name);
+  // Made now, it is there to be copied to replicas along with the users.
+  signing_key();
+  const auto lock = lock_folder(folder_);
+  auto all = list();
+  if (std::ranges::find(all, name, &user::name) != all.end()) {
+    throw std::runtime_error{
+        fmt::format("the user {0} exists; for a new secret, run: eddy users rotate {0}", name)};
+  }
+  auto& added = all.emplace_back(user{name, crypto::random_hex(id_bytes)});
+  auto fresh = give_new_secret(added);
+  added.created = added.secret_created;
+  save(all);
+  return fresh;
+}
+
+login user_files::rotate(const std::string& name) const {
+  login fresh;
+  change(name, [&](auto& /*all*/, auto named) { fresh = give_new_secret(*named); });
+  return fresh;
+}
+
+void user_files::revoke(const std::string& name) const {
+  change(name, [](auto& all, auto named) { all.erase(named); });
+}
+
+void user_files::change(const std::string& name, const edit& apply) const {
+  check_name(name);
+  // A mistyped data directory must not be created just to be locked.
+  const auto lock = std::filesystem::exists(folder_) ? lock_folder(folder_) : file_descriptor{};
+  auto all = lock ? list() : std::vector<user>{};
+  const auto named = std::ranges::find(all, name, &user::name);
+  if (named == all.end()) {
+    throw std::runtime_error{fmt::format("there is no user {} in {}", name, user_file().string())};
+  }
+  apply(all, named);
+  save(all);
+}
+
+void user_files::save(const std::vector<user>& all) const {
+  value::array entries;
+  for (const auto& one : all) {
+    auto& entry = entries.emplace_back(value::object{});
+    for (const auto& [key, member] : stored_fields) entry.set(key, one.*member);
+  }
+  write_private(user_file(), wrapped("users", std::move(entries)));
+}
+
+}  // namespace eddy::users
