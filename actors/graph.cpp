@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "actors/collector_actor.hpp"
+#include "actors/gate_actor.hpp"
 #include "actors/output_actor.hpp"
 #include "actors/source_actor.hpp"
 #include "actors/stage_actor.hpp"
@@ -25,6 +26,8 @@ class spawner {
     const auto processors = stages(plan.processors, output(plan.output));
     input(plan.input, relay(plan.buffer ? &*plan.buffer : nullptr, processors));
 
+    if (!stores_.empty()) guard_routes(plan);
+
     // Last, since a source must know what all the relays hold.
     for (auto& [source, next, resume_after, is_backlog] : sources_) {
       const auto home = shard_for_single();
@@ -33,6 +36,7 @@ class spawner {
           held_,      resume_after};
       if (is_backlog) {
         links.unfinished = &made_.resumed;
+        links.is_backlog = true;
         links.on_finished = std::bind_front(tell_of.backlog_finished, made_.backlogs.size());
       }
       (is_backlog ? made_.backlogs : made_.sources)
@@ -63,7 +67,22 @@ class spawner {
     auto reader = owner.prototype->backlog();
     if (!reader) return;
     reader->id = owner.id;
+    stores_.push_back(owner.prototype);
     sources_.push_back({std::move(*reader), next, resume_after, true});
+  }
+
+  /// A request that could not be stored is refused before it has any effect.
+  void guard_routes(const plugin::blueprint& plan) {
+    const auto admit = [plan, stores = stores_](const exchange& call) {
+      const auto is_full = [](const auto& one) { return one->lack_of_room().has_value(); };
+      call.admitted = std::ranges::none_of(stores, is_full);
+      return call.admitted ? std::nullopt : plan.refusal();
+    };
+    for (auto& route : made_.routes) {
+      for (std::size_t i = 0; i < shards_.size(); ++i) {
+        route.entries[i] = keep(spawn_gate(shards_[i], admit, route.entries[i]));
+      }
+    }
   }
 
   void add_backlogs_within(const plugin::processor_plan& plan, const per_shard& stage) {
@@ -145,6 +164,7 @@ class spawner {
   per_shard dead_letters_;
   std::map<const plugin::output*, per_shard> outputs_;
   std::vector<planned_source> sources_;
+  std::vector<std::shared_ptr<const plugin::component>> stores_;
   std::size_t held_ = 0;
   std::size_t singles_ = 0;
 };

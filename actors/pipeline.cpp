@@ -4,7 +4,6 @@
 
 #include "actors/graph.hpp"
 #include "actors/protocol.hpp"
-#include "core/plugin/output.hpp"
 
 namespace eddy::actors {
 
@@ -36,9 +35,7 @@ pipeline::~pipeline() {
 
 bool pipeline::opened() const { return graph_->opening.used() == 0; }
 
-std::optional<error> pipeline::refusal() const {
-  return plugin::refusal(plan_.buffer ? *plan_.buffer : plan_.output, nullptr);
-}
+std::optional<error> pipeline::refusal() const { return plan_.refusal(); }
 
 void pipeline::start_sources() {
   for (std::size_t i = 0; i < graph_->backlogs.size(); ++i) {

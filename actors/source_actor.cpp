@@ -3,6 +3,8 @@
 #include "actors/dead_letters.hpp"
 #include "actors/protocol.hpp"
 #include "actors/shard.hpp"
+#include "core/backoff.hpp"
+#include "core/pause.hpp"
 #include "core/plugin/input.hpp"
 #include "core/run_state.hpp"
 
@@ -24,10 +26,8 @@ class source_actor final : public shard_actor {
 
   caf::behavior make_behavior() override {
     stalled_.emplace(loop(), [this] { flush_relays(false); });
-    where_.open(plan_.id, [this] {
-      source_.reset(static_cast<plugin::source*>(plan_.instantiate().release()));
-      source_->open(host_);
-    });
+    source_.reset(static_cast<plugin::source*>(plan_.instantiate().release()));
+    open();
     return {[this](delivered& reply) { asked_.settle(reply); },
             [this](start_reading) { read_all(); }, [this](wind_down) { source_->stop(); },
             [this](end_when_empty) { source_->end_when_empty(); }, [this](stop) { quit(); }};
@@ -40,6 +40,16 @@ class source_actor final : public shard_actor {
   }
 
  private:
+  detached open() {
+    try {
+      source_->open(host_);
+      co_await source_->acquire(host_);
+    } catch (const std::exception& thrown) {
+      host_.pipeline.abort(plan_.id.name() + ": " + thrown.what());
+    }
+    where_.opening.reset();
+  }
+
   bool window_is_full() const {
     const auto& rules = *host_.pipeline.rules;
     return under_way_ >= source_->window() + links_.held ||
@@ -81,10 +91,28 @@ class source_actor final : public shard_actor {
     links_.on_finished();
   }
 
+  /// Whether what a source keeps is sent again from the start. A backlog outlasts the outage of a
+  /// service that a processor calls, although the flag that this leaves is otherwise final.
+  bool starts_over(const outcome& ended, const exchange& origin) const {
+    if (!ended.failed_outright() || !origin.keeps_failures || !origin.replays) return false;
+    return links_.is_backlog ? ended.failure->kind > fault::refused : !ended.failure->permanent();
+  }
+
+  future<outcome> deliver_fully(const delivery& job) {
+    backoff gaps{std::chrono::milliseconds{100}, std::chrono::seconds{5}};
+    for (;;) {
+      auto asking = asked_.ask(handle(), links_.next, job);
+      auto ended = co_await asking;
+      if (!starts_over(ended, *job.origin)) co_return ended;
+      auto pausing = pause(loop(), gaps.next(), *job.origin);
+      co_await pausing;
+      if (job.origin->recalled()) co_return outcome::failed(taken_back());
+    }
+  }
+
   detached see_through(delivery job) {
     ++under_way_;
-    auto asking = asked_.ask(handle(), links_.next, job);
-    auto ended = co_await asking;
+    auto ended = co_await deliver_fully(job);
     const auto origin = job.origin;
     const bool answered = ended.answer && origin->replies;
     if (ended.failure && !ended.failure->set_aside && !answered &&

@@ -21,6 +21,7 @@ struct source_links {
   std::size_t held = 0;
   /// For the backlog of a processor: that processor, which is in the stage `next`.
   const plugin::processor* resume_after = nullptr;
+  bool is_backlog = false;
 };
 
 /// Hosts an input that eddy reads. It runs from `start_reading` until its end or `wind_down`, and

@@ -39,6 +39,10 @@ void describe(config::spec<limits>& spec) {
       .bytes()
       .min(1)
       .max(gibibyte);
+  spec.field("max_journal_bytes", &limits::max_journal_bytes,
+             "What the pipeline may keep in the [journal](journal.md) (503).")
+      .bytes()
+      .min(1);
   spec.field("header_timeout", &limits::header_timeout,
              "For a TLS handshake, and for a request's header to arrive (408).")
       .min(shortest);

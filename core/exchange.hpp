@@ -78,6 +78,9 @@ struct exchange {
   std::optional<http_request> request;
   /// It only ever moves later, while a streamed body keeps arriving.
   std::atomic<instant> deadline = never;
+  /// Whether it was let in while there was room to store it, so that it is stored even if that
+  /// room has filled since. It may have had side effects by then.
+  mutable std::atomic<bool> admitted = false;
   /// Fired when the caller hangs up, or has been answered without the pipeline.
   cancellation caller_gone;
   /// Passes a 1xx on to the caller, while there is one. For the caller's shard only.

@@ -31,6 +31,9 @@ class metadata {
  public:
   metadata() = default;
   explicit metadata(std::shared_ptr<const exchange> origin);
+  /// Exactly these keys, which are sorted, and none of the request's.
+  metadata(std::shared_ptr<const exchange> origin, std::vector<meta_entry> entries, bool edited)
+      : origin_{std::move(origin)}, entries_{std::move(entries)}, edited_{edited} {}
 
   /// Null for a message made outside a pipeline.
   const exchange* origin() const { return origin_.get(); }

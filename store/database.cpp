@@ -7,8 +7,6 @@
 namespace eddy::store {
 namespace {
 
-constexpr int busy_milliseconds = 5000;
-
 void migrate(SQLite::Database& db, std::span<const char* const> migrations) {
   const auto version = [&] { return db.execAndGet("PRAGMA user_version").getUInt(); };
   if (version() == migrations.size()) return;

@@ -15,6 +15,9 @@ struct blueprint {
   std::vector<processor_plan> processors;
   output_plan output;
   output_plan dead_letters;
+
+  /// Why requests cannot succeed now, if so. What is behind a buffer or a journal has no say.
+  std::optional<error> refusal() const;
 };
 
 }  // namespace eddy::plugin

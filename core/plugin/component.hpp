@@ -22,6 +22,9 @@ class component {
 
   /// A `source` of the messages that this component has stored, which go on from where it stands.
   virtual std::optional<input_plan> backlog() const { return std::nullopt; }
+
+  /// Why it cannot store more just now, if so. Safe from any thread.
+  virtual std::optional<error> lack_of_room() const { return std::nullopt; }
 };
 
 }  // namespace eddy::plugin

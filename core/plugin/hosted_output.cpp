@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/pause.hpp"
+
 namespace eddy::plugin {
 namespace {
 
@@ -187,14 +189,8 @@ detached hosted_output::run_queued(lane& in, std::uint64_t place, queued item) {
 }
 
 detached hosted_output::back_off(lane& in, std::shared_ptr<const exchange> waiting) {
-  constexpr duration recall_notice = std::chrono::milliseconds{100};
   in.backing_off = true;
-  const auto until = from_now(in.gaps.next());
-  do {
-    const auto rest = until - clock::now();
-    const auto nap = waiting->recall ? std::min(rest, recall_notice) : rest;
-    co_await sleep(host_.loop, nap);
-  } while (clock::now() < until && !waiting->recalled());
+  co_await pause(host_.loop, in.gaps.next(), *waiting);
   in.backing_off = false;
   advance(waiting->lane);
 }

@@ -39,6 +39,9 @@ class source : public input {
 
   virtual void open(const host& /*here*/) {}
 
+  /// After `open`: takes what must be had before the pipeline may start. It throws if it cannot.
+  virtual future<void> acquire(const host& /*here*/) { co_return; }
+
   /// How many reads may be unacknowledged at once.
   virtual std::size_t window() const { return 1024; }
 

@@ -21,6 +21,8 @@ struct processor_traits {
   bool splits = false;
   /// Whether it publishes a file that a response can return.
   bool publishes = false;
+  /// Whether it may wait for something outside, so that messages are better processed side by side.
+  bool waits = false;
   /// Whether a message can leave from inside it, and go on later with `resume`.
   bool resumes = false;
 };

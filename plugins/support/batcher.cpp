@@ -4,23 +4,15 @@
 #include <random>
 
 #include "core/plugin/flow.hpp"
-#include "core/plugin/input.hpp"
-#include "core/plugin/processor.hpp"
 #include "core/run_state.hpp"
+#include "plugins/support/stand_in.hpp"
+#include "plugins/support/unanswered.hpp"
 
 namespace eddy::support {
 namespace {
 
 /// For a policy without a `count`.
 constexpr std::size_t most_held = 65'536;
-
-bool sets_response(const plugin::flow_node* node) {
-  if (const auto* step = node->as<plugin::processor>()) return step->responds();
-  const auto* sink = node->as<plugin::output>();
-  return sink != nullptr && sink->traits().responds;
-}
-
-bool is_route(const plugin::flow_node* node) { return node->as<plugin::http_route>() != nullptr; }
 
 }  // namespace
 
@@ -31,7 +23,7 @@ batch_relay::batch_relay(batch_policy policy) : policy_{std::move(policy)} {
 
 void batch_relay::review(const plugin::flow_node& here, plugin::findings& found) const {
   *precedes_response_ |= std::ranges::any_of(here.downstream(), sets_response);
-  if (policy_.count == 1 || std::ranges::none_of(here.upstream(), is_route)) return;
+  if (policy_.count == 1 || !follows_route(here)) return;
   if (*precedes_response_) {
     found.warning(here, "each request is a batch of its own here, since a response is made of it");
   } else if (!policy_.period) {
@@ -46,10 +38,9 @@ std::size_t batch_relay::holds() const {
 
 future<outcome> batch_relay::write(delivery job, const plugin::output_host& here) {
   const auto& origin = *job.origin;
+  if (*precedes_response_ && origin.takes_answer()) return here.children.send(0, std::move(job));
   // A flagged message must not take others down with it, nor be merged into a sound one.
-  if (blocking_flag(job.messages) != nullptr || (*precedes_response_ && origin.takes_answer())) {
-    return here.children.send(0, std::move(job));
-  }
+  if (blocking_flag(job.messages) != nullptr) return send_alone(std::move(job));
   auto& filling = pending_[{origin.from, job.persistent, origin.replays}];
   filling.count += job.messages.size();
   if (policy_.byte_size != 0) {
@@ -110,22 +101,25 @@ void batch_relay::dispatch(pending& complete) {
   if (!complete.members.empty()) send(std::exchange(complete.members, {}));
 }
 
+future<outcome> batch_relay::send_alone(delivery job) {
+  if (job.origin->caller_waits()) {
+    job.origin = stand_in_for(*job.origin);
+    detach(job.messages, *job.origin);
+  }
+  return host_->children.send(0, std::move(job));
+}
+
 detached batch_relay::send(std::vector<member> members) {
   const auto& first = members.front().job;
-  const auto origin = std::make_shared<exchange>();
-  origin->id = first.origin->id;
-  origin->rules = first.origin->rules;
-  origin->from = first.origin->from;
-  origin->replays = first.origin->replays;
-  origin->recall = first.origin->recall;
+  const auto origin = stand_in_for(*first.origin);
+  origin->lane = 0;
   origin->keeps_failures = true;
-  origin->unfinished = first.origin->unfinished.another();
-  origin->deadline = instant{};
   delivery joint{.origin = origin, .persistent = first.persistent};
   for (const auto& [job, done] : members) {
     origin->deadline = std::max(origin->deadline.load(), job.origin->deadline.load());
     joint.messages.insert(joint.messages.end(), job.messages.begin(), job.messages.end());
   }
+  detach(joint.messages, *origin);
 
   ++under_way_;
   auto sending = host_->children.send(0, std::move(joint));
@@ -136,7 +130,7 @@ detached batch_relay::send(std::vector<member> members) {
   for (auto& [job, done] : members) {
     outcome own{ended.failure};
     if (sift) {
-      auto retrying = host_->children.send(0, std::move(job));
+      auto retrying = send_alone(std::move(job));
       own = co_await retrying;
     }
     done.set(std::move(own));

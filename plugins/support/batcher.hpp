@@ -17,7 +17,7 @@ class batch_relay final : public plugin::relay {
   explicit batch_relay(batch_policy policy);
 
   void review(const plugin::flow_node& here, plugin::findings& found) const override;
-  plugin::output_traits traits() const override { return {.once = true}; }
+  plugin::output_traits traits() const override { return {.once = !*precedes_response_}; }
   std::size_t holds() const override;
 
   void open(const plugin::output_host& here) override { host_ = &here; }
@@ -43,10 +43,12 @@ class batch_relay final : public plugin::relay {
   bool ends_batch(const pending& filling, const batch& added) const;
   duration next_period() const;
   void dispatch(pending& complete);
+  future<outcome> send_alone(delivery job);
   detached send(std::vector<member> members);
 
   batch_policy policy_;
-  /// Whether a response may be set further on, which must then be of one exchange alone.
+  /// Whether a response may be set further on, which must then be of one exchange alone, and
+  /// stay on its shard.
   std::shared_ptr<bool> precedes_response_ = std::make_shared<bool>(false);
   const plugin::output_host* host_ = nullptr;
   std::map<manner, pending> pending_;

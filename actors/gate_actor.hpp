@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include <caf/actor.hpp>
+
+#include "core/delivery.hpp"
+
+namespace eddy::actors {
+
+class shard;
+
+/// Passes deliveries on to `next`, unless `admit` gives a reason not to.
+caf::actor spawn_gate(shard& home, std::function<std::optional<error>(const exchange&)> admit,
+                      caf::actor next);
+
+}  // namespace eddy::actors

@@ -1,0 +1,31 @@
+#include "core/plugin/blueprint.hpp"
+
+#include "core/plugin/input.hpp"
+#include "core/plugin/output.hpp"
+#include "core/plugin/processor.hpp"
+
+namespace eddy::plugin {
+namespace {
+
+const processor* first_that_stores(const std::vector<processor_plan>& plans) {
+  for (const auto& plan : plans) {
+    if (plan.prototype->backlog()) return plan.prototype.get();
+    for (const auto& inner : plan.prototype->nested()) {
+      if (const auto* found = first_that_stores(inner.steps->plans)) return found;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::optional<error> blueprint::refusal() const {
+  if (const auto* early = first_that_stores(input.processors)) return early->lack_of_room();
+  if (buffer) return plugin::refusal(*buffer, nullptr);
+  for (const auto* steps : {&processors, &output.processors}) {
+    if (const auto* found = first_that_stores(*steps)) return found->lack_of_room();
+  }
+  return plugin::refusal(output, nullptr);
+}
+
+}  // namespace eddy::plugin

@@ -1,0 +1,176 @@
+#include <deque>
+#include <mutex>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/flow.hpp"
+#include "core/plugin/input.hpp"
+#include "core/plugin/relay.hpp"
+#include "plugins/journal/identity.hpp"
+#include "plugins/journal/pace.hpp"
+#include "plugins/support/batching.hpp"
+#include "plugins/support/stand_in.hpp"
+#include "plugins/support/unanswered.hpp"
+
+namespace eddy::buffers {
+namespace {
+
+/// What waits in memory. Any shard adds to it, and one source takes from it.
+class waiting_room {
+ public:
+  struct item {
+    batch messages;
+    bool ordered = false;
+    std::size_t size = 0;
+  };
+
+  void push(item next) {
+    bytes += next.size;
+    update([&] { items_.push_back(std::move(next)); });
+  }
+
+  void close() {
+    update([this] { closed_ = true; });
+  }
+
+  /// Nothing at the end.
+  future<std::optional<item>> pop(scheduler& loop) {
+    for (;;) {
+      const promise<void> arrived;
+      {
+        const std::lock_guard lock{mutex_};
+        if (!items_.empty()) {
+          auto next = std::move(items_.front());
+          items_.pop_front();
+          co_return next;
+        }
+        if (closed_) co_return std::nullopt;
+        wake_ = [&] { loop.post([&arrived] { arrived.set(); }); };
+      }
+      co_await arrived.get_future();
+    }
+  }
+
+  /// Until they are acknowledged.
+  std::atomic<std::size_t> bytes = 0;
+  journal::pace pace;
+
+ private:
+  template <class Change>
+  void update(Change change) {
+    const std::lock_guard lock{mutex_};
+    change();
+    if (const auto wake = std::exchange(wake_, nullptr)) wake();
+  }
+
+  std::mutex mutex_;
+  std::deque<item> items_;
+  std::function<void()> wake_;
+  bool closed_ = false;
+};
+
+struct memory_reader final : plugin::source {
+  explicit memory_reader(std::shared_ptr<waiting_room> from) : room{std::move(from)} {}
+
+  std::size_t window() const override { return room->pace.window(); }
+
+  future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
+                                    const plugin::host& here) override {
+    auto next = co_await room->pop(here.loop);
+    if (!next) co_return std::nullopt;
+    origin->id = next->messages.front().meta.origin()->id;
+    origin->lane = room->pace.next_lane(next->ordered);
+    origin->receipt = next->size;
+    co_return std::move(next->messages);
+  }
+
+  future<void> acknowledge(delivery job, outcome /*ended*/, const plugin::host& /*here*/) override {
+    room->bytes -= job.origin->receipt;
+    co_return;
+  }
+
+  /// What is here would be lost, so it is delivered first.
+  void stop() override {}
+  void end_when_empty() override { room->close(); }
+
+  std::shared_ptr<waiting_room> room;
+};
+
+struct memory_batching : support::batch_policy {
+  bool enabled = false;
+
+  static void describe(config::spec<memory_batching>& spec) {
+    spec.field("enabled", &memory_batching::enabled, "Whether the other fields apply.");
+    spec.include<support::batch_policy>();
+  }
+};
+
+struct memory_buffer final : plugin::buffer {
+  std::size_t limit = std::size_t{500} << 20U;
+  memory_batching batch_policy;
+
+  static void describe(plugin::spec<memory_buffer>& spec) {
+    spec.name("memory").summary(
+        "Acknowledges a message once it is in memory. A shutdown delivers what it holds, but **a "
+        "crash loses that**: `sqlite` does not.");
+    spec.field("limit", &memory_buffer::limit,
+               "What it may hold, apart from `limits.max_buffered_bytes`. Then callers get 503, "
+               "and other inputs wait.")
+        .bytes()
+        .min(1);
+    spec.field("batch_policy", &memory_buffer::batch_policy, support::batching::doc);
+  }
+
+  void situate(const plugin::catalogue& /*config*/) {
+    if (batch_policy.enabled) batching.relay = batch_policy.relay("buffer.memory.batch_policy");
+  }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    room->pace = journal::pace{journal::precedes_waiting(here)};
+    support::warn_of_late_responses(here, found);
+  }
+
+  plugin::output_traits traits() const override {
+    return {.needs = plugin::body_use::whole, .stores = true};
+  }
+
+  const plugin::output_plan* batcher() const override { return batching.plan(); }
+
+  std::optional<plugin::input_plan> backlog() const override {
+    return plugin::plan_for<plugin::input>({}, memory_reader{room});
+  }
+
+  std::optional<error> lack_of_room() const override {
+    if (room->bytes < limit) return std::nullopt;
+    return error{fault::unavailable, "the buffer is full"};
+  }
+
+  std::optional<error> refusal(const batch* /*messages*/) const override { return lack_of_room(); }
+
+  future<outcome> write(delivery job, const plugin::output_host& /*here*/) override {
+    constexpr std::size_t overhead = 1024;
+    if (auto cause = job.origin->admitted ? std::nullopt : lack_of_room()) {
+      co_return outcome::failed(std::move(*cause));
+    }
+    waiting_room::item next{std::move(job.messages), job.origin->from == sender::input};
+    exchange unattended;
+    unattended.rules = job.origin->rules;
+    support::detach(next.messages, unattended);
+    for (auto& one : next.messages) {
+      // A copy, which does not count against the budget of the requests under way.
+      const auto& body = *one.body();
+      next.size += body.bytes.size() + overhead;
+      one.set_body(std::make_shared<payload>(body.bytes, body.content_type, body.content_encoding));
+    }
+    room->push(std::move(next));
+    co_return outcome{};
+  }
+
+  support::batching batching;
+  std::shared_ptr<waiting_room> room = std::make_shared<waiting_room>();
+};
+
+}  // namespace
+
+void add_memory(plugin::registry& registry) { registry.add<memory_buffer>(); }
+
+}  // namespace eddy::buffers

@@ -1,0 +1,22 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/relay.hpp"
+
+namespace eddy::buffers {
+namespace {
+
+/// A buffer that does not store is left out of the pipeline.
+struct no_buffer final : plugin::buffer {
+  static void describe(plugin::spec<no_buffer>& spec) {
+    spec.name("none").summary("The default: the input is acknowledged after the outputs.");
+  }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    return here.children.send(0, std::move(job));
+  }
+};
+
+}  // namespace
+
+void add_none(plugin::registry& registry) { registry.add<no_buffer>(); }
+
+}  // namespace eddy::buffers

@@ -1,0 +1,34 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/flow.hpp"
+#include "core/plugin/relay.hpp"
+#include "plugins/journal/journalled.hpp"
+#include "plugins/support/unanswered.hpp"
+
+namespace eddy::buffers {
+namespace {
+
+struct sqlite_buffer final : journal::journalled<plugin::buffer> {
+  std::string path;
+
+  static void describe(plugin::spec<sqlite_buffer>& spec) {
+    using self = sqlite_buffer;
+    spec.name("sqlite").summary(
+        "Acknowledges a message once it is in the [journal](journal.md), and runs the rest of the "
+        "pipeline from there.");
+    spec.field("path", &self::path,
+               "A journal file of its own. Unset, it is that of the data directory.");
+    spec.field("pre_processors", &self::before, "They run before anything reaches the disk.");
+    spec.field("post_processors", &self::after, "They run on what comes back from the disk.");
+  }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    entries.identify(here, found, path);
+    support::warn_of_late_responses(here, found);
+  }
+};
+
+}  // namespace
+
+void add_sqlite(plugin::registry& registry) { registry.add<sqlite_buffer>(); }
+
+}  // namespace eddy::buffers

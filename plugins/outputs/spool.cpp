@@ -1,0 +1,34 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/flow.hpp"
+#include "plugins/journal/journalled.hpp"
+#include "plugins/support/unanswered.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+struct spool final : journal::journalled<plugin::output> {
+  plugin::output_plan child;
+
+  static void describe(plugin::spec<spool>& spec) {
+    spec.name("spool").summary(
+        "Acknowledges a message once it is in the [journal](journal.md), and delivers it from "
+        "there in the background, for as long as that takes. The `processors` beside `spool` run "
+        "before anything reaches the disk. Give it a `label`, so that its entries follow it when "
+        "its output is changed.");
+    spec.field("output", &spool::child, "Where the messages go. It has no bearing on `/ready`.")
+        .required();
+  }
+
+  std::vector<const plugin::output_plan*> children() const override { return {&child}; }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    entries.identify(here, found);
+    support::warn_of_late_responses(here, found);
+  }
+};
+
+}  // namespace
+
+void add_spool(plugin::registry& registry) { registry.add<spool>(); }
+
+}  // namespace eddy::outputs

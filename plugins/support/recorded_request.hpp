@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "core/message.hpp"
+
+namespace eddy::support {
+
+/// A message's request as it may be stored: without credentials, and without what the pipeline has
+/// removed from the metadata or replaced there. With `keep_target`, the path and the query lose
+/// only their credentials. Nothing for a message that has no request.
+std::optional<http_request> recorded_request(const message& one, bool keep_target);
+
+/// Whether a header of a request or a response may be stored.
+bool may_record(const header& field, const credential_names& credentials);
+
+}  // namespace eddy::support

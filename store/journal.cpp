@@ -1,0 +1,169 @@
+#include "store/journal.hpp"
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "store/journal_keeper.hpp"
+
+namespace eddy::store {
+
+using namespace std::chrono_literals;
+
+/// The thread that runs a `journal_keeper`.
+class journal::worker final : public executor {
+ public:
+  explicit worker(std::filesystem::path file) : keeper{std::move(file)} {}
+
+  ~worker() override {
+    post([this] { stopping_ = true; });
+    thread_.join();
+  }
+
+  void post(std::function<void()> task) override {
+    std::unique_lock lock{mutex_};
+    tasks_.push_back(std::move(task));
+    const bool first = tasks_.size() == 1;
+    lock.unlock();
+    if (first) wake_.notify_one();
+  }
+
+  /// These ride along with the next append, so that they cost no sync of their own.
+  void end_loan(loan_end ended) {
+    std::unique_lock lock{mutex_};
+    ended_loans_.push_back(std::move(ended));
+    const bool first = ended_loans_.size() == 1;
+    lock.unlock();
+    if (first) post([this] { commit_by_ = std::min(commit_by_, from_now(20ms)); });
+  }
+
+  /// Suspends a coroutine, and has `start` see to it that its waiter ends up in `keeper.done`.
+  template <class Function>
+  struct call {
+    worker* thread;
+    executor* home;
+    Function start;
+
+    bool await_ready() const { return false; }
+    void await_suspend(std::coroutine_handle<> waiter) {
+      thread->post([this, waiter] { start(journal_waiter{home, waiter}); });
+    }
+    void await_resume() const {}
+  };
+
+  template <class Function>
+  call<Function> begin(executor& home, Function start) {
+    return {this, &home, std::move(start)};
+  }
+
+  void collect_ended_loans() {
+    const std::lock_guard lock{mutex_};
+    std::ranges::move(ended_loans_, std::back_inserter(keeper.ended_loans));
+    ended_loans_.clear();
+  }
+
+  journal_keeper keeper;
+
+ private:
+  void run() {
+    for (auto maintain_at = from_now(1s); !stopping_;) {
+      for (const auto& task : next_tasks(std::min(maintain_at, commit_by_))) task();
+      if (!keeper.appends.empty() || clock::now() >= commit_by_) {
+        collect_ended_loans();
+        if (!keeper.appends.empty() || !keeper.ended_loans.empty()) keeper.commit();
+        commit_by_ = keeper.ended_loans.empty() ? never : from_now(1s);
+        resume_waiters();
+      }
+      if (clock::now() >= maintain_at) maintain_at = from_now(keeper.maintain() ? 5ms : 1000ms);
+      keeper.serve();
+      resume_waiters();
+    }
+  }
+
+  std::vector<std::function<void()>> next_tasks(instant latest) {
+    std::unique_lock lock{mutex_};
+    wake_.wait_until(lock, latest, [this] { return !tasks_.empty(); });
+    return std::exchange(tasks_, {});
+  }
+
+  /// Wakes each shard once.
+  void resume_waiters() {
+    std::map<executor*, std::vector<std::coroutine_handle<>>> by_home;
+    for (const auto& [home, resume] : keeper.done) by_home[home].push_back(resume);
+    keeper.done.clear();
+    for (auto& [home, waiters] : by_home) {
+      home->post([all = std::move(waiters)] {
+        for (const auto resume : all) resume();
+      });
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::vector<std::function<void()>> tasks_;
+  std::vector<loan_end> ended_loans_;
+  instant commit_by_ = never;
+  bool stopping_ = false;
+  std::thread thread_{[this] { run(); }};
+};
+
+journal& journal::at(const std::filesystem::path& file) {
+  static std::mutex mutex;
+  static std::map<std::filesystem::path, journal> all;
+  const auto name = std::filesystem::weakly_canonical(std::filesystem::absolute(file));
+  const std::lock_guard lock{mutex};
+  return all.try_emplace(name, name).first->second;
+}
+
+journal::journal(std::filesystem::path file) : worker_{std::make_unique<worker>(std::move(file))} {}
+
+journal::~journal() = default;
+
+future<result<void>> journal::join(channel_ref user, scheduler& home) {
+  co_return co_await elsewhere{home, worker_.get(), [&] { return worker_->keeper.join(user); }};
+}
+
+future<void> journal::leave(channel_ref user, scheduler& home) {
+  abandon(user);
+  co_await worker_->begin(home, [&](journal_waiter self) { worker_->keeper.done.push_back(self); });
+}
+
+void journal::abandon(channel_ref user) {
+  worker_->post([thread = worker_.get(), user = std::move(user)] {
+    thread->collect_ended_loans();
+    thread->keeper.leave(*user);
+  });
+}
+
+future<result<void>> journal::append(channel& user, std::string content,
+                                     std::optional<std::string> failure, scheduler& home) {
+  result<void> outcome;
+  co_await worker_->begin(home, [&](journal_waiter self) {
+    worker_->keeper.appends.push_back({&user, content, &failure, &outcome, self});
+  });
+  co_return outcome;
+}
+
+future<std::vector<loan>> journal::fetch(channel& user, scheduler& home) {
+  co_await worker_->begin(home,
+                          [&](journal_waiter self) { worker_->keeper.start_fetch(user, self); });
+  co_return std::exchange(user.fetched, {});
+}
+
+void journal::end_loan(loan_end ended) { worker_->end_loan(std::move(ended)); }
+
+void journal::stop(channel_ref user) {
+  worker_->post([user = std::move(user)] { user->stopped = true; });
+}
+
+void journal::end_when_empty(channel_ref user) {
+  worker_->post([user = std::move(user)] { user->ends_when_empty = true; });
+}
+
+void journal::audit(metrics::meter meter) {
+  worker_->post(
+      [thread = worker_.get(), meter = std::move(meter)] { thread->keeper.audit(meter); });
+}
+
+}  // namespace eddy::store

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <atomic>
+#include <coroutine>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/future.hpp"
+#include "core/metrics.hpp"
+#include "core/scheduler.hpp"
+#include "store/journal_file.hpp"
+
+namespace eddy::store {
+
+/// A coroutine that waits for the journal's thread, and where it goes on.
+struct journal_waiter {
+  executor* home;
+  std::coroutine_handle<> resume;
+};
+
+/// An entry that has been handed out. It comes again unless it is removed or set aside.
+struct loan {
+  journal_entry entry;
+  /// Set when its reader should give up on it.
+  std::shared_ptr<const std::atomic<bool>> recall;
+};
+
+/// How a loan ended.
+struct loan_end {
+  enum class fate : std::uint8_t { delivered, set_aside, returned };
+
+  std::int64_t id = 0;
+  std::int64_t queue = 0;
+  std::int64_t size = 0;
+  fate how = fate::delivered;
+  std::string failure;
+};
+
+/// One running component's use of a journal.
+struct channel {
+  claim identity;
+  /// The same for all channels of one deployment.
+  const void* deployment = nullptr;
+  /// For all the entries of its pipeline.
+  std::int64_t max_bytes = 0;
+  /// Whether it only ever sets entries aside, so that it neither creates the journal nor keeps
+  /// other processes from it until it has to.
+  bool occasional = false;
+  metrics::meter due_meter, set_aside_meter, bytes_meter, age_meter;
+
+  /// Why there is no room, or null. Safe from any thread.
+  std::atomic<const char*> fullness = nullptr;
+
+  // The rest belongs to the journal's thread.
+  std::optional<std::int64_t> queue;
+  /// Later deployments have higher ones. Zero until it first reads.
+  std::uint64_t seniority = 0;
+  bool stopped = false;
+  bool ends_when_empty = false;
+  std::optional<journal_waiter> reader;
+  std::vector<loan> fetched;
+};
+
+/// Entries that survive a crash, delivered at least once.
+///
+/// One thread does all its work, and puts whatever is waiting into one transaction. Any shard may
+/// call it. Only one process at a time delivers from a file.
+class journal {
+ public:
+  using channel_ref = std::shared_ptr<channel>;
+
+  /// The process's one journal for this file. Nothing is created until it is needed.
+  static journal& at(const std::filesystem::path& file);
+
+  explicit journal(std::filesystem::path file);
+  ~journal();
+
+  /// Fails if the journal cannot be used, as when another process has it.
+  future<result<void>> join(channel_ref user, scheduler& home);
+  /// Records the loans that have ended, and gives up the channel's entries.
+  future<void> leave(channel_ref user, scheduler& home);
+  /// The same, without waiting.
+  void abandon(channel_ref user);
+
+  /// Succeeds once the entry is on disk. With a `failure`, it is set aside from the start.
+  future<result<void>> append(channel& user, std::string content,
+                              std::optional<std::string> failure, scheduler& home);
+
+  /// Waits for due entries, in the order that they were stored. None means the end.
+  future<std::vector<loan>> fetch(channel& user, scheduler& home);
+  void end_loan(loan_end ended);
+
+  /// Ends its reading now, and recalls its loans.
+  void stop(channel_ref user);
+  void end_when_empty(channel_ref user);
+
+  /// Reports entries that no channel claims, in the log and in `meter`, now and whenever they
+  /// change.
+  void audit(metrics::meter meter);
+
+ private:
+  class worker;
+  std::unique_ptr<worker> worker_;
+};
+
+}  // namespace eddy::store

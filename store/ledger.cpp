@@ -1,0 +1,86 @@
+#include "store/ledger.hpp"
+
+#include <algorithm>
+
+namespace eddy::store {
+
+void ledger::recount(const std::vector<journal_queue>& stored) {
+  for (const auto& counted : stored) {
+    auto& known = queues[counted.id];
+    static_cast<journal_queue&>(known) = counted;
+    known.may_have_more = true;
+  }
+}
+
+void ledger::admit_reader(channel& user) {
+  if (user.seniority != 0) return;
+  const auto sibling = std::ranges::find_if(channels, [&](const auto& other) {
+    return other->deployment == user.deployment && other->seniority != 0;
+  });
+  user.seniority = sibling != channels.end() ? (*sibling)->seniority : ++deployments_;
+}
+
+void ledger::remove(const channel& user) {
+  for (auto& [id, one] : queues) {
+    if (one.reader != &user) continue;
+    one.reader = nullptr;
+    one.on_loan = 0;
+  }
+  std::erase_if(channels, [&](const auto& other) { return other.get() == &user; });
+}
+
+channel* ledger::heir_of(const queue& one) const {
+  channel* best = nullptr;
+  std::pair<std::uint64_t, int> best_rank;
+  for (const auto& user : channels) {
+    const std::pair rank{user->seniority, user->identity.fit(one.owner)};
+    if (user->stopped || rank.first == 0 || rank.second == 0 || rank <= best_rank) continue;
+    best = user.get();
+    best_rank = rank;
+  }
+  return best;
+}
+
+bool ledger::is_claimed(const queue& one) const {
+  return std::ranges::any_of(channels,
+                             [&](auto& user) { return user->identity.fit(one.owner) != 0; });
+}
+
+void ledger::hand_over() {
+  for (auto& [id, one] : queues) {
+    auto* heir = heir_of(one);
+    if (one.reader != nullptr && one.reader != heir) *one.recall = true;
+    const bool vacant = one.reader == nullptr || (*one.recall && one.on_loan == 0);
+    if (!vacant) continue;
+    one.reader = heir;
+    if (heir != nullptr) one.recall = std::make_shared<std::atomic<bool>>(false);
+    one.cursor = 0;
+    one.may_have_more = true;
+  }
+}
+
+void ledger::publish(const char* obstacle) {
+  const auto now = unix_milliseconds();
+  for (const auto& user : channels) {
+    journal_queue own;
+    std::int64_t oldest = now;
+    std::int64_t pipeline_bytes = 0;
+    for (const auto& [id, one] : queues) {
+      if (one.owner.pipeline == user->identity.pipeline) pipeline_bytes += one.bytes;
+      if (one.reader != user.get()) continue;
+      own.due += one.due;
+      own.set_aside += one.set_aside;
+      own.bytes += one.bytes;
+      if (one.due != 0 && one.oldest_ms != 0) oldest = std::min(oldest, one.oldest_ms);
+    }
+    user->due_meter.set(own.due);
+    user->set_aside_meter.set(own.set_aside);
+    user->bytes_meter.set(own.bytes);
+    user->age_meter.set((now - oldest) / 1000);
+    user->fullness = pipeline_bytes >= user->max_bytes
+                         ? "the journal is full: it holds limits.max_journal_bytes"
+                         : obstacle;
+  }
+}
+
+}  // namespace eddy::store

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "store/journal.hpp"
+
+namespace eddy::store {
+
+/// Which channel reads which of a journal's queues, and how much these hold.
+class ledger {
+ public:
+  struct queue : journal_queue {
+    /// The channel that its entries are lent to.
+    channel* reader = nullptr;
+    std::shared_ptr<std::atomic<bool>> recall;
+    /// The last entry that was lent.
+    std::int64_t cursor = 0;
+    std::int64_t on_loan = 0;
+    bool may_have_more = true;
+    std::int64_t oldest_ms = 0;
+    /// How many unclaimed entries the log last spoke of.
+    std::int64_t reported = 0;
+  };
+
+  std::map<std::int64_t, queue> queues;
+  std::vector<journal::channel_ref> channels;
+
+  /// Takes the file's counts for its own.
+  void recount(const std::vector<journal_queue>& stored);
+
+  /// Ranks a channel when it first reads.
+  void admit_reader(channel& user);
+  void remove(const channel& user);
+
+  /// The channel that should read this queue: of the latest deployment, the one that fits best.
+  channel* heir_of(const queue& one) const;
+  bool is_claimed(const queue& one) const;
+
+  /// Gives each queue to its heir, once the loans to an earlier reader are back.
+  void hand_over();
+
+  /// Sets each channel's meters and fullness. `obstacle` is why nothing can be written, or null.
+  void publish(const char* obstacle);
+
+ private:
+  std::uint64_t deployments_ = 0;
+};
+
+}  // namespace eddy::store
