@@ -107,6 +107,7 @@ struct builtin {
   checker check = nullptr;
   std::shared_ptr<void> (*make_state)() = nullptr;
   unsigned traits = 0;
+  std::string_view alias_of;
 
   bool is_method() const { return target != type::none; }
   bool has(trait wanted) const { return (traits & static_cast<unsigned>(wanted)) != 0; }

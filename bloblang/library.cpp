@@ -69,7 +69,7 @@ builtin& library::method(std::string_view name, type target, std::string_view su
 
 builtin& library::alias(std::string_view name) {
   auto other = builtins_.back();
-  other.name = name;
+  other.alias_of = std::exchange(other.name, name);
   return builtins_.emplace_back(std::move(other.is(trait::unlisted)));
 }
 

@@ -48,9 +48,9 @@ std::optional<value> parse_number(std::string_view text) {
   if (text.empty() || text.starts_with('-')) return std::nullopt;
   const auto real = read_all<double>(text);
   if (!real || !std::isfinite(*real)) return std::nullopt;
-  if (*real == 0 || text.find_first_not_of("0123456789") != std::string_view::npos) {
+  if (text.find_first_not_of("0123456789") != std::string_view::npos)
     return negative ? -*real : *real;
-  }
+  if (*real == 0) return negative ? value{-0.0} : value{0};
   text.remove_prefix(text.find_first_not_of('0'));
   return value::numeral(std::string{negative ? "-" : ""}.append(text));
 }

@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <iostream>
 
 #include <gtest/gtest.h>
 
@@ -60,28 +59,18 @@ void check(const value& one) {
             changed != nullptr ? json::write(*changed) : metadata_as_json(input));
 }
 
-bool is_unsupported(const value& one) {
-  const auto code = mapping::compile(field(one, "mapping").text());
-  return !code && code.error().message.ends_with("is not supported by eddy");
+void check_all(const std::string& file) {
+  const auto cases = read_cases(file);
+  ASSERT_FALSE(cases.empty());
+  for (const auto& one : cases) check(one);
 }
 
-TEST(Compatibility, GivesTheResultsObservedInBento) {
-  const auto cases = read_cases("tests/bloblang/observed.jsonl");
-  ASSERT_FALSE(cases.empty());
-  for (const auto& one : cases) {
-    EXPECT_FALSE(is_unsupported(one)) << to_text(field(one, "id"));
-    check(one);
-  }
-}
+TEST(Compatibility, GivesTheResultsObservedInBento) { check_all("tests/bloblang/observed.jsonl"); }
 
 TEST(Compatibility, GivesTheResultsInBentosDocumentation) {
   const char* folder = std::getenv("EDDY_SHARED_DIR");
   if (folder == nullptr) GTEST_SKIP() << "EDDY_SHARED_DIR is not set";
-  auto cases = read_cases(std::string{folder} + "/bloblang/documented.jsonl");
-  const auto unsupported = std::erase_if(cases, is_unsupported);
-  ASSERT_GT(cases.size(), unsupported);
-  for (const auto& one : cases) check(one);
-  std::cout << cases.size() << " examples ran; " << unsupported << " need what eddy lacks\n";
+  check_all(std::string{folder} + "/bloblang/documented.jsonl");
 }
 
 }  // namespace

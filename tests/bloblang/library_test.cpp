@@ -2,8 +2,6 @@
 
 #include <chrono>
 #include <cstdlib>
-#include <fstream>
-#include <sstream>
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -17,20 +15,10 @@ using testing::HasSubstr;
 using testing::MatchesRegex;
 using testing::StartsWith;
 
-TEST(Library, TheManualListsEverything) {
-  const auto manual = (std::ostringstream{} << std::ifstream{"docs/bloblang.md"}.rdbuf()).str();
-  for (const auto& one : library::standard().all()) {
-    if (one.has(trait::unlisted)) continue;
-    const auto name = (one.is_method() ? "`." : "`") + std::string{one.name} + "(";
-    EXPECT_NE(manual.find(name), std::string::npos) << name;
-    EXPECT_THAT(library::standard().explain_missing(one.name, one.is_method()),
-                testing::Not(HasSubstr("not supported")));
-  }
-}
-
 TEST(Numbers, IntegersAreExactOrFail) {
   EXPECT_EQ(run("this - 1", "18446744073709551615"), "18446744073709551614");
   EXPECT_EQ(run("-9223372036854775808 % -1"), "0");
+  EXPECT_EQ(run(R"("0".number() + this)", "9007199254740993"), "9007199254740993");
   EXPECT_EQ(run("3.pow(39)"), "4052555153018976267");
   EXPECT_EQ(run(R"("123456789012345678901234567890".number())"), "123456789012345678901234567890");
   EXPECT_EQ(run("this.0 < this.1", "[100000000000000000000000,100000000000000000000001]"), "true");

@@ -81,16 +81,19 @@ TEST(Limits, BoundTheDepthOfBuiltValues) {
   }
 }
 
-// Copying the tally at each turn would take thousands of times as many steps.
+// Copying the tally at each turn would take hundreds of times as many steps.
 TEST(Limits, BuildingByFoldTakesLinearSteps) {
-  const policy rules{.limits = {.max_mapping_steps = 1'000'000}};
+  const policy rules{.limits = {.max_mapping_steps = 200'000}};
   for (const auto* fold :
        {"fold({}, x -> x.tally.merge({x.value.string(): 1}))",
         "fold({}, x -> x.tally.assign({x.value.string(): 1}))",
-        "fold([], x -> x.tally.append(x.value))", "fold([], x -> x.tally.concat([x.value]))"}) {
-    EXPECT_EQ(
-        run(std::string{"range(0, this)."} + fold + ".length()", governed_by(rules, "100000")),
-        "100000");
+        "fold([], x -> x.tally.append(x.value))", "fold([], x -> x.tally.concat([x.value]))",
+        R"(fold("", x -> x.tally + "" + "a"))",
+        "fold(initial: [], query: this.tally.append(this.value))",
+        "fold([], x -> if x.value < 0 { x.tally } else { x.tally.append(1) })"}) {
+    EXPECT_EQ(run(std::string{"range(0, this)."} + fold + ".length()", governed_by(rules, "20000")),
+              "20000")
+        << fold;
   }
 }
 

@@ -61,6 +61,15 @@ TEST(Syntax, DeletingAVariableUndefinesIt) {
   EXPECT_EQ(run("let x = 1\nlet x = deleted()\nroot = $x | \"gone\""), "gone");
 }
 
+TEST(Syntax, NamesTheMetadataThatItUses) {
+  named_keys keys;
+  ASSERT_TRUE(mapping::compile(
+      R"(meta a = [@b, meta("c"), metadata().d, @.get("e"), header("f"), cookie("g"), query(this.h)])",
+      &keys));
+  EXPECT_THAT(keys.read, testing::ElementsAre("b", "c", "d", "e", "f", "Cookie"));
+  EXPECT_THAT(keys.set, testing::ElementsAre("a"));
+}
+
 TEST(SyntaxErrors, PointAtThePlace) {
   EXPECT_EQ(complaint("root.a = 1\nroot.b = (2"), "22: expected `)`, found nothing more");
   EXPECT_EQ(complaint("root = \"open"), "7: this string has no closing quote");
@@ -151,6 +160,25 @@ TEST_F(Imports, FromRunsAWholeFile) {
   const auto file = write("all.blobl", "root.n = this.n + 1");
   EXPECT_EQ(run("from " + file, R"({"n":1})"), R"({"n":2})");
   EXPECT_THAT(complaint("from " + file + "\nroot.x = 1"), EndsWith("must be the whole mapping"));
+}
+
+TEST_F(Imports, FileRelStartsAtTheImportedFile) {
+  write("lib/rates.json", R"({"eur": 2})");
+  const auto file =
+      write("lib/m.blobl",
+            R"(map m { root = [file_rel_json("rates.json").eur, file_rel(this).length()] })");
+  EXPECT_EQ(run("import " + file + "\nroot = this.apply(\"m\")", R"("rates.json")"), "[2,10]");
+}
+
+TEST_F(Imports, AFileIsReadOnceUnlessAskedOtherwise) {
+  const auto file = write("note", "old");
+  const auto code = compiled("file(" + file + ") + file(" + file + ", true)");
+  write("note", "new");
+  const message input;
+  EXPECT_EQ(to_text(code.query({&input, 1}, 0).value()), "oldnew");
+  EXPECT_FALSE(code.apply_if_brief({&input, 1}, 0)) << "it read the disk on a shard";
+  EXPECT_THAT(complaint(R"(file("no-such"))"), HasSubstr("cannot read no-such"));
+  EXPECT_THAT(failure_of("file(this)", R"("secret")").summary, testing::Not(HasSubstr("secret")));
 }
 
 TEST_F(Imports, ReportProblemsAtTheImport) {

@@ -83,6 +83,23 @@ TEST(Json, AnyBytesAreWrittenAsValidJson) {
   });
 }
 
+TEST(Json, ADamagedDocumentIsRefusedOrSurvivesARoundTrip) {
+  check_seeded([] {
+    auto text = json::write(any_value(3));
+    const auto at =
+        *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, text.size()));
+    text.replace(
+        at, *rc::gen::element(0, 1, 5),
+        *rc::gen::element<std::string>("", " ", "\"", "\\", ",", "]", "{", "-", "e9", ".", "\xff"));
+    RC_LOG() << text;
+    if (const auto parsed = json::parse(text, 8)) {
+      RC_ASSERT(json::parse(json::write(*parsed), 8).value() == *parsed);
+    } else {
+      RC_ASSERT(parsed.error().summary.starts_with("invalid JSON at line "));
+    }
+  });
+}
+
 TEST(Json, NumbersKeepTheirText) {
   const auto text = "[1.10,1e3,-0,0e100,1e-324,9e308,123456789012345678901234567890,0." +
                     std::string(400, '0') + "1]";

@@ -1,0 +1,107 @@
+#include "bloblang/reference.hpp"
+
+#include <cstdlib>
+#include <map>
+
+#include <gmock/gmock.h>
+#include <openssl/pem.h>
+
+#include "bloblang/examples.hpp"
+#include "bloblang/library.hpp"
+#include "core/plugin/cache.hpp"
+#include "core/plugin/host.hpp"
+#include "core/read_file.hpp"
+#include "core/text.hpp"
+#include "support.hpp"
+
+namespace eddy::bloblang::test {
+namespace {
+
+struct cache_of_users final : plugin::cache {
+  mutable std::map<std::string, std::string, std::less<>> items{{"7", "ada"}};
+
+  result<std::optional<std::string>> get(std::string_view key) const override {
+    const auto found = items.find(key);
+    return found != items.end() ? std::optional{found->second} : std::nullopt;
+  }
+  result<void> set(std::string_view key, std::string_view content,
+                   std::optional<duration> /*ttl*/) const override {
+    items[std::string{key}] = content;
+    return {};
+  }
+  result<bool> add(std::string_view key, std::string_view content,
+                   std::optional<duration> /*ttl*/) const override {
+    return items.emplace(key, content).second;
+  }
+  result<void> remove(std::string_view key) const override {
+    items.erase(std::string{key});
+    return {};
+  }
+};
+
+void export_key_pair(const std::string& name, EVP_PKEY* generated) {
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key{generated, EVP_PKEY_free};
+  for (const bool secret : {true, false}) {
+    const std::unique_ptr<BIO, decltype(&BIO_free)> pem{BIO_new(BIO_s_mem()), BIO_free};
+    ASSERT_EQ(secret ? PEM_write_bio_PrivateKey(pem.get(), key.get(), nullptr, nullptr, 0, nullptr,
+                                                nullptr)
+                     : PEM_write_bio_PUBKEY(pem.get(), key.get()),
+              1);
+    char* text = nullptr;
+    const auto size = static_cast<std::size_t>(BIO_get_mem_data(pem.get(), &text));
+    setenv((name + (secret ? "_KEY" : "_PUBLIC")).c_str(), std::string{text, size}.c_str(), 1);
+  }
+}
+
+/// The body that an example makes of the batch that the reference describes.
+std::string run_example(const example& shown) {
+  const auto users = std::make_shared<cache_of_users>();
+  const policy rules{.caches = {{"users", users}}};
+  auto origin = std::make_shared<exchange>();
+  origin->rules = &rules;
+  auto& request = origin->request.emplace();
+  request.method = "POST";
+  request.target = "/users/7?page=2";
+  request.path = "/users/7";
+  request.path_params = {{"user", "7"}};
+  request.headers.add("X-Region", "eu");
+  request.headers.add("Cookie", "theme=dark");
+
+  batch messages{message{R"({"id":7,"tags":["new","eu"]})", metadata{origin}},
+                 message{R"({"id":8})"}};
+  messages.front().flag = std::make_shared<error>(error{
+      .summary = "the service is down",
+      .source = std::make_shared<plugin::identity>("http", "lookup", "pipeline.processors.0")});
+  const auto output = compiled(shown.mapping).apply(messages, 0);
+  return output ? output->value().body()->bytes : "error: " + output.error().reason();
+}
+
+TEST(Reference, EveryExampleGivesItsResult) {
+  setenv("SECRET", "a secret that is long enough for any of the three hashes to take", 1);
+  export_key_pair("RSA", EVP_RSA_gen(2048));
+  for (const std::string bits : {"256", "384", "521"}) {
+    export_key_pair("P" + bits, EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", ("P-" + bits).c_str()));
+  }
+  for (const auto& shown : examples()) {
+    EXPECT_EQ(run_example(shown), shown.result) << shown.mapping;
+    for (const auto name : split_list(shown.shows, ' ')) {
+      EXPECT_THAT(std::string{shown.mapping}, testing::HasSubstr(std::string{name} + '('));
+    }
+  }
+}
+
+TEST(Reference, EveryBuiltinHasAnExample) {
+  for (const auto& one : library::standard().all()) {
+    const auto shows_it = [&](const example& shown) { return shown.is_for(one.name); };
+    EXPECT_TRUE(one.has(trait::unlisted) || std::ranges::any_of(examples(), shows_it))
+        << one.name << " needs one in bloblang/examples.cpp";
+  }
+}
+
+TEST(Reference, ThePageIsCurrent) {
+  EXPECT_TRUE(read_file("docs/bloblang-reference.md").value_or("") == reference())
+      << "run: eddy list --format bloblang > docs/bloblang-reference.md";
+}
+
+}  // namespace
+}  // namespace eddy::bloblang::test
