@@ -13,6 +13,7 @@
 #include <rapidjson/writer.h>
 
 #include "core/base64.hpp"
+#include "core/prefetching.hpp"
 #include "core/text.hpp"
 
 namespace eddy::json {
@@ -242,7 +243,7 @@ class writer : rapidjson::Writer<sink> {
         break;
       case value::kind::array:
         StartArray();
-        for (const auto& item : content.items()) write(item);
+        for (const auto& item : prefetching{content.items()}) write(item);
         EndArray();
         break;
       case value::kind::object:

@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "core/json.hpp"
+#include "core/prefetching.hpp"
 
 namespace eddy {
 namespace {
@@ -187,7 +188,12 @@ void value::release() noexcept {
     return;
   }
   if (is_array()) {
-    delete static_cast<array_node*>(held);
+    auto* list = static_cast<array_node*>(held);
+    for (std::span rest{list->parts}; rest.size() > prefetching::shortest; rest = rest.subspan(1)) {
+      prefetch(rest);
+      rest.front() = {};
+    }
+    delete list;
   } else if (is_object()) {
     delete static_cast<object_node*>(held);
   } else {
@@ -274,6 +280,20 @@ void value::push_back(value item) {
   auto& held = unshared<array_node>();
   held.include(item);
   held.parts.push_back(std::move(item));
+}
+
+void value::prefetch(std::span<const value> items) {
+  static constexpr std::size_t most_members = 8;
+  const auto members_of = [](const value& item) {
+    return item.members().first(std::min(item.members().size(), most_members));
+  };
+  // Each stage reads only what the stage before it asked for, some items earlier.
+  if (items[12].on_heap()) __builtin_prefetch(items[12].heap());
+  for (const auto& one : members_of(items[8])) __builtin_prefetch(&one);
+  for (const auto& one : members_of(items[4])) {
+    if (one.content.on_heap()) __builtin_prefetch(one.content.heap());
+  }
+  for (const auto& one : members_of(items[2])) __builtin_prefetch(one.content.items().data());
 }
 
 bool operator==(const value& a, const value& b) {

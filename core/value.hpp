@@ -158,6 +158,9 @@ class value {
   /// Roughly the length as JSON, in constant time. A shared part counts each time it appears.
   std::size_t weight() const { return on_heap() ? heap()->weight : least_weight + length_; }
 
+  /// Starts to load what the next few of `items` hold. There must be more than 16.
+  static void prefetch(std::span<const value> items);
+
   /// Numbers are equal across kinds, and so are a string and its bytes.
   friend bool operator==(const value& a, const value& b);
 

@@ -1,5 +1,6 @@
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
+#include "core/prefetching.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -14,7 +15,7 @@ outcome filter(call& c) {
   if (c.target().is_array()) {
     value::array kept;
     kept.reserve(c.items().size());
-    for (const auto& item : c.items()) {
+    for (const auto& item : prefetching{c.items()}) {
       auto wanted = c.ask(0, item);
       if (wanted.failed()) return wanted;
       if (wanted.is_true()) kept.push_back(item);
@@ -32,7 +33,7 @@ outcome filter(call& c) {
 
 outcome map_items(const call& c) {
   array_builder mapped{c.run(), c.items().size()};
-  for (const auto& item : c.items()) {
+  for (const auto& item : prefetching{c.items()}) {
     auto next = c.ask(0, item);
     if (next.failed()) return next;
     if (next.is_nothing()) mapped.add(item);
@@ -105,7 +106,7 @@ outcome find_all_by(call& c) {
 
 outcome fold(call& c) {
   auto tally = c.whole(0);
-  for (const auto& item : c.items()) {
+  for (const auto& item : prefetching{c.items()}) {
     tally = c.ask(1, value::object{{"tally", *tally}, {"value", item}});
     if (tally.failed()) break;
     c.run().admit(*tally);
