@@ -46,6 +46,11 @@ std::string escaped_path(std::string_view path) {
 
 }  // namespace
 
+bool spelled_as_header(std::string_view key) {
+  return key.find('-') != std::string_view::npos ||
+         (!key.empty() && key.front() >= 'A' && key.front() <= 'Z');
+}
+
 bool may_record(const header& field, const credential_names& credentials) {
   return !credentials.contains(field.name) && !credentials.appear_in_query(field.value);
 }

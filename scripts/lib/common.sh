@@ -13,13 +13,14 @@ BUILD_PACKAGES=(
   libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev rapidjson-dev libyaml-cpp-dev
   libre2-dev libssl-dev libcli11-dev libfmt-dev libxxhash-dev libexpected-dev zlib1g-dev
   libcctz-dev tzdata libpugixml-dev libzstd-dev liblz4-dev libsnappy-dev libbz2-dev libarchive-dev
-  libargon2-dev libcrypt-dev libsqlite3-dev libsqlitecpp-dev media-types
+  libbrotli-dev libargon2-dev libcrypt-dev libsqlite3-dev libsqlitecpp-dev media-types
   libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
 )
 DEMO_PACKAGES=(curl)
 TEST_PACKAGES=(
   python3-pytest python3-pytest-xdist python3-requests python3-websockets
   python3-jwt python3-cryptography python3-requests-oauthlib python3-jsonschema python3-yaml
+  python3-brotli python3-zstandard
   kcat curl git openssl procps sqlite3
 )
 KAFKA_PACKAGES=(default-jre-headless maven kcat)

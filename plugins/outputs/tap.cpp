@@ -1,0 +1,189 @@
+#include <algorithm>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/output.hpp"
+#include "plugins/support/stand_in.hpp"
+#include "plugins/tap/record.hpp"
+
+namespace eddy::outputs {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// One delivery, from when it reaches the tap until its records are made.
+struct tapped {
+  std::shared_ptr<const exchange> origin;
+  bool persistent = false;
+  instant start = clock::now();
+  std::vector<tap::observation> seen;
+  /// Of the bodies that stream, which are those of a single message.
+  std::shared_ptr<tap::capture> upload;
+  std::shared_ptr<tap::capture> download;
+};
+
+tap::capture capture_of(const message& whole) { return {whole.body(), whole.body()->bytes.size()}; }
+
+struct tap_output final : plugin::output {
+  plugin::output_plan main;
+  plugin::output_plan archive;
+  std::optional<std::size_t> max_body;
+
+  static void describe(plugin::spec<tap_output>& spec) {
+    spec.name("tap").summary(
+        "Delivers to `output`, and then writes one [record](archiving.md#the-record) of the "
+        "exchange to `archive`, whatever the outcome. The caller's response ends only after the "
+        "archive has acknowledged.");
+    spec.field("output", &tap_output::main, "Where the message goes.").required();
+    spec.field("archive", &tap_output::archive,
+               "Where the record goes. Its `processors` can redact that. While it is known to be "
+               "down or full, callers get 503 and `output` is not called.")
+        .required();
+    spec.field("max_body", &tap_output::max_body,
+               "A longer body is cut, in the record only. Unset, it is 256KiB, and less where "
+               "escapes would make the record too large for Kafka.")
+        .bytes()
+        .max(std::size_t{1} << 30U);
+  }
+
+  plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
+
+  std::vector<const plugin::output_plan*> children() const override { return {&main, &archive}; }
+
+  std::optional<error> refusal(const batch* messages) const override {
+    auto cause = plugin::refusal(archive, nullptr);
+    return cause ? cause : plugin::refusal(main, messages);
+  }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    if (job.origin->caller_waits()) {
+      if (auto cause = plugin::refusal(archive, nullptr))
+        co_return outcome::failed(std::move(*cause));
+    }
+    const auto call = observe_request(job);
+    auto sending = here.children.send(0, std::move(job));
+    auto ended = co_await sending;
+    observe_response(*call, ended);
+
+    if (ended.answer && ended.answer->messages.front().streams() && ended.answer->status != 101) {
+      auto& reply = ended.answer->messages.front();
+      call->download = std::make_shared<tap::capture>();
+      const auto on_end = [this, call, &here](std::optional<error> failure) {
+        return record(call, std::move(failure), here);
+      };
+      reply.set_body(
+          tap::watch(reply.body(), kept_bytes(), call->download, *call->origin->rules, on_end));
+      co_return ended;
+    }
+    auto recording = record(call, std::nullopt, here);
+    auto recorded = co_await recording;
+    if (!recorded) merge(ended, outcome::failed(std::move(recorded.error())));
+    co_return ended;
+  }
+
+  /// With some to spare, since compression can lengthen a body.
+  std::size_t kept_bytes() const { return max_body.value_or(tap::default_max_body) / 8 * 9 + 1024; }
+
+  std::shared_ptr<tapped> observe_request(delivery& job) const {
+    auto call = std::make_shared<tapped>(job.origin, job.persistent);
+    const auto now = log::time_now();
+    for (auto& one : job.messages) {
+      auto& seen = call->seen.emplace_back(tap::observation{one, capture_of(one)});
+      seen.time = now;
+      if (!one.streams()) continue;
+      call->upload = std::make_shared<tap::capture>();
+      one.set_body(tap::watch(one.body(), kept_bytes(), call->upload, *job.origin->rules));
+      seen.request.set_body(call->upload->seen);
+      seen.request_body = {};
+    }
+    return call;
+  }
+
+  static void observe_response(tapped& call, const outcome& ended) {
+    for (std::size_t i = 0; i < call.seen.size(); ++i) {
+      auto& seen = call.seen[i];
+      if (!ended.answer) {
+        seen.failure = ended.failure;
+        continue;
+      }
+      const auto& replies = ended.answer->messages;
+      const auto& reply = replies[std::min(i, replies.size() - 1)];
+      if (is_blocked(reply)) {
+        seen.failure = *reply.flag;
+        continue;
+      }
+      seen.status = ended.answer->relayed() ? ended.answer->status : 200;
+      seen.response_headers = ended.answer->headers;
+      seen.response_body =
+          reply.streams() ? tap::capture{make_payload(reply.meta.rules(), {})} : capture_of(reply);
+    }
+  }
+
+  /// `broken_off` is why a response that streamed did not reach its end.
+  future<result<void>> record(std::shared_ptr<tapped> call, std::optional<error> broken_off,
+                              const plugin::output_host& here) const {
+    auto& first = call->seen.front();
+    if (call->upload) first.request_body = snapshot(*call->upload, *call->origin->rules);
+    if (call->download) first.response_body = *call->download;
+    if (broken_off) first.failure = broken_off;
+    const auto elapsed = clock::now() - call->start;
+
+    auto job = delivery_for(*call, broken_off.has_value());
+    const bool heavy = std::ranges::any_of(call->seen, &tap::observation::heavy);
+    job.messages = co_await compute(here.loop, heavy, [&] {
+      batch records;
+      for (auto& seen : call->seen) {
+        seen.elapsed = elapsed;
+        records.push_back(tap::record_of(seen, max_body, job.origin));
+      }
+      return records;
+    });
+    call->seen.clear();
+    auto sending = here.children.send(1, job);
+    auto ended = co_await sending;
+    if (!ended.failure) co_return result<void>{};
+
+    // If the caller has left meanwhile, nobody else would send the exchange again.
+    if (job.origin->caller_waits() && call->origin->caller_gone.fired()) {
+      auto again = delivery_for(*call, true);
+      again.messages = std::move(job.messages);
+      for (auto& one : again.messages) one.meta.rebind(again.origin);
+      auto resending = here.children.send(1, std::move(again));
+      co_await resending;
+    }
+    auto& cause = *ended.failure;
+    if (cause.blames_caller())
+      cause = {fault::refused,
+               "the archive refused the record: " + cause.summary,
+               {},
+               true,
+               cause.set_aside};
+    co_return fail(std::move(cause));
+  }
+
+  /// An upload may still be arriving, while its record is made on another thread.
+  static tap::capture snapshot(tap::capture so_far, const policy& rules) {
+    auto copy = std::make_shared<payload>(so_far.seen->bytes, "", so_far.seen->content_encoding);
+    copy->memory = rules.buffered->take(copy->bytes.size());
+    so_far.seen = std::move(copy);
+    return so_far;
+  }
+
+  /// The record outlasts its caller. Once that cannot hear of a failure, it is retried until it
+  /// succeeds.
+  static delivery delivery_for(const tapped& call, bool unheard) {
+    if (!call.origin->caller_waits()) return {.origin = call.origin, .persistent = call.persistent};
+    const auto origin = support::stand_in_for(*call.origin);
+    origin->admitted = true;
+    origin->deadline = from_now(30s);
+    if (!unheard && !call.origin->caller_gone.fired()) return {.origin = origin};
+    origin->from = sender::input;
+    origin->deadline = never;
+    return {.origin = origin, .persistent = true};
+  }
+};
+
+}  // namespace
+
+void add_tap(plugin::registry& registry) { registry.add<tap_output>(); }
+
+}  // namespace eddy::outputs

@@ -1,0 +1,84 @@
+#include <algorithm>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/flow.hpp"
+#include "core/plugin/output.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/http/response_contract.hpp"
+#include "plugins/journal/queue.hpp"
+#include "plugins/support/unanswered.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct respond_to_webhook final : plugin::processor, http::response_contract {
+  static void describe(plugin::spec<respond_to_webhook>& spec) {
+    spec.name("respond_to_webhook")
+        .summary(
+            "Commits the message to the [journal](journal.md) and answers the caller. The rest of "
+            "the pipeline runs from the journal. A message that is flagged by then gets an error "
+            "response. It may stand in a `switch`, `try`, `catch` or `processors`.");
+    spec.include<http::response_contract>();
+  }
+
+  plugin::body_use needs() const override {
+    return std::max(response_contract::needs(), plugin::body_use::whole);
+  }
+  bool responds() const override { return true; }
+  std::optional<plugin::input_plan> backlog() const override { return entries.reader(); }
+  std::optional<error> lack_of_room() const override { return entries.lack_of_room(); }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    if (const auto problem = misplacement(here, found)) return found.error(here, *problem);
+    response_contract::review(here, found);
+    entries.identify(here, found);
+    support::warn_of_late_responses(here, found);
+  }
+
+  std::optional<std::string> misplacement(const plugin::flow_node& here,
+                                          const plugin::findings& found) const {
+    const std::string rule = "a request must not reach it twice, but ";
+    if (std::ranges::count(found.nodes, here.prototype, &plugin::flow_node::prototype) > 1) {
+      return rule + "it is referenced from several places; give each its own";
+    }
+    for (const auto* outer = here.enclosing; outer != nullptr; outer = outer->enclosing) {
+      if (outer->as<plugin::processor>()->traits().resumes) continue;
+      return rule + "it is inside the " + outer->id->type + " at " + outer->id->name() +
+             ", which may repeat it or wait for it; move it before or after that";
+    }
+    for (const auto* earlier : here.upstream()) {
+      const auto place = " the " + earlier->id->type + " at " + earlier->id->name();
+      const auto* step = earlier->as<plugin::processor>();
+      const auto* sink = earlier->as<plugin::output>();
+      if (earlier->as<respond_to_webhook>() != nullptr) return rule + "it comes after" + place;
+      if (step != nullptr && step->traits().splits) {
+        return rule + "it comes after" + place + ", which splits messages; move it before that";
+      }
+      if (sink != nullptr && sink->traits().stores) {
+        return "the caller has already been answered by" + place;
+      }
+    }
+    if (!support::follows_route(here)) return "it needs an HTTP input, whose caller it answers";
+    return std::nullopt;
+  }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    if (!job.origin->caller_waits()) co_return result<void>{};
+    if (const auto* flagged = blocking_flag(job.messages)) co_return fail(refusal_of(*flagged));
+    auto answer = co_await build(job, here);
+    if (!answer) co_return fail(std::move(answer.error()));
+    auto stored = co_await entries.append(job, here);
+    if (!stored) co_return stored;
+    job.answer = std::move(*answer);
+    job.messages.clear();
+    co_return result<void>{};
+  }
+
+  journal::queue entries;
+};
+
+}  // namespace
+
+void add_respond_to_webhook(plugin::registry& registry) { registry.add<respond_to_webhook>(); }
+
+}  // namespace eddy::processors
