@@ -1,14 +1,17 @@
 #include "app/command_line.hpp"
 
+#include <algorithm>
 #include <iostream>
 
 #include "app/cores.hpp"
+#include "app/env_file.hpp"
+#include "app/paths.hpp"
 #include "app/server.hpp"
 
 namespace eddy::app {
 
 command_line::command_line() : options{.shards = usable_cores(), .data_dir = "eddy-data"} {
-  parser_.set_version_flag("--version", "eddy " EDDY_VERSION);
+  parser_.set_version_flag("-v,--version", "eddy " EDDY_VERSION);
   parser_.require_subcommand(0, 1);
   // The flags mean the same before and after a command.
   parser_.fallthrough();
@@ -17,6 +20,27 @@ command_line::command_line() : options{.shards = usable_cores(), .data_dir = "ed
       .add_option("-s,--set", options.loading.overrides, "Override a field, as in http.address=:80")
       ->type_name("PATH=VALUE")
       ->allow_extra_args(false);
+  parser_
+      .add_option_function<std::vector<std::string>>(
+          "-r,--resources",
+          [this](const auto& patterns) { options.loading.resource_files = config_paths(patterns); },
+          "Add the resources of this file, or of those that a pattern matches")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  parser_
+      .add_option_function<std::vector<std::string>>(
+          "-e,--env-file", [](const auto& paths) { std::ranges::for_each(paths, import_env_file); },
+          "Set the environment variables of a file of NAME=value lines")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  parser_
+      .add_option_function<std::string>(
+          "--log.level",
+          [this](const auto& level) {
+            options.loading.overrides.push_back("logger.level=" + level);
+          },
+          "Override logger.level")
+      ->type_name("LEVEL");
   parser_
       .add_option("--threads", options.shards, "Shards to run; the default is one for each core")
       ->envname("EDDY_THREADS")

@@ -46,6 +46,7 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   if (!config::read(root, loaded, ctx)) return std::nullopt;
 
   loaded.name = components.pipeline_name;
+  if (loaded.metrics.type == "none") loaded.metrics.none.emplace();
   loaded.ends_left_out = (loaded.input ? 0 : 1) + (loaded.output ? 0 : 1);
   default_to(loaded.input, "input", entry("stdin", {}), ctx);
   default_to(loaded.output, "output", entry("stdout", {}), ctx);

@@ -70,19 +70,29 @@ void http_settings::describe(config::spec<http_settings>& spec) {
   spec.field("enabled", &self::enabled, "Serves `/ping`, `/ready`, `/version` and `/metrics`.");
   spec.include<plugin::listen_settings>();
   spec.field("root_path", &self::root_path, "A prefix under which all is served a second time.");
-  spec.field("debug_endpoints", &self::debug_endpoints, "Must be false.");
-  spec.unsupported({"basic_auth", "cors"});
+  spec.field("cors", &self::cors,
+             "For each `http_server` that has neither an `address` nor an enabled `cors`.");
+  spec.unsupported({"basic_auth", "debug_endpoints"});
   spec.require("address", "expected host:port, as in 127.0.0.1:4195",
                [](const self& s) { return !s.enabled || !s.address.empty(); });
-  spec.require("debug_endpoints", "eddy has no debug endpoints; leave it false",
-               [](const self& s) { return !s.debug_endpoints; });
+}
+
+void prometheus_settings::describe(config::spec<prometheus_settings>& spec) {
+  spec.field("use_histogram_timing", &prometheus_settings::use_histogram_timing,
+             "Always in effect.");
+  spec.unsupported({"add_go_metrics", "add_process_metrics", "file_output_path",
+                    "histogram_buckets", "push_basic_auth", "push_interval", "push_job_name",
+                    "push_url", "summary_quantiles_objectives", "use_default_registry"});
 }
 
 void metrics_settings::describe(config::spec<metrics_settings>& spec) {
   using self = metrics_settings;
   spec.field("address", &self::address, "Serves `/metrics` here, and not on `http.address`.");
-  spec.field("prometheus", &self::prometheus, "`{}`: the default, and the only format.");
+  spec.field("prometheus", &self::prometheus, "The default, and the only format.");
   spec.field("none", &self::none, "`{}`: serves no metrics.");
+  spec.field("type", &self::type, "The older way to choose between those two.")
+      .options({"prometheus", "none"});
+  spec.field("path", &self::path, "Where they are served.").options({"/metrics", "/stats"});
   spec.unsupported({"aws_cloudwatch", "influxdb", "json_api", "logger", "mapping", "statsd"});
   spec.require("address", "expected host:port, as in 127.0.0.1:9090", [](const self& s) {
     return s.address.empty() || net::parse_host_port(s.address).has_value();
@@ -100,7 +110,7 @@ void logger_settings::describe(config::spec<logger_settings>& spec) {
   spec.field("message_name", &self::message_name, "The text's key.");
   spec.field("static_fields", &self::static_fields, "Keys for every line.");
   spec.field("access_log", &self::access_log, "Adds a line of JSON for each request.");
-  spec.unsupported({"file"});
+  spec.unsupported({"file", "log_all_errors"});
 }
 
 void error_handling_settings::describe(config::spec<error_handling_settings>& spec) {
@@ -153,7 +163,8 @@ void settings::describe(config::spec<settings>& spec) {
              "After SIGTERM, how long to go on serving while `/ready` fails.");
   spec.field("shutdown_timeout", &self::shutdown_timeout, "How long accepted work may then take.");
   spec.field("shutdown_delay", &self::shutdown_delay, "How long to stay up after the input ends.");
-  spec.unsupported({"tests", "tracer"});
+  spec.field("tests", &self::tests, "What [`eddy test`](testing.md) runs.");
+  spec.unsupported({"tracer"});
 }
 
 std::vector<const plugin::input_plan*> settings::routes() const {

@@ -5,10 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "app/testing/test_case.hpp"
 #include "core/config/spec.hpp"
 #include "core/plugin/blueprint.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/plan.hpp"
+#include "plugins/guards/cors.hpp"
+
+namespace eddy {
+
+void describe(config::spec<limits>& spec);
+
+}  // namespace eddy
 
 namespace eddy::app {
 
@@ -17,7 +25,8 @@ struct http_settings : plugin::listen_settings {
 
   bool enabled = true;
   std::string root_path = "/bento";
-  bool debug_endpoints = false;
+  /// Inputs on this listener read it from the config themselves.
+  guards::cors_policy cors;
 
   static void describe(config::spec<http_settings>& spec);
 };
@@ -26,9 +35,17 @@ struct no_fields {
   static void describe(config::spec<no_fields>& /*spec*/) {}
 };
 
+struct prometheus_settings {
+  bool use_histogram_timing = true;
+
+  static void describe(config::spec<prometheus_settings>& spec);
+};
+
 struct metrics_settings {
   std::string address;
-  std::optional<no_fields> prometheus;
+  std::string path = "/metrics";
+  std::string type = "prometheus";
+  std::optional<prometheus_settings> prometheus;
   std::optional<no_fields> none;
 
   static void describe(config::spec<metrics_settings>& spec);
@@ -76,6 +93,7 @@ struct settings {
   duration drain_delay{};
   duration shutdown_delay{};
   duration shutdown_timeout = std::chrono::seconds{20};
+  std::vector<test_case> tests;
 
   /// How many of `input` and `output` the file leaves to their defaults.
   int ends_left_out = 0;

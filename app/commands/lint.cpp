@@ -1,16 +1,23 @@
+#include "app/lint.hpp"
+
 #include <iostream>
 
 #include "app/command_line.hpp"
-#include "app/load_settings.hpp"
+#include "app/paths.hpp"
 
 namespace eddy::app {
 namespace {
 
-int lint(const std::vector<std::string>& paths, const run_options& options) {
+int lint_all(const std::vector<std::string>& arguments, const run_options& options) {
+  const auto paths = config_paths(arguments);
+  if (paths.empty()) throw std::invalid_argument{"no configs were found"};
   int status = 0;
   for (const auto& path : paths) {
-    config::diagnostics problems{path};
-    load_settings(path, options.loading, options.data_dir, problems);
+    auto problems = lint_pipeline(path, options);
+    // Tests read the config again, which a pipe does not allow.
+    if (!problems.has_errors() && std::filesystem::is_regular_file(path)) {
+      lint_tests(path, options, problems);
+    }
     std::cerr << problems.to_string();
     if (problems.has_errors()) status = 1;
   }
@@ -22,8 +29,9 @@ int lint(const std::vector<std::string>& paths, const run_options& options) {
 void add_lint(command_line& to) {
   const auto paths = std::make_shared<std::vector<std::string>>();
   auto& command = to.add("lint", "Check configs; errors exit with 1, warnings with 0",
-                         [paths, &to] { return lint(*paths, to.options); });
-  command.add_option("config", *paths, "YAML or JSON files")->required();
+                         [paths, &to] { return lint_all(*paths, to.options); });
+  command.add_option("config", *paths, "YAML or JSON files, folders, patterns, or ./... for all")
+      ->required();
   command.add_flag("--skip-env-var-check", to.options.loading.skip_env_var_check,
                    "Allow variables that are not set");
 }

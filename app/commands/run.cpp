@@ -11,7 +11,8 @@ void add_run(command_line& to) {
     return run(to.options);
   });
   command.add_option("config", to.options.config_path, "A YAML or JSON file");
-  command.footer("It also takes -s PATH=VALUE, --threads N and --data-dir DIR; see eddy --help.");
+  command.footer(
+      "It also takes -s, -r, -e, --log.level, --threads and --data-dir; see eddy --help.");
 }
 
 }  // namespace eddy::app

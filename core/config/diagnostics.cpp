@@ -44,7 +44,9 @@ std::vector<diagnostic> diagnostics::sorted() const {
     if (seen.insert(to_string(aliased)).second) distinct.push_back(problem);
   }
   std::ranges::stable_sort(distinct, {}, [](const diagnostic& problem) {
-    return std::tuple{!problem.where.flag.empty(), problem.where.line, problem.where.column};
+    return std::tuple{!problem.where.flag.empty(),
+                      problem.where.line == 0 ? "" : problem.where.flag, problem.where.line,
+                      problem.where.column};
   });
   return distinct;
 }

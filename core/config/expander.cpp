@@ -125,7 +125,7 @@ scalar_filter::outcome expander::convert(const traced_scalar& scalar, scalar_rol
     const bool hidden = scalar.text[at] == filler && masked_[origin] == filler;
     if (const auto* found = hidden ? reference_at(origin) : nullptr) {
       substitute(*found, scalar.style, out);
-      one_reference = !found->escaped && found->written.size() == scalar.text.size();
+      one_reference = *variables_ && !found->escaped && found->written.size() == scalar.text.size();
       at += found->written.size();
     } else if (hidden && leading_surrogate_pair(written)) {
       append(restore_surrogate_pair(written.substr(0, surrogate_pair_length), scalar.style), origin,
@@ -147,6 +147,7 @@ const reference* expander::reference_at(std::size_t offset) const {
 }
 
 void expander::substitute(const reference& found, scalar_style style, node& out) const {
+  if (!*variables_) return append(unescaped(found.written, style), found.offset, out);
   if (found.escaped) {
     const auto inner = found.written.substr(2, found.written.size() - 3);
     return append('$' + unescaped(inner, style), found.offset, out);

@@ -16,7 +16,7 @@ namespace eddy::config {
 /// parses, comments are never expanded, and no value can change the YAML around it.
 class expander final : public scalar_filter {
  public:
-  /// Both arguments must outlive it.
+  /// Both arguments must outlive it. With an empty `variables`, references stay as written.
   expander(const source_text& source, const environment& variables);
 
   std::string_view yaml() const override { return masked_; }

@@ -1,7 +1,6 @@
 #include "core/config/job.hpp"
 
 #include <algorithm>
-#include <array>
 #include <string_view>
 #include <utility>
 
@@ -10,13 +9,15 @@
 namespace eddy::config {
 namespace {
 
-// Those after `metrics` describe the job or place it in a fleet, and do not change what it does.
-constexpr auto job_keys =
-    std::to_array<std::string_view>({"config", "type", "name", "logger", "metrics", "description",
-                                     "namespace", "labels", "selector", "priority"});
+std::vector<std::string_view> all_job_keys() {
+  std::vector<std::string_view> keys{"config", "type"};
+  keys.insert(keys.end(), job_pipeline_keys.begin(), job_pipeline_keys.end());
+  keys.insert(keys.end(), job_fleet_keys.begin(), job_fleet_keys.end());
+  return keys;
+}
 
 bool joins_the_pipeline(std::string_view key) {
-  return key == "name" || key == "logger" || key == "metrics";
+  return std::ranges::find(job_pipeline_keys, key) != job_pipeline_keys.end();
 }
 
 }  // namespace
@@ -37,6 +38,7 @@ std::optional<node> unwrap_job(node root, diagnostics& problems) {
                 .where = config->where,
                 .key_where = config->key_where,
                 .unset = std::move(config->unset)};
+  const auto job_keys = all_job_keys();
   for (auto& entry : root.children) {
     if (std::ranges::find(job_keys, entry.key) == job_keys.end()) {
       problems.error(entry.key_where, entry.key,

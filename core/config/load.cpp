@@ -1,7 +1,9 @@
 #include "core/config/load.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <system_error>
 #include <utility>
@@ -44,6 +46,65 @@ std::optional<std::string> read_file(const std::string& path, diagnostics& probl
   return std::nullopt;
 }
 
+std::optional<node> parse_pipeline(const source_text& source, const environment& variables,
+                                   diagnostics& problems) {
+  auto root = parse_yaml(source, expander{source, variables}, problems);
+  return root ? unwrap_job(std::move(*root), problems) : std::nullopt;
+}
+
+/// A test's messages are data, in which `${NAME}` is text.
+void restore_tests(node& root, const source_text& source) {
+  auto* tests = root.find("tests");
+  if (tests == nullptr) return;
+  diagnostics repeated;
+  auto verbatim = parse_pipeline(source, {}, repeated);
+  if (auto* written = verbatim ? verbatim->find("tests") : nullptr) *tests = std::move(*written);
+}
+
+void name_file(node& value, const std::string& path) {
+  const auto name = [&](position& where) {
+    if (where.flag.empty()) where.flag = path;
+  };
+  name(value.where);
+  name(value.key_where);
+  for (auto& variable : value.unset) name(variable.where);
+  for (auto& child : value.children) name_file(child, path);
+}
+
+void add_resources(node& root, node list, diagnostics& problems) {
+  auto* own = root.find(list.key);
+  if (!list.key.ends_with("_resources")) {
+    problems.error(list.key_where, list.key,
+                   "a file given with -r holds only lists such as processor_resources");
+  } else if (!list.is_list()) {
+    problems.error(list.where, list.key, fmt::format("expected a list, not {}", shown(list)));
+  } else if (own == nullptr) {
+    root.children.push_back(std::move(list));
+  } else if (own->is_null()) {
+    *own = std::move(list);
+  } else if (own->is_list()) {
+    std::ranges::move(list.children, std::back_inserter(own->children));
+  }
+}
+
+void add_resource_files(node& root, const load_options& options, diagnostics& problems) {
+  // Unset variables are reported once, for the whole tree.
+  const load_options alone{.skip_env_var_check = true, .variables = options.variables};
+  for (const auto& path : options.resource_files) {
+    auto file = load_other_file(path, alone, problems);
+    if (!file) continue;
+    if (!file->is_map()) {
+      problems.error(
+          file->where, {},
+          fmt::format("expected lists such as processor_resources, not {}", shown(*file)));
+      continue;
+    }
+    for (auto& list : file->children) {
+      if (list.key != "tests" && !list.is_null()) add_resources(root, std::move(list), problems);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<node> load_text(std::string_view text, const load_options& options,
@@ -53,15 +114,16 @@ std::optional<node> load_text(std::string_view text, const load_options& options
     return std::nullopt;
   }
   const source_text source{text};
-  auto root = parse_yaml(source, expander{source, options.variables}, problems);
-  if (root) root = unwrap_job(std::move(*root), problems);
+  auto root = parse_pipeline(source, options.variables, problems);
   if (!root) return std::nullopt;
+  restore_tests(*root, source);
 
   for (const auto& assignment : options.overrides) apply_override(*root, assignment, problems);
   if (root->is_null()) {
     problems.error({}, {}, "the config is empty");
     return std::nullopt;
   }
+  if (root->is_map()) add_resource_files(*root, options, problems);
   // Last, because a value that a flag replaced does not need its variables.
   if (!options.skip_env_var_check) report_unset(*root, {}, problems);
   return root;
@@ -70,7 +132,26 @@ std::optional<node> load_text(std::string_view text, const load_options& options
 std::optional<node> load_file(const std::string& path, const load_options& options,
                               diagnostics& problems) {
   const auto text = read_file(path, problems);
-  return text ? load_text(*text, options, problems) : std::nullopt;
+  if (!text) return std::nullopt;
+  // A pattern after -r may well match the file that is being tested or checked.
+  auto others = options;
+  std::erase_if(others.resource_files, [&](const std::string& file) {
+    std::error_code unknown;
+    return std::filesystem::equivalent(file, path, unknown);
+  });
+  return load_text(*text, others, problems);
+}
+
+std::optional<node> load_other_file(const std::string& path, const load_options& options,
+                                    diagnostics& problems) {
+  diagnostics own;
+  auto root = load_file(path, options, own);
+  for (auto& problem : own.sorted()) {
+    if (problem.where.flag.empty()) problem.where.flag = path;
+    problems.error(std::move(problem.where), std::move(problem.path), std::move(problem.message));
+  }
+  if (root) name_file(*root, path);
+  return root;
 }
 
 }  // namespace eddy::config

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/config/unsupported.hpp"
 #include "core/text.hpp"
 
 namespace eddy::config {
@@ -31,10 +32,6 @@ bool read_field(const field& declared, const node& source, void* object, const c
 std::optional<std::string_view> report_stranger(const schema& declared, const node& entry,
                                                 const context& parent) {
   const auto ctx = parent.child(entry.key);
-  if (std::ranges::find(declared.unsupported, entry.key) != declared.unsupported.end()) {
-    ctx.error_at_key(entry, "eddy does not support this Bento field");
-    return std::nullopt;
-  }
   std::vector<std::string_view> names;
   names.reserve(declared.fields.size());
   for (const auto& known : declared.fields) names.emplace_back(known.name);
@@ -55,7 +52,9 @@ bool read_fields(const schema& declared, const node& source, void* object, conte
   std::vector<std::string_view> misspelt;
   for (const auto& entry : source.children) {
     const auto known = std::ranges::find(declared.fields, entry.key, &field::name);
-    if (known == declared.fields.end()) {
+    if (std::ranges::find(declared.unsupported, entry.key) != declared.unsupported.end()) {
+      if (!tolerate_unsupported(entry, ctx.child(entry.key))) sound = false;
+    } else if (known == declared.fields.end()) {
       if (const auto meant = report_stranger(declared, entry, ctx)) misspelt.push_back(*meant);
       sound = false;
     } else if (!read_field(*known, entry, object, ctx)) {

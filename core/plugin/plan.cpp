@@ -7,6 +7,7 @@
 #include "core/plugin/cache.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/input.hpp"
+#include "core/plugin/lacking.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/rate_limit.hpp"
@@ -27,10 +28,25 @@ bool read_label(const node& entry, std::string& label, const context& parent) {
   }
   const auto [earlier, fresh] = ctx.components->labels.emplace(label, entry.where);
   if (!fresh) {
-    ctx.error(entry, fmt::format("the label \"{}\" is already used at line {}; give each its own",
-                                 label, earlier->second.line));
+    const auto& first = earlier->second;
+    const bool same_file = first.flag == entry.where.flag;
+    const auto file = same_file ? "" : " of " + (first.flag.empty() ? "the config" : first.flag);
+    ctx.error(entry, fmt::format("the label \"{}\" is already used at line {}{}; give each its own",
+                                 label, first.line, file));
   }
   return fresh;
+}
+
+/// Rewrites the older `type: NAME`, whose fields may be left out or be under `plugin`.
+node without_type(node source) {
+  const auto type = *source.find("type");
+  std::erase_if(source.children, [](const node& entry) { return entry.key == "type"; });
+  if (source.find(type.text) != nullptr) return source;
+  auto* fields = source.find("plugin");
+  if (fields == nullptr) fields = &source.children.emplace_back(node{.where = type.where});
+  fields->key = type.text;
+  fields->key_where = type.where;
+  return source;
 }
 
 template <class Kind>
@@ -41,6 +57,9 @@ class plan_reader {
 
   bool read(const node& source) {
     if (!source.is_map()) return ctx_.mismatch(source, "a map", example());
+    if (const auto* type = source.find("type"); type != nullptr && names_component(*type, source)) {
+      return read(without_type(source));
+    }
     out_.id.path = ctx_.path();
     bool fine = true;
     std::vector<const node*> strangers;
@@ -78,6 +97,14 @@ class plan_reader {
   static std::size_t known_keys(const node& source) {
     return 1 + (source.find("label") != nullptr ? 1 : 0) +
            (takes_processors && source.find("processors") != nullptr ? 1 : 0);
+  }
+
+  /// A `type` may also be a field of the component, such as `metric`, that lacks its indentation.
+  bool names_component(const node& type, const node& source) const {
+    if (!type.is_scalar() || type.text.empty()) return false;
+    return source.find(type.text) != nullptr ||
+           std::ranges::none_of(source.children,
+                                [&](const node& entry) { return find(entry.key); });
   }
 
   bool refer(const node& entry) {
@@ -136,7 +163,7 @@ class plan_reader {
       return;
     }
     if (out_.id.type.empty()) {
-      ctx_.error_at_key(entry, unknown_name(Kind::kind_name, entry.key, names()));
+      ctx_.error_at_key(entry, plugin::explain_unknown(Kind::kind_name, entry.key, names()));
       return;
     }
     const auto& fields = find(out_.id.type)->declared->fields;

@@ -70,9 +70,11 @@ const plan<Kind>* find_resource(const config::node& reference, const config::con
                      .child(std::to_string(i));
     return read_once<Kind>(resource, there);
   }
-  ctx.error(reference, labels.empty() ? fmt::format("no such {}; declare it under {}",
-                                                    Kind::kind_name, Kind::resources_key)
-                                      : config::unknown_name(Kind::kind_name, label, labels));
+  ctx.error(reference,
+            labels.empty()
+                ? fmt::format("no such {}; declare it under {}, here or in a file given with -r",
+                              Kind::kind_name, Kind::resources_key)
+                : config::unknown_name(Kind::kind_name, label, labels));
   return nullptr;
 }
 

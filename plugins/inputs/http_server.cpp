@@ -41,6 +41,17 @@ struct http_server final : guards::guarded_route {
               });
   }
 
+  /// On the shared listener, `http.cors` holds for a route that has none of its own.
+  void situate(const plugin::catalogue& whole) {
+    const auto* listener = whole.root != nullptr ? whole.root->find("http") : nullptr;
+    const auto* shared = listener != nullptr ? listener->find("cors") : nullptr;
+    if (shared == nullptr || !address.empty() || cors.enabled) return;
+    // Its mistakes are reported where it is written.
+    config::diagnostics repeated;
+    cors = {};
+    config::read_entry(*shared, cors, config::context{repeated});
+  }
+
   bool render_reads_body() const override { return sync_response.reads_body(); }
 
   result<http_response> render(response answer) const override {

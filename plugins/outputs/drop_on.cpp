@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <atomic>
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
 #include "net/event_loop.hpp"
+#include "net/http_parser.hpp"
 #include "plugins/http/key_filter.hpp"
 #include "plugins/support/recovery.hpp"
 
@@ -17,6 +19,15 @@ constexpr metrics::family discards{"eddy_output_dropped_total", metrics::kind::c
 
 outcome held_up() {
   return outcome::failed({fault::unavailable, "the output took longer than back_pressure"});
+}
+
+/// Bento's words for an upstream's refusal, which existing patterns were written against.
+std::optional<std::string> as_bento_puts_it(const error& cause) {
+  static const RE2 refusal{R"( answered (\d{3})\b)"};
+  unsigned status = 0;
+  if (!RE2::PartialMatch(cause.summary, refusal, &status)) return std::nullopt;
+  return fmt::format("HTTP request returned unexpected response code ({0}): {0} {1}", status,
+                     net::reason_phrase(status));
 }
 
 struct drop_on final : plugin::output {
@@ -36,7 +47,8 @@ struct drop_on final : plugin::output {
     spec.field("error", &drop_on::any_error,
                "Drops on any failure. The output then has no bearing on `/ready`.");
     spec.field("error_patterns", &drop_on::error_patterns,
-               "Drops on a failure whose text one of these matches, as `answered 404` does.");
+               "Drops on a failure whose text one of these matches, as `answered 404` and `404 Not "
+               "Found` do.");
     spec.field("back_pressure", &drop_on::back_pressure,
                "How long to wait for the output. After that the message counts as failed, though "
                "it may still arrive, and so do later ones, at once, until the output finishes "
@@ -81,9 +93,12 @@ struct drop_on final : plugin::output {
   }
 
   bool drops(const error& cause) const {
-    return any_error || std::ranges::any_of(error_patterns, [&](const auto& pattern) {
-             return RE2::PartialMatch(cause.reason(), *pattern.regex);
-           });
+    if (any_error) return true;
+    const auto reworded = as_bento_puts_it(cause);
+    return std::ranges::any_of(error_patterns, [&](const auto& pattern) {
+      return RE2::PartialMatch(cause.reason(), *pattern.regex) ||
+             (reworded && RE2::PartialMatch(*reworded, *pattern.regex));
+    });
   }
 
   future<outcome> send_in_time(delivery job, const plugin::output_host& here) const {

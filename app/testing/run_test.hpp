@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/testing/test_case.hpp"
+#include "core/config/load.hpp"
+
+namespace eddy::app {
+
+/// Runs one test of `test_file`, and says what went wrong, if anything.
+///
+/// Only processors run. They get fresh caches, and a data directory that is removed afterwards.
+std::vector<std::string> run_test(const test_case& test, const std::string& test_file,
+                                  const config::load_options& options, duration timeout);
+
+}  // namespace eddy::app

@@ -1,0 +1,224 @@
+#include "app/testing/target.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "app/testing/test_file.hpp"
+#include "core/json.hpp"
+#include "core/plugin/cache.hpp"
+#include "core/plugin/processor.hpp"
+#include "core/text.hpp"
+#include "plugins/builtin.hpp"
+
+namespace eddy::app {
+namespace {
+
+using config::node;
+
+/// A node, and its dotted path.
+struct place {
+  node* at = nullptr;
+  std::string path;
+};
+
+std::vector<std::pair<std::string, node*>> steps_from(node& parent) {
+  std::vector<std::pair<std::string, node*>> steps;
+  for (auto& child : parent.children) {
+    steps.emplace_back(parent.is_map() ? child.key : std::to_string(steps.size()), &child);
+  }
+  return steps;
+}
+
+void collect_labels(const place& here, std::map<std::string, place>& found) {
+  if (const auto* label = here.at->find("label"); label != nullptr && !label->text.empty()) {
+    found.emplace(label->text, here);
+  }
+  for (const auto& [step, child] : steps_from(*here.at)) {
+    collect_labels({child, config::join_path(here.path, step)}, found);
+  }
+}
+
+result<place> find_by_label(node& root, const std::string& label) {
+  std::map<std::string, place> labelled;
+  collect_labels({&root, {}}, labelled);
+  if (const auto found = labelled.find(label); found != labelled.end()) return found->second;
+  std::vector<std::string_view> labels;
+  labels.reserve(labelled.size());
+  for (const auto& entry : labelled) labels.emplace_back(entry.first);
+  return fail(fault::invalid,
+              labels.empty() ? fmt::format("no label \"{}\"; a JSON pointer starts with /", label)
+                             : config::unknown_name("label", label, labels));
+}
+
+result<place> find_by_pointer(node& root, std::string_view pointer) {
+  // That of a job may be written as the file looks.
+  constexpr std::string_view job_prefix = "/config/";
+  if (pointer.starts_with(job_prefix)) pointer.remove_prefix(job_prefix.size());
+  place reached{&root, {}};
+  for (const auto step : split_list(pointer, '/')) {
+    const auto steps = steps_from(*reached.at);
+    const auto next = std::ranges::find(steps, step, &std::pair<std::string, node*>::first);
+    if (next == steps.end()) {
+      return fail(fault::invalid,
+                  fmt::format("{} has no \"{}\"",
+                              reached.path.empty() ? "the config" : reached.path, step));
+    }
+    reached = {next->second, config::join_path(reached.path, step)};
+  }
+  return reached;
+}
+
+result<place> find_place(node& root, const std::string& where) {
+  return where.starts_with('/') ? find_by_pointer(root, where) : find_by_label(root, where);
+}
+
+/// The mock keeps the label, by which other components or the test may refer to it.
+void put_mock(node mock, node& original) {
+  const auto* label = original.find("label");
+  if (label != nullptr && mock.is_map() && mock.find("label") == nullptr) {
+    mock.children.push_back(*label);
+  }
+  mock.key = original.key;
+  original = std::move(mock);
+}
+
+node text_entry(std::string key, std::string text, const config::position& where) {
+  return {.kind = config::node_kind::scalar,
+          .text = std::move(text),
+          .where = where,
+          .key = std::move(key),
+          .key_where = where};
+}
+
+node map_of(node entry) {
+  node map{.kind = config::node_kind::map, .where = entry.where, .key_where = entry.where};
+  map.children.push_back(std::move(entry));
+  return map;
+}
+
+class target_reader {
+ public:
+  target_reader(const test_case& test, const std::filesystem::path& data_dir,
+                config::diagnostics& problems)
+      : test_{test}, top_{problems, &components_} {
+    components_.root = &root_;
+    components_.data_dir = data_dir;
+  }
+
+  bool read_mapping(const std::string& path) {
+    const auto mapping =
+        map_of(text_entry("mapping", "from " + json::write(path), test_.target_mapping.where));
+    auto ctx = top_.child("target_mapping");
+    return config::read(mapping, target.processors.emplace_back(), ctx);
+  }
+
+  bool read_processors(const std::string& file, const std::string& where,
+                       const config::load_options& options) {
+    auto loaded = config::load_other_file(file, options, top_.problems());
+    if (!loaded) return false;
+    root_ = std::move(*loaded);
+    if (root_.is_map()) std::erase_if(root_.children, [](auto& one) { return one.key == "tests"; });
+    if (!apply_mocks() || !read_surroundings(file)) return false;
+
+    const auto found = find_place(root_, where);
+    if (!found) {
+      const auto& written = test_.target_processors ? test_.target_processors : test_.name;
+      top_.problems().error(written.where, "target_processors", found.error().summary);
+      return false;
+    }
+    if (!found->at->is_list()) return add_processor(*found);
+    bool sound = true;
+    for (const auto& [index, item] : steps_from(*found->at)) {
+      sound &= add_processor({item, config::join_path(found->path, index)});
+    }
+    return sound;
+  }
+
+  test_target target;
+
+ private:
+  bool apply_mocks() {
+    bool sound = true;
+    for (const auto& [where, mock] : test_.mocks) {
+      if (const auto found = find_place(root_, where)) {
+        put_mock(mock, *found->at);
+      } else {
+        top_.child("mocks").error_at_key(mock, found.error().summary);
+        sound = false;
+      }
+    }
+    return sound;
+  }
+
+  template <class Field>
+  bool read_if_there(const node* parent, std::string_view key, Field& out) {
+    const auto* entry = parent != nullptr ? parent->find(key) : nullptr;
+    return entry == nullptr || config::read_entry(*entry, out, top_);
+  }
+
+  /// What processors can notice of the rest of their config.
+  bool read_surroundings(const std::filesystem::path& file) {
+    auto& rules = target.rules;
+    std::string strategy;
+    target.pipeline_name = file.stem();
+    bool sound = read_if_there(&root_, "name", target.pipeline_name);
+    components_.pipeline_name = target.pipeline_name;
+    sound &= read_if_there(&root_, "limits", rules.limits);
+    sound &= read_if_there(&root_, "credential_names", rules.credentials.extra);
+    sound &= read_if_there(&root_, plugin::cache::resources_key, target.caches);
+    sound &= read_if_there(root_.find("error_handling"), "strategy", strategy);
+    rules.refuse_flagged = strategy != "none";
+    for (const auto& cache : target.caches.plans) rules.caches[cache.id.label] = cache.prototype;
+    return sound;
+  }
+
+  bool add_processor(const place& written) {
+    auto ctx = top_.child(written.path);
+    auto& plan = target.processors.emplace_back();
+    // A resource is read through a reference, so that it is the same one that others refer to.
+    const auto* resources = root_.find(plugin::processor::resources_key);
+    const auto* label = written.at->find("label");
+    const auto is_it = [&](const node& one) { return &one == written.at; };
+    if (resources != nullptr && label != nullptr &&
+        std::ranges::any_of(resources->children, is_it)) {
+      return config::read(map_of(text_entry("resource", label->text, label->where)), plan, ctx);
+    }
+    return config::read(*written.at, plan, ctx);
+  }
+
+  const test_case& test_;
+  node root_;
+  plugin::catalogue components_{builtin_plugins()};
+  config::context top_;
+};
+
+}  // namespace
+
+std::optional<test_target> read_target(const test_case& test, const std::string& test_file,
+                                       const config::load_options& options,
+                                       const std::filesystem::path& data_dir,
+                                       config::diagnostics& problems) {
+  target_reader reader{test, data_dir, problems};
+  if (test.target_mapping && !test.target_mapping->empty()) {
+    if (!reader.read_mapping(beside(test_file, *test.target_mapping))) return std::nullopt;
+    return std::move(reader.target);
+  }
+
+  auto file = config_under_test(test_file);
+  auto where = test.target_processors.content.value_or("/pipeline/processors");
+  if (const auto mark = where.find('#'); mark != std::string::npos) {
+    if (mark != 0) file = beside(test_file, where.substr(0, mark));
+    where.erase(0, mark + 1);
+  }
+  auto own = options;
+  own.variables = [&](const std::string& name) {
+    const auto set = std::ranges::find(test.environment, name, &named_values::value_type::first);
+    return set != test.environment.end() ? set->second : options.variables(name).value_or("");
+  };
+  if (!reader.read_processors(file, where, own)) return std::nullopt;
+  return std::move(reader.target);
+}
+
+}  // namespace eddy::app

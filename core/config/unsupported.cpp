@@ -1,0 +1,130 @@
+#include "core/config/unsupported.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "core/config/codec.hpp"
+#include "core/config/yaml.hpp"
+
+namespace eddy::config {
+namespace {
+
+struct lacking_field {
+  /// The last steps of its path.
+  std::string_view path;
+  /// The YAML with which it asks for nothing.
+  std::string_view idle;
+  std::string_view advice;
+  /// A warning is for a field that changes no message and no response.
+  severity level = severity::error;
+};
+
+constexpr std::string_view switched_off = "{enabled: false}";
+/// For a field that matters only together with another, which is refused.
+constexpr std::string_view any_value = "*";
+constexpr std::string_view no_tracing = "eddy records no traces";
+constexpr std::string_view only_prometheus = "have Prometheus scrape /metrics";
+
+constexpr auto lacking_fields = std::to_array<lacking_field>({
+    {"tracer", "{none: {}, type: none}", no_tracing},
+    {"inject_tracing_map", "''", no_tracing},
+    {"extract_tracing_map", "''", no_tracing},
+    {"new_root_span_with_link", "false", no_tracing},
+    {"http.basic_auth", switched_off, "guard each input with auth.basic"},
+    {"http.debug_endpoints", "false", "eddy has no debug endpoints", severity::warning},
+    {"logger.file", "{path: '', rotate: false, rotate_max_age_days: 0}",
+     "logs go to standard error, which you can redirect"},
+    {"logger.log_all_errors", "false", "each line keeps its level", severity::warning},
+    {"error_handling.log", switched_off, "every failure is logged, without its message's body"},
+    {"metrics.mapping", "''", "rename or drop series with Prometheus's metric_relabel_configs"},
+    {"prometheus.add_go_metrics", "false", "eddy has no Go runtime", severity::warning},
+    {"prometheus.add_process_metrics", "false", "eddy has no process_* series", severity::warning},
+    {"prometheus.histogram_buckets", "[]", "the buckets are fixed"},
+    {"prometheus.summary_quantiles_objectives",
+     "[{quantile: 0.5, error: 0.05}, {quantile: 0.9, error: 0.01}, {quantile: 0.99, error: 0.001}]",
+     "timings are histograms"},
+    {"prometheus.push_url", "''", only_prometheus},
+    {"prometheus.push_interval", any_value, {}},
+    {"prometheus.push_job_name", any_value, {}},
+    {"prometheus.push_basic_auth", any_value, {}},
+    {"prometheus.file_output_path", "''", only_prometheus},
+    {"prometheus.use_default_registry", "false", {}},
+    {"ws_welcome_message", "''", {}},
+    {"ws_rate_limit_message", "''", {}},
+    {"dump_request_log_level", "''", "eddy keeps bodies and credentials out of its log",
+     severity::warning},
+    {"oauth", switched_off, "eddy has oauth2 and basic_auth"},
+    {"digest_auth", switched_off, "eddy has oauth2 and basic_auth"},
+    {"negotiate", switched_off, "eddy has oauth2 and basic_auth"},
+    {"jwt", switched_off, "sign a token in an interpolated Authorization header"},
+    {"proxy_url", "''", {}},
+    {"multipart", "[]", "batch_as_multipart sends a batch as parts"},
+    {"transport",
+     "{dial_context: {timeout: 30s, keep_alive: 30s}, force_http2: true, max_idle_connections: "
+     "100, idle_connection_timeout: 90s, tls_handshake_timeout: 10s, expect_continue_timeout: 1s}",
+     "eddy speaks HTTP/1.1; see timeout and max_in_flight"},
+    {"custom_topic_creation", switched_off, "create the topic beforehand"},
+    {"sasl.access_token", "''", {}},
+    {"sasl.token_cache", "''", {}},
+    {"sasl.token_key", "''", {}},
+    {"sasl.oauth2", switched_off, {}},
+    {"sasl.aws", any_value, {}},
+});
+
+const lacking_field* find_lacking(std::string_view path) {
+  const auto dotted = fmt::format(".{}", path);
+  const auto* found = std::ranges::find_if(lacking_fields, [&](const lacking_field& known) {
+    return dotted.ends_with(fmt::format(".{}", known.path));
+  });
+  return found == lacking_fields.end() ? nullptr : found;
+}
+
+/// Whether all that is `written` is in `idle` too.
+bool says_no_more_than(const node& written, const node& idle) {
+  if (written.is_null()) return true;
+  if (written.kind != idle.kind) return false;
+  if (written.is_scalar()) return written.text == idle.text;
+  if (written.is_list())
+    return std::ranges::equal(written.children, idle.children, says_no_more_than);
+  return std::ranges::all_of(written.children, [&](const node& entry) {
+    const auto* usual = idle.find(entry.key);
+    return usual != nullptr && says_no_more_than(entry, *usual);
+  });
+}
+
+bool is_switched_off(const node& written) {
+  const auto* flag = written.find("enabled");
+  if (flag == nullptr) return written.is_map() || written.is_null();
+  diagnostics unheard;
+  bool enabled = false;
+  return read_entry(*flag, enabled, context{unheard}) && !enabled;
+}
+
+bool asks_for_nothing(const node& written, const lacking_field& known) {
+  if (known.idle == any_value) return true;
+  if (known.idle == switched_off) return is_switched_off(written);
+  const auto idle = parse_flow_value(fmt::format("[{}]", known.idle), {});
+  return says_no_more_than(written, idle.value().children.front());
+}
+
+}  // namespace
+
+bool tolerate_unsupported(const node& entry, const context& ctx) {
+  const auto* known = find_lacking(ctx.path());
+  if (known != nullptr && asks_for_nothing(entry, *known)) return true;
+  if (known != nullptr && known->level == severity::warning) {
+    ctx.problems().warning(entry.key_where, ctx.path(),
+                           fmt::format("has no effect: {}", known->advice));
+    return true;
+  }
+  const auto advice = known != nullptr ? known->advice : std::string_view{};
+  ctx.error_at_key(entry, fmt::format("eddy does not support this Bento field{}{}",
+                                      advice.empty() ? "" : "; ", advice));
+  return false;
+}
+
+bool may_be_tolerated(std::string_view path) { return find_lacking(path) != nullptr; }
+
+}  // namespace eddy::config
