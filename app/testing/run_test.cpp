@@ -87,11 +87,12 @@ class test_rig {
 
   std::vector<std::string> run(duration timeout) {
     deadline_ = from_now(timeout);
-    loop_.after(timeout, [this, timeout] {
-      give_up(fmt::format("not done after {}; see --timeout", config::format_duration(timeout)));
-    });
+    loop_.after(timeout, [this] { loop_.stop(); });
     loop_.post([this] { play(); });
     loop_.run();
+    if (clock::now() >= deadline_) {
+      return {fmt::format("not done after {}; see --timeout", config::format_duration(timeout))};
+    }
     return failures_;
   }
 

@@ -93,7 +93,9 @@ WRAPPERS = {
 def test_a_component_that_eddy_lacks_names_the_nearest_that_it_has(eddy, kind, name, nearest):
     done = eddy.lint(WRAPPERS[kind] % name)
     assert done.returncode == 1
-    assert f'does not have the {kind} "{name}"; the nearest that it has is "{nearest}"' in done.stderr
+    assert (
+        f'does not have the {kind} "{name}"; the nearest that it has is "{nearest}"' in done.stderr
+    )
     assert f'{kind} "{nearest}"' not in eddy.lint(WRAPPERS[kind] % nearest).stderr
 
 
@@ -155,12 +157,15 @@ def test_cors_of_the_shared_listener_holds_for_its_inputs(eddy):
 
 
 def test_error_patterns_written_for_bento_match(eddy, upstream):
-    config = PROXY.split("    output:")[0] + """\
+    config = (
+        PROXY.split("    output:")[0]
+        + """\
     output:
       drop_on:
         error_patterns: [Bad Request, 'response code \\(410\\)']
         output: {http_client: {url: "${UPSTREAM}"}}
     """
+    )
     upstream.answer(Reply(400), Reply(410), Reply(404))
     proxy = eddy(config)
     assert [proxy.post().status for _ in range(3)] == [200, 200, 502]
@@ -202,7 +207,9 @@ def test_env_files(eddy):
     }
     text = "\ufeff# a comment\n\n" + "\n".join(lines)
     (eddy.folder / ".env").write_bytes(text.replace("\n", "\r\n").encode())
-    config = """input: {generate: {count: 1, mapping: '"ABCDEFGHI".split("").map_each(k -> env(k))'}}"""
+    config = (
+        """input: {generate: {count: 1, mapping: '"ABCDEFGHI".split("").map_each(k -> env(k))'}}"""
+    )
     done = eddy.run(config, flags=("-e", ".env"), A="overridden")
     assert json.loads(done.stdout) == list(lines.values())
 

@@ -26,7 +26,7 @@ def blobl(tmp_path):
         (["name.uppercase()"], '{"name":"ada"}\n', "ADA\n"),
         (["content().length()"], "\ufeffab\r\nabc\r\n", "2\n3\n"),
         (["root = if this > 1 { deleted() }"], "1\n2\n0\n", "1\n\n0\n"),
-        (['root = counter()'], "a\nb\n", "1\n2\n"),
+        (["root = counter()"], "a\nb\n", "1\n2\n"),
         (["this"], "", ""),
         (["--raw", "this.uppercase()"], 'not "json"\n', 'NOT "JSON"\n'),
         (["-r", "[this.string(), content().string()]"], "12\n", '["12","12"]\n'),

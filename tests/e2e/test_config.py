@@ -92,7 +92,7 @@ def test_a_mistake_is_located_and_named(eddy, text, line, words):
     [
         (config("http_server: {ws_path: /post/ws}"), "ws_path"),
         (config("http_server: {ws_welcome_message: hello}"), "ws_welcome_message"),
-        (config(output="kafka: " + KAFKA % "batching: {count: 10}"), "batching"),
+        (config(output="kafka: " + KAFKA % "inject_tracing_map: meta = this"), "inject_tracing"),
         (config(output=f"http_client: {{url: '{URL}', proxy_url: '{URL}'}}"), "proxy_url"),
         (config(rest="metrics: {statsd: {}}"), "statsd"),
     ],

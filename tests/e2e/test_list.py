@@ -55,7 +55,9 @@ def test_bad_usage_is_explained(eddy, arguments, advice):
 
 def test_the_references_describe_resource_and_bloblang(eddy):
     reference = eddy.command("list").stdout
-    assert [k for k in ("input", "processor", "output") if f"### resource {k}" not in reference] == []
+    assert [
+        k for k in ("input", "processor", "output") if f"### resource {k}" not in reference
+    ] == []
     assert "uuid_v4" in eddy.command("list", "--format", "bloblang").stdout
 
 

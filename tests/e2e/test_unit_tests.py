@@ -269,7 +269,11 @@ def test_a_config_with_tests_runs(eddy):
 
 
 def test_tests_in_a_job_and_resources_from_other_files(eddy):
-    write(eddy, "processor_resources: [{label: up, mapping: root = content().uppercase()}]", name="r.yml")
+    write(
+        eddy,
+        "processor_resources: [{label: up, mapping: root = content().uppercase()}]",
+        name="r.yml",
+    )
     job = "name: job\ntype: pipeline\nconfig: {pipeline: {processors: [{resource: up}]}}\n"
     as_written = case(target_processors="/config/pipeline/processors")
     assert_passes(eddy, job, case(), as_written, flags=("-r", "*.yml"))
