@@ -257,9 +257,12 @@ result<jwt_key> jwt_key::narrowed(result<std::vector<algorithm>> all, std::strin
   return invalid("this is a key for " + all->front().name + ", not for " + std::string{only});
 }
 
-std::string jwt_key::sign(const value& claims) const {
+std::string jwt_key::sign(const value& claims, const value& more_headers) const {
   const auto& chosen = algorithms_.at(0);
-  const auto content = encode_part(R"({"alg":")" + chosen.name + R"(","typ":"JWT"})") + '.' +
+  auto header = more_headers.is_object() ? more_headers : value{value::object{}};
+  header.set("alg", chosen.name);
+  if (header.find("typ") == nullptr) header.set("typ", "JWT");
+  const auto content = encode_part(json::write(header)) + '.' +
                        encode_part(json::write(claims, {.escape_html = true}));
   return content + '.' + encode_part(chosen.sign(content));
 }

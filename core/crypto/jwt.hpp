@@ -35,8 +35,8 @@ class jwt_key {
   static result<jwt_key> with_public_key(std::string_view pem, std::string_view only = {});
   static result<jwt_key> with_private_key(std::string_view pem, std::string_view only = {});
 
-  /// With the first of its algorithms.
-  std::string sign(const value& claims) const;
+  /// With the first of its algorithms. `more_headers` is an object, or null.
+  std::string sign(const value& claims, const value& more_headers = {}) const;
 
   /// The claims of a token that is valid now. An error quotes nothing from the token.
   result<value> verify(std::string_view token, const jwt_expectations& expected = {}) const;

@@ -1,23 +1,10 @@
 #include "plugins/guards/body_schema.hpp"
 
-#include "core/json.hpp"
 #include "core/read_file.hpp"
+#include "plugins/support/config_value.hpp"
 
 namespace eddy::config {
 namespace {
-
-value as_document(const node& source) {
-  if (source.is_null()) return nullptr;
-  if (source.is_scalar()) {
-    return source.plain ? json::parse(source.text, 1).value_or(source.text) : source.text;
-  }
-  value whole = source.is_map() ? value{value::object{}} : value{value::array{}};
-  for (const auto& child : source.children) {
-    source.is_map() ? whole.set(child.key, as_document(child))
-                    : whole.push_back(as_document(child));
-  }
-  return whole;
-}
 
 bool keep_schema(result<json_schema::schema> compiled, std::optional<json_schema::schema>& out,
                  const node& source, const context& ctx) {
@@ -34,7 +21,7 @@ bool keep_schema(result<json_schema::schema> compiled, std::optional<json_schema
 bool codec<guards::inline_schema>::read(const node& source, guards::inline_schema& out,
                                         context& ctx) {
   return keep_schema(source.is_scalar() ? json_schema::schema::parse(source.text)
-                                        : json_schema::schema::compile(as_document(source)),
+                                        : json_schema::schema::compile(support::to_value(source)),
                      out, source, ctx);
 }
 

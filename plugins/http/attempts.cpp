@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/body_stream.hpp"
+#include "plugins/http/cancellable_sleep.hpp"
 
 namespace eddy::http {
 namespace {
@@ -69,7 +70,7 @@ future<call_result> client::attempts::run() {
     if (!may_retry(last, retries_used)) break;
     const auto gap = last == verdict::told_to_wait ? growing_gaps.next() : owner_.retry_period;
     if (from_now(gap) >= origin_.deadline.load()) break;
-    co_await sleep(here_.loop, gap);
+    co_await wait(gap);
   }
 
   if (best_.answer && best_.answer->body->stream) {
@@ -81,14 +82,20 @@ future<call_result> client::attempts::run() {
   co_return std::move(best_);
 }
 
+future<void> client::attempts::wait(duration gap) const {
+  if (use_ == answer_use::fetched)
+    return sleep_until(here_.loop, from_now(gap), origin_.caller_gone);
+  return sleep(here_.loop, gap);
+}
+
 future<result<void>> client::attempts::wait_for_rate_limit() {
   while (!origin_.abandoned()) {
-    const auto wait = owner_.rate_limit->take();
-    if (wait == duration{}) break;
-    if (from_now(wait) >= origin_.deadline.load()) {
+    const auto gap = owner_.rate_limit->take();
+    if (gap == duration{}) break;
+    if (from_now(gap) >= origin_.deadline.load()) {
       co_return fail(fault::unavailable, "the rate limit allows no call before the deadline");
     }
-    co_await sleep(here_.loop, wait);
+    co_await wait(gap);
   }
   co_return result<void>{};
 }
@@ -97,7 +104,8 @@ net::call_terms client::attempts::terms(bool more_servers) const {
   net::call_terms made{[this] { return deadline(); }};
   if (more_servers) made.connect_by = from_now(owner_.connect_timeout);
   // A copy that is under way goes on without the caller.
-  if (use_ != answer_use::ignored && origin_.caller_waits()) made.unwanted = &origin_.caller_gone;
+  if (use_ == answer_use::fetched || (use_ != answer_use::ignored && origin_.caller_waits()))
+    made.unwanted = &origin_.caller_gone;
   if (use_ == answer_use::relayed) {
     made.inform = [this](unsigned status, const header_block& headers) {
       if (origin_.inform) origin_.inform(status, headers);
@@ -137,6 +145,9 @@ future<client::attempts::verdict> client::attempts::try_servers() {
     auto calling = owner_.pool_->call(server, request_.content, std::move(conditions));
     auto answer = co_await calling;
     owner_.in_flight_meter_.add(-1);
+    if (owner_.dump.wanted()) {
+      owner_.dump.write(server, content, answer ? &*answer : nullptr, origin_, here_);
+    }
     if (answer) {
       if (member != nullptr) servers.note_answer(*member, answer->status < 500, here_);
       co_return accept(std::move(*answer), server, std::move(busy));

@@ -31,6 +31,7 @@ class client::attempts {
     told_to_wait,  ///< So too, and the gaps should grow.
   };
 
+  future<void> wait(duration gap) const;
   future<result<void>> wait_for_rate_limit();
   future<verdict> try_servers();
   net::call_terms terms(bool more_servers) const;

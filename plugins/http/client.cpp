@@ -82,7 +82,10 @@ void client::connect(const plugin::host& here) {
   retries_meter_ = here.meter(retried);
   in_flight_meter_ = here.meter(in_flight);
 
+  auto token = jwt.enabled ? jwt.authorization() : std::string{};
+  if (!token) throw std::runtime_error{"jwt: " + token.error().summary};
   std::call_once(shared_->made, [&] {
+    shared_->signed_token = std::move(*token);
     auto servers = upstreams;
     if (servers.empty() && url.fixed_origin()) servers.push_back(*url.fixed_origin());
     shared_->servers = std::make_shared<upstream_set>(servers);
@@ -111,6 +114,7 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
   if (!request) co_return call_result{std::move(request.error())};
 
   auto& headers = request->content->headers;
+  if (jwt.enabled) headers.set("Authorization", shared_->signed_token);
   if (use == answer_use::read && caller != nullptr) {
     // Later processors must get the whole answer, and not a part or a form that the caller chose.
     for (const auto* name : {"Accept-Encoding", "Range", "If-Range"}) headers.remove(name);
@@ -133,7 +137,7 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
   auto ended = co_await sending.run();
   if (!ended.answer || !ended.answer->body->stream || use == answer_use::relayed) co_return ended;
 
-  if (ended.failure) co_return ended;
+  if (ended.failure || use == answer_use::fetched) co_return ended;
 
   auto& body = ended.answer->body;
   if (use == answer_use::ignored) {

@@ -17,6 +17,7 @@ enum class answer_use : std::uint8_t {
   ignored,
   relayed,  ///< The caller gets it, whatever its status.
   read,     ///< It becomes the message, and so is wanted whole and in a coding that eddy reads.
+  fetched,  ///< An input asked for it. It reads the body itself, and may call the request off.
 };
 
 /// With both, the service answered with a status that does not count as delivered.
@@ -35,7 +36,7 @@ class client : public client_settings {
   /// Why a call would fail now. Safe from any thread.
   std::optional<error> known_refusal() const;
 
-  /// Throws std::runtime_error if the TLS settings cannot be used.
+  /// Throws std::runtime_error if the TLS settings or the key of `jwt` cannot be used.
   void connect(const plugin::host& here);
 
   /// Whether a batch goes as one multipart request, and not as a request for each message.
@@ -57,6 +58,7 @@ class client : public client_settings {
     std::shared_ptr<upstream_set> servers;
     std::optional<semaphore> places;
     token_source tokens;
+    std::string signed_token;
   };
 
   std::shared_ptr<across_shards> shared_ = std::make_shared<across_shards>();

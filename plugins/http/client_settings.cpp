@@ -12,15 +12,20 @@ void describe_request(config::spec<self>& spec) {
   spec.field("url", &self::url,
              "Each interpolated value is [escaped](gateway.md#urls) for its place.")
       .required();
-  spec.field("verb", &self::verb, "Unset, it is POST, or the caller's with `forward_request`.");
+  spec.field("verb", &self::verb,
+             "Unset, it is POST, the caller's with `forward_request`, or GET for an input.");
   spec.field("headers", &self::headers, "They replace any others of the same name.");
   spec.field("metadata", &self::metadata, "Metadata to send as headers.");
   spec.field("payload", &self::payload, "A body in place of the message's.");
+  spec.field("multipart", &self::parts, "The parts of a form, which is sent in place of the body.");
   spec.field("batch_as_multipart", &self::batch_as_multipart, "Sends a batch as one request.");
   spec.field("extract_headers", &self::extract_headers,
              "Response headers to keep as metadata, by their lower-case names.");
   spec.require("verb", "expected a method such as POST; it is not interpolated",
                [](const self& s) { return is_token(s.verb.value_or("POST")); });
+  spec.require("multipart", "both this and payload replace the body; give one", [](const self& s) {
+    return s.parts.empty() || !s.payload || s.payload->constant() == "";
+  });
   spec.check("headers", [](const self& s) { return check_header_names(s.headers); });
 
   spec.field("forward_request", &self::forward_request,
@@ -95,12 +100,18 @@ void client_settings::describe(config::spec<client_settings>& spec) {
   spec.field("oauth2", &self::oauth2, "OAuth 2 with client credentials.");
   spec.require("oauth2", "both this and basic_auth set Authorization; enable one",
                [](const self& s) { return !s.oauth2.enabled || !s.basic_auth.enabled; });
-  spec.unsupported({"digest_auth", "dump_request_log_level", "jwt", "negotiate", "oauth",
-                    "proxy_url", "transport"});
+  spec.field("jwt", &self::jwt, "A token that eddy signs.");
+  spec.require(
+      "jwt", "this, basic_auth and oauth2 all set Authorization; enable one",
+      [](const self& s) { return !s.jwt.enabled || (!s.oauth2.enabled && !s.basic_auth.enabled); });
+  spec.field("dump_request_log_level", &self::dump,
+             "Logs each attempt at this level, with 4 KiB of each body and without credentials.");
+  spec.include<lacking_features>();
 }
 
 bool client_settings::reads_body() const {
-  return url.reads_body() || support::reads_body(headers) || (payload && payload->reads_body());
+  return url.reads_body() || support::reads_body(headers) || (payload && payload->reads_body()) ||
+         std::ranges::any_of(parts, &explicit_part::reads_body);
 }
 
 }  // namespace eddy::http

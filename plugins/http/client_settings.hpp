@@ -5,8 +5,12 @@
 #include <vector>
 
 #include "core/plugin/rate_limit.hpp"
+#include "plugins/http/call_dump.hpp"
+#include "plugins/http/explicit_parts.hpp"
 #include "plugins/http/forwarding.hpp"
+#include "plugins/http/jwt_login.hpp"
 #include "plugins/http/key_filter.hpp"
+#include "plugins/http/lacking_features.hpp"
 #include "plugins/http/oauth2.hpp"
 #include "plugins/http/upstream_set.hpp"
 #include "plugins/http/url_template.hpp"
@@ -24,12 +28,13 @@ struct basic_auth_settings {
 };
 
 /// The fields of every component that calls a service.
-struct client_settings {
+struct client_settings : lacking_features {
   url_template url;
   std::optional<std::string> verb;
   support::interpolated_map headers;
   key_filter metadata;
   std::optional<bloblang::interpolation> payload;
+  std::vector<explicit_part> parts;
   bool batch_as_multipart = false;
   key_filter extract_headers;
 
@@ -55,6 +60,8 @@ struct client_settings {
   support::tls_settings tls;
   basic_auth_settings basic_auth;
   oauth2_settings oauth2;
+  jwt_login jwt;
+  call_dump dump;
 
   static void describe(config::spec<client_settings>& spec);
 

@@ -10,6 +10,7 @@ namespace {
 result<std::shared_ptr<const payload>> body_of(const client_settings& settings,
                                                const batch& messages, std::size_t index,
                                                bool joined) {
+  if (!settings.parts.empty()) return build_form(settings.parts, messages, index);
   if (settings.payload) {
     auto text = settings.payload->evaluate(messages, index);
     if (!text) return fail(std::move(text.error()));
@@ -23,12 +24,14 @@ result<std::shared_ptr<const payload>> body_of(const client_settings& settings,
 }
 
 /// The headers of a request that eddy makes in its own name.
-header_block own_headers(const payload& body, const exchange& origin) {
+header_block own_headers(std::string_view method, const payload& body, const exchange& origin) {
   header_block headers;
   headers.add_trusted("User-Agent", "eddy");
-  headers.add_trusted("Content-Type", body.content_type.empty()
-                                          ? "application/octet-stream"
-                                          : std::string_view{body.content_type});
+  if (!body.content_type.empty()) {
+    headers.add_trusted("Content-Type", body.content_type);
+  } else if (method != "GET" || !body.bytes.empty() || body.stream) {
+    headers.add_trusted("Content-Type", "application/octet-stream");
+  }
   if (!body.content_encoding.empty())
     headers.add_trusted("Content-Encoding", body.content_encoding);
   if (!origin.request) return headers;
@@ -88,7 +91,7 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
   } else {
     request->method = settings.verb.value_or("POST");
     request->target = url.target;
-    request->headers = own_headers(*request->body, origin);
+    request->headers = own_headers(request->method, *request->body, origin);
   }
 
   auto& headers = request->headers;
@@ -100,7 +103,8 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
   if (auto added = add_configured_headers(settings, messages, index, forwards, headers); !added) {
     return fail(std::move(added.error()));
   }
-  if (joined && !settings.payload) headers.set("Content-Type", request->body->content_type);
+  if (!settings.parts.empty() || (joined && !settings.payload))
+    headers.set("Content-Type", request->body->content_type);
 
   const bool own_upstream = !settings.upstreams.empty() || settings.url.fixed_origin();
   return outgoing_request{own_upstream ? std::nullopt : std::optional{url.server},

@@ -19,7 +19,6 @@ struct http_client final : plugin::output, http::client {
     spec.field("propagate_response", &http_client::propagate_response,
                "Gives the caller the service's status, headers and body, whatever the status.");
     spec.field("batching", &http_client::batching, support::batching::doc);
-    spec.unsupported({"multipart"});
   }
 
   plugin::output_traits traits() const override {
