@@ -73,14 +73,12 @@ directory::thread_view& directory::view() const {
 
 void directory::reload() {
   try {
-    auto text = files_.text();
-    const bool same_users = roster_ && text == user_text_;
+    auto all = files_.list();
     // With no users there are no tokens, and nothing need be stored.
-    const bool needs_key = same_users ? !signing_key_.empty() : !files_.parse(text).empty();
-    auto key = needs_key ? files_.signing_key() : std::string{};
-    if (!same_users || key != signing_key_) {
-      publish(std::make_shared<roster>(files_.parse(text), key));
-      user_text_ = std::move(text);
+    auto key = all.empty() ? std::string{} : files_.signing_key();
+    if (!roster_ || all != users_ || key != signing_key_) {
+      publish(std::make_shared<roster>(all, key));
+      users_ = std::move(all);
       signing_key_ = std::move(key);
     }
     failing_since_.reset();

@@ -43,7 +43,7 @@ class directory {
 
   user_files files_;
   /// What `reload` last read, and since when it has failed.
-  std::string user_text_;
+  std::vector<user> users_;
   std::string signing_key_;
   std::optional<instant> failing_since_;
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <stdexcept>
 
 #include <fcntl.h>
@@ -11,10 +10,8 @@
 
 #include "core/base64.hpp"
 #include "core/crypto/hashing.hpp"
-#include "core/json.hpp"
+#include "core/file_descriptor.hpp"
 #include "core/log.hpp"
-#include "core/read_file.hpp"
-#include "plugins/support/durable_file.hpp"
 #include "store/data_dir.hpp"
 
 namespace eddy::users {
@@ -35,38 +32,14 @@ constexpr std::array<std::pair<std::string_view, std::string user::*>, 6> stored
     {"secret_created", &user::secret_created},
 }};
 
-[[noreturn]] void refuse_file(const path& file, std::string_view why) {
-  throw std::runtime_error{fmt::format("cannot use {}: {}", file.string(), why)};
+template <class T>
+T or_throw(result<T> outcome) {
+  if (!outcome) throw std::runtime_error{outcome.error().summary};
+  if constexpr (!std::is_void_v<T>) return std::move(*outcome);
 }
 
-std::optional<std::string> read_if_present(const path& file) {
-  std::error_code unknown;
-  if (!std::filesystem::exists(file, unknown) && !unknown) return std::nullopt;
-  auto text = read_file(file);
-  if (!text) throw std::runtime_error{text.error().summary};
-  return std::move(*text);
-}
-
-std::string wrapped(std::string_view key, value content) {
-  return json::write(value::object{{"version", format_version}, {key, std::move(content)}}) + '\n';
-}
-
-/// Undoes `wrapped`. Null if the file has no such key.
-value unwrapped(const path& file, std::string_view text, std::string_view key) {
-  auto whole = json::parse(text, 8);
-  if (!whole) refuse_file(file, whole.error().summary);
-  const auto* version = whole->find("version");
-  if (version == nullptr || !version->is_number()) refuse_file(file, "it has no version");
-  if (*version != value{format_version}) {
-    refuse_file(file, fmt::format("its format is version {}, and this eddy reads version {}",
-                                  to_text(*version), format_version));
-  }
-  return whole->take(key);
-}
-
-void write_private(const path& file, std::string_view text) {
-  const auto written = support::durable_file{file, true}.replace({&text, 1});
-  if (!written) refuse_file(file, written.error().summary);
+[[noreturn]] void refuse_file(const support::versioned_file& file, std::string_view why) {
+  throw std::runtime_error{file.unusable(why).value().summary};
 }
 
 /// Keeps other writers waiting for as long as the result lives. Readers need not wait, since a
@@ -75,9 +48,9 @@ file_descriptor lock_folder(const path& folder) {
   const auto file = folder / "lock";
   store::create_private(file);
   file_descriptor lock{::open(file.c_str(), O_RDWR | O_CLOEXEC)};
-  if (!lock) refuse_file(file, describe_errno());
-  while (::flock(lock.get(), LOCK_EX) != 0) {
-    if (errno != EINTR) refuse_file(file, describe_errno());
+  while (!lock || ::flock(lock.get(), LOCK_EX) != 0) {
+    if (errno == EINTR) continue;
+    throw std::system_error{errno, std::generic_category(), "cannot lock " + file.string()};
   }
   return lock;
 }
@@ -105,20 +78,22 @@ std::string hash_of_secret(std::string_view secret) {
   return base64_encode(crypto::fingerprint{secret}.bytes());
 }
 
-std::string user_files::text() const {
-  return read_if_present(user_file()).value_or(wrapped("users", value::array{}));
-}
+user_files::user_files(const path& data_dir)
+    : folder_{data_dir / "users"},
+      user_file_{folder_ / "users.json", "users", format_version},
+      key_file_{folder_ / "signing-key.json", "key", format_version} {}
 
-std::vector<user> user_files::parse(std::string_view text) const {
-  const auto entries = unwrapped(user_file(), text, "users");
-  if (!entries.is_array()) refuse_file(user_file(), "it has no list of users");
+std::vector<user> user_files::list() const {
+  const auto entries = or_throw(user_file_.load());
+  if (entries.is_null()) return {};
+  if (!entries.is_array()) refuse_file(user_file_, "it has no list of users");
   std::vector<user> all;
   for (const auto& entry : entries.items()) {
     auto& next = all.emplace_back();
     for (const auto& [key, member] : stored_fields) {
       const auto* field = entry.find(key);
       if (field == nullptr || field->text().empty()) {
-        refuse_file(user_file(), fmt::format("user number {} has no {}", all.size(), key));
+        refuse_file(user_file_, fmt::format("user number {} has no {}", all.size(), key));
       }
       next.*member = field->text();
     }
@@ -127,15 +102,16 @@ std::vector<user> user_files::parse(std::string_view text) const {
 }
 
 std::string user_files::signing_key() const {
-  const auto file = folder_ / "signing-key.json";
-  auto text = read_if_present(file);
-  if (!text) {
+  auto key = or_throw(key_file_.load());
+  if (key.is_null()) {
     const auto lock = lock_folder(folder_);
-    text = read_if_present(file);
-    if (!text) write_private(file, text.emplace(wrapped("key", crypto::random_hex(secret_bytes))));
+    key = or_throw(key_file_.load());
+    if (key.is_null()) {
+      key = crypto::random_hex(secret_bytes);
+      or_throw(key_file_.save(key));
+    }
   }
-  const auto key = unwrapped(file, *text, "key");
-  if (key.text().size() < secret_bytes) refuse_file(file, "its key has under 32 characters");
+  if (key.text().size() < secret_bytes) refuse_file(key_file_, "its key has under 32 characters");
   return std::string{key.text()};
 }
 
@@ -173,7 +149,8 @@ void user_files::change(const std::string& name, const edit& apply) const {
   auto all = lock ? list() : std::vector<user>{};
   const auto named = std::ranges::find(all, name, &user::name);
   if (named == all.end()) {
-    throw std::runtime_error{fmt::format("there is no user {} in {}", name, user_file().string())};
+    throw std::runtime_error{
+        fmt::format("there is no user {} in {}", name, user_file_.path().string())};
   }
   apply(all, named);
   save(all);
@@ -185,7 +162,7 @@ void user_files::save(const std::vector<user>& all) const {
     auto& entry = entries.emplace_back(value::object{});
     for (const auto& [key, member] : stored_fields) entry.set(key, one.*member);
   }
-  write_private(user_file(), wrapped("users", std::move(entries)));
+  or_throw(user_file_.save(std::move(entries)));
 }
 
 }  // namespace eddy::users

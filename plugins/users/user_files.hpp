@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "plugins/support/versioned_file.hpp"
+
 namespace eddy::users {
 
 /// An API user, as it is stored.
@@ -17,6 +19,8 @@ struct user {
   std::string secret_id;
   std::string created;
   std::string secret_created;
+
+  bool operator==(const user&) const = default;
 };
 
 /// What a user logs in with.
@@ -34,14 +38,11 @@ std::string hash_of_secret(std::string_view secret);
 /// `std::runtime_error` with what went wrong.
 class user_files {
  public:
-  explicit user_files(const std::filesystem::path& data_dir) : folder_{data_dir / "users"} {}
+  explicit user_files(const std::filesystem::path& data_dir);
 
   const std::filesystem::path& folder() const { return folder_; }
 
-  /// The user file as it stands, to tell whether it has changed. With none, one that lists nobody.
-  std::string text() const;
-  std::vector<user> parse(std::string_view text) const;
-  std::vector<user> list() const { return parse(text()); }
+  std::vector<user> list() const;
 
   /// Makes one if there is none.
   std::string signing_key() const;
@@ -53,11 +54,12 @@ class user_files {
  private:
   using edit = std::function<void(std::vector<user>& all, std::vector<user>::iterator named)>;
 
-  std::filesystem::path user_file() const { return folder_ / "users.json"; }
   void change(const std::string& name, const edit& apply) const;
   void save(const std::vector<user>& all) const;
 
   std::filesystem::path folder_;
+  support::versioned_file user_file_;
+  support::versioned_file key_file_;
 };
 
 }  // namespace eddy::users

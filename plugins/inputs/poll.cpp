@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+
+#include "core/crypto/hashing.hpp"
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/flow.hpp"
+#include "net/event_loop.hpp"
+#include "plugins/polling/bookmark.hpp"
+#include "plugins/polling/fetching_source.hpp"
+#include "plugins/polling/page_reader.hpp"
+#include "plugins/support/config_value.hpp"
+
+namespace eddy::inputs {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// After a stop, records are given up once none has been acknowledged for this long. Their page is
+/// then fetched again at the next start.
+constexpr duration patience_at_stop = 2s;
+
+/// A cursor that is the server's clock advances for ever. After this many empty pages in a row,
+/// the next ones follow ever more slowly.
+constexpr unsigned prompt_empty_pages = 16;
+
+struct poll_input final : polling::fetching_source, polling::page_reader {
+  duration interval = 1min;
+  config::node initial_cursor;
+
+  static void describe(plugin::spec<poll_input>& spec) {
+    using self = poll_input;
+    spec.name("poll").summary(
+        "Fetches what has changed from a service, on a cadence and page by page, and remembers how "
+        "far it has come. See [polling](polling.md).");
+    spec.field("interval", &self::interval, "From the start of one round of pages to the next.")
+        .min(duration{1ms});
+    spec.include<polling::page_reader>();
+    spec.field("initial_cursor", &self::initial_cursor,
+               "`@cursor` until one is stored. Unset, that is null.");
+    describe_fetching(spec);
+    spec.warn("cursor",
+              "no request reads it; add ${! @cursor } to the url, a header or the payload",
+              [](const self& s) { return !s.cursor || s.interpolates(); });
+  }
+
+  void situate(const plugin::catalogue& config) {
+    std::string request;
+    for (const auto* field : {"url", "payload"}) {
+      const auto* written = config.reading->written.find(field);
+      request.append(written != nullptr ? written->text : "").push_back('\0');
+    }
+    const crypto::fingerprint digest{request};
+    const std::span leading{crypto::octets(digest.bytes()), 8};
+    request_name_ = fmt::format("url.{:02x}", fmt::join(leading, ""));
+  }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    for (const auto* earlier : std::span{found.nodes}.first(here.rank)) {
+      const auto* other = earlier->as<poll_input>();
+      if (other == nullptr || other == this || !cursor || !other->cursor) continue;
+      if (other->bookmark_name(*earlier->id) == bookmark_name(*here.id)) {
+        found.error(here, "it would share its cursor with " + earlier->id->path +
+                              ", which has the same url; give each a label");
+      }
+    }
+  }
+
+  void open(const plugin::host& here) override {
+    retry_period = std::min(retry_period, interval);
+    max_retry_backoff = std::min(max_retry_backoff, std::max<duration>(interval, 30s));
+    bookmark_.emplace(here, bookmark_name(here.self));
+    recall_ = std::make_shared<std::atomic<bool>>(false);
+    give_up_ = std::make_shared<net::timer>(here.loop, [this] { *recall_ = true; });
+    empty_gaps_.emplace(10ms, interval);
+    fetching_source::open(here);
+  }
+
+  // A page waits for the one before it, except as far as a batching policy needs more.
+  std::size_t window() const override { return unread_.empty() ? 1 : source::window(); }
+
+  future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
+                                    const plugin::host& here) override {
+    if (!std::exchange(started_, true)) {
+      if (cursor) reached_ = co_await bookmark_->load();
+      position_ = reached_.is_null() ? support::to_value(initial_cursor) : reached_;
+    }
+    while (unread_.empty() && !stopped()) co_await next_page(here);
+    if (unread_.empty() || *recall_) co_return std::nullopt;
+
+    origin->recall = recall_;
+    origin->receipt = page_number_;
+    batch one{message{"", *page_keys_}};
+    one.front().meta.rebind(std::move(origin));
+    one.front().set_json(unread_.front());
+    one.front().from_service = true;
+    unread_ = unread_.subspan(1);
+    if (unread_.empty()) records_ = {};
+    co_return one;
+  }
+
+  future<void> acknowledge(delivery job, outcome ended, const plugin::host& /*here*/) override {
+    if (ended.failure && !ended.failure->set_aside) co_return;
+    if (stopped()) give_up_->set(from_now(patience_at_stop));
+    bookmark_->settle(job.origin->receipt);
+    co_await bookmark_->save();
+  }
+
+  void stop() override {
+    give_up_->set(from_now(patience_at_stop));
+    fetching_source::stop();
+  }
+
+  future<void> close(const plugin::host& /*here*/) override { return bookmark_->save(); }
+
+ private:
+  const std::string& bookmark_name(const plugin::identity& self) const {
+    return self.label.empty() ? request_name_ : self.label;
+  }
+
+  bool interpolates() const {
+    const auto varies = [](const auto& header) { return !header.second.constant(); };
+    return !url.constant() || (payload && !payload->constant()) ||
+           std::ranges::any_of(headers, varies) || !metadata.empty();
+  }
+
+  future<void> next_page(const plugin::host& here) {
+    co_await sleep_until(due_, here);
+    if (clock::now() >= next_round_) next_round_ = from_now(interval);
+    message subject{"", own_keys()};
+    if (!position_.is_null()) subject.meta.set("cursor", position_);
+    auto fetching = fetch(std::move(subject), here);
+    auto answer = co_await fetching;
+    if (!answer) co_return;
+    auto found = co_await compute(here.loop, true, [&] { return read_page(*answer, position_); });
+    if (!found) {
+      auto waiting = back_off(std::move(found.error()), here);
+      co_await waiting;
+      co_return;
+    }
+    recovered();
+
+    const bool advances = !found->next_cursor.is_null();
+    if (advances) position_ = reached_ = std::move(found->next_cursor);
+    records_ = std::move(found->records);
+    unread_ = records_.items();
+    page_keys_ = std::move(answer->meta);
+    page_number_ = bookmark_->add_page(unread_.size(), reached_);
+    plan_next_page(advances);
+    co_await bookmark_->save();
+  }
+
+  void plan_next_page(bool advances) {
+    if (!advances || !unread_.empty()) {
+      empty_pages_ = 0;
+      empty_gaps_->reset();
+    } else if (empty_pages_ < prompt_empty_pages) {
+      ++empty_pages_;
+    }
+    if (!advances) {
+      due_ = next_round_;
+    } else {
+      due_ = from_now(empty_pages_ < prompt_empty_pages ? duration{} : empty_gaps_->next());
+    }
+  }
+
+  /// Stands for an input without a label. The URL itself may hold a secret.
+  std::string request_name_;
+
+  bool started_ = false;
+  std::optional<polling::bookmark> bookmark_;
+  /// The latest cursor that the service gave, and the same or else the initial one.
+  value reached_;
+  value position_;
+
+  value records_;
+  std::span<const value> unread_;
+  std::optional<eddy::metadata> page_keys_;
+  std::uint64_t page_number_ = 0;
+
+  instant due_;
+  instant next_round_;
+  unsigned empty_pages_ = 0;
+  std::optional<backoff> empty_gaps_;
+
+  std::shared_ptr<std::atomic<bool>> recall_;
+  std::shared_ptr<net::timer> give_up_;
+};
+
+}  // namespace
+
+void add_poll(plugin::registry& registry) { registry.add<poll_input>(); }
+
+}  // namespace eddy::inputs
