@@ -60,6 +60,7 @@ class Case:
     config: Path
     expected_reply: Callable[[], Any] = upstream_reply
     archives: bool = False
+    needs_token: bool = False
 
 
 UPSTREAM = Case("upstream", NGINX, HERE / "upstream.nginx.conf")
@@ -70,5 +71,8 @@ CASES = [
     Case("eddy", EDDY, HERE / "eddy.yaml"),
     Case("eddy-forward", EDDY, HERE / "eddy-forward.yaml"),
     Case("eddy-kafka", EDDY, HERE / "eddy-kafka.yaml", archives=True),
+    Case("eddy-spool", EDDY, HERE / "eddy-spool.yaml", archives=True),
+    Case("eddy-json", EDDY, HERE / "eddy-json.yaml"),
+    Case("eddy-token", EDDY, HERE / "eddy-token.yaml", needs_token=True),
     Case("eddy-mapping", EDDY, HERE / "eddy-mapping.yaml", mapped_order),
 ]

@@ -13,7 +13,7 @@ import report
 from cases import CASES, ORDER, UPSTREAM, Case
 from measure import Sample, measure
 from server import serve
-from wrk import CONNECTIONS, BenchmarkError
+from wrk import BenchmarkError
 
 
 def positive(text: str) -> int:
@@ -27,11 +27,12 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--rounds", type=positive, default=15)
     parser.add_argument("--seconds", type=positive, default=2, help="of load in each round")
+    parser.add_argument("--connections", type=positive, default=64)
     parser.add_argument("--cases", nargs="+", choices=names, default=names)
     return parser.parse_args()
 
 
-def run(cases: list[Case], rounds: int, seconds: int) -> report.Results:
+def run(cases: list[Case], rounds: int, seconds: int, connections: int) -> report.Results:
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         raise BenchmarkError("needs two cores")
@@ -45,7 +46,7 @@ def run(cases: list[Case], rounds: int, seconds: int) -> report.Results:
             # Each round starts with another case, so that drift favours none.
             first = turn % len(cases)
             for case in cases[first:] + cases[:first]:
-                sample = measure(case, proxy_core, upstream.port, seconds)
+                sample = measure(case, proxy_core, upstream.port, seconds, connections)
                 results[case].append(sample)
                 progress = f"round {turn + 1} of {rounds}: {case.name}"
                 print(f"{progress}, {sample.cpu_us_a_request:.1f} µs a request", file=sys.stderr)
@@ -58,14 +59,14 @@ def main() -> None:
     # Leaving by an exception is what stops the servers.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        results = run(cases, options.rounds, options.seconds)
+        results = run(cases, options.rounds, options.seconds, options.connections)
     except BenchmarkError as error:
         sys.exit(f"bench: {error}")
 
     print(f"\n{report.table(results)}\n")
     print(
-        f"Medians of {options.rounds} rounds of {options.seconds} s: {CONNECTIONS} connections,",
-        f"a POST of {ORDER.stat().st_size} bytes, the proxy on one core.",
+        f"Medians of {options.rounds} rounds of {options.seconds} s:",
+        f"{options.connections} connections, a POST of {ORDER.stat().st_size} bytes, the proxy on one core.",
     )
     print(f"{report.versions(cases)}.\n{report.hardware()}.")
 

@@ -19,6 +19,7 @@ from wrk import BenchmarkError
 class Server:
     pid: int
     port: int
+    folder: Path
 
     def cpu_seconds(self) -> float:
         return sum(map(cpu_seconds, _family(self.pid)))
@@ -56,14 +57,15 @@ def _family(pid: int) -> list[int]:
 
 
 @contextmanager
-def serve(case: Case, core: int, variables: Mapping[str, object]) -> Iterator[Server]:
+def serve(case: Case, core: int | None, variables: Mapping[str, object]) -> Iterator[Server]:
     """Fills in the config's `${NAME}`s, and yields once the server can take requests."""
     client = Client(free_port())
     values = {**variables, "PORT": client.port}
     with tempfile.TemporaryDirectory(prefix="eddy-bench-") as folder:
         config, log = Path(folder, case.config.name), Path(folder, "log")
         config.write_text(Template(case.config.read_text()).safe_substitute(values))
-        command = ["taskset", "--cpu-list", str(core), *case.program.command(config)]
+        pinning = [] if core is None else ["taskset", "--cpu-list", str(core)]
+        command = [*pinning, *case.program.command(config)]
         with log.open("wb") as output:
             process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
 
@@ -76,7 +78,7 @@ def serve(case: Case, core: int, variables: Mapping[str, object]) -> Iterator[Se
 
         try:
             eventually(ready, f"{case.name} to start")
-            yield Server(process.pid, client.port)
+            yield Server(process.pid, client.port, Path(folder))
         finally:
             process.terminate()
             try:

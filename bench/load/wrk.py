@@ -2,10 +2,9 @@
 
 import json
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-
-CONNECTIONS = 64
 
 
 class BenchmarkError(Exception):
@@ -25,17 +24,31 @@ class Load:
     broken: int
 
 
-def post(port: int, body: Path, seconds: int, reply_size: int) -> Load:
-    """Posts `body` for that long. Every reply must be a success of `reply_size` bytes in all."""
-    command = ["wrk", "--threads=1", f"--connections={CONNECTIONS}", f"--duration={seconds}s"]
+@dataclass(frozen=True)
+class Traffic:
+    port: int
+    body: Path
+    headers: Mapping[str, str]
+    connections: int
+
+
+def post(traffic: Traffic, seconds: int, reply_size: int) -> Load:
+    """Posts for that long. Every reply must be a success of `reply_size` bytes in all."""
+    command = [
+        "wrk",
+        "--threads=1",
+        f"--connections={traffic.connections}",
+        f"--duration={seconds}s",
+    ]
     command += ["--timeout=10s", f"--script={Path(__file__).with_name('post.lua')}"]
-    command += [f"http://127.0.0.1:{port}/post", "--", str(body)]
+    command += [f"http://127.0.0.1:{traffic.port}/post", "--", str(traffic.body)]
+    command += [part for header in traffic.headers.items() for part in header]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=seconds + 30)
     load = Load(**json.loads(done.stdout.splitlines()[-1]))
     if load.bad_statuses or load.broken or not load.requests:
         raise BenchmarkError(f"requests failed: {load}")
     # wrk lets 3xx pass and reads no bodies, but a different reply would have a different size.
     # Each connection may be part of the way through one when the time is up.
-    if not 0 <= load.bytes - load.requests * reply_size <= CONNECTIONS * reply_size:
+    if not 0 <= load.bytes - load.requests * reply_size <= traffic.connections * reply_size:
         raise BenchmarkError(f"replies are not all {reply_size} bytes long: {load}")
     return load

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from harness import Reply, assert_problem, eventually, in_parallel, stays
-from journals import stop
 
 JOIN = [
     {"mapping": "root = content().from_all().map_each(m -> m.string()).join()"},
@@ -112,8 +111,8 @@ def test_a_shutdown_sends_the_batch_that_is_filling(eddy, upstream):
     proxy = callers(eddy, count=100, period="1h")
     caller = proxy.begin("a")
     eventually(lambda: proxy.metrics()("input_received") == 1, "the request")
-    stop(proxy)
-    assert (caller.response().status, upstream.bodies) == (200, ["a"])
+    proxy.terminate()
+    assert (caller.response().status, upstream.bodies, proxy.wait()) == (200, ["a"], 0)
 
 
 def test_kafka_takes_a_policy(eddy, mock_kafka):
