@@ -30,6 +30,11 @@ def results(eddy, expression, *documents):
     return [server.post(json.dumps(one)).json()[0] for one in documents]
 
 
+def assert_each_says(failures, phrases):
+    for failure, phrase in zip(failures, phrases, strict=True):
+        assert phrase in failure
+
+
 def encrypted(scheme, key, iv, plain):
     if scheme == "gcm":
         return AESGCM(key).encrypt(iv, plain, None)
@@ -66,7 +71,7 @@ def test_aes_names_what_is_wrong(eddy):
         "one of ctr, gcm, cbc, ofb": {"scheme": "ecb"},
     }
     failures = results(eddy, aes("decrypt", "c"), *(sound | one for one in changes.values()))
-    assert [words for words, got in zip(changes, failures) if words not in got] == []
+    assert_each_says(failures, changes)
 
 
 def key_pairs():
@@ -114,7 +119,7 @@ def test_parsing_refuses_a_token_that_is_not_valid(eddy):
         "it is empty": (jwt.encode({}, key), ""),
     }
     failures = results(eddy, "this.index(0).parse_jwt_hs256(this.index(1))", *cases.values())
-    assert [words for words, got in zip(cases, failures) if words not in got] == []
+    assert_each_says(failures, cases)
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,8 @@ def test_a_stock_oauth_client(eddy, monkeypatch, by_form):
             fetch("wrong")
         token = fetch(user.client_secret)
         assert (token["token_type"], token["expires_in"]) == ("Bearer", 10800)
-        assert session.post(f"{base}/hooks/leads", json=[1], headers=INSTANCE).json() == [1]
+        session.headers.update(INSTANCE)
+        assert session.post(f"{base}/hooks/leads", json=[1]).json() == [1]
 
 
 def test_token_errors_follow_the_rfc(eddy):
