@@ -74,6 +74,15 @@ result<place> find_place(node& root, const std::string& where) {
   return where.starts_with('/') ? find_by_pointer(root, where) : find_by_label(root, where);
 }
 
+/// As in `-s`, a last step of `-` adds an item to a list.
+result<place> find_mock_place(node& root, const std::string& where) {
+  if (!where.starts_with('/') || !where.ends_with("/-")) return find_place(root, where);
+  auto list = find_by_pointer(root, where.substr(0, where.size() - 1));
+  if (!list) return list;
+  if (!list->at->is_list()) return fail(fault::invalid, "only a list can be added to with /-");
+  return place{&list->at->children.emplace_back()};
+}
+
 /// The mock keeps the label, by which other components or the test may refer to it.
 void put_mock(node mock, node& original) {
   const auto* label = original.find("label");
@@ -142,7 +151,7 @@ class target_reader {
   bool apply_mocks() {
     bool sound = true;
     for (const auto& [where, mock] : test_.mocks) {
-      if (const auto found = find_place(root_, where)) {
+      if (const auto found = find_mock_place(root_, where)) {
         put_mock(mock, *found->at);
       } else {
         top_.child("mocks").error_at_key(mock, found.error().summary);

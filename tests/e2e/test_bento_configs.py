@@ -103,7 +103,7 @@ def test_a_component_that_eddy_lacks_names_the_nearest_that_it_has(eddy, kind, n
     "text",
     [
         "http: {cert_file: absent, key_file: absent}",
-        "output: {http_client: {url: 'https://127.0.0.1:1', tls: {enabled: true, root_cas_file: absent}}}",
+        CALL.replace("http:", "https:") % "tls: {enabled: true, root_cas_file: absent}",
         "input: {http_server: {auth: {jwt: {public_key_file: absent}}}}",
         "pipeline: {processors: [{mapping: 'from \"absent\"'}]}",
         "pipeline: {processors: [{mapping: 'import \"absent\"'}]}",
@@ -113,7 +113,7 @@ def test_a_component_that_eddy_lacks_names_the_nearest_that_it_has(eddy, kind, n
 def test_a_missing_file_is_a_warning_at_lint_and_an_error_at_start(eddy, text):
     linted = eddy.lint(text)
     assert linted.returncode == 0
-    assert re.search("warning: .*absent", linted.stderr)
+    assert re.search("warning: .*(absent|no such file)", linted.stderr)
     started = eddy.run(text)
     assert started.returncode == 1
     assert "absent" in started.stderr

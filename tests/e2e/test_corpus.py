@@ -53,6 +53,11 @@ def test_replies_match(eddy, name):
     proxy = eddy(text, threads=1, PORT=free_port())
     for case in REPLIES[name]:
         response = proxy.post(case["request"], case["path"])
+        # Where a mapping failed, Bento sent the request back. eddy does that only when told to.
+        if case.get("reply") == case["request"]:
+            assert response.status >= 400
+            lenient = eddy(text, {"error_handling.strategy": "none"}, threads=1, PORT=free_port())
+            response = lenient.post(case["request"], case["path"])
         if case.get("fails"):
             assert response.status >= 400, case["request"]
         else:

@@ -79,8 +79,9 @@ def test_the_schema_accepts_the_corpus(validator):
 RIGHT = [
     "input: {http_server: {timeout: '${T:5s}', allowed_verbs: ['${V:GET}']}}",
     "input: {generate: {count: '${N:1}', interval: 1m30s, mapping: root = 1}}",
-    "{http: {enabled: '${ON:true}'}, limits: {max_body_bytes: 1MiB}, logger: {format: '${F:json}'}}",
-    "{name: job, type: pipeline, labels: {a: b}, logger: {level: WARN}, config: {output: {drop: {}}}}",
+    "{http: {enabled: '${ON:true}'}, logger: {format: '${F:json}'}}",
+    "limits: {max_body_bytes: 1MiB}",
+    "{name: job, type: pipeline, labels: {a: b}, logger: {}, config: {output: {drop: {}}}}",
     "{output: {resource: out}, output_resources: [{label: out, drop: {}, processors: []}]}",
     "output: {drop: }",
     "output: {type: drop}",

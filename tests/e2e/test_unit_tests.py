@@ -217,8 +217,9 @@ def test_mocks_replace_by_pointer_and_by_label(eddy):
     mocks = {
         "/pipeline/processors/0": {"mapping": 'root = "one"'},
         "inner": {"mapping": 'root = content() + " two"'},
+        "/pipeline/processors/-": {"mapping": 'root = content() + " three"'},
     }
-    assert_passes(eddy, STEPS, case("a", "one nested two", mocks=mocks))
+    assert_passes(eddy, STEPS, case("a", "one nested two three", mocks=mocks))
 
 
 @pytest.mark.parametrize(
