@@ -18,14 +18,20 @@ bool is_separator(std::string_view text) {
   return utf8::take(text) != utf8::invalid && text.empty();
 }
 
-reader::reader(std::string_view text, dialect how, std::size_t first_line)
-    : text_{text}, how_{std::move(how)}, line_{first_line}, row_{first_line - 1} {
-  if (first_line == 1 && text_.starts_with(utf8::byte_order_mark)) {
-    at_ = utf8::byte_order_mark.size();
-  }
+reader::reader(std::string_view text, dialect how) : text_{text}, how_{std::move(how)} {
+  if (text_.starts_with(utf8::byte_order_mark)) at_ = utf8::byte_order_mark.size();
+}
+
+void reader::rewind(std::string_view text) {
+  text_ = text;
+  at_ = 0;
+  line_ = line_before_;
+  row_ = row_before_;
 }
 
 result<bool> reader::next() {
+  line_before_ = line_;
+  row_before_ = row_;
   fields_.clear();
   quoted_.clear();
   scratch_.clear();

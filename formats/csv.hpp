@@ -25,8 +25,8 @@ bool is_separator(std::string_view text);
 /// quotes is read as LF. Rows may differ in length.
 class reader {
  public:
-  /// `text` must outlive the reader. It starts on line `first_line` of its file.
-  explicit reader(std::string_view text, dialect how = {}, std::size_t first_line = 1);
+  /// `text` must outlive the reader.
+  explicit reader(std::string_view text, dialect how = {});
 
   /// False at the end. A failure is `fault::invalid`, names the row and quotes nothing. Reading
   /// may go on after it, from the next line.
@@ -43,9 +43,10 @@ class reader {
 
   /// Where the next row starts.
   std::size_t offset() const { return at_; }
-  std::size_t next_line() const { return line_; }
   /// Whether more text could have changed what `next` gave, for those who hold part of a file.
   bool ran_out() const { return ran_out_; }
+  /// Takes back the latest `next`, and goes on in `text`, which starts where that call did.
+  void rewind(std::string_view text);
 
  private:
   struct copied_field {
@@ -65,9 +66,11 @@ class reader {
   std::string_view text_;
   dialect how_;
   std::size_t at_ = 0;
-  std::size_t line_;
+  std::size_t line_ = 1;
   std::size_t row_line_ = 0;
-  std::size_t row_;
+  std::size_t row_ = 0;
+  std::size_t line_before_ = 1;
+  std::size_t row_before_ = 0;
   bool ran_out_ = false;
   std::vector<std::string_view> fields_;
   std::vector<char> quoted_;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <stdexcept>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -14,8 +13,14 @@ namespace {
 
 constexpr std::size_t max_rules = 100'000;
 
-struct bad_schema : std::runtime_error {
-  using runtime_error::runtime_error;
+/// A mapping may take its schema from the message, so only the `story` quotes it.
+error invalid_schema(std::string_view cause, std::string_view story = {}) {
+  return {fault::processing, fmt::format("invalid JSON schema: {}", cause),
+          story.empty() ? "" : fmt::format("invalid JSON schema: {}", story)};
+}
+
+struct bad_schema {
+  error cause;
 };
 
 int draft_of(const value& root) {
@@ -90,17 +95,21 @@ class rule_compiler {
 
   const value& source() const { return *waiting_.front().source; }
 
-  [[noreturn]] void refuse(std::string_view keyword, std::string_view cause) const {
-    throw bad_schema{fmt::format("{}/{}: {}", waiting_.front().place, keyword, cause)};
+  [[noreturn]] void refuse(std::string_view keyword, std::string_view cause,
+                           std::string_view detail = {}) const {
+    throw bad_schema{invalid_schema(fmt::format("{} {}", keyword, cause),
+                                    fmt::format("{}/{}: {}", waiting_.front().place, keyword,
+                                                detail.empty() ? cause : detail))};
   }
 
   const rule* rule_for(const value& part, std::string place) {
     if (!part.is_object() && !part.is_bool()) {
-      throw bad_schema{place + ": a schema must be an object or a boolean"};
+      const std::string cause = "a schema must be an object or a boolean";
+      throw bad_schema{invalid_schema(cause, place + ": " + cause)};
     }
     auto& known = compiled_[&part];
     if (known != nullptr) return known;
-    if (rules_.all.size() == max_rules) throw bad_schema{"it has too many parts"};
+    if (rules_.all.size() == max_rules) throw bad_schema{invalid_schema("it has too many parts")};
     known = &rules_.all.emplace_back();
     constexpr std::size_t longest_place = 400;
     if (place.size() > longest_place) place.replace(0, place.size() - longest_place, "...");
@@ -166,7 +175,8 @@ class rule_compiler {
 
   rule::pattern_ptr regex(std::string_view pattern, std::string_view keyword) const {
     auto compiled = std::make_shared<const RE2>(for_re2(pattern), RE2::Quiet);
-    if (!compiled->ok()) refuse(keyword, "is not an RE2 expression: " + compiled->error());
+    if (!compiled->ok())
+      refuse(keyword, "is not an RE2 expression", "RE2 finds " + compiled->error());
     return compiled;
   }
 
@@ -175,7 +185,7 @@ class rule_compiler {
       target.never = !source().as_bool();
     } else if (const auto* reference = string_at("$ref")) {
       const auto part = documents_.follow(source(), reference->text());
-      if (!part) refuse("$ref", part.error().summary);
+      if (!part) refuse("$ref", "names nothing in this schema", part.error().summary);
       target.reference = rule_for(**part, std::string{reference->text()});
     } else {
       fill_types(target);
@@ -191,7 +201,8 @@ class rule_compiler {
     if (const auto* type = source().find("type")) {
       for (const auto& name : names(type->is_array() ? *type : value::array{*type}, "type")) {
         const auto* found = std::ranges::find(type_names, name);
-        if (found == type_names.end()) refuse("type", fmt::format("there is no type {}", name));
+        if (found == type_names.end())
+          refuse("type", "names no JSON type", fmt::format("there is no type {}", name));
         target.types.push_back(static_cast<json_type>(found - type_names.begin()));
       }
     }
@@ -289,12 +300,6 @@ class rule_compiler {
   std::deque<job> waiting_;
 };
 
-tl::unexpected<error> invalid_schema(std::string_view cause) {
-  // A mapping may take its schema from the message.
-  const std::string summary = "invalid JSON schema";
-  return fail(error{fault::processing, summary, fmt::format("{}: {}", summary, cause)});
-}
-
 }  // namespace
 
 result<schema> schema::compile(const value& document, const origin& from) {
@@ -302,15 +307,15 @@ result<schema> schema::compile(const value& document, const origin& from) {
   try {
     rule_compiler{document, from, *rules}.run();
   } catch (const bad_schema& problem) {
-    return invalid_schema(problem.what());
+    return fail(problem.cause);
   }
-  if (loops(*rules)) return invalid_schema("a $ref leads back to itself on the same value");
+  if (loops(*rules)) return fail(invalid_schema("a $ref leads back to itself on the same value"));
   return schema{std::move(rules)};
 }
 
 result<schema> schema::parse(std::string_view json_text, const origin& from) {
   const auto document = json::parse(json_text, json::depth_ceiling);
-  if (!document) return invalid_schema(document.error().summary);
+  if (!document) return fail(invalid_schema(document.error().summary));
   return compile(*document, from);
 }
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "core/error.hpp"
+#include "core/value.hpp"
+
+namespace eddy::msgpack {
+
+/// Reads the first value. Keys become strings, and the only extension is the timestamp.
+/// A failure is `fault::invalid`.
+result<value> parse(std::string_view bytes, std::size_t max_depth);
+
+/// Integers take their shortest form, and other numbers 64 bits.
+result<std::string> write(const value& document);
+
+}  // namespace eddy::msgpack

@@ -1,0 +1,187 @@
+#include <algorithm>
+#include <new>
+#include <unordered_map>
+
+#include <fmt/core.h>
+#include <yaml.h>
+
+#include "core/base64.hpp"
+#include "core/json.hpp"
+#include "formats/byte_reader.hpp"
+#include "formats/yaml.hpp"
+#include "formats/yaml/scalars.hpp"
+
+namespace eddy::yaml {
+namespace {
+
+std::string_view text_of(const yaml_char_t* text) {
+  return text != nullptr ? reinterpret_cast<const char*>(text) : "";
+}
+
+/// Builds values from libyaml's events. An alias shares its anchor's value.
+class tree_reader {
+ public:
+  tree_reader(std::string_view text, std::size_t max_depth)
+      : text_{text},
+        max_depth_{std::min(max_depth, json::depth_ceiling)},
+        alias_room_{(std::size_t{1} << 20U) + 100 * text.size()},
+        effort_left_{(std::size_t{1} << 20U) + 16 * text.size()} {
+    if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc{};
+    yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t*>(text.data()),
+                                 text.size());
+  }
+  tree_reader(const tree_reader&) = delete;
+  tree_reader& operator=(const tree_reader&) = delete;
+  ~tree_reader() {
+    yaml_event_delete(&event_);
+    yaml_parser_delete(&parser_);
+  }
+
+  value document() {
+    advance();
+    if (advance() != YAML_DOCUMENT_START_EVENT) return nullptr;
+    advance();
+    auto root = node(0);
+    advance();
+    return root;
+  }
+
+ private:
+  [[noreturn]] static void refuse(std::size_t line, std::string_view cause) {
+    throw formats::read_error{fault::invalid,
+                              fmt::format("invalid YAML on line {}: {}", line + 1, cause)};
+  }
+  [[noreturn]] void refuse(std::string_view cause) const { refuse(event_.start_mark.line, cause); }
+
+  void admit_depth(std::size_t depth) const {
+    if (depth <= max_depth_) return;
+    refuse(fmt::format("it is nested deeper than limits.max_json_depth ({})", max_depth_));
+  }
+
+  yaml_event_type_t advance() {
+    yaml_event_delete(&event_);
+    if (yaml_parser_parse(&parser_, &event_) == 0) {
+      if (parser_.error == YAML_MEMORY_ERROR) throw std::bad_alloc{};
+      const auto breaks = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n');
+      refuse(parser_.error == YAML_READER_ERROR ? static_cast<std::size_t>(breaks)
+                                                : parser_.problem_mark.line,
+             parser_.problem);
+    }
+    // For each token, libyaml looks at every bracket that is open.
+    const auto open_brackets = static_cast<std::size_t>(parser_.flow_level);
+    if (open_brackets > effort_left_) refuse("too much of it is deep within brackets");
+    effort_left_ -= open_brackets;
+    return event_.type;
+  }
+
+  /// Reads the node that the current event starts, and stops on its last event.
+  value node(std::size_t depth) {
+    if (event_.type == YAML_ALIAS_EVENT) return alias(depth);
+    const bool is_scalar = event_.type == YAML_SCALAR_EVENT;
+    const bool is_list = event_.type == YAML_SEQUENCE_START_EVENT;
+    const std::string anchor{text_of(is_scalar ? event_.data.scalar.anchor
+                                     : is_list ? event_.data.sequence_start.anchor
+                                               : event_.data.mapping_start.anchor)};
+    if (!is_scalar) admit_depth(depth + 1);
+    auto content = is_scalar ? scalar() : is_list ? sequence(depth + 1) : mapping(depth + 1);
+    if (!anchor.empty()) anchors_.insert_or_assign(anchor, content);
+    return content;
+  }
+
+  value alias(std::size_t depth) {
+    const auto found = anchors_.find(std::string{text_of(event_.data.alias.anchor)});
+    if (found == anchors_.end()) refuse("an alias has no anchor before it, or is inside it");
+    if (found->second.weight() > alias_room_) refuse("its aliases expand too far");
+    alias_room_ -= found->second.weight();
+    admit_depth(depth + found->second.depth());
+    return found->second;
+  }
+
+  std::string_view scalar_text() const {
+    return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};
+  }
+
+  value scalar() const {
+    const auto text = scalar_text();
+    const auto tag = text_of(event_.data.scalar.tag);
+    if (tag == "tag:yaml.org,2002:binary") {
+      std::string digits{text};
+      std::erase_if(digits, [](char c) { return c == '\n' || c == ' '; });
+      const auto bytes = base64_decode(digits);
+      if (!bytes) refuse("!!binary is not base64");
+      return *bytes;
+    }
+    const bool wants_number = tag == YAML_INT_TAG || tag == YAML_FLOAT_TAG;
+    const bool tagged_type =
+        wants_number || tag == YAML_BOOL_TAG || tag == YAML_NULL_TAG || tag == YAML_TIMESTAMP_TAG;
+    if (!tagged_type && event_.data.scalar.plain_implicit == 0) return text;
+    auto meaning = resolve(text);
+    if (!meaning) refuse("a number is infinite or NaN");
+    if (tagged_type && (meaning->is_string() || wants_number != meaning->is_number())) {
+      refuse("a value does not fit its tag");
+    }
+    return std::move(*meaning);
+  }
+
+  value sequence(std::size_t depth) {
+    value::array items;
+    while (advance() != YAML_SEQUENCE_END_EVENT) items.push_back(node(depth));
+    return items;
+  }
+
+  value mapping(std::size_t depth) {
+    const auto first_line = event_.start_mark.line;
+    value::object members;
+    value::array merged;
+    while (advance() != YAML_MAPPING_END_EVENT) {
+      const bool is_scalar = event_.type == YAML_SCALAR_EVENT;
+      const bool merges =
+          is_scalar && event_.data.scalar.plain_implicit != 0 && scalar_text() == "<<";
+      const auto key = node(depth);
+      if (key.is_array() || key.is_object()) refuse("a key is a list or a map");
+      value name = is_scalar ? value{scalar_text()} : value{to_text(key)};
+      advance();
+      auto content = node(depth);
+      if (!merges) {
+        members.emplace_back(std::move(name), std::move(content));
+      } else if (content.is_array()) {
+        merged.insert(merged.end(), content.items().begin(), content.items().end());
+      } else {
+        merged.push_back(std::move(content));
+      }
+    }
+    const auto count = members.size();
+    value own{std::move(members)};
+    if (own.members().size() != count) refuse(first_line, "the map has a key twice");
+    if (merged.empty()) return own;
+    if (!std::ranges::all_of(merged, &value::is_object)) refuse(first_line, "<< takes only maps");
+    return merge(own, merged);
+  }
+
+  /// A map's own keys win, and then those of the earlier source.
+  static value merge(const value& own, const value::array& sources) {
+    value::object all;
+    for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
+      all.insert(all.end(), source->members().begin(), source->members().end());
+    }
+    all.insert(all.end(), own.members().begin(), own.members().end());
+    return all;
+  }
+
+  std::string_view text_;
+  std::size_t max_depth_;
+  std::size_t alias_room_;
+  std::size_t effort_left_;
+  yaml_parser_t parser_{};
+  yaml_event_t event_{};
+  std::unordered_map<std::string, value> anchors_;
+};
+
+}  // namespace
+
+result<value> parse(std::string_view text, std::size_t max_depth) {
+  if (text.empty()) return value{};
+  return formats::catching_read_errors([&] { return tree_reader{text, max_depth}.document(); });
+}
+
+}  // namespace eddy::yaml
