@@ -1,0 +1,21 @@
+#pragma once
+
+#include <limits>
+
+#include "bloblang/call.hpp"
+
+namespace eddy::bloblang {
+
+/// The failure of a call whose target a library of `formats/` could not read or write. The caller
+/// is to blame if that target is the body it sent.
+inline error format_failure(const call& c, const error& cause) {
+  if (cause.kind == fault::too_large) c.run().admit_size(std::numeric_limits<std::size_t>::max());
+  auto failure = c.fail(cause.summary);
+  if (c.target_is_body() && !c.run().viewed().from_service) failure.kind = fault::invalid;
+  return failure;
+}
+
+/// For work that costs several times a plain pass, so that a long job leaves its shard in time.
+inline void spend_on_format(const call& c) { c.run().spend(c.target().weight() / 8); }
+
+}  // namespace eddy::bloblang
