@@ -1,0 +1,46 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/content/compression_field.hpp"
+#include "plugins/content/each_message.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct compress final : plugin::processor {
+  formats::compression algorithm{};
+  int level = -1;
+
+  static void describe(plugin::spec<compress>& spec) {
+    spec.name("compress").summary("Compresses each body. It does not set Content-Encoding.");
+    content::declare_algorithm(spec, &compress::algorithm);
+    spec.field("level", &compress::level,
+               "Up to 9, or 22 for zstd. -1 is the algorithm's default.");
+    spec.check("level", [](const compress& self) -> std::optional<std::string> {
+      const auto checked = formats::check_level(self.algorithm, self.level);
+      return checked ? std::nullopt : std::optional{checked.error().summary};
+    });
+  }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    return content::convert_each(
+        job, here, takes_long(job.messages), [this](const message& one, batch& out) {
+          return one.content().map([&](std::string_view bytes) {
+            out.emplace_back(one).set_bytes(formats::compress(algorithm, level, bytes));
+          });
+        });
+  }
+
+  /// Compressing is far slower than reading, and the strongest settings are slow to even start.
+  bool takes_long(const batch& messages) const {
+    constexpr std::size_t brief_bytes = 8192;
+    if (messages.size() != 1 || heavy(messages)) return true;
+    return level > 6 || algorithm == formats::compression::bzip2 ||
+           messages[0].body()->bytes.size() > brief_bytes;
+  }
+};
+
+}  // namespace
+
+void add_compress(plugin::registry& registry) { registry.add<compress>(); }
+
+}  // namespace eddy::processors

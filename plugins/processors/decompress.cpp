@@ -1,0 +1,50 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/content/compression_field.hpp"
+#include "plugins/content/each_message.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct decompress final : plugin::processor {
+  formats::compression algorithm{};
+
+  static void describe(plugin::spec<decompress>& spec) {
+    spec.name("decompress")
+        .summary(
+            "Decompresses each body, up to `limits.max_body_bytes`. If the body's Content-Encoding "
+            "names the same algorithm, that is what is undone, and its Content-Type stays.");
+    content::declare_algorithm(spec, &decompress::algorithm);
+  }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    // However small a body is, it may stand for a large one.
+    return content::convert_each(
+        job, here, true, [this](const message& one, batch& out) { return expand(one, out); });
+  }
+
+  result<void> expand(const message& one, batch& out) const {
+    const auto& body = *one.body();
+    const bool declared = formats::is_encoded_with(body, algorithm);
+    const auto compressed = declared ? std::string_view{body.bytes} : one.content();
+    if (!compressed) return fail(compressed.error());
+
+    payload_builder built{one.meta.rules()};
+    auto done = formats::decompress(algorithm, *compressed,
+                                    {[&](std::size_t size) { return built.reserve(size); },
+                                     [&](std::string_view piece) { return built.append(piece); }});
+    if (!done) return done;
+    auto plain = built.finish();
+    if (declared) plain->content_type = body.content_type;
+    auto& made = out.emplace_back(one);
+    made.set_body(std::move(plain));
+    made.rewritten = true;
+    return {};
+  }
+};
+
+}  // namespace
+
+void add_decompress(plugin::registry& registry) { registry.add<decompress>(); }
+
+}  // namespace eddy::processors

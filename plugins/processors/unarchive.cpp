@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "formats/archives.hpp"
+#include "formats/csv.hpp"
+#include "plugins/content/each_message.hpp"
+#include "plugins/content/offspring.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct unarchiver final : plugin::processor {
+  static constexpr std::string_view format_names =
+      "`lines`, `json_array`, `json_map`, `json_documents`, `csv`, `csv:X` with the delimiter X, "
+      "`xml_documents_to_json`, `xml_documents_to_json:cast`, `tar`, `zip` or `binary`";
+
+  std::string format;
+
+  static void describe(plugin::spec<unarchiver>& spec) {
+    spec.name("unarchive")
+        .summary(
+            "Replaces each message by those inside it, which get its metadata. The files of a tar "
+            "or zip get `archive_filename` too, and the values of a map `archive_key`. CSV is read "
+            "as [the scanner](files.md#csv) reads it. A message that cannot be taken apart stays "
+            "whole and is flagged.");
+    spec.field("format", &unarchiver::format, fmt::format("{}.", format_names)).required();
+    spec.require("format", fmt::format("expected {}", format_names), [](const unarchiver& self) {
+      formats::memory_reader nothing{{}};
+      return self.takes_json() || self.reader({}, nothing, {}) != nullptr;
+    });
+    spec.example({.config = "{format: csv}",
+                  .input = "sku,qty\nA1,2\n",
+                  .output = R"({"qty":"2","sku":"A1"})"});
+  }
+
+  plugin::processor_traits traits() const override { return {.splits = true}; }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    const bool may_expand = format == "zip" || format == "tar";
+    return content::convert_each(
+        job, here, may_expand || heavy(job.messages), [this](const message& whole, batch& out) {
+          content::offspring parts{whole, out};
+          auto done = takes_json() ? split_json(whole, parts) : split(whole, parts);
+          if (done) parts.keep();
+          return done;
+        });
+  }
+
+ private:
+  bool takes_json() const { return format == "json_array" || format == "json_map"; }
+
+  /// Null if the format is none of these.
+  formats::record_reader_ptr reader(std::string_view bytes, formats::byte_reader& source,
+                                    const formats::record_limit& limit) const {
+    if (format == "lines") return formats::read_delimited(source, "\n", false, limit);
+    if (format == "json_documents") return formats::read_json_documents(source, limit);
+    if (format == "xml_documents_to_json" || format == "xml_documents_to_json:cast") {
+      return formats::read_xml_documents(source, format.ends_with(":cast"), limit);
+    }
+    if (format == "csv") return formats::read_table(source, {}, limit);
+    if (format.starts_with("csv:") && csv::is_separator(format.substr(4))) {
+      return formats::read_table(source, {.separator = format.substr(4)}, limit);
+    }
+    if (format == "tar") return formats::read_tar(source, "archive_filename", limit);
+    if (format == "zip") return formats::read_zip(bytes, "archive_filename", limit);
+    return format == "binary" ? formats::read_counted(bytes) : nullptr;
+  }
+
+  result<void> split(const message& whole, content::offspring& parts) const {
+    const auto bytes = whole.content();
+    if (!bytes) return fail(bytes.error());
+    const auto& bounds = whole.meta.rules().limits;
+    formats::memory_reader source{*bytes};
+    const auto records =
+        reader(*bytes, source, {.bytes = bounds.max_body_bytes, .depth = bounds.max_json_depth});
+    for (;;) {
+      auto next = formats::catching_read_errors([&] { return records->next(); });
+      if (!next) return fail(next.error());
+      if (!*next) break;
+      if (auto added = parts.add(std::move(**next)); !added) return added;
+    }
+    // As in Bento, so that `archive` gives the same bytes back.
+    if (format == "lines" && (bytes->empty() || bytes->ends_with('\n'))) return parts.add({});
+    return {};
+  }
+
+  result<void> split_json(const message& whole, content::offspring& parts) const {
+    const auto parsed = whole.json();
+    if (!parsed) return fail(parsed.error());
+    const auto& document = **parsed;
+    const bool wants_array = format == "json_array";
+    if (wants_array ? !document.is_array() : !document.is_object()) {
+      return fail(fault::invalid, wants_array ? "expected a JSON array" : "expected a JSON object");
+    }
+    for (const auto& item : document.items()) {
+      if (auto added = parts.add({.document = item}); !added) return added;
+    }
+    for (const auto& member : document.members()) {
+      auto added =
+          parts.add({.document = member.content, .keys = {{"archive_key", member.name()}}});
+      if (!added) return added;
+    }
+    return {};
+  }
+};
+
+}  // namespace
+
+void add_unarchive(plugin::registry& registry) { registry.add<unarchiver>(); }
+
+}  // namespace eddy::processors
