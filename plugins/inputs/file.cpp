@@ -1,0 +1,185 @@
+#include <filesystem>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/input.hpp"
+#include "net/event_loop.hpp"
+#include "plugins/scanning/globs.hpp"
+#include "plugins/scanning/input_file.hpp"
+
+namespace eddy::inputs {
+namespace {
+
+struct file_input final : plugin::source, scanning::scanner_fields {
+  std::vector<std::string> patterns;
+  bool deletes = false;
+
+  static void describe(plugin::spec<file_input>& spec) {
+    spec.name("file").summary(
+        "[Reads files](files.md) one after another, and then ends. Messages get `path`, `mod_time` "
+        "and `mod_time_unix`. A file that cannot be read to its end is kept and logged, and after "
+        "the other files the pipeline ends as a failure.");
+    spec.field("paths", &file_input::patterns,
+               "Files, or patterns with `*`, `?`, `[a-z]` and `**`, which are matched at start.")
+        .required()
+        .not_empty();
+    spec.include<scanning::scanner_fields>();
+    spec.field("delete_on_finish", &file_input::deletes,
+               "Deletes a file once each of its messages is delivered or among the dead letters, "
+               "unless it has changed meanwhile.");
+    spec.field("auto_replay_nacks", &file_input::replays_failures, replays_failures_doc);
+    spec.warn("paths", "names a file that does not exist", [](const file_input& self) {
+      return self.deletes || std::ranges::all_of(self.patterns, [](const std::string& one) {
+               std::error_code ignored;
+               return scanning::has_wildcards(one) || std::filesystem::exists(one, ignored);
+             });
+    });
+  }
+
+  void open(const plugin::host& /*here*/) override { reader_ = std::make_shared<reader>(); }
+
+  future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
+                                    const plugin::host& here) override {
+    if (!paths_) {
+      paths_ = co_await off_shard(here, [&] { return scanning::expand_globs(patterns); });
+      if (paths_->empty()) here.log(log::level::warn, "no file matches paths");
+    }
+    while (ready_.empty() && !may_leave() && current_ < paths_->size()) {
+      auto reading = read_more(origin->rules->limits, here);
+      co_await reading;
+    }
+    if (ready_.empty() || may_leave()) co_return std::nullopt;
+
+    auto& file = unsettled_.at(current_);
+    ++file.unacknowledged;
+    origin->receipt = current_;
+    metadata keys{origin};
+    keys.set("path", file.version.path);
+    keys.set("mod_time", file.modified);
+    keys.set("mod_time_unix", file.version.status.st_mtim.tv_sec);
+    auto messages = scanning::to_messages(std::move(ready_.front()), keys);
+    ready_.pop_front();
+    co_return messages;
+  }
+
+  future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override {
+    auto& file = unsettled_.at(job.origin->receipt);
+    --file.unacknowledged;
+    file.all_safe = file.all_safe && (!ended.failure || ended.failure->set_aside);
+    return settle(job.origin->receipt, here);
+  }
+
+  void stop() override {
+    stopped_ = true;
+    reader_->stop.fire();
+  }
+
+  future<void> close(const plugin::host& here) override {
+    if (failed_files_ != 0) {
+      here.pipeline.abort(fmt::format("{}: {} of {} files could not be read to the end",
+                                      here.self.name(), failed_files_, paths_->size()));
+    }
+    co_return;
+  }
+
+ private:
+  struct reader {
+    scanning::stop_signal stop;
+    std::unique_ptr<scanning::input_file> file;
+    net::thread_pool thread{1};
+  };
+
+  struct progress {
+    scanning::file_version version;
+    value modified;
+    std::size_t unacknowledged = 0;
+    bool reading = true;
+    bool all_safe = true;
+  };
+
+  template <class Function>
+  elsewhere<Function> off_shard(const plugin::host& here, Function function) {
+    return {here.loop, &reader_->thread, std::move(function)};
+  }
+
+  /// What has been read ahead is still in a regular file, but no longer in a pipe.
+  bool may_leave() const {
+    return stopped_ && (!reader_->file || S_ISREG(reader_->file->version.status.st_mode));
+  }
+
+  /// Opens the current file, or fills `ready_` from it, or moves on from it.
+  future<void> read_more(const limits& bounds, const plugin::host& here) {
+    auto& file = reader_->file;
+    if (!file) {
+      const auto& path = (*paths_)[current_];
+      auto opened = co_await off_shard(
+          here, [&] { return scanning::input_file::open(path, to_recipe(), bounds); });
+      begin_file(std::move(opened), path, here);
+      co_return;
+    }
+    auto taken = co_await off_shard(here, [&] { return file->cutting.take(reader_->stop); });
+    if (taken) ready_ = std::move(*taken);
+    if (!ready_.empty()) co_return;
+    if (!taken) report(taken.error().summary, here);
+
+    auto& state = unsettled_.at(current_);
+    state.reading = false;
+    state.all_safe = state.all_safe && file->cutting.ended();
+    file.reset();
+    auto settling = settle(current_++, here);
+    co_await settling;
+  }
+
+  void begin_file(result<std::unique_ptr<scanning::input_file>> opened, const std::string& path,
+                  const plugin::host& here) {
+    if (opened && *opened) {
+      reader_->file = std::move(*opened);
+      const auto& version = reader_->file->version;
+      unsettled_[current_] = {version, to_text(timestamp{version.status.st_mtim.tv_sec})};
+      return;
+    }
+    ++current_;
+    if (opened && deletes) {
+      here.log(log::level::warn, "a file is gone, and is taken as done", nullptr, {{"file", path}});
+    } else {
+      report(opened ? path + ": there is no such file" : opened.error().summary, here);
+    }
+  }
+
+  void report(const std::string& problem, const plugin::host& here) {
+    ++failed_files_;
+    here.log(log::level::error, "cannot read the rest of a file", nullptr, {{"error", problem}});
+  }
+
+  future<void> settle(std::size_t index, const plugin::host& here) {
+    if (const auto& state = unsettled_.at(index); state.reading || state.unacknowledged != 0) {
+      co_return;
+    }
+    const auto done = std::move(unsettled_.extract(index).mapped());
+    if (!deletes || !done.all_safe) co_return;
+    // The reader's own thread may be waiting on a pipe.
+    const auto removed =
+        co_await elsewhere{here.loop, &here.loop.waiters(), [&] { return done.version.remove(); }};
+    if (!removed) {
+      here.log(log::level::warn, "a file was not deleted", nullptr,
+               {{"error", removed.error().summary}});
+    }
+  }
+
+  std::shared_ptr<reader> reader_;
+  std::optional<std::vector<std::string>> paths_;
+  std::size_t current_ = 0;
+  std::deque<scanning::record_group> ready_;
+  /// By their index in `paths_`: the files that are being read or delivered.
+  std::map<std::size_t, progress> unsettled_;
+  std::size_t failed_files_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+void add_file(plugin::registry& registry) { registry.add<file_input>(); }
+
+}  // namespace eddy::inputs

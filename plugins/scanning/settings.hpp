@@ -1,0 +1,146 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/config/spec.hpp"
+#include "formats/compression.hpp"
+#include "formats/records.hpp"
+
+/// How the inputs that read a stream of bytes cut it into messages.
+namespace eddy::scanning {
+
+/// Settings that count once their key is written, even with nothing after it. They may hold
+/// their own kind.
+template <class T>
+struct chosen : std::shared_ptr<const T> {
+  chosen() = default;
+  chosen(T settings) : std::shared_ptr<const T>{std::make_shared<const T>(std::move(settings))} {}
+
+  bool operator==(const chosen& other) const {
+    return *this && other ? **this == *other : !*this == !other;
+  }
+};
+
+struct no_settings {
+  bool operator==(const no_settings&) const = default;
+  static void describe(config::spec<no_settings>& /*spec*/) {}
+};
+
+struct lines_settings {
+  std::string custom_delimiter;
+  std::optional<std::size_t> max_buffer_size;
+  bool omit_empty = true;
+
+  bool operator==(const lines_settings&) const = default;
+  static void describe(config::spec<lines_settings>& spec);
+};
+
+struct csv_settings : formats::table_settings {
+  bool operator==(const csv_settings&) const = default;
+  static void describe(config::spec<csv_settings>& spec);
+};
+
+struct xml_settings {
+  std::string operation = "to_json";
+  bool cast = false;
+
+  bool operator==(const xml_settings&) const = default;
+  static void describe(config::spec<xml_settings>& spec);
+};
+
+struct chunker_settings {
+  std::size_t size = 0;
+
+  bool operator==(const chunker_settings&) const = default;
+  static void describe(config::spec<chunker_settings>& spec);
+};
+
+struct match_settings {
+  std::string pattern;
+  std::optional<std::size_t> max_buffer_size;
+
+  bool operator==(const match_settings&) const = default;
+  static void describe(config::spec<match_settings>& spec);
+};
+
+struct decompress_settings;
+struct skip_bom_settings;
+struct switch_case;
+
+/// At most one is set.
+struct scanner {
+  chosen<lines_settings> lines;
+  chosen<no_settings> to_the_end;
+  chosen<csv_settings> csv;
+  chosen<no_settings> json_documents;
+  chosen<xml_settings> xml_documents;
+  chosen<chunker_settings> chunker;
+  chosen<match_settings> re_match;
+  chosen<no_settings> tar;
+  chosen<decompress_settings> decompress;
+  chosen<skip_bom_settings> skip_bom;
+  chosen<std::vector<switch_case>> cases;
+
+  int choices() const;
+
+  bool operator==(const scanner& other) const;
+  static void describe(config::spec<scanner>& spec);
+};
+
+struct decompress_settings {
+  formats::compression algorithm{};
+  scanner into;
+
+  bool operator==(const decompress_settings&) const = default;
+  static void describe(config::spec<decompress_settings>& spec);
+};
+
+struct skip_bom_settings {
+  scanner into;
+
+  bool operator==(const skip_bom_settings&) const = default;
+  static void describe(config::spec<skip_bom_settings>& spec);
+};
+
+struct switch_case {
+  std::string name_pattern;
+  scanner then;
+
+  bool operator==(const switch_case&) const = default;
+  static void describe(config::spec<switch_case>& spec);
+};
+
+/// All that decides how a stream is cut.
+struct recipe {
+  scanner steps;
+  std::optional<std::size_t> max_buffer;
+  /// For the codec `multipart`: records form batches, which end at an empty one.
+  bool grouped = false;
+  /// For the codec `csv-safe`: a bad row is told in metadata, and is not flagged.
+  bool notes_bad_rows = false;
+
+  bool operator==(const recipe&) const = default;
+};
+
+/// Reads the older spelling of a scanner, such as `gzip/csv`.
+result<recipe> parse_codec(std::string_view codec);
+
+/// Why `pattern` is no regular expression.
+std::optional<std::string> pattern_problem(const std::string& pattern);
+
+/// The fields of an input that reads a stream of bytes.
+struct scanner_fields {
+  scanner steps;
+  std::optional<std::string> codec;
+  std::optional<std::size_t> max_buffer;
+
+  recipe to_recipe() const;
+
+  static void describe(config::spec<scanner_fields>& spec);
+};
+
+}  // namespace eddy::scanning
