@@ -78,8 +78,9 @@ struct file_input final : plugin::source, scanning::scanner_fields {
 
   future<void> close(const plugin::host& here) override {
     if (failed_files_ != 0) {
-      here.pipeline.abort(fmt::format("{}: {} of {} files could not be read to the end",
-                                      here.self.name(), failed_files_, paths_->size()));
+      here.pipeline.abort(fmt::format("{}: {} of {} files could not be read to the end; {}",
+                                      here.self.name(), failed_files_, paths_->size(),
+                                      first_problem_));
     }
     co_return;
   }
@@ -149,7 +150,7 @@ struct file_input final : plugin::source, scanning::scanner_fields {
   }
 
   void report(const std::string& problem, const plugin::host& here) {
-    ++failed_files_;
+    if (failed_files_++ == 0) first_problem_ = problem;
     here.log(log::level::error, "cannot read the rest of a file", nullptr, {{"error", problem}});
   }
 
@@ -175,6 +176,7 @@ struct file_input final : plugin::source, scanning::scanner_fields {
   /// By their index in `paths_`: the files that are being read or delivered.
   std::map<std::size_t, progress> unsettled_;
   std::size_t failed_files_ = 0;
+  std::string first_problem_;
   bool stopped_ = false;
 };
 
