@@ -39,7 +39,7 @@ class connection_actor final : public shard_actor {
   }
 
  private:
-  const policy& rules() const { return *door_->current->settings->pipeline->rules; }
+  const policy& rules() const { return *door_->current->settings->owner.context->rules; }
 
   detached serve() {
     try {
@@ -71,13 +71,15 @@ class connection_actor final : public shard_actor {
     const auto call = make_recycled<exchange>();
     call->rules = &rules();
     call->from = eddy::sender::caller;
-    call->unfinished = place->unfinished.another();
 
     site::destination found;
+    tally::share seat;
     http_response response;
     if (request) {
       found = place->find(call->request.emplace(std::move(*request)));
-      if (auto own = answer_without_pipeline(found, *call)) {
+      if (found.mounted != nullptr && !enter(*found.mounted, *call, seat)) {
+        response = turn_away(*found.mounted, *call);
+      } else if (auto own = answer_without_pipeline(found, *call)) {
         response = std::move(*own);
       } else {
         response = co_await run_pipeline(*found.mounted, call);
@@ -102,6 +104,21 @@ class connection_actor final : public shard_actor {
       meters.count_answered(*call, hung_up_ ? hung_up_status : status, clock::now() - start);
     }
     co_return more.value_or(false);
+  }
+
+  /// Puts the request under the terms of its route's pipeline. False if that has too many.
+  bool enter(const mounted_route& mounted, exchange& call, tally::share& seat) {
+    call.unfinished = mounted.unfinished->take();
+    if (!mounted.of->callers) return true;
+    call.rules = mounted.of->context->rules;
+    seat = tally::share{*mounted.of->callers};
+    return seat.grow(1, mounted.max_callers);
+  }
+
+  [[gnu::cold]] http_response turn_away(const mounted_route& mounted, const exchange& call) {
+    http_->wind_down();
+    return failure_reply(503, {fault::unavailable, "the pipeline holds half of all connections"},
+                         call, mounted.meters.host());
   }
 
   future<http_response> run_pipeline(mounted_route& mounted, std::shared_ptr<exchange> call) {

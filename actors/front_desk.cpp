@@ -1,6 +1,9 @@
 #include "actors/front_desk.hpp"
 
 #include <algorithm>
+#include <array>
+
+#include <sys/socket.h>
 
 #include "actors/connection_actor.hpp"
 #include "actors/graph.hpp"
@@ -14,23 +17,6 @@ namespace {
 constexpr metrics::family open_connections{"eddy_http_connections", metrics::kind::gauge,
                                            "Callers' connections that are open."};
 
-std::shared_ptr<site> make_site(const std::shared_ptr<const site_settings>& settings, graph& actors,
-                                std::size_t index, scheduler& loop) {
-  const auto meters_for = [&](const plugin::identity& route) {
-    return request_meters{loop, settings->pipeline, route, settings->access_log};
-  };
-  std::vector<mounted_route> routes;
-  for (const auto& each : actors.routes) {
-    const auto& address = each.route->address;
-    if (address.empty() ? settings->shared : address == settings->address) {
-      routes.push_back({each.route, each.entries[index], meters_for(each.id)});
-    }
-  }
-  std::ranges::stable_sort(routes, {}, [](const auto& one) { return one.route->path.rank(); });
-  return std::make_shared<site>(settings, std::move(routes), meters_for({.path = "http"}),
-                                actors.unfinished[index].count.take());
-}
-
 }  // namespace
 
 struct front_desk::state {
@@ -42,10 +28,51 @@ struct front_desk::state {
     std::optional<std::string> admission;
   };
 
+  void mount(const tenant& one, site& place, std::size_t index) {
+    auto* actors = one.running != nullptr ? &one.running->actors() : nullptr;
+    auto& unfinished = actors != nullptr ? actors->unfinished[index].count : turned_away;
+    place.unfinished.push_back(unfinished.take());
+    for (const auto& plan : one.routes) {
+      auto route = std::static_pointer_cast<const plugin::http_route>(plan.prototype);
+      caf::actor entry;
+      if (actors != nullptr) {
+        entry = std::ranges::find(actors->routes, route, &graph::http_entry::route)->entries[index];
+      }
+      // Half of the connections stay free for the other pipelines.
+      place.routes.push_back({std::move(route), std::move(entry), meters_for(one, plan.id, index),
+                              &unfinished, &one, capacity / 2});
+    }
+  }
+
+  request_meters meters_for(const tenant& one, const plugin::identity& route, std::size_t index) {
+    return {(*shards)[index].loop(), one.context, route, one.access_log, one.callers != nullptr};
+  }
+
+  std::shared_ptr<site> make_site(const std::shared_ptr<const site_settings>& settings,
+                                  std::size_t index) {
+    auto place = std::make_shared<site>(settings, std::vector<mounted_route>{},
+                                        meters_for(settings->owner, {.path = "http"}, index));
+    mount(settings->owner, *place, index);
+    for (const auto& guest : settings->guests) mount(guest, *place, index);
+    std::ranges::stable_sort(place->routes, {},
+                             [](const auto& one) { return one.route->path.rank(); });
+    return place;
+  }
+
+  static std::shared_ptr<doorway> make_doorway(const site_settings& wanted) {
+    auto door = std::make_shared<doorway>();
+    door->open_connections = wanted.owner.context->meters->add(open_connections, {});
+    return door;
+  }
+
   void deal_out(entrance& from, net::accepted_socket socket) {
     const auto index = next_shard++ % shards->size();
+    let_in(index, from.doors[index], std::move(socket));
+  }
+
+  void let_in(std::size_t index, std::shared_ptr<doorway> door, net::accepted_socket socket) const {
     auto& home = (*shards)[index];
-    home.loop().post([&home, door = from.doors[index],
+    home.loop().post([&home, door = std::move(door),
                       socket = std::make_shared<net::accepted_socket>(std::move(socket))] {
       try {
         spawn_connection(home, door, std::move(*socket));
@@ -81,6 +108,8 @@ struct front_desk::state {
   runtime* shards;
   std::size_t capacity = net::connection_capacity();
   tally connections;
+  /// The requests to routes that lead nowhere.
+  tally turned_away;
   std::size_t next_shard = 0;
   std::map<std::string, entrance> entrances;
   /// Doorways that last as long as their connections, by shard.
@@ -108,7 +137,7 @@ result<void> front_desk::bind(const std::vector<site_settings>& sites) {
   return {};
 }
 
-void front_desk::serve(const std::vector<site_settings>& sites, pipeline& target) {
+void front_desk::serve(const std::vector<site_settings>& sites) {
   auto& shards = *state_->shards;
   for (const auto& wanted : sites) {
     const auto settings = std::make_shared<const site_settings>(wanted);
@@ -122,13 +151,9 @@ void front_desk::serve(const std::vector<site_settings>& sites, pipeline& target
     }
     const bool fresh = entrance.doors.empty();
     for (std::size_t i = 0; i < shards.size(); ++i) {
-      if (fresh) {
-        entrance.doors.push_back(std::make_shared<doorway>());
-        entrance.doors[i]->open_connections = wanted.pipeline->meters->add(open_connections, {});
-      }
-      auto& loop = shards[i].loop();
-      loop.post([door = entrance.doors[i], next = make_site(settings, target.actors(), i, loop)] {
-        door->current = next;
+      if (fresh) entrance.doors.push_back(state::make_doorway(wanted));
+      shards[i].loop().post([door = entrance.doors[i], next = state_->make_site(settings, i)] {
+        door->lead_to(next);
       });
     }
     if (listening) continue;
@@ -136,15 +161,33 @@ void front_desk::serve(const std::vector<site_settings>& sites, pipeline& target
     log::write(log::level::info, "listening",
                {{"address", wanted.address}, {"port", std::to_string(entrance.listener->port())}});
   }
-  for (auto& [address, entrance] : state_->entrances) {
-    if (std::ranges::find(sites, address, &site_settings::address) != sites.end()) continue;
-    state_->close(entrance);
+  for (auto each = state_->entrances.begin(); each != state_->entrances.end();) {
+    auto& [address, entrance] = *each;
+    const bool dropped = !entrance.doors.empty() &&
+                         std::ranges::find(sites, address, &site_settings::address) == sites.end();
+    if (dropped) state_->close(entrance);
+    each = dropped ? state_->entrances.erase(each) : std::next(each);
   }
-  unbind_unserved();
 }
 
-void front_desk::unbind_unserved() {
-  std::erase_if(state_->entrances, [](const auto& entry) { return entry.second.doors.empty(); });
+void front_desk::unbind_unserved(const std::vector<site_settings>& sites) {
+  for (const auto& unwanted : sites) {
+    const auto bound = state_->entrances.find(unwanted.address);
+    if (bound != state_->entrances.end() && bound->second.doors.empty()) {
+      state_->entrances.erase(bound);
+    }
+  }
+}
+
+result<file_descriptor> front_desk::connect_privately(const site_settings& site) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return fail(fault::unavailable, "cannot make a connection: " + describe_errno());
+  }
+  auto door = state::make_doorway(site);
+  door->lead_to(state_->make_site(std::make_shared<const site_settings>(site), 0));
+  state_->let_in(0, std::move(door), {file_descriptor{ends[0]}, "127.0.0.1"});
+  return file_descriptor{ends[1]};
 }
 
 void front_desk::close_all() {

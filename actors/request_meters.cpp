@@ -13,8 +13,7 @@ constexpr metrics::family latency{"eddy_http_request_duration_seconds", kind::hi
                                   "Time from a request's header to its response's last byte."};
 
 /// The query and the headers are left out, since they may hold credentials.
-std::string access_line(const exchange& call, const std::string& route, unsigned status,
-                        duration took) {
+value access_line(const exchange& call, const std::string& route, unsigned status, duration took) {
   const auto micros = std::chrono::round<std::chrono::microseconds>(took).count();
   value line{value::object{{"time", log::time_now()},
                            {"request_id", call.id.text()},
@@ -28,18 +27,19 @@ std::string access_line(const exchange& call, const std::string& route, unsigned
     line.set("remote_ip", request->remote_ip);
     if (const auto trace = request->headers.find("traceparent")) line.set("traceparent", *trace);
   }
-  return json::write(line) + '\n';
+  return line;
 }
 
 }  // namespace
 
 request_meters::request_meters(scheduler& loop,
                                std::shared_ptr<const plugin::pipeline_context> pipeline,
-                               plugin::identity route, bool access_log)
+                               plugin::identity route, bool access_log, bool names_pipeline)
     : loop_{&loop},
       pipeline_{std::move(pipeline)},
       route_{std::move(route)},
       access_log_{access_log},
+      names_pipeline_{names_pipeline},
       received_{host().meter(plugin::input_received)},
       latency_{host().meter(latency)} {}
 
@@ -48,7 +48,10 @@ void request_meters::count_answered(const exchange& call, unsigned status, durat
   if (!counter) counter = host().meter(requests, {{"status", std::to_string(status)}});
   counter.add();
   latency_.observe(took);
-  if (access_log_) log::write_line(access_line(call, route_.name(), status, took));
+  if (!access_log_) return;
+  auto line = access_line(call, route_.name(), status, took);
+  if (names_pipeline_) line.set("pipeline", pipeline_->name);
+  log::write_line(json::write(line) + '\n');
 }
 
 }  // namespace eddy::actors

@@ -12,7 +12,7 @@ namespace eddy::actors {
 class request_meters {
  public:
   request_meters(scheduler& loop, std::shared_ptr<const plugin::pipeline_context> pipeline,
-                 plugin::identity route, bool access_log);
+                 plugin::identity route, bool access_log, bool names_pipeline);
 
   plugin::host host() const { return {*loop_, *pipeline_, route_}; }
 
@@ -24,6 +24,7 @@ class request_meters {
   std::shared_ptr<const plugin::pipeline_context> pipeline_;
   plugin::identity route_;
   bool access_log_;
+  bool names_pipeline_;
   metrics::meter received_;
   metrics::meter latency_;
   std::map<unsigned, metrics::meter> by_status_;

@@ -21,6 +21,11 @@ struct mounted_route {
   /// The first actor that its requests go to.
   caf::actor entry;
   request_meters meters;
+  /// Counts its requests among the pipeline's messages.
+  tally* unfinished;
+  const tenant* of;
+  /// How many requests the pipeline may have under way, if it counts its `callers`.
+  std::size_t max_callers;
 };
 
 /// All that one address serves on one shard, for one version of the config.
@@ -40,12 +45,18 @@ struct site {
   /// The most specific first.
   std::vector<mounted_route> routes;
   request_meters unrouted;
-  /// Keeps the pipeline from stopping while requests can still reach it from here.
-  tally::share unfinished;
+  /// Keep the pipelines from stopping while requests can still reach them from here.
+  std::vector<tally::share> unfinished;
 };
 
 /// One listener's connections on one shard. They outlive the sites that a reload replaces.
 struct doorway {
+  /// A request holds on to its site, but must keep only its own pipeline from stopping.
+  void lead_to(std::shared_ptr<site> next) {
+    if (current) current->unfinished.clear();
+    current = std::move(next);
+  }
+
   std::shared_ptr<site> current;
   std::unordered_set<caf::actor> connections;
   metrics::meter open_connections;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -33,10 +34,16 @@ struct deployment {
   };
 
   settings config;
+  std::shared_ptr<const plugin::pipeline_context> context;
   std::shared_ptr<failure_note> failure = std::make_shared<failure_note>();
   std::vector<actors::site_settings> sites;
   std::optional<actors::pipeline> pipeline;
   bool input_ended = false;
+  bool retiring = false;
+  /// Whether it was told to leave what is on disk there.
+  bool backlogs_stopped = false;
+  /// Called as it ends, if it was opened. `complete` says that it left no work behind.
+  std::function<void(bool complete)> on_retired;
 };
 
 }  // namespace eddy::app

@@ -95,13 +95,15 @@ result<std::vector<actors::site_settings>> plan_sites(
   std::vector<actors::site_settings> sites;
   for (const auto& [address, listener] : listeners) {
     const bool shared = config.http.enabled && address == config.http.address;
-    auto& site =
-        sites.emplace_back(actors::site_settings{.address = address,
-                                                 .shared = shared,
-                                                 .root_path = shared ? config.http.root_path : "",
-                                                 .services = std::move(endpoints[address]),
-                                                 .access_log = config.logger.access_log,
-                                                 .pipeline = pipeline});
+    auto& site = sites.emplace_back(actors::site_settings{
+        .address = address,
+        .root_path = shared ? config.http.root_path : "",
+        .services = std::move(endpoints[address]),
+        .owner = {.context = pipeline, .access_log = config.logger.access_log}});
+    for (const auto* plan : config.routes()) {
+      if (listener_of(*plugin::as_route(*plan), config).address != address) continue;
+      site.owner.routes.push_back(*plan);
+    }
     if (listener.cert_file.empty()) continue;
     auto certificate = net::server_certificate::load(
         {listener.cert_file, listener.key_file, listener.client_ca_file});

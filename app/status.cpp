@@ -11,8 +11,6 @@ constexpr metrics::family generation{"eddy_config_generation", kind::gauge,
                                      "1 at start, and one more for each reload that took effect."};
 constexpr metrics::family failed_reloads{"eddy_config_reload_failures_total", kind::counter,
                                          "Reloads that left the earlier config serving."};
-constexpr metrics::family buffered{"eddy_buffered_bytes", kind::gauge,
-                                   "What counts against limits.max_buffered_bytes."};
 
 http_response text(std::string body, std::string_view type = "text/plain; charset=utf-8") {
   http_response response{200, {}, make_payload(policy::defaults(), std::move(body))};
@@ -26,19 +24,22 @@ status::status()
     : generation_meter_{meters_->add(generation, {})},
       failed_reloads_{meters_->add(failed_reloads, {})} {}
 
-service_endpoints status::endpoints(const deployment& served) {
-  const auto ready = [this, &served](const exchange& call) {
-    if (draining_ || served.pipeline->refusal()) return net::problem(503, {}, call.id);
+service_endpoints status::endpoints(std::function<bool()> ready,
+                                    std::function<std::string(std::string own)> extend) {
+  const auto readiness = [this, ready = std::move(ready)](const exchange& call) {
+    if (draining_ || !ready()) return net::problem(503, {}, call.id);
     return text("OK");
   };
-  const auto scrape = [this](const exchange& call) {
+  const auto scrape = [this, extend = std::move(extend)](const exchange& call) {
     const std::lock_guard one_at_a_time{mutex_};
-    const auto in_memory = meters_->add(buffered, {});
+    const auto in_memory = meters_->add(buffered_bytes, {});
     in_memory.set(static_cast<std::int64_t>(call.rules->buffered->used()));
-    return text(meters_->render(), "text/plain; version=0.0.4; charset=utf-8");
+    auto series = meters_->render();
+    if (extend) series = extend(std::move(series));
+    return text(std::move(series), "text/plain; version=0.0.4; charset=utf-8");
   };
   return {.ping = [](const exchange&) { return text("pong"); },
-          .ready = ready,
+          .ready = readiness,
           .version = [this](const exchange&) { return version(); },
           .metrics = scrape};
 }

@@ -1,23 +1,27 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
 
-#include "app/deployment.hpp"
 #include "app/sites.hpp"
 #include "core/metrics.hpp"
 
 namespace eddy::app {
+
+inline constexpr metrics::family buffered_bytes{"eddy_buffered_bytes", metrics::kind::gauge,
+                                                "What counts against limits.max_buffered_bytes."};
 
 /// What the service endpoints tell of the process. They read it from any shard.
 class status {
  public:
   status();
 
-  /// For one deployment, which must outlive the sites that serve them.
-  service_endpoints endpoints(const deployment& served);
+  /// `ready` says whether requests can succeed now. `extend` may add to the process's own series.
+  service_endpoints endpoints(std::function<bool()> ready,
+                              std::function<std::string(std::string own)> extend = {});
 
   const std::shared_ptr<metrics::registry>& meters() const { return meters_; }
 

@@ -1,0 +1,205 @@
+#include "app/deployer.hpp"
+
+#include <csignal>
+
+#include "core/plugin/cache.hpp"
+#include "store/journal.hpp"
+
+namespace eddy::app {
+
+using namespace std::chrono_literals;
+
+deployer::deployer(const run_options& options)
+    : data_dir_{options.data_dir}, shards_{options.shards} {}
+
+int deployer::run(const std::function<future<void>()>& life) {
+  // A write to a peer that has gone must fail, and not end the process.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  loop().on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) {
+    if (signal == SIGHUP) {
+      hung_up_ = true;
+    } else {
+      ++stop_signals_;
+    }
+    wake();
+  });
+  loop().post([&] { live(life()); });
+  shards_.run();
+  return exit_status_;
+}
+
+detached deployer::live(future<void> life) {
+  co_await life;
+  shards_.stop();
+}
+
+void deployer::wake() {
+  if (const auto sleeper = std::exchange(woken_, std::nullopt)) sleeper->set();
+}
+
+void deployer::fail_with(const std::string& reason) {
+  log::write(log::level::fatal, reason);
+  exit_status_ = 1;
+}
+
+future<bool> deployer::wait_until(std::function<bool()> done, duration patience) {
+  const auto start = clock::now();
+  while (!done()) {
+    const auto waited = clock::now() - start;
+    if (waited >= patience) co_return false;
+    co_await sleep(loop(), std::clamp<duration>(waited / 8, 1ms, 100ms));
+  }
+  co_return true;
+}
+
+future<bool> deployer::linger(duration span, unsigned signals) {
+  return wait_until([this, signals] { return stop_signals_ > signals; }, span);
+}
+
+std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& config,
+                                                                terms shared) {
+  auto& rules = policies_.emplace_back();
+  rules.buffered = std::move(shared.buffered);
+  rules.limits = config.limits;
+  rules.refuse_flagged = config.error_handling.strategy != "none";
+  rules.credentials = config.credentials();
+  for (const auto& cache : config.cache_resources.plans) {
+    rules.caches[cache.id.label] = cache.prototype;
+  }
+  auto context = std::make_shared<plugin::pipeline_context>(
+      config.name, data_dir_, &rules, std::move(shared.meters), config.kept_outputs);
+  context->trial = std::move(shared.trial);
+  return context;
+}
+
+deployment& deployer::add(settings config, terms shared) {
+  auto& next = deployments_.emplace_back();
+  next.config = std::move(config);
+  auto context = context_for(next.config, std::move(shared));
+  context->abort = [this, failure = next.failure](const std::string& reason) {
+    failure->set(reason);
+    loop().post([this] { wake(); });
+  };
+  next.context = std::move(context);
+  return next;
+}
+
+future<result<void>> deployer::open(deployment& next, service_endpoints services,
+                                    deployment* const& current) {
+  auto opened = co_await bind(next, services);
+  if (opened) opened = co_await build(next, current);
+  if (!opened) {
+    front_.unbind_unserved(next.sites);
+    retire(next);
+  }
+  co_return opened;
+}
+
+future<result<void>> deployer::open_unlisted(deployment& next) {
+  deployment* const none = nullptr;
+  auto opened = co_await build(next, none);
+  if (!opened) retire(next);
+  co_return opened;
+}
+
+future<result<void>> deployer::bind(deployment& next, const service_endpoints& services) {
+  auto sites = co_await off_shard([&] { return plan_sites(next.config, services, next.context); });
+  if (!sites) co_return fail(sites.error());
+  next.sites = std::move(*sites);
+  co_return front_.bind(next.sites);
+}
+
+future<result<void>> deployer::build(deployment& next, deployment* const& current) {
+  const auto& config = next.config;
+  for (const auto& cache : config.cache_resources.plans) {
+    auto opened =
+        co_await off_shard([&] { return cache.prototype->open(cache.id, *next.context); });
+    if (!opened) co_return opened;
+  }
+  auto& pipeline = next.pipeline.emplace(shards_, config.blueprint(), next.context, [this, &next] {
+    next.input_ended = true;
+    loop().post([this] { wake(); });
+  });
+  for (auto& site : next.sites) site.owner.running = &pipeline;
+  co_await wait_until([&] { return pipeline.opened(); }, duration::max());
+  if (const auto reason = next.failure->get()) co_return fail(fault::unavailable, *reason);
+
+  // Callers wait in the queue while outputs connect. A replacement can afford to wait longer.
+  const bool replaces_ready = current != nullptr && !current->pipeline->refusal();
+  co_await wait_until([&] { return !pipeline.refusal() || stop_signals_ != 0; },
+                      replaces_ready ? 5s : 1s);
+  if (const auto cause = pipeline.refusal(); cause && replaces_ready) co_return fail(*cause);
+  co_return result<void>{};
+}
+
+future<void> deployer::take_over(deployment& next, deployment* old) {
+  if (old != nullptr) {
+    // One reader at a time keeps an input's order.
+    old->pipeline->stop_sources();
+    co_await wait_until([&] { return old->pipeline->sources_finished() || stop_signals_ != 0; },
+                        old->config.shutdown_timeout);
+    retire(*old);
+  }
+  next.pipeline->start_sources();
+}
+
+void deployer::retire(deployment& old) {
+  if (std::exchange(old.retiring, true)) return;
+  if (old.pipeline) old.pipeline->stop_sources();
+  drain(old);
+}
+
+void deployer::cut_short(deployment& old) {
+  old.backlogs_stopped = true;
+  if (old.pipeline) old.pipeline->stop_backlogs();
+  retire(old);
+}
+
+detached deployer::drain(deployment& old) {
+  const auto drained = [&] {
+    if (!old.backlogs_stopped && old.failure->get()) cut_short(old);
+    return old.pipeline->drained();
+  };
+  if (old.pipeline) co_await wait_until(drained, duration::max());
+  if (const auto reason = old.failure->get(); reason && stopping_) fail_with(*reason);
+  if (old.on_retired) old.on_retired(!old.backlogs_stopped);
+  deployments_.remove_if([&](const deployment& one) { return &one == &old; });
+}
+
+future<void> deployer::audit_journal(metrics::registry& meters) {
+  constexpr metrics::family unclaimed{"eddy_journal_unclaimed_entries", metrics::kind::gauge,
+                                      "Entries that no component takes."};
+  if (audited_) co_return;
+  audited_ = co_await off_shard([&] {
+    const auto file = store::journal_path(data_dir_);
+    std::error_code unreadable;
+    if (!std::filesystem::exists(file, unreadable)) return false;
+    store::journal::at(file).audit(meters.add(unclaimed, {}));
+    return true;
+  });
+}
+
+future<void> deployer::shut_down(duration patience) {
+  stopping_ = true;
+  front_.close_all();
+  // One that has drained leaves the list at once.
+  for (auto each = deployments_.begin(); each != deployments_.end();) cut_short(*each++);
+  const auto finished = [this] { return deployments_.empty() && shards_.living_actors() == 0; };
+  co_await wait_until([&] { return finished() || stop_signals_ > 1; }, patience);
+  if (finished()) co_return;
+
+  front_.give_up();
+  co_await wait_until(finished, 200ms);
+  abandon();
+}
+
+void deployer::abandon() {
+  fail_with(stop_signals_ > 1 ? "work was abandoned on a second signal"
+                              : "work was abandoned after shutdown_timeout");
+  log::flush();
+  // Actors and their threads are still busy, so nothing can be destroyed.
+  std::_Exit(exit_status_);
+}
+
+}  // namespace eddy::app
