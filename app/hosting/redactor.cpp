@@ -1,0 +1,58 @@
+#include "app/hosting/redactor.hpp"
+
+#include <algorithm>
+
+#include "core/json.hpp"
+#include "core/percent.hpp"
+
+namespace eddy::app {
+namespace {
+
+constexpr std::string_view redacted = "[redacted]";
+
+value blank_credentials(value document, const credential_names& names) {
+  const auto original = document;
+  for (std::size_t i = 0; i < original.items().size(); ++i) {
+    document.set(i, blank_credentials(original.items()[i], names));
+  }
+  for (const auto& member : original.members()) {
+    document.set(member.key(), names.contains(member.key())
+                                   ? value{redacted}
+                                   : blank_credentials(member.content, names));
+  }
+  return document;
+}
+
+}  // namespace
+
+void redactor::add(std::string_view secret) {
+  constexpr std::size_t shortest = 4;
+  if (secret.size() < shortest) return;
+  const auto quoted = json::write(secret);
+  secrets_.insert(secrets_.end(), {std::string{secret}, quoted.substr(1, quoted.size() - 2),
+                                   percent_encode(secret)});
+  std::ranges::sort(secrets_, std::greater{}, &std::string::size);
+}
+
+std::string redactor::excerpt(std::string_view text) const {
+  constexpr std::size_t longest = 4096;
+  std::string shown;
+  while (!text.empty() && shown.size() < longest) {
+    const auto found =
+        std::ranges::find_if(secrets_, [&](const auto& one) { return text.starts_with(one); });
+    const bool secret = found != secrets_.end();
+    shown += secret ? redacted : text.substr(0, 1);
+    text.remove_prefix(secret ? found->size() : 1);
+  }
+  if (!text.empty()) shown += "... (" + std::to_string(text.size()) + " more bytes)";
+  return shown;
+}
+
+std::string without_credentials(std::string text, const credential_names& names) {
+  const auto document = json::parse(text, json::depth_ceiling);
+  if (!document) return text;
+  const auto blanked = blank_credentials(*document, names);
+  return blanked == *document ? text : json::write(blanked);
+}
+
+}  // namespace eddy::app

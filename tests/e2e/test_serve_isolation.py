@@ -1,0 +1,83 @@
+"""One hosted pipeline's failure or overload does not disturb another."""
+
+import pytest
+
+from harness import Reply, assert_problem, request_bytes
+from hosting import Host, echo, relay
+
+# A message that it can neither deliver nor set aside ends it, once the upstream says so.
+FRAGILE = """
+    input:
+      broker:
+        inputs:
+          - http_server: {path: /fragile}
+          - generate: {mapping: 'root = "tick"', interval: 20ms}
+    pipeline:
+      processors:
+        - switch: [{check: 'content() == "tick"', processors: [{http: {url: "${UPSTREAM}"}}]}]
+        - mapping: 'root = if content() == "poison" { throw("bad") }'
+    output: {drop: {}}
+    error_handling: {dead_letter: {reject: no room}}
+"""
+
+
+@pytest.fixture
+def host(eddy):
+    return Host(eddy).start()
+
+
+def test_a_pipeline_that_aborts_stops_alone_and_can_be_restarted(upstream, host):
+    host.publish("steady", echo("/steady"))
+    host.publish("fragile", FRAGILE)
+    assert host.post("/fragile").status == 200
+    upstream.answer(Reply(200, "poison"))
+    assert "a dead letter was refused" in host.await_state("fragile", "failed")["reason"]
+    assert_problem(host.post("/fragile"), 503)
+    assert (host.post("/steady").text, host.process.is_ready()) == ("one", True)
+    assert host.process.metrics()("eddy_pipeline_up", pipeline="fragile") == 0
+    assert host.process.await_log("the pipeline has failed")["pipeline"] == "fragile"
+    assert "the pipeline has failed" in host("logs", "fragile")
+    assert "failed" not in host("logs", "steady")
+
+    upstream.answer(Reply(200, "fine"))
+    assert "restarted version 1" in host("restart", "fragile")
+    assert host.post("/fragile").status == 200
+    assert host.pipelines()["fragile"]["state"] == "running"
+
+
+def test_one_that_cannot_start_after_a_restart_keeps_its_path_and_the_rest_start(eddy):
+    host = Host(eddy).start(WORD="set")
+    host.publish("a-needy", echo("/needy", "${WORD}"))
+    host.publish("steady", echo("/steady"))
+    host.stop()
+    assert host.start().post("/steady").text == "one"
+    assert_problem(host.post("/needy"), 503)
+    assert "WORD is not set" in host.await_state("a-needy", "failed")["reason"]
+    assert "WORD is not set" in host.refusal("restart", "a-needy")
+    host.prepare("steady", echo("/needy"))
+    assert "belongs to the pipeline a-needy" in host.refusal("publish", "steady")
+    host.publish("a-needy", echo("/needy", "mended"))
+    assert host.post("/needy").text == "mended"
+
+
+def test_a_dead_destination_shows_in_the_list_and_not_in_ready(upstream, host):
+    host.publish("down", relay("/down"))
+    upstream.stop()
+    assert_problem(host.post("/down"), 502)
+    assert "can be reached" in host.await_state("down", "unready")["reason"]
+    assert host.process.is_ready()
+
+
+def test_a_pipeline_cannot_take_every_connection(upstream, eddy):
+    # This leaves room for 40 callers.
+    host = Host(eddy).start(prefix=["prlimit", "--nofile=160:160"])
+    host.publish("slow", relay("/post"))
+    host.publish("steady", echo("/steady"))
+    upstream.hold()
+    waiting = [host.process.begin("held") for _ in range(20)]
+    upstream.await_requests(21)
+    for _ in range(30):
+        assert_problem(host.process.connect().send(request_bytes("more")).response(), 503)
+    assert host.post("/steady").text == "one"
+    upstream.release()
+    assert {one.response().status for one in waiting} == {200}
