@@ -1,17 +1,12 @@
 #include "plugins/kafka/client.hpp"
 
 #include <array>
-#include <stdexcept>
 
 #include <fmt/core.h>
-#include <librdkafka/rdkafka.h>
 
 namespace eddy::kafka {
-namespace {
 
-using error_text = std::array<char, 512>;
-
-error error_of(rd_kafka_resp_err_t code) {
+error producer::client::error_of(rd_kafka_resp_err_t code) const {
   auto kind = fault::delivery;
   switch (code) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
@@ -25,48 +20,20 @@ error error_of(rd_kafka_resp_err_t code) {
     case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
       kind = fault::refused;
       break;
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+      if (bad_topic_refuses_) kind = fault::refused;
+      break;
     default:
       break;
   }
   return {kind, fmt::format("Kafka: {}", rd_kafka_err2str(code))};
 }
 
-std::string explained(rd_kafka_event_t* event) {
-  std::string reason = rd_kafka_event_error_string(event);
-  constexpr int first_with_right_nonce = 0x020601ff;
-  if (rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__AUTHENTICATION &&
-      reason.find("SCRAM") != std::string::npos && rd_kafka_version() < first_with_right_nonce) {
-    reason += fmt::format(
-        "; Kafka 4 refuses SCRAM from librdkafka before 2.6.1 whatever the password, and this is "
-        "{}",
-        rd_kafka_version_str());
-  }
-  return reason;
-}
-
-void log_line(const rd_kafka_t* /*handle*/, int /*level*/, const char* facility, const char* text) {
-  // What matters comes again as an error event.
-  log::write(log::level::debug, text, {{"librdkafka", facility}});
-}
-
-}  // namespace
-
 producer::client::client(const producer_settings& settings, signals notify)
-    : notify_{std::move(notify)},
-      handle_{nullptr, rd_kafka_destroy},
-      events_{nullptr, rd_kafka_queue_destroy} {
-  std::unique_ptr<rd_kafka_conf_t, decltype(&rd_kafka_conf_destroy)> conf{rd_kafka_conf_new(),
-                                                                          rd_kafka_conf_destroy};
-  error_text why{};
-  for (const auto& [name, content] : settings.properties) {
-    if (rd_kafka_conf_set(conf.get(), name.c_str(), content.c_str(), why.data(), why.size()) !=
-        RD_KAFKA_CONF_OK) {
-      throw std::runtime_error{why.data()};
-    }
-  }
-  rd_kafka_conf_set_log_cb(conf.get(), log_line);
-  rd_kafka_conf_set_events(conf.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
-
+    : bad_topic_refuses_{settings.bad_topic_refuses}, notify_{std::move(notify)} {
+  auto conf = make_conf(settings.properties, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
   if (settings.round_robin) {
     auto* topics = rd_kafka_conf_get_default_topic_conf(conf.get());
     rd_kafka_topic_conf_set_opaque(topics, this);
@@ -92,9 +59,7 @@ producer::client::client(const producer_settings& settings, signals notify)
       },
       this);
 
-  handle_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, conf.get(), why.data(), why.size()));
-  if (!handle_) throw std::runtime_error{why.data()};
-  std::ignore = conf.release();
+  handle_.reset(make_handle(RD_KAFKA_PRODUCER, std::move(conf)));
   events_.reset(rd_kafka_queue_get_main(handle_.get()));
   rd_kafka_queue_cb_event_enable(
       events_.get(),
@@ -119,12 +84,11 @@ void producer::client::note_broker(bool up) {
     notify_.brokers_changed(static_cast<int>(reachable_.size()));
 }
 
-rd_kafka_topic_s* producer::client::topic(const std::string& name) {
+rd_kafka_topic_t* producer::client::topic(const std::string& name) {
   if (const auto known = topics_.find(name); known != topics_.end()) return known->second.get();
   constexpr std::size_t max_topics = 1024;
   if (topics_.size() >= max_topics) topics_.clear();
-  topic_handle made{rd_kafka_topic_new(handle_.get(), name.c_str(), nullptr),
-                    rd_kafka_topic_destroy};
+  owned_topic made{rd_kafka_topic_new(handle_.get(), name.c_str(), nullptr)};
   if (!made) return nullptr;
   return topics_.emplace(name, std::move(made)).first->second.get();
 }
@@ -139,10 +103,11 @@ result<void> producer::client::produce(const record& outgoing, void* token) {
   }
   const auto& bytes = outgoing.body->bytes;
   const auto* key = outgoing.key.empty() ? nullptr : outgoing.key.data();
+  const auto* content = outgoing.tombstone ? nullptr : bytes.data();
   const auto code = rd_kafka_producev(
       handle_.get(), RD_KAFKA_VTYPE_RKT, destination, RD_KAFKA_VTYPE_PARTITION,
       outgoing.partition.value_or(RD_KAFKA_PARTITION_UA), RD_KAFKA_VTYPE_KEY, key,
-      outgoing.key.size(), RD_KAFKA_VTYPE_VALUE, bytes.data(), bytes.size(), RD_KAFKA_VTYPE_HEADERS,
+      outgoing.key.size(), RD_KAFKA_VTYPE_VALUE, content, bytes.size(), RD_KAFKA_VTYPE_HEADERS,
       headers, RD_KAFKA_VTYPE_OPAQUE, token, RD_KAFKA_VTYPE_END);
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return {};
   rd_kafka_headers_destroy(headers);
@@ -150,8 +115,7 @@ result<void> producer::client::produce(const record& outgoing, void* token) {
 }
 
 void producer::client::drain(const event_handlers& handlers) {
-  using event_ptr = std::unique_ptr<rd_kafka_event_t, decltype(&rd_kafka_event_destroy)>;
-  while (const event_ptr event{rd_kafka_queue_poll(events_.get(), 0), rd_kafka_event_destroy}) {
+  while (const owned_event event{rd_kafka_queue_poll(events_.get(), 0)}) {
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) {
       handlers.on_error(explained(event.get()), rd_kafka_event_error_is_fatal(event.get()) != 0);
       continue;
@@ -169,19 +133,39 @@ void producer::client::purge() {
 }
 
 std::optional<result<void>> producer::client::ask_about(const std::optional<std::string>& topic) {
-  constexpr int timeout_ms = 5000;
-  const topic_handle wanted{
-      topic ? rd_kafka_topic_new(handle_.get(), topic->c_str(), nullptr) : nullptr,
-      rd_kafka_topic_destroy};
-  const rd_kafka_metadata_t* found = nullptr;
-  if (rd_kafka_metadata(handle_.get(), 0, wanted.get(), &found, timeout_ms) !=
-      RD_KAFKA_RESP_ERR_NO_ERROR) {
-    return std::nullopt;
+  const auto facts = look_up(handle_.get(), topic ? topic->c_str() : nullptr);
+  if (!facts.heard) return std::nullopt;
+  return facts.code == RD_KAFKA_RESP_ERR_NO_ERROR ? result<void>{} : fail(error_of(facts.code));
+}
+
+result<void> producer::client::create(const std::string& topic, const topic_layout& layout) {
+  // Asking first spares a client that may write a topic the right to create one.
+  if (const auto known = ask_about(topic); known && *known) return {};
+  std::array<char, 512> why{};
+  const owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> wanted{rd_kafka_NewTopic_new(
+      topic.c_str(), layout.partitions, layout.replication_factor, why.data(), why.size())};
+  if (!wanted) return fail(fault::delivery, why.data());
+  const owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
+      rd_kafka_AdminOptions_new(handle_.get(), RD_KAFKA_ADMIN_OP_CREATETOPICS)};
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), cluster_timeout_ms, nullptr, 0);
+
+  const owned_queue answers{rd_kafka_queue_new(handle_.get())};
+  auto* only = wanted.get();
+  rd_kafka_CreateTopics(handle_.get(), &only, 1, options.get(), answers.get());
+  const owned_event answer{rd_kafka_queue_poll(answers.get(), -1)};
+  if (rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    return fail(fault::delivery, rd_kafka_event_error_string(answer.get()));
   }
-  auto code = RD_KAFKA_RESP_ERR_NO_ERROR;
-  if (topic) code = found->topic_cnt == 1 ? found->topics[0].err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
-  rd_kafka_metadata_destroy(found);
-  return code == RD_KAFKA_RESP_ERR_NO_ERROR ? result<void>{} : fail(error_of(code));
+  std::size_t count = 0;
+  const auto* verdict = *rd_kafka_CreateTopics_result_topics(
+      rd_kafka_event_CreateTopics_result(answer.get()), &count);
+  if (const auto code = rd_kafka_topic_result_error(verdict);
+      code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
+    return fail(fault::delivery, rd_kafka_topic_result_error_string(verdict));
+  }
+  // Records that wait for the topic would otherwise wait for librdkafka's next look.
+  std::ignore = ask_about(topic);
+  return {};
 }
 
 }  // namespace eddy::kafka

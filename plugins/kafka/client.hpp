@@ -9,11 +9,8 @@
 #include <thread>
 #include <unordered_map>
 
+#include "plugins/kafka/library.hpp"
 #include "plugins/kafka/producer.hpp"
-
-struct rd_kafka_s;
-struct rd_kafka_queue_s;
-struct rd_kafka_topic_s;
 
 namespace eddy::kafka {
 
@@ -53,21 +50,24 @@ class producer::client {
   /// written.
   std::optional<result<void>> ask_about(const std::optional<std::string>& topic);
 
- private:
-  using topic_handle = std::unique_ptr<rd_kafka_topic_s, void (*)(rd_kafka_topic_s*)>;
+  /// Blocks. It succeeds too if the topic exists already.
+  result<void> create(const std::string& topic, const topic_layout& layout);
 
-  rd_kafka_topic_s* topic(const std::string& name);
+ private:
+  rd_kafka_topic_t* topic(const std::string& name);
+  error error_of(rd_kafka_resp_err_t code) const;
   void note_broker(bool up);
 
+  bool bad_topic_refuses_;
   std::mutex mutex_;
   signals notify_;
   std::set<std::thread::id> reachable_;
   std::atomic<std::uint32_t> next_partition_ = 0;
 
-  std::unique_ptr<rd_kafka_s, void (*)(rd_kafka_s*)> handle_;
-  std::unique_ptr<rd_kafka_queue_s, void (*)(rd_kafka_queue_s*)> events_;
+  owned<rd_kafka_t, rd_kafka_destroy> handle_;
+  owned_queue events_;
   /// A record sent by a topic's name alone can wait a second for its metadata.
-  std::unordered_map<std::string, topic_handle> topics_;
+  std::unordered_map<std::string, owned_topic> topics_;
 };
 
 }  // namespace eddy::kafka

@@ -7,6 +7,10 @@
 
 namespace eddy::kafka {
 
+std::string milliseconds(duration span) {
+  return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(span).count());
+}
+
 void sasl_settings::describe(config::spec<sasl_settings>& spec) {
   spec.field("mechanism", &sasl_settings::mechanism, "Use PLAIN with TLS only.")
       .options({"none", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"});

@@ -17,6 +17,9 @@ struct sasl_settings {
   static void describe(config::spec<sasl_settings>& spec);
 };
 
+/// As librdkafka's properties take a span of time.
+std::string milliseconds(duration span);
+
 /// How any Kafka component reaches its cluster.
 struct connection_fields {
   std::vector<std::string> addresses;

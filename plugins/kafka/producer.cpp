@@ -1,5 +1,6 @@
 #include "plugins/kafka/producer.hpp"
 
+#include "core/delivery.hpp"
 #include "plugins/kafka/client.hpp"
 
 namespace eddy::kafka {
@@ -21,6 +22,11 @@ constexpr auto reconnect_grace = 300ms;
 constexpr auto longest_hold = 50ms;
 
 constexpr auto resend_gap = 500ms;
+
+constexpr auto recall_check_gap = 250ms;
+
+/// Giving up on a recalled record that is about to be stored would only get it sent twice.
+constexpr auto recall_patience = 2s;
 
 }  // namespace
 
@@ -44,8 +50,11 @@ std::optional<error> producer_status::refusal() const {
 
 struct producer::ticket {
   record content;
-  promise<result<void>> done;
+  /// Empty once the sender has its verdict, which may be before librdkafka is done with the body.
+  std::optional<promise<result<void>>> done;
   std::uint64_t arrival = 0;
+  tickets::iterator place;
+  instant give_up_at = never;
   /// Whether it must go in a batch of its own, to learn if it is what a broker refused.
   bool alone = false;
 };
@@ -63,6 +72,7 @@ producer::producer(producer_settings settings, const plugin::host& here,
       host_{here},
       status_{std::move(status)},
       hand_over_timer_{here.loop, [this] { hand_over(); }},
+      recall_timer_{here.loop, [this] { give_up_recalled(); }},
       lost_timer_{here.loop, [this] { set_connected(false); }},
       queue_meter_{here.meter(queued)},
       up_meter_{here.meter(up)} {}
@@ -70,7 +80,10 @@ producer::producer(producer_settings settings, const plugin::host& here,
 producer::~producer() {
   if (!client_) return;
   client_->silence();
-  host_.loop.waiters().post([last = std::move(client_)] {});
+  std::vector<std::shared_ptr<const payload>> in_use;
+  for (auto& given_up : tickets_) in_use.push_back(std::move(given_up.content.body));
+  host_.loop.waiters().post(
+      [last = std::move(client_), in_use = std::move(in_use)]() mutable { last.reset(); });
 }
 
 void producer::connect() {
@@ -96,9 +109,15 @@ void producer::connect() {
 }
 
 future<result<void>> producer::send(record outgoing) {
-  auto next = std::make_unique<ticket>(std::move(outgoing), promise<result<void>>{}, ++arrivals_);
-  auto done = next->done.get_future();
-  held_.emplace_hint(held_.end(), arrivals_, std::move(next));
+  if (settings_.create_topics) ensure_topic(outgoing.topic);
+  if (outgoing.recall && !std::exchange(recall_check_due_, true)) {
+    recall_timer_.set(from_now(recall_check_gap));
+  }
+  auto& next = tickets_.emplace_back(std::move(outgoing));
+  auto done = next.done.emplace().get_future();
+  next.arrival = ++arrivals_;
+  next.place = std::prev(tickets_.end());
+  held_.emplace_hint(held_.end(), arrivals_, &next);
   ++status_->unacknowledged;
   queue_meter_.add();
   // An idempotent producer sends nothing more while records are unacknowledged, and librdkafka
@@ -122,9 +141,9 @@ void producer::hand_over() {
   if (handed_over_ == 0) company_ = 0;
   // Only with none outstanding can a failure not put an earlier record behind a later one.
   bool in_order_may_go = in_order_handed_over_ == 0 && clock::now() >= resend_at_;
-  std::vector<std::pair<std::unique_ptr<ticket>, error>> refused;
+  std::vector<std::pair<ticket*, error>> refused;
   for (auto place = held_.begin(); place != held_.end();) {
-    auto& next = place->second;
+    auto* next = place->second;
     const bool in_order = next->content.in_order;
     const bool alone = next->alone;
     if ((in_order && !in_order_may_go) || (alone && handed_over_ != 0)) {
@@ -132,8 +151,7 @@ void producer::hand_over() {
       ++place;
       continue;
     }
-    if (auto accepted = client_->produce(next->content, next.get()); accepted) {
-      std::ignore = next.release();
+    if (auto accepted = client_->produce(next->content, next); accepted) {
       ++handed_over_;
       ++company_;
       in_order_handed_over_ += in_order ? 1 : 0;
@@ -141,45 +159,65 @@ void producer::hand_over() {
       in_order_may_go &= !in_order;
       // It never joined a batch, so the verdict is its own.
       next->alone = accepted.error().permanent();
-      refused.emplace_back(std::move(next), std::move(accepted.error()));
+      refused.emplace_back(next, std::move(accepted.error()));
     }
     place = held_.erase(place);
     if (alone) break;
   }
-  for (auto& [one, cause] : refused) on_verdict(std::move(one), fail(std::move(cause)));
+  for (auto& [one, cause] : refused) on_verdict(*one, fail(std::move(cause)));
   if (!held_.empty()) hand_over_within(longest_hold);
 }
 
-void producer::on_verdict(std::unique_ptr<ticket> sent, result<void> verdict) {
-  if (verdict) return settle(std::move(sent), {});
+void producer::on_verdict(ticket& sent, result<void> verdict) {
+  if (verdict || !sent.done) return settle(sent, std::move(verdict));
   const auto& cause = verdict.error();
   if (cause.permanent()) {
     // A broker refuses a whole batch for one of its records, or for their size together.
-    if (sent->alone || company_ == 1) return settle(std::move(sent), std::move(verdict));
-    sent->alone = true;
+    if (sent.alone || company_ == 1) return settle(sent, std::move(verdict));
+    sent.alone = true;
   } else {
     watch_cluster();
-    if (!sent->content.in_order) return settle(std::move(sent), std::move(verdict));
+    if (!sent.content.in_order) return settle(sent, std::move(verdict));
     if (clock::now() >= std::exchange(resend_at_, from_now(resend_gap))) {
       host_.log(log::level::warn, "sending records again", nullptr, {{"error", cause.summary}});
     }
   }
-  const auto arrival = sent->arrival;
-  held_.emplace(arrival, std::move(sent));
+  held_.emplace(sent.arrival, &sent);
 }
 
-void producer::settle(std::unique_ptr<ticket> sent, result<void> verdict) {
+void producer::settle(ticket& sent, result<void> verdict) {
   --status_->unacknowledged;
   queue_meter_.add(-1);
-  sent->content.body.reset();
-  sent->done.set(std::move(verdict));
+  const auto done = sent.done;
+  tickets_.erase(sent.place);
+  if (done) done->set(std::move(verdict));
+}
+
+void producer::give_up_recalled() {
+  const auto now = clock::now();
+  recall_check_due_ = false;
+  std::vector<promise<result<void>>> over;
+  for (auto next = tickets_.begin(); next != tickets_.end();) {
+    auto& one = *next++;
+    if (!one.done || !one.content.recall) continue;
+    if (*one.content.recall) one.give_up_at = std::min(one.give_up_at, now + recall_patience);
+    if (now < one.give_up_at) {
+      recall_check_due_ = true;
+      continue;
+    }
+    over.push_back(*one.done);
+    one.done.reset();
+    if (held_.erase(one.arrival) != 0) settle(one, {});
+  }
+  if (recall_check_due_) recall_timer_.set(from_now(recall_check_gap));
+  for (const auto& done : over) done.set(fail(taken_back()));
 }
 
 void producer::take_reports() {
   const auto on_report = [this](void* token, result<void> verdict) {
-    std::unique_ptr<ticket> sent{static_cast<ticket*>(token)};
-    in_order_handed_over_ -= sent->content.in_order ? 1 : 0;
-    on_verdict(std::move(sent), std::move(verdict));
+    auto& sent = *static_cast<ticket*>(token);
+    in_order_handed_over_ -= sent.content.in_order ? 1 : 0;
+    on_verdict(sent, std::move(verdict));
     --handed_over_;
   };
   const auto on_error = [this](const std::string& reason, bool fatal) {
@@ -228,6 +266,7 @@ detached producer::watch_cluster() {
   // A topic that is being created on first use is missing for a moment, and records can wait.
   const auto patience = from_now(2s);
   while (any_broker_) {
+    if (topic && settings_.create_topics) ensure_topic(*topic);
     auto asked = client_;
     const auto verdict = co_await elsewhere{
         loop, &loop.waiters(), [&] { return std::exchange(asked, nullptr)->ask_about(topic); }};
@@ -245,6 +284,24 @@ detached producer::watch_cluster() {
     if (weak.expired()) co_return;
   }
   watching_ = false;
+}
+
+// Records need not wait for this: librdkafka keeps them for a while, for their topic to appear.
+detached producer::ensure_topic(std::string name) {
+  constexpr std::size_t most_remembered = 10'000;
+  if (ensured_topics_.size() >= most_remembered) ensured_topics_.clear();
+  if (!ensured_topics_.insert(name).second) co_return;
+  const auto weak = weak_from_this();
+  const auto layout = settings_.create_topics.value_or(topic_layout{});
+  auto& loop = host_.loop;
+  auto asked = client_;
+  const auto made = co_await elsewhere{
+      loop, &loop.waiters(), [&] { return std::exchange(asked, nullptr)->create(name, layout); }};
+  if (made || weak.expired()) co_return;
+  host_.log(log::level::error, "the topic cannot be created", nullptr,
+            {{"topic", name}, {"error", made.error().summary}});
+  co_await sleep(loop, 5s);
+  if (!weak.expired()) ensured_topics_.erase(name);
 }
 
 }  // namespace eddy::kafka

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,12 +22,22 @@ struct record {
   std::optional<std::int32_t> partition;
   named_values headers;
   std::shared_ptr<const payload> body;
+  /// Whether its value is null, and not merely empty.
+  bool tombstone = false;
 
   /// Whether it is tried until it is stored, with later such records held back meanwhile.
   bool in_order = false;
+  /// Once this is true, the record has little time left. It may then fail and yet be stored.
+  std::shared_ptr<const std::atomic<bool>> recall;
 
   /// No less than it takes up in a request.
   std::size_t size() const;
+};
+
+/// -1 leaves the choice to the broker.
+struct topic_layout {
+  std::int32_t partitions = -1;
+  std::int32_t replication_factor = -1;
 };
 
 struct producer_settings {
@@ -34,6 +46,10 @@ struct producer_settings {
   bool round_robin = false;
   /// A topic that must exist for the producer to count as available.
   std::optional<std::string> topic;
+  /// If set, topics that do not exist are created like this.
+  std::optional<topic_layout> create_topics;
+  /// Whether a topic that is missing or forbidden is the record's fault, so that no retry helps.
+  bool bad_topic_refuses = false;
 };
 
 /// What any shard may know about a producer.
@@ -64,24 +80,29 @@ class producer : public std::enable_shared_from_this<producer> {
 
  private:
   struct ticket;
+  using tickets = std::list<ticket>;
 
   void connect();
   void hand_over();
   void hand_over_within(duration delay);
   void take_reports();
-  void on_verdict(std::unique_ptr<ticket> sent, result<void> verdict);
-  void settle(std::unique_ptr<ticket> sent, result<void> verdict);
+  void on_verdict(ticket& sent, result<void> verdict);
+  void settle(ticket& sent, result<void> verdict);
+  void give_up_recalled();
   void on_brokers(int reachable);
   void set_connected(bool connected);
   detached watch_cluster();
+  detached ensure_topic(std::string name);
 
   producer_settings settings_;
   plugin::host host_;
   std::shared_ptr<producer_status> status_;
   std::shared_ptr<client> client_;
 
+  /// One for each record that is held here or has been handed over.
+  tickets tickets_;
   /// By order of arrival, which is where one that must be sent again goes back to.
-  std::map<std::uint64_t, std::unique_ptr<ticket>> held_;
+  std::map<std::uint64_t, ticket*> held_;
   std::uint64_t arrivals_ = 0;
   std::size_t handed_over_ = 0;
   std::size_t in_order_handed_over_ = 0;
@@ -90,6 +111,10 @@ class producer : public std::enable_shared_from_this<producer> {
   instant resend_at_;
   net::timer hand_over_timer_;
   bool hand_over_due_ = false;
+  net::timer recall_timer_;
+  bool recall_check_due_ = false;
+  /// Those that exist, or are being created.
+  std::set<std::string> ensured_topics_;
   net::timer lost_timer_;
   bool any_broker_ = false;
   bool watching_ = false;

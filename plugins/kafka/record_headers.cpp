@@ -14,7 +14,7 @@ named_values header_fields::headers_of(const message& outgoing) const {
     const auto starts = [key](const std::string& prefix) { return key.starts_with(prefix); };
     // A caller must not be able to shadow a header that the config fixes.
     const auto fixes = [key](const auto& fixed) { return fixed.first == key; };
-    return std::ranges::any_of(metadata.exclude_prefixes, starts) ||
+    return key == request_id_header || std::ranges::any_of(metadata.exclude_prefixes, starts) ||
            std::ranges::any_of(static_headers, fixes);
   };
   const auto entries = outgoing.meta.entries();
@@ -43,7 +43,7 @@ named_values header_fields::headers_of(const message& outgoing) const {
     headers.emplace_back("Content-Encoding", body.content_encoding);
   }
   headers.insert(headers.end(), static_headers.begin(), static_headers.end());
-  headers.emplace_back("eddy_request_id", outgoing.meta.origin()->id.text());
+  headers.emplace_back(request_id_header, outgoing.meta.origin()->id.text());
   return headers;
 }
 

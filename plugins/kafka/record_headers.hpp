@@ -8,6 +8,8 @@
 
 namespace eddy::kafka {
 
+inline constexpr std::string_view request_id_header = "eddy_request_id";
+
 struct metadata_exclusions {
   std::vector<std::string> exclude_prefixes;
 

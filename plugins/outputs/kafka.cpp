@@ -11,6 +11,8 @@
 #include "plugins/kafka/connection_fields.hpp"
 #include "plugins/kafka/producer.hpp"
 #include "plugins/kafka/record_headers.hpp"
+#include "plugins/kafka/reply_listener.hpp"
+#include "plugins/kafka/request_reply.hpp"
 #include "plugins/support/batching.hpp"
 
 namespace eddy::outputs {
@@ -18,17 +20,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool is_topic_name(std::string_view name) {
-  constexpr std::size_t longest = 249;
-  return !name.empty() && name.size() <= longest && name != "." && name != ".." &&
-         std::ranges::all_of(name, [](unsigned char c) {
-           return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
-         });
-}
+using kafka::is_topic_name;
+using kafka::milliseconds;
 
-std::string milliseconds(duration span) {
-  return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(span).count());
-}
+struct topic_creation : kafka::topic_layout {
+  bool enabled = false;
+
+  static void describe(config::spec<topic_creation>& spec) {
+    using self = topic_creation;
+    spec.field("enabled", &self::enabled, "Creates a topic that does not exist.");
+    spec.field("partitions", &self::partitions, "-1 is the broker's default.").min(-1).max(100'000);
+    spec.field("replication_factor", &self::replication_factor, "-1 is the broker's default.")
+        .min(-1)
+        .max(1000);
+    spec.require("", "a topic needs at least one partition and one replica",
+                 [](const self& t) { return t.partitions != 0 && t.replication_factor != 0; });
+  }
+};
 
 struct retry_gaps {
   duration initial_interval = 100ms;
@@ -62,6 +70,9 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
   std::uint32_t max_retries = 0;
   retry_gaps backoff;
   support::batching batching;
+  topic_creation custom_topic_creation;
+  bool propagate_response = false;
+  std::string reply_topic;
 
   static void describe(plugin::spec<kafka_output>& spec) {
     using self = kafka_output;
@@ -90,18 +101,25 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
         .min(1000)
         .max(1'000'000'000);
     spec.field("max_in_flight", &self::max_in_flight, "Unacknowledged batches at once.").min(1);
-    spec.field("timeout", &self::timeout, "In place of `backoff.max_elapsed_time`.")
+    spec.field("timeout", &self::timeout,
+               "In place of `backoff.max_elapsed_time`. It bounds the wait for a reply too.")
         .min(duration{10ms})
         .max(duration{24h});
     spec.field("max_retries", &self::max_retries, "Attempts after the first. 0 is no limit.")
         .max(1'000'000);
     spec.field("backoff", &self::backoff, "The producer's own retries.");
     spec.field("batching", &kafka_output::batching, support::batching::doc);
-    spec.unsupported({"custom_topic_creation", "inject_tracing_map"});
+    spec.field("custom_topic_creation", &self::custom_topic_creation,
+               "Creates topics, in place of leaving that to the broker.");
+    spec.field("propagate_response", &self::propagate_response,
+               "Holds the caller until a worker [replies](scaling.md#request-reply), and gives it "
+               "that reply.");
+    spec.field("reply_topic", &self::reply_topic, "Where workers reply. Fronts can share one.");
+    spec.unsupported({"inject_tracing_map"});
 
-    spec.require("topic",
-                 "a topic's name is up to 249 letters, digits, dots, dashes and underscores",
+    spec.require("topic", kafka::topic_name_rule,
                  [](const self& k) { return is_topic_name(k.topic.constant().value_or("any")); });
+    spec.check("reply_topic", &self::check_reply_topic);
     spec.require("partition", "goes together with partitioner: manual", [](const self& k) {
       return (k.partitioner == "manual") == (k.partition.constant() != "");
     });
@@ -109,30 +127,51 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
               [](const self& k) { return k.ack_replicas; });
   }
 
+  std::optional<std::string> check_reply_topic() const {
+    if (propagate_response == reply_topic.empty()) {
+      return "propagate_response: true and a reply_topic go together";
+    }
+    if (reply_topic.empty()) return std::nullopt;
+    if (!is_topic_name(reply_topic)) return kafka::topic_name_rule;
+    if (topic.constant() == reply_topic)
+      return "must differ from topic, or a request answers itself";
+    return std::nullopt;
+  }
+
   const plugin::output_plan* batcher() const override { return batching.plan(); }
 
-  plugin::output_traits traits() const override { return {.once = true}; }
+  plugin::output_traits traits() const override {
+    return {.once = true, .responds = propagate_response};
+  }
 
   std::optional<error> refusal(const batch* messages) const override {
     for (std::size_t i = 0; messages != nullptr && i < messages->size(); ++i) {
       if (auto cause = known_too_large(*messages, i)) return cause;
+    }
+    if (propagate_response && !*hears_replies) {
+      return error{fault::unavailable, "the reply topic cannot be read yet"};
     }
     return status->refusal();
   }
 
   void open(const plugin::output_host& here) override {
     producer = kafka::producer::start(settings(), here, status);
+    if (propagate_response) {
+      replies =
+          std::make_shared<kafka::reply_listener>(properties(), reply_topic, here, hears_replies);
+    }
     if (max_in_flight) places = std::make_shared<semaphore>(*max_in_flight, max_waiting);
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
+    const bool asks = propagate_response && job.origin->takes_answer();
     const bool reads = topic.reads_body() || key.reads_body() || partition.reads_body();
     auto records = co_await compute(here.loop, reads && heavy(job.messages),
-                                    [&] { return records_of(job.messages); });
+                                    [&] { return records_of(job.messages, asks); });
     if (!records) co_return outcome::failed(std::move(records.error()));
     // An input's records wait in the producer, which keeps their order through an outage.
-    const bool in_order = job.persistent && job.origin->replays;
-    if (auto cause = in_order ? std::nullopt : status->refusal()) {
+    const bool in_order = job.persistent && job.origin->replays && !asks;
+    if (auto cause = in_order ? std::nullopt : refusal(nullptr)) {
       co_return outcome::failed(std::move(*cause));
     }
     semaphore::permit place;
@@ -142,17 +181,57 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
         co_return outcome::failed({fault::unavailable, "too many wait for max_in_flight"});
     }
 
-    std::vector<future<result<void>>> reports;
     for (auto& one : *records) {
       one.in_order = in_order;
-      reports.push_back(producer->send(std::move(one)));
+      one.recall = job.origin->recall;
     }
+    auto sending = asks ? ask_all(*records, job) : send_all(*records);
+    co_return co_await sending;
+  }
+
+  future<outcome> send_all(std::vector<kafka::record>& records) {
+    std::vector<future<result<void>>> reports;
+    reports.reserve(records.size());
+    for (auto& one : records) reports.push_back(producer->send(std::move(one)));
     outcome ended;
     for (auto& report : reports) {
       auto stored = co_await report;
       if (!stored && !ended.failure) ended.failure = std::move(stored.error());
     }
     co_return ended;
+  }
+
+  /// Several replies make one response, unless one of them is a refusal, which then stands alone.
+  future<outcome> ask_all(std::vector<kafka::record>& requests, const delivery& job) {
+    std::vector<future<outcome>> asked;
+    asked.reserve(requests.size());
+    for (auto& one : requests)
+      asked.push_back(ask(std::move(one), job.messages[asked.size()], job));
+    outcome ended;
+    for (auto& next : asked) {
+      auto own = co_await next;
+      if (ended.failure) continue;
+      if (own.failure) {
+        ended = std::move(own);
+      } else {
+        extend(ended.answer, std::move(own.answer));
+      }
+    }
+    co_return ended;
+  }
+
+  future<outcome> ask(kafka::record request, const message& about, const delivery& job) {
+    // A worker that asks in its turn has no deadline of its own.
+    const auto patience = timeout.value_or(job.origin->caller_waits() ? duration::max() : 30s);
+    const auto id = kafka::correlation_id_of(request);
+    // First, since the reply can come before the delivery report.
+    auto expected = replies->expect(id, job.origin, from_now(patience));
+    auto sending = producer->send(std::move(request));
+    auto stored = co_await sending;
+    if (!stored) replies->give_up(id, std::move(stored.error()));
+    auto reply = co_await expected;
+    if (!reply) co_return outcome::failed(std::move(reply.error()));
+    co_return kafka::outcome_of(std::move(*reply), about);
   }
 
   kafka::producer_settings settings() const {
@@ -175,6 +254,10 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
          {"message.timeout.ms", milliseconds(timeout.value_or(backoff.max_elapsed_time))},
          {"retry.backoff.ms", milliseconds(gap)}});
     if (max_retries != 0) made.properties.emplace_back("retries", std::to_string(max_retries));
+    if (custom_topic_creation.enabled) {
+      made.create_topics = custom_topic_creation;
+      made.properties.emplace_back("allow.auto.create.topics", "false");
+    }
     if (made.round_robin) made.properties.emplace_back("sticky.partitioning.linger.ms", "0");
     return made;
   }
@@ -195,12 +278,12 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
     return sized.size() > max_msg_bytes ? std::optional{too_large()} : std::nullopt;
   }
 
-  result<std::vector<kafka::record>> records_of(const batch& messages) const {
+  result<std::vector<kafka::record>> records_of(const batch& messages, bool asks) const {
     std::vector<kafka::record> records;
     for (std::size_t i = 0; i < messages.size(); ++i) {
       auto name = topic.evaluate(messages, i);
       if (!name) return fail(std::move(name.error()));
-      if (!is_topic_name(*name))
+      if (!is_topic_name(*name) || *name == reply_topic)
         return fail(fault::invalid, "the message gives no valid topic name");
       auto own_key = key.evaluate(messages, i);
       if (!own_key) return fail(std::move(own_key.error()));
@@ -208,6 +291,7 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
       if (!number) return fail(number.error());
       records.push_back({std::move(*name), std::move(*own_key), *number, headers_of(messages[i]),
                          messages[i].body()});
+      if (asks) kafka::make_request(records.back(), reply_topic);
       if (records.back().size() > max_msg_bytes) return fail(too_large());
     }
     return records;
@@ -229,6 +313,8 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
 
   std::shared_ptr<kafka::producer_status> status = std::make_shared<kafka::producer_status>();
   std::shared_ptr<kafka::producer> producer;
+  std::shared_ptr<std::atomic<bool>> hears_replies = std::make_shared<std::atomic<bool>>(false);
+  std::shared_ptr<kafka::reply_listener> replies;
   std::shared_ptr<semaphore> places;
 };
 

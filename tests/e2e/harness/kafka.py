@@ -2,19 +2,24 @@
 
 import json
 import os
-import socket
+import signal
 import struct
 import subprocess
+import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness import kafka_wire as wire
 from harness.certificates import Authority
 from harness.eddy import ROOT
+from harness.kafka_wire import NewRecord
 from harness.system import HOST, PATIENCE, eventually, free_port
+from harness.wire import Body
 
 _CODECS = ["none", "gzip", "snappy", "lz4", "zstd"]
+_NO_LEADER_YET = (3, 5, 6)
 
 
 @dataclass(frozen=True)
@@ -77,19 +82,40 @@ class Kafka(ABC):
 
     def first_batch(self, partition: int) -> Batch:
         """Reads a record batch's header with a Fetch request, version 10."""
-        topic, limit = self.topic.encode(), 1 << 20
-        fetch = struct.pack(">hhih", 1, 10, 0, 0)
-        fetch += struct.pack(">iiiibii", -1, 0, 0, limit, 0, 0, -1)
-        fetch += struct.pack(">ih", 1, len(topic)) + topic
+        limit, topic = 1 << 20, wire.only_topic(self.topic)
+        fetch = struct.pack(">iiiibii", -1, 0, 0, limit, 0, 0, -1) + topic
         fetch += struct.pack(">iiiqqii", 1, partition, -1, 0, -1, limit, 0)
-        port = int(self.bootstrap.split(":")[1])
-        with socket.create_connection((HOST, port), PATIENCE) as peer, peer.makefile("rb") as reply:
-            peer.sendall(struct.pack(">i", len(fetch)) + fetch)
-            reply.read(4 + 4 + 10 + 4 + 2 + len(topic) + 4)  # Up to the one partition.
-            error, size = struct.unpack(">4xh28xi", reply.read(38))
-            assert (error, size > 0) == (0, True), f"no batch in partition {partition}"
-            attributes, producer_id = struct.unpack(">21xh20xq", reply.read(51))
+        answer = wire.call(self.bootstrap, wire.FETCH, 10, fetch)[10 + len(topic) + 4 :]
+        error, size = struct.unpack_from(">4xh28xi", answer)
+        assert (error, size > 0) == (0, True), f"no batch in partition {partition}"
+        attributes, producer_id = struct.unpack_from(">21xh20xq", answer, 38)
         return Batch(_CODECS[attributes & 7], producer_id >= 0)
+
+    def produce(
+        self, *records: NewRecord | Body, partition: int = 0, topic: str | None = None
+    ) -> None:
+        """Writes one batch."""
+        whole = [one if isinstance(one, NewRecord) else NewRecord(one) for one in records]
+        batch = wire.record_batch(whole, time.time_ns() // 1_000_000)
+        named = wire.only_topic(topic or self.topic)
+        request = struct.pack(">hhi", -1, -1, int(PATIENCE * 1000)) + named
+        request += struct.pack(">iii", 1, partition, len(batch)) + batch
+
+        def stored() -> bool:
+            answer = wire.call(self.bootstrap, wire.PRODUCE, 3, request)
+            (error,) = struct.unpack_from(">8xh", answer, len(named))
+            assert error in (0, *_NO_LEADER_YET), f"Produce failed with error {error}"
+            return bool(error == 0)
+
+        eventually(stored, "the partition to have a leader")
+
+    def committed(self, group: str, partition: int = 0) -> int | None:
+        """The group's next offset in `topic`."""
+        named = wire.only_topic(self.topic)
+        request = wire.string(group) + named + struct.pack(">ii", 1, partition)
+        answer = wire.call(self.bootstrap, wire.OFFSET_FETCH, 1, request)
+        (offset,) = struct.unpack_from(">8xq", answer, len(named))
+        return offset if offset >= 0 else None
 
     def _kcat(self, *arguments: str) -> str:
         command = ["kcat", "-q", "-b", self.bootstrap, *arguments]
@@ -133,6 +159,7 @@ class RealKafka(Kafka):
             "EDDY_KAFKA_CLIENT_CA": str(self.authority.cert),
             "EDDY_KAFKA_PASSWORD": self.password,
         }
+        self._pid_file = folder / "pid"
         self._running = False
 
     def up(self) -> None:
@@ -143,6 +170,15 @@ class RealKafka(Kafka):
     def down(self) -> None:
         self._script("stop")
         self._running = False
+
+    def kill(self) -> None:
+        """As `down`, but with no chance to shut down."""
+        if self._running:
+            self.send_signal(signal.SIGKILL)
+        self.down()
+
+    def send_signal(self, number: signal.Signals) -> None:
+        os.kill(int(self._pid_file.read_text()), number)
 
     def create_topic(self, topic: str) -> None:
         def led_partitions() -> int:

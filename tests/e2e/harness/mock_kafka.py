@@ -27,6 +27,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mock_cluster_destroy": (None, c_void_p),
     "mock_cluster_bootstraps": (c_char_p, c_void_p),
     "mock_topic_create": (c_int, c_void_p, c_char_p, c_int, c_int),
+    "mock_topic_set_error": (None, c_void_p, c_char_p, c_int),
     "mock_broker_set_down": (c_int, c_void_p, c_int32),
     "mock_broker_set_up": (c_int, c_void_p, c_int32),
     "mock_broker_set_rtt": (c_int, c_void_p, c_int32, c_int),
@@ -93,6 +94,10 @@ class MockKafka(Kafka):
         """Fails one coming Produce request for each RD_KAFKA_RESP_ERR_* name, given unprefixed."""
         codes = (c_int * len(errors))(*(_CODES[name] for name in errors))
         _lib.rd_kafka_mock_push_request_errors_array(self._cluster, _PRODUCE_API, len(codes), codes)
+
+    def fail_topic(self, topic: str, error: str) -> None:
+        """Gives this error to whoever asks about the topic, until it is set to NO_ERROR."""
+        _lib.rd_kafka_mock_topic_set_error(self._cluster, topic.encode(), _CODES[error])
 
     def _disable_nagle(self) -> None:
         """The mock leaves Nagle on, which stalls pipelined replies. Connections inherit this."""

@@ -1,0 +1,261 @@
+#include <algorithm>
+#include <limits>
+
+#include "core/backoff.hpp"
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/flow.hpp"
+#include "core/plugin/input.hpp"
+#include "core/plugin/relay.hpp"
+#include "plugins/journal/queue.hpp"
+#include "plugins/kafka/connection_fields.hpp"
+#include "plugins/kafka/outbox.hpp"
+#include "plugins/kafka/reader.hpp"
+#include "plugins/kafka/record_message.hpp"
+#include "plugins/kafka/request_reply.hpp"
+#include "plugins/support/batching.hpp"
+#include "plugins/support/unanswered.hpp"
+
+namespace eddy::inputs {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr metrics::family kafka_dead_letters{"eddy_kafka_dead_letters_total",
+                                             metrics::kind::counter,
+                                             "Records copied to a `dead_letter_topic`."};
+
+struct group_timing {
+  duration session_timeout = 10s;
+  duration heartbeat_interval = 3s;
+  duration rebalance_timeout = 60s;
+
+  static void describe(config::spec<group_timing>& spec) {
+    using self = group_timing;
+    spec.field("session_timeout", &self::session_timeout,
+               "How long the group waits for a member that has gone silent.")
+        .min(duration{10ms})
+        .max(duration{1h});
+    spec.field("heartbeat_interval", &self::heartbeat_interval,
+               "How often a member reports, and so how soon it hears of a rebalance.")
+        .min(duration{1ms});
+    spec.field("rebalance_timeout", &self::rebalance_timeout,
+               "How long a rebalance waits for a member to give up its partitions.")
+        .max(duration{24h});
+    spec.require("heartbeat_interval", "must be shorter than session_timeout",
+                 [](const self& g) { return g.heartbeat_interval < g.session_timeout; });
+    spec.require("rebalance_timeout", "must be at least session_timeout",
+                 [](const self& g) { return g.rebalance_timeout >= g.session_timeout; });
+  }
+};
+
+/// What the rest of the pipeline means for the input.
+struct surroundings {
+  /// Whether anything sets a response. Other readers of a request topic must not answer for it.
+  bool is_worker = false;
+  /// What batching may keep unacknowledged while it waits for more.
+  std::size_t held = 0;
+};
+
+struct kafka_input final : plugin::source, kafka::connection_fields {
+  kafka::topic_list topics;
+  std::string consumer_group;
+  bool start_from_oldest = true;
+  std::size_t checkpoint_limit = 1024;
+  duration commit_period = 1s;
+  std::string transaction_isolation_level = "read_uncommitted";
+  std::optional<duration> max_processing_period;
+  group_timing group;
+  std::optional<std::size_t> fetch_buffer_cap;
+  bool multi_header = false;
+  bool debug = false;
+  std::string dead_letter_topic;
+  support::batching batching;
+
+  static void describe(plugin::spec<kafka_input>& spec) {
+    using self = kafka_input;
+    spec.name("kafka").summary(
+        "[Reads topics](scaling.md), each partition in order, and commits a record's offset once "
+        "it and all before it are acknowledged. Sets the record's headers as metadata, and "
+        "`kafka_key`, `kafka_topic`, `kafka_partition`, `kafka_offset`, `kafka_lag`, "
+        "`kafka_timestamp_unix`, `kafka_timestamp_unix_ms` and `kafka_tombstone_message`. If the "
+        "pipeline sets responses, it replies to records that ask for that.");
+    spec.include<kafka::connection_fields>();
+    spec.field("topics", &self::topics,
+               "Topics to share with the group, or partitions to read alone, as `orders:0` or "
+               "`orders:0-3`. An item may list several.")
+        .required();
+    spec.field("consumer_group", &self::consumer_group,
+               "The group that keeps the offsets. Named partitions can do without.");
+    spec.field("start_from_oldest", &self::start_from_oldest,
+               "Where a partition starts that has no committed offset: if false, at its end.");
+    spec.field("checkpoint_limit", &self::checkpoint_limit,
+               "How far a partition is read past its first unacknowledged record.")
+        .min(1)
+        .max(1'000'000);
+    spec.field("auto_replay_nacks", &self::replays_failures,
+               "Retries a temporary failure until it succeeds. If false, it counts as permanent.");
+    spec.field("dead_letter_topic", &self::dead_letter_topic,
+               "Takes the records that fail permanently. Unset, they go aside in the journal.");
+    spec.field("commit_period", &self::commit_period,
+               "How often offsets are committed, besides at a rebalance and at the end.")
+        .min(duration{1ms})
+        .max(duration{24h});
+    spec.field("transaction_isolation_level", &self::transaction_isolation_level,
+               "`read_committed` leaves out the records of open and aborted transactions.")
+        .options({"read_uncommitted", "read_committed"});
+    spec.field("group", &self::group, "Membership of the group.");
+    spec.field("max_processing_period", &self::max_processing_period,
+               "Not needed: slow processing never costs the membership.");
+    spec.field("fetch_buffer_cap", &self::fetch_buffer_cap,
+               "Not needed: what is fetched ahead is bounded in bytes.");
+    spec.field("multi_header", &self::multi_header, "Makes each header a list of its values.");
+    spec.field("debug", &self::debug, "Logs the protocol's steps, at level DEBUG.");
+    spec.field("batching", &self::batching, support::batching::doc);
+    spec.unsupported({"extract_tracing_map", "new_root_span_with_link"});
+
+    spec.require("topics", "whole topics need a consumer_group; or name partitions, as topic:0-3",
+                 [](const self& k) { return k.topics.whole.empty() || !k.consumer_group.empty(); });
+    spec.require("dead_letter_topic", kafka::topic_name_rule, [](const self& k) {
+      return k.dead_letter_topic.empty() || kafka::is_topic_name(k.dead_letter_topic);
+    });
+    spec.require("dead_letter_topic", "is among the topics, so a failure would be read for ever",
+                 [](const self& k) { return !k.topics.touches(k.dead_letter_topic); });
+  }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    aside_.identify(here, found);
+    *around_ = {};
+    for (const auto* node : here.downstream()) {
+      around_->is_worker |= support::sets_response(node);
+      if (const auto* relay = node->as<plugin::relay>()) around_->held += relay->holds();
+    }
+  }
+
+  const plugin::output_plan* batcher() const override { return batching.plan(); }
+
+  std::optional<plugin::input_plan> backlog() const override { return aside_.reader(); }
+
+  void open(const plugin::host& here) override {
+    // Each partition has limits of its own, so that one that is stuck leaves room for the others.
+    constexpr std::size_t partition_bytes = std::size_t{8} << 20U;
+    const kafka::reader_limits limits{
+        checkpoint_limit + around_->held,
+        around_->held == 0 ? partition_bytes : std::numeric_limits<std::size_t>::max(),
+        std::min<duration>(10s, group.rebalance_timeout / 2)};
+    reader_ = std::make_shared<kafka::reader>(settings(), limits, here);
+    outbox_ = std::make_shared<kafka::outbox>(properties(), here);
+    dead_letters_ = here.meter(kafka_dead_letters);
+  }
+
+  std::size_t window() const override { return 64 * std::max<std::size_t>(checkpoint_limit, 1024); }
+
+  future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
+                                    const plugin::host& /*here*/) override {
+    const auto* record = co_await reader_->next(*origin);
+    if (record == nullptr) co_return std::nullopt;
+    if (const auto id = kafka::request_id_of(*record)) origin->id = *id;
+    origin->keeps_failures = true;
+    origin->replies = around_->is_worker && kafka::asks_for_reply(*record);
+    // Someone waits, and is better served by an error now than by an answer after its deadline.
+    if (origin->replies) origin->replays = false;
+    batch one;
+    one.push_back(kafka::message_of(*record, origin, multi_header));
+    co_return one;
+  }
+
+  future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override {
+    const auto& origin = *job.origin;
+    if (!origin.replies) ended.answer.reset();
+    bool done = true;
+    if (origin.recalled() && ended.failed_outright() && !ended.failure->permanent()) {
+      done = false;
+    } else if (origin.replies) {
+      auto answering = answer(job, std::move(ended), here);
+      done = co_await answering;
+    } else if (ended.failure && !ended.failure->set_aside) {
+      done = co_await keep(job, *ended.failure, here);
+    }
+    reader_->finish(origin, done);
+  }
+
+  void stop() override { reader_->stop(); }
+
+  future<void> close(const plugin::host& /*here*/) override { return reader_->close(); }
+
+ private:
+  kafka::consumer_settings settings() const {
+    kafka::consumer_settings made{properties(), topics, consumer_group, start_from_oldest};
+    made.properties.insert(
+        made.properties.end(),
+        {{"isolation.level", transaction_isolation_level},
+         {"auto.commit.interval.ms", kafka::milliseconds(commit_period)},
+         {"session.timeout.ms", kafka::milliseconds(group.session_timeout)},
+         {"heartbeat.interval.ms", kafka::milliseconds(group.heartbeat_interval)},
+         {"max.poll.interval.ms", kafka::milliseconds(group.rebalance_timeout)}});
+    if (debug) made.properties.emplace_back("debug", "broker,security,consumer,cgrp,fetch");
+    return made;
+  }
+
+  /// These three say whether the record is dealt with.
+  future<bool> answer(const delivery& job, outcome ended, const plugin::host& here) {
+    const auto& origin = *job.origin;
+    const auto failure = ended.failed_outright() ? ended.failure : std::nullopt;
+    auto replying = outbox_->reply(reader_->record_of(origin), std::move(ended), origin);
+    const auto replied = co_await replying;
+    if (!replied) {
+      if (!replied.error().permanent()) co_return false;
+      const error cause{fault::refused, "cannot reply: " + replied.error().summary};
+      co_return co_await keep(job, cause, here);
+    }
+    // The caller knows, so this is only for the record. Callers must not fill the journal.
+    if (failure && failure->permanent()) co_await copy_to_topic(origin, *failure, here);
+    co_return true;
+  }
+
+  future<bool> copy_to_topic(const exchange& origin, const error& cause, const plugin::host& here) {
+    if (dead_letter_topic.empty()) co_return false;
+    const auto& record = reader_->record_of(origin);
+    const auto copied = co_await outbox_->dead_letter(dead_letter_topic, record, cause, origin);
+    if (copied) dead_letters_.add();
+    here.log(log::level::error,
+             copied ? "moved a record to the dead letter topic"
+                    : "cannot move a record to the dead letter topic",
+             &origin,
+             {{"topic", record.from->name.topic},
+              {"partition", std::to_string(record.from->name.number)},
+              {"offset", std::to_string(record.offset)},
+              {"error", (copied ? cause : copied.error()).summary}});
+    co_return copied.has_value();
+  }
+
+  future<bool> keep(const delivery& job, const error& cause, const plugin::host& here) {
+    const auto& origin = *job.origin;
+    const bool copied = co_await copy_to_topic(origin, cause, here);
+    if (copied) co_return true;
+    for (backoff gaps{100ms, 1s}; !origin.recalled();) {
+      auto keeping = aside_.set_aside(job, cause, here);
+      const auto kept = co_await keeping;
+      if (kept) co_return true;
+      if (clock::now() >= quiet_until_) {
+        quiet_until_ = from_now(5s);
+        here.log(log::level::error, "cannot set a record aside, so its partition waits", &origin,
+                 {{"error", kept.error().summary}});
+      }
+      co_await sleep(here.loop, gaps.next());
+    }
+    co_return false;
+  }
+
+  std::shared_ptr<surroundings> around_ = std::make_shared<surroundings>();
+  journal::queue aside_;
+  std::shared_ptr<kafka::reader> reader_;
+  std::shared_ptr<kafka::outbox> outbox_;
+  metrics::meter dead_letters_;
+  instant quiet_until_;
+};
+
+}  // namespace
+
+void add_kafka(plugin::registry& registry) { registry.add<kafka_input>(); }
+
+}  // namespace eddy::inputs

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/future.hpp"
+#include "core/payload.hpp"
+#include "core/plugin/host.hpp"
+#include "plugins/kafka/topics.hpp"
+
+namespace eddy::kafka {
+
+/// A partition, from its assignment until it is given up. Assigned again, it has a new claim.
+struct claim {
+  partition_name name;
+  /// Fetching pauses while this much waits to be `taken`, and resumes at half.
+  std::size_t read_ahead = 0;
+  std::atomic<std::size_t> waiting = 0;
+};
+
+struct fetched_record {
+  std::shared_ptr<claim> from;
+  std::int64_t offset = 0;
+  /// How many records came after it in its partition.
+  std::int64_t lag = 0;
+  std::int64_t timestamp_ms = 0;
+  std::string key;
+  named_values headers;
+  std::shared_ptr<payload> body;
+  bool tombstone = false;
+  /// About as many bytes as it takes up.
+  std::size_t weight = 0;
+
+  /// The last one of that name, in any letter case.
+  std::optional<std::string_view> header(std::string_view name) const;
+};
+
+struct consumer_settings {
+  /// librdkafka's properties.
+  named_values properties;
+  /// Without a `group`, a whole topic is followed from its present end, on all its partitions.
+  topic_list topics;
+  std::string group;
+  /// Where a partition starts that has no committed offset.
+  bool from_oldest = true;
+};
+
+/// Called on the consumer's shard.
+struct consumer_events {
+  /// With the number of partitions that it now has.
+  std::function<void(std::size_t partitions)> assigned;
+  /// The records of each partition are in order, and each must be `taken`.
+  std::function<void(std::vector<fetched_record> records)> fetched;
+  /// The group wants all partitions back, and waits for `release`. If they are `lost`, another
+  /// member may have them already.
+  std::function<void(bool lost)> revoked;
+};
+
+/// A Kafka consumer, as one shard uses it. A thread of its own makes the calls that block.
+class consumer : public std::enable_shared_from_this<consumer> {
+ public:
+  /// Throws std::runtime_error if librdkafka refuses the settings.
+  consumer(consumer_settings settings, const plugin::host& here, consumer_events events);
+  consumer(const consumer&) = delete;
+  consumer& operator=(const consumer&) = delete;
+  ~consumer();
+
+  /// Until this, it joins no group and reads nothing.
+  void start();
+
+  /// The record no longer waits, which makes room for more.
+  void taken(const fetched_record& record);
+
+  /// Everything before `offset` may be committed. Not for a claim that has been released.
+  void store(const claim& partition, std::int64_t offset);
+
+  /// Commits what is stored, and gives up every claim.
+  void release();
+
+  /// Commits what is stored and leaves the group, or gives up on that after a few seconds.
+  future<void> close();
+
+  class session;
+
+ private:
+  void report(const std::string& reason, bool fatal);
+
+  plugin::host host_;
+  consumer_events events_;
+  std::shared_ptr<session> session_;
+  metrics::meter paused_meter_;
+  bool started_ = false;
+  promise<void> closed_;
+  /// An outage raises an error at every attempt to reconnect.
+  instant quiet_until_;
+};
+
+}  // namespace eddy::kafka

@@ -1,0 +1,409 @@
+#include "plugins/kafka/consumer_session.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace eddy::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t total_read_ahead = std::size_t{32} << 20U;
+constexpr std::size_t least_read_ahead = std::size_t{256} << 10U;
+constexpr std::size_t most_read_ahead = std::size_t{4} << 20U;
+
+/// How many events are handled before the shard hears of their records.
+constexpr int events_at_once = 512;
+
+constexpr auto leave_patience = 5s;
+
+void require(rd_kafka_resp_err_t code) {
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw std::runtime_error{rd_kafka_err2str(code)};
+}
+
+void dismiss(rd_kafka_error_t* failure) {
+  if (failure != nullptr) rd_kafka_error_destroy(failure);
+}
+
+std::string copy_of(const void* bytes, std::size_t size) {
+  return bytes != nullptr ? std::string{static_cast<const char*>(bytes), size} : std::string{};
+}
+
+fetched_record decode(const rd_kafka_message_t& raw) {
+  constexpr std::size_t record_overhead = 384;
+  fetched_record record{.offset = raw.offset,
+                        .timestamp_ms = rd_kafka_message_timestamp(&raw, nullptr),
+                        .key = copy_of(raw.key, raw.key_len),
+                        .body = std::make_shared<payload>(),
+                        .tombstone = raw.payload == nullptr,
+                        .weight = record_overhead + raw.key_len + raw.len};
+  record.body->bytes = copy_of(raw.payload, raw.len);
+  rd_kafka_headers_t* headers = nullptr;
+  if (rd_kafka_message_headers(&raw, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return record;
+
+  record.headers.reserve(rd_kafka_header_cnt(headers));
+  const char* name = nullptr;
+  const void* content = nullptr;
+  std::size_t size = 0;
+  while (rd_kafka_header_get_all(headers, record.headers.size(), &name, &content, &size) ==
+         RD_KAFKA_RESP_ERR_NO_ERROR) {
+    const auto& added = record.headers.emplace_back(name, copy_of(content, size));
+    record.weight += sizeof(added) + added.first.size() + size;
+  }
+  record.body->content_type = record.header("Content-Type").value_or("");
+  record.body->content_encoding = record.header("Content-Encoding").value_or("");
+  return record;
+}
+
+named_values consumer_properties(const consumer_settings& settings) {
+  auto all = settings.properties;
+  const bool grouped = !settings.group.empty();
+  all.insert(all.end(),
+             {{"enable.auto.offset.store", "false"},
+              {"auto.offset.reset", settings.from_oldest ? "earliest" : "latest"},
+              {"enable.partition.eof", grouped && !settings.from_oldest ? "true" : "false"},
+              {"allow.auto.create.topics", "true"},
+              {"topic.metadata.refresh.interval.ms", "30000"},
+              // A partition that resumes waits for the fetch that is under way for the others.
+              {"fetch.wait.max.ms", "100"},
+              {"fetch.error.backoff.ms", "100"},
+              // Pausing throws away what was fetched past the read-ahead.
+              {"max.partition.fetch.bytes", std::to_string(least_read_ahead)},
+              {"fetch.max.bytes", std::to_string(2 * most_read_ahead)}});
+  if (grouped) all.emplace_back("group.id", settings.group);
+  return all;
+}
+
+}  // namespace
+
+consumer::session::session(consumer_settings settings) : settings_{std::move(settings)} {
+  constexpr int wanted =
+      RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_REBALANCE | RD_KAFKA_EVENT_OFFSET_COMMIT;
+  handle_.reset(make_handle(RD_KAFKA_CONSUMER, make_conf(consumer_properties(settings_), wanted)));
+  if (settings_.group.empty()) {
+    events_.reset(rd_kafka_queue_get_main(handle_.get()));
+  } else {
+    rd_kafka_poll_set_consumer(handle_.get());
+    events_.reset(rd_kafka_queue_get_consumer(handle_.get()));
+  }
+}
+
+void consumer::session::destroy_handle(rd_kafka_t* handle) {
+  rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+auto consumer::session::list_of(const partition_name& name, std::int64_t offset) -> owned_list {
+  owned_list list{rd_kafka_topic_partition_list_new(1)};
+  rd_kafka_topic_partition_list_add(list.get(), name.topic.c_str(), name.number)->offset = offset;
+  return list;
+}
+
+void consumer::session::tell_to(scheduler* loop, std::weak_ptr<consumer> owner) {
+  const std::lock_guard lock{mutex_};
+  loop_ = loop;
+  owner_ = std::move(owner);
+}
+
+void consumer::session::post(std::function<void(consumer&)> action) {
+  const std::lock_guard lock{mutex_};
+  if (loop_ == nullptr) return;
+  loop_->post([owner = owner_, action = std::move(action)] {
+    if (const auto self = owner.lock()) action(*self);
+  });
+}
+
+void consumer::session::report(std::string reason, bool fatal) {
+  post([reason = std::move(reason), fatal](consumer& to) { to.report(reason, fatal); });
+}
+
+void consumer::session::store(const partition_name& name, std::int64_t offset) {
+  if (settings_.group.empty()) return;
+  const auto list = list_of(name, offset);
+  const std::lock_guard lock{mutex_};
+  if (handle_) rd_kafka_offsets_store(handle_.get(), list.get());
+}
+
+void consumer::session::release() {
+  released_ = true;
+  wake();
+}
+
+void consumer::session::stop() {
+  stopping_ = true;
+  wake();
+}
+
+void consumer::session::wake() {
+  const std::lock_guard lock{mutex_};
+  if (events_) rd_kafka_queue_yield(events_.get());
+}
+
+void consumer::session::run() {
+  const bool follows = settings_.group.empty() && !settings_.topics.whole.empty();
+  try {
+    begin();
+    while (!stopping_) {
+      if (follows) follow_topic();
+      serve_events();
+      if (!stopping_ && released_.exchange(false)) unassign();
+      for (auto at = feeds_.begin(); paused_ != 0 && at != feeds_.end(); ++at) {
+        auto& in = at->second;
+        if (in.paused && in.shared->waiting <= in.shared->read_ahead / 2) resume(in);
+      }
+    }
+  } catch (const std::exception& thrown) {
+    report(thrown.what(), true);
+  }
+  const bool left = leave_group();
+  if (left) destroy();
+  post([left](consumer& to) {
+    if (!left) {
+      to.host_.log(log::level::warn,
+                   "Kafka did not confirm the last offsets, so some records may be read again");
+    }
+    to.closed_.set();
+  });
+  ended_ = true;
+  ended_.notify_all();
+  if (!left) destroy();
+}
+
+void consumer::session::begin() {
+  const auto& [whole, partitions] = settings_.topics;
+  if (settings_.group.empty()) {
+    const auto start = settings_.from_oldest ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
+    for (const auto& name : partitions) read_alone(name, start, partitions.size());
+    if (!partitions.empty()) announce_assignment();
+    return;
+  }
+  const owned_list list{rd_kafka_topic_partition_list_new(0)};
+  for (const auto& topic : whole) {
+    rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), RD_KAFKA_PARTITION_UA);
+  }
+  for (const auto& [topic, number] : partitions) {
+    rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), number);
+  }
+  if (whole.empty()) return assign(*list);
+  require(rd_kafka_subscribe(handle_.get(), list.get()));
+}
+
+void consumer::session::serve_events() {
+  // Whatever the shard wants ends this wait. Only a followed topic needs a look now and then.
+  constexpr int idle_ms = 500;
+  for (int served = 0; served < events_at_once; ++served) {
+    const owned_event event{rd_kafka_queue_poll(events_.get(), served == 0 ? idle_ms : 0)};
+    if (!event) break;
+    handle(event.get());
+  }
+  hand_over();
+}
+
+void consumer::session::handle(rd_kafka_event_t* event) {
+  const auto code = rd_kafka_event_error(event);
+  switch (rd_kafka_event_type(event)) {
+    case RD_KAFKA_EVENT_FETCH:
+      if (const auto* raw = rd_kafka_event_message_next(event)) receive(*raw);
+      break;
+    case RD_KAFKA_EVENT_REBALANCE:
+      hand_over();
+      if (code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
+        assign(*rd_kafka_event_topic_partition_list(event));
+      } else {
+        revoking_ = true;
+        const bool lost = rd_kafka_assignment_lost(handle_.get()) != 0;
+        post([lost](consumer& to) { to.events_.revoked(lost); });
+      }
+      break;
+    case RD_KAFKA_EVENT_OFFSET_COMMIT:
+      if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR__NO_OFFSET) {
+        report(fmt::format("cannot commit offsets: {}", rd_kafka_err2str(code)));
+      }
+      break;
+    case RD_KAFKA_EVENT_ERROR:
+      if (code != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        report(explained(event), rd_kafka_event_error_is_fatal(event) != 0);
+      } else if (const owned<rd_kafka_topic_partition_t, rd_kafka_topic_partition_destroy> end{
+                     rd_kafka_event_topic_partition(event)}) {
+        const auto in = feeds_.find({end->topic, end->partition});
+        if (in != feeds_.end()) note_position(in->second, end->offset);
+      }
+      break;
+    default:
+      break;
+  }
+}
+
+void consumer::session::receive(const rd_kafka_message_t& raw) {
+  const auto found = feeds_.find({rd_kafka_topic_name(raw.rkt), raw.partition});
+  if (found == feeds_.end()) return;
+  auto& in = found->second;
+  note_position(in, raw.offset);
+  in.next_offset = raw.offset + 1;
+
+  auto& record = fetched_.emplace_back(decode(raw));
+  record.from = in.shared;
+  std::int64_t oldest = 0;
+  std::int64_t end = 0;
+  rd_kafka_get_watermark_offsets(handle_.get(), found->first.topic.c_str(), raw.partition, &oldest,
+                                 &end);
+  record.lag = std::max<std::int64_t>(end - raw.offset - 1, 0);
+  if ((in.shared->waiting += record.weight) >= in.shared->read_ahead && !in.paused) pause(in);
+}
+
+void consumer::session::hand_over() {
+  if (fetched_.empty()) return;
+  const auto records = std::make_shared<std::vector<fetched_record>>(std::exchange(fetched_, {}));
+  post([records](consumer& to) { to.events_.fetched(std::move(*records)); });
+}
+
+/// A group that starts at the end commits where that was, or its next start would skip records.
+void consumer::session::note_position(feed& in, std::int64_t offset) {
+  if (in.next_offset) return;
+  in.next_offset = offset;
+  if (!settings_.from_oldest) store(in.shared->name, offset);
+}
+
+void consumer::session::count_paused(std::int64_t count) {
+  paused_ = count;
+  post([count](consumer& to) { to.paused_meter_.set(count); });
+}
+
+void consumer::session::pause(feed& in) {
+  rd_kafka_pause_partitions(handle_.get(), list_of(in.shared->name, 0).get());
+  in.paused = true;
+  count_paused(paused_ + 1);
+}
+
+void consumer::session::resume(feed& in) {
+  const auto list = list_of(in.shared->name, in.next_offset.value_or(RD_KAFKA_OFFSET_INVALID));
+  rd_kafka_resume_partitions(handle_.get(), list.get());
+  // Resuming does not wake librdkafka's fetcher, which would notice up to a second later.
+  dismiss(rd_kafka_seek_partitions(handle_.get(), list.get(), 0));
+  in.paused = false;
+  count_paused(paused_ - 1);
+}
+
+auto consumer::session::add_feed(const partition_name& name, std::size_t among) -> feed& {
+  const auto share = std::clamp(total_read_ahead / among, least_read_ahead, most_read_ahead);
+  return feeds_[name] = {std::make_shared<claim>(name, share)};
+}
+
+/// Unlike an assignment, this needs no group, and no right to use one.
+void consumer::session::read_alone(const partition_name& name, std::int64_t offset,
+                                   std::size_t among) {
+  owned_topic topic{rd_kafka_topic_new(handle_.get(), name.topic.c_str(), nullptr)};
+  if (!topic ||
+      rd_kafka_consume_start_queue(topic.get(), name.number, offset, events_.get()) != 0) {
+    require(rd_kafka_last_error());
+  }
+  add_feed(name, among).topic = std::move(topic);
+}
+
+void consumer::session::assign(const rd_kafka_topic_partition_list_t& partitions) {
+  const std::span all{partitions.elems, static_cast<std::size_t>(partitions.cnt)};
+  for (const auto& one : all) add_feed({one.topic, one.partition}, all.size());
+  require(rd_kafka_assign(handle_.get(), &partitions));
+  announce_assignment();
+}
+
+void consumer::session::announce_assignment() {
+  post([count = feeds_.size()](consumer& to) { to.events_.assigned(count); });
+}
+
+/// librdkafka commits the stored offsets before it joins the group again.
+void consumer::session::unassign() {
+  // A partition would stay paused in its next assignment.
+  for (const auto& [name, in] : std::exchange(feeds_, {})) {
+    if (in.paused) rd_kafka_resume_partitions(handle_.get(), list_of(name, 0).get());
+  }
+  count_paused(0);
+  revoking_ = false;
+  rd_kafka_assign(handle_.get(), nullptr);
+}
+
+void consumer::session::follow_topic() {
+  if (discovered_.exchange(false)) {
+    discovering_.get();
+    if (!discovery_) {
+      report(discovery_.error().summary);
+    } else if (!discovery_->empty()) {
+      const auto among = feeds_.size() + discovery_->size();
+      for (const auto& [number, offset] : *discovery_) {
+        read_alone({*settings_.topics.whole.begin(), number}, offset, among);
+      }
+      announce_assignment();
+    }
+    discover_at_ = from_now(feeds_.empty() ? duration{} + 100ms : 5s);
+  }
+  if (discovering_.valid() || clock::now() < discover_at_) return;
+  // Records must not wait for the answer.
+  discovering_ = std::async(std::launch::async, [this, known = feeds_.size()] {
+    discovery_ = discover(known);
+    discovered_ = true;
+    wake();
+  });
+}
+
+auto consumer::session::discover(std::size_t known) -> discovery {
+  const auto& topic = *settings_.topics.whole.begin();
+  const auto failure = [&](rd_kafka_resp_err_t code) {
+    return fail(fault::unavailable,
+                fmt::format("cannot read the topic {}: {}", topic, rd_kafka_err2str(code)));
+  };
+  const auto facts = look_up(handle_.get(), topic.c_str());
+  if (facts.code != RD_KAFKA_RESP_ERR_NO_ERROR) return failure(facts.code);
+
+  std::map<std::int32_t, std::int64_t> starts;
+  const owned_list ends{rd_kafka_topic_partition_list_new(facts.partitions)};
+  for (auto number = static_cast<std::int32_t>(known); number < facts.partitions; ++number) {
+    // All that is in a partition that was added later is new.
+    starts[number] = RD_KAFKA_OFFSET_BEGINNING;
+    rd_kafka_topic_partition_list_add(ends.get(), topic.c_str(), number)->offset =
+        RD_KAFKA_OFFSET_END;
+  }
+  if (known != 0 || starts.empty()) return starts;
+
+  // Left to librdkafka, the end would be looked up some time after the caller relies on it.
+  const auto code = rd_kafka_offsets_for_times(handle_.get(), ends.get(), cluster_timeout_ms);
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return failure(code);
+  for (const auto& end : std::span{ends->elems, starts.size()}) {
+    if (end.err != RD_KAFKA_RESP_ERR_NO_ERROR) return failure(end.err);
+    if (end.offset < 0) return failure(RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE);
+    starts[end.partition] = end.offset;
+  }
+  return starts;
+}
+
+/// False if the cluster did not answer in time.
+bool consumer::session::leave_group() {
+  if (settings_.group.empty()) return true;
+  if (auto* failure = rd_kafka_consumer_close_queue(handle_.get(), events_.get())) {
+    dismiss(failure);
+    return false;
+  }
+  if (revoking_) unassign();
+  const auto deadline = from_now(leave_patience);
+  while (rd_kafka_consumer_closed(handle_.get()) == 0) {
+    if (clock::now() >= deadline) return false;
+    constexpr int step_ms = 20;
+    const owned_event event{rd_kafka_queue_poll(events_.get(), step_ms)};
+    const auto type = rd_kafka_event_type(event.get());
+    if (type == RD_KAFKA_EVENT_REBALANCE) unassign();
+    if (type == RD_KAFKA_EVENT_OFFSET_COMMIT) handle(event.get());
+  }
+  return true;
+}
+
+void consumer::session::destroy() {
+  if (discovering_.valid()) discovering_.wait();
+  for (const auto& [name, in] : std::exchange(feeds_, {})) {
+    if (in.topic) rd_kafka_consume_stop(in.topic.get(), name.number);
+  }
+  std::unique_lock lock{mutex_};
+  const auto last = std::move(handle_);
+  const auto queue = std::move(events_);
+  lock.unlock();
+}
+
+}  // namespace eddy::kafka

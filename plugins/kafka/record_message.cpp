@@ -1,0 +1,62 @@
+#include "plugins/kafka/record_message.hpp"
+
+#include <charconv>
+#include <map>
+
+#include "core/text.hpp"
+#include "plugins/kafka/record_headers.hpp"
+
+namespace eddy::kafka {
+namespace {
+
+value text_or_bytes(std::string_view content) {
+  return is_utf8(content) ? value{content} : value::bytes(content);
+}
+
+/// Whether the eddy that wrote the record set this key, which its callers cannot.
+bool is_writers_own(std::string_view key) {
+  return key.starts_with("http_server_") || key == "http_status_code" || key == "fallback_error" ||
+         key == request_id_header;
+}
+
+}  // namespace
+
+message message_of(const fetched_record& record, std::shared_ptr<const exchange> origin,
+                   bool multi_header) {
+  // In order of keys, each joins the metadata at its end.
+  std::map<std::string_view, value::array> headers;
+  for (const auto& [name, content] : record.headers) {
+    headers[name].push_back(text_or_bytes(content));
+  }
+  metadata keys{std::move(origin)};
+  for (auto& [name, contents] : headers) {
+    keys.adopt(std::string{name}, multi_header ? value{std::move(contents)} : contents.back(),
+               is_writers_own(name) ? meta_source::builtin : meta_source::header);
+  }
+  const auto builtin = [&](const char* key, value content) {
+    keys.adopt(key, std::move(content), meta_source::builtin);
+  };
+  builtin("kafka_key", text_or_bytes(record.key));
+  builtin("kafka_lag", record.lag);
+  builtin("kafka_offset", record.offset);
+  builtin("kafka_partition", record.from->name.number);
+  builtin("kafka_timestamp_unix", record.timestamp_ms / 1000);
+  builtin("kafka_timestamp_unix_ms", record.timestamp_ms);
+  builtin("kafka_tombstone_message", record.tombstone);
+  builtin("kafka_topic", record.from->name.topic);
+  return {record.body, std::move(keys)};
+}
+
+std::optional<request_id> request_id_of(const fetched_record& record) {
+  constexpr std::size_t half = 16;
+  const auto text = record.header(request_id_header).value_or("");
+  const auto parse = [](std::string_view digits, std::uint64_t& out) {
+    return std::from_chars(digits.begin(), digits.end(), out, 16).ptr == digits.end();
+  };
+  request_id id;
+  const bool valid = text.size() == 2 * half && parse(text.substr(0, half), id.issuer) &&
+                     parse(text.substr(half), id.serial);
+  return valid ? std::optional{id} : std::nullopt;
+}
+
+}  // namespace eddy::kafka

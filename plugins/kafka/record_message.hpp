@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/message.hpp"
+#include "plugins/kafka/consumer.hpp"
+
+namespace eddy::kafka {
+
+/// The record's value, with its headers and its place as metadata. With `multi_header` each header
+/// is a list of all its values, and otherwise its last value.
+message message_of(const fetched_record& record, std::shared_ptr<const exchange> origin,
+                   bool multi_header);
+
+/// That of the request that an eddy wrote this record for.
+std::optional<request_id> request_id_of(const fetched_record& record);
+
+}  // namespace eddy::kafka
