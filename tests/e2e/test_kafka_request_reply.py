@@ -163,7 +163,7 @@ def test_a_relayed_answer_reaches_the_caller(start, mock_kafka, upstream, status
 
 
 def test_http_response_reaches_the_caller(start, mock_kafka):
-    contract = "{type: json, source: payload, status: 202, headers: {X-Queue: fast}}"
+    contract = "{type: json, source: upstream_stream, status: 202, headers: {X-Queue: fast}}"
     start(READER + f"    output:\n      http_response: {contract}\n")
     answer = start(FRONT).post('{"a":1}')
     assert (answer.status, answer.json(), answer.headers["X-Queue"]) == (202, {"a": 1}, "fast")
