@@ -308,7 +308,7 @@ def test_otherwise_it_goes_aside_in_the_journal(eddy, mock_kafka, upstream, topi
     mock_kafka.produce(NewRecord("a", "key"), "b")
     mock_kafka.fail_produce("MSG_SIZE_TOO_LARGE")
     settings = fields(dead_letter_topic="dead") if topic_refuses else {}
-    eddy(TO_UPSTREAM, settings | {"output.http_client.headers.Key": "'${! @kafka_key }'"})
+    eddy(TO_UPSTREAM, settings | {"output.http_client.headers.Key": "${! @kafka_key }"})
     await_commit(mock_kafka, 2)
     assert upstream.bodies == ["a", "b"]
 

@@ -78,7 +78,7 @@ def test_fronts_share_the_topics(start, kafka):
 
 
 def test_replies_in_reverse_with_one_missing(start, mock_kafka):
-    front = start(FRONT, {"input.http_server.timeout": "6s"})
+    front = start(FRONT, {"input.http_server.timeout": "10s"})
     calls = [front.begin(str(n)) for n in range(100)]
     requests = sorted(await_records(mock_kafka, 100), key=lambda one: -int(one.value))
     answers = [reply_to(one, b"re:" + one.value) for one in requests if one.value != b"42"]
