@@ -45,7 +45,7 @@ class server {
         next, status_.endpoints([&next] { return !next.pipeline->refusal(); }), current_);
     if (auto opened = co_await opening; !opened) co_return opened;
     deployer_.front().serve(next.sites);
-    log::configure(next.config.logger);
+    configure_log(next.config.logger);
     status_.note_deployed();
     co_await deployer_.take_over(next, std::exchange(current_, &next));
     co_await deployer_.audit_journal(*status_.meters());
@@ -109,7 +109,7 @@ int run(const run_options& options) {
   std::fputs(problems.to_string().c_str(), stderr);
   if (!config) return 1;
 
-  log::configure(config->logger);
+  configure_log(config->logger);
   const int exit_status = server{options}.run(std::move(*config));
   log::flush();
   return exit_status;

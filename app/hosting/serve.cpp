@@ -138,7 +138,7 @@ int serve(const serve_options& where, const run_options& options) {
   std::fputs(problems.to_string().c_str(), stderr);
   if (!process) return 1;
 
-  log::configure(process->config.logger);
+  configure_log(process->config.logger);
   const int exit_status = pipeline_host{where, options, std::move(*process)}.run();
   log::flush();
   return exit_status;
