@@ -7,6 +7,22 @@
 
 namespace eddy::config {
 
+/// A field that is not nullable gets its own copy of the schema, and the reference would then list
+/// all scanners again under each one that holds another.
+template <>
+struct codec<scanning::scanner> {
+  static value_type type() {
+    return {.name = "scanner",
+            .form = shape::object,
+            .nullable = true,
+            .nested = &schema_of<scanning::scanner>};
+  }
+
+  static bool read(const node& source, scanning::scanner& out, context& ctx) {
+    return read_object(schema_of<scanning::scanner>(), source, &out, ctx);
+  }
+};
+
 template <class T>
 struct codec<scanning::chosen<T>> {
   static value_type type() {
