@@ -153,6 +153,17 @@ class document_reader final : private YAML::EventHandler {
       return {{where.line, static_cast<std::uint32_t>(tab + 1)},
               "invalid YAML: a tab in the indentation; use spaces"};
     }
+    if (line.starts_with("```")) return {where, "invalid YAML: a Markdown fence; remove it"};
+    // It breaks the line that it is on, or the one after.
+    const auto before = offset_of(failure.mark) - (where.column - 1);
+    const auto earlier = before > 0 ? source_->line_at(before - 1) : std::string_view{};
+    for (const auto suspect : {line, earlier}) {
+      const auto space = suspect.find("\u00A0");
+      if (space == std::string_view::npos || !concerns_indentation(cause)) continue;
+      const auto offset = static_cast<std::size_t>(suspect.data() - source_->text().data());
+      return {source_->position_of(offset + space),
+              "invalid YAML: a no-break space, as web pages have them; use a plain one"};
+    }
     const auto hint = where.line == long_quote_.last_line
                           ? fmt::format("; is the quote on line {} closed?", long_quote_.first_line)
                           : hint_for(cause);

@@ -46,8 +46,7 @@ def test_a_field_that_asks_for_nothing_is_accepted(eddy, text):
         ("logger: {file: {path: eddy.log}}", "logger.file"),
         ("metrics: {mapping: root = deleted()}", "metrics.mapping"),
         ("metrics: {prometheus: {push_url: 'http://127.0.0.1:1'}}", "metrics.prometheus.push_url"),
-        (CALL % "jwt: {enabled: yes}", "output.http_client.jwt"),
-        (CALL % "transport: {dial_context: {timeout: 1s}}", "output.http_client.transport"),
+        (KAFKA % "custom_topic_creation: {enabled: yes}", "output.kafka.custom_topic_creation"),
     ],
 )
 def test_a_field_that_asks_for_what_eddy_lacks_is_an_error(eddy, text, path):
@@ -136,6 +135,17 @@ def test_lint_takes_folders_and_patterns(eddy):
 def test_json_with_tabs_is_a_config(eddy):
     config = {"input": {"generate": {"count": 1, "mapping": 'root = "a/é😀"'}}}
     assert eddy.run(json.dumps(config, indent="\t").replace("/", "\\/")).stdout == "a/é😀\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "finding"),
+    [
+        ("```yaml\ninput: {stdin: {}}\n```", "1:1: invalid YAML: a Markdown fence"),
+        ("name:\u00a0a\ninput: {stdin: {}}", "1:6: invalid YAML: a no-break space"),
+    ],
+)
+def test_what_pasting_leaves_behind_is_named(eddy, text, finding):
+    assert eddy.lint(text).stderr.startswith(f"pipeline.yaml:{finding}")
 
 
 def test_a_job_with_a_logger_and_metrics_beside_its_config(eddy):
