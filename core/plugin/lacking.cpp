@@ -37,7 +37,7 @@ constexpr auto substitutions = std::to_array<substitution>({
      "poll"},
 
     {"processor",
-     "jq jmespath awk javascript python wasm template grok parse_log xml msgpack avro "
+     "jq jmespath awk javascript python wasm template grok parse_log msgpack avro "
      "protobuf parquet_* schema_registry_* opensnowcat file",
      "mapping"},
     {"processor", "workflow", "branch"},
