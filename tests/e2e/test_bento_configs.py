@@ -26,7 +26,7 @@ KAFKA = "output: {kafka: {addresses: ['127.0.0.1:1'], topic: t, %s}}"
         "input: {label: '', http_server: {ws_welcome_message: '', rate_limit: ''}}",
         "{input: {type: stdin}, output: {type: file, file: {path: out}}}",
         CALL % "oauth: {enabled: false, consumer_key: ''}, jwt: {claims: {}}, multipart: []",
-        CALL % "dump_request_log_level: '', transport: {dial_context: {timeout: 30s}}",
+        CALL % "dump_request_log_level: '', proxy_url: ''",
         KAFKA % "sasl: {mechanism: none, access_token: '', aws: {region: ''}}",
         KAFKA % "custom_topic_creation: {enabled: false, partitions: -1}",
     ],
