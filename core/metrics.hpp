@@ -52,11 +52,35 @@ class meter {
   std::shared_ptr<cells> cells_;
 };
 
+/// Whether the two cannot be on one page, as they would give one name two meanings.
+bool clash(const family& a, const family& b);
+
+/// A series that a config defines. It holds any real number, and any thread may write it.
+class custom_series {
+ public:
+  explicit custom_series(kind type) : type_{type} {}
+
+  /// Adds to a counter, sets a gauge, or has a histogram observe that many seconds.
+  void record(double amount);
+
+ private:
+  friend class registry;
+
+  kind type_;
+  std::atomic<double> value_ = 0;
+  std::array<std::atomic<std::int64_t>, bucket_bounds.size() + 1> buckets_{};
+};
+
 /// Every series in the process. Its lock is taken to add a meter and to read, never to count.
 class registry {
  public:
   /// Meters of one family with the same labels are summed. Counts outlive them; gauges do not.
   meter add(const family& of, const named_values& labels);
+
+  /// The one series with this name and these labels, which is shown for as long as anyone holds it.
+  /// Null if the name clashes with another that is in use.
+  std::shared_ptr<custom_series> add_custom(const std::string& name, kind type,
+                                            const named_values& labels);
 
   /// In Prometheus's text format.
   std::string render();
@@ -73,8 +97,16 @@ class registry {
     family declared;
     std::map<std::string, series> by_labels;
   };
+  struct custom_group {
+    kind type;
+    std::map<std::string, std::shared_ptr<custom_series>> by_labels;
+  };
+
+  void forget_unused_custom();
+  void render_custom(std::string& out) const;
 
   std::mutex mutex_;
+  std::map<std::string, custom_group> custom_;
   std::map<std::string_view, group> groups_;
 };
 
