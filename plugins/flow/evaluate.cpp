@@ -23,7 +23,11 @@ bool is_heavy(const batch& messages, bool reads_bodies) {
 
 std::optional<mapped> try_mapping(const bloblang::mapping& program, const batch& messages,
                                   std::size_t index, const message* onto, bool on_shard) {
-  if (on_shard) return program.apply_if_brief(messages, index, onto);
+  if (on_shard) {
+    // A brief run knows for itself whether it can still start again.
+    const bloblang::scoped_change stays{bloblang::waiting_here, bloblang::waiting::forbidden};
+    return program.apply_if_brief(messages, index, onto);
+  }
   auto made = program.apply(messages, index, onto);
   // Writing a large document is as slow as parsing one, and no shard should have to.
   if (made && *made) (*made)->body();

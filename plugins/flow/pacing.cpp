@@ -6,7 +6,7 @@
 
 namespace eddy::flow {
 
-future<result<void>> pause(scheduler& loop, duration span, const exchange& origin) {
+future<result<void>> wait_for(scheduler& loop, duration span, const exchange& origin) {
   // A caller that leaves tells only its own shard, which need not be this one.
   constexpr duration longest_nap = std::chrono::milliseconds{200};
   const auto end = from_now(std::max(span, duration{}));
@@ -21,7 +21,7 @@ future<result<void>> pause(scheduler& loop, duration span, const exchange& origi
 }
 
 future<result<void>> time_slice::renew(scheduler& loop, const exchange& origin) {
-  auto paused = co_await pause(loop, {}, origin);
+  auto paused = co_await wait_for(loop, {}, origin);
   end_ = clock::now() + length;
   co_return paused;
 }

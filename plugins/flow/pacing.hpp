@@ -11,7 +11,7 @@
 namespace eddy::flow {
 
 /// Fails as soon as `origin` is abandoned. Even for no time at all, it gives the shard a turn.
-future<result<void>> pause(scheduler& loop, duration span, const exchange& origin);
+future<result<void>> wait_for(scheduler& loop, duration span, const exchange& origin);
 
 /// How long a loop may keep its shard.
 class time_slice {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
 #include "plugins/flow/pieces.hpp"
@@ -29,8 +31,13 @@ struct catch_errors final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto* resume_after = std::exchange(job.resume_after, nullptr);
+    const auto is_sound = [](const message& one) { return !one.flag; };
+    if (resume_after == nullptr && std::ranges::all_of(job.messages, is_sound)) {
+      co_return result<void>{};
+    }
     const auto work = [this, resume_after](delivery& one) { return handle(one, resume_after); };
-    return flow::each_alone(job, here.loop, work);
+    auto handling = flow::each_alone(job, here.loop, work);
+    co_return co_await handling;
   }
 
   future<result<void>> handle(delivery& one, const plugin::processor* resume_after) const {

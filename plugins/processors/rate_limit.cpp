@@ -32,7 +32,7 @@ struct rate_limit_processor final : plugin::processor {
         // A message that nobody wants any more leaves its share to the next.
         const auto wait = job.origin->abandoned() ? duration::max() : limit->take();
         if (wait == duration{}) break;
-        auto paused = co_await flow::pause(here.loop, wait, *job.origin);
+        auto paused = co_await flow::wait_for(here.loop, wait, *job.origin);
         if (!paused) co_return paused;
       }
     }

@@ -63,7 +63,7 @@ struct retry_processor final : plugin::processor {
       const auto gap = gaps.next();
       // A caller is better served by the real failure than by a timeout.
       if (from_now(gap) >= std::min(latest_start, job.origin->deadline.load())) break;
-      auto paused = co_await flow::pause(here.loop, gap, *job.origin);
+      auto paused = co_await flow::wait_for(here.loop, gap, *job.origin);
       if (!paused) co_return paused;
       waited += gap;
     }

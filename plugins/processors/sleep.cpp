@@ -24,6 +24,8 @@ struct sleep_processor final : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::reading_if(length.reads_body()); }
 
+  plugin::processor_traits traits() const override { return {.waits = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto& messages = job.messages;
     duration total{};
@@ -40,7 +42,7 @@ struct sleep_processor final : plugin::processor {
                                       messages.size(), add_one);
     co_await adding;
     if (total == duration{}) co_return result<void>{};
-    co_return co_await flow::pause(here.loop, total, *job.origin);
+    co_return co_await flow::wait_for(here.loop, total, *job.origin);
   }
 };
 

@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "bloblang/call.hpp"
+#include "bloblang/library.hpp"
+#include "bloblang/waiting.hpp"
+#include "core/plugin/cache.hpp"
+
+namespace eddy::bloblang {
+namespace {
+
+bool any_cache_blocks(const policy& rules) {
+  return std::ranges::any_of(rules.caches, [](const auto& known) {
+    const auto cache = known.second.lock();
+    return cache && cache->blocks();
+  });
+}
+
+/// Calls `use` with the cache that the first argument names, once this thread may.
+template <class Use>
+outcome with_cache(call& c, bool writes, Use use) {
+  const auto& rules = c.run().current_metadata().rules();
+  const auto known = rules.caches.find(c.text(0));
+  const auto cache = known != rules.caches.end() ? known->second.lock() : nullptr;
+  if (!cache) return c.fail("there is no such cache in cache_resources", c[0]);
+  // A run that moves starts again, so it has to move before its first write.
+  if (waiting_here != waiting::allowed && (writes ? any_cache_blocks(rules) : cache->blocks())) {
+    c.run().leave_shard();
+    if (waiting_here == waiting::elsewhere) throw would_wait{};
+    // As a failure of the mapping, a `catch` would take this for a missing key.
+    if (cache->blocks()) {
+      throw std::runtime_error{fmt::format(
+          "the cache `{}` is on disk and cannot be used in this field, or after counter() or "
+          "count(); use it in a mapping before this",
+          known->first)};
+    }
+  }
+  if (writes) c.run().commit();
+  constexpr std::size_t steps_in_memory = 20;
+  constexpr std::size_t steps_on_disk = 1000;
+  c.run().spend(cache->blocks() ? steps_on_disk : steps_in_memory);
+  return use(*cache);
+}
+
+outcome null_unless_failed(const result<void>& done) {
+  return done ? outcome{nullptr} : outcome{done.error()};
+}
+
+outcome get_cached(call& c) {
+  return with_cache(c, false, [&](const plugin::cache& cache) -> outcome {
+    const auto found = cache.get(c.text(1));
+    if (!found) return found.error();
+    if (!*found) return mapping_error("key does not exist");
+    return value::bytes(**found);
+  });
+}
+
+outcome set_cached(call& c) {
+  return with_cache(c, true, [&](const plugin::cache& cache) {
+    return null_unless_failed(cache.set(c.text(1), c.text(2), std::nullopt));
+  });
+}
+
+outcome add_cached(call& c) {
+  return with_cache(c, true, [&](const plugin::cache& cache) -> outcome {
+    const auto added = cache.add(c.text(1), c.text(2), std::nullopt);
+    if (!added) return added.error();
+    if (!*added) return mapping_error("key already exists");
+    return nullptr;
+  });
+}
+
+outcome delete_cached(call& c) {
+  return with_cache(c, true, [&](const plugin::cache& cache) {
+    return null_unless_failed(cache.remove(c.text(1)));
+  });
+}
+
+builtin& cache_function(library& to, std::string_view name, std::string_view summary) {
+  return to.function(name, summary)
+      .takes("resource", type::text)
+      .takes("key", type::text)
+      .is(trait::impure);
+}
+
+}  // namespace
+
+void add_caches(library& to) {
+  to.topic("Caches");
+  cache_function(to, "cache_get", "An item of a cache, as bytes. Fails if there is none.")
+      .runs(get_cached);
+  cache_function(to, "cache_set", "Stores an item, and gives null.")
+      .takes("value", type::text)
+      .runs(set_cached);
+  cache_function(to, "cache_add",
+                 "As `cache_set`, but fails if the key is there. The item stays even if the "
+                 "message is never delivered, so drop duplicates with `dedupe`.")
+      .takes("value", type::text)
+      .runs(add_cached);
+  cache_function(to, "cache_delete", "Removes an item if it is there, and gives null.")
+      .runs(delete_cached);
+}
+
+}  // namespace eddy::bloblang

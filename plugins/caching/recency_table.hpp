@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace eddy::caching {
+
+enum class eviction : std::uint8_t { standard, arc, two_queues };
+
+struct eviction_rules {
+  std::size_t cap = 1000;
+  eviction algorithm = eviction::standard;
+  double recent_ratio = 0.25;
+  double ghost_ratio = 0.5;
+};
+
+/// Holds a number of items, and forgets those least likely to be used again. For one thread.
+///
+/// `standard` has one queue. The others keep items that were used twice apart from the rest, so
+/// that a scan cannot flush them, and remember the keys of evicted items as ghosts. `arc` moves the
+/// border between the two kinds towards the one whose ghosts come back.
+class recency_table {
+ public:
+  explicit recency_table(const eviction_rules& rules) : rules_{rules} {}
+
+  /// Null if it is not there. Finding it counts as a use.
+  const std::string* find(std::string_view key);
+  bool contains(std::string_view key) const;
+  void put(std::string_view key, std::string_view content);
+  void erase(std::string_view key);
+
+ private:
+  enum queue : std::uint8_t { recent, frequent, recent_ghosts, frequent_ghosts };
+  struct entry {
+    std::string key;
+    std::string content;
+    queue in;
+  };
+  using place = std::list<entry>::iterator;
+
+  std::size_t size(queue of) const { return queues_.at(of).size(); }
+  queue used_again() const { return rules_.algorithm == eviction::standard ? recent : frequent; }
+  void move(place one, queue to);
+  void adapt(queue ghosts);
+  void make_room();
+  void trim_ghosts();
+  void forget(place one);
+
+  eviction_rules rules_;
+  /// The latest comes first.
+  std::array<std::list<entry>, 4> queues_;
+  std::map<std::string_view, place> places_;
+  /// For `arc`, the size that it aims at for `recent`.
+  std::size_t recent_target_ = 0;
+};
+
+}  // namespace eddy::caching

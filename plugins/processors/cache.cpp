@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/caching/claims.hpp"
+#include "plugins/flow/evaluate.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct cache_processor final : plugin::processor {
+  enum class action : std::uint8_t { set, add, get, exists, remove };
+
+  plugin::cache_ref cache;
+  action does = action::set;
+  bloblang::interpolation key;
+  bloblang::interpolation content;
+  bloblang::interpolation ttl;
+
+  static void describe(plugin::spec<cache_processor>& spec) {
+    spec.name("cache").summary("Reads or writes one item of a cache for each message.");
+    spec.field("resource", &cache_processor::cache, "A label in `cache_resources`.").required();
+    spec.field("operator", &cache_processor::does,
+               "`get` replaces the body, and flags the message if there is no such key. `exists` "
+               "replaces it by true or false. `add` flags it if the key is there, and as with "
+               "`dedupe`, the key stays only if the message is acknowledged. A flagged message is "
+               "neither set nor added.")
+        .required()
+        .options({{"set", action::set},
+                  {"add", action::add},
+                  {"get", action::get},
+                  {"exists", action::exists},
+                  {"delete", action::remove}});
+    spec.field("key", &cache_processor::key, "The item's key.").required();
+    spec.field("value", &cache_processor::content, "What `set` and `add` store.");
+    spec.field("ttl", &cache_processor::ttl, "How long that lasts. Unset, as the cache says.");
+    spec.require("ttl", "expected a duration, such as 500ms or 1m30s",
+                 [](const cache_processor& self) { return flow::may_be_duration(self.ttl); });
+  }
+
+  bool reads_body() const { return key.reads_body() || content.reads_body() || ttl.reads_body(); }
+  bool stores() const { return does == action::set || does == action::add; }
+
+  plugin::body_use needs() const override { return plugin::reading_if(reads_body()); }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    if (does == action::add) claimant.review(here, found);
+  }
+
+  /// The items of a batch, each with its message.
+  struct orders {
+    std::vector<caching::item> items;
+    std::vector<message*> subjects;
+  };
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    auto& messages = job.messages;
+    orders all;
+    const auto add_order = [&](std::size_t i) {
+      if (stores() && is_blocked(messages[i])) return;
+      auto one = item_for(messages, i);
+      if (!one) return plugin::flag(messages[i], std::move(one.error()), here);
+      all.items.push_back(std::move(*one));
+      all.subjects.push_back(&messages[i]);
+    };
+    const bool large = flow::is_heavy(messages, reads_body());
+    auto ordering = flow::evaluate_each(here.loop, large, messages.size(), add_order);
+    co_await ordering;
+
+    auto acting =
+        does == action::add ? add_all(all, *job.origin, here) : call_all(all, large, here);
+    auto done = co_await acting;
+    if (done || job.origin->abandoned()) co_return done;
+    for (auto* subject : all.subjects) plugin::flag(*subject, done.error(), here);
+    co_return result<void>{};
+  }
+
+  result<caching::item> item_for(const batch& messages, std::size_t index) const {
+    auto name = key.evaluate(messages, index);
+    if (!name) return fail(flow::within("key", std::move(name.error())));
+    auto text = content.evaluate(messages, index);
+    if (!text) return fail(flow::within("value", std::move(text.error())));
+    const auto lifetime = flow::duration_of(ttl, messages, index);
+    if (!lifetime) return fail(flow::within("ttl", lifetime.error()));
+    return caching::item{std::move(*name), std::move(*text), *lifetime};
+  }
+
+  future<result<void>> add_all(const orders& all, const exchange& origin,
+                               const plugin::host& here) const {
+    auto first = co_await claimant.claim(cache, all.items, origin, here);
+    if (!first) co_return fail(std::move(first.error()));
+    for (std::size_t n = 0; n < all.items.size(); ++n) {
+      if ((*first)[n]) continue;
+      flag_quietly(*all.subjects[n], "key already exists",
+                   "key already exists: " + all.items[n].key, here);
+    }
+    co_return result<void>{};
+  }
+
+  future<result<void>> call_all(const orders& all, bool large, const plugin::host& here) const {
+    std::vector<std::optional<std::string>> found(all.items.size());
+    const caching::basic_cache::calls make_calls = [&] {
+      result<void> done;
+      for (std::size_t n = 0; n < found.size() && done; ++n) done = call(all.items[n], found[n]);
+      return done;
+    };
+    const bool reads = does == action::get || does == action::exists;
+    const auto intent = reads ? caching::access::read : caching::access::write;
+    auto done = co_await caching::basic(cache).together(here.loop, intent, large, make_calls);
+    for (std::size_t n = 0; n < found.size() && done; ++n) {
+      auto& subject = *all.subjects[n];
+      if (does == action::exists) subject.set_json(found[n].has_value());
+      if (does != action::get) continue;
+      if (found[n]) {
+        subject.set_bytes(std::move(*found[n]));
+        subject.from_service = true;
+      } else {
+        flag_quietly(
+            subject, "key does not exist",
+            fmt::format("operator failed for key '{}': key does not exist", all.items[n].key),
+            here);
+      }
+    }
+    co_return done;
+  }
+
+  result<void> call(const caching::item& one, std::optional<std::string>& found) const {
+    if (does == action::set) return cache->set(one.key, one.content, one.ttl);
+    if (does == action::remove) return cache->remove(one.key);
+    return cache->get(one.key).map([&](auto stored) { found = std::move(stored); });
+  }
+
+  /// For an everyday answer, which is logged only if nothing catches it.
+  static void flag_quietly(message& subject, std::string summary, std::string quoting,
+                           const plugin::host& here) {
+    error cause{fault::processing, std::move(summary), std::move(quoting)};
+    cause.source = std::make_shared<const plugin::identity>(here.self);
+    subject.flag = std::make_shared<const error>(std::move(cause));
+    subject.flag_routed = false;
+  }
+
+  caching::claimant claimant;
+};
+
+}  // namespace
+
+void add_cache(plugin::registry& registry) { registry.add<cache_processor>(); }
+
+}  // namespace eddy::processors

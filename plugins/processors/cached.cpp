@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/caching/claims.hpp"
+#include "plugins/caching/stored_result.hpp"
+#include "plugins/flow/evaluate.hpp"
+#include "plugins/flow/pieces.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct cached_processor final : plugin::processor {
+  plugin::cache_ref cache;
+  bloblang::mapping skip_on;
+  bloblang::interpolation key;
+  bloblang::interpolation ttl;
+  plugin::processor_list steps;
+
+  static void describe(plugin::spec<cached_processor>& spec) {
+    spec.name("cached").summary(
+        "Runs processors on a message and stores the bodies that they make. Later messages with "
+        "the same key get those bodies instead, and keep their own metadata. A failure is never "
+        "stored. A message that comes flagged skips it, except in a `catch`.");
+    spec.field("cache", &cached_processor::cache, "A label in `cache_resources`.").required();
+    spec.field("skip_on", &cached_processor::skip_on,
+               "A query on the result. Unless it gives false, the result is not stored.");
+    spec.field("key", &cached_processor::key,
+               "It must hold all that the result depends on, such as who asks. The cache is not "
+               "used if each query in it gives null or an empty string.")
+        .required();
+    spec.field("ttl", &cached_processor::ttl, "How long a result lasts. Unset, as the cache says.");
+    spec.field("processors", &cached_processor::steps, "They see one message at a time.")
+        .required();
+    spec.require("ttl", "expected a duration, such as 500ms or 1m30s",
+                 [](const cached_processor& self) { return flow::may_be_duration(self.ttl); });
+  }
+
+  std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
+  void open(const plugin::host& here) override { steps.open(here); }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    const auto work = [this, &here](delivery& one) { return answer(one, here); };
+    return flow::each_alone(job, here.loop, work);
+  }
+
+  future<result<void>> answer(delivery& job, const plugin::host& here) const {
+    if (is_blocked(job.messages.front())) co_return result<void>{};
+    result<std::optional<caching::item>> slot;
+    const auto find_slot = [&](std::size_t /*only*/) { slot = slot_for(job.messages); };
+    auto finding = flow::evaluate_each(here.loop, heavy(job.messages), 1, find_slot);
+    co_await finding;
+    result<bool> hit = slot.map([](const auto&) { return false; });
+    if (slot && *slot) hit = co_await recall((*slot)->key, job.messages, here.loop);
+    if (!hit) plugin::flag(job.messages.front(), std::move(hit.error()), here);
+    if (hit.value_or(true)) co_return result<void>{};
+
+    const auto caught = job.messages.front().flag;
+    auto processed = co_await steps.process(job);
+    job.flatten();
+    const auto has_failed = [&](const message& one) { return one.flag && one.flag != caught; };
+    if (!processed || !*slot || std::ranges::any_of(job.messages, has_failed)) co_return processed;
+    auto kept = co_await keep(**slot, job.messages, here.loop);
+    if (!kept) {
+      here.log(log::level::error, "cannot cache a result", job.origin.get(),
+               {{"error", kept.error().summary}});
+    }
+    co_return result<void>{};
+  }
+
+  /// Where and for how long the result goes, if the message has a key.
+  result<std::optional<caching::item>> slot_for(const batch& alone) const {
+    auto name = caching::key_of(key, alone, 0);
+    if (!name) return fail(flow::within("key", std::move(name.error())));
+    if (!*name) return std::nullopt;
+    const auto lifetime = flow::duration_of(ttl, alone, 0);
+    if (!lifetime) return fail(flow::within("ttl", lifetime.error()));
+    return caching::item{std::move(**name), {}, *lifetime};
+  }
+
+  /// Replaces the message by the stored result, if there is one.
+  future<result<bool>> recall(const std::string& name, batch& alone, scheduler& loop) const {
+    std::optional<std::string> stored;
+    const caching::basic_cache::calls get = [&] {
+      return cache->get(name).map([&](auto found) { stored = std::move(found); });
+    };
+    auto read = co_await caching::basic(cache).together(loop, caching::access::read, false, get);
+    if (!read) co_return fail(std::move(read.error()));
+    if (!stored) co_return false;
+    auto made = co_await compute(loop, stored->size() > small_body_bytes,
+                                 [&] { return caching::decode_result(*stored, alone.front()); });
+    if (!made) co_return fail(std::move(made.error()));
+    alone = std::move(*made);
+    co_return true;
+  }
+
+  future<result<void>> keep(caching::item& slot, const batch& made, scheduler& loop) const {
+    result<bool> skip = false;
+    const auto encode = [&](std::size_t first) {
+      if (!skip_on.empty() && !made.empty()) skip = flow::holds(skip_on, made, first);
+      if (!skip.value_or(true)) slot.content = caching::encode_result(made);
+    };
+    const bool large = heavy(made);
+    auto encoding = flow::evaluate_each(loop, large, 1, encode);
+    co_await encoding;
+    if (!skip) co_return fail(flow::within("skip_on", std::move(skip.error())));
+    if (*skip) co_return result<void>{};
+    const caching::basic_cache::calls set = [&] {
+      return cache->set(slot.key, slot.content, slot.ttl);
+    };
+    co_return co_await caching::basic(cache).together(loop, caching::access::write, large, set);
+  }
+};
+
+}  // namespace
+
+void add_cached(plugin::registry& registry) { registry.add<cached_processor>(); }
+
+}  // namespace eddy::processors

@@ -1,0 +1,80 @@
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/caching/claims.hpp"
+#include "plugins/flow/evaluate.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct dedupe final : plugin::processor {
+  enum class keep : std::uint8_t { first, last };
+
+  plugin::cache_ref cache;
+  bloblang::interpolation key;
+  bool drop_on_err = false;
+  keep strategy = keep::first;
+
+  static void describe(plugin::spec<dedupe>& spec) {
+    spec.name("dedupe").summary(
+        "Drops a message whose key has been [delivered before](processing.md#duplicates). A key "
+        "counts only once its message is acknowledged, so a retry after a failure passes.");
+    spec.field("cache", &dedupe::cache, "A label in `cache_resources`. Its TTL is the keys'.")
+        .required();
+    spec.field("key", &dedupe::key,
+               "What duplicates have in common. A message passes if each query in it gives null or "
+               "an empty string.")
+        .required()
+        .not_empty();
+    spec.field("drop_on_err", &dedupe::drop_on_err,
+               "When the cache fails, drops messages in place of flagging them. They are lost.");
+    spec.field("strategy", &dedupe::strategy,
+               "Whether the first or the last of the duplicates within a batch is kept.")
+        .options({{"FIFO", keep::first}, {"LIFO", keep::last}});
+  }
+
+  plugin::body_use needs() const override { return plugin::reading_if(key.reads_body()); }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    claimant.review(here, found);
+  }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    auto& messages = job.messages;
+    std::vector<caching::item> wanted;
+    std::vector<std::size_t> sources;
+    const auto add_key = [&](std::size_t n) {
+      const auto i = strategy == keep::first ? n : messages.size() - 1 - n;
+      // To drop a flagged message would be to report it as delivered.
+      if (is_blocked(messages[i])) return;
+      auto text = caching::key_of(key, messages, i);
+      if (!text) plugin::flag(messages[i], flow::within("key", std::move(text.error())), here);
+      if (!text || !*text) return;
+      wanted.push_back({std::move(**text), "t", std::nullopt});
+      sources.push_back(i);
+    };
+    auto keying = flow::evaluate_each(here.loop, flow::is_heavy(messages, key.reads_body()),
+                                      messages.size(), add_key);
+    co_await keying;
+
+    auto first = co_await claimant.claim(cache, wanted, *job.origin, here);
+    if (!first && job.origin->abandoned()) co_return fail(std::move(first.error()));
+    std::vector<bool> dropped(messages.size());
+    for (std::size_t n = 0; n < sources.size(); ++n) {
+      if (!first) plugin::flag(messages[sources[n]], first.error(), here);
+      dropped[sources[n]] = first ? !(*first)[n] : drop_on_err;
+    }
+    auto all = std::exchange(messages, {});
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (!dropped[i]) messages.push_back(std::move(all[i]));
+    }
+    co_return result<void>{};
+  }
+
+  caching::claimant claimant;
+};
+
+}  // namespace
+
+void add_dedupe(plugin::registry& registry) { registry.add<dedupe>(); }
+
+}  // namespace eddy::processors
