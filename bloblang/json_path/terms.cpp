@@ -106,7 +106,7 @@ class pattern_matcher {
 };
 
 template <class Operation>
-term with_both(term left, term right, Operation operation) {
+term with_both(term left, term right, const Operation& operation) {
   return [left = std::move(left), right = std::move(right), operation](const place& at) -> maybe {
     const auto a = left(at);
     const auto b = a ? right(at) : std::nullopt;

@@ -37,15 +37,16 @@ void put_big_endian(std::uint64_t number, std::span<unsigned char> to) {
 std::string spell_in_base(std::span<unsigned char> number, std::string_view digits,
                           std::size_t length) {
   std::string text(length, '\0');
-  for (auto digit = text.rbegin(); digit != text.rend(); ++digit) {
+  for (auto& digit : text) {
     std::size_t rest = 0;
     for (auto& byte : number) {
       rest = (rest * 256) + byte;
       byte = static_cast<unsigned char>(rest / digits.size());
       rest %= digits.size();
     }
-    *digit = digits[rest];
+    digit = digits[rest];
   }
+  std::ranges::reverse(text);
   return text;
 }
 

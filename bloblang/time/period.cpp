@@ -69,7 +69,7 @@ wide_integer period::approximate_nanoseconds() const {
 }
 
 attempt<timestamp> period::after(timestamp start) const {
-  const auto roughly = shifted(start, approximate_nanoseconds());
+  auto roughly = shifted(start, approximate_nanoseconds());
   const auto countable = [](wide_integer amount) {
     return amount % billion == 0 && amount / billion == static_cast<std::int32_t>(amount / billion);
   };

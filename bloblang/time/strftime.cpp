@@ -262,7 +262,7 @@ class strptime_reader {
 
   time_reader in_;
   time_fields found_{.year = 1900};
-  std::optional<int> century_;
+  std::optional<std::int64_t> century_;
   /// From 0 for Monday.
   std::optional<int> weekday_;
   std::optional<std::pair<char, int>> week_;

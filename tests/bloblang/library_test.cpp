@@ -15,6 +15,27 @@ using testing::HasSubstr;
 using testing::MatchesRegex;
 using testing::StartsWith;
 
+TEST(Identifiers, StartWithTheTime) {
+  const auto number_in = [](std::string_view id, std::string_view digits) {
+    double number = 0;
+    for (const char digit : id)
+      number =
+          (number * static_cast<double>(digits.size())) + static_cast<double>(digits.find(digit));
+    return number;
+  };
+  const auto before = std::stod(run("timestamp_unix()"));
+  const auto ksuid =
+      number_in(run("ksuid()"), "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
+  const auto ulid = number_in(run("ulid()"), "0123456789ABCDEFGHJKMNPQRSTVWXYZ");
+  const auto snowflake = std::stoull(run("snowflake_id(5)"));
+  const auto after = std::stod(run("timestamp_unix()")) + 2;
+  for (const double seconds : {(ksuid / 0x1p128) + 1.4e9, ulid / 0x1p80 / 1000,
+                               static_cast<double>((snowflake >> 22U) + 1288834974657) / 1000}) {
+    EXPECT_THAT(seconds, testing::AllOf(testing::Ge(before - 1), testing::Le(after)));
+  }
+  EXPECT_EQ((snowflake >> 12U) % 1024, 5U);
+}
+
 TEST(Numbers, IntegersAreExactOrFail) {
   EXPECT_EQ(run("this - 1", "18446744073709551615"), "18446744073709551614");
   EXPECT_EQ(run("-9223372036854775808 % -1"), "0");
