@@ -85,9 +85,7 @@ expression_ptr read_now(const expression& reading, const node& invocation) {
   const message blank;
   auto contents = execution{{&blank, 1}, 0}.evaluate(reading);
   if (!contents.failed()) return make_constant(std::move(contents));
-  // Only a file that cannot be read at all is told of with its path.
-  throw syntax_error{invocation.offset, contents.cause().reason(),
-                     !contents.cause().quoting.empty()};
+  throw syntax_error{invocation.offset, contents.cause().reason()};
 }
 
 }  // namespace

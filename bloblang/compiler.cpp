@@ -179,7 +179,7 @@ class program_compiler {
     if (!whole_.trusted) throw syntax_error{import.offset, "a dynamic mapping cannot import"};
     const auto place = importer.folder() / import.name;
     const auto contents = read_file(place);
-    if (!contents) throw syntax_error{import.offset, contents.error().summary, true};
+    if (!contents) throw syntax_error{import.offset, contents.error().summary};
     std::error_code unresolved;
     const auto file = fs::canonical(place, unresolved);
     if (std::ranges::find(open_files_, file) != open_files_.end()) {
@@ -199,8 +199,7 @@ class program_compiler {
       }
       return body;
     } catch (const syntax_error& inside) {
-      throw syntax_error{import.offset, fmt::format("{}, {}", import.name, locate(inside, text)),
-                         inside.missing_file};
+      throw syntax_error{import.offset, fmt::format("{}, {}", import.name, locate(inside, text))};
     }
   }
 

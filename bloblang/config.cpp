@@ -11,9 +11,4 @@ void record_keys(const bloblang::named_keys& keys, const context& ctx) {
   component.keys_set.insert(component.keys_set.end(), keys.set.begin(), keys.set.end());
 }
 
-bool report(const bloblang::syntax_error& problem, const node& source, const context& ctx) {
-  ctx.error_at(source, problem.offset, problem.message);
-  return false;
-}
-
 }  // namespace eddy::config

@@ -10,9 +10,6 @@ namespace eddy::config {
 /// Adds `keys` to the provenance of the component that is being read, if any.
 void record_keys(const bloblang::named_keys& keys, const context& ctx);
 
-/// Gives whether the rest of the config can still be checked as if the field were sound.
-bool report(const bloblang::syntax_error& problem, const node& source, const context& ctx);
-
 template <class Compiled>
 bool read_bloblang(const node& source, Compiled& out, context& ctx) {
   if (source.is_null()) return true;
@@ -20,7 +17,10 @@ bool read_bloblang(const node& source, Compiled& out, context& ctx) {
   if (!config::read(source, text, ctx)) return false;
   bloblang::named_keys keys;
   auto compiled = Compiled::compile(text, &keys);
-  if (!compiled) return report(compiled.error(), source, ctx);
+  if (!compiled) {
+    ctx.error_at(source, compiled.error().offset, std::move(compiled.error().message));
+    return false;
+  }
   record_keys(keys, ctx);
   out = std::move(*compiled);
   return true;

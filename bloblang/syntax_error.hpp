@@ -9,8 +9,6 @@ namespace eddy::bloblang {
 struct syntax_error {
   std::size_t offset = 0;  ///< In bytes, from the start of the source.
   std::string message;
-  /// Whether a file that the source names cannot be read, which may differ where the config runs.
-  bool missing_file = false;
 };
 
 }  // namespace eddy::bloblang
