@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/body_stream.hpp"
+#include "core/pause.hpp"
 #include "plugins/http/cancellable_sleep.hpp"
 
 namespace eddy::http {
@@ -85,7 +86,7 @@ future<call_result> client::attempts::run() {
 future<void> client::attempts::wait(duration gap) const {
   if (use_ == answer_use::fetched)
     return sleep_until(here_.loop, from_now(gap), origin_.caller_gone);
-  return sleep(here_.loop, gap);
+  return pause(here_.loop, gap, origin_);
 }
 
 future<result<void>> client::attempts::wait_for_rate_limit() {

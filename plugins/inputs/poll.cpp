@@ -14,9 +14,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// After a stop, records are given up once none has been acknowledged for this long. Their page is
-/// then fetched again at the next start.
-constexpr duration patience_at_stop = 2s;
+/// After a stop, records are given up once none has been acknowledged for a while, or else in time
+/// for the usual `shutdown_timeout`. Their page is then fetched again at the next start.
+constexpr duration patience_for_a_record = 2s;
+constexpr duration patience_for_a_page = 10s;
 
 /// A cursor that is the server's clock advances for ever. After this many empty pages in a row,
 /// the next ones follow ever more slowly.
@@ -99,13 +100,14 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
 
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& /*here*/) override {
     if (ended.failure && !ended.failure->set_aside) co_return;
-    if (stopped()) give_up_->set(from_now(patience_at_stop));
+    if (stopped()) postpone_giving_up();
     bookmark_->settle(job.origin->receipt);
     co_await bookmark_->save();
   }
 
   void stop() override {
-    give_up_->set(from_now(patience_at_stop));
+    give_up_by_ = std::min(give_up_by_, from_now(patience_for_a_page));
+    postpone_giving_up();
     fetching_source::stop();
   }
 
@@ -114,6 +116,10 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
  private:
   const std::string& bookmark_name(const plugin::identity& self) const {
     return self.label.empty() ? request_name_ : self.label;
+  }
+
+  void postpone_giving_up() {
+    give_up_->set(std::min(from_now(patience_for_a_record), give_up_by_));
   }
 
   bool interpolates() const {
@@ -183,6 +189,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
 
   std::shared_ptr<std::atomic<bool>> recall_;
   std::shared_ptr<net::timer> give_up_;
+  instant give_up_by_ = never;
 };
 
 }  // namespace

@@ -155,9 +155,9 @@ class token_route final : public plugin::http_route {
 plugin::input_plan token_endpoint(std::shared_ptr<directory> known,
                                   const plugin::listen_settings& listener,
                                   const config::node& written) {
-  auto plan =
-      plugin::plan_for<plugin::input>({.type = token_endpoint_type, .path = "input.webhook"},
-                                      token_route{std::move(known), listener});
+  auto plan = plugin::plan_for<plugin::input>(
+      {.type = token_endpoint_type, .label = token_endpoint_type, .path = "input.webhook"},
+      token_route{std::move(known), listener});
   plan.source = std::make_shared<plugin::provenance>(written);
   return plan;
 }
