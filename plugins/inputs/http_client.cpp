@@ -1,0 +1,137 @@
+#include "core/plugin/catalogue.hpp"
+#include "net/event_loop.hpp"
+#include "plugins/polling/fetching_source.hpp"
+#include "plugins/polling/stream_cutter.hpp"
+
+namespace eddy::inputs {
+namespace {
+
+struct stream_settings : scanning::scanner_fields {
+  bool enabled = false;
+  bool reconnect = true;
+
+  static void describe(config::spec<stream_settings>& spec) {
+    spec.field("enabled", &stream_settings::enabled,
+               "Cuts each answer into messages while it arrives, however long that takes.");
+    spec.field("reconnect", &stream_settings::reconnect,
+               "Asks again when an answer ends. If false, the input ends with it.");
+    spec.include<scanning::scanner_fields>();
+  }
+};
+
+struct http_client_input final : polling::fetching_source {
+  bool drop_empty_bodies = true;
+  stream_settings stream;
+
+  static void describe(plugin::spec<http_client_input>& spec) {
+    using self = http_client_input;
+    spec.name("http_client")
+        .summary(
+            "Asks a service again and again, as fast as the pipeline and `rate_limit` allow, and "
+            "makes each answer a message. Interpolations read the message before. For a cadence "
+            "and a cursor that survives restarts, see `poll`.");
+    describe_fetching(spec);
+    spec.field("drop_empty_bodies", &self::drop_empty_bodies, "Skips empty messages.");
+    spec.field("stream", &self::stream, "For a service that keeps sending.");
+  }
+
+  void open(const plugin::host& here) override {
+    fetching_source::open(here);
+    previous_.emplace("", own_keys());
+    if (stream.enabled) cutting_thread_ = std::make_shared<net::thread_pool>(1);
+  }
+
+  // What a service has handed over may be gone from it, so little is taken ahead.
+  std::size_t window() const override { return stream.enabled ? source::window() : 1; }
+
+  future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
+                                    const plugin::host& here) override {
+    for (;;) {
+      auto reading = stream.enabled ? next_in_stream(here) : next_answer(here);
+      auto messages = co_await reading;
+      if (!messages) co_return std::nullopt;
+      if (drop_empty_bodies && is_blank(*messages)) continue;
+      previous_ = messages->front();
+      for (auto& one : *messages) one.meta.rebind(origin);
+      co_return messages;
+    }
+  }
+
+  void stop() override {
+    if (cutter_) cutter_->interrupt();
+    fetching_source::stop();
+  }
+
+  future<void> close(const plugin::host& /*here*/) override {
+    if (const auto open = std::exchange(cutter_, nullptr)) co_await open->close();
+  }
+
+ private:
+  static bool is_blank(const batch& messages) {
+    return messages.size() == 1 && !messages[0].flag && messages[0].body()->bytes.empty();
+  }
+
+  future<std::optional<batch>> next_answer(const plugin::host& here) {
+    // A service that has nothing, and says so at once, is not asked without a break.
+    if (std::exchange(came_empty_, false)) {
+      co_await sleep_until(from_now(std::chrono::milliseconds{100}), here);
+    }
+    auto fetching = fetch(*previous_, here);
+    auto answer = co_await fetching;
+    if (!answer) co_return std::nullopt;
+    recovered();
+    batch whole(1, std::move(*answer));
+    came_empty_ = is_blank(whole);
+    co_return whole;
+  }
+
+  future<std::optional<batch>> next_in_stream(const plugin::host& here) {
+    while (ready_.empty()) {
+      if (!cutter_) {
+        const bool connected = co_await begin_stream(here);
+        if (!connected) co_return std::nullopt;
+      }
+      auto groups = co_await cutter_->take(*cutting_thread_);
+      if (groups && !groups->empty()) {
+        recovered();
+        ready_ = std::move(*groups);
+        break;
+      }
+      co_await close(here);
+      if (stopped() || (groups && !stream.reconnect)) co_return std::nullopt;
+      if (!stream.reconnect) throw std::runtime_error{groups.error().summary};
+      auto waiting = groups ? sleep_until(later(stream_began_, retry_period), here)
+                            : back_off(std::move(groups.error()), here);
+      co_await waiting;
+    }
+    auto messages = scanning::to_messages(std::move(ready_.front()), *stream_keys_);
+    ready_.pop_front();
+    co_return messages;
+  }
+
+  future<bool> begin_stream(const plugin::host& here) {
+    stream_began_ = clock::now();
+    auto fetching = fetch(*previous_, here, true);
+    const auto answer = co_await fetching;
+    if (!answer || stopped()) co_return false;
+    stream_keys_ = answer->meta;
+    cutter_ = std::make_shared<polling::stream_cutter>(answer->body(), stream.to_recipe(),
+                                                       here.pipeline.rules->limits, here.loop);
+    co_return true;
+  }
+
+  std::optional<message> previous_;
+  bool came_empty_ = false;
+
+  std::shared_ptr<net::thread_pool> cutting_thread_;
+  std::shared_ptr<polling::stream_cutter> cutter_;
+  std::deque<scanning::record_group> ready_;
+  std::optional<eddy::metadata> stream_keys_;
+  instant stream_began_;
+};
+
+}  // namespace
+
+void add_http_client(plugin::registry& registry) { registry.add<http_client_input>(); }
+
+}  // namespace eddy::inputs
