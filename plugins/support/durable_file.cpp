@@ -18,6 +18,25 @@ namespace {
 
 // These leave the cause of a failure in errno.
 
+/// A pipe or a terminal has nothing to sync.
+bool sync(int file) { return ::fdatasync(file) == 0 || errno == EINVAL || errno == EROFS; }
+
+/// Makes a new name in a folder last.
+bool sync_folder_of(const std::filesystem::path& entry) {
+  const auto parent = entry.has_parent_path() ? entry.parent_path() : ".";
+  const file_descriptor folder{::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  return folder ? ::fsync(folder.get()) == 0 || errno == EINVAL : errno == EACCES;
+}
+
+/// The path is left out, since it may have been built from the message.
+tl::unexpected<error> failure() {
+  auto kind = errno == ENOTDIR || errno == EISDIR ? fault::refused : fault::delivery;
+  if (errno == ENAMETOOLONG) kind = fault::invalid;
+  return fail(kind, "cannot write the file: " + describe_errno());
+}
+
+}  // namespace
+
 bool write_all(int file, byte_pieces pieces) {
   std::vector<iovec> vectors;
   for (const auto piece : pieces) {
@@ -41,33 +60,14 @@ bool write_all(int file, byte_pieces pieces) {
   return true;
 }
 
-/// A pipe or a terminal has nothing to sync.
-bool sync(int file) { return ::fdatasync(file) == 0 || errno == EINVAL || errno == EROFS; }
-
-/// Makes a new name in a folder last.
-bool sync_folder_of(const std::filesystem::path& entry) {
-  const auto parent = entry.has_parent_path() ? entry.parent_path() : ".";
-  const file_descriptor folder{::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-  return folder ? ::fsync(folder.get()) == 0 || errno == EINVAL : errno == EACCES;
-}
-
-/// The path is left out, since it may have been built from the message.
-tl::unexpected<error> failure() {
-  auto kind = errno == ENOTDIR || errno == EISDIR ? fault::refused : fault::delivery;
-  if (errno == ENAMETOOLONG) kind = fault::invalid;
-  return fail(kind, "cannot write the file: " + describe_errno());
-}
-
-}  // namespace
-
-bool durable_file::create_folder(const std::filesystem::path& folder) const {
+bool create_folder(const std::filesystem::path& folder, bool owner_only) {
   const auto make = [&] {
-    if (::mkdir(folder.c_str(), owner_only_ ? 0700 : 0777) == 0) return sync_folder_of(folder);
+    if (::mkdir(folder.c_str(), owner_only ? 0700 : 0777) == 0) return sync_folder_of(folder);
     return errno == EEXIST;
   };
   if (make()) return true;
-  return errno == ENOENT && folder.has_parent_path() && create_folder(folder.parent_path()) &&
-         make();
+  return errno == ENOENT && folder.has_parent_path() &&
+         create_folder(folder.parent_path(), owner_only) && make();
 }
 
 file_descriptor durable_file::open(const std::filesystem::path& name, int flags) const {
@@ -76,7 +76,7 @@ file_descriptor durable_file::open(const std::filesystem::path& name, int flags)
         ::open(name.c_str(), flags | O_WRONLY | O_CREAT | O_CLOEXEC, owner_only_ ? 0600 : 0666)};
   };
   auto file = attempt();
-  if (file || errno != ENOENT || !create_folder(name.parent_path())) return file;
+  if (file || errno != ENOENT || !create_folder(name.parent_path(), owner_only_)) return file;
   return attempt();
 }
 

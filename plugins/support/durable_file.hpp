@@ -11,6 +11,13 @@ namespace eddy::support {
 
 using byte_pieces = std::span<const std::string_view>;
 
+// These two block, and leave the cause of a failure in errno.
+
+bool write_all(int file, byte_pieces pieces);
+
+/// With its parents, so that they last. One that exists already is no failure.
+bool create_folder(const std::filesystem::path& folder, bool owner_only);
+
 /// A file whose changes are on disk when they return. They block.
 ///
 /// It is opened anew for each change, so that nothing is written to one that was rotated away.
@@ -28,7 +35,6 @@ class durable_file {
 
  private:
   file_descriptor open(const std::filesystem::path& name, int flags) const;
-  bool create_folder(const std::filesystem::path& folder) const;
   bool ends_mid_line(off_t size) const;
 
   std::filesystem::path path_;

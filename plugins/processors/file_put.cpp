@@ -1,0 +1,217 @@
+#include "bloblang/config.hpp"
+#include "core/config/units.hpp"
+#include "core/file_stream.hpp"
+#include "core/multipart.hpp"
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/flow.hpp"
+#include "core/plugin/processor.hpp"
+#include "core/run_state.hpp"
+#include "net/event_loop.hpp"
+#include "plugins/artifacts/draft.hpp"
+#include "plugins/artifacts/media_types.hpp"
+#include "plugins/http/response_contract.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct file_lifetime {
+  /// Unset for ever, and zero for as long as the request.
+  std::optional<duration> span;
+};
+
+}  // namespace
+}  // namespace eddy::processors
+
+template <>
+struct eddy::config::codec<eddy::processors::file_lifetime> {
+  static value_type type() { return codec<std::string>::type(); }
+
+  static bool read(const node& source, processors::file_lifetime& out, context& ctx) {
+    std::string text = "forever";
+    if (!config::read(source, text, ctx)) return false;
+    if (text == "forever") return true;
+    out.span = text == "request" ? duration{} : parse_duration(text);
+    return text == "request" || out.span > duration{} ||
+           ctx.mismatch(source, "forever, request or a duration", "a week is 168h");
+  }
+
+  static std::string print(const processors::file_lifetime& keep, const constraints& /*rules*/) {
+    if (!keep.span) return "forever";
+    return keep.span == duration{} ? "request" : format_duration(*keep.span);
+  }
+};
+
+namespace eddy::processors {
+namespace {
+
+future<void> remove_after_request(artifacts::stored_file file, scheduler& loop) {
+  // What fails here is left to the sweep, which reports it.
+  std::ignore = co_await elsewhere{loop, &loop.waiters(), [&] { return remove(file); }};
+}
+
+/// Whether the bytes that arrive are those of the file.
+bool arrives_as_file(const message& one) {
+  return !multipart::is_unsplit(one) && (!one.streams() || one.body()->content_encoding.empty());
+}
+
+struct file_put final : plugin::processor {
+  std::string directory;
+  bloblang::interpolation filename;
+  bloblang::interpolation content_type;
+  file_lifetime keep;
+  artifacts::clash if_exists = artifacts::clash::rename;
+
+  static void describe(plugin::spec<file_put>& spec) {
+    using artifacts::clash;
+    spec.name("file_put")
+        .summary(
+            "Writes each message to a [file](responses.md#file_put) of its own, whole or not at "
+            "all, and publishes it as an artifact of the request. The message goes on with "
+            "`file_put_name` and `file_put_path` in its metadata.");
+    spec.field("directory", &file_put::directory, "It is created if it is missing.")
+        .required()
+        .not_empty();
+    spec.field("filename", &file_put::filename,
+               "It may have folders in it, but cannot leave `directory`.")
+        .required();
+    spec.field("content_type", &file_put::content_type,
+               "The artifact's. Unset, it follows from the extension.");
+    spec.field("keep", &file_put::keep,
+               "When the file is removed: never with `forever`, as the request ends with "
+               "`request`, or after a duration.");
+    spec.field("if_exists", &file_put::if_exists,
+               "What to do when the name is taken. `rename` gives the new file a unique suffix.")
+        .options(
+            {{"rename", clash::rename}, {"overwrite", clash::overwrite}, {"fail", clash::fail}});
+    spec.require("directory", "it is not interpolated; put the folders that vary in filename",
+                 [](const file_put& f) { return f.directory.find("${!") == std::string::npos; });
+    spec.check("filename", [](const file_put& f) -> std::optional<std::string> {
+      const auto name = artifacts::file_name::parse(f.filename.constant().value_or("computed"));
+      if (name) return std::nullopt;
+      return name.error().summary;
+    });
+  }
+
+  plugin::body_use needs() const override {
+    return plugin::reading_if(filename.reads_body() || content_type.reads_body());
+  }
+
+  plugin::processor_traits traits() const override { return {.publishes = true}; }
+
+  // An artifact holds its file open, so those that no response can pick are not kept.
+  void review(const plugin::flow_node& /*here*/, plugin::findings& found) const override {
+    for (const auto* node : found.nodes) {
+      const auto* contract = node->as<http::response_contract>();
+      if (contract == nullptr) continue;
+      shared->latest_wanted |= contract->returns_artifact();
+      shared->all_wanted |= contract->picks_artifact_by_name();
+    }
+  }
+
+  void open(const plugin::host& here) override {
+    root = std::filesystem::absolute(directory);
+    records = artifacts::ledger::in(here.pipeline.data_dir);
+  }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    if (!std::ranges::all_of(job.messages, arrives_as_file)) {
+      auto ready = co_await prepare(job.messages, plugin::body_use::parts, here.loop);
+      if (!ready) co_return ready;
+    }
+    for (std::size_t i = 0; i < job.messages.size(); ++i) {
+      auto& one = job.messages[i];
+      // A message that failed on its way here, such as one not yet redacted, must not be stored.
+      if (is_blocked(one)) continue;
+      auto stored = co_await put(job, i, here);
+      if (stored) continue;
+      if (one.streams() && !one.body()->stream->untouched()) co_return stored;
+      plugin::flag(one, std::move(stored.error()), here);
+    }
+    co_return result<void>{};
+  }
+
+  template <class Function>
+  elsewhere<Function> on_disk(const plugin::host& here, Function work) const {
+    return {here.loop, &shared->writers, std::move(work)};
+  }
+
+  future<result<void>> put(delivery& job, std::size_t index, const plugin::host& here) const {
+    auto& one = job.messages[index];
+    std::string type;
+    auto draft = co_await on_disk(here, [&] { return begin(job.messages, index, type, here); });
+    if (!draft) co_return fail(std::move(draft.error()));
+    if (one.streams()) {
+      auto copied = co_await copy_stream(one, *draft, here);
+      if (!copied) co_return copied;
+    }
+    auto placed = co_await on_disk(here, [&] { return draft->commit(keep.span); });
+    if (!placed) co_return fail(std::move(placed.error()));
+
+    const auto name = placed->file.name.text();
+    one.meta.set("file_put_name", name);
+    one.meta.set("file_put_path", (std::filesystem::path{directory} / name).native());
+    if (placed->lease) job.origin->notes().hold(std::move(placed->lease));
+    if (keep.span == duration{}) {
+      job.origin->notes().on_settled([file = placed->file](bool /*delivered*/, scheduler& loop) {
+        return remove_after_request(file, loop);
+      });
+    }
+    if (shared->latest_wanted && job.origin->takes_answer()) {
+      job.origin->notes().publish(
+          {here.self.name(), draft->name().text(), std::move(type), draft->file(), draft->size()},
+          !shared->all_wanted);
+    }
+    co_return result<void>{};
+  }
+
+  /// A draft that has the whole message in it, unless that streams.
+  result<artifacts::draft> begin(const batch& messages, std::size_t index, std::string& type,
+                                 const plugin::host& here) const {
+    auto name = filename.evaluate(messages, index).and_then(artifacts::file_name::parse);
+    if (!name) return fail(std::move(name.error()));
+    auto given = content_type.evaluate(messages, index);
+    if (!given) return fail(std::move(given.error()));
+    type = given->empty() ? artifacts::media_type_of(name->leaf) : std::move(*given);
+
+    const auto& one = messages[index];
+    const auto bytes = one.streams() ? std::string_view{} : one.content();
+    if (!bytes) return fail(bytes.error());
+    auto draft =
+        artifacts::draft::begin(root, std::move(*name), if_exists, *records, here.loop.waiters());
+    if (!draft) return draft;
+    if (auto written = draft->append(*bytes); !written) return fail(std::move(written.error()));
+    return draft;
+  }
+
+  /// From then on, the message's body streams from the file.
+  future<result<void>> copy_stream(message& one, artifacts::draft& draft,
+                                   const plugin::host& here) const {
+    const auto upload = one.body();
+    for (;;) {
+      const auto piece = co_await upload->stream->read();
+      if (!piece) co_return fail(piece.error());
+      if (piece->empty()) break;
+      auto written = co_await on_disk(here, [&] { return draft.append(*piece); });
+      if (!written) co_return written;
+    }
+    one.set_body(make_file_payload(here.loop, draft.file(), draft.size(), upload->content_type));
+    co_return result<void>{};
+  }
+
+  struct shared_state {
+    /// Its own, so that waiting for a sync holds up no name lookup or download.
+    net::thread_pool writers{8};
+    bool latest_wanted = false;
+    bool all_wanted = false;
+  };
+
+  std::shared_ptr<shared_state> shared = std::make_shared<shared_state>();
+  std::filesystem::path root;
+  std::shared_ptr<artifacts::ledger> records;
+};
+
+}  // namespace
+
+void add_file_put(plugin::registry& registry) { registry.add<file_put>(); }
+
+}  // namespace eddy::processors
