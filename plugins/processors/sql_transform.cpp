@@ -1,0 +1,70 @@
+#include <thread>
+
+#include "core/plugin/catalogue.hpp"
+#include "core/plugin/processor.hpp"
+#include "net/event_loop.hpp"
+#include "plugins/responses/producers.hpp"
+#include "plugins/sql/transform.hpp"
+
+namespace eddy::processors {
+namespace {
+
+struct sql_transform final : plugin::processor, sql::transform {
+  static void describe(plugin::spec<sql_transform>& spec) {
+    spec.name("sql_transform")
+        .summary(
+            "Loads each message, JSON or CSV, as the table `input`, and replaces it with the "
+            "result of a [query](responses.md#sql_transform). If that fails, the message stays as "
+            "it was and is flagged.");
+    spec.include<sql::transform>();
+    spec.example({.config = "{query: 'SELECT who, sum(cents) AS total FROM input GROUP BY who'}",
+                  .input = R"([{"who":"ada","cents":250},{"who":"ada","cents":100}])",
+                  .output = R"([{"who":"ada","total":350}])"});
+  }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    for (const auto& [name, source] : tables) {
+      if (source.producer.empty()) continue;
+      const auto node = responses::find_producer(here, source.producer);
+      if (node && responses::has_keepable_output(**node)) {
+        found.kept_outputs.insert(source.producer);
+      } else {
+        const auto cause = node ? responses::not_keepable(**node) : node.error().summary;
+        found.error(here, "tables." + name + ".producer: " + cause);
+      }
+    }
+  }
+
+  future<result<void>> process(delivery& job, const plugin::host& here) override {
+    // Until all have run, a mapping may read any message of the batch as it was.
+    std::vector<result<std::shared_ptr<const payload>>> results;
+    results.reserve(job.messages.size());
+    for (std::size_t i = 0; i < job.messages.size(); ++i) {
+      auto made = co_await elsewhere{here.loop, threads.get(), [&] { return run(job, i); }};
+      results.push_back(std::move(made));
+    }
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      auto& one = job.messages[i];
+      if (results[i]) {
+        one.set_body(std::move(*results[i]));
+        one.rewritten = true;
+        continue;
+      }
+      auto& cause = results[i].error();
+      if (one.from_service && cause.blames_caller()) cause.kind = fault::refused;
+      // The first failure is the one to report.
+      if (!is_blocked(one)) plugin::flag(one, std::move(cause), here);
+    }
+    co_return result<void>{};
+  }
+
+  /// Its own, so that slow queries hold up no other work. They also bound the memory in use.
+  std::shared_ptr<net::thread_pool> threads =
+      std::make_shared<net::thread_pool>(std::clamp(std::thread::hardware_concurrency(), 4U, 16U));
+};
+
+}  // namespace
+
+void add_sql_transform(plugin::registry& registry) { registry.add<sql_transform>(); }
+
+}  // namespace eddy::processors

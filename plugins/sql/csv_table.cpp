@@ -1,0 +1,184 @@
+#include "plugins/sql/csv_table.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "formats/csv.hpp"
+#include "formats/utf8.hpp"
+#include "plugins/sql/charset.hpp"
+#include "plugins/sql/column_names.hpp"
+#include "plugins/sql/csv_column.hpp"
+#include "plugins/sql/csv_layout.hpp"
+
+namespace eddy::sql {
+namespace {
+
+using csv_fields = std::span<const std::string_view>;
+
+tl::unexpected<error> not_utf8(std::string_view text) {
+  std::size_t line = 1;
+  while (!text.empty()) {
+    const auto code = utf8::take(text);
+    if (code == utf8::invalid || code == 0) break;
+    if (code == '\n') ++line;
+  }
+  return fail(fault::invalid,
+              fmt::format("CSV row {} is not UTF-8 text; save the file as \"CSV UTF-8\", or give "
+                          "its charset in the Content-Type",
+                          line));
+}
+
+/// The text is read twice: to learn each column's type, and then for the cells.
+class csv_table final : public table {
+ public:
+  result<void> decode(std::string_view bytes, const std::string& charset) {
+    text_ = bytes;
+    if (!charset.empty() && charset != "utf-8") {
+      auto decoded = to_utf8(bytes, charset);
+      if (!decoded) return fail(std::move(decoded.error()));
+      text_ = decoded_ = std::move(*decoded);
+    }
+    if (!is_utf8(text_) || text_.find('\0') != std::string_view::npos) return not_utf8(text_);
+    return {};
+  }
+
+  result<void> survey(const csv_settings& given, const demands& asked) {
+    layout_ = csv_layout::of(text_, given, asked);
+    if (auto read = read_header(); !read) return read;
+    auto observed = each_record([&](std::size_t row, csv_fields fields) {
+      has_rows = true;
+      for (std::size_t i = 0; i < readers_.size(); ++i) readers_[i].observe(row, fields[i]);
+      return result<void>{};
+    });
+    if (!observed) return observed;
+    if (auto named = name_columns(asked); !named) return named;
+    return type_columns(given, asked);
+  }
+
+  result<void> each_row(const visitor& visit) const override {
+    std::vector<cell> cells(places_.size());
+    return each_record([&](std::size_t row, csv_fields fields) {
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        cells[i] = readers_[places_[i]].read(fields[places_[i]]);
+      }
+      return visit(row, cells);
+    });
+  }
+
+ private:
+  result<void> read_header() {
+    for (body_.emplace(text_, csv::dialect{layout_.separator});;) {
+      const auto more = body_->next();
+      if (more && !*more) return {};
+      // A title need not be well-formed.
+      if (body_->row() < layout_.header_row) continue;
+      if (!more) return fail(more.error());
+      break;
+    }
+    for (const auto field : body_->fields()) {
+      if (header_.size() < most_columns) header_.emplace_back(trim_cell(field));
+      if (!trim_cell(field).empty()) named_width_ = header_.size();
+      if (header_.size() == most_columns && named_width_ == most_columns) {
+        return fail(fault::invalid, fmt::format("CSV row {} has too many columns: {} or more",
+                                                body_->row(), most_columns));
+      }
+    }
+    readers_.resize(header_.size());
+    return {};
+  }
+
+  /// Visits the rows that hold data, each with as many fields as the header.
+  template <class Visit>
+  result<void> each_record(Visit visit) const {
+    std::vector<std::string_view> record(header_.size());
+    for (auto reader = *body_;;) {
+      const auto more = reader.next();
+      if (!more) return fail(more.error());
+      if (!*more) return {};
+      const auto fields = reader.fields();
+      auto used = fields.size();
+      while (used > 0 && trim_cell(fields[used - 1]).empty()) --used;
+      if (used == 0) continue;
+      if (used > header_.size() || fields.size() < named_width_) {
+        return fail(fault::invalid,
+                    fmt::format("CSV row {} has {} fields, and the header in row {} has {}",
+                                reader.row(), fields.size(), body_->row(), header_.size()));
+      }
+      for (std::size_t i = 0; i < record.size(); ++i) {
+        record[i] = i >= used ? "" : (reader.quoted(i) ? fields[i] : trim_cell(fields[i]));
+      }
+      // Files that were joined repeat their header.
+      if (named_width_ > 1 && std::ranges::equal(record, header_)) continue;
+      if (auto taken = visit(reader.row(), record); !taken) return taken;
+    }
+  }
+
+  result<void> name_columns(const demands& asked) {
+    auto names = header_;
+    make_distinct(names);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const bool repeat = !header_[i].empty() && names[i] != header_[i];
+      if (repeat && asked.mentions(header_[i]) && !asked.mentions(names[i])) {
+        return fail(fault::invalid,
+                    fmt::format("CSV row {} has more than one column named {}; rename one",
+                                body_->row(), header_[i]));
+      }
+    }
+    respell(names, asked.columns);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (header_[i].empty() && readers_[i].empty()) continue;
+      places_.push_back(i);
+      columns.push_back({std::move(names[i])});
+    }
+    return {};
+  }
+
+  result<void> type_columns(const csv_settings& given, const demands& asked) {
+    const auto proved = [&](char mark) {
+      return std::ranges::any_of(readers_, [&](const auto& one) { return one.proves(mark); });
+    };
+    char likely = 0;
+    if (proved('.') != proved(',')) likely = proved('.') ? '.' : ',';
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      auto& reader = readers_[places_[i]];
+      // Spreadsheets separate with semicolons where the comma is the decimal mark.
+      const auto doubt =
+          reader.decide(given.decimal_separator[0], likely, layout_.separator != ";");
+      columns[i].type = reader.type();
+      if (!doubt || !asked.mentions(columns[i].name)) continue;
+      const auto place = fmt::format("CSV row {}, column {}: ", doubt->row, columns[i].name);
+      const std::string cause =
+          given.decimal_separator.empty()
+              ? " is ambiguous, as the file does not show which mark is the decimal one; write "
+                "numbers as 1234.5, or set csv.decimal_separator"
+              : " does not fit csv.decimal_separator";
+      return fail(error{fault::invalid, place + "a number" + cause, place + doubt->text + cause});
+    }
+    return {};
+  }
+
+  std::string decoded_;
+  std::string_view text_;
+  csv_layout layout_;
+  /// It stands just after the header.
+  std::optional<csv::reader> body_;
+  std::vector<std::string> header_;
+  /// Without the blank names at the header's end.
+  std::size_t named_width_ = 0;
+  std::vector<csv_column> readers_;
+  /// The field of each column. One with neither a name nor a value is no column.
+  std::vector<std::size_t> places_;
+};
+
+}  // namespace
+
+result<std::unique_ptr<table>> read_csv_table(std::string_view bytes, std::string_view content_type,
+                                              const csv_settings& given, const demands& asked) {
+  auto made = std::make_unique<csv_table>();
+  const auto charset = given.charset.empty() ? charset_of(content_type) : given.charset;
+  auto read = made->decode(bytes, charset).and_then([&] { return made->survey(given, asked); });
+  if (!read) return fail(std::move(read.error()));
+  return made;
+}
+
+}  // namespace eddy::sql

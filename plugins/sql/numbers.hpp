@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "plugins/sql/table.hpp"
+
+/// Numbers as people and spreadsheets write them.
+namespace eddy::sql {
+
+struct spelled_number {
+  /// Null if the text is no number.
+  cell number;
+  /// Whether it might as well be an address or a telephone number, as `10.100.200.100` might.
+  bool doubtful = false;
+
+  explicit operator bool() const { return number.index() != 0; }
+};
+
+/// Reads `-1,234.5` or `1 234,5`. Text that would lose something, such as `007`, is no number.
+spelled_number read_number(std::string_view text, char decimal_mark);
+
+/// Whether SQLite would turn this text into a number, in a column of numbers.
+bool converts_in_sqlite(std::string_view text);
+
+/// Whether this stands for "no value" among numbers, as `N/A` does.
+bool is_placeholder(std::string_view text);
+
+constexpr bool fits_double(std::int64_t number) {
+  constexpr auto limit = std::int64_t{1} << 53;
+  return number >= -limit && number <= limit;
+}
+
+}  // namespace eddy::sql

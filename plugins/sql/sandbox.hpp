@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/time.hpp"
+#include "plugins/sql/memory_budget.hpp"
+#include "plugins/sql/table.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace eddy::sql {
+
+struct sqlite_closer {
+  void operator()(sqlite3* db) const;
+  void operator()(sqlite3_stmt* prepared) const;
+};
+
+using statement = std::unique_ptr<sqlite3_stmt, sqlite_closer>;
+
+struct bounds {
+  std::size_t memory = 0;
+  /// Of one value, and of the result.
+  std::size_t length = 0;
+  instant deadline = never;
+  /// Whether nobody wants the result any more.
+  std::function<bool()> abandoned = [] { return false; };
+};
+
+/// A database in memory, in which a query can only read. It lives and dies on one thread.
+class sandbox {
+ public:
+  /// `shared` is the `image` of another one, whose tables are read in place. It may be empty, and
+  /// must outlive this.
+  sandbox(bounds limits, std::string_view shared);
+  sandbox(const sandbox&) = delete;
+  sandbox& operator=(const sandbox&) = delete;
+
+  result<void> create(const std::string& name, std::span<const column> columns);
+  /// Columns past those of `rows` are null.
+  result<void> fill(const std::string& name, const table& rows);
+  result<std::string> image();
+
+  /// One statement that only reads. A fault in it is `fault::invalid`, in SQLite's words.
+  result<statement> prepare(const std::string& query);
+
+  /// An array binds by position, and an object by name.
+  result<void> bind(sqlite3_stmt* query, const value& arguments);
+
+  /// False after the last row.
+  result<bool> step(sqlite3_stmt* query);
+
+  /// The text that a sum failed on, if one did.
+  const std::optional<std::string>& bad_addend() const { return bad_addend_; }
+
+ private:
+  static int authorize(void* self, int action, const char* first, const char* second,
+                       const char* schema, const char* trigger);
+
+  bool must_stop() const { return clock::now() >= limits_.deadline || limits_.abandoned(); }
+  result<void> execute(const std::string& sql);
+  tl::unexpected<error> failure(int code) const;
+
+  bounds limits_;
+  memory_budget budget_;
+  std::optional<std::string> bad_addend_;
+  /// Set once the SQL that runs is no longer ours.
+  bool read_only_ = false;
+  std::unique_ptr<sqlite3, sqlite_closer> db_;
+};
+
+/// As `sqlite3_column_decltype` gives it back.
+const char* declared_type(column_type type);
+
+}  // namespace eddy::sql
