@@ -6,6 +6,20 @@
 #include "net/problem.hpp"
 
 namespace eddy::actors {
+namespace {
+
+void take_noted_bodies(batch& messages, const run_state& notes, scheduler& loop) {
+  if (notes.whole_answer(messages.front().body())) {
+    messages.erase(messages.begin() + 1, messages.end());
+  }
+  for (auto& one : messages) {
+    if (auto actual = notes.whole_answer(one.body())) one.set_body(std::move(actual));
+    // A batching policy may have taken the request to another shard.
+    if (auto* file = file_stream::of(one)) file->move_to(loop);
+  }
+}
+
+}  // namespace
 
 std::optional<http_response> answer_without_pipeline(const site::destination& found,
                                                      const exchange& call) {
@@ -33,13 +47,7 @@ future<http_response> reply_to(outcome ended, const plugin::http_route& route, c
 
   auto& messages = ended.answer->messages;
   if (const auto* flagged = blocking_flag(messages)) co_return failure(refusal_of(*flagged));
-  if (messages.size() > 1 && call.has_notes() &&
-      call.notes().is_whole_answer(messages.front().body())) {
-    messages.erase(messages.begin() + 1, messages.end());
-  }
-  for (const auto& one : messages) {
-    if (auto* file = file_stream::of(one)) file->move_to(input.loop);
-  }
+  if (call.has_notes()) take_noted_bodies(messages, call.notes(), input.loop);
   const bool reads = route.render_reads_body() || messages.size() > 1;
   if (reads) {
     const auto ready = co_await plugin::prepare(messages, plugin::body_use::whole, input.loop);

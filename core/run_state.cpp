@@ -52,14 +52,17 @@ void run_state::hold(std::shared_ptr<const void> thing) {
   held_.push_back(std::move(thing));
 }
 
-void run_state::mark_whole_answer(const std::shared_ptr<const payload>& body) {
+void run_state::set_whole_answer(const std::shared_ptr<const payload>& carried,
+                                 std::shared_ptr<const payload> actual) {
   const std::lock_guard lock{mutex_};
-  whole_answers_.emplace(body);
+  whole_answers_[carried] = std::move(actual);
 }
 
-bool run_state::is_whole_answer(const std::shared_ptr<const payload>& body) const {
+std::shared_ptr<const payload> run_state::whole_answer(
+    const std::shared_ptr<const payload>& carried) const {
   const std::lock_guard lock{mutex_};
-  return whole_answers_.contains(body);
+  const auto found = whole_answers_.find(carried);
+  return found != whole_answers_.end() ? found->second : nullptr;
 }
 
 }  // namespace eddy

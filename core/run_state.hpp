@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -55,9 +54,13 @@ class run_state {
   /// Keeps something until the exchange ends, which may be on any thread.
   void hold(std::shared_ptr<const void> thing);
 
-  /// Notes that a response's body stands for every batch of the exchange, and not just for one.
-  void mark_whole_answer(const std::shared_ptr<const payload>& body);
-  bool is_whole_answer(const std::shared_ptr<const payload>& body) const;
+  /// Notes that a response with the body `carried` stands for every batch of the exchange, and that
+  /// the caller is to get `actual`. The two differ for a stream, which must not travel with a
+  /// batch.
+  void set_whole_answer(const std::shared_ptr<const payload>& carried,
+                        std::shared_ptr<const payload> actual);
+  /// Null for any other body.
+  std::shared_ptr<const payload> whole_answer(const std::shared_ptr<const payload>& carried) const;
 
  private:
   mutable std::mutex mutex_;
@@ -66,7 +69,7 @@ class run_state {
   std::map<std::string, bodies> outputs_;
   std::vector<artifact> artifacts_;
   std::vector<std::shared_ptr<const void>> held_;
-  std::set<std::weak_ptr<const payload>, std::owner_less<>> whole_answers_;
+  std::map<std::shared_ptr<const payload>, std::shared_ptr<const payload>> whole_answers_;
 };
 
 }  // namespace eddy

@@ -1,6 +1,8 @@
 #include "plugins/artifacts/draft.hpp"
 
+#include <array>
 #include <cstdio>
+#include <ctime>
 
 #include <fcntl.h>
 
@@ -84,6 +86,10 @@ result<std::optional<struct stat>> draft::rival(const folder_chain& chain,
 }
 
 result<placed_file> draft::commit(std::optional<duration> keep) {
+  // The kernel's own clock is so coarse that a later file could get the same fingerprint.
+  std::array<timespec, 2> times{{{0, UTIME_OMIT}}};
+  ::clock_gettime(CLOCK_REALTIME, &times[1]);
+  ::futimens(file_->get(), times.data());
   struct stat whole{};
   if (::fsync(file_->get()) != 0 || ::fstat(file_->get(), &whole) != 0) return disk_failure();
   for (auto name = name_;; name = how_ == clash::rename ? name_.variant() : name_) {

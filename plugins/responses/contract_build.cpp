@@ -166,7 +166,11 @@ future<result<response>> response_contract::build(const delivery& job,
     answer.headers.add("Content-Type", sent_as);
   }
   if ((*made)->stream) answer.omitted_length = (*made)->stream->length();
-  if (around_->after_split && !passes_on) job.origin->notes().mark_whole_answer(*made);
+  if (around_->after_split && !passes_on) {
+    auto actual = *made;
+    if (actual->stream) made = make_payload(*job.origin->rules, {});
+    job.origin->notes().set_whole_answer(*made, std::move(actual));
+  }
   answer.messages.emplace_back(std::move(*made), messages.front().meta);
   co_return answer;
 }

@@ -9,8 +9,6 @@
 namespace eddy::sql {
 namespace {
 
-using guessed_tables = std::map<std::string, std::vector<std::string>>;
-
 /// Whether the complaint may be due to columns that have been guessed wrongly, or not at all.
 bool depends_on_columns(std::string_view complaint, const std::string& query) {
   constexpr std::array of_star{"do not have the same number", "term out of range",
@@ -23,8 +21,8 @@ bool depends_on_columns(std::string_view complaint, const std::string& query) {
 /// Prepares the query again and again, giving its tables each column that SQLite misses.
 class analyst {
  public:
-  analyst(const std::string& query, const bounds& limits, std::string_view shared)
-      : query_{query}, limits_{limits}, shared_{shared} {}
+  analyst(const std::string& query, const table_columns& known, std::string_view shared)
+      : query_{query}, known_{known}, shared_{shared} {}
 
   result<analysis> run(const std::vector<std::string>& open_tables) {
     for (const auto& name : open_tables) tables_[name];
@@ -44,10 +42,12 @@ class analyst {
 
  private:
   /// The number of parameters.
-  result<int> attempt(const guessed_tables& tables) const {
-    sandbox db{limits_, shared_};
+  result<int> attempt(table_columns tables) const {
+    tables.insert(known_.begin(), known_.end());
+    sandbox db{{}, shared_};
     for (const auto& [name, names] : tables) {
       std::vector<column> columns;
+      columns.reserve(names.size());
       for (const auto& one : names) columns.push_back({one});
       if (auto made = db.create(name, columns); !made) return fail(std::move(made.error()));
     }
@@ -60,7 +60,8 @@ class analyst {
     const auto missing = missing_column(complaint);
     if (!missing) return false;
     // In `a.b`, the first part is a table or belongs to a quoted name.
-    for (const auto& name : {missing->substr(missing->find('.') + 1), *missing}) {
+    for (const auto& name : {missing->substr(missing->rfind('.') + 1),
+                             missing->substr(missing->find('.') + 1), *missing}) {
       auto everywhere = tables_;
       for (auto& [table_name, columns] : everywhere) {
         const auto same = [&](const auto& one) { return equal_ignoring_case(one, name); };
@@ -75,7 +76,7 @@ class analyst {
     return false;
   }
 
-  bool adopt_if_better(guessed_tables guess, const std::string& complaint) {
+  bool adopt_if_better(table_columns guess, const std::string& complaint) {
     const auto outcome = attempt(guess);
     if (!outcome && outcome.error().summary == complaint) return false;
     tables_ = std::move(guess);
@@ -83,9 +84,9 @@ class analyst {
   }
 
   const std::string& query_;
-  const bounds& limits_;
+  const table_columns& known_;
   std::string_view shared_;
-  guessed_tables tables_;
+  table_columns tables_;
 };
 
 }  // namespace
@@ -98,9 +99,9 @@ std::optional<std::string> missing_column(std::string_view complaint) {
   return std::string{complaint.substr(0, complaint.rfind(" - ")).substr(unjoined.size())};
 }
 
-result<analysis> analyse(const std::string& query, const std::vector<std::string>& open_tables,
-                         const bounds& limits, std::string_view shared) {
-  return analyst{query, limits, shared}.run(open_tables);
+result<analysis> analyse(const std::string& query, const std::vector<std::string>& open,
+                         const table_columns& known, std::string_view shared) {
+  return analyst{query, known, shared}.run(open);
 }
 
 }  // namespace eddy::sql

@@ -1,5 +1,8 @@
 #include "plugins/sql/csv_table.hpp"
 
+#include <array>
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include "core/text.hpp"
@@ -28,6 +31,21 @@ tl::unexpected<error> not_utf8(std::string_view text) {
                           line));
 }
 
+/// Without the blank fields at the end.
+std::size_t filled_width(csv_fields fields) {
+  auto width = fields.size();
+  while (width > 0 && trim_cell(fields[width - 1]).empty()) --width;
+  return width;
+}
+
+bool starts_with_total_label(csv_fields fields) {
+  constexpr std::array<std::string_view, 9> labels{
+      "total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "somme"};
+  const auto first = std::ranges::find_if_not(fields, &std::string_view::empty);
+  const auto label = first->substr(0, first->size() - (first->ends_with(':') ? 1 : 0));
+  return std::ranges::any_of(labels, [&](auto one) { return equal_ignoring_case(label, one); });
+}
+
 /// The text is read twice: to learn each column's type, and then for the cells.
 class csv_table final : public table {
  public:
@@ -45,14 +63,28 @@ class csv_table final : public table {
   result<void> survey(const csv_settings& given, const demands& asked) {
     layout_ = csv_layout::of(text_, given, asked);
     if (auto read = read_header(); !read) return read;
+    std::size_t labelled_total = 0;
     auto observed = each_record([&](std::size_t row, csv_fields fields) {
       has_rows = true;
+      labelled_total = starts_with_total_label(fields) ? row : 0;
       for (std::size_t i = 0; i < readers_.size(); ++i) readers_[i].observe(row, fields[i]);
       return result<void>{};
     });
     if (!observed) return observed;
     if (auto named = name_columns(asked); !named) return named;
-    return type_columns(given, asked);
+    if (auto typed = type_columns(given, asked); !typed) return typed;
+
+    if (labelled_total == 0 || given.total_row == total_rule::keep || !adds_up(labelled_total))
+      return {};
+    if (given.total_row == total_rule::refuse) {
+      return fail(
+          fault::invalid,
+          fmt::format("CSV row {} is a total of the rows above it, which would count twice; "
+                      "remove it, or set csv.total_row",
+                      labelled_total));
+    }
+    skipped_row_ = labelled_total;
+    return {};
   }
 
   result<void> each_row(const visitor& visit) const override {
@@ -75,14 +107,16 @@ class csv_table final : public table {
       if (!more) return fail(more.error());
       break;
     }
-    for (const auto field : body_->fields()) {
-      if (header_.size() < most_columns) header_.emplace_back(trim_cell(field));
-      if (!trim_cell(field).empty()) named_width_ = header_.size();
-      if (header_.size() == most_columns && named_width_ == most_columns) {
-        return fail(fault::invalid, fmt::format("CSV row {} has too many columns: {} or more",
-                                                body_->row(), most_columns));
-      }
+    const auto names = body_->fields();
+    named_width_ = filled_width(names);
+    // Rows may stop short of these, so without a bound each could cost far more than its bytes.
+    constexpr std::size_t most_unnamed = 16;
+    const auto width = std::min(names.size(), named_width_ + most_unnamed);
+    if (width > most_columns) {
+      return fail(fault::invalid,
+                  fmt::format("CSV row {} has over {} columns", body_->row(), most_columns));
     }
+    for (const auto name : names.first(width)) header_.emplace_back(trim_cell(name));
     readers_.resize(header_.size());
     return {};
   }
@@ -96,9 +130,8 @@ class csv_table final : public table {
       if (!more) return fail(more.error());
       if (!*more) return {};
       const auto fields = reader.fields();
-      auto used = fields.size();
-      while (used > 0 && trim_cell(fields[used - 1]).empty()) --used;
-      if (used == 0) continue;
+      const auto used = filled_width(fields);
+      if (used == 0 || reader.row() == skipped_row_) continue;
       if (used > header_.size() || fields.size() < named_width_) {
         return fail(fault::invalid,
                     fmt::format("CSV row {} has {} fields, and the header in row {} has {}",
@@ -111,6 +144,25 @@ class csv_table final : public table {
       if (named_width_ > 1 && std::ranges::equal(record, header_)) continue;
       if (auto taken = visit(reader.row(), record); !taken) return taken;
     }
+  }
+
+  /// Whether one of this row's numbers is the sum of the others in its column.
+  bool adds_up(std::size_t total_row) const {
+    std::vector<double> sums(columns.size());
+    bool matches = false;
+    std::ignore = each_row([&](std::size_t row, std::span<const cell> cells) {
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        const auto* whole = std::get_if<std::int64_t>(&cells[i]);
+        const auto* real = std::get_if<double>(&cells[i]);
+        if (whole == nullptr && real == nullptr) continue;
+        const auto number = real != nullptr ? *real : static_cast<double>(*whole);
+        // A spreadsheet adds before it rounds for display.
+        matches |= row == total_row && std::abs(number - sums[i]) < 0.005 * std::abs(number);
+        sums[i] += number;
+      }
+      return result<void>{};
+    });
+    return matches;
   }
 
   result<void> name_columns(const demands& asked) {
@@ -165,6 +217,7 @@ class csv_table final : public table {
   std::vector<std::string> header_;
   /// Without the blank names at the header's end.
   std::size_t named_width_ = 0;
+  std::size_t skipped_row_ = 0;
   std::vector<csv_column> readers_;
   /// The field of each column. One with neither a name nor a value is no column.
   std::vector<std::size_t> places_;

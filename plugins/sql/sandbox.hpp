@@ -22,9 +22,9 @@ struct sqlite_closer {
 using statement = std::unique_ptr<sqlite3_stmt, sqlite_closer>;
 
 struct bounds {
-  std::size_t memory = 0;
+  std::size_t memory = SIZE_MAX;
   /// Of one value, and of the result.
-  std::size_t length = 0;
+  std::size_t length = SIZE_MAX;
   instant deadline = never;
   /// Whether nobody wants the result any more.
   std::function<bool()> abandoned = [] { return false; };

@@ -86,6 +86,10 @@ void csv_settings::describe(config::spec<csv_settings>& spec) {
              "A point or a comma. Unset, the numbers must show which.");
   spec.field("header_row", &self::header_row,
              "The row with the columns' names, from 1. With 0 it is found, below any titles.");
+  spec.field("total_row", &self::total_row,
+             "What to do with a last row that is labelled `Total` and adds up those above it.")
+      .options(
+          {{"refuse", total_rule::refuse}, {"skip", total_rule::skip}, {"keep", total_rule::keep}});
   spec.field("charset", &self::charset,
              "Such as `windows-1252`. Unset, it is that of the Content-Type, or else UTF-8.");
   spec.require("separator", "expected one character, and not a quote or a line break",

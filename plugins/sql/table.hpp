@@ -45,10 +45,13 @@ class table {
 
 enum class data_format : std::uint8_t { detect, json, json_lines, csv };
 
+enum class total_rule : std::uint8_t { refuse, skip, keep };
+
 struct csv_settings {
   std::string separator;
   std::string decimal_separator;
   std::size_t header_row = 0;
+  total_rule total_row = total_rule::refuse;
   std::string charset;
 
   static void describe(config::spec<csv_settings>& spec);
@@ -64,7 +67,7 @@ struct table_format {
 /// What the query asks of a table, which settles what the data alone leaves open.
 struct demands {
   std::string query;
-  /// Those that it is known to read.
+  /// Those that it is known to read, from any of its tables.
   std::vector<std::string> columns;
 
   /// Whether the query has this word in it. False only if it cannot be naming that column.

@@ -7,6 +7,7 @@
 #include "core/read_file.hpp"
 #include "core/text.hpp"
 #include "plugins/responses/producers.hpp"
+#include "plugins/sql/operands.hpp"
 
 namespace eddy::sql {
 namespace {
@@ -33,9 +34,25 @@ std::optional<std::pair<std::size_t, std::size_t>> find_cell(const table& rows,
   return place;
 }
 
-std::string shortened(std::string_view text) {
-  constexpr std::size_t longest = 200;
-  return text.size() > longest ? std::string{text.substr(0, longest)} + "..." : std::string{text};
+std::vector<std::string> names_of(std::span<const column> columns) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const auto& one : columns) names.push_back(one.name);
+  return names;
+}
+
+void add_absent(std::vector<column>& columns, const std::vector<std::string>& names) {
+  for (const auto& name : names) {
+    const auto same = [&](const column& one) { return equal_ignoring_case(one.name, name); };
+    if (std::ranges::none_of(columns, same)) columns.push_back({name});
+  }
+}
+
+error in_table(const std::string& name, error cause) {
+  if (name == message_table) return cause;
+  cause.summary.insert(0, "table " + name + ": ");
+  if (!cause.quoting.empty()) cause.quoting.insert(0, "table " + name + ": ");
+  return cause;
 }
 
 }  // namespace
@@ -44,9 +61,6 @@ struct transform::loaded_table {
   std::string name;
   batch messages;
   std::unique_ptr<table> rows;
-
-  /// What stands before a row's number in a message.
-  std::string prefix() const { return name == message_table ? "" : "table " + name + ": "; }
 };
 
 void extra_table::describe(config::spec<extra_table>& spec) {
@@ -82,28 +96,33 @@ void transform::describe(config::spec<transform>& spec) {
   spec.check("query", [](const self& t) { return t.check_query(); });
 }
 
-bounds transform::bounds_within(const limits& general) const {
-  return {.memory = max_memory, .length = general.max_body_bytes, .deadline = from_now(timeout)};
-}
-
 std::optional<std::string> transform::load_files() const {
   if (auto clash = check_table_names(*this)) return clash;
-  // The bounds are for requests, which share these tables.
-  sandbox db{{.memory = SIZE_MAX}, {}};
-  bool any = false;
+  std::vector<std::string> all{message_table};
+  for (const auto& [name, source] : tables) all.push_back(name);
+  compiled_->asked.query = query;
+  // The query does not always say which table a column is in.
+  const auto guessed = analyse(query, all, {}, {}).value_or(analysis{});
+  for (const auto& [name, columns] : guessed.needs) {
+    std::ranges::copy(columns, std::back_inserter(compiled_->asked.columns));
+  }
+  compiled_->operands = operands_in(query);
+
+  std::vector<loaded_table> files;
   for (const auto& [name, source] : tables) {
     if (source.file.empty()) continue;
     auto text = read_file(source.file);
     if (!text) return text.error().summary;
     const auto* type = ascii_lower(source.file).ends_with(".csv") ? "text/csv" : "";
-    loaded_table one{name, {message{make_payload(policy::defaults(), std::move(*text), type), {}}}};
-    if (const auto done = load(db, one, source); !done) {
-      return source.file + ": " + done.error().reason();
-    }
-    any = true;
+    const message content{make_payload(policy::defaults(), std::move(*text), type), {}};
+    auto one = read(name, {content}, source);
+    if (!one) return one.error().reason();
+    files.push_back(std::move(*one));
   }
-  auto image = any ? db.image() : std::string{};
-  if (!image) return image.error().summary;
+  // It has no bounds, since all requests share these tables.
+  sandbox db{{}, {}};
+  auto image = files.empty() ? std::string{} : load(db, files).and_then([&] { return db.image(); });
+  if (!image) return image.error().reason();
   compiled_->reference = std::move(*image);
   return std::nullopt;
 }
@@ -112,102 +131,111 @@ std::optional<std::string> transform::check_query() const {
   if (query.find("${!") != std::string::npos) {
     return "it is not interpolated; write ? in its place, and give the value in args_mapping";
   }
-  if (!compiled_->reference) return std::nullopt;
-  std::vector<std::string> open_tables{message_table};
+  if (check_table_names(*this)) return std::nullopt;
+  std::vector<std::string> open{message_table};
   for (const auto& [name, source] : tables) {
-    if (source.file.empty()) open_tables.push_back(name);
+    if (source.file.empty() || !compiled_->reference) open.push_back(name);
   }
-  auto known =
-      analyse(query, open_tables, {.memory = SIZE_MAX, .length = SIZE_MAX}, *compiled_->reference);
+  const auto known = analyse(query, open, {}, compiled_->reference.value_or(""));
   if (!known) return known.error().summary;
-  compiled_->known = std::move(*known);
-  if (compiled_->known.parameters > 0 && args_mapping.empty()) {
+  for (const auto& [name, columns] : known->needs) compiled_->read.insert(name);
+  if (known->parameters > 0 && args_mapping.empty()) {
     return "it has parameters, and there is no args_mapping";
   }
   return std::nullopt;
 }
 
-result<void> transform::load(sandbox& db, loaded_table& into, const table_format& format) const {
-  demands asked{query};
-  const auto& needs = compiled_->known.needs;
-  if (const auto found = needs.find(into.name); found != needs.end()) asked.columns = found->second;
-  auto rows = read_table(into.messages, format, asked);
-  if (!rows) return fail(std::move(rows.error()));
-  into.rows = std::move(*rows);
+result<transform::loaded_table> transform::read(const std::string& name, batch messages,
+                                                const table_format& format) const {
+  auto rows = read_table(messages, format, compiled_->asked);
+  if (!rows) return fail(in_table(name, std::move(rows.error())));
+  return loaded_table{name, std::move(messages),
+                      with_checked_operands(std::move(*rows), compiled_->operands)};
+}
 
-  auto columns = into.rows->columns;
-  const auto add_absent = [&](const std::vector<std::string>& names) {
-    for (const auto& name : names) {
-      const auto same = [&](const column& one) { return equal_ignoring_case(one.name, name); };
-      if (std::ranges::none_of(columns, same)) columns.push_back({name});
+result<std::vector<transform::loaded_table>> transform::read_tables(const delivery& job,
+                                                                    std::size_t index) const {
+  std::vector<loaded_table> loaded;
+  const auto keep = [&](loaded_table one) { loaded.push_back(std::move(one)); };
+  result<void> fine;
+  if (compiled_->read.contains(message_table)) {
+    fine = read(message_table, {job.messages[index]}, *this).map(keep);
+  }
+  for (const auto& [name, source] : tables) {
+    if (!fine || !compiled_->read.contains(name)) continue;
+    fine = read(name, responses::output_of(source.producer, job), source).map(keep);
+  }
+  if (!fine) return fail(std::move(fine.error()));
+  return loaded;
+}
+
+result<void> transform::load(sandbox& db, std::span<const loaded_table> loaded) const {
+  std::map<std::string, std::vector<column>> schema;
+  table_columns known;
+  std::vector<std::string> open;
+  for (const auto& [name, messages, rows] : loaded) {
+    auto& columns = schema[name] = rows->columns;
+    if (columns.empty() && !rows->has_rows) {
+      open.push_back(name);
+      continue;
     }
-  };
-  // No rows of JSON say nothing of their columns.
-  if (columns.empty() && !into.rows->has_rows) add_absent(asked.columns);
-  if (into.name == message_table) add_absent(optional_columns);
-  return db.create(into.name, columns).and_then([&] { return db.fill(into.name, *into.rows); });
+    if (name == message_table) add_absent(columns, optional_columns);
+    known[name] = names_of(columns);
+  }
+  // JSON without rows does not say what its columns are, so it has those that the query lacks.
+  if (!open.empty()) {
+    const auto shared = compiled_->reference ? std::string_view{*compiled_->reference} : "";
+    const auto found = analyse(query, open, known, shared).value_or(analysis{});
+    for (const auto& [name, columns] : found.needs) add_absent(schema[name], columns);
+  }
+  for (const auto& one : loaded) {
+    auto done = db.create(one.name, schema[one.name]).and_then([&] {
+      return db.fill(one.name, *one.rows);
+    });
+    if (!done) return fail(in_table(one.name, std::move(done.error())));
+  }
+  return {};
 }
 
 error transform::explain(error cause, const sandbox& db, std::span<const loaded_table> loaded) {
   if (const auto& word = db.bad_addend()) {
-    std::string place;
-    for (const auto& one : loaded) {
-      const auto found = place.empty() ? find_cell(*one.rows, *word) : std::nullopt;
-      if (!found) continue;
-      place = fmt::format("{}row {}, column {}: ", one.prefix(), found->first,
-                          shortened(one.rows->columns[found->second].name));
+    for (const auto& [name, messages, rows] : loaded) {
+      if (const auto found = find_cell(*rows, *word)) {
+        return in_table(name, not_a_number(found->first, rows->columns[found->second].name, *word));
+      }
     }
-    return {fault::invalid, "the query adds up text that is not a number",
-            fmt::format("{}\"{}\" is not a number", place, shortened(*word))};
+    return {fault::invalid, "the query adds up text that is not a number"};
   }
   if (missing_column(cause.summary) && !loaded.empty() && loaded.front().name == message_table) {
-    std::string names;
-    for (const auto& one : loaded.front().rows->columns) {
-      names += (names.empty() ? "" : ", ") + one.name;
-    }
-    cause.quoting = cause.summary + "; the data has " + (names.empty() ? "none" : shortened(names));
+    const auto names = fmt::to_string(fmt::join(names_of(loaded.front().rows->columns), ", "));
+    cause.quoting =
+        fmt::format("{}; the data has {:.300}", cause.summary, names.empty() ? "none" : names);
   }
   return cause;
 }
 
 result<std::shared_ptr<const payload>> transform::run(const delivery& job,
                                                       std::size_t index) const {
-  const auto& rules = *job.origin->rules;
-  const auto& needs = compiled_->known.needs;
-  auto arguments =
-      args_mapping.empty() ? value{value::array{}} : args_mapping.query(job.messages, index);
-  if (!arguments) return fail(std::move(arguments.error()));
-
-  auto limits = bounds_within(rules.limits);
-  limits.abandoned = [&] { return job.origin->caller_waits() && job.origin->abandoned(); };
+  const auto& origin = *job.origin;
+  const auto max_bytes = origin.rules->limits.max_body_bytes;
+  bounds limits{max_memory, max_bytes, from_now(timeout),
+                [&] { return origin.caller_waits() && origin.abandoned(); }};
   if (limits.abandoned()) return fail(fault::timeout, "the caller no longer waits");
-  sandbox db{std::move(limits), *compiled_->reference};
+  const auto arguments =
+      args_mapping.empty() ? value{value::array{}} : args_mapping.query(job.messages, index);
+  if (!arguments) return fail(arguments.error());
+  const auto loaded = read_tables(job, index);
+  if (!loaded) return fail(loaded.error());
 
-  std::vector<loaded_table> loaded;
-  const auto add = [&](const std::string& name, batch messages, const table_format& format) {
-    auto& one = loaded.emplace_back(loaded_table{name, std::move(messages)});
-    return load(db, one, format).map_error([&](error cause) {
-      cause.summary.insert(0, one.prefix());
-      if (!cause.quoting.empty()) cause.quoting.insert(0, one.prefix());
-      return cause;
-    });
-  };
-  result<void> ready;
-  if (needs.contains(message_table)) ready = add(message_table, {job.messages[index]}, *this);
-  for (const auto& [name, source] : tables) {
-    if (!ready || !needs.contains(name)) continue;
-    ready = add(name, responses::output_of(source.producer, job), source);
-  }
-  if (!ready) return fail(std::move(ready.error()));
-
+  sandbox db{std::move(limits), compiled_->reference.value()};
+  if (auto ready = load(db, *loaded); !ready) return fail(std::move(ready.error()));
   auto text = db.prepare(query).and_then([&](const statement& prepared) {
     return db.bind(prepared.get(), *arguments).and_then([&] {
-      return write_result(db, prepared.get(), output_format, json_columns,
-                          rules.limits.max_body_bytes);
+      return write_result(db, prepared.get(), output_format, json_columns, max_bytes);
     });
   });
-  if (!text) return fail(explain(std::move(text.error()), db, loaded));
-  return make_payload(rules, std::move(*text), content_type_of(output_format));
+  if (!text) return fail(explain(std::move(text.error()), db, *loaded));
+  return make_payload(*origin.rules, std::move(*text), content_type_of(output_format));
 }
 
 }  // namespace eddy::sql

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -40,15 +41,20 @@ struct transform : table_format {
   struct compiled {
     /// The database of the files among `tables`, unless they could not be loaded.
     std::optional<std::string> reference;
-    analysis known;
+    /// The other tables that the query reads.
+    std::set<std::string> read;
+    demands asked;
+    std::set<std::string> operands;
   };
   struct loaded_table;
 
-  bounds bounds_within(const limits& general) const;
   std::optional<std::string> load_files() const;
   std::optional<std::string> check_query() const;
 
-  result<void> load(sandbox& db, loaded_table& into, const table_format& format) const;
+  result<loaded_table> read(const std::string& name, batch messages,
+                            const table_format& format) const;
+  result<std::vector<loaded_table>> read_tables(const delivery& job, std::size_t index) const;
+  result<void> load(sandbox& db, std::span<const loaded_table> loaded) const;
   static error explain(error cause, const sandbox& db, std::span<const loaded_table> loaded);
 
   std::shared_ptr<compiled> compiled_ = std::make_shared<compiled>();
