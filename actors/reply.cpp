@@ -9,7 +9,7 @@ namespace eddy::actors {
 namespace {
 
 void take_noted_bodies(batch& messages, const run_state& notes, scheduler& loop) {
-  if (notes.whole_answer(messages.front().body())) {
+  if (notes.is_whole_answer(messages.front().body())) {
     messages.erase(messages.begin() + 1, messages.end());
   }
   for (auto& one : messages) {

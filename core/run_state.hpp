@@ -61,6 +61,9 @@ class run_state {
                         std::shared_ptr<const payload> actual);
   /// Null for any other body.
   std::shared_ptr<const payload> whole_answer(const std::shared_ptr<const payload>& carried) const;
+  bool is_whole_answer(const std::shared_ptr<const payload>& carried) const {
+    return whole_answer(carried) != nullptr;
+  }
 
  private:
   mutable std::mutex mutex_;
