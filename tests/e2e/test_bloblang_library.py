@@ -71,5 +71,5 @@ def test_lint_points_at_an_unknown_zone(eddy):
     config = mapped('root.a = 1\nroot.b = now().ts_tz("Mars/Olympus")')
     linted = eddy.lint(config)
     assert linted.returncode == 1
-    assert ":10:30: " in linted.stderr
+    assert ":9:30: " in linted.stderr
     assert "unknown time zone" in linted.stderr
