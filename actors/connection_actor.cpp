@@ -111,6 +111,7 @@ class connection_actor final : public shard_actor {
     call.unfinished = mounted.unfinished->take();
     if (!mounted.of->callers) return true;
     call.rules = mounted.of->context->rules;
+    http_->submit_to(*call.rules);
     seat = tally::share{*mounted.of->callers};
     return seat.grow(1, mounted.max_callers);
   }

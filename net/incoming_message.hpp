@@ -20,6 +20,9 @@ class incoming_message final : public body_stream,
   tl::expected<bool, protocol_error> parse_head();
   message_head& head() { return parser_.head(); }
 
+  /// Its body is read under these in place of those that its head was.
+  void submit_to(const policy& rules) { rules_ = &rules; }
+
   /// Waits until `deadline` for a small body. For any other it gives a payload that streams.
   future<result<std::shared_ptr<const payload>>> receive_body(const header_block& headers,
                                                               instant deadline);

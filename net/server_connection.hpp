@@ -26,6 +26,12 @@ class server_connection {
   /// Reads and checks the head. After an error, `respond` ends the connection.
   future<tl::expected<http_request, protocol_error>> read_request(const policy& rules);
 
+  /// Puts the rest of this request under other rules than its head was read with.
+  void submit_to(const policy& rules) {
+    rules_ = &rules;
+    request_->submit_to(rules);
+  }
+
   /// The body, which may stream. While it does, `on_progress` is called for each piece.
   future<result<std::shared_ptr<const payload>>> read_body(const http_request& request,
                                                            std::function<void()> on_progress);

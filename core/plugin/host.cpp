@@ -1,5 +1,7 @@
 #include "core/plugin/host.hpp"
 
+#include "core/pipeline_log.hpp"
+
 namespace eddy::plugin {
 
 void host::log(log::level severity, std::string_view text, const exchange* about,
@@ -8,7 +10,7 @@ void host::log(log::level severity, std::string_view text, const exchange* about
   if (about != nullptr) fields.emplace_back("request_id", about->id.text());
   if (!self.label.empty()) fields.emplace_back("label", self.label);
   fields.emplace_back("path", self.path);
-  log::write(severity, text, fields);
+  log::write_for(pipeline.name, severity, text, std::move(fields));
 }
 
 metrics::meter host::meter(const metrics::family& family, named_values labels) const {

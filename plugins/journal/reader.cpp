@@ -80,7 +80,8 @@ future<void> reader::acknowledge(delivery job, outcome ended, const plugin::host
 void reader::end_loan(store::loan_end ended, const std::optional<error>& failure,
                       const exchange& about, const plugin::host& here) const {
   using fate = store::loan_end::fate;
-  if (failure && !failure->set_aside) {
+  // A test has reported its failure, and the next one must not send its message again.
+  if (failure && !failure->set_aside && !here.pipeline.trial) {
     ended.how = failure->permanent() ? fate::set_aside : fate::returned;
     ended.failure = failure->summary;
   }

@@ -1,5 +1,7 @@
 """One hosted pipeline's failure or overload does not disturb another."""
 
+import re
+
 import pytest
 
 from harness import Reply, assert_problem, request_bytes
@@ -81,3 +83,41 @@ def test_a_pipeline_cannot_take_every_connection(upstream, eddy):
     assert host.post("/steady").text == "one"
     upstream.release()
     assert {one.response().status for one in waiting} == {200}
+
+
+def test_each_pipeline_has_its_own_limits_and_body_budget(upstream, host):
+    tight = "limits: {max_body_bytes: 20000, max_buffered_bytes: 30000}"
+    host.publish("tight", relay("/post", extra=tight))
+    host.publish("roomy", echo("/roomy"))
+    assert "limits.max_body_bytes" in assert_problem(host.post("/post", "x" * 25000), 413)["detail"]
+    upstream.answer(Reply())
+    upstream.hold()
+    waiting = host.process.begin("x" * 20000)
+    upstream.await_requests(2)
+    assert_problem(host.post("/post", "x" * 20000), 503)
+    assert host.post("/roomy", "x" * 25000).text == "one"
+    assert host.process.metrics()("eddy_buffered_bytes", pipeline="tight") >= 20000
+    upstream.release()
+    assert waiting.response().status == 200
+
+
+def test_warnings_go_to_their_pipelines_log_which_is_bounded(host):
+    config = """
+        input: {http_server: {}}
+        pipeline:
+          processors:
+            - log: {level: WARN, message: 'line ${! content() }', fields: {pipeline: quiet}}
+            - log: {level: INFO, message: routine}
+        output: {drop: {}}
+    """
+    host.publish("noisy", config)
+    host.publish("quiet", echo("/quiet"))
+    caller = host.process.connect()
+    assert {caller.post(str(n)).status for n in range(1010)} == {200}
+    fields = host.process.await_log("line 1009")
+    assert (fields["pipeline"], fields["fields.pipeline"]) == ("noisy", "quiet")
+    host.stop()
+
+    events = re.findall(r'msg="?([^"=]+)[" ]', host.start()("logs", "noisy"))
+    assert events == ["test passed", "published", *(f"line {n}" for n in range(10, 1010))]
+    assert "warning" not in host("logs", "quiet")

@@ -71,6 +71,16 @@ def test_a_failure_after_the_response_fails_the_test(upstream, host):
         assert "output (http_client) failed" in done.stderr
 
 
+def test_a_failed_tests_message_is_not_sent_later(upstream, host):
+    host.put("leads", early())
+    upstream.stop()
+    assert host.test("leads", payload='{"n": 0}').returncode == 1
+    upstream.start()
+    host.publish("leads", early())
+    accept(host, [1])
+    await_delivery(upstream, {1: "v1"})
+
+
 def test_a_test_does_not_touch_the_published_versions_journal(upstream, second_upstream, host):
     host.publish("leads", early())
     upstream.stop()
