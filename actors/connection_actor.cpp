@@ -26,7 +26,7 @@ class connection_actor final : public shard_actor {
   caf::behavior make_behavior() override {
     serve();
     return {[this](delivered& reply) { asked_.settle(reply); },
-            [this](wind_down) { http_->wind_down(); }, [this](give_up) { stop_waiting(503); },
+            [this](wind_down) { http_->wind_down(); }, [this](give_up) { stop_waiting(503); http_->cut_stream(); },
             [this](stop) { quit(); }};
   }
 

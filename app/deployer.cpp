@@ -190,7 +190,8 @@ future<void> deployer::shut_down(duration patience) {
   if (finished()) co_return;
 
   front_.give_up();
-  co_await wait_until(finished, 200ms);
+  // Time for the exchanges that this has cut off to be archived.
+  co_await wait_until(finished, 2s);
   abandon();
 }
 

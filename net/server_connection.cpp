@@ -253,6 +253,14 @@ void server_connection::wind_down() {
   if (phase_ == phase::idle) stream_->reschedule_fill(idle_since_ + wind_down_grace);
 }
 
+void server_connection::cut_stream() {
+  if (streaming_out_ == nullptr) return;
+  // Either a read or a write is under way, and the first of these to end it ends the response.
+  const auto connection = stream_;
+  streaming_out_->abort();
+  if (streaming_out_ != nullptr) connection->reset();
+}
+
 future<void> server_connection::close() {
   stream_->on_unawaited = nullptr;
   const bool more_coming = (request_ && !request_->finished()) || !stream_->unread().empty();

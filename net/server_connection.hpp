@@ -51,6 +51,9 @@ class server_connection {
   /// caller may be sending it already.
   void wind_down();
 
+  /// Breaks off a response that is streaming.
+  void cut_stream();
+
   future<void> close();
 
  private:

@@ -50,14 +50,13 @@ result<void> journal_keeper::join(const journal::channel_ref& user) {
   } catch (const std::exception& cause) {
     return fail(fault::unavailable, cause.what());
   }
-  ledger_.channels.push_back(user);
+  ledger_.add(user);
   serve();
   return {};
 }
 
 void journal_keeper::leave(channel& user) {
   if (!ended_loans.empty()) commit();
-  process_ends_ |= user.stopped;
   ledger_.remove(user);
   report_unclaimed();
 }
@@ -158,7 +157,7 @@ bool journal_keeper::maintain() {
 }
 
 void journal_keeper::report_unclaimed() {
-  if (!unclaimed_meter_ || process_ends_ || !file_) return;
+  if (!unclaimed_meter_ || !file_) return;
   std::int64_t total = 0;
   try {
     // Entries that another process is delivering are its own business.

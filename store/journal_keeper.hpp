@@ -60,7 +60,6 @@ class journal_keeper {
   /// The bytes of the last write, if it failed.
   std::optional<std::int64_t> failed_bytes_;
   bool disk_low_ = false;
-  bool process_ends_ = false;
 };
 
 }  // namespace eddy::store

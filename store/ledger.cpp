@@ -12,6 +12,11 @@ void ledger::recount(const std::vector<journal_queue>& stored) {
   }
 }
 
+void ledger::add(journal::channel_ref user) {
+  for (auto& [id, one] : queues) one.left_for_later &= one.owner.pipeline != user->identity.pipeline;
+  channels.push_back(std::move(user));
+}
+
 void ledger::admit_reader(channel& user) {
   if (user.seniority != 0) return;
   const auto sibling = std::ranges::find_if(channels, [&](const auto& other) {
@@ -22,6 +27,7 @@ void ledger::admit_reader(channel& user) {
 
 void ledger::remove(const channel& user) {
   for (auto& [id, one] : queues) {
+    one.left_for_later |= user.stopped && user.identity.fit(one.owner) != 0;
     if (one.reader != &user) continue;
     one.reader = nullptr;
     one.on_loan = 0;
@@ -42,7 +48,7 @@ channel* ledger::heir_of(const queue& one) const {
 }
 
 bool ledger::is_claimed(const queue& one) const {
-  return std::ranges::any_of(channels,
+  return one.left_for_later || std::ranges::any_of(channels,
                              [&](auto& user) { return user->identity.fit(one.owner) != 0; });
 }
 

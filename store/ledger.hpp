@@ -19,6 +19,8 @@ class ledger {
     std::int64_t on_loan = 0;
     bool may_have_more = true;
     std::int64_t oldest_ms = 0;
+    /// Whether its component was stopped, and so has left the entries for its next run.
+    bool left_for_later = false;
     /// How many unclaimed entries the log last spoke of.
     std::int64_t reported = 0;
   };
@@ -29,6 +31,7 @@ class ledger {
   /// Takes the file's counts for its own.
   void recount(const std::vector<journal_queue>& stored);
 
+  void add(journal::channel_ref user);
   /// Ranks a channel when it first reads.
   void admit_reader(channel& user);
   void remove(const channel& user);

@@ -66,7 +66,8 @@ def main() -> None:
     print(f"\n{report.table(results)}\n")
     print(
         f"Medians of {options.rounds} rounds of {options.seconds} s:",
-        f"{options.connections} connections, a POST of {ORDER.stat().st_size} bytes, the proxy on one core.",
+        f"{options.connections} connections,",
+        f"a POST of {ORDER.stat().st_size} bytes, the proxy on one core.",
     )
     print(f"{report.versions(cases)}.\n{report.hardware()}.")
 

@@ -42,6 +42,8 @@ future<outcome> batch_relay::write(delivery job, const plugin::output_host& here
   // A flagged message must not take others down with it, nor be merged into a sound one.
   if (blocking_flag(job.messages) != nullptr) return send_alone(std::move(job));
   auto& filling = pending_[{origin.from, job.persistent, origin.replays}];
+  // What an input has taken back must not take later messages with it.
+  if (!filling.members.empty() && filling.members.front().job.origin->recalled()) dispatch(filling);
   filling.count += job.messages.size();
   if (policy_.byte_size != 0) {
     for (const auto& one : job.messages) filling.bytes += one.body()->bytes.size();
