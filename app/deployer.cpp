@@ -168,14 +168,12 @@ detached deployer::drain(deployment& old) {
 }
 
 future<void> deployer::audit_journal(metrics::registry& meters) {
-  constexpr metrics::family unclaimed{"eddy_journal_unclaimed_entries", metrics::kind::gauge,
-                                      "Entries that no component takes."};
   if (audited_) co_return;
   audited_ = co_await off_shard([&] {
     const auto file = store::journal_path(data_dir_);
     std::error_code unreadable;
     if (!std::filesystem::exists(file, unreadable)) return false;
-    store::journal::at(file).audit(meters.add(unclaimed, {}));
+    store::journal::at(file).audit(meters.add(store::unclaimed_entries, {}));
     return true;
   });
 }

@@ -81,6 +81,8 @@ struct exchange {
   /// Whether it was let in while there was room to store it, so that it is stored even if that
   /// room has filled since. It may have had side effects by then.
   mutable std::atomic<bool> admitted = false;
+  /// Whether a `tap` records the response, even if nobody else takes it.
+  mutable std::atomic<bool> tapped = false;
   /// Fired when the caller hangs up, or has been answered without the pipeline.
   cancellation caller_gone;
   /// Passes a 1xx on to the caller, while there is one. For the caller's shard only.

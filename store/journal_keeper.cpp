@@ -30,6 +30,10 @@ bool journal_keeper::try_lock() {
 }
 
 ledger::queue& journal_keeper::queue_of(channel& user) {
+  if (!try_lock()) {
+    throw std::runtime_error{"another process is using the journal " + path_.string() +
+                             "; give each its own with --data-dir"};
+  }
   open();
   if (!user.queue) user.queue = file_->queue_for(user.identity);
   const journal_queue fresh{*user.queue, user.identity};
@@ -39,10 +43,6 @@ ledger::queue& journal_keeper::queue_of(channel& user) {
 result<void> journal_keeper::join(const journal::channel_ref& user) {
   try {
     if (!user->occasional) {
-      if (!try_lock()) {
-        return fail(fault::unavailable, "another process is using the journal " + path_.string() +
-                                            "; give each its own with --data-dir");
-      }
       queue_of(*user);
     } else if (std::filesystem::exists(path_)) {
       open();
@@ -133,7 +133,7 @@ void journal_keeper::look_at_disk() {
 
 bool journal_keeper::maintain() {
   try {
-    if (!file_ && !std::filesystem::exists(path_)) return false;
+    if (!file_ && !failed_bytes_ && !std::filesystem::exists(path_)) return false;
     open();
     if (file_->changed_elsewhere()) ledger_.recount(file_->queues());
     for (auto& [id, queue] : ledger_.queues) {
@@ -144,7 +144,7 @@ bool journal_keeper::maintain() {
     look_at_disk();
     report_unclaimed();
     const bool more = lock_ && file_->reclaim(disk_low_ || failed_bytes_);
-    if (failed_bytes_) {
+    if (failed_bytes_ && try_lock()) {
       file_->probe(*failed_bytes_);
       failed_bytes_.reset();
       log::write(log::level::info, "the journal can be used again", {{"file", path_.string()}});

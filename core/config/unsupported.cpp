@@ -53,7 +53,7 @@ constexpr auto lacking_fields = std::to_array<lacking_field>({
     {"prometheus.use_default_registry", "false", {}},
     {"ws_welcome_message", "''", {}},
     {"ws_rate_limit_message", "''", {}},
-    {"custom_topic_creation", switched_off, "create the topic beforehand"},
+    {"local.byte_size", "0", {}},
     {"sasl.access_token", "''", {}},
     {"sasl.token_cache", "''", {}},
     {"sasl.token_key", "''", {}},

@@ -24,6 +24,8 @@ struct provenance {
   /// The metadata keys, headers and query keys that its own mappings name.
   std::vector<std::string> keys_read;
   std::vector<std::string> keys_set;
+  /// The text of the files that those mappings import.
+  std::string imported;
 };
 
 /// A component as the config describes it.

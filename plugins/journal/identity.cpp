@@ -45,11 +45,20 @@ std::string digest_of(std::string_view text) {
   return fmt::format("{:02x}", fmt::join(std::span{digest}.first(kept_bytes), ""));
 }
 
+/// Of the components of one kind, and of whatever else can keep a part of a message back.
 template <class Kind>
 std::string digest_of_each(const nodes& all) {
   std::string text;
   for (const auto* node : all) {
-    if (node->as<Kind>() != nullptr && node->source != nullptr) spell(node->source->written, text);
+    if (node->source == nullptr) continue;
+    text += node->source->imported;
+    if (node->as<Kind>() != nullptr) {
+      spell(node->source->written, text);
+      continue;
+    }
+    for (const auto* name : {"metadata", "payload"}) {
+      if (const auto* filter = field_of(*node, name)) spell(*filter, text);
+    }
   }
   return digest_of(text);
 }

@@ -3,6 +3,8 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
 #include "plugins/support/stand_in.hpp"
+#include "plugins/support/tee.hpp"
+#include "plugins/support/unanswered.hpp"
 #include "plugins/tap/record.hpp"
 
 namespace eddy::outputs {
@@ -14,6 +16,7 @@ using namespace std::chrono_literals;
 struct tapped {
   std::shared_ptr<const exchange> origin;
   bool persistent = false;
+  bool outlined = false;
   instant start = clock::now();
   std::vector<tap::observation> seen;
   /// Of the bodies that stream, which are those of a single message.
@@ -22,6 +25,12 @@ struct tapped {
 };
 
 tap::capture capture_of(const message& whole) { return {whole.body(), whole.body()->bytes.size()}; }
+
+bool sends_to_several(const plugin::flow_node& node) {
+  const auto* cases = node.source != nullptr ? node.source->written.find("cases") : nullptr;
+  if (cases == nullptr) return node.id->type == "broker" && node.as<plugin::output>() != nullptr;
+  return std::ranges::any_of(cases->children, [](const auto& one) { return one.find("continue") != nullptr; });
+}
 
 struct tap_output final : plugin::output {
   plugin::output_plan main;
@@ -49,6 +58,20 @@ struct tap_output final : plugin::output {
 
   std::vector<const plugin::output_plan*> children() const override { return {&main, &archive}; }
 
+  /// A response that streams is recorded as its reader takes it. One that something else may
+  /// replace or drop would have no reader, and nobody would wait for its record.
+  void review(const plugin::flow_node& here, plugin::findings& /*found*/) const override {
+    const auto own = here.downstream();
+    const auto is_rival = [&](const plugin::flow_node* node) {
+      return node->rank > here.rank && support::sets_response(node) && std::ranges::count(own, node) == 0;
+    };
+    for (const auto* outer : here.upstream()) {
+      const auto& type = outer->id->type;
+      *may_be_replaced |= type == "drop_on" || type == "mirror" ||
+                          (sends_to_several(*outer) && std::ranges::any_of(outer->downstream(), is_rival));
+    }
+  }
+
   std::optional<error> refusal(const batch* messages) const override {
     auto cause = plugin::refusal(archive, nullptr);
     return cause ? cause : plugin::refusal(main, messages);
@@ -59,21 +82,33 @@ struct tap_output final : plugin::output {
       if (auto cause = plugin::refusal(archive, nullptr))
         co_return outcome::failed(std::move(*cause));
     }
+    job.origin->tapped = true;
     const auto call = observe_request(job);
     auto sending = here.children.send(0, std::move(job));
     auto ended = co_await sending;
+    if (*may_be_replaced && ended.answer && call->origin->takes_answer()) {
+      auto ready = co_await plugin::prepare(ended.answer->messages, plugin::body_use::whole, here.loop);
+      if (!ready) ended = outcome::failed({fault::delivery, "response: " + ready.error().summary});
+    }
     observe_response(*call, ended);
 
     if (ended.answer && ended.answer->messages.front().streams() && ended.answer->status != 101) {
       auto& reply = ended.answer->messages.front();
       call->download = std::make_shared<tap::capture>();
-      const auto on_end = [this, call, &here](std::optional<error> failure) {
-        return record(call, std::move(failure), here);
-      };
+      const bool passes_on = call->origin->takes_answer();
+      tap::stream_ending on_end;
+      if (passes_on) {
+        on_end = [this, call, &here](std::optional<error> failure) {
+          return record(call, std::move(failure), here);
+        };
+      }
       reply.set_body(
           tap::watch(reply.body(), kept_bytes(), call->download, *call->origin->rules, on_end));
-      co_return ended;
+      if (passes_on) co_return ended;
+      auto draining = support::drain(reply.body());
+      if (auto drained = co_await draining; !drained) call->seen.front().failure = drained.error();
     }
+    if (!call->origin->takes_answer()) ended.answer.reset();
     auto recording = record(call, std::nullopt, here);
     auto recorded = co_await recording;
     if (!recorded) merge(ended, outcome::failed(std::move(recorded.error())));
@@ -126,38 +161,47 @@ struct tap_output final : plugin::output {
     if (call->download) first.response_body = *call->download;
     if (broken_off) first.failure = broken_off;
     const auto elapsed = clock::now() - call->start;
+    for (auto& seen : call->seen) seen.elapsed = elapsed;
 
-    auto job = delivery_for(*call, broken_off.has_value());
-    const bool heavy = std::ranges::any_of(call->seen, &tap::observation::heavy);
+    const bool unheard = broken_off || call->origin->caller_gone.fired();
+    auto failure = co_await send_records(*call, unheard, here);
+    if (!failure) co_return result<void>{};
+    if (call->origin->caller_waits() && (unheard || call->origin->caller_gone.fired())) {
+      co_await send_without_caller(*call, *failure, here);
+    }
+    if (failure->blames_caller()) {
+      failure->kind = fault::refused;
+      failure->summary.insert(0, "the archive refused the record: ");
+    }
+    co_return fail(std::move(*failure));
+  }
+
+  future<std::optional<error>> send_records(const tapped& call, bool unheard,
+                                            const plugin::output_host& here) const {
+    auto job = delivery_for(call, unheard);
+    job.origin->admitted = true;
+    const bool heavy = std::ranges::any_of(call.seen, &tap::observation::heavy);
     job.messages = co_await compute(here.loop, heavy, [&] {
       batch records;
-      for (auto& seen : call->seen) {
-        seen.elapsed = elapsed;
-        records.push_back(tap::record_of(seen, max_body, job.origin));
-      }
+      for (const auto& seen : call.seen) records.push_back(tap::record_of(seen, max_body, job.origin));
       return records;
     });
-    call->seen.clear();
-    auto sending = here.children.send(1, job);
+    auto sending = here.children.send(1, std::move(job));
     auto ended = co_await sending;
-    if (!ended.failure) co_return result<void>{};
+    co_return std::move(ended.failure);
+  }
 
-    // If the caller has left meanwhile, nobody else would send the exchange again.
-    if (job.origin->caller_waits() && call->origin->caller_gone.fired()) {
-      auto again = delivery_for(*call, true);
-      again.messages = std::move(job.messages);
-      for (auto& one : again.messages) one.meta.rebind(again.origin);
-      auto resending = here.children.send(1, std::move(again));
-      co_await resending;
+  /// After a failure that no caller hears of, so that nobody would send the exchange again.
+  future<void> send_without_caller(tapped& call, const error& cause,
+                                   const plugin::output_host& here) const {
+    if (!cause.permanent()) {
+      const auto again = co_await send_records(call, true, here);
+      if (!again) co_return;
     }
-    auto& cause = *ended.failure;
-    if (cause.blames_caller())
-      cause = {fault::refused,
-               "the archive refused the record: " + cause.summary,
-               {},
-               true,
-               cause.set_aside};
-    co_return fail(std::move(cause));
+    // It may be a redaction that failed, so only an outline of the exchange may be a dead letter.
+    for (auto& seen : call.seen) seen.keep_outline();
+    call.outlined = true;
+    co_await send_records(call, true, here);
   }
 
   /// An upload may still be arriving, while its record is made on another thread.
@@ -173,13 +217,15 @@ struct tap_output final : plugin::output {
   static delivery delivery_for(const tapped& call, bool unheard) {
     if (!call.origin->caller_waits()) return {.origin = call.origin, .persistent = call.persistent};
     const auto origin = support::stand_in_for(*call.origin);
-    origin->admitted = true;
     origin->deadline = from_now(30s);
-    if (!unheard && !call.origin->caller_gone.fired()) return {.origin = origin};
+    if (!unheard) return {.origin = origin};
     origin->from = sender::input;
     origin->deadline = never;
+    origin->keeps_failures = !call.outlined;
     return {.origin = origin, .persistent = true};
   }
+
+  std::shared_ptr<bool> may_be_replaced = std::make_shared<bool>(false);
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ struct local_rate_limit final : plugin::rate_limit {
     spec.field("count", &local_rate_limit::count, "How many an interval allows.").min(1);
     spec.field("interval", &local_rate_limit::interval, "It starts with its first request.")
         .min(duration{std::chrono::milliseconds{1}});
+    spec.unsupported({"byte_size"});
   }
 
   duration take() const override {

@@ -42,8 +42,6 @@ future<outcome> batch_relay::write(delivery job, const plugin::output_host& here
   // A flagged message must not take others down with it, nor be merged into a sound one.
   if (blocking_flag(job.messages) != nullptr) return send_alone(std::move(job));
   auto& filling = pending_[{origin.from, job.persistent, origin.replays}];
-  // What an input has taken back must not take later messages with it.
-  if (!filling.members.empty() && filling.members.front().job.origin->recalled()) dispatch(filling);
   filling.count += job.messages.size();
   if (policy_.byte_size != 0) {
     for (const auto& one : job.messages) filling.bytes += one.body()->bytes.size();
@@ -51,6 +49,7 @@ future<outcome> batch_relay::write(delivery job, const plugin::output_host& here
   const bool complete =
       ends_batch(filling, job.messages) || (winding_down_ && origin.from != sender::input);
   auto done = filling.members.emplace_back(member{std::move(job)}).done.get_future();
+  if (origin.recall && !watching_recalls_) watch_recalls();
   if (complete) {
     dispatch(filling);
   } else if (filling.members.size() == 1 && policy_.period) {
@@ -97,7 +96,36 @@ void batch_relay::wind_down() {
   }
 }
 
+/// What an input has taken back must neither keep that waiting, nor take other messages with it.
+void batch_relay::return_recalled(pending& filling) {
+  const auto stays = [](const member& one) { return !one.job.origin->recalled(); };
+  if (std::ranges::all_of(filling.members, stays)) return;
+  for (auto& one : std::exchange(filling.members, {})) {
+    if (stays(one)) {
+      filling.members.push_back(std::move(one));
+      continue;
+    }
+    filling.count -= one.job.messages.size();
+    host_->loop.post([done = one.done] { done.set(outcome::failed(taken_back())); });
+  }
+}
+
+void batch_relay::watch_recalls() {
+  if (!recall_check_) {
+    recall_check_ = std::make_shared<net::timer>(host_->loop, [this] {
+      watching_recalls_ = false;
+      for (auto& [how, filling] : pending_) {
+        return_recalled(filling);
+        if (!filling.members.empty()) watch_recalls();
+      }
+    });
+  }
+  watching_recalls_ = true;
+  recall_check_->set(from_now(std::chrono::milliseconds{100}));
+}
+
 void batch_relay::dispatch(pending& complete) {
+  return_recalled(complete);
   if (complete.period) complete.period->cancel();
   complete.count = complete.bytes = 0;
   if (!complete.members.empty()) send(std::exchange(complete.members, {}));

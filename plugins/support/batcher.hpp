@@ -42,6 +42,8 @@ class batch_relay final : public plugin::relay {
 
   bool ends_batch(const pending& filling, const batch& added) const;
   duration next_period() const;
+  void return_recalled(pending& filling);
+  void watch_recalls();
   void dispatch(pending& complete);
   future<outcome> send_alone(delivery job);
   detached send(std::vector<member> members);
@@ -53,6 +55,8 @@ class batch_relay final : public plugin::relay {
   const plugin::output_host* host_ = nullptr;
   std::map<manner, pending> pending_;
   std::size_t under_way_ = 0;
+  std::shared_ptr<net::timer> recall_check_;
+  bool watching_recalls_ = false;
   bool winding_down_ = false;
 };
 

@@ -114,6 +114,16 @@ bool observation::heavy() const {
   return is_heavy(request_body) || is_heavy(response_body);
 }
 
+void observation::keep_outline() {
+  const auto origin = std::make_shared<exchange>();
+  origin->id = request.meta.origin()->id;
+  origin->rules = &request.meta.rules();
+  request = message{"", metadata{origin}};
+  request_body.seen = response_body.seen = request.body();
+  response_headers = {};
+  failure = error{fault::refused, "the exchange was cut off, and the archive refused its full record"};
+}
+
 message record_of(const observation& seen, std::optional<std::size_t> max_body,
                   const std::shared_ptr<const exchange>& origin) {
   const auto& keys = seen.request.meta;

@@ -23,6 +23,9 @@ struct observation {
 
   /// Whether making its record takes long enough to hold up other requests.
   bool heavy() const;
+
+  /// Forgets all that either side sent, but for the sizes and the status.
+  void keep_outline();
 };
 
 /// The limit on a body when the config sets none. Two of them fit in one Kafka record.

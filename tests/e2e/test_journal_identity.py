@@ -80,6 +80,27 @@ def test_moving_a_redaction_past_the_journal_does_not_skip_it(eddy, upstream):
     assert upstream.requests == []
 
 
+def test_moving_it_between_imported_files_does_not_either(eddy, upstream):
+    before, after = ([{"mapping": f'from "{name}"'}] for name in "ab")
+    output = spool(sink(upstream) | {"processors": after}, processors=before)
+    for name, text in zip("ab", ["root = this", REDACT["mapping"]], strict=True):
+        eddy.write(text, name)
+    leave_backlog(eddy, upstream, output)
+    for name, text in zip("ba", ["root = this", REDACT["mapping"]], strict=True):
+        eddy.write(text, name)
+    assert_unclaimed(eddy, eddy(config(output)))
+
+
+def test_a_buffer_with_a_file_of_its_own_reports_them_too(eddy, upstream):
+    upstream.stop()
+    settings = {"buffer.sqlite.path": "own.db"}
+    post_all(proxy := eddy(config(sink(upstream)), settings), [BODY])
+    stop(proxy)
+    renamed = eddy(config(sink(upstream)), settings | {"name": "other"})
+    await_metric(renamed, "eddy_journal_unclaimed_entries", 1)
+    assert [entry["state"] for entry in stranded(eddy, "--file", "own.db")] == ["unclaimed"]
+
+
 def test_two_spools_to_one_address_keep_their_entries_apart(eddy, upstream):
     one, other = (spool(sink(upstream, headers={"X-Tenant": name})) for name in "ab")
     leave_backlog(eddy, upstream, one, other)

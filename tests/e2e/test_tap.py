@@ -194,6 +194,47 @@ def test_a_stream_that_is_cut_off_is_recorded(sidecar, upstream, by):
         assert tap.proxy.wait() == 1
 
 
+def test_a_cut_body_that_breaks_the_redaction_is_stored_nowhere(eddy, sidecar, upstream):
+    redact = 'root.response.body = this.response.body.parse_json().without("pin")'
+    tap = sidecar({"output.tap.archive.processors": [{"mutation": redact}]})
+    _, call = start_download(tap, upstream, CHUNKED)
+    call.close()
+    (letter,) = eventually(lambda: eddy.json_lines("eddy-data/dead-letters.jsonl"), "the outline")
+    assert "first" not in json.dumps(letter)
+    assert json.loads(letter["body"])["response"]["body_size"] == 5
+
+
+def test_the_archive_is_awaited_when_another_response_wins(eddy, upstream, second_upstream):
+    config = """
+        input:
+          http_server: {}
+        output:
+          broker:
+            outputs:
+              - tap:
+                  output: {http_client: {url: "${UPSTREAM}", propagate_response: true}}
+                  archive: {http_client: {url: "${SECOND_UPSTREAM}"}}
+              - sync_response: {}
+    """
+    upstream.answer(Reply(body="x" * 200_000))
+    second_upstream.answer(Reply(400))
+    assert_problem(eddy(config).post("hi"), 502)
+    assert second_upstream.only_request.json()["error"] is None
+
+
+@pytest.mark.parametrize("size", [5, 200_000])
+def test_the_response_is_recorded_where_nobody_waits(eddy, upstream, size):
+    config = """
+        output:
+          tap:
+            output: {http_client: {url: "${UPSTREAM}", propagate_response: true}}
+            archive: {stdout: {}}
+    """
+    upstream.answer(Reply(503), Reply(201, "x" * size))
+    response = json.loads(eddy.run(config, stdin="hi").stdout)["response"]
+    assert (response["status"], response["body"]) == (201, "x" * size)
+
+
 def test_a_large_upload_is_archived_in_flat_memory(sidecar, upstream):
     tap = sidecar()
     upstream.take_over()
