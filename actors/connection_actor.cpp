@@ -26,7 +26,11 @@ class connection_actor final : public shard_actor {
   caf::behavior make_behavior() override {
     serve();
     return {[this](delivered& reply) { asked_.settle(reply); },
-            [this](wind_down) { http_->wind_down(); }, [this](give_up) { stop_waiting(503); http_->cut_stream(); },
+            [this](wind_down) { http_->wind_down(); },
+            [this](give_up) {
+              stop_waiting(503);
+              http_->cut_stream();
+            },
             [this](stop) { quit(); }};
   }
 
@@ -130,14 +134,16 @@ class connection_actor final : public shard_actor {
     auto body = co_await reading;
     if (body && (*body)->stream && route.screens_body()) {
       (*body)->stream->patience = route.timeout;
-      body = co_await collect(*body, *call->rules);
+      body = co_await collect(*body, *call->rules, route.largest_body());
     }
     if (!body) {
       co_return failure_reply(net::status_for(body.error().kind), body.error(), *call, host);
     }
     if (route.screens_body()) {
-      auto refusal = co_await compute(loop(), (*body)->bytes.size() > small_body_bytes,
-                                      [&] { return route.screen_body(*call, **body); });
+      const bool heavy =
+          (*body)->bytes.size() > small_body_bytes || !(*body)->content_encoding.empty();
+      auto refusal =
+          co_await compute(loop(), heavy, [&] { return route.screen_body(*call, **body); });
       if (refusal) co_return std::move(*refusal);
     }
 

@@ -185,6 +185,7 @@ class program_compiler {
     if (std::ranges::find(open_files_, file) != open_files_.end()) {
       throw syntax_error{import.offset, fmt::format("{} imports itself", import.name)};
     }
+    whole_.keys.imported += *contents;
     std::string_view text = *contents;
     if (text.starts_with("\uFEFF")) text.remove_prefix(3);
     const source_text source{text, place.parent_path()};

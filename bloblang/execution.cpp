@@ -51,6 +51,17 @@ const result<const value*>& execution::document() {
   return *document_;
 }
 
+void execution::after_assigning_within(const value& root) {
+  if (follows_root_ && open_maps_ == 0) document_ = &root;
+}
+
+void execution::before_replacing(const value& root) {
+  if (!follows_root_ || open_maps_ != 0) return;
+  follows_root_ = false;
+  replaced_root_ = root;
+  document_ = &replaced_root_;
+}
+
 message& execution::draft() { return draft_ ? *draft_ : draft_.emplace(batch_[index_]); }
 
 const routine* execution::find_map(std::string_view name) const {

@@ -64,6 +64,11 @@ class execution {
   /// The body of the message being mapped. A failure to parse it is remembered too.
   const result<const value*>& document();
 
+  /// In a mutation, `this` is the document that is being changed, until `root` is replaced whole.
+  void follow_root() { follows_root_ = true; }
+  void after_assigning_within(const value& root);
+  void before_replacing(const value& root);
+
   /// The metadata as the statements so far have left it.
   const metadata& current_metadata() const { return (draft_ ? *draft_ : batch_[index_]).meta; }
 
@@ -131,6 +136,8 @@ class execution {
   std::uintptr_t stack_base_;
   std::optional<result<const value*>> document_;
   std::optional<message> draft_;
+  bool follows_root_ = false;
+  value replaced_root_;
 };
 
 /// Gives a variable another value until the end of the block.

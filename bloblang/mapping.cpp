@@ -16,6 +16,7 @@ result<std::optional<message>> build_message(execution& run, const program* code
   auto start = outcome::nothing();
   if (onto != nullptr) {
     if (const auto document = onto->json()) start = **document;
+    if (start.present() && onto == &run.viewed()) run.follow_root();
     run.draft() = *onto;
   }
   auto root = build_root(run, code, std::move(start));

@@ -10,6 +10,8 @@ struct named_keys {
   /// Metadata keys, headers, query keys and path parameters. Any cookie counts as "Cookie".
   std::vector<std::string> read;
   std::vector<std::string> set;
+  /// The text of the files that it imports.
+  std::string imported;
 };
 
 }  // namespace eddy::bloblang

@@ -38,6 +38,7 @@ outcome assign_within_root(const scope& where, const path& keys, outcome assigne
   }
   where.run.admit(document);
   root = std::move(document);
+  where.run.after_assigning_within(*root);
   return outcome::nothing();
 }
 
@@ -49,6 +50,7 @@ expression_ptr make_root_assignment(path keys, expression_ptr query) {
                            if (!keys.empty())
                              return assign_within_root(where, keys, std::move(assigned));
                            where.run.admit(*assigned);
+                           where.run.before_replacing(*where.locals.root);
                            where.locals.root = std::move(assigned);
                            return outcome::nothing();
                          });

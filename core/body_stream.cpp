@@ -5,7 +5,8 @@
 namespace eddy {
 
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
-                                                       const policy& rules) {
+                                                       const policy& rules,
+                                                       std::optional<std::size_t> most) {
   streamed->stream->memory = {};
   streamed->stream->patience = std::min(streamed->stream->patience, rules.limits.idle_timeout);
   payload_builder whole{rules};
@@ -20,6 +21,9 @@ future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const pay
     const auto piece = co_await streamed->stream->read();
     if (!piece) co_return fail(piece.error());
     if (piece->empty()) co_return whole.finish();
+    if (most && whole.size() + piece->size() > *most) {
+      co_return fail(fault::too_large, "the body is over " + std::to_string(*most) + " bytes");
+    }
     if (auto kept = whole.append(*piece); !kept) co_return fail(kept.error());
     due = later(due, time_per_byte * std::ssize(*piece));
     if (clock::now() > due) {

@@ -41,9 +41,10 @@ class body_stream {
   tally::share memory;
 };
 
-/// Reads all of a streamed body into memory, within the limits.
+/// Reads all of a streamed body into memory, within the limits and within `most` bytes.
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
-                                                       const policy& rules);
+                                                       const policy& rules,
+                                                       std::optional<std::size_t> most = {});
 
 /// The same for a service's answer, streamed or not, which must be whole by `deadline`.
 future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,

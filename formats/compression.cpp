@@ -34,7 +34,8 @@ std::string deflated(std::string_view bytes, int level, int window_bits) {
   stream.avail_in = static_cast<uInt>(bytes.size());
   stream.next_out = reinterpret_cast<Bytef*>(out.data());
   stream.avail_out = static_cast<uInt>(out.size());
-  // As from Bento's encoder, the data's last block is followed by an empty one that ends the stream.
+  // As from Bento's encoder, the data's last block is followed by an empty one that ends the
+  // stream.
   expect_success(deflate(&stream, Z_BLOCK) == Z_OK);
   expect_success(deflate(&stream, Z_FINISH) == Z_STREAM_END);
   out.resize(stream.total_out);

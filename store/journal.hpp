@@ -16,7 +16,8 @@
 
 namespace eddy::store {
 
-inline constexpr metrics::family unclaimed_entries{"eddy_journal_unclaimed_entries", metrics::kind::gauge, "Entries that no component takes."};
+inline constexpr metrics::family unclaimed_entries{
+    "eddy_journal_unclaimed_entries", metrics::kind::gauge, "Entries that no component takes."};
 
 /// A coroutine that waits for the journal's thread, and where it goes on.
 struct journal_waiter {

@@ -13,7 +13,8 @@ void ledger::recount(const std::vector<journal_queue>& stored) {
 }
 
 void ledger::add(journal::channel_ref user) {
-  for (auto& [id, one] : queues) one.left_for_later &= one.owner.pipeline != user->identity.pipeline;
+  for (auto& [id, one] : queues)
+    one.left_for_later &= one.owner.pipeline != user->identity.pipeline;
   channels.push_back(std::move(user));
 }
 
@@ -48,8 +49,9 @@ channel* ledger::heir_of(const queue& one) const {
 }
 
 bool ledger::is_claimed(const queue& one) const {
-  return one.left_for_later || std::ranges::any_of(channels,
-                             [&](auto& user) { return user->identity.fit(one.owner) != 0; });
+  return one.left_for_later || std::ranges::any_of(channels, [&](auto& user) {
+           return user->identity.fit(one.owner) != 0;
+         });
 }
 
 void ledger::hand_over() {

@@ -11,7 +11,7 @@ outcome parse_json(call& c) {
                               {.ignore_rest = true, .keep_numerals = c.flag(0)});
   if (!document) {
     auto failure = c.fail(document.error().summary);
-    if (c.target_is_body()) failure.kind = fault::invalid;
+    if (c.target_is_body() && !c.run().viewed().from_service) failure.kind = fault::invalid;
     return failure;
   }
   return std::move(*document);

@@ -134,7 +134,7 @@ outcome parse_url(call& c) {
 outcome parse_form(call& c) {
   const auto refuse = [&](std::string_view reason) {
     auto failure = c.fail(reason);
-    if (c.target_is_body()) failure.kind = fault::invalid;
+    if (c.target_is_body() && !c.run().viewed().from_service) failure.kind = fault::invalid;
     return failure;
   };
   if (c.text().find(';') != std::string_view::npos)

@@ -53,6 +53,7 @@ constexpr auto lacking_fields = std::to_array<lacking_field>({
     {"prometheus.use_default_registry", "false", {}},
     {"ws_welcome_message", "''", {}},
     {"ws_rate_limit_message", "''", {}},
+    {"memory.spillover", "false", "it would drop messages; a full buffer refuses them instead"},
     {"local.byte_size", "0", {}},
     {"sasl.access_token", "''", {}},
     {"sasl.token_cache", "''", {}},

@@ -99,6 +99,8 @@ class http_route : public input, public listen_settings {
 
   /// Whether the whole body must pass `screen_body` before the pipeline sees it.
   virtual bool screens_body() const = 0;
+  /// For such a route: a limit on the body that is lower than `limits.max_body_bytes`.
+  virtual std::optional<std::size_t> largest_body() const { return std::nullopt; }
   virtual std::optional<http_response> screen_body(const exchange& call,
                                                    const payload& body) const = 0;
 

@@ -118,6 +118,7 @@ struct memory_buffer final : plugin::buffer {
         .bytes()
         .min(1);
     spec.field("batch_policy", &memory_buffer::batch_policy, support::batching::doc);
+    spec.unsupported({"spillover"});
   }
 
   void situate(const plugin::catalogue& /*config*/) {

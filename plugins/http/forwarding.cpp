@@ -8,6 +8,7 @@
 
 #include "core/percent.hpp"
 #include "core/text.hpp"
+#include "plugins/support/recorded_request.hpp"
 
 namespace eddy::http {
 namespace {
@@ -73,19 +74,13 @@ std::string without_prefix(std::string_view path, std::string_view prefix) {
   return take(rest, '/') ? '/' + std::string{rest} : std::string{path};
 }
 
-/// Keys such as `X-User` or `Authorization` are headers. Keys such as `tenant` are the pipeline's.
-bool spelled_as_header(std::string_view key) {
-  return key.find('-') != std::string_view::npos ||
-         (!key.empty() && key.front() >= 'A' && key.front() <= 'Z');
-}
-
 /// Applies what mappings did to the headers' metadata keys.
 void apply_edits(const metadata& keys, header_block& headers) {
   header_block added;
   std::unordered_set<std::string> replaced;
   for (const auto& entry : keys.entries()) {
     if (entry.source != meta_source::pipeline || is_hop_by_hop(entry.key)) continue;
-    if (!spelled_as_header(entry.key) && !headers.find(entry.key)) continue;
+    if (!support::spelled_as_header(entry.key) && !headers.find(entry.key)) continue;
     if (!entry.content.is_null())
       added.set(canonical_header_name(entry.key), to_text(entry.content));
     replaced.insert(folded_name(entry.key));

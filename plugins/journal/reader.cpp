@@ -36,7 +36,8 @@ future<void> reader::acquire(const plugin::host& here) {
     throw std::runtime_error{joined.error().summary};
   membership_ = {nullptr, [journal, user = state_->channel](void*) { journal->abandon(user); }};
   // That of the data directory is audited once all of its components have joined.
-  if (!state_->file.empty() && !pipeline.trial) journal->audit(here.meter(store::unclaimed_entries));
+  if (!state_->file.empty() && !pipeline.trial)
+    journal->audit(here.meter(store::unclaimed_entries));
 }
 
 future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,

@@ -29,7 +29,8 @@ tap::capture capture_of(const message& whole) { return {whole.body(), whole.body
 bool sends_to_several(const plugin::flow_node& node) {
   const auto* cases = node.source != nullptr ? node.source->written.find("cases") : nullptr;
   if (cases == nullptr) return node.id->type == "broker" && node.as<plugin::output>() != nullptr;
-  return std::ranges::any_of(cases->children, [](const auto& one) { return one.find("continue") != nullptr; });
+  return std::ranges::any_of(cases->children,
+                             [](const auto& one) { return one.find("continue") != nullptr; });
 }
 
 struct tap_output final : plugin::output {
@@ -63,12 +64,14 @@ struct tap_output final : plugin::output {
   void review(const plugin::flow_node& here, plugin::findings& /*found*/) const override {
     const auto own = here.downstream();
     const auto is_rival = [&](const plugin::flow_node* node) {
-      return node->rank > here.rank && support::sets_response(node) && std::ranges::count(own, node) == 0;
+      return node->rank > here.rank && support::sets_response(node) &&
+             std::ranges::count(own, node) == 0;
     };
     for (const auto* outer : here.upstream()) {
       const auto& type = outer->id->type;
-      *may_be_replaced |= type == "drop_on" || type == "mirror" ||
-                          (sends_to_several(*outer) && std::ranges::any_of(outer->downstream(), is_rival));
+      *may_be_replaced |=
+          type == "drop_on" || type == "mirror" ||
+          (sends_to_several(*outer) && std::ranges::any_of(outer->downstream(), is_rival));
     }
   }
 
@@ -87,7 +90,8 @@ struct tap_output final : plugin::output {
     auto sending = here.children.send(0, std::move(job));
     auto ended = co_await sending;
     if (*may_be_replaced && ended.answer && call->origin->takes_answer()) {
-      auto ready = co_await plugin::prepare(ended.answer->messages, plugin::body_use::whole, here.loop);
+      auto ready =
+          co_await plugin::prepare(ended.answer->messages, plugin::body_use::whole, here.loop);
       if (!ready) ended = outcome::failed({fault::delivery, "response: " + ready.error().summary});
     }
     observe_response(*call, ended);
@@ -183,7 +187,8 @@ struct tap_output final : plugin::output {
     const bool heavy = std::ranges::any_of(call.seen, &tap::observation::heavy);
     job.messages = co_await compute(here.loop, heavy, [&] {
       batch records;
-      for (const auto& seen : call.seen) records.push_back(tap::record_of(seen, max_body, job.origin));
+      for (const auto& seen : call.seen)
+        records.push_back(tap::record_of(seen, max_body, job.origin));
       return records;
     });
     auto sending = here.children.send(1, std::move(job));

@@ -96,7 +96,7 @@ struct file_put final : plugin::processor {
     return plugin::reading_if(filename.reads_body() || content_type.reads_body());
   }
 
-  plugin::processor_traits traits() const override { return {.publishes = true}; }
+  plugin::processor_traits traits() const override { return {.publishes = true, .waits = true}; }
 
   // An artifact holds its file open, so those that no response can pick are not kept.
   void review(const plugin::flow_node& /*here*/, plugin::findings& found) const override {

@@ -21,6 +21,8 @@ struct http_call final : plugin::processor, http::client {
 
   void open(const plugin::host& here) override { connect(here); }
 
+  plugin::processor_traits traits() const override { return {.waits = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto sent = job.messages;
     const bool joined = joins(sent);

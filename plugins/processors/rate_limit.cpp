@@ -24,6 +24,8 @@ struct rate_limit_processor final : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::body_use::none; }
 
+  plugin::processor_traits traits() const override { return {.waits = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
       auto turn = line->try_acquire();

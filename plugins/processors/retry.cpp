@@ -38,6 +38,8 @@ struct retry_processor final : plugin::processor {
   std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
   void open(const plugin::host& here) override { steps.open(here); }
 
+  plugin::processor_traits traits() const override { return {.waits = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto work = [this, &here](delivery& one) { return persist(one, here); };
     return flow::each_alone(job, here.loop, work, parallel ? job.messages.size() : 1);

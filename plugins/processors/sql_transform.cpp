@@ -35,6 +35,8 @@ struct sql_transform final : plugin::processor, sql::transform {
     }
   }
 
+  plugin::processor_traits traits() const override { return {.waits = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     // Until all have run, a mapping may read any message of the batch as it was.
     std::vector<result<std::shared_ptr<const payload>>> results;

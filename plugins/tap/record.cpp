@@ -121,7 +121,8 @@ void observation::keep_outline() {
   request = message{"", metadata{origin}};
   request_body.seen = response_body.seen = request.body();
   response_headers = {};
-  failure = error{fault::refused, "the exchange was cut off, and the archive refused its full record"};
+  failure =
+      error{fault::refused, "the exchange was cut off, and the archive refused its full record"};
 }
 
 message record_of(const observation& seen, std::optional<std::size_t> max_body,

@@ -13,8 +13,8 @@ BUILD_PACKAGES=(
   libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev rapidjson-dev libyaml-cpp-dev
   libre2-dev libssl-dev libcli11-dev libfmt-dev libxxhash-dev libexpected-dev zlib1g-dev
   libcctz-dev tzdata libpugixml-dev libzstd-dev liblz4-dev libsnappy-dev libbz2-dev libarchive-dev
-  libgumbo-dev libyaml-dev libbrotli-dev libargon2-dev libcrypt-dev libsqlite3-dev libsqlitecpp-dev media-types
-  libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
+  libgumbo-dev libyaml-dev libbrotli-dev libargon2-dev libcrypt-dev libsqlite3-dev
+  libsqlitecpp-dev media-types libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
 )
 DEMO_PACKAGES=(curl)
 TEST_PACKAGES=(
@@ -24,7 +24,7 @@ TEST_PACKAGES=(
   kcat curl git openssl procps sqlite3
 )
 KAFKA_PACKAGES=(default-jre-headless maven kcat)
-BENCH_PACKAGES=(python3 wrk nginx-light haproxy kcat)
+BENCH_PACKAGES=(python3 wrk nginx-light haproxy kcat sqlite3)
 LINT_PACKAGES=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
 
 step() {

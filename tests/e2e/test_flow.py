@@ -35,6 +35,11 @@ def test_a_mutation_keeps_what_it_does_not_assign(eddy):
     assert proxy.post('{"a":1,"c":3}').json() == {"a": 1, "b": 2}
 
 
+def test_this_in_a_mutation_sees_assignments_until_root_is_replaced(eddy):
+    mutation = 'root.b = this.a + 1\nroot = this.without("a")\nroot.c = this.a + this.b'
+    assert eddy(ECHO, processing({"mutation": mutation})).post('{"a":1}').json() == {"b": 2, "c": 3}
+
+
 def test_a_failed_mutation_keeps_none_of_its_changes(eddy):
     mutation = {"mutation": 'root.b = 1\nmeta m = "set"\nroot.c = throw("no")'}
     proxy = eddy(ECHO, processing(mutation, {"catch": [{"mutation": "root.m = @m"}]}))
