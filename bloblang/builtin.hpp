@@ -12,6 +12,7 @@
 namespace eddy::bloblang {
 
 class call;
+class execution;
 
 /// What a method's target or a parameter accepts. Those up to `object` combine with `|`.
 enum class type : std::uint16_t {
@@ -64,6 +65,8 @@ struct parameter {
   /// Takes all the remaining arguments, even none.
   bool variadic = false;
   preparer prepare = nullptr;
+  /// Takes the place of `prepare` for an argument that is no constant, and charges the run for it.
+  attempt<prepared_ptr> (*prepare_in_run)(const value& argument, execution& run) = nullptr;
 };
 
 enum class trait : std::uint16_t {

@@ -58,7 +58,8 @@ std::string describe(type set) {
   return description;
 }
 
-attempt<argument> make_argument(const builtin& callee, const parameter& declared, outcome given) {
+attempt<argument> make_argument(const builtin& callee, const parameter& declared, outcome given,
+                                execution* run) {
   const auto refuse = [&](std::string_view reason) {
     return refusal(fmt::format("argument `{}` of {}: {}", declared.name, callee.name, reason));
   };
@@ -78,7 +79,9 @@ attempt<argument> make_argument(const builtin& callee, const parameter& declared
     given = *integer;
   }
   if (declared.prepare == nullptr) return argument{std::move(given)};
-  auto prepared = declared.prepare(*given);
+  auto prepared = run != nullptr && declared.prepare_in_run != nullptr
+                      ? declared.prepare_in_run(*given, *run)
+                      : declared.prepare(*given);
   if (!prepared) return refuse(prepared.error());
   return argument{std::move(given), std::move(*prepared)};
 }
@@ -128,7 +131,7 @@ outcome call::evaluate_arguments() {
     auto given = evaluate(index);
     if (given.failed()) return given;
     if (given->is_text()) run().spend_on(*given);
-    auto checked = make_argument(callee, *slot.declared, std::move(given));
+    auto checked = make_argument(callee, *slot.declared, std::move(given), &run());
     if (!checked) return mapping_error(std::move(checked.error()));
     evaluated_.resize(site_.slots.size());
     evaluated_[index] = std::move(*checked);

@@ -44,7 +44,8 @@ struct call_site {
 };
 
 /// Checks `given` against its parameter, converts it and prepares it.
-attempt<argument> make_argument(const builtin& callee, const parameter& declared, outcome given);
+attempt<argument> make_argument(const builtin& callee, const parameter& declared, outcome given,
+                                execution* run = nullptr);
 
 /// Fails if the arguments are all constant and do not go together.
 attempt<expression_ptr> make_call(call_site site);

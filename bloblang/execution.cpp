@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "core/delivery.hpp"
 #include "core/json.hpp"
 
 namespace eddy::bloblang {
@@ -35,7 +36,9 @@ execution::execution(std::span<const message> batch, std::size_t index, const pr
 
 outcome execution::evaluate(const expression& query) {
   frame no_locals;
-  return guard([&] { return query.evaluate({*this, no_locals}); });
+  auto answer = guard([&] { return query.evaluate({*this, no_locals}); });
+  if (borrowed_flag_) return refusal_of(*borrowed_flag_);
+  return answer;
 }
 
 const message& execution::viewed() const {
@@ -44,6 +47,12 @@ const message& execution::viewed() const {
   // Reading a message fills its caches, so threads cannot share one.
   thread_local const message missing;
   return missing;
+}
+
+const message& execution::read_viewed() {
+  const auto& one = viewed();
+  if (&one != &batch_[index_] && !borrowed_flag_ && is_blocked(one)) borrowed_flag_ = one.flag;
+  return one;
 }
 
 const result<const value*>& execution::document() {

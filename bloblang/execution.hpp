@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -60,6 +61,13 @@ class execution {
 
   /// The message that functions such as `content()` read: an empty one if the batch has no such.
   const message& viewed() const;
+
+  /// The same, for reading its body or metadata, which a failed processor may have left unredacted.
+  const message& read_viewed();
+
+  /// The flag of another message that was read although outputs would refuse it. Whatever the run
+  /// makes is as unfit to deliver.
+  const std::shared_ptr<const error>& borrowed_flag() const { return borrowed_flag_; }
 
   /// The body of the message being mapped. A failure to parse it is remembered too.
   const result<const value*>& document();
@@ -138,6 +146,7 @@ class execution {
   std::optional<message> draft_;
   bool follows_root_ = false;
   value replaced_root_;
+  std::shared_ptr<const error> borrowed_flag_;
 };
 
 /// Gives a variable another value until the end of the block.

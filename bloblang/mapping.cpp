@@ -2,6 +2,7 @@
 
 #include "bloblang/compiler.hpp"
 #include "bloblang/execution.hpp"
+#include "core/delivery.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -24,6 +25,10 @@ result<std::optional<message>> build_message(execution& run, const program* code
   if (root.is_deleted()) return std::nullopt;
 
   auto& mapped = run.draft();
+  if (run.borrowed_flag() && !is_blocked(mapped)) {
+    mapped.flag = run.borrowed_flag();
+    mapped.flag_routed = false;
+  }
   if (root->is_text()) {
     mapped.set_bytes(std::string{root->text()});
   } else if (root.present()) {
@@ -67,6 +72,7 @@ std::optional<result<std::optional<message>>> mapping::apply_if_brief(
 result<value> mapping::query(std::span<const message> batch, std::size_t index) const {
   execution run{batch, index, program_.get()};
   auto root = build_root(run, program_.get());
+  if (run.borrowed_flag()) return fail(refusal_of(*run.borrowed_flag()));
   if (root.failed()) return fail(root.cause());
   return *std::move(root);
 }

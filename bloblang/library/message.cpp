@@ -50,7 +50,7 @@ outcome read_header(call& c) {
 }
 
 outcome read_json(call& c) {
-  const auto document = c.run().viewed().json();
+  const auto document = c.run().read_viewed().json();
   if (!document) {
     // A message remembers only a parse that worked.
     c.run().spend(c.run().viewed().body()->bytes.size() / 32);
@@ -72,7 +72,7 @@ outcome from_all(call& c) {
 
 void add_body(library& to) {
   to.function("content", "The body, as bytes.").is(trait::reads_body).runs([](call& c) -> outcome {
-    const auto bytes = c.run().viewed().content();
+    const auto bytes = c.run().read_viewed().content();
     if (!bytes) return bytes.error();
     return value::bytes(*bytes);
   });
@@ -90,11 +90,11 @@ void add_metadata(library& to) {
       });
   metadata_function(to, "metadata", "A key of the input's metadata, or all of them.")
       .runs([](call& c) -> outcome {
-        return read_metadata(c, c.run().viewed().meta, spelling::typed);
+        return read_metadata(c, c.run().read_viewed().meta, spelling::typed);
       });
   metadata_function(to, "meta", "As `metadata`, but as a string, and null if that is empty.")
       .runs([](call& c) -> outcome {
-        return read_metadata(c, c.run().viewed().meta, spelling::as_text);
+        return read_metadata(c, c.run().read_viewed().meta, spelling::as_text);
       });
   metadata_function(to, "root_meta", "As `meta`, but seeing this mapping's assignments.")
       .runs([](call& c) -> outcome {

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <charconv>
+#include <chrono>
+#include <ctime>
 
 #include <re2/re2.h>
 
@@ -24,13 +26,57 @@ std::string with_python_groups(std::string_view pattern) {
   return respelled;
 }
 
-attempt<prepared_ptr> prepare_regex(const value& pattern) {
-  auto regex = std::make_shared<RE2>(with_python_groups(pattern.text()), RE2::Quiet);
+attempt<prepared_ptr> if_valid(const std::shared_ptr<const RE2>& regex) {
   if (regex->ok()) return regex;
   // What follows the colon quotes the pattern, which may have come from the message.
   return refusal("invalid regular expression: " +
                  regex->error().substr(0, regex->error().find(':')));
 }
+
+attempt<prepared_ptr> prepare_regex(const value& pattern) {
+  return if_valid(std::make_shared<RE2>(with_python_groups(pattern.text()), RE2::Quiet));
+}
+
+/// For a pattern that may come from the message. A loop tends to give the same one many times.
+attempt<prepared_ptr> prepare_dynamic_regex(const value& pattern, execution& run) {
+  constexpr std::size_t most_memory = std::size_t{2} << 20U;
+  constexpr std::size_t instruction_bytes = 8;
+  constexpr std::size_t steps_to_set_up = 50;
+  thread_local std::string last_pattern;
+  thread_local std::shared_ptr<const RE2> last;
+  if (last && last_pattern == pattern.text()) return if_valid(last);
+
+  // Parsing is slow too, and is paid for first because nothing can interrupt it.
+  run.spend(steps_to_set_up + pattern.text().size());
+  RE2::Options options{RE2::Quiet};
+  options.set_max_mem(most_memory);
+  last = std::make_shared<RE2>(with_python_groups(pattern.text()), options);
+  last_pattern = pattern.text();
+  if (last->ok()) run.spend(static_cast<std::size_t>(last->ProgramSize()));
+  if (last->error_code() == RE2::ErrorPatternTooLarge) run.spend(most_memory / instruction_bytes);
+  return if_valid(last);
+}
+
+/// Charges for searches by their CPU time. Each may read all the rest of the text to find a short
+/// match, and RE2 does not tell how far it went.
+class search_meter {
+ public:
+  void after_match(execution& run) {
+    // Reading this clock is a system call, which a few matches are not worth.
+    constexpr std::size_t matches_per_reading = 32;
+    constexpr std::chrono::nanoseconds step{250};
+    if (++matches_ % matches_per_reading != 0) return;
+    timespec used{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    const auto now = std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
+    if (matches_ > matches_per_reading) run.spend(static_cast<std::size_t>((now - read_) / step));
+    read_ = now;
+  }
+
+ private:
+  std::size_t matches_ = 0;
+  std::chrono::nanoseconds read_{};
+};
 
 /// Steps through the matches of a call's pattern in its target.
 class matcher {
@@ -47,6 +93,7 @@ class matcher {
            regex_.Match(text_, from_, text_.size(), RE2::UNANCHORED, groups_.data(),
                         static_cast<int>(groups_.size()))) {
       run_.spend(groups_.size());
+      meter_.after_match(run_);
       const bool repeated = group(0).empty() && start() == previous_end_;
       previous_end_ = from_ = start() + group(0).size();
       if (group(0).empty()) {
@@ -104,6 +151,7 @@ class matcher {
   std::vector<re2::StringPiece> groups_;
   std::size_t from_ = 0;
   std::optional<std::size_t> previous_end_;
+  search_meter meter_;
 };
 
 template <value (matcher::*Describe)() const>
@@ -158,7 +206,10 @@ outcome replace_matches(call& c) {
 
 builtin& regex_method(library& to, std::string_view name, std::string_view summary) {
   return to.method(name, type::text, summary)
-      .takes({.name = "pattern", .accepts = type::text, .prepare = prepare_regex});
+      .takes({.name = "pattern",
+              .accepts = type::text,
+              .prepare = prepare_regex,
+              .prepare_in_run = prepare_dynamic_regex});
 }
 
 }  // namespace

@@ -37,14 +37,25 @@ outcome range(call& c) {
 
 struct named_counts {
   std::mutex lock;
-  std::map<std::string, std::int64_t> counts;
+  std::map<std::string, std::int64_t, std::less<>> counts;
+  std::size_t bytes = 0;
 };
 
 outcome count(call& c) {
   c.run().commit();
   auto& state = c.state<named_counts>();
   const std::scoped_lock held{state.lock};
-  return ++state.counts[std::string{c.text(0)}];
+  const auto name = c.text(0);
+  if (const auto known = state.counts.find(name); known != state.counts.end())
+    return ++known->second;
+  // To forget a name instead would give out its numbers twice.
+  constexpr std::size_t bookkeeping = 100;
+  const auto bytes = state.bytes + name.size() + bookkeeping;
+  if (bytes > c.run().bounds().max_value_bytes) {
+    return c.fail("the names counted so far have filled limits.max_value_bytes");
+  }
+  state.bytes = bytes;
+  return ++state.counts[std::string{name}];
 }
 
 struct counter_state {

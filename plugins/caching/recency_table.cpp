@@ -31,16 +31,19 @@ void recency_table::put(std::string_view key, std::string_view content) {
     auto& newest = queues_[recent];
     newest.push_front({std::string{key}, std::string{content}, recent});
     places_.emplace(newest.front().key, newest.begin());
+    bytes_ += cost_of(key, content);
   } else {
     const auto one = known->second;
     if (one->in > frequent) {
       adapt(one->in);
       make_room();
     }
-    one->content = std::string{content};
+    bytes_ = bytes_ - one->content.size() + content.size();
+    std::string{content}.swap(one->content);
     move(one, used_again());
   }
   trim_ghosts();
+  if (bytes_ > rules_.max_bytes) trim_bytes(places_.at(key));
 }
 
 void recency_table::erase(std::string_view key) {
@@ -59,14 +62,29 @@ void recency_table::adapt(queue ghosts) {
                                            : recent_target_ - std::min(step, recent_target_);
 }
 
-void recency_table::make_room() {
-  if (size(recent) + size(frequent) < rules_.cap) return;
+recency_table::queue recency_table::next_to_shrink() const {
   const auto target = rules_.algorithm == eviction::arc ? recent_target_
                                                         : share_of(rules_.cap, rules_.recent_ratio);
-  const bool from_recent = size(recent) > target || size(frequent) == 0;
-  const auto oldest = std::prev(queues_.at(from_recent ? recent : frequent).end());
+  return size(recent) > target || size(frequent) == 0 ? recent : frequent;
+}
+
+void recency_table::make_room() {
+  if (size(recent) + size(frequent) < rules_.cap) return;
+  const auto from = next_to_shrink();
+  const auto oldest = std::prev(queues_.at(from).end());
+  bytes_ -= oldest->content.size();
   std::string{}.swap(oldest->content);
-  move(oldest, from_recent ? recent_ghosts : frequent_ghosts);
+  move(oldest, from == recent ? recent_ghosts : frequent_ghosts);
+}
+
+void recency_table::trim_bytes(place spared) {
+  // `recent` goes first whatever its target, which counts items, so that a scan flushes no others.
+  for (const auto from : {recent_ghosts, frequent_ghosts, recent, frequent}) {
+    auto& entries = queues_.at(from);
+    while (bytes_ > rules_.max_bytes && !entries.empty() && &entries.back() != &*spared) {
+      forget(std::prev(entries.end()));
+    }
+  }
 }
 
 void recency_table::trim_ghosts() {
@@ -81,6 +99,7 @@ void recency_table::trim_ghosts() {
 }
 
 void recency_table::forget(place one) {
+  bytes_ -= cost_of(one->key, one->content);
   places_.erase(one->key);
   queues_.at(one->in).erase(one);
 }

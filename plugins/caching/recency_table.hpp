@@ -14,6 +14,7 @@ enum class eviction : std::uint8_t { standard, arc, two_queues };
 
 struct eviction_rules {
   std::size_t cap = 1000;
+  std::size_t max_bytes = std::size_t{1} << 30U;
   eviction algorithm = eviction::standard;
   double recent_ratio = 0.25;
   double ghost_ratio = 0.5;
@@ -34,6 +35,12 @@ class recency_table {
   void put(std::string_view key, std::string_view content);
   void erase(std::string_view key);
 
+  /// What an item counts towards `max_bytes`.
+  static std::size_t cost_of(std::string_view key, std::string_view content) {
+    constexpr std::size_t bookkeeping = 200;
+    return key.size() + content.size() + bookkeeping;
+  }
+
  private:
   enum queue : std::uint8_t { recent, frequent, recent_ghosts, frequent_ghosts };
   struct entry {
@@ -47,7 +54,9 @@ class recency_table {
   queue used_again() const { return rules_.algorithm == eviction::standard ? recent : frequent; }
   void move(place one, queue to);
   void adapt(queue ghosts);
+  queue next_to_shrink() const;
   void make_room();
+  void trim_bytes(place spared);
   void trim_ghosts();
   void forget(place one);
 
@@ -55,6 +64,8 @@ class recency_table {
   /// The latest comes first.
   std::array<std::list<entry>, 4> queues_;
   std::map<std::string_view, place> places_;
+  /// The cost of all entries, ghosts included.
+  std::size_t bytes_ = 0;
   /// For `arc`, the size that it aims at for `recent`.
   std::size_t recent_target_ = 0;
 };

@@ -1,17 +1,37 @@
 #include "plugins/flow/evaluate.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/config/units.hpp"
+#include "core/text.hpp"
 
 namespace eddy::flow {
 namespace {
 
+std::string_view after_any_of(std::string_view text, std::string_view characters) {
+  return text.substr(std::min(text.find_first_not_of(characters), text.size()));
+}
+
+/// A bracket alone does not count, as log lines start with `[INFO]` or `[2024-05-01 10:00]`.
+bool starts_like_json(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = after_any_of(text, " \t\r\n");
+  if (!text.starts_with('[')) return text.starts_with('{');
+  auto item = after_any_of(text, "[ \t\r\n");
+  if (item.empty() || item.starts_with('{') || item.starts_with('"')) return true;
+  if (item.starts_with('-')) item.remove_prefix(1);
+  return after_any_of(item, "0123456789.").starts_with(',');
+}
+
 bool is_meant_as_json(const message& one) {
   const auto text = one.content();
-  if (!text) return true;
-  return text->starts_with('{') ||
-         (!text->empty() && one.content_type().starts_with("application/json"));
+  if (!text || starts_like_json(*text)) return true;
+  const auto type = ascii_lower(one.content_type());
+  return !text->empty() &&
+         (type.starts_with("application/json") || type.find("+json") != std::string::npos);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -8,9 +9,11 @@
 #include "bloblang/config.hpp"
 #include "bloblang/execution.hpp"
 #include "bloblang/waiting.hpp"
+#include "core/exchange.hpp"
 #include "core/future.hpp"
 #include "core/message.hpp"
 #include "core/scheduler.hpp"
+#include "plugins/flow/pacing.hpp"
 
 /// Runs Bloblang on the messages of a batch without holding up a shard.
 namespace eddy::flow {
@@ -19,32 +22,51 @@ namespace eddy::flow {
 bool is_heavy(const batch& messages, bool reads_bodies);
 
 /// Calls `attempt(index, on_shard)` for each index below `count`. Once one returns false or needs a
-/// cache on disk, which it must do without effect, it and the rest are called on a worker.
+/// cache on disk, which it must do without effect, it and the rest are called on a worker. So are
+/// the rest once the shard has been held for long.
+///
+/// Fails, with the work half done, if there is an `origin` and it is abandoned on the way.
 template <class Attempt>
-future<void> attempt_each(scheduler& loop, bool heavy, std::size_t count, Attempt attempt) {
+future<result<void>> attempt_each(scheduler& loop, const exchange* origin, bool heavy,
+                                  std::size_t count, Attempt attempt) {
   using bloblang::waiting;
   std::size_t next = 0;
   try {
     const bloblang::scoped_change may_move{bloblang::waiting_here, waiting::elsewhere};
-    while (!heavy && next < count && attempt(next, true)) ++next;
+    const auto turn_ends = count > 1 ? clock::now() + std::chrono::milliseconds{5} : never;
+    while (!heavy && next < count && attempt(next, true)) {
+      ++next;
+      heavy = next < count && clock::now() > turn_ends;
+    }
   } catch (const bloblang::would_wait&) {
     heavy = true;
   }
-  if (next == count) co_return;
+  if (next == count) co_return result<void>{};
   co_await compute(loop, true, [&] {
     const bloblang::scoped_change may_wait{bloblang::waiting_here, waiting::allowed};
-    while (next < count) attempt(next++, false);
+    attempt(next++, false);
+    while (next < count && (origin == nullptr || !origin->abandoned())) attempt(next++, false);
     return std::monostate{};
   });
+  if (next < count) co_return fail(why_abandoned(*origin));
+  co_return result<void>{};
 }
 
 /// The same for a `step(index)` that does not give up. It must evaluate first and act afterwards.
 template <class Step>
-future<void> evaluate_each(scheduler& loop, bool heavy, std::size_t count, Step step) {
-  return attempt_each(loop, heavy, count, [step](std::size_t index, bool /*on_shard*/) {
+future<result<void>> evaluate_each(scheduler& loop, const exchange* origin, bool heavy,
+                                   std::size_t count, Step step) {
+  return attempt_each(loop, origin, heavy, count, [step](std::size_t index, bool /*on_shard*/) {
     step(index);
     return true;
   });
+}
+
+/// The same, always to the end, so that it cannot fail.
+template <class Step>
+future<void> evaluate_each(scheduler& loop, bool heavy, std::size_t count, Step step) {
+  auto evaluating = evaluate_each(loop, nullptr, heavy, count, step);
+  co_await evaluating;
 }
 
 using mapped = result<std::optional<message>>;

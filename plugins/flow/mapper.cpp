@@ -1,6 +1,7 @@
 #include "plugins/flow/mapper.hpp"
 
 #include "plugins/flow/evaluate.hpp"
+#include "plugins/flow/size_budget.hpp"
 
 namespace eddy::flow {
 
@@ -8,7 +9,9 @@ future<result<void>> mapper::process(delivery& job, const plugin::host& here) {
   auto& messages = job.messages;
   batch kept;
   kept.reserve(messages.size());
+  size_budget budget{messages};
   const auto map_one = [&](std::size_t i, bool on_shard) {
+    if (budget.exceeded()) return true;
     auto attempt = try_mapping(program, messages, i, in_place ? &messages[i] : nullptr, on_shard);
     if (!attempt) return false;
     auto& made = *attempt;
@@ -16,13 +19,16 @@ future<result<void>> mapper::process(delivery& job, const plugin::host& here) {
     if (!made) {
       plugin::flag(kept.emplace_back(messages[i]), std::move(made.error()), here);
     } else if (*made) {
+      budget.add(**made);
       kept.push_back(std::move(**made));
     }
     return true;
   };
-  auto mapping =
-      attempt_each(here.loop, is_heavy(messages, reads_body()), messages.size(), map_one);
-  co_await mapping;
+  auto mapping = attempt_each(here.loop, job.origin.get(), is_heavy(messages, reads_body()),
+                              messages.size(), map_one);
+  auto finished = co_await mapping;
+  if (!finished) co_return finished;
+  if (budget.exceeded()) co_return fail(budget.refusal());
   messages = std::move(kept);
   co_return result<void>{};
 }

@@ -6,6 +6,11 @@
 
 namespace eddy::flow {
 
+error why_abandoned(const exchange& origin) {
+  if (origin.recalled()) return taken_back();
+  return {fault::timeout, "the caller has left or run out of time"};
+}
+
 future<result<void>> wait_for(scheduler& loop, duration span, const exchange& origin) {
   // A caller that leaves tells only its own shard, which need not be this one.
   constexpr duration longest_nap = std::chrono::milliseconds{200};
@@ -16,8 +21,7 @@ future<result<void>> wait_for(scheduler& loop, duration span, const exchange& or
     co_await sleep(loop, nap);
     if (clock::now() >= end && !origin.abandoned()) co_return result<void>{};
   }
-  if (origin.recalled()) co_return fail(taken_back());
-  co_return fail(fault::timeout, "the caller has left or run out of time");
+  co_return fail(why_abandoned(origin));
 }
 
 future<result<void>> time_slice::renew(scheduler& loop, const exchange& origin) {

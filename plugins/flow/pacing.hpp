@@ -10,6 +10,9 @@
 /// Waits and loops that let other requests pass, and that end when their own is abandoned.
 namespace eddy::flow {
 
+/// The failure of work that stops because `origin` is abandoned.
+error why_abandoned(const exchange& origin);
+
 /// Fails as soon as `origin` is abandoned. Even for no time at all, it gives the shard a turn.
 future<result<void>> wait_for(scheduler& loop, duration span, const exchange& origin);
 

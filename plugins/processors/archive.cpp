@@ -7,6 +7,7 @@
 #include "core/plugin/processor.hpp"
 #include "formats/archives.hpp"
 #include "plugins/content/each_message.hpp"
+#include "plugins/flow/size_budget.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -87,9 +88,12 @@ struct archiver final : plugin::processor {
 
   static result<value> as_array(const batch& messages) {
     value::array all;
+    flow::size_budget budget{messages};
     for (const auto& one : messages) {
       const auto document = one.json();
       if (!document) return fail(document.error());
+      budget.add((*document)->weight());
+      if (budget.exceeded()) return fail(budget.refusal());
       all.push_back(**document);
     }
     return all;
@@ -97,9 +101,12 @@ struct archiver final : plugin::processor {
 
   result<std::string> as_bytes(const batch& messages) const {
     std::vector<std::string_view> parts;
+    flow::size_budget budget{messages};
     for (const auto& one : messages) {
       const auto bytes = one.content();
       if (!bytes) return fail(bytes.error());
+      budget.add(bytes->size());
+      if (budget.exceeded()) return fail(budget.refusal());
       parts.push_back(*bytes);
     }
     if (format == packing::binary) return formats::write_counted(parts);

@@ -3,6 +3,7 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
 #include "plugins/flow/evaluate.hpp"
+#include "plugins/flow/size_budget.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -47,17 +48,21 @@ struct branch_processor final : plugin::processor {
     delivery requests;
     /// For each request, the index of its message.
     std::vector<std::size_t> sources;
+    flow::size_budget budget;
   };
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto& messages = job.messages;
-    detour taken{{job.origin}, {}};
+    detour taken{{job.origin}, {}, flow::size_budget{messages}};
     const auto ask = [&](std::size_t i, bool on_shard) {
-      return add_request(taken, messages, i, on_shard, here);
+      return taken.budget.exceeded() || add_request(taken, messages, i, on_shard, here);
     };
-    auto asking = flow::attempt_each(here.loop, flow::is_heavy(messages, request_map.reads_body()),
+    auto asking = flow::attempt_each(here.loop, job.origin.get(),
+                                     flow::is_heavy(messages, request_map.reads_body()),
                                      messages.size(), ask);
-    co_await asking;
+    auto asked = co_await asking;
+    if (!asked) co_return asked;
+    if (taken.budget.exceeded()) co_return fail(taken.budget.refusal());
 
     auto processed = co_await steps.process(taken.requests);
     if (!processed) co_return processed;
@@ -65,13 +70,20 @@ struct branch_processor final : plugin::processor {
     const auto results = align_results(taken, messages, here);
     if (result_map.empty()) co_return result<void>{};
 
+    flow::size_budget budget{messages};
     const auto merge = [&](std::size_t n, bool on_shard) {
       const auto i = taken.sources[n];
-      return results[i].flag || apply_result(results, i, messages[i], on_shard, here);
+      if (results[i].flag || budget.exceeded()) return true;
+      if (!apply_result(results, i, messages[i], on_shard, here)) return false;
+      budget.add(messages[i]);
+      return true;
     };
-    auto merging = flow::attempt_each(here.loop, heavy(messages) || heavy(results),
-                                      taken.sources.size(), merge);
-    co_await merging;
+    auto merging =
+        flow::attempt_each(here.loop, job.origin.get(), heavy(messages) || heavy(results),
+                           taken.sources.size(), merge);
+    auto merged = co_await merging;
+    if (!merged) co_return merged;
+    if (budget.exceeded()) co_return fail(budget.refusal());
     co_return result<void>{};
   }
 
@@ -89,7 +101,14 @@ struct branch_processor final : plugin::processor {
       }
       if (!*made || !**made) return true;
       request = std::move(***made);
+      if (is_blocked(request)) {
+        // It was made of another message, which must not reach a service.
+        messages[index].flag = request.flag;
+        messages[index].flag_routed = false;
+        return true;
+      }
       request.is_part = false;
+      taken.budget.add(request);
     }
     request.flag.reset();
     request.flag_routed = false;

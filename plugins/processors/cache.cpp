@@ -64,8 +64,10 @@ struct cache_processor final : plugin::processor {
       all.subjects.push_back(&messages[i]);
     };
     const bool large = flow::is_heavy(messages, reads_body());
-    auto ordering = flow::evaluate_each(here.loop, large, messages.size(), add_order);
-    co_await ordering;
+    auto ordering =
+        flow::evaluate_each(here.loop, job.origin.get(), large, messages.size(), add_order);
+    auto finished = co_await ordering;
+    if (!finished) co_return finished;
 
     auto acting =
         does == action::add ? add_all(all, *job.origin, here) : call_all(all, large, here);

@@ -52,9 +52,11 @@ struct dedupe final : plugin::processor {
       wanted.push_back({std::move(**text), "t", std::nullopt});
       sources.push_back(i);
     };
-    auto keying = flow::evaluate_each(here.loop, flow::is_heavy(messages, key.reads_body()),
-                                      messages.size(), add_key);
-    co_await keying;
+    auto keying =
+        flow::evaluate_each(here.loop, job.origin.get(), flow::is_heavy(messages, key.reads_body()),
+                            messages.size(), add_key);
+    auto finished = co_await keying;
+    if (!finished) co_return finished;
 
     auto first = co_await claimant.claim(cache, wanted, *job.origin, here);
     if (!first && job.origin->abandoned()) co_return fail(std::move(first.error()));

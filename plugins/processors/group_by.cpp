@@ -11,8 +11,10 @@ struct message_group {
   plugin::processor_list processors;
 
   static void describe(config::spec<message_group>& spec) {
-    spec.field("check", &message_group::check,
-               "A query that gives true or false. If it fails, that is logged and counts as false.")
+    spec.field(
+            "check", &message_group::check,
+            "A query that gives true or false. A message that it fails on is flagged, and joins no "
+            "group. With `error_handling.strategy: none`, that is logged and counts as false.")
         .required();
     spec.field("processors", &message_group::processors, "They run on the group, as a batch.");
   }
@@ -49,10 +51,14 @@ struct group_by final : plugin::processor {
     const auto messages = std::exchange(job.messages, {});
     std::vector<batch> members(groups.size() + 1);
     const auto sort_one = [&](std::size_t i) {
-      members[group_of(messages, i, here)].push_back(messages[i]);
+      auto number = group_of(messages, i, here);
+      auto& member = members[number.value_or(groups.size())].emplace_back(messages[i]);
+      if (!number && !is_blocked(member)) plugin::flag(member, std::move(number.error()), here);
     };
-    auto sorting = flow::evaluate_each(here.loop, heavy(messages), messages.size(), sort_one);
-    co_await sorting;
+    auto sorting = flow::evaluate_each(here.loop, job.origin.get(), heavy(messages),
+                                       messages.size(), sort_one);
+    auto finished = co_await sorting;
+    if (!finished) co_return finished;
 
     flow::response_joiner responses{job};
     for (std::size_t number = 0; number < groups.size(); ++number) {
@@ -66,11 +72,13 @@ struct group_by final : plugin::processor {
     co_return result<void>{};
   }
 
-  std::size_t group_of(const batch& messages, std::size_t index, const plugin::host& here) const {
+  result<std::size_t> group_of(const batch& messages, std::size_t index,
+                               const plugin::host& here) const {
     for (std::size_t number = 0; number < groups.size(); ++number) {
       const auto passed = flow::holds(groups[number].check, messages, index);
       if (passed.value_or(false)) return number;
       if (passed) continue;
+      if (messages[index].meta.rules().refuse_flagged) return fail(passed.error());
       here.log(log::level::error, "a group's check failed", messages[index].meta.origin(),
                {{"group", std::to_string(number)}, {"error", passed.error().summary}});
     }

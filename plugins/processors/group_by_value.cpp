@@ -36,9 +36,11 @@ struct group_by_value final : plugin::processor {
       auto& member = groups[known->second].emplace_back(messages[i]);
       if (!text) plugin::flag(member, std::move(text.error()), here);
     };
-    auto sorting = flow::evaluate_each(here.loop, flow::is_heavy(messages, key.reads_body()),
-                                       messages.size(), sort_one);
-    co_await sorting;
+    auto sorting =
+        flow::evaluate_each(here.loop, job.origin.get(), flow::is_heavy(messages, key.reads_body()),
+                            messages.size(), sort_one);
+    auto finished = co_await sorting;
+    if (!finished) co_return finished;
     for (auto& one : groups) job.add_batch(std::move(one));
     co_return result<void>{};
   }

@@ -39,8 +39,10 @@ struct log_line final : plugin::processor {
                {{"error", written.error().summary}});
     };
     const bool large = flow::is_heavy(messages, needs() != plugin::body_use::none);
-    auto writing = flow::evaluate_each(here.loop, large, messages.size(), write_one);
-    co_await writing;
+    auto writing =
+        flow::evaluate_each(here.loop, job.origin.get(), large, messages.size(), write_one);
+    auto finished = co_await writing;
+    if (!finished) co_return finished;
     co_return result<void>{};
   }
 

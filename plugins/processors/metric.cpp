@@ -130,9 +130,11 @@ struct metric_processor final : plugin::processor {
       here.log(log::level::error, "cannot update a metric", messages[i].meta.origin(),
                {{"error", recorded.error().summary}});
     };
-    auto recording = flow::evaluate_each(here.loop, flow::is_heavy(messages, reads_body()),
-                                         messages.size(), record_one);
-    co_await recording;
+    auto recording =
+        flow::evaluate_each(here.loop, job.origin.get(), flow::is_heavy(messages, reads_body()),
+                            messages.size(), record_one);
+    auto finished = co_await recording;
+    if (!finished) co_return finished;
     co_return result<void>{};
   }
 

@@ -24,7 +24,7 @@ struct sleep_processor final : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::reading_if(length.reads_body()); }
 
-  plugin::processor_traits traits() const override { return {.waits = true, .waits = true}; }
+  plugin::processor_traits traits() const override { return {.waits = true}; }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto& messages = job.messages;
@@ -38,9 +38,11 @@ struct sleep_processor final : plugin::processor {
                  {{"error", span.error().summary}});
       }
     };
-    auto adding = flow::evaluate_each(here.loop, flow::is_heavy(messages, length.reads_body()),
+    auto adding = flow::evaluate_each(here.loop, job.origin.get(),
+                                      flow::is_heavy(messages, length.reads_body()),
                                       messages.size(), add_one);
-    co_await adding;
+    auto finished = co_await adding;
+    if (!finished) co_return finished;
     if (total == duration{}) co_return result<void>{};
     co_return co_await flow::wait_for(here.loop, total, *job.origin);
   }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/plugin/catalogue.hpp"
@@ -22,7 +24,8 @@ struct while_loop final : plugin::processor {
     spec.field("at_least_once", &while_loop::at_least_once, "Skips the first check.");
     spec.field("max_loops", &while_loop::max_loops, "The most rounds. 0 is no limit.");
     spec.field("check", &while_loop::check,
-               "A query that gives true or false. If it fails, that is logged and the loop ends.")
+               "A query that gives true or false. If it fails, the loop ends and the batch is "
+               "flagged. With `error_handling.strategy: none`, that is only logged.")
         .required()
         .not_empty();
     spec.field("processors", &while_loop::steps, "One round.").required();
@@ -54,16 +57,31 @@ struct while_loop final : plugin::processor {
     co_return result<void>{};
   }
 
-  future<bool> passes(const delivery& job, const plugin::host& here) const {
+  future<bool> passes(delivery& job, const plugin::host& here) const {
     result<bool> verdict;
     const auto ask = [&](std::size_t first) { verdict = flow::holds(check, job.messages, first); };
     auto asking = flow::evaluate_each(here.loop, check.reads_body() && heavy(job.messages), 1, ask);
     co_await asking;
-    if (!verdict) {
+    if (!verdict && job.origin->rules->refuse_flagged) {
+      flag_unfinished(job, verdict.error(), here);
+    } else if (!verdict) {
       here.log(log::level::error, "the check failed, so the loop ends", job.origin.get(),
                {{"error", verdict.error().summary}});
     }
     co_return verdict.value_or(false);
+  }
+
+  static void flag_unfinished(delivery& job, const error& cause, const plugin::host& here) {
+    // One line in the log is enough for them all.
+    auto marked = job.messages.front();
+    plugin::flag(marked, cause, here);
+    const auto mark = [&](message& one) {
+      if (is_blocked(one)) return;
+      one.flag = marked.flag;
+      one.flag_routed = false;
+    };
+    std::ranges::for_each(job.messages, mark);
+    for (auto& later : job.later_batches) std::ranges::for_each(later, mark);
   }
 
   /// A loop that multiplies its messages would fill the memory long before any timeout.

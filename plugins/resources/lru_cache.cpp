@@ -17,6 +17,10 @@ struct lru_cache final : caching::basic_cache, caching::eviction_rules {
         "Keeps a number of items in memory, and forgets the least recently used. It ignores any "
         "`ttl`, and starts afresh with each reload.");
     spec.field("cap", &lru_cache::cap, "The most items.").min(1);
+    spec.field("max_bytes", &lru_cache::max_bytes,
+               "It forgets items to stay within this. Writing one that is larger by itself fails.")
+        .bytes()
+        .min(1);
     spec.field("init_values", &lru_cache::init_values, "The items that it starts with.");
     spec.field("algorithm", &lru_cache::algorithm,
                "`arc` and `two_queues` keep items that are used often from being pushed out by "
@@ -54,6 +58,9 @@ struct lru_cache final : caching::basic_cache, caching::eviction_rules {
                      std::optional<duration> /*ttl*/, bool replace) const override {
     const std::lock_guard lock{state->mutex};
     if (!replace && state->items->contains(key)) return false;
+    if (caching::recency_table::cost_of(key, content) > max_bytes) {
+      return fail(fault::too_large, "the item is larger than the cache's max_bytes");
+    }
     state->items->put(key, content);
     return true;
   }

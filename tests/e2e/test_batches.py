@@ -24,8 +24,8 @@ def test_split_cuts_by_count_and_by_size(eddy, fields, made):
 
 def test_group_by_leaves_a_batch_for_each_group_and_one_for_the_rest(eddy):
     groups = [
-        {"check": "this > 5", "processors": [append("!")]},
-        {"check": "this < 0"},
+        {"check": "(this > 5).catch(false)", "processors": [append("!")]},
+        {"check": "(this < 0).catch(false)"},
         {"check": STARTS_WITH_A},
     ]
     made = through(eddy, [{"group_by": groups}, SIZES], "1", "a", "7", "b", "9")

@@ -114,6 +114,15 @@ def test_lru_keeps_to_its_cap(eddy, algorithm, survives_a_scan):
     assert sum(has(proxy, key) for key in "abcdefghijklm") == 4
 
 
+@pytest.mark.parametrize("algorithm", ["standard", "arc", "two_queues"])
+def test_lru_keeps_to_its_bytes(eddy, algorithm):
+    proxy = eddy(ECHO, store("lru", max_bytes=25_000, algorithm=algorithm))
+    for key in "abcc":
+        do(proxy, "set", key, "x" * 10_000)
+    assert "max_bytes" in do(proxy, "set", "d", "x" * 30_000)
+    assert [key for key in "abcd" if has(proxy, key)] == ["b", "c"]
+
+
 def test_sqlite_survives_a_kill_and_keeps_pipelines_apart(eddy):
     first = eddy(ECHO, store("sqlite") | {"name": "one"})
     in_parallel(20, lambda n: do(first, "set", n, f"v{n}"))
