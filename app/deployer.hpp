@@ -86,6 +86,7 @@ class deployer {
   /// Logs why the process will exit with 1.
   void fail_with(const std::string& reason);
 
+  const std::filesystem::path& data_dir() const { return data_dir_; }
   net::event_loop& loop() { return shards_.control(); }
   actors::front_desk& front() { return front_; }
 

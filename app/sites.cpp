@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "plugins/users/token_endpoint.hpp"
+
 namespace eddy::app {
 namespace {
 
@@ -42,6 +44,8 @@ void check_routes(const settings& config, config::diagnostics& problems) {
   auto services = services_by_address(config, {});
   const auto plans = config.routes();
   for (auto plan = plans.begin(); plan != plans.end(); ++plan) {
+    // It comes after its webhook, and would repeat that one's errors under a name nobody wrote.
+    if ((*plan)->id.type == users::token_endpoint_type && problems.has_errors()) continue;
     const auto& route = *plugin::as_route(**plan);
     const auto& listener = listener_of(route, config);
     const auto& where = (*plan)->source->written.key_where;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace eddy::store {
 
@@ -15,6 +16,16 @@ struct claim {
   std::string route;
   /// Whether the user chose `component`, and so vouches for it across edits.
   bool named = false;
+
+  /// No digest starts with it. A pipeline's name could not tell a test apart, as users choose it.
+  static constexpr std::string_view test_mark = "test ";
+
+  /// Makes it fit no other claim, and has its entries discarded once its channel has gone.
+  void confine_to_test(std::string_view unique) {
+    pipeline += " (test)";
+    before = after = route = std::string{test_mark}.append(unique);
+  }
+  bool is_of_test() const { return route.starts_with(test_mark); }
 
   /// Whether entries that were stored under `stored` may go this component's way, and how well
   /// they fit: 0 for not at all.

@@ -124,6 +124,15 @@ void journal_file::mark_claimed(std::int64_t queue, bool claimed) {
   statement_run{mark, claimed ? 1 : 0, queue}.step();
 }
 
+void journal_file::remove_queue(std::int64_t queue) {
+  transact([&] {
+    SQLite::Statement entries{state_->db, "DELETE FROM entries WHERE queue = ?"};
+    statement_run{entries, queue}.step();
+    SQLite::Statement row{state_->db, "DELETE FROM queues WHERE id = ?"};
+    statement_run{row, queue}.step();
+  });
+}
+
 std::int64_t journal_file::insert(std::int64_t queue, std::string_view content,
                                   const std::optional<std::string>& failure) {
   statement_run run{state_->insert, queue, failure ? 1 : 0, unix_milliseconds(),

@@ -57,6 +57,8 @@ class journal_file {
   std::vector<journal_queue> queues();
   std::int64_t queue_for(const claim& owner);
   void mark_claimed(std::int64_t queue, bool claimed);
+  /// Removes a queue with its entries. A later queue may get its ID.
+  void remove_queue(std::int64_t queue);
 
   /// Returns its ID. IDs only ever grow.
   std::int64_t insert(std::int64_t queue, std::string_view content,

@@ -58,6 +58,9 @@ result<void> journal_keeper::join(const journal::channel_ref& user) {
 void journal_keeper::leave(channel& user) {
   if (!ended_loans.empty()) commit();
   ledger_.remove(user);
+  // The ID of a queue that is discarded may go to another.
+  user.queue.reset();
+  discard_ended_tests();
   report_unclaimed();
 }
 
@@ -142,6 +145,7 @@ bool journal_keeper::maintain() {
       if (queue.reader != nullptr) try_lock();
     }
     look_at_disk();
+    discard_ended_tests();
     report_unclaimed();
     const bool more = lock_ && file_->reclaim(disk_low_ || failed_bytes_);
     if (failed_bytes_ && try_lock()) {
@@ -153,6 +157,23 @@ bool journal_keeper::maintain() {
   } catch (const std::exception& cause) {
     note_failure(cause);
     return false;
+  }
+}
+
+void journal_keeper::discard_ended_tests() {
+  // Loans that are yet to be recorded need their queues.
+  if (!ended_loans.empty() || ledger_.left_by_tests().empty()) return;
+  try {
+    // Another process that has the journal may still be running the test.
+    const bool borrowed = !lock_;
+    if (!try_lock()) return;
+    const auto held = borrowed ? std::move(lock_) : file_descriptor{};
+    for (const auto id : ledger_.left_by_tests()) {
+      file_->remove_queue(id);
+      ledger_.queues.erase(id);
+    }
+  } catch (const std::exception& cause) {
+    note_failure(cause);
   }
 }
 

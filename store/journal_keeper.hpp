@@ -47,6 +47,7 @@ class journal_keeper {
   void write();
   void note_failure(const std::exception& cause);
   bool lend(channel& user);
+  void discard_ended_tests();
   void report_unclaimed();
   void look_at_disk();
   void publish();

@@ -5,6 +5,11 @@
 namespace eddy::store {
 
 void ledger::recount(const std::vector<journal_queue>& stored) {
+  // Another process may have removed a test's queue, whose ID is then free for any other.
+  std::erase_if(queues, [&](const auto& known) {
+    return known.second.owner.is_of_test() &&
+           std::ranges::find(stored, known.first, &journal_queue::id) == stored.end();
+  });
   for (const auto& counted : stored) {
     auto& known = queues[counted.id];
     static_cast<journal_queue&>(known) = counted;
@@ -52,6 +57,15 @@ bool ledger::is_claimed(const queue& one) const {
   return one.left_for_later || std::ranges::any_of(channels, [&](auto& user) {
            return user->identity.fit(one.owner) != 0;
          });
+}
+
+std::vector<std::int64_t> ledger::left_by_tests() const {
+  std::vector<std::int64_t> left;
+  for (const auto& [id, one] : queues) {
+    const auto uses = [&owner = one.owner](auto& user) { return user->identity.fit(owner) != 0; };
+    if (one.owner.is_of_test() && std::ranges::none_of(channels, uses)) left.push_back(id);
+  }
+  return left;
 }
 
 void ledger::hand_over() {

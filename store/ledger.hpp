@@ -39,6 +39,8 @@ class ledger {
   /// The channel that should read this queue: of the latest deployment, the one that fits best.
   channel* heir_of(const queue& one) const;
   bool is_claimed(const queue& one) const;
+  /// The queues of tests that are over.
+  std::vector<std::int64_t> left_by_tests() const;
 
   /// Gives each queue to its heir, once the loans to an earlier reader are back.
   void hand_over();

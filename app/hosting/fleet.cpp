@@ -81,7 +81,7 @@ future<version_number> fleet::switch_to(std::string name, settings config, store
   deployment* next = nullptr;
   try {
     // The journal's entries go to the last pipeline that claims them, so these start first.
-    if (one.current == nullptr) {
+    if (one.current == nullptr || !one.stuck.empty()) {
       auto resuming = resume_unfinished(name, version.number);
       co_await resuming;
     }
@@ -188,9 +188,9 @@ future<void> fleet::remove(std::string name) {
   one.version = 0;
   one.failure.clear();
   one.up.set(0);
-  if (auto* last = std::exchange(one.current, nullptr)) {
-    deployer_.retire(*last);
-  } else {
+  auto* last = std::exchange(one.current, nullptr);
+  if (last != nullptr) deployer_.retire(*last);
+  if (last == nullptr || !one.stuck.empty()) {
     auto resuming = resume_unfinished(name, 0);
     co_await resuming;
   }

@@ -8,8 +8,11 @@
 #include "core/body_stream.hpp"
 #include "core/config/units.hpp"
 #include "core/percent.hpp"
+#include "core/text.hpp"
 #include "net/upstream_call.hpp"
 #include "plugins/guards/webhook_route.hpp"
+#include "plugins/users/directory.hpp"
+#include "plugins/users/user_auth.hpp"
 
 namespace eddy::app {
 namespace {
@@ -42,6 +45,18 @@ void replace_input(settings& draft, std::string payload,
   auto stand_in = plugin::plan_for<plugin::input>(draft.input->id, std::move(source));
   stand_in.processors = draft.input->processors;
   draft.input = std::move(stand_in);
+}
+
+/// Why an API key among `headers` is refused, or empty if none is. It may block.
+std::string api_key_problem(const named_values& headers, const std::filesystem::path& data_dir) {
+  for (const auto& [name, secret] : headers) {
+    if (secret.empty() || !equal_ignoring_case(name, users::api_key_header)) continue;
+    const auto known = users::directory::of(data_dir);
+    const auto* all = known->current();
+    if (all == nullptr) return "the API key cannot be checked: " + known->problem();
+    if (all->with_secret(secret) == nullptr) return "the API key is not the secret of an API user";
+  }
+  return {};
 }
 
 /// The route that a request for `target` reaches, or with none, the first.
@@ -114,6 +129,11 @@ future<trial_report> run_trial(deployer& runner, settings draft, trial_request r
   std::shared_ptr<const net::upstream_request> call;
   const auto recall = std::make_shared<std::atomic<bool>>(false);
   if (routes.empty()) {
+    // There is no guard to do it.
+    trial_report refused;
+    refused.failure = co_await runner.off_shard(
+        [&] { return api_key_problem(request.headers, runner.data_dir()); });
+    if (!refused.failure.empty()) co_return refused;
     replace_input(draft, std::move(request.payload), recall);
   } else {
     call = request_for(route_for(routes, request.target), request);

@@ -32,7 +32,7 @@ constexpr auto substitutions = std::to_array<substitution>({
     {"input", "batched dynamic inproc read_until sequence", "broker"},
     {"input", "subprocess", "stdin"},
     {"input",
-     "http_client grpc_client aws_* azure_* gcp_* sql_* cassandra cockroachdb_changefeed cypher "
+     "grpc_client aws_* azure_* gcp_* sql_* cassandra cockroachdb_changefeed cypher "
      "discord etcd kubernetes_watch mongodb* mysql_cdc postgres_cdc twitter_search",
      "poll"},
 

@@ -1,5 +1,9 @@
 #include "plugins/journal/reader.hpp"
 
+#include <random>
+
+#include <fmt/core.h>
+
 #include "plugins/journal/entry.hpp"
 
 namespace eddy::journal {
@@ -20,7 +24,11 @@ constexpr metrics::family oldest_age{"eddy_journal_oldest_age_seconds", kind::ga
 future<void> reader::acquire(const plugin::host& here) {
   const auto& pipeline = here.pipeline;
   auto& channel = *state_->channel;
-  channel.identity.pipeline = pipeline.trial ? pipeline.name + " (test)" : pipeline.name;
+  channel.identity.pipeline = pipeline.name;
+  if (pipeline.trial) {
+    std::random_device chance;
+    channel.identity.confine_to_test(fmt::format("{:08x}{:08x}", chance(), chance()));
+  }
   channel.deployment = &pipeline;
   channel.max_bytes = static_cast<std::int64_t>(std::min<std::uint64_t>(
       pipeline.rules->limits.max_journal_bytes, std::numeric_limits<std::int64_t>::max()));
@@ -83,7 +91,7 @@ future<void> reader::acknowledge(delivery job, outcome ended, const plugin::host
 void reader::end_loan(store::loan_end ended, const std::optional<error>& failure,
                       const exchange& about, const plugin::host& here) const {
   using fate = store::loan_end::fate;
-  // A test has reported its failure, and the next one must not send its message again.
+  // A test has reported its failure, and its message is not to be sent again.
   if (failure && !failure->set_aside && !here.pipeline.trial) {
     ended.how = failure->permanent() ? fate::set_aside : fate::returned;
     ended.failure = failure->summary;

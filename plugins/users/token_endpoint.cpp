@@ -104,6 +104,7 @@ class token_route final : public plugin::http_route {
   }
 
   bool screens_body() const override { return true; }
+  std::optional<std::size_t> largest_body() const override { return largest_form; }
 
   std::optional<http_response> screen_body(const exchange& call,
                                            const payload& body) const override {

@@ -121,3 +121,18 @@ def test_warnings_go_to_their_pipelines_log_which_is_bounded(host):
     events = re.findall(r'msg="?([^"=]+)[" ]', host.start()("logs", "noisy"))
     assert events == ["test passed", "published", *(f"line {n}" for n in range(10, 1010))]
     assert "warning" not in host("logs", "quiet")
+
+
+@pytest.mark.parametrize("name", ["orders", "orders_count"])
+def test_metrics_that_clash_across_pipelines_leave_the_scrape_valid(eddy, name):
+    def measuring(path, metric):
+        return echo(path).replace("processors: [", f"processors: [{{metric: {metric}}}, ")
+
+    host = Host(eddy).start()
+    host.publish("a", measuring("/a", "{type: timing, name: orders, value: '1'}"))
+    host.publish("b", measuring("/b", f"{{type: counter, name: {name}}}"))
+    assert [host.post(path).status for path in ("/a", "/b")] == [200, 200]
+    text = host.process.get("/metrics").text
+    assert re.findall(r"^# TYPE orders.*", text, re.M) == ["# TYPE orders histogram"]
+    assert set(re.findall(r'^orders\w*\{pipeline="(\w+)"', text, re.M)) == {"a"}
+    assert f"# Left out: {name} of pipeline b" in text

@@ -4,7 +4,9 @@ import hashlib
 import hmac
 import json
 import re
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -79,6 +81,47 @@ def test_a_failed_tests_message_is_not_sent_later(upstream, host):
     host.publish("leads", early())
     accept(host, [1])
     await_delivery(upstream, {1: "v1"})
+
+
+def test_an_interrupted_tests_message_is_discarded(upstream, host):
+    def rows(table):
+        with closing(sqlite3.connect(host.data / "journal.db")) as journal:
+            return journal.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+
+    arrived, killed = threading.Event(), threading.Event()
+
+    def hold(request):
+        arrived.set()
+        killed.wait(30)
+        return Reply()
+
+    def kill():
+        assert arrived.wait(30)
+        host.kill()
+        killed.set()
+
+    upstream.handler = hold
+    host.put("leads", early())
+    in_parallel(2, lambda index: kill() if index else host.test("leads", payload='{"n": 0}'))
+    assert rows("entries") == 1
+    assert host.start().test("leads", payload='{"n": 1}').returncode == 0
+    assert [json.loads(body)["n"] for body in upstream.bodies] == [0, 1]
+    eventually(lambda: rows("entries") == rows("queues") == 0, "the tests' rows to go")
+    assert "no component claims" not in host.process.log
+
+
+def test_a_draft_without_a_route_has_its_api_key_checked(upstream, host):
+    config = """
+        input: {generate: {mapping: 'root = 1'}}
+        output: {http_client: {url: "${UPSTREAM}"}}
+    """
+    host.put("sync", config)
+    right, host.secret = host.secret, "wrong-secret"
+    done = host.test("sync")
+    assert (done.returncode, "not the secret of an API user" in done.stderr) == (1, True)
+    assert upstream.requests == []
+    for host.secret in (right, ""):
+        assert host.test("sync").returncode == 0
 
 
 def test_a_test_does_not_touch_the_published_versions_journal(upstream, second_upstream, host):
@@ -203,6 +246,25 @@ def test_work_waits_while_its_version_cannot_be_started(upstream, eddy):
     assert stays(lambda: not delivered(upstream))
     host.stop()
     host.start(MARK="v1")
+    await_delivery(upstream, {1: "v1"})
+
+
+@pytest.mark.parametrize("command", ["restart", "delete"])
+def test_a_stuck_version_is_tried_again_beside_a_running_one(
+    upstream, second_upstream, host, command
+):
+    schema = host.launcher.folder / "lead.json"
+    schema.write_text('{"type": "object"}')
+    host.publish("leads", early().replace("acme", f"acme, schema_path: '{schema}'"))
+    upstream.stop()
+    accept(host, [1])
+    host.publish("leads", early("v2", "${SECOND_UPSTREAM}", label="moved"))
+    host.kill()
+    schema.unlink()
+    upstream.start()
+    assert "version 1 cannot be started" in host.start().await_state("leads", "running")["reason"]
+    schema.write_text('{"type": "object"}')
+    host(command, "leads")
     await_delivery(upstream, {1: "v1"})
 
 

@@ -117,6 +117,12 @@ def test_token_errors_follow_the_rfc(eddy):
     assert (granted.headers["Cache-Control"], granted.headers["Pragma"]) == ("no-store", "no-cache")
 
 
+def test_a_long_form_in_chunks_is_not_read_to_its_end(eddy):
+    unfinished = chunk("x" * 100_000)
+    response = eddy(HOOK).post(unfinished, TOKEN_PATH, FORM | {"Transfer-Encoding": "chunked"})
+    assert_problem(response, 413)
+
+
 def test_a_token_ends_after_three_hours_even_once_remembered(eddy):
     user = new_secret(eddy)
     server = eddy(HOOK, threads=1)

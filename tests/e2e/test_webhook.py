@@ -171,6 +171,11 @@ def test_lint_refuses(eddy, config, complaint):
     assert complaint in done.stderr
 
 
+def test_a_webhook_with_nowhere_to_listen_is_refused_once(eddy):
+    done = eddy.lint("realtime: true\nhttp: {enabled: false}\ninput: {webhook: {instance_id: a}}")
+    assert (done.stderr.count("nowhere to listen"), "oauth_token" in done.stderr) == (1, False)
+
+
 def test_the_path_follows_the_files_name_and_nothing_is_stored(eddy):
     config = """
         realtime: true
