@@ -1,3 +1,4 @@
+#include "core/file_stream.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
 
@@ -9,10 +10,15 @@ struct drop final : plugin::output {
     spec.name("drop").summary("Acknowledges messages and discards them.");
   }
 
-  // A caller who is told "success" expects its upload to have been read.
-  plugin::output_traits traits() const override { return {.needs = plugin::body_use::whole}; }
+  plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
 
-  future<outcome> write(delivery /*job*/, const plugin::output_host& /*here*/) override {
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    // A caller who is told "success" expects its upload to have been read, as one in a file has.
+    std::erase_if(job.messages, [](const message& one) { return file_stream::of(one) != nullptr; });
+    if (!plugin::prepared(job.messages, plugin::body_use::whole)) {
+      auto read = co_await plugin::prepare(job.messages, plugin::body_use::whole, here.loop);
+      if (!read) co_return outcome::failed(std::move(read.error()));
+    }
     co_return outcome{};
   }
 };

@@ -118,6 +118,17 @@ def test_a_large_upload_passes_through_the_disk_and_not_through_memory(eddy):
     assert peak_memory(proxy.process.pid) - before < 20 << 20
 
 
+def test_drop_does_not_read_a_stored_upload_back(eddy):
+    def dropping(*processors):
+        config = json.loads(responding(*processors)) | {"output": {"drop": {}}}
+        return eddy(json.dumps(config), {"limits.max_body_bytes": "100KB"})
+
+    upload = b"x" * 300_000
+    assert dropping(put()).post(upload).status == 200
+    assert stored(eddy) == {"a.txt": upload}
+    assert_problem(dropping().post(upload), 413)
+
+
 def test_a_streamed_message_travels_on(eddy, upstream):
     config = json.loads(responding(put(), put(filename="b.txt")))
     proxy = eddy(json.dumps(config | {"output": {"http_client": {"url": upstream.url}}}))
