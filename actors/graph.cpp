@@ -15,6 +15,13 @@
 namespace eddy::actors {
 namespace {
 
+/// Stands after an input under its label, so that its host keeps what the input gave.
+struct input_keeper final : plugin::processor {
+  future<result<void>> process(delivery& /*job*/, const plugin::host& /*here*/) override {
+    co_return result<void>{};
+  }
+};
+
 class spawner {
  public:
   spawner(runtime& shards, const std::shared_ptr<const plugin::pipeline_context>& context,
@@ -150,6 +157,10 @@ class spawner {
   void input(const plugin::input_plan& plan, per_shard next) {
     next = relay(plan.prototype->batcher(), stages(plan.processors, std::move(next)));
     add_backlog(plan, next);
+    if (context_->kept_outputs.contains(plan.id.label)) {
+      next =
+          stages({plugin::plan_for<plugin::processor>(plan.id, input_keeper{})}, std::move(next));
+    }
     if (auto route = std::dynamic_pointer_cast<const plugin::http_route>(plan.prototype)) {
       made_.routes.push_back({plan.id, std::move(route), next});
     } else if (dynamic_cast<const plugin::source*>(plan.prototype.get()) != nullptr) {

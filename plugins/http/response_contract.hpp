@@ -66,7 +66,7 @@ struct response_contract {
 
   /// Where it stands in the pipeline. It does not change after the review.
   struct surroundings {
-    /// The labels of the processors whose outputs it may return.
+    /// The labels of the inputs and processors whose outputs it may return.
     std::set<std::string> outputs;
     /// The names of those whose artifacts it may return.
     std::set<std::string> publishers;

@@ -26,11 +26,17 @@ struct sql_transform final : plugin::processor, sql::transform {
     for (const auto& [name, source] : tables) {
       if (source.producer.empty()) continue;
       const auto node = responses::find_producer(here, source.producer);
-      if (node && responses::has_keepable_output(**node)) {
-        found.kept_outputs.insert(source.producer);
+      const auto field = "tables." + name + ".producer: ";
+      if (!node) {
+        found.error(here, field + node.error().summary);
+      } else if (!responses::has_keepable_output(**node)) {
+        found.error(here, field + responses::not_keepable(**node));
+      } else if (responses::is_batched_between(**node, here)) {
+        found.error(
+            here, field + "\"" + source.producer +
+                      "\" is on the other side of a batching policy, which keeps only the message");
       } else {
-        const auto cause = node ? responses::not_keepable(**node) : node.error().summary;
-        found.error(here, "tables." + name + ".producer: " + cause);
+        found.kept_outputs.insert(source.producer);
       }
     }
   }

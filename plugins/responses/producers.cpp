@@ -5,8 +5,10 @@
 
 #include <fmt/core.h>
 
+#include "core/plugin/input.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/run_state.hpp"
+#include "plugins/support/batcher.hpp"
 
 namespace eddy::responses {
 
@@ -53,14 +55,22 @@ bool is_within(const flow_node& inner, const flow_node& outer) {
 }
 
 bool has_keepable_output(const flow_node& node) {
-  return !node.id->label.empty() && node.as<plugin::processor>() != nullptr;
+  return !node.id->label.empty() &&
+         (node.as<plugin::processor>() != nullptr || node.as<plugin::input>() != nullptr);
 }
 
 std::string not_keepable(const flow_node& node) {
   return fmt::format(
-      "only a processor's output can be kept; put a labelled `noop: {{}}` after \"{}\" and name "
-      "that",
+      "only the output of an input or a processor can be kept; put a labelled `noop: {{}}` after "
+      "\"{}\" and name that",
       node.id->label);
+}
+
+bool is_batched_between(const flow_node& from, const flow_node& to) {
+  return std::ranges::any_of(from.downstream(), [before = to.upstream()](const flow_node* node) {
+    return node->as<support::batch_relay>() != nullptr &&
+           std::ranges::find(before, node) != before.end();
+  });
 }
 
 bool reaches_unchanged(const flow_node& from, const flow_node& to) {
@@ -72,7 +82,7 @@ bool reaches_unchanged(const flow_node& from, const flow_node& to) {
 batch output_of(const std::string& label, const delivery& job) {
   const auto& keys = job.messages.front().meta;
   batch kept;
-  // A batching policy gives its batch an exchange of its own, and each message keeps its old one.
+  // A delivery may have been given an exchange of its own, while its messages keep their old one.
   for (const auto* origin : {job.origin.get(), keys.origin()}) {
     if (!kept.empty() || origin == nullptr || !origin->has_notes()) continue;
     auto outputs = origin->notes().outputs();

@@ -66,7 +66,7 @@ struct transform::loaded_table {
 void extra_table::describe(config::spec<extra_table>& spec) {
   spec.field("file", &extra_table::file, "A file, which is read with the config.");
   spec.field("producer", &extra_table::producer,
-             "The label of an earlier processor, for its output in this request.");
+             "The label of the input or an earlier processor, for its output in this request.");
   spec.include<table_format>();
   spec.require("", "expected either file or producer",
                [](const extra_table& t) { return t.file.empty() != t.producer.empty(); });

@@ -73,7 +73,7 @@ def test_every_type_with_every_source(eddy):
         "upstream_stream": {"v": "stream"},
         "upstream_artifact": {"v": "stored"},
         "last_artifact": {"v": "stored"},
-        "node_output": {"last": {"v": "stream"}},
+        "node_output": {"door": {"v": "sent"}, "last": {"v": "stream"}},
     }
     content_types = {
         "status_json": "application/json",
@@ -84,7 +84,7 @@ def test_every_type_with_every_source(eddy):
     }
     for case in contracts:
         kind, source = case.split("-")
-        response = proxy.post("{}", f"/post?case={case}")
+        response = proxy.post('{"v": "sent"}', f"/post?case={case}")
         assert response.status == 200, case
         if kind == "none":
             assert (response.body, "Content-Type" in response.headers) == (b"", False)
@@ -247,7 +247,7 @@ def test_a_producer_picks_an_earlier_output(eddy):
         "stream": {"n": 2},
         "no_artifact": {"n": 2},
         "nearest": "words",
-        "all": {"first": {"n": 2}, "second": "words"},
+        "all": {"door": {"n": 1}, "first": {"n": 2}, "second": "words"},
         "one": {"second": "words"},
     }
 
@@ -270,6 +270,14 @@ def test_a_producer_that_did_not_run_gives_an_empty_body(eddy):
 
 def test_the_input_can_be_the_producer(eddy):
     assert eddy(responding(**ECHO_TEXT, producer="door")).post("hello").text == "hello"
+
+
+def test_the_input_is_returned_as_it_arrived_whatever_came_after(eddy):
+    config = json.loads(responding({"mapping": 'root = "later"'}, **ECHO_TEXT, producer="door"))
+    config["input"]["processors"] = [{"mapping": 'root = "sooner"'}]
+    proxy = eddy(json.dumps(config))
+    for upload in ("hello", "0123456789" * 30_000):
+        assert proxy.post(upload).text == upload
 
 
 def test_a_producer_must_be_upstream(eddy):

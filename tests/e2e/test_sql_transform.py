@@ -11,7 +11,7 @@ import pytest
 
 from harness import assert_problem, in_parallel
 from pipelines import ECHO
-from responding import lint_error
+from responding import ECHO_TEXT, lint_error, responding
 
 ALL = "SELECT * FROM input"
 TOTALS = "SELECT who, sum(cents) AS total FROM input GROUP BY who"
@@ -204,6 +204,29 @@ def test_tables_join_files_and_earlier_outputs(eddy):
 
     assert in_parallel(8, order) == [[{"sku": "007", "due": n * 0.75}] for n in range(8)]
     assert proxy.post('{"lines": []}').json() == []
+
+
+def test_the_request_can_be_a_table(eddy):
+    query = "SELECT sent.n AS was, input.n AS now FROM sent, input"
+    step = {"mapping": "root.n = this.n + 1"}
+    joining = {"sql_transform": {"query": query, "tables": {"sent": {"producer": "door"}}}}
+    proxy = eddy(responding(step, joining, **ECHO_TEXT))
+    assert proxy.post('{"n": 1}').json() == [{"was": 1, "now": 2}]
+
+
+def test_no_table_is_read_across_a_batching_policy(eddy):
+    labelled = {"label": "first", "mapping": "root.n = this.n"}
+    tables = {"kept": {"producer": "first"}}
+    joining = {"sql_transform": {"query": "SELECT n FROM kept", "tables": tables}}
+
+    def config(before, after):
+        broker = {"outputs": [{"stdout": {}}], "batching": {"count": 2, "processors": after}}
+        steps = {"processors": before}
+        return json.dumps({"input": {"stdin": {}}, "pipeline": steps, "output": {"broker": broker}})
+
+    assert "other side of a batching policy" in lint_error(eddy, config([labelled], [joining]))
+    done = eddy.run(config([labelled, joining], []), stdin='{"n":1}\n{"n":2}\n')
+    assert done.stdout.split() == ['[{"n":1}]', '[{"n":2}]']
 
 
 def test_optional_and_json_columns(eddy):
