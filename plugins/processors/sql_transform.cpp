@@ -31,10 +31,10 @@ struct sql_transform final : plugin::processor, sql::transform {
         found.error(here, field + node.error().summary);
       } else if (!responses::has_keepable_output(**node)) {
         found.error(here, field + responses::not_keepable(**node));
-      } else if (responses::is_batched_between(**node, here)) {
-        found.error(
-            here, field + "\"" + source.producer +
-                      "\" is on the other side of a batching policy, which keeps only the message");
+      } else if (responses::is_detached_between(**node, here)) {
+        found.error(here, field + "\"" + source.producer +
+                              "\" is on the other side of a batching policy or a mirror, which "
+                              "keeps only the message");
       } else {
         found.kept_outputs.insert(source.producer);
       }

@@ -66,10 +66,10 @@ std::string not_keepable(const flow_node& node) {
       node.id->label);
 }
 
-bool is_batched_between(const flow_node& from, const flow_node& to) {
+bool is_detached_between(const flow_node& from, const flow_node& to) {
   return std::ranges::any_of(from.downstream(), [before = to.upstream()](const flow_node* node) {
-    return node->as<support::batch_relay>() != nullptr &&
-           std::ranges::find(before, node) != before.end();
+    const bool detaches = node->as<support::batch_relay>() != nullptr || node->id->type == "mirror";
+    return detaches && std::ranges::find(before, node) != before.end();
   });
 }
 

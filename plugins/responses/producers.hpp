@@ -24,8 +24,8 @@ bool has_keepable_output(const plugin::flow_node& node);
 /// What to tell someone who names a node that has none.
 std::string not_keepable(const plugin::flow_node& node);
 
-/// Whether a batching policy stands between the two. What was kept stays behind there.
-bool is_batched_between(const plugin::flow_node& from, const plugin::flow_node& to);
+/// Whether a batching policy or a mirror stands between the two. What was kept stays behind there.
+bool is_detached_between(const plugin::flow_node& from, const plugin::flow_node& to);
 
 /// Whether no processor stands between the two.
 bool reaches_unchanged(const plugin::flow_node& from, const plugin::flow_node& to);

@@ -214,7 +214,7 @@ def test_the_request_can_be_a_table(eddy):
     assert proxy.post('{"n": 1}').json() == [{"was": 1, "now": 2}]
 
 
-def test_no_table_is_read_across_a_batching_policy(eddy):
+def test_no_table_is_read_across_a_batching_policy_or_a_mirror(eddy):
     labelled = {"label": "first", "mapping": "root.n = this.n"}
     tables = {"kept": {"producer": "first"}}
     joining = {"sql_transform": {"query": "SELECT n FROM kept", "tables": tables}}
@@ -225,6 +225,9 @@ def test_no_table_is_read_across_a_batching_policy(eddy):
         return json.dumps({"input": {"stdin": {}}, "pipeline": steps, "output": {"broker": broker}})
 
     assert "other side of a batching policy" in lint_error(eddy, config([labelled], [joining]))
+    mirror = {"mirror": {"output": {"drop": {}, "processors": [joining]}}}
+    mirrored = json.loads(responding(labelled)) | {"output": mirror}
+    assert "or a mirror" in lint_error(eddy, json.dumps(mirrored))
     done = eddy.run(config([labelled, joining], []), stdin='{"n":1}\n{"n":2}\n')
     assert done.stdout.split() == ['[{"n":1}]', '[{"n":2}]']
 
