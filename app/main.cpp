@@ -1,8 +1,10 @@
 #include <iostream>
 
 #include "app/command_line.hpp"
+#include "core/allocator.hpp"
 
 int main(int argc, char** argv) {
+  eddy::keep_freed_pages_briefly();
   try {
     eddy::app::command_line commands;
     add_all_commands(commands);

@@ -5,6 +5,7 @@
 
 #include "bloblang/interpolation.hpp"
 #include "bloblang/mapping.hpp"
+#include "core/allocator.hpp"
 #include "core/json.hpp"
 
 namespace eddy::bloblang {
@@ -16,6 +17,7 @@ std::string read_data(const std::string& name) {
 
 /// From the bytes of a request to the bytes of its answer.
 void answer(benchmark::State& state, std::string body) {
+  keep_freed_pages_briefly();
   const auto code = mapping::compile(read_data("order.blobl")).value();
   const message unparsed{std::move(body)};
   for ([[maybe_unused]] auto round : state) {

@@ -32,11 +32,13 @@ struct argon2_digest {
 
 attempt<prepared_ptr> prepare_argon2_digest(const value& encoded) {
   static const RE2 layout{
-      R"(\$argon2(i|id)\$v=(16|19)\$m=(\d+),t=(\d+),p=(\d+)\$([^$]{1,1000})\$([^$]{1,1000}))"};
+      R"(\$argon2(i|id)\$v=(16|19)\$m=(\d+),t=(\d+),p=(\d+)\$([^$]+)\$([^$]+))"};
   argon2_digest read;
   std::string variant;
   const auto text = encoded.text();
+  constexpr std::size_t longest = 2048;
   const bool matches =
+      text.size() <= longest &&
       RE2::FullMatch({text.data(), text.size()}, layout, &variant, &read.version, &read.kibibytes,
                      &read.passes, &read.lanes, &read.salt, &read.key);
   read.variant = variant == "i" ? Argon2_i : Argon2_id;

@@ -63,9 +63,9 @@ future<result<std::vector<case_match>>> match_cases(std::span<const case_test> t
         matches[i].cases.push_back(number);
       }
     };
-    auto testing =
-        flow::evaluate_each(loop, flow::is_heavy(messages, reads), messages.size(), test_one);
-    co_await testing;
+    auto testing = flow::evaluate_each(loop, messages.front().meta.origin(),
+                                       flow::is_heavy(messages, reads), messages.size(), test_one);
+    if (auto tested = co_await testing; !tested) co_return fail(std::move(tested.error()));
   }
   co_return matches;
 }
