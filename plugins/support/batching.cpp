@@ -29,7 +29,10 @@ std::optional<plugin::output_plan> batch_policy::relay(const std::string& path) 
 
 namespace eddy::config {
 
-value_type codec<support::batching>::type() { return codec<support::batch_policy>::type(); }
+// Optional, since the member is no `batch_policy` from which defaults could be read.
+value_type codec<support::batching>::type() {
+  return codec<std::optional<support::batch_policy>>::type();
+}
 
 bool codec<support::batching>::read(const node& source, support::batching& out, context& ctx) {
   support::batch_policy policy;
