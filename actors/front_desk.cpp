@@ -44,7 +44,8 @@ struct front_desk::state {
     }
   }
 
-  request_meters meters_for(const tenant& one, const plugin::identity& route, std::size_t index) {
+  request_meters meters_for(const tenant& one, const plugin::identity& route,
+                            std::size_t index) const {
     return {(*shards)[index].loop(), one.context, route, one.access_log, one.callers != nullptr};
   }
 

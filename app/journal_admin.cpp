@@ -14,7 +14,7 @@ namespace {
 /// One change must not keep a running eddy from writing for long.
 constexpr std::size_t entries_per_change = 2000;
 
-const std::filesystem::path& existing_journal(const std::filesystem::path& file) {
+std::filesystem::path existing_journal(const std::filesystem::path& file) {
   if (std::filesystem::exists(file)) return file;
   throw std::runtime_error{"there is no journal at " + file.string() + "; see --data-dir"};
 }
@@ -127,7 +127,7 @@ std::int64_t journal_admin::queue_to_retry_in(const store::journal_entry& entry,
   for (const auto& [id, queue] : queues_) {
     if (!queue.claimed) continue;
     const auto& [pipeline, component] = std::tie(queue.owner.pipeline, queue.owner.component);
-    const auto full_name = pipeline + '/' + component;
+    const auto full_name = fmt::format("{}/{}", pipeline, component);
     const bool at_home = pipeline == own.owner.pipeline;
     if (to == full_name || (at_home && to == component)) target = id;
     names += (names.empty() ? "" : ", ") + (at_home ? component : full_name);

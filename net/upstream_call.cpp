@@ -41,6 +41,7 @@ struct loan {
   loan() = default;
   loan(const loan&) = delete;
   loan& operator=(const loan&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): a stream that is shared can always share itself.
   ~loan() {
     if (connection) connection->close();
   }

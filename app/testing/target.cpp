@@ -25,6 +25,7 @@ struct place {
 
 std::vector<std::pair<std::string, node*>> steps_from(node& parent) {
   std::vector<std::pair<std::string, node*>> steps;
+  steps.reserve(parent.children.size());
   for (auto& child : parent.children) {
     steps.emplace_back(parent.is_map() ? child.key : std::to_string(steps.size()), &child);
   }

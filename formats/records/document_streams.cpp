@@ -100,7 +100,8 @@ class xml_stream_reader final : public document_reader {
  private:
   bool reads(std::size_t index, std::string_view text) {
     for (const char c : text) {
-      if (!reaches(index) || at(index++) != c) return false;
+      if (!reaches(index) || at(index) != c) return false;
+      ++index;
     }
     return true;
   }

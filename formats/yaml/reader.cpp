@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <new>
+#include <ranges>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -161,8 +162,8 @@ class tree_reader {
   /// A map's own keys win, and then those of the earlier source.
   static value merge(const value& own, const value::array& sources) {
     value::object all;
-    for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
-      all.insert(all.end(), source->members().begin(), source->members().end());
+    for (const auto& source : sources | std::views::reverse) {
+      all.insert(all.end(), source.members().begin(), source.members().end());
     }
     all.insert(all.end(), own.members().begin(), own.members().end());
     return all;

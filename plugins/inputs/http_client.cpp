@@ -80,7 +80,8 @@ struct http_client_input final : polling::fetching_source {
     auto answer = co_await fetching;
     if (!answer) co_return std::nullopt;
     recovered();
-    batch whole(1, std::move(*answer));
+    batch whole;
+    whole.push_back(std::move(*answer));
     came_empty_ = is_blank(whole);
     co_return whole;
   }

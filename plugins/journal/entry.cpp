@@ -148,7 +148,10 @@ void decode_origin(entry_reader in, exchange& origin) {
   request.http_1_0 = in.number() != 0;
   if (in.number() != 0) request.tls = std::make_shared<const tls_facts>();
   request.headers = in.headers();
-  while (!in.at_end()) request.path_params.push_back({in.string(), in.string()});
+  while (!in.at_end()) {
+    const auto name = in.text();
+    request.path_params.emplace_back(name, in.text());
+  }
 }
 
 void encode_message(const message& one, entry_writer& out) {

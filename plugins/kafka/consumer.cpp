@@ -1,5 +1,6 @@
 #include "plugins/kafka/consumer.hpp"
 
+#include <ranges>
 #include <thread>
 
 #include "core/text.hpp"
@@ -15,10 +16,10 @@ constexpr metrics::family paused_partitions{
 }  // namespace
 
 std::optional<std::string_view> fetched_record::header(std::string_view name) const {
-  const auto found = std::find_if(headers.rbegin(), headers.rend(), [name](const auto& one) {
-    return equal_ignoring_case(one.first, name);
-  });
-  if (found == headers.rend()) return std::nullopt;
+  const auto last_first = headers | std::views::reverse;
+  const auto found = std::ranges::find_if(
+      last_first, [name](const auto& one) { return equal_ignoring_case(one.first, name); });
+  if (found == last_first.end()) return std::nullopt;
   return found->second;
 }
 

@@ -248,7 +248,8 @@ void consumer::session::receive(const rd_kafka_message_t& raw) {
   rd_kafka_get_watermark_offsets(handle_.get(), found->first.topic.c_str(), raw.partition, &oldest,
                                  &end);
   record.lag = std::max<std::int64_t>(end - raw.offset - 1, 0);
-  if ((in.shared->waiting += record.weight) >= in.shared->read_ahead && !in.paused) pause(in);
+  const auto waiting = in.shared->waiting += record.weight;
+  if (waiting >= in.shared->read_ahead && !in.paused) pause(in);
 }
 
 void consumer::session::hand_over() {

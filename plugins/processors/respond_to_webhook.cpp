@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/flow.hpp"
 #include "core/plugin/output.hpp"
@@ -47,15 +49,17 @@ struct respond_to_webhook final : plugin::processor, http::response_contract {
              ", which may repeat it or wait for it; move it before or after that";
     }
     for (const auto* earlier : here.upstream()) {
-      const auto place = " the " + earlier->id->type + " at " + earlier->id->name();
+      const auto place = fmt::format("the {} at {}", earlier->id->type, earlier->id->name());
       const auto* step = earlier->as<plugin::processor>();
       const auto* sink = earlier->as<plugin::output>();
-      if (earlier->as<respond_to_webhook>() != nullptr) return rule + "it comes after" + place;
+      if (earlier->as<respond_to_webhook>() != nullptr)
+        return fmt::format("{}it comes after {}", rule, place);
       if (step != nullptr && step->traits().splits) {
-        return rule + "it comes after" + place + ", which splits messages; move it before that";
+        return fmt::format("{}it comes after {}, which splits messages; move it before that", rule,
+                           place);
       }
       if (sink != nullptr && sink->traits().stores) {
-        return "the caller has already been answered by" + place;
+        return "the caller has already been answered by " + place;
       }
     }
     if (!support::follows_route(here)) return "it needs an HTTP input, whose caller it answers";

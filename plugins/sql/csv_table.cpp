@@ -204,7 +204,8 @@ class csv_table final : public table {
               ? " is ambiguous, as the file does not show which mark is the decimal one; write "
                 "numbers as 1234.5, or set csv.decimal_separator"
               : " does not fit csv.decimal_separator";
-      return fail(error{fault::invalid, place + "a number" + cause, place + doubt->text + cause});
+      return fail(error{fault::invalid, fmt::format("{}a number{}", place, cause),
+                        fmt::format("{}{}{}", place, doubt->text, cause)});
     }
     return {};
   }

@@ -48,7 +48,7 @@ def output_of(command: list[str], directory: Path = ROOT) -> str:
 
 
 def load_units(build: Path) -> dict[Path, Unit]:
-    units = {}
+    units: dict[Path, Unit] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         command = shlex.split(entry["command"])
         output = command.index("-o")

@@ -43,7 +43,7 @@ class formula_writer {
     const auto form = pick(
         {"{}", "this.n.{}", "n.\"{}\"", "this.n[{}]", "this.n.\n  index(index: {})", "[0, {},][-1]",
          "{{\"k\": {}}}.(k)", "(this.none | {})", "if false {{ 0 }} else {{ {} }}",
-         "match 1 {{ 0 => 0, _ => {} }}", "{}.(x -> x)", "\"\"\"{}\"\"\".number()"});
+         "match 1 {{ 0 => 0, _ => {} }}", "{}.(x -> x)", R"x("""{}""".number())x"});
     return {fmt::format(fmt::runtime(form), digit), digit};
   }
 

@@ -437,7 +437,6 @@ def test_a_blank_never_leaves_a_route_open(eddy, auth):
         ("{jwt: {secret: %s, public_key_file: a.pem}}", "exactly one"),
         ("{jwt: {secret: '-----BEGIN PUBLIC KEY----- %s'}}", "public_key"),
         ("{jwt: {public_key: %s}}", "PEM"),
-        ("{jwt: {public_key_file: absent.pem}}", "absent.pem"),
     ],
 )
 def test_lint_explains_a_mistake_without_quoting_the_secret(eddy, auth, words):

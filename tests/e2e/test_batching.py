@@ -104,7 +104,7 @@ def test_callers_whose_answers_are_relayed_are_never_mixed(eddy, upstream):
     settings = {"output.http_client.propagate_response": True}
     proxy = callers(eddy, settings, count=3, processors=JOIN)
     assert [answer.text for answer in post_together(proxy, "abc")] == ["up:a", "up:b", "up:c"]
-    assert "batch of its own" in proxy.log
+    proxy.await_log_line("batch of its own")
 
 
 def test_a_shutdown_sends_the_batch_that_is_filling(eddy, upstream):

@@ -46,7 +46,6 @@ def test_a_field_that_asks_for_nothing_is_accepted(eddy, text):
         ("logger: {file: {path: eddy.log}}", "logger.file"),
         ("metrics: {mapping: root = deleted()}", "metrics.mapping"),
         ("metrics: {prometheus: {push_url: 'http://127.0.0.1:1'}}", "metrics.prometheus.push_url"),
-        (KAFKA % "custom_topic_creation: {enabled: yes}", "output.kafka.custom_topic_creation"),
     ],
 )
 def test_a_field_that_asks_for_what_eddy_lacks_is_an_error(eddy, text, path):

@@ -150,7 +150,7 @@ def test_a_second_attempt_is_no_duplicate_of_the_first(eddy, upstream, place):
     proxy = eddy(ECHO, settings[place] | MEMORY)
     assert [proxy.post(body).status for body in ("a1", "a2")] == [200, 200]
     assert upstream.bodies == ["a1", "a1"]
-    assert "move this before it" in proxy.log
+    proxy.await_log_line("move this before it")
 
 
 def test_a_duplicate_still_waits_when_the_first_has_set_the_key_it_added(eddy, upstream):

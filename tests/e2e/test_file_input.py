@@ -209,7 +209,7 @@ def test_a_file_that_grew_meanwhile_is_not_deleted(eddy, upstream):
     save(eddy, {"in/a": b"1\n2\n"})
     upstream.release()
     assert (proxy.wait(), eddy.lines("in/a")) == (0, ["1", "2"])
-    assert "it has changed" in proxy.log
+    proxy.await_log_line("it has changed")
 
 
 def test_without_replays_a_failure_is_among_the_dead_letters_before_its_file_goes(eddy, upstream):

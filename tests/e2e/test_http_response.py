@@ -105,15 +105,15 @@ def test_an_unknown_type_or_source_warns_and_falls_back(eddy):
     assert 'source "nowhere" falls back to job_status' in warnings
     proxy = eddy(config)
     assert proxy.post().json()["status"] == "success"
-    assert "falls back to status_json" in proxy.log
-    assert "falls back to job_status" in proxy.log
+    proxy.await_log_line("falls back to status_json")
+    proxy.await_log_line("falls back to job_status")
 
 
 def test_a_status_over_599_warns_and_is_clamped(eddy):
     assert "clamped" in lint_warning(eddy, responding(status=700))
     proxy = eddy(responding(status=700))
     assert proxy.post().status == 599
-    assert "clamped" in proxy.log
+    proxy.await_log_line("clamped")
 
 
 @pytest.mark.parametrize("status", [199, 100, 0, -200, "ok", 200.5])
@@ -306,8 +306,8 @@ def test_an_artifact_that_was_not_published_this_time_is_a_500(eddy):
     for case in contracts:
         assert proxy.post("store", f"/post?case={case}").text == "store"
         assert_problem(proxy.post("pass", f"/post?case={case}"), 500)
-    assert "HTTP Response file mode requires a published upstream or last artifact" in proxy.log
-    assert "No last artifact is available for HTTP Response" in proxy.log
+    proxy.await_log_line("HTTP Response file mode requires a published upstream or last artifact")
+    proxy.await_log_line("No last artifact is available for HTTP Response")
 
 
 def test_choosing_among_artifacts(eddy):

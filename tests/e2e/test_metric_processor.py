@@ -37,7 +37,7 @@ def test_a_value_that_is_no_use_is_logged_and_the_message_passes(eddy):
     for body in ("-1", "many", "nan", "inf", "1e999", "3 ", "4"):
         assert proxy.post(body).text == body
     assert proxy.metrics()("spent") == 4
-    assert proxy.log.count("cannot update a metric") == 6
+    eventually(lambda: proxy.log.count("cannot update a metric") == 6, "a line for each")
 
 
 def test_label_values_stay_text_and_series_stay_few(eddy):

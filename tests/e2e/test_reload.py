@@ -146,7 +146,7 @@ def test_a_bad_file_leaves_the_old_pipeline_serving_and_says_so(eddy, text, logg
     assert proxy.reload()
     assert (proxy.post().text, generation(proxy), proxy.is_ready()) == ("old:", 1, True)
     assert proxy.await_log("reload failed")["level"] == "error"
-    assert logged in proxy.log
+    proxy.await_log_line(logged)
 
     eddy.write(edition("new"))
     assert proxy.reload() is None

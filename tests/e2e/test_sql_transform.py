@@ -349,7 +349,7 @@ def test_a_running_query_holds_up_no_shard_and_stops_when_its_caller_leaves(eddy
 def test_a_query_is_bounded_in_memory(eddy, query, limit):
     proxy = eddy(querying(query, max_memory="4MiB"), {"limits.max_body_bytes": "100KB"})
     assert_problem(proxy.post(), 500)
-    assert limit in proxy.log
+    proxy.await_log_line(limit)
 
 
 def test_a_table_past_max_memory_is_a_413(eddy):
