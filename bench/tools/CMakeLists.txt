@@ -1,0 +1,9 @@
+# Also a project of its own, so that measuring a ready-made binary needs none of eddy's libraries.
+cmake_minimum_required(VERSION 3.25)
+project(bench_tools LANGUAGES CXX)
+
+foreach(tool relay caller)
+  add_executable(bench_${tool} ${tool}.cpp)
+  target_compile_features(bench_${tool} PRIVATE cxx_std_20)
+  set_target_properties(bench_${tool} PROPERTIES OUTPUT_NAME ${tool} UNITY_BUILD OFF)
+endforeach()

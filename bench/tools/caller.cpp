@@ -1,0 +1,181 @@
+// usage: caller PORT CONNECTIONS REQUEST_FILE REPLY_FILE
+//
+// A load generator for what wrk cannot do: keep its connections from one run to the next, finish
+// the requests it began, and send at a fixed rate.
+//
+// Each line of standard input, `SECONDS RATE`, starts a run, which ends with a line of JSON. At a
+// rate of 0, every connection sends again as soon as it is answered. At any other, requests are due
+// at even intervals and latency counts from then, so a stall counts against all that it delays.
+// Every reply must be a 200 with the size and the body of the one in REPLY_FILE.
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <deque>
+#include <fstream>
+#include <iostream>
+#include <iterator>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <sys/prctl.h>
+
+#include "loopback.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::nanoseconds;
+using std::chrono::steady_clock;
+using seconds = std::chrono::duration<double>;
+
+constexpr auto patience = 20s;
+
+std::string read_file(const char* path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw std::runtime_error(std::string("cannot read ") + path);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+long long microseconds(nanoseconds time) { return time / 1us; }
+
+struct connection {
+  loopback::descriptor socket;
+  std::string_view unsent;
+  std::string received;
+  steady_clock::time_point due;
+  bool busy = false;
+};
+
+class caller {
+ public:
+  caller(int port, int connections, std::string request, const std::string& reply)
+      : request_(std::move(request)),
+        reply_end_(reply.substr(reply.find("\r\n\r\n"))),
+        reply_size_(reply.size()) {
+    for (int i = 0; i < connections; ++i) {
+      auto& added = connections_.emplace_back(connection{loopback::connect(port), {}, {}, {}});
+      poller_.add(added.socket, &added);
+      free_.push_back(&added);
+    }
+  }
+
+  void run(seconds length, double rate) {
+    latencies_.clear();
+    const auto start = steady_clock::now();
+    const auto end = start + duration_cast<nanoseconds>(length);
+    if (rate > 0) {
+      pace(start, end, duration_cast<nanoseconds>(seconds(1 / rate)));
+    } else {
+      saturate(end);
+    }
+    while (free_.size() < connections_.size()) await_progress();
+    report(steady_clock::now() - start);
+  }
+
+ private:
+  void saturate(steady_clock::time_point end) {
+    while (steady_clock::now() < end) {
+      while (!free_.empty()) begin(steady_clock::now());
+      await_progress();
+    }
+  }
+
+  void pace(steady_clock::time_point due, steady_clock::time_point end, nanoseconds interval) {
+    while (due < end) {
+      const auto now = steady_clock::now();
+      if (now > end + patience) throw std::runtime_error("the server cannot keep up");
+      for (; due <= now && due < end && !free_.empty(); due += interval) begin(due);
+      if (free_.empty()) {
+        await_progress();
+      } else {
+        poll(std::max(0ns, due - steady_clock::now()));
+      }
+    }
+  }
+
+  void begin(steady_clock::time_point due) {
+    auto& next = *free_.front();
+    free_.pop_front();
+    next.due = due;
+    next.busy = true;
+    next.unsent = request_;
+    if (!write(next)) poller_.change(next.socket, EPOLLIN | EPOLLOUT, &next);
+  }
+
+  void await_progress() {
+    if (!poll(patience)) throw std::runtime_error("the server does not answer");
+  }
+
+  bool poll(nanoseconds longest) {
+    const timespec timeout{longest / 1s, (longest % 1s).count()};
+    const auto events = poller_.wait(&timeout);
+    for (const auto& event : events) {
+      auto& ready = *static_cast<connection*>(event.data.ptr);
+      if ((event.events & EPOLLOUT) && write(ready)) poller_.change(ready.socket, EPOLLIN, &ready);
+      if (event.events != EPOLLOUT) read(ready);
+    }
+    return !events.empty();
+  }
+
+  /// Returns whether the whole request has gone.
+  static bool write(connection& to) {
+    const auto rest = loopback::send(to.socket, to.unsent);
+    if (!rest) throw std::runtime_error("the server closed a connection");
+    to.unsent = *rest;
+    return rest->empty();
+  }
+
+  void read(connection& from) {
+    const auto bytes = loopback::receive(from.socket, buffer_);
+    if (!bytes) throw std::runtime_error("the server closed a connection: " + from.received);
+    auto& reply = from.received.append(*bytes);
+    constexpr std::string_view success = "HTTP/1.1 200 ";
+    if (reply.size() < reply_size_ && success.starts_with(reply.substr(0, success.size()))) return;
+    if (reply.size() != reply_size_ || !reply.starts_with(success) ||
+        !reply.ends_with(reply_end_)) {
+      throw std::runtime_error("a wrong reply: " + reply);
+    }
+    if (!from.busy || !from.unsent.empty()) throw std::runtime_error("a reply before its request");
+    latencies_.push_back(steady_clock::now() - from.due);
+    reply.clear();
+    from.busy = false;
+    free_.push_back(&from);
+  }
+
+  void report(nanoseconds elapsed) {
+    if (latencies_.empty()) throw std::runtime_error("no request was made");
+    std::ranges::sort(latencies_);
+    const auto count = latencies_.size();
+    std::cout << R"({"requests":)" << count << R"(,"microseconds":)" << microseconds(elapsed)
+              << R"(,"p50":)" << microseconds(latencies_[count / 2]) << R"(,"p99":)"
+              << microseconds(latencies_[count * 99 / 100]) << "}\n"
+              << std::flush;
+  }
+
+  std::string request_;
+  std::string reply_end_;
+  std::size_t reply_size_;
+  loopback::poller poller_;
+  std::deque<connection> connections_;
+  std::deque<connection*> free_;
+  std::vector<nanoseconds> latencies_;
+  char buffer_[16384]{};
+};
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 5) {
+    std::fputs("usage: caller PORT CONNECTIONS REQUEST_FILE REPLY_FILE\n", stderr);
+    return 2;
+  }
+  // By default a timer may fire 50 µs late, which would count as the server's latency.
+  loopback::checked(::prctl(PR_SET_TIMERSLACK, 1UL), "prctl");
+  caller load(std::stoi(argv[1]), std::stoi(argv[2]), read_file(argv[3]), read_file(argv[4]));
+  for (double length = 0, rate = 0; std::cin >> length >> rate;) load.run(seconds(length), rate);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "caller: %s\n", error.what());
+  return 1;
+}
