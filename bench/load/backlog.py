@@ -2,27 +2,22 @@
 
 import argparse
 import json
-import re
 import time
 from contextlib import closing
-from pathlib import Path
 
-import report
+import machine
 import wrk
-from cases import EDDY, HERE, ORDER, Case
-from harness import request_bytes
+from cases import Case
+from errors import BenchmarkError
 from harness.mock_kafka import MockKafka
-from measure import journal_depth
+from programs import EDDY
 from server import Server, serve
+from traffic import Traffic
+from workloads import ORDER
 
-BACKLOG = Case("backlog", EDDY, HERE / "eddy-backlog.yaml")
+BACKLOG = Case("backlog", EDDY, "eddy-backlog.yaml")
 LONGEST_SECONDS = 900
 STEPS = 5
-
-
-def resident_mb(server: Server) -> float:
-    status = Path(f"/proc/{server.pid}/status").read_text()
-    return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) * 1024 / 1e6
 
 
 def disk_mb(server: Server) -> float:
@@ -33,8 +28,8 @@ def show(server: Server, phase: str, start: float) -> None:
     row = {
         "phase": phase,
         "seconds": round(time.monotonic() - start, 1),
-        "entries": journal_depth(server),
-        "resident MB": round(resident_mb(server), 1),
+        "entries": server.journal_depth(),
+        "resident MB": round(server.resident_memory() / 1e6, 1),
         "disk MB": round(disk_mb(server)),
     }
     print(json.dumps(row), flush=True)
@@ -42,7 +37,7 @@ def show(server: Server, phase: str, start: float) -> None:
 
 def check_time(start: float) -> None:
     if time.monotonic() - start > LONGEST_SECONDS:
-        raise wrk.BenchmarkError(f"not done after {LONGEST_SECONDS} s")
+        raise BenchmarkError(f"not done after {LONGEST_SECONDS} s")
 
 
 def main() -> None:
@@ -52,28 +47,29 @@ def main() -> None:
     with closing(MockKafka()) as kafka:
         kafka.use_topic("archive")
         kafka.down()
-        with serve(BACKLOG, None, {"KAFKA": kafka.bootstrap}) as server:
-            reply_size = len(server.exchange(request_bytes(ORDER.read_bytes())))
+        with serve(BACKLOG, (), {"KAFKA": kafka.bootstrap}) as server:
+            traffic = Traffic(server, ORDER, {}, 256)
+            reply = server.exchange(traffic.request())
             start = time.monotonic()
-            while journal_depth(server) < wanted:
-                wrk.post(wrk.Traffic(server.port, ORDER, {}, 256), 2, reply_size)
+            while server.journal_depth() < wanted:
+                wrk.post(traffic, reply, 2)
                 check_time(start)
             time.sleep(1)
-            stored = journal_depth(server)
+            stored = server.journal_depth()
             show(server, "filled", start)
 
             kafka.up()
             start = time.monotonic()
             for step in reversed(range(STEPS)):
-                while journal_depth(server) > stored * step // STEPS:
+                while server.journal_depth() > stored * step // STEPS:
                     time.sleep(0.1)
                     check_time(start)
                 show(server, "draining", start)
             time.sleep(10)
             show(server, "drained", start)
             if kafka.count() < stored:
-                raise wrk.BenchmarkError(f"Kafka has {kafka.count()} of {stored} records")
-            print(f"Peak {server.peak_memory() / 1e6:.1f} MB. {report.hardware()}.")
+                raise BenchmarkError(f"Kafka has {kafka.count()} of {stored} records")
+            print(f"Peak {server.peak_memory() / 1e6:.1f} MB. {machine.hardware()}.")
 
 
 if __name__ == "__main__":

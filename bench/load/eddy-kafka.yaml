@@ -11,7 +11,7 @@ output:
     outputs:
       - kafka:
           addresses: ["${KAFKA}"]
-          topic: archive
+          topic: ${TOPIC}
 
       - http_client:
           url: http://127.0.0.1:${UPSTREAM_PORT}/post

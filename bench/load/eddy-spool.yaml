@@ -13,7 +13,7 @@ output:
           output:
             kafka:
               addresses: ["${KAFKA}"]
-              topic: archive
+              topic: ${TOPIC}
 
       - http_client:
           url: http://127.0.0.1:${UPSTREAM_PORT}/post

@@ -1,19 +1,27 @@
-"""Measures eddy, nginx and HAProxy in turn, each alone on one core.
+"""Measures eddy beside its peers, each on one core.
 
-wrk, the upstream and the mock Kafka broker share another. Every round starts each case afresh, and
-the figures are medians over the rounds.
+The load, the upstream and any Kafka broker share another. A suite's servers take short slices of
+load in turn, and the figures are medians over those rounds.
 """
 
 import argparse
-import os
+import shutil
 import signal
 import sys
+from datetime import date
+from pathlib import Path
 
+import chart
+import idle
+import machine
 import report
-from cases import CASES, ORDER, UPSTREAM, Case
-from measure import Sample, measure
-from server import serve
-from wrk import BenchmarkError
+import results
+import rounds
+import stage
+from cases import Method
+from errors import BenchmarkError
+from programs import BENTO
+from suites import CASES, SUITES, choose
 
 
 def positive(text: str) -> int:
@@ -22,54 +30,78 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def executable(text: str) -> Path:
+    if not (found := shutil.which(text)):
+        raise argparse.ArgumentTypeError(f"{text} is not a program")
+    return Path(found).absolute()
+
+
+def output_file(text: str) -> Path:
+    if not Path(text).parent.is_dir():
+        raise argparse.ArgumentTypeError(f"there is no folder {Path(text).parent}")
+    return Path(text)
+
+
 def parse_options() -> argparse.Namespace:
-    names = [case.name for case in CASES]
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--rounds", type=positive, default=15)
-    parser.add_argument("--seconds", type=positive, default=2, help="of load in each round")
-    parser.add_argument("--connections", type=positive, default=64)
-    parser.add_argument("--cases", nargs="+", choices=names, default=names)
-    return parser.parse_args()
+    listing = (f"  {s.name:9} {' '.join(case.name for case in s.cases)}" for s in SUITES)
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description=__doc__,
+        epilog="\n".join(["suites and their cases:", *listing]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--suites", nargs="+", choices=[s.name for s in SUITES], default=[], metavar="NAME")
+    add("--cases", nargs="+", choices=CASES, default=[], metavar="NAME", help="and their baselines")
+    add("--rounds", type=positive, help="in place of each suite's own number")
+    add("--seconds", type=positive, default=1, help="of load in each slice")
+    add("--connections", type=positive, default=64, help="where a case does not say")
+    add("--bento", type=executable, metavar="PATH", help="a Bento binary to measure too")
+    add("--json", type=output_file, metavar="FILE", help="saves the results")
+    add("--chart", type=output_file, metavar="FILE", help="draws the main cases as SVG")
+    add("--from", type=Path, dest="saved", metavar="FILE", help="reports on saved results")
+    options = parser.parse_args()
+    if not options.bento and any(CASES[name].program is BENTO for name in options.cases):
+        parser.error("Bento's cases need --bento")
+    return options
 
 
-def run(cases: list[Case], rounds: int, seconds: int, connections: int) -> report.Results:
-    cores = sorted(os.sched_getaffinity(0))
-    if len(cores) < 2:
-        raise BenchmarkError("needs two cores")
-    load_core, proxy_core = cores[0], cores[-1]
-    # wrk and the mock broker's thread inherit this.
-    os.sched_setaffinity(0, {load_core})
-
-    results: dict[Case, list[Sample]] = {case: [] for case in cases}
-    with serve(UPSTREAM, load_core, {}) as upstream:
-        for turn in range(rounds):
-            # Each round starts with another case, so that drift favours none.
-            first = turn % len(cases)
-            for case in cases[first:] + cases[:first]:
-                sample = measure(case, proxy_core, upstream.port, seconds, connections)
-                results[case].append(sample)
-                progress = f"round {turn + 1} of {rounds}: {case.name}"
-                print(f"{progress}, {sample.cpu_us_a_request:.1f} µs a request", file=sys.stderr)
-    return results
+def measure(options: argparse.Namespace) -> results.Results:
+    """Prints and saves after each suite, so that a failure loses no earlier one."""
+    suites = choose(options.suites, options.cases, with_bento=bool(options.bento))
+    variables = {"BENTO": options.bento}
+    bare = stage.prepare(options.connections, variables)
+    stage.check_file_limit(bare, suites)
+    versions = machine.versions([case for suite in suites for case in suite.cases], variables)
+    found = results.Results(date.today().isoformat(), machine.hardware(), versions, [])
+    for suite in suites:
+        with bare.with_upstream(suite) as ready:
+            if suite.method is Method.IDLE:
+                result = idle.run(suite, ready)
+            else:
+                result = rounds.run(suite, ready, options.rounds or suite.rounds, options.seconds)
+        print(report.section(result), flush=True)
+        found.suites.append(result)
+        if options.json:
+            results.save(found, options.json)
+    return found
 
 
 def main() -> None:
     options = parse_options()
-    cases = [case for case in CASES if case.name in options.cases]
     # Leaving by an exception is what stops the servers.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        results = run(cases, options.rounds, options.seconds, options.connections)
-    except BenchmarkError as error:
+        if options.saved:
+            found = results.load(options.saved)
+            print(*map(report.section, found.suites), sep="\n")
+        else:
+            found = measure(options)
+        print(report.footer(found))
+        if options.chart:
+            options.chart.write_text(chart.draw(found))
+    except (BenchmarkError, FileNotFoundError) as error:
         sys.exit(f"bench: {error}")
-
-    print(f"\n{report.table(results)}\n")
-    print(
-        f"Medians of {options.rounds} rounds of {options.seconds} s:",
-        f"{options.connections} connections,",
-        f"a POST of {ORDER.stat().st_size} bytes, the proxy on one core.",
-    )
-    print(f"{report.versions(cases)}.\n{report.hardware()}.")
 
 
 if __name__ == "__main__":

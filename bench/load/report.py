@@ -1,21 +1,30 @@
-"""Prints the results as Markdown, with what it takes to compare them with other runs."""
+"""Writes the results as Markdown."""
 
-import os
-import platform
-import re
-import subprocess
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from statistics import median
+from results import Figure, IdleResult, LoadResult, Results, SuiteResult
 
-from cases import BASELINE, Case
-from measure import Sample
-
-Results = Mapping[Case, Sequence[Sample]]
+Row = dict[str, str]
 
 
-def table(results: Results) -> str:
-    rows = [_row(case, results) for case in results]
+def section(suite: SuiteResult) -> str:
+    if suite.idle:
+        rows, method = [_idle_row(one) for one in suite.idle], ""
+    else:
+        rows = [(_paced_row if suite.rate else _load_row)(one, suite) for one in suite.loads]
+        first = suite.loads[0]
+        pace = f", {suite.rate:,} requests a second" if suite.rate else ""
+        method = (
+            f" Medians of {len(first.samples)} rounds of {suite.slice_seconds} s:"
+            f" {first.connections:,} connections, a POST of {first.body_bytes:,} bytes{pace}."
+        )
+    return f"### {suite.name}\n\n{suite.summary}.{method}\n\n{_table(rows)}\n"
+
+
+def footer(results: Results) -> str:
+    versions = ", ".join(f"{name} {number}" for name, number in results.versions.items())
+    return f"{versions}.\n{results.hardware}, {results.date}."
+
+
+def _table(rows: list[Row]) -> str:
     titles = list(rows[0])
     widths = [max(len(title), *(len(row[title]) for row in rows)) for title in titles]
 
@@ -27,41 +36,45 @@ def table(results: Results) -> str:
     return "\n".join([line(*titles), rule, *(line(*row.values()) for row in rows)])
 
 
-def _row(case: Case, results: Results) -> dict[str, str]:
-    samples = results[case]
-    cpu = [sample.cpu_us_a_request for sample in samples]
-    row = {
+def _load_row(case: LoadResult, suite: SuiteResult) -> Row:
+    cpu = [sample.cpu_us_a_request for sample in case.samples]
+    return {
         "case": case.name,
-        "requests/s": f"{median(s.requests_a_second for s in samples):,.0f}",
-        "CPU µs a request": f"{median(cpu):.1f}",
+        "requests/s": f"{case.median(lambda s: s.requests_a_second):,.0f}",
+        "CPU µs a request": f"{case.median(lambda s: s.cpu_us_a_request):.1f}",
         "range": f"{min(cpu):.1f} to {max(cpu):.1f}",
-    }
-    if BASELINE in results:
-        # A shared machine's speed drifts, so each case is compared within its own round.
-        pairs = zip(cpu, results[BASELINE], strict=True)
-        row["CPU / nginx's"] = f"{median(own / peer.cpu_us_a_request for own, peer in pairs):.2f}"
-    return row | {
-        "p50 ms": f"{median(s.p50_ms for s in samples):.2f}",
-        "p99 ms": f"{median(s.p99_ms for s in samples):.2f}",
-        "peak MB": f"{median(s.peak_mb for s in samples):.1f}",
-        "idle CPU ms/s": f"{median(s.idle_cpu_ms_a_second for s in samples):.2f}",
+        "CPU / baseline's": _ratios(case, suite, lambda s: s.cpu_us_a_request),
+        "p50 ms": f"{case.median(lambda s: s.p50_ms):.2f}",
+        "p99 ms": f"{case.median(lambda s: s.p99_ms):.2f}",
+        "peak MB": f"{case.peak_mb:.1f}",
+        "idle CPU ms/s": f"{case.idle_cpu_ms_a_second:.2f}",
     }
 
 
-def versions(cases: Sequence[Case]) -> str:
-    commands = {case.program.name: case.program.version_command for case in cases}
-    commands["wrk"] = ("wrk", "--version")
-    return ", ".join(f"{name} {_version(command)}" for name, command in commands.items())
+def _paced_row(case: LoadResult, suite: SuiteResult) -> Row:
+    p99 = [sample.p99_ms for sample in case.samples]
+    return {
+        "case": case.name,
+        "requests/s": f"{case.median(lambda s: s.requests_a_second):,.0f}",
+        "CPU µs a request": f"{case.median(lambda s: s.cpu_us_a_request):.1f}",
+        "p50 ms": f"{case.median(lambda s: s.p50_ms):.3f}",
+        "p99 ms": f"{case.median(lambda s: s.p99_ms):.3f}",
+        "range": f"{min(p99):.3f} to {max(p99):.3f}",
+        "p99 / baseline's": _ratios(case, suite, lambda s: s.p99_ms),
+    }
 
 
-def _version(command: Sequence[str]) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    number = re.search(r"\d+\.\d+\.\d+", done.stdout + done.stderr)
-    return number[0] if number else "of unknown version"
+def _idle_row(case: IdleResult) -> Row:
+    growth = case.resident_bytes_after - case.resident_bytes_before
+    return {
+        "case": case.name,
+        "connections": f"{case.connections:,}",
+        "MB before": f"{case.resident_bytes_before / 1e6:.1f}",
+        "MB after": f"{case.resident_bytes_after / 1e6:.1f}",
+        "KiB each": f"{growth / case.connections / 1024:.2f}",
+    }
 
 
-def hardware() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    processor = model[1] if model else platform.machine()
-    return f"{processor}, {os.cpu_count()} cores, {memory:.0f} GiB, Linux {platform.release()}"
+def _ratios(case: LoadResult, suite: SuiteResult, figure: Figure) -> str:
+    baselines = [other for other in suite.loads if other.name in case.baselines]
+    return ", ".join(f"{case.ratio(other, figure):.2f} {other.name}" for other in baselines)

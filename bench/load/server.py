@@ -1,87 +1,140 @@
-"""Runs a case's program on one core, and accounts for what it uses."""
+"""Runs a case's program on its cores, and accounts for what it uses."""
 
+import json
 import re
+import shutil
 import socket
+import ssl
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from cases import EDDY, Case
-from harness import Client, cpu_seconds, eventually, free_port, peak_memory
-from wrk import BenchmarkError
+from cases import Case
+from errors import BenchmarkError
+from harness import Authority, Client, cpu_seconds, eventually, free_port, peak_memory
+from harness.metrics import Metrics
+from harness.system import HOST, PATIENCE
+from workloads import MAPPING
+
+CIPHER = ("TLS_AES_256_GCM_SHA384", "TLSv1.3", 256)
+_DEFAULTS = {
+    "MAPPING": json.dumps(MAPPING),
+    "LISTEN_OPTIONS": "",
+    "DIRECTIVES": "",
+    # Bento's heap is small, so at Go's default of 100 it would collect many times a second.
+    "GOGC": 400,
+}
 
 
 @dataclass(frozen=True)
 class Server:
+    """Every program here is one process."""
+
     pid: int
     port: int
     folder: Path
+    tls: ssl.SSLContext | None
 
     def cpu_seconds(self) -> float:
-        return sum(map(cpu_seconds, _family(self.pid)))
+        return cpu_seconds(self.pid)
 
     def peak_memory(self) -> int:
-        return sum(map(peak_memory, _family(self.pid)))
+        return peak_memory(self.pid)
+
+    def resident_memory(self) -> int:
+        # Unlike `status`, this counts pages exactly.
+        rollup = Path(f"/proc/{self.pid}/smaps_rollup").read_text()
+        return int(re.findall(r"Rss:\s*(\d+)", rollup)[0]) * 1024
+
+    def journal_depth(self) -> int:
+        return int(Metrics(Client(self.port).get("/metrics"))("eddy_journal_entries"))
+
+    def connect(self) -> socket.socket:
+        peer = socket.create_connection((HOST, self.port), PATIENCE)
+        if not self.tls:
+            return peer
+        secured = self.tls.wrap_socket(peer, server_hostname=HOST)
+        if secured.cipher() != CIPHER:
+            with closing(secured):
+                raise BenchmarkError(f"the server chose {secured.cipher()}, not {CIPHER}")
+        return secured
 
     def exchange(self, request: bytes) -> bytes:
-        """Returns the bytes of the reply, which must carry a Content-Length."""
-        address = ("127.0.0.1", self.port)
-        with socket.create_connection(address, 10) as peer, peer.makefile("rb") as reply:
-            peer.sendall(request)
-            head = b""
-            while (line := reply.readline()).strip():
-                head += line
-            length = re.search(rb"(?im)^content-length: *(\d+)", head)
-            if not length:
-                raise BenchmarkError(f"no Content-Length in {head!r}")
-            return head + line + reply.read(int(length[1]))
+        with self.connect() as peer:
+            return exchange(peer, request)
 
 
-def _family(pid: int) -> list[int]:
-    """A process and its descendants."""
-    children: dict[int, list[int]] = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            parent = int(stat.read_text().rpartition(")")[2].split()[1])
-        except OSError:
-            continue  # It has just exited.
-        children.setdefault(parent, []).append(int(stat.parent.name))
-    family = [pid]
-    for member in family:
-        family.extend(children.get(member, []))
-    return family
+def exchange(peer: socket.socket, request: bytes) -> bytes:
+    """Returns the bytes of the reply, which must carry a Content-Length."""
+    with peer.makefile("rb") as reply:
+        peer.sendall(request)
+        head = b""
+        while (line := reply.readline()).strip():
+            head += line
+        length = re.search(rb"(?im)^content-length: *(\d+)", head)
+        if not length:
+            raise BenchmarkError(f"no Content-Length in {head!r}")
+        return head + line + reply.read(int(length[1]))
+
+
+def check_reply(case: Case, reply: bytes) -> None:
+    head, _, body = reply.partition(b"\r\n\r\n")
+    expected = case.expected_reply(case.workload.body)
+    if not head.startswith(b"HTTP/1.1 200 ") or json.loads(body) != expected:
+        raise BenchmarkError(f"{case.name} gave a wrong reply: {reply!r}")
+
+
+def room_for(connections: int) -> dict[str, int]:
+    """Limits for the peers' configs. Callers of the last slice may not all have gone yet."""
+    callers = connections + 256
+    return {"MAX_CALLERS": callers, "MAX_SOCKETS": 3 * callers}
 
 
 @contextmanager
-def serve(case: Case, core: int | None, variables: Mapping[str, object]) -> Iterator[Server]:
+def serve(case: Case, cores: Collection[int], variables: Mapping[str, object]) -> Iterator[Server]:
     """Fills in the config's `${NAME}`s, and yields once the server can take requests."""
-    client = Client(free_port())
-    values = {**variables, "PORT": client.port}
-    with tempfile.TemporaryDirectory(prefix="eddy-bench-") as folder:
-        config, log = Path(folder, case.config.name), Path(folder, "log")
-        config.write_text(Template(case.config.read_text()).safe_substitute(values))
-        pinning = [] if core is None else ["taskset", "--cpu-list", str(core)]
-        command = [*pinning, *case.program.command(config)]
+    with tempfile.TemporaryDirectory(prefix="eddy-bench-") as name:
+        folder, port = Path(name), free_port()
+        tls = _issue_certificate(folder) if case.workload.tls else None
+        values = {**_DEFAULTS, **variables, **case.variables}
+        values |= {"PORT": port, "FOLDER": folder, "THREADS": case.threads}
+        if case.config:
+            template = Template(Path(__file__).with_name(case.config).read_text())
+            (folder / case.config).write_text(template.safe_substitute(values))
+            values["CONFIG"] = folder / case.config
+        command = ["taskset", "--cpu-list", ",".join(map(str, cores))] if cores else []
+        command += [Template(part).safe_substitute(values) for part in case.program.command]
+        log = folder / "log"
         with log.open("wb") as output:
             process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        client = Client(port, tls)
 
         def ready() -> bool:
             if process.poll() is not None:
                 raise BenchmarkError(f"{case.name} exited:\n{log.read_text()}")
             if not client.is_listening():
                 return False
-            return case.program is not EDDY or client.get("/ready").status == 200
+            return not case.program.has_ready_path or client.get("/ready").status == 200
 
         try:
             eventually(ready, f"{case.name} to start")
-            yield Server(process.pid, client.port, Path(folder))
+            yield Server(process.pid, port, folder, tls)
         finally:
             process.terminate()
             try:
                 process.wait(30)
             finally:
                 process.kill()
+
+
+def _issue_certificate(folder: Path) -> ssl.SSLContext:
+    """Writes cert.pem and key.pem, and returns a context that trusts them."""
+    authority = Authority(folder, "bench-ca")
+    identity = authority.issue()
+    shutil.copy(identity.cert, folder / "cert.pem")
+    shutil.copy(identity.key, folder / "key.pem")
+    return authority.client_context()

@@ -1,0 +1,34 @@
+"""Generates load with tools/caller."""
+
+import json
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from subprocess import PIPE
+
+from errors import BenchmarkError
+from programs import TOOLS
+from traffic import Load, Traffic
+
+
+@contextmanager
+def connect(traffic: Traffic, reply: bytes) -> Iterator[Callable[[int, int], Load]]:
+    """Yields a function that posts for some seconds at some rate, or flat out at a rate of 0."""
+    request_file, reply_file = (traffic.server.folder / name for name in ("request", "reply"))
+    request_file.write_bytes(traffic.request())
+    reply_file.write_bytes(reply)
+    command = [TOOLS / "caller", traffic.server.port, traffic.connections, request_file, reply_file]
+    with subprocess.Popen(list(map(str, command)), 0, stdin=PIPE, stdout=PIPE) as process:
+
+        def post(seconds: int, rate: int) -> Load:
+            assert process.stdin
+            assert process.stdout
+            process.stdin.write(f"{seconds} {rate}\n".encode())
+            if not (line := process.stdout.readline()):
+                raise BenchmarkError("requests failed")
+            return Load(**json.loads(line))
+
+        try:
+            yield post
+        finally:
+            process.kill()

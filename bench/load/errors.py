@@ -1,0 +1,2 @@
+class BenchmarkError(Exception):
+    """The figures would not mean what they claim."""

@@ -1,0 +1,39 @@
+"""Measures the memory that idle keep-alive connections take."""
+
+import select
+import time
+from contextlib import ExitStack
+
+from cases import Case, Suite
+from errors import BenchmarkError
+from results import IdleResult, SuiteResult
+from server import check_reply, exchange
+from stage import Stage
+from traffic import Traffic
+
+WARM_UP_REQUESTS = 200
+SETTLE_SECONDS = 1
+
+
+def run(suite: Suite, stage: Stage) -> SuiteResult:
+    return SuiteResult(suite.name, suite.summary, idle=[_hold(case, stage) for case in suite.cases])
+
+
+def _hold(case: Case, stage: Stage) -> IdleResult:
+    connections = stage.connections(case)
+    with stage.serve(case) as server, ExitStack() as crowd:
+        request = Traffic(server, case.workload.body, {}, connections).request()
+        # What the first requests page in or set up is no cost of a connection.
+        for _ in range(WARM_UP_REQUESTS):
+            check_reply(case, server.exchange(request))
+        before = server.resident_memory()
+        watcher = select.poll()
+        for _ in range(connections):
+            peer = crowd.enter_context(server.connect())
+            check_reply(case, exchange(peer, request))
+            watcher.register(peer, select.POLLIN)
+        time.sleep(SETTLE_SECONDS)
+        after = server.resident_memory()
+        if closed := watcher.poll(0):
+            raise BenchmarkError(f"{case.name} closed {len(closed)} idle connections")
+    return IdleResult(case.name, connections, before, after)

@@ -1,0 +1,54 @@
+"""Shares out the cores, and puts an upstream behind a suite's servers."""
+
+import os
+import resource
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+
+from cases import Case, Method, Suite
+from errors import BenchmarkError
+from programs import NGINX
+from server import Server, room_for, serve
+
+
+@dataclass(frozen=True)
+class Stage:
+    # The first is for the load. Servers take theirs from the end.
+    cores: list[int]
+    default_connections: int
+    variables: Mapping[str, object]
+
+    def connections(self, case: Case) -> int:
+        return case.workload.connections or self.default_connections
+
+    def serve(self, case: Case, **variables: object) -> AbstractContextManager[Server]:
+        values = {**self.variables, **room_for(self.connections(case)), **variables}
+        return serve(case, self.cores[-case.threads :], values)
+
+    @contextmanager
+    def with_upstream(self, suite: Suite) -> Iterator["Stage"]:
+        limits = room_for(sum(map(self.connections, suite.cases)))
+        with serve(Case("upstream", NGINX, suite.upstream_config), self.cores[:1], limits) as one:
+            yield replace(self, variables={**self.variables, "UPSTREAM_PORT": one.port})
+
+
+def prepare(connections: int, variables: Mapping[str, object]) -> Stage:
+    """Sets what children inherit: load generators and brokers stay on the first core."""
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        raise BenchmarkError("needs two cores")
+    os.sched_setaffinity(0, cores[:1])
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    return Stage(cores, connections, variables)
+
+
+def check_file_limit(stage: Stage, suites: list[Suite]) -> None:
+    """A busy caller takes two of a proxy's files, and an idle one takes one."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for suite in suites:
+        each = 1 if suite.method is Method.IDLE else 2
+        needed = each * max(map(stage.connections, suite.cases)) + 2048
+        if limit < needed:
+            raise BenchmarkError(f"{suite.name} needs {needed} open files; ulimit -Hn is {limit}")

@@ -1,0 +1,158 @@
+"""What is measured."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from cases import Broker, Case, Method, Suite
+from programs import BENTO, EDDY, HAPROXY, NGINX, RELAY
+from workloads import Workload, mapped_order, padded_order
+
+_NGINX = ("nginx",)
+_PEERS = ("nginx", "haproxy")
+_TLS = Workload(tls=True)
+_LARGE = Workload(body=padded_order(1_000_000))
+_CLOSING = Workload(headers={"Connection": "close"})
+_CROWD = Workload(connections=10_000)
+
+_NGINX_TLS = {
+    "LISTEN_OPTIONS": "ssl",
+    "DIRECTIVES": "ssl_protocols TLSv1.3; ssl_certificate cert.pem; ssl_certificate_key key.pem;",
+}
+# Either way no body goes to a file. Which is cheaper depends on the machine, so both run.
+_NGINX_WHOLE = {"DIRECTIVES": "client_body_buffer_size 1m;"}
+_NGINX_STREAMED = {"DIRECTIVES": "client_body_buffer_size 256k; proxy_request_buffering off;"}
+
+SUITES = (
+    Suite(
+        "base",
+        "Proxying, mapping and archiving a 1 KB order",
+        Method.WRK,
+        20,
+        (
+            Case("relay", RELAY, None, _NGINX),
+            Case("nginx", NGINX, "nginx.conf"),
+            Case("haproxy", HAPROXY, "haproxy.cfg", _NGINX),
+            Case("eddy", EDDY, "eddy.yaml", _PEERS),
+            Case("eddy-forward", EDDY, "eddy-forward.yaml", _PEERS),
+            Case("eddy-mapping", EDDY, "eddy-mapping.yaml", _NGINX, expected_reply=mapped_order),
+            Case("eddy-kafka", EDDY, "eddy-kafka.yaml", _NGINX, broker=Broker.MOCK),
+            Case("bento", BENTO, "bento.yaml", ("eddy",)),
+            Case(
+                "bento-mapping",
+                BENTO,
+                "bento-mapping.yaml",
+                ("eddy-mapping",),
+                expected_reply=mapped_order,
+            ),
+        ),
+    ),
+    Suite(
+        "features",
+        "Proxying with a spool, with parsing, and with a token to check",
+        Method.WRK,
+        10,
+        (
+            Case("eddy-spool", EDDY, "eddy-spool.yaml", _NGINX, broker=Broker.MOCK, spools=True),
+            Case("eddy-json", EDDY, "eddy-json.yaml", _NGINX),
+            Case("eddy-token", EDDY, "eddy-token.yaml", _NGINX, needs_token=True),
+        ),
+    ),
+    Suite(
+        "kafka",
+        "Proxying with an acknowledged copy in Apache Kafka, or in a mock 20 ms away",
+        Method.WRK,
+        15,
+        (
+            Case("eddy-kafka-real", EDDY, "eddy-kafka.yaml", _NGINX, broker=Broker.REAL),
+            Case("eddy-kafka-slow", EDDY, "eddy-kafka.yaml", _NGINX, broker=Broker.SLOW),
+            # Bento cannot use the mock, which names no controller.
+            Case(
+                "bento-kafka", BENTO, "bento-kafka.yaml", ("eddy-kafka-real",), broker=Broker.REAL
+            ),
+        ),
+    ),
+    Suite(
+        "tls",
+        "Terminating TLS 1.3, with AES-256-GCM and a P-256 key",
+        Method.WRK,
+        20,
+        (
+            Case("nginx-tls", NGINX, "nginx.conf", (), _TLS, variables=_NGINX_TLS),
+            Case("eddy-tls", EDDY, "eddy-tls.yaml", ("nginx-tls",), _TLS),
+        ),
+    ),
+    Suite(
+        "large",
+        "Proxying a 1 MB body",
+        Method.STEADY,
+        15,
+        (
+            Case("nginx-1mb-whole", NGINX, "nginx.conf", (), _LARGE, variables=_NGINX_WHOLE),
+            Case("nginx-1mb-streamed", NGINX, "nginx.conf", (), _LARGE, variables=_NGINX_STREAMED),
+            Case("eddy-1mb", EDDY, "eddy.yaml", ("nginx-1mb-whole", "nginx-1mb-streamed"), _LARGE),
+        ),
+        upstream_config="upstream-reading.nginx.conf",
+    ),
+    Suite(
+        "close",
+        "Proxying with a new connection for each request",
+        Method.WRK,
+        20,
+        (
+            Case("nginx-close", NGINX, "nginx.conf", (), _CLOSING),
+            Case("eddy-close", EDDY, "eddy.yaml", ("nginx-close",), _CLOSING),
+        ),
+    ),
+    Suite(
+        "scale",
+        "Proxying with more connections, and with two shards",
+        Method.STEADY,
+        12,
+        (
+            Case("nginx-6400", NGINX, "nginx.conf", _NGINX, Workload(connections=6400)),
+            Case("eddy-640", EDDY, "eddy.yaml", ("eddy",), Workload(connections=640)),
+            Case("eddy-6400", EDDY, "eddy.yaml", ("eddy",), Workload(connections=6400)),
+            Case("eddy-2-shards", EDDY, "eddy.yaml", ("eddy",), threads=2),
+        ),
+    ),
+    Suite(
+        "latency",
+        "Proxying at half of nginx's capacity, timed from when each request was due",
+        Method.PACED,
+        20,
+        (
+            Case("nginx-paced", NGINX, "nginx.conf"),
+            Case("haproxy-paced", HAPROXY, "haproxy.cfg", ("nginx-paced",)),
+            Case("eddy-paced", EDDY, "eddy.yaml", ("nginx-paced",)),
+        ),
+    ),
+    Suite(
+        "idle",
+        "Keep-alive connections that have each made one request",
+        Method.IDLE,
+        1,
+        (
+            Case("nginx-idle", NGINX, "nginx.conf", (), _CROWD),
+            Case("haproxy-idle", HAPROXY, "haproxy.cfg", (), _CROWD),
+            Case("eddy-idle", EDDY, "eddy.yaml", (), _CROWD),
+            # Go's default, since the setting that saves CPU would count garbage against it here.
+            Case("bento-idle", BENTO, "bento.yaml", (), _CROWD, variables={"GOGC": 100}),
+        ),
+    ),
+)
+CASES = {case.name: case for suite in SUITES for case in suite.cases}
+
+
+def choose(suites: Collection[str], cases: Collection[str], with_bento: bool) -> list[Suite]:
+    """The named suites and cases, or all if none is named, each with its baselines."""
+    chosen = []
+    for suite in SUITES:
+        whole = suite.name in suites or not (suites or cases)
+        own = [case for case in suite.cases if whole or case.name in cases]
+        own = [case for case in own if with_bento or case.program is not BENTO]
+        names = {name for case in own for name in (case.name, *case.baselines)}
+        if suite.method is Method.PACED and names:
+            names.add(suite.cases[0].name)
+        if names:
+            chosen.append(replace(suite, cases=tuple(c for c in CASES.values() if c.name in names)))
+    return chosen

@@ -1,0 +1,41 @@
+"""What callers send, and what they must get back."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+DATA = Path(__file__).resolve().parents[1] / "data"
+ORDER = (DATA / "order.json").read_bytes()
+MAPPING = (DATA / "order.blobl").read_text()
+
+
+@dataclass(frozen=True)
+class Workload:
+    body: bytes = ORDER
+    headers: Mapping[str, str] = field(default_factory=dict)
+    tls: bool = False
+    # Unset, it is what --connections says.
+    connections: int | None = None
+
+
+def padded_order(size: int) -> bytes:
+    empty = ORDER.rstrip().removesuffix(b"}") + b',"note":""}'
+    return empty[:-2] + b"x" * (size - len(empty)) + empty[-2:]
+
+
+def upstream_reply(body: bytes) -> Any:
+    return {"accepted": True, "bytes": len(body)}
+
+
+def mapped_order(body: bytes) -> Any:
+    """What order.blobl makes of the order, worked out without eddy."""
+    order = json.loads(body)
+    del order["card"]
+    email = order["customer"]["email"].lower()
+    order["customer"]["email"] = hashlib.sha256(email.encode()).hexdigest()
+    order["total"] = sum(item["qty"] * item["cents"] for item in order["items"])
+    order["items"] = [item for item in order["items"] if item["qty"] > 0]
+    return order
