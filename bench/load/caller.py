@@ -14,11 +14,13 @@ from traffic import Load, Traffic
 @contextmanager
 def connect(traffic: Traffic, reply: bytes) -> Iterator[Callable[[int, int], Load]]:
     """Yields a function that posts for some seconds at some rate, or flat out at a rate of 0."""
-    request_file, reply_file = (traffic.server.folder / name for name in ("request", "reply"))
+    server = traffic.server
+    request_file, reply_file = server.folder / "request", server.folder / "reply"
     request_file.write_bytes(traffic.request())
     reply_file.write_bytes(reply)
-    command = [TOOLS / "caller", traffic.server.port, traffic.connections, request_file, reply_file]
-    with subprocess.Popen(list(map(str, command)), 0, stdin=PIPE, stdout=PIPE) as process:
+    command = [TOOLS / "caller", "tls" if server.tls else "tcp", server.port]
+    command += [traffic.connections, request_file, reply_file]
+    with subprocess.Popen(list(map(str, command)), bufsize=0, stdin=PIPE, stdout=PIPE) as process:
 
         def post(seconds: int, rate: int) -> Load:
             assert process.stdin

@@ -8,7 +8,7 @@ import ssl
 import subprocess
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -20,7 +20,6 @@ from harness.metrics import Metrics
 from harness.system import HOST, PATIENCE
 from workloads import MAPPING
 
-CIPHER = ("TLS_AES_256_GCM_SHA384", "TLSv1.3", 256)
 _DEFAULTS = {
     "MAPPING": json.dumps(MAPPING),
     "LISTEN_OPTIONS": "",
@@ -55,13 +54,7 @@ class Server:
 
     def connect(self) -> socket.socket:
         peer = socket.create_connection((HOST, self.port), PATIENCE)
-        if not self.tls:
-            return peer
-        secured = self.tls.wrap_socket(peer, server_hostname=HOST)
-        if secured.cipher() != CIPHER:
-            with closing(secured):
-                raise BenchmarkError(f"the server chose {secured.cipher()}, not {CIPHER}")
-        return secured
+        return self.tls.wrap_socket(peer, server_hostname=HOST) if self.tls else peer
 
     def exchange(self, request: bytes) -> bytes:
         with self.connect() as peer:

@@ -74,7 +74,7 @@ SUITES = (
     Suite(
         "tls",
         "Terminating TLS 1.3, with AES-256-GCM and a P-256 key",
-        Method.WRK,
+        Method.STEADY,
         20,
         (
             Case("nginx-tls", NGINX, "nginx.conf", (), _TLS, variables=_NGINX_TLS),

@@ -17,7 +17,7 @@ def post(traffic: Traffic, reply: bytes, seconds: int) -> Load:
     command = ["wrk", "--threads=1", f"--connections={traffic.connections}"]
     command += [f"--duration={seconds}s", "--timeout=10s"]
     command += [f"--script={Path(__file__).with_name('post.lua')}"]
-    command += [f"{'https' if server.tls else 'http'}://{HOST}:{server.port}/post", "--", str(body)]
+    command += [f"http://{HOST}:{server.port}/post", "--", str(body)]
     command += [part for header in traffic.headers.items() for part in header]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=seconds + 30)
     seen = json.loads(done.stdout.splitlines()[-1])

@@ -1,4 +1,4 @@
-# Also a project of its own, so that measuring a ready-made binary needs none of eddy's libraries.
+# Also a project of its own, so that measuring a ready-made binary needs few of eddy's libraries.
 cmake_minimum_required(VERSION 3.25)
 project(bench_tools LANGUAGES CXX)
 
@@ -7,3 +7,6 @@ foreach(tool relay caller)
   target_compile_features(bench_${tool} PRIVATE cxx_std_20)
   set_target_properties(bench_${tool} PROPERTIES OUTPUT_NAME ${tool} UNITY_BUILD OFF)
 endforeach()
+
+find_package(OpenSSL REQUIRED)
+target_link_libraries(bench_caller PRIVATE OpenSSL::SSL)

@@ -1,4 +1,4 @@
-// usage: caller PORT CONNECTIONS REQUEST_FILE REPLY_FILE
+// usage: caller tcp|tls PORT CONNECTIONS REQUEST_FILE REPLY_FILE
 //
 // A load generator for what wrk cannot do: keep its connections from one run to the next, finish
 // the requests it began, and send at a fixed rate.
@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <deque>
 #include <fstream>
@@ -21,7 +22,7 @@
 
 #include <sys/prctl.h>
 
-#include "loopback.hpp"
+#include "channel.hpp"
 
 namespace {
 
@@ -41,7 +42,7 @@ std::string read_file(const char* path) {
 long long microseconds(nanoseconds time) { return time / 1us; }
 
 struct connection {
-  loopback::descriptor socket;
+  loopback::channel link;
   std::string_view unsent;
   std::string received;
   steady_clock::time_point due;
@@ -50,13 +51,13 @@ struct connection {
 
 class caller {
  public:
-  caller(int port, int connections, std::string request, const std::string& reply)
+  caller(SSL_CTX* tls, int port, int connections, std::string request, const std::string& reply)
       : request_(std::move(request)),
         reply_end_(reply.substr(reply.find("\r\n\r\n"))),
         reply_size_(reply.size()) {
     for (int i = 0; i < connections; ++i) {
-      auto& added = connections_.emplace_back(connection{loopback::connect(port), {}, {}, {}});
-      poller_.add(added.socket, &added);
+      auto& added = connections_.emplace_back(connection{{port, tls}, {}, {}, {}});
+      poller_.add(added.link.socket(), &added);
       free_.push_back(&added);
     }
   }
@@ -101,7 +102,7 @@ class caller {
     next.due = due;
     next.busy = true;
     next.unsent = request_;
-    if (!write(next)) poller_.change(next.socket, EPOLLIN | EPOLLOUT, &next);
+    if (!write(next)) poller_.change(next.link.socket(), EPOLLIN | EPOLLOUT, &next);
   }
 
   void await_progress() {
@@ -113,7 +114,8 @@ class caller {
     const auto events = poller_.wait(&timeout);
     for (const auto& event : events) {
       auto& ready = *static_cast<connection*>(event.data.ptr);
-      if ((event.events & EPOLLOUT) && write(ready)) poller_.change(ready.socket, EPOLLIN, &ready);
+      if ((event.events & EPOLLOUT) && write(ready))
+        poller_.change(ready.link.socket(), EPOLLIN, &ready);
       if (event.events != EPOLLOUT) read(ready);
     }
     return !events.empty();
@@ -121,14 +123,14 @@ class caller {
 
   /// Returns whether the whole request has gone.
   static bool write(connection& to) {
-    const auto rest = loopback::send(to.socket, to.unsent);
+    const auto rest = to.link.send(to.unsent);
     if (!rest) throw std::runtime_error("the server closed a connection");
     to.unsent = *rest;
     return rest->empty();
   }
 
   void read(connection& from) {
-    const auto bytes = loopback::receive(from.socket, buffer_);
+    const auto bytes = from.link.receive(buffer_);
     if (!bytes) throw std::runtime_error("the server closed a connection: " + from.received);
     auto& reply = from.received.append(*bytes);
     constexpr std::string_view success = "HTTP/1.1 200 ";
@@ -167,13 +169,16 @@ class caller {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 5) {
-    std::fputs("usage: caller PORT CONNECTIONS REQUEST_FILE REPLY_FILE\n", stderr);
+  if (argc != 6) {
+    std::fputs("usage: caller tcp|tls PORT CONNECTIONS REQUEST_FILE REPLY_FILE\n", stderr);
     return 2;
   }
   // By default a timer may fire 50 µs late, which would count as the server's latency.
   loopback::checked(::prctl(PR_SET_TIMERSLACK, 1UL), "prctl");
-  caller load(std::stoi(argv[1]), std::stoi(argv[2]), read_file(argv[3]), read_file(argv[4]));
+  std::signal(SIGPIPE, SIG_IGN);
+  const auto context = loopback::client_context();
+  caller load(std::string_view(argv[1]) == "tls" ? context.get() : nullptr, std::stoi(argv[2]),
+              std::stoi(argv[3]), read_file(argv[4]), read_file(argv[5]));
   for (double length = 0, rate = 0; std::cin >> length >> rate;) load.run(seconds(length), rate);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "caller: %s\n", error.what());

@@ -24,7 +24,7 @@ TEST_PACKAGES=(
   kcat curl git openssl procps sqlite3
 )
 KAFKA_PACKAGES=(default-jre-headless maven kcat)
-BENCH_PACKAGES=(python3 wrk nginx-light haproxy kcat sqlite3 openssl g++ cmake ninja-build)
+BENCH_PACKAGES=(python3 wrk nginx-light haproxy kcat sqlite3 openssl libssl-dev g++ cmake ninja-build)
 LINT_PACKAGES=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
 
 step() {
