@@ -94,19 +94,21 @@ class poller {
   }
 
   std::span<const epoll_event> wait(const timespec* timeout = nullptr) {
-    const int count = ::epoll_pwait2(epoll_.get(), ready_, std::size(ready_), timeout, nullptr);
+    const int count = ::epoll_pwait2(epoll_.get(), ready_, batch_size, timeout, nullptr);
     if (count < 0 && errno == EINTR) return {};
     return std::span(ready_).first(checked(count, "epoll_pwait2"));
   }
 
  private:
+  static constexpr int batch_size = 512;
+
   void control(int operation, const descriptor& socket, std::uint32_t events, void* owner) {
     epoll_event event{events, {owner}};
     checked(::epoll_ctl(epoll_.get(), operation, socket.get(), &event), "epoll_ctl");
   }
 
   descriptor epoll_{checked(::epoll_create1(0), "epoll_create1")};
-  epoll_event ready_[512]{};
+  epoll_event ready_[batch_size]{};
 };
 
 }  // namespace loopback
