@@ -20,7 +20,7 @@ _NGINX_TLS = {
 }
 # Either way no body goes to a file. Which is cheaper depends on the machine, so both run.
 _NGINX_WHOLE = {"DIRECTIVES": "client_body_buffer_size 1m;"}
-_NGINX_STREAMED = {"DIRECTIVES": "client_body_buffer_size 256k; proxy_request_buffering off;"}
+_NGINX_STREAMED = {"DIRECTIVES": "client_body_buffer_size 512k; proxy_request_buffering off;"}
 
 SUITES = (
     Suite(
