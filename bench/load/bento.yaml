@@ -12,6 +12,6 @@ output:
   http_client:
     url: http://127.0.0.1:${UPSTREAM_PORT}/post
     propagate_response: true
-    max_in_flight: ${MAX_CALLERS}
-    transport:
-      max_idle_connections: ${MAX_CALLERS}
+    # Bento keeps two idle connections to a host, whatever max_idle_connections says. With
+    # its default of 64 in flight, it connects anew for most requests.
+    max_in_flight: 4

@@ -24,7 +24,7 @@ _DEFAULTS = {
     "MAPPING": json.dumps(MAPPING),
     "LISTEN_OPTIONS": "",
     "DIRECTIVES": "",
-    # Bento's heap is small, so at Go's default of 100 it would collect many times a second.
+    # Bento's heap is small, so collecting less often than Go's default of 100 saves CPU.
     "GOGC": 400,
 }
 
