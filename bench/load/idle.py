@@ -8,7 +8,7 @@ from cases import Case, Suite
 from errors import BenchmarkError
 from results import IdleResult, SuiteResult
 from server import check_reply, exchange
-from stage import Stage
+from stage import Stage, most_connections
 from traffic import Traffic
 
 WARM_UP_REQUESTS = 200
@@ -20,7 +20,7 @@ def run(suite: Suite, stage: Stage) -> SuiteResult:
 
 
 def _hold(case: Case, stage: Stage) -> IdleResult:
-    connections = stage.connections(case)
+    connections = min(stage.connections(case), most_connections())
     with stage.serve(case) as server, ExitStack() as crowd:
         request = Traffic(server, case.workload.body, {}, connections).request()
         # What the first requests page in or set up is no cost of a connection.

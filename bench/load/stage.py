@@ -44,11 +44,14 @@ def prepare(connections: int, variables: Mapping[str, object]) -> Stage:
     return Stage(cores, connections, variables)
 
 
-def check_file_limit(stage: Stage, suites: list[Suite]) -> None:
-    """A busy caller takes two of a proxy's files, and an idle one takes one."""
+def most_connections() -> int:
+    """eddy accepts callers up to half of the limit on open files, less some for its own use."""
     limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    for suite in suites:
-        each = 1 if suite.method is Method.IDLE else 2
-        needed = each * max(map(stage.connections, suite.cases)) + 2048
-        if limit < needed:
-            raise BenchmarkError(f"{suite.name} needs {needed} open files; ulimit -Hn is {limit}")
+    return (limit - 400) // 2
+
+
+def check_file_limit(stage: Stage, suites: list[Suite]) -> None:
+    """Idle connections are exempt: a few less give the same figure for each."""
+    for case in (c for suite in suites if suite.method is not Method.IDLE for c in suite.cases):
+        if stage.connections(case) > most_connections():
+            raise BenchmarkError(f"{case.name} needs more open files than ulimit -Hn allows")
