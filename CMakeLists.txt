@@ -24,6 +24,7 @@ endforeach()
 
 add_executable(eddy app/main.cpp)
 target_link_libraries(eddy PRIVATE eddy_app mimalloc)
+include(cmake/packaging.cmake)
 
 include(CTest)
 if(BUILD_TESTING)

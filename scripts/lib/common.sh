@@ -17,11 +17,13 @@ BUILD_PACKAGES=(
   libsqlitecpp-dev media-types libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
 )
 DEMO_PACKAGES=(curl)
+CPACK_PACKAGES=(dpkg-dev file)
 TEST_PACKAGES=(
   python3-pytest python3-pytest-xdist python3-requests python3-websockets
   python3-jwt python3-cryptography python3-requests-oauthlib python3-jsonschema python3-yaml
   python3-brotli python3-zstandard
   kcat curl git openssl procps sqlite3
+  "${CPACK_PACKAGES[@]}" mandoc
 )
 KAFKA_PACKAGES=(default-jre-headless maven kcat)
 BENCH_PACKAGES=(python3 wrk nginx-light haproxy kcat sqlite3 openssl libssl-dev g++ cmake ninja-build)
