@@ -3,7 +3,6 @@
 #include "actors/protocol.hpp"
 #include "actors/reply.hpp"
 #include "actors/shard.hpp"
-#include "core/body_stream.hpp"
 #include "core/run_state.hpp"
 #include "net/problem.hpp"
 #include "net/server_connection.hpp"
@@ -25,7 +24,7 @@ class connection_actor final : public shard_actor {
 
   caf::behavior make_behavior() override {
     serve();
-    return {[this](delivered& reply) { asked_.settle(reply); },
+    return {[this](delivered& reply) { return asked_.settle(reply); },
             [this](wind_down) { http_->wind_down(); },
             [this](give_up) {
               stop_waiting(503);
@@ -69,18 +68,18 @@ class connection_actor final : public shard_actor {
   }
 
   future<bool> serve_request() {
-    auto request = co_await http_->read_request(rules());
+    const auto call = make_recycled<exchange>();
+    const auto wrong = co_await http_->read_request(rules(), call->request.emplace());
     const auto start = clock::now();
     const auto place = door_->current;
-    const auto call = make_recycled<exchange>();
     call->rules = &rules();
     call->from = eddy::sender::caller;
 
     site::destination found;
     tally::share seat;
     http_response response;
-    if (request) {
-      found = place->find(call->request.emplace(std::move(*request)));
+    if (!wrong) {
+      found = place->find(*call->request);
       if (found.mounted != nullptr && !enter(*found.mounted, *call, seat)) {
         response = turn_away(*found.mounted, *call);
       } else if (auto own = answer_without_pipeline(found, *call)) {
@@ -90,7 +89,8 @@ class connection_actor final : public shard_actor {
       }
       if (found.mounted != nullptr) found.mounted->route->decorate(*call->request, response);
     } else {
-      response = net::problem(request.error().status, request.error().detail, call->id);
+      call->request.reset();
+      response = net::problem(wrong->status, wrong->detail, call->id);
     }
 
     auto& meters = found.mounted != nullptr ? found.mounted->meters : place->unrouted;
@@ -126,24 +126,18 @@ class connection_actor final : public shard_actor {
                          call, mounted.meters.host());
   }
 
-  future<http_response> run_pipeline(mounted_route& mounted, std::shared_ptr<exchange> call) {
+  future<http_response> run_pipeline(mounted_route& mounted,
+                                     const std::shared_ptr<exchange>& call) {
     const auto& route = *mounted.route;
     const auto host = mounted.meters.host();
     auto reading = http_->read_body(
         *call->request, [self = call.get(), &route] { self->deadline = from_now(route.timeout); });
     auto body = co_await reading;
-    if (body && (*body)->stream && route.screens_body()) {
-      (*body)->stream->patience = route.timeout;
-      body = co_await collect(*body, *call->rules, route.largest_body());
-    }
     if (!body) {
       co_return failure_reply(net::status_for(body.error().kind), body.error(), *call, host);
     }
     if (route.screens_body()) {
-      const bool heavy =
-          (*body)->bytes.size() > small_body_bytes || !(*body)->content_encoding.empty();
-      auto refusal =
-          co_await compute(loop(), heavy, [&] { return route.screen_body(*call, **body); });
+      auto refusal = co_await screen_body(*body, route, *call, host);
       if (refusal) co_return std::move(*refusal);
     }
 

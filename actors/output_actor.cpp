@@ -28,8 +28,11 @@ class output_actor final : public shard_actor, plugin::child_outputs {
       };
     }
     where_.open(plan_.id, [&] { output_.emplace(plan_, loop(), *where_.pipeline, children, box); });
-    return {[this](deliver& order) { run(std::move(order)); },
-            [this](delivered& reply) { asked_.settle(reply); },
+    return {[this](deliver& order) {
+              answer_when_written(std::move(order.id), output_->write(std::move(order.job)));
+              return handled{};
+            },
+            [this](delivered& reply) { return asked_.settle(reply); },
             [this](actors::flush signal) { pass_on(signal); },
             [this](wind_down) {
               if (auto* holder = as_relay()) holder->wind_down();
@@ -54,10 +57,9 @@ class output_actor final : public shard_actor, plugin::child_outputs {
     for (const auto& child : children_) tell(child, signal);
   }
 
-  detached run(deliver order) {
-    auto writing = output_->write(std::move(order.job));
+  static detached answer_when_written(correlation_id id, future<outcome> writing) {
     auto ended = co_await writing;
-    answer(order.id, std::move(ended));
+    answer(id, std::move(ended));
   }
 
   future<outcome> send(std::size_t child, delivery job) override {

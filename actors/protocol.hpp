@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
+#include <optional>
+#include <vector>
 
 #include <caf/actor.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/delegated.hpp>
 #include <caf/mailbox_element.hpp>
 
 #include "core/delivery.hpp"
@@ -16,10 +18,16 @@
 /// by whichever actor it ends at.
 namespace eddy::actors {
 
+struct turn_number {
+  std::uint64_t serial = 0;
+  /// Where the issuer keeps what waits for the answer. Places are used again.
+  std::size_t place = 0;
+};
+
 /// An actor and its turn. Neither comes again, so a late answer cannot reach anyone else.
 struct correlation_id {
   caf::actor issuer;
-  std::uint64_t turn = 0;
+  turn_number turn;
 };
 
 struct deliver {
@@ -28,7 +36,7 @@ struct deliver {
 };
 
 struct delivered {
-  std::uint64_t turn = 0;
+  turn_number turn;
   outcome ended;
 };
 
@@ -67,41 +75,42 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::stop)
 
 namespace eddy::actors {
 
+/// What a busy handler returns. For `void`, CAF would make an empty reply and then drop it.
+using handled = caf::delegated<void>;
+
 /// Safe from any thread.
 template <class Message>
-void tell(const caf::actor& receiver, Message said) {
-  receiver->enqueue(caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, std::move(said)),
-                    nullptr);
+void tell(const caf::actor& receiver, Message&& said) {
+  receiver->enqueue(
+      caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, std::forward<Message>(said)),
+      nullptr);
 }
 
-inline void answer(const correlation_id& id, outcome ended) {
+inline void answer(const correlation_id& id, outcome&& ended) {
   tell(id.issuer, delivered{id.turn, std::move(ended)});
 }
 
 /// One actor's deliveries that are still unanswered.
 class correlator {
  public:
-  future<outcome> ask(caf::actor self, const caf::actor& receiver, delivery job) {
-    const auto& waiting = pending_[++last_turn_];
-    tell(receiver, deliver{{std::move(self), last_turn_}, std::move(job)});
-    return waiting.get_future();
-  }
+  future<outcome> ask(caf::actor self, const caf::actor& receiver, delivery&& job);
 
   /// An answer that nobody waits for any more is dropped.
-  void settle(delivered& reply) {
-    if (auto waiting = pending_.extract(reply.turn)) waiting.mapped().set(std::move(reply.ended));
-  }
+  handled settle(delivered& reply);
 
   /// Stops waiting. The deliveries themselves go on.
-  void fail_all(const error& cause) {
-    for (const auto& [turn, waiting] : std::exchange(pending_, {})) {
-      waiting.set(outcome::failed(cause));
-    }
-  }
+  void fail_all(const error& cause);
 
  private:
-  std::uint64_t last_turn_ = 0;
-  std::unordered_map<std::uint64_t, promise<outcome>> pending_;
+  struct question {
+    /// Zero while the place is free.
+    std::uint64_t serial = 0;
+    std::optional<promise<outcome>> answer;
+  };
+
+  std::uint64_t last_serial_ = 0;
+  std::vector<question> places_;
+  std::vector<std::size_t> free_places_;
 };
 
 }  // namespace eddy::actors

@@ -13,9 +13,14 @@ namespace eddy::actors {
 std::optional<http_response> answer_without_pipeline(const site::destination& found,
                                                      const exchange& call);
 
+/// The refusal of a route that looks at the body, if it has one. Leaves `body` whole.
+future<std::optional<http_response>> screen_body(std::shared_ptr<const payload>& body,
+                                                 const plugin::http_route& route, exchange& call,
+                                                 const plugin::host& input);
+
 /// Success only if every output has the message.
-future<http_response> reply_to(outcome ended, const plugin::http_route& route, const exchange& call,
-                               const plugin::host& input);
+future<http_response> reply_to(outcome&& ended, const plugin::http_route& route,
+                               const exchange& call, const plugin::host& input);
 
 /// eddy's own error. The cause of a 5xx goes to the log in place of the caller.
 [[gnu::cold]] http_response failure_reply(unsigned status, const error& cause, const exchange& call,

@@ -3,20 +3,11 @@
 #include <thread>
 #include <vector>
 
-#include <caf/actor_system_config.hpp>
-
+#include "actors/caf_system.hpp"
 #include "actors/shard.hpp"
 
 namespace eddy::actors {
 namespace {
-
-/// No actor of ours runs on CAF's scheduler, so it gets one thread, of the kind that sleeps.
-struct idle_scheduler_config : caf::actor_system_config {
-  idle_scheduler_config() {
-    set("scheduler.policy", caf::atom("sharing"));
-    set("scheduler.max-threads", 1);
-  }
-};
 
 constexpr unsigned waiter_threads = 4;
 
@@ -25,7 +16,7 @@ constexpr unsigned waiter_threads = 4;
 struct runtime::state {
   explicit state(std::size_t shard_count) : workers{static_cast<unsigned>(shard_count)} {}
 
-  idle_scheduler_config config;
+  threadless_config config;
   caf::actor_system system{config};
   net::thread_pool workers;
   net::thread_pool waiters{waiter_threads};

@@ -45,6 +45,7 @@ class shard_actor : public caf::event_based_actor {
 
   void launch(caf::execution_unit* ignored, bool lazy, bool hide) final;
   void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* ignored) final;
+  resume_result resume(caf::execution_unit* unit, std::size_t most_messages) final;
 
  protected:
   net::event_loop& loop() { return home_->loop(); }
@@ -52,6 +53,10 @@ class shard_actor : public caf::event_based_actor {
 
  private:
   shard* home_;
+  /// CAF's mailbox is five queues for many threads. One thread needs only this.
+  std::vector<caf::mailbox_element_ptr> inbox_;
+  /// Whether the shard has it among the actors to run, as it has at first.
+  bool scheduled_ = true;
 };
 
 }  // namespace eddy::actors

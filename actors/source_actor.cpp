@@ -28,7 +28,7 @@ class source_actor final : public shard_actor {
     stalled_.emplace(loop(), [this] { flush_relays(false); });
     source_.reset(static_cast<plugin::source*>(plan_.instantiate().release()));
     open();
-    return {[this](delivered& reply) { asked_.settle(reply); },
+    return {[this](delivered& reply) { return asked_.settle(reply); },
             [this](start_reading) { read_all(); }, [this](wind_down) { source_->stop(); },
             [this](end_when_empty) { source_->end_when_empty(); }, [this](stop) { quit(); }};
   }
@@ -101,7 +101,7 @@ class source_actor final : public shard_actor {
   future<outcome> deliver_fully(const delivery& job) {
     backoff gaps{std::chrono::milliseconds{100}, std::chrono::seconds{5}};
     for (;;) {
-      auto asking = asked_.ask(handle(), links_.next, job);
+      auto asking = asked_.ask(handle(), links_.next, delivery{job});
       auto ended = co_await asking;
       if (!starts_over(ended, *job.origin)) co_return ended;
       auto pausing = pause(loop(), gaps.next(), *job.origin);

@@ -21,7 +21,10 @@ class stage_actor final : public shard_actor {
 
   caf::behavior make_behavior() override {
     where_.open(plan_.id, [this] { processor_.emplace(plan_, loop(), *where_.pipeline); });
-    return {[this](deliver& order) { receive(std::move(order)); },
+    return {[this](deliver& order) {
+              receive(std::move(order));
+              return handled{};
+            },
             [this](actors::flush signal) { pass_on(signal); }, [this](stop) { quit(); }};
   }
 
@@ -31,7 +34,7 @@ class stage_actor final : public shard_actor {
   }
 
  private:
-  void receive(deliver order) {
+  void receive(deliver&& order) {
     if (order.job.origin->from != eddy::sender::input) {
       std::ignore = run(std::move(order));
       return;

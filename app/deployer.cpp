@@ -13,8 +13,7 @@ deployer::deployer(const run_options& options)
     : data_dir_{options.data_dir}, shards_{options.shards} {}
 
 int deployer::run(const std::function<future<void>()>& life) {
-  // A write to a peer that has gone must fail, and not end the process.
-  std::signal(SIGPIPE, SIG_IGN);
+  // A write past the limit on a file's size must fail, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
   loop().on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) {
     if (signal == SIGHUP) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 
 #include "core/text.hpp"
 
@@ -18,9 +19,30 @@ constexpr std::array telling_parts{
     "functionskey"sv,   "licensekey"sv, "masterkey"sv,  "token"sv};
 constexpr std::array telling_names{"auth"sv, "key"sv, "pwd"sv, "xauth"sv, "xkey"sv};
 
+/// A bit for each letter. Other characters set some too, which does no harm.
+constexpr std::uint32_t letters_of(std::string_view text) {
+  std::uint32_t letters = 0;
+  for (const unsigned char c : text) letters |= 1U << (c & 31U);
+  return letters;
+}
+
+/// A quick test that most names fail.
+bool has_telling_letters(std::string_view name) {
+  static constexpr auto needed = [] {
+    std::array<std::uint32_t, telling_parts.size() + telling_names.size()> each{};
+    std::ranges::transform(telling_names,
+                           std::ranges::transform(telling_parts, each.begin(), letters_of).out,
+                           letters_of);
+    return each;
+  }();
+  const auto missing = ~letters_of(name);
+  return std::ranges::any_of(needed, [missing](auto letters) { return (letters & missing) == 0; });
+}
+
 }  // namespace
 
 bool credential_names::contains(std::string_view name) const {
+  if (!has_telling_letters(name)) return listed(name);
   auto bare = ascii_lower(name);
   std::erase_if(bare, [](char c) { return c == '-' || c == '_' || c == '.' || c == ' '; });
   const auto within = [&](auto part) { return bare.find(part) != std::string::npos; };

@@ -43,7 +43,7 @@ void delivery::flatten() {
   }
 }
 
-void merge(outcome& so_far, outcome branch) {
+void merge(outcome& so_far, outcome&& branch) {
   if (so_far.failed_outright()) {
     if (branch.failed_outright() && urgency(*branch.failure) > urgency(*so_far.failure)) {
       so_far = std::move(branch);

@@ -64,7 +64,7 @@ struct outcome {
 };
 
 /// Adds a branch's outcome to that of the branches before it in the config.
-void merge(outcome& so_far, outcome branch);
+void merge(outcome& so_far, outcome&& branch);
 
 inline error taken_back() { return {fault::unavailable, "the input has taken the message back"}; }
 

@@ -26,15 +26,25 @@ enum class fault : std::uint8_t {
 };
 
 struct error {
+  // Nearly every result can hold one. Inlined, these would spread the code that runs thinly over
+  // the processor's instruction cache.
+  [[gnu::cold]] error();
+  [[gnu::cold]] error(fault what, std::string safe_summary, std::string whole_story = {});
+  [[gnu::cold]] error(const error& other);
+  [[gnu::cold]] error(error&& other) noexcept;
+  [[gnu::cold]] error& operator=(const error& other);
+  [[gnu::cold]] error& operator=(error&& other) noexcept;
+  [[gnu::cold]] ~error();
+
   fault kind = fault::processing;
-  /// Safe to log: it quotes nothing from the message.
-  std::string summary;
-  /// The whole story, where that differs because it quotes the message. Never logged.
-  std::string quoting;
   /// Whether no retry can help, even with a kind of fault that may otherwise pass.
   bool lasting = false;
   /// Whether the messages are already safe among the dead letters.
   bool set_aside = false;
+  /// Safe to log: it quotes nothing from the message.
+  std::string summary;
+  /// The whole story, where that differs because it quotes the message. Never logged.
+  std::string quoting;
   /// On a message's flag, the processor that set it.
   std::shared_ptr<const plugin::identity> source;
 
@@ -58,7 +68,7 @@ using result = tl::expected<T, error>;
 }
 
 [[gnu::cold]] inline tl::unexpected<error> fail(fault kind, std::string summary) {
-  return fail(error{kind, std::move(summary), {}});
+  return fail(error{kind, std::move(summary)});
 }
 
 }  // namespace eddy

@@ -2,8 +2,6 @@
 
 #include <random>
 
-#include <fmt/compile.h>
-
 #include "core/run_state.hpp"
 
 namespace eddy {
@@ -20,7 +18,14 @@ request_id request_id::next() {
 }
 
 std::string request_id::text() const {
-  return fmt::format(FMT_COMPILE("{:016x}{:016x}"), issuer, serial);
+  constexpr std::size_t half = 16;
+  std::string digits(2 * half, '0');
+  auto* end = digits.data();
+  for (auto number : {issuer, serial}) {
+    end += half;
+    for (auto* digit = end; number != 0; number >>= 4U) *--digit = "0123456789abcdef"[number & 15U];
+  }
+  return digits;
 }
 
 exchange::~exchange() { delete notes_.load(std::memory_order_acquire); }

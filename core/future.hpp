@@ -142,6 +142,15 @@ class promise {
   detail::future_state<T>* state_ = new detail::future_state<T>;
 };
 
+/// A result that needed no waiting. It costs less than a coroutine that does not wait.
+template <class T>
+future<T> immediately(std::type_identity_t<T>&& content) {
+  auto* const state = new detail::future_state<T>;
+  future<T> done{state};
+  state->content.emplace(std::move(content));
+  return done;
+}
+
 /// A coroutine with no result. It must catch what it may throw.
 struct detached {
   struct promise_type : recycled {

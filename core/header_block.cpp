@@ -12,9 +12,12 @@ void header_block::add_trusted(std::string_view name, std::string_view value) {
   if (text_.empty()) text_.reserve(usual_size);
   const auto start = text_.size();
   text_.resize(start + name.size() + value.size() + punctuation);
-  auto* out = std::ranges::copy(name, text_.data() + start).out;
-  out = std::ranges::copy(value, std::copy_n(": ", 2, out)).out;
-  std::copy_n("\r\n", 2, out);
+  auto* out = text_.data() + start;
+  const auto put = [&out](std::string_view piece) { out += piece.copy(out, piece.size()); };
+  put(name);
+  put(": ");
+  put(value);
+  put("\r\n");
 }
 
 void header_block::add(std::string_view name, std::string_view value) {
@@ -74,10 +77,10 @@ bool same_header(std::string_view a, std::string_view b) {
 }
 
 std::string canonical_header_name(std::string_view name) {
-  auto canonical = ascii_lower(name);
+  std::string canonical{name};
   bool starts_word = true;
   for (char& c : canonical) {
-    if (starts_word && c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+    c = starts_word ? ascii_upper(c) : ascii_lower(c);
     starts_word = c == '-';
   }
   return canonical;

@@ -1,6 +1,7 @@
 #include "core/metadata.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_map>
 
 #include "core/text.hpp"
@@ -47,7 +48,7 @@ void append_request(std::vector<meta_entry>& entries, const http_request& reques
                             credentials.appear_in_query(text);
     entries.push_back({std::move(key), text, source, credential});
   };
-  constexpr std::size_t usual_count = 16;
+  constexpr std::size_t usual_count = 12;
   entries.reserve(entries.size() + usual_count);
 
   builtin("http_server_remote_ip", request.remote_ip);
@@ -70,6 +71,22 @@ void append_request(std::vector<meta_entry>& entries, const http_request& reques
   for (const auto& [key, text] : request.cookies()) from_caller(key, text, meta_source::cookie);
 }
 
+/// Sorted. Entries are slow to move, so their addresses are sorted in their place.
+std::vector<meta_entry> first_of_each_key(std::vector<meta_entry>& entries) {
+  std::vector<meta_entry*> order(entries.size());
+  std::iota(order.begin(), order.end(), entries.data());
+  std::ranges::sort(order, [](const meta_entry* a, const meta_entry* b) {
+    const auto by_key = a->key <=> b->key;
+    return by_key == 0 ? a < b : by_key < 0;
+  });
+  std::vector<meta_entry> kept;
+  kept.reserve(entries.size());
+  for (auto* one : order) {
+    if (kept.empty() || kept.back().key != one->key) kept.push_back(std::move(*one));
+  }
+  return kept;
+}
+
 }  // namespace
 
 metadata::metadata(std::shared_ptr<const exchange> origin)
@@ -78,9 +95,7 @@ metadata::metadata(std::shared_ptr<const exchange> origin)
 std::vector<meta_entry>& metadata::expanded() const {
   if (std::exchange(request_unread_, false)) {
     append_request(entries_, *origin_->request, rules().credentials);
-    std::ranges::stable_sort(entries_, {}, &meta_entry::key);
-    const auto outranked = std::ranges::unique(entries_, {}, &meta_entry::key);
-    entries_.erase(outranked.begin(), outranked.end());
+    entries_ = first_of_each_key(entries_);
   }
   return entries_;
 }

@@ -58,9 +58,9 @@ result<void> payload_builder::reserve(std::size_t size) {
     return fail(budget_spent());
   }
   // A string that grows in place may double, which is more than was claimed.
-  std::string roomier;
-  roomier.reserve(size);
-  body_->bytes = std::move(roomier.append(body_->bytes));
+  const auto so_far = std::move(body_->bytes);
+  body_->bytes.reserve(size);
+  body_->bytes.assign(so_far);
   reserved_ = size;
   return {};
 }

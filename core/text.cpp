@@ -23,6 +23,19 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+bool equal_in_lower_case(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, [](char x, char y) { return ascii_lower(x) == ascii_lower(y); });
+}
+
+std::string concatenate(std::initializer_list<std::string_view> pieces) {
+  std::size_t size = 0;
+  for (const auto piece : pieces) size += piece.size();
+  std::string whole(size, '\0');
+  auto* out = whole.data();
+  for (const auto piece : pieces) out += piece.copy(out, piece.size());
+  return whole;
+}
+
 std::string ascii_lower(std::string_view text) {
   std::string lowered{text};
   for (char& c : lowered) c = ascii_lower(c);

@@ -1,43 +1,40 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
-#include <initializer_list>
-#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
 
 #include "core/scheduler.hpp"
 #include "core/time.hpp"
+#include "net/gathered_io.hpp"
+#include "net/kernel_pipe.hpp"
+#include "net/poller.hpp"
+#include "net/signal_watch.hpp"
+#include "net/thread_pool.hpp"
+#include "net/timer.hpp"
+#include "net/turnstile.hpp"
 
 namespace eddy::net {
 
-class poller;
-
-/// Threads that start with the first task. Destruction waits for the tasks already posted.
-class thread_pool final : public executor {
- public:
-  explicit thread_pool(unsigned threads);
-  ~thread_pool() override;
-
-  void post(std::function<void()> task) override;
-
-  /// Waits for the tasks already posted, and runs no more.
-  void join();
-
- private:
-  struct state;
-  std::unique_ptr<state> state_;
-};
-
 /// The only kind of scheduler that this layer's classes accept. They are used on its thread alone.
+///
+/// A turn is one `epoll_wait`, the sockets and timers that are ready, and the tasks that follow.
+/// Asio's loop would make a system call for each wait on a socket, and one between any two rounds
+/// of tasks.
 class event_loop final : public scheduler {
  public:
   event_loop(executor& workers, executor& waiters);
   ~event_loop() override;
 
+  static event_loop& of(scheduler& loop) { return static_cast<event_loop&>(loop); }
+
   /// Runs on the calling thread until `stop`.
   void run();
   /// Safe from any thread.
   void stop();
-  bool runs_this_thread() const;
+  bool runs_this_thread() const { return running == this; }
 
   void post(std::function<void()> task) override;
   void after(duration delay, std::function<void()> task) override;
@@ -45,33 +42,39 @@ class event_loop final : public scheduler {
   executor& waiters() override { return *waiters_; }
 
   /// Calls `handler` here, each time the process gets one of `signals`.
-  void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler);
+  void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) {
+    signals_.emplace(*this, signals, std::move(handler));
+  }
 
-  poller& sockets();
+  poller& sockets() { return sockets_; }
+  agenda& later() { return later_; }
+  gathered_io& gathered() { return gathered_; }
+  kernel_pipe& pipe() { return pipe_; }
+  turnstile& new_requests() { return new_requests_; }
 
  private:
-  friend class timer;
-  struct state;
+  using tasks = std::vector<std::function<void()>>;
 
-  std::unique_ptr<state> state_;
+  bool run_posted();
+
+  static inline thread_local const event_loop* running = nullptr;
+
   executor* workers_;
   executor* waiters_;
-};
+  poller sockets_;
+  agenda later_{sockets_};
+  gathered_io gathered_;
+  kernel_pipe pipe_;
+  turnstile new_requests_;
+  watched_descriptor doorbell_;
+  std::atomic<bool> stopped_ = false;
 
-/// A deadline that is cheap to move: the loop hears of it only when it comes closer.
-class timer {
- public:
-  timer(scheduler& loop, std::function<void()> on_due);
-  timer(const timer&) = delete;
-  timer& operator=(const timer&) = delete;
-  ~timer();
-
-  void set(instant due);
-  void cancel() { set(never); }
-
- private:
-  struct state;
-  std::shared_ptr<state> state_;
+  std::mutex mutex_;
+  tasks posted_;
+  /// Whether the loop has found no task, and may be waiting for the doorbell.
+  bool dozing_ = false;
+  tasks taken_;
+  std::optional<signal_watch> signals_;
 };
 
 }  // namespace eddy::net

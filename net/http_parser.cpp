@@ -29,6 +29,7 @@ class http_parser::machine : public recycled {
   message_head head;
   std::size_t max_header_bytes;
   std::size_t header_bytes = 0;
+  std::uint64_t body_bytes = 0;
   bool awaits_status_line = false;
   bool line_done = false;
   bool head_done = false;
@@ -192,6 +193,12 @@ const message_head& http_parser::head() const { return machine_->head; }
 
 tl::expected<std::string_view, protocol_error> http_parser::read_body(std::string_view& input) {
   auto& state = *machine_;
+  if (const auto left = body_left(); left != 0) {
+    const auto piece = input.substr(0, left);
+    input.remove_prefix(piece.size());
+    skip_body(piece.size());
+    return piece;
+  }
   while (!state.done && !input.empty() && state.piece.empty()) {
     error_code failure;
     input.remove_prefix(state.feed(input, failure));
@@ -202,6 +209,15 @@ tl::expected<std::string_view, protocol_error> http_parser::read_body(std::strin
     if (failure) return malformed(failure);
   }
   return std::exchange(state.piece, {});
+}
+
+std::uint64_t http_parser::body_left() const {
+  return done() ? 0 : head().content_length.value_or(machine_->body_bytes) - machine_->body_bytes;
+}
+
+void http_parser::skip_body(std::size_t bytes) {
+  machine_->body_bytes += bytes;
+  machine_->done |= machine_->body_bytes == head().content_length;
 }
 
 bool http_parser::end_input() {

@@ -48,6 +48,11 @@ class http_parser {
   /// The next piece of the body, within `input`. Empty at the end, or when more input is needed.
   tl::expected<std::string_view, protocol_error> read_body(std::string_view& input);
 
+  /// How much is left of a body whose length was declared. Zero for any other.
+  std::uint64_t body_left() const;
+  /// Counts some of `body_left` as read.
+  void skip_body(std::size_t bytes);
+
   /// Whether the message is whole, given that the peer has nothing more to send.
   bool end_input();
 

@@ -1,5 +1,7 @@
 #include "net/http_pool.hpp"
 
+#include <vector>
+
 #include "net/upstream_call.hpp"
 
 namespace eddy::net {
@@ -10,49 +12,106 @@ constexpr std::ptrdiff_t max_idle = 8192;
 
 }  // namespace
 
+/// The idle connections to one origin. Calls under way keep it, maybe for longer than its pool.
+class http_pool::idle_list final : public connection_keeper {
+ public:
+  explicit idle_list(http_pool& owner) : owner_{&owner} {}
+
+  /// The most recently used, if there is one.
+  std::shared_ptr<stream> take() {
+    while (!idle_.empty()) {
+      auto connection = std::move(idle_.back().connection);
+      idle_.pop_back();
+      owner_->count_idle(-1);
+      connection->on_unawaited = nullptr;
+      if (connection->silent()) return connection;
+      connection->close();
+    }
+    return nullptr;
+  }
+
+  void keep(std::shared_ptr<stream> connection) override {
+    if (owner_ == nullptr || owner_->idle_count_ >= max_idle) return;
+    // Whatever arrives on an idle connection, its end or stray bytes, makes it useless.
+    connection->on_unawaited = [this] { close_spoilt(instant::min()); };
+    connection->release_consumed();
+    idle_.push_back({std::move(connection), clock::now()});
+    owner_->count_idle(1);
+  }
+
+  void close_spoilt(instant too_old) {
+    const auto closed = std::erase_if(idle_, [too_old](const entry& one) {
+      if (one.since > too_old && one.connection->silent()) return false;
+      one.connection->close();
+      return true;
+    });
+    owner_->count_idle(-static_cast<std::ptrdiff_t>(closed));
+  }
+
+  void disown() {
+    close_spoilt(never);
+    owner_ = nullptr;
+  }
+
+  bool empty() const { return idle_.empty(); }
+
+ private:
+  struct entry {
+    std::shared_ptr<stream> connection;
+    instant since;
+  };
+
+  http_pool* owner_;
+  std::vector<entry> idle_;
+};
+
 http_pool::http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules)
     : rules_{&rules},
       connector_{loop, std::move(tls)},
       expiry_{loop, [this] { close_expired(); }} {}
 
-http_pool::~http_pool() { count_idle(-idle_count_); }
+http_pool::~http_pool() {
+  for (const auto& lists : idle_) {
+    for (const auto& [authority, list] : lists) list->disown();
+  }
+}
 
 future<tl::expected<http_response, call_failure>> http_pool::call(
+    const origin& server, std::shared_ptr<const upstream_request> request, call_terms&& terms) {
+  const auto& list = idle_at(server);
+  auto connection = terms.fresh_connection ? nullptr : list->take();
+  if (!connection) return connect_and_call(server, std::move(request), std::move(terms));
+  return call_on(std::move(connection), server, std::move(request), std::move(terms), *rules_,
+                 list);
+}
+
+future<tl::expected<http_response, call_failure>> http_pool::connect_and_call(
     const origin& server, std::shared_ptr<const upstream_request> request, call_terms terms) {
   using stage = call_failure::stage;
   const auto self = shared_from_this();
-  auto connection = terms.fresh_connection ? nullptr : take_idle(server);
-  const bool pooled = connection != nullptr;
-  if (!pooled) {
-    auto opened = co_await open(server, std::min(terms.connect_by, terms.deadline()));
-    if (!opened) {
-      // Running out of descriptors says nothing about the server.
-      const bool ours = opened.error().kind == fault::unavailable;
-      co_return tl::unexpected{
-          call_failure{std::move(opened.error()), ours ? stage::own_side : stage::connecting}};
-    }
-    connection = std::move(*opened);
-    if (terms.unwanted != nullptr && terms.unwanted->fired()) {
-      keep(server, std::move(connection));
-      co_return tl::unexpected{
-          call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side}};
-    }
+  auto opened = co_await open(server, std::min(terms.connect_by, terms.deadline()));
+  if (!opened) {
+    // Running out of descriptors says nothing about the server.
+    const bool ours = opened.error().kind == fault::unavailable;
+    co_return tl::unexpected{
+        call_failure{std::move(opened.error()), ours ? stage::own_side : stage::connecting}};
   }
-  auto recycle = [pool = weak_from_this(), server](std::shared_ptr<stream> used) {
-    if (const auto owner = pool.lock()) owner->keep(server, std::move(used));
-  };
-  auto pending = call_on(std::move(connection), server, std::move(request), std::move(terms),
-                         *rules_, std::move(recycle));
-  auto answer = co_await pending;
-  if (!answer && answer.error().when == stage::stale && !pooled) answer.error().when = stage::sent;
-  co_return answer;
+  if (terms.unwanted != nullptr && terms.unwanted->fired()) {
+    idle_at(server)->keep(std::move(*opened));
+    co_return tl::unexpected{
+        call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side}};
+  }
+  terms.fresh_connection = true;
+  auto pending = call_on(std::move(*opened), server, std::move(request), std::move(terms), *rules_,
+                         idle_at(server));
+  co_return co_await pending;
 }
 
 future<result<void>> http_pool::warm(origin server, instant deadline) {
   const auto self = shared_from_this();
   auto opened = co_await open(server, deadline);
   if (!opened) co_return fail(std::move(opened.error()));
-  keep(server, std::move(*opened));
+  idle_at(server)->keep(std::move(*opened));
   co_return result<void>{};
 }
 
@@ -64,50 +123,22 @@ future<result<std::shared_ptr<stream>>> http_pool::open(const origin& server, in
   co_return opened;
 }
 
-std::shared_ptr<stream> http_pool::take_idle(const origin& server) {
-  auto& lists = idle_[server.secure ? 1 : 0];
-  const auto found = lists.find(server.authority);
-  if (found == lists.end() || found->second.empty()) return nullptr;
-  auto connection = std::move(found->second.back().connection);
-  found->second.pop_back();
-  connection->on_unawaited = nullptr;
-  count_idle(-1);
-  return connection;
-}
-
-void http_pool::keep(const origin& server, std::shared_ptr<stream> connection) {
-  if (idle_count_ >= max_idle) return;
+const std::shared_ptr<http_pool::idle_list>& http_pool::idle_at(const origin& server) {
   auto& list = idle_[server.secure ? 1 : 0][server.authority];
-  // Whatever arrives on an idle connection, its end or stray bytes, makes it useless.
-  connection->on_unawaited = [this, &list] {
-    drop_if(list, [](const idle_connection& idle) {
-      return idle.connection->input_state() != io::ok || !idle.connection->unread().empty();
-    });
-  };
-  connection->release_consumed();
-  list.push_back({std::move(connection), clock::now()});
-  count_idle(1);
+  if (list) return list;
   if (!std::exchange(expiry_set_, true)) expiry_.set(from_now(idle_lifetime));
-}
-
-void http_pool::drop_if(idle_list& list,
-                        const std::function<bool(const idle_connection&)>& unwanted) {
-  count_idle(-static_cast<std::ptrdiff_t>(std::erase_if(list, [&](const idle_connection& idle) {
-    if (!unwanted(idle)) return false;
-    idle.connection->close();
-    return true;
-  })));
+  return list = std::make_shared<idle_list>(*this);
 }
 
 void http_pool::close_expired() {
   const auto oldest = clock::now() - idle_lifetime;
   for (auto& lists : idle_) {
-    for (auto& [authority, list] : lists) {
-      drop_if(list, [oldest](const idle_connection& idle) { return idle.since <= oldest; });
-    }
-    std::erase_if(lists, [](const auto& entry) { return entry.second.empty(); });
+    for (const auto& [authority, list] : lists) list->close_spoilt(oldest);
+    std::erase_if(lists, [](const auto& entry) {
+      return entry.second->empty() && entry.second.use_count() == 1;
+    });
   }
-  expiry_set_ = idle_count_ != 0;
+  expiry_set_ = !idle_[0].empty() || !idle_[1].empty();
   if (expiry_set_) expiry_.set(from_now(idle_lifetime / 2));
 }
 

@@ -3,10 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
-#include <unordered_map>
-#include <vector>
 
 #include "core/cancellation.hpp"
 #include "core/http_response.hpp"
@@ -36,7 +35,7 @@ struct call_terms {
   const cancellation* unwanted = nullptr;
   /// If given, it hears of each 1xx.
   std::function<void(unsigned, const header_block&)> inform;
-  /// Whether to pass over pooled connections, because one has just turned out dead.
+  /// Whether the connection is to be a new one, whose failure is then never `stale`.
   bool fresh_connection = false;
 };
 
@@ -62,7 +61,7 @@ class http_pool : public std::enable_shared_from_this<http_pool> {
 
   /// One attempt. A response body that streams holds its connection until it is read or dropped.
   future<tl::expected<http_response, call_failure>> call(
-      const origin& server, std::shared_ptr<const upstream_request> request, call_terms terms);
+      const origin& server, std::shared_ptr<const upstream_request> request, call_terms&& terms);
 
   /// Opens a connection for later calls, which shows whether the server can be reached.
   future<result<void>> warm(origin server, instant deadline);
@@ -72,24 +71,19 @@ class http_pool : public std::enable_shared_from_this<http_pool> {
   std::function<void(std::ptrdiff_t)> on_idle_change;
 
  private:
-  struct idle_connection {
-    std::shared_ptr<stream> connection;
-    instant since;
-  };
-  /// The most recently used is last.
-  using idle_list = std::vector<idle_connection>;
+  class idle_list;
 
+  future<tl::expected<http_response, call_failure>> connect_and_call(
+      const origin& server, std::shared_ptr<const upstream_request> request, call_terms terms);
   future<result<std::shared_ptr<stream>>> open(const origin& server, instant deadline);
-  std::shared_ptr<stream> take_idle(const origin& server);
-  void keep(const origin& server, std::shared_ptr<stream> connection);
-  void drop_if(idle_list& list, const std::function<bool(const idle_connection&)>& unwanted);
+  const std::shared_ptr<idle_list>& idle_at(const origin& server);
   void close_expired();
   void count_idle(std::ptrdiff_t change);
 
   const policy* rules_;
   connector connector_;
   /// By authority, for plain and for secure origins.
-  std::array<std::unordered_map<std::string, idle_list>, 2> idle_;
+  std::array<std::map<std::string, std::shared_ptr<idle_list>>, 2> idle_;
   std::ptrdiff_t idle_count_ = 0;
   timer expiry_;
   bool expiry_set_ = false;

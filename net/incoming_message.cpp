@@ -73,32 +73,40 @@ instant incoming_message::moment_to_stream(instant deadline) const {
       std::min<duration>(std::chrono::milliseconds{500}, (deadline - clock::now()) / 2));
 }
 
-future<result<std::shared_ptr<const payload>>> incoming_message::receive_body(
-    const header_block& headers, instant deadline) {
+future<incoming_message::body_result> incoming_message::receive_body(const header_block& headers,
+                                                                     instant deadline) {
+  constexpr auto now = immediately<body_result>;
   // An upstream that has done the work is heard even when callers have used up the budget.
   payload_builder body{*rules_, is_request_ ? 0 : small_body_bytes};
   body.describe(headers);
-  if (parser_.done()) co_return body.finish();
+  if (parser_.done()) return now(body.finish());
 
   const auto declared = length();
-  if (declared > small_body_bytes || (!declared && awaits_invitation_)) co_return as_stream(body);
-  if (auto room = body.reserve(declared.value_or(0)); !room) co_return fail(room.error());
+  if (declared > small_body_bytes || (!declared && awaits_invitation_)) return now(as_stream(body));
+  if (auto room = body.reserve(declared.value_or(0)); !room) return now(fail(room.error()));
+  if (auto gathered = gather(body); !gathered) return now(fail(gathered.error()));
+  if (!parser_.done()) return await_rest(std::move(body), deadline);
+  source_->release_consumed();
+  return now(body.finish());
+}
 
-  for (std::optional<instant> stream_at;;) {
+future<incoming_message::body_result> incoming_message::await_rest(payload_builder body,
+                                                                   instant deadline) {
+  const auto stream_at = moment_to_stream(deadline);
+  while (!parser_.done()) {
+    if (!length() && body.size() >= small_body_bytes) co_return as_stream(body);
+    const auto arrived = co_await await_input(std::min(deadline, stream_at));
+    if (!arrived) {
+      if (stream_at != never && arrived.error().kind == lateness()) co_return as_stream(body);
+      co_return fail(arrived.error());
+    }
     if (auto gathered = gather(body); !gathered) co_return fail(gathered.error());
-    if (parser_.done()) break;
-    if (!declared && body.size() >= small_body_bytes) co_return as_stream(body);
-    if (!stream_at) stream_at = moment_to_stream(deadline);
-    const auto arrived = co_await await_input(std::min(deadline, *stream_at));
-    if (arrived) continue;
-    if (*stream_at != never && arrived.error().kind == lateness()) co_return as_stream(body);
-    co_return fail(arrived.error());
   }
   source_->release_consumed();
   co_return body.finish();
 }
 
-result<std::shared_ptr<const payload>> incoming_message::as_stream(payload_builder& start) {
+incoming_message::body_result incoming_message::as_stream(payload_builder& start) {
   auto body = start.finish();
   const auto budget = rules_->limits.max_buffered_bytes;
   memory = std::exchange(body->memory, {});
@@ -138,6 +146,12 @@ future<result<std::string_view>> incoming_message::read() {
   source_->release_consumed();
   if (on_finished) std::exchange(on_finished, nullptr)();
   co_return std::string_view{};
+}
+
+void incoming_message::pass_to(stream& other) {
+  if (aborted_ || parser_.body_left() == 0) return;
+  lent_ = false;
+  parser_.skip_body(source_->pass_to(other, parser_.body_left()));
 }
 
 tl::unexpected<error> incoming_message::remember(error cause) {

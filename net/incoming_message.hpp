@@ -14,6 +14,8 @@ namespace eddy::net {
 class incoming_message final : public body_stream,
                                public std::enable_shared_from_this<incoming_message> {
  public:
+  using body_result = result<std::shared_ptr<const payload>>;
+
   incoming_message(std::shared_ptr<stream> source, http_parser::subject what, const policy& rules);
 
   /// Parses what has arrived, and says whether the head is complete.
@@ -24,8 +26,7 @@ class incoming_message final : public body_stream,
   void submit_to(const policy& rules) { rules_ = &rules; }
 
   /// Waits until `deadline` for a small body. For any other it gives a payload that streams.
-  future<result<std::shared_ptr<const payload>>> receive_body(const header_block& headers,
-                                                              instant deadline);
+  future<body_result> receive_body(const header_block& headers, instant deadline);
 
   /// Whether all of the message has been read, so that the connection can carry another.
   bool finished() const { return parser_.done() && !lent_; }
@@ -42,6 +43,9 @@ class incoming_message final : public body_stream,
 
   std::optional<std::uint64_t> length() const override { return parser_.head().content_length; }
   future<result<std::string_view>> read() override;
+  /// Sends more of a body of known length to `other`, as far as that takes no copying and no
+  /// waiting. The piece that was last read ends here.
+  void pass_to(stream& other);
   bool untouched() const override { return untouched_; }
   void abort() override;
 
@@ -52,7 +56,8 @@ class incoming_message final : public body_stream,
   instant moment_to_stream(instant deadline) const;
   result<void> gather(payload_builder& body);
   future<result<void>> await_input(instant deadline);
-  result<std::shared_ptr<const payload>> as_stream(payload_builder& start);
+  future<body_result> await_rest(payload_builder body, instant deadline);
+  body_result as_stream(payload_builder& start);
 
   std::shared_ptr<stream> source_;
   http_parser parser_;

@@ -47,7 +47,8 @@ listener::listener(scheduler& loop, file_descriptor bound, tally& connections, s
     : connections_{&connections},
       capacity_{capacity},
       on_accept_{std::move(on_accept)},
-      socket_{loop, std::move(bound), [this](readiness) { accept_queued(); }},
+      socket_{event_loop::of(loop).sockets(), std::move(bound),
+              [this](readiness) { accept_queued(); }},
       retry_{loop, [this] { accept_queued(); }} {}
 
 std::uint16_t listener::port() const {

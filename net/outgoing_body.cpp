@@ -1,6 +1,8 @@
 #include "net/outgoing_body.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
+
+#include "net/incoming_message.hpp"
 
 namespace eddy::net {
 
@@ -9,17 +11,16 @@ std::optional<std::uint64_t> length_of(const payload& body) {
   return body.bytes.size();
 }
 
-void append_framing(std::string& head, std::optional<std::uint64_t> length) {
-  if (length) {
-    const fmt::format_int digits{*length};
-    head.append("Content-Length: ").append(digits.data(), digits.size()).append("\r\n");
-  } else {
-    head.append("Transfer-Encoding: chunked\r\n");
-  }
+framing_line::framing_line(std::optional<std::uint64_t> length) {
+  const auto* const end =
+      length ? fmt::format_to(text_.data(), FMT_COMPILE("Content-Length: {}\r\n"), *length)
+             : fmt::format_to(text_.data(), FMT_COMPILE("Transfer-Encoding: chunked\r\n"));
+  size_ = static_cast<std::size_t>(end - text_.data());
 }
 
 future<tl::expected<void, relay_failure>> relay(body_stream& body, stream& to, bool chunked,
                                                 duration patience) {
+  auto* const direct = chunked ? nullptr : dynamic_cast<incoming_message*>(&body);
   for (;;) {
     const auto piece = co_await body.read();
     if (!piece) co_return tl::unexpected{relay_failure{piece.error()}};
@@ -27,6 +28,7 @@ future<tl::expected<void, relay_failure>> relay(body_stream& body, stream& to, b
     const auto status = co_await to.write(patience, size_line, *piece, chunked ? "\r\n" : "");
     if (status != io::ok) co_return tl::unexpected{relay_failure{}};
     if (piece->empty()) co_return tl::expected<void, relay_failure>{};
+    if (direct != nullptr) direct->pass_to(to);
   }
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
-#include <string>
+#include <string_view>
 
 #include "core/body_stream.hpp"
 #include "net/stream.hpp"
@@ -12,8 +13,16 @@ namespace eddy::net {
 /// Nothing for a stream whose sender did not declare it.
 std::optional<std::uint64_t> length_of(const payload& body);
 
-/// Appends Content-Length, or for an unknown length, Transfer-Encoding.
-void append_framing(std::string& head, std::optional<std::uint64_t> length);
+/// Content-Length, or for an unknown length, Transfer-Encoding.
+class framing_line {
+ public:
+  explicit framing_line(std::optional<std::uint64_t> length);
+  std::string_view text() const { return {text_.data(), size_}; }
+
+ private:
+  std::array<char, 40> text_;
+  std::size_t size_;
+};
 
 struct relay_failure {
   /// Set when reading the body failed, and not writing it.

@@ -1,8 +1,7 @@
 #include "net/poller.hpp"
 
+#include <algorithm>
 #include <system_error>
-
-#include "net/event_loop.hpp"
 
 namespace eddy::net {
 namespace {
@@ -16,14 +15,20 @@ std::uint32_t event_for(readiness what) {
 
 }  // namespace
 
-poller::poller() : epoll_{::epoll_create1(EPOLL_CLOEXEC)} {
-  if (!epoll_) throw std::system_error{errno, std::system_category(), "epoll_create1"};
+file_descriptor opened(int descriptor, const char* call) {
+  if (descriptor < 0) throw std::system_error{errno, std::system_category(), call};
+  return file_descriptor{descriptor};
 }
 
-bool poller::dispatch() {
-  const int count = ::epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()), 0);
-  if (count <= 0) return false;
-  undelivered_ = std::span{events_}.first(static_cast<std::size_t>(count));
+poller::poller() : epoll_{opened(::epoll_create1(EPOLL_CLOEXEC), "epoll_create1")} {}
+
+void poller::collect(bool wait_for_one) {
+  const int count = ::epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()),
+                                 wait_for_one ? -1 : 0);
+  undelivered_ = std::span{events_}.first(static_cast<std::size_t>(std::max(count, 0)));
+}
+
+void poller::dispatch() {
   for (; !undelivered_.empty(); undelivered_ = undelivered_.subspan(1)) {
     const auto& event = undelivered_.front();
     auto* const watched = static_cast<watched_descriptor*>(event.data.ptr);
@@ -38,14 +43,11 @@ bool poller::dispatch() {
       watched->on_ready_(what);
     }
   }
-  return true;
 }
 
-watched_descriptor::watched_descriptor(scheduler& loop, file_descriptor descriptor,
+watched_descriptor::watched_descriptor(poller& watcher, file_descriptor descriptor,
                                        std::function<void(readiness)> on_ready)
-    : poller_{&static_cast<event_loop&>(loop).sockets()},
-      descriptor_{std::move(descriptor)},
-      on_ready_{std::move(on_ready)} {}
+    : poller_{&watcher}, descriptor_{std::move(descriptor)}, on_ready_{std::move(on_ready)} {}
 
 void watched_descriptor::await(readiness wanted) {
   awaited_ |= event_for(wanted);
@@ -57,7 +59,7 @@ void watched_descriptor::register_for(std::uint32_t events) {
   const int change = registered_ == 0 ? EPOLL_CTL_ADD : events == 0 ? EPOLL_CTL_DEL : EPOLL_CTL_MOD;
   epoll_event wanted{.events = events, .data = {.ptr = this}};
   // If the kernel has no room for it, the wait ends at its deadline.
-  if (::epoll_ctl(poller_->descriptor(), change, get(), &wanted) == 0) registered_ = events;
+  if (::epoll_ctl(poller_->epoll_.get(), change, get(), &wanted) == 0) registered_ = events;
 }
 
 void watched_descriptor::close() {

@@ -8,24 +8,25 @@
 #include <sys/epoll.h>
 
 #include "core/file_descriptor.hpp"
-#include "core/scheduler.hpp"
 
 namespace eddy::net {
 
 class watched_descriptor;
 
-/// The sockets of one event loop, which watches this as a single descriptor.
+/// Owns what `call` returned, or throws if that failed.
+file_descriptor opened(int descriptor, const char* call);
+
+/// The descriptors of one event loop.
 ///
-/// Asio makes a system call for every wait on a socket: a read that finds nothing, or a change of
-/// interest. Here the interest simply stays, which spares a proxied request two calls in six.
+/// An interest stays registered between waits, so that waiting again takes no system call.
 class poller {
  public:
   poller();
 
-  int descriptor() const { return epoll_.get(); }
-
-  /// Tells the descriptors that are ready, and says whether there were any.
-  bool dispatch();
+  /// Finds the descriptors that are ready.
+  void collect(bool wait_for_one);
+  /// Tells them so.
+  void dispatch();
 
  private:
   friend watched_descriptor;
@@ -42,7 +43,7 @@ enum class readiness : std::uint8_t { readable, writable, failed };
 class watched_descriptor {
  public:
   /// `on_ready` is never called after `close` or destruction, and may itself do either.
-  watched_descriptor(scheduler& loop, file_descriptor descriptor,
+  watched_descriptor(poller& watcher, file_descriptor descriptor,
                      std::function<void(readiness)> on_ready);
   watched_descriptor(const watched_descriptor&) = delete;
   watched_descriptor& operator=(const watched_descriptor&) = delete;

@@ -17,6 +17,9 @@ using namespace std::chrono_literals;
 
 constexpr auto wind_down_grace = 500ms;
 
+/// No budget covers a request that waits to begin, so a larger one does not wait.
+constexpr std::size_t most_held_back = std::size_t{8} << 10U;
+
 std::string_view date_line() {
   thread_local std::time_t formatted_at = 0;
   thread_local std::array<char, 64> line;
@@ -30,13 +33,19 @@ std::string_view date_line() {
   return {line.data(), size};
 }
 
-std::string start_of_head(unsigned status, const header_block& headers) {
-  constexpr std::size_t own_lines = 160;
-  std::string head;
-  head.reserve(headers.wire().size() + own_lines);
+std::string response_head(unsigned status, const header_block& headers, std::string_view date = {},
+                          std::string_view framing = {}, std::string_view closing = {}) {
   const fmt::format_int digits{status};
-  head.append("HTTP/1.1 ").append(digits.data(), digits.size()).append(" ");
-  return std::move(head.append(reason_phrase(status)).append("\r\n").append(headers.wire()));
+  return concatenate({"HTTP/1.1 ",
+                      {digits.data(), digits.size()},
+                      " ",
+                      reason_phrase(status),
+                      "\r\n",
+                      headers.wire(),
+                      date,
+                      framing,
+                      closing,
+                      "\r\n"});
 }
 
 }  // namespace
@@ -81,14 +90,18 @@ future<bool> server_connection::await_request(const limits& bounds) {
     if (status != io::ok) co_return false;
   }
   phase_ = phase::reading;
-  co_return true;
+  auto& gate = stream_->loop().new_requests();
+  if (stream_->unread().size() > most_held_back || gate.try_pass()) co_return true;
+  stream_->shrink_buffer();
+  co_await gate.wait();
+  co_return stream_->input_state() != io::broken;
 }
 
-future<tl::expected<http_request, protocol_error>> server_connection::read_request(
-    const policy& rules) {
+future<std::optional<protocol_error>> server_connection::read_request(const policy& rules,
+                                                                      http_request& request) {
   const auto refuse = [this](protocol_error why) {
     last_request_ = true;
-    return tl::unexpected{std::move(why)};
+    return why;
   };
   rules_ = &rules;
   head_only_ = false;
@@ -108,20 +121,22 @@ future<tl::expected<http_request, protocol_error>> server_connection::read_reque
   auto& head = request_->head();
   head_only_ = head.method == "HEAD";
   last_request_ |= head.http_1_0 || !head.keep_alive;
-  http_request request{.method = std::move(head.method),
-                       .target = std::move(head.target),
-                       .headers = std::move(head.headers),
-                       .remote_ip = remote_ip_,
-                       .http_1_0 = head.http_1_0,
-                       .upgrade = head.upgrade && !head.http_1_0 && request_->finished(),
-                       .tls = tls_};
+  request.method = head.method;
+  request.target = std::move(head.target);
+  request.headers = std::move(head.headers);
+  request.remote_ip = remote_ip_;
+  request.http_1_0 = head.http_1_0;
+  request.upgrade = head.upgrade && !head.http_1_0 && request_->finished();
+  request.tls = tls_;
   if (request.method == "CONNECT") co_return refuse({501, "CONNECT is not served"});
   if (auto checked = normalise_target(request); !checked) {
     co_return refuse({400, checked.error().summary});
   }
   if (request_->finished()) stream_->release_consumed();
   phase_ = phase::handling;
-  co_return request;
+  // The caller may have left while the request waited to begin.
+  on_unawaited();
+  co_return std::nullopt;
 }
 
 future<result<std::shared_ptr<const payload>>> server_connection::read_body(
@@ -161,7 +176,7 @@ std::string_view server_connection::unsent_part(std::string_view head) {
 
 detached server_connection::inform(unsigned status, header_block headers) {
   if (phase_ != phase::handling || request_->head().http_1_0) co_return;
-  const auto head = start_of_head(status, headers) + "\r\n";
+  const auto head = response_head(status, headers);
   const auto connection = stream_;
   const auto sent = co_await connection->write(rules_->limits.idle_timeout, unsent_part(head));
   if (sent == io::timed_out) connection->close();
@@ -180,11 +195,11 @@ future<bool> server_connection::skip_body() {
 }
 
 std::string server_connection::head_of(const http_response& response, const framing& frame) const {
-  auto head = start_of_head(response.status, response.headers);
-  if (!response.headers.find("Date")) head += date_line();
-  if (frame.length || frame.chunked) append_framing(head, frame.length);
-  if (last_request_ && response.status != 101) head += "Connection: close\r\n";
-  return std::move(head += "\r\n");
+  const framing_line framed{frame.length};
+  return response_head(response.status, response.headers,
+                       response.headers.find("Date") ? "" : date_line(),
+                       frame.length || frame.chunked ? framed.text() : "",
+                       last_request_ && response.status != 101 ? "Connection: close\r\n" : "");
 }
 
 future<result<bool>> server_connection::respond(http_response response) {

@@ -23,8 +23,8 @@ class server_connection {
   /// Waits for a request to begin. False when the connection is over.
   future<bool> await_request(const limits& bounds);
 
-  /// Reads and checks the head. After an error, `respond` ends the connection.
-  future<tl::expected<http_request, protocol_error>> read_request(const policy& rules);
+  /// Reads the head into `request` and checks it. After an error, `respond` ends the connection.
+  future<std::optional<protocol_error>> read_request(const policy& rules, http_request& request);
 
   /// Puts the rest of this request under other rules than its head was read with.
   void submit_to(const policy& rules) {

@@ -1,7 +1,6 @@
 #include "net/stream.hpp"
 
 #include <algorithm>
-#include <vector>
 
 #include <sys/socket.h>
 
@@ -9,10 +8,6 @@ namespace eddy::net {
 namespace {
 
 using state = transfer::state;
-
-bool would_block() { return errno == EAGAIN || errno == EINTR; }
-
-thread_local std::vector<std::shared_ptr<stream>> gathered_writers;
 
 }  // namespace
 
@@ -22,8 +17,8 @@ void stream::waiter::wake(io how) {
 }
 
 stream::stream(scheduler& loop, file_descriptor socket)
-    : loop_{&loop},
-      socket_{loop, std::move(socket), [this](readiness what) { on_ready(what); }},
+    : loop_{&event_loop::of(loop)},
+      socket_{loop_->sockets(), std::move(socket), [this](readiness what) { on_ready(what); }},
       read_timer_{loop, [this] { reader_.wake(io::timed_out); }} {}
 
 stream::wait stream::until(readiness what, instant deadline) {
@@ -68,7 +63,7 @@ future<result<void>> stream::start_tls(const tls_context& settings, const std::s
 }
 
 void stream::on_ready(readiness what) {
-  const auto self = shared_from_this();
+  auto self = shared_from_this();
   if (establishing_) {
     read_timer_.cancel();
     return reader_.wake(io::ok);
@@ -89,6 +84,22 @@ void stream::on_ready(readiness what) {
   const bool arrived = read_available();
   const bool ended = what == readiness::failed || (was_open && input_state_ != io::ok);
   if (!arrived && !ended) return;
+  if (reader_.coroutine) read_timer_.cancel();
+  auto& reads = loop_->gathered().reads;
+  if (reads.empty()) loop_->post([&reads] { tell_readers(reads); });
+  reads.push_back({std::move(self), arrived, ended});
+  // Each holds a buffer, and many bytes are best used while they are warm.
+  constexpr std::size_t most_reads = 16;
+  constexpr std::size_t many_bytes = std::size_t{16} << 10U;
+  if (reads.size() >= most_reads || unread().size() >= many_bytes) tell_readers(reads);
+}
+
+void stream::tell_readers(std::vector<gathered_io::news>& reads) {
+  for (const auto& [of, arrived, ended] : reads) of->tell_reader(arrived, ended);
+  reads.clear();
+}
+
+void stream::tell_reader(bool arrived, bool ended) {
   if (reader_.coroutine) {
     read_timer_.cancel();
     reader_.wake(arrived ? io::ok : input_state_);
@@ -99,10 +110,7 @@ void stream::on_ready(readiness what) {
 
 transfer stream::receive(std::span<char> into) {
   if (tls_) return tls_->read(into);
-  const auto count = ::recv(socket_.get(), into.data(), into.size(), 0);
-  if (count > 0) return {state::moved, static_cast<std::size_t>(count)};
-  if (count == 0) return {state::closed};
-  return {would_block() ? state::needs_read : state::failed};
+  return received(::recv(socket_.get(), into.data(), into.size(), 0));
 }
 
 bool stream::read_available() {
@@ -126,7 +134,7 @@ bool stream::read_available() {
 }
 
 void stream::release_consumed() {
-  if (input_.unread().empty()) input_.compact();
+  if (input_.unread().empty() || input_.shrunk()) input_.compact();
   if (input_state_ == io::ok && !input_.full()) socket_.await(readiness::readable);
 }
 
@@ -148,6 +156,16 @@ void stream::interrupt_fill() {
 
 transfer stream::send(std::span<const std::string_view> pieces) {
   if (tls_) return tls_->write(pieces);
+  // One piece costs the kernel less than several, which is worth copying a small message for.
+  constexpr std::size_t small_message = 4096;
+  std::size_t size = 0;
+  for (const auto piece : pieces) size += piece.size();
+  if (size <= small_message) {
+    std::array<char, small_message> joined;
+    auto* out = joined.data();
+    for (const auto piece : pieces) out += piece.copy(out, piece.size());
+    return sent(::send(socket_.get(), joined.data(), size, MSG_NOSIGNAL));
+  }
   std::array<iovec, std::tuple_size_v<decltype(output_)>> vectors;
   std::ranges::transform(pieces, vectors.begin(), [](std::string_view piece) {
     return iovec{const_cast<char*>(piece.data()), piece.size()};
@@ -155,9 +173,7 @@ transfer stream::send(std::span<const std::string_view> pieces) {
   msghdr header{};
   header.msg_iov = vectors.data();
   header.msg_iovlen = pieces.size();
-  const auto count = ::sendmsg(socket_.get(), &header, MSG_NOSIGNAL);
-  if (count >= 0) return {state::moved, static_cast<std::size_t>(count)};
-  return {would_block() ? state::needs_write : state::failed};
+  return sent(::sendmsg(socket_.get(), &header, MSG_NOSIGNAL));
 }
 
 std::optional<io> stream::write_available() {
@@ -169,9 +185,9 @@ std::optional<io> stream::write_available() {
     if (result != state::moved) return io::broken;
     bytes_sent_ += bytes;
     for (auto& piece : output_) {
-      const auto sent = std::min(bytes, piece.size());
-      piece.remove_prefix(sent);
-      bytes -= sent;
+      const auto gone = std::min(bytes, piece.size());
+      piece.remove_prefix(gone);
+      bytes -= gone;
     }
   }
 }
@@ -198,14 +214,15 @@ stream::wait stream::write_with_others(duration patience, std::string_view first
   output_ = {first, second};
   patience_ = patience;
   gathered_ = true;
-  if (gathered_writers.empty()) loop_->post(write_gathered);
-  gathered_writers.push_back(shared_from_this());
+  auto& turn = loop_->gathered();
+  if (turn.writes.empty()) loop_->post([&turn] { write_gathered(turn); });
+  turn.writes.push_back(shared_from_this());
   return wait{writer_};
 }
 
-void stream::write_gathered() {
-  auto writers = std::exchange(gathered_writers, {});
-  gathered_writers.reserve(writers.size());
+void stream::write_gathered(gathered_io& turn) {
+  auto& writers = turn.current_writes;
+  writers.swap(turn.writes);
   for (auto& one : writers) {
     one->gathered_ = false;
     // It may have been closed meanwhile.
@@ -219,6 +236,29 @@ void stream::write_gathered() {
   for (const auto& one : writers) {
     if (one) one->writer_.wake(one->writer_.status);
   }
+  writers.clear();
+}
+
+std::size_t stream::pass_to(stream& other, std::uint64_t most) {
+  if (tls_ || other.tls_ || !silent() || other.writing() || other.socket_.get() < 0) return 0;
+  auto& pipe = loop_->pipe();
+  input_.compact();
+  const auto room = input_.room();
+  // A fast peer must not starve the others.
+  most = std::min<std::uint64_t>(most, std::size_t{1} << 20U);
+  std::size_t passed = 0;
+  while (passed < most && unread().empty()) {
+    const auto taken = pipe.fill_from(socket_.get(), std::min(most - passed, room.size()));
+    if (taken.result == state::failed) {
+      input_state_ = io::broken;
+      failure_ = describe_errno();
+    }
+    if (taken.result != state::moved) break;
+    passed += pipe.pour_into(other.socket_.get());
+    input_.commit(pipe.empty_into(room));
+  }
+  other.bytes_sent_ += passed;
+  return passed;
 }
 
 void stream::finish_sending() {

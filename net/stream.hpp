@@ -50,6 +50,8 @@ class stream : public std::enable_shared_from_this<stream> {
 
   stream(scheduler& loop, file_descriptor socket);
 
+  event_loop& loop() const { return *loop_; }
+
   /// For a socket whose `connect` is in progress.
   future<result<void>> finish_connecting(instant deadline);
 
@@ -63,9 +65,11 @@ class stream : public std::enable_shared_from_this<stream> {
   void consume(std::size_t bytes) { input_.consume(bytes); }
   /// Gives up memory that is no longer needed, and goes on reading ahead.
   void release_consumed();
+  /// Keeps no more memory than what is unread takes. Views of that end here.
+  void shrink_buffer() { input_.shrink(); }
   std::unique_ptr<char[]> detach_buffer() { return input_.detach(); }
 
-  /// Waits for more than is unread now.
+  /// Waits for more than is unread now. Rarely, it ends with nothing new.
   wait fill(instant deadline);
   /// Moves the deadline of the `fill` in progress.
   void reschedule_fill(instant deadline);
@@ -76,15 +80,20 @@ class stream : public std::enable_shared_from_this<stream> {
   wait write(duration patience, std::string_view first, std::string_view second = {},
              std::string_view third = {});
 
-  /// As `write`, but together with the other such writes of this turn of the loop. System calls
-  /// that run back to back keep the kernel's code, and ours, in the processor's caches.
+  /// As `write`, but together with the other such writes of this turn of the loop.
   wait write_with_others(duration patience, std::string_view first, std::string_view second);
+
+  /// Sends up to `most` bytes that have reached the kernel straight on to `other`, as far as that
+  /// takes no waiting and no TLS, and says how many. Views of what was unread end here.
+  std::size_t pass_to(stream& other, std::uint64_t most);
 
   bool writing() const { return writer_.coroutine != nullptr; }
   std::uint64_t bytes_sent() const { return bytes_sent_; }
 
   /// `ok` until the peer has finished sending.
   io input_state() const { return input_state_; }
+  /// Whether the peer has neither sent what is still unread, nor finished.
+  bool silent() const { return input_state_ == io::ok && unread().empty(); }
   /// Why the connection broke.
   const std::string& failure() const { return failure_; }
 
@@ -103,10 +112,12 @@ class stream : public std::enable_shared_from_this<stream> {
   void reset_on_close(bool wanted);
 
  private:
-  static void write_gathered();
+  static void write_gathered(gathered_io& turn);
+  static void tell_readers(std::vector<gathered_io::news>& reads);
 
   int take_error();
   void on_ready(readiness what);
+  void tell_reader(bool arrived, bool ended);
   bool read_available();
   transfer receive(std::span<char> into);
   std::optional<io> write_available();
@@ -114,7 +125,7 @@ class stream : public std::enable_shared_from_this<stream> {
   void await_writable();
   wait until(readiness what, instant deadline);
 
-  scheduler* loop_;
+  event_loop* loop_;
   watched_descriptor socket_;
   std::unique_ptr<tls_session> tls_;
   /// While connecting or shaking hands, readiness goes straight to the waiting coroutine.

@@ -26,6 +26,12 @@ std::string take_error() {
   return reason != nullptr ? reason : "unknown error";
 }
 
+/// An error that other code left on this thread's queue would be taken for a session's own.
+/// Looking costs far less than clearing.
+void forget_errors() {
+  if (ERR_peek_error() != 0) ERR_clear_error();
+}
+
 tl::unexpected<error> unusable(const std::string& what) {
   return fail(fault::invalid, what + " (" + take_error() + ")");
 }
@@ -161,14 +167,13 @@ transfer tls_session::interpret(int returned, std::size_t bytes) {
   }
 }
 
-// An error that other code left on this thread's queue would be taken for this session's.
 transfer tls_session::handshake() {
-  ERR_clear_error();
+  forget_errors();
   return interpret(SSL_do_handshake(session_.get()), 0);
 }
 
 transfer tls_session::read(std::span<char> into) {
-  ERR_clear_error();
+  forget_errors();
   std::size_t bytes = 0;
   const int returned = SSL_read_ex(session_.get(), into.data(), into.size(), &bytes);
   return interpret(returned, bytes);
@@ -183,7 +188,7 @@ transfer tls_session::write(std::span<const std::string_view> pieces) {
     for (const auto piece : pieces) used += piece.copy(joined.data() + used, joined.size() - used);
     record = {joined.data(), used};
   }
-  ERR_clear_error();
+  forget_errors();
   std::size_t bytes = 0;
   const int returned = SSL_write_ex(session_.get(), record.data(), record.size(), &bytes);
   return interpret(returned, bytes);

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
+
+#include <sys/types.h>
 
 namespace eddy::net {
 
@@ -12,5 +15,20 @@ struct transfer {
   state result = state::failed;
   std::size_t bytes = 0;
 };
+
+inline bool would_block() { return errno == EAGAIN || errno == EINTR; }
+
+/// Interprets what a system call that reads has just returned.
+inline transfer received(ssize_t count) {
+  if (count > 0) return {transfer::state::moved, static_cast<std::size_t>(count)};
+  if (count == 0) return {transfer::state::closed};
+  return {would_block() ? transfer::state::needs_read : transfer::state::failed};
+}
+
+/// The same for one that writes.
+inline transfer sent(ssize_t count) {
+  if (count >= 0) return {transfer::state::moved, static_cast<std::size_t>(count)};
+  return {would_block() ? transfer::state::needs_write : transfer::state::failed};
+}
 
 }  // namespace eddy::net

@@ -11,26 +11,20 @@ namespace {
 using stage = call_failure::stage;
 
 std::string head_of(const upstream_request& request, const origin& server) {
-  constexpr std::size_t own_lines = 80;
-  std::string head;
-  head.reserve(request.target.size() + server.authority.size() + request.headers.wire().size() +
-               own_lines);
-  head.append(request.method).append(" ").append(request.target).append(" HTTP/1.1\r\n");
-  if (!request.headers.find("Host")) head.append("Host: ").append(server.authority).append("\r\n");
-  head.append(request.headers.wire());
+  const bool names_host = request.headers.find("Host").has_value();
   const auto length = length_of(*request.body);
   const std::string_view method = request.method;
-  if (length != 0U || method == "POST" || method == "PUT" || method == "PATCH") {
-    append_framing(head, length);
-  }
-  return std::move(head += "\r\n");
+  const bool framed = length != 0U || method == "POST" || method == "PUT" || method == "PATCH";
+  return concatenate({method, " ", request.target, names_host ? " HTTP/1.1" : " HTTP/1.1\r\nHost: ",
+                      names_host ? std::string_view{} : server.authority, "\r\n",
+                      request.headers.wire(), framed ? framing_line{length}.text() : "", "\r\n"});
 }
 
 /// A connection on loan. Unless it is handed on, it closes when the last user lets go, which also
 /// ends an upload that nobody waits for any more.
 struct loan {
   std::shared_ptr<stream> connection;
-  std::function<void(std::shared_ptr<stream>)> recycle;
+  std::shared_ptr<connection_keeper> keeper;
   bool uploaded = false;
   bool uploading = true;
   /// Whether the answer is in, and only the upload is still waited for.
@@ -47,9 +41,8 @@ struct loan {
   }
 
   void finish(bool keep_alive) {
-    if (keep_alive && uploaded && connection->unread().empty() &&
-        connection->input_state() == io::ok) {
-      recycle(std::move(connection));
+    if (keeper && keep_alive && uploaded && connection->silent()) {
+      keeper->keep(std::move(connection));
     }
   }
 };
@@ -88,6 +81,7 @@ future<bool> let_upload_finish(loan& lease, const call_terms& terms) {
   while (lease.uploading) {
     const auto sent = connection.bytes_sent();
     const auto status = co_await connection.fill(from_now(std::chrono::seconds{1}));
+    if (status == io::ok && connection.silent()) continue;
     if (status != io::timed_out || (connection.writing() && sent == connection.bytes_sent())) break;
     if (clock::now() >= terms.deadline()) co_return false;
   }
@@ -104,10 +98,10 @@ future<bool> let_upload_finish(loan& lease, const call_terms& terms) {
 future<tl::expected<http_response, call_failure>> call_on(
     std::shared_ptr<stream> connection, const origin& server,
     std::shared_ptr<const upstream_request> request, call_terms terms, const policy& rules,
-    std::function<void(std::shared_ptr<stream>)> recycle) {
+    std::shared_ptr<connection_keeper> keeper) {
   const auto lease = make_recycled<loan>();
   lease->connection = connection;
-  lease->recycle = std::move(recycle);
+  lease->keeper = std::move(keeper);
   std::optional<cancellation::watch> watch;
   if (terms.unwanted != nullptr) watch.emplace(*terms.unwanted, [&] { connection->close(); });
   const auto own_fault = [&]() -> std::optional<call_failure> {
@@ -121,10 +115,14 @@ future<tl::expected<http_response, call_failure>> call_on(
   const auto subject = std::string_view{request->method} == "HEAD"
                            ? http_parser::subject::response_to_head
                            : http_parser::subject::response;
-  auto reply = make_recycled<incoming_message>(connection, subject, rules);
-  for (bool heard = false;;) {
-    heard |= !connection->unread().empty();
-    const auto complete = reply->parse_head();
+  std::shared_ptr<incoming_message> reply;
+  for (;;) {
+    // Made only now, it gets memory that is still in the processor's cache.
+    if (!reply && !connection->unread().empty()) {
+      reply = make_recycled<incoming_message>(connection, subject, rules);
+    }
+    const bool heard = reply != nullptr;
+    const auto complete = heard ? reply->parse_head() : false;
     if (!complete) co_return failed(fault::delivery, "bad response: " + complete.error().detail);
     if (*complete) {
       const auto& head = reply->head();
@@ -141,7 +139,7 @@ future<tl::expected<http_response, call_failure>> call_on(
       co_return failed(
           fault::delivery,
           "the connection ended without a response" + (cause.empty() ? "" : ": " + cause),
-          heard ? stage::sent : stage::stale);
+          heard || terms.fresh_connection ? stage::sent : stage::stale);
     }
     if (clock::now() >= terms.deadline()) co_return failed(fault::timeout, "no response in time");
   }

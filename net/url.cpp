@@ -16,8 +16,9 @@ bool is_host(std::string_view text) {
   if (text.starts_with('[')) return boost::urls::parse_authority(text).has_value();
   const auto name = text.substr(0, text.find(':'));
   const auto port = text.substr(std::min(name.size() + 1, text.size()));
-  const auto in_name = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_' || c == '~' || c == '%';
+  const auto in_name = [](char c) {
+    return (c >= '0' && c <= '9') || ascii_lower(c) != ascii_upper(c) || c == '.' || c == '-' ||
+           c == '_' || c == '~' || c == '%';
   };
   return std::ranges::all_of(name, in_name) &&
          std::ranges::all_of(port, [](char c) { return c >= '0' && c <= '9'; });

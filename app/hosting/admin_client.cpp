@@ -1,7 +1,5 @@
 #include "app/hosting/admin_client.hpp"
 
-#include <csignal>
-
 #include <fmt/core.h>
 
 #include "app/hosting/admin_access.hpp"
@@ -48,7 +46,6 @@ value call_admin(const std::string& address, const std::filesystem::path& data_d
   sent->headers.add("Authorization", "Bearer " + read_admin_token(data_dir));
   for (const auto& [name, text] : request.headers) sent->headers.add(name, text);
 
-  std::signal(SIGPIPE, SIG_IGN);
   net::thread_pool helper{1};
   net::event_loop loop{helper, helper};
   result<http_response> answer;

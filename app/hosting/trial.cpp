@@ -108,7 +108,7 @@ future<result<http_response>> call_draft(deployer& runner, actors::site_settings
   const net::origin server{.authority = "localhost"};
   auto calling = net::call_on(std::make_shared<net::stream>(runner.loop(), std::move(*socket)),
                               server, request, {.deadline = [deadline] { return deadline; }},
-                              policy::defaults(), [](const auto& spent) { spent->close(); });
+                              policy::defaults(), nullptr);
   auto response = co_await calling;
   if (!response) co_return fail(response.error().cause);
   auto collecting = collect_answer(response->body, policy::defaults(), runner.loop(), deadline);

@@ -34,7 +34,7 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
   plugin_->open(host_);
 }
 
-future<outcome> hosted_output::write(delivery job) {
+future<outcome> hosted_output::write(delivery&& job) {
   if (!job.later_batches.empty()) return write_batches(std::move(job));
   if (job.origin->from != sender::input) return attempt(std::move(job));
   const bool mixed = is_destination_ && job.persistent && blocking_flag(job.messages) != nullptr &&
@@ -92,7 +92,24 @@ future<outcome> hosted_output::enqueue(delivery job) {
   return done.get_future();
 }
 
-future<outcome> hosted_output::attempt(delivery job) {
+future<outcome> hosted_output::start_writing(delivery&& job, std::ptrdiff_t& count) {
+  if (const auto* flagged = is_destination_ ? blocking_flag(job.messages) : nullptr) {
+    return immediately<outcome>(outcome::failed(refusal_of(*flagged)));
+  }
+  if (!prepared(job.messages, traits_.needs)) return prepare_and_write(std::move(job), count);
+  count = std::ssize(job.messages);
+  return plugin_->write(std::move(job), host_);
+}
+
+future<outcome> hosted_output::prepare_and_write(delivery job, std::ptrdiff_t& count) {
+  auto ready = co_await prepare(job.messages, traits_.needs, host_.loop);
+  if (!ready) co_return outcome::failed(std::move(ready.error()));
+  count = std::ssize(job.messages);
+  auto writing = plugin_->write(std::move(job), host_);
+  co_return co_await writing;
+}
+
+future<outcome> hosted_output::attempt(delivery&& job) {
   const auto origin = job.origin;
   const auto start = clock::now();
   auto earlier_answer = std::exchange(job.answer, std::nullopt);
@@ -100,18 +117,10 @@ future<outcome> hosted_output::attempt(delivery job) {
   const auto given = trial ? job.messages : batch{};
   outcome ended;
   try {
-    if (const auto* flagged = is_destination_ ? blocking_flag(job.messages) : nullptr) {
-      ended.failure = refusal_of(*flagged);
-    } else if (!prepared(job.messages, traits_.needs)) {
-      auto ready = co_await prepare(job.messages, traits_.needs, host_.loop);
-      if (!ready) ended.failure = std::move(ready.error());
-    }
-    if (!ended.failure) {
-      const auto count = std::ssize(job.messages);
-      auto writing = plugin_->write(std::move(job), host_);
-      ended = co_await writing;
-      if (!ended.failure) sent_.add(count);
-    }
+    std::ptrdiff_t count = 0;
+    auto writing = start_writing(std::move(job), count);
+    ended = co_await writing;
+    if (!ended.failure) sent_.add(count);
   } catch (const std::exception& thrown) {
     ended = outcome::failed({fault::processing, thrown.what()});
   }
@@ -131,7 +140,10 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
   auto& cause = *ended.failure;
   // Otherwise the caller's connection logs it, with the status that it led to.
   if (!origin.caller_waits() || origin.caller_gone.fired()) {
-    const auto severity = origin.from == sender::mirror ? log::level::debug : log::level::warn;
+    // What an input takes back is read again later.
+    const bool harmless =
+        origin.from == sender::mirror || (origin.recalled() && !cause.permanent());
+    const auto severity = harmless ? log::level::debug : log::level::warn;
     host_.log(severity, "output failed", &origin, {{"error", cause.summary}});
   }
   // A 4xx shows its reason to the caller, who has no business with our names.
@@ -167,7 +179,7 @@ detached hosted_output::run_queued(lane& in, std::uint64_t place, queued item) {
   } else {
     ++in.under_way;
     in.heavy_under_way = item.heavy;
-    auto attempted = attempt(item.job);
+    auto attempted = attempt(delivery{item.job});
     ended = co_await attempted;
     --in.under_way;
   }

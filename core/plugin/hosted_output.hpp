@@ -25,7 +25,7 @@ class hosted_output {
                 child_outputs& children, dead_letter_box set_aside);
 
   /// Takes any number of batches.
-  future<outcome> write(delivery job);
+  future<outcome> write(delivery&& job);
 
   output& plugin() { return *plugin_; }
 
@@ -49,7 +49,10 @@ class hosted_output {
   future<outcome> write_batches(delivery job);
   future<outcome> enqueue(delivery job);
   future<outcome> write_unblocked(delivery job);
-  future<outcome> attempt(delivery job);
+  /// It is done with `job` by the time that it first waits.
+  future<outcome> attempt(delivery&& job);
+  future<outcome> start_writing(delivery&& job, std::ptrdiff_t& count);
+  future<outcome> prepare_and_write(delivery job, std::ptrdiff_t& count);
   void report(outcome& ended, const exchange& origin) const;
   void advance(std::uint64_t number);
   bool may_start(const lane& in) const;

@@ -83,19 +83,26 @@ struct broker final : plugin::output {
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     if (picks_one()) return to_one(std::move(job), here);
+    // Where nobody waits, each branch waits out its own outage instead.
+    if (job.origin->caller_waits() && branches() - mirrors() > 1) {
+      if (auto cause = refusal(&job.messages)) {
+        return immediately<outcome>(outcome::failed(std::move(*cause)));
+      }
+      if (!plugin::prepared(job.messages, plugin::body_use::parts)) {
+        return parts_to_all(std::move(job), here);
+      }
+    }
     return to_all(std::move(job), here);
   }
 
-  future<outcome> to_all(delivery job, const plugin::output_host& here) const {
-    // Where nobody waits, each branch waits out its own outage instead.
-    if (job.origin->caller_waits() && branches() - mirrors() > 1) {
-      if (auto cause = refusal(&job.messages)) co_return outcome::failed(std::move(*cause));
-      if (!plugin::prepared(job.messages, plugin::body_use::parts)) {
-        auto cause = co_await refusal_of_parts(job.messages, here.loop);
-        if (cause) co_return outcome::failed(std::move(*cause));
-      }
-    }
-    auto sending = in_turn() ? one_by_one(job, here) : at_once(job, here);
+  future<outcome> to_all(delivery&& job, const plugin::output_host& here) const {
+    return in_turn() ? one_by_one(std::move(job), here) : at_once(std::move(job), here);
+  }
+
+  future<outcome> parts_to_all(delivery job, const plugin::output_host& here) const {
+    auto cause = co_await refusal_of_parts(job.messages, here.loop);
+    if (cause) co_return outcome::failed(std::move(*cause));
+    auto sending = to_all(std::move(job), here);
     co_return co_await sending;
   }
 
@@ -111,18 +118,20 @@ struct broker final : plugin::output {
     co_return std::nullopt;
   }
 
-  future<outcome> at_once(const delivery& job, const plugin::output_host& here) const {
+  future<outcome> at_once(delivery&& job, const plugin::output_host& here) const {
+    const bool fail_fast = how == pattern::fan_out_fail_fast && job.origin->caller_waits();
     std::vector<support::branch> all;
     all.reserve(branches());
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
-      all.push_back({index, support::is_mirror(outputs[index]), job});
+      all.emplace_back(index, support::is_mirror(outputs[index]));
     }
-    const bool fail_fast = how == pattern::fan_out_fail_fast && job.origin->caller_waits();
+    for (auto& one : std::span{all}.first(all.size() - 1)) one.job = job;
+    all.back().job = std::move(job);
     return support::fan_out(std::move(all), here.children, fail_fast);
   }
 
-  future<outcome> one_by_one(const delivery& job, const plugin::output_host& here) const {
+  future<outcome> one_by_one(delivery job, const plugin::output_host& here) const {
     outcome ended;
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();

@@ -10,14 +10,13 @@ namespace {
 struct gathering {
   std::vector<outcome> branches;
   std::size_t unanswered = 0;
-  bool fail_fast = false;
   promise<void> settled;
 
   static detached await_branch(std::shared_ptr<gathering> all, std::size_t index,
                                future<outcome> pending) {
     auto ended = co_await pending;
     if (all->unanswered == 0) co_return;
-    const bool decisive = all->fail_fast && ended.failed_outright();
+    const bool decisive = ended.failed_outright();
     all->branches[index] = std::move(ended);
     all->unanswered = decisive ? 0 : all->unanswered - 1;
     if (all->unanswered == 0) all->settled.set();
@@ -44,15 +43,21 @@ bool tee_streams(std::vector<branch>& branches) {
   return teed;
 }
 
-}  // namespace
+future<outcome> gather_all(std::vector<future<outcome>> branches) {
+  outcome ended;
+  for (auto& one : branches) {
+    auto own = co_await one;
+    merge(ended, std::move(own));
+  }
+  co_return ended;
+}
 
-future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast) {
+future<outcome> gather_until_failure(std::vector<future<outcome>> branches) {
   outcome ended;
   if (branches.empty()) co_return ended;
   const auto all = std::make_shared<gathering>();
   all->branches.resize(branches.size());
   all->unanswered = branches.size();
-  all->fail_fast = fail_fast;
   for (std::size_t i = 0; i < branches.size(); ++i) {
     gathering::await_branch(all, i, std::move(branches[i]));
   }
@@ -61,26 +66,40 @@ future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast) {
   co_return ended;
 }
 
+future<outcome> send_to_all(std::vector<branch>& branches, plugin::child_outputs& children,
+                            bool fail_fast) {
+  std::vector<future<outcome>> sent;
+  sent.reserve(branches.size());
+  for (auto& one : branches) sent.push_back(children.send(one.child, std::move(one.job)));
+  return gather(std::move(sent), fail_fast);
+}
+
+/// A mirror acknowledges as soon as it is listening, which must be before a stream's first piece.
+future<outcome> send_to_mirrors_first(std::vector<branch> branches, plugin::child_outputs& children,
+                                      bool fail_fast) {
+  for (auto& one : branches) {
+    if (!one.mirrors) continue;
+    auto listening = children.send(one.child, std::move(one.job));
+    co_await listening;
+  }
+  std::erase_if(branches, [](const branch& one) { return one.mirrors; });
+  co_return co_await send_to_all(branches, children, fail_fast);
+}
+
+}  // namespace
+
+future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast) {
+  return fail_fast ? gather_until_failure(std::move(branches)) : gather_all(std::move(branches));
+}
+
 bool is_mirror(const plugin::output_plan& plan) {
   return plan.id.type == "mirror" && plan.processors.empty();
 }
 
 future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children,
                         bool fail_fast) {
-  if (tee_streams(branches)) {
-    // A mirror acknowledges as soon as it is listening, which must be before the first piece.
-    for (auto& one : branches) {
-      if (!one.mirrors) continue;
-      auto listening = children.send(one.child, std::move(one.job));
-      co_await listening;
-    }
-    std::erase_if(branches, [](const branch& one) { return one.mirrors; });
-  }
-  std::vector<future<outcome>> sent;
-  sent.reserve(branches.size());
-  for (auto& one : branches) sent.push_back(children.send(one.child, std::move(one.job)));
-  auto ending = gather(std::move(sent), fail_fast);
-  co_return co_await ending;
+  if (!tee_streams(branches)) return send_to_all(branches, children, fail_fast);
+  return send_to_mirrors_first(std::move(branches), children, fail_fast);
 }
 
 }  // namespace eddy::support

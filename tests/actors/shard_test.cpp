@@ -97,5 +97,27 @@ TEST(Shards, ActorsStayHomeAndEachAnswerFindsItsQuestion) {
   EXPECT_NE(seen.reverser_threads, seen.asker_threads);
 }
 
+class thrower final : public shard_actor {
+ public:
+  using shard_actor::shard_actor;
+
+  caf::behavior make_behavior() override {
+    return {[](stop) { throw std::runtime_error{"on purpose"}; }};
+  }
+};
+
+TEST(Shards, AnExceptionEndsOnlyTheActorThatThrewIt) {
+  observations seen;
+  runtime shards{1};
+  const auto doomed = shards[0].spawn<thrower>();
+  tell(doomed, stop{});
+  tell(doomed, stop{});
+  shards[0].spawn<asker>(shards[0].spawn<reverser>(&seen.reverser_threads), &seen);
+  stop_when_all_have_ended(shards);
+  shards.run();
+
+  EXPECT_EQ(seen.matched, question_count);
+}
+
 }  // namespace
 }  // namespace eddy::actors

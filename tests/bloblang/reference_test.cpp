@@ -69,9 +69,9 @@ std::string run_example(const example& shown) {
 
   batch messages{message{R"({"id":7,"tags":["new","eu"]})", metadata{origin}},
                  message{R"({"id":8})"}};
-  messages.front().flag = std::make_shared<error>(error{
-      .summary = "the service is down",
-      .source = std::make_shared<plugin::identity>("http", "lookup", "pipeline.processors.0")});
+  error flag{fault::processing, "the service is down"};
+  flag.source = std::make_shared<plugin::identity>("http", "lookup", "pipeline.processors.0");
+  messages.front().flag = std::make_shared<error>(flag);
   const auto output = compiled(shown.mapping).apply(messages, 0);
   return output ? output->value().body()->bytes : "error: " + output.error().reason();
 }
