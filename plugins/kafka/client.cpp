@@ -114,6 +114,15 @@ result<void> producer::client::produce(const record& outgoing, void* token) {
   return fail(error_of(code));
 }
 
+// Flushing lifts `linger.ms` for as long as it blocks.
+void producer::client::hurry(executor& waiters) {
+  if (hurrying_.exchange(true)) return;
+  waiters.post([self = shared_from_this()] {
+    rd_kafka_flush(self->handle_.get(), 1);
+    self->hurrying_ = false;
+  });
+}
+
 void producer::client::drain(const event_handlers& handlers) {
   while (const owned_event event{rd_kafka_queue_poll(events_.get(), 0)}) {
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 #include <unordered_map>
+#include <vector>
 
 #include "plugins/kafka/library.hpp"
 #include "plugins/kafka/producer.hpp"
@@ -15,7 +16,7 @@
 namespace eddy::kafka {
 
 /// One librdkafka producer handle. A fatal error ends it, and `producer` makes another.
-class producer::client {
+class producer::client : public std::enable_shared_from_this<client> {
  public:
   /// Called on librdkafka's threads.
   struct signals {
@@ -36,6 +37,12 @@ class producer::client {
 
   /// On success a report with `token` follows, and the body must last until then.
   result<void> produce(const record& outgoing, void* token);
+
+  /// Has what is produced in the next moment, or was just now, sent without waiting for more.
+  void hurry(executor& waiters);
+
+  /// Keeps the body of a record whose report nobody will take, for as long as it may be sent.
+  void adopt(std::shared_ptr<const payload> body) { orphans_.push_back(std::move(body)); }
 
   /// Handles events until there are none, since only then does another `events_waiting` come.
   void drain(const event_handlers& handlers);
@@ -63,6 +70,8 @@ class producer::client {
   signals notify_;
   std::set<std::thread::id> reachable_;
   std::atomic<std::uint32_t> next_partition_ = 0;
+  std::atomic<bool> hurrying_ = false;
+  std::vector<std::shared_ptr<const payload>> orphans_;
 
   owned<rd_kafka_t, rd_kafka_destroy> handle_;
   owned_queue events_;

@@ -93,7 +93,7 @@ future<result<void>> outbox::send(result<record> outgoing, const exchange& origi
   }
   outgoing->recall = origin.recall;
   for (backoff gaps{100ms, 1s};;) {
-    auto sending = producer_->send(*outgoing);
+    auto sending = producer_->send(record{*outgoing});
     auto sent = co_await sending;
     if (sent || sent.error().permanent() || origin.recalled()) co_return sent;
     co_await sleep(host_.loop, gaps.next());

@@ -21,6 +21,9 @@ constexpr auto reconnect_grace = 300ms;
 /// The longest that one slow partition may hold back the records of the others.
 constexpr auto longest_hold = 50ms;
 
+/// So few records mean little load, where waiting for a fuller batch would only add latency.
+constexpr std::size_t most_hurried = 16;
+
 constexpr auto resend_gap = 500ms;
 
 constexpr auto recall_check_gap = 250ms;
@@ -80,10 +83,8 @@ producer::producer(producer_settings settings, const plugin::host& here,
 producer::~producer() {
   if (!client_) return;
   client_->silence();
-  std::vector<std::shared_ptr<const payload>> in_use;
-  for (auto& given_up : tickets_) in_use.push_back(std::move(given_up.content.body));
-  host_.loop.waiters().post(
-      [last = std::move(client_), in_use = std::move(in_use)]() mutable { last.reset(); });
+  for (auto& given_up : tickets_) client_->adopt(std::move(given_up.content.body));
+  host_.loop.waiters().post([last = std::move(client_)] {});
 }
 
 void producer::connect() {
@@ -108,7 +109,7 @@ void producer::connect() {
   events_waiting();
 }
 
-future<result<void>> producer::send(record outgoing) {
+future<result<void>> producer::send(record&& outgoing) {
   if (settings_.create_topics) ensure_topic(outgoing.topic);
   if (outgoing.recall && !std::exchange(recall_check_due_, true)) {
     recall_timer_.set(from_now(recall_check_gap));
@@ -164,6 +165,7 @@ void producer::hand_over() {
     place = held_.erase(place);
     if (alone) break;
   }
+  if (handed_over_ != 0 && company_ <= most_hurried) client_->hurry(host_.loop.waiters());
   for (auto& [one, cause] : refused) on_verdict(*one, fail(std::move(cause)));
   if (!held_.empty()) hand_over_within(longest_hold);
 }

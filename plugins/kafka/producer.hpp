@@ -74,7 +74,7 @@ class producer : public std::enable_shared_from_this<producer> {
   ~producer();
 
   /// Succeeds on the record's delivery report. Records keep their order within a partition.
-  future<result<void>> send(record outgoing);
+  future<result<void>> send(record&& outgoing);
 
   class client;
 

@@ -185,14 +185,10 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
       one.in_order = in_order;
       one.recall = job.origin->recall;
     }
-    auto sending = asks ? ask_all(*records, job) : send_all(*records);
-    co_return co_await sending;
-  }
-
-  future<outcome> send_all(std::vector<kafka::record>& records) {
+    if (asks) co_return co_await ask_all(*records, job);
     std::vector<future<result<void>>> reports;
-    reports.reserve(records.size());
-    for (auto& one : records) reports.push_back(producer->send(std::move(one)));
+    reports.reserve(records->size());
+    for (auto& one : *records) reports.push_back(producer->send(std::move(one)));
     outcome ended;
     for (auto& report : reports) {
       auto stored = co_await report;
