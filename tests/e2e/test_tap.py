@@ -121,8 +121,9 @@ def test_bodies_are_decompressed_for_the_record_only(sidecar, upstream, coding, 
     reply = compress(b"r" * 100_000)
     upstream.answer(Reply(200, reply, {"Content-Encoding": coding}))
     tap = sidecar({"output.tap.max_body": 10})
-    assert tap.front.post(compress(b"asked"), headers={"Content-Encoding": coding}).body == reply
-    assert upstream.only_request.body == compress(b"asked")
+    asked = compress(b"asked")
+    assert tap.front.post(asked, headers={"Content-Encoding": coding}).body == reply
+    assert upstream.only_request.body == asked
     record = tap.record()
     assert record["request"]["body"] == "asked"
     assert "body_truncated" not in record["request"]
