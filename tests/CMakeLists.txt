@@ -14,3 +14,5 @@ foreach(layer IN LISTS layers)
   target_compile_options(${layer}_tests PRIVATE -O0)
   add_test(NAME ${layer} COMMAND ${layer}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+add_library(allocation_counter MODULE allocation_counter.cpp)
