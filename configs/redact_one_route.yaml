@@ -15,7 +15,8 @@ pipeline:
         # The path is decoded and its slashes are single, so //orders and /%6Frders match too.
         - check: '@http_server_request_path.lowercase().has_prefix("/orders")'
           processors:
-            # A body that is not JSON gets 400 and goes no further.
+            # A body that is not JSON gets 400 and goes no further. JSON that is not an
+            # object gets 500. Only the top-level key is removed; name others as "payment.card".
             - mapping: root = if content() != "" { this.without("card") }
 
 output:
@@ -23,3 +24,5 @@ output:
     url: http://127.0.0.1:9000
     forward_request: true
     propagate_response: true
+
+shutdown_timeout: 35s # above the timeout of a request

@@ -22,6 +22,7 @@ output:
     archive:
       label: archive
       # This runs before anything reaches the disk. It also works on a body that was cut.
+      # It covers JSON requests only: a password in a form or a response is archived as it is.
       processors:
         - mutation: |
             root.request.body = this.request.body.re_replace_all(
@@ -32,3 +33,5 @@ output:
             addresses: ["${KAFKA:127.0.0.1:9092}"]
             topic: ${TOPIC:exchanges}
             key: ${! this.id }
+
+shutdown_timeout: 35s # above the timeout of a request

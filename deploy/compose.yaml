@@ -8,7 +8,7 @@ x-eddy: &eddy
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   restart: unless-stopped
-  stop_grace_period: 30s # above shutdown_timeout
+  stop_grace_period: 40s # above shutdown_timeout
   volumes: ["../configs:/etc/eddy:ro"]
 
 services:
