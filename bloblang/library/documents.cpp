@@ -6,6 +6,7 @@
 #include "formats/csv.hpp"
 #include "formats/json_schema.hpp"
 #include "formats/msgpack.hpp"
+#include "formats/records.hpp"
 #include "formats/xml.hpp"
 #include "formats/yaml.hpp"
 
@@ -26,34 +27,22 @@ attempt<prepared_ptr> check_csv_separator(const value& separator) {
 }
 
 result<value> csv_rows(const call& c) {
-  csv::reader rows{c.text(), {std::string{c.text(1)}, c.flag(2)}};
-  array_builder all{c.run()};
-  value::array first;
-  for (;;) {
-    const auto found = rows.next();
-    if (!found) return fail(found.error());
-    if (!*found) break;
-    const auto fields = rows.fields();
-    c.run().spend(fields.size() / 2);
-    if (first.empty()) {
-      first.assign(fields.begin(), fields.end());
-      if (c.flag(0)) continue;
-    }
-    if (fields.size() != first.size()) {
-      return fail(fault::invalid, fmt::format("CSV row {}: expected {} fields, got {}", rows.row(),
-                                              first.size(), fields.size()));
-    }
-    if (!c.flag(0)) {
-      all.add(value::array(fields.begin(), fields.end()));
-      continue;
-    }
-    value::object members;
-    members.reserve(fields.size());
-    for (std::size_t i = 0; i < fields.size(); ++i) members.emplace_back(first[i], fields[i]);
-    all.add(std::move(members));
+  if (c.text().find_first_not_of("\r\n") == std::string_view::npos) {
+    return fail(fault::invalid, "the CSV has no rows");
   }
-  if (first.empty()) return fail(fault::invalid, "the CSV has no rows");
-  return all.finish();
+  formats::table_settings how{.has_header = c.flag(0), .lazy_quotes = c.flag(2)};
+  if (c.given(1)) how.separator = c.text(1);
+  formats::memory_reader source{c.text()};
+  const auto rows = formats::read_table(source, std::move(how), {.bytes = c.text().size()});
+  return formats::catching_read_errors([&] {
+    array_builder all{c.run()};
+    while (auto row = rows->next()) {
+      auto& cells = row->document.value();
+      c.run().spend((cells.items().size() + cells.members().size()) / 2);
+      all.add(std::move(cells));
+    }
+    return all.finish();
+  });
 }
 
 outcome parse_csv(call& c) { return parsed_document(c, csv_rows(c)); }
@@ -108,11 +97,12 @@ outcome match_schema(call& c) {
 void add_documents(library& to) {
   to.topic("Documents");
   to.method("parse_csv", type::text,
-            "An object for each row after the header, or an array for each row. Cells are strings.")
+            "An object for each row after the header, or an array for each row. Cells are strings. "
+            "It reads as [the scanner](files.md#csv) does, with commas unless told otherwise.")
       .takes({"parse_header_row", type::boolean, true})
       .takes({.name = "delimiter",
               .accepts = type::text,
-              .fallback = ",",
+              .optional = true,
               .prepare = check_csv_separator})
       .takes({"lazy_quotes", type::boolean, false})
       .runs(parse_csv);

@@ -54,6 +54,7 @@ def test_parse_csv(eddy):
             ('a,b\n1,"x,""y""\nz"\n', rows),
             ('\ufeffa,b\r\n\r\n1,"x,""y""\r\nz"', rows),
             ("a,b\r007,\r", [{"a": "007", "b": ""}]),
+            ("a,b,\n,,\n1,2,\n", [{"a": "1", "b": "2"}]),
             ("a,b\n", []),
         ],
     )
@@ -61,12 +62,17 @@ def test_parse_csv(eddy):
         eddy,
         "this.parse_csv()",
         [
-            ("a,b\n1,2\n\n3", "row 4: expected 2 fields, got 1"),
-            ('a,b\n1,5"', "row 2: field 2 has a quote"),
-            ('a,b\n"1,2', "row 2: field 1 opens a quote"),
+            ("a,b\n1,2\n\n3", "line 4: expected 2 fields, got 1"),
+            ('a,b\n1,5"', "field 2 has a quote"),
+            ('a,b\n"1,2', "field 1 opens a quote"),
+            ("a;b\n1;2", 'seems to be separated by ";"'),
+            ("a\tb\n1,5\t2", 'seems to be separated by "\\t"'),
+            ("Report,\na,b\n1,2", "a title above the header"),
+            ("a,a\n1,2", "have the same name"),
             ("", "no rows"),
         ],
     )
+    check(eddy, 'this.parse_csv(delimiter: ",")', [("a;b\n1;2", [{"a;b": "1;2"}])])
     check(eddy, 'this.parse_csv(false, ";", true)', [('5";"a"b"', [['5"', 'a"b']])])
 
 
