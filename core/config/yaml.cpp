@@ -58,7 +58,8 @@ class document_reader final : private YAML::EventHandler {
     if (++documents_ == 1) return;
     const auto start = offset_of(mark);
     if (!source_->text().substr(start).starts_with("---")) {
-      throw malformed_yaml{at(mark), "unexpected text after the end of the config"};
+      throw no_break_space_near(mark).value_or(
+          malformed_yaml{at(mark), "unexpected text after the end of the config"});
     }
     extra_document_ = at(mark);
   }
@@ -154,20 +155,35 @@ class document_reader final : private YAML::EventHandler {
               "invalid YAML: a tab in the indentation; use spaces"};
     }
     if (line.starts_with("```")) return {where, "invalid YAML: a Markdown fence; remove it"};
-    // It breaks the line that it is on, or the one after.
-    const auto before = offset_of(failure.mark) - (where.column - 1);
-    const auto earlier = before > 0 ? source_->line_at(before - 1) : std::string_view{};
-    for (const auto suspect : {line, earlier}) {
-      const auto space = suspect.find("\u00A0");
-      if (space == std::string_view::npos || !concerns_indentation(cause)) continue;
-      const auto offset = static_cast<std::size_t>(suspect.data() - source_->text().data());
-      return {source_->position_of(offset + space),
-              "invalid YAML: a no-break space, as web pages have them; use a plain one"};
+    if (concerns_indentation(cause)) {
+      if (auto pasted = no_break_space_near(failure.mark)) return std::move(*pasted);
     }
     const auto hint = where.line == long_quote_.last_line
                           ? fmt::format("; is the quote on line {} closed?", long_quote_.first_line)
                           : hint_for(cause);
     return {where, fmt::format("invalid YAML: {}{}", cause, hint)};
+  }
+
+  /// One breaks the line that it is on, or the next that holds more than a comment.
+  std::optional<malformed_yaml> no_break_space_near(const YAML::Mark& mark) const {
+    const auto start_of = [this](std::string_view line) {
+      return static_cast<std::size_t>(line.data() - source_->text().data());
+    };
+    const auto own = source_->line_at(offset_of(mark));
+    auto earlier = own;
+    while (start_of(earlier) > 0) {
+      earlier = source_->line_at(start_of(earlier) - 1);
+      const auto first = earlier.find_first_not_of(" \t\r");
+      if (first != std::string_view::npos && earlier[first] != '#') break;
+    }
+    for (const auto suspect : {own, earlier}) {
+      const auto space = suspect.find("\u00A0");
+      if (space == std::string_view::npos) continue;
+      return malformed_yaml{
+          source_->position_of(start_of(suspect) + space),
+          "invalid YAML: a no-break space, as web pages have them; use a plain one"};
+    }
+    return std::nullopt;
   }
 
   const source_text* source_;

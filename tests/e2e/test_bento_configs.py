@@ -141,6 +141,8 @@ def test_json_with_tabs_is_a_config(eddy):
     [
         ("```yaml\ninput: {stdin: {}}\n```", "1:1: invalid YAML: a Markdown fence"),
         ("name:\u00a0a\ninput: {stdin: {}}", "1:6: invalid YAML: a no-break space"),
+        ("name:\u00a0a\n\n# In.\ninput: {stdin: {}}", "1:6: invalid YAML: a no-break space"),
+        ("name:\u00a0a\r\n\r\ninput: {stdin: {}}", "1:6: invalid YAML: a no-break space"),
     ],
 )
 def test_what_pasting_leaves_behind_is_named(eddy, text, finding):
