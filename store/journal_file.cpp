@@ -69,6 +69,7 @@ struct journal_file::state {
                         "WHERE queue = ? AND aside = 0 AND id > ? ORDER BY id"};
   std::int64_t data_version = number("PRAGMA data_version");
   bool reclaiming = false;
+  std::int64_t last_spare = 0;
 };
 
 journal_file::journal_file(const std::filesystem::path& file)
@@ -201,6 +202,9 @@ bool journal_file::changed_elsewhere() {
 bool journal_file::reclaim(bool urgent) {
   constexpr std::int64_t few_pages = 64;
   const auto spare = state_->number("PRAGMA freelist_count");
+  // It would slow a backlog that is draining, to move pages that are about to be free.
+  const bool draining = spare > std::exchange(state_->last_spare, spare) + few_pages;
+  if (draining && !urgent) return false;
   // Reclaiming moves the pages in use, so it waits until those are the smaller part.
   const bool worthwhile =
       spare > few_pages && (urgent || spare > state_->number("PRAGMA page_count") / 4 * 3);
@@ -208,6 +212,7 @@ bool journal_file::reclaim(bool urgent) {
   constexpr std::int64_t pages_at_once = 1024;
   state_->reclaiming = spare > pages_at_once;
   state_->db.exec("PRAGMA incremental_vacuum(" + std::to_string(pages_at_once) + ")");
+  state_->last_spare = std::max<std::int64_t>(0, spare - pages_at_once);
   if (state_->reclaiming) return true;
   // A reader in another process must not hold up the next commit.
   state_->db.setBusyTimeout(0);
