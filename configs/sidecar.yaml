@@ -22,11 +22,16 @@ output:
     archive:
       label: archive
       # This runs before anything reaches the disk. It also works on a body that was cut.
-      # It covers JSON requests only: a password in a form or a response is archived as it is.
+      # It masks `password` in JSON and in URL-encoded forms, both ways.
       processors:
         - mutation: |
-            root.request.body = this.request.body.re_replace_all(
-              """["]password"\s*:\s*"(\\.|[^"\\])*"?""", "\"password\":\"***\"")
+            map masked {
+              root = this.
+                re_replace_all("""["]password"\s*:\s*"(\\.|[^"\\])*"?""", "\"password\":\"***\"").
+                re_replace_all("""\bpassword=[^&\s"]*""", "password=***")
+            }
+            root.request.body = if this.request.body != null { this.request.body.apply("masked") }
+            root.response.body = if this.response.body != null { this.response.body.apply("masked") }
       spool:
         output:
           kafka:

@@ -278,3 +278,13 @@ def test_the_sidecar_example_outlasts_kafka(eddy, upstream, mock_kafka):
     pairs = [(json.loads(one["request"]["body"]), one["response"]["body"]) for one in records]
     assert all(asked == {"n": int(answer), "password": "***"} for asked, answer in pairs)
     assert {int(answer) for _, answer in pairs} == set(range(200))
+
+
+def test_the_shipped_sidecar_masks_forms_and_responses(eddy, upstream, mock_kafka):
+    port = free_port()
+    proxy = eddy(ROOT / "configs/sidecar.yaml", ADDRESS=f"127.0.0.1:{port}")
+    upstream.answer(Reply(body='{"password": "hunter2"}'))
+    assert b"hunter2" in proxy.client(port).post("user=ada&password=hunter2&stay=1").body
+    record = json.loads(eventually(mock_kafka.values, "the record")[0])
+    assert record["request"]["body"] == "user=ada&password=***&stay=1"
+    assert record["response"]["body"] == '{"password":"***"}'
