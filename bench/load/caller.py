@@ -12,7 +12,7 @@ from traffic import Load, Traffic
 
 
 @contextmanager
-def connect(traffic: Traffic, reply: bytes) -> Iterator[Callable[[int, int], Load]]:
+def connect(traffic: Traffic, reply: bytes) -> Iterator[Callable[[float, int], Load]]:
     """Yields a function that posts for some seconds at some rate, or flat out at a rate of 0."""
     server = traffic.server
     request_file, reply_file = server.folder / "request", server.folder / "reply"
@@ -22,7 +22,7 @@ def connect(traffic: Traffic, reply: bytes) -> Iterator[Callable[[int, int], Loa
     command += [traffic.connections, request_file, reply_file]
     with subprocess.Popen(list(map(str, command)), bufsize=0, stdin=PIPE, stdout=PIPE) as process:
 
-        def post(seconds: int, rate: int) -> Load:
+        def post(seconds: float, rate: int) -> Load:
             assert process.stdin
             assert process.stdout
             process.stdin.write(f"{seconds} {rate}\n".encode())

@@ -16,10 +16,10 @@ class Broker(Enum):
 
 
 class Method(Enum):
-    # As fast as the server answers, from wrk, which connects anew for each slice.
-    WRK = auto()
-    # The same from tools/caller, where connecting or unfinished requests would distort a slice.
+    # As fast as the server answers, from tools/caller, whose connections outlast the slices.
     STEADY = auto()
+    # The same from wrk, which can connect for each request. It runs for whole seconds only.
+    WRK = auto()
     # From tools/caller, at half of what the suite's first case can take.
     PACED = auto()
     # One request on each connection, which then stays open.
@@ -49,4 +49,6 @@ class Suite:
     method: Method
     rounds: int
     cases: tuple[Case, ...]
+    # Of each slice. Shorter ones see less drift between them, but must hold many round trips.
+    seconds: float = 1
     upstream_config: str = "upstream.nginx.conf"

@@ -32,13 +32,13 @@ text { font: 13px system-ui, sans-serif; fill: #1f2328 }
   .page { fill: #0d1117 } .peer { fill: #656c76 } .own { fill: #4493f8 }
 }
 """
-TITLE = "CPU time for a 1 KB request, in µs (less is better)"
+TITLE = "CPU time for a 1 KB request, with nginx's plain proxying as 1 (less is better)"
 
 
 def draw(results: Results) -> str:
     groups = _bars(results)
     if not groups:
-        raise BenchmarkError("the chart needs cases of the base or kafka suite")
+        raise BenchmarkError("the chart needs nginx and other cases of the base or kafka suite")
     scale = LONGEST_BAR / max(cost for bars in groups.values() for cost in bars.values())
     y = 24
     parts = [_text(12, y, TITLE, 'class="heading"')]
@@ -51,7 +51,7 @@ def draw(results: Results) -> str:
             parts += [
                 _text(LEFT - 8, y, label, 'text-anchor="end"'),
                 f'<rect class="{kind}" x="{LEFT}" y="{y - 12}" width="{length}" height="14"/>',
-                _text(LEFT + length + 6, y, f"{cost:.1f}"),
+                _text(LEFT + length + 6, y, f"{cost:.2f}"),
             ]
     y += ROW + 8
     parts.append(_text(12, y, results.hardware, 'class="note"'))
@@ -67,8 +67,10 @@ def draw(results: Results) -> str:
 
 def _bars(results: Results) -> dict[str, dict[str, float]]:
     costs = {
-        (suite.name, case.name): case.median(lambda sample: sample.cpu_us_a_request)
+        (suite.name, case.name): case.ratio(nginx, lambda sample: sample.cpu_us_a_request)
         for suite in results.suites
+        for nginx in suite.loads
+        if nginx.name == "nginx"
         for case in suite.loads
     }
     groups = {

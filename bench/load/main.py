@@ -54,7 +54,7 @@ def parse_options() -> argparse.Namespace:
     add("--suites", nargs="+", choices=[s.name for s in SUITES], default=[], metavar="NAME")
     add("--cases", nargs="+", choices=CASES, default=[], metavar="NAME", help="and their baselines")
     add("--rounds", type=positive, help="in place of each suite's own number")
-    add("--seconds", type=positive, default=1, help="of load in each slice")
+    add("--seconds", type=positive, help="of load in each slice, in place of each suite's own")
     add("--connections", type=positive, default=64, help="where a case does not say")
     add("--bento", type=executable, metavar="PATH", help="a Bento binary to measure too")
     add("--json", type=output_file, metavar="FILE", help="saves the results")
@@ -79,7 +79,8 @@ def measure(options: argparse.Namespace) -> results.Results:
             if suite.method is Method.IDLE:
                 result = idle.run(suite, ready)
             else:
-                result = rounds.run(suite, ready, options.rounds or suite.rounds, options.seconds)
+                count, seconds = options.rounds or suite.rounds, options.seconds or suite.seconds
+                result = rounds.run(suite, ready, count, seconds)
         print(report.section(result), flush=True)
         found.suites.append(result)
         if options.json:

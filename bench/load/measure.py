@@ -27,7 +27,7 @@ class Contender:
         headers = {**case.workload.headers, **(_sign_in(server) if case.needs_token else {})}
         self.traffic = Traffic(server, case.workload.body, headers, connections)
         reply = self.check()
-        self._post: Callable[[int, int], Load]
+        self._post: Callable[[float, int], Load]
         if method is Method.WRK:
             self._post = lambda seconds, _: wrk.post(self.traffic, reply, seconds)
         else:
@@ -40,7 +40,7 @@ class Contender:
         self.answered += 1
         return reply
 
-    def measure(self, seconds: int, rate: int = 0) -> Sample:
+    def measure(self, seconds: float, rate: int = 0) -> Sample:
         cpu_before = self.server.cpu_seconds()
         try:
             load = self._post(seconds, rate)

@@ -51,7 +51,7 @@ class IdleResult:
 class SuiteResult:
     name: str
     summary: str
-    slice_seconds: int = 0
+    slice_seconds: float = 0
     # Requests a second, or 0 for as many as each server takes.
     rate: int = 0
     loads: list[LoadResult] = field(default_factory=list)

@@ -22,7 +22,7 @@ SETTLE_SECONDS = 0.2
 IDLE_SECONDS = 1
 
 
-def run(suite: Suite, stage: Stage, rounds: int, seconds: int) -> SuiteResult:
+def run(suite: Suite, stage: Stage, rounds: int, seconds: float) -> SuiteResult:
     with ExitStack() as stack:
         kinds = {case.broker for case in suite.cases if case.broker}
         clusters = {kind: stack.enter_context(brokers.start(kind)) for kind in kinds}
@@ -66,13 +66,13 @@ def _start(
     return contenders
 
 
-def _capacity(contender: Contender, seconds: int) -> int:
+def _capacity(contender: Contender, seconds: float) -> int:
     slices = [contender.measure(seconds) for _ in range(CAPACITY_SLICES)]
     return round(median(sample.requests_a_second for sample in slices))
 
 
 def _alternate(
-    suite: Suite, contenders: list[Contender], rounds: int, seconds: int, rate: int
+    suite: Suite, contenders: list[Contender], rounds: int, seconds: float, rate: int
 ) -> dict[Contender, list[Sample]]:
     samples: dict[Contender, list[Sample]] = {one: [] for one in contenders}
     for turn in range(rounds):

@@ -26,8 +26,8 @@ SUITES = (
     Suite(
         "base",
         "Proxying, mapping and archiving a 1 KB order",
-        Method.WRK,
-        20,
+        Method.STEADY,
+        100,
         (
             Case("relay", RELAY, None, _NGINX),
             Case("nginx", NGINX, "nginx.conf"),
@@ -45,23 +45,25 @@ SUITES = (
                 expected_reply=mapped_order,
             ),
         ),
+        seconds=0.2,
     ),
     Suite(
         "features",
         "Proxying with a spool, with parsing, and with a token to check",
-        Method.WRK,
-        10,
+        Method.STEADY,
+        20,
         (
             Case("eddy-spool", EDDY, "eddy-spool.yaml", _NGINX, broker=Broker.MOCK, spools=True),
             Case("eddy-json", EDDY, "eddy-json.yaml", _NGINX),
             Case("eddy-token", EDDY, "eddy-token.yaml", _NGINX, needs_token=True),
         ),
+        seconds=0.4,
     ),
     Suite(
         "kafka",
         "Proxying with an acknowledged copy in Apache Kafka, or in a mock 20 ms away",
-        Method.WRK,
-        15,
+        Method.STEADY,
+        30,
         (
             Case("eddy-kafka-real", EDDY, "eddy-kafka.yaml", _NGINX, broker=Broker.REAL),
             Case("eddy-kafka-slow", EDDY, "eddy-kafka.yaml", _NGINX, broker=Broker.SLOW),
@@ -70,28 +72,31 @@ SUITES = (
                 "bento-kafka", BENTO, "bento-kafka.yaml", ("eddy-kafka-real",), broker=Broker.REAL
             ),
         ),
+        seconds=0.4,
     ),
     Suite(
         "tls",
         "Terminating TLS 1.3, with AES-256-GCM and a P-256 key",
         Method.STEADY,
-        20,
+        50,
         (
             Case("nginx-tls", NGINX, "nginx.conf", (), _TLS, variables=_NGINX_TLS),
             Case("eddy-tls", EDDY, "eddy-tls.yaml", ("nginx-tls",), _TLS),
         ),
+        seconds=0.2,
     ),
     Suite(
         "large",
         "Proxying a 1 MB body",
         Method.STEADY,
-        15,
+        25,
         (
             Case("nginx-1mb-whole", NGINX, "nginx.conf", (), _LARGE, variables=_NGINX_WHOLE),
             Case("nginx-1mb-streamed", NGINX, "nginx.conf", (), _LARGE, variables=_NGINX_STREAMED),
             Case("eddy-1mb", EDDY, "eddy.yaml", ("nginx-1mb-whole", "nginx-1mb-streamed"), _LARGE),
         ),
         upstream_config="upstream-reading.nginx.conf",
+        seconds=0.3,
     ),
     Suite(
         "close",
@@ -107,7 +112,7 @@ SUITES = (
         "scale",
         "Proxying with more connections, and with two shards",
         Method.STEADY,
-        12,
+        16,
         (
             Case("nginx-6400", NGINX, "nginx.conf", _NGINX, Workload(connections=6400)),
             Case("eddy-640", EDDY, "eddy.yaml", ("eddy",), Workload(connections=640)),

@@ -9,13 +9,13 @@ from harness.system import HOST
 from traffic import Load, Traffic
 
 
-def post(traffic: Traffic, reply: bytes, seconds: int) -> Load:
+def post(traffic: Traffic, reply: bytes, seconds: float) -> Load:
     """Posts for that long. Every reply must be a success of the same size as `reply`."""
     server = traffic.server
     body = server.folder / "wrk-body"
     body.write_bytes(traffic.body)
     command = ["wrk", "--threads=1", f"--connections={traffic.connections}"]
-    command += [f"--duration={seconds}s", "--timeout=10s"]
+    command += [f"--duration={round(seconds)}s", "--timeout=10s"]
     command += [f"--script={Path(__file__).with_name('post.lua')}"]
     command += [f"http://{HOST}:{server.port}/post", "--", str(body)]
     command += [part for header in traffic.headers.items() for part in header]
