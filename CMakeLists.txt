@@ -17,6 +17,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 include(cmake/registration.cmake)
+include(cmake/sanitizers.cmake)
 
 foreach(layer core formats bloblang net store actors plugins app)
   add_subdirectory(${layer})

@@ -16,3 +16,8 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 add_library(allocation_counter MODULE allocation_counter.cpp)
+
+add_library(c11_threads OBJECT c11_threads.cpp)
+if(EDDY_SANITIZE STREQUAL thread)
+  target_link_libraries(eddy PRIVATE c11_threads)
+endif()

@@ -71,7 +71,7 @@ configure() {
 # Builds one target. Progress goes to standard error, since a pipeline may own standard output.
 build() {
   # Once it has a build file, Ninja configures again whenever that is needed.
-  [[ -f $BUILD/build.ninja ]] || configure release
+  [[ -f $BUILD/build.ninja ]] || configure "${BUILD##*/}"
   step "Building $1"
   cmake --build "$BUILD" --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
 }

@@ -61,6 +61,8 @@ def cpu_seconds(pid: int) -> float:
 
 
 def peak_memory(pid: int) -> int:
-    """The most bytes the process has had resident."""
+    """The most bytes the process has had resident, or 0 if a sanitizer's own would drown them."""
+    if re.search(r"/lib[at]san\.so", Path(f"/proc/{pid}/maps").read_text()):
+        return 0
     (kibibytes,) = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(kibibytes) * 1024
