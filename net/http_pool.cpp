@@ -70,6 +70,7 @@ http_pool::http_pool(scheduler& loop, std::optional<tls_context> tls, const poli
       connector_{loop, std::move(tls)},
       expiry_{loop, [this] { close_expired(); }} {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a stream that is shared can always share itself.
 http_pool::~http_pool() {
   for (const auto& lists : idle_) {
     for (const auto& [authority, list] : lists) list->disown();

@@ -55,7 +55,7 @@ SUITES = (
         (
             Case("eddy-spool", EDDY, "eddy-spool.yaml", _NGINX, broker=Broker.MOCK, spools=True),
             Case("eddy-json", EDDY, "eddy-json.yaml", _NGINX),
-            Case("eddy-token", EDDY, "eddy-token.yaml", _NGINX, needs_token=True),
+            Case("eddy-token", EDDY, "eddy-token.yaml", ("nginx", "eddy-json"), needs_token=True),
         ),
         seconds=0.4,
     ),
