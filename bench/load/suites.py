@@ -53,7 +53,14 @@ SUITES = (
         Method.STEADY,
         20,
         (
-            Case("eddy-spool", EDDY, "eddy-spool.yaml", _NGINX, broker=Broker.MOCK, spools=True),
+            Case(
+                "eddy-spool",
+                EDDY,
+                "eddy-spool.yaml",
+                ("nginx", "eddy-kafka"),
+                broker=Broker.MOCK,
+                spools=True,
+            ),
             Case("eddy-json", EDDY, "eddy-json.yaml", _NGINX),
             Case("eddy-token", EDDY, "eddy-token.yaml", ("nginx", "eddy-json"), needs_token=True),
         ),
