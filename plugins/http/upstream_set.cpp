@@ -83,57 +83,58 @@ void upstream_set::note_unreachable(upstream& member, const std::string& why,
                                     const std::shared_ptr<net::http_pool>& pool,
                                     const plugin::host& here) {
   auto reachable = never;
-  if (!member.unreachable_since.compare_exchange_strong(reachable, clock::now())) return;
+  const auto now = clock::now();
+  if (!member.unreachable_since.compare_exchange_strong(reachable, now)) return;
   here.log(log::level::error, "upstream is unreachable", nullptr,
            {{"upstream", member.server.text()}, {"error", why}});
-  reconnect(member, pool, here);
+  reconnect_soon({shared_from_this(), member, pool, here}, now);
 }
 
-// In both loops, `here` is valid for as long as the pool lives.
+// The probes wait in the loop's agenda, and not in a coroutine, which a stopped loop could not end.
 
-detached upstream_set::reconnect(upstream& member, std::weak_ptr<net::http_pool> pool,
-                                 plugin::host here) {
-  const auto self = shared_from_this();
-  for (const auto outage_start = member.unreachable_since.load();;) {
-    co_await sleep(here.loop, reconnect_gap);
-    if (pool.expired() || member.unreachable_since.load() != outage_start) co_return;
-    auto connecting = pool.lock()->warm(member.server, from_now(5s));
-    const auto connected = co_await connecting;
-    if (connected && !pool.expired()) mark_reachable(member, here);
-  }
+void upstream_set::reconnect_soon(const probe& of, instant outage_start) {
+  of.here.loop.after(reconnect_gap, [of, outage_start] { reconnect(of, outage_start); });
+}
+
+detached upstream_set::reconnect(probe of, instant outage_start) {
+  if (of.pool.expired() || of.member.unreachable_since.load() != outage_start) co_return;
+  auto connecting = of.pool.lock()->warm(of.member.server, from_now(5s));
+  const auto connected = co_await connecting;
+  if (of.pool.expired()) co_return;
+  if (connected) co_return mark_reachable(of.member, of.here);
+  reconnect_soon(of, outage_start);
 }
 
 void upstream_set::start_checks(const health_check& how,
                                 const std::shared_ptr<net::http_pool>& pool,
                                 const plugin::host& here) {
-  for (auto& member : members_) check(member, how, pool, here);
+  for (auto& member : members_) check({shared_from_this(), member, pool, here}, how, 0);
 }
 
-detached upstream_set::check(upstream& member, health_check how, std::weak_ptr<net::http_pool> pool,
-                             plugin::host here) {
-  const auto self = shared_from_this();
+detached upstream_set::check(probe of, health_check how, unsigned failures) {
+  if (of.pool.expired()) co_return;
   auto request = std::make_shared<net::upstream_request>();
   request->method = "GET";
   request->target = how.path;
   request->headers.add_trusted("User-Agent", "eddy health check");
   request->body = std::make_shared<const payload>();
 
-  for (unsigned failures = 0; !pool.expired();) {
+  for (;;) {
     net::call_terms terms{[due = from_now(how.timeout)] { return due; }};
-    auto calling = pool.lock()->call(member.server, request, std::move(terms));
-    auto answer = co_await calling;
-    if (pool.expired()) co_return;
+    auto calling = of.pool.lock()->call(of.member.server, request, std::move(terms));
+    const auto answer = co_await calling;
+    if (of.pool.expired()) co_return;
     if (!answer && answer.error().when == net::call_failure::stage::stale) continue;
     failures = answer && answer->status < 400 ? 0 : failures + 1;
-    if (const bool failed = failures >= how.failures;
-        member.failed_check.exchange(failed) != failed) {
-      here.log(failed ? log::level::error : log::level::info,
-               failed ? "upstream fails its health check" : "upstream passes its health check",
-               nullptr, {{"upstream", member.server.text()}});
-    }
-    answer = http_response{};
-    co_await sleep(here.loop, how.interval);
+    break;
   }
+  if (const bool failed = failures >= how.failures;
+      of.member.failed_check.exchange(failed) != failed) {
+    of.here.log(failed ? log::level::error : log::level::info,
+                failed ? "upstream fails its health check" : "upstream passes its health check",
+                nullptr, {{"upstream", of.member.server.text()}});
+  }
+  of.here.loop.after(how.interval, [of, how, failures] { check(of, how, failures); });
 }
 
 }  // namespace eddy::http

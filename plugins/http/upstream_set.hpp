@@ -70,9 +70,17 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
                     const plugin::host& here);
 
  private:
-  detached reconnect(upstream& member, std::weak_ptr<net::http_pool> pool, plugin::host here);
-  detached check(upstream& member, health_check how, std::weak_ptr<net::http_pool> pool,
-                 plugin::host here);
+  /// How one server is asked about its health. `here` is valid for as long as the pool lives.
+  struct probe {
+    std::shared_ptr<upstream_set> owner;
+    upstream& member;
+    std::weak_ptr<net::http_pool> pool;
+    plugin::host here;
+  };
+
+  static void reconnect_soon(const probe& of, instant outage_start);
+  static detached reconnect(probe of, instant outage_start);
+  static detached check(probe of, health_check how, unsigned failures);
 
   std::deque<upstream> members_;
   std::atomic<std::size_t> turn_ = 0;
