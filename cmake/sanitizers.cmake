@@ -4,4 +4,6 @@ if(EDDY_SANITIZE)
   add_compile_options(-Og -g1 -fno-omit-frame-pointer -fsanitize=${EDDY_SANITIZE}
                       -D_GLIBCXX_ASSERTIONS -Wno-tsan)
   add_link_options(-fsanitize=${EDDY_SANITIZE})
+  # As a shared library beside ASan's, g++'s UBSan ignores `log_path`, and its reports go unseen.
+  add_link_options("$<$<CXX_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()

@@ -62,7 +62,7 @@ def cpu_seconds(pid: int) -> float:
 
 def peak_memory(pid: int) -> int:
     """The most bytes the process has had resident, or 0 if a sanitizer's own would drown them."""
-    if re.search(r"/lib[at]san\.so", Path(f"/proc/{pid}/maps").read_text()):
+    if Path(f"/proc/{pid}/exe").readlink().parent.name in ("asan", "tsan"):
         return 0
     (kibibytes,) = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(kibibytes) * 1024
