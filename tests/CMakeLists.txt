@@ -5,6 +5,7 @@ find_package(rapidcheck REQUIRED)
 file(GLOB layers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
 list(TRANSFORM layers REPLACE "/.*" "")
 list(REMOVE_DUPLICATES layers)
+list(REMOVE_ITEM layers fuzz)
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_executable(${layer}_tests ${sources})
@@ -14,6 +15,8 @@ foreach(layer IN LISTS layers)
   target_compile_options(${layer}_tests PRIVATE -O0)
   add_test(NAME ${layer} COMMAND ${layer}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+add_subdirectory(fuzz)
 
 add_library(allocation_counter MODULE allocation_counter.cpp)
 

@@ -4,45 +4,28 @@
 
 #include <gtest/gtest.h>
 
+#include "parse_in_pieces.hpp"
+
 namespace eddy::net {
 namespace {
 
 using subject = http_parser::subject;
 
-/// What a parser makes of `wire` when it arrives in pieces of up to `piece_size()` bytes.
 template <class Sizes>
-std::string parse_in_pieces(subject what, std::string_view wire, Sizes piece_size) {
-  http_parser parser{what, 256};
-  std::string buffer;
-  std::string body;
-  for (bool head_done = false; !parser.done();) {
-    if (wire.empty()) return head_done && parser.end_input() ? body + "|eof" : "incomplete";
-    const auto piece = wire.substr(0, piece_size());
-    wire.remove_prefix(piece.size());
-    std::string_view input = buffer.append(piece);
-    if (!head_done) {
-      const auto complete = parser.read_head(input);
-      if (!complete) return std::to_string(complete.error().status);
-      head_done = *complete;
-    }
-    while (head_done) {
-      const auto next = parser.read_body(input);
-      if (!next) return std::to_string(next.error().status);
-      if (next->empty()) break;
-      body += *next;
-    }
-    buffer = std::string{input};
-  }
-  return std::string{parser.head().headers.wire()} + '|' + body + '|' + buffer + std::string{wire};
+std::string outline(subject what, std::string_view wire, Sizes piece_size) {
+  const auto got = parse_in_pieces(what, 256, wire, piece_size);
+  if (!got) return got.error().status == 0 ? "incomplete" : std::to_string(got.error().status);
+  if (got->ended_with_connection) return got->body + "|eof";
+  return std::string{got->head.headers.wire()} + '|' + got->body + '|' + got->rest;
 }
 
-/// The same, checking that it does not depend on where packets end.
+/// The outcome, checking that it does not depend on where packets end.
 std::string parse(subject what, std::string_view wire) {
-  const auto whole = parse_in_pieces(what, wire, [&] { return wire.size(); });
-  EXPECT_EQ(parse_in_pieces(what, wire, [] { return 1; }), whole);
+  const auto whole = outline(what, wire, [&] { return wire.size(); });
+  EXPECT_EQ(outline(what, wire, [] { return 1; }), whole);
   std::mt19937 random{1};
   for (int round = 0; round < 200; ++round) {
-    EXPECT_EQ(parse_in_pieces(what, wire, [&] { return 1 + (random() % 24); }), whole);
+    EXPECT_EQ(outline(what, wire, [&] { return 1 + (random() % 24); }), whole);
   }
   return whole;
 }

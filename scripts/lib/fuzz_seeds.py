@@ -1,0 +1,93 @@
+"""Writes each fuzz target's first inputs and its dictionary into the given folder."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BLOCKS = re.MULTILINE | re.DOTALL
+
+CHUNKS = "Transfer-Encoding: chunked\r\n\r\n2;a=\"b\"\r\nhi\r\n0\r\nTrailer: 1\r\n\r\n"
+HTTP_WORDS = [
+    *("\r\n", "\r\n\t", "HTTP/1.0", "Content-Length: ", "Transfer-Encoding: ", "chunked"),
+    *("Connection: ", "close", "Upgrade: ", "Expect: 100-continue", "%2e", "/..", "[::1]"),
+]
+REQUESTS = [
+    "GET /a;v=1/%41?x=1&y=b+c HTTP/1.1\r\nHost: a:1\r\nCookie: k=\"v\"; l=w\r\n\r\nGET",
+    "POST http://a/b HTTP/1.0\r\nContent-Length: 2\r\nAuthorization: Bearer x\r\n\r\nhi",
+    "OPTIONS * HTTP/1.1\r\nHost: [::1]\r\nConnection: upgrade\r\nUpgrade: websocket\r\n\r\n",
+    "PUT / HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\n" + CHUNKS,
+]
+RESPONSES = [
+    "HTTP/1.1 200 OK\r\nConnection: x-hop\r\nX-Hop: 1\r\nContent-Length: 2\r\n\r\nhi",
+    "HTTP/1.0 404\r\nSet-Cookie: a=b\r\n\r\nto the end",
+    "HTTP/1.1 101 Switching\r\nConnection: upgrade\r\nUpgrade: websocket\r\n\r\nframe",
+    "HTTP/1.1 200 OK\r\n" + CHUNKS,
+]
+FORMS = [
+    'multipart/form-data; boundary="B"\0--B\r\nContent-Disposition: form-data; name="a"; '
+    'filename="b\\".txt"\r\nContent-Type: text/csv\r\n\r\n1,2\r\n--B\r\n\r\ntwo\r\n--B--\r\n',
+    "multipart/mixed; a=b; boundary=B\0before\n--B \nContent-Encoding: identity\n\none\n--B--",
+]
+TABLES = [
+    'id,name,price\r\n1,"Ada, ""A""\nL",1.50\r\n2,=1+1,\r\n',
+    "\ufeffReport\n\nname;amount\nA;1.234,50\n;\nTotal;1.234,50\n",
+    "sep=|\ra|b\r007|true\r",
+    "a\tb\n1e3\t-0\n",
+]
+
+
+def text_of(page: str) -> str:
+    return (ROOT / "docs" / page).read_text()
+
+
+def mappings() -> list[str]:
+    lines = (ROOT / "tests/bloblang/observed.jsonl").read_text().splitlines()
+    cases = [json.loads(line) for line in lines]
+    examples = re.findall(r"^```\w*\n(.*?)^```", text_of("bloblang-reference.md"), BLOCKS)
+    return [
+        *(f"{case['mapping']}\0{case.get('input', '')}" for case in cases),
+        *examples,
+        'a ${! this.b.or("c") } ${! @d }\0{"b": 1}',
+    ]
+
+
+def bloblang_words() -> list[str]:
+    names = sorted(set(re.findall(r"\(#(\w+)\)", text_of("bloblang-reference.md"))))
+    syntax = ["root = ", "let ", "meta ", "match ", " => ", " -> ", "if ", "else ", "map ", '"""']
+    numbers = ["9223372036854775807", "-9223372036854775808", "18446744073709551615", "1e308"]
+    return [*syntax, *numbers, *(f".{name}(" for name in names), *(f"{name}()" for name in names)]
+
+
+def configs() -> list[str]:
+    examples = [path.read_text() for path in sorted((ROOT / "configs").rglob("*.yaml"))]
+    pages = "".join(page.read_text() for page in sorted((ROOT / "docs").glob("*.md")))
+    return examples + re.findall(r"^```yaml\n(.*?)^```", pages, BLOCKS)
+
+
+def config_words() -> list[str]:
+    names = sorted(set(re.findall(r"[`.]([a-z_0-9]+)`", text_of("components.md"))))
+    syntax = ["&a ", "*a", "<<: ", "${UNSET}", "${A:b}", "${! this }", "|\n", "---\n", "!!str "]
+    return [*syntax, *(f"{name}: " for name in names)]
+
+
+def write(corpus: Path, seeds: list[str], words: list[str]) -> None:
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (corpus / f"seed-{number}").write_bytes(seed.encode())
+    escaped = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in words)
+    corpus.with_suffix(".dict").write_text("".join(f'"{word}"\n' for word in escaped))
+
+
+def main(folder: Path) -> None:
+    write(folder / "request", REQUESTS, HTTP_WORDS)
+    write(folder / "response", RESPONSES, HTTP_WORDS)
+    write(folder / "bloblang", mappings(), bloblang_words())
+    write(folder / "config", configs(), config_words())
+    write(folder / "multipart", FORMS, ["\r\n--B\r\n", "boundary=", "Content-Encoding: gzip"])
+    write(folder / "csv", TABLES, ["\r\n", '""', "\ufeff", "Total", "sep=;", "1,000.5"])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

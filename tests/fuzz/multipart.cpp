@@ -1,0 +1,25 @@
+// The input is a Content-Type, a NUL and a body.
+#include "core/multipart.hpp"
+
+#include <algorithm>
+
+#include "fuzz.hpp"
+
+void eddy::fuzz::try_input(std::string_view input) {
+  const auto [type, body] = split_at_nul(input);
+  const message whole{make_payload(policy::defaults(), std::string{body}, std::string{type}), {}};
+  if (!multipart::is_unsplit(whole)) return;
+  const auto parts = multipart::split(whole);
+  if (!parts) return;
+  const auto joined = multipart::join(*parts, type);
+  // A part may claim an encoding that it does not have.
+  if (!joined) return;
+
+  const auto again = multipart::split({*joined, {}});
+  require(again.has_value(), "what was joined can be split");
+  const auto essence = [](const message& part) {
+    return std::tuple{part.content().value(), part.content_type(),
+                      part.meta.find("http_server_part_name")->text()};
+  };
+  require(std::ranges::equal(*parts, *again, {}, essence, essence), "parts survive being joined");
+}
