@@ -41,16 +41,20 @@ class execution {
 
   /// Interrupts the run after `steps`, unless it has committed by then.
   void keep_brief(std::size_t steps) {
+    brief_ = true;
     steps_held_back_ = steps_left_ - std::min(steps, steps_left_);
     steps_left_ -= steps_held_back_;
   }
 
   /// Call before an effect that starting the run again would repeat.
-  void commit() { steps_left_ += std::exchange(steps_held_back_, 0); }
+  void commit() {
+    brief_ = false;
+    steps_left_ += std::exchange(steps_held_back_, 0);
+  }
 
   /// Call before waiting for the disk. It interrupts a run that was asked to be brief.
   void leave_shard() const {
-    if (steps_held_back_ != 0) throw interruption{};
+    if (brief_) throw interruption{};
   }
 
   /// Runs a query that belongs to no mapping.
@@ -140,6 +144,7 @@ class execution {
   std::size_t steps_held_back_ = 0;
   std::size_t max_value_depth_;
   std::size_t open_maps_ = 0;
+  bool brief_ = false;
   bool stopped_ = false;
   std::uintptr_t stack_base_;
   std::optional<result<const value*>> document_;

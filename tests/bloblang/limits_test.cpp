@@ -21,6 +21,12 @@ TEST(Limits, ARunThatHasCountedIsNotGivenUp) {
   EXPECT_EQ(slow.apply_if_brief({&input, 1}, 0).value().value()->body()->bytes, "1");
 }
 
+TEST(Limits, ABriefRunNeverWaitsForTheDiskHoweverFewStepsItHas) {
+  const policy rules{.limits = {.max_mapping_steps = 1000}};
+  const auto input = governed_by(rules, "README.md");
+  EXPECT_FALSE(test::compiled("root = file(content())").apply_if_brief({&input, 1}, 0));
+}
+
 TEST(Limits, StopRunawayRecursionEvenUnderCatch) {
   const auto failed = failure_of(R"(map m { root = this.apply("m").catch(this.apply("m")) }
                                     root = this.apply("m").catch("caught"))");
