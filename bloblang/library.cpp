@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "core/spelling.hpp"
 #include "core/text.hpp"
 
 namespace eddy::bloblang {

@@ -1,27 +1,8 @@
 #include "core/text.hpp"
 
-#include <numeric>
-
 #include <boost/locale/utf.hpp>
 
 namespace eddy {
-namespace {
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    auto diagonal = row[0]++;
-    for (std::size_t i = 1; i <= b.size(); ++i) {
-      const auto substitution = diagonal + (ascii_lower(letter) == ascii_lower(b[i - 1]) ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({substitution, row[i] + 1, row[i - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
 
 bool equal_in_lower_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, [](char x, char y) { return ascii_lower(x) == ascii_lower(y); });
@@ -65,21 +46,6 @@ std::vector<std::string_view> split_list(std::string_view text, char separator) 
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return pieces;
-}
-
-std::optional<std::string_view> nearest(std::string_view word,
-                                        std::span<const std::string_view> candidates) {
-  std::optional<std::string_view> best;
-  auto best_distance = std::max<std::size_t>(2, word.size() / 3) + 1;
-  for (const auto candidate : candidates) {
-    if (word.size() > 2 * candidate.size() + 2) continue;
-    const auto distance = edit_distance(word, candidate);
-    if (distance < best_distance && distance < word.size()) {
-      best = candidate;
-      best_distance = distance;
-    }
-  }
-  return best;
 }
 
 }  // namespace eddy

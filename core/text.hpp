@@ -38,8 +38,4 @@ bool is_utf8(std::string_view text);
 /// The trimmed pieces between separators, without the empty ones.
 std::vector<std::string_view> split_list(std::string_view text, char separator);
 
-/// The candidate that `word` is most likely a misspelling of, if any is close.
-std::optional<std::string_view> nearest(std::string_view word,
-                                        std::span<const std::string_view> candidates);
-
 }  // namespace eddy

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
+#include "core/spelling.hpp"
 
 namespace eddy::config {
 namespace {

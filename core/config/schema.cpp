@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/config/unsupported.hpp"
+#include "core/spelling.hpp"
 #include "core/text.hpp"
 
 namespace eddy::config {

@@ -80,6 +80,8 @@ TEST(SyntaxErrors, PointAtThePlace) {
 TEST(SyntaxErrors, SuggestTheNearestName) {
   EXPECT_EQ(complaint("root = this.lowercse()"),
             "12: unknown method `lowercse`; did you mean `lowercase`?");
+  EXPECT_EQ(complaint("root = this.upper()"),
+            "12: unknown method `upper`; did you mean `uppercase`?");
   EXPECT_EQ(complaint("root = uuid_4()"), "7: unknown function `uuid_4`; did you mean `uuid_v4`?");
   EXPECT_THAT(complaint("root = range(start: 0, stp: 4)"), HasSubstr("did you mean `st"));
   EXPECT_THAT(complaint("root = length(this)"), EndsWith("called as `value.length()`"));

@@ -171,6 +171,11 @@ TEST(ConfigSpec, AMisspeltRequiredFieldIsOneProblem) {
             "1:10: client.uri: unknown field; did you mean \"url\"?\n");
 }
 
+TEST(ConfigSpec, SuggestsTheFieldThatANameIsPartOf) {
+  EXPECT_EQ(lint("client: {url: a, body: 1}", client{}),
+            "1:18: client.body: unknown field; did you mean \"max_body\"?\n");
+}
+
 TEST(ConfigSpec, RefusesMissingValuesAndWrongShapes) {
   EXPECT_EQ(lint("client: {url: }", client{}), "1:10: client.url: needs a value\n");
   EXPECT_EQ(lint("client: {url: ''}", client{}), "1:15: client.url: must not be empty\n");
