@@ -9,6 +9,7 @@
 #include "bloblang/query_compiler.hpp"
 #include "bloblang/statements.hpp"
 #include "core/read_file.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -186,8 +187,7 @@ class program_compiler {
       throw syntax_error{import.offset, fmt::format("{} imports itself", import.name)};
     }
     whole_.keys.imported += *contents;
-    std::string_view text = *contents;
-    if (text.starts_with("\uFEFF")) text.remove_prefix(3);
+    const auto text = utf8::without_mark(*contents);
     const source_text source{text, place.parent_path()};
 
     try {
@@ -217,10 +217,10 @@ program compile_program(std::string_view source, trust author) {
 
 std::string locate(const syntax_error& problem, std::string_view source) {
   const auto before = source.substr(0, problem.offset);
-  const auto starts_character = [](unsigned char byte) { return (byte & 0xc0U) != 0x80; };
+
   return fmt::format(
       "line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
-      std::ranges::count_if(before.substr(before.rfind('\n') + 1), starts_character) + 1,
+      std::ranges::count_if(before.substr(before.rfind('\n') + 1), utf8::starts_character) + 1,
       problem.message);
 }
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "bloblang/unicode.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -38,8 +39,8 @@ bool take_escape(std::string_view& text, char delimiter, std::string& meaning) {
     meaning += static_cast<char>(*byte);
   } else if (letter == 'u' || letter == 'U') {
     const auto code = take_digits(text, letter == 'u' ? 4 : 8, 16);
-    if (!code || !is_code_point(*code)) return false;
-    append_utf8(meaning, *code);
+    if (!code || !utf8::is_code_point(*code)) return false;
+    utf8::append(meaning, *code);
   } else if (const auto at = escape_letters.find(letter); at != absent) {
     meaning += escaped_characters[at];
   } else if (letter == delimiter) {

@@ -4,8 +4,7 @@
 #include <cwctype>
 #include <stdexcept>
 
-#include <rapidjson/encodings.h>
-#include <rapidjson/memorystream.h>
+#include "core/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -17,25 +16,13 @@ locale_t unicode_locale() {
   return locale;
 }
 
-struct appender {
-  using Ch = char;
-  std::string& text;
-
-  void Put(char c) { text += c; }
-};
-
 }  // namespace
 
 character first_character(std::string_view text) {
-  rapidjson::MemoryStream stream{text.data(), text.size()};
-  unsigned code = 0;
-  if (!rapidjson::UTF8<>::Decode(stream, &code)) return {replacement_character, text.substr(0, 1)};
-  return {code, text.substr(0, stream.Tell())};
-}
-
-void append_utf8(std::string& text, char32_t code) {
-  appender stream{text};
-  rapidjson::UTF8<>::Encode(stream, code);
+  auto rest = text;
+  const auto code = utf8::take(rest);
+  return {code == utf8::invalid ? utf8::replacement : code,
+          text.substr(0, text.size() - rest.size())};
 }
 
 char32_t to_upper(char32_t code) { return towupper_l(code, unicode_locale()); }

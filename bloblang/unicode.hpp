@@ -1,20 +1,18 @@
 #pragma once
 
-#include <cstdint>
 #include <iterator>
-#include <string>
 #include <string_view>
 
-namespace eddy::bloblang {
+#include "core/utf8.hpp"
 
-inline constexpr char32_t replacement_character = 0xfffd;
+namespace eddy::bloblang {
 
 /// A code point and its UTF-8. A byte that starts no valid sequence is U+FFFD on its own.
 struct character {
   char32_t code = 0;
   std::string_view text;
 
-  bool valid() const { return code != replacement_character || text.size() > 1; }
+  bool valid() const { return code != utf8::replacement || text.size() > 1; }
 };
 
 /// `text` must not be empty.
@@ -43,12 +41,6 @@ class characters {
   std::string_view rest_;
   character current_;
 };
-
-constexpr bool is_code_point(std::int64_t number) {
-  return number >= 0 && number <= 0x10ffff && (number < 0xd800 || number > 0xdfff);
-}
-
-void append_utf8(std::string& text, char32_t code);
 
 // Unicode's one-to-one mappings and classes, whatever the locale of the process.
 char32_t to_upper(char32_t code);

@@ -8,13 +8,13 @@
 
 #include <fmt/format.h>
 #include <rapidjson/error/en.h>
-#include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 #include <rapidjson/writer.h>
 
 #include "core/base64.hpp"
 #include "core/prefetching.hpp"
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::json {
 namespace {
@@ -32,9 +32,8 @@ bool is_ascii(std::string_view text) {
 
 /// The length of the character that `text` starts with, or 0 if that is not valid UTF-8.
 std::size_t character_length(std::string_view text) {
-  rapidjson::MemoryStream stream{text.data(), text.size()};
-  unsigned code = 0;
-  return rapidjson::UTF8<>::Decode(stream, &code) ? stream.Tell() : 0;
+  const auto size = text.size();
+  return utf8::take(text) == utf8::invalid ? 0 : size - text.size();
 }
 
 std::string with_valid_utf8(std::string_view text) {
@@ -332,7 +331,7 @@ class writer : rapidjson::Writer<sink> {
 }  // namespace
 
 result<value> parse(std::string_view text, std::size_t max_depth, reading how) {
-  if (text.starts_with("\uFEFF")) text.remove_prefix(3);
+  text = utf8::without_mark(text);
   max_depth = std::min(max_depth, depth_ceiling);
 
   // Unescaping in place is the fastest way through RapidJSON, even with this copy.

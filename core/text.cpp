@@ -1,6 +1,6 @@
 #include "core/text.hpp"
 
-#include <boost/locale/utf.hpp>
+#include "core/utf8.hpp"
 
 namespace eddy {
 
@@ -30,10 +30,8 @@ std::string_view trim(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  for (const auto* at = text.begin(); at != text.end();) {
-    const auto decoded = utf::utf_traits<char>::decode(at, text.end());
-    if (decoded == utf::illegal || decoded == utf::incomplete) return false;
+  while (!text.empty()) {
+    if (utf8::take(text) == utf8::invalid) return false;
   }
   return true;
 }

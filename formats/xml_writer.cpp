@@ -7,7 +7,7 @@
 
 #include "core/base64.hpp"
 #include "core/text.hpp"
-#include "formats/utf8.hpp"
+#include "core/utf8.hpp"
 #include "formats/xml.hpp"
 
 namespace eddy::xml {

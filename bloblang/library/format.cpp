@@ -10,6 +10,7 @@
 #include "bloblang/quoting.hpp"
 #include "bloblang/time/layout.hpp"
 #include "bloblang/unicode.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -159,13 +160,7 @@ class formatter {
   }
 
   void write_text(const directive& how, std::string_view text) {
-    if (how.precision) {
-      std::size_t length = 0;
-      for (auto left = *how.precision; left > 0 && length < text.size(); --left) {
-        length += first_character(text.substr(length)).text.size();
-      }
-      text = text.substr(0, length);
-    }
+    if (how.precision) text = utf8::prefix(text, *how.precision);
     if (is_one_of(how.verb, "xX")) {
       const std::span bytes{reinterpret_cast<const unsigned char*>(text.data()), text.size()};
       pad(how, "",
@@ -203,9 +198,9 @@ class formatter {
       return;
     }
     if (how.verb == 'c') {
-      const bool valid = number >= 0 && is_code_point(static_cast<std::int64_t>(size));
+      const bool valid = number >= 0 && utf8::is_code_point(static_cast<std::int64_t>(size));
       std::string text;
-      append_utf8(text, valid ? static_cast<char32_t>(size) : replacement_character);
+      utf8::append(text, valid ? static_cast<char32_t>(size) : utf8::replacement);
       pad(how, "", text);
       return;
     }

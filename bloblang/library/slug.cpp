@@ -9,6 +9,7 @@
 #include "bloblang/library.hpp"
 #include "bloblang/unicode.hpp"
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -104,7 +105,7 @@ std::string spell_in_ascii(const call& c) {
       end_run();
       ascii += *own;
     } else {
-      append_utf8(foreign, next.code);
+      utf8::append(foreign, next.code);
       if (foreign.size() >= longest_run) end_run();
     }
   }

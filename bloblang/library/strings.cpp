@@ -7,6 +7,7 @@
 #include "bloblang/unicode.hpp"
 #include "core/percent.hpp"
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -20,7 +21,7 @@ bool is_ascii(std::string_view text) {
 std::string map_characters(std::string_view text, char32_t (*change)(char32_t)) {
   std::string changed;
   changed.reserve(text.size());
-  for (const auto next : characters{text}) append_utf8(changed, change(next.code));
+  for (const auto next : characters{text}) utf8::append(changed, change(next.code));
   return changed;
 }
 
@@ -45,7 +46,7 @@ outcome capitalize(call& c) {
   bool in_word = false;
   bool after_joiner = false;
   for (const auto next : characters{c.text()}) {
-    append_utf8(title, in_word ? to_lower(next.code) : to_upper(next.code));
+    utf8::append(title, in_word ? to_lower(next.code) : to_upper(next.code));
     const bool joiner = joiners.find(next.code) != absent;
     const bool combining = next.code >= 0x300 && next.code <= 0x36f;
     if (to_upper(next.code) != to_lower(next.code)) {

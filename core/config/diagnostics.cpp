@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "core/spelling.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::config {
 namespace {
@@ -16,7 +17,7 @@ std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 40;
   auto end = std::min(text.find('\n'), longest);
   if (end >= text.size()) return std::string{text};
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
+  while (end > 0 && !utf8::starts_character(text[end])) --end;
   return fmt::format("{}...", text.substr(0, end));
 }
 

@@ -4,6 +4,8 @@
 #include <bit>
 #include <charconv>
 
+#include "core/utf8.hpp"
+
 namespace eddy::config {
 namespace {
 
@@ -83,8 +85,7 @@ class cursor {
 }  // namespace
 
 source_text::source_text(std::string_view raw) : line_starts_{0} {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (raw.starts_with(byte_order_mark)) raw.remove_prefix(byte_order_mark.size());
+  raw = utf8::without_mark(raw);
   text_.reserve(raw.size());
   for (std::size_t at = 0; at < raw.size(); ++at) {
     if (raw.substr(at).starts_with("\r\n")) continue;

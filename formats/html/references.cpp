@@ -9,8 +9,8 @@
 #include <fmt/core.h>
 #include <gumbo.h>
 
+#include "core/utf8.hpp"
 #include "formats/html.hpp"
-#include "formats/utf8.hpp"
 
 namespace eddy::html {
 namespace {
@@ -69,7 +69,7 @@ std::size_t append_numeric(std::string& out, std::string_view text) {
     }();
     out += windows_1252[code - first_control];
   } else {
-    const bool valid = code != 0 && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+    const bool valid = code != 0 && utf8::is_code_point(code);
     utf8::append(out, valid ? code : utf8::replacement);
   }
   const auto length = static_cast<std::size_t>(read.ptr - text.begin());

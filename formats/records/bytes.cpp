@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "core/utf8.hpp"
 #include "formats/records.hpp"
-#include "formats/utf8.hpp"
 
 namespace eddy::formats {
 namespace {

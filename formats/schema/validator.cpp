@@ -6,8 +6,8 @@
 #include <re2/re2.h>
 
 #include "core/json.hpp"
+#include "core/utf8.hpp"
 #include "formats/schema/rules.hpp"
-#include "formats/utf8.hpp"
 
 namespace eddy::json_schema {
 namespace {
@@ -59,9 +59,8 @@ std::size_t hash_of(const value& content) {
 }
 
 std::string shortened(std::string_view text) {
-  auto rest = text;
-  for (std::size_t kept = 0; kept < longest_quote && !rest.empty(); ++kept) utf8::take(rest);
-  return std::string{text.substr(0, text.size() - rest.size())} + (rest.empty() ? "" : "...");
+  const auto kept = utf8::prefix(text, longest_quote);
+  return std::string{kept} + (kept.size() == text.size() ? "" : "...");
 }
 
 /// One document's walk. Problems are worded as Bento words them, since mappings match on that.
@@ -191,8 +190,8 @@ class validation {
   void check_string(const rule& wanted, std::string_view text) {
     spend(text.size() / 16);
     if (wanted.length.least > 0 || wanted.length.most < text.size()) {
-      const auto length = static_cast<std::size_t>(std::ranges::count_if(
-          text, [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) != 0x80U; }));
+      const auto length =
+          static_cast<std::size_t>(std::ranges::count_if(text, utf8::starts_character));
       if (length < wanted.length.least) {
         report("string length must be greater than or equal to {}", wanted.length.least);
       }
