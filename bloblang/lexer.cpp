@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <string>
 
 #include <fmt/format.h>
@@ -10,6 +9,8 @@
 #include "bloblang/quoting.hpp"
 #include "bloblang/syntax_error.hpp"
 #include "bloblang/unicode.hpp"
+#include "core/number_text.hpp"
+#include "core/text.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -17,8 +18,6 @@ namespace {
 constexpr std::array<std::string_view, 8> pairs = {"==", "!=", "<=", ">=", "&&", "||", "->", "=>"};
 constexpr std::string_view singles = "+-*/%|!<>=.,:@$()[]{}";
 constexpr std::string_view triple_quote = R"(""")";
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool is_name_character(char c) {
   return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
@@ -131,11 +130,9 @@ class lexer {
 
   template <class Number>
   value convert() const {
-    Number number{};
-    if (std::from_chars(&source_[start_], source_.data() + at_, number).ec != std::errc{}) {
-      refuse("this number is out of range");
-    }
-    return number;
+    const auto number = number_from<Number>(source_.substr(start_, at_ - start_));
+    if (!number) refuse("this number is out of range");
+    return *number;
   }
 
   token read_symbol() {

@@ -1,20 +1,17 @@
 #include "bloblang/path.hpp"
 
-#include <charconv>
-
 #include <fmt/format.h>
 
 #include "core/json.hpp"
+#include "core/number_text.hpp"
 
 namespace eddy::bloblang {
 namespace {
 
 /// The item that `key` names, if `container` is an array that has it.
 std::optional<std::size_t> index_in(const value& container, std::string_view key) {
-  std::size_t index = 0;
-  const auto [end, problem] = std::from_chars(key.data(), key.data() + key.size(), index);
-  if (problem != std::errc{} || end != key.data() + key.size()) return std::nullopt;
-  return index < container.items().size() ? std::optional{index} : std::nullopt;
+  const auto index = number_from<std::size_t>(key);
+  return index && *index < container.items().size() ? index : std::nullopt;
 }
 
 std::optional<value> find_in_each(const value& array, path_view keys) {

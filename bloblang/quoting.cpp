@@ -1,11 +1,12 @@
 #include "bloblang/quoting.hpp"
 
-#include <charconv>
 #include <cstdint>
 
 #include <fmt/format.h>
 
 #include "bloblang/unicode.hpp"
+#include "core/number_text.hpp"
+#include "core/text.hpp"
 #include "core/utf8.hpp"
 
 namespace eddy::bloblang {
@@ -17,13 +18,7 @@ constexpr auto absent = std::string_view::npos;
 
 std::optional<std::uint32_t> take_digits(std::string_view& text, std::size_t count, int base) {
   if (text.size() < count) return std::nullopt;
-  const auto digits = text.substr(0, count);
-  std::uint32_t number = 0;
-  if (std::from_chars(digits.begin(), digits.end(), number, base).ptr != digits.end()) {
-    return std::nullopt;
-  }
-  text.remove_prefix(count);
-  return number;
+  return number_from<std::uint32_t>(take_front(text, count), base);
 }
 
 /// Consumes what follows a backslash and appends its meaning. False if it has none.

@@ -12,23 +12,13 @@
 #include <rapidjson/writer.h>
 
 #include "core/base64.hpp"
+#include "core/number_text.hpp"
 #include "core/prefetching.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
 
 namespace eddy::json {
 namespace {
-
-bool is_ascii(std::string_view text) {
-  std::uint64_t seen = 0;
-  for (; text.size() >= sizeof seen; text.remove_prefix(sizeof seen)) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, text.data(), sizeof word);
-    seen |= word;
-  }
-  for (const char c : text) seen |= static_cast<unsigned char>(c);
-  return (seen & 0x8080808080808080) == 0;
-}
 
 /// The length of the character that `text` starts with, or 0 if that is not valid UTF-8.
 std::size_t character_length(std::string_view text) {
@@ -50,8 +40,7 @@ std::string with_valid_utf8(std::string_view text) {
 /// The code unit of the `\uXXXX` that `text` starts with, or 0.
 unsigned escaped_unit(std::string_view text) {
   if (text.size() < 6 || !text.starts_with("\\u")) return 0;
-  unsigned unit = 0;
-  return std::from_chars(&text[2], &text[2] + 4, unit, 16).ptr == &text[2] + 4 ? unit : 0;
+  return number_from<unsigned>(text.substr(2, 4), 16).value_or(0);
 }
 
 /// JavaScript writes half a surrogate pair when it cuts a string inside an emoji. RapidJSON would

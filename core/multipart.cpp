@@ -1,10 +1,8 @@
 #include "core/multipart.hpp"
 
-#include <cstring>
-#include <random>
-
 #include <fmt/core.h>
 
+#include "core/crypto/hashing.hpp"
 #include "core/text.hpp"
 
 namespace eddy::multipart {
@@ -50,13 +48,6 @@ std::string quoted(std::string_view text) {
   return out += '"';
 }
 
-/// Unlike `find`, linear in the worst case.
-std::size_t search(std::string_view text, std::string_view needle, std::size_t from) {
-  const auto* found = static_cast<const char*>(
-      ::memmem(text.data() + from, text.size() - from, needle.data(), needle.size()));
-  return found == nullptr ? std::string_view::npos : static_cast<std::size_t>(found - text.data());
-}
-
 /// Removes a line from `rest` and returns it without its ending. Hand-made bodies use a bare LF.
 std::string_view take_line(std::string_view& rest) {
   auto line = rest.substr(0, rest.find('\n'));
@@ -74,8 +65,8 @@ struct delimiter {
 /// The next line that holds `marker` alone. Text that merely starts like it is content.
 std::optional<delimiter> find_delimiter(std::string_view body, std::string_view marker,
                                         std::size_t from) {
-  for (auto at = search(body, marker, from); at != std::string_view::npos;
-       at = search(body, marker, at + 1)) {
+  for (auto at = find_text(body, marker, from); at != std::string_view::npos;
+       at = find_text(body, marker, at + 1)) {
     if (at != 0 && body[at - 1] != '\n') continue;
     auto rest = body.substr(at + marker.size());
     const auto tail = trim(take_line(rest));
@@ -185,9 +176,7 @@ result<batch> split(const message& whole) {
 
 result<std::shared_ptr<const payload>> join(const batch& parts, std::string_view sent_as) {
   // Nobody who wrote a part can have known this boundary.
-  thread_local std::random_device entropy;
-  std::uniform_int_distribution<std::uint64_t> any;
-  const auto boundary = fmt::format("{:016x}{:016x}", any(entropy), any(entropy));
+  const auto boundary = crypto::random_hex(16);
   std::string body;
   for (const auto& part : parts) {
     const auto content = part.content();

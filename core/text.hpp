@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +15,8 @@ constexpr char ascii_lower(char c) {
 constexpr char ascii_upper(char c) {
   return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
 }
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool equal_in_lower_case(std::string_view a, std::string_view b);
 
@@ -33,6 +33,17 @@ std::string ascii_lower(std::string_view text);
 /// Without leading and trailing spaces and tabs.
 std::string_view trim(std::string_view text);
 
+/// Removes and returns the first `length` bytes of `text`, or all of it.
+constexpr std::string_view take_front(std::string_view& text, std::size_t length) {
+  const auto front = text.substr(0, length);
+  text.remove_prefix(front.size());
+  return front;
+}
+
+/// Like `text.find(wanted, from)`, which is quadratic at worst. A caller may have chosen both.
+std::size_t find_text(std::string_view text, std::string_view wanted, std::size_t from = 0);
+
+bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 
 /// The trimmed pieces between separators, without the empty ones.

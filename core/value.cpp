@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "core/json.hpp"
+#include "core/number_text.hpp"
 #include "core/prefetching.hpp"
 
 namespace eddy {
@@ -19,17 +20,9 @@ namespace {
 static_assert(sizeof(value) == 24, "copy_bits and inline_capacity assume no padding");
 static_assert(std::numeric_limits<long double>::digits >= 64, "integers must widen exactly");
 
-template <class Number>
-std::optional<Number> read_whole(std::string_view text) {
-  Number number{};
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (problem != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
-
 /// Rounds to zero or to infinity where `from_chars` would only say "out of range".
 double read_numeral(std::string_view text) {
-  if (const auto number = read_whole<double>(text)) return *number;
+  if (const auto number = number_from<double>(text)) return *number;
   return std::strtod(std::string{text}.c_str(), nullptr);
 }
 
@@ -169,8 +162,8 @@ value::value(object members) : value{} {
 
 value value::numeral(std::string_view text) {
   if (text != "-0") {
-    if (const auto number = read_whole<std::int64_t>(text)) return *number;
-    if (const auto number = read_whole<std::uint64_t>(text)) return *number;
+    if (const auto number = number_from<std::int64_t>(text)) return *number;
+    if (const auto number = number_from<std::uint64_t>(text)) return *number;
   }
   return {kind::numeral, text};
 }

@@ -167,7 +167,7 @@ class counted_reader final : public record_reader {
 
   std::string_view take(std::size_t count) {
     if (count > rest_.size()) throw mismatch();
-    return std::exchange(rest_, rest_.substr(count)).substr(0, count);
+    return take_front(rest_, count);
   }
 
   std::uint32_t number() {

@@ -1,13 +1,12 @@
 #include "formats/cron.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
-#include <vector>
 
 #include <cctz/time_zone.h>
 #include <fmt/core.h>
 
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace eddy::formats {
@@ -23,9 +22,7 @@ struct cron_field {
   std::optional<std::size_t> number(std::string_view text) const {
     const auto word = text.size() == 3 ? words.find(ascii_lower(text)) : std::string_view::npos;
     if (word != std::string_view::npos && word % 4 == 0) return lowest + word / 4;
-    std::size_t read = 0;
-    const auto end = std::from_chars(text.begin(), text.end(), read);
-    return end.ec == std::errc{} && end.ptr == text.end() ? std::optional{read} : std::nullopt;
+    return number_from<std::size_t>(text);
   }
 
   /// Adds `*`, `5`, `1-5`, `*/15` or `10/5`.

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "core/json.hpp"
+#include "core/text.hpp"
 #include "formats/byte_reader.hpp"
 
 namespace eddy::msgpack {
@@ -73,7 +74,7 @@ class unpacker {
 
   std::string_view take(std::size_t count) {
     if (count > rest_.size()) refuse("it is cut short");
-    return std::exchange(rest_, rest_.substr(count)).substr(0, count);
+    return take_front(rest_, count);
   }
 
   std::uint64_t number(unsigned size) {

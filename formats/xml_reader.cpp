@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <map>
 
 #include <fmt/core.h>
@@ -8,6 +6,7 @@
 #include <re2/re2.h>
 
 #include "core/json.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 #include "formats/xml.hpp"
 
@@ -51,15 +50,11 @@ value typed(std::string_view text) {
   for (const std::string_view word : {"f", "F", "false", "False", "FALSE"}) {
     if (text == word) return false;
   }
-  const auto digits = text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
-  const auto reads_as = [digits](auto& number) {
-    const auto read = std::from_chars(digits.begin(), digits.end(), number);
-    return read.ec == std::errc{} && read.ptr == digits.end();
-  };
-  if (std::int64_t whole = 0; reads_as(whole)) return whole;
-  if (double real = 0; reads_as(real) && std::isfinite(real)) {
+  const auto digits = without_plus(text);
+  if (const auto whole = number_from<std::int64_t>(digits)) return *whole;
+  if (const auto real = number_from<double>(digits)) {
     const bool long_integer = digits.find_first_of(".eE") == std::string_view::npos;
-    if (!long_integer) return real;
+    if (!long_integer) return *real;
     if (auto exact = json::parse(digits, 1)) return *exact;
   }
   return text;

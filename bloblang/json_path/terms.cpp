@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <mutex>
 
 #include <re2/re2.h>
 
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/call.hpp"
+#include "core/number_text.hpp"
 
 namespace eddy::bloblang::json_path {
 namespace {
@@ -25,12 +24,8 @@ void for_each_child(const value& container, Visit visit) {
 /// A number, or a string of one.
 maybe as_number(const value& given) {
   if (given.is_number()) return given;
-  const auto text = given.text();
-  double number = 0;
-  const auto read = std::from_chars(text.begin(), text.end(), number);
-  if (read.ec != std::errc{} || read.ptr != text.end() || !std::isfinite(number))
-    return std::nullopt;
-  return number;
+  const auto number = number_from<double>(given.text());
+  return number ? maybe{*number} : std::nullopt;
 }
 
 std::optional<std::int64_t> as_index(const maybe& given) {

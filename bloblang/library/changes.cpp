@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <ranges>
 #include <set>
@@ -8,6 +7,7 @@
 #include "bloblang/library.hpp"
 #include "bloblang/path.hpp"
 #include "core/json.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace eddy::bloblang {
@@ -163,14 +163,12 @@ class patcher {
   }
 
   attempt<void> postpone(const path& array, std::string_view key, std::optional<value> created) {
-    std::size_t index = 0;
-    const auto read = std::from_chars(key.begin(), key.end(), index);
-    if (read.ec != std::errc{} || read.ptr != key.end())
-      return refusal("an array's index must be a number");
+    const auto index = number_from<std::size_t>(key);
+    if (!index) return refusal("an array's index must be a number");
     if (created) {
-      arrays_[array].created.emplace(index, std::move(*created));
+      arrays_[array].created.emplace(*index, std::move(*created));
     } else {
-      arrays_[array].deleted.insert(index);
+      arrays_[array].deleted.insert(*index);
     }
     return {};
   }

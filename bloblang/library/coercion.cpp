@@ -1,4 +1,3 @@
-#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -7,19 +6,13 @@
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace eddy::bloblang {
 namespace {
 
 constexpr auto number_or_text = type::number | type::text;
-
-template <class Number, class... Base>
-std::optional<Number> read_all(std::string_view text, Base... base) {
-  Number number{};
-  const auto read = std::from_chars(text.begin(), text.end(), number, base...);
-  return read.ec == std::errc{} && read.ptr == text.end() ? std::optional{number} : std::nullopt;
-}
 
 /// Removes any sign, and tells whether it was a minus.
 bool take_sign(std::string_view& text) {
@@ -37,7 +30,7 @@ std::optional<wide_integer> parse_integer(std::string_view text) {
     base = letter == 'x' ? 16 : letter == 'b' ? 2 : 8;
     text.remove_prefix(base != 8 || letter == 'o' ? 2 : 1);
   }
-  const auto magnitude = read_all<std::uint64_t>(text, base);
+  const auto magnitude = number_from<std::uint64_t>(text, base);
   if (!magnitude) return std::nullopt;
   return negative ? -wide_integer{*magnitude} : *magnitude;
 }
@@ -46,8 +39,8 @@ std::optional<wide_integer> parse_integer(std::string_view text) {
 std::optional<value> parse_number(std::string_view text) {
   const bool negative = take_sign(text);
   if (text.empty() || text.starts_with('-')) return std::nullopt;
-  const auto real = read_all<double>(text);
-  if (!real || !std::isfinite(*real)) return std::nullopt;
+  const auto real = number_from<double>(text);
+  if (!real) return std::nullopt;
   if (text.find_first_not_of("0123456789") != std::string_view::npos)
     return negative ? -*real : *real;
   if (*real == 0) return negative ? value{-0.0} : value{0};
@@ -104,7 +97,7 @@ outcome as_float32(call& c) {
   if (std::abs(number->as_real()) > std::numeric_limits<float>::max()) {
     return c.fail("the number is out of range for that type", c.target());
   }
-  return *read_all<double>(fmt::format("{}", static_cast<float>(number->as_real())));
+  return *number_from<double>(fmt::format("{}", static_cast<float>(number->as_real())));
 }
 
 template <class Integer>

@@ -3,9 +3,9 @@
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
-#include "bloblang/search.hpp"
 #include "bloblang/syntax.hpp"
 #include "bloblang/unicode.hpp"
+#include "core/text.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -16,8 +16,7 @@ constexpr auto sequence = type::text | type::array;
 class elements {
  public:
   explicit elements(const value& whole) : whole_{whole} {
-    const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
-    if (!whole.is_string() || std::ranges::all_of(whole.text(), is_ascii)) return;
+    if (!whole.is_string() || is_ascii(whole.text())) return;
     for (const auto next : characters{whole.text()}) wide_.push_back(next.text);
   }
 

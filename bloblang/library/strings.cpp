@@ -3,7 +3,6 @@
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/quoting.hpp"
-#include "bloblang/search.hpp"
 #include "bloblang/unicode.hpp"
 #include "core/percent.hpp"
 #include "core/text.hpp"
@@ -13,10 +12,6 @@ namespace eddy::bloblang {
 namespace {
 
 constexpr auto absent = std::string_view::npos;
-
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
-}
 
 std::string map_characters(std::string_view text, char32_t (*change)(char32_t)) {
   std::string changed;
@@ -33,9 +28,7 @@ outcome lowercase(call& c) {
 outcome uppercase(call& c) {
   if (!is_ascii(c.text())) return c.like_target(map_characters(c.text(), to_upper));
   std::string upper{c.text()};
-  for (char& letter : upper) {
-    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
-  }
+  for (char& letter : upper) letter = ascii_upper(letter);
   return c.like_target(upper);
 }
 

@@ -45,11 +45,7 @@ attempt<timestamp> time_fields::resolve() const {
   return moment;
 }
 
-std::string_view time_reader::take(std::size_t count) {
-  const auto taken = rest_.substr(0, count);
-  rest_.remove_prefix(taken.size());
-  return taken;
-}
+std::string_view time_reader::take(std::size_t count) { return take_front(rest_, count); }
 
 std::string_view time_reader::take_any(std::string_view characters) {
   return take(rest_.find_first_not_of(characters));

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "bloblang/outcome.hpp"
+#include "core/text.hpp"
 
 namespace eddy::bloblang {
 
@@ -61,9 +62,7 @@ class time_reader {
   explicit time_reader(std::string_view text) : rest_{text}, size_{text.size()} {}
 
   std::string_view rest() const { return rest_; }
-  bool digit_at(std::size_t index) const {
-    return index < rest_.size() && rest_[index] >= '0' && rest_[index] <= '9';
-  }
+  bool digit_at(std::size_t index) const { return index < rest_.size() && is_digit(rest_[index]); }
 
   std::string_view take(std::size_t count);
   /// The longest run of those characters, which may be empty.

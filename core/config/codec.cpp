@@ -1,12 +1,12 @@
 #include "core/config/codec.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "core/config/units.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace eddy::config {
@@ -27,11 +27,7 @@ std::optional<bool> parse_bool(std::string_view text) {
 
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  Number value{};
-  const auto [end, status] = std::from_chars(text.begin(), text.end(), value);
-  if (status != std::errc{} || end != text.end()) return std::nullopt;
-  return value;
+  return number_from<Number>(without_plus(text));
 }
 
 bool may_be_echoed(const node& source) { return source.is_scalar() && !source.from_environment; }
@@ -221,7 +217,7 @@ value_type codec<double>::type() { return {.name = "number", .form = shape::numb
 bool codec<double>::read(const node& source, double& out, context& ctx) {
   if (source.is_null()) return true;
   const auto value = parse_number<double>(source.text);
-  if (!value || !std::isfinite(*value)) return ctx.mismatch(source, "a number");
+  if (!value) return ctx.mismatch(source, "a number");
   if (!within_bounds(source, *value, shape::number, ctx)) return false;
   out = *value;
   return true;

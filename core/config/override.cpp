@@ -1,13 +1,13 @@
 #include "core/config/override.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "core/config/yaml.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace eddy::config {
@@ -15,10 +15,8 @@ namespace {
 
 std::optional<std::size_t> list_index(std::string_view step, const node& list) {
   if (step == "-") return list.children.size();
-  std::size_t index = 0;
-  const auto [end, status] = std::from_chars(step.begin(), step.end(), index);
-  if (status != std::errc{} || end != step.end() || index > list.children.size()) return {};
-  return index;
+  const auto index = number_from<std::size_t>(step);
+  return index && *index <= list.children.size() ? index : std::nullopt;
 }
 
 /// The child of `parent` at `step`, created where that is possible.

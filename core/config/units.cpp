@@ -47,17 +47,10 @@ constexpr auto size_units = std::to_array<unit>({{"TiB", 1ULL << 40U},
 
 constexpr std::string_view number_characters = "0123456789.";
 
-/// Removes and returns the first `length` bytes of `text`, or all of it.
-std::string_view take(std::string_view& text, std::size_t length) {
-  const auto head = text.substr(0, length);
-  text.remove_prefix(head.size());
-  return head;
-}
-
 /// A decimal such as "1.5" or ".5", times `scale`. The whole part never passes through a double.
 std::optional<std::uint64_t> scaled(std::string_view number, std::uint64_t scale) {
   if (number.empty() || number == "." || std::ranges::count(number, '.') > 1) return std::nullopt;
-  const auto digits = take(number, number.find('.'));
+  const auto digits = take_front(number, number.find('.'));
   std::uint64_t whole = 0;
   if (std::from_chars(digits.begin(), digits.end(), whole).ec == std::errc::result_out_of_range) {
     return std::nullopt;
@@ -84,8 +77,8 @@ std::optional<duration> parse_duration(std::string_view text) {
 
   duration total{};
   while (!text.empty()) {
-    const auto number = take(text, text.find_first_not_of(number_characters));
-    const auto name = take(text, text.find_first_of(number_characters));
+    const auto number = take_front(text, text.find_first_not_of(number_characters));
+    const auto name = take_front(text, text.find_first_of(number_characters));
     const auto* found = std::ranges::find(time_units, name, &unit::name);
     if (found == time_units.end()) return std::nullopt;
     const auto amount = scaled(number, found->scale);
@@ -111,7 +104,7 @@ std::string format_duration(duration span) {
 }
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
-  const auto number = take(text, text.find_first_not_of(number_characters));
+  const auto number = take_front(text, text.find_first_not_of(number_characters));
   const auto* found = std::ranges::find_if(
       size_units, [name = trim(text)](unit u) { return equal_ignoring_case(u.name, name); });
   if (found == size_units.end()) return std::nullopt;

@@ -54,11 +54,7 @@ class stripper {
   }
 
  private:
-  std::string_view take(std::size_t count) {
-    const auto taken = rest_.substr(0, count);
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
+  std::string_view take(std::size_t count) { return take_front(rest_, count); }
 
   bool letter_at(std::size_t index) const {
     return index < rest_.size() && std::isalpha(static_cast<unsigned char>(rest_[index])) != 0;

@@ -1,7 +1,6 @@
 #include "formats/schema/documents.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 
 #include <boost/url/parse.hpp>
@@ -9,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "core/json.hpp"
+#include "core/number_text.hpp"
 #include "core/percent.hpp"
 #include "core/read_file.hpp"
 
@@ -39,10 +39,8 @@ address resolve(const std::string& base, std::string_view reference) {
 
 const value* child(const value& parent, std::string_view token) {
   if (parent.is_array()) {
-    std::size_t index = 0;
-    const auto read = std::from_chars(token.begin(), token.end(), index);
-    const bool found = read.ec == std::errc{} && read.ptr == token.end();
-    return found && index < parent.items().size() ? &parent.items()[index] : nullptr;
+    const auto index = number_from<std::size_t>(token);
+    return index && *index < parent.items().size() ? &parent.items()[*index] : nullptr;
   }
   std::string key;
   for (std::size_t i = 0; i < token.size(); ++i) {

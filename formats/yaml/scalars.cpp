@@ -4,11 +4,11 @@
 #include <array>
 #include <charconv>
 #include <chrono>
-#include <cmath>
 
 #include <re2/re2.h>
 
 #include "core/json.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace eddy::yaml {
@@ -41,15 +41,6 @@ std::optional<value> as_integer(std::string_view text) {
   if (base != 10) return std::nullopt;
   const auto exact = json::parse((negative ? "-" : "") + std::string{text}, 1);
   return exact ? std::optional{*exact} : std::nullopt;
-}
-
-std::optional<value> as_real(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  double number = 0;
-  const auto read = std::from_chars(text.begin(), text.end(), number);
-  if (read.ec != std::errc{} || read.ptr != text.end() || !std::isfinite(number))
-    return std::nullopt;
-  return number;
 }
 
 std::optional<value> as_moment(std::string_view text) {
@@ -101,7 +92,8 @@ std::optional<value> resolve(std::string_view plain) {
   std::string digits{plain};
   std::erase(digits, '_');
   if (auto whole = as_integer(digits)) return whole;
-  return as_real(digits).value_or(plain);
+  if (const auto real = number_from<double>(without_plus(digits))) return value{*real};
+  return plain;
 }
 
 bool looks_typed(std::string_view plain) {

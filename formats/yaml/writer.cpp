@@ -16,7 +16,6 @@ namespace {
 constexpr std::size_t indent_step = 4;
 constexpr std::size_t longest_simple_key = 128;
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) {
   return (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z') || static_cast<unsigned char>(c) >= 0x80;
 }
@@ -24,8 +23,7 @@ constexpr bool is_letter(char c) {
 /// Orders runs of digits as numbers, and letters after other characters unless a number precedes.
 bool naturally_less(std::string_view a, std::string_view b) {
   const auto take_number = [](std::string_view& text) {
-    const auto run = text.substr(0, text.find_first_not_of("0123456789"));
-    text.remove_prefix(run.size());
+    const auto run = take_front(text, text.find_first_not_of("0123456789"));
     const auto digits = run.substr(std::min(run.find_first_not_of('0'), run.size()));
     return std::tuple{digits.size(), digits, run.size()};
   };
