@@ -14,6 +14,14 @@ std::string base64_encode(std::string_view bytes) {
   return text;
 }
 
+std::string base64_encode_for_url(std::string_view bytes) {
+  auto text = base64_encode(bytes);
+  text.erase(text.find_last_not_of('=') + 1);
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  return text;
+}
+
 std::optional<std::string> base64_decode(std::string_view text) {
   std::string padded{text.substr(0, text.find_last_not_of('=') + 1)};
   const auto digits = padded.size();

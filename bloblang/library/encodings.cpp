@@ -1,7 +1,6 @@
 #include <array>
 
 #include <openssl/crypto.h>
-#include <openssl/evp.h>
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
@@ -12,8 +11,6 @@ namespace {
 
 /// Nothing if the input is malformed.
 using coded = std::optional<std::string>;
-
-unsigned char* octets(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 coded encode_hex(std::string_view data) {
   static constexpr std::string_view digits = "0123456789abcdef";
@@ -39,42 +36,25 @@ coded decode_hex(std::string_view text) {
 
 enum class base64 : std::uint8_t { standard, url, url_unpadded };
 
-/// Turns either alphabet into the other.
-void swap_alphabets(std::string& text) {
-  static constexpr std::string_view from = "+/-_";
-  static constexpr std::string_view to = "-_+/";
-  for (char& c : text) {
-    if (const auto at = from.find(c); at != std::string_view::npos) c = to[at];
-  }
-}
-
 template <base64 Variant>
 coded encode_base64(std::string_view data) {
-  auto text = base64_encode(data);
-  if (Variant != base64::standard) swap_alphabets(text);
-  if (Variant == base64::url_unpadded) text.erase(text.find_last_not_of('=') + 1);
+  if (Variant == base64::standard) return base64_encode(data);
+  auto text = base64_encode_for_url(data);
+  if (Variant == base64::url) text.resize((text.size() + 3) / 4 * 4, '=');
   return text;
 }
 
+/// Unlike `base64_decode`, it holds the text to one alphabet and one kind of padding.
 template <base64 Variant>
 coded decode_base64(std::string_view given) {
   std::string text{given};
   std::erase_if(text, [](char c) { return c == '\r' || c == '\n'; });
-  if (Variant != base64::standard) swap_alphabets(text);
-  if (Variant == base64::url_unpadded) {
-    if (text.ends_with('=')) return std::nullopt;
-    text.resize((text.size() + 3) / 4 * 4, '=');
+  for (const char foreign : std::string_view{Variant == base64::standard ? "-_" : "+/"}) {
+    if (text.find(foreign) != std::string::npos) return std::nullopt;
   }
-  // OpenSSL would skip blanks at the ends, and read padding anywhere as zeros.
-  const auto digits = text.find_last_not_of('=') + 1;
-  if (text.size() % 4 != 0 || text.size() - digits > 2 || text.find_first_of("= \t-") < digits) {
+  if (Variant == base64::url_unpadded ? text.ends_with('=') : text.size() % 4 != 0)
     return std::nullopt;
-  }
-  std::string data(text.size() / 4 * 3, '\0');
-  const int size = EVP_DecodeBlock(octets(data), octets(text), static_cast<int>(text.size()));
-  if (size != std::ssize(data)) return std::nullopt;
-  data.resize(data.size() - (text.size() - digits));
-  return data;
+  return base64_decode(text);
 }
 
 constexpr std::string_view ascii85_digits =

@@ -166,18 +166,10 @@ result<std::vector<algorithm>> algorithms_of(const key_ref& key) {
   return std::vector{signer{key}.named("EdDSA")};
 }
 
-std::string encode_part(std::string_view bytes) {
-  auto text = base64_encode(bytes);
-  std::erase(text, '=');
-  std::ranges::replace(text, '+', '-');
-  std::ranges::replace(text, '/', '_');
-  return text;
-}
-
 /// Takes only the one right spelling, so that a token on a deny list cannot be written another way.
 std::optional<std::string> decode_signature(std::string_view text) {
   auto bytes = base64_decode(text);
-  return bytes && encode_part(*bytes) == text ? bytes : std::nullopt;
+  return bytes && base64_encode_for_url(*bytes) == text ? bytes : std::nullopt;
 }
 
 std::optional<value> decode_object(std::string_view text) {
@@ -262,9 +254,9 @@ std::string jwt_key::sign(const value& claims, const value& more_headers) const 
   auto header = more_headers.is_object() ? more_headers : value{value::object{}};
   header.set("alg", chosen.name);
   if (header.find("typ") == nullptr) header.set("typ", "JWT");
-  const auto content = encode_part(json::write(header)) + '.' +
-                       encode_part(json::write(claims, {.escape_html = true}));
-  return content + '.' + encode_part(chosen.sign(content));
+  const auto content = base64_encode_for_url(json::write(header)) + '.' +
+                       base64_encode_for_url(json::write(claims, {.escape_html = true}));
+  return content + '.' + base64_encode_for_url(chosen.sign(content));
 }
 
 result<value> jwt_key::verify(std::string_view token, const jwt_expectations& expected) const {

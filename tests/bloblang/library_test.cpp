@@ -107,6 +107,16 @@ TEST(Encodings, RefuseMalformedBase64) {
   }
 }
 
+TEST(Encodings, HoldUrlBase64ToItsAlphabetAndPadding) {
+  EXPECT_EQ(run(R"(content().decode("base64url"))", "YWI_YQ=="), "ab?a");
+  for (const auto* text : {"YWI/YQ==", "YWI_YQ", "YWI_YQ="}) {
+    EXPECT_THAT(run(R"(content().decode("base64url"))", text), HasSubstr("not valid")) << text;
+  }
+  for (const auto* text : {"YWI/YQ", "YWI_YQ==", "YWI_Y"}) {
+    EXPECT_THAT(run(R"(content().decode("base64rawurl"))", text), HasSubstr("not valid")) << text;
+  }
+}
+
 TEST(Hashes, MatchPublishedVectors) {
   EXPECT_EQ(
       run(R"(content().hash("hmac_sha256", "Jefe").encode("hex"))", "what do ya want for nothing?"),
