@@ -10,7 +10,6 @@
 #include <thread>
 
 #include "core/json.hpp"
-#include "core/pipeline_log.hpp"
 #include "core/value.hpp"
 
 namespace eddy::log {
@@ -87,11 +86,6 @@ line_queue& queue() {
   return *lines;
 }
 
-std::atomic<pipeline_listener*>& listener_of_pipelines() {
-  static std::atomic<pipeline_listener*> listener = nullptr;
-  return listener;
-}
-
 std::string logfmt_word(std::string_view text) {
   const bool plain = !text.empty() && std::ranges::all_of(text, [](char c) {
     return c > ' ' && c < 0x7f && c != '"' && c != '=' && c != '\\';
@@ -140,20 +134,6 @@ bool enabled(level severity) { return severity >= current().threshold; }
 
 void write(level severity, std::string_view text, const named_values& fields) {
   if (enabled(severity)) queue().push(render(current(), severity, text, fields));
-}
-
-void listen_to_pipelines(pipeline_listener* listener) { listener_of_pipelines() = listener; }
-
-void write_for(std::string_view pipeline, level severity, std::string_view text,
-               named_values fields) {
-  if (auto* listener = listener_of_pipelines().load(); listener != nullptr && !pipeline.empty()) {
-    listener->hear(pipeline, severity, text, fields);
-    for (auto& [key, content] : fields) {
-      if (key == "pipeline") key = "fields.pipeline";
-    }
-    fields.emplace_back("pipeline", pipeline);
-  }
-  write(severity, text, fields);
 }
 
 void write_line(std::string_view line) { queue().push(line); }

@@ -1,7 +1,6 @@
 #include "core/metrics.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <limits>
 #include <span>
 

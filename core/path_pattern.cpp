@@ -1,6 +1,5 @@
 #include "core/path_pattern.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 
 #include <re2/re2.h>

@@ -8,21 +8,26 @@
 
 namespace eddy {
 
-result<std::string> read_file(const std::string& path) {
-  constexpr std::size_t max_bytes = std::size_t{16} << 20U;
-  const auto unreadable = [&](const std::string& why) {
-    return fail(fault::invalid, "cannot read " + path + ": " + why);
-  };
+result<std::string> read_bounded(const std::string& path, std::size_t most) {
   const file_descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  if (!file) return unreadable(describe_errno());
+  if (!file) return fail(fault::invalid, describe_errno());
   std::string contents;
   std::array<char, 16384> piece;
-  while (const auto count = ::read(file.get(), piece.data(), piece.size())) {
-    if (count < 0) return unreadable(describe_errno());
+  while (contents.size() <= most) {
+    const auto count = ::read(file.get(), piece.data(), piece.size());
+    if (count < 0) return fail(fault::invalid, describe_errno());
+    if (count == 0) break;
     contents.append(piece.data(), static_cast<std::size_t>(count));
-    if (contents.size() > max_bytes) return unreadable("it is larger than 16 MiB");
   }
   return contents;
+}
+
+result<std::string> read_file(const std::string& path) {
+  constexpr std::size_t max_bytes = std::size_t{16} << 20U;
+  auto contents = read_bounded(path, max_bytes);
+  if (contents && contents->size() <= max_bytes) return contents;
+  const auto why = contents ? "it is larger than 16 MiB" : contents.error().summary;
+  return fail(fault::invalid, "cannot read " + path + ": " + why);
 }
 
 }  // namespace eddy

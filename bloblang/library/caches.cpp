@@ -79,10 +79,7 @@ outcome delete_cached(call& c) {
 }
 
 builtin& cache_function(library& to, std::string_view name, std::string_view summary) {
-  return to.function(name, summary)
-      .takes("resource", type::text)
-      .takes("key", type::text)
-      .is(trait::impure);
+  return to.function(name, summary).takes("resource", type::text).takes("key", type::text);
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "bloblang/call.hpp"
 #include "bloblang/format_failure.hpp"

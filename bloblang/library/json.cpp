@@ -1,6 +1,7 @@
 #include "core/json.hpp"
 
 #include "bloblang/call.hpp"
+#include "bloblang/format_failure.hpp"
 #include "bloblang/library.hpp"
 
 namespace eddy::bloblang {
@@ -9,11 +10,7 @@ namespace {
 outcome parse_json(call& c) {
   auto document = json::parse(c.text(), c.run().bounds().max_json_depth,
                               {.ignore_rest = true, .keep_numerals = c.flag(0)});
-  if (!document) {
-    auto failure = c.fail(document.error().summary);
-    if (c.target_is_body() && !c.run().viewed().from_service) failure.kind = fault::invalid;
-    return failure;
-  }
+  if (!document) return malformed_target(c, document.error().summary);
   return std::move(*document);
 }
 

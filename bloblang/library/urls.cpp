@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "bloblang/call.hpp"
+#include "bloblang/format_failure.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/quoting.hpp"
 #include "core/percent.hpp"
@@ -132,13 +133,8 @@ outcome parse_url(call& c) {
 }
 
 outcome parse_form(call& c) {
-  const auto refuse = [&](std::string_view reason) {
-    auto failure = c.fail(reason);
-    if (c.target_is_body() && !c.run().viewed().from_service) failure.kind = fault::invalid;
-    return failure;
-  };
   if (c.text().find(';') != std::string_view::npos)
-    return refuse("a `;` in a form must be escaped");
+    return malformed_target(c, "a `;` in a form must be escaped");
   std::map<std::string, value::array> fields;
   for (std::optional rest = c.text(); rest;) {
     c.run().spend(4);
@@ -147,7 +143,7 @@ outcome parse_form(call& c) {
     if (key.empty()) continue;
     const auto text = query_decode(cut_after(key, '=').value_or(""));
     const auto name = query_decode(key);
-    if (!name || !text) return refuse("the form has a malformed % escape");
+    if (!name || !text) return malformed_target(c, "the form has a malformed % escape");
     fields[*name].emplace_back(*text);
   }
   value::object form;

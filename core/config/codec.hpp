@@ -155,8 +155,7 @@ struct codec<std::optional<M>> {
 
   static bool read(const node& source, std::optional<M>& out, context& ctx) {
     // Bento writes "no duration" as an empty string.
-    const bool blank = std::is_same_v<M, duration> && source.is_scalar() && source.text.empty();
-    if (source.is_null() || blank) {
+    if (std::is_same_v<M, duration> ? source.is_blank() : source.is_null()) {
       out.reset();
       return true;
     }

@@ -1,10 +1,7 @@
 #include "core/config/load.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <filesystem>
-#include <memory>
 #include <system_error>
 #include <utility>
 
@@ -16,6 +13,7 @@
 #include "core/config/source_text.hpp"
 #include "core/config/units.hpp"
 #include "core/config/yaml.hpp"
+#include "core/read_file.hpp"
 
 namespace eddy::config {
 namespace {
@@ -31,19 +29,6 @@ void report_unset(const node& value, const std::string& path, diagnostics& probl
     report_unset(child, join_path(path, value.is_map() ? child.key : std::to_string(index++)),
                  problems);
   }
-}
-
-/// Stops one byte past the limit, and does not ask for the size, which a pipe lacks.
-std::optional<std::string> read_file(const std::string& path, diagnostics& problems) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file{std::fopen(path.c_str(), "rbe")};
-  if (file) {
-    const auto buffer = std::make_unique_for_overwrite<char[]>(max_config_bytes + 1);
-    const auto size = std::fread(buffer.get(), 1, max_config_bytes + 1, file.get());
-    if (std::ferror(file.get()) == 0) return std::string{buffer.get(), size};
-  }
-  problems.error({}, {}, "cannot read the config: " + std::generic_category().message(errno));
-  return std::nullopt;
 }
 
 std::optional<node> parse_pipeline(const source_text& source, const environment& variables,
@@ -131,8 +116,11 @@ std::optional<node> load_text(std::string_view text, const load_options& options
 
 std::optional<node> load_file(const std::string& path, const load_options& options,
                               diagnostics& problems) {
-  const auto text = read_file(path, problems);
-  if (!text) return std::nullopt;
+  const auto text = read_bounded(path, max_config_bytes);
+  if (!text) {
+    problems.error({}, {}, "cannot read the config: " + text.error().summary);
+    return std::nullopt;
+  }
   // A pattern after -r may well match the file that is being tested or checked.
   auto others = options;
   std::erase_if(others.resource_files, [&](const std::string& file) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace eddy::config {
 
@@ -11,8 +12,7 @@ const node* node::find(std::string_view name) const {
 }
 
 node* node::find(std::string_view name) {
-  const auto entry = std::ranges::find(children, name, &node::key);
-  return is_map() && entry != children.end() ? &*entry : nullptr;
+  return const_cast<node*>(std::as_const(*this).find(name));
 }
 
 position node::locate(std::size_t offset) const {

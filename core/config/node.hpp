@@ -59,6 +59,9 @@ struct node {
   bool is_list() const { return kind == node_kind::list; }
   bool is_map() const { return kind == node_kind::map; }
 
+  /// Null, or an empty string.
+  bool is_blank() const { return is_null() || (is_scalar() && text.empty()); }
+
   /// A map's entry, or null.
   const node* find(std::string_view name) const;
   node* find(std::string_view name);

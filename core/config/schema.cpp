@@ -42,8 +42,7 @@ std::optional<std::string_view> report_stranger(const schema& declared, const no
 
 bool read_fields(const schema& declared, const node& source, void* object, context& ctx) {
   // `drop: ""` and `-s output.drop=` mean the same as `drop: {}`.
-  const bool blank = source.is_null() || (source.is_scalar() && source.text.empty());
-  if (!source.is_map() && !blank) {
+  if (!source.is_map() && !source.is_blank()) {
     if (declared.fields.empty()) return ctx.mismatch(source, "no settings", "write {}");
     return ctx.mismatch(source, "a map of fields",
                         "write them like \"" + declared.fields.front().name + ": ...\"");

@@ -111,8 +111,7 @@ template <class Kind>
   requires std::same_as<Kind, plugin::cache> || std::same_as<Kind, plugin::rate_limit>
 bool codec<std::shared_ptr<const Kind>>::read(const node& source, std::shared_ptr<const Kind>& out,
                                               context& ctx) {
-  const bool blank = source.is_null() || (source.is_scalar() && source.text.empty());
-  if (blank && !ctx.rules().required) return true;
+  if (source.is_blank() && !ctx.rules().required) return true;
   const auto* resource = plugin::find_resource<Kind>(source, ctx);
   if (resource != nullptr) out = resource->prototype;
   return resource != nullptr;
