@@ -131,11 +131,11 @@ tl::unexpected<error> reader::malformed(std::string_view cause) {
 }
 
 void writer::field(std::string_view content) {
-  if (!first_in_row_) out_ += how_.separator;
+  if (!first_in_row_) out_ += ',';
   first_in_row_ = false;
   // A spreadsheet that expects another separator would start a new cell at these.
-  const bool needs_quotes = std::ranges::any_of(content, [this](char c) {
-    return c == how_.separator || c == '"' || is_line_break(c) || c == ',' || c == ';' || c == '\t';
+  const bool needs_quotes = std::ranges::any_of(content, [](char c) {
+    return c == '"' || is_line_break(c) || c == ',' || c == ';' || c == '\t';
   });
   if (!needs_quotes) {
     out_ += content;
@@ -163,7 +163,7 @@ void writer::text(std::string_view content) {
 void writer::end_row() {
   // A lone empty field would be an empty line, which readers skip.
   if (!first_in_row_ && out_.size() == row_start_) out_ += "\"\"";
-  out_ += how_.line_break;
+  out_ += "\r\n";
   row_start_ = out_.size();
   first_in_row_ = true;
 }

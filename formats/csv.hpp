@@ -78,15 +78,9 @@ class reader {
   std::vector<copied_field> copied_;
 };
 
-struct style {
-  char separator = ',';
-  std::string_view line_break = "\r\n";
-};
-
+/// Writes RFC 4180: with commas, and CRLF after each row.
 class writer {
  public:
-  explicit writer(style how = {}) : how_{how} {}
-
   /// Adds a field as it is, in quotes if it needs them. For numbers, and for readers that are
   /// programs.
   void field(std::string_view content);
@@ -98,7 +92,6 @@ class writer {
   std::string finish() { return std::move(out_); }
 
  private:
-  style how_;
   std::string out_;
   std::size_t row_start_ = 0;
   bool first_in_row_ = true;

@@ -21,7 +21,7 @@ std::string element_name(std::string_view key);
 
 /// Any value as one element named `root`, without a declaration. An object's members are elements
 /// named for their keys, an array's items are elements named `item`, and null is an empty element.
-std::string write(const value& content, std::string_view root, std::string_view item = "item");
+std::string write(const value& content, std::string_view root);
 
 // The next two keep Bloblang's convention. A key that starts with `-` is an attribute, `#text` is
 // the text of an element that has attributes or children, and an array is a repeated element.

@@ -72,8 +72,7 @@ std::string qualified_name(std::string_view key) {
   return element_name(key.substr(0, colon)) + ':' + element_name(key.substr(colon + 1));
 }
 
-void append_element(std::string& out, const value& content, const std::string& name,
-                    const std::string& item) {
+void append_element(std::string& out, const value& content, std::string_view name) {
   out.append("<").append(name);
   if (content.is_null()) {
     out += "/>";
@@ -82,10 +81,10 @@ void append_element(std::string& out, const value& content, const std::string& n
   out += '>';
   if (content.is_object()) {
     for (const auto& member : content.members()) {
-      append_element(out, member.content, element_name(member.key()), item);
+      append_element(out, member.content, element_name(member.key()));
     }
   } else if (content.is_array()) {
-    for (const auto& each : content.items()) append_element(out, each, item, item);
+    for (const auto& each : content.items()) append_element(out, each, "item");
   } else if (content.is_bytes() && !is_utf8(content.text())) {
     out += base64_encode(content.text());
   } else {
@@ -195,9 +194,9 @@ std::string element_name(std::string_view key) {
   return name.empty() ? "_" : name;
 }
 
-std::string write(const value& content, std::string_view root, std::string_view item) {
+std::string write(const value& content, std::string_view root) {
   std::string out;
-  append_element(out, content, element_name(root), element_name(item));
+  append_element(out, content, element_name(root));
   return out;
 }
 
