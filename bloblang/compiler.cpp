@@ -217,7 +217,6 @@ program compile_program(std::string_view source, trust author) {
 
 std::string locate(const syntax_error& problem, std::string_view source) {
   const auto before = source.substr(0, problem.offset);
-
   return fmt::format(
       "line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
       std::ranges::count_if(before.substr(before.rfind('\n') + 1), utf8::starts_character) + 1,

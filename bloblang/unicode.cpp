@@ -4,8 +4,6 @@
 #include <cwctype>
 #include <stdexcept>
 
-#include "core/utf8.hpp"
-
 namespace eddy::bloblang {
 namespace {
 

@@ -25,9 +25,11 @@ std::string base64_encode_for_url(std::string_view bytes) {
 std::optional<std::string> base64_decode(std::string_view text) {
   std::string padded{text.substr(0, text.find_last_not_of('=') + 1)};
   const auto digits = padded.size();
+  // Far quicker than `find_first_of`, which makes a call for each character of the text.
+  const auto has = [&](char c) { return padded.find(c) != std::string::npos; };
   // OpenSSL would skip white space, and read padding in the middle as zeros.
   if (digits % 4 == 1 || text.size() > digits + 2 ||
-      padded.find_first_of("= \t\r\n") != std::string::npos) {
+      std::ranges::any_of(std::string_view{"= \t\r\n"}, has)) {
     return std::nullopt;
   }
   std::ranges::replace(padded, '-', '+');

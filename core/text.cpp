@@ -51,6 +51,7 @@ bool is_ascii(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
+  if (is_ascii(text)) return true;
   while (!text.empty()) {
     if (utf8::take(text) == utf8::invalid) return false;
   }

@@ -1,4 +1,3 @@
-
 #include "bloblang/call.hpp"
 #include "bloblang/format_failure.hpp"
 #include "bloblang/library.hpp"
