@@ -1,11 +1,13 @@
 #include "bloblang/quoting.hpp"
 
-#include <charconv>
 #include <cstdint>
 
 #include <fmt/format.h>
 
 #include "bloblang/unicode.hpp"
+#include "core/number_text.hpp"
+#include "core/text.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -16,13 +18,7 @@ constexpr auto absent = std::string_view::npos;
 
 std::optional<std::uint32_t> take_digits(std::string_view& text, std::size_t count, int base) {
   if (text.size() < count) return std::nullopt;
-  const auto digits = text.substr(0, count);
-  std::uint32_t number = 0;
-  if (std::from_chars(digits.begin(), digits.end(), number, base).ptr != digits.end()) {
-    return std::nullopt;
-  }
-  text.remove_prefix(count);
-  return number;
+  return number_from<std::uint32_t>(take_front(text, count), base);
 }
 
 /// Consumes what follows a backslash and appends its meaning. False if it has none.
@@ -38,8 +34,8 @@ bool take_escape(std::string_view& text, char delimiter, std::string& meaning) {
     meaning += static_cast<char>(*byte);
   } else if (letter == 'u' || letter == 'U') {
     const auto code = take_digits(text, letter == 'u' ? 4 : 8, 16);
-    if (!code || !is_code_point(*code)) return false;
-    append_utf8(meaning, *code);
+    if (!code || !utf8::is_code_point(*code)) return false;
+    utf8::append(meaning, *code);
   } else if (const auto at = escape_letters.find(letter); at != absent) {
     meaning += escaped_characters[at];
   } else if (letter == delimiter) {

@@ -1,27 +1,11 @@
 #include "core/text.hpp"
 
-#include <numeric>
+#include <cstdint>
+#include <cstring>
 
-#include <boost/locale/utf.hpp>
+#include "core/utf8.hpp"
 
 namespace eddy {
-namespace {
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    auto diagonal = row[0]++;
-    for (std::size_t i = 1; i <= b.size(); ++i) {
-      const auto substitution = diagonal + (ascii_lower(letter) == ascii_lower(b[i - 1]) ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({substitution, row[i] + 1, row[i - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
 
 bool equal_in_lower_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, [](char x, char y) { return ascii_lower(x) == ascii_lower(y); });
@@ -48,11 +32,28 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(" \t") - first + 1);
 }
 
+std::size_t find_text(std::string_view text, std::string_view wanted, std::size_t from) {
+  if (wanted.empty()) return from;
+  const void* found = memmem(text.data() + from, text.size() - from, wanted.data(), wanted.size());
+  if (found == nullptr) return std::string_view::npos;
+  return static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
+}
+
+bool is_ascii(std::string_view text) {
+  std::uint64_t seen = 0;
+  for (; text.size() >= sizeof seen; text.remove_prefix(sizeof seen)) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, text.data(), sizeof word);
+    seen |= word;
+  }
+  for (const char c : text) seen |= static_cast<unsigned char>(c);
+  return (seen & 0x8080808080808080) == 0;
+}
+
 bool is_utf8(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  for (const auto* at = text.begin(); at != text.end();) {
-    const auto decoded = utf::utf_traits<char>::decode(at, text.end());
-    if (decoded == utf::illegal || decoded == utf::incomplete) return false;
+  if (is_ascii(text)) return true;
+  while (!text.empty()) {
+    if (utf8::take(text) == utf8::invalid) return false;
   }
   return true;
 }
@@ -65,21 +66,6 @@ std::vector<std::string_view> split_list(std::string_view text, char separator) 
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return pieces;
-}
-
-std::optional<std::string_view> nearest(std::string_view word,
-                                        std::span<const std::string_view> candidates) {
-  std::optional<std::string_view> best;
-  auto best_distance = std::max<std::size_t>(2, word.size() / 3) + 1;
-  for (const auto candidate : candidates) {
-    if (word.size() > 2 * candidate.size() + 2) continue;
-    const auto distance = edit_distance(word, candidate);
-    if (distance < best_distance && distance < word.size()) {
-      best = candidate;
-      best_distance = distance;
-    }
-  }
-  return best;
 }
 
 }  // namespace eddy

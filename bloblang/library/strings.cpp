@@ -3,24 +3,20 @@
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/quoting.hpp"
-#include "bloblang/search.hpp"
 #include "bloblang/unicode.hpp"
 #include "core/percent.hpp"
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {
 
 constexpr auto absent = std::string_view::npos;
 
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
-}
-
 std::string map_characters(std::string_view text, char32_t (*change)(char32_t)) {
   std::string changed;
   changed.reserve(text.size());
-  for (const auto next : characters{text}) append_utf8(changed, change(next.code));
+  for (const auto next : characters{text}) utf8::append(changed, change(next.code));
   return changed;
 }
 
@@ -32,9 +28,7 @@ outcome lowercase(call& c) {
 outcome uppercase(call& c) {
   if (!is_ascii(c.text())) return c.like_target(map_characters(c.text(), to_upper));
   std::string upper{c.text()};
-  for (char& letter : upper) {
-    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
-  }
+  for (char& letter : upper) letter = ascii_upper(letter);
   return c.like_target(upper);
 }
 
@@ -45,7 +39,7 @@ outcome capitalize(call& c) {
   bool in_word = false;
   bool after_joiner = false;
   for (const auto next : characters{c.text()}) {
-    append_utf8(title, in_word ? to_lower(next.code) : to_upper(next.code));
+    utf8::append(title, in_word ? to_lower(next.code) : to_upper(next.code));
     const bool joiner = joiners.find(next.code) != absent;
     const bool combining = next.code >= 0x300 && next.code <= 0x36f;
     if (to_upper(next.code) != to_lower(next.code)) {
