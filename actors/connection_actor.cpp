@@ -69,9 +69,14 @@ class connection_actor final : public shard_actor {
 
   future<bool> serve_request() {
     const auto call = make_recycled<exchange>();
+    // It owns the rules that the head is read under, and a reload may replace it meanwhile.
+    auto place = door_->current;
     const auto wrong = co_await http_->read_request(rules(), call->request.emplace());
     const auto start = clock::now();
-    const auto place = door_->current;
+    if (place != door_->current) {
+      http_->submit_to(rules());
+      place = door_->current;
+    }
     call->rules = &rules();
     call->from = eddy::sender::caller;
 

@@ -6,8 +6,16 @@
 #include "store/journal.hpp"
 
 namespace eddy::app {
+namespace {
 
 using namespace std::chrono_literals;
+
+struct context_with_rules {
+  policy rules;
+  plugin::pipeline_context context;
+};
+
+}  // namespace
 
 deployer::deployer(const run_options& options)
     : data_dir_{options.data_dir}, shards_{options.shards} {}
@@ -58,7 +66,11 @@ future<bool> deployer::linger(duration span, unsigned signals) {
 
 std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& config,
                                                                 terms shared) {
-  auto& rules = policies_.emplace_back();
+  std::erase_if(budgets_, [](const auto& one) { return one.use_count() == 1 && one->used() == 0; });
+  budgets_.insert(shared.buffered);
+
+  const auto made = std::make_shared<context_with_rules>();
+  auto& rules = made->rules;
   rules.buffered = std::move(shared.buffered);
   rules.limits = config.limits;
   rules.refuse_flagged = config.error_handling.strategy != "none";
@@ -66,10 +78,13 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
   for (const auto& cache : config.cache_resources.plans) {
     rules.caches[cache.id.label] = cache.prototype;
   }
-  auto context = std::make_shared<plugin::pipeline_context>(
-      config.name, data_dir_, &rules, std::move(shared.meters), config.kept_outputs);
-  context->trial = std::move(shared.trial);
-  return context;
+  made->context = {.name = config.name,
+                   .data_dir = data_dir_,
+                   .rules = &rules,
+                   .meters = std::move(shared.meters),
+                   .kept_outputs = config.kept_outputs,
+                   .trial = std::move(shared.trial)};
+  return {made, &made->context};
 }
 
 deployment& deployer::add(settings config, terms shared) {

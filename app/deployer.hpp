@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <list>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "app/deployment.hpp"
 #include "app/options.hpp"
@@ -33,7 +33,7 @@ class deployer {
   /// Runs the shards until `life` has ended, and returns the exit status.
   int run(const std::function<future<void>()>& life);
 
-  /// A context for what belongs to no deployment.
+  /// A context that owns its rules. `add` makes a deployment's own.
   std::shared_ptr<plugin::pipeline_context> context_for(const settings& config, terms shared);
 
   /// It lasts until it is retired and has drained.
@@ -98,8 +98,8 @@ class deployer {
   void wake();
 
   std::filesystem::path data_dir_;
-  /// Bodies point to these, and can outlive their deployment.
-  std::deque<policy> policies_;
+  /// A body may outlast its pipeline's rules, and still counts in one of these.
+  std::set<std::shared_ptr<tally>> budgets_;
   actors::runtime shards_;
   actors::front_desk front_{shards_};
   /// Those that serve, and those that are starting or draining.

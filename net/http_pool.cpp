@@ -15,7 +15,13 @@ constexpr std::ptrdiff_t max_idle = 8192;
 /// The idle connections to one origin. Calls under way keep it, maybe for longer than its pool.
 class http_pool::idle_list final : public connection_keeper {
  public:
-  explicit idle_list(http_pool& owner) : owner_{&owner} {}
+  explicit idle_list(http_pool& owner) : owner_{&owner}, rules_{owner.rules_} {}
+
+  const policy& rules() const { return *rules_; }
+
+  void note_opened() const {
+    if (owner_ != nullptr && owner_->on_opened) owner_->on_opened();
+  }
 
   /// The most recently used, if there is one.
   std::shared_ptr<stream> take() {
@@ -62,12 +68,13 @@ class http_pool::idle_list final : public connection_keeper {
   };
 
   http_pool* owner_;
+  std::shared_ptr<const policy> rules_;
   std::vector<entry> idle_;
 };
 
 http_pool::http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules)
-    : rules_{&rules},
-      connector_{loop, std::move(tls)},
+    : rules_{std::make_shared<const policy>(rules)},
+      connector_{std::make_shared<connector>(loop, std::move(tls))},
       expiry_{loop, [this] { close_expired(); }} {}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a stream that is shared can always share itself.
@@ -89,7 +96,7 @@ future<tl::expected<http_response, call_failure>> http_pool::call(
 future<tl::expected<http_response, call_failure>> http_pool::connect_and_call(
     const origin& server, std::shared_ptr<const upstream_request> request, call_terms terms) {
   using stage = call_failure::stage;
-  const auto self = shared_from_this();
+  const auto list = idle_at(server);
   auto opened = co_await open(server, std::min(terms.connect_by, terms.deadline()));
   if (!opened) {
     // Running out of descriptors says nothing about the server.
@@ -98,29 +105,31 @@ future<tl::expected<http_response, call_failure>> http_pool::connect_and_call(
         call_failure{std::move(opened.error()), ours ? stage::own_side : stage::connecting}};
   }
   if (terms.unwanted != nullptr && terms.unwanted->fired()) {
-    idle_at(server)->keep(std::move(*opened));
+    list->keep(std::move(*opened));
     co_return tl::unexpected{
         call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side}};
   }
   terms.fresh_connection = true;
-  auto pending = call_on(std::move(*opened), server, std::move(request), std::move(terms), *rules_,
-                         idle_at(server));
+  auto pending = call_on(std::move(*opened), server, std::move(request), std::move(terms),
+                         list->rules(), list);
   co_return co_await pending;
 }
 
 future<result<void>> http_pool::warm(origin server, instant deadline) {
-  const auto self = shared_from_this();
+  const auto list = idle_at(server);
   auto opened = co_await open(server, deadline);
   if (!opened) co_return fail(std::move(opened.error()));
-  idle_at(server)->keep(std::move(*opened));
+  list->keep(std::move(*opened));
   co_return result<void>{};
 }
 
 future<result<std::shared_ptr<stream>>> http_pool::open(const origin& server, instant deadline) {
-  auto pending = connector_.connect(server, deadline);
+  const auto list = idle_at(server);
+  const auto dialler = connector_;
+  auto pending = dialler->connect(server, deadline);
   auto opened = co_await pending;
   if (!opened) opened.error().summary.insert(0, "cannot connect: ");
-  if (opened && on_opened) on_opened();
+  if (opened) list->note_opened();
   co_return opened;
 }
 

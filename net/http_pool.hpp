@@ -52,7 +52,9 @@ struct call_failure {
 };
 
 /// The HTTP/1.1 client of one component on one shard, with its idle connections.
-class http_pool : public std::enable_shared_from_this<http_pool> {
+///
+/// Calls under way outlast it, and do not keep it alive: health checks end when their pool does.
+class http_pool {
  public:
   http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules);
   http_pool(const http_pool&) = delete;
@@ -80,8 +82,9 @@ class http_pool : public std::enable_shared_from_this<http_pool> {
   void close_expired();
   void count_idle(std::ptrdiff_t change);
 
-  const policy* rules_;
-  connector connector_;
+  /// A copy, since a health check may be answered after its pipeline has ended.
+  std::shared_ptr<const policy> rules_;
+  std::shared_ptr<connector> connector_;
   /// By authority, for plain and for secure origins.
   std::array<std::map<std::string, std::shared_ptr<idle_list>>, 2> idle_;
   std::ptrdiff_t idle_count_ = 0;

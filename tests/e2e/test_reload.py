@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gateways import CHUNKED, GATEWAY, get, length
-from harness import assert_problem, chunk, eventually, free_port, request_bytes, stays
+from harness import assert_problem, chunk, eventually, free_port, peak_memory, request_bytes, stays
 from pipelines import ARCHIVE, ECHO, PROXY, PROXY_WITH_ARCHIVE, mapped
 
 
@@ -203,8 +203,44 @@ def test_many_reloads_leave_nothing_behind(eddy, upstream, mock_kafka):
     eventually(lambda: proxy.thread_count() <= threads, "the threads to end")
 
 
-def test_the_old_pipelines_health_checks_stop(eddy, upstream):
-    proxy = eddy(GATEWAY.replace("url:", "health_check: {interval: 10ms}\n        url:"))
+def test_memory_stays_flat_over_many_reloads(eddy):
+    names = ", ".join(f"{letter}{'x' * 250_000}" for letter in "abcd")
+    proxy = eddy(f"{ECHO}    credential_names: [{names}]\n")
+
+    def peak_after(reloads):
+        for _ in range(reloads):
+            assert proxy.reload() is None
+        return peak_memory(proxy.process.pid)
+
+    settled = peak_after(30)
+    assert peak_after(100) - settled < 50e6
+
+
+def test_a_request_whose_head_spans_reloads_gets_the_new_limits(eddy):
+    proxy = eddy(edition("old"))
+    request = request_bytes("a" * 2000)
+    # The answer to the first shows that eddy has read the start of the second.
+    caller = proxy.connect().send(request + request[:10])
+    assert caller.response().status == 200
+    eddy.write(edition("new") + "    limits: {max_body_bytes: 1KB}\n")
+    assert [proxy.reload() for _ in range(3)] == [None] * 3
+    assert_problem(caller.send(request[10:]).response(), 413)
+
+
+@pytest.fixture
+def stalled_url():
+    """A server whose queue is full, so that connecting to it hangs."""
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as listener:
+        host, port = listener.getsockname()
+        with socket.create_connection((host, port)):
+            yield f"http://{host}:{port}"
+
+
+def test_the_old_pipelines_health_checks_stop_while_one_still_connects(eddy, upstream, stalled_url):
+    checks = f"""upstreams: ["${{UPSTREAM}}", "{stalled_url}"]
+        health_check: {{interval: 10ms, timeout: 1m}}
+        url:"""
+    proxy = eddy(GATEWAY.replace("url:", checks))
     upstream.await_requests(2)
     eddy.write(GATEWAY)
     assert proxy.reload() is None
