@@ -1,5 +1,6 @@
 #include "app/deployer.hpp"
 
+#include <atomic>
 #include <csignal>
 
 #include "core/plugin/cache.hpp"
@@ -15,7 +16,13 @@ struct context_with_rules {
   plugin::pipeline_context context;
 };
 
+std::atomic<bool> hung_up_early = false;
+
 }  // namespace
+
+void keep_early_hang_ups() {
+  std::signal(SIGHUP, [](int) { hung_up_early = true; });
+}
 
 deployer::deployer(const run_options& options)
     : data_dir_{options.data_dir}, shards_{options.shards} {}
@@ -31,6 +38,7 @@ int deployer::run(const std::function<future<void>()>& life) {
     }
     wake();
   });
+  hung_up_ = hung_up_early;
   loop().post([&] { live(life()); });
   shards_.run();
   return exit_status_;

@@ -15,6 +15,9 @@ namespace eddy::app {
 /// Takes the part of a config's `logger` that holds for the whole process.
 inline void configure_log(const log::settings& how) { log::configure(how); }
 
+/// Keeps a SIGHUP that comes before `deployer::run` for that, so that it cannot end the process.
+void keep_early_hang_ups();
+
 /// Starts, replaces and stops deployments, and owns the shards and listeners that they run on.
 ///
 /// Start, reload, publish and rollback are all `open`, `front().serve` and `take_over`: build the

@@ -104,6 +104,7 @@ class server {
 }  // namespace
 
 int run(const run_options& options) {
+  keep_early_hang_ups();
   config::diagnostics problems{options.config_path};
   auto config = load_settings(options.config_path, options.loading, options.data_dir, problems);
   std::fputs(problems.to_string().c_str(), stderr);

@@ -130,6 +130,7 @@ class pipeline_host {
 }  // namespace
 
 int serve(const serve_options& where, const run_options& options) {
+  keep_early_hang_ups();
   if (!net::parse_host_port(where.address)) {
     throw std::invalid_argument{"expected --address as host:port, as in 0.0.0.0:4195"};
   }

@@ -1,5 +1,6 @@
 """SIGHUP replaces the pipeline without failing a request, or leaves it as it is."""
 
+import os
 import signal
 import socket
 import threading
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gateways import CHUNKED, GATEWAY, get, length
-from harness import assert_problem, chunk, eventually, free_port, peak_memory, request_bytes, stays
+from harness import BINARY, assert_problem, chunk, eventually, free_port, peak_memory, request_bytes, stays
 from pipelines import ARCHIVE, ECHO, PROXY, PROXY_WITH_ARCHIVE, mapped
 
 
@@ -263,6 +264,22 @@ def test_a_burst_of_signals_ends_on_the_last_file_and_sigterm_still_works(eddy):
     proxy.process.send_signal(signal.SIGHUP)
     proxy.terminate()
     assert proxy.wait() == 0
+
+
+def test_a_signal_during_the_first_read_of_the_config_is_kept_for_later(eddy):
+    port, config = free_port(), eddy.folder / "pipeline.yaml"
+    old = (eddy.folder / eddy.write(edition("old"), "old.yaml")).read_text()
+    os.mkfifo(config)
+    command = [str(BINARY), "run", "-s", f"http.address=127.0.0.1:{port}", config.name]
+    proxy = eddy.spawn(command, port)
+    # Opening waits until eddy reads.
+    with config.open("w") as first_read:
+        first_read.write(old)
+        first_read.flush()
+        (eddy.folder / eddy.write(edition("new"), "new.yaml")).rename(config)
+        proxy.process.send_signal(signal.SIGHUP)
+    proxy.await_listening()
+    eventually(lambda: proxy.post().text == "new:", "the new file to serve")
 
 
 def test_stdin_loses_no_line_across_a_reload(eddy):
