@@ -9,13 +9,20 @@
 #include "app/server.hpp"
 
 namespace eddy::app {
+namespace {
+
+bool looks_like_config(const std::string& word) {
+  return word.ends_with(".yaml") || word.ends_with(".yml") || word.ends_with(".json");
+}
+
+}  // namespace
 
 command_line::command_line() : options{.shards = usable_cores(), .data_dir = "eddy-data"} {
   parser_.set_version_flag("-v,--version", "eddy " EDDY_VERSION);
   parser_.require_subcommand(0, 1);
   // The flags mean the same before and after a command.
   parser_.fallthrough();
-  parser_.add_option("-c,--config", options.config_path, "Run this config");
+  parser_.add_option("-c,--config", options.config_path, "The config to run, lint or test");
   parser_
       .add_option("-s,--set", options.loading.overrides, "Override a field, as in http.address=:80")
       ->type_name("PATH=VALUE")
@@ -62,11 +69,21 @@ CLI::App& command_line::add_group(const std::string& name, const std::string& su
   return *parser_.add_subcommand(name, summary)->require_subcommand(1);
 }
 
+std::vector<std::string> command_line::with_config(std::vector<std::string> paths) const {
+  if (!options.config_path.empty()) paths.push_back(options.config_path);
+  return paths;
+}
+
 int command_line::dispatch(int argc, char** argv) {
   try {
     parser_.parse(argc, argv);
   } catch (const CLI::ParseError& wrong) {
-    return parser_.exit(wrong) == 0 ? 0 : 1;
+    if (parser_.exit(wrong) == 0) return 0;
+    const auto unread = parser_.remaining();
+    if (parser_.get_subcommands().empty() && !unread.empty() && looks_like_config(unread.front())) {
+      std::cerr << "To run this config, type: eddy run " << unread.front() << '\n';
+    }
+    return 1;
   }
   for (const auto& [command, act] : actions_) {
     if (*command) return act();

@@ -25,6 +25,9 @@ class command_line {
   /// A command that only has others below it.
   CLI::App& add_group(const std::string& name, const std::string& summary);
 
+  /// A command's own arguments, and the config that `-c` names, if any.
+  std::vector<std::string> with_config(std::vector<std::string> paths) const;
+
   int dispatch(int argc, char** argv);
 
   run_options options;

@@ -9,6 +9,9 @@ namespace eddy::app {
 namespace {
 
 int lint_all(const std::vector<std::string>& arguments, const run_options& options) {
+  if (arguments.empty()) {
+    throw std::invalid_argument{"name a config to check, as in: eddy lint pipeline.yaml"};
+  }
   const auto paths = config_paths(arguments);
   if (paths.empty()) throw std::invalid_argument{"no configs were found"};
   int status = 0;
@@ -29,9 +32,8 @@ int lint_all(const std::vector<std::string>& arguments, const run_options& optio
 void add_lint(command_line& to) {
   const auto paths = std::make_shared<std::vector<std::string>>();
   auto& command = to.add("lint", "Check configs; errors exit with 1, warnings with 0",
-                         [paths, &to] { return lint_all(*paths, to.options); });
-  command.add_option("config", *paths, "YAML or JSON files, folders, patterns, or ./... for all")
-      ->required();
+                         [paths, &to] { return lint_all(to.with_config(*paths), to.options); });
+  command.add_option("config", *paths, "YAML or JSON files, folders, patterns, or ./... for all");
   command.add_flag("--skip-env-var-check", to.options.loading.skip_env_var_check,
                    "Allow variables that are not set");
 }

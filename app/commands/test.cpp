@@ -15,7 +15,7 @@ namespace eddy::app {
 namespace {
 
 struct test_flags {
-  std::vector<std::string> paths{"./..."};
+  std::vector<std::string> paths;
   std::string log_level = "off";
   std::string timeout = "1m";
 };
@@ -67,14 +67,15 @@ test_report test_config(const std::string& config, const run_options& options, d
   return report;
 }
 
-int test_all(const test_flags& flags, run_options options) {
+int test_all(std::vector<std::string> paths, const test_flags& flags, run_options options) {
+  if (paths.empty()) paths.emplace_back("./...");
   const auto timeout = read_test_flag<duration>("--timeout", flags.timeout);
   log::configure({.threshold = read_test_flag<log::level>("--log", flags.log_level)});
   // Each test may set variables of its own.
   options.loading.skip_env_var_check = true;
 
   std::set<std::string> configs;
-  for (const auto& path : config_paths(flags.paths)) {
+  for (const auto& path : config_paths(paths)) {
     if (!std::filesystem::exists(path)) throw std::invalid_argument{"there is no file " + path};
     configs.insert(config_under_test(path));
   }
@@ -103,8 +104,9 @@ int test_all(const test_flags& flags, run_options options) {
 
 void add_test(command_line& to) {
   const auto flags = std::make_shared<test_flags>();
-  auto& command = to.add("test", "Run the unit tests of configs; a failure, or none, exits with 1",
-                         [flags, &to] { return test_all(*flags, to.options); });
+  auto& command =
+      to.add("test", "Run the unit tests of configs; a failure, or none, exits with 1",
+             [flags, &to] { return test_all(to.with_config(flags->paths), *flags, to.options); });
   command.add_option("path", flags->paths, "Files, folders, patterns, or ./... for all below")
       ->default_str("./...");
   command.add_option("--log", flags->log_level, "Show what processors log, from this level up")

@@ -56,6 +56,8 @@ def test_help_names_commands_and_flags(eddy, command, words):
         (["run", "-s", "no-equals-sign", "pipeline.yaml"], "no-equals-sign"),
         (["run", "-s", "input.generate.cuont=1", "pipeline.yaml"], "cuont"),
         (["run", "missing.yaml"], "missing.yaml"),
+        (["pipeline.yaml"], "eddy run pipeline.yaml"),
+        (["lint"], "eddy lint pipeline.yaml"),
     ],
 )
 def test_bad_arguments_are_named(eddy, arguments, culprit):
@@ -75,6 +77,20 @@ def test_list_prints_the_component_reference(eddy):
 def test_dash_c_runs_a_config(eddy):
     done = eddy.command("-c", eddy.write(ONCE), PORT=free_port())
     assert (done.returncode, done.stdout) == (0, "once\n")
+
+
+def test_dash_c_names_the_config_to_lint(eddy):
+    assert eddy.command("-c", eddy.write(ECHO), "lint").returncode == 0
+    done = eddy.command("-c", eddy.write(ECHO.replace("{}", "{pth: /a}", 1)), "lint")
+    assert done.returncode == 1
+    assert "pth" in done.stderr
+
+
+def test_dash_c_names_the_only_config_to_test(eddy):
+    tests = "    tests: [{name: it, input_batch: [{content: a}], output_batches: [[{}]]}]\n"
+    eddy.write(mapped("root = deleted()") + tests, "failing.yaml")
+    done = eddy.command("-c", eddy.write(mapped("root = content()") + tests), "test")
+    assert (done.returncode, done.stdout) == (0, "Test 'pipeline.yaml' succeeded\n")
 
 
 def test_set_replaces_fields_and_list_items_and_adds_missing_ones(eddy):
