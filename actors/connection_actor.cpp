@@ -1,6 +1,6 @@
 #include "actors/connection_actor.hpp"
 
-#include "actors/protocol.hpp"
+#include "actors/correlator.hpp"
 #include "actors/reply.hpp"
 #include "actors/shard.hpp"
 #include "core/run_state.hpp"

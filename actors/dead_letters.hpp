@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/protocol.hpp"
+#include "actors/correlator.hpp"
 #include "core/dead_letter.hpp"
 
 namespace eddy::actors {

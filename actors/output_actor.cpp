@@ -1,7 +1,7 @@
 #include "actors/output_actor.hpp"
 
+#include "actors/correlator.hpp"
 #include "actors/dead_letters.hpp"
-#include "actors/protocol.hpp"
 #include "actors/shard.hpp"
 #include "core/plugin/hosted_output.hpp"
 #include "core/plugin/relay.hpp"

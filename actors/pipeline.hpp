@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <vector>
 
 #include "actors/runtime.hpp"
 #include "core/error.hpp"
@@ -31,6 +30,9 @@ class pipeline {
 
   /// Why requests cannot succeed now, if so. Safe from any thread.
   std::optional<error> refusal() const;
+
+  /// Whether it stores messages, so that its work can outlast the process.
+  bool has_backlog() const;
 
   /// Starts the backlogs too, even after `stop_sources`.
   void start_sources();

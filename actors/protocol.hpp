@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <vector>
 
 #include <caf/actor.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
@@ -10,7 +8,6 @@
 #include <caf/mailbox_element.hpp>
 
 #include "core/delivery.hpp"
-#include "core/future.hpp"
 
 /// All that actors say to each other.
 ///
@@ -89,28 +86,5 @@ void tell(const caf::actor& receiver, Message&& said) {
 inline void answer(const correlation_id& id, outcome&& ended) {
   tell(id.issuer, delivered{id.turn, std::move(ended)});
 }
-
-/// One actor's deliveries that are still unanswered.
-class correlator {
- public:
-  future<outcome> ask(caf::actor self, const caf::actor& receiver, delivery&& job);
-
-  /// An answer that nobody waits for any more is dropped.
-  handled settle(delivered& reply);
-
-  /// Stops waiting. The deliveries themselves go on.
-  void fail_all(const error& cause);
-
- private:
-  struct question {
-    /// Zero while the place is free.
-    std::uint64_t serial = 0;
-    std::optional<promise<outcome>> answer;
-  };
-
-  std::uint64_t last_serial_ = 0;
-  std::vector<question> places_;
-  std::vector<std::size_t> free_places_;
-};
 
 }  // namespace eddy::actors

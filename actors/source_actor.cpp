@@ -1,7 +1,7 @@
 #include "actors/source_actor.hpp"
 
+#include "actors/correlator.hpp"
 #include "actors/dead_letters.hpp"
-#include "actors/protocol.hpp"
 #include "actors/shard.hpp"
 #include "core/backoff.hpp"
 #include "core/pause.hpp"

@@ -6,7 +6,7 @@
 #include "app/cores.hpp"
 #include "app/env_file.hpp"
 #include "app/paths.hpp"
-#include "app/server.hpp"
+#include "app/run.hpp"
 
 namespace eddy::app {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "app/reference.hpp"
+#include "app/component_kinds.hpp"
 #include "app/settings.hpp"
 #include "core/config/job.hpp"
 #include "core/config/unsupported.hpp"

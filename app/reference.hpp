@@ -1,23 +1,8 @@
 #pragma once
 
 #include <string>
-#include <string_view>
-#include <vector>
-
-#include "core/config/schema.hpp"
 
 namespace eddy::app {
-
-struct component_kind {
-  /// As in "rate limit".
-  std::string_view name;
-  std::string_view title;
-  bool takes_processors = false;
-  /// By name, with `resource` where a component can be a reference.
-  std::vector<const config::schema*> components;
-};
-
-const std::vector<component_kind>& component_kinds();
 
 /// Every config field and component, in Markdown, from their declarations.
 std::string reference();

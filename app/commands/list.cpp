@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "app/command_line.hpp"
+#include "app/component_kinds.hpp"
 #include "app/config_schema.hpp"
 #include "app/reference.hpp"
 #include "bloblang/library.hpp"

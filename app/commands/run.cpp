@@ -1,5 +1,6 @@
+#include "app/run.hpp"
+
 #include "app/command_line.hpp"
-#include "app/server.hpp"
 
 namespace eddy::app {
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "actors/backlogs.hpp"
 #include "app/hosting/exposition.hpp"
 #include "app/hosting/refusal.hpp"
 #include "app/status.hpp"
@@ -114,7 +113,7 @@ future<version_number> fleet::start(std::string name, deployment& next, stored_v
     throw refusal{refusal::unfit, "it cannot be started: " + opened.error().summary};
   }
   // Stored before it takes a request, so that a crash cannot leave entries that nothing reads.
-  const bool journals = actors::has_backlog(*next.pipeline);
+  const bool journals = next.pipeline->has_backlog();
   try {
     co_return co_await store_.ask(deployer_.loop(),
                                   [&] { return store_.publish(name, version, journals); });

@@ -5,7 +5,7 @@
 
 #include <gtest/gtest.h>
 
-#include "actors/protocol.hpp"
+#include "actors/correlator.hpp"
 #include "actors/runtime.hpp"
 
 namespace eddy::actors {

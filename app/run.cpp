@@ -1,4 +1,4 @@
-#include "app/server.hpp"
+#include "app/run.hpp"
 
 #include <cstdio>
 
@@ -12,9 +12,9 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Runs one config, and replaces it on SIGHUP. It runs on the control shard.
-class server {
+class config_runner {
  public:
-  explicit server(const run_options& options) : options_{options}, deployer_{options} {}
+  explicit config_runner(const run_options& options) : options_{options}, deployer_{options} {}
 
   int run(settings first) {
     return deployer_.run([&] { return live(std::move(first)); });
@@ -111,7 +111,7 @@ int run(const run_options& options) {
   if (!config) return 1;
 
   configure_log(config->logger);
-  const int exit_status = server{options}.run(std::move(*config));
+  const int exit_status = config_runner{options}.run(std::move(*config));
   log::flush();
   return exit_status;
 }

@@ -1,4 +1,4 @@
-#include "actors/protocol.hpp"
+#include "actors/correlator.hpp"
 
 namespace eddy::actors {
 
