@@ -5,7 +5,8 @@
 
 #include <caf/actor.hpp>
 
-#include "core/delivery.hpp"
+#include "core/error.hpp"
+#include "core/exchange.hpp"
 
 namespace eddy::actors {
 

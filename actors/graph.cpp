@@ -162,7 +162,7 @@ class spawner {
           stages({plugin::plan_for<plugin::processor>(plan.id, input_keeper{})}, std::move(next));
     }
     if (auto route = std::dynamic_pointer_cast<const plugin::http_route>(plan.prototype)) {
-      made_.routes.push_back({plan.id, std::move(route), next});
+      made_.routes.push_back({std::move(route), next});
     } else if (dynamic_cast<const plugin::source*>(plan.prototype.get()) != nullptr) {
       sources_.push_back({plan, next});
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -18,7 +17,6 @@ using per_shard = std::vector<caf::actor>;
 /// A pipeline's actors.
 struct graph {
   struct http_entry {
-    plugin::identity id;
     std::shared_ptr<const plugin::http_route> route;
     per_shard entries;
   };

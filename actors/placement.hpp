@@ -16,13 +16,17 @@ struct placement {
   /// Released once its plugin is open, or has failed to open and aborted the pipeline.
   std::shared_ptr<tally::share> opening;
 
+  void abort(const plugin::identity& component, const std::exception& thrown) const {
+    pipeline->abort(component.name() + ": " + thrown.what());
+  }
+
   /// Runs `open`, which may throw.
   template <class Function>
   void open(const plugin::identity& component, Function open) {
     try {
       open();
     } catch (const std::exception& thrown) {
-      pipeline->abort(component.name() + ": " + thrown.what());
+      abort(component, thrown);
     }
     opening.reset();
   }

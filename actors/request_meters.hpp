@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 
-#include "core/http_response.hpp"
 #include "core/plugin/host.hpp"
 
 namespace eddy::actors {

@@ -45,7 +45,7 @@ class source_actor final : public shard_actor {
       source_->open(host_);
       co_await source_->acquire(host_);
     } catch (const std::exception& thrown) {
-      host_.pipeline.abort(plan_.id.name() + ": " + thrown.what());
+      where_.abort(plan_.id, thrown);
     }
     where_.opening.reset();
   }
@@ -83,7 +83,7 @@ class source_actor final : public shard_actor {
         see_through({origin, std::move(*messages), std::nullopt, true, {}, links_.resume_after});
       }
     } catch (const std::exception& thrown) {
-      host_.pipeline.abort(plan_.id.name() + ": " + thrown.what());
+      where_.abort(plan_.id, thrown);
     }
     flush_relays(true);
     while (under_way_ != 0) co_await next_acknowledgement();
@@ -126,7 +126,7 @@ class source_actor final : public shard_actor {
       auto acknowledging = source_->acknowledge(std::move(job), std::move(ended), host_);
       co_await acknowledging;
     } catch (const std::exception& thrown) {
-      host_.pipeline.abort(plan_.id.name() + ": " + thrown.what());
+      where_.abort(plan_.id, thrown);
     }
     --under_way_;
     if (const auto waiting = std::exchange(acknowledged_, std::nullopt)) waiting->set();

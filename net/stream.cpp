@@ -162,9 +162,7 @@ transfer stream::send(std::span<const std::string_view> pieces) {
   for (const auto piece : pieces) size += piece.size();
   if (size <= small_message) {
     std::array<char, small_message> joined;
-    auto* out = joined.data();
-    for (const auto piece : pieces) out += piece.copy(out, piece.size());
-    return sent(::send(socket_.get(), joined.data(), size, MSG_NOSIGNAL));
+    return sent(::send(socket_.get(), join_into(joined, pieces).data(), size, MSG_NOSIGNAL));
   }
   std::array<iovec, std::tuple_size_v<decltype(output_)>> vectors;
   std::ranges::transform(pieces, vectors.begin(), [](std::string_view piece) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <new>
+#include <vector>
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -183,11 +184,7 @@ transfer tls_session::write(std::span<const std::string_view> pieces) {
   // Small pieces share a record, and so a system call.
   std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> joined;
   auto record = pieces.front().substr(0, joined.size());
-  if (record.size() < joined.size() && pieces.size() > 1) {
-    std::size_t used = 0;
-    for (const auto piece : pieces) used += piece.copy(joined.data() + used, joined.size() - used);
-    record = {joined.data(), used};
-  }
+  if (record.size() < joined.size() && pieces.size() > 1) record = join_into(joined, pieces);
   forget_errors();
   std::size_t bytes = 0;
   const int returned = SSL_write_ex(session_.get(), record.data(), record.size(), &bytes);

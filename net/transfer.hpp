@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string_view>
 
 #include <sys/types.h>
 
@@ -15,6 +17,13 @@ struct transfer {
   state result = state::failed;
   std::size_t bytes = 0;
 };
+
+/// Copies as much of the pieces as fits, so that one write can take them.
+inline std::string_view join_into(std::span<char> room, std::span<const std::string_view> pieces) {
+  std::size_t used = 0;
+  for (const auto piece : pieces) used += piece.copy(room.data() + used, room.size() - used);
+  return {room.data(), used};
+}
 
 inline bool would_block() { return errno == EAGAIN || errno == EINTR; }
 

@@ -26,4 +26,11 @@ void create_private(const std::filesystem::path& file) {
   }
 }
 
+file_descriptor open_private(const std::filesystem::path& file) {
+  create_private(file);
+  file_descriptor opened{::open(file.c_str(), O_RDWR | O_CLOEXEC)};
+  if (!opened) throw std::runtime_error{"cannot open " + file.string() + ": " + describe_errno()};
+  return opened;
+}
+
 }  // namespace eddy::store

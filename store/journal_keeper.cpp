@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <fcntl.h>
 #include <sys/file.h>
 
 #include "core/log.hpp"
@@ -19,10 +18,7 @@ void journal_keeper::open() {
 
 bool journal_keeper::try_lock() {
   if (lock_) return true;
-  const auto name = path_.string() + ".lock";
-  create_private(name);
-  file_descriptor held{::open(name.c_str(), O_RDWR | O_CLOEXEC)};
-  if (!held) throw std::runtime_error{"cannot open " + name + ": " + describe_errno()};
+  auto held = open_private(path_.string() + ".lock");
   if (::flock(held.get(), LOCK_EX | LOCK_NB) != 0) return false;
   lock_ = std::move(held);
   if (file_) ledger_.recount(file_->queues());

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/random.h>
@@ -17,13 +16,6 @@ namespace eddy::app {
 namespace {
 
 constexpr const char* admin_token_file = "admin.token";
-
-file_descriptor open_private(const std::filesystem::path& file) {
-  store::create_private(file);
-  file_descriptor opened{::open(file.c_str(), O_RDWR | O_CLOEXEC)};
-  if (!opened) throw std::runtime_error{"cannot open " + file.string() + ": " + describe_errno()};
-  return opened;
-}
 
 }  // namespace
 
@@ -52,7 +44,7 @@ void check_pipeline_name(std::string_view name) {
 }
 
 file_descriptor lock_data_dir(const std::filesystem::path& data_dir) {
-  auto lock = open_private(data_dir / "serve.lock");
+  auto lock = store::open_private(data_dir / "serve.lock");
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
   const auto why = errno == EWOULDBLOCK
                        ? "another eddy serve is using it; give each its own --data-dir"
@@ -62,7 +54,7 @@ file_descriptor lock_data_dir(const std::filesystem::path& data_dir) {
 
 std::string ensure_admin_token(const std::filesystem::path& data_dir) {
   const auto path = data_dir / admin_token_file;
-  const auto file = open_private(path);
+  const auto file = store::open_private(path);
   // A copy from a backup may have lost its mode.
   ::fchmod(file.get(), S_IRUSR | S_IWUSR);
   if (std::filesystem::is_empty(path)) {

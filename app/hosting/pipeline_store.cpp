@@ -3,6 +3,8 @@
 #include <array>
 #include <set>
 
+#include <SQLiteCpp/VariadicBind.h>
+
 #include "store/database.hpp"
 
 namespace eddy::app {
@@ -37,8 +39,7 @@ template <class... Values>
 SQLite::Statement bound_statement(SQLite::Database& db, const std::string& sql,
                                   const Values&... values) {
   SQLite::Statement statement{db, sql};
-  [[maybe_unused]] int index = 0;
-  (statement.bind(++index, values), ...);
+  SQLite::bind(statement, values...);
   return statement;
 }
 

@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "app/hosting/route_claim.hpp"
-#include "net/event_loop.hpp"
+#include "core/scheduler.hpp"
+#include "net/thread_pool.hpp"
 
 namespace SQLite {  // NOLINT(readability-identifier-naming)
 class Database;
