@@ -9,7 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gateways import CHUNKED, GATEWAY, get, length
-from harness import BINARY, assert_problem, chunk, eventually, free_port, peak_memory, request_bytes, stays
+from harness import (
+    BINARY,
+    assert_problem,
+    chunk,
+    eventually,
+    free_port,
+    peak_memory,
+    request_bytes,
+    stays,
+)
 from pipelines import ARCHIVE, ECHO, PROXY, PROXY_WITH_ARCHIVE, mapped
 
 
@@ -218,7 +227,7 @@ def test_memory_stays_flat_over_many_reloads(eddy):
 
 
 def test_a_request_whose_head_spans_reloads_gets_the_new_limits(eddy):
-    proxy = eddy(edition("old"))
+    proxy = eddy(edition("old"), {"limits.header_timeout": "1m"})
     request = request_bytes("a" * 2000)
     # The answer to the first shows that eddy has read the start of the second.
     caller = proxy.connect().send(request + request[:10])
