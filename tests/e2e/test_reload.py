@@ -1,5 +1,6 @@
 """SIGHUP replaces the pipeline without failing a request, or leaves it as it is."""
 
+import os
 import signal
 import socket
 import threading
@@ -8,7 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gateways import CHUNKED, GATEWAY, get, length
-from harness import assert_problem, chunk, eventually, free_port, request_bytes, stays
+from harness import (
+    BINARY,
+    assert_problem,
+    chunk,
+    eventually,
+    free_port,
+    peak_memory,
+    request_bytes,
+    stays,
+)
 from pipelines import ARCHIVE, ECHO, PROXY, PROXY_WITH_ARCHIVE, mapped
 
 
@@ -203,8 +213,44 @@ def test_many_reloads_leave_nothing_behind(eddy, upstream, mock_kafka):
     eventually(lambda: proxy.thread_count() <= threads, "the threads to end")
 
 
-def test_the_old_pipelines_health_checks_stop(eddy, upstream):
-    proxy = eddy(GATEWAY.replace("url:", "health_check: {interval: 10ms}\n        url:"))
+def test_memory_stays_flat_over_many_reloads(eddy):
+    names = ", ".join(f"{letter}{'x' * 250_000}" for letter in "abcd")
+    proxy = eddy(f"{ECHO}    credential_names: [{names}]\n")
+
+    def peak_after(reloads):
+        for _ in range(reloads):
+            assert proxy.reload() is None
+        return peak_memory(proxy.process.pid)
+
+    settled = peak_after(30)
+    assert peak_after(100) - settled < 50e6
+
+
+def test_a_request_whose_head_spans_reloads_gets_the_new_limits(eddy):
+    proxy = eddy(edition("old"), {"limits.header_timeout": "1m"})
+    request = request_bytes("a" * 2000)
+    # The answer to the first shows that eddy has read the start of the second.
+    caller = proxy.connect().send(request + request[:10])
+    assert caller.response().status == 200
+    eddy.write(edition("new") + "    limits: {max_body_bytes: 1KB}\n")
+    assert [proxy.reload() for _ in range(3)] == [None] * 3
+    assert_problem(caller.send(request[10:]).response(), 413)
+
+
+@pytest.fixture
+def stalled_url():
+    """A server whose queue is full, so that connecting to it hangs."""
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as listener:
+        host, port = listener.getsockname()
+        with socket.create_connection((host, port)):
+            yield f"http://{host}:{port}"
+
+
+def test_the_old_pipelines_health_checks_stop_while_one_still_connects(eddy, upstream, stalled_url):
+    checks = f"""upstreams: ["${{UPSTREAM}}", "{stalled_url}"]
+        health_check: {{interval: 10ms, timeout: 1m}}
+        url:"""
+    proxy = eddy(GATEWAY.replace("url:", checks))
     upstream.await_requests(2)
     eddy.write(GATEWAY)
     assert proxy.reload() is None
@@ -227,6 +273,22 @@ def test_a_burst_of_signals_ends_on_the_last_file_and_sigterm_still_works(eddy):
     proxy.process.send_signal(signal.SIGHUP)
     proxy.terminate()
     assert proxy.wait() == 0
+
+
+def test_a_signal_during_the_first_read_of_the_config_is_kept_for_later(eddy):
+    port, config = free_port(), eddy.folder / "pipeline.yaml"
+    old = (eddy.folder / eddy.write(edition("old"), "old.yaml")).read_text()
+    os.mkfifo(config)
+    command = [str(BINARY), "run", "-s", f"http.address=127.0.0.1:{port}", config.name]
+    proxy = eddy.spawn(command, port)
+    # Opening waits until eddy reads.
+    with config.open("w") as first_read:
+        first_read.write(old)
+        first_read.flush()
+        (eddy.folder / eddy.write(edition("new"), "new.yaml")).rename(config)
+        proxy.process.send_signal(signal.SIGHUP)
+    proxy.await_listening()
+    eventually(lambda: proxy.post().text == "new:", "the new file to serve")
 
 
 def test_stdin_loses_no_line_across_a_reload(eddy):
