@@ -16,27 +16,40 @@ tl::unexpected<error> malformed(std::string_view why) {
   return fail(fault::invalid, fmt::format("the multipart body is malformed: {}", why));
 }
 
+struct header_parameter {
+  std::string content;
+  /// Its value within the header, with any quotes.
+  std::string_view written;
+};
+
 /// A parameter of a header value such as `form-data; name="a"`.
-std::optional<std::string> parameter(std::string_view header, std::string_view wanted) {
+std::optional<header_parameter> find_parameter(std::string_view header, std::string_view wanted) {
   for (auto at = header.find(';'); at != std::string_view::npos; at = header.find(';', at)) {
     const auto equals = header.find_first_of("=;", at + 1);
     if (equals == std::string_view::npos) break;
     const auto name = trim(header.substr(at + 1, equals - at - 1));
     at = equals;
     if (header[equals] == ';') continue;
-    std::string content;
+    header_parameter found;
     if (header.substr(++at).starts_with('"')) {
       for (++at; at < header.size() && header[at] != '"'; ++at) {
         const auto pair = header.substr(at, 2);
         if (pair == R"(\")" || pair == R"(\\)") ++at;
-        content += header[at];
+        found.content += header[at];
       }
+      found.written = header.substr(equals + 1, at - equals);
     } else {
-      content = trim(header.substr(at, header.find(';', at) - at));
+      found.written = header.substr(at, header.find(';', at) - at);
+      found.content = trim(found.written);
     }
-    if (equal_ignoring_case(name, wanted)) return content;
+    if (equal_ignoring_case(name, wanted)) return found;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> parameter(std::string_view header, std::string_view wanted) {
+  const auto found = find_parameter(header, wanted);
+  return found ? std::optional{found->content} : std::nullopt;
 }
 
 std::string quoted(std::string_view text) {
@@ -66,11 +79,12 @@ struct delimiter {
 std::optional<delimiter> find_delimiter(std::string_view body, std::string_view marker,
                                         std::size_t from) {
   for (auto at = find_text(body, marker, from); at != std::string_view::npos;
-       at = find_text(body, marker, at + 1)) {
-    if (at != 0 && body[at - 1] != '\n') continue;
+       at = find_text(body, marker, from)) {
     auto rest = body.substr(at + marker.size());
     const auto tail = trim(take_line(rest));
-    if (tail.empty() || tail == "--") return delimiter{at, body.size() - rest.size(), tail == "--"};
+    from = body.size() - rest.size();
+    if (at != 0 && body[at - 1] != '\n') continue;
+    if (tail.empty() || tail == "--") return delimiter{at, from, tail == "--"};
   }
   return std::nullopt;
 }
@@ -186,11 +200,9 @@ result<std::shared_ptr<const payload>> join(const batch& parts, std::string_view
   }
   body += fmt::format("--{}--\r\n", boundary);
   auto type = "multipart/form-data; boundary=" + boundary;
-  if (const auto earlier = parameter(sent_as, "boundary"); earlier && !earlier->empty()) {
-    const auto at =
-        sent_as.find(*earlier, ascii_lower(sent_as).find("boundary=") + sizeof "boundary");
-    if (at != std::string_view::npos)
-      type = std::string{sent_as}.replace(at, earlier->size(), boundary);
+  if (const auto earlier = find_parameter(sent_as, "boundary")) {
+    const auto at = static_cast<std::size_t>(earlier->written.data() - sent_as.data());
+    type = std::string{sent_as}.replace(at, earlier->written.size(), boundary);
   }
   return make_payload(parts.front().meta.rules(), std::move(body), std::move(type));
 }

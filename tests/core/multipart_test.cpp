@@ -6,8 +6,11 @@
 namespace eddy {
 namespace {
 
+using testing::AllOf;
 using testing::ElementsAre;
+using testing::EndsWith;
 using testing::HasSubstr;
+using testing::StartsWith;
 
 message form(std::string body, std::string type = "multipart/form-data; boundary=B") {
   return {make_payload(policy::defaults(), std::move(body), std::move(type)), {}};
@@ -51,6 +54,17 @@ TEST(Multipart, JoiningAndSplittingKeepsNamesAndBytes) {
   EXPECT_EQ(part.content_type(), "text/csv");
   EXPECT_EQ(part.meta.find("http_server_part_name")->text(), "doc");
   EXPECT_EQ(part.meta.find("http_server_part_filename")->text(), "a;\"b\".txt");
+}
+
+TEST(Multipart, JoiningReplacesTheBoundaryAndNoOtherParameter) {
+  for (const std::string others : {R"(multipart/related; start="; boundary=B"; )",
+                                   "multipart/mixed; old-boundary=B; "}) {
+    for (const auto* boundary : {"boundary=B", R"(boundary="B")", "Boundary = B"}) {
+      const auto joined = multipart::join({message{"one"}}, others + boundary + "; a=b").value();
+      EXPECT_THAT(joined->content_type, AllOf(StartsWith(others), EndsWith("; a=b")));
+      EXPECT_THAT(bodies_of({joined, {}}), ElementsAre("one"));
+    }
+  }
 }
 
 }  // namespace
