@@ -51,6 +51,15 @@ constexpr auto lacking_fields = std::to_array<lacking_field>({
     {"prometheus.push_basic_auth", any_value, {}},
     {"prometheus.file_output_path", "''", only_prometheus},
     {"prometheus.use_default_registry", "false", {}},
+    {"oauth", switched_off, {}},
+    {"digest_auth", switched_off, {}},
+    {"negotiate", switched_off, {}},
+    {"proxy_url", "''", "it makes no calls through a proxy, so leave it empty"},
+    {"transport", "{}",
+     "eddy speaks HTTP/1.1, and max_in_flight, timeout and connect_timeout bound its connections",
+     severity::warning},
+    {"enable_renegotiation", "false", "it does not renegotiate, so leave it false"},
+    {"ws_path", "''", "it takes no WebSocket messages as input, so leave it empty"},
     {"ws_welcome_message", "''", {}},
     {"ws_rate_limit_message", "''", {}},
     {"memory.spillover", "false", "it would drop messages; a full buffer refuses them instead"},
@@ -83,17 +92,22 @@ bool says_no_more_than(const node& written, const node& idle) {
   });
 }
 
+/// In any spelling that a field of eddy's own would take.
+bool is_false(const node& written) {
+  diagnostics unheard;
+  bool flag = false;
+  return read_entry(written, flag, context{unheard}) && !flag;
+}
+
 bool is_switched_off(const node& written) {
   const auto* flag = written.find("enabled");
-  if (flag == nullptr) return written.is_map() || written.is_null();
-  diagnostics unheard;
-  bool enabled = false;
-  return read_entry(*flag, enabled, context{unheard}) && !enabled;
+  return flag != nullptr ? is_false(*flag) : written.is_map() || written.is_null();
 }
 
 bool asks_for_nothing(const node& written, const lacking_field& known) {
   if (known.idle == any_value) return true;
   if (known.idle == switched_off) return is_switched_off(written);
+  if (known.idle == "false") return is_false(written);
   const auto idle = parse_flow_value(fmt::format("[{}]", known.idle), {});
   return says_no_more_than(written, idle.value().children.front());
 }
@@ -103,6 +117,8 @@ bool asks_for_nothing(const node& written, const lacking_field& known) {
 bool tolerate_unsupported(const node& entry, const context& ctx) {
   const auto* known = find_lacking(ctx.path());
   if (known != nullptr && asks_for_nothing(entry, *known)) return true;
+  // As for any field, a value that holds an unset variable cannot be judged.
+  if (known != nullptr && !entry.unset.empty()) return false;
   if (known != nullptr && known->level == severity::warning) {
     ctx.problems().warning(entry.key_where, ctx.path(),
                            fmt::format("has no effect: {}", known->advice));

@@ -106,7 +106,7 @@ void client_settings::describe(config::spec<client_settings>& spec) {
       [](const self& s) { return !s.jwt.enabled || (!s.oauth2.enabled && !s.basic_auth.enabled); });
   spec.field("dump_request_log_level", &self::dump,
              "Logs each attempt at this level, with 4 KiB of each body and without credentials.");
-  spec.include<lacking_features>();
+  spec.unsupported({"oauth", "digest_auth", "negotiate", "proxy_url", "transport"});
 }
 
 bool client_settings::reads_body() const {

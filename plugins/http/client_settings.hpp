@@ -10,7 +10,6 @@
 #include "plugins/http/forwarding.hpp"
 #include "plugins/http/jwt_login.hpp"
 #include "plugins/http/key_filter.hpp"
-#include "plugins/http/lacking_features.hpp"
 #include "plugins/http/oauth2.hpp"
 #include "plugins/http/upstream_set.hpp"
 #include "plugins/http/url_template.hpp"
@@ -28,7 +27,7 @@ struct basic_auth_settings {
 };
 
 /// The fields of every component that calls a service.
-struct client_settings : lacking_features {
+struct client_settings {
   url_template url;
   std::optional<std::string> verb;
   support::interpolated_map headers;

@@ -7,7 +7,6 @@ namespace eddy::inputs {
 namespace {
 
 struct http_server final : guards::guarded_route {
-  std::string ws_path;
   http::response_renderer sync_response;
 
   static void describe(plugin::spec<http_server>& spec) {
@@ -20,7 +19,6 @@ struct http_server final : guards::guarded_route {
     spec.field("path", &self::path,
                "`{name}` takes one segment and `{name:regex}` what matches. A final `/` makes it "
                "a prefix. Of several routes, the most specific wins.");
-    spec.field("ws_path", &self::ws_path, "Must be empty.");
     spec.field("allowed_verbs", &self::allowed_verbs, "Methods, in their exact case. `*` is any.")
         .not_empty();
     spec.field("timeout", &self::timeout,
@@ -28,9 +26,7 @@ struct http_server final : guards::guarded_route {
         .min(duration{std::chrono::milliseconds{1}});
     spec.include<guards::guard_settings>();
     spec.field("sync_response", &self::sync_response, "Shapes a response that the pipeline set.");
-    spec.unsupported({"ws_welcome_message", "ws_rate_limit_message"});
-    spec.require("ws_path", "eddy does not take WebSocket messages as input; leave it empty",
-                 [](const self& s) { return s.ws_path.empty(); });
+    spec.unsupported({"ws_path", "ws_welcome_message", "ws_rate_limit_message"});
     spec.require("allowed_verbs", "write one method an item, as in [GET, POST]",
                  [](const self& s) { return std::ranges::all_of(s.allowed_verbs, is_token); });
     spec.warn("allowed_verbs", "methods are case-sensitive, and callers send them in capitals",

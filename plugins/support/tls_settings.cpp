@@ -36,13 +36,11 @@ void tls_settings::describe(config::spec<tls_settings>& spec) {
       "enabled", &self::enabled,
       "Applies these settings. An https URL is verified against the system's roots without.");
   spec.field("skip_cert_verify", &self::skip_cert_verify, "Accepts any server. For tests only.");
-  spec.field("enable_renegotiation", &self::enable_renegotiation, "Must be false.");
   spec.field("root_cas", &self::root_cas,
              "Certificates to trust in place of the system's, as PEM.");
   spec.field("root_cas_file", &self::root_cas_file, "A file in place of `root_cas`.");
   spec.field("client_certs", &self::client_certs, "A certificate to show to the server.");
-  spec.require("enable_renegotiation", "eddy does not renegotiate; leave it false",
-               [](const self& t) { return !t.enable_renegotiation; });
+  spec.unsupported({"enable_renegotiation"});
   spec.require("root_cas_file", "give one of root_cas and root_cas_file",
                [](const self& t) { return t.root_cas.empty() || t.root_cas_file.empty(); });
   spec.require("client_certs", "eddy shows one certificate; keep the one that the server expects",

@@ -23,7 +23,6 @@ struct client_certificate {
 struct tls_settings {
   bool enabled = false;
   bool skip_cert_verify = false;
-  bool enable_renegotiation = false;
   std::string root_cas;
   std::string root_cas_file;
   std::vector<client_certificate> client_certs;

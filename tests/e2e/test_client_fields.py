@@ -70,6 +70,8 @@ def test_a_dump_shows_bodies_and_hides_credentials(eddy, upstream):
         ("dump_request_log_level: '', proxy_url: '', multipart: [], jwt: {claims: {}}", 0, ""),
         ("transport: {max_idle_connections: 10}", 0, "has no effect"),
         ("digest_auth: {enabled: true}", 1, "does not support"),
+        ("transport: {}, tls: {enable_renegotiation: False}", 0, ""),
+        ("tls: {enable_renegotiation: true}", 1, "does not renegotiate"),
     ],
 )
 def test_what_eddy_lacks_is_accepted_only_switched_off(eddy, field, status, said):
