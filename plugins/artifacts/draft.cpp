@@ -7,7 +7,7 @@
 #include <fcntl.h>
 
 #include "core/exchange.hpp"
-#include "plugins/support/durable_file.hpp"
+#include "plugins/files/durable_file.hpp"
 
 namespace eddy::artifacts {
 namespace {
@@ -26,7 +26,7 @@ std::shared_ptr<const file_descriptor> closed_by(executor& closer, file_descript
 
 result<draft> draft::begin(const std::filesystem::path& directory, file_name name, clash how,
                            ledger& records, executor& closer) {
-  if (!support::create_folder(directory, false)) return disk_failure();
+  if (!files::create_folder(directory, false)) return disk_failure();
   draft made;
   made.directory_ = directory;
   made.name_ = std::move(name);
@@ -64,7 +64,7 @@ result<file_descriptor> draft::create(const folder_chain& chain) {
 }
 
 result<void> draft::append(std::string_view bytes) {
-  if (!support::write_all(file_->get(), {&bytes, 1})) return disk_failure();
+  if (!files::write_all(file_->get(), {&bytes, 1})) return disk_failure();
   size_ += bytes.size();
   return {};
 }

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "core/utf8.hpp"
+
 namespace eddy::artifacts {
 
 result<file_name> file_name::parse(std::string_view text) {
@@ -42,7 +44,7 @@ file_name file_name::variant() const {
   const auto ending = fmt::format("-{:08x}{}", random(), leaf.substr(dot));
   auto stem = std::min(dot, NAME_MAX - ending.size());
   // A name that is cut short does not end within a character.
-  while (stem > 0 && (static_cast<unsigned char>(leaf[stem]) & 0xc0U) == 0x80U) --stem;
+  while (stem > 0 && !utf8::starts_character(leaf[stem])) --stem;
   return {folders, leaf.substr(0, stem) + ending};
 }
 

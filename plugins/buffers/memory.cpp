@@ -5,11 +5,11 @@
 #include "core/plugin/flow.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/relay.hpp"
+#include "plugins/batching/policy.hpp"
+#include "plugins/callers/stand_in.hpp"
+#include "plugins/callers/unanswered.hpp"
 #include "plugins/journal/identity.hpp"
 #include "plugins/journal/pace.hpp"
-#include "plugins/support/batching.hpp"
-#include "plugins/support/stand_in.hpp"
-#include "plugins/support/unanswered.hpp"
 
 namespace eddy::buffers {
 namespace {
@@ -95,12 +95,12 @@ struct memory_reader final : plugin::source {
   std::shared_ptr<waiting_room> room;
 };
 
-struct memory_batching : support::batch_policy {
+struct memory_batching : batching::batch_policy {
   bool enabled = false;
 
   static void describe(config::spec<memory_batching>& spec) {
     spec.field("enabled", &memory_batching::enabled, "Whether the other fields apply.");
-    spec.include<support::batch_policy>();
+    spec.include<batching::batch_policy>();
   }
 };
 
@@ -117,7 +117,7 @@ struct memory_buffer final : plugin::buffer {
                "and other inputs wait.")
         .bytes()
         .min(1);
-    spec.field("batch_policy", &memory_buffer::batch_policy, support::batching::doc);
+    spec.field("batch_policy", &memory_buffer::batch_policy, batching::field::doc);
     spec.unsupported({"spillover"});
   }
 
@@ -127,7 +127,7 @@ struct memory_buffer final : plugin::buffer {
 
   void review(const plugin::flow_node& here, plugin::findings& found) const override {
     room->pace = journal::pace{journal::precedes_waiting(here)};
-    support::warn_of_late_responses(here, found);
+    callers::warn_of_late_responses(here, found);
   }
 
   plugin::output_traits traits() const override {
@@ -155,7 +155,7 @@ struct memory_buffer final : plugin::buffer {
     waiting_room::item next{std::move(job.messages), job.origin->from == sender::input};
     exchange unattended;
     unattended.rules = job.origin->rules;
-    support::detach(next.messages, unattended);
+    callers::detach(next.messages, unattended);
     for (auto& one : next.messages) {
       // A copy, which does not count against the budget of the requests under way.
       const auto& body = *one.body();
@@ -166,7 +166,7 @@ struct memory_buffer final : plugin::buffer {
     co_return outcome{};
   }
 
-  support::batching batching;
+  batching::field batching;
   std::shared_ptr<waiting_room> room = std::make_shared<waiting_room>();
 };
 

@@ -1,8 +1,8 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/flow.hpp"
 #include "core/plugin/relay.hpp"
+#include "plugins/callers/unanswered.hpp"
 #include "plugins/journal/journalled.hpp"
-#include "plugins/support/unanswered.hpp"
 
 namespace eddy::buffers {
 namespace {
@@ -23,7 +23,7 @@ struct sqlite_buffer final : journal::journalled<plugin::buffer> {
 
   void review(const plugin::flow_node& here, plugin::findings& found) const override {
     entries.identify(here, found, path);
-    support::warn_of_late_responses(here, found);
+    callers::warn_of_late_responses(here, found);
   }
 };
 

@@ -1,7 +1,5 @@
 #include "plugins/caching/claims.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "core/backoff.hpp"

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "plugins/caching/item_cost.hpp"
+
 namespace eddy::caching {
 namespace {
 

@@ -35,12 +35,6 @@ class recency_table {
   void put(std::string_view key, std::string_view content);
   void erase(std::string_view key);
 
-  /// What an item counts towards `max_bytes`.
-  static std::size_t cost_of(std::string_view key, std::string_view content) {
-    constexpr std::size_t bookkeeping = 200;
-    return key.size() + content.size() + bookkeeping;
-  }
-
  private:
   enum queue : std::uint8_t { recent, frequent, recent_ghosts, frequent_ghosts };
   struct entry {

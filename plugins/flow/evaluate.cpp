@@ -6,6 +6,7 @@
 
 #include "core/config/units.hpp"
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::flow {
 namespace {
@@ -16,9 +17,7 @@ std::string_view after_any_of(std::string_view text, std::string_view characters
 
 /// A bracket alone does not count, as log lines start with `[INFO]` or `[2024-05-01 10:00]`.
 bool starts_like_json(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  text = after_any_of(text, " \t\r\n");
+  text = after_any_of(utf8::without_mark(text), " \t\r\n");
   if (!text.starts_with('[')) return text.starts_with('{');
   auto item = after_any_of(text, "[ \t\r\n");
   if (item.empty() || item.starts_with('{') || item.starts_with('"')) return true;
@@ -75,7 +74,7 @@ result<std::optional<duration>> duration_of(const bloblang::interpolation& text,
   if (!written) return fail(written.error());
   const auto span = config::parse_duration(*written);
   if (span || written->empty()) return span;
-  return fail(fault::processing, "expected a duration, such as 500ms or 1m30s");
+  return fail(fault::processing, duration_expected);
 }
 
 bool may_be_duration(const bloblang::interpolation& text) {

@@ -85,6 +85,8 @@ result<bool> holds(const bloblang::mapping& check, const batch& messages, std::s
 result<std::optional<duration>> duration_of(const bloblang::interpolation& text,
                                             const batch& messages, std::size_t index);
 
+inline constexpr const char* duration_expected = "expected a duration, such as 500ms or 1m30s";
+
 /// False for a constant that `duration_of` would refuse.
 bool may_be_duration(const bloblang::interpolation& text);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/delivery.hpp"
+#include "net/event_loop.hpp"
 
 namespace eddy::flow {
 
@@ -22,6 +23,15 @@ future<result<void>> wait_for(scheduler& loop, duration span, const exchange& or
     if (clock::now() >= end && !origin.abandoned()) co_return result<void>{};
   }
   co_return fail(why_abandoned(origin));
+}
+
+future<void> sleep_until(scheduler& loop, instant due, const cancellation& unwanted) {
+  if (unwanted.fired()) co_return;
+  const promise<void> woken;
+  net::timer alarm{loop, [woken] { woken.set(); }};
+  alarm.set(due);
+  const cancellation::watch cut_short{unwanted, [&] { alarm.set(clock::now()); }};
+  co_await woken.get_future();
 }
 
 future<result<void>> time_slice::renew(scheduler& loop, const exchange& origin) {

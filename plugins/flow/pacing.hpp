@@ -16,6 +16,9 @@ error why_abandoned(const exchange& origin);
 /// Fails as soon as `origin` is abandoned. Even for no time at all, it gives the shard a turn.
 future<result<void>> wait_for(scheduler& loop, duration span, const exchange& origin);
 
+/// Ends as soon as `unwanted` fires. That must belong to this shard, and so this need not poll.
+future<void> sleep_until(scheduler& loop, instant due, const cancellation& unwanted);
+
 /// How long a loop may keep its shard.
 class time_slice {
  public:

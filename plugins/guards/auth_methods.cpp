@@ -1,10 +1,10 @@
 #include "plugins/guards/auth_methods.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/base64.hpp"
 #include "core/crypto/jwt.hpp"
+#include "core/number_text.hpp"
 #include "core/read_file.hpp"
 #include "core/text.hpp"
 #include "plugins/guards/credential_headers.hpp"
@@ -19,19 +19,11 @@ bool is_among(const std::vector<fingerprint>& known, std::string_view offered) {
   return std::ranges::count(known, fingerprint{offered}) > 0;
 }
 
-template <class Number>
-std::optional<Number> parse_unsigned(std::string_view digits, int base = 10) {
-  Number number{};
-  const auto [end, status] = std::from_chars(digits.begin(), digits.end(), number, base);
-  if (status != std::errc{} || end != digits.end()) return std::nullopt;
-  return number;
-}
-
 std::optional<std::string> hex_decode(std::string_view text) {
   if (text.size() % 2 != 0) return std::nullopt;
   std::string bytes;
   for (; !text.empty(); text.remove_prefix(2)) {
-    const auto byte = parse_unsigned<std::uint8_t>(text.substr(0, 2), 16);
+    const auto byte = number_from<std::uint8_t>(text.substr(0, 2), 16);
     if (!byte) return std::nullopt;
     bytes += static_cast<char>(*byte);
   }
@@ -159,7 +151,7 @@ class hmac_auth final : public authenticator {
 
   bool is_recent(std::string_view timestamp) const {
     using seconds = std::chrono::duration<double>;
-    const auto signed_at = parse_unsigned<std::uint64_t>(timestamp);
+    const auto signed_at = number_from<std::uint64_t>(timestamp);
     const auto now = std::chrono::system_clock::now().time_since_epoch();
     return signed_at && abs(now - seconds{static_cast<double>(*signed_at)}) <= tolerance_;
   }

@@ -1,7 +1,7 @@
 #include "plugins/guards/body_schema.hpp"
 
 #include "core/read_file.hpp"
-#include "plugins/support/config_value.hpp"
+#include "plugins/fields/config_value.hpp"
 
 namespace eddy::config {
 namespace {
@@ -21,7 +21,7 @@ bool keep_schema(result<json_schema::schema> compiled, std::optional<json_schema
 bool codec<guards::inline_schema>::read(const node& source, guards::inline_schema& out,
                                         context& ctx) {
   return keep_schema(source.is_scalar() ? json_schema::schema::parse(source.text)
-                                        : json_schema::schema::compile(support::to_value(source)),
+                                        : json_schema::schema::compile(fields::to_value(source)),
                      out, source, ctx);
 }
 

@@ -4,9 +4,11 @@
 
 #include <fmt/core.h>
 
+#include "core/backoff.hpp"
 #include "core/body_stream.hpp"
 #include "core/pause.hpp"
-#include "plugins/http/cancellable_sleep.hpp"
+#include "plugins/flow/pacing.hpp"
+#include "plugins/http/status.hpp"
 
 namespace eddy::http {
 namespace {
@@ -23,11 +25,6 @@ bool contains(const std::vector<unsigned>& statuses, unsigned status) {
 bool is_idempotent(std::string_view method) {
   constexpr std::array methods{"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"};
   return std::ranges::find(methods, method) != methods.end();
-}
-
-/// Whether a refusal says that the message is at fault, and not the service or our access to it.
-bool blames_message(unsigned status) {
-  return status / 100 == 4 && status != 401 && status != 403 && status != 408 && status != 429;
 }
 
 /// A body that streams, together with what stays taken until it has gone.
@@ -85,7 +82,7 @@ future<call_result> client::attempts::run() {
 
 future<void> client::attempts::wait(duration gap) const {
   if (use_ == answer_use::fetched)
-    return sleep_until(here_.loop, from_now(gap), origin_.caller_gone);
+    return flow::sleep_until(here_.loop, from_now(gap), origin_.caller_gone);
   return pause(here_.loop, gap, origin_);
 }
 

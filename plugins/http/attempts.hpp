@@ -1,8 +1,5 @@
 #pragma once
 
-#include <vector>
-
-#include "core/backoff.hpp"
 #include "plugins/http/client.hpp"
 #include "plugins/http/request_builder.hpp"
 

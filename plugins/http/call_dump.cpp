@@ -1,6 +1,6 @@
 #include "plugins/http/call_dump.hpp"
 
-#include "plugins/support/log_levels.hpp"
+#include "plugins/fields/log_levels.hpp"
 
 namespace eddy::http {
 namespace {

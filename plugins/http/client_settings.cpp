@@ -1,6 +1,6 @@
 #include "plugins/http/client_settings.hpp"
 
-#include "plugins/http/response_renderer.hpp"
+#include "plugins/fields/headers.hpp"
 
 namespace eddy::http {
 namespace {
@@ -26,7 +26,7 @@ void describe_request(config::spec<self>& spec) {
   spec.require("multipart", "both this and payload replace the body; give one", [](const self& s) {
     return s.parts.empty() || !s.payload || s.payload->constant() == "";
   });
-  spec.check("headers", [](const self& s) { return check_header_names(s.headers); });
+  spec.check("headers", [](const self& s) { return fields::check_header_names(s.headers); });
 
   spec.field("forward_request", &self::forward_request,
              "Sends the caller's method, path, query and headers. See [gateway](gateway.md).");
@@ -110,7 +110,7 @@ void client_settings::describe(config::spec<client_settings>& spec) {
 }
 
 bool client_settings::reads_body() const {
-  return url.reads_body() || support::reads_body(headers) || (payload && payload->reads_body()) ||
+  return url.reads_body() || fields::reads_body(headers) || (payload && payload->reads_body()) ||
          std::ranges::any_of(parts, &explicit_part::reads_body);
 }
 

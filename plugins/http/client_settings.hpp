@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "core/plugin/rate_limit.hpp"
+#include "plugins/fields/interpolated.hpp"
+#include "plugins/fields/tls_settings.hpp"
 #include "plugins/http/call_dump.hpp"
 #include "plugins/http/explicit_parts.hpp"
 #include "plugins/http/forwarding.hpp"
@@ -13,8 +15,6 @@
 #include "plugins/http/oauth2.hpp"
 #include "plugins/http/upstream_set.hpp"
 #include "plugins/http/url_template.hpp"
-#include "plugins/support/interpolated.hpp"
-#include "plugins/support/tls_settings.hpp"
 
 namespace eddy::http {
 
@@ -30,7 +30,7 @@ struct basic_auth_settings {
 struct client_settings {
   url_template url;
   std::optional<std::string> verb;
-  support::interpolated_map headers;
+  fields::interpolated_map headers;
   key_filter metadata;
   std::optional<bloblang::interpolation> payload;
   std::vector<explicit_part> parts;
@@ -56,7 +56,7 @@ struct client_settings {
   std::vector<unsigned> drop_on;
   std::vector<unsigned> successful_on;
 
-  support::tls_settings tls;
+  fields::tls_settings tls;
   basic_auth_settings basic_auth;
   oauth2_settings oauth2;
   jwt_login jwt;

@@ -1,24 +1,15 @@
 #include "plugins/http/forwarding.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_set>
 
-#include <arpa/inet.h>
-
+#include "core/number_text.hpp"
 #include "core/percent.hpp"
 #include "core/text.hpp"
-#include "plugins/support/recorded_request.hpp"
+#include "plugins/callers/recorded_request.hpp"
 
 namespace eddy::http {
 namespace {
-
-std::optional<unsigned> parse_unsigned(std::string_view text) {
-  unsigned number = 0;
-  const auto [end, failed] = std::from_chars(text.begin(), text.end(), number);
-  if (failed != std::errc{} || end != text.end()) return std::nullopt;
-  return number;
-}
 
 /// One spelling for all names that are the `same_header`.
 std::string folded_name(std::string_view name) {
@@ -43,7 +34,7 @@ bool describes_bytes(std::string_view name) {
 std::optional<unsigned> hops_left(const http_request& request) {
   const std::string_view method = request.method;
   if (method != "TRACE" && method != "OPTIONS") return std::nullopt;
-  return parse_unsigned(request.headers.find("Max-Forwards").value_or(""));
+  return number_from<unsigned>(request.headers.find("Max-Forwards").value_or(""));
 }
 
 /// Removes one character from a raw path, if it is `wanted` either plain or escaped.
@@ -80,7 +71,7 @@ void apply_edits(const metadata& keys, header_block& headers) {
   std::unordered_set<std::string> replaced;
   for (const auto& entry : keys.entries()) {
     if (entry.source != meta_source::pipeline || is_hop_by_hop(entry.key)) continue;
-    if (!support::spelled_as_header(entry.key) && !headers.find(entry.key)) continue;
+    if (!callers::spelled_as_header(entry.key) && !headers.find(entry.key)) continue;
     if (!entry.content.is_null())
       added.set(canonical_header_name(entry.key), to_text(entry.content));
     replaced.insert(folded_name(entry.key));
@@ -107,30 +98,6 @@ bool is_looping(const header_block& headers) {
 }
 
 }  // namespace
-
-std::optional<address_range> address_range::parse(std::string_view text) {
-  address_range range;
-  const std::string address{text.substr(0, text.find('/'))};
-  unsigned mapped_bits = 0;
-  if (::inet_pton(AF_INET, address.c_str(), &range.bytes_[12]) == 1) {
-    range.bytes_[10] = range.bytes_[11] = 0xff;
-    mapped_bits = 96;
-  } else if (::inet_pton(AF_INET6, address.c_str(), range.bytes_.data()) != 1) {
-    return std::nullopt;
-  }
-  if (address.size() == text.size()) return range;
-  const auto bits = parse_unsigned(text.substr(address.size() + 1));
-  if (!bits || *bits > 128 - mapped_bits) return std::nullopt;
-  range.prefix_bits_ = mapped_bits + *bits;
-  return range;
-}
-
-bool address_range::contains(const address_range& address) const {
-  const auto whole = prefix_bits_ / 8;
-  const auto spare = prefix_bits_ % 8;
-  return std::equal(bytes_.begin(), bytes_.begin() + whole, address.bytes_.begin()) &&
-         (spare == 0 || ((bytes_[whole] ^ address.bytes_[whole]) >> (8 - spare)) == 0);
-}
 
 std::string forwarded_target(std::string_view base, const http_request& request,
                              std::string_view strip_prefix) {
@@ -216,11 +183,3 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
 bool ends_here(const http_request& request) { return hops_left(request) == 0U; }
 
 }  // namespace eddy::http
-
-bool eddy::config::codec<eddy::http::address_range>::read(const node& source,
-                                                          http::address_range& out, context& ctx) {
-  const auto parsed = http::address_range::parse(source.text);
-  if (!parsed) return ctx.mismatch(source, "an IP address or a block", "write 10.0.0.0/8 or ::1");
-  out = *parsed;
-  return true;
-}

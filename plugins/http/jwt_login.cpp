@@ -2,7 +2,7 @@
 
 #include "core/crypto/jwt.hpp"
 #include "core/read_file.hpp"
-#include "plugins/support/config_value.hpp"
+#include "plugins/fields/config_value.hpp"
 
 namespace eddy::http {
 
@@ -30,8 +30,8 @@ result<std::string> jwt_login::authorization() const {
     return crypto::jwt_key::with_private_key(pem, signing_method);
   });
   if (!key) return fail(key.error());
-  const auto content = claims.is_map() ? support::to_value(claims) : value{value::object{}};
-  return "Bearer " + key->sign(content, support::to_value(headers));
+  const auto content = claims.is_map() ? fields::to_value(claims) : value{value::object{}};
+  return "Bearer " + key->sign(content, fields::to_value(headers));
 }
 
 }  // namespace eddy::http

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "core/header_block.hpp"
 #include "core/text.hpp"
 
 namespace eddy::http {

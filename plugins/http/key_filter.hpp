@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "core/config/spec.hpp"
-#include "core/header_block.hpp"
 #include "core/metadata.hpp"
 
 namespace re2 {

@@ -1,6 +1,6 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/input.hpp"
-#include "plugins/support/batching.hpp"
+#include "plugins/batching/policy.hpp"
 
 namespace eddy::inputs {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 struct broker final : plugin::input {
   std::vector<plugin::input_plan> inputs;
   std::size_t copies = 1;
-  support::batching batching;
+  batching::field batching;
 
   static void describe(plugin::spec<broker>& spec) {
     spec.name("broker").summary(
@@ -18,7 +18,7 @@ struct broker final : plugin::input {
     spec.field("copies", &broker::copies, "How many of each to run. An HTTP route is served once.")
         .min(1)
         .max(1024);
-    spec.field("batching", &broker::batching, support::batching::doc);
+    spec.field("batching", &broker::batching, batching::field::doc);
   }
 
   const plugin::output_plan* batcher() const override { return batching.plan(); }

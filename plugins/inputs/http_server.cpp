@@ -1,13 +1,13 @@
 #include "core/plugin/catalogue.hpp"
 #include "plugins/guards/guarded_route.hpp"
 #include "plugins/http/listen_settings.hpp"
-#include "plugins/http/response_renderer.hpp"
+#include "plugins/responses/renderer.hpp"
 
 namespace eddy::inputs {
 namespace {
 
 struct http_server final : guards::guarded_route {
-  http::response_renderer sync_response;
+  responses::response_renderer sync_response;
 
   static void describe(plugin::spec<http_server>& spec) {
     using self = http_server;

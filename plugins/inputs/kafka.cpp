@@ -6,14 +6,14 @@
 #include "core/plugin/flow.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/relay.hpp"
+#include "plugins/batching/policy.hpp"
+#include "plugins/callers/unanswered.hpp"
 #include "plugins/journal/queue.hpp"
 #include "plugins/kafka/connection_fields.hpp"
 #include "plugins/kafka/outbox.hpp"
 #include "plugins/kafka/reader.hpp"
 #include "plugins/kafka/record_message.hpp"
 #include "plugins/kafka/request_reply.hpp"
-#include "plugins/support/batching.hpp"
-#include "plugins/support/unanswered.hpp"
 
 namespace eddy::inputs {
 namespace {
@@ -69,7 +69,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
   bool multi_header = false;
   bool debug = false;
   std::string dead_letter_topic;
-  support::batching batching;
+  batching::field batching;
 
   static void describe(plugin::spec<kafka_input>& spec) {
     using self = kafka_input;
@@ -110,7 +110,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
                "Not needed: what is fetched ahead is bounded in bytes.");
     spec.field("multi_header", &self::multi_header, "Makes each header a list of its values.");
     spec.field("debug", &self::debug, "Logs the protocol's steps, at level DEBUG.");
-    spec.field("batching", &self::batching, support::batching::doc);
+    spec.field("batching", &self::batching, batching::field::doc);
     spec.unsupported({"extract_tracing_map", "new_root_span_with_link"});
 
     spec.require("topics", "whole topics need a consumer_group; or name partitions, as topic:0-3",
@@ -126,7 +126,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     aside_.identify(here, found);
     *around_ = {};
     for (const auto* node : here.downstream()) {
-      around_->is_worker |= support::sets_response(node);
+      around_->is_worker |= callers::sets_response(node);
       if (const auto* relay = node->as<plugin::relay>()) around_->held += relay->holds();
     }
   }

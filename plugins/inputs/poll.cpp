@@ -4,10 +4,10 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/flow.hpp"
 #include "net/event_loop.hpp"
+#include "plugins/fields/config_value.hpp"
 #include "plugins/polling/bookmark.hpp"
 #include "plugins/polling/fetching_source.hpp"
 #include "plugins/polling/page_reader.hpp"
-#include "plugins/support/config_value.hpp"
 
 namespace eddy::inputs {
 namespace {
@@ -82,7 +82,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
                                     const plugin::host& here) override {
     if (!std::exchange(started_, true)) {
       if (cursor) reached_ = co_await bookmark_->load();
-      position_ = reached_.is_null() ? support::to_value(initial_cursor) : reached_;
+      position_ = reached_.is_null() ? fields::to_value(initial_cursor) : reached_;
     }
     while (unread_.empty() && !stopped()) co_await next_page(here);
     if (unread_.empty() || *recall_) co_return std::nullopt;

@@ -5,7 +5,7 @@
 #include "plugins/guards/body_schema.hpp"
 #include "plugins/guards/webhook_route.hpp"
 #include "plugins/http/listen_settings.hpp"
-#include "plugins/http/response_renderer.hpp"
+#include "plugins/responses/renderer.hpp"
 #include "plugins/users/directory.hpp"
 #include "plugins/users/token_endpoint.hpp"
 #include "plugins/users/user_auth.hpp"
@@ -22,7 +22,7 @@ bool fits_a_path(std::string_view name) {
 struct webhook final : guards::webhook_route {
   guards::inline_schema schema;
   guards::schema_file schema_path;
-  http::response_renderer sync_response;
+  responses::response_renderer sync_response;
 
   webhook() { path = path_pattern{"/hooks/NAME"}; }
 

@@ -4,8 +4,8 @@
 #include <stdexcept>
 
 #include "core/json.hpp"
-#include "plugins/support/recorded_request.hpp"
-#include "plugins/support/stand_in.hpp"
+#include "plugins/callers/recorded_request.hpp"
+#include "plugins/callers/stand_in.hpp"
 
 namespace eddy::journal {
 namespace {
@@ -122,7 +122,7 @@ std::string encode_origin(const message& one, bool keep_target) {
   entry_writer out;
   out.number(one.meta.origin()->id.issuer);
   out.number(one.meta.origin()->id.serial);
-  if (const auto request = support::recorded_request(one, keep_target)) {
+  if (const auto request = callers::recorded_request(one, keep_target)) {
     for (const auto* part :
          {&request->method, &request->target, &request->path, &request->remote_ip}) {
       out.text(*part);
@@ -232,7 +232,7 @@ decoded decode(std::string_view content, const std::shared_ptr<exchange>& origin
   auto current = origin;
   do {
     if (const auto own = in.text(); !own.empty()) {
-      if (!out.messages.empty()) current = support::stand_in_for(*origin);
+      if (!out.messages.empty()) current = callers::stand_in_for(*origin);
       decode_origin(entry_reader{own}, *current);
     }
     out.messages.push_back(decode_message(in, current));

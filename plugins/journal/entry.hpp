@@ -10,7 +10,7 @@
 /// of the journal's format.
 namespace eddy::journal {
 
-/// The bodies must be whole. Credentials are left out: see `support::recorded_request`.
+/// The bodies must be whole. Credentials are left out: see `callers::recorded_request`.
 std::string encode(const delivery& job, bool keep_target);
 
 struct decoded {

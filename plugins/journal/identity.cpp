@@ -4,12 +4,12 @@
 #include <array>
 
 #include <fmt/format.h>
-#include <openssl/sha.h>
 
+#include "core/crypto/hashing.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/text.hpp"
-#include "plugins/support/unanswered.hpp"
+#include "plugins/callers/unanswered.hpp"
 
 namespace eddy::journal {
 namespace {
@@ -40,9 +40,9 @@ void spell(const config::node& tree, std::string& out) {
 
 std::string digest_of(std::string_view text) {
   constexpr std::size_t kept_bytes = 12;
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(std::span{digest}.first(kept_bytes), ""));
+  const crypto::fingerprint digest{text};
+  return fmt::format("{:02x}",
+                     fmt::join(std::span{crypto::octets(digest.bytes()), kept_bytes}, ""));
 }
 
 /// Of the components of one kind, and of whatever else can keep a part of a message back.
@@ -124,7 +124,7 @@ store::claim claim_of(const flow_node& here, const plugin::findings& found) {
 }
 
 void check_credentials(const flow_node& here, plugin::findings& found) {
-  if (!support::follows_route(here)) return;
+  if (!callers::follows_route(here)) return;
   const auto is_set = [&](const std::string& key) {
     return std::ranges::any_of(found.nodes, [&](const flow_node* node) {
       return node->source != nullptr && std::ranges::count(node->source->keys_set, key) != 0;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/http_request.hpp"
-#include "plugins/support/tls_settings.hpp"
+#include "plugins/fields/tls_settings.hpp"
 
 namespace eddy::kafka {
 
@@ -26,7 +26,7 @@ struct connection_fields {
   std::string client_id = "bento";
   std::string rack_id;
   std::optional<std::string> target_version;
-  support::tls_settings tls;
+  fields::tls_settings tls;
   sasl_settings sasl;
 
   /// As librdkafka's properties. Throws std::runtime_error if a TLS file cannot be read.

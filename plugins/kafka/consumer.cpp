@@ -1,9 +1,7 @@
 #include "plugins/kafka/consumer.hpp"
 
-#include <ranges>
 #include <thread>
 
-#include "core/text.hpp"
 #include "plugins/kafka/consumer_session.hpp"
 
 namespace eddy::kafka {
@@ -14,14 +12,6 @@ constexpr metrics::family paused_partitions{
     "Partitions that are not being fetched, since enough of their records wait."};
 
 }  // namespace
-
-std::optional<std::string_view> fetched_record::header(std::string_view name) const {
-  const auto last_first = headers | std::views::reverse;
-  const auto found = std::ranges::find_if(
-      last_first, [name](const auto& one) { return equal_ignoring_case(one.first, name); });
-  if (found == last_first.end()) return std::nullopt;
-  return found->second;
-}
 
 consumer::consumer(consumer_settings settings, const plugin::host& here, consumer_events events)
     : host_{here},

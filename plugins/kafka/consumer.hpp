@@ -1,43 +1,16 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/future.hpp"
-#include "core/payload.hpp"
 #include "core/plugin/host.hpp"
+#include "plugins/kafka/fetched_record.hpp"
 #include "plugins/kafka/topics.hpp"
 
 namespace eddy::kafka {
-
-/// A partition, from its assignment until it is given up. Assigned again, it has a new claim.
-struct claim {
-  partition_name name;
-  /// Fetching pauses while this much waits to be `taken`, and resumes at half.
-  std::size_t read_ahead = 0;
-  std::atomic<std::size_t> waiting = 0;
-};
-
-struct fetched_record {
-  std::shared_ptr<claim> from;
-  std::int64_t offset = 0;
-  /// How many records came after it in its partition.
-  std::int64_t lag = 0;
-  std::int64_t timestamp_ms = 0;
-  std::string key;
-  named_values headers;
-  std::shared_ptr<payload> body;
-  bool tombstone = false;
-  /// About as many bytes as it takes up.
-  std::size_t weight = 0;
-
-  /// The last one of that name, in any letter case.
-  std::optional<std::string_view> header(std::string_view name) const;
-};
 
 struct consumer_settings {
   /// librdkafka's properties.

@@ -26,36 +26,6 @@ void dismiss(rd_kafka_error_t* failure) {
   if (failure != nullptr) rd_kafka_error_destroy(failure);
 }
 
-std::string copy_of(const void* bytes, std::size_t size) {
-  return bytes != nullptr ? std::string{static_cast<const char*>(bytes), size} : std::string{};
-}
-
-fetched_record decode(const rd_kafka_message_t& raw) {
-  constexpr std::size_t record_overhead = 384;
-  fetched_record record{.offset = raw.offset,
-                        .timestamp_ms = rd_kafka_message_timestamp(&raw, nullptr),
-                        .key = copy_of(raw.key, raw.key_len),
-                        .body = std::make_shared<payload>(),
-                        .tombstone = raw.payload == nullptr,
-                        .weight = record_overhead + raw.key_len + raw.len};
-  record.body->bytes = copy_of(raw.payload, raw.len);
-  rd_kafka_headers_t* headers = nullptr;
-  if (rd_kafka_message_headers(&raw, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return record;
-
-  record.headers.reserve(rd_kafka_header_cnt(headers));
-  const char* name = nullptr;
-  const void* content = nullptr;
-  std::size_t size = 0;
-  while (rd_kafka_header_get_all(headers, record.headers.size(), &name, &content, &size) ==
-         RD_KAFKA_RESP_ERR_NO_ERROR) {
-    const auto& added = record.headers.emplace_back(name, copy_of(content, size));
-    record.weight += sizeof(added) + added.first.size() + size;
-  }
-  record.body->content_type = record.header("Content-Type").value_or("");
-  record.body->content_encoding = record.header("Content-Encoding").value_or("");
-  return record;
-}
-
 named_values consumer_properties(const consumer_settings& settings) {
   auto all = settings.properties;
   const bool grouped = !settings.group.empty();
@@ -340,40 +310,10 @@ void consumer::session::follow_topic() {
   if (discovering_.valid() || clock::now() < discover_at_) return;
   // Records must not wait for the answer.
   discovering_ = std::async(std::launch::async, [this, known = feeds_.size()] {
-    discovery_ = discover(known);
+    discovery_ = discover(handle_.get(), *settings_.topics.whole.begin(), known);
     discovered_ = true;
     wake();
   });
-}
-
-auto consumer::session::discover(std::size_t known) -> discovery {
-  const auto& topic = *settings_.topics.whole.begin();
-  const auto failure = [&](rd_kafka_resp_err_t code) {
-    return fail(fault::unavailable,
-                fmt::format("cannot read the topic {}: {}", topic, rd_kafka_err2str(code)));
-  };
-  const auto facts = look_up(handle_.get(), topic.c_str());
-  if (facts.code != RD_KAFKA_RESP_ERR_NO_ERROR) return failure(facts.code);
-
-  std::map<std::int32_t, std::int64_t> starts;
-  const owned_list ends{rd_kafka_topic_partition_list_new(facts.partitions)};
-  for (auto number = static_cast<std::int32_t>(known); number < facts.partitions; ++number) {
-    // All that is in a partition that was added later is new.
-    starts[number] = RD_KAFKA_OFFSET_BEGINNING;
-    rd_kafka_topic_partition_list_add(ends.get(), topic.c_str(), number)->offset =
-        RD_KAFKA_OFFSET_END;
-  }
-  if (known != 0 || starts.empty()) return starts;
-
-  // Left to librdkafka, the end would be looked up some time after the caller relies on it.
-  const auto code = rd_kafka_offsets_for_times(handle_.get(), ends.get(), cluster_timeout_ms);
-  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return failure(code);
-  for (const auto& end : std::span{ends->elems, starts.size()}) {
-    if (end.err != RD_KAFKA_RESP_ERR_NO_ERROR) return failure(end.err);
-    if (end.offset < 0) return failure(RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE);
-    starts[end.partition] = end.offset;
-  }
-  return starts;
 }
 
 /// False if the cluster did not answer in time.

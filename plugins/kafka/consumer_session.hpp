@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "plugins/kafka/consumer.hpp"
+#include "plugins/kafka/discovery.hpp"
 #include "plugins/kafka/library.hpp"
 
 namespace eddy::kafka {
@@ -28,8 +29,6 @@ class consumer::session {
   void await_end() const { ended_.wait(false); }
 
  private:
-  using owned_list = owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
-
   struct feed {
     std::shared_ptr<claim> shared;
     /// Only without a group.
@@ -38,9 +37,6 @@ class consumer::session {
     std::optional<std::int64_t> next_offset;
     bool paused = false;
   };
-
-  /// Partitions that a followed topic has gained, and where to start in each.
-  using discovery = result<std::map<std::int32_t, std::int64_t>>;
 
   static void destroy_handle(rd_kafka_t* handle);
   static owned_list list_of(const partition_name& name, std::int64_t offset);
@@ -62,7 +58,6 @@ class consumer::session {
   void announce_assignment();
   void unassign();
   void follow_topic();
-  discovery discover(std::size_t known);
   bool leave_group();
   void destroy();
 

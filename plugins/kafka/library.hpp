@@ -20,6 +20,7 @@ using owned = std::unique_ptr<T, destroy_with<Destroy>>;
 
 using owned_conf = owned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
 using owned_event = owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+using owned_list = owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 using owned_queue = owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using owned_topic = owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
 

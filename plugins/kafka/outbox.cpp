@@ -5,8 +5,8 @@
 #include "core/plugin/body_use.hpp"
 #include "core/run_state.hpp"
 #include "net/problem.hpp"
-#include "plugins/http/response_renderer.hpp"
 #include "plugins/kafka/request_reply.hpp"
+#include "plugins/responses/renderer.hpp"
 
 namespace eddy::kafka {
 namespace {
@@ -41,7 +41,7 @@ future<result<http_response>> response_for(outcome ended, const exchange& origin
   const auto ready = co_await plugin::prepare(messages, plugin::body_use::whole, loop);
   if (!ready) co_return fail(fault::delivery, ready.error().summary);
   co_return co_await compute(loop, heavy(messages), [&] {
-    return http::response_renderer{}.render(std::move(*ended.answer));
+    return responses::response_renderer{}.render(std::move(*ended.answer));
   });
 }
 

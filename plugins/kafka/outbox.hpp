@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/delivery.hpp"
-#include "plugins/kafka/consumer.hpp"
+#include "plugins/kafka/fetched_record.hpp"
 #include "plugins/kafka/producer.hpp"
 
 namespace eddy::kafka {

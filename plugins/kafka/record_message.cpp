@@ -1,8 +1,8 @@
 #include "plugins/kafka/record_message.hpp"
 
-#include <charconv>
 #include <map>
 
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 #include "plugins/kafka/record_headers.hpp"
 
@@ -50,13 +50,11 @@ message message_of(const fetched_record& record, std::shared_ptr<const exchange>
 std::optional<request_id> request_id_of(const fetched_record& record) {
   constexpr std::size_t half = 16;
   const auto text = record.header(request_id_header).value_or("");
-  const auto parse = [](std::string_view digits, std::uint64_t& out) {
-    return std::from_chars(digits.begin(), digits.end(), out, 16).ptr == digits.end();
-  };
-  request_id id;
-  const bool valid = text.size() == 2 * half && parse(text.substr(0, half), id.issuer) &&
-                     parse(text.substr(half), id.serial);
-  return valid ? std::optional{id} : std::nullopt;
+  if (text.size() != 2 * half) return std::nullopt;
+  const auto issuer = number_from<std::uint64_t>(text.substr(0, half), 16);
+  const auto serial = number_from<std::uint64_t>(text.substr(half), 16);
+  if (!issuer || !serial) return std::nullopt;
+  return request_id{*issuer, *serial};
 }
 
 }  // namespace eddy::kafka

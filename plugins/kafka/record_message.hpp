@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/message.hpp"
-#include "plugins/kafka/consumer.hpp"
+#include "plugins/kafka/fetched_record.hpp"
 
 namespace eddy::kafka {
 

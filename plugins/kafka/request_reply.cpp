@@ -1,11 +1,11 @@
 #include "plugins/kafka/request_reply.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "plugins/http/status.hpp"
 
 namespace eddy::kafka {
 namespace {
@@ -41,9 +41,7 @@ result<std::optional<std::int32_t>> reply_partition(const fetched_record& reques
 /// As for an upstream's answer.
 std::optional<error> failure_for(unsigned status) {
   if (status < 300) return std::nullopt;
-  const bool may_pass =
-      status / 100 != 4 || status == 401 || status == 403 || status == 408 || status == 429;
-  return error{may_pass ? fault::delivery : fault::refused,
+  return error{http::blames_message(status) ? fault::refused : fault::delivery,
                fmt::format("the worker answered {}", status)};
 }
 
@@ -89,11 +87,11 @@ outcome outcome_of(fetched_record reply, const message& request) {
   response answer{.status = 200};
   auto& body = *reply.body;
   if (const auto text = reply.header(status_header)) {
-    answer.status = 0;
-    const auto* end = std::from_chars(text->begin(), text->end(), answer.status).ptr;
-    if (end != text->end() || answer.status < 200 || answer.status > 999) {
+    const auto status = http::parse_status(*text);
+    if (!status) {
       return outcome::failed({fault::delivery, "the reply's eddy_status is not from 200 to 999"});
     }
+    answer.status = *status;
     for (const auto& [name, content] : reply.headers) {
       if (is_end_to_end(name)) answer.headers.add(name, content);
     }

@@ -2,7 +2,7 @@
 
 #include "core/delivery.hpp"
 #include "core/http_response.hpp"
-#include "plugins/kafka/consumer.hpp"
+#include "plugins/kafka/fetched_record.hpp"
 #include "plugins/kafka/producer.hpp"
 
 /// Requests and replies as records. The headers that route them are Spring Kafka's.

@@ -1,10 +1,10 @@
 #include "plugins/kafka/topics.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/core.h>
 
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace eddy::kafka {
@@ -12,10 +12,8 @@ namespace {
 
 std::optional<std::int32_t> parse_partition(std::string_view text) {
   constexpr std::int32_t most_partitions = 100'000;
-  text = trim(text);
-  std::int32_t number = -1;
-  const bool whole = std::from_chars(text.begin(), text.end(), number).ptr == text.end();
-  return whole && number >= 0 && number < most_partitions ? std::optional{number} : std::nullopt;
+  const auto number = number_from<std::int32_t>(trim(text)).value_or(-1);
+  return number >= 0 && number < most_partitions ? std::optional{number} : std::nullopt;
 }
 
 /// Returns what is wrong with `item`, if anything.

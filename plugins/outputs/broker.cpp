@@ -4,8 +4,8 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/support/batching.hpp"
-#include "plugins/support/fan_out.hpp"
+#include "plugins/batching/policy.hpp"
+#include "plugins/routing/fan_out.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -23,7 +23,7 @@ struct broker final : plugin::output {
   pattern how = pattern::fan_out;
   std::vector<plugin::output_plan> outputs;
   std::size_t copies = 1;
-  support::batching batching;
+  batching::field batching;
 
   static void describe(plugin::spec<broker>& spec) {
     spec.name("broker").summary(
@@ -44,7 +44,7 @@ struct broker final : plugin::output {
     spec.field("copies", &broker::copies, "How many times the list of branches is repeated.")
         .min(1)
         .max(1024);
-    spec.field("batching", &broker::batching, support::batching::doc);
+    spec.field("batching", &broker::batching, batching::field::doc);
   }
 
   bool picks_one() const { return how == pattern::round_robin || how == pattern::greedy; }
@@ -54,12 +54,12 @@ struct broker final : plugin::output {
   std::size_t branches() const { return outputs.size() * copies; }
 
   std::size_t mirrors() const {
-    return static_cast<std::size_t>(std::ranges::count_if(outputs, support::is_mirror)) * copies;
+    return static_cast<std::size_t>(std::ranges::count_if(outputs, routing::is_mirror)) * copies;
   }
 
   plugin::output_traits traits() const override {
     // A mirror can follow a stream only while the other branch is reading it.
-    const bool streams = picks_one() || support::can_stream(branches(), in_turn() ? 0 : mirrors());
+    const bool streams = picks_one() || routing::can_stream(branches(), in_turn() ? 0 : mirrors());
     return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole};
   }
 
@@ -120,15 +120,15 @@ struct broker final : plugin::output {
 
   future<outcome> at_once(delivery&& job, const plugin::output_host& here) const {
     const bool fail_fast = how == pattern::fan_out_fail_fast && job.origin->caller_waits();
-    std::vector<support::branch> all;
+    std::vector<routing::branch> all;
     all.reserve(branches());
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
-      all.emplace_back(index, support::is_mirror(outputs[index]));
+      all.emplace_back(index, routing::is_mirror(outputs[index]));
     }
     for (auto& one : std::span{all}.first(all.size() - 1)) one.job = job;
     all.back().job = std::move(job);
-    return support::fan_out(std::move(all), here.children, fail_fast);
+    return routing::fan_out(std::move(all), here.children, fail_fast);
   }
 
   future<outcome> one_by_one(delivery job, const plugin::output_host& here) const {
@@ -136,7 +136,7 @@ struct broker final : plugin::output {
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
       // An upstream's refusal counts as delivered, unless this branch would hide it.
-      if (ended.failure && !support::is_mirror(outputs[index]) &&
+      if (ended.failure && !routing::is_mirror(outputs[index]) &&
           plugin::responds(outputs[index])) {
         ended.answer.reset();
       }

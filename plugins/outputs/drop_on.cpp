@@ -9,7 +9,7 @@
 #include "net/event_loop.hpp"
 #include "net/http_parser.hpp"
 #include "plugins/http/key_filter.hpp"
-#include "plugins/support/recovery.hpp"
+#include "plugins/routing/recovery.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -76,7 +76,7 @@ struct drop_on final : plugin::output {
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     const auto origin = job.origin;
     const auto count = std::ssize(job.messages);
-    const bool blocked = blocking_flag(job.messages) != nullptr && !support::rejects_flagged(child);
+    const bool blocked = blocking_flag(job.messages) != nullptr && !routing::rejects_flagged(child);
     job.persistent = false;
     auto sending =
         back_pressure ? send_in_time(std::move(job), here) : here.children.send(0, std::move(job));

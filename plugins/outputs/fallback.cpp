@@ -2,8 +2,8 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/support/fan_out.hpp"
-#include "plugins/support/recovery.hpp"
+#include "plugins/routing/fan_out.hpp"
+#include "plugins/routing/recovery.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -70,12 +70,12 @@ struct fallback final : plugin::output {
     std::vector<future<outcome>> halves;
     halves.push_back(try_in_turn(std::move(flagged), here));
     halves.push_back(try_in_turn(std::move(job), here));
-    return support::gather(std::move(halves));
+    return routing::gather(std::move(halves));
   }
 
   bool routes_some_of(const batch& messages) const {
     return std::ranges::any_of(messages, is_flagged) &&
-           std::ranges::any_of(outputs, support::rejects_flagged);
+           std::ranges::any_of(outputs, routing::rejects_flagged);
   }
 
   future<outcome> try_in_turn(delivery job, const plugin::output_host& here) const {
@@ -84,20 +84,20 @@ struct fallback final : plugin::output {
     for (std::size_t i = 0;; ++i) {
       auto sending = here.children.send(i, job);
       auto ended = co_await sending;
-      if (!support::calls_for_recovery(ended)) co_return ended;
+      if (!routing::calls_for_recovery(ended)) co_return ended;
 
       const auto cause = *ended.failure;
       if (supersedes(ended, best)) best = std::move(ended);
       if (i + 1 == outputs.size() || origin.abandoned()) co_return best;
 
-      support::log_recovery("falling back to the next output", cause, origin, here);
+      routing::log_recovery("falling back to the next output", cause, origin, here);
       passed_on.add();
       for (auto& one : job.messages) {
         // Metadata reaches logs and Kafka headers, which is no place for a quoted body.
         one.meta.adopt("fallback_error", cause.summary, meta_source::builtin);
-        if (one.flag && support::rejects_flagged(outputs[i])) one.flag_routed = true;
+        if (one.flag && routing::rejects_flagged(outputs[i])) one.flag_routed = true;
       }
-      auto shelving = support::shelve_answer(best, origin, here.loop);
+      auto shelving = routing::shelve_answer(best, origin, here.loop);
       co_await shelving;
     }
   }

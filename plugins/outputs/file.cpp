@@ -4,7 +4,7 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
 #include "net/url.hpp"
-#include "plugins/support/file_writer.hpp"
+#include "plugins/files/file_writer.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -22,10 +22,8 @@ struct file final : plugin::output {
                "Missing folders are created. An interpolated value cannot add a `.` or `..` step.")
         .required()
         .not_empty();
-    spec.field("codec", &file::codec, support::file_codec_doc);
+    files::declare_codec(spec, &file::codec);
     spec.field("private", &file::owner_only, "Creates files that only their owner can read.");
-    spec.require("codec", "expected lines, append, all-bytes or delim:X",
-                 [](const file& self) { return support::format_of(self.codec).has_value(); });
   }
 
   plugin::output_traits traits() const override { return {.once = true}; }
@@ -36,10 +34,10 @@ struct file final : plugin::output {
   }
 
   void open(const plugin::output_host& here) override {
-    auto format = support::format_of(codec).value();
+    auto format = files::format_of(codec).value();
     format.private_files = owner_only;
     format.computed_paths = !path.constant();
-    writer = std::make_shared<support::file_writer>(here.loop, std::move(format));
+    writer = std::make_shared<files::file_writer>(here.loop, std::move(format));
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
@@ -56,8 +54,8 @@ struct file final : plugin::output {
     co_return outcome::failed(std::move(written.error()));
   }
 
-  result<std::vector<support::file_writer::record>> address(const batch& messages) const {
-    std::vector<support::file_writer::record> records;
+  result<std::vector<files::file_writer::record>> address(const batch& messages) const {
+    std::vector<files::file_writer::record> records;
     for (std::size_t i = 0; i < messages.size(); ++i) {
       auto name = path_for(messages, i);
       if (!name) return fail(std::move(name.error()));
@@ -89,7 +87,7 @@ struct file final : plugin::output {
   }
 
   std::shared_ptr<std::atomic<instant>> broken_until = std::make_shared<std::atomic<instant>>();
-  std::shared_ptr<support::file_writer> writer;
+  std::shared_ptr<files::file_writer> writer;
 };
 
 }  // namespace

@@ -1,14 +1,14 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
+#include "plugins/batching/policy.hpp"
 #include "plugins/http/client.hpp"
-#include "plugins/support/batching.hpp"
 
 namespace eddy::outputs {
 namespace {
 
 struct http_client final : plugin::output, http::client {
   bool propagate_response = false;
-  support::batching batching;
+  batching::field batching;
 
   static void describe(plugin::spec<http_client>& spec) {
     spec.name("http_client")
@@ -18,7 +18,7 @@ struct http_client final : plugin::output, http::client {
     spec.include<http::client_settings>();
     spec.field("propagate_response", &http_client::propagate_response,
                "Gives the caller the service's status, headers and body, whatever the status.");
-    spec.field("batching", &http_client::batching, support::batching::doc);
+    spec.field("batching", &http_client::batching, batching::field::doc);
   }
 
   plugin::output_traits traits() const override {

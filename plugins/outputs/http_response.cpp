@@ -1,20 +1,20 @@
 #include "core/file_stream.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/http/response_contract.hpp"
-#include "plugins/support/tee.hpp"
+#include "plugins/content/streams.hpp"
+#include "plugins/responses/contract.hpp"
 
 namespace eddy::outputs {
 namespace {
 
-struct controlled_response final : plugin::output, http::response_contract {
+struct controlled_response final : plugin::output, responses::response_contract {
   static void describe(plugin::spec<controlled_response>& spec) {
     spec.name("http_response")
         .summary(
             "Sets the caller's [response](responses.md): a status document, a template, an earlier "
             "component's output or a file. It leaves once every output has acknowledged. Where "
             "nobody waits, the message is dropped.");
-    spec.include<http::response_contract>();
+    spec.include<responses::response_contract>();
   }
 
   plugin::output_traits traits() const override { return {.needs = needs(), .responds = true}; }
@@ -33,7 +33,7 @@ struct controlled_response final : plugin::output, http::response_contract {
       if (!one.streams() || !one.body()->stream->untouched() || file_stream::of(one) != nullptr) {
         continue;
       }
-      auto draining = support::drain(one.body());
+      auto draining = content::drain(one.body());
       auto drained = co_await draining;
       if (!drained) co_return outcome::failed(std::move(drained.error()));
     }

@@ -1,19 +1,18 @@
-#include <algorithm>
-#include <charconv>
 
 #include <fmt/core.h>
 
 #include "bloblang/config.hpp"
 #include "core/multipart.hpp"
+#include "core/number_text.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
 #include "core/semaphore.hpp"
+#include "plugins/batching/policy.hpp"
 #include "plugins/kafka/connection_fields.hpp"
-#include "plugins/kafka/producer.hpp"
+#include "plugins/kafka/producer_fields.hpp"
 #include "plugins/kafka/record_headers.hpp"
 #include "plugins/kafka/reply_listener.hpp"
 #include "plugins/kafka/request_reply.hpp"
-#include "plugins/support/batching.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -21,56 +20,16 @@ namespace {
 using namespace std::chrono_literals;
 
 using kafka::is_topic_name;
-using kafka::milliseconds;
 
-struct topic_creation : kafka::topic_layout {
-  bool enabled = false;
-
-  static void describe(config::spec<topic_creation>& spec) {
-    using self = topic_creation;
-    spec.field("enabled", &self::enabled, "Creates a topic that does not exist.");
-    spec.field("partitions", &self::partitions, "-1 is the broker's default.").min(-1).max(100'000);
-    spec.field("replication_factor", &self::replication_factor, "-1 is the broker's default.")
-        .min(-1)
-        .max(1000);
-    spec.require("", "a topic needs at least one partition and one replica",
-                 [](const self& t) { return t.partitions != 0 && t.replication_factor != 0; });
-  }
-};
-
-struct retry_gaps {
-  duration initial_interval = 100ms;
-  std::optional<duration> max_interval;
-  duration max_elapsed_time = 30s;
-
-  static void describe(config::spec<retry_gaps>& spec) {
-    spec.field("initial_interval", &retry_gaps::initial_interval, "The gap between attempts.")
-        .min(duration{1ms})
-        .max(duration{5min});
-    spec.field("max_interval", &retry_gaps::max_interval, "A ceiling on that gap.")
-        .min(duration{1ms});
-    spec.field("max_elapsed_time", &retry_gaps::max_elapsed_time,
-               "How long a record is tried before it fails. 0 is for ever.")
-        .max(duration{24h});
-  }
-};
-
-struct kafka_output final : plugin::output, kafka::connection_fields, kafka::header_fields {
+struct kafka_output final : plugin::output,
+                            kafka::connection_fields,
+                            kafka::producer_fields,
+                            kafka::header_fields {
   bloblang::interpolation topic;
   bloblang::interpolation key;
-  std::string partitioner = "fnv1a_hash";
   bloblang::interpolation partition;
-  std::string compression = "none";
-  bool idempotent_write = true;
-  bool ack_replicas = true;
-  bool retry_as_batch = false;
-  std::size_t max_msg_bytes = 1'000'000;
   std::optional<std::size_t> max_in_flight;
-  std::optional<duration> timeout;
-  std::uint32_t max_retries = 0;
-  retry_gaps backoff;
-  support::batching batching;
-  topic_creation custom_topic_creation;
+  batching::field batching;
   bool propagate_response = false;
   std::string reply_topic;
 
@@ -83,34 +42,12 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
     spec.include<kafka::connection_fields>();
     spec.field("topic", &self::topic, "The topic.").required().not_empty();
     spec.field("key", &self::key, "The key. An empty one is null.");
-    spec.field("partitioner", &self::partitioner,
-               "`fnv1a_hash` agrees with Bento's default, and `murmur2_hash` with Java's.")
-        .options({"fnv1a_hash", "murmur2_hash", "random", "round_robin", "manual"});
     spec.field("partition", &self::partition, "The partition, for `manual`.");
-    spec.field("compression", &self::compression, "Applies to whole batches.")
-        .options({"none", "snappy", "lz4", "gzip", "zstd"});
     spec.field("static_headers", &self::static_headers, "Headers for every record.");
     spec.field("metadata", &self::metadata, "Which keys stay out of the headers.");
-    spec.field("idempotent_write", &self::idempotent_write,
-               "Keeps the producer's own retries from repeating a record.");
-    spec.field("ack_replicas", &self::ack_replicas, "Always in effect.");
-    spec.field("retry_as_batch", &self::retry_as_batch,
-               "Not needed: a batch that fails is always sent again whole.");
-    spec.field("max_msg_bytes", &self::max_msg_bytes, "The largest record, with key and headers.")
-        .bytes()
-        .min(1000)
-        .max(1'000'000'000);
+    spec.include<kafka::producer_fields>();
     spec.field("max_in_flight", &self::max_in_flight, "Unacknowledged batches at once.").min(1);
-    spec.field("timeout", &self::timeout,
-               "In place of `backoff.max_elapsed_time`. It bounds the wait for a reply too.")
-        .min(duration{10ms})
-        .max(duration{24h});
-    spec.field("max_retries", &self::max_retries, "Attempts after the first. 0 is no limit.")
-        .max(1'000'000);
-    spec.field("backoff", &self::backoff, "The producer's own retries.");
-    spec.field("batching", &kafka_output::batching, support::batching::doc);
-    spec.field("custom_topic_creation", &self::custom_topic_creation,
-               "Creates topics, in place of leaving that to the broker.");
+    spec.field("batching", &kafka_output::batching, batching::field::doc);
     spec.field("propagate_response", &self::propagate_response,
                "Holds the caller until a worker [replies](scaling.md#request-reply), and gives it "
                "that reply.");
@@ -123,8 +60,6 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
     spec.require("partition", "goes together with partitioner: manual", [](const self& k) {
       return (k.partitioner == "manual") == (k.partition.constant() != "");
     });
-    spec.warn("ack_replicas", "has no effect: eddy always waits for all in-sync replicas",
-              [](const self& k) { return k.ack_replicas; });
   }
 
   std::optional<std::string> check_reply_topic() const {
@@ -155,7 +90,8 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
   }
 
   void open(const plugin::output_host& here) override {
-    producer = kafka::producer::start(settings(), here, status);
+    producer = kafka::producer::start(
+        settings(properties(), std::optional<std::string>{topic.constant()}), here, status);
     if (propagate_response) {
       replies =
           std::make_shared<kafka::reply_listener>(properties(), reply_topic, here, hears_replies);
@@ -230,34 +166,6 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
     co_return kafka::outcome_of(std::move(*reply), about);
   }
 
-  kafka::producer_settings settings() const {
-    kafka::producer_settings made{properties(), partitioner == "round_robin"};
-    if (const auto name = topic.constant()) made.topic = *name;
-    const auto* hash = partitioner == "fnv1a_hash"     ? "fnv1a_random"
-                       : partitioner == "murmur2_hash" ? "murmur2_random"
-                                                       : "random";
-    const auto gap = std::min(backoff.initial_interval, backoff.max_interval.value_or(5min));
-    made.properties.insert(
-        made.properties.end(),
-        {{"acks", "all"},
-         {"enable.idempotence", idempotent_write ? "true" : "false"},
-         // Without idempotence, only this keeps a retry from reordering records.
-         {"max.in.flight", idempotent_write ? "5" : "1"},
-         {"linger.ms", "1"},
-         {"partitioner", hash},
-         {"compression.codec", compression},
-         {"message.max.bytes", std::to_string(max_msg_bytes)},
-         {"message.timeout.ms", milliseconds(timeout.value_or(backoff.max_elapsed_time))},
-         {"retry.backoff.ms", milliseconds(gap)}});
-    if (max_retries != 0) made.properties.emplace_back("retries", std::to_string(max_retries));
-    if (custom_topic_creation.enabled) {
-      made.create_topics = custom_topic_creation;
-      made.properties.emplace_back("allow.auto.create.topics", "false");
-    }
-    if (made.round_robin) made.properties.emplace_back("sticky.partitioning.linger.ms", "0");
-    return made;
-  }
-
   error too_large() const {
     return {fault::too_large,
             fmt::format("the message is larger than Kafka's max_msg_bytes ({})", max_msg_bytes)};
@@ -297,9 +205,8 @@ struct kafka_output final : plugin::output, kafka::connection_fields, kafka::hea
     if (partitioner != "manual") return std::nullopt;
     const auto text = partition.evaluate(messages, index);
     if (!text) return fail(text.error());
-    std::int32_t number = -1;
-    const auto* end = text->data() + text->size();
-    if (std::from_chars(text->data(), end, number).ptr != end || number < 0) {
+    const auto number = number_from<std::int32_t>(*text).value_or(-1);
+    if (number < 0) {
       return fail(fault::invalid, "the message gives no valid partition number");
     }
     return number;

@@ -4,7 +4,8 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/support/tee.hpp"
+#include "plugins/content/streams.hpp"
+#include "plugins/routing/tee.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -122,14 +123,14 @@ struct mirror final : plugin::output {
     // With no other branch to read an upload, it would be cut off once it was acknowledged.
     std::vector<std::shared_ptr<const payload>> unread;
     for (auto& one : job.messages) {
-      if (!one.streams() || support::tee::is_follower(*one.body())) continue;
-      support::tee upload{one.body()};
+      if (!one.streams() || routing::tee::is_follower(*one.body())) continue;
+      routing::tee upload{one.body()};
       one.set_body(upload.add_follower());
       unread.push_back(upload.lead());
     }
     if (std::bernoulli_distribution{percent / 100}(dice)) start_copy(job, here);
     for (const auto& upload : unread) {
-      auto draining = support::drain(upload);
+      auto draining = content::drain(upload);
       auto drained = co_await draining;
       if (!drained) co_return outcome::failed(std::move(drained.error()));
     }

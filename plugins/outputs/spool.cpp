@@ -1,7 +1,7 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/flow.hpp"
+#include "plugins/callers/unanswered.hpp"
 #include "plugins/journal/journalled.hpp"
-#include "plugins/support/unanswered.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -23,7 +23,7 @@ struct spool final : journal::journalled<plugin::output> {
 
   void review(const plugin::flow_node& here, plugin::findings& found) const override {
     entries.identify(here, found);
-    support::warn_of_late_responses(here, found);
+    callers::warn_of_late_responses(here, found);
   }
 };
 

@@ -1,6 +1,6 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/support/file_writer.hpp"
+#include "plugins/files/file_writer.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -11,20 +11,17 @@ struct stdout_output final : plugin::output {
   static void describe(plugin::spec<stdout_output>& spec) {
     spec.name("stdout").summary(
         "Writes messages to standard output. If its reader goes away, eddy ends with status 1.");
-    spec.field("codec", &stdout_output::codec, support::file_codec_doc);
-    spec.require(
-        "codec", "expected lines, append, all-bytes or delim:X",
-        [](const stdout_output& self) { return support::format_of(self.codec).has_value(); });
+    files::declare_codec(spec, &stdout_output::codec);
   }
 
   plugin::output_traits traits() const override { return {.once = true}; }
 
   void open(const plugin::output_host& here) override {
-    writer = std::make_shared<support::file_writer>(here.loop, support::format_of(codec).value());
+    writer = std::make_shared<files::file_writer>(here.loop, files::format_of(codec).value());
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    std::vector<support::file_writer::record> records;
+    std::vector<files::file_writer::record> records;
     for (auto& one : job.messages) records.push_back({"", std::move(one)});
     auto writing = writer->write(std::move(records));
     const auto written = co_await writing;
@@ -33,7 +30,7 @@ struct stdout_output final : plugin::output {
     co_return outcome::failed(written.error());
   }
 
-  std::shared_ptr<support::file_writer> writer;
+  std::shared_ptr<files::file_writer> writer;
 };
 
 }  // namespace

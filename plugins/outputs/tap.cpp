@@ -2,9 +2,9 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/support/stand_in.hpp"
-#include "plugins/support/tee.hpp"
-#include "plugins/support/unanswered.hpp"
+#include "plugins/callers/stand_in.hpp"
+#include "plugins/callers/unanswered.hpp"
+#include "plugins/content/streams.hpp"
 #include "plugins/tap/record.hpp"
 
 namespace eddy::outputs {
@@ -64,7 +64,7 @@ struct tap_output final : plugin::output {
   void review(const plugin::flow_node& here, plugin::findings& /*found*/) const override {
     const auto own = here.downstream();
     const auto is_rival = [&](const plugin::flow_node* node) {
-      return node->rank > here.rank && support::sets_response(node) &&
+      return node->rank > here.rank && callers::sets_response(node) &&
              std::ranges::count(own, node) == 0;
     };
     for (const auto* outer : here.upstream()) {
@@ -109,7 +109,7 @@ struct tap_output final : plugin::output {
       reply.set_body(
           tap::watch(reply.body(), kept_bytes(), call->download, *call->origin->rules, on_end));
       if (passes_on) co_return ended;
-      auto draining = support::drain(reply.body());
+      auto draining = content::drain(reply.body());
       if (auto drained = co_await draining; !drained) call->seen.front().failure = drained.error();
     }
     if (!call->origin->takes_answer()) ended.answer.reset();
@@ -221,7 +221,7 @@ struct tap_output final : plugin::output {
   /// succeeds.
   static delivery delivery_for(const tapped& call, bool unheard) {
     if (!call.origin->caller_waits()) return {.origin = call.origin, .persistent = call.persistent};
-    const auto origin = support::stand_in_for(*call.origin);
+    const auto origin = callers::stand_in_for(*call.origin);
     origin->deadline = from_now(30s);
     if (!unheard) return {.origin = origin};
     origin->from = sender::input;

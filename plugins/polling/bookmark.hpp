@@ -6,7 +6,7 @@
 
 #include "core/future.hpp"
 #include "core/plugin/host.hpp"
-#include "plugins/support/versioned_file.hpp"
+#include "plugins/files/versioned_file.hpp"
 
 namespace eddy::polling {
 
@@ -36,7 +36,7 @@ class bookmark {
   void pass_settled_pages();
 
   const plugin::host* here_;
-  support::versioned_file file_;
+  files::versioned_file file_;
   std::map<std::uint64_t, page_state> pages_;
   std::uint64_t pages_seen_ = 0;
   value reached_;

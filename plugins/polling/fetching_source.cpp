@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "core/body_stream.hpp"
-#include "plugins/http/cancellable_sleep.hpp"
+#include "plugins/flow/pacing.hpp"
 
 namespace eddy::polling {
 namespace {
@@ -83,7 +83,7 @@ future<void> fetching_source::back_off(error cause, const plugin::host& here, du
 }
 
 future<void> fetching_source::sleep_until(instant due, const plugin::host& here) const {
-  return http::sleep_until(here.loop, due, stopping());
+  return flow::sleep_until(here.loop, due, stopping());
 }
 
 }  // namespace eddy::polling

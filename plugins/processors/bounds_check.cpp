@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <functional>
 
 #include "core/plugin/catalogue.hpp"

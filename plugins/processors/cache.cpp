@@ -34,7 +34,7 @@ struct cache_processor final : plugin::processor {
     spec.field("key", &cache_processor::key, "The item's key.").required();
     spec.field("value", &cache_processor::content, "What `set` and `add` store.");
     spec.field("ttl", &cache_processor::ttl, "How long that lasts. Unset, as the cache says.");
-    spec.require("ttl", "expected a duration, such as 500ms or 1m30s",
+    spec.require("ttl", flow::duration_expected,
                  [](const cache_processor& self) { return flow::may_be_duration(self.ttl); });
   }
 

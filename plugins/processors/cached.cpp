@@ -32,7 +32,7 @@ struct cached_processor final : plugin::processor {
     spec.field("ttl", &cached_processor::ttl, "How long a result lasts. Unset, as the cache says.");
     spec.field("processors", &cached_processor::steps, "They see one message at a time.")
         .required();
-    spec.require("ttl", "expected a duration, such as 500ms or 1m30s",
+    spec.require("ttl", flow::duration_expected,
                  [](const cached_processor& self) { return flow::may_be_duration(self.ttl); });
   }
 

@@ -1,7 +1,7 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/content/compression_field.hpp"
 #include "plugins/content/each_message.hpp"
+#include "plugins/fields/compression.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -12,7 +12,7 @@ struct compress final : plugin::processor {
 
   static void describe(plugin::spec<compress>& spec) {
     spec.name("compress").summary("Compresses each body. It does not set Content-Encoding.");
-    content::declare_algorithm(spec, &compress::algorithm);
+    fields::declare_algorithm(spec, &compress::algorithm);
     spec.field("level", &compress::level,
                "Up to 9, or 22 for zstd. -1 is the algorithm's default.");
     spec.check("level", [](const compress& self) -> std::optional<std::string> {

@@ -1,7 +1,7 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/content/compression_field.hpp"
 #include "plugins/content/each_message.hpp"
+#include "plugins/fields/compression.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -14,7 +14,7 @@ struct decompress final : plugin::processor {
         .summary(
             "Decompresses each body, up to `limits.max_body_bytes`. If the body's Content-Encoding "
             "names the same algorithm, that is what is undone, and its Content-Type stays.");
-    content::declare_algorithm(spec, &decompress::algorithm);
+    fields::declare_algorithm(spec, &decompress::algorithm);
   }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {

@@ -9,7 +9,7 @@
 #include "net/event_loop.hpp"
 #include "plugins/artifacts/draft.hpp"
 #include "plugins/artifacts/media_types.hpp"
-#include "plugins/http/response_contract.hpp"
+#include "plugins/responses/contract.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -101,7 +101,7 @@ struct file_put final : plugin::processor {
   // An artifact holds its file open, so those that no response can pick are not kept.
   void review(const plugin::flow_node& /*here*/, plugin::findings& found) const override {
     for (const auto* node : found.nodes) {
-      const auto* contract = node->as<http::response_contract>();
+      const auto* contract = node->as<responses::response_contract>();
       if (contract == nullptr) continue;
       shared->latest_wanted |= contract->returns_artifact();
       shared->all_wanted |= contract->picks_artifact_by_name();

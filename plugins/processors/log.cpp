@@ -1,8 +1,8 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
+#include "plugins/fields/interpolated.hpp"
+#include "plugins/fields/log_levels.hpp"
 #include "plugins/flow/evaluate.hpp"
-#include "plugins/support/interpolated.hpp"
-#include "plugins/support/log_levels.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 struct log_line final : plugin::processor {
   log::level severity = log::level::info;
   bloblang::interpolation text;
-  support::interpolated_map fields;
+  fields::interpolated_map fields;
   bloblang::mapping fields_mapping;
 
   static void describe(plugin::spec<log_line>& spec) {
@@ -25,7 +25,7 @@ struct log_line final : plugin::processor {
   }
 
   plugin::body_use needs() const override {
-    return plugin::reading_if(text.reads_body() || support::reads_body(fields) ||
+    return plugin::reading_if(text.reads_body() || fields::reads_body(fields) ||
                               fields_mapping.reads_body());
   }
 
@@ -41,9 +41,7 @@ struct log_line final : plugin::processor {
     const bool large = flow::is_heavy(messages, needs() != plugin::body_use::none);
     auto writing =
         flow::evaluate_each(here.loop, job.origin.get(), large, messages.size(), write_one);
-    auto finished = co_await writing;
-    if (!finished) co_return finished;
-    co_return result<void>{};
+    co_return co_await writing;
   }
 
   result<void> write(const batch& messages, std::size_t index, const plugin::host& here) const {

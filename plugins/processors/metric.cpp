@@ -1,18 +1,17 @@
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <map>
 #include <mutex>
 
 #include <fmt/core.h>
 
+#include "core/number_text.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/flow.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/text.hpp"
+#include "plugins/fields/interpolated.hpp"
 #include "plugins/flow/evaluate.hpp"
-#include "plugins/support/interpolated.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -23,7 +22,6 @@ constexpr std::string_view other_label_value = "(other)";
 
 /// As Prometheus can take it: `orders.total` becomes `orders_total`.
 std::string exported_name(std::string name) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   for (auto& c : name) {
     if (!is_digit(c) && (ascii_lower(c) < 'a' || ascii_lower(c) > 'z')) c = '_';
   }
@@ -46,7 +44,7 @@ struct metric_processor final : plugin::processor {
 
   form type = form::counter;
   std::string name;
-  support::interpolated_map labels;
+  fields::interpolated_map labels;
   bloblang::interpolation amount;
 
   static void describe(plugin::spec<metric_processor>& spec) {
@@ -113,7 +111,7 @@ struct metric_processor final : plugin::processor {
     }
   }
 
-  bool reads_body() const { return amount.reads_body() || support::reads_body(labels); }
+  bool reads_body() const { return amount.reads_body() || fields::reads_body(labels); }
   plugin::body_use needs() const override { return plugin::reading_if(reads_body()); }
 
   void open(const plugin::host& here) override {
@@ -133,19 +131,14 @@ struct metric_processor final : plugin::processor {
     auto recording =
         flow::evaluate_each(here.loop, job.origin.get(), flow::is_heavy(messages, reads_body()),
                             messages.size(), record_one);
-    auto finished = co_await recording;
-    if (!finished) co_return finished;
-    co_return result<void>{};
+    co_return co_await recording;
   }
 
   result<double> parse_amount(std::string_view text) const {
-    double number = 0;
-    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (problem != std::errc{} || end != text.data() + text.size() || !std::isfinite(number)) {
-      return fail(fault::processing, "the value is not a number");
-    }
-    if (number < 0 && type != form::gauge) return fail(fault::processing, "the value is negative");
-    return number;
+    const auto number = number_from<double>(text);
+    if (!number) return fail(fault::processing, "the value is not a number");
+    if (*number < 0 && type != form::gauge) return fail(fault::processing, "the value is negative");
+    return *number;
   }
 
   result<void> record(const batch& messages, std::size_t index, const plugin::host& here) const {

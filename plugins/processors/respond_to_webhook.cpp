@@ -6,21 +6,21 @@
 #include "core/plugin/flow.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/http/response_contract.hpp"
+#include "plugins/callers/unanswered.hpp"
 #include "plugins/journal/queue.hpp"
-#include "plugins/support/unanswered.hpp"
+#include "plugins/responses/contract.hpp"
 
 namespace eddy::processors {
 namespace {
 
-struct respond_to_webhook final : plugin::processor, http::response_contract {
+struct respond_to_webhook final : plugin::processor, responses::response_contract {
   static void describe(plugin::spec<respond_to_webhook>& spec) {
     spec.name("respond_to_webhook")
         .summary(
             "Commits the message to the [journal](journal.md) and answers the caller. The rest of "
             "the pipeline runs from the journal. A message that is flagged by then gets an error "
             "response. It may stand in a `switch`, `try`, `catch` or `processors`.");
-    spec.include<http::response_contract>();
+    spec.include<responses::response_contract>();
   }
 
   plugin::body_use needs() const override {
@@ -34,7 +34,7 @@ struct respond_to_webhook final : plugin::processor, http::response_contract {
     if (const auto problem = misplacement(here, found)) return found.error(here, *problem);
     response_contract::review(here, found);
     entries.identify(here, found);
-    support::warn_of_late_responses(here, found);
+    callers::warn_of_late_responses(here, found);
   }
 
   std::optional<std::string> misplacement(const plugin::flow_node& here,
@@ -62,7 +62,7 @@ struct respond_to_webhook final : plugin::processor, http::response_contract {
         return "the caller has already been answered by " + place;
       }
     }
-    if (!support::follows_route(here)) return "it needs an HTTP input, whose caller it answers";
+    if (!callers::follows_route(here)) return "it needs an HTTP input, whose caller it answers";
     return std::nullopt;
   }
 

@@ -1,17 +1,16 @@
 #include <algorithm>
 
-#include "core/backoff.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
 #include "plugins/flow/pacing.hpp"
 #include "plugins/flow/pieces.hpp"
-#include "plugins/support/recovery.hpp"
+#include "plugins/routing/recovery.hpp"
 
 namespace eddy::processors {
 namespace {
 
 struct retry_processor final : plugin::processor {
-  support::retry_schedule schedule{.max_interval = std::chrono::seconds{10},
+  routing::retry_schedule schedule{.max_interval = std::chrono::seconds{10},
                                    .max_elapsed_time = std::chrono::minutes{1}};
   plugin::processor_list steps;
   bool parallel = false;
@@ -50,9 +49,8 @@ struct retry_processor final : plugin::processor {
     auto original = job.messages;
     const auto caught = std::exchange(original.front().flag, nullptr);
     const bool routed = std::exchange(original.front().flag_routed, false);
-    const auto latest_start =
-        schedule.max_elapsed_time == duration{} ? never : from_now(schedule.max_elapsed_time);
-    backoff gaps{schedule.initial_interval, schedule.max_interval};
+    const auto latest_start = schedule.latest_start();
+    auto gaps = schedule.gaps();
     std::uint64_t failures = 0;
     duration waited{};
     delivery attempt;

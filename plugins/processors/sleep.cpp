@@ -17,7 +17,7 @@ struct sleep_processor final : plugin::processor {
     spec.field("duration", &sleep_processor::length,
                "As in `250ms`. A message that gives no duration is logged and does not wait.")
         .required();
-    spec.require("duration", "expected a duration, such as 500ms or 1m30s",
+    spec.require("duration", flow::duration_expected,
                  [](const sleep_processor& self) { return flow::may_be_duration(self.length); });
     spec.example({.config = "{duration: 1ms}", .input = "hello", .output = "hello"});
   }

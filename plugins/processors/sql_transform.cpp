@@ -3,6 +3,7 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
 #include "net/event_loop.hpp"
+#include "plugins/content/each_message.hpp"
 #include "plugins/responses/producers.hpp"
 #include "plugins/sql/transform.hpp"
 
@@ -58,10 +59,9 @@ struct sql_transform final : plugin::processor, sql::transform {
         one.rewritten = true;
         continue;
       }
-      auto& cause = results[i].error();
-      if (one.from_service && cause.blames_caller()) cause.kind = fault::refused;
       // The first failure is the one to report.
-      if (!is_blocked(one)) plugin::flag(one, std::move(cause), here);
+      if (is_blocked(one)) continue;
+      plugin::flag(one, content::blamed(std::move(results[i].error()), one), here);
     }
     co_return result<void>{};
   }

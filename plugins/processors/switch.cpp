@@ -4,9 +4,9 @@
 #include "bloblang/config.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
+#include "plugins/flow/cases.hpp"
 #include "plugins/flow/pacing.hpp"
 #include "plugins/flow/pieces.hpp"
-#include "plugins/support/cases.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -80,7 +80,7 @@ struct switch_processor final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto messages = std::exchange(job.messages, {});
-    auto matched = co_await support::match_cases(tests, messages, here.loop);
+    auto matched = co_await flow::match_cases(tests, messages, here.loop);
     if (!matched) co_return fail(std::move(matched.error()));
     auto& matches = *matched;
 
@@ -113,7 +113,7 @@ struct switch_processor final : plugin::processor {
 
   /// The indexes of the messages that are processed together. As a rule these are neighbours, since
   /// only their results can be put back in order whatever was dropped or added.
-  std::vector<std::vector<std::size_t>> group(std::span<const support::case_match> matches) const {
+  std::vector<std::vector<std::size_t>> group(std::span<const flow::case_match> matches) const {
     std::vector<std::vector<std::size_t>> groups;
     std::vector<std::optional<std::size_t>> latest(cases.size());
     for (std::size_t i = 0; i < matches.size(); ++i) {
@@ -132,7 +132,7 @@ struct switch_processor final : plugin::processor {
     return groups;
   }
 
-  std::vector<support::case_test> tests;
+  std::vector<flow::case_test> tests;
   /// For each case, whether it takes all its messages at once.
   std::vector<bool> gathers;
 };

@@ -2,6 +2,7 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "plugins/caching/basic_cache.hpp"
+#include "plugins/caching/item_cost.hpp"
 #include "plugins/caching/recency_table.hpp"
 
 namespace eddy::resources {
@@ -58,7 +59,7 @@ struct lru_cache final : caching::basic_cache, caching::eviction_rules {
                      std::optional<duration> /*ttl*/, bool replace) const override {
     const std::lock_guard lock{state->mutex};
     if (!replace && state->items->contains(key)) return false;
-    if (caching::recency_table::cost_of(key, content) > max_bytes) {
+    if (caching::cost_of(key, content) > max_bytes) {
       return fail(fault::too_large, "the item is larger than the cache's max_bytes");
     }
     state->items->put(key, content);

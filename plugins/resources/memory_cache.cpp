@@ -7,6 +7,7 @@
 #include "core/plugin/catalogue.hpp"
 #include "core/tally.hpp"
 #include "plugins/caching/basic_cache.hpp"
+#include "plugins/caching/item_cost.hpp"
 
 namespace eddy::resources {
 namespace {
@@ -78,7 +79,7 @@ struct memory_cache final : caching::basic_cache {
     state->label = self.label;
     state->parts.resize(std::max<std::size_t>(shards, 1));
     for (const auto& [key, content] : init_values) {
-      part_for(key).put(key, content, never, state->bytes.take(cost_of(key, content)));
+      part_for(key).put(key, content, never, state->bytes.take(caching::cost_of(key, content)));
     }
     return {};
   }
@@ -99,9 +100,9 @@ struct memory_cache final : caching::basic_cache {
     if (old != nullptr && !replace) return false;
     // More than one for each write, so that expired items never pile up.
     if (part.drop_one_expired(now)) part.drop_one_expired(now);
-    const auto freed = old != nullptr ? cost_of(key, old->content) : 0;
+    const auto freed = old != nullptr ? caching::cost_of(key, old->content) : 0;
     tally::share memory{state->bytes};
-    while (!memory.grow(cost_of(key, content), std::max(max_bytes, max_bytes + freed))) {
+    while (!memory.grow(caching::cost_of(key, content), std::max(max_bytes, max_bytes + freed))) {
       if (part.drop_one_expired(now)) continue;
       return fail(fault::unavailable,
                   fmt::format("the cache `{}` has reached its max_bytes", state->label));
@@ -117,11 +118,6 @@ struct memory_cache final : caching::basic_cache {
     const std::lock_guard lock{part.mutex};
     part.erase(key);
     return {};
-  }
-
-  static std::size_t cost_of(std::string_view key, std::string_view content) {
-    constexpr std::size_t bookkeeping = 200;
-    return key.size() + content.size() + bookkeeping;
   }
 
   expiring_items& part_for(std::string_view key) const {

@@ -5,14 +5,14 @@
 #include "core/file_stream.hpp"
 #include "core/json.hpp"
 #include "core/run_state.hpp"
-#include "plugins/http/response_contract.hpp"
-#include "plugins/http/response_renderer.hpp"
+#include "plugins/fields/headers.hpp"
+#include "plugins/responses/contract.hpp"
 #include "plugins/responses/conversion.hpp"
 #include "plugins/responses/disposition.hpp"
 #include "plugins/responses/producers.hpp"
 #include "plugins/responses/status_code.hpp"
 
-namespace eddy::http {
+namespace eddy::responses {
 namespace {
 
 value status_document(const delivery& job, const plugin::host& here) {
@@ -27,14 +27,14 @@ std::string status_text(const delivery& job, const plugin::host& here) {
          json::write(here.pipeline.name) + "}";
 }
 
-responses::shape shape_of(response_type type) {
-  if (type == response_type::xml) return responses::shape::xml;
-  return type == response_type::text ? responses::shape::text : responses::shape::json;
+shape shape_of(response_type type) {
+  if (type == response_type::xml) return shape::xml;
+  return type == response_type::text ? shape::text : shape::json;
 }
 
 bool any_output_is_heavy(const delivery& job, const std::set<std::string>& labels) {
-  return std::ranges::any_of(
-      labels, [&](const auto& label) { return heavy(responses::output_of(label, job)); });
+  return std::ranges::any_of(labels,
+                             [&](const auto& label) { return heavy(output_of(label, job)); });
 }
 
 }  // namespace
@@ -43,11 +43,11 @@ result<unsigned> response_contract::status_for(const batch& messages) const {
   if (!status) return 200;
   const auto text = status->evaluate(messages, 0);
   if (!text) return fail(text.error());
-  const auto number = responses::parse_status_code(*text);
-  if (number < responses::lowest_status) {
+  const auto number = parse_status_code(*text);
+  if (number < lowest_status) {
     return fail(fault::processing, "the response's status is not a number from 200 to 599");
   }
-  return static_cast<unsigned>(std::min(*number, responses::highest_status));
+  return static_cast<unsigned>(std::min(*number, highest_status));
 }
 
 result<std::optional<artifact>> response_contract::select_artifact(const delivery& job) const {
@@ -71,8 +71,7 @@ result<std::optional<artifact>> response_contract::select_artifact(const deliver
 future<result<response_contract::body>> response_contract::body_from(
     const artifact& file, const delivery& job, const plugin::host& here) const {
   const bool as_it_is = type == response_type::file || type == response_type::text;
-  auto sent_as =
-      type == response_type::text ? responses::text_type(file.content_type) : file.content_type;
+  auto sent_as = type == response_type::text ? text_type(file.content_type) : file.content_type;
   auto streamed = make_file_payload(here.loop, file.file, file.size, std::move(sent_as));
   if (as_it_is && job.origin->caller_waits()) co_return streamed;
 
@@ -80,8 +79,7 @@ future<result<response_contract::body>> response_contract::body_from(
   auto whole = co_await collecting;
   if (!whole || as_it_is) co_return whole;
   const batch read{message{std::move(*whole), job.messages.front().meta}};
-  co_return co_await compute(here.loop, heavy(read),
-                             [&] { return responses::convert(read, shape_of(type)); });
+  co_return co_await compute(here.loop, heavy(read), [&] { return convert(read, shape_of(type)); });
 }
 
 result<response_contract::body> response_contract::body_without_artifact(
@@ -92,28 +90,27 @@ result<response_contract::body> response_contract::body_without_artifact(
   if (converts(response_source::body_template)) {
     auto text = pattern.render(template_syntax(), job.messages);
     if (!text) return fail(std::move(text.error()));
-    return make_payload(rules, std::move(*text), responses::usual_type(shape));
+    return make_payload(rules, std::move(*text), usual_type(shape));
   }
   if (converts_messages()) {
-    if (around_->outputs.empty()) return responses::convert(job.messages, shape);
-    const auto kept = responses::output_of(producer, job);
-    if (kept.empty()) return make_payload(rules, {}, responses::usual_type(shape));
-    return responses::convert(kept, shape);
+    if (around_->outputs.empty()) return convert(job.messages, shape);
+    const auto kept = output_of(producer, job);
+    if (kept.empty()) return make_payload(rules, {}, usual_type(shape));
+    return convert(kept, shape);
   }
   if (converts(response_source::node_output)) {
     value::object outputs;
     for (const auto& label : around_->outputs) {
-      const auto kept = responses::output_of(label, job);
+      const auto kept = output_of(label, job);
       if (kept.empty()) continue;
-      auto data = responses::data_of(kept);
+      auto data = data_of(kept);
       if (!data) return fail(std::move(data.error()));
       outputs.emplace_back(label, std::move(*data));
     }
-    return responses::convert(value{std::move(outputs)}, shape, rules);
+    return convert(value{std::move(outputs)}, shape, rules);
   }
-  if (type == response_type::xml)
-    return responses::convert(status_document(job, here), shape, rules);
-  return make_payload(rules, status_text(job, here), responses::usual_type(shape));
+  if (type == response_type::xml) return convert(status_document(job, here), shape, rules);
+  return make_payload(rules, status_text(job, here), usual_type(shape));
 }
 
 future<result<response>> response_contract::build(const delivery& job,
@@ -133,10 +130,10 @@ future<result<response>> response_contract::build(const delivery& job,
     if (type == response_type::file) {
       const auto name = attachment_filename.evaluate(messages, 0);
       if (!name) return fail(name.error());
-      answer.headers.add("Content-Disposition", responses::attachment(*name, file->name));
+      answer.headers.add("Content-Disposition", attachment(*name, file->name));
     }
     if (type != response_type::none) answer.headers.add("X-Content-Type-Options", "nosniff");
-    set_headers(headers, messages, answer.headers);
+    fields::set_headers(headers, messages, answer.headers);
     return {};
   };
   const bool reads_much = needs() != plugin::body_use::none && heavy(messages);
@@ -175,4 +172,4 @@ future<result<response>> response_contract::build(const delivery& job,
   co_return answer;
 }
 
-}  // namespace eddy::http
+}  // namespace eddy::responses

@@ -7,12 +7,12 @@
 #include "core/plugin/flow.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/text.hpp"
-#include "plugins/http/response_contract.hpp"
-#include "plugins/http/response_renderer.hpp"
+#include "plugins/fields/headers.hpp"
+#include "plugins/responses/contract.hpp"
 #include "plugins/responses/producers.hpp"
 #include "plugins/responses/status_code.hpp"
 
-namespace eddy::http {
+namespace eddy::responses {
 namespace {
 
 // In the order of their enums, which start with the default.
@@ -39,7 +39,7 @@ bool read_or_fall_back(const config::node& source, Enum& out, config::context& c
 
 std::optional<std::int64_t> constant_status(const response_contract& contract) {
   const auto text = contract.status ? contract.status->constant() : std::nullopt;
-  return text ? responses::parse_status_code(*text) : responses::lowest_status;
+  return text ? parse_status_code(*text) : lowest_status;
 }
 
 plugin::processor_traits traits_of(const plugin::flow_node* node) {
@@ -71,10 +71,10 @@ void response_contract::describe(config::spec<response_contract>& spec) {
   spec.field("headers", &self::headers, "They replace those that eddy would send.");
 
   spec.require("status", "expected a status from 200 to 599; a lower one cannot end an exchange",
-               [](const self& c) { return constant_status(c) >= responses::lowest_status; });
+               [](const self& c) { return constant_status(c) >= lowest_status; });
   spec.warn("status", "a status over 599 is clamped to 599",
-            [](const self& c) { return constant_status(c) <= responses::highest_status; });
-  spec.check("headers", [](const self& c) { return check_header_names(c.headers); });
+            [](const self& c) { return constant_status(c) <= highest_status; });
+  spec.check("headers", [](const self& c) { return fields::check_header_names(c.headers); });
   spec.check("template", [](const self& c) { return c.pattern.problem(c.template_syntax()); });
   spec.warn("template", "it is used only with source: template, and type: json, xml or text",
             [](const self& c) {
@@ -82,16 +82,16 @@ void response_contract::describe(config::spec<response_contract>& spec) {
             });
 }
 
-responses::syntax response_contract::template_syntax() const {
-  if (type == response_type::json) return responses::syntax::json;
-  if (type == response_type::xml) return responses::syntax::markup;
+syntax response_contract::template_syntax() const {
+  if (type == response_type::json) return syntax::json;
+  if (type == response_type::xml) return syntax::markup;
   auto sent_as = ascii_lower(content_type);
   for (const auto& [name, text] : headers) {
     if (same_header(name, "Content-Type")) sent_as = ascii_lower(text.constant().value_or(""));
   }
   const auto mentions = [&](const char* word) { return sent_as.find(word) != std::string::npos; };
-  if (mentions("html") || mentions("xml")) return responses::syntax::markup;
-  return mentions("json") ? responses::syntax::json : responses::syntax::plain;
+  if (mentions("html") || mentions("xml")) return syntax::markup;
+  return mentions("json") ? syntax::json : syntax::plain;
 }
 
 bool response_contract::returns_artifact() const {
@@ -103,13 +103,13 @@ plugin::body_use response_contract::needs() const {
   return plugin::reading_if((converts(response_source::upstream_stream) && producer.empty()) ||
                             (converts(response_source::body_template) && pattern.reads_body()) ||
                             (status && status->reads_body()) || filename.reads_body() ||
-                            attachment_filename.reads_body() || support::reads_body(headers));
+                            attachment_filename.reads_body() || fields::reads_body(headers));
 }
 
 void response_contract::review(const plugin::flow_node& here, plugin::findings& found) const {
   const plugin::flow_node* chosen = nullptr;
   if (!producer.empty()) {
-    const auto named = responses::find_producer(here, producer);
+    const auto named = find_producer(here, producer);
     if (!named) return found.error(here, "producer: " + named.error().summary);
     chosen = *named;
   }
@@ -124,17 +124,17 @@ void response_contract::review_outputs(const plugin::flow_node& here,
                                        plugin::findings& found) const {
   std::vector<const plugin::flow_node*> wanted;
   if (chosen == nullptr) {
-    if (converts(response_source::node_output)) wanted = responses::producers_for(here);
+    if (converts(response_source::node_output)) wanted = producers_for(here);
   } else if (converts(response_source::node_output) || converts(response_source::upstream_stream) ||
              (converts(response_source::upstream_artifact) && !traits_of(chosen).publishes)) {
-    if (responses::has_keepable_output(*chosen)) {
+    if (has_keepable_output(*chosen)) {
       wanted.push_back(chosen);
-    } else if (!converts_messages() || !responses::reaches_unchanged(*chosen, here)) {
-      found.error(here, "producer: " + responses::not_keepable(*chosen));
+    } else if (!converts_messages() || !reaches_unchanged(*chosen, here)) {
+      found.error(here, "producer: " + not_keepable(*chosen));
     }
   }
   for (const auto* node : wanted) {
-    if (!responses::has_keepable_output(*node)) continue;
+    if (!has_keepable_output(*node)) continue;
     around_->outputs.insert(node->id->label);
     found.kept_outputs.insert(node->id->label);
   }
@@ -145,7 +145,7 @@ void response_contract::review_artifacts(const plugin::flow_node& here,
                                          plugin::findings& found) const {
   const bool any_in_run = source == response_source::last_artifact ||
                           (source == response_source::job_status && chosen == nullptr);
-  auto candidates = responses::producers_for(here);
+  auto candidates = producers_for(here);
   if (any_in_run) {
     // A branch that has had its turn is not upstream, and yet part of the run.
     const auto upstream = here.upstream();
@@ -155,7 +155,7 @@ void response_contract::review_artifacts(const plugin::flow_node& here,
       }
     }
   } else if (chosen != nullptr) {
-    std::erase_if(candidates, [&](auto* node) { return !responses::is_within(*node, *chosen); });
+    std::erase_if(candidates, [&](auto* node) { return !is_within(*node, *chosen); });
   }
   std::erase_if(candidates, [](const auto* node) { return !traits_of(node).publishes; });
   for (const auto* node : candidates) around_->publishers.insert(node->id->name());
@@ -172,27 +172,28 @@ void response_contract::review_artifacts(const plugin::flow_node& here,
   }
 }
 
-}  // namespace eddy::http
+}  // namespace eddy::responses
 
 namespace eddy::config {
 
-bool codec<http::response_type>::read(const node& source, http::response_type& out, context& ctx) {
-  return http::read_or_fall_back(source, out, ctx, "type", http::type_names);
+bool codec<responses::response_type>::read(const node& source, responses::response_type& out,
+                                           context& ctx) {
+  return responses::read_or_fall_back(source, out, ctx, "type", responses::type_names);
 }
 
-std::string codec<http::response_type>::print(http::response_type value,
-                                              const constraints& /*rules*/) {
-  return std::string{http::type_names.at(static_cast<std::size_t>(value))};
+std::string codec<responses::response_type>::print(responses::response_type value,
+                                                   const constraints& /*rules*/) {
+  return std::string{responses::type_names.at(static_cast<std::size_t>(value))};
 }
 
-bool codec<http::response_source>::read(const node& source, http::response_source& out,
-                                        context& ctx) {
-  return http::read_or_fall_back(source, out, ctx, "source", http::source_names);
+bool codec<responses::response_source>::read(const node& source, responses::response_source& out,
+                                             context& ctx) {
+  return responses::read_or_fall_back(source, out, ctx, "source", responses::source_names);
 }
 
-std::string codec<http::response_source>::print(http::response_source value,
-                                                const constraints& /*rules*/) {
-  return std::string{http::source_names.at(static_cast<std::size_t>(value))};
+std::string codec<responses::response_source>::print(responses::response_source value,
+                                                     const constraints& /*rules*/) {
+  return std::string{responses::source_names.at(static_cast<std::size_t>(value))};
 }
 
 }  // namespace eddy::config

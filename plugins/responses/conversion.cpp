@@ -2,7 +2,7 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
-#include "formats/utf8.hpp"
+#include "core/utf8.hpp"
 #include "formats/xml.hpp"
 
 namespace eddy::responses {

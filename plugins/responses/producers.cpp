@@ -8,7 +8,7 @@
 #include "core/plugin/input.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/run_state.hpp"
-#include "plugins/support/batcher.hpp"
+#include "plugins/batching/relay.hpp"
 
 namespace eddy::responses {
 
@@ -68,7 +68,8 @@ std::string not_keepable(const flow_node& node) {
 
 bool is_detached_between(const flow_node& from, const flow_node& to) {
   return std::ranges::any_of(from.downstream(), [before = to.upstream()](const flow_node* node) {
-    const bool detaches = node->as<support::batch_relay>() != nullptr || node->id->type == "mirror";
+    const bool detaches =
+        node->as<batching::batch_relay>() != nullptr || node->id->type == "mirror";
     return detaches && std::ranges::find(before, node) != before.end();
   });
 }

@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <charconv>
 
-#include <fmt/core.h>
-
+#include "core/number_text.hpp"
 #include "formats/csv.hpp"
+#include "plugins/scanning/delimiter.hpp"
 #include "plugins/scanning/settings.hpp"
-#include "plugins/support/scanner.hpp"
 
 namespace eddy::scanning {
 namespace {
@@ -34,7 +32,7 @@ result<recipe> parse_last_step(std::string_view step, bool grouped) {
 
   if (step == "all-bytes") {
     how.steps.to_the_end = no_settings{};
-  } else if (const auto delimiter = support::delimiter_of(step)) {
+  } else if (const auto delimiter = delimiter_of(step)) {
     how.steps.lines = lines_settings{.custom_delimiter = *delimiter, .omit_empty = !grouped};
   } else if (step == "tar") {
     how.steps.tar = no_settings{};
@@ -47,9 +45,8 @@ result<recipe> parse_last_step(std::string_view step, bool grouped) {
     how.notes_bad_rows = table.keeps_going = name == "csv-safe";
     how.steps.csv = table;
   } else if (name == "chunker") {
-    std::size_t size = 0;
-    const auto* end = argument.data() + argument.size();
-    if (std::from_chars(argument.data(), end, size).ptr != end || size == 0) {
+    const auto size = number_from<std::size_t>(argument).value_or(0);
+    if (size == 0) {
       return bad_codec("expected a number of bytes, as in chunker:4096");
     }
     how.steps.chunker = chunker_settings{size};

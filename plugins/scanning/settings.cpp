@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include "formats/csv.hpp"
-#include "plugins/content/compression_field.hpp"
+#include "plugins/fields/compression.hpp"
 
 namespace eddy::config {
 
@@ -102,7 +102,7 @@ void match_settings::describe(config::spec<match_settings>& spec) {
 }
 
 void decompress_settings::describe(config::spec<decompress_settings>& spec) {
-  content::declare_algorithm(spec, &decompress_settings::algorithm);
+  fields::declare_algorithm(spec, &decompress_settings::algorithm);
   spec.field("into", &decompress_settings::into, into_doc);
 }
 

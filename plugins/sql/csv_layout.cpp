@@ -4,8 +4,8 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 #include "formats/csv.hpp"
-#include "formats/utf8.hpp"
 #include "plugins/sql/column_names.hpp"
 #include "plugins/sql/numbers.hpp"
 

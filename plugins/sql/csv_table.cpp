@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 #include "formats/csv.hpp"
-#include "formats/utf8.hpp"
 #include "plugins/sql/charset.hpp"
 #include "plugins/sql/column_names.hpp"
 #include "plugins/sql/csv_column.hpp"

@@ -8,8 +8,6 @@
 namespace eddy::sql {
 namespace {
 
-constexpr bool is_decimal_digit(char c) { return c >= '0' && c <= '9'; }
-
 /// Copies a number's text into the form that `from_chars` reads.
 class number_scanner {
  public:
@@ -33,7 +31,7 @@ class number_scanner {
 
   std::string_view copy_digits() {
     const auto start = size_;
-    for (; !rest_.empty() && is_decimal_digit(rest_.front()); rest_.remove_prefix(1)) {
+    for (; !rest_.empty() && is_digit(rest_.front()); rest_.remove_prefix(1)) {
       plain_[size_++] = rest_.front();
     }
     return {&plain_[start], size_ - start};
@@ -63,7 +61,7 @@ class number_scanner {
 }  // namespace
 
 spelled_number read_number(std::string_view text, char decimal_mark) {
-  if (text.empty() || !is_decimal_digit(text.back()) || text.size() > number_scanner::longest) {
+  if (text.empty() || !is_digit(text.back()) || text.size() > number_scanner::longest) {
     return {};
   }
   number_scanner scan{text};
@@ -92,7 +90,7 @@ spelled_number read_number(std::string_view text, char decimal_mark) {
 
 bool converts_in_sqlite(std::string_view text) {
   if (text.starts_with('+') || text.starts_with('-')) text.remove_prefix(1);
-  if (text.empty() || (!is_decimal_digit(text.front()) && text.front() != '.')) return false;
+  if (text.empty() || (!is_digit(text.front()) && text.front() != '.')) return false;
   double unused = 0;
   return std::from_chars(text.begin(), text.end(), unused).ptr == text.end();
 }

@@ -7,7 +7,6 @@
 
 #include "core/base64.hpp"
 #include "core/json.hpp"
-#include "core/text.hpp"
 #include "formats/csv.hpp"
 #include "formats/xml.hpp"
 #include "plugins/sql/column_names.hpp"

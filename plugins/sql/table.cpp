@@ -4,8 +4,8 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 #include "formats/csv.hpp"
-#include "formats/utf8.hpp"
 #include "plugins/sql/charset.hpp"
 #include "plugins/sql/csv_table.hpp"
 #include "plugins/sql/json_table.hpp"

@@ -6,6 +6,7 @@
 
 #include "core/read_file.hpp"
 #include "core/text.hpp"
+#include "plugins/flow/evaluate.hpp"
 #include "plugins/responses/producers.hpp"
 #include "plugins/sql/operands.hpp"
 
@@ -50,9 +51,7 @@ void add_absent(std::vector<column>& columns, const std::vector<std::string>& na
 
 error in_table(const std::string& name, error cause) {
   if (name == message_table) return cause;
-  cause.summary.insert(0, "table " + name + ": ");
-  if (!cause.quoting.empty()) cause.quoting.insert(0, "table " + name + ": ");
-  return cause;
+  return flow::within("table " + name, std::move(cause));
 }
 
 }  // namespace

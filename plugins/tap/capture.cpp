@@ -1,5 +1,7 @@
 #include "plugins/tap/capture.hpp"
 
+#include "plugins/content/streams.hpp"
+
 namespace eddy::tap {
 namespace {
 
@@ -69,11 +71,8 @@ class watched_stream final : public body_stream,
 std::shared_ptr<const payload> watch(const std::shared_ptr<const payload>& body, std::size_t keep,
                                      const std::shared_ptr<capture>& into, const policy& rules,
                                      stream_ending on_end) {
-  auto watched = std::make_shared<payload>();
-  watched->content_type = body->content_type;
-  watched->content_encoding = body->content_encoding;
-  watched->stream = std::make_shared<watched_stream>(body, keep, into, rules, std::move(on_end));
-  return watched;
+  return content::streamed_like(
+      *body, std::make_shared<watched_stream>(body, keep, into, rules, std::move(on_end)));
 }
 
 }  // namespace eddy::tap

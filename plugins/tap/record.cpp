@@ -4,13 +4,13 @@
 
 #include "core/base64.hpp"
 #include "core/text.hpp"
-#include "plugins/support/recorded_request.hpp"
+#include "plugins/callers/recorded_request.hpp"
 #include "plugins/tap/decoding.hpp"
 
 namespace eddy::tap {
 namespace {
 
-using support::spelled_as_header;
+using callers::spelled_as_header;
 
 bool is_compressed(const payload& body) {
   return !body.content_encoding.empty() && !body.bytes.empty() &&
@@ -69,7 +69,7 @@ void add_body(value& side, const capture& body, std::optional<std::size_t> max_b
 value headers_of(const header_block& headers, const credential_names& credentials) {
   std::map<std::string, std::string> joined;
   for (const auto& field : headers) {
-    if (is_hop_by_hop(field.name) || !support::may_record(field, credentials)) continue;
+    if (is_hop_by_hop(field.name) || !callers::may_record(field, credentials)) continue;
     const auto [place, fresh] = joined.try_emplace(canonical_header_name(field.name), field.value);
     if (!fresh) place->second.append(", ").append(field.value);
   }
@@ -82,7 +82,7 @@ value headers_of(const header_block& headers, const credential_names& credential
 value request_side(const observation& seen, std::optional<std::size_t> max_body) {
   const auto& one = seen.request;
   const auto& rules = one.meta.rules();
-  auto request = support::recorded_request(one, false).value_or(http_request{});
+  auto request = callers::recorded_request(one, false).value_or(http_request{});
   for (const auto& entry : one.meta.edited() ? one.meta.entries() : std::span<const meta_entry>{}) {
     if (entry.source == meta_source::pipeline && !entry.credential && !entry.content.is_null() &&
         spelled_as_header(entry.key)) {

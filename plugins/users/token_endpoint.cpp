@@ -1,6 +1,5 @@
 #include "plugins/users/token_endpoint.hpp"
 
-#include <algorithm>
 #include <charconv>
 
 #include "core/json.hpp"

@@ -38,7 +38,7 @@ T or_throw(result<T> outcome) {
   if constexpr (!std::is_void_v<T>) return std::move(*outcome);
 }
 
-[[noreturn]] void refuse_file(const support::versioned_file& file, std::string_view why) {
+[[noreturn]] void refuse_file(const files::versioned_file& file, std::string_view why) {
   throw std::runtime_error{file.unusable(why).value().summary};
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "plugins/support/versioned_file.hpp"
+#include "plugins/files/versioned_file.hpp"
 
 namespace eddy::users {
 
@@ -58,8 +58,8 @@ class user_files {
   void save(const std::vector<user>& all) const;
 
   std::filesystem::path folder_;
-  support::versioned_file user_file_;
-  support::versioned_file key_file_;
+  files::versioned_file user_file_;
+  files::versioned_file key_file_;
 };
 
 }  // namespace eddy::users

@@ -1,0 +1,33 @@
+#include "plugins/fields/headers.hpp"
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+
+namespace eddy::fields {
+
+void set_headers(const interpolated_map& headers, const batch& messages, header_block& out) {
+  for (const auto& [name, pattern] : headers) {
+    if (const auto text = pattern.evaluate(messages, 0)) {
+      if (!is_hop_by_hop(name)) out.set(canonical_header_name(name), *text);
+    } else {
+      log::write(log::level::warn, "a response header was left out",
+                 {{"header", name},
+                  {"error", text.error().summary},
+                  {"request_id", messages.front().meta.origin()->id.text()}});
+    }
+  }
+}
+
+std::optional<std::string> check_header_names(const interpolated_map& headers) {
+  for (const auto& [name, pattern] : headers) {
+    if (!is_token(name))
+      return "\"" + name + "\" is not a header's name; use letters, digits and -";
+    if (is_hop_by_hop(name) && !equal_ignoring_case(name, "Proxy-Authorization") &&
+        !equal_ignoring_case(name, "Connection")) {
+      return name + " describes the connection, which eddy manages; remove it";
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace eddy::fields

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/header_block.hpp"
+#include "core/message.hpp"
+#include "plugins/fields/interpolated.hpp"
+
+/// The `headers` of a request or a response.
+namespace eddy::fields {
+
+/// One that cannot be evaluated is logged and left out.
+void set_headers(const interpolated_map& headers, const batch& messages, header_block& out);
+
+/// Why these cannot be the names of configured headers, if so.
+std::optional<std::string> check_header_names(const interpolated_map& headers);
+
+}  // namespace eddy::fields

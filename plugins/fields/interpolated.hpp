@@ -1,0 +1,18 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "bloblang/config.hpp"
+
+namespace eddy::fields {
+
+using interpolated_map = std::vector<std::pair<std::string, bloblang::interpolation>>;
+
+inline bool reads_body(const interpolated_map& map) {
+  return std::ranges::any_of(map, [](const auto& entry) { return entry.second.reads_body(); });
+}
+
+}  // namespace eddy::fields
