@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/body_stream.hpp"
+#include "core/pause.hpp"
 
 namespace eddy::routing {
 
@@ -75,7 +76,7 @@ future<outcome> retry_rules::send(std::size_t child, delivery job, const plugin:
     log_recovery("retrying", cause, origin, here);
     auto shelving = shelve_answer(best, origin, here.loop);
     co_await shelving;
-    co_await sleep(here.loop, resume_at - clock::now());
+    co_await pause(here.loop, resume_at - clock::now(), origin);
     if (origin.abandoned()) break;
     retries.add();
   }

@@ -60,6 +60,28 @@ def test_delivery_resumes_when_the_destination_returns(eddy, upstream):
     assert proxy.metrics()("eddy_journal_oldest_age_seconds") == 0
 
 
+def test_a_shutdown_does_not_wait_out_the_gap_of_a_retry(eddy, upstream):
+    config = """
+        input:
+          http_server: {}
+        output:
+          spool:
+            output:
+              retry:
+                backoff: {initial_interval: 1h, max_interval: 1h}
+                output:
+                  http_client: {url: "${UPSTREAM}"}
+    """
+    upstream.answer(Reply(503))
+    proxy = eddy(config)
+    post_all(proxy, ["a"])
+    upstream.await_requests(1)
+    stop(proxy)
+    upstream.answer(Reply())
+    await_empty(eddy(config))
+    assert upstream.bodies == ["a", "a"]
+
+
 def test_kafka_may_be_away_at_the_start_and_at_the_end(eddy, mock_kafka):
     config = """
         input:
