@@ -42,10 +42,10 @@ struct kafka_output final : plugin::output,
     spec.include<kafka::connection_fields>();
     spec.field("topic", &self::topic, "The topic.").required().not_empty();
     spec.field("key", &self::key, "The key. An empty one is null.");
+    spec.include<kafka::producer_fields>();
     spec.field("partition", &self::partition, "The partition, for `manual`.");
     spec.field("static_headers", &self::static_headers, "Headers for every record.");
     spec.field("metadata", &self::metadata, "Which keys stay out of the headers.");
-    spec.include<kafka::producer_fields>();
     spec.field("max_in_flight", &self::max_in_flight, "Unacknowledged batches at once.").min(1);
     spec.field("batching", &kafka_output::batching, batching::field::doc);
     spec.field("propagate_response", &self::propagate_response,
