@@ -5,8 +5,8 @@
 #include "core/json.hpp"
 #include "core/plugin/relay.hpp"
 #include "net/address.hpp"
+#include "plugins/fields/log_levels.hpp"
 #include "plugins/http/listen_settings.hpp"
-#include "plugins/support/log_levels.hpp"
 
 namespace eddy {
 

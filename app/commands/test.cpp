@@ -9,7 +9,7 @@
 #include "app/testing/run_test.hpp"
 #include "app/testing/test_file.hpp"
 #include "core/log.hpp"
-#include "plugins/support/log_levels.hpp"
+#include "plugins/fields/log_levels.hpp"
 
 namespace eddy::app {
 namespace {

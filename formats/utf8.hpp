@@ -1,3 +1,0 @@
-#pragma once
-
-#include "core/utf8.hpp"
