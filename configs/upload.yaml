@@ -1,6 +1,9 @@
 # Stores an upload of any size for a day, and confirms once it is on disk.
 #   curl -i -T README.md localhost:4195/files/readme.md
 name: upload
+http:
+  address: 127.0.0.1:4195 # add `auth` before others may fill the disk
+
 input:
   http_server:
     path: /files/{name}
