@@ -22,7 +22,7 @@ TEST_PACKAGES=(
   python3-pytest python3-pytest-xdist python3-requests python3-websockets
   python3-jwt python3-cryptography python3-requests-oauthlib python3-jsonschema python3-yaml
   python3-brotli python3-zstandard
-  kcat curl git openssl procps sqlite3
+  kcat curl jq git openssl procps sqlite3
   "${CPACK_PACKAGES[@]}" mandoc
 )
 KAFKA_PACKAGES=(default-jre-headless maven kcat)
