@@ -201,11 +201,14 @@ tl::expected<std::string_view, protocol_error> http_parser::read_body(std::strin
   }
   while (!state.done && !input.empty() && state.piece.empty()) {
     error_code failure;
-    input.remove_prefix(state.feed(input, failure));
-    if (failure == http::error::need_more) {
-      if (input.size() <= state.max_header_bytes) break;
+    const auto used = state.feed(input, failure);
+    const auto framing =
+        failure == http::error::need_more ? input.size() : used - state.piece.size();
+    input.remove_prefix(used);
+    if (framing > state.max_header_bytes) {
       return too_long(431, "a chunk line or the trailer", state.max_header_bytes);
     }
+    if (failure == http::error::need_more) break;
     if (failure) return malformed(failure);
   }
   return std::exchange(state.piece, {});

@@ -42,6 +42,12 @@ TEST(HttpParser, JoinsChunksAndDropsTrailers) {
             "Transfer-Encoding: chunked\r\n|abc|GET");
 }
 
+TEST(HttpParser, AChunkedBodyMayBeEmpty) {
+  EXPECT_EQ(
+      parse(subject::response, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"),
+      "||");
+}
+
 TEST(HttpParser, RefusesFramingThatServersMayReadDifferently) {
   for (const auto* fields :
        {"Transfer-Encoding: gzip\r\n", "Transfer-Encoding: chunked, gzip\r\n",
@@ -62,9 +68,11 @@ TEST(HttpParser, TheHeaderLimitCountsAllOfIt) {
   std::string many = "GET / HTTP/1.1\r\n";
   for (int i = 0; i < 50; ++i) many += "A: b\r\n";
   EXPECT_EQ(parse(subject::request, many + "\r\n"), "431");
-  EXPECT_EQ(
-      parse(subject::request, "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;" + filler),
-      "431");
+  const std::string chunked = "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
+  for (const auto& body :
+       {"1;" + filler, "1;" + filler + "\r\na\r\n0\r\n\r\n", "0\r\nA: " + filler + "\r\n\r\n"}) {
+    EXPECT_EQ(parse(subject::request, chunked + body), "431");
+  }
 }
 
 TEST(HttpParser, AResponseLosesTheFieldsOfItsHop) {
