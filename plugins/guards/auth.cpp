@@ -108,7 +108,8 @@ void describe(config::spec<jwt_settings>& spec) {
       .not_empty();
   // An empty variable must not switch either check off.
   spec.field("issuer", &self::issuer, "What `iss` must be. Unset, it is not checked.").not_empty();
-  spec.field("audience", &self::audience, "What `aud` must be or list. Unset, it is not checked.")
+  spec.field("audience", &self::audience,
+             "What `aud` must be or list. Unset, a token that has one is refused.")
       .not_empty();
   spec.field("leeway", &self::leeway, "Allows for clocks that differ, in `exp` and `nbf`.");
   spec.require("", "give exactly one of secret, public_key and public_key_file", [](const self& s) {

@@ -179,8 +179,13 @@ class jwt_auth final : public authenticator {
     const auto token = credentials_of(headers, "Bearer");
     if (!token) return denial{token.error().summary, bearer_challenge};
     const auto claims = key_.verify(*token, expected_);
-    if (claims) return std::nullopt;
-    return denial{claims.error().summary, invalid_token_challenge};
+    if (!claims) return denial{claims.error().summary, invalid_token_challenge};
+    // An issuer signs the tokens of all its services with one key (RFC 7519, 4.1.3).
+    if (expected_.audience.empty() && claims->find("aud") != nullptr) {
+      return denial{"the token names an audience, and auth.jwt.audience is not set",
+                    invalid_token_challenge};
+    }
+    return std::nullopt;
   }
 
  private:

@@ -374,6 +374,30 @@ def test_a_token_holds_between_nbf_and_exp(eddy, leeway):
         assert "not a number" in refusal(post(**claims))
 
 
+def test_lint_warns_of_an_open_route_around_a_guarded_one(eddy):
+    def findings(*guarded):
+        auth = {"api_key": {"keys": ["k"]}}
+        routes = [{"path": "/shop/"}, *({"path": path, "auth": auth} for path in guarded)]
+        inputs = [{"http_server": route} for route in routes]
+        done = eddy.lint(json.dumps({"input": {"broker": {"inputs": inputs}}}))
+        assert done.returncode == 0
+        return done.stdout + done.stderr
+
+    assert "/shop/orders/ goes to input.broker.inputs.0, which has no" in findings("/shop/orders")
+    assert findings("/shop/orders", "/shop/orders/") == findings("/orders") == ""
+
+
+def test_a_token_for_some_audience_is_refused_by_a_route_that_names_none(eddy):
+    proxy = eddy(ECHO, {AUTH: {"jwt": {"secret": SECRET}}})
+
+    def post(**claims):
+        return proxy.post("", headers={"Authorization": f"Bearer {jwt.encode(claims, SECRET)}"})
+
+    assert post(sub="ann").status == 200
+    for audience in ("billing", ["billing"]):
+        assert "auth.jwt.audience" in refusal(post(aud=audience))
+
+
 def test_a_token_must_name_the_issuer_and_the_audience(eddy):
     proxy = eddy(ECHO, {AUTH: {"jwt": {"secret": SECRET, "issuer": "idp", "audience": "api"}}})
 
