@@ -67,7 +67,7 @@ void pipeline::note_progress() {
 }
 
 void pipeline::end_next_backlog() {
-  tell(graph_->backlogs[*running_backlogs_.rbegin()], end_when_empty{});
+  tell(graph_->backlogs[*running_backlogs_.rbegin()], end_when_empty{stopping_});
 }
 
 bool pipeline::drained() {

@@ -44,7 +44,10 @@ struct start_reading {};
 struct wind_down {};
 
 /// Tells the source of a backlog that nothing more will be stored.
-struct end_when_empty {};
+struct end_when_empty {
+  /// Whether the pipeline is giving way to another, and has not just run out of input.
+  bool retired = false;
+};
 
 /// Follows a source's deliveries, and has those that wait for a fuller batch sent on.
 struct flush {

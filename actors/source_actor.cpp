@@ -30,7 +30,8 @@ class source_actor final : public shard_actor {
     open();
     return {[this](delivered& reply) { return asked_.settle(reply); },
             [this](start_reading) { read_all(); }, [this](wind_down) { source_->stop(); },
-            [this](end_when_empty) { source_->end_when_empty(); }, [this](stop) { quit(); }};
+            [this](end_when_empty end) { source_->end_when_empty(end.retired); },
+            [this](stop) { quit(); }};
   }
 
   void on_exit() override {

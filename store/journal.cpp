@@ -157,8 +157,11 @@ void journal::stop(channel_ref user) {
   worker_->post([user = std::move(user)] { user->stopped = true; });
 }
 
-void journal::end_when_empty(channel_ref user) {
-  worker_->post([user = std::move(user)] { user->ends_when_empty = true; });
+void journal::end_when_empty(channel_ref user, bool retired) {
+  worker_->post([user = std::move(user), retired] {
+    user->ends_when_empty = true;
+    user->retired = retired;
+  });
 }
 
 void journal::audit(metrics::meter meter) {

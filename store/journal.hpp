@@ -64,6 +64,8 @@ struct channel {
   std::uint64_t seniority = 0;
   bool stopped = false;
   bool ends_when_empty = false;
+  /// Whether it makes way for another config, which may have no place for its entries.
+  bool retired = false;
   std::optional<journal_waiter> reader;
   std::vector<loan> fetched;
 };
@@ -99,7 +101,7 @@ class journal {
 
   /// Ends its reading now, and recalls its loans.
   void stop(channel_ref user);
-  void end_when_empty(channel_ref user);
+  void end_when_empty(channel_ref user, bool retired);
 
   /// Reports entries that no channel claims, in the log and in `meter`, now and whenever they
   /// change.

@@ -32,8 +32,9 @@ void ledger::admit_reader(channel& user) {
 }
 
 void ledger::remove(const channel& user) {
+  const bool comes_back = user.stopped || (user.ends_when_empty && !user.retired);
   for (auto& [id, one] : queues) {
-    one.left_for_later |= user.stopped && user.identity.fit(one.owner) != 0;
+    one.left_for_later |= comes_back && user.identity.fit(one.owner) != 0;
     if (one.reader != &user) continue;
     one.reader = nullptr;
     one.on_loan = 0;

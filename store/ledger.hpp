@@ -19,7 +19,8 @@ class ledger {
     std::int64_t on_loan = 0;
     bool may_have_more = true;
     std::int64_t oldest_ms = 0;
-    /// Whether its component was stopped, and so has left the entries for its next run.
+    /// Whether its component was stopped or ran out of input, and so has left the entries for its
+    /// next run.
     bool left_for_later = false;
     /// How many unclaimed entries the log last spoke of.
     std::int64_t reported = 0;

@@ -58,8 +58,9 @@ class source : public input {
   /// Asks for the end to come soon. What was already taken from outside is still handed over.
   virtual void stop() = 0;
 
-  /// For a `backlog`: nothing more will be stored, so it ends once it is empty.
-  virtual void end_when_empty() {}
+  /// For a `backlog`: nothing more will be stored, so it ends once it is empty. Unless its
+  /// pipeline is `retired`, the same config is expected to run again.
+  virtual void end_when_empty(bool /*retired*/) {}
 
   /// Called after the last `acknowledge`.
   virtual future<void> close(const host& /*here*/) { co_return; }
@@ -90,6 +91,8 @@ class http_route : public input, public listen_settings {
 
   /// Headers and query keys that this route reads as credentials.
   virtual std::vector<std::string> credential_names() const = 0;
+  /// Whether those are of eddy's own issue, so that no upstream has a use for them.
+  virtual bool issues_credentials() const { return false; }
 
   /// The answer to a browser that asks what it may send. It comes before any other check.
   virtual std::optional<http_response> preflight(const exchange& call) const = 0;

@@ -90,7 +90,7 @@ struct memory_reader final : plugin::source {
 
   /// What is here would be lost, so it is delivered first.
   void stop() override {}
-  void end_when_empty() override { room->close(); }
+  void end_when_empty(bool /*retired*/) override { room->close(); }
 
   std::shared_ptr<waiting_room> room;
 };

@@ -102,7 +102,9 @@ void reader::end_loan(store::loan_end ended, const std::optional<error>& failure
 
 void reader::stop() { state_->store->stop(state_->channel); }
 
-void reader::end_when_empty() { state_->store->end_when_empty(state_->channel); }
+void reader::end_when_empty(bool retired) {
+  state_->store->end_when_empty(state_->channel, retired);
+}
 
 future<void> reader::close(const plugin::host& here) {
   return state_->store->leave(state_->channel, here.loop);

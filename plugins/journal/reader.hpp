@@ -20,7 +20,7 @@ class reader final : public plugin::source {
                                     const plugin::host& here) override;
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override;
   void stop() override;
-  void end_when_empty() override;
+  void end_when_empty(bool retired) override;
   future<void> close(const plugin::host& here) override;
 
  private:

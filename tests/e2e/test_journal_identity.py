@@ -51,6 +51,13 @@ def test_a_label_carries_entries_to_a_new_address(eddy, upstream):
     assert delivered(upstream) == [("/new", BODY)]
 
 
+def test_entries_keep_their_output_when_a_finite_input_ends(eddy):
+    once = {"generate": {"count": 1, "interval": "", "mapping": "root = 1"}}
+    assert eddy.run(json.dumps({"input": once, "output": spool({"reject": "no"})})).returncode == 0
+    assert [entry["state"] for entry in stranded(eddy)] == ["set_aside"]
+    assert journal(eddy, "retry", "1").returncode == 0
+
+
 def assert_unclaimed(eddy, proxy):
     await_metric(proxy, "eddy_journal_unclaimed_entries", 1)
     assert proxy.await_log("no component claims")["entries"] == "1"
