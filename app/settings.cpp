@@ -176,7 +176,11 @@ std::vector<const plugin::input_plan*> settings::routes() const {
 eddy::credential_names settings::credentials() const {
   eddy::credential_names all{credential_names};
   for (const auto* plan : routes()) {
-    std::ranges::move(plugin::as_route(*plan)->credential_names(), std::back_inserter(all.extra));
+    const auto& route = *plugin::as_route(*plan);
+    for (const auto& name : route.credential_names()) {
+      all.extra.push_back(name);
+      if (route.issues_credentials()) all.own.push_back(name);
+    }
   }
   return all;
 }

@@ -12,6 +12,8 @@ namespace eddy {
 struct credential_names {
   /// Names from the config, beside the well-known ones. Letter case does not matter.
   std::vector<std::string> extra;
+  /// Headers with what eddy itself has issued, which is not forwarded either.
+  std::vector<std::string> own;
 
   bool contains(std::string_view name) const;
   bool appear_in(const named_values& parameters) const;

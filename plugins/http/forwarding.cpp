@@ -157,6 +157,7 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     if (!body.content_type.empty() && !still_json) headers.set("Content-Type", body.content_type);
     if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
   }
+  for (const auto& name : origin.rules->credentials.own) headers.remove(name);
   if (edited) apply_edits(outgoing.meta, headers);
 
   const auto extend = [&](std::string_view name, std::string_view item) {

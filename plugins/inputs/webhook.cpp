@@ -66,7 +66,8 @@ struct webhook final : guards::webhook_route {
       if (!lacks_path_) path = path_pattern{"/hooks/" + config.pipeline_name};
     }
     users_ = users::directory::of(config.data_dir);
-    if (!auth) auth = users::make_user_auth(users_);
+    serves_users_ = !auth;
+    if (serves_users_) auth = users::make_user_auth(users_);
     tokens_ = users::token_endpoint(users_, *this, written);
   }
 
@@ -81,6 +82,8 @@ struct webhook final : guards::webhook_route {
       found.warning(here, "API users get 503 until their files can be read: " + problem);
     }
   }
+
+  bool issues_credentials() const override { return serves_users_; }
 
   bool screens_body() const override { return true; }
 
@@ -112,6 +115,7 @@ struct webhook final : guards::webhook_route {
   }
 
   bool lacks_path_ = false;
+  bool serves_users_ = false;
   std::shared_ptr<users::directory> users_;
   plugin::input_plan tokens_;
 };

@@ -33,6 +33,18 @@ def test_admits_a_user_by_token_key_or_basic(eddy):
         assert (response.status, response.text) == (200, '{"id":1}')
 
 
+@pytest.mark.parametrize("named", [False, True])
+def test_a_users_credentials_reach_an_upstream_only_by_name(eddy, upstream, named):
+    user = new_secret(eddy)
+    steps = [{"mapping": 'meta Authorization = header("Authorization")'}] if named else []
+    onward = {"http_client": {"url": upstream.url, "forward_request": True}}
+    server = eddy(HOOK, {"output": onward, "pipeline.processors": steps})
+    assert call(server, user.basic | user.key | {"X-Trace": "1"}).status == 200
+    seen = upstream.only_request().headers
+    assert (seen.get("X-Trace"), seen.get("X-Api-Key")) == ("1", None)
+    assert seen.get("Authorization") == (user.basic["Authorization"] if named else None)
+
+
 def test_anyone_else_gets_401(eddy):
     user, other = new_secret(eddy), new_secret(eddy, name="other")
     server = eddy(HOOK)
