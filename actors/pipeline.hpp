@@ -30,6 +30,7 @@ class pipeline {
 
   /// Why requests cannot succeed now, if so. Safe from any thread.
   std::optional<error> refusal() const;
+  bool fully_connected() const { return plan_.fully_connected(); }
 
   /// Whether it stores messages, so that its work can outlast the process.
   bool has_backlog() const;

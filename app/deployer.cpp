@@ -147,11 +147,14 @@ future<result<void>> deployer::build(deployment& next, deployment* const& curren
   co_await wait_until([&] { return pipeline.opened(); }, duration::max());
   if (const auto reason = next.failure->get()) co_return fail(fault::unavailable, *reason);
 
-  // Callers wait in the queue while outputs connect. A replacement can afford to wait longer.
+  // Callers wait in the queue while outputs connect, or a fallback would get their messages.
   const bool replaces_ready = current != nullptr && !current->pipeline->refusal();
-  co_await wait_until([&] { return !pipeline.refusal() || stop_signals_ != 0; },
-                      replaces_ready ? 5s : 1s);
-  if (const auto cause = pipeline.refusal(); cause && replaces_ready) co_return fail(*cause);
+  co_await wait_until([&] { return pipeline.fully_connected() || stop_signals_ != 0; }, 1s);
+  if (!replaces_ready) co_return result<void>{};
+
+  // A replacement can afford to wait longer.
+  co_await wait_until([&] { return !pipeline.refusal() || stop_signals_ != 0; }, 4s);
+  if (const auto cause = pipeline.refusal()) co_return fail(*cause);
   co_return result<void>{};
 }
 

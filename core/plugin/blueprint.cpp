@@ -1,5 +1,7 @@
 #include "core/plugin/blueprint.hpp"
 
+#include <algorithm>
+
 #include "core/plugin/input.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
@@ -17,6 +19,12 @@ const processor* first_that_stores(const std::vector<processor_plan>& plans) {
   return nullptr;
 }
 
+bool all_usable(const output_plan* plan) {
+  const auto& one = *plan->prototype;
+  if (one.traits().stores || plan->id.type == "mirror") return true;
+  return !one.refusal(nullptr) && std::ranges::all_of(one.children(), all_usable);
+}
+
 }  // namespace
 
 std::optional<error> blueprint::refusal() const {
@@ -27,5 +35,7 @@ std::optional<error> blueprint::refusal() const {
   }
   return plugin::refusal(output, nullptr);
 }
+
+bool blueprint::fully_connected() const { return !refusal() && all_usable(&output); }
 
 }  // namespace eddy::plugin

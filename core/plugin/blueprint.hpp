@@ -18,6 +18,9 @@ struct blueprint {
 
   /// Why requests cannot succeed now, if so. What is behind a buffer or a journal has no say.
   std::optional<error> refusal() const;
+
+  /// Whether, beyond that, every output that a caller may wait for can be used.
+  bool fully_connected() const;
 };
 
 }  // namespace eddy::plugin

@@ -116,6 +116,16 @@ def test_fallback_is_ready_while_any_output_is(eddy, upstream, second_upstream):
     proxy.await_not_ready()
 
 
+def test_fallback_gets_nothing_while_a_sound_output_connects(eddy, mock_kafka):
+    mock_kafka.delay(0.03)
+    kafka = {"kafka": {"addresses": ["${KAFKA}"], "topic": "${TOPIC}"}}
+    proxy = eddy(serving(fallback(kafka, {"file": {"path": "spare.txt"}})))
+    assert proxy.post("first").status == 200
+    assert proxy.reload() is None
+    assert proxy.post("second").status == 200
+    assert eddy.lines("spare.txt") == []
+
+
 def test_where_nobody_waits_fallback_starts_over_in_order(eddy, upstream, second_upstream):
     upstream.answer(Reply(503), Reply(200))
     second_upstream.answer(Reply(400))
