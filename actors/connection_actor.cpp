@@ -127,8 +127,9 @@ class connection_actor final : public shard_actor {
 
   [[gnu::cold]] http_response turn_away(const mounted_route& mounted, const exchange& call) {
     http_->wind_down();
-    return failure_reply(503, {fault::unavailable, "the pipeline holds half of all connections"},
-                         call, mounted.meters.host());
+    return net::failure_reply(503,
+                              {fault::unavailable, "the pipeline holds half of all connections"},
+                              call, mounted.meters.host());
   }
 
   future<http_response> run_pipeline(mounted_route& mounted,
@@ -139,7 +140,7 @@ class connection_actor final : public shard_actor {
         *call->request, [self = call.get(), &route] { self->deadline = from_now(route.timeout); });
     auto body = co_await reading;
     if (!body) {
-      co_return failure_reply(net::status_for(body.error().kind), body.error(), *call, host);
+      co_return net::failure_reply(body.error(), *call, host);
     }
     if (route.screens_body()) {
       auto refusal = co_await screen_body(*body, route, *call, host);
@@ -162,7 +163,7 @@ class connection_actor final : public shard_actor {
     waiting_for_ = nullptr;
     call->inform = nullptr;
 
-    if (cut_off_with_) co_return failure_reply(*cut_off_with_, *ended.failure, *call, host);
+    if (cut_off_with_) co_return net::failure_reply(*cut_off_with_, *ended.failure, *call, host);
     // Whatever the pipeline made of it, a request that never arrived whole has not succeeded.
     if (const auto& cause = http_->body_failure()) ended = outcome::failed(*cause);
     if (call->has_notes()) {

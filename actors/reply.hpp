@@ -22,8 +22,4 @@ future<std::optional<http_response>> screen_body(std::shared_ptr<const payload>&
 future<http_response> reply_to(outcome&& ended, const plugin::http_route& route,
                                const exchange& call, const plugin::host& input);
 
-/// eddy's own error. The cause of a 5xx goes to the log in place of the caller.
-[[gnu::cold]] http_response failure_reply(unsigned status, const error& cause, const exchange& call,
-                                          const plugin::host& input);
-
 }  // namespace eddy::actors

@@ -1,5 +1,7 @@
 #include "core/run_state.hpp"
 
+#include "core/file_stream.hpp"
+
 namespace eddy {
 
 bool run_state::on_settled(follow_up next) {
@@ -56,6 +58,15 @@ void run_state::set_whole_answer(const std::shared_ptr<const payload>& carried,
                                  std::shared_ptr<const payload> actual) {
   const std::lock_guard lock{mutex_};
   whole_answers_[carried] = std::move(actual);
+}
+
+void run_state::give_noted_bodies(batch& messages, scheduler& loop) const {
+  if (whole_answer(messages.front().body())) messages.erase(messages.begin() + 1, messages.end());
+  for (auto& one : messages) {
+    if (auto actual = whole_answer(one.body())) one.set_body(std::move(actual));
+    // A batching policy may have taken the request to another shard.
+    if (auto* file = file_stream::of(one)) file->move_to(loop);
+  }
 }
 
 std::shared_ptr<const payload> run_state::whole_answer(

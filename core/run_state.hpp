@@ -58,13 +58,13 @@ class run_state {
   /// batch.
   void set_whole_answer(const std::shared_ptr<const payload>& carried,
                         std::shared_ptr<const payload> actual);
-  /// Null for any other body.
-  std::shared_ptr<const payload> whole_answer(const std::shared_ptr<const payload>& carried) const;
-  bool is_whole_answer(const std::shared_ptr<const payload>& carried) const {
-    return whole_answer(carried) != nullptr;
-  }
+  /// Makes a response's `messages` what the caller is to get, and ready to be read on `loop`.
+  void give_noted_bodies(batch& messages, scheduler& loop) const;
 
  private:
+  /// Null for a body that was not noted.
+  std::shared_ptr<const payload> whole_answer(const std::shared_ptr<const payload>& carried) const;
+
   mutable std::mutex mutex_;
   bool settled_ = false;
   std::vector<follow_up> follow_ups_;

@@ -39,4 +39,16 @@ http_response problem(unsigned status, std::string_view detail, const request_id
   return response;
 }
 
+http_response failure_reply(const error& cause, const exchange& call, const plugin::host& input) {
+  return failure_reply(status_for(cause.kind), cause, call, input);
+}
+
+http_response failure_reply(unsigned status, const error& cause, const exchange& call,
+                            const plugin::host& input) {
+  const auto severity = status >= 500 ? log::level::error : log::level::debug;
+  input.log(severity, "request failed", &call,
+            {{"status", std::to_string(status)}, {"error", cause.summary}});
+  return problem(status, cause.reason(), call.id);
+}
+
 }  // namespace eddy::net

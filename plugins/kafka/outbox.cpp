@@ -1,7 +1,6 @@
 #include "plugins/kafka/outbox.hpp"
 
 #include "core/backoff.hpp"
-#include "core/file_stream.hpp"
 #include "core/plugin/body_use.hpp"
 #include "core/run_state.hpp"
 #include "net/problem.hpp"
@@ -32,12 +31,7 @@ future<result<http_response>> response_for(outcome ended, const exchange& origin
   }
   auto& messages = ended.answer->messages;
   if (const auto* flagged = blocking_flag(messages)) co_return fail(*flagged);
-  if (origin.has_notes() && origin.notes().is_whole_answer(messages.front().body())) {
-    messages.erase(messages.begin() + 1, messages.end());
-  }
-  for (const auto& one : messages) {
-    if (auto* file = file_stream::of(one)) file->move_to(loop);
-  }
+  if (origin.has_notes()) origin.notes().give_noted_bodies(messages, loop);
   const auto ready = co_await plugin::prepare(messages, plugin::body_use::whole, loop);
   if (!ready) co_return fail(fault::delivery, ready.error().summary);
   co_return co_await compute(loop, heavy(messages), [&] {
@@ -60,11 +54,8 @@ future<result<void>> outbox::reply(const fetched_record& request, outcome ended,
     if (sent || sent.error().kind != fault::too_large) co_return sent;
     answer = fail(fault::delivery, "the reply is too large for Kafka");
   }
-  const auto& cause = answer.error();
-  const auto status = net::status_for(cause.kind);
-  host_.log(status >= 500 ? log::level::error : log::level::debug, "request failed", &origin,
-            {{"status", std::to_string(status)}, {"error", cause.summary}});
-  auto sending = send(make_reply(request, net::problem(status, cause.reason(), origin.id)), origin);
+  auto sending =
+      send(make_reply(request, net::failure_reply(answer.error(), origin, host_)), origin);
   co_return co_await sending;
 }
 
