@@ -6,6 +6,7 @@
 #include "core/plugin/flow.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/relay.hpp"
+#include "core/throttle.hpp"
 #include "plugins/batching/policy.hpp"
 #include "plugins/callers/unanswered.hpp"
 #include "plugins/journal/queue.hpp"
@@ -236,8 +237,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
       auto keeping = aside_.set_aside(job, cause, here);
       const auto kept = co_await keeping;
       if (kept) co_return true;
-      if (clock::now() >= quiet_until_) {
-        quiet_until_ = from_now(5s);
+      if (complaints_.try_pass()) {
         here.log(log::level::error, "cannot set a record aside, so its partition waits", &origin,
                  {{"error", kept.error().summary}});
       }
@@ -251,7 +251,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
   std::shared_ptr<kafka::reader> reader_;
   std::shared_ptr<kafka::outbox> outbox_;
   metrics::meter dead_letters_;
-  instant quiet_until_;
+  throttle complaints_{5s};
 };
 
 }  // namespace

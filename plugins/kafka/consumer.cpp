@@ -55,8 +55,7 @@ future<void> consumer::close() {
 
 void consumer::report(const std::string& reason, bool fatal) {
   if (fatal) return host_.pipeline.abort(host_.self.name() + ": " + reason);
-  if (clock::now() < quiet_until_) return;
-  quiet_until_ = from_now(std::chrono::seconds{5});
+  if (!warnings_.try_pass()) return;
   host_.log(log::level::warn, "Kafka error", nullptr, {{"error", reason}});
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/future.hpp"
 #include "core/plugin/host.hpp"
+#include "core/throttle.hpp"
 #include "plugins/kafka/fetched_record.hpp"
 #include "plugins/kafka/topics.hpp"
 
@@ -69,7 +70,7 @@ class consumer : public std::enable_shared_from_this<consumer> {
   bool started_ = false;
   promise<void> closed_;
   /// An outage raises an error at every attempt to reconnect.
-  instant quiet_until_;
+  throttle warnings_{std::chrono::seconds{5}};
 };
 
 }  // namespace eddy::kafka

@@ -223,10 +223,9 @@ void producer::take_reports() {
     --handed_over_;
   };
   const auto on_error = [this](const std::string& reason, bool fatal) {
-    if (fatal || clock::now() >= quiet_until_) {
+    if (warnings_.try_pass() || fatal) {
       host_.log(fatal ? log::level::error : log::level::warn, "Kafka error", nullptr,
                 {{"error", reason}});
-      quiet_until_ = from_now(5s);
     }
     if (fatal && !std::exchange(client_failed_, true)) client_->purge();
   };

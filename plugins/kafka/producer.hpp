@@ -12,6 +12,7 @@
 #include "core/future.hpp"
 #include "core/payload.hpp"
 #include "core/plugin/host.hpp"
+#include "core/throttle.hpp"
 #include "net/event_loop.hpp"
 
 namespace eddy::kafka {
@@ -120,7 +121,7 @@ class producer : public std::enable_shared_from_this<producer> {
   bool watching_ = false;
   bool client_failed_ = false;
   /// An outage raises an error at every attempt to reconnect.
-  instant quiet_until_;
+  throttle warnings_{std::chrono::seconds{5}};
   metrics::meter queue_meter_;
   metrics::meter up_meter_;
 };

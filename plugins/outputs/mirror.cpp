@@ -4,6 +4,7 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
+#include "core/throttle.hpp"
 #include "plugins/content/streams.hpp"
 #include "plugins/routing/tee.hpp"
 
@@ -30,19 +31,17 @@ class loss {
 
   void note(const exchange& about, const error* cause = nullptr) {
     meter_.add();
-    const bool loud = clock::now() >= quiet_until_;
-    if (loud) quiet_until_ = from_now(10s);
     named_values fields{{"reason", reason_}};
     if (cause != nullptr) fields.emplace_back("error", cause->summary);
-    here_->log(loud ? log::level::warn : log::level::debug, "a mirrored copy was lost", &about,
-               std::move(fields));
+    here_->log(warnings_.try_pass() ? log::level::warn : log::level::debug,
+               "a mirrored copy was lost", &about, std::move(fields));
   }
 
  private:
   const plugin::host* here_ = nullptr;
   metrics::meter meter_;
   std::string reason_;
-  instant quiet_until_;
+  throttle warnings_{10s};
 };
 
 /// The same bytes, counted against the budget of `rules` in place of the original's.
