@@ -38,10 +38,10 @@ std::size_t narrowest_window(const std::vector<const output_plan*>& plans) {
   auto narrowest = output_traits{}.ordered_window;
   for (const auto* plan : plans) {
     const auto& one = *plan->prototype;
+    const auto traits = one.traits();
     // These take a delivery whatever becomes of the one before.
-    if (plan->id.type == "mirror" || one.traits().stores || one.batcher() != nullptr) continue;
-    narrowest =
-        std::min({narrowest, one.traits().ordered_window, narrowest_window(one.children())});
+    if (traits.ignores_outcome || traits.stores || one.batcher() != nullptr) continue;
+    narrowest = std::min({narrowest, traits.ordered_window, narrowest_window(one.children())});
   }
   return narrowest;
 }

@@ -39,6 +39,8 @@ struct output_traits {
   std::size_t ordered_window = std::numeric_limits<std::size_t>::max();
   /// Whether it acknowledges once it has stored a message, and its `backlog` feeds its child.
   bool stores = false;
+  /// Whether it acknowledges without waiting for its children, and ignores how they fare.
+  bool ignores_outcome = false;
 };
 
 /// `traits`, `children` and `refusal` are asked of the prototype, from any thread.

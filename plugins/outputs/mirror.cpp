@@ -94,7 +94,9 @@ struct mirror final : plugin::output {
         .min(duration{1ms});
   }
 
-  plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
+  plugin::output_traits traits() const override {
+    return {.needs = plugin::body_use::none, .ignores_outcome = true};
+  }
 
   std::vector<const plugin::output_plan*> children() const override { return {&child}; }
 
