@@ -36,6 +36,9 @@ class message {
   /// The body becomes `application/json`, written out when first needed.
   void set_json(value document);
 
+  /// The body stays as it is, and `json` gives this in place of parsing it.
+  void read_as(value document) { json_ = std::move(document); }
+
   void set_body(std::shared_ptr<const payload> body);
 
   /// Empty when it is not known.

@@ -8,6 +8,7 @@
 #include "bloblang/mapping.hpp"
 #include "core/config/source_text.hpp"
 #include "core/read_file.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::app {
 namespace {
@@ -27,8 +28,8 @@ std::string point_at(const bloblang::syntax_error& problem, const config::source
   const auto where = source.position_of(offset);
   const auto line = source.line_at(offset);
   std::string gap;
-  for (const unsigned char c : line.substr(0, where.column - 1)) {
-    if ((c & 0xC0U) != 0x80U) gap += c == '\t' ? '\t' : ' ';
+  for (const char c : line.substr(0, where.column - 1)) {
+    if (utf8::starts_character(c)) gap += c == '\t' ? '\t' : ' ';
   }
   return fmt::format("{}:{}:{}: {}\n  {}\n  {}^", name, where.line, where.column, problem.message,
                      line, gap);
@@ -55,12 +56,8 @@ bloblang::mapping mapping_to_run(const blobl_flags& flags) {
 
 /// A message in which `this` is the bytes, as `content()` is.
 message raw_message(std::string bytes) {
-  message raw;
-  raw.set_json(value::bytes(bytes));
-  raw.rewritten = false;
-  // In a pipeline the document always is what the body spells, so no setter keeps the two apart.
-  const_cast<std::shared_ptr<const payload>&>(raw.body()) =
-      make_payload(policy::defaults(), std::move(bytes));
+  message raw{std::move(bytes)};
+  raw.read_as(value::bytes(raw.body()->bytes));
   return raw;
 }
 
@@ -96,7 +93,7 @@ std::optional<std::string> next_input_line(std::size_t number, std::size_t max_b
     line += static_cast<char>(c);
   }
   if (line.ends_with('\r')) line.pop_back();
-  if (number == 1 && line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
+  if (number == 1) return std::string{utf8::without_mark(line)};
   return line;
 }
 
