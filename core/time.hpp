@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 
 namespace eddy {
 
@@ -16,5 +17,11 @@ inline instant later(instant start, duration span) {
 }
 
 inline instant from_now(duration span) { return later(clock::now(), span); }
+
+/// The time of day, for what is stored. Unlike `clock`, it can jump.
+inline std::int64_t unix_milliseconds() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::floor<std::chrono::milliseconds>(now).count();
+}
 
 }  // namespace eddy

@@ -1,12 +1,13 @@
 #include "net/address.hpp"
 
 #include <array>
-#include <charconv>
 #include <cstring>
 #include <memory>
 
 #include <arpa/inet.h>
 #include <netdb.h>
+
+#include "core/number_text.hpp"
 
 namespace eddy::net {
 
@@ -19,10 +20,9 @@ std::optional<host_port> parse_host_port(std::string_view text) {
   } else if (host.find_first_of(":/ ") != std::string_view::npos) {
     return std::nullopt;
   }
-  host_port parsed{std::string{host}};
-  const auto [end, failed] = std::from_chars(text.begin() + colon + 1, text.end(), parsed.port);
-  if (failed != std::errc{} || end != text.end()) return std::nullopt;
-  return parsed;
+  const auto port = number_from<std::uint16_t>(text.substr(colon + 1));
+  if (!port) return std::nullopt;
+  return host_port{std::string{host}, *port};
 }
 
 std::string socket_address::ip() const {

@@ -1,10 +1,10 @@
 #include "store/journal_file.hpp"
 
 #include <array>
-#include <chrono>
 
 #include <SQLiteCpp/VariadicBind.h>
 
+#include "core/time.hpp"
 #include "store/database.hpp"
 
 namespace eddy::store {
@@ -224,11 +224,6 @@ bool journal_file::reclaim(bool urgent) {
 void journal_file::probe(std::int64_t bytes) {
   state_->db.exec("PRAGMA wal_checkpoint; INSERT INTO probe VALUES (zeroblob(" +
                   std::to_string(bytes) + ")); DELETE FROM probe; PRAGMA wal_checkpoint");
-}
-
-std::int64_t unix_milliseconds() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
 }
 
 }  // namespace eddy::store

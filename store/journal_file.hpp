@@ -88,6 +88,4 @@ class journal_file {
   std::unique_ptr<state> state_;
 };
 
-std::int64_t unix_milliseconds();
-
 }  // namespace eddy::store

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 
 #include "core/log.hpp"
+#include "core/time.hpp"
 #include "store/data_dir.hpp"
 
 namespace eddy::store {

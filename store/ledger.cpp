@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/time.hpp"
+
 namespace eddy::store {
 
 void ledger::recount(const std::vector<journal_queue>& stored) {

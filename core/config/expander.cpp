@@ -1,12 +1,12 @@
 #include "core/config/expander.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace eddy::config {
@@ -22,8 +22,9 @@ constexpr std::size_t surrogate_pair_length = 12;
 std::optional<std::uint32_t> leading_surrogate_pair(std::string_view text) {
   if (text.size() < surrogate_pair_length) return std::nullopt;
   const auto half = [](std::string_view escape, std::uint32_t first) {
-    std::uint32_t code = 0;
-    if (escape.starts_with("\\u")) std::from_chars(escape.begin() + 2, escape.end(), code, 16);
+    const auto code = escape.starts_with("\\u")
+                          ? number_from<std::uint32_t>(escape.substr(2), 16).value_or(0)
+                          : 0;
     return code >= first && code < first + 0x400 ? std::optional{code - first} : std::nullopt;
   };
   const auto high = half(text.substr(0, 6), 0xD800);

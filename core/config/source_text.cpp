@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 
+#include "core/number_text.hpp"
 #include "core/utf8.hpp"
 
 namespace eddy::config {
@@ -24,9 +24,7 @@ escape measure_escape(std::string_view text) {
   const char letter = text.size() > 1 ? text[1] : '\n';
   const std::size_t digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
   if (digits == 0) return {2, letter == 'n' || letter == 't' || is_space(letter)};
-  const auto hex = text.substr(2, digits);
-  std::uint32_t code = 0;
-  std::from_chars(hex.begin(), hex.end(), code, 16);
+  const auto code = number_from<std::uint32_t>(text.substr(2, digits), 16).value_or(0);
   return {2 + digits, code == ' ' || code == '\t' || code == '\n'};
 }
 

@@ -26,10 +26,6 @@ std::int64_t in_milliseconds(duration span) {
   return std::chrono::ceil<std::chrono::milliseconds>(span).count();
 }
 
-std::int64_t unix_milliseconds() {
-  return in_milliseconds(std::chrono::system_clock::now().time_since_epoch());
-}
-
 void bind_bytes(SQLite::Statement& statement, int index, std::string_view bytes) {
   // A null pointer would be bound as NULL.
   const void* data = bytes.empty() ? "" : bytes.data();

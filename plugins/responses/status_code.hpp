@@ -1,10 +1,10 @@
 #pragma once
 
-#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace eddy::responses {
@@ -18,9 +18,7 @@ inline std::optional<std::int64_t> parse_status_code(std::string_view text) {
   if (text.empty() || text.find_first_not_of("0123456789") != std::string_view::npos) {
     return std::nullopt;
   }
-  auto number = highest_status + 1;
-  std::from_chars(text.begin(), text.end(), number);
-  return number;
+  return number_from<std::int64_t>(text).value_or(highest_status + 1);
 }
 
 }  // namespace eddy::responses

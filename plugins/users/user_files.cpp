@@ -4,7 +4,6 @@
 #include <array>
 #include <stdexcept>
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
 
@@ -46,9 +45,8 @@ T or_throw(result<T> outcome) {
 /// file is replaced in one step.
 file_descriptor lock_folder(const path& folder) {
   const auto file = folder / "lock";
-  store::create_private(file);
-  file_descriptor lock{::open(file.c_str(), O_RDWR | O_CLOEXEC)};
-  while (!lock || ::flock(lock.get(), LOCK_EX) != 0) {
+  auto lock = store::open_private(file);
+  while (::flock(lock.get(), LOCK_EX) != 0) {
     if (errno == EINTR) continue;
     throw std::system_error{errno, std::generic_category(), "cannot lock " + file.string()};
   }
