@@ -6,6 +6,7 @@
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <variant>
 
 #include "core/future.hpp"
 #include "core/time.hpp"
@@ -50,6 +51,8 @@ inline future<void> sleep(scheduler& loop, duration delay) {
 template <class Function>
 class [[nodiscard]] elsewhere {
  public:
+  using value_type = std::invoke_result_t<Function>;
+
   /// With no `place`, the function runs here and now.
   elsewhere(scheduler& home, executor* place, Function function)
       : home_{&home}, place_{place}, function_{std::move(function)} {}
@@ -59,7 +62,11 @@ class [[nodiscard]] elsewhere {
   void await_suspend(std::coroutine_handle<> waiter) {
     place_->post([this, waiter] {
       try {
-        result_.emplace(function_());
+        if constexpr (std::is_void_v<value_type>) {
+          function_();
+        } else {
+          result_.emplace(function_());
+        }
       } catch (...) {
         thrown_ = std::current_exception();
       }
@@ -67,17 +74,17 @@ class [[nodiscard]] elsewhere {
     });
   }
 
-  std::invoke_result_t<Function> await_resume() {
+  value_type await_resume() {
     if (place_ == nullptr) return function_();
     if (thrown_) std::rethrow_exception(thrown_);
-    return std::move(*result_);
+    if constexpr (!std::is_void_v<value_type>) return std::move(*result_);
   }
 
  private:
   scheduler* home_;
   executor* place_;
   Function function_;
-  std::optional<std::invoke_result_t<Function>> result_;
+  std::optional<std::conditional_t<std::is_void_v<value_type>, std::monostate, value_type>> result_;
   std::exception_ptr thrown_;
 };
 

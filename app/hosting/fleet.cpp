@@ -178,10 +178,7 @@ future<result<void>> fleet::resume(std::string name, stored_version version) {
 }
 
 future<void> fleet::remove(std::string name) {
-  co_await store_.ask(deployer_.loop(), [&] {
-    store_.remove(name);
-    return true;
-  });
+  co_await store_.ask(deployer_.loop(), [&] { store_.remove(name); });
   auto& one = enrol(name);
   sites_.unmount(name);
   one.version = 0;

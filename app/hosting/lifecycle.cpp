@@ -67,10 +67,7 @@ future<stored_pipeline> lifecycle::known(std::string name) {
 }
 
 future<void> lifecycle::set_stage(std::string name, draft_stage stage) {
-  co_await store_.ask(deployer_.loop(), [&] {
-    store_.set_stage(name, stage);
-    return true;
-  });
+  co_await store_.ask(deployer_.loop(), [&] { store_.set_stage(name, stage); });
 }
 
 future<void> lifecycle::restore() {
@@ -79,7 +76,6 @@ future<void> lifecycle::restore() {
     for (const auto& name : store_.names()) {
       stored[name] = store_.find(name).value_or(stored_pipeline{}).published;
     }
-    return true;
   });
   for (const auto& [name, published] : stored) {
     if (published) fleet_.hold(name, *published);
@@ -110,7 +106,6 @@ future<value> lifecycle::list() {
                         {"realtime", live != nullptr ? value{live->realtime} : value{}},
                         {"urls", live != nullptr ? urls_of(live->routes) : value::array{}}};
     }
-    return true;
   });
   value::array all;
   for (auto& [name, row] : rows) {

@@ -17,7 +17,6 @@ future<result<void>> convert_each(delivery& job, const plugin::host& here, bool 
         failures.emplace_back(before, blamed(std::move(done.error()), one));
       }
     }
-    return true;
   };
   co_await compute(here.loop, heavy, std::ref(convert_all));
   for (auto& [index, cause] : failures) plugin::flag(made[index], std::move(cause), here);

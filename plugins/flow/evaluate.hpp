@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <optional>
 #include <string_view>
-#include <variant>
 
 #include "bloblang/config.hpp"
 #include "bloblang/execution.hpp"
@@ -46,7 +45,6 @@ future<result<void>> attempt_each(scheduler& loop, const exchange* origin, bool 
     const bloblang::scoped_change may_wait{bloblang::waiting_here, waiting::allowed};
     attempt(next++, false);
     while (next < count && (origin == nullptr || !origin->abandoned())) attempt(next++, false);
-    return std::monostate{};
   });
   if (next < count) co_return fail(why_abandoned(*origin));
   co_return result<void>{};

@@ -1,5 +1,3 @@
-#include <variant>
-
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
 
@@ -23,10 +21,7 @@ struct split_batch final : plugin::processor {
   plugin::processor_traits traits() const override { return {.splits = true}; }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
-    co_await compute(here.loop, byte_size != 0 && heavy(job.messages), [&] {
-      cut(job);
-      return std::monostate{};
-    });
+    co_await compute(here.loop, byte_size != 0 && heavy(job.messages), [&] { cut(job); });
     co_return result<void>{};
   }
 
