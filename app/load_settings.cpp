@@ -8,19 +8,14 @@
 namespace eddy::app {
 namespace {
 
-config::node entry(std::string key, std::vector<config::node> fields) {
-  return {.kind = config::node_kind::map, .children = std::move(fields), .key = std::move(key)};
-}
-
-config::node scalar(std::string key, std::string text) {
-  return {.kind = config::node_kind::scalar, .text = std::move(text), .key = std::move(key)};
-}
+using config::map_entry;
+using config::text_entry;
 
 template <class Plan>
 void default_to(std::optional<Plan>& component, std::string_view path, config::node written,
                 const config::context& top) {
   auto ctx = top.child(path);
-  if (!component) config::read(entry("", {std::move(written)}), component, ctx);
+  if (!component) config::read(config::map_of(std::move(written)), component, ctx);
 }
 
 }  // namespace
@@ -48,12 +43,12 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   loaded.name = components.pipeline_name;
   if (loaded.metrics.type == "none") loaded.metrics.none.emplace();
   loaded.ends_left_out = (loaded.input ? 0 : 1) + (loaded.output ? 0 : 1);
-  default_to(loaded.input, "input", entry("stdin", {}), ctx);
-  default_to(loaded.output, "output", entry("stdout", {}), ctx);
-  default_to(
-      loaded.error_handling.dead_letter, "error_handling.dead_letter",
-      entry("file", {scalar("path", data_dir / "dead-letters.jsonl"), scalar("private", "true")}),
-      ctx);
+  default_to(loaded.input, "input", map_entry("stdin", {}), ctx);
+  default_to(loaded.output, "output", map_entry("stdout", {}), ctx);
+  default_to(loaded.error_handling.dead_letter, "error_handling.dead_letter",
+             map_entry("file", {text_entry("path", data_dir / "dead-letters.jsonl"),
+                                text_entry("private", "true")}),
+             ctx);
   check_routes(loaded, problems);
   plugin::findings found{problems};
   found.realtime = loaded.realtime;

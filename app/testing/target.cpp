@@ -94,20 +94,6 @@ void put_mock(node mock, node& original) {
   original = std::move(mock);
 }
 
-node text_entry(std::string key, std::string text, const config::position& where) {
-  return {.kind = config::node_kind::scalar,
-          .text = std::move(text),
-          .where = where,
-          .key = std::move(key),
-          .key_where = where};
-}
-
-node map_of(node entry) {
-  node map{.kind = config::node_kind::map, .where = entry.where, .key_where = entry.where};
-  map.children.push_back(std::move(entry));
-  return map;
-}
-
 class target_reader {
  public:
   target_reader(const test_case& test, const std::filesystem::path& data_dir,
@@ -118,8 +104,8 @@ class target_reader {
   }
 
   bool read_mapping(const std::string& path) {
-    const auto mapping =
-        map_of(text_entry("mapping", "from " + json::write(path), test_.target_mapping.where));
+    const auto mapping = config::map_of(
+        config::text_entry("mapping", "from " + json::write(path), test_.target_mapping.where));
     auto ctx = top_.child("target_mapping");
     return config::read(mapping, target.processors.emplace_back(), ctx);
   }
@@ -193,7 +179,8 @@ class target_reader {
     const auto is_it = [&](const node& one) { return &one == written.at; };
     if (resources != nullptr && label != nullptr &&
         std::ranges::any_of(resources->children, is_it)) {
-      return config::read(map_of(text_entry("resource", label->text, label->where)), plan, ctx);
+      return config::read(config::map_of(config::text_entry("resource", label->text, label->where)),
+                          plan, ctx);
     }
     return config::read(*written.at, plan, ctx);
   }

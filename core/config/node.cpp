@@ -24,6 +24,24 @@ position node::locate(std::size_t offset) const {
   return {run.line, run.column + static_cast<std::uint32_t>(offset - run.offset), where.flag};
 }
 
+node text_entry(std::string key, std::string text, const position& where) {
+  return {.kind = node_kind::scalar,
+          .text = std::move(text),
+          .where = where,
+          .key = std::move(key),
+          .key_where = where};
+}
+
+node map_entry(std::string key, std::vector<node> fields) {
+  return {.kind = node_kind::map, .children = std::move(fields), .key = std::move(key)};
+}
+
+node map_of(node entry) {
+  node map{.kind = node_kind::map, .where = entry.where, .key_where = entry.where};
+  map.children.push_back(std::move(entry));
+  return map;
+}
+
 std::string join_path(std::string_view path, std::string_view step) {
   std::string joined{path};
   if (!path.empty() && !step.empty()) joined += '.';

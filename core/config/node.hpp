@@ -70,6 +70,13 @@ struct node {
   position locate(std::size_t offset) const;
 };
 
+// For the parts of a config that eddy writes itself. Problems in them are reported at `where`.
+
+node text_entry(std::string key, std::string text, const position& where = {});
+node map_entry(std::string key, std::vector<node> fields);
+/// A map that holds only `entry`, as that of a component does.
+node map_of(node entry);
+
 /// The dotted path to `step` inside `path`.
 std::string join_path(std::string_view path, std::string_view step);
 
