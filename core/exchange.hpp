@@ -33,7 +33,8 @@ struct request_id {
   std::string text() const;
 };
 
-/// What holds for every message in a pipeline. It outlives them all.
+/// What holds for every message in a pipeline. It ends with that pipeline, so whatever can outlast
+/// one needs a copy.
 struct policy {
   eddy::limits limits;
   credential_names credentials;

@@ -102,12 +102,10 @@ struct mirror final : plugin::output {
 
   void open(const plugin::output_host& here) override {
     std::call_once(shared->made, [&] {
-      const auto& usual = *here.pipeline.rules;
       auto& own = shared->rules;
-      own.limits = usual.limits;
+      own = *here.pipeline.rules;
+      own.buffered = std::make_shared<tally>();
       own.limits.max_body_bytes = own.limits.max_buffered_bytes = max_buffered_bytes;
-      own.credentials = usual.credentials;
-      own.refuse_flagged = usual.refuse_flagged;
     });
     dice.seed(std::random_device{}());
     sent = here.meter(copies_sent);
