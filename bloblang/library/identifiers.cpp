@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -10,6 +9,7 @@
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/unicode.hpp"
+#include "core/time.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -22,10 +22,7 @@ std::array<unsigned char, Size> secure_random_bytes() {
   return bytes;
 }
 
-std::uint64_t milliseconds_now() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return static_cast<std::uint64_t>(std::chrono::floor<std::chrono::milliseconds>(now).count());
-}
+std::uint64_t milliseconds_now() { return static_cast<std::uint64_t>(unix_milliseconds()); }
 
 void put_big_endian(std::uint64_t number, std::span<unsigned char> to) {
   for (auto byte = to.rbegin(); byte != to.rend(); ++byte, number >>= 8U) {

@@ -52,9 +52,7 @@ std::optional<value> as_moment(std::string_view text) {
     return std::nullopt;
   }
   const auto number = [](re2::StringPiece digits) {
-    int read = 0;
-    std::from_chars(digits.begin(), digits.end(), read);
-    return read;
+    return number_from<int>({digits.data(), digits.size()}).value_or(0);
   };
   const auto date = std::chrono::year{number(parts[1])} / number(parts[2]) / number(parts[3]);
   const int hour = number(parts[5]);
