@@ -4,6 +4,7 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
+#include "core/throttle.hpp"
 #include "plugins/content/streams.hpp"
 #include "plugins/routing/tee.hpp"
 
@@ -30,19 +31,17 @@ class loss {
 
   void note(const exchange& about, const error* cause = nullptr) {
     meter_.add();
-    const bool loud = clock::now() >= quiet_until_;
-    if (loud) quiet_until_ = from_now(10s);
     named_values fields{{"reason", reason_}};
     if (cause != nullptr) fields.emplace_back("error", cause->summary);
-    here_->log(loud ? log::level::warn : log::level::debug, "a mirrored copy was lost", &about,
-               std::move(fields));
+    here_->log(warnings_.try_pass() ? log::level::warn : log::level::debug,
+               "a mirrored copy was lost", &about, std::move(fields));
   }
 
  private:
   const plugin::host* here_ = nullptr;
   metrics::meter meter_;
   std::string reason_;
-  instant quiet_until_;
+  throttle warnings_{10s};
 };
 
 /// The same bytes, counted against the budget of `rules` in place of the original's.
@@ -95,18 +94,18 @@ struct mirror final : plugin::output {
         .min(duration{1ms});
   }
 
-  plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
+  plugin::output_traits traits() const override {
+    return {.needs = plugin::body_use::none, .ignores_outcome = true};
+  }
 
   std::vector<const plugin::output_plan*> children() const override { return {&child}; }
 
   void open(const plugin::output_host& here) override {
     std::call_once(shared->made, [&] {
-      const auto& usual = *here.pipeline.rules;
       auto& own = shared->rules;
-      own.limits = usual.limits;
+      own = *here.pipeline.rules;
+      own.buffered = std::make_shared<tally>();
       own.limits.max_body_bytes = own.limits.max_buffered_bytes = max_buffered_bytes;
-      own.credentials = usual.credentials;
-      own.refuse_flagged = usual.refuse_flagged;
     });
     dice.seed(std::random_device{}());
     sent = here.meter(copies_sent);
