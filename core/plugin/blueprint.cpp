@@ -21,7 +21,7 @@ const processor* first_that_stores(const std::vector<processor_plan>& plans) {
 
 bool all_usable(const output_plan* plan) {
   const auto& one = *plan->prototype;
-  if (one.traits().stores || plan->id.type == "mirror") return true;
+  if (one.traits().stores || one.traits().ignores_outcome) return true;
   return !one.refusal(nullptr) && std::ranges::all_of(one.children(), all_usable);
 }
 

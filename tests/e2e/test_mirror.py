@@ -254,3 +254,14 @@ def test_percent_picks_a_share(eddy, primary, shadow, percent, fewest, most):
     assert proxy.wait() == 0
     assert len(primary.requests) == 200
     assert fewest <= len(shadow.requests) <= most
+
+
+def test_a_mirror_reads_the_pipelines_caches(eddy):
+    done = eddy.run("""
+        input: {generate: {count: 1, mapping: 'root = "x"'}}
+        cache_resources: [{label: c, memory: {init_values: {k: found}}}]
+        output:
+          mirror:
+            output: {processors: [{mapping: 'root = cache_get("c", "k")'}], stdout: {}}
+    """)
+    assert done.stdout == "found\n"
