@@ -40,7 +40,7 @@ def test_a_users_credentials_reach_an_upstream_only_by_name(eddy, upstream, name
     onward = {"http_client": {"url": upstream.url, "forward_request": True}}
     server = eddy(HOOK, {"output": onward, "pipeline.processors": steps})
     assert call(server, user.basic | user.key | {"X-Trace": "1"}).status == 200
-    seen = upstream.only_request().headers
+    seen = upstream.only_request.headers
     assert (seen.get("X-Trace"), seen.get("X-Api-Key")) == ("1", None)
     assert seen.get("Authorization") == (user.basic["Authorization"] if named else None)
 
