@@ -7,7 +7,7 @@ import signal
 import ssl
 import subprocess
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -155,11 +155,16 @@ class Launcher:
         *,
         threads: int = 2,
         ready: bool = True,
+        prefix: Sequence[str] = (),
         **variables: object,
     ) -> Eddy:
-        """Starts a pipeline and waits for `/ready`, or with `ready=False` only for `/ping`."""
+        """Starts a pipeline and waits for `/ready`, or with `ready=False` only for `/ping`.
+
+        `prefix` is a command that becomes eddy, such as a `memory_cap`.
+        """
         port = free_port()
-        eddy = self.spawn(self._run_command(config, settings, threads, port), port, **variables)
+        command = [*prefix, *self._run_command(config, settings, threads, port)]
+        eddy = self.spawn(command, port, **variables)
         eddy.await_listening()
         if ready:
             eddy.await_ready()

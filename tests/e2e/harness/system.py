@@ -60,6 +60,22 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(cpu_clock)
 
 
+def is_sanitized(program: Path) -> bool:
+    return re.search(rb"lib[at]san\.so", program.read_bytes()) is not None
+
+
+def memory_cap(resident: int) -> list[str]:
+    """A prefix for a command that should stay within `resident` bytes, and aborts far past them.
+
+    Linux has no rlimit on resident memory. RLIMIT_DATA comes nearest, but also counts what is
+    never touched: 8 MiB of stack for each thread, a mimalloc segment of 32 MiB for each that
+    allocates, and the spare half of a vector. `peak_memory` gives the exact figure.
+    """
+    stacks_and_segments = 256 << 20
+    writable = 2 * resident + stacks_and_segments
+    return ["prlimit", f"--data={writable}", f"--stack={8 << 20}:", "--core=0"]
+
+
 def peak_memory(pid: int) -> int:
     """The most bytes the process has had resident, or 0 if a sanitizer's own would drown them."""
     if re.search(r"/lib[at]san\.so", Path(f"/proc/{pid}/maps").read_text()):
