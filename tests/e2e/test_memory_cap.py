@@ -15,7 +15,16 @@ from functools import cache
 
 import pytest
 
-from harness import BINARY, Reply, assert_problem, chunk, eventually, in_parallel, peak_memory, request_bytes
+from harness import (
+    BINARY,
+    Reply,
+    assert_problem,
+    chunk,
+    eventually,
+    in_parallel,
+    peak_memory,
+    request_bytes,
+)
 from harness.forms import FORM, Part, form
 from harness.system import is_sanitized, memory_cap
 from hosting import Host, echo
@@ -46,6 +55,7 @@ def within(eddy, record_property):
     yield start
     for proxy, mebibytes in started:
         assert proxy.process.poll() is None, "eddy ran into its memory cap"
+        assert proxy.get("/ping").status == 200
         peak = peak_memory(proxy.process.pid) // MIB
         record_property("peak_mebibytes", peak)
         assert peak < mebibytes
@@ -86,6 +96,11 @@ def gzipped_mebibyte():
 
 def one_row(width):
     return ",".join(f"c{n}" for n in range(width)) + "\n" + ",".join("1" * width)
+
+
+def sparse_rows(count):
+    """Each has 2000 cells in a table, though only the first has any as JSON."""
+    return json.dumps([{f"c{n}": 1 for n in range(2000)}] + [{}] * (count - 1))
 
 
 def zipped(mebibytes):
@@ -165,6 +180,8 @@ LIMITS = {
                                63, 6400, 63 * MIB, lambda n: gzipped_mebibyte() * n),
     "SQL memory": Limit("max_memory", 500, 192, [sql(DISTINCT_ROWS), "root = this.0.n"],
                         7000, 1_000_000, 7000, lambda n: f"[{n}]"),
+    "SQL tables": Limit("max_memory", 413, 320, [sql("SELECT count(*) AS n FROM input")],
+                        40_000, 400_000, [{"n": 40_000}], sparse_rows),
     "SQL result": Limit("max_body_bytes", 500, 192, [sql(KILOBYTE_ROWS), "root = this.length()"],
                         16_500, 16_000_000, 16_500, lambda n: f"[{n}]"),
     "SQL columns": Limit("2000 columns", 400, 96, [sql("SELECT c0 FROM input")],
@@ -270,6 +287,15 @@ def test_a_record_in_a_file(eddy, upstream, scanner, least):
     assert proxy.wait() == 1
 
 
+def test_a_file_that_a_mapping_reads(eddy, within):
+    for name, size in {"below": BODY, "past": 1000 * BODY}.items():
+        with (eddy.folder / name).open("wb") as sparse:
+            sparse.truncate(size)
+    proxy = within(128, serving("root = file(content().string()).length()"))
+    assert_names(proxy, proxy.post("past"), 500, "larger than 16 MiB")
+    assert proxy.post("below").json() == BODY
+
+
 def test_a_tap_cuts_a_body_that_expands(eddy, within, upstream):
     upstream.answer(Reply())
     tap = {"output": {"http_client": {"url": upstream.url}}, "archive": {"file": {"path": "tap"}}}
@@ -328,7 +354,12 @@ STORE = 32
 
 
 def caching(kind):
-    write = {"resource": "c", "operator": "set", "key": "${! counter() }", "value": "${! content() }"}
+    write = {
+        "resource": "c",
+        "operator": "set",
+        "key": "${! counter() }",
+        "value": "${! content() }",
+    }
     resources = [{"label": "c", kind: {"max_bytes": STORE * MIB}}]
     return serving({"cache": write}, 'root = ""', cache_resources=resources)
 
@@ -427,7 +458,7 @@ def test_the_largest_ordinary_document_is_not_refused(within, steps):
 
 def test_parsed_documents_that_wait_count_against_the_budget(within, upstream):
     config = serving("meta count = this.length()", WAIT, "root = @count")
-    proxy = within(CONTAINER, config, {"limits.max_buffered_bytes": "128MiB"})
+    proxy = within(640, config, {"limits.max_buffered_bytes": "128MiB"})
     upstream.hold()
     body, count = listed(b"0", MIB), MIB
     callers = [proxy.begin(body) for _ in range(40)]
