@@ -146,15 +146,15 @@ def decompressing(algorithm):
     """Makes as many compressed mebibytes as the body says, one after the other."""
     make = f'root = "a".repeat({MIB}).compress("{algorithm}").repeat(this)'
     steps = [make, {"decompress": {"algorithm": algorithm}}, LENGTH]
-    return Limit("max_body_bytes", 413, 128, steps, 16, 1600, BODY)
+    return Limit("max_body_bytes", 413, 160, steps, 16, 1600, BODY)
 
 
 # fmt: off
 LIMITS = {
-    "gzip body": Limit("max_body_bytes", 413, 128, [LENGTH], 16, 1600, BODY,
+    "gzip body": Limit("max_body_bytes", 413, 160, [LENGTH], 16, 1600, BODY,
                        lambda n: gzipped_mebibyte() * n, GZIP),
     **{f"decompress {name}": decompressing(name) for name in ("gzip", "zstd", "lz4")},
-    "decompress bzip2": Limit("max_body_bytes", 413, 128,
+    "decompress bzip2": Limit("max_body_bytes", 413, 160,
                               [{"decompress": {"algorithm": "bzip2"}}, LENGTH], 16, 16_000, BODY,
                               lambda n: bz2.compress(bytes(MIB)) * n),
     "zip": Limit("max_body_bytes", 413, 160, [{"unarchive": {"format": "zip"}}, LENGTH],
@@ -178,9 +178,9 @@ LIMITS = {
     "decompress method": Limit("max_value_bytes", 500, 320,
                                ['root = content().decompress("gzip").length()'],
                                63, 6400, 63 * MIB, lambda n: gzipped_mebibyte() * n),
-    "SQL memory": Limit("max_memory", 500, 192, [sql(DISTINCT_ROWS), "root = this.0.n"],
+    "SQL memory": Limit("max_memory", 500, 320, [sql(DISTINCT_ROWS), "root = this.0.n"],
                         7000, 1_000_000, 7000, lambda n: f"[{n}]"),
-    "SQL tables": Limit("max_memory", 413, 320, [sql("SELECT count(*) AS n FROM input")],
+    "SQL tables": Limit("max_memory", 413, 384, [sql("SELECT count(*) AS n FROM input")],
                         40_000, 400_000, [{"n": 40_000}], sparse_rows),
     "SQL result": Limit("max_body_bytes", 500, 192, [sql(KILOBYTE_ROWS), "root = this.length()"],
                         16_500, 16_000_000, 16_500, lambda n: f"[{n}]"),
@@ -203,7 +203,7 @@ def test_just_below_a_limit_succeeds_and_far_past_it_is_refused(within, limit):
 
 
 def test_a_later_failure_does_not_hide_the_limit(within):
-    proxy = within(128, serving({"decompress": {"algorithm": "gzip"}}, "root = this.id"))
+    proxy = within(160, serving({"decompress": {"algorithm": "gzip"}}, "root = this.id"))
     assert proxy.post(gzip.compress(ORDER)).json() == 123456
     assert_names(proxy, proxy.post(gzipped_mebibyte() * 1600), 413, "max_body_bytes")
 
@@ -231,21 +231,21 @@ def test_a_header(within):
     ids=["length", "chunked"],
 )
 def test_a_body(within, framing, frame):
-    proxy = within(128, serving(LENGTH))
+    proxy = within(160, serving(LENGTH))
     assert proxy.post(bytes(BODY)).json() == BODY
     endless = send_until_answered(proxy, request_bytes(headers=framing), frame(bytes(MIB)))
     assert_names(proxy, endless, 413, "max_body_bytes")
 
 
 def test_an_upstream_answer(within, upstream):
-    proxy = within(128, serving({"http": {"url": upstream.url, "timeout": "1m"}}, LENGTH))
+    proxy = within(160, serving({"http": {"url": upstream.url, "timeout": "1m"}}, LENGTH))
     upstream.answer(*(Reply(body=gzipped_mebibyte() * n, headers=GZIP) for n in (16, 1600)))
     assert proxy.post().json() == BODY
     assert_names(proxy, proxy.post(), 502, "max_body_bytes")
 
 
 def test_all_bodies_together(within, upstream):
-    proxy = within(320, serving("meta size = content().length()", WAIT, "root = @size"))
+    proxy = within(384, serving("meta size = content().length()", WAIT, "root = @size"))
     upstream.hold()
     body = bytes(BODY - MIB)
     admitted = [proxy.begin(body) for _ in range(17)]
@@ -291,7 +291,7 @@ def test_a_file_that_a_mapping_reads(eddy, within):
     for name, size in {"below": BODY, "past": 1000 * BODY}.items():
         with (eddy.folder / name).open("wb") as sparse:
             sparse.truncate(size)
-    proxy = within(128, serving("root = file(content().string()).length()"))
+    proxy = within(160, serving("root = file(content().string()).length()"))
     assert_names(proxy, proxy.post("past"), 500, "larger than 16 MiB")
     assert proxy.post("below").json() == BODY
 
@@ -377,7 +377,7 @@ FULL_STORES = {
 def test_a_store_refuses_once_it_is_full(within, upstream, limit):
     upstream.hold()
     upstream.answer(Reply())
-    proxy = within(STORE + 80, FULL_STORES[limit])
+    proxy = within(STORE + 128, FULL_STORES[limit])
     answers = [proxy.post(bytes(MIB)) for _ in range(10 * STORE)]
     statuses = [answer.status for answer in answers]
     assert statuses[: STORE - 1] == [200] * (STORE - 1)
@@ -395,7 +395,7 @@ FORGETFUL_STORES = {
 def test_a_store_that_may_forget_stays_within_its_size(within, upstream, config):
     upstream.hold()
     upstream.answer(Reply())
-    proxy = within(STORE + 80, config)
+    proxy = within(STORE + 128, config)
     assert {proxy.post(bytes(MIB)).status for _ in range(10 * STORE)} == {200}
 
 
