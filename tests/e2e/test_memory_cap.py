@@ -31,12 +31,12 @@ from hosting import Host, echo
 from pipelines import ARCHIVE, ECHO
 
 pytestmark = pytest.mark.skipif(
-    BINARY.exists() and is_sanitized(BINARY), reason="a sanitizer's own memory drowns eddy's"
+    is_sanitized(BINARY), reason="a sanitizer's own memory drowns eddy's"
 )
 
 KIB, MIB = 1 << 10, 1 << 20
 BODY = 16 * MIB
-# What deploy/kubernetes gives a container.
+# What one body may cost at most. deploy/kubernetes gives a container twice that.
 CONTAINER = 512
 GZIP = {"Content-Encoding": "gzip"}
 ONE_BY_ONE = {"http_client": {"url": "${UPSTREAM}", "max_in_flight": 1, "timeout": "1m"}}

@@ -61,7 +61,8 @@ def cpu_seconds(pid: int) -> float:
 
 
 def is_sanitized(program: Path) -> bool:
-    return re.search(rb"lib[at]san\.so", program.read_bytes()) is not None
+    """Whether it was built by the `asan` or the `tsan` preset."""
+    return program.resolve().parent.name in ("asan", "tsan")
 
 
 def memory_cap(resident: int) -> list[str]:
@@ -78,7 +79,7 @@ def memory_cap(resident: int) -> list[str]:
 
 def peak_memory(pid: int) -> int:
     """The most bytes the process has had resident, or 0 if a sanitizer's own would drown them."""
-    if Path(f"/proc/{pid}/exe").readlink().parent.name in ("asan", "tsan"):
+    if is_sanitized(Path(f"/proc/{pid}/exe")):
         return 0
     (kibibytes,) = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(kibibytes) * 1024
