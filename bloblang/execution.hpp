@@ -25,13 +25,22 @@ class execution {
 
   template <class Body>
   outcome guard(Body body) {
+    value_meter meter{batch_[index_].meta};
     try {
-      return body();
+      outcome made = body();
+      memory_ = meter.remainder();
+      return made;
     } catch (const limit_passed& passed) {
       stopped_ = true;
       return passed.cause;
+    } catch (const value_meter::refusal& refused) {
+      stopped_ = true;
+      return refused.cause;
     }
   }
+
+  /// What the values that the run has left take in memory. Null if that is little.
+  const std::shared_ptr<const tally::share>& memory() const { return memory_; }
 
   /// Whether the run ended at a limit.
   bool stopped() const { return stopped_; }
@@ -152,6 +161,7 @@ class execution {
   bool follows_root_ = false;
   value replaced_root_;
   std::shared_ptr<const error> borrowed_flag_;
+  std::shared_ptr<const tally::share> memory_;
 };
 
 /// Gives a variable another value until the end of the block.

@@ -33,6 +33,7 @@ result<std::optional<message>> build_message(execution& run, const program* code
     mapped.set_bytes(std::string{root->text()});
   } else if (root.present()) {
     mapped.set_json(*std::move(root));
+    mapped.account_for(run.memory());
   }
   return std::move(mapped);
 }

@@ -81,6 +81,8 @@ class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> 
   bool StartObject() { return levels_left_-- > 0; }
 
   bool EndArray(rapidjson::SizeType count) {
+    constexpr rapidjson::SizeType very_many = 1U << 20U;
+    if (count > very_many && count > finished_.size() / 2) return close_in_place(count);
     const auto first = finished_.end() - count;
     value::array items(std::move_iterator{first}, std::move_iterator{finished_.end()});
     return close(first, std::move(items));
@@ -109,6 +111,15 @@ class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> 
     finished_.erase(first_part, finished_.end());
     ++levels_left_;
     return add(std::move(container));
+  }
+
+  /// The stack itself becomes the array, where a copy would double the memory.
+  [[gnu::cold]] bool close_in_place(rapidjson::SizeType count) {
+    auto items = std::exchange(finished_, {});
+    const auto first = items.end() - count;
+    finished_.assign(std::move_iterator{items.begin()}, std::move_iterator{first});
+    items.erase(items.begin(), first);
+    return close(finished_.end(), std::move(items));
   }
 
   value::array finished_;

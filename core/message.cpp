@@ -59,9 +59,12 @@ result<const value*> message::json() const {
   if (!json_) {
     const auto text = content();
     if (!text) return fail(text.error());
-    auto document = json::parse(*text, meta.rules().limits.max_json_depth);
+    value_meter meter{meta};
+    auto document =
+        meter.watch([&] { return json::parse(*text, meta.rules().limits.max_json_depth); });
     if (!document) return unreadable(std::move(document.error()));
     json_ = std::move(*document);
+    account_for(meter.remainder());
   }
   return &*json_;
 }
@@ -76,6 +79,13 @@ void message::set_body(std::shared_ptr<const payload> body) {
   body_ = std::move(body);
   decoded_.reset();
   json_.reset();
+  json_memory_.reset();
+}
+
+void message::account_for(std::shared_ptr<const tally::share> memory) const {
+  if (memory && (!json_memory_ || memory->amount() > json_memory_->amount())) {
+    json_memory_ = std::move(memory);
+  }
 }
 
 void message::set_json(value document) {

@@ -39,6 +39,10 @@ class message {
   /// The body stays as it is, and `json` gives this in place of parsing it.
   void read_as(value document) { json_ = std::move(document); }
 
+  /// Counts the memory of the document until the body is replaced. Documents that stem from each
+  /// other share their parts, so only the larger share is kept.
+  void account_for(std::shared_ptr<const tally::share> memory) const;
+
   void set_body(std::shared_ptr<const payload> body);
 
   /// Empty when it is not known.
@@ -70,6 +74,7 @@ class message {
   mutable std::shared_ptr<const payload> body_;
   mutable std::shared_ptr<const payload> decoded_;
   mutable std::optional<value> json_;
+  mutable std::shared_ptr<const tally::share> json_memory_;
 };
 
 using batch = std::vector<message>;

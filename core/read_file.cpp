@@ -27,7 +27,7 @@ result<std::string> read_file(const std::string& path) {
   auto contents = read_bounded(path, max_bytes);
   if (contents && contents->size() <= max_bytes) return contents;
   const auto why = contents ? "it is larger than 16 MiB" : contents.error().summary;
-  return fail(fault::invalid, "cannot read " + path + ": " + why);
+  return fail(contents ? fault::too_large : fault::invalid, "cannot read " + path + ": " + why);
 }
 
 }  // namespace eddy

@@ -37,6 +37,8 @@ class tally {
       return true;
     }
 
+    std::size_t amount() const { return amount_; }
+
     /// One more in the same tally, or an empty share if this has none.
     share another() const { return owner_ != nullptr ? owner_->take() : share{}; }
 

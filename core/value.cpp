@@ -136,6 +136,7 @@ value::value(kind type, std::string_view text) : kind_{type} {
     length_ = static_cast<std::uint8_t>(text.size());
     return;
   }
+  value_meter::add(sizeof(node) + text.size());
   auto* fresh = new (::operator new(sizeof(node) + text.size())) node;
   fresh->weight += text.copy(reinterpret_cast<char*>(fresh + 1), text.size());
   own(fresh);
@@ -143,6 +144,7 @@ value::value(kind type, std::string_view text) : kind_{type} {
 
 // Delegating makes the destructor run, and free the node, if `include` throws.
 value::value(array items) : value{} {
+  value_meter::add(sizeof(array_node));
   auto* fresh = new array_node{{.depth = 1}, std::move(items)};
   kind_ = kind::array;
   own(fresh);
@@ -151,6 +153,7 @@ value::value(array items) : value{} {
 
 value::value(object members) : value{} {
   normalize(members);
+  value_meter::add(sizeof(object_node));
   auto* fresh = new object_node{{.depth = 1}, std::move(members)};
   kind_ = kind::object;
   own(fresh);
@@ -186,10 +189,13 @@ void value::release() noexcept {
       prefetch(rest);
       rest.front() = {};
     }
+    value_meter::remove(sizeof(array_node));
     delete list;
   } else if (is_object()) {
+    value_meter::remove(sizeof(object_node));
     delete static_cast<object_node*>(held);
   } else {
+    value_meter::remove(sizeof(node) + held->weight - least_weight);
     ::operator delete(held);
   }
 }
@@ -198,6 +204,7 @@ template <class Node>
 Node& value::unshared() {
   auto* held = static_cast<Node*>(heap());
   if (held->owners.load(std::memory_order_acquire) == 1) return *held;
+  value_meter::add(sizeof(Node));
   auto* fresh = new Node{{.depth = held->depth, .weight = held->weight}, held->parts};
   release();
   own(fresh);

@@ -12,7 +12,8 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
+
+#include "core/value_meter.hpp"
 
 namespace eddy {
 
@@ -49,8 +50,8 @@ class value {
   };
 
   class member;
-  using array = std::vector<value>;
-  using object = std::vector<member>;
+  using array = metered_vector<value>;
+  using object = metered_vector<member>;
 
   static constexpr std::size_t max_depth = 2048;
 

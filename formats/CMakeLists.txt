@@ -1,8 +1,8 @@
 find_package(BZip2 REQUIRED)
 find_package(pugixml REQUIRED)
 pkg_check_modules(format_libraries REQUIRED IMPORTED_TARGET
-                  gumbo libarchive liblz4 libzstd snappy yaml-0.1)
+                  gumbo libarchive liblz4 libzstd snappy)
 
 eddy_layer(formats USES eddy_core
            PRIVATE Boost::url BZip2::BZip2 cctz PkgConfig::format_libraries PkgConfig::re2
-                   pugixml::pugixml ZLIB::ZLIB)
+                   PkgConfig::yaml pugixml::pugixml ZLIB::ZLIB)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/value_meter.hpp"
 
 namespace eddy::csv {
 
@@ -72,7 +73,7 @@ class reader {
   std::size_t line_before_ = 1;
   std::size_t row_before_ = 0;
   bool ran_out_ = false;
-  std::vector<std::string_view> fields_;
+  metered_vector<std::string_view> fields_;
   std::vector<char> quoted_;
   std::string scratch_;
   std::vector<copied_field> copied_;

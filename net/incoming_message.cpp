@@ -46,7 +46,7 @@ result<void> incoming_message::gather(payload_builder& body) {
   }
 }
 
-future<result<void>> incoming_message::await_input(instant deadline) {
+future<result<void>> incoming_message::await_input(instant deadline, const char* limit) {
   auto status = aborted_ ? io::broken : io::ok;
   waiting_ = true;
   const auto known = source_->unread().size();
@@ -59,7 +59,9 @@ future<result<void>> incoming_message::await_input(instant deadline) {
   waiting_ = false;
   if (status == io::ok || (status == io::eof && parser_.end_input())) co_return result<void>{};
   if (status == io::timed_out) {
-    co_return fail(lateness(), "the body did not arrive in time");
+    co_return fail(lateness(), limit == nullptr
+                                   ? "the body did not arrive in time"
+                                   : std::string{"the body did not arrive within limits."} + limit);
   }
   co_return fail(is_request_ ? fault::invalid : fault::delivery, "the body was cut short");
 }
@@ -95,7 +97,8 @@ future<incoming_message::body_result> incoming_message::await_rest(payload_build
   const auto stream_at = moment_to_stream(deadline);
   while (!parser_.done()) {
     if (!length() && body.size() >= small_body_bytes) co_return as_stream(body);
-    const auto arrived = co_await await_input(std::min(deadline, stream_at));
+    const auto arrived =
+        co_await await_input(std::min(deadline, stream_at), is_request_ ? "idle_timeout" : nullptr);
     if (!arrived) {
       if (stream_at != never && arrived.error().kind == lateness()) co_return as_stream(body);
       co_return fail(arrived.error());
@@ -139,8 +142,9 @@ future<result<std::string_view>> incoming_message::read() {
       co_return lent_ ? *piece : std::string_view{joined_};
     }
     if (parser_.done()) break;
-    const auto arrived =
-        co_await await_input(from_now(std::min(patience, rules_->limits.stream_timeout)));
+    const auto longest = rules_->limits.stream_timeout;
+    const auto arrived = co_await await_input(from_now(std::min(patience, longest)),
+                                              patience < longest ? nullptr : "stream_timeout");
     if (!arrived) co_return remember(arrived.error());
   }
   source_->release_consumed();

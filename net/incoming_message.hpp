@@ -55,7 +55,8 @@ class incoming_message final : public body_stream,
   tl::unexpected<error> remember(error cause);
   instant moment_to_stream(instant deadline) const;
   result<void> gather(payload_builder& body);
-  future<result<void>> await_input(instant deadline);
+  /// `limit` names what the deadline comes from, if that is one of `limits`.
+  future<result<void>> await_input(instant deadline, const char* limit);
   future<body_result> await_rest(payload_builder body, instant deadline);
   body_result as_stream(payload_builder& start);
 

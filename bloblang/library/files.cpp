@@ -14,7 +14,8 @@ outcome read_from(const call& c, const std::filesystem::path& folder) {
   const auto contents = read_file(folder / c.text(0));
   if (contents) return value::bytes(*contents);
   // The path may have come from the message.
-  auto failure = c.fail("the file cannot be read");
+  auto failure = c.fail(contents.error().kind == fault::too_large ? "the file is larger than 16 MiB"
+                                                                  : "the file cannot be read");
   failure.quoting = contents.error().reason();
   return failure;
 }

@@ -10,6 +10,7 @@
 #include <yaml-cpp/parser.h>
 
 #include "core/config/tree_builder.hpp"
+#include "core/config/yaml_census.hpp"
 
 namespace eddy::config {
 namespace {
@@ -42,6 +43,7 @@ class document_reader final : private YAML::EventHandler {
 
   node read() {
     refuse_control_characters();
+    refuse_excess(filter_->yaml(), *source_);
     std::istringstream stream{std::string{filter_->yaml()}};
     try {
       YAML::Parser parser{stream};

@@ -58,6 +58,11 @@ bool contains(const processor& outer, const processor* inner) {
 void flag(message& failed, error cause, const host& here) {
   const auto severity = cause.kind == fault::invalid ? log::level::warn : log::level::error;
   here.log(severity, "processor failed", failed.meta.origin(), {{"error", cause.summary}});
+  // A message that a limit stopped is not what later processors expect, so they fail on it too.
+  if (is_blocked(failed) &&
+      (failed.flag->kind == fault::too_large || failed.flag->kind == fault::unavailable)) {
+    return;
+  }
   cause.source = std::make_shared<const identity>(here.self);
   failed.flag = std::make_shared<const error>(std::move(cause));
   failed.flag_routed = false;

@@ -142,7 +142,7 @@ struct memory_buffer final : plugin::buffer {
 
   std::optional<error> lack_of_room() const override {
     if (room->bytes < limit) return std::nullopt;
-    return error{fault::unavailable, "the buffer is full"};
+    return error{fault::unavailable, "the buffer is full: it holds buffer.memory.limit"};
   }
 
   std::optional<error> refusal(const batch* /*messages*/) const override { return lack_of_room(); }

@@ -41,7 +41,9 @@ struct unarchiver final : plugin::processor {
     return content::convert_each(
         job, here, may_expand || heavy(job.messages), [this](const message& whole, batch& out) {
           content::offspring parts{whole, out};
-          auto done = takes_json() ? split_json(whole, parts) : split(whole, parts);
+          value_meter meter{whole.meta};
+          auto done = meter.watch(
+              [&] { return takes_json() ? split_json(whole, parts) : split(whole, parts); });
           if (done) parts.keep();
           return done;
         });

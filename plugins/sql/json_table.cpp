@@ -50,7 +50,7 @@ class type_tally {
 
 class json_table final : public table {
  public:
-  explicit json_table(std::vector<json_row> rows) : rows_{std::move(rows)} {}
+  explicit json_table(metered_vector<json_row> rows) : rows_{std::move(rows)} {}
 
   result<void> survey(const demands& asked) {
     has_rows = !rows_.empty();
@@ -118,7 +118,7 @@ class json_table final : public table {
     return by_key_[key] = entry->second;
   }
 
-  std::vector<json_row> rows_;
+  metered_vector<json_row> rows_;
   std::vector<std::string> names_;
   std::vector<findings> found_;
   std::unordered_map<std::string_view, std::size_t> by_key_;
@@ -138,7 +138,8 @@ cell cell_for(const value& content, std::string& room) {
   return std::string_view{room = to_text(content)};
 }
 
-result<std::unique_ptr<table>> read_json_table(std::vector<json_row> rows, const demands& asked) {
+result<std::unique_ptr<table>> read_json_table(metered_vector<json_row> rows,
+                                               const demands& asked) {
   auto made = std::make_unique<json_table>(std::move(rows));
   if (auto fine = made->survey(asked); !fine) return fail(std::move(fine.error()));
   return made;

@@ -11,7 +11,7 @@ struct json_row {
 };
 
 /// Objects have a column for each key, whatever its letter case. Other rows have one, `value`.
-result<std::unique_ptr<table>> read_json_table(std::vector<json_row> rows, const demands& asked);
+result<std::unique_ptr<table>> read_json_table(metered_vector<json_row> rows, const demands& asked);
 
 /// A number that SQLite cannot hold, and a structure, become text, which is kept in `room`.
 cell cell_for(const value& content, std::string& room);

@@ -37,7 +37,7 @@ std::string_view take_line(std::string_view& text) {
 }
 
 result<void> add_json_lines(std::string_view text, std::size_t max_depth,
-                            std::vector<json_row>& rows) {
+                            metered_vector<json_row>& rows) {
   for (std::size_t number = 1; !text.empty(); ++number) {
     const auto line = take_line(text);
     if (is_blank(line)) continue;
@@ -56,7 +56,7 @@ result<void> add_json_lines(std::string_view text, std::size_t max_depth,
 }
 
 result<void> add_json(const message& one, std::string_view text, data_format format,
-                      std::vector<json_row>& rows) {
+                      metered_vector<json_row>& rows) {
   const auto max_depth = one.meta.rules().limits.max_json_depth;
   if (format == data_format::json_lines) return add_json_lines(text, max_depth, rows);
   const auto document = one.json();
@@ -126,7 +126,7 @@ bool demands::mentions(std::string_view name) const {
 
 result<std::unique_ptr<table>> read_table(std::span<const message> messages,
                                           const table_format& format, const demands& asked) {
-  std::vector<json_row> rows;
+  metered_vector<json_row> rows;
   for (const auto& one : messages) {
     const auto text = one.content();
     if (!text) return fail(text.error());

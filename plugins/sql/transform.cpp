@@ -223,7 +223,13 @@ result<std::shared_ptr<const payload>> transform::run(const delivery& job,
   const auto arguments =
       args_mapping.empty() ? value{value::array{}} : args_mapping.query(job.messages, index);
   if (!arguments) return fail(arguments.error());
-  const auto loaded = read_tables(job, index);
+  std::shared_ptr<const tally::share> rows_memory;
+  const auto loaded = [&] {
+    value_meter meter{job.messages[index].meta};
+    auto all = meter.watch([&] { return read_tables(job, index); });
+    rows_memory = meter.remainder();
+    return all;
+  }();
   if (!loaded) return fail(loaded.error());
 
   sandbox db{std::move(limits), compiled_->reference.value()};

@@ -105,7 +105,7 @@ def test_a_trickle_cannot_hold_a_share_of_the_budget_for_ever(eddy, upstream):
     proxy = eddy(MODES["buffered"], limits(idle_timeout="500ms"))
     caller = proxy.connect().send(request_bytes(headers=length(MB)))
     eventually(lambda: not caller.send(b"a").is_waiting(), "an answer")
-    assert_problem(caller.response(), 408)
+    assert "limits.idle_timeout" in assert_problem(caller.response(), 408)["detail"]
 
 
 def test_a_caller_that_never_reads_its_answers_is_dropped(eddy, upstream):
