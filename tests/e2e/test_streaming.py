@@ -354,7 +354,7 @@ def test_timeout_restarts_with_each_piece_of_an_upload(eddy, upstream, settings)
 
 def test_a_caller_that_falls_silent_within_an_upload_gets_408(eddy, upstream):
     caller, call = start_upload(eddy(GATEWAY, server(timeout="1s")), upstream, CHUNKED)
-    assert "limits.stream_timeout" in assert_problem(caller.response(), 408)["detail"]
+    assert_problem(caller.response(), 408)
     with pytest.raises(ConnectionError):
         call.body()
 

@@ -41,8 +41,8 @@ def test_a_users_credentials_reach_an_upstream_only_by_name(eddy, upstream, name
     server = eddy(HOOK, {"output": onward, "pipeline.processors": steps})
     assert call(server, user.basic | user.key | {"X-Trace": "1"}).status == 200
     seen = upstream.only_request.headers
-    assert (seen.get("X-Trace"), seen.get("X-Api-Key")) == ("1", None)
-    assert seen.get("Authorization") == (user.basic["Authorization"] if named else None)
+    assert (seen.all("X-Trace"), seen.all("X-Api-Key")) == (["1"], [])
+    assert seen.all("Authorization") == ([user.basic["Authorization"]] if named else [])
 
 
 def test_anyone_else_gets_401(eddy):
