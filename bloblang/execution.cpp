@@ -6,6 +6,7 @@
 
 #include "core/delivery.hpp"
 #include "core/json.hpp"
+#include "core/memory_budget.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -55,8 +56,15 @@ const message& execution::read_viewed() {
   return one;
 }
 
+result<const value*> execution::parse(const message& one) {
+  auto parsed = one.json();
+  if (!parsed && is_lack_of_memory(parsed.error())) throw limit_passed{parsed.error()};
+  if (parsed) weight_read_ = std::max(weight_read_, (*parsed)->weight());
+  return parsed;
+}
+
 const result<const value*>& execution::document() {
-  if (!document_) document_ = batch_[index_].json();
+  if (!document_) document_ = parse(batch_[index_]);
   return *document_;
 }
 

@@ -78,6 +78,12 @@ class execution {
   /// The same, for reading its body or metadata, which a failed processor may have left unredacted.
   const message& read_viewed();
 
+  /// Parses a body. Where memory is lacking the run ends, so that `catch` does not take a sound
+  /// document for a broken one.
+  result<const value*> parse(const message& one);
+  /// The weight of the largest document that this has given.
+  std::size_t weight_read() const { return weight_read_; }
+
   /// The flag of another message that was read although outputs would refuse it. Whatever the run
   /// makes is as unfit to deliver.
   const std::shared_ptr<const error>& borrowed_flag() const { return borrowed_flag_; }
@@ -153,6 +159,7 @@ class execution {
   std::size_t steps_held_back_ = 0;
   std::size_t max_value_depth_;
   std::size_t open_maps_ = 0;
+  std::size_t weight_read_ = 0;
   bool brief_ = false;
   bool stopped_ = false;
   std::uintptr_t stack_base_;

@@ -3,6 +3,7 @@
 #include "bloblang/compiler.hpp"
 #include "bloblang/execution.hpp"
 #include "core/delivery.hpp"
+#include "core/memory_budget.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -12,19 +13,40 @@ outcome build_root(execution& run, const program* code, outcome start = outcome:
   return run.guard([&] { return code->main.execute(run, nullptr, std::move(start)); });
 }
 
+/// Has the draft count the memory of the input's document, unless `root` keeps little of that.
+void inherit_count(execution& run, const value& root) {
+  constexpr std::size_t slight = small_body_bytes / 4;
+  constexpr std::size_t far_smaller = 32;
+  if (run.weight_read() <= slight) return;
+  auto& mapped = run.draft();
+  if (root.weight() <= std::min(slight, run.weight_read() / far_smaller)) {
+    return mapped.set_body(nullptr);
+  }
+  // Setting metadata may have made the draft before the input was parsed.
+  auto keys = std::move(mapped.meta);
+  mapped = run.viewed();
+  mapped.meta = std::move(keys);
+}
+
 result<std::optional<message>> build_message(execution& run, const program* code,
                                              const message* onto) {
   auto start = outcome::nothing();
+  std::optional<error> unread;
   if (onto != nullptr) {
-    if (const auto document = onto->json()) start = **document;
+    const auto document = onto->json();
+    if (!document && is_lack_of_memory(document.error())) unread = document.error();
+    if (document) start = **document;
     if (start.present() && onto == &run.viewed()) run.follow_root();
     run.draft() = *onto;
   }
   auto root = build_root(run, code, std::move(start));
   if (root.failed()) return fail(root.cause());
   if (root.is_deleted()) return std::nullopt;
+  // The few fields that were assigned would take the place of a sound document.
+  if (unread && root.present()) return fail(*std::move(unread));
 
   auto& mapped = run.draft();
+  if (onto == nullptr && root.present() && !root->is_text()) inherit_count(run, *root);
   if (run.borrowed_flag() && !is_blocked(mapped)) {
     mapped.flag = run.borrowed_flag();
     mapped.flag_routed = false;

@@ -4,6 +4,7 @@
 
 #include "core/gzip.hpp"
 #include "core/json.hpp"
+#include "core/memory_budget.hpp"
 #include "core/text.hpp"
 
 namespace eddy {
@@ -16,12 +17,12 @@ bool is_encoded(const payload& body) {
          !equal_ignoring_case(body.content_encoding, "identity");
 }
 
-result<std::shared_ptr<const payload>> decode(const payload& body, const policy& rules) {
+result<std::shared_ptr<const payload>> decode(const payload& body, const metadata& subject) {
   const auto coding = ascii_lower(body.content_encoding);
   if (coding != "gzip" && coding != "x-gzip" && coding != "deflate") {
     return fail(fault::invalid, "the body's Content-Encoding is neither gzip nor deflate");
   }
-  payload_builder decoded{rules};
+  payload_builder decoded{subject.rules(), room_to_unpack(subject)};
   if (auto inflated = gunzip(body.bytes, decoded); !inflated) return fail(inflated.error());
   return decoded.finish();
 }
@@ -48,7 +49,7 @@ result<std::string_view> message::content() const {
   if (streams()) return fail(fault::processing, "the body is being streamed and cannot be read");
   if (!is_encoded(*body())) return body_->bytes;
   if (!decoded_) {
-    auto decoded = decode(*body_, meta.rules());
+    auto decoded = decode(*body_, meta);
     if (!decoded) return unreadable(std::move(decoded.error()));
     decoded_ = std::move(*decoded);
   }

@@ -93,9 +93,12 @@ metadata::metadata(std::shared_ptr<const exchange> origin)
     : origin_{std::move(origin)}, request_unread_{origin_ && origin_->request} {}
 
 std::vector<meta_entry>& metadata::expanded() const {
-  if (std::exchange(request_unread_, false)) {
-    append_request(entries_, *origin_->request, rules().credentials);
-    entries_ = first_of_each_key(entries_);
+  if (request_unread_) {
+    // On a copy, since a mapping's meter may refuse any of the values.
+    auto all = entries_;
+    append_request(all, *origin_->request, rules().credentials);
+    entries_ = first_of_each_key(all);
+    request_unread_ = false;
   }
   return entries_;
 }

@@ -1,24 +1,14 @@
 #include "core/value_meter.hpp"
 
-#include <algorithm>
 #include <limits>
 
 #include <fmt/core.h>
 
+#include "core/memory_budget.hpp"
 #include "core/metadata.hpp"
 #include "core/payload.hpp"
 
 namespace eddy {
-namespace {
-
-/// For one parse or one mapping. The three are equal by default, and raising any of them makes
-/// room.
-std::size_t most_value_memory(const limits& bounds) {
-  return std::max(
-      {bounds.max_buffered_bytes, 16 * bounds.max_body_bytes, 4 * bounds.max_value_bytes});
-}
-
-}  // namespace
 
 void value_meter::claim(std::size_t latest) {
   const auto& rules = subject_.rules();
@@ -35,10 +25,9 @@ void value_meter::claim(std::size_t latest) {
   // Bodies alone may fill the budget, and must still be read. A message that nobody waits for is
   // not refused, since that would set it aside: its input pauses instead.
   const auto* origin = subject_.origin();
-  const auto unbounded = std::numeric_limits<std::size_t>::max();
   const auto ceiling = origin != nullptr && origin->caller_waits()
-                           ? most + std::min(rules.limits.max_buffered_bytes, unbounded - most)
-                           : unbounded;
+                           ? ceiling_with_values(rules.limits)
+                           : std::numeric_limits<std::size_t>::max();
   if (allowed_ == step) claimed_ = tally::share{*rules.buffered};
   if (!claimed_.grow(static_cast<std::size_t>(needed - allowed_ + step), ceiling)) {
     throw refusal{budget_spent()};

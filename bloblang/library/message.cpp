@@ -50,7 +50,7 @@ outcome read_header(call& c) {
 }
 
 outcome read_json(call& c) {
-  const auto document = c.run().read_viewed().json();
+  const auto document = c.run().parse(c.run().read_viewed());
   if (!document) {
     // A message remembers only a parse that worked.
     c.run().spend(c.run().viewed().body()->bytes.size() / 32);

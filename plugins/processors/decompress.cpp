@@ -1,3 +1,4 @@
+#include "core/memory_budget.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
 #include "plugins/content/each_message.hpp"
@@ -29,7 +30,7 @@ struct decompress final : plugin::processor {
     const auto compressed = declared ? std::string_view{body.bytes} : one.content();
     if (!compressed) return fail(compressed.error());
 
-    payload_builder built{one.meta.rules()};
+    payload_builder built{one.meta.rules(), room_to_unpack(one.meta)};
     auto done = formats::decompress(algorithm, *compressed,
                                     {[&](std::size_t size) { return built.reserve(size); },
                                      [&](std::string_view piece) { return built.append(piece); }});

@@ -30,6 +30,22 @@ TEST(Metadata, EachSourceOutranksTheNext) {
   EXPECT_EQ(text_at(keys, "D"), "2");
 }
 
+TEST(Metadata, ARefusalOfMemoryLosesNoKey) {
+  const policy tight{
+      .limits = {.max_body_bytes = 1, .max_buffered_bytes = 1, .max_value_bytes = 1}};
+  auto origin = std::make_shared<exchange>();
+  origin->rules = &tight;
+  auto& request = origin->request.emplace();
+  request.headers.add("Large", std::string(std::size_t{1} << 20U, 'a'));
+  request.headers.add("Later", "kept");
+  const metadata keys{origin};
+  {
+    value_meter meter{keys};
+    EXPECT_THROW(keys.entries(), value_meter::refusal);
+  }
+  EXPECT_EQ(text_at(keys, "Later"), "kept");
+}
+
 TEST(Metadata, ACallerCannotSetReservedKeys) {
   const auto keys = keys_of("/post?http_server_verb=GET&kafka_key=k&http_status_code=200", {});
   EXPECT_EQ(text_at(keys, "http_server_verb"), "POST");

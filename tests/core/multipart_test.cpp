@@ -57,8 +57,8 @@ TEST(Multipart, JoiningAndSplittingKeepsNamesAndBytes) {
 }
 
 TEST(Multipart, JoiningReplacesTheBoundaryAndNoOtherParameter) {
-  for (const std::string others : {R"(multipart/related; start="; boundary=B"; )",
-                                   "multipart/mixed; old-boundary=B; "}) {
+  for (const std::string others :
+       {R"(multipart/related; start="; boundary=B"; )", "multipart/mixed; old-boundary=B; "}) {
     for (const auto* boundary : {"boundary=B", R"(boundary="B")", "Boundary = B"}) {
       const auto joined = multipart::join({message{"one"}}, others + boundary + "; a=b").value();
       EXPECT_THAT(joined->content_type, AllOf(StartsWith(others), EndsWith("; a=b")));
