@@ -54,7 +54,7 @@ class source_actor final : public shard_actor {
   bool window_is_full() const {
     const auto& rules = *host_.pipeline.rules;
     return under_way_ >= source_->window() + links_.held ||
-           (under_way_ != 0 && rules.buffered->used() > rules.limits.max_buffered_bytes / 4);
+           (under_way_ != 0 && rules.memory->used() > rules.limits.max_buffered_bytes / 4);
   }
 
   future<void> next_acknowledgement() {

@@ -75,11 +75,11 @@ future<bool> deployer::linger(duration span, unsigned signals) {
 std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& config,
                                                                 terms shared) {
   std::erase_if(budgets_, [](const auto& one) { return one.use_count() == 1 && one->used() == 0; });
-  budgets_.insert(shared.buffered);
+  budgets_.insert(shared.memory);
 
   const auto made = std::make_shared<context_with_rules>();
   auto& rules = made->rules;
-  rules.buffered = std::move(shared.buffered);
+  rules.memory = std::move(shared.memory);
   rules.limits = config.limits;
   rules.refuse_flagged = config.error_handling.strategy != "none";
   rules.credentials = config.credentials();

@@ -27,7 +27,7 @@ class deployer {
   /// What the versions of one pipeline have in common.
   struct terms {
     std::shared_ptr<metrics::registry> meters = std::make_shared<metrics::registry>();
-    std::shared_ptr<tally> buffered = std::make_shared<tally>();
+    std::shared_ptr<memory_budget> memory = std::make_shared<memory_budget>();
     decltype(plugin::pipeline_context::trial) trial;
   };
 
@@ -102,7 +102,7 @@ class deployer {
 
   std::filesystem::path data_dir_;
   /// A body may outlast its pipeline's rules, and still counts in one of these.
-  std::set<std::shared_ptr<tally>> budgets_;
+  std::set<std::shared_ptr<memory_budget>> budgets_;
   actors::runtime shards_;
   actors::front_desk front_{shards_};
   /// Those that serve, and those that are starting or draining.

@@ -40,7 +40,7 @@ class config_runner {
   }
 
   future<result<void>> deploy(settings config) {
-    auto& next = deployer_.add(std::move(config), {status_.meters(), buffered_});
+    auto& next = deployer_.add(std::move(config), {status_.meters(), memory_});
     auto opening = deployer_.open(
         next, status_.endpoints([&next] { return !next.pipeline->refusal(); }), current_);
     if (auto opened = co_await opening; !opened) co_return opened;
@@ -96,7 +96,7 @@ class config_runner {
 
   const run_options& options_;
   status status_;
-  std::shared_ptr<tally> buffered_ = std::make_shared<tally>();
+  std::shared_ptr<memory_budget> memory_ = std::make_shared<memory_budget>();
   deployer deployer_;
   deployment* current_ = nullptr;
 };

@@ -33,7 +33,7 @@ service_endpoints status::endpoints(std::function<bool()> ready,
   const auto scrape = [this, extend = std::move(extend)](const exchange& call) {
     const std::lock_guard one_at_a_time{mutex_};
     const auto in_memory = meters_->add(buffered_bytes, {});
-    in_memory.set(static_cast<std::int64_t>(call.rules->buffered->used()));
+    in_memory.set(static_cast<std::int64_t>(call.rules->memory->used()));
     auto series = meters_->render();
     if (extend) series = extend(std::move(series));
     return text(std::move(series), "text/plain; version=0.0.4; charset=utf-8");

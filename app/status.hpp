@@ -12,7 +12,7 @@
 namespace eddy::app {
 
 inline constexpr metrics::family buffered_bytes{"eddy_buffered_bytes", metrics::kind::gauge,
-                                                "What counts against limits.max_buffered_bytes."};
+                                                "The bodies and parsed values in memory."};
 
 /// What the service endpoints tell of the process. They read it from any shard.
 class status {

@@ -6,7 +6,6 @@
 
 #include "core/delivery.hpp"
 #include "core/json.hpp"
-#include "core/memory_budget.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -58,7 +57,7 @@ const message& execution::read_viewed() {
 
 result<const value*> execution::parse(const message& one) {
   auto parsed = one.json();
-  if (!parsed && is_lack_of_memory(parsed.error())) throw limit_passed{parsed.error()};
+  if (!parsed && parsed.error().unread) throw limit_passed{parsed.error()};
   if (parsed) weight_read_ = std::max(weight_read_, (*parsed)->weight());
   return parsed;
 }

@@ -3,7 +3,6 @@
 #include "bloblang/compiler.hpp"
 #include "bloblang/execution.hpp"
 #include "core/delivery.hpp"
-#include "core/memory_budget.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -34,7 +33,7 @@ result<std::optional<message>> build_message(execution& run, const program* code
   std::optional<error> unread;
   if (onto != nullptr) {
     const auto document = onto->json();
-    if (!document && is_lack_of_memory(document.error())) unread = document.error();
+    if (!document && document.error().unread) unread = document.error();
     if (document) start = **document;
     if (start.present() && onto == &run.viewed()) run.follow_root();
     run.draft() = *onto;

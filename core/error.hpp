@@ -41,6 +41,8 @@ struct error {
   bool lasting = false;
   /// Whether the messages are already safe among the dead letters.
   bool set_aside = false;
+  /// Whether a body went unread for lack of room, which says nothing of its content.
+  bool unread = false;
   /// Safe to log: it quotes nothing from the message.
   std::string summary;
   /// The whole story, where that differs because it quotes the message. Never logged.

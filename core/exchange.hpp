@@ -12,7 +12,7 @@
 #include "core/credentials.hpp"
 #include "core/http_request.hpp"
 #include "core/limits.hpp"
-#include "core/tally.hpp"
+#include "core/memory_budget.hpp"
 #include "core/time.hpp"
 
 namespace eddy {
@@ -39,8 +39,7 @@ struct policy {
   eddy::limits limits;
   credential_names credentials;
   bool refuse_flagged = true;
-  /// The bytes of all bodies in memory, against `limits.max_buffered_bytes`.
-  std::shared_ptr<tally> buffered = std::make_shared<tally>();
+  std::shared_ptr<memory_budget> memory = std::make_shared<memory_budget>();
   /// By label. They end with the pipeline.
   std::map<std::string, std::weak_ptr<const plugin::cache>, std::less<>> caches;
 

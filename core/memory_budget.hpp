@@ -1,27 +1,27 @@
 #pragma once
 
-#include <cstddef>
+#include <algorithm>
 
-#include "core/error.hpp"
 #include "core/limits.hpp"
+#include "core/tally.hpp"
 
 namespace eddy {
 
-class metadata;
+/// The bytes in memory. The two are counted apart, so that a message's own document cannot keep out
+/// the bodies that it needs on its way.
+struct memory_budget {
+  /// Up to `limits.max_buffered_bytes`.
+  tally bodies;
+  /// Parsed documents and what mappings build, up to `most_value_memory`.
+  tally values;
 
-/// For one parse or one mapping.
-std::size_t most_value_memory(const limits& bounds);
+  std::size_t used() const { return bodies.used() + values.used(); }
+};
 
-/// How far parsed values may take the count of all that is in memory.
-std::size_t ceiling_with_values(const limits& bounds);
-
-/// How much of a body that is unpacked from a message is accepted although the budget is spent.
-///
-/// Parsed values may fill the budget without being refused. If that failed a message that nobody
-/// waits for, it would be set aside, or tried again for ever where the values are its own.
-std::size_t room_to_unpack(const metadata& subject);
-
-/// Whether a failure comes of `limits.max_buffered_bytes`, and so says nothing of the content.
-bool is_lack_of_memory(const error& cause);
+/// The three are equal by default, and raising any of them makes room.
+inline std::size_t most_value_memory(const limits& bounds) {
+  return std::max(
+      {bounds.max_buffered_bytes, 16 * bounds.max_body_bytes, 4 * bounds.max_value_bytes});
+}
 
 }  // namespace eddy

@@ -4,7 +4,6 @@
 
 #include "core/gzip.hpp"
 #include "core/json.hpp"
-#include "core/memory_budget.hpp"
 #include "core/text.hpp"
 
 namespace eddy {
@@ -17,12 +16,12 @@ bool is_encoded(const payload& body) {
          !equal_ignoring_case(body.content_encoding, "identity");
 }
 
-result<std::shared_ptr<const payload>> decode(const payload& body, const metadata& subject) {
+result<std::shared_ptr<const payload>> decode(const payload& body, const policy& rules) {
   const auto coding = ascii_lower(body.content_encoding);
   if (coding != "gzip" && coding != "x-gzip" && coding != "deflate") {
     return fail(fault::invalid, "the body's Content-Encoding is neither gzip nor deflate");
   }
-  payload_builder decoded{subject.rules(), room_to_unpack(subject)};
+  payload_builder decoded{rules};
   if (auto inflated = gunzip(body.bytes, decoded); !inflated) return fail(inflated.error());
   return decoded.finish();
 }
@@ -41,6 +40,7 @@ const std::shared_ptr<const payload>& message::body() const {
 }
 
 tl::unexpected<error> message::unreadable(error cause) const {
+  cause.unread = cause.kind != fault::invalid;
   if (from_service && cause.blames_caller()) cause.kind = fault::refused;
   return fail(std::move(cause));
 }
@@ -49,7 +49,7 @@ result<std::string_view> message::content() const {
   if (streams()) return fail(fault::processing, "the body is being streamed and cannot be read");
   if (!is_encoded(*body())) return body_->bytes;
   if (!decoded_) {
-    auto decoded = decode(*body_, meta);
+    auto decoded = decode(*body_, meta.rules());
     if (!decoded) return unreadable(std::move(decoded.error()));
     decoded_ = std::move(*decoded);
   }

@@ -12,7 +12,7 @@ namespace eddy {
 std::shared_ptr<const payload> make_payload(const policy& rules, std::string bytes,
                                             std::string content_type) {
   auto body = make_recycled<payload>();
-  body->memory = rules.buffered->take(bytes.size());
+  body->memory = rules.memory->bodies.take(bytes.size());
   body->bytes = std::move(bytes);
   body->content_type = std::move(content_type);
   return body;
@@ -20,7 +20,7 @@ std::shared_ptr<const payload> make_payload(const policy& rules, std::string byt
 
 payload_builder::payload_builder(const policy& rules, std::size_t guaranteed)
     : rules_{&rules}, guaranteed_{guaranteed}, body_{make_recycled<payload>()} {
-  body_->memory = tally::share{*rules.buffered};
+  body_->memory = tally::share{rules.memory->bodies};
 }
 
 void payload_builder::describe(const header_block& headers) {

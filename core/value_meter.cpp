@@ -4,9 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "core/memory_budget.hpp"
 #include "core/metadata.hpp"
-#include "core/payload.hpp"
 
 namespace eddy {
 
@@ -22,22 +20,21 @@ void value_meter::claim(std::size_t latest) {
                                "({} bytes)",
                                most)}};
   }
-  // Bodies alone may fill the budget, and must still be read. A message that nobody waits for is
-  // not refused, since that would set it aside: its input pauses instead.
+  // A message that nobody waits for would be set aside for this, so its input pauses instead.
   const auto* origin = subject_.origin();
-  const auto ceiling = origin != nullptr && origin->caller_waits()
-                           ? ceiling_with_values(rules.limits)
-                           : std::numeric_limits<std::size_t>::max();
-  if (allowed_ == step) claimed_ = tally::share{*rules.buffered};
+  const auto ceiling =
+      origin != nullptr && origin->caller_waits() ? most : std::numeric_limits<std::size_t>::max();
+  if (allowed_ == step) claimed_ = tally::share{rules.memory->values};
+  // The first step is free, so this is `needed` in all.
   if (!claimed_.grow(static_cast<std::size_t>(needed - allowed_ + step), ceiling)) {
-    throw refusal{budget_spent()};
+    throw refusal{{fault::unavailable, "the values in memory fill limits.max_buffered_bytes"}};
   }
   allowed_ = needed + step;
 }
 
 std::shared_ptr<const tally::share> value_meter::keep() const {
   return std::make_shared<tally::share>(
-      subject_.rules().buffered->take(static_cast<std::size_t>(used_)));
+      subject_.rules().memory->values.take(static_cast<std::size_t>(used_)));
 }
 
 }  // namespace eddy

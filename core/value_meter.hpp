@@ -12,8 +12,8 @@ namespace eddy {
 
 class metadata;
 
-/// While it lives, what this thread allocates for values counts towards
-/// `limits.max_buffered_bytes`. Sizes of bodies cannot bound that: `[]` takes 72 bytes in memory.
+/// While it lives, what this thread allocates for values counts in the
+/// `memory_budget`. Sizes of bodies cannot bound that: `[]` takes 72 bytes in memory.
 ///
 /// It must not live across a `co_await`.
 class value_meter {

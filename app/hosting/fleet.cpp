@@ -246,7 +246,7 @@ std::string fleet::with_metrics(std::string_view own) {
   const std::lock_guard lock{mutex_};
   for (const auto& [name, one] : members_) {
     const auto in_memory = one.shared.meters->add(buffered_bytes, {});
-    in_memory.set(static_cast<std::int64_t>(one.shared.buffered->used()));
+    in_memory.set(static_cast<std::int64_t>(one.shared.memory->used()));
     all.add(one.shared.meters->render(), name);
   }
   return all.text();

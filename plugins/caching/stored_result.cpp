@@ -47,7 +47,7 @@ result<batch> decode_result(std::string_view stored, const message& subject) {
         !take_field(stored, body->bytes)) {
       return foreign();
     }
-    body->memory = subject.meta.rules().buffered->take(body->bytes.size());
+    body->memory = subject.meta.rules().memory->bodies.take(body->bytes.size());
     auto& copy = made.emplace_back(subject);
     copy.set_body(std::move(body));
     // Whatever is wrong with this body, it is not the one that this caller sent.

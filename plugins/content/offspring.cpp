@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/memory_budget.hpp"
 #include "core/run_state.hpp"
 
 namespace eddy::content {
@@ -13,7 +12,7 @@ future<void> nothing_more() { co_return; }
 }  // namespace
 
 offspring::offspring(const message& parent, batch& out)
-    : parent_{parent}, out_{out}, memory_{*parent.meta.rules().buffered} {}
+    : parent_{parent}, out_{out}, memory_{parent.meta.rules().memory->bodies} {}
 
 result<void> offspring::add(formats::record piece) {
   const auto& bounds = parent_.meta.rules().limits;
@@ -39,11 +38,7 @@ result<void> offspring::add(formats::record piece) {
                 fmt::format("the messages need over half of limits.max_buffered_bytes ({} bytes)",
                             bounds.max_buffered_bytes));
   }
-  // The document that the pieces are parts of may fill the budget by itself.
-  const bool may_pass = piece.document || extra <= room_to_unpack(parent_.meta);
-  if (!memory_.grow(extra, may_pass ? ceiling_with_values(bounds) : bounds.max_buffered_bytes)) {
-    return fail(budget_spent());
-  }
+  if (!memory_.grow(extra, bounds.max_buffered_bytes)) return fail(budget_spent());
 
   if (piece.document) {
     made.set_json(std::move(*piece.document));

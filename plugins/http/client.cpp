@@ -4,7 +4,6 @@
 #include <unordered_set>
 
 #include "core/body_stream.hpp"
-#include "core/memory_budget.hpp"
 #include "core/text.hpp"
 #include "plugins/http/attempts.hpp"
 
@@ -22,22 +21,6 @@ constexpr metrics::family retried{"eddy_upstream_retries_total", kind::counter,
                                   "Attempts after a call's first."};
 
 constexpr std::size_t default_max_in_flight = 16384;
-
-/// Where nobody waits, the values that a message holds must not crowd out its answer, or the call
-/// would be made again for ever.
-future<result<std::shared_ptr<const payload>>> collect_for(const exchange& origin,
-                                                           std::shared_ptr<const payload> body,
-                                                           scheduler& loop, instant deadline) {
-  policy rules{.limits = origin.rules->limits, .buffered = origin.rules->buffered};
-  if (origin.from == sender::input) {
-    auto& bounds = rules.limits;
-    const auto ceiling = ceiling_with_values(bounds);
-    bounds.max_body_bytes = std::min(bounds.max_body_bytes, bounds.max_buffered_bytes);
-    bounds.max_buffered_bytes = ceiling;
-  }
-  auto collecting = collect_answer(std::move(body), rules, loop, deadline);
-  co_return co_await collecting;
-}
 
 std::optional<net::tls_context> tls_for(const client_settings& settings) {
   const auto& fixed = settings.url.fixed_origin();
@@ -162,8 +145,7 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
     auto finished = co_await discard(body->stream, *content, deadline, here.loop);
     if (!finished) co_return call_result{std::move(finished.error())};
   } else {
-    auto collecting = collect_for(origin, body, here.loop, sending.deadline());
-    auto whole = co_await collecting;
+    auto whole = co_await collect_answer(body, *origin.rules, here.loop, sending.deadline());
     if (!whole) co_return call_result{std::move(whole.error())};
     body = std::move(*whole);
   }

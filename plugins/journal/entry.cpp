@@ -201,7 +201,7 @@ message decode_message(entry_reader& in, const std::shared_ptr<const exchange>& 
   body->content_type = in.text();
   body->content_encoding = in.text();
   body->bytes = in.text();
-  body->memory = origin->rules->buffered->take(body->bytes.size());
+  body->memory = origin->rules->memory->bodies.take(body->bytes.size());
   one.set_body(body);
   return one;
 }

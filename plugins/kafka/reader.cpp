@@ -49,7 +49,7 @@ reader::entry& reader::take(partition& in) {
   in.waiting.pop_front();
   consumer_->taken(fresh.record);
   in.open_bytes += fresh.record.weight;
-  fresh.record.body->memory = host_.pipeline.rules->buffered->take(fresh.record.weight);
+  fresh.record.body->memory = host_.pipeline.rules->memory->bodies.take(fresh.record.weight);
   return fresh;
 }
 

@@ -104,7 +104,7 @@ struct mirror final : plugin::output {
     std::call_once(shared->made, [&] {
       auto& own = shared->rules;
       own = *here.pipeline.rules;
-      own.buffered = std::make_shared<tally>();
+      own.memory = std::make_shared<memory_budget>();
       own.limits.max_body_bytes = own.limits.max_buffered_bytes = max_buffered_bytes;
     });
     dice.seed(std::random_device{}());

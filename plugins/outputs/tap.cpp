@@ -212,7 +212,7 @@ struct tap_output final : plugin::output {
   /// An upload may still be arriving, while its record is made on another thread.
   static tap::capture snapshot(tap::capture so_far, const policy& rules) {
     auto copy = std::make_shared<payload>(so_far.seen->bytes, "", so_far.seen->content_encoding);
-    copy->memory = rules.buffered->take(copy->bytes.size());
+    copy->memory = rules.memory->bodies.take(copy->bytes.size());
     so_far.seen = std::move(copy);
     return so_far;
   }

@@ -1,4 +1,3 @@
-#include "core/memory_budget.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
 #include "plugins/content/each_message.hpp"
@@ -30,7 +29,7 @@ struct decompress final : plugin::processor {
     const auto compressed = declared ? std::string_view{body.bytes} : one.content();
     if (!compressed) return fail(compressed.error());
 
-    payload_builder built{one.meta.rules(), room_to_unpack(one.meta)};
+    payload_builder built{one.meta.rules()};
     auto done = formats::decompress(algorithm, *compressed,
                                     {[&](std::size_t size) { return built.reserve(size); },
                                      [&](std::string_view piece) { return built.append(piece); }});

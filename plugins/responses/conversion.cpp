@@ -1,7 +1,6 @@
 #include "plugins/responses/conversion.hpp"
 
 #include "core/json.hpp"
-#include "core/memory_budget.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
 #include "formats/xml.hpp"
@@ -24,7 +23,7 @@ result<value> data_of_one(const message& one) {
   const auto text = one.content();
   if (!text) return fail(text.error());
   const auto parsed = one.json();
-  if (!parsed && is_lack_of_memory(parsed.error())) return fail(parsed.error());
+  if (!parsed && parsed.error().unread) return fail(parsed.error());
   return parsed ? **parsed : value{*text};
 }
 

@@ -16,7 +16,7 @@ class watched_stream final : public body_stream,
         on_end_{std::move(on_end)} {
     memory = std::move(source_->stream->memory);
     start_->content_encoding = source_->content_encoding;
-    start_->memory = rules.buffered->take(0);
+    start_->memory = rules.memory->bodies.take(0);
     const auto declared = source_->stream->length();
     *into_ = {start_, declared.value_or(0), declared.has_value()};
   }

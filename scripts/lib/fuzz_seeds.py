@@ -8,13 +8,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BLOCKS = re.MULTILINE | re.DOTALL
 
-CHUNKS = "Transfer-Encoding: chunked\r\n\r\n2;a=\"b\"\r\nhi\r\n0\r\nTrailer: 1\r\n\r\n"
+CHUNKS = 'Transfer-Encoding: chunked\r\n\r\n2;a="b"\r\nhi\r\n0\r\nTrailer: 1\r\n\r\n'
 HTTP_WORDS = [
     *("\r\n", "\r\n\t", "HTTP/1.0", "Content-Length: ", "Transfer-Encoding: ", "chunked"),
     *("Connection: ", "close", "Upgrade: ", "Expect: 100-continue", "%2e", "/..", "[::1]"),
 ]
 REQUESTS = [
-    "GET /a;v=1/%41?x=1&y=b+c HTTP/1.1\r\nHost: a:1\r\nCookie: k=\"v\"; l=w\r\n\r\nGET",
+    'GET /a;v=1/%41?x=1&y=b+c HTTP/1.1\r\nHost: a:1\r\nCookie: k="v"; l=w\r\n\r\nGET',
     "POST http://a/b HTTP/1.0\r\nContent-Length: 2\r\nAuthorization: Bearer x\r\n\r\nhi",
     "OPTIONS * HTTP/1.1\r\nHost: [::1]\r\nConnection: upgrade\r\nUpgrade: websocket\r\n\r\n",
     "PUT / HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\n" + CHUNKS,

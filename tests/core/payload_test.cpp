@@ -24,7 +24,7 @@ TEST(PayloadBuilder, BodiesShareOneBudgetAndGiveItBack) {
   EXPECT_EQ(second.reserve(60).error().kind, fault::unavailable);
   first.reset();
   EXPECT_TRUE(second.reserve(60));
-  EXPECT_EQ(rules.buffered->used(), 60U);
+  EXPECT_EQ(rules.memory->used(), 60U);
 }
 
 TEST(Base64, DecodesBothAlphabetsAndRefusesTheRest) {

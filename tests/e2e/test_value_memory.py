@@ -1,4 +1,4 @@
-"""What follows from parsed values counting towards `limits.max_buffered_bytes`."""
+"""What follows from parsed values having a budget."""
 
 import json
 
@@ -63,6 +63,13 @@ UNPACK_A_COPY = {
 ASK_A_SERVICE = {
     "branch": {"request_map": 'root = ""', "processors": [{"http": {"url": "${UPSTREAM}"}}]}
 }
+
+
+@pytest.mark.parametrize("step", [UNPACK_A_COPY, ASK_A_SERVICE], ids=["decompress", "http"])
+def test_its_own_document_does_not_crowd_a_caller_out(eddy, upstream, step):
+    upstream.answer(Reply(body="a" * 200_000))
+    steps = {"mapping": "root = this"}, step, {"mapping": "root = this.length()"}
+    assert eddy(serving(*steps, limits=SMALL_BUDGET)).post(ROWS).json() == 600
 
 
 @pytest.mark.parametrize(
