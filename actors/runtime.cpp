@@ -3,6 +3,10 @@
 #include <thread>
 #include <vector>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 #include "actors/caf_system.hpp"
 #include "actors/shard.hpp"
 
@@ -42,6 +46,12 @@ void runtime::run() {
     threads.emplace_back([this, i] { (*this)[i].loop().run(); });
   }
   control().run();
+  threads.clear();
+#ifdef __SANITIZE_ADDRESS__
+  // In place of the check at exit. Probes of upstreams and brokers may be waiting on the loops, and
+  // would look lost once those are destroyed.
+  __lsan_do_leak_check();
+#endif
 }
 
 void runtime::stop() {
