@@ -18,7 +18,9 @@ endforeach()
 
 add_subdirectory(fuzz)
 
-add_library(allocation_counter MODULE allocation_counter.cpp)
+if(NOT EDDY_SANITIZE)
+  add_library(allocation_counter MODULE allocation_counter.cpp)
+endif()
 
 add_library(c11_threads OBJECT c11_threads.cpp)
 if(EDDY_SANITIZE STREQUAL thread)
