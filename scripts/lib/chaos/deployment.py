@@ -17,7 +17,7 @@ from harness.system import HOST, free_port
 # How long anything may take to recover before the run fails.
 PATIENCE = 120.0
 
-_PIPELINES = Path(__file__).parent / "pipelines"
+PIPELINES = Path(__file__).parent / "pipelines"
 
 
 class BrokenError(Exception):
@@ -89,7 +89,7 @@ class Deployment:
         def eddy(pipeline: str, suffix: str = "") -> Process:
             port = free_port()
             command = [str(BINARY), "run", "--threads", "2", "-s", f"http.address={HOST}:{port}"]
-            command.append(str(_PIPELINES / f"{pipeline}.yaml"))
+            command.append(str(PIPELINES / f"{pipeline}.yaml"))
             self._all.append(Process(folder / (pipeline + suffix), port, command, env))
             return self._all[-1]
 

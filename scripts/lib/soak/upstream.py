@@ -1,0 +1,36 @@
+"""The service behind every pipeline: an echo that can be told to break off."""
+
+import socket
+import struct
+from contextlib import suppress
+
+from harness import Raw, Reply, Upstream
+from harness.wire import Request
+
+# More than the sockets on its way can hold.
+_DOWNLOAD = Reply(body=bytes(12_000_000)).raw()
+_SWITCHED = b"HTTP/1.1 101 Switching\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
+
+
+class Echo(Upstream):
+    def __init__(self) -> None:
+        super().__init__()
+        self.resetting = False
+        self.handler = self._echo
+
+    def _echo(self, request: Request) -> Reply | Raw:
+        # The harness keeps these for tests to look at.
+        self.requests.clear()
+        used, self.used_connections = self.used_connections, set()
+        if "Upgrade" in request.headers:
+            return Raw(_SWITCHED, close=False)
+        if request.method == "GET":
+            return _DOWNLOAD
+        types = [("Content-Type", one) for one in request.headers.all("Content-Type")]
+        reply = Reply(body=request.body, headers=types)
+        if not self.resetting:
+            return reply
+        for connection in list(used):
+            with suppress(OSError):
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        return Raw(reply.raw().data[: -len(request.body) // 2])
