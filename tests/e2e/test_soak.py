@@ -18,7 +18,7 @@ SECONDS = range(1200)
 def test_a_slow_rise_is_found(what):
     rising = [STEADY._replace(**{what: 30 + second // 120}) for second in SECONDS]
     findings = growth({"sound": [STEADY for _ in SECONDS], "leaky": rising})
-    assert findings == [f"leaky grew from 32.0 to 37.0 {what}"]
+    assert findings == [f"leaky grew by 5.0 {what}"]
 
 
 def test_a_rise_during_the_warm_up_is_no_growth():
@@ -28,6 +28,11 @@ def test_a_rise_during_the_warm_up_is_no_growth():
 def test_peaks_are_no_growth():
     peak = Usage(200, 500, 100)
     series = [peak if second > 900 and second % 60 < 45 else STEADY for second in SECONDS]
+    assert growth({"one": series}) == []
+
+
+def test_early_dips_are_no_growth():
+    series = [Usage(1, 1, 1) if second < 600 and second % 60 < 5 else STEADY for second in SECONDS]
     assert growth({"one": series}) == []
 
 

@@ -22,7 +22,7 @@ from chaos.deployment import BrokenError
 from chaos.faults import schedule
 from soak.deployment import Deployment
 from soak.faults import FAULTS
-from soak.growth import Usage, growth, measure, table
+from soak.growth import FLOOR, MEDIAN, Usage, growth, measure, table
 from soak.traffic import Caller, callers
 
 _INTERVALS = 10
@@ -114,8 +114,10 @@ def _soak(deployed: Deployment, options: argparse.Namespace) -> list[str]:
 
     print(_traffic_table(load), f"\n{caused.total()} faults:", sep="\n")
     print(*(f"{count:6} {kind}" for kind, count in sorted(caused.items())), sep="\n")
-    print("", table(samples, [f"{step * (n + 1):4.1f} min" for n in range(_INTERVALS)]), sep="\n")
-    print("", table(samples, ["warm-up", "early", "middle", "late"]), sep="\n")
+    intervals = [f"{step * (n + 1):4.1f} min" for n in range(_INTERVALS)]
+    quarters = ["warm-up", "early", "middle", "late"]
+    for labels, percentile in [(intervals, FLOOR), (quarters, FLOOR), (quarters, MEDIAN)]:
+        print("", table(samples, labels, percentile), sep="\n")
     return growth(samples) + [
         f"{len(one.wrong)} wrong answers to {one.name}, first: {one.wrong[0]}"
         for one in load

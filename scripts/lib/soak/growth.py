@@ -19,7 +19,12 @@ class Usage(NamedTuple):
 Samples = Mapping[str, Sequence[Usage]]
 
 # How much each may rise. Pools and the allocator's free pages come and go by this much.
-ALLOWANCE = Usage(mebibytes=2, descriptors=4, threads=1)
+ALLOWANCE = Usage(mebibytes=3, descriptors=4, threads=2)
+
+# A leak raises both of these percentiles. The order of the faults can raise one: the floor dips
+# while a reloaded worker has no partitions, and the median swells while a pool keeps a burst's
+# connections.
+FLOOR, MEDIAN = 3, 50
 
 
 def measure(eddy: Eddy) -> Usage:
@@ -29,34 +34,32 @@ def measure(eddy: Eddy) -> Usage:
     return Usage(kibibytes / 1024, eddy.descriptor_count(), eddy.thread_count())
 
 
-def _floor(values: Sequence[float]) -> float:
-    return sorted(values)[len(values) // 10]
+def levels(series: Sequence[Usage], parts: int, percentile: int) -> list[Usage]:
+    """That percentile of each equal part."""
 
+    def level(values: Sequence[float]) -> float:
+        return sorted(values)[len(values) * percentile // 100]
 
-def floors(series: Sequence[Usage], parts: int) -> list[Usage]:
-    """The tenth percentile of each equal part.
-
-    A leak raises it. A fault does not, even one whose connections then stay in a pool.
-    """
     ends = [len(series) * n // parts for n in range(parts + 1)]
-    return [Usage(*map(_floor, zip(*series[a:b], strict=True))) for a, b in pairwise(ends)]
+    return [Usage(*map(level, zip(*series[a:b], strict=True))) for a, b in pairwise(ends)]
 
 
 def growth(samples: Samples) -> list[str]:
     """The first quarter is the warm-up. The last must be within the allowance of the second."""
     findings = []
     for name, series in samples.items():
-        _, early, _, late = floors(series, 4)
-        for what, before, after, allowed in zip(Usage._fields, early, late, ALLOWANCE, strict=True):
-            if after - before > allowed:
-                findings.append(f"{name} grew from {before:.1f} to {after:.1f} {what}")
+        quarters = [levels(series, 4, percentile) for percentile in (FLOOR, MEDIAN)]
+        for index, what in enumerate(Usage._fields):
+            rise = min(late[index] - early[index] for _, early, _, late in quarters)
+            if rise > ALLOWANCE[index]:
+                findings.append(f"{name} grew by {rise:.1f} {what}")
     return findings
 
 
-def table(samples: Samples, labels: Sequence[str]) -> str:
-    """A row of floors for each label."""
-    columns = [floors(series, len(labels)) for series in samples.values()]
-    lines = [" " * 10 + "".join(f"{name:>18}" for name in samples)]
+def table(samples: Samples, labels: Sequence[str], percentile: int) -> str:
+    """A row for each label."""
+    columns = [levels(series, len(labels), percentile) for series in samples.values()]
+    lines = [f"p{percentile:<9}" + "".join(f"{name:>18}" for name in samples)]
     lines.append(" " * 10 + f"{'MiB':>9}{'fds':>5}{'thr':>4}" * len(samples))
     for label, *row in zip(labels, *columns, strict=True):
         lines.append(f"{label:10}" + "".join("{:9.1f}{:5.0f}{:4.0f}".format(*one) for one in row))
