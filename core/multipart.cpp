@@ -18,7 +18,7 @@ tl::unexpected<error> malformed(std::string_view why) {
 
 struct header_parameter {
   std::string content;
-  /// Its value within the header, with any quotes.
+  /// All of the header between its `=` and the next parameter.
   std::string_view written;
 };
 
@@ -37,11 +37,10 @@ std::optional<header_parameter> find_parameter(std::string_view header, std::str
         if (pair == R"(\")" || pair == R"(\\)") ++at;
         found.content += header[at];
       }
-      found.written = header.substr(equals + 1, at - equals);
     } else {
-      found.written = header.substr(at, header.find(';', at) - at);
-      found.content = trim(found.written);
+      found.content = trim(header.substr(at, header.find(';', at) - at));
     }
+    found.written = header.substr(0, header.find(';', at)).substr(equals + 1);
     if (equal_ignoring_case(name, wanted)) return found;
   }
   return std::nullopt;

@@ -137,7 +137,8 @@ void writer::field(std::string_view content) {
   const bool needs_quotes = std::ranges::any_of(content, [](char c) {
     return c == '"' || is_line_break(c) || c == ',' || c == ';' || c == '\t';
   });
-  if (!needs_quotes) {
+  // At the start of a file, readers would drop a byte order mark.
+  if (!needs_quotes && !content.starts_with(utf8::byte_order_mark)) {
     out_ += content;
     return;
   }

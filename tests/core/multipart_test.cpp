@@ -59,7 +59,8 @@ TEST(Multipart, JoiningAndSplittingKeepsNamesAndBytes) {
 TEST(Multipart, JoiningReplacesTheBoundaryAndNoOtherParameter) {
   for (const std::string others :
        {R"(multipart/related; start="; boundary=B"; )", "multipart/mixed; old-boundary=B; "}) {
-    for (const auto* boundary : {"boundary=B", R"(boundary="B")", "Boundary = B"}) {
+    for (const auto* boundary :
+         {"boundary=B", R"(boundary="B")", R"(boundary="B"x)", "Boundary = B"}) {
       const auto joined = multipart::join({message{"one"}}, others + boundary + "; a=b").value();
       EXPECT_THAT(joined->content_type, AllOf(StartsWith(others), EndsWith("; a=b")));
       EXPECT_THAT(bodies_of({joined, {}}), ElementsAre("one"));

@@ -82,6 +82,16 @@ TEST(RoundTrip, AnyValueMakesXmlThatCanBeRead) {
   }
 }
 
+TEST(RoundTrip, CsvKeepsAByteOrderMarkThatStartsItsFirstCell) {
+  constexpr std::string_view cell = "\xef\xbb\xbf=1+1";
+  csv::writer out;
+  out.text(cell);
+  const auto text = out.finish();
+  csv::reader in{text};
+  ASSERT_TRUE(in.next().value());
+  EXPECT_EQ(in.fields().front(), cell);
+}
+
 TEST(RoundTrip, CsvGivesTheSameCellsBack) {
   awkward make;
   std::vector<std::vector<std::string>> rows(rounds);
