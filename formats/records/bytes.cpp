@@ -166,9 +166,13 @@ void record_limit::admit(std::size_t size, const byte_reader& source) const {
 }
 
 void start_text(byte_reader& source) {
-  const bool marked = source.starts_with("\xff\xfe") || source.starts_with("\xfe\xff");
-  if (marked && source.have(4) && source.data().find('\0') != std::string_view::npos) {
-    throw read_error{fault::invalid, "line 1: the text is UTF-16; save it as UTF-8"};
+  if (source.starts_with("\xff\xfe") || source.starts_with("\xfe\xff")) {
+    // Binary data may start so too. UTF-16 has a NUL by the end of its first line.
+    constexpr std::size_t sample = 4096;
+    const auto has_nul = [&] { return source.data().find('\0') < sample; };
+    while (!has_nul() && source.data().size() < sample && source.fill()) {
+    }
+    if (has_nul()) throw read_error{fault::invalid, "line 1: the text is UTF-16; save it as UTF-8"};
   }
   if (source.starts_with(utf8::byte_order_mark)) source.consume(utf8::byte_order_mark.size());
 }

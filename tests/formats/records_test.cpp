@@ -70,6 +70,13 @@ TEST(Records, LinesAsWindowsSavesThemReadLikeCleanOnes) {
               ElementsAre("one", "two", "three"));
 }
 
+TEST(Records, Utf16IsRefusedWhateverItsFirstCharacter) {
+  using namespace std::string_view_literals;
+  const auto lines = [](byte_reader& source) { return read_delimited(source, "\n", true, roomy); };
+  EXPECT_THAT(records_of("\xFF\xFE\x0D\x54\x4D\x52\n\0"sv, lines),
+              ElementsAre("line 1: the text is UTF-16; save it as UTF-8"));
+}
+
 TEST(Records, ADelimiterMayBeSplitBetweenReads) {
   const auto pieces = [](byte_reader& source) {
     return read_delimited(source, "<>", false, roomy);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "fuzz.hpp"
 
 void eddy::fuzz::try_input(std::string_view input) {
@@ -17,9 +18,10 @@ void eddy::fuzz::try_input(std::string_view input) {
 
   const auto again = multipart::split({*joined, {}});
   require(again.has_value(), "what was joined can be split");
+  // A control character at the end of a header becomes a space, which the next reading drops.
   const auto essence = [](const message& part) {
-    return std::tuple{part.content().value(), part.content_type(),
-                      part.meta.find("http_server_part_name")->text()};
+    return std::tuple{part.content().value(), trim(part.content_type()),
+                      trim(part.meta.find("http_server_part_name")->text())};
   };
   require(std::ranges::equal(*parts, *again, {}, essence, essence), "parts survive being joined");
 }
