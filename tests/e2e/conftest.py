@@ -15,6 +15,7 @@ pytest.register_assert_rewrite("harness")
 from harness import BINARY, Authority, Launcher, Upstream  # noqa: E402
 from harness.kafka import RealKafka  # noqa: E402
 from harness.mock_kafka import MockKafka  # noqa: E402
+from harness.system import is_sanitized  # noqa: E402
 
 
 # First, since pytest-xdist reads the groups in this same hook.
@@ -27,6 +28,11 @@ def pytest_collection_modifyitems(config, items):
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         if parameters.get("kafka") == "real":
             item.add_marker(pytest.mark.xdist_group("real_kafka"))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("measures_memory") and is_sanitized(BINARY):
+        pytest.skip("a sanitizer's own memory drowns eddy's")
 
 
 @pytest.fixture

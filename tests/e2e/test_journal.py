@@ -78,7 +78,8 @@ def test_a_shutdown_does_not_wait_out_the_gap_of_a_retry(eddy, upstream):
     upstream.await_requests(1)
     stop(proxy)
     upstream.answer(Reply())
-    await_empty(eddy(config))
+    eddy(config)
+    upstream.await_requests(2)
     assert upstream.bodies == ["a", "a"]
 
 

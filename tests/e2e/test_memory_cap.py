@@ -16,7 +16,6 @@ from functools import cache
 import pytest
 
 from harness import (
-    BINARY,
     Reply,
     assert_problem,
     chunk,
@@ -26,13 +25,11 @@ from harness import (
     request_bytes,
 )
 from harness.forms import FORM, Part, form
-from harness.system import is_sanitized, memory_cap
+from harness.system import memory_cap
 from hosting import Host, echo
 from pipelines import ARCHIVE, ECHO
 
-pytestmark = pytest.mark.skipif(
-    is_sanitized(BINARY), reason="a sanitizer's own memory drowns eddy's"
-)
+pytestmark = pytest.mark.measures_memory
 
 KIB, MIB = 1 << 10, 1 << 20
 BODY = 16 * MIB

@@ -213,6 +213,7 @@ def test_many_reloads_leave_nothing_behind(eddy, upstream, mock_kafka):
     eventually(lambda: proxy.thread_count() <= threads, "the threads to end")
 
 
+@pytest.mark.measures_memory
 def test_memory_stays_flat_over_many_reloads(eddy):
     names = ", ".join(f"{letter}{'x' * 250_000}" for letter in "abcd")
     proxy = eddy(f"{ECHO}    credential_names: [{names}]\n")
