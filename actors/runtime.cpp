@@ -38,6 +38,11 @@ runtime::~runtime() {
   // Their tasks end by posting to a shard.
   state_->workers.join();
   state_->waiters.join();
+#ifdef __SANITIZE_ADDRESS__
+  // In place of the check at exit. Probes of upstreams and brokers may be waiting on the loops, and
+  // would look lost once those are destroyed.
+  __lsan_do_leak_check();
+#endif
 }
 
 void runtime::run() {
@@ -46,12 +51,6 @@ void runtime::run() {
     threads.emplace_back([this, i] { (*this)[i].loop().run(); });
   }
   control().run();
-  threads.clear();
-#ifdef __SANITIZE_ADDRESS__
-  // In place of the check at exit. Probes of upstreams and brokers may be waiting on the loops, and
-  // would look lost once those are destroyed.
-  __lsan_do_leak_check();
-#endif
 }
 
 void runtime::stop() {
