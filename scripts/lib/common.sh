@@ -44,23 +44,24 @@ usage() {
   sed -n '2,/^[^#]/s/^# \?//p' "$0"
 }
 
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 # Installs those of the given packages that are missing.
 install_packages() {
   command -v dpkg-query >/dev/null || die "needs Debian 12, to install: $*"
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
 
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
-    as_root=(sudo)
-  fi
+  ((EUID == 0)) || command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
   step "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install --yes --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
 
