@@ -185,7 +185,7 @@ def test_a_stream_whose_record_is_refused_looks_cut_short(sidecar, upstream):
 
 @pytest.mark.parametrize("by", ["caller", "upstream", "shutdown"])
 def test_a_stream_that_is_cut_off_is_recorded(sidecar, upstream, by):
-    tap = sidecar({"shutdown_timeout": "100ms"})
+    tap = sidecar({"shutdown_timeout": "100ms" if by == "shutdown" else "20s"})
     caller, call = start_download(tap, upstream, CHUNKED)
     {"caller": caller.hang_up, "upstream": call.close, "shutdown": tap.proxy.terminate}[by]()
     record = tap.record()
