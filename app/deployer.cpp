@@ -83,6 +83,7 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
   rules.limits = config.limits;
   rules.refuse_flagged = config.error_handling.strategy != "none";
   rules.credentials = config.credentials();
+  rules.file_roots = config.file_roots;
   for (const auto& cache : config.cache_resources.plans) {
     rules.caches[cache.id.label] = cache.prototype;
   }
@@ -163,7 +164,7 @@ future<void> deployer::take_over(deployment& next, deployment* old) {
     // One reader at a time keeps an input's order.
     old->pipeline->stop_sources();
     co_await wait_until([&] { return old->pipeline->sources_finished() || stop_signals_ != 0; },
-                        old->config.shutdown_timeout);
+                        old->config.drain_timeout());
     retire(*old);
   }
   next.pipeline->start_sources();

@@ -83,7 +83,7 @@ class config_runner {
     auto patience = duration{5s};
     if (current_ != nullptr) {
       const auto& config = current_->config;
-      patience = config.shutdown_timeout;
+      patience = config.drain_timeout();
       if (current_->input_ended && !current_->failure->get()) {
         co_await deployer_.linger(config.shutdown_delay, 0);
       }

@@ -158,10 +158,18 @@ void settings::describe(config::spec<settings>& spec) {
   spec.field("logger", &self::logger, "See [operations](operations.md#logs).");
   spec.field("limits", &self::limits, "Bounds on input, with the status of a refusal.");
   spec.field("credential_names", &self::credential_names,
-             "More headers and query keys to keep from archives and logs.");
+             "More names of [credentials](delivery.md#credentials), to keep from archives and "
+             "logs.");
+  spec.field("public_names", &self::public_names,
+             "Names that only look like those of credentials, and so may be archived and logged.");
+  spec.field("file_roots", &self::file_roots,
+             "Folders from which a mapping may read a file whose path it computes from a message. "
+             "The working directory is always one.");
   spec.field("drain_delay", &self::drain_delay,
              "After SIGTERM, how long to go on serving while `/ready` fails.");
-  spec.field("shutdown_timeout", &self::shutdown_timeout, "How long accepted work may then take.");
+  spec.field("shutdown_timeout", &self::shutdown_timeout,
+             "How long accepted work may then take. Unset, it is 20s, or 5s more than the longest "
+             "`timeout` of an HTTP input if that is longer.");
   spec.field("shutdown_delay", &self::shutdown_delay, "How long to stay up after the input ends.");
   spec.field("tests", &self::tests, "What [`eddy test`](testing.md) runs.");
   spec.unsupported({"tracer"});
@@ -174,7 +182,7 @@ std::vector<const plugin::input_plan*> settings::routes() const {
 }
 
 eddy::credential_names settings::credentials() const {
-  eddy::credential_names all{credential_names};
+  eddy::credential_names all{.extra = credential_names, .exempt = public_names};
   for (const auto* plan : routes()) {
     const auto& route = *plugin::as_route(*plan);
     for (const auto& name : route.credential_names()) {
@@ -183,6 +191,17 @@ eddy::credential_names settings::credentials() const {
     }
   }
   return all;
+}
+
+duration settings::drain_timeout() const {
+  if (shutdown_timeout) return *shutdown_timeout;
+  // The last answer still has to be written and archived.
+  constexpr std::chrono::seconds margin{5};
+  duration longest = std::chrono::seconds{20};
+  for (const auto* plan : routes()) {
+    longest = std::max<duration>(longest, plugin::as_route(*plan)->timeout + margin);
+  }
+  return longest;
 }
 
 plugin::blueprint settings::blueprint() const {

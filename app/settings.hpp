@@ -90,9 +90,11 @@ struct settings {
   logger_settings logger;
   eddy::limits limits;
   std::vector<std::string> credential_names;
+  std::vector<std::string> public_names;
+  std::vector<std::string> file_roots;
   duration drain_delay{};
   duration shutdown_delay{};
-  duration shutdown_timeout = std::chrono::seconds{20};
+  std::optional<duration> shutdown_timeout;
   std::vector<test_case> tests;
 
   /// How many of `input` and `output` the file leaves to their defaults.
@@ -106,6 +108,8 @@ struct settings {
   std::vector<const plugin::input_plan*> routes() const;
   /// The config's own names, and those that its routes read.
   eddy::credential_names credentials() const;
+  /// `shutdown_timeout`, or else long enough for the slowest route to answer.
+  duration drain_timeout() const;
   plugin::blueprint blueprint() const;
 };
 

@@ -14,6 +14,8 @@ struct credential_names {
   std::vector<std::string> extra;
   /// Headers with what eddy itself has issued, which is not forwarded either.
   std::vector<std::string> own;
+  /// Names that only look like those of credentials. `extra` outranks them.
+  std::vector<std::string> exempt;
 
   bool contains(std::string_view name) const;
   bool appear_in(const named_values& parameters) const;

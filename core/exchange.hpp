@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/cancellation.hpp"
 #include "core/credentials.hpp"
@@ -39,6 +40,8 @@ struct policy {
   eddy::limits limits;
   credential_names credentials;
   bool refuse_flagged = true;
+  /// Folders in which a path computed from a message may lie, beside the working directory.
+  std::vector<std::string> file_roots;
   std::shared_ptr<memory_budget> memory = std::make_shared<memory_budget>();
   /// By label. They end with the pipeline.
   std::map<std::string, std::weak_ptr<const plugin::cache>, std::less<>> caches;

@@ -104,10 +104,10 @@ class pipeline_host {
     log::write(log::level::info, "shutting down");
     status_.note_draining();
     if (deployer_.stop_signals() != 0) co_await deployer_.linger(config.drain_delay, 1);
-    const auto deadline = from_now(config.shutdown_timeout);
+    const auto deadline = from_now(config.drain_timeout());
     co_await deployer_.wait_until(
         [this] { return commands_.idle() || deployer_.stop_signals() > 1; },
-        config.shutdown_timeout);
+        config.drain_timeout());
     if (!commands_.idle()) deployer_.abandon();
     fleet_.let_go();
     co_await deployer_.shut_down(deadline - clock::now());

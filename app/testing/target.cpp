@@ -163,6 +163,8 @@ class target_reader {
     components_.pipeline_name = target.pipeline_name;
     sound &= read_if_there(&root_, "limits", rules.limits);
     sound &= read_if_there(&root_, "credential_names", rules.credentials.extra);
+    sound &= read_if_there(&root_, "public_names", rules.credentials.exempt);
+    sound &= read_if_there(&root_, "file_roots", rules.file_roots);
     sound &= read_if_there(&root_, plugin::cache::resources_key, target.caches);
     sound &= read_if_there(root_.find("error_handling"), "strategy", strategy);
     rules.refuse_flagged = strategy != "none";

@@ -1,7 +1,6 @@
 #include "plugins/http/client.hpp"
 
 #include <stdexcept>
-#include <unordered_set>
 
 #include "core/body_stream.hpp"
 #include "core/text.hpp"
@@ -150,18 +149,6 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
     body = std::move(*whole);
   }
   co_return ended;
-}
-
-void client::record_answer(const http_response& answer, eddy::metadata& keys) const {
-  keys.adopt("http_status_code", answer.status, meta_source::builtin);
-  if (extract_headers.empty()) return;
-  std::unordered_set<std::string> seen;
-  for (const auto& field : answer.headers) {
-    auto key = ascii_lower(field.name);
-    if (extract_headers.test(key) != key_filter::match::none && seen.insert(key).second) {
-      keys.adopt(std::move(key), field.value, meta_source::upstream);
-    }
-  }
 }
 
 }  // namespace eddy::http

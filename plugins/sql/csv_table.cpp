@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
+#include "core/charset.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
 #include "formats/csv.hpp"
-#include "plugins/sql/charset.hpp"
 #include "plugins/sql/column_names.hpp"
 #include "plugins/sql/csv_column.hpp"
 #include "plugins/sql/csv_layout.hpp"

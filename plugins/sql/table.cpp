@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "core/charset.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
 #include "formats/csv.hpp"
-#include "plugins/sql/charset.hpp"
 #include "plugins/sql/csv_table.hpp"
 #include "plugins/sql/json_table.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "core/error.hpp"
 
-namespace eddy::sql {
+namespace eddy {
 
 /// In lower case. Empty if the Content-Type has none.
 std::string charset_of(std::string_view content_type);
@@ -13,4 +13,4 @@ std::string charset_of(std::string_view content_type);
 /// A failure is `fault::invalid`.
 result<std::string> to_utf8(std::string_view bytes, const std::string& charset);
 
-}  // namespace eddy::sql
+}  // namespace eddy

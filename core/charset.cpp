@@ -1,4 +1,4 @@
-#include "plugins/sql/charset.hpp"
+#include "core/charset.hpp"
 
 #include <array>
 #include <cerrno>
@@ -10,7 +10,7 @@
 
 #include "core/text.hpp"
 
-namespace eddy::sql {
+namespace eddy {
 
 std::string charset_of(std::string_view content_type) {
   static const RE2 parameter{R"((?i);\s*charset="?([\w.:-]+))", RE2::Latin1};
@@ -39,4 +39,4 @@ result<std::string> to_utf8(std::string_view bytes, const std::string& charset) 
   return text;
 }
 
-}  // namespace eddy::sql
+}  // namespace eddy
