@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -43,6 +44,8 @@ struct error {
   bool set_aside = false;
   /// Whether a body went unread for lack of room, which says nothing of its content.
   bool unread = false;
+  /// How long a service asked to be left alone. No retry comes sooner.
+  std::chrono::duration<std::uint32_t, std::milli> retry_after{};
   /// Safe to log: it quotes nothing from the message.
   std::string summary;
   /// The whole story, where that differs because it quotes the message. Never logged.

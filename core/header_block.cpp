@@ -53,13 +53,13 @@ void header_block::remove_connection_options() {
 }
 
 std::optional<std::string_view> header_block::find(std::string_view name) const {
-  for (std::string_view rest = text_; rest.size() > name.size();) {
+  for (std::string_view rest = text_; rest.size() > name.size() + 1;) {
     const auto end = rest.find('\r');
     if (rest[name.size()] == ':' && equal_ignoring_case(rest.substr(0, name.size()), name)) {
       const auto field = *iterator{rest};
       if (field.name.size() == name.size()) return field.value;
     }
-    rest.remove_prefix(end + 2);
+    rest.remove_prefix(std::min(end, rest.size() - 2) + 2);
   }
   return std::nullopt;
 }

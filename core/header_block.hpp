@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,7 +20,7 @@ class header_block {
     explicit iterator(std::string_view rest) : rest_{rest} { read(); }
     const header& operator*() const { return current_; }
     iterator& operator++() {
-      rest_.remove_prefix(current_.name.size() + current_.value.size() + punctuation);
+      rest_.remove_prefix(std::min(line_size_ + 2, rest_.size()));
       read();
       return *this;
     }
@@ -28,15 +29,19 @@ class header_block {
    private:
     void read() {
       if (rest_.empty()) return;
-      const auto colon = rest_.find(':');
-      current_ = {rest_.substr(0, colon), rest_.substr(colon + 2, rest_.find('\r') - colon - 2)};
+      const auto line = rest_.substr(0, rest_.find('\r'));
+      const auto name = line.substr(0, line.find(':'));
+      line_size_ = line.size();
+      current_ = {name, line.substr(std::min(name.size() + 2, line.size()))};
     }
 
     std::string_view rest_;
+    std::size_t line_size_ = 0;
     header current_;
   };
 
-  /// Adds a field whose name and value are known to be well-formed, such as a parsed one.
+  /// Adds a field without checking it: a constant, or one from the HTTP parser or another block.
+  /// Anything else, such as a body's Content-Type, needs `add`.
   void add_trusted(std::string_view name, std::string_view value);
 
   /// Adds a field made of any text. Control characters in the value become spaces, so it stays one
