@@ -83,6 +83,7 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
   rules.limits = config.limits;
   rules.refuse_flagged = config.error_handling.strategy != "none";
   rules.credentials = config.credentials();
+  rules.owned = config.owned;
   rules.file_roots = config.file_roots;
   for (const auto& cache : config.cache_resources.plans) {
     rules.caches[cache.id.label] = cache.prototype;

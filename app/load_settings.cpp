@@ -1,5 +1,6 @@
 #include "app/load_settings.hpp"
 
+#include "app/owned_keys.hpp"
 #include "app/sites.hpp"
 #include "core/plugin/flow.hpp"
 #include "plugins/builtin.hpp"
@@ -53,7 +54,7 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   plugin::findings found{problems};
   found.realtime = loaded.realtime;
   found.credentials = loaded.credentials();
-  review(loaded.blueprint(), found);
+  review(loaded.blueprint(), found, [&] { loaded.owned = keys_owned_by(found.nodes); });
   if (loaded.realtime) guards::require_webhook(*loaded.input, problems);
   loaded.kept_outputs = std::move(found.kept_outputs);
   if (problems.has_errors()) return std::nullopt;

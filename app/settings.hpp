@@ -101,6 +101,8 @@ struct settings {
   int ends_left_out = 0;
   /// As in `pipeline_context`.
   std::set<std::string> kept_outputs;
+  /// As in `policy`.
+  owned_keys owned;
 
   static void describe(config::spec<settings>& spec);
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "bloblang/owned_keys.hpp"
 #include "bloblang/parser.hpp"
 #include "bloblang/query_compiler.hpp"
 #include "bloblang/statements.hpp"
@@ -154,6 +155,7 @@ class program_compiler {
         rest.push_back(std::move(one));
       }
     }
+    find_owned_keys(rest, whole_.keys);
     using enum query_compiler::subject;
     return routine_compiler{whole_, source, whole_.trusted ? body : map_argument}.compile(rest);
   }

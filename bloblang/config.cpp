@@ -7,8 +7,13 @@ namespace eddy::config {
 void record_keys(const bloblang::named_keys& keys, const context& ctx) {
   if (ctx.components == nullptr || ctx.components->reading == nullptr) return;
   auto& component = *ctx.components->reading;
-  component.keys_read.insert(component.keys_read.end(), keys.read.begin(), keys.read.end());
-  component.keys_set.insert(component.keys_set.end(), keys.set.begin(), keys.set.end());
+  const auto append = [](auto& to, const auto& more) {
+    to.insert(to.end(), more.begin(), more.end());
+  };
+  append(component.keys_read, keys.read);
+  append(component.keys_set, keys.set);
+  append(component.keys_owned, keys.owned);
+  append(component.keys_read_first, keys.read_first);
   component.imported += keys.imported;
 }
 

@@ -160,6 +160,8 @@ constexpr example all_examples[] = {
     {"content", "content().length()", "28"},
     {"cookie", R"(cookie("theme"))", "dark"},
     {"header", R"(header("x-region"))", "eu"},
+    {"header_values", R"([header_values("x-region"), header_values("x-zone")])", R"([["eu"],[]])"},
+    {"query_values", R"(query_values("page"))", R"(["2"])"},
     {"path_param", R"(path_param("user"))", "7"},
     {"query", R"(query("page").number() + 1)", "3"},
     {"request_id", "request_id().length()", "32"},
@@ -167,6 +169,7 @@ constexpr example all_examples[] = {
     {"from", R"(json("id").from(1))", "8"},
     {"from_all", R"(json("id").from_all())", "[7,8]"},
     {"metadata", R"(metadata("X-Region"))", "eu"},
+    {"metadata_values", R"(metadata_values("X-Region"))", R"(["eu"])"},
     {"meta", R"(meta("page"))", "2"},
     {"root_meta",
      "meta page = 5\n"

@@ -74,6 +74,16 @@ result<std::string> interpolation::evaluate(std::span<const message> batch,
   return text;
 }
 
+result<value> interpolation::evaluate_value(std::span<const message> batch,
+                                            std::size_t index) const {
+  if (parts().size() != 1 || parts().front().literal()) {
+    return evaluate(batch, index).map([](const std::string& text) { return value{text}; });
+  }
+  auto answer = execution{batch, index}.evaluate(*parts().front().query_);
+  if (answer.failed()) return fail(answer.cause());
+  return *std::move(answer);
+}
+
 std::optional<std::string_view> interpolation::constant() const {
   if (parts().empty()) return "";
   return parts().size() == 1 ? parts().front().literal() : std::nullopt;

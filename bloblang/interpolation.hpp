@@ -46,6 +46,9 @@ class interpolation {
 
   result<std::string> evaluate(std::span<const message> batch, std::size_t index) const;
 
+  /// As `evaluate`, but a lone query gives its value and not what that prints as.
+  result<value> evaluate_value(std::span<const message> batch, std::size_t index) const;
+
   /// The text, if it has no queries.
   std::optional<std::string_view> constant() const;
 

@@ -10,6 +10,10 @@ struct named_keys {
   /// Metadata keys, headers, query keys and path parameters. Any cookie counts as "Cookie".
   std::vector<std::string> read;
   std::vector<std::string> set;
+  /// The keys that a statement sets without reading them.
+  std::vector<std::string> owned;
+  /// Those of them that an earlier statement has read.
+  std::vector<std::string> read_first;
   /// The text of the files that it imports.
   std::string imported;
 };

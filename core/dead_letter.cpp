@@ -9,8 +9,11 @@ namespace {
 message dead_letter(const message& undeliverable, const error& cause, const plugin::host& here) {
   constexpr int format_version = 1;
   value::object keys;
+  value::object repeated;
   for (const auto& entry : undeliverable.meta.entries()) {
-    if (!entry.credential) keys.emplace_back(entry.key, entry.content);
+    if (entry.credential) continue;
+    keys.emplace_back(entry.key, entry.content);
+    if (entry.values().size() > 1) repeated.emplace_back(entry.key, entry.repeats);
   }
   value record{
       value::object{{"version", format_version},
@@ -20,6 +23,7 @@ message dead_letter(const message& undeliverable, const error& cause, const plug
                     {"component", here.self.name()},
                     {"error", (is_blocked(undeliverable) ? *undeliverable.flag : cause).reason()},
                     {"metadata", std::move(keys)}}};
+  if (!repeated.empty()) record.set("metadata_values", std::move(repeated));
   if (const auto& bytes = undeliverable.body()->bytes; is_utf8(bytes)) {
     record.set("body", bytes);
   } else {

@@ -14,6 +14,7 @@
 #include "core/http_request.hpp"
 #include "core/limits.hpp"
 #include "core/memory_budget.hpp"
+#include "core/owned_keys.hpp"
 #include "core/time.hpp"
 
 namespace eddy {
@@ -39,6 +40,7 @@ struct request_id {
 struct policy {
   eddy::limits limits;
   credential_names credentials;
+  owned_keys owned;
   bool refuse_flagged = true;
   /// Folders in which a path computed from a message may lie, beside the working directory.
   std::vector<std::string> file_roots;

@@ -1,6 +1,7 @@
 #include "core/metadata.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <unordered_map>
 
@@ -34,6 +35,34 @@ bool is_reserved(std::string_view key) {
   };
   return starts_with("http_server_") || starts_with("kafka_") || starts_with("eddy_") ||
          equal_ignoring_case(key, "http_status_code") || equal_ignoring_case(key, "fallback_error");
+}
+
+/// Zero for a header that eddy does not add. The journal stores these bits, so their order is
+/// fixed.
+unsigned added_header_bit(std::string_view name) {
+  constexpr std::array names{
+      "Via",          "X-Forwarded-For", "X-Forwarded-Proto", "X-Forwarded-Host",
+      "X-Request-Id", "User-Agent"};
+  const auto* found =
+      std::ranges::find_if(names, [name](auto one) { return same_header(name, one); });
+  return found == names.end() ? 0 : 1U << static_cast<unsigned>(found - names.begin());
+}
+
+/// Whether a caller has supplied a key that is the config's.
+bool trespasses(const meta_entry& entry, const owned_keys& owned) {
+  if (entry.source == meta_source::header) return owned.headers.contains(entry.key);
+  if (entry.may_be_header()) return false;
+  return owned.set.contains(entry.key) ||
+         std::ranges::any_of(owned.extracted, [&](const auto& takes) { return takes(entry.key); });
+}
+
+/// Removes the entries that match, and returns them. Both lists keep their order.
+template <class Predicate>
+std::vector<meta_entry> take_if(std::vector<meta_entry>& entries, const Predicate& matches) {
+  std::vector<meta_entry> taken;
+  std::ranges::copy_if(entries, std::back_inserter(taken), std::cref(matches));
+  if (!taken.empty()) std::erase_if(entries, std::cref(matches));
+  return taken;
 }
 
 /// Appends a request's keys, those that take precedence first.
@@ -71,8 +100,17 @@ void append_request(std::vector<meta_entry>& entries, const http_request& reques
   for (const auto& [key, text] : request.cookies()) from_caller(key, text, meta_source::cookie);
 }
 
+/// Keeps the value of a later entry with the same key, if it repeats a header or a query parameter.
+void add_repeat(meta_entry& first, const meta_entry& later) {
+  if (later.source != first.source) return;
+  if (first.source != meta_source::header && first.source != meta_source::query) return;
+  if (first.repeats.is_null()) first.repeats = value::array{first.content};
+  first.repeats.push_back(later.content);
+  first.credential |= later.credential;
+}
+
 /// Sorted. Entries are slow to move, so their addresses are sorted in their place.
-std::vector<meta_entry> first_of_each_key(std::vector<meta_entry>& entries) {
+std::vector<meta_entry> one_for_each_key(std::vector<meta_entry>& entries) {
   std::vector<meta_entry*> order(entries.size());
   std::iota(order.begin(), order.end(), entries.data());
   std::ranges::sort(order, [](const meta_entry* a, const meta_entry* b) {
@@ -82,7 +120,11 @@ std::vector<meta_entry> first_of_each_key(std::vector<meta_entry>& entries) {
   std::vector<meta_entry> kept;
   kept.reserve(entries.size());
   for (auto* one : order) {
-    if (kept.empty() || kept.back().key != one->key) kept.push_back(std::move(*one));
+    if (kept.empty() || kept.back().key != one->key) {
+      kept.push_back(std::move(*one));
+    } else {
+      add_repeat(kept.back(), *one);
+    }
   }
   return kept;
 }
@@ -92,44 +134,104 @@ std::vector<meta_entry> first_of_each_key(std::vector<meta_entry>& entries) {
 metadata::metadata(std::shared_ptr<const exchange> origin)
     : origin_{std::move(origin)}, request_unread_{origin_ && origin_->request} {}
 
+metadata::metadata(std::shared_ptr<const exchange> origin, std::vector<meta_entry> entries,
+                   bool edited, std::vector<meta_entry> withheld)
+    : origin_{std::move(origin)},
+      entries_{std::move(entries)},
+      withheld_{std::move(withheld)},
+      edited_{edited} {
+  // They may have been stored under a config that owned fewer keys.
+  if (origin_ && origin_->request) withhold_owned();
+}
+
+void metadata::withhold_owned() const {
+  const auto& owned = rules().owned;
+  if (owned.set.empty() && owned.extracted.empty()) return;
+  for (auto& one :
+       take_if(entries_, [&](const meta_entry& entry) { return trespasses(entry, owned); })) {
+    put(withheld_, std::move(one));
+  }
+}
+
 std::vector<meta_entry>& metadata::expanded() const {
   if (request_unread_) {
     // On a copy, since a mapping's meter may refuse any of the values.
     auto all = entries_;
     append_request(all, *origin_->request, rules().credentials);
-    entries_ = first_of_each_key(all);
+    entries_ = one_for_each_key(all);
     request_unread_ = false;
+    withhold_owned();
   }
   return entries_;
 }
 
 const value* metadata::find(std::string_view key) const {
-  const auto* found = entry(key);
+  const auto* found = find_in(expanded(), key);
   return found != nullptr ? &found->content : nullptr;
 }
 
-const meta_entry* metadata::entry(std::string_view key) const { return find_in(expanded(), key); }
+std::span<const value> metadata::values(std::string_view key) const {
+  const auto* found = find_in(expanded(), key);
+  return found != nullptr ? found->values() : std::span<const value>{};
+}
+
+const meta_entry* metadata::entry(std::string_view key) const {
+  const auto* found = find_in(expanded(), key);
+  return found != nullptr ? found : find_in(withheld_, key);
+}
 
 std::span<const meta_entry> metadata::entries() const { return expanded(); }
+
+std::span<const meta_entry> metadata::withheld() const {
+  expanded();
+  return withheld_;
+}
+
+void metadata::note_written(std::string_view key) {
+  if (!written || written->contains(key)) return;
+  auto more = *written;
+  more.emplace(key);
+  written = std::make_shared<const decltype(more)>(std::move(more));
+}
 
 // Neither of these needs the request's keys: what is already here outranks them.
 void metadata::set(std::string key, value content) {
   edited_ = true;
+  note_written(key);
   put(entries_, {std::move(key), std::move(content)});
 }
 
-void metadata::adopt(std::string key, value content, meta_source source) {
+void metadata::adopt(std::string key, value content, meta_source source, value repeats) {
   const bool outside = source != meta_source::builtin;
   if (outside && is_reserved(key)) return;
   const bool credential = outside && rules().credentials.contains(key);
-  put(entries_, {std::move(key), std::move(content), source, credential});
+  note_written(key);
+  put(entries_, {std::move(key), std::move(content), source, credential, std::move(repeats)});
+}
+
+void metadata::withhold_if(const std::function<bool(const meta_entry&)>& unwanted) {
+  for (auto& one : take_if(expanded(), unwanted)) {
+    if (one.source >= meta_source::path) {
+      put(withheld_, std::move(one));
+    } else {
+      note_written(one.key);
+    }
+  }
 }
 
 void metadata::erase(std::string_view key) {
   edited_ = true;
-  std::erase_if(expanded(), [key](const meta_entry& one) {
+  note_written(key);
+  suppressed_headers |= added_header_bit(key);
+  const auto is_named = [key](const meta_entry& one) {
     return one.source == meta_source::header ? same_header(one.key, key) : one.key == key;
-  });
+  };
+  std::erase_if(expanded(), is_named);
+  std::erase_if(withheld_, is_named);
+}
+
+bool metadata::header_suppressed(std::string_view name) const {
+  return suppressed_headers != 0 && (suppressed_headers & added_header_bit(name)) != 0;
 }
 
 bool metadata::header_removed(std::string_view name) const {
@@ -152,6 +254,7 @@ void metadata::replace(std::vector<std::pair<std::string, value>> next) {
     meta_entry entry{std::move(key), std::move(content)};
     const auto* earlier = find_in(entries_, entry.key);
     const bool untouched = earlier != nullptr && earlier->content == entry.content;
+    if (untouched) entry.repeats = earlier->repeats;
     if (const auto moved = guarded.find(entry.content.text());
         !untouched && moved != guarded.end()) {
       earlier = moved->second;
@@ -160,11 +263,14 @@ void metadata::replace(std::vector<std::pair<std::string, value>> next) {
       entry.source = earlier->source;
       entry.credential = earlier->credential;
     }
+    // The config has put it there, even if the caller has sent the same text under another name.
+    if (trespasses(entry, rules().owned) && !untouched) entry.source = meta_source::pipeline;
     if (!untouched && rules().credentials.contains(entry.key)) entry.credential = true;
     replaced.push_back(std::move(entry));
   }
   std::ranges::sort(replaced, {}, &meta_entry::key);
   entries_ = std::move(replaced);
+  withheld_.clear();
   edited_ = true;
 }
 

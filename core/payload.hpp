@@ -26,6 +26,8 @@ struct payload {
   tally::share memory;
   /// Set, in place of `bytes`, for a body that is still arriving.
   std::shared_ptr<body_stream> stream;
+  /// Whether it is the null value of a Kafka record, and not merely empty.
+  bool tombstone = false;
 };
 
 /// A body that already exists. It counts towards the budget, but is never refused.

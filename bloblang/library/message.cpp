@@ -2,6 +2,7 @@
 #include "bloblang/library.hpp"
 #include "bloblang/path.hpp"
 #include "bloblang/syntax.hpp"
+#include "core/text.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -12,7 +13,7 @@ enum class spelling : std::uint8_t { typed, as_text };
 value read_metadata(const call& c, const metadata& keys, spelling how) {
   if (!c.text(0).empty()) {
     const auto* found = keys.find(c.text(0));
-    if (found == nullptr) return nullptr;
+    if (found == nullptr || found->is_null()) return nullptr;
     if (how == spelling::typed) return *found;
     const auto text = to_text(*found);
     return text.empty() ? value{} : value{text};
@@ -20,7 +21,8 @@ value read_metadata(const call& c, const metadata& keys, spelling how) {
   value::object all;
   for (const auto& entry : keys.entries()) {
     if (entry.credential && !c.run().reveals_credentials) continue;
-    all.emplace_back(entry.key, how == spelling::typed ? entry.content : to_text(entry.content));
+    const bool as_it_is = how == spelling::typed || entry.content.is_null();
+    all.emplace_back(entry.key, as_it_is ? entry.content : to_text(entry.content));
   }
   return all;
 }
@@ -47,6 +49,33 @@ outcome read_header(call& c) {
   const auto* request = request_of(c);
   const auto found = request != nullptr ? request->headers.find(c.text(0)) : std::nullopt;
   return found ? value{*found} : value{};
+}
+
+outcome read_header_values(call& c) {
+  array_builder all{c.run(), 1};
+  if (const auto* request = request_of(c)) {
+    for (const auto& field : request->headers) {
+      if (equal_ignoring_case(field.name, c.text(0))) all.add(field.value);
+    }
+  }
+  return all.finish();
+}
+
+outcome read_query_values(call& c) {
+  array_builder all{c.run(), 1};
+  if (const auto* request = request_of(c)) {
+    for (const auto& [name, content] : request->query_params()) {
+      if (name == c.text(0)) all.add(content);
+    }
+  }
+  return all.finish();
+}
+
+outcome read_metadata_values(call& c) {
+  const auto values = c.run().read_viewed().meta.values(c.text(0));
+  array_builder all{c.run(), values.size()};
+  for (const auto& one : values) all.add(one);
+  return all.finish();
 }
 
 outcome read_json(call& c) {
@@ -92,6 +121,12 @@ void add_metadata(library& to) {
       .runs([](call& c) -> outcome {
         return read_metadata(c, c.run().read_viewed().meta, spelling::typed);
       });
+  to.function("metadata_values",
+              "An array of every value of a key of the input's metadata, such as a repeated header "
+              "of a record or an answer.")
+      .takes("key", type::text)
+      .is(trait::lists_metadata, trait::reads_key)
+      .runs(read_metadata_values);
   metadata_function(to, "meta", "As `metadata`, but as a string, and null if that is empty.")
       .runs([](call& c) -> outcome {
         return read_metadata(c, c.run().read_viewed().meta, spelling::as_text);
@@ -107,10 +142,18 @@ void add_request(library& to) {
       .takes("name", type::text)
       .is(trait::reads_key)
       .runs(read_header);
+  to.function("header_values", "An array of the request's headers of that name, in order.")
+      .takes("name", type::text)
+      .is(trait::reads_key)
+      .runs(read_header_values);
   to.function("query", "The request's first query parameter of that name, or null.")
       .takes("name", type::text)
       .is(trait::reads_key)
       .runs(read_request<&http_request::query>);
+  to.function("query_values", "An array of the request's query parameters of that name, in order.")
+      .takes("name", type::text)
+      .is(trait::reads_key)
+      .runs(read_query_values);
   to.function("cookie", "The request's cookie of that name, or null.")
       .takes("name", type::text)
       .runs(read_request<&http_request::cookie>);

@@ -113,7 +113,7 @@ void findings::warning(const flow_node& at, std::string message) {
   problems_->warning(place_of(at), config::join_path(at.id->path, at.id->type), std::move(message));
 }
 
-void review(const blueprint& plan, findings& found) {
+void review(const blueprint& plan, findings& found, const std::function<void()>& then) {
   flow_builder flow;
   try {
     auto from = flow.relay(plan.buffer ? &*plan.buffer : nullptr, flow.input(plan.input));
@@ -125,6 +125,7 @@ void review(const blueprint& plan, findings& found) {
   }
   for (const auto& node : flow.nodes) found.nodes.push_back(&node);
   for (const auto& node : flow.nodes) node.prototype->review(node, found);
+  if (then) then();
   found.nodes.clear();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -56,7 +57,7 @@ class findings {
   config::diagnostics* problems_;
 };
 
-/// Has each component `review` its place. The nodes last only for this call.
-void review(const blueprint& plan, findings& found);
+/// Has each component `review` its place, and then calls `then`. The nodes last only for this call.
+void review(const blueprint& plan, findings& found, const std::function<void()>& then = {});
 
 }  // namespace eddy::plugin

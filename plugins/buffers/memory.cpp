@@ -160,7 +160,10 @@ struct memory_buffer final : plugin::buffer {
       // A copy, which does not count against the budget of the requests under way.
       const auto& body = *one.body();
       next.size += body.bytes.size() + overhead;
-      one.set_body(std::make_shared<payload>(body.bytes, body.content_type, body.content_encoding));
+      one.set_body(std::make_shared<payload>(payload{.bytes = body.bytes,
+                                                     .content_type = body.content_type,
+                                                     .content_encoding = body.content_encoding,
+                                                     .tombstone = body.tombstone}));
     }
     room->push(std::move(next));
     co_return outcome{};

@@ -1,4 +1,4 @@
-#include <unordered_set>
+#include <map>
 
 #include "core/text.hpp"
 #include "plugins/http/client.hpp"
@@ -6,15 +6,21 @@
 namespace eddy::http {
 
 void client::record_answer(const http_response& answer, eddy::metadata& keys) const {
-  keys.adopt("http_status_code", answer.status, meta_source::builtin);
-  if (extract_headers.empty()) return;
-  std::unordered_set<std::string> seen;
-  for (const auto& field : answer.headers) {
-    auto key = ascii_lower(field.name);
-    if (extract_headers.test(key) != key_filter::match::none && seen.insert(key).second) {
-      keys.adopt(std::move(key), field.value, meta_source::upstream);
+  if (!extract_headers.empty()) {
+    forget_answer(extract_headers, keys);
+    std::map<std::string, value::array> extracted;
+    for (const auto& field : answer.headers) {
+      auto key = ascii_lower(field.name);
+      if (extract_headers.test(key) == key_filter::match::none) continue;
+      extracted[std::move(key)].emplace_back(field.value);
+    }
+    for (auto& [key, values] : extracted) {
+      auto first = values.front();
+      keys.adopt(key, std::move(first), meta_source::upstream,
+                 values.size() > 1 ? value{std::move(values)} : value{});
     }
   }
+  keys.adopt("http_status_code", answer.status, meta_source::builtin);
 }
 
 }  // namespace eddy::http

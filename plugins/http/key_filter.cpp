@@ -39,6 +39,30 @@ bool key_filter::sends(const meta_entry& entry) const {
          (entry.source == meta_source::builtin ? match::named : match::catch_all);
 }
 
+key_filter::match key_filter::extracts(std::string_view key) const {
+  const auto is_lower = [](char c) { return ascii_lower(c) == c; };
+  return std::ranges::all_of(key, is_lower) && is_token(key) ? test(key) : match::none;
+}
+
+void set_header(const meta_entry& entry, header_block& headers) {
+  const auto name = canonical_header_name(entry.key);
+  headers.remove(name);
+  for (const auto& one : entry.values()) {
+    if (!one.is_null()) headers.add(name, to_text(one));
+  }
+}
+
+void forget_answer(const key_filter& extract_headers, metadata& keys) {
+  keys.withhold_if([&](const meta_entry& entry) {
+    if (entry.source == meta_source::builtin) return entry.key == "http_status_code";
+    if (entry.source == meta_source::pipeline || entry.source == meta_source::path) return false;
+    const auto taken = extract_headers.extracts(entry.key);
+    // A catch-all must not strip a Kafka record of its headers.
+    return entry.source == meta_source::header ? taken == key_filter::match::named
+                                               : taken != key_filter::match::none;
+  });
+}
+
 }  // namespace eddy::http
 
 bool eddy::config::codec<eddy::http::key_pattern>::read(const node& source, http::key_pattern& out,

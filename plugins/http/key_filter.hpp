@@ -35,7 +35,17 @@ struct key_filter {
   /// Whether a key should become an HTTP header. eddy's own keys must be named. Query values,
   /// cookies, and what describes a connection or another body never do.
   bool sends(const meta_entry& entry) const;
+
+  /// As `test`, for whether a header of an answer could become this key.
+  match extracts(std::string_view key) const;
 };
+
+/// Replaces the headers of the key's name by one for each of its values that is not null.
+void set_header(const meta_entry& entry, header_block& headers);
+
+/// Takes out the keys that a call sets, so that neither a caller nor an earlier call speaks for the
+/// service.
+void forget_answer(const key_filter& extract_headers, metadata& keys);
 
 }  // namespace eddy::http
 

@@ -17,6 +17,9 @@ enum mark : std::uint8_t {
   edited_mark = 8,
   flagged_mark = 16,
   routed_mark = 32,
+  tombstone_mark = 64,
+  /// The metadata has the form of version 2: with repeats, withheld keys and suppressed headers.
+  extended_mark = 128,
 };
 enum class stored_kind : std::uint8_t { string, bytes, timestamp, json };
 
@@ -154,26 +157,65 @@ void decode_origin(entry_reader in, exchange& origin) {
   }
 }
 
-void encode_message(const message& one, entry_writer& out) {
-  const auto marked = [](bool condition, mark bit) { return condition ? unsigned{bit} : 0U; };
-  out.number(marked(one.rewritten, rewritten_mark) | marked(one.from_service, from_service_mark) |
-             marked(one.is_part, part_mark) | marked(one.meta.edited(), edited_mark) |
-             marked(one.flag != nullptr, flagged_mark) | marked(one.flag_routed, routed_mark));
-  if (one.flag) {
-    // The whole reason may quote what a redaction has removed since.
-    out.number(static_cast<std::uint64_t>(one.flag->kind));
-    out.text(one.flag->summary);
-  }
-  if (one.is_part) out.headers(one.part_headers ? *one.part_headers : header_block{});
-  const auto entries = one.meta.entries();
+void encode_keys(std::span<const meta_entry> entries, entry_writer& out) {
   out.number(entries.size() - std::ranges::count(entries, true, &meta_entry::credential));
   for (const auto& entry : entries) {
     if (entry.credential) continue;
     out.text(entry.key);
     out.number(static_cast<std::uint64_t>(entry.source));
     out.content(entry.content);
+    out.number(entry.repeats.items().size());
+    for (const auto& one : entry.repeats.items()) out.content(one);
   }
+}
+
+std::vector<meta_entry> decode_keys(entry_reader& in, bool with_repeats) {
+  std::vector<meta_entry> entries;
+  for (auto count = in.number(); count != 0; --count) {
+    auto& entry = entries.emplace_back(meta_entry{in.string()});
+    entry.source = static_cast<meta_source>(in.number(6));
+    entry.content = in.content();
+    value::array repeats;
+    for (auto left = with_repeats ? in.number() : 0; left != 0; --left)
+      repeats.push_back(in.content());
+    if (!repeats.empty()) entry.repeats = std::move(repeats);
+  }
+  return entries;
+}
+
+metadata decode_metadata(entry_reader& in, std::uint64_t marks,
+                         const std::shared_ptr<const exchange>& origin) {
+  const bool edited = (marks & edited_mark) != 0;
+  if ((marks & extended_mark) == 0) return {origin, decode_keys(in, false), edited};
+  auto entries = decode_keys(in, true);
+  metadata keys{origin, std::move(entries), edited, decode_keys(in, true)};
+  keys.suppressed_headers = static_cast<std::uint8_t>(in.number(0xff));
+  return keys;
+}
+
+/// Version 1 has no mark for a tombstone, and only the input's key tells of it.
+bool was_tombstone(const message& one) {
+  const auto* entry = one.meta.entry("kafka_tombstone_message");
+  return entry != nullptr && entry->source == meta_source::builtin &&
+         entry->content == value{true} && !one.rewritten;
+}
+
+void encode_message(const message& one, entry_writer& out) {
   const auto& body = *one.body();
+  const auto marked = [](bool condition, mark bit) { return condition ? unsigned{bit} : 0U; };
+  out.number(marked(one.rewritten, rewritten_mark) | marked(one.from_service, from_service_mark) |
+             marked(one.is_part, part_mark) | marked(one.meta.edited(), edited_mark) |
+             marked(one.flag != nullptr, flagged_mark) | marked(one.flag_routed, routed_mark) |
+             marked(body.tombstone, tombstone_mark) | extended_mark);
+  if (one.flag) {
+    // The whole reason may quote what a redaction has removed since.
+    out.number(static_cast<std::uint64_t>(one.flag->kind));
+    out.text(one.flag->summary);
+  }
+  if (one.is_part) out.headers(one.part_headers ? *one.part_headers : header_block{});
+  encode_keys(one.meta.entries(), out);
+  encode_keys(one.meta.withheld(), out);
+  out.number(one.meta.suppressed_headers);
   out.text(body.content_type);
   out.text(body.content_encoding);
   out.text(body.bytes);
@@ -190,17 +232,13 @@ message decode_message(entry_reader& in, const std::shared_ptr<const exchange>& 
     one.flag = std::make_shared<const error>(error{static_cast<fault>(in.number(7)), in.string()});
   }
   if (one.is_part) one.part_headers = std::make_shared<const header_block>(in.headers());
-  std::vector<meta_entry> entries;
-  for (auto count = in.number(); count != 0; --count) {
-    auto& entry = entries.emplace_back(meta_entry{in.string()});
-    entry.source = static_cast<meta_source>(in.number(6));
-    entry.content = in.content();
-  }
-  one.meta = metadata{origin, std::move(entries), (marks & edited_mark) != 0};
+  one.meta = decode_metadata(in, marks, origin);
   const auto body = std::make_shared<payload>();
   body->content_type = in.text();
   body->content_encoding = in.text();
   body->bytes = in.text();
+  body->tombstone =
+      (marks & extended_mark) != 0 ? (marks & tombstone_mark) != 0 : was_tombstone(one);
   body->memory = origin->rules->memory->bodies.take(body->bytes.size());
   one.set_body(body);
   return one;

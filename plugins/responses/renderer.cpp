@@ -16,7 +16,7 @@ void add_metadata(const http::key_filter& filter, const metadata& keys, const he
     if (!own && relayed.find(entry.key)) continue;
     const bool callers_secret = entry.credential && entry.source != meta_source::upstream;
     if (callers_secret && filter.test(entry.key) != http::key_filter::match::named) continue;
-    headers.set(canonical_header_name(entry.key), to_text(entry.content));
+    http::set_header(entry, headers);
   }
 }
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace eddy {
+
+/// The metadata keys that belong to a config, and which a caller therefore cannot supply.
+struct owned_keys {
+  using names = std::set<std::string, std::less<>>;
+
+  /// No query parameter or cookie supplies these.
+  names set;
+  /// Those of them that no request header supplies either.
+  names headers;
+  /// Each tells whether a key stands for a header of a service's answer.
+  std::vector<std::function<bool(std::string_view)>> extracted;
+};
+
+}  // namespace eddy
