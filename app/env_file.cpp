@@ -34,7 +34,7 @@ void import_env_file(const std::string& path) {
       R"(((?s:""".*?"""|"(?:[^"\\]|\\.)*")|'[^']*'|(?:[^\s"'].*?)??)(?:[ \t]+#.*|[ \t]*)(?:\n|$))",
       RE2::Latin1};
 
-  const auto contents = read_file(path);
+  const auto contents = read_text_file(path);
   if (!contents) throw std::invalid_argument{contents.error().summary};
   const config::source_text source{*contents};
   re2::StringPiece rest{source.text()};

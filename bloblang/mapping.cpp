@@ -3,6 +3,7 @@
 #include "bloblang/compiler.hpp"
 #include "bloblang/execution.hpp"
 #include "core/delivery.hpp"
+#include "core/json.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -27,6 +28,15 @@ void inherit_count(execution& run, const value& root) {
   mapped.meta = std::move(keys);
 }
 
+/// Strings from a header, a query or decoded bytes may hold what JSON cannot.
+result<void> check_text(const execution& run, const value& root, const message* onto) {
+  const auto& input = onto != nullptr ? *onto : run.viewed();
+  const bool parsed = onto != nullptr || run.weight_read() > 0;
+  auto checked = json::check_strings(root, parsed ? input.json().value_or(nullptr) : nullptr);
+  if (!checked && run.viewed().from_service) checked.error().kind = fault::refused;
+  return checked;
+}
+
 result<std::optional<message>> build_message(execution& run, const program* code,
                                              const message* onto) {
   auto start = outcome::nothing();
@@ -43,6 +53,10 @@ result<std::optional<message>> build_message(execution& run, const program* code
   if (root.is_deleted()) return std::nullopt;
   // The few fields that were assigned would take the place of a sound document.
   if (unread && root.present()) return fail(*std::move(unread));
+
+  if (root.present() && !root->is_text()) {
+    if (auto valid = check_text(run, *root, onto); !valid) return fail(std::move(valid.error()));
+  }
 
   auto& mapped = run.draft();
   if (onto == nullptr && root.present() && !root->is_text()) inherit_count(run, *root);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "bloblang/body_text.hpp"
 #include "bloblang/query_parser.hpp"
 
 namespace eddy::bloblang {
@@ -121,6 +122,16 @@ syntax::node lone_query(std::span<const token> all, std::string_view ending) {
   return query;
 }
 
+void read_bodies_as_used(std::vector<statement>& statements) {
+  for (auto& one : statements) {
+    read_body_as_used(one.query, wanted_as::it_is);
+    for (auto& branch : one.branches) {
+      if (branch.condition) read_body_as_used(*branch.condition, wanted_as::text);
+      read_bodies_as_used(branch.body);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<statement> parse_mapping(std::string_view source) {
@@ -129,10 +140,13 @@ std::vector<statement> parse_mapping(std::string_view source) {
     throw syntax_error{end, "this `}` closes nothing"};
   }
   try {
-    return statement_parser{tokens}.whole_mapping();
+    auto statements = statement_parser{tokens}.whole_mapping();
+    read_bodies_as_used(statements);
+    return statements;
   } catch (const syntax_error& as_statements) {
     try {
       auto query = lone_query(tokens, "the end of a mapping that is one query");
+      read_body_as_used(query, wanted_as::it_is);
       return {{.offset = query.offset, .query = std::move(query)}};
     } catch (const syntax_error& as_query) {
       // The author meant the reading that got further, unless that only came to an assignment.
@@ -149,6 +163,7 @@ syntax::node parse_interpolated_query(std::string_view source, std::size_t& offs
   offset = tokens.back().offset;
   if (offset == source.size()) throw syntax_error{offset, "expected `}` to end the interpolation"};
   ++offset;
+  read_body_as_used(query, wanted_as::text);
   return query;
 }
 

@@ -30,6 +30,7 @@ std::string describe(const node& query) {
     case form::object:
       return "object literal";
     case form::function:
+      if (query.text == text_function) return "function content";
       if (query.text != metadata_function) return "function " + query.text;
       return fmt::format("metadata `@{}`",
                          query.children.empty() ? "" : query.children.front().literal.text());

@@ -1,2 +1,6 @@
+find_package(BZip2 REQUIRED)
+pkg_check_modules(decoders REQUIRED IMPORTED_TARGET libbrotlidec liblz4 libzstd snappy)
+
 eddy_layer(core USES tl::expected fmt::fmt
-           PRIVATE Boost::url OpenSSL::Crypto PkgConfig::re2 PkgConfig::yaml yaml-cpp ZLIB::ZLIB)
+           PRIVATE Boost::url BZip2::BZip2 OpenSSL::Crypto PkgConfig::decoders PkgConfig::re2
+                   PkgConfig::yaml yaml-cpp ZLIB::ZLIB)

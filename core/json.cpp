@@ -12,6 +12,7 @@
 #include <rapidjson/writer.h>
 
 #include "core/base64.hpp"
+#include "core/charset.hpp"
 #include "core/number_text.hpp"
 #include "core/prefetching.hpp"
 #include "core/text.hpp"
@@ -26,15 +27,16 @@ std::size_t character_length(std::string_view text) {
   return utf8::take(text) == utf8::invalid ? 0 : size - text.size();
 }
 
-std::string with_valid_utf8(std::string_view text) {
-  std::string valid;
-  valid.reserve(text.size());
-  while (!text.empty()) {
-    const auto length = character_length(text);
-    valid += length == 0 ? "\uFFFD" : text.substr(0, length);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+/// The half of a surrogate pair whose three bytes `text` starts with, or 0.
+unsigned surrogate_at(std::string_view text) {
+  const auto byte = [text](std::size_t at) {
+    return unsigned{static_cast<unsigned char>(text[at])};
+  };
+  if (text.size() < 3 || byte(0) != 0xed || (byte(1) & 0xe0U) != 0xa0 ||
+      (byte(2) & 0xc0U) != 0x80) {
+    return 0;
   }
-  return valid;
+  return 0xd000U | ((byte(1) & 0x3fU) << 6U) | (byte(2) & 0x3fU);
 }
 
 /// The code unit of the `\uXXXX` that `text` starts with, or 0.
@@ -43,17 +45,31 @@ unsigned escaped_unit(std::string_view text) {
   return number_from<unsigned>(text.substr(2, 4), 16).value_or(0);
 }
 
-/// JavaScript writes half a surrogate pair when it cuts a string inside an emoji. RapidJSON would
-/// refuse one half and turn the other into invalid UTF-8.
-void replace_lone_surrogates(std::string& text) {
+/// No byte of UTF-8.
+constexpr char surrogate_mark = '\xff';
+
+/// RapidJSON refuses half a surrogate pair, so the backslash of each becomes `surrogate_mark`.
+bool mark_lone_surrogates(std::string& text) {
   const std::string_view view = text;
+  bool found = false;
   for (auto at = view.find('\\'); at != std::string_view::npos; at = view.find('\\', at + 2)) {
     const auto half = escaped_unit(view.substr(at)) & 0xfc00U;
     if (half == 0xd800 && (escaped_unit(view.substr(at + 6)) & 0xfc00U) == 0xdc00) {
       at += 6;
     } else if (half == 0xd800 || half == 0xdc00) {
-      std::ranges::copy(std::string_view{"fffd"}, &text[at + 2]);
+      text[at] = surrogate_mark;
+      found = true;
     }
+  }
+  return found;
+}
+
+[[gnu::cold]] std::string with_surrogates(std::string_view marked) {
+  std::string text;
+  for (;;) {
+    text += take_front(marked, marked.find(surrogate_mark));
+    if (marked.empty()) return text;
+    utf8::append(text, number_from<unsigned>(take_front(marked, 6).substr(2), 16).value_or(0));
   }
 }
 
@@ -61,8 +77,8 @@ void replace_lone_surrogates(std::string& text) {
 /// is then allocated once, at its final size.
 class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> {
  public:
-  builder(std::size_t max_depth, bool all_ascii, bool keep_numerals)
-      : levels_left_{max_depth}, all_ascii_{all_ascii}, keep_numerals_{keep_numerals} {
+  builder(std::size_t max_depth, bool has_surrogates, bool keep_numerals)
+      : levels_left_{max_depth}, has_surrogates_{has_surrogates}, keep_numerals_{keep_numerals} {
     finished_.reserve(32);
   }
 
@@ -74,7 +90,7 @@ class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> 
   }
   bool String(const char* characters, rapidjson::SizeType length, bool /*copy*/) {
     const std::string_view text{characters, length};
-    return all_ascii_ || is_ascii(text) ? add(text) : add(with_valid_utf8(text));
+    return has_surrogates_ ? add(with_surrogates(text)) : add(text);
   }
 
   bool StartArray() { return levels_left_-- > 0; }
@@ -124,9 +140,56 @@ class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> 
 
   value::array finished_;
   std::size_t levels_left_;
-  bool all_ascii_;
+  bool has_surrogates_;
   bool keep_numerals_;
 };
+
+// RapidJSON's own conversion of numbers is either inexact or unsafe.
+constexpr unsigned reader_flags = rapidjson::kParseInsituFlag |
+                                  rapidjson::kParseNumbersAsStringsFlag |
+                                  rapidjson::kParseStopWhenDoneFlag;
+
+}  // namespace
+}  // namespace eddy::json
+
+/// Even when it only passes a number's text on, RapidJSON computes the number, and refuses one that
+/// is past a double's range. This takes the place of that step.
+template <>
+template <>
+inline void rapidjson::Reader::ParseNumber<eddy::json::reader_flags>(
+    rapidjson::InsituStringStream& is, eddy::json::builder& handler) {
+  const char* const start = is.src_;
+  auto* next = is.src_;
+  const auto take = [&](char one, char other) {
+    const bool found = *next == one || *next == other;
+    if (found) ++next;
+    return found;
+  };
+  const auto take_digits = [&] {
+    const auto* first = next;
+    while (eddy::is_digit(*next)) ++next;
+    return next != first;
+  };
+  take('-', '-');
+  auto problem = kParseErrorNone;
+  if (!take('0', '0') && !take_digits()) {
+    problem = kParseErrorValueInvalid;
+  } else if (take('.', '.') && !take_digits()) {
+    problem = kParseErrorNumberMissFraction;
+  } else if (take('e', 'E')) {
+    take('+', '-');
+    if (!take_digits()) problem = kParseErrorNumberMissExponent;
+  }
+  is.src_ = next;
+  if (problem == kParseErrorNone) {
+    handler.RawNumber(start, static_cast<SizeType>(next - start), false);
+  } else {
+    SetParseError(problem, is.Tell());
+  }
+}
+
+namespace eddy::json {
+namespace {
 
 tl::unexpected<error> refuse(std::string_view text, std::size_t offset, std::string_view cause) {
   const auto before = text.substr(0, offset);
@@ -301,8 +364,11 @@ class writer : rapidjson::Writer<sink> {
     static constexpr std::string_view with_short_escape = "\"\\\b\f\n\r\t";
     const auto character = text.substr(0, character_length(text));
     if (character.empty()) {
-      os_->append("\\ufffd");
-      return 1;
+      const auto half = surrogate_at(text);
+      os_->append(half != 0
+                      ? fmt::format("\\u{:04x}", half)
+                      : fmt::format(R"(\\x{:02X})", static_cast<unsigned char>(text.front())));
+      return half != 0 ? 3 : 1;
     }
     if (character.size() > 1) {
       // JavaScript once took these two for line ends.
@@ -328,21 +394,52 @@ class writer : rapidjson::Writer<sink> {
   const byte_set& plain_;
 };
 
+/// Whether it is UTF-8, but for halves of surrogate pairs.
+bool is_writable(std::string_view text) {
+  if (is_ascii(text)) return true;
+  while (!text.empty()) {
+    const auto length = surrogate_at(text) != 0 ? 3 : character_length(text);
+    if (length == 0) return false;
+    text.remove_prefix(length);
+  }
+  return true;
+}
+
+/// The path to the first string that is not writable, such as `.items.0.name`.
+std::optional<std::string> find_unwritable(const value& content, const value* checked) {
+  if (content.is_string() && !is_writable(content.text())) return "";
+  const auto items = content.items();
+  const auto members = content.members();
+  if (checked != nullptr && items.data() == checked->items().data() &&
+      members.data() == checked->members().data()) {
+    return std::nullopt;
+  }
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    if (const auto path = find_unwritable(items[index], nullptr))
+      return fmt::format(".{}{}", index, *path);
+  }
+  for (const auto& member : members) {
+    const auto* earlier =
+        checked != nullptr && member.content.depth() > 0 ? checked->find(member.key()) : nullptr;
+    const auto path = is_writable(member.key()) ? find_unwritable(member.content, earlier) : "";
+    if (path) return fmt::format(".{}{}", member.key(), *path);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 result<value> parse(std::string_view text, std::size_t max_depth, reading how) {
   text = utf8::without_mark(text);
   max_depth = std::min(max_depth, depth_ceiling);
 
+  if (auto valid = check_utf8(text); !valid) return fail(std::move(valid.error()));
+
   // Unescaping in place is the fastest way through RapidJSON, even with this copy.
   std::string scratch{text};
-  replace_lone_surrogates(scratch);
   rapidjson::InsituStringStream stream{scratch.data()};
-  builder handler{max_depth, is_ascii(text), how.keep_numerals};
-  // RapidJSON's own conversion of numbers is either inexact or unsafe.
-  constexpr auto flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
-                         rapidjson::kParseStopWhenDoneFlag;
-  const auto outcome = rapidjson::Reader{}.Parse<flags>(stream, handler);
+  builder handler{max_depth, mark_lone_surrogates(scratch), how.keep_numerals};
+  const auto outcome = rapidjson::Reader{}.Parse<reader_flags>(stream, handler);
 
   if (outcome.Code() == rapidjson::kParseErrorTermination) {
     return refuse(text, outcome.Offset() - 1,
@@ -355,6 +452,14 @@ result<value> parse(std::string_view text, std::size_t max_depth, reading how) {
     return refuse(text, rest, "more follows the document");
   }
   return std::move(handler).document();
+}
+
+result<void> check_strings(const value& document, const value* checked) {
+  const auto path = find_unwritable(document, checked);
+  if (!path) return {};
+  constexpr std::size_t longest_path = 200;
+  return fail({fault::invalid, "a string in the document is not UTF-8",
+               fmt::format("the text at root{} is not UTF-8", utf8::prefix(*path, longest_path))});
 }
 
 std::string write(const value& document, style how) {

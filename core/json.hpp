@@ -20,7 +20,8 @@ struct reading {
   bool keep_numerals = true;
 };
 
-/// Reads one document, after any byte order mark. What is not valid Unicode becomes U+FFFD.
+/// Reads one document, after any byte order mark. Half a surrogate pair, as JavaScript writes
+/// when it cuts an emoji, is kept as the three bytes of its code, which `write` escapes again.
 /// A failure is `fault::invalid`, and gives the place and the cause without quoting the text.
 result<value> parse(std::string_view text, std::size_t max_depth, reading how = {});
 
@@ -30,6 +31,12 @@ struct style {
 };
 
 /// Compact JSON in valid UTF-8, with keys sorted, bytes in base64 and timestamps as RFC 3339.
+/// A string's byte that is not UTF-8 is spelled out, as in `Zo\xEB`. That suits logs and records;
+/// data passes `check_strings` first.
 std::string write(const value& document, style how = {});
+
+/// Fails with `fault::invalid` at a string or key that is not UTF-8. It skips the arrays and
+/// objects that `document` shares with the same place in `checked`.
+result<void> check_strings(const value& document, const value* checked = nullptr);
 
 }  // namespace eddy::json

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "core/gzip.hpp"
+#include "core/charset.hpp"
+#include "core/content_coding.hpp"
 #include "core/json.hpp"
-#include "core/text.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy {
 namespace {
@@ -12,18 +13,23 @@ namespace {
 constexpr const char* json_type = "application/json";
 
 bool is_encoded(const payload& body) {
-  return !body.content_encoding.empty() && !body.bytes.empty() &&
-         !equal_ignoring_case(body.content_encoding, "identity");
+  return !body.bytes.empty() && !content_coding::is_identity(body.content_encoding);
+}
+
+bool is_in_unknown_coding(const payload& body) {
+  return is_encoded(body) && !content_coding::is_known(body.content_encoding);
 }
 
 result<std::shared_ptr<const payload>> decode(const payload& body, const policy& rules) {
-  const auto coding = ascii_lower(body.content_encoding);
-  if (coding != "gzip" && coding != "x-gzip" && coding != "deflate") {
-    return fail(fault::invalid, "the body's Content-Encoding is neither gzip nor deflate");
-  }
   payload_builder decoded{rules};
-  if (auto inflated = gunzip(body.bytes, decoded); !inflated) return fail(inflated.error());
-  return decoded.finish();
+  auto done = content_coding::undo(body.content_encoding, body.bytes, rules.limits.max_body_bytes,
+                                   {[&](std::size_t size) { return decoded.reserve(size); },
+                                    [&](std::string_view piece) { return decoded.append(piece); }});
+  if (done) return decoded.finish();
+  if (done.error().kind == fault::invalid && !is_in_unknown_coding(body)) {
+    done.error().summary.insert(0, "the body does not match its Content-Encoding: ");
+  }
+  return fail(std::move(done.error()));
 }
 
 }  // namespace
@@ -45,7 +51,14 @@ tl::unexpected<error> message::unreadable(error cause) const {
   return fail(std::move(cause));
 }
 
-result<std::string_view> message::content() const {
+tl::unexpected<error> message::malformed(error cause) const {
+  if (cause.kind == fault::invalid && is_in_unknown_coding(*body_)) {
+    cause.summary += "; the body has a Content-Encoding that eddy cannot undo";
+  }
+  return unreadable(std::move(cause));
+}
+
+result<std::string_view> message::decoded_bytes() const {
   if (streams()) return fail(fault::processing, "the body is being streamed and cannot be read");
   if (!is_encoded(*body())) return body_->bytes;
   if (!decoded_) {
@@ -56,14 +69,39 @@ result<std::string_view> message::content() const {
   return decoded_->bytes;
 }
 
+result<std::string_view> message::content() const {
+  if (!streams() && is_in_unknown_coding(*body())) return body_->bytes;
+  return decoded_bytes();
+}
+
+result<std::string_view> message::text_or_binary() const {
+  if (!transcoded_) {
+    auto bytes = content();
+    if (!bytes) return bytes;
+    auto converted = transcode(*bytes, body_->content_type);
+    if (!converted) return malformed(std::move(converted.error()));
+    if (!*converted) return utf8::without_mark(*bytes);
+    transcoded_ = make_payload(meta.rules(), std::move(**converted));
+  }
+  return transcoded_->bytes;
+}
+
+result<std::string_view> message::text() const {
+  auto unchecked = text_or_binary();
+  if (!unchecked) return unchecked;
+  if (auto valid = check_utf8(*unchecked); !valid) return malformed(std::move(valid.error()));
+  return unchecked;
+}
+
 result<const value*> message::json() const {
   if (!json_) {
-    const auto text = content();
-    if (!text) return fail(text.error());
+    // The parser checks that it is UTF-8.
+    const auto source = text_or_binary();
+    if (!source) return fail(source.error());
     value_meter meter{meta};
     auto document =
-        meter.watch([&] { return json::parse(*text, meta.rules().limits.max_json_depth); });
-    if (!document) return unreadable(std::move(document.error()));
+        meter.watch([&] { return json::parse(*source, meta.rules().limits.max_json_depth); });
+    if (!document) return malformed(std::move(document.error()));
     json_ = std::move(*document);
     account_for(meter.remainder());
   }
@@ -71,14 +109,18 @@ result<const value*> message::json() const {
 }
 
 void message::set_bytes(std::string bytes) {
-  if (body_ && !streams() && !is_encoded(*body_) && body_->bytes == bytes) return;
-  set_body(make_payload(meta.rules(), std::move(bytes)));
+  const bool as_sent = body_ && !streams() && (!is_encoded(*body_) || is_in_unknown_coding(*body_));
+  if (as_sent && body_->bytes == bytes) return;
+  // Bytes that have only lost their Content-Encoding are still in their charset.
+  const bool same_type = decoded_ && decoded_->bytes == bytes;
+  set_body(make_payload(meta.rules(), std::move(bytes), same_type ? body_->content_type : ""));
   rewritten = true;
 }
 
 void message::set_body(std::shared_ptr<const payload> body) {
   body_ = std::move(body);
   decoded_.reset();
+  transcoded_.reset();
   json_.reset();
   json_memory_.reset();
 }
@@ -94,6 +136,7 @@ void message::set_json(value document) {
   rewritten = true;
   body_.reset();
   decoded_.reset();
+  transcoded_.reset();
 }
 
 std::string_view message::content_type() const {

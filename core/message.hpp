@@ -24,10 +24,20 @@ class message {
   /// The body for an output: as it arrived, or the JSON that a processor built.
   const std::shared_ptr<const payload>& body() const;
 
-  /// The body for a processor: with its Content-Encoding undone.
+  /// The bytes as they were sent, with the Content-Encoding undone. Fails for an unknown coding.
+  result<std::string_view> decoded_bytes() const;
+
+  /// The same, except that a body in an unknown coding is given as it is.
   result<std::string_view> content() const;
 
-  /// The content as JSON, parsed once. Valid until the body changes.
+  /// The content in UTF-8: converted from any charset that it declares, and without a byte order
+  /// mark. Content that declares none is not checked, and so may be binary.
+  result<std::string_view> text_or_binary() const;
+
+  /// The same, but it fails with the place at which the content is not UTF-8.
+  result<std::string_view> text() const;
+
+  /// The text as JSON, parsed once. Valid until the body changes.
   result<const value*> json() const;
 
   /// The body's type and encoding are forgotten, unless these are the bytes it already has.
@@ -70,9 +80,11 @@ class message {
 
  private:
   tl::unexpected<error> unreadable(error cause) const;
+  tl::unexpected<error> malformed(error cause) const;
 
   mutable std::shared_ptr<const payload> body_;
   mutable std::shared_ptr<const payload> decoded_;
+  mutable std::shared_ptr<const payload> transcoded_;
   mutable std::optional<value> json_;
   mutable std::shared_ptr<const tally::share> json_memory_;
 };

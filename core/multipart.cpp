@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "core/charset.hpp"
 #include "core/crypto/hashing.hpp"
+#include "core/multipart_syntax.hpp"
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 
 namespace eddy::multipart {
 namespace {
@@ -16,41 +19,6 @@ tl::unexpected<error> malformed(std::string_view why) {
   return fail(fault::invalid, fmt::format("the multipart body is malformed: {}", why));
 }
 
-struct header_parameter {
-  std::string content;
-  /// All of the header between its `=` and the next parameter.
-  std::string_view written;
-};
-
-/// A parameter of a header value such as `form-data; name="a"`.
-std::optional<header_parameter> find_parameter(std::string_view header, std::string_view wanted) {
-  for (auto at = header.find(';'); at != std::string_view::npos; at = header.find(';', at)) {
-    const auto equals = header.find_first_of("=;", at + 1);
-    if (equals == std::string_view::npos) break;
-    const auto name = trim(header.substr(at + 1, equals - at - 1));
-    at = equals;
-    if (header[equals] == ';') continue;
-    header_parameter found;
-    if (header.substr(++at).starts_with('"')) {
-      for (++at; at < header.size() && header[at] != '"'; ++at) {
-        const auto pair = header.substr(at, 2);
-        if (pair == R"(\")" || pair == R"(\\)") ++at;
-        found.content += header[at];
-      }
-    } else {
-      found.content = trim(header.substr(at, header.find(';', at) - at));
-    }
-    found.written = header.substr(0, header.find(';', at)).substr(equals + 1);
-    if (equal_ignoring_case(name, wanted)) return found;
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> parameter(std::string_view header, std::string_view wanted) {
-  const auto found = find_parameter(header, wanted);
-  return found ? std::optional{found->content} : std::nullopt;
-}
-
 std::string quoted(std::string_view text) {
   std::string out = "\"";
   for (const char c : text) {
@@ -58,34 +26,6 @@ std::string quoted(std::string_view text) {
     out += c;
   }
   return out += '"';
-}
-
-/// Removes a line from `rest` and returns it without its ending. Hand-made bodies use a bare LF.
-std::string_view take_line(std::string_view& rest) {
-  auto line = rest.substr(0, rest.find('\n'));
-  rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
-}
-
-struct delimiter {
-  std::size_t start;
-  std::size_t end;
-  bool last;
-};
-
-/// The next line that holds `marker` alone. Text that merely starts like it is content.
-std::optional<delimiter> find_delimiter(std::string_view body, std::string_view marker,
-                                        std::size_t from) {
-  for (auto at = find_text(body, marker, from); at != std::string_view::npos;
-       at = find_text(body, marker, from)) {
-    auto rest = body.substr(at + marker.size());
-    const auto tail = trim(take_line(rest));
-    from = body.size() - rest.size();
-    if (at != 0 && body[at - 1] != '\n') continue;
-    if (tail.empty() || tail == "--") return delimiter{at, from, tail == "--"};
-  }
-  return std::nullopt;
 }
 
 result<message> read_part(std::string_view text, const message& whole) {
@@ -139,7 +79,7 @@ header_block headers_for(const message& part) {
   if (const auto& type = part.body()->content_type; !type.empty()) {
     headers.add("Content-Type", type);
   } else if (const auto* sent_as = part.meta.find(type_key)) {
-    headers.add("Content-Type", sent_as->text());
+    headers.add("Content-Type", relabelled(sent_as->text(), part.body()->bytes));
   } else if (!part.is_part) {
     headers.add("Content-Type", "application/octet-stream");
   }
@@ -154,13 +94,19 @@ bool is_unsplit(const message& candidate) {
          equal_ignoring_case(candidate.content_type().substr(0, prefix.size()), prefix);
 }
 
+std::optional<std::string_view> part_name(const message& one) {
+  if (!one.is_part) return std::nullopt;
+  const auto* name = one.meta.find(name_key);
+  return name != nullptr ? name->text() : std::string_view{};
+}
+
 result<batch> split(const message& whole) {
   const auto boundary = parameter(whole.content_type(), "boundary").value_or("");
   constexpr std::size_t longest_boundary = 200;
   if (boundary.empty() || boundary.size() > longest_boundary) {
     return malformed("its Content-Type has no usable boundary");
   }
-  const auto body = whole.content();
+  const auto body = whole.content().map(utf8::without_mark);
   if (!body) return fail(body.error());
 
   const auto marker = "--" + boundary;
@@ -192,7 +138,7 @@ result<std::shared_ptr<const payload>> join(const batch& parts, std::string_view
   const auto boundary = crypto::random_hex(16);
   std::string body;
   for (const auto& part : parts) {
-    const auto content = part.content();
+    const auto content = part.decoded_bytes();
     if (!content) return fail(content.error());
     body += fmt::format("--{}\r\n{}\r\n", boundary, headers_for(part).wire());
     body.append(*content).append("\r\n");

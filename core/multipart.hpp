@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "core/error.hpp"
@@ -14,6 +15,9 @@ inline constexpr std::string_view key_prefix = "http_server_part_";
 
 /// Whether a message is a multipart body, and not one of its parts.
 bool is_unsplit(const message& candidate);
+
+/// The form field that a part was split from. Nothing for a message that is no part.
+std::optional<std::string_view> part_name(const message& one);
 
 /// One message a part, each with the metadata of `whole` and the part's name, file name and type.
 result<batch> split(const message& whole);

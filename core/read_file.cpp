@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 
+#include "core/charset.hpp"
 #include "core/file_descriptor.hpp"
 
 namespace eddy {
@@ -28,6 +29,15 @@ result<std::string> read_file(const std::string& path) {
   if (contents && contents->size() <= max_bytes) return contents;
   const auto why = contents ? "it is larger than 16 MiB" : contents.error().summary;
   return fail(contents ? fault::too_large : fault::invalid, "cannot read " + path + ": " + why);
+}
+
+result<std::string> read_text_file(const std::string& path) {
+  auto contents = read_file(path);
+  if (!contents) return contents;
+  if (const auto valid = check_utf8(*contents); !valid) {
+    return fail(fault::invalid, path + ": " + valid.error().summary + "; save the file as UTF-8");
+  }
+  return contents;
 }
 
 }  // namespace eddy

@@ -14,4 +14,7 @@ result<std::string> read_bounded(const std::string& path, std::size_t most);
 /// All of a small file that a config names. An error names the path and the cause.
 result<std::string> read_file(const std::string& path);
 
+/// The same for a file that must be UTF-8.
+result<std::string> read_text_file(const std::string& path);
+
 }  // namespace eddy

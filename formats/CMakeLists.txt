@@ -1,7 +1,7 @@
 find_package(BZip2 REQUIRED)
 find_package(pugixml REQUIRED)
 pkg_check_modules(format_libraries REQUIRED IMPORTED_TARGET
-                  gumbo libarchive liblz4 libzstd snappy)
+                  gumbo icu-uc libarchive liblz4 libzstd snappy)
 
 eddy_layer(formats USES eddy_core
            PRIVATE Boost::url BZip2::BZip2 cctz PkgConfig::format_libraries PkgConfig::re2

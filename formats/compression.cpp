@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <stdexcept>
 
 #define ZLIB_CONST
 #include <bzlib.h>
@@ -10,8 +11,6 @@
 #include <snappy.h>
 #include <zlib.h>
 #include <zstd.h>
-
-#include "core/text.hpp"
 
 namespace eddy::formats {
 namespace {
@@ -90,6 +89,34 @@ std::string bzip2_stream(std::string_view bytes, int level) {
   return out;
 }
 
+class decompressing_reader final : public byte_reader {
+ public:
+  decompressing_reader(compression algorithm, byte_reader& source)
+      : algorithm_{algorithm}, decoder_{make_decoder(algorithm)}, source_{source} {}
+
+ private:
+  std::size_t produce(std::span<char> room) override {
+    for (;;) {
+      if (complete_ && !source_.have(1)) return 0;
+      const auto made = decoder_->step(source_.data(), room);
+      if (made.invalid) refuse("invalid");
+      source_.consume(made.taken);
+      complete_ = made.complete;
+      if (made.given != 0) return made.given;
+      if (made.taken == 0 && !complete_ && !source_.fill()) refuse("cut short");
+    }
+  }
+
+  [[noreturn]] void refuse(std::string_view state) const {
+    throw read_error{fault::invalid, bad_compression(algorithm_, state).summary};
+  }
+
+  compression algorithm_;
+  std::unique_ptr<decoder> decoder_;
+  byte_reader& source_;
+  bool complete_ = false;
+};
+
 }  // namespace
 
 result<void> check_level(compression algorithm, std::int64_t level) {
@@ -113,6 +140,8 @@ std::string compress(compression algorithm, int level, std::string_view bytes) {
       return zstd_frame(bytes, level);
     case compression::bzip2:
       return bzip2_stream(bytes, level);
+    case compression::brotli:
+      throw std::logic_error{"brotli is only decoded"};
     case compression::snappy:
       break;
   }
@@ -121,13 +150,8 @@ std::string compress(compression algorithm, int level, std::string_view bytes) {
   return out;
 }
 
-bool is_encoded_with(const payload& body, compression algorithm) {
-  const auto coding = ascii_lower(body.content_encoding);
-  if (coding == "x-gzip") return algorithm == compression::gzip;
-  if (coding == "deflate") return algorithm == compression::zlib || algorithm == compression::flate;
-  return std::ranges::any_of(compressions, [&](const named_compression& one) {
-    return one.name == coding && one.algorithm == algorithm;
-  });
+std::unique_ptr<byte_reader> decompressing(compression algorithm, byte_reader& source) {
+  return std::make_unique<decompressing_reader>(algorithm, source);
 }
 
 }  // namespace eddy::formats

@@ -13,7 +13,7 @@ namespace eddy::xml {
 inline constexpr std::string_view declaration = R"(<?xml version="1.0" encoding="UTF-8"?>)";
 
 /// Text that is safe in an element and in an attribute with either kind of quotes. What XML 1.0
-/// cannot hold, such as a control character or invalid UTF-8, becomes U+FFFD.
+/// cannot hold, such as a control character, is spelled out as spreadsheets do: `_x001B_`.
 std::string escape(std::string_view text);
 
 /// A valid name without a namespace prefix: `sum(cents)` gives `sum_cents_`, and `2024` `_2024`.
@@ -26,8 +26,9 @@ std::string write(const value& content, std::string_view root);
 // The next two keep Bloblang's convention. A key that starts with `-` is an attribute, `#text` is
 // the text of an element that has attributes or children, and an array is a repeated element.
 
-/// Reads the first element into an object with one member. Namespace prefixes are dropped, and
-/// entities that the document defines stay as they are written, so nothing is fetched or expanded.
+/// Reads the first element into an object with one member. Namespace prefixes are dropped, unless
+/// names would then collide. Entities that the document defines stay as they are written, so
+/// nothing is fetched or expanded. A declared encoding applies unless the text is UTF-8 already.
 /// With `cast`, numbers and booleans get their types. A failure is `fault::invalid`.
 result<value> parse(std::string_view text, std::size_t max_depth, bool cast = false);
 

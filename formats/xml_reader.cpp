@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <map>
+#include <vector>
 
 #include <fmt/core.h>
 #include <pugixml.hpp>
 #include <re2/re2.h>
 
+#include "core/charset.hpp"
 #include "core/json.hpp"
 #include "core/number_text.hpp"
 #include "core/text.hpp"
@@ -43,6 +45,51 @@ std::string_view local_name(std::string_view name) {
   return colon == 0 || colon >= name.size() - 1 ? name : name.substr(colon + 1);
 }
 
+std::string_view prefix_of(std::string_view name) {
+  return name.substr(0, name.size() - local_name(name).size());
+}
+
+/// The namespaces that prefixes stand for in the element that is being read.
+class namespace_scope {
+ public:
+  void enter(const pugi::xml_node& node) {
+    for (const auto& attribute : node.attributes()) {
+      if (const auto prefix = declared_by(attribute))
+        bound_[*prefix].emplace_back(attribute.value());
+    }
+  }
+
+  void leave(const pugi::xml_node& node) {
+    for (const auto& attribute : node.attributes()) {
+      if (const auto prefix = declared_by(attribute)) bound_[*prefix].pop_back();
+    }
+  }
+
+  /// A prefix that nothing declares stands for itself.
+  std::string_view namespace_of(std::string_view name) const {
+    const auto prefix = prefix_of(name);
+    const auto found = bound_.find(prefix.substr(0, prefix.find(':')));
+    return found == bound_.end() || found->second.empty() ? prefix : found->second.back();
+  }
+
+ private:
+  static std::optional<std::string_view> declared_by(const pugi::xml_attribute& attribute) {
+    const std::string_view name = attribute.name();
+    if (name == "xmlns") return "";
+    return prefix_of(name) == "xmlns:" ? std::optional{local_name(name)} : std::nullopt;
+  }
+
+  std::map<std::string_view, std::vector<std::string_view>> bound_;
+};
+
+/// The children of one element that have one local name.
+struct namesakes {
+  value::array contents;
+  std::vector<std::string_view> names;
+  std::string_view first_namespace;
+  bool collide = false;
+};
+
 value typed(std::string_view text) {
   for (const std::string_view word : {"t", "T", "true", "True", "TRUE"}) {
     if (text == word) return true;
@@ -65,46 +112,79 @@ class converter {
   converter(std::size_t max_depth, bool cast) : max_depth_{max_depth}, cast_{cast} {}
 
   result<value> document(const pugi::xml_node& root) {
-    value whole{value::object{{checked(local_name(root.name())), element(root, 1)}}};
+    scope_.enter(root);
+    value whole{value::object{{local_name(root.name()), element(root, 1)}}};
     if (too_deep_) {
       return fail(
           fault::invalid,
           fmt::format("the XML is nested deeper than limits.max_json_depth ({})", max_depth_));
     }
-    if (!unicode_) return fail(fault::invalid, "the XML is not in UTF-8, UTF-16 or ISO-8859-1");
+    if (!problem_.empty()) return fail(fault::invalid, fmt::format("invalid XML: {}", problem_));
     return whole;
   }
 
  private:
-  std::string_view checked(std::string_view text) {
-    unicode_ = unicode_ && is_utf8(text);
-    return text;
+  value scalar(std::string_view text) {
+    if (!is_utf8(text)) problem_ = "a reference stands for no character";
+    return cast_ ? typed(text) : text;
   }
 
-  value scalar(std::string_view text) { return cast_ ? typed(checked(text)) : checked(text); }
+  value::object attributes(const pugi::xml_node& node) {
+    std::map<std::string_view, std::map<std::string_view, value>> by_local_name;
+    for (const auto& attribute : node.attributes()) {
+      auto& alike = by_local_name[local_name(attribute.name())];
+      if (!alike.emplace(attribute.name(), scalar(attribute.value())).second) {
+        problem_ = "an element has an attribute twice";
+      }
+    }
+    value::object members;
+    for (auto& [local, alike] : by_local_name) {
+      for (auto& [name, content] : alike) {
+        members.emplace_back(concatenate({"-", alike.size() == 1 ? local : name}),
+                             std::move(content));
+      }
+    }
+    return members;
+  }
+
+  void add_child(const pugi::xml_node& child, std::size_t depth, namesakes& alike) {
+    scope_.enter(child);
+    const auto space = scope_.namespace_of(child.name());
+    if (alike.names.empty()) alike.first_namespace = space;
+    alike.collide |= space != alike.first_namespace;
+    alike.names.emplace_back(child.name());
+    alike.contents.push_back(element(child, depth));
+    scope_.leave(child);
+  }
+
+  static void add_members(std::string_view local, namesakes& alike, value::object& members) {
+    const auto add = [&](std::string_view name, value::array& all) {
+      members.emplace_back(name, all.size() == 1 ? all[0] : value{std::move(all)});
+    };
+    if (!alike.collide) return add(local, alike.contents);
+    std::map<std::string_view, value::array> by_name;
+    for (std::size_t index = 0; index < alike.names.size(); ++index) {
+      by_name[alike.names[index]].push_back(std::move(alike.contents[index]));
+    }
+    for (auto& [name, all] : by_name) add(name, all);
+  }
 
   value element(const pugi::xml_node& node, std::size_t depth) {
     // A repeated element adds two levels.
     too_deep_ |= depth > std::min(max_depth_, json::depth_ceiling / 2);
     if (too_deep_) return {};
 
-    value::object members;
-    for (const auto& attribute : node.attributes()) {
-      members.emplace_back("-" + std::string{checked(local_name(attribute.name()))},
-                           scalar(attribute.value()));
-    }
-    std::map<std::string_view, value::array> children;
+    auto members = attributes(node);
+    std::map<std::string_view, namesakes> children;
     std::string text;
     for (const auto& child : node.children()) {
       if (child.type() == pugi::node_element) {
-        children[local_name(child.name())].push_back(element(child, depth + 1));
+        add_child(child, depth + 1, children[local_name(child.name())]);
       } else {
         text += child.value();
       }
     }
-    for (auto& [name, all] : children) {
-      members.emplace_back(checked(name), all.size() == 1 ? all[0] : value{std::move(all)});
-    }
+    for (auto& [local, alike] : children) add_members(local, alike, members);
     constexpr std::string_view blanks = " \t\r\n";
     text.erase(text.find_last_not_of(blanks) + 1).erase(0, text.find_first_not_of(blanks));
     if (members.empty()) return scalar(text);
@@ -115,19 +195,28 @@ class converter {
   std::size_t max_depth_;
   bool cast_;
   bool too_deep_ = false;
-  bool unicode_ = true;
+  std::string_view problem_;
+  namespace_scope scope_;
 };
 
 }  // namespace
 
 result<value> parse(std::string_view text, std::size_t max_depth, bool cast) {
+  std::optional<std::string> converted;
+  if (find_non_utf8(text)) {
+    auto declared = transcode(text, {});
+    if (!declared) return fail(std::move(declared.error()));
+    converted = std::move(*declared);
+    if (converted) text = *converted;
+    if (auto valid = check_utf8(text); !valid) return fail(std::move(valid.error()));
+  }
   constexpr unsigned options = pugi::parse_cdata | pugi::parse_escapes | pugi::parse_eol;
   pugi::xml_document tree;
-  auto read = tree.load_buffer(text.data(), text.size(), options);
+  auto read = tree.load_buffer(text.data(), text.size(), options, pugi::encoding_utf8);
   std::string repaired;
   if (read.status == pugi::status_bad_attribute) {
     text = repaired = with_quoted_attributes(text);
-    read = tree.load_buffer(text.data(), text.size(), options);
+    read = tree.load_buffer(text.data(), text.size(), options, pugi::encoding_utf8);
   }
   if (!read) {
     const auto before = text.substr(0, static_cast<std::size_t>(read.offset));

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base64.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
 #include "formats/xml.hpp"
@@ -40,6 +41,10 @@ std::string_view reference_for(char c, place where) {
   }
 }
 
+std::string spelled_out(char32_t code) {
+  return fmt::format("_x{:04X}_", static_cast<std::uint32_t>(code));
+}
+
 void append_escaped(std::string& out, std::string_view text, place where) {
   while (!text.empty()) {
     if (const auto reference = reference_for(text[0], where); !reference.empty()) {
@@ -47,9 +52,13 @@ void append_escaped(std::string& out, std::string_view text, place where) {
       text.remove_prefix(1);
       continue;
     }
+    const auto first = static_cast<unsigned char>(text[0]);
     const char32_t code = utf8::take(text);
-    const bool legal = code >= ' ' && code != 0xfffe && code != 0xffff && code != utf8::invalid;
-    utf8::append(out, legal ? code : utf8::replacement);
+    if (code >= ' ' && code != 0xfffe && code != 0xffff && code != utf8::invalid) {
+      utf8::append(out, code);
+    } else {
+      out += spelled_out(code == utf8::invalid ? first : code);
+    }
   }
 }
 
@@ -188,7 +197,7 @@ std::string element_name(std::string_view key) {
     } else if (code < 0x80 || code == utf8::invalid) {
       name += '_';
     } else {
-      name += fmt::format("_x{:04X}_", static_cast<std::uint32_t>(code));
+      name += spelled_out(code);
     }
   }
   return name.empty() ? "_" : name;
@@ -202,6 +211,7 @@ std::string write(const value& content, std::string_view root) {
 
 result<std::string> format(const value& object, std::optional<std::string_view> indent,
                            std::size_t max_bytes) {
+  if (auto valid = json::check_strings(object); !valid) return fail(std::move(valid.error()));
   formatter out{indent, max_bytes};
   const auto members = object.members();
   if (members.size() == 1 && !members[0].content.is_array() && members[0].key() != "#text" &&

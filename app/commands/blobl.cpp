@@ -44,7 +44,7 @@ bloblang::mapping compile_or_explain(const std::string& text, std::string_view n
 
 bloblang::mapping mapping_to_run(const blobl_flags& flags) {
   if (flags.file.empty()) return compile_or_explain(flags.mapping, "mapping");
-  const auto text = read_file(flags.file);
+  const auto text = read_text_file(flags.file);
   if (!text) throw std::invalid_argument{text.error().summary};
   // What the file imports is relative to it.
   const auto working_folder = std::filesystem::current_path();

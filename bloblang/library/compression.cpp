@@ -3,6 +3,7 @@
 #include "bloblang/call.hpp"
 #include "bloblang/format_failure.hpp"
 #include "bloblang/library.hpp"
+#include "core/content_coding.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -27,7 +28,8 @@ outcome compress(call& c) {
 outcome decompress(call& c) {
   const auto algorithm = c.prepared<formats::compression>(0);
   // `content()` has undone the Content-Encoding already, which in Bento this call is there to do.
-  if (c.target_is_body() && formats::is_encoded_with(*c.run().viewed().body(), algorithm)) {
+  if (c.target_is_body() &&
+      content_coding::includes(c.run().viewed().body()->content_encoding, algorithm)) {
     return c.target();
   }
   std::string out;
@@ -41,7 +43,7 @@ outcome decompress(call& c) {
     out += piece;
     return result<void>{};
   };
-  const auto done = formats::decompress(algorithm, c.text(), {reserve, append});
+  const auto done = eddy::decompress(algorithm, c.text(), {reserve, append});
   return done ? outcome{value::bytes(out)} : format_failure(c, done.error());
 }
 

@@ -187,6 +187,7 @@ class formatter {
     }
     const auto integer = whole_number(number);
     if (!integer || how.verb == 't') return false;
+    if (how.verb == 'c' && !utf8::is_code_point(static_cast<std::int64_t>(*integer))) return false;
     write_integer(how, *integer);
     return true;
   }
@@ -198,9 +199,8 @@ class formatter {
       return;
     }
     if (how.verb == 'c') {
-      const bool valid = number >= 0 && utf8::is_code_point(static_cast<std::int64_t>(size));
       std::string text;
-      utf8::append(text, valid ? static_cast<char32_t>(size) : utf8::replacement);
+      utf8::append(text, static_cast<char32_t>(size));
       pad(how, "", text);
       return;
     }

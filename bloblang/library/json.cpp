@@ -48,6 +48,7 @@ std::string indented(const execution& run, std::string_view compact, std::string
 }
 
 outcome format_json(call& c) {
+  if (auto valid = json::check_strings(c.target()); !valid) return std::move(valid.error());
   const auto compact = json::write(c.target(), {.escape_html = c.flag(2)});
   if (c.flag(1) || c.text(0).empty()) return value::bytes(compact);
   return value::bytes(indented(c.run(), compact, c.text(0)));

@@ -93,14 +93,27 @@ outcome bracket_slice(call& c) {
   return part;
 }
 
-/// Unlike brackets, this counts a string's bytes.
+/// The start of the character that has the byte at `position`.
+std::int64_t character_start(std::string_view text, std::int64_t position) {
+  constexpr std::int64_t longest_tail = 3;
+  for (auto at = position - 1; at >= std::max<std::int64_t>(position - longest_tail, 0); --at) {
+    const auto earlier = first_character(text.substr(static_cast<std::size_t>(at)));
+    if (at + std::ssize(earlier.text) > position) return at;
+  }
+  return position;
+}
+
+/// Unlike brackets, this counts a string's bytes. It cuts no character in two.
 outcome method_slice(call& c) {
   const auto size = c.target().is_array() ? std::ssize(c.items()) : std::ssize(c.text());
-  const auto low = std::max<std::int64_t>(resolve(c.integer(0), size), 0);
-  const auto high =
-      c.given(1) ? std::clamp<std::int64_t>(resolve(c.integer(1), size), 0, size) : size;
+  auto low = std::max<std::int64_t>(resolve(c.integer(0), size), 0);
+  auto high = c.given(1) ? std::clamp<std::int64_t>(resolve(c.integer(1), size), 0, size) : size;
   if (low > high || (c.given(1) && c.integer(1) > 0 && c.integer(0) >= c.integer(1))) {
     return c.fail("the slice's lower bound is not below its upper bound");
+  }
+  if (c.target().is_string()) {
+    low = character_start(c.text(), low);
+    high = character_start(c.text(), high);
   }
   auto part = c.target().is_array()
                   ? value::array(c.items().begin() + low, c.items().begin() + high)

@@ -6,8 +6,10 @@
 #include <unicode/translit.h>
 
 #include "bloblang/call.hpp"
+#include "bloblang/format_failure.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/unicode.hpp"
+#include "core/charset.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
 
@@ -114,6 +116,7 @@ std::string spell_in_ascii(const call& c) {
 }
 
 outcome slug(call& c) {
+  if (const auto valid = check_utf8(c.text()); !valid) return format_failure(c, valid.error());
   std::string made;
   for (const char next : ascii_lower(spell_in_ascii(c))) {
     if ((next >= 'a' && next <= 'z') || (next >= '0' && next <= '9') || next == '_') {

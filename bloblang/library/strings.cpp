@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "bloblang/call.hpp"
+#include "bloblang/format_failure.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/quoting.hpp"
 #include "bloblang/unicode.hpp"
+#include "core/charset.hpp"
 #include "core/percent.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
@@ -13,20 +15,21 @@ namespace {
 
 constexpr auto absent = std::string_view::npos;
 
-std::string map_characters(std::string_view text, char32_t (*change)(char32_t)) {
+outcome map_characters(const call& c, char32_t (*change)(char32_t)) {
+  if (const auto valid = check_utf8(c.text()); !valid) return format_failure(c, valid.error());
   std::string changed;
-  changed.reserve(text.size());
-  for (const auto next : characters{text}) utf8::append(changed, change(next.code));
-  return changed;
+  changed.reserve(c.text().size());
+  for (const auto next : characters{c.text()}) utf8::append(changed, change(next.code));
+  return c.like_target(changed);
 }
 
 outcome lowercase(call& c) {
-  return c.like_target(is_ascii(c.text()) ? ascii_lower(c.text())
-                                          : map_characters(c.text(), to_lower));
+  if (!is_ascii(c.text())) return map_characters(c, to_lower);
+  return c.like_target(ascii_lower(c.text()));
 }
 
 outcome uppercase(call& c) {
-  if (!is_ascii(c.text())) return c.like_target(map_characters(c.text(), to_upper));
+  if (!is_ascii(c.text())) return map_characters(c, to_upper);
   std::string upper{c.text()};
   for (char& letter : upper) letter = ascii_upper(letter);
   return c.like_target(upper);
@@ -35,6 +38,7 @@ outcome uppercase(call& c) {
 /// Words are as Unicode has them: `o'neil` and `foo_bar` are one each, and `foo-bar` is two.
 outcome capitalize(call& c) {
   static constexpr std::u32string_view joiners = U"'.:\u00b7\u2018\u2019";
+  if (const auto valid = check_utf8(c.text()); !valid) return format_failure(c, valid.error());
   std::string title;
   bool in_word = false;
   bool after_joiner = false;

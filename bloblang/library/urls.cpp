@@ -136,7 +136,8 @@ outcome parse_form(call& c) {
   if (c.text().find(';') != std::string_view::npos)
     return malformed_target(c, "a `;` in a form must be escaped");
   std::map<std::string, value::array> fields;
-  for (std::optional rest = c.text(); rest;) {
+  std::size_t number = 1;
+  for (std::optional rest = c.text(); rest; ++number) {
     c.run().spend(4);
     auto key = *rest;
     rest = cut_after(key, '&');
@@ -144,6 +145,9 @@ outcome parse_form(call& c) {
     const auto text = query_decode(cut_after(key, '=').value_or(""));
     const auto name = query_decode(key);
     if (!name || !text) return malformed_target(c, "the form has a malformed % escape");
+    if (!is_utf8(*name) || !is_utf8(*text)) {
+      return malformed_target(c, fmt::format("field {} of the form is not UTF-8", number));
+    }
     fields[*name].emplace_back(*text);
   }
   value::object form;

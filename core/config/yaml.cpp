@@ -9,6 +9,7 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include "core/charset.hpp"
 #include "core/config/tree_builder.hpp"
 #include "core/config/yaml_census.hpp"
 
@@ -226,6 +227,10 @@ void relocate(node& value, const position& where) {
 
 std::optional<node> parse_yaml(const source_text& source, const scalar_filter& filter,
                                diagnostics& problems) {
+  if (const auto at = find_non_utf8(source.text())) {
+    problems.error(source.position_of(*at), {}, "the text is not UTF-8; save the file as UTF-8");
+    return std::nullopt;
+  }
   try {
     return document_reader{source, filter, problems}.read();
   } catch (const malformed_yaml& failure) {

@@ -54,7 +54,8 @@ std::size_t append_numeric(std::string& out, std::string_view text) {
   const auto digits = text.substr(hex ? 3 : 2);
   std::uint32_t code = 0;
   const auto read = std::from_chars(digits.begin(), digits.end(), code, hex ? 16 : 10);
-  if (read.ptr == digits.begin()) {
+  // A reference to no character stays as it is written.
+  if (code == 0 || !utf8::is_code_point(code)) {
     out += '&';
     return 1;
   }
@@ -69,8 +70,7 @@ std::size_t append_numeric(std::string& out, std::string_view text) {
     }();
     out += windows_1252[code - first_control];
   } else {
-    const bool valid = code != 0 && utf8::is_code_point(code);
-    utf8::append(out, valid ? code : utf8::replacement);
+    utf8::append(out, code);
   }
   const auto length = static_cast<std::size_t>(read.ptr - text.begin());
   return text.substr(length).starts_with(';') ? length + 1 : length;

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "core/json.hpp"
-#include "core/text.hpp"
 #include "formats/records.hpp"
 #include "formats/xml.hpp"
 
@@ -87,7 +86,6 @@ class json_stream_reader final : public document_reader {
   }
 
   result<value> parse(std::string_view text, std::size_t max_depth) const override {
-    if (!is_utf8(text)) return fail(fault::invalid, "the text is not UTF-8");
     return json::parse(text, max_depth);
   }
 };

@@ -4,10 +4,13 @@
 #include <unordered_map>
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 #include <yaml.h>
 
 #include "core/base64.hpp"
+#include "core/charset.hpp"
 #include "core/json.hpp"
+#include "core/text.hpp"
 #include "formats/byte_reader.hpp"
 #include "formats/yaml.hpp"
 #include "formats/yaml/scalars.hpp"
@@ -17,6 +20,24 @@ namespace {
 
 std::string_view text_of(const yaml_char_t* text) {
   return text != nullptr ? reinterpret_cast<const char*>(text) : "";
+}
+
+/// A block scalar that is the whole document need not be indented, but libyaml requires it.
+std::optional<std::string> with_root_block_indented(std::string_view text) {
+  static const RE2 header{R"((?:\xEF\xBB\xBF)?(?:[ \t]*(?:#.*)?\r?\n|%.*\n)*)"
+                          R"((?:---\s)?(?:\s|#.*\n|[!&]\S*\s)*[|>][+-]?[ \t]*(?:#.*)?\r?\n)",
+                          RE2::Latin1};
+  static const RE2 marker{R"((?:---|\.\.\.)(?:\s|$))", RE2::Latin1};
+  re2::StringPiece after{text};
+  if (!RE2::Consume(&after, header)) return std::nullopt;
+  std::string indented{take_front(text, text.size() - after.size())};
+  const auto first = text.find_first_not_of("\r\n");
+  if (first == std::string_view::npos || text[first] == ' ') return std::nullopt;
+  while (!text.empty()) {
+    if (re2::StringPiece line{text}; RE2::Consume(&line, marker)) break;
+    indented.append(" ").append(take_front(text, std::min(text.find('\n'), text.size()) + 1));
+  }
+  return indented.append(text);
 }
 
 /// Builds values from libyaml's events. An alias shares its anchor's value.
@@ -44,6 +65,8 @@ class tree_reader {
     advance();
     auto root = node(0);
     advance();
+    // libyaml ends a document silently at text that belongs to no value, and objects only then.
+    if (event_.data.document_end.implicit != 0) advance();
     return root;
   }
 
@@ -182,6 +205,12 @@ class tree_reader {
 
 result<value> parse(std::string_view text, std::size_t max_depth) {
   if (text.empty()) return value{};
+  // libyaml reads UTF-16 by its byte order mark.
+  if (!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff")) {
+    if (auto valid = check_utf8(text); !valid) return fail(std::move(valid.error()));
+  }
+  const auto indented = with_root_block_indented(text);
+  if (indented) text = *indented;
   return formats::catching_read_errors([&] { return tree_reader{text, max_depth}.document(); });
 }
 

@@ -6,7 +6,6 @@
 
 #include "core/config/units.hpp"
 #include "core/text.hpp"
-#include "core/utf8.hpp"
 
 namespace eddy::flow {
 namespace {
@@ -17,7 +16,7 @@ std::string_view after_any_of(std::string_view text, std::string_view characters
 
 /// A bracket alone does not count, as log lines start with `[INFO]` or `[2024-05-01 10:00]`.
 bool starts_like_json(std::string_view text) {
-  text = after_any_of(utf8::without_mark(text), " \t\r\n");
+  text = after_any_of(text, " \t\r\n");
   if (!text.starts_with('[')) return text.starts_with('{');
   auto item = after_any_of(text, "[ \t\r\n");
   if (item.empty() || item.starts_with('{') || item.starts_with('"')) return true;
@@ -26,7 +25,7 @@ bool starts_like_json(std::string_view text) {
 }
 
 bool is_meant_as_json(const message& one) {
-  const auto text = one.content();
+  const auto text = one.text_or_binary();
   if (!text || starts_like_json(*text)) return true;
   const auto type = ascii_lower(one.content_type());
   return !text->empty() &&

@@ -51,6 +51,7 @@ struct archiver final : plugin::processor {
     auto marked = messages.front();
     plugin::flag(marked, content::blamed(std::move(joined.error()), marked), here);
     for (auto& one : messages) {
+      if (is_blocked(one)) continue;
       one.flag = marked.flag;
       one.flag_routed = false;
     }
@@ -103,7 +104,7 @@ struct archiver final : plugin::processor {
     std::vector<std::string_view> parts;
     flow::size_budget budget{messages};
     for (const auto& one : messages) {
-      const auto bytes = one.content();
+      const auto bytes = format == packing::lines ? one.text_or_binary() : one.content();
       if (!bytes) return fail(bytes.error());
       budget.add(bytes->size());
       if (budget.exceeded()) return fail(budget.refusal());

@@ -1,3 +1,4 @@
+#include "core/content_coding.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
 #include "plugins/content/each_message.hpp"
@@ -25,12 +26,14 @@ struct decompress final : plugin::processor {
 
   result<void> expand(const message& one, batch& out) const {
     const auto& body = *one.body();
-    const bool declared = formats::is_encoded_with(body, algorithm);
-    const auto compressed = declared ? std::string_view{body.bytes} : one.content();
-    if (!compressed) return fail(compressed.error());
+    const auto content = one.content();
+    if (!content) return fail(content.error());
 
     payload_builder built{one.meta.rules()};
-    auto done = formats::decompress(algorithm, *compressed,
+    const bool declared = content_coding::includes(body.content_encoding, algorithm);
+    auto done =
+        declared ? built.append(*content)
+                 : eddy::decompress(algorithm, *content,
                                     {[&](std::size_t size) { return built.reserve(size); },
                                      [&](std::string_view piece) { return built.append(piece); }});
     if (!done) return done;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bloblang/parser.hpp"
+#include "core/charset.hpp"
 #include "core/json.hpp"
 #include "formats/xml.hpp"
 
@@ -111,6 +112,11 @@ result<std::string> body_template::render(syntax language, const batch& messages
   for (const auto& next : holes_) {
     auto answer = next.query.query(messages, 0);
     if (!answer) return fail(std::move(answer.error()));
+    // Plain text may be in any charset, which the config then names.
+    if (language == syntax::json || language == syntax::markup) {
+      auto valid = answer->is_bytes() ? check_utf8(answer->text()) : json::check_strings(*answer);
+      if (!valid) return fail(std::move(valid.error()));
+    }
     values.push_back(std::move(*answer));
   }
   if (language == syntax::json) return as_json(values, messages.front().meta.rules().limits);

@@ -1,8 +1,8 @@
 #include "plugins/responses/conversion.hpp"
 
+#include "core/charset.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
-#include "core/utf8.hpp"
 #include "formats/xml.hpp"
 
 namespace eddy::responses {
@@ -13,28 +13,25 @@ std::string essence_of(std::string_view type) {
 }
 
 bool is_xml_document(std::string_view text) {
-  text = utf8::without_mark(text);
   const auto first = text.find_first_not_of(" \t\r\n");
   return first != std::string_view::npos && text[first] == '<' &&
          xml::parse(text, json::depth_ceiling).has_value();
 }
 
 result<value> data_of_one(const message& one) {
-  const auto text = one.content();
+  const auto text = one.text();
   if (!text) return fail(text.error());
   const auto parsed = one.json();
   if (!parsed && parsed.error().unread) return fail(parsed.error());
   return parsed ? **parsed : value{*text};
 }
 
-/// The content type under which a body can be sent unchanged, if there is one.
+/// The content type under which a body can be sent without rewriting it, if there is one.
 std::optional<std::string> type_as_it_is(const message& one, std::string_view text, shape wanted) {
   const auto own = one.content_type();
   if (wanted == shape::text) return text_type(own);
   if (text.empty()) return usual_type(wanted);
-  const bool fits = wanted == shape::xml
-                        ? is_xml_document(text)
-                        : one.json() && is_utf8(text) && !text.starts_with(utf8::byte_order_mark);
+  const bool fits = wanted == shape::xml ? is_xml_document(text) : one.json().has_value();
   if (!fits) return std::nullopt;
   // A list of types is no type, and browsers go by its last.
   const bool more_exact = own.find(',') == std::string_view::npos &&
@@ -42,10 +39,23 @@ std::optional<std::string> type_as_it_is(const message& one, std::string_view te
   return more_exact ? std::string{own} : usual_type(wanted);
 }
 
+/// A body keeps its bytes where it keeps its type, which has their charset. JSON is always UTF-8.
+result<std::shared_ptr<const payload>> sent_as(const message& one, const std::string& type,
+                                               shape wanted) {
+  const auto& body = one.body();
+  const bool same_type = body->content_type == type;
+  const bool as_it_is = same_type && wanted != shape::json;
+  const auto bytes = as_it_is ? one.decoded_bytes() : one.text();
+  if (!bytes) return fail(bytes.error());
+  if (same_type && body->content_encoding.empty() && *bytes == body->bytes) return body;
+  return make_payload(one.meta.rules(), std::string{*bytes},
+                      as_it_is ? type : relabelled(type, *bytes));
+}
+
 result<std::string> lines_of(const batch& messages) {
   std::string lines;
   for (const auto& one : messages) {
-    const auto text = one.content();
+    const auto text = one.text();
     if (!text) return fail(text.error());
     if (&one != &messages.front() && !lines.ends_with('\n')) lines += '\n';
     lines += *text;
@@ -84,13 +94,9 @@ result<std::shared_ptr<const payload>> convert(const batch& messages, shape want
   const auto& first = messages.front();
   const auto& rules = first.meta.rules();
   if (messages.size() == 1) {
-    const auto text = first.content();
+    const auto text = first.text_or_binary();
     if (!text) return fail(text.error());
-    if (auto type = type_as_it_is(first, *text, wanted)) {
-      const auto& body = first.body();
-      if (body->content_type == *type && body->content_encoding.empty()) return body;
-      return make_payload(rules, std::string{*text}, std::move(*type));
-    }
+    if (const auto type = type_as_it_is(first, *text, wanted)) return sent_as(first, *type, wanted);
   } else if (wanted == shape::text) {
     auto lines = lines_of(messages);
     if (!lines) return fail(std::move(lines.error()));

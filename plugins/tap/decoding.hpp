@@ -16,7 +16,7 @@ struct decoded_start {
 };
 
 /// Undoes a Content-Encoding on a body that may have been cut off. It keeps the first `keep` bytes,
-/// and counts on up to `most`. Nothing for an encoding other than gzip, deflate, br and zstd.
+/// and counts on up to `most`. Nothing for a coding that eddy does not know.
 std::optional<decoded_start> decode_start(std::string_view encoding, std::string_view encoded,
                                           std::size_t keep, std::uint64_t most);
 

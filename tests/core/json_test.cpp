@@ -95,13 +95,13 @@ TEST(Json, ADamagedDocumentIsRefusedOrSurvivesARoundTrip) {
     if (const auto parsed = json::parse(text, 8)) {
       RC_ASSERT(json::parse(json::write(*parsed), 8).value() == *parsed);
     } else {
-      RC_ASSERT(parsed.error().summary.starts_with("invalid JSON at line "));
+      RC_ASSERT(parsed.error().summary.find(" at line ") != std::string::npos);
     }
   });
 }
 
 TEST(Json, NumbersKeepTheirText) {
-  const auto text = "[1.10,1e3,-0,0e100,1e-324,9e308,123456789012345678901234567890,0." +
+  const auto text = "[1.10,1e3,-0,0e100,1e-324,9e308,1e400,-0E+999,123456789012345678901234567890,0." +
                     std::string(400, '0') + "1]";
   EXPECT_EQ(rewritten(text), text);
   EXPECT_EQ(json::parse("0.9868011474609375", 1)->to_double(), 0.9868011474609375);
@@ -124,15 +124,22 @@ TEST(Json, ADuplicateKeyKeepsTheLast) {
 
 TEST(Json, SkipsAByteOrderMark) { EXPECT_EQ(rewritten("\xef\xbb\xbf {} "), "{}"); }
 
-TEST(Json, InvalidUnicodeIsReplaced) {
-  EXPECT_EQ(rewritten(R"("\ud800x\udc00\ud83d\ude00\\ud800")"), "\"\uFFFDx\uFFFD😀\\\\ud800\"");
-  EXPECT_EQ(rewritten("\"a\xff\xc3\""), "\"a\uFFFD\uFFFD\"");
-  EXPECT_EQ(json::write("\xed\xa0\x80\xf0"), R"("\ufffd\ufffd\ufffd\ufffd")");
+TEST(Json, HalfASurrogatePairIsKept) {
+  EXPECT_EQ(rewritten(R"({"\udc00":"\ud800x\udc00\ud83d\ude00\\ud800"})"),
+            R"({"\udc00":"\ud800x\udc00😀\\ud800"})");
+}
+
+TEST(Json, BytesThatAreNotUtf8AreRefusedOrSpelledOut) {
+  EXPECT_EQ(json::parse("\"a\xff\"", 1).error().summary,
+            "the text is not UTF-8 at line 1, column 3");
+  const value document = value::object{{"a", value::array{"ok", "Zo\xeb"}}};
+  EXPECT_EQ(json::check_strings(document).error().reason(), "the text at root.a.1 is not UTF-8");
+  EXPECT_EQ(json::write(document), R"({"a":["ok","Zo\\xEB"]})");
 }
 
 TEST(Json, RefusesWhatIsNotOneDocument) {
   for (const auto& text : {""s, "{"s, "[1,]"s, "{} {}"s, "{}\0junk"s, "01"s, "NaN"s, "\"\n\""s,
-                           R"("\)"s, R"("\u12)"s, "1."s, "-"s}) {
+                           R"("\)"s, R"("\u12)"s, "1."s, "-"s, "1e"s, "1e+"s, ".5"s, "+1"s}) {
     const auto document = json::parse(text, 8);
     ASSERT_FALSE(document) << text;
     EXPECT_EQ(document.error().kind, fault::invalid);

@@ -39,7 +39,7 @@ def listing(format_name, each="content().string()", **limits):
 @pytest.mark.parametrize(
     ("format_name", "body", "parts"),
     [
-        ("lines", "\ufeffa\r\n\r\nb\r\n", ["a", "", "b", ""]),
+        ("lines", "\ufeffa\r\n\r\nb\r\n", ["a", "", "b"]),
         ("json_array", '[{"a": 1.10}, "x", null]', ['{"a":1.10}', '"x"', "null"]),
         ("json_documents", '{"a":\n1}{}\n[2] 3', ['{"a":1}', "{}", "[2]", "3"]),
         ("csv", "\ufeffa,b,\r\n1,2,\r\n,,\r\n3,4,\r\n", ['{"a":"1","b":"2"}', '{"a":"3","b":"4"}']),

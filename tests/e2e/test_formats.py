@@ -103,6 +103,43 @@ def test_parse_xml(eddy):
     )
 
 
+def test_xml_names_that_would_collide_keep_their_prefixes(eddy):
+    check(
+        eddy,
+        "this.parse_xml().r",
+        [
+            (
+                "<r><a:id>1</a:id><b:id>2</b:id><a:id>3</a:id><id>4</id><a:n>5</a:n></r>",
+                {"a:id": ["1", "3"], "b:id": "2", "id": "4", "n": "5"},
+            ),
+            ('<r a:k="1" b:k="2" a:n="3"/>', {"-a:k": "1", "-b:k": "2", "-n": "3"}),
+            ('<r xmlns:id="u" id="1"/>', {"-xmlns:id": "u", "-id": "1"}),
+            (
+                '<r xmlns:a="u" xmlns:b="u"><a:id>1</a:id><b:id>2</b:id></r>',
+                {"-a": "u", "-b": "u", "id": ["1", "2"]},
+            ),
+        ],
+    )
+    check_failures(eddy, "this.parse_xml()", [('<r k="1" k="2"/>', "an attribute twice")])
+
+
+def test_a_yaml_document_may_be_one_block_scalar(eddy):
+    check(
+        eddy,
+        "this.parse_yaml()",
+        [
+            ("--- >\none\ntwo\n", "one two\n"),
+            ("# c\n--- !!str |-\r\none\r\n# two\r\n  three\r\n...\r\n", "one\n# two\n  three"),
+            ("|+\n\none\n\n--- other", "\none\n\n"),
+            (">\n  one\n  two", "one two"),
+            ("|\none", "one"),
+            ("--- |\n--- 1", ""),
+            ("a: |\nb: 1", {"a": "", "b": 1}),
+        ],
+    )
+    check_failures(eddy, "this.parse_yaml()", [(">\n  one\ntwo", "line 3"), ("[1]\n[2]", "line 2")])
+
+
 def test_format_xml(eddy):
     check(
         eddy,
@@ -124,7 +161,7 @@ def test_format_xml_is_well_formed_whatever_the_keys_and_values(eddy):
     [written] = results(eddy, "this.format_xml().string()", [document])
     root = ET.fromstring(written)
     assert sorted(root.attrib.values()) == ["2", text]
-    assert [child.text for child in root] == ["\ufffd", text, "1"]
+    assert [child.text for child in root] == ["_x0000_", text, "1"]
 
 
 def test_parse_yaml(eddy):
@@ -211,7 +248,9 @@ def test_strip_html(eddy):
 
 def test_unescape_html(eddy):
     given = "&lt;&check;&notit; &copy 1 &#x1F600;&#128;&#0;&#99999999999; &nope; &#; a&b &"
-    check(eddy, "this.unescape_html()", [(given, "<✓¬it; © 1 😀€\ufffd\ufffd &nope; &#; a&b &")])
+    check(
+        eddy, "this.unescape_html()", [(given, "<✓¬it; © 1 😀€&#0;&#99999999999; &nope; &#; a&b &")]
+    )
 
 
 def test_other_programs_read_what_is_compressed(eddy):

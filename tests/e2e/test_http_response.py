@@ -175,7 +175,7 @@ def test_values_in_an_xml_template_stay_text(eddy):
     proxy = eddy(responding(**templated("xml", template)))
     root = ElementTree.fromstring(proxy.post(json.dumps({"v": NASTY, "o": {"k": "\0"}})).body)
     assert root.attrib == {"a": NASTY, "b": f">{NASTY}"}
-    assert as_data(root) == {"t": NASTY, "c": f"<{NASTY}>", "o": {"k": "\ufffd"}}
+    assert as_data(root) == {"t": NASTY, "c": f"<{NASTY}>", "o": {"k": "_x0000_"}}
 
 
 @pytest.mark.parametrize("template", ["<${! this.v }/>", "<a b=${! this.v }/>", "<!--${! 1 }-->"])

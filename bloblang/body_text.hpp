@@ -1,0 +1,17 @@
+#pragma once
+
+#include "bloblang/syntax.hpp"
+
+namespace eddy::bloblang {
+
+enum class wanted_as : std::uint8_t {
+  it_is,  ///< Assigned whole, so `content()` stays bytes.
+  text,
+  bytes,  ///< Hashed, encoded or decompressed, so even `content().string()` stays as it was sent.
+};
+
+/// `content()` gives the bytes that were sent, which a signature needs. This makes each call in
+/// `query` whose result is used as text a call of `syntax::text_function`.
+void read_body_as_used(syntax::node& query, wanted_as use);
+
+}  // namespace eddy::bloblang
