@@ -10,6 +10,7 @@
 #include "app/load_settings.hpp"
 #include "app/testing/target.hpp"
 #include "app/testing/test_file.hpp"
+#include "core/config/secret_values.hpp"
 
 namespace eddy::app {
 namespace {
@@ -58,6 +59,7 @@ config::diagnostics lint_pipeline(const std::string& path, const run_options& op
     warn_of_missing_certificates(*root, config::context{found});
   }
   config::diagnostics problems{path};
+  problems.secrets()->add_all(*found.secrets());
   for (const auto& problem : found.sorted()) add_leniently(problem, problems);
   return problems;
 }
@@ -68,6 +70,7 @@ void lint_tests(const std::string& path, const run_options& options,
   for (const auto& test : read_tests(path, repeated)) {
     config::diagnostics found;
     read_target(test, path, options.loading, options.data_dir, found);
+    problems.secrets()->add_all(*found.secrets());
     for (const auto& problem : found.sorted()) {
       // What is wrong inside a config is reported when that is checked.
       const bool in_config = !problem.where.flag.empty() && problem.where.line != 0;

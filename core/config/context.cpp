@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/config/schema.hpp"
+#include "core/config/secret_values.hpp"
 
 namespace eddy::config {
 namespace {
@@ -33,7 +34,14 @@ void context::error(const node& value, std::string message) const {
 }
 
 void context::error_at(const node& value, std::size_t offset, std::string message) const {
-  problems_->error(value.locate(offset), path_, std::move(message));
+  auto where = value.locate(offset);
+  // Even the kind of mistake would tell something of the value.
+  if (const auto name = problems_->secrets()->variable_at(where)) {
+    message = fmt::format(
+        "the value of ${{{0}}} is not valid Bloblang here; to use it as a string, write env({0:?})",
+        *name);
+  }
+  problems_->error(std::move(where), path_, std::move(message));
 }
 
 void context::error_at_key(const node& entry, std::string message) const {

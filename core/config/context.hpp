@@ -33,7 +33,7 @@ class context {
   context child(std::string_view step, const constraints& rules) const;
 
   void error(const node& value, std::string message) const;
-  /// At a byte of a scalar's text.
+  /// At a byte of a scalar's Bloblang.
   void error_at(const node& value, std::size_t offset, std::string message) const;
   void error_at_key(const node& entry, std::string message) const;
   void warning(const node& value, std::string message) const;

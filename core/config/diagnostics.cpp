@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "core/config/secret_values.hpp"
 #include "core/spelling.hpp"
 #include "core/utf8.hpp"
 
@@ -22,6 +23,9 @@ std::string excerpt(std::string_view text) {
 }
 
 }  // namespace
+
+diagnostics::diagnostics(std::string file)
+    : file_{std::move(file)}, secrets_{std::make_shared<secret_values>()} {}
 
 void diagnostics::error(position where, std::string path, std::string message) {
   found_.push_back({severity::error, std::move(where), std::move(path), std::move(message)});
@@ -59,8 +63,8 @@ std::string diagnostics::to_string(const diagnostic& problem) const {
     line += fmt::format("{}{}:{}", line.empty() ? "" : ":", where.line, where.column);
   if (!line.empty()) line += ": ";
   if (problem.level == severity::warning) line += "warning: ";
-  if (!problem.path.empty()) line += problem.path + ": ";
-  return line + problem.message;
+  if (!problem.path.empty()) line += secrets_->conceal_path(problem.path, where) + ": ";
+  return line + secrets_->conceal(problem.message, where);
 }
 
 std::string diagnostics::to_string() const {

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "core/config/node.hpp"
 
 namespace eddy::config {
+
+class secret_values;
 
 enum class severity : std::uint8_t { error, warning };
 
@@ -17,6 +19,7 @@ struct diagnostic {
   severity level = severity::error;
   position where;
   std::string path;
+  /// It may quote a secret, so print only what `diagnostics::to_string` makes of it.
   std::string message;
 };
 
@@ -24,7 +27,7 @@ struct diagnostic {
 class diagnostics {
  public:
   /// `file` starts each printed line, unless it is empty.
-  explicit diagnostics(std::string file = {}) : file_{std::move(file)} {}
+  explicit diagnostics(std::string file = {});
 
   void error(position where, std::string path, std::string message);
   void warning(position where, std::string path, std::string message);
@@ -35,13 +38,17 @@ class diagnostics {
   /// By position, flags last. A problem reached through several aliases appears once.
   std::vector<diagnostic> sorted() const;
 
-  /// `FILE:LINE:COLUMN: path.to.field: message`, without a line break.
+  /// `FILE:LINE:COLUMN: path.to.field: message`, without a line break or a secret.
   std::string to_string(const diagnostic& problem) const;
   /// Every problem, a line each.
   std::string to_string() const;
 
+  /// Those of the config, which loading it adds. Never null.
+  const std::shared_ptr<secret_values>& secrets() const { return secrets_; }
+
  private:
   std::string file_;
+  std::shared_ptr<secret_values> secrets_;
   std::vector<diagnostic> found_;
 };
 

@@ -105,9 +105,10 @@ scalar_filter::outcome reinterpret(node scalar, scalar_role role) {
 
 }  // namespace
 
-expander::expander(const source_text& source, const environment& variables)
+expander::expander(const source_text& source, const environment& variables, secret_values& secrets)
     : source_{&source},
       variables_{&variables},
+      secrets_{&secrets},
       references_{find_references(source.text())},
       masked_{source.text()} {
   for (const auto& found : references_) {
@@ -125,7 +126,14 @@ scalar_filter::outcome expander::convert(const traced_scalar& scalar, scalar_rol
     const auto written = source_->text().substr(origin);
     const bool hidden = scalar.text[at] == filler && masked_[origin] == filler;
     if (const auto* found = hidden ? reference_at(origin) : nullptr) {
-      substitute(*found, scalar.style, out);
+      if (auto value = substitute(*found, scalar.style, out)) {
+        secrets_->add({.name = std::string{found->name},
+                       .value = std::move(*value),
+                       .reference = source_->position_of(origin),
+                       .first = where,
+                       .last = source_->position_of(scalar.origins.back() + 1),
+                       .in_key = role == scalar_role::key});
+      }
       one_reference = *variables_ && !found->escaped && found->written.size() == scalar.text.size();
       at += found->written.size();
     } else if (hidden && leading_surrogate_pair(written)) {
@@ -147,26 +155,33 @@ const reference* expander::reference_at(std::size_t offset) const {
   return found != references_.end() && found->offset == offset ? &*found : nullptr;
 }
 
-void expander::substitute(const reference& found, scalar_style style, node& out) const {
-  if (!*variables_) return append(unescaped(found.written, style), found.offset, out);
+std::optional<std::string> expander::substitute(const reference& found, scalar_style style,
+                                                node& out) const {
+  if (!*variables_) {
+    append(unescaped(found.written, style), found.offset, out);
+    return std::nullopt;
+  }
   if (found.escaped) {
     const auto inner = found.written.substr(2, found.written.size() - 3);
-    return append('$' + unescaped(inner, style), found.offset, out);
+    append('$' + unescaped(inner, style), found.offset, out);
+    return std::nullopt;
   }
   std::string name{found.name};
-  const auto value = (*variables_)(name);
+  auto value = (*variables_)(name);
   const bool block = style == scalar_style::block;
   if (found.fallback && (!value || value->empty())) {
     append(unescaped(*found.fallback, style), found.offset, out);
   } else if (value) {
     out.from_environment = true;
     append(block ? with_escaped_newlines(*value) : *value, found.offset, out);
+    return value;
   } else {
     if (!block || !on_comment_line(out.text)) {
       out.unset.push_back({std::move(name), source_->position_of(found.offset)});
     }
     append(found.written, found.offset, out);
   }
+  return std::nullopt;
 }
 
 /// Adds `text`, every byte of which stems from `origin`.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/config/environment.hpp"
+#include "core/config/secret_values.hpp"
 #include "core/config/source_text.hpp"
 #include "core/config/yaml.hpp"
 
@@ -16,8 +17,9 @@ namespace eddy::config {
 /// parses, comments are never expanded, and no value can change the YAML around it.
 class expander final : public scalar_filter {
  public:
-  /// Both arguments must outlive it. With an empty `variables`, references stay as written.
-  expander(const source_text& source, const environment& variables);
+  /// The arguments must outlive it. With an empty `variables`, references stay as written. Each
+  /// value that it puts in is added to `secrets`.
+  expander(const source_text& source, const environment& variables, secret_values& secrets);
 
   std::string_view yaml() const override { return masked_; }
   outcome convert(const traced_scalar& scalar, scalar_role role,
@@ -25,11 +27,14 @@ class expander final : public scalar_filter {
 
  private:
   const reference* reference_at(std::size_t offset) const;
-  void substitute(const reference& found, scalar_style style, node& out) const;
+  /// Returns the value, if it came from the environment.
+  std::optional<std::string> substitute(const reference& found, scalar_style style,
+                                        node& out) const;
   void append(std::string_view text, std::size_t origin, node& out) const;
 
   const source_text* source_;
   const environment* variables_;
+  secret_values* secrets_;
   std::vector<reference> references_;
   std::string masked_;
 };

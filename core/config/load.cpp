@@ -10,6 +10,7 @@
 #include "core/config/expander.hpp"
 #include "core/config/job.hpp"
 #include "core/config/override.hpp"
+#include "core/config/secret_values.hpp"
 #include "core/config/source_text.hpp"
 #include "core/config/units.hpp"
 #include "core/config/yaml.hpp"
@@ -33,7 +34,7 @@ void report_unset(const node& value, const std::string& path, diagnostics& probl
 
 std::optional<node> parse_pipeline(const source_text& source, const environment& variables,
                                    diagnostics& problems) {
-  auto root = parse_yaml(source, expander{source, variables}, problems);
+  auto root = parse_yaml(source, expander{source, variables, *problems.secrets()}, problems);
   return root ? unwrap_job(std::move(*root), problems) : std::nullopt;
 }
 
@@ -108,6 +109,7 @@ std::optional<node> load_text(std::string_view text, const load_options& options
     problems.error({}, {}, "the config is empty");
     return std::nullopt;
   }
+  problems.secrets()->add_fields(*root);
   if (root->is_map()) add_resource_files(*root, options, problems);
   // Last, because a value that a flag replaced does not need its variables.
   if (!options.skip_env_var_check) report_unset(*root, {}, problems);
@@ -134,6 +136,7 @@ std::optional<node> load_other_file(const std::string& path, const load_options&
                                     diagnostics& problems) {
   diagnostics own;
   auto root = load_file(path, options, own);
+  problems.secrets()->add_all(*own.secrets(), path);
   for (auto& problem : own.sorted()) {
     if (problem.where.flag.empty()) problem.where.flag = path;
     problems.error(std::move(problem.where), std::move(problem.path), std::move(problem.message));
