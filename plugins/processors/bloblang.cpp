@@ -7,7 +7,7 @@ namespace {
 struct bloblang_processor final : flow::mapper {
   static void describe(plugin::spec<bloblang_processor>& spec) {
     spec.name("bloblang").summary("The older name of `mapping`.");
-    spec.value(&bloblang_processor::program, "The mapping.");
+    spec.value(&bloblang_processor::program, "The mapping.").required().not_empty();
     spec.example({.config = "'root = this.n * 2'", .input = R"({"n":4})", .output = "8"});
   }
 };

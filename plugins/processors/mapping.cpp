@@ -9,7 +9,7 @@ struct mapping final : flow::mapper {
     spec.name("mapping").summary(
         "Makes a new message from each one with [Bloblang](bloblang.md). If the mapping fails, the "
         "message stays as it was and is flagged.");
-    spec.value(&mapping::program, "The mapping.").required();
+    spec.value(&mapping::program, "The mapping.").required().not_empty();
     spec.example({.config = R"('root = this.without("password")')",
                   .input = R"({"name":"ada","password":"hunter2"})",
                   .output = R"({"name":"ada"})"});

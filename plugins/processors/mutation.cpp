@@ -12,7 +12,7 @@ struct mutation final : flow::mapper {
         .summary(
             "As `mapping`, but `root` starts as the message's document, so what is not assigned "
             "stays. If the mapping fails, none of its changes are kept.");
-    spec.value(&mutation::program, "The mapping.").required();
+    spec.value(&mutation::program, "The mapping.").required().not_empty();
     spec.example({.config = "'root.total = this.price * this.count'",
                   .input = R"({"count":3,"price":2})",
                   .output = R"({"count":3,"price":2,"total":6})"});
