@@ -7,6 +7,7 @@
 #include "core/log.hpp"
 #include "core/time.hpp"
 #include "store/data_dir.hpp"
+#include "store/disk_space.hpp"
 
 namespace eddy::store {
 
@@ -124,11 +125,9 @@ void journal_keeper::note_failure(const std::exception& cause) {
 }
 
 void journal_keeper::look_at_disk() {
-  // What is kept back takes the requests under way, and the removal of delivered entries.
-  constexpr std::uintmax_t most_kept_back = std::uintmax_t{64} << 20U;
   std::error_code failed;
   const auto disk = std::filesystem::space(path_, failed);
-  disk_low_ = !failed && disk.available < std::min(most_kept_back, disk.capacity / 4);
+  disk_low_ = !failed && disk.available < reserved_space(disk.capacity);
 }
 
 bool journal_keeper::maintain() {

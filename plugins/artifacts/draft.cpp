@@ -5,9 +5,11 @@
 #include <ctime>
 
 #include <fcntl.h>
+#include <sys/statvfs.h>
 
 #include "core/exchange.hpp"
 #include "plugins/files/durable_file.hpp"
+#include "store/disk_space.hpp"
 
 namespace eddy::artifacts {
 namespace {
@@ -20,6 +22,14 @@ std::shared_ptr<const file_descriptor> closed_by(executor& closer, file_descript
     closer.post([last] { delete last; });
   };
   return {new file_descriptor{std::move(file)}, close};
+}
+
+bool has_room(int file, std::uintmax_t bytes) {
+  struct statvfs disk{};
+  // Some network file systems do not tell their size.
+  if (::fstatvfs(file, &disk) != 0 || disk.f_blocks == 0) return true;
+  return disk.f_bavail * disk.f_frsize >=
+         bytes + store::reserved_space(disk.f_blocks * disk.f_frsize);
 }
 
 }  // namespace
@@ -64,6 +74,9 @@ result<file_descriptor> draft::create(const folder_chain& chain) {
 }
 
 result<void> draft::append(std::string_view bytes) {
+  if (!has_room(file_->get(), bytes.size())) {
+    return fail(fault::unavailable, "cannot write to the directory: its disk is nearly full");
+  }
   if (!files::write_all(file_->get(), {&bytes, 1})) return disk_failure();
   size_ += bytes.size();
   return {};

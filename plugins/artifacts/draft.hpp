@@ -29,6 +29,7 @@ class draft {
   static result<draft> begin(const std::filesystem::path& directory, file_name name, clash how,
                              ledger& records, executor& closer);
 
+  /// Fails as on a full disk if the bytes would take from the space that the journal reserves.
   result<void> append(std::string_view bytes);
 
   /// Gives it its name. With `keep`, its expiry is on record before that.

@@ -60,6 +60,7 @@ struct file_put final : plugin::processor {
   bloblang::interpolation content_type;
   file_lifetime keep;
   artifacts::clash if_exists = artifacts::clash::rename;
+  std::uint64_t max_bytes = std::uint64_t{1} << 30U;
 
   static void describe(plugin::spec<file_put>& spec) {
     using artifacts::clash;
@@ -83,6 +84,9 @@ struct file_put final : plugin::processor {
                "What to do when the name is taken. `rename` gives the new file a unique suffix.")
         .options(
             {{"rename", clash::rename}, {"overwrite", clash::overwrite}, {"fail", clash::fail}});
+    spec.field("max_bytes", &file_put::max_bytes, "The largest file. A larger message is a 413.")
+        .bytes()
+        .min(1);
     spec.require("directory", "it is not interpolated; put the folders that vary in filename",
                  [](const file_put& f) { return f.directory.find("${!") == std::string::npos; });
     spec.check("filename", [](const file_put& f) -> std::optional<std::string> {
@@ -130,6 +134,11 @@ struct file_put final : plugin::processor {
     co_return result<void>{};
   }
 
+  error too_large() const {
+    return {fault::too_large,
+            "the file is larger than file_put's max_bytes, " + config::format_size(max_bytes)};
+  }
+
   template <class Function>
   elsewhere<Function> on_disk(const plugin::host& here, Function work) const {
     return {here.loop, &shared->writers, std::move(work)};
@@ -138,6 +147,8 @@ struct file_put final : plugin::processor {
   future<result<void>> put(delivery& job, std::size_t index, const plugin::host& here) const {
     auto& one = job.messages[index];
     std::string type;
+    // A declared length is refused before any of the body is read.
+    if (one.streams() && one.body()->stream->length() > max_bytes) co_return fail(too_large());
     auto draft = co_await on_disk(here, [&] { return begin(job.messages, index, type, here); });
     if (!draft) co_return fail(std::move(draft.error()));
     if (one.streams()) {
@@ -176,6 +187,7 @@ struct file_put final : plugin::processor {
     const auto& one = messages[index];
     const auto bytes = one.streams() ? std::string_view{} : one.content();
     if (!bytes) return fail(bytes.error());
+    if (bytes->size() > max_bytes) return fail(too_large());
     auto draft =
         artifacts::draft::begin(root, std::move(*name), if_exists, *records, here.loop.waiters());
     if (!draft) return draft;
@@ -191,6 +203,7 @@ struct file_put final : plugin::processor {
       const auto piece = co_await upload->stream->read();
       if (!piece) co_return fail(piece.error());
       if (piece->empty()) break;
+      if (piece->size() > max_bytes - draft.size()) co_return fail(too_large());
       auto written = co_await on_disk(here, [&] { return draft.append(*piece); });
       if (!written) co_return written;
     }

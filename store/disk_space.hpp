@@ -1,0 +1,15 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace eddy::store {
+
+/// The free space below which a disk counts as full. It takes the journal's requests under way, and
+/// the removal of delivered entries.
+inline std::uintmax_t reserved_space(std::uintmax_t capacity) {
+  constexpr std::uintmax_t most = std::uintmax_t{64} << 20U;
+  return std::min(most, capacity / 4);
+}
+
+}  // namespace eddy::store
