@@ -1,5 +1,8 @@
 #include "store/database.hpp"
 
+#include <chrono>
+#include <thread>
+
 #include <fmt/core.h>
 
 #include "store/data_dir.hpp"
@@ -24,6 +27,18 @@ void migrate(SQLite::Database& db, std::span<const char* const> migrations) {
   change.commit();
 }
 
+/// False if other connections kept the log in use.
+bool empty_log(SQLite::Database& db) {
+  using std::chrono::steady_clock;
+  const auto deadline = steady_clock::now() + std::chrono::milliseconds{busy_milliseconds};
+  // SQLite waits for readers and writers, but not for another checkpoint.
+  while (db.execAndGet("PRAGMA wal_checkpoint(TRUNCATE)").getInt() != 0) {
+    if (steady_clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  }
+  return true;
+}
+
 }  // namespace
 
 SQLite::Database open_database(const std::filesystem::path& file,
@@ -42,6 +57,18 @@ SQLite::Database open_database(const std::filesystem::path& file,
   } catch (const std::runtime_error& wrong) {
     throw std::runtime_error{fmt::format("cannot use {}: {}", file.string(), wrong.what())};
   }
+}
+
+void erase_deleted(SQLite::Database& db) {
+  try {
+    // `secure_delete` would miss the copies that a row leaves when it moves to another page.
+    db.exec("VACUUM");
+  } catch (const SQLite::Exception&) {
+    // The unfinished copy must not keep a disk full.
+    empty_log(db);
+    throw;
+  }
+  if (!empty_log(db)) throw std::runtime_error{"another process is reading the database"};
 }
 
 }  // namespace eddy::store

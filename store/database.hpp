@@ -18,4 +18,8 @@ inline constexpr int busy_milliseconds = 5000;
 SQLite::Database open_database(const std::filesystem::path& file,
                                std::span<const char* const> migrations);
 
+/// Rewrites the file and empties its write-ahead log, so that neither holds anything of a deleted
+/// row. Writers in other processes wait meanwhile. Throws if it cannot.
+void erase_deleted(SQLite::Database& db);
+
 }  // namespace eddy::store

@@ -10,7 +10,8 @@
 namespace eddy::store {
 namespace {
 
-constexpr std::array journal_migrations{R"(
+constexpr std::array journal_migrations{
+    R"(
 CREATE TABLE queues (
   id INTEGER PRIMARY KEY, pipeline TEXT NOT NULL, component TEXT NOT NULL,
   before TEXT NOT NULL, after TEXT NOT NULL, route TEXT NOT NULL, claimed INTEGER NOT NULL DEFAULT 1,
@@ -20,7 +21,8 @@ CREATE TABLE entries (
   stored_at_ms INTEGER NOT NULL, size INTEGER NOT NULL, failure TEXT, content BLOB NOT NULL);
 CREATE INDEX entries_in_order ON entries (queue, aside, id, size);
 CREATE TABLE probe (filler BLOB);
-)"};
+)",
+    "-- Version 2 changes only how entries are encoded.\nSELECT 1;"};
 
 constexpr std::int64_t page_bytes = 4096;
 
@@ -220,6 +222,8 @@ bool journal_file::reclaim(bool urgent) {
   state_->db.setBusyTimeout(busy_milliseconds);
   return false;
 }
+
+void journal_file::erase_removed() { erase_deleted(state_->db); }
 
 void journal_file::probe(std::int64_t bytes) {
   state_->db.exec("PRAGMA wal_checkpoint; INSERT INTO probe VALUES (zeroblob(" +

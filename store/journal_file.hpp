@@ -80,6 +80,8 @@ class journal_file {
   bool changed_elsewhere();
   /// Gives some free pages back to the disk, if there are many. True if there is more to do.
   bool reclaim(bool urgent);
+  /// Leaves nothing of removed entries on disk. It takes as long as copying all the others.
+  void erase_removed();
   /// Writes and removes `bytes`, to learn whether that is possible again.
   void probe(std::int64_t bytes);
 

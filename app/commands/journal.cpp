@@ -20,6 +20,16 @@ void add_selection(CLI::App& command, journal_admin::selection& chosen) {
   command.add_option("--component", chosen.component, "Only those of this component")->needs(all);
 }
 
+void erase_dropped(const std::filesystem::path& file) {
+  try {
+    store::journal_file{file}.erase_removed();
+  } catch (const std::exception& cause) {
+    throw std::runtime_error{
+        std::string{"the text of dropped entries stays in the file until a later drop succeeds: "} +
+        cause.what()};
+  }
+}
+
 }  // namespace
 
 void add_journal(command_line& to) {
@@ -28,8 +38,8 @@ void add_journal(command_line& to) {
   group.add_option("--file", flags->file, "The journal of a `buffer: sqlite` that has a path");
   const auto add = [&](const char* name, const char* summary, auto act) -> CLI::App& {
     const auto run = [flags, act, &options = to.options] {
-      journal_admin admin{flags->file.empty() ? store::journal_path(options.data_dir)
-                                              : flags->file};
+      if (flags->file.empty()) flags->file = store::journal_path(options.data_dir);
+      journal_admin admin{flags->file};
       act(admin, *flags);
       return 0;
     };
@@ -58,6 +68,7 @@ void add_journal(command_line& to) {
       add("drop", "Delete entries for good", [](journal_admin& admin, const journal_flags& given) {
         const auto count = admin.drop(given.chosen);
         std::cout << "Entries dropped: " << count << '\n';
+        erase_dropped(given.file);
       });
   add_selection(drop, flags->chosen);
 }

@@ -5,6 +5,7 @@
 
 #include <SQLiteCpp/VariadicBind.h>
 
+#include "core/log.hpp"
 #include "store/database.hpp"
 
 namespace eddy::app {
@@ -62,6 +63,16 @@ std::vector<stored_version> versions_where(SQLite::Database& db, const std::stri
                      claims_from_json(rows.getColumn(4).getString())});
   }
   return found;
+}
+
+/// A config may have secrets written in it. The deletion stands even if this fails.
+void erase_deleted_pipelines(SQLite::Database& db) {
+  try {
+    store::erase_deleted(db);
+  } catch (const std::exception& cause) {
+    log::write(log::level::warn, "a deleted pipeline's text stays on disk until the next deletion",
+               {{"file", db.getFilename()}, {"error", cause.what()}});
+  }
 }
 
 }  // namespace
@@ -142,8 +153,10 @@ void pipeline_store::note_finished(const std::string& name, version_number numbe
                   "AND number NOT IN (SELECT published FROM pipelines WHERE name = ?1)",
                   name, number)
       .exec();
+  const bool deleted = !versions_where(*db_, "pipeline = ? AND deleted", name).empty();
   sweep(name);
   change.commit();
+  if (deleted) erase_deleted_pipelines(*db_);
 }
 
 void pipeline_store::remove(const std::string& name) {
@@ -152,6 +165,7 @@ void pipeline_store::remove(const std::string& name) {
   bound_statement(*db_, "UPDATE versions SET deleted = 1 WHERE pipeline = ?", name).exec();
   sweep(name);
   change.commit();
+  erase_deleted_pipelines(*db_);
 }
 
 void pipeline_store::sweep(const std::string& name) {
