@@ -46,8 +46,10 @@ void trial_record::hear(const plugin::identity& node, const batch& messages, con
     }
   }
   if (failure != nullptr) count_against(name, *failure);
+  const bool answers = node.type == "respond_to_webhook" || node.type == "sync_response";
+  reached_end_ |= answers || (!messages.empty() && destinations_.contains(node.path));
   if (nodes_.size() == most_nodes_shown) return;
-  const bool answers = node.type == "respond_to_webhook" && messages.empty();
+  const bool responded = node.type == "respond_to_webhook" && messages.empty();
   value::object result{
       {"node", node.name()},
       {"type", node.type},
@@ -58,13 +60,18 @@ void trial_record::hear(const plugin::identity& node, const batch& messages, con
   // What comes back from the journal can get here before the node that stored it has returned.
   const auto* origin = messages.empty() ? nullptr : messages.front().meta.origin();
   const bool early = origin != nullptr ? origin->caller_waits()
-                                       : answers || before_response_ == std::ssize(nodes_);
+                                       : responded || before_response_ == std::ssize(nodes_);
   nodes_.emplace(early ? nodes_.begin() + before_response_++ : nodes_.end(), std::move(result));
 }
 
 std::string trial_record::failure() const {
   const std::lock_guard lock{mutex_};
   return failure_;
+}
+
+bool trial_record::reached_end() const {
+  const std::lock_guard lock{mutex_};
+  return reached_end_;
 }
 
 value::array trial_record::nodes() const {

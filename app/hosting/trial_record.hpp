@@ -21,6 +21,8 @@ class trial_record {
 
   /// The first that counts, or empty.
   std::string failure() const;
+  /// Whether a message has come to an output, or been made a response.
+  bool reached_end() const;
   value::array nodes() const;
 
  private:
@@ -37,6 +39,7 @@ class trial_record {
   /// How many of them came before the response.
   std::ptrdiff_t before_response_ = 0;
   std::string failure_;
+  bool reached_end_ = false;
 };
 
 }  // namespace eddy::app

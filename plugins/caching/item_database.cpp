@@ -153,4 +153,12 @@ void item_database::erase(std::string_view key) {
   about(delete_, key).exec();
 }
 
+void item_database::erase_all() {
+  begin_write();
+  SQLite::Statement all{db_, "DELETE FROM cache_items WHERE pipeline = ?1 AND label = ?2"};
+  all.bindNoCopy(1, pipeline_);
+  all.bindNoCopy(2, label_);
+  all.exec();
+}
+
 }  // namespace eddy::caching

@@ -32,6 +32,7 @@ class item_database : public std::enable_shared_from_this<item_database> {
   bool store(std::string_view key, std::string_view content, std::optional<duration> ttl,
              bool replace);
   void erase(std::string_view key);
+  void erase_all();
 
  private:
   struct job {

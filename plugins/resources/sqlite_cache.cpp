@@ -28,7 +28,12 @@ struct sqlite_cache final : caching::basic_cache {
       const auto label = pipeline.trial ? self.label + " (trial)" : self.label;
       opened->writer = std::make_shared<caching::item_database>(file, pipeline.name, label);
       opened->reader = std::make_shared<caching::item_database>(file, pipeline.name, label);
-      return {};
+      if (!pipeline.trial) return {};
+      // Nor must what an earlier test has seen. A pipeline's tests run one at a time.
+      return opened->writer->run([&] {
+        opened->writer->erase_all();
+        return result<void>{};
+      });
     } catch (const std::exception& thrown) {
       return fail(fault::unavailable, self.name() + ": " + thrown.what());
     }
