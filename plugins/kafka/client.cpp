@@ -1,8 +1,11 @@
 #include "plugins/kafka/client.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
+
+#include "plugins/kafka/produce.hpp"
 
 namespace eddy::kafka {
 
@@ -72,7 +75,7 @@ producer::client::~client() { silence(); }
 void producer::client::silence() {
   rd_kafka_queue_cb_event_enable(events_.get(), nullptr, nullptr);
   const std::lock_guard lock{mutex_};
-  notify_.brokers_changed = nullptr;
+  silenced_ = true;
 }
 
 void producer::client::note_broker(bool up) {
@@ -80,8 +83,7 @@ void producer::client::note_broker(bool up) {
   const auto broker = std::this_thread::get_id();
   const std::lock_guard lock{mutex_};
   const bool changed = up ? reachable_.insert(broker).second : reachable_.erase(broker) != 0;
-  if (changed && notify_.brokers_changed)
-    notify_.brokers_changed(static_cast<int>(reachable_.size()));
+  if (changed && !silenced_) notify_.brokers_changed(static_cast<int>(reachable_.size()));
 }
 
 rd_kafka_topic_t* producer::client::topic(const std::string& name) {
@@ -94,24 +96,60 @@ rd_kafka_topic_t* producer::client::topic(const std::string& name) {
 }
 
 result<void> producer::client::produce(const record& outgoing, void* token) {
-  auto* destination = topic(outgoing.topic);
-  if (destination == nullptr) return fail(error_of(rd_kafka_last_error()));
-  auto* headers = rd_kafka_headers_new(outgoing.headers.size());
-  for (const auto& [name, content] : outgoing.headers) {
-    rd_kafka_header_add(headers, name.data(), std::ssize(name), content.data(),
-                        std::ssize(content));
+  const auto partition = outgoing.partition.value_or(RD_KAFKA_PARTITION_UA);
+  if (deferred_.empty() || !deferred_.contains({outgoing.topic, partition})) {
+    const auto code = enqueue(outgoing, token);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return {};
+    if (code != RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION) return fail(error_of(code));
   }
-  const auto& bytes = outgoing.body->bytes;
-  const auto* key = outgoing.key.empty() ? nullptr : outgoing.key.data();
-  const auto* content = outgoing.tombstone ? nullptr : bytes.data();
-  const auto code = rd_kafka_producev(
-      handle_.get(), RD_KAFKA_VTYPE_RKT, destination, RD_KAFKA_VTYPE_PARTITION,
-      outgoing.partition.value_or(RD_KAFKA_PARTITION_UA), RD_KAFKA_VTYPE_KEY, key,
-      outgoing.key.size(), RD_KAFKA_VTYPE_VALUE, content, bytes.size(), RD_KAFKA_VTYPE_HEADERS,
-      headers, RD_KAFKA_VTYPE_OPAQUE, token, RD_KAFKA_VTYPE_END);
-  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return {};
-  rd_kafka_headers_destroy(headers);
-  return fail(error_of(code));
+  deferred_[{outgoing.topic, partition}].push_back({&outgoing, token});
+  refresh_metadata();
+  return {};
+}
+
+void producer::client::refresh_metadata() {
+  if (refresh_.valid() || deferred_.empty()) return;
+  std::set<std::string> names;
+  for (const auto& [partition, records] : deferred_) {
+    names.insert(partition.first);
+    refreshing_[partition] = records.size();
+  }
+  refresh_ = std::async(std::launch::async, [this, names = std::move(names)] {
+    const bool heard = std::ranges::all_of(
+        names, [this](const auto& name) { return look_up(handle_.get(), name.c_str()).heard; });
+    refreshed_ = true;
+    const std::lock_guard lock{mutex_};
+    if (!silenced_) notify_.events_waiting();
+    return heard;
+  });
+}
+
+void producer::client::retry_deferred(const event_handlers& handlers) {
+  if (!refreshed_.exchange(false)) return;
+  const bool heard = refresh_.get();
+  std::vector<std::pair<void*, error>> failed;
+  for (const auto& [partition, count] : std::exchange(refreshing_, {})) {
+    auto& records = deferred_.at(partition);
+    auto next = records.begin();
+    for (std::size_t tried = 0; next != records.end(); ++next, ++tried) {
+      auto code = enqueue(*next->content, next->token);
+      if (code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION) {
+        if (tried >= count) break;
+        if (!heard) code = RD_KAFKA_RESP_ERR__TIMED_OUT;
+      }
+      if (code != RD_KAFKA_RESP_ERR_NO_ERROR) failed.emplace_back(next->token, error_of(code));
+    }
+    records.erase(records.begin(), next);
+    if (records.empty()) deferred_.erase(partition);
+  }
+  refresh_metadata();
+  for (auto& [token, cause] : failed) handlers.on_report(token, fail(std::move(cause)));
+}
+
+rd_kafka_resp_err_t producer::client::enqueue(const record& outgoing, void* token) {
+  auto* destination = topic(outgoing.topic);
+  if (destination == nullptr) return rd_kafka_last_error();
+  return produce_record(handle_.get(), destination, outgoing, token);
 }
 
 // Flushing lifts `linger.ms` for as long as it blocks.
@@ -124,6 +162,7 @@ void producer::client::hurry(executor& waiters) {
 }
 
 void producer::client::drain(const event_handlers& handlers) {
+  retry_deferred(handlers);
   while (const owned_event event{rd_kafka_queue_poll(events_.get(), 0)}) {
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) {
       handlers.on_error(explained(event.get()), rd_kafka_event_error_is_fatal(event.get()) != 0);

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <functional>
+#include <future>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -35,7 +37,7 @@ class producer::client : public std::enable_shared_from_this<client> {
   /// Blocks for a moment, while librdkafka's threads end.
   ~client();
 
-  /// On success a report with `token` follows, and the body must last until then.
+  /// On success a report with `token` follows, and the record must last until then.
   result<void> produce(const record& outgoing, void* token);
 
   /// Has what is produced in the next moment, or was just now, sent without waiting for more.
@@ -61,6 +63,15 @@ class producer::client : public std::enable_shared_from_this<client> {
   result<void> create(const std::string& topic, const topic_layout& layout);
 
  private:
+  /// A record for a partition that the topic's metadata did not have. It may have been added since.
+  struct deferred {
+    const record* content;
+    void* token;
+  };
+
+  rd_kafka_resp_err_t enqueue(const record& outgoing, void* token);
+  void refresh_metadata();
+  void retry_deferred(const event_handlers& handlers);
   rd_kafka_topic_t* topic(const std::string& name);
   error error_of(rd_kafka_resp_err_t code) const;
   void note_broker(bool up);
@@ -68,6 +79,7 @@ class producer::client : public std::enable_shared_from_this<client> {
   bool bad_topic_refuses_;
   std::mutex mutex_;
   signals notify_;
+  bool silenced_ = false;
   std::set<std::thread::id> reachable_;
   std::atomic<std::uint32_t> next_partition_ = 0;
   std::atomic<bool> hurrying_ = false;
@@ -77,6 +89,15 @@ class producer::client : public std::enable_shared_from_this<client> {
   owned_queue events_;
   /// A record sent by a topic's name alone can wait a second for its metadata.
   std::unordered_map<std::string, owned_topic> topics_;
+
+  /// By topic and partition, in order.
+  std::map<std::pair<std::string, std::int32_t>, std::vector<deferred>> deferred_;
+  /// How many of each were there when the refresh began. Later ones need a later answer.
+  std::map<std::pair<std::string, std::int32_t>, std::size_t> refreshing_;
+  std::atomic<bool> refreshed_ = false;
+  /// Whether the cluster answered. It comes last, since its destructor waits for a thread that
+  /// uses the other members.
+  std::future<bool> refresh_;
 };
 
 }  // namespace eddy::kafka

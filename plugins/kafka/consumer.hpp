@@ -32,6 +32,9 @@ struct consumer_events {
   /// The group wants all partitions back, and waits for `release`. If they are `lost`, another
   /// member may have them already.
   std::function<void(bool lost)> revoked;
+  /// After the records fetched so far, a partition has none before `offset`. The offsets between
+  /// are those of transaction markers, and of aborted or removed records. Only with a group.
+  std::function<void(const std::shared_ptr<claim>& partition, std::int64_t offset)> skipped;
 };
 
 /// A Kafka consumer, as one shard uses it. A thread of its own makes the calls that block.

@@ -26,21 +26,27 @@ void dismiss(rd_kafka_error_t* failure) {
   if (failure != nullptr) rd_kafka_error_destroy(failure);
 }
 
+std::span<rd_kafka_topic_partition_t> items_of(const rd_kafka_topic_partition_list_t& list) {
+  return {list.elems, static_cast<std::size_t>(list.cnt)};
+}
+
 named_values consumer_properties(const consumer_settings& settings) {
   auto all = settings.properties;
   const bool grouped = !settings.group.empty();
-  all.insert(all.end(),
-             {{"enable.auto.offset.store", "false"},
-              {"auto.offset.reset", settings.from_oldest ? "earliest" : "latest"},
-              {"enable.partition.eof", grouped && !settings.from_oldest ? "true" : "false"},
-              {"allow.auto.create.topics", "true"},
-              {"topic.metadata.refresh.interval.ms", "30000"},
-              // A partition that resumes waits for the fetch that is under way for the others.
-              {"fetch.wait.max.ms", "100"},
-              {"fetch.error.backoff.ms", "100"},
-              // Pausing throws away what was fetched past the read-ahead.
-              {"max.partition.fetch.bytes", std::to_string(least_read_ahead)},
-              {"fetch.max.bytes", std::to_string(2 * most_read_ahead)}});
+  all.insert(
+      all.end(),
+      {{"enable.auto.offset.store", "false"},
+       // This also applies when retention has passed an offset, so `latest` would lose records.
+       {"auto.offset.reset", "earliest"},
+       {"enable.partition.eof", grouped ? "true" : "false"},
+       {"allow.auto.create.topics", "true"},
+       {"topic.metadata.refresh.interval.ms", "30000"},
+       // A partition that resumes waits for the fetch that is under way for the others.
+       {"fetch.wait.max.ms", "100"},
+       {"fetch.error.backoff.ms", "100"},
+       // Pausing throws away what was fetched past the read-ahead.
+       {"max.partition.fetch.bytes", std::to_string(least_read_ahead)},
+       {"fetch.max.bytes", std::to_string(2 * most_read_ahead)}});
   if (grouped) all.emplace_back("group.id", settings.group);
   return all;
 }
@@ -116,6 +122,7 @@ void consumer::session::run() {
     while (!stopping_) {
       if (follows) follow_topic();
       serve_events();
+      if (unassigned_ && !stopping_) try_assignment();
       if (!stopping_ && released_.exchange(false)) unassign();
       for (auto at = feeds_.begin(); paused_ != 0 && at != feeds_.end(); ++at) {
         auto& in = at->second;
@@ -181,6 +188,7 @@ void consumer::session::handle(rd_kafka_event_t* event) {
         assign(*rd_kafka_event_topic_partition_list(event));
       } else {
         revoking_ = true;
+        unassigned_.reset();
         const bool lost = rd_kafka_assignment_lost(handle_.get()) != 0;
         post([lost](consumer& to) { to.events_.revoked(lost); });
       }
@@ -196,7 +204,7 @@ void consumer::session::handle(rd_kafka_event_t* event) {
       } else if (const owned<rd_kafka_topic_partition_t, rd_kafka_topic_partition_destroy> end{
                      rd_kafka_event_topic_partition(event)}) {
         const auto in = feeds_.find({end->topic, end->partition});
-        if (in != feeds_.end()) note_position(in->second, end->offset);
+        if (in != feeds_.end()) note_end(in->second, end->offset);
       }
       break;
     default:
@@ -233,6 +241,15 @@ void consumer::session::note_position(feed& in, std::int64_t offset) {
   if (in.next_offset) return;
   in.next_offset = offset;
   if (!settings_.from_oldest) store(in.shared->name, offset);
+}
+
+void consumer::session::note_end(feed& in, std::int64_t offset) {
+  // In both cases, records before the end may have been fetched and thrown away.
+  if (in.paused || revoking_) return;
+  if (in.next_offset >= offset) return;
+  in.next_offset = offset;
+  hand_over();
+  post([partition = in.shared, offset](consumer& to) { to.events_.skipped(partition, offset); });
 }
 
 void consumer::session::count_paused(std::int64_t count) {
@@ -272,10 +289,43 @@ void consumer::session::read_alone(const partition_name& name, std::int64_t offs
 }
 
 void consumer::session::assign(const rd_kafka_topic_partition_list_t& partitions) {
-  const std::span all{partitions.elems, static_cast<std::size_t>(partitions.cnt)};
+  unassigned_.reset(rd_kafka_topic_partition_list_copy(&partitions));
+  try_assignment();
+}
+
+void consumer::session::try_assignment() {
+  if (!settings_.from_oldest && !start_new_partitions_at_end(*unassigned_)) return;
+  const auto partitions = std::move(unassigned_);
+  const auto all = items_of(*partitions);
   for (const auto& one : all) add_feed({one.topic, one.partition}, all.size());
-  require(rd_kafka_assign(handle_.get(), &partitions));
+  require(rd_kafka_assign(handle_.get(), partitions.get()));
   announce_assignment();
+}
+
+/// False if the group's offsets cannot be read yet.
+bool consumer::session::start_new_partitions_at_end(rd_kafka_topic_partition_list_t& partitions) {
+  if (partitions.cnt == 0) return true;
+  // A shutdown waits for this.
+  constexpr int timeout_ms = 2000;
+  const owned_list committed{rd_kafka_topic_partition_list_copy(&partitions)};
+  auto code = rd_kafka_committed(handle_.get(), committed.get(), timeout_ms);
+  for (const auto& one : items_of(*committed)) {
+    // A topic or partition that does not exist yet has no offset, and must not stop the others.
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR && one.err != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART &&
+        one.err != RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
+      code = one.err;
+    }
+  }
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    report(fmt::format("cannot read the group's offsets: {}", rd_kafka_err2str(code)));
+    return false;
+  }
+  for (auto& one : items_of(partitions)) {
+    const auto* known =
+        rd_kafka_topic_partition_list_find(committed.get(), one.topic, one.partition);
+    if (known->offset < 0) one.offset = RD_KAFKA_OFFSET_END;
+  }
+  return true;
 }
 
 void consumer::session::announce_assignment() {
@@ -290,6 +340,7 @@ void consumer::session::unassign() {
   }
   count_paused(0);
   revoking_ = false;
+  unassigned_.reset();
   rd_kafka_assign(handle_.get(), nullptr);
 }
 
@@ -323,7 +374,7 @@ bool consumer::session::leave_group() {
     dismiss(failure);
     return false;
   }
-  if (revoking_) unassign();
+  if (revoking_ || unassigned_) unassign();
   const auto deadline = from_now(leave_patience);
   while (rd_kafka_consumer_closed(handle_.get()) == 0) {
     if (clock::now() >= deadline) return false;

@@ -49,12 +49,15 @@ class consumer::session {
   void receive(const rd_kafka_message_t& raw);
   void hand_over();
   void note_position(feed& in, std::int64_t offset);
+  void note_end(feed& in, std::int64_t offset);
   void count_paused(std::int64_t count);
   void pause(feed& in);
   void resume(feed& in);
   feed& add_feed(const partition_name& name, std::size_t among);
   void read_alone(const partition_name& name, std::int64_t offset, std::size_t among);
   void assign(const rd_kafka_topic_partition_list_t& partitions);
+  void try_assignment();
+  bool start_new_partitions_at_end(rd_kafka_topic_partition_list_t& partitions);
   void announce_assignment();
   void unassign();
   void follow_topic();
@@ -75,6 +78,8 @@ class consumer::session {
   std::atomic<bool> ended_ = false;
 
   std::map<partition_name, feed> feeds_;
+  /// Partitions that were given to it, and wait for their offsets to be looked up.
+  owned_list unassigned_;
   std::int64_t paused_ = 0;
   bool revoking_ = false;
   std::vector<fetched_record> fetched_;

@@ -4,9 +4,12 @@
 #include <stdexcept>
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <syslog.h>
 
+#include "core/file_descriptor.hpp"
 #include "core/log.hpp"
+#include "plugins/files/durable_file.hpp"
 
 namespace eddy::kafka {
 namespace {
@@ -15,8 +18,33 @@ using error_text = std::array<char, 512>;
 
 void log_line(const rd_kafka_t* /*handle*/, int level, const char* facility, const char* text) {
   // What matters comes again as an error event, except that a committed offset no longer exists.
-  const bool skipped = level <= LOG_WARNING && std::string_view{facility} == "OFFSET";
-  log::write(skipped ? log::level::warn : log::level::debug, text, {{"librdkafka", facility}});
+  if (level <= LOG_WARNING && std::string_view{facility} == "OFFSET" &&
+      std::string_view{text}.find("offset reset") != std::string_view::npos) {
+    return log::write(log::level::warn,
+                      "a partition no longer has the next offset, so reading resumes at its oldest "
+                      "record",
+                      {{"detail", text}});
+  }
+  log::write(log::level::debug, text, {{"librdkafka", facility}});
+}
+
+/// librdkafka 2.0 sends a certificate's issuers only if it reads them from a file. This gives it
+/// one in memory, which must stay open until the handle is made.
+file_descriptor offer_certificate_chain(rd_kafka_conf_t* conf) {
+  std::size_t size = 0;
+  if (rd_kafka_conf_get(conf, "ssl.certificate.pem", nullptr, &size) != RD_KAFKA_CONF_OK) {
+    return file_descriptor{};
+  }
+  std::string chain(size, '\0');
+  rd_kafka_conf_get(conf, "ssl.certificate.pem", chain.data(), &size);
+  const std::string_view text{chain.data(), size - 1};
+  file_descriptor file{::memfd_create("certificate chain", MFD_CLOEXEC)};
+  if (!file || !files::write_all(file.get(), {&text, 1})) {
+    throw std::runtime_error{"cannot pass on the client certificate: " + describe_errno()};
+  }
+  const auto path = fmt::format("/proc/self/fd/{}", file.get());
+  rd_kafka_conf_set(conf, "ssl.certificate.location", path.c_str(), nullptr, 0);
+  return file;
 }
 
 }  // namespace
@@ -37,6 +65,7 @@ owned_conf make_conf(const named_values& properties, int events) {
 
 rd_kafka_t* make_handle(rd_kafka_type_t type, owned_conf conf) {
   error_text why{};
+  const auto chain = offer_certificate_chain(conf.get());
   auto* handle = rd_kafka_new(type, conf.get(), why.data(), why.size());
   if (handle == nullptr) throw std::runtime_error{why.data()};
   std::ignore = conf.release();

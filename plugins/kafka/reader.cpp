@@ -21,6 +21,7 @@ reader::reader(consumer_settings settings, reader_limits limits, const plugin::h
                                                std::bind_front(&reader::on_assigned, this),
                                                std::bind_front(&reader::on_fetched, this),
                                                std::bind_front(&reader::on_revoked, this),
+                                               std::bind_front(&reader::on_skipped, this),
                                            })},
       grace_{here.loop, [this] { on_time_up(); }} {}
 
@@ -78,27 +79,47 @@ void reader::finish(const exchange& origin, bool done) {
 }
 
 void reader::advance(partition& in) {
-  std::optional<std::int64_t> last_done;
-  for (; !in.open.empty() && in.open.front().done; in.open.pop_front()) {
-    last_done = in.open.front().record.offset;
+  if (!in.open.front().done) return;
+  while (!in.open.empty() && in.open.front().done) in.open.pop_front();
+  store_position(in);
+}
+
+/// Offsets have gaps, so the one after the last finished record may fall short of the end.
+void reader::store_position(const partition& in) {
+  auto offset = in.next_offset;
+  if (!in.waiting.empty()) offset = in.waiting.front().offset;
+  if (!in.open.empty()) offset = in.open.front().record.offset;
+  consumer_->store(*in.claimed, offset);
+}
+
+auto reader::partition_of(const std::shared_ptr<claim>& claimed)
+    -> const std::shared_ptr<partition>& {
+  auto& in = partitions_[claimed.get()];
+  if (!in) {
+    // The same in every assignment, so that a record that is read again waits for its first try.
+    const auto& [topic, number] = claimed->name;
+    in = std::make_shared<partition>(
+        claimed, std::hash<std::string>{}(topic) + static_cast<std::uint64_t>(number));
   }
-  if (last_done) consumer_->store(*in.claimed, *last_done + 1);
+  return in;
 }
 
 void reader::on_fetched(std::vector<fetched_record> records) {
   if (winding_down()) return;
   for (auto& record : records) {
-    auto& in = partitions_[record.from.get()];
-    if (!in) {
-      // The same in every assignment, so that a record that is read again waits for its first try.
-      const auto& [topic, number] = record.from->name;
-      in = std::make_shared<partition>(
-          record.from, std::hash<std::string>{}(topic) + static_cast<std::uint64_t>(number));
-    }
+    const auto& in = partition_of(record.from);
+    in->next_offset = record.offset + 1;
     in->waiting.push_back(std::move(record));
     offer_turn(in);
   }
   wake();
+}
+
+void reader::on_skipped(const std::shared_ptr<claim>& claimed, std::int64_t offset) {
+  if (winding_down()) return;
+  auto& in = *partition_of(claimed);
+  in.next_offset = offset;
+  store_position(in);
 }
 
 void reader::on_assigned(std::size_t partitions) {

@@ -47,6 +47,8 @@ class reader {
     std::deque<fetched_record> waiting;
     /// From the first that is not done to the last that was handed out.
     std::deque<entry> open;
+    /// Where to go on from, once all that was fetched is done.
+    std::int64_t next_offset = 0;
     std::size_t open_bytes = 0;
     bool has_turn = false;
     bool released = false;
@@ -58,13 +60,16 @@ class reader {
   };
 
   void on_fetched(std::vector<fetched_record> records);
+  void on_skipped(const std::shared_ptr<claim>& claimed, std::int64_t offset);
   void on_assigned(std::size_t partitions);
   void on_revoked(bool lost);
   void on_time_up();
   bool winding_down() const { return stopped_ || revoking_; }
+  const std::shared_ptr<partition>& partition_of(const std::shared_ptr<claim>& claimed);
   void offer_turn(const std::shared_ptr<partition>& in);
   entry& take(partition& in);
   void advance(partition& in);
+  void store_position(const partition& in);
   void release();
   void wake();
 

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from harness import assert_problem, eventually, stays
+from harness import Authority, assert_problem, eventually, stays
 from harness.kafka import RealKafka
 from pipelines import ARCHIVE, under
 
@@ -90,6 +90,16 @@ def test_a_broker_of_another_name_is_refused(connect, broker):
 def test_a_client_certificate(connect, broker, password):
     own = broker.authority.issue("eddy", password=password).files | {"password": password}
     assert_stores(connect("MUTUAL_SSL", tls=trust(broker.authority, client_certs=[own])), broker)
+
+
+@pytest.mark.parametrize("inline", [False, True])
+def test_a_client_certificate_with_an_intermediate_issuer(connect, broker, tmp_path, inline):
+    issuer = Authority(tmp_path, "intermediate", broker.authority)
+    identity = issuer.issue("eddy")
+    identity.cert.write_text(identity.cert.read_text() + issuer.cert.read_text())
+    texts = {"cert": identity.cert.read_text(), "key": identity.key.read_text()}
+    tls = trust(broker.authority, client_certs=[texts if inline else identity.files])
+    assert_stores(connect("MUTUAL_SSL", tls=tls), broker)
 
 
 def test_a_missing_client_certificate(connect, broker):

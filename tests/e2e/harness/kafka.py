@@ -6,6 +6,7 @@ import signal
 import struct
 import subprocess
 import time
+import uuid
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -181,12 +182,48 @@ class RealKafka(Kafka):
         os.kill(int(self._pid_file.read_text()), number)
 
     def create_topic(self, topic: str) -> None:
-        def led_partitions() -> int:
-            # Asking about a topic is what creates it.
-            (found,) = json.loads(self._kcat("-L", "-J", "-t", topic))["topics"]
-            return sum(partition["leader"] >= 0 for partition in found["partitions"])
+        # Asking about a topic is what creates it.
+        eventually(lambda: self._led_partitions(topic) == self.partitions, f"topic {topic}")
 
-        eventually(lambda: led_partitions() == self.partitions, f"topic {topic}")
+    def add_partitions(self, total: int) -> None:
+        request = wire.only_topic(self.topic) + struct.pack(">iii?", total, -1, 10_000, False)
+        self._until_done(wire.CREATE_PARTITIONS, 0, request, 4 + len(wire.only_topic(self.topic)))
+
+        eventually(lambda: self._led_partitions(self.topic) == total, "the new partitions")
+
+    def discard_before(self, offset: int) -> None:
+        """Does to partition 0 what retention would."""
+        named = wire.only_topic(self.topic)
+        request = named + struct.pack(">iiqi", 1, 0, offset, 10_000)
+        self._until_done(wire.DELETE_RECORDS, 0, request, 4 + len(named) + 16)
+
+    def transact(self, *values: Body, commit: bool = True) -> None:
+        """Writes a transaction to partition 0. Its marker takes one more offset."""
+        name, named = wire.string(uuid.uuid4().hex), wire.only_topic(self.topic)
+        first = named + struct.pack(">ii", 1, 0)
+        self._until_done(wire.FIND_COORDINATOR, 1, name + b"\1", 4)
+        producer = self._until_done(wire.INIT_PRODUCER_ID, 0, name + struct.pack(">i", 60_000), 4)[
+            6:
+        ]
+        self._until_done(wire.ADD_PARTITIONS_TO_TXN, 0, name + producer + first, 4 + len(first))
+        records = [NewRecord(value) for value in values]
+        batch = wire.record_batch(records, time.time_ns() // 1_000_000, producer)
+        request = name + struct.pack(">hi", -1, 10_000) + first + struct.pack(">i", len(batch))
+        self._until_done(wire.PRODUCE, 3, request + batch, len(first))
+        self._until_done(wire.END_TXN, 0, name + producer + struct.pack("?", commit), 4)
+
+    def _led_partitions(self, topic: str) -> int:
+        (found,) = json.loads(self._kcat("-L", "-J", "-t", topic))["topics"]
+        return sum(partition["leader"] >= 0 for partition in found["partitions"])
+
+    def _until_done(self, api: int, version: int, request: bytes, error_at: int) -> bytes:
+        """Repeats a request until the error code in its answer is 0, as coordinators start late."""
+
+        def attempt() -> bytes:
+            answer = wire.call(self.bootstrap, api, version, request)
+            return answer if answer[error_at : error_at + 2] == b"\0\0" else b""
+
+        return eventually(attempt, f"request {api} to succeed", timeout=3 * PATIENCE)
 
     def _script(self, command: str) -> None:
         subprocess.run([ROOT / "scripts/kafka", command], env=self._env, check=True)

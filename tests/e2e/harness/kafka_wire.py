@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from harness.system import HOST, PATIENCE
 from harness.wire import Body, to_bytes
 
-PRODUCE, FETCH, OFFSET_FETCH = 0, 1, 9
+PRODUCE, FETCH, OFFSET_FETCH, FIND_COORDINATOR = 0, 1, 9, 10
+DELETE_RECORDS, INIT_PRODUCER_ID, ADD_PARTITIONS_TO_TXN, END_TXN = 21, 22, 24, 26
+CREATE_PARTITIONS = 37
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,11 @@ def only_topic(topic: str) -> bytes:
     return struct.pack(">i", 1) + string(topic)
 
 
-def record_batch(records: Sequence[NewRecord], time_ms: int) -> bytes:
-    checked = struct.pack(
-        ">hiqqqhii", 0, len(records) - 1, time_ms, time_ms, -1, -1, -1, len(records)
-    )
+def record_batch(records: Sequence[NewRecord], time_ms: int, producer: bytes = b"") -> bytes:
+    """With the ID and epoch of a `producer`, it is the first batch of a transaction."""
+    checked = struct.pack(">hiqq", 0x10 if producer else 0, len(records) - 1, time_ms, time_ms)
+    checked += producer + struct.pack(">i", 0) if producer else struct.pack(">qhi", -1, -1, -1)
+    checked += struct.pack(">i", len(records))
     checked += b"".join(_sized(_record(one, index)) for index, one in enumerate(records))
     return struct.pack(">qiibI", 0, len(checked) + 9, -1, 2, _crc32c(checked)) + checked
 
