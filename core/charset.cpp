@@ -175,7 +175,7 @@ result<std::optional<std::string>> transcode(std::string_view bytes,
                                              std::string_view content_type) {
   const auto labelled = charset_parameter(content_type);
   const auto marked =
-      charset_by_mark(bytes, !labelled.empty() || content_type.starts_with("text/"));
+      charset_by_mark(bytes, !is_read_as_utf8(labelled) || content_type.starts_with("text/"));
   auto charset = marked.empty() ? labelled : marked;
   const auto declared = xml_encoding(utf8::without_mark(bytes));
   if (bytes.empty() || (is_read_as_utf8(charset) && is_read_as_utf8(declared))) return std::nullopt;

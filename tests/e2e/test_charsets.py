@@ -50,7 +50,7 @@ def test_json_is_read_in_its_charset(eddy):
 
 
 READERS = {
-    "json": "this",
+    "json": "json()",
     "string": '{"t": content().string()}',
     "upper": "content().uppercase()",
     "joined": '"<" + content()',
@@ -213,7 +213,7 @@ def test_each_part_has_its_own_charset(eddy, upstream):
     parts = [Part("a", b"zo\xeb", None, "text/plain; charset=latin1"), Part("b", "zoë".encode())]
     assert proxy.post(BOM.encode() + form(*parts), headers=FORM).status == 200
     assert parts_of(upstream.only_request) == [
-        Part("a", "ZOË".encode(), None, "text/plain; charset=utf-8"),
+        Part("a", "ZOË".encode(), None, 'text/plain; charset="utf-8"'),
         Part("b", "ZOË".encode()),
     ]
 
@@ -241,7 +241,7 @@ def test_unarchive_reads_text_in_its_charset(eddy, format_name, text):
 
 def test_a_response_converts_text_that_loses_its_label(eddy):
     def answer(response_type, body, media_type):
-        output = {"http_response": {"response_type": response_type}}
+        output = {"http_response": {"type": response_type}}
         got = eddy(ECHO, {"output": output}).post(body, headers=labelled(media_type))
         return got.body, got.headers["Content-Type"]
 
