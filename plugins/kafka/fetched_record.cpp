@@ -6,12 +6,14 @@
 #include <librdkafka/rdkafka.h>
 
 #include "core/text.hpp"
+#include "plugins/kafka/value_labels.hpp"
 
 namespace eddy::kafka {
 namespace {
 
-std::string copy_of(const void* bytes, std::size_t size) {
-  return bytes != nullptr ? std::string{static_cast<const char*>(bytes), size} : std::string{};
+std::optional<std::string> copy_of(const void* bytes, std::size_t size) {
+  if (bytes == nullptr) return std::nullopt;
+  return std::string{static_cast<const char*>(bytes), size};
 }
 
 }  // namespace
@@ -32,7 +34,8 @@ fetched_record decode(const rd_kafka_message_t& raw) {
                         .body = std::make_shared<payload>(),
                         .tombstone = raw.payload == nullptr,
                         .weight = record_overhead + raw.key_len + raw.len};
-  record.body->bytes = copy_of(raw.payload, raw.len);
+  record.body->bytes = copy_of(raw.payload, raw.len).value_or("");
+  record.body->tombstone = record.tombstone;
   rd_kafka_headers_t* headers = nullptr;
   if (rd_kafka_message_headers(&raw, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return record;
 
@@ -47,6 +50,7 @@ fetched_record decode(const rd_kafka_message_t& raw) {
   }
   record.body->content_type = record.header("Content-Type").value_or("");
   record.body->content_encoding = record.header("Content-Encoding").value_or("");
+  drop_stale_labels(*record.body);
   return record;
 }
 

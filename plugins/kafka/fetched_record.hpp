@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/http_request.hpp"
 #include "core/payload.hpp"
+#include "plugins/kafka/header_list.hpp"
 #include "plugins/kafka/topics.hpp"
 
 struct rd_kafka_message_s;
@@ -27,14 +27,14 @@ struct fetched_record {
   /// How many records came after it in its partition.
   std::int64_t lag = 0;
   std::int64_t timestamp_ms = 0;
-  std::string key;
-  named_values headers;
+  std::optional<std::string> key;
+  header_list headers;
   std::shared_ptr<payload> body;
   bool tombstone = false;
   /// About as many bytes as it takes up.
   std::size_t weight = 0;
 
-  /// The last one of that name, in any letter case.
+  /// The last one of that name, in any letter case, unless it is null.
   std::optional<std::string_view> header(std::string_view name) const;
 };
 

@@ -36,9 +36,9 @@ constexpr auto recall_patience = 2s;
 std::size_t record::size() const {
   constexpr std::size_t batch_overhead = 128;
   constexpr std::size_t header_overhead = 10;
-  auto total = batch_overhead + key.size() + body->bytes.size();
+  auto total = batch_overhead + (key ? key->size() : 0) + (tombstone ? 0 : body->bytes.size());
   for (const auto& [name, content] : headers)
-    total += header_overhead + name.size() + content.size();
+    total += header_overhead + name.size() + (content ? content->size() : 0);
   return total;
 }
 

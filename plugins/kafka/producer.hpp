@@ -14,17 +14,20 @@
 #include "core/plugin/host.hpp"
 #include "core/throttle.hpp"
 #include "net/event_loop.hpp"
+#include "plugins/kafka/header_list.hpp"
 
 namespace eddy::kafka {
 
 struct record {
   std::string topic;
-  std::string key;  ///< Empty for none.
+  std::optional<std::string> key;
   std::optional<std::int32_t> partition;
-  named_values headers;
+  header_list headers;
   std::shared_ptr<const payload> body;
   /// Whether its value is null, and not merely empty.
   bool tombstone = false;
+  /// Since 1970. With 0, it is the time of sending.
+  std::int64_t timestamp_ms = 0;
 
   /// Whether it is tried until it is stored, with later such records held back meanwhile.
   bool in_order = false;

@@ -5,6 +5,7 @@
 
 #include "core/config/spec.hpp"
 #include "core/message.hpp"
+#include "plugins/kafka/header_list.hpp"
 
 namespace eddy::kafka {
 
@@ -16,12 +17,16 @@ struct metadata_exclusions {
   static void describe(config::spec<metadata_exclusions>& spec);
 };
 
+/// Whether a message becomes a record with a null value: because the config says so, or else
+/// because it still has the value of such a record.
+bool is_tombstone(const message& outgoing);
+
 /// Decides a record's headers.
 struct header_fields {
   named_values static_headers;
   metadata_exclusions metadata;
 
-  named_values headers_of(const message& outgoing) const;
+  header_list headers_of(const message& outgoing) const;
 };
 
 }  // namespace eddy::kafka

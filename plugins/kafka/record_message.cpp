@@ -9,8 +9,15 @@
 namespace eddy::kafka {
 namespace {
 
-value text_or_bytes(std::string_view content) {
-  return is_utf8(content) ? value{content} : value::bytes(content);
+value text_or_bytes(const std::optional<std::string>& content) {
+  if (!content) return nullptr;
+  return is_utf8(*content) ? value{*content} : value::bytes(*content);
+}
+
+/// Both no key and an empty one read as empty. The output tells them apart by their types.
+value key_of(const fetched_record& record) {
+  if (!record.key) return "";
+  return record.key->empty() ? value::bytes("") : text_or_bytes(record.key);
 }
 
 /// Whether the eddy that wrote the record set this key, which its callers cannot.
@@ -29,14 +36,19 @@ message message_of(const fetched_record& record, std::shared_ptr<const exchange>
     headers[name].push_back(text_or_bytes(content));
   }
   metadata keys{std::move(origin)};
+  // A worker must read the same one of a request's headers as the front that checked it.
+  const bool first_counts = headers.contains("http_server_verb");
   for (auto& [name, contents] : headers) {
-    keys.adopt(std::string{name}, multi_header ? value{std::move(contents)} : contents.back(),
-               is_writers_own(name) ? meta_source::builtin : meta_source::header);
+    auto one = first_counts ? contents.front() : contents.back();
+    auto all = multi_header || contents.size() > 1 ? value{std::move(contents)} : value{};
+    if (multi_header) one = all;
+    keys.adopt(std::string{name}, std::move(one),
+               is_writers_own(name) ? meta_source::builtin : meta_source::header, std::move(all));
   }
   const auto builtin = [&](const char* key, value content) {
     keys.adopt(key, std::move(content), meta_source::builtin);
   };
-  builtin("kafka_key", text_or_bytes(record.key));
+  builtin("kafka_key", key_of(record));
   builtin("kafka_lag", record.lag);
   builtin("kafka_offset", record.offset);
   builtin("kafka_partition", record.from->name.number);

@@ -6,7 +6,8 @@
 namespace eddy::kafka {
 
 /// The record's value, with its headers and its place as metadata. With `multi_header` each header
-/// is a list of all its values, and otherwise its last value.
+/// is a list of all its values, and otherwise its last value, or its first if the record stems from
+/// an HTTP request.
 message message_of(const fetched_record& record, std::shared_ptr<const exchange> origin,
                    bool multi_header);
 

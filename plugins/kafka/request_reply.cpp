@@ -56,8 +56,8 @@ void make_request(record& outgoing, const std::string& reply_topic) {
 }
 
 std::string correlation_id_of(const record& request) {
-  return std::ranges::find(request.headers, correlation_header, &named_values::value_type::first)
-      ->second;
+  return std::ranges::find(request.headers, correlation_header, &header_list::value_type::first)
+      ->second.value_or("");
 }
 
 bool asks_for_reply(const fetched_record& incoming) {
@@ -93,7 +93,7 @@ outcome outcome_of(fetched_record reply, const message& request) {
     }
     answer.status = *status;
     for (const auto& [name, content] : reply.headers) {
-      if (is_end_to_end(name)) answer.headers.add(name, content);
+      if (content && is_end_to_end(name)) answer.headers.add(name, *content);
     }
   } else {
     // Other workers' headers are their own affair, or an echo of the request's.

@@ -1,3 +1,4 @@
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -21,6 +22,19 @@ using namespace std::chrono_literals;
 
 using kafka::is_topic_name;
 
+constexpr const char* time_rule =
+    "expected a time after 1970 and before the year 10000, as a number";
+
+/// 0 stands for the time of sending. An empty text asks for that, and so does Kafka's -1 for no
+/// time.
+std::optional<std::int64_t> milliseconds_of(std::string_view text, double unit) {
+  constexpr double year_10000 = 253'402'300'800'000;
+  if (text.empty() || text == "-1") return 0;
+  const auto milliseconds = std::round(number_from<double>(text).value_or(0) * unit);
+  if (milliseconds < 1 || milliseconds >= year_10000) return std::nullopt;
+  return static_cast<std::int64_t>(milliseconds);
+}
+
 struct kafka_output final : plugin::output,
                             kafka::connection_fields,
                             kafka::producer_fields,
@@ -28,6 +42,8 @@ struct kafka_output final : plugin::output,
   bloblang::interpolation topic;
   bloblang::interpolation key;
   bloblang::interpolation partition;
+  bloblang::interpolation timestamp;
+  bloblang::interpolation timestamp_ms;
   std::optional<std::size_t> max_in_flight;
   batching::field batching;
   bool propagate_response = false;
@@ -38,12 +54,18 @@ struct kafka_output final : plugin::output,
     spec.name("kafka").summary(
         "Writes a record for each message, and acknowledges it when all in-sync replicas have it. "
         "Metadata becomes headers, except for credentials, query values and cookies. The header "
-        "`eddy_request_id` is added.");
+        "`eddy_request_id` is added. [Tombstones, nulls and repeats](metadata.md#kafka-records) "
+        "are kept.");
     spec.include<kafka::connection_fields>();
     spec.field("topic", &self::topic, "The topic.").required().not_empty();
-    spec.field("key", &self::key, "The key. An empty one is null.");
+    spec.field("key", &self::key, "The key. Null or an empty string gives none.");
     spec.include<kafka::producer_fields>();
     spec.field("partition", &self::partition, "The partition, for `manual`.");
+    spec.field("timestamp", &self::timestamp,
+               "The record's time, in seconds since 1970. Unset, it is the time of sending.");
+    spec.field(
+        "timestamp_ms", &self::timestamp_ms,
+        "The same in milliseconds. `${! @kafka_timestamp_unix_ms }` keeps a copied record's time.");
     spec.field("static_headers", &self::static_headers, "Headers for every record.");
     spec.field("metadata", &self::metadata, "Which keys stay out of the headers.");
     spec.field("max_in_flight", &self::max_in_flight, "Unacknowledged batches at once.").min(1);
@@ -56,6 +78,15 @@ struct kafka_output final : plugin::output,
 
     spec.require("topic", kafka::topic_name_rule,
                  [](const self& k) { return is_topic_name(k.topic.constant().value_or("any")); });
+    spec.require("timestamp_ms", "set either timestamp or timestamp_ms", [](const self& k) {
+      return k.timestamp.constant() == "" || k.timestamp_ms.constant() == "";
+    });
+    spec.require("timestamp", time_rule, [](const self& k) {
+      return milliseconds_of(k.timestamp.constant().value_or(""), 1000).has_value();
+    });
+    spec.require("timestamp_ms", time_rule, [](const self& k) {
+      return milliseconds_of(k.timestamp_ms.constant().value_or(""), 1).has_value();
+    });
     spec.check("reply_topic", &self::check_reply_topic);
     spec.require("partition", "goes together with partitioner: manual", [](const self& k) {
       return (k.partitioner == "manual") == (k.partition.constant() != "");
@@ -101,7 +132,8 @@ struct kafka_output final : plugin::output,
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     const bool asks = propagate_response && job.origin->takes_answer();
-    const bool reads = topic.reads_body() || key.reads_body() || partition.reads_body();
+    const bool reads = topic.reads_body() || key.reads_body() || partition.reads_body() ||
+                       timestamp.reads_body() || timestamp_ms.reads_body();
     auto records = co_await compute(here.loop, reads && heavy(job.messages),
                                     [&] { return records_of(job.messages, asks); });
     if (!records) co_return outcome::failed(std::move(records.error()));
@@ -177,8 +209,9 @@ struct kafka_output final : plugin::output,
     if (one.streams() || multipart::is_unsplit(one)) return std::nullopt;
     const auto body = one.body()->bytes.size();
     if (body + 3 * one.meta.rules().limits.max_header_bytes < max_msg_bytes) return std::nullopt;
+    if (kafka::is_tombstone(one)) return std::nullopt;
     kafka::record sized{.headers = headers_of(one), .body = one.body()};
-    if (!key.reads_body()) sized.key = key.evaluate(messages, index).value_or("");
+    if (!key.reads_body()) sized.key = key_of(messages, index).value_or(std::nullopt);
     return sized.size() > max_msg_bytes ? std::optional{too_large()} : std::nullopt;
   }
 
@@ -189,16 +222,37 @@ struct kafka_output final : plugin::output,
       if (!name) return fail(std::move(name.error()));
       if (!is_topic_name(*name) || *name == reply_topic)
         return fail(fault::invalid, "the message gives no valid topic name");
-      auto own_key = key.evaluate(messages, i);
+      auto own_key = key_of(messages, i);
       if (!own_key) return fail(std::move(own_key.error()));
       const auto number = partition_of(messages, i);
       if (!number) return fail(number.error());
+      const auto time = time_of(messages, i);
+      if (!time) return fail(time.error());
       records.push_back({std::move(*name), std::move(*own_key), *number, headers_of(messages[i]),
-                         messages[i].body()});
+                         messages[i].body(), kafka::is_tombstone(messages[i]), *time});
       if (asks) kafka::make_request(records.back(), reply_topic);
       if (records.back().size() > max_msg_bytes) return fail(too_large());
     }
     return records;
+  }
+
+  result<std::optional<std::string>> key_of(const batch& messages, std::size_t index) const {
+    return key.evaluate_value(messages, index).map([](const value& made) {
+      // Empty bytes are what `@kafka_key` holds for a record whose key is empty, and not null.
+      const bool none = made.is_null() || (made.is_string() && made.text().empty());
+      return none ? std::nullopt : std::optional{to_text(made)};
+    });
+  }
+
+  result<std::int64_t> time_of(const batch& messages, std::size_t index) const {
+    const bool in_seconds = timestamp.constant() != "";
+    const auto text = (in_seconds ? timestamp : timestamp_ms).evaluate(messages, index);
+    if (!text) return fail(text.error());
+    const auto milliseconds = milliseconds_of(*text, in_seconds ? 1000 : 1);
+    if (!milliseconds)
+      return fail(fault::invalid,
+                  fmt::format("the message gives no valid timestamp: {}", time_rule));
+    return *milliseconds;
   }
 
   result<std::optional<std::int32_t>> partition_of(const batch& messages, std::size_t index) const {

@@ -65,7 +65,7 @@ def test_metadata(eddy, kafka):
     assert abs(milliseconds / 1000 - time.time()) < 600
     assert first == {
         "a": "2",
-        "null": "",
+        "null": None,
         "body": "one",
         "kafka_key": "k",
         "kafka_topic": kafka.topic,

@@ -2,7 +2,8 @@
 
 import pytest
 
-from pipelines import mapped
+from harness import Reply
+from pipelines import ECHO, mapped
 
 WITH_ID = {"input.http_server.path": "/u/{id}"}
 
@@ -102,3 +103,32 @@ def test_one_request_leaves_nothing_behind_for_the_next(eddy):
     caller = eddy(mapped('root = [@q, @Extra, @seen]\nmeta seen = "yes"')).connect()
     assert caller.post(target="/post?q=1", headers={"Extra": "2"}).json() == ["1", "2", None]
     assert caller.post().json() == [None, None, None]
+
+
+def test_every_value_of_a_repeated_parameter_or_header_can_be_read(eddy):
+    mapping = """
+root.first = [@id, query("id"), @"X-Tag", header("x-tag")]
+root.query = [query_values("id"), metadata_values("id"), query_values("none")]
+root.header = [header_values("x-tag"), metadata_values("X-Tag"), header_values("none")]
+"""
+    headers = [("X-Tag", "a, b"), ("x-tag", "c"), ("Cookie", "id=9")]
+    assert eddy(mapped(mapping)).post("", "/post?id=1&id=&id=%32", headers).json() == {
+        "first": ["1", "1", "a, b", "a, b"],
+        "query": [["1", "", "2"], ["1", "", "2"], []],
+        "header": [["a, b", "c"], ["a, b", "c"], []],
+    }
+
+
+def test_every_extracted_cookie_can_be_read_and_passed_on(eddy, upstream):
+    upstream.answer(Reply(headers=[("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")]))
+    cookies = {"include_prefixes": ["set-cookie"]}
+    settings = {
+        "pipeline.processors": [
+            {"http": {"url": upstream.url, "extract_headers": cookies}},
+            {"mapping": 'meta = @\nroot = [@"set-cookie", metadata_values("set-cookie")]'},
+        ],
+        "input.http_server.sync_response.metadata_headers": cookies,
+    }
+    response = eddy(ECHO, settings).post()
+    assert response.json() == ["a=1", ["a=1", "b=2"]]
+    assert response.headers.all("Set-Cookie") == ["a=1", "b=2"]
