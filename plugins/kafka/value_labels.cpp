@@ -1,29 +1,34 @@
 #include "plugins/kafka/value_labels.hpp"
 
+#include "core/content_coding.hpp"
 #include "core/multipart_syntax.hpp"
 #include "core/text.hpp"
 
 namespace eddy::kafka {
 namespace {
 
-bool starts_as_gzip_or_zlib(std::string_view bytes) {
-  if (bytes.starts_with("\x1f\x8b")) return true;
-  if (bytes.size() < 2) return false;
-  // RFC 1950: the method is 8, the window is at most 32 KiB, and the two bytes divide by 31.
-  const unsigned method = static_cast<unsigned char>(bytes[0]);
-  return (method & 0x8fU) == 8 && (method << 8U | static_cast<unsigned char>(bytes[1])) % 31 == 0 &&
-         !is_utf8(bytes);
+/// Compressed bytes are seldom text, and then they are few, so a trial costs little.
+bool decodes(std::string_view text, std::string_view codings) {
+  constexpr std::size_t most = 16 * small_body_bytes;
+  std::size_t made = 0;
+  const auto admit = [](std::size_t size) -> result<void> {
+    if (size <= most) return {};
+    return fail(fault::too_large, "the trial is too long");
+  };
+  const auto count = [&](std::string_view piece) { return admit(made += piece.size()); };
+  return content_coding::undo(codings, text, most, {admit, count}).has_value();
 }
 
 /// Bytes that start rightly and are damaged later keep their coding, so that reading them fails.
 bool lacks_coding(std::string_view bytes, std::string_view codings) {
-  const auto outermost = ascii_lower(trim(codings.substr(codings.rfind(',') + 1)));
-  if (outermost == "gzip" || outermost == "x-gzip" || outermost == "deflate")
-    return !starts_as_gzip_or_zlib(bytes);
-  if (outermost == "zstd")
-    return !bytes.starts_with("\x28\xb5\x2f\xfd") && bytes.find("\x2a\x4d\x18") != 1;
-  // Brotli has no signature, but what it makes is not text.
-  return outermost == "br" && is_utf8(bytes);
+  if (content_coding::is_identity(codings) || !content_coding::is_known(codings)) return false;
+  if (is_utf8(bytes)) return !decodes(bytes, codings);
+  // Some senders put zlib's format, which starts with 0x78, under the name of gzip.
+  if (equal_ignoring_case(codings, "gzip"))
+    return !bytes.starts_with("\x1f\x8b") && !bytes.starts_with('\x78');
+  // A frame of data, or a skippable one.
+  return equal_ignoring_case(codings, "zstd") && !bytes.starts_with("\x28\xb5\x2f\xfd") &&
+         !bytes.substr(1).starts_with("\x2a\x4d\x18");
 }
 
 bool lacks_parts(std::string_view bytes, std::string_view type) {
@@ -37,9 +42,9 @@ bool lacks_parts(std::string_view bytes, std::string_view type) {
 
 void drop_stale_labels(payload& body) {
   if (lacks_coding(body.bytes, body.content_encoding)) body.content_encoding.clear();
-  const bool plain =
-      body.content_encoding.empty() || equal_ignoring_case(body.content_encoding, "identity");
-  if (plain && lacks_parts(body.bytes, body.content_type)) body.content_type.clear();
+  if (content_coding::is_identity(body.content_encoding) &&
+      lacks_parts(body.bytes, body.content_type))
+    body.content_type.clear();
 }
 
 }  // namespace eddy::kafka

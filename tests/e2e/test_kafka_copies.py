@@ -169,7 +169,10 @@ def test_a_time_that_cannot_work_is_a_config_error(eddy, fields, complaint):
 
 
 STALE = [
-    *(("Content-Encoding", coding) for coding in ("gzip", "deflate", "zstd", "br")),
+    *(
+        ("Content-Encoding", coding)
+        for coding in ("gzip", "deflate", "zstd", "br", "snappy", "lz4")
+    ),
     ("content-encoding", "GZIP"),
     ("Content-Type", "multipart/form-data"),
     ("Content-Type", "multipart/form-data; boundary=gone"),
