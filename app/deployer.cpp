@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 
+#include "core/config/secret_values.hpp"
 #include "core/plugin/cache.hpp"
 #include "store/journal.hpp"
 
@@ -17,6 +18,11 @@ struct context_with_rules {
 };
 
 std::atomic<bool> hung_up_early = false;
+
+result<void> concealed(result<void> step, const settings& config) {
+  if (!step) step.error().summary = config.secrets->conceal(step.error().summary);
+  return step;
+}
 
 }  // namespace
 
@@ -101,8 +107,9 @@ deployment& deployer::add(settings config, terms shared) {
   auto& next = deployments_.emplace_back();
   next.config = std::move(config);
   auto context = context_for(next.config, std::move(shared));
-  context->abort = [this, failure = next.failure](const std::string& reason) {
-    failure->set(reason);
+  context->abort = [this, failure = next.failure,
+                    secrets = next.config.secrets](const std::string& reason) {
+    failure->set(secrets->conceal(reason));
     loop().post([this] { wake(); });
   };
   next.context = std::move(context);
@@ -129,9 +136,9 @@ future<result<void>> deployer::open_unlisted(deployment& next) {
 
 future<result<void>> deployer::bind(deployment& next, const service_endpoints& services) {
   auto sites = co_await off_shard([&] { return plan_sites(next.config, services, next.context); });
-  if (!sites) co_return fail(sites.error());
+  if (!sites) co_return concealed(fail(sites.error()), next.config);
   next.sites = std::move(*sites);
-  co_return front_.bind(next.sites);
+  co_return concealed(front_.bind(next.sites), next.config);
 }
 
 future<result<void>> deployer::build(deployment& next, deployment* const& current) {
@@ -139,7 +146,7 @@ future<result<void>> deployer::build(deployment& next, deployment* const& curren
   for (const auto& cache : config.cache_resources.plans) {
     auto opened =
         co_await off_shard([&] { return cache.prototype->open(cache.id, *next.context); });
-    if (!opened) co_return opened;
+    if (!opened) co_return concealed(std::move(opened), config);
   }
   auto& pipeline = next.pipeline.emplace(shards_, config.blueprint(), next.context, [this, &next] {
     next.input_ended = true;

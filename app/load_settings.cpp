@@ -41,6 +41,7 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   settings loaded;
   if (!config::read(root, loaded, ctx)) return std::nullopt;
 
+  loaded.secrets = problems.secrets();
   loaded.name = components.pipeline_name;
   if (loaded.metrics.type == "none") loaded.metrics.none.emplace();
   loaded.ends_left_out = (loaded.input ? 0 : 1) + (loaded.output ? 0 : 1);

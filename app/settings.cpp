@@ -163,13 +163,14 @@ void settings::describe(config::spec<settings>& spec) {
   spec.field("public_names", &self::public_names,
              "Names that only look like those of credentials, and so may be archived and logged.");
   spec.field("file_roots", &self::file_roots,
-             "Folders from which a mapping may read a file whose path it computes from a message. "
-             "The working directory is always one.");
+             "Folders to which a path that is [computed from a "
+             "message](operations.md#paths-and-names-from-messages) may lead. The working "
+             "directory is always one.");
   spec.field("drain_delay", &self::drain_delay,
              "After SIGTERM, how long to go on serving while `/ready` fails.");
   spec.field("shutdown_timeout", &self::shutdown_timeout,
-             "How long accepted work may then take. Unset, it is 20s, or 5s more than the longest "
-             "`timeout` of an HTTP input if that is longer.");
+             "How long accepted work may then take. Unset, it is 5s more than the longest "
+             "`timeout` in the config, and at least 20s.");
   spec.field("shutdown_delay", &self::shutdown_delay, "How long to stay up after the input ends.");
   spec.field("tests", &self::tests, "What [`eddy test`](testing.md) runs.");
   spec.unsupported({"tracer"});

@@ -103,6 +103,8 @@ struct settings {
   std::set<std::string> kept_outputs;
   /// As in `policy`.
   owned_keys owned;
+  /// What an error in starting it must not show. Set for every config that was read.
+  std::shared_ptr<const config::secret_values> secrets;
 
   static void describe(config::spec<settings>& spec);
 

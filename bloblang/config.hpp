@@ -2,6 +2,7 @@
 
 #include "bloblang/interpolation.hpp"
 #include "bloblang/mapping.hpp"
+#include "bloblang/mapping_check.hpp"
 #include "core/config/codec.hpp"
 
 /// Lets a config field be Bloblang, which is then compiled as the config is read.
@@ -31,7 +32,7 @@ struct codec<bloblang::mapping> {
   static value_type type() { return {.name = "mapping", .form = shape::string}; }
 
   static bool read(const node& source, bloblang::mapping& out, context& ctx) {
-    return read_bloblang(source, out, ctx);
+    return read_bloblang(source, out, ctx) && bloblang::check_mapping(source, out, ctx);
   }
 };
 

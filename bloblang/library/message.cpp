@@ -100,11 +100,15 @@ outcome from_all(call& c) {
 }
 
 void add_body(library& to) {
-  to.function("content", "The body, as bytes.").is(trait::reads_body).runs([](call& c) -> outcome {
-    const auto bytes = c.run().read_viewed().content();
-    if (!bytes) return bytes.error();
-    return value::bytes(*bytes);
-  });
+  to.function("content",
+              "The body, as bytes. Where it is used as text, it is [converted to "
+              "UTF-8](bodies.md#content).")
+      .is(trait::reads_body)
+      .runs([](call& c) -> outcome {
+        const auto bytes = c.run().read_viewed().content();
+        if (!bytes) return bytes.error();
+        return value::bytes(*bytes);
+      });
   to.function("json", "The body as JSON, or the part at a path, whatever `this` is.")
       .takes({.name = "path", .accepts = type::text, .fallback = "", .prepare = prepare_path})
       .is(trait::reads_body, trait::constant_time)

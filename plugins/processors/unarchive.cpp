@@ -70,7 +70,8 @@ struct unarchiver final : plugin::processor {
   }
 
   result<void> split(const message& whole, content::offspring& parts) const {
-    const auto bytes = whole.content();
+    const bool binary = format == "tar" || format == "zip" || format == "binary";
+    const auto bytes = binary ? whole.content() : whole.text_or_binary();
     if (!bytes) return fail(bytes.error());
     const auto& bounds = whole.meta.rules().limits;
     formats::memory_reader source{*bytes};
@@ -82,8 +83,8 @@ struct unarchiver final : plugin::processor {
       if (!*next) break;
       if (auto added = parts.add(std::move(**next)); !added) return added;
     }
-    // As in Bento, so that `archive` gives the same bytes back.
-    if (format == "lines" && (bytes->empty() || bytes->ends_with('\n'))) return parts.add({});
+    // An empty body is one empty line, and is not lost.
+    if (format == "lines" && bytes->empty()) return parts.add({});
     return {};
   }
 
