@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
+#include <span>
 
+#include "core/redaction/redactor.hpp"
 #include "core/text.hpp"
 
 namespace eddy {
@@ -11,13 +12,99 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Compared with a name's letters and digits alone, so that X-Api-Key, api_key and apiKey are one.
-constexpr std::array telling_parts{
-    "accesskey"sv,      "apikey"sv,     "appkey"sv,     "authkey"sv, "authorization"sv,
-    "authentication"sv, "cookie"sv,     "credential"sv, "jwt"sv,     "passphrase"sv,
-    "passwd"sv,         "password"sv,   "privatekey"sv, "secret"sv,  "subscriptionkey"sv,
-    "functionskey"sv,   "licensekey"sv, "masterkey"sv,  "token"sv};
-constexpr std::array telling_names{"auth"sv, "key"sv, "pwd"sv, "xauth"sv, "xkey"sv};
+// Names are compared by their letters alone, so that X-Api-Key, api_key and apiKey are one.
+
+/// These mark a credential anywhere in a name.
+constexpr std::array credential_stems{"accesskey"sv,
+                                      "accountkey"sv,
+                                      "amzsignature"sv,
+                                      "apikey"sv,
+                                      "appkey"sv,
+                                      "authcode"sv,
+                                      "authentication"sv,
+                                      "authkey"sv,
+                                      "authorization"sv,
+                                      "backupcode"sv,
+                                      "clientassertion"sv,
+                                      "clientkey"sv,
+                                      "clientprincipal"sv,
+                                      "codeverifier"sv,
+                                      "connectionstring"sv,
+                                      "cookie"sv,
+                                      "credential"sv,
+                                      "csrf"sv,
+                                      "devicecode"sv,
+                                      "encryptionkey"sv,
+                                      "functionskey"sv,
+                                      "googsignature"sv,
+                                      "jwt"sv,
+                                      "licensekey"sv,
+                                      "masterkey"sv,
+                                      "oidc"sv,
+                                      "passcode"sv,
+                                      "passphrase"sv,
+                                      "passwd"sv,
+                                      "password"sv,
+                                      "privatekey"sv,
+                                      "recoverycode"sv,
+                                      "samlresponse"sv,
+                                      "secret"sv,
+                                      "sessid"sv,
+                                      "sessionid"sv,
+                                      "sessionkey"sv,
+                                      "signingkey"sv,
+                                      "subscriptionkey"sv,
+                                      "token"sv,
+                                      "xsrf"sv};
+
+/// Straight after a stem, these describe a credential without holding it, as in `token_type`.
+constexpr std::array descriptions{
+    "amount"sv,    "ariat"sv,    "ary"sv,      "changedat"sv,  "consent"sv,  "count"sv,
+    "createdat"sv, "enabled"sv,  "endpoint"sv, "expiration"sv, "expires"sv,  "expiresat"sv,
+    "expiresin"sv, "expiry"sv,   "format"sv,   "ization"sv,    "ized"sv,     "izer"sv,
+    "length"sv,    "lifetime"sv, "limit"sv,    "method"sv,     "name"sv,     "policy"sv,
+    "required"sv,  "status"sv,   "ttl"sv,      "type"sv,       "typehint"sv, "updatedat"sv,
+    "uri"sv,       "url"sv,      "usage"sv,    "version"sv};
+
+/// Before `token`, these name a place in a list or a request, which grants nothing.
+constexpr std::array cursor_kinds{
+    "continuation"sv, "continue"sv,   "cursor"sv, "delta"sv,    "idempotency"sv, "next"sv,
+    "page"sv,         "pagination"sv, "paging"sv, "prev"sv,     "previous"sv,    "resume"sv,
+    "scroll"sv,       "skip"sv,       "start"sv,  "starting"sv, "sync"sv};
+
+/// Before `tokens`, these name a count, as a language model's API gives it.
+constexpr std::array count_kinds{"audio"sv,      "budget"sv, "cached"sv,    "completion"sv,
+                                 "image"sv,      "input"sv,  "limit"sv,     "max"sv,
+                                 "maxnew"sv,     "min"sv,    "num"sv,       "output"sv,
+                                 "prediction"sv, "prompt"sv, "reasoning"sv, "remaining"sv,
+                                 "reset"sv,      "text"sv,   "thinking"sv,  "total"sv};
+
+enum class certainty : std::uint8_t { none, doubtful, certain };
+
+/// A word that is too short or too common to count within another word.
+struct credential_word {
+  std::string_view text;
+  certainty as_parameter;
+  bool in_documents;
+  /// Whether other words may come before it, as in `X-Registry-Auth`.
+  bool may_be_qualified;
+};
+
+constexpr auto credential_words = std::to_array<credential_word>({
+    {"auth", certainty::certain, true, true},        {"bearer", certainty::certain, true, true},
+    {"code", certainty::doubtful, false, false},     {"cvc", certainty::doubtful, true, true},
+    {"cvv", certainty::doubtful, true, true},        {"dpop", certainty::certain, true, true},
+    {"hmac", certainty::doubtful, false, true},      {"key", certainty::certain, false, false},
+    {"otp", certainty::certain, true, true},         {"pass", certainty::doubtful, true, true},
+    {"pin", certainty::doubtful, true, true},        {"pw", certainty::doubtful, true, true},
+    {"pwd", certainty::certain, true, true},         {"session", certainty::certain, false, true},
+    {"sid", certainty::certain, false, false},       {"sig", certainty::certain, false, true},
+    {"signature", certainty::doubtful, false, true}, {"ticket", certainty::doubtful, false, false},
+    {"totp", certainty::certain, true, true},        {"xauth", certainty::certain, true, false},
+    {"xkey", certainty::certain, false, false},
+});
+
+constexpr bool is_ascii_letter(char c) { return ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z'; }
 
 /// A bit for each letter. Other characters set some too, which does no harm.
 constexpr std::uint32_t letters_of(std::string_view text) {
@@ -26,41 +113,101 @@ constexpr std::uint32_t letters_of(std::string_view text) {
   return letters;
 }
 
-/// A quick test that most names fail.
-bool has_telling_letters(std::string_view name) {
-  static constexpr auto needed = [] {
-    std::array<std::uint32_t, telling_parts.size() + telling_names.size()> each{};
-    std::ranges::transform(telling_names,
-                           std::ranges::transform(telling_parts, each.begin(), letters_of).out,
-                           letters_of);
-    return each;
-  }();
+constexpr auto letters_of_stems = [] {
+  std::array<std::uint32_t, credential_stems.size()> each{};
+  std::ranges::transform(credential_stems, each.begin(), letters_of);
+  return each;
+}();
+
+bool ends_with_any(std::string_view text, std::span<const std::string_view> endings) {
+  return std::ranges::any_of(endings, [text](auto ending) { return text.ends_with(ending); });
+}
+
+/// Whether the letters around a stem show that the name is no credential's.
+bool is_harmless(std::string_view before, std::string_view stem, std::string_view after) {
+  if (std::ranges::find(descriptions, after) != descriptions.end()) return true;
+  // The plural, as in `cookies_enabled`.
+  if (after.starts_with('s') &&
+      std::ranges::find(descriptions, after.substr(1)) != descriptions.end()) {
+    return true;
+  }
+  if (stem == "credential") return before.ends_with("allow");
+  if (stem != "token") return false;
+  if (after.starts_with('s')) return after == "sused" || ends_with_any(before, count_kinds);
+  return after.empty() && ends_with_any(before, cursor_kinds);
+}
+
+bool has_credential_stem(std::string_view name) {
+  // Most names lack a letter of every stem, which spares the search.
   const auto missing = ~letters_of(name);
-  return std::ranges::any_of(needed, [missing](auto letters) { return (letters & missing) == 0; });
+  std::string letters;
+  for (std::size_t i = 0; i < credential_stems.size(); ++i) {
+    if ((letters_of_stems[i] & missing) != 0) continue;
+    if (letters.empty()) {
+      letters = ascii_lower(name);
+      std::erase_if(letters, [](char c) { return !is_ascii_letter(c); });
+    }
+    const std::string_view all = letters;
+    const auto stem = credential_stems[i];
+    for (auto at = all.find(stem); at != std::string_view::npos; at = all.find(stem, at + 1)) {
+      if (!is_harmless(all.substr(0, at), stem, all.substr(at + stem.size()))) return true;
+    }
+  }
+  return false;
+}
+
+/// The word that ends a name in any of the usual styles, and the text before that word.
+std::pair<std::string_view, std::string_view> split_last_word(std::string_view name) {
+  while (!name.empty() && !is_ascii_letter(name.back())) name.remove_suffix(1);
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  auto start = name.size();
+  while (start > 0 && is_ascii_letter(name[start - 1])) {
+    --start;
+    if (start > 0 && !is_lower(name[start]) && is_lower(name[start - 1])) break;
+  }
+  return {name.substr(0, start), name.substr(start)};
+}
+
+certainty certainty_of(std::string_view name, name_place place) {
+  if (has_credential_stem(name)) return certainty::certain;
+  const auto [before, last] = split_last_word(name);
+  for (const auto& word : credential_words) {
+    if (last.size() != word.text.size() || ascii_lower(last.front()) != word.text.front() ||
+        !equal_ignoring_case(last, word.text)) {
+      continue;
+    }
+    const bool alone = before.empty() || (before.size() <= 2 && ascii_lower(before[0]) == 'x');
+    if ((alone || word.may_be_qualified) && (place == name_place::parameter || word.in_documents)) {
+      return word.as_parameter;
+    }
+  }
+  return certainty::none;
+}
+
+bool is_among(std::span<const std::string> names, std::string_view name) {
+  return std::ranges::any_of(names,
+                             [name](auto& other) { return equal_ignoring_case(name, other); });
 }
 
 }  // namespace
 
 bool credential_names::contains(std::string_view name) const {
-  if (!has_telling_letters(name)) return listed(name);
-  auto bare = ascii_lower(name);
-  std::erase_if(bare, [](char c) { return c == '-' || c == '_' || c == '.' || c == ' '; });
-  const auto within = [&](auto part) { return bare.find(part) != std::string::npos; };
-  return std::ranges::any_of(telling_parts, within) ||
-         std::ranges::find(telling_names, bare) != telling_names.end() || listed(name);
+  return listed(name) ||
+         (certainty_of(name, name_place::parameter) == certainty::certain && !is_among(exempt, name));
+}
+
+bool credential_names::masks(std::string_view name, name_place place) const {
+  return listed(name) || (certainty_of(name, place) != certainty::none && !is_among(exempt, name));
 }
 
 bool credential_names::appear_in(const named_values& parameters) const {
   return std::ranges::any_of(parameters, [this](const auto& one) { return contains(one.first); });
 }
 
-bool credential_names::appear_in_query(std::string_view url) const {
-  return url.find('?') != std::string_view::npos &&
-         appear_in(http_request{.target = std::string{url}}.query_params());
+bool credential_names::appear_in_query(std::string_view text) const {
+  return redaction::holds_credential(text, *this);
 }
 
-bool credential_names::listed(std::string_view name) const {
-  return std::ranges::any_of(extra, [&](auto& other) { return equal_ignoring_case(name, other); });
-}
+bool credential_names::listed(std::string_view name) const { return is_among(extra, name); }
 
 }  // namespace eddy

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,7 +9,13 @@
 
 namespace eddy {
 
-/// Tells by its name whether a header, query key or metadata key holds a credential.
+/// Where a name stands. `key` and `code` are credentials in a URL, but seldom in a document.
+enum class name_place : std::uint8_t {
+  parameter,  ///< A header, or a key of a URL or a form.
+  document,   ///< A field of JSON or XML.
+};
+
+/// Tells by its name whether a header, parameter or field holds a credential.
 struct credential_names {
   /// Names from the config, beside the well-known ones. Letter case does not matter.
   std::vector<std::string> extra;
@@ -17,10 +24,15 @@ struct credential_names {
   /// Names that only look like those of credentials. `extra` outranks them.
   std::vector<std::string> exempt;
 
+  /// Whether a header, query key or metadata key of this name is left out of all that is stored.
   bool contains(std::string_view name) const;
+  /// Whether a record or a log masks the value. This covers doubtful names too, such as `code`: a
+  /// mask can be seen, while a key that the journal left out would be missed by its service.
+  bool masks(std::string_view name, name_place place) const;
+
   bool appear_in(const named_values& parameters) const;
-  /// For a text that may be a URL, as a Referer is.
-  bool appear_in_query(std::string_view url) const;
+  /// Whether a value holds a credential whatever its own name, as the URL in a Referer may.
+  bool appear_in_query(std::string_view text) const;
   /// Whether it is among the config's own names.
   bool listed(std::string_view name) const;
 };

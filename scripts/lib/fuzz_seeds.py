@@ -30,6 +30,13 @@ FORMS = [
     'filename="b\\".txt"\r\nContent-Type: text/csv\r\n\r\n1,2\r\n--B\r\n\r\ntwo\r\n--B--\r\n',
     "multipart/mixed; a=b; boundary=B\0before\n--B \nContent-Encoding: identity\n\none\n--B--",
 ]
+SECRETS = [
+    'application/json\0{"o":[{"n":1.5,"ssn":"a\\"b"}],"u":"https://a:b@c/;sid=1?ssn=%22#x"}',
+    '\0log {"t":"{\\"ssn\\":[1]}",oops,"ssn":NaN}',
+    "application/x-www-form-urlencoded\0u%5Bssn%5D=1&a=%7B%22ssn%22%3A2%7D;token=3",
+    "text/xml\0<?xml?><!DOCTYPE a><a ssn='1'><n:ssn><![CDATA[2]]></n:ssn>&#60;<!--c--></a>",
+    'text/event-stream; charset=latin1\0id: é\ndata: {"ssn":\ndata: 1}\n\n',
+]
 TABLES = [
     'id,name,price\r\n1,"Ada, ""A""\nL",1.50\r\n2,=1+1,\r\n',
     "\ufeffReport\n\nname;amount\nA;1.234,50\n;\nTotal;1.234,50\n",
@@ -86,6 +93,7 @@ def main(folder: Path) -> None:
     write(folder / "bloblang", mappings(), bloblang_words())
     write(folder / "config", configs(), config_words())
     write(folder / "multipart", FORMS, ["\r\n--B\r\n", "boundary=", "Content-Encoding: gzip"])
+    write(folder / "redaction", SECRETS + FORMS, ['"ssn":', "ssn=", "<ssn>", "\\u0022", "%26"])
     write(folder / "csv", TABLES, ["\r\n", '""', "\ufeff", "Total", "sep=;", "1,000.5"])
 
 

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace eddy::redaction {
+
+/// How a format writes a text value within its own syntax.
+struct escaping {
+  /// The characters that may begin an escape.
+  std::string_view introducers;
+  /// Appends what the escape at the front of `raw` stands for, and returns its length.
+  std::size_t (*decode)(std::string_view raw, std::string& out);
+  /// Escapes a replacement, which holds no more than quotes and other formats' escapes of them.
+  std::string (*encode)(std::string_view text);
+};
+
+extern const escaping no_escapes;
+extern const escaping json_escapes;
+/// A `+` is a space in a query or a form, but not in a path.
+extern const escaping query_escapes;
+extern const escaping path_escapes;
+extern const escaping xml_text_escapes;
+extern const escaping xml_attribute_escapes;
+
+/// A text with its escapes undone, which remembers where each of its bytes was written.
+class unescaped {
+ public:
+  unescaped(std::string_view raw, const escaping& how);
+
+  std::string_view text() const { return marks_.empty() ? raw_ : decoded_; }
+
+  /// The bytes that spell `size` bytes of the text, from `offset`.
+  std::string_view spelling(std::size_t offset, std::size_t size) const;
+
+ private:
+  /// The place after an escape.
+  struct mark {
+    std::uint32_t in_text;
+    std::uint32_t in_raw;
+  };
+
+  std::size_t raw_offset(std::size_t offset) const;
+
+  std::string_view raw_;
+  std::string decoded_;
+  std::vector<mark> marks_;
+};
+
+}  // namespace eddy::redaction

@@ -1,0 +1,112 @@
+#include "core/redaction/field_paths.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <re2/re2.h>
+
+#include "core/text.hpp"
+#include "core/utf8.hpp"
+
+namespace eddy::redaction {
+namespace {
+
+/// Removes the first step of `a.b` or `a[b]`. That of `[]` is empty.
+std::string_view take_step(std::string_view& path) {
+  if (path.starts_with('.') || path.starts_with('[')) path.remove_prefix(1);
+  std::size_t length = 0;
+  while (length < path.size() && path[length] != '.' && path[length] != '[') ++length;
+  auto name = take_front(path, length);
+  if (name.ends_with(']')) name.remove_suffix(1);
+  return name;
+}
+
+void add_once(field_paths::progress& to, std::uint32_t step) {
+  if (std::ranges::find(to, step) == to.end()) to.push_back(step);
+}
+
+std::string latin1_to_utf8(std::string_view bytes) {
+  std::string text;
+  for (const unsigned char c : bytes) utf8::append(text, c);
+  return text;
+}
+
+}  // namespace
+
+bool field_paths::step::accepts(std::string_view other) const {
+  if (!unicode) return equal_ignoring_case(name, other) || name == "*";
+  if (is_ascii(other)) return false;
+  return RE2::FullMatch(is_utf8(other) ? std::string{other} : latin1_to_utf8(other), *unicode);
+}
+
+void field_paths::add(std::string_view path) {
+  if (path.starts_with("$.")) path.remove_prefix(2);
+  std::vector<step> added;
+  for (auto rest = trim(path); !rest.empty();) {
+    const bool bracketed = rest.starts_with('[');
+    step next{std::string{take_step(rest)}};
+    if (next.name.empty() && bracketed) next.name = "*";
+    if (next.name.empty() || (next.name.size() > 1 && next.name.find('*') != std::string::npos)) {
+      throw std::invalid_argument{"each step of a path is a whole name or *, as in items.*.iban"};
+    }
+    if (!is_ascii(next.name)) {
+      next.unicode = std::make_shared<const RE2>("(?i)" + RE2::QuoteMeta(next.name), RE2::Quiet);
+    }
+    added.push_back(std::move(next));
+  }
+  if (added.empty()) throw std::invalid_argument{"expected a name, or a path such as card.number"};
+  added.back().last = true;
+  if (added.size() > 1) starts_.push_back(static_cast<std::uint32_t>(steps_.size()));
+  auto& into = added.size() > 1 ? steps_ : bare_;
+  into.insert(into.end(), added.begin(), added.end());
+}
+
+void field_paths::begin(progress& at) const {
+  for (const auto start : starts_) add_once(at, start);
+}
+
+bool field_paths::advance(progress& at, std::string_view name, bool is_item) const {
+  if (at.empty()) return false;
+  bool listed = false;
+  progress next;
+  for (const auto index : at) {
+    // A path may leave out an index, unless it has a wildcard in that place.
+    const bool starts = index == 0 || steps_[index - 1].last;
+    if (is_item && (starts || steps_[index].name != "*")) add_once(next, index);
+    if (!steps_[index].accepts(name)) continue;
+    listed |= steps_[index].last;
+    if (!steps_[index].last) add_once(next, index + 1);
+  }
+  at = std::move(next);
+  return listed;
+}
+
+bool field_paths::enter(progress& at, std::string_view name) const {
+  do {
+    const auto one = take_step(name);
+    const bool is_item = !at.empty() && std::ranges::all_of(one, is_digit);
+    if (advance(at, one, is_item)) return true;
+    if (std::ranges::any_of(bare_, [one](const step& bare) { return bare.accepts(one); })) {
+      return true;
+    }
+  } while (!name.empty());
+  return false;
+}
+
+bool field_paths::enter_item(progress& at, std::size_t index) const {
+  return !at.empty() && advance(at, std::to_string(index), true);
+}
+
+void field_paths::pass_wildcards(progress& at) const {
+  for (const auto index : progress{at}) {
+    if (steps_[index].name == "*" && !steps_[index].last) add_once(at, index + 1);
+  }
+}
+
+bool field_paths::may_list(std::string_view name) const {
+  // Any step but a wildcard counts, since `tags.*` lists what is under `tags`.
+  return std::ranges::any_of(
+      steps_, [name](const step& one) { return one.name != "*" && one.accepts(name); });
+}
+
+}  // namespace eddy::redaction

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <boost/container/small_vector.hpp>
+
+namespace re2 {
+class RE2;
+}
+
+namespace eddy::redaction {
+
+/// Matches field names against a list such as `ssn`, `card.number` and `items.*.iban`, one name at
+/// a time, so that a reader needs no tree.
+///
+/// A bare name matches at any depth, and a path from the top of a document. A path may leave out
+/// the index of an array. Letter case does not matter.
+class field_paths {
+ public:
+  /// The steps that may come next, of the paths that have matched so far.
+  using progress = boost::container::small_vector<std::uint32_t, 4>;
+
+  /// Throws std::invalid_argument for a path without a name.
+  void add(std::string_view path);
+
+  bool empty() const { return bare_.empty() && steps_.empty(); }
+
+  /// Lets the paths begin here, at the top of a document.
+  void begin(progress& at) const;
+
+  /// Moves into a field, and says whether it is listed. `user[ssn]` and `user.ssn` are two steps.
+  bool enter(progress& at, std::string_view name) const;
+
+  /// Moves into an array's item, and says whether it is listed.
+  bool enter_item(progress& at, std::size_t index) const;
+
+  /// Lets a `*` that comes next stand for nothing. XML writes an array by repeating an element.
+  void pass_wildcards(progress& at) const;
+
+  /// Whether a field of this name would be listed in some place. For a broken document.
+  bool may_list(std::string_view name) const;
+
+ private:
+  struct step {
+    std::string name;
+    /// Set for a name outside ASCII, whose letter case only RE2 knows.
+    std::shared_ptr<const re2::RE2> unicode;
+    bool last = false;
+
+    bool accepts(std::string_view other) const;
+  };
+
+  bool advance(progress& at, std::string_view name, bool is_item) const;
+
+  std::vector<step> bare_;
+  std::vector<step> steps_;
+  std::vector<std::uint32_t> starts_;
+};
+
+}  // namespace eddy::redaction

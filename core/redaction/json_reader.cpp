@@ -1,0 +1,234 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "core/redaction/readers.hpp"
+#include "core/text.hpp"
+
+namespace eddy::redaction {
+namespace {
+
+enum string_byte : std::uint8_t { ordinary = 0, notable = 1, ends_run = 2 };
+
+/// A string without a notable byte can hold no URL, document or token.
+constexpr auto string_bytes = [] {
+  std::array<std::uint8_t, 256> kinds{};
+  for (const unsigned char c : std::string_view{"={<@J"}) kinds[c] = notable;
+  kinds['"'] = kinds['\\'] = ends_run;
+  return kinds;
+}();
+
+/// Checks the syntax as it goes, since a name can be told from a value only in valid JSON. A null
+/// `field` stands for a value that is hidden whole, and so is only passed over.
+class json_reader {
+ public:
+  json_reader(scan& pass, std::string_view text)
+      : pass_{&pass}, begin_{text.begin()}, at_{text.begin()}, end_{text.end()} {}
+
+  std::string_view rest() const { return {at_, end_}; }
+
+  /// Whether any text is left after white space.
+  bool skip_blanks() {
+    // JSON text sequences start each value with a record separator.
+    while (at_ != end_ && (is_blank(*at_) || *at_ == '\x1e')) ++at_;
+    return at_ != end_;
+  }
+
+  bool value(const field* here) {
+    if (!skip_blanks()) return true;
+    if (*at_ == '{' || *at_ == '[') return container(here);
+    if (*at_ != '"') return scalar();
+    bool is_notable = false;
+    const auto content = string(is_notable);
+    if (here != nullptr && (is_notable || pass_->has_patterns())) {
+      pass_->value(*here, content, json_escapes);
+    }
+    return true;
+  }
+
+  /// Replaces the next value. Under a credential's name, `null`, `true` and `false` tell nothing.
+  bool hide_value(const field& here) {
+    if (!skip_blanks()) return true;
+    const auto* start = at_;
+    if (*at_ == '"') {
+      bool ignored = false;
+      pass_->hide(here, string(ignored), json_escapes);
+      return true;
+    }
+    if (!value(nullptr)) return false;
+    const bool literal = *start == 'n' || *start == 't' || *start == 'f';
+    if (here.listed || !literal) pass_->hide(here, {start, at_}, no_escapes, "\"");
+    return true;
+  }
+
+  error failure() const {
+    if (too_deep_) return {fault::invalid, "the JSON is nested deeper than limits.max_json_depth"};
+    return {fault::invalid, fmt::format("the JSON is not valid at byte {}", at_ - begin_ + 1)};
+  }
+
+ private:
+  /// Between the quotes, or up to the end of a text that was cut.
+  std::string_view string(bool& is_notable) {
+    const auto* start = at_ + 1;
+    const auto* next = start;
+    unsigned seen = 0;
+    for (; next != end_; ++next) {
+      const auto kind = string_bytes[static_cast<unsigned char>(*next)];
+      if (kind == ends_run) [[unlikely]] {
+        if (*next == '"') break;
+        if (next + 1 != end_) ++next;
+      }
+      seen |= kind;
+    }
+    is_notable = seen != 0;
+    at_ = next == end_ ? next : next + 1;
+    return {start, next};
+  }
+
+  bool scalar() {
+    const auto* start = at_;
+    while (at_ != end_ && (is_digit(*at_) || *at_ == '-' || *at_ == '.' || *at_ == '+' ||
+                           (at_ != start && ascii_lower(*at_) == 'e'))) {
+      ++at_;
+    }
+    if (at_ != start) return is_digit(at_[-1]) || !skip_blanks();
+    for (const std::string_view literal : {"true", "false", "null"}) {
+      if (!literal.starts_with(rest().substr(0, literal.size()))) continue;
+      at_ += std::min(literal.size(), rest().size());
+      return true;
+    }
+    return false;
+  }
+
+  bool container(const field* here) {
+    const scan::level inside{*pass_};
+    if (too_deep_ = inside.too_deep(); too_deep_) return false;
+    const char closer = *at_++ == '{' ? '}' : ']';
+    if (!skip_blanks()) return true;
+    siblings before;
+    for (bool more = *at_ != closer; more; ++before.count) {
+      if (!(closer == '}' ? member(here, before) : item(here, before))) return false;
+      before.end = at_;
+      if (!skip_blanks()) return true;
+      more = *at_ == ',';
+      if (more) ++at_;
+      if (!skip_blanks()) return true;
+    }
+    if (*at_ != closer) return false;
+    ++at_;
+    return true;
+  }
+
+  /// The entries that a container has had so far.
+  struct siblings {
+    std::size_t count = 0;
+    const char* end = nullptr;
+    bool any_kept = false;
+  };
+
+  bool member(const field* parent, siblings& before) {
+    const auto* start = at_;
+    if (*at_ != '"') return false;
+    bool may_be_escaped = false;
+    const auto name = string(may_be_escaped);
+    if (!skip_blanks()) return true;
+    if (*at_ != ':') return false;
+    ++at_;
+    if (parent == nullptr) return value(nullptr);
+    const auto read = [&](std::string_view plain) {
+      return entry(pass_->member(*parent, plain, name_place::document), start, before);
+    };
+    return may_be_escaped ? read(unescaped{name, json_escapes}.text()) : read(name);
+  }
+
+  bool item(const field* parent, siblings& before) {
+    if (parent == nullptr) return value(nullptr);
+    return entry(pass_->item(*parent, before.count), at_, before);
+  }
+
+  bool entry(const field& here, const char* start, siblings& before) {
+    if (!here.hidden() || !pass_->removes(here)) {
+      before.any_kept = true;
+      return here.hidden() ? hide_value(here) : value(&here);
+    }
+    if (!value(nullptr)) return false;
+    // One comma goes with it: the one before, or for the first entry the one after.
+    auto ahead = *this;
+    const bool takes_next = !before.any_kept && ahead.skip_blanks() && *ahead.at_++ == ',';
+    if (takes_next) ahead.skip_blanks();
+    pass_->remove(here, {before.any_kept ? before.end : start, takes_next ? ahead.at_ : at_});
+    return true;
+  }
+
+  scan* pass_;
+  const char* begin_;
+  const char* at_;
+  const char* end_;
+  bool too_deep_ = false;
+};
+
+std::size_t skip_blanks_from(std::string_view text, std::size_t at) {
+  while (at < text.size() && is_blank(text[at])) ++at;
+  return at;
+}
+
+/// Where the first `{"` is, with any white space in it.
+std::size_t find_object(std::string_view text) {
+  auto at = text.find('{');
+  while (at != std::string_view::npos &&
+         !text.substr(skip_blanks_from(text, at + 1)).starts_with('"')) {
+    at = text.find('{', at + 1);
+  }
+  return at;
+}
+
+/// Hides what follows each hidden name in `"name":`. It does not count quotes or brackets, since
+/// one of those may be what is wrong.
+void read_broken_json(scan& pass, const field& top, std::string_view text) {
+  for (auto open = text.find('"'); open != std::string_view::npos; open = text.find('"')) {
+    text.remove_prefix(open + 1);
+    const auto name = text.substr(0, text.find('"'));
+    const auto colon = skip_blanks_from(text, name.size() + 1);
+    if (colon >= text.size() || text[colon] != ':') continue;
+    const unescaped plain{name, json_escapes};
+    const auto here = pass.stray_member(top, plain.text());
+    text.remove_prefix(skip_blanks_from(text, colon + 1));
+    if (text.empty()) return;
+
+    json_reader reader{pass, text};
+    if (text.front() == '"') {
+      // The string may lack its end, so the search for names goes on within it.
+      std::ignore = here.hidden() ? reader.hide_value(here) : reader.value(&here);
+    } else if (here.hidden() && (text.front() == '{' || text.front() == '[')) {
+      // Nothing says where a broken container ends.
+      if (!reader.hide_value(here)) return pass.hide(here, text, no_escapes, "\"");
+      text = reader.rest();
+    } else if (here.hidden()) {
+      pass.hide(here, take_front(text, text.find_first_of(",}\r\n")), no_escapes, "\"");
+    }
+  }
+}
+
+}  // namespace
+
+result<void> read_json(scan& pass, const field& at, std::string_view text) {
+  const auto top = pass.top(at);
+  json_reader reader{pass, text};
+  while (reader.skip_blanks()) {
+    if (!reader.value(&top)) return fail(reader.failure());
+  }
+  return {};
+}
+
+void read_embedded_json(scan& pass, const field& at, std::string_view text) {
+  for (auto start = find_object(text); start != std::string_view::npos; start = find_object(text)) {
+    text.remove_prefix(start);
+    const auto top = pass.top(at);
+    json_reader reader{pass, text};
+    if (!reader.value(&top)) return read_broken_json(pass, top, text);
+    text = reader.rest();
+  }
+}
+
+}  // namespace eddy::redaction

@@ -1,0 +1,89 @@
+#include "core/redaction/redactor.hpp"
+
+#include "core/redaction/readers.hpp"
+
+namespace eddy::redaction {
+namespace {
+
+/// For a text that has to be shown somehow. If its replacements are too many, all of it is hidden.
+redactor::changed_text finish_or_mask(scan& pass) {
+  return pass.finish().value_or(std::string{mask_text});
+}
+
+}  // namespace
+
+const rules& rules::none() {
+  static const rules empty;
+  return empty;
+}
+
+result<redactor::changed_text> redactor::body(std::string_view bytes, std::string_view content_type,
+                                              hidden_paths* hidden) const {
+  scan::totals shared{*this, bytes.size(), hidden};
+  scan pass{shared, bytes};
+  return read_body(pass, {}, bytes, content_type).and_then([&] { return pass.finish(); });
+}
+
+result<redactor::changed_text> redactor::part(std::string_view name, std::string_view bytes,
+                                              std::string_view content_type,
+                                              hidden_paths* hidden) const {
+  scan::totals shared{*this, bytes.size(), hidden};
+  scan pass{shared, bytes};
+  const field outside;
+  const auto top = pass.top(outside);
+  const auto here = pass.member(top, name, name_place::parameter);
+  if (!here.hidden()) {
+    return read_body(pass, here, bytes, content_type).and_then([&] { return pass.finish(); });
+  }
+  pass.hide(here, bytes, no_escapes);
+  return pass.finish();
+}
+
+redactor::changed_text redactor::url(std::string_view text, hidden_paths* hidden) const {
+  scan::totals shared{*this, text.size(), hidden};
+  scan pass{shared, text};
+  read_url(pass, {}, text);
+  pass.nested({}, text.substr(0, text.find_first_of("?#")), path_escapes,
+              [](scan& within, std::string_view path) { within.match_patterns({}, path); });
+  return finish_or_mask(pass);
+}
+
+redactor::changed_text redactor::text(std::string_view content) const {
+  scan::totals shared{*this, content.size(), nullptr};
+  scan pass{shared, content};
+  pass.value({}, content, no_escapes);
+  return finish_or_mask(pass);
+}
+
+redactor::changed_text redactor::header(std::string_view name, std::string_view content) const {
+  scan::totals shared{*this, content.size(), nullptr};
+  scan pass{shared, content};
+  const field outside;
+  const auto here = pass.member(outside, name, name_place::parameter);
+  if (here.hidden()) {
+    pass.hide(here, content, no_escapes);
+  } else {
+    pass.value(here, content, no_escapes);
+  }
+  return finish_or_mask(pass);
+}
+
+bool redactor::hides(std::string_view name) const {
+  scan::totals shared{*this, 0, nullptr};
+  const scan pass{shared, {}};
+  return pass.member(pass.top({}), name, name_place::parameter).hidden();
+}
+
+bool holds_credential(std::string_view text, const credential_names& names) {
+  if (!may_hold_fields(text) && text.find("eyJ") == std::string_view::npos) return false;
+  const limits bounds;
+  const redactor finder{rules::none(), &names, bounds};
+  scan::totals shared{finder, text.size(), nullptr};
+  // Many a header has parameters such as `code=5` that are not those of a URL.
+  shared.finds_forms = false;
+  scan pass{shared, text};
+  read_text(pass, {}, text);
+  return finish_or_mask(pass).has_value();
+}
+
+}  // namespace eddy::redaction

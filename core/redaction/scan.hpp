@@ -1,0 +1,132 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/redaction/edits.hpp"
+#include "core/redaction/escaping.hpp"
+#include "core/redaction/field_paths.hpp"
+#include "core/redaction/redactor.hpp"
+
+namespace eddy::redaction {
+
+/// Where a reader stands. Each lives on the stack of the call that reads it.
+struct field {
+  const field* parent = nullptr;
+  /// Empty for an array's item and for the top of a document.
+  std::string_view name;
+  field_paths::progress progress;
+  bool listed = false;
+  bool credential = false;
+
+  bool hidden() const { return listed || credential; }
+};
+
+/// One pass over a text, which collects the edits that the format readers ask for.
+///
+/// A value that holds another document, such as JSON in a form, gets a scan of its own. Its edits
+/// are then moved to the bytes that spell them in the outer text.
+class scan {
+ public:
+  /// What all the scans of one body share.
+  struct totals {
+    totals(const redactor& owner, std::size_t size, hidden_paths* paths);
+
+    const redactor* settings;
+    hidden_paths* hidden;
+    /// The bytes that may still be read as nested documents. This keeps the time linear.
+    std::size_t nested_bytes_left;
+    /// The bytes of replacements that may still be written. Negative once there are too many.
+    std::ptrdiff_t room_left;
+    std::size_t depth = 0;
+    /// Whether a text such as `a=1&b=2` is read as a form without being labelled as one.
+    bool finds_forms = true;
+  };
+
+  /// Counts one level of a document for as long as it lives.
+  class level {
+   public:
+    explicit level(scan& within) : totals_{within.totals_} { ++totals_->depth; }
+    level(const level&) = delete;
+    level& operator=(const level&) = delete;
+    ~level() { --totals_->depth; }
+
+    bool too_deep() const;
+
+   private:
+    totals* totals_;
+  };
+
+  scan(totals& shared, std::string_view text, unsigned nesting = 0)
+      : totals_{&shared}, edits_{text}, nesting_{nesting} {}
+
+  bool removes(const field& at) const { return action_for(at) == action::remove; }
+  bool has_patterns() const { return !wanted().patterns.empty(); }
+  bool hides_credentials() const { return totals_->settings->credentials() != nullptr; }
+  bool finds_forms() const { return totals_->finds_forms; }
+
+  /// The top of a document. Paths go on from `outer`, and also begin anew.
+  field top(const field& outer) const;
+  field member(const field& parent, std::string_view name, name_place place) const;
+  field item(const field& parent, std::size_t index) const;
+  /// The inside of an XML element, which may be one item of an array.
+  field inside(const field& element) const;
+  /// A member whose place in a broken document is not known.
+  field stray_member(const field& parent, std::string_view name) const;
+
+  /// Puts a mask, a hash or nothing in the place of `raw`, between two `quote`s.
+  void hide(const field& at, std::string_view raw, const escaping& how,
+            std::string_view quote = {});
+  /// Takes out a hidden field, with its name and its separator.
+  void remove(const field& at, std::string_view span);
+  void replace(std::string_view span, std::string_view replacement);
+
+  /// Reads a text value: for patterns, and for any document or URL within it.
+  void value(const field& at, std::string_view raw, const escaping& how);
+
+  /// Hides the matches of the patterns, and tokens, in text that has no escapes.
+  void match_patterns(const field& at, std::string_view text);
+
+  /// Has `read(scan&, text)` read `raw` with its escapes undone, and returns the size that the text
+  /// then has. Past the limits on nesting, all of `raw` is hidden.
+  template <class Reader>
+  std::size_t nested(const field& at, std::string_view raw, const escaping& how, Reader read) {
+    const unescaped inner{raw, how};
+    scan within{*totals_, inner.text(), nesting_ + 1};
+    if (within.admit(raw.size())) {
+      read(within, inner.text());
+    } else {
+      within.hide(at, inner.text(), no_escapes);
+    }
+    adopt(within, inner, how);
+    return within.edits_.edited_size();
+  }
+
+  /// Has `read(scan&)` read a copy of the text in another charset, and returns that copy edited.
+  template <class Reader>
+  redactor::changed_text converted(std::string_view copy, Reader read) {
+    scan within{*totals_, copy, nesting_};
+    read(within);
+    return within.edits_.apply();
+  }
+
+  /// The edited text. It fails if the replacements are more than a body may hold.
+  result<redactor::changed_text> finish();
+
+ private:
+  const rules& wanted() const { return totals_->settings->wanted(); }
+  const limits& bounds() const { return totals_->settings->bounds(); }
+  action action_for(const field& at) const {
+    return at.credential ? wanted().for_credentials : wanted().how;
+  }
+  std::string replacement(const field& at, std::string_view raw, const escaping& how) const;
+  bool admit(std::size_t size);
+  void adopt(scan& within, const unescaped& inner, const escaping& how);
+  void match(const field& at, std::string_view text, const re2::RE2& pattern);
+  void note(const field& at);
+
+  totals* totals_;
+  edits edits_;
+  unsigned nesting_;
+};
+
+}  // namespace eddy::redaction

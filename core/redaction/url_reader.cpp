@@ -1,0 +1,104 @@
+#include "core/redaction/readers.hpp"
+#include "core/text.hpp"
+
+namespace eddy::redaction {
+namespace {
+
+constexpr auto nowhere = std::string_view::npos;
+
+/// Hides the value of `name=value` if its name is hidden, and says whether it is. The value runs to
+/// the end of `pair`. With `action::remove`, all of `removed` goes.
+bool hide_pair(scan& pass, const field& top, std::string_view pair, std::size_t equals,
+               std::string_view removed) {
+  auto written = pair.substr(0, equals);
+  // A fragment may hold a path and a query of its own.
+  written.remove_prefix(written.rfind('?') + 1);
+  const unescaped name{written, query_escapes};
+  const auto here = pass.member(top, trim(name.text()), name_place::parameter);
+  auto content = pair.substr(equals + 1);
+  // Base64 with its padding is no pair.
+  constexpr std::size_t longest_name = 40;
+  if (!here.hidden() || content == "=" || (content.empty() && equals > longest_name)) return false;
+  while (content.ends_with('\n') || content.ends_with('\r')) content.remove_suffix(1);
+  if (pass.removes(here)) {
+    pass.remove(here, removed);
+  } else {
+    pass.hide(here, content, query_escapes);
+  }
+  return true;
+}
+
+/// Some servers take a semicolon for a separator, and others for a part of the value. So any piece
+/// may start a hidden pair, which then takes the rest. Returns what comes before that.
+std::string_view hide_after_semicolons(scan& pass, const field& top, std::string_view pair) {
+  for (auto start = pair.find(';'); start != nowhere; start = pair.find(';', start + 1)) {
+    const auto rest = pair.substr(start + 1);
+    const auto equals = rest.substr(0, rest.find(';')).find('=');
+    if (equals != nowhere && hide_pair(pass, top, rest, equals, pair.substr(start))) {
+      return pair.substr(0, start);
+    }
+  }
+  return pair;
+}
+
+/// The password in `scheme://user:password@host`.
+void hide_userinfo(scan& pass, const field& top, std::string_view path) {
+  const auto scheme = path.find("://");
+  if (scheme == nowhere || !pass.hides_credentials()) return;
+  auto authority = path.substr(scheme + 3);
+  authority = authority.substr(0, authority.find('/'));
+  const auto host = authority.rfind('@');
+  if (const auto colon = authority.find(':'); host != nowhere && colon < host) {
+    pass.hide({.parent = &top, .credential = true}, authority.substr(colon + 1, host - colon - 1),
+              path_escapes);
+  }
+}
+
+/// Parameters of a segment, as in `/cart;jsessionid=1/items`.
+void hide_path_parameters(scan& pass, const field& top, std::string_view path) {
+  for (auto start = path.find(';', path.find('/')); start != nowhere;
+       start = path.find(';', start + 1)) {
+    const auto whole = path.substr(start, path.find_first_of(";/", start + 1) - start);
+    if (const auto equals = whole.find('='); equals != nowhere) {
+      hide_pair(pass, top, whole.substr(1), equals - 1, whole);
+    }
+  }
+}
+
+}  // namespace
+
+void read_form(scan& pass, const field& at, std::string_view text) {
+  const auto top = pass.top(at);
+  bool any_kept = false;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find('&', start), text.size());
+    auto pair = text.substr(start, end - start);
+    // One ampersand goes with a pair: the one before, or for the first pair the one after.
+    const auto removed = text.substr(any_kept ? start - 1 : start, pair.size() + 1);
+    auto equals = pair.substr(0, pair.find(';')).find('=');
+    if (equals != nowhere && hide_pair(pass, top, pair, equals, removed)) continue;
+    any_kept = true;
+
+    pair = hide_after_semicolons(pass, top, pair);
+    if (equals = pair.find('='); equals == nowhere) {
+      pass.value(top, pair, query_escapes);
+      continue;
+    }
+    const unescaped name{pair.substr(0, equals), query_escapes};
+    pass.value(pass.member(top, name.text(), name_place::parameter), pair.substr(equals + 1),
+               query_escapes);
+  }
+}
+
+void read_url(scan& pass, const field& at, std::string_view text) {
+  // A quote may have cut a query in two, so an ampersand starts one too.
+  const auto path = take_front(text, text.find_first_of("?#&"));
+  hide_userinfo(pass, at, path);
+  hide_path_parameters(pass, pass.top(at), path);
+  while (!text.empty()) {
+    text.remove_prefix(1);
+    read_form(pass, at, take_front(text, text.find('#')));
+  }
+}
+
+}  // namespace eddy::redaction
