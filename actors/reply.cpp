@@ -8,6 +8,14 @@
 namespace eddy::actors {
 namespace {
 
+/// The caller of an archived exchange can quote this to have its record found.
+http_response with_record_id(http_response response, const exchange& call) {
+  if (call.tapped && !response.headers.find("X-Request-Id")) {
+    response.headers.add_trusted("X-Request-Id", call.id.text());
+  }
+  return response;
+}
+
 /// Uses up the outcome's answer.
 http_response render(outcome& ended, const plugin::http_route& route, const exchange& call,
                      const plugin::host& input) {
@@ -20,7 +28,7 @@ http_response render(outcome& ended, const plugin::http_route& route, const exch
     if (ended.failure && rendered->status != upstream_status && rendered->status < 400) {
       return net::failure_reply(*ended.failure, call, input);
     }
-    return std::move(*rendered);
+    return with_record_id(std::move(*rendered), call);
   } catch (const std::exception& thrown) {
     return net::failure_reply({fault::processing, thrown.what()}, call, input);
   }
@@ -71,7 +79,8 @@ future<http_response> reply_to(outcome&& ended, const plugin::http_route& route,
                                const exchange& call, const plugin::host& input) {
   constexpr auto now = immediately<http_response>;
   if (!ended.answer) {
-    return now(ended.failure ? net::failure_reply(*ended.failure, call, input) : http_response{});
+    return now(ended.failure ? net::failure_reply(*ended.failure, call, input)
+                             : with_record_id({}, call));
   }
   auto& messages = ended.answer->messages;
   if (const auto* flagged = blocking_flag(messages)) {

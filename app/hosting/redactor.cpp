@@ -4,24 +4,12 @@
 
 #include "core/json.hpp"
 #include "core/percent.hpp"
+#include "core/redaction/redactor.hpp"
 
 namespace eddy::app {
 namespace {
 
 constexpr std::string_view redacted = "[redacted]";
-
-value blank_credentials(value document, const credential_names& names) {
-  const auto original = document;
-  for (std::size_t i = 0; i < original.items().size(); ++i) {
-    document.set(i, blank_credentials(original.items()[i], names));
-  }
-  for (const auto& member : original.members()) {
-    document.set(member.key(), names.contains(member.key())
-                                   ? value{redacted}
-                                   : blank_credentials(member.content, names));
-  }
-  return document;
-}
 
 }  // namespace
 
@@ -49,10 +37,9 @@ std::string redactor::excerpt(std::string_view text) const {
 }
 
 std::string without_credentials(std::string text, const credential_names& names) {
-  const auto document = json::parse(text, json::depth_ceiling);
-  if (!document) return text;
-  const auto blanked = blank_credentials(*document, names);
-  return blanked == *document ? text : json::write(blanked);
+  const limits bounds;
+  auto masked = redaction::redactor{redaction::rules::none(), &names, bounds}.body(text, {});
+  return masked ? masked->value_or(std::move(text)) : std::string{redacted};
 }
 
 }  // namespace eddy::app

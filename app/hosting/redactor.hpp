@@ -22,7 +22,7 @@ class redactor {
   std::vector<std::string> secrets_;
 };
 
-/// If `text` is JSON, blanks the members that are named like a credential.
+/// Masks the fields that are named like a credential.
 std::string without_credentials(std::string text, const credential_names& names);
 
 }  // namespace eddy::app

@@ -1,10 +1,15 @@
 #include "plugins/callers/recorded_request.hpp"
 
+#include <set>
+
 #include "core/percent.hpp"
+#include "core/redaction/redactor.hpp"
 #include "core/text.hpp"
 
 namespace eddy::callers {
 namespace {
+
+constexpr std::string_view path_key = "http_server_request_path";
 
 /// Whether the pipeline has left alone what the caller sent under `key`.
 bool stands(const metadata& keys, std::string_view key) {
@@ -13,6 +18,26 @@ bool stands(const metadata& keys, std::string_view key) {
   return entry != nullptr && entry->source != meta_source::pipeline;
 }
 
+bool keeps_builtin(const metadata& keys, std::string_view key) {
+  return !keys.rules().credentials.listed(key) && stands(keys, key);
+}
+
+bool may_record(const header& field, const credential_names& credentials) {
+  return !credentials.contains(field.name) && !credentials.appear_in_query(field.value);
+}
+
+std::string decoded_or_raw(std::string_view text) {
+  return query_decode(text).value_or(std::string{text});
+}
+
+/// As `stands`. A mapping that gives a parameter a default, or a type, has not replaced it.
+bool parameter_stands(const metadata& keys, std::string_view name, std::string_view content) {
+  if (stands(keys, name)) return true;
+  const auto* now = keys.find(name);
+  return now != nullptr && to_text(*now) == content;
+}
+
+/// The pairs for which `keeps(name, value)` holds.
 template <class Predicate>
 std::string query_of(std::string_view target, Predicate keeps) {
   std::string kept;
@@ -21,14 +46,38 @@ std::string query_of(std::string_view target, Predicate keeps) {
   for (const auto pair : split_list(target.substr(mark + 1), '&')) {
     // Some servers take a semicolon for a separator, so any piece may name a credential.
     const bool wanted = std::ranges::all_of(split_list(pair, ';'), [&](std::string_view piece) {
-      const auto name = piece.substr(0, piece.find('='));
-      const auto content = piece.substr(name.size());
-      return keeps(query_decode(name).value_or(std::string{name}),
-                   query_decode(content).value_or(""));
+      const auto name = take_front(piece, piece.find('='));
+      take_front(piece, 1);
+      return keeps(decoded_or_raw(name), decoded_or_raw(piece));
     });
     if (wanted) kept.append(kept.empty() ? "?" : "&").append(pair);
   }
   return kept;
+}
+
+/// `text` with each of its pieces changed by `change`, and every separator as it was.
+template <class Function>
+std::string change_pieces(std::string_view text, char separator, Function change) {
+  std::string changed = change(take_front(text, text.find(separator)));
+  while (!take_front(text, 1).empty()) {
+    changed += separator + change(take_front(text, text.find(separator)));
+  }
+  return changed;
+}
+
+/// Masks each segment that holds `secret`, or a piece of one that spans several.
+std::string mask_segments(std::string_view raw_path, std::string_view secret) {
+  const auto pieces = split_list(secret, '/');
+  const std::set<std::string_view> inner{pieces.begin(), pieces.end()};
+  return change_pieces(raw_path, '/', [&](std::string_view segment) {
+    const auto plain = percent_decode(segment).value_or(std::string{segment});
+    const auto holds = [&](std::string_view piece) {
+      return find_text(plain, piece) != std::string::npos;
+    };
+    const bool masked = !pieces.empty() && (holds(pieces.front()) || holds(pieces.back()) ||
+                                            inner.contains(plain.substr(0, plain.find(';'))));
+    return std::string{masked ? redaction::mask_text : segment};
+  });
 }
 
 void blank_out(std::string& path, const std::string& secret) {
@@ -44,6 +93,28 @@ std::string escaped_path(std::string_view path) {
   return raw.empty() || path.ends_with('/') ? raw + '/' : raw;
 }
 
+/// Sets the path and its parameters.
+void record_path(const metadata& keys, bool keep_target, http_request& kept) {
+  const auto& sent = *keys.origin()->request;
+  kept.path = sent.path;
+  for (const auto& [name, content] : sent.path_params) {
+    if (!keys.rules().credentials.contains(name) &&
+        (keep_target || parameter_stands(keys, name, content))) {
+      kept.path_params.emplace_back(name, content);
+    } else {
+      blank_out(kept.path, content);
+    }
+  }
+  if (!keep_target && !keeps_builtin(keys, path_key)) kept.path = "/";
+}
+
+std::string recorded_query(const metadata& keys, bool keep_target) {
+  return query_of(keys.origin()->request->target, [&](const auto& name, const auto& content) {
+    return may_record({name, content}, keys.rules().credentials) &&
+           (keep_target || parameter_stands(keys, name, content));
+  });
+}
+
 }  // namespace
 
 bool spelled_as_header(std::string_view key) {
@@ -51,42 +122,69 @@ bool spelled_as_header(std::string_view key) {
          (!key.empty() && key.front() >= 'A' && key.front() <= 'Z');
 }
 
-bool may_record(const header& field, const credential_names& credentials) {
-  return !credentials.contains(field.name) && !credentials.appear_in_query(field.value);
+bool header_stands(const metadata& keys, std::string_view name) {
+  return !keys.edited() || equal_ignoring_case(name, "Host") ||
+         stands(keys, canonical_header_name(name));
+}
+
+std::string_view recorded_address(const metadata& keys) {
+  const auto& sent = keys.origin()->request;
+  return sent && keeps_builtin(keys, "http_server_remote_ip") ? sent->remote_ip
+                                                              : std::string_view{};
 }
 
 std::optional<http_request> recorded_request(const message& one, bool keep_target) {
   const auto& keys = one.meta;
   if (keys.origin() == nullptr || !keys.origin()->request) return std::nullopt;
   const auto& sent = *keys.origin()->request;
-  const auto& credentials = keys.rules().credentials;
-  const auto keeps_builtin = [&](std::string_view key) {
-    return !credentials.listed(key) && stands(keys, key);
-  };
 
-  http_request kept{.method = sent.method, .path = sent.path, .http_1_0 = sent.http_1_0};
-  if (keeps_builtin("http_server_remote_ip")) kept.remote_ip = sent.remote_ip;
+  http_request kept{.method = sent.method,
+                    .remote_ip = std::string{recorded_address(keys)},
+                    .http_1_0 = sent.http_1_0};
   if (sent.tls) kept.tls = std::make_shared<const tls_facts>();
   for (const auto& field : sent.headers) {
-    const bool untouched = !keys.edited() || equal_ignoring_case(field.name, "Host") ||
-                           stands(keys, canonical_header_name(field.name));
-    if (untouched && may_record(field, credentials))
+    if (header_stands(keys, field.name) && may_record(field, keys.rules().credentials)) {
       kept.headers.add_trusted(field.name, field.value);
-  }
-  for (const auto& [name, content] : sent.path_params) {
-    if (!credentials.contains(name) && (keep_target || stands(keys, name))) {
-      kept.path_params.emplace_back(name, content);
-    } else {
-      blank_out(kept.path, content);
     }
   }
-  if (!keep_target && !keeps_builtin("http_server_request_path")) kept.path = "/";
+  record_path(keys, keep_target, kept);
   kept.target = kept.path == sent.path ? sent.target.substr(0, sent.target.find('?'))
                                        : escaped_path(kept.path);
-  kept.target += query_of(sent.target, [&](const std::string& name, const std::string& content) {
-    return may_record({name, content}, credentials) && (keep_target || stands(keys, name));
-  });
+  kept.target += recorded_query(keys, keep_target);
   return kept;
+}
+
+archived_target recorded_target(const message& one) {
+  const auto& keys = one.meta;
+  const auto& sent = keys.origin()->request;
+  if (!sent) return {};
+  http_request kept;
+  record_path(keys, false, kept);
+  archived_target made{std::move(kept.path), recorded_query(keys, false)};
+
+  std::string_view rest = sent->target;
+  made.as_sent = take_front(rest, rest.find('?'));
+  for (const auto& parameter : sent->path_params) {
+    if (std::ranges::find(kept.path_params, parameter) != kept.path_params.end()) continue;
+    made.as_sent = mask_segments(made.as_sent, parameter.second);
+    made.masked.push_back(parameter.first);
+  }
+  if (!keeps_builtin(keys, path_key)) {
+    made.as_sent = concatenate({"/", redaction::mask_text});
+    made.masked.emplace_back();
+  }
+  made.as_sent += take_front(rest, 1);
+  made.as_sent += change_pieces(rest, '&', [&](std::string_view pair) {
+    const auto equals = pair.find('=');
+    if (!keys.edited() || equals == std::string_view::npos) return std::string{pair};
+    auto name = decoded_or_raw(pair.substr(0, equals));
+    if (parameter_stands(keys, name, decoded_or_raw(pair.substr(equals + 1)))) {
+      return std::string{pair};
+    }
+    made.masked.push_back(std::move(name));
+    return concatenate({pair.substr(0, equals + 1), redaction::mask_text});
+  });
+  return made;
 }
 
 }  // namespace eddy::callers

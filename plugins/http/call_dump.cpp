@@ -1,22 +1,27 @@
 #include "plugins/http/call_dump.hpp"
 
+#include "core/redaction/redactor.hpp"
 #include "plugins/fields/log_levels.hpp"
 
 namespace eddy::http {
 namespace {
 
-std::string dumped(const header_block& headers, const credential_names& credentials) {
+std::string dumped(const header_block& headers, const redaction::redactor& redactor) {
   std::string text;
   for (const auto& [name, content] : headers) {
-    const bool secret = credentials.contains(name) || credentials.appear_in_query(content);
-    text.append(name).append(": ").append(secret ? "(hidden)" : content).append("\n");
+    const auto masked = redactor.header(name, content);
+    text.append(name).append(": ").append(masked ? *masked : content).append("\n");
   }
   return text;
 }
 
-std::string dumped(const payload& body) {
+std::string dumped(const payload& body, const redaction::redactor& redactor) {
   constexpr std::size_t longest = 4096;
-  return body.stream ? "(streamed)" : body.bytes.substr(0, longest);
+  if (body.stream) return "(streamed)";
+  if (!body.content_encoding.empty()) return "(encoded)";
+  const auto start = std::string_view{body.bytes}.substr(0, longest);
+  const auto masked = redactor.body(start, body.content_type);
+  return masked ? masked->value_or(std::string{start}) : "(unreadable)";
 }
 
 }  // namespace
@@ -24,18 +29,17 @@ std::string dumped(const payload& body) {
 void call_dump::write(const net::origin& server, const net::upstream_request& request,
                       const http_response* answer, const exchange& origin,
                       const plugin::host& here) const {
-  const auto& credentials = origin.rules->credentials;
-  auto target = request.target;
-  if (credentials.appear_in_query(target))
-    target.replace(target.find('?'), target.size(), "?(hidden)");
+  const redaction::redactor redactor{redaction::rules::none(), &origin.rules->credentials,
+                                     origin.rules->limits};
+  const auto target = redactor.url(request.target).value_or(request.target);
   named_values fields{{"method", request.method},
                       {"url", server.text() + target},
-                      {"request_headers", dumped(request.headers, credentials)},
-                      {"request_body", dumped(*request.body)}};
+                      {"request_headers", dumped(request.headers, redactor)},
+                      {"request_body", dumped(*request.body, redactor)}};
   if (answer != nullptr) {
     fields.emplace_back("status", std::to_string(answer->status));
-    fields.emplace_back("response_headers", dumped(answer->headers, credentials));
-    fields.emplace_back("response_body", dumped(*answer->body));
+    fields.emplace_back("response_headers", dumped(answer->headers, redactor));
+    fields.emplace_back("response_body", dumped(*answer->body, redactor));
   }
   here.log(level, "http request", &origin, std::move(fields));
 }

@@ -1,11 +1,14 @@
 #include <algorithm>
 
+#include "core/multipart.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
 #include "plugins/callers/stand_in.hpp"
 #include "plugins/callers/unanswered.hpp"
 #include "plugins/content/streams.hpp"
+#include "plugins/fields/redaction.hpp"
 #include "plugins/tap/record.hpp"
+#include "plugins/tap/recorded_body.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -33,10 +36,22 @@ bool sends_to_several(const plugin::flow_node& node) {
                              [](const auto& one) { return one.find("continue") != nullptr; });
 }
 
+struct record_redaction : fields::redaction_settings {
+  bool credentials = true;
+
+  static void describe(config::spec<record_redaction>& spec) {
+    spec.include<redaction_settings>();
+    spec.field("credentials", &record_redaction::credentials,
+               "Masks credentials in bodies. Those in headers and URLs are always masked.");
+  }
+};
+
 struct tap_output final : plugin::output {
   plugin::output_plan main;
   plugin::output_plan archive;
   std::optional<std::size_t> max_body;
+  record_redaction redact;
+  tap::record_settings for_records;
 
   static void describe(plugin::spec<tap_output>& spec) {
     spec.name("tap").summary(
@@ -45,7 +60,7 @@ struct tap_output final : plugin::output {
         "archive has acknowledged.");
     spec.field("output", &tap_output::main, "Where the message goes.").required();
     spec.field("archive", &tap_output::archive,
-               "Where the record goes. Its `processors` can redact that. While it is known to be "
+               "Where the record goes. While it is known to be "
                "down or full, callers get 503 and `output` is not called.")
         .required();
     spec.field("max_body", &tap_output::max_body,
@@ -53,6 +68,13 @@ struct tap_output final : plugin::output {
                "escapes would make the record too large for Kafka.")
         .bytes()
         .max(std::size_t{1} << 30U);
+    spec.field("redact", &tap_output::redact,
+               "More to [hide](redaction.md) in the record's bodies, headers and URLs.");
+  }
+
+  void situate(const plugin::catalogue& /*whole*/) {
+    for_records = {max_body, redact.compile(), redact.credentials};
+    for_records.redaction.for_credentials = redaction::action::mask;
   }
 
   plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
@@ -106,8 +128,8 @@ struct tap_output final : plugin::output {
           return record(call, std::move(failure), here);
         };
       }
-      reply.set_body(
-          tap::watch(reply.body(), kept_bytes(), call->download, *call->origin->rules, on_end));
+      reply.set_body(tap::watch(reply.body(), tap::bytes_to_read(max_body), call->download,
+                                *call->origin->rules, on_end));
       if (passes_on) co_return ended;
       auto draining = content::drain(reply.body());
       if (auto drained = co_await draining; !drained) call->seen.front().failure = drained.error();
@@ -119,9 +141,6 @@ struct tap_output final : plugin::output {
     co_return ended;
   }
 
-  /// With some to spare, since compression can lengthen a body.
-  std::size_t kept_bytes() const { return max_body.value_or(tap::default_max_body) / 8 * 9 + 1024; }
-
   std::shared_ptr<tapped> observe_request(delivery& job) const {
     auto call = std::make_shared<tapped>(job.origin, job.persistent);
     const auto now = log::time_now();
@@ -130,7 +149,8 @@ struct tap_output final : plugin::output {
       seen.time = now;
       if (!one.streams()) continue;
       call->upload = std::make_shared<tap::capture>();
-      one.set_body(tap::watch(one.body(), kept_bytes(), call->upload, *job.origin->rules));
+      one.set_body(
+          tap::watch(one.body(), tap::bytes_to_read(max_body), call->upload, *job.origin->rules));
       seen.request.set_body(call->upload->seen);
       seen.request_body = {};
     }
@@ -152,6 +172,7 @@ struct tap_output final : plugin::output {
       }
       seen.status = ended.answer->relayed() ? ended.answer->status : 200;
       seen.response_headers = ended.answer->headers;
+      seen.response_part = multipart::part_name(reply);
       seen.response_body =
           reply.streams() ? tap::capture{make_payload(reply.meta.rules(), {})} : capture_of(reply);
     }
@@ -188,7 +209,7 @@ struct tap_output final : plugin::output {
     job.messages = co_await compute(here.loop, heavy, [&] {
       batch records;
       for (const auto& seen : call.seen)
-        records.push_back(tap::record_of(seen, max_body, job.origin));
+        records.push_back(tap::record_of(seen, for_records, job.origin));
       return records;
     });
     auto sending = here.children.send(1, std::move(job));
@@ -211,7 +232,8 @@ struct tap_output final : plugin::output {
 
   /// An upload may still be arriving, while its record is made on another thread.
   static tap::capture snapshot(tap::capture so_far, const policy& rules) {
-    auto copy = std::make_shared<payload>(so_far.seen->bytes, "", so_far.seen->content_encoding);
+    auto copy = std::make_shared<payload>(so_far.seen->bytes, so_far.seen->content_type,
+                                          so_far.seen->content_encoding);
     copy->memory = rules.memory->bodies.take(copy->bytes.size());
     so_far.seen = std::move(copy);
     return so_far;

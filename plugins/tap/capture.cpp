@@ -1,5 +1,6 @@
 #include "plugins/tap/capture.hpp"
 
+#include "core/text.hpp"
 #include "plugins/content/streams.hpp"
 
 namespace eddy::tap {
@@ -15,6 +16,7 @@ class watched_stream final : public body_stream,
         into_{std::move(into)},
         on_end_{std::move(on_end)} {
     memory = std::move(source_->stream->memory);
+    start_->content_type = source_->content_type;
     start_->content_encoding = source_->content_encoding;
     start_->memory = rules.memory->bodies.take(0);
     const auto declared = source_->stream->length();
@@ -67,6 +69,11 @@ class watched_stream final : public body_stream,
 };
 
 }  // namespace
+
+bool capture::compressed() const {
+  return !seen->content_encoding.empty() && !seen->bytes.empty() &&
+         !equal_ignoring_case(seen->content_encoding, "identity");
+}
 
 std::shared_ptr<const payload> watch(const std::shared_ptr<const payload>& body, std::size_t keep,
                                      const std::shared_ptr<capture>& into, const policy& rules,

@@ -18,6 +18,8 @@ struct capture {
   std::uint64_t size = 0;
   /// Whether `size` is all of it.
   bool size_known = true;
+
+  bool compressed() const;
 };
 
 /// Called once, when a stream ends or is dropped. Its reader gets the end only after this, or the

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/delivery.hpp"
+#include "core/redaction/redactor.hpp"
 #include "plugins/tap/capture.hpp"
 
 namespace eddy::tap {
@@ -17,9 +18,12 @@ struct observation {
   unsigned status = 0;
   header_block response_headers;
   capture response_body;
+  /// Its name, if the response is a part of a multipart body.
+  std::optional<std::string> response_part;
   std::optional<error> failure;
   std::string time;
   duration elapsed{};
+  bool outline = false;
 
   /// Whether making its record takes long enough to hold up other requests.
   bool heavy() const;
@@ -28,11 +32,16 @@ struct observation {
   void keep_outline();
 };
 
-/// The limit on a body when the config sets none. Two of them fit in one Kafka record.
-inline constexpr std::size_t default_max_body = std::size_t{256} << 10U;
+/// What the config says of records.
+struct record_settings {
+  std::optional<std::size_t> max_body;
+  redaction::rules redaction;
+  /// Whether credentials are masked in bodies, as they always are in headers and URLs.
+  bool masks_bodies = true;
+};
 
 /// The record, with those of the request's keys that the caller did not send.
-message record_of(const observation& seen, std::optional<std::size_t> max_body,
+message record_of(const observation& seen, const record_settings& settings,
                   const std::shared_ptr<const exchange>& origin);
 
 }  // namespace eddy::tap

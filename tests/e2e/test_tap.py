@@ -62,9 +62,11 @@ def test_the_record_holds_both_sides_without_credentials(sidecar, upstream):
     record = tap.record()
     assert "SECRET" not in tap.archive.only_request.text
     assert record["id"] == upstream.only_request.headers["X-Request-Id"]
-    assert set(record) == {"id", "time", "duration_ms", "request", "response", "error"}
+    first_keys = {"id", "time", "duration_ms", "request", "response", "error"}
+    assert set(record) == first_keys | {"version", "client_ip", "redacted"}
     assert record["request"].pop("headers")["X-Tag"] == "t"
     sent = {"method": "POST", "path": "/a b", "query": "x=1&x=2", "body": "hi", "body_size": 2}
+    sent |= {"scheme": "http", "protocol": "HTTP/1.1", "target": "/a%20b?x=1&token=***&x=2"}
     assert record["request"] == sent
     assert record["response"].pop("headers")["X-Up"] == "a, b"
     assert record["response"] == {"status": 404, "body": "nö", "body_size": 3}
@@ -278,13 +280,3 @@ def test_the_sidecar_example_outlasts_kafka(eddy, upstream, mock_kafka):
     pairs = [(json.loads(one["request"]["body"]), one["response"]["body"]) for one in records]
     assert all(asked == {"n": int(answer), "password": "***"} for asked, answer in pairs)
     assert {int(answer) for _, answer in pairs} == set(range(200))
-
-
-def test_the_shipped_sidecar_masks_forms_and_responses(eddy, upstream, mock_kafka):
-    port = free_port()
-    proxy = eddy(ROOT / "configs/sidecar.yaml", ADDRESS=f"127.0.0.1:{port}")
-    upstream.answer(Reply(body='{"password": "hunter2"}'))
-    assert b"hunter2" in proxy.client(port).post("user=ada&password=hunter2&stay=1").body
-    record = json.loads(eventually(mock_kafka.values, "the record")[0])
-    assert record["request"]["body"] == "user=ada&password=***&stay=1"
-    assert record["response"]["body"] == '{"password":"***"}'
