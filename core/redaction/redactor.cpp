@@ -19,6 +19,7 @@ const rules& rules::none() {
 
 result<redactor::changed_text> redactor::body(std::string_view bytes, std::string_view content_type,
                                               hidden_paths* hidden) const {
+  if (!hides_anything()) return std::nullopt;
   scan::totals shared{*this, bytes.size(), hidden};
   scan pass{shared, bytes};
   return read_body(pass, {}, bytes, content_type).and_then([&] { return pass.finish(); });
@@ -27,6 +28,7 @@ result<redactor::changed_text> redactor::body(std::string_view bytes, std::strin
 result<redactor::changed_text> redactor::part(std::string_view name, std::string_view bytes,
                                               std::string_view content_type,
                                               hidden_paths* hidden) const {
+  if (!hides_anything()) return std::nullopt;
   scan::totals shared{*this, bytes.size(), hidden};
   scan pass{shared, bytes};
   const field outside;

@@ -79,6 +79,10 @@ class redactor {
   const limits& bounds() const { return *bounds_; }
 
  private:
+  bool hides_anything() const {
+    return credentials_ != nullptr || rules_->fields || !rules_->patterns.empty();
+  }
+
   const rules* rules_;
   const credential_names* credentials_;
   const limits* bounds_;

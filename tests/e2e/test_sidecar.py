@@ -24,7 +24,7 @@ class Archived:
         self.proxy = eddy(SIDECAR, settings, ADDRESS=f"127.0.0.1:{port}")
         self.front, self.kafka = self.proxy.client(port), kafka
 
-    def __call__(self, body="", target="/", headers=None):
+    def __call__(self, body="", target="/", headers=()):
         wanted = self.front.post(body, target, headers).headers["X-Request-Id"]
 
         def found():

@@ -64,7 +64,7 @@ std::string scan(std::string_view text, const formats::table_settings& how, std:
 }
 
 void read_as_table(std::string_view text) {
-  const auto table = sql::read_csv_table(text, "text/csv", {}, {});
+  const auto table = sql::read_csv_table(text, {}, {});
   if (!table) return;
   const auto visited = (*table)->each_row([&](std::size_t, std::span<const sql::cell> cells) {
     require(cells.size() == (*table)->columns.size(), "a row has a cell for each column");
