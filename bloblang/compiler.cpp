@@ -94,7 +94,7 @@ class routine_compiler {
         return one.does == action::set_metadata
                    ? make_metadata_assignment(one.name, queries_.compile(one.query))
                    : make_metadata_replacement(queries_.compile_operand(one.query),
-                                               literal_keys(one.query));
+                                               literal_keys(one.query), keys_removed_by(one.query));
       case action::choose:
         return compile_choice(one);
       case action::from:

@@ -85,4 +85,19 @@ void find_owned_keys(std::span<const syntax::statement> statements, named_keys& 
   add_owned(statements, {}, so_far, keys);
 }
 
+std::optional<std::vector<std::string>> keys_removed_by(const syntax::node& query) {
+  using syntax::form;
+  if (calls_with(query, form::function, trait::lists_metadata) && query.children.empty())
+    return std::vector<std::string>{};
+  const bool adds = query.is(form::method, "assign") || query.is(form::method, "merge");
+  if (!adds && !query.is(form::method, "without")) return std::nullopt;
+  auto removed = keys_removed_by(query.children.front());
+  if (adds || !removed) return removed;
+  for (const auto& argument : std::span{query.children}.subspan(1)) {
+    if (!argument.literal.is_string()) return std::nullopt;
+    removed->emplace_back(argument.literal.text());
+  }
+  return removed;
+}
+
 }  // namespace eddy::bloblang

@@ -76,27 +76,33 @@ expression_ptr make_metadata_assignment(std::string key, expression_ptr query) {
                          });
 }
 
-expression_ptr make_metadata_replacement(operand all_keys, std::vector<std::string> named) {
+expression_ptr make_metadata_replacement(operand all_keys, std::vector<std::string> named,
+                                         std::optional<std::vector<std::string>> removed) {
+  // The query cannot see withheld keys, so its form says whether they stay.
+  std::function<bool(std::string_view)> keeps = [removed =
+                                                     std::move(removed)](std::string_view key) {
+    return removed &&
+           std::ranges::none_of(*removed, [key](const auto& one) { return same_header(one, key); });
+  };
   // Credentials may take part, because `metadata::replace` keeps them marked as such.
   auto revealing = make_expression([query = std::move(all_keys.query)](const scope& where) {
     const scoped_change reveal{where.run.reveals_credentials, true};
     return query->evaluate(where);
   });
-  return make_assignment(std::move(revealing),
-                         [source = std::move(all_keys.source), named = std::move(named)](
-                             const scope& where, const outcome& keys) -> outcome {
-                           if (keys.present() && !keys->is_object())
-                             return type_error("object", keys, source);
-                           std::vector<std::pair<std::string, value>> next;
-                           for (const auto& member : keys->members())
-                             next.emplace_back(member.key(), member.content);
-                           auto& meta = where.run.draft().meta;
-                           meta.replace(std::move(next));
-                           for (const auto& key : named) {
-                             if (const auto* content = keys->find(key)) meta.set(key, *content);
-                           }
-                           return outcome::nothing();
-                         });
+  return make_assignment(
+      std::move(revealing),
+      [source = std::move(all_keys.source), named = std::move(named), keeps = std::move(keeps)](
+          const scope& where, const outcome& keys) -> outcome {
+        if (keys.present() && !keys->is_object()) return type_error("object", keys, source);
+        std::vector<std::pair<std::string, value>> next;
+        for (const auto& member : keys->members()) next.emplace_back(member.key(), member.content);
+        auto& meta = where.run.draft().meta;
+        meta.replace(std::move(next), keeps);
+        for (const auto& key : named) {
+          if (const auto* content = keys->find(key)) meta.set(key, *content);
+        }
+        return outcome::nothing();
+      });
 }
 
 expression_ptr make_choice(std::vector<guarded_block> branches) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,9 @@ expression_ptr make_root_assignment(path keys, expression_ptr query);
 expression_ptr make_variable_assignment(std::size_t slot, expression_ptr query);
 expression_ptr make_metadata_assignment(std::string key, expression_ptr query);
 /// The keys in `named` are spelled out in the mapping, so they count as set by the pipeline.
-expression_ptr make_metadata_replacement(operand all_keys, std::vector<std::string> named);
+/// `removed` is what `keys_removed_by` says of the query.
+expression_ptr make_metadata_replacement(operand all_keys, std::vector<std::string> named,
+                                         std::optional<std::vector<std::string>> removed);
 
 struct guarded_block {
   operand condition;

@@ -239,7 +239,8 @@ bool metadata::header_removed(std::string_view name) const {
   return kept != nullptr ? !kept->may_be_header() : !is_reserved(name);
 }
 
-void metadata::replace(std::vector<std::pair<std::string, value>> next) {
+void metadata::replace(std::vector<std::pair<std::string, value>> next,
+                       const std::function<bool(std::string_view)>& keeps) {
   // For each text that must not spread: whether it is a credential, and where it came from.
   std::unordered_map<std::string_view, const meta_entry*> guarded;
   for (const auto& old : expanded()) {
@@ -270,7 +271,7 @@ void metadata::replace(std::vector<std::pair<std::string, value>> next) {
   }
   std::ranges::sort(replaced, {}, &meta_entry::key);
   entries_ = std::move(replaced);
-  withheld_.clear();
+  std::erase_if(withheld_, [&](const meta_entry& one) { return !keeps || !keeps(one.key); });
   edited_ = true;
 }
 

@@ -89,7 +89,9 @@ class metadata {
 
   /// Replaces all keys by `next`, whose keys are distinct. No key is named here, so a value that a
   /// caller sent keeps its source and stays a credential, under its old key or a new one.
-  void replace(std::vector<std::pair<std::string, value>> next);
+  /// Of the withheld keys, only those for which `keeps` is true stay.
+  void replace(std::vector<std::pair<std::string, value>> next,
+               const std::function<bool(std::string_view)>& keeps = {});
 
   /// While it is not null, whatever writes one key adds it here. Each copy has its own.
   std::shared_ptr<const std::set<std::string, std::less<>>> written;

@@ -121,6 +121,24 @@ def test_what_is_withheld_is_forwarded_unless_it_is_removed(eddy, upstream, stor
     assert (sent.headers["X-Seen"], "X-Role" in sent.headers) == ("[null,null]", False)
 
 
+@pytest.mark.parametrize(
+    ("replacement", "kept"),
+    [
+        ('@.without("debug").assign({"a": 1})', True),
+        ("metadata()", True),
+        ('@.without("X-User")', False),
+        ('@.filter(one -> !one.key.has_prefix("X-"))', False),
+        ("deleted()", False),
+    ],
+)
+def test_replacing_all_keys_keeps_what_is_withheld_if_it_keeps_the_rest(
+    eddy, upstream, replacement, kept
+):
+    proxy = eddy(config(f"meta = {replacement}", guarded='meta "X-User" = "a"', output=FORWARD))
+    proxy.post(headers={"X-User": "ada"})
+    assert upstream.only_request.headers.all("X-User") == (["ada"] if kept else [])
+
+
 def test_the_archive_has_what_is_withheld(eddy, upstream):
     tap = {"tap": {"output": FORWARD, "archive": {"file": {"path": "archive.jsonl"}}}}
     proxy = eddy(config("meta other = 1", guarded="meta route = 1\nmeta Role = 1", output=tap))
