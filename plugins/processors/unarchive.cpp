@@ -71,8 +71,9 @@ struct unarchiver final : plugin::processor {
 
   result<void> split(const message& whole, content::offspring& parts) const {
     const bool binary = format == "tar" || format == "zip" || format == "binary";
-    const auto bytes = binary ? whole.content() : whole.text_or_binary();
+    auto bytes = binary ? whole.content() : whole.text_or_binary();
     if (!bytes) return fail(bytes.error());
+    if (format == "lines") bytes = bytes->substr(0, bytes->find_last_not_of("\r\n") + 1);
     const auto& bounds = whole.meta.rules().limits;
     formats::memory_reader source{*bytes};
     const auto records =
