@@ -105,7 +105,7 @@ class source_actor final : public shard_actor {
       auto asking = asked_.ask(handle(), links_.next, delivery{job});
       auto ended = co_await asking;
       if (!starts_over(ended, *job.origin)) co_return ended;
-      auto pausing = pause(loop(), gaps.next(), *job.origin);
+      auto pausing = pause(loop(), gaps.next(ended.failure->retry_after), *job.origin);
       co_await pausing;
       if (job.origin->recalled()) co_return outcome::failed(taken_back());
     }

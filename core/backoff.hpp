@@ -20,6 +20,9 @@ class backoff {
     return gap - duration{std::uniform_int_distribution<duration::rep>{0, gap.count() / 4}(random)};
   }
 
+  /// The same, but no shorter than what a service asked for.
+  duration next(duration at_least) { return std::max(next(), at_least); }
+
   void reset() { gap_ = first_; }
 
  private:

@@ -43,7 +43,12 @@ future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<co
   auto whole = co_await collecting;
   if (whole) co_return whole;
   if (clock::now() >= deadline) co_return fail(fault::timeout, "response: it did not end in time");
-  co_return fail(fault::delivery, "response: " + whole.error().summary);
+  co_return fail(answer_failure(whole.error()));
+}
+
+error answer_failure(const error& cause) {
+  const bool keeps_kind = cause.kind == fault::timeout || cause.kind == fault::refused;
+  return {keeps_kind ? cause.kind : fault::delivery, "response: " + cause.summary};
 }
 
 }  // namespace eddy

@@ -51,4 +51,7 @@ future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<co
                                                               const policy& rules, scheduler& loop,
                                                               instant deadline);
 
+/// The failure of a call whose answer's body could not be read. It never blames the caller.
+error answer_failure(const error& cause);
+
 }  // namespace eddy

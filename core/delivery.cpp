@@ -45,9 +45,10 @@ void delivery::flatten() {
 
 void merge(outcome& so_far, outcome&& branch) {
   if (so_far.failed_outright()) {
-    if (branch.failed_outright() && urgency(*branch.failure) > urgency(*so_far.failure)) {
-      so_far = std::move(branch);
-    }
+    if (!branch.failed_outright()) return;
+    const auto retry_after = std::max(so_far.failure->retry_after, branch.failure->retry_after);
+    if (urgency(*branch.failure) > urgency(*so_far.failure)) so_far = std::move(branch);
+    so_far.failure->retry_after = retry_after;
   } else if (so_far.failure && branch.answer) {
     so_far.answer.reset();  // The upstream's refusal would be hidden, so it was not delivered.
   } else if (branch.failure || branch.answer) {

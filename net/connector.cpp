@@ -1,14 +1,10 @@
 #include "net/connector.hpp"
 
-#include <list>
-
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
 namespace eddy::net {
 namespace {
-
-using namespace std::chrono_literals;
 
 future<result<std::shared_ptr<stream>>> open_socket(scheduler& loop, socket_address peer,
                                                     instant deadline) {
@@ -28,47 +24,9 @@ future<result<std::shared_ptr<stream>>> open_socket(scheduler& loop, socket_addr
 
 }  // namespace
 
-struct connector::name_entry {
-  std::optional<addresses> known;
-  instant stale_at;
-  bool refreshing = false;
-  std::list<promise<void>*> waiting;
-};
-
-detached connector::refresh(scheduler& loop, std::shared_ptr<name_entry> entry, host_port name) {
-  entry->refreshing = true;
-  auto found = co_await elsewhere{loop, &loop.waiters(), [&] { return look_up(name); }};
-  entry->refreshing = false;
-  entry->stale_at = from_now(found ? 10s : 1s);
-  // When only the name server is down, the last addresses still work.
-  if (found || !entry->known || !*entry->known) entry->known = std::move(found);
-  while (!entry->waiting.empty()) entry->waiting.front()->set();
-}
-
-future<connector::addresses> connector::resolve(const origin& name, instant deadline) {
-  if (auto literal = look_up(name.address, true)) co_return literal;
-
-  constexpr std::size_t max_names = 1024;
-  if (names_.size() >= max_names) names_.clear();
-  auto& slot = names_[name.authority];
-  if (!slot) slot = std::make_shared<name_entry>();
-  const auto entry = slot;
-  if (!entry->refreshing && clock::now() >= entry->stale_at) refresh(*loop_, entry, name.address);
-
-  if (entry->refreshing && !(entry->known && *entry->known)) {
-    promise<void> answered;
-    timer limit{*loop_, [&] { answered.set(); }};
-    limit.set(deadline);
-    const auto place = entry->waiting.insert(entry->waiting.end(), &answered);
-    co_await answered.get_future();
-    entry->waiting.erase(place);
-  }
-  if (!entry->known) co_return fail(fault::timeout, "the host was not looked up in time");
-  co_return *entry->known;
-}
-
 future<result<std::shared_ptr<stream>>> connector::connect(origin to, instant deadline) {
-  const auto candidates = co_await resolve(to, deadline);
+  auto resolving = names_.resolve(to.address, deadline);
+  const auto candidates = co_await resolving;
   if (!candidates) co_return fail(candidates.error());
 
   result<std::shared_ptr<stream>> opened;
@@ -81,6 +39,11 @@ future<result<std::shared_ptr<stream>>> connector::connect(origin to, instant de
   }
   if (!opened || !to.secure) co_return opened;
 
+  if (!tls_) {
+    auto made = co_await compute(*loop_, true, [] { return tls_context::client(true, {}, {}); });
+    if (!made) co_return fail(std::move(made.error()));
+    tls_ = std::move(*made);
+  }
   const auto secured = co_await (*opened)->start_tls(tls_.value(), &to.address.host, deadline);
   if (!secured) co_return fail(secured.error());
   co_return opened;

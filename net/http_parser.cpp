@@ -1,11 +1,13 @@
 #include "net/http_parser.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 #include <fmt/core.h>
 
+#include "core/number_text.hpp"
 #include "core/recycled.hpp"
 #include "core/text.hpp"
 
@@ -29,6 +31,8 @@ class http_parser::machine : public recycled {
   message_head head;
   std::size_t max_header_bytes;
   std::size_t header_bytes = 0;
+  /// How much of the head is known to have no bare line feed.
+  std::size_t checked_bytes = 0;
   std::uint64_t body_bytes = 0;
   bool awaits_status_line = false;
   bool line_done = false;
@@ -40,6 +44,22 @@ class http_parser::machine : public recycled {
 };
 
 namespace {
+
+/// The timeout in a value such as `timeout=5, max=100`.
+duration keep_alive_timeout(std::string_view parameters) {
+  while (!parameters.empty()) {
+    auto parameter = take_front(parameters, parameters.find_first_of(",;"));
+    take_front(parameters, 1);
+    const auto name = take_front(parameter, parameter.find('='));
+    take_front(parameter, 1);
+    if (!equal_ignoring_case(trim(name), "timeout")) continue;
+    auto digits = trim(parameter);
+    if (digits.size() > 2 && digits.starts_with('"')) digits = digits.substr(1, digits.size() - 2);
+    if (const auto seconds = number_from<std::uint32_t>(digits))
+      return std::chrono::seconds{*seconds};
+  }
+  return duration::max();
+}
 
 template <bool is_request>
 class beast_machine final : public http_parser::machine, http::basic_parser<is_request> {
@@ -84,6 +104,9 @@ class beast_machine final : public http_parser::machine, http::basic_parser<is_r
     if constexpr (is_request) {
       if (known == http::field::expect) check_expectation(content);
     } else if (head.status != 101) {
+      if (known == http::field::keep_alive) {
+        head.idle_timeout = std::min(head.idle_timeout, keep_alive_timeout(content));
+      }
       if (known == http::field::connection && !equal_ignoring_case(content, "keep-alive") &&
           !equal_ignoring_case(content, "close")) {
         names_options_ = true;
@@ -104,7 +127,7 @@ class beast_machine final : public http_parser::machine, http::basic_parser<is_r
   }
 
   void check_expectation(std::string_view expectation) {
-    if (head.http_1_0) return;
+    if (head.http_1_0 || expectation.empty()) return;
     head.expects_continue = equal_ignoring_case(expectation, "100-continue");
     if (!head.expects_continue) refusal = protocol_error{417, "only 100-continue can be expected"};
   }
@@ -141,8 +164,53 @@ tl::unexpected<protocol_error> too_long(unsigned status, const char* what, std::
       status, fmt::format("{} is larger than limits.max_header_bytes ({} bytes)", what, limit)}};
 }
 
-tl::unexpected<protocol_error> malformed(const error_code& failure) {
-  return tl::unexpected{protocol_error{400, "malformed HTTP: " + failure.message()}};
+std::string in_plain_words(const error_code& failure) {
+  if (failure == http::error::bad_version) return "the first line is not that of HTTP/1.0 or 1.1";
+  if (failure == http::error::bad_status) return "the status is not three digits";
+  if (failure == http::error::bad_reason) return "the status line has a control character";
+  if (failure == http::error::bad_field) return "a header line has no valid name before its colon";
+  if (failure == http::error::bad_value) return "a header's value has a control character";
+  if (failure == http::error::bad_line_ending) return "a carriage return has no line feed after it";
+  return failure.message();
+}
+
+tl::unexpected<protocol_error> malformed(std::string_view why) {
+  return tl::unexpected{protocol_error{400, concatenate({"malformed HTTP: ", why})}};
+}
+
+/// Whether a line of the head ends without a carriage return, at `from` or later. `unparsed` starts
+/// with a line of the head, and may go on into the body.
+bool has_bare_line_feed(std::string_view unparsed, std::size_t from) {
+  for (auto at = unparsed.find('\n', from); at != std::string_view::npos;
+       at = unparsed.find('\n', at + 1)) {
+    if (at == 0 || unparsed[at - 1] != '\r') return true;
+    if (at == 1 || unparsed[at - 2] == '\n') break;
+  }
+  return false;
+}
+
+/// Beast refuses a Connection or Proxy-Connection field that is not a list of tokens. If `input`
+/// starts with one, this parses only its tokens and returns the line's length. Otherwise zero.
+std::size_t feed_odd_connection_field(http_parser::machine& state, std::string_view input) {
+  const auto* const end = std::ranges::find_if(
+      input, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; });
+  auto line = take_front(input, static_cast<std::size_t>(end - input.begin()));
+  const auto length = line.size() + 2;
+  const bool whole =
+      input.size() > 2 && input.starts_with("\r\n") && input[2] != ' ' && input[2] != '\t';
+  const auto name = take_front(line, line.find(':'));
+  const bool lists_options =
+      equal_ignoring_case(name, "Connection") || equal_ignoring_case(name, "Proxy-Connection");
+  if (!whole || !lists_options) return 0;
+  take_front(line, 1);
+  std::string tokens;
+  for (const auto item : split_list(line, ',')) {
+    if (is_token(item)) tokens.append(tokens.empty() ? "" : ", ").append(item);
+  }
+  // Beast takes a field once it sees that the next line does not continue it.
+  error_code failure;
+  if (!tokens.empty()) state.feed(concatenate({name, ":", tokens, "\r\n\r"}), failure);
+  return !failure || failure == http::error::need_more ? length : 0;
 }
 
 }  // namespace
@@ -168,13 +236,28 @@ tl::expected<bool, protocol_error> http_parser::read_head(std::string_view& inpu
     // Beast insists on the space before the reason, which some servers leave out along with it.
     if (input.substr(bare, 2) == "\r\n") {
       state.feed(std::string{input.substr(0, bare)} + " \r\n", failure);
-      if (failure != http::error::need_more) return malformed(failure);
+      if (failure != http::error::need_more) return malformed(in_plain_words(failure));
       input.remove_prefix(bare + 2);
     }
   }
-  const auto used = state.feed(input, failure);
-  input.remove_prefix(used);
-  state.header_bytes += used;
+  const auto consume = [&](std::size_t used) {
+    input.remove_prefix(used);
+    state.header_bytes += used;
+    return used;
+  };
+  consume(state.feed(input, failure));
+  while (failure == http::error::bad_value && state.header_bytes <= state.max_header_bytes &&
+         consume(feed_odd_connection_field(state, input)) != 0) {
+    consume(state.feed(input, failure));
+  }
+  if (failure) {
+    // Beast would name what follows the line feed, or wait for a CRLF that never comes.
+    const auto from = std::max(state.checked_bytes, state.header_bytes) - state.header_bytes;
+    if (has_bare_line_feed(input.substr(0, state.max_header_bytes), from)) {
+      return malformed("a line ends with a bare line feed (LF), not with CRLF");
+    }
+    state.checked_bytes = state.header_bytes + input.size();
+  }
   const auto seen = state.header_bytes + (failure == http::error::need_more ? input.size() : 0);
   if (failure == http::error::header_limit || seen > state.max_header_bytes) {
     // Once Beast has had to wait for more, it reads on only when the whole head is there.
@@ -182,7 +265,7 @@ tl::expected<bool, protocol_error> http_parser::read_head(std::string_view& inpu
     return line_fits ? too_long(431, "the header", state.max_header_bytes)
                      : too_long(414, "the request line", state.max_header_bytes);
   }
-  if (failure && failure != http::error::need_more) return malformed(failure);
+  if (failure && failure != http::error::need_more) return malformed(in_plain_words(failure));
   if (state.refusal) return tl::unexpected{*state.refusal};
   return state.head_done;
 }
@@ -209,7 +292,7 @@ tl::expected<std::string_view, protocol_error> http_parser::read_body(std::strin
       return too_long(431, "a chunk line or the trailer", state.max_header_bytes);
     }
     if (failure == http::error::need_more) break;
-    if (failure) return malformed(failure);
+    if (failure) return malformed(failure.message());
   }
   return std::exchange(state.piece, {});
 }

@@ -9,6 +9,7 @@
 #include <tl/expected.hpp>
 
 #include "core/header_block.hpp"
+#include "core/time.hpp"
 
 namespace eddy::net {
 
@@ -19,6 +20,8 @@ struct message_head {
   /// All of a request's fields. A response's lack those of one hop, unless it switches protocols.
   header_block headers;
   std::optional<std::uint64_t> content_length;
+  /// How long the server keeps an idle connection, if its Keep-Alive field says.
+  duration idle_timeout = duration::max();
   bool http_1_0 = false;
   bool keep_alive = false;
   bool upgrade = false;

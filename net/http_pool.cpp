@@ -1,5 +1,6 @@
 #include "net/http_pool.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "net/upstream_call.hpp"
@@ -7,7 +8,8 @@
 namespace eddy::net {
 namespace {
 
-constexpr std::chrono::seconds idle_lifetime{30};
+constexpr std::chrono::milliseconds shortest_sweep_gap{250};
+constexpr std::chrono::seconds longest_sweep_gap{5};
 constexpr std::ptrdiff_t max_idle = 8192;
 
 }  // namespace
@@ -15,11 +17,13 @@ constexpr std::ptrdiff_t max_idle = 8192;
 /// The idle connections to one origin. Calls under way keep it, maybe for longer than its pool.
 class http_pool::idle_list final : public connection_keeper {
  public:
-  explicit idle_list(http_pool& owner) : owner_{&owner}, rules_{owner.rules_} {}
+  idle_list(http_pool& owner, host_port name)
+      : owner_{&owner}, rules_{owner.rules_}, name_{std::move(name)} {}
 
   const policy& rules() const { return *rules_; }
 
-  void note_opened() const {
+  void note_opened() {
+    name_gone_ = false;
     if (owner_ != nullptr && owner_->on_opened) owner_->on_opened();
   }
 
@@ -27,27 +31,39 @@ class http_pool::idle_list final : public connection_keeper {
   std::shared_ptr<stream> take() {
     while (!idle_.empty()) {
       auto connection = std::move(idle_.back().connection);
+      const auto expires = idle_.back().expires;
       idle_.pop_back();
       owner_->count_idle(-1);
       connection->on_unawaited = nullptr;
-      if (connection->silent()) return connection;
+      if (connection->silent() && clock::now() < expires) return connection;
       connection->close();
     }
     return nullptr;
   }
 
-  void keep(std::shared_ptr<stream> connection) override {
-    if (owner_ == nullptr || owner_->idle_count_ >= max_idle) return;
+  void keep(std::shared_ptr<stream> connection, duration server_timeout) override {
+    if (owner_ == nullptr || owner_->idle_count_ >= max_idle || name_gone_) return;
     // Whatever arrives on an idle connection, its end or stray bytes, makes it useless.
     connection->on_unawaited = [this] { close_spoilt(instant::min()); };
     connection->release_consumed();
-    idle_.push_back({std::move(connection), clock::now()});
+    // The server began to count before its answer arrived, and the next request takes time too.
+    const auto margin = std::min<duration>(server_timeout / 4, std::chrono::seconds{1});
+    const auto expires = from_now(std::min(owner_->idle_timeout_, server_timeout - margin));
+    idle_.push_back({std::move(connection), expires});
+    owner_->sweep_by(expires);
     owner_->count_idle(1);
   }
 
-  void close_spoilt(instant too_old) {
-    const auto closed = std::erase_if(idle_, [too_old](const entry& one) {
-      if (one.since > too_old && one.connection->silent()) return false;
+  /// Closes what must not be used again, and returns when the next connection expires.
+  instant sweep(instant now) {
+    name_gone_ = owner_->connector_->names().is_gone(name_);
+    close_spoilt(name_gone_ ? never : now);
+    return idle_.empty() ? never : std::ranges::min_element(idle_, {}, &entry::expires)->expires;
+  }
+
+  void close_spoilt(instant expired_by) {
+    const auto closed = std::erase_if(idle_, [expired_by](const entry& one) {
+      if (one.expires > expired_by && one.connection->silent()) return false;
       one.connection->close();
       return true;
     });
@@ -64,18 +80,22 @@ class http_pool::idle_list final : public connection_keeper {
  private:
   struct entry {
     std::shared_ptr<stream> connection;
-    instant since;
+    instant expires;
   };
 
   http_pool* owner_;
   std::shared_ptr<const policy> rules_;
+  host_port name_;
+  bool name_gone_ = false;
   std::vector<entry> idle_;
 };
 
-http_pool::http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules)
+http_pool::http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules,
+                     duration idle_timeout)
     : rules_{std::make_shared<const policy>(rules)},
       connector_{std::make_shared<connector>(loop, std::move(tls))},
-      expiry_{loop, [this] { close_expired(); }} {}
+      idle_timeout_{idle_timeout},
+      sweeper_{loop, [this] { sweep(); }} {}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a stream that is shared can always share itself.
 http_pool::~http_pool() {
@@ -105,7 +125,7 @@ future<tl::expected<http_response, call_failure>> http_pool::connect_and_call(
         call_failure{std::move(opened.error()), ours ? stage::own_side : stage::connecting}};
   }
   if (terms.unwanted != nullptr && terms.unwanted->fired()) {
-    list->keep(std::move(*opened));
+    list->keep(std::move(*opened), duration::max());
     co_return tl::unexpected{
         call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side}};
   }
@@ -119,7 +139,7 @@ future<result<void>> http_pool::warm(origin server, instant deadline) {
   const auto list = idle_at(server);
   auto opened = co_await open(server, deadline);
   if (!opened) co_return fail(std::move(opened.error()));
-  list->keep(std::move(*opened));
+  list->keep(std::move(*opened), duration::max());
   co_return result<void>{};
 }
 
@@ -136,20 +156,27 @@ future<result<std::shared_ptr<stream>>> http_pool::open(const origin& server, in
 const std::shared_ptr<http_pool::idle_list>& http_pool::idle_at(const origin& server) {
   auto& list = idle_[server.secure ? 1 : 0][server.authority];
   if (list) return list;
-  if (!std::exchange(expiry_set_, true)) expiry_.set(from_now(idle_lifetime));
-  return list = std::make_shared<idle_list>(*this);
+  sweep_by(from_now(longest_sweep_gap));
+  return list = std::make_shared<idle_list>(*this, server.address);
 }
 
-void http_pool::close_expired() {
-  const auto oldest = clock::now() - idle_lifetime;
+void http_pool::sweep_by(instant due) {
+  if (due >= next_sweep_) return;
+  next_sweep_ = std::min(next_sweep_, std::max(due, from_now(shortest_sweep_gap)));
+  sweeper_.set(next_sweep_);
+}
+
+void http_pool::sweep() {
+  const auto now = clock::now();
+  auto due = later(now, longest_sweep_gap);
   for (auto& lists : idle_) {
-    for (const auto& [authority, list] : lists) list->close_spoilt(oldest);
+    for (const auto& [authority, list] : lists) due = std::min(due, list->sweep(now));
     std::erase_if(lists, [](const auto& entry) {
       return entry.second->empty() && entry.second.use_count() == 1;
     });
   }
-  expiry_set_ = !idle_[0].empty() || !idle_[1].empty();
-  if (expiry_set_) expiry_.set(from_now(idle_lifetime / 2));
+  next_sweep_ = never;
+  if (!idle_[0].empty() || !idle_[1].empty()) sweep_by(due);
 }
 
 void http_pool::count_idle(std::ptrdiff_t change) {

@@ -56,7 +56,10 @@ struct call_failure {
 /// Calls under way outlast it, and do not keep it alive: health checks end when their pool does.
 class http_pool {
  public:
-  http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules);
+  static constexpr std::chrono::seconds usual_idle_timeout{30};
+
+  http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules,
+            duration idle_timeout = usual_idle_timeout);
   http_pool(const http_pool&) = delete;
   http_pool& operator=(const http_pool&) = delete;
   ~http_pool();
@@ -79,7 +82,8 @@ class http_pool {
       const origin& server, std::shared_ptr<const upstream_request> request, call_terms terms);
   future<result<std::shared_ptr<stream>>> open(const origin& server, instant deadline);
   const std::shared_ptr<idle_list>& idle_at(const origin& server);
-  void close_expired();
+  void sweep_by(instant due);
+  void sweep();
   void count_idle(std::ptrdiff_t change);
 
   /// A copy, since a health check may be answered after its pipeline has ended.
@@ -88,8 +92,9 @@ class http_pool {
   /// By authority, for plain and for secure origins.
   std::array<std::map<std::string, std::shared_ptr<idle_list>>, 2> idle_;
   std::ptrdiff_t idle_count_ = 0;
-  timer expiry_;
-  bool expiry_set_ = false;
+  duration idle_timeout_;
+  timer sweeper_;
+  instant next_sweep_ = never;
 };
 
 }  // namespace eddy::net

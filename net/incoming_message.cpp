@@ -33,7 +33,7 @@ result<std::string_view> incoming_message::next_piece() {
   source_->consume(source_->unread().size() - input.size());
   if (piece) return *piece;
   aborted_ = true;
-  return fail(is_request_ ? fault::invalid : fault::delivery, piece.error().detail);
+  return fail(is_request_ ? fault::invalid : fault::refused, piece.error().detail);
 }
 
 result<void> incoming_message::gather(payload_builder& body) {

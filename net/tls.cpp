@@ -140,8 +140,10 @@ tls_session::tls_session(const tls_context& settings, int socket, const std::str
   SSL_set_connect_state(session_.get());
   // An address is checked as one, and is not allowed as a server name.
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session_.get()), host.c_str()) == 1) return;
-  if (SSL_set1_host(session_.get(), host.c_str()) != 1) throw std::bad_alloc{};
-  SSL_set_tlsext_host_name(session_.get(), host.c_str());
+  // The final dot of an absolute name is for DNS. Certificates and SNI have none (RFC 6066, 3).
+  const auto name = host.substr(0, host.size() - (host.size() > 1 && host.ends_with('.') ? 1 : 0));
+  if (SSL_set1_host(session_.get(), name.c_str()) != 1) throw std::bad_alloc{};
+  SSL_set_tlsext_host_name(session_.get(), name.c_str());
   ERR_clear_error();
 }
 

@@ -1,5 +1,7 @@
 #include "net/upstream_call.hpp"
 
+#include <algorithm>
+
 #include "core/text.hpp"
 #include "net/incoming_message.hpp"
 #include "net/outgoing_body.hpp"
@@ -10,8 +12,17 @@ namespace {
 
 using stage = call_failure::stage;
 
-std::string head_of(const upstream_request& request, const origin& server) {
-  const bool names_host = request.headers.find("Host").has_value();
+/// The request line and Host are checked here, since a journal entry or a mapping may supply them.
+result<std::string> head_of(const upstream_request& request, const origin& server) {
+  const auto is_blank = [](unsigned char c) { return c <= ' ' || c == 0x7f; };
+  if (!is_token(request.method) || request.target.empty() ||
+      std::ranges::any_of(request.target, is_blank)) {
+    return fail(fault::processing, "the request's method or target is not valid in HTTP");
+  }
+  const auto host = request.headers.find("Host");
+  if (host && !is_host(trim(*host)))
+    return fail(fault::processing, "the Host to send is not a host");
+  const bool names_host = host.has_value();
   const auto length = length_of(*request.body);
   const std::string_view method = request.method;
   const bool framed = length != 0U || method == "POST" || method == "PUT" || method == "PATCH";
@@ -40,9 +51,10 @@ struct loan {
     if (connection) connection->close();
   }
 
-  void finish(bool keep_alive) {
-    if (keeper && keep_alive && uploaded && connection->silent()) {
-      keeper->keep(std::move(connection));
+  /// Zero `server_timeout` says that the server takes no further request.
+  void finish(duration server_timeout) {
+    if (keeper && server_timeout != duration{} && uploaded && connection->silent()) {
+      keeper->keep(std::move(connection), server_timeout);
     }
   }
 };
@@ -110,7 +122,11 @@ future<tl::expected<http_response, call_failure>> call_on(
     return call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side};
   };
 
-  upload(lease, request, head_of(*request, server), rules.limits.stream_timeout);
+  auto request_head = head_of(*request, server);
+  if (!request_head) {
+    co_return tl::unexpected{call_failure{std::move(request_head.error()), stage::own_side}};
+  }
+  upload(lease, request, std::move(*request_head), rules.limits.stream_timeout);
 
   const auto subject = std::string_view{request->method} == "HEAD"
                            ? http_parser::subject::response_to_head
@@ -123,7 +139,7 @@ future<tl::expected<http_response, call_failure>> call_on(
     }
     const bool heard = reply != nullptr;
     const auto complete = heard ? reply->parse_head() : false;
-    if (!complete) co_return failed(fault::delivery, "bad response: " + complete.error().detail);
+    if (!complete) co_return failed(fault::refused, "bad response: " + complete.error().detail);
     if (*complete) {
       const auto& head = reply->head();
       if (head.status >= 200 || head.status == 101) break;
@@ -149,7 +165,7 @@ future<tl::expected<http_response, call_failure>> call_on(
   if (head.status == 101) {
     if (!request->upgrade || !equal_ignoring_case(response.headers.find("Upgrade").value_or(""),
                                                   *request->headers.find("Upgrade"))) {
-      co_return failed(fault::delivery, "it switched to a protocol that was not asked for");
+      co_return failed(fault::refused, "it switched to a protocol that was not asked for");
     }
     auto body = std::make_shared<payload>();
     body->stream = std::make_shared<tunnel>(std::move(lease->connection));
@@ -161,12 +177,12 @@ future<tl::expected<http_response, call_failure>> call_on(
   auto body = co_await reply->receive_body(response.headers, terms.deadline());
   if (!body) {
     if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
-    const bool late = body.error().kind == fault::timeout;
-    co_return failed(late ? fault::timeout : fault::delivery, "response: " + body.error().summary);
+    co_return tl::unexpected{call_failure{answer_failure(body.error())}};
   }
   response.body = std::move(*body);
+  const auto server_timeout = head.keep_alive ? head.idle_timeout : duration{};
   if (response.body->stream) {
-    reply->on_finished = [lease, keep_alive = head.keep_alive] { lease->finish(keep_alive); };
+    reply->on_finished = [lease, server_timeout] { lease->finish(server_timeout); };
   } else {
     if (lease->uploading && response.status < 300) {
       const bool in_time = co_await let_upload_finish(*lease, terms);
@@ -174,7 +190,7 @@ future<tl::expected<http_response, call_failure>> call_on(
       if (!in_time) co_return failed(fault::timeout, "the upload did not end in time");
     }
     connection->release_consumed();
-    lease->finish(head.keep_alive);
+    lease->finish(server_timeout);
   }
   co_return response;
 }

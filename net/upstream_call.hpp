@@ -14,7 +14,8 @@ class connection_keeper {
   connection_keeper& operator=(const connection_keeper&) = delete;
   virtual ~connection_keeper() = default;
 
-  virtual void keep(std::shared_ptr<stream> connection) = 0;
+  /// The server closes the connection once it has been idle for `server_timeout`.
+  virtual void keep(std::shared_ptr<stream> connection, duration server_timeout) = 0;
 };
 
 /// Sends one request on an open connection and reads its answer, both at once, since a server may

@@ -12,18 +12,6 @@ namespace {
 
 tl::unexpected<error> invalid(const char* why) { return fail(fault::invalid, why); }
 
-bool is_host(std::string_view text) {
-  if (text.starts_with('[')) return boost::urls::parse_authority(text).has_value();
-  const auto name = text.substr(0, text.find(':'));
-  const auto port = text.substr(std::min(name.size() + 1, text.size()));
-  const auto in_name = [](char c) {
-    return (c >= '0' && c <= '9') || ascii_lower(c) != ascii_upper(c) || c == '.' || c == '-' ||
-           c == '_' || c == '~' || c == '%';
-  };
-  return std::ranges::all_of(name, in_name) &&
-         std::ranges::all_of(port, [](char c) { return c >= '0' && c <= '9'; });
-}
-
 /// Servlet containers and others route on a path without its `;parameters`.
 void remove_parameters(std::string& path) {
   bool in_parameters = false;
@@ -43,6 +31,18 @@ result<void> check_host(const http_request& request) {
 }
 
 }  // namespace
+
+bool is_host(std::string_view text) {
+  if (text.starts_with('[')) return boost::urls::parse_authority(text).has_value();
+  const auto name = text.substr(0, text.find(':'));
+  const auto port = text.substr(std::min(name.size() + 1, text.size()));
+  const auto in_name = [](char c) {
+    return (c >= '0' && c <= '9') || ascii_lower(c) != ascii_upper(c) || c == '.' || c == '-' ||
+           c == '_' || c == '~' || c == '%';
+  };
+  return std::ranges::all_of(name, in_name) &&
+         std::ranges::all_of(port, [](char c) { return c >= '0' && c <= '9'; });
+}
 
 result<url> parse_url(std::string_view text) {
   url parsed;

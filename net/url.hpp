@@ -32,6 +32,9 @@ struct url {
 /// An error does not quote the URL.
 result<url> parse_url(std::string_view text);
 
+/// Whether `text` can be the value of Host.
+bool is_host(std::string_view text);
+
 /// Whether some server might read a segment of this decoded path as `.` or `..`.
 bool has_dot_segment(std::string_view path);
 

@@ -187,6 +187,7 @@ detached hosted_output::run_queued(lane& in, std::uint64_t place, queued item) {
                     !(ended.answer && origin->replies);
   if (ours && !ended.failure->permanent() && origin->replays && !origin->recalled()) {
     in.queue.emplace(place, std::move(item));
+    in.not_before = std::max(in.not_before, from_now(ended.failure->retry_after));
     if (!in.backing_off) back_off(in, origin);
     co_return;
   }
@@ -203,6 +204,9 @@ detached hosted_output::run_queued(lane& in, std::uint64_t place, queued item) {
 detached hosted_output::back_off(lane& in, std::shared_ptr<const exchange> waiting) {
   in.backing_off = true;
   co_await pause(host_.loop, in.gaps.next(), *waiting);
+  while (clock::now() < in.not_before && !waiting->recalled()) {
+    co_await pause(host_.loop, in.not_before - clock::now(), *waiting);
+  }
   in.backing_off = false;
   advance(waiting->lane);
 }

@@ -43,6 +43,8 @@ class hosted_output {
     bool heavy_under_way = false;
     bool advancing = false;
     bool backing_off = false;
+    /// The latest time that a destination asked to wait for.
+    instant not_before{};
     backoff gaps{std::chrono::milliseconds{100}, std::chrono::seconds{5}};
   };
 

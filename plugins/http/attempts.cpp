@@ -8,6 +8,7 @@
 #include "core/body_stream.hpp"
 #include "core/pause.hpp"
 #include "plugins/flow/pacing.hpp"
+#include "plugins/http/refusal.hpp"
 #include "plugins/http/status.hpp"
 
 namespace eddy::http {
@@ -36,9 +37,9 @@ struct streaming_answer {
 
 }  // namespace
 
-client::attempts::attempts(const client& owner, outgoing_request request, const exchange& origin,
-                           answer_use use, const plugin::host& here)
-    : owner_{owner}, request_{std::move(request)}, origin_{origin}, use_{use}, here_{here} {}
+client::attempts::attempts(const client& owner, const outgoing_request& request,
+                           const exchange& origin, answer_use use, const plugin::host& here)
+    : owner_{owner}, request_{request}, origin_{origin}, use_{use}, here_{here} {}
 
 instant client::attempts::deadline() const {
   // As the caller's deadline moves with a streamed upload, so does ours.
@@ -66,7 +67,9 @@ future<call_result> client::attempts::run() {
     if (retries_used != 0) owner_.retries_meter_.add();
     const auto last = co_await try_servers();
     if (!may_retry(last, retries_used)) break;
-    const auto gap = last == verdict::told_to_wait ? growing_gaps.next() : owner_.retry_period;
+    const auto gap = std::max<duration>(
+        last == verdict::told_to_wait ? growing_gaps.next() : owner_.retry_period,
+        best_.failure->retry_after);
     if (from_now(gap) >= origin_.deadline.load()) break;
     co_await wait(gap);
   }
@@ -118,6 +121,7 @@ future<client::attempts::verdict> client::attempts::try_servers() {
                                : owner_.timeout;
   deadline_at_start_ = origin_.deadline;
   own_deadline_ = own_timeout ? from_now(*own_timeout) : never;
+  redirected_.reset();
   auto& content = *request_.content;
   auto& shared = *owner_.shared_;
   if (owner_.oauth2.enabled) {
@@ -148,18 +152,21 @@ future<client::attempts::verdict> client::attempts::try_servers() {
     }
     if (answer) {
       if (member != nullptr) servers.note_answer(*member, answer->status < 500, here_);
-      co_return accept(std::move(*answer), server, std::move(busy));
+      if (!follows(answer->status)) co_return accept(std::move(*answer), server, std::move(busy));
+      addressed_request first{server, request_.content};
+      auto following = follow_redirects(std::move(*answer), std::move(first), std::move(busy));
+      co_return co_await following;
     }
 
-    auto& [cause, when] = answer.error();
+    const auto when = answer.error().when;
     if (member != nullptr && when == stage::connecting) {
-      servers.note_unreachable(*member, cause.summary, owner_.pool_, here_);
+      servers.note_unreachable(*member, answer.error().cause.summary, owner_.pool_, here_);
     } else if (member != nullptr && when == stage::sent) {
       servers.note_answer(*member, false, here_);
     }
-    if (when != stage::own_side) cause.summary.insert(0, server.text() + ": ");
-    if (!best_.answer) best_.failure = std::move(cause);
-    if (when == stage::own_side) co_return verdict::settled;
+    if (note_failure(std::move(answer.error()), server) == verdict::settled) {
+      co_return verdict::settled;
+    }
 
     sent |= when != stage::connecting;
     const bool safe = when == stage::connecting || may_repeat();
@@ -176,13 +183,67 @@ future<client::attempts::verdict> client::attempts::try_servers() {
   co_return sent ? verdict::maybe_sent : verdict::unsent;
 }
 
+bool client::attempts::follows(unsigned status) const {
+  if (!is_redirect(status) || (is_relayed(use_) && !owner_.follow_redirects)) return false;
+  return !contains(owner_.successful_on, status) && !contains(owner_.drop_on, status) &&
+         !(owner_.backoff_on && contains(*owner_.backoff_on, status));
+}
+
+future<client::attempts::verdict> client::attempts::follow_redirects(http_response answer,
+                                                                     addressed_request sent,
+                                                                     tally::share busy) {
+  const redirect_policy rules{owner_.follow_redirects.value_or(redirect_scope::same_host),
+                              owner_.upstreams,
+                              owner_.tls.enabled && !owner_.tls.client_certs.empty()};
+  for (unsigned followed = 0; follows(answer.status); ++followed) {
+    auto next = rules.follow(sent, answer, followed);
+    if (!next) {
+      const auto last = accept(std::move(answer), sent.server, std::move(busy));
+      best_.failure->summary += ", a redirect that is not followed: " + next.error().summary;
+      co_return last;
+    }
+    answer = {};
+    sent = std::move(*next);
+    redirected_ = sent.content;
+    auto conditions = terms(false);
+    for (;;) {
+      owner_.in_flight_meter_.add();
+      auto calling = owner_.pool_->call(sent.server, sent.content, net::call_terms{conditions});
+      auto called = co_await calling;
+      owner_.in_flight_meter_.add(-1);
+      if (owner_.dump.wanted()) {
+        owner_.dump.write(sent.server, *sent.content, called ? &*called : nullptr, origin_, here_);
+      }
+      if (called) {
+        answer = std::move(*called);
+        break;
+      }
+      conditions.fresh_connection = called.error().when == stage::stale && may_repeat();
+      if (!conditions.fresh_connection)
+        co_return note_failure(std::move(called.error()), sent.server);
+    }
+  }
+  co_return accept(std::move(answer), sent.server, std::move(busy));
+}
+
+client::attempts::verdict client::attempts::note_failure(net::call_failure failure,
+                                                         const net::origin& server) {
+  auto& [cause, when] = failure;
+  // An answer that cannot be parsed shows that the request arrived, and would come again.
+  const bool settled = when == stage::own_side || cause.permanent();
+  if (when != stage::own_side) cause.summary.insert(0, server.text() + ": ");
+  if (!best_.answer) best_.failure = std::move(cause);
+  if (settled) return verdict::settled;
+  return when == stage::connecting ? verdict::unsent : verdict::maybe_sent;
+}
+
 client::attempts::verdict client::attempts::accept(http_response answer, const net::origin& server,
                                                    tally::share busy) {
   const auto status = answer.status;
   best_ = {std::nullopt, std::move(answer)};
   streaming_from_ = std::move(busy);
   if (status == 401 && owner_.oauth2.enabled) {
-    owner_.shared_->tokens.forget(request_.content->headers.find("Authorization").value_or(""));
+    owner_.shared_->tokens.forget(last_sent().headers.find("Authorization").value_or(""));
   }
 
   const bool dropped = contains(owner_.drop_on, status);
@@ -191,10 +252,14 @@ client::attempts::verdict client::attempts::accept(http_response answer, const n
       owner_.backoff_on ? contains(*owner_.backoff_on, status) : status == 429 && !accepted;
   if (accepted && !dropped && !slow_down) return verdict::settled;
 
-  const bool permanent = dropped || (blames_message(status) && !slow_down);
+  const bool permanent = dropped || ((status / 100 == 3 || blames_message(status)) && !slow_down);
   best_.failure = error{permanent ? fault::refused : fault::delivery,
                         fmt::format("{} answered {}", server.text(), status)};
   if (permanent) return verdict::settled;
+  // An input that waits holds up no message.
+  const auto longest_wait =
+      use_ == answer_use::fetched ? duration{std::chrono::hours{1}} : owner_.max_retry_backoff;
+  note_retry_after(*best_.answer, longest_wait, *best_.failure);
   if (slow_down) return verdict::told_to_wait;
   return status >= 500 || status == 408 || status == 429 ? verdict::maybe_sent : verdict::settled;
 }
@@ -211,7 +276,7 @@ bool client::attempts::may_retry(verdict last, std::uint32_t retries_used) const
   if (retries_used >= owner_.retries.value_or(default_retries)) return false;
   if (owner_.retries) return true;
   // The host of a persistent delivery has retries of its own, and a fallback should come at once.
-  if (!origin_.caller_waits()) return use_ == answer_use::read;
+  if (!origin_.caller_waits()) return is_read_whole(use_);
   if (best_.answer && use_ == answer_use::relayed) return false;
   if (last != verdict::unsent) return may_repeat();
   // These retries ride out a restart. In a longer outage they would only keep callers waiting.

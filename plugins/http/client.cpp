@@ -5,6 +5,8 @@
 #include "core/body_stream.hpp"
 #include "core/text.hpp"
 #include "plugins/http/attempts.hpp"
+#include "plugins/http/public_location.hpp"
+#include "plugins/http/refusal.hpp"
 
 namespace eddy::http {
 namespace {
@@ -27,7 +29,7 @@ std::optional<net::tls_context> tls_for(const client_settings& settings) {
                                  ? !fixed || fixed->secure
                                  : std::ranges::any_of(settings.upstreams, &net::origin::secure);
   // Loading the system's roots takes time and memory.
-  if (!may_be_secure && !settings.oauth2.enabled) return std::nullopt;
+  if (!may_be_secure && !settings.oauth2.enabled && !settings.tls.enabled) return std::nullopt;
   const auto material = settings.tls.load();
   auto made = net::tls_context::client(material.verify, material.roots, material.identities);
   if (!made) throw std::runtime_error{"tls: " + made.error().summary};
@@ -56,7 +58,7 @@ future<result<void>> discard(std::shared_ptr<body_stream> body,
     if (piece && !piece->empty()) continue;
     if (piece || (given_up && sent)) co_return result<void>{};
     if (given_up) co_return fail(fault::timeout, "the upload did not end in time");
-    co_return fail(fault::delivery, "response: " + piece.error().summary);
+    co_return fail(answer_failure(piece.error()));
   }
 }
 
@@ -64,7 +66,9 @@ future<result<void>> discard(std::shared_ptr<body_stream> body,
 
 plugin::body_use client::body_use() const {
   if (reads_body()) return plugin::body_use::parts;
-  return retries.value_or(0) != 0 ? plugin::body_use::whole : plugin::body_use::none;
+  const bool resends = retries.value_or(0) != 0 ||
+                       follow_redirects.value_or(redirect_scope::none) != redirect_scope::none;
+  return resends ? plugin::body_use::whole : plugin::body_use::none;
 }
 
 std::optional<error> client::known_refusal() const {
@@ -75,7 +79,8 @@ std::optional<error> client::known_refusal() const {
 }
 
 void client::connect(const plugin::host& here) {
-  pool_ = std::make_shared<net::http_pool>(here.loop, tls_for(*this), *here.pipeline.rules);
+  pool_ = std::make_shared<net::http_pool>(here.loop, tls_for(*this), *here.pipeline.rules,
+                                           idle_timeout);
   pool_->on_opened = [meter = here.meter(opened)] { meter.add(); };
   pool_->on_idle_change = [meter = here.meter(idle)](std::ptrdiff_t change) { meter.add(change); };
   retries_meter_ = here.meter(retried);
@@ -114,7 +119,7 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
 
   auto& headers = request->content->headers;
   if (jwt.enabled) headers.set("Authorization", shared_->signed_token);
-  if (use == answer_use::read && caller != nullptr) {
+  if (is_read_whole(use) && caller != nullptr) {
     // Later processors must get the whole answer, and not a part or a form that the caller chose.
     for (const auto* name : {"Accept-Encoding", "Range", "If-Range"}) headers.remove(name);
     if (caller->method == "GET" || caller->method == "HEAD") {
@@ -131,17 +136,29 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
     }
   }
 
-  const auto* content = request->content.get();
-  attempts sending{*this, std::move(*request), origin, use, here};
+  attempts sending{*this, *request, origin, use, here};
   auto ended = co_await sending.run();
-  if (!ended.answer || !ended.answer->body->stream || use == answer_use::relayed) co_return ended;
-
-  if (ended.failure || use == answer_use::fetched) co_return ended;
+  if (!ended.answer) co_return ended;
+  if (caller != nullptr) publish_locations(ended.answer->headers, *this, *caller, *request);
+  if (ended.failure) {
+    // A caller reads a relayed answer itself, and an input only logs its failures.
+    const bool unread = is_relayed(use) ? !origin.takes_answer() && !ended.answer->body->stream
+                                        : use != answer_use::fetched;
+    if (unread) {
+      auto quoting = quote_answer(ended.answer->body, *ended.failure, *origin.rules, here.loop,
+                                  sending.deadline());
+      co_await quoting;
+    }
+    co_return ended;
+  }
+  if (!ended.answer->body->stream || use == answer_use::relayed || use == answer_use::fetched) {
+    co_return ended;
+  }
 
   auto& body = ended.answer->body;
   if (use == answer_use::ignored) {
     const std::function<instant()> deadline = [&] { return sending.deadline(); };
-    auto finished = co_await discard(body->stream, *content, deadline, here.loop);
+    auto finished = co_await discard(body->stream, sending.last_sent(), deadline, here.loop);
     if (!finished) co_return call_result{std::move(finished.error())};
   } else {
     auto whole = co_await collect_answer(body, *origin.rules, here.loop, sending.deadline());

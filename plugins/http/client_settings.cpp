@@ -20,7 +20,16 @@ void describe_request(config::spec<self>& spec) {
   spec.field("multipart", &self::parts, "The parts of a form, which is sent in place of the body.");
   spec.field("batch_as_multipart", &self::batch_as_multipart, "Sends a batch as one request.");
   spec.field("extract_headers", &self::extract_headers,
-             "Response headers to keep as metadata, by their lower-case names.");
+             "Response headers to keep as [metadata](metadata.md#headers-of-an-answer), by their "
+             "lower-case names.");
+  spec.field("follow_redirects", &self::follow_redirects,
+             "Where [redirects](gateway.md#redirects) may lead. Unset, it is `same_host`, and "
+             "`none` for an answer that is relayed. `true` is `any`, and `false` is `none`.")
+      .options({{"same_host", redirect_scope::same_host},
+                {"any", redirect_scope::any},
+                {"none", redirect_scope::none},
+                {"true", redirect_scope::any},
+                {"false", redirect_scope::none}});
   spec.require("verb", "expected a method such as POST; it is not interpolated",
                [](const self& s) { return is_token(s.verb.value_or("POST")); });
   spec.require("multipart", "both this and payload replace the body; give one", [](const self& s) {
@@ -52,6 +61,9 @@ void describe_upstreams(config::spec<self>& spec) {
       .max(1'000'000);
   spec.field("max_queued", &self::max_queued, "Calls that may wait for a turn. The next gets 503.")
       .max(1'000'000);
+  spec.field("idle_timeout", &self::idle_timeout,
+             "How long an unused connection is kept. A server's `Keep-Alive` can shorten it.")
+      .min(duration{});
   spec.field("rate_limit", &self::rate_limit, "The label of a rate limit that calls wait for.");
   spec.require(
       "health_check", "needs upstreams, or a URL whose host is not interpolated",
@@ -69,7 +81,8 @@ void describe_retries(config::spec<self>& spec) {
              "Attempts after the first. Setting it allows a POST to be sent twice; see "
              "[retries](delivery.md#retries).");
   spec.field("retry_period", &self::retry_period, "The gap between attempts.");
-  spec.field("max_retry_backoff", &self::max_retry_backoff, "The longest gap for `backoff_on`.");
+  spec.field("max_retry_backoff", &self::max_retry_backoff,
+             "The longest gap for `backoff_on`, and the longest `Retry-After` that is heeded.");
   spec.field("backoff_on", &self::backoff_on, "Statuses retried with doubling gaps. Unset: 429.")
       .min(100)
       .max(999);

@@ -13,6 +13,7 @@
 #include "plugins/http/jwt_login.hpp"
 #include "plugins/http/key_filter.hpp"
 #include "plugins/http/oauth2.hpp"
+#include "plugins/http/redirect.hpp"
 #include "plugins/http/upstream_set.hpp"
 #include "plugins/http/url_template.hpp"
 
@@ -36,6 +37,7 @@ struct client_settings {
   std::vector<explicit_part> parts;
   bool batch_as_multipart = false;
   key_filter extract_headers;
+  std::optional<redirect_scope> follow_redirects;
 
   bool forward_request = false;
   std::string strip_prefix;
@@ -45,6 +47,7 @@ struct client_settings {
   std::optional<health_check> checks;
   std::optional<std::size_t> max_in_flight;
   std::size_t max_queued = 1024;
+  duration idle_timeout = net::http_pool::usual_idle_timeout;
   plugin::rate_limit_ref rate_limit;
 
   std::optional<duration> timeout;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/charset.hpp"
 #include "core/number_text.hpp"
 #include "core/percent.hpp"
 #include "core/text.hpp"
@@ -50,21 +51,6 @@ void skip_parameters(std::string_view& raw) {
   if (raw.starts_with(';')) raw.remove_prefix(std::min(raw.find('/'), raw.size()));
 }
 
-/// Routes see a decoded path with single slashes, so the prefix is matched in any such spelling.
-std::string without_prefix(std::string_view path, std::string_view prefix) {
-  auto rest = path;
-  for (const auto segment : split_list(prefix, '/')) {
-    bool starts_segment = false;
-    for (skip_parameters(rest); take(rest, '/'); skip_parameters(rest)) starts_segment = true;
-    if (!starts_segment || !std::ranges::all_of(segment, [&](char c) { return take(rest, c); })) {
-      return std::string{path};
-    }
-  }
-  skip_parameters(rest);
-  if (rest.empty()) return {};
-  return take(rest, '/') ? '/' + std::string{rest} : std::string{path};
-}
-
 /// Applies what mappings did to the headers' metadata keys.
 void apply_edits(const metadata& keys, header_block& headers) {
   header_block added;
@@ -87,7 +73,7 @@ void extend_list(header_block& headers, std::string_view name, std::string_view 
   for (const auto& field : headers) {
     if (equal_ignoring_case(field.name, name)) list.append(field.value).append(", ");
   }
-  if (list.empty()) return headers.add_trusted(name, item);
+  if (list.empty()) return headers.add(name, item);
   headers.set(name, list.append(item));
 }
 
@@ -98,6 +84,22 @@ bool is_looping(const header_block& headers) {
 }
 
 }  // namespace
+
+// Routes see a decoded path with single slashes, so the prefix is matched in any such spelling.
+std::string without_prefix(std::string_view path, std::string_view prefix) {
+  if (prefix.empty()) return std::string{path};
+  auto rest = path;
+  for (const auto segment : split_list(prefix, '/')) {
+    bool starts_segment = false;
+    for (skip_parameters(rest); take(rest, '/'); skip_parameters(rest)) starts_segment = true;
+    if (!starts_segment || !std::ranges::all_of(segment, [&](char c) { return take(rest, c); })) {
+      return std::string{path};
+    }
+  }
+  skip_parameters(rest);
+  if (rest.empty()) return {};
+  return take(rest, '/') ? '/' + std::string{rest} : std::string{path};
+}
 
 std::string forwarded_target(std::string_view base, const http_request& request,
                              std::string_view strip_prefix) {
@@ -136,7 +138,8 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
   header_block headers;
   std::string_view host;
   // Few requests have any of the fields that are added below, and then none need be looked for.
-  bool may_have_own = edited;
+  // A request from the journal takes the careful way too, as the parser has not checked it.
+  bool may_have_own = edited || !origin.caller_waits();
   for (const auto& [name, content] : without_options ? *without_options : request.headers) {
     if (equal_ignoring_case(name, "Host")) {
       host = content;
@@ -154,17 +157,25 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     const bool still_json =
         body.content_type == "application/json" &&
         headers.find("Content-Type").value_or("").find("json") != std::string_view::npos;
-    if (!body.content_type.empty() && !still_json) headers.set("Content-Type", body.content_type);
+    if (!body.content_type.empty() && !still_json) {
+      headers.set("Content-Type", body.content_type);
+    } else if (const auto sent_as = headers.find("Content-Type")) {
+      headers.set("Content-Type", relabelled(*sent_as, body.bytes));
+    }
     if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
   }
   for (const auto& name : origin.rules->credentials.own) headers.remove(name);
   if (edited) apply_edits(outgoing.meta, headers);
 
+  const auto wanted = [&](std::string_view name, std::string_view content) {
+    return !content.empty() && !(edited && outgoing.meta.header_suppressed(name));
+  };
   const auto extend = [&](std::string_view name, std::string_view item) {
+    if (!wanted(name, item)) return;
     may_have_own ? extend_list(headers, name, item) : headers.add_trusted(name, item);
   };
   const auto add_missing = [&](std::string_view name, std::string_view content) {
-    if (!content.empty() && !(may_have_own && headers.find(name)))
+    if (wanted(name, content) && !(may_have_own && headers.find(name)))
       headers.add_trusted(name, content);
   };
   extend("Via", request.http_1_0 ? "1.0 eddy" : "1.1 eddy");

@@ -10,6 +10,9 @@
 /// What a gateway does to a request that it passes on (RFC 9110, section 7).
 namespace eddy::http {
 
+/// A raw path without `prefix`, or all of it if it starts otherwise.
+std::string without_prefix(std::string_view path, std::string_view prefix);
+
 /// The caller's raw path and query, without `strip_prefix`, after those of `base`.
 std::string forwarded_target(std::string_view base, const http_request& request,
                              std::string_view strip_prefix);

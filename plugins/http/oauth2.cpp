@@ -1,5 +1,6 @@
 #include "plugins/http/oauth2.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include <fmt/format.h>
@@ -8,6 +9,8 @@
 #include "core/json.hpp"
 #include "core/percent.hpp"
 #include "net/http_pool.hpp"
+#include "plugins/http/redirect.hpp"
+#include "plugins/http/refusal.hpp"
 #include "plugins/http/request_builder.hpp"
 
 namespace eddy::http {
@@ -50,6 +53,38 @@ std::shared_ptr<net::upstream_request> token_request(const oauth2_settings& sett
   return request;
 }
 
+/// Calls the token endpoint, following redirects within its origin. The body comes whole.
+future<result<http_response>> call_endpoint(addressed_request request, net::http_pool& pool,
+                                            scheduler& loop, instant deadline) {
+  const redirect_policy redirects{.bound_to_origin = true};
+  for (unsigned followed = 0;; ++followed) {
+    net::call_terms terms{.deadline = [deadline] { return deadline; }, .fresh_connection = true};
+    auto calling = pool.call(request.server, request.content, std::move(terms));
+    auto answer = co_await calling;
+    if (!answer) co_return fail(std::move(answer.error().cause));
+    if (is_redirect(answer->status)) {
+      if (auto next = redirects.follow(request, *answer, followed)) {
+        request = std::move(*next);
+        continue;
+      }
+    }
+    auto collecting = collect_answer(answer->body, policy::defaults(), loop, deadline);
+    auto body = co_await collecting;
+    if (!body) co_return fail(std::move(body.error()));
+    answer->body = std::move(*body);
+    co_return std::move(*answer);
+  }
+}
+
+/// A code such as `invalid_client` (RFC 6749, 5.2). Free text may repeat the secret, and is left
+/// out.
+std::string error_code_in(const value& reply, std::string_view secret) {
+  constexpr std::size_t longest = 64;
+  const auto* field = reply.find("error");
+  const auto code = field != nullptr ? field->text() : std::string_view{};
+  return is_token(code) && code.size() <= longest && code != secret ? std::string{code} : "";
+}
+
 /// A token is renewed a little early, so that it does not expire on its way.
 instant renewal_time(const value* expires_in) {
   const auto seconds =
@@ -81,8 +116,13 @@ void oauth2_settings::describe(config::spec<oauth2_settings>& spec) {
 
 std::optional<result<std::string>> token_source::known() {
   const std::lock_guard lock{mutex_};
-  if (clock::now() >= current_.fresh_until) return std::nullopt;
-  return current_.authorization;
+  const auto left = current_.fresh_until - clock::now();
+  if (left <= duration{}) return std::nullopt;
+  auto copy = current_.authorization;
+  if (!copy && left < copy.error().retry_after) {
+    copy.error().retry_after = std::chrono::ceil<decltype(error::retry_after)>(left);
+  }
+  return copy;
 }
 
 void token_source::forget(std::string_view authorization) {
@@ -107,31 +147,37 @@ future<token_source::token> token_source::fetch(const oauth2_settings& settings,
                                                 net::http_pool& pool, scheduler& loop,
                                                 instant deadline) {
   // Remembering a failure for a moment keeps a crowd of callers from each trying in turn.
-  const auto failed = [](const std::string& why) {
-    return token{fail(fault::delivery, "cannot get an OAuth 2 token: " + why), from_now(250ms)};
+  const auto failed = [](const std::string& why, const http_response& answer) {
+    error cause{fault::delivery, "cannot get an OAuth 2 token: " + why};
+    note_retry_after(answer, 5min, cause);
+    const auto until = from_now(std::max<duration>(250ms, cause.retry_after));
+    return token{fail(std::move(cause)), until};
   };
   const auto endpoint = net::parse_url(settings.token_url).value();
+  // Either way of sending the secret may be the one that gets the telling code.
+  std::vector<std::string> codes;
   for (bool first_try = true;; first_try = false) {
-    net::call_terms terms{.deadline = [deadline] { return deadline; }, .fresh_connection = true};
-    auto calling = pool.call(endpoint.server, token_request(settings, endpoint, secret_in_form_),
-                             std::move(terms));
+    addressed_request request{endpoint.server, token_request(settings, endpoint, secret_in_form_)};
+    auto calling = call_endpoint(std::move(request), pool, loop, deadline);
     const auto answer = co_await calling;
-    if (!answer) co_return failed(answer.error().cause.summary);
+    if (!answer) co_return failed(answer.error().summary, {});
+    const auto reply = json::parse(answer->body->bytes, json::depth_ceiling).value_or(value{});
+    const auto* access = reply.find("access_token");
+    if (answer->status == 200 && access != nullptr && !access->text().empty()) {
+      co_return token{"Bearer " + std::string{access->text()},
+                      renewal_time(reply.find("expires_in"))};
+    }
+
+    auto code = error_code_in(reply, settings.client_secret);
+    if (!code.empty() && (codes.empty() || codes.back() != code)) codes.push_back(std::move(code));
     if (first_try && (answer->status == 400 || answer->status == 401)) {
       secret_in_form_ = !secret_in_form_;
       continue;
     }
-    if (answer->status != 200)
-      co_return failed(fmt::format("the endpoint answered {}", answer->status));
-
-    const auto body = co_await collect_answer(answer->body, policy::defaults(), loop, deadline);
-    if (!body) co_return failed(body.error().summary);
-    const auto reply = json::parse((*body)->bytes, json::depth_ceiling).value_or(value{});
-    const auto* access = reply.find("access_token");
-    if (access == nullptr || access->text().empty())
-      co_return failed("the answer has no access_token");
-    co_return token{"Bearer " + std::string{access->text()},
-                    renewal_time(reply.find("expires_in"))};
+    auto why = answer->status == 200 ? std::string{"the answer has no access_token"}
+                                     : fmt::format("the endpoint answered {}", answer->status);
+    if (!codes.empty()) why += fmt::format(": {}", fmt::join(codes, ", "));
+    co_return failed(why, *answer);
   }
 }
 

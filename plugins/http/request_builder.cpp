@@ -24,22 +24,21 @@ result<std::shared_ptr<const payload>> body_of(const client_settings& settings,
 }
 
 /// The headers of a request that eddy makes in its own name.
-header_block own_headers(std::string_view method, const payload& body, const exchange& origin) {
+header_block own_headers(std::string_view method, const payload& body, const metadata& keys) {
   header_block headers;
-  headers.add_trusted("User-Agent", "eddy");
+  if (!keys.header_suppressed("User-Agent")) headers.add_trusted("User-Agent", "eddy");
   if (!body.content_type.empty()) {
-    headers.add_trusted("Content-Type", body.content_type);
+    headers.add("Content-Type", body.content_type);
   } else if (method != "GET" || !body.bytes.empty() || body.stream) {
     headers.add_trusted("Content-Type", "application/octet-stream");
   }
-  if (!body.content_encoding.empty())
-    headers.add_trusted("Content-Encoding", body.content_encoding);
-  if (!origin.request) return headers;
-  for (const auto& field : origin.request->headers) {
-    if (equal_ignoring_case(field.name, "traceparent") ||
-        equal_ignoring_case(field.name, "tracestate")) {
-      headers.add_trusted(field.name, field.value);
-    }
+  if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
+  const auto& request = keys.origin()->request;
+  if (!request) return headers;
+  for (const auto& [name, content] : request->headers) {
+    const bool traces =
+        equal_ignoring_case(name, "traceparent") || equal_ignoring_case(name, "tracestate");
+    if (traces && !(keys.edited() && keys.header_removed(name))) headers.add_trusted(name, content);
   }
   return headers;
 }
@@ -51,7 +50,7 @@ result<void> add_configured_headers(const client_settings& settings, const batch
       // Forwarding has already decided about each of the caller's headers.
       if (!settings.metadata.sends(entry) || (forwards && entry.source == meta_source::header))
         continue;
-      headers.set(canonical_header_name(entry.key), to_text(entry.content));
+      set_header(entry, headers);
     }
   }
   for (const auto& [name, pattern] : settings.headers) {
@@ -91,7 +90,7 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
   } else {
     request->method = settings.verb.value_or("POST");
     request->target = url.target;
-    request->headers = own_headers(request->method, *request->body, origin);
+    request->headers = own_headers(request->method, *request->body, subject.meta);
   }
 
   auto& headers = request->headers;

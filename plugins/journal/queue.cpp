@@ -39,7 +39,7 @@ future<result<void>> queue::append(const delivery& job, const plugin::host& here
 
 future<result<void>> queue::set_aside(const delivery& job, const error& cause,
                                       const plugin::host& here) const {
-  auto storing = store(job, cause.summary, here);
+  auto storing = store(job, stored_error(cause), here);
   auto stored = co_await storing;
   if (stored) note_set_aside(cause, *job.origin, here);
   co_return stored;
@@ -58,6 +58,10 @@ future<result<void>> queue::store(const delivery& job, std::optional<std::string
   auto appending =
       state_->store->append(*state_->channel, std::move(content), std::move(failure), here.loop);
   co_return co_await appending;
+}
+
+const std::string& stored_error(const error& cause) {
+  return cause.kind == fault::refused ? cause.reason() : cause.summary;
 }
 
 void note_set_aside(const error& cause, const exchange& about, const plugin::host& here) {

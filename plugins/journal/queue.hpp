@@ -50,6 +50,9 @@ class queue {
   std::shared_ptr<queue_state> state_ = std::make_shared<queue_state>();
 };
 
+/// What an entry that is set aside keeps of its failure. A refusal has the service's own words.
+const std::string& stored_error(const error& cause);
+
 void note_set_aside(const error& cause, const exchange& about, const plugin::host& here);
 
 }  // namespace eddy::journal

@@ -94,7 +94,7 @@ void reader::end_loan(store::loan_end ended, const std::optional<error>& failure
   // A test has reported its failure, and its message is not to be sent again.
   if (failure && !failure->set_aside && !here.pipeline.trial) {
     ended.how = failure->permanent() ? fate::set_aside : fate::returned;
-    ended.failure = failure->summary;
+    ended.failure = stored_error(*failure);
   }
   if (ended.how == fate::set_aside) note_set_aside(*failure, about, here);
   state_->store->end_loan(std::move(ended));

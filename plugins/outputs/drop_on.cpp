@@ -97,6 +97,7 @@ struct drop_on final : plugin::output {
     const auto reworded = as_bento_puts_it(cause);
     return std::ranges::any_of(error_patterns, [&](const auto& pattern) {
       return RE2::PartialMatch(cause.reason(), *pattern.regex) ||
+             RE2::PartialMatch(cause.summary, *pattern.regex) ||
              (reworded && RE2::PartialMatch(*reworded, *pattern.regex));
     });
   }

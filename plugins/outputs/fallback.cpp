@@ -87,7 +87,11 @@ struct fallback final : plugin::output {
       if (!routing::calls_for_recovery(ended)) co_return ended;
 
       const auto cause = *ended.failure;
+      // A retry starts again from the first output, so it waits for as long as any has asked.
+      const auto retry_after =
+          std::max(cause.retry_after, best.failure.value_or(cause).retry_after);
       if (supersedes(ended, best)) best = std::move(ended);
+      best.failure->retry_after = retry_after;
       if (i + 1 == outputs.size() || origin.abandoned()) co_return best;
 
       routing::log_recovery("falling back to the next output", cause, origin, here);

@@ -39,7 +39,7 @@ struct http_client final : plugin::output, http::client {
     const auto calls = joins(job.messages) ? 1 : job.messages.size();
     // Several answers are joined into one body, so each must be read whole.
     const auto use = !relays     ? http::answer_use::ignored
-                     : calls > 1 ? http::answer_use::read
+                     : calls > 1 ? http::answer_use::relayed_whole
                                  : http::answer_use::relayed;
     outcome ended;
     for (std::size_t i = 0; i < calls && !ended.failure; ++i) {

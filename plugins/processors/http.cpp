@@ -57,7 +57,11 @@ struct http_call final : plugin::processor, http::client {
     } catch (const std::exception& thrown) {
       called.failure = error{fault::processing, thrown.what()};
     }
-    if (called.answer) record_answer(*called.answer, subject.meta);
+    if (called.answer) {
+      record_answer(*called.answer, subject.meta);
+    } else {
+      http::forget_answer(extract_headers, subject.meta);
+    }
     if (called.failure) {
       plugin::flag(subject, std::move(*called.failure), here);
       co_return;

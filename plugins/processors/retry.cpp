@@ -60,7 +60,7 @@ struct retry_processor final : plugin::processor {
       if (!processed) co_return processed;
       attempt.flatten();
       if (std::ranges::none_of(attempt.messages, is_flagged) || ++failures == max_retries) break;
-      const auto gap = gaps.next();
+      const auto gap = gaps.next(longest_retry_after(attempt.messages));
       // A caller is better served by the real failure than by a timeout.
       if (from_now(gap) >= std::min(latest_start, job.origin->deadline.load())) break;
       auto paused = co_await flow::wait_for(here.loop, gap, *job.origin);
@@ -78,6 +78,14 @@ struct retry_processor final : plugin::processor {
       made.flag_routed = routed;
     }
     co_return result<void>{};
+  }
+
+  static duration longest_retry_after(const batch& messages) {
+    duration longest{};
+    for (const auto& one : messages) {
+      if (one.flag) longest = std::max<duration>(longest, one.flag->retry_after);
+    }
+    return longest;
   }
 
   static bool is_flagged(const message& one) { return one.flag != nullptr; }

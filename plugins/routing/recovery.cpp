@@ -67,7 +67,7 @@ future<outcome> retry_rules::send(std::size_t child, delivery job, const plugin:
 
     const auto cause = *ended.failure;
     if (ended.answer || !best.answer) best = std::move(ended);
-    const auto resume_at = from_now(gaps.next());
+    const auto resume_at = from_now(gaps.next(cause.retry_after));
     const bool spent = max_retries != 0 && retried == max_retries;
     const bool too_late = resume_at >= std::min(latest_start, origin.deadline.load());
     if (cause.permanent() || spent || too_late || origin.from == sender::mirror) break;

@@ -82,6 +82,30 @@ TEST(HttpParser, AResponseLosesTheFieldsOfItsHop) {
             "A: 1\r\nA: 2\r\n||");
 }
 
+TEST(HttpParser, OnlyTheTokensOfAnOddConnectionFieldCount) {
+  EXPECT_EQ(parse(subject::request,
+                  "GET / HTTP/1.1\r\nProxy-Connection: two words\r\nA: 1\r\n"
+                  "Connection: a=b, close, \"c\"\r\n\r\nGET"),
+            "A: 1\r\nConnection: close\r\n||GET");
+  for (const auto* field : {"Connection: a b\rA: 1", "Connection: a b\nA: 1", "A: \x01"}) {
+    EXPECT_EQ(parse(subject::request, std::string{"GET / HTTP/1.1\r\n"} + field + "\r\n\r\n"),
+              "400");
+  }
+}
+
+TEST(HttpParser, NamesABareLineFeedWhereverPacketsEnd) {
+  for (const std::string_view wire :
+       {"GET / HTTP/1.1\nA: 1\n\n", "GET / HTTP/1.1\r\nA: 1\n\n", "GET / HTTP/1.1\r\nA: 1\r\n\n"}) {
+    for (std::size_t size = 1; size <= wire.size(); ++size) {
+      const auto got = parse_in_pieces(subject::request, 256, wire, [&] { return size; });
+      ASSERT_FALSE(got);
+      EXPECT_NE(got.error().detail.find("bare line feed"), std::string::npos) << size;
+    }
+  }
+  EXPECT_EQ(parse(subject::request, "POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\n\n\n"),
+            "Content-Length: 2\r\n|\n\n|");
+}
+
 TEST(HttpParser, AStatusLineNeedsNoReason) {
   EXPECT_EQ(parse(subject::response, "HTTP/1.1 200\r\nContent-Length: 1\r\n\r\nx"), "|x|");
 }
