@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <list>
 #include <memory>
@@ -7,6 +8,7 @@
 #include <set>
 
 #include "app/deployment.hpp"
+#include "app/drain_timeout.hpp"
 #include "app/options.hpp"
 #include "app/sites.hpp"
 
@@ -61,6 +63,15 @@ class deployer {
 
   /// If there is a journal, has it report from now on the entries that no deployment claims.
   future<void> audit_journal(metrics::registry& meters);
+
+  /// The `shutdown_timeout` of `own`, or else the longest drain of any deployment, which may be one
+  /// that a reload has replaced.
+  duration shutdown_timeout(const settings& own) const {
+    auto longest = drain_timeout(own);
+    if (own.shutdown_timeout) return longest;
+    for (const auto& one : deployments_) longest = std::max(longest, drain_timeout(one.config));
+    return longest;
+  }
 
   /// Closes the listeners and cuts every deployment short. If some have not drained after
   /// `patience`, it ends the process.

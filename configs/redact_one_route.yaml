@@ -24,5 +24,3 @@ output:
     url: http://127.0.0.1:9000
     forward_request: true
     propagate_response: true
-
-shutdown_timeout: 35s # above the timeout of a request

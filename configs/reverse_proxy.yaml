@@ -15,5 +15,3 @@ output:
     upstreams: [http://127.0.0.1:9000, http://127.0.0.1:9001]
     forward_request: true
     propagate_response: true
-
-shutdown_timeout: 35s # above the timeout of a request

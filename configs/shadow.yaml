@@ -27,5 +27,3 @@ output:
             http_client:
               url: http://127.0.0.1:9001
               forward_request: true
-
-shutdown_timeout: 35s # above the timeout of a request

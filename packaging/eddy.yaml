@@ -17,6 +17,3 @@ output:
     url: http://127.0.0.1:9000
     forward_request: true
     propagate_response: true
-
-# Above the input's timeout, and with any drain_delay below the unit's TimeoutStopSec.
-shutdown_timeout: 35s

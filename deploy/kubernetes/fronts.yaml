@@ -23,7 +23,6 @@ data:
     limits:
       max_buffered_bytes: 128MiB
     drain_delay: 5s # until the Service has stopped sending callers here
-    shutdown_timeout: 35s
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -34,7 +34,6 @@ data:
       max_buffered_bytes: 128MiB
       max_journal_bytes: 1GiB
     drain_delay: 5s # until the Service has stopped sending callers here
-    shutdown_timeout: 35s
   # A stand-in for your service. On 127.0.0.1, no caller gets past the archive.
   service.yaml: |
     http:

@@ -19,7 +19,6 @@ OBJECTS = {
 WORKLOADS = {
     name: each["spec"] for (_, name), each in OBJECTS.items() if "template" in each.get("spec", {})
 }
-DEFAULT_SHUTDOWN_TIMEOUT = "20s"
 # What eddy may take after `shutdown_timeout`, with room to spare.
 EXIT_SECONDS = 5
 
@@ -28,9 +27,18 @@ def seconds(span):
     return int(span.removesuffix("s"))
 
 
+def timeouts(node):
+    if isinstance(node, dict):
+        yield from [node["timeout"]] if "timeout" in node else []
+        node = list(node.values())
+    for child in node if isinstance(node, list) else []:
+        yield from timeouts(child)
+
+
 def stop_seconds(config):
     drain = seconds(config.get("drain_delay", "0s"))
-    return drain + seconds(config.get("shutdown_timeout", DEFAULT_SHUTDOWN_TIMEOUT)) + EXIT_SECONDS
+    derived = max([20, *(seconds(span) + 5 for span in timeouts(config))])
+    return drain + seconds(config.get("shutdown_timeout", f"{derived}s")) + EXIT_SECONDS
 
 
 class Network(dict):

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import Reply, assert_problem, eventually, stays
+from hosting import Host, relay
 from pipelines import ARCHIVE, ECHO, PROXY, PROXY_WITH_ARCHIVE
 
 PATIENT = {"input.http_server.timeout": "1h", "shutdown_timeout": "1h"}
@@ -153,3 +154,27 @@ def test_shutdown_delay_keeps_the_process_after_its_input_has_ended(eddy):
     done = eddy.run("{input: {stdin: {}}, output: {drop: {}}}", {"shutdown_delay": "500ms"})
     assert done.returncode == 0
     assert time.monotonic() - start >= 0.5
+
+
+def test_unset_shutdown_timeout_follows_the_longest_timeout(eddy, upstream):
+    """The cases share one wait, since it has to pass the 20 s that is the least."""
+    host = Host(eddy).start()
+    host.publish("slow", relay("/post"))
+    upstream.hold()
+    largest = eddy(relay("/post"), {"output.http_client.timeout": "2562047h47m16s"})
+    replaced = eddy(relay("/post"))
+    callers = [each.begin("hi") for each in (host.process, largest, replaced)]
+    upstream.await_requests(4)
+    eddy.write(PROXY)
+    assert replaced.reload() is None
+    fed = eddy("input: {stdin: {}}", {"output.http_client": {"url": upstream.url, "timeout": "1m"}})
+    fed.feed("line\n")
+    upstream.await_requests(5)
+
+    servers = host.process, largest, replaced, fed
+    for each in servers:
+        each.terminate()
+    assert stays(lambda: all(each.process.poll() is None for each in servers), seconds=23)
+    upstream.release()
+    assert [caller.response().text for caller in callers] == ["up:hi"] * 3
+    assert [each.wait() for each in servers] == [0] * 4
