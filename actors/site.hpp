@@ -36,7 +36,8 @@ struct site {
     std::string allowed_instead;
   };
 
-  /// Also sets the request's path parameters.
+  /// Also sets the request's path parameters. A path that an upstream could take for that of a
+  /// guarded route leads to no route with another guard, or with none.
   destination find(http_request& request);
 
   std::shared_ptr<const site_settings> settings;

@@ -38,24 +38,6 @@ bool share_a_verb(const plugin::http_route& a, const plugin::http_route& b) {
                              [&](auto& verb) { return verb == "*" || b.allows(verb); });
 }
 
-/// The route that takes this one's path with a slash added, if only that one lacks `auth`. Many
-/// services answer both paths alike.
-const plugin::input_plan* way_around(const plugin::http_route& guarded, const settings& config) {
-  if (guarded.credential_names().empty() || guarded.path.text().ends_with('/')) return nullptr;
-  const plugin::input_plan* open = nullptr;
-  for (const auto* plan : config.routes()) {
-    const auto& other = *plugin::as_route(*plan);
-    named_values ignored;
-    if (listener_of(other, config).address != listener_of(guarded, config).address ||
-        !share_a_verb(guarded, other) || !other.path.match(guarded.path.text() + '/', ignored)) {
-      continue;
-    }
-    if (!other.credential_names().empty()) return nullptr;
-    open = plan;
-  }
-  return open;
-}
-
 }  // namespace
 
 void check_routes(const settings& config, config::diagnostics& problems) {
@@ -85,11 +67,6 @@ void check_routes(const settings& config, config::diagnostics& problems) {
           where, path,
           fmt::format("eddy itself answers GET for {} here; give this input its own address",
                       hidden));
-    }
-    if (const auto* open = way_around(route, config)) {
-      problems.warning(where, path,
-                       fmt::format("{}/ goes to {}, which has no auth; guard that path too",
-                                   route.path.text(), open->id.path));
     }
     for (const auto* earlier : std::span{plans.begin(), plan}) {
       const auto& other = *plugin::as_route(*earlier);

@@ -4,6 +4,9 @@
 
 #include <re2/re2.h>
 
+#include "core/path_readings.hpp"
+#include "core/text.hpp"
+
 namespace eddy {
 namespace {
 
@@ -14,6 +17,16 @@ std::shared_ptr<const RE2> compile(const std::string& pattern) {
   auto regex = std::make_shared<const RE2>(pattern, options);
   if (!regex->ok()) throw std::invalid_argument{"bad regular expression: " + regex->error()};
   return regex;
+}
+
+/// One that does not compile matches nothing.
+std::shared_ptr<const RE2> compile_loosely(const std::string& pattern,
+                                           RE2::Options::Encoding encoding) {
+  RE2::Options options{RE2::Quiet};
+  options.set_encoding(encoding);
+  options.set_dot_nl(true);
+  options.set_case_sensitive(false);
+  return std::make_shared<const RE2>(pattern, options);
 }
 
 /// The length of the `{...}` that `text` starts with. A regular expression may nest braces.
@@ -53,6 +66,11 @@ path_pattern::path_pattern(std::string text) : text_{std::move(text)} {
     pattern += '(' + own + ')';
   }
   if (!params_.empty()) regex_ = compile(pattern);
+  // The pattern of a prefix ends with its slash, which becomes optional.
+  if (is_prefix()) pattern.resize(pattern.size() - RE2::QuoteMeta("/").size());
+  pattern += is_prefix() ? "(?:/.*)?" : "/?";
+  loose_bytes_ = compile_loosely(pattern, RE2::Options::EncodingLatin1);
+  loose_utf8_ = compile_loosely(pattern, RE2::Options::EncodingUTF8);
 }
 
 bool path_pattern::match(std::string_view path, named_values& params) const {
@@ -63,14 +81,27 @@ bool path_pattern::match(std::string_view path, named_values& params) const {
                      static_cast<int>(groups.size()))) {
     return false;
   }
-  for (const auto& [name, group] : params_) params.emplace_back(name, groups[group].ToString());
+  for (const auto& [name, group] : params_) {
+    std::ranges::replace(params.emplace_back(name, groups[group].ToString()).second, encoded_slash,
+                         '/');
+  }
   return true;
 }
 
+bool path_pattern::match_loosely(std::string_view path) const {
+  const bool ascii = is_ascii(path);
+  // Most paths differ early, and comparing costs far less than a regular expression.
+  const auto stem = std::string_view{text_}.substr(0, lead_length() - 1);
+  if (ascii && is_ascii(stem) && !equal_ignoring_case(path.substr(0, stem.size()), stem)) {
+    return false;
+  }
+  const re2::StringPiece text{path.data(), path.size()};
+  return RE2::FullMatch(text, *loose_bytes_) || RE2::FullMatch(text, *loose_utf8_);
+}
+
 std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t, std::size_t> path_pattern::rank() const {
-  const auto lead = std::string_view{text_}.substr(0, text_.find('{'));
-  return {-std::ssize(lead), is_prefix(), -static_cast<std::ptrdiff_t>(literal_length_),
-          params_.size()};
+  return {-static_cast<std::ptrdiff_t>(lead_length()), is_prefix(),
+          -static_cast<std::ptrdiff_t>(literal_length_), params_.size()};
 }
 
 config::value_type config::codec<path_pattern>::type() { return codec<std::string>::type(); }

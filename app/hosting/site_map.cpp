@@ -13,6 +13,9 @@ namespace {
 struct closed_route final : plain_route {
   using plain_route::plain_route;
 
+  // The route that it stands in for may have a guard.
+  std::string_view guard() const override { return "closed"; }
+
   std::optional<http_response> screen(const exchange& call) const override {
     return net::problem(503, {}, call.id);
   }

@@ -7,6 +7,7 @@
 #include "app/hosting/trial_record.hpp"
 #include "core/body_stream.hpp"
 #include "core/config/units.hpp"
+#include "core/path_readings.hpp"
 #include "core/percent.hpp"
 #include "core/text.hpp"
 #include "net/upstream_call.hpp"
@@ -63,6 +64,7 @@ std::string api_key_problem(const named_values& headers, const std::filesystem::
 const plugin::input_plan& route_for(const std::vector<plugin::input_plan>& routes,
                                     std::string_view target) {
   const auto path = percent_decode(target.substr(0, target.find('?'))).value_or("");
+  const auto whole = path_with_encoded_slashes(target);
   const plugin::input_plan* best = nullptr;
   for (const auto& plan : routes) {
     const auto& pattern = plugin::as_route(plan)->path;
@@ -72,7 +74,7 @@ const plugin::input_plan& route_for(const std::vector<plugin::input_plan>& route
                     "the path " + pattern.text() + " has parameters; fill them in with --path"};
     }
     named_values ignored;
-    if (!pattern.match(path, ignored)) continue;
+    if (!pattern.match(path, ignored) && !(whole && pattern.match(*whole, ignored))) continue;
     if (best == nullptr || pattern.rank() < plugin::as_route(*best)->path.rank()) best = &plan;
   }
   if (best == nullptr) throw refusal{refusal::bad_request, "no input of the draft has that path"};

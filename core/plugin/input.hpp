@@ -89,6 +89,9 @@ class http_route : public input, public listen_settings {
     return std::ranges::any_of(allowed_verbs, [&](auto& one) { return one == verb || one == "*"; });
   }
 
+  /// Empty for a route that anyone may call. Routes with the same text admit the same callers.
+  virtual std::string_view guard() const { return {}; }
+
   /// Headers and query keys that this route reads as credentials.
   virtual std::vector<std::string> credential_names() const = 0;
   /// Whether those are of eddy's own issue, so that no upstream has a use for them.

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "bloblang/config.hpp"
+#include "core/path_readings.hpp"
 #include "core/percent.hpp"
+#include "core/text.hpp"
 
 namespace eddy::http {
 namespace {
@@ -37,6 +39,18 @@ bool stays_in_host(std::string_view text, std::string_view before, parts followi
   return !text.empty() && std::ranges::all_of(text, [&](unsigned char c) {
     return std::isalnum(c) != 0 || punctuation.find(static_cast<char>(c)) != std::string_view::npos;
   });
+}
+
+/// Whether `text` is a path parameter whose slashes the caller sent as `%2F`.
+bool came_as_one_segment(std::string text, const message& subject) {
+  const auto& origin = subject.meta.origin();
+  if (text.find('/') == std::string::npos || !origin || !origin->request) return false;
+  const auto& params = origin->request->path_params;
+  if (std::ranges::find(params, text, &named_values::value_type::second) == params.end())
+    return false;
+  std::ranges::replace(text, '/', encoded_slash);
+  const auto sent = path_with_encoded_slashes(origin->request->target);
+  return sent && find_text(*sent, text) != std::string_view::npos;
 }
 
 tl::unexpected<error> refused(const char* what) {
@@ -82,7 +96,10 @@ result<net::url> url_template::expand(const batch& messages, std::size_t index) 
     }
     const bool in_path = where == place::path || where == place::after_host;
     computed_path |= in_path;
-    if (!part.url_escaped() && in_path) *piece = percent_encode(*piece, "/:@,+=");
+    if (!part.url_escaped() && in_path) {
+      const bool one_segment = where == place::path && came_as_one_segment(*piece, messages[index]);
+      *piece = percent_encode(*piece, one_segment ? ":@,+=" : "/:@,+=");
+    }
     if (!part.url_escaped() && where == place::query) *piece = percent_encode(*piece);
     text += *piece;
   }

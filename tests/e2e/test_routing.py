@@ -41,7 +41,7 @@ def test_a_trailing_slash_makes_a_prefix(serve):
 def test_a_parameter_takes_one_decoded_segment(serve):
     proxy = serve(mapped('root = [@id, path_param("id"), @part]'), path="/u/{id}/x/{part}")
     assert proxy.post(target="/u/a%20b/x/7").json() == ["a b", "a b", "7"]
-    assert statuses(proxy, "/u/a/b/x/7", "/u/a%2Fb/x/7", "/u/a/x/") == [404] * 3
+    assert statuses(proxy, "/u/a/b/x/7", "/u/a/x/") == [404] * 2
 
 
 def test_a_parameter_may_have_a_pattern(serve):
