@@ -14,6 +14,7 @@
 #include "core/base64.hpp"
 #include "core/crypto/hashing.hpp"
 #include "core/json.hpp"
+#include "core/text.hpp"
 
 namespace eddy::crypto {
 namespace {
@@ -43,15 +44,48 @@ owned<BIO, BIO_free> reader_of(std::string_view pem) {
 /// Without this, OpenSSL would ask the terminal for the password of an encrypted key.
 int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
 
-key_ref read_public_key(std::string_view pem) {
-  auto* key = PEM_read_bio_PUBKEY(reader_of(pem).get(), nullptr, no_password, nullptr);
-  if (key == nullptr) {
-    const owned<X509, X509_free> certificate{
-        PEM_read_bio_X509(reader_of(pem).get(), nullptr, no_password, nullptr)};
-    if (certificate) key = X509_get_pubkey(certificate.get());
-  }
+struct pem_key {
+  key_ref key;
+  /// Null for a bare key.
+  owned<X509, X509_free> certificate;
+};
+
+pem_key read_public_key(std::string_view pem) {
+  owned<X509, X509_free> certificate{
+      PEM_read_bio_X509(reader_of(pem).get(), nullptr, no_password, nullptr)};
+  auto* key = certificate
+                  ? X509_get_pubkey(certificate.get())
+                  : PEM_read_bio_PUBKEY(reader_of(pem).get(), nullptr, no_password, nullptr);
   ERR_clear_error();
-  return {key, EVP_PKEY_free};
+  return {{key, EVP_PKEY_free}, std::move(certificate)};
+}
+
+bool issued(const pem_key& issuer, const pem_key& subject) {
+  const bool signed_it = issuer.certificate && subject.certificate &&
+                         EVP_PKEY_eq(issuer.key.get(), subject.key.get()) != 1 &&
+                         X509_verify(subject.certificate.get(), issuer.key.get()) == 1;
+  ERR_clear_error();
+  return signed_it;
+}
+
+/// Empty if one is damaged. The authorities in a chain vouch for a key, and sign no tokens.
+std::vector<key_ref> read_public_keys(std::string_view pem) {
+  constexpr std::string_view begin = "-----BEGIN ";
+  std::vector<pem_key> all;
+  take_front(pem, pem.find(begin));
+  while (!pem.empty()) {
+    const auto block = take_front(pem, pem.find(begin, 1));
+    const auto label = block.substr(0, block.find("-----", begin.size()));
+    if (!label.ends_with("PUBLIC KEY") && !label.ends_with("CERTIFICATE")) continue;
+    if (!all.emplace_back(read_public_key(block)).key) return {};
+  }
+  std::vector<key_ref> keys;
+  for (const auto& one : all) {
+    if (std::ranges::none_of(all, [&](const auto& other) { return issued(one, other); })) {
+      keys.push_back(one.key);
+    }
+  }
+  return keys;
 }
 
 key_ref read_private_key(std::string_view pem) {
@@ -198,6 +232,8 @@ result<void> check_claims(const value& claims, const jwt_expectations& expected)
     const auto end = claim->to_double();
     if (!end) return invalid("the token's exp is not a number");
     if (now - leeway >= *end) return invalid("the token has expired");
+  } else if (expected.require_exp) {
+    return invalid("the token has no exp, so it would never expire");
   }
   if (const auto* claim = claims.find("nbf")) {
     const auto start = claim->to_double();
@@ -230,9 +266,14 @@ jwt_key jwt_key::with_secret(std::string_view secret, std::string_view only) {
 }
 
 result<jwt_key> jwt_key::with_public_key(std::string_view pem, std::string_view only) {
-  const auto key = read_public_key(pem);
-  if (!key) return invalid("expected a public key or a certificate, as PEM");
-  return narrowed(algorithms_of(key), only);
+  std::vector<algorithm> all;
+  for (const auto& key : read_public_keys(pem)) {
+    auto own = algorithms_of(key);
+    if (!own) return fail(std::move(own.error()));
+    std::ranges::move(*own, std::back_inserter(all));
+  }
+  if (all.empty()) return invalid("expected a public key or a certificate, as PEM");
+  return narrowed(std::move(all), only);
 }
 
 result<jwt_key> jwt_key::with_private_key(std::string_view pem, std::string_view only) {
@@ -244,9 +285,10 @@ result<jwt_key> jwt_key::with_private_key(std::string_view pem, std::string_view
 result<jwt_key> jwt_key::narrowed(result<std::vector<algorithm>> all, std::string_view only) {
   if (!all) return fail(std::move(all.error()));
   if (only.empty()) return jwt_key{std::move(*all)};
-  const auto chosen = std::ranges::find(*all, only, &algorithm::name);
-  if (chosen != all->end()) return jwt_key{{std::move(*chosen)}};
-  return invalid("this is a key for " + all->front().name + ", not for " + std::string{only});
+  const auto first = all->front().name;
+  std::erase_if(*all, [only](const algorithm& one) { return one.name != only; });
+  if (!all->empty()) return jwt_key{std::move(*all)};
+  return invalid("this is a key for " + first + ", not for " + std::string{only});
 }
 
 std::string jwt_key::sign(const value& claims, const value& more_headers) const {
@@ -268,10 +310,14 @@ result<value> jwt_key::verify(std::string_view token, const jwt_expectations& ex
   if (!header || !signature) return malformed();
   if (header->find("crit") != nullptr) return invalid("the token needs an unknown extension");
 
-  const auto chosen = std::ranges::find_if(
-      algorithms_, [named = header->find("alg")](auto& one) { return is_string(named, one.name); });
-  if (chosen == algorithms_.end()) return invalid("the token's algorithm does not suit the key");
-  if (!chosen->verifies(content, *signature)) return invalid("the token's signature is wrong");
+  const auto suits = [named = header->find("alg")](auto& one) {
+    return is_string(named, one.name);
+  };
+  const auto verifies = [&](auto& one) { return suits(one) && one.verifies(content, *signature); };
+  if (std::ranges::none_of(algorithms_, suits)) {
+    return invalid("the token's algorithm does not suit the key");
+  }
+  if (std::ranges::none_of(algorithms_, verifies)) return invalid(wrong_jwt_signature);
 
   auto claims = decode_object(content.substr(content.find('.') + 1));
   if (!claims) return malformed();

@@ -16,7 +16,11 @@ struct jwt_expectations {
   std::string issuer;
   std::string audience;
   duration leeway{};
+  bool require_exp = false;
 };
+
+/// The summary of the error for a token that no key has signed.
+inline constexpr const char* wrong_jwt_signature = "the token's signature is wrong";
 
 /// Signs and checks JSON Web Tokens (RFC 7519). Any thread may use it.
 ///
@@ -31,7 +35,8 @@ class jwt_key {
   };
 
   static jwt_key with_secret(std::string_view secret, std::string_view only = {});
-  /// `pem` is a public key, or a certificate that holds one. Such a key cannot sign.
+  /// `pem` has public keys or certificates, any of which verifies, except a certificate that
+  /// issued another of them. Such a key cannot sign.
   static result<jwt_key> with_public_key(std::string_view pem, std::string_view only = {});
   static result<jwt_key> with_private_key(std::string_view pem, std::string_view only = {});
 

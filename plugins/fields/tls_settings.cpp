@@ -32,9 +32,9 @@ void client_certificate::describe(config::spec<client_certificate>& spec) {
 
 void tls_settings::describe(config::spec<tls_settings>& spec) {
   using self = tls_settings;
-  spec.field(
-      "enabled", &self::enabled,
-      "Applies these settings. An https URL is verified against the system's roots without.");
+  spec.field("enabled", &self::enabled,
+             "Applies these settings. Unset, it is true if roots or a client certificate are "
+             "given. An https URL is verified against the system's roots without.");
   spec.field("skip_cert_verify", &self::skip_cert_verify, "Accepts any server. For tests only.");
   spec.field("root_cas", &self::root_cas,
              "Certificates to trust in place of the system's, as PEM.");
@@ -62,3 +62,22 @@ tls_settings::material tls_settings::load() const {
 }
 
 }  // namespace eddy::fields
+
+namespace eddy::config {
+
+value_type codec<fields::tls_settings>::type() {
+  return {.name = "object", .form = shape::object, .nested = &schema_of<fields::tls_settings>};
+}
+
+bool codec<fields::tls_settings>::read(const node& source, fields::tls_settings& out,
+                                       context& ctx) {
+  // Whoever names certificates relies on them. A written `enabled` is read after this, and wins.
+  for (const auto* name : {"root_cas", "root_cas_file", "client_certs"}) {
+    const auto* given = source.find(name);
+    if (given == nullptr) continue;
+    out.enabled |= given->is_list() ? !given->children.empty() : !given->is_blank();
+  }
+  return read_object(schema_of<fields::tls_settings>(), source, &out, ctx);
+}
+
+}  // namespace eddy::config

@@ -40,3 +40,9 @@ struct tls_settings {
 };
 
 }  // namespace eddy::fields
+
+template <>
+struct eddy::config::codec<eddy::fields::tls_settings> {
+  static value_type type();
+  static bool read(const node& source, fields::tls_settings& out, context& ctx);
+};

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/config/spec.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
+#include "plugins/fields/config_value.hpp"
 #include "plugins/guards/auth_methods.hpp"
 
 namespace eddy::guards {
@@ -99,7 +101,7 @@ void describe(config::spec<jwt_settings>& spec) {
   spec.field("secret", &self::secret, "Shared with the issuer, for HS256, HS384 and HS512.")
       .not_empty();
   spec.field("public_key", &self::public_key,
-             "In place of `secret`: a public key or a certificate, as PEM. An RSA key takes RS256 "
+             "In place of `secret`: public keys or certificates, as PEM. An RSA key takes RS256 "
              "to RS512 and PS256 to PS512, an EC key the ES algorithm of its curve, and an Ed25519 "
              "or Ed448 key EdDSA.")
       .not_empty();
@@ -112,6 +114,7 @@ void describe(config::spec<jwt_settings>& spec) {
              "What `aud` must be or list. Unset, a token that has one is refused.")
       .not_empty();
   spec.field("leeway", &self::leeway, "Allows for clocks that differ, in `exp` and `nbf`.");
+  spec.field("require_exp", &self::require_exp, "Refuses a token that would never expire.");
   spec.require("", "give exactly one of secret, public_key and public_key_file", [](const self& s) {
     return exactly_one(!s.secret.empty(), !s.public_key.empty(), !s.public_key_file.empty());
   });
@@ -143,7 +146,7 @@ struct auth_settings {
     });
   }
 
-  result<auth_ref> make() const {
+  result<std::shared_ptr<authenticator>> make() const {
     if (api_key) return make_authenticator(*api_key);
     if (basic) return make_authenticator(*basic);
     if (hmac) return make_authenticator(*hmac);
@@ -188,6 +191,7 @@ bool codec<guards::auth_ref>::read(const node& source, guards::auth_ref& out, co
     ctx.error_at_key(source, made.error().summary);
     return false;
   }
+  (*made)->identity = crypto::fingerprint{json::write(fields::to_value(source))}.bytes();
   out = std::move(*made);
   return true;
 }

@@ -16,6 +16,8 @@ struct denial {
   std::string reason;
   std::string challenge;  ///< For WWW-Authenticate.
   unsigned status = 401;
+  /// Whether the caller offered a secret and it was wrong, as a guess would be.
+  bool wrong_secret = false;
 };
 
 /// One way for callers to prove who they are. All shards share it.
@@ -29,12 +31,21 @@ class authenticator {
   /// Whatever can be told without the body.
   virtual std::optional<denial> check(const header_block& headers) const = 0;
 
+  /// If the request could be a guess at a secret: the user whom it names, or empty for none.
+  /// Nothing where secrets are too long to guess, so that no failure locks their holders out.
+  virtual std::optional<std::string> guessable_user(const header_block& /*headers*/) const {
+    return std::nullopt;
+  }
+
   /// Whether a request that passed `check` has proved nothing until it passes `check_body`.
   virtual bool signs_body() const { return false; }
   virtual std::optional<denial> check_body(const header_block& /*headers*/,
                                            std::string_view /*body*/) const {
     return std::nullopt;
   }
+
+  /// The same for those that are configured alike.
+  std::string identity = "API users";
 };
 
 /// An `auth` field. Null only where the config leaves it out.

@@ -1,6 +1,7 @@
 #include "plugins/guards/auth_methods.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/base64.hpp"
 #include "core/crypto/jwt.hpp"
@@ -13,6 +14,13 @@ namespace eddy::guards {
 namespace {
 
 using crypto::fingerprint;
+
+/// 16 random letters and digits are beyond guessing over a network.
+bool is_guessable(std::string_view secret) { return secret.size() < 16; }
+
+std::optional<std::string> nameless_if(bool guessable) {
+  return guessable ? std::optional{std::string{}} : std::nullopt;
+}
 
 /// Counting visits every secret, so the time taken does not tell which one matched.
 bool is_among(const std::vector<fingerprint>& known, std::string_view offered) {
@@ -33,14 +41,23 @@ std::optional<std::string> hex_decode(std::string_view text) {
 class api_key_auth final : public authenticator {
  public:
   explicit api_key_auth(const api_key_settings& settings)
-      : header_{settings.header}, keys_{settings.keys.begin(), settings.keys.end()} {}
+      : header_{settings.header},
+        keys_{settings.keys.begin(), settings.keys.end()},
+        guessable_{std::ranges::any_of(settings.keys, is_guessable)} {}
 
   std::vector<std::string> credential_names() const override { return {header_, authorization}; }
 
   std::optional<denial> check(const header_block& headers) const override {
     const auto key = offered_key(headers);
     if (key && is_among(keys_, *key)) return std::nullopt;
-    return denial{key ? "the API key is wrong" : key.error().summary, bearer_challenge};
+    return denial{key ? "the API key is wrong" : key.error().summary, bearer_challenge, 401,
+                  key.has_value()};
+  }
+
+  std::optional<std::string> guessable_user(const header_block& headers) const override {
+    if (!guessable_) return std::nullopt;
+    const auto key = offered_key(headers);
+    return nameless_if(key && (is_guessable(*key) || !is_among(keys_, *key)));
   }
 
  private:
@@ -56,14 +73,17 @@ class api_key_auth final : public authenticator {
 
   std::string header_;
   std::vector<fingerprint> keys_;
+  bool guessable_;
 };
 
 class basic_auth final : public authenticator {
  public:
   explicit basic_auth(const basic_settings& settings)
       : challenge_{R"(Basic realm=")" + settings.realm + R"(", charset="UTF-8")"} {
-    if (settings.users.empty()) logins_.emplace_back(settings.username + ':' + settings.password);
-    for (auto [login, password] : settings.users) {
+    for (auto [login, password] : settings.users.empty()
+                                      ? named_values{{settings.username, settings.password}}
+                                      : settings.users) {
+      names_.insert(login);
       logins_.emplace_back(login.append(":").append(password));
     }
   }
@@ -75,13 +95,21 @@ class basic_auth final : public authenticator {
     if (!encoded) return denial{encoded.error().summary, challenge_};
     const auto login = base64_decode(*encoded);
     if (login && is_among(logins_, *login)) return std::nullopt;
-    return denial{"the user name or password is wrong", challenge_};
+    return denial{"the user name or password is wrong", challenge_, 401, true};
+  }
+
+  // People choose passwords, so length says little.
+  std::optional<std::string> guessable_user(const header_block& headers) const override {
+    auto name = base64_decode(credentials_of(headers, "Basic").value_or("")).value_or("");
+    name.resize(std::min(name.find(':'), name.size()));
+    return names_.contains(name) ? name : "";
   }
 
  private:
   std::string challenge_;
   /// Each is a whole `name:password`, so that an unknown name looks like a wrong password.
   std::vector<fingerprint> logins_;
+  std::set<std::string> names_;
 };
 
 class hmac_auth final : public authenticator {
@@ -92,7 +120,8 @@ class hmac_auth final : public authenticator {
         prefix_{settings.prefix},
         decode_{settings.encoding == signature_encoding::hex ? hex_decode : base64_decode},
         tolerance_{settings.tolerance.value_or(std::chrono::minutes{5})},
-        key_{settings.algorithm, settings.secret} {}
+        key_{settings.algorithm, settings.secret},
+        guessable_{is_guessable(settings.secret)} {}
 
   std::vector<std::string> credential_names() const override { return {header_}; }
 
@@ -106,6 +135,10 @@ class hmac_auth final : public authenticator {
     return std::nullopt;
   }
 
+  std::optional<std::string> guessable_user(const header_block& /*headers*/) const override {
+    return nameless_if(guessable_);
+  }
+
   bool signs_body() const override { return true; }
 
   std::optional<denial> check_body(const header_block& headers,
@@ -115,7 +148,7 @@ class hmac_auth final : public authenticator {
     const auto expected = stripe_ ? key_.sign({offered->timestamp, ".", body}) : key_.sign({body});
     const auto matches = [&](auto& one) { return crypto::equal_in_constant_time(one, expected); };
     if (std::ranges::any_of(offered->signatures, matches)) return std::nullopt;
-    return deny("the signature does not match the body");
+    return deny("the signature does not match the body", true);
   }
 
  private:
@@ -156,8 +189,8 @@ class hmac_auth final : public authenticator {
     return signed_at && abs(now - seconds{static_cast<double>(*signed_at)}) <= tolerance_;
   }
 
-  denial deny(std::string reason) const {
-    return {std::move(reason), R"(HMAC header=")" + header_ + '"'};
+  denial deny(std::string reason, bool wrong_secret = false) const {
+    return {std::move(reason), R"(HMAC header=")" + header_ + '"', 401, wrong_secret};
   }
 
   bool stripe_;
@@ -166,12 +199,15 @@ class hmac_auth final : public authenticator {
   std::optional<std::string> (*decode_)(std::string_view);
   duration tolerance_;
   crypto::mac_key key_;
+  bool guessable_;
 };
 
 class jwt_auth final : public authenticator {
  public:
   jwt_auth(crypto::jwt_key key, const jwt_settings& settings)
-      : key_{std::move(key)}, expected_{settings.issuer, settings.audience, settings.leeway} {}
+      : key_{std::move(key)},
+        expected_{settings.issuer, settings.audience, settings.leeway, settings.require_exp},
+        guessable_{!settings.secret.empty() && is_guessable(settings.secret)} {}
 
   std::vector<std::string> credential_names() const override { return {authorization}; }
 
@@ -179,7 +215,10 @@ class jwt_auth final : public authenticator {
     const auto token = credentials_of(headers, "Bearer");
     if (!token) return denial{token.error().summary, bearer_challenge};
     const auto claims = key_.verify(*token, expected_);
-    if (!claims) return denial{claims.error().summary, invalid_token_challenge};
+    if (!claims) {
+      const auto& reason = claims.error().summary;
+      return denial{reason, invalid_token_challenge, 401, reason == crypto::wrong_jwt_signature};
+    }
     // An issuer signs the tokens of all its services with one key (RFC 7519, 4.1.3).
     if (expected_.audience.empty() && claims->find("aud") != nullptr) {
       return denial{"the token names an audience, and auth.jwt.audience is not set",
@@ -188,26 +227,31 @@ class jwt_auth final : public authenticator {
     return std::nullopt;
   }
 
+  std::optional<std::string> guessable_user(const header_block& /*headers*/) const override {
+    return nameless_if(guessable_);
+  }
+
  private:
   crypto::jwt_key key_;
   crypto::jwt_expectations expected_;
+  bool guessable_;
 };
 
 }  // namespace
 
-auth_ref make_authenticator(const api_key_settings& settings) {
+std::shared_ptr<authenticator> make_authenticator(const api_key_settings& settings) {
   return std::make_shared<api_key_auth>(settings);
 }
 
-auth_ref make_authenticator(const basic_settings& settings) {
+std::shared_ptr<authenticator> make_authenticator(const basic_settings& settings) {
   return std::make_shared<basic_auth>(settings);
 }
 
-auth_ref make_authenticator(const hmac_settings& settings) {
+std::shared_ptr<authenticator> make_authenticator(const hmac_settings& settings) {
   return std::make_shared<hmac_auth>(settings);
 }
 
-result<auth_ref> make_authenticator(const jwt_settings& settings) {
+result<std::shared_ptr<authenticator>> make_authenticator(const jwt_settings& settings) {
   if (!settings.secret.empty()) {
     return std::make_shared<jwt_auth>(crypto::jwt_key::with_secret(settings.secret), settings);
   }

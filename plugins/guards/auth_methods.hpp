@@ -45,12 +45,13 @@ struct jwt_settings {
   std::string issuer;
   std::string audience;
   duration leeway{};
+  bool require_exp = true;
 };
 
 // Keys are read and prepared here, once, and not for each request.
-auth_ref make_authenticator(const api_key_settings& settings);
-auth_ref make_authenticator(const basic_settings& settings);
-auth_ref make_authenticator(const hmac_settings& settings);
-result<auth_ref> make_authenticator(const jwt_settings& settings);
+std::shared_ptr<authenticator> make_authenticator(const api_key_settings& settings);
+std::shared_ptr<authenticator> make_authenticator(const basic_settings& settings);
+std::shared_ptr<authenticator> make_authenticator(const hmac_settings& settings);
+result<std::shared_ptr<authenticator>> make_authenticator(const jwt_settings& settings);
 
 }  // namespace eddy::guards

@@ -5,6 +5,7 @@
 #include "core/plugin/rate_limit.hpp"
 #include "plugins/guards/auth.hpp"
 #include "plugins/guards/cors.hpp"
+#include "plugins/guards/failure_limiter.hpp"
 
 namespace eddy::guards {
 
@@ -24,6 +25,7 @@ struct guard_settings {
 /// cannot use up the allowance of those with credentials.
 class guarded_route : public plugin::http_route, public guard_settings {
  public:
+  std::string_view guard() const override;
   std::vector<std::string> credential_names() const override;
   std::optional<http_response> preflight(const exchange& call) const override;
   std::optional<http_response> screen(const exchange& call) const override;
@@ -35,6 +37,16 @@ class guarded_route : public plugin::http_route, public guard_settings {
  protected:
   /// A refusal of a caller who has passed `auth`.
   virtual std::optional<http_response> admit(const exchange& call) const;
+
+  /// For the log.
+  std::string pipeline_name;
+
+ private:
+  /// Counts and logs what `auth` has decided. Returns the refusal, if there is one.
+  std::optional<http_response> settle_login(const std::optional<denial>& denied,
+                                            const exchange& call) const;
+
+  std::shared_ptr<failure_limiter> failures_ = std::make_shared<failure_limiter>();
 };
 
 }  // namespace eddy::guards

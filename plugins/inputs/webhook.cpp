@@ -60,6 +60,7 @@ struct webhook final : guards::webhook_route {
   }
 
   void situate(const plugin::catalogue& config) {
+    pipeline_name = config.pipeline_name;
     const auto& written = config.reading->written;
     if (const auto* own = written.find("path"); own == nullptr || own->is_null()) {
       lacks_path_ = !fits_a_path(config.pipeline_name);

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "plugins/users/failure_limiter.hpp"
+#include "plugins/guards/failure_limiter.hpp"
 #include "plugins/users/folder_watch.hpp"
 #include "plugins/users/roster.hpp"
 
@@ -32,7 +32,7 @@ class directory {
   /// a signature is not checked for every request.
   result<void> check_token(std::string_view token) const;
 
-  failure_limiter failures;
+  guards::failure_limiter failures;
 
  private:
   struct thread_view;

@@ -133,14 +133,15 @@ class token_route final : public plugin::http_route {
     if (users == nullptr) return net::problem(503, {}, call.id);
     const auto* holder = users->with_login(offered);
     // All made-up IDs share one allowance.
-    const bool is_client = users->with_id(offered.client_id) != nullptr;
-    const auto wait = known_->failures.record(
-        call.request->remote_ip, is_client ? offered.client_id : "", holder == nullptr);
+    const auto client = users->with_id(offered.client_id) != nullptr ? offered.client_id : "";
+    const auto wait = known_->failures.record(call.request->remote_ip, client, holder == nullptr);
     if (wait > duration::zero()) return too_many_failures(wait);
     if (holder == nullptr) {
-      return invalid_client(offered.client_id.empty() || offered.client_secret.empty()
-                                ? "send client_id and client_secret, by Basic or in the form"
-                                : "the client ID or secret is wrong");
+      const auto* reason = offered.client_id.empty() || offered.client_secret.empty()
+                               ? "send client_id and client_secret, by Basic or in the form"
+                               : "the client ID or secret is wrong";
+      guards::log_failed_login({}, path.text(), client, reason, call);
+      return invalid_client(reason);
     }
     return oauth_reply(200, {{"access_token", users->issue_token(*holder)},
                              {"token_type", "Bearer"},

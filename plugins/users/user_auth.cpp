@@ -26,7 +26,9 @@ class user_auth final : public guards::authenticator {
   }
 
  private:
-  static denial deny(std::string reason) { return {std::move(reason), guards::bearer_challenge}; }
+  static denial deny(std::string reason, bool wrong_secret = false) {
+    return {std::move(reason), guards::bearer_challenge, 401, wrong_secret};
+  }
 
   std::optional<denial> check_authorization(const header_block& headers) const {
     const auto field = guards::sole_value(headers, guards::authorization);
@@ -41,7 +43,7 @@ class user_auth final : public guards::authenticator {
     const auto offered = decode_basic(*encoded);
     const auto* users = known_->current();
     if (offered && users != nullptr && users->with_login(*offered) != nullptr) return std::nullopt;
-    return deny("the client ID or secret is wrong");
+    return deny("the client ID or secret is wrong", true);
   }
 
   std::optional<denial> check_api_key(const header_block& headers) const {
@@ -49,7 +51,7 @@ class user_auth final : public guards::authenticator {
     if (!secret) return deny(secret.error().summary);
     const auto* users = known_->current();
     if (users != nullptr && users->with_secret(*secret) != nullptr) return std::nullopt;
-    return deny("the API key is not the secret of an API user");
+    return deny("the API key is not the secret of an API user", true);
   }
 
   static constexpr const char* what_to_send =

@@ -20,6 +20,7 @@ from pipelines import ECHO, PROXY, mapped
 
 AUTH = "input.http_server.auth"
 SECRET, OTHER_SECRET, WRONG = (secrets.token_hex(32) for _ in range(3))
+TOMORROW = int(time.time()) + 86400
 
 
 def bearer(token):
@@ -39,7 +40,7 @@ def signed(body, secret=SECRET):
 
 
 def token(key=SECRET, algorithm="HS256", **claims):
-    return jwt.encode(claims, key, algorithm)
+    return jwt.encode({"exp": TOMORROW, **claims}, key, algorithm)
 
 
 def public_pem(key):
@@ -103,8 +104,8 @@ def test_each_request_on_a_connection_is_checked(eddy, method):
 def test_shards_agree(eddy, method):
     settings, right, wrong = method
     proxy = eddy(ECHO, settings, threads=4)
-    statuses = in_parallel(40, lambda n: proxy.post("hi", headers=[(right, wrong)[n % 2]]).status)
-    assert statuses == [200, 401] * 20
+    statuses = in_parallel(18, lambda n: proxy.post("hi", headers=[(right, wrong)[n % 2]]).status)
+    assert statuses == [200, 401] * 9
 
 
 @pytest.mark.parametrize("expect", [[], [("Expect", "100-continue")]], ids=["plain", "expect"])
@@ -320,20 +321,43 @@ def test_a_public_key_takes_its_own_algorithms_and_no_others(eddy, generate, alg
         assert "algorithm" in refusal(proxy.post(headers=bearer(unsuited)))
 
 
-def test_a_public_key_may_be_a_certificate_in_a_file(eddy):
-    key = rsa_key()
+def certificate_pem(key, issuer):
     name, now = x509.Name.from_rfc4514_string("CN=issuer"), datetime.now(UTC)
     certificate = x509.CertificateBuilder(
         name, name, key.public_key(), 1, now.replace(tzinfo=None), datetime(now.year + 1, 1, 1)
-    ).sign(key, hashes.SHA256())
-    (eddy.folder / "issuer.pem").write_bytes(certificate.public_bytes(serialization.Encoding.PEM))
+    ).sign(issuer, hashes.SHA256())
+    return certificate.public_bytes(serialization.Encoding.PEM).decode()
+
+
+def test_every_key_in_a_file_verifies_except_that_of_an_authority(eddy):
+    old, new, own, leaf, root, stranger = (rsa_key() for _ in range(6))
+    curve = ed25519.Ed25519PrivateKey.generate()
+    blocks = [public_pem(old), certificate_pem(own, own), public_pem(new), public_pem(curve)]
+    blocks += [certificate_pem(leaf, root), certificate_pem(root, root)]
+    (eddy.folder / "issuer.pem").write_text("# next\n".join(blocks))
     proxy = eddy(ECHO, {AUTH: {"jwt": {"public_key_file": "issuer.pem"}}})
-    assert proxy.post(headers=bearer(token(key, "RS256"))).status == 200
+    for key in (old, new, own, leaf):
+        assert proxy.post(headers=bearer(token(key, "RS256"))).status == 200
+    assert proxy.post(headers=bearer(token(curve, "EdDSA"))).status == 200
+    for key in (root, stranger):
+        assert "signature" in refusal(proxy.post(headers=bearer(token(key, "RS256"))))
+
+
+def test_a_second_key_that_is_damaged_or_weak_fails_lint(eddy):
+    good = public_pem(rsa_key())
+    for second, words in ((good[:100], "PEM"), (public_pem(rsa_key(1024)), "2048 bits")):
+        done = eddy.lint(guarded(json.dumps({"jwt": {"public_key": good + second}})))
+        assert done.returncode == 1
+        assert words in done.stderr
 
 
 def test_a_secret_takes_well_formed_hs_tokens_only(eddy):
     proxy = eddy(ECHO, {AUTH: {"jwt": {"secret": SECRET}}})
-    for good in (token(SECRET, "HS384"), token(SECRET, "HS512"), handmade({"alg": "HS256"}, {})):
+    for good in (
+        token(SECRET, "HS384"),
+        token(SECRET, "HS512"),
+        handmade({"alg": "HS256"}, {"exp": TOMORROW}),
+    ):
         assert proxy.post(headers=bearer(good)).status == 200
     good = token(sub="ann")
     head, _, signature = good.split(".")
@@ -374,24 +398,21 @@ def test_a_token_holds_between_nbf_and_exp(eddy, leeway):
         assert "not a number" in refusal(post(**claims))
 
 
-def test_lint_warns_of_an_open_route_around_a_guarded_one(eddy):
-    def findings(*guarded):
-        auth = {"api_key": {"keys": ["k"]}}
-        routes = [{"path": "/shop/"}, *({"path": path, "auth": auth} for path in guarded)]
-        inputs = [{"http_server": route} for route in routes]
-        done = eddy.lint(json.dumps({"input": {"broker": {"inputs": inputs}}}))
-        assert done.returncode == 0
-        return done.stdout + done.stderr
-
-    assert "/shop/orders/ goes to input.broker.inputs.0, which has no" in findings("/shop/orders")
-    assert findings("/shop/orders", "/shop/orders/") == findings("/orders") == ""
+def test_a_token_must_expire_unless_the_route_says_otherwise(eddy):
+    endless = bearer(jwt.encode({"sub": "ann"}, SECRET))
+    assert "no exp" in refusal(
+        eddy(ECHO, {AUTH: {"jwt": {"secret": SECRET}}}).post(headers=endless)
+    )
+    lenient = eddy(ECHO, {AUTH: {"jwt": {"secret": SECRET, "require_exp": False}}})
+    assert lenient.post(headers=endless).status == 200
+    assert "expired" in refusal(lenient.post(headers=bearer(token(exp=1))))
 
 
 def test_a_token_for_some_audience_is_refused_by_a_route_that_names_none(eddy):
     proxy = eddy(ECHO, {AUTH: {"jwt": {"secret": SECRET}}})
 
     def post(**claims):
-        return proxy.post("", headers={"Authorization": f"Bearer {jwt.encode(claims, SECRET)}"})
+        return proxy.post("", headers=bearer(token(**claims)))
 
     assert post(sub="ann").status == 200
     for audience in ("billing", ["billing"]):

@@ -178,6 +178,14 @@ def test_a_name_is_sent_as_sni_and_an_address_is_not(
     assert names == [name_sent], "one handshake, whose connection is then reused"
 
 
+def test_roots_apply_unless_tls_is_switched_off(eddy, upstream, authority):
+    upstream.use_tls(authority.issue().server_context())
+    roots = {"root_cas_file": str(authority.cert)}
+    assert eddy(GATEWAY, toward(upstream) | client(tls=roots)).post().status == 200
+    off = client(tls={"enabled": False, **roots})
+    assert eddy(GATEWAY, toward(upstream) | off).post().status == 502
+
+
 def test_roots_come_from_the_config_or_else_the_system(eddy, upstream, authority):
     upstream.use_tls(authority.issue().server_context())
     pem = authority.cert.read_text()

@@ -211,6 +211,9 @@ def test_failures_are_limited_and_lock_nobody_else_out(eddy):
     assert other.ask_for_token(server).status == 200
     assert call(server, token).status == 200
 
+    assert server.await_log("authentication failed")["user"] == user.client_id
+    assert "nobody" not in server.log
+
     elsewhere = HTTPConnection("127.0.0.1", server.port, source_address=("127.0.0.2", 0))
     elsewhere.request("POST", TOKEN_PATH, user.form, FORM)
     assert elsewhere.getresponse().status == 200

@@ -1,11 +1,13 @@
-#include "plugins/users/failure_limiter.hpp"
+#include "plugins/guards/failure_limiter.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include <arpa/inet.h>
 
-namespace eddy::users {
+#include "core/pipeline_log.hpp"
+
+namespace eddy::guards {
 namespace {
 
 constexpr duration cost_of_failure = std::chrono::seconds{6};
@@ -21,9 +23,10 @@ std::string network_of(const std::string& ip) {
 
 }  // namespace
 
-duration failure_limiter::record(const std::string& ip, std::string_view client_id, bool failed) {
-  auto pair = std::string{client_id} + ' ' + network_of(ip);
+duration failure_limiter::record(const std::string& ip, std::string_view user, bool failed) {
   const auto now = clock::now();
+  if (!failed && now >= limiting_until_.load()) return duration::zero();
+  auto pair = std::string{user} + ':' + network_of(ip);
   const std::lock_guard lock{mutex_};
   auto paid_off = now;
   for (const auto* known : {&recent_, &older_}) {
@@ -36,8 +39,19 @@ duration failure_limiter::record(const std::string& ip, std::string_view client_
   if (failed) {
     if (recent_.size() == pairs_in_a_generation) older_ = std::exchange(recent_, {});
     recent_[std::move(pair)] = paid_off + cost_of_failure;
+    limiting_until_ = std::max(limiting_until_.load(), now + wait + cost_of_failure);
   }
   return duration::zero();
 }
 
-}  // namespace eddy::users
+void log_failed_login(std::string_view pipeline, std::string_view route, std::string_view user,
+                      std::string_view reason, const exchange& call) {
+  named_values fields{{"error", std::string{reason}},
+                      {"route", std::string{route}},
+                      {"remote_ip", call.request->remote_ip},
+                      {"request_id", call.id.text()}};
+  if (!user.empty()) fields.emplace_back("user", user);
+  log::write_for(pipeline, log::level::warn, "authentication failed", std::move(fields));
+}
+
+}  // namespace eddy::guards
