@@ -5,6 +5,7 @@
 #include "app/deployer.hpp"
 #include "app/load_settings.hpp"
 #include "app/status.hpp"
+#include "core/confined_path.hpp"
 
 namespace eddy::app {
 namespace {
@@ -83,7 +84,7 @@ class config_runner {
     auto patience = duration{5s};
     if (current_ != nullptr) {
       const auto& config = current_->config;
-      patience = config.drain_timeout();
+      patience = deployer_.shutdown_timeout(config);
       if (current_->input_ended && !current_->failure->get()) {
         co_await deployer_.linger(config.shutdown_delay, 0);
       }
@@ -105,6 +106,7 @@ class config_runner {
 
 int run(const run_options& options) {
   keep_early_hang_ups();
+  protect_data_dir(options.data_dir);
   config::diagnostics problems{options.config_path};
   auto config = load_settings(options.config_path, options.loading, options.data_dir, problems);
   std::fputs(problems.to_string().c_str(), stderr);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -92,6 +93,8 @@ enum class trait : std::uint16_t {
   reads_file = 1U << 9,
   /// Though impure, it sees nothing that a caller may not, so a dynamic mapping may call it.
   self_contained = 1U << 10,
+  /// Asks who supplied its target, or as a function its first argument.
+  asks_source = 1U << 11,
 };
 
 /// The one declaration of a function or a method. It yields the checking of calls, the suggestions
@@ -114,6 +117,12 @@ struct builtin {
 
   bool is_method() const { return target != type::none; }
   bool has(trait wanted) const { return (traits & static_cast<unsigned>(wanted)) != 0; }
+
+  /// Whether every argument is evaluated on the target or on parts of it.
+  bool takes_only_queries() const {
+    return std::ranges::all_of(parameters,
+                               [](const parameter& one) { return one.accepts == type::query; });
+  }
 
   builtin& takes(parameter next) {
     parameters.push_back(std::move(next));

@@ -9,6 +9,7 @@
 
 #include "bloblang/builtin.hpp"
 #include "bloblang/execution.hpp"
+#include "bloblang/operand_source.hpp"
 #include "bloblang/operators.hpp"
 
 namespace eddy::bloblang {
@@ -41,6 +42,7 @@ struct call_site {
   std::shared_ptr<void> state;
   /// Of the imported file that has the call.
   std::string folder;
+  operand_source source = operand_source::message;
 };
 
 /// Checks `given` against its parameter, converts it and prepares it.
@@ -73,6 +75,9 @@ class call {
 
   /// That of the file that has this call, or empty for the working directory.
   const std::string& folder() const { return site_.folder; }
+
+  /// For a builtin with `trait::asks_source`.
+  operand_source source() const { return site_.source; }
 
   std::string_view text() const { return target_->text(); }
   std::span<const value> items() const { return target_->items(); }

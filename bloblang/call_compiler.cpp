@@ -112,12 +112,20 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
                    describe(target)};
     site.target_is_body = is_body(target);
   }
-  for (const auto& [declared, given] : pair_up(*callee, arguments)) {
+  const auto pairs = pair_up(*callee, arguments);
+  if (callee->has(trait::asks_source)) {
+    const auto* subject = method ? &invocation.children.front() : pairs.front().given;
+    if (subject != nullptr) site.source = source_of(*subject);
+  }
+  const bool target_from_config = method && !pairs.empty() && callee->takes_only_queries() &&
+                                  !callee->has(trait::impure) &&
+                                  is_config({invocation.children.data(), 1});
+  for (const auto& [declared, given] : pairs) {
     if (given == nullptr && !declared->fallback && !declared->optional) {
       throw syntax_error{invocation.offset,
                          fmt::format("{} needs the argument `{}`", callee->name, declared->name)};
     }
-    site.slots.push_back(compile_argument(*callee, *declared, given));
+    site.slots.push_back(compile_argument(*callee, *declared, given, target_from_config));
   }
 
   take_note(*callee, arguments);
@@ -182,10 +190,12 @@ expression_ptr query_compiler::compile_picked_from(const node& target,
 }
 
 call_site::slot query_compiler::compile_argument(const builtin& callee, const parameter& declared,
-                                                 const node* given) {
+                                                 const node* given, bool target_from_config) {
   call_site::slot slot{&declared};
   if (given != nullptr) {
-    slot.query = declared.accepts == type::query ? compile_in_new_context(*given) : compile(*given);
+    slot.query = declared.accepts == type::query
+                     ? compile_in_new_context(*given, target_from_config)
+                     : compile(*given);
   } else if (declared.fallback) {
     slot.query = make_constant(*declared.fallback);
   }

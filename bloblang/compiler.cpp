@@ -85,6 +85,7 @@ class routine_compiler {
         return make_root_assignment(one.path, queries_.compile(one.query));
       case action::let: {
         auto query = queries_.compile(one.query);
+        queries_.note_assignment(one.name, one.query);
         return make_variable_assignment(queries_.declare_variable(one.name), std::move(query));
       }
       case action::set_metadata:

@@ -140,6 +140,8 @@ class execution {
   std::int64_t viewed_index;
   /// Whether reading all metadata at once includes the credentials.
   bool reveals_credentials = false;
+  /// Whether `filepath_join` has worked out a `..` that a message may have supplied.
+  bool joined_parent_step = false;
 
  private:
   struct limit_passed {

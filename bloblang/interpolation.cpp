@@ -2,6 +2,7 @@
 
 #include "bloblang/parser.hpp"
 #include "bloblang/query_compiler.hpp"
+#include "core/text.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -43,6 +44,7 @@ tl::expected<interpolation, syntax_error> interpolation::compile(std::string_vie
       const auto query = parse_interpolated_query(text, at);
       next.query_ = queries.compile(query);
       next.url_escaped_ = query.is(syntax::form::method, "escape_url_query");
+      next.from_message_ = queries.source_of(query) != operand_source::config;
     }
   } catch (const syntax_error& problem) {
     return tl::unexpected{problem};
@@ -94,6 +96,22 @@ std::span<const interpolation::part> interpolation::parts() const {
   return *parts_;
 }
 
+void interpolation::omit_nulls() {
+  if (!parts_ || parts_->empty()) return;
+  auto changed = *parts_;
+  const auto start = trim(changed.front().text_);
+  const bool is_json = start.starts_with('{') || start.starts_with('[');
+  bool in_string = false;
+  for (auto& one : changed) {
+    for (std::size_t at = 0; at < one.text_.size(); ++at) {
+      if (one.text_[at] == '"') in_string = !in_string;
+      if (one.text_[at] == '\\') ++at;
+    }
+    one.omits_null_ = !is_json || in_string;
+  }
+  parts_ = std::make_shared<std::vector<part>>(std::move(changed));
+}
+
 std::optional<std::string_view> interpolation::part::literal() const {
   if (query_) return std::nullopt;
   return text_;
@@ -104,6 +122,7 @@ result<std::string> interpolation::part::evaluate(std::span<const message> batch
   if (!query_) return text_;
   const auto answer = execution{batch, index}.evaluate(*query_);
   if (answer.failed()) return fail(answer.cause());
+  if (omits_null_ && answer->is_null()) return "";
   return to_text(*answer);
 }
 

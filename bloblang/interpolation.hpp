@@ -33,12 +33,17 @@ class interpolation {
     /// Whether the query's outermost call is `escape_url_query`.
     bool url_escaped() const { return url_escaped_; }
 
+    /// Whether a message can supply its text.
+    bool from_message() const { return from_message_; }
+
    private:
     friend interpolation;
 
     std::string text_;
     std::shared_ptr<const expression> query_;
     bool url_escaped_ = false;
+    bool from_message_ = false;
+    bool omits_null_ = false;
   };
 
   static tl::expected<interpolation, syntax_error> compile(std::string_view text,
@@ -56,6 +61,9 @@ class interpolation {
   bool reads_body() const { return reads_body_; }
 
   std::span<const part> parts() const;
+
+  /// From now on a query that gives null prints nothing, except as a value in JSON text.
+  void omit_nulls();
 
  private:
   std::shared_ptr<const std::vector<part>> parts_;

@@ -86,8 +86,8 @@ std::size_t query_compiler::declare_variable(const std::string& name) {
   return slot;
 }
 
-expression_ptr query_compiler::compile_in_new_context(const node& query) {
-  bindings_.emplace_back();
+expression_ptr query_compiler::compile_in_new_context(const node& query, bool from_config) {
+  bindings_.push_back({.from_config = from_config});
   auto compiled = compile(query);
   bindings_.pop_back();
   return compiled;
@@ -266,7 +266,7 @@ expression_ptr query_compiler::compile_match(const node& match) {
   auto subject = compile(match.children.front());
   const scoped_change forgiving{forgives_body_, forgives_body_ || !has_subject};
 
-  if (has_subject) bindings_.emplace_back();
+  if (has_subject) bindings_.push_back({.from_config = is_config({match.children.data(), 1})});
   std::vector<choice> cases;
   for (auto test = match.children.begin() + 1; test != match.children.end(); test += 2) {
     auto& next = cases.emplace_back();

@@ -43,6 +43,11 @@ class query_compiler {
   expression_ptr compile(const syntax::node& query);
   operand compile_operand(const syntax::node& query);
 
+  /// Who can have supplied the value of a query at this place. When in doubt, the message.
+  operand_source source_of(const syntax::node& query);
+  /// Call for each assignment to a variable, before declaring it.
+  void note_assignment(const std::string& name, const syntax::node& query);
+
   /// The slot of a variable, which queries compiled from now on can read.
   std::size_t declare_variable(const std::string& name);
   std::size_t variable_count() const { return variables_.size(); }
@@ -53,9 +58,10 @@ class query_compiler {
   struct binding {
     bool is_body = false;
     std::optional<std::string> claimed_as;
+    bool from_config = false;
   };
 
-  expression_ptr compile_in_new_context(const syntax::node& query);
+  expression_ptr compile_in_new_context(const syntax::node& query, bool from_config);
   expression_ptr compile_reference(const syntax::node& query);
   expression_ptr compile_name(const syntax::node& name, path keys);
   expression_ptr compile_variable(const syntax::node& variable, path keys);
@@ -78,7 +84,12 @@ class query_compiler {
   expression_ptr compile_picked_from(const syntax::node& target,
                                      std::span<const std::string> picked);
   call_site::slot compile_argument(const builtin& callee, const parameter& declared,
-                                   const syntax::node* given);
+                                   const syntax::node* given, bool target_from_config);
+
+  // In source_of.cpp.
+  bool is_config(std::span<const syntax::node> queries);
+  operand_source source_of_choice(const syntax::node& choice);
+  operand_source source_of_call(const syntax::node& invocation);
 
   /// The outcome of a query whose inputs are all constant, if that is small and quick to find.
   std::optional<outcome> try_now(const expression& query) const;
@@ -88,6 +99,7 @@ class query_compiler {
   compilation& whole_;
   std::vector<binding> bindings_;
   std::vector<std::string> variables_;
+  std::map<std::string, operand_source> variable_sources_;
   /// Set inside a `match` without a subject, where a body that is not JSON reads as null.
   bool forgives_body_ = false;
 };

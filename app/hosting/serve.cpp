@@ -4,6 +4,7 @@
 
 #include "app/hosting/admin_api.hpp"
 #include "app/status.hpp"
+#include "core/confined_path.hpp"
 #include "net/address.hpp"
 #include "net/url.hpp"
 
@@ -104,10 +105,10 @@ class pipeline_host {
     log::write(log::level::info, "shutting down");
     status_.note_draining();
     if (deployer_.stop_signals() != 0) co_await deployer_.linger(config.drain_delay, 1);
-    const auto deadline = from_now(config.drain_timeout());
+    const auto patience = deployer_.shutdown_timeout(config);
+    const auto deadline = from_now(patience);
     co_await deployer_.wait_until(
-        [this] { return commands_.idle() || deployer_.stop_signals() > 1; },
-        config.drain_timeout());
+        [this] { return commands_.idle() || deployer_.stop_signals() > 1; }, patience);
     if (!commands_.idle()) deployer_.abandon();
     fleet_.let_go();
     co_await deployer_.shut_down(deadline - clock::now());
@@ -131,6 +132,7 @@ class pipeline_host {
 
 int serve(const serve_options& where, const run_options& options) {
   keep_early_hang_ups();
+  protect_data_dir(options.data_dir);
   if (!net::parse_host_port(where.address)) {
     throw std::invalid_argument{"expected --address as host:port, as in 0.0.0.0:4195"};
   }

@@ -26,6 +26,17 @@ outcome local_time(call& /*c*/) {
   return to_text(in_zone({now.tv_sec, static_cast<std::uint32_t>(now.tv_nsec)}, local_zone));
 }
 
+outcome read_variable(call& c) {
+  // The environment holds secrets, so the config must say which part of it is meant.
+  if (c.source() == operand_source::message) {
+    return c.fail(
+        R"(a name that is computed from a message needs a fixed start, as in env("RATE_" + this.code))");
+  }
+  if (c.text(0).find('\0') != std::string_view::npos) return value{};
+  const char* text = std::getenv(std::string{c.text(0)}.c_str());
+  return text != nullptr ? value{text} : value{};
+}
+
 outcome host_name(call& c) {
   std::array<char, HOST_NAME_MAX + 1> name{};
   if (gethostname(name.data(), name.size() - 1) != 0) return c.fail("the host has no name");
@@ -36,13 +47,13 @@ outcome host_name(call& c) {
 
 void add_environment(library& to) {
   to.topic("Environment");
-  to.function("env", "An environment variable, or null. It is never cached.")
+  to.function("env",
+              "An environment variable, or null. It is never cached. A name that is computed from "
+              "a message must start with fixed text.")
       .takes("name", type::text)
       .takes({"no_cache", type::boolean, false})
-      .runs([](call& c) -> outcome {
-        const char* text = std::getenv(std::string{c.text(0)}.c_str());
-        return text != nullptr ? value{text} : value{};
-      });
+      .is(trait::asks_source)
+      .runs(read_variable);
   to.function("hostname", "The name of this machine.").runs(host_name);
 
   to.topic("Time");

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/confined_path.hpp"
 #include "plugins/files/durable_file.hpp"
 #include "plugins/scanning/delimiter.hpp"
 
@@ -38,6 +39,19 @@ detached file_writer::write_waiting() {
   writing_ = false;
 }
 
+result<void> file_writer::check_paths(const job& one, std::set<std::string_view>& passed) const {
+  for (const auto& [path, content, computed_from] : one.records) {
+    if (computed_from == std::string::npos || passed.contains(path)) continue;
+    // After a folder, more slashes do not name the root.
+    const auto rest = computed_from == 0 ? 0 : path.find_first_not_of('/', computed_from);
+    const auto place =
+        confine_path(path.substr(0, computed_from), path.substr(rest), format_.roots);
+    if (!place) return fail(place.error());
+    passed.insert(path);
+  }
+  return {};
+}
+
 std::vector<result<void>> file_writer::write_group(const std::vector<job>& group) const {
   struct file_part {
     std::vector<std::string_view> pieces;
@@ -45,8 +59,11 @@ std::vector<result<void>> file_writer::write_group(const std::vector<job>& group
   };
   std::map<std::string_view, file_part> files;
   std::vector<result<void>> results(group.size());
+  std::set<std::string_view> passed;
   for (std::size_t i = 0; i < group.size(); ++i) {
-    for (const auto& [path, content] : group[i].records) {
+    results[i] = check_paths(group[i], passed);
+    if (!results[i]) continue;
+    for (const auto& [path, content, computed_from] : group[i].records) {
       // A file has nowhere to keep a Content-Encoding, so that is undone.
       const auto bytes = content.content();
       if (!bytes) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct file_format {
   bool private_files = false;
   /// Whether paths come from messages, which are then to blame for one that cannot exist.
   bool computed_paths = false;
+  /// Where else such a path may lead, beside its fixed folder and the working directory.
+  std::vector<std::string> roots;
 };
 
 /// The format of `lines`, `append`, `all-bytes` or `delim:X`.
@@ -43,6 +46,8 @@ class file_writer {
   struct record {
     std::string path;  ///< Empty for standard output.
     message content;
+    /// Where the part of `path` begins that a message had a hand in. It follows a folder.
+    std::size_t computed_from = std::string::npos;
   };
 
   file_writer(scheduler& home, file_format format) : home_{&home}, format_{std::move(format)} {}
@@ -57,6 +62,8 @@ class file_writer {
   };
 
   detached write_waiting();
+  /// Fails if a computed path leaves its place. `passed` has the paths known not to.
+  result<void> check_paths(const job& one, std::set<std::string_view>& passed) const;
   std::vector<result<void>> write_group(const std::vector<job>& group) const;
 
   scheduler* home_;

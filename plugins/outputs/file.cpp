@@ -18,8 +18,10 @@ struct file final : plugin::output {
     spec.name("file").summary(
         "Writes messages to a file, and acknowledges them once they are synced to disk. The file "
         "may be rotated at any time.");
-    spec.field("path", &file::path,
-               "Missing folders are created. An interpolated value cannot add a `.` or `..` step.")
+    spec.field(
+            "path", &file::path,
+            "Missing folders are created. A value from a message cannot add a `.` or `..` step, "
+            "and the file stays under the folder before it, the working directory or `file_roots`.")
         .required()
         .not_empty();
     files::declare_codec(spec, &file::codec);
@@ -37,6 +39,7 @@ struct file final : plugin::output {
     auto format = files::format_of(codec).value();
     format.private_files = owner_only;
     format.computed_paths = !path.constant();
+    format.roots = here.pipeline.rules->file_roots;
     writer = std::make_shared<files::file_writer>(here.loop, std::move(format));
   }
 
@@ -57,33 +60,30 @@ struct file final : plugin::output {
   result<std::vector<files::file_writer::record>> address(const batch& messages) const {
     std::vector<files::file_writer::record> records;
     for (std::size_t i = 0; i < messages.size(); ++i) {
-      auto name = path_for(messages, i);
-      if (!name) return fail(std::move(name.error()));
-      records.push_back({std::move(*name), messages[i]});
+      auto record = record_for(messages, i);
+      if (!record) return fail(std::move(record.error()));
+      records.push_back(std::move(*record));
     }
     return records;
   }
 
-  result<std::string> path_for(const batch& messages, std::size_t index) const {
+  result<files::file_writer::record> record_for(const batch& messages, std::size_t index) const {
     std::string name;
-    std::optional<std::size_t> first_computed_step;
+    auto computed_from = std::string::npos;
     for (const auto& part : path.parts()) {
       const auto text = part.evaluate(messages, index);
-      if (!text) return text;
-      if (!part.literal() && !first_computed_step) first_computed_step = name.rfind('/') + 1;
+      if (!text) return fail(text.error());
+      if (part.from_message() && computed_from == std::string::npos) {
+        computed_from = name.rfind('/') + 1;
+      }
       name += *text;
     }
-    if (!first_computed_step) return name;
-    const auto computed = std::string_view{name}.substr(*first_computed_step);
-    // After a folder a slash is harmless, but at the very start it lets a caller name the root.
-    const bool escapes =
-        net::has_dot_segment(computed) || (*first_computed_step == 0 && name.starts_with('/') &&
-                                           messages[index].meta.origin()->request);
-    if (escapes || computed.empty() || computed.ends_with('/') ||
-        name.find('\0') != std::string::npos) {
+    const auto computed = std::string_view{name}.substr(std::min(computed_from, name.size()));
+    if (net::has_dot_segment(computed) || name.empty() ||
+        (name.ends_with('/') && !path.constant()) || name.find('\0') != std::string::npos) {
       return fail(fault::invalid, "a value in the file's path leaves its folder or names no file");
     }
-    return name;
+    return files::file_writer::record{std::move(name), messages[index], computed_from};
   }
 
   std::shared_ptr<std::atomic<instant>> broken_until = std::make_shared<std::atomic<instant>>();
