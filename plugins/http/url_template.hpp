@@ -25,6 +25,7 @@ class url_template {
   /// The server, if no value can change it.
   const std::optional<net::origin>& fixed_origin() const { return fixed_origin_; }
   bool reads_body() const { return pattern_.reads_body(); }
+  void omit_nulls() { pattern_.omit_nulls(); }
 
  private:
   bloblang::interpolation pattern_;

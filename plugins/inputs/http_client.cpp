@@ -27,7 +27,8 @@ struct http_client_input final : polling::fetching_source {
     using self = http_client_input;
     spec.name("http_client")
         .summary(
-            "Asks a service again and again, as fast as the pipeline and `rate_limit` allow, and "
+            "Asks a service again and again, at most 10 times a second or as `rate_limit` allows, "
+            "and "
             "makes each answer a message. Interpolations read the message before. For a cadence "
             "and a cursor that survives restarts, see `poll`.");
     describe_fetching(spec);
@@ -36,6 +37,7 @@ struct http_client_input final : polling::fetching_source {
   }
 
   void open(const plugin::host& here) override {
+    if (!rate_limit) least_gap = std::chrono::milliseconds{100};
     fetching_source::open(here);
     previous_.emplace("", own_keys());
     if (stream.enabled) cutting_thread_ = std::make_shared<net::thread_pool>(1);

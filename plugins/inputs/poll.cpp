@@ -35,8 +35,9 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
     spec.field("interval", &self::interval, "From the start of one round of pages to the next.")
         .min(duration{1ms});
     spec.include<polling::page_reader>();
-    spec.field("initial_cursor", &self::initial_cursor,
-               "`@cursor` until one is stored. Unset, that is null.");
+    spec.field(
+        "initial_cursor", &self::initial_cursor,
+        "`@cursor` until one is stored. Unset, that is null, which a request shows as nothing.");
     describe_fetching(spec);
     spec.warn("cursor",
               "no request reads it; add ${! @cursor } to the url, a header or the payload",

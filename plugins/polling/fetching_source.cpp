@@ -1,7 +1,5 @@
 #include "plugins/polling/fetching_source.hpp"
 
-#include <charconv>
-
 #include "core/body_stream.hpp"
 #include "plugins/flow/pacing.hpp"
 
@@ -12,14 +10,6 @@ using namespace std::chrono_literals;
 
 constexpr metrics::family fetch_failures{"eddy_fetch_failures_total", metrics::kind::counter,
                                          "Requests of an input that gave no usable answer."};
-
-/// Zero unless the answer gives a number of seconds.
-duration retry_after(const std::optional<http_response>& answer) {
-  const auto digits = answer ? answer->headers.find("Retry-After").value_or("") : "";
-  std::uint32_t seconds = 0;
-  std::from_chars(digits.begin(), digits.end(), seconds);
-  return std::chrono::seconds{seconds};
-}
 
 }  // namespace
 
@@ -35,6 +25,10 @@ void fetching_source::open(const plugin::host& here) {
   gaps_.emplace(std::max<duration>(retry_period, 10ms),
                 std::max<duration>(max_retry_backoff, 10ms));
   failures_ = here.meter(fetch_failures);
+  // The first request has no cursor or answer to read, and `?after=null` would name a wrong one.
+  url.omit_nulls();
+  payload->omit_nulls();
+  for (auto& [name, text] : headers) text.omit_nulls();
   connect(here);
 }
 
@@ -45,15 +39,20 @@ future<std::optional<message>> fetching_source::fetch(message subject, const plu
   subject.meta.rebind(own_);
   const batch request{std::move(subject)};
   while (!stopped()) {
+    if (clock::now() < next_call_) {
+      co_await sleep_until(next_call_, here);
+      continue;
+    }
     auto called = co_await call(request, 0, http::answer_use::fetched, here);
+    next_call_ = from_now(least_gap);
     if (!called.failure) {
       auto reading = to_message(std::move(*called.answer), here, streams);
       auto answer = co_await reading;
       if (answer) co_return std::move(*answer);
       called = {std::move(answer.error())};
     }
-    const auto asked_for = retry_after(std::exchange(called.answer, std::nullopt));
-    auto waiting = back_off(std::move(*called.failure), here, asked_for);
+    called.answer.reset();
+    auto waiting = back_off(std::move(*called.failure), here);
     co_await waiting;
   }
   co_return std::nullopt;
@@ -74,12 +73,12 @@ future<result<message>> fetching_source::to_message(http_response answer, const 
   co_return made;
 }
 
-future<void> fetching_source::back_off(error cause, const plugin::host& here, duration at_least) {
+future<void> fetching_source::back_off(error cause, const plugin::host& here) {
   if (stopped()) co_return;
   failures_.add();
   here.log(log::level::error, "fetch failed; it will be tried again", nullptr,
            {{"error", cause.summary}});
-  co_await sleep_until(from_now(std::max(gaps_->next(), std::min<duration>(at_least, 1h))), here);
+  co_await sleep_until(from_now(std::max<duration>(gaps_->next(), cause.retry_after)), here);
 }
 
 future<void> fetching_source::sleep_until(instant due, const plugin::host& here) const {

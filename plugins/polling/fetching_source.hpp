@@ -35,12 +35,15 @@ class fetching_source : public plugin::source, public http::client {
   future<std::optional<message>> fetch(message subject, const plugin::host& here,
                                        bool streams = false);
 
-  /// Reports a failure and waits, longer for each one since `recovered`.
-  future<void> back_off(error cause, const plugin::host& here, duration at_least = {});
+  /// Reports a failure and waits, longer for each one since `recovered`, or as the service asks.
+  future<void> back_off(error cause, const plugin::host& here);
   void recovered() { gaps_->reset(); }
 
   /// Ends early once stopped.
   future<void> sleep_until(instant due, const plugin::host& here) const;
+
+  /// From the head of one answer to the next request.
+  duration least_gap{};
 
  private:
   future<result<message>> to_message(http_response answer, const plugin::host& here, bool streams);
@@ -48,6 +51,7 @@ class fetching_source : public plugin::source, public http::client {
   /// That of the requests. It is abandoned on `stop`.
   std::shared_ptr<exchange> own_;
   std::optional<backoff> gaps_;
+  instant next_call_;
   metrics::meter failures_;
 };
 

@@ -1,6 +1,10 @@
 """The http_client input."""
 
 import json
+import time
+from itertools import pairwise
+
+import pytest
 
 from harness import Raw, Reply, chunk, eventually, stays
 from pipelines import under
@@ -40,6 +44,16 @@ def test_it_waits_for_its_rate_limit_and_still_stops(eddy, upstream):
     eddy(FETCH, {"rate_limit_resources": limit, **fields(rate_limit="slow", payload="x")})
     await_lines(eddy, "up:x", "up:x")
     assert stays(lambda: len(upstream.requests) == 2)
+
+
+@pytest.mark.parametrize("status", [200, 500])
+@pytest.mark.parametrize("streams", [False, True])
+def test_without_a_rate_limit_it_asks_at_most_ten_times_a_second(eddy, upstream, status, streams):
+    times = []
+    upstream.handler = lambda _: times.append(time.monotonic()) or Reply(status, "x")
+    eddy(FETCH, fields(stream={"enabled": streams}))
+    upstream.await_requests(5)
+    assert min(after - before for before, after in pairwise(times)) >= 0.1
 
 
 def test_a_stream_is_cut_as_it_arrives_and_resumed_when_it_breaks(eddy, upstream):

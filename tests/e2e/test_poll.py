@@ -28,7 +28,7 @@ def poll(**fields):
 
 
 def after(request):
-    return parse_qs(urlsplit(request.target).query)["after"][0]
+    return parse_qs(urlsplit(request.target).query, keep_blank_values=True)["after"][0]
 
 
 def cursors(upstream):
@@ -43,7 +43,7 @@ def serve_changes(upstream, changes, size=2):
     """Serves a list, which may grow, with the count of the items so far for a cursor."""
 
     def handler(request):
-        start = 0 if after(request) == "null" else int(after(request))
+        start = int(after(request) or 0)
         items = changes[start : start + size]
         return page(items, start + len(items) if items else None)
 
@@ -74,7 +74,7 @@ def test_pages_follow_at_once_and_a_restart_resumes(eddy, upstream):
     serve_changes(upstream, changes)
     server = eddy(POLL)
     upstream.await_requests(4)
-    assert stays(lambda: cursors(upstream) == ["null", "2", "4", "5"])
+    assert stays(lambda: cursors(upstream) == ["", "2", "4", "5"])
     assert upstream.requests[0].method == "GET"
     assert "Content-Type" not in upstream.requests[0].headers
     server.process.kill()
@@ -95,7 +95,7 @@ def test_the_cursor_waits_for_every_record(eddy, upstream, second_upstream):
     second_upstream.hold("4")
     server = eddy(POLL, to_service(second_upstream))
     second_upstream.await_requests(4)
-    assert stays(lambda: stored(eddy) == [2] and cursors(upstream) == ["null", "2"])
+    assert stays(lambda: stored(eddy) == [2] and cursors(upstream) == ["", "2"])
     server.process.kill()
     server.wait()
     second_upstream.release()
@@ -141,7 +141,7 @@ def test_a_failed_page_is_asked_for_again(eddy, upstream):
     upstream.answer(page([1], 1), HANG_UP, *failures, page([2], 2), Reply(204))
     server = eddy(POLL)
     upstream.await_requests(9)
-    assert cursors(upstream) == ["null", *["1"] * 7, "2"]
+    assert cursors(upstream) == ["", *["1"] * 7, "2"]
     await_output(eddy, [1, 2])
     server.await_log_line("must give an array")
     server.await_log_line(".or([])")
@@ -210,7 +210,7 @@ def test_each_input_keeps_its_own_cursor_wherever_it_stands(eddy, upstream):
     upstream.handler = lambda request: page([], request.target[1])
     run(source("a"), source("b1", label="b"))
     assert run(source("b2", label="b"), source("a")) == ["/a?after=a", "/b2?after=b"]
-    assert "/a?after=null" in run(source("a"), source("b"), name="../other")
+    assert "/a?after=" in run(source("a"), source("b"), name="../other")
     assert len(stored(eddy)) == 4
     twins = eddy.lint(json.dumps({"input": {"broker": {"inputs": [source("a"), source("a")]}}}))
     assert (twins.returncode, "give each a label" in twins.stderr) == (1, True)
@@ -242,3 +242,19 @@ def test_the_example(eddy, upstream):
     eddy(text.replace("http://127.0.0.1:9000", upstream.url))
     eventually(lambda: stored(eddy) == [3], "the cursor")
     assert eddy.json_lines("contacts.jsonl") == [{"id": n} for n in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("payload", "sent"),
+    [
+        ("after=${! @cursor }", "after="),
+        ('{"text":"${! @cursor }","value":${! @cursor }}', '{"text":"","value":null}'),
+    ],
+)
+def test_no_cursor_yet_is_sent_as_nothing(eddy, upstream, payload, sent):
+    upstream.answer(page([]))
+    url = upstream.url + "/?after=${! @cursor }&from=${! @cursor.or(0) }"
+    eddy(POLL, poll(url=url, verb="POST", payload=payload, headers={"X-After": "<${! @cursor }>"}))
+    upstream.await_requests(1)
+    first = upstream.requests[0]
+    assert (first.target, first.headers["X-After"], first.text) == ("/?after=&from=0", "<>", sent)
