@@ -188,6 +188,9 @@ future<trial_report> run_trial(deployer& runner, settings draft, trial_request r
                                    : fmt::format("it had not finished after {}",
                                                  config::format_duration(request.patience));
   }
+  if (report.failure.empty() && !record->reached_end()) {
+    report.failure = "no output or response ran; use a payload that the pipeline does not drop";
+  }
   if (!finished) {
     *recall = true;
     runner.cut_short(live);
