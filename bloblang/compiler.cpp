@@ -182,7 +182,7 @@ class program_compiler {
   routine compile_file(const source_text& importer, const statement& import) {
     if (!whole_.trusted) throw syntax_error{import.offset, "a dynamic mapping cannot import"};
     const auto place = importer.folder() / import.name;
-    const auto contents = read_file(place);
+    const auto contents = read_text_file(place);
     if (!contents) throw syntax_error{import.offset, contents.error().summary};
     std::error_code unresolved;
     const auto file = fs::canonical(place, unresolved);
