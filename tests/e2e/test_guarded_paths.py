@@ -44,7 +44,8 @@ def reached(proxy, *targets, key=None):
         ),
         (
             "/admin/",
-            "/admin /ADMIN/x /admin;v=1 /admin%2Fx /Admin%2fx /admin%5Cx /admin%3Bv/x /bento/admin/x",
+            "/admin /ADMIN/x /admin;v=1 /admin%2Fx /Admin%2fx /admin%5Cx /admin%3Bv/x "
+            "/bento/admin/x",
             "/admins /x/admin/",
         ),
         ("/u/{name}/keys", "/u/7/keys/ /U/7/KEYS /u/a%2Fb/keys /u/a%2Fb/Keys/ /U/%FF/keys", "/u/7"),
