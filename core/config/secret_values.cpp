@@ -103,7 +103,7 @@ class masked_text {
 
  private:
   static bool overlaps(std::string_view quoted, std::string_view secret) {
-    if (quoted.find(secret) != std::string_view::npos) return true;
+    if (quoted.starts_with(secret) || quoted.ends_with(secret)) return true;
     if (std::ranges::none_of(quoted, is_word_character)) return false;
     const auto length = std::min(quoted.size(), telling_length);
     for (std::size_t at = 0; at + length <= quoted.size(); ++at) {

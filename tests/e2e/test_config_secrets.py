@@ -110,7 +110,7 @@ def test_a_file_of_resources(eddy):
 ADDRESS = f"127.0.0.1:{free_port()}"
 TLS = "{enabled: true, root_cas_file: '${SECRET}'}"
 BROKEN = [
-    mapped('root = "${SECRET}"'),
+    mapped('root = "${SECRET}" # "'),
     output(f"{{kafka: {{addresses: ['{ADDRESS}'], topic: t, tls: {TLS}}}}}"),
     route(f"address: '{ADDRESS}', " + "cert_file: '${SECRET}', key_file: '${SECRET}'"),
 ]

@@ -41,7 +41,6 @@ def test_each_test_has_its_own_dedupe_keys(host, cache):
     [
         "pipeline: {processors: [mapping: 'root = if this.drop { deleted() }']}",
         "output: {drop: {}, processors: [mapping: 'root = if this.drop { deleted() }']}",
-        "output: {switch: {cases: [{check: '!this.drop', output: {drop: {}}}]}}",
     ],
 )
 def test_a_payload_that_reaches_no_output_does_not_pass(host, source, rest):

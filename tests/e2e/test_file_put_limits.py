@@ -7,7 +7,9 @@ import pytest
 from harness import assert_problem
 from responding import put, responding
 
-HEAD = "POST /post HTTP/1.1\r\nHost: a\r\n{}\r\n\r\n"
+
+def head(field):
+    return f"POST /post HTTP/1.1\r\nHost: a\r\n{field}\r\n\r\n".encode()
 
 
 def files(eddy):
@@ -26,14 +28,14 @@ def test_max_bytes(eddy, limit):
 def test_a_body_of_unknown_length_is_cut_off(eddy):
     proxy = eddy(responding(put(max_bytes="100KB")))
     chunk = f"{100_001:x}\r\n{'x' * 100_001}\r\n"
-    caller = proxy.connect().send(HEAD.format("Transfer-Encoding: chunked") + chunk)
+    caller = proxy.connect().send(head("Transfer-Encoding: chunked") + chunk.encode())
     assert_problem(caller.response(), 413)
     assert files(eddy) == []
 
 
 def test_a_declared_length_above_the_default_is_refused_unread(eddy):
     proxy = eddy(responding(put()))
-    caller = proxy.connect().send(HEAD.format(f"Content-Length: {(1 << 30) + 1}") + "x" * 100_000)
+    caller = proxy.connect().send(head(f"Content-Length: {(1 << 30) + 1}") + b"x" * 100_000)
     assert "1GiB" in assert_problem(caller.response(), 413)["detail"]
 
 
@@ -44,5 +46,5 @@ def test_a_reserve_of_free_space_is_left(eddy):
     if subprocess.run([*small_disk, "true"], cwd=eddy.folder, check=False).returncode != 0:
         pytest.skip("needs a mount namespace")
     proxy = eddy(responding(put()), prefix=small_disk)
-    assert proxy.post("x" * (3 << 20)).status == 200
-    assert_problem(proxy.post("x" * 10_000), 503)
+    assert proxy.post("x" * 3_000_000).status == 200
+    assert_problem(proxy.post("x" * 200_000), 503)
