@@ -56,6 +56,13 @@ bool trespasses(const meta_entry& entry, const owned_keys& owned) {
          std::ranges::any_of(owned.extracted, [&](const auto& takes) { return takes(entry.key); });
 }
 
+/// The request has the value of a withheld key. A copy would be stored even after the pipeline had
+/// replaced it.
+meta_entry without_value(meta_entry entry) {
+  entry.content = entry.repeats = nullptr;
+  return entry;
+}
+
 /// Removes the entries that match, and returns them. Both lists keep their order.
 template <class Predicate>
 std::vector<meta_entry> take_if(std::vector<meta_entry>& entries, const Predicate& matches) {
@@ -149,7 +156,7 @@ void metadata::withhold_owned() const {
   if (owned.set.empty() && owned.extracted.empty()) return;
   for (auto& one :
        take_if(entries_, [&](const meta_entry& entry) { return trespasses(entry, owned); })) {
-    put(withheld_, std::move(one));
+    put(withheld_, without_value(std::move(one)));
   }
 }
 
@@ -212,7 +219,7 @@ void metadata::adopt(std::string key, value content, meta_source source, value r
 void metadata::withhold_if(const std::function<bool(const meta_entry&)>& unwanted) {
   for (auto& one : take_if(expanded(), unwanted)) {
     if (one.source >= meta_source::path) {
-      put(withheld_, std::move(one));
+      put(withheld_, without_value(std::move(one)));
     } else {
       note_written(one.key);
     }
