@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/testing/test_case.hpp"
+#include "core/config/secret_values.hpp"
 #include "core/config/spec.hpp"
 #include "core/plugin/blueprint.hpp"
 #include "core/plugin/input.hpp"
@@ -103,8 +104,8 @@ struct settings {
   std::set<std::string> kept_outputs;
   /// As in `policy`.
   owned_keys owned;
-  /// What an error in starting it must not show. Set for every config that was read.
-  std::shared_ptr<const config::secret_values> secrets;
+  /// What an error in starting it must not show.
+  std::shared_ptr<const config::secret_values> secrets = std::make_shared<config::secret_values>();
 
   static void describe(config::spec<settings>& spec);
 
