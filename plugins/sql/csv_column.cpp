@@ -33,6 +33,7 @@ void csv_column::observe(std::size_t row, std::string_view text) {
 std::optional<csv_column::doubt> csv_column::decide(char given, char likely,
                                                     bool points_are_usual) {
   if (empty()) type_ = column_type::mixed;
+  if (has_code_) type_ = column_type::numerals;
   if (!is_numeric()) return std::nullopt;
   if (given != 0) {
     mark_ = given;
@@ -54,7 +55,7 @@ std::optional<csv_column::doubt> csv_column::decide(char given, char likely,
 
 cell csv_column::read(std::string_view text) const {
   if (text.empty()) return {};
-  if (type_ == column_type::text) return text;
+  if (type_ == column_type::text || type_ == column_type::numerals) return text;
   const auto bare = trim_cell(text);
   if (const auto spelled = read_number(bare, mark_)) return spelled.number;
   return bare.empty() || is_placeholder(bare) ? cell{} : cell{text};

@@ -170,7 +170,7 @@ class csv_table final : public table {
     make_distinct(names);
     for (std::size_t i = 0; i < names.size(); ++i) {
       const bool repeat = !header_[i].empty() && names[i] != header_[i];
-      if (repeat && asked.mentions(header_[i]) && !asked.mentions(names[i])) {
+      if (repeat && asked.names(header_[i]) && !asked.names(names[i])) {
         return fail(fault::invalid,
                     fmt::format("CSV row {} has more than one column named {}; rename one",
                                 body_->row(), header_[i]));
@@ -197,15 +197,17 @@ class csv_table final : public table {
       const auto doubt =
           reader.decide(given.decimal_separator[0], likely, layout_.separator != ";");
       columns[i].type = reader.type();
-      if (!doubt || !asked.mentions(columns[i].name)) continue;
+      if (!doubt) continue;
       const auto place = fmt::format("CSV row {}, column {}: ", doubt->row, columns[i].name);
       const std::string cause =
           given.decimal_separator.empty()
               ? " is ambiguous, as the file does not show which mark is the decimal one; write "
                 "numbers as 1234.5, or set csv.decimal_separator"
               : " does not fit csv.decimal_separator";
-      return fail(error{fault::invalid, fmt::format("{}a number{}", place, cause),
-                        fmt::format("{}{}{}", place, doubt->text, cause)});
+      error ambiguity{fault::invalid, fmt::format("{}a number{}", place, cause),
+                      fmt::format("{}{}{}", place, doubt->text, cause)};
+      if (asked.names(columns[i].name)) return fail(std::move(ambiguity));
+      columns[i].ambiguity = std::move(ambiguity);
     }
     return {};
   }
@@ -226,11 +228,11 @@ class csv_table final : public table {
 
 }  // namespace
 
-result<std::unique_ptr<table>> read_csv_table(std::string_view bytes, std::string_view content_type,
-                                              const csv_settings& given, const demands& asked) {
+result<std::unique_ptr<table>> read_csv_table(std::string_view bytes, const csv_settings& given,
+                                              const demands& asked) {
   auto made = std::make_unique<csv_table>();
-  const auto charset = given.charset.empty() ? charset_of(content_type) : given.charset;
-  auto read = made->decode(bytes, charset).and_then([&] { return made->survey(given, asked); });
+  auto read =
+      made->decode(bytes, given.charset).and_then([&] { return made->survey(given, asked); });
   if (!read) return fail(std::move(read.error()));
   return made;
 }

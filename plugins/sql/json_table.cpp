@@ -18,6 +18,9 @@ class type_tally {
     if (content.is_null()) return;
     const auto next = type_of(content);
     past_doubles_ |= next == column_type::integer && !fits_double(content.as_integer());
+    if (next == column_type::text && !has_numeral_) {
+      has_numeral_ = content.is_number() || converts_in_sqlite(trim(content.text()));
+    }
     if (!type_ || type_ == next) {
       type_ = next;
     } else {
@@ -27,6 +30,7 @@ class type_tally {
 
   column_type type() const {
     if (type_ == column_type::real && past_doubles_) return column_type::mixed;
+    if (type_ == column_type::text && has_numeral_) return column_type::numerals;
     return type_.value_or(column_type::mixed);
   }
 
@@ -46,6 +50,7 @@ class type_tally {
 
   std::optional<column_type> type_;
   bool past_doubles_ = false;
+  bool has_numeral_ = false;
 };
 
 class json_table final : public table {

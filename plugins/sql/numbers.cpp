@@ -2,6 +2,9 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <optional>
 
 #include "core/text.hpp"
 
@@ -58,6 +61,17 @@ class number_scanner {
   std::size_t size_ = 0;
 };
 
+std::optional<double> numeral_value(std::string_view text) {
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) text.remove_prefix(1);
+  if (text.empty() || (!is_digit(text.front()) && text.front() != '.')) return std::nullopt;
+  double number = 0;
+  const auto read = std::from_chars(text.begin(), text.end(), number);
+  if (read.ptr != text.end()) return std::nullopt;
+  if (read.ec != std::errc{}) number = std::strtod(std::string{text}.c_str(), nullptr);
+  return negative ? -number : number;
+}
+
 }  // namespace
 
 spelled_number read_number(std::string_view text, char decimal_mark) {
@@ -88,11 +102,17 @@ spelled_number read_number(std::string_view text, char decimal_mark) {
   return {scan.done() ? scan.as<double>() : cell{}};
 }
 
-bool converts_in_sqlite(std::string_view text) {
-  if (text.starts_with('+') || text.starts_with('-')) text.remove_prefix(1);
-  if (text.empty() || (!is_digit(text.front()) && text.front() != '.')) return false;
-  double unused = 0;
-  return std::from_chars(text.begin(), text.end(), unused).ptr == text.end();
+bool converts_in_sqlite(std::string_view text) { return numeral_value(text).has_value(); }
+
+int compare_numerals(std::string_view a, std::string_view b, numeral_order order) {
+  if (order == numeral_order::bytes) return a.compare(b);
+  const auto first = numeral_value(trim(a));
+  const auto second = numeral_value(trim(b));
+  if (first != second) return first < second ? -1 : 1;
+  // Past this, different integers are the same double.
+  const bool exact = first && std::abs(*first) < 0x1p53;
+  if (exact && order == numeral_order::value) return 0;
+  return first && *first < 0 ? b.compare(a) : a.compare(b);
 }
 
 bool is_placeholder(std::string_view text) {

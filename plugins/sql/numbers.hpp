@@ -23,6 +23,17 @@ spelled_number read_number(std::string_view text, char decimal_mark);
 /// Whether SQLite would turn this text into a number, in a column of numbers.
 bool converts_in_sqlite(std::string_view text);
 
+enum class numeral_order : std::uint8_t {
+  bytes,
+  /// `1.5` and `1.50` are equal.
+  value,
+  /// They are neighbours, so that no two identifiers become one.
+  value_then_bytes,
+};
+
+/// Orders two texts, as a collation does. By value, text that is no number comes first.
+int compare_numerals(std::string_view a, std::string_view b, numeral_order order);
+
 /// Whether this stands for "no value" among numbers, as `N/A` does.
 bool is_placeholder(std::string_view text);
 

@@ -38,13 +38,30 @@ const value* argument_for(sqlite3_stmt* query, int index, const value& arguments
   return name != nullptr ? arguments.find(name + 1) : nullptr;
 }
 
+std::string collation_of(std::string_view table_name, std::size_t place) {
+  return fmt::format("{}{}_{:x}", numeral_collation, place,
+                     std::hash<std::string_view>{}(table_name));
+}
+
+bool is_blank_text(const cell& content) {
+  const auto* text = std::get_if<std::string_view>(&content);
+  return text != nullptr && trim(*text).empty();
+}
+
+int collate_numerals(void* order, int a_size, const void* a, int b_size, const void* b) {
+  return compare_numerals({static_cast<const char*>(a), static_cast<std::size_t>(a_size)},
+                          {static_cast<const char*>(b), static_cast<std::size_t>(b_size)},
+                          *static_cast<const numeral_order*>(order));
+}
+
 }  // namespace
 
 void sqlite_closer::operator()(sqlite3* db) const { sqlite3_close_v2(db); }
 void sqlite_closer::operator()(sqlite3_stmt* prepared) const { sqlite3_finalize(prepared); }
 
 const char* declared_type(column_type type) {
-  constexpr std::array names{"", "INTEGER", "REAL", "TEXT", "BOOLEAN", "JSON_TEXT"};
+  constexpr std::array names{"",        "INTEGER",   "REAL", "TEXT",
+                             "BOOLEAN", "JSON_TEXT", "TEXT", "NUMERIC"};
   return names.at(static_cast<std::size_t>(type));
 }
 
@@ -54,6 +71,7 @@ sandbox::sandbox(bounds limits, std::string_view shared)
   const auto opened =
       sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   db_.reset(db);
+  sqlite3_collation_needed(db, this, add_collation);
   bool ready = opened == SQLITE_OK && replace_functions(db, bad_addend_) &&
                execute("PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY");
   if (ready && !shared.empty()) {
@@ -87,6 +105,16 @@ int sandbox::authorize(void* self, int action, const char* /*first*/, const char
   return allowed ? SQLITE_OK : SQLITE_DENY;
 }
 
+void sandbox::add_collation(void* self, sqlite3* db, int /*encoding*/, const char* name) {
+  if (!std::string_view{name}.starts_with(numeral_collation)) return;
+  sqlite3_create_collation(db, name, SQLITE_UTF8, &static_cast<sandbox*>(self)->orders_[name],
+                           collate_numerals);
+}
+
+void sandbox::order_by(const stored_table& owner, std::size_t place, numeral_order order) {
+  orders_[collation_of(owner.name, place)] = order;
+}
+
 tl::unexpected<error> sandbox::failure(int code) const {
   // A query can run out of either by itself, but a table only because of the message.
   const auto too_much = read_only_ ? fault::processing : fault::too_large;
@@ -108,17 +136,39 @@ result<void> sandbox::execute(const std::string& sql) {
   return {};
 }
 
-result<void> sandbox::create(const std::string& name, std::span<const column> columns) {
-  std::string list;
-  for (const auto& one : columns) {
-    if (!list.empty()) list += ", ";
-    list += quoted_name(one.name) + ' ' + declared_type(one.type);
-  }
-  // A table must have a column.
-  return execute(fmt::format("CREATE TABLE {} ({})", quoted_name(name), list.empty() ? "_" : list));
+result<statement> sandbox::prepare_own(const std::string& sql) {
+  sqlite3_stmt* raw = nullptr;
+  const auto code = sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &raw, nullptr);
+  if (code != SQLITE_OK) return failure(code);
+  return statement{raw};
 }
 
-result<void> sandbox::fill(const std::string& name, const table& rows) {
+result<void> sandbox::create(const std::string& name, std::span<const column> columns) {
+  read_only_ = false;
+  sqlite3_limit(db_.get(), SQLITE_LIMIT_LENGTH, INT_MAX);
+  std::string list;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (i > 0) list += ", ";
+    list += quoted_name(columns[i].name) + ' ' + declared_type(columns[i].type);
+    if (columns[i].type == column_type::numerals) list += " COLLATE " + collation_of(name, i);
+  }
+  // A table must have a column.
+  return execute(fmt::format("DROP TABLE IF EXISTS main.{0}; CREATE TABLE {0} ({1})",
+                             quoted_name(name), list.empty() ? "_" : list));
+}
+
+result<void> sandbox::store(stored_table& target, const table& rows) {
+  if (auto made = create(target.name, target.columns); !made) return made;
+  const auto newest = prepare_own("SELECT rootpage FROM main.sqlite_master ORDER BY rowid DESC");
+  if (!newest) return fail(newest.error());
+  if (const auto code = sqlite3_step(newest->get()); code != SQLITE_ROW) return failure(code);
+  target.id = {.root_page = sqlite3_column_int(newest->get(), 0)};
+  sqlite3_reset(newest->get());
+  target.cells.assign(target.columns.size(), {});
+  return fill(target, rows);
+}
+
+result<void> sandbox::fill(stored_table& target, const table& rows) {
   if (!rows.has_rows) return {};
   std::string names;
   std::string places;
@@ -127,17 +177,18 @@ result<void> sandbox::fill(const std::string& name, const table& rows) {
     places += places.empty() ? "?" : ",?";
   }
   const auto sql =
-      fmt::format("INSERT INTO {} {}", quoted_name(name),
+      fmt::format("INSERT INTO {} {}", quoted_name(target.name),
                   names.empty() ? "DEFAULT VALUES" : "(" + names + ") VALUES (" + places + ")");
-  sqlite3_stmt* insert = nullptr;
-  const auto prepared = sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &insert, nullptr);
-  const statement owner{insert};
-  if (prepared != SQLITE_OK) return failure(prepared);
+  const auto prepared = prepare_own(sql);
+  if (!prepared) return fail(prepared.error());
+  auto* insert = prepared->get();
 
-  const auto add = [&](std::size_t /*row*/, std::span<const cell> cells) -> result<void> {
-    int index = 0;
-    for (const auto& content : cells) {
-      const auto bound = bind_cell(insert, ++index, content, SQLITE_STATIC);
+  const auto add = [&](std::size_t row, std::span<const cell> cells) -> result<void> {
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const auto content =
+          target.columns[i].blanks_as_null && is_blank_text(cells[i]) ? cell{} : cells[i];
+      target.cells[i].add(row, content);
+      const auto bound = bind_cell(insert, static_cast<int>(i) + 1, content, SQLITE_STATIC);
       if (bound != SQLITE_OK) return failure(bound);
     }
     if (const auto code = sqlite3_step(insert); code != SQLITE_DONE) return failure(code);
@@ -159,10 +210,8 @@ result<std::string> sandbox::image() {
 
 result<statement> sandbox::prepare(const std::string& query) {
   // Their first use changes the schema, which the query itself may not.
-  const auto lower = ascii_lower(query);
-  if (lower.find("json_each") != std::string::npos ||
-      lower.find("json_tree") != std::string::npos) {
-    if (auto known = execute("SELECT 1 FROM json_each(0), json_tree(0)"); !known) {
+  if (!read_only_) {
+    if (auto known = prepare_own("SELECT 1 FROM json_each(0), json_tree(0)"); !known) {
       return fail(std::move(known.error()));
     }
   }
@@ -185,6 +234,53 @@ result<statement> sandbox::prepare(const std::string& query) {
   return first;
 }
 
+result<std::map<column_id, column_use>> sandbox::uses(const std::string& query,
+                                                      const value& arguments,
+                                                      std::span<const stored_table> tables) {
+  const auto prepared = prepare(query);
+  if (!prepared) return fail(prepared.error());
+  if (sqlite3_stmt_isexplain(prepared->get()) != 0) return {};
+  if (auto bound = bind(prepared->get(), arguments); !bound) return fail(std::move(bound.error()));
+  const auto listing = prepare_own(std::string{"EXPLAIN "} + sqlite3_sql(prepared->get()));
+  if (!listing) return fail(listing.error());
+  std::vector<instruction> program;
+  for (auto* row = listing->get();;) {
+    const auto more = step(row);
+    if (!more) return fail(more.error());
+    if (!*more) break;
+    const auto text = [row](int i) { return std::string{bytes_of(sqlite3_column_value(row, i))}; };
+    const auto number = [row](int i) { return sqlite3_column_int(row, i); };
+    program.push_back({text(1), number(2), number(3), number(4), text(5), number(6)});
+  }
+  const auto holds_numbers = [&](column_id id) {
+    const auto place = static_cast<std::size_t>(std::exchange(id.place, 0));
+    const auto owner = std::ranges::find(tables, id, &stored_table::id);
+    return owner != tables.end() && place < owner->cells.size() &&
+           owner->cells[place].mostly_numbers() && !owner->cells[place].codes;
+  };
+  auto found = column_uses(program, holds_numbers, [&](int index) {
+    const auto* argument = argument_for(prepared->get(), index, arguments);
+    return argument != nullptr && argument->is_number();
+  });
+  for (const auto& [id, use] : found) {
+    if (id.database != column_id::parameters) continue;
+    const auto text = trim(argument_for(prepared->get(), id.place, arguments)->text());
+    if (auto fine = settle_parameter(id.place, text, use); !fine)
+      return fail(std::move(fine.error()));
+  }
+  return found;
+}
+
+result<void> sandbox::settle_parameter(int index, std::string_view text, const column_use& use) {
+  if (!text.empty() && !converts_in_sqlite(text) && (use.computed || use.bounded_by_number)) {
+    return fail(fault::invalid, fmt::format("parameter {} of the query is not a number", index));
+  }
+  if (use.untyped && (use.bounded_by_number || use.equated_to_number)) {
+    if (const auto read = read_number(text, '.')) numeric_parameters_[index] = read.number;
+  }
+  return {};
+}
+
 result<void> sandbox::bind(sqlite3_stmt* query, const value& arguments) {
   const auto count = sqlite3_bind_parameter_count(query);
   if (!arguments.is_object() && (!arguments.is_array() || std::ssize(arguments.items()) != count)) {
@@ -197,7 +293,10 @@ result<void> sandbox::bind(sqlite3_stmt* query, const value& arguments) {
       return fail(fault::processing, fmt::format("args_mapping gives no parameter {}", index));
     }
     std::string room;
-    const auto bound = bind_cell(query, index, cell_for(*argument, room), SQLITE_TRANSIENT);
+    const auto number = numeric_parameters_.find(index);
+    const auto content =
+        number != numeric_parameters_.end() ? number->second : cell_for(*argument, room);
+    const auto bound = bind_cell(query, index, content, SQLITE_TRANSIENT);
     if (bound != SQLITE_OK) return failure(bound);
   }
   return {};

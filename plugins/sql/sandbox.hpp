@@ -1,11 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/time.hpp"
+#include "plugins/sql/column_rules.hpp"
 #include "plugins/sql/memory_budget.hpp"
 #include "plugins/sql/table.hpp"
 
@@ -30,6 +33,16 @@ struct bounds {
   std::function<bool()> abandoned = [] { return false; };
 };
 
+/// A table in a sandbox, and what was found in it.
+struct stored_table {
+  std::string name;
+  std::vector<column> columns;
+  /// One for each column, once it is filled.
+  std::vector<cell_census> cells;
+  /// That of its first column.
+  column_id id;
+};
+
 /// A database in memory, in which a query can only read. It lives and dies on one thread.
 class sandbox {
  public:
@@ -39,13 +52,25 @@ class sandbox {
   sandbox(const sandbox&) = delete;
   sandbox& operator=(const sandbox&) = delete;
 
+  /// The number of the database that `shared` becomes.
+  static constexpr int shared_database = 2;
+
+  /// Replaces any table of that name.
   result<void> create(const std::string& name, std::span<const column> columns);
-  /// Columns past those of `rows` are null.
-  result<void> fill(const std::string& name, const table& rows);
+  /// Creates the table, and sets its `cells` and `id`. Columns past those of `rows` are null.
+  result<void> store(stored_table& target, const table& rows);
   result<std::string> image();
 
   /// One statement that only reads. A fault in it is `fault::invalid`, in SQLite's words.
   result<statement> prepare(const std::string& query);
+
+  /// What the query does with the columns of `tables`. It fails if the query needs a number in a
+  /// parameter that is other text.
+  result<std::map<column_id, column_use>> uses(const std::string& query, const value& arguments,
+                                               std::span<const stored_table> tables);
+
+  /// Sets how a column of `numerals` compares.
+  void order_by(const stored_table& owner, std::size_t place, numeral_order order);
 
   /// An array binds by position, and an object by name.
   result<void> bind(sqlite3_stmt* query, const value& arguments);
@@ -60,6 +85,12 @@ class sandbox {
   static int authorize(void* self, int action, const char* first, const char* second,
                        const char* schema, const char* trigger);
 
+  static void add_collation(void* self, sqlite3* db, int encoding, const char* name);
+
+  result<void> fill(stored_table& target, const table& rows);
+  result<statement> prepare_own(const std::string& sql);
+  result<void> settle_parameter(int index, std::string_view text, const column_use& use);
+
   bool must_stop() const { return clock::now() >= limits_.deadline || limits_.abandoned(); }
   result<void> execute(const std::string& sql);
   tl::unexpected<error> failure(int code) const;
@@ -67,7 +98,11 @@ class sandbox {
   bounds limits_;
   memory_budget budget_;
   std::optional<std::string> bad_addend_;
-  /// Set once the SQL that runs is no longer ours.
+  /// By the name of the collation.
+  std::map<std::string, numeral_order> orders_;
+  /// The parameters whose text `bind` must turn into a number.
+  std::map<int, cell> numeric_parameters_;
+  /// Set while the SQL that runs is not ours.
   bool read_only_ = false;
   std::unique_ptr<sqlite3, sqlite_closer> db_;
 };

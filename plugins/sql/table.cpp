@@ -111,29 +111,22 @@ void table_format::describe(config::spec<table_format>& spec) {
   spec.field("csv", &table_format::csv, "For CSV that is ambiguous.");
 }
 
-bool demands::mentions(std::string_view name) const {
-  const auto text = ascii_lower(query);
-  const auto word = ascii_lower(name);
-  const auto in_word = [&](std::size_t at) {
-    return at < text.size() &&
-           (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
-  };
-  for (auto at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
-    if (!in_word(at - 1) && !in_word(at + word.size())) return true;
-  }
-  return false;
+bool demands::names(std::string_view column_name) const {
+  return std::ranges::any_of(
+      columns, [&](const auto& one) { return equal_ignoring_case(one, column_name); });
 }
 
 result<std::unique_ptr<table>> read_table(std::span<const message> messages,
                                           const table_format& format, const demands& asked) {
   metered_vector<json_row> rows;
   for (const auto& one : messages) {
-    const auto text = one.content();
+    // The config's charset outranks the one that the message declares.
+    const auto text = format.csv.charset.empty() ? one.text_or_binary() : one.content();
     if (!text) return fail(text.error());
     if (is_blank(*text)) continue;
     if (is_csv(format.input_format, one.content_type(), *text)) {
       if (messages.size() > 1) return fail(fault::invalid, "several messages must all be JSON");
-      return read_csv_table(*text, one.content_type(), format.csv, asked);
+      return read_csv_table(*text, format.csv, asked);
     }
     if (auto added = add_json(one, *text, format.input_format, rows); !added) {
       return fail(std::move(added.error()));

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,12 +18,25 @@ namespace eddy::sql {
 
 using cell = std::variant<std::monostate, std::int64_t, double, std::string_view>;
 
-/// What all of a column's cells are, apart from nulls.
-enum class column_type : std::uint8_t { mixed, integer, real, text, boolean, json };
+/// What all of a column's cells are, apart from nulls. `numerals` is text that has numbers in it,
+/// and in a `numeric` column SQLite turns such text into numbers.
+enum class column_type : std::uint8_t {
+  mixed,
+  integer,
+  real,
+  text,
+  boolean,
+  json,
+  numerals,
+  numeric
+};
 
 struct column {
   std::string name;
   column_type type = column_type::mixed;
+  bool blanks_as_null = false;
+  /// Why its numbers could not be read, and are text.
+  std::optional<error> ambiguity;
 };
 
 /// Failures are `fault::invalid`, and name the row.
@@ -66,12 +80,10 @@ struct table_format {
 
 /// What the query asks of a table, which settles what the data alone leaves open.
 struct demands {
-  std::string query;
   /// Those that it is known to read, from any of its tables.
   std::vector<std::string> columns;
 
-  /// Whether the query has this word in it. False only if it cannot be naming that column.
-  bool mentions(std::string_view name) const;
+  bool names(std::string_view column_name) const;
 };
 
 /// The messages must outlive the table. Several must all be JSON.

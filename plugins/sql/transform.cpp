@@ -8,7 +8,6 @@
 #include "core/text.hpp"
 #include "plugins/flow/evaluate.hpp"
 #include "plugins/responses/producers.hpp"
-#include "plugins/sql/operands.hpp"
 
 namespace eddy::sql {
 namespace {
@@ -52,6 +51,37 @@ void add_absent(std::vector<column>& columns, const std::vector<std::string>& na
 error in_table(const std::string& name, error cause) {
   if (name == message_table) return cause;
   return flow::within("table " + name, std::move(cause));
+}
+
+bool has_text(const stored_table& one) {
+  return std::ranges::any_of(one.cells, [](const cell_census& cells) {
+    return cells.words || cells.numerals || cells.blanks;
+  });
+}
+
+/// Without `rows`, a table that would have to be loaded again is refused.
+result<void> treat_columns(sandbox& db, stored_table& target,
+                           const std::map<column_id, column_use>& uses, const table* rows) {
+  bool changed = false;
+  auto id = target.id;
+  for (std::size_t place = 0; place < target.columns.size(); ++place, ++id.place) {
+    const auto use = uses.find(id);
+    if (use == uses.end()) continue;
+    auto& subject = target.columns[place];
+    const auto& cells = target.cells[place];
+    const auto needed = treatment_for(subject, cells, use->second);
+    if (!needed) return fail(needed.error());
+    db.order_by(target, place, needed->order);
+    if (!needed->as_numbers && !needed->blanks_as_null) continue;
+    if (rows == nullptr) {
+      const auto& stray = needed->as_numbers ? cells.numerals : cells.blanks;
+      return fail(not_a_number(stray.row, subject.name, stray.text));
+    }
+    if (needed->as_numbers) subject.type = column_type::numeric;
+    subject.blanks_as_null = needed->blanks_as_null;
+    changed = true;
+  }
+  return changed ? db.store(target, *rows) : result<void>{};
 }
 
 }  // namespace
@@ -99,13 +129,11 @@ std::optional<std::string> transform::load_files() const {
   if (auto clash = check_table_names(*this)) return clash;
   std::vector<std::string> all{message_table};
   for (const auto& [name, source] : tables) all.push_back(name);
-  compiled_->asked.query = query;
   // The query does not always say which table a column is in.
   const auto guessed = analyse(query, all, {}, {}).value_or(analysis{});
   for (const auto& [name, columns] : guessed.needs) {
     std::ranges::copy(columns, std::back_inserter(compiled_->asked.columns));
   }
-  compiled_->operands = operands_in(query);
 
   std::vector<loaded_table> files;
   for (const auto& [name, source] : tables) {
@@ -120,7 +148,11 @@ std::optional<std::string> transform::load_files() const {
   }
   // It has no bounds, since all requests share these tables.
   sandbox db{{}, {}};
-  auto image = files.empty() ? std::string{} : load(db, files).and_then([&] { return db.image(); });
+  auto stored = load(db, files);
+  if (!stored) return stored.error().reason();
+  compiled_->files = std::move(*stored);
+  for (auto& one : compiled_->files) one.id.database = sandbox::shared_database;
+  auto image = files.empty() ? std::string{} : db.image();
   if (!image) return image.error().reason();
   compiled_->reference = std::move(*image);
   return std::nullopt;
@@ -148,8 +180,7 @@ result<transform::loaded_table> transform::read(const std::string& name, batch m
                                                 const table_format& format) const {
   auto rows = read_table(messages, format, compiled_->asked);
   if (!rows) return fail(in_table(name, std::move(rows.error())));
-  return loaded_table{name, std::move(messages),
-                      with_checked_operands(std::move(*rows), compiled_->operands)};
+  return loaded_table{name, std::move(messages), std::move(*rows)};
 }
 
 result<std::vector<transform::loaded_table>> transform::read_tables(const delivery& job,
@@ -168,7 +199,8 @@ result<std::vector<transform::loaded_table>> transform::read_tables(const delive
   return loaded;
 }
 
-result<void> transform::load(sandbox& db, std::span<const loaded_table> loaded) const {
+result<std::vector<stored_table>> transform::load(sandbox& db,
+                                                  std::span<const loaded_table> loaded) const {
   std::map<std::string, std::vector<column>> schema;
   table_columns known;
   std::vector<std::string> open;
@@ -187,11 +219,27 @@ result<void> transform::load(sandbox& db, std::span<const loaded_table> loaded) 
     const auto found = analyse(query, open, known, shared).value_or(analysis{});
     for (const auto& [name, columns] : found.needs) add_absent(schema[name], columns);
   }
+  std::vector<stored_table> stored;
   for (const auto& one : loaded) {
-    auto done = db.create(one.name, schema[one.name]).and_then([&] {
-      return db.fill(one.name, *one.rows);
-    });
+    stored.push_back({one.name, std::move(schema[one.name])});
+    auto done = db.store(stored.back(), *one.rows);
     if (!done) return fail(in_table(one.name, std::move(done.error())));
+  }
+  return stored;
+}
+
+result<void> transform::settle_types(sandbox& db, std::span<const loaded_table> loaded,
+                                     std::vector<stored_table> stored,
+                                     const value& arguments) const {
+  std::ranges::copy(compiled_->files, std::back_inserter(stored));
+  if (args_mapping.empty() && std::ranges::none_of(stored, has_text)) return {};
+  const auto uses = db.uses(query, arguments, stored);
+  if (!uses) return fail(uses.error());
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    // All requests share a file's table, so it stays as it is.
+    auto settled =
+        treat_columns(db, stored[i], *uses, i < loaded.size() ? loaded[i].rows.get() : nullptr);
+    if (!settled) return fail(in_table(stored[i].name, std::move(settled.error())));
   }
   return {};
 }
@@ -233,12 +281,17 @@ result<std::shared_ptr<const payload>> transform::run(const delivery& job,
   if (!loaded) return fail(loaded.error());
 
   sandbox db{std::move(limits), compiled_->reference.value()};
-  if (auto ready = load(db, *loaded); !ready) return fail(std::move(ready.error()));
-  auto text = db.prepare(query).and_then([&](const statement& prepared) {
-    return db.bind(prepared.get(), *arguments).and_then([&] {
-      return write_result(db, prepared.get(), output_format, json_columns, max_bytes);
-    });
-  });
+  auto text =
+      load(db, *loaded)
+          .and_then([&](std::vector<stored_table> stored) {
+            return settle_types(db, *loaded, std::move(stored), *arguments);
+          })
+          .and_then([&] { return db.prepare(query); })
+          .and_then([&](const statement& prepared) {
+            return db.bind(prepared.get(), *arguments).and_then([&] {
+              return write_result(db, prepared.get(), output_format, json_columns, max_bytes);
+            });
+          });
   if (!text) return fail(explain(std::move(text.error()), db, *loaded));
   return make_payload(*origin.rules, std::move(*text), content_type_of(output_format));
 }

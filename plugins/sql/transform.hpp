@@ -43,7 +43,8 @@ struct transform : table_format {
     /// The other tables that the query reads.
     std::set<std::string> read;
     demands asked;
-    std::set<std::string> operands;
+    /// The tables in `reference`.
+    std::vector<stored_table> files;
   };
   struct loaded_table;
 
@@ -53,7 +54,9 @@ struct transform : table_format {
   result<loaded_table> read(const std::string& name, batch messages,
                             const table_format& format) const;
   result<std::vector<loaded_table>> read_tables(const delivery& job, std::size_t index) const;
-  result<void> load(sandbox& db, std::span<const loaded_table> loaded) const;
+  result<std::vector<stored_table>> load(sandbox& db, std::span<const loaded_table> loaded) const;
+  result<void> settle_types(sandbox& db, std::span<const loaded_table> loaded,
+                            std::vector<stored_table> stored, const value& arguments) const;
   static error explain(error cause, const sandbox& db, std::span<const loaded_table> loaded);
 
   std::shared_ptr<compiled> compiled_ = std::make_shared<compiled>();

@@ -251,7 +251,7 @@ def test_csv_output_is_safe_in_a_spreadsheet(eddy):
 def test_xml_output_is_well_formed(eddy):
     proxy = eddy(querying("SELECT a, a, count(*), NULL AS n FROM input", output_format="xml"))
     (row,) = ElementTree.fromstring(proxy.post('{"a": "<&\\u0001"}').body)
-    wanted = [("a", "<&\ufffd"), ("a_2", "<&\ufffd"), ("count___", "1"), ("n", None)]
+    wanted = [("a", "<&_x0001_"), ("a_2", "<&_x0001_"), ("count___", "1"), ("n", None)]
     assert [(cell.tag, cell.text) for cell in row] == wanted
 
 
