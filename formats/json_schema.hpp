@@ -23,7 +23,8 @@ struct origin {
 /// A schema in the file at `path`, which may refer to other files but never to the network.
 origin in_file(const std::string& path);
 
-/// A compiled JSON Schema of draft 4, 6 or 7. Unless `$schema` names one, it may mix them.
+/// A compiled JSON Schema of draft 4, 6, 7, 2019-09 or 2020-12. Unless `$schema` names one, it may
+/// mix them.
 ///
 /// Copies share the compiled form, and any number of threads may validate at once.
 class schema {

@@ -121,7 +121,7 @@ void add_documents(library& to) {
   to.method("format_msgpack", type::any, "The value as MessagePack, in bytes.")
       .runs(format_msgpack);
   to.method("json_schema", type::any,
-            "The value, if it matches a JSON Schema of draft 4, 6 or 7. Otherwise it fails as the "
+            "The value, if it matches a [JSON Schema](json-schema.md). Otherwise it fails as the "
             "caller's fault, with a line for each problem.")
       .takes({.name = "schema", .accepts = type::text, .prepare = prepare_schema})
       .runs(match_schema);

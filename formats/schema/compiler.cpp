@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -23,32 +24,11 @@ struct bad_schema {
   error cause;
 };
 
-int draft_of(const value& root) {
-  const auto* declared = root.find("$schema");
-  const auto url = declared != nullptr ? declared->text() : "";
-  if (url.find("/draft-04/") != std::string_view::npos) return 4;
-  return url.find("/draft-06/") != std::string_view::npos ? 6 : 7;
-}
-
-/// Schemas are written for JavaScript, whose `\u00e9` is `\x{00e9}` to RE2.
-std::string for_re2(std::string_view pattern) {
-  std::string out;
-  for (std::size_t i = 0; i < pattern.size(); ++i) {
-    if (pattern.substr(i, 2) == "\\u" && i + 6 <= pattern.size()) {
-      out += fmt::format("\\x{{{}}}", pattern.substr(i + 2, 4));
-      i += 5;
-      continue;
-    }
-    out += pattern[i];
-    if (pattern[i] == '\\' && i + 1 < pattern.size()) out += pattern[++i];
-  }
-  return out;
-}
-
 /// The rules that look at the same value as `outer`.
 std::vector<const rule*> applied_in_place(const rule& outer) {
-  std::vector<const rule*> inner{outer.reference, outer.negated, outer.condition, outer.then,
-                                 outer.otherwise};
+  std::vector<const rule*> inner{outer.reference, outer.dynamic_reference,
+                                 outer.negated,   outer.condition,
+                                 outer.then,      outer.otherwise};
   for (const auto* list : {&outer.all_of, &outer.any_of, &outer.one_of}) {
     inner.insert(inner.end(), list->begin(), list->end());
   }
@@ -79,7 +59,7 @@ bool loops(const rule_set& rules) {
 class rule_compiler {
  public:
   rule_compiler(const value& root, const origin& from, rule_set& into)
-      : documents_{root, from}, rules_{into}, draft_{draft_of(root)} {}
+      : documents_{root, from}, rules_{into} {}
 
   void run() {
     rule_for(documents_.root(), "#");
@@ -138,8 +118,8 @@ class rule_compiler {
     return found != nullptr ? found->members() : std::span<const value::member>{};
   }
 
-  const rule* rule_at(std::string_view keyword, int since_draft = 4) {
-    const auto* found = draft_ >= since_draft ? source().find(keyword) : nullptr;
+  const rule* rule_at(std::string_view keyword, draft since = draft::v4) {
+    const auto* found = draft_ >= since ? source().find(keyword) : nullptr;
     return found != nullptr ? nested(*found, keyword) : nullptr;
   }
 
@@ -162,7 +142,8 @@ class rule_compiler {
     return all;
   }
 
-  count_range range_at(std::string_view least, std::string_view most) const {
+  count_range range_at(std::string_view least, std::string_view most,
+                       count_range unset = {}) const {
     const auto read = [this](std::string_view keyword, std::size_t otherwise) {
       const auto* found = field(keyword, &value::is_number, "a number");
       if (found == nullptr) return otherwise;
@@ -170,7 +151,7 @@ class rule_compiler {
       if (count < 0 || decimal{*found}.exponent < 0) refuse(keyword, "must be a whole number");
       return static_cast<std::size_t>(std::min(count, 1e18));
     };
-    return {read(least, count_range{}.least), read(most, count_range{}.most)};
+    return {read(least, unset.least), read(most, unset.most)};
   }
 
   rule::pattern_ptr regex(std::string_view pattern, std::string_view keyword) const {
@@ -183,17 +164,58 @@ class rule_compiler {
   void fill(rule& target) {
     if (source().is_bool()) {
       target.never = !source().as_bool();
-    } else if (const auto* reference = string_at("$ref")) {
-      const auto part = documents_.follow(source(), reference->text());
-      if (!part) refuse("$ref", "names nothing in this schema", part.error().summary);
-      target.reference = rule_for(**part, std::string{reference->text()});
-    } else {
-      fill_types(target);
-      fill_numbers(target);
-      fill_strings(target);
-      fill_arrays(target);
-      fill_objects(target);
-      fill_combinations(target);
+      return;
+    }
+    const auto& home = documents_.resource_of(source());
+    if (!home.dialect) {
+      refuse("$schema", "names none of the drafts 4, 6, 7, 2019-09 and 2020-12");
+    }
+    draft_ = *home.dialect;
+    target.anchors = anchors_of(home);
+    fill_references(target);
+    if (target.only_refers) return;
+    fill_types(target);
+    fill_numbers(target);
+    fill_strings(target);
+    fill_arrays(target);
+    fill_objects(target);
+    fill_dependencies(target, "dependencies");
+    if (draft_ >= draft::v2019) {
+      fill_dependencies(target, "dependentRequired");
+      fill_dependencies(target, "dependentSchemas");
+    }
+    fill_combinations(target);
+  }
+
+  const dynamic_anchors* anchors_of(const schema_resource& home) {
+    if (home.dynamic_anchors.empty()) return nullptr;
+    auto& known = anchors_[&home];
+    if (known != nullptr) return known;
+    known = &rules_.anchors.emplace_back();
+    for (const auto& [name, part] : home.dynamic_anchors) {
+      known->emplace(name, rule_for(*part, '#' + name));
+    }
+    return known;
+  }
+
+  void fill_references(rule& target) {
+    const auto follow = [this](std::string_view keyword, const value& reference) {
+      auto found = documents_.follow(source(), reference.text());
+      if (!found) refuse(keyword, "names nothing in this schema", found.error().summary);
+      return std::pair{rule_for(*found->part, std::string{reference.text()}),
+                       found->dynamic_anchor};
+    };
+    if (const auto* reference = string_at("$ref")) {
+      target.reference = follow("$ref", *reference).first;
+      // Until 2019-09, keywords beside a reference have no effect.
+      target.only_refers = draft_ <= draft::v7 || source().members().size() == 1;
+    }
+    if (draft_ <= draft::v7) return;
+    for (const auto* keyword : {"$dynamicRef", "$recursiveRef"}) {
+      const auto* reference = string_at(keyword);
+      if (reference == nullptr) continue;
+      if (target.dynamic_reference != nullptr) refuse(keyword, "cannot stand beside $dynamicRef");
+      std::tie(target.dynamic_reference, target.dynamic_name) = follow(keyword, *reference);
     }
   }
 
@@ -208,7 +230,7 @@ class rule_compiler {
     }
     if (const auto* choices = field("enum", &value::is_array, "an array"))
       target.choices = *choices;
-    if (const auto* constant = source().find("const"); constant != nullptr && draft_ >= 6) {
+    if (const auto* constant = source().find("const"); constant != nullptr && draft_ >= draft::v6) {
       target.constant = *constant;
     }
   }
@@ -256,7 +278,16 @@ class rule_compiler {
     const bool by_position = items != nullptr && items->is_array();
     if (by_position) target.leading_items = rules_at("items");
     target.other_items = rule_at(by_position ? "additionalItems" : "items");
-    target.contains = rule_at("contains", 6);
+    target.contains = rule_at("contains", draft::v6);
+    if (draft_ <= draft::v7) return;
+    if (source().find("prefixItems") != nullptr) {
+      if (by_position) refuse("items", "must be one schema beside prefixItems");
+      target.leading_items = rules_at("prefixItems");
+      if (items == nullptr) target.other_items = rule_at("additionalItems");
+    }
+    target.contains_count = range_at("minContains", "maxContains", target.contains_count);
+    target.contains_evaluates = draft_ >= draft::v2020;
+    target.unevaluated_items = rule_at("unevaluatedItems");
   }
 
   void fill_objects(rule& target) {
@@ -270,14 +301,17 @@ class rule_compiler {
                                              nested(each.content, "patternProperties", each.key()));
     }
     target.other_properties = rule_at("additionalProperties");
-    target.property_names = rule_at("propertyNames", 6);
-    for (const auto& each : members_at("dependencies")) {
+    target.property_names = rule_at("propertyNames", draft::v6);
+    target.unevaluated_properties = rule_at("unevaluatedProperties", draft::v2019);
+  }
+
+  void fill_dependencies(rule& target, std::string_view keyword) {
+    for (const auto& each : members_at(keyword)) {
       if (!each.content.is_array()) {
-        target.dependent_rules.emplace_back(each.key(),
-                                            nested(each.content, "dependencies", each.key()));
+        target.dependent_rules.emplace_back(each.key(), nested(each.content, keyword, each.key()));
         continue;
       }
-      for (auto& name : names(each.content, "dependencies")) {
+      for (auto& name : names(each.content, keyword)) {
         target.needed_properties.emplace_back(each.key(), std::move(name));
       }
     }
@@ -288,14 +322,16 @@ class rule_compiler {
     target.any_of = rules_at("anyOf");
     target.one_of = rules_at("oneOf");
     target.negated = rule_at("not");
-    target.condition = rule_at("if", 7);
-    target.then = rule_at("then", 7);
-    target.otherwise = rule_at("else", 7);
+    target.condition = rule_at("if", draft::v7);
+    target.then = rule_at("then", draft::v7);
+    target.otherwise = rule_at("else", draft::v7);
   }
 
   documents documents_;
   rule_set& rules_;
-  int draft_;
+  /// That of the schema object in hand.
+  draft draft_ = draft::unnamed;
+  std::unordered_map<const schema_resource*, dynamic_anchors*> anchors_;
   std::unordered_map<const value*, rule*> compiled_;
   std::deque<job> waiting_;
 };

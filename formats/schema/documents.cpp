@@ -60,11 +60,25 @@ const value* at_pointer(const value* part, std::string_view pointer) {
   return part;
 }
 
-const value* identifier(const value& schema) {
-  for (const auto* keyword : {"$id", "id"}) {
-    if (const auto* id = schema.find(keyword); id != nullptr && id->is_string()) return id;
+const value* string_member(const value& schema, std::string_view keyword) {
+  const auto* found = schema.find(keyword);
+  return found != nullptr && found->is_string() ? found : nullptr;
+}
+
+std::optional<draft> draft_named(std::string_view url) {
+  static const std::map<std::string_view, draft> known{
+      {"json-schema.org/draft-04/schema", draft::v4},
+      {"json-schema.org/draft-06/schema", draft::v6},
+      {"json-schema.org/draft-07/schema", draft::v7},
+      {"json-schema.org/draft/2019-09/schema", draft::v2019},
+      {"json-schema.org/draft/2020-12/schema", draft::v2020},
+      {"json-schema.org/schema", draft::unnamed}};
+  if (url.ends_with('#')) url.remove_suffix(1);
+  for (const std::string_view scheme : {"http://", "https://"}) {
+    if (url.starts_with(scheme)) url.remove_prefix(scheme.size());
   }
-  return nullptr;
+  const auto found = known.find(url);
+  return found == known.end() ? std::nullopt : std::optional{found->second};
 }
 
 }  // namespace
@@ -83,53 +97,92 @@ origin in_file(const std::string& path) {
 }
 
 documents::documents(const value& root, const origin& from) : from_{from} {
-  add(root, from.url.empty() ? "inline:/schema" : from.url);
+  add(root, from.url.empty() ? "inline:/schema" : from.url, draft::unnamed);
 }
 
-void documents::add(value document, const std::string& url) {
+void documents::add(value document, const std::string& url, std::optional<draft> dialect) {
   const auto& kept = loaded_.emplace_back(std::move(document));
-  index(kept, &by_url_.emplace(url, &kept).first->first, true);
+  by_url_.emplace(url, &kept);
+  index(kept, &resources_.emplace_back(schema_resource{url, dialect}), true);
 }
 
-void documents::index(const value& part, const std::string* base, bool is_schema) {
-  for (const auto& item : part.items()) index(item, base, true);
-  if (!part.is_object()) return;
-  if (const auto* id = is_schema ? identifier(part) : nullptr) {
-    const auto [url, anchor] = resolve(*base, id->text());
-    if (!anchor.empty()) by_url_.emplace(url + '#' + anchor, &part);
-    base = &by_url_.emplace(url, &part).first->first;
+/// Notes the names that `schema` gives itself, and returns the resource that it is in.
+schema_resource* documents::identify(const value& schema, schema_resource* outer) {
+  auto* home = outer;
+  const auto* declared = schema.find("$schema");
+  const auto dialect = declared != nullptr ? draft_named(declared->text()) : outer->dialect;
+  const auto* id = string_member(schema, "$id");
+  if (id == nullptr && (dialect <= draft::v7 || dialect == draft::unnamed)) {
+    id = string_member(schema, "id");
   }
-  bases_[&part] = base;
+  const bool is_document = &schema == &loaded_.back();
+  const bool only_refers = outer->dialect <= draft::v7 && schema.find("$ref") != nullptr;
+  if (only_refers && !is_document) id = nullptr;
+  const auto [url, anchor] = resolve(outer->url, id != nullptr ? id->text() : "");
+  if (url != outer->url || dialect != outer->dialect) {
+    home = &resources_.emplace_back(schema_resource{url, dialect});
+    by_url_.emplace(url, &schema);
+  }
+  if (!anchor.empty()) by_url_.emplace(url + '#' + anchor, &schema);
+  if (const auto* name = string_member(schema, "$anchor")) {
+    by_url_.emplace(fmt::format("{}#{}", url, name->text()), &schema);
+  }
+  if (const auto* name = string_member(schema, "$dynamicAnchor")) {
+    by_url_.emplace(fmt::format("{}#{}", url, name->text()), &schema);
+    home->dynamic_anchors.emplace(name->text(), &schema);
+  }
+  const auto* recursive = schema.find("$recursiveAnchor");
+  if (recursive != nullptr && *recursive == value{true} && (is_document || home != outer)) {
+    home->dynamic_anchors.emplace("", &schema);
+  }
+  return home;
+}
+
+void documents::index(const value& part, schema_resource* home, bool is_schema) {
+  for (const auto& item : part.items()) index(item, home, true);
+  if (!part.is_object()) return;
+  if (is_schema) home = identify(part, home);
+  homes_[&part] = home;
   for (const auto& member : part.members()) {
     const auto key = is_schema ? member.key() : "";
     if (key == "enum" || key == "const" || key == "default" || key == "examples") continue;
     const bool holds_names = key == "properties" || key == "patternProperties" ||
-                             key == "definitions" || key == "$defs" || key == "dependencies";
-    index(member.content, base, !holds_names);
+                             key == "definitions" || key == "$defs" || key == "dependencies" ||
+                             key == "dependentSchemas";
+    index(member.content, home, !holds_names);
   }
 }
 
-result<const value*> documents::resource(const std::string& url) {
+const schema_resource& documents::resource_of(const value& part) const {
+  const auto found = homes_.find(&part);
+  return found != homes_.end() ? *found->second : *homes_.at(&root());
+}
+
+result<const value*> documents::load(const std::string& url, const schema_resource& referrer) {
   if (const auto known = by_url_.find(url); known != by_url_.end()) return known->second;
   if (!from_.load) return fail(fault::invalid, "this schema cannot refer to other documents");
   const auto text = from_.load(url);
   if (!text) return fail(text.error());
   auto document = json::parse(*text, json::depth_ceiling);
   if (!document) return fail(fault::invalid, fmt::format("{}: {}", url, document.error().summary));
-  add(std::move(*document), url);
+  add(std::move(*document), url, referrer.dialect);
   return &loaded_.back();
 }
 
-result<const value*> documents::follow(const value& holder, std::string_view reference) {
-  const auto base = bases_.find(&holder);
-  const auto [url, fragment] =
-      resolve(*(base != bases_.end() ? base->second : bases_.at(&root())), reference);
-  auto whole = resource(url);
-  if (!whole) return whole;
+result<documents::target> documents::follow(const value& holder, std::string_view reference) {
+  const auto& home = resource_of(holder);
+  const auto [url, fragment] = resolve(home.url, reference);
+  const auto whole = load(url, home);
+  if (!whole) return fail(whole.error());
+  // A file that was found by its path may call itself something else.
+  const auto& found = resource_of(**whole);
+  const auto dynamic =
+      found.dynamic_anchors.contains(fragment) ? std::optional{fragment} : std::nullopt;
   if (fragment.empty() || fragment.starts_with('/')) {
-    if (const auto* part = at_pointer(*whole, fragment)) return part;
-  } else if (const auto anchor = by_url_.find(url + '#' + fragment); anchor != by_url_.end()) {
-    return anchor->second;
+    if (const auto* part = at_pointer(*whole, fragment)) return target{part, dynamic};
+  } else if (const auto anchor = by_url_.find(found.url + '#' + fragment);
+             anchor != by_url_.end()) {
+    return target{anchor->second, dynamic};
   }
   return fail(fault::invalid, fmt::format("there is nothing at {}", reference));
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -12,6 +14,18 @@
 
 namespace eddy::json_schema {
 
+/// A schema that names no draft has the keywords of them all.
+enum class draft : std::uint8_t { v4, v6, v7, v2019, v2020, unnamed };
+
+/// A document, or a part of one that has its own `$id`.
+struct schema_resource {
+  std::string url;
+  /// Nothing if its `$schema` is unknown.
+  std::optional<draft> dialect;
+  /// `$recursiveAnchor` is the one with an empty name.
+  std::map<std::string, const value*> dynamic_anchors;
+};
+
 /// The documents of one schema, and what each `$ref` in them stands for.
 class documents {
  public:
@@ -19,19 +33,28 @@ class documents {
 
   const value& root() const { return loaded_.front(); }
 
+  struct target {
+    const value* part;
+    /// The name in the reference, if that is a dynamic anchor's.
+    std::optional<std::string> dynamic_anchor;
+  };
+
   /// Follows `reference`, which is written in the schema object `holder`.
-  result<const value*> follow(const value& holder, std::string_view reference);
+  result<target> follow(const value& holder, std::string_view reference);
+
+  const schema_resource& resource_of(const value& part) const;
 
  private:
-  void add(value document, const std::string& url);
-  void index(const value& part, const std::string* base, bool is_schema);
-  result<const value*> resource(const std::string& url);
+  void add(value document, const std::string& url, std::optional<draft> dialect);
+  void index(const value& part, schema_resource* home, bool is_schema);
+  schema_resource* identify(const value& schema, schema_resource* outer);
+  result<const value*> load(const std::string& url, const schema_resource& referrer);
 
   const origin& from_;
   std::deque<value> loaded_;
+  std::deque<schema_resource> resources_;
   std::map<std::string, const value*> by_url_;
-  /// These point at keys of `by_url_`.
-  std::unordered_map<const value*, const std::string*> bases_;
+  std::unordered_map<const value*, const schema_resource*> homes_;
 };
 
 }  // namespace eddy::json_schema

@@ -43,6 +43,17 @@ using format_check = bool (*)(std::string_view);
 /// Null for a format that is not checked.
 format_check find_format(std::string_view name);
 
+bool is_hostname(std::string_view text);
+bool is_idn_hostname(std::string_view text);
+
+/// Schemas are written for JavaScript, whose `\u00e9` is `\x{00e9}` to RE2.
+std::string for_re2(std::string_view pattern);
+
+struct rule;
+
+/// The `$dynamicAnchor`s of one schema resource. `$recursiveAnchor` is the one with an empty name.
+using dynamic_anchors = std::map<std::string, const rule*, std::less<>>;
+
 struct count_range {
   std::size_t least = 0;
   std::size_t most = std::numeric_limits<std::size_t>::max();
@@ -60,6 +71,14 @@ struct rule {
 
   bool never = false;
   const rule* reference = nullptr;
+  /// The target of `$dynamicRef` or `$recursiveRef`, unless an outer resource has `dynamic_name`.
+  const rule* dynamic_reference = nullptr;
+  std::optional<std::string> dynamic_name;
+  /// Those of the resource that this rule is in, if it has any.
+  const dynamic_anchors* anchors = nullptr;
+  /// Whether `reference` is all that it asks.
+  bool only_refers = false;
+
   std::vector<json_type> types;
   std::optional<value> constant;
   std::optional<value> choices;
@@ -77,12 +96,17 @@ struct rule {
   std::vector<const rule*> leading_items;
   const rule* other_items = nullptr;
   const rule* contains = nullptr;
+  count_range contains_count{.least = 1};
+  /// Whether the items that match `contains` count as evaluated, as they do since 2020-12.
+  bool contains_evaluates = false;
+  const rule* unevaluated_items = nullptr;
 
   count_range property_count;
   std::vector<std::string> required;
   std::map<std::string, const rule*, std::less<>> properties;
   std::vector<std::pair<pattern_ptr, const rule*>> pattern_properties;
   const rule* other_properties = nullptr;
+  const rule* unevaluated_properties = nullptr;
   const rule* property_names = nullptr;
   std::vector<std::pair<std::string, std::string>> needed_properties;
   std::vector<std::pair<std::string, const rule*>> dependent_rules;
@@ -99,6 +123,7 @@ struct rule {
 /// The first rule is the root. Rules point at each other, in cycles too.
 struct rule_set {
   std::deque<rule> all;
+  std::deque<dynamic_anchors> anchors;
 };
 
 }  // namespace eddy::json_schema

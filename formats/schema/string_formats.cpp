@@ -1,8 +1,10 @@
 #include <chrono>
 
 #include <arpa/inet.h>
+#include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "core/text.hpp"
 #include "formats/schema/rules.hpp"
 
 namespace eddy::json_schema {
@@ -18,34 +20,36 @@ bool is_date(std::string_view text) {
 }
 
 bool is_time(std::string_view text) {
-  static const RE2 form{
-      R"(([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d)?)"};
-  return RE2::FullMatch(text, form);
+  static const RE2 form{R"(([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:\.\d+)?)"
+                        R"((?:[Zz]|([+-])([01]\d|2[0-3]):([0-5]\d)))"};
+  int hour = 0;
+  int minute = 0;
+  int second = 0;
+  std::string sign;
+  std::string hours_ahead;
+  std::string minutes_ahead;
+  if (!RE2::FullMatch(text, form, &hour, &minute, &second, &sign, &hours_ahead, &minutes_ahead)) {
+    return false;
+  }
+  if (second < 60) return true;
+  // A leap second ends a day of UTC.
+  constexpr int day = 24 * 60;
+  const int ahead =
+      sign.empty() ? 0 : std::stoi(sign + hours_ahead) * 60 + std::stoi(sign + minutes_ahead);
+  return (hour * 60 + minute - ahead + day) % day == day - 1;
 }
 
-/// As in Bento, a date or a time alone passes too.
 bool is_date_time(std::string_view text) {
-  static const RE2 form{R"((.{10})[Tt](.*(?:[Zz]|[+-]\d\d:\d\d)))"};
-  std::string date;
-  std::string time;
-  if (RE2::FullMatch(text, form, &date, &time)) return is_date(date) && is_time(time);
-  return is_date(text) || is_time(text);
+  constexpr std::size_t date_size = 10;
+  return text.size() > date_size && ascii_lower(text[date_size]) == 't' &&
+         is_date(text.substr(0, date_size)) && is_time(text.substr(date_size + 1));
 }
 
-bool is_hostname(std::string_view text) {
-  static const RE2 form{
-      R"((?i)[a-z\d]([a-z\d-]{0,61}[a-z\d])?(\.[a-z\d]([a-z\d-]{0,61}[a-z\d])?)*)"};
-  return text.size() < 256 && RE2::FullMatch(text, form);
-}
-
-/// A mailbox of RFC 5322, which may have a display name.
-bool is_email(std::string_view text) {
+/// RFC 3339, appendix A.
+bool is_duration(std::string_view text) {
   static const RE2 form{[] {
-    const std::string atom = R"([^\x00-\x20\x7f()<>\[\]:;@\\,."]+)";
-    const std::string quoted = R"("([^\x00-\x1f"\\]|\\.)+")";
-    const std::string dotted = atom + R"((\.)" + atom + ")*";
-    const std::string address = "(" + dotted + "|" + quoted + ")@(" + dotted + R"(|\[[\w.:]+\]))";
-    return address + "|(" + atom + "|" + quoted + "|[ .])*<" + address + ">";
+    const std::string time = R"(T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S))";
+    return R"(P((\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)()" + time + ")?|" + time + R"(|\d+W))";
   }()};
   return RE2::FullMatch(text, form);
 }
@@ -57,22 +61,67 @@ bool is_address(std::string_view text) {
          inet_pton(Family, std::string{text}.c_str(), &ignored) == 1;
 }
 
-/// Lenient about spaces and other scripts outside the host, as Bento is.
-bool is_uri_reference(std::string_view text) {
-  static const RE2 characters{R"(([^\x00-\x1f\x7f\\%]|%[[:xdigit:]]{2})*)"};
-  static const RE2 form{
-      R"(([a-zA-Z][a-zA-Z\d+.-]*:)?//([^/?#\s]*@)?(\[[^\]/]+\]|[^/?#\s:\[\]]*)(:\d*)?([/?#].*)?)"
-      R"(|[a-zA-Z][a-zA-Z\d+.-]*:(/?([^/].*)?)|/([^/].*)?|[^:/?#]+(/.*)?|[^:/?#]*([?#].*)?)"};
-  return RE2::FullMatch(text, characters) && RE2::FullMatch(text, form);
+/// A mailbox of RFC 5321, or of RFC 6531 if `International`.
+template <bool International>
+bool is_email(std::string_view text) {
+  static const RE2 local_part{[] {
+    const std::string wide = International ? R"(\x{80}-\x{10ffff})" : "";
+    const std::string atom = R"([\w!#$%&'*+/=?^`{|}~)" + wide + "-]+";
+    return atom + R"((\.)" + atom + R"()*|"([ !#-\[\]-~)" + wide + R"(]|\\[ -~])*")";
+  }()};
+  constexpr std::size_t longest_local_part = 64;
+  const auto at = text.rfind('@');
+  if (at > longest_local_part || !RE2::FullMatch(text.substr(0, at), local_part)) return false;
+  const auto domain = text.substr(at + 1);
+  if (!domain.starts_with('[') || !domain.ends_with(']')) {
+    return International ? is_idn_hostname(domain) : is_hostname(domain);
+  }
+  const auto literal = domain.substr(1, domain.size() - 2);
+  return equal_ignoring_case(literal.substr(0, 5), "IPv6:")
+             ? is_address<AF_INET6>(literal.substr(5))
+             : is_address<AF_INET>(literal);
 }
 
+/// The characters that RFC 3987 adds, and those that it allows in a query alone.
+constexpr std::string_view iri_letters =
+    R"(\x{a0}-\x{d7ff}\x{f900}-\x{fdcf}\x{fdf0}-\x{ffef}\x{10000}-\x{efffd})";
+constexpr std::string_view iri_private = R"(\x{e000}-\x{f8ff}\x{f0000}-\x{10fffd})";
+
+/// The grammar of RFC 3986, with more characters if `International`.
+template <bool International, bool Relative>
 bool is_uri(std::string_view text) {
-  static const RE2 scheme{R"(^[a-zA-Z][a-zA-Z\d+.-]*:)"};
-  return RE2::PartialMatch(text, scheme) && is_uri_reference(text);
+  static const RE2 form{[] {
+    const auto one_of = [](std::string_view more) {
+      return fmt::format(R"((?:[\w.~!$&'()*+,;={}{}-]|%[[:xdigit:]]{{2}}))", more,
+                         International ? iri_letters : "");
+    };
+    const auto path = one_of(":@/") + '*';
+    const auto authority = fmt::format(R"(//(?:{}*@)?(?:\[([^\]]+)\]|{}*)(?::\d*)?(?:/{})?)",
+                                       one_of(":"), one_of(""), path);
+    const std::string scheme = "[a-zA-Z][a-zA-Z0-9+.-]*:";
+    auto start = fmt::format("(?:{0}){1}{2}|{0}/?(?:{3}{4})?", scheme, Relative ? "?" : "",
+                             authority, one_of(":@"), path);
+    if (Relative)
+      start += fmt::format("|/(?:{0}{1})?|(?:{2}+(?:/{1})?)?", one_of(":@"), path, one_of("@"));
+    const auto query = one_of(fmt::format(":@/?{}", International ? iri_private : ""));
+    return fmt::format(R"((?:{})(?:\?{}*)?(?:#{}*)?)", start, query, one_of(":@/?"));
+  }()};
+  static const RE2 future_address{R"([vV][[:xdigit:]]+\.[\w.~!$&'()*+,;=:-]+)"};
+  if (text.find('[') == std::string_view::npos) return RE2::FullMatch(text, form);
+  std::string literal;
+  return RE2::FullMatch(text, form, &literal) &&
+         (is_address<AF_INET6>(literal) || RE2::FullMatch(literal, future_address));
 }
 
+/// RFC 6570.
 bool is_uri_template(std::string_view text) {
-  static const RE2 form{R"(([^\x00-\x1f\\{}]|\{[^{}]*\})*)"};
+  static const RE2 form{[] {
+    const std::string name = R"((\w|%[[:xdigit:]]{2})+)";
+    const auto variable = name + R"((\.)" + name + R"()*(:[1-9]\d{0,3}|\*)?)";
+    return fmt::format(
+        R"(([!#$&-;=?-\[\]_a-z~{0}{1}]|%[[:xdigit:]]{{2}}|\{{[+#./;?&=,!@|]?{2}(,{2})*\}})*)",
+        iri_letters, iri_private, variable);
+  }()};
   return RE2::FullMatch(text, form);
 }
 
@@ -82,10 +131,13 @@ bool is_uuid(std::string_view text) {
 }
 
 bool is_regex(std::string_view text) {
+  // JavaScript has no flags within a pattern, and fewer escapes.
+  static const RE2 only_in_re2{R"((^|[^\\])(\\\\)*(\\[aACQz]|\(\?[PimsU-]))"};
+  if (RE2::PartialMatch(text, only_in_re2)) return false;
   // A few bytes of a request can stand for a large program, and only the syntax matters here.
   RE2::Options options{RE2::Quiet};
   options.set_max_mem(4096);
-  const RE2 compiled{text, options};
+  const RE2 compiled{for_re2(text), options};
   return compiled.ok() || compiled.error_code() == RE2::ErrorPatternTooLarge;
 }
 
@@ -106,15 +158,17 @@ format_check find_format(std::string_view name) {
       {"date", is_date},
       {"time", is_time},
       {"date-time", is_date_time},
+      {"duration", is_duration},
       {"hostname", is_hostname},
-      {"email", is_email},
-      {"idn-email", is_email},
+      {"idn-hostname", is_idn_hostname},
+      {"email", is_email<false>},
+      {"idn-email", is_email<true>},
       {"ipv4", is_address<AF_INET>},
       {"ipv6", is_address<AF_INET6>},
-      {"uri", is_uri},
-      {"iri", is_uri},
-      {"uri-reference", is_uri_reference},
-      {"iri-reference", is_uri_reference},
+      {"uri", is_uri<false, false>},
+      {"iri", is_uri<true, false>},
+      {"uri-reference", is_uri<false, true>},
+      {"iri-reference", is_uri<true, true>},
       {"uri-template", is_uri_template},
       {"uuid", is_uuid},
       {"regex", is_regex},

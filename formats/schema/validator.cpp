@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <set>
+#include <tuple>
 #include <unordered_map>
 #include <variant>
 
@@ -63,6 +65,17 @@ std::string shortened(std::string_view text) {
   return std::string{kept} + (kept.size() == text.size() ? "" : "...");
 }
 
+/// For each item or property of one value, whether a keyword has evaluated it.
+using evaluated_set = std::vector<bool>;
+
+/// The resources with dynamic anchors that the walk has entered, from the innermost out.
+struct dynamic_scope {
+  const dynamic_scope* outer;
+  const dynamic_anchors* anchors;
+
+  auto operator<=>(const dynamic_scope&) const = default;
+};
+
 /// One document's walk. Problems are worded as Bento words them, since mappings match on that.
 class validation {
  public:
@@ -75,23 +88,98 @@ class validation {
     if (settled()) return;
     spend(1);
     if (++nesting_ > max_nesting) throw too_much_work{};
+    const auto* outer_scope = scope_;
+    if (wanted.anchors != nullptr) enter(*wanted.anchors);
     if (wanted.never) {
       report("is not allowed");
-    } else if (wanted.reference != nullptr) {
+    } else if (wanted.only_refers) {
       apply_reference(*wanted.reference, content);
-    } else if (check_type(wanted, content)) {
-      check_choices(wanted, content);
-      if (content.is_number()) check_number(wanted, content);
-      if (content.is_text()) check_string(wanted, content.text());
-      if (content.is_array()) check_array(wanted, content.items());
-      if (content.is_object()) check_object(wanted, content);
-      check_combinations(wanted, content);
+    } else if (const auto* rest = unevaluated_rule(wanted, content)) {
+      check_with_unevaluated(wanted, *rest, content);
+    } else {
+      check(wanted, content);
     }
+    scope_ = outer_scope;
     --nesting_;
   }
 
  private:
   using step = std::variant<std::string_view, std::size_t>;
+
+  struct verdict {
+    bool passed;
+    /// Empty unless it was asked for.
+    evaluated_set evaluated;
+  };
+
+  static const rule* unevaluated_rule(const rule& wanted, const value& content) {
+    if (content.is_array()) return wanted.unevaluated_items;
+    return content.is_object() ? wanted.unevaluated_properties : nullptr;
+  }
+
+  void check(const rule& wanted, const value& content) {
+    if (!check_type(wanted, content)) return;
+    if (wanted.reference != nullptr) apply_reference(*wanted.reference, content);
+    if (wanted.dynamic_reference != nullptr) apply_reference(dynamic_target(wanted), content);
+    check_choices(wanted, content);
+    if (content.is_number()) check_number(wanted, content);
+    if (content.is_text()) check_string(wanted, content.text());
+    if (content.is_array()) check_array(wanted, content.items());
+    if (content.is_object()) check_object(wanted, content);
+    check_combinations(wanted, content);
+  }
+
+  void check_with_unevaluated(const rule& wanted, const rule& rest, const value& content) {
+    auto evaluated = none_evaluated(content.items().size() + content.members().size());
+    auto* outer = std::exchange(evaluated_, &evaluated);
+    check(wanted, content);
+    evaluated_ = outer;
+    for (std::size_t index = 0; index < evaluated.size() && !settled(); ++index) {
+      mark_evaluated(index);
+      if (evaluated[index]) continue;
+      if (content.is_array()) {
+        descend(index, rest, content.items()[index]);
+      } else {
+        check_other_member(rest, content.members()[index]);
+      }
+    }
+  }
+
+  evaluated_set none_evaluated(std::size_t count) {
+    spend(count);
+    return evaluated_set(count);  // NOLINT(modernize-return-braced-init-list): that is a list.
+  }
+
+  void mark_evaluated(std::size_t index) {
+    if (evaluated_ != nullptr) (*evaluated_)[index] = true;
+  }
+
+  void mark_evaluated(const evaluated_set& more) {
+    spend(more.size());
+    for (std::size_t index = 0; index < more.size(); ++index) {
+      if (more[index]) mark_evaluated(index);
+    }
+  }
+
+  /// Entering a resource again changes nothing, since the outermost anchor of a name counts.
+  void enter(const dynamic_anchors& anchors) {
+    for (const auto* scope = scope_; scope != nullptr; scope = scope->outer) {
+      spend(1);
+      if (scope->anchors == &anchors) return;
+    }
+    scope_ = &*scopes_.insert({scope_, &anchors}).first;
+  }
+
+  const rule& dynamic_target(const rule& wanted) {
+    const auto* target = wanted.dynamic_reference;
+    for (const auto* scope = scope_; wanted.dynamic_name && scope != nullptr;
+         scope = scope->outer) {
+      spend(1);
+      const auto found = scope->anchors->find(*wanted.dynamic_name);
+      if (found != scope->anchors->end()) target = found->second;
+    }
+    return *target;
+  }
 
   /// Whether looking further would change nothing.
   bool settled() const { return probing_ ? failures_ > 0 : problems_.size() >= max_problems; }
@@ -119,31 +207,50 @@ class validation {
   }
 
   /// Whether `content` passes, without reporting why not.
-  bool fits(const rule& wanted, const value& content) {
+  bool fits(const rule& wanted, const value& content, evaluated_set* evaluated = nullptr) {
     const bool was_probing = std::exchange(probing_, true);
     const auto earlier = std::exchange(failures_, 0);
+    auto* outer = std::exchange(evaluated_, evaluated);
     apply(wanted, content);
+    evaluated_ = outer;
     probing_ = was_probing;
     return std::exchange(failures_, earlier) == 0;
   }
 
+  /// Like `fits`. What an alternative evaluates counts only if it passes.
+  bool alternative_fits(const rule& wanted, const value& content) {
+    if (evaluated_ == nullptr) return fits(wanted, content);
+    auto evaluated = none_evaluated(evaluated_->size());
+    if (!fits(wanted, content, &evaluated)) return false;
+    mark_evaluated(evaluated);
+    return true;
+  }
+
   void descend(step into, const rule& wanted, const value& content) {
     path_.push_back(into);
+    auto* outer = std::exchange(evaluated_, nullptr);
     apply(wanted, content);
+    evaluated_ = outer;
     path_.pop_back();
   }
 
   /// Alternatives that share a recursive part would otherwise double the work at each level.
   void apply_reference(const rule& wanted, const value& content) {
     if (content.depth() < 3) return apply(wanted, content);
-    const std::pair key{&wanted, &content};
+    if (settled()) return;
+    auto* outer = evaluated_;
+    const std::tuple key{&wanted, &content, scope_, outer != nullptr};
     if (const auto known = verdicts_.find(key); known != verdicts_.end()) {
-      if (known->second) return;
+      if (known->second.passed) return mark_evaluated(known->second.evaluated);
       if (probing_) return report("");
     }
     const auto earlier = failures_;
+    auto evaluated = none_evaluated(outer != nullptr ? outer->size() : 0);
+    if (outer != nullptr) evaluated_ = &evaluated;
     apply(wanted, content);
-    verdicts_[key] = failures_ == earlier;
+    evaluated_ = outer;
+    mark_evaluated(evaluated);
+    verdicts_[key] = {failures_ == earlier, std::move(evaluated)};
   }
 
   bool check_type(const rule& wanted, const value& content) {
@@ -216,13 +323,26 @@ class validation {
       const auto* inner = leading ? wanted.leading_items[index] : wanted.other_items;
       if (inner == nullptr) break;
       descend(index, *inner, items[index]);
+      mark_evaluated(index);
     }
     if (wanted.unique_items) check_unique(items);
-    if (wanted.contains != nullptr && std::ranges::none_of(items, [&](const value& item) {
-          return fits(*wanted.contains, item);
-        })) {
-      report("at least one of the items must match");
+    if (wanted.contains != nullptr) check_contains(wanted, items);
+  }
+
+  void check_contains(const rule& wanted, std::span<const value> items) {
+    const auto [least, most] = wanted.contains_count;
+    const bool marks = wanted.contains_evaluates && evaluated_ != nullptr;
+    const bool needs_all = marks || most < items.size();
+    std::size_t count = 0;
+    for (std::size_t index = 0; index < items.size() && (needs_all || count < least); ++index) {
+      if (!fits(*wanted.contains, items[index])) continue;
+      ++count;
+      if (marks) mark_evaluated(index);
     }
+    if (count < least) {
+      report("at least {} of the items must match", least == 1 ? "one" : std::to_string(least));
+    }
+    if (count > most) report("at most {} of the items may match", most);
   }
 
   void check_unique(std::span<const value> items) {
@@ -243,7 +363,8 @@ class validation {
 
   void check_object(const rule& wanted, const value& object) {
     const auto members = object.members();
-    spend(members.size() + wanted.required.size());
+    spend(members.size() + wanted.required.size() + wanted.needed_properties.size() +
+          wanted.dependent_rules.size());
     const auto [least, most] = wanted.property_count;
     if (members.size() < least) report("must have at least {} properties", least);
     if (members.size() > most) report("must have at most {} properties", most);
@@ -258,13 +379,13 @@ class validation {
     for (const auto& [present, inner] : wanted.dependent_rules) {
       if (object.find(present) != nullptr) apply(*inner, object);
     }
-    for (const auto& member : members) {
-      if (settled()) break;
-      check_member(wanted, member);
+    for (std::size_t index = 0; index < members.size() && !settled(); ++index) {
+      if (check_member(wanted, members[index])) mark_evaluated(index);
     }
   }
 
-  void check_member(const rule& wanted, const value::member& member) {
+  /// Whether any keyword applies to it.
+  bool check_member(const rule& wanted, const value::member& member) {
     const auto key = member.key();
     if (wanted.property_names != nullptr && !fits(*wanted.property_names, member.name())) {
       report("property name of \"{}\" does not match", shortened(key));
@@ -278,25 +399,33 @@ class validation {
       covered = true;
       descend(key, *inner, member.content);
     }
-    if (covered || wanted.other_properties == nullptr) return;
-    if (wanted.other_properties->never) {
-      report("additional property {} is not allowed", shortened(key));
+    if (covered || wanted.other_properties == nullptr) return covered;
+    check_other_member(*wanted.other_properties, member);
+    return true;
+  }
+
+  void check_other_member(const rule& wanted, const value::member& member) {
+    if (wanted.never) {
+      report("additional property {} is not allowed", shortened(member.key()));
     } else {
-      descend(key, *wanted.other_properties, member.content);
+      descend(member.key(), wanted, member.content);
     }
   }
 
   void check_combinations(const rule& wanted, const value& content) {
-    const auto passes = [&](const rule* inner) { return fits(*inner, content); };
+    const auto passes = [&](const rule* inner) { return alternative_fits(*inner, content); };
     for (const auto* inner : wanted.all_of) apply(*inner, content);
     if (settled()) return;
-    if (!wanted.any_of.empty() && std::ranges::none_of(wanted.any_of, passes)) {
+    // Each alternative that passes may evaluate something more.
+    if (!wanted.any_of.empty() &&
+        (evaluated_ != nullptr ? std::ranges::count_if(wanted.any_of, passes) == 0
+                               : std::ranges::none_of(wanted.any_of, passes))) {
       report("must validate at least one schema (anyof)");
     }
     if (!wanted.one_of.empty() && std::ranges::count_if(wanted.one_of, passes) != 1) {
       report("must validate one and only one schema (oneof)");
     }
-    if (wanted.negated != nullptr && passes(wanted.negated)) {
+    if (wanted.negated != nullptr && fits(*wanted.negated, content)) {
       report("must not validate the schema (not)");
     }
     if (wanted.condition == nullptr) return;
@@ -311,7 +440,11 @@ class validation {
   std::size_t failures_ = 0;
   std::vector<step> path_;
   std::vector<std::string> problems_;
-  std::map<std::pair<const rule*, const value*>, bool> verdicts_;
+  /// For the value in hand. Null unless an `unevaluated` keyword waits for it.
+  evaluated_set* evaluated_ = nullptr;
+  const dynamic_scope* scope_ = nullptr;
+  std::set<dynamic_scope> scopes_;
+  std::map<std::tuple<const rule*, const value*, const dynamic_scope*, bool>, verdict> verdicts_;
 };
 
 }  // namespace
