@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
@@ -11,6 +12,8 @@ namespace eddy::processors {
 namespace {
 
 struct cached_processor final : plugin::processor {
+  using key_set = std::set<std::string, std::less<>>;
+
   plugin::cache_ref cache;
   bloblang::mapping skip_on;
   bloblang::interpolation key;
@@ -19,9 +22,10 @@ struct cached_processor final : plugin::processor {
 
   static void describe(plugin::spec<cached_processor>& spec) {
     spec.name("cached").summary(
-        "Runs processors on a message and stores the bodies that they make. Later messages with "
-        "the same key get those bodies instead, and keep their own metadata. A failure is never "
-        "stored. A message that comes flagged skips it, except in a `catch`.");
+        "Runs processors on a message and stores what they make: bodies, changes of metadata and "
+        "any response. Later messages with the same key get that instead. A failure is never "
+        "stored, nor a result with a credential in its metadata. A message that comes flagged "
+        "skips it, except in a `catch`.");
     spec.field("cache", &cached_processor::cache, "A label in `cache_resources`.").required();
     spec.field("skip_on", &cached_processor::skip_on,
                "A query on the result. Unless it gives false, the result is not stored.");
@@ -51,21 +55,55 @@ struct cached_processor final : plugin::processor {
     auto finding = flow::evaluate_each(here.loop, heavy(job.messages), 1, find_slot);
     co_await finding;
     result<bool> hit = slot.map([](const auto&) { return false; });
-    if (slot && *slot) hit = co_await recall((*slot)->key, job.messages, here.loop);
+    if (slot && *slot) hit = co_await recall((*slot)->key, job, here.loop);
     if (!hit) plugin::flag(job.messages.front(), std::move(hit.error()), here);
     if (hit.value_or(true)) co_return result<void>{};
 
+    if (!*slot) co_return co_await steps.process(job);
+    co_return co_await make(**slot, job, here);
+  }
+
+  /// Runs the processors, and stores their result if it may be stored.
+  future<result<void>> make(caching::item& slot, delivery& job, const plugin::host& here) const {
     const auto caught = job.messages.front().flag;
+    const auto before = job.messages.front().meta;
+    job.messages.front().meta.written = std::make_shared<key_set>();
+    auto earlier_answer = std::exchange(job.answer, std::nullopt);
     auto processed = co_await steps.process(job);
     job.flatten();
-    const auto has_failed = [&](const message& one) { return one.flag && one.flag != caught; };
-    if (!processed || !*slot || std::ranges::any_of(job.messages, has_failed)) co_return processed;
-    auto kept = co_await keep(**slot, job.messages, here.loop);
-    if (!kept) {
-      here.log(log::level::error, "cannot cache a result", job.origin.get(),
-               {{"error", kept.error().summary}});
+    if (processed && is_complete(job, caught)) {
+      auto kept = co_await keep(slot, job, before, here.loop);
+      if (!kept) {
+        here.log(log::level::error, "cannot cache a result", job.origin.get(),
+                 {{"error", kept.error().summary}});
+      }
     }
-    co_return result<void>{};
+    stop_noting_writes(job.messages, before);
+    if (job.answer) {
+      stop_noting_writes(job.answer->messages, before);
+    } else {
+      job.answer = std::move(earlier_answer);
+    }
+    co_return processed;
+  }
+
+  /// Whether nothing has failed, and no response is missing only because nobody waits for one.
+  bool is_complete(const delivery& job, const std::shared_ptr<const error>& caught) const {
+    const auto has_failed = [&](const message& one) { return one.flag && one.flag != caught; };
+    if (std::ranges::any_of(job.messages, has_failed)) return false;
+    if (job.answer) return std::ranges::none_of(job.answer->messages, has_failed);
+    return job.origin->takes_answer() || !responds();
+  }
+
+  /// A `cached` around this one goes on noting them.
+  static void stop_noting_writes(batch& made, const eddy::metadata& before) {
+    for (auto& one : made) {
+      const auto inner = std::exchange(one.meta.written, before.written);
+      if (!before.written || !inner) continue;
+      auto both = std::make_shared<key_set>(*inner);
+      both->insert(before.written->begin(), before.written->end());
+      one.meta.written = std::move(both);
+    }
   }
 
   /// Where and for how long the result goes, if the message has a key.
@@ -79,7 +117,7 @@ struct cached_processor final : plugin::processor {
   }
 
   /// Replaces the message by the stored result, if there is one.
-  future<result<bool>> recall(const std::string& name, batch& alone, scheduler& loop) const {
+  future<result<bool>> recall(const std::string& name, delivery& job, scheduler& loop) const {
     std::optional<std::string> stored;
     const caching::basic_cache::calls get = [&] {
       return cache->get(name).map([&](auto found) { stored = std::move(found); });
@@ -87,20 +125,29 @@ struct cached_processor final : plugin::processor {
     auto read = co_await caching::basic(cache).together(loop, caching::access::read, false, get);
     if (!read) co_return fail(std::move(read.error()));
     if (!stored) co_return false;
-    auto made = co_await compute(loop, stored->size() > small_body_bytes,
-                                 [&] { return caching::decode_result(*stored, alone.front()); });
+    auto made = co_await compute(loop, stored->size() > small_body_bytes, [&] {
+      return caching::decode_result(*stored, job.messages.front());
+    });
     if (!made) co_return fail(std::move(made.error()));
-    alone = std::move(*made);
+    job.messages = std::move(made->messages);
+    if (made->response && job.origin->takes_answer())
+      job.answer = response{std::move(*made->response)};
     co_return true;
   }
 
-  future<result<void>> keep(caching::item& slot, const batch& made, scheduler& loop) const {
+  future<result<void>> keep(caching::item& slot, const delivery& job, const eddy::metadata& before,
+                            scheduler& loop) const {
+    const auto& made = job.messages;
+    const auto* reply = job.answer ? &job.answer->messages : nullptr;
     result<bool> skip = false;
     const auto encode = [&](std::size_t first) {
       if (!skip_on.empty() && !made.empty()) skip = flow::holds(skip_on, made, first);
-      if (!skip.value_or(true)) slot.content = caching::encode_result(made);
+      if (skip.value_or(true)) return;
+      auto encoded = caching::encode_result(made, reply, before);
+      skip = !encoded;
+      if (encoded) slot.content = std::move(*encoded);
     };
-    const bool large = heavy(made);
+    const bool large = heavy(made) || (reply != nullptr && heavy(*reply));
     auto encoding = flow::evaluate_each(loop, large, 1, encode);
     co_await encoding;
     if (!skip) co_return fail(flow::within("skip_on", std::move(skip.error())));
