@@ -58,11 +58,8 @@ bool contains(const processor& outer, const processor* inner) {
 void flag(message& failed, error cause, const host& here) {
   const auto severity = cause.kind == fault::invalid ? log::level::warn : log::level::error;
   here.log(severity, "processor failed", failed.meta.origin(), {{"error", cause.summary}});
-  // A message that a limit stopped is not what later processors expect, so they fail on it too.
-  if (is_blocked(failed) &&
-      (failed.flag->kind == fault::too_large || failed.flag->kind == fault::unavailable)) {
-    return;
-  }
+  // A message that one processor failed on is not what later ones expect, so they fail on it too.
+  if (is_blocked(failed)) return;
   cause.source = std::make_shared<const identity>(here.self);
   failed.flag = std::make_shared<const error>(std::move(cause));
   failed.flag_routed = false;
@@ -116,6 +113,10 @@ future<result<void>> hosted_processor::process_batch(delivery& job) {
     const head_count before{job};
     received_.add(before.all);
     auto processed = co_await plugin_->process(job, host_);
+    if (!processed && processed.error().permanent()) {
+      // As in `flag`, the first failure is the one to report.
+      if (const auto* first = blocking_flag(job.messages)) processed = fail(refusal_of(*first));
+    }
     const head_count after{job};
     sent_.add(after.all);
     errors_.add(std::max<std::int64_t>(0, after.flagged - before.flagged));

@@ -108,8 +108,9 @@ struct switch_output final : plugin::output {
   }
 
   std::optional<error> obstacle(const message& one, const case_match& match) const {
-    if (match.failure || !match.cases.empty()) return match.failure;
+    if (!match.failure && !match.cases.empty()) return std::nullopt;
     if (is_blocked(one)) return refusal_of(*one.flag);
+    if (match.failure) return match.failure;
     if (strict_mode) return error{fault::refused, "the message passes no check of the switch"};
     return std::nullopt;
   }

@@ -135,6 +135,7 @@ struct cache_processor final : plugin::processor {
   /// For an everyday answer, which is logged only if nothing catches it.
   static void flag_quietly(message& subject, std::string summary, std::string quoting,
                            const plugin::host& here) {
+    if (is_blocked(subject)) return;
     error cause{fault::processing, std::move(summary), std::move(quoting)};
     cause.source = std::make_shared<const plugin::identity>(here.self);
     subject.flag = std::make_shared<const error>(std::move(cause));

@@ -53,7 +53,7 @@ struct group_by final : plugin::processor {
     const auto sort_one = [&](std::size_t i) {
       auto number = group_of(messages, i, here);
       auto& member = members[number.value_or(groups.size())].emplace_back(messages[i]);
-      if (!number && !is_blocked(member)) plugin::flag(member, std::move(number.error()), here);
+      if (!number) plugin::flag(member, std::move(number.error()), here);
     };
     auto sorting = flow::evaluate_each(here.loop, job.origin.get(), heavy(messages),
                                        messages.size(), sort_one);

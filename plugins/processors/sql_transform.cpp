@@ -59,8 +59,6 @@ struct sql_transform final : plugin::processor, sql::transform {
         one.rewritten = true;
         continue;
       }
-      // The first failure is the one to report.
-      if (is_blocked(one)) continue;
       plugin::flag(one, content::blamed(std::move(results[i].error()), one), here);
     }
     co_return result<void>{};
