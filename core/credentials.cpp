@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <span>
 
 #include "core/redaction/redactor.hpp"
@@ -104,19 +105,44 @@ constexpr auto credential_words = std::to_array<credential_word>({
     {"xkey", certainty::certain, false, false},
 });
 
-constexpr bool is_ascii_letter(char c) { return ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z'; }
+constexpr bool is_ascii_letter(char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; }
 
-/// A bit for each letter. Other characters set some too, which does no harm.
-constexpr std::uint32_t letters_of(std::string_view text) {
-  std::uint32_t letters = 0;
-  for (const unsigned char c : text) letters |= 1U << (c & 31U);
-  return letters;
+// Every key of an archived body is tested, so tables rule out most names before any search.
+
+constexpr unsigned letter_number(char c) { return static_cast<unsigned char>(c) & 31U; }
+
+/// For each letter, a bit for each stem that has it in place `n`.
+constexpr auto stems_by_letter(std::size_t n) {
+  static_assert(credential_stems.size() <= 64);
+  std::array<std::uint64_t, 32> stems{};
+  for (std::size_t i = 0; i < credential_stems.size(); ++i) {
+    stems[letter_number(credential_stems[i][n])] |= std::uint64_t{1} << i;
+  }
+  return stems;
 }
 
-constexpr auto letters_of_stems = [] {
-  std::array<std::uint32_t, credential_stems.size()> each{};
-  std::ranges::transform(credential_stems, each.begin(), letters_of);
-  return each;
+/// A bit for each stem whose first three letters are in the name.
+std::uint64_t possible_stems(std::string_view name) {
+  static constexpr std::array tables{stems_by_letter(0), stems_by_letter(1), stems_by_letter(2)};
+  std::uint64_t one_letter = 0;
+  std::uint64_t two_letters = 0;
+  std::uint64_t found = 0;
+  for (const char c : name) {
+    if (!is_ascii_letter(c)) continue;
+    found |= two_letters & tables[2][letter_number(c)];
+    two_letters = one_letter & tables[1][letter_number(c)];
+    one_letter = tables[0][letter_number(c)];
+  }
+  return found;
+}
+
+/// For each initial, a bit for the length of each word that has it.
+constexpr auto word_lengths = [] {
+  std::array<std::uint32_t, 32> lengths{};
+  for (const auto& word : credential_words) {
+    lengths[letter_number(word.text.front())] |= 1U << word.text.size();
+  }
+  return lengths;
 }();
 
 bool ends_with_any(std::string_view text, std::span<const std::string_view> endings) {
@@ -138,17 +164,13 @@ bool is_harmless(std::string_view before, std::string_view stem, std::string_vie
 }
 
 bool has_credential_stem(std::string_view name) {
-  // Most names lack a letter of every stem, which spares the search.
-  const auto missing = ~letters_of(name);
-  std::string letters;
-  for (std::size_t i = 0; i < credential_stems.size(); ++i) {
-    if ((letters_of_stems[i] & missing) != 0) continue;
-    if (letters.empty()) {
-      letters = ascii_lower(name);
-      std::erase_if(letters, [](char c) { return !is_ascii_letter(c); });
-    }
-    const std::string_view all = letters;
-    const auto stem = credential_stems[i];
+  auto possible = possible_stems(name);
+  if (possible == 0) return false;
+  auto letters = ascii_lower(name);
+  std::erase_if(letters, [](char c) { return !is_ascii_letter(c); });
+  const std::string_view all = letters;
+  for (; possible != 0; possible &= possible - 1) {
+    const auto stem = credential_stems[static_cast<std::size_t>(std::countr_zero(possible))];
     for (auto at = all.find(stem); at != std::string_view::npos; at = all.find(stem, at + 1)) {
       if (!is_harmless(all.substr(0, at), stem, all.substr(at + stem.size()))) return true;
     }
@@ -171,11 +193,12 @@ std::pair<std::string_view, std::string_view> split_last_word(std::string_view n
 certainty certainty_of(std::string_view name, name_place place) {
   if (has_credential_stem(name)) return certainty::certain;
   const auto [before, last] = split_last_word(name);
+  if (last.empty() || last.size() >= 32 ||
+      (word_lengths[letter_number(last.front())] >> last.size() & 1U) == 0) {
+    return certainty::none;
+  }
   for (const auto& word : credential_words) {
-    if (last.size() != word.text.size() || ascii_lower(last.front()) != word.text.front() ||
-        !equal_ignoring_case(last, word.text)) {
-      continue;
-    }
+    if (!equal_ignoring_case(last, word.text)) continue;
     const bool alone = before.empty() || (before.size() <= 2 && ascii_lower(before[0]) == 'x');
     if ((alone || word.may_be_qualified) && (place == name_place::parameter || word.in_documents)) {
       return word.as_parameter;
@@ -192,8 +215,8 @@ bool is_among(std::span<const std::string> names, std::string_view name) {
 }  // namespace
 
 bool credential_names::contains(std::string_view name) const {
-  return listed(name) ||
-         (certainty_of(name, name_place::parameter) == certainty::certain && !is_among(exempt, name));
+  return listed(name) || (certainty_of(name, name_place::parameter) == certainty::certain &&
+                          !is_among(exempt, name));
 }
 
 bool credential_names::masks(std::string_view name, name_place place) const {
