@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cases import Broker, Case, Method, Suite
 from programs import BENTO, EDDY, HAPROXY, NGINX, RELAY
-from workloads import Workload, mapped_order, padded_order
+from workloads import Workload, many_orders, mapped_order, padded_order, without_card
 
 _NGINX = ("nginx",)
 _PEERS = ("nginx", "haproxy")
@@ -21,6 +21,15 @@ _NGINX_TLS = {
 # Either way no body goes to a file. Which is cheaper depends on the machine, so both run.
 _NGINX_WHOLE = {"DIRECTIVES": "client_body_buffer_size 1m;"}
 _NGINX_STREAMED = {"DIRECTIVES": "client_body_buffer_size 512k; proxy_request_buffering off;"}
+
+
+def _removing_a_field(name: str, workload: Workload) -> tuple[Case, ...]:
+    peer = f"nginx-lua-{name}"
+    return (
+        Case(peer, NGINX, "nginx-lua.conf", (), workload, without_card),
+        Case(f"eddy-redact-{name}", EDDY, "eddy-redact.yaml", (peer,), workload, without_card),
+    )
+
 
 SUITES = (
     Suite(
@@ -64,6 +73,27 @@ SUITES = (
             Case("eddy-json", EDDY, "eddy-json.yaml", _NGINX),
             Case("eddy-token", EDDY, "eddy-token.yaml", ("nginx", "eddy-json"), needs_token=True),
         ),
+        seconds=0.4,
+    ),
+    Suite(
+        "redaction",
+        "Removing a field before proxying, and archiving with credentials masked",
+        Method.STEADY,
+        20,
+        (
+            *_removing_a_field("1kb", Workload()),
+            *_removing_a_field("32kb", Workload(body=many_orders(32))),
+            *_removing_a_field("1mb", Workload(body=many_orders(1000), connections=8)),
+            Case(
+                "eddy-sidecar",
+                EDDY,
+                "eddy-sidecar.yaml",
+                ("nginx", "eddy-spool"),
+                broker=Broker.MOCK,
+                spools=True,
+            ),
+        ),
+        upstream_config="upstream-reading.nginx.conf",
         seconds=0.4,
     ),
     Suite(

@@ -26,8 +26,20 @@ def padded_order(size: int) -> bytes:
     return empty[:-2] + b"x" * (size - len(empty)) + empty[-2:]
 
 
+def many_orders(count: int) -> bytes:
+    return b"[" + b",".join([ORDER] * count) + b"]"
+
+
 def upstream_reply(body: bytes) -> Any:
     return {"accepted": True, "bytes": len(body)}
+
+
+def without_card(body: bytes) -> Any:
+    """The upstream's reply to one order or several, once their cards are removed."""
+    document = json.loads(body)
+    for order in document if isinstance(document, list) else [document]:
+        del order["card"]
+    return upstream_reply(json.dumps(document, separators=(",", ":")).encode())
 
 
 def mapped_order(body: bytes) -> Any:
