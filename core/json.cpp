@@ -421,8 +421,10 @@ std::optional<std::string> find_unwritable(const value& content, const value* ch
   for (const auto& member : members) {
     const auto* earlier =
         checked != nullptr && member.content.depth() > 0 ? checked->find(member.key()) : nullptr;
-    const auto path = is_writable(member.key()) ? find_unwritable(member.content, earlier) : "";
-    if (path) return fmt::format(".{}{}", member.key(), *path);
+    if (!is_writable(member.key())) return " (a key)";
+    if (const auto path = find_unwritable(member.content, earlier)) {
+      return fmt::format(".{}{}", member.key(), *path);
+    }
   }
   return std::nullopt;
 }

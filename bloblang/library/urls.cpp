@@ -136,8 +136,10 @@ outcome parse_form(call& c) {
   if (c.text().find(';') != std::string_view::npos)
     return malformed_target(c, "a `;` in a form must be escaped");
   std::map<std::string, value::array> fields;
+  // A value's own line breaks are escaped, so these are those of a file that was sent.
+  const auto fields_text = c.text().substr(0, c.text().find_last_not_of("\r\n") + 1);
   std::size_t number = 1;
-  for (std::optional rest = c.text(); rest; ++number) {
+  for (std::optional rest = fields_text; rest; ++number) {
     c.run().spend(4);
     auto key = *rest;
     rest = cut_after(key, '&');

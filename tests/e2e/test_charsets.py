@@ -79,7 +79,7 @@ def test_every_kind_of_text_is_read_in_its_charset_and_without_a_mark(eddy):
 
 def test_the_escapes_of_a_form_are_in_its_charset(eddy):
     proxy = eddy(chosen(**READERS))
-    answer = ask(proxy, "form", b"n=Zo%EB+%26+co&%E9=a%3Db&p=1%2B1", labelled(URLENCODED))
+    answer = ask(proxy, "form", b"n=Zo%EB+%26+co&%E9=a%3Db&p=1%2B1\r\n", labelled(URLENCODED))
     assert answer.json() == {"n": "Zoë & co", "é": "a=b", "p": "1+1"}
 
 
@@ -231,7 +231,7 @@ def test_the_answer_of_a_service_is_read_in_its_charset(eddy, upstream):
 
 @pytest.mark.parametrize(
     ("format_name", "text"),
-    [("lines", '{"n":"Zoë"}\r\n'), ("csv", "n\nZoë\n"), ("json_documents", '{"n":"Zoë"}')],
+    [("lines", '{"n":"Zoë"}\r\n\r\n'), ("csv", "n\nZoë\n"), ("json_documents", '{"n":"Zoë"}')],
 )
 def test_unarchive_reads_text_in_its_charset(eddy, format_name, text):
     steps = [{"unarchive": {"format": format_name}}, {"mapping": "root = this.n"}]
@@ -241,7 +241,7 @@ def test_unarchive_reads_text_in_its_charset(eddy, format_name, text):
 
 def test_a_response_converts_text_that_loses_its_label(eddy):
     def answer(response_type, body, media_type):
-        output = {"http_response": {"type": response_type}}
+        output = {"http_response": {"type": response_type, "source": "upstream_stream"}}
         got = eddy(ECHO, {"output": output}).post(body, headers=labelled(media_type))
         return got.body, got.headers["Content-Type"]
 

@@ -108,7 +108,8 @@ TEST(ConfigLoad, ExplainsBadYaml) {
             "holds \": \"\n");
   EXPECT_THAT(loaded("a: \"x\nb: \"y\"\n"), EndsWith("; is the quote on line 1 closed?\n"));
   EXPECT_EQ(loaded("a: {{ b }}"), "1:5: a key must be a string; put it in quotes\n");
-  EXPECT_EQ(loaded({"a\0:\0", 4}), "1:2: unexpected control character; a config is UTF-8 text\n");
+  EXPECT_EQ(loaded({"a\0:\0", 4}), "1:1: the text is not UTF-8; save the file as UTF-8\n");
+  EXPECT_EQ(loaded({"a:\0", 3}), "1:3: unexpected control character; a config is UTF-8 text\n");
 }
 
 TEST(ConfigLoad, ReadsJson) {
