@@ -44,7 +44,8 @@ detached name_cache::refresh(scheduler& loop, std::shared_ptr<entry> cached,
   if (!found) found.error().kind = fault::delivery;
   // When only the name server is down, the last addresses still work.
   if (found || cached->gone || !cached->has_addresses()) cached->known = std::move(found);
-  while (!cached->waiting.empty()) cached->waiting.front()->set();
+  // A waiter goes on at once, and may begin the next lookup.
+  while (!cached->asked_at && !cached->waiting.empty()) cached->waiting.front()->set();
 }
 
 future<name_cache::addresses> name_cache::resolve(host_port name, instant deadline) {
