@@ -73,7 +73,8 @@ struct unarchiver final : plugin::processor {
     const bool binary = format == "tar" || format == "zip" || format == "binary";
     auto bytes = binary ? whole.content() : whole.text_or_binary();
     if (!bytes) return fail(bytes.error());
-    if (format == "lines") bytes = bytes->substr(0, bytes->find_last_not_of("\r\n") + 1);
+    const auto last = bytes->find_last_not_of("\r\n");
+    if (format == "lines" && last != std::string_view::npos) bytes = bytes->substr(0, last + 1);
     const auto& bounds = whole.meta.rules().limits;
     formats::memory_reader source{*bytes};
     const auto records =
