@@ -31,21 +31,12 @@ wanted_as use_of_child(const syntax::node& query, std::size_t index, wanted_as u
 }  // namespace
 
 void read_body_as_used(syntax::node& query, wanted_as use) {
-  using syntax::form;
-  const auto is_content = [](const syntax::node& one) {
-    return one.is(form::function, "content") && one.children.empty();
-  };
-  if (is_content(query)) {
-    if (use == wanted_as::text) query.text = syntax::text_function;
-  } else if (use != wanted_as::bytes && query.is(form::method, "string") &&
-             is_content(query.children.front())) {
-    auto& body = query.children.front();
-    body.text = syntax::text_function;
-    body.children.push_back({.shape = form::literal, .offset = body.offset, .literal = true});
-  } else {
-    for (std::size_t index = 0; index < query.children.size(); ++index) {
-      read_body_as_used(query.children[index], use_of_child(query, index, use));
-    }
+  if (use == wanted_as::text && query.is(syntax::form::function, "content") &&
+      query.children.empty()) {
+    query.text = syntax::text_function;
+  }
+  for (std::size_t index = 0; index < query.children.size(); ++index) {
+    read_body_as_used(query.children[index], use_of_child(query, index, use));
   }
 }
 

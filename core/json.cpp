@@ -405,9 +405,14 @@ bool is_writable(std::string_view text) {
   return true;
 }
 
-/// The path to the first string that is not writable, such as `.items.0.name`.
-std::optional<std::string> find_unwritable(const value& content, const value* checked) {
-  if (content.is_string() && !is_writable(content.text())) return "";
+struct unwritable {
+  std::string_view text;
+  /// Such as `.items.0.name`. For a key, that of its object.
+  std::string path;
+};
+
+std::optional<unwritable> find_unwritable(const value& content, const value* checked) {
+  if (content.is_string() && !is_writable(content.text())) return unwritable{content.text(), {}};
   const auto items = content.items();
   const auto members = content.members();
   if (checked != nullptr && items.data() == checked->items().data() &&
@@ -415,15 +420,16 @@ std::optional<std::string> find_unwritable(const value& content, const value* ch
     return std::nullopt;
   }
   for (std::size_t index = 0; index < items.size(); ++index) {
-    if (const auto path = find_unwritable(items[index], nullptr))
-      return fmt::format(".{}{}", index, *path);
+    if (const auto found = find_unwritable(items[index], nullptr)) {
+      return unwritable{found->text, fmt::format(".{}{}", index, found->path)};
+    }
   }
   for (const auto& member : members) {
-    const auto* earlier =
-        checked != nullptr && member.content.depth() > 0 ? checked->find(member.key()) : nullptr;
-    if (!is_writable(member.key())) return " (a key)";
-    if (const auto path = find_unwritable(member.content, earlier)) {
-      return fmt::format(".{}{}", member.key(), *path);
+    if (!is_writable(member.key())) return unwritable{member.key(), {}};
+    const bool nested = checked != nullptr && member.content.depth() > 0;
+    if (const auto found =
+            find_unwritable(member.content, nested ? checked->find(member.key()) : nullptr)) {
+      return unwritable{found->text, fmt::format(".{}{}", member.key(), found->path)};
     }
   }
   return std::nullopt;
@@ -457,11 +463,12 @@ result<value> parse(std::string_view text, std::size_t max_depth, reading how) {
 }
 
 result<void> check_strings(const value& document, const value* checked) {
-  const auto path = find_unwritable(document, checked);
-  if (!path) return {};
+  const auto found = find_unwritable(document, checked);
+  if (!found) return {};
   constexpr std::size_t longest_path = 200;
-  return fail({fault::invalid, "a string in the document is not UTF-8",
-               fmt::format("the text at root{} is not UTF-8", utf8::prefix(*path, longest_path))});
+  const auto cause = check_utf8(found->text).error().summary;
+  return fail({fault::invalid, "a string in the document: " + cause,
+               fmt::format("root{}: {}", utf8::prefix(found->path, longest_path), cause)});
 }
 
 std::string write(const value& document, style how) {

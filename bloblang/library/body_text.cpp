@@ -7,11 +7,9 @@ namespace eddy::bloblang {
 void add_body_text(library& to) {
   to.topic("Encoding");
   to.function(syntax::text_function, "What `content()` is where it is used as text.")
-      .takes({"must_be_text", type::boolean, false})
       .is(trait::reads_body, trait::unlisted)
       .runs([](call& c) -> outcome {
-        const auto& viewed = c.run().read_viewed();
-        const auto text = c.flag(0) ? viewed.text() : viewed.text_or_binary();
+        const auto text = c.run().read_viewed().text_or_binary();
         if (!text) return text.error();
         return value::bytes(*text);
       });

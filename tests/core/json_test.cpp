@@ -101,8 +101,9 @@ TEST(Json, ADamagedDocumentIsRefusedOrSurvivesARoundTrip) {
 }
 
 TEST(Json, NumbersKeepTheirText) {
-  const auto text = "[1.10,1e3,-0,0e100,1e-324,9e308,1e400,-0E+999,123456789012345678901234567890,0." +
-                    std::string(400, '0') + "1]";
+  const auto text =
+      "[1.10,1e3,-0,0e100,1e-324,9e308,1e400,-0E+999,123456789012345678901234567890,0." +
+      std::string(400, '0') + "1]";
   EXPECT_EQ(rewritten(text), text);
   EXPECT_EQ(json::parse("0.9868011474609375", 1)->to_double(), 0.9868011474609375);
 }
@@ -133,7 +134,8 @@ TEST(Json, BytesThatAreNotUtf8AreRefusedOrSpelledOut) {
   EXPECT_EQ(json::parse("\"a\xff\"", 1).error().summary,
             "the text is not UTF-8 at line 1, column 3");
   const value document = value::object{{"a", value::array{"ok", "Zo\xeb"}}};
-  EXPECT_EQ(json::check_strings(document).error().reason(), "the text at root.a.1 is not UTF-8");
+  EXPECT_EQ(json::check_strings(document).error().reason(),
+            "root.a.1: the text is not UTF-8 at line 1, column 3");
   EXPECT_EQ(json::write(document), R"({"a":["ok","Zo\\xEB"]})");
 }
 

@@ -124,7 +124,7 @@ def test_a_string_from_elsewhere_that_is_not_utf8_never_becomes_a_document(eddy)
     for use in ("root", "key", "json", "xml"):
         assert ask(proxy, f"{use}&n=Zo%C3%AB", "").status == 200
         assert "not UTF-8" in (ask(proxy, f"{use}&n=Zo%EB", "").text + proxy.log)
-    assert "root.a.0 is not UTF-8" in ask(proxy, "root&n=Zo%EB", "").text
+    assert "root.a.0: the text is not UTF-8" in ask(proxy, "root&n=Zo%EB", "").text
 
 
 def test_a_changed_body_is_labelled_utf8(eddy, upstream):
