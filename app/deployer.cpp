@@ -172,7 +172,7 @@ future<void> deployer::take_over(deployment& next, deployment* old) {
     // One reader at a time keeps an input's order.
     old->pipeline->stop_sources();
     co_await wait_until([&] { return old->pipeline->sources_finished() || stop_signals_ != 0; },
-                        old->config.drain_timeout());
+                        drain_timeout(old->config));
     retire(*old);
   }
   next.pipeline->start_sources();

@@ -194,17 +194,6 @@ eddy::credential_names settings::credentials() const {
   return all;
 }
 
-duration settings::drain_timeout() const {
-  if (shutdown_timeout) return *shutdown_timeout;
-  // The last answer still has to be written and archived.
-  constexpr std::chrono::seconds margin{5};
-  duration longest = std::chrono::seconds{20};
-  for (const auto* plan : routes()) {
-    longest = std::max<duration>(longest, plugin::as_route(*plan)->timeout + margin);
-  }
-  return longest;
-}
-
 plugin::blueprint settings::blueprint() const {
   plugin::blueprint plan{*input, {}, pipeline.processors, *output, *error_handling.dead_letter};
   if (buffer && buffer->prototype->traits().stores) plan.buffer = plugin::as_output(*buffer);

@@ -113,8 +113,6 @@ struct settings {
   std::vector<const plugin::input_plan*> routes() const;
   /// The config's own names, and those that its routes read.
   eddy::credential_names credentials() const;
-  /// `shutdown_timeout`, or else long enough for the slowest route to answer.
-  duration drain_timeout() const;
   plugin::blueprint blueprint() const;
 };
 
