@@ -6,6 +6,7 @@
 #include "core/body_stream.hpp"
 #include "core/message.hpp"
 #include "core/number_text.hpp"
+#include "core/redaction/redactor.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
 #include "net/timer.hpp"
@@ -54,7 +55,14 @@ future<std::shared_ptr<const payload>> read_start(std::shared_ptr<const payload>
 /// All that eddy keeps of a service's error text passes here. Empty if the body is not text.
 std::string error_excerpt(const message& answer) {
   constexpr std::size_t most_characters = 1000;
-  auto text = answer.text_or_binary().value_or("");
+  constexpr std::size_t most_bytes = 8 * most_characters;
+  const auto& rules = answer.meta.rules();
+  auto text = answer.text_or_binary().value_or("").substr(0, most_bytes);
+  // A service may quote the credentials that it refuses. Its label says little about an error page.
+  const auto masked =
+      redaction::redactor{redaction::rules::none(), &rules.credentials, rules.limits}.body(text, {});
+  if (!masked) return {};
+  if (*masked) text = **masked;
   constexpr std::string_view blanks = " \t\r\n";
   take_front(text, text.find_first_not_of(blanks));
   text = text.substr(0, text.find_last_not_of(blanks) + 1);
