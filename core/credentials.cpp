@@ -215,22 +215,24 @@ bool is_among(std::span<const std::string> names, std::string_view name) {
 }  // namespace
 
 bool credential_names::contains(std::string_view name) const {
-  return listed(name) || (certainty_of(name, name_place::parameter) == certainty::certain &&
-                          !is_among(exempt, name));
+  return listed(name) ||
+         (certainty_of(name, name_place::parameter) == certainty::certain && !exempts(name));
 }
 
 bool credential_names::masks(std::string_view name, name_place place) const {
-  return listed(name) || (certainty_of(name, place) != certainty::none && !is_among(exempt, name));
+  return listed(name) || (certainty_of(name, place) != certainty::none && !exempts(name));
 }
 
 bool credential_names::appear_in(const named_values& parameters) const {
   return std::ranges::any_of(parameters, [this](const auto& one) { return contains(one.first); });
 }
 
-bool credential_names::appear_in_query(std::string_view text) const {
-  return redaction::holds_credential(text, *this);
+bool credential_names::appear_in(std::string_view name, std::string_view content) const {
+  return contains(name) || redaction::holds_credential(name, content, *this);
 }
 
 bool credential_names::listed(std::string_view name) const { return is_among(extra, name); }
+
+bool credential_names::exempts(std::string_view name) const { return is_among(exempt, name); }
 
 }  // namespace eddy

@@ -31,10 +31,11 @@ struct credential_names {
   bool masks(std::string_view name, name_place place) const;
 
   bool appear_in(const named_values& parameters) const;
-  /// Whether a value holds a credential whatever its own name, as the URL in a Referer may.
-  bool appear_in_query(std::string_view text) const;
+  /// As `contains`, or whether the value has a credential in it, as the URL in a Referer may.
+  bool appear_in(std::string_view name, std::string_view content) const;
   /// Whether it is among the config's own names.
   bool listed(std::string_view name) const;
+  bool exempts(std::string_view name) const;
 };
 
 }  // namespace eddy

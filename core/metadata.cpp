@@ -80,8 +80,7 @@ void append_request(std::vector<meta_entry>& entries, const http_request& reques
   };
   const auto from_caller = [&](std::string key, std::string_view text, meta_source source) {
     if (is_reserved(key)) return;
-    const bool credential = source == meta_source::cookie || credentials.contains(key) ||
-                            credentials.appear_in_query(text);
+    const bool credential = source == meta_source::cookie || credentials.appear_in(key, text);
     entries.push_back({std::move(key), text, source, credential});
   };
   constexpr std::size_t usual_count = 12;
@@ -211,7 +210,9 @@ void metadata::set(std::string key, value content) {
 void metadata::adopt(std::string key, value content, meta_source source, value repeats) {
   const bool outside = source != meta_source::builtin;
   if (outside && is_reserved(key)) return;
-  const bool credential = outside && rules().credentials.contains(key);
+  const bool credential = source == meta_source::upstream
+                              ? rules().credentials.appear_in(key, content.text())
+                              : outside && rules().credentials.contains(key);
   note_written(key);
   put(entries_, {std::move(key), std::move(content), source, credential, std::move(repeats)});
 }

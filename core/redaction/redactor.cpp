@@ -76,7 +76,7 @@ bool redactor::hides(std::string_view name) const {
   return pass.member(pass.top({}), name, name_place::parameter).hidden();
 }
 
-bool holds_credential(std::string_view text, const credential_names& names) {
+bool holds_credential(std::string_view name, std::string_view text, const credential_names& names) {
   if (!may_hold_fields(text) && text.find("eyJ") == std::string_view::npos) return false;
   const limits bounds;
   const redactor finder{rules::none(), &names, bounds};
@@ -84,7 +84,7 @@ bool holds_credential(std::string_view text, const credential_names& names) {
   // Many a header has parameters such as `code=5` that are not those of a URL.
   shared.finds_forms = false;
   scan pass{shared, text};
-  read_text(pass, {}, text);
+  read_text(pass, {.name = name}, text);
   return finish_or_mask(pass).has_value();
 }
 

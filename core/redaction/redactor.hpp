@@ -89,6 +89,6 @@ class redactor {
 };
 
 /// Whether a header's value is a token, or has a credential in a URL or in JSON.
-bool holds_credential(std::string_view text, const credential_names& names);
+bool holds_credential(std::string_view name, std::string_view text, const credential_names& names);
 
 }  // namespace eddy::redaction

@@ -135,7 +135,8 @@ void scan::match(const field& at, std::string_view text, const RE2& pattern) {
 void scan::match_patterns(const field& at, std::string_view text) {
   for (const auto& pattern : wanted().patterns) match(at, text, *pattern);
   // A JSON Web Token starts with {" in base64.
-  if (hides_credentials() && text.find("eyJ") != std::string_view::npos) {
+  if (hides_credentials() && text.find("eyJ") != std::string_view::npos &&
+      !totals_->settings->credentials()->exempts(at.name)) {
     static const RE2 token{R"(\beyJ[\w-]{8,}={0,2}(?:\.[\w-]*={0,2}){1,3}\.[\w-]+={0,2})"};
     match({.parent = &at, .credential = true}, text, token);
   }

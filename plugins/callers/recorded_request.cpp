@@ -22,10 +22,6 @@ bool keeps_builtin(const metadata& keys, std::string_view key) {
   return !keys.rules().credentials.listed(key) && stands(keys, key);
 }
 
-bool may_record(const header& field, const credential_names& credentials) {
-  return !credentials.contains(field.name) && !credentials.appear_in_query(field.value);
-}
-
 std::string decoded_or_raw(std::string_view text) {
   return query_decode(text).value_or(std::string{text});
 }
@@ -110,7 +106,7 @@ void record_path(const metadata& keys, bool keep_target, http_request& kept) {
 
 std::string recorded_query(const metadata& keys, bool keep_target) {
   return query_of(keys.origin()->request->target, [&](const auto& name, const auto& content) {
-    return may_record({name, content}, keys.rules().credentials) &&
+    return !keys.rules().credentials.appear_in(name, content) &&
            (keep_target || parameter_stands(keys, name, content));
   });
 }
@@ -143,7 +139,8 @@ std::optional<http_request> recorded_request(const message& one, bool keep_targe
                     .http_1_0 = sent.http_1_0};
   if (sent.tls) kept.tls = std::make_shared<const tls_facts>();
   for (const auto& field : sent.headers) {
-    if (header_stands(keys, field.name) && may_record(field, keys.rules().credentials)) {
+    if (header_stands(keys, field.name) &&
+        !keys.rules().credentials.appear_in(field.name, field.value)) {
       kept.headers.add_trusted(field.name, field.value);
     }
   }

@@ -178,7 +178,9 @@ class TestStoring:
     @covers("archiving.md#the-record", "sample")
     def test_the_record(self, reader, mock_kafka, sample):
         mock_kafka.use_topic("exchanges")
-        reader.front(SECTIONS["archiving.md"].blocks[0]).post('{"n":1}', "/orders?dry=1")
+        reader.front(SECTIONS["archiving.md"].blocks[0]).post(
+            '{"pin":1234}', "/orders?dry=1&token=t"
+        )
         record, shown = json.loads(eventually(mock_kafka.values, "a record")[0]), json.loads(sample)
         assert shape(record) == shape(shown)
         assert record["request"] | {"headers": {}} == shown["request"] | {"headers": {}}

@@ -6,10 +6,11 @@ import json
 
 import pytest
 
+from flows import call, processing
 from harness import ROOT, Reply, eventually, free_port
 from harness.forms import FORM, form
 from journals import stop, stored_bytes
-from pipelines import PROXY_WITH_ARCHIVE
+from pipelines import ARCHIVE, PROXY_WITH_ARCHIVE
 
 SIDECAR = ROOT / "configs/sidecar.yaml"
 JSON = {"Content-Type": "application/json"}
@@ -180,3 +181,11 @@ def test_a_proxys_copy_has_no_credential_among_its_headers(eddy, upstream, kafka
     eddy(PROXY_WITH_ARCHIVE).post("tea", headers=secret | {"X-Page-Token": "p2"})
     headers = kafka.only_record().headers
     assert ("hunter2" in str(headers), headers["X-Page-Token"]) == (False, "p2")
+
+
+def test_an_extracted_url_with_a_credential_is_no_header_of_a_record(eddy, upstream, kafka):
+    upstream.answer(Reply(201, "", {"Location": "/a?sig=hunter2", "Link": "/a?page=2"}))
+    lookup = call(upstream, extract_headers={"include_prefixes": ["l"]})
+    eddy(ARCHIVE, processing(lookup)).post("tea")
+    headers = kafka.only_record().headers
+    assert ("hunter2" in str(headers), headers["link"]) == (False, "/a?page=2")
