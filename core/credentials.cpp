@@ -35,12 +35,14 @@ constexpr std::array credential_stems{"accesskey"sv,
                                       "credential"sv,
                                       "csrf"sv,
                                       "devicecode"sv,
+                                      "encryptioncustomerkey"sv,
                                       "encryptionkey"sv,
                                       "functionskey"sv,
                                       "googsignature"sv,
                                       "jwt"sv,
                                       "licensekey"sv,
                                       "masterkey"sv,
+                                      "oauthverifier"sv,
                                       "oidc"sv,
                                       "passcode"sv,
                                       "passphrase"sv,
@@ -60,12 +62,12 @@ constexpr std::array credential_stems{"accesskey"sv,
 
 /// Straight after a stem, these describe a credential without holding it, as in `token_type`.
 constexpr std::array descriptions{
-    "amount"sv,    "ariat"sv,    "ary"sv,      "changedat"sv,  "consent"sv,  "count"sv,
-    "createdat"sv, "enabled"sv,  "endpoint"sv, "expiration"sv, "expires"sv,  "expiresat"sv,
-    "expiresin"sv, "expiry"sv,   "format"sv,   "ization"sv,    "ized"sv,     "izer"sv,
-    "length"sv,    "lifetime"sv, "limit"sv,    "method"sv,     "name"sv,     "policy"sv,
-    "required"sv,  "status"sv,   "ttl"sv,      "type"sv,       "typehint"sv, "updatedat"sv,
-    "uri"sv,       "url"sv,      "usage"sv,    "version"sv};
+    "amount"sv,    "ariat"sv,   "ary"sv,        "changedat"sv, "consent"sv,   "count"sv,
+    "createdat"sv, "enabled"sv, "expiration"sv, "expires"sv,   "expiresat"sv, "expiresin"sv,
+    "expiry"sv,    "format"sv,  "ization"sv,    "ized"sv,      "izer"sv,      "length"sv,
+    "lifetime"sv,  "limit"sv,   "method"sv,     "name"sv,      "policy"sv,    "required"sv,
+    "status"sv,    "symbol"sv,  "ttl"sv,        "type"sv,      "typehint"sv,  "updatedat"sv,
+    "uri"sv,       "url"sv,     "usage"sv,      "version"sv};
 
 /// Before `token`, these name a place in a list or a request, which grants nothing.
 constexpr std::array cursor_kinds{
@@ -80,6 +82,9 @@ constexpr std::array count_kinds{"audio"sv,      "budget"sv, "cached"sv,    "com
                                  "prediction"sv, "prompt"sv, "reasoning"sv, "remaining"sv,
                                  "reset"sv,      "text"sv,   "thinking"sv,  "total"sv};
 
+/// Before `token`, these name a piece of a language model's text.
+constexpr std::array units{"bos"sv, "costper"sv, "eos"sv, "pad"sv, "tofirst"sv};
+
 enum class certainty : std::uint8_t { none, doubtful, certain };
 
 /// A word that is too short or too common to count within another word.
@@ -92,16 +97,27 @@ struct credential_word {
 };
 
 constexpr auto credential_words = std::to_array<credential_word>({
-    {"auth", certainty::certain, true, true},        {"bearer", certainty::certain, true, true},
-    {"code", certainty::doubtful, false, false},     {"cvc", certainty::doubtful, true, true},
-    {"cvv", certainty::doubtful, true, true},        {"dpop", certainty::certain, true, true},
-    {"hmac", certainty::doubtful, false, true},      {"key", certainty::certain, false, false},
-    {"otp", certainty::certain, true, true},         {"pass", certainty::doubtful, true, true},
-    {"pin", certainty::doubtful, true, true},        {"pw", certainty::doubtful, true, true},
-    {"pwd", certainty::certain, true, true},         {"session", certainty::certain, false, true},
-    {"sid", certainty::certain, false, false},       {"sig", certainty::certain, false, true},
-    {"signature", certainty::doubtful, false, true}, {"ticket", certainty::doubtful, false, false},
-    {"totp", certainty::certain, true, true},        {"xauth", certainty::certain, true, false},
+    {"assertion", certainty::doubtful, false, false},
+    {"auth", certainty::certain, true, true},
+    {"bearer", certainty::certain, true, true},
+    {"code", certainty::doubtful, false, false},
+    {"cvc", certainty::doubtful, true, true},
+    {"cvv", certainty::doubtful, true, true},
+    {"dpop", certainty::certain, true, true},
+    {"hmac", certainty::doubtful, false, true},
+    {"key", certainty::certain, false, false},
+    {"otp", certainty::certain, true, true},
+    {"pass", certainty::doubtful, true, true},
+    {"pin", certainty::doubtful, true, true},
+    {"pw", certainty::doubtful, true, true},
+    {"pwd", certainty::certain, true, true},
+    {"session", certainty::certain, false, true},
+    {"sid", certainty::certain, false, false},
+    {"sig", certainty::certain, false, true},
+    {"signature", certainty::doubtful, false, true},
+    {"ticket", certainty::doubtful, false, false},
+    {"totp", certainty::certain, true, true},
+    {"xauth", certainty::certain, true, false},
     {"xkey", certainty::certain, false, false},
 });
 
@@ -152,6 +168,7 @@ bool ends_with_any(std::string_view text, std::span<const std::string_view> endi
 /// Whether the letters around a stem show that the name is no credential's.
 bool is_harmless(std::string_view before, std::string_view stem, std::string_view after) {
   if (std::ranges::find(descriptions, after) != descriptions.end()) return true;
+  if (after.starts_with("endpoint")) return true;
   // The plural, as in `cookies_enabled`.
   if (after.starts_with('s') &&
       std::ranges::find(descriptions, after.substr(1)) != descriptions.end()) {
@@ -160,7 +177,7 @@ bool is_harmless(std::string_view before, std::string_view stem, std::string_vie
   if (stem == "credential") return before.ends_with("allow");
   if (stem != "token") return false;
   if (after.starts_with('s')) return after == "sused" || ends_with_any(before, count_kinds);
-  return after.empty() && ends_with_any(before, cursor_kinds);
+  return after.empty() && (ends_with_any(before, cursor_kinds) || ends_with_any(before, units));
 }
 
 bool has_credential_stem(std::string_view name) {

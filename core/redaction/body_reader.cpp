@@ -9,6 +9,8 @@
 namespace eddy::redaction {
 namespace {
 
+using namespace std::string_view_literals;
+
 enum class body_format : std::uint8_t { other, json, xml, form, events, multipart };
 
 body_format format_named(std::string_view content_type) {
@@ -34,24 +36,33 @@ bool starts_like_json(std::string_view text) {
   return first == '{' || first == '[' || first == '"';
 }
 
-/// A name and `=`, and then no white space before the end.
-bool looks_like_form(std::string_view text) {
+bool starts_with_pair(std::string_view text) {
   const auto* equals = std::ranges::find_if_not(text, [](char c) {
     return is_digit(c) || (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z') ||
            std::string_view{"_.-+%[]"}.find(c) != std::string_view::npos;
   });
-  return equals != text.begin() && equals != text.end() && *equals == '=' &&
+  return equals != text.begin() && equals != text.end() && *equals == '=';
+}
+
+bool looks_like_form(std::string_view text) {
+  return starts_with_pair(text) &&
          std::all_of(std::ranges::find_if(text, is_blank), text.end(), is_blank);
 }
 
+bool is_binary(std::string_view text) { return text.find('\0') != std::string_view::npos; }
+
 void read_embedded_urls(scan& pass, const field& at, std::string_view text) {
+  const auto whole_size = text.size();
   const auto ends_word = [](char c) { return is_blank(c) || c == '"' || c == '<' || c == '>'; };
-  const auto is_sign = [](char c) { return c == '=' || c == '@'; };
+  const auto is_sign = [](char c) { return c == '=' || c == ':'; };
   for (const auto* sign = std::ranges::find_if(text, is_sign); sign != text.end();
        sign = std::ranges::find_if(text, is_sign)) {
     const auto* start = std::find_if(std::reverse_iterator{sign}, text.rend(), ends_word).base();
     const auto* end = std::find_if(sign, text.end(), ends_word);
-    read_url(pass, at, {start, end});
+    std::string_view url{start, end};
+    // In prose, punctuation may follow a URL.
+    if (url.size() < whole_size) url = url.substr(0, url.find_last_not_of(".,;:!)]'") + 1);
+    read_url(pass, at, url);
     text = {end, text.end()};
   }
 }
@@ -60,8 +71,9 @@ void read_embedded_urls(scan& pass, const field& at, std::string_view text) {
 void read_other_text(scan& pass, const field& at, std::string_view text) {
   if (first_mark_in(text) == '<' && read_xml(pass, at, text)) return;
   read_embedded_json(pass, at, text);
-  if (pass.finds_forms() && looks_like_form(text)) return read_form(pass, at, text);
+  if (pass.finds_bare_pairs() && looks_like_form(text)) return read_form(pass, at, text);
   read_embedded_urls(pass, at, text);
+  if (pass.finds_bare_pairs() && pass.hides_credentials()) read_assignments(pass, at, text);
 }
 
 /// Whether a body whose label says nothing turns out to be events or parts.
@@ -90,15 +102,19 @@ result<void> read_as_bytes(scan& pass, const field& at, std::string_view text,
       return read_multipart(pass, at, text,
                             multipart::parameter(content_type, "boundary").value_or(""));
     case body_format::form:
-      read_form(pass, at, text);
       // This is curl's label for whatever it sends.
+      if (read_unlabelled(pass, at, text)) return {};
+      if (is_binary(text) && !starts_with_pair(text)) {
+        return fail(fault::invalid, "the body is labelled as a form, but is binary data");
+      }
+      read_form(pass, at, text);
       if (looks_like_form(text)) return {};
       break;
     default:
       if (read_unlabelled(pass, at, text)) return {};
   }
   // Some bytes of a large binary file would look like a URL by chance.
-  if (starts_like_json(text) || text.find('\0') == std::string_view::npos) {
+  if (starts_like_json(text) || !is_binary(text)) {
     read_other_text(pass, at, text);
   }
   pass.match_patterns(at, text);
@@ -108,10 +124,14 @@ result<void> read_as_bytes(scan& pass, const field& at, std::string_view text,
 /// The body's charset, if a reader of ASCII bytes could misread it. UTF-16 is named with its byte
 /// order, so that its mark stays a character and is written back.
 std::string foreign_charset(std::string_view bytes, std::string_view content_type) {
-  if (bytes.starts_with(std::string_view{"\xff\xfe\0\0", 4})) return "utf-32le";
-  if (bytes.starts_with(std::string_view{"\0\0\xfe\xff", 4})) return "utf-32be";
-  if (bytes.size() > 3 && bytes.starts_with("\xff\xfe") && bytes[3] == '\0') return "utf-16le";
-  if (bytes.size() > 3 && bytes.starts_with("\xfe\xff") && bytes[2] == '\0') return "utf-16be";
+  if (bytes.starts_with("\xff\xfe\0\0"sv)) return "utf-32le";
+  if (bytes.starts_with("\0\0\xfe\xff"sv)) return "utf-32be";
+  // Before a first ASCII character comes a byte order mark, or the start of JSON or XML.
+  for (const std::string_view start : {"\xff\xfe"sv, "{\0"sv, "[\0"sv, "<\0"sv}) {
+    if (bytes.size() < 4 || (bytes[2] == '\0') == (bytes[3] == '\0')) break;
+    if (bytes[0] == start[0] && bytes[1] == start[1] && bytes[3] == '\0') return "utf-16le";
+    if (bytes[0] == start[1] && bytes[1] == start[0] && bytes[2] == '\0') return "utf-16be";
+  }
   if (content_type.find(';') == std::string_view::npos) return {};
   auto charset = charset_of(content_type);
   if (charset.empty() || charset == "utf-8") return {};
@@ -129,8 +149,15 @@ bool is_structured_type(std::string_view content_type) {
 }
 
 bool may_hold_fields(std::string_view text) {
-  return std::ranges::any_of(text,
-                             [](char c) { return c == '=' || c == '{' || c == '<' || c == '@'; });
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    // A colon before a digit is a time's or a port's.
+    if (c == '=' || c == '{' || c == '<' ||
+        (c == ':' && i + 1 < text.size() && !is_digit(text[i + 1]))) {
+      return true;
+    }
+  }
+  return false;
 }
 
 void read_text(scan& pass, const field& at, std::string_view text) {

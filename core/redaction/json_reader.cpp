@@ -14,7 +14,7 @@ enum string_byte : std::uint8_t { ordinary = 0, notable = 1, ends_run = 2 };
 /// A string without a notable byte can hold no URL, document or token.
 constexpr auto string_bytes = [] {
   std::array<std::uint8_t, 256> kinds{};
-  for (const unsigned char c : std::string_view{"={<@J"}) kinds[c] = notable;
+  for (const unsigned char c : std::string_view{"={<:J"}) kinds[c] = notable;
   kinds['"'] = kinds['\\'] = ends_run;
   return kinds;
 }();
@@ -27,6 +27,12 @@ class json_reader {
       : pass_{&pass}, begin_{text.begin()}, at_{text.begin()}, end_{text.end()} {}
 
   std::string_view rest() const { return {at_, end_}; }
+
+  /// Whether any text is left after `count` bytes.
+  bool skip(std::size_t count) {
+    at_ += std::min(count, rest().size());
+    return at_ != end_;
+  }
 
   /// Whether any text is left after white space.
   bool skip_blanks() {
@@ -47,7 +53,8 @@ class json_reader {
     return true;
   }
 
-  /// Replaces the next value. Under a credential's name, `null`, `true` and `false` tell nothing.
+  /// Replaces the next value. Under a credential's name, `null`, `true`, `false` and a count
+  /// of tokens tell nothing.
   bool hide_value(const field& here) {
     if (!skip_blanks()) return true;
     const auto* start = at_;
@@ -58,16 +65,34 @@ class json_reader {
     }
     if (!value(nullptr)) return false;
     const bool literal = *start == 'n' || *start == 't' || *start == 'f';
-    if (here.listed || !literal) pass_->hide(here, {start, at_}, no_escapes, "\"");
+    const bool count = is_digit(*start) && ascii_lower(here.name).ends_with("tokens");
+    if (here.listed || !(literal || count)) pass_->hide(here, {start, at_}, no_escapes, "\"");
     return true;
   }
 
   error failure() const {
     if (too_deep_) return {fault::invalid, "the JSON is nested deeper than limits.max_json_depth"};
-    return {fault::invalid, fmt::format("the JSON is not valid at byte {}", at_ - begin_ + 1)};
+    return {fault::invalid, fmt::format("the JSON is not valid at byte {}: expected {}",
+                                        at_ - begin_ + 1, expected_)};
   }
 
  private:
+  bool lacks(std::string_view what) {
+    expected_ = what;
+    return false;
+  }
+
+  /// OAuth's parameters may come as JSON, where `code` is otherwise an ordinary field.
+  name_place place_of(std::string_view name) {
+    if (name != "code") return name_place::document;
+    if (!is_token_request_) {
+      const std::string_view all{begin_, end_};
+      is_token_request_ = find_text(all, R"("grant_type")") != std::string_view::npos ||
+                          find_text(all, R"("redirect_uri")") != std::string_view::npos;
+    }
+    return *is_token_request_ ? name_place::parameter : name_place::document;
+  }
+
   /// Between the quotes, or up to the end of a text that was cut.
   std::string_view string(bool& is_notable) {
     const auto* start = at_ + 1;
@@ -92,13 +117,13 @@ class json_reader {
                            (at_ != start && ascii_lower(*at_) == 'e'))) {
       ++at_;
     }
-    if (at_ != start) return is_digit(at_[-1]) || !skip_blanks();
+    if (at_ != start) return is_digit(at_[-1]) || !skip_blanks() || lacks("a digit");
     for (const std::string_view literal : {"true", "false", "null"}) {
       if (!literal.starts_with(rest().substr(0, literal.size()))) continue;
       at_ += std::min(literal.size(), rest().size());
       return true;
     }
-    return false;
+    return lacks("a value");
   }
 
   bool container(const field* here) {
@@ -115,7 +140,7 @@ class json_reader {
       if (more) ++at_;
       if (!skip_blanks()) return true;
     }
-    if (*at_ != closer) return false;
+    if (*at_ != closer) return lacks("a comma or a closing bracket");
     ++at_;
     return true;
   }
@@ -129,15 +154,15 @@ class json_reader {
 
   bool member(const field* parent, siblings& before) {
     const auto* start = at_;
-    if (*at_ != '"') return false;
+    if (*at_ != '"') return lacks("a name in double quotes");
     bool may_be_escaped = false;
     const auto name = string(may_be_escaped);
     if (!skip_blanks()) return true;
-    if (*at_ != ':') return false;
+    if (*at_ != ':') return lacks("a colon");
     ++at_;
     if (parent == nullptr) return value(nullptr);
     const auto read = [&](std::string_view plain) {
-      return entry(pass_->member(*parent, plain, name_place::document), start, before);
+      return entry(pass_->member(*parent, plain, place_of(plain)), start, before);
     };
     return may_be_escaped ? read(unescaped{name, json_escapes}.text()) : read(name);
   }
@@ -166,6 +191,8 @@ class json_reader {
   const char* at_;
   const char* end_;
   bool too_deep_ = false;
+  std::string_view expected_;
+  std::optional<bool> is_token_request_;
 };
 
 std::size_t skip_blanks_from(std::string_view text, std::size_t at) {
@@ -205,7 +232,10 @@ void read_broken_json(scan& pass, const field& top, std::string_view text) {
       if (!reader.hide_value(here)) return pass.hide(here, text, no_escapes, "\"");
       text = reader.rest();
     } else if (here.hidden()) {
-      pass.hide(here, take_front(text, text.find_first_of(",}\r\n")), no_escapes, "\"");
+      // Where no member ends on this line, the rest is prose.
+      const auto line = take_front(text, text.find_first_of(",}\r\n\""));
+      const bool ends = text.starts_with(',') || text.starts_with('}');
+      pass.hide(here, ends ? line : line.substr(0, line.find(' ')), no_escapes, "\"");
     }
   }
 }
@@ -222,12 +252,11 @@ result<void> read_json(scan& pass, const field& at, std::string_view text) {
 }
 
 void read_embedded_json(scan& pass, const field& at, std::string_view text) {
-  for (auto start = find_object(text); start != std::string_view::npos; start = find_object(text)) {
-    text.remove_prefix(start);
-    const auto top = pass.top(at);
-    json_reader reader{pass, text};
-    if (!reader.value(&top)) return read_broken_json(pass, top, text);
-    text = reader.rest();
+  const auto top = pass.top(at);
+  json_reader reader{pass, text};
+  while (reader.skip(find_object(reader.rest()))) {
+    const auto from = reader.rest();
+    if (!reader.value(&top)) return read_broken_json(pass, top, from);
   }
 }
 

@@ -52,16 +52,22 @@ std::string name_in(std::string_view disposition) {
   return std::string{unescaped{name, path_escapes}.text()};
 }
 
-/// `whole` is the part with the boundary line before it.
+/// `whole` is the part with the boundary line before it. A body needs a part, so if none is kept
+/// before the last, that one is emptied and not removed.
 result<void> read_one_part(scan& pass, const field& top, std::string_view whole,
-                           std::string_view content) {
+                           std::string_view content, bool last, bool& any_kept) {
   const auto head = take_head(content);
   if (!head) return bad_multipart("has a part with a line that is no header");
   const auto name = name_in(head->disposition);
   const auto here = pass.member(top, name, name_place::parameter);
-  if (here.hidden() && pass.removes(here)) {
+  if (here.hidden() && pass.removes(here) && (any_kept || !last)) {
     pass.remove(here, whole);
     return {};
+  }
+  any_kept = true;
+  if (const auto file = head->disposition.find("filename"); file != std::string_view::npos) {
+    const auto written = head->disposition.substr(file);
+    pass.match_patterns(here, written.substr(std::min(written.find('='), written.size() - 1) + 1));
   }
   if (head->encoded && !here.hidden()) {
     const bool is_text = head->type.empty() || ascii_lower(head->type).starts_with("text/");
@@ -95,7 +101,7 @@ result<void> read_multipart(scan& pass, const field& at, std::string_view text,
   }
   const auto top = pass.top(at);
   pass.value(top, text.substr(0, before->start), no_escapes);
-  while (!before->last) {
+  for (bool any_kept = false; !before->last;) {
     const auto after = multipart::find_delimiter(text, marker, before->end);
     const auto whole = text.substr(0, after ? after->start : text.size()).substr(before->start);
     auto content = whole.substr(before->end - before->start);
@@ -103,7 +109,8 @@ result<void> read_multipart(scan& pass, const field& at, std::string_view text,
     const auto last_line = content.substr(content.rfind('\n') + 1);
     if (!after && (marker + '-').starts_with(last_line)) content.remove_suffix(last_line.size());
     if (after && content.ends_with('\n')) content.remove_suffix(content.ends_with("\r\n") ? 2 : 1);
-    if (auto read = read_one_part(pass, top, whole, content); !read || !after) return read;
+    auto read = read_one_part(pass, top, whole, content, !after || after->last, any_kept);
+    if (!read || !after) return read;
     before = after;
   }
   pass.value(top, text.substr(before->end), no_escapes);

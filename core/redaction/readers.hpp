@@ -32,6 +32,9 @@ void read_form(scan& pass, const field& at, std::string_view text);
 
 void read_url(scan& pass, const field& at, std::string_view text);
 
+/// Credentials in a text such as an env file, a connection string, an HTTP head or GraphQL.
+void read_assignments(scan& pass, const field& at, std::string_view text);
+
 result<void> read_events(scan& pass, const field& at, std::string_view text);
 
 result<void> read_multipart(scan& pass, const field& at, std::string_view text,

@@ -82,7 +82,7 @@ bool holds_credential(std::string_view name, std::string_view text, const creden
   const redactor finder{rules::none(), &names, bounds};
   scan::totals shared{finder, text.size(), nullptr};
   // Many a header has parameters such as `code=5` that are not those of a URL.
-  shared.finds_forms = false;
+  shared.finds_bare_pairs = false;
   scan pass{shared, text};
   read_text(pass, {.name = name}, text);
   return finish_or_mask(pass).has_value();

@@ -38,8 +38,8 @@ class scan {
     /// The bytes of replacements that may still be written. Negative once there are too many.
     std::ptrdiff_t room_left;
     std::size_t depth = 0;
-    /// Whether a text such as `a=1&b=2` is read as a form without being labelled as one.
-    bool finds_forms = true;
+    /// Whether `name=value` counts outside a URL, in a text that is not labelled as a form.
+    bool finds_bare_pairs = true;
   };
 
   /// Counts one level of a document for as long as it lives.
@@ -62,7 +62,7 @@ class scan {
   bool removes(const field& at) const { return action_for(at) == action::remove; }
   bool has_patterns() const { return !wanted().patterns.empty(); }
   bool hides_credentials() const { return totals_->settings->credentials() != nullptr; }
-  bool finds_forms() const { return totals_->finds_forms; }
+  bool finds_bare_pairs() const { return totals_->finds_bare_pairs; }
 
   /// The top of a document. Paths go on from `outer`, and also begin anew.
   field top(const field& outer) const;

@@ -41,16 +41,20 @@ std::string_view hide_after_semicolons(scan& pass, const field& top, std::string
   return pair;
 }
 
-/// The password in `scheme://user:password@host`.
+/// The password in `scheme://user:password@host`, or the token in `https://token@host`.
 void hide_userinfo(scan& pass, const field& top, std::string_view path) {
-  const auto scheme = path.find("://");
-  if (scheme == nowhere || !pass.hides_credentials()) return;
-  auto authority = path.substr(scheme + 3);
-  authority = authority.substr(0, authority.find('/'));
+  const auto scheme = take_front(path, path.find("://"));
+  if (take_front(path, 3).empty() || !pass.hides_credentials()) return;
+  const auto authority = take_front(path, path.find('/'));
   const auto host = authority.rfind('@');
-  if (const auto colon = authority.find(':'); host != nowhere && colon < host) {
-    pass.hide({.parent = &top, .credential = true}, authority.substr(colon + 1, host - colon - 1),
-              path_escapes);
+  const auto userinfo = authority.substr(0, host);
+  const auto colon = userinfo.find(':');
+  const auto secret = userinfo.substr(colon + 1);
+  // What is no port may be a password that was cut before its host.
+  const bool cut = colon != nowhere && path.empty() && !authority.starts_with('[') &&
+                   !secret.empty() && !is_digit(secret.front());
+  if (host == nowhere ? cut : colon != nowhere || scheme.ends_with("https")) {
+    pass.hide({.parent = &top, .credential = true}, secret, path_escapes);
   }
 }
 

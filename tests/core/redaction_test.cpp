@@ -78,6 +78,8 @@ TEST(Redaction, RemovalLeavesAValidDocument) {
             "<a b='2'><d/></a>");
   EXPECT_EQ(redacted(wanted, form_part("ssn", "1") + form_part("a", "2") + "--b--", parts_type),
             form_part("a", "2") + "--b--");
+  EXPECT_EQ(redacted(wanted, form_part("ssn", "1") + "--b--", parts_type),
+            form_part("ssn", "") + "--b--");
 }
 
 TEST(Redaction, AValueHasOneHashInEveryFormat) {
@@ -116,6 +118,7 @@ TEST(Redaction, ABodyInAnotherCharsetStaysInIt) {
     const auto in = [&](const std::string& text) { return from_utf8(text, charset).value(); };
     EXPECT_EQ(without_ssn(in("\ufeff{\"é\":0,\"ssn\":1}"), ""),
               in("\ufeff{\"é\":0,\"ssn\":\"***\"}"));
+    EXPECT_EQ(without_ssn(in(R"({"ssn":1})"), ""), in(R"({"ssn":"***"})"));
   }
   // The second byte of this character is a backslash.
   EXPECT_EQ(without_ssn("{\"a\":\"\x95\x5c\",\"ssn\":1}", "application/json; charset=Shift_JIS"),
@@ -123,9 +126,10 @@ TEST(Redaction, ABodyInAnotherCharsetStaysInIt) {
 }
 
 TEST(Redaction, WhatCannotBeReadAsItsTypeIsAnError) {
-  EXPECT_EQ(without_ssn("{'ssn':1}"), "error: the JSON is not valid at byte 2");
+  EXPECT_EQ(without_ssn("{'ssn':1}"),
+            "error: the JSON is not valid at byte 2: expected a name in double quotes");
   EXPECT_EQ(without_ssn("{}\nssn=1", "application/x-ndjson"),
-            "error: the JSON is not valid at byte 4");
+            "error: the JSON is not valid at byte 4: expected a value");
   EXPECT_EQ(without_ssn("<a><ssn>1</a>", "application/soap+xml"),
             "error: the XML is not valid at byte 12");
   EXPECT_THAT(without_ssn("<!DOCTYPE a [<!ENTITY e '1'>]><ssn>&e;</ssn>", "text/xml"),
@@ -171,6 +175,49 @@ TEST(Redaction, CredentialsAreFoundByNameAndByShape) {
   EXPECT_EQ(
       without_credentials(R"({"data":"Bearer eyJhbGciOiJub25lIn0.e30.c2ln","b":"dG9rZW4token=="})"),
       R"({"data":"Bearer ***","b":"dG9rZW4token=="})");
+}
+
+TEST(Redaction, CredentialsAreFoundInAssignments) {
+  for (std::string text :
+       {"user=a\npassword=@\n", "export API_KEY = \"@\"\nB=2", "Server=h;User Id=a;Password=@;",
+        "host=h password=@ port=1", "GET / HTTP/1.1\r\nAuthorization: @\r\n\r\n", "{'token': '@'}",
+        R"({"query":"mutation { login(user:\"a\", password:\"@\") { token } }"})",
+        R"({"code":"@","grant_type":"authorization_code"})", "git clone https://@\x01github.com/a",
+        R"({"url":"postgres://u:@)", "assertion=@&oauth_verifier=@"}) {
+    const auto with = [&](const char* content) {
+      using boost::algorithm::replace_all_copy;
+      return replace_all_copy(replace_all_copy(text, "@", content), "\x01", "@");
+    };
+    EXPECT_EQ(without_credentials(with("hunter2")), with("***"));
+  }
+}
+
+TEST(Redaction, ProseAndCountsAreNoCredentials) {
+  for (const auto* text :
+       {R"({"error":"password: must not be blank","tokens":12,"at":"12:30","to":"a@b.example"})",
+        "query($password: String!) {\n  password: $password\n}",
+        "if password == x; the token: none",
+        "see http://host:8080, ssh://git@host or http://[::1]"}) {
+    EXPECT_EQ(without_credentials(text), text);
+  }
+}
+
+TEST(Redaction, ProseAroundAValueStays) {
+  EXPECT_EQ(without_ssn("See [x](/b?ssn=2), or /b?ssn=3.", ""),
+            "See [x](/b?ssn=***), or /b?ssn=***.");
+  EXPECT_EQ(without_ssn(R"(Use {"ssn": 12 and more.)", ""), R"(Use {"ssn": "***" and more.)");
+}
+
+TEST(Redaction, CurlsLabelHidesNothing) {
+  EXPECT_EQ(without_ssn(form_part("ssn", "1") + "--b--", form_type),
+            form_part("ssn", "***") + "--b--");
+  EXPECT_THAT(without_ssn(std::string{"\x1f\x8b\x08\0", 4}, form_type), HasSubstr("binary data"));
+}
+
+TEST(Redaction, AFilesNameMeetsThePatterns) {
+  const rules wanted{.patterns = {std::make_shared<RE2>(R"(\d{4})")}};
+  EXPECT_EQ(redacted(wanted, form_part("f\"; filename=\"1234.txt", "") + "--b--", parts_type),
+            form_part("f\"; filename=\"***.txt", "") + "--b--");
 }
 
 TEST(Redaction, RandomBytesHoldNoCredential) {
