@@ -14,4 +14,7 @@ enum class wanted_as : std::uint8_t {
 /// `query` whose result is used as text a call of `syntax::text_function`.
 void read_body_as_used(syntax::node& query, wanted_as use);
 
+/// The same for a mapping, in which `content()` is also followed through variables.
+void read_body_as_used(std::vector<syntax::statement>& statements);
+
 }  // namespace eddy::bloblang

@@ -65,6 +65,7 @@ std::vector<pairing> pair_up(const builtin& callee, std::span<const node> argume
 
 bool is_body(const node& query) {
   return query.is(form::function, "content") || query.is(form::function, syntax::text_function) ||
+         query.is(form::method, syntax::text_function) ||
          (query.is(form::method, "string") && is_body(query.children.front()));
 }
 

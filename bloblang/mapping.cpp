@@ -2,6 +2,7 @@
 
 #include "bloblang/compiler.hpp"
 #include "bloblang/execution.hpp"
+#include "core/charset.hpp"
 #include "core/delivery.hpp"
 #include "core/json.hpp"
 
@@ -37,6 +38,14 @@ result<void> check_text(const execution& run, const value& root, const message* 
   return checked;
 }
 
+/// A body that a `branch` copies from one message to another is still in its charset.
+void keep_charset(const message& source, message& copy) {
+  if (!declares_other_charset(source.content_type())) return;
+  const auto& bytes = copy.body()->bytes;
+  if (source.content() != std::string_view{bytes}) return;
+  copy.set_body(make_payload(copy.meta.rules(), bytes, std::string{source.content_type()}));
+}
+
 result<std::optional<message>> build_message(execution& run, const program* code,
                                              const message* onto) {
   auto start = outcome::nothing();
@@ -66,6 +75,7 @@ result<std::optional<message>> build_message(execution& run, const program* code
   }
   if (root->is_text()) {
     mapped.set_bytes(std::string{root->text()});
+    if (onto != nullptr && onto != &run.viewed()) keep_charset(run.viewed(), mapped);
   } else if (root.present()) {
     mapped.set_json(*std::move(root));
     mapped.account_for(run.memory());

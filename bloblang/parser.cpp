@@ -122,16 +122,6 @@ syntax::node lone_query(std::span<const token> all, std::string_view ending) {
   return query;
 }
 
-void read_bodies_as_used(std::vector<statement>& statements) {
-  for (auto& one : statements) {
-    read_body_as_used(one.query, wanted_as::it_is);
-    for (auto& branch : one.branches) {
-      if (branch.condition) read_body_as_used(*branch.condition, wanted_as::text);
-      read_bodies_as_used(branch.body);
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<statement> parse_mapping(std::string_view source) {
@@ -141,7 +131,7 @@ std::vector<statement> parse_mapping(std::string_view source) {
   }
   try {
     auto statements = statement_parser{tokens}.whole_mapping();
-    read_bodies_as_used(statements);
+    read_body_as_used(statements);
     return statements;
   } catch (const syntax_error& as_statements) {
     try {

@@ -35,7 +35,8 @@ std::string describe(const node& query) {
       return fmt::format("metadata `@{}`",
                          query.children.empty() ? "" : query.children.front().literal.text());
     case form::method:
-      return "method " + query.text;
+      return query.text == text_function ? describe(query.children.front())
+                                         : "method " + query.text;
     case form::operation:
       return fmt::format("operator `{}`", query.text);
     case form::lambda:

@@ -16,7 +16,7 @@
 namespace eddy::bloblang::syntax {
 
 inline constexpr std::string_view metadata_function = "@";
-/// A `content()` that is used as text.
+/// A `content()` that is used as text. As a method, it follows a variable that may hold one.
 inline constexpr std::string_view text_function = "content as text";
 inline constexpr std::string_view index_method = "[]";
 inline constexpr std::string_view slice_method = "[:]";

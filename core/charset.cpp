@@ -54,12 +54,33 @@ bool is_read_as_utf8(std::string_view charset) {
   return std::ranges::any_of(names, [&](auto name) { return equal_ignoring_case(charset, name); });
 }
 
-/// Some servers add their default charset to every type.
+/// Whether the type is never that of a text.
 bool is_binary_type(std::string_view lower_type) {
   constexpr std::array<std::string_view, 6> starts{"image/", "audio/",          "video/",
                                                    "font/",  "application/pdf", "application/zip"};
   return std::ranges::any_of(starts, [&](auto start) { return lower_type.starts_with(start); }) &&
          lower_type.find("+xml") == std::string_view::npos;
+}
+
+/// Some servers add their default charset to every type, so on these it says nothing.
+bool ignores_charset(std::string_view content_type) {
+  static const RE2 opaque{
+      R"((?i)^[\w-]+/(?:x-|vnd\.(?:google\.|apache\.)?)?(?:octet-stream|binary|gzip|zip|zlib|zstd|)"
+      R"(bzip2?|xz|7z|rar|tar|compress|protobuf|grpc|msgpack|cbor|avro|parquet|thrift|wasm|java-|)"
+      R"(pkcs|pkix|msword|ms-excel|ms-powerpoint|openxmlformats|oasis\.opendocument)[^+;]*(?:;|$))",
+      RE2::Latin1};
+  return is_binary_type(ascii_lower(content_type)) || RE2::PartialMatch(content_type, opaque);
+}
+
+bool is_form(std::string_view content_type) {
+  constexpr std::string_view form = "application/x-www-form-urlencoded";
+  return equal_ignoring_case(content_type.substr(0, form.size()), form);
+}
+
+/// The bytes that the charset of `content_type` applies to.
+std::string unescaped(std::string_view content_type, std::string_view bytes) {
+  if (!is_form(content_type)) return std::string{bytes};
+  return query_decode(bytes).value_or(std::string{bytes});
 }
 
 /// The charset that the first bytes give: a byte order mark, or the `<?` of XML in UTF-16.
@@ -123,6 +144,26 @@ bool append_converted(const iconv_ptr& converter, std::string_view bytes, std::s
   }
 }
 
+class text_decoder final : public decoder {
+ public:
+  explicit text_decoder(iconv_ptr converter) : converter_{std::move(converter)} {}
+
+  progress step(std::string_view in, std::span<char> out) override {
+    auto* from = const_cast<char*>(in.data());
+    auto* to = out.data();
+    auto unread = in.size();
+    auto room = out.size();
+    const bool stopped =
+        ::iconv(converter_.get(), in.empty() ? nullptr : &from, &unread, &to, &room) == SIZE_MAX;
+    return {.taken = in.size() - unread,
+            .given = out.size() - room,
+            .invalid = stopped && errno == EILSEQ};
+  }
+
+ private:
+  iconv_ptr converter_;
+};
+
 tl::unexpected<error> not_as_declared(std::string_view before) {
   return fail(fault::invalid,
               "the text is not in the charset that is given for it, at " + place_after(before));
@@ -149,10 +190,30 @@ std::string charset_of(std::string_view content_type) {
   return ascii_lower(charset_parameter(content_type));
 }
 
+bool declares_other_charset(std::string_view content_type) {
+  return !is_read_as_utf8(charset_parameter(content_type)) && !ignores_charset(content_type);
+}
+
 std::string relabelled(std::string_view content_type, std::string_view bytes) {
   const auto charset = charset_parameter(content_type);
-  const bool stale = !charset.empty() && !equal_ignoring_case(charset, "utf-8") && is_utf8(bytes);
+  const bool stale = !charset.empty() && !equal_ignoring_case(charset, "utf-8") &&
+                     !find_non_utf8(unescaped(content_type, bytes));
   return stale ? with_replaced(content_type, charset, "utf-8") : std::string{content_type};
+}
+
+std::string corrected_label(std::string_view content_type, std::string_view bytes) {
+  auto label = relabelled(content_type, bytes);
+  if (label == content_type) return label;
+  const auto text = unescaped(content_type, bytes);
+  const auto charset = charset_of(content_type);
+  const bool fits = !to_utf8({}, charset) || to_utf8(text, charset) == text;
+  return fits ? std::string{content_type} : label;
+}
+
+result<std::unique_ptr<decoder>> make_text_decoder(const std::string& charset) {
+  auto converter = open_iconv(ascii_lower(charset));
+  if (!converter) return fail(converter.error());
+  return std::unique_ptr<decoder>{std::make_unique<text_decoder>(std::move(*converter))};
 }
 
 result<std::string> to_utf8(std::string_view bytes, const std::string& charset) {
@@ -173,19 +234,19 @@ result<std::string> from_utf8(std::string_view text, const std::string& charset)
 
 result<std::optional<std::string>> transcode(std::string_view bytes,
                                              std::string_view content_type) {
-  const auto labelled = charset_parameter(content_type);
+  auto labelled = charset_parameter(content_type);
+  if (!is_read_as_utf8(labelled) && ignores_charset(content_type)) labelled = {};
   const auto marked =
       charset_by_mark(bytes, !is_read_as_utf8(labelled) || content_type.starts_with("text/"));
   auto charset = marked.empty() ? labelled : marked;
   const auto declared = xml_encoding(utf8::without_mark(bytes));
   if (bytes.empty() || (is_read_as_utf8(charset) && is_read_as_utf8(declared))) return std::nullopt;
-  const auto type = ascii_lower(content_type);
-  if (is_binary_type(type)) return std::nullopt;
+  if (is_binary_type(ascii_lower(content_type))) return std::nullopt;
   // A declaration that could be read as ASCII is not in UTF-16, though .NET says so.
   if (charset.empty() && !ascii_lower(declared).starts_with("utf-16")) charset = declared;
 
-  const bool escaped = marked.empty() && type.starts_with("application/x-www-form-urlencoded") &&
-                       bytes.find('\0') == std::string_view::npos;
+  const bool escaped =
+      marked.empty() && is_form(content_type) && bytes.find('\0') == std::string_view::npos;
   const auto convert = escaped ? form_to_utf8 : to_utf8;
   const auto converted =
       is_read_as_utf8(charset) ? std::string{bytes} : convert(bytes, ascii_lower(charset));

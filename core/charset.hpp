@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "core/decompression.hpp"
 #include "core/error.hpp"
 
 /// How bytes become text. Every failure here is `fault::invalid`.
@@ -13,9 +15,18 @@ namespace eddy {
 /// In lower case. Empty if the Content-Type has none.
 std::string charset_of(std::string_view content_type);
 
+/// Whether it is the type of a text that must be converted to be UTF-8.
+bool declares_other_charset(std::string_view content_type);
+
 /// The Content-Type for `bytes` that were made of a body of `content_type`. If they are UTF-8, any
 /// other charset gives way to `utf-8`.
 std::string relabelled(std::string_view content_type, std::string_view bytes);
+
+/// The same for a Content-Type that the config sets, whose charset stays if it reads `bytes` right.
+std::string corrected_label(std::string_view content_type, std::string_view bytes);
+
+/// Converts a stream to UTF-8. A last step without input gives what was held back.
+result<std::unique_ptr<decoder>> make_text_decoder(const std::string& charset);
 
 result<std::string> to_utf8(std::string_view bytes, const std::string& charset);
 result<std::string> from_utf8(std::string_view text, const std::string& charset);

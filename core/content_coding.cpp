@@ -32,28 +32,6 @@ constexpr std::array<coding, 13> codings{{{"gzip", compression::gzip},
                                           {"bzip2", compression::bzip2},
                                           {"x-bzip2", compression::bzip2}}};
 
-/// In the order in which they were applied. Nothing if one is unknown.
-std::optional<std::vector<compression>> algorithms_of(std::string_view header) {
-  std::vector<compression> algorithms;
-  for (const auto name : split_list(header, ',')) {
-    if (equal_ignoring_case(name, "identity")) continue;
-    const auto* known = std::ranges::find_if(
-        codings, [name](const coding& one) { return equal_ignoring_case(one.name, name); });
-    if (known == codings.end()) return std::nullopt;
-    algorithms.push_back(known->algorithm);
-  }
-  return algorithms;
-}
-
-/// `deflate` means zlib's format, but some senders leave out its header, or mix it up with gzip.
-compression as_wrapped(compression named, std::string_view bytes) {
-  if ((named != compression::gzip && named != compression::flate) || bytes.size() < 2) return named;
-  const auto head =
-      (unsigned{static_cast<unsigned char>(bytes[0])} << 8U) | static_cast<unsigned char>(bytes[1]);
-  if (head == 0x1f8b) return compression::gzip;
-  return (head & 0x8f00U) == 0x0800 && head % 31 == 0 ? compression::zlib : named;
-}
-
 result<void> undo_each(std::span<const compression> algorithms, std::string_view bytes,
                        std::size_t most_between, const inflation_sink& sink) {
   if (algorithms.empty()) return sink.append(bytes);
@@ -77,6 +55,26 @@ result<void> undo_each(std::span<const compression> algorithms, std::string_view
 
 }  // namespace
 
+std::optional<std::vector<compression>> algorithms_of(std::string_view header) {
+  std::vector<compression> algorithms;
+  for (const auto name : split_list(header, ',')) {
+    if (equal_ignoring_case(name, "identity")) continue;
+    const auto* known = std::ranges::find_if(
+        codings, [name](const coding& one) { return equal_ignoring_case(one.name, name); });
+    if (known == codings.end()) return std::nullopt;
+    algorithms.push_back(known->algorithm);
+  }
+  return algorithms;
+}
+
+compression as_wrapped(compression named, std::string_view bytes) {
+  if ((named != compression::gzip && named != compression::flate) || bytes.size() < 2) return named;
+  const auto head =
+      (unsigned{static_cast<unsigned char>(bytes[0])} << 8U) | static_cast<unsigned char>(bytes[1]);
+  if (head == 0x1f8b) return compression::gzip;
+  return (head & 0x8f00U) == 0x0800 && head % 31 == 0 ? compression::zlib : named;
+}
+
 bool is_identity(std::string_view header) {
   if (header.empty()) return true;
   const auto algorithms = algorithms_of(header);
@@ -95,8 +93,6 @@ bool includes(std::string_view header, compression algorithm) {
 
 result<void> undo(std::string_view header, std::string_view bytes, std::size_t most_between,
                   const inflation_sink& sink) {
-  // Each layer may cost as much time and memory as a whole body.
-  constexpr std::size_t most_layers = 3;
   const auto algorithms = algorithms_of(header);
   if (!algorithms) {
     return fail(fault::invalid,

@@ -1,12 +1,24 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/decompression.hpp"
 #include "core/error.hpp"
 
 /// The `header` of these functions is the value of Content-Encoding, which may be a list.
 namespace eddy::content_coding {
+
+/// Each layer may cost as much time and memory as a whole body.
+inline constexpr std::size_t most_layers = 3;
+
+/// In the order in which they were applied. Nothing if one is unknown.
+std::optional<std::vector<compression>> algorithms_of(std::string_view header);
+
+/// `deflate` means zlib's format, but some senders leave out its header, or mix it up with gzip.
+/// The first two `bytes` tell.
+compression as_wrapped(compression named, std::string_view bytes);
 
 /// Whether it names no coding, or only `identity`.
 bool is_identity(std::string_view header);

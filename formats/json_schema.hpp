@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/error.hpp"
 #include "core/value.hpp"
@@ -37,6 +38,9 @@ class schema {
   /// as "items.0.qty must be greater than 0", and its summary quotes nothing from the document.
   /// The work is bounded by a multiple of the document's size.
   result<void> validate(const value& document) const;
+
+  /// Names each keyword and format that checks nothing, though it looks as if it did.
+  const std::vector<std::string>& warnings() const;
 
  private:
   explicit schema(std::shared_ptr<const rule_set> rules) : rules_{std::move(rules)} {}

@@ -45,6 +45,12 @@ class unpacker {
   unpacker(std::string_view bytes, std::size_t max_depth)
       : rest_{bytes}, max_depth_{std::min(max_depth, json::depth_ceiling)} {}
 
+  value document() {
+    auto whole = read(0);
+    if (rest_.empty()) return whole;
+    throw formats::read_error{fault::invalid, "invalid MessagePack: more follows the value"};
+  }
+
   value read(std::size_t depth) {
     const auto head = static_cast<unsigned>(number(1));
     const auto width = [head](code narrowest) { return 1U << (head - narrowest); };
@@ -229,7 +235,7 @@ class packer {
 }  // namespace
 
 result<value> parse(std::string_view bytes, std::size_t max_depth) {
-  return formats::catching_read_errors([&] { return unpacker{bytes, max_depth}.read(0); });
+  return formats::catching_read_errors([&] { return unpacker{bytes, max_depth}.document(); });
 }
 
 result<std::string> write(const value& document) {

@@ -9,7 +9,7 @@
 
 namespace eddy::msgpack {
 
-/// Reads the first value. Keys become strings, and the only extension is the timestamp.
+/// Reads the only value. Keys become strings, and the only extension is the timestamp.
 /// A failure is `fault::invalid`.
 result<value> parse(std::string_view bytes, std::size_t max_depth);
 

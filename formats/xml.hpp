@@ -37,4 +37,7 @@ result<value> parse(std::string_view text, std::size_t max_depth, bool cast = fa
 result<std::string> format(const value& object, std::optional<std::string_view> indent,
                            std::size_t max_bytes);
 
+/// Whether the text is well-formed. Unlike for `parse`, it may declare entities.
+bool is_document(std::string_view text);
+
 }  // namespace eddy::xml

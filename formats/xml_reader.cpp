@@ -199,9 +199,7 @@ class converter {
   namespace_scope scope_;
 };
 
-}  // namespace
-
-result<value> parse(std::string_view text, std::size_t max_depth, bool cast) {
+result<void> load_tree(std::string_view text, pugi::xml_document& tree) {
   std::optional<std::string> converted;
   if (find_non_utf8(text)) {
     auto declared = transcode(text, {});
@@ -210,8 +208,8 @@ result<value> parse(std::string_view text, std::size_t max_depth, bool cast) {
     if (converted) text = *converted;
     if (auto valid = check_utf8(text); !valid) return fail(std::move(valid.error()));
   }
-  constexpr unsigned options = pugi::parse_cdata | pugi::parse_escapes | pugi::parse_eol;
-  pugi::xml_document tree;
+  constexpr unsigned options =
+      pugi::parse_cdata | pugi::parse_escapes | pugi::parse_eol | pugi::parse_doctype;
   auto read = tree.load_buffer(text.data(), text.size(), options, pugi::encoding_utf8);
   std::string repaired;
   if (read.status == pugi::status_bad_attribute) {
@@ -223,6 +221,27 @@ result<value> parse(std::string_view text, std::size_t max_depth, bool cast) {
     return fail(fault::invalid,
                 fmt::format("invalid XML on line {}: {}", std::ranges::count(before, '\n') + 1,
                             ascii_lower(read.description())));
+  }
+  return {};
+}
+
+}  // namespace
+
+bool is_document(std::string_view text) {
+  pugi::xml_document tree;
+  return load_tree(text, tree) &&
+         converter{json::depth_ceiling, false}.document(tree.document_element());
+}
+
+result<value> parse(std::string_view text, std::size_t max_depth, bool cast) {
+  pugi::xml_document tree;
+  if (auto loaded = load_tree(text, tree); !loaded) return fail(std::move(loaded.error()));
+  for (const auto& node : tree.children()) {
+    // pugixml would leave each reference to one as text.
+    if (node.type() == pugi::node_doctype &&
+        std::string_view{node.value()}.find("<!ENTITY") != std::string_view::npos) {
+      return fail(fault::invalid, "the XML declares entities, which eddy does not expand");
+    }
   }
   return converter{max_depth, cast}.document(tree.document_element());
 }

@@ -10,7 +10,7 @@
 /// YAML as data, typed and laid out as Bento does it. Configs are read by `core/config`.
 namespace eddy::yaml {
 
-/// Reads the first document, applying aliases and merge keys. Keys become strings. Aliases may
+/// Reads the only document, applying aliases and merge keys. Keys become strings. Aliases may
 /// stand for a hundred times the text's size. A failure is `fault::invalid`, and names the line.
 result<value> parse(std::string_view text, std::size_t max_depth);
 

@@ -13,6 +13,16 @@ void add_body_text(library& to) {
         if (!text) return text.error();
         return value::bytes(*text);
       });
+  to.method(syntax::text_function, type::any, "The same for a variable, if it holds `content()`.")
+      .is(trait::reads_body, trait::unlisted)
+      .runs([](call& c) -> outcome {
+        if (!c.target().is_bytes()) return c.take_target();
+        const auto& input = c.run().read_viewed();
+        if (input.content() != c.text()) return c.take_target();
+        const auto text = input.text_or_binary();
+        if (!text) return text.error();
+        return text->data() == input.content()->data() ? c.take_target() : value::bytes(*text);
+      });
 }
 
 }  // namespace eddy::bloblang

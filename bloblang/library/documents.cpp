@@ -114,10 +114,10 @@ void add_documents(library& to) {
       .takes({"indent", type::text, "    "})
       .takes({"no_indent", type::boolean, false})
       .runs(format_xml);
-  to.method("parse_yaml", type::text, "The first YAML document, with its aliases applied.")
+  to.method("parse_yaml", type::text, "One YAML document, with its aliases applied.")
       .runs(parse_yaml);
   to.method("format_yaml", type::any, "The value as YAML, in bytes.").runs(format_yaml);
-  to.method("parse_msgpack", type::text, "The first MessagePack value.").runs(parse_msgpack);
+  to.method("parse_msgpack", type::text, "One MessagePack value.").runs(parse_msgpack);
   to.method("format_msgpack", type::any, "The value as MessagePack, in bytes.")
       .runs(format_msgpack);
   to.method("json_schema", type::any,

@@ -8,8 +8,8 @@ namespace eddy::bloblang {
 namespace {
 
 outcome parse_json(call& c) {
-  auto document = json::parse(c.text(), c.run().bounds().max_json_depth,
-                              {.ignore_rest = true, .keep_numerals = c.flag(0)});
+  auto document =
+      json::parse(c.text(), c.run().bounds().max_json_depth, {.keep_numerals = c.flag(0)});
   if (!document) return malformed_target(c, document.error().summary);
   return std::move(*document);
 }
@@ -58,8 +58,7 @@ outcome format_json(call& c) {
 
 void add_json(library& to) {
   to.topic("Encoding");
-  to.method("parse_json", type::text,
-            "The first JSON document. `use_number` keeps `1.10` as it is.")
+  to.method("parse_json", type::text, "One JSON document. `use_number` keeps `1.10` as it is.")
       .takes({"use_number", type::boolean, false})
       .runs(parse_json);
   to.method("format_json", type::any, "The value as JSON, in bytes.")

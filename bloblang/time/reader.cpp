@@ -31,13 +31,17 @@ attempt<timestamp> time_fields::resolve() const {
       (zone_name == "UTC" || (zone_name.empty() && !offset_seconds))) {
     return at_wall_clock(wall, {.nanoseconds = nanoseconds, .zone = utc_zone});
   }
-  // An abbreviation can mean many offsets. As in Go, only the local zone's is understood.
+  // An abbreviation can mean many offsets. Only the local zone's is understood.
   auto moment = at_wall_clock(wall, {0, nanoseconds, offset_seconds.value_or(0)});
   const auto local = offset_seconds ? in_zone(moment, local_zone)
                                     : at_wall_clock(wall, {0, nanoseconds, 0, local_zone});
   if (local.offset_seconds == offset_seconds.value_or(local.offset_seconds) &&
       (zone_name.empty() || zone_name == abbreviation_of(local))) {
     return local;
+  }
+  if (!offset_seconds && zone_name != "GMT") {
+    return refusal(
+        "the zone's abbreviation is not UTC, GMT or the local zone's, so its offset is not known");
   }
   if (zone_name.size() <= moment.abbreviation.size()) {
     std::ranges::copy(zone_name, moment.abbreviation.begin());

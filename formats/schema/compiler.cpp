@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <tuple>
 #include <unordered_map>
 
@@ -171,6 +172,7 @@ class rule_compiler {
       refuse("$schema", "names none of the drafts 4, 6, 7, 2019-09 and 2020-12");
     }
     draft_ = *home.dialect;
+    warn_of_later_keywords();
     target.anchors = anchors_of(home);
     fill_references(target);
     if (target.only_refers) return;
@@ -185,6 +187,36 @@ class rule_compiler {
       fill_dependencies(target, "dependentSchemas");
     }
     fill_combinations(target);
+  }
+
+  void warn(std::string text) const {
+    constexpr std::size_t most = 20;
+    auto& all = rules_.warnings;
+    if (all.size() < most && std::ranges::count(all, text) == 0) all.push_back(std::move(text));
+  }
+
+  void warn_of_later_keywords() const {
+    using enum draft;
+    static constexpr std::array<std::pair<std::string_view, draft>, 13> introduced{
+        {{"const", v6},
+         {"contains", v6},
+         {"propertyNames", v6},
+         {"if", v7},
+         {"dependentRequired", v2019},
+         {"dependentSchemas", v2019},
+         {"minContains", v2019},
+         {"maxContains", v2019},
+         {"unevaluatedItems", v2019},
+         {"unevaluatedProperties", v2019},
+         {"$recursiveRef", v2019},
+         {"$dynamicRef", v2019},
+         {"prefixItems", v2019}}};
+    for (const auto& [keyword, since] : introduced) {
+      if (draft_ < since && source().find(keyword) != nullptr) {
+        warn(fmt::format("the keyword {} checks nothing, as $schema names a draft without it",
+                         keyword));
+      }
+    }
   }
 
   const dynamic_anchors* anchors_of(const schema_resource& home) {
@@ -267,6 +299,10 @@ class rule_compiler {
     if (const auto* format = string_at("format")) {
       target.format_name = format->text();
       target.format = find_format(format->text());
+      static const RE2 of_openapi{"u?int(8|16|32|64)|float|double|decimal|byte|binary|password"};
+      if (target.format == nullptr && !RE2::FullMatch(format->text(), of_openapi)) {
+        warn(fmt::format("the format {} is not known, so it checks nothing", format->text()));
+      }
     }
   }
 
@@ -348,6 +384,8 @@ result<schema> schema::compile(const value& document, const origin& from) {
   if (loops(*rules)) return fail(invalid_schema("a $ref leads back to itself on the same value"));
   return schema{std::move(rules)};
 }
+
+const std::vector<std::string>& schema::warnings() const { return rules_->warnings; }
 
 result<schema> schema::parse(std::string_view json_text, const origin& from) {
   const auto document = json::parse(json_text, json::depth_ceiling);

@@ -124,6 +124,7 @@ struct rule {
 struct rule_set {
   std::deque<rule> all;
   std::deque<dynamic_anchors> anchors;
+  std::vector<std::string> warnings;
 };
 
 }  // namespace eddy::json_schema

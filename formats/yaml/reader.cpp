@@ -65,8 +65,13 @@ class tree_reader {
     advance();
     auto root = node(0);
     advance();
-    // libyaml ends a document silently at text that belongs to no value, and objects only then.
-    if (event_.data.document_end.implicit != 0) advance();
+    while (advance() == YAML_DOCUMENT_START_EVENT) {
+      // A last `---` starts a document that holds nothing.
+      if (advance() != YAML_SCALAR_EVENT || event_.start_mark.index != event_.end_mark.index) {
+        refuse("a second document follows the first");
+      }
+      advance();
+    }
     return root;
   }
 

@@ -20,4 +20,8 @@ void declare_algorithm(config::spec<T>& spec, formats::compression T::* member) 
       .required();
 }
 
+/// The metadata key in which `compress` leaves a Content-Type that `decompress` needs for its
+/// charset.
+inline constexpr const char* compressed_type_key = "compressed_content_type";
+
 }  // namespace eddy::fields

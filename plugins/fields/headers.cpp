@@ -1,5 +1,6 @@
 #include "plugins/fields/headers.hpp"
 
+#include "core/charset.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 
@@ -16,6 +17,13 @@ void set_headers(const interpolated_map& headers, const batch& messages, header_
                   {"request_id", messages.front().meta.origin()->id.text()}});
     }
   }
+}
+
+void correct_charset(header_block& headers, const payload& changed) {
+  const auto type = headers.find("Content-Type");
+  if (!type || declares_other_charset(changed.content_type)) return;
+  const auto label = corrected_label(*type, changed.bytes);
+  if (label != *type) headers.set("Content-Type", label);
 }
 
 std::optional<std::string> check_header_names(const interpolated_map& headers) {

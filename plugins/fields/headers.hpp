@@ -13,4 +13,7 @@ void set_headers(const interpolated_map& headers, const batch& messages, header_
 /// Why these cannot be the names of configured headers, if so.
 std::optional<std::string> check_header_names(const interpolated_map& headers);
 
+/// A config may copy the Content-Type of a body that has since been converted to UTF-8.
+void correct_charset(header_block& headers, const payload& changed);
+
 }  // namespace eddy::fields

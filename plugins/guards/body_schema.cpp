@@ -9,6 +9,7 @@ namespace {
 bool keep_schema(result<json_schema::schema> compiled, std::optional<json_schema::schema>& out,
                  const node& source, const context& ctx) {
   if (compiled) {
+    for (const auto& text : compiled->warnings()) ctx.warning(source, text);
     out = std::move(*compiled);
   } else {
     ctx.error(source, compiled.error().reason());

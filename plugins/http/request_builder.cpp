@@ -3,6 +3,7 @@
 #include "core/base64.hpp"
 #include "core/multipart.hpp"
 #include "core/text.hpp"
+#include "plugins/fields/headers.hpp"
 
 namespace eddy::http {
 namespace {
@@ -102,6 +103,7 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
   if (auto added = add_configured_headers(settings, messages, index, forwards, headers); !added) {
     return fail(std::move(added.error()));
   }
+  if (subject.rewritten || settings.payload) fields::correct_charset(headers, *request->body);
   if (!settings.parts.empty() || (joined && !settings.payload))
     headers.set("Content-Type", request->body->content_type);
 

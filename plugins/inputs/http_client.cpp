@@ -1,3 +1,4 @@
+#include "core/charset.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "net/event_loop.hpp"
 #include "plugins/polling/fetching_source.hpp"
@@ -109,6 +110,14 @@ struct http_client_input final : polling::fetching_source {
     }
     auto messages = scanning::to_messages(std::move(ready_.front()), *stream_keys_);
     ready_.pop_front();
+    for (auto& one : messages) {
+      // The declaration still names the charset that the text was converted from.
+      if (stream_converted_ && one.content_type().empty() &&
+          one.body()->bytes.starts_with("<?xml")) {
+        one.set_body(
+            make_payload(one.meta.rules(), one.body()->bytes, "application/xml; charset=utf-8"));
+      }
+    }
     co_return messages;
   }
 
@@ -118,6 +127,7 @@ struct http_client_input final : polling::fetching_source {
     const auto answer = co_await fetching;
     if (!answer || stopped()) co_return false;
     stream_keys_ = answer->meta;
+    stream_converted_ = declares_other_charset(answer->content_type());
     cutter_ = std::make_shared<polling::stream_cutter>(answer->body(), stream.to_recipe(),
                                                        here.pipeline.rules->limits, here.loop);
     co_return true;
@@ -130,6 +140,7 @@ struct http_client_input final : polling::fetching_source {
   std::shared_ptr<polling::stream_cutter> cutter_;
   std::deque<scanning::record_group> ready_;
   std::optional<eddy::metadata> stream_keys_;
+  bool stream_converted_ = false;
   instant stream_began_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/charset.hpp"
 #include "core/text.hpp"
 
 namespace eddy::kafka {
@@ -81,6 +82,13 @@ header_list header_fields::headers_of(const message& outgoing) const {
     if (needed && has_value && !content.empty()) headers.emplace_back(name, content);
   }
   headers.insert(headers.end(), static_headers.begin(), static_headers.end());
+  if (outgoing.rewritten && !declares_other_charset(body.content_type)) {
+    for (auto& [name, content] : headers) {
+      if (content && equal_ignoring_case(name, "Content-Type")) {
+        content = corrected_label(*content, body.bytes);
+      }
+    }
+  }
   headers.emplace_back(request_id_header, outgoing.meta.origin()->id.text());
   return headers;
 }

@@ -25,6 +25,7 @@ stream_cutter::stream_cutter(std::shared_ptr<const payload> body, const scanning
   read_end_ = file_descriptor{ends[0]};
   write_end_ = file_descriptor{ends[1]};
   cutting_.emplace(source_.emplace(read_end_.get()), how, bounds, "the answer");
+  cutting_->read_as(body_->content_type, body_->content_encoding);
   feeding_ = feed();
 }
 

@@ -153,7 +153,7 @@ struct branch_processor final : plugin::processor {
     if (!made) {
       plugin::flag(original, flow::within("result mapping failed", made.error()), here);
     } else if (*made) {
-      const bool now_raw = (*made)->rewritten && (*made)->content_type().empty();
+      const bool now_raw = (*made)->rewritten && (*made)->content_type() != "application/json";
       original = std::move(**made);
       original.from_service |= now_raw && results[index].from_service;
     }

@@ -1,3 +1,4 @@
+#include "core/charset.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
 #include "plugins/content/each_message.hpp"
@@ -22,12 +23,24 @@ struct compress final : plugin::processor {
   }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
-    return content::convert_each(
-        job, here, takes_long(job.messages), [this](const message& one, batch& out) {
-          return one.content().map([&](std::string_view bytes) {
-            out.emplace_back(one).set_bytes(formats::compress(algorithm, level, bytes));
-          });
-        });
+    return content::convert_each(job, here, takes_long(job.messages),
+                                 [this](const message& one, batch& out) {
+                                   return one.content().map([&](std::string_view bytes) {
+                                     auto& made = out.emplace_back(one);
+                                     note_charset(one, bytes, made.meta);
+                                     made.set_bytes(formats::compress(algorithm, level, bytes));
+                                   });
+                                 });
+  }
+
+  /// No later step can tell the charset from the compressed bytes.
+  static void note_charset(const message& plain, std::string_view bytes, metadata& keys) {
+    if (declares_other_charset(plain.content_type())) {
+      keys.set(fields::compressed_type_key, value{plain.content_type()});
+    } else if (const auto* sent_as = plain.rewritten ? keys.find("Content-Type") : nullptr) {
+      const auto label = corrected_label(sent_as->text(), bytes);
+      if (label != sent_as->text()) keys.set("Content-Type", value{label});
+    }
   }
 
   /// Compressing is far slower than reading, and the strongest settings are slow to even start.

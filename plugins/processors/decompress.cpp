@@ -1,3 +1,4 @@
+#include "core/charset.hpp"
 #include "core/content_coding.hpp"
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
@@ -38,8 +39,15 @@ struct decompress final : plugin::processor {
                                      [&](std::string_view piece) { return built.append(piece); }});
     if (!done) return done;
     auto plain = built.finish();
-    if (declared) plain->content_type = body.content_type;
+    if (declared || declares_other_charset(body.content_type)) {
+      plain->content_type = body.content_type;
+    }
     auto& made = out.emplace_back(one);
+    const auto* noted = one.meta.entry(fields::compressed_type_key);
+    if (noted != nullptr && noted->source == meta_source::pipeline && body.content_type.empty()) {
+      plain->content_type = noted->content.text();
+      made.meta.erase(fields::compressed_type_key);
+    }
     made.set_body(std::move(plain));
     made.rewritten = true;
     return {};

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/plugin/catalogue.hpp"
+#include "core/plugin/flow.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/read_file.hpp"
 #include "plugins/content/each_message.hpp"
@@ -41,6 +42,11 @@ struct schema_check final : plugin::processor {
   }
 
   void situate(const plugin::catalogue& /*config*/) { compiled_ = compile(); }
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+    if (!compiled_ || !*compiled_) return;
+    for (const auto& text : (*compiled_)->warnings()) found.warning(here, text);
+  }
 
   void open(const plugin::host& /*here*/) override {
     if (!*compiled_) throw std::runtime_error{compiled_->error().reason()};

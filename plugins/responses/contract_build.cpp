@@ -162,6 +162,7 @@ future<result<response>> response_contract::build(const delivery& job,
   if (type != response_type::none && !answer.headers.find("Content-Type")) {
     answer.headers.add("Content-Type", sent_as);
   }
+  if (!file) fields::correct_charset(answer.headers, **made);
   if ((*made)->stream) answer.omitted_length = (*made)->stream->length();
   if (around_->after_split && !passes_on) {
     auto actual = *made;

@@ -14,8 +14,7 @@ std::string essence_of(std::string_view type) {
 
 bool is_xml_document(std::string_view text) {
   const auto first = text.find_first_not_of(" \t\r\n");
-  return first != std::string_view::npos && text[first] == '<' &&
-         xml::parse(text, json::depth_ceiling).has_value();
+  return first != std::string_view::npos && text[first] == '<' && xml::is_document(text);
 }
 
 result<value> data_of_one(const message& one) {

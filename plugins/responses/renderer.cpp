@@ -63,6 +63,7 @@ result<http_response> response_renderer::render(response answer) const {
   }
   fields::set_headers(headers, messages, out.headers);
   if (!metadata_headers.empty()) add_metadata(metadata_headers, first.meta, relayed, out.headers);
+  if (first.rewritten) fields::correct_charset(out.headers, *out.body);
 
   if (messages.size() > 1) {
     auto joined = multipart::join(messages);

@@ -5,12 +5,65 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "core/charset.hpp"
+#include "core/content_coding.hpp"
+#include "core/utf8.hpp"
 #include "formats/archives.hpp"
 
 namespace eddy::scanning {
+namespace {
+
+/// Reads text in a charset as UTF-8.
+class converting_reader final : public formats::byte_reader {
+ public:
+  converting_reader(const std::string& charset, byte_reader& source) : source_{source} {
+    auto made = make_text_decoder(charset);
+    if (!made) throw formats::read_error{fault::invalid, made.error().summary};
+    decoder_ = std::move(*made);
+  }
+
+ private:
+  std::size_t produce(std::span<char> room) override {
+    while (source_.have(1)) {
+      const auto made = decoder_->step(source_.data(), room);
+      source_.consume(made.taken);
+      if (made.given != 0) return made.given;
+      if (made.invalid || (made.taken == 0 && !source_.fill())) {
+        throw formats::read_error{fault::invalid,
+                                  "the text is not in the charset that is given for it"};
+      }
+    }
+    return decoder_->step({}, room).given;
+  }
+
+  std::unique_ptr<decoder> decoder_;
+  byte_reader& source_;
+};
+
+}  // namespace
 
 scan::scan(descriptor_reader& source, recipe how, const limits& bounds, std::string name)
     : source_{source}, how_{std::move(how)}, bounds_{bounds}, name_{std::move(name)} {}
+
+void scan::read_as(std::string_view content_type, std::string_view content_encoding) {
+  if (declares_other_charset(content_type)) charset_ = charset_of(content_type);
+  const auto& own = how_.steps.decompress;
+  // The scanner may be set to undo the same coding.
+  if (own && content_coding::includes(content_encoding, own->algorithm)) return;
+  if (auto known = content_coding::algorithms_of(content_encoding)) codings_ = std::move(*known);
+}
+
+formats::byte_reader& scan::decoded_source() {
+  if (codings_.size() > content_coding::most_layers) {
+    throw formats::read_error{fault::invalid, "its Content-Encoding lists too many codings"};
+  }
+  formats::byte_reader* plain = &source_;
+  for (; !codings_.empty() && (plain->have(2) || plain->have(1)); codings_.pop_back()) {
+    const auto algorithm = content_coding::as_wrapped(codings_.back(), plain->data());
+    plain = decoders_.emplace_back(decompressing(algorithm, *plain)).get();
+  }
+  return *plain;
+}
 
 bool scan::follows(const recipe& how, const limits& bounds) const {
   // Only lines can be taken up afresh in the middle. Others would lose a header or a decoder.
@@ -34,6 +87,14 @@ formats::record_limit scan::limit(std::optional<std::size_t> max_buffer_size) co
 }
 
 formats::record_reader_ptr scan::open(const scanner& step, formats::byte_reader& source) {
+  if (!charset_.empty() && !step.decompress && !step.cases && !step.tar && !step.chunker) {
+    const auto charset = std::exchange(charset_, {});
+    auto& text =
+        source.starts_with(utf8::byte_order_mark)
+            ? source
+            : *decoders_.emplace_back(std::make_unique<converting_reader>(charset, source));
+    return skipping_mark(text, open(step, text));
+  }
   if (step.lines) {
     const auto& custom = step.lines->custom_delimiter;
     return read_delimited(source, custom.empty() ? "\n" : custom, step.lines->omit_empty,
@@ -80,7 +141,7 @@ void scan::number_row(formats::record& row) {
 }
 
 std::optional<record_group> scan::next_group() {
-  if (!records_) records_ = open(how_.steps, source_);
+  if (!records_) records_ = open(how_.steps, decoded_source());
   while (auto next = records_->next()) {
     if (next_row_) number_row(*next);
     if (next->problem) next->problem->summary.insert(0, name_ + ": ");

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/decompression.hpp"
 #include "core/limits.hpp"
 #include "core/message.hpp"
 #include "formats/records.hpp"
@@ -23,6 +24,9 @@ class scan {
   /// `source` must outlive it. `name` is what a `switch` scanner matches.
   scan(descriptor_reader& source, recipe how, const limits& bounds, std::string name);
 
+  /// Has the stream read as these two headers say. Call it before `take`.
+  void read_as(std::string_view content_type, std::string_view content_encoding);
+
   /// Blocks until there is a group, and takes more only as far as they are at hand, up to a small
   /// bound. None means the end or the stop. A failure comes after all that was read before it.
   result<std::deque<record_group>> take(const stop_signal& stop);
@@ -38,6 +42,7 @@ class scan {
 
  private:
   formats::record_reader_ptr open(const scanner& step, formats::byte_reader& source);
+  formats::byte_reader& decoded_source();
   formats::record_limit limit(std::optional<std::size_t> max_buffer_size = {}) const;
   std::optional<record_group> next_group();
   void number_row(formats::record& row);
@@ -46,6 +51,9 @@ class scan {
   recipe how_;
   limits bounds_;
   std::string name_;
+  /// What has yet to be put before the scanner, as one of `decoders_`.
+  std::vector<compression> codings_;
+  std::string charset_;
   std::vector<std::unique_ptr<formats::byte_reader>> decoders_;
   formats::record_reader_ptr records_;
   /// Set for CSV.

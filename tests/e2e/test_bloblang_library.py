@@ -20,6 +20,21 @@ root.now = now()[-6:]
     }
 
 
+def test_a_zone_abbreviation_without_a_known_offset_is_refused(eddy):
+    mapping = """
+root = [
+  this.ts_parse("2006 MST").catch(e -> e),
+  this.ts_strptime("%Y %Z").catch(e -> e),
+  (this + " -0500").ts_parse("2006 MST -0700"),
+]
+"""
+    proxy = eddy(mapped(mapping), TZ="Asia/Tokyo")
+    *refused, with_offset = proxy.post('"2024 EST"').json()
+    assert all("its offset is not known" in reason for reason in refused)
+    assert with_offset == "2024-01-01T00:00:00-05:00"
+    assert proxy.post('"2024 GMT"').json()[:2] == ["2024-01-01T00:00:00Z"] * 2
+
+
 def test_a_failure_names_its_processor(eddy):
     proxy = eddy(
         ECHO

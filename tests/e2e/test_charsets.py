@@ -158,6 +158,8 @@ def test_hashes_and_encodings_are_of_the_bytes_as_sent(eddy):
         root.hash = content().hash("sha256").encode("hex")
         root.signed = ("1." + content().string()).hash("hmac_sha256", "k").encode("hex")
         root.formatted = "1.%s".format(content()).hash("hmac_sha256", "k").encode("hex")
+        let joined = "1." + $body
+        root.through = $joined.hash("hmac_sha256", "k").encode("hex")
         root.kept = $body.encode("base64")
         root.whole = content()
         root.length = content().length()
@@ -174,6 +176,7 @@ def test_hashes_and_encodings_are_of_the_bytes_as_sent(eddy):
             "hash": hashlib.sha256(body).hexdigest(),
             "signed": signed,
             "formatted": signed,
+            "through": signed,
             "kept": encoded,
             "whole": encoded,
             "length": len(body),
@@ -253,3 +256,124 @@ def test_a_response_converts_text_that_loses_its_label(eddy):
 def test_numbers_and_cut_emojis_pass_a_mapping_unchanged(eddy):
     body = f'[1e400,-1.5E+999999999999,{"9" * 400},1e-400,0.10,"a\\ud83d"]'
     assert eddy(mapped("root = this")).post(body).text == body
+
+
+LATIN_JSON = b'{"n":"Zo\xeb"}'
+COPIED_TYPE = {"Content-Type": '${! header("Content-Type") }'}
+COPY_TYPE = 'meta "Content-Type" = header("Content-Type")\n'
+UTF8_JSON = ('{"n":"Zoë"}'.encode(), "application/json; charset=utf-8")
+GZIP = {"algorithm": "gzip"}
+
+
+def arrived(one):
+    return one.body, one.headers["Content-Type"]
+
+
+@pytest.mark.parametrize(
+    ("mapping", "settings"),
+    [
+        (COPY_TYPE + "root = this", FORWARD),
+        ("root = this", {"output.http_client.headers": COPIED_TYPE}),
+        ("root = content()", FORWARD | {"output.http_client.payload": "${! content() }"}),
+    ],
+)
+def test_a_label_that_the_config_copies_follows_the_body(eddy, upstream, mapping, settings):
+    proxy = eddy(mapped(mapping, PROXY), settings)
+    proxy.post(LATIN_JSON, headers=labelled("application/json"))
+    assert arrived(upstream.only_request) == UTF8_JSON
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        {"input.http_server.sync_response.headers": COPIED_TYPE},
+        {
+            "output": {
+                "http_response": {
+                    "type": "json",
+                    "source": "upstream_stream",
+                    "headers": COPIED_TYPE,
+                }
+            }
+        },
+    ],
+)
+def test_so_does_the_label_of_a_response(eddy, output):
+    proxy = eddy(mapped("root = this"), output)
+    assert arrived(proxy.post(LATIN_JSON, headers=labelled("application/json"))) == UTF8_JSON
+
+
+def test_a_label_of_the_config_stays_where_it_is_true(eddy):
+    proxy = eddy(
+        mapped('root = this.decode("hex")'),
+        {"input.http_server.sync_response.headers": labelled("text/plain")},
+    )
+    for body in (b"Zo", b"Zo\xeb"):
+        assert arrived(proxy.post(f'"{body.hex()}"')) == (body, "text/plain; charset=ISO-8859-1")
+
+
+@pytest.mark.parametrize(
+    ("query", "body", "charset"),
+    [
+        ('$raw + "&x=1"', b"n=Zo%C3%AB&x=1", "utf-8"),
+        ('$same.replace_all("Zo", "Zoé")', "n=Zoé%C3%AB".encode(), "utf-8"),
+        ('$raw.bytes() + "&x=1"', b"n=Zo%EB&x=1", "ISO-8859-1"),
+        ("$raw", b"n=Zo%EB", "ISO-8859-1"),
+    ],
+)
+def test_a_variable_is_read_as_content_is(eddy, upstream, query, body, charset):
+    proxy = eddy(mapped(f"let raw = content()\nlet same = $raw\nroot = {query}", PROXY), FORWARD)
+    proxy.post(b"n=Zo%EB", headers=labelled(URLENCODED))
+    assert arrived(upstream.only_request) == (body, f"{URLENCODED}; charset={charset}")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [{"mapping": "let raw = content()\nroot = $raw.parse_json()"}],
+        [{"compress": GZIP}, {"decompress": GZIP}, {"mapping": "root = this"}],
+        [
+            {
+                "branch": {
+                    "request_map": "root = content()",
+                    "processors": [{"mapping": "root.k = this.n"}],
+                    "result_map": "root.n = this.k",
+                }
+            }
+        ],
+    ],
+)
+def test_a_charset_lasts_from_step_to_step(eddy, steps):
+    proxy = eddy(ECHO, {"pipeline.processors": steps})
+    assert proxy.post(LATIN_JSON, headers=labelled("application/json")).json() == {"n": "Zoë"}
+    assert proxy.post(LATIN_JSON).status == 400
+
+
+def test_compressed_text_is_labelled_with_its_own_charset(eddy, upstream):
+    steps = [{"decompress": GZIP}, {"mapping": "root = this"}, {"compress": GZIP}]
+    proxy = eddy(PROXY, FORWARD | {"pipeline.processors": steps})
+    proxy.post(gzip.compress(LATIN_JSON), headers=labelled("application/json"))
+    body, label = arrived(upstream.only_request)
+    assert (gzip.decompress(body), label) == UTF8_JSON
+
+
+@pytest.mark.parametrize(
+    ("step", "start"),
+    [
+        ({"mapping": "root = content().slice(2)"}, 2),
+        ({"mapping": "root = content().string()"}, 0),
+        ({"archive": {"format": "lines"}}, 0),
+    ],
+)
+def test_a_charset_on_binary_data_is_ignored(eddy, step, start):
+    proxy = eddy(ECHO, {"pipeline.processors": [step]})
+    picture = b"\x89PNG\r\n\x1a\n\xff\x00"
+    for media_type in ("octet-stream", "x-protobuf", "gzip", "vnd.ms-excel"):
+        answer = proxy.post(picture, headers=labelled(f"application/{media_type}"))
+        assert answer.body == picture[start:]
+
+
+def test_a_response_passes_on_xml_that_declares_entities(eddy):
+    output = {"http_response": {"type": "xml", "source": "upstream_stream"}}
+    body = '<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>'
+    assert eddy(ECHO, {"output": output}).post(body).text == body

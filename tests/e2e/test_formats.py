@@ -89,7 +89,7 @@ def test_parse_xml(eddy):
             ("<a>x &amp; <![CDATA[<y>]]> &#233;</a>", {"a": "x & <y> é"}),
             ("<a>12345678901234567890123</a>", {"a": 12345678901234567890123}),
             ("<a>NaN</a>", {"a": "NaN"}),
-            ('<!DOCTYPE a [<!ENTITY e SYSTEM "pipeline.yaml">]><a>&e;</a>', {"a": "&e;"}),
+            ('<!DOCTYPE a SYSTEM "a.dtd"><a>x</a>', {"a": "x"}),
         ],
     )
     check_failures(
@@ -98,6 +98,8 @@ def test_parse_xml(eddy):
         [
             ("<a>\n<b></a>", "line 2"),
             ("plain text", "invalid XML"),
+            ('<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>', "declares entities"),
+            ('<!DOCTYPE a [<!ENTITY e SYSTEM "pipeline.yaml">]><a>&e;</a>', "declares entities"),
             ("<a>" * 100_000 + "</a>" * 100_000, "limits.max_json_depth"),
         ],
     )
@@ -130,10 +132,10 @@ def test_a_yaml_document_may_be_one_block_scalar(eddy):
         [
             ("--- >\none\ntwo\n", "one two\n"),
             ("# c\n--- !!str |-\r\none\r\n# two\r\n  three\r\n...\r\n", "one\n# two\n  three"),
-            ("|+\n\none\n\n--- other", "\none\n\n"),
+            ("|+\n\none\n\n---", "\none\n\n"),
             (">\n  one\n  two", "one two"),
             ("|\none", "one"),
-            ("--- |\n--- 1", ""),
+            ("--- |\n---", ""),
             ("a: |\nb: 1", {"a": "", "b": 1}),
         ],
     )
@@ -177,7 +179,7 @@ def test_parse_yaml(eddy):
                 "a: &x {p: 1, q: 2}\nb: {<<: *x, q: 3}",
                 {"a": {"p": 1, "q": 2}, "b": {"p": 1, "q": 3}},
             ),
-            ("\ufeff200: |\r\n  ok\r\n---\r\nmore", {"200": "ok\n"}),
+            ("\ufeff200: |\r\n  ok\r\n---\r\n# end", {"200": "ok\n"}),
             ("2001-12-14", "2001-12-14T00:00:00Z"),
             ("# nothing", None),
         ],
@@ -189,12 +191,20 @@ def test_parse_yaml(eddy):
         [
             ("a: 1\nb: [", "line 3"),
             ("a: 1\na: 2", "a key twice"),
+            ("a: 1\n---\na: 2", "line 3: a second document"),
+            ("a: 1\n...\n---\n---\n''", "a second document"),
             ("&x [*x]", "alias"),
             (".inf", "infinite"),
             (bomb, "aliases expand too far"),
             ("[" * 100_000, "limits.max_json_depth"),
         ],
     )
+
+
+def test_nothing_may_follow_a_document(eddy):
+    check(eddy, "this.parse_json()", [("{} \r\n", {})])
+    check_failures(eddy, "this.parse_json()", [("{}\n{}", "more follows"), ("1 x", "more follows")])
+    check_failures(eddy, 'this.decode("hex").parse_msgpack()', [("0102", "more follows")])
 
 
 def test_format_yaml(eddy):

@@ -1,7 +1,9 @@
 """The http_client input."""
 
+import gzip
 import json
 import time
+import zlib
 from itertools import pairwise
 
 import pytest
@@ -78,3 +80,36 @@ def test_without_reconnect_the_input_ends_with_the_stream(eddy, upstream):
     upstream.answer(Raw(b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\nwhole;half"))
     assert eddy.run(FETCH, once).returncode == 1
     assert eddy.lines("out.txt") == [*rows, "whole"]
+
+
+@pytest.mark.parametrize("charset", ["ISO-8859-1", "UTF-16"])
+def test_a_stream_is_decoded_and_converted_as_it_arrives(eddy, upstream, charset):
+    upstream.take_over()
+    eddy(FETCH, fields(stream={"enabled": True}))
+    labels = {"Content-Type": f"text/plain; charset={charset}", "Content-Encoding": "deflate"}
+    call = upstream.next_call().send_head(CHUNKED | labels)
+    packer = zlib.compressobj()
+    text = "Zoë\nRené\n".encode(charset)
+    for piece, lines in [(text[:-3], ["Zoë"]), (text[-3:], ["Zoë", "René"])]:
+        packed = packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH)
+        call.send(b"%x\r\n%s\r\n" % (len(packed), packed))
+        await_lines(eddy, *lines)
+
+
+@pytest.mark.parametrize("codec", ["lines", "gzip/lines"])
+def test_a_stream_is_decoded_and_converted_once(eddy, upstream, codec):
+    labels = {"Content-Type": "text/xml; charset=latin1", "Content-Encoding": "gzip"}
+    body = gzip.compress(b'<?xml version="1.0" encoding="latin1"?><n>Zo\xeb</n>')
+    upstream.answer(Reply(body=body, headers=labels))
+    once = fields(stream={"enabled": True, "reconnect": False, "codec": codec})
+    read = {"pipeline.processors": [{"mapping": "root = content().parse_xml().n"}]}
+    assert eddy.run(FETCH, once | read).returncode == 0
+    assert eddy.lines("out.txt") == ["Zoë"]
+
+
+def test_a_stream_that_does_not_fit_its_charset_fails(eddy, upstream):
+    labels = {"Content-Type": "text/plain; charset=windows-1252"}
+    upstream.answer(Reply(body=b"\x80\n\x81\n", headers=labels))
+    done = eddy.run(FETCH, fields(stream={"enabled": True, "reconnect": False}))
+    assert (done.returncode, "not in the charset" in done.stdout + done.stderr) == (1, True)
+    assert eddy.lines("out.txt") == ["€"]

@@ -158,3 +158,20 @@ def test_formats_follow_their_rfcs(eddy):
     }
     table = [({"format": name}, good, bad) for name, (good, bad) in formats.items()]
     assert misjudged(eddy, table) == []
+
+
+def test_lint_and_the_start_warn_of_what_checks_nothing(eddy):
+    formats = {name: {"format": name} for name in ("datetime", "date", "int64", "binary")}
+    save(eddy, DRAFT_7 | CLOSED | {"properties": formats})
+    linted = eddy.lint(CHECKED)
+    proxy = eddy(CHECKED)
+    assert linted.returncode == 0
+    assert proxy.post('{"datetime": "x", "other": 1}').status == 200
+    for said in (linted.stdout + linted.stderr, proxy.log):
+        assert "the keyword unevaluatedProperties checks nothing" in said
+        assert "the format datetime is not known" in said
+        assert said.count("checks nothing") == 2
+
+    save(eddy, DRAFT_2020 | CLOSED)
+    linted = eddy.lint(CHECKED)
+    assert "checks nothing" not in linted.stdout + linted.stderr

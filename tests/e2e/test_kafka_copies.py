@@ -208,3 +208,12 @@ def test_a_services_labels_are_not_written_beside_another_body(eddy, kafka, upst
     (found,) = written(kafka, 1)
     assert (found["payload"], values(found, "Content-Encoding")) == (JSON, [])
     assert values(found, "Content-Type") == ["application/json"]
+
+
+def test_a_label_that_the_config_copies_follows_the_value(eddy, kafka):
+    steps = [{"mapping": 'meta "Content-Type" = header("Content-Type")\nroot = this'}]
+    label = {"Content-Type": "application/json; charset=ISO-8859-1"}
+    proxy = eddy(ARCHIVE, {"pipeline.processors": steps})
+    assert proxy.post(b'"Zo\xeb"', headers=label).status == 200
+    (found,) = written(kafka, 1)
+    assert values(found, "Content-Type") == ["application/json; charset=utf-8"]
