@@ -5,6 +5,8 @@
 #include "bloblang/parser.hpp"
 #include "core/charset.hpp"
 #include "core/json.hpp"
+#include "core/percent.hpp"
+#include "core/text.hpp"
 #include "formats/xml.hpp"
 
 namespace eddy::responses {
@@ -24,6 +26,17 @@ std::string_view next_query(std::string_view text, std::size_t& at) {
 std::string json_for(const value& data, const limits& bounds) {
   if (!data.is_bytes()) return json::write(data);
   return json::write(json::parse(data.text(), bounds.max_json_depth).value_or(data.text()));
+}
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+/// Nothing for a relative URL.
+std::optional<std::string> scheme_in(std::string_view url) {
+  const auto end = url.find_first_of(":/?#");
+  if (end == std::string_view::npos || url[end] != ':') return std::nullopt;
+  return ascii_lower(trim(url.substr(0, end)));
 }
 
 }  // namespace
@@ -79,6 +92,10 @@ void body_template::place_in_markup() {
                                         {tag, "\"", attribute},        {tag, "'", attribute}};
   auto place = content;
   char quote = 0;
+  // The template so far, and where its latest tag and attribute value start.
+  std::string seen;
+  std::size_t tag_start = 0;
+  std::size_t value_start = 0;
   for (auto& next : holes_) {
     for (std::string_view rest = next.lead; !rest.empty();) {
       const auto* step = std::ranges::find_if(transitions, [&](const auto& one) {
@@ -87,21 +104,57 @@ void body_template::place_in_markup() {
       const bool found = step != std::end(transitions);
       if (found) {
         place = step->to;
+        if (step->on == "<") tag_start = seen.size();
+        if (place == attribute) value_start = seen.size() + 1;
         quote = rest.front();
       } else if (place == attribute && rest.front() == quote) {
         place = tag;
       }
-      rest.remove_prefix(found ? step->on.size() : 1);
+      seen += ascii_lower(take_front(rest, found ? step->on.size() : 1));
     }
     next.in_markup = place;
+    const auto inside = [&](const std::string& element) {
+      const auto start = seen.rfind('<' + element);
+      return start != std::string::npos && seen.find("</" + element, start) == std::string::npos &&
+             (place != attribute || start != tag_start);
+    };
+    if (inside("script") || inside("style")) {
+      next.in_html = html_place::code;
+    } else if (place == attribute) {
+      next.in_html = place_in_attribute(seen.substr(tag_start, value_start - tag_start),
+                                        seen.substr(value_start));
+    }
   }
+}
+
+body_template::html_place body_template::place_in_attribute(std::string_view tag,
+                                                            std::string_view written) {
+  auto name = tag.substr(0, tag.find_last_not_of(" \t\r\n=", tag.size() - 2) + 1);
+  name.remove_prefix(name.find_last_of(" \t\r\n\"'/:") + 1);
+  if (name.starts_with("on") || is_one_of(name, {"style", "srcdoc"})) return html_place::code;
+  if (!is_one_of(name, {"href", "src", "action", "formaction", "data", "poster", "cite"})) {
+    return html_place::text;
+  }
+  if (written.find_first_of(":/?#") == std::string_view::npos) {
+    const bool loads_code = tag.starts_with("<script") || tag.starts_with("<base");
+    return loads_code ? html_place::code : html_place::url_start;
+  }
+  // An empty scheme is one that an earlier value supplies.
+  const auto scheme = scheme_in(written);
+  return scheme == "javascript" || scheme == "" ? html_place::code : html_place::url_part;
 }
 
 std::optional<std::string> body_template::problem(syntax language) const {
   const auto unsafe = [](const hole& one) {
     return one.in_markup == markup_place::tag || one.in_markup == markup_place::comment;
   };
-  if (language != syntax::markup || std::ranges::none_of(holes_, unsafe)) return std::nullopt;
+  if (language == syntax::html &&
+      std::ranges::count(holes_, html_place::code, &hole::in_html) > 0) {
+    return "a value cannot be escaped in a script or a style; put it in a data- attribute, and "
+           "read it from there";
+  }
+  if (language == syntax::plain || language == syntax::json || std::ranges::none_of(holes_, unsafe))
+    return std::nullopt;
   return "a value cannot be escaped as a name or in a comment; put it between tags, or in an "
          "attribute's quotes";
 }
@@ -113,13 +166,14 @@ result<std::string> body_template::render(syntax language, const batch& messages
     auto answer = next.query.query(messages, 0);
     if (!answer) return fail(std::move(answer.error()));
     // Plain text may be in any charset, which the config then names.
-    if (language == syntax::json || language == syntax::markup) {
+    if (language != syntax::plain) {
       auto valid = answer->is_bytes() ? check_utf8(answer->text()) : json::check_strings(*answer);
       if (!valid) return fail(std::move(valid.error()));
     }
     values.push_back(std::move(*answer));
   }
   if (language == syntax::json) return as_json(values, messages.front().meta.rules().limits);
+  if (language == syntax::html) return escape_urls(values).map([&] { return as_markup(values); });
   return language == syntax::markup ? as_markup(values) : as_plain(values);
 }
 
@@ -145,6 +199,21 @@ std::string body_template::as_json(const value::array& values, const limits& bou
   text += tail_;
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) return "{}";
   return json::parse(text, json::depth_ceiling) ? text : json::write(as_plain(values));
+}
+
+result<void> body_template::escape_urls(value::array& values) const {
+  for (std::size_t i = 0; i < holes_.size(); ++i) {
+    if (values[i].is_null()) continue;
+    if (holes_[i].in_html == html_place::url_part)
+      values[i] = value{percent_encode(to_text(values[i]))};
+    if (holes_[i].in_html != html_place::url_start) continue;
+    const auto scheme = scheme_in(to_text(values[i]));
+    if (scheme && !is_one_of(*scheme, {"http", "https", "mailto", "tel"})) {
+      return fail(fault::invalid,
+                  "a URL in the page must be relative, or http, https, mailto or tel");
+    }
+  }
+  return {};
 }
 
 std::string body_template::as_markup(const value::array& values) const {

@@ -10,7 +10,7 @@
 
 namespace eddy::responses {
 
-enum class syntax : std::uint8_t { plain, json, markup };
+enum class syntax : std::uint8_t { plain, json, markup, html };
 
 /// Text with `${! query }` in it, in which no value can change the structure around it.
 class body_template {
@@ -30,6 +30,7 @@ class body_template {
  private:
   enum class json_place : std::uint8_t { value, string, escape };
   enum class markup_place : std::uint8_t { content, attribute, cdata, tag, comment };
+  enum class html_place : std::uint8_t { text, code, url_start, url_part };
 
   struct hole {
     /// The text before it.
@@ -37,13 +38,18 @@ class body_template {
     bloblang::mapping query;
     json_place in_json = json_place::value;
     markup_place in_markup = markup_place::content;
+    html_place in_html = html_place::text;
   };
 
   void place_in_json();
   void place_in_markup();
+  /// `tag` is in lower case, and runs from its `<` to the quote of the attribute that `written`
+  /// starts.
+  static html_place place_in_attribute(std::string_view tag, std::string_view written);
 
   std::string as_plain(const value::array& values) const;
   std::string as_json(const value::array& values, const limits& bounds) const;
+  result<void> escape_urls(value::array& values) const;
   std::string as_markup(const value::array& values) const;
 
   std::vector<hole> holes_;

@@ -84,13 +84,13 @@ void response_contract::describe(config::spec<response_contract>& spec) {
 
 syntax response_contract::template_syntax() const {
   if (type == response_type::json) return syntax::json;
-  if (type == response_type::xml) return syntax::markup;
   auto sent_as = ascii_lower(content_type);
   for (const auto& [name, text] : headers) {
     if (same_header(name, "Content-Type")) sent_as = ascii_lower(text.constant().value_or(""));
   }
   const auto mentions = [&](const char* word) { return sent_as.find(word) != std::string::npos; };
-  if (mentions("html") || mentions("xml")) return syntax::markup;
+  if (mentions("html") || mentions("svg")) return syntax::html;
+  if (type == response_type::xml || mentions("xml")) return syntax::markup;
   return mentions("json") ? syntax::json : syntax::plain;
 }
 
