@@ -8,12 +8,35 @@
 namespace eddy::sql {
 namespace {
 
-bool words_do_harm(const cell_census& cells, const column_use& use) {
-  if (use.computed || use.bounded_by_number) return true;
-  if (use.min_or_max) return cells.numbers > 0 || cells.numerals;
+constexpr std::string_view number_remedy =
+    "Remove what is not part of the number, as in CAST(replace(replace(x, '$', ''), ',', '') AS "
+    "REAL), or compare text with CAST(x AS TEXT)";
+constexpr std::string_view truth_remedy = "Compare it as text, as in lower(x) = 'true'";
+
+/// The words that would make the result wrong, if any would.
+const cell_census::kind* harmful_words(const cell_census& cells, const column_use& use) {
+  if (!cells.words) return nullptr;
+  if (use.equated_to_truth && cells.truths) return &cells.truths;
+  if (use.computed || use.bounded_by_number) return &cells.words;
+  const auto numbers = cells.numbers + cells.numerals.count;
+  if (use.min_or_max && numbers > 0) return &cells.words;
   // Beside codes, a word is one more identifier.
-  return (use.sorted || use.bounded_by_text || use.equated_to_number) && cells.mostly_numbers() &&
-         !cells.codes;
+  if (cells.codes) return nullptr;
+  if (use.bounded_by_text && cells.mostly_numbers()) return &cells.words;
+  const bool measures =
+      cells.mostly_numbers() ||
+      (!cells.several_units && numbers + 2 * cells.quantities.count >= cells.words.count);
+  if (!cells.quantities || !measures) return nullptr;
+  if (use.min_or_max && cells.quantities.count < cells.words.count) return &cells.quantities;
+  const bool ordered = use.sorted || use.min_or_max || use.bounded_by_text;
+  return use.equated_to_number || (ordered && (numbers > 0 || cells.uneven)) ? &cells.quantities
+                                                                             : nullptr;
+}
+
+error with_remedy(error cause, const cell_census& cells, const cell_census::kind& stray) {
+  const bool truth = cells.truths && cells.truths.text == stray.text;
+  cause.quoting = fmt::format("{}. {}", cause.reason(), truth ? truth_remedy : number_remedy);
+  return cause;
 }
 
 }  // namespace
@@ -31,7 +54,20 @@ void cell_census::add(std::size_t row, const cell& content) {
   };
   const auto bare = trim(*text);
   if (bare.empty()) return count(blanks);
-  if (!converts_in_sqlite(bare)) return count(words);
+  const auto spelled = read_quantity(bare);
+  if (spelled && first) {
+    uneven |= !spelled->width || spelled->width != first->width;
+    several_units |= spelled->letters != first->letters;
+  } else if (spelled) {
+    first = spelled;
+  }
+  if (!converts_in_sqlite(bare)) {
+    if (spelled) count(quantities);
+    for (const auto* word : {"true", "false", "yes", "no"}) {
+      if (equal_ignoring_case(bare, word)) count(truths);
+    }
+    return count(words);
+  }
   count(numerals);
   if (!codes && !read_number(bare, '.')) count(codes);
 }
@@ -43,12 +79,12 @@ bool cell_census::mostly_numbers() const {
 result<column_treatment> treatment_for(const column& subject, const cell_census& cells,
                                        const column_use& use) {
   const auto refuse = [&](const cell_census::kind& stray) {
-    return fail(not_a_number(stray.row, subject.name, stray.text));
+    return fail(with_remedy(not_a_number(stray.row, subject.name, stray.text), cells, stray));
   };
   if (subject.ambiguity) return fail(*subject.ambiguity);
-  if (cells.words && words_do_harm(cells, use)) return refuse(cells.words);
+  if (const auto* stray = harmful_words(cells, use)) return refuse(*stray);
   column_treatment needed;
-  if (cells.words) return needed;
+  if (cells.words && (cells.codes || !cells.mostly_numbers())) return needed;
 
   const bool meets_number = use.bounded_by_number || use.equated_to_number;
   const bool has_numbers = cells.mostly_numbers();
@@ -68,6 +104,36 @@ result<column_treatment> treatment_for(const column& subject, const cell_census&
     needed.order = numeral_order::value_then_bytes;
   }
   return needed;
+}
+
+result<void> check_result(const result_use& subject, const cell_census& cells) {
+  const auto& use = subject.use;
+  const auto cause = fmt::format("{} gives text where the query needs a number", subject.function);
+  if (const auto* stray = harmful_words(cells, use)) {
+    const auto quoting =
+        fmt::format("{} gives \"{}\", which is not a number", subject.function, stray->text);
+    return fail(with_remedy({fault::invalid, cause, quoting}, cells, *stray));
+  }
+  if (use.meets_numeral && cells.numbers > 0) {
+    return fail(fault::invalid, fmt::format("{} gives a number that the query compares with text. "
+                                            "Put that text in CAST(… AS NUMERIC)",
+                                            subject.function));
+  }
+  // The modifiers of `strftime` are not known, and its values may be null without them.
+  const bool unseen = subject.always_text && (subject.sources.empty() ||
+                                              (subject.function == "strftime" && !cells.numerals));
+  const bool meets_number = use.bounded_by_number || use.equated_to_number;
+  const bool ordered = use.sorted || use.min_or_max || use.bounded_by_text;
+  const bool misordered = unseen ? subject.unpadded
+                                 : cells.numerals && cells.mostly_numbers() &&
+                                       (cells.numbers > 0 || (cells.uneven && !cells.codes));
+  if (use.untyped && ((meets_number && (cells.numerals || unseen)) ||
+                      (use.bounded_by_number && cells.blanks) || (ordered && misordered))) {
+    return fail(
+        fault::invalid,
+        cause + ". Put its result in CAST(… AS REAL), or in CAST(… AS TEXT) to compare text");
+  }
+  return {};
 }
 
 error not_a_number(std::size_t row, std::string_view column, std::string_view word) {

@@ -33,6 +33,15 @@ struct cell_census {
   kind blanks;
   /// All other text.
   kind words;
+  /// The words that spell a number in another way, such as `$5`.
+  kind quantities;
+  /// The words `true`, `false`, `yes` and `no`.
+  kind truths;
+  /// The first numeral or quantity, which the others are compared with.
+  std::optional<quantity> first;
+  /// Whether the numerals and quantities may be in another order as text than by value.
+  bool uneven = false;
+  bool several_units = false;
 };
 
 /// What a column needs for one query.
@@ -46,6 +55,9 @@ struct column_treatment {
 /// Fails, and names a row, if no treatment gives a right result.
 result<column_treatment> treatment_for(const column& subject, const cell_census& cells,
                                        const column_use& use);
+
+/// A function's result cannot be treated, so this fails if it would need a treatment.
+result<void> check_result(const result_use& subject, const cell_census& cells);
 
 error not_a_number(std::size_t row, std::string_view column, std::string_view word);
 

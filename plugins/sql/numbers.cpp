@@ -104,10 +104,39 @@ spelled_number read_number(std::string_view text, char decimal_mark) {
 
 bool converts_in_sqlite(std::string_view text) { return numeral_value(text).has_value(); }
 
+std::optional<quantity> read_quantity(std::string_view text) {
+  constexpr std::string_view digits = "0123456789";
+  const auto start = text.find_first_of(digits);
+  if (start == std::string_view::npos) return std::nullopt;
+  const auto end = text.find_last_of(digits) + 1;
+  const auto lead = text.substr(0, start);
+  const auto number = text.substr(start, end - start);
+  const auto by_point = read_number(number, '.');
+  const auto read = by_point ? by_point : read_number(number, ',');
+  if (read ? read.doubtful : !converts_in_sqlite(text)) return std::nullopt;
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  const auto is_letter = [&](char c) { return is_capital(c) || (c >= 'a' && c <= 'z'); };
+  const bool currency = lead.find('$') != std::string_view::npos ||
+                        (lead.size() == 4 && lead.back() == ' ' &&
+                         std::ranges::all_of(lead.substr(0, 3), is_capital));
+  if (!currency && std::ranges::any_of(lead, is_letter)) return std::nullopt;
+  quantity found;
+  for (const auto side : {lead, text.substr(end)}) {
+    std::ranges::copy_if(side, std::back_inserter(found.letters), is_letter);
+  }
+  if (text.substr(0, end).find_first_of("-(e") == std::string_view::npos) {
+    found.width = start + std::min(number.size(), number.rfind(read && !by_point ? ',' : '.'));
+  }
+  return found;
+}
+
 int compare_numerals(std::string_view a, std::string_view b, numeral_order order) {
   if (order == numeral_order::bytes) return a.compare(b);
   const auto first = numeral_value(trim(a));
   const auto second = numeral_value(trim(b));
+  if (first.has_value() != second.has_value()) {
+    return trim(first ? b : a).empty() == first.has_value() ? 1 : -1;
+  }
   if (first != second) return first < second ? -1 : 1;
   // Past this, different integers are the same double.
   const bool exact = first && std::abs(*first) < 0x1p53;

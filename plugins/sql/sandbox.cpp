@@ -13,12 +13,6 @@
 namespace eddy::sql {
 namespace {
 
-std::string quoted_name(std::string_view name) {
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
 int bind_cell(sqlite3_stmt* to, int index, const cell& content, sqlite3_destructor_type lifetime) {
   if (const auto* text = std::get_if<std::string_view>(&content)) {
     return sqlite3_bind_text64(to, index, text->empty() ? "" : text->data(), text->size(), lifetime,
@@ -149,12 +143,12 @@ result<void> sandbox::create(const std::string& name, std::span<const column> co
   std::string list;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (i > 0) list += ", ";
-    list += quoted_name(columns[i].name) + ' ' + declared_type(columns[i].type);
+    list += sql_quoted(columns[i].name) + ' ' + declared_type(columns[i].type);
     if (columns[i].type == column_type::numerals) list += " COLLATE " + collation_of(name, i);
   }
   // A table must have a column.
   return execute(fmt::format("DROP TABLE IF EXISTS main.{0}; CREATE TABLE {0} ({1})",
-                             quoted_name(name), list.empty() ? "_" : list));
+                             sql_quoted(name), list.empty() ? "_" : list));
 }
 
 result<void> sandbox::store(stored_table& target, const table& rows) {
@@ -173,11 +167,11 @@ result<void> sandbox::fill(stored_table& target, const table& rows) {
   std::string names;
   std::string places;
   for (const auto& one : rows.columns) {
-    names += (names.empty() ? "" : ",") + quoted_name(one.name);
+    names += (names.empty() ? "" : ",") + sql_quoted(one.name);
     places += places.empty() ? "?" : ",?";
   }
   const auto sql =
-      fmt::format("INSERT INTO {} {}", quoted_name(target.name),
+      fmt::format("INSERT INTO {} {}", sql_quoted(target.name),
                   names.empty() ? "DEFAULT VALUES" : "(" + names + ") VALUES (" + places + ")");
   const auto prepared = prepare_own(sql);
   if (!prepared) return fail(prepared.error());
@@ -234,14 +228,8 @@ result<statement> sandbox::prepare(const std::string& query) {
   return first;
 }
 
-result<std::map<column_id, column_use>> sandbox::uses(const std::string& query,
-                                                      const value& arguments,
-                                                      std::span<const stored_table> tables) {
-  const auto prepared = prepare(query);
-  if (!prepared) return fail(prepared.error());
-  if (sqlite3_stmt_isexplain(prepared->get()) != 0) return {};
-  if (auto bound = bind(prepared->get(), arguments); !bound) return fail(std::move(bound.error()));
-  const auto listing = prepare_own(std::string{"EXPLAIN "} + sqlite3_sql(prepared->get()));
+result<std::vector<instruction>> sandbox::program_of(const std::string& sql) {
+  const auto listing = prepare_own("EXPLAIN " + sql);
   if (!listing) return fail(listing.error());
   std::vector<instruction> program;
   for (auto* row = listing->get();;) {
@@ -252,23 +240,90 @@ result<std::map<column_id, column_use>> sandbox::uses(const std::string& query,
     const auto number = [row](int i) { return sqlite3_column_int(row, i); };
     program.push_back({text(1), number(2), number(3), number(4), text(5), number(6)});
   }
-  const auto holds_numbers = [&](column_id id) {
-    const auto place = static_cast<std::size_t>(std::exchange(id.place, 0));
+  return program;
+}
+
+result<query_uses> sandbox::uses(const std::string& query, const value& arguments,
+                                 std::span<const stored_table> tables) {
+  const auto prepared = prepare(query);
+  if (!prepared) return fail(prepared.error());
+  if (sqlite3_stmt_isexplain(prepared->get()) != 0) return {};
+  if (auto bound = bind(prepared->get(), arguments); !bound) return fail(std::move(bound.error()));
+  const auto program = program_of(sqlite3_sql(prepared->get()));
+  if (!program) return fail(program.error());
+  const auto owner_of = [&](column_id id) -> const stored_table* {
+    const auto place = std::exchange(id.place, 0);
     const auto owner = std::ranges::find(tables, id, &stored_table::id);
-    return owner != tables.end() && place < owner->cells.size() &&
-           owner->cells[place].mostly_numbers() && !owner->cells[place].codes;
+    return owner != tables.end() && place < std::ssize(owner->cells) ? &*owner : nullptr;
   };
-  auto found = column_uses(program, holds_numbers, [&](int index) {
+  program_inputs inputs;
+  inputs.holds_numbers = [&](column_id id) {
+    const auto* owner = owner_of(id);
+    if (owner == nullptr) return false;
+    const auto& cells = owner->cells[static_cast<std::size_t>(id.place)];
+    return cells.mostly_numbers() && !cells.codes;
+  };
+  inputs.parameter_is_number = [&](int index) {
     const auto* argument = argument_for(prepared->get(), index, arguments);
     return argument != nullptr && argument->is_number();
-  });
-  for (const auto& [id, use] : found) {
+  };
+  inputs.parameter_is_numeral = [&](int index) {
+    const auto* argument = argument_for(prepared->get(), index, arguments);
+    return argument != nullptr && argument->is_text() && converts_in_sqlite(argument->text());
+  };
+  inputs.names = [&](column_id id) -> std::pair<std::string, std::string> {
+    const auto* owner = owner_of(id);
+    if (owner == nullptr) return {};
+    return {owner->name, owner->columns[static_cast<std::size_t>(id.place)].name};
+  };
+  if (std::ranges::count(*program, "VOpen", &instruction::opcode) > 0) {
+    const auto sample = program_of("SELECT 1 FROM json_tree(0)");
+    if (!sample) return fail(sample.error());
+    for (const auto& one : *sample) {
+      if (one.opcode == "VOpen") inputs.json_tree = one.p4;
+    }
+  }
+  auto found = column_uses(*program, inputs);
+  for (const auto& [id, use] : found.columns) {
     if (id.database != column_id::parameters) continue;
     const auto text = trim(argument_for(prepared->get(), id.place, arguments)->text());
     if (auto fine = settle_parameter(id.place, text, use); !fine)
       return fail(std::move(fine.error()));
   }
   return found;
+}
+
+result<void> sandbox::check_results(const std::string& query, const value& arguments,
+                                    const query_uses& found) {
+  for (const auto& [address, subject] : found.results) {
+    // A sum checks its own values.
+    if (subject.use == column_use{.summed = subject.use.summed}) continue;
+    const auto original = prepare(query);
+    if (!original) return fail(original.error());
+    cell_census cells;
+    for (const auto& source : subject.sources) {
+      auto counted = prepare_own(source.select()).and_then([&](const statement& listing) {
+        return bind(original->get(), arguments, listing.get()).and_then([&] {
+          return count_values(listing.get(), cells);
+        });
+      });
+      // The list may include a row, such as one of broken JSON, that the query leaves out.
+      if (!counted && counted.error().kind != fault::invalid) return counted;
+    }
+    if (auto fine = check_result(subject, cells); !fine) return fine;
+  }
+  return {};
+}
+
+result<void> sandbox::count_values(sqlite3_stmt* listing, cell_census& cells) {
+  auto more = step(listing);
+  for (; more && *more; more = step(listing)) {
+    auto* content = sqlite3_column_value(listing, 0);
+    const auto type = sqlite3_value_type(content);
+    if (type == SQLITE_TEXT) cells.add(0, bytes_of(content));
+    if (type == SQLITE_INTEGER || type == SQLITE_FLOAT) ++cells.numbers;
+  }
+  return more.map([](bool /*more*/) {});
 }
 
 result<void> sandbox::settle_parameter(int index, std::string_view text, const column_use& use) {
@@ -281,13 +336,13 @@ result<void> sandbox::settle_parameter(int index, std::string_view text, const c
   return {};
 }
 
-result<void> sandbox::bind(sqlite3_stmt* query, const value& arguments) {
+result<void> sandbox::bind(sqlite3_stmt* query, const value& arguments, sqlite3_stmt* target) {
   const auto count = sqlite3_bind_parameter_count(query);
   if (!arguments.is_object() && (!arguments.is_array() || std::ssize(arguments.items()) != count)) {
     return fail(fault::processing,
                 fmt::format("args_mapping must give an array of {}, or an object", count));
   }
-  for (int index = 1; index <= count; ++index) {
+  for (int index = 1; index <= sqlite3_bind_parameter_count(target); ++index) {
     const auto* argument = argument_for(query, index, arguments);
     if (argument == nullptr) {
       return fail(fault::processing, fmt::format("args_mapping gives no parameter {}", index));
@@ -296,7 +351,7 @@ result<void> sandbox::bind(sqlite3_stmt* query, const value& arguments) {
     const auto number = numeric_parameters_.find(index);
     const auto content =
         number != numeric_parameters_.end() ? number->second : cell_for(*argument, room);
-    const auto bound = bind_cell(query, index, content, SQLITE_TRANSIENT);
+    const auto bound = bind_cell(target, index, content, SQLITE_TRANSIENT);
     if (bound != SQLITE_OK) return failure(bound);
   }
   return {};

@@ -66,14 +66,20 @@ class sandbox {
 
   /// What the query does with the columns of `tables`. It fails if the query needs a number in a
   /// parameter that is other text.
-  result<std::map<column_id, column_use>> uses(const std::string& query, const value& arguments,
-                                               std::span<const stored_table> tables);
+  result<query_uses> uses(const std::string& query, const value& arguments,
+                          std::span<const stored_table> tables);
+
+  /// Lists the values of the query's functions, and fails if it would misread one of them.
+  result<void> check_results(const std::string& query, const value& arguments,
+                             const query_uses& found);
 
   /// Sets how a column of `numerals` compares.
   void order_by(const stored_table& owner, std::size_t place, numeral_order order);
 
   /// An array binds by position, and an object by name.
-  result<void> bind(sqlite3_stmt* query, const value& arguments);
+  result<void> bind(sqlite3_stmt* query, const value& arguments) {
+    return bind(query, arguments, query);
+  }
 
   /// False after the last row.
   result<bool> step(sqlite3_stmt* query);
@@ -89,6 +95,10 @@ class sandbox {
 
   result<void> fill(stored_table& target, const table& rows);
   result<statement> prepare_own(const std::string& sql);
+  result<std::vector<instruction>> program_of(const std::string& sql);
+  /// Binds the parameters of `query` to those of `target` with the same numbers.
+  result<void> bind(sqlite3_stmt* query, const value& arguments, sqlite3_stmt* target);
+  result<void> count_values(sqlite3_stmt* listing, cell_census& cells);
   result<void> settle_parameter(int index, std::string_view text, const column_use& use);
 
   bool must_stop() const { return clock::now() >= limits_.deadline || limits_.abandoned(); }

@@ -53,12 +53,6 @@ error in_table(const std::string& name, error cause) {
   return flow::within("table " + name, std::move(cause));
 }
 
-bool has_text(const stored_table& one) {
-  return std::ranges::any_of(one.cells, [](const cell_census& cells) {
-    return cells.words || cells.numerals || cells.blanks;
-  });
-}
-
 /// Without `rows`, a table that would have to be loaded again is refused.
 result<void> treat_columns(sandbox& db, stored_table& target,
                            const std::map<column_id, column_use>& uses, const table* rows) {
@@ -232,16 +226,15 @@ result<void> transform::settle_types(sandbox& db, std::span<const loaded_table> 
                                      std::vector<stored_table> stored,
                                      const value& arguments) const {
   std::ranges::copy(compiled_->files, std::back_inserter(stored));
-  if (args_mapping.empty() && std::ranges::none_of(stored, has_text)) return {};
   const auto uses = db.uses(query, arguments, stored);
   if (!uses) return fail(uses.error());
   for (std::size_t i = 0; i < stored.size(); ++i) {
     // All requests share a file's table, so it stays as it is.
-    auto settled =
-        treat_columns(db, stored[i], *uses, i < loaded.size() ? loaded[i].rows.get() : nullptr);
+    auto settled = treat_columns(db, stored[i], uses->columns,
+                                 i < loaded.size() ? loaded[i].rows.get() : nullptr);
     if (!settled) return fail(in_table(stored[i].name, std::move(settled.error())));
   }
-  return {};
+  return db.check_results(query, arguments, *uses);
 }
 
 error transform::explain(error cause, const sandbox& db, std::span<const loaded_table> loaded) {

@@ -13,6 +13,7 @@ COMPUTING = [
     "SELECT who, min(amount) FROM input GROUP BY who",
     "SELECT max(who, 'a', amount) FROM input",
     "SELECT -(amount), who FROM input",
+    "SELECT printf('%s: %*.2f', who, 8, amount) FROM input",
     "SELECT pow(2, amount) FROM input",
     "SELECT 1 / nullif(trim(amount), 0) FROM input",
     "SELECT coalesce(amount, 0) + 1 FROM input",
@@ -97,6 +98,7 @@ def test_a_column_that_the_query_does_not_compute_on_may_hold_anything(eddy):
         "SELECT a.who FROM input AS a JOIN input AS b USING (amount)": ["a", "b", "c"],
         "SELECT sum(amount) FROM input WHERE who <> 'b'": [17],
         "SELECT sum(ltrim(amount, '$') * 2) FROM input": [44],
+        "SELECT printf('%s %d%%', amount, 1) FROM input": ["10 1%", "$5 1%", "7 1%"],
         "SELECT CAST(amount AS REAL) + 1 FROM input": [11, 1, 8],
         "SELECT amount FROM input ORDER BY CAST(amount AS TEXT)": ["$5", 10, 7],
         "SELECT max(who), row_number() OVER () + 1 FROM input WHERE who > 'a'": ["c"],
@@ -160,3 +162,154 @@ def test_a_parameter_in_text_is_a_number_where_one_is_needed(eddy):
     proxy = eddy(querying(query, args_mapping='root = [query("least")]'))
     assert values(proxy.post(as_csv(9, 120), "/post?least=50")) == ["b"]
     assert "parameter 1" in refusal(proxy.post(as_csv(9, 120), "/post?least=$50"))
+
+
+def nested(*amounts):
+    rows = [{"amount": n, "who": w} for w, n in zip("abc", amounts, strict=False)]
+    return json.dumps([{"o": row, "list": [row], "all": [row["amount"]]} for row in rows])
+
+
+def check_all(eddy, cases):
+    """Each case is a query, a body, and the first column's values or a part of the refusal."""
+    post = serving(eddy, list(dict.fromkeys(query for query, _, _ in cases)))
+    for query, body, wanted in cases:
+        answer = post(query, body)
+        assert answer.status == (400 if isinstance(wanted, str) else 200), (
+            query,
+            body,
+            answer.text,
+        )
+        if isinstance(wanted, str):
+            assert wanted in refusal(answer), (query, body)
+        else:
+            assert values(answer) == wanted, (query, body)
+
+
+def test_text_from_a_function_is_checked(eddy):
+    where = "SELECT who FROM input WHERE "
+    doubled = "SELECT sum(replace(amount, '$', '') * 2) FROM input"
+    printed = "SELECT printf('{}', sum(amount)) FROM input GROUP BY who ORDER BY 1"
+    days = as_csv("2024-03-01", "2023-01-09")
+    check_all(
+        eddy,
+        [
+            (where + "trim(amount) > 50", as_csv(9, 120), "trim gives text"),
+            (where + "CAST(trim(amount) AS REAL) > 50", as_csv(9, 120), ["b"]),
+            (where + "trim(coalesce(amount, '')) IN (9, 10, 11)", as_csv(9, 120), "CAST"),
+            (where + "substr(amount + 1, 1) > 50", as_csv(9, 120), "CAST"),
+            ("SELECT max(trim(amount)) FROM input", as_csv(9, 120), "CAST"),
+            ("SELECT who FROM input ORDER BY ltrim(amount, '$')", as_csv("$9", "$120"), "CAST"),
+            ("SELECT who FROM input ORDER BY lower(amount)", as_csv("Z", 5, "y"), ["b", "c", "a"]),
+            (doubled, as_csv("$5", '"$1,200"'), 'replace gives "1,200"'),
+            (doubled, as_csv("$5", "$1200"), [2410]),
+            (printed.format("%.2f"), as_csv(9, 120), "printf gives text"),
+            (printed.format("%03d"), as_csv(9, 120), ["009", "120"]),
+            (where + "ltrim(amount, '$') * 2 > 5 AND who < 'b'", as_csv("$5", "free"), ["a"]),
+            (where + "ltrim(amount, '$') * 2 > 5 OR who < 'b'", as_csv("$5", "free"), '"free"'),
+            (doubled + " WHERE amount <> 'free'", as_csv("$5", "free"), [10]),
+            (doubled + " WHERE amount LIKE '$%'", as_csv("$5", "free"), [10]),
+            (
+                "SELECT CASE amount WHEN 'free' THEN 0 ELSE substr(amount, 2) * 2 END FROM input",
+                as_csv("$5", "free"),
+                [10, 0],
+            ),
+            (where + "strftime('%Y', amount) = 2024", days, "strftime gives text"),
+            (where + "strftime('%Y', amount) >= '2024'", days, ["a"]),
+            (where + "strftime('%Y', amount) + 0 = 2024", days, ["a"]),
+            (
+                "SELECT strftime('%m', amount) AS m FROM input GROUP BY m ORDER BY m",
+                days,
+                ["01", "03"],
+            ),
+            ("SELECT max(date(amount)) FROM input", days, ["2024-03-01"]),
+        ],
+    )
+
+
+@pytest.mark.parametrize(
+    ("amount", "tables"),
+    [
+        ("o->>'amount'", "input"),
+        ("json_extract(o, '$.amount')", "input"),
+        ("value", 'input, json_each("all")'),
+        ("value->>'amount'", "input, json_each(list)"),
+        ("value", "input, json_each(o->'$', '$.amount')"),
+        ("atom", "input JOIN json_tree(list) ON key = 'amount'"),
+        ("n", "(SELECT o->>'amount' AS n FROM input LIMIT 5)"),
+    ],
+)
+def test_values_in_nested_json_are_checked(eddy, amount, tables):
+    over = f"SELECT count(*) FROM {tables} WHERE {amount} > 50"
+    doubled = f"SELECT sum({amount} * 2) FROM {tables}"
+    most = f"SELECT max({amount}) FROM {tables}"
+    check_all(
+        eddy,
+        [
+            (over, nested(9, 120), [1]),
+            (over, nested("9", "120"), "CAST"),
+            (over.replace(f"{amount} >", f"CAST({amount} AS REAL) >"), nested("9", "120"), [1]),
+            (f"{over} AND {amount} < 99", nested(60, "$70"), '"$70"'),
+            (over.replace("> 50", "= '9'"), nested(9, 120), "AS NUMERIC"),
+            (over.replace("> 50", "= CAST('9' AS NUMERIC)"), nested(9, 120), [1]),
+            (over.replace("> 50", "= '9'"), nested("9", "120"), [1]),
+            (doubled, nested(10, "5"), [30]),
+            (doubled, nested(10, "$5"), '"$5"'),
+            (most, nested(9, 120), [120]),
+            (most, nested("x", "y"), ["y"]),
+            (most, nested(10, "5"), "CAST"),
+            (most, nested(10, "$5"), '"$5"'),
+        ],
+    )
+
+
+def test_a_nested_value_is_checked_only_in_the_rows_that_reach_it(eddy):
+    query = "SELECT sum(o->>'amount' * 2) FROM input WHERE o->>'who' = :who"
+    proxy = eddy(querying(query, args_mapping='root.who = query("who")'))
+    assert values(proxy.post(nested(10, "$5"), "/post?who=a")) == [20]
+    assert '"$5"' in refusal(proxy.post(nested(10, "$5"), "/post?who=b"))
+
+
+def test_numbers_and_booleans_in_other_spellings(eddy):
+    most = "SELECT max(amount) FROM input"
+    ordered = "SELECT who FROM input ORDER BY amount"
+    where = "SELECT who FROM input WHERE "
+    check_all(
+        eddy,
+        [
+            (most, as_csv("$5", "$120", "$9"), "CAST(replace("),
+            (ordered, as_csv("9%", "120%"), '"9%"'),
+            (ordered, as_csv("9 kg", "120 kg"), '"9 kg"'),
+            (ordered, as_csv("-$5", "-$7"), '"-$5"'),
+            (most, as_csv("$5", "$7.50"), ["$7.50"]),
+            (
+                "SELECT max(CAST(replace(amount, '$', '') AS REAL)) FROM input",
+                as_csv("$5", "$120"),
+                [120],
+            ),
+            (ordered, as_csv("9 Oak Rd", "12 Elm St"), ["b", "a"]),
+            (ordered, as_csv("2024-10-01", "2024-09-30"), ["b", "a"]),
+            (where + "amount = 5", as_csv("$5", "$7"), '"$5"'),
+            (where + "amount = true", as_csv("true", "false"), "lower(x) = 'true'"),
+            (where + "amount = 1", as_csv("TRUE", "FALSE"), "lower(x) = 'true'"),
+            (where + "lower(amount) = 'true'", as_csv("TRUE", "FALSE"), ["a"]),
+            (where + "amount = true", as_json(True, False), ["a"]),
+        ],
+    )
+
+
+@pytest.mark.parametrize("table", [as_csv, as_json])
+def test_a_word_that_spells_no_number_equals_none_and_sorts_last(eddy, table):
+    ordered = "SELECT who FROM input ORDER BY amount"
+    check_all(
+        eddy,
+        [
+            (ordered, table("A17", "1002", "999"), ["c", "b", "a"]),
+            (ordered, table("A17", 1002, "999"), ["c", "b", "a"]),
+            ("SELECT who FROM input WHERE amount = 200", table("200", "404", "timeout"), ["a"]),
+            (
+                "SELECT who FROM input WHERE amount IN (1, 2, 404)",
+                table(200, "404", "timeout"),
+                ["b"],
+            ),
+        ],
+    )
