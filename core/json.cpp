@@ -456,7 +456,7 @@ result<value> parse(std::string_view text, std::size_t max_depth, reading how) {
   if (outcome.IsError()) return refuse(text, outcome.Offset(), describe(outcome.Code()));
   // Checked here because RapidJSON would take a NUL for the end of its input.
   const auto rest = text.find_first_not_of(" \t\r\n", stream.Tell());
-  if (rest != std::string_view::npos && !how.ignore_rest) {
+  if (rest != std::string_view::npos) {
     return refuse(text, rest, "more follows the document");
   }
   return std::move(handler).document();

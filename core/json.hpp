@@ -14,8 +14,6 @@ namespace eddy::json {
 inline constexpr std::size_t depth_ceiling = value::max_depth / 2;
 
 struct reading {
-  /// Stops at the end of the first document, whatever follows it.
-  bool ignore_rest = false;
   /// Whether `1.10` stays as it is written, or becomes a double.
   bool keep_numerals = true;
 };

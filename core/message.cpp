@@ -61,12 +61,12 @@ tl::unexpected<error> message::malformed(error cause) const {
 result<std::string_view> message::decoded_bytes() const {
   if (streams()) return fail(fault::processing, "the body is being streamed and cannot be read");
   if (!is_encoded(*body())) return body_->bytes;
-  if (!decoded_) {
+  if (!converted_ || !converted_->decoded) {
     auto decoded = decode(*body_, meta.rules());
     if (!decoded) return unreadable(std::move(decoded.error()));
-    decoded_ = std::move(*decoded);
+    converted_ = std::make_shared<conversions>(conversions{.decoded = std::move(*decoded)});
   }
-  return decoded_->bytes;
+  return converted_->decoded->bytes;
 }
 
 result<std::string_view> message::content() const {
@@ -75,15 +75,17 @@ result<std::string_view> message::content() const {
 }
 
 result<std::string_view> message::text_or_binary() const {
-  if (!transcoded_) {
+  if (!converted_ || !converted_->transcoded) {
     auto bytes = content();
     if (!bytes) return bytes;
     auto converted = transcode(*bytes, body_->content_type);
     if (!converted) return malformed(std::move(converted.error()));
     if (!*converted) return utf8::without_mark(*bytes);
-    transcoded_ = make_payload(meta.rules(), std::move(**converted));
+    converted_ = std::make_shared<conversions>(
+        conversions{converted_ ? converted_->decoded : nullptr,
+                    make_payload(meta.rules(), std::move(**converted))});
   }
-  return transcoded_->bytes;
+  return converted_->transcoded->bytes;
 }
 
 result<std::string_view> message::text() const {
@@ -112,15 +114,14 @@ void message::set_bytes(std::string bytes) {
   const bool as_sent = body_ && !streams() && (!is_encoded(*body_) || is_in_unknown_coding(*body_));
   if (as_sent && body_->bytes == bytes) return;
   // Bytes that have only lost their Content-Encoding are still in their charset.
-  const bool same_type = decoded_ && decoded_->bytes == bytes;
+  const bool same_type = converted_ && converted_->decoded && converted_->decoded->bytes == bytes;
   set_body(make_payload(meta.rules(), std::move(bytes), same_type ? body_->content_type : ""));
   rewritten = true;
 }
 
 void message::set_body(std::shared_ptr<const payload> body) {
   body_ = std::move(body);
-  decoded_.reset();
-  transcoded_.reset();
+  converted_.reset();
   json_.reset();
   json_memory_.reset();
 }
@@ -135,8 +136,7 @@ void message::set_json(value document) {
   json_ = std::move(document);
   rewritten = true;
   body_.reset();
-  decoded_.reset();
-  transcoded_.reset();
+  converted_.reset();
 }
 
 std::string_view message::content_type() const {

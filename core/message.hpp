@@ -64,9 +64,10 @@ class message {
   /// Whether reading the body takes long enough to hold up other requests.
   bool heavy() const;
 
-  metadata meta;
   /// Set by a failed processor, cleared by `catch`.
   std::shared_ptr<const error> flag;
+  /// The marks after it fill its padding.
+  [[no_unique_address]] metadata meta;
   /// Whether the config chose this message's way because of its flag, so that outputs accept it.
   bool flag_routed = false;
   /// Whether a processor has replaced the body that the input gave it.
@@ -79,12 +80,19 @@ class message {
   std::shared_ptr<const header_block> part_headers;
 
  private:
+  /// Few messages have these, and one split can make very many messages.
+  struct conversions {
+    /// Without the Content-Encoding.
+    std::shared_ptr<const payload> decoded;
+    /// In UTF-8.
+    std::shared_ptr<const payload> transcoded;
+  };
+
   tl::unexpected<error> unreadable(error cause) const;
   tl::unexpected<error> malformed(error cause) const;
 
   mutable std::shared_ptr<const payload> body_;
-  mutable std::shared_ptr<const payload> decoded_;
-  mutable std::shared_ptr<const payload> transcoded_;
+  mutable std::shared_ptr<const conversions> converted_;
   mutable std::optional<value> json_;
   mutable std::shared_ptr<const tally::share> json_memory_;
 };

@@ -10,11 +10,12 @@
 namespace eddy {
 namespace {
 
-auto lower_bound(std::vector<meta_entry>& entries, std::string_view key) {
+template <class Entries>
+auto lower_bound(Entries& entries, std::string_view key) {
   return std::ranges::lower_bound(entries, key, std::less<>{}, &meta_entry::key);
 }
 
-const meta_entry* find_in(std::vector<meta_entry>& entries, std::string_view key) {
+const meta_entry* find_in(std::span<const meta_entry> entries, std::string_view key) {
   const auto found = lower_bound(entries, key);
   return found != entries.end() && found->key == key ? &*found : nullptr;
 }
@@ -142,10 +143,8 @@ metadata::metadata(std::shared_ptr<const exchange> origin)
 
 metadata::metadata(std::shared_ptr<const exchange> origin, std::vector<meta_entry> entries,
                    bool edited, std::vector<meta_entry> withheld)
-    : origin_{std::move(origin)},
-      entries_{std::move(entries)},
-      withheld_{std::move(withheld)},
-      edited_{edited} {
+    : origin_{std::move(origin)}, entries_{std::move(entries)}, edited_{edited} {
+  withhold(std::move(withheld));
   // They may have been stored under a config that owned fewer keys.
   if (origin_ && origin_->request) withhold_owned();
 }
@@ -153,10 +152,20 @@ metadata::metadata(std::shared_ptr<const exchange> origin, std::vector<meta_entr
 void metadata::withhold_owned() const {
   const auto& owned = rules().owned;
   if (owned.set.empty() && owned.extracted.empty()) return;
-  for (auto& one :
-       take_if(entries_, [&](const meta_entry& entry) { return trespasses(entry, owned); })) {
-    put(withheld_, without_value(std::move(one)));
-  }
+  withhold(take_if(entries_, [&](const meta_entry& entry) { return trespasses(entry, owned); }));
+}
+
+void metadata::withhold(std::vector<meta_entry> more) const {
+  if (more.empty()) return;
+  auto all = withheld_ ? *withheld_ : std::vector<meta_entry>{};
+  for (auto& one : more) put(all, without_value(std::move(one)));
+  withheld_ = std::make_shared<decltype(all)>(std::move(all));
+}
+
+void metadata::forget_withheld(const std::function<bool(const meta_entry&)>& unwanted) {
+  auto kept = *withheld_;
+  std::erase_if(kept, unwanted);
+  withheld_ = std::make_shared<decltype(kept)>(std::move(kept));
 }
 
 std::vector<meta_entry>& metadata::expanded() const {
@@ -183,14 +192,14 @@ std::span<const value> metadata::values(std::string_view key) const {
 
 const meta_entry* metadata::entry(std::string_view key) const {
   const auto* found = find_in(expanded(), key);
-  return found != nullptr ? found : find_in(withheld_, key);
+  return found != nullptr ? found : find_in(withheld(), key);
 }
 
 std::span<const meta_entry> metadata::entries() const { return expanded(); }
 
 std::span<const meta_entry> metadata::withheld() const {
   expanded();
-  return withheld_;
+  return withheld_ ? *withheld_ : std::span<const meta_entry>{};
 }
 
 void metadata::note_written(std::string_view key) {
@@ -218,28 +227,25 @@ void metadata::adopt(std::string key, value content, meta_source source, value r
 }
 
 void metadata::withhold_if(const std::function<bool(const meta_entry&)>& unwanted) {
-  for (auto& one : take_if(expanded(), unwanted)) {
-    if (one.source >= meta_source::path) {
-      put(withheld_, without_value(std::move(one)));
-    } else {
-      note_written(one.key);
-    }
-  }
+  auto taken = take_if(expanded(), unwanted);
+  const auto is_ours = [](const meta_entry& one) { return one.source < meta_source::path; };
+  for (const auto& one : take_if(taken, is_ours)) note_written(one.key);
+  withhold(std::move(taken));
 }
 
 void metadata::erase(std::string_view key) {
   edited_ = true;
   note_written(key);
-  suppressed_headers |= added_header_bit(key);
+  suppress_headers(static_cast<std::uint8_t>(added_header_bit(key)));
   const auto is_named = [key](const meta_entry& one) {
     return one.source == meta_source::header ? same_header(one.key, key) : one.key == key;
   };
   std::erase_if(expanded(), is_named);
-  std::erase_if(withheld_, is_named);
+  if (withheld_) forget_withheld(is_named);
 }
 
 bool metadata::header_suppressed(std::string_view name) const {
-  return suppressed_headers != 0 && (suppressed_headers & added_header_bit(name)) != 0;
+  return suppressed_headers_ != 0 && (suppressed_headers_ & added_header_bit(name)) != 0;
 }
 
 bool metadata::header_removed(std::string_view name) const {
@@ -279,7 +285,7 @@ void metadata::replace(std::vector<std::pair<std::string, value>> next,
   }
   std::ranges::sort(replaced, {}, &meta_entry::key);
   entries_ = std::move(replaced);
-  std::erase_if(withheld_, [&](const meta_entry& one) { return !keeps || !keeps(one.key); });
+  if (withheld_) forget_withheld([&](const meta_entry& one) { return !keeps || !keeps(one.key); });
   edited_ = true;
 }
 

@@ -95,19 +95,25 @@ class metadata {
 
   /// While it is not null, whatever writes one key adds it here. Each copy has its own.
   std::shared_ptr<const std::set<std::string, std::less<>>> written;
+
   /// A bit for each header that is suppressed, as the journal stores them.
-  std::uint8_t suppressed_headers = 0;
+  std::uint8_t suppressed_headers() const { return suppressed_headers_; }
+  void suppress_headers(std::uint8_t bits) { suppressed_headers_ |= bits; }
 
  private:
   std::vector<meta_entry>& expanded() const;
   void withhold_owned() const;
+  void withhold(std::vector<meta_entry> more) const;
+  void forget_withheld(const std::function<bool(const meta_entry&)>& unwanted);
   void note_written(std::string_view key);
 
   std::shared_ptr<const exchange> origin_;
   mutable std::vector<meta_entry> entries_;
-  mutable std::vector<meta_entry> withheld_;
+  /// Null while there are none. Copies share them.
+  mutable std::shared_ptr<const std::vector<meta_entry>> withheld_;
   mutable bool request_unread_ = false;
   bool edited_ = false;
+  std::uint8_t suppressed_headers_ = 0;
 };
 
 }  // namespace eddy

@@ -189,7 +189,7 @@ metadata decode_metadata(entry_reader& in, std::uint64_t marks,
   if ((marks & extended_mark) == 0) return {origin, decode_keys(in, false), edited};
   auto entries = decode_keys(in, true);
   metadata keys{origin, std::move(entries), edited, decode_keys(in, true)};
-  keys.suppressed_headers = static_cast<std::uint8_t>(in.number(0xff));
+  keys.suppress_headers(static_cast<std::uint8_t>(in.number(0xff)));
   return keys;
 }
 
@@ -215,7 +215,7 @@ void encode_message(const message& one, entry_writer& out) {
   if (one.is_part) out.headers(one.part_headers ? *one.part_headers : header_block{});
   encode_keys(one.meta.entries(), out);
   encode_keys(one.meta.withheld(), out);
-  out.number(one.meta.suppressed_headers);
+  out.number(one.meta.suppressed_headers());
   out.text(body.content_type);
   out.text(body.content_encoding);
   out.text(body.bytes);
