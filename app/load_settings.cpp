@@ -55,7 +55,7 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   plugin::findings found{problems};
   found.realtime = loaded.realtime;
   found.credentials = loaded.credentials();
-  review(loaded.blueprint(), found, [&] { loaded.owned = keys_owned_by(found.nodes); });
+  review(loaded.blueprint(), found, [&] { loaded.owned = keys_owned_by(found); });
   if (loaded.realtime) guards::require_webhook(*loaded.input, problems);
   loaded.kept_outputs = std::move(found.kept_outputs);
   if (problems.has_errors()) return std::nullopt;

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <span>
-
 #include "core/owned_keys.hpp"
 #include "core/plugin/flow.hpp"
 
 namespace eddy::app {
 
-/// The keys that a pipeline's components set. `nodes` are by rank.
-owned_keys keys_owned_by(std::span<const plugin::flow_node* const> nodes);
+/// The keys that a pipeline's components set. Warns where one of them is read as if it were the
+/// caller's.
+owned_keys keys_owned_by(plugin::findings& found);
 
 }  // namespace eddy::app

@@ -1,5 +1,6 @@
 #include "bloblang/interpolation.hpp"
 
+#include "bloblang/owned_keys.hpp"
 #include "bloblang/parser.hpp"
 #include "bloblang/query_compiler.hpp"
 #include "core/text.hpp"
@@ -43,6 +44,7 @@ tl::expected<interpolation, syntax_error> interpolation::compile(std::string_vie
       at += query_start.size();
       const auto query = parse_interpolated_query(text, at);
       next.query_ = queries.compile(query);
+      find_keys_read(query, whole.keys);
       next.url_escaped_ = query.is(syntax::form::method, "escape_url_query");
       next.from_message_ = queries.source_of(query) != operand_source::config;
     }

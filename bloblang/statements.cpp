@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "bloblang/execution.hpp"
+#include "core/withheld_keys.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -86,6 +87,10 @@ expression_ptr make_metadata_replacement(operand all_keys, std::vector<std::stri
   };
   // Credentials may take part, because `metadata::replace` keeps them marked as such.
   auto revealing = make_expression([query = std::move(all_keys.query)](const scope& where) {
+    // Once a branch's keys are mixed with the message's, a caller's would pass for a service's.
+    if (const auto& viewed = where.run.viewed().meta; !viewed.withheld().empty()) {
+      withhold_like(viewed, where.run.draft().meta);
+    }
     const scoped_change reveal{where.run.reveals_credentials, true};
     return query->evaluate(where);
   });

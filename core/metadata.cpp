@@ -51,9 +51,9 @@ unsigned added_header_bit(std::string_view name) {
 
 /// Whether a caller has supplied a key that is the config's.
 bool trespasses(const meta_entry& entry, const owned_keys& owned) {
-  if (entry.source == meta_source::header) return owned.headers.contains(entry.key);
-  if (entry.may_be_header()) return false;
-  return owned.set.contains(entry.key) ||
+  const bool is_header = entry.source == meta_source::header;
+  if (!is_header && entry.may_be_header()) return false;
+  return (is_header ? owned.headers : owned.set).contains(entry.key) ||
          std::ranges::any_of(owned.extracted, [&](const auto& takes) { return takes(entry.key); });
 }
 

@@ -230,6 +230,11 @@ tl::expected<bool, protocol_error> http_parser::read_head(std::string_view& inpu
   auto& state = *machine_;
   error_code failure;
   if (state.awaits_status_line) {
+    // Beast would wait for a whole line, which a short answer in another protocol may never fill.
+    constexpr std::string_view version = "HTTP/1.";
+    if (!version.starts_with(input.substr(0, version.size()))) {
+      return malformed(in_plain_words(http::error::bad_version));
+    }
     constexpr auto bare = std::string_view{"HTTP/1.1 200"}.size();
     if (input.size() < bare + 2) return false;
     state.awaits_status_line = false;

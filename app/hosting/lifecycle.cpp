@@ -33,16 +33,6 @@ const char* draft_state(const stored_pipeline& stored) {
   return stages.at(static_cast<std::size_t>(stored.stage));
 }
 
-redactor secrets_in(const named_values& headers, const credential_names& credentials) {
-  redactor secrets;
-  for (const auto& [name, text] : headers) {
-    if (!credentials.contains(name)) continue;
-    secrets.add(text);
-    secrets.add(std::string_view{text}.substr(text.rfind(' ') + 1));
-  }
-  return secrets;
-}
-
 }  // namespace
 
 std::string url_of_listener(const std::string& address, bool secure) {
@@ -169,7 +159,8 @@ future<value> lifecycle::test(std::string name, trial_request request) {
   auto found = co_await checking;
 
   const auto credentials = found.config->credentials();
-  auto secrets = secrets_in(request.headers, credentials);
+  redactor secrets;
+  for (const auto& [header, text] : request.headers) secrets.add_header(header, text, credentials);
   auto trying = run_trial(deployer_, std::move(*found.config), std::move(request), secrets);
   auto report = co_await trying;
   const bool passed = report.failure.empty();

@@ -11,7 +11,7 @@ void client::record_answer(const http_response& answer, eddy::metadata& keys) co
     std::map<std::string, value::array> extracted;
     for (const auto& field : answer.headers) {
       auto key = ascii_lower(field.name);
-      if (extract_headers.test(key) == key_filter::match::none) continue;
+      if (extract_headers.extracts(key) == key_filter::match::none) continue;
       extracted[std::move(key)].emplace_back(field.value);
     }
     for (auto& [key, values] : extracted) {

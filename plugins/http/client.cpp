@@ -113,8 +113,9 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
     co_return call_result{std::nullopt, http_response{200, {}, make_payload(*origin.rules, "")}};
   }
   const bool joined = joins(messages);
-  auto request = co_await compute(here.loop, (joined || reads_body()) && heavy(messages),
-                                  [&] { return build_request(*this, messages, index, joined); });
+  auto request = co_await compute(here.loop, (joined || reads_body()) && heavy(messages), [&] {
+    return build_request(*this, messages, index, joined, use == answer_use::read);
+  });
   if (!request) co_return call_result{std::move(request.error())};
 
   auto& headers = request->content->headers;
@@ -145,8 +146,8 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
     const bool unread = is_relayed(use) ? !origin.takes_answer() && !ended.answer->body->stream
                                         : use != answer_use::fetched;
     if (unread) {
-      auto quoting = quote_answer(ended.answer->body, *ended.failure, *origin.rules, here.loop,
-                                  sending.deadline());
+      auto quoting = quote_answer(ended.answer->body, sending.last_sent(), *ended.failure,
+                                  *origin.rules, here.loop, sending.deadline());
       co_await quoting;
     }
     co_return ended;

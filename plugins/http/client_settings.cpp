@@ -21,7 +21,7 @@ void describe_request(config::spec<self>& spec) {
   spec.field("batch_as_multipart", &self::batch_as_multipart, "Sends a batch as one request.");
   spec.field("extract_headers", &self::extract_headers,
              "Response headers to keep as [metadata](metadata.md#headers-of-an-answer), by their "
-             "lower-case names.");
+             "lower-case names. Prefixes and patterns match in any letter case.");
   spec.field("follow_redirects", &self::follow_redirects,
              "Where [redirects](gateway.md#redirects) may lead. Unset, it is `same_host`, and "
              "`none` for an answer that is relayed. `true` is `any`, and `false` is `none`.")

@@ -26,6 +26,14 @@ bool claims_origin(std::string_view name) {
   return spelled.starts_with("x-forwarded-") || spelled == "x-real-ip";
 }
 
+bool speaks_for_service(std::string_view name, const owned_keys& owned,
+                        const key_filter* answers_with) {
+  if (owned.extracted.empty()) return false;
+  const auto key = canonical_header_name(name);
+  return std::ranges::any_of(owned.extracted, [&](const auto& takes) { return takes(key); }) &&
+         (answers_with == nullptr || !answers_with->names_header(key));
+}
+
 /// Whether a header is only true of the very bytes that the caller sent.
 bool describes_bytes(std::string_view name) {
   constexpr std::array names{"Content-MD5", "Content-Digest", "Digest", "Repr-Digest"};
@@ -120,7 +128,8 @@ std::string forwarded_target(std::string_view base, const http_request& request,
 }
 
 result<header_block> forwarded_headers(const message& outgoing, const payload& body,
-                                       std::span<const address_range> trusted_proxies) {
+                                       std::span<const address_range> trusted_proxies,
+                                       const key_filter* answers_with) {
   const auto& origin = *outgoing.meta.origin();
   const auto& request = *origin.request;
   const auto caller =
@@ -149,6 +158,7 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
         !same_body && (describes_bytes(name) || equal_ignoring_case(name, "Content-Encoding"));
     if (stale || is_hop_by_hop(name) || (!trusted && claims_origin(name))) continue;
     if (edited && outgoing.meta.header_removed(name)) continue;
+    if (speaks_for_service(name, origin.rules->owned, answers_with)) continue;
     may_have_own |= ascii_lower(name.front()) == 'x' || equal_ignoring_case(name, "Via");
     headers.add_trusted(name, content);
   }

@@ -6,6 +6,7 @@
 
 #include "core/message.hpp"
 #include "plugins/http/address_range.hpp"
+#include "plugins/http/key_filter.hpp"
 
 /// What a gateway does to a request that it passes on (RFC 9110, section 7).
 namespace eddy::http {
@@ -19,8 +20,10 @@ std::string forwarded_target(std::string_view base, const http_request& request,
 
 /// The caller's end-to-end headers as the pipeline left them, with those that a gateway adds.
 /// Content-Type and Content-Encoding describe `body`. It fails on a request that is in a loop.
+/// A header that a processor extracts is left out, unless this service `answers_with` it itself.
 result<header_block> forwarded_headers(const message& outgoing, const payload& body,
-                                       std::span<const address_range> trusted_proxies);
+                                       std::span<const address_range> trusted_proxies,
+                                       const key_filter* answers_with);
 
 /// Whether a TRACE or OPTIONS may travel no further.
 bool ends_here(const http_request& request);

@@ -1,5 +1,8 @@
 #include "plugins/http/key_filter.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include <re2/re2.h>
 
 #include "core/header_block.hpp"
@@ -13,14 +16,16 @@ void key_filter::describe(config::spec<key_filter>& spec) {
   spec.field("include_patterns", &key_filter::include_patterns, "Keys that match one of these.");
 }
 
-key_filter::match key_filter::test(std::string_view key) const {
+key_filter::match key_filter::test(std::string_view key, bool any_case) const {
   auto best = match::none;
   for (const auto& prefix : include_prefixes) {
-    if (key.starts_with(prefix))
+    if (any_case ? equal_ignoring_case(key.substr(0, prefix.size()), prefix)
+                 : key.starts_with(prefix))
       best = std::max(best, prefix.empty() ? match::catch_all : match::named);
   }
   for (const auto& pattern : include_patterns) {
-    if (RE2::PartialMatch({key.data(), key.size()}, *pattern.regex)) {
+    if (RE2::PartialMatch({key.data(), key.size()},
+                          any_case ? *pattern.regex_of_any_case : *pattern.regex)) {
       best = std::max(best, pattern.matches_anything ? match::catch_all : match::named);
     }
   }
@@ -41,7 +46,29 @@ bool key_filter::sends(const meta_entry& entry) const {
 
 key_filter::match key_filter::extracts(std::string_view key) const {
   const auto is_lower = [](char c) { return ascii_lower(c) == c; };
-  return std::ranges::all_of(key, is_lower) && is_token(key) ? test(key) : match::none;
+  return std::ranges::all_of(key, is_lower) && is_token(key) ? test(key, true) : match::none;
+}
+
+bool key_filter::names_header(std::string_view name) const {
+  const auto named_with = [&](char from, char to) {
+    auto spelled = ascii_lower(name);
+    std::ranges::replace(spelled, from, to);
+    return extracts(spelled) == match::named;
+  };
+  if (!named_with('_', '-') && !named_with('-', '_') && !named_with('-', '-')) return false;
+  // These tell of the request and its way here, whatever an answer says under the same name.
+  constexpr std::array of_request{
+      "Cache-Control",     "Date",        "Origin", "Range",           "Referer",
+      "Traceparent",       "Tracestate",  "Via",    "X-Forwarded-For", "X-Forwarded-Host",
+      "X-Forwarded-Proto", "X-Request-Id"};
+  const auto header = canonical_header_name(name);
+  return !is_callers_own(header) && !header.starts_with("If-") && !header.starts_with("Sec-") &&
+         std::ranges::find(of_request, header) == of_request.end();
+}
+
+bool is_callers_own(std::string_view header) {
+  return header.starts_with("Content-") || header.starts_with("Accept") ||
+         header == "Authorization" || header == "Cookie" || header == "User-Agent";
 }
 
 void set_header(const meta_entry& entry, header_block& headers) {
@@ -58,8 +85,9 @@ void forget_answer(const key_filter& extract_headers, metadata& keys) {
     if (entry.source == meta_source::pipeline || entry.source == meta_source::path) return false;
     const auto taken = extract_headers.extracts(entry.key);
     // A catch-all must not strip a Kafka record of its headers.
-    return entry.source == meta_source::header ? taken == key_filter::match::named
-                                               : taken != key_filter::match::none;
+    return entry.source == meta_source::header
+               ? taken == key_filter::match::named || extract_headers.names_header(entry.key)
+               : taken != key_filter::match::none;
   });
 }
 
@@ -74,6 +102,9 @@ bool eddy::config::codec<eddy::http::key_pattern>::read(const node& source, http
     ctx.error(source, "bad regular expression: " + out.regex->error());
     return false;
   }
+  RE2::Options any_case{RE2::Quiet};
+  any_case.set_case_sensitive(false);
+  out.regex_of_any_case = std::make_shared<const RE2>(text, any_case);
   // No key looks like this, so only a pattern that takes everything can match it.
   out.matches_anything = RE2::PartialMatch("\x01", *out.regex);
   return true;

@@ -6,6 +6,7 @@
 #include "core/body_stream.hpp"
 #include "core/message.hpp"
 #include "core/number_text.hpp"
+#include "core/redaction/known_secrets.hpp"
 #include "core/redaction/redactor.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
@@ -53,14 +54,22 @@ future<std::shared_ptr<const payload>> read_start(std::shared_ptr<const payload>
 }
 
 /// All that eddy keeps of a service's error text passes here. Empty if the body is not text.
-std::string error_excerpt(const message& answer) {
+std::string error_excerpt(const message& answer, const net::upstream_request& sent) {
   constexpr std::size_t most_characters = 1000;
   constexpr std::size_t most_bytes = 8 * most_characters;
   const auto& rules = answer.meta.rules();
-  auto text = answer.text_or_binary().value_or("").substr(0, most_bytes);
-  // A service may quote the credentials that it refuses. Its label says little about an error page.
+  // A service may quote the credentials that it refuses.
+  redaction::known_secrets secrets;
+  for (const auto& [name, content] : sent.headers)
+    secrets.add_header(name, content, rules.credentials);
+  secrets.add_query(sent.target, rules.credentials);
+  auto text = answer.text_or_binary().value_or("");
+  const auto without_secrets = secrets.take_masked(text, most_bytes, redaction::mask_text);
+  text = without_secrets;
+  // The label says little about an error page.
   const auto masked =
-      redaction::redactor{redaction::rules::none(), &rules.credentials, rules.limits}.body(text, {});
+      redaction::redactor{redaction::rules::none(), &rules.credentials, rules.limits}.body(text,
+                                                                                           {});
   if (!masked) return {};
   if (*masked) text = **masked;
   constexpr std::string_view blanks = " \t\r\n";
@@ -81,8 +90,8 @@ void note_retry_after(const http_response& answer, duration longest, error& fail
       std::clamp(seconds{seconds_to_wait(answer.headers)}, {}, most));
 }
 
-future<void> quote_answer(std::shared_ptr<const payload> body, error& failure, const policy& rules,
-                          scheduler& loop, instant deadline) {
+future<void> quote_answer(std::shared_ptr<const payload> body, const net::upstream_request& sent,
+                          error& failure, const policy& rules, scheduler& loop, instant deadline) {
   if (body->stream) {
     // The status has said enough, so an error page that never ends is not waited for.
     constexpr std::chrono::milliseconds longest_wait{250};
@@ -92,7 +101,8 @@ future<void> quote_answer(std::shared_ptr<const payload> body, error& failure, c
   const auto under_rules = std::make_shared<exchange>();
   under_rules->rules = &rules;
   const message answer{std::move(body), metadata{under_rules}};
-  const auto text = co_await compute(loop, answer.heavy(), [&] { return error_excerpt(answer); });
+  const auto text =
+      co_await compute(loop, answer.heavy(), [&] { return error_excerpt(answer, sent); });
   if (!text.empty()) failure.quoting = failure.summary + ": " + text;
 }
 

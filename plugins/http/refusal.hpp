@@ -3,6 +3,7 @@
 #include "core/future.hpp"
 #include "core/http_response.hpp"
 #include "core/scheduler.hpp"
+#include "net/http_pool.hpp"
 
 /// What a service says when it turns a request down.
 namespace eddy::http {
@@ -11,8 +12,8 @@ namespace eddy::http {
 void note_retry_after(const http_response& answer, duration longest, error& failure);
 
 /// Adds the start of an answer's text to the failure's reason, and not to its summary, which is
-/// logged. A body that streams is used up.
-future<void> quote_answer(std::shared_ptr<const payload> body, error& failure, const policy& rules,
-                          scheduler& loop, instant deadline);
+/// logged. The credentials of `sent` are masked. A body that streams is used up.
+future<void> quote_answer(std::shared_ptr<const payload> body, const net::upstream_request& sent,
+                          error& failure, const policy& rules, scheduler& loop, instant deadline);
 
 }  // namespace eddy::http

@@ -65,7 +65,7 @@ result<void> add_configured_headers(const client_settings& settings, const batch
 }  // namespace
 
 result<outgoing_request> build_request(const client_settings& settings, const batch& messages,
-                                       std::size_t index, bool joined) {
+                                       std::size_t index, bool joined, bool for_processor) {
   const auto& subject = messages[index];
   const auto& origin = *subject.meta.origin();
   std::optional<net::url> expanded;
@@ -83,7 +83,8 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
   const bool forwards = settings.forward_request && origin.request;
   if (forwards) {
     const auto& caller = *origin.request;
-    auto headers = forwarded_headers(subject, *request->body, settings.trusted_proxies);
+    auto headers = forwarded_headers(subject, *request->body, settings.trusted_proxies,
+                                     for_processor ? &settings.extract_headers : nullptr);
     if (!headers) return fail(std::move(headers.error()));
     request->method = settings.verb.value_or(caller.method);
     request->target = forwarded_target(url.target, caller, settings.strip_prefix);

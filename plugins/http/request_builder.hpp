@@ -15,7 +15,7 @@ struct outgoing_request {
 
 /// The request for `messages[index]`, or with `joined`, for all the messages as one multipart body.
 result<outgoing_request> build_request(const client_settings& settings, const batch& messages,
-                                       std::size_t index, bool joined);
+                                       std::size_t index, bool joined, bool for_processor);
 
 /// The value of an Authorization header.
 std::string basic_authorization(std::string_view user_and_password);

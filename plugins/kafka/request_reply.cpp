@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "plugins/http/refusal.hpp"
 #include "plugins/http/status.hpp"
 
 namespace eddy::kafka {
@@ -39,10 +40,12 @@ result<std::optional<std::int32_t>> reply_partition(const fetched_record& reques
 }
 
 /// As for an upstream's answer.
-std::optional<error> failure_for(unsigned status) {
+std::optional<error> failure_for(unsigned status, const header_block& headers) {
   if (status < 300) return std::nullopt;
-  return error{http::blames_message(status) ? fault::refused : fault::delivery,
-               fmt::format("the worker answered {}", status)};
+  error failure{http::blames_message(status) ? fault::refused : fault::delivery,
+                fmt::format("the worker answered {}", status)};
+  http::note_retry_after({status, headers}, std::chrono::minutes{5}, failure);
+  return failure;
 }
 
 }  // namespace
@@ -106,7 +109,7 @@ outcome outcome_of(fetched_record reply, const message& request) {
   body.memory = request.meta.rules().memory->bodies.take(body.bytes.size());
   auto& made = answer.messages.emplace_back(std::move(reply.body), request.meta);
   made.meta.adopt("http_status_code", answer.status, meta_source::builtin);
-  return {failure_for(answer.status), std::move(answer)};
+  return {failure_for(answer.status, answer.headers), std::move(answer)};
 }
 
 }  // namespace eddy::kafka

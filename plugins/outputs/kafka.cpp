@@ -25,13 +25,13 @@ using kafka::is_topic_name;
 constexpr const char* time_rule =
     "expected a time after 1970 and before the year 10000, as a number";
 
-/// 0 stands for the time of sending. An empty text asks for that, and so does Kafka's -1 for no
-/// time.
+/// To librdkafka, 0 stands for the time of sending. An empty text asks for that too, and so does
+/// Kafka's -1 for no time.
 std::optional<std::int64_t> milliseconds_of(std::string_view text, double unit) {
   constexpr double year_10000 = 253'402'300'800'000;
   if (text.empty() || text == "-1") return 0;
-  const auto milliseconds = std::round(number_from<double>(text).value_or(0) * unit);
-  if (milliseconds < 1 || milliseconds >= year_10000) return std::nullopt;
+  const auto milliseconds = std::round(number_from<double>(text).value_or(-1) * unit);
+  if (milliseconds < 0 || milliseconds >= year_10000) return std::nullopt;
   return static_cast<std::int64_t>(milliseconds);
 }
 

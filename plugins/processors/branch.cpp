@@ -2,6 +2,7 @@
 
 #include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/withheld_keys.hpp"
 #include "plugins/flow/evaluate.hpp"
 #include "plugins/flow/size_budget.hpp"
 
@@ -139,6 +140,7 @@ struct branch_processor final : plugin::processor {
         // The processor that failed has logged it.
         messages[i].flag = std::make_shared<const error>(flow::within("processors failed", *cause));
         messages[i].flag_routed = false;
+        withhold_like(results[i].meta, messages[i].meta);
       }
     }
     return results;

@@ -146,11 +146,18 @@ def test_the_time_of_a_record_can_be_set(eddy, kafka, field, unit):
     proxy = eddy(ARCHIVE, {f"output.kafka.{field}": "${! this.at }"})
     at = (int(time.time()) - 3600) * 1000 + 250
     assert proxy.post(json.dumps({"at": at / unit})).status == 200
-    for bad in ("soon", None, 0, 1e18):
+    for bad in ("soon", None, -5, 1e18):
         response = proxy.post(json.dumps({"at": bad}))
         assert_problem(response, 400)
         assert "timestamp" in response.text
     assert [one["ts"] for one in written(kafka, 1)] == [at]
+
+
+@pytest.mark.parametrize("field", ["timestamp", "timestamp_ms"])
+def test_a_time_of_zero_is_the_time_of_sending(eddy, mock_kafka, field):
+    before = int(time.time() * 1000)
+    assert eddy(ARCHIVE, {f"output.kafka.{field}": "${! this.at }"}).post('{"at":0}').status == 200
+    assert written(mock_kafka, 1)[0]["ts"] >= before
 
 
 @pytest.mark.parametrize(

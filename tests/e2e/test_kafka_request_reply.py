@@ -3,6 +3,7 @@
 import gzip
 import json
 import struct
+import time
 
 import pytest
 
@@ -264,6 +265,22 @@ def test_other_workers_replies(start, mock_kafka):
     assert "__TypeId__" not in plain.headers
     assert (status.status, status.text, status.headers["X-A"]) == (201, "ok", "1  X-B: 2")
     assert_problem(broken, 502)
+
+
+def test_a_retry_waits_as_long_as_the_worker_has_asked(start, mock_kafka):
+    asking = {"addresses": ["${KAFKA}"], "topic": "${TOPIC}", "propagate_response": True}
+    asking["reply_topic"] = "${TOPIC}-replies"
+    retry = {"backoff": {"initial_interval": "1ms"}, "output": {"kafka": asking}}
+    source = {"http_server": {"timeout": "30s"}}
+    call = start(json.dumps({"input": source, "output": {"retry": retry}})).begin("x")
+    (first,) = await_records(mock_kafka, 1)
+    refused_at = time.monotonic()
+    busy = reply_to(first, "", ("eddy_status", "503"), ("Retry-After", "2"))
+    mock_kafka.produce(busy, topic=replies(mock_kafka))
+    asked = await_records(mock_kafka, 2)
+    assert time.monotonic() - refused_at >= 2
+    mock_kafka.produce(*(reply_to(one, "ok") for one in asked), topic=replies(mock_kafka))
+    assert call.response().text == "ok"
 
 
 def test_the_outputs_timeout_ends_the_wait(start, mock_kafka):

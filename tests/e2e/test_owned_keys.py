@@ -33,6 +33,10 @@ def call(**extracted):
         'meta = @.assign({"route": "admin"})',
         'if true { meta route = "admin" }',
         'from "admin.blobl"',
+        'let m = {"route": "admin"}\nmeta = $m',
+        'let m = {"route": "admin"}\nlet n = $m\nmeta = @.assign($n)',
+        'meta = if true { {"route": "admin"} } else { {} }',
+        'let m = match { _ => {"route": "admin"} }\nmeta = $m',
     ],
 )
 def test_a_query_or_cookie_cannot_choose_a_guarded_route(eddy, guarded):
@@ -48,6 +52,7 @@ def test_a_query_or_cookie_cannot_choose_a_guarded_route(eddy, guarded):
     assert proxy.post("open", "/admin").text == "admin"
     assert proxy.post("open", "/post?route=admin").text == "open"
     assert proxy.post("open", headers={"Cookie": "route=admin"}).text == "open"
+    assert "nothing has set it" not in proxy.log
 
 
 def test_only_the_request_functions_read_what_is_withheld(eddy):
@@ -158,7 +163,13 @@ def test_a_callers_header_does_not_pose_as_a_key_in_kafka(eddy, mock_kafka):
 
 
 @pytest.mark.parametrize(
-    "extracted", [{"include_prefixes": ["x-auth-"]}, {"include_patterns": [".*"]}]
+    "extracted",
+    [
+        {"include_prefixes": ["x-auth-"]},
+        {"include_patterns": [".*"]},
+        {"include_prefixes": ["X-Auth-"]},
+        {"include_patterns": ["^X-Auth-(User|B)$"]},
+    ],
 )
 @pytest.mark.parametrize("answer", [Reply(), HANG_UP], ids=["left out", "no answer"])
 def test_a_caller_cannot_speak_for_a_service(eddy, upstream, extracted, answer):
@@ -190,3 +201,130 @@ def test_a_reload_changes_what_is_owned(eddy):
     eddy.write(mapped("root = [@a]\nmeta a = 2"))
     assert proxy.reload() is None
     assert proxy.post(target="/post?a=1").json() == [None]
+
+
+def when(check, mapping):
+    return {"check": check, "processors": [{"mapping": mapping}]}
+
+
+CAP = {"switch": [when("@limit.number() > 100", "meta limit = 100")]}
+DEFAULTS = {
+    "variable": ['let l = @limit | "10"\nmeta limit = $l.number()'],
+    "assign": ['meta = {"limit": "10"}.assign(@)'],
+    "switch": [{"switch": [when("@limit == null", "meta limit = 10")]}],
+    "later case": [{"switch": [when("@limit != null", "root = 1"), when("", "meta limit = 10")]}],
+    "cap": ['meta limit = @limit | "10"', CAP],
+}
+
+
+@pytest.mark.parametrize("way", DEFAULTS)
+def test_a_default_yields_to_the_caller(eddy, way):
+    proxy = eddy(config(*DEFAULTS[way], "root = [@limit.number()]"))
+    assert [proxy.post(target=at).json() for at in ("/post", "/post?limit=5")] == [[10], [5]]
+    assert "nothing has set it" not in proxy.log
+
+
+def test_so_does_one_in_a_case_of_the_output(eddy):
+    show = {"mapping": "root = [@limit]"}
+    default = {**ANSWER, "processors": [{"mapping": "meta limit = 10"}, show]}
+    cases = [
+        {"check": "@limit == null", "output": default},
+        {"output": {**ANSWER, "processors": [show]}},
+    ]
+    proxy = eddy(config(output={"switch": {"cases": cases}}))
+    assert [proxy.post(target=at).json() for at in ("/post", "/post?limit=5")] == [[10], ["5"]]
+
+
+def test_a_later_check_or_one_of_the_query_leaves_a_key_owned(eddy):
+    cases = [when('query("a") == "x"', "meta a = 1"), when("@a == 1", "root = 1")]
+    assert eddy(config({"switch": cases}, "root = [@a]")).post(target="/post?a=2").json() == [None]
+
+
+@pytest.mark.parametrize(
+    ("steps", "advice"),
+    [
+        (['meta limit = @limit | "10"', "meta limit = 100"], 'query("limit")'),
+        (["root = @page\nmeta page = 1"], 'query("page")'),
+        ([{"log": {"message": "${! @page }"}}, "meta page = 1"], 'query("page")'),
+        (['root = @"X-Tenant"', call(include_prefixes=["x-"])], 'header("X-Tenant")'),
+        (['meta limit = query("limit") | "10"', "root = @limit"], None),
+        (['root = @"X-User"', 'meta "X-User" = "a"'], None),
+        ([call(include_prefixes=["x-"]), 'root = @"x-user"'], None),
+        (
+            [
+                {
+                    "branch": {
+                        "processors": [{"mapping": "meta a = 1"}],
+                        "result_map": 'root = meta("a")',
+                    }
+                }
+            ],
+            None,
+        ),
+    ],
+)
+def test_reading_an_owned_key_before_it_is_set_is_warned_of(eddy, steps, advice):
+    proxy = eddy(config(*steps), UPSTREAM="http://127.0.0.1:1")
+    assert ("nothing has set it" in proxy.log) == (advice is not None)
+    assert (advice or "") in proxy.log.replace("\\", "")
+
+
+def test_lint_warns_too_but_not_of_a_path_parameter(eddy):
+    steps = {"processors": [{"mapping": "root = [@id, @page]\nmeta id = 1\nmeta page = 1"}]}
+    source = {"http_server": {"path": "/items/{id}"}}
+    done = eddy.lint(json.dumps({"input": source, "pipeline": steps, "output": ANSWER}))
+    said = done.stdout + done.stderr
+    assert ('query("page")' in said, 'query("id")' in said) == (True, False)
+
+
+@pytest.mark.parametrize("result_map", ["meta = @.assign(metadata())", "meta = metadata()"])
+def test_a_branch_does_not_bring_the_callers_value_back(eddy, upstream, result_map):
+    upstream.answer(Reply(), Reply(headers={"X-Auth-User": "ann"}))
+    branch = {"processors": [call(include_patterns=[".*"])], "result_map": result_map}
+    proxy = eddy(config({"branch": branch}, 'root = [@"x-auth-user"]'))
+    assert [proxy.post("", "/post?x-auth-user=root").json() for _ in range(2)] == [[None], ["ann"]]
+
+
+def test_nor_does_one_that_fails(eddy, upstream):
+    upstream.answer(Reply(401))
+    branch = {"processors": [call(include_patterns=[".*"])]}
+    proxy = eddy(config({"branch": branch}, {"catch": []}, 'root = [@"x-auth-user"]'))
+    assert proxy.post("", "/post?x-auth-user=root").json() == [None]
+
+
+FORGED = {"X-AUTH-user": "root", "X_Auth_User": "root", "X-Other": "1"}
+ASK = call(include_patterns=["^X-Auth-User$", "^accept"])
+
+
+@pytest.mark.parametrize("forward", [False, True])
+@pytest.mark.parametrize(
+    ("step", "said"),
+    [(ASK, []), (ASK, ["ann"]), ({"switch": [{"check": "false", "processors": [ASK]}]}, [])],
+    ids=["left out", "answered", "not called"],
+)
+def test_a_callers_header_does_not_reach_an_upstream_as_the_services(
+    eddy, upstream, second_upstream, forward, step, said
+):
+    upstream.answer(Reply(headers={"X-Auth-User": said[0]} if said else {}))
+    chosen = {"include_patterns": ["(?i)^x.(auth|other)", "Accept"]}
+    client = {"url": second_upstream.url, "forward_request": forward, "metadata": chosen}
+    proxy = eddy(config(step, output={"http_client": client}))
+    proxy.post(headers={**FORGED, "Accept-Language": "fr"})
+    sent = second_upstream.only_request.headers
+    assert sent.all("X-Auth-User") + sent.all("X_Auth_User") == said
+    assert (sent["X-Other"], sent["Accept-Language"]) == ("1", "fr")
+
+
+def test_nor_a_kafka_record(eddy, upstream, mock_kafka):
+    output = {"kafka": {"addresses": ["${KAFKA}"], "topic": "${TOPIC}"}}
+    assert eddy(config(ASK, output=output)).post("x", headers=FORGED).status == 200
+    headers = mock_kafka.only_record().headers
+    assert ("X-Auth-User" in headers, "X_auth_user" in headers) == (False, False)
+    assert headers["X-Other"] == "1"
+
+
+def test_a_service_gets_the_callers_headers_that_it_answers_with(eddy, upstream):
+    asking = {**FORWARD["http_client"], "extract_headers": {"include_prefixes": ["x-"]}}
+    for proxy in eddy(config({"http": asking})), eddy(config(output={"http_client": asking})):
+        proxy.post(headers={"X-Tenant": "a"})
+    assert [one.headers.all("X-Tenant") for one in upstream.requests] == [["a"], ["a"]]

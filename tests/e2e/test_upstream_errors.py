@@ -108,6 +108,8 @@ def test_a_token_endpoint_may_redirect_within_its_origin(eddy, upstream, second_
 UNPARSEABLE = [
     (b"HTTP/1.1 200 OK\nContent-Length: 0\n\n", "bare line feed"),
     (b"SSH-2.0-OpenSSH_9.2p1\r\n", "not that of HTTP/1.0 or 1.1"),
+    (b"OK\n", "not that of HTTP/1.0 or 1.1"),
+    (b'{"ok":true}\n', "not that of HTTP/1.0 or 1.1"),
     (b"HTTP/1.1 200 OK\r\nA B: 1\r\n\r\n", "no valid name"),
     (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n\r\n", "bad chunk"),
 ]
@@ -124,3 +126,42 @@ def test_a_request_whose_answer_cannot_be_parsed_is_sent_once(eddy, upstream, an
     eddy.run(FROM_STDIN, stdin="a\n")
     assert cause in eddy.json_lines("dead.jsonl")[0]["error"]
     assert len(upstream.requests) == 2
+
+
+@pytest.mark.parametrize(("answer", "sent"), [(b"OK\n", 1), (b"HTT", 2), (b"HTTP/1.1 2", 2)])
+def test_only_what_may_be_the_start_of_http_counts_as_cut_off(eddy, upstream, answer, sent):
+    upstream.answer(Raw(answer, close=True))
+    proxy = eddy(PROXY, client(verb="GET", retries=1, retry_period="1ms"))
+    assert_problem(proxy.post(), 502)
+    assert len(upstream.requests) == sent
+
+
+SECRET = "sk_live/SECRET+1234567890"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"headers": {"Authorization": f"Bearer {SECRET}"}},
+        {"headers": {"X-Api-Key": SECRET}},
+        {"headers": {"Cookie": f'a=1; sid="{SECRET}"'}},
+        {"url": "/?page=first&api_key=sk_live%2FSECRET%2B1234567890"},
+        {"basic_auth": {"enabled": True, "username": "first", "password": SECRET}},
+        {"basic_auth": {"enabled": True, "username": SECRET}},
+    ],
+    ids=["bearer", "key", "cookie", "query", "password", "key as user"],
+)
+def test_a_credential_that_was_sent_is_masked_in_the_text(eddy, upstream, fields):
+    escaped = SECRET.replace("/", "\\/")
+    upstream.answer(Reply(400, f'{{"message":"first {SECRET} is bad, as is {escaped}"}}'))
+    fields = {**fields, "url": upstream.url + fields.get("url", "")}
+    shown = eddy(ECHO, processing(call(upstream, **fields), SHOW_ERROR)).post().text
+    assert shown.endswith('{"message":"first *** is bad, as is ***"}')
+
+
+def test_a_dead_letter_has_no_credential_by_value_or_by_name(eddy, upstream):
+    upstream.answer(Reply(400, json.dumps({"message": f"Invalid {SECRET}", "password": "other"})))
+    headers = f'headers: {{Authorization: "Bearer {SECRET}"}}, url:'
+    eddy.run(FROM_STDIN.replace("url:", headers), stdin="a\n")
+    error = eddy.json_lines("dead.jsonl")[0]["error"]
+    assert error.endswith('{"message": "Invalid ***", "password": "***"}')

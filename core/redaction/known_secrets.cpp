@@ -1,0 +1,76 @@
+#include "core/redaction/known_secrets.hpp"
+
+#include <algorithm>
+
+#include "core/base64.hpp"
+#include "core/json.hpp"
+#include "core/percent.hpp"
+#include "core/text.hpp"
+
+namespace eddy::redaction {
+
+void known_secrets::add(std::string_view secret) {
+  constexpr std::size_t shortest = 4;
+  if (secret.size() < shortest) return;
+  const auto quoted = json::write(secret);
+  const auto in_json = quoted.substr(1, quoted.size() - 2);
+  // Some writers of JSON escape slashes too.
+  std::string with_slashes_escaped;
+  for (const char c : in_json) with_slashes_escaped.append(c == '/' ? "\\" : "").push_back(c);
+  spellings_.insert({std::string{secret}, in_json, with_slashes_escaped, percent_encode(secret)});
+}
+
+void known_secrets::add_header(std::string_view name, std::string_view content,
+                               const credential_names& names) {
+  if (!names.masks(name, name_place::parameter)) return;
+  add(content);
+  if (equal_ignoring_case(name, "Cookie")) {
+    for (const auto pair : split_list(content, ';')) {
+      for (const auto unquoted : split_list(pair.substr(pair.find('=') + 1), '"')) add(unquoted);
+    }
+    return;
+  }
+  const auto without_scheme = content.substr(content.rfind(' ') + 1);
+  add(without_scheme);
+  if (!equal_ignoring_case(content.substr(0, content.find(' ')), "Basic")) return;
+  const auto login = base64_decode(without_scheme).value_or("");
+  const auto colon = login.find(':');
+  // Without a password, the user's name is the key.
+  add(login.size() == colon + 1 ? login.substr(0, colon) : login.substr(colon + 1));
+}
+
+void known_secrets::add_query(std::string_view target, const credential_names& names) {
+  take_front(target, target.find('?'));
+  take_front(target, 1);
+  for (auto pair : split_list(target, '&')) {
+    const auto name = query_decode(take_front(pair, pair.find('=')));
+    if (!name || !names.masks(*name, name_place::parameter)) continue;
+    take_front(pair, 1);
+    add(pair);
+    add(query_decode(pair).value_or(""));
+  }
+}
+
+std::size_t known_secrets::longest_at_front(std::string_view text) const {
+  for (auto after = spellings_.upper_bound(text); after != spellings_.begin();
+       after = spellings_.upper_bound(text)) {
+    const auto& nearest = *std::prev(after);
+    if (text.starts_with(nearest)) return nearest.size();
+    // Any shorter secret is within what the two have in common.
+    text = {text.begin(), std::ranges::mismatch(text, nearest).in1};
+  }
+  return 0;
+}
+
+std::string known_secrets::take_masked(std::string_view& text, std::size_t most,
+                                       std::string_view mask) const {
+  std::string shown;
+  while (!text.empty() && shown.size() < most) {
+    const auto length = longest_at_front(text);
+    shown += length != 0 ? mask : text.substr(0, 1);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return shown;
+}
+
+}  // namespace eddy::redaction
