@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -42,11 +43,11 @@ class body_uses {
 
   /// Goes backwards, so that a variable's uses are known before its assignment.
   void mark(std::vector<syntax::statement>& statements) {
-    for (auto one = statements.rbegin(); one != statements.rend(); ++one) {
-      const bool as_bytes = one->does == syntax::action::let &&
-                            only_as_bytes_.contains(one->name) && only_as_bytes_[one->name];
-      mark(one->query, as_bytes ? wanted_as::bytes : wanted_as::it_is);
-      for (auto& branch : one->branches) {
+    for (auto& one : statements | std::views::reverse) {
+      const bool as_bytes = one.does == syntax::action::let && only_as_bytes_.contains(one.name) &&
+                            only_as_bytes_[one.name];
+      mark(one.query, as_bytes ? wanted_as::bytes : wanted_as::it_is);
+      for (auto& branch : one.branches) {
         mark(branch.body);
         if (branch.condition) mark(*branch.condition, wanted_as::text);
       }

@@ -12,7 +12,7 @@ struct named_keys {
   std::vector<std::string> set;
   /// The keys that a statement sets without reading them.
   std::vector<std::string> owned;
-  /// Those of them that an earlier statement has read.
+  /// The metadata keys that are read before any such statement sets them.
   std::vector<std::string> read_first;
   /// The text of the files that it imports.
   std::string imported;

@@ -16,7 +16,8 @@ struct owned_keys {
   names set;
   /// Those of them that no request header supplies either.
   names headers;
-  /// Each tells whether a key stands for a header of a service's answer.
+  /// Each tells whether a key, or a header by its canonical name, stands for a header of a
+  /// service's answer.
   std::vector<std::function<bool(std::string_view)>> extracted;
 };
 

@@ -51,10 +51,9 @@ std::optional<std::string> path_with_encoded_slashes(std::string_view target) {
 
 std::vector<std::string> lenient_paths(std::string_view target) {
   const auto path = without_query(target);
-  if (!has_escape(path, "5C") && !has_escape(path, "3B") &&
-      !(has_escape(path, "2F") && path.find(';') != std::string_view::npos)) {
-    return {};
-  }
+  const bool ambiguous = has_escape(path, "5C") || has_escape(path, "3B") ||
+                         (has_escape(path, "2F") && path.find(';') != std::string_view::npos);
+  if (!ambiguous) return {};
   std::vector<std::string> readings;
   for (auto decoded : {decode_segment(path), rejoin_segments(path, decode_segment)}) {
     readings.push_back(rejoin_segments(decoded, std::identity{}));

@@ -24,9 +24,9 @@ struct provenance {
   /// The metadata keys, headers and query keys that its own mappings name.
   std::vector<std::string> keys_read;
   std::vector<std::string> keys_set;
-  /// The keys that a statement sets without reading them, and those of them read earlier in the
-  /// mapping.
+  /// The keys that a statement sets without reading them.
   std::vector<std::string> keys_owned;
+  /// The metadata keys that a mapping reads before such a statement sets them.
   std::vector<std::string> keys_read_first;
   /// The text of the files that those mappings import.
   std::string imported;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "core/redaction/readers.hpp"
 #include "core/text.hpp"
@@ -20,7 +21,8 @@ constexpr bool is_name_character(char c) {
 std::string_view take_last_name(std::string_view& text) {
   while (text.ends_with(' ')) text.remove_suffix(1);
   if (!text.empty() && is_quote(text.back())) text.remove_suffix(1);
-  const auto* start = std::find_if_not(text.rbegin(), text.rend(), is_name_character).base();
+  const auto* start =
+      std::ranges::find_if_not(text | std::views::reverse, is_name_character).base();
   const std::string_view name{start, text.end()};
   text.remove_suffix(name.size());
   return name;

@@ -67,9 +67,8 @@ std::string error_excerpt(const message& answer, const net::upstream_request& se
   const auto without_secrets = secrets.take_masked(text, most_bytes, redaction::mask_text);
   text = without_secrets;
   // The label says little about an error page.
-  const auto masked =
-      redaction::redactor{redaction::rules::none(), &rules.credentials, rules.limits}.body(text,
-                                                                                           {});
+  const redaction::redactor by_name{redaction::rules::none(), &rules.credentials, rules.limits};
+  const auto masked = by_name.body(text, {});
   if (!masked) return {};
   if (*masked) text = **masked;
   constexpr std::string_view blanks = " \t\r\n";
