@@ -28,4 +28,4 @@ output:
           kafka:
             addresses: ["${KAFKA:127.0.0.1:9092}"]
             topic: ${TOPIC:exchanges}
-            key: ${! this.id }
+            key: ${! request_id() }

@@ -18,4 +18,4 @@ output:
           kafka:
             addresses: ["${KAFKA}"]
             topic: ${TOPIC}
-            key: ${! this.id }
+            key: ${! request_id() }

@@ -29,7 +29,7 @@ data:
               kafka:
                 addresses: ["${KAFKA}"]
                 topic: exchanges
-                key: ${! this.id }
+                key: ${! request_id() }
     limits:
       max_buffered_bytes: 128MiB
       max_journal_bytes: 1GiB

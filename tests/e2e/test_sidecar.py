@@ -167,12 +167,15 @@ def test_what_the_pipeline_removed_is_masked_in_the_target(sidecar):
 def test_a_backlog_outlives_the_archives_own_mask(eddy, upstream, mock_kafka):
     mock_kafka.down()
     mask = {"output.tap.archive.processors": [{"mutation": "root.request.body = null"}]}
+    mask["output.tap.archive.spool.output.kafka.key"] = "${! this.id }"
     earlier = Archived(eddy, mock_kafka, mask)
     assert earlier.front.post("tea").status == 200
     stop(earlier.proxy)
     mock_kafka.up()
     Archived(eddy, mock_kafka, None)
-    assert json.loads(eventually(mock_kafka.values, "the record")[0])["request"]["body"] is None
+    (stored,) = eventually(mock_kafka.records, "the record")
+    record = json.loads(stored.value)
+    assert (record["request"]["body"], record["id"]) == (None, stored.key.decode())
 
 
 def test_a_proxys_copy_has_no_credential_among_its_headers(eddy, upstream, kafka):
