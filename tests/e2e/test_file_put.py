@@ -183,7 +183,8 @@ def test_a_file_kept_for_the_request_goes_when_that_fails_or_times_out(eddy, ups
     upstream.hold()
     proxy = eddy(responding(put(keep="request"), CALL), {"input.http_server.timeout": "300ms"})
     assert_problem(proxy.post("hello"), 504)
-    eventually(lambda: stored(eddy) == {}, "the sweep")
+    eventually(lambda: not (eddy.folder / "out/a.txt").exists(), "the sweep")
+    assert stored(eddy) == {}
 
 
 def test_after_a_crash_only_what_was_recorded_and_is_unchanged_is_swept(eddy, upstream):

@@ -157,7 +157,7 @@ LIMITS = {
     "zip": Limit("max_body_bytes", 413, 160, [{"unarchive": {"format": "zip"}}, LENGTH],
                  16, 160, BODY, zipped),
     "lines": Limit("max_buffered_bytes", 413, 448, [{"unarchive": {"format": "lines"}}, COUNT],
-                   400_000, BODY, 400_001, lambda n: b"\n" * n),
+                   400_000, BODY, 400_000, lambda n: b"\n" * n),
     "parts": Limit("max_parts", 413, 96, [COUNT], 1000, 200_000, 1000,
                    lambda n: form(*[Part("a", b"")] * n), FORM),
     "JSON depth": Limit("max_json_depth", 400, 96, ["root = this.length()"], 512, BODY // 2, 1,
