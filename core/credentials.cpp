@@ -61,6 +61,7 @@ constexpr std::array credential_stems{"accesskey"sv,
                                       "xsrf"sv};
 
 /// Straight after a stem, these describe a credential without holding it, as in `token_type`.
+/// Some end another word instead, as in `secretary` and `tokenizer`.
 constexpr std::array descriptions{
     "amount"sv,    "ariat"sv,   "ary"sv,        "changedat"sv, "consent"sv,   "count"sv,
     "createdat"sv, "enabled"sv, "expiration"sv, "expires"sv,   "expiresat"sv, "expiresin"sv,

@@ -27,8 +27,8 @@ std::string write(const value& content, std::string_view root);
 // the text of an element that has attributes or children, and an array is a repeated element.
 
 /// Reads the first element into an object with one member. Namespace prefixes are dropped, unless
-/// names would then collide. Entities that the document defines stay as they are written, so
-/// nothing is fetched or expanded. A declared encoding applies unless the text is UTF-8 already.
+/// names would then collide. A document that declares entities is refused, so nothing is fetched
+/// or expanded. A declared encoding applies unless the text is UTF-8 already.
 /// With `cast`, numbers and booleans get their types. A failure is `fault::invalid`.
 result<value> parse(std::string_view text, std::size_t max_depth, bool cast = false);
 

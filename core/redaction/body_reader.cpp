@@ -132,7 +132,6 @@ std::string foreign_charset(std::string_view bytes, std::string_view content_typ
     if (bytes[0] == start[0] && bytes[1] == start[1] && bytes[3] == '\0') return "utf-16le";
     if (bytes[0] == start[1] && bytes[1] == start[0] && bytes[2] == '\0') return "utf-16be";
   }
-  if (content_type.find(';') == std::string_view::npos) return {};
   auto charset = charset_of(content_type);
   if (charset.empty() || charset == "utf-8") return {};
   if (charset.starts_with("utf-16") || charset.starts_with("utf-32")) {

@@ -27,8 +27,6 @@ class field_paths {
   /// Throws std::invalid_argument for a path without a name.
   void add(std::string_view path);
 
-  bool empty() const { return bare_.empty() && steps_.empty(); }
-
   /// Lets the paths begin here, at the top of a document.
   void begin(progress& at) const;
 

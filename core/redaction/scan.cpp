@@ -150,6 +150,7 @@ bool scan::admit(std::size_t size) {
 
 void scan::adopt(scan& within, const unescaped& inner, const escaping& how) {
   for (const auto& one : within.edits_.merged()) {
+    // `within` has counted this replacement, and it is counted again below, once it is escaped.
     totals_->room_left += totals_->room_left < 0 ? 0 : one.replacement_size;
     replace(inner.spelling(one.offset, one.size), how.encode(within.edits_.replacement_of(one)));
   }

@@ -29,9 +29,8 @@ struct http_client_input final : polling::fetching_source {
     spec.name("http_client")
         .summary(
             "Asks a service again and again, at most 10 times a second or as `rate_limit` allows, "
-            "and "
-            "makes each answer a message. Interpolations read the message before. For a cadence "
-            "and a cursor that survives restarts, see `poll`.");
+            "and makes each answer a message. Interpolations read the message before. For a "
+            "cadence and a cursor that survives restarts, see `poll`.");
     describe_fetching(spec);
     spec.field("drop_empty_bodies", &self::drop_empty_bodies, "Skips empty messages.");
     spec.field("stream", &self::stream, "For a service that keeps sending.");

@@ -32,10 +32,9 @@ fetched_record decode(const rd_kafka_message_t& raw) {
                         .timestamp_ms = rd_kafka_message_timestamp(&raw, nullptr),
                         .key = copy_of(raw.key, raw.key_len),
                         .body = std::make_shared<payload>(),
-                        .tombstone = raw.payload == nullptr,
                         .weight = record_overhead + raw.key_len + raw.len};
   record.body->bytes = copy_of(raw.payload, raw.len).value_or("");
-  record.body->tombstone = record.tombstone;
+  record.body->tombstone = raw.payload == nullptr;
   rd_kafka_headers_t* headers = nullptr;
   if (rd_kafka_message_headers(&raw, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return record;
 

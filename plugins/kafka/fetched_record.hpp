@@ -30,7 +30,6 @@ struct fetched_record {
   std::optional<std::string> key;
   header_list headers;
   std::shared_ptr<payload> body;
-  bool tombstone = false;
   /// About as many bytes as it takes up.
   std::size_t weight = 0;
 

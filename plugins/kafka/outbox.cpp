@@ -67,8 +67,8 @@ future<result<void>> outbox::dead_letter(const std::string& topic, const fetched
                            {"dead_letter_topic", original.from->name.topic},
                            {"dead_letter_partition", std::to_string(original.from->name.number)},
                            {"dead_letter_offset", std::to_string(original.offset)}};
-  record letter{topic,         original.key,      std::nullopt, original.headers,
-                original.body, original.tombstone};
+  record letter{
+      topic, original.key, std::nullopt, original.headers, original.body, original.body->tombstone};
   std::erase_if(letter.headers, [&](const auto& earlier) {
     return std::ranges::any_of(added, [&](const auto& own) { return own.first == earlier.first; });
   });

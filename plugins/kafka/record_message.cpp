@@ -54,7 +54,7 @@ message message_of(const fetched_record& record, std::shared_ptr<const exchange>
   builtin("kafka_partition", record.from->name.number);
   builtin("kafka_timestamp_unix", record.timestamp_ms / 1000);
   builtin("kafka_timestamp_unix_ms", record.timestamp_ms);
-  builtin("kafka_tombstone_message", record.tombstone);
+  builtin("kafka_tombstone_message", record.body->tombstone);
   builtin("kafka_topic", record.from->name.topic);
   return {record.body, std::move(keys)};
 }

@@ -19,7 +19,6 @@ using namespace std::chrono_literals;
 struct tapped {
   std::shared_ptr<const exchange> origin;
   bool persistent = false;
-  bool outlined = false;
   instant start = clock::now();
   std::vector<tap::observation> seen;
   /// Of the bodies that stream, which are those of a single message.
@@ -60,8 +59,8 @@ struct tap_output final : plugin::output {
         "archive has acknowledged.");
     spec.field("output", &tap_output::main, "Where the message goes.").required();
     spec.field("archive", &tap_output::archive,
-               "Where the record goes. While it is known to be "
-               "down or full, callers get 503 and `output` is not called.")
+               "Where the record goes. While it is known to be down or full, callers get 503 and "
+               "`output` is not called.")
         .required();
     spec.field("max_body", &tap_output::max_body,
                "A longer body is cut, in the record only. Unset, it is 256KiB, and less where "
@@ -226,7 +225,6 @@ struct tap_output final : plugin::output {
     }
     // It may be a redaction that failed, so only an outline of the exchange may be a dead letter.
     for (auto& seen : call.seen) seen.keep_outline();
-    call.outlined = true;
     co_await send_records(call, true, here);
   }
 
@@ -248,7 +246,7 @@ struct tap_output final : plugin::output {
     if (!unheard) return {.origin = origin};
     origin->from = sender::input;
     origin->deadline = never;
-    origin->keeps_failures = !call.outlined;
+    origin->keeps_failures = !call.seen.front().outline;
     return {.origin = origin, .persistent = true};
   }
 
