@@ -1,4 +1,4 @@
-# Takes HTTP requests, and holds each caller until a worker.yaml has replied through Kafka.
+# Sends each HTTP request to Kafka. The caller waits until a worker (worker.yaml) has replied.
 # Any number of fronts and workers can run side by side.
 input:
   http_server:

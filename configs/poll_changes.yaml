@@ -1,5 +1,5 @@
 # Every minute, fetches the contacts that have changed and appends them to a file.
-# The service answers {"items": [...], "next": "..."}, with a null "next" when it has no more.
+# The service returns {"items": [...], "next": "..."}. On the last page, "next" is null.
 name: contacts
 
 input:

@@ -1,4 +1,4 @@
-# Takes GitHub's signed events, acknowledges each at once, and passes pushes on to a build service.
+# Receives GitHub's signed events, responds immediately, and forwards pushes to a build service.
 name: github
 realtime: true
 

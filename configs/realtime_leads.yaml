@@ -1,4 +1,4 @@
-# Takes leads from API users and answers at once. They are enriched and sent to Kafka afterwards.
+# Receives leads from API users and responds immediately. Then enriches them and writes to Kafka.
 name: leads
 realtime: true
 
@@ -15,7 +15,7 @@ pipeline:
   processors:
     - label: clean
       mapping: root = this.without("password")
-    # From here on the lead is in the journal, and the caller has its answer.
+    # From here on the lead is in the journal, and the caller has its response.
     - respond_to_webhook: {status: 202, type: json, source: upstream_stream}
     - label: enrich
       http:

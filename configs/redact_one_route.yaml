@@ -1,4 +1,4 @@
-# Removes the card number from what is sent to /orders. Every other request passes unread.
+# Removes the card number from requests to /orders. Other bodies pass through without being read.
 http:
   address: 127.0.0.1:4195
 
@@ -12,11 +12,11 @@ input:
 pipeline:
   processors:
     - switch:
-        # The path is decoded and its slashes are single, so //orders and /%6Frders match too.
+        # eddy decodes the path and merges repeated slashes, so //orders and /%6Frders match too.
         - check: '@http_server_request_path.lowercase().has_prefix("/orders")'
           processors:
-            # A body that is not JSON gets 400 and goes no further. JSON that is not an
-            # object gets 500. Only the top-level key is removed; name others as "payment.card".
+            # A body that is not JSON gets 400 and is not forwarded. JSON that is not an object
+            # gets 500. This removes only the top-level key. For a nested key, write "payment.card".
             - mapping: root = if content() != "" { this.without("card") }
 
 output:

@@ -1,6 +1,6 @@
 # A reverse proxy for two copies of a service. Bodies stream, and WebSockets pass through.
 http:
-  address: 127.0.0.1:4195 # /ready and /metrics, apart from the service's own paths
+  address: 127.0.0.1:4195 # /ready and /metrics, on a separate port from proxied requests
 
 input:
   http_server:

@@ -1,5 +1,5 @@
 # Serves callers from one service and copies their requests to its next version.
-# However slow or broken that one is, callers do not notice.
+# Callers are not affected if the next version is slow or broken.
 http:
   address: 127.0.0.1:4195
 
@@ -21,7 +21,7 @@ output:
 
       - mirror:
           percent: 100
-          max_in_flight: 64 # any more copies are dropped and counted
+          max_in_flight: 64 # copies beyond this limit are dropped and counted
           timeout: 5s
           output:
             http_client:

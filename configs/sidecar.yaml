@@ -1,9 +1,9 @@
-# An archiving sidecar. Requests go to the service as they are, and a record of each exchange goes
-# to Kafka by way of the journal, so the service stays up while Kafka is away.
+# An archiving sidecar. Requests go to the service unchanged. A record of each request and response
+# goes to the journal on disk and then to Kafka, so requests still succeed while Kafka is down.
 name: sidecar
 
 http:
-  address: 127.0.0.1:4195 # /ready and /metrics, apart from the service's own paths
+  address: 127.0.0.1:4195 # /ready and /metrics, on a separate port from proxied requests
 
 input:
   http_server:

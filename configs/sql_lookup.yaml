@@ -1,4 +1,4 @@
-# Answers a GET with the output of a query, to which the request gives only a parameter.
+# Responds to a GET with the result of an SQL query. The request supplies only a parameter.
 #   curl 'localhost:4195/rates?grams=600'
 name: rates
 input:

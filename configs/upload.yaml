@@ -2,7 +2,7 @@
 #   curl -i -T README.md localhost:4195/files/readme.md
 name: upload
 http:
-  address: 127.0.0.1:4195 # add `auth` before others may fill the disk
+  address: 127.0.0.1:4195 # add `auth` before exposing this port, or anyone can fill the disk
 
 input:
   http_server:

@@ -1,4 +1,4 @@
-# Gathers single documents into gzipped bulk requests. A caller is answered once its batch is in.
+# Batches documents into gzipped bulk requests. Each caller waits until its batch is delivered.
 input:
   http_server:
     path: /documents

@@ -1,4 +1,4 @@
-# Looks up a list of IDs, four at a time. One that fails becomes an error in its place.
+# Looks up a list of IDs, four at a time. A failed lookup gives an error entry in the result.
 input:
   http_server:
     path: /lookup

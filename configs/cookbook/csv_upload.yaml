@@ -1,4 +1,4 @@
-# Turns an uploaded CSV file into a Kafka record for each row, and answers with their number.
+# Writes one Kafka record for each row of an uploaded CSV file, and responds with the row count.
 input:
   http_server:
     path: /contacts

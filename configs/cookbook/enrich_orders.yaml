@@ -1,4 +1,4 @@
-# Adds the customer's tier to each order, and remembers lookups for five minutes.
+# Adds the customer's tier to each order, and caches lookups for five minutes.
 input:
   http_server:
     path: /orders

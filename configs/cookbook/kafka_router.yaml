@@ -1,4 +1,4 @@
-# Sorts a topic's records into a topic for each type, and sets aside those that cannot be read.
+# Routes records to one topic for each type. Records that cannot be read go to a separate topic.
 input:
   kafka:
     addresses: ["${KAFKA:localhost:9092}"]

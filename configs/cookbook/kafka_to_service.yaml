@@ -1,4 +1,4 @@
-# Delivers records to a service. What the service refuses goes to another topic, with the reason.
+# Delivers records to a service. Records that it rejects go to another topic, with the reason.
 input:
   kafka:
     addresses: ["${KAFKA:localhost:9092}"]

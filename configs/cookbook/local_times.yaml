@@ -1,4 +1,4 @@
-# Takes a meeting's start in any of three spellings, and gives it in each attendee's time zone.
+# Accepts a meeting's start time in three formats, and returns it in each attendee's time zone.
 input:
   http_server:
     path: /meetings

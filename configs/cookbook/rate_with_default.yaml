@@ -1,4 +1,4 @@
-# Tries an unreliable service three times, and then uses a fixed exchange rate.
+# Tries an unreliable service three times. If all attempts fail, uses a fixed exchange rate.
 input:
   http_server:
     path: /convert

@@ -1,4 +1,4 @@
-# Removes secrets and masks e-mail addresses at any depth, before a document leaves.
+# Removes secrets and masks e-mail addresses at any depth, before a document is sent on.
 input:
   http_server:
     path: /reports

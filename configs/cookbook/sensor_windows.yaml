@@ -1,4 +1,4 @@
-# Takes readings at once, and writes each sensor's statistics for every window.
+# Acknowledges readings immediately, and writes each sensor's statistics for every time window.
 input:
   http_server:
     path: /readings

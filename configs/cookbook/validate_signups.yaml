@@ -1,4 +1,4 @@
-# Answers 422 with the reason to a sign-up that breaks the schema, and stores the others.
+# Stores sign-ups that match the schema. Rejects the others with 422 and the reason.
 input:
   http_server:
     path: /signups

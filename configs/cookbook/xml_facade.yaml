@@ -1,4 +1,4 @@
-# Gives JSON callers a service that speaks only XML.
+# Puts a JSON API in front of a service that only supports XML.
 input:
   http_server:
     path: /stock/{sku}

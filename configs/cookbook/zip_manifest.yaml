@@ -1,4 +1,4 @@
-# Answers an uploaded ZIP archive with the name, size and checksum of each file in it.
+# Returns the name, size and checksum of each file in an uploaded ZIP archive.
 input:
   http_server:
     path: /archives
