@@ -1,1 +1,1 @@
-eddy_layer(actors USES eddy_net ${CAF_CORE})
+eddy_layer(actors USES eddy_net ${CAF_CORE} ONE_UNIT graph runtime server)

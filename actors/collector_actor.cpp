@@ -1,7 +1,7 @@
 #include "actors/collector_actor.hpp"
 
 #include "actors/protocol.hpp"
-#include "actors/shard.hpp"
+#include "actors/runtime/shard.hpp"
 #include "core/plugin/body_use.hpp"
 
 namespace eddy::actors {

@@ -1,11 +1,11 @@
 #include "actors/connection_actor.hpp"
 
 #include "actors/correlator.hpp"
-#include "actors/reply.hpp"
-#include "actors/shard.hpp"
-#include "core/run_state.hpp"
-#include "net/problem.hpp"
-#include "net/server_connection.hpp"
+#include "actors/runtime/shard.hpp"
+#include "actors/server/reply.hpp"
+#include "core/message/run_state.hpp"
+#include "net/http/problem.hpp"
+#include "net/http1/server_connection.hpp"
 
 namespace eddy::actors {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "actors/site.hpp"
-#include "net/listener.hpp"
+#include "actors/server/route_table.hpp"
+#include "net/socket/listener.hpp"
 
 namespace eddy::actors {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "actors/protocol.hpp"
-#include "core/future.hpp"
+#include "core/async/future.hpp"
 
 namespace eddy::actors {
 

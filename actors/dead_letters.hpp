@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/correlator.hpp"
-#include "core/dead_letter.hpp"
+#include "core/runtime/dead_letter.hpp"
 
 namespace eddy::actors {
 

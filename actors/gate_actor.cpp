@@ -1,7 +1,7 @@
 #include "actors/gate_actor.hpp"
 
 #include "actors/protocol.hpp"
-#include "actors/shard.hpp"
+#include "actors/runtime/shard.hpp"
 
 namespace eddy::actors {
 namespace {

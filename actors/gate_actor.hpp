@@ -5,8 +5,8 @@
 
 #include <caf/actor.hpp>
 
-#include "core/error.hpp"
-#include "core/exchange.hpp"
+#include "core/base/error.hpp"
+#include "core/message/exchange.hpp"
 
 namespace eddy::actors {
 

@@ -2,9 +2,9 @@
 
 #include "actors/correlator.hpp"
 #include "actors/dead_letters.hpp"
-#include "actors/shard.hpp"
-#include "core/plugin/hosted_output.hpp"
-#include "core/plugin/relay.hpp"
+#include "actors/runtime/shard.hpp"
+#include "core/plugin/buffer_stage.hpp"
+#include "core/runtime/hosted_output.hpp"
 
 namespace eddy::actors {
 namespace {

@@ -7,7 +7,7 @@
 #include <caf/delegated.hpp>
 #include <caf/mailbox_element.hpp>
 
-#include "core/delivery.hpp"
+#include "core/message/delivery.hpp"
 
 /// All that actors say to each other.
 ///

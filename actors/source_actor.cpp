@@ -2,11 +2,11 @@
 
 #include "actors/correlator.hpp"
 #include "actors/dead_letters.hpp"
-#include "actors/shard.hpp"
-#include "core/backoff.hpp"
-#include "core/pause.hpp"
+#include "actors/runtime/shard.hpp"
+#include "core/async/backoff.hpp"
+#include "core/async/pause.hpp"
+#include "core/message/run_state.hpp"
 #include "core/plugin/input.hpp"
-#include "core/run_state.hpp"
 
 namespace eddy::actors {
 namespace {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "actors/protocol.hpp"
-#include "actors/shard.hpp"
+#include "actors/runtime/shard.hpp"
 #include "core/plugin/processor.hpp"
 
 namespace eddy::actors {

@@ -2,7 +2,7 @@
 
 #include <caf/actor.hpp>
 
-#include "actors/placement.hpp"
+#include "actors/graph/placement.hpp"
 #include "core/plugin/plan.hpp"
 
 namespace eddy::actors {

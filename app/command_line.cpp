@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <iostream>
 
-#include "app/cores.hpp"
-#include "app/env_file.hpp"
-#include "app/paths.hpp"
-#include "app/run.hpp"
+#include "app/config/env_file.hpp"
+#include "app/config/paths.hpp"
+#include "app/run/cores.hpp"
+#include "app/run/run.hpp"
 
 namespace eddy::app {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "core/json.hpp"
-#include "core/text.hpp"
-#include "plugins/journal/entry.hpp"
+#include "core/base/text.hpp"
+#include "core/value/json.hpp"
+#include "plugins/lib/journal/entry.hpp"
 
 namespace eddy::app {
 namespace {

@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include "app/command_line.hpp"
-#include "core/allocator.hpp"
+#include "core/base/allocator.hpp"
 
 int main(int argc, char** argv) {
   eddy::keep_freed_pages_briefly();

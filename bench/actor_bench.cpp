@@ -1,8 +1,8 @@
 #include <benchmark/benchmark.h>
 
 #include "actors/protocol.hpp"
-#include "actors/runtime.hpp"
-#include "actors/shard.hpp"
+#include "actors/runtime/runtime.hpp"
+#include "actors/runtime/shard.hpp"
 
 namespace eddy::actors {
 namespace {

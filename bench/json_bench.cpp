@@ -3,7 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "bloblang/interpolation.hpp"
 #include "bloblang/mapping.hpp"
-#include "core/allocator.hpp"
-#include "core/json.hpp"
+#include "core/base/allocator.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "net/http_parser.hpp"
+#include "net/http1/http_parser.hpp"
 
 namespace eddy::net {
 namespace {

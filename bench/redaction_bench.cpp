@@ -3,7 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "core/exchange.hpp"
+#include "core/message/exchange.hpp"
 #include "core/redaction/field_paths.hpp"
 #include "core/redaction/redactor.hpp"
 

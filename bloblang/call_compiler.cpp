@@ -6,7 +6,7 @@
 #include "bloblang/library.hpp"
 #include "bloblang/query_compiler.hpp"
 #include "bloblang/syntax_error.hpp"
-#include "core/spelling.hpp"
+#include "core/base/spelling.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -9,8 +9,8 @@
 #include "bloblang/parser.hpp"
 #include "bloblang/query_compiler.hpp"
 #include "bloblang/statements.hpp"
-#include "core/read_file.hpp"
-#include "core/utf8.hpp"
+#include "core/base/read_file.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {

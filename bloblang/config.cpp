@@ -1,6 +1,6 @@
 #include "bloblang/config.hpp"
 
-#include "core/plugin/catalogue.hpp"
+#include "core/plugin/registry.hpp"
 
 namespace eddy::config {
 

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "core/delivery.hpp"
-#include "core/json.hpp"
+#include "core/message/delivery.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::bloblang {
 namespace {

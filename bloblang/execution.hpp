@@ -9,8 +9,8 @@
 #include <string_view>
 
 #include "bloblang/expression.hpp"
-#include "core/limits.hpp"
-#include "core/message.hpp"
+#include "core/base/limits.hpp"
+#include "core/message/message.hpp"
 
 namespace eddy::bloblang {
 

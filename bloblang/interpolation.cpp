@@ -3,7 +3,7 @@
 #include "bloblang/owned_keys.hpp"
 #include "bloblang/parser.hpp"
 #include "bloblang/query_compiler.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "bloblang/named_keys.hpp"
 #include "bloblang/syntax_error.hpp"
-#include "core/error.hpp"
-#include "core/message.hpp"
+#include "core/base/error.hpp"
+#include "core/message/message.hpp"
 
 namespace eddy::bloblang {
 

@@ -9,8 +9,8 @@
 #include "bloblang/quoting.hpp"
 #include "bloblang/syntax_error.hpp"
 #include "bloblang/unicode.hpp"
-#include "core/number_text.hpp"
-#include "core/text.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "core/spelling.hpp"
-#include "core/text.hpp"
+#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "bloblang/compiler.hpp"
 #include "bloblang/execution.hpp"
-#include "core/charset.hpp"
-#include "core/delivery.hpp"
-#include "core/json.hpp"
+#include "core/encoding/charset.hpp"
+#include "core/message/delivery.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::bloblang {
 namespace {

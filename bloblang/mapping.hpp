@@ -8,9 +8,9 @@
 
 #include "bloblang/named_keys.hpp"
 #include "bloblang/syntax_error.hpp"
-#include "core/error.hpp"
-#include "core/message.hpp"
-#include "core/value.hpp"
+#include "core/base/error.hpp"
+#include "core/message/message.hpp"
+#include "core/value/value.hpp"
 
 namespace eddy::bloblang {
 

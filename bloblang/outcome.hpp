@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/value.hpp"
+#include "core/base/error.hpp"
+#include "core/value/value.hpp"
 
 namespace eddy::bloblang {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/json.hpp"
-#include "core/number_text.hpp"
+#include "core/base/number_text.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::bloblang {
 namespace {

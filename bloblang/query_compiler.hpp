@@ -10,7 +10,7 @@
 #include "bloblang/call.hpp"
 #include "bloblang/path.hpp"
 #include "bloblang/syntax.hpp"
-#include "core/multipart.hpp"
+#include "core/http/multipart.hpp"
 
 namespace eddy::bloblang {
 

@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 
 #include "bloblang/unicode.hpp"
-#include "core/number_text.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {

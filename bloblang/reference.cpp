@@ -7,7 +7,7 @@
 
 #include "bloblang/examples.hpp"
 #include "bloblang/library.hpp"
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "bloblang/execution.hpp"
-#include "core/withheld_keys.hpp"
+#include "core/message/withheld_keys.hpp"
 
 namespace eddy::bloblang {
 namespace {

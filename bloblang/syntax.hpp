@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/value.hpp"
+#include "core/value/value.hpp"
 
 /// The tree that the parser makes and the compiler reads.
 ///

@@ -3,7 +3,7 @@
 #include <iterator>
 #include <string_view>
 
-#include "core/utf8.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::bloblang {
 

@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 
 install(TARGETS eddy)
-install(FILES packaging/completion.bash RENAME eddy
+install(FILES deploy/packaging/completion.bash RENAME eddy
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
@@ -16,16 +16,16 @@ install(FILES ${staged}/configs TYPE DOC)
 
 # Made while installing, so that building the target `eddy` alone is enough.
 install(CODE "
-  execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/packaging/man-page\" \"$<TARGET_FILE:eddy>\"
+  execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/deploy/packaging/man-page\" \"$<TARGET_FILE:eddy>\"
                   COMMAND gzip -9n OUTPUT_FILE \"${staged}/eddy.1.gz\" COMMAND_ERROR_IS_FATAL ANY)")
 install(FILES ${staged}/eddy.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 # After `sudo cmake --install`, the next user could not overwrite it.
 install(CODE "file(REMOVE \"${staged}/eddy.1.gz\")")
 
 # The service needs the user that the package creates, and its paths ignore the prefix.
-install(FILES packaging/eddy.service DESTINATION /lib/systemd/system
+install(FILES deploy/packaging/eddy.service DESTINATION /lib/systemd/system
         COMPONENT service EXCLUDE_FROM_ALL)
-install(FILES packaging/eddy.yaml DESTINATION /etc/eddy COMPONENT service EXCLUDE_FROM_ALL)
+install(FILES deploy/packaging/eddy.yaml DESTINATION /etc/eddy COMPONENT service EXCLUDE_FROM_ALL)
 set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} eddy ALL /
                                  ${PROJECT_BINARY_DIR} eddy service /)
 
@@ -38,7 +38,7 @@ set(CPACK_PACKAGE_DESCRIPTION "\
 eddy passes requests through processors to a service, and archives copies to
 Kafka. It reads the pipeline YAML of Benthos and Bento, and reports success
 only when every output has the message.")
-set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/permissions.cmake)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/deploy/packaging/permissions.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION httpd)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
@@ -46,6 +46,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, ca-certificates, media-types, tzdata")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm postrm)
-list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/packaging/debian/)
+list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/deploy/packaging/debian/)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

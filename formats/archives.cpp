@@ -10,7 +10,7 @@
 #include <boost/endian/conversion.hpp>
 #include <fmt/core.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::formats {
 namespace {

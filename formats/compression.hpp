@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/decompression.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/encoding/decompression.hpp"
 #include "formats/byte_reader.hpp"
 
 namespace eddy::formats {

@@ -6,8 +6,8 @@
 #include <cctz/time_zone.h>
 #include <fmt/core.h>
 
-#include "core/number_text.hpp"
-#include "core/text.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::formats {
 namespace {

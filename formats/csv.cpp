@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "core/utf8.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::csv {
 namespace {

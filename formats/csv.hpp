@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/value_meter.hpp"
+#include "core/base/error.hpp"
+#include "core/value/value_meter.hpp"
 
 namespace eddy::csv {
 

@@ -7,8 +7,8 @@
 
 #include <fmt/core.h>
 
-#include "core/json.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/value/json.hpp"
 #include "formats/byte_reader.hpp"
 
 namespace eddy::msgpack {

@@ -6,10 +6,10 @@
 #include <pugixml.hpp>
 #include <re2/re2.h>
 
-#include "core/charset.hpp"
-#include "core/json.hpp"
-#include "core/number_text.hpp"
-#include "core/text.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/charset.hpp"
+#include "core/value/json.hpp"
 #include "formats/xml.hpp"
 
 namespace eddy::xml {

@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
-#include "core/base64.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/base64.hpp"
+#include "core/encoding/utf8.hpp"
+#include "core/value/json.hpp"
 #include "formats/xml.hpp"
 
 namespace eddy::xml {

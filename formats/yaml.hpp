@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/error.hpp"
-#include "core/value.hpp"
+#include "core/base/error.hpp"
+#include "core/value/value.hpp"
 
 /// YAML as data, typed and laid out as Bento does it. Configs are read by `core/config`.
 namespace eddy::yaml {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/plugin/catalogue.hpp"
+#include "core/plugin/registry.hpp"
 
 namespace eddy {
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/file_descriptor.hpp"
+#include "core/base/file_descriptor.hpp"
 
 namespace eddy::store {
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "store/journal_keeper.hpp"
+#include "store/journal_worker.hpp"
 
 namespace eddy::store {
 

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/future.hpp"
-#include "core/metrics.hpp"
-#include "core/scheduler.hpp"
+#include "core/async/future.hpp"
+#include "core/async/scheduler.hpp"
+#include "core/base/error.hpp"
+#include "core/telemetry/metrics.hpp"
 #include "store/journal_file.hpp"
 
 namespace eddy::store {

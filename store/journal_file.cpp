@@ -4,7 +4,7 @@
 
 #include <SQLiteCpp/VariadicBind.h>
 
-#include "core/time.hpp"
+#include "core/base/time.hpp"
 #include "store/database.hpp"
 
 namespace eddy::store {

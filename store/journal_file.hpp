@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "store/claim.hpp"
+#include "store/queue_identity.hpp"
 
 namespace eddy::store {
 

@@ -2,14 +2,13 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 # One program a layer, built from the folder of the same name.
-file(GLOB layers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
+file(GLOB_RECURSE layers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM layers REPLACE "/.*" "")
 list(REMOVE_DUPLICATES layers)
-list(REMOVE_ITEM layers fuzz)
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_executable(${layer}_tests ${sources})
-  eddy_compile_by_folder(${layer}_tests)
+  eddy_compile_by_folder(${layer}_tests async base encoding http message redaction value)
   target_link_libraries(${layer}_tests PRIVATE eddy_${layer} GTest::gmock_main rapidcheck)
   # Optimising GoogleTest's macros would double the build's time and test nothing more.
   target_compile_options(${layer}_tests PRIVATE -O0)

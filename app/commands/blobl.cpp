@@ -6,9 +6,9 @@
 
 #include "app/command_line.hpp"
 #include "bloblang/mapping.hpp"
+#include "core/base/read_file.hpp"
 #include "core/config/source_text.hpp"
-#include "core/read_file.hpp"
-#include "core/utf8.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::app {
 namespace {

@@ -1,9 +1,9 @@
-#include "app/lint.hpp"
+#include "app/config/lint.hpp"
 
 #include <iostream>
 
 #include "app/command_line.hpp"
-#include "app/paths.hpp"
+#include "app/config/paths.hpp"
 
 namespace eddy::app {
 namespace {

@@ -5,13 +5,13 @@
 #include <fmt/format.h>
 
 #include "app/command_line.hpp"
-#include "app/component_kinds.hpp"
-#include "app/config_schema.hpp"
-#include "app/reference.hpp"
+#include "app/config/component_kinds.hpp"
+#include "app/config/config_schema.hpp"
+#include "app/config/reference.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/reference.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::app {
 namespace {

@@ -1,5 +1,5 @@
 #include "app/command_line.hpp"
-#include "app/hosting/pipeline_commands.hpp"
+#include "app/serve/pipeline_commands.hpp"
 
 namespace eddy::app {
 

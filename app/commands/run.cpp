@@ -1,4 +1,4 @@
-#include "app/run.hpp"
+#include "app/run/run.hpp"
 
 #include "app/command_line.hpp"
 

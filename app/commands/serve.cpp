@@ -1,4 +1,4 @@
-#include "app/hosting/serve.hpp"
+#include "app/serve/serve.hpp"
 
 #include "app/command_line.hpp"
 

@@ -4,12 +4,12 @@
 #include <fmt/format.h>
 
 #include "app/command_line.hpp"
-#include "app/lint.hpp"
-#include "app/paths.hpp"
+#include "app/config/lint.hpp"
+#include "app/config/paths.hpp"
 #include "app/testing/run_test.hpp"
 #include "app/testing/test_file.hpp"
-#include "core/log.hpp"
-#include "plugins/fields/log_levels.hpp"
+#include "core/telemetry/log.hpp"
+#include "plugins/lib/fields/log_levels.hpp"
 
 namespace eddy::app {
 namespace {

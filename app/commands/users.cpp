@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "app/command_line.hpp"
-#include "core/json.hpp"
-#include "plugins/users/user_files.hpp"
+#include "core/value/json.hpp"
+#include "plugins/lib/users/user_files.hpp"
 
 namespace eddy::app {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "app/testing/difference.hpp"
 #include "app/testing/test_file.hpp"
-#include "core/json.hpp"
-#include "core/read_file.hpp"
+#include "core/base/read_file.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::app {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "app/testing/test_case.hpp"
-#include "core/message.hpp"
+#include "core/message/message.hpp"
 
 namespace eddy::app {
 

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "core/json.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::app {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/value.hpp"
+#include "core/value/value.hpp"
 
 /// Says how two things differ, in indented lines that each start with a line break. Empty if they
 /// do not.

@@ -9,13 +9,13 @@
 #include "app/testing/conditions.hpp"
 #include "app/testing/target.hpp"
 #include "app/testing/test_file.hpp"
+#include "core/base/read_file.hpp"
 #include "core/config/units.hpp"
-#include "core/json.hpp"
+#include "core/message/run_state.hpp"
 #include "core/plugin/cache.hpp"
 #include "core/plugin/processor.hpp"
-#include "core/read_file.hpp"
-#include "core/run_state.hpp"
-#include "net/event_loop.hpp"
+#include "core/value/json.hpp"
+#include "net/loop/event_loop.hpp"
 
 namespace eddy::app {
 namespace {

@@ -6,10 +6,10 @@
 #include <fmt/core.h>
 
 #include "app/testing/test_file.hpp"
-#include "core/json.hpp"
+#include "core/base/text.hpp"
 #include "core/plugin/cache.hpp"
 #include "core/plugin/processor.hpp"
-#include "core/text.hpp"
+#include "core/value/json.hpp"
 #include "plugins/builtin.hpp"
 
 namespace eddy::app {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "app/settings.hpp"
+#include "app/config/settings.hpp"
 #include "core/config/load.hpp"
 
 namespace eddy::app {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::app {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "bloblang/config.hpp"
 #include "core/config/spec.hpp"
-#include "plugins/http/key_filter.hpp"
+#include "plugins/lib/http_client/key_filter.hpp"
 
 namespace eddy::app {
 

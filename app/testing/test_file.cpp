@@ -3,7 +3,7 @@
 #include <array>
 #include <filesystem>
 
-#include "core/read_file.hpp"
+#include "core/base/read_file.hpp"
 
 namespace eddy::app {
 namespace {

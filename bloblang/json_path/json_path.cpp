@@ -8,7 +8,7 @@
 #include "bloblang/json_path/terms.hpp"
 #include "bloblang/quoting.hpp"
 #include "bloblang/syntax_error.hpp"
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::bloblang::json_path {
 namespace {

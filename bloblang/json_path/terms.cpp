@@ -8,7 +8,7 @@
 
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/call.hpp"
-#include "core/number_text.hpp"
+#include "core/base/number_text.hpp"
 
 namespace eddy::bloblang::json_path {
 namespace {

@@ -6,9 +6,9 @@
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/path.hpp"
-#include "core/json.hpp"
-#include "core/number_text.hpp"
-#include "core/text.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::bloblang {
 namespace {

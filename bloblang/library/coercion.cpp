@@ -6,8 +6,8 @@
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
-#include "core/number_text.hpp"
-#include "core/text.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::bloblang {
 namespace {

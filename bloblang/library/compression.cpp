@@ -3,7 +3,7 @@
 #include "bloblang/call.hpp"
 #include "bloblang/format_failure.hpp"
 #include "bloblang/library.hpp"
-#include "core/content_coding.hpp"
+#include "core/encoding/content_coding.hpp"
 
 namespace eddy::bloblang {
 namespace {

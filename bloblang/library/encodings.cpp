@@ -4,7 +4,7 @@
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
-#include "core/base64.hpp"
+#include "core/encoding/base64.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
-#include "core/confined_path.hpp"
-#include "core/json.hpp"
-#include "core/read_file.hpp"
+#include "core/base/confined_path.hpp"
+#include "core/base/read_file.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::bloblang {
 namespace {

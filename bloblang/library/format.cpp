@@ -10,7 +10,7 @@
 #include "bloblang/quoting.hpp"
 #include "bloblang/time/layout.hpp"
 #include "bloblang/unicode.hpp"
-#include "core/utf8.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {

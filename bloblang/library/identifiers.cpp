@@ -9,7 +9,7 @@
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/unicode.hpp"
-#include "core/time.hpp"
+#include "core/base/time.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -1,6 +1,6 @@
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
-#include "core/prefetching.hpp"
+#include "core/value/prefetching.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 
 #include "bloblang/call.hpp"
 #include "bloblang/format_failure.hpp"

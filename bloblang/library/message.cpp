@@ -2,7 +2,7 @@
 #include "bloblang/library.hpp"
 #include "bloblang/path.hpp"
 #include "bloblang/syntax.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
-#include "core/base64.hpp"
 #include "core/crypto/hashing.hpp"
+#include "core/encoding/base64.hpp"
 
 namespace eddy::bloblang {
 namespace {

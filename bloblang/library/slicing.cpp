@@ -5,7 +5,7 @@
 #include "bloblang/library.hpp"
 #include "bloblang/syntax.hpp"
 #include "bloblang/unicode.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -9,9 +9,9 @@
 #include "bloblang/format_failure.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/unicode.hpp"
-#include "core/charset.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/charset.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {

@@ -5,10 +5,10 @@
 #include "bloblang/library.hpp"
 #include "bloblang/quoting.hpp"
 #include "bloblang/unicode.hpp"
-#include "core/charset.hpp"
-#include "core/percent.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/charset.hpp"
+#include "core/encoding/percent.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::bloblang {
 namespace {

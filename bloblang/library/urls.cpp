@@ -7,8 +7,8 @@
 #include "bloblang/format_failure.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/quoting.hpp"
-#include "core/percent.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/percent.hpp"
 
 namespace eddy::bloblang {
 namespace {

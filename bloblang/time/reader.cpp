@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "bloblang/time/zone.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::bloblang {
 namespace {

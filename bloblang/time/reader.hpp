@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "bloblang/outcome.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::bloblang {
 

@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
 #include "core/config/units.hpp"
-#include "core/number_text.hpp"
-#include "core/text.hpp"
 
 namespace eddy::config {
 namespace {

@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/time.hpp"
 #include "core/config/context.hpp"
 #include "core/config/schema.hpp"
-#include "core/time.hpp"
 
 namespace eddy::config {
 

@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
+#include "core/base/spelling.hpp"
 #include "core/config/secret_values.hpp"
-#include "core/spelling.hpp"
-#include "core/utf8.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::config {
 namespace {

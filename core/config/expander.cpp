@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "core/number_text.hpp"
-#include "core/text.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::config {
 namespace {

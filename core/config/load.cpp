@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/read_file.hpp"
 #include "core/config/expander.hpp"
 #include "core/config/job.hpp"
 #include "core/config/override.hpp"
@@ -14,7 +15,6 @@
 #include "core/config/source_text.hpp"
 #include "core/config/units.hpp"
 #include "core/config/yaml.hpp"
-#include "core/read_file.hpp"
 
 namespace eddy::config {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <fmt/core.h>
 
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
 #include "core/config/yaml.hpp"
-#include "core/number_text.hpp"
-#include "core/text.hpp"
 
 namespace eddy::config {
 namespace {

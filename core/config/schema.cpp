@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/config/unsupported.hpp"
-#include "core/spelling.hpp"
-#include "core/text.hpp"
 
 namespace eddy::config {
 namespace {

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include "core/credentials.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/http/credentials.hpp"
 
 namespace eddy::config {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/number_text.hpp"
-#include "core/utf8.hpp"
+#include "core/base/number_text.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::config {
 namespace {

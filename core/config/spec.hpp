@@ -8,9 +8,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/base/time.hpp"
 #include "core/config/codec.hpp"
 #include "core/config/schema.hpp"
-#include "core/time.hpp"
 
 namespace eddy::config {
 

@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::config {
 namespace {

@@ -9,9 +9,9 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
-#include "core/charset.hpp"
 #include "core/config/tree_builder.hpp"
 #include "core/config/yaml_census.hpp"
+#include "core/encoding/charset.hpp"
 
 namespace eddy::config {
 namespace {

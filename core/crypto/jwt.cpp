@@ -11,10 +11,10 @@
 #include <openssl/pem.h>
 #include <openssl/rsa.h>
 
-#include "core/base64.hpp"
+#include "core/base/text.hpp"
 #include "core/crypto/hashing.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
+#include "core/encoding/base64.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::crypto {
 namespace {

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/time.hpp"
-#include "core/value.hpp"
+#include "core/base/error.hpp"
+#include "core/base/time.hpp"
+#include "core/value/value.hpp"
 
 namespace eddy::crypto {
 

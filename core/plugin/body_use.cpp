@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/body_stream.hpp"
-#include "core/multipart.hpp"
+#include "core/http/multipart.hpp"
+#include "core/message/body_stream.hpp"
 
 namespace eddy::plugin {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "core/delivery.hpp"
-#include "core/future.hpp"
-#include "core/scheduler.hpp"
+#include "core/async/future.hpp"
+#include "core/async/scheduler.hpp"
+#include "core/message/delivery.hpp"
 
 namespace eddy::plugin {
 

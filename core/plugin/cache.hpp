@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/time.hpp"
 #include "core/plugin/plan.hpp"
-#include "core/time.hpp"
 
 namespace eddy::plugin {
 

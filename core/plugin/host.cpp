@@ -1,6 +1,6 @@
 #include "core/plugin/host.hpp"
 
-#include "core/pipeline_log.hpp"
+#include "core/telemetry/pipeline_log.hpp"
 
 namespace eddy::plugin {
 

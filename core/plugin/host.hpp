@@ -6,11 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "core/exchange.hpp"
-#include "core/log.hpp"
-#include "core/message.hpp"
-#include "core/metrics.hpp"
-#include "core/scheduler.hpp"
+#include "core/async/scheduler.hpp"
+#include "core/message/exchange.hpp"
+#include "core/message/message.hpp"
+#include "core/telemetry/log.hpp"
+#include "core/telemetry/metrics.hpp"
 
 namespace eddy::plugin {
 

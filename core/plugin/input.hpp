@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/delivery.hpp"
-#include "core/future.hpp"
-#include "core/http_response.hpp"
-#include "core/path_pattern.hpp"
+#include "core/async/future.hpp"
+#include "core/http/http_response.hpp"
+#include "core/http/path_pattern.hpp"
+#include "core/message/delivery.hpp"
 #include "core/plugin/component.hpp"
 #include "core/plugin/host.hpp"
 #include "core/plugin/plan.hpp"

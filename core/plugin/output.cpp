@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/plugin/buffer_stage.hpp"
 #include "core/plugin/processor.hpp"
-#include "core/plugin/relay.hpp"
 
 namespace eddy::plugin {
 

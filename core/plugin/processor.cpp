@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/run_state.hpp"
+#include "core/message/run_state.hpp"
 
 namespace eddy::plugin {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/delivery.hpp"
-#include "core/future.hpp"
+#include "core/async/future.hpp"
+#include "core/message/delivery.hpp"
 #include "core/plugin/body_use.hpp"
 #include "core/plugin/component.hpp"
 #include "core/plugin/host.hpp"

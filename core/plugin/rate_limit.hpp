@@ -3,8 +3,8 @@
 #include <memory>
 #include <string_view>
 
+#include "core/base/time.hpp"
 #include "core/plugin/plan.hpp"
-#include "core/time.hpp"
 
 namespace eddy::plugin {
 

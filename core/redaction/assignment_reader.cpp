@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/base/text.hpp"
 #include "core/redaction/readers.hpp"
-#include "core/text.hpp"
 
 namespace eddy::redaction {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "core/charset.hpp"
-#include "core/multipart_syntax.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/charset.hpp"
+#include "core/encoding/utf8.hpp"
+#include "core/http/multipart_syntax.hpp"
 #include "core/redaction/readers.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
 
 namespace eddy::redaction {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "core/number_text.hpp"
-#include "core/percent.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/percent.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::redaction {
 namespace {

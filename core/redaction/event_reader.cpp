@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "core/base/text.hpp"
 #include "core/redaction/readers.hpp"
-#include "core/text.hpp"
 
 namespace eddy::redaction {
 namespace {

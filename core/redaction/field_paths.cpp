@@ -5,8 +5,8 @@
 
 #include <re2/re2.h>
 
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/utf8.hpp"
 
 namespace eddy::redaction {
 namespace {

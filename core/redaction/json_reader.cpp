@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/text.hpp"
 #include "core/redaction/readers.hpp"
-#include "core/text.hpp"
 
 namespace eddy::redaction {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/base64.hpp"
-#include "core/json.hpp"
-#include "core/percent.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/base64.hpp"
+#include "core/encoding/percent.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::redaction {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/credentials.hpp"
+#include "core/http/credentials.hpp"
 
 namespace eddy::redaction {
 

@@ -1,6 +1,6 @@
-#include "core/multipart_syntax.hpp"
+#include "core/base/text.hpp"
+#include "core/http/multipart_syntax.hpp"
 #include "core/redaction/readers.hpp"
-#include "core/text.hpp"
 
 namespace eddy::redaction {
 namespace {

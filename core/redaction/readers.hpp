@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "core/redaction/scan.hpp"
 
 /// One reader for each format. Each takes a view into the text of its scan, and reads a text that

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/credentials.hpp"
+#include "core/base/error.hpp"
+#include "core/base/limits.hpp"
 #include "core/crypto/hashing.hpp"
-#include "core/error.hpp"
-#include "core/limits.hpp"
+#include "core/http/credentials.hpp"
 
 namespace re2 {
 class RE2;

@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "core/base/text.hpp"
+#include "core/encoding/utf8.hpp"
 #include "core/redaction/readers.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
 
 namespace eddy::redaction {
 namespace {

@@ -1,5 +1,5 @@
+#include "core/base/text.hpp"
 #include "core/redaction/readers.hpp"
-#include "core/text.hpp"
 
 namespace eddy::redaction {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/text.hpp"
 #include "core/redaction/readers.hpp"
-#include "core/text.hpp"
 
 namespace eddy::redaction {
 namespace {

@@ -9,7 +9,7 @@
 #include <fmt/core.h>
 #include <gumbo.h>
 
-#include "core/utf8.hpp"
+#include "core/encoding/utf8.hpp"
 #include "formats/html.hpp"
 
 namespace eddy::html {

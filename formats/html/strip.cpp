@@ -5,7 +5,7 @@
 #include <array>
 #include <cctype>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "formats/html.hpp"
 #include "formats/html/references.hpp"
 

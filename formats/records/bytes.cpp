@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "core/utf8.hpp"
+#include "core/encoding/utf8.hpp"
 #include "formats/records.hpp"
 
 namespace eddy::formats {

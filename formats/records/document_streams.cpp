@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 #include "formats/records.hpp"
 #include "formats/xml.hpp"
 

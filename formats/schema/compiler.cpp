@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 #include "formats/schema/documents.hpp"
 #include "formats/schema/rules.hpp"
 

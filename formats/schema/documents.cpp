@@ -7,10 +7,10 @@
 #include <boost/url/url.hpp>
 #include <fmt/core.h>
 
-#include "core/json.hpp"
-#include "core/number_text.hpp"
-#include "core/percent.hpp"
-#include "core/read_file.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/read_file.hpp"
+#include "core/encoding/percent.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::json_schema {
 namespace {

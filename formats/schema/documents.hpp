@@ -8,8 +8,8 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/error.hpp"
-#include "core/value.hpp"
+#include "core/base/error.hpp"
+#include "core/value/value.hpp"
 #include "formats/json_schema.hpp"
 
 namespace eddy::json_schema {

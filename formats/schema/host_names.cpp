@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 #include <unicode/uidna.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "formats/schema/rules.hpp"
 
 namespace eddy::json_schema {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <unicode/uchar.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "formats/schema/rules.hpp"
 
 namespace eddy::json_schema {

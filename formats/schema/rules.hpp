@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/value.hpp"
+#include "core/value/value.hpp"
 #include "formats/json_schema.hpp"
 
 namespace re2 {

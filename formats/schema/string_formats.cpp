@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "formats/schema/rules.hpp"
 
 namespace eddy::json_schema {

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include "core/json.hpp"
-#include "core/utf8.hpp"
+#include "core/encoding/utf8.hpp"
+#include "core/value/json.hpp"
 #include "formats/schema/rules.hpp"
 
 namespace eddy::json_schema {

@@ -7,10 +7,10 @@
 #include <re2/re2.h>
 #include <yaml.h>
 
-#include "core/base64.hpp"
-#include "core/charset.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/base64.hpp"
+#include "core/encoding/charset.hpp"
+#include "core/value/json.hpp"
 #include "formats/byte_reader.hpp"
 #include "formats/yaml.hpp"
 #include "formats/yaml/scalars.hpp"

@@ -7,9 +7,9 @@
 
 #include <re2/re2.h>
 
-#include "core/json.hpp"
-#include "core/number_text.hpp"
-#include "core/text.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::yaml {
 namespace {

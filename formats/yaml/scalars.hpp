@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/value.hpp"
+#include "core/value/value.hpp"
 
 namespace eddy::yaml {
 

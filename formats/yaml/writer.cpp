@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "core/base64.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/base64.hpp"
+#include "core/encoding/utf8.hpp"
 #include "formats/yaml.hpp"
 #include "formats/yaml/scalars.hpp"
 

@@ -1,15 +1,15 @@
 #include <deque>
 #include <mutex>
 
-#include "core/plugin/catalogue.hpp"
-#include "core/plugin/flow.hpp"
+#include "core/plugin/buffer_stage.hpp"
 #include "core/plugin/input.hpp"
-#include "core/plugin/relay.hpp"
-#include "plugins/batching/policy.hpp"
-#include "plugins/callers/stand_in.hpp"
-#include "plugins/callers/unanswered.hpp"
-#include "plugins/journal/identity.hpp"
-#include "plugins/journal/pace.hpp"
+#include "core/plugin/lint.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/batching/policy.hpp"
+#include "plugins/lib/callers/detached_exchange.hpp"
+#include "plugins/lib/callers/unanswered.hpp"
+#include "plugins/lib/journal/identity.hpp"
+#include "plugins/lib/journal/pace.hpp"
 
 namespace eddy::buffers {
 namespace {

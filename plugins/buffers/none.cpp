@@ -1,5 +1,5 @@
-#include "core/plugin/catalogue.hpp"
-#include "core/plugin/relay.hpp"
+#include "core/plugin/buffer_stage.hpp"
+#include "core/plugin/registry.hpp"
 
 namespace eddy::buffers {
 namespace {

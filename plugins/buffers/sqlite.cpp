@@ -1,8 +1,8 @@
-#include "core/plugin/catalogue.hpp"
-#include "core/plugin/flow.hpp"
-#include "core/plugin/relay.hpp"
-#include "plugins/callers/unanswered.hpp"
-#include "plugins/journal/journalled.hpp"
+#include "core/plugin/buffer_stage.hpp"
+#include "core/plugin/lint.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/callers/unanswered.hpp"
+#include "plugins/lib/journal/journalled.hpp"
 
 namespace eddy::buffers {
 namespace {

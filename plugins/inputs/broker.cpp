@@ -1,6 +1,6 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/input.hpp"
-#include "plugins/batching/policy.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/batching/policy.hpp"
 
 namespace eddy::inputs {
 namespace {

@@ -3,11 +3,11 @@
 
 #include <fmt/core.h>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/input.hpp"
-#include "net/event_loop.hpp"
-#include "plugins/scanning/globs.hpp"
-#include "plugins/scanning/input_file.hpp"
+#include "core/plugin/registry.hpp"
+#include "net/loop/event_loop.hpp"
+#include "plugins/lib/scanning/globs.hpp"
+#include "plugins/lib/scanning/input_file.hpp"
 
 namespace eddy::inputs {
 namespace {

@@ -1,9 +1,9 @@
 #include "bloblang/config.hpp"
 #include "core/config/units.hpp"
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/input.hpp"
+#include "core/plugin/registry.hpp"
 #include "formats/cron.hpp"
-#include "net/event_loop.hpp"
+#include "net/loop/event_loop.hpp"
 
 namespace eddy::inputs {
 namespace {

@@ -1,8 +1,8 @@
-#include "core/charset.hpp"
-#include "core/plugin/catalogue.hpp"
-#include "net/event_loop.hpp"
-#include "plugins/polling/fetching_source.hpp"
-#include "plugins/polling/stream_cutter.hpp"
+#include "core/encoding/charset.hpp"
+#include "core/plugin/registry.hpp"
+#include "net/loop/event_loop.hpp"
+#include "plugins/lib/polling/fetching_source.hpp"
+#include "plugins/lib/polling/stream_cutter.hpp"
 
 namespace eddy::inputs {
 namespace {

@@ -1,7 +1,7 @@
-#include "core/plugin/catalogue.hpp"
-#include "plugins/guards/guarded_route.hpp"
-#include "plugins/http/listen_settings.hpp"
-#include "plugins/responses/renderer.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/http_server/guarded_route.hpp"
+#include "plugins/lib/http_server/listen_settings.hpp"
+#include "plugins/lib/responses/renderer.hpp"
 
 namespace eddy::inputs {
 namespace {

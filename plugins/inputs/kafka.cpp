@@ -1,20 +1,20 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/backoff.hpp"
-#include "core/plugin/catalogue.hpp"
-#include "core/plugin/flow.hpp"
+#include "core/async/backoff.hpp"
+#include "core/base/throttle.hpp"
+#include "core/plugin/buffer_stage.hpp"
 #include "core/plugin/input.hpp"
-#include "core/plugin/relay.hpp"
-#include "core/throttle.hpp"
-#include "plugins/batching/policy.hpp"
-#include "plugins/callers/unanswered.hpp"
-#include "plugins/journal/queue.hpp"
-#include "plugins/kafka/connection_fields.hpp"
-#include "plugins/kafka/outbox.hpp"
-#include "plugins/kafka/reader.hpp"
-#include "plugins/kafka/record_message.hpp"
-#include "plugins/kafka/request_reply.hpp"
+#include "core/plugin/lint.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/batching/policy.hpp"
+#include "plugins/lib/callers/unanswered.hpp"
+#include "plugins/lib/journal/queue.hpp"
+#include "plugins/lib/kafka/connection_fields.hpp"
+#include "plugins/lib/kafka/reader.hpp"
+#include "plugins/lib/kafka/record_message.hpp"
+#include "plugins/lib/kafka/reply_producer.hpp"
+#include "plugins/lib/kafka/request_reply.hpp"
 
 namespace eddy::inputs {
 namespace {

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include "core/crypto/hashing.hpp"
-#include "core/plugin/catalogue.hpp"
-#include "core/plugin/flow.hpp"
-#include "net/event_loop.hpp"
-#include "plugins/fields/config_value.hpp"
-#include "plugins/polling/bookmark.hpp"
-#include "plugins/polling/fetching_source.hpp"
-#include "plugins/polling/page_reader.hpp"
+#include "core/plugin/lint.hpp"
+#include "core/plugin/registry.hpp"
+#include "net/loop/event_loop.hpp"
+#include "plugins/lib/fields/config_value.hpp"
+#include "plugins/lib/polling/checkpoint.hpp"
+#include "plugins/lib/polling/fetching_source.hpp"
+#include "plugins/lib/polling/page_reader.hpp"
 
 namespace eddy::inputs {
 namespace {

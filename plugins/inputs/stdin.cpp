@@ -1,9 +1,9 @@
 #include <mutex>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/input.hpp"
-#include "net/event_loop.hpp"
-#include "plugins/scanning/scan.hpp"
+#include "core/plugin/registry.hpp"
+#include "net/loop/event_loop.hpp"
+#include "plugins/lib/scanning/scan.hpp"
 
 namespace eddy::inputs {
 namespace {

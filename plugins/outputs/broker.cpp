@@ -2,10 +2,10 @@
 #include <atomic>
 #include <mutex>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/batching/policy.hpp"
-#include "plugins/routing/fan_out.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/batching/policy.hpp"
+#include "plugins/lib/wrappers/fan_out.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -54,12 +54,12 @@ struct broker final : plugin::output {
   std::size_t branches() const { return outputs.size() * copies; }
 
   std::size_t mirrors() const {
-    return static_cast<std::size_t>(std::ranges::count_if(outputs, routing::is_mirror)) * copies;
+    return static_cast<std::size_t>(std::ranges::count_if(outputs, wrappers::is_mirror)) * copies;
   }
 
   plugin::output_traits traits() const override {
     // A mirror can follow a stream only while the other branch is reading it.
-    const bool streams = picks_one() || routing::can_stream(branches(), in_turn() ? 0 : mirrors());
+    const bool streams = picks_one() || wrappers::can_stream(branches(), in_turn() ? 0 : mirrors());
     return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole};
   }
 
@@ -120,15 +120,15 @@ struct broker final : plugin::output {
 
   future<outcome> at_once(delivery&& job, const plugin::output_host& here) const {
     const bool fail_fast = how == pattern::fan_out_fail_fast && job.origin->caller_waits();
-    std::vector<routing::branch> all;
+    std::vector<wrappers::branch> all;
     all.reserve(branches());
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
-      all.emplace_back(index, routing::is_mirror(outputs[index]));
+      all.emplace_back(index, wrappers::is_mirror(outputs[index]));
     }
     for (auto& one : std::span{all}.first(all.size() - 1)) one.job = job;
     all.back().job = std::move(job);
-    return routing::fan_out(std::move(all), here.children, fail_fast);
+    return wrappers::fan_out(std::move(all), here.children, fail_fast);
   }
 
   future<outcome> one_by_one(delivery job, const plugin::output_host& here) const {
@@ -136,7 +136,7 @@ struct broker final : plugin::output {
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
       // An upstream's refusal counts as delivered, unless this branch would hide it.
-      if (ended.failure && !routing::is_mirror(outputs[index]) &&
+      if (ended.failure && !wrappers::is_mirror(outputs[index]) &&
           plugin::responds(outputs[index])) {
         ended.answer.reset();
       }

@@ -1,6 +1,6 @@
-#include "core/file_stream.hpp"
-#include "core/plugin/catalogue.hpp"
+#include "core/message/file_stream.hpp"
 #include "core/plugin/output.hpp"
+#include "core/plugin/registry.hpp"
 
 namespace eddy::outputs {
 namespace {

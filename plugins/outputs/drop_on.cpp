@@ -4,12 +4,12 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "net/event_loop.hpp"
-#include "net/http_parser.hpp"
-#include "plugins/http/key_filter.hpp"
-#include "plugins/routing/recovery.hpp"
+#include "core/plugin/registry.hpp"
+#include "net/http1/http_parser.hpp"
+#include "net/loop/event_loop.hpp"
+#include "plugins/lib/http_client/key_filter.hpp"
+#include "plugins/lib/wrappers/recovery.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -76,7 +76,8 @@ struct drop_on final : plugin::output {
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     const auto origin = job.origin;
     const auto count = std::ssize(job.messages);
-    const bool blocked = blocking_flag(job.messages) != nullptr && !routing::rejects_flagged(child);
+    const bool blocked =
+        blocking_flag(job.messages) != nullptr && !wrappers::rejects_flagged(child);
     job.persistent = false;
     auto sending =
         back_pressure ? send_in_time(std::move(job), here) : here.children.send(0, std::move(job));

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/routing/fan_out.hpp"
-#include "plugins/routing/recovery.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/wrappers/fan_out.hpp"
+#include "plugins/lib/wrappers/recovery.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -70,12 +70,12 @@ struct fallback final : plugin::output {
     std::vector<future<outcome>> halves;
     halves.push_back(try_in_turn(std::move(flagged), here));
     halves.push_back(try_in_turn(std::move(job), here));
-    return routing::gather(std::move(halves));
+    return wrappers::gather(std::move(halves));
   }
 
   bool routes_some_of(const batch& messages) const {
     return std::ranges::any_of(messages, is_flagged) &&
-           std::ranges::any_of(outputs, routing::rejects_flagged);
+           std::ranges::any_of(outputs, wrappers::rejects_flagged);
   }
 
   future<outcome> try_in_turn(delivery job, const plugin::output_host& here) const {
@@ -84,7 +84,7 @@ struct fallback final : plugin::output {
     for (std::size_t i = 0;; ++i) {
       auto sending = here.children.send(i, job);
       auto ended = co_await sending;
-      if (!routing::calls_for_recovery(ended)) co_return ended;
+      if (!wrappers::calls_for_recovery(ended)) co_return ended;
 
       const auto cause = *ended.failure;
       // A retry starts again from the first output, so it waits for as long as any has asked.
@@ -94,14 +94,14 @@ struct fallback final : plugin::output {
       best.failure->retry_after = retry_after;
       if (i + 1 == outputs.size() || origin.abandoned()) co_return best;
 
-      routing::log_recovery("falling back to the next output", cause, origin, here);
+      wrappers::log_recovery("falling back to the next output", cause, origin, here);
       passed_on.add();
       for (auto& one : job.messages) {
         // Metadata reaches logs and Kafka headers, which is no place for a quoted body.
         one.meta.adopt("fallback_error", cause.summary, meta_source::builtin);
-        if (one.flag && routing::rejects_flagged(outputs[i])) one.flag_routed = true;
+        if (one.flag && wrappers::rejects_flagged(outputs[i])) one.flag_routed = true;
       }
-      auto shelving = routing::shelve_answer(best, origin, here.loop);
+      auto shelving = wrappers::shelve_answer(best, origin, here.loop);
       co_await shelving;
     }
   }

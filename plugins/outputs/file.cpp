@@ -1,10 +1,10 @@
 #include <atomic>
 
 #include "bloblang/config.hpp"
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "net/url.hpp"
-#include "plugins/files/file_writer.hpp"
+#include "core/plugin/registry.hpp"
+#include "net/http/url.hpp"
+#include "plugins/lib/files/file_writer.hpp"
 
 namespace eddy::outputs {
 namespace {

@@ -1,7 +1,7 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/batching/policy.hpp"
-#include "plugins/http/client.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/batching/policy.hpp"
+#include "plugins/lib/http_client/client.hpp"
 
 namespace eddy::outputs {
 namespace {

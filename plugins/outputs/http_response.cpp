@@ -1,8 +1,8 @@
-#include "core/file_stream.hpp"
-#include "core/plugin/catalogue.hpp"
+#include "core/message/file_stream.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/content/streams.hpp"
-#include "plugins/responses/contract.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/content/streams.hpp"
+#include "plugins/lib/responses/contract.hpp"
 
 namespace eddy::outputs {
 namespace {

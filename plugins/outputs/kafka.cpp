@@ -3,17 +3,17 @@
 #include <fmt/core.h>
 
 #include "bloblang/config.hpp"
-#include "core/multipart.hpp"
-#include "core/number_text.hpp"
-#include "core/plugin/catalogue.hpp"
+#include "core/async/semaphore.hpp"
+#include "core/base/number_text.hpp"
+#include "core/http/multipart.hpp"
 #include "core/plugin/output.hpp"
-#include "core/semaphore.hpp"
-#include "plugins/batching/policy.hpp"
-#include "plugins/kafka/connection_fields.hpp"
-#include "plugins/kafka/producer_fields.hpp"
-#include "plugins/kafka/record_headers.hpp"
-#include "plugins/kafka/reply_listener.hpp"
-#include "plugins/kafka/request_reply.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/batching/policy.hpp"
+#include "plugins/lib/kafka/connection_fields.hpp"
+#include "plugins/lib/kafka/producer_fields.hpp"
+#include "plugins/lib/kafka/record_headers.hpp"
+#include "plugins/lib/kafka/reply_listener.hpp"
+#include "plugins/lib/kafka/request_reply.hpp"
 
 namespace eddy::outputs {
 namespace {

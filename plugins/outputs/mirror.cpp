@@ -2,11 +2,11 @@
 #include <mutex>
 #include <random>
 
-#include "core/plugin/catalogue.hpp"
+#include "core/base/throttle.hpp"
 #include "core/plugin/output.hpp"
-#include "core/throttle.hpp"
-#include "plugins/content/streams.hpp"
-#include "plugins/routing/tee.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/content/streams.hpp"
+#include "plugins/lib/wrappers/tee.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -122,8 +122,8 @@ struct mirror final : plugin::output {
     // With no other branch to read an upload, it would be cut off once it was acknowledged.
     std::vector<std::shared_ptr<const payload>> unread;
     for (auto& one : job.messages) {
-      if (!one.streams() || routing::tee::is_follower(*one.body())) continue;
-      routing::tee upload{one.body()};
+      if (!one.streams() || wrappers::tee::is_follower(*one.body())) continue;
+      wrappers::tee upload{one.body()};
       one.set_body(upload.add_follower());
       unread.push_back(upload.lead());
     }

@@ -1,5 +1,5 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
+#include "core/plugin/registry.hpp"
 
 namespace eddy::outputs {
 namespace {

@@ -1,11 +1,11 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/routing/recovery.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/wrappers/recovery.hpp"
 
 namespace eddy::outputs {
 namespace {
 
-struct retry final : plugin::output, routing::retry_rules {
+struct retry final : plugin::output, wrappers::retry_rules {
   plugin::output_plan child;
 
   static void describe(plugin::spec<retry>& spec) {
@@ -36,7 +36,7 @@ struct retry final : plugin::output, routing::retry_rules {
   }
 
   void open(const plugin::output_host& here) override {
-    retries = here.meter(routing::output_retries);
+    retries = here.meter(wrappers::output_retries);
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {

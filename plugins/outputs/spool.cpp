@@ -1,7 +1,7 @@
-#include "core/plugin/catalogue.hpp"
-#include "core/plugin/flow.hpp"
-#include "plugins/callers/unanswered.hpp"
-#include "plugins/journal/journalled.hpp"
+#include "core/plugin/lint.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/callers/unanswered.hpp"
+#include "plugins/lib/journal/journalled.hpp"
 
 namespace eddy::outputs {
 namespace {

@@ -1,6 +1,6 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/files/file_writer.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/files/file_writer.hpp"
 
 namespace eddy::outputs {
 namespace {

@@ -1,21 +1,21 @@
 #include <algorithm>
 
 #include "bloblang/config.hpp"
-#include "core/plugin/catalogue.hpp"
+#include "core/async/semaphore.hpp"
 #include "core/plugin/output.hpp"
-#include "core/semaphore.hpp"
-#include "plugins/content/streams.hpp"
-#include "plugins/flow/cases.hpp"
-#include "plugins/routing/fan_out.hpp"
-#include "plugins/routing/recovery.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/content/streams.hpp"
+#include "plugins/lib/evaluation/cases.hpp"
+#include "plugins/lib/wrappers/fan_out.hpp"
+#include "plugins/lib/wrappers/recovery.hpp"
 
 namespace eddy::outputs {
 namespace {
 
-using flow::case_match;
-using routing::branch;
+using evaluation::case_match;
+using wrappers::branch;
 
-struct output_case : flow::case_test {
+struct output_case : evaluation::case_test {
   plugin::output_plan output;
 
   static void describe(config::spec<output_case>& spec) {
@@ -69,7 +69,7 @@ struct switch_output final : plugin::output {
   void open(const plugin::output_host& here) override {
     tests.assign(cases.begin(), cases.end());
     turnstile = std::make_shared<semaphore>(1, std::numeric_limits<std::size_t>::max() - 1);
-    if (retry_until_success) retries = here.meter(routing::output_retries);
+    if (retry_until_success) retries = here.meter(wrappers::output_retries);
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
@@ -86,7 +86,7 @@ struct switch_output final : plugin::output {
 
   /// Shares out the job's messages. If one of them has nowhere to go, none is sent.
   future<result<std::vector<branch>>> route(delivery& job, const plugin::host& here) const {
-    auto matches = co_await flow::match_cases(tests, job.messages, here.loop);
+    auto matches = co_await evaluation::match_cases(tests, job.messages, here.loop);
     if (!matches) co_return fail(std::move(matches.error()));
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
       const auto& match = (*matches)[i];
@@ -117,8 +117,8 @@ struct switch_output final : plugin::output {
 
   bool can_stream(const case_match& match) const {
     const auto mirrors = std::ranges::count_if(
-        match.cases, [this](auto number) { return routing::is_mirror(cases[number].output); });
-    return routing::can_stream(match.cases.size(), static_cast<std::size_t>(mirrors));
+        match.cases, [this](auto number) { return wrappers::is_mirror(cases[number].output); });
+    return wrappers::can_stream(match.cases.size(), static_cast<std::size_t>(mirrors));
   }
 
   std::vector<branch> branches_of(const delivery& job,
@@ -129,7 +129,7 @@ struct switch_output final : plugin::output {
         auto place = std::ranges::lower_bound(branches, number, {}, &branch::child);
         if (place == branches.end() || place->child != number) {
           place = branches.insert(place, {number,
-                                          routing::is_mirror(cases[number].output),
+                                          wrappers::is_mirror(cases[number].output),
                                           {job.origin, {}, std::nullopt, job.persistent}});
         }
         cases[number].admit(place->job.messages.emplace_back(job.messages[i]));
@@ -152,22 +152,22 @@ struct switch_output final : plugin::output {
         if (cause) co_return outcome::failed(std::move(*cause));
       }
     }
-    auto sending = routing::fan_out(std::move(branches), here.children);
+    auto sending = wrappers::fan_out(std::move(branches), here.children);
     co_return co_await sending;
   }
 
   future<outcome> send_with_retries(std::vector<branch> branches,
                                     const plugin::output_host& here) const {
-    static constexpr routing::retry_rules until_success;
+    static constexpr wrappers::retry_rules until_success;
     std::vector<future<outcome>> sent;
     sent.reserve(branches.size());
     for (auto& one : branches) {
       sent.push_back(until_success.send(one.child, std::move(one.job), here, retries));
     }
-    return routing::gather(std::move(sent));
+    return wrappers::gather(std::move(sent));
   }
 
-  std::vector<flow::case_test> tests;
+  std::vector<evaluation::case_test> tests;
   std::shared_ptr<semaphore> turnstile;
   metrics::meter retries;
 };

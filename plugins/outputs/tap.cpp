@@ -1,14 +1,14 @@
 #include <algorithm>
 
-#include "core/multipart.hpp"
-#include "core/plugin/catalogue.hpp"
+#include "core/http/multipart.hpp"
 #include "core/plugin/output.hpp"
-#include "plugins/callers/stand_in.hpp"
-#include "plugins/callers/unanswered.hpp"
-#include "plugins/content/streams.hpp"
-#include "plugins/fields/redaction.hpp"
-#include "plugins/tap/record.hpp"
-#include "plugins/tap/recorded_body.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/callers/detached_exchange.hpp"
+#include "plugins/lib/callers/unanswered.hpp"
+#include "plugins/lib/content/streams.hpp"
+#include "plugins/lib/fields/redaction.hpp"
+#include "plugins/lib/tap/record.hpp"
+#include "plugins/lib/tap/recorded_body.hpp"
 
 namespace eddy::outputs {
 namespace {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "bloblang/config.hpp"
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/plugin/registry.hpp"
 #include "formats/archives.hpp"
-#include "plugins/content/each_message.hpp"
-#include "plugins/flow/size_budget.hpp"
+#include "plugins/lib/content/each_message.hpp"
+#include "plugins/lib/evaluation/size_budget.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -89,7 +89,7 @@ struct archiver final : plugin::processor {
 
   static result<value> as_array(const batch& messages) {
     value::array all;
-    flow::size_budget budget{messages};
+    evaluation::size_budget budget{messages};
     for (const auto& one : messages) {
       const auto document = one.json();
       if (!document) return fail(document.error());
@@ -102,7 +102,7 @@ struct archiver final : plugin::processor {
 
   result<std::string> as_bytes(const batch& messages) const {
     std::vector<std::string_view> parts;
-    flow::size_budget budget{messages};
+    evaluation::size_budget budget{messages};
     for (const auto& one : messages) {
       const auto bytes = format == packing::lines ? one.text_or_binary() : one.content();
       if (!bytes) return fail(bytes.error());

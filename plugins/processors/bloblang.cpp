@@ -1,10 +1,10 @@
-#include "core/plugin/catalogue.hpp"
-#include "plugins/flow/mapper.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/mapper.hpp"
 
 namespace eddy::processors {
 namespace {
 
-struct bloblang_processor final : flow::mapper {
+struct bloblang_processor final : evaluation::mapper {
   static void describe(plugin::spec<bloblang_processor>& spec) {
     spec.name("bloblang").summary("The older name of `mapping`.");
     spec.value(&bloblang_processor::program, "The mapping.").required().not_empty();

@@ -1,7 +1,7 @@
 #include <functional>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/plugin/registry.hpp"
 
 namespace eddy::processors {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "core/plugin/catalogue.hpp"
+#include "core/message/withheld_keys.hpp"
 #include "core/plugin/processor.hpp"
-#include "core/withheld_keys.hpp"
-#include "plugins/flow/evaluate.hpp"
-#include "plugins/flow/size_budget.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
+#include "plugins/lib/evaluation/size_budget.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -49,18 +49,18 @@ struct branch_processor final : plugin::processor {
     delivery requests;
     /// For each request, the index of its message.
     std::vector<std::size_t> sources;
-    flow::size_budget budget;
+    evaluation::size_budget budget;
   };
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto& messages = job.messages;
-    detour taken{{job.origin}, {}, flow::size_budget{messages}};
+    detour taken{{job.origin}, {}, evaluation::size_budget{messages}};
     const auto ask = [&](std::size_t i, bool on_shard) {
       return taken.budget.exceeded() || add_request(taken, messages, i, on_shard, here);
     };
-    auto asking = flow::attempt_each(here.loop, job.origin.get(),
-                                     flow::is_heavy(messages, request_map.reads_body()),
-                                     messages.size(), ask);
+    auto asking = evaluation::attempt_each(here.loop, job.origin.get(),
+                                           evaluation::is_heavy(messages, request_map.reads_body()),
+                                           messages.size(), ask);
     auto asked = co_await asking;
     if (!asked) co_return asked;
     if (taken.budget.exceeded()) co_return fail(taken.budget.refusal());
@@ -71,7 +71,7 @@ struct branch_processor final : plugin::processor {
     const auto results = align_results(taken, messages, here);
     if (result_map.empty()) co_return result<void>{};
 
-    flow::size_budget budget{messages};
+    evaluation::size_budget budget{messages};
     const auto merge = [&](std::size_t n, bool on_shard) {
       const auto i = taken.sources[n];
       if (results[i].flag || budget.exceeded()) return true;
@@ -80,8 +80,8 @@ struct branch_processor final : plugin::processor {
       return true;
     };
     auto merging =
-        flow::attempt_each(here.loop, job.origin.get(), heavy(messages) || heavy(results),
-                           taken.sources.size(), merge);
+        evaluation::attempt_each(here.loop, job.origin.get(), heavy(messages) || heavy(results),
+                                 taken.sources.size(), merge);
     auto merged = co_await merging;
     if (!merged) co_return merged;
     if (budget.exceeded()) co_return fail(budget.refusal());
@@ -95,10 +95,11 @@ struct branch_processor final : plugin::processor {
     auto request = messages[index];
     if (!request_map.empty()) {
       request.set_bytes({});
-      auto made = flow::try_mapping(request_map, messages, index, &request, on_shard);
+      auto made = evaluation::try_mapping(request_map, messages, index, &request, on_shard);
       if (!made) return false;
       if (!*made) {
-        plugin::flag(messages[index], flow::within("request mapping failed", made->error()), here);
+        plugin::flag(messages[index], evaluation::within("request mapping failed", made->error()),
+                     here);
       }
       if (!*made || !**made) return true;
       request = std::move(***made);
@@ -138,7 +139,8 @@ struct branch_processor final : plugin::processor {
       results[i] = std::move(made[n]);
       if (const auto& cause = results[i].flag) {
         // The processor that failed has logged it.
-        messages[i].flag = std::make_shared<const error>(flow::within("processors failed", *cause));
+        messages[i].flag =
+            std::make_shared<const error>(evaluation::within("processors failed", *cause));
         messages[i].flag_routed = false;
         withhold_like(results[i].meta, messages[i].meta);
       }
@@ -148,12 +150,12 @@ struct branch_processor final : plugin::processor {
 
   bool apply_result(const batch& results, std::size_t index, message& original, bool on_shard,
                     const plugin::host& here) const {
-    auto attempt = flow::try_mapping(result_map, results, index, &original, on_shard);
+    auto attempt = evaluation::try_mapping(result_map, results, index, &original, on_shard);
     if (!attempt) return false;
     auto& made = *attempt;
-    flow::refuse_if_lost(made, original);
+    evaluation::refuse_if_lost(made, original);
     if (!made) {
-      plugin::flag(original, flow::within("result mapping failed", made.error()), here);
+      plugin::flag(original, evaluation::within("result mapping failed", made.error()), here);
     } else if (*made) {
       const bool now_raw = (*made)->rewritten && (*made)->content_type() != "application/json";
       original = std::move(**made);

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/caching/claims.hpp"
-#include "plugins/flow/evaluate.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/cache/reservations.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -34,8 +34,8 @@ struct cache_processor final : plugin::processor {
     spec.field("key", &cache_processor::key, "The item's key.").required();
     spec.field("value", &cache_processor::content, "What `set` and `add` store.");
     spec.field("ttl", &cache_processor::ttl, "How long that lasts. Unset, as the cache says.");
-    spec.require("ttl", flow::duration_expected,
-                 [](const cache_processor& self) { return flow::may_be_duration(self.ttl); });
+    spec.require("ttl", evaluation::duration_expected,
+                 [](const cache_processor& self) { return evaluation::may_be_duration(self.ttl); });
   }
 
   bool reads_body() const { return key.reads_body() || content.reads_body() || ttl.reads_body(); }
@@ -63,9 +63,9 @@ struct cache_processor final : plugin::processor {
       all.items.push_back(std::move(*one));
       all.subjects.push_back(&messages[i]);
     };
-    const bool large = flow::is_heavy(messages, reads_body());
+    const bool large = evaluation::is_heavy(messages, reads_body());
     auto ordering =
-        flow::evaluate_each(here.loop, job.origin.get(), large, messages.size(), add_order);
+        evaluation::evaluate_each(here.loop, job.origin.get(), large, messages.size(), add_order);
     auto finished = co_await ordering;
     if (!finished) co_return finished;
 
@@ -79,11 +79,11 @@ struct cache_processor final : plugin::processor {
 
   result<caching::item> item_for(const batch& messages, std::size_t index) const {
     auto name = key.evaluate(messages, index);
-    if (!name) return fail(flow::within("key", std::move(name.error())));
+    if (!name) return fail(evaluation::within("key", std::move(name.error())));
     auto text = content.evaluate(messages, index);
-    if (!text) return fail(flow::within("value", std::move(text.error())));
-    const auto lifetime = flow::duration_of(ttl, messages, index);
-    if (!lifetime) return fail(flow::within("ttl", lifetime.error()));
+    if (!text) return fail(evaluation::within("value", std::move(text.error())));
+    const auto lifetime = evaluation::duration_of(ttl, messages, index);
+    if (!lifetime) return fail(evaluation::within("ttl", lifetime.error()));
     return caching::item{std::move(*name), std::move(*text), *lifetime};
   }
 

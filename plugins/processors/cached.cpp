@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <set>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/caching/claims.hpp"
-#include "plugins/caching/stored_result.hpp"
-#include "plugins/flow/evaluate.hpp"
-#include "plugins/flow/pieces.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/cache/reservations.hpp"
+#include "plugins/lib/cache/stored_result.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
+#include "plugins/lib/evaluation/pieces.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -36,8 +36,9 @@ struct cached_processor final : plugin::processor {
     spec.field("ttl", &cached_processor::ttl, "How long a result lasts. Unset, as the cache says.");
     spec.field("processors", &cached_processor::steps, "They see one message at a time.")
         .required();
-    spec.require("ttl", flow::duration_expected,
-                 [](const cached_processor& self) { return flow::may_be_duration(self.ttl); });
+    spec.require("ttl", evaluation::duration_expected, [](const cached_processor& self) {
+      return evaluation::may_be_duration(self.ttl);
+    });
   }
 
   std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
@@ -45,14 +46,14 @@ struct cached_processor final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto work = [this, &here](delivery& one) { return answer(one, here); };
-    return flow::each_alone(job, here.loop, work);
+    return evaluation::each_alone(job, here.loop, work);
   }
 
   future<result<void>> answer(delivery& job, const plugin::host& here) const {
     if (is_blocked(job.messages.front())) co_return result<void>{};
     result<std::optional<caching::item>> slot;
     const auto find_slot = [&](std::size_t /*only*/) { slot = slot_for(job.messages); };
-    auto finding = flow::evaluate_each(here.loop, heavy(job.messages), 1, find_slot);
+    auto finding = evaluation::evaluate_each(here.loop, heavy(job.messages), 1, find_slot);
     co_await finding;
     result<bool> hit = slot.map([](const auto&) { return false; });
     if (slot && *slot) hit = co_await recall((*slot)->key, job, here.loop);
@@ -109,10 +110,10 @@ struct cached_processor final : plugin::processor {
   /// Where and for how long the result goes, if the message has a key.
   result<std::optional<caching::item>> slot_for(const batch& alone) const {
     auto name = caching::key_of(key, alone, 0);
-    if (!name) return fail(flow::within("key", std::move(name.error())));
+    if (!name) return fail(evaluation::within("key", std::move(name.error())));
     if (!*name) return std::nullopt;
-    const auto lifetime = flow::duration_of(ttl, alone, 0);
-    if (!lifetime) return fail(flow::within("ttl", lifetime.error()));
+    const auto lifetime = evaluation::duration_of(ttl, alone, 0);
+    if (!lifetime) return fail(evaluation::within("ttl", lifetime.error()));
     return caching::item{std::move(**name), {}, *lifetime};
   }
 
@@ -141,16 +142,16 @@ struct cached_processor final : plugin::processor {
     const auto* reply = job.answer ? &job.answer->messages : nullptr;
     result<bool> skip = false;
     const auto encode = [&](std::size_t first) {
-      if (!skip_on.empty() && !made.empty()) skip = flow::holds(skip_on, made, first);
+      if (!skip_on.empty() && !made.empty()) skip = evaluation::holds(skip_on, made, first);
       if (skip.value_or(true)) return;
       auto encoded = caching::encode_result(made, reply, before);
       skip = !encoded;
       if (encoded) slot.content = std::move(*encoded);
     };
     const bool large = heavy(made) || (reply != nullptr && heavy(*reply));
-    auto encoding = flow::evaluate_each(loop, large, 1, encode);
+    auto encoding = evaluation::evaluate_each(loop, large, 1, encode);
     co_await encoding;
-    if (!skip) co_return fail(flow::within("skip_on", std::move(skip.error())));
+    if (!skip) co_return fail(evaluation::within("skip_on", std::move(skip.error())));
     if (*skip) co_return result<void>{};
     const caching::basic_cache::calls set = [&] {
       return cache->set(slot.key, slot.content, slot.ttl);

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/pieces.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/pieces.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -36,7 +36,7 @@ struct catch_errors final : plugin::processor {
       co_return result<void>{};
     }
     const auto work = [this, resume_after](delivery& one) { return handle(one, resume_after); };
-    auto handling = flow::each_alone(job, here.loop, work);
+    auto handling = evaluation::each_alone(job, here.loop, work);
     co_return co_await handling;
   }
 

@@ -1,8 +1,8 @@
-#include "core/charset.hpp"
-#include "core/plugin/catalogue.hpp"
+#include "core/encoding/charset.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/content/each_message.hpp"
-#include "plugins/fields/compression.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/content/each_message.hpp"
+#include "plugins/lib/fields/compression.hpp"
 
 namespace eddy::processors {
 namespace {

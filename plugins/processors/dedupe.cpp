@@ -1,7 +1,7 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/caching/claims.hpp"
-#include "plugins/flow/evaluate.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/cache/reservations.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -47,14 +47,15 @@ struct dedupe final : plugin::processor {
       // To drop a flagged message would be to report it as delivered.
       if (is_blocked(messages[i])) return;
       auto text = caching::key_of(key, messages, i);
-      if (!text) plugin::flag(messages[i], flow::within("key", std::move(text.error())), here);
+      if (!text)
+        plugin::flag(messages[i], evaluation::within("key", std::move(text.error())), here);
       if (!text || !*text) return;
       wanted.push_back({std::move(**text), "t", std::nullopt});
       sources.push_back(i);
     };
-    auto keying =
-        flow::evaluate_each(here.loop, job.origin.get(), flow::is_heavy(messages, key.reads_body()),
-                            messages.size(), add_key);
+    auto keying = evaluation::evaluate_each(here.loop, job.origin.get(),
+                                            evaluation::is_heavy(messages, key.reads_body()),
+                                            messages.size(), add_key);
     auto finished = co_await keying;
     if (!finished) co_return finished;
 

@@ -1,6 +1,6 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/pieces.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/pieces.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -19,7 +19,8 @@ struct for_each_message final : plugin::processor {
   void open(const plugin::host& here) override { steps.open(here); }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
-    return flow::each_alone(job, here.loop, [this](delivery& one) { return steps.process(one); });
+    return evaluation::each_alone(job, here.loop,
+                                  [this](delivery& one) { return steps.process(one); });
   }
 };
 

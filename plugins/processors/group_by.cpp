@@ -1,7 +1,7 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/evaluate.hpp"
-#include "plugins/flow/pieces.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
+#include "plugins/lib/evaluation/pieces.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -55,12 +55,12 @@ struct group_by final : plugin::processor {
       auto& member = members[number.value_or(groups.size())].emplace_back(messages[i]);
       if (!number) plugin::flag(member, std::move(number.error()), here);
     };
-    auto sorting = flow::evaluate_each(here.loop, job.origin.get(), heavy(messages),
-                                       messages.size(), sort_one);
+    auto sorting = evaluation::evaluate_each(here.loop, job.origin.get(), heavy(messages),
+                                             messages.size(), sort_one);
     auto finished = co_await sorting;
     if (!finished) co_return finished;
 
-    flow::response_joiner responses{job};
+    evaluation::response_joiner responses{job};
     for (std::size_t number = 0; number < groups.size(); ++number) {
       delivery group{job.origin, std::move(members[number])};
       auto processed = co_await groups[number].processors.process(group);
@@ -75,7 +75,7 @@ struct group_by final : plugin::processor {
   result<std::size_t> group_of(const batch& messages, std::size_t index,
                                const plugin::host& here) const {
     for (std::size_t number = 0; number < groups.size(); ++number) {
-      const auto passed = flow::holds(groups[number].check, messages, index);
+      const auto passed = evaluation::holds(groups[number].check, messages, index);
       if (passed.value_or(false)) return number;
       if (passed) continue;
       if (messages[index].meta.rules().refuse_flagged) return fail(passed.error());

@@ -1,8 +1,8 @@
 #include <map>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/evaluate.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -36,9 +36,9 @@ struct group_by_value final : plugin::processor {
       auto& member = groups[known->second].emplace_back(messages[i]);
       if (!text) plugin::flag(member, std::move(text.error()), here);
     };
-    auto sorting =
-        flow::evaluate_each(here.loop, job.origin.get(), flow::is_heavy(messages, key.reads_body()),
-                            messages.size(), sort_one);
+    auto sorting = evaluation::evaluate_each(here.loop, job.origin.get(),
+                                             evaluation::is_heavy(messages, key.reads_body()),
+                                             messages.size(), sort_one);
     auto finished = co_await sorting;
     if (!finished) co_return finished;
     for (auto& one : groups) job.add_batch(std::move(one));

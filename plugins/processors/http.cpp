@@ -1,6 +1,6 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/http/client.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/http_client/client.hpp"
 
 namespace eddy::processors {
 namespace {

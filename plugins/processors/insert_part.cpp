@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/evaluate.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -26,7 +26,7 @@ struct insert_part final : plugin::processor {
     result<std::string> body;
     const auto write = [&](std::size_t first) { body = content.evaluate(messages, first); };
     auto writing =
-        flow::evaluate_each(here.loop, content.reads_body() && heavy(messages), 1, write);
+        evaluation::evaluate_each(here.loop, content.reads_body() && heavy(messages), 1, write);
     co_await writing;
     if (!body) {
       for (auto& one : messages) plugin::flag(one, body.error(), here);

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "core/plugin/catalogue.hpp"
-#include "core/plugin/flow.hpp"
+#include "core/base/read_file.hpp"
+#include "core/plugin/lint.hpp"
 #include "core/plugin/processor.hpp"
-#include "core/read_file.hpp"
-#include "plugins/content/each_message.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/content/each_message.hpp"
 
 namespace eddy::processors {
 namespace {

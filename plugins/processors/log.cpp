@@ -1,8 +1,8 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/fields/interpolated.hpp"
-#include "plugins/fields/log_levels.hpp"
-#include "plugins/flow/evaluate.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
+#include "plugins/lib/fields/interpolated.hpp"
+#include "plugins/lib/fields/log_levels.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -38,9 +38,9 @@ struct log_line final : plugin::processor {
       here.log(log::level::error, "cannot build a log line", messages[i].meta.origin(),
                {{"error", written.error().summary}});
     };
-    const bool large = flow::is_heavy(messages, needs() != plugin::body_use::none);
+    const bool large = evaluation::is_heavy(messages, needs() != plugin::body_use::none);
     auto writing =
-        flow::evaluate_each(here.loop, job.origin.get(), large, messages.size(), write_one);
+        evaluation::evaluate_each(here.loop, job.origin.get(), large, messages.size(), write_one);
     co_return co_await writing;
   }
 

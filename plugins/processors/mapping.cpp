@@ -1,10 +1,10 @@
-#include "core/plugin/catalogue.hpp"
-#include "plugins/flow/mapper.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/mapper.hpp"
 
 namespace eddy::processors {
 namespace {
 
-struct mapping final : flow::mapper {
+struct mapping final : evaluation::mapper {
   static void describe(plugin::spec<mapping>& spec) {
     spec.name("mapping").summary(
         "Makes a new message from each one with [Bloblang](bloblang.md). If the mapping fails, the "

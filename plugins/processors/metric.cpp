@@ -5,13 +5,13 @@
 
 #include <fmt/core.h>
 
-#include "core/number_text.hpp"
-#include "core/plugin/catalogue.hpp"
-#include "core/plugin/flow.hpp"
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
+#include "core/plugin/lint.hpp"
 #include "core/plugin/processor.hpp"
-#include "core/text.hpp"
-#include "plugins/fields/interpolated.hpp"
-#include "plugins/flow/evaluate.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
+#include "plugins/lib/fields/interpolated.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -128,9 +128,9 @@ struct metric_processor final : plugin::processor {
       here.log(log::level::error, "cannot update a metric", messages[i].meta.origin(),
                {{"error", recorded.error().summary}});
     };
-    auto recording =
-        flow::evaluate_each(here.loop, job.origin.get(), flow::is_heavy(messages, reads_body()),
-                            messages.size(), record_one);
+    auto recording = evaluation::evaluate_each(here.loop, job.origin.get(),
+                                               evaluation::is_heavy(messages, reads_body()),
+                                               messages.size(), record_one);
     co_return co_await recording;
   }
 

@@ -1,10 +1,10 @@
-#include "core/plugin/catalogue.hpp"
-#include "plugins/flow/mapper.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/mapper.hpp"
 
 namespace eddy::processors {
 namespace {
 
-struct mutation final : flow::mapper {
+struct mutation final : evaluation::mapper {
   mutation() { in_place = true; }
 
   static void describe(plugin::spec<mutation>& spec) {

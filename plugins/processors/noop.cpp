@@ -1,5 +1,5 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/plugin/registry.hpp"
 
 namespace eddy::processors {
 namespace {

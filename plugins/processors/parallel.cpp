@@ -1,6 +1,6 @@
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/pieces.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/pieces.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -27,7 +27,7 @@ struct parallel_messages final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto work = [this](delivery& one) { return steps.process(one); };
-    return flow::each_alone(job, here.loop, work, cap != 0 ? cap : job.messages.size());
+    return evaluation::each_alone(job, here.loop, work, cap != 0 ? cap : job.messages.size());
   }
 };
 

@@ -2,10 +2,10 @@
 
 #include <limits>
 
-#include "core/plugin/catalogue.hpp"
+#include "core/async/semaphore.hpp"
 #include "core/plugin/processor.hpp"
-#include "core/semaphore.hpp"
-#include "plugins/flow/pacing.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/pacing.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -34,7 +34,7 @@ struct rate_limit_processor final : plugin::processor {
         // A message that nobody wants any more leaves its share to the next.
         const auto wait = job.origin->abandoned() ? duration::max() : limit->take();
         if (wait == duration{}) break;
-        auto paused = co_await flow::wait_for(here.loop, wait, *job.origin);
+        auto paused = co_await evaluation::wait_for(here.loop, wait, *job.origin);
         if (!paused) co_return paused;
       }
     }

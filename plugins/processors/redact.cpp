@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "core/multipart.hpp"
-#include "core/plugin/catalogue.hpp"
+#include "core/http/multipart.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/content/each_message.hpp"
-#include "plugins/fields/redaction.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/content/each_message.hpp"
+#include "plugins/lib/fields/redaction.hpp"
 
 namespace eddy::processors {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "core/plugin/catalogue.hpp"
-#include "core/plugin/flow.hpp"
+#include "core/plugin/lint.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/callers/unanswered.hpp"
-#include "plugins/journal/queue.hpp"
-#include "plugins/responses/contract.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/callers/unanswered.hpp"
+#include "plugins/lib/journal/queue.hpp"
+#include "plugins/lib/responses/contract.hpp"
 
 namespace eddy::processors {
 namespace {

@@ -1,17 +1,17 @@
 #include <algorithm>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/pacing.hpp"
-#include "plugins/flow/pieces.hpp"
-#include "plugins/routing/recovery.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/pacing.hpp"
+#include "plugins/lib/evaluation/pieces.hpp"
+#include "plugins/lib/wrappers/recovery.hpp"
 
 namespace eddy::processors {
 namespace {
 
 struct retry_processor final : plugin::processor {
-  routing::retry_schedule schedule{.max_interval = std::chrono::seconds{10},
-                                   .max_elapsed_time = std::chrono::minutes{1}};
+  wrappers::retry_schedule schedule{.max_interval = std::chrono::seconds{10},
+                                    .max_elapsed_time = std::chrono::minutes{1}};
   plugin::processor_list steps;
   bool parallel = false;
   std::uint32_t max_retries = 0;
@@ -41,7 +41,7 @@ struct retry_processor final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto work = [this, &here](delivery& one) { return persist(one, here); };
-    return flow::each_alone(job, here.loop, work, parallel ? job.messages.size() : 1);
+    return evaluation::each_alone(job, here.loop, work, parallel ? job.messages.size() : 1);
   }
 
   future<result<void>> persist(delivery& job, const plugin::host& here) const {
@@ -63,7 +63,7 @@ struct retry_processor final : plugin::processor {
       const auto gap = gaps.next(longest_retry_after(attempt.messages));
       // A caller is better served by the real failure than by a timeout.
       if (from_now(gap) >= std::min(latest_start, job.origin->deadline.load())) break;
-      auto paused = co_await flow::wait_for(here.loop, gap, *job.origin);
+      auto paused = co_await evaluation::wait_for(here.loop, gap, *job.origin);
       if (!paused) co_return paused;
       waited += gap;
     }

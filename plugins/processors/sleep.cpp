@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/evaluate.hpp"
-#include "plugins/flow/pacing.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
+#include "plugins/lib/evaluation/pacing.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -17,8 +17,9 @@ struct sleep_processor final : plugin::processor {
     spec.field("duration", &sleep_processor::length,
                "As in `250ms`. A message that gives no duration is logged and does not wait.")
         .required();
-    spec.require("duration", flow::duration_expected,
-                 [](const sleep_processor& self) { return flow::may_be_duration(self.length); });
+    spec.require("duration", evaluation::duration_expected, [](const sleep_processor& self) {
+      return evaluation::may_be_duration(self.length);
+    });
     spec.example({.config = "{duration: 1ms}", .input = "hello", .output = "hello"});
   }
 
@@ -30,7 +31,7 @@ struct sleep_processor final : plugin::processor {
     const auto& messages = job.messages;
     duration total{};
     const auto add_one = [&](std::size_t i) {
-      const auto span = flow::duration_of(length, messages, i);
+      const auto span = evaluation::duration_of(length, messages, i);
       if (span) {
         total += std::clamp(span->value_or(duration{}), duration{}, duration::max() - total);
       } else {
@@ -38,13 +39,13 @@ struct sleep_processor final : plugin::processor {
                  {{"error", span.error().summary}});
       }
     };
-    auto adding = flow::evaluate_each(here.loop, job.origin.get(),
-                                      flow::is_heavy(messages, length.reads_body()),
-                                      messages.size(), add_one);
+    auto adding = evaluation::evaluate_each(here.loop, job.origin.get(),
+                                            evaluation::is_heavy(messages, length.reads_body()),
+                                            messages.size(), add_one);
     auto finished = co_await adding;
     if (!finished) co_return finished;
     if (total == duration{}) co_return result<void>{};
-    co_return co_await flow::wait_for(here.loop, total, *job.origin);
+    co_return co_await evaluation::wait_for(here.loop, total, *job.origin);
   }
 };
 

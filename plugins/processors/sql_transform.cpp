@@ -1,11 +1,11 @@
 #include <thread>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "net/event_loop.hpp"
-#include "plugins/content/each_message.hpp"
-#include "plugins/responses/producers.hpp"
-#include "plugins/sql/transform.hpp"
+#include "core/plugin/registry.hpp"
+#include "net/loop/event_loop.hpp"
+#include "plugins/lib/content/each_message.hpp"
+#include "plugins/lib/responses/producers.hpp"
+#include "plugins/lib/sql/transform.hpp"
 
 namespace eddy::processors {
 namespace {

@@ -2,11 +2,11 @@
 #include <array>
 
 #include "bloblang/config.hpp"
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/cases.hpp"
-#include "plugins/flow/pacing.hpp"
-#include "plugins/flow/pieces.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/cases.hpp"
+#include "plugins/lib/evaluation/pacing.hpp"
+#include "plugins/lib/evaluation/pieces.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -80,14 +80,14 @@ struct switch_processor final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto messages = std::exchange(job.messages, {});
-    auto matched = co_await flow::match_cases(tests, messages, here.loop);
+    auto matched = co_await evaluation::match_cases(tests, messages, here.loop);
     if (!matched) co_return fail(std::move(matched.error()));
     auto& matches = *matched;
 
     // What has become of each message.
     std::vector<batch> places(messages.size());
-    flow::response_joiner responses{job};
-    flow::time_slice slice;
+    evaluation::response_joiner responses{job};
+    evaluation::time_slice slice;
     for (const auto& indexes : group(matches)) {
       auto& match = matches[indexes.front()];
       delivery piece{job.origin};
@@ -113,7 +113,8 @@ struct switch_processor final : plugin::processor {
 
   /// The indexes of the messages that are processed together. As a rule these are neighbours, since
   /// only their results can be put back in order whatever was dropped or added.
-  std::vector<std::vector<std::size_t>> group(std::span<const flow::case_match> matches) const {
+  std::vector<std::vector<std::size_t>> group(
+      std::span<const evaluation::case_match> matches) const {
     std::vector<std::vector<std::size_t>> groups;
     std::vector<std::optional<std::size_t>> latest(cases.size());
     for (std::size_t i = 0; i < matches.size(); ++i) {
@@ -132,7 +133,7 @@ struct switch_processor final : plugin::processor {
     return groups;
   }
 
-  std::vector<flow::case_test> tests;
+  std::vector<evaluation::case_test> tests;
   /// For each case, whether it takes all its messages at once.
   std::vector<bool> gathers;
 };

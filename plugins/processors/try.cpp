@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/pieces.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/pieces.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -39,7 +39,8 @@ struct try_in_turn final : plugin::processor {
       const bool together =
           job.resume_after != nullptr || std::ranges::all_of(job.messages, is_sound_part);
       const auto alone = [&step](delivery& one) { return unless_flagged(*step, one); };
-      auto processing = together ? step->process(job) : flow::each_alone(job, here.loop, alone);
+      auto processing =
+          together ? step->process(job) : evaluation::each_alone(job, here.loop, alone);
       auto processed = co_await processing;
       if (!processed) co_return processed;
       job.flatten();

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/plugin/registry.hpp"
 #include "formats/archives.hpp"
 #include "formats/csv.hpp"
-#include "plugins/content/each_message.hpp"
-#include "plugins/content/offspring.hpp"
+#include "plugins/lib/content/each_message.hpp"
+#include "plugins/lib/content/split_builder.hpp"
 
 namespace eddy::processors {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/processor.hpp"
-#include "plugins/flow/evaluate.hpp"
-#include "plugins/flow/pacing.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/evaluate.hpp"
+#include "plugins/lib/evaluation/pacing.hpp"
 
 namespace eddy::processors {
 namespace {
@@ -39,7 +39,7 @@ struct while_loop final : plugin::processor {
   void open(const plugin::host& here) override { steps.open(here); }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
-    flow::time_slice slice;
+    evaluation::time_slice slice;
     bool again = at_least_once;
     if (!again) again = co_await passes(job, here);
     for (std::uint64_t rounds = 1; again; ++rounds) {
@@ -59,8 +59,11 @@ struct while_loop final : plugin::processor {
 
   future<bool> passes(delivery& job, const plugin::host& here) const {
     result<bool> verdict;
-    const auto ask = [&](std::size_t first) { verdict = flow::holds(check, job.messages, first); };
-    auto asking = flow::evaluate_each(here.loop, check.reads_body() && heavy(job.messages), 1, ask);
+    const auto ask = [&](std::size_t first) {
+      verdict = evaluation::holds(check, job.messages, first);
+    };
+    auto asking =
+        evaluation::evaluate_each(here.loop, check.reads_body() && heavy(job.messages), 1, ask);
     co_await asking;
     if (!verdict && job.origin->rules->refuse_flagged) {
       flag_unfinished(job, verdict.error(), here);

@@ -1,10 +1,10 @@
-#include "core/plugin/catalogue.hpp"
-#include "plugins/flow/mapper.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/mapper.hpp"
 
 namespace eddy::processors {
 namespace {
 
-struct xml_to_json final : flow::mapper {
+struct xml_to_json final : evaluation::mapper {
   std::string operation;
   bool cast = false;
 

@@ -1,7 +1,7 @@
 #include <mutex>
 
-#include "core/plugin/catalogue.hpp"
 #include "core/plugin/rate_limit.hpp"
+#include "core/plugin/registry.hpp"
 
 namespace eddy::resources {
 namespace {

@@ -1,9 +1,9 @@
 #include <mutex>
 
-#include "core/plugin/catalogue.hpp"
-#include "plugins/caching/basic_cache.hpp"
-#include "plugins/caching/item_cost.hpp"
-#include "plugins/caching/recency_table.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/cache/basic_cache.hpp"
+#include "plugins/lib/cache/item_cost.hpp"
+#include "plugins/lib/cache/recency_table.hpp"
 
 namespace eddy::resources {
 namespace {

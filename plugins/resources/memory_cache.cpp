@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
-#include "core/plugin/catalogue.hpp"
-#include "core/tally.hpp"
-#include "plugins/caching/basic_cache.hpp"
-#include "plugins/caching/item_cost.hpp"
+#include "core/base/usage_counter.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/cache/basic_cache.hpp"
+#include "plugins/lib/cache/item_cost.hpp"
 
 namespace eddy::resources {
 namespace {

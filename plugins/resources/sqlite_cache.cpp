@@ -1,5 +1,5 @@
-#include "core/plugin/catalogue.hpp"
-#include "plugins/caching/item_database.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/cache/item_database.hpp"
 
 namespace eddy::resources {
 namespace {

@@ -1,4 +1,4 @@
-#include "actors/shard.hpp"
+#include "actors/runtime/shard.hpp"
 
 #include <set>
 #include <thread>
@@ -6,7 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "actors/correlator.hpp"
-#include "actors/runtime.hpp"
+#include "actors/runtime/runtime.hpp"
 
 namespace eddy::actors {
 namespace {

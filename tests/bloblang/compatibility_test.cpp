@@ -9,7 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "bloblang/mapping.hpp"
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 
 namespace eddy::bloblang {
 namespace {

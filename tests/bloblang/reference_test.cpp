@@ -8,10 +8,10 @@
 
 #include "bloblang/examples.hpp"
 #include "bloblang/library.hpp"
+#include "core/base/read_file.hpp"
+#include "core/base/text.hpp"
 #include "core/plugin/cache.hpp"
 #include "core/plugin/host.hpp"
-#include "core/read_file.hpp"
-#include "core/text.hpp"
 #include "support.hpp"
 
 namespace eddy::bloblang::test {

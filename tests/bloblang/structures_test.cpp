@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "bloblang/quoting.hpp"
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 #include "support.hpp"
 
 namespace eddy::bloblang::test {

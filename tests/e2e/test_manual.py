@@ -81,7 +81,7 @@ def test_flags_that_stand_alone_exist():
 
 def test_files_of_the_repository_that_are_named_exist():
     code = [each for section in SECTIONS.values() for each in section.spans + section.blocks]
-    named = re.findall(r"\b(?:bench|configs|deploy|packaging|scripts)/[\w./-]*", " ".join(code))
+    named = re.findall(r"\b(?:bench|configs|deploy|scripts)/[\w./-]*", " ".join(code))
     # The caller is built from its .cpp file.
     assert {path for path in named if not (ROOT / path).exists()} <= {"bench/tools/caller"}
 

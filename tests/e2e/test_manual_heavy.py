@@ -51,7 +51,7 @@ def test_apt_is_given_what_the_script_makes(block):
 def test_the_service_has_that_name_user_and_data_directory(block):
     enable, reload, logs, journal = commands(block)
     (name,) = {enable[-1], reload[-1], logs[-1]}
-    lines = (ROOT / f"packaging/{name}.service").read_text().splitlines()
+    lines = (ROOT / f"deploy/packaging/{name}.service").read_text().splitlines()
     assert {"WantedBy", "ExecReload"} <= {line.split("=")[0] for line in lines}
     assert f"User={values(journal, '-u')[0]}" in lines
     assert f"Environment=EDDY_DATA_DIR={values(journal, '--data-dir')[0]}" in lines

@@ -12,7 +12,7 @@ import yaml
 from harness import BINARY, ROOT, eventually, free_port
 
 BUILD = BINARY.parent
-PACKAGING = ROOT / "packaging"
+PACKAGING = ROOT / "deploy/packaging"
 UNIT = PACKAGING / "eddy.service"
 
 # Installing writes to the build folder, and the package is to be built once.
@@ -92,9 +92,9 @@ def test_the_package_holds_its_files(unpacked):
         (unpacked / "usr/share/man/man1/eddy.1.gz").read_bytes()
     )
     for path, source in {
-        "etc/eddy/eddy.yaml": "packaging/eddy.yaml",
-        "lib/systemd/system/eddy.service": "packaging/eddy.service",
-        "usr/share/bash-completion/completions/eddy": "packaging/completion.bash",
+        "etc/eddy/eddy.yaml": "deploy/packaging/eddy.yaml",
+        "lib/systemd/system/eddy.service": "deploy/packaging/eddy.service",
+        "usr/share/bash-completion/completions/eddy": "deploy/packaging/completion.bash",
         "usr/share/doc/eddy/examples/cookbook/redact.yaml": "configs/cookbook/redact.yaml",
         "usr/share/doc/eddy/docs/../configs/sidecar.yaml": "configs/sidecar.yaml",
     }.items():

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "core/value.hpp"
+#include "core/value/value.hpp"
 
 namespace eddy::formats {
 namespace {

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 #include "formats/compression.hpp"
 
 namespace eddy::formats {

@@ -1,7 +1,7 @@
 // The input is a mapping, a NUL and a body. The mapping is tried as an interpolation too.
 #include "bloblang/interpolation.hpp"
 #include "bloblang/mapping.hpp"
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 #include "fuzz.hpp"
 
 void eddy::fuzz::try_input(std::string_view input) {

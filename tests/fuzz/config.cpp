@@ -1,5 +1,5 @@
 // The input is a config, which is checked as `eddy lint` would, and never run.
-#include "app/load_settings.hpp"
+#include "app/config/load_settings.hpp"
 #include "fuzz.hpp"
 
 void eddy::fuzz::try_input(std::string_view input) {

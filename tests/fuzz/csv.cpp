@@ -1,10 +1,10 @@
 // The input is a CSV file, for the row reader, the `csv` scanner and `sql_transform`.
 #include "formats/csv.hpp"
 
-#include "core/json.hpp"
+#include "core/value/json.hpp"
 #include "formats/records.hpp"
 #include "fuzz.hpp"
-#include "plugins/sql/csv_table.hpp"
+#include "plugins/lib/sql/csv_table.hpp"
 
 namespace eddy::fuzz {
 namespace {

@@ -1,9 +1,9 @@
 // The input is a Content-Type, a NUL and a body.
-#include "core/multipart.hpp"
+#include "core/http/multipart.hpp"
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "fuzz.hpp"
 
 void eddy::fuzz::try_input(std::string_view input) {

@@ -2,9 +2,9 @@
 // secret.
 #include <algorithm>
 
-#include "../core/redaction_samples.hpp"
-#include "core/exchange.hpp"
-#include "core/text.hpp"
+#include "../core/redaction/redaction_samples.hpp"
+#include "core/base/text.hpp"
+#include "core/message/exchange.hpp"
 #include "fuzz.hpp"
 
 namespace eddy::fuzz {

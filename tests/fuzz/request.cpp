@@ -1,7 +1,7 @@
 // The input is what a caller sends.
-#include "core/metadata.hpp"
+#include "core/message/metadata.hpp"
 #include "http.hpp"
-#include "net/url.hpp"
+#include "net/http/url.hpp"
 
 void eddy::fuzz::try_input(std::string_view input) {
   const auto parsed = parse_http(net::http_parser::subject::request, input);

@@ -1,8 +1,8 @@
-#include "net/event_loop.hpp"
+#include "net/loop/event_loop.hpp"
 
 #include <gtest/gtest.h>
 
-#include "core/semaphore.hpp"
+#include "core/async/semaphore.hpp"
 
 namespace eddy::net {
 namespace {

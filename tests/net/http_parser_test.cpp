@@ -1,4 +1,4 @@
-#include "net/http_parser.hpp"
+#include "net/http1/http_parser.hpp"
 
 #include <random>
 

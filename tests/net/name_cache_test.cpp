@@ -1,8 +1,8 @@
-#include "net/name_cache.hpp"
+#include "net/socket/name_cache.hpp"
 
 #include <gtest/gtest.h>
 
-#include "net/event_loop.hpp"
+#include "net/loop/event_loop.hpp"
 
 namespace eddy::net {
 namespace {

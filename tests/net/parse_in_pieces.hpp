@@ -1,6 +1,6 @@
 #pragma once
 
-#include "net/http_parser.hpp"
+#include "net/http1/http_parser.hpp"
 
 namespace eddy::net {
 

@@ -1,4 +1,4 @@
-#include "net/tls.hpp"
+#include "net/tls/tls.hpp"
 
 #include <array>
 
@@ -7,7 +7,7 @@
 #include <openssl/x509.h>
 #include <sys/socket.h>
 
-#include "core/file_descriptor.hpp"
+#include "core/base/file_descriptor.hpp"
 
 namespace eddy::net {
 namespace {

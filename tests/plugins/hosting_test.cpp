@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
 #include "core/config/load.hpp"
-#include "core/plugin/hosted_output.hpp"
 #include "core/plugin/processor.hpp"
-#include "net/event_loop.hpp"
+#include "core/runtime/hosted_output.hpp"
+#include "net/loop/event_loop.hpp"
 #include "plugins/builtin.hpp"
 
 namespace eddy::plugin {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "plugins/journal/entry.hpp"
+#include "plugins/lib/journal/entry.hpp"
 
 namespace eddy::journal {
 namespace {

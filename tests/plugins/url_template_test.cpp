@@ -1,8 +1,8 @@
-#include "plugins/http/url_template.hpp"
+#include "plugins/lib/http_client/url_template.hpp"
 
 #include <gtest/gtest.h>
 
-#include "plugins/http/forwarding.hpp"
+#include "plugins/lib/http_client/forwarding.hpp"
 
 namespace eddy::http {
 namespace {

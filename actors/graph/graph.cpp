@@ -1,0 +1,192 @@
+#include "actors/graph/graph.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "actors/collector_actor.hpp"
+#include "actors/gate_actor.hpp"
+#include "actors/output_actor.hpp"
+#include "actors/source_actor.hpp"
+#include "actors/stage_actor.hpp"
+#include "core/plugin/buffer_stage.hpp"
+#include "core/plugin/processor.hpp"
+
+namespace eddy::actors {
+namespace {
+
+/// Stands after an input under its label, so that its host keeps what the input gave.
+struct input_keeper final : plugin::processor {
+  future<result<void>> process(delivery& /*job*/, const plugin::host& /*here*/) override {
+    co_return result<void>{};
+  }
+};
+
+class spawner {
+ public:
+  spawner(runtime& shards, const std::shared_ptr<const plugin::pipeline_context>& context,
+          graph& made)
+      : shards_{shards}, context_{context}, made_{made} {}
+
+  void spawn(const plugin::blueprint& plan, const graph::listeners& tell_of) {
+    dead_letters_ = output(plan.dead_letters);
+    const auto processors = stages(plan.processors, output(plan.output));
+    input(plan.input, relay(plan.buffer ? &*plan.buffer : nullptr, processors));
+
+    if (!stores_.empty()) guard_routes(plan);
+
+    // Last, since a source must know what all the relays hold.
+    for (auto& [source, next, resume_after, is_backlog] : sources_) {
+      const auto home = shard_for_single();
+      source_links links{
+          next[home], dead_letters_[home], &made_.unfinished[home].count, tell_of.source_finished,
+          held_,      resume_after};
+      if (is_backlog) {
+        links.unfinished = &made_.resumed;
+        links.is_backlog = true;
+        links.on_finished = std::bind_front(tell_of.backlog_finished, made_.backlogs.size());
+      }
+      (is_backlog ? made_.backlogs : made_.sources)
+          .push_back(keep(spawn_source(on(home), std::move(source), std::move(links))));
+    }
+  }
+
+ private:
+  struct planned_source {
+    plugin::input_plan plan;
+    per_shard next;
+    const plugin::processor* resume_after = nullptr;
+    bool is_backlog = false;
+  };
+
+  placement on(std::size_t index) {
+    return {&shards_[index], context_, std::make_shared<tally::share>(made_.opening.take())};
+  }
+
+  caf::actor keep(caf::actor spawned) { return made_.all.emplace_back(std::move(spawned)); }
+
+  /// Spreads the components that exist once over the shards, from the last, as the first listens.
+  std::size_t shard_for_single() { return shards_.size() - 1 - (singles_++ % shards_.size()); }
+
+  template <class Plan>
+  void add_backlog(const Plan& owner, const per_shard& next,
+                   const plugin::processor* resume_after = nullptr) {
+    auto reader = owner.prototype->backlog();
+    if (!reader) return;
+    reader->id = owner.id;
+    stores_.push_back(owner.prototype);
+    sources_.push_back({std::move(*reader), next, resume_after, true});
+  }
+
+  /// A request that could not be stored is refused before it has any effect.
+  void guard_routes(const plugin::blueprint& plan) {
+    const auto admit = [plan, stores = stores_](const exchange& call) {
+      const auto is_full = [](const auto& one) { return one->lack_of_room().has_value(); };
+      call.admitted = std::ranges::none_of(stores, is_full);
+      return call.admitted ? std::nullopt : plan.refusal();
+    };
+    for (auto& route : made_.routes) {
+      for (std::size_t i = 0; i < shards_.size(); ++i) {
+        route.entries[i] = keep(spawn_gate(shards_[i], admit, route.entries[i]));
+      }
+    }
+  }
+
+  void add_backlogs_within(const plugin::processor_plan& plan, const per_shard& stage) {
+    add_backlog(plan, stage, plan.prototype.get());
+    for (const auto& inner : plan.prototype->nested()) {
+      for (const auto& step : inner.steps->plans) add_backlogs_within(step, stage);
+    }
+  }
+
+  per_shard stages(const std::vector<plugin::processor_plan>& plans, per_shard next) {
+    for (const auto& plan : plans | std::views::reverse) {
+      for (std::size_t i = 0; i < next.size(); ++i)
+        next[i] = keep(spawn_stage(on(i), plan, next[i]));
+      add_backlogs_within(plan, next);
+    }
+    return next;
+  }
+
+  /// The actors of one output, without what is in front of it.
+  per_shard host(const plugin::output_plan& plan, const std::vector<per_shard>& children) {
+    const auto spawn_on = [&](std::size_t index) {
+      std::vector<caf::actor> nearby;
+      nearby.reserve(children.size());
+      for (const auto& child : children) nearby.push_back(child[index]);
+      auto actor = keep(spawn_output(on(index), plan, std::move(nearby),
+                                     dead_letters_.empty() ? caf::actor{} : dead_letters_[index]));
+      if (dynamic_cast<const plugin::relay*>(plan.prototype.get()) != nullptr) {
+        made_.relays.push_back(actor);
+      }
+      return actor;
+    };
+    per_shard spawned(shards_.size());
+    if (plan.prototype->traits().once) {
+      const auto home = shard_for_single();
+      spawned[home] = spawn_on(home);
+      for (std::size_t i = 0; i < spawned.size(); ++i) {
+        if (i != home) spawned[i] = keep(spawn_collector(shards_[i], spawned[home]));
+      }
+    } else {
+      for (std::size_t i = 0; i < spawned.size(); ++i) spawned[i] = spawn_on(i);
+    }
+    if (!children.empty()) add_backlog(plan, children.front());
+    return spawned;
+  }
+
+  per_shard relay(const plugin::output_plan* plan, per_shard next) {
+    if (plan == nullptr) return next;
+    const auto& one = plugin::relay_of(*plan);
+    held_ += one.holds();
+    next = relay(one.batcher(), stages(one.after, std::move(next)));
+    return stages(one.before, host(*plan, {std::move(next)}));
+  }
+
+  per_shard output(const plugin::output_plan& plan) {
+    // All references to a resource reach the same actors.
+    auto& spawned = outputs_[plan.prototype.get()];
+    if (spawned.empty()) {
+      std::vector<per_shard> children;
+      for (const auto* child : plan.prototype->children()) children.push_back(output(*child));
+      spawned = relay(plan.prototype->batcher(), host(plan, children));
+    }
+    return stages(plan.processors, spawned);
+  }
+
+  void input(const plugin::input_plan& plan, per_shard next) {
+    next = relay(plan.prototype->batcher(), stages(plan.processors, std::move(next)));
+    add_backlog(plan, next);
+    if (context_->kept_outputs.contains(plan.id.label)) {
+      next =
+          stages({plugin::plan_for<plugin::processor>(plan.id, input_keeper{})}, std::move(next));
+    }
+    if (auto route = std::dynamic_pointer_cast<const plugin::http_route>(plan.prototype)) {
+      made_.routes.push_back({std::move(route), next});
+    } else if (dynamic_cast<const plugin::source*>(plan.prototype.get()) != nullptr) {
+      sources_.push_back({plan, next});
+    }
+    for (const auto* child : plan.prototype->children()) input(*child, next);
+  }
+
+  runtime& shards_;
+  const std::shared_ptr<const plugin::pipeline_context>& context_;
+  graph& made_;
+  per_shard dead_letters_;
+  std::map<const plugin::output*, per_shard> outputs_;
+  std::vector<planned_source> sources_;
+  std::vector<std::shared_ptr<const plugin::component>> stores_;
+  std::size_t held_ = 0;
+  std::size_t singles_ = 0;
+};
+
+}  // namespace
+
+graph::graph(runtime& shards, const plugin::blueprint& plan,
+             const std::shared_ptr<const plugin::pipeline_context>& context,
+             const listeners& tell_of)
+    : unfinished(shards.size()) {
+  spawner{shards, context, *this}.spawn(plan, tell_of);
+}
+
+}  // namespace eddy::actors

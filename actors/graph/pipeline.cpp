@@ -1,0 +1,83 @@
+#include "actors/graph/pipeline.hpp"
+
+#include <algorithm>
+
+#include "actors/graph/graph.hpp"
+#include "actors/protocol.hpp"
+
+namespace eddy::actors {
+
+pipeline::pipeline(runtime& shards, plugin::blueprint plan,
+                   const std::shared_ptr<const plugin::pipeline_context>& context,
+                   std::function<void()> on_input_end)
+    : plan_{std::move(plan)}, on_input_end_{std::move(on_input_end)} {
+  // A source counts as running until these have run, so the pipeline is still here for them.
+  auto& control = shards.control();
+  const auto source_finished = [this, &control] {
+    control.post([this] {
+      --running_sources_;
+      note_progress();
+    });
+  };
+  const auto backlog_finished = [this, &control](std::size_t index) {
+    control.post([this, index] {
+      running_backlogs_.erase(index);
+      note_progress();
+    });
+  };
+  graph_ = std::make_unique<graph>(shards, plan_, context,
+                                   graph::listeners{source_finished, backlog_finished});
+}
+
+pipeline::~pipeline() {
+  for (const auto& actor : graph_->all) tell(actor, stop{});
+}
+
+bool pipeline::opened() const { return graph_->opening.used() == 0; }
+
+std::optional<error> pipeline::refusal() const { return plan_.refusal(); }
+
+bool pipeline::has_backlog() const { return !graph_->backlogs.empty(); }
+
+void pipeline::start_sources() {
+  for (std::size_t i = 0; i < graph_->backlogs.size(); ++i) {
+    running_backlogs_.insert(i);
+    tell(graph_->backlogs[i], start_reading{});
+  }
+  if (stopping_) return;
+  running_sources_ = graph_->sources.size();
+  for (const auto& source : graph_->sources) tell(source, start_reading{});
+}
+
+void pipeline::stop_sources() {
+  stopping_ = true;
+  for (const auto& relay : graph_->relays) tell(relay, wind_down{});
+  if (sources_finished()) return;
+  for (const auto& source : graph_->sources) tell(source, wind_down{});
+}
+
+void pipeline::stop_backlogs() {
+  for (const auto index : running_backlogs_) tell(graph_->backlogs[index], wind_down{});
+}
+
+void pipeline::note_progress() {
+  if (!sources_finished() || !graph_->routes.empty() || stopping_) return;
+  if (running_backlogs_.empty()) return on_input_end_();
+  end_next_backlog();
+}
+
+void pipeline::end_next_backlog() {
+  tell(graph_->backlogs[*running_backlogs_.rbegin()], end_when_empty{stopping_});
+}
+
+bool pipeline::drained() {
+  const auto unused = [](const auto& one) { return one.count.used() == 0; };
+  if (!opened() || !sources_finished() || !std::ranges::all_of(graph_->unfinished, unused)) {
+    return false;
+  }
+  if (running_backlogs_.empty()) return graph_->resumed.used() == 0;
+  end_next_backlog();
+  return false;
+}
+
+}  // namespace eddy::actors

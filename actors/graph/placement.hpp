@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "core/base/usage_counter.hpp"
+#include "core/plugin/host.hpp"
+
+namespace eddy::actors {
+
+class shard;
+
+/// Where a component's actor is spawned.
+struct placement {
+  shard* home;
+  std::shared_ptr<const plugin::pipeline_context> pipeline;
+  /// Released once its plugin is open, or has failed to open and aborted the pipeline.
+  std::shared_ptr<tally::share> opening;
+
+  void abort(const plugin::identity& component, const std::exception& thrown) const {
+    pipeline->abort(component.name() + ": " + thrown.what());
+  }
+
+  /// Runs `open`, which may throw.
+  template <class Function>
+  void open(const plugin::identity& component, Function open) {
+    try {
+      open();
+    } catch (const std::exception& thrown) {
+      abort(component, thrown);
+    }
+    opening.reset();
+  }
+};
+
+}  // namespace eddy::actors

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include <caf/actor_system.hpp>
+#include <caf/event_based_actor.hpp>
+#include <caf/execution_unit.hpp>
+
+#include "net/loop/event_loop.hpp"
+
+namespace eddy::actors {
+
+/// One thread's event loop, on which CAF actors take turns with sockets and timers.
+class shard final : public caf::execution_unit {
+ public:
+  shard(caf::actor_system& system, executor& workers, executor& waiters)
+      : execution_unit{&system}, loop_{workers, waiters} {}
+
+  net::event_loop& loop() { return loop_; }
+
+  /// Safe from any thread.
+  template <class Actor, class... Arguments>
+  caf::actor spawn(Arguments&&... arguments) {
+    return system().spawn<Actor>(this, std::forward<Arguments>(arguments)...);
+  }
+
+  void exec_later(caf::resumable* actor) override;
+
+ private:
+  void run_ready();
+
+  net::event_loop loop_;
+  std::vector<caf::resumable*> ready_;
+  std::vector<caf::resumable*> running_;
+  bool run_posted_ = false;
+};
+
+/// The base of all our actors. It only ever runs on its home shard, whoever sends to it.
+///
+/// CAF runs a destructor wherever the last handle drops, so anything tied to the shard must be
+/// released in `on_exit`.
+class shard_actor : public caf::event_based_actor {
+ public:
+  shard_actor(caf::actor_config& config, shard* home);
+
+  void launch(caf::execution_unit* ignored, bool lazy, bool hide) final;
+  void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* ignored) final;
+  resume_result resume(caf::execution_unit* unit, std::size_t most_messages) final;
+
+ protected:
+  net::event_loop& loop() { return home_->loop(); }
+  caf::actor handle() { return caf::actor_cast<caf::actor>(this); }
+
+ private:
+  shard* home_;
+  /// CAF's mailbox is five queues for many threads. One thread needs only this.
+  std::vector<caf::mailbox_element_ptr> inbox_;
+  /// Whether the shard has it among the actors to run, as it has at first.
+  bool scheduled_ = true;
+};
+
+}  // namespace eddy::actors

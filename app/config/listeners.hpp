@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "actors/server/listener_manager.hpp"
+#include "app/config/settings.hpp"
+
+/// Which address serves what.
+namespace eddy::app {
+
+struct service_endpoints {
+  actors::service_endpoint ping;
+  actors::service_endpoint ready;
+  actors::service_endpoint version;
+  actors::service_endpoint metrics;
+};
+
+/// Reports routes that cannot be reached, or that hide each other.
+void check_routes(const settings& config, config::diagnostics& problems);
+
+/// Blocks, to read certificates.
+result<std::vector<actors::site_settings>> plan_sites(
+    const settings& config, const service_endpoints& services,
+    const std::shared_ptr<const plugin::pipeline_context>& pipeline);
+
+}  // namespace eddy::app

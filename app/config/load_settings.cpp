@@ -1,0 +1,65 @@
+#include "app/config/load_settings.hpp"
+
+#include "app/config/listeners.hpp"
+#include "app/config/owned_keys.hpp"
+#include "core/plugin/lint.hpp"
+#include "plugins/builtin.hpp"
+#include "plugins/lib/http_server/webhook_route.hpp"
+
+namespace eddy::app {
+namespace {
+
+using config::map_entry;
+using config::text_entry;
+
+template <class Plan>
+void default_to(std::optional<Plan>& component, std::string_view path, config::node written,
+                const config::context& top) {
+  auto ctx = top.child(path);
+  if (!component) config::read(config::map_of(std::move(written)), component, ctx);
+}
+
+}  // namespace
+
+std::optional<settings> load_settings(const std::string& path, const config::load_options& options,
+                                      const std::filesystem::path& data_dir,
+                                      config::diagnostics& problems) {
+  const auto root = config::load_file(path, options, problems);
+  if (!root) return std::nullopt;
+  return read_settings(*root, std::filesystem::path{path}.stem(), data_dir, problems);
+}
+
+std::optional<settings> read_settings(const config::node& root, const std::string& default_name,
+                                      const std::filesystem::path& data_dir,
+                                      config::diagnostics& problems) {
+  plugin::catalogue components{builtin_plugins()};
+  components.root = &root;
+  components.data_dir = data_dir;
+  const auto* name = root.find("name");
+  components.pipeline_name = name != nullptr && !name->text.empty() ? name->text : default_name;
+  config::context ctx{problems, &components};
+  settings loaded;
+  if (!config::read(root, loaded, ctx)) return std::nullopt;
+
+  loaded.secrets = problems.secrets();
+  loaded.name = components.pipeline_name;
+  if (loaded.metrics.type == "none") loaded.metrics.none.emplace();
+  loaded.ends_left_out = (loaded.input ? 0 : 1) + (loaded.output ? 0 : 1);
+  default_to(loaded.input, "input", map_entry("stdin", {}), ctx);
+  default_to(loaded.output, "output", map_entry("stdout", {}), ctx);
+  default_to(loaded.error_handling.dead_letter, "error_handling.dead_letter",
+             map_entry("file", {text_entry("path", data_dir / "dead-letters.jsonl"),
+                                text_entry("private", "true")}),
+             ctx);
+  check_routes(loaded, problems);
+  plugin::findings found{problems};
+  found.realtime = loaded.realtime;
+  found.credentials = loaded.credentials();
+  review(loaded.blueprint(), found, [&] { loaded.owned = keys_owned_by(found); });
+  if (loaded.realtime) guards::require_webhook(*loaded.input, problems);
+  loaded.kept_outputs = std::move(found.kept_outputs);
+  if (problems.has_errors()) return std::nullopt;
+  return loaded;
+}
+
+}  // namespace eddy::app

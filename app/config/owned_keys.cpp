@@ -1,0 +1,186 @@
+#include "app/config/owned_keys.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "bloblang/mapping.hpp"
+#include "core/base/text.hpp"
+#include "core/plugin/input.hpp"
+#include "core/plugin/output.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/lib/http_client/client_settings.hpp"
+
+namespace eddy::app {
+namespace {
+
+using plugin::flow_node;
+
+struct component_keys {
+  std::string_view type;
+  /// With spaces between them.
+  std::string_view keys;
+};
+
+/// What components set, apart from the keys that are reserved in every config.
+constexpr std::array<component_keys, 7> keys_of_components{{
+    {"file", "path mod_time mod_time_unix"},
+    {"file", "archive_filename csv_row row_number row_empty row_parse_error row_text"},
+    {"stdin", "archive_filename csv_row row_number row_empty row_parse_error row_text"},
+    {"poll", "cursor"},
+    {"file_put", "file_put_name file_put_path"},
+    {"retry", "retry_count backoff_duration"},
+    {"unarchive", "archive_filename archive_key"},
+}};
+
+bool lists_key(const std::vector<std::string>& keys, const std::string& key) {
+  return std::ranges::find(keys, key) != keys.end();
+}
+
+/// Whether the config reads a key, but only before anything sets it, and so means the caller's.
+bool is_only_read_first(const std::string& key, std::span<const flow_node* const> nodes) {
+  bool read = false;
+  bool set = false;
+  for (const auto* node : nodes) {
+    if (node->source == nullptr) continue;
+    const bool sets = lists_key(node->source->keys_owned, key);
+    if (lists_key(node->source->keys_read, key)) {
+      // An input's response is made last, and a loop's check runs again.
+      const bool runs_later = node->as<plugin::input>() != nullptr || node->id->type == "while";
+      if (set || runs_later || (sets && !lists_key(node->source->keys_read_first, key)))
+        return false;
+      read = true;
+    }
+    set |= sets;
+  }
+  return read;
+}
+
+/// For each processor of a case, the keys that decide whether it runs.
+using checked_keys = std::map<const plugin::identity*, std::vector<std::string>>;
+
+void add_checked_keys(const flow_node& node, checked_keys& checked) {
+  std::vector<const std::vector<plugin::processor_plan>*> lists;
+  if (const auto* processor = node.as<plugin::processor>()) {
+    for (const auto& inner : processor->nested()) lists.push_back(&inner.steps->plans);
+  } else if (const auto* output = node.as<plugin::output>();
+             output != nullptr && node.id->type == "switch") {
+    for (const auto* child : output->children()) lists.push_back(&child->processors);
+  }
+  const auto& written = node.source->written;
+  const auto* cases = written.is_list() ? &written : written.find("cases");
+  if (cases == nullptr) return;
+  // A case also depends on the checks before its own, as an `else` does.
+  std::vector<std::string> read;
+  for (std::size_t i = 0; i < std::min(lists.size(), cases->children.size()); ++i) {
+    const auto* check = cases->children[i].find("check");
+    if (bloblang::named_keys keys;
+        check != nullptr && bloblang::mapping::compile(check->text, &keys)) {
+      read.insert(read.end(), keys.read_first.begin(), keys.read_first.end());
+    }
+    for (const auto& plan : *lists[i]) checked[&plan.id] = read;
+  }
+}
+
+bool is_checked(const std::string& key, const flow_node* node, const checked_keys& checked) {
+  for (; node != nullptr; node = node->enclosing) {
+    const auto found = checked.find(node->id);
+    if (found != checked.end() && lists_key(found->second, key)) return true;
+  }
+  return false;
+}
+
+std::vector<std::string> keys_of_component(const flow_node& node) {
+  std::vector<std::string> all;
+  // Outputs that share a name with an input or a processor set nothing.
+  if (node.as<plugin::output>() != nullptr) return all;
+  for (const auto& [type, keys] : keys_of_components) {
+    if (type != node.id->type) continue;
+    for (const auto key : split_list(keys, ' ')) all.emplace_back(key);
+  }
+  return all;
+}
+
+bool may_set(const flow_node& node, const std::string& key) {
+  if (node.source == nullptr) return false;
+  if (node.as<plugin::input>() != nullptr) {
+    const auto* path = node.source->written.find("path");
+    const bool in_path = path != nullptr && path->text.find('{' + key) != std::string::npos;
+    if (in_path || node.id->type == "kafka") return true;
+  }
+  const auto* client = node.as<http::client_settings>();
+  return lists_key(node.source->keys_owned, key) || lists_key(node.source->keys_set, key) ||
+         lists_key(keys_of_component(node), key) ||
+         (client != nullptr &&
+          client->extract_headers.extracts(key) != http::key_filter::match::none);
+}
+
+/// Whether a component's mappings may run after components of a higher rank.
+bool may_run_later(const flow_node& node) {
+  for (const auto* outer = node.enclosing; outer != nullptr; outer = outer->enclosing) {
+    if (outer->id->type == "while" || outer->id->type == "retry") return true;
+  }
+  const auto* processor = node.as<plugin::processor>();
+  return node.as<plugin::input>() != nullptr ||
+         (processor != nullptr && node.id->type != "switch" && !processor->nested().empty());
+}
+
+void warn_of_early_reads(const flow_node& node, const owned_keys& owned, plugin::findings& found) {
+  if (node.source == nullptr || may_run_later(node)) return;
+  const auto& read = node.source->keys_read_first;
+  for (const auto& key : std::set(read.begin(), read.end())) {
+    const bool is_header = key == canonical_header_name(key);
+    const bool withheld =
+        (is_header ? owned.headers : owned.set).contains(key) ||
+        std::ranges::any_of(owned.extracted, [&](const auto& takes) { return takes(key); });
+    // eddy sets these itself.
+    const bool builtin =
+        key.starts_with("http_") || key.starts_with("kafka_") || key == "fallback_error";
+    if (!withheld || builtin) continue;
+    const auto before = node.upstream();
+    if (std::ranges::none_of(before, [](auto* one) { return one->id->type == "http_server"; }) ||
+        std::ranges::any_of(before, [&](auto* one) { return may_set(*one, key); })) {
+      continue;
+    }
+    found.warning(node,
+                  fmt::format("reads the key `{0}` where nothing has set it. The config sets or "
+                              "extracts it elsewhere, so no caller supplies it: for the "
+                              "caller's value, read {1}(\"{0}\")",
+                              key, is_header ? "header" : "query"));
+  }
+}
+
+}  // namespace
+
+owned_keys keys_owned_by(plugin::findings& found) {
+  owned_keys owned;
+  checked_keys checked;
+  for (const auto* node : found.nodes) {
+    if (node->source == nullptr) continue;
+    add_checked_keys(*node, checked);
+    for (const auto& key : node->source->keys_owned) {
+      if (!is_checked(key, node, checked)) owned.set.insert(key);
+    }
+    for (auto& key : keys_of_component(*node)) owned.set.insert(std::move(key));
+    const auto* client = node->as<http::client_settings>();
+    if (client == nullptr || client->extract_headers.empty()) continue;
+    // Only a processor's answer goes on to other services.
+    const bool goes_on = node->as<plugin::processor>() != nullptr;
+    owned.extracted.emplace_back([filter = client->extract_headers, goes_on](std::string_view key) {
+      if (key == canonical_header_name(key)) return goes_on && filter.names_header(key);
+      // A catch-all would take the whole query away, even from the call's own URL.
+      return filter.extracts(ascii_lower(key)) == http::key_filter::match::named;
+    });
+  }
+  for (const auto& key : owned.set) {
+    if (!http::is_callers_own(key) && !is_only_read_first(key, found.nodes))
+      owned.headers.insert(key);
+  }
+  for (const auto* node : found.nodes) warn_of_early_reads(*node, owned, found);
+  return owned;
+}
+
+}  // namespace eddy::app

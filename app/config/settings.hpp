@@ -1,0 +1,119 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "app/testing/test_case.hpp"
+#include "core/config/secret_values.hpp"
+#include "core/config/spec.hpp"
+#include "core/plugin/input.hpp"
+#include "core/plugin/plan.hpp"
+#include "core/runtime/pipeline_plan.hpp"
+#include "plugins/lib/http_server/cors.hpp"
+
+namespace eddy {
+
+void describe(config::spec<limits>& spec);
+
+}  // namespace eddy
+
+namespace eddy::app {
+
+struct http_settings : plugin::listen_settings {
+  http_settings() { address = "0.0.0.0:4195"; }
+
+  bool enabled = true;
+  std::string root_path = "/bento";
+  /// Inputs on this listener read it from the config themselves.
+  guards::cors_policy cors;
+
+  static void describe(config::spec<http_settings>& spec);
+};
+
+struct no_fields {
+  static void describe(config::spec<no_fields>& /*spec*/) {}
+};
+
+struct prometheus_settings {
+  bool use_histogram_timing = true;
+
+  static void describe(config::spec<prometheus_settings>& spec);
+};
+
+struct metrics_settings {
+  std::string address;
+  std::string path = "/metrics";
+  std::string type = "prometheus";
+  std::optional<prometheus_settings> prometheus;
+  std::optional<no_fields> none;
+
+  static void describe(config::spec<metrics_settings>& spec);
+};
+
+struct logger_settings : log::settings {
+  bool access_log = false;
+
+  static void describe(config::spec<logger_settings>& spec);
+};
+
+struct error_handling_settings {
+  std::string strategy = "reject";
+  std::optional<plugin::output_plan> dead_letter;
+
+  static void describe(config::spec<error_handling_settings>& spec);
+};
+
+struct pipeline_settings {
+  std::vector<plugin::processor_plan> processors;
+  int threads = -1;
+
+  static void describe(config::spec<pipeline_settings>& spec);
+};
+
+/// A whole config file.
+struct settings {
+  std::string name;
+  bool realtime = false;
+  std::optional<plugin::input_plan> input;
+  std::optional<plugin::buffer_plan> buffer;
+  pipeline_settings pipeline;
+  std::optional<plugin::output_plan> output;
+  plugin::resource_list<plugin::input> input_resources;
+  plugin::resource_list<plugin::processor> processor_resources;
+  plugin::resource_list<plugin::output> output_resources;
+  plugin::resource_list<plugin::cache> cache_resources;
+  plugin::resource_list<plugin::rate_limit> rate_limit_resources;
+  error_handling_settings error_handling;
+  http_settings http;
+  metrics_settings metrics;
+  logger_settings logger;
+  eddy::limits limits;
+  std::vector<std::string> credential_names;
+  std::vector<std::string> public_names;
+  std::vector<std::string> file_roots;
+  duration drain_delay{};
+  duration shutdown_delay{};
+  std::optional<duration> shutdown_timeout;
+  std::vector<test_case> tests;
+
+  /// How many of `input` and `output` the file leaves to their defaults.
+  int ends_left_out = 0;
+  /// As in `pipeline_context`.
+  std::set<std::string> kept_outputs;
+  /// As in `policy`.
+  owned_keys owned;
+  /// What an error in starting it must not show.
+  std::shared_ptr<const config::secret_values> secrets = std::make_shared<config::secret_values>();
+
+  static void describe(config::spec<settings>& spec);
+
+  /// Each HTTP input, once.
+  std::vector<const plugin::input_plan*> routes() const;
+  /// The config's own names, and those that its routes read.
+  eddy::credential_names credentials() const;
+  plugin::blueprint blueprint() const;
+};
+
+}  // namespace eddy::app

@@ -1,0 +1,121 @@
+#include "app/run/run.hpp"
+
+#include <cstdio>
+
+#include "app/config/load_settings.hpp"
+#include "app/run/deployer.hpp"
+#include "app/run/status.hpp"
+#include "core/base/confined_path.hpp"
+
+namespace eddy::app {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Runs one config, and replaces it on SIGHUP. It runs on the control shard.
+class config_runner {
+ public:
+  explicit config_runner(const run_options& options) : options_{options}, deployer_{options} {}
+
+  int run(settings first) {
+    return deployer_.run([&] { return live(std::move(first)); });
+  }
+
+ private:
+  future<void> live(settings first) {
+    auto deploying = deploy(std::move(first));
+    const auto started = co_await deploying;
+    if (!started) deployer_.fail_with(started.error().summary);
+    while (started && !must_stop()) {
+      if (deployer_.take_hang_up()) {
+        co_await reload();
+      } else {
+        co_await deployer_.next_event();
+      }
+    }
+    co_await shut_down();
+  }
+
+  bool must_stop() const {
+    return deployer_.stop_signals() != 0 || current_->input_ended || current_->failure->get();
+  }
+
+  future<result<void>> deploy(settings config) {
+    auto& next = deployer_.add(std::move(config), {status_.meters(), memory_});
+    auto opening = deployer_.open(
+        next, status_.endpoints([&next] { return !next.pipeline->refusal(); }), current_);
+    if (auto opened = co_await opening; !opened) co_return opened;
+    deployer_.front().serve(next.sites);
+    configure_log(next.config.logger);
+    status_.note_deployed();
+    co_await deployer_.take_over(next, std::exchange(current_, &next));
+    co_await deployer_.audit_journal(*status_.meters());
+    co_return result<void>{};
+  }
+
+  future<void> reload() {
+    config::diagnostics problems{options_.config_path};
+    auto config = co_await deployer_.off_shard([&] {
+      return load_settings(options_.config_path, options_.loading, options_.data_dir, problems);
+    });
+    for (const auto& problem : problems.sorted()) {
+      log::write(problem.level == config::severity::error ? log::level::error : log::level::warn,
+                 problems.to_string(problem));
+    }
+    result<void> deployed = fail(fault::invalid, "the config has errors");
+    // A file that is still being written would otherwise send callers' data to standard output.
+    if (config && config->ends_left_out > current_->config.ends_left_out) {
+      deployed = fail(fault::invalid, "the config no longer has an input or an output");
+    } else if (config) {
+      auto deploying = deploy(std::move(*config));
+      deployed = co_await deploying;
+    }
+    if (deployed) {
+      log::write(log::level::info, "reloaded the config");
+      co_return;
+    }
+    log::write(log::level::error, "reload failed; the earlier config goes on serving",
+               {{"config", options_.config_path}, {"error", deployed.error().summary}});
+    status_.note_reload_failed(config ? "the config could not be started; see the log"
+                                      : "the config has errors; see the log");
+  }
+
+  future<void> shut_down() {
+    auto patience = duration{5s};
+    if (current_ != nullptr) {
+      const auto& config = current_->config;
+      patience = deployer_.shutdown_timeout(config);
+      if (current_->input_ended && !current_->failure->get()) {
+        co_await deployer_.linger(config.shutdown_delay, 0);
+      }
+      log::write(log::level::info, "shutting down");
+      status_.note_draining();
+      if (deployer_.stop_signals() != 0) co_await deployer_.linger(config.drain_delay, 1);
+    }
+    co_await deployer_.shut_down(patience);
+  }
+
+  const run_options& options_;
+  status status_;
+  std::shared_ptr<memory_budget> memory_ = std::make_shared<memory_budget>();
+  deployer deployer_;
+  deployment* current_ = nullptr;
+};
+
+}  // namespace
+
+int run(const run_options& options) {
+  keep_early_hang_ups();
+  protect_data_dir(options.data_dir);
+  config::diagnostics problems{options.config_path};
+  auto config = load_settings(options.config_path, options.loading, options.data_dir, problems);
+  std::fputs(problems.to_string().c_str(), stderr);
+  if (!config) return 1;
+
+  configure_log(config->logger);
+  const int exit_status = config_runner{options}.run(std::move(*config));
+  log::flush();
+  return exit_status;
+}
+
+}  // namespace eddy::app

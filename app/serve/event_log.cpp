@@ -1,0 +1,75 @@
+#include "app/serve/event_log.hpp"
+
+#include <algorithm>
+
+namespace eddy::app {
+namespace {
+
+constexpr duration gathering_time = std::chrono::milliseconds{250};
+
+std::string logbook_line(log::level severity, std::string_view text, const named_values& fields) {
+  constexpr std::size_t longest_line = std::size_t{16} << 10U;
+  static const log::settings plain{.static_fields = {}};
+  auto line = log::render(plain, severity, text, fields);
+  line.resize(std::min(line.size() - 1, longest_line));
+  return line;
+}
+
+}  // namespace
+
+logbook::logbook(pipeline_store& store, scheduler& loop) : store_{store}, loop_{loop} {
+  log::listen_to_pipelines(this);
+}
+
+logbook::~logbook() {
+  log::listen_to_pipelines(nullptr);
+  flush();
+  store_.thread().join();
+}
+
+void logbook::note(const std::string& pipeline, std::string_view event, const named_values& fields,
+                   const named_values& private_fields) {
+  log::write_for(pipeline, log::level::info, event, fields);
+  auto all = fields;
+  all.insert(all.end(), private_fields.begin(), private_fields.end());
+  keep({pipeline, true, logbook_line(log::level::info, event, all)});
+  flush();
+}
+
+void logbook::hear(std::string_view pipeline, log::level severity, std::string_view text,
+                   const named_values& fields) {
+  if (severity < log::level::warn) return;
+  keep({std::string{pipeline}, false, logbook_line(severity, text, fields)});
+}
+
+void logbook::keep(log_entry entry) {
+  const std::lock_guard lock{mutex_};
+  if (gathered_.empty()) loop_.post([this] { loop_.after(gathering_time, [this] { flush(); }); });
+  auto& entries = gathered_[entry.pipeline];
+  if (entries.size() >= kept_log_entries) {
+    const auto oldest = std::ranges::find(entries, false, &log_entry::event);
+    if (oldest != entries.end()) entries.erase(oldest);
+  }
+  entries.push_back(std::move(entry));
+}
+
+void logbook::flush() {
+  store_.thread().post([this] { store_gathered(); });
+}
+
+void logbook::store_gathered() {
+  decltype(gathered_) taken;
+  {
+    const std::lock_guard lock{mutex_};
+    taken.swap(gathered_);
+  }
+  std::vector<log_entry> entries;
+  for (auto& [name, lines] : taken) std::ranges::move(lines, std::back_inserter(entries));
+  try {
+    if (!entries.empty()) store_.append(entries);
+  } catch (const std::exception& thrown) {
+    log::write(log::level::error, "cannot store the pipelines' logs", {{"error", thrown.what()}});
+  }
+}
+
+}  // namespace eddy::app

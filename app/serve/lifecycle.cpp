@@ -1,0 +1,308 @@
+#include "app/serve/lifecycle.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "app/serve/refusal.hpp"
+#include "core/config/units.hpp"
+#include "core/encoding/percent.hpp"
+#include "net/socket/address.hpp"
+
+namespace eddy::app {
+namespace {
+
+using namespace std::chrono_literals;
+
+void keep_realtime(const stored_pipeline& stored, bool wanted) {
+  if (!stored.published || stored.published->realtime == wanted) return;
+  throw refusal{refusal::conflict,
+                fmt::format("realtime cannot change once a pipeline is published, and here it is "
+                            "{}; use another name, or delete the pipeline first",
+                            !wanted)};
+}
+
+const stored_version& published_of(const std::string& name, const stored_pipeline& stored) {
+  if (!stored.published) throw refusal{refusal::conflict, name + " has never been published"};
+  return *stored.published;
+}
+
+const char* draft_state(const stored_pipeline& stored) {
+  constexpr std::array stages{"saved", "validated", "tested"};
+  if (stored.published && stored.published->config == stored.draft) return "published";
+  return stages.at(static_cast<std::size_t>(stored.stage));
+}
+
+}  // namespace
+
+std::string url_of_listener(const std::string& address, bool secure) {
+  auto [host, port] = net::parse_host_port(address).value();
+  if (host.empty() || host == "0.0.0.0") host = "127.0.0.1";
+  if (host == "::") host = "::1";
+  if (host.find(':') != std::string::npos) host = '[' + host + ']';
+  return fmt::format("{}://{}:{}", secure ? "https" : "http", host, port);
+}
+
+future<lifecycle::turn> lifecycle::turn_of(std::string name) {
+  co_await deployer_.wait_until([&] { return !busy_.contains(name); }, duration::max());
+  if (deployer_.stop_signals() != 0) throw refusal{refusal::shutting_down, "it is shutting down"};
+  busy_.insert(name);
+  co_return turn{nullptr, [this, name](void*) { busy_.erase(name); }};
+}
+
+future<stored_pipeline> lifecycle::known(std::string name) {
+  auto stored = co_await store_.ask(deployer_.loop(), [&] { return store_.find(name); });
+  if (!stored) throw refusal{refusal::unknown, "there is no pipeline named " + name};
+  co_return std::move(*stored);
+}
+
+future<void> lifecycle::set_stage(std::string name, draft_stage stage) {
+  co_await store_.ask(deployer_.loop(), [&] { store_.set_stage(name, stage); });
+}
+
+future<void> lifecycle::restore() {
+  std::map<std::string, std::optional<stored_version>> stored;
+  co_await store_.ask(deployer_.loop(), [&] {
+    for (const auto& name : store_.names()) {
+      stored[name] = store_.find(name).value_or(stored_pipeline{}).published;
+    }
+  });
+  for (const auto& [name, published] : stored) {
+    if (published) fleet_.hold(name, *published);
+  }
+  if (deployer_.stop_signals() != 0) co_return;
+  for (auto& [name, published] : stored) {
+    restore_one(name, std::move(published), turn_of(name).take());
+  }
+}
+
+detached lifecycle::restore_one(std::string name, std::optional<stored_version> published,
+                                [[maybe_unused]] turn held) {
+  auto restoring = fleet_.restore(std::move(name), std::move(published));
+  co_await restoring;
+}
+
+future<value> lifecycle::list() {
+  std::map<std::string, value> rows;
+  co_await store_.ask(deployer_.loop(), [&] {
+    for (const auto& name : store_.names()) {
+      const auto stored = store_.find(name);
+      const auto* live = stored && stored->published ? &*stored->published : nullptr;
+      rows[name] =
+          value::object{{"name", name},
+                        {"state", stored ? "draft" : "deleting"},
+                        {"draft", stored ? value{draft_state(*stored)} : value{}},
+                        {"version", live != nullptr ? value{live->number} : value{}},
+                        {"realtime", live != nullptr ? value{live->realtime} : value{}},
+                        {"urls", live != nullptr ? urls_of(live->routes) : value::array{}}};
+    }
+  });
+  value::array all;
+  for (auto& [name, row] : rows) {
+    const auto now = fleet_.condition_of(name);
+    if (!now.state.empty()) row.set("state", now.state);
+    row.set("reason", now.reason.empty() ? value{} : value{now.reason});
+    row.set("finishing", value::array(now.finishing.begin(), now.finishing.end()));
+    all.push_back(std::move(row));
+  }
+  co_return value::object{{"pipelines", std::move(all)}};
+}
+
+future<value> lifecycle::put(std::string name, std::string text) {
+  if (text.size() > config::max_config_bytes) {
+    throw refusal{refusal::too_large,
+                  "the config is larger than " + config::format_size(config::max_config_bytes)};
+  }
+  auto waiting = turn_of(name);
+  const auto held = co_await waiting;
+  const auto realtime = co_await deployer_.off_shard([&] { return realtime_flag(text); });
+  const auto* state = co_await store_.ask(deployer_.loop(), [&] {
+    if (const auto stored = store_.find(name); stored && realtime) {
+      keep_realtime(*stored, *realtime);
+    }
+    store_.put_draft(name, text);
+    return draft_state(store_.find(name).value());
+  });
+  co_return value::object{{"draft", state}};
+}
+
+future<hosted_config> lifecycle::checked_draft(std::string name, const stored_pipeline& stored) {
+  auto reading = fleet_.read(name, stored.draft);
+  auto found = co_await reading;
+  if (!found.config) {
+    auto demoting = set_stage(name, draft_stage::saved);
+    co_await demoting;
+    throw refusal{refusal::unfit, "the draft has errors:\n" + found.problems};
+  }
+  keep_realtime(stored, found.config->realtime);
+  co_return found;
+}
+
+future<value> lifecycle::validate(std::string name) {
+  auto waiting = turn_of(name);
+  const auto held = co_await waiting;
+  auto finding = known(name);
+  const auto stored = co_await finding;
+  auto checking = checked_draft(name, stored);
+  const auto found = co_await checking;
+  auto promoting = set_stage(name, std::max(stored.stage, draft_stage::validated));
+  co_await promoting;
+  co_return value::object{{"warnings", found.problems}};
+}
+
+future<value> lifecycle::test(std::string name, trial_request request) {
+  auto waiting = turn_of(name);
+  const auto held = co_await waiting;
+  auto finding = known(name);
+  const auto stored = co_await finding;
+  auto checking = checked_draft(name, stored);
+  auto found = co_await checking;
+
+  const auto credentials = found.config->credentials();
+  redactor secrets;
+  for (const auto& [header, text] : request.headers) secrets.add_header(header, text, credentials);
+  auto trying = run_trial(deployer_, std::move(*found.config), std::move(request), secrets);
+  auto report = co_await trying;
+  const bool passed = report.failure.empty();
+  value result{value::object{
+      {"passed", passed}, {"nodes", std::move(report.nodes)}, {"warnings", found.problems}}};
+  if (!passed) result.set("detail", "the test failed: " + report.failure);
+  if (report.status) {
+    result.set("response",
+               value::object{{"status", *report.status}, {"body", secrets.excerpt(report.body)}});
+  }
+
+  // The log outlasts the test, so it is kept from more than its caller is.
+  for (const auto& content : found.variable_values) secrets.add(content);
+  named_values outcome;
+  named_values response;
+  if (!passed) outcome.emplace_back("error", secrets.excerpt(report.failure));
+  if (report.status) {
+    outcome.emplace_back("status", std::to_string(*report.status));
+    const auto body = co_await deployer_.off_shard(
+        [&] { return without_credentials(std::move(report.body), credentials); });
+    response.emplace_back("response", secrets.excerpt(body));
+  }
+  book_.note(name, passed ? "test passed" : "test failed", outcome, response);
+  auto recording = set_stage(name, passed ? draft_stage::tested : draft_stage::validated);
+  co_await recording;
+  co_return result;
+}
+
+future<value> lifecycle::switch_to(std::string name, stored_version version, const char* event) {
+  auto reading = fleet_.read(name, version.config);
+  auto found = co_await reading;
+  if (!found.config) throw refusal{refusal::unfit, "the config has errors now:\n" + found.problems};
+  auto finding = known(name);
+  const auto stored = co_await finding;
+  keep_realtime(stored, found.config->realtime);
+  const auto addresses = urls_of(claims_of(*found.config));
+  auto switching = fleet_.switch_to(name, std::move(*found.config), std::move(version));
+  const auto number = co_await switching;
+  book_.note(name, event, {{"version", std::to_string(number)}});
+  co_return value::object{{"version", number}, {"urls", addresses}, {"warnings", found.problems}};
+}
+
+future<value> lifecycle::publish(std::string name) {
+  auto waiting = turn_of(name);
+  const auto held = co_await waiting;
+  auto finding = known(name);
+  const auto stored = co_await finding;
+  if (stored.stage != draft_stage::tested) {
+    throw refusal{refusal::conflict,
+                  fmt::format("the draft has not been {}tested as it now stands; "
+                              "run eddy pipeline test {}, until that passes",
+                              stored.stage == draft_stage::saved ? "validated and " : "", name)};
+  }
+  stored_version next{.config = stored.draft};
+  if (const auto& live = stored.published) {
+    next.previous = live->number;
+    // Publishing twice must not make a rollback go nowhere.
+    if (live->config == stored.draft) next = *live;
+  }
+  auto switching = switch_to(name, std::move(next), "published");
+  co_return co_await switching;
+}
+
+future<value> lifecycle::rollback(std::string name) {
+  auto waiting = turn_of(name);
+  const auto held = co_await waiting;
+  auto finding = known(name);
+  const auto stored = co_await finding;
+  const auto& live = published_of(name, stored);
+  if (live.previous == 0) {
+    throw refusal{refusal::conflict,
+                  fmt::format("version {} has no earlier version to go back to", live.number)};
+  }
+  auto earlier =
+      co_await store_.ask(deployer_.loop(), [&] { return store_.version(name, live.previous); });
+  auto switching = switch_to(name, std::move(earlier), "rolled back");
+  co_return co_await switching;
+}
+
+future<value> lifecycle::restart(std::string name) {
+  auto waiting = turn_of(name);
+  const auto held = co_await waiting;
+  auto finding = known(name);
+  const auto stored = co_await finding;
+  auto switching = switch_to(name, published_of(name, stored), "restarted");
+  co_return co_await switching;
+}
+
+future<value> lifecycle::remove(std::string name) {
+  auto waiting = turn_of(name);
+  const auto held = co_await waiting;
+  // One that is deleted already gets another try at finishing its work.
+  if (fleet_.condition_of(name).reason.empty()) {
+    auto finding = known(name);
+    co_await finding;
+  }
+  auto removing = fleet_.remove(name);
+  co_await removing;
+  book_.note(name, "deleted");
+  const auto done = [&] { return fleet_.condition_of(name).finishing.empty(); };
+  const bool finished = co_await deployer_.wait_until(done, 2s);
+  co_return value::object{{"finished", finished && fleet_.condition_of(name).reason.empty()}};
+}
+
+value lifecycle::urls_of(const std::vector<route_claim>& routes) const {
+  value::array all;
+  for (const auto& route : routes) {
+    if (route.issues_tokens) continue;
+    const value url{
+        (route.address.empty() ? base_url_ : url_of_listener(route.address, route.secure)) +
+        percent_encode(route.path.text(), "/{}:@!$&'()*+,;=")};
+    if (std::ranges::find(all, url) == all.end()) all.push_back(url);
+  }
+  return all;
+}
+
+future<value> lifecycle::urls(std::string name) {
+  auto finding = known(name);
+  const auto stored = co_await finding;
+  value addresses;
+  if (stored.published) {
+    addresses = urls_of(stored.published->routes);
+  } else {
+    auto reading = fleet_.read(name, stored.draft);
+    const auto found = co_await reading;
+    if (!found.config) throw refusal{refusal::unfit, "the draft has errors:\n" + found.problems};
+    addresses = urls_of(claims_of(*found.config));
+  }
+  if (addresses.items().empty()) {
+    throw refusal{refusal::conflict, name + " has no HTTP input, and so no URL"};
+  }
+  co_return value::object{{"urls", addresses}, {"published", stored.published.has_value()}};
+}
+
+future<value> lifecycle::logs(std::string name) {
+  book_.flush();
+  const auto lines = co_await store_.ask(deployer_.loop(), [&] { return store_.log_of(name); });
+  if (lines.empty()) {
+    auto finding = known(name);
+    co_await finding;
+  }
+  co_return value::object{{"lines", value::array(lines.begin(), lines.end())}};
+}
+
+}  // namespace eddy::app

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/config/settings.hpp"
+#include "core/http/path_pattern.hpp"
+#include "plugins/lib/users/token_endpoint.hpp"
+
+namespace eddy::app {
+
+/// Where a pipeline takes callers. It is stored, so that it holds while the pipeline cannot start.
+struct route_claim {
+  /// Empty for the listener that pipelines share.
+  std::string address;
+  path_pattern path;
+  /// Whether an address of its own uses TLS.
+  bool secure = false;
+  /// The token endpoint is the same for all pipelines, so they can share its path.
+  bool issues_tokens = false;
+};
+
+inline bool issues_tokens(const plugin::input_plan& route) {
+  return route.id.type == users::token_endpoint_type;
+}
+
+std::vector<route_claim> claims_of(const settings& config);
+
+std::string to_json(const std::vector<route_claim>& claims);
+/// Throws if `text` is not what `to_json` wrote.
+std::vector<route_claim> claims_from_json(std::string_view text);
+
+}  // namespace eddy::app

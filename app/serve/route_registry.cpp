@@ -1,0 +1,143 @@
+#include "app/serve/route_registry.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "app/serve/plain_route.hpp"
+#include "net/http/problem.hpp"
+
+namespace eddy::app {
+namespace {
+
+struct closed_route final : plain_route {
+  using plain_route::plain_route;
+
+  // The route that it stands in for may have a guard.
+  std::string_view guard() const override { return "closed"; }
+
+  std::optional<http_response> screen(const exchange& call) const override {
+    return net::problem(503, {}, call.id);
+  }
+};
+
+plugin::input_plan closed_plan(plugin::identity id, const path_pattern& path) {
+  return plugin::plan_for<plugin::input>(std::move(id), closed_route{path});
+}
+
+/// One that takes the other's own text would lose or steal some of its requests.
+bool paths_overlap(const path_pattern& a, const path_pattern& b) {
+  named_values ignored;
+  return a.text() == b.text() || a.match(b.text(), ignored) || b.match(a.text(), ignored);
+}
+
+std::optional<std::string> clash(const route_claim& wanted, const route_claim& taken,
+                                 const std::string& holder) {
+  if (wanted.address != taken.address) return std::nullopt;
+  if (!wanted.address.empty()) {
+    return fmt::format("the address {} belongs to the pipeline {}", wanted.address, holder);
+  }
+  if ((wanted.issues_tokens && taken.issues_tokens) || !paths_overlap(wanted.path, taken.path)) {
+    return std::nullopt;
+  }
+  if (wanted.path.text() == taken.path.text()) {
+    return fmt::format("the path {} belongs to the pipeline {}", wanted.path.text(), holder);
+  }
+  return fmt::format("the path {} overlaps {}, which belongs to the pipeline {}",
+                     wanted.path.text(), taken.path.text(), holder);
+}
+
+/// The token endpoint becomes the listener's own, so that no pipeline's load affects it.
+void move_in(actors::site_settings& shared, actors::tenant guest) {
+  const auto tokens = std::ranges::find_if(guest.routes, issues_tokens);
+  if (tokens != guest.routes.end() && shared.owner.running == nullptr) {
+    shared.owner.routes = {*tokens};
+    shared.owner.running = guest.running;
+  }
+  std::erase_if(guest.routes, issues_tokens);
+  guest.access_log |= shared.owner.access_log;
+  if (!guest.routes.empty()) shared.guests.push_back(std::move(guest));
+}
+
+}  // namespace
+
+void site_map::add_own(const std::vector<actors::site_settings>& sites) {
+  own_.insert(own_.end(), sites.begin(), sites.end());
+}
+
+void site_map::open() {
+  open_ = true;
+  serve();
+}
+
+result<void> site_map::claim(const std::string& name, std::vector<route_claim> wanted) {
+  for (const auto& route : wanted) {
+    if (std::ranges::find(own_, route.address, &actors::site_settings::address) != own_.end()) {
+      return fail(fault::invalid, "the address " + route.address + " belongs to eddy serve itself");
+    }
+    for (const auto& [holder, other] : holdings_) {
+      if (holder == name) continue;
+      for (const auto* routes : {&other.held, &other.wanted}) {
+        for (const auto& taken : *routes) {
+          if (auto why = clash(route, taken, holder)) return fail(fault::invalid, std::move(*why));
+        }
+      }
+    }
+  }
+  holdings_[name].wanted = std::move(wanted);
+  return {};
+}
+
+void site_map::release(const std::string& name) { holdings_[name].wanted.clear(); }
+
+void site_map::mount(const std::string& name, std::vector<actors::site_settings> sites) {
+  auto& mine = holdings_[name];
+  mine.held = std::exchange(mine.wanted, {});
+  mine.sites = std::move(sites);
+  serve();
+}
+
+void site_map::hold(const std::string& name, std::vector<route_claim> held,
+                    actors::tenant stand_in) {
+  for (const auto& route : held) {
+    if (!route.address.empty()) continue;
+    stand_in.routes.push_back(closed_plan(
+        {.type = route.issues_tokens ? users::token_endpoint_type : "", .path = "input"},
+        route.path));
+  }
+  auto& mine = holdings_[name];
+  mine.held = std::move(held);
+  mine.sites = {{.address = shared_address_, .owner = std::move(stand_in)}};
+  serve();
+}
+
+void site_map::close(const std::string& name) {
+  for (auto& site : holdings_[name].sites) {
+    site.owner.running = nullptr;
+    for (auto& plan : site.owner.routes) plan = closed_plan(plan.id, plugin::as_route(plan)->path);
+  }
+  serve();
+}
+
+void site_map::unmount(const std::string& name) {
+  holdings_.erase(name);
+  serve();
+}
+
+void site_map::serve() {
+  if (!open_) return;
+  auto all = own_;
+  for (const auto& [name, one] : holdings_) {
+    for (const auto& site : one.sites) {
+      const auto joint = std::ranges::find(all, site.address, &actors::site_settings::address);
+      if (joint != all.end()) {
+        move_in(*joint, site.owner);
+      } else {
+        all.push_back(site);
+      }
+    }
+  }
+  front_.serve(all);
+}
+
+}  // namespace eddy::app

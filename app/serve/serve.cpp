@@ -1,0 +1,150 @@
+#include "app/serve/serve.hpp"
+
+#include <cstdio>
+
+#include "app/run/status.hpp"
+#include "app/serve/admin_api.hpp"
+#include "core/base/confined_path.hpp"
+#include "net/http/url.hpp"
+#include "net/socket/address.hpp"
+
+namespace eddy::app {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a pipeline that is slow to start may keep the others' callers waiting, and `/ready`
+/// failing.
+constexpr duration queueing_at_start = 2s;
+constexpr duration unready_at_start = 30s;
+
+std::string base_url_of(const serve_options& where, const http_settings& http) {
+  if (where.public_url.empty()) return url_of_listener(http.address, !http.cert_file.empty());
+  if (!net::parse_url(where.public_url)) {
+    throw std::invalid_argument{"expected --public-url to be like https://hooks.example.com"};
+  }
+  return where.public_url.substr(0, where.public_url.find_last_not_of('/') + 1);
+}
+
+/// The process that hosts pipelines. It runs on the control shard.
+class pipeline_host {
+ public:
+  pipeline_host(const serve_options& where, const run_options& options, process_settings process)
+      : process_{std::move(process)},
+        admin_address_{admin_address(where.admin)},
+        lock_{lock_data_dir(options.data_dir)},
+        token_{ensure_admin_token(options.data_dir)},
+        deployer_{options},
+        store_{options.data_dir},
+        commands_{deployer_, store_, fleet_, book_, base_url_of(where, process_.config.http)} {}
+
+  int run() {
+    return deployer_.run([this] { return live(); });
+  }
+
+ private:
+  future<void> live() {
+    bool started = false;
+    try {
+      co_await start();
+      started = true;
+    } catch (const std::exception& thrown) {
+      deployer_.fail_with(thrown.what());
+    }
+    while (started && deployer_.stop_signals() == 0) {
+      fleet_.stop_failed();
+      if (deployer_.take_hang_up()) {
+        log::write(log::level::warn, "SIGHUP reloads nothing here; use eddy pipeline restart");
+      }
+      co_await deployer_.next_event();
+    }
+    co_await shut_down();
+  }
+
+  future<void> start() {
+    const auto& config = process_.config;
+    const auto services =
+        status_.endpoints([this] { return restored_.load(); },
+                          [this](const std::string& own) { return fleet_.with_metrics(own); });
+    const auto own =
+        plan_sites(config, services, deployer_.context_for(config, {status_.meters()}));
+    if (!own) throw std::runtime_error{own.error().summary};
+    if (std::ranges::find(*own, admin_address_, &actors::site_settings::address) != own->end()) {
+      throw std::invalid_argument{"the admin API needs an address of its own"};
+    }
+    if (const auto bound = deployer_.front().bind(*own); !bound) {
+      throw std::runtime_error{bound.error().summary};
+    }
+    sites_.add_own(*own);
+
+    auto& admin =
+        deployer_.add(admin_pipeline(admin_address_, token_, commands_, deployer_.loop()), {});
+    deployment* const none = nullptr;
+    auto opening = deployer_.open(admin, {}, none);
+    if (const auto opened = co_await opening; !opened) {
+      throw std::runtime_error{opened.error().summary};
+    }
+    sites_.add_own(admin.sites);
+
+    co_await commands_.restore();
+    co_await deployer_.wait_until([this] { return commands_.idle(); }, queueing_at_start);
+    sites_.open();
+    status_.note_deployed();
+    await_restored();
+  }
+
+  detached await_restored() {
+    co_await deployer_.wait_until(
+        [this] { return commands_.idle() || deployer_.stop_signals() != 0; }, unready_at_start);
+    restored_ = true;
+    if (deployer_.stop_signals() == 0) co_await deployer_.audit_journal(*status_.meters());
+  }
+
+  future<void> shut_down() {
+    const auto& config = process_.config;
+    log::write(log::level::info, "shutting down");
+    status_.note_draining();
+    if (deployer_.stop_signals() != 0) co_await deployer_.linger(config.drain_delay, 1);
+    const auto patience = deployer_.shutdown_timeout(config);
+    const auto deadline = from_now(patience);
+    co_await deployer_.wait_until(
+        [this] { return commands_.idle() || deployer_.stop_signals() > 1; }, patience);
+    if (!commands_.idle()) deployer_.abandon();
+    fleet_.let_go();
+    co_await deployer_.shut_down(deadline - clock::now());
+  }
+
+  process_settings process_;
+  std::string admin_address_;
+  file_descriptor lock_;
+  std::string token_;
+  status status_;
+  std::atomic<bool> restored_ = false;
+  deployer deployer_;
+  pipeline_store store_;
+  logbook book_{store_, deployer_.loop()};
+  site_map sites_{deployer_.front(), process_.config.http.address};
+  fleet fleet_{deployer_, store_, sites_, process_};
+  lifecycle commands_;
+};
+
+}  // namespace
+
+int serve(const serve_options& where, const run_options& options) {
+  keep_early_hang_ups();
+  protect_data_dir(options.data_dir);
+  if (!net::parse_host_port(where.address)) {
+    throw std::invalid_argument{"expected --address as host:port, as in 0.0.0.0:4195"};
+  }
+  config::diagnostics problems{"eddy serve"};
+  auto process = read_process_settings(where.address, options, problems);
+  std::fputs(problems.to_string().c_str(), stderr);
+  if (!process) return 1;
+
+  configure_log(process->config.logger);
+  const int exit_status = pipeline_host{where, options, std::move(*process)}.run();
+  log::flush();
+  return exit_status;
+}
+
+}  // namespace eddy::app

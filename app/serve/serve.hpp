@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "app/options.hpp"
+#include "app/serve/admin_access.hpp"
+
+namespace eddy::app {
+
+struct serve_options {
+  std::string address = "0.0.0.0:4195";
+  std::string admin = default_admin_address;
+  /// Where callers reach `address`, if not there.
+  std::string public_url;
+};
+
+/// Hosts the data directory's pipelines until a signal comes. Returns the exit status, or ends the
+/// process itself if work had to be abandoned.
+int serve(const serve_options& where, const run_options& options);
+
+}  // namespace eddy::app

@@ -1,0 +1,82 @@
+#include "app/serve/test_run_record.hpp"
+
+#include <fmt/core.h>
+
+#include "core/plugin/output.hpp"
+
+namespace eddy::app {
+namespace {
+
+constexpr std::size_t most_nodes_shown = 500;
+constexpr std::size_t most_messages_shown = 10;
+
+}  // namespace
+
+trial_record::trial_record(const plugin::output_plan& output, redactor secrets)
+    : secrets_{std::move(secrets)} {
+  find_destinations(output);
+}
+
+void trial_record::find_destinations(const plugin::output_plan& output) {
+  if (plugin::is_destination(*output.prototype)) destinations_.insert(output.id.path);
+  for (const auto* child : output.prototype->children()) find_destinations(*child);
+}
+
+value trial_record::describe(const message& one) const {
+  if (one.streams()) return "(a stream, which this node did not read)";
+  const auto content = one.content();
+  return content ? secrets_.excerpt(*content) : "(" + content.error().summary + ")";
+}
+
+void trial_record::hear(const plugin::identity& node, const batch& messages, const error* failure) {
+  const std::lock_guard lock{mutex_};
+  const auto name = fmt::format("{} ({})", node.name(), node.type);
+  const auto count_against = [&](const std::string& culprit, const error& cause) {
+    if (failure_.empty()) failure_ = culprit + " failed: " + secrets_.excerpt(cause.summary);
+  };
+  const error* shown_failure = failure;
+  value::array shown;
+  for (const auto& one : messages) {
+    if (shown.size() < most_messages_shown) shown.push_back(describe(one));
+    if (!one.flag) continue;
+    const auto [flagged, fresh] = flags_.emplace(one.flag, name);
+    if (fresh && shown_failure == nullptr) shown_failure = one.flag.get();
+    if (!one.flag_routed && (failure != nullptr || destinations_.contains(node.path))) {
+      count_against(flagged->second, *one.flag);
+    }
+  }
+  if (failure != nullptr) count_against(name, *failure);
+  const bool answers = node.type == "respond_to_webhook" || node.type == "sync_response";
+  reached_end_ |= answers || (!messages.empty() && destinations_.contains(node.path));
+  if (nodes_.size() == most_nodes_shown) return;
+  const bool responded = node.type == "respond_to_webhook" && messages.empty();
+  value::object result{
+      {"node", node.name()},
+      {"type", node.type},
+      {"count", messages.size()},
+      {"messages", std::move(shown)},
+      {"error",
+       shown_failure != nullptr ? value{secrets_.excerpt(shown_failure->reason())} : value{}}};
+  // What comes back from the journal can get here before the node that stored it has returned.
+  const auto* origin = messages.empty() ? nullptr : messages.front().meta.origin();
+  const bool early = origin != nullptr ? origin->caller_waits()
+                                       : responded || before_response_ == std::ssize(nodes_);
+  nodes_.emplace(early ? nodes_.begin() + before_response_++ : nodes_.end(), std::move(result));
+}
+
+std::string trial_record::failure() const {
+  const std::lock_guard lock{mutex_};
+  return failure_;
+}
+
+bool trial_record::reached_end() const {
+  const std::lock_guard lock{mutex_};
+  return reached_end_;
+}
+
+value::array trial_record::nodes() const {
+  const std::lock_guard lock{mutex_};
+  return nodes_;
+}
+
+}  // namespace eddy::app

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <coroutine>
+#include <cstddef>
+#include <exception>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+#include "core/base/recycled.hpp"
+
+namespace eddy {
+
+namespace detail {
+
+/// What a future shares with the coroutine or the promises that complete it. All are on one thread.
+template <class T>
+struct future_state : recycled {
+  std::optional<std::conditional_t<std::is_void_v<T>, std::monostate, T>> content;
+  std::exception_ptr thrown;
+  std::coroutine_handle<> waiter;
+  /// The coroutine that this is a part of, if any.
+  std::coroutine_handle<> frame;
+  unsigned owners = 1;
+
+  future_state* retain() {
+    ++owners;
+    return this;
+  }
+
+  void release() {
+    if (--owners == 0) destroy();
+  }
+
+  // Inlined, it makes g++ 12 warn of paths that the count rules out.
+  [[gnu::noinline]] void destroy() {
+    if (frame) return frame.destroy();
+    delete this;
+  }
+
+  void wake() {
+    if (waiter) std::exchange(waiter, nullptr).resume();
+  }
+};
+
+template <class T>
+struct coroutine_result : future_state<T> {
+  void return_value(const T& content) { this->content.emplace(content); }
+  void return_value(T&& content) { this->content.emplace(std::move(content)); }
+};
+
+template <>
+struct coroutine_result<void> : future_state<void> {
+  void return_void() { content.emplace(); }
+};
+
+}  // namespace detail
+
+/// The result of work already under way on this shard, to be awaited at most once.
+///
+/// A coroutine that returns one starts at once, and runs to its end even if nobody waits. Its
+/// parameters last until its result is taken, or its future is dropped.
+template <class T>
+class [[nodiscard]] future {
+ public:
+  struct promise_type : detail::coroutine_result<T> {
+    struct finish {
+      promise_type* self;
+
+      // With no future left to take the result, the frame ends here.
+      bool await_ready() const noexcept { return --self->owners == 0; }
+      void await_suspend(std::coroutine_handle<>) const noexcept { self->wake(); }
+      void await_resume() const noexcept {}
+    };
+
+    future get_return_object() {
+      this->frame = std::coroutine_handle<promise_type>::from_promise(*this);
+      return future{this->retain()};
+    }
+    std::suspend_never initial_suspend() noexcept { return {}; }
+    finish final_suspend() noexcept { return {this}; }
+    void unhandled_exception() { this->thrown = std::current_exception(); }
+  };
+
+  explicit future(detail::future_state<T>* retained) : state_{retained} {}
+  future(future&& other) noexcept : state_{std::exchange(other.state_, nullptr)} {}
+  future& operator=(future&& other) noexcept {
+    std::swap(state_, other.state_);
+    return *this;
+  }
+  ~future() {
+    if (state_ != nullptr) state_->release();
+  }
+
+  /// Holds a pointer, since g++ 12 would copy a future that was its own awaiter.
+  struct awaiter {
+    future* awaited;
+
+    bool await_ready() const { return awaited->ready(); }
+    void await_suspend(std::coroutine_handle<> waiter) const { awaited->state_->waiter = waiter; }
+    T await_resume() const { return awaited->take(); }
+  };
+  awaiter operator co_await() { return {this}; }
+
+  bool ready() const { return state_->content || state_->thrown; }
+
+  /// The result, once `ready`.
+  T take() {
+    const future taken{std::move(*this)};
+    if (taken.state_->thrown) std::rethrow_exception(taken.state_->thrown);
+    if constexpr (!std::is_void_v<T>) return std::move(*taken.state_->content);
+  }
+
+ private:
+  detail::future_state<T>* state_;
+};
+
+/// Completes a future from a callback. The waiter resumes inside `set`.
+/// All copies of it stay on one shard.
+template <class T>
+class promise {
+ public:
+  promise() = default;
+  promise(const promise& other) : state_{other.state_->retain()} {}
+  promise& operator=(promise other) noexcept {
+    std::swap(state_, other.state_);
+    return *this;
+  }
+  ~promise() { state_->release(); }
+
+  future<T> get_future() const { return future<T>{state_->retain()}; }
+
+  template <class... Content>
+  void set(Content&&... content) const {
+    state_->content.emplace(std::forward<Content>(content)...);
+    // Last, since the waiter may destroy whatever holds this promise.
+    state_->wake();
+  }
+
+ private:
+  detail::future_state<T>* state_ = new detail::future_state<T>;
+};
+
+/// A result that needed no waiting. It costs less than a coroutine that does not wait.
+template <class T>
+future<T> immediately(std::type_identity_t<T>&& content) {
+  auto* const state = new detail::future_state<T>;
+  future<T> done{state};
+  state->content.emplace(std::move(content));
+  return done;
+}
+
+/// A coroutine with no result. It must catch what it may throw.
+struct detached {
+  struct promise_type : recycled {
+    detached get_return_object() { return {}; }
+    std::suspend_never initial_suspend() noexcept { return {}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_void() {}
+    void unhandled_exception() { std::terminate(); }
+  };
+};
+
+}  // namespace eddy

@@ -1,0 +1,60 @@
+#include "core/base/confined_path.hpp"
+
+#include <algorithm>
+
+namespace eddy {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path& protected_data_dir() {
+  static fs::path folder;
+  return folder;
+}
+
+/// Absolute, with its links followed. Empty if that fails.
+fs::path real_path(const fs::path& path) {
+  std::error_code failed;
+  auto real = fs::weakly_canonical(fs::current_path(failed) / path, failed);
+  // A link that is left has no target yet, and a write would create that anywhere.
+  if (failed || fs::is_symlink(real, failed)) return {};
+  return real;
+}
+
+/// The first step from `folder` to `file`. Empty if the file is not under the folder.
+std::string first_step(const fs::path& folder, const fs::path& file) {
+  const auto steps = file.lexically_relative(real_path(folder));
+  return steps.empty() || *steps.begin() == ".." ? "" : steps.begin()->string();
+}
+
+/// The data directory is often the working directory, so it may hold the user's files too.
+bool is_stored_by_eddy(const fs::path& file) {
+  if (protected_data_dir().empty()) return false;
+  const auto name = first_step(protected_data_dir(), file);
+  const auto extension = fs::path{name}.extension().string();
+  return name == "users" || name == "cursors" || name == "admin.token" ||
+         name == "dead-letters.jsonl" || extension == ".lock" || extension == ".db" ||
+         extension.starts_with(".db-");
+}
+
+}  // namespace
+
+void protect_data_dir(const fs::path& data_dir) { protected_data_dir() = data_dir; }
+
+result<fs::path> confine_path(const fs::path& base, const fs::path& computed,
+                              std::span<const std::string> roots) {
+  const auto refuse = [](const char* why) {
+    return fail(fault::invalid, std::string{"a path that is computed from a message "} + why);
+  };
+  if (std::ranges::find(computed, "..") != computed.end()) return refuse("must not have a .. step");
+  auto file = real_path(base / computed);
+  const auto holds_file = [&](const fs::path& root) { return !first_step(root, file).empty(); };
+  if (file.empty() ||
+      !(holds_file(base) || holds_file(".") || std::ranges::any_of(roots, holds_file))) {
+    return refuse("must stay under the working directory or file_roots");
+  }
+  if (is_stored_by_eddy(file)) return refuse("must not name one of eddy's own files");
+  return file;
+}
+
+}  // namespace eddy

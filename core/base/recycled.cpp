@@ -1,0 +1,46 @@
+#include "core/base/recycled.hpp"
+
+#include <array>
+#include <new>
+
+namespace eddy {
+namespace {
+
+constexpr std::size_t size_step = 64;
+constexpr std::size_t size_classes = 32;
+#ifdef __SANITIZE_ADDRESS__
+// Reuse would hide a use after free.
+constexpr std::size_t max_spare_blocks = 0;
+#else
+constexpr std::size_t max_spare_blocks = 128;
+#endif
+
+struct spare_blocks {
+  std::size_t count = 0;
+  /// Listed here, and not linked through the blocks, so that taking one never waits for memory.
+  std::array<void*, max_spare_blocks> blocks{};
+};
+
+// Without a destructor, access needs no guard. Threads last as long as the process.
+thread_local std::array<spare_blocks, size_classes> spares;
+
+}  // namespace
+
+void* recycled::operator new(std::size_t size) {
+  const auto size_class = (size - 1) / size_step;
+  if (size_class >= size_classes) return ::operator new(size);
+  auto& spare = spares[size_class];
+  if (spare.count == 0) return ::operator new((size_class + 1) * size_step);
+  return spare.blocks[--spare.count];
+}
+
+void recycled::operator delete(void* block, std::size_t size) noexcept {
+  const auto size_class = (size - 1) / size_step;
+  if (size_class >= size_classes || spares[size_class].count == max_spare_blocks) {
+    return ::operator delete(block);
+  }
+  auto& spare = spares[size_class];
+  spare.blocks[spare.count++] = block;
+}
+
+}  // namespace eddy

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/base/time.hpp"
+
+namespace eddy {
+
+/// Lets something that recurs, such as a warning, through once in each `gap`. For one thread.
+class throttle {
+ public:
+  explicit throttle(duration gap) : gap_{gap} {}
+
+  bool try_pass() {
+    const auto now = clock::now();
+    if (now < closed_until_) return false;
+    closed_until_ = later(now, gap_);
+    return true;
+  }
+
+ private:
+  duration gap_;
+  instant closed_until_;
+};
+
+}  // namespace eddy

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "core/http/header_block.hpp"
+#include "core/message/payload.hpp"
+
+namespace eddy {
+
+/// A whole response. Its headers say nothing of framing or of the connection.
+struct http_response {
+  unsigned status = 200;
+  header_block headers;
+  std::shared_ptr<const payload> body;
+  /// In an answer to HEAD or a 304, the length of the body that was left out.
+  std::optional<std::uint64_t> omitted_length;
+};
+
+}  // namespace eddy

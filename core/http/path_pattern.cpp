@@ -1,0 +1,126 @@
+#include "core/http/path_pattern.hpp"
+
+#include <stdexcept>
+
+#include <re2/re2.h>
+
+#include "core/base/text.hpp"
+#include "core/http/path_readings.hpp"
+
+namespace eddy {
+namespace {
+
+std::shared_ptr<const RE2> compile(const std::string& pattern) {
+  RE2::Options options{RE2::Latin1};  // A decoded path can hold any bytes.
+  options.set_log_errors(false);
+  options.set_dot_nl(true);
+  auto regex = std::make_shared<const RE2>(pattern, options);
+  if (!regex->ok()) throw std::invalid_argument{"bad regular expression: " + regex->error()};
+  return regex;
+}
+
+/// One that does not compile matches nothing.
+std::shared_ptr<const RE2> compile_loosely(const std::string& pattern,
+                                           RE2::Options::Encoding encoding) {
+  RE2::Options options{RE2::Quiet};
+  options.set_encoding(encoding);
+  options.set_dot_nl(true);
+  options.set_case_sensitive(false);
+  return std::make_shared<const RE2>(pattern, options);
+}
+
+/// The length of the `{...}` that `text` starts with. A regular expression may nest braces.
+std::size_t braced_length(std::string_view text) {
+  int depth = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '{') ++depth;
+    if (text[i] == '}' && --depth == 0) return i + 1;
+  }
+  throw std::invalid_argument{"a { is never closed; write a parameter as {name}"};
+}
+
+}  // namespace
+
+path_pattern::path_pattern(std::string text) : text_{std::move(text)} {
+  if (!text_.starts_with('/')) throw std::invalid_argument{"must start with /, as in /" + text_};
+  std::string pattern;
+  int group = 1;
+  for (std::string_view rest = text_; !rest.empty();) {
+    const auto literal = rest.substr(0, rest.find('{'));
+    if (literal.find_first_of("?}") != std::string_view::npos ||
+        literal.find("//") != std::string_view::npos) {
+      throw std::invalid_argument{"would never match; leave out any query, // and stray }"};
+    }
+    pattern += RE2::QuoteMeta({literal.data(), literal.size()});
+    literal_length_ += literal.size();
+    rest.remove_prefix(literal.size());
+    if (rest.empty()) break;
+
+    const auto inside = rest.substr(1, braced_length(rest) - 2);
+    rest.remove_prefix(inside.size() + 2);
+    const auto name = inside.substr(0, inside.find(':'));
+    if (name.empty()) throw std::invalid_argument{"a parameter needs a name, as in {id}"};
+    const std::string own{name == inside ? "[^/]+" : inside.substr(name.size() + 1)};
+    params_.emplace_back(name, group);
+    group += 1 + compile(own)->NumberOfCapturingGroups();
+    pattern += '(' + own + ')';
+  }
+  if (!params_.empty()) regex_ = compile(pattern);
+  // The pattern of a prefix ends with its slash, which becomes optional.
+  if (is_prefix()) pattern.resize(pattern.size() - RE2::QuoteMeta("/").size());
+  pattern += is_prefix() ? "(?:/.*)?" : "/?";
+  loose_bytes_ = compile_loosely(pattern, RE2::Options::EncodingLatin1);
+  loose_utf8_ = compile_loosely(pattern, RE2::Options::EncodingUTF8);
+}
+
+bool path_pattern::match(std::string_view path, named_values& params) const {
+  if (!regex_) return is_prefix() ? path.starts_with(text_) : path == text_;
+  std::vector<re2::StringPiece> groups(params_.back().second + 1);
+  const auto anchor = is_prefix() ? RE2::ANCHOR_START : RE2::ANCHOR_BOTH;
+  if (!regex_->Match({path.data(), path.size()}, 0, path.size(), anchor, groups.data(),
+                     static_cast<int>(groups.size()))) {
+    return false;
+  }
+  for (const auto& [name, group] : params_) {
+    std::ranges::replace(params.emplace_back(name, groups[group].ToString()).second, encoded_slash,
+                         '/');
+  }
+  return true;
+}
+
+bool path_pattern::match_loosely(std::string_view path) const {
+  const bool ascii = is_ascii(path);
+  // Most paths differ early, and comparing costs far less than a regular expression.
+  const auto stem = std::string_view{text_}.substr(0, lead_length() - 1);
+  if (ascii && is_ascii(stem) && !equal_ignoring_case(path.substr(0, stem.size()), stem)) {
+    return false;
+  }
+  const re2::StringPiece text{path.data(), path.size()};
+  return RE2::FullMatch(text, *loose_bytes_) || RE2::FullMatch(text, *loose_utf8_);
+}
+
+std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t, std::size_t> path_pattern::rank() const {
+  return {-static_cast<std::ptrdiff_t>(lead_length()), is_prefix(),
+          -static_cast<std::ptrdiff_t>(literal_length_), params_.size()};
+}
+
+config::value_type config::codec<path_pattern>::type() { return codec<std::string>::type(); }
+
+bool config::codec<path_pattern>::read(const node& source, path_pattern& out, context& ctx) {
+  auto text = out.text();
+  if (!config::read(source, text, ctx)) return false;
+  try {
+    out = path_pattern{std::move(text)};
+    return true;
+  } catch (const std::invalid_argument& wrong) {
+    ctx.error(source, wrong.what());
+    return false;
+  }
+}
+
+std::string config::codec<path_pattern>::print(const path_pattern& value,
+                                               const constraints& rules) {
+  return config::print(value.text(), rules);
+}
+
+}  // namespace eddy

@@ -1,0 +1,54 @@
+#include "core/message/body_stream.hpp"
+
+#include <algorithm>
+
+namespace eddy {
+
+future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
+                                                       const policy& rules,
+                                                       std::optional<std::size_t> most) {
+  streamed->stream->memory = {};
+  streamed->stream->patience = std::min(streamed->stream->patience, rules.limits.idle_timeout);
+  payload_builder whole{rules};
+  whole.describe(*streamed);
+  if (auto room = whole.reserve(streamed->stream->length().value_or(0)); !room) {
+    co_return fail(room.error());
+  }
+  // A sender that trickles would hold its share of the budget for ever, so bytes buy it time.
+  constexpr std::chrono::microseconds time_per_byte{100};
+  auto due = from_now(rules.limits.idle_timeout);
+  for (;;) {
+    const auto piece = co_await streamed->stream->read();
+    if (!piece) co_return fail(piece.error());
+    if (piece->empty()) co_return whole.finish();
+    if (most && whole.size() + piece->size() > *most) {
+      co_return fail(fault::too_large, "the body is over " + std::to_string(*most) + " bytes");
+    }
+    if (auto kept = whole.append(*piece); !kept) co_return fail(kept.error());
+    due = later(due, time_per_byte * std::ssize(*piece));
+    if (clock::now() > due) {
+      co_return fail(fault::too_slow, "the body arrived too slowly for limits.idle_timeout");
+    }
+  }
+}
+
+future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,
+                                                              const policy& rules, scheduler& loop,
+                                                              instant deadline) {
+  if (!body->stream) co_return body;
+  loop.after(deadline - clock::now(), [weak = std::weak_ptr{body->stream}] {
+    if (const auto unfinished = weak.lock()) unfinished->abort();
+  });
+  auto collecting = collect(std::move(body), rules);
+  auto whole = co_await collecting;
+  if (whole) co_return whole;
+  if (clock::now() >= deadline) co_return fail(fault::timeout, "response: it did not end in time");
+  co_return fail(answer_failure(whole.error()));
+}
+
+error answer_failure(const error& cause) {
+  const bool keeps_kind = cause.kind == fault::timeout || cause.kind == fault::refused;
+  return {keeps_kind ? cause.kind : fault::delivery, "response: " + cause.summary};
+}
+
+}  // namespace eddy

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "core/async/future.hpp"
+#include "core/async/scheduler.hpp"
+#include "core/base/error.hpp"
+#include "core/message/payload.hpp"
+
+namespace eddy {
+
+/// A body that is still arriving. It is read once, on the shard that made it, and arrives no faster
+/// than it is read.
+class body_stream {
+ public:
+  body_stream() = default;
+  body_stream(const body_stream&) = delete;
+  body_stream& operator=(const body_stream&) = delete;
+  virtual ~body_stream() = default;
+
+  /// The whole length, if the sender declared it.
+  virtual std::optional<std::uint64_t> length() const = 0;
+
+  /// The next piece, valid until the next read. An empty one is the end; a body that was cut short
+  /// ends with an error instead.
+  virtual future<result<std::string_view>> read() = 0;
+
+  /// Whether nothing has been read, so that the body can still go somewhere else.
+  virtual bool untouched() const = 0;
+
+  /// Makes the read in progress, and any later one, fail.
+  virtual void abort() = 0;
+
+  /// How long a read may wait, if that is less than `limits.stream_timeout`.
+  duration patience = duration::max();
+
+  /// Its part of `limits.max_buffered_bytes`, for as long as it streams.
+  tally::share memory;
+};
+
+/// Reads all of a streamed body into memory, within the limits and within `most` bytes.
+future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
+                                                       const policy& rules,
+                                                       std::optional<std::size_t> most = {});
+
+/// The same for a service's answer, streamed or not, which must be whole by `deadline`.
+future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,
+                                                              const policy& rules, scheduler& loop,
+                                                              instant deadline);
+
+/// The failure of a call whose answer's body could not be read. It never blames the caller.
+error answer_failure(const error& cause);
+
+}  // namespace eddy

@@ -1,0 +1,59 @@
+#include "core/message/delivery.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace eddy {
+namespace {
+
+/// A failure that may pass must not be taken for one that never will, nor one that still needs
+/// setting aside for one that has been.
+int urgency(const error& cause) {
+  if (cause.set_aside) return 0;
+  return cause.permanent() ? 1 : 2;
+}
+
+}  // namespace
+
+void extend(std::optional<response>& so_far, std::optional<response> more) {
+  if (!so_far) {
+    so_far = std::move(more);
+  } else if (more) {
+    std::ranges::move(more->messages, std::back_inserter(so_far->messages));
+  }
+}
+
+void delivery::add_batch(batch next) {
+  if (messages.empty()) {
+    messages = std::move(next);
+  } else if (!next.empty()) {
+    later_batches.push_back(std::move(next));
+  }
+}
+
+std::vector<batch> delivery::take_batches() {
+  auto all = std::exchange(later_batches, {});
+  if (!messages.empty()) all.insert(all.begin(), std::exchange(messages, {}));
+  return all;
+}
+
+void delivery::flatten() {
+  for (auto& next : std::exchange(later_batches, {})) {
+    std::ranges::move(next, std::back_inserter(messages));
+  }
+}
+
+void merge(outcome& so_far, outcome&& branch) {
+  if (so_far.failed_outright()) {
+    if (!branch.failed_outright()) return;
+    const auto retry_after = std::max(so_far.failure->retry_after, branch.failure->retry_after);
+    if (urgency(*branch.failure) > urgency(*so_far.failure)) so_far = std::move(branch);
+    so_far.failure->retry_after = retry_after;
+  } else if (so_far.failure && branch.answer) {
+    so_far.answer.reset();  // The upstream's refusal would be hidden, so it was not delivered.
+  } else if (branch.failure || branch.answer) {
+    so_far = std::move(branch);
+  }
+}
+
+}  // namespace eddy

@@ -1,0 +1,45 @@
+#include "core/message/exchange.hpp"
+
+#include <random>
+
+#include "core/message/run_state.hpp"
+
+namespace eddy {
+
+request_id request_id::next() {
+  // Each thread counts on from 128 random bits, so no two issuers meet and none takes a lock.
+  thread_local request_id last = [] {
+    std::random_device entropy;
+    std::uniform_int_distribution<std::uint64_t> any;
+    return request_id{any(entropy), any(entropy)};
+  }();
+  ++last.serial;
+  return last;
+}
+
+std::string request_id::text() const {
+  constexpr std::size_t half = 16;
+  std::string digits(2 * half, '0');
+  auto* end = digits.data();
+  for (auto number : {issuer, serial}) {
+    end += half;
+    for (auto* digit = end; number != 0; number >>= 4U) *--digit = "0123456789abcdef"[number & 15U];
+  }
+  return digits;
+}
+
+exchange::~exchange() { delete notes_.load(std::memory_order_acquire); }
+
+run_state& exchange::notes() const {
+  auto* known = notes_.load(std::memory_order_acquire);
+  if (known != nullptr) return *known;
+  auto fresh = std::make_unique<run_state>();
+  return notes_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
+}
+
+const policy& policy::defaults() {
+  static const policy rules;
+  return rules;
+}
+
+}  // namespace eddy

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/base/error.hpp"
+#include "core/base/usage_counter.hpp"
+#include "core/http/header_block.hpp"
+#include "core/message/exchange.hpp"
+
+namespace eddy {
+
+/// A body of up to this size is cheap: it is worked on in place, on its shard.
+inline constexpr std::size_t small_body_bytes = std::size_t{64} << 10U;
+
+class body_stream;
+
+/// A body as it travels, with the two headers that say how to read it.
+struct payload {
+  std::string bytes;
+  std::string content_type;
+  std::string content_encoding;
+  /// Its part of `limits.max_buffered_bytes`.
+  tally::share memory;
+  /// Set, in place of `bytes`, for a body that is still arriving.
+  std::shared_ptr<body_stream> stream;
+  /// Whether it is the null value of a Kafka record, and not merely empty.
+  bool tombstone = false;
+};
+
+/// A body that already exists. It counts towards the budget, but is never refused.
+std::shared_ptr<const payload> make_payload(const policy& rules, std::string bytes,
+                                            std::string content_type = {});
+
+inline error budget_spent() {
+  return {fault::unavailable, "the bodies in memory fill limits.max_buffered_bytes"};
+}
+
+/// Collects a body from outside, within the limits on one body and on all of them together.
+class payload_builder {
+ public:
+  /// Up to `guaranteed` bytes are accepted even when the shared budget is spent.
+  explicit payload_builder(const policy& rules, std::size_t guaranteed = 0);
+
+  /// Takes Content-Type and Content-Encoding from the body's header.
+  void describe(const header_block& headers);
+  void describe(const payload& like);
+
+  /// Claims room for the whole body, so that it is refused before any of it is read.
+  result<void> reserve(std::size_t size);
+
+  result<void> append(std::string_view bytes);
+
+  std::size_t size() const { return body_->bytes.size(); }
+
+  std::shared_ptr<payload> finish() { return std::move(body_); }
+
+ private:
+  std::size_t largest_body() const;
+
+  const policy* rules_;
+  std::size_t guaranteed_;
+  std::size_t reserved_ = 0;
+  std::shared_ptr<payload> body_;
+};
+
+}  // namespace eddy

@@ -1,0 +1,41 @@
+#include "core/runtime/pipeline_plan.hpp"
+
+#include <algorithm>
+
+#include "core/plugin/input.hpp"
+#include "core/plugin/output.hpp"
+#include "core/plugin/processor.hpp"
+
+namespace eddy::plugin {
+namespace {
+
+const processor* first_that_stores(const std::vector<processor_plan>& plans) {
+  for (const auto& plan : plans) {
+    if (plan.prototype->backlog()) return plan.prototype.get();
+    for (const auto& inner : plan.prototype->nested()) {
+      if (const auto* found = first_that_stores(inner.steps->plans)) return found;
+    }
+  }
+  return nullptr;
+}
+
+bool all_usable(const output_plan* plan) {
+  const auto& one = *plan->prototype;
+  if (one.traits().stores || one.traits().ignores_outcome) return true;
+  return !one.refusal(nullptr) && std::ranges::all_of(one.children(), all_usable);
+}
+
+}  // namespace
+
+std::optional<error> blueprint::refusal() const {
+  if (const auto* early = first_that_stores(input.processors)) return early->lack_of_room();
+  if (buffer) return plugin::refusal(*buffer, nullptr);
+  for (const auto* steps : {&processors, &output.processors}) {
+    if (const auto* found = first_that_stores(*steps)) return found->lack_of_room();
+  }
+  return plugin::refusal(output, nullptr);
+}
+
+bool blueprint::fully_connected() const { return !refusal() && all_usable(&output); }
+
+}  // namespace eddy::plugin

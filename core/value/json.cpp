@@ -1,0 +1,480 @@
+#include "core/value/json.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <iterator>
+
+#include <fmt/format.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+#include <rapidjson/writer.h>
+
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/base64.hpp"
+#include "core/encoding/charset.hpp"
+#include "core/encoding/utf8.hpp"
+#include "core/value/prefetching.hpp"
+
+namespace eddy::json {
+namespace {
+
+/// The length of the character that `text` starts with, or 0 if that is not valid UTF-8.
+std::size_t character_length(std::string_view text) {
+  const auto size = text.size();
+  return utf8::take(text) == utf8::invalid ? 0 : size - text.size();
+}
+
+/// The half of a surrogate pair whose three bytes `text` starts with, or 0.
+unsigned surrogate_at(std::string_view text) {
+  const auto byte = [text](std::size_t at) {
+    return unsigned{static_cast<unsigned char>(text[at])};
+  };
+  if (text.size() < 3 || byte(0) != 0xed || (byte(1) & 0xe0U) != 0xa0 ||
+      (byte(2) & 0xc0U) != 0x80) {
+    return 0;
+  }
+  return 0xd000U | ((byte(1) & 0x3fU) << 6U) | (byte(2) & 0x3fU);
+}
+
+/// The code unit of the `\uXXXX` that `text` starts with, or 0.
+unsigned escaped_unit(std::string_view text) {
+  if (text.size() < 6 || !text.starts_with("\\u")) return 0;
+  return number_from<unsigned>(text.substr(2, 4), 16).value_or(0);
+}
+
+/// No byte of UTF-8.
+constexpr char surrogate_mark = '\xff';
+
+/// RapidJSON refuses half a surrogate pair, so the backslash of each becomes `surrogate_mark`.
+bool mark_lone_surrogates(std::string& text) {
+  const std::string_view view = text;
+  bool found = false;
+  for (auto at = view.find('\\'); at != std::string_view::npos; at = view.find('\\', at + 2)) {
+    const auto half = escaped_unit(view.substr(at)) & 0xfc00U;
+    if (half == 0xd800 && (escaped_unit(view.substr(at + 6)) & 0xfc00U) == 0xdc00) {
+      at += 6;
+    } else if (half == 0xd800 || half == 0xdc00) {
+      text[at] = surrogate_mark;
+      found = true;
+    }
+  }
+  return found;
+}
+
+[[gnu::cold]] std::string with_surrogates(std::string_view marked) {
+  std::string text;
+  for (;;) {
+    text += take_front(marked, marked.find(surrogate_mark));
+    if (marked.empty()) return text;
+    utf8::append(text, number_from<unsigned>(take_front(marked, 6).substr(2), 16).value_or(0));
+  }
+}
+
+/// Receives RapidJSON's events. Finished values wait on a stack until their container ends, which
+/// is then allocated once, at its final size.
+class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> {
+ public:
+  builder(std::size_t max_depth, bool has_surrogates, bool keep_numerals)
+      : levels_left_{max_depth}, has_surrogates_{has_surrogates}, keep_numerals_{keep_numerals} {
+    finished_.reserve(32);
+  }
+
+  bool Null() { return add(nullptr); }
+  bool Bool(bool truth) { return add(truth); }
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    auto number = value::numeral({text, length});
+    return add(keep_numerals_ ? std::move(number) : without_spelling(number));
+  }
+  bool String(const char* characters, rapidjson::SizeType length, bool /*copy*/) {
+    const std::string_view text{characters, length};
+    return has_surrogates_ ? add(with_surrogates(text)) : add(text);
+  }
+
+  bool StartArray() { return levels_left_-- > 0; }
+  bool StartObject() { return levels_left_-- > 0; }
+
+  bool EndArray(rapidjson::SizeType count) {
+    constexpr rapidjson::SizeType very_many = 1U << 20U;
+    if (count > very_many && count > finished_.size() / 2) return close_in_place(count);
+    const auto first = finished_.end() - count;
+    value::array items(std::move_iterator{first}, std::move_iterator{finished_.end()});
+    return close(first, std::move(items));
+  }
+
+  bool EndObject(rapidjson::SizeType count) {
+    const auto first = finished_.end() - (std::ptrdiff_t{2} * count);
+    value::object members;
+    members.reserve(count);
+    for (auto key = first; key != finished_.end(); key += 2) {
+      members.emplace_back(std::move(key[0]), std::move(key[1]));
+    }
+    return close(first, std::move(members));
+  }
+
+  value document() && { return std::move(finished_.back()); }
+
+ private:
+  template <class Content>
+  bool add(Content&& content) {
+    finished_.emplace_back(std::forward<Content>(content));
+    return true;
+  }
+
+  bool close(value::array::iterator first_part, value container) {
+    finished_.erase(first_part, finished_.end());
+    ++levels_left_;
+    return add(std::move(container));
+  }
+
+  /// The stack itself becomes the array, where a copy would double the memory.
+  [[gnu::cold]] bool close_in_place(rapidjson::SizeType count) {
+    auto items = std::exchange(finished_, {});
+    const auto first = items.end() - count;
+    finished_.assign(std::move_iterator{items.begin()}, std::move_iterator{first});
+    items.erase(items.begin(), first);
+    return close(finished_.end(), std::move(items));
+  }
+
+  value::array finished_;
+  std::size_t levels_left_;
+  bool has_surrogates_;
+  bool keep_numerals_;
+};
+
+// RapidJSON's own conversion of numbers is either inexact or unsafe.
+constexpr unsigned reader_flags = rapidjson::kParseInsituFlag |
+                                  rapidjson::kParseNumbersAsStringsFlag |
+                                  rapidjson::kParseStopWhenDoneFlag;
+
+}  // namespace
+}  // namespace eddy::json
+
+/// Even when it only passes a number's text on, RapidJSON computes the number, and refuses one that
+/// is past a double's range. This takes the place of that step.
+template <>
+template <>
+inline void rapidjson::Reader::ParseNumber<eddy::json::reader_flags>(
+    rapidjson::InsituStringStream& is, eddy::json::builder& handler) {
+  const char* const start = is.src_;
+  auto* next = is.src_;
+  const auto take = [&](char one, char other) {
+    const bool found = *next == one || *next == other;
+    if (found) ++next;
+    return found;
+  };
+  const auto take_digits = [&] {
+    const auto* first = next;
+    while (eddy::is_digit(*next)) ++next;
+    return next != first;
+  };
+  take('-', '-');
+  auto problem = kParseErrorNone;
+  if (!take('0', '0') && !take_digits()) {
+    problem = kParseErrorValueInvalid;
+  } else if (take('.', '.') && !take_digits()) {
+    problem = kParseErrorNumberMissFraction;
+  } else if (take('e', 'E')) {
+    take('+', '-');
+    if (!take_digits()) problem = kParseErrorNumberMissExponent;
+  }
+  is.src_ = next;
+  if (problem == kParseErrorNone) {
+    handler.RawNumber(start, static_cast<SizeType>(next - start), false);
+  } else {
+    SetParseError(problem, is.Tell());
+  }
+}
+
+namespace eddy::json {
+namespace {
+
+tl::unexpected<error> refuse(std::string_view text, std::size_t offset, std::string_view cause) {
+  const auto before = text.substr(0, offset);
+  const auto line_start = before.rfind('\n') + 1;
+  return fail(fault::invalid,
+              fmt::format("invalid JSON at line {}, column {}: {}",
+                          std::ranges::count(before, '\n') + 1, offset - line_start + 1, cause));
+}
+
+std::string describe(rapidjson::ParseErrorCode code) {
+  std::string cause = rapidjson::GetParseError_En(code);
+  cause.front() = ascii_lower(cause.front());
+  if (cause.ends_with('.')) cause.pop_back();
+  return cause;
+}
+
+/// An output stream for RapidJSON that can also be written to directly.
+class sink {
+ public:
+  using Ch = char;
+
+  explicit sink(std::size_t expected) : text_(expected, '\0') {}
+  sink(const sink&) = delete;
+  sink& operator=(const sink&) = delete;
+
+  /// Where up to `count` characters may be written. `advance_to` then keeps them.
+  char* room_for(std::size_t count) {
+    if (count > static_cast<std::size_t>(end_ - next_)) [[unlikely]] {
+      grow(count);
+    }
+    return next_;
+  }
+  void advance_to(char* next) { next_ = next; }
+
+  void Put(char c) {
+    char* place = room_for(1);
+    *place = c;
+    advance_to(place + 1);
+  }
+  void Flush() {}
+  void append(std::string_view run) {
+    advance_to(std::ranges::copy(run, room_for(run.size())).out);
+  }
+
+  std::string text() && {
+    text_.resize(used());
+    return std::move(text_);
+  }
+
+ private:
+  std::size_t used() const { return static_cast<std::size_t>(next_ - text_.data()); }
+
+  [[gnu::noinline]] void grow(std::size_t count) {
+    const auto kept = used();
+    text_.resize((kept + count) * 2);
+    next_ = text_.data() + kept;
+    end_ = text_.data() + text_.size();
+  }
+
+  std::string text_;
+  char* next_ = text_.data();
+  char* end_ = text_.data() + text_.size();
+};
+
+using byte_set = std::array<bool, 256>;
+
+/// The bytes that go into a string without a second look.
+constexpr byte_set plain_bytes(std::string_view excepted) {
+  byte_set plain{};
+  std::fill(plain.begin() + ' ', plain.begin() + 0x80, true);
+  for (const char c : excepted) plain[static_cast<unsigned char>(c)] = false;
+  return plain;
+}
+
+constexpr byte_set plain_in_json = plain_bytes("\"\\");
+constexpr byte_set plain_in_html = plain_bytes("\"\\<>&");
+
+/// RapidJSON's writer lays out the document. Strings and doubles are spelled here, as Bento spells
+/// them: RapidJSON would pass invalid UTF-8 through, and write 100 as `100.0`.
+class writer : rapidjson::Writer<sink> {
+ public:
+  writer(sink& out, style how)
+      : Writer{out}, plain_{how.escape_html ? plain_in_html : plain_in_json} {}
+
+  void write(const value& content) {
+    switch (content.type()) {
+      case value::kind::null:
+        Null();
+        break;
+      case value::kind::boolean:
+        Bool(content.as_bool());
+        break;
+      case value::kind::integer:
+        Int64(content.as_integer());
+        break;
+      case value::kind::unsigned_integer:
+        Uint64(content.as_unsigned());
+        break;
+      case value::kind::real:
+        write_real(content.as_real());
+        break;
+      case value::kind::numeral:
+        write_numeral(content.text());
+        break;
+      case value::kind::string:
+        write_string(content.text());
+        break;
+      case value::kind::bytes:
+        write_base64(content.text());
+        break;
+      case value::kind::timestamp:
+        write_string(to_text(content));
+        break;
+      case value::kind::array:
+        StartArray();
+        for (const auto& item : prefetching{content.items()}) write(item);
+        EndArray();
+        break;
+      case value::kind::object:
+        StartObject();
+        for (const auto& member : content.members()) {
+          write_string(member.key());
+          write(member.content);
+        }
+        EndObject();
+        break;
+    }
+  }
+
+ private:
+  void write_numeral(std::string_view text) {
+    Prefix(rapidjson::kNumberType);
+    os_->append(text);
+  }
+
+  void write_real(double number) {
+    const auto size = std::abs(number);
+    const bool exponent = size != 0 && (size < 1e-6 || size >= 1e21);
+    std::array<char, 32> digits{};
+    char* end = std::to_chars(digits.data(), digits.data() + digits.size(), number,
+                              exponent ? std::chars_format::scientific : std::chars_format::fixed)
+                    .ptr;
+    if (exponent && end[-3] == '-' && end[-2] == '0') end = std::copy(end - 1, end, end - 2);
+    write_numeral({digits.data(), end});
+  }
+
+  void write_string(std::string_view text) {
+    Prefix(rapidjson::kStringType);
+    os_->Put('"');
+    while (true) {
+      text.remove_prefix(write_plain(text));
+      if (text.empty()) break;
+      text.remove_prefix(write_special(text));
+    }
+    os_->Put('"');
+  }
+
+  /// Writes the plain bytes that `text` starts with, and gives their number.
+  std::size_t write_plain(std::string_view text) {
+    const auto& plain = plain_;
+    char* out = os_->room_for(text.size());
+    std::size_t count = 0;
+    for (; count < text.size() && plain[static_cast<unsigned char>(text[count])]; ++count) {
+      out[count] = text[count];
+    }
+    os_->advance_to(out + count);
+    return count;
+  }
+
+  /// Writes the first character of `text`, and gives its length.
+  std::size_t write_special(std::string_view text) {
+    static constexpr std::string_view with_short_escape = "\"\\\b\f\n\r\t";
+    const auto character = text.substr(0, character_length(text));
+    if (character.empty()) {
+      const auto half = surrogate_at(text);
+      os_->append(half != 0
+                      ? fmt::format("\\u{:04x}", half)
+                      : fmt::format(R"(\\x{:02X})", static_cast<unsigned char>(text.front())));
+      return half != 0 ? 3 : 1;
+    }
+    if (character.size() > 1) {
+      // JavaScript once took these two for line ends.
+      os_->append(character == "\u2028"   ? "\\u2028"
+                  : character == "\u2029" ? "\\u2029"
+                                          : character);
+    } else if (const auto at = with_short_escape.find(text.front()); at != std::string_view::npos) {
+      os_->Put('\\');
+      os_->Put("\"\\bfnrt"[at]);
+    } else {
+      os_->append(fmt::format("\\u{:04x}", static_cast<int>(text.front())));
+    }
+    return character.size();
+  }
+
+  void write_base64(std::string_view data) {
+    Prefix(rapidjson::kStringType);
+    os_->Put('"');
+    os_->append(base64_encode(data));
+    os_->Put('"');
+  }
+
+  const byte_set& plain_;
+};
+
+/// Whether it is UTF-8, but for halves of surrogate pairs.
+bool is_writable(std::string_view text) {
+  if (is_ascii(text)) return true;
+  while (!text.empty()) {
+    const auto length = surrogate_at(text) != 0 ? 3 : character_length(text);
+    if (length == 0) return false;
+    text.remove_prefix(length);
+  }
+  return true;
+}
+
+struct unwritable {
+  std::string_view text;
+  /// Such as `.items.0.name`. For a key, that of its object.
+  std::string path;
+};
+
+std::optional<unwritable> find_unwritable(const value& content, const value* checked) {
+  if (content.is_string() && !is_writable(content.text())) return unwritable{content.text(), {}};
+  const auto items = content.items();
+  const auto members = content.members();
+  if (checked != nullptr && items.data() == checked->items().data() &&
+      members.data() == checked->members().data()) {
+    return std::nullopt;
+  }
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    if (const auto found = find_unwritable(items[index], nullptr)) {
+      return unwritable{found->text, fmt::format(".{}{}", index, found->path)};
+    }
+  }
+  for (const auto& member : members) {
+    if (!is_writable(member.key())) return unwritable{member.key(), {}};
+    const bool nested = checked != nullptr && member.content.depth() > 0;
+    if (const auto found =
+            find_unwritable(member.content, nested ? checked->find(member.key()) : nullptr)) {
+      return unwritable{found->text, fmt::format(".{}{}", member.key(), found->path)};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+result<value> parse(std::string_view text, std::size_t max_depth, reading how) {
+  text = utf8::without_mark(text);
+  max_depth = std::min(max_depth, depth_ceiling);
+
+  if (auto valid = check_utf8(text); !valid) return fail(std::move(valid.error()));
+
+  // Unescaping in place is the fastest way through RapidJSON, even with this copy.
+  std::string scratch{text};
+  rapidjson::InsituStringStream stream{scratch.data()};
+  builder handler{max_depth, mark_lone_surrogates(scratch), how.keep_numerals};
+  const auto outcome = rapidjson::Reader{}.Parse<reader_flags>(stream, handler);
+
+  if (outcome.Code() == rapidjson::kParseErrorTermination) {
+    return refuse(text, outcome.Offset() - 1,
+                  fmt::format("nested deeper than limits.max_json_depth ({})", max_depth));
+  }
+  if (outcome.IsError()) return refuse(text, outcome.Offset(), describe(outcome.Code()));
+  // Checked here because RapidJSON would take a NUL for the end of its input.
+  const auto rest = text.find_first_not_of(" \t\r\n", stream.Tell());
+  if (rest != std::string_view::npos) {
+    return refuse(text, rest, "more follows the document");
+  }
+  return std::move(handler).document();
+}
+
+result<void> check_strings(const value& document, const value* checked) {
+  const auto found = find_unwritable(document, checked);
+  if (!found) return {};
+  constexpr std::size_t longest_path = 200;
+  const auto cause = check_utf8(found->text).error().summary;
+  return fail({fault::invalid, "a string in the document: " + cause,
+               fmt::format("root{}: {}", utf8::prefix(found->path, longest_path), cause)});
+}
+
+std::string write(const value& document, style how) {
+  sink out{document.weight() + (document.weight() / 16)};
+  writer{out, how}.write(document);
+  return std::move(out).text();
+}
+
+}  // namespace eddy::json

@@ -1,0 +1,273 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <compare>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/value/value_meter.hpp"
+
+namespace eddy {
+
+/// A moment between the years 0 and 9999, and the offset from UTC at which it is shown.
+struct timestamp {
+  std::int64_t seconds = 0;  ///< Since the Unix epoch.
+  std::uint32_t nanoseconds = 0;
+  std::int32_t offset_seconds = 0;
+  /// The time zone that the offset follows, as Bloblang numbers them, or 0 for a fixed offset.
+  std::uint16_t zone = 0;
+  /// What a fixed offset is called, if anything, padded with zeros.
+  std::array<char, 4> abbreviation{};
+};
+
+/// A JSON document, or anything else that metadata and mappings hold.
+///
+/// Copying takes constant time, and copies may go to other threads: what they share is copied
+/// before it is changed. A value is never NaN or infinite, nor nested deeper than `max_depth`, so
+/// it can always be written as JSON. Building such a one is a bug, and throws `std::logic_error`.
+class value {
+ public:
+  enum class kind : std::uint8_t {
+    null,
+    boolean,
+    integer,
+    unsigned_integer,  ///< Only those past the range of `integer`.
+    real,
+    numeral,  ///< A JSON number as it was written, such as `1.10`.
+    string,
+    bytes,
+    timestamp,
+    array,
+    object,
+  };
+
+  class member;
+  using array = metered_vector<value>;
+  using object = metered_vector<member>;
+
+  static constexpr std::size_t max_depth = 2048;
+
+  value() = default;
+  value(std::nullptr_t) {}
+  template <std::same_as<bool> Bool>
+  value(Bool truth) : kind_{kind::boolean} {
+    store(truth);
+  }
+  template <std::signed_integral Integer>
+  value(Integer number) : kind_{kind::integer} {
+    store(std::int64_t{number});
+  }
+  template <std::unsigned_integral Integer>
+    requires(!std::same_as<Integer, bool>)
+  value(Integer number)
+      : kind_{std::in_range<std::int64_t>(number) ? kind::integer : kind::unsigned_integer} {
+    store(std::uint64_t{number});
+  }
+  value(double number);
+  value(std::string_view text) : value{kind::string, text} {}
+  value(const std::string& text) : value{kind::string, text} {}
+  value(const char* text) : value{kind::string, text} {}
+  value(timestamp moment);
+  value(array items);
+  /// The members may come in any order. Of those with one key, the last is kept.
+  value(object members);
+
+  static value bytes(std::string_view data) { return {kind::bytes, data}; }
+  /// `text` must be a JSON number. One that an integer prints as becomes that integer.
+  static value numeral(std::string_view text);
+
+  value(const value& other) noexcept {
+    copy_bits(other);
+    if (on_heap()) heap()->owners.fetch_add(1, std::memory_order_relaxed);
+  }
+  value(value&& other) noexcept {
+    copy_bits(other);
+    other.forget();
+  }
+  value& operator=(value other) noexcept {
+    if (on_heap()) release();
+    copy_bits(other);
+    other.forget();
+    return *this;
+  }
+  ~value() {
+    if (on_heap()) release();
+  }
+
+  friend void swap(value& a, value& b) noexcept {
+    value held;
+    held.copy_bits(a);
+    a.copy_bits(b);
+    b.copy_bits(held);
+    held.forget();
+  }
+
+  kind type() const { return kind_; }
+  bool is_null() const { return kind_ == kind::null; }
+  bool is_bool() const { return kind_ == kind::boolean; }
+  bool is_number() const { return kind_ >= kind::integer && kind_ <= kind::numeral; }
+  bool is_string() const { return kind_ == kind::string; }
+  bool is_bytes() const { return kind_ == kind::bytes; }
+  bool is_text() const { return is_string() || is_bytes(); }
+  bool is_array() const { return kind_ == kind::array; }
+  bool is_object() const { return kind_ == kind::object; }
+
+  /// Whether this is a numeral that is an integer, too long for 64 bits.
+  bool is_long_integer() const;
+
+  // Each of these requires a value of its kind.
+  bool as_bool() const { return load<bool>(); }
+  std::int64_t as_integer() const { return load<std::int64_t>(); }
+  std::uint64_t as_unsigned() const { return load<std::uint64_t>(); }
+  double as_real() const { return load<double>(); }
+  timestamp as_timestamp() const;
+
+  /// Any kind of number, rounded. Nothing for other values, and for a numeral past every double.
+  std::optional<double> to_double() const;
+
+  // These views are empty for other kinds, and last until this value changes, moves or ends.
+  /// The characters of a string, bytes or a numeral.
+  std::string_view text() const;
+  std::span<const value> items() const;
+  /// Sorted by key.
+  std::span<const member> members() const;
+  const value* find(std::string_view key) const;
+
+  // These require an object.
+  void set(std::string_view key, value content);
+  void erase(std::string_view key);
+  /// Leaves null under `key`, so that its content can be changed without a copy and set again.
+  value take(std::string_view key);
+
+  // These require an array, and an index within it.
+  void set(std::size_t index, value item);
+  void erase(std::size_t index);
+  value take(std::size_t index);
+  void push_back(value item);
+
+  /// The levels of arrays and objects, in constant time. Removing a part does not lower it.
+  std::size_t depth() const { return on_heap() ? heap()->depth : 0; }
+
+  /// Roughly the length as JSON, in constant time. A shared part counts each time it appears.
+  std::size_t weight() const { return on_heap() ? heap()->weight : least_weight + length_; }
+
+  /// Starts to load what the next few of `items` hold. There must be more than 16.
+  static void prefetch(std::span<const value> items);
+
+  /// Numbers are equal across kinds, and so are a string and its bytes.
+  friend bool operator==(const value& a, const value& b);
+
+ private:
+  struct node {
+    std::atomic<std::uint32_t> owners = 1;
+    std::uint32_t depth = 0;
+    std::size_t weight = least_weight;
+
+    void include(const value& part);
+  };
+  struct array_node;
+  struct object_node;
+
+  static constexpr std::size_t least_weight = 4;
+  static constexpr std::size_t inline_capacity = 22;
+  static constexpr std::uint8_t heap_mark = 0xff;
+
+  value(kind type, std::string_view text);
+
+  template <class T>
+  T load() const {
+    T loaded;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
+    std::memcpy(static_cast<void*>(&loaded), storage_, sizeof loaded);
+    return loaded;
+  }
+  template <class T>
+  void store(T stored) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
+    std::memcpy(storage_, static_cast<const void*>(&stored), sizeof stored);
+  }
+  void copy_bits(const value& other) {
+    std::memcpy(static_cast<void*>(this), static_cast<const void*>(&other), sizeof(value));
+  }
+  void forget() {
+    length_ = 0;
+    kind_ = kind::null;
+  }
+
+  bool on_heap() const { return length_ == heap_mark; }
+  node* heap() const { return load<node*>(); }
+  void own(node* fresh);
+  void release() noexcept;
+  template <class Node>
+  Node& unshared();
+
+  alignas(std::int64_t) char storage_[inline_capacity] = {};
+  /// The length of text held in `storage_`, or `heap_mark` when that holds a node's address.
+  std::uint8_t length_ = 0;
+  kind kind_ = kind::null;
+};
+
+class value::member {
+ public:
+  /// `key` must be a string.
+  member(value key, value initial) : content{std::move(initial)}, key_{std::move(key)} {}
+
+  std::string_view key() const { return key_.text(); }
+  /// The key as a value, which shares its text.
+  const value& name() const { return key_; }
+
+  friend void swap(member& a, member& b) noexcept {
+    swap(a.content, b.content);
+    swap(a.key_, b.key_);
+  }
+
+  value content;
+
+ private:
+  value key_;
+};
+
+struct value::array_node : node {
+  array parts;
+};
+
+struct value::object_node : node {
+  object parts;
+};
+
+inline std::string_view value::text() const {
+  if (!on_heap()) return {storage_, length_};
+  if (kind_ >= kind::array) return {};
+  // Long text follows its node in one allocation.
+  return {reinterpret_cast<const char*>(heap() + 1), heap()->weight - least_weight};
+}
+
+inline std::span<const value> value::items() const {
+  if (!is_array()) return {};
+  return static_cast<const array_node*>(heap())->parts;
+}
+
+inline std::span<const value::member> value::members() const {
+  if (!is_object()) return {};
+  return static_cast<const object_node*>(heap())->parts;
+}
+
+/// A numeral as a double, unless that would round an integer or overflow. Anything else as it is.
+value without_spelling(const value& number);
+
+/// Orders two numbers of any kinds, without rounding integers.
+std::partial_ordering compare_numbers(const value& a, const value& b);
+
+/// A value as interpolation prints it: strings and bytes raw, a timestamp as RFC 3339, and the rest
+/// as JSON.
+std::string to_text(const value& content);
+
+}  // namespace eddy

@@ -1,0 +1,40 @@
+#include "core/value/value_meter.hpp"
+
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "core/message/metadata.hpp"
+
+namespace eddy {
+
+void value_meter::claim(std::size_t latest) {
+  const auto& rules = subject_.rules();
+  const auto most = most_value_memory(rules.limits);
+  // Half of a vector that has just grown replaces the old one, which is about to be freed.
+  const auto needed = used_ - static_cast<std::ptrdiff_t>(latest / 2);
+  if (needed <= allowed_) return;
+  if (std::cmp_greater(needed, most)) {
+    throw refusal{{fault::too_large,
+                   fmt::format("the values need more memory than limits.max_buffered_bytes allows "
+                               "({} bytes)",
+                               most)}};
+  }
+  // A message that nobody waits for would be set aside for this, so its input pauses instead.
+  const auto* origin = subject_.origin();
+  const auto ceiling =
+      origin != nullptr && origin->caller_waits() ? most : std::numeric_limits<std::size_t>::max();
+  if (allowed_ == step) claimed_ = tally::share{rules.memory->values};
+  // The first step is free, so this is `needed` in all.
+  if (!claimed_.grow(static_cast<std::size_t>(needed - allowed_ + step), ceiling)) {
+    throw refusal{{fault::unavailable, "the values in memory fill limits.max_buffered_bytes"}};
+  }
+  allowed_ = needed + step;
+}
+
+std::shared_ptr<const tally::share> value_meter::keep() const {
+  return std::make_shared<tally::share>(
+      subject_.rules().memory->values.take(static_cast<std::size_t>(used_)));
+}
+
+}  // namespace eddy

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/base/usage_counter.hpp"
+
+namespace eddy {
+
+class metadata;
+
+/// While it lives, what this thread allocates for values counts in the
+/// `memory_budget`. Sizes of bodies cannot bound that: `[]` takes 72 bytes in memory.
+///
+/// It must not live across a `co_await`.
+class value_meter {
+ public:
+  /// Thrown by the allocation that does not fit.
+  struct refusal {
+    error cause;
+  };
+
+  /// `subject` is that of the message being worked on, and must outlive the meter.
+  explicit value_meter(const metadata& subject)
+      : subject_{subject}, outer_{std::exchange(current, this)} {}
+  value_meter(const value_meter&) = delete;
+  value_meter& operator=(const value_meter&) = delete;
+  ~value_meter() { current = outer_; }
+
+  /// Runs `work`, which gives a `result`, and turns a refusal into its failure.
+  template <class Work>
+  auto watch(Work work) const -> decltype(work()) {
+    try {
+      return work();
+    } catch (const refusal& refused) {
+      return fail(refused.cause);
+    }
+  }
+
+  /// Keeps counting what is left once the work is done. Null if that is little.
+  std::shared_ptr<const tally::share> remainder() const { return used_ > step ? keep() : nullptr; }
+
+  static void add(std::size_t bytes) {
+    if (current == nullptr) return;
+    current->used_ += static_cast<std::ptrdiff_t>(bytes);
+    if (current->used_ > current->allowed_) [[unlikely]] {
+      current->claim(bytes);
+    }
+  }
+  static void remove(std::size_t bytes) noexcept {
+    if (current != nullptr) current->used_ -= static_cast<std::ptrdiff_t>(bytes);
+  }
+
+ private:
+  /// The first is free, so that a usual request never touches the shared count.
+  static constexpr std::ptrdiff_t step = 64 << 10;
+  static constinit inline thread_local value_meter* current = nullptr;
+
+  void claim(std::size_t latest);
+  std::shared_ptr<const tally::share> keep() const;
+
+  const metadata& subject_;
+  value_meter* outer_;
+  /// Below zero when older values were freed.
+  std::ptrdiff_t used_ = 0;
+  std::ptrdiff_t allowed_ = step;
+  tally::share claimed_;
+};
+
+template <class T>
+struct metered_allocator {
+  using value_type = T;
+
+  metered_allocator() = default;
+  template <class Other>
+  metered_allocator(const metered_allocator<Other>& /*other*/) {}
+
+  T* allocate(std::size_t count) {
+    value_meter::add(count * sizeof(T));
+    return std::allocator<T>{}.allocate(count);
+  }
+  void deallocate(T* block, std::size_t count) noexcept {
+    value_meter::remove(count * sizeof(T));
+    std::allocator<T>{}.deallocate(block, count);
+  }
+
+  bool operator==(const metered_allocator&) const = default;
+};
+
+template <class T>
+using metered_vector = std::vector<T, metered_allocator<T>>;
+
+}  // namespace eddy

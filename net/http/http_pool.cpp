@@ -1,0 +1,187 @@
+#include "net/http/http_pool.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "net/http1/upstream_call.hpp"
+
+namespace eddy::net {
+namespace {
+
+constexpr std::chrono::milliseconds shortest_sweep_gap{250};
+constexpr std::chrono::seconds longest_sweep_gap{5};
+constexpr std::ptrdiff_t max_idle = 8192;
+
+}  // namespace
+
+/// The idle connections to one origin. Calls under way keep it, maybe for longer than its pool.
+class http_pool::idle_list final : public connection_keeper {
+ public:
+  idle_list(http_pool& owner, host_port name)
+      : owner_{&owner}, rules_{owner.rules_}, name_{std::move(name)} {}
+
+  const policy& rules() const { return *rules_; }
+
+  void note_opened() {
+    name_gone_ = false;
+    if (owner_ != nullptr && owner_->on_opened) owner_->on_opened();
+  }
+
+  /// The most recently used, if there is one.
+  std::shared_ptr<stream> take() {
+    while (!idle_.empty()) {
+      auto connection = std::move(idle_.back().connection);
+      const auto expires = idle_.back().expires;
+      idle_.pop_back();
+      owner_->count_idle(-1);
+      connection->on_unawaited = nullptr;
+      if (connection->silent() && clock::now() < expires) return connection;
+      connection->close();
+    }
+    return nullptr;
+  }
+
+  void keep(std::shared_ptr<stream> connection, duration server_timeout) override {
+    if (owner_ == nullptr || owner_->idle_count_ >= max_idle || name_gone_) return;
+    // Whatever arrives on an idle connection, its end or stray bytes, makes it useless.
+    connection->on_unawaited = [this] { close_spoilt(instant::min()); };
+    connection->release_consumed();
+    // The server began to count before its answer arrived, and the next request takes time too.
+    const auto margin = std::min<duration>(server_timeout / 4, std::chrono::seconds{1});
+    const auto expires = from_now(std::min(owner_->idle_timeout_, server_timeout - margin));
+    idle_.push_back({std::move(connection), expires});
+    owner_->sweep_by(expires);
+    owner_->count_idle(1);
+  }
+
+  /// Closes what must not be used again, and returns when the next connection expires.
+  instant sweep(instant now) {
+    name_gone_ = owner_->connector_->names().is_gone(name_);
+    close_spoilt(name_gone_ ? never : now);
+    return idle_.empty() ? never : std::ranges::min_element(idle_, {}, &entry::expires)->expires;
+  }
+
+  void close_spoilt(instant expired_by) {
+    const auto closed = std::erase_if(idle_, [expired_by](const entry& one) {
+      if (one.expires > expired_by && one.connection->silent()) return false;
+      one.connection->close();
+      return true;
+    });
+    owner_->count_idle(-static_cast<std::ptrdiff_t>(closed));
+  }
+
+  void disown() {
+    close_spoilt(never);
+    owner_ = nullptr;
+  }
+
+  bool empty() const { return idle_.empty(); }
+
+ private:
+  struct entry {
+    std::shared_ptr<stream> connection;
+    instant expires;
+  };
+
+  http_pool* owner_;
+  std::shared_ptr<const policy> rules_;
+  host_port name_;
+  bool name_gone_ = false;
+  std::vector<entry> idle_;
+};
+
+http_pool::http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules,
+                     duration idle_timeout)
+    : rules_{std::make_shared<const policy>(rules)},
+      connector_{std::make_shared<connector>(loop, std::move(tls))},
+      idle_timeout_{idle_timeout},
+      sweeper_{loop, [this] { sweep(); }} {}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): a stream that is shared can always share itself.
+http_pool::~http_pool() {
+  for (const auto& lists : idle_) {
+    for (const auto& [authority, list] : lists) list->disown();
+  }
+}
+
+future<tl::expected<http_response, call_failure>> http_pool::call(
+    const origin& server, std::shared_ptr<const upstream_request> request, call_terms&& terms) {
+  const auto& list = idle_at(server);
+  auto connection = terms.fresh_connection ? nullptr : list->take();
+  if (!connection) return connect_and_call(server, std::move(request), std::move(terms));
+  return call_on(std::move(connection), server, std::move(request), std::move(terms), *rules_,
+                 list);
+}
+
+future<tl::expected<http_response, call_failure>> http_pool::connect_and_call(
+    const origin& server, std::shared_ptr<const upstream_request> request, call_terms terms) {
+  using stage = call_failure::stage;
+  const auto list = idle_at(server);
+  auto opened = co_await open(server, std::min(terms.connect_by, terms.deadline()));
+  if (!opened) {
+    // Running out of descriptors says nothing about the server.
+    const bool ours = opened.error().kind == fault::unavailable;
+    co_return tl::unexpected{
+        call_failure{std::move(opened.error()), ours ? stage::own_side : stage::connecting}};
+  }
+  if (terms.unwanted != nullptr && terms.unwanted->fired()) {
+    list->keep(std::move(*opened), duration::max());
+    co_return tl::unexpected{
+        call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side}};
+  }
+  terms.fresh_connection = true;
+  auto pending = call_on(std::move(*opened), server, std::move(request), std::move(terms),
+                         list->rules(), list);
+  co_return co_await pending;
+}
+
+future<result<void>> http_pool::warm(origin server, instant deadline) {
+  const auto list = idle_at(server);
+  auto opened = co_await open(server, deadline);
+  if (!opened) co_return fail(std::move(opened.error()));
+  list->keep(std::move(*opened), duration::max());
+  co_return result<void>{};
+}
+
+future<result<std::shared_ptr<stream>>> http_pool::open(const origin& server, instant deadline) {
+  const auto list = idle_at(server);
+  const auto dialler = connector_;
+  auto pending = dialler->connect(server, deadline);
+  auto opened = co_await pending;
+  if (!opened) opened.error().summary.insert(0, "cannot connect: ");
+  if (opened) list->note_opened();
+  co_return opened;
+}
+
+const std::shared_ptr<http_pool::idle_list>& http_pool::idle_at(const origin& server) {
+  auto& list = idle_[server.secure ? 1 : 0][server.authority];
+  if (list) return list;
+  sweep_by(from_now(longest_sweep_gap));
+  return list = std::make_shared<idle_list>(*this, server.address);
+}
+
+void http_pool::sweep_by(instant due) {
+  if (due >= next_sweep_) return;
+  next_sweep_ = std::min(next_sweep_, std::max(due, from_now(shortest_sweep_gap)));
+  sweeper_.set(next_sweep_);
+}
+
+void http_pool::sweep() {
+  const auto now = clock::now();
+  auto due = later(now, longest_sweep_gap);
+  for (auto& lists : idle_) {
+    for (const auto& [authority, list] : lists) due = std::min(due, list->sweep(now));
+    std::erase_if(lists, [](const auto& entry) {
+      return entry.second->empty() && entry.second.use_count() == 1;
+    });
+  }
+  next_sweep_ = never;
+  if (!idle_[0].empty() || !idle_[1].empty()) sweep_by(due);
+}
+
+void http_pool::count_idle(std::ptrdiff_t change) {
+  idle_count_ += change;
+  if (on_idle_change) on_idle_change(change);
+}
+
+}  // namespace eddy::net

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/error.hpp"
+#include "core/http/http_request.hpp"
+#include "net/socket/address.hpp"
+
+namespace eddy::net {
+
+/// A server that connections are opened to.
+struct origin {
+  bool secure = false;
+  host_port address;
+  /// The value for Host.
+  std::string authority;
+
+  bool operator==(const origin&) const = default;
+  std::string text() const { return (secure ? "https://" : "http://") + authority; }
+};
+
+struct url {
+  origin server;
+  std::string target;  ///< Path and query, ready to send.
+  /// Decoded `user:password`, if the URL had one.
+  std::optional<std::string> userinfo;
+};
+
+/// Reads an absolute http or https URL. What may not be sent raw, such as a space, is escaped.
+/// An error does not quote the URL.
+result<url> parse_url(std::string_view text);
+
+/// Whether `text` can be the value of Host.
+bool is_host(std::string_view text);
+
+/// Whether some server might read a segment of this decoded path as `.` or `..`.
+bool has_dot_segment(std::string_view path);
+
+/// Checks the target and Host of a caller's request, and sets its `path`. An absolute target
+/// becomes a path and a Host.
+result<void> normalise_target(http_request& request);
+
+}  // namespace eddy::net

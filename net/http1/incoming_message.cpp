@@ -1,0 +1,175 @@
+#include "net/http1/incoming_message.hpp"
+
+namespace eddy::net {
+namespace {
+
+/// How long the rest of a body of unknown length gets to arrive before it is streamed. Small ones
+/// often come in a few packets, and many servers cannot read a chunked request.
+constexpr std::chrono::milliseconds grace{10};
+
+/// What a streamed upload holds while its destination is slow: our buffer and the kernel's.
+constexpr std::size_t upload_footprint = std::size_t{256} << 10U;
+
+}  // namespace
+
+incoming_message::incoming_message(std::shared_ptr<stream> source, http_parser::subject what,
+                                   const policy& rules)
+    : source_{std::move(source)},
+      parser_{what, rules.limits.max_header_bytes},
+      rules_{&rules},
+      is_request_{what == http_parser::subject::request} {}
+
+tl::expected<bool, protocol_error> incoming_message::parse_head() {
+  auto input = source_->unread();
+  auto complete = parser_.read_head(input);
+  source_->consume(source_->unread().size() - input.size());
+  awaits_invitation_ = head().expects_continue && !parser_.done();
+  return complete;
+}
+
+result<std::string_view> incoming_message::next_piece() {
+  auto input = source_->unread();
+  const auto piece = parser_.read_body(input);
+  source_->consume(source_->unread().size() - input.size());
+  if (piece) return *piece;
+  aborted_ = true;
+  return fail(is_request_ ? fault::invalid : fault::refused, piece.error().detail);
+}
+
+result<void> incoming_message::gather(payload_builder& body) {
+  for (;;) {
+    const auto piece = next_piece();
+    if (!piece) return fail(piece.error());
+    if (piece->empty()) return {};
+    untouched_ = awaits_invitation_ = false;
+    if (auto kept = body.append(*piece); !kept) return kept;
+  }
+}
+
+future<result<void>> incoming_message::await_input(instant deadline, const char* limit) {
+  auto status = aborted_ ? io::broken : io::ok;
+  waiting_ = true;
+  const auto known = source_->unread().size();
+  if (std::exchange(awaits_invitation_, false) && status == io::ok) {
+    status = co_await source_->write(rules_->limits.idle_timeout, "HTTP/1.1 100 Continue\r\n\r\n");
+  }
+  if (status == io::ok && source_->unread().size() == known) {
+    status = co_await source_->fill(deadline);
+  }
+  waiting_ = false;
+  if (status == io::ok || (status == io::eof && parser_.end_input())) co_return result<void>{};
+  if (status == io::timed_out) {
+    co_return fail(lateness(), limit == nullptr
+                                   ? "the body did not arrive in time"
+                                   : std::string{"the body did not arrive within limits."} + limit);
+  }
+  co_return fail(is_request_ ? fault::invalid : fault::delivery, "the body was cut short");
+}
+
+instant incoming_message::moment_to_stream(instant deadline) const {
+  if (!length()) return from_now(grace);
+  if (is_request_) return never;
+  // A small answer is worth waiting for, since a failure can then still become a 502. But the
+  // deadline is for its head only.
+  return from_now(
+      std::min<duration>(std::chrono::milliseconds{500}, (deadline - clock::now()) / 2));
+}
+
+future<incoming_message::body_result> incoming_message::receive_body(const header_block& headers,
+                                                                     instant deadline) {
+  constexpr auto now = immediately<body_result>;
+  // An upstream that has done the work is heard even when callers have used up the budget.
+  payload_builder body{*rules_, is_request_ ? 0 : small_body_bytes};
+  body.describe(headers);
+  if (parser_.done()) return now(body.finish());
+
+  const auto declared = length();
+  if (declared > small_body_bytes || (!declared && awaits_invitation_)) return now(as_stream(body));
+  if (auto room = body.reserve(declared.value_or(0)); !room) return now(fail(room.error()));
+  if (auto gathered = gather(body); !gathered) return now(fail(gathered.error()));
+  if (!parser_.done()) return await_rest(std::move(body), deadline);
+  source_->release_consumed();
+  return now(body.finish());
+}
+
+future<incoming_message::body_result> incoming_message::await_rest(payload_builder body,
+                                                                   instant deadline) {
+  const auto stream_at = moment_to_stream(deadline);
+  while (!parser_.done()) {
+    if (!length() && body.size() >= small_body_bytes) co_return as_stream(body);
+    const auto arrived =
+        co_await await_input(std::min(deadline, stream_at), is_request_ ? "idle_timeout" : nullptr);
+    if (!arrived) {
+      if (stream_at != never && arrived.error().kind == lateness()) co_return as_stream(body);
+      co_return fail(arrived.error());
+    }
+    if (auto gathered = gather(body); !gathered) co_return fail(gathered.error());
+  }
+  source_->release_consumed();
+  co_return body.finish();
+}
+
+incoming_message::body_result incoming_message::as_stream(payload_builder& start) {
+  auto body = start.finish();
+  const auto budget = rules_->limits.max_buffered_bytes;
+  memory = std::exchange(body->memory, {});
+  if (is_request_ && !memory.grow(std::min(upload_footprint, budget / 2), budget)) {
+    return fail(budget_spent());
+  }
+  joined_ = std::exchange(body->bytes, {});
+  untouched_ = true;
+  body->stream = shared_from_this();
+  return body;
+}
+
+future<result<std::string_view>> incoming_message::read() {
+  const auto self = shared_from_this();
+  if (!std::exchange(untouched_, false)) joined_ = std::string{};
+  lent_ = false;
+  for (;;) {
+    if (aborted_) co_return fail(fault::unavailable, "the body's sender is gone");
+    auto piece = next_piece();
+    // Chunks can be tiny, and each piece costs the reader a write.
+    while (!length() && piece && !piece->empty()) {
+      joined_ += *piece;
+      piece = next_piece();
+    }
+    if (!piece) co_return remember(piece.error());
+    lent_ = !piece->empty();
+    if (lent_ || !joined_.empty()) {
+      awaits_invitation_ = false;
+      if (on_progress) on_progress();
+      co_return lent_ ? *piece : std::string_view{joined_};
+    }
+    if (parser_.done()) break;
+    const auto longest = rules_->limits.stream_timeout;
+    const auto arrived = co_await await_input(from_now(std::min(patience, longest)),
+                                              patience < longest ? nullptr : "stream_timeout");
+    if (!arrived) co_return remember(arrived.error());
+  }
+  source_->release_consumed();
+  if (on_finished) std::exchange(on_finished, nullptr)();
+  co_return std::string_view{};
+}
+
+void incoming_message::pass_to(stream& other) {
+  if (aborted_ || parser_.body_left() == 0) return;
+  lent_ = false;
+  parser_.skip_body(source_->pass_to(other, parser_.body_left()));
+}
+
+tl::unexpected<error> incoming_message::remember(error cause) {
+  return fail(failure_.emplace(std::move(cause)));
+}
+
+void incoming_message::abort() {
+  aborted_ = true;
+  on_progress = nullptr;
+  // Waking the reader, or letting go of the connection, may drop the last other owner.
+  const auto self = shared_from_this();
+  const auto holds_connection = std::exchange(on_finished, nullptr);
+  if (std::exchange(lent_, false)) detached_buffer_ = source_->detach_buffer();
+  if (waiting_) source_->interrupt_fill();
+}
+
+}  // namespace eddy::net

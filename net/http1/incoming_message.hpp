@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/message/body_stream.hpp"
+#include "net/http1/http_parser.hpp"
+#include "net/socket/stream.hpp"
+
+namespace eddy::net {
+
+/// One request or response as it is read from a connection. It is its own body's stream.
+class incoming_message final : public body_stream,
+                               public std::enable_shared_from_this<incoming_message> {
+ public:
+  using body_result = result<std::shared_ptr<const payload>>;
+
+  incoming_message(std::shared_ptr<stream> source, http_parser::subject what, const policy& rules);
+
+  /// Parses what has arrived, and says whether the head is complete.
+  tl::expected<bool, protocol_error> parse_head();
+  message_head& head() { return parser_.head(); }
+
+  /// Its body is read under these in place of those that its head was.
+  void submit_to(const policy& rules) { rules_ = &rules; }
+
+  /// Waits until `deadline` for a small body. For any other it gives a payload that streams.
+  future<body_result> receive_body(const header_block& headers, instant deadline);
+
+  /// Whether all of the message has been read, so that the connection can carry another.
+  bool finished() const { return parser_.done() && !lent_; }
+  bool waiting() const { return waiting_; }
+  /// Why the streamed body could not be read to its end, if it could not.
+  const std::optional<error>& failure() const { return failure_; }
+  /// Whether the sender holds its body back until it is asked for it.
+  bool awaits_invitation() const { return awaits_invitation_; }
+
+  /// Called for each piece of a streamed body.
+  std::function<void()> on_progress;
+  /// Called once a streamed body has been read to its end.
+  std::function<void()> on_finished;
+
+  std::optional<std::uint64_t> length() const override { return parser_.head().content_length; }
+  future<result<std::string_view>> read() override;
+  /// Sends more of a body of known length to `other`, as far as that takes no copying and no
+  /// waiting. The piece that was last read ends here.
+  void pass_to(stream& other);
+  bool untouched() const override { return untouched_; }
+  void abort() override;
+
+ private:
+  fault lateness() const { return is_request_ ? fault::too_slow : fault::timeout; }
+  result<std::string_view> next_piece();
+  tl::unexpected<error> remember(error cause);
+  instant moment_to_stream(instant deadline) const;
+  result<void> gather(payload_builder& body);
+  /// `limit` names what the deadline comes from, if that is one of `limits`.
+  future<result<void>> await_input(instant deadline, const char* limit);
+  future<body_result> await_rest(payload_builder body, instant deadline);
+  body_result as_stream(payload_builder& start);
+
+  std::shared_ptr<stream> source_;
+  http_parser parser_;
+  const policy* rules_;
+  bool is_request_;
+  bool awaits_invitation_ = false;
+  bool untouched_ = true;
+  bool waiting_ = false;
+  bool aborted_ = false;
+  /// Whether the reader may still hold a piece that lies in the connection's buffer.
+  bool lent_ = false;
+  /// What had arrived when streaming began, or small chunks joined to be passed on as one.
+  std::string joined_;
+  std::optional<error> failure_;
+  std::unique_ptr<char[]> detached_buffer_;
+};
+
+}  // namespace eddy::net

@@ -1,0 +1,35 @@
+#include "net/http1/outgoing_body.hpp"
+
+#include <fmt/compile.h>
+
+#include "net/http1/incoming_message.hpp"
+
+namespace eddy::net {
+
+std::optional<std::uint64_t> length_of(const payload& body) {
+  if (body.stream) return body.stream->length();
+  return body.bytes.size();
+}
+
+framing_line::framing_line(std::optional<std::uint64_t> length) {
+  const auto* const end =
+      length ? fmt::format_to(text_.data(), FMT_COMPILE("Content-Length: {}\r\n"), *length)
+             : fmt::format_to(text_.data(), FMT_COMPILE("Transfer-Encoding: chunked\r\n"));
+  size_ = static_cast<std::size_t>(end - text_.data());
+}
+
+future<tl::expected<void, relay_failure>> relay(body_stream& body, stream& to, bool chunked,
+                                                duration patience) {
+  auto* const direct = chunked ? nullptr : dynamic_cast<incoming_message*>(&body);
+  for (;;) {
+    const auto piece = co_await body.read();
+    if (!piece) co_return tl::unexpected{relay_failure{piece.error()}};
+    const auto size_line = chunked ? fmt::format("{:x}\r\n", piece->size()) : std::string{};
+    const auto status = co_await to.write(patience, size_line, *piece, chunked ? "\r\n" : "");
+    if (status != io::ok) co_return tl::unexpected{relay_failure{}};
+    if (piece->empty()) co_return tl::expected<void, relay_failure>{};
+    if (direct != nullptr) direct->pass_to(to);
+  }
+}
+
+}  // namespace eddy::net

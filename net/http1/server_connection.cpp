@@ -1,0 +1,294 @@
+#include "net/http1/server_connection.hpp"
+
+#include <array>
+#include <ctime>
+
+#include <fmt/format.h>
+
+#include "core/base/text.hpp"
+#include "net/http/url.hpp"
+#include "net/http1/outgoing_body.hpp"
+#include "net/http1/tunnel.hpp"
+
+namespace eddy::net {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto wind_down_grace = 500ms;
+
+/// No budget covers a request that waits to begin, so a larger one does not wait.
+constexpr std::size_t most_held_back = std::size_t{8} << 10U;
+
+std::string_view date_line() {
+  thread_local std::time_t formatted_at = 0;
+  thread_local std::array<char, 64> line;
+  thread_local std::size_t size = 0;
+  if (const auto now = std::time(nullptr); now != formatted_at) {
+    std::tm parts{};
+    ::gmtime_r(&now, &parts);
+    size = std::strftime(line.data(), line.size(), "Date: %a, %d %b %Y %T GMT\r\n", &parts);
+    formatted_at = now;
+  }
+  return {line.data(), size};
+}
+
+std::string response_head(unsigned status, const header_block& headers, std::string_view date = {},
+                          std::string_view framing = {}, std::string_view closing = {}) {
+  const fmt::format_int digits{status};
+  return concatenate({"HTTP/1.1 ",
+                      {digits.data(), digits.size()},
+                      " ",
+                      reason_phrase(status),
+                      "\r\n",
+                      headers.wire(),
+                      date,
+                      framing,
+                      closing,
+                      "\r\n"});
+}
+
+}  // namespace
+
+struct server_connection::framing {
+  bool sends_body = true;
+  std::optional<std::uint64_t> length;
+  bool chunked = false;
+};
+
+server_connection::server_connection(scheduler& loop, accepted_socket accepted,
+                                     std::function<void()> on_hang_up)
+    : stream_{std::make_shared<stream>(loop, std::move(accepted.socket))},
+      remote_ip_{std::move(accepted.remote_ip)},
+      slot_{std::move(accepted.slot)},
+      on_hang_up_{std::move(on_hang_up)} {
+  stream_->on_unawaited = [this] { on_unawaited(); };
+}
+
+future<result<void>> server_connection::start_tls(const tls_context& settings,
+                                                  const limits& bounds) {
+  auto secured = co_await stream_->start_tls(settings, nullptr, from_now(bounds.header_timeout));
+  if (secured) {
+    tls_ = std::make_shared<const tls_facts>(stream_->tls()->facts());
+  } else {
+    stream_->close();
+  }
+  co_return secured;
+}
+
+future<bool> server_connection::await_request(const limits& bounds) {
+  const auto patience = phase_ == phase::fresh ? bounds.header_timeout : bounds.idle_timeout;
+  phase_ = phase::idle;
+  idle_since_ = clock::now();
+  const auto deadline = later(idle_since_, patience);
+  for (;;) {
+    // Some clients follow a body with an empty line.
+    while (stream_->unread().starts_with("\r\n")) stream_->consume(2);
+    if (!stream_->unread().empty() && stream_->unread() != "\r") break;
+    const auto status =
+        co_await stream_->fill(last_request_ ? idle_since_ + wind_down_grace : deadline);
+    if (status != io::ok) co_return false;
+  }
+  phase_ = phase::reading;
+  auto& gate = stream_->loop().new_requests();
+  if (stream_->unread().size() > most_held_back || gate.try_pass()) co_return true;
+  stream_->shrink_buffer();
+  co_await gate.wait();
+  co_return stream_->input_state() != io::broken;
+}
+
+future<std::optional<protocol_error>> server_connection::read_request(const policy& rules,
+                                                                      http_request& request) {
+  const auto refuse = [this](protocol_error why) {
+    last_request_ = true;
+    return why;
+  };
+  rules_ = &rules;
+  head_only_ = false;
+  request_ = make_recycled<incoming_message>(stream_, http_parser::subject::request, rules);
+  for (auto deadline = never;;) {
+    const auto complete = request_->parse_head();
+    if (!complete) co_return refuse(complete.error());
+    if (*complete) break;
+    if (deadline == never) deadline = from_now(rules.limits.header_timeout);
+    const auto status = co_await stream_->fill(deadline);
+    if (status == io::timed_out) {
+      co_return refuse({408, "the header did not arrive within limits.header_timeout"});
+    }
+    if (status != io::ok) co_return refuse({400, "the header was cut short"});
+  }
+
+  auto& head = request_->head();
+  head_only_ = head.method == "HEAD";
+  last_request_ |= head.http_1_0 || !head.keep_alive;
+  request.method = head.method;
+  request.target = std::move(head.target);
+  request.headers = std::move(head.headers);
+  request.remote_ip = remote_ip_;
+  request.http_1_0 = head.http_1_0;
+  request.upgrade = head.upgrade && !head.http_1_0 && request_->finished();
+  request.tls = tls_;
+  if (request.method == "CONNECT") co_return refuse({501, "CONNECT is not served"});
+  if (auto checked = normalise_target(request); !checked) {
+    co_return refuse({400, checked.error().summary});
+  }
+  if (request_->finished()) stream_->release_consumed();
+  phase_ = phase::handling;
+  // The caller may have left while the request waited to begin.
+  on_unawaited();
+  co_return std::nullopt;
+}
+
+future<result<std::shared_ptr<const payload>>> server_connection::read_body(
+    const http_request& request, std::function<void()> on_progress) {
+  request_->on_progress = std::move(on_progress);
+  // An upload that streams can fill the buffer, and then no read would find the caller gone.
+  if (!request_->finished() && request_->length().value_or(SIZE_MAX) > small_body_bytes) {
+    stream_->watch_for_reset();
+  }
+  return request_->receive_body(request.headers, from_now(rules_->limits.idle_timeout));
+}
+
+void server_connection::on_unawaited() {
+  const auto state = stream_->input_state();
+  if (state == io::ok) return;
+  if (phase_ == phase::responding) {
+    if (streaming_out_ != nullptr) streaming_out_->abort();
+  } else if (phase_ == phase::handling && state == io::broken) {
+    on_hang_up_();
+  } else if (phase_ == phase::handling && !probed_) {
+    probe_caller();
+  }
+}
+
+// A caller that has only finished sending looks like one that has left, until something is written
+// to it. Every response starts with the same letter, so that much can be sent early.
+detached server_connection::probe_caller() {
+  probed_ = first_byte_sent_ = true;
+  const auto connection = stream_;
+  const auto status = co_await connection->write(rules_->limits.idle_timeout, "H");
+  if (status == io::ok) connection->watch_for_reset();
+}
+
+std::string_view server_connection::unsent_part(std::string_view head) {
+  return head.substr(std::exchange(first_byte_sent_, false) ? 1 : 0);
+}
+
+detached server_connection::inform(unsigned status, header_block headers) {
+  if (phase_ != phase::handling || request_->head().http_1_0) co_return;
+  const auto head = response_head(status, headers);
+  const auto connection = stream_;
+  const auto sent = co_await connection->write(rules_->limits.idle_timeout, unsent_part(head));
+  if (sent == io::timed_out) connection->close();
+}
+
+bool server_connection::can_skip_body() const {
+  return request_->untouched() && !request_->awaits_invitation() && request_->length() &&
+         request_->length() <= small_body_bytes;
+}
+
+future<bool> server_connection::skip_body() {
+  const header_block undescribed;
+  const auto body =
+      co_await request_->receive_body(undescribed, from_now(rules_->limits.header_timeout));
+  co_return body.has_value();
+}
+
+std::string server_connection::head_of(const http_response& response, const framing& frame) const {
+  const framing_line framed{frame.length};
+  return response_head(response.status, response.headers,
+                       response.headers.find("Date") ? "" : date_line(),
+                       frame.length || frame.chunked ? framed.text() : "",
+                       last_request_ && response.status != 101 ? "Connection: close\r\n" : "");
+}
+
+future<result<bool>> server_connection::respond(http_response response) {
+  static const payload no_body;
+  const auto& body = response.body ? *response.body : no_body;
+  const auto status = response.status;
+  phase_ = phase::responding;
+  request_->on_progress = nullptr;
+
+  framing frame{.length = length_of(body)};
+  if (status < 200 || status == 204) {
+    frame = {.sends_body = false};
+  } else if (status == 205) {
+    frame = {.sends_body = false, .length = 0};
+  } else if (head_only_ || status == 304) {
+    frame = {.sends_body = false, .length = response.omitted_length};
+    if (!body.bytes.empty() && status != 304) frame.length = body.bytes.size();
+  }
+  frame.chunked = frame.sends_body && !frame.length && !request_->head().http_1_0;
+  // An upstream that answers early may still be reading the upload.
+  const bool upload_goes_on = body.stream && !request_->untouched();
+  if (!request_->finished() && !can_skip_body() && !upload_goes_on) last_request_ = true;
+
+  const auto head = head_of(response, frame);
+  const auto patience = body.stream ? rules_->limits.stream_timeout : rules_->limits.idle_timeout;
+  const auto bytes = frame.sends_body ? std::string_view{body.bytes} : std::string_view{};
+  const auto sent = co_await stream_->write_with_others(patience, unsent_part(head), bytes);
+  if (sent != io::ok) {
+    stream_->reset();
+    co_return false;
+  }
+  if (status == 101) {
+    request_.reset();
+    if (auto* other_side = dynamic_cast<tunnel*>(body.stream.get())) {
+      co_await other_side->join(*stream_, patience);
+    }
+    co_return false;
+  }
+  if (body.stream && frame.sends_body) {
+    auto relayed = co_await stream_body(*body.stream, frame.chunked);
+    if (!relayed || !*relayed) co_return relayed;
+  }
+  if (!last_request_ && !request_->finished() && can_skip_body()) co_await skip_body();
+  if (last_request_ || !request_->finished()) co_return false;
+  std::exchange(request_, nullptr)->abort();
+  co_return true;
+}
+
+future<result<bool>> server_connection::stream_body(body_stream& body, bool chunked) {
+  // Framing shows the caller that something is missing. Without any, only a reset does.
+  const bool unframed = !chunked && !body.length();
+  if (unframed) stream_->reset_on_close(true);
+  streaming_out_ = &body;
+  const auto relayed = co_await relay(body, *stream_, chunked, rules_->limits.stream_timeout);
+  streaming_out_ = nullptr;
+  if (relayed && unframed) stream_->reset_on_close(false);
+  if (relayed) co_return true;
+  const bool caller_left = !relayed.error().source || stream_->input_state() != io::ok;
+  if (caller_left || unframed) stream_->reset();
+  if (caller_left) co_return false;
+  co_return fail(*relayed.error().source);
+}
+
+void server_connection::wind_down() {
+  last_request_ = true;
+  if (phase_ == phase::idle) stream_->reschedule_fill(idle_since_ + wind_down_grace);
+}
+
+void server_connection::cut_stream() {
+  if (streaming_out_ == nullptr) return;
+  // Either a read or a write is under way, and the first of these to end it ends the response.
+  const auto connection = stream_;
+  streaming_out_->abort();
+  if (streaming_out_ != nullptr) connection->reset();
+}
+
+future<void> server_connection::close() {
+  stream_->on_unawaited = nullptr;
+  const bool more_coming = (request_ && !request_->finished()) || !stream_->unread().empty();
+  if (request_) request_->abort();
+  if (more_coming || stream_->tls() != nullptr) stream_->finish_sending();
+  // Closing with input unread sends a reset, which can destroy the response on its way.
+  const auto latest = from_now(10s);
+  for (auto status = io::ok; more_coming && status == io::ok;) {
+    stream_->consume(stream_->unread().size());
+    status = co_await stream_->fill(std::min(latest, from_now(2s)));
+    if (clock::now() >= latest) break;
+  }
+  stream_->close();
+}
+
+}  // namespace eddy::net

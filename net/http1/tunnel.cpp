@@ -1,0 +1,36 @@
+#include "net/http1/tunnel.hpp"
+
+namespace eddy::net {
+
+future<void> tunnel::join(stream& caller, duration patience) {
+  silent_until_ = from_now(patience);
+  auto inward = copy(caller, *upstream_, patience);
+  co_await copy(*upstream_, caller, patience);
+  co_await inward;
+}
+
+future<void> tunnel::copy(stream& from, stream& to, duration patience) {
+  auto status = io::ok;
+  while (status == io::ok) {
+    if (const auto bytes = from.unread(); !bytes.empty()) {
+      status = co_await to.write(patience, bytes);
+      from.consume(bytes.size());
+      silent_until_ = from_now(patience);
+    } else {
+      status = co_await from.fill(silent_until_);
+      if (status == io::timed_out && clock::now() < silent_until_) status = io::ok;
+    }
+  }
+  if (status == io::eof) {
+    to.finish_sending();
+  } else {
+    from.close();
+    to.close();
+  }
+}
+
+future<result<std::string_view>> tunnel::read() {
+  co_return fail(fault::delivery, "a connection that switched protocols has no body to read");
+}
+
+}  // namespace eddy::net

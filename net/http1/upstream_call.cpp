@@ -1,0 +1,198 @@
+#include "net/http1/upstream_call.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "net/http1/incoming_message.hpp"
+#include "net/http1/outgoing_body.hpp"
+#include "net/http1/tunnel.hpp"
+
+namespace eddy::net {
+namespace {
+
+using stage = call_failure::stage;
+
+/// The request line and Host are checked here, since a journal entry or a mapping may supply them.
+result<std::string> head_of(const upstream_request& request, const origin& server) {
+  const auto is_blank = [](unsigned char c) { return c <= ' ' || c == 0x7f; };
+  if (!is_token(request.method) || request.target.empty() ||
+      std::ranges::any_of(request.target, is_blank)) {
+    return fail(fault::processing, "the request's method or target is not valid in HTTP");
+  }
+  const auto host = request.headers.find("Host");
+  if (host && !is_host(trim(*host)))
+    return fail(fault::processing, "the Host to send is not a host");
+  const bool names_host = host.has_value();
+  const auto length = length_of(*request.body);
+  const std::string_view method = request.method;
+  const bool framed = length != 0U || method == "POST" || method == "PUT" || method == "PATCH";
+  return concatenate({method, " ", request.target, names_host ? " HTTP/1.1" : " HTTP/1.1\r\nHost: ",
+                      names_host ? std::string_view{} : server.authority, "\r\n",
+                      request.headers.wire(), framed ? framing_line{length}.text() : "", "\r\n"});
+}
+
+/// A connection on loan. Unless it is handed on, it closes when the last user lets go, which also
+/// ends an upload that nobody waits for any more.
+struct loan {
+  std::shared_ptr<stream> connection;
+  std::shared_ptr<connection_keeper> keeper;
+  bool uploaded = false;
+  bool uploading = true;
+  /// Whether the answer is in, and only the upload is still waited for.
+  bool answered = false;
+  /// Why the request's own body could not be read.
+  std::optional<error> source_failure;
+
+  loan() = default;
+  loan(const loan&) = delete;
+  loan& operator=(const loan&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): a stream that is shared can always share itself.
+  ~loan() {
+    if (connection) connection->close();
+  }
+
+  /// Zero `server_timeout` says that the server takes no further request.
+  void finish(duration server_timeout) {
+    if (keeper && server_timeout != duration{} && uploaded && connection->silent()) {
+      keeper->keep(std::move(connection), server_timeout);
+    }
+  }
+};
+
+// A failed write is left for the reader to notice: the server may have said why it stopped reading.
+detached upload(std::weak_ptr<loan> lease, std::shared_ptr<const upstream_request> request,
+                std::string head, duration patience) {
+  const auto connection = lease.lock()->connection;
+  const auto& body = *request->body;
+  request->being_sent = true;
+  const auto sent = co_await connection->write_with_others(patience, head, body.bytes);
+  tl::expected<void, relay_failure> relayed;
+  if (sent != io::ok) {
+    relayed = tl::unexpected{relay_failure{}};
+  } else if (body.stream) {
+    relayed = co_await relay(*body.stream, *connection, !body.stream->length(), patience);
+  }
+  request->being_sent = false;
+  const auto current = lease.lock();
+  if (!current) co_return;
+  current->uploading = false;
+  current->uploaded = relayed.has_value();
+  if (!relayed && relayed.error().source) {
+    current->source_failure = relayed.error().source;
+    connection->reset();
+  } else if (current->answered) {
+    connection->interrupt_fill();
+  }
+}
+
+/// A server may say yes first and read afterwards. It gets the rest for as long as it takes any.
+/// False if the deadline passed while it was still willing to.
+future<bool> let_upload_finish(loan& lease, const call_terms& terms) {
+  auto& connection = *lease.connection;
+  lease.answered = true;
+  while (lease.uploading) {
+    const auto sent = connection.bytes_sent();
+    const auto status = co_await connection.fill(from_now(std::chrono::seconds{1}));
+    if (status == io::ok && connection.silent()) continue;
+    if (status != io::timed_out || (connection.writing() && sent == connection.bytes_sent())) break;
+    if (clock::now() >= terms.deadline()) co_return false;
+  }
+  co_return true;
+}
+
+[[gnu::cold]] tl::unexpected<call_failure> failed(fault kind, std::string why,
+                                                  stage when = stage::sent) {
+  return tl::unexpected{call_failure{{kind, std::move(why)}, when}};
+}
+
+}  // namespace
+
+future<tl::expected<http_response, call_failure>> call_on(
+    std::shared_ptr<stream> connection, const origin& server,
+    std::shared_ptr<const upstream_request> request, call_terms terms, const policy& rules,
+    std::shared_ptr<connection_keeper> keeper) {
+  const auto lease = make_recycled<loan>();
+  lease->connection = connection;
+  lease->keeper = std::move(keeper);
+  std::optional<cancellation::watch> watch;
+  if (terms.unwanted != nullptr) watch.emplace(*terms.unwanted, [&] { connection->close(); });
+  const auto own_fault = [&]() -> std::optional<call_failure> {
+    if (lease->source_failure) return call_failure{*lease->source_failure, stage::own_side};
+    if (terms.unwanted == nullptr || !terms.unwanted->fired()) return std::nullopt;
+    return call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side};
+  };
+
+  auto request_head = head_of(*request, server);
+  if (!request_head) {
+    co_return tl::unexpected{call_failure{std::move(request_head.error()), stage::own_side}};
+  }
+  upload(lease, request, std::move(*request_head), rules.limits.stream_timeout);
+
+  const auto subject = std::string_view{request->method} == "HEAD"
+                           ? http_parser::subject::response_to_head
+                           : http_parser::subject::response;
+  std::shared_ptr<incoming_message> reply;
+  for (;;) {
+    // Made only now, it gets memory that is still in the processor's cache.
+    if (!reply && !connection->unread().empty()) {
+      reply = make_recycled<incoming_message>(connection, subject, rules);
+    }
+    const bool heard = reply != nullptr;
+    const auto complete = heard ? reply->parse_head() : false;
+    if (!complete) co_return failed(fault::refused, "bad response: " + complete.error().detail);
+    if (*complete) {
+      const auto& head = reply->head();
+      if (head.status >= 200 || head.status == 101) break;
+      if (head.status != 100 && terms.inform) terms.inform(head.status, head.headers);
+      reply = make_recycled<incoming_message>(connection, subject, rules);
+      continue;
+    }
+    const auto status = co_await connection->fill(terms.deadline());
+    if (status == io::ok && !heard) continue;
+    if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
+    if (status == io::eof || status == io::broken) {
+      const auto& cause = connection->failure();
+      co_return failed(
+          fault::delivery,
+          "the connection ended without a response" + (cause.empty() ? "" : ": " + cause),
+          heard || terms.fresh_connection ? stage::sent : stage::stale);
+    }
+    if (clock::now() >= terms.deadline()) co_return failed(fault::timeout, "no response in time");
+  }
+
+  auto& head = reply->head();
+  http_response response{head.status, std::move(head.headers)};
+  if (head.status == 101) {
+    if (!request->upgrade || !equal_ignoring_case(response.headers.find("Upgrade").value_or(""),
+                                                  *request->headers.find("Upgrade"))) {
+      co_return failed(fault::refused, "it switched to a protocol that was not asked for");
+    }
+    auto body = std::make_shared<payload>();
+    body->stream = std::make_shared<tunnel>(std::move(lease->connection));
+    response.body = std::move(body);
+    co_return response;
+  }
+  if (reply->finished()) response.omitted_length = head.content_length;
+
+  auto body = co_await reply->receive_body(response.headers, terms.deadline());
+  if (!body) {
+    if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
+    co_return tl::unexpected{call_failure{answer_failure(body.error())}};
+  }
+  response.body = std::move(*body);
+  const auto server_timeout = head.keep_alive ? head.idle_timeout : duration{};
+  if (response.body->stream) {
+    reply->on_finished = [lease, server_timeout] { lease->finish(server_timeout); };
+  } else {
+    if (lease->uploading && response.status < 300) {
+      const bool in_time = co_await let_upload_finish(*lease, terms);
+      if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
+      if (!in_time) co_return failed(fault::timeout, "the upload did not end in time");
+    }
+    connection->release_consumed();
+    lease->finish(server_timeout);
+  }
+  co_return response;
+}
+
+}  // namespace eddy::net

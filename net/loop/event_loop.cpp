@@ -1,0 +1,82 @@
+#include "net/loop/event_loop.hpp"
+
+#include <csignal>
+#include <utility>
+
+#include <sys/eventfd.h>
+
+namespace eddy::net {
+
+event_loop::event_loop(executor& workers, executor& waiters)
+    : workers_{&workers},
+      waiters_{&waiters},
+      doorbell_{sockets_, opened(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd"),
+                [this](readiness) {
+                  eventfd_t rings = 0;
+                  ::eventfd_read(doorbell_.get(), &rings);
+                  doorbell_.await(readiness::readable);
+                }} {
+  // A write to a peer that has gone must fail, and not end the process.
+  std::signal(SIGPIPE, SIG_IGN);
+  doorbell_.await(readiness::readable);
+}
+
+// What an unrun task owns may post another as it ends.
+event_loop::~event_loop() {
+  signals_.reset();
+  later_.clear();
+  while (!posted_.empty()) std::exchange(posted_, {});
+}
+
+void event_loop::run() {
+  const auto* const outer = std::exchange(running, this);
+  while (!stopped_) {
+    const bool more = run_posted();
+    if (stopped_) break;
+    sockets_.collect(!more && !new_requests_.anyone_waits());
+    if (!more) {
+      const std::lock_guard lock{mutex_};
+      dozing_ = false;
+    }
+    new_requests_.next_turn();
+    sockets_.dispatch();
+  }
+  running = outer;
+}
+
+/// Says whether tasks are left.
+bool event_loop::run_posted() {
+  // Enough for readers, actors and writers in turn, and few enough that sockets are not kept
+  // waiting.
+  constexpr int rounds_a_turn = 4;
+  for (int round = 0;; ++round) {
+    {
+      const std::lock_guard lock{mutex_};
+      dozing_ = posted_.empty();
+      if (dozing_ || round == rounds_a_turn) return !dozing_;
+      taken_.swap(posted_);
+    }
+    for (auto& task : taken_) {
+      if (!stopped_) std::exchange(task, nullptr)();
+    }
+    taken_.clear();
+  }
+}
+
+void event_loop::stop() {
+  stopped_ = true;
+  ::eventfd_write(doorbell_.get(), 1);
+}
+
+void event_loop::post(std::function<void()> task) {
+  const std::lock_guard lock{mutex_};
+  posted_.push_back(std::move(task));
+  // Under the lock, or the task could run and the loop end before this.
+  if (std::exchange(dozing_, false)) ::eventfd_write(doorbell_.get(), 1);
+}
+
+void event_loop::after(duration delay, std::function<void()> task) {
+  later_.add(from_now(delay), std::move(task));
+}
+
+}  // namespace eddy::net

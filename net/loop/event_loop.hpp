@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "core/async/scheduler.hpp"
+#include "core/base/time.hpp"
+#include "net/loop/admission_limiter.hpp"
+#include "net/loop/io_batch.hpp"
+#include "net/loop/kernel_pipe.hpp"
+#include "net/loop/poller.hpp"
+#include "net/loop/signal_watch.hpp"
+#include "net/loop/thread_pool.hpp"
+#include "net/loop/timer.hpp"
+
+namespace eddy::net {
+
+/// The only kind of scheduler that this layer's classes accept. They are used on its thread alone.
+///
+/// A turn is one `epoll_wait`, the sockets and timers that are ready, and the tasks that follow.
+/// Asio's loop would make a system call for each wait on a socket, and one between any two rounds
+/// of tasks.
+class event_loop final : public scheduler {
+ public:
+  event_loop(executor& workers, executor& waiters);
+  ~event_loop() override;
+
+  static event_loop& of(scheduler& loop) { return static_cast<event_loop&>(loop); }
+
+  /// Runs on the calling thread until `stop`.
+  void run();
+  /// Safe from any thread.
+  void stop();
+  bool runs_this_thread() const { return running == this; }
+
+  void post(std::function<void()> task) override;
+  void after(duration delay, std::function<void()> task) override;
+  executor& workers() override { return *workers_; }
+  executor& waiters() override { return *waiters_; }
+
+  /// Calls `handler` here, each time the process gets one of `signals`.
+  void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) {
+    signals_.emplace(*this, signals, std::move(handler));
+  }
+
+  poller& sockets() { return sockets_; }
+  agenda& later() { return later_; }
+  gathered_io& gathered() { return gathered_; }
+  kernel_pipe& pipe() { return pipe_; }
+  turnstile& new_requests() { return new_requests_; }
+
+ private:
+  using tasks = std::vector<std::function<void()>>;
+
+  bool run_posted();
+
+  static inline thread_local const event_loop* running = nullptr;
+
+  executor* workers_;
+  executor* waiters_;
+  poller sockets_;
+  agenda later_{sockets_};
+  gathered_io gathered_;
+  kernel_pipe pipe_;
+  turnstile new_requests_;
+  watched_descriptor doorbell_;
+  std::atomic<bool> stopped_ = false;
+
+  std::mutex mutex_;
+  tasks posted_;
+  /// Whether the loop has found no task, and may be waiting for the doorbell.
+  bool dozing_ = false;
+  tasks taken_;
+  std::optional<signal_watch> signals_;
+};
+
+}  // namespace eddy::net

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include <sys/epoll.h>
+
+#include "core/base/file_descriptor.hpp"
+
+namespace eddy::net {
+
+class watched_descriptor;
+
+/// Owns what `call` returned, or throws if that failed.
+file_descriptor opened(int descriptor, const char* call);
+
+/// The descriptors of one event loop.
+///
+/// An interest stays registered between waits, so that waiting again takes no system call.
+class poller {
+ public:
+  poller();
+
+  /// Finds the descriptors that are ready.
+  void collect(bool wait_for_one);
+  /// Tells them so.
+  void dispatch();
+
+ private:
+  friend watched_descriptor;
+
+  file_descriptor epoll_;
+  std::array<epoll_event, 128> events_;
+  /// What `dispatch` has yet to finish, the current one first.
+  std::span<epoll_event> undelivered_;
+};
+
+enum class readiness : std::uint8_t { readable, writable, failed };
+
+/// Owns a non-blocking descriptor, and tells when it is ready.
+class watched_descriptor {
+ public:
+  /// `on_ready` is never called after `close` or destruction, and may itself do either.
+  watched_descriptor(poller& watcher, file_descriptor descriptor,
+                     std::function<void(readiness)> on_ready);
+  watched_descriptor(const watched_descriptor&) = delete;
+  watched_descriptor& operator=(const watched_descriptor&) = delete;
+  ~watched_descriptor() { close(); }
+
+  /// Asks for one call. Asking again before it comes changes nothing.
+  void await(readiness wanted);
+
+  void close();
+  int get() const { return descriptor_.get(); }
+
+ private:
+  friend poller;
+
+  void register_for(std::uint32_t events);
+
+  poller* poller_;
+  file_descriptor descriptor_;
+  std::function<void(readiness)> on_ready_;
+  std::uint32_t awaited_ = 0;
+  /// It may hold more than is awaited, until an event shows that to be a bother.
+  std::uint32_t registered_ = 0;
+};
+
+}  // namespace eddy::net

@@ -1,0 +1,77 @@
+#include "net/loop/timer.hpp"
+
+#include <vector>
+
+#include <sys/timerfd.h>
+
+#include "net/loop/event_loop.hpp"
+
+namespace eddy::net {
+
+agenda::agenda(poller& sockets)
+    : alarm_{
+          sockets,
+          opened(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC), "timerfd_create"),
+          [this](readiness) { run_due(); }} {
+  alarm_.await(readiness::readable);
+}
+
+// A task may own a timer, which takes its own entry out, so all entries stay until the tasks end.
+void agenda::clear() {
+  std::vector<std::function<void()>> unrun;
+  for (auto& [due, task] : entries_) unrun.push_back(std::exchange(task, nullptr));
+}
+
+agenda::entry agenda::add(instant due, std::function<void()> task) {
+  if (due < rings_at_) ring_at(due);
+  // Most deadlines are the same span from now, and so the latest.
+  return entries_.emplace_hint(entries_.end(), due, std::move(task));
+}
+
+void agenda::run_due() {
+  // Tasks that keep adding others that are due must not keep the sockets waiting.
+  const auto now = clock::now();
+  for (auto left = entries_.size(); left != 0 && !entries_.empty(); --left) {
+    if (entries_.begin()->first > now) break;
+    entries_.extract(entries_.begin()).mapped()();
+  }
+  ring_at(entries_.empty() ? never : entries_.begin()->first);
+  alarm_.await(readiness::readable);
+}
+
+// Setting it also makes the descriptor unreadable again.
+void agenda::ring_at(instant due) {
+  rings_at_ = due;
+  itimerspec when{};
+  if (due != never) {
+    // Zero would switch it off.
+    const auto since_start = std::max(due.time_since_epoch(), duration{1});
+    const auto whole = std::chrono::floor<std::chrono::seconds>(since_start);
+    when.it_value = {whole.count(), (since_start - whole).count()};
+  }
+  ::timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &when, nullptr);
+}
+
+timer::timer(scheduler& loop, std::function<void()> on_due)
+    : agenda_{&event_loop::of(loop).later()}, on_due_{std::move(on_due)} {}
+
+void timer::arm() {
+  disarm();
+  entry_ = agenda_->add(due_, [this] { ring(); });
+  armed_for_ = due_;
+}
+
+void timer::disarm() {
+  if (std::exchange(armed_for_, never) != never) agenda_->remove(entry_);
+}
+
+void timer::ring() {
+  armed_for_ = never;
+  if (due_ == never) return;
+  if (clock::now() < due_) return arm();
+  due_ = never;
+  const auto notify = on_due_;
+  notify();
+}
+
+}  // namespace eddy::net

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "core/async/scheduler.hpp"
+#include "core/base/time.hpp"
+#include "net/loop/poller.hpp"
+
+namespace eddy::net {
+
+/// What one event loop has to do later, behind a single descriptor.
+class agenda {
+  using entries = std::multimap<instant, std::function<void()>>;
+
+ public:
+  using entry = entries::iterator;
+
+  explicit agenda(poller& sockets);
+  agenda(const agenda&) = delete;
+  agenda& operator=(const agenda&) = delete;
+  ~agenda() { clear(); }
+
+  entry add(instant due, std::function<void()> task);
+  /// For an entry whose task has not begun.
+  void remove(entry unwanted) { entries_.erase(unwanted); }
+  void clear();
+
+ private:
+  void run_due();
+  void ring_at(instant due);
+
+  watched_descriptor alarm_;
+  instant rings_at_ = never;
+  entries entries_;
+};
+
+/// A deadline that is cheap to move: the loop hears of it only when it comes closer. It is used and
+/// destroyed on the loop's thread, before the loop ends.
+class timer {
+ public:
+  /// `on_due` may destroy the timer.
+  timer(scheduler& loop, std::function<void()> on_due);
+  timer(const timer&) = delete;
+  timer& operator=(const timer&) = delete;
+  ~timer() { disarm(); }
+
+  void set(instant due) {
+    due_ = due;
+    if (due < armed_for_) arm();
+  }
+  void cancel() { due_ = never; }
+
+ private:
+  void arm();
+  void disarm();
+  void ring();
+
+  instant due_ = never;
+  instant armed_for_ = never;
+  agenda* agenda_;
+  agenda::entry entry_;
+  std::function<void()> on_due_;
+};
+
+}  // namespace eddy::net

@@ -1,0 +1,52 @@
+#include "net/socket/connector.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+namespace eddy::net {
+namespace {
+
+future<result<std::shared_ptr<stream>>> open_socket(scheduler& loop, socket_address peer,
+                                                    instant deadline) {
+  file_descriptor socket{
+      ::socket(peer.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  if (!socket) co_return fail(fault::unavailable, describe_errno());
+  const int on = 1;
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  if (::connect(socket.get(), peer.get(), peer.size) != 0 && errno != EINPROGRESS) {
+    co_return fail(fault::delivery, describe_errno());
+  }
+  auto connection = std::make_shared<stream>(loop, std::move(socket));
+  const auto connected = co_await connection->finish_connecting(deadline);
+  if (!connected) co_return fail(connected.error());
+  co_return connection;
+}
+
+}  // namespace
+
+future<result<std::shared_ptr<stream>>> connector::connect(origin to, instant deadline) {
+  auto resolving = names_.resolve(to.address, deadline);
+  const auto candidates = co_await resolving;
+  if (!candidates) co_return fail(candidates.error());
+
+  result<std::shared_ptr<stream>> opened;
+  auto untried = std::ssize(*candidates);
+  for (const auto& peer : *candidates) {
+    // An address that swallows packets must leave time for the rest.
+    const auto share = from_now((deadline - clock::now()) / untried--);
+    opened = co_await open_socket(*loop_, peer, share);
+    if (opened) break;
+  }
+  if (!opened || !to.secure) co_return opened;
+
+  if (!tls_) {
+    auto made = co_await compute(*loop_, true, [] { return tls_context::client(true, {}, {}); });
+    if (!made) co_return fail(std::move(made.error()));
+    tls_ = std::move(*made);
+  }
+  const auto secured = co_await (*opened)->start_tls(tls_.value(), &to.address.host, deadline);
+  if (!secured) co_return fail(secured.error());
+  co_return opened;
+}
+
+}  // namespace eddy::net

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/async/future.hpp"
+#include "core/base/error.hpp"
+#include "net/http/url.hpp"
+#include "net/socket/name_cache.hpp"
+#include "net/socket/stream.hpp"
+
+namespace eddy::net {
+
+/// Opens connections for one shard.
+class connector {
+ public:
+  /// Without `tls`, an https origin is verified against the system's roots.
+  connector(scheduler& loop, std::optional<tls_context> tls)
+      : loop_{&loop}, tls_{std::move(tls)}, names_{loop} {}
+
+  future<result<std::shared_ptr<stream>>> connect(origin to, instant deadline);
+
+  name_cache& names() { return names_; }
+
+ private:
+  scheduler* loop_;
+  std::optional<tls_context> tls_;
+  name_cache names_;
+};
+
+}  // namespace eddy::net

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/async/future.hpp"
+#include "core/async/scheduler.hpp"
+#include "net/socket/address.hpp"
+
+namespace eddy::net {
+
+/// The addresses of the hosts that one pool calls. Names are looked up on another thread.
+class name_cache {
+ public:
+  using addresses = result<std::vector<socket_address>>;
+  /// Blocks, and fails as `look_up` does.
+  using resolver = std::function<addresses(const host_port&)>;
+
+  explicit name_cache(
+      scheduler& loop, resolver ask = [](const host_port& name) { return look_up(name); },
+      duration lifetime = std::chrono::seconds{10})
+      : loop_{&loop}, ask_{std::move(ask)}, lifetime_{lifetime} {}
+
+  future<addresses> resolve(host_port name, instant deadline);
+
+  /// Whether the last lookup found that the name does not exist. If that is old, another begins.
+  bool is_gone(const host_port& name);
+
+ private:
+  struct entry;
+
+  void refresh_if_stale(const std::shared_ptr<entry>& cached, const host_port& name) const;
+  static detached refresh(scheduler& loop, std::shared_ptr<entry> cached,
+                          std::function<addresses()> ask, duration lifetime);
+
+  scheduler* loop_;
+  resolver ask_;
+  duration lifetime_;
+  std::unordered_map<std::string, std::shared_ptr<entry>> names_;
+};
+
+}  // namespace eddy::net

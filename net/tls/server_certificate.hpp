@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "core/async/scheduler.hpp"
+#include "core/base/error.hpp"
+#include "net/tls/tls.hpp"
+
+namespace eddy::net {
+
+/// A listener's TLS settings, which follow their files when those are renewed.
+class server_certificate : public std::enable_shared_from_this<server_certificate> {
+ public:
+  struct files {
+    std::string chain;
+    std::string key;
+    std::string client_roots;  ///< Empty when callers need no certificate.
+
+    bool operator==(const files&) const = default;
+  };
+
+  /// Blocks on the disk.
+  static result<std::shared_ptr<server_certificate>> load(files paths);
+
+  /// Safe from any shard. Now and then it has the files read again, in the background.
+  tls_context current(scheduler& loop);
+
+  /// The roots that callers' certificates must come from, or nothing if they need none.
+  std::string client_roots();
+
+ private:
+  result<void> reload();
+
+  files paths_;
+  std::atomic<instant> next_check_;
+  std::mutex mutex_;
+  files contents_;
+  tls_context settings_;
+};
+
+}  // namespace eddy::net

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/base/error.hpp"
+#include "core/http/http_request.hpp"
+#include "net/socket/transfer.hpp"
+
+struct ssl_st;
+struct ssl_ctx_st;
+
+namespace eddy::net {
+
+/// A certificate chain and its private key, as PEM.
+struct tls_identity {
+  std::string chain;
+  std::string key;
+  std::string password;
+};
+
+/// The settings that sessions start from. Immutable, and shared by all shards.
+class tls_context {
+ public:
+  /// With `client_roots` (PEM), callers must show a certificate that one of them issued.
+  static result<tls_context> server(const tls_identity& own, std::string_view client_roots);
+
+  /// Trusts `roots` (PEM), or the system's when that is empty.
+  static result<tls_context> client(bool verify, std::string_view roots,
+                                    std::span<const tls_identity> own);
+
+ private:
+  friend class tls_session;
+
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
+/// TLS over one non-blocking socket.
+class tls_session {
+ public:
+  /// As the server.
+  tls_session(const tls_context& settings, int socket);
+  /// As the client of `host`, which the certificate must name.
+  tls_session(const tls_context& settings, int socket, const std::string& host);
+
+  transfer handshake();
+  transfer read(std::span<char> into);
+  /// After `needs_write`, call it again with the same bytes.
+  transfer write(std::span<const std::string_view> pieces);
+  /// Whether bytes were taken from the socket that `read` has yet to give.
+  bool holds_input() const;
+  void send_close_notify();
+
+  /// Why the last call failed.
+  const std::string& failure() const { return failure_; }
+  tls_facts facts() const;
+
+ private:
+  struct releaser {
+    void operator()(ssl_st* session) const;
+  };
+
+  transfer interpret(int returned, std::size_t bytes);
+
+  std::unique_ptr<ssl_st, releaser> session_;
+  std::string failure_;
+};
+
+}  // namespace eddy::net

@@ -1,0 +1,169 @@
+#include "plugins/lib/artifacts/draft.hpp"
+
+#include <array>
+#include <cstdio>
+#include <ctime>
+
+#include <fcntl.h>
+#include <sys/statvfs.h>
+
+#include "core/message/exchange.hpp"
+#include "store/disk_space.hpp"
+#include "store/durable_file.hpp"
+
+namespace eddy::artifacts {
+namespace {
+
+std::string hidden_leaf() { return ".eddy-" + request_id::next().text(); }
+
+/// The last close of a file without a name frees its blocks, which no shard should wait for.
+std::shared_ptr<const file_descriptor> closed_by(executor& closer, file_descriptor file) {
+  const auto close = [&closer](const file_descriptor* last) {
+    closer.post([last] { delete last; });
+  };
+  return {new file_descriptor{std::move(file)}, close};
+}
+
+bool has_room(int file, std::uintmax_t bytes) {
+  struct statvfs disk{};
+  // Some network file systems do not tell their size.
+  if (::fstatvfs(file, &disk) != 0 || disk.f_blocks == 0) return true;
+  return disk.f_bavail * disk.f_frsize >=
+         bytes + store::reserved_space(disk.f_blocks * disk.f_frsize);
+}
+
+}  // namespace
+
+result<draft> draft::begin(const std::filesystem::path& directory, file_name name, clash how,
+                           ledger& records, executor& closer) {
+  if (!store::create_folder(directory, false)) return disk_failure();
+  draft made;
+  made.directory_ = directory;
+  made.name_ = std::move(name);
+  made.how_ = how;
+  made.records_ = &records;
+  // A folder that is empty may be swept away between being opened and being used.
+  for (;;) {
+    const auto chain = folder_chain::open(directory, made.name_);
+    if (!chain) return fail(chain.error());
+    if (const auto taken = made.rival(*chain, made.name_); !taken) return fail(taken.error());
+    auto file = made.create(*chain);
+    if (file) {
+      made.file_ = closed_by(closer, std::move(*file));
+      return made;
+    }
+    struct stat folder{};
+    if (::fstat(chain->deepest(), &folder) != 0 || folder.st_nlink > 0) return fail(file.error());
+  }
+}
+
+result<file_descriptor> draft::create(const folder_chain& chain) {
+  file_descriptor file{::openat(chain.deepest(), ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)};
+  if (file) return file;
+  if (errno != EOPNOTSUPP) return disk_failure();
+
+  stored_file hidden{directory_, {name_.folders, hidden_leaf()}};
+  hidden.name.folders.resize(name_.folders.size() - chain.missing());
+  auto lease = records_->record(hidden, {});
+  if (!lease) return fail(std::move(lease.error()));
+  file = file_descriptor{::openat(chain.deepest(), hidden.name.leaf.c_str(),
+                                  O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666)};
+  if (!file) return disk_failure();
+  stand_in_ = {std::move(hidden), std::move(*lease)};
+  return file;
+}
+
+result<void> draft::append(std::string_view bytes) {
+  if (!has_room(file_->get(), bytes.size())) {
+    return fail(fault::unavailable, "cannot write to the directory: its disk is nearly full");
+  }
+  if (!store::write_all(file_->get(), {&bytes, 1})) return disk_failure();
+  size_ += bytes.size();
+  return {};
+}
+
+result<std::optional<struct stat>> draft::rival(const folder_chain& chain,
+                                                const file_name& name) const {
+  if (chain.missing() > 0) return std::nullopt;
+  struct stat found{};
+  if (::fstatat(chain.deepest(), name.leaf.c_str(), &found, AT_SYMLINK_NOFOLLOW) != 0) {
+    if (errno == ENOENT) return std::nullopt;
+    return disk_failure();
+  }
+  if (S_ISLNK(found.st_mode)) return fail(fault::invalid, "the filename is a symbolic link");
+  if (how_ == clash::fail) return fail(fault::invalid, "a file with this name exists already");
+  if (how_ == clash::overwrite && !S_ISREG(found.st_mode)) {
+    return fail(fault::invalid, "the filename is taken by something that is not a file");
+  }
+  return found;
+}
+
+result<placed_file> draft::commit(std::optional<duration> keep) {
+  // The kernel's own clock is so coarse that a later file could get the same fingerprint.
+  std::array<timespec, 2> times{{{0, UTIME_OMIT}}};
+  ::clock_gettime(CLOCK_REALTIME, &times[1]);
+  ::futimens(file_->get(), times.data());
+  struct stat whole{};
+  if (::fsync(file_->get()) != 0 || ::fstat(file_->get(), &whole) != 0) return disk_failure();
+  for (auto name = name_;; name = how_ == clash::rename ? name_.variant() : name_) {
+    const auto chain = folder_chain::open(directory_, name);
+    if (!chain) return fail(chain.error());
+    const auto taken = rival(*chain, name);
+    if (!taken) return fail(taken.error());
+    if (*taken && how_ == clash::rename) continue;
+    // What is overwritten keeps who may read it.
+    if (*taken && ::fchmod(file_->get(), (*taken)->st_mode & ACCESSPERMS) != 0) {
+      return disk_failure();
+    }
+
+    placed_file placed{{directory_, name, chain->missing(), fingerprint::of(whole)}};
+    if (keep) {
+      auto lease = records_->record(placed.file, *keep);
+      if (!lease) return fail(std::move(lease.error()));
+      placed.lease = std::move(*lease);
+    }
+    const auto named = place(placed.file);
+    if (!named) return fail(named.error());
+    if (!*named) continue;
+    if (stand_in_) std::ignore = remove(stand_in_->file);
+    return placed;
+  }
+}
+
+result<bool> draft::place(const stored_file& target) const {
+  auto lock = lock_names();
+  auto chain = folder_chain::open(directory_, target.name);
+  if (!chain) return fail(chain.error());
+  const auto made = chain->missing();
+  auto named =
+      chain->create_missing().and_then([&] { return link(chain->deepest(), target.name.leaf); });
+  if (!named || !*named) {
+    chain->prune(made);
+    return named;
+  }
+  lock.unlock();
+  // Another request may have made a folder on the way, and not synced it yet.
+  auto synced = chain->sync();
+  if (synced) return true;
+  if (how_ != clash::overwrite) std::ignore = remove(target);
+  return fail(std::move(synced.error()));
+}
+
+result<bool> draft::link(int folder, const std::string& leaf) const {
+  const auto self = "/proc/self/fd/" + std::to_string(file_->get());
+  const auto link_as = [&](const std::string& name) {
+    return ::linkat(AT_FDCWD, self.c_str(), folder, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  };
+  if (link_as(leaf)) return true;
+  if (errno != EEXIST) return disk_failure();
+  if (how_ != clash::overwrite) return false;
+
+  // Only a rename replaces a file in one step.
+  const auto hidden = hidden_leaf();
+  if (link_as(hidden) && ::renameat(folder, hidden.c_str(), folder, leaf.c_str()) == 0) return true;
+  auto cause = disk_failure();
+  ::unlinkat(folder, hidden.c_str(), 0);
+  return cause;
+}
+
+}  // namespace eddy::artifacts

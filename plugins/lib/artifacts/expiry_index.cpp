@@ -1,0 +1,254 @@
+#include "plugins/lib/artifacts/expiry_index.hpp"
+
+#include <map>
+#include <random>
+
+#include <fcntl.h>
+#include <sqlite3.h>
+
+#include "core/telemetry/log.hpp"
+#include "store/data_dir.hpp"
+#include "store/database.hpp"
+
+namespace eddy::artifacts {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* ledger_file = "file_put.db";
+
+constexpr const char* ledger_migrations[] = {R"(
+  CREATE TABLE expiring (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    expires INTEGER NOT NULL,  -- Milliseconds since 1970.
+    owner INTEGER NOT NULL,    -- The byte of file_put.lock that its process locks while it lives.
+    directory TEXT NOT NULL,
+    name TEXT NOT NULL,
+    own_folders INTEGER NOT NULL,
+    inode INTEGER, size INTEGER, modified INTEGER);
+  CREATE INDEX by_expiry ON expiring (expires);
+)"};
+
+/// Under load, one sweep and its commit serve many requests.
+constexpr auto least_sweep_gap = 200ms;
+/// For what a process that shares the data directory has left behind.
+constexpr auto longest_sweep_gap = 60s;
+constexpr auto removal_retry_gap = 10min;
+
+}  // namespace
+
+/// The database. Its functions throw.
+class ledger::table {
+ public:
+  struct row {
+    std::int64_t id = 0;
+    moment expiry;
+    std::int64_t owner = 0;
+    stored_file file;
+  };
+
+  explicit table(const std::filesystem::path& data_dir)
+      : db_{store::open_database(data_dir / ledger_file, ledger_migrations)} {
+    const auto locks = data_dir / "file_put.lock";
+    store::create_private(locks);
+    locks_ = file_descriptor{::open(locks.c_str(), O_RDWR | O_CLOEXEC)};
+    std::random_device entropy;
+    self_ = std::uniform_int_distribution<std::int64_t>{0, INT64_MAX / 2}(entropy);
+    auto claim = byte_of(self_);
+    if (::fcntl(locks_.get(), F_OFD_SETLK, &claim) != 0) {
+      throw std::system_error{errno, std::generic_category(), "cannot lock " + locks.string()};
+    }
+  }
+
+  /// Whether another process wrote it, which still lives and so sweeps for itself.
+  bool left_to_owner(const row& one) const {
+    auto probe = byte_of(one.owner);
+    return ::fcntl(locks_.get(), F_OFD_GETLK, &probe) != 0 || probe.l_type != F_UNLCK;
+  }
+
+  std::int64_t insert(const stored_file& file, moment expiry) {
+    SQLite::Statement add{db_, "INSERT INTO expiring VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"};
+    add.bind(1, ticks(expiry));
+    add.bind(2, self_);
+    add.bind(3, file.directory.native());
+    add.bind(4, file.name.text());
+    add.bind(5, static_cast<std::int64_t>(file.own_folders));
+    if (file.identity) {
+      add.bind(6, file.identity->inode);
+      add.bind(7, file.identity->size);
+      add.bind(8, file.identity->modified);
+    }
+    add.exec();
+    return db_.getLastInsertRowid();
+  }
+
+  /// Some of those that have expired by `due`, in order, starting after `last`.
+  std::vector<row> expired(moment due, const row& last) {
+    SQLite::Statement find{db_,
+                           "SELECT * FROM expiring WHERE expires <= ? AND (expires, id) > (?, ?) "
+                           "ORDER BY expires, id LIMIT 500"};
+    find.bind(1, ticks(due));
+    find.bind(2, ticks(last.expiry));
+    find.bind(3, last.id);
+    std::vector<row> rows;
+    while (find.executeStep()) {
+      const auto number = [&](const char* column) { return find.getColumn(column).getInt64(); };
+      auto name = file_name::parse(find.getColumn("name").getString());
+      if (!name) continue;
+      stored_file file{find.getColumn("directory").getString(), std::move(*name),
+                       static_cast<std::size_t>(number("own_folders"))};
+      if (!find.isColumnNull("inode")) {
+        file.identity = {number("inode"), number("size"), number("modified")};
+      }
+      rows.push_back({number("id"), moment{moment::duration{number("expires")}}, number("owner"),
+                      std::move(file)});
+    }
+    return rows;
+  }
+
+  void settle(const std::vector<std::int64_t>& gone, const std::vector<std::int64_t>& stuck,
+              moment retry) {
+    SQLite::Transaction change{db_, SQLite::TransactionBehavior::IMMEDIATE};
+    SQLite::Statement forget{db_, "DELETE FROM expiring WHERE id = ?1"};
+    SQLite::Statement postpone{db_, "UPDATE expiring SET expires = ?2 WHERE id = ?1"};
+    postpone.bind(2, ticks(retry));
+    for (auto [statement, ids] : {std::pair{&forget, &gone}, std::pair{&postpone, &stuck}}) {
+      for (const auto id : *ids) {
+        statement->bind(1, id);
+        statement->exec();
+        statement->reset();
+      }
+    }
+    change.commit();
+  }
+
+  moment next_expiry(moment after) {
+    SQLite::Statement find{db_,
+                           "SELECT expires FROM expiring WHERE expires > ? ORDER BY 1 LIMIT 1"};
+    find.bind(1, ticks(after));
+    return find.executeStep() ? moment{moment::duration{find.getColumn(0).getInt64()}}
+                              : moment::max();
+  }
+
+ private:
+  static std::int64_t ticks(moment time) { return time.time_since_epoch().count(); }
+
+  static struct flock byte_of(std::int64_t owner) {
+    return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = owner, .l_len = 1, .l_pid = 0};
+  }
+
+  SQLite::Database db_;
+  file_descriptor locks_;
+  std::int64_t self_ = 0;
+};
+
+std::shared_ptr<ledger> ledger::in(const std::filesystem::path& data_dir) {
+  static std::mutex mutex;
+  static std::map<std::filesystem::path, std::weak_ptr<ledger>> running;
+  const auto place = std::filesystem::absolute(data_dir);
+  const std::lock_guard lock{mutex};
+  auto found = running[place].lock();
+  if (!found) running[place] = found = std::make_shared<ledger>(place);
+  return found;
+}
+
+ledger::ledger(std::filesystem::path data_dir)
+    : data_dir_{std::move(data_dir)}, sweeper_{[this] { sweep_until_stopped(); }} {}
+
+ledger::~ledger() {
+  {
+    const std::lock_guard lock{mutex_};
+    stopping_ = true;
+  }
+  changed_.notify_one();
+  sweeper_.join();
+}
+
+ledger::moment ledger::now() {
+  return std::chrono::floor<moment::duration>(std::chrono::system_clock::now());
+}
+
+result<ledger::lease> ledger::record(const stored_file& file, duration keep) {
+  const auto expiry = now() + std::chrono::ceil<moment::duration>(keep);
+  const auto refuse = [](fault kind, const std::exception& cause) {
+    return fail(kind, std::string{"cannot record when the file expires: "} + cause.what());
+  };
+  try {
+    const std::lock_guard table_lock{table_mutex_};
+    if (!table_) table_ = std::make_unique<table>(data_dir_);
+    const auto id = table_->insert(file, expiry);
+    const std::lock_guard lock{mutex_};
+    leased_.insert(id);
+    return lease{this, [self = shared_from_this(), id, expiry](const void* /*ledger*/) {
+                   self->release(id, expiry);
+                 }};
+  } catch (const SQLite::Exception& thrown) {
+    return refuse(thrown.getErrorCode() == SQLITE_FULL ? fault::unavailable : fault::processing,
+                  thrown);
+  } catch (const std::runtime_error& thrown) {
+    return refuse(fault::processing, thrown);
+  }
+}
+
+void ledger::release(std::int64_t id, moment expiry) {
+  const std::lock_guard lock{mutex_};
+  leased_.erase(id);
+  if (expiry >= next_sweep_) return;
+  next_sweep_ = expiry;
+  changed_.notify_one();
+}
+
+bool ledger::is_leased(std::int64_t id) {
+  const std::lock_guard lock{mutex_};
+  return leased_.contains(id);
+}
+
+void ledger::sweep_until_stopped() {
+  std::unique_lock lock{mutex_};
+  for (;;) {
+    const bool last = stopping_;
+    next_sweep_ = now() + longest_sweep_gap;
+    lock.unlock();
+    auto next_expiry = moment::max();
+    try {
+      next_expiry = sweep();
+    } catch (const std::exception& thrown) {
+      log::write(log::level::error, "cannot sweep expired files", {{"error", thrown.what()}});
+    }
+    if (last) return;
+    lock.lock();
+    next_sweep_ = std::min(next_sweep_, next_expiry);
+    changed_.wait_for(lock, least_sweep_gap, [this] { return stopping_; });
+    while (!stopping_ && now() < next_sweep_) changed_.wait_until(lock, moment{next_sweep_});
+  }
+}
+
+ledger::moment ledger::sweep() {
+  std::unique_lock lock{table_mutex_};
+  if (!table_) {
+    if (std::error_code absent; !std::filesystem::exists(data_dir_ / ledger_file, absent)) {
+      return moment::max();
+    }
+    table_ = std::make_unique<table>(data_dir_);
+  }
+  const auto due = now();
+  for (auto rows = table_->expired(due, {}); !rows.empty();
+       rows = table_->expired(due, rows.back())) {
+    lock.unlock();
+    std::vector<std::int64_t> gone;
+    std::vector<std::int64_t> stuck;
+    for (const auto& one : rows) {
+      if (is_leased(one.id) || table_->left_to_owner(one)) continue;
+      const auto removed = remove(one.file, true);
+      (removed ? gone : stuck).push_back(one.id);
+      if (removed) continue;
+      log::write(log::level::warn, "cannot remove an expired file",
+                 {{"directory", one.file.directory.native()}, {"error", removed.error().summary}});
+    }
+    lock.lock();
+    table_->settle(gone, stuck, due + removal_retry_gap);
+  }
+  return table_->next_expiry(due);
+}
+
+}  // namespace eddy::artifacts

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "core/base/time.hpp"
+#include "plugins/lib/artifacts/directory.hpp"
+
+namespace eddy::artifacts {
+
+/// The record of the files that expire, and the thread that removes them when they do. Nothing else
+/// is ever removed. Safe from any thread, and several processes may share its data directory.
+class ledger : public std::enable_shared_from_this<ledger> {
+ public:
+  /// The file stays for as long as this does, and no longer than its process, even once expired.
+  using lease = std::shared_ptr<const void>;
+
+  /// The one for this data directory. It creates nothing until a file is recorded.
+  static std::shared_ptr<ledger> in(const std::filesystem::path& data_dir);
+
+  explicit ledger(std::filesystem::path data_dir);
+  ledger(const ledger&) = delete;
+  ledger& operator=(const ledger&) = delete;
+  /// Sweeps once more.
+  ~ledger();
+
+  /// Blocks until the record is on disk.
+  result<lease> record(const stored_file& file, duration keep);
+
+ private:
+  using moment = std::chrono::sys_time<std::chrono::milliseconds>;
+  class table;
+
+  static moment now();
+
+  void release(std::int64_t id, moment expiry);
+  bool is_leased(std::int64_t id);
+  void sweep_until_stopped();
+  /// Returns when the next file expires.
+  moment sweep();
+
+  std::filesystem::path data_dir_;
+
+  std::mutex table_mutex_;
+  std::unique_ptr<table> table_;
+
+  /// Never held across a wait for the disk, since shards take it.
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::set<std::int64_t> leased_;
+  moment next_sweep_;
+  bool stopping_ = false;
+
+  std::thread sweeper_;
+};
+
+}  // namespace eddy::artifacts

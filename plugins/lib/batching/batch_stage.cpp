@@ -1,0 +1,171 @@
+#include "plugins/lib/batching/batch_stage.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "core/message/run_state.hpp"
+#include "core/plugin/lint.hpp"
+#include "plugins/lib/callers/detached_exchange.hpp"
+#include "plugins/lib/callers/unanswered.hpp"
+
+namespace eddy::batching {
+namespace {
+
+/// For a policy without a `count`.
+constexpr std::size_t most_held = 65'536;
+
+}  // namespace
+
+batch_relay::batch_relay(batch_policy policy) : policy_{std::move(policy)} {
+  after = policy_.processors;
+  if (policy_.period == duration{}) policy_.period.reset();
+}
+
+void batch_relay::review(const plugin::flow_node& here, plugin::findings& found) const {
+  *precedes_response_ |= std::ranges::any_of(here.downstream(), callers::sets_response);
+  if (policy_.count == 1 || !callers::follows_route(here)) return;
+  if (*precedes_response_) {
+    found.warning(here, "each request is a batch of its own here, since a response is made of it");
+  } else if (!policy_.period) {
+    found.warning(here, "without a period, a caller may wait for a full batch until its timeout");
+  }
+}
+
+std::size_t batch_relay::holds() const {
+  // One batch fills while the one before is being sent.
+  return policy_.count != 0 ? 2 * policy_.count : most_held;
+}
+
+future<outcome> batch_relay::write(delivery job, const plugin::output_host& here) {
+  const auto& origin = *job.origin;
+  if (*precedes_response_ && origin.takes_answer()) return here.children.send(0, std::move(job));
+  // A flagged message must not take others down with it, nor be merged into a sound one.
+  if (blocking_flag(job.messages) != nullptr) return send_alone(std::move(job));
+  auto& filling = pending_[{origin.from, job.persistent, origin.replays}];
+  filling.count += job.messages.size();
+  if (policy_.byte_size != 0) {
+    for (const auto& one : job.messages) filling.bytes += one.body()->bytes.size();
+  }
+  const bool complete =
+      ends_batch(filling, job.messages) || (winding_down_ && origin.from != sender::input);
+  auto done = filling.members.emplace_back(member{std::move(job)}).done.get_future();
+  if (origin.recall && !watching_recalls_) watch_recalls();
+  if (complete) {
+    dispatch(filling);
+  } else if (filling.members.size() == 1 && policy_.period) {
+    if (!filling.period) {
+      filling.period = std::make_shared<net::timer>(here.loop, [&] { dispatch(filling); });
+    }
+    filling.period->set(from_now(next_period()));
+  }
+  return done;
+}
+
+bool batch_relay::ends_batch(const pending& filling, const batch& added) const {
+  if (filling.count >= (policy_.count != 0 ? policy_.count : most_held)) return true;
+  if (policy_.byte_size != 0 && filling.bytes >= policy_.byte_size) return true;
+  for (std::size_t i = 0; i < added.size() && !policy_.check.empty(); ++i) {
+    const auto verdict = policy_.check.query(added, i);
+    if (verdict && verdict->is_bool() && verdict->as_bool()) return true;
+    if (!verdict) {
+      host_->log(log::level::error, "the batching check failed", added[i].meta.origin(),
+                 {{"error", verdict.error().summary}});
+    }
+  }
+  return false;
+}
+
+duration batch_relay::next_period() const {
+  thread_local std::minstd_rand random{std::random_device{}()};
+  const auto extra = policy_.jitter * std::generate_canonical<double, 32>(random);
+  return *policy_.period + std::chrono::duration_cast<duration>(*policy_.period * extra);
+}
+
+void batch_relay::flush(bool last) {
+  // A source that merely waits will read on when the period ends or a batch is acknowledged.
+  if (!last && (under_way_ != 0 || (policy_.period && !winding_down_))) return;
+  for (auto& [how, filling] : pending_) {
+    if (std::get<sender>(how) == sender::input) dispatch(filling);
+  }
+}
+
+void batch_relay::wind_down() {
+  winding_down_ = true;
+  for (auto& [how, filling] : pending_) {
+    if (std::get<sender>(how) != sender::input) dispatch(filling);
+  }
+}
+
+/// What an input has taken back must neither keep that waiting, nor take other messages with it.
+void batch_relay::return_recalled(pending& filling) {
+  const auto stays = [](const member& one) { return !one.job.origin->recalled(); };
+  if (std::ranges::all_of(filling.members, stays)) return;
+  for (auto& one : std::exchange(filling.members, {})) {
+    if (stays(one)) {
+      filling.members.push_back(std::move(one));
+      continue;
+    }
+    filling.count -= one.job.messages.size();
+    host_->loop.post([done = one.done] { done.set(outcome::failed(taken_back())); });
+  }
+}
+
+void batch_relay::watch_recalls() {
+  if (!recall_check_) {
+    recall_check_ = std::make_shared<net::timer>(host_->loop, [this] {
+      watching_recalls_ = false;
+      for (auto& [how, filling] : pending_) {
+        return_recalled(filling);
+        if (!filling.members.empty()) watch_recalls();
+      }
+    });
+  }
+  watching_recalls_ = true;
+  recall_check_->set(from_now(std::chrono::milliseconds{100}));
+}
+
+void batch_relay::dispatch(pending& complete) {
+  return_recalled(complete);
+  if (complete.period) complete.period->cancel();
+  complete.count = complete.bytes = 0;
+  if (!complete.members.empty()) send(std::exchange(complete.members, {}));
+}
+
+future<outcome> batch_relay::send_alone(delivery job) {
+  if (job.origin->caller_waits()) {
+    job.origin = callers::stand_in_for(*job.origin);
+    callers::detach(job.messages, *job.origin);
+  }
+  return host_->children.send(0, std::move(job));
+}
+
+detached batch_relay::send(std::vector<member> members) {
+  const auto& first = members.front().job;
+  const auto origin = callers::stand_in_for(*first.origin);
+  origin->lane = 0;
+  origin->keeps_failures = true;
+  delivery joint{.origin = origin, .persistent = first.persistent};
+  for (const auto& [job, done] : members) {
+    origin->deadline = std::max(origin->deadline.load(), job.origin->deadline.load());
+    joint.messages.insert(joint.messages.end(), job.messages.begin(), job.messages.end());
+  }
+  callers::detach(joint.messages, *origin);
+
+  ++under_way_;
+  auto sending = host_->children.send(0, std::move(joint));
+  const auto ended = co_await sending;
+  if (origin->has_notes()) co_await origin->notes().settle(!ended.failure, host_->loop);
+  // Only the messages that are at fault may fail, and sending each alone shows which they are.
+  const bool sift = ended.failure && ended.failure->permanent() && members.size() > 1;
+  for (auto& [job, done] : members) {
+    outcome own{ended.failure};
+    if (sift) {
+      auto retrying = send_alone(std::move(job));
+      own = co_await retrying;
+    }
+    done.set(std::move(own));
+  }
+  --under_way_;
+}
+
+}  // namespace eddy::batching

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "core/plugin/buffer_stage.hpp"
+#include "net/loop/event_loop.hpp"
+#include "plugins/lib/batching/policy.hpp"
+
+namespace eddy::batching {
+
+/// Gathers deliveries into batches, and answers each once its whole batch has been acknowledged.
+class batch_relay final : public plugin::relay {
+ public:
+  explicit batch_relay(batch_policy policy);
+
+  void review(const plugin::flow_node& here, plugin::findings& found) const override;
+  plugin::output_traits traits() const override { return {.once = !*precedes_response_}; }
+  std::size_t holds() const override;
+
+  void open(const plugin::output_host& here) override { host_ = &here; }
+  future<outcome> write(delivery job, const plugin::output_host& here) override;
+  void flush(bool last) override;
+  void wind_down() override;
+
+ private:
+  struct member {
+    delivery job;
+    promise<outcome> done;
+  };
+  /// A batch that is filling.
+  struct pending {
+    std::vector<member> members;
+    std::size_t count = 0;
+    std::size_t bytes = 0;
+    std::shared_ptr<net::timer> period;
+  };
+  /// Only deliveries that are tried alike share a batch: by sender, `persistent` and `replays`.
+  using manner = std::tuple<sender, bool, bool>;
+
+  bool ends_batch(const pending& filling, const batch& added) const;
+  duration next_period() const;
+  void return_recalled(pending& filling);
+  void watch_recalls();
+  void dispatch(pending& complete);
+  future<outcome> send_alone(delivery job);
+  detached send(std::vector<member> members);
+
+  batch_policy policy_;
+  /// Whether a response may be set further on, which must then be of one exchange alone, and
+  /// stay on its shard.
+  std::shared_ptr<bool> precedes_response_ = std::make_shared<bool>(false);
+  const plugin::output_host* host_ = nullptr;
+  std::map<manner, pending> pending_;
+  std::size_t under_way_ = 0;
+  std::shared_ptr<net::timer> recall_check_;
+  bool watching_recalls_ = false;
+  bool winding_down_ = false;
+};
+
+}  // namespace eddy::batching

@@ -1,0 +1,34 @@
+#include "plugins/lib/cache/basic_cache.hpp"
+
+namespace eddy::caching {
+
+result<std::optional<std::string>> basic_cache::get(std::string_view key) const {
+  // In this order, since a claim ends only after its item is stored.
+  if (auto claimed = claims_->content(key)) return claimed;
+  return load(key);
+}
+
+result<void> basic_cache::set(std::string_view key, std::string_view content,
+                              std::optional<duration> ttl) const {
+  if (auto stored = store(key, content, ttl, true); !stored) return fail(stored.error());
+  claims_->revise(key, content, ttl);
+  return {};
+}
+
+result<bool> basic_cache::add(std::string_view key, std::string_view content,
+                              std::optional<duration> ttl) const {
+  if (claims_->content(key)) return false;
+  return store(key, content, ttl, false);
+}
+
+result<void> basic_cache::remove(std::string_view key) const {
+  claims_->withdraw(key);
+  return erase(key);
+}
+
+future<result<void>> basic_cache::together(scheduler& loop, access /*intent*/, bool heavy,
+                                           const calls& work) const {
+  co_return co_await compute(loop, heavy, [&] { return work(); });
+}
+
+}  // namespace eddy::caching

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/async/future.hpp"
+#include "core/async/scheduler.hpp"
+#include "core/plugin/cache.hpp"
+#include "plugins/lib/cache/reservation_table.hpp"
+
+namespace eddy::caching {
+
+enum class access : std::uint8_t { read, write };
+
+/// What every cache derives from. Readers see a claimed key as if it were stored, but it is stored
+/// only once its message is acknowledged, so that neither a failure nor a crash leaves it behind.
+class basic_cache : public plugin::cache {
+ public:
+  using calls = std::function<result<void>()>;
+
+  result<std::optional<std::string>> get(std::string_view key) const final;
+  result<void> set(std::string_view key, std::string_view content,
+                   std::optional<duration> ttl) const final;
+  result<bool> add(std::string_view key, std::string_view content,
+                   std::optional<duration> ttl) const final;
+  result<void> remove(std::string_view key) const final;
+
+  /// The way to use a cache from a shard: `work` makes its calls where they may wait, and what they
+  /// write shares one sync. It must outlive the future.
+  virtual future<result<void>> together(scheduler& loop, access intent, bool heavy,
+                                        const calls& work) const;
+
+  // The stored items alone.
+  virtual result<std::optional<std::string>> load(std::string_view key) const = 0;
+  /// False if the key is there and is not to be replaced.
+  virtual result<bool> store(std::string_view key, std::string_view content,
+                             std::optional<duration> ttl, bool replace) const = 0;
+  virtual result<void> erase(std::string_view key) const = 0;
+
+  claim_table& claims() const { return *claims_; }
+
+ private:
+  std::shared_ptr<claim_table> claims_ = std::make_shared<claim_table>();
+};
+
+inline const basic_cache& basic(const plugin::cache_ref& cache) {
+  return dynamic_cast<const basic_cache&>(*cache);
+}
+
+}  // namespace eddy::caching

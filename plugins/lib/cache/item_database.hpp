@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plugins/lib/cache/basic_cache.hpp"
+#include "store/database.hpp"
+
+namespace eddy::caching {
+
+/// A connection to one cache's rows in an SQLite file. All the work that is waiting shares a
+/// transaction, and so one sync.
+class item_database : public std::enable_shared_from_this<item_database> {
+ public:
+  /// Throws if the file cannot be used.
+  item_database(const std::filesystem::path& file, std::string pipeline, std::string label);
+
+  /// Blocks until `work` is done and on disk. Within other work, it becomes part of that.
+  result<void> run(const basic_cache::calls& work);
+  future<result<void>> run_from(scheduler& loop, const basic_cache::calls& work);
+  /// Whether this thread is in the middle of such work.
+  bool runs_here() const;
+
+  // These are for the work to call. They throw.
+  std::optional<std::string> load(std::string_view key);
+  bool store(std::string_view key, std::string_view content, std::optional<duration> ttl,
+             bool replace);
+  void erase(std::string_view key);
+  void erase_all();
+
+ private:
+  struct job {
+    const basic_cache::calls* work;
+    result<void>* ended;
+    std::function<void()> on_done;
+  };
+
+  void run_queued();
+  void commit(std::vector<job>& jobs);
+  void begin_write();
+  SQLite::Statement& about(SQLite::Statement& statement, std::string_view key) const;
+
+  std::string pipeline_;
+  std::string label_;
+  /// Held for a whole transaction. It guards what follows.
+  std::mutex turn_;
+  SQLite::Database db_;
+  SQLite::Statement select_;
+  SQLite::Statement upsert_;
+  SQLite::Statement delete_;
+  SQLite::Statement sweep_;
+  std::optional<SQLite::Transaction> writing_;
+  std::int64_t writes_ = 0;
+
+  std::mutex queue_mutex_;
+  std::vector<job> queue_;
+  bool runner_posted_ = false;
+};
+
+}  // namespace eddy::caching

@@ -1,0 +1,151 @@
+#include "plugins/lib/cache/reservations.hpp"
+
+#include <fmt/core.h>
+
+#include "core/async/backoff.hpp"
+#include "core/message/run_state.hpp"
+#include "core/plugin/output.hpp"
+#include "plugins/lib/evaluation/pacing.hpp"
+
+namespace eddy::caching {
+namespace {
+
+using standing = claim_table::standing;
+
+constexpr std::size_t few_keys = 256;
+
+/// An exchange's claims in one cache. They end with its follow-up, whether or not that has run.
+struct tenure {
+  tenure(plugin::cache_ref in, const exchange& holder) : cache{std::move(in)}, who{&holder} {}
+  tenure(const tenure&) = delete;
+  tenure& operator=(const tenure&) = delete;
+  ~tenure() { claims->dismiss(who); }
+
+  plugin::cache_ref cache;
+  claim_table* claims = &basic(cache).claims();
+  const exchange* who;
+};
+
+future<void> store_claims(const tenure& held, bool delivered, scheduler& loop) {
+  if (!delivered) co_return;
+  const auto& cache = basic(held.cache);
+  const auto items = held.claims->held_by(held.who);
+  if (items.empty()) co_return;
+  const basic_cache::calls store_all = [&]() -> result<void> {
+    for (const auto& one : items) {
+      const auto stored = cache.store(one.key, one.content, one.ttl, false);
+      if (!stored) return fail(stored.error());
+    }
+    return {};
+  };
+  auto stored = co_await cache.together(loop, access::write, items.size() > few_keys, store_all);
+  if (stored) co_return;
+  log::write(log::level::error, "cannot remember a delivered message's key, so a repeat will pass",
+             {{"error", stored.error().summary}, {"request_id", held.who->id.text()}});
+}
+
+/// False if there is no outcome to wait for.
+bool await_outcome(const plugin::cache_ref& cache, const exchange& origin) {
+  if (origin.from == sender::mirror) return false;
+  if (!basic(cache).claims().enlist(origin)) return true;
+  return origin.notes().on_settled(
+      [held = std::make_shared<tenure>(cache, origin)](bool delivered, scheduler& loop) {
+        return store_claims(*held, delivered, loop);
+      });
+}
+
+future<result<std::vector<standing>>> take_keys(claim_table& claims, std::span<const item> wanted,
+                                                bool again, const exchange& origin,
+                                                scheduler& loop) {
+  for (;;) {
+    auto taken = co_await compute(loop, wanted.size() > few_keys,
+                                  [&] { return claims.take(origin, wanted, again); });
+    if (taken) co_return std::move(*taken);
+    // A claim may end on any thread, and a waiter may be abandoned, so it asks now and then.
+    backoff gaps{std::chrono::milliseconds{1}, std::chrono::milliseconds{25}};
+    result<void> paused;
+    while (paused && claims.still_waits(origin, taken.error())) {
+      paused = co_await evaluation::wait_for(loop, gaps.next(), origin);
+    }
+    claims.stop_waiting(origin, taken.error());
+    if (!paused) co_return fail(std::move(paused.error()));
+  }
+}
+
+const plugin::flow_node* repeater_of(const plugin::flow_node& node) {
+  for (const auto* outer = node.enclosing; outer != nullptr; outer = outer->enclosing) {
+    if (outer->id->type == "retry" || outer->id->type == "while") return outer;
+  }
+  for (const auto* earlier : node.upstream()) {
+    const auto& type = earlier->id->type;
+    if (earlier->as<plugin::output>() != nullptr && (type == "retry" || type == "fallback")) {
+      return earlier;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+result<std::optional<std::string>> key_of(const bloblang::interpolation& pattern,
+                                          const batch& messages, std::size_t index) {
+  std::string key;
+  bool is_key = pattern.constant().has_value();
+  for (const auto& part : pattern.parts()) {
+    const auto text = part.evaluate(messages, index);
+    if (!text) return fail(text.error());
+    is_key |= !part.literal() && !text->empty() && *text != "null";
+    key += *text;
+  }
+  if (!is_key) return std::nullopt;
+  return key;
+}
+
+void claimant::review(const plugin::flow_node& here, plugin::findings& found) const {
+  const auto* repeater = repeater_of(here);
+  if (repeater == nullptr) return;
+  *sees_repeats_ = true;
+  found.warning(here, fmt::format("inside `{}`, a second attempt must pass, so duplicates within "
+                                  "one request may pass too; move this before it",
+                                  repeater->id->type));
+}
+
+future<result<std::vector<bool>>> claimant::claim(const plugin::cache_ref& cache,
+                                                  std::span<const item> wanted,
+                                                  const exchange& origin,
+                                                  const plugin::host& here) const {
+  std::vector<bool> first(wanted.size());
+  if (wanted.empty()) co_return first;
+  const auto& items = basic(cache);
+  const bool defers = await_outcome(cache, origin);
+  std::vector<standing> standings;
+  if (defers) {
+    auto taken = co_await take_keys(items.claims(), wanted, *sees_repeats_, origin, here.loop);
+    if (!taken) co_return fail(std::move(taken.error()));
+    standings = std::move(*taken);
+  }
+
+  const auto is_first = [&](std::size_t i) -> result<bool> {
+    if (!defers) return items.add(wanted[i].key, wanted[i].content, wanted[i].ttl);
+    if (standings[i] == standing::duplicate) return false;
+    return items.load(wanted[i].key).map([](const auto& stored) { return !stored; });
+  };
+  const basic_cache::calls look_up = [&]() -> result<void> {
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      const auto verdict = is_first(i);
+      if (!verdict) return fail(verdict.error());
+      first[i] = *verdict;
+    }
+    return {};
+  };
+  const auto intent = defers ? access::read : access::write;
+  auto looked = co_await items.together(here.loop, intent, wanted.size() > few_keys, look_up);
+  for (std::size_t i = 0; i < standings.size(); ++i) {
+    if (standings[i] != standing::claimed) continue;
+    items.claims().resolve(origin, wanted[i].key, looked && first[i]);
+  }
+  if (!looked) co_return fail(std::move(looked.error()));
+  co_return first;
+}
+
+}  // namespace eddy::caching

@@ -1,0 +1,41 @@
+#include "plugins/lib/callers/detached_exchange.hpp"
+
+namespace eddy::callers {
+namespace {
+
+std::shared_ptr<exchange> exchange_like(const exchange& model) {
+  auto made = std::make_shared<exchange>();
+  made->id = model.id;
+  made->rules = model.rules;
+  made->from = model.from;
+  made->replays = model.replays;
+  made->keeps_failures = model.keeps_failures;
+  made->lane = model.lane;
+  made->recall = model.recall;
+  made->deadline = model.deadline.load();
+  made->admitted = model.admitted.load();
+  return made;
+}
+
+}  // namespace
+
+std::shared_ptr<exchange> stand_in_for(const exchange& original) {
+  auto made = exchange_like(original);
+  made->unfinished = original.unfinished.another();
+  return made;
+}
+
+void detach(batch& messages, const exchange& like) {
+  std::shared_ptr<exchange> latest;
+  for (auto& one : messages) {
+    const auto& own = *one.meta.origin();
+    if (!latest || latest->id.serial != own.id.serial || latest->id.issuer != own.id.issuer) {
+      latest = exchange_like(like);
+      latest->id = own.id;
+      latest->request = own.request;
+    }
+    one.meta.rebind(latest);
+  }
+}
+
+}  // namespace eddy::callers

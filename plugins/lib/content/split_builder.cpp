@@ -1,0 +1,62 @@
+#include "plugins/lib/content/split_builder.hpp"
+
+#include <fmt/core.h>
+
+#include "core/message/run_state.hpp"
+
+namespace eddy::content {
+namespace {
+
+future<void> nothing_more() { co_return; }
+
+}  // namespace
+
+offspring::offspring(const message& parent, batch& out)
+    : parent_{parent}, out_{out}, memory_{parent.meta.rules().memory->bodies} {}
+
+result<void> offspring::add(formats::record piece) {
+  const auto& bounds = parent_.meta.rules().limits;
+  const auto size = piece.bytes.size();
+  body_bytes_ += size;
+  // A pipeline may have built a body that is larger already.
+  if (body_bytes_ > bounds.max_body_bytes && body_bytes_ > parent_.content().value_or("").size()) {
+    return fail(fault::too_large,
+                fmt::format("the content is larger than limits.max_body_bytes ({} bytes)",
+                            bounds.max_body_bytes));
+  }
+
+  auto& made = out_.emplace_back(parent_);
+  for (auto& [key, content] : piece.keys) made.meta.set(std::string{key}, std::move(content));
+  std::size_t extra = sizeof(message) + (piece.document ? piece.weight() : sizeof(payload));
+  if (made.meta.edited()) extra += made.meta.entries().size() * sizeof(meta_entry);
+  // A large document is written out here, so that no shard has to.
+  const bool written = piece.document && piece.weight() > small_body_bytes;
+  all_bytes_ += extra + (written ? piece.weight() : size);
+  // The other half is left for what the pipeline makes of them.
+  if (all_bytes_ > bounds.max_buffered_bytes / 2) {
+    return fail(fault::too_large,
+                fmt::format("the messages need over half of limits.max_buffered_bytes ({} bytes)",
+                            bounds.max_buffered_bytes));
+  }
+  if (!memory_.grow(extra, bounds.max_buffered_bytes)) return fail(budget_spent());
+
+  if (piece.document) {
+    made.set_json(std::move(*piece.document));
+    if (written) made.body();
+  } else {
+    made.set_bytes(std::move(piece.bytes));
+  }
+  made.is_part = false;
+  made.part_headers.reset();
+  return {};
+}
+
+void offspring::keep() {
+  const auto* origin = parent_.meta.origin();
+  if (origin == nullptr) return;
+  origin->notes().on_settled(
+      [held = std::make_shared<tally::share>(std::move(memory_))](
+          bool /*delivered*/, scheduler& /*loop*/) { return nothing_more(); });
+}
+
+}  // namespace eddy::content

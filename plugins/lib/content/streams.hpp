@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "core/message/body_stream.hpp"
+
+namespace eddy::content {
+
+/// A body of the type and encoding of `original`, whose bytes come from `stream`.
+std::shared_ptr<const payload> streamed_like(const payload& original,
+                                             std::shared_ptr<body_stream> stream);
+
+/// Reads a streamed body to its end, and keeps none of it.
+future<result<void>> drain(std::shared_ptr<const payload> streamed);
+
+}  // namespace eddy::content

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "bloblang/config.hpp"
+#include "core/plugin/processor.hpp"
+
+namespace eddy::evaluation {
+
+/// A processor that is one mapping.
+struct mapper : plugin::processor {
+  bloblang::mapping program;
+  /// Whether `root` starts as the message's own document.
+  bool in_place = false;
+
+  plugin::body_use needs() const override { return plugin::reading_if(reads_body()); }
+  future<result<void>> process(delivery& job, const plugin::host& here) override;
+
+ private:
+  bool reads_body() const { return in_place || program.reads_body(); }
+};
+
+}  // namespace eddy::evaluation

@@ -1,0 +1,83 @@
+#include "plugins/lib/fields/tls_settings.hpp"
+
+#include <stdexcept>
+
+#include "core/base/read_file.hpp"
+
+namespace eddy::fields {
+namespace {
+
+std::string text_or_file(const std::string& text, const std::string& path) {
+  if (path.empty()) return text;
+  auto contents = read_file(path);
+  if (!contents) throw std::runtime_error{contents.error().summary};
+  if (contents->empty()) throw std::runtime_error{path + " is empty"};
+  return std::move(*contents);
+}
+
+}  // namespace
+
+void client_certificate::describe(config::spec<client_certificate>& spec) {
+  using self = client_certificate;
+  spec.field("cert", &self::cert, "The certificate chain, as PEM.");
+  spec.field("key", &self::key, "Its private key, as PEM.");
+  spec.field("cert_file", &self::cert_file, "A file in place of `cert`.");
+  spec.field("key_file", &self::key_file, "A file in place of `key`.");
+  spec.field("password", &self::password, "Decrypts the key.");
+  spec.require(
+      "", "give one of cert and cert_file, and one of key and key_file", [](const self& c) {
+        return c.cert.empty() != c.cert_file.empty() && c.key.empty() != c.key_file.empty();
+      });
+}
+
+void tls_settings::describe(config::spec<tls_settings>& spec) {
+  using self = tls_settings;
+  spec.field("enabled", &self::enabled,
+             "Applies these settings. Unset, it is true if roots or a client certificate are "
+             "given. An https URL is verified against the system's roots without.");
+  spec.field("skip_cert_verify", &self::skip_cert_verify, "Accepts any server. For tests only.");
+  spec.field("root_cas", &self::root_cas,
+             "Certificates to trust in place of the system's, as PEM.");
+  spec.field("root_cas_file", &self::root_cas_file, "A file in place of `root_cas`.");
+  spec.field("client_certs", &self::client_certs, "A certificate to show to the server.");
+  spec.unsupported({"enable_renegotiation"});
+  spec.require("root_cas_file", "give one of root_cas and root_cas_file",
+               [](const self& t) { return t.root_cas.empty() || t.root_cas_file.empty(); });
+  spec.require("client_certs", "eddy shows one certificate; keep the one that the server expects",
+               [](const self& t) { return t.client_certs.size() <= 1; });
+  spec.warn("", "these settings have no effect; add enabled: true", [](const self& t) {
+    return t.enabled || (!t.skip_cert_verify && t.root_cas.empty() && t.root_cas_file.empty() &&
+                         t.client_certs.empty());
+  });
+}
+
+tls_settings::material tls_settings::load() const {
+  if (!enabled) return {};
+  material loaded{!skip_cert_verify, text_or_file(root_cas, root_cas_file), {}};
+  for (const auto& own : client_certs) {
+    loaded.identities.push_back(
+        {text_or_file(own.cert, own.cert_file), text_or_file(own.key, own.key_file), own.password});
+  }
+  return loaded;
+}
+
+}  // namespace eddy::fields
+
+namespace eddy::config {
+
+value_type codec<fields::tls_settings>::type() {
+  return {.name = "object", .form = shape::object, .nested = &schema_of<fields::tls_settings>};
+}
+
+bool codec<fields::tls_settings>::read(const node& source, fields::tls_settings& out,
+                                       context& ctx) {
+  // Whoever names certificates relies on them. A written `enabled` is read after this, and wins.
+  for (const auto* name : {"root_cas", "root_cas_file", "client_certs"}) {
+    const auto* given = source.find(name);
+    if (given == nullptr) continue;
+    out.enabled |= given->is_list() ? !given->children.empty() : !given->is_blank();
+  }
+  return read_object(schema_of<fields::tls_settings>(), source, &out, ctx);
+}
+
+}  // namespace eddy::config

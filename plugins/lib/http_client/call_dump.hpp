@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/config/codec.hpp"
+#include "core/plugin/host.hpp"
+#include "net/http/http_pool.hpp"
+
+namespace eddy::http {
+
+/// The field `dump_request_log_level`.
+struct call_dump {
+  log::level level = log::level::off;
+
+  bool wanted() const { return level != log::level::off && log::enabled(level); }
+
+  /// Logs one attempt without its credentials, and with the start of each body that is in memory.
+  void write(const net::origin& server, const net::upstream_request& request,
+             const http_response* answer, const exchange& origin, const plugin::host& here) const;
+};
+
+}  // namespace eddy::http
+
+template <>
+struct eddy::config::codec<eddy::http::call_dump> {
+  static value_type type() { return codec<std::string>::type(); }
+  static bool read(const node& source, http::call_dump& out, context& ctx);
+};

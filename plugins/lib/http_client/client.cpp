@@ -1,0 +1,172 @@
+#include "plugins/lib/http_client/client.hpp"
+
+#include <stdexcept>
+
+#include "core/base/text.hpp"
+#include "core/message/body_stream.hpp"
+#include "plugins/lib/http_client/attempts.hpp"
+#include "plugins/lib/http_client/public_location.hpp"
+#include "plugins/lib/http_client/refusal.hpp"
+
+namespace eddy::http {
+namespace {
+
+using metrics::kind;
+constexpr metrics::family opened{"eddy_upstream_connections_opened_total", kind::counter,
+                                 "Connections opened to upstreams."};
+constexpr metrics::family idle{"eddy_upstream_connections_idle", kind::gauge,
+                               "Connections that wait in the pool."};
+constexpr metrics::family in_flight{"eddy_upstream_requests_in_flight", kind::gauge,
+                                    "Calls that wait for the head of an answer."};
+constexpr metrics::family retried{"eddy_upstream_retries_total", kind::counter,
+                                  "Attempts after a call's first."};
+
+constexpr std::size_t default_max_in_flight = 16384;
+
+std::optional<net::tls_context> tls_for(const client_settings& settings) {
+  const auto& fixed = settings.url.fixed_origin();
+  const bool may_be_secure = settings.upstreams.empty()
+                                 ? !fixed || fixed->secure
+                                 : std::ranges::any_of(settings.upstreams, &net::origin::secure);
+  // Loading the system's roots takes time and memory.
+  if (!may_be_secure && !settings.oauth2.enabled && !settings.tls.enabled) return std::nullopt;
+  const auto material = settings.tls.load();
+  auto made = net::tls_context::client(material.verify, material.roots, material.identities);
+  if (!made) throw std::runtime_error{"tls: " + made.error().summary};
+  return std::move(*made);
+}
+
+/// Reads a body that nobody wants, which shows that it is whole and frees its connection.
+///
+/// The status said that the message was taken, so once all of that is sent, an answer that goes on
+/// and on is no failure.
+future<result<void>> discard(std::shared_ptr<body_stream> body,
+                             const net::upstream_request& request,
+                             const std::function<instant()>& deadline, scheduler& loop) {
+  constexpr std::chrono::milliseconds patience{100};
+  bool given_up = false;
+  bool sent = false;
+  net::timer limit{loop, [&] {
+                     sent = !request.being_sent;
+                     if (!sent && clock::now() < deadline()) return limit.set(from_now(patience));
+                     given_up = true;
+                     body->abort();
+                   }};
+  limit.set(from_now(patience));
+  for (;;) {
+    const auto piece = co_await body->read();
+    if (piece && !piece->empty()) continue;
+    if (piece || (given_up && sent)) co_return result<void>{};
+    if (given_up) co_return fail(fault::timeout, "the upload did not end in time");
+    co_return fail(answer_failure(piece.error()));
+  }
+}
+
+}  // namespace
+
+plugin::body_use client::body_use() const {
+  if (reads_body()) return plugin::body_use::parts;
+  const bool resends = retries.value_or(0) != 0 ||
+                       follow_redirects.value_or(redirect_scope::none) != redirect_scope::none;
+  return resends ? plugin::body_use::whole : plugin::body_use::none;
+}
+
+std::optional<error> client::known_refusal() const {
+  if (!shared_->ready) return std::nullopt;
+  if (!shared_->servers->any_up()) return error{fault::unavailable, "no upstream can be reached"};
+  if (shared_->places->full()) return queue_full();
+  return std::nullopt;
+}
+
+void client::connect(const plugin::host& here) {
+  pool_ = std::make_shared<net::http_pool>(here.loop, tls_for(*this), *here.pipeline.rules,
+                                           idle_timeout);
+  pool_->on_opened = [meter = here.meter(opened)] { meter.add(); };
+  pool_->on_idle_change = [meter = here.meter(idle)](std::ptrdiff_t change) { meter.add(change); };
+  retries_meter_ = here.meter(retried);
+  in_flight_meter_ = here.meter(in_flight);
+
+  auto token = jwt.enabled ? jwt.authorization() : std::string{};
+  if (!token) throw std::runtime_error{"jwt: " + token.error().summary};
+  std::call_once(shared_->made, [&] {
+    shared_->signed_token = std::move(*token);
+    auto servers = upstreams;
+    if (servers.empty() && url.fixed_origin()) servers.push_back(*url.fixed_origin());
+    shared_->servers = std::make_shared<upstream_set>(servers);
+    shared_->places.emplace(max_in_flight.value_or(default_max_in_flight), max_queued);
+    shared_->ready = true;
+    if (checks) shared_->servers->start_checks(*checks, pool_, here);
+  });
+}
+
+bool client::joins(const batch& messages) const {
+  // A forwarded request is one request, however many parts the pipeline saw.
+  return (batch_as_multipart && messages.size() > 1) ||
+         ((forward_request || batch_as_multipart) && messages.front().is_part);
+}
+
+future<call_result> client::call(const batch& messages, std::size_t index, answer_use use,
+                                 const plugin::host& here) const {
+  const auto& origin = *messages[index].meta.origin();
+  const auto* caller = forward_request && origin.request ? &*origin.request : nullptr;
+  if (caller != nullptr && ends_here(*caller)) {
+    co_return call_result{std::nullopt, http_response{200, {}, make_payload(*origin.rules, "")}};
+  }
+  const bool joined = joins(messages);
+  auto request = co_await compute(here.loop, (joined || reads_body()) && heavy(messages), [&] {
+    return build_request(*this, messages, index, joined, use == answer_use::read);
+  });
+  if (!request) co_return call_result{std::move(request.error())};
+
+  auto& headers = request->content->headers;
+  if (jwt.enabled) headers.set("Authorization", shared_->signed_token);
+  if (is_read_whole(use) && caller != nullptr) {
+    // Later processors must get the whole answer, and not a part or a form that the caller chose.
+    for (const auto* name : {"Accept-Encoding", "Range", "If-Range"}) headers.remove(name);
+    if (caller->method == "GET" || caller->method == "HEAD") {
+      for (const auto* name : {"If-None-Match", "If-Modified-Since"}) headers.remove(name);
+    }
+  }
+  if (use == answer_use::relayed && caller != nullptr && caller->upgrade) {
+    // After a switch to HTTP/2 the caller could send any request past the pipeline's checks.
+    const auto protocol = caller->headers.find("Upgrade").value_or("");
+    if (equal_ignoring_case(protocol, "websocket")) {
+      headers.add_trusted("Connection", "Upgrade");
+      headers.add_trusted("Upgrade", protocol);
+      request->content->upgrade = true;
+    }
+  }
+
+  attempts sending{*this, *request, origin, use, here};
+  auto ended = co_await sending.run();
+  if (!ended.answer) co_return ended;
+  if (caller != nullptr) publish_locations(ended.answer->headers, *this, *caller, *request);
+  if (ended.failure) {
+    // A caller reads a relayed answer itself, and an input only logs its failures.
+    const bool unread = is_relayed(use) ? !origin.takes_answer() && !ended.answer->body->stream
+                                        : use != answer_use::fetched;
+    if (unread) {
+      auto quoting = quote_answer(ended.answer->body, sending.last_sent(), *ended.failure,
+                                  *origin.rules, here.loop, sending.deadline());
+      co_await quoting;
+    }
+    co_return ended;
+  }
+  if (!ended.answer->body->stream || use == answer_use::relayed || use == answer_use::fetched) {
+    co_return ended;
+  }
+
+  auto& body = ended.answer->body;
+  if (use == answer_use::ignored) {
+    const std::function<instant()> deadline = [&] { return sending.deadline(); };
+    auto finished = co_await discard(body->stream, sending.last_sent(), deadline, here.loop);
+    if (!finished) co_return call_result{std::move(finished.error())};
+  } else {
+    auto whole = co_await collect_answer(body, *origin.rules, here.loop, sending.deadline());
+    if (!whole) co_return call_result{std::move(whole.error())};
+    body = std::move(*whole);
+  }
+  co_return ended;
+}
+
+}  // namespace eddy::http

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "core/async/semaphore.hpp"
+#include "core/http/http_response.hpp"
+#include "core/plugin/body_use.hpp"
+#include "core/plugin/host.hpp"
+#include "plugins/lib/http_client/client_settings.hpp"
+
+namespace eddy::http {
+
+/// What becomes of a service's answer.
+enum class answer_use : std::uint8_t {
+  ignored,
+  relayed,        ///< The caller gets it, whatever its status.
+  relayed_whole,  ///< So too, but joined with other answers, and so it is wanted as for `read`.
+  read,     ///< It becomes the message, and so is wanted whole and in a coding that eddy reads.
+  fetched,  ///< An input asked for it. It reads the body itself, and may call the request off.
+};
+
+constexpr bool is_relayed(answer_use use) {
+  return use == answer_use::relayed || use == answer_use::relayed_whole;
+}
+
+constexpr bool is_read_whole(answer_use use) {
+  return use == answer_use::read || use == answer_use::relayed_whole;
+}
+
+/// With both, the service answered with a status that does not count as delivered.
+struct call_result {
+  std::optional<error> failure;
+  std::optional<http_response> answer;
+};
+
+/// Calls a service for a component: balancing, pooling, retries and their safety.
+///
+/// Copies share what is known about the upstreams, and each has connections of its own.
+class client : public client_settings {
+ public:
+  plugin::body_use body_use() const;
+
+  /// Why a call would fail now. Safe from any thread.
+  std::optional<error> known_refusal() const;
+
+  /// Throws std::runtime_error if the TLS settings or the key of `jwt` cannot be used.
+  void connect(const plugin::host& here);
+
+  /// Whether a batch goes as one multipart request, and not as a request for each message.
+  bool joins(const batch& messages) const;
+
+  /// Sends `messages[index]`, or all of them if they are joined.
+  future<call_result> call(const batch& messages, std::size_t index, answer_use use,
+                           const plugin::host& here) const;
+
+  /// Notes an answer's status, and the headers that `extract_headers` asks for, in `keys`.
+  void record_answer(const http_response& answer, eddy::metadata& keys) const;
+
+ private:
+  class attempts;
+
+  struct across_shards {
+    std::once_flag made;
+    std::atomic<bool> ready = false;
+    std::shared_ptr<upstream_set> servers;
+    std::optional<semaphore> places;
+    token_source tokens;
+    std::string signed_token;
+  };
+
+  std::shared_ptr<across_shards> shared_ = std::make_shared<across_shards>();
+  std::shared_ptr<net::http_pool> pool_;
+  metrics::meter retries_meter_;
+  metrics::meter in_flight_meter_;
+};
+
+}  // namespace eddy::http

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/plugin/rate_limit.hpp"
+#include "plugins/lib/fields/interpolated.hpp"
+#include "plugins/lib/fields/tls_settings.hpp"
+#include "plugins/lib/http_client/call_dump.hpp"
+#include "plugins/lib/http_client/explicit_parts.hpp"
+#include "plugins/lib/http_client/forwarding.hpp"
+#include "plugins/lib/http_client/jwt_login.hpp"
+#include "plugins/lib/http_client/key_filter.hpp"
+#include "plugins/lib/http_client/oauth2.hpp"
+#include "plugins/lib/http_client/redirect.hpp"
+#include "plugins/lib/http_client/upstream_set.hpp"
+#include "plugins/lib/http_client/url_template.hpp"
+
+namespace eddy::http {
+
+struct basic_auth_settings {
+  bool enabled = false;
+  std::string username;
+  std::string password;
+
+  static void describe(config::spec<basic_auth_settings>& spec);
+};
+
+/// The fields of every component that calls a service.
+struct client_settings {
+  url_template url;
+  std::optional<std::string> verb;
+  fields::interpolated_map headers;
+  key_filter metadata;
+  std::optional<bloblang::interpolation> payload;
+  std::vector<explicit_part> parts;
+  bool batch_as_multipart = false;
+  key_filter extract_headers;
+  std::optional<redirect_scope> follow_redirects;
+
+  bool forward_request = false;
+  std::string strip_prefix;
+  std::vector<address_range> trusted_proxies;
+
+  std::vector<net::origin> upstreams;
+  std::optional<health_check> checks;
+  std::optional<std::size_t> max_in_flight;
+  std::size_t max_queued = 1024;
+  duration idle_timeout = net::http_pool::usual_idle_timeout;
+  plugin::rate_limit_ref rate_limit;
+
+  std::optional<duration> timeout;
+  duration connect_timeout = std::chrono::seconds{2};
+  std::optional<std::uint32_t> retries;
+  duration retry_period = std::chrono::seconds{1};
+  duration max_retry_backoff = std::chrono::minutes{5};
+  std::optional<std::vector<unsigned>> backoff_on;
+  std::vector<unsigned> drop_on;
+  std::vector<unsigned> successful_on;
+
+  fields::tls_settings tls;
+  basic_auth_settings basic_auth;
+  oauth2_settings oauth2;
+  jwt_login jwt;
+  call_dump dump;
+
+  static void describe(config::spec<client_settings>& spec);
+
+  /// Whether building a request reads the message's body.
+  bool reads_body() const;
+};
+
+}  // namespace eddy::http

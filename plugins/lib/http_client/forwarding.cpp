@@ -1,0 +1,207 @@
+#include "plugins/lib/http_client/forwarding.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/charset.hpp"
+#include "core/encoding/percent.hpp"
+#include "plugins/lib/callers/recorded_request.hpp"
+
+namespace eddy::http {
+namespace {
+
+/// One spelling for all names that are the `same_header`.
+std::string folded_name(std::string_view name) {
+  auto folded = ascii_lower(name);
+  std::ranges::replace(folded, '_', '-');
+  return folded;
+}
+
+/// Whether a header says where a request came from.
+bool claims_origin(std::string_view name) {
+  if (ascii_lower(name.front()) != 'x') return equal_ignoring_case(name, "Forwarded");
+  const auto spelled = folded_name(name);
+  return spelled.starts_with("x-forwarded-") || spelled == "x-real-ip";
+}
+
+bool speaks_for_service(std::string_view name, const owned_keys& owned,
+                        const key_filter* answers_with) {
+  if (owned.extracted.empty()) return false;
+  const auto key = canonical_header_name(name);
+  return std::ranges::any_of(owned.extracted, [&](const auto& takes) { return takes(key); }) &&
+         (answers_with == nullptr || !answers_with->names_header(key));
+}
+
+/// Whether a header is only true of the very bytes that the caller sent.
+bool describes_bytes(std::string_view name) {
+  constexpr std::array names{"Content-MD5", "Content-Digest", "Digest", "Repr-Digest"};
+  return std::ranges::any_of(names, [name](auto one) { return equal_ignoring_case(name, one); });
+}
+
+std::optional<unsigned> hops_left(const http_request& request) {
+  const std::string_view method = request.method;
+  if (method != "TRACE" && method != "OPTIONS") return std::nullopt;
+  return number_from<unsigned>(request.headers.find("Max-Forwards").value_or(""));
+}
+
+/// Removes one character from a raw path, if it is `wanted` either plain or escaped.
+bool take(std::string_view& raw, char wanted) {
+  const auto written = raw.substr(0, raw.starts_with('%') ? 3 : 1);
+  const std::string_view plain{&wanted, 1};
+  if (written.size() == 1 ? written != plain : percent_decode(written) != plain) return false;
+  raw.remove_prefix(written.size());
+  return true;
+}
+
+void skip_parameters(std::string_view& raw) {
+  if (raw.starts_with(';')) raw.remove_prefix(std::min(raw.find('/'), raw.size()));
+}
+
+/// Applies what mappings did to the headers' metadata keys.
+void apply_edits(const metadata& keys, header_block& headers) {
+  header_block added;
+  std::unordered_set<std::string> replaced;
+  for (const auto& entry : keys.entries()) {
+    if (entry.source != meta_source::pipeline || is_hop_by_hop(entry.key)) continue;
+    if (!callers::spelled_as_header(entry.key) && !headers.find(entry.key)) continue;
+    if (!entry.content.is_null())
+      added.set(canonical_header_name(entry.key), to_text(entry.content));
+    replaced.insert(folded_name(entry.key));
+  }
+  headers.remove_if(
+      [&](const header& field) { return replaced.contains(folded_name(field.name)); });
+  for (const auto& field : added) headers.add_trusted(field.name, field.value);
+}
+
+/// Joins a list header's repeats, and adds one more item.
+void extend_list(header_block& headers, std::string_view name, std::string_view item) {
+  std::string list;
+  for (const auto& field : headers) {
+    if (equal_ignoring_case(field.name, name)) list.append(field.value).append(", ");
+  }
+  if (list.empty()) return headers.add(name, item);
+  headers.set(name, list.append(item));
+}
+
+bool is_looping(const header_block& headers) {
+  constexpr std::ptrdiff_t max_passes = 10;
+  const auto hops = split_list(headers.find("Via").value_or(""), ',');
+  return std::ranges::count_if(hops, [](auto hop) { return hop.ends_with(" eddy"); }) > max_passes;
+}
+
+}  // namespace
+
+// Routes see a decoded path with single slashes, so the prefix is matched in any such spelling.
+std::string without_prefix(std::string_view path, std::string_view prefix) {
+  if (prefix.empty()) return std::string{path};
+  auto rest = path;
+  for (const auto segment : split_list(prefix, '/')) {
+    bool starts_segment = false;
+    for (skip_parameters(rest); take(rest, '/'); skip_parameters(rest)) starts_segment = true;
+    if (!starts_segment || !std::ranges::all_of(segment, [&](char c) { return take(rest, c); })) {
+      return std::string{path};
+    }
+  }
+  skip_parameters(rest);
+  if (rest.empty()) return {};
+  return take(rest, '/') ? '/' + std::string{rest} : std::string{path};
+}
+
+std::string forwarded_target(std::string_view base, const http_request& request,
+                             std::string_view strip_prefix) {
+  const auto split = [](std::string_view target) {
+    const auto mark = std::min(target.find('?'), target.size());
+    return std::pair{target.substr(0, mark), target.substr(mark)};
+  };
+  auto [base_path, base_query] = split(base);
+  auto [path, query] = split(request.target);
+  const auto stripped = strip_prefix.empty() ? std::string{} : without_prefix(path, strip_prefix);
+  if (!strip_prefix.empty()) path = stripped;
+  if (!path.empty() && base_path.ends_with('/')) base_path.remove_suffix(1);
+
+  std::string target;
+  target.append(base_path).append(path).append(base_query);
+  if (base_query.empty()) return target.append(query);
+  return query.size() > 1 ? target.append("&").append(query.substr(1)) : target;
+}
+
+result<header_block> forwarded_headers(const message& outgoing, const payload& body,
+                                       std::span<const address_range> trusted_proxies,
+                                       const key_filter* answers_with) {
+  const auto& origin = *outgoing.meta.origin();
+  const auto& request = *origin.request;
+  const auto caller =
+      trusted_proxies.empty() ? std::nullopt : address_range::parse(request.remote_ip);
+  const bool trusted = caller && std::ranges::any_of(trusted_proxies, [&](const auto& range) {
+                         return range.contains(*caller);
+                       });
+  const bool edited = outgoing.meta.edited();
+  const bool same_body = !outgoing.rewritten && &body == outgoing.body().get();
+
+  std::optional<header_block> without_options;
+  if (request.headers.find("Connection")) {
+    without_options.emplace(request.headers).remove_connection_options();
+  }
+  header_block headers;
+  std::string_view host;
+  // Few requests have any of the fields that are added below, and then none need be looked for.
+  // A request from the journal takes the careful way too, as the parser has not checked it.
+  bool may_have_own = edited || !origin.caller_waits();
+  for (const auto& [name, content] : without_options ? *without_options : request.headers) {
+    if (equal_ignoring_case(name, "Host")) {
+      host = content;
+      continue;
+    }
+    const bool stale =
+        !same_body && (describes_bytes(name) || equal_ignoring_case(name, "Content-Encoding"));
+    if (stale || is_hop_by_hop(name) || (!trusted && claims_origin(name))) continue;
+    if (edited && outgoing.meta.header_removed(name)) continue;
+    if (speaks_for_service(name, origin.rules->owned, answers_with)) continue;
+    may_have_own |= ascii_lower(name.front()) == 'x' || equal_ignoring_case(name, "Via");
+    headers.add_trusted(name, content);
+  }
+  if (!same_body) {
+    // A mapping that edits JSON keeps a type such as application/merge-patch+json true.
+    const bool still_json =
+        body.content_type == "application/json" &&
+        headers.find("Content-Type").value_or("").find("json") != std::string_view::npos;
+    if (!body.content_type.empty() && !still_json) {
+      headers.set("Content-Type", body.content_type);
+    } else if (const auto sent_as = headers.find("Content-Type")) {
+      headers.set("Content-Type", relabelled(*sent_as, body.bytes));
+    }
+    if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
+  }
+  for (const auto& name : origin.rules->credentials.own) headers.remove(name);
+  if (edited) apply_edits(outgoing.meta, headers);
+
+  const auto wanted = [&](std::string_view name, std::string_view content) {
+    return !content.empty() && !(edited && outgoing.meta.header_suppressed(name));
+  };
+  const auto extend = [&](std::string_view name, std::string_view item) {
+    if (!wanted(name, item)) return;
+    may_have_own ? extend_list(headers, name, item) : headers.add_trusted(name, item);
+  };
+  const auto add_missing = [&](std::string_view name, std::string_view content) {
+    if (wanted(name, content) && !(may_have_own && headers.find(name)))
+      headers.add_trusted(name, content);
+  };
+  extend("Via", request.http_1_0 ? "1.0 eddy" : "1.1 eddy");
+  if (may_have_own && is_looping(headers)) {
+    return fail(fault::refused, "the request is being forwarded in a loop");
+  }
+  extend("X-Forwarded-For", request.remote_ip);
+  add_missing("X-Forwarded-Proto", request.tls ? "https" : "http");
+  add_missing("X-Forwarded-Host", host);
+  add_missing("X-Request-Id", origin.id.text());
+  if (const auto hops = hops_left(request); hops > 0U) {
+    headers.set("Max-Forwards", std::to_string(*hops - 1));
+  }
+  return headers;
+}
+
+bool ends_here(const http_request& request) { return hops_left(request) == 0U; }
+
+}  // namespace eddy::http

@@ -1,0 +1,120 @@
+#include "plugins/lib/http_client/request_builder.hpp"
+
+#include "core/base/text.hpp"
+#include "core/encoding/base64.hpp"
+#include "core/http/multipart.hpp"
+#include "plugins/lib/fields/headers.hpp"
+
+namespace eddy::http {
+namespace {
+
+result<std::shared_ptr<const payload>> body_of(const client_settings& settings,
+                                               const batch& messages, std::size_t index,
+                                               bool joined) {
+  if (!settings.parts.empty()) return build_form(settings.parts, messages, index);
+  if (settings.payload) {
+    auto text = settings.payload->evaluate(messages, index);
+    if (!text) return fail(std::move(text.error()));
+    return make_payload(messages[index].meta.rules(), std::move(*text));
+  }
+  if (!joined) return messages[index].body();
+  const auto& request = messages[index].meta.origin()->request;
+  const bool as_sent = settings.forward_request && request;
+  return multipart::join(messages,
+                         as_sent ? request->headers.find("Content-Type").value_or("") : "");
+}
+
+/// The headers of a request that eddy makes in its own name.
+header_block own_headers(std::string_view method, const payload& body, const metadata& keys) {
+  header_block headers;
+  if (!keys.header_suppressed("User-Agent")) headers.add_trusted("User-Agent", "eddy");
+  if (!body.content_type.empty()) {
+    headers.add("Content-Type", body.content_type);
+  } else if (method != "GET" || !body.bytes.empty() || body.stream) {
+    headers.add_trusted("Content-Type", "application/octet-stream");
+  }
+  if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
+  const auto& request = keys.origin()->request;
+  if (!request) return headers;
+  for (const auto& [name, content] : request->headers) {
+    const bool traces =
+        equal_ignoring_case(name, "traceparent") || equal_ignoring_case(name, "tracestate");
+    if (traces && !(keys.edited() && keys.header_removed(name))) headers.add_trusted(name, content);
+  }
+  return headers;
+}
+
+result<void> add_configured_headers(const client_settings& settings, const batch& messages,
+                                    std::size_t index, bool forwards, header_block& headers) {
+  if (!settings.metadata.empty()) {
+    for (const auto& entry : messages[index].meta.entries()) {
+      // Forwarding has already decided about each of the caller's headers.
+      if (!settings.metadata.sends(entry) || (forwards && entry.source == meta_source::header))
+        continue;
+      set_header(entry, headers);
+    }
+  }
+  for (const auto& [name, pattern] : settings.headers) {
+    const auto text = pattern.evaluate(messages, index);
+    if (!text) return fail(text.error());
+    if (!equal_ignoring_case(name, "Connection")) headers.set(name, *text);
+  }
+  return {};
+}
+
+}  // namespace
+
+result<outgoing_request> build_request(const client_settings& settings, const batch& messages,
+                                       std::size_t index, bool joined, bool for_processor) {
+  const auto& subject = messages[index];
+  const auto& origin = *subject.meta.origin();
+  std::optional<net::url> expanded;
+  if (!settings.url.constant()) {
+    auto computed = settings.url.expand(messages, index);
+    if (!computed) return fail(std::move(computed.error()));
+    expanded = std::move(*computed);
+  }
+  const auto& url = expanded ? *expanded : *settings.url.constant();
+  auto body = body_of(settings, messages, index, joined);
+  if (!body) return fail(std::move(body.error()));
+
+  auto request = make_recycled<net::upstream_request>();
+  request->body = std::move(*body);
+  const bool forwards = settings.forward_request && origin.request;
+  if (forwards) {
+    const auto& caller = *origin.request;
+    auto headers = forwarded_headers(subject, *request->body, settings.trusted_proxies,
+                                     for_processor ? &settings.extract_headers : nullptr);
+    if (!headers) return fail(std::move(headers.error()));
+    request->method = settings.verb.value_or(caller.method);
+    request->target = forwarded_target(url.target, caller, settings.strip_prefix);
+    request->headers = std::move(*headers);
+  } else {
+    request->method = settings.verb.value_or("POST");
+    request->target = url.target;
+    request->headers = own_headers(request->method, *request->body, subject.meta);
+  }
+
+  auto& headers = request->headers;
+  if (const auto& basic = settings.basic_auth; basic.enabled) {
+    headers.set("Authorization", basic_authorization(basic.username + ':' + basic.password));
+  } else if (url.userinfo) {
+    headers.set("Authorization", basic_authorization(*url.userinfo));
+  }
+  if (auto added = add_configured_headers(settings, messages, index, forwards, headers); !added) {
+    return fail(std::move(added.error()));
+  }
+  if (subject.rewritten || settings.payload) fields::correct_charset(headers, *request->body);
+  if (!settings.parts.empty() || (joined && !settings.payload))
+    headers.set("Content-Type", request->body->content_type);
+
+  const bool own_upstream = !settings.upstreams.empty() || settings.url.fixed_origin();
+  return outgoing_request{own_upstream ? std::nullopt : std::optional{url.server},
+                          std::move(request)};
+}
+
+std::string basic_authorization(std::string_view user_and_password) {
+  return "Basic " + base64_encode(user_and_password);
+}
+
+}  // namespace eddy::http

@@ -1,0 +1,150 @@
+#include "plugins/lib/http_client/upstream_set.hpp"
+
+#include <algorithm>
+
+#include "net/http/http_pool.hpp"
+
+namespace eddy::http {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr unsigned failures_to_eject = 5;
+constexpr auto ejection = 10s;
+constexpr auto reconnect_gap = 200ms;
+
+void mark_reachable(upstream& member, const plugin::host& here) {
+  if (member.unreachable_since.load() == never ||
+      member.unreachable_since.exchange(never) == never) {
+    return;
+  }
+  here.log(log::level::info, "upstream is reachable again", nullptr,
+           {{"upstream", member.server.text()}});
+}
+
+}  // namespace
+
+void health_check::describe(config::spec<health_check>& spec) {
+  spec.field("path", &health_check::path, "A GET of this must give 2xx or 3xx.");
+  spec.field("interval", &health_check::interval, "The gap between checks.").min(duration{10ms});
+  spec.field("timeout", &health_check::timeout, "For one check.").min(duration{1ms});
+  spec.field("failures", &health_check::failures,
+             "Failed checks in a row that take a server out. One success brings it back.")
+      .min(1);
+  spec.require("path", "must start with / and hold no spaces", [](const health_check& c) {
+    return c.path.starts_with('/') && std::ranges::all_of(c.path, [](char x) { return x > ' '; });
+  });
+}
+
+upstream_set::upstream_set(std::span<const net::origin> servers) {
+  for (const auto& server : servers) members_.emplace_back(server);
+}
+
+bool upstream_set::any_up() const {
+  return members_.empty() || std::ranges::any_of(members_, &upstream::up);
+}
+
+duration upstream_set::outage() const {
+  auto start = members_.empty() ? never : instant{};
+  for (const auto& member : members_) start = std::max(start, member.unreachable_since.load());
+  return start == never ? duration{} : clock::now() - start;
+}
+
+upstream* upstream_set::pick(std::span<upstream* const> tried) {
+  if (members_.size() == 1) return tried.empty() ? &members_.front() : nullptr;
+  const auto now = clock::now();
+  const auto rank = [now](const upstream& member) {
+    return std::tuple{!member.up(), now < member.ejected_until.load(), member.in_flight.used()};
+  };
+  // Starting somewhere else each time spreads calls evenly over servers that are equally idle.
+  const auto first = turn_.fetch_add(1, std::memory_order_relaxed);
+  upstream* best = nullptr;
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    auto& member = members_[(first + i) % members_.size()];
+    if (std::ranges::find(tried, &member) != tried.end()) continue;
+    if (best == nullptr || rank(member) < rank(*best)) best = &member;
+  }
+  return best;
+}
+
+void upstream_set::note_answer(upstream& member, bool healthy, const plugin::host& here) const {
+  mark_reachable(member, here);
+  if (members_.size() == 1) return;
+  if (healthy) {
+    if (member.failures_in_a_row != 0) member.failures_in_a_row = 0;
+  } else if (++member.failures_in_a_row >= failures_to_eject &&
+             clock::now() >= member.ejected_until.exchange(from_now(ejection))) {
+    here.log(log::level::warn, "upstream keeps failing and is passed over for now", nullptr,
+             {{"upstream", member.server.text()}});
+  }
+}
+
+void upstream_set::note_unreachable(upstream& member, const std::string& why,
+                                    const std::shared_ptr<net::http_pool>& pool,
+                                    const plugin::host& here) {
+  auto reachable = never;
+  const auto now = clock::now();
+  if (!member.unreachable_since.compare_exchange_strong(reachable, now)) return;
+  here.log(log::level::error, "upstream is unreachable", nullptr,
+           {{"upstream", member.server.text()}, {"error", why}});
+  reconnect_soon({shared_from_this(), member, pool, here}, now);
+}
+
+// The probes wait in the loop's agenda, and not in a coroutine, which a stopped loop could not end.
+
+void upstream_set::reconnect_soon(const probe& of, instant outage_start) {
+  of.here.loop.after(reconnect_gap, [of, outage_start] { reconnect(of, outage_start); });
+}
+
+detached upstream_set::reconnect(probe of, instant outage_start) {
+  if (of.pool.expired() || of.member.unreachable_since.load() != outage_start) co_return;
+  auto connecting = of.pool.lock()->warm(of.member.server, from_now(5s));
+  const auto connected = co_await connecting;
+  if (of.pool.expired()) co_return;
+  if (connected) co_return mark_reachable(of.member, of.here);
+  reconnect_soon(of, outage_start);
+}
+
+void upstream_set::start_checks(const health_check& how,
+                                const std::shared_ptr<net::http_pool>& pool,
+                                const plugin::host& here) {
+  for (auto& member : members_) check({shared_from_this(), member, pool, here}, how, 0);
+}
+
+detached upstream_set::check(probe of, health_check how, unsigned failures) {
+  if (of.pool.expired()) co_return;
+  auto request = std::make_shared<net::upstream_request>();
+  request->method = "GET";
+  request->target = how.path;
+  request->headers.add_trusted("User-Agent", "eddy health check");
+  request->body = std::make_shared<const payload>();
+
+  for (;;) {
+    net::call_terms terms{[due = from_now(how.timeout)] { return due; }};
+    auto calling = of.pool.lock()->call(of.member.server, request, std::move(terms));
+    const auto answer = co_await calling;
+    if (of.pool.expired()) co_return;
+    if (!answer && answer.error().when == net::call_failure::stage::stale) continue;
+    failures = answer && answer->status < 400 ? 0 : failures + 1;
+    break;
+  }
+  if (const bool failed = failures >= how.failures;
+      of.member.failed_check.exchange(failed) != failed) {
+    of.here.log(failed ? log::level::error : log::level::info,
+                failed ? "upstream fails its health check" : "upstream passes its health check",
+                nullptr, {{"upstream", of.member.server.text()}});
+  }
+  of.here.loop.after(how.interval, [of, how, failures] { check(of, how, failures); });
+}
+
+}  // namespace eddy::http
+
+bool eddy::config::codec<eddy::net::origin>::read(const node& source, net::origin& out,
+                                                  context& ctx) {
+  const auto parsed = net::parse_url(source.text);
+  if (!parsed || parsed->target != "/" || parsed->userinfo) {
+    return ctx.mismatch(source, "a scheme, host and port", "write http://10.0.0.1:8080");
+  }
+  out = parsed->server;
+  return true;
+}

@@ -1,0 +1,134 @@
+#include "plugins/lib/http_client/url_template.hpp"
+
+#include <algorithm>
+
+#include "bloblang/config.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/percent.hpp"
+#include "core/http/path_readings.hpp"
+
+namespace eddy::http {
+namespace {
+
+using parts = std::span<const bloblang::interpolation::part>;
+
+enum class place : std::uint8_t { start, host, after_host, path, query };
+
+/// Where a value lands after `before`, given the parts that follow it.
+place place_of(std::string_view before, parts following) {
+  const auto scheme_end = before.find("://");
+  if (scheme_end == std::string_view::npos) return place::start;
+  if (before.find_first_of("?#") != std::string_view::npos) return place::query;
+  const auto authority = before.substr(scheme_end + 3);
+  if (authority.find('/') != std::string_view::npos) return place::path;
+  if (authority.empty() ||
+      std::string_view{".:-_@"}.find(authority.back()) != std::string_view::npos) {
+    return place::host;
+  }
+  // In `http://node${! @n }.internal`, the host is seen to go on.
+  const auto next = following.empty() ? std::nullopt : following.front().literal();
+  return next && next->find_first_of(".:-_") == 0 ? place::host : place::after_host;
+}
+
+bool stays_in_host(std::string_view text, std::string_view before, parts following) {
+  const auto next = following.empty() ? std::nullopt : following.front().literal();
+  // A value may be a whole host, or lead up to a fixed domain. Otherwise it is one label.
+  const bool whole_host = before.ends_with("://");
+  const bool before_domain = next && next->starts_with('.');
+  const std::string_view punctuation = before_domain ? "-_." : whole_host ? "-_.:[]" : "-_";
+  return !text.empty() && std::ranges::all_of(text, [&](unsigned char c) {
+    return std::isalnum(c) != 0 || punctuation.find(static_cast<char>(c)) != std::string_view::npos;
+  });
+}
+
+/// Whether `text` is a path parameter whose slashes the caller sent as `%2F`.
+bool came_as_one_segment(std::string text, const message& subject) {
+  const auto& origin = subject.meta.origin();
+  if (text.find('/') == std::string::npos || !origin || !origin->request) return false;
+  const auto& params = origin->request->path_params;
+  if (std::ranges::find(params, text, &named_values::value_type::second) == params.end())
+    return false;
+  std::ranges::replace(text, '/', encoded_slash);
+  const auto sent = path_with_encoded_slashes(origin->request->target);
+  return sent && find_text(*sent, text) != std::string_view::npos;
+}
+
+tl::unexpected<error> refused(const char* what) {
+  return fail(fault::invalid, std::string{"a value cannot go into the upstream's URL: "} + what);
+}
+
+}  // namespace
+
+result<url_template> url_template::make(bloblang::interpolation pattern) {
+  url_template made;
+  made.pattern_ = std::move(pattern);
+  const auto all = made.pattern_.parts();
+  const auto first = all.empty() ? "" : all.front().literal();
+  if (!first) return made;
+  if (all.size() > 1) {
+    const auto where = place_of(*first, all.subspan(2));
+    if (where == place::host || (where == place::start && first->starts_with("http"))) return made;
+  }
+  auto parsed = net::parse_url(*first);
+  if (!parsed) return fail(parsed.error());
+  made.fixed_origin_ = parsed->server;
+  if (all.size() == 1) made.constant_ = std::move(*parsed);
+  return made;
+}
+
+result<net::url> url_template::expand(const batch& messages, std::size_t index) const {
+  if (constant_) return *constant_;
+  std::string text;
+  bool computed_path = false;
+  for (auto rest = pattern_.parts(); !rest.empty();) {
+    const auto& part = rest.front();
+    rest = rest.subspan(1);
+    auto piece = part.evaluate(messages, index);
+    if (!piece) return fail(std::move(piece.error()));
+    const auto where = part.literal() ? place::start : place_of(text, rest);
+    if (where == place::host && !stays_in_host(*piece, text, rest)) {
+      return refused("it is not part of a host's name");
+    }
+    if (where == place::after_host && !piece->starts_with('/')) {
+      if (!piece->empty()) return refused("it would change the host");
+      if (!rest.empty() && rest.front().literal().value_or("").find_first_of("/?") != 0)
+        text += '/';
+    }
+    const bool in_path = where == place::path || where == place::after_host;
+    computed_path |= in_path;
+    if (!part.url_escaped() && in_path) {
+      const bool one_segment = where == place::path && came_as_one_segment(*piece, messages[index]);
+      *piece = percent_encode(*piece, one_segment ? ":@,+=" : "/:@,+=");
+    }
+    if (!part.url_escaped() && where == place::query) *piece = percent_encode(*piece);
+    text += *piece;
+  }
+
+  auto parsed = net::parse_url(text);
+  if (!parsed) return fail(fault::processing, parsed.error().summary);
+  if (computed_path) {
+    const auto path = percent_decode(parsed->target.substr(0, parsed->target.find('?')));
+    if (!path || net::has_dot_segment(*path)) return refused("it adds a . or .. segment");
+  }
+  return parsed;
+}
+
+}  // namespace eddy::http
+
+namespace eddy::config {
+
+value_type codec<http::url_template>::type() { return codec<bloblang::interpolation>::type(); }
+
+bool codec<http::url_template>::read(const node& source, http::url_template& out, context& ctx) {
+  bloblang::interpolation pattern;
+  if (!config::read(source, pattern, ctx)) return false;
+  auto made = http::url_template::make(std::move(pattern));
+  if (!made) {
+    ctx.error(source, made.error().summary + ", as in http://localhost:8080/orders");
+    return false;
+  }
+  out = std::move(*made);
+  return true;
+}
+
+}  // namespace eddy::config

@@ -1,0 +1,184 @@
+#include "plugins/lib/http_server/cors.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/text.hpp"
+#include "net/http/problem.hpp"
+
+namespace eddy::guards {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr auto request_method = "Access-Control-Request-Method"sv;
+constexpr auto request_headers = "Access-Control-Request-Headers"sv;
+
+constexpr auto allow_origin_header = "Access-Control-Allow-Origin"sv;
+constexpr auto allow_methods_header = "Access-Control-Allow-Methods"sv;
+constexpr auto allow_headers_header = "Access-Control-Allow-Headers"sv;
+constexpr auto allow_credentials_header = "Access-Control-Allow-Credentials"sv;
+constexpr auto expose_headers_header = "Access-Control-Expose-Headers"sv;
+constexpr auto max_age_header = "Access-Control-Max-Age"sv;
+constexpr std::array governed_headers{allow_origin_header,   allow_methods_header,
+                                      allow_headers_header,  allow_credentials_header,
+                                      expose_headers_header, max_age_header};
+
+constexpr std::array always_allowed_headers{"Accept"sv, "Accept-Language"sv, "Content-Language"sv,
+                                            "Origin"sv};
+
+bool lists(const auto& names, std::string_view name) {
+  return std::ranges::any_of(names, [name](auto& one) { return equal_ignoring_case(one, name); });
+}
+
+bool allows(const auto& names, std::string_view name) {
+  return lists(names, "*") || lists(names, name);
+}
+
+std::string joined(const auto& names) {
+  std::string text;
+  for (const auto& name : names) text.append(text.empty() ? "" : ", ").append(name);
+  return text;
+}
+
+/// The items of a header that is a list, however many lines it is spread over.
+std::vector<std::string_view> items_of(const header_block& headers, std::string_view name) {
+  std::vector<std::string_view> items;
+  for (const auto& field : headers) {
+    if (!equal_ignoring_case(field.name, name)) continue;
+    std::ranges::copy(split_list(field.value, ','), std::back_inserter(items));
+  }
+  return items;
+}
+
+void vary_by(std::string_view name, header_block& headers) {
+  auto names = items_of(headers, "Vary");
+  if (allows(names, name)) return;
+  names.push_back(name);
+  headers.set("Vary", joined(names));
+}
+
+bool is_preflight(const http_request& request) {
+  return request.method == "OPTIONS" && request.headers.find("Origin") &&
+         request.headers.find(request_method);
+}
+
+bool is_origin_or_any(std::string_view text) {
+  const auto scheme_end = text.find("://");
+  if (scheme_end == std::string_view::npos) return text == "*";
+  const auto host = text.substr(scheme_end + 3);
+  return is_token(text.substr(0, scheme_end)) && !host.empty() &&
+         host.find_first_of("/?#@, ") == std::string_view::npos &&
+         text.find('*') == std::string_view::npos;
+}
+
+http_response answer_preflight(const cors_policy& policy, const exchange& call) {
+  const auto refuse = [&](std::string_view what, std::string_view field) {
+    const auto detail = std::string{what}.append(" is not in cors.").append(field);
+    return net::problem(403, detail, call.id);
+  };
+  const auto& asked = call.request->headers;
+  const auto origin = *asked.find("Origin");
+  const auto method = *asked.find(request_method);
+  const auto names = items_of(asked, request_headers);
+  if (!allows(policy.allowed_origins, origin)) return refuse(origin, "allowed_origins");
+  if (!allows(policy.allowed_methods, method)) return refuse(method, "allowed_methods");
+  for (const auto name : names) {
+    if (!lists(always_allowed_headers, name) && !allows(policy.allowed_headers, name)) {
+      return refuse(name, "allowed_headers");
+    }
+  }
+
+  // Naming what was asked for works everywhere. To a browser, `*` does not cover Authorization.
+  http_response permission;
+  permission.headers.add(allow_methods_header, method);
+  if (!names.empty()) permission.headers.add(allow_headers_header, joined(names));
+  if (policy.max_age) {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(*policy.max_age);
+    permission.headers.add(max_age_header, std::to_string(seconds.count()));
+  }
+  return permission;
+}
+
+}  // namespace
+
+void cors_policy::describe(config::spec<cors_policy>& spec) {
+  using self = cors_policy;
+  spec.field("enabled", &self::enabled,
+             "Answers preflights, and replaces any CORS headers of an upstream with its own.");
+  spec.field("allowed_origins", &self::allowed_origins,
+             "The sites that may call, as in `https://app.example.com`. `*` is any.");
+  spec.field("allowed_headers", &self::allowed_headers,
+             "Headers that a page may send, such as `Authorization`, or `Content-Type` for JSON. "
+             "`*` is any.");
+  spec.field("allowed_methods", &self::allowed_methods,
+             "Methods that a preflight is granted. `*` is any.");
+  spec.field("exposed_headers", &self::exposed_headers,
+             "Response headers that a page may read, such as `Retry-After`. `*` is all.");
+  spec.field(
+      "allow_credentials", &self::allow_credentials,
+      "Lets a page call with the browser's cookies and stored passwords. Origins and exposed "
+      "headers must then be named.");
+  spec.field("max_age", &self::max_age,
+             "How long a browser may remember a preflight. Unset, the browser decides.");
+
+  spec.require("allowed_origins", "name at least one origin, or \"*\" for any",
+               [](const self& c) { return !c.enabled || !c.allowed_origins.empty(); });
+  spec.require(
+      "allowed_origins",
+      "expected \"*\" or a whole origin with no path or final slash, as in https://app.example.com",
+      [](const self& c) { return std::ranges::all_of(c.allowed_origins, is_origin_or_any); });
+  spec.require(
+      "allow_credentials",
+      "would let every site act as the user; name the allowed_origins in place of \"*\"",
+      [](const self& c) { return !c.allow_credentials || !lists(c.allowed_origins, "*"); });
+  spec.require(
+      "exposed_headers", "browsers ignore \"*\" with allow_credentials; name the headers",
+      [](const self& c) { return !c.allow_credentials || !lists(c.exposed_headers, "*"); });
+  for (const auto& [field, member] : {std::pair{"allowed_headers", &self::allowed_headers},
+                                      std::pair{"allowed_methods", &self::allowed_methods},
+                                      std::pair{"exposed_headers", &self::exposed_headers}}) {
+    spec.require(field, "write one name an item", [names = member](const self& c) {
+      return std::ranges::all_of(c.*names, is_token);
+    });
+  }
+  spec.warn("", "these settings have no effect; add enabled: true",
+            [](const self& c) { return c.enabled || c.allowed_origins.empty(); });
+}
+
+bool cors_policy::governs(std::string_view name) const {
+  return enabled && lists(governed_headers, name);
+}
+
+std::optional<http_response> cors_policy::preflight(const exchange& call) const {
+  if (!enabled || !is_preflight(*call.request)) return std::nullopt;
+  return answer_preflight(*this, call);
+}
+
+void cors_policy::decorate(const http_request& request, header_block& headers) const {
+  if (!enabled) return;
+  const bool preflighting = is_preflight(request);
+  if (preflighting) {
+    vary_by(request_method, headers);
+    vary_by(request_headers, headers);
+  } else {
+    headers.remove_if([this](const header& field) { return governs(field.name); });
+  }
+
+  // A cache may hand a browser what it stored for a request without Origin. So either every
+  // response is the same, or every response says that it varies.
+  if (lists(allowed_origins, "*")) {
+    headers.add_trusted(allow_origin_header, "*");
+  } else {
+    vary_by("Origin", headers);
+    const auto origin = request.headers.find("Origin");
+    if (!origin || !lists(allowed_origins, *origin)) return;
+    headers.add(allow_origin_header, *origin);
+  }
+  if (allow_credentials) headers.add_trusted(allow_credentials_header, "true");
+  if (!preflighting && !exposed_headers.empty()) {
+    headers.add_trusted(expose_headers_header, joined(exposed_headers));
+  }
+}
+
+}  // namespace eddy::guards

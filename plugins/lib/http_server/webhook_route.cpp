@@ -1,0 +1,27 @@
+#include "plugins/lib/http_server/webhook_route.hpp"
+
+#include "net/http/problem.hpp"
+#include "plugins/lib/http_server/credential_headers.hpp"
+
+namespace eddy::guards {
+
+std::optional<http_response> webhook_route::admit(const exchange& call) const {
+  if (!instance_id.empty()) {
+    const auto named = sole_value(call.request->headers, instance_header);
+    if (!named) return net::problem(403, named.error().summary, call.id);
+    if (*named != instance_id) {
+      return net::problem(403, "the " + instance_header + " header names another instance",
+                          call.id);
+    }
+  }
+  return guarded_route::admit(call);
+}
+
+void require_webhook(const plugin::input_plan& input, config::diagnostics& problems) {
+  if (dynamic_cast<const webhook_route*>(input.prototype.get()) != nullptr) return;
+  problems.error(input.source->written.key_where, config::join_path(input.id.path, input.id.type),
+                 "a realtime pipeline has exactly one input, a webhook; use one in place of " +
+                     input.id.type + ", or remove realtime: true");
+}
+
+}  // namespace eddy::guards

@@ -1,0 +1,281 @@
+#include "plugins/lib/journal/entry.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/value/json.hpp"
+#include "plugins/lib/callers/detached_exchange.hpp"
+#include "plugins/lib/callers/recorded_request.hpp"
+
+namespace eddy::journal {
+namespace {
+
+enum mark : std::uint8_t {
+  rewritten_mark = 1,
+  from_service_mark = 2,
+  part_mark = 4,
+  edited_mark = 8,
+  flagged_mark = 16,
+  routed_mark = 32,
+  tombstone_mark = 64,
+  /// The metadata has the form of version 2: with repeats, withheld keys and suppressed headers.
+  extended_mark = 128,
+};
+enum class stored_kind : std::uint8_t { string, bytes, timestamp, json };
+
+/// Numbers in LEB128, and texts after their length.
+class entry_writer {
+ public:
+  std::string bytes;
+
+  void number(std::uint64_t n) {
+    for (; n >= 0x80; n >>= 7U) bytes += static_cast<char>(n | 0x80U);
+    bytes += static_cast<char>(n);
+  }
+
+  void text(std::string_view content) {
+    number(content.size());
+    bytes += content;
+  }
+
+  void headers(const header_block& block) {
+    for (const auto& field : block) {
+      text(field.name);
+      text(field.value);
+    }
+    text({});
+  }
+
+  void content(const value& one) {
+    if (one.is_text()) {
+      kind(one.is_string() ? stored_kind::string : stored_kind::bytes);
+      text(one.text());
+    } else if (one.type() == value::kind::timestamp) {
+      const auto moment = one.as_timestamp();
+      kind(stored_kind::timestamp);
+      number(static_cast<std::uint64_t>(moment.seconds));
+      number(moment.nanoseconds);
+      number(static_cast<std::uint32_t>(moment.offset_seconds));
+    } else {
+      kind(stored_kind::json);
+      text(json::write(one));
+    }
+  }
+
+ private:
+  void kind(stored_kind which) { number(static_cast<std::uint64_t>(which)); }
+};
+
+class entry_reader {
+ public:
+  explicit entry_reader(std::string_view bytes) : rest_{bytes} {}
+
+  bool at_end() const { return rest_.empty(); }
+
+  std::uint64_t number(std::uint64_t highest = std::numeric_limits<std::uint64_t>::max()) {
+    std::uint64_t n = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+      const auto byte = static_cast<unsigned char>(take(1).front());
+      n |= std::uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80 && n <= highest) return n;
+    }
+    damaged();
+  }
+
+  std::string_view text() { return take(number()); }
+  std::string string() { return std::string{text()}; }
+
+  header_block headers() {
+    header_block block;
+    for (auto name = text(); !name.empty(); name = text()) block.add(name, text());
+    return block;
+  }
+
+  value content() {
+    switch (static_cast<stored_kind>(number(3))) {
+      case stored_kind::string:
+        return text();
+      case stored_kind::bytes:
+        return value::bytes(text());
+      case stored_kind::timestamp:
+        return timestamp{static_cast<std::int64_t>(number()), static_cast<std::uint32_t>(number()),
+                         static_cast<std::int32_t>(number())};
+      case stored_kind::json:
+        break;
+    }
+    auto document = json::parse(text(), json::depth_ceiling);
+    if (!document) damaged();
+    return std::move(*document);
+  }
+
+ private:
+  [[noreturn]] static void damaged() { throw std::invalid_argument{"the entry is damaged"}; }
+
+  std::string_view take(std::uint64_t count) {
+    if (count > rest_.size()) damaged();
+    const auto taken = rest_.substr(0, count);
+    rest_.remove_prefix(count);
+    return taken;
+  }
+
+  std::string_view rest_;
+};
+
+std::string encode_origin(const message& one, bool keep_target) {
+  entry_writer out;
+  out.number(one.meta.origin()->id.issuer);
+  out.number(one.meta.origin()->id.serial);
+  if (const auto request = callers::recorded_request(one, keep_target)) {
+    for (const auto* part :
+         {&request->method, &request->target, &request->path, &request->remote_ip}) {
+      out.text(*part);
+    }
+    out.number(request->http_1_0 ? 1 : 0);
+    out.number(request->tls ? 1 : 0);
+    out.headers(request->headers);
+    for (const auto& [name, content] : request->path_params) {
+      out.text(name);
+      out.text(content);
+    }
+  }
+  return std::move(out.bytes);
+}
+
+void decode_origin(entry_reader in, exchange& origin) {
+  origin.id = {in.number(), in.number()};
+  if (in.at_end()) return;
+  auto& request = origin.request.emplace();
+  for (auto* part : {&request.method, &request.target, &request.path, &request.remote_ip}) {
+    *part = in.text();
+  }
+  request.http_1_0 = in.number() != 0;
+  if (in.number() != 0) request.tls = std::make_shared<const tls_facts>();
+  request.headers = in.headers();
+  while (!in.at_end()) {
+    const auto name = in.text();
+    request.path_params.emplace_back(name, in.text());
+  }
+}
+
+void encode_keys(std::span<const meta_entry> entries, entry_writer& out) {
+  out.number(entries.size() - std::ranges::count(entries, true, &meta_entry::credential));
+  for (const auto& entry : entries) {
+    if (entry.credential) continue;
+    out.text(entry.key);
+    out.number(static_cast<std::uint64_t>(entry.source));
+    out.content(entry.content);
+    out.number(entry.repeats.items().size());
+    for (const auto& one : entry.repeats.items()) out.content(one);
+  }
+}
+
+std::vector<meta_entry> decode_keys(entry_reader& in, bool with_repeats) {
+  std::vector<meta_entry> entries;
+  for (auto count = in.number(); count != 0; --count) {
+    auto& entry = entries.emplace_back(meta_entry{in.string()});
+    entry.source = static_cast<meta_source>(in.number(6));
+    entry.content = in.content();
+    value::array repeats;
+    for (auto left = with_repeats ? in.number() : 0; left != 0; --left)
+      repeats.push_back(in.content());
+    if (!repeats.empty()) entry.repeats = std::move(repeats);
+  }
+  return entries;
+}
+
+metadata decode_metadata(entry_reader& in, std::uint64_t marks,
+                         const std::shared_ptr<const exchange>& origin) {
+  const bool edited = (marks & edited_mark) != 0;
+  if ((marks & extended_mark) == 0) return {origin, decode_keys(in, false), edited};
+  auto entries = decode_keys(in, true);
+  metadata keys{origin, std::move(entries), edited, decode_keys(in, true)};
+  keys.suppress_headers(static_cast<std::uint8_t>(in.number(0xff)));
+  return keys;
+}
+
+/// Version 1 has no mark for a tombstone, and only the input's key tells of it.
+bool was_tombstone(const message& one) {
+  const auto* entry = one.meta.entry("kafka_tombstone_message");
+  return entry != nullptr && entry->source == meta_source::builtin &&
+         entry->content == value{true} && !one.rewritten;
+}
+
+void encode_message(const message& one, entry_writer& out) {
+  const auto& body = *one.body();
+  const auto marked = [](bool condition, mark bit) { return condition ? unsigned{bit} : 0U; };
+  out.number(marked(one.rewritten, rewritten_mark) | marked(one.from_service, from_service_mark) |
+             marked(one.is_part, part_mark) | marked(one.meta.edited(), edited_mark) |
+             marked(one.flag != nullptr, flagged_mark) | marked(one.flag_routed, routed_mark) |
+             marked(body.tombstone, tombstone_mark) | extended_mark);
+  if (one.flag) {
+    // The whole reason may quote what a redaction has removed since.
+    out.number(static_cast<std::uint64_t>(one.flag->kind));
+    out.text(one.flag->summary);
+  }
+  if (one.is_part) out.headers(one.part_headers ? *one.part_headers : header_block{});
+  encode_keys(one.meta.entries(), out);
+  encode_keys(one.meta.withheld(), out);
+  out.number(one.meta.suppressed_headers());
+  out.text(body.content_type);
+  out.text(body.content_encoding);
+  out.text(body.bytes);
+}
+
+message decode_message(entry_reader& in, const std::shared_ptr<const exchange>& origin) {
+  const auto marks = in.number();
+  message one{std::shared_ptr<const payload>{}, metadata{}};
+  one.rewritten = (marks & rewritten_mark) != 0;
+  one.from_service = (marks & from_service_mark) != 0;
+  one.is_part = (marks & part_mark) != 0;
+  one.flag_routed = (marks & routed_mark) != 0;
+  if ((marks & flagged_mark) != 0) {
+    one.flag = std::make_shared<const error>(error{static_cast<fault>(in.number(7)), in.string()});
+  }
+  if (one.is_part) one.part_headers = std::make_shared<const header_block>(in.headers());
+  one.meta = decode_metadata(in, marks, origin);
+  const auto body = std::make_shared<payload>();
+  body->content_type = in.text();
+  body->content_encoding = in.text();
+  body->bytes = in.text();
+  body->tombstone =
+      (marks & extended_mark) != 0 ? (marks & tombstone_mark) != 0 : was_tombstone(one);
+  body->memory = origin->rules->memory->bodies.take(body->bytes.size());
+  one.set_body(body);
+  return one;
+}
+
+// Their numbers are stored.
+static_assert(static_cast<int>(fault::timeout) == 7 && static_cast<int>(meta_source::cookie) == 6);
+
+}  // namespace
+
+std::string encode(const delivery& job, bool keep_target) {
+  constexpr std::size_t usual_head = 768;
+  entry_writer out;
+  out.bytes.reserve(job.messages.front().body()->bytes.size() + usual_head);
+  out.number(job.origin->from == sender::input ? 1 : 0);
+  std::string last_origin;
+  for (const auto& one : job.messages) {
+    auto origin = encode_origin(one, keep_target);
+    out.text(origin == last_origin ? std::string_view{} : origin);
+    last_origin = std::move(origin);
+    encode_message(one, out);
+  }
+  return std::move(out.bytes);
+}
+
+decoded decode(std::string_view content, const std::shared_ptr<exchange>& origin) {
+  entry_reader in{content};
+  decoded out{.ordered = in.number() != 0};
+  auto current = origin;
+  do {
+    if (const auto own = in.text(); !own.empty()) {
+      if (!out.messages.empty()) current = callers::stand_in_for(*origin);
+      decode_origin(entry_reader{own}, *current);
+    }
+    out.messages.push_back(decode_message(in, current));
+  } while (!in.at_end());
+  return out;
+}
+
+}  // namespace eddy::journal

@@ -1,0 +1,163 @@
+#include "plugins/lib/journal/identity.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "core/base/text.hpp"
+#include "core/crypto/hashing.hpp"
+#include "core/plugin/output.hpp"
+#include "core/plugin/processor.hpp"
+#include "plugins/lib/callers/unanswered.hpp"
+
+namespace eddy::journal {
+namespace {
+
+using plugin::flow_node;
+using nodes = std::vector<const flow_node*>;
+
+/// The fields that say where an output sends to, as against how.
+constexpr std::array<std::string_view, 6> address_fields{"addresses", "path", "topic",
+                                                         "upstreams", "url",  "cases"};
+
+const config::node* field_of(const flow_node& node, std::string_view name) {
+  return node.source != nullptr ? node.source->written.find(name) : nullptr;
+}
+
+/// One spelling for a tree, whatever the order of its keys and its labels.
+void spell(const config::node& tree, std::string& out) {
+  std::vector<const config::node*> children;
+  for (const auto& child : tree.children) {
+    if (child.key != "label") children.push_back(&child);
+  }
+  if (tree.is_map()) std::ranges::sort(children, {}, &config::node::key);
+  const std::string_view text = tree.is_scalar() ? std::string_view{tree.text} : "";
+  out += fmt::format("{}:{}{}:{}(", tree.key.size(), tree.key, text.size(), text);
+  for (const auto* child : children) spell(*child, out);
+  out += ')';
+}
+
+std::string digest_of(std::string_view text) {
+  constexpr std::size_t kept_bytes = 12;
+  const crypto::fingerprint digest{text};
+  return fmt::format("{:02x}",
+                     fmt::join(std::span{crypto::octets(digest.bytes()), kept_bytes}, ""));
+}
+
+/// Of the components of one kind, and of whatever else can keep a part of a message back.
+template <class Kind>
+std::string digest_of_each(const nodes& all) {
+  std::string text;
+  for (const auto* node : all) {
+    if (node->source == nullptr) continue;
+    text += node->source->imported;
+    if (node->as<Kind>() != nullptr) {
+      spell(node->source->written, text);
+      continue;
+    }
+    for (const auto* name : {"metadata", "payload"}) {
+      if (const auto* filter = field_of(*node, name)) spell(*filter, text);
+    }
+  }
+  return digest_of(text);
+}
+
+std::string digest_of_destinations(const nodes& all) {
+  std::string text;
+  for (const auto* node : all) {
+    const auto* sink = node->as<plugin::output>();
+    if (sink == nullptr) continue;
+    const bool routes = field_of(*node, "cases") != nullptr;
+    if (!routes && !plugin::is_destination(*sink)) continue;
+    text += node->id->type;
+    for (const auto name : address_fields) {
+      if (const auto* address = field_of(*node, name)) spell(*address, text);
+    }
+  }
+  return digest_of(text);
+}
+
+store::claim claim_alone(const flow_node& here) {
+  const auto after = here.downstream();
+  store::claim own{.component = here.id->label,
+                   .before = digest_of_each<plugin::processor>(here.upstream()),
+                   .after = digest_of_each<plugin::processor>(after),
+                   .route = digest_of_each<plugin::component>(after),
+                   .named = !here.id->label.empty()};
+  if (!own.named) own.component = here.id->type + '-' + digest_of_destinations(after).substr(0, 8);
+  return own;
+}
+
+bool forwards(const flow_node* node) {
+  const auto* field = field_of(*node, "forward_request");
+  return field != nullptr && !equal_ignoring_case(field->text, "false");
+}
+
+/// The keys that a component names, in a mapping or in a filter of metadata to send.
+std::vector<std::string> keys_named_by(const flow_node& node) {
+  if (node.source == nullptr) return {};
+  auto keys = node.source->keys_read;
+  const auto* filter = field_of(node, "metadata");
+  for (const auto* list : {"include_prefixes", "include_patterns"}) {
+    const auto* items = filter != nullptr ? filter->find(list) : nullptr;
+    if (items == nullptr) continue;
+    for (const auto& item : items->children) keys.push_back(item.text);
+  }
+  return keys;
+}
+
+}  // namespace
+
+store::claim claim_of(const flow_node& here, const plugin::findings& found) {
+  auto own = claim_alone(here);
+  const auto is_twin = [&](const flow_node* other) {
+    if (other->prototype == here.prototype || other->id->type != here.id->type) return false;
+    const auto theirs = claim_alone(*other);
+    return theirs.component == own.component && theirs.route != own.route;
+  };
+  // Two that send to one address in different ways must never take each other's entries.
+  if (!own.named && std::ranges::any_of(found.nodes, is_twin)) {
+    own.component += '-' + own.route.substr(0, 8);
+  }
+  return own;
+}
+
+void check_credentials(const flow_node& here, plugin::findings& found) {
+  if (!callers::follows_route(here)) return;
+  const auto is_set = [&](const std::string& key) {
+    return std::ranges::any_of(found.nodes, [&](const flow_node* node) {
+      return node->source != nullptr && std::ranges::count(node->source->keys_set, key) != 0;
+    });
+  };
+  for (const auto* node : here.downstream()) {
+    for (const auto& key : keys_named_by(*node)) {
+      if (!found.credentials.contains(key) || is_set(key)) continue;
+      found.error(*node, fmt::format("reads the credential {} after the journal at {}, which does "
+                                     "not store it; to store it all the same, copy it before "
+                                     "that, as in `meta kept = @{}`",
+                                     key, here.id->name(), key));
+    }
+    if (forwards(node)) {
+      found.warning(*node, fmt::format("the journal at {} does not store credentials, so the "
+                                       "caller's are not forwarded",
+                                       here.id->name()));
+    }
+  }
+}
+
+bool precedes_forwarding(const flow_node& here) {
+  return std::ranges::any_of(here.downstream(), forwards);
+}
+
+bool precedes_waiting(const flow_node& here) {
+  return std::ranges::any_of(here.downstream(), [](const flow_node* node) {
+    if (const auto* step = node->as<plugin::processor>()) return step->traits().waits;
+    // A `max_in_flight` says how many may go at once, and in order.
+    const auto* sink = node->as<plugin::output>();
+    return sink != nullptr && sink->children().empty() && sink->traits().ordered_window == 1 &&
+           field_of(*node, "max_in_flight") == nullptr;
+  });
+}
+
+}  // namespace eddy::journal

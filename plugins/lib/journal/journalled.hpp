@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/plugin/output.hpp"
+#include "plugins/lib/journal/queue.hpp"
+
+namespace eddy::journal {
+
+/// An output or a buffer that acknowledges once a message is in the journal, from where it goes on
+/// to its child.
+template <class Output>
+struct journalled : Output {
+  plugin::output_traits traits() const override {
+    return {.needs = plugin::body_use::whole, .stores = true};
+  }
+
+  std::optional<plugin::input_plan> backlog() const override { return entries.reader(); }
+  std::optional<error> lack_of_room() const override { return entries.lack_of_room(); }
+
+  std::optional<error> refusal(const batch* messages) const override {
+    const auto* origin = messages != nullptr ? messages->front().meta.origin() : nullptr;
+    return origin != nullptr && origin->admitted ? std::nullopt : lack_of_room();
+  }
+
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    auto stored = co_await entries.append(job, here);
+    co_return stored ? outcome{} : outcome::failed(std::move(stored.error()));
+  }
+
+  queue entries;
+};
+
+}  // namespace eddy::journal

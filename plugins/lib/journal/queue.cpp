@@ -1,0 +1,72 @@
+#include "plugins/lib/journal/queue.hpp"
+
+#include "plugins/lib/journal/entry.hpp"
+#include "plugins/lib/journal/identity.hpp"
+#include "plugins/lib/journal/reader.hpp"
+
+namespace eddy::journal {
+
+void queue::identify(const plugin::flow_node& here, plugin::findings& found,
+                     const std::filesystem::path& file) const {
+  auto& channel = *state_->channel;
+  channel.identity = claim_of(here, found);
+  channel.occasional = here.as<plugin::input>() != nullptr;
+  if (!file.empty() && !channel.identity.named) {
+    channel.identity.component = here.id->type;
+    channel.identity.named = true;
+  }
+  // An input's entries have passed nothing yet, so no edit can make them skip a processor.
+  if (channel.occasional) channel.identity.after = channel.identity.before;
+  state_->file = file;
+  state_->keeps_target = precedes_forwarding(here);
+  state_->pace = pace{precedes_waiting(here)};
+  check_credentials(here, found);
+}
+
+plugin::input_plan queue::reader() const {
+  return plugin::plan_for<plugin::input>({}, journal::reader{state_});
+}
+
+std::optional<error> queue::lack_of_room() const {
+  const char* reason = state_->channel->fullness;
+  if (reason == nullptr) return std::nullopt;
+  return error{fault::unavailable, reason};
+}
+
+future<result<void>> queue::append(const delivery& job, const plugin::host& here) const {
+  return store(job, std::nullopt, here);
+}
+
+future<result<void>> queue::set_aside(const delivery& job, const error& cause,
+                                      const plugin::host& here) const {
+  auto storing = store(job, stored_error(cause), here);
+  auto stored = co_await storing;
+  if (stored) note_set_aside(cause, *job.origin, here);
+  co_return stored;
+}
+
+future<result<void>> queue::store(const delivery& job, std::optional<std::string> failure,
+                                  const plugin::host& here) const {
+  if (auto cause = job.origin->admitted ? std::nullopt : lack_of_room()) {
+    co_return fail(std::move(*cause));
+  }
+  auto content = co_await compute(here.loop, heavy(job.messages),
+                                  [&] { return encode(job, state_->keeps_target); });
+  if (!failure && std::cmp_greater(content.size(), state_->channel->max_bytes)) {
+    co_return fail(fault::too_large, "the message is larger than limits.max_journal_bytes");
+  }
+  auto appending =
+      state_->store->append(*state_->channel, std::move(content), std::move(failure), here.loop);
+  co_return co_await appending;
+}
+
+const std::string& stored_error(const error& cause) {
+  return cause.kind == fault::refused ? cause.reason() : cause.summary;
+}
+
+void note_set_aside(const error& cause, const exchange& about, const plugin::host& here) {
+  here.log(log::level::error, "moving a message aside in the journal; see `eddy journal list`",
+           &about, {{"error", cause.summary}});
+}
+
+}  // namespace eddy::journal

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <unordered_map>
+
+#include "core/plugin/input.hpp"
+#include "plugins/lib/journal/queue.hpp"
+
+namespace eddy::journal {
+
+/// The `backlog` of a `queue`. An entry leaves the journal only once it has been acknowledged.
+class reader final : public plugin::source {
+ public:
+  explicit reader(std::shared_ptr<queue_state> state) : state_{std::move(state)} {}
+
+  future<void> acquire(const plugin::host& here) override;
+  std::size_t window() const override { return state_->pace.window(); }
+  future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
+                                    const plugin::host& here) override;
+  future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override;
+  void stop() override;
+  void end_when_empty(bool retired) override;
+  future<void> close(const plugin::host& here) override;
+
+ private:
+  void end_loan(store::loan_end ended, const std::optional<error>& failure, const exchange& about,
+                const plugin::host& here) const;
+
+  std::shared_ptr<queue_state> state_;
+  /// Leaves the journal when it ends, in case the pipeline never starts.
+  std::shared_ptr<void> membership_;
+  std::deque<store::loan> ready_;
+  /// By the entry's ID.
+  std::unordered_map<std::uint64_t, store::loan_end> lent_;
+};
+
+}  // namespace eddy::journal

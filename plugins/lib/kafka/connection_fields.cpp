@@ -1,0 +1,83 @@
+#include "plugins/lib/kafka/connection_fields.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/text.hpp"
+#include "net/socket/address.hpp"
+
+namespace eddy::kafka {
+
+std::string milliseconds(duration span) {
+  return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(span).count());
+}
+
+void sasl_settings::describe(config::spec<sasl_settings>& spec) {
+  spec.field("mechanism", &sasl_settings::mechanism, "Use PLAIN with TLS only.")
+      .options({"none", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"});
+  spec.field("user", &sasl_settings::user, "The user's name.");
+  spec.field("password", &sasl_settings::password, "The user's password.");
+  spec.unsupported({"access_token", "token_cache", "token_key", "oauth2", "aws"});
+  spec.require(
+      "", "give a mechanism together with a user and a password", [](const sasl_settings& s) {
+        return s.mechanism == "none" ? s.user.empty() : !s.user.empty() && !s.password.empty();
+      });
+}
+
+void connection_fields::describe(config::spec<connection_fields>& spec) {
+  using self = connection_fields;
+  spec.field("addresses", &self::addresses, "Brokers as `host:port`. An item may list several.")
+      .required()
+      .not_empty();
+  spec.field("client_id", &self::client_id, "The name that brokers' logs and quotas know.");
+  spec.field("rack_id", &self::rack_id, "This client's rack.");
+  spec.field("target_version", &self::target_version, "Not needed: versions are negotiated.");
+  spec.field("tls", &self::tls, "Connects with TLS.");
+  spec.field("sasl", &self::sasl, "Signs in to the brokers.");
+  spec.check("addresses", &self::check_addresses);
+}
+
+std::optional<std::string> connection_fields::check_addresses() const {
+  for (const auto& item : addresses) {
+    const auto brokers = split_list(item, ',');
+    const auto well_formed = [](auto broker) { return net::parse_host_port(broker).has_value(); };
+    if (brokers.empty() || !std::ranges::all_of(brokers, well_formed)) {
+      return "write each broker as host:port, such as localhost:9092";
+    }
+  }
+  return std::nullopt;
+}
+
+named_values connection_fields::properties() const {
+  const bool signs_in = sasl.mechanism != "none";
+  named_values all{{"bootstrap.servers", fmt::to_string(fmt::join(addresses, ","))},
+                   {"client.id", client_id},
+                   {"client.rack", rack_id},
+                   {"security.protocol", fmt::format("{}{}", signs_in ? "sasl_" : "",
+                                                     tls.enabled ? "ssl" : "plaintext")},
+                   {"socket.nagle.disable", "true"},
+                   {"socket.keepalive.enable", "true"},
+                   // Staying connected to every broker is what tells whether the cluster is there.
+                   {"enable.sparse.connections", "false"},
+                   {"reconnect.backoff.ms", "20"},
+                   {"reconnect.backoff.max.ms", "500"},
+                   {"log.connection.close", "false"}};
+  if (signs_in) {
+    all.insert(all.end(), {{"sasl.mechanisms", sasl.mechanism},
+                           {"sasl.username", sasl.user},
+                           {"sasl.password", sasl.password}});
+  }
+  if (!tls.enabled) return all;
+
+  const auto material = tls.load();
+  all.emplace_back("enable.ssl.certificate.verification", material.verify ? "true" : "false");
+  all.emplace_back("ssl.endpoint.identification.algorithm", material.verify ? "https" : "none");
+  if (!material.roots.empty()) all.emplace_back("ssl.ca.pem", material.roots);
+  for (const auto& own : material.identities) {
+    all.insert(all.end(), {{"ssl.certificate.pem", own.chain},
+                           {"ssl.key.pem", own.key},
+                           {"ssl.key.password", own.password}});
+  }
+  return all;
+}
+
+}  // namespace eddy::kafka

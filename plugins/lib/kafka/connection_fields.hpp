@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/http/http_request.hpp"
+#include "plugins/lib/fields/tls_settings.hpp"
+
+namespace eddy::kafka {
+
+struct sasl_settings {
+  std::string mechanism = "none";
+  std::string user;
+  std::string password;
+
+  static void describe(config::spec<sasl_settings>& spec);
+};
+
+/// As librdkafka's properties take a span of time.
+std::string milliseconds(duration span);
+
+/// How any Kafka component reaches its cluster.
+struct connection_fields {
+  std::vector<std::string> addresses;
+  std::string client_id = "bento";
+  std::string rack_id;
+  std::optional<std::string> target_version;
+  fields::tls_settings tls;
+  sasl_settings sasl;
+
+  /// As librdkafka's properties. Throws std::runtime_error if a TLS file cannot be read.
+  named_values properties() const;
+
+  std::optional<std::string> check_addresses() const;
+
+  static void describe(config::spec<connection_fields>& spec);
+};
+
+}  // namespace eddy::kafka

@@ -1,0 +1,401 @@
+#include "plugins/lib/kafka/consumer_session.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace eddy::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t total_read_ahead = std::size_t{32} << 20U;
+constexpr std::size_t least_read_ahead = std::size_t{256} << 10U;
+constexpr std::size_t most_read_ahead = std::size_t{4} << 20U;
+
+/// How many events are handled before the shard hears of their records.
+constexpr int events_at_once = 512;
+
+constexpr auto leave_patience = 5s;
+
+void require(rd_kafka_resp_err_t code) {
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw std::runtime_error{rd_kafka_err2str(code)};
+}
+
+void dismiss(rd_kafka_error_t* failure) {
+  if (failure != nullptr) rd_kafka_error_destroy(failure);
+}
+
+std::span<rd_kafka_topic_partition_t> items_of(const rd_kafka_topic_partition_list_t& list) {
+  return {list.elems, static_cast<std::size_t>(list.cnt)};
+}
+
+named_values consumer_properties(const consumer_settings& settings) {
+  auto all = settings.properties;
+  const bool grouped = !settings.group.empty();
+  all.insert(
+      all.end(),
+      {{"enable.auto.offset.store", "false"},
+       // This also applies when retention has passed an offset, so `latest` would lose records.
+       {"auto.offset.reset", "earliest"},
+       {"enable.partition.eof", grouped ? "true" : "false"},
+       {"allow.auto.create.topics", "true"},
+       {"topic.metadata.refresh.interval.ms", "30000"},
+       // A partition that resumes waits for the fetch that is under way for the others.
+       {"fetch.wait.max.ms", "100"},
+       {"fetch.error.backoff.ms", "100"},
+       // Pausing throws away what was fetched past the read-ahead.
+       {"max.partition.fetch.bytes", std::to_string(least_read_ahead)},
+       {"fetch.max.bytes", std::to_string(2 * most_read_ahead)}});
+  if (grouped) all.emplace_back("group.id", settings.group);
+  return all;
+}
+
+}  // namespace
+
+consumer::session::session(consumer_settings settings) : settings_{std::move(settings)} {
+  constexpr int wanted =
+      RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_REBALANCE | RD_KAFKA_EVENT_OFFSET_COMMIT;
+  handle_.reset(make_handle(RD_KAFKA_CONSUMER, make_conf(consumer_properties(settings_), wanted)));
+  if (settings_.group.empty()) {
+    events_.reset(rd_kafka_queue_get_main(handle_.get()));
+  } else {
+    rd_kafka_poll_set_consumer(handle_.get());
+    events_.reset(rd_kafka_queue_get_consumer(handle_.get()));
+  }
+}
+
+void consumer::session::destroy_handle(rd_kafka_t* handle) {
+  rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+auto consumer::session::list_of(const partition_name& name, std::int64_t offset) -> owned_list {
+  owned_list list{rd_kafka_topic_partition_list_new(1)};
+  rd_kafka_topic_partition_list_add(list.get(), name.topic.c_str(), name.number)->offset = offset;
+  return list;
+}
+
+void consumer::session::tell_to(scheduler* loop, std::weak_ptr<consumer> owner) {
+  const std::lock_guard lock{mutex_};
+  loop_ = loop;
+  owner_ = std::move(owner);
+}
+
+void consumer::session::post(std::function<void(consumer&)> action) {
+  const std::lock_guard lock{mutex_};
+  if (loop_ == nullptr) return;
+  loop_->post([owner = owner_, action = std::move(action)] {
+    if (const auto self = owner.lock()) action(*self);
+  });
+}
+
+void consumer::session::report(std::string reason, bool fatal) {
+  post([reason = std::move(reason), fatal](consumer& to) { to.report(reason, fatal); });
+}
+
+void consumer::session::store(const partition_name& name, std::int64_t offset) {
+  if (settings_.group.empty()) return;
+  const auto list = list_of(name, offset);
+  const std::lock_guard lock{mutex_};
+  if (handle_) rd_kafka_offsets_store(handle_.get(), list.get());
+}
+
+void consumer::session::release() {
+  released_ = true;
+  wake();
+}
+
+void consumer::session::stop() {
+  stopping_ = true;
+  wake();
+}
+
+void consumer::session::wake() {
+  const std::lock_guard lock{mutex_};
+  if (events_) rd_kafka_queue_yield(events_.get());
+}
+
+void consumer::session::run() {
+  const bool follows = settings_.group.empty() && !settings_.topics.whole.empty();
+  try {
+    begin();
+    while (!stopping_) {
+      if (follows) follow_topic();
+      serve_events();
+      if (unassigned_ && !stopping_) try_assignment();
+      if (!stopping_ && released_.exchange(false)) unassign();
+      for (auto at = feeds_.begin(); paused_ != 0 && at != feeds_.end(); ++at) {
+        auto& in = at->second;
+        if (in.paused && in.shared->waiting <= in.shared->read_ahead / 2) resume(in);
+      }
+    }
+  } catch (const std::exception& thrown) {
+    report(thrown.what(), true);
+  }
+  const bool left = leave_group();
+  if (left) destroy();
+  post([left](consumer& to) {
+    if (!left) {
+      to.host_.log(log::level::warn,
+                   "Kafka did not confirm the last offsets, so some records may be read again");
+    }
+    to.closed_.set();
+  });
+  ended_ = true;
+  ended_.notify_all();
+  if (!left) destroy();
+}
+
+void consumer::session::begin() {
+  const auto& [whole, partitions] = settings_.topics;
+  if (settings_.group.empty()) {
+    const auto start = settings_.from_oldest ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
+    for (const auto& name : partitions) read_alone(name, start, partitions.size());
+    if (!partitions.empty()) announce_assignment();
+    return;
+  }
+  const owned_list list{rd_kafka_topic_partition_list_new(0)};
+  for (const auto& topic : whole) {
+    rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), RD_KAFKA_PARTITION_UA);
+  }
+  for (const auto& [topic, number] : partitions) {
+    rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), number);
+  }
+  if (whole.empty()) return assign(*list);
+  require(rd_kafka_subscribe(handle_.get(), list.get()));
+}
+
+void consumer::session::serve_events() {
+  // Whatever the shard wants ends this wait. Only a followed topic needs a look now and then.
+  constexpr int idle_ms = 500;
+  for (int served = 0; served < events_at_once; ++served) {
+    const owned_event event{rd_kafka_queue_poll(events_.get(), served == 0 ? idle_ms : 0)};
+    if (!event) break;
+    handle(event.get());
+  }
+  hand_over();
+}
+
+void consumer::session::handle(rd_kafka_event_t* event) {
+  const auto code = rd_kafka_event_error(event);
+  switch (rd_kafka_event_type(event)) {
+    case RD_KAFKA_EVENT_FETCH:
+      if (const auto* raw = rd_kafka_event_message_next(event)) receive(*raw);
+      break;
+    case RD_KAFKA_EVENT_REBALANCE:
+      hand_over();
+      if (code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
+        assign(*rd_kafka_event_topic_partition_list(event));
+      } else {
+        revoking_ = true;
+        unassigned_.reset();
+        const bool lost = rd_kafka_assignment_lost(handle_.get()) != 0;
+        post([lost](consumer& to) { to.events_.revoked(lost); });
+      }
+      break;
+    case RD_KAFKA_EVENT_OFFSET_COMMIT:
+      if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR__NO_OFFSET) {
+        report(fmt::format("cannot commit offsets: {}", rd_kafka_err2str(code)));
+      }
+      break;
+    case RD_KAFKA_EVENT_ERROR:
+      if (code != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        report(explained(event), rd_kafka_event_error_is_fatal(event) != 0);
+      } else if (const owned<rd_kafka_topic_partition_t, rd_kafka_topic_partition_destroy> end{
+                     rd_kafka_event_topic_partition(event)}) {
+        const auto in = feeds_.find({end->topic, end->partition});
+        if (in != feeds_.end()) note_end(in->second, end->offset);
+      }
+      break;
+    default:
+      break;
+  }
+}
+
+void consumer::session::receive(const rd_kafka_message_t& raw) {
+  const auto found = feeds_.find({rd_kafka_topic_name(raw.rkt), raw.partition});
+  if (found == feeds_.end()) return;
+  auto& in = found->second;
+  note_position(in, raw.offset);
+  in.next_offset = raw.offset + 1;
+
+  auto& record = fetched_.emplace_back(decode(raw));
+  record.from = in.shared;
+  std::int64_t oldest = 0;
+  std::int64_t end = 0;
+  rd_kafka_get_watermark_offsets(handle_.get(), found->first.topic.c_str(), raw.partition, &oldest,
+                                 &end);
+  record.lag = std::max<std::int64_t>(end - raw.offset - 1, 0);
+  const auto waiting = in.shared->waiting += record.weight;
+  if (waiting >= in.shared->read_ahead && !in.paused) pause(in);
+}
+
+void consumer::session::hand_over() {
+  if (fetched_.empty()) return;
+  const auto records = std::make_shared<std::vector<fetched_record>>(std::exchange(fetched_, {}));
+  post([records](consumer& to) { to.events_.fetched(std::move(*records)); });
+}
+
+/// A group that starts at the end commits where that was, or its next start would skip records.
+void consumer::session::note_position(feed& in, std::int64_t offset) {
+  if (in.next_offset) return;
+  in.next_offset = offset;
+  if (!settings_.from_oldest) store(in.shared->name, offset);
+}
+
+void consumer::session::note_end(feed& in, std::int64_t offset) {
+  // In both cases, records before the end may have been fetched and thrown away.
+  if (in.paused || revoking_) return;
+  if (in.next_offset >= offset) return;
+  in.next_offset = offset;
+  hand_over();
+  post([partition = in.shared, offset](consumer& to) { to.events_.skipped(partition, offset); });
+}
+
+void consumer::session::count_paused(std::int64_t count) {
+  paused_ = count;
+  post([count](consumer& to) { to.paused_meter_.set(count); });
+}
+
+void consumer::session::pause(feed& in) {
+  rd_kafka_pause_partitions(handle_.get(), list_of(in.shared->name, 0).get());
+  in.paused = true;
+  count_paused(paused_ + 1);
+}
+
+void consumer::session::resume(feed& in) {
+  const auto list = list_of(in.shared->name, in.next_offset.value_or(RD_KAFKA_OFFSET_INVALID));
+  rd_kafka_resume_partitions(handle_.get(), list.get());
+  // Resuming does not wake librdkafka's fetcher, which would notice up to a second later.
+  dismiss(rd_kafka_seek_partitions(handle_.get(), list.get(), 0));
+  in.paused = false;
+  count_paused(paused_ - 1);
+}
+
+auto consumer::session::add_feed(const partition_name& name, std::size_t among) -> feed& {
+  const auto share = std::clamp(total_read_ahead / among, least_read_ahead, most_read_ahead);
+  return feeds_[name] = {std::make_shared<claim>(name, share)};
+}
+
+/// Unlike an assignment, this needs no group, and no right to use one.
+void consumer::session::read_alone(const partition_name& name, std::int64_t offset,
+                                   std::size_t among) {
+  owned_topic topic{rd_kafka_topic_new(handle_.get(), name.topic.c_str(), nullptr)};
+  if (!topic ||
+      rd_kafka_consume_start_queue(topic.get(), name.number, offset, events_.get()) != 0) {
+    require(rd_kafka_last_error());
+  }
+  add_feed(name, among).topic = std::move(topic);
+}
+
+void consumer::session::assign(const rd_kafka_topic_partition_list_t& partitions) {
+  unassigned_.reset(rd_kafka_topic_partition_list_copy(&partitions));
+  try_assignment();
+}
+
+void consumer::session::try_assignment() {
+  if (!settings_.from_oldest && !start_new_partitions_at_end(*unassigned_)) return;
+  const auto partitions = std::move(unassigned_);
+  const auto all = items_of(*partitions);
+  for (const auto& one : all) add_feed({one.topic, one.partition}, all.size());
+  require(rd_kafka_assign(handle_.get(), partitions.get()));
+  announce_assignment();
+}
+
+/// False if the group's offsets cannot be read yet.
+bool consumer::session::start_new_partitions_at_end(rd_kafka_topic_partition_list_t& partitions) {
+  if (partitions.cnt == 0) return true;
+  // A shutdown waits for this.
+  constexpr int timeout_ms = 2000;
+  const owned_list committed{rd_kafka_topic_partition_list_copy(&partitions)};
+  auto code = rd_kafka_committed(handle_.get(), committed.get(), timeout_ms);
+  for (const auto& one : items_of(*committed)) {
+    // A topic or partition that does not exist yet has no offset, and must not stop the others.
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR && one.err != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART &&
+        one.err != RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
+      code = one.err;
+    }
+  }
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    report(fmt::format("cannot read the group's offsets: {}", rd_kafka_err2str(code)));
+    return false;
+  }
+  for (auto& one : items_of(partitions)) {
+    const auto* known =
+        rd_kafka_topic_partition_list_find(committed.get(), one.topic, one.partition);
+    if (known->offset < 0) one.offset = RD_KAFKA_OFFSET_END;
+  }
+  return true;
+}
+
+void consumer::session::announce_assignment() {
+  post([count = feeds_.size()](consumer& to) { to.events_.assigned(count); });
+}
+
+/// librdkafka commits the stored offsets before it joins the group again.
+void consumer::session::unassign() {
+  // A partition would stay paused in its next assignment.
+  for (const auto& [name, in] : std::exchange(feeds_, {})) {
+    if (in.paused) rd_kafka_resume_partitions(handle_.get(), list_of(name, 0).get());
+  }
+  count_paused(0);
+  revoking_ = false;
+  unassigned_.reset();
+  rd_kafka_assign(handle_.get(), nullptr);
+}
+
+void consumer::session::follow_topic() {
+  if (discovered_.exchange(false)) {
+    discovering_.get();
+    if (!discovery_) {
+      report(discovery_.error().summary);
+    } else if (!discovery_->empty()) {
+      const auto among = feeds_.size() + discovery_->size();
+      for (const auto& [number, offset] : *discovery_) {
+        read_alone({*settings_.topics.whole.begin(), number}, offset, among);
+      }
+      announce_assignment();
+    }
+    discover_at_ = from_now(feeds_.empty() ? duration{} + 100ms : 5s);
+  }
+  if (discovering_.valid() || clock::now() < discover_at_) return;
+  // Records must not wait for the answer.
+  discovering_ = std::async(std::launch::async, [this, known = feeds_.size()] {
+    discovery_ = discover(handle_.get(), *settings_.topics.whole.begin(), known);
+    discovered_ = true;
+    wake();
+  });
+}
+
+/// False if the cluster did not answer in time.
+bool consumer::session::leave_group() {
+  if (settings_.group.empty()) return true;
+  if (auto* failure = rd_kafka_consumer_close_queue(handle_.get(), events_.get())) {
+    dismiss(failure);
+    return false;
+  }
+  if (revoking_ || unassigned_) unassign();
+  const auto deadline = from_now(leave_patience);
+  while (rd_kafka_consumer_closed(handle_.get()) == 0) {
+    if (clock::now() >= deadline) return false;
+    constexpr int step_ms = 20;
+    const owned_event event{rd_kafka_queue_poll(events_.get(), step_ms)};
+    const auto type = rd_kafka_event_type(event.get());
+    if (type == RD_KAFKA_EVENT_REBALANCE) unassign();
+    if (type == RD_KAFKA_EVENT_OFFSET_COMMIT) handle(event.get());
+  }
+  return true;
+}
+
+void consumer::session::destroy() {
+  if (discovering_.valid()) discovering_.wait();
+  for (const auto& [name, in] : std::exchange(feeds_, {})) {
+    if (in.topic) rd_kafka_consume_stop(in.topic.get(), name.number);
+  }
+  std::unique_lock lock{mutex_};
+  const auto last = std::move(handle_);
+  const auto queue = std::move(events_);
+  lock.unlock();
+}
+
+}  // namespace eddy::kafka

@@ -1,0 +1,90 @@
+#include "plugins/lib/kafka/producer_fields.hpp"
+
+#include <algorithm>
+
+#include "plugins/lib/kafka/connection_fields.hpp"
+
+namespace eddy::kafka {
+
+using namespace std::chrono_literals;
+
+void topic_creation::describe(config::spec<topic_creation>& spec) {
+  using self = topic_creation;
+  spec.field("enabled", &self::enabled, "Creates a topic that does not exist.");
+  spec.field("partitions", &self::partitions, "-1 is the broker's default.").min(-1).max(100'000);
+  spec.field("replication_factor", &self::replication_factor, "-1 is the broker's default.")
+      .min(-1)
+      .max(1000);
+  spec.require("", "a topic needs at least one partition and one replica",
+               [](const self& t) { return t.partitions != 0 && t.replication_factor != 0; });
+}
+
+void retry_gaps::describe(config::spec<retry_gaps>& spec) {
+  spec.field("initial_interval", &retry_gaps::initial_interval, "The gap between attempts.")
+      .min(duration{1ms})
+      .max(duration{5min});
+  spec.field("max_interval", &retry_gaps::max_interval, "A ceiling on that gap.")
+      .min(duration{1ms});
+  spec.field("max_elapsed_time", &retry_gaps::max_elapsed_time,
+             "How long a record is tried before it fails. 0 is for ever.")
+      .max(duration{24h});
+}
+
+void producer_fields::describe(config::spec<producer_fields>& spec) {
+  using self = producer_fields;
+  spec.field("partitioner", &self::partitioner,
+             "`fnv1a_hash` agrees with Bento's default, and `murmur2_hash` with Java's.")
+      .options({"fnv1a_hash", "murmur2_hash", "random", "round_robin", "manual"});
+  spec.field("compression", &self::compression, "Applies to whole batches.")
+      .options({"none", "snappy", "lz4", "gzip", "zstd"});
+  spec.field("idempotent_write", &self::idempotent_write,
+             "Keeps the producer's own retries from repeating a record.");
+  spec.field("ack_replicas", &self::ack_replicas, "Always in effect.");
+  spec.field("retry_as_batch", &self::retry_as_batch,
+             "Not needed: a batch that fails is always sent again whole.");
+  spec.field("max_msg_bytes", &self::max_msg_bytes, "The largest record, with key and headers.")
+      .bytes()
+      .min(1000)
+      .max(1'000'000'000);
+  spec.field("timeout", &self::timeout,
+             "In place of `backoff.max_elapsed_time`. It bounds the wait for a reply too.")
+      .min(duration{10ms})
+      .max(duration{24h});
+  spec.field("max_retries", &self::max_retries, "Attempts after the first. 0 is no limit.")
+      .max(1'000'000);
+  spec.field("backoff", &self::backoff, "The producer's own retries.");
+  spec.field("custom_topic_creation", &self::custom_topic_creation,
+             "Creates topics, in place of leaving that to the broker.");
+  spec.warn("ack_replicas", "has no effect: eddy always waits for all in-sync replicas",
+            [](const self& k) { return k.ack_replicas; });
+}
+
+producer_settings producer_fields::settings(named_values connection,
+                                            std::optional<std::string> topic) const {
+  producer_settings made{std::move(connection), partitioner == "round_robin", std::move(topic)};
+  const auto* hash = partitioner == "fnv1a_hash"     ? "fnv1a_random"
+                     : partitioner == "murmur2_hash" ? "murmur2_random"
+                                                     : "random";
+  const auto gap = std::min(backoff.initial_interval, backoff.max_interval.value_or(5min));
+  made.properties.insert(
+      made.properties.end(),
+      {{"acks", "all"},
+       {"enable.idempotence", idempotent_write ? "true" : "false"},
+       // Without idempotence, only this keeps a retry from reordering records.
+       {"max.in.flight", idempotent_write ? "5" : "1"},
+       {"linger.ms", "1"},
+       {"partitioner", hash},
+       {"compression.codec", compression},
+       {"message.max.bytes", std::to_string(max_msg_bytes)},
+       {"message.timeout.ms", milliseconds(timeout.value_or(backoff.max_elapsed_time))},
+       {"retry.backoff.ms", milliseconds(gap)}});
+  if (max_retries != 0) made.properties.emplace_back("retries", std::to_string(max_retries));
+  if (custom_topic_creation.enabled) {
+    made.create_topics = custom_topic_creation;
+    made.properties.emplace_back("allow.auto.create.topics", "false");
+  }
+  if (made.round_robin) made.properties.emplace_back("sticky.partitioning.linger.ms", "0");
+  return made;
+}
+
+}  // namespace eddy::kafka

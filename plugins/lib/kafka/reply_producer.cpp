@@ -1,0 +1,94 @@
+#include "plugins/lib/kafka/reply_producer.hpp"
+
+#include "core/async/backoff.hpp"
+#include "core/message/run_state.hpp"
+#include "core/plugin/body_use.hpp"
+#include "net/http/problem.hpp"
+#include "plugins/lib/kafka/request_reply.hpp"
+#include "plugins/lib/responses/renderer.hpp"
+
+namespace eddy::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+producer_settings outbox_settings(named_values properties) {
+  properties.insert(properties.end(), {{"acks", "all"},
+                                       {"linger.ms", "1"},
+                                       // The broker knows what each topic takes.
+                                       {"message.max.bytes", std::to_string(64U << 20U)},
+                                       {"message.timeout.ms", "30000"},
+                                       {"topic.metadata.propagation.max.ms", "5000"},
+                                       {"partitioner", "murmur2_random"}});
+  // A request may name any topic, and must not hold up its partition with one that cannot be.
+  return {.properties = std::move(properties), .bad_topic_refuses = true};
+}
+
+future<result<http_response>> response_for(outcome ended, const exchange& origin, scheduler& loop) {
+  if (!ended.answer) {
+    if (ended.failure) co_return fail(std::move(*ended.failure));
+    co_return http_response{};
+  }
+  auto& messages = ended.answer->messages;
+  if (const auto* flagged = blocking_flag(messages)) co_return fail(*flagged);
+  if (origin.has_notes()) origin.notes().give_noted_bodies(messages, loop);
+  const auto ready = co_await plugin::prepare(messages, plugin::body_use::whole, loop);
+  if (!ready) co_return fail(fault::delivery, ready.error().summary);
+  co_return co_await compute(loop, heavy(messages), [&] {
+    return responses::response_renderer{}.render(std::move(*ended.answer));
+  });
+}
+
+}  // namespace
+
+outbox::outbox(named_values properties, const plugin::host& here)
+    : properties_{std::move(properties)}, host_{here} {}
+
+future<result<void>> outbox::reply(const fetched_record& request, outcome ended,
+                                   const exchange& origin) {
+  auto rendering = response_for(std::move(ended), origin, host_.loop);
+  auto answer = co_await rendering;
+  if (answer) {
+    auto sending = send(make_reply(request, *answer), origin);
+    auto sent = co_await sending;
+    if (sent || sent.error().kind != fault::too_large) co_return sent;
+    answer = fail(fault::delivery, "the reply is too large for Kafka");
+  }
+  auto sending =
+      send(make_reply(request, net::failure_reply(answer.error(), origin, host_)), origin);
+  co_return co_await sending;
+}
+
+future<result<void>> outbox::dead_letter(const std::string& topic, const fetched_record& original,
+                                         const error& cause, const exchange& origin) {
+  constexpr std::size_t longest_reason = 1000;
+  const named_values added{{"dead_letter_error", cause.reason().substr(0, longest_reason)},
+                           {"dead_letter_pipeline", host_.pipeline.name},
+                           {"dead_letter_topic", original.from->name.topic},
+                           {"dead_letter_partition", std::to_string(original.from->name.number)},
+                           {"dead_letter_offset", std::to_string(original.offset)}};
+  record letter{
+      topic, original.key, std::nullopt, original.headers, original.body, original.body->tombstone};
+  std::erase_if(letter.headers, [&](const auto& earlier) {
+    return std::ranges::any_of(added, [&](const auto& own) { return own.first == earlier.first; });
+  });
+  letter.headers.insert(letter.headers.end(), added.begin(), added.end());
+  return send(std::move(letter), origin);
+}
+
+future<result<void>> outbox::send(result<record> outgoing, const exchange& origin) {
+  if (!outgoing) co_return fail(std::move(outgoing.error()));
+  if (!producer_) {
+    producer_ =
+        producer::start(outbox_settings(properties_), host_, std::make_shared<producer_status>());
+  }
+  outgoing->recall = origin.recall;
+  for (backoff gaps{100ms, 1s};;) {
+    auto sending = producer_->send(record{*outgoing});
+    auto sent = co_await sending;
+    if (sent || sent.error().permanent() || origin.recalled()) co_return sent;
+    co_await sleep(host_.loop, gaps.next());
+  }
+}
+
+}  // namespace eddy::kafka

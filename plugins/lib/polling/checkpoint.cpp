@@ -1,0 +1,66 @@
+#include "plugins/lib/polling/checkpoint.hpp"
+
+#include <stdexcept>
+
+#include "core/encoding/percent.hpp"
+
+namespace eddy::polling {
+
+bookmark::bookmark(const plugin::host& here, std::string_view input)
+    : here_{&here},
+      file_{here.pipeline.data_dir / "cursors" /
+                (percent_encode(here.pipeline.name) + '+' + percent_encode(input) + ".json"),
+            "cursor", 1} {}
+
+future<value> bookmark::load() {
+  auto& loop = here_->loop;
+  auto found = co_await elsewhere{loop, &loop.waiters(), [&] { return file_.load(); }};
+  if (!found) throw std::runtime_error{found.error().summary};
+  here_->log(log::level::info, found->is_null() ? "no cursor is stored yet" : "resuming", nullptr,
+             {{"cursor_file", file_.path().string()}});
+  reached_ = stored_ = *found;
+  co_return std::move(*found);
+}
+
+std::uint64_t bookmark::add_page(std::size_t records, value cursor) {
+  // Behind a page that is stuck, empty ones must not pile up.
+  if (records == 0 && !pages_.empty()) {
+    pages_.rbegin()->second.cursor = std::move(cursor);
+  } else {
+    pages_.emplace(++pages_seen_, page_state{records, std::move(cursor)});
+    pass_settled_pages();
+  }
+  return pages_seen_;
+}
+
+void bookmark::settle(std::uint64_t page) {
+  --pages_.at(page).unsettled;
+  pass_settled_pages();
+}
+
+void bookmark::pass_settled_pages() {
+  while (!pages_.empty() && pages_.begin()->second.unsettled == 0) {
+    reached_ = std::move(pages_.begin()->second.cursor);
+    pages_.erase(pages_.begin());
+  }
+}
+
+future<void> bookmark::save() {
+  // A draft under test must not take records from the published pipeline.
+  if (here_->pipeline.trial || std::exchange(saving_, true)) co_return;
+  auto& loop = here_->loop;
+  while (reached_ != stored_) {
+    auto cursor = reached_;
+    const auto saved =
+        co_await elsewhere{loop, &loop.waiters(), [&] { return file_.save(cursor); }};
+    if (!saved) {
+      here_->log(log::level::error, "the cursor was not stored, so a restart would repeat records",
+                 nullptr, {{"error", saved.error().summary}});
+      break;
+    }
+    stored_ = std::move(cursor);
+  }
+  saving_ = false;
+}
+
+}  // namespace eddy::polling

@@ -1,0 +1,88 @@
+#include "plugins/lib/polling/fetching_source.hpp"
+
+#include "core/message/body_stream.hpp"
+#include "plugins/lib/evaluation/pacing.hpp"
+
+namespace eddy::polling {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr metrics::family fetch_failures{"eddy_fetch_failures_total", metrics::kind::counter,
+                                         "Requests of an input that gave no usable answer."};
+
+}  // namespace
+
+void fetching_source::open(const plugin::host& here) {
+  if (!verb) verb = "GET";
+  // The subject's own body is never sent.
+  if (!payload) payload.emplace();
+  // `fetch` has retries of its own, which are logged and heed Retry-After.
+  if (!retries) retries = 0;
+  if (!timeout) timeout = 5s;
+  own_ = std::make_shared<exchange>();
+  own_->rules = here.pipeline.rules;
+  gaps_.emplace(std::max<duration>(retry_period, 10ms),
+                std::max<duration>(max_retry_backoff, 10ms));
+  failures_ = here.meter(fetch_failures);
+  // The first request has no cursor or answer to read, and `?after=null` would name a wrong one.
+  url.omit_nulls();
+  payload->omit_nulls();
+  for (auto& [name, text] : headers) text.omit_nulls();
+  connect(here);
+}
+
+void fetching_source::stop() { own_->caller_gone.fire(); }
+
+future<std::optional<message>> fetching_source::fetch(message subject, const plugin::host& here,
+                                                      bool streams) {
+  subject.meta.rebind(own_);
+  const batch request{std::move(subject)};
+  while (!stopped()) {
+    if (clock::now() < next_call_) {
+      co_await sleep_until(next_call_, here);
+      continue;
+    }
+    auto called = co_await call(request, 0, http::answer_use::fetched, here);
+    next_call_ = from_now(least_gap);
+    if (!called.failure) {
+      auto reading = to_message(std::move(*called.answer), here, streams);
+      auto answer = co_await reading;
+      if (answer) co_return std::move(*answer);
+      called = {std::move(answer.error())};
+    }
+    called.answer.reset();
+    auto waiting = back_off(std::move(*called.failure), here);
+    co_await waiting;
+  }
+  co_return std::nullopt;
+}
+
+future<result<message>> fetching_source::to_message(http_response answer, const plugin::host& here,
+                                                    bool streams) {
+  if (const auto arriving = answer.body->stream; arriving && !streams) {
+    const cancellation::watch stop_reading{stopping(), [&] { arriving->abort(); }};
+    auto collecting = collect_answer(answer.body, *own_->rules, here.loop, from_now(*timeout));
+    auto whole = co_await collecting;
+    if (!whole) co_return fail(std::move(whole.error()));
+    answer.body = std::move(*whole);
+  }
+  message made{std::move(answer.body), own_keys()};
+  made.from_service = true;
+  record_answer(answer, made.meta);
+  co_return made;
+}
+
+future<void> fetching_source::back_off(error cause, const plugin::host& here) {
+  if (stopped()) co_return;
+  failures_.add();
+  here.log(log::level::error, "fetch failed; it will be tried again", nullptr,
+           {{"error", cause.summary}});
+  co_await sleep_until(from_now(std::max<duration>(gaps_->next(), cause.retry_after)), here);
+}
+
+future<void> fetching_source::sleep_until(instant due, const plugin::host& here) const {
+  return evaluation::sleep_until(here.loop, due, stopping());
+}
+
+}  // namespace eddy::polling

@@ -1,0 +1,62 @@
+#include "plugins/lib/polling/page_reader.hpp"
+
+#include "bloblang/config.hpp"
+#include "core/value/json.hpp"
+
+namespace eddy::polling {
+namespace {
+
+tl::unexpected<error> bad_page(const char* field, const std::string& why) {
+  return fail(fault::processing, field + (": " + why));
+}
+
+}  // namespace
+
+void page_reader::describe(config::spec<page_reader>& spec) {
+  spec.field("records", &page_reader::records,
+             "Maps an answer to an array, whose items become messages. Unset, an answer that is an "
+             "array gives its items, and any other is one message.")
+      .not_empty();
+  spec.field("cursor", &page_reader::cursor,
+             "Maps an answer to the next cursor, which requests and these two mappings read as "
+             "`@cursor`. Null or an empty string keeps the old one.")
+      .not_empty();
+}
+
+result<page> page_reader::read_page(message answer, const value& asked_with) const {
+  page found;
+  if (answer.body()->bytes.empty()) return found;
+  answer.meta.set("cursor", asked_with);
+
+  if (cursor) {
+    // As it would be after a restart: a timestamp, for one, is stored as text.
+    const auto next = cursor->query({&answer, 1}, 0).and_then([](const value& made) {
+      return json::parse(made.is_bytes() ? json::write(made.text()) : json::write(made),
+                         json::depth_ceiling);
+    });
+    if (!next) return bad_page("cursor", next.error().summary);
+    if (*next != value{""} && to_text(*next) != to_text(asked_with)) found.next_cursor = *next;
+  }
+
+  if (!records) {
+    const auto whole = answer.json();
+    if (!whole) return bad_page("the answer", whole.error().summary);
+    found.records = (*whole)->is_array() ? **whole : value{value::array{**whole}};
+    return found;
+  }
+  auto listed = records->query({&answer, 1}, 0);
+  if (!listed) return bad_page("records", listed.error().summary);
+  if (listed->is_array()) {
+    found.records = std::move(*listed);
+  } else if (!listed->is_null()) {
+    return bad_page("records", "it must give an array");
+  } else if (!found.next_cursor.is_null()) {
+    // A misspelt field would otherwise skip every page.
+    return bad_page("records",
+                    "it gave null while the cursor advanced; if that means none, end "
+                    "the mapping with .or([])");
+  }
+  return found;
+}
+
+}  // namespace eddy::polling

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/config/spec.hpp"
+#include "core/message/delivery.hpp"
+#include "core/plugin/body_use.hpp"
+#include "core/plugin/host.hpp"
+#include "plugins/lib/fields/interpolated.hpp"
+#include "plugins/lib/responses/body_template.hpp"
+
+namespace eddy {
+struct artifact;
+}  // namespace eddy
+
+namespace eddy::plugin {
+struct flow_node;
+class findings;
+}  // namespace eddy::plugin
+
+namespace eddy::responses {
+
+enum class response_type : std::uint8_t { status_json, json, xml, text, file, none };
+
+enum class response_source : std::uint8_t {
+  job_status,
+  body_template,
+  upstream_stream,
+  upstream_artifact,
+  last_artifact,
+  node_output,
+};
+
+/// What a caller is to be told, as the config puts it.
+struct response_contract {
+  response_type type = response_type::status_json;
+  std::optional<bloblang::interpolation> status;
+  response_source source = response_source::job_status;
+  std::string content_type;
+  body_template pattern;
+  std::string producer;
+  bloblang::interpolation filename;
+  bloblang::interpolation attachment_filename;
+  fields::interpolated_map headers;
+
+  static void describe(config::spec<response_contract>& spec);
+
+  plugin::body_use needs() const;
+
+  /// `build` relies on what this finds, so the component must call it from its own `review`.
+  void review(const plugin::flow_node& here, plugin::findings& found) const;
+
+  /// One message with a status and headers. It is for an exchange that `takes_answer`.
+  future<result<response>> build(const delivery& job, const plugin::host& here) const;
+
+  /// Whether it may answer with an artifact, and whether with any but a producer's latest.
+  bool returns_artifact() const;
+  bool picks_artifact_by_name() const { return returns_artifact() && filename.constant() != ""; }
+
+ private:
+  using body = std::shared_ptr<const payload>;
+
+  /// Where it stands in the pipeline. It does not change after the review.
+  struct surroundings {
+    /// The labels of the inputs and processors whose outputs it may return.
+    std::set<std::string> outputs;
+    /// The names of those whose artifacts it may return.
+    std::set<std::string> publishers;
+    /// Whether one request may arrive as several batches.
+    bool after_split = false;
+  };
+
+  bool has_source() const {
+    return type != response_type::status_json && type != response_type::none;
+  }
+  /// Whether the body is made from `wanted`, which a file never is.
+  bool converts(response_source wanted) const {
+    return has_source() && type != response_type::file && source == wanted;
+  }
+  bool converts_messages() const {
+    return converts(response_source::upstream_stream) ||
+           converts(response_source::upstream_artifact);
+  }
+  syntax template_syntax() const;
+
+  void review_outputs(const plugin::flow_node& here, const plugin::flow_node* chosen,
+                      plugin::findings& found) const;
+  void review_artifacts(const plugin::flow_node& here, const plugin::flow_node* chosen,
+                        plugin::findings& found) const;
+
+  result<unsigned> status_for(const batch& messages) const;
+  result<std::optional<artifact>> select_artifact(const delivery& job) const;
+  future<result<body>> body_from(const artifact& file, const delivery& job,
+                                 const plugin::host& here) const;
+  result<body> body_without_artifact(const delivery& job, const plugin::host& here) const;
+
+  std::shared_ptr<surroundings> around_ = std::make_shared<surroundings>();
+};
+
+}  // namespace eddy::responses
+
+namespace eddy::config {
+
+// An unknown name is a warning, and leaves the default.
+
+template <>
+struct codec<responses::response_type> {
+  static value_type type() { return codec<std::string>::type(); }
+  static bool read(const node& source, responses::response_type& out, context& ctx);
+  static std::string print(responses::response_type value, const constraints& rules);
+};
+
+template <>
+struct codec<responses::response_source> {
+  static value_type type() { return codec<std::string>::type(); }
+  static bool read(const node& source, responses::response_source& out, context& ctx);
+  static std::string print(responses::response_source value, const constraints& rules);
+};
+
+}  // namespace eddy::config

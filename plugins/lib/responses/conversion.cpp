@@ -1,0 +1,114 @@
+#include "plugins/lib/responses/conversion.hpp"
+
+#include "core/base/text.hpp"
+#include "core/encoding/charset.hpp"
+#include "core/value/json.hpp"
+#include "formats/xml.hpp"
+
+namespace eddy::responses {
+namespace {
+
+std::string essence_of(std::string_view type) {
+  return ascii_lower(trim(type.substr(0, type.find(';'))));
+}
+
+bool is_xml_document(std::string_view text) {
+  const auto first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && text[first] == '<' && xml::is_document(text);
+}
+
+result<value> data_of_one(const message& one) {
+  const auto text = one.text();
+  if (!text) return fail(text.error());
+  const auto parsed = one.json();
+  if (!parsed && parsed.error().unread) return fail(parsed.error());
+  return parsed ? **parsed : value{*text};
+}
+
+/// The content type under which a body can be sent without rewriting it, if there is one.
+std::optional<std::string> type_as_it_is(const message& one, std::string_view text, shape wanted) {
+  const auto own = one.content_type();
+  if (wanted == shape::text) return text_type(own);
+  if (text.empty()) return usual_type(wanted);
+  const bool fits = wanted == shape::xml ? is_xml_document(text) : one.json().has_value();
+  if (!fits) return std::nullopt;
+  // A list of types is no type, and browsers go by its last.
+  const bool more_exact = own.find(',') == std::string_view::npos &&
+                          essence_of(own).ends_with(wanted == shape::xml ? "xml" : "+json");
+  return more_exact ? std::string{own} : usual_type(wanted);
+}
+
+/// A body keeps its bytes where it keeps its type, which has their charset. JSON is always UTF-8.
+result<std::shared_ptr<const payload>> sent_as(const message& one, const std::string& type,
+                                               shape wanted) {
+  const auto& body = one.body();
+  const bool same_type = body->content_type == type;
+  const bool as_it_is = same_type && wanted != shape::json;
+  const auto bytes = as_it_is ? one.decoded_bytes() : one.text();
+  if (!bytes) return fail(bytes.error());
+  if (same_type && body->content_encoding.empty() && *bytes == body->bytes) return body;
+  return make_payload(one.meta.rules(), std::string{*bytes},
+                      as_it_is ? type : relabelled(type, *bytes));
+}
+
+result<std::string> lines_of(const batch& messages) {
+  std::string lines;
+  for (const auto& one : messages) {
+    const auto text = one.text();
+    if (!text) return fail(text.error());
+    if (&one != &messages.front() && !lines.ends_with('\n')) lines += '\n';
+    lines += *text;
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string usual_type(shape wanted) {
+  if (wanted == shape::text) return "text/plain; charset=utf-8";
+  return wanted == shape::xml ? "application/xml" : "application/json";
+}
+
+std::string text_type(std::string_view source_type) {
+  const auto essence = essence_of(source_type);
+  const bool inert = essence == "text/csv" || essence == "text/tab-separated-values" ||
+                     essence == "text/markdown" || essence == "text/calendar" ||
+                     (essence == "text/plain" && source_type.size() > essence.size());
+  const bool single = source_type.find(',') == std::string_view::npos;
+  return inert && single ? std::string{source_type} : usual_type(shape::text);
+}
+
+result<value> data_of(const batch& messages) {
+  if (messages.size() == 1) return data_of_one(messages.front());
+  value::array items;
+  for (const auto& one : messages) {
+    auto data = data_of_one(one);
+    if (!data) return data;
+    items.push_back(std::move(*data));
+  }
+  return value{std::move(items)};
+}
+
+result<std::shared_ptr<const payload>> convert(const batch& messages, shape wanted) {
+  const auto& first = messages.front();
+  const auto& rules = first.meta.rules();
+  if (messages.size() == 1) {
+    const auto text = first.text_or_binary();
+    if (!text) return fail(text.error());
+    if (const auto type = type_as_it_is(first, *text, wanted)) return sent_as(first, *type, wanted);
+  } else if (wanted == shape::text) {
+    auto lines = lines_of(messages);
+    if (!lines) return fail(std::move(lines.error()));
+    return make_payload(rules, std::move(*lines), usual_type(wanted));
+  }
+  const auto data = data_of(messages);
+  if (!data) return fail(data.error());
+  return convert(*data, wanted, rules);
+}
+
+std::shared_ptr<const payload> convert(const value& data, shape wanted, const policy& rules) {
+  auto text = wanted == shape::xml ? xml::write(data, "response") : json::write(data);
+  return make_payload(rules, std::move(text), usual_type(wanted));
+}
+
+}  // namespace eddy::responses

@@ -1,0 +1,44 @@
+#include "plugins/lib/responses/disposition.hpp"
+
+#include "bloblang/unicode.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/percent.hpp"
+
+namespace eddy::responses {
+namespace {
+
+std::string_view base_name(std::string_view path) {
+  const auto name = trim(path.substr(path.find_last_of("/\\") + 1));
+  return name.find_first_not_of('.') == std::string_view::npos ? std::string_view{} : name;
+}
+
+/// Controls, and the marks that make `gpj.exe` look like `exe.jpg`.
+bool is_invisible(char32_t code) {
+  return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x200e || code == 0x200f ||
+         (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+}  // namespace
+
+std::string attachment(std::string_view name, std::string_view otherwise) {
+  name = base_name(name);
+  if (name.empty()) name = base_name(otherwise);
+  if (name.empty()) name = "download";
+  // No file system takes a longer one, and its end has the extension.
+  constexpr std::size_t longest = 255;
+  if (name.size() > longest) name.remove_prefix(name.size() - longest);
+
+  std::string exact;
+  std::string plain;
+  for (const auto letter : bloblang::characters{name}) {
+    const auto kept = !letter.valid() || is_invisible(letter.code) ? "_" : letter.text;
+    exact += kept;
+    // Browsers disagree on escapes within the quotes, and some undo percent signs there.
+    plain += kept.size() > 1 || kept == "\"" || kept == "%" ? "_" : kept;
+  }
+  auto header = "attachment; filename=\"" + plain + "\"";
+  if (plain != exact) header += "; filename*=UTF-8''" + percent_encode(exact);
+  return header;
+}
+
+}  // namespace eddy::responses

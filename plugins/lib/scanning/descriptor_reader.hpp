@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/base/file_descriptor.hpp"
+#include "formats/byte_reader.hpp"
+
+namespace eddy::scanning {
+
+/// Ends the waits of a reader on another thread, for good.
+class stop_signal {
+ public:
+  stop_signal();
+
+  void fire() const;
+  int descriptor() const { return event_.get(); }
+
+ private:
+  file_descriptor event_;
+};
+
+/// Reads a file or a pipe, and blocks to do so.
+class descriptor_reader final : public formats::byte_reader {
+ public:
+  /// Thrown in place of a wait that is not wanted.
+  struct interrupted {};
+
+  /// `number` stays its owner's.
+  explicit descriptor_reader(int number) : number_{number} {}
+
+  const stop_signal* stop = nullptr;
+  bool may_wait = true;
+
+ private:
+  std::size_t produce(std::span<char> room) override;
+
+  int number_;
+};
+
+}  // namespace eddy::scanning

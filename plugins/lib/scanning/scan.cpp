@@ -1,0 +1,198 @@
+#include "plugins/lib/scanning/scan.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "core/encoding/charset.hpp"
+#include "core/encoding/content_coding.hpp"
+#include "core/encoding/utf8.hpp"
+#include "formats/archives.hpp"
+
+namespace eddy::scanning {
+namespace {
+
+/// Reads text in a charset as UTF-8.
+class converting_reader final : public formats::byte_reader {
+ public:
+  converting_reader(const std::string& charset, byte_reader& source) : source_{source} {
+    auto made = make_text_decoder(charset);
+    if (!made) throw formats::read_error{fault::invalid, made.error().summary};
+    decoder_ = std::move(*made);
+  }
+
+ private:
+  std::size_t produce(std::span<char> room) override {
+    while (source_.have(1)) {
+      const auto made = decoder_->step(source_.data(), room);
+      source_.consume(made.taken);
+      if (made.given != 0) return made.given;
+      if (made.invalid || (made.taken == 0 && !source_.fill())) {
+        throw formats::read_error{fault::invalid,
+                                  "the text is not in the charset that is given for it"};
+      }
+    }
+    return decoder_->step({}, room).given;
+  }
+
+  std::unique_ptr<decoder> decoder_;
+  byte_reader& source_;
+};
+
+}  // namespace
+
+scan::scan(descriptor_reader& source, recipe how, const limits& bounds, std::string name)
+    : source_{source}, how_{std::move(how)}, bounds_{bounds}, name_{std::move(name)} {}
+
+void scan::read_as(std::string_view content_type, std::string_view content_encoding) {
+  if (declares_other_charset(content_type)) charset_ = charset_of(content_type);
+  const auto& own = how_.steps.decompress;
+  // The scanner may be set to undo the same coding.
+  if (own && content_coding::includes(content_encoding, own->algorithm)) return;
+  if (auto known = content_coding::algorithms_of(content_encoding)) codings_ = std::move(*known);
+}
+
+formats::byte_reader& scan::decoded_source() {
+  if (codings_.size() > content_coding::most_layers) {
+    throw formats::read_error{fault::invalid, "its Content-Encoding lists too many codings"};
+  }
+  formats::byte_reader* plain = &source_;
+  for (; !codings_.empty() && (plain->have(2) || plain->have(1)); codings_.pop_back()) {
+    const auto algorithm = content_coding::as_wrapped(codings_.back(), plain->data());
+    plain = decoders_.emplace_back(decompressing(algorithm, *plain)).get();
+  }
+  return *plain;
+}
+
+bool scan::follows(const recipe& how, const limits& bounds) const {
+  // Only lines can be taken up afresh in the middle. Others would lose a header or a decoder.
+  return how == how_ &&
+         (!how.steps.lines || how.grouped || bounds.max_body_bytes == bounds_.max_body_bytes);
+}
+
+bool scan::in_mid_record() const {
+  return !source_.data().empty() || !gathered_.empty() ||
+         std::ranges::any_of(decoders_, [](const auto& one) { return !one->data().empty(); });
+}
+
+formats::record_limit scan::limit(std::optional<std::size_t> max_buffer_size) const {
+  formats::record_limit most{.bytes = bounds_.max_body_bytes, .depth = bounds_.max_json_depth};
+  if (const auto own = max_buffer_size ? max_buffer_size : how_.max_buffer;
+      own && *own < most.bytes) {
+    most.bytes = *own;
+    most.name = max_buffer_size ? "max_buffer_size" : "max_buffer";
+  }
+  return most;
+}
+
+formats::record_reader_ptr scan::open(const scanner& step, formats::byte_reader& source) {
+  if (!charset_.empty() && !step.decompress && !step.cases && !step.tar && !step.chunker) {
+    const auto charset = std::exchange(charset_, {});
+    auto& text =
+        source.starts_with(utf8::byte_order_mark)
+            ? source
+            : *decoders_.emplace_back(std::make_unique<converting_reader>(charset, source));
+    return skipping_mark(text, open(step, text));
+  }
+  if (step.lines) {
+    const auto& custom = step.lines->custom_delimiter;
+    return read_delimited(source, custom.empty() ? "\n" : custom, step.lines->omit_empty,
+                          limit(step.lines->max_buffer_size));
+  }
+  if (step.csv) {
+    formats::table_settings table = *step.csv;
+    if (table.separator == "") table.separator.reset();
+    next_row_ = 0;
+    return read_table(source, std::move(table), limit());
+  }
+  if (step.json_documents) return read_json_documents(source, limit());
+  if (step.xml_documents) return read_xml_documents(source, step.xml_documents->cast, limit());
+  if (step.chunker) return read_chunks(source, step.chunker->size, limit(bounds_.max_body_bytes));
+  if (step.re_match) {
+    return read_from_matches(source, step.re_match->pattern, limit(step.re_match->max_buffer_size));
+  }
+  if (step.tar) return read_tar(source, "tar_name", limit(bounds_.max_body_bytes));
+  if (step.decompress) {
+    auto& plain = *decoders_.emplace_back(decompressing(step.decompress->algorithm, source));
+    return open(step.decompress->into, plain);
+  }
+  if (step.skip_bom) return skipping_mark(source, open(step.skip_bom->into, source));
+  if (!step.cases) return read_whole(source, limit(bounds_.max_body_bytes));
+  for (const auto& option : *step.cases) {
+    if (RE2::PartialMatch(name_, option.name_pattern)) return open(option.then, source);
+  }
+  throw formats::read_error{fault::invalid, "no case of the switch scanner matches its name"};
+}
+
+void scan::number_row(formats::record& row) {
+  const auto index = (*next_row_)++;
+  if (!how_.notes_bad_rows) {
+    row.keys.emplace_back("csv_row", index);
+    return;
+  }
+  row.keys.emplace_back("row_number", index + 2);
+  row.keys.emplace_back("row_empty", !row.document);
+  if (const auto problem = std::exchange(row.problem, std::nullopt)) {
+    row.keys.emplace_back("row_parse_error", problem->summary);
+    row.keys.emplace_back("row_text", std::exchange(row.bytes, {}));
+    row.document = value::object{};
+  }
+}
+
+std::optional<record_group> scan::next_group() {
+  if (!records_) records_ = open(how_.steps, decoded_source());
+  while (auto next = records_->next()) {
+    if (next_row_) number_row(*next);
+    if (next->problem) next->problem->summary.insert(0, name_ + ": ");
+    const bool separates = how_.grouped && next->weight() == 0;
+    if (!separates) {
+      gathered_bytes_ += next->weight() + sizeof(message);
+      gathered_.push_back(std::move(*next));
+    }
+    if (how_.grouped && gathered_bytes_ > bounds_.max_buffered_bytes / 2) {
+      throw formats::read_error{fault::too_large,
+                                "a batch needs over half of limits.max_buffered_bytes"};
+    }
+    if (!gathered_.empty() && (separates || !how_.grouped)) break;
+  }
+  gathered_bytes_ = 0;
+  if (gathered_.empty()) return std::nullopt;
+  return std::exchange(gathered_, {});
+}
+
+result<std::deque<record_group>> scan::take(const stop_signal& stop) {
+  constexpr std::size_t enough_groups = 1024;
+  constexpr std::size_t enough_bytes = std::size_t{256} << 10U;
+  source_.stop = &stop;
+  std::deque<record_group> groups;
+  try {
+    for (std::size_t bytes = 0; !ended_ && !failure_;) {
+      source_.may_wait = groups.empty();
+      auto next = next_group();
+      ended_ = !next;
+      if (ended_) break;
+      for (const auto& one : groups.emplace_back(std::move(*next))) bytes += one.weight();
+      if (groups.size() == enough_groups || bytes >= enough_bytes || !records_->resumable()) break;
+    }
+  } catch (const descriptor_reader::interrupted&) {
+    return groups;
+  } catch (const formats::read_error& problem) {
+    failure_ = error{problem.kind, fmt::format("{}: {}", name_, problem.what())};
+  }
+  if (groups.empty() && failure_) return fail(*failure_);
+  return groups;
+}
+
+batch to_messages(record_group records, const metadata& keys) {
+  batch messages;
+  for (auto& one : records) {
+    auto& made = messages.emplace_back(std::move(one.bytes), keys);
+    if (one.document) made.set_json(std::move(*one.document));
+    for (auto& [key, content] : one.keys) made.meta.set(std::string{key}, std::move(content));
+    if (one.problem) made.flag = std::make_shared<const error>(std::move(*one.problem));
+  }
+  return messages;
+}
+
+}  // namespace eddy::scanning

@@ -1,0 +1,166 @@
+#include "plugins/lib/scanning/settings.hpp"
+
+#include <re2/re2.h>
+
+#include "formats/csv.hpp"
+#include "plugins/lib/fields/compression.hpp"
+
+namespace eddy::config {
+
+/// A field that is not nullable gets its own copy of the schema, and the reference would then list
+/// all scanners again under each one that holds another.
+template <>
+struct codec<scanning::scanner> {
+  static value_type type() {
+    return {.name = "scanner",
+            .form = shape::object,
+            .nullable = true,
+            .nested = &schema_of<scanning::scanner>};
+  }
+
+  static bool read(const node& source, scanning::scanner& out, context& ctx) {
+    return read_object(schema_of<scanning::scanner>(), source, &out, ctx);
+  }
+};
+
+template <class T>
+struct codec<scanning::chosen<T>> {
+  static value_type type() {
+    auto inner = codec<T>::type();
+    inner.nullable = true;
+    return inner;
+  }
+
+  static bool read(const node& source, scanning::chosen<T>& out, context& ctx) {
+    T settings{};
+    if (!config::read(source, settings, ctx)) return false;
+    out = std::move(settings);
+    return true;
+  }
+};
+
+}  // namespace eddy::config
+
+namespace eddy::scanning {
+namespace {
+
+constexpr const char* longest_doc = "The longest message, if less than `limits.max_body_bytes`.";
+constexpr const char* into_doc = "The scanner that reads the result. `to_the_end` by default.";
+
+}  // namespace
+
+std::optional<std::string> pattern_problem(const std::string& pattern) {
+  const RE2 compiled{pattern, RE2::Quiet};
+  if (compiled.ok()) return std::nullopt;
+  return "invalid regular expression: " + compiled.error();
+}
+
+void lines_settings::describe(config::spec<lines_settings>& spec) {
+  spec.field("custom_delimiter", &lines_settings::custom_delimiter, "In place of a line break.");
+  spec.field("max_buffer_size", &lines_settings::max_buffer_size, longest_doc).bytes();
+  spec.field("omit_empty", &lines_settings::omit_empty, "Skips empty lines.");
+}
+
+void csv_settings::describe(config::spec<csv_settings>& spec) {
+  spec.field("custom_delimiter", &csv_settings::separator, "One character, in place of a comma.");
+  spec.field("parse_header_row", &csv_settings::has_header,
+             "Whether the first row names the columns. If not, each message is an array.");
+  spec.field("lazy_quotes", &csv_settings::lazy_quotes, "Takes a misplaced quote as text.");
+  spec.field("continue_on_error", &csv_settings::keeps_going,
+             "Makes a flagged message of a bad row, as it was written, and reads on.");
+  spec.field("expected_headers", &csv_settings::expected_header,
+             "The header that a file must have.");
+  spec.field("expected_number_of_fields", &csv_settings::expected_width,
+             "The fields in every row. 0 for as many as the first has.");
+  spec.require("custom_delimiter", "expected one character, and not a quote or a line break",
+               [](const csv_settings& self) {
+                 return !self.separator || self.separator->empty() ||
+                        csv::is_separator(*self.separator);
+               });
+  spec.require("expected_headers", "needs parse_header_row", [](const csv_settings& self) {
+    return self.has_header || self.expected_header.empty();
+  });
+}
+
+void xml_settings::describe(config::spec<xml_settings>& spec) {
+  spec.field("operator", &xml_settings::operation, "Reads as `parse_xml` does.")
+      .options({"to_json"});
+  spec.field("cast", &xml_settings::cast, "Reads numbers and booleans as such.");
+}
+
+void chunker_settings::describe(config::spec<chunker_settings>& spec) {
+  spec.field("size", &chunker_settings::size, "Of each message but the last.")
+      .bytes()
+      .min(1)
+      .required();
+}
+
+void match_settings::describe(config::spec<match_settings>& spec) {
+  spec.field("pattern", &match_settings::pattern, "An RE2 expression.").required().not_empty();
+  spec.field("max_buffer_size", &match_settings::max_buffer_size, longest_doc).bytes();
+  spec.check("pattern", [](const match_settings& self) { return pattern_problem(self.pattern); });
+}
+
+void decompress_settings::describe(config::spec<decompress_settings>& spec) {
+  fields::declare_algorithm(spec, &decompress_settings::algorithm);
+  spec.field("into", &decompress_settings::into, into_doc);
+}
+
+void skip_bom_settings::describe(config::spec<skip_bom_settings>& spec) {
+  spec.field("into", &skip_bom_settings::into, into_doc);
+}
+
+void switch_case::describe(config::spec<switch_case>& spec) {
+  spec.field("re_match_name", &switch_case::name_pattern,
+             "An RE2 expression to find in the file's path. Without one, every file matches.");
+  spec.field("scanner", &switch_case::then, "The scanner for such a file.").required();
+  spec.check("re_match_name",
+             [](const switch_case& self) { return pattern_problem(self.name_pattern); });
+}
+
+int scanner::choices() const {
+  const auto count = [](const auto&... each) { return ((each ? 1 : 0) + ...); };
+  return count(lines, to_the_end, csv, json_documents, xml_documents, chunker, re_match, tar,
+               decompress, skip_bom, cases);
+}
+
+bool scanner::operator==(const scanner& other) const = default;
+
+void scanner::describe(config::spec<scanner>& spec) {
+  spec.field("lines", &scanner::lines, "A message for each line.");
+  spec.field("to_the_end", &scanner::to_the_end, "`{}`: everything is one message.");
+  spec.field("csv", &scanner::csv, "A message for each row, with its index in `csv_row`.");
+  spec.field("json_documents", &scanner::json_documents, "`{}`: a message for each JSON value.");
+  spec.field("xml_documents", &scanner::xml_documents, "A message for each root element.");
+  spec.field("chunker", &scanner::chunker, "Messages of one size.");
+  spec.field("re_match", &scanner::re_match, "Starts a message at each match of a pattern.");
+  spec.field("tar", &scanner::tar, "`{}`: a message for each file, with its path in `tar_name`.");
+  spec.field("decompress", &scanner::decompress, "Decompresses for another scanner.");
+  spec.field("skip_bom", &scanner::skip_bom, "Drops a byte order mark for another scanner.");
+  spec.field("switch", &scanner::cases, "Takes the first case that matches the file's path.");
+  spec.unsupported({"avro"});
+  spec.require("", "choose one scanner", [](const scanner& self) { return self.choices() <= 1; });
+}
+
+void scanner_fields::describe(config::spec<scanner_fields>& spec) {
+  spec.field("scanner", &scanner_fields::steps,
+             "[How bytes become messages](files.md#scanners). Lines by default.");
+  spec.field(
+      "codec", &scanner_fields::codec,
+      "[The older way to say it](files.md#codecs), as in `gzip/csv`. It overrides `scanner`.");
+  spec.field("max_buffer", &scanner_fields::max_buffer, longest_doc).bytes();
+  spec.check("codec", [](const scanner_fields& self) -> std::optional<std::string> {
+    if (!self.codec) return std::nullopt;
+    const auto parsed = parse_codec(*self.codec);
+    return parsed ? std::nullopt : std::optional{parsed.error().summary};
+  });
+}
+
+recipe scanner_fields::to_recipe() const {
+  auto how = codec ? parse_codec(*codec).value() : recipe{steps};
+  if (how.steps.choices() == 0) how.steps.lines = lines_settings{};
+  how.max_buffer = max_buffer;
+  return how;
+}
+
+}  // namespace eddy::scanning

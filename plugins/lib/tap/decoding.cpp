@@ -1,0 +1,23 @@
+#include "plugins/lib/tap/decoding.hpp"
+
+#include "core/encoding/content_coding.hpp"
+
+namespace eddy::tap {
+
+std::optional<decoded_start> decode_start(std::string_view encoding, std::string_view encoded,
+                                          std::size_t keep, std::uint64_t most) {
+  if (!content_coding::is_known(encoding)) return std::nullopt;
+  decoded_start made;
+  const auto admit = [most](std::uint64_t size) -> result<void> {
+    if (size <= most) return {};
+    return fail(fault::too_large, "the body is too large to count");
+  };
+  const auto append = [&](std::string_view piece) {
+    made.bytes += piece.substr(0, keep - made.bytes.size());
+    return admit(made.size += piece.size());
+  };
+  made.complete = content_coding::undo(encoding, encoded, most, {admit, append}).has_value();
+  return made;
+}
+
+}  // namespace eddy::tap

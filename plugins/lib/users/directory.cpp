@@ -1,0 +1,106 @@
+#include "plugins/lib/users/directory.hpp"
+
+#include <map>
+#include <unordered_map>
+
+#include "core/telemetry/log.hpp"
+
+namespace eddy::users {
+namespace {
+
+/// Long enough for a file that is being copied in. After that, a change that cannot be read might
+/// be a revocation, and so nobody is admitted.
+constexpr duration patience_with_files = std::chrono::seconds{2};
+constexpr std::size_t remembered_tokens = 4096;
+
+struct token_hash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+
+}  // namespace
+
+struct directory::thread_view {
+  std::uint64_t edition = 0;
+  std::shared_ptr<const roster> users;
+  std::unordered_map<std::string, roster::expiry, token_hash, std::equal_to<>> valid_tokens;
+};
+
+std::shared_ptr<directory> directory::of(const std::filesystem::path& data_dir) {
+  static std::mutex mutex;
+  static std::map<std::filesystem::path, std::weak_ptr<directory>> in_use;
+  const auto place = (std::filesystem::current_path() / data_dir).lexically_normal();
+  const std::lock_guard lock{mutex};
+  auto shared = in_use[place].lock();
+  if (!shared) in_use[place] = shared = std::make_shared<directory>(place);
+  return shared;
+}
+
+directory::directory(const std::filesystem::path& data_dir) : files_{data_dir} {
+  reload();
+  watch_.emplace(files_.folder(), [this] { reload(); });
+}
+
+const roster* directory::current() const { return view().users.get(); }
+
+std::string directory::problem() const {
+  const std::lock_guard lock{mutex_};
+  return problem_;
+}
+
+result<void> directory::check_token(std::string_view token) const {
+  using namespace std::chrono;
+  auto& [edition, users, valid_tokens] = view();
+  const auto known = valid_tokens.find(token);
+  if (known != valid_tokens.end() && floor<seconds>(system_clock::now()) < known->second) return {};
+  if (!users) return fail(fault::unavailable, "the API users cannot be read");
+  const auto end = users->check_token(token);
+  if (!end) return fail(end.error());
+  if (valid_tokens.size() == remembered_tokens) valid_tokens.clear();
+  valid_tokens.emplace(token, *end);
+  return {};
+}
+
+directory::thread_view& directory::view() const {
+  thread_local thread_view own;
+  if (own.edition != edition_.load(std::memory_order_acquire)) {
+    own.valid_tokens.clear();
+    const std::lock_guard lock{mutex_};
+    own.edition = edition_;
+    own.users = roster_;
+  }
+  return own;
+}
+
+void directory::reload() {
+  try {
+    auto all = files_.list();
+    // With no users there are no tokens, and nothing need be stored.
+    auto key = all.empty() ? std::string{} : files_.signing_key();
+    if (!roster_ || all != users_ || key != signing_key_) {
+      publish(std::make_shared<roster>(all, key));
+      users_ = std::move(all);
+      signing_key_ = std::move(key);
+    }
+    failing_since_.reset();
+  } catch (const std::exception& wrong) {
+    if (!failing_since_) failing_since_ = clock::now();
+    const bool transient = roster_ && clock::now() - *failing_since_ < patience_with_files;
+    if (transient || problem_ == wrong.what()) return;
+    // A problem at the start is for the config's reader to report.
+    if (edition_ != 0) {
+      log::write(log::level::error, "API users get 503 until their files can be read",
+                 {{"error", wrong.what()}});
+    }
+    publish(nullptr, wrong.what());
+  }
+}
+
+void directory::publish(std::shared_ptr<const roster> next, std::string problem) {
+  static std::atomic<std::uint64_t> editions = 0;
+  const std::lock_guard lock{mutex_};
+  roster_.swap(next);
+  problem_ = std::move(problem);
+  edition_.store(++editions, std::memory_order_release);
+}
+
+}  // namespace eddy::users

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/versioned_file.hpp"
+
+namespace eddy::users {
+
+/// An API user, as it is stored.
+struct user {
+  std::string name;
+  std::string client_id;
+  std::string secret_hash;
+  /// New with each secret. A token names it, and so ends with the secret that it was issued for.
+  std::string secret_id;
+  std::string created;
+  std::string secret_created;
+
+  bool operator==(const user&) const = default;
+};
+
+/// What a user logs in with.
+struct login {
+  std::string client_id;
+  std::string client_secret;
+};
+
+/// A secret is 256 random bits, so a slow hash would protect it no better than this quick one.
+std::string hash_of_secret(std::string_view secret);
+
+/// The users of one data directory, and the key that signs their tokens.
+///
+/// Any number of processes may read and change them at once. Every call blocks, and throws
+/// `std::runtime_error` with what went wrong.
+class user_files {
+ public:
+  explicit user_files(const std::filesystem::path& data_dir);
+
+  const std::filesystem::path& folder() const { return folder_; }
+
+  std::vector<user> list() const;
+
+  /// Makes one if there is none.
+  std::string signing_key() const;
+
+  login add(const std::string& name) const;
+  login rotate(const std::string& name) const;
+  void revoke(const std::string& name) const;
+
+ private:
+  using edit = std::function<void(std::vector<user>& all, std::vector<user>::iterator named)>;
+
+  void change(const std::string& name, const edit& apply) const;
+  void save(const std::vector<user>& all) const;
+
+  std::filesystem::path folder_;
+  store::versioned_file user_file_;
+  store::versioned_file key_file_;
+};
+
+}  // namespace eddy::users

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/crypto/jwt.hpp"
+#include "plugins/lib/users/user_files.hpp"
+
+namespace eddy::users {
+
+inline constexpr std::chrono::seconds token_lifetime = std::chrono::hours{3};
+
+/// The API users at one moment, and the tokens that they may hold. It never changes.
+class roster {
+ public:
+  using expiry = std::chrono::sys_seconds;
+
+  roster(std::vector<user> all, std::string_view signing_key);
+  roster(const roster&) = delete;
+  roster& operator=(const roster&) = delete;
+
+  // Each is null if there is no such user.
+  const user* with_id(std::string_view client_id) const;
+  const user* with_secret(std::string_view secret) const;
+  const user* with_login(const login& offered) const;
+
+  std::string issue_token(const user& holder) const;
+  /// When the token ends, if it is valid now. An error quotes nothing from it.
+  result<expiry> check_token(std::string_view token) const;
+
+ private:
+  using index = std::unordered_map<std::string_view, const user*>;
+
+  std::vector<user> all_;
+  index by_id_;
+  index by_secret_hash_;
+  crypto::jwt_key key_;
+};
+
+/// Reads what follows `Basic` in an Authorization header.
+std::optional<login> decode_basic(std::string_view encoded);
+
+}  // namespace eddy::users

@@ -1,0 +1,105 @@
+#include "plugins/lib/wrappers/fan_out.hpp"
+
+#include <algorithm>
+
+#include "plugins/lib/wrappers/tee.hpp"
+
+namespace eddy::wrappers {
+namespace {
+
+struct gathering {
+  std::vector<outcome> branches;
+  std::size_t unanswered = 0;
+  promise<void> settled;
+
+  static detached await_branch(std::shared_ptr<gathering> all, std::size_t index,
+                               future<outcome> pending) {
+    auto ended = co_await pending;
+    if (all->unanswered == 0) co_return;
+    const bool decisive = ended.failed_outright();
+    all->branches[index] = std::move(ended);
+    all->unanswered = decisive ? 0 : all->unanswered - 1;
+    if (all->unanswered == 0) all->settled.set();
+  }
+};
+
+/// Makes mirrors follow the branch that reads a streamed body. Says whether any does.
+bool tee_streams(std::vector<branch>& branches) {
+  const auto reader = std::ranges::find(branches, false, &branch::mirrors);
+  if (branches.size() == 1 || reader == branches.end()) return false;
+  bool teed = false;
+  for (auto& leading : reader->job.messages) {
+    if (!leading.streams()) continue;
+    const auto original = leading.body();
+    tee shared{original};
+    leading.set_body(shared.lead());
+    for (auto& other : branches) {
+      for (auto& copy : other.job.messages) {
+        if (copy.streams() && copy.body() == original) copy.set_body(shared.add_follower());
+      }
+    }
+    teed = true;
+  }
+  return teed;
+}
+
+future<outcome> gather_all(std::vector<future<outcome>> branches) {
+  outcome ended;
+  for (auto& one : branches) {
+    auto own = co_await one;
+    merge(ended, std::move(own));
+  }
+  co_return ended;
+}
+
+future<outcome> gather_until_failure(std::vector<future<outcome>> branches) {
+  outcome ended;
+  if (branches.empty()) co_return ended;
+  const auto all = std::make_shared<gathering>();
+  all->branches.resize(branches.size());
+  all->unanswered = branches.size();
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    gathering::await_branch(all, i, std::move(branches[i]));
+  }
+  co_await all->settled.get_future();
+  for (auto& one : all->branches) merge(ended, std::move(one));
+  co_return ended;
+}
+
+future<outcome> send_to_all(std::vector<branch>& branches, plugin::child_outputs& children,
+                            bool fail_fast) {
+  std::vector<future<outcome>> sent;
+  sent.reserve(branches.size());
+  for (auto& one : branches) sent.push_back(children.send(one.child, std::move(one.job)));
+  return gather(std::move(sent), fail_fast);
+}
+
+/// A mirror acknowledges as soon as it is listening, which must be before a stream's first piece.
+future<outcome> send_to_mirrors_first(std::vector<branch> branches, plugin::child_outputs& children,
+                                      bool fail_fast) {
+  for (auto& one : branches) {
+    if (!one.mirrors) continue;
+    auto listening = children.send(one.child, std::move(one.job));
+    co_await listening;
+  }
+  std::erase_if(branches, [](const branch& one) { return one.mirrors; });
+  co_return co_await send_to_all(branches, children, fail_fast);
+}
+
+}  // namespace
+
+future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast) {
+  return fail_fast ? gather_until_failure(std::move(branches)) : gather_all(std::move(branches));
+}
+
+bool is_mirror(const plugin::output_plan& plan) {
+  return plan.id.type == "mirror" && plan.processors.empty();
+}
+
+future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children,
+                        bool fail_fast) {
+  if (!tee_streams(branches)) return send_to_all(branches, children, fail_fast);
+  return send_to_mirrors_first(std::move(branches), children, fail_fast);
+}
+
+}  // namespace eddy::wrappers

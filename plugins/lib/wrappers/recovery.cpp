@@ -1,0 +1,86 @@
+#include "plugins/lib/wrappers/recovery.hpp"
+
+#include <algorithm>
+
+#include "core/async/pause.hpp"
+#include "core/message/body_stream.hpp"
+
+namespace eddy::wrappers {
+
+bool calls_for_recovery(const outcome& ended) {
+  if (!ended.failure) return false;
+  return !ended.answer || ended.answer->status == 429 || ended.answer->status >= 500;
+}
+
+future<void> shelve_answer(outcome& ended, const exchange& origin, scheduler& loop) {
+  if (!ended.answer) co_return;
+  // Recovery waits for this, so an error page that never ends must not hold it up for long.
+  constexpr std::chrono::milliseconds patience{500};
+  for (auto& one : ended.answer->messages) {
+    auto reading = collect_answer(one.body(), *origin.rules, loop, from_now(patience));
+    auto whole = co_await reading;
+    if (!whole) {
+      ended.answer.reset();
+      co_return;
+    }
+    one.set_body(std::move(*whole));
+  }
+}
+
+void log_recovery(std::string_view text, const error& cause, const exchange& origin,
+                  const plugin::host& here) {
+  // A waiting caller's failures are left for its connection to log, which will not hear of this.
+  const auto severity = origin.caller_waits() ? log::level::warn : log::level::debug;
+  here.log(severity, text, &origin, {{"error", cause.summary}});
+}
+
+bool rejects_flagged(const plugin::output_plan& plan) {
+  if (plan.id.type == "reject_errored") return true;
+  const auto children = plan.prototype->children();
+  return !children.empty() &&
+         std::ranges::all_of(children, [](const auto* child) { return rejects_flagged(*child); });
+}
+
+void retry_schedule::describe(config::spec<retry_schedule>& spec) {
+  constexpr duration shortest = std::chrono::milliseconds{1};
+  spec.field("initial_interval", &retry_schedule::initial_interval,
+             "The gap before the first retry. Each later gap is twice as long, and all are "
+             "shortened at random by up to a quarter.")
+      .min(shortest);
+  spec.field("max_interval", &retry_schedule::max_interval, "The longest gap.").min(shortest);
+  spec.field("max_elapsed_time", &retry_schedule::max_elapsed_time,
+             "No retry starts later than this after the first attempt. `0s` is no limit.")
+      .min(duration{});
+}
+
+future<outcome> retry_rules::send(std::size_t child, delivery job, const plugin::output_host& here,
+                                  const metrics::meter& retries) const {
+  const auto& origin = *job.origin;
+  const auto latest_start = backoff.latest_start();
+  auto gaps = backoff.gaps();
+  job.persistent = false;
+  outcome best;
+  for (std::uint32_t retried = 0;; ++retried) {
+    auto sending = here.children.send(child, job);
+    auto ended = co_await sending;
+    if (!calls_for_recovery(ended)) co_return ended;
+
+    const auto cause = *ended.failure;
+    if (ended.answer || !best.answer) best = std::move(ended);
+    const auto resume_at = from_now(gaps.next(cause.retry_after));
+    const bool spent = max_retries != 0 && retried == max_retries;
+    const bool too_late = resume_at >= std::min(latest_start, origin.deadline.load());
+    if (cause.permanent() || spent || too_late || origin.from == sender::mirror) break;
+    if (origin.abandoned()) break;
+
+    log_recovery("retrying", cause, origin, here);
+    auto shelving = shelve_answer(best, origin, here.loop);
+    co_await shelving;
+    co_await pause(here.loop, resume_at - clock::now(), origin);
+    if (origin.abandoned()) break;
+    retries.add();
+  }
+  co_return best;
+}
+
+}  // namespace eddy::wrappers
