@@ -15,18 +15,18 @@ constexpr unsigned hung_up_status = 499;
 
 class connection_actor final : public shard_actor {
  public:
-  connection_actor(caf::actor_config& config, shard* home, std::shared_ptr<doorway> door,
+  connection_actor(caf::actor_config& config, shard* home, std::shared_ptr<shard_listener> listener,
                    net::accepted_socket* socket)
-      : shard_actor{config, home}, door_{std::move(door)} {
+      : shard_actor{config, home}, listener_{std::move(listener)} {
     http_.emplace(loop(), std::move(*socket), [this] { stop_waiting(hung_up_status); });
     deadline_.emplace(loop(), [this] { check_deadline(); });
   }
 
   caf::behavior make_behavior() override {
     serve();
-    return {[this](delivered& reply) { return asked_.settle(reply); },
-            [this](wind_down) { http_->wind_down(); },
-            [this](give_up) {
+    return {[this](delivered& reply) { return correlator_.settle(reply); },
+            [this](drain) { http_->drain(); },
+            [this](abort_requests) {
               stop_waiting(503);
               http_->cut_stream();
             },
@@ -36,19 +36,21 @@ class connection_actor final : public shard_actor {
   void on_exit() override {
     deadline_.reset();
     http_.reset();
-    door_->open_connections.add(-1);
-    door_->connections.erase(handle());
-    door_.reset();
+    listener_->open_connections.add(-1);
+    listener_->connections.erase(handle());
+    listener_.reset();
   }
 
  private:
-  const policy& rules() const { return *door_->current->settings->owner.context->rules; }
+  const pipeline_policy& policy() const {
+    return *listener_->current->settings->owner.context->policy;
+  }
 
   detached serve() {
     try {
       auto open = co_await secure();
       while (open) {
-        open = co_await http_->await_request(rules().limits);
+        open = co_await http_->await_request(policy().limits);
         if (open) open = co_await serve_request();
       }
     } catch (const std::exception& thrown) {
@@ -59,10 +61,10 @@ class connection_actor final : public shard_actor {
   }
 
   future<bool> secure() {
-    const auto certificate = door_->current->settings->certificate;
+    const auto certificate = listener_->current->settings->certificate;
     if (!certificate) co_return true;
     const auto settings = certificate->current(loop());
-    const auto secured = co_await http_->start_tls(settings, rules().limits);
+    const auto secured = co_await http_->start_tls(settings, policy().limits);
     if (!secured) log::write(log::level::debug, secured.error().summary);
     co_return secured.has_value();
   }
@@ -70,22 +72,22 @@ class connection_actor final : public shard_actor {
   future<bool> serve_request() {
     const auto call = make_recycled<exchange>();
     // It owns the rules that the head is read under, and a reload may replace it meanwhile.
-    auto place = door_->current;
-    const auto wrong = co_await http_->read_request(rules(), call->request.emplace());
+    auto place = listener_->current;
+    const auto wrong = co_await http_->read_request(policy(), call->request.emplace());
     const auto start = clock::now();
-    if (place != door_->current) {
-      http_->submit_to(rules());
-      place = door_->current;
+    if (place != listener_->current) {
+      http_->set_policy(policy());
+      place = listener_->current;
     }
-    call->rules = &rules();
+    call->policy = &policy();
     call->from = eddy::sender::caller;
 
-    site::destination found;
-    tally::share seat;
+    route_table::destination found;
+    usage_counter::reservation caller_slot;
     http_response response;
     if (!wrong) {
       found = place->find(*call->request);
-      if (found.mounted != nullptr && !enter(*found.mounted, *call, seat)) {
+      if (found.mounted != nullptr && !enter(*found.mounted, *call, caller_slot)) {
         response = turn_away(*found.mounted, *call);
       } else if (auto own = answer_without_pipeline(found, *call)) {
         response = std::move(*own);
@@ -116,17 +118,18 @@ class connection_actor final : public shard_actor {
   }
 
   /// Puts the request under the terms of its route's pipeline. False if that has too many.
-  bool enter(const mounted_route& mounted, exchange& call, tally::share& seat) {
+  bool enter(const mounted_route& mounted, exchange& call,
+             usage_counter::reservation& caller_slot) {
     call.unfinished = mounted.unfinished->take();
     if (!mounted.of->callers) return true;
-    call.rules = mounted.of->context->rules;
-    http_->submit_to(*call.rules);
-    seat = tally::share{*mounted.of->callers};
-    return seat.grow(1, mounted.max_callers);
+    call.policy = mounted.of->context->policy;
+    http_->set_policy(*call.policy);
+    caller_slot = usage_counter::reservation{*mounted.of->callers};
+    return caller_slot.grow(1, mounted.max_callers);
   }
 
   [[gnu::cold]] http_response turn_away(const mounted_route& mounted, const exchange& call) {
-    http_->wind_down();
+    http_->drain();
     return net::failure_reply(503,
                               {fault::unavailable, "the pipeline holds half of all connections"},
                               call, mounted.meters.host());
@@ -142,33 +145,33 @@ class connection_actor final : public shard_actor {
     if (!body) {
       co_return net::failure_reply(body.error(), *call, host);
     }
-    if (route.screens_body()) {
-      auto refusal = co_await screen_body(*body, route, *call, host);
+    if (route.checks_body()) {
+      auto refusal = co_await check_body(*body, route, *call, host);
       if (refusal) co_return std::move(*refusal);
     }
 
     mounted.meters.count_received();
     call->deadline = from_now(route.timeout);
-    call->inform = [this](unsigned status, const header_block& headers) {
-      http_->inform(status, headers);
+    call->send_informational = [this](unsigned status, const header_block& headers) {
+      http_->send_informational(status, headers);
     };
     delivery job{call};
     job.messages.emplace_back(std::move(*body), metadata{call});
     waiting_for_ = call.get();
     cut_off_with_.reset();
     deadline_->set(call->deadline);
-    auto asking = asked_.ask(handle(), mounted.entry, std::move(job));
+    auto asking = correlator_.ask(handle(), mounted.entry, std::move(job));
     auto ended = co_await asking;
     deadline_->cancel();
     waiting_for_ = nullptr;
-    call->inform = nullptr;
+    call->send_informational = nullptr;
 
     if (cut_off_with_) co_return net::failure_reply(*cut_off_with_, *ended.failure, *call, host);
     // Whatever the pipeline made of it, a request that never arrived whole has not succeeded.
     if (const auto& cause = http_->body_failure()) ended = outcome::failed(*cause);
-    if (call->has_notes()) {
-      const bool refused = ended.answer && blocking_flag(ended.answer->messages) != nullptr;
-      co_await call->notes().settle(!ended.failure && !refused, loop());
+    if (call->has_state()) {
+      const bool refused = ended.answer && unhandled_error(ended.answer->messages) != nullptr;
+      co_await call->state().settle(!ended.failure && !refused, loop());
     }
     auto replying = reply_to(std::move(ended), route, *call, host);
     co_return co_await replying;
@@ -185,14 +188,14 @@ class connection_actor final : public shard_actor {
     if (waiting_for_ == nullptr) return;
     cut_off_with_ = status;
     waiting_for_->caller_gone.fire();
-    asked_.fail_all(status == 503 ? error{fault::unavailable, "shutdown_timeout passed"}
-                                  : error{fault::timeout, "the input's timeout passed"});
+    correlator_.fail_all(status == 503 ? error{fault::unavailable, "shutdown_timeout passed"}
+                                       : error{fault::timeout, "the input's timeout passed"});
   }
 
-  std::shared_ptr<doorway> door_;
+  std::shared_ptr<shard_listener> listener_;
   std::optional<net::server_connection> http_;
   std::optional<net::timer> deadline_;
-  correlator asked_;
+  correlator correlator_;
   exchange* waiting_for_ = nullptr;
   std::optional<unsigned> cut_off_with_;
   bool hung_up_ = false;
@@ -200,9 +203,10 @@ class connection_actor final : public shard_actor {
 
 }  // namespace
 
-void spawn_connection(shard& home, std::shared_ptr<doorway> door, net::accepted_socket socket) {
-  door->open_connections.add();
-  door->connections.insert(home.spawn<connection_actor>(door, &socket));
+void spawn_connection(shard& home, std::shared_ptr<shard_listener> listener,
+                      net::accepted_socket socket) {
+  listener->open_connections.add();
+  listener->connections.insert(home.spawn<connection_actor>(listener, &socket));
 }
 
 }  // namespace eddy::actors

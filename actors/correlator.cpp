@@ -7,19 +7,19 @@ future<outcome> correlator::ask(caf::actor self, const caf::actor& receiver, del
     places_.emplace_back();
     free_places_.push_back(places_.size() - 1);
   }
-  const turn_number turn{++last_serial_, free_places_.back()};
+  const correlation_number number{++last_serial_, free_places_.back()};
   free_places_.pop_back();
-  auto& asked = places_[turn.place];
-  asked.serial = turn.serial;
+  auto& asked = places_[number.place];
+  asked.serial = number.serial;
   auto answer = asked.answer.emplace().get_future();
-  tell(receiver, deliver{{std::move(self), turn}, std::move(job)});
+  tell(receiver, deliver{{std::move(self), number}, std::move(job)});
   return answer;
 }
 
 handled correlator::settle(delivered& reply) {
-  auto& asked = places_[reply.turn.place];
-  if (asked.serial != reply.turn.serial) return {};
-  free_places_.push_back(reply.turn.place);
+  auto& asked = places_[reply.number.place];
+  if (asked.serial != reply.number.serial) return {};
+  free_places_.push_back(reply.number.place);
   // Whoever waits may ask again at once.
   if (const auto waiting = std::exchange(asked, {}).answer) waiting->set(std::move(reply.ended));
   return {};

@@ -21,10 +21,10 @@ class output_actor final : public shard_actor, plugin::child_outputs {
 
   caf::behavior make_behavior() override {
     plugin::child_outputs& children = *this;
-    plugin::hosted_output::dead_letter_box box;
+    plugin::hosted_output::dead_letter_sink box;
     if (dead_letters_) {
       box = [this](const delivery& job, const error& cause, const plugin::host& here) {
-        return set_aside(asked_, handle(), dead_letters_, job, cause, here);
+        return set_aside(correlator_, handle(), dead_letters_, job, cause, here);
       };
     }
     where_.open(plan_.id, [&] { output_.emplace(plan_, loop(), *where_.pipeline, children, box); });
@@ -32,10 +32,10 @@ class output_actor final : public shard_actor, plugin::child_outputs {
               answer_when_written(std::move(order.id), output_->write(std::move(order.job)));
               return handled{};
             },
-            [this](delivered& reply) { return asked_.settle(reply); },
+            [this](delivered& reply) { return correlator_.settle(reply); },
             [this](actors::flush signal) { pass_on(signal); },
-            [this](wind_down) {
-              if (auto* holder = as_relay()) holder->wind_down();
+            [this](drain) {
+              if (auto* holder = as_buffer_stage()) holder->drain();
             },
             [this](stop) { quit(); }};
   }
@@ -47,12 +47,12 @@ class output_actor final : public shard_actor, plugin::child_outputs {
   }
 
  private:
-  plugin::relay* as_relay() {
-    return output_ ? dynamic_cast<plugin::relay*>(&output_->plugin()) : nullptr;
+  plugin::buffer_stage* as_buffer_stage() {
+    return output_ ? dynamic_cast<plugin::buffer_stage*>(&output_->plugin()) : nullptr;
   }
 
   void pass_on(actors::flush signal) {
-    if (auto* holder = as_relay()) holder->flush(signal.last);
+    if (auto* holder = as_buffer_stage()) holder->flush(signal.last);
     if (plan_.prototype->traits().stores) return;
     for (const auto& child : children_) tell(child, signal);
   }
@@ -63,14 +63,14 @@ class output_actor final : public shard_actor, plugin::child_outputs {
   }
 
   future<outcome> send(std::size_t child, delivery job) override {
-    return asked_.ask(handle(), children_.at(child), std::move(job));
+    return correlator_.ask(handle(), children_.at(child), std::move(job));
   }
 
   placement where_;
   plugin::output_plan plan_;
   std::vector<caf::actor> children_;
   caf::actor dead_letters_;
-  correlator asked_;
+  correlator correlator_;
   std::optional<plugin::hosted_output> output_;
 };
 

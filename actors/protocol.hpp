@@ -15,7 +15,7 @@
 /// by whichever actor it ends at.
 namespace eddy::actors {
 
-struct turn_number {
+struct correlation_number {
   std::uint64_t serial = 0;
   /// Where the issuer keeps what waits for the answer. Places are used again.
   std::size_t place = 0;
@@ -24,7 +24,7 @@ struct turn_number {
 /// An actor and its turn. Neither comes again, so a late answer cannot reach anyone else.
 struct correlation_id {
   caf::actor issuer;
-  turn_number turn;
+  correlation_number number;
 };
 
 struct deliver {
@@ -33,7 +33,7 @@ struct deliver {
 };
 
 struct delivered {
-  turn_number turn;
+  correlation_number number;
   outcome ended;
 };
 
@@ -41,7 +41,7 @@ struct delivered {
 struct start_reading {};
 
 /// Tells a source, a relay or a connection to take no new work, and to finish what it has.
-struct wind_down {};
+struct drain {};
 
 /// Tells the source of a backlog that nothing more will be stored.
 struct end_when_empty {
@@ -56,7 +56,7 @@ struct flush {
 };
 
 /// Tells a connection to answer its caller now, because the process is about to end.
-struct give_up {};
+struct abort_requests {};
 
 /// Ends an actor that has nothing left to do.
 struct stop {};
@@ -67,10 +67,10 @@ struct stop {};
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::deliver)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::delivered)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::start_reading)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::wind_down)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::drain)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::end_when_empty)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::flush)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::give_up)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::abort_requests)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::stop)
 
 namespace eddy::actors {
@@ -87,7 +87,7 @@ void tell(const caf::actor& receiver, Message&& said) {
 }
 
 inline void answer(const correlation_id& id, outcome&& ended) {
-  tell(id.issuer, delivered{id.turn, std::move(ended)});
+  tell(id.issuer, delivered{id.number, std::move(ended)});
 }
 
 }  // namespace eddy::actors

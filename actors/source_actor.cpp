@@ -25,11 +25,11 @@ class source_actor final : public shard_actor {
         received_{host_.meter(plugin::input_received)} {}
 
   caf::behavior make_behavior() override {
-    stalled_.emplace(loop(), [this] { flush_relays(false); });
+    stalled_.emplace(loop(), [this] { flush_buffer_stages(false); });
     source_.reset(static_cast<plugin::source*>(plan_.instantiate().release()));
     open();
-    return {[this](delivered& reply) { return asked_.settle(reply); },
-            [this](start_reading) { read_all(); }, [this](wind_down) { source_->stop(); },
+    return {[this](delivered& reply) { return correlator_.settle(reply); },
+            [this](start_reading) { read_all(); }, [this](drain) { source_->stop(); },
             [this](end_when_empty end) { source_->end_when_empty(end.retired); },
             [this](stop) { quit(); }};
   }
@@ -52,9 +52,9 @@ class source_actor final : public shard_actor {
   }
 
   bool window_is_full() const {
-    const auto& rules = *host_.pipeline.rules;
-    return under_way_ >= source_->window() + links_.held ||
-           (under_way_ != 0 && rules.memory->used() > rules.limits.max_buffered_bytes / 4);
+    const auto& policy = *host_.pipeline.policy;
+    return in_flight_ >= source_->window() + links_.held ||
+           (in_flight_ != 0 && policy.memory->used() > policy.limits.max_buffered_bytes / 4);
   }
 
   future<void> next_acknowledgement() {
@@ -63,7 +63,7 @@ class source_actor final : public shard_actor {
   }
 
   /// A batch that waits for more from this source would otherwise wait for ever.
-  void flush_relays(bool last) {
+  void flush_buffer_stages(bool last) {
     if (links_.held == 0 || (!last && !acknowledged_)) return;
     tell(links_.next, actors::flush{last});
     stalled_->set(from_now(stall));
@@ -74,20 +74,21 @@ class source_actor final : public shard_actor {
       for (;;) {
         while (window_is_full()) co_await next_acknowledgement();
         const auto origin = std::make_shared<exchange>();
-        origin->rules = host_.pipeline.rules;
+        origin->policy = host_.pipeline.policy;
         origin->replays = source_->replays_failures;
         origin->unfinished = links_.unfinished->take();
         auto reading = source_->read(origin, host_);
         auto messages = co_await reading;
         if (!messages) break;
         received_.add(std::ssize(*messages));
-        see_through({origin, std::move(*messages), std::nullopt, true, {}, links_.resume_after});
+        deliver_and_acknowledge(
+            {origin, std::move(*messages), std::nullopt, true, {}, links_.resume_after});
       }
     } catch (const std::exception& thrown) {
       where_.abort(plan_.id, thrown);
     }
-    flush_relays(true);
-    while (under_way_ != 0) co_await next_acknowledgement();
+    flush_buffer_stages(true);
+    while (in_flight_ != 0) co_await next_acknowledgement();
     co_await source_->close(host_);
     links_.on_finished();
   }
@@ -102,34 +103,35 @@ class source_actor final : public shard_actor {
   future<outcome> deliver_fully(const delivery& job) {
     backoff gaps{std::chrono::milliseconds{100}, std::chrono::seconds{5}};
     for (;;) {
-      auto asking = asked_.ask(handle(), links_.next, delivery{job});
+      auto asking = correlator_.ask(handle(), links_.next, delivery{job});
       auto ended = co_await asking;
       if (!starts_over(ended, *job.origin)) co_return ended;
       auto pausing = pause(loop(), gaps.next(ended.failure->retry_after), *job.origin);
       co_await pausing;
-      if (job.origin->recalled()) co_return outcome::failed(taken_back());
+      if (job.origin->revoked()) co_return outcome::failed(revoked_error());
     }
   }
 
-  detached see_through(delivery job) {
-    ++under_way_;
+  detached deliver_and_acknowledge(delivery job) {
+    ++in_flight_;
     auto ended = co_await deliver_fully(job);
     const auto origin = job.origin;
     const bool answered = ended.answer && origin->replies;
     if (ended.failure && !ended.failure->set_aside && !answered &&
         !left_to_input(*ended.failure, *origin)) {
-      auto keeping = set_aside(asked_, handle(), links_.dead_letters, job, *ended.failure, host_);
+      auto keeping =
+          set_aside(correlator_, handle(), links_.dead_letters, job, *ended.failure, host_);
       co_await keeping;
       ended.failure->set_aside = true;
     }
     try {
-      if (origin->has_notes()) co_await origin->notes().settle(!ended.failure, loop());
+      if (origin->has_state()) co_await origin->state().settle(!ended.failure, loop());
       auto acknowledging = source_->acknowledge(std::move(job), std::move(ended), host_);
       co_await acknowledging;
     } catch (const std::exception& thrown) {
       where_.abort(plan_.id, thrown);
     }
-    --under_way_;
+    --in_flight_;
     if (const auto waiting = std::exchange(acknowledged_, std::nullopt)) waiting->set();
   }
 
@@ -139,8 +141,8 @@ class source_actor final : public shard_actor {
   plugin::host host_;
   metrics::meter received_;
   std::unique_ptr<plugin::source> source_;
-  correlator asked_;
-  std::size_t under_way_ = 0;
+  correlator correlator_;
+  std::size_t in_flight_ = 0;
   std::optional<promise<void>> acknowledged_;
   std::optional<net::timer> stalled_;
 };

@@ -14,7 +14,7 @@ struct source_links {
   /// Takes the messages that can never be delivered.
   caf::actor dead_letters;
   /// Counts what this source has read and not yet seen through.
-  tally* unfinished;
+  usage_counter* unfinished;
   /// Called on its shard, once it has ended and all that it read is acknowledged.
   std::function<void()> on_finished;
   /// What the pipeline's relays may hold while they wait for more.
@@ -24,7 +24,7 @@ struct source_links {
   bool is_backlog = false;
 };
 
-/// Hosts an input that eddy reads. It runs from `start_reading` until its end or `wind_down`, and
+/// Hosts an input that eddy reads. It runs from `start_reading` until its end or `drain`, and
 /// reads no further ahead of the acknowledgements than its window.
 caf::actor spawn_source(placement where, plugin::input_plan plan, source_links links);
 

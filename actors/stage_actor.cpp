@@ -64,7 +64,7 @@ class stage_actor final : public shard_actor {
 
   future<void> run(deliver order) {
     auto& job = order.job;
-    if (job.origin->recalled()) co_return answer(order.id, outcome::failed(taken_back()));
+    if (job.origin->revoked()) co_return answer(order.id, outcome::failed(revoked_error()));
     auto processed = co_await processor_->process(job);
     if (!processed) {
       answer(order.id, outcome::failed(std::move(processed.error())));

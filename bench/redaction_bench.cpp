@@ -16,9 +16,9 @@ void redact_orders(benchmark::State& state, const redaction::rules& wanted, bool
   std::string text = "[";
   for (std::int64_t n = 0; n < state.range(); ++n) text += order + ',';
   text.back() = ']';
-  const auto& rules = policy::defaults();
-  const redaction::redactor redactor{wanted, credentials ? &rules.credentials : nullptr,
-                                     rules.limits};
+  const auto& policy = pipeline_policy::defaults();
+  const redaction::redactor redactor{wanted, credentials ? &policy.credentials : nullptr,
+                                     policy.limits};
   for ([[maybe_unused]] auto round : state) {
     benchmark::DoNotOptimize(redactor.body(text, "application/json").value());
   }

@@ -8,8 +8,8 @@ namespace eddy::bloblang {
 namespace {
 
 constexpr wide_integer least_signed = std::numeric_limits<std::int64_t>::min();
-constexpr wide_integer most_signed = std::numeric_limits<std::int64_t>::max();
-constexpr wide_integer most_unsigned = std::numeric_limits<std::uint64_t>::max();
+constexpr wide_integer max_signed = std::numeric_limits<std::int64_t>::max();
+constexpr wide_integer max_unsigned = std::numeric_limits<std::uint64_t>::max();
 
 auto overflow() { return refusal("the result does not fit in a 64-bit integer"); }
 auto division_by_zero() { return refusal("attempted to divide by zero"); }
@@ -35,7 +35,7 @@ attempt<value> combine(const value& a, const value& b, OnIntegers on_integers,
     wide_integer exact = 0;
     if (!x || !y || on_integers(*x, *y, exact)) return overflow();
     // Signed operands give a signed result.
-    if (exact > most_signed && *x <= most_signed && *y <= most_signed) return overflow();
+    if (exact > max_signed && *x <= max_signed && *y <= max_signed) return overflow();
     return from_integer(exact);
   }
   const auto x = to_double(a);
@@ -59,13 +59,13 @@ std::optional<wide_integer> whole_number(const value& number) {
 
 std::optional<std::int64_t> truncated(const value& number) {
   const auto part = integer_part(number);
-  if (!part || *part > most_signed) return std::nullopt;
+  if (!part || *part > max_signed) return std::nullopt;
   return static_cast<std::int64_t>(*part);
 }
 
 attempt<value> from_integer(wide_integer number) {
-  if (number < least_signed || number > most_unsigned) return overflow();
-  if (number > most_signed) return value{static_cast<std::uint64_t>(number)};
+  if (number < least_signed || number > max_unsigned) return overflow();
+  if (number > max_signed) return value{static_cast<std::uint64_t>(number)};
   return value{static_cast<std::int64_t>(number)};
 }
 

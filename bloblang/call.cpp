@@ -158,8 +158,8 @@ error call::fail(std::string_view reason, const value& culprit) const {
   constexpr std::size_t longest_quote = 100;
   const auto text = to_text(culprit);
   auto failure = fail(reason);
-  failure.quoting = fmt::format("{}: {}{}", failure.summary, quote(text.substr(0, longest_quote)),
-                                text.size() > longest_quote ? "..." : "");
+  failure.sensitive = fmt::format("{}: {}{}", failure.summary, quote(text.substr(0, longest_quote)),
+                                  text.size() > longest_quote ? "..." : "");
   return failure;
 }
 

@@ -91,7 +91,7 @@ class call {
   const value& operator[](std::size_t index) const { return *whole(index); }
   std::string_view text(std::size_t index) const { return whole(index)->text(); }
   std::int64_t integer(std::size_t index) const { return whole(index)->as_integer(); }
-  bool flag(std::size_t index) const { return whole(index).is_true(); }
+  bool boolean(std::size_t index) const { return whole(index).is_true(); }
   template <class Prepared>
   const Prepared& prepared(std::size_t index) const {
     return *static_cast<const Prepared*>(at(index).prepared.get());

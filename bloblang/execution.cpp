@@ -30,14 +30,14 @@ execution::execution(std::span<const message> batch, std::size_t index, const li
       stack_base_{stack_position()} {}
 
 execution::execution(std::span<const message> batch, std::size_t index, const program* code)
-    : execution{batch, index, batch[index].meta.rules().limits} {
+    : execution{batch, index, batch[index].meta.policy().limits} {
   code_ = code;
 }
 
 outcome execution::evaluate(const expression& query) {
   frame no_locals;
   auto answer = guard([&] { return query.evaluate({*this, no_locals}); });
-  if (borrowed_flag_) return refusal_of(*borrowed_flag_);
+  if (borrowed_error_) return as_permanent(*borrowed_error_);
   return answer;
 }
 
@@ -51,7 +51,8 @@ const message& execution::viewed() const {
 
 const message& execution::read_viewed() {
   const auto& one = viewed();
-  if (&one != &batch_[index_] && !borrowed_flag_ && is_blocked(one)) borrowed_flag_ = one.flag;
+  if (&one != &batch_[index_] && !borrowed_error_ && has_unhandled_error(one))
+    borrowed_error_ = one.error;
   return one;
 }
 

@@ -40,7 +40,7 @@ class execution {
   }
 
   /// What the values that the run has left take in memory. Null if that is little.
-  const std::shared_ptr<const tally::share>& memory() const { return memory_; }
+  const std::shared_ptr<const usage_counter::reservation>& memory() const { return memory_; }
 
   /// Whether the run ended at a limit.
   bool stopped() const { return stopped_; }
@@ -86,7 +86,7 @@ class execution {
 
   /// The flag of another message that was read although outputs would refuse it. Whatever the run
   /// makes is as unfit to deliver.
-  const std::shared_ptr<const error>& borrowed_flag() const { return borrowed_flag_; }
+  const std::shared_ptr<const error>& borrowed_error() const { return borrowed_error_; }
 
   /// The body of the message being mapped. A failure to parse it is remembered too.
   const result<const value*>& document();
@@ -169,8 +169,8 @@ class execution {
   std::optional<message> draft_;
   bool follows_root_ = false;
   value replaced_root_;
-  std::shared_ptr<const error> borrowed_flag_;
-  std::shared_ptr<const tally::share> memory_;
+  std::shared_ptr<const error> borrowed_error_;
+  std::shared_ptr<const usage_counter::reservation> memory_;
 };
 
 /// Gives a variable another value until the end of the block.

@@ -37,7 +37,7 @@ class step_rewriter {
 
   bool may_read_tally(const node& query) const {
     if (is_field(query, "value")) return false;
-    // Without a lambda, `tally` alone reads it, and so can a lambda that names the context.
+    // Without a lambda, `usage_counter` alone reads it, and so can a lambda that names the context.
     if (context_ == "this" && (query.is(form::name, "tally") || query.shape == form::lambda))
       return true;
     return query.is(form::name, context_) ||

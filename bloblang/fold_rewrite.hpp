@@ -11,9 +11,9 @@ namespace eddy::bloblang {
 inline constexpr std::string_view fold_parts_function = "fold parts";
 
 /// Bloblang builds an object, an array or a string from many parts with
-/// `fold({}, x -> x.tally.merge(part))`, with `assign`, `append` or `concat` in place of `merge`,
-/// or with `x.tally + part`. Run as written, that copies the tally at each step and takes quadratic
-/// time.
+/// `fold({}, x -> x.usage_counter.merge(part))`, with `assign`, `append` or `concat` in place of
+/// `merge`, or with `x.usage_counter + part`. Run as written, that copies the tally at each step
+/// and takes quadratic time.
 ///
 /// If `invocation` is such a fold, also with `if` or `match` around the step, and nothing else
 /// reads the tally, this gives a call of the method "fold merge" (or "fold +", and so on). Its

@@ -43,7 +43,7 @@ void keep_charset(const message& source, message& copy) {
   if (!declares_other_charset(source.content_type())) return;
   const auto& bytes = copy.body()->bytes;
   if (source.content() != std::string_view{bytes}) return;
-  copy.set_body(make_payload(copy.meta.rules(), bytes, std::string{source.content_type()}));
+  copy.set_body(make_payload(copy.meta.policy(), bytes, std::string{source.content_type()}));
 }
 
 result<std::optional<message>> build_message(execution& run, const program* code,
@@ -69,9 +69,9 @@ result<std::optional<message>> build_message(execution& run, const program* code
 
   auto& mapped = run.draft();
   if (onto == nullptr && root.present() && !root->is_text()) inherit_count(run, *root);
-  if (run.borrowed_flag() && !is_blocked(mapped)) {
-    mapped.flag = run.borrowed_flag();
-    mapped.flag_routed = false;
+  if (run.borrowed_error() && !has_unhandled_error(mapped)) {
+    mapped.error = run.borrowed_error();
+    mapped.error_routed = false;
   }
   if (root->is_text()) {
     mapped.set_bytes(std::string{root->text()});
@@ -118,7 +118,7 @@ std::optional<result<std::optional<message>>> mapping::apply_if_brief(
 result<value> mapping::query(std::span<const message> batch, std::size_t index) const {
   execution run{batch, index, program_.get()};
   auto root = build_root(run, program_.get());
-  if (run.borrowed_flag()) return fail(refusal_of(*run.borrowed_flag()));
+  if (run.borrowed_error()) return fail(as_permanent(*run.borrowed_error()));
   if (root.failed()) return fail(root.cause());
   return *std::move(root);
 }

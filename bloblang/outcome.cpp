@@ -12,7 +12,7 @@ outcome outcome::at_line(std::size_t line) const {
   const auto place = fmt::format("failed assignment (line {}): ", line);
   auto located = cause();
   located.summary.insert(0, place);
-  if (!located.quoting.empty()) located.quoting.insert(0, place);
+  if (!located.sensitive.empty()) located.sensitive.insert(0, place);
   auto copy = *this;
   copy.failure_ = std::make_shared<failure>(std::move(located), true);
   return copy;

@@ -11,7 +11,7 @@ namespace eddy::store {
 
 using namespace std::chrono_literals;
 
-/// The thread that runs a `journal_keeper`.
+/// The thread that runs a `journal_worker`.
 class journal::worker final : public executor {
  public:
   explicit worker(std::filesystem::path file) : keeper{std::move(file)} {}
@@ -30,10 +30,10 @@ class journal::worker final : public executor {
   }
 
   /// These ride along with the next append, so that they cost no sync of their own.
-  void end_loan(loan_end ended) {
+  void end_lease(lease_end ended) {
     std::unique_lock lock{mutex_};
-    ended_loans_.push_back(std::move(ended));
-    const bool first = ended_loans_.size() == 1;
+    ended_leases_.push_back(std::move(ended));
+    const bool first = ended_leases_.size() == 1;
     lock.unlock();
     if (first) post([this] { commit_by_ = std::min(commit_by_, from_now(20ms)); });
   }
@@ -57,22 +57,22 @@ class journal::worker final : public executor {
     return {this, &home, std::move(start)};
   }
 
-  void collect_ended_loans() {
+  void collect_ended_leases() {
     const std::lock_guard lock{mutex_};
-    std::ranges::move(ended_loans_, std::back_inserter(keeper.ended_loans));
-    ended_loans_.clear();
+    std::ranges::move(ended_leases_, std::back_inserter(keeper.ended_leases));
+    ended_leases_.clear();
   }
 
-  journal_keeper keeper;
+  journal_worker keeper;
 
  private:
   void run() {
     for (auto maintain_at = from_now(1s); !stopping_;) {
       for (const auto& task : next_tasks(std::min(maintain_at, commit_by_))) task();
       if (!keeper.appends.empty() || clock::now() >= commit_by_) {
-        collect_ended_loans();
-        if (!keeper.appends.empty() || !keeper.ended_loans.empty()) keeper.commit();
-        commit_by_ = keeper.ended_loans.empty() ? never : from_now(1s);
+        collect_ended_leases();
+        if (!keeper.appends.empty() || !keeper.ended_leases.empty()) keeper.commit();
+        commit_by_ = keeper.ended_leases.empty() ? never : from_now(1s);
         resume_waiters();
       }
       if (clock::now() >= maintain_at) maintain_at = from_now(keeper.maintain() ? 5ms : 1000ms);
@@ -102,7 +102,7 @@ class journal::worker final : public executor {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<std::function<void()>> tasks_;
-  std::vector<loan_end> ended_loans_;
+  std::vector<lease_end> ended_leases_;
   instant commit_by_ = never;
   bool stopping_ = false;
   std::thread thread_{[this] { run(); }};
@@ -121,7 +121,7 @@ journal::journal(std::filesystem::path file) : worker_{std::make_unique<worker>(
 journal::~journal() = default;
 
 future<result<void>> journal::join(channel_ref user, scheduler& home) {
-  co_return co_await elsewhere{home, worker_.get(), [&] { return worker_->keeper.join(user); }};
+  co_return co_await offload{home, worker_.get(), [&] { return worker_->keeper.join(user); }};
 }
 
 future<void> journal::leave(channel_ref user, scheduler& home) {
@@ -131,7 +131,7 @@ future<void> journal::leave(channel_ref user, scheduler& home) {
 
 void journal::abandon(channel_ref user) {
   worker_->post([thread = worker_.get(), user = std::move(user)] {
-    thread->collect_ended_loans();
+    thread->collect_ended_leases();
     thread->keeper.leave(*user);
   });
 }
@@ -145,13 +145,13 @@ future<result<void>> journal::append(channel& user, std::string content,
   co_return outcome;
 }
 
-future<std::vector<loan>> journal::fetch(channel& user, scheduler& home) {
+future<std::vector<lease>> journal::fetch(channel& user, scheduler& home) {
   co_await worker_->begin(home,
                           [&](journal_waiter self) { worker_->keeper.start_fetch(user, self); });
   co_return std::exchange(user.fetched, {});
 }
 
-void journal::end_loan(loan_end ended) { worker_->end_loan(std::move(ended)); }
+void journal::end_lease(lease_end ended) { worker_->end_lease(std::move(ended)); }
 
 void journal::stop(channel_ref user) {
   worker_->post([user = std::move(user)] { user->stopped = true; });

@@ -26,14 +26,14 @@ struct journal_waiter {
 };
 
 /// An entry that has been handed out. It comes again unless it is removed or set aside.
-struct loan {
+struct lease {
   journal_entry entry;
   /// Set when its reader should give up on it.
-  std::shared_ptr<const std::atomic<bool>> recall;
+  std::shared_ptr<const std::atomic<bool>> revocation;
 };
 
 /// How a loan ended.
-struct loan_end {
+struct lease_end {
   enum class fate : std::uint8_t { delivered, set_aside, returned };
 
   std::int64_t id = 0;
@@ -45,7 +45,7 @@ struct loan_end {
 
 /// One running component's use of a journal.
 struct channel {
-  claim identity;
+  queue_identity identity;
   /// The same for all channels of one deployment.
   const void* deployment = nullptr;
   /// For all the entries of its pipeline.
@@ -67,7 +67,7 @@ struct channel {
   /// Whether it makes way for another config, which may have no place for its entries.
   bool retired = false;
   std::optional<journal_waiter> reader;
-  std::vector<loan> fetched;
+  std::vector<lease> fetched;
 };
 
 /// Entries that survive a crash, delivered at least once.
@@ -96,8 +96,8 @@ class journal {
                               std::optional<std::string> failure, scheduler& home);
 
   /// Waits for due entries, in the order that they were stored. None means the end.
-  future<std::vector<loan>> fetch(channel& user, scheduler& home);
-  void end_loan(loan_end ended);
+  future<std::vector<lease>> fetch(channel& user, scheduler& home);
+  void end_lease(lease_end ended);
 
   /// Ends its reading now, and recalls its loans.
   void stop(channel_ref user);

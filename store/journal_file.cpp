@@ -102,13 +102,13 @@ std::vector<journal_queue> journal_file::queues() {
   const auto number = [&](int column) { return rows.getColumn(column).getInt64(); };
   std::vector<journal_queue> all;
   while (rows.executeStep()) {
-    all.push_back({number(0), claim{text(1), text(2), text(3), text(4), text(5)}, number(6) != 0,
-                   number(7), number(8), number(9)});
+    all.push_back({number(0), queue_identity{text(1), text(2), text(3), text(4), text(5)},
+                   number(6) != 0, number(7), number(8), number(9)});
   }
   return all;
 }
 
-std::int64_t journal_file::queue_for(const claim& owner) {
+std::int64_t journal_file::queue_for(const queue_identity& owner) {
   const auto& [pipeline, component, before, after, route, named] = owner;
   SQLite::Statement add{state_->db,
                         "INSERT OR IGNORE INTO queues (pipeline, component, before, after, route) "

@@ -33,7 +33,7 @@ struct journal_entry {
 /// The entries of one component.
 struct journal_queue {
   std::int64_t id = 0;
-  claim owner;
+  queue_identity owner;
   /// Whether a component took its entries when eddy last looked.
   bool claimed = true;
   std::int64_t due = 0;
@@ -55,7 +55,7 @@ class journal_file {
 
   /// Counts every entry.
   std::vector<journal_queue> queues();
-  std::int64_t queue_for(const claim& owner);
+  std::int64_t queue_for(const queue_identity& owner);
   void mark_claimed(std::int64_t queue, bool claimed);
   /// Removes a queue with its entries. A later queue may get its ID.
   void remove_queue(std::int64_t queue);

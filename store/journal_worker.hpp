@@ -11,7 +11,7 @@
 namespace eddy::store {
 
 /// All that a journal's thread does, without the thread.
-class journal_keeper {
+class journal_worker {
  public:
   struct pending_append {
     channel* user;
@@ -21,14 +21,14 @@ class journal_keeper {
     journal_waiter waiter;
   };
 
-  explicit journal_keeper(std::filesystem::path file) : path_{std::move(file)} {}
+  explicit journal_worker(std::filesystem::path file) : path_{std::move(file)} {}
 
   result<void> join(const journal::channel_ref& user);
   void leave(channel& user);
   void start_fetch(channel& user, journal_waiter waiter);
   void audit(metrics::meter meter);
 
-  /// Writes `appends` and `ended_loans` in one transaction.
+  /// Writes `appends` and `ended_leases` in one transaction.
   void commit();
   /// Looks for changes by other processes, and tidies up. True if it has more to do.
   bool maintain();
@@ -36,14 +36,14 @@ class journal_keeper {
   void serve();
 
   std::vector<pending_append> appends;
-  std::vector<loan_end> ended_loans;
+  std::vector<lease_end> ended_leases;
   /// Those whose wait is over.
   std::vector<journal_waiter> done;
 
  private:
   void open();
   bool try_lock();
-  ledger::queue& queue_of(channel& user);
+  queue_assignments::queue& queue_of(channel& user);
   void write();
   void note_failure(const std::exception& cause);
   bool lend(channel& user);
@@ -56,7 +56,7 @@ class journal_keeper {
   /// Before the file, so that it is released after that is closed.
   file_descriptor lock_;
   std::optional<journal_file> file_;
-  ledger ledger_;
+  queue_assignments assignments_;
   metrics::meter unclaimed_meter_;
   /// The bytes of the last write, if it failed.
   std::optional<std::int64_t> failed_bytes_;

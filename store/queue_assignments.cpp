@@ -6,7 +6,7 @@
 
 namespace eddy::store {
 
-void ledger::recount(const std::vector<journal_queue>& stored) {
+void queue_assignments::recount(const std::vector<journal_queue>& stored) {
   // Another process may have removed a test's queue, whose ID is then free for any other.
   std::erase_if(queues, [&](const auto& known) {
     return known.second.owner.is_of_test() &&
@@ -19,13 +19,13 @@ void ledger::recount(const std::vector<journal_queue>& stored) {
   }
 }
 
-void ledger::add(journal::channel_ref user) {
+void queue_assignments::add(journal::channel_ref user) {
   for (auto& [id, one] : queues)
     one.left_for_later &= one.owner.pipeline != user->identity.pipeline;
   channels.push_back(std::move(user));
 }
 
-void ledger::admit_reader(channel& user) {
+void queue_assignments::admit_reader(channel& user) {
   if (user.seniority != 0) return;
   const auto sibling = std::ranges::find_if(channels, [&](const auto& other) {
     return other->deployment == user.deployment && other->seniority != 0;
@@ -33,18 +33,18 @@ void ledger::admit_reader(channel& user) {
   user.seniority = sibling != channels.end() ? (*sibling)->seniority : ++deployments_;
 }
 
-void ledger::remove(const channel& user) {
+void queue_assignments::remove(const channel& user) {
   const bool comes_back = user.stopped || (user.ends_when_empty && !user.retired);
   for (auto& [id, one] : queues) {
     one.left_for_later |= comes_back && user.identity.fit(one.owner) != 0;
     if (one.reader != &user) continue;
     one.reader = nullptr;
-    one.on_loan = 0;
+    one.on_lease = 0;
   }
   std::erase_if(channels, [&](const auto& other) { return other.get() == &user; });
 }
 
-channel* ledger::heir_of(const queue& one) const {
+channel* queue_assignments::owner_of(const queue& one) const {
   channel* best = nullptr;
   std::pair<std::uint64_t, int> best_rank;
   for (const auto& user : channels) {
@@ -56,13 +56,13 @@ channel* ledger::heir_of(const queue& one) const {
   return best;
 }
 
-bool ledger::is_claimed(const queue& one) const {
+bool queue_assignments::is_claimed(const queue& one) const {
   return one.left_for_later || std::ranges::any_of(channels, [&](auto& user) {
            return user->identity.fit(one.owner) != 0;
          });
 }
 
-std::vector<std::int64_t> ledger::left_by_tests() const {
+std::vector<std::int64_t> queue_assignments::left_by_tests() const {
   std::vector<std::int64_t> left;
   for (const auto& [id, one] : queues) {
     const auto uses = [&owner = one.owner](auto& user) { return user->identity.fit(owner) != 0; };
@@ -71,20 +71,20 @@ std::vector<std::int64_t> ledger::left_by_tests() const {
   return left;
 }
 
-void ledger::hand_over() {
+void queue_assignments::hand_over() {
   for (auto& [id, one] : queues) {
-    auto* heir = heir_of(one);
-    if (one.reader != nullptr && one.reader != heir) *one.recall = true;
-    const bool vacant = one.reader == nullptr || (*one.recall && one.on_loan == 0);
+    auto* new_reader = owner_of(one);
+    if (one.reader != nullptr && one.reader != new_reader) *one.revocation = true;
+    const bool vacant = one.reader == nullptr || (*one.revocation && one.on_lease == 0);
     if (!vacant) continue;
-    one.reader = heir;
-    if (heir != nullptr) one.recall = std::make_shared<std::atomic<bool>>(false);
+    one.reader = new_reader;
+    if (new_reader != nullptr) one.revocation = std::make_shared<std::atomic<bool>>(false);
     one.cursor = 0;
     one.may_have_more = true;
   }
 }
 
-void ledger::publish(const char* obstacle) {
+void queue_assignments::publish(const char* obstacle) {
   const auto now = unix_milliseconds();
   for (const auto& user : channels) {
     journal_queue own;

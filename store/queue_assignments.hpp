@@ -8,15 +8,15 @@
 namespace eddy::store {
 
 /// Which channel reads which of a journal's queues, and how much these hold.
-class ledger {
+class queue_assignments {
  public:
   struct queue : journal_queue {
     /// The channel that its entries are lent to.
     channel* reader = nullptr;
-    std::shared_ptr<std::atomic<bool>> recall;
+    std::shared_ptr<std::atomic<bool>> revocation;
     /// The last entry that was lent.
     std::int64_t cursor = 0;
-    std::int64_t on_loan = 0;
+    std::int64_t on_lease = 0;
     bool may_have_more = true;
     std::int64_t oldest_ms = 0;
     /// Whether its component was stopped or ran out of input, and so has left the entries for its
@@ -38,7 +38,7 @@ class ledger {
   void remove(const channel& user);
 
   /// The channel that should read this queue: of the latest deployment, the one that fits best.
-  channel* heir_of(const queue& one) const;
+  channel* owner_of(const queue& one) const;
   bool is_claimed(const queue& one) const;
   /// The queues of tests that are over.
   std::vector<std::int64_t> left_by_tests() const;

@@ -6,7 +6,7 @@
 namespace eddy::store {
 
 /// What a component is, as far as its journal entries are concerned. Nothing here is a position.
-struct claim {
+struct queue_identity {
   std::string pipeline;
   /// Its label, or else a name made from its type and its destinations.
   std::string component;
@@ -29,7 +29,7 @@ struct claim {
 
   /// Whether entries that were stored under `stored` may go this component's way, and how well
   /// they fit: 0 for not at all.
-  int fit(const claim& stored) const {
+  int fit(const queue_identity& stored) const {
     if (pipeline != stored.pipeline) return 0;
     const bool same_name = component == stored.component;
     if (route == stored.route) return same_name ? 3 : 2;

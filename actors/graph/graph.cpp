@@ -16,7 +16,7 @@ namespace eddy::actors {
 namespace {
 
 /// Stands after an input under its label, so that its host keeps what the input gave.
-struct input_keeper final : plugin::processor {
+struct input_recorder final : plugin::processor {
   future<result<void>> process(delivery& /*job*/, const plugin::host& /*here*/) override {
     co_return result<void>{};
   }
@@ -28,10 +28,10 @@ class spawner {
           graph& made)
       : shards_{shards}, context_{context}, made_{made} {}
 
-  void spawn(const plugin::blueprint& plan, const graph::listeners& tell_of) {
+  void spawn(const plugin::pipeline_plan& plan, const graph::listeners& tell_of) {
     dead_letters_ = output(plan.dead_letters);
     const auto processors = stages(plan.processors, output(plan.output));
-    input(plan.input, relay(plan.buffer ? &*plan.buffer : nullptr, processors));
+    input(plan.input, buffer_stage(plan.buffer ? &*plan.buffer : nullptr, processors));
 
     if (!stores_.empty()) guard_routes(plan);
 
@@ -60,7 +60,8 @@ class spawner {
   };
 
   placement on(std::size_t index) {
-    return {&shards_[index], context_, std::make_shared<tally::share>(made_.opening.take())};
+    return {&shards_[index], context_,
+            std::make_shared<usage_counter::reservation>(made_.opening.take())};
   }
 
   caf::actor keep(caf::actor spawned) { return made_.all.emplace_back(std::move(spawned)); }
@@ -79,9 +80,9 @@ class spawner {
   }
 
   /// A request that could not be stored is refused before it has any effect.
-  void guard_routes(const plugin::blueprint& plan) {
+  void guard_routes(const plugin::pipeline_plan& plan) {
     const auto admit = [plan, stores = stores_](const exchange& call) {
-      const auto is_full = [](const auto& one) { return one->lack_of_room().has_value(); };
+      const auto is_full = [](const auto& one) { return one->storage_full().has_value(); };
       call.admitted = std::ranges::none_of(stores, is_full);
       return call.admitted ? std::nullopt : plan.refusal();
     };
@@ -116,8 +117,8 @@ class spawner {
       for (const auto& child : children) nearby.push_back(child[index]);
       auto actor = keep(spawn_output(on(index), plan, std::move(nearby),
                                      dead_letters_.empty() ? caf::actor{} : dead_letters_[index]));
-      if (dynamic_cast<const plugin::relay*>(plan.prototype.get()) != nullptr) {
-        made_.relays.push_back(actor);
+      if (dynamic_cast<const plugin::buffer_stage*>(plan.prototype.get()) != nullptr) {
+        made_.buffer_stages.push_back(actor);
       }
       return actor;
     };
@@ -135,11 +136,11 @@ class spawner {
     return spawned;
   }
 
-  per_shard relay(const plugin::output_plan* plan, per_shard next) {
+  per_shard buffer_stage(const plugin::output_plan* plan, per_shard next) {
     if (plan == nullptr) return next;
-    const auto& one = plugin::relay_of(*plan);
+    const auto& one = plugin::buffer_stage_of(*plan);
     held_ += one.holds();
-    next = relay(one.batcher(), stages(one.after, std::move(next)));
+    next = buffer_stage(one.batcher(), stages(one.after, std::move(next)));
     return stages(one.before, host(*plan, {std::move(next)}));
   }
 
@@ -149,17 +150,17 @@ class spawner {
     if (spawned.empty()) {
       std::vector<per_shard> children;
       for (const auto* child : plan.prototype->children()) children.push_back(output(*child));
-      spawned = relay(plan.prototype->batcher(), host(plan, children));
+      spawned = buffer_stage(plan.prototype->batcher(), host(plan, children));
     }
     return stages(plan.processors, spawned);
   }
 
   void input(const plugin::input_plan& plan, per_shard next) {
-    next = relay(plan.prototype->batcher(), stages(plan.processors, std::move(next)));
+    next = buffer_stage(plan.prototype->batcher(), stages(plan.processors, std::move(next)));
     add_backlog(plan, next);
     if (context_->kept_outputs.contains(plan.id.label)) {
       next =
-          stages({plugin::plan_for<plugin::processor>(plan.id, input_keeper{})}, std::move(next));
+          stages({plugin::plan_for<plugin::processor>(plan.id, input_recorder{})}, std::move(next));
     }
     if (auto route = std::dynamic_pointer_cast<const plugin::http_route>(plan.prototype)) {
       made_.routes.push_back({std::move(route), next});
@@ -182,7 +183,7 @@ class spawner {
 
 }  // namespace
 
-graph::graph(runtime& shards, const plugin::blueprint& plan,
+graph::graph(runtime& shards, const plugin::pipeline_plan& plan,
              const std::shared_ptr<const plugin::pipeline_context>& context,
              const listeners& tell_of)
     : unfinished(shards.size()) {

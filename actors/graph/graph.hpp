@@ -21,8 +21,8 @@ struct graph {
     per_shard entries;
   };
   /// On a cache line of its own, since every request on its shard counts here.
-  struct alignas(64) shard_tally {
-    tally count;
+  struct alignas(64) shard_counter {
+    usage_counter count;
   };
 
   /// Each is called on a source's shard, once that has ended.
@@ -32,19 +32,19 @@ struct graph {
   };
 
   /// Spawns from the output backwards, since each actor needs the one that it sends to.
-  graph(runtime& shards, const plugin::blueprint& plan,
+  graph(runtime& shards, const plugin::pipeline_plan& plan,
         const std::shared_ptr<const plugin::pipeline_context>& context, const listeners& tell_of);
 
   std::vector<http_entry> routes;
   std::vector<caf::actor> sources;
   /// The sources of what components have stored. None feeds a later one.
   std::vector<caf::actor> backlogs;
-  std::vector<caf::actor> relays;
+  std::vector<caf::actor> buffer_stages;
   std::vector<caf::actor> all;
-  tally opening;
-  std::vector<shard_tally> unfinished;
+  usage_counter opening;
+  std::vector<shard_counter> unfinished;
   /// As `unfinished`, for what comes from the backlogs.
-  tally resumed;
+  usage_counter resumed;
 };
 
 }  // namespace eddy::actors

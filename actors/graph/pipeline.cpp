@@ -7,7 +7,7 @@
 
 namespace eddy::actors {
 
-pipeline::pipeline(runtime& shards, plugin::blueprint plan,
+pipeline::pipeline(runtime& shards, plugin::pipeline_plan plan,
                    const std::shared_ptr<const plugin::pipeline_context>& context,
                    std::function<void()> on_input_end)
     : plan_{std::move(plan)}, on_input_end_{std::move(on_input_end)} {
@@ -51,13 +51,13 @@ void pipeline::start_sources() {
 
 void pipeline::stop_sources() {
   stopping_ = true;
-  for (const auto& relay : graph_->relays) tell(relay, wind_down{});
+  for (const auto& buffer_stage : graph_->buffer_stages) tell(buffer_stage, drain{});
   if (sources_finished()) return;
-  for (const auto& source : graph_->sources) tell(source, wind_down{});
+  for (const auto& source : graph_->sources) tell(source, drain{});
 }
 
 void pipeline::stop_backlogs() {
-  for (const auto index : running_backlogs_) tell(graph_->backlogs[index], wind_down{});
+  for (const auto index : running_backlogs_) tell(graph_->backlogs[index], drain{});
 }
 
 void pipeline::note_progress() {

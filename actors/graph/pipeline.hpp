@@ -17,7 +17,7 @@ struct graph;
 class pipeline {
  public:
   /// Spawns the actors. `on_input_end` is called if all inputs end and their messages are through.
-  pipeline(runtime& shards, plugin::blueprint plan,
+  pipeline(runtime& shards, plugin::pipeline_plan plan,
            const std::shared_ptr<const plugin::pipeline_context>& context,
            std::function<void()> on_input_end);
   pipeline(const pipeline&) = delete;
@@ -54,7 +54,7 @@ class pipeline {
   void note_progress();
   void end_next_backlog();
 
-  plugin::blueprint plan_;
+  plugin::pipeline_plan plan_;
   std::function<void()> on_input_end_;
   std::unique_ptr<graph> graph_;
   std::size_t running_sources_ = 0;

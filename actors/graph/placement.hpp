@@ -14,7 +14,7 @@ struct placement {
   shard* home;
   std::shared_ptr<const plugin::pipeline_context> pipeline;
   /// Released once its plugin is open, or has failed to open and aborted the pipeline.
-  std::shared_ptr<tally::share> opening;
+  std::shared_ptr<usage_counter::reservation> opening;
 
   void abort(const plugin::identity& component, const std::exception& thrown) const {
     pipeline->abort(component.name() + ": " + thrown.what());

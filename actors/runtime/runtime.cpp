@@ -13,7 +13,7 @@
 namespace eddy::actors {
 namespace {
 
-constexpr unsigned waiter_threads = 4;
+constexpr unsigned blocking_threads = 4;
 
 }  // namespace
 
@@ -23,21 +23,21 @@ struct runtime::state {
   threadless_config config;
   caf::actor_system system{config};
   net::thread_pool workers;
-  net::thread_pool waiters{waiter_threads};
+  net::thread_pool blocking_pool{blocking_threads};
   std::vector<std::unique_ptr<shard>> shards;
 };
 
 runtime::runtime(std::size_t shard_count) : state_{std::make_unique<state>(shard_count)} {
   for (std::size_t i = 0; i < shard_count; ++i) {
     state_->shards.push_back(
-        std::make_unique<shard>(state_->system, state_->workers, state_->waiters));
+        std::make_unique<shard>(state_->system, state_->workers, state_->blocking_pool));
   }
 }
 
 runtime::~runtime() {
   // Their tasks end by posting to a shard.
   state_->workers.join();
-  state_->waiters.join();
+  state_->blocking_pool.join();
 #ifdef __SANITIZE_ADDRESS__
   // In place of the check at exit. Probes of upstreams and brokers may be waiting on the loops, and
   // would look lost once those are destroyed.

@@ -62,10 +62,10 @@ void shard_actor::enqueue(caf::mailbox_element_ptr element, caf::execution_unit*
 }
 
 caf::resumable::resume_result shard_actor::resume(caf::execution_unit* unit,
-                                                  std::size_t most_messages) {
+                                                  std::size_t max_messages) {
   bool living = activate(unit);
   std::size_t taken = 0;
-  for (; living && taken < std::min(inbox_.size(), most_messages); ++taken) {
+  for (; living && taken < std::min(inbox_.size(), max_messages); ++taken) {
     const auto next = std::move(inbox_[taken]);
     living = reactivate(*next) != activation_result::terminated;
   }

@@ -13,8 +13,8 @@ namespace eddy::actors {
 /// One thread's event loop, on which CAF actors take turns with sockets and timers.
 class shard final : public caf::execution_unit {
  public:
-  shard(caf::actor_system& system, executor& workers, executor& waiters)
-      : execution_unit{&system}, loop_{workers, waiters} {}
+  shard(caf::actor_system& system, executor& workers, executor& blocking_pool)
+      : execution_unit{&system}, loop_{workers, blocking_pool} {}
 
   net::event_loop& loop() { return loop_; }
 
@@ -45,7 +45,7 @@ class shard_actor : public caf::event_based_actor {
 
   void launch(caf::execution_unit* ignored, bool lazy, bool hide) final;
   void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* ignored) final;
-  resume_result resume(caf::execution_unit* unit, std::size_t most_messages) final;
+  resume_result resume(caf::execution_unit* unit, std::size_t max_messages) final;
 
  protected:
   net::event_loop& loop() { return home_->loop(); }

@@ -19,16 +19,16 @@ constexpr metrics::family open_connections{"eddy_http_connections", metrics::kin
 
 }  // namespace
 
-struct front_desk::state {
+struct listener_manager::state {
   /// A listener, and its doorway on each shard. A doorway is touched on its own shard only.
-  struct entrance {
+  struct bound_listener {
     std::optional<net::listener> listener;
-    std::vector<std::shared_ptr<doorway>> doors;
+    std::vector<std::shared_ptr<shard_listener>> shard_listeners;
     /// What its connections were asked to prove: nothing, TLS, or a certificate from these roots.
     std::optional<std::string> admission;
   };
 
-  void mount(const tenant& one, site& place, std::size_t index) {
+  void mount(const tenant& one, route_table& place, std::size_t index) {
     auto* actors = one.running != nullptr ? &one.running->actors() : nullptr;
     auto& unfinished = actors != nullptr ? actors->unfinished[index].count : turned_away;
     place.unfinished.push_back(unfinished.take());
@@ -49,10 +49,11 @@ struct front_desk::state {
     return {(*shards)[index].loop(), one.context, route, one.access_log, one.callers != nullptr};
   }
 
-  std::shared_ptr<site> make_site(const std::shared_ptr<const site_settings>& settings,
-                                  std::size_t index) {
-    auto place = std::make_shared<site>(settings, std::vector<mounted_route>{},
-                                        meters_for(settings->owner, {.path = "http"}, index));
+  std::shared_ptr<route_table> make_route_table(
+      const std::shared_ptr<const listener_config>& settings, std::size_t index) {
+    auto place =
+        std::make_shared<route_table>(settings, std::vector<mounted_route>{},
+                                      meters_for(settings->owner, {.path = "http"}, index));
     mount(settings->owner, *place, index);
     for (const auto& guest : settings->guests) mount(guest, *place, index);
     std::ranges::stable_sort(place->routes, {},
@@ -60,23 +61,24 @@ struct front_desk::state {
     return place;
   }
 
-  static std::shared_ptr<doorway> make_doorway(const site_settings& wanted) {
-    auto door = std::make_shared<doorway>();
-    door->open_connections = wanted.owner.context->meters->add(open_connections, {});
-    return door;
+  static std::shared_ptr<shard_listener> make_shard_listener(const listener_config& wanted) {
+    auto shard_side = std::make_shared<shard_listener>();
+    shard_side->open_connections = wanted.owner.context->meters->add(open_connections, {});
+    return shard_side;
   }
 
-  void deal_out(entrance& from, net::accepted_socket socket) {
+  void assign_to_shard(bound_listener& from, net::accepted_socket socket) {
     const auto index = next_shard++ % shards->size();
-    let_in(index, from.doors[index], std::move(socket));
+    spawn_on_shard(index, from.shard_listeners[index], std::move(socket));
   }
 
-  void let_in(std::size_t index, std::shared_ptr<doorway> door, net::accepted_socket socket) const {
+  void spawn_on_shard(std::size_t index, std::shared_ptr<shard_listener> shard_side,
+                      net::accepted_socket socket) const {
     auto& home = (*shards)[index];
-    home.loop().post([&home, door = std::move(door),
+    home.loop().post([&home, shard_side = std::move(shard_side),
                       socket = std::make_shared<net::accepted_socket>(std::move(socket))] {
       try {
-        spawn_connection(home, door, std::move(*socket));
+        spawn_connection(home, shard_side, std::move(*socket));
       } catch (const std::exception& thrown) {
         log::write(log::level::error, "cannot serve a connection", {{"error", thrown.what()}});
       }
@@ -84,121 +86,125 @@ struct front_desk::state {
   }
 
   template <class Message>
-  void tell_connections(std::size_t index, std::shared_ptr<doorway> door, Message said) {
-    (*shards)[index].loop().post([door = std::move(door), said] {
-      if (!door) return;
-      for (const auto& connection : door->connections) tell(connection, said);
+  void tell_connections(std::size_t index, std::shared_ptr<shard_listener> shard_side,
+                        Message said) {
+    (*shards)[index].loop().post([shard_side = std::move(shard_side), said] {
+      if (!shard_side) return;
+      for (const auto& connection : shard_side->connections) tell(connection, said);
     });
   }
 
-  void close(entrance& unwanted) {
-    if (unwanted.doors.empty()) return;
+  void close(bound_listener& unwanted) {
+    if (unwanted.shard_listeners.empty()) return;
     unwanted.listener->close();
-    wind_down_connections(unwanted);
+    drain_connections(unwanted);
   }
 
-  void wind_down_connections(entrance& unwanted) {
+  void drain_connections(bound_listener& unwanted) {
     std::erase_if(closing, [](const auto& entry) { return entry.second.expired(); });
-    for (std::size_t i = 0; i < unwanted.doors.size(); ++i) {
-      closing.emplace_back(i, unwanted.doors[i]);
-      tell_connections(i, std::move(unwanted.doors[i]), wind_down{});
+    for (std::size_t i = 0; i < unwanted.shard_listeners.size(); ++i) {
+      closing.emplace_back(i, unwanted.shard_listeners[i]);
+      tell_connections(i, std::move(unwanted.shard_listeners[i]), drain{});
     }
-    unwanted.doors.clear();
+    unwanted.shard_listeners.clear();
   }
 
   runtime* shards;
   std::size_t capacity = net::connection_capacity();
-  tally connections;
+  usage_counter connections;
   /// The requests to routes that lead nowhere.
-  tally turned_away;
+  usage_counter turned_away;
   std::size_t next_shard = 0;
-  std::map<std::string, entrance> entrances;
+  std::map<std::string, bound_listener> listeners;
   /// Doorways that last as long as their connections, by shard.
-  std::vector<std::pair<std::size_t, std::weak_ptr<doorway>>> closing;
+  std::vector<std::pair<std::size_t, std::weak_ptr<shard_listener>>> closing;
 };
 
-front_desk::front_desk(runtime& shards) : state_{std::make_unique<state>(&shards)} {}
+listener_manager::listener_manager(runtime& shards) : state_{std::make_unique<state>(&shards)} {}
 
-front_desk::~front_desk() = default;
+listener_manager::~listener_manager() = default;
 
-result<void> front_desk::bind(const std::vector<site_settings>& sites) {
-  for (const auto& wanted : sites) {
-    if (state_->entrances.contains(wanted.address)) continue;
+result<void> listener_manager::bind(const std::vector<listener_config>& configs) {
+  for (const auto& wanted : configs) {
+    if (state_->listeners.contains(wanted.address)) continue;
     auto bound = net::listener::bind(net::parse_host_port(wanted.address).value());
     if (!bound) {
       return fail(fault::unavailable,
                   "cannot listen on " + wanted.address + ": " + bound.error().summary);
     }
-    auto& opened = state_->entrances[wanted.address];
+    auto& opened = state_->listeners[wanted.address];
     opened.listener.emplace(state_->shards->control(), std::move(*bound), state_->connections,
                             state_->capacity, [this, &opened](net::accepted_socket socket) {
-                              state_->deal_out(opened, std::move(socket));
+                              state_->assign_to_shard(opened, std::move(socket));
                             });
   }
   return {};
 }
 
-void front_desk::serve(const std::vector<site_settings>& sites) {
+void listener_manager::serve(const std::vector<listener_config>& configs) {
   auto& shards = *state_->shards;
-  for (const auto& wanted : sites) {
-    const auto settings = std::make_shared<const site_settings>(wanted);
-    auto& entrance = state_->entrances.at(wanted.address);
-    const bool listening = !entrance.doors.empty();
+  for (const auto& wanted : configs) {
+    const auto settings = std::make_shared<const listener_config>(wanted);
+    auto& bound_listener = state_->listeners.at(wanted.address);
+    const bool listening = !bound_listener.shard_listeners.empty();
     std::optional<std::string> admission;
     if (wanted.certificate) admission = wanted.certificate->client_roots();
     // A connection that was let in on other terms must not reach the new pipeline.
-    if (std::exchange(entrance.admission, admission) != admission) {
-      state_->wind_down_connections(entrance);
+    if (std::exchange(bound_listener.admission, admission) != admission) {
+      state_->drain_connections(bound_listener);
     }
-    const bool fresh = entrance.doors.empty();
+    const bool fresh = bound_listener.shard_listeners.empty();
     for (std::size_t i = 0; i < shards.size(); ++i) {
-      if (fresh) entrance.doors.push_back(state::make_doorway(wanted));
-      shards[i].loop().post([door = entrance.doors[i], next = state_->make_site(settings, i)] {
-        door->lead_to(next);
-      });
+      if (fresh) bound_listener.shard_listeners.push_back(state::make_shard_listener(wanted));
+      shards[i].loop().post(
+          [shard_side = bound_listener.shard_listeners[i],
+           next = state_->make_route_table(settings, i)] { shard_side->set_routes(next); });
     }
     if (listening) continue;
-    entrance.listener->start();
-    log::write(log::level::info, "listening",
-               {{"address", wanted.address}, {"port", std::to_string(entrance.listener->port())}});
+    bound_listener.listener->start();
+    log::write(
+        log::level::info, "listening",
+        {{"address", wanted.address}, {"port", std::to_string(bound_listener.listener->port())}});
   }
-  for (auto each = state_->entrances.begin(); each != state_->entrances.end();) {
-    auto& [address, entrance] = *each;
-    const bool dropped = !entrance.doors.empty() &&
-                         std::ranges::find(sites, address, &site_settings::address) == sites.end();
-    if (dropped) state_->close(entrance);
-    each = dropped ? state_->entrances.erase(each) : std::next(each);
+  for (auto each = state_->listeners.begin(); each != state_->listeners.end();) {
+    auto& [address, bound_listener] = *each;
+    const bool dropped =
+        !bound_listener.shard_listeners.empty() &&
+        std::ranges::find(configs, address, &listener_config::address) == configs.end();
+    if (dropped) state_->close(bound_listener);
+    each = dropped ? state_->listeners.erase(each) : std::next(each);
   }
 }
 
-void front_desk::unbind_unserved(const std::vector<site_settings>& sites) {
-  for (const auto& unwanted : sites) {
-    const auto bound = state_->entrances.find(unwanted.address);
-    if (bound != state_->entrances.end() && bound->second.doors.empty()) {
-      state_->entrances.erase(bound);
+void listener_manager::unbind_unserved(const std::vector<listener_config>& configs) {
+  for (const auto& unwanted : configs) {
+    const auto bound = state_->listeners.find(unwanted.address);
+    if (bound != state_->listeners.end() && bound->second.shard_listeners.empty()) {
+      state_->listeners.erase(bound);
     }
   }
 }
 
-result<file_descriptor> front_desk::connect_privately(const site_settings& site) {
+result<file_descriptor> listener_manager::connect_privately(const listener_config& config) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return fail(fault::unavailable, "cannot make a connection: " + describe_errno());
   }
-  auto door = state::make_doorway(site);
-  door->lead_to(state_->make_site(std::make_shared<const site_settings>(site), 0));
-  state_->let_in(0, std::move(door), {file_descriptor{ends[0]}, "127.0.0.1"});
+  auto shard_side = state::make_shard_listener(config);
+  shard_side->set_routes(
+      state_->make_route_table(std::make_shared<const listener_config>(config), 0));
+  state_->spawn_on_shard(0, std::move(shard_side), {file_descriptor{ends[0]}, "127.0.0.1"});
   return file_descriptor{ends[1]};
 }
 
-void front_desk::close_all() {
-  for (auto& [address, entrance] : state_->entrances) state_->close(entrance);
-  state_->entrances.clear();
+void listener_manager::close_all() {
+  for (auto& [address, bound_listener] : state_->listeners) state_->close(bound_listener);
+  state_->listeners.clear();
 }
 
-void front_desk::give_up() {
-  for (const auto& [index, door] : state_->closing) {
-    state_->tell_connections(index, door.lock(), actors::give_up{});
+void listener_manager::abort_requests() {
+  for (const auto& [index, shard_side] : state_->closing) {
+    state_->tell_connections(index, shard_side.lock(), actors::abort_requests{});
   }
 }
 

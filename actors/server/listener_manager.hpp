@@ -22,14 +22,14 @@ struct tenant {
   /// Those of its HTTP inputs that are served here.
   std::vector<plugin::input_plan> routes;
   bool access_log = false;
-  /// Where the routes lead. Without it, each must answer in its `screen`.
+  /// Where the routes lead. Without it, each must answer in its `check_head`.
   pipeline* running = nullptr;
   /// Set if the process has other pipelines too. It counts this one's requests under way.
-  std::shared_ptr<tally> callers;
+  std::shared_ptr<usage_counter> callers;
 };
 
 /// What one address serves.
-struct site_settings {
+struct listener_config {
   std::string address;
   /// A prefix under which everything here is served a second time.
   std::string root_path;
@@ -43,28 +43,28 @@ struct site_settings {
 
 /// The process's listeners. It deals their connections out to the shards, and keeps both open
 /// while the pipeline behind them is replaced. Used on the control shard only.
-class front_desk {
+class listener_manager {
  public:
-  explicit front_desk(runtime& shards);
-  ~front_desk();
+  explicit listener_manager(runtime& shards);
+  ~listener_manager();
 
   /// Binds the addresses that are not bound yet. Their callers queue until `serve`.
-  result<void> bind(const std::vector<site_settings>& sites);
+  result<void> bind(const std::vector<listener_config>& configs);
 
-  /// Sends new requests to `sites`, which are bound. Addresses that were served and are not among
+  /// Sends new requests to `configs`, which are bound. Addresses that were served and are not among
   /// them are closed, and their connections end after the request that they have.
-  void serve(const std::vector<site_settings>& sites);
+  void serve(const std::vector<listener_config>& configs);
 
   /// Closes those of these addresses that `bind` opened and `serve` never got.
-  void unbind_unserved(const std::vector<site_settings>& sites);
+  void unbind_unserved(const std::vector<listener_config>& configs);
 
   /// A connection to a site that has no listener, so that nobody else can reach it.
-  result<file_descriptor> connect_privately(const site_settings& site);
+  result<file_descriptor> connect_privately(const listener_config& config);
 
   void close_all();
 
   /// Answers with 503 every caller who still waits.
-  void give_up();
+  void abort_requests();
 
  private:
   struct state;

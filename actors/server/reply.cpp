@@ -45,7 +45,7 @@ future<http_response> read_and_render(outcome ended, const plugin::http_route& r
 
 }  // namespace
 
-std::optional<http_response> answer_without_pipeline(const site::destination& found,
+std::optional<http_response> answer_without_pipeline(const route_table::destination& found,
                                                      const exchange& call) {
   if (found.service != nullptr) return (*found.service)(call);
   if (found.mounted == nullptr) {
@@ -59,20 +59,20 @@ std::optional<http_response> answer_without_pipeline(const site::destination& fo
     refusal.headers.add("Allow", found.allowed_instead);
     return refusal;
   }
-  return route.screen(call);
+  return route.check_head(call);
 }
 
-future<std::optional<http_response>> screen_body(std::shared_ptr<const payload>& body,
-                                                 const plugin::http_route& route, exchange& call,
-                                                 const plugin::host& input) {
+future<std::optional<http_response>> check_body(std::shared_ptr<const payload>& body,
+                                                const plugin::http_route& route, exchange& call,
+                                                const plugin::host& input) {
   if (body->stream) {
-    body->stream->patience = route.timeout;
-    auto whole = co_await collect(body, *call.rules, route.largest_body());
+    body->stream->idle_timeout = route.timeout;
+    auto whole = co_await collect(body, *call.policy, route.body_limit());
     if (!whole) co_return net::failure_reply(whole.error(), call, input);
     body = std::move(*whole);
   }
   const bool heavy = body->bytes.size() > small_body_bytes || !body->content_encoding.empty();
-  co_return co_await compute(input.loop, heavy, [&] { return route.screen_body(call, *body); });
+  co_return co_await compute(input.loop, heavy, [&] { return route.check_body(call, *body); });
 }
 
 future<http_response> reply_to(outcome&& ended, const plugin::http_route& route,
@@ -83,10 +83,10 @@ future<http_response> reply_to(outcome&& ended, const plugin::http_route& route,
                              : with_record_id({}, call));
   }
   auto& messages = ended.answer->messages;
-  if (const auto* flagged = blocking_flag(messages)) {
-    return now(net::failure_reply(refusal_of(*flagged), call, input));
+  if (const auto* errored = unhandled_error(messages)) {
+    return now(net::failure_reply(as_permanent(*errored), call, input));
   }
-  if (call.has_notes()) call.notes().give_noted_bodies(messages, input.loop);
+  if (call.has_state()) call.state().give_noted_bodies(messages, input.loop);
   if (route.render_reads_body() || messages.size() > 1) {
     return read_and_render(std::move(ended), route, call, input);
   }

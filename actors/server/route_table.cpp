@@ -7,7 +7,7 @@
 namespace eddy::actors {
 namespace {
 
-struct route_match : site::destination {
+struct route_match : route_table::destination {
   named_values params;
 
   const plugin::http_route* route() const {
@@ -16,7 +16,7 @@ struct route_match : site::destination {
   std::string_view guard() const { return mounted != nullptr ? route()->guard() : ""; }
 };
 
-route_match find_path(site& place, std::string_view path, const http_request& request) {
+route_match find_path(route_table& place, std::string_view path, const http_request& request) {
   route_match found;
   const auto& services = place.settings->services;
   const auto service = services.find(path);
@@ -49,7 +49,7 @@ route_match find_path(site& place, std::string_view path, const http_request& re
 
 /// The guarded route that would have `path` in place of `owner`, but for letter case or a final
 /// slash. Many servers ignore both.
-const plugin::http_route* guarded_variant(const site& place, std::string_view path,
+const plugin::http_route* guarded_variant(const route_table& place, std::string_view path,
                                           const plugin::http_route* owner) {
   // The config names this very path.
   if (owner != nullptr && owner->path.is_exact()) return nullptr;
@@ -66,7 +66,7 @@ const plugin::http_route* guarded_variant(const site& place, std::string_view pa
 
 /// Whether a server that reads the request's path as `reading` would serve what some guard other
 /// than that of `chosen` covers.
-bool evades_guard(site& place, std::string_view reading, const http_request& request,
+bool evades_guard(route_table& place, std::string_view reading, const http_request& request,
                   const route_match& chosen) {
   const auto* owner = find_path(place, reading, request).route();
   const auto differs = [&](const plugin::http_route* route) {
@@ -86,7 +86,7 @@ bool keeps_slashes(const route_match& kept, const route_match& decoded) {
 }
 
 /// Finds the route for what follows `root` in the path. Nothing if that would evade a guard.
-std::optional<route_match> find_below(site& place, std::string_view root,
+std::optional<route_match> find_below(route_table& place, std::string_view root,
                                       const http_request& request) {
   const auto path = std::string_view{request.path}.substr(root.size());
   auto found = find_path(place, path, request);
@@ -116,7 +116,7 @@ std::optional<route_match> find_below(site& place, std::string_view root,
 
 }  // namespace
 
-site::destination site::find(http_request& request) {
+route_table::destination route_table::find(http_request& request) {
   auto found = find_below(*this, {}, request);
   const auto& root = settings->root_path;
   if (found && found->service == nullptr && !root.empty() && request.path.starts_with(root) &&

@@ -20,14 +20,14 @@ struct mounted_route {
   caf::actor entry;
   request_meters meters;
   /// Counts its requests among the pipeline's messages.
-  tally* unfinished;
+  usage_counter* unfinished;
   const tenant* of;
   /// How many requests the pipeline may have under way, if it counts its `callers`.
   std::size_t max_callers;
 };
 
 /// All that one address serves on one shard, for one version of the config.
-struct site {
+struct route_table {
   struct destination {
     const service_endpoint* service = nullptr;
     /// With a path that matches, even if its verbs do not.
@@ -40,23 +40,23 @@ struct site {
   /// guarded route leads to no route with another guard, or with none.
   destination find(http_request& request);
 
-  std::shared_ptr<const site_settings> settings;
+  std::shared_ptr<const listener_config> settings;
   /// The most specific first.
   std::vector<mounted_route> routes;
   request_meters unrouted;
   /// Keep the pipelines from stopping while requests can still reach them from here.
-  std::vector<tally::share> unfinished;
+  std::vector<usage_counter::reservation> unfinished;
 };
 
 /// One listener's connections on one shard. They outlive the sites that a reload replaces.
-struct doorway {
+struct shard_listener {
   /// A request holds on to its site, but must keep only its own pipeline from stopping.
-  void lead_to(std::shared_ptr<site> next) {
+  void set_routes(std::shared_ptr<route_table> next) {
     if (current) current->unfinished.clear();
     current = std::move(next);
   }
 
-  std::shared_ptr<site> current;
+  std::shared_ptr<route_table> current;
   std::unordered_set<caf::actor> connections;
   metrics::meter open_connections;
 };

@@ -73,7 +73,7 @@ void lint_tests(const std::string& path, const run_options& options,
     problems.secrets()->add_all(*found.secrets());
     for (const auto& problem : found.sorted()) {
       // What is wrong inside a config is reported when that is checked.
-      const bool in_config = !problem.where.flag.empty() && problem.where.line != 0;
+      const bool in_config = !problem.where.origin.empty() && problem.where.line != 0;
       if (!in_config) add_leniently(problem, problems);
     }
   }

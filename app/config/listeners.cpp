@@ -20,7 +20,7 @@ const plugin::listen_settings& listener_of(const plugin::http_route& route,
 
 /// Each address's service endpoints, by path.
 auto services_by_address(const settings& config, const service_endpoints& services) {
-  std::map<std::string, decltype(actors::site_settings::services)> all;
+  std::map<std::string, decltype(actors::listener_config::services)> all;
   if (config.http.enabled) {
     all[config.http.address] = {
         {"/ping", services.ping}, {"/ready", services.ready}, {"/version", services.version}};
@@ -84,7 +84,7 @@ void check_routes(const settings& config, config::diagnostics& problems) {
   }
 }
 
-result<std::vector<actors::site_settings>> plan_sites(
+result<std::vector<actors::listener_config>> plan_listeners(
     const settings& config, const service_endpoints& services,
     const std::shared_ptr<const plugin::pipeline_context>& pipeline) {
   std::map<std::string, plugin::listen_settings> listeners;
@@ -96,25 +96,25 @@ result<std::vector<actors::site_settings>> plan_sites(
   auto endpoints = services_by_address(config, services);
   for (const auto& entry : endpoints) listeners.try_emplace(entry.first);
 
-  std::vector<actors::site_settings> sites;
+  std::vector<actors::listener_config> listener_configs;
   for (const auto& [address, listener] : listeners) {
     const bool shared = config.http.enabled && address == config.http.address;
-    auto& site = sites.emplace_back(actors::site_settings{
+    auto& listener_cfg = listener_configs.emplace_back(actors::listener_config{
         .address = address,
         .root_path = shared ? config.http.root_path : "",
         .services = std::move(endpoints[address]),
         .owner = {.context = pipeline, .access_log = config.logger.access_log}});
     for (const auto* plan : config.routes()) {
       if (listener_of(*plugin::as_route(*plan), config).address != address) continue;
-      site.owner.routes.push_back(*plan);
+      listener_cfg.owner.routes.push_back(*plan);
     }
     if (listener.cert_file.empty()) continue;
     auto certificate = net::server_certificate::load(
         {listener.cert_file, listener.key_file, listener.client_ca_file});
     if (!certificate) return fail(std::move(certificate.error()));
-    site.certificate = std::move(*certificate);
+    listener_cfg.certificate = std::move(*certificate);
   }
-  return sites;
+  return listener_configs;
 }
 
 }  // namespace eddy::app

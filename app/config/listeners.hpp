@@ -19,7 +19,7 @@ struct service_endpoints {
 void check_routes(const settings& config, config::diagnostics& problems);
 
 /// Blocks, to read certificates.
-result<std::vector<actors::site_settings>> plan_sites(
+result<std::vector<actors::listener_config>> plan_listeners(
     const settings& config, const service_endpoints& services,
     const std::shared_ptr<const plugin::pipeline_context>& pipeline);
 

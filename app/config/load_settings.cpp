@@ -32,7 +32,7 @@ std::optional<settings> load_settings(const std::string& path, const config::loa
 std::optional<settings> read_settings(const config::node& root, const std::string& default_name,
                                       const std::filesystem::path& data_dir,
                                       config::diagnostics& problems) {
-  plugin::catalogue components{builtin_plugins()};
+  plugin::parse_state components{builtin_plugins()};
   components.root = &root;
   components.data_dir = data_dir;
   const auto* name = root.find("name");
@@ -52,10 +52,10 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
                                 text_entry("private", "true")}),
              ctx);
   check_routes(loaded, problems);
-  plugin::findings found{problems};
+  plugin::lint_context found{problems};
   found.realtime = loaded.realtime;
   found.credentials = loaded.credentials();
-  review(loaded.blueprint(), found, [&] { loaded.owned = keys_owned_by(found); });
+  lint(loaded.pipeline_plan(), found, [&] { loaded.owned = keys_owned_by(found); });
   if (loaded.realtime) guards::require_webhook(*loaded.input, problems);
   loaded.kept_outputs = std::move(found.kept_outputs);
   if (problems.has_errors()) return std::nullopt;

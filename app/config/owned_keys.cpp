@@ -17,7 +17,7 @@
 namespace eddy::app {
 namespace {
 
-using plugin::flow_node;
+using plugin::graph_node;
 
 struct component_keys {
   std::string_view type;
@@ -41,7 +41,7 @@ bool lists_key(const std::vector<std::string>& keys, const std::string& key) {
 }
 
 /// Whether the config reads a key, but only before anything sets it, and so means the caller's.
-bool is_only_read_first(const std::string& key, std::span<const flow_node* const> nodes) {
+bool is_only_read_first(const std::string& key, std::span<const graph_node* const> nodes) {
   bool read = false;
   bool set = false;
   for (const auto* node : nodes) {
@@ -62,7 +62,7 @@ bool is_only_read_first(const std::string& key, std::span<const flow_node* const
 /// For each processor of a case, the keys that decide whether it runs.
 using checked_keys = std::map<const plugin::identity*, std::vector<std::string>>;
 
-void add_checked_keys(const flow_node& node, checked_keys& checked) {
+void add_checked_keys(const graph_node& node, checked_keys& checked) {
   std::vector<const std::vector<plugin::processor_plan>*> lists;
   if (const auto* processor = node.as<plugin::processor>()) {
     for (const auto& inner : processor->nested()) lists.push_back(&inner.steps->plans);
@@ -85,7 +85,7 @@ void add_checked_keys(const flow_node& node, checked_keys& checked) {
   }
 }
 
-bool is_checked(const std::string& key, const flow_node* node, const checked_keys& checked) {
+bool is_checked(const std::string& key, const graph_node* node, const checked_keys& checked) {
   for (; node != nullptr; node = node->enclosing) {
     const auto found = checked.find(node->id);
     if (found != checked.end() && lists_key(found->second, key)) return true;
@@ -93,7 +93,7 @@ bool is_checked(const std::string& key, const flow_node* node, const checked_key
   return false;
 }
 
-std::vector<std::string> keys_of_component(const flow_node& node) {
+std::vector<std::string> keys_of_component(const graph_node& node) {
   std::vector<std::string> all;
   // Outputs that share a name with an input or a processor set nothing.
   if (node.as<plugin::output>() != nullptr) return all;
@@ -104,7 +104,7 @@ std::vector<std::string> keys_of_component(const flow_node& node) {
   return all;
 }
 
-bool may_set(const flow_node& node, const std::string& key) {
+bool may_set(const graph_node& node, const std::string& key) {
   if (node.source == nullptr) return false;
   if (node.as<plugin::input>() != nullptr) {
     const auto* path = node.source->written.find("path");
@@ -119,7 +119,7 @@ bool may_set(const flow_node& node, const std::string& key) {
 }
 
 /// Whether a component's mappings may run after components of a higher rank.
-bool may_run_later(const flow_node& node) {
+bool may_run_later(const graph_node& node) {
   for (const auto* outer = node.enclosing; outer != nullptr; outer = outer->enclosing) {
     if (outer->id->type == "while" || outer->id->type == "retry") return true;
   }
@@ -128,7 +128,8 @@ bool may_run_later(const flow_node& node) {
          (processor != nullptr && node.id->type != "switch" && !processor->nested().empty());
 }
 
-void warn_of_early_reads(const flow_node& node, const owned_keys& owned, plugin::findings& found) {
+void warn_of_early_reads(const graph_node& node, const owned_keys& owned,
+                         plugin::lint_context& found) {
   if (node.source == nullptr || may_run_later(node)) return;
   const auto& read = node.source->keys_read_first;
   for (const auto& key : std::set(read.begin(), read.end())) {
@@ -155,7 +156,7 @@ void warn_of_early_reads(const flow_node& node, const owned_keys& owned, plugin:
 
 }  // namespace
 
-owned_keys keys_owned_by(plugin::findings& found) {
+owned_keys keys_owned_by(plugin::lint_context& found) {
   owned_keys owned;
   checked_keys checked;
   for (const auto* node : found.nodes) {

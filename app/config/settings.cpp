@@ -194,8 +194,8 @@ eddy::credential_names settings::credentials() const {
   return all;
 }
 
-plugin::blueprint settings::blueprint() const {
-  plugin::blueprint plan{*input, {}, pipeline.processors, *output, *error_handling.dead_letter};
+plugin::pipeline_plan settings::pipeline_plan() const {
+  plugin::pipeline_plan plan{*input, {}, pipeline.processors, *output, *error_handling.dead_letter};
   if (buffer && buffer->prototype->traits().stores) plan.buffer = plugin::as_output(*buffer);
   return plan;
 }

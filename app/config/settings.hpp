@@ -102,7 +102,7 @@ struct settings {
   int ends_left_out = 0;
   /// As in `pipeline_context`.
   std::set<std::string> kept_outputs;
-  /// As in `policy`.
+  /// As in `pipeline_policy`.
   owned_keys owned;
   /// What an error in starting it must not show.
   std::shared_ptr<const config::secret_values> secrets = std::make_shared<config::secret_values>();
@@ -113,7 +113,7 @@ struct settings {
   std::vector<const plugin::input_plan*> routes() const;
   /// The config's own names, and those that its routes read.
   eddy::credential_names credentials() const;
-  plugin::blueprint blueprint() const;
+  plugin::pipeline_plan pipeline_plan() const;
 };
 
 }  // namespace eddy::app

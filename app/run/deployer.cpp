@@ -12,8 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct context_with_rules {
-  policy rules;
+struct context_with_policy {
+  pipeline_policy policy;
   plugin::pipeline_context context;
 };
 
@@ -64,11 +64,11 @@ void deployer::fail_with(const std::string& reason) {
   exit_status_ = 1;
 }
 
-future<bool> deployer::wait_until(std::function<bool()> done, duration patience) {
+future<bool> deployer::wait_until(std::function<bool()> done, duration timeout) {
   const auto start = clock::now();
   while (!done()) {
     const auto waited = clock::now() - start;
-    if (waited >= patience) co_return false;
+    if (waited >= timeout) co_return false;
     co_await sleep(loop(), std::clamp<duration>(waited / 8, 1ms, 100ms));
   }
   co_return true;
@@ -83,23 +83,23 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
   std::erase_if(budgets_, [](const auto& one) { return one.use_count() == 1 && one->used() == 0; });
   budgets_.insert(shared.memory);
 
-  const auto made = std::make_shared<context_with_rules>();
-  auto& rules = made->rules;
-  rules.memory = std::move(shared.memory);
-  rules.limits = config.limits;
-  rules.refuse_flagged = config.error_handling.strategy != "none";
-  rules.credentials = config.credentials();
-  rules.owned = config.owned;
-  rules.file_roots = config.file_roots;
+  const auto made = std::make_shared<context_with_policy>();
+  auto& policy = made->policy;
+  policy.memory = std::move(shared.memory);
+  policy.limits = config.limits;
+  policy.reject_errored = config.error_handling.strategy != "none";
+  policy.credentials = config.credentials();
+  policy.owned = config.owned;
+  policy.file_roots = config.file_roots;
   for (const auto& cache : config.cache_resources.plans) {
-    rules.caches[cache.id.label] = cache.prototype;
+    policy.caches[cache.id.label] = cache.prototype;
   }
   made->context = {.name = config.name,
                    .data_dir = data_dir_,
-                   .rules = &rules,
+                   .policy = &policy,
                    .meters = std::move(shared.meters),
                    .kept_outputs = config.kept_outputs,
-                   .trial = std::move(shared.trial)};
+                   .test_observer = std::move(shared.test_observer)};
   return {made, &made->context};
 }
 
@@ -121,7 +121,7 @@ future<result<void>> deployer::open(deployment& next, service_endpoints services
   auto opened = co_await bind(next, services);
   if (opened) opened = co_await build(next, current);
   if (!opened) {
-    front_.unbind_unserved(next.sites);
+    front_.unbind_unserved(next.listener_configs);
     retire(next);
   }
   co_return opened;
@@ -135,10 +135,11 @@ future<result<void>> deployer::open_unlisted(deployment& next) {
 }
 
 future<result<void>> deployer::bind(deployment& next, const service_endpoints& services) {
-  auto sites = co_await off_shard([&] { return plan_sites(next.config, services, next.context); });
-  if (!sites) co_return concealed(fail(sites.error()), next.config);
-  next.sites = std::move(*sites);
-  co_return concealed(front_.bind(next.sites), next.config);
+  auto listener_configs =
+      co_await off_shard([&] { return plan_listeners(next.config, services, next.context); });
+  if (!listener_configs) co_return concealed(fail(listener_configs.error()), next.config);
+  next.listener_configs = std::move(*listener_configs);
+  co_return concealed(front_.bind(next.listener_configs), next.config);
 }
 
 future<result<void>> deployer::build(deployment& next, deployment* const& current) {
@@ -148,11 +149,12 @@ future<result<void>> deployer::build(deployment& next, deployment* const& curren
         co_await off_shard([&] { return cache.prototype->open(cache.id, *next.context); });
     if (!opened) co_return concealed(std::move(opened), config);
   }
-  auto& pipeline = next.pipeline.emplace(shards_, config.blueprint(), next.context, [this, &next] {
-    next.input_ended = true;
-    loop().post([this] { wake(); });
-  });
-  for (auto& site : next.sites) site.owner.running = &pipeline;
+  auto& pipeline =
+      next.pipeline.emplace(shards_, config.pipeline_plan(), next.context, [this, &next] {
+        next.input_ended = true;
+        loop().post([this] { wake(); });
+      });
+  for (auto& listener_cfg : next.listener_configs) listener_cfg.owner.running = &pipeline;
   co_await wait_until([&] { return pipeline.opened(); }, duration::max());
   if (const auto reason = next.failure->get()) co_return fail(fault::unavailable, *reason);
 
@@ -212,16 +214,16 @@ future<void> deployer::audit_journal(metrics::registry& meters) {
   });
 }
 
-future<void> deployer::shut_down(duration patience) {
+future<void> deployer::shut_down(duration timeout) {
   stopping_ = true;
   front_.close_all();
   // One that has drained leaves the list at once.
   for (auto each = deployments_.begin(); each != deployments_.end();) cut_short(*each++);
   const auto finished = [this] { return deployments_.empty() && shards_.living_actors() == 0; };
-  co_await wait_until([&] { return finished() || stop_signals_ > 1; }, patience);
+  co_await wait_until([&] { return finished() || stop_signals_ > 1; }, timeout);
   if (finished()) co_return;
 
-  front_.give_up();
+  front_.abort_requests();
   // Time for the exchanges that this has cut off to be archived.
   co_await wait_until(finished, 2s);
   abandon();

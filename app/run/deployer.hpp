@@ -30,7 +30,7 @@ class deployer {
   struct terms {
     std::shared_ptr<metrics::registry> meters = std::make_shared<metrics::registry>();
     std::shared_ptr<memory_budget> memory = std::make_shared<memory_budget>();
-    decltype(plugin::pipeline_context::trial) trial;
+    decltype(plugin::pipeline_context::test_observer) test_observer;
   };
 
   explicit deployer(const run_options& options);
@@ -74,9 +74,9 @@ class deployer {
   }
 
   /// Closes the listeners and cuts every deployment short. If some have not drained after
-  /// `patience`, it ends the process.
+  /// `timeout`, it ends the process.
   /// None may be between `add` and the end of `take_over`.
-  future<void> shut_down(duration patience);
+  future<void> shut_down(duration timeout);
   /// Ends the process as a failure, with work under way.
   [[noreturn]] void abandon();
 
@@ -87,14 +87,14 @@ class deployer {
   bool take_hang_up() { return std::exchange(hung_up_, false); }
 
   /// Polls, which suits the short and rare waits of a start or a stop. False if time ran out.
-  future<bool> wait_until(std::function<bool()> done, duration patience);
+  future<bool> wait_until(std::function<bool()> done, duration timeout);
   /// Waits for `span`, or until more than so many signals to stop have come.
   future<bool> linger(duration span, unsigned signals);
 
   /// Awaits a function that may block.
   template <class Function>
-  elsewhere<Function> off_shard(Function function) {
-    return {loop(), &loop().waiters(), std::move(function)};
+  offload<Function> off_shard(Function function) {
+    return {loop(), &loop().blocking_pool(), std::move(function)};
   }
 
   /// Logs why the process will exit with 1.
@@ -102,7 +102,7 @@ class deployer {
 
   const std::filesystem::path& data_dir() const { return data_dir_; }
   net::event_loop& loop() { return shards_.control(); }
-  actors::front_desk& front() { return front_; }
+  actors::listener_manager& front() { return front_; }
 
  private:
   detached live(future<void> life);
@@ -115,7 +115,7 @@ class deployer {
   /// A body may outlast its pipeline's rules, and still counts in one of these.
   std::set<std::shared_ptr<memory_budget>> budgets_;
   actors::runtime shards_;
-  actors::front_desk front_{shards_};
+  actors::listener_manager front_{shards_};
   /// Those that serve, and those that are starting or draining.
   std::list<deployment> deployments_;
 

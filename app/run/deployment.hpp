@@ -36,7 +36,7 @@ struct deployment {
   settings config;
   std::shared_ptr<const plugin::pipeline_context> context;
   std::shared_ptr<failure_note> failure = std::make_shared<failure_note>();
-  std::vector<actors::site_settings> sites;
+  std::vector<actors::listener_config> listener_configs;
   std::optional<actors::pipeline> pipeline;
   bool input_ended = false;
   bool retiring = false;

@@ -45,7 +45,7 @@ class config_runner {
     auto opening = deployer_.open(
         next, status_.endpoints([&next] { return !next.pipeline->refusal(); }), current_);
     if (auto opened = co_await opening; !opened) co_return opened;
-    deployer_.front().serve(next.sites);
+    deployer_.front().serve(next.listener_configs);
     configure_log(next.config.logger);
     status_.note_deployed();
     co_await deployer_.take_over(next, std::exchange(current_, &next));
@@ -81,10 +81,10 @@ class config_runner {
   }
 
   future<void> shut_down() {
-    auto patience = duration{5s};
+    auto timeout = duration{5s};
     if (current_ != nullptr) {
       const auto& config = current_->config;
-      patience = deployer_.shutdown_timeout(config);
+      timeout = deployer_.shutdown_timeout(config);
       if (current_->input_ended && !current_->failure->get()) {
         co_await deployer_.linger(config.shutdown_delay, 0);
       }
@@ -92,7 +92,7 @@ class config_runner {
       status_.note_draining();
       if (deployer_.stop_signals() != 0) co_await deployer_.linger(config.drain_delay, 1);
     }
-    co_await deployer_.shut_down(patience);
+    co_await deployer_.shut_down(timeout);
   }
 
   const run_options& options_;

@@ -13,7 +13,7 @@ constexpr metrics::family failed_reloads{"eddy_config_reload_failures_total", ki
                                          "Reloads that left the earlier config serving."};
 
 http_response text(std::string body, std::string_view type = "text/plain; charset=utf-8") {
-  http_response response{200, {}, make_payload(policy::defaults(), std::move(body))};
+  http_response response{200, {}, make_payload(pipeline_policy::defaults(), std::move(body))};
   response.headers.add_trusted("Content-Type", type);
   return response;
 }
@@ -33,7 +33,7 @@ service_endpoints status::endpoints(std::function<bool()> ready,
   const auto scrape = [this, extend = std::move(extend)](const exchange& call) {
     const std::lock_guard one_at_a_time{mutex_};
     const auto in_memory = meters_->add(buffered_bytes, {});
-    in_memory.set(static_cast<std::int64_t>(call.rules->memory->used()));
+    in_memory.set(static_cast<std::int64_t>(call.policy->memory->used()));
     auto series = meters_->render();
     if (extend) series = extend(std::move(series));
     return text(std::move(series), "text/plain; version=0.0.4; charset=utf-8");

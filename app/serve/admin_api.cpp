@@ -26,7 +26,7 @@ struct admin_route final : plain_route {
     timeout = 2 * longest_test;
   }
 
-  std::optional<http_response> screen(const exchange& call) const override {
+  std::optional<http_response> check_head(const exchange& call) const override {
     constexpr std::string_view scheme = "Bearer ";
     const auto given = call.request->headers.find("Authorization").value_or("");
     if (equal_ignoring_case(given.substr(0, scheme.size()), scheme) &&
@@ -43,11 +43,11 @@ struct admin_route final : plain_route {
   crypto::fingerprint token_;
 };
 
-trial_request read_trial_request(const http_request& request, std::string body) {
-  trial_request asked{std::move(body), request.query("path").value_or("")};
+test_run_request read_test_run_request(const http_request& request, std::string body) {
+  test_run_request asked{std::move(body), request.query("path").value_or("")};
   if (const auto written = request.query("timeout")) {
-    asked.patience = config::parse_duration(*written).value_or(0s);
-    if (asked.patience <= 0s || asked.patience > longest_test) {
+    asked.timeout = config::parse_duration(*written).value_or(0s);
+    if (asked.timeout <= 0s || asked.timeout > longest_test) {
       throw refusal{refusal::bad_request, "expected a timeout of up to 5m, as in 30s"};
     }
   }
@@ -82,7 +82,8 @@ future<value> dispatch(lifecycle& commands, const http_request& request, const p
     check_pipeline_name(name);
     const auto asked = request.method + ' ' + rest.substr(name.size());
     if (asked == "PUT ") return commands.put(name, body.bytes);
-    if (asked == "POST /test") return commands.test(name, read_trial_request(request, body.bytes));
+    if (asked == "POST /test")
+      return commands.test(name, read_test_run_request(request, body.bytes));
     const auto* found = std::ranges::find(simple, asked, &simple_command::request);
     if (found != simple.end()) return (commands.*found->run)(name);
   }

@@ -16,17 +16,18 @@ using namespace std::chrono_literals;
 detached exchange_with_admin(net::event_loop& loop, net::origin server,
                              std::shared_ptr<const net::upstream_request> request,
                              result<http_response>& answer) {
-  policy rules;
-  rules.limits.max_body_bytes = rules.limits.max_buffered_bytes;
+  pipeline_policy policy;
+  policy.limits.max_body_bytes = policy.limits.max_buffered_bytes;
   const auto deadline = from_now(11min);
-  const auto pool = std::make_shared<net::http_pool>(loop, std::nullopt, rules);
+  const auto pool = std::make_shared<net::http_pool>(loop, std::nullopt, policy);
   auto calling = pool->call(
       server, request, {.deadline = [deadline] { return deadline; }, .connect_by = from_now(10s)});
   if (auto response = co_await calling) {
-    auto collecting = collect_answer(response->body, rules, loop, deadline);
+    auto collecting = collect_answer(response->body, policy, loop, deadline);
     const auto body = co_await collecting;
     answer = body.map([&](const auto& whole) {
-      return http_response{response->status, {}, make_payload(policy::defaults(), whole->bytes)};
+      return http_response{
+          response->status, {}, make_payload(pipeline_policy::defaults(), whole->bytes)};
     });
   } else {
     answer = fail(response.error().cause);
@@ -42,7 +43,7 @@ value call_admin(const std::string& address, const std::filesystem::path& data_d
   auto sent = std::make_shared<net::upstream_request>();
   sent->method = request.method;
   sent->target = admin_path + request.target;
-  sent->body = make_payload(policy::defaults(), std::move(request.body));
+  sent->body = make_payload(pipeline_policy::defaults(), std::move(request.body));
   sent->headers.add("Authorization", "Bearer " + read_admin_token(data_dir));
   for (const auto& [name, text] : request.headers) sent->headers.add(name, text);
 

@@ -7,7 +7,7 @@ namespace {
 
 constexpr duration gathering_time = std::chrono::milliseconds{250};
 
-std::string logbook_line(log::level severity, std::string_view text, const named_values& fields) {
+std::string event_log_line(log::level severity, std::string_view text, const named_values& fields) {
   constexpr std::size_t longest_line = std::size_t{16} << 10U;
   static const log::settings plain{.static_fields = {}};
   auto line = log::render(plain, severity, text, fields);
@@ -17,32 +17,32 @@ std::string logbook_line(log::level severity, std::string_view text, const named
 
 }  // namespace
 
-logbook::logbook(pipeline_store& store, scheduler& loop) : store_{store}, loop_{loop} {
+event_log::event_log(pipeline_store& store, scheduler& loop) : store_{store}, loop_{loop} {
   log::listen_to_pipelines(this);
 }
 
-logbook::~logbook() {
+event_log::~event_log() {
   log::listen_to_pipelines(nullptr);
   flush();
   store_.thread().join();
 }
 
-void logbook::note(const std::string& pipeline, std::string_view event, const named_values& fields,
-                   const named_values& private_fields) {
+void event_log::note(const std::string& pipeline, std::string_view event,
+                     const named_values& fields, const named_values& private_fields) {
   log::write_for(pipeline, log::level::info, event, fields);
   auto all = fields;
   all.insert(all.end(), private_fields.begin(), private_fields.end());
-  keep({pipeline, true, logbook_line(log::level::info, event, all)});
+  keep({pipeline, true, event_log_line(log::level::info, event, all)});
   flush();
 }
 
-void logbook::hear(std::string_view pipeline, log::level severity, std::string_view text,
-                   const named_values& fields) {
+void event_log::hear(std::string_view pipeline, log::level severity, std::string_view text,
+                     const named_values& fields) {
   if (severity < log::level::warn) return;
-  keep({std::string{pipeline}, false, logbook_line(severity, text, fields)});
+  keep({std::string{pipeline}, false, event_log_line(severity, text, fields)});
 }
 
-void logbook::keep(log_entry entry) {
+void event_log::keep(log_entry entry) {
   const std::lock_guard lock{mutex_};
   if (gathered_.empty()) loop_.post([this] { loop_.after(gathering_time, [this] { flush(); }); });
   auto& entries = gathered_[entry.pipeline];
@@ -53,11 +53,11 @@ void logbook::keep(log_entry entry) {
   entries.push_back(std::move(entry));
 }
 
-void logbook::flush() {
+void event_log::flush() {
   store_.thread().post([this] { store_gathered(); });
 }
 
-void logbook::store_gathered() {
+void event_log::store_gathered() {
   decltype(gathered_) taken;
   {
     const std::lock_guard lock{mutex_};

@@ -13,12 +13,12 @@ namespace eddy::app {
 /// Each pipeline's own log: its warnings and errors, and what commands did to it.
 ///
 /// Lines gather in memory and are stored together, so that a flood costs little and delays nobody.
-class logbook final : log::pipeline_listener {
+class event_log final : log::pipeline_listener {
  public:
-  logbook(pipeline_store& store, scheduler& loop);
-  logbook(const logbook&) = delete;
-  logbook& operator=(const logbook&) = delete;
-  ~logbook();
+  event_log(pipeline_store& store, scheduler& loop);
+  event_log(const event_log&) = delete;
+  event_log& operator=(const event_log&) = delete;
+  ~event_log();
 
   /// Also goes to standard error, without `private_fields`.
   void note(const std::string& pipeline, std::string_view event, const named_values& fields = {},

@@ -96,7 +96,7 @@ void refuse_stdin(const plugin::input_plan& input, config::diagnostics& problems
 
 void warn_of_listener_limits(const config::node& root, const settings& config,
                              config::diagnostics& problems) {
-  const auto shared = [](const route_claim& claim) { return claim.address.empty(); };
+  const auto shared = [](const route_binding& claim) { return claim.address.empty(); };
   if (std::ranges::none_of(claims_of(config), shared)) return;
   for (const auto& entry : entries_under(root, "limits")) {
     if (!is_among(limits_of_listener, entry)) continue;

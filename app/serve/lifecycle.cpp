@@ -68,7 +68,7 @@ future<void> lifecycle::restore() {
     }
   });
   for (const auto& [name, published] : stored) {
-    if (published) fleet_.hold(name, *published);
+    if (published) pipelines_.hold(name, *published);
   }
   if (deployer_.stop_signals() != 0) co_return;
   for (auto& [name, published] : stored) {
@@ -78,7 +78,7 @@ future<void> lifecycle::restore() {
 
 detached lifecycle::restore_one(std::string name, std::optional<stored_version> published,
                                 [[maybe_unused]] turn held) {
-  auto restoring = fleet_.restore(std::move(name), std::move(published));
+  auto restoring = pipelines_.restore(std::move(name), std::move(published));
   co_await restoring;
 }
 
@@ -99,7 +99,7 @@ future<value> lifecycle::list() {
   });
   value::array all;
   for (auto& [name, row] : rows) {
-    const auto now = fleet_.condition_of(name);
+    const auto now = pipelines_.condition_of(name);
     if (!now.state.empty()) row.set("state", now.state);
     row.set("reason", now.reason.empty() ? value{} : value{now.reason});
     row.set("finishing", value::array(now.finishing.begin(), now.finishing.end()));
@@ -127,7 +127,7 @@ future<value> lifecycle::put(std::string name, std::string text) {
 }
 
 future<hosted_config> lifecycle::checked_draft(std::string name, const stored_pipeline& stored) {
-  auto reading = fleet_.read(name, stored.draft);
+  auto reading = pipelines_.read(name, stored.draft);
   auto found = co_await reading;
   if (!found.config) {
     auto demoting = set_stage(name, draft_stage::saved);
@@ -150,7 +150,7 @@ future<value> lifecycle::validate(std::string name) {
   co_return value::object{{"warnings", found.problems}};
 }
 
-future<value> lifecycle::test(std::string name, trial_request request) {
+future<value> lifecycle::test(std::string name, test_run_request request) {
   auto waiting = turn_of(name);
   const auto held = co_await waiting;
   auto finding = known(name);
@@ -161,7 +161,7 @@ future<value> lifecycle::test(std::string name, trial_request request) {
   const auto credentials = found.config->credentials();
   redactor secrets;
   for (const auto& [header, text] : request.headers) secrets.add_header(header, text, credentials);
-  auto trying = run_trial(deployer_, std::move(*found.config), std::move(request), secrets);
+  auto trying = run_draft_test(deployer_, std::move(*found.config), std::move(request), secrets);
   auto report = co_await trying;
   const bool passed = report.failure.empty();
   value result{value::object{
@@ -190,14 +190,14 @@ future<value> lifecycle::test(std::string name, trial_request request) {
 }
 
 future<value> lifecycle::switch_to(std::string name, stored_version version, const char* event) {
-  auto reading = fleet_.read(name, version.config);
+  auto reading = pipelines_.read(name, version.config);
   auto found = co_await reading;
   if (!found.config) throw refusal{refusal::unfit, "the config has errors now:\n" + found.problems};
   auto finding = known(name);
   const auto stored = co_await finding;
   keep_realtime(stored, found.config->realtime);
   const auto addresses = urls_of(claims_of(*found.config));
-  auto switching = fleet_.switch_to(name, std::move(*found.config), std::move(version));
+  auto switching = pipelines_.switch_to(name, std::move(*found.config), std::move(version));
   const auto number = co_await switching;
   book_.note(name, event, {{"version", std::to_string(number)}});
   co_return value::object{{"version", number}, {"urls", addresses}, {"warnings", found.problems}};
@@ -253,19 +253,19 @@ future<value> lifecycle::remove(std::string name) {
   auto waiting = turn_of(name);
   const auto held = co_await waiting;
   // One that is deleted already gets another try at finishing its work.
-  if (fleet_.condition_of(name).reason.empty()) {
+  if (pipelines_.condition_of(name).reason.empty()) {
     auto finding = known(name);
     co_await finding;
   }
-  auto removing = fleet_.remove(name);
+  auto removing = pipelines_.remove(name);
   co_await removing;
   book_.note(name, "deleted");
-  const auto done = [&] { return fleet_.condition_of(name).finishing.empty(); };
+  const auto done = [&] { return pipelines_.condition_of(name).finishing.empty(); };
   const bool finished = co_await deployer_.wait_until(done, 2s);
-  co_return value::object{{"finished", finished && fleet_.condition_of(name).reason.empty()}};
+  co_return value::object{{"finished", finished && pipelines_.condition_of(name).reason.empty()}};
 }
 
-value lifecycle::urls_of(const std::vector<route_claim>& routes) const {
+value lifecycle::urls_of(const std::vector<route_binding>& routes) const {
   value::array all;
   for (const auto& route : routes) {
     if (route.issues_tokens) continue;
@@ -284,7 +284,7 @@ future<value> lifecycle::urls(std::string name) {
   if (stored.published) {
     addresses = urls_of(stored.published->routes);
   } else {
-    auto reading = fleet_.read(name, stored.draft);
+    auto reading = pipelines_.read(name, stored.draft);
     const auto found = co_await reading;
     if (!found.config) throw refusal{refusal::unfit, "the draft has errors:\n" + found.problems};
     addresses = urls_of(claims_of(*found.config));

@@ -16,11 +16,11 @@ namespace eddy::app {
 class lifecycle {
  public:
   /// `base_url` is where callers reach the shared listener.
-  lifecycle(deployer& runner, pipeline_store& store, fleet& running, logbook& book,
+  lifecycle(deployer& runner, pipeline_store& store, pipeline_registry& running, event_log& book,
             std::string base_url)
       : deployer_{runner},
         store_{store},
-        fleet_{running},
+        pipelines_{running},
         book_{book},
         base_url_{std::move(base_url)} {}
 
@@ -33,7 +33,7 @@ class lifecycle {
   future<value> put(std::string name, std::string text);
   future<value> validate(std::string name);
   /// A draft that fails is no refusal: the result has a `detail`, which says why.
-  future<value> test(std::string name, trial_request request);
+  future<value> test(std::string name, test_run_request request);
   future<value> publish(std::string name);
   future<value> rollback(std::string name);
   future<value> restart(std::string name);
@@ -50,12 +50,12 @@ class lifecycle {
   future<void> set_stage(std::string name, draft_stage stage);
   future<hosted_config> checked_draft(std::string name, const stored_pipeline& stored);
   future<value> switch_to(std::string name, stored_version version, const char* event);
-  value urls_of(const std::vector<route_claim>& routes) const;
+  value urls_of(const std::vector<route_binding>& routes) const;
 
   deployer& deployer_;
   pipeline_store& store_;
-  fleet& fleet_;
-  logbook& book_;
+  pipeline_registry& pipelines_;
+  event_log& book_;
   std::string base_url_;
   std::set<std::string> busy_;
 };

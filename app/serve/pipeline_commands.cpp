@@ -42,7 +42,7 @@ void print_each(const value& lines) {
   for (const auto& line : lines.items()) fmt::print("{}\n", line.text());
 }
 
-void print_trial(const value& report) {
+void print_test_run(const value& report) {
   if (const auto* response = report.find("response")) {
     fmt::print("response: {} {}\n", text_of(*response, "status"),
                on_one_line(text_of(*response, "body")));
@@ -124,7 +124,7 @@ void pipeline_commands::ask(admin_request request,
   if (as_json) {
     fmt::print("{}\n", json::write(answer));
   } else {
-    print_trial(answer);
+    print_test_run(answer);
   }
   if (const auto reason = text_of(answer, "detail"); !reason.empty()) {
     std::fflush(stdout);

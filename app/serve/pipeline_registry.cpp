@@ -20,13 +20,13 @@ std::string without_last_break(std::string lines) {
 
 }  // namespace
 
-future<hosted_config> fleet::read(std::string name, std::string text) {
+future<hosted_config> pipeline_registry::read(std::string name, std::string text) {
   auto found = co_await deployer_.off_shard([&] { return read_hosted(name, text, process_); });
   found.problems = without_last_break(std::move(found.problems));
   co_return found;
 }
 
-fleet::member& fleet::enrol(const std::string& name) {
+pipeline_registry::member& pipeline_registry::enrol(const std::string& name) {
   const std::lock_guard lock{mutex_};
   auto& one = members_[name];
   if (!one.up) one.up = one.shared.meters->add(pipeline_up, {});
@@ -34,21 +34,21 @@ fleet::member& fleet::enrol(const std::string& name) {
   return one;
 }
 
-void fleet::forget_if_gone(const std::string& name) {
+void pipeline_registry::forget_if_gone(const std::string& name) {
   const std::lock_guard lock{mutex_};
   const auto& one = members_.at(name);
   if (one.deleted && one.alive.empty() && one.stuck.empty()) members_.erase(name);
 }
 
-void fleet::hold(const std::string& name, const stored_version& published) {
+void pipeline_registry::hold(const std::string& name, const stored_version& published) {
   auto& one = enrol(name);
   one.version = published.number;
-  sites_.hold(
+  listeners_.hold(
       name, published.routes,
       {.context = deployer_.context_for({.name = name}, one.shared), .callers = one.callers});
 }
 
-future<void> fleet::restore(std::string name, std::optional<stored_version> published) {
+future<void> pipeline_registry::restore(std::string name, std::optional<stored_version> published) {
   try {
     if (!published) {
       auto& one = enrol(name);
@@ -70,10 +70,11 @@ future<void> fleet::restore(std::string name, std::optional<stored_version> publ
   }
 }
 
-future<version_number> fleet::switch_to(std::string name, settings config, stored_version version) {
+future<version_number> pipeline_registry::switch_to(std::string name, settings config,
+                                                    stored_version version) {
   version.realtime = config.realtime;
   version.routes = claims_of(config);
-  if (const auto claimed = sites_.claim(name, version.routes); !claimed) {
+  if (const auto claimed = listeners_.claim(name, version.routes); !claimed) {
     throw refusal{refusal::conflict, claimed.error().summary};
   }
   auto& one = enrol(name);
@@ -89,14 +90,14 @@ future<version_number> fleet::switch_to(std::string name, settings config, store
     const auto number = co_await starting;
     one.version = number;
   } catch (const std::exception&) {
-    sites_.release(name);
+    listeners_.release(name);
     one.deleted = one.version == 0;
     forget_if_gone(name);
     throw;
   }
   track(name, *next, one.version);
-  for (auto& site : next->sites) site.owner.callers = one.callers;
-  sites_.mount(name, next->sites);
+  for (auto& listener_cfg : next->listener_configs) listener_cfg.owner.callers = one.callers;
+  listeners_.mount(name, next->listener_configs);
   one.failure.clear();
   one.up.set(1);
 
@@ -107,7 +108,8 @@ future<version_number> fleet::switch_to(std::string name, settings config, store
   co_return one.version;
 }
 
-future<version_number> fleet::start(std::string name, deployment& next, stored_version version) {
+future<version_number> pipeline_registry::start(std::string name, deployment& next,
+                                                stored_version version) {
   auto opening = deployer_.open(next, {}, members_.at(name).current);
   if (const auto opened = co_await opening; !opened) {
     throw refusal{refusal::unfit, "it cannot be started: " + opened.error().summary};
@@ -118,13 +120,13 @@ future<version_number> fleet::start(std::string name, deployment& next, stored_v
     co_return co_await store_.ask(deployer_.loop(),
                                   [&] { return store_.publish(name, version, journals); });
   } catch (const std::exception&) {
-    deployer_.front().unbind_unserved(next.sites);
+    deployer_.front().unbind_unserved(next.listener_configs);
     deployer_.retire(next);
     throw;
   }
 }
 
-void fleet::track(const std::string& name, deployment& started, version_number number) {
+void pipeline_registry::track(const std::string& name, deployment& started, version_number number) {
   members_.at(name).alive.insert(number);
   started.on_retired = [this, name, number, failure = started.failure](bool complete) {
     auto& one = members_.at(name);
@@ -147,7 +149,7 @@ void fleet::track(const std::string& name, deployment& started, version_number n
   };
 }
 
-future<void> fleet::resume_unfinished(std::string name, version_number except) {
+future<void> pipeline_registry::resume_unfinished(std::string name, version_number except) {
   auto versions = co_await store_.ask(deployer_.loop(), [&] { return store_.unfinished(name); });
   auto& one = members_.at(name);
   one.stuck.clear();
@@ -163,7 +165,7 @@ future<void> fleet::resume_unfinished(std::string name, version_number except) {
   }
 }
 
-future<result<void>> fleet::resume(std::string name, stored_version version) {
+future<result<void>> pipeline_registry::resume(std::string name, stored_version version) {
   auto reading = read(name, std::move(version.config));
   auto found = co_await reading;
   if (!found.config) co_return fail(fault::invalid, found.problems);
@@ -177,10 +179,10 @@ future<result<void>> fleet::resume(std::string name, stored_version version) {
   co_return result<void>{};
 }
 
-future<void> fleet::remove(std::string name) {
+future<void> pipeline_registry::remove(std::string name) {
   co_await store_.ask(deployer_.loop(), [&] { store_.remove(name); });
   auto& one = enrol(name);
-  sites_.unmount(name);
+  listeners_.unmount(name);
   one.version = 0;
   one.failure.clear();
   one.up.set(0);
@@ -194,13 +196,13 @@ future<void> fleet::remove(std::string name) {
   forget_if_gone(name);
 }
 
-void fleet::stop_failed() {
+void pipeline_registry::stop_failed() {
   for (auto& [name, one] : members_) {
     if (one.current == nullptr || one.switching) continue;
     const auto reason = one.current->failure->get();
     if (!reason) continue;
     note_failure(name, "the pipeline has failed", *reason);
-    sites_.close(name);
+    listeners_.close(name);
     // It stays unfinished in the store, and may be started again before it has drained.
     one.alive.erase(one.alive.find(one.version));
     one.current->on_retired = nullptr;
@@ -208,19 +210,19 @@ void fleet::stop_failed() {
   }
 }
 
-void fleet::let_go() {
+void pipeline_registry::let_go() {
   for (auto& [name, one] : members_) one.current = nullptr;
 }
 
-void fleet::note_failure(const std::string& name, std::string_view what,
-                         const std::string& reason) {
+void pipeline_registry::note_failure(const std::string& name, std::string_view what,
+                                     const std::string& reason) {
   auto& one = members_.at(name);
   one.failure = reason;
   one.up.set(0);
   log::write_for(name, log::level::error, what, {{"error", reason}});
 }
 
-fleet::condition fleet::condition_of(const std::string& name) const {
+pipeline_registry::condition pipeline_registry::condition_of(const std::string& name) const {
   const auto found = members_.find(name);
   if (found == members_.end()) return {};
   const auto& one = found->second;
@@ -240,7 +242,7 @@ fleet::condition fleet::condition_of(const std::string& name) const {
   return now;
 }
 
-std::string fleet::with_metrics(std::string_view own) {
+std::string pipeline_registry::with_metrics(std::string_view own) {
   exposition all;
   all.add(own);
   const std::lock_guard lock{mutex_};

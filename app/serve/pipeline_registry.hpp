@@ -16,7 +16,7 @@ namespace eddy::app {
 ///
 /// Used on the control shard, for one command on each pipeline at a time. A method that fails
 /// throws, a `refusal` if the pipeline is the cause.
-class fleet {
+class pipeline_registry {
  public:
   struct condition {
     /// Empty for a pipeline that was never started.
@@ -26,8 +26,9 @@ class fleet {
     std::vector<version_number> finishing;
   };
 
-  fleet(deployer& runner, pipeline_store& store, site_map& sites, const process_settings& process)
-      : deployer_{runner}, store_{store}, sites_{sites}, process_{process} {}
+  pipeline_registry(deployer& runner, pipeline_store& store, route_registry& listener_configs,
+                    const process_settings& process)
+      : deployer_{runner}, store_{store}, listeners_{listener_configs}, process_{process} {}
 
   /// Reads a config away from the shards. It has errors if it comes back without settings.
   future<hosted_config> read(std::string name, std::string text);
@@ -57,7 +58,7 @@ class fleet {
  private:
   struct member {
     deployer::terms shared;
-    std::shared_ptr<tally> callers = std::make_shared<tally>();
+    std::shared_ptr<usage_counter> callers = std::make_shared<usage_counter>();
     metrics::meter up;
     deployment* current = nullptr;
     version_number version = 0;
@@ -83,7 +84,7 @@ class fleet {
 
   deployer& deployer_;
   pipeline_store& store_;
-  site_map& sites_;
+  route_registry& listeners_;
   const process_settings& process_;
   /// Scrapes read `members_` under it, so adding and removing take it too.
   std::mutex mutex_;

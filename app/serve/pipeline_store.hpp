@@ -29,7 +29,7 @@ struct stored_version {
   /// The one that it replaced when it was first published.
   version_number previous = 0;
   bool realtime = false;
-  std::vector<route_claim> routes;
+  std::vector<route_binding> routes;
 };
 
 struct stored_pipeline {
@@ -57,7 +57,7 @@ class pipeline_store {
 
   /// Awaits `work`, which may use the store.
   template <class Function>
-  elsewhere<Function> ask(scheduler& home, Function work) {
+  offload<Function> ask(scheduler& home, Function work) {
     return {home, &thread_, std::move(work)};
   }
 

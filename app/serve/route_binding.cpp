@@ -6,8 +6,8 @@
 
 namespace eddy::app {
 
-std::vector<route_claim> claims_of(const settings& config) {
-  std::vector<route_claim> claims;
+std::vector<route_binding> claims_of(const settings& config) {
+  std::vector<route_binding> claims;
   for (const auto* plan : config.routes()) {
     const auto& route = *plugin::as_route(*plan);
     claims.push_back({route.address == config.http.address ? "" : route.address, route.path,
@@ -16,7 +16,7 @@ std::vector<route_claim> claims_of(const settings& config) {
   return claims;
 }
 
-std::string to_json(const std::vector<route_claim>& claims) {
+std::string to_json(const std::vector<route_binding>& claims) {
   value::array items;
   for (const auto& claim : claims) {
     items.emplace_back(value::object{{"address", claim.address},
@@ -27,10 +27,10 @@ std::string to_json(const std::vector<route_claim>& claims) {
   return json::write(std::move(items));
 }
 
-std::vector<route_claim> claims_from_json(std::string_view text) {
+std::vector<route_binding> claims_from_json(std::string_view text) {
   const auto document = json::parse(text, 2);
   if (!document) throw std::runtime_error{"stored routes are damaged: " + document.error().summary};
-  std::vector<route_claim> claims;
+  std::vector<route_binding> claims;
   for (const auto& item : document->items()) {
     const auto field = [&](std::string_view key) {
       const auto* found = item.find(key);

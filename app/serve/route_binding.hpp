@@ -10,7 +10,7 @@
 namespace eddy::app {
 
 /// Where a pipeline takes callers. It is stored, so that it holds while the pipeline cannot start.
-struct route_claim {
+struct route_binding {
   /// Empty for the listener that pipelines share.
   std::string address;
   path_pattern path;
@@ -24,10 +24,10 @@ inline bool issues_tokens(const plugin::input_plan& route) {
   return route.id.type == users::token_endpoint_type;
 }
 
-std::vector<route_claim> claims_of(const settings& config);
+std::vector<route_binding> claims_of(const settings& config);
 
-std::string to_json(const std::vector<route_claim>& claims);
+std::string to_json(const std::vector<route_binding>& claims);
 /// Throws if `text` is not what `to_json` wrote.
-std::vector<route_claim> claims_from_json(std::string_view text);
+std::vector<route_binding> claims_from_json(std::string_view text);
 
 }  // namespace eddy::app

@@ -16,7 +16,7 @@ struct closed_route final : plain_route {
   // The route that it stands in for may have a guard.
   std::string_view guard() const override { return "closed"; }
 
-  std::optional<http_response> screen(const exchange& call) const override {
+  std::optional<http_response> check_head(const exchange& call) const override {
     return net::problem(503, {}, call.id);
   }
 };
@@ -31,7 +31,7 @@ bool paths_overlap(const path_pattern& a, const path_pattern& b) {
   return a.text() == b.text() || a.match(b.text(), ignored) || b.match(a.text(), ignored);
 }
 
-std::optional<std::string> clash(const route_claim& wanted, const route_claim& taken,
+std::optional<std::string> clash(const route_binding& wanted, const route_binding& taken,
                                  const std::string& holder) {
   if (wanted.address != taken.address) return std::nullopt;
   if (!wanted.address.empty()) {
@@ -48,7 +48,7 @@ std::optional<std::string> clash(const route_claim& wanted, const route_claim& t
 }
 
 /// The token endpoint becomes the listener's own, so that no pipeline's load affects it.
-void move_in(actors::site_settings& shared, actors::tenant guest) {
+void move_in(actors::listener_config& shared, actors::tenant guest) {
   const auto tokens = std::ranges::find_if(guest.routes, issues_tokens);
   if (tokens != guest.routes.end() && shared.owner.running == nullptr) {
     shared.owner.routes = {*tokens};
@@ -61,18 +61,18 @@ void move_in(actors::site_settings& shared, actors::tenant guest) {
 
 }  // namespace
 
-void site_map::add_own(const std::vector<actors::site_settings>& sites) {
-  own_.insert(own_.end(), sites.begin(), sites.end());
+void route_registry::add_own(const std::vector<actors::listener_config>& listener_configs) {
+  own_.insert(own_.end(), listener_configs.begin(), listener_configs.end());
 }
 
-void site_map::open() {
+void route_registry::open() {
   open_ = true;
   serve();
 }
 
-result<void> site_map::claim(const std::string& name, std::vector<route_claim> wanted) {
+result<void> route_registry::claim(const std::string& name, std::vector<route_binding> wanted) {
   for (const auto& route : wanted) {
-    if (std::ranges::find(own_, route.address, &actors::site_settings::address) != own_.end()) {
+    if (std::ranges::find(own_, route.address, &actors::listener_config::address) != own_.end()) {
       return fail(fault::invalid, "the address " + route.address + " belongs to eddy serve itself");
     }
     for (const auto& [holder, other] : holdings_) {
@@ -88,17 +88,18 @@ result<void> site_map::claim(const std::string& name, std::vector<route_claim> w
   return {};
 }
 
-void site_map::release(const std::string& name) { holdings_[name].wanted.clear(); }
+void route_registry::release(const std::string& name) { holdings_[name].wanted.clear(); }
 
-void site_map::mount(const std::string& name, std::vector<actors::site_settings> sites) {
+void route_registry::mount(const std::string& name,
+                           std::vector<actors::listener_config> listener_configs) {
   auto& mine = holdings_[name];
   mine.held = std::exchange(mine.wanted, {});
-  mine.sites = std::move(sites);
+  mine.listener_configs = std::move(listener_configs);
   serve();
 }
 
-void site_map::hold(const std::string& name, std::vector<route_claim> held,
-                    actors::tenant stand_in) {
+void route_registry::hold(const std::string& name, std::vector<route_binding> held,
+                          actors::tenant stand_in) {
   for (const auto& route : held) {
     if (!route.address.empty()) continue;
     stand_in.routes.push_back(closed_plan(
@@ -107,33 +108,35 @@ void site_map::hold(const std::string& name, std::vector<route_claim> held,
   }
   auto& mine = holdings_[name];
   mine.held = std::move(held);
-  mine.sites = {{.address = shared_address_, .owner = std::move(stand_in)}};
+  mine.listener_configs = {{.address = shared_address_, .owner = std::move(stand_in)}};
   serve();
 }
 
-void site_map::close(const std::string& name) {
-  for (auto& site : holdings_[name].sites) {
-    site.owner.running = nullptr;
-    for (auto& plan : site.owner.routes) plan = closed_plan(plan.id, plugin::as_route(plan)->path);
+void route_registry::close(const std::string& name) {
+  for (auto& listener_cfg : holdings_[name].listener_configs) {
+    listener_cfg.owner.running = nullptr;
+    for (auto& plan : listener_cfg.owner.routes)
+      plan = closed_plan(plan.id, plugin::as_route(plan)->path);
   }
   serve();
 }
 
-void site_map::unmount(const std::string& name) {
+void route_registry::unmount(const std::string& name) {
   holdings_.erase(name);
   serve();
 }
 
-void site_map::serve() {
+void route_registry::serve() {
   if (!open_) return;
   auto all = own_;
   for (const auto& [name, one] : holdings_) {
-    for (const auto& site : one.sites) {
-      const auto joint = std::ranges::find(all, site.address, &actors::site_settings::address);
+    for (const auto& listener_cfg : one.listener_configs) {
+      const auto joint =
+          std::ranges::find(all, listener_cfg.address, &actors::listener_config::address);
       if (joint != all.end()) {
-        move_in(*joint, site.owner);
+        move_in(*joint, listener_cfg.owner);
       } else {
-        all.push_back(site);
+        all.push_back(listener_cfg);
       }
     }
   }

@@ -36,7 +36,7 @@ class pipeline_host {
         token_{ensure_admin_token(options.data_dir)},
         deployer_{options},
         store_{options.data_dir},
-        commands_{deployer_, store_, fleet_, book_, base_url_of(where, process_.config.http)} {}
+        commands_{deployer_, store_, pipelines_, book_, base_url_of(where, process_.config.http)} {}
 
   int run() {
     return deployer_.run([this] { return live(); });
@@ -52,7 +52,7 @@ class pipeline_host {
       deployer_.fail_with(thrown.what());
     }
     while (started && deployer_.stop_signals() == 0) {
-      fleet_.stop_failed();
+      pipelines_.stop_failed();
       if (deployer_.take_hang_up()) {
         log::write(log::level::warn, "SIGHUP reloads nothing here; use eddy pipeline restart");
       }
@@ -65,17 +65,17 @@ class pipeline_host {
     const auto& config = process_.config;
     const auto services =
         status_.endpoints([this] { return restored_.load(); },
-                          [this](const std::string& own) { return fleet_.with_metrics(own); });
+                          [this](const std::string& own) { return pipelines_.with_metrics(own); });
     const auto own =
-        plan_sites(config, services, deployer_.context_for(config, {status_.meters()}));
+        plan_listeners(config, services, deployer_.context_for(config, {status_.meters()}));
     if (!own) throw std::runtime_error{own.error().summary};
-    if (std::ranges::find(*own, admin_address_, &actors::site_settings::address) != own->end()) {
+    if (std::ranges::find(*own, admin_address_, &actors::listener_config::address) != own->end()) {
       throw std::invalid_argument{"the admin API needs an address of its own"};
     }
     if (const auto bound = deployer_.front().bind(*own); !bound) {
       throw std::runtime_error{bound.error().summary};
     }
-    sites_.add_own(*own);
+    listeners_.add_own(*own);
 
     auto& admin =
         deployer_.add(admin_pipeline(admin_address_, token_, commands_, deployer_.loop()), {});
@@ -84,11 +84,11 @@ class pipeline_host {
     if (const auto opened = co_await opening; !opened) {
       throw std::runtime_error{opened.error().summary};
     }
-    sites_.add_own(admin.sites);
+    listeners_.add_own(admin.listener_configs);
 
     co_await commands_.restore();
     co_await deployer_.wait_until([this] { return commands_.idle(); }, queueing_at_start);
-    sites_.open();
+    listeners_.open();
     status_.note_deployed();
     await_restored();
   }
@@ -105,12 +105,12 @@ class pipeline_host {
     log::write(log::level::info, "shutting down");
     status_.note_draining();
     if (deployer_.stop_signals() != 0) co_await deployer_.linger(config.drain_delay, 1);
-    const auto patience = deployer_.shutdown_timeout(config);
-    const auto deadline = from_now(patience);
+    const auto timeout = deployer_.shutdown_timeout(config);
+    const auto deadline = from_now(timeout);
     co_await deployer_.wait_until(
-        [this] { return commands_.idle() || deployer_.stop_signals() > 1; }, patience);
+        [this] { return commands_.idle() || deployer_.stop_signals() > 1; }, timeout);
     if (!commands_.idle()) deployer_.abandon();
-    fleet_.let_go();
+    pipelines_.let_go();
     co_await deployer_.shut_down(deadline - clock::now());
   }
 
@@ -122,9 +122,9 @@ class pipeline_host {
   std::atomic<bool> restored_ = false;
   deployer deployer_;
   pipeline_store store_;
-  logbook book_{store_, deployer_.loop()};
-  site_map sites_{deployer_.front(), process_.config.http.address};
-  fleet fleet_{deployer_, store_, sites_, process_};
+  event_log book_{store_, deployer_.loop()};
+  route_registry listeners_{deployer_.front(), process_.config.http.address};
+  pipeline_registry pipelines_{deployer_, store_, listeners_, process_};
   lifecycle commands_;
 };
 

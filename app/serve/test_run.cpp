@@ -23,13 +23,13 @@ using namespace std::chrono_literals;
 /// Stands in for the input of a draft that has no HTTP input.
 struct payload_source final : plugin::source {
   std::optional<std::string> payload;
-  std::shared_ptr<std::atomic<bool>> recall;
+  std::shared_ptr<std::atomic<bool>> revocation;
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& /*here*/) override {
     if (!payload) co_return std::nullopt;
     origin->keeps_failures = true;
-    origin->recall = recall;
+    origin->revocation = revocation;
     batch one;
     one.emplace_back(*std::exchange(payload, std::nullopt), metadata{origin});
     co_return one;
@@ -39,10 +39,10 @@ struct payload_source final : plugin::source {
 };
 
 void replace_input(settings& draft, std::string payload,
-                   std::shared_ptr<std::atomic<bool>> recall) {
+                   std::shared_ptr<std::atomic<bool>> revocation) {
   payload_source source;
   source.payload = std::move(payload);
-  source.recall = std::move(recall);
+  source.revocation = std::move(revocation);
   auto stand_in = plugin::plan_for<plugin::input>(draft.input->id, std::move(source));
   stand_in.processors = draft.input->processors;
   draft.input = std::move(stand_in);
@@ -82,13 +82,13 @@ const plugin::input_plan& route_for(const std::vector<plugin::input_plan>& route
 }
 
 std::shared_ptr<const net::upstream_request> request_for(const plugin::input_plan& plan,
-                                                         trial_request& asked) {
+                                                         test_run_request& asked) {
   const auto& route = *plugin::as_route(plan);
   auto request = std::make_shared<net::upstream_request>();
   request->method = route.allows("POST") ? "POST" : route.allowed_verbs.front();
   request->target = asked.target.empty() ? percent_encode(route.path.text(), "/")
                                          : percent_encode(asked.target, "/?&=%+:@,;");
-  request->body = make_payload(policy::defaults(), std::move(asked.payload));
+  request->body = make_payload(pipeline_policy::defaults(), std::move(asked.payload));
   request->headers.add("Content-Type", "application/json");
   const auto* webhook = dynamic_cast<const guards::webhook_route*>(&route);
   if (webhook != nullptr && !webhook->instance_id.empty()) {
@@ -102,18 +102,19 @@ std::shared_ptr<const net::upstream_request> request_for(const plugin::input_pla
 }
 
 /// Sends the request over a connection that no listener leads to.
-future<result<http_response>> call_draft(deployer& runner, actors::site_settings site,
+future<result<http_response>> call_draft(deployer& runner, actors::listener_config listener_cfg,
                                          std::shared_ptr<const net::upstream_request> request,
                                          instant deadline) {
-  auto socket = runner.front().connect_privately(site);
+  auto socket = runner.front().connect_privately(listener_cfg);
   if (!socket) co_return fail(socket.error());
   const net::origin server{.authority = "localhost"};
   auto calling = net::call_on(std::make_shared<net::stream>(runner.loop(), std::move(*socket)),
                               server, request, {.deadline = [deadline] { return deadline; }},
-                              policy::defaults(), nullptr);
+                              pipeline_policy::defaults(), nullptr);
   auto response = co_await calling;
   if (!response) co_return fail(response.error().cause);
-  auto collecting = collect_answer(response->body, policy::defaults(), runner.loop(), deadline);
+  auto collecting =
+      collect_answer(response->body, pipeline_policy::defaults(), runner.loop(), deadline);
   auto body = co_await collecting;
   if (!body) co_return fail(body.error());
   response->body = std::move(*body);
@@ -122,48 +123,48 @@ future<result<http_response>> call_draft(deployer& runner, actors::site_settings
 
 }  // namespace
 
-future<trial_report> run_trial(deployer& runner, settings draft, trial_request request,
-                               redactor secrets) {
+future<test_run_report> run_draft_test(deployer& runner, settings draft, test_run_request request,
+                                       redactor secrets) {
   std::vector<plugin::input_plan> routes;
   for (const auto* plan : draft.routes()) {
     if (!issues_tokens(*plan)) routes.push_back(*plan);
   }
   std::shared_ptr<const net::upstream_request> call;
-  const auto recall = std::make_shared<std::atomic<bool>>(false);
+  const auto revocation = std::make_shared<std::atomic<bool>>(false);
   if (routes.empty()) {
     // There is no guard to do it.
-    trial_report refused;
+    test_run_report refused;
     refused.failure = co_await runner.off_shard(
         [&] { return api_key_problem(request.headers, runner.data_dir()); });
     if (!refused.failure.empty()) co_return refused;
-    replace_input(draft, std::move(request.payload), recall);
+    replace_input(draft, std::move(request.payload), revocation);
   } else {
     call = request_for(route_for(routes, request.target), request);
   }
 
-  const auto record = std::make_shared<trial_record>(*draft.output, std::move(secrets));
+  const auto record = std::make_shared<test_run_record>(*draft.output, std::move(secrets));
   deployer::terms apart;
-  apart.trial = std::bind_front(&trial_record::hear, record);
+  apart.test_observer = std::bind_front(&test_run_record::hear, record);
   auto& live = runner.add(std::move(draft), std::move(apart));
   auto opening = runner.open_unlisted(live);
   if (const auto opened = co_await opening; !opened) {
-    co_return trial_report{"it cannot be started: " + opened.error().summary};
+    co_return test_run_report{"it cannot be started: " + opened.error().summary};
   }
   const auto interrupted = [&] { return runner.stop_signals() != 0; };
   co_await runner.wait_until([&] { return !live.pipeline->refusal() || interrupted(); },
-                             std::min<duration>(4s, request.patience));
+                             std::min<duration>(4s, request.timeout));
 
-  const auto deadline = from_now(request.patience);
+  const auto deadline = from_now(request.timeout);
   const auto aborted = live.failure;
   const auto over = std::make_shared<bool>(false);
   live.on_retired = [over](bool /*complete*/) { *over = true; };
-  trial_report report;
+  test_run_report report;
   // Its other inputs would take messages that are meant for the published version.
   if (call) live.pipeline->stop_sources();
   live.pipeline->start_sources();
   if (call) {
-    actors::site_settings site{.owner = {live.context, routes, false, &*live.pipeline}};
-    auto calling = call_draft(runner, std::move(site), call, deadline);
+    actors::listener_config listener_cfg{.owner = {live.context, routes, false, &*live.pipeline}};
+    auto calling = call_draft(runner, std::move(listener_cfg), call, deadline);
     if (const auto response = co_await calling) {
       report.status = response->status;
       report.body = response->body->bytes;
@@ -186,13 +187,13 @@ future<trial_report> run_trial(deployer& runner, settings draft, trial_request r
   if (report.failure.empty() && !finished) {
     report.failure = interrupted() ? "eddy serve is shutting down"
                                    : fmt::format("it had not finished after {}",
-                                                 config::format_duration(request.patience));
+                                                 config::format_duration(request.timeout));
   }
   if (report.failure.empty() && !record->reached_end()) {
     report.failure = "no output or response ran; use a payload that the pipeline does not drop";
   }
   if (!finished) {
-    *recall = true;
+    *revocation = true;
     runner.cut_short(live);
     co_await runner.wait_until([&] { return *over; }, 1s);
   }

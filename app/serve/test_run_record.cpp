@@ -7,28 +7,29 @@
 namespace eddy::app {
 namespace {
 
-constexpr std::size_t most_nodes_shown = 500;
-constexpr std::size_t most_messages_shown = 10;
+constexpr std::size_t max_nodes_shown = 500;
+constexpr std::size_t max_messages_shown = 10;
 
 }  // namespace
 
-trial_record::trial_record(const plugin::output_plan& output, redactor secrets)
+test_run_record::test_run_record(const plugin::output_plan& output, redactor secrets)
     : secrets_{std::move(secrets)} {
   find_destinations(output);
 }
 
-void trial_record::find_destinations(const plugin::output_plan& output) {
+void test_run_record::find_destinations(const plugin::output_plan& output) {
   if (plugin::is_destination(*output.prototype)) destinations_.insert(output.id.path);
   for (const auto* child : output.prototype->children()) find_destinations(*child);
 }
 
-value trial_record::describe(const message& one) const {
+value test_run_record::describe(const message& one) const {
   if (one.streams()) return "(a stream, which this node did not read)";
   const auto content = one.content();
   return content ? secrets_.excerpt(*content) : "(" + content.error().summary + ")";
 }
 
-void trial_record::hear(const plugin::identity& node, const batch& messages, const error* failure) {
+void test_run_record::hear(const plugin::identity& node, const batch& messages,
+                           const error* failure) {
   const std::lock_guard lock{mutex_};
   const auto name = fmt::format("{} ({})", node.name(), node.type);
   const auto count_against = [&](const std::string& culprit, const error& cause) {
@@ -37,18 +38,18 @@ void trial_record::hear(const plugin::identity& node, const batch& messages, con
   const error* shown_failure = failure;
   value::array shown;
   for (const auto& one : messages) {
-    if (shown.size() < most_messages_shown) shown.push_back(describe(one));
-    if (!one.flag) continue;
-    const auto [flagged, fresh] = flags_.emplace(one.flag, name);
-    if (fresh && shown_failure == nullptr) shown_failure = one.flag.get();
-    if (!one.flag_routed && (failure != nullptr || destinations_.contains(node.path))) {
-      count_against(flagged->second, *one.flag);
+    if (shown.size() < max_messages_shown) shown.push_back(describe(one));
+    if (!one.error) continue;
+    const auto [errored, fresh] = flags_.emplace(one.error, name);
+    if (fresh && shown_failure == nullptr) shown_failure = one.error.get();
+    if (!one.error_routed && (failure != nullptr || destinations_.contains(node.path))) {
+      count_against(errored->second, *one.error);
     }
   }
   if (failure != nullptr) count_against(name, *failure);
   const bool answers = node.type == "respond_to_webhook" || node.type == "sync_response";
   reached_end_ |= answers || (!messages.empty() && destinations_.contains(node.path));
-  if (nodes_.size() == most_nodes_shown) return;
+  if (nodes_.size() == max_nodes_shown) return;
   const bool responded = node.type == "respond_to_webhook" && messages.empty();
   value::object result{
       {"node", node.name()},
@@ -64,17 +65,17 @@ void trial_record::hear(const plugin::identity& node, const batch& messages, con
   nodes_.emplace(early ? nodes_.begin() + before_response_++ : nodes_.end(), std::move(result));
 }
 
-std::string trial_record::failure() const {
+std::string test_run_record::failure() const {
   const std::lock_guard lock{mutex_};
   return failure_;
 }
 
-bool trial_record::reached_end() const {
+bool test_run_record::reached_end() const {
   const std::lock_guard lock{mutex_};
   return reached_end_;
 }
 
-value::array trial_record::nodes() const {
+value::array test_run_record::nodes() const {
   const std::lock_guard lock{mutex_};
   return nodes_;
 }

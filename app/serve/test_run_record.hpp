@@ -13,9 +13,9 @@ namespace eddy::app {
 /// What the nodes of a draft under test have done. Safe from any thread.
 ///
 /// A processor's failure that the config deals with, as with `catch`, is shown and does not count.
-class trial_record {
+class test_run_record {
  public:
-  trial_record(const plugin::output_plan& output, redactor secrets);
+  test_run_record(const plugin::output_plan& output, redactor secrets);
 
   void hear(const plugin::identity& node, const batch& messages, const error* failure);
 

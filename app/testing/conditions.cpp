@@ -117,7 +117,8 @@ std::vector<std::string> unmet_conditions(const test_case& test, const std::stri
       const auto& one = received[b][m];
       auto unmet = m < wanted ? check_message(expected[b][m], test_file, one)
                               : std::vector{"unexpected message: " + legible(body_of(one))};
-      if (one.flag && !unmet.empty()) unmet.push_back("a processor failed: " + one.flag->reason());
+      if (one.error && !unmet.empty())
+        unmet.push_back("a processor failed: " + one.error->reason());
       for (const auto& why : unmet) {
         found.push_back(fmt::format("batch {} message {}: {}", b, m, why));
       }

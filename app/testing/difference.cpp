@@ -13,7 +13,7 @@ namespace eddy::app {
 namespace {
 
 constexpr std::size_t widest_excerpt = 200;
-constexpr std::size_t most_lines_shown = 20;
+constexpr std::size_t max_lines_shown = 20;
 
 bool continues_character(std::string_view text, std::size_t at) {
   return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U;
@@ -47,11 +47,11 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 
 std::string marked_lines(char mark, std::span<const std::string_view> lines) {
   std::string text;
-  for (const auto line : lines.first(std::min(lines.size(), most_lines_shown))) {
+  for (const auto line : lines.first(std::min(lines.size(), max_lines_shown))) {
     text += fmt::format("\n  {} {}", mark, legible(line));
   }
-  if (lines.size() > most_lines_shown) {
-    text += fmt::format("\n  {} ({} more lines)", mark, lines.size() - most_lines_shown);
+  if (lines.size() > max_lines_shown) {
+    text += fmt::format("\n  {} ({} more lines)", mark, lines.size() - max_lines_shown);
   }
   return text;
 }
@@ -93,8 +93,8 @@ class json_comparison {
   }
 
   std::string lines() const {
-    if (count_ <= most_lines_shown) return lines_;
-    return fmt::format("{}\n  and {} more", lines_, count_ - most_lines_shown);
+    if (count_ <= max_lines_shown) return lines_;
+    return fmt::format("{}\n  and {} more", lines_, count_ - max_lines_shown);
   }
 
  private:
@@ -125,7 +125,7 @@ class json_comparison {
   }
 
   void note(const std::string& path, const std::string& what) {
-    if (++count_ <= most_lines_shown) lines_ += fmt::format("\n  {}: {}", path, what);
+    if (++count_ <= max_lines_shown) lines_ += fmt::format("\n  {}: {}", path, what);
   }
 
   extras surplus_;

@@ -74,7 +74,7 @@ class test_rig {
       : test_{std::move(test)},
         test_file_{std::move(test_file)},
         target_{std::move(target)},
-        pipeline_{.name = target_.pipeline_name, .data_dir = data_dir, .rules = &target_.rules} {
+        pipeline_{.name = target_.pipeline_name, .data_dir = data_dir, .policy = &target_.policy} {
     pipeline_.abort = [this](const std::string& reason) {
       loop_.post([this, reason] { give_up(reason); });
     };
@@ -134,7 +134,7 @@ class test_rig {
       auto processing = steps_.process(*job);
       const auto processed = co_await processing;
       // As an output's acknowledgement would, this makes `dedupe` remember its keys.
-      auto settling = job->origin->notes().settle(processed.has_value(), loop_);
+      auto settling = job->origin->state().settle(processed.has_value(), loop_);
       co_await settling;
       if (!processed) {
         co_return fail(fault::processing,
@@ -149,7 +149,7 @@ class test_rig {
 
   result<delivery> delivery_of(const std::vector<test_input>& inputs) const {
     const auto origin = std::make_shared<exchange>();
-    origin->rules = &target_.rules;
+    origin->policy = &target_.policy;
     origin->deadline = deadline_;
     delivery job{origin};
     for (const auto& input : inputs) {

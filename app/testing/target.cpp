@@ -156,19 +156,19 @@ class target_reader {
 
   /// What processors can notice of the rest of their config.
   bool read_surroundings(const std::filesystem::path& file) {
-    auto& rules = target.rules;
+    auto& policy = target.policy;
     std::string strategy;
     target.pipeline_name = file.stem();
     bool sound = read_if_there(&root_, "name", target.pipeline_name);
     components_.pipeline_name = target.pipeline_name;
-    sound &= read_if_there(&root_, "limits", rules.limits);
-    sound &= read_if_there(&root_, "credential_names", rules.credentials.extra);
-    sound &= read_if_there(&root_, "public_names", rules.credentials.exempt);
-    sound &= read_if_there(&root_, "file_roots", rules.file_roots);
+    sound &= read_if_there(&root_, "limits", policy.limits);
+    sound &= read_if_there(&root_, "credential_names", policy.credentials.extra);
+    sound &= read_if_there(&root_, "public_names", policy.credentials.exempt);
+    sound &= read_if_there(&root_, "file_roots", policy.file_roots);
     sound &= read_if_there(&root_, plugin::cache::resources_key, target.caches);
     sound &= read_if_there(root_.find("error_handling"), "strategy", strategy);
-    rules.refuse_flagged = strategy != "none";
-    for (const auto& cache : target.caches.plans) rules.caches[cache.id.label] = cache.prototype;
+    policy.reject_errored = strategy != "none";
+    for (const auto& cache : target.caches.plans) policy.caches[cache.id.label] = cache.prototype;
     return sound;
   }
 
@@ -189,7 +189,7 @@ class target_reader {
 
   const test_case& test_;
   node root_;
-  plugin::catalogue components_{builtin_plugins()};
+  plugin::parse_state components_{builtin_plugins()};
   config::context top_;
 };
 

@@ -15,7 +15,7 @@ struct test_target {
   std::vector<plugin::processor_plan> processors;
   plugin::resource_list<plugin::cache> caches;
   std::string pipeline_name;
-  policy rules;
+  pipeline_policy policy;
 };
 
 /// Reads the processors that a test in `test_file` aims at, with its mocks and its environment.

@@ -31,7 +31,7 @@ using std::chrono::nanoseconds;
 using std::chrono::steady_clock;
 using seconds = std::chrono::duration<double>;
 
-constexpr auto patience = 20s;
+constexpr auto timeout = 20s;
 
 std::string read_file(const char* path) {
   std::ifstream file(path, std::ios::binary);
@@ -86,7 +86,7 @@ class caller {
   void pace(steady_clock::time_point due, steady_clock::time_point end, nanoseconds interval) {
     while (due < end) {
       const auto now = steady_clock::now();
-      if (now > end + patience) throw std::runtime_error("the server cannot keep up");
+      if (now > end + timeout) throw std::runtime_error("the server cannot keep up");
       for (; due <= now && due < end && !free_.empty(); due += interval) begin(due);
       if (free_.empty()) {
         await_progress();
@@ -106,7 +106,7 @@ class caller {
   }
 
   void await_progress() {
-    if (!poll(patience)) throw std::runtime_error("the server does not answer");
+    if (!poll(timeout)) throw std::runtime_error("the server does not answer");
   }
 
   bool poll(nanoseconds longest) {

@@ -28,8 +28,8 @@ class channel {
  public:
   channel(int port, SSL_CTX* context) : socket_(connect(port)) {
     if (!context) return;
-    const timeval patience{20, 0};
-    checked(::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience),
+    const timeval timeout{20, 0};
+    checked(::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout),
             "setsockopt");
     tls_.reset(SSL_new(context));
     if (!tls_ || !SSL_set_fd(tls_.get(), socket_.get()) || SSL_connect(tls_.get()) != 1) {

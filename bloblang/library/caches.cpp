@@ -11,8 +11,8 @@
 namespace eddy::bloblang {
 namespace {
 
-bool any_cache_blocks(const policy& rules) {
-  return std::ranges::any_of(rules.caches, [](const auto& known) {
+bool any_cache_blocks(const pipeline_policy& policy) {
+  return std::ranges::any_of(policy.caches, [](const auto& known) {
     const auto cache = known.second.lock();
     return cache && cache->blocks();
   });
@@ -21,14 +21,14 @@ bool any_cache_blocks(const policy& rules) {
 /// Calls `use` with the cache that the first argument names, once this thread may.
 template <class Use>
 outcome with_cache(call& c, bool writes, Use use) {
-  const auto& rules = c.run().current_metadata().rules();
-  const auto known = rules.caches.find(c.text(0));
-  const auto cache = known != rules.caches.end() ? known->second.lock() : nullptr;
+  const auto& policy = c.run().current_metadata().policy();
+  const auto known = policy.caches.find(c.text(0));
+  const auto cache = known != policy.caches.end() ? known->second.lock() : nullptr;
   if (!cache) return c.fail("there is no such cache in cache_resources", c[0]);
   // A run that moves starts again, so it has to move before its first write.
-  if (waiting_here != waiting::allowed && (writes ? any_cache_blocks(rules) : cache->blocks())) {
+  if (waiting_here != waiting::allowed && (writes ? any_cache_blocks(policy) : cache->blocks())) {
     c.run().leave_shard();
-    if (waiting_here == waiting::elsewhere) throw would_wait{};
+    if (waiting_here == waiting::offload) throw would_wait{};
     // As a failure of the mapping, a `catch` would take this for a missing key.
     if (cache->blocks()) {
       throw std::runtime_error{fmt::format(

@@ -22,8 +22,8 @@ outcome require_content(call& c) {
 
 template <std::string plugin::identity::* Part>
 outcome read_error_source(call& c) {
-  const auto& flag = c.run().viewed().flag;
-  return flag && flag->source ? value{(*flag->source).*Part} : value{};
+  const auto& error = c.run().viewed().error;
+  return error && error->source ? value{(*error->source).*Part} : value{};
 }
 
 void add_flow(library& to) {
@@ -52,12 +52,12 @@ void add_errors(library& to) {
   to.function("error", "Why an earlier processor failed on this message, or null.")
       .is(trait::reads_error)
       .runs([](call& c) -> outcome {
-        const auto& flag = c.run().viewed().flag;
-        return flag ? value{flag->reason()} : value{};
+        const auto& error = c.run().viewed().error;
+        return error ? value{error->reason()} : value{};
       });
   to.function("errored", "Whether an earlier processor failed on this message.")
       .is(trait::reads_error)
-      .runs([](call& c) -> outcome { return c.run().viewed().flag != nullptr; });
+      .runs([](call& c) -> outcome { return c.run().viewed().error != nullptr; });
   to.function("error_source_label", "The label of the processor that failed, or null if none did.")
       .is(trait::reads_error)
       .runs(read_error_source<&plugin::identity::label>);

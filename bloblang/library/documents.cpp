@@ -28,7 +28,7 @@ result<value> csv_rows(const call& c) {
   if (c.text().find_first_not_of("\r\n") == std::string_view::npos) {
     return fail(fault::invalid, "the CSV has no rows");
   }
-  formats::table_settings how{.has_header = c.flag(0), .lazy_quotes = c.flag(2)};
+  formats::table_settings how{.has_header = c.boolean(0), .lazy_quotes = c.boolean(2)};
   if (c.given(1)) how.separator = c.text(1);
   formats::memory_reader source{c.text()};
   const auto rows = formats::read_table(source, std::move(how), {.bytes = c.text().size()});
@@ -47,12 +47,12 @@ outcome parse_csv(call& c) { return parsed_document(c, csv_rows(c)); }
 
 outcome parse_xml(call& c) {
   spend_on_format(c);
-  return parsed_document(c, xml::parse(c.text(), c.run().bounds().max_json_depth, c.flag(0)));
+  return parsed_document(c, xml::parse(c.text(), c.run().bounds().max_json_depth, c.boolean(0)));
 }
 
 outcome format_xml(call& c) {
   spend_on_format(c);
-  const auto indent = c.flag(1) ? std::nullopt : std::optional{c.text(0)};
+  const auto indent = c.boolean(1) ? std::nullopt : std::optional{c.text(0)};
   return written_document(c, xml::format(c.target(), indent, c.run().bounds().max_value_bytes));
 }
 

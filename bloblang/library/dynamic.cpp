@@ -34,7 +34,7 @@ std::shared_ptr<const program> program_for(const call& c) {
 /// The mapping may have come from the message, so all that is said of it counts as a quotation.
 error quoted_failure(const call& c, std::string_view summary, std::string_view story) {
   auto failure = c.fail(summary);
-  failure.quoting = fmt::format("{}: {}", failure.summary, story);
+  failure.sensitive = fmt::format("{}: {}", failure.summary, story);
   return failure;
 }
 

@@ -14,7 +14,7 @@ result<std::filesystem::path> locate_file(const call& c, const std::filesystem::
   if (c.source() == operand_source::config) return folder / c.text(0);
   // Joining has removed the `..` from the text, and the path has still left its folder.
   const auto path = c.run().joined_parent_step ? ".." : c.text(0);
-  return confine_path(folder, path, c.run().current_metadata().rules().file_roots);
+  return confine_path(folder, path, c.run().current_metadata().policy().file_roots);
 }
 
 outcome read_from(const call& c, const std::filesystem::path& folder) {
@@ -31,7 +31,7 @@ outcome read_from(const call& c, const std::filesystem::path& folder) {
   // The path may have come from the message.
   auto failure = c.fail(contents.error().kind == fault::too_large ? "the file is larger than 16 MiB"
                                                                   : "the file cannot be read");
-  failure.quoting = contents.error().reason();
+  failure.sensitive = contents.error().reason();
   return failure;
 }
 

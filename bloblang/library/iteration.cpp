@@ -105,13 +105,13 @@ outcome find_all_by(call& c) {
 }
 
 outcome fold(call& c) {
-  auto tally = c.whole(0);
+  auto usage_counter = c.whole(0);
   for (const auto& item : prefetching{c.items()}) {
-    tally = c.ask(1, value::object{{"tally", *tally}, {"value", item}});
-    if (tally.failed()) break;
-    c.run().admit(*tally);
+    usage_counter = c.ask(1, value::object{{"tally", *usage_counter}, {"value", item}});
+    if (usage_counter.failed()) break;
+    c.run().admit(*usage_counter);
   }
-  return tally;
+  return usage_counter;
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace {
 
 outcome parse_json(call& c) {
   auto document =
-      json::parse(c.text(), c.run().bounds().max_json_depth, {.keep_numerals = c.flag(0)});
+      json::parse(c.text(), c.run().bounds().max_json_depth, {.keep_numerals = c.boolean(0)});
   if (!document) return malformed_target(c, document.error().summary);
   return std::move(*document);
 }
@@ -49,8 +49,8 @@ std::string indented(const execution& run, std::string_view compact, std::string
 
 outcome format_json(call& c) {
   if (auto valid = json::check_strings(c.target()); !valid) return std::move(valid.error());
-  const auto compact = json::write(c.target(), {.escape_html = c.flag(2)});
-  if (c.flag(1) || c.text(0).empty()) return value::bytes(compact);
+  const auto compact = json::write(c.target(), {.escape_html = c.boolean(2)});
+  if (c.boolean(1) || c.text(0).empty()) return value::bytes(compact);
   return value::bytes(indented(c.run(), compact, c.text(0)));
 }
 

@@ -166,7 +166,8 @@ void add_objects(library& to) {
       .runs(explode);
   to.method("collapse", type::array | type::object, "An object of the leaves, by dotted path.")
       .takes({"include_empty", type::boolean, false})
-      .runs([](call& c) -> outcome { return collapser{c.run(), c.flag(0)}.collapse(c.target()); });
+      .runs(
+          [](call& c) -> outcome { return collapser{c.run(), c.boolean(0)}.collapse(c.target()); });
 }
 
 }  // namespace eddy::bloblang

@@ -14,8 +14,8 @@ namespace {
 // few seconds, and most of the default limits.max_mapping_steps.
 constexpr unsigned highest_bcrypt_cost = 16;
 constexpr std::size_t steps_per_bcrypt_round = 256;
-constexpr std::uint32_t most_argon2_kibibytes = 256U << 10U;
-constexpr std::uint64_t most_argon2_blocks = 4U << 20U;
+constexpr std::uint32_t max_argon2_kibibytes = 256U << 10U;
+constexpr std::uint64_t max_argon2_blocks = 4U << 20U;
 constexpr std::size_t steps_per_argon2_block = 4;
 
 struct argon2_digest {
@@ -47,7 +47,7 @@ attempt<prepared_ptr> prepare_argon2_digest(const value& encoded) {
   if (!matches || read.salt.empty() || read.key.empty()) {
     return refusal("expected a hash such as $argon2id$v=19$m=65536,t=3,p=4$SALT$KEY");
   }
-  if (read.kibibytes > most_argon2_kibibytes || read.blocks() > most_argon2_blocks) {
+  if (read.kibibytes > max_argon2_kibibytes || read.blocks() > max_argon2_blocks) {
     return refusal("it costs too much: m may be up to 262144, and m times t up to 4194304");
   }
   return std::make_shared<argon2_digest>(std::move(read));

@@ -39,7 +39,7 @@ attempt<prepared_ptr> prepare_regex(const value& pattern) {
 
 /// For a pattern that may come from the message. A loop tends to give the same one many times.
 attempt<prepared_ptr> prepare_dynamic_regex(const value& pattern, execution& run) {
-  constexpr std::size_t most_memory = std::size_t{2} << 20U;
+  constexpr std::size_t max_memory = std::size_t{2} << 20U;
   constexpr std::size_t instruction_bytes = 8;
   constexpr std::size_t steps_to_set_up = 50;
   thread_local std::string last_pattern;
@@ -49,11 +49,11 @@ attempt<prepared_ptr> prepare_dynamic_regex(const value& pattern, execution& run
   // Parsing is slow too, and is paid for first because nothing can interrupt it.
   run.spend(steps_to_set_up + pattern.text().size());
   RE2::Options options{RE2::Quiet};
-  options.set_max_mem(most_memory);
+  options.set_max_mem(max_memory);
   last = std::make_shared<RE2>(with_python_groups(pattern.text()), options);
   last_pattern = pattern.text();
   if (last->ok()) run.spend(static_cast<std::size_t>(last->ProgramSize()));
-  if (last->error_code() == RE2::ErrorPatternTooLarge) run.spend(most_memory / instruction_bytes);
+  if (last->error_code() == RE2::ErrorPatternTooLarge) run.spend(max_memory / instruction_bytes);
   return if_valid(last);
 }
 

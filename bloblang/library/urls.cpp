@@ -127,7 +127,7 @@ outcome parse_url(call& c) {
     const auto url = c.text().substr(0, std::min(c.text().find('#'), longest_quote));
     auto story = fmt::format("parse {}: {}", quote(url), problem.reason);
     if (!problem.culprit.empty()) story += ' ' + quote(problem.culprit.substr(0, longest_quote));
-    failure.quoting = c.fail(story).summary;
+    failure.sensitive = c.fail(story).summary;
     return failure;
   }
 }

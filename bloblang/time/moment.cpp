@@ -50,13 +50,13 @@ attempt<timestamp> shifted(timestamp moment, wide_integer nanoseconds) {
 }
 
 std::optional<wide_integer> read_billionths(std::string_view decimal) {
-  constexpr std::size_t most_digits = 19;
+  constexpr std::size_t max_digits = 19;
   const bool negative = decimal.starts_with('-');
   if (negative) decimal.remove_prefix(1);
   const auto whole = decimal.substr(0, decimal.find_first_of(".,"));
   const auto fraction = decimal.substr(std::min(whole.size() + 1, decimal.size()));
   auto digits = std::string{whole}.append(fraction);
-  if (digits.empty() || whole.size() > most_digits ||
+  if (digits.empty() || whole.size() > max_digits ||
       digits.find_first_not_of("0123456789") != std::string::npos) {
     return std::nullopt;
   }

@@ -64,10 +64,10 @@ void time_reader::expect(char wanted) {
 int time_reader::number(const number_form& form, bool padded) {
   int found = 0;
   std::size_t digits = 0;
-  for (; digits < form.most_digits && digit_at(digits); ++digits) {
+  for (; digits < form.max_digits && digit_at(digits); ++digits) {
     found = (found * 10) + (rest_[digits] - '0');
   }
-  if (digits < (padded ? form.most_digits : 1) || found < form.least || found > form.most) {
+  if (digits < (padded ? form.max_digits : 1) || found < form.least || found > form.most) {
     refuse(form.description);
     return form.least;
   }
@@ -94,11 +94,11 @@ int time_reader::name(std::span<const std::string_view> names, std::size_t lengt
   return 0;
 }
 
-std::uint32_t time_reader::fraction(std::size_t most_digits) {
+std::uint32_t time_reader::fraction(std::size_t max_digits) {
   if (!digit_at(0)) refuse("a fraction of a second");
   std::uint32_t nanoseconds = 0;
-  for (std::uint32_t place = 100'000'000; most_digits > 0 && digit_at(0);
-       --most_digits, place /= 10) {
+  for (std::uint32_t place = 100'000'000; max_digits > 0 && digit_at(0);
+       --max_digits, place /= 10) {
     nanoseconds += static_cast<std::uint32_t>(take(1).front() - '0') * place;
   }
   return nanoseconds;

@@ -42,7 +42,7 @@ struct number_form {
   std::string_view description;
   int least = 0;
   int most = 0;
-  std::size_t most_digits = 2;
+  std::size_t max_digits = 2;
 };
 
 /// Takes the parts of a time off the front of a text. The first that is not there ends the
@@ -77,7 +77,7 @@ class time_reader {
   int name(std::span<const std::string_view> names, std::size_t length,
            std::string_view description);
   /// One or more digits after a decimal point, as nanoseconds.
-  std::uint32_t fraction(std::size_t most_digits = std::string_view::npos);
+  std::uint32_t fraction(std::size_t max_digits = std::string_view::npos);
   /// Whether AM or PM is the latter.
   bool afternoon();
   /// An abbreviation such as "CET".

@@ -9,8 +9,8 @@ namespace eddy {
 
 /// Sleeps for `gap`, but not for long after the input has recalled the exchange.
 inline future<void> pause(scheduler& loop, duration gap, const exchange& origin) {
-  const duration longest_nap = origin.recall ? std::chrono::milliseconds{100} : gap;
-  for (const auto until = from_now(gap); !origin.recalled() && clock::now() < until;) {
+  const duration longest_nap = origin.revocation ? std::chrono::milliseconds{100} : gap;
+  for (const auto until = from_now(gap); !origin.revoked() && clock::now() < until;) {
     co_await sleep(loop, std::min(until - clock::now(), longest_nap));
   }
 }

@@ -35,7 +35,7 @@ class scheduler : public executor {
   virtual executor& workers() = 0;
 
   /// Threads for calls that wait, such as name lookups, shared by all shards.
-  virtual executor& waiters() = 0;
+  virtual executor& blocking_pool() = 0;
 };
 
 inline future<void> sleep(scheduler& loop, duration delay) {
@@ -49,12 +49,12 @@ inline future<void> sleep(scheduler& loop, duration delay) {
 /// The function should capture by reference: g++ 12 mishandles temporaries that own something
 /// within a `co_await`, and the waiting coroutine's variables outlive the call anyway.
 template <class Function>
-class [[nodiscard]] elsewhere {
+class [[nodiscard]] offload {
  public:
   using value_type = std::invoke_result_t<Function>;
 
   /// With no `place`, the function runs here and now.
-  elsewhere(scheduler& home, executor* place, Function function)
+  offload(scheduler& home, executor* place, Function function)
       : home_{&home}, place_{place}, function_{std::move(function)} {}
 
   bool await_ready() const { return place_ == nullptr; }
@@ -90,7 +90,7 @@ class [[nodiscard]] elsewhere {
 
 /// Computes on the shard, or on a worker when the job is `heavy`.
 template <class Function>
-elsewhere<Function> compute(scheduler& loop, bool heavy, Function function) {
+offload<Function> compute(scheduler& loop, bool heavy, Function function) {
   return {loop, heavy ? &loop.workers() : nullptr, std::move(function)};
 }
 

@@ -10,17 +10,17 @@ semaphore::permit semaphore::try_acquire() {
   return permit{this};
 }
 
-future<semaphore::permit> semaphore::acquire(scheduler& home, const cancellation* unwanted) {
+future<semaphore::permit> semaphore::acquire(scheduler& home, const cancellation* cancelled) {
   waiter self{&home};
   {
     const std::lock_guard lock{mutex_};
-    if (full() || (unwanted != nullptr && unwanted->fired())) co_return nullptr;
+    if (full() || (cancelled != nullptr && cancelled->fired())) co_return nullptr;
     if (wanted_++ < places_) co_return permit{this};
     self.place = waiting_.insert(waiting_.end(), &self);
   }
   std::optional<cancellation::watch> watch;
-  if (unwanted != nullptr) {
-    watch.emplace(*unwanted, [&] {
+  if (cancelled != nullptr) {
+    watch.emplace(*cancelled, [&] {
       if (leave_queue(self)) self.turn.set(nullptr);
     });
   }

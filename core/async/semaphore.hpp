@@ -29,8 +29,8 @@ class semaphore {
   permit try_acquire();
 
   /// Waits for a place. Gives nothing, at once, when too many are waiting already, and as soon
-  /// as `unwanted` fires.
-  future<permit> acquire(scheduler& home, const cancellation* unwanted = nullptr);
+  /// as `cancelled` fires.
+  future<permit> acquire(scheduler& home, const cancellation* cancelled = nullptr);
 
   bool full() const { return wanted_ >= places_ + max_waiting_; }
 

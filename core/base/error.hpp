@@ -30,7 +30,7 @@ struct error {
   // Nearly every result can hold one. Inlined, these would spread the code that runs thinly over
   // the processor's instruction cache.
   [[gnu::cold]] error();
-  [[gnu::cold]] error(fault what, std::string safe_summary, std::string whole_story = {});
+  [[gnu::cold]] error(fault what, std::string safe_summary, std::string sensitive_text = {});
   [[gnu::cold]] error(const error& other);
   [[gnu::cold]] error(error&& other) noexcept;
   [[gnu::cold]] error& operator=(const error& other);
@@ -39,7 +39,7 @@ struct error {
 
   fault kind = fault::processing;
   /// Whether no retry can help, even with a kind of fault that may otherwise pass.
-  bool lasting = false;
+  bool marked_permanent = false;
   /// Whether the messages are already safe among the dead letters.
   bool set_aside = false;
   /// Whether a body went unread for lack of room, which says nothing of its content.
@@ -49,15 +49,15 @@ struct error {
   /// Safe to log: it quotes nothing from the message.
   std::string summary;
   /// The whole story, where that differs because it quotes the message. Never logged.
-  std::string quoting;
+  std::string sensitive;
   /// On a message's flag, the processor that set it.
   std::shared_ptr<const plugin::identity> source;
 
   /// What `error()` gives a mapping, and what a caller reads in a 4xx.
-  const std::string& reason() const { return quoting.empty() ? summary : quoting; }
+  const std::string& reason() const { return sensitive.empty() ? summary : sensitive; }
 
   /// Whether the message is at fault, so that sending it again cannot succeed.
-  bool permanent() const { return lasting || kind <= fault::refused; }
+  bool permanent() const { return marked_permanent || kind <= fault::refused; }
 
   /// Whether a caller gets a 4xx, and with it the reason.
   bool blames_caller() const { return kind <= fault::too_slow; }

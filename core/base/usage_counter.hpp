@@ -8,22 +8,22 @@
 namespace eddy {
 
 /// Counts something in use, such as buffered bytes or unfinished requests, across threads.
-class tally {
+class usage_counter {
  public:
   /// A part of the count, given back on destruction. It must not outlive its tally.
-  class share {
+  class reservation {
    public:
-    share() = default;
-    explicit share(tally& owner) : owner_{&owner} {}
-    share(share&& other) noexcept
+    reservation() = default;
+    explicit reservation(usage_counter& owner) : owner_{&owner} {}
+    reservation(reservation&& other) noexcept
         : owner_{other.owner_}, amount_{std::exchange(other.amount_, 0)} {}
-    share& operator=(share&& other) noexcept {
-      share taken{std::move(other)};
+    reservation& operator=(reservation&& other) noexcept {
+      reservation taken{std::move(other)};
       std::swap(owner_, taken.owner_);
       std::swap(amount_, taken.amount_);
       return *this;
     }
-    ~share() {
+    ~reservation() {
       if (amount_ != 0) owner_->used_ -= amount_;
     }
 
@@ -40,15 +40,15 @@ class tally {
     std::size_t amount() const { return amount_; }
 
     /// One more in the same tally, or an empty share if this has none.
-    share another() const { return owner_ != nullptr ? owner_->take() : share{}; }
+    reservation another() const { return owner_ != nullptr ? owner_->take() : reservation{}; }
 
    private:
-    tally* owner_ = nullptr;
+    usage_counter* owner_ = nullptr;
     std::size_t amount_ = 0;
   };
 
-  share take(std::size_t amount = 1) {
-    share taken{*this};
+  reservation take(std::size_t amount = 1) {
+    reservation taken{*this};
     taken.grow(amount);
     return taken;
   }

@@ -17,8 +17,8 @@ const constraints& unconstrained() {
 
 }  // namespace
 
-context::context(diagnostics& problems, plugin::catalogue* catalogue)
-    : components{catalogue}, problems_{&problems}, rules_{&unconstrained()} {}
+context::context(diagnostics& problems, plugin::parse_state* parse_state)
+    : components{parse_state}, problems_{&problems}, rules_{&unconstrained()} {}
 
 context context::child(std::string_view step) const { return child(step, unconstrained()); }
 

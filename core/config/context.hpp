@@ -8,7 +8,7 @@
 #include "core/config/node.hpp"
 
 namespace eddy::plugin {
-class catalogue;
+class parse_state;
 }  // namespace eddy::plugin
 
 namespace eddy::config {
@@ -18,10 +18,10 @@ struct constraints;
 /// What a codec needs besides the node: where in the config it is, and where problems go.
 class context {
  public:
-  explicit context(diagnostics& problems, plugin::catalogue* catalogue = nullptr);
+  explicit context(diagnostics& problems, plugin::parse_state* parse_state = nullptr);
 
   /// For the codecs of nested components. The config layer only hands it down.
-  plugin::catalogue* components;
+  plugin::parse_state* components;
 
   const std::string& path() const { return path_; }
   diagnostics& problems() const { return *problems_; }

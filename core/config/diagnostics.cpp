@@ -49,8 +49,8 @@ std::vector<diagnostic> diagnostics::sorted() const {
     if (seen.insert(to_string(aliased)).second) distinct.push_back(problem);
   }
   std::ranges::stable_sort(distinct, {}, [](const diagnostic& problem) {
-    return std::tuple{!problem.where.flag.empty(),
-                      problem.where.line == 0 ? "" : problem.where.flag, problem.where.line,
+    return std::tuple{!problem.where.origin.empty(),
+                      problem.where.line == 0 ? "" : problem.where.origin, problem.where.line,
                       problem.where.column};
   });
   return distinct;
@@ -58,7 +58,7 @@ std::vector<diagnostic> diagnostics::sorted() const {
 
 std::string diagnostics::to_string(const diagnostic& problem) const {
   const auto& where = problem.where;
-  auto line = where.flag.empty() ? file_ : where.flag;
+  auto line = where.origin.empty() ? file_ : where.origin;
   if (where.line > 0)
     line += fmt::format("{}{}:{}", line.empty() ? "" : ":", where.line, where.column);
   if (!line.empty()) line += ": ";

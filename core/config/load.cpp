@@ -49,7 +49,7 @@ void restore_tests(node& root, const source_text& source) {
 
 void name_file(node& value, const std::string& path) {
   const auto name = [&](position& where) {
-    if (where.flag.empty()) where.flag = path;
+    if (where.origin.empty()) where.origin = path;
   };
   name(value.where);
   name(value.key_where);
@@ -138,7 +138,7 @@ std::optional<node> load_other_file(const std::string& path, const load_options&
   auto root = load_file(path, options, own);
   problems.secrets()->add_all(*own.secrets(), path);
   for (auto& problem : own.sorted()) {
-    if (problem.where.flag.empty()) problem.where.flag = path;
+    if (problem.where.origin.empty()) problem.where.origin = path;
     problems.error(std::move(problem.where), std::move(problem.path), std::move(problem.message));
   }
   if (root) name_file(*root, path);

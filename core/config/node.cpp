@@ -21,7 +21,7 @@ position node::locate(std::size_t offset) const {
   const auto after = std::ranges::upper_bound(runs, offset, {}, &text_run::offset);
   if (after == runs.begin()) return where;
   const auto& run = *std::prev(after);
-  return {run.line, run.column + static_cast<std::uint32_t>(offset - run.offset), where.flag};
+  return {run.line, run.column + static_cast<std::uint32_t>(offset - run.offset), where.origin};
 }
 
 node text_entry(std::string key, std::string text, const position& where) {

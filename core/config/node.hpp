@@ -13,7 +13,7 @@ struct position {
   std::uint32_t line = 0;
   std::uint32_t column = 0;
   /// The command-line flag, as in "-s http.address", for what does not come from the file.
-  std::string flag;
+  std::string origin;
 
   bool operator==(const position&) const = default;
 };

@@ -20,7 +20,7 @@ std::optional<std::size_t> list_index(std::string_view step, const node& list) {
 }
 
 /// The child of `parent` at `step`, created where that is possible.
-node* descend(node& parent, std::string_view step, const position& flag) {
+node* descend(node& parent, std::string_view step, const position& origin) {
   if (parent.is_scalar()) return nullptr;
   if (parent.is_null()) parent.kind = list_index(step, parent) ? node_kind::list : node_kind::map;
   // The text of a collection from a variable or an earlier flag no longer describes it.
@@ -30,11 +30,11 @@ node* descend(node& parent, std::string_view step, const position& flag) {
     const auto index = list_index(step, parent);
     if (!index) return nullptr;
     if (*index < parent.children.size()) return &parent.children[*index];
-    return &parent.children.emplace_back(node{.where = flag, .key_where = flag});
+    return &parent.children.emplace_back(node{.where = origin, .key_where = origin});
   }
   if (auto* entry = parent.find(step)) return entry;
   return &parent.children.emplace_back(
-      node{.where = flag, .key = std::string{step}, .key_where = flag});
+      node{.where = origin, .key = std::string{step}, .key_where = origin});
 }
 
 std::string why_unreachable(const node& parent, std::string_view step) {
@@ -43,14 +43,14 @@ std::string why_unreachable(const node& parent, std::string_view step) {
                      parent.children.size(), step);
 }
 
-node value_of(std::string_view text, const position& flag) {
-  if (auto parsed = parse_flow_value(text, flag); parsed && !parsed->is_scalar()) {
+node value_of(std::string_view text, const position& origin) {
+  if (auto parsed = parse_flow_value(text, origin); parsed && !parsed->is_scalar()) {
     return std::move(*parsed);
   }
   return {.kind = node_kind::scalar,
           .text = std::string{text},
-          .where = flag,
-          .key_where = flag,
+          .where = origin,
+          .key_where = origin,
           .plain = true};
 }
 
@@ -60,22 +60,22 @@ void apply_override(node& root, std::string_view assignment, diagnostics& proble
   const auto equals = assignment.find('=');
   const auto path = assignment.substr(0, equals);
   // The value is left out of the flag's name, since the shell may have put a secret there.
-  const position flag{.flag = fmt::format("-s {}", path)};
+  const position origin{.origin = fmt::format("-s {}", path)};
   const auto steps = split_list(path, '.');
   const auto dots = static_cast<std::size_t>(std::ranges::count(path, '.'));
   if (equals == std::string_view::npos || steps.size() != dots + 1 || dots >= max_depth) {
-    return problems.error(flag, {}, "expected path=value, as in http.address=0.0.0.0:4195");
+    return problems.error(origin, {}, "expected path=value, as in http.address=0.0.0.0:4195");
   }
 
   node* target = &root;
   std::string reached;
   for (const auto step : steps) {
-    auto* next = descend(*target, step, flag);
-    if (next == nullptr) return problems.error(flag, reached, why_unreachable(*target, step));
+    auto* next = descend(*target, step, origin);
+    if (next == nullptr) return problems.error(origin, reached, why_unreachable(*target, step));
     target = next;
     reached = join_path(reached, step);
   }
-  auto value = value_of(assignment.substr(equals + 1), flag);
+  auto value = value_of(assignment.substr(equals + 1), origin);
   value.key = std::move(target->key);
   *target = std::move(value);
 }

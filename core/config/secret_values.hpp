@@ -51,7 +51,7 @@ class secret_values {
     masks secrets;
   };
 
-  static place place_of(const position& where) { return {where.flag, where.line, where.column}; }
+  static place place_of(const position& where) { return {where.origin, where.line, where.column}; }
   const scalar* scalar_at(const position& where) const;
   void add_fields(const node& value, std::string_view key);
   void add_literal(const node& value);

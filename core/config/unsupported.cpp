@@ -11,7 +11,7 @@
 namespace eddy::config {
 namespace {
 
-struct lacking_field {
+struct unsupported_field {
   /// The last steps of its path.
   std::string_view path;
   /// The YAML with which it asks for nothing.
@@ -27,7 +27,7 @@ constexpr std::string_view any_value = "*";
 constexpr std::string_view no_tracing = "eddy records no traces";
 constexpr std::string_view only_prometheus = "have Prometheus scrape /metrics";
 
-constexpr auto lacking_fields = std::to_array<lacking_field>({
+constexpr auto unsupported_fields = std::to_array<unsupported_field>({
     {"tracer", "{none: {}, type: none}", no_tracing},
     {"inject_tracing_map", "''", no_tracing},
     {"extract_tracing_map", "''", no_tracing},
@@ -71,12 +71,12 @@ constexpr auto lacking_fields = std::to_array<lacking_field>({
     {"sasl.aws", any_value, {}},
 });
 
-const lacking_field* find_lacking(std::string_view path) {
+const unsupported_field* find_unsupported(std::string_view path) {
   const auto dotted = fmt::format(".{}", path);
-  const auto* found = std::ranges::find_if(lacking_fields, [&](const lacking_field& known) {
+  const auto* found = std::ranges::find_if(unsupported_fields, [&](const unsupported_field& known) {
     return dotted.ends_with(fmt::format(".{}", known.path));
   });
-  return found == lacking_fields.end() ? nullptr : found;
+  return found == unsupported_fields.end() ? nullptr : found;
 }
 
 /// Whether all that is `written` is in `idle` too.
@@ -104,7 +104,7 @@ bool is_switched_off(const node& written) {
   return flag != nullptr ? is_false(*flag) : written.is_map() || written.is_null();
 }
 
-bool asks_for_nothing(const node& written, const lacking_field& known) {
+bool asks_for_nothing(const node& written, const unsupported_field& known) {
   if (known.idle == any_value) return true;
   if (known.idle == switched_off) return is_switched_off(written);
   if (known.idle == "false") return is_false(written);
@@ -115,7 +115,7 @@ bool asks_for_nothing(const node& written, const lacking_field& known) {
 }  // namespace
 
 bool tolerate_unsupported(const node& entry, const context& ctx) {
-  const auto* known = find_lacking(ctx.path());
+  const auto* known = find_unsupported(ctx.path());
   if (known != nullptr && asks_for_nothing(entry, *known)) return true;
   // As for any field, a value that holds an unset variable cannot be judged.
   if (known != nullptr && !entry.unset.empty()) return false;
@@ -130,6 +130,6 @@ bool tolerate_unsupported(const node& entry, const context& ctx) {
   return false;
 }
 
-bool may_be_tolerated(std::string_view path) { return find_lacking(path) != nullptr; }
+bool may_be_tolerated(std::string_view path) { return find_unsupported(path) != nullptr; }
 
 }  // namespace eddy::config

@@ -99,9 +99,9 @@ result<void> undo(std::string_view header, std::string_view bytes, std::size_t m
                 "the body's Content-Encoding is none of gzip, deflate, br, zstd, snappy, lz4 and "
                 "bzip2");
   }
-  if (algorithms->size() > most_layers) {
+  if (algorithms->size() > max_layers) {
     return fail(fault::invalid,
-                fmt::format("the body's Content-Encoding lists over {} codings", most_layers));
+                fmt::format("the body's Content-Encoding lists over {} codings", max_layers));
   }
   return undo_each(*algorithms, bytes, most_between, sink);
 }

@@ -11,7 +11,7 @@
 namespace eddy::content_coding {
 
 /// Each layer may cost as much time and memory as a whole body.
-inline constexpr std::size_t most_layers = 3;
+inline constexpr std::size_t max_layers = 3;
 
 /// In the order in which they were applied. Nothing if one is unknown.
 std::optional<std::vector<compression>> algorithms_of(std::string_view header);

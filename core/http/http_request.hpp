@@ -13,7 +13,7 @@ namespace eddy {
 
 using named_values = std::vector<std::pair<std::string, std::string>>;
 
-struct tls_facts {
+struct tls_info {
   std::string version;
   std::string cipher_suite;
   std::string subject;  ///< Of the caller's certificate, if it showed one.
@@ -31,7 +31,7 @@ struct http_request {
   /// Whether the caller asks to switch to the protocol in its Upgrade header.
   bool upgrade = false;
   /// Null for a connection in the clear.
-  std::shared_ptr<const tls_facts> tls;
+  std::shared_ptr<const tls_info> tls;
 
   named_values query_params() const;
   /// Last first, since the last cookie of a name is the one that counts.

@@ -37,7 +37,7 @@ result<message> read_part(std::string_view text, const message& whole) {
     headers.add(line.substr(0, colon), trim(line.substr(colon + 1)));
   }
   const auto type = headers.find("Content-Type").value_or("");
-  payload_builder body{whole.meta.rules()};
+  payload_builder body{whole.meta.policy()};
   body.describe(headers);
   if (auto kept = body.append(text); !kept) return fail(kept.error());
 
@@ -110,7 +110,7 @@ result<batch> split(const message& whole) {
   if (!body) return fail(body.error());
 
   const auto marker = "--" + boundary;
-  const auto max_parts = whole.meta.rules().limits.max_parts;
+  const auto max_parts = whole.meta.policy().limits.max_parts;
   auto before = find_delimiter(*body, marker, 0);
   if (!before) return malformed("its boundary never appears");
   batch parts;
@@ -149,7 +149,7 @@ result<std::shared_ptr<const payload>> join(const batch& parts, std::string_view
     const auto at = static_cast<std::size_t>(earlier->written.data() - sent_as.data());
     type = std::string{sent_as}.replace(at, earlier->written.size(), boundary);
   }
-  return make_payload(parts.front().meta.rules(), std::move(body), std::move(type));
+  return make_payload(parts.front().meta.policy(), std::move(body), std::move(type));
 }
 
 }  // namespace eddy::multipart

@@ -5,18 +5,19 @@
 namespace eddy {
 
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
-                                                       const policy& rules,
+                                                       const pipeline_policy& policy,
                                                        std::optional<std::size_t> most) {
   streamed->stream->memory = {};
-  streamed->stream->patience = std::min(streamed->stream->patience, rules.limits.idle_timeout);
-  payload_builder whole{rules};
+  streamed->stream->idle_timeout =
+      std::min(streamed->stream->idle_timeout, policy.limits.idle_timeout);
+  payload_builder whole{policy};
   whole.describe(*streamed);
   if (auto room = whole.reserve(streamed->stream->length().value_or(0)); !room) {
     co_return fail(room.error());
   }
   // A sender that trickles would hold its share of the budget for ever, so bytes buy it time.
   constexpr std::chrono::microseconds time_per_byte{100};
-  auto due = from_now(rules.limits.idle_timeout);
+  auto due = from_now(policy.limits.idle_timeout);
   for (;;) {
     const auto piece = co_await streamed->stream->read();
     if (!piece) co_return fail(piece.error());
@@ -33,13 +34,13 @@ future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const pay
 }
 
 future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,
-                                                              const policy& rules, scheduler& loop,
-                                                              instant deadline) {
+                                                              const pipeline_policy& policy,
+                                                              scheduler& loop, instant deadline) {
   if (!body->stream) co_return body;
   loop.after(deadline - clock::now(), [weak = std::weak_ptr{body->stream}] {
     if (const auto unfinished = weak.lock()) unfinished->abort();
   });
-  auto collecting = collect(std::move(body), rules);
+  auto collecting = collect(std::move(body), policy);
   auto whole = co_await collecting;
   if (whole) co_return whole;
   if (clock::now() >= deadline) co_return fail(fault::timeout, "response: it did not end in time");

@@ -35,21 +35,21 @@ class body_stream {
   virtual void abort() = 0;
 
   /// How long a read may wait, if that is less than `limits.stream_timeout`.
-  duration patience = duration::max();
+  duration idle_timeout = duration::max();
 
   /// Its part of `limits.max_buffered_bytes`, for as long as it streams.
-  tally::share memory;
+  usage_counter::reservation memory;
 };
 
 /// Reads all of a streamed body into memory, within the limits and within `most` bytes.
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
-                                                       const policy& rules,
+                                                       const pipeline_policy& policy,
                                                        std::optional<std::size_t> most = {});
 
 /// The same for a service's answer, streamed or not, which must be whole by `deadline`.
 future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,
-                                                              const policy& rules, scheduler& loop,
-                                                              instant deadline);
+                                                              const pipeline_policy& policy,
+                                                              scheduler& loop, instant deadline);
 
 /// The failure of a call whose answer's body could not be read. It never blames the caller.
 error answer_failure(const error& cause);

@@ -27,18 +27,18 @@ void delivery::add_batch(batch next) {
   if (messages.empty()) {
     messages = std::move(next);
   } else if (!next.empty()) {
-    later_batches.push_back(std::move(next));
+    extra_batches.push_back(std::move(next));
   }
 }
 
 std::vector<batch> delivery::take_batches() {
-  auto all = std::exchange(later_batches, {});
+  auto all = std::exchange(extra_batches, {});
   if (!messages.empty()) all.insert(all.begin(), std::exchange(messages, {}));
   return all;
 }
 
 void delivery::flatten() {
-  for (auto& next : std::exchange(later_batches, {})) {
+  for (auto& next : std::exchange(extra_batches, {})) {
     std::ranges::move(next, std::back_inserter(messages));
   }
 }

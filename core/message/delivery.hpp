@@ -22,7 +22,7 @@ struct response {
   header_block headers;
   std::optional<std::uint64_t> omitted_length;  ///< As in `http_response`.
 
-  bool relayed() const { return status != 0; }
+  bool proxied() const { return status != 0; }
 };
 
 /// Adds the response to one more batch of the same delivery.
@@ -39,7 +39,7 @@ struct delivery {
   bool persistent = false;
   /// The batches after `messages`, once a processor has split them. A host hands its plugin one
   /// batch at a time.
-  std::vector<batch> later_batches;
+  std::vector<batch> extra_batches;
   /// For messages that come back from the journal: the processor that put them there.
   const plugin::processor* resume_after = nullptr;
 
@@ -66,30 +66,32 @@ struct outcome {
 /// Adds a branch's outcome to that of the branches before it in the config.
 void merge(outcome& so_far, outcome&& branch);
 
-inline error taken_back() { return {fault::unavailable, "the input has taken the message back"}; }
+inline error revoked_error() {
+  return {fault::unavailable, "the input has taken the message back"};
+}
 
 /// Whether the input deals with this failure itself, so that it is no dead letter.
 inline bool left_to_input(const error& cause, const exchange& origin) {
-  return origin.keeps_failures || (origin.recalled() && !cause.permanent());
+  return origin.keeps_failures || (origin.revoked() && !cause.permanent());
 }
 
 /// Whether a processor failed on it, and the config has not dealt with that.
-inline bool is_blocked(const message& one) {
-  return one.flag && !one.flag_routed && one.meta.rules().refuse_flagged;
+inline bool has_unhandled_error(const message& one) {
+  return one.error && !one.error_routed && one.meta.policy().reject_errored;
 }
 
 /// The error that stands in the way of delivering `messages`, if a processor failed on one.
-inline const error* blocking_flag(const batch& messages) {
+inline const error* unhandled_error(const batch& messages) {
   for (const auto& one : messages) {
-    if (is_blocked(one)) return one.flag.get();
+    if (has_unhandled_error(one)) return one.error.get();
   }
   return nullptr;
 }
 
 /// The failure of a flagged message. It is permanent, whatever failed: no retry clears a flag.
-inline error refusal_of(error flag) {
-  flag.lasting = true;
-  return flag;
+inline error as_permanent(error cause) {
+  cause.marked_permanent = true;
+  return cause;
 }
 
 }  // namespace eddy

@@ -28,18 +28,18 @@ std::string request_id::text() const {
   return digits;
 }
 
-exchange::~exchange() { delete notes_.load(std::memory_order_acquire); }
+exchange::~exchange() { delete state_.load(std::memory_order_acquire); }
 
-run_state& exchange::notes() const {
-  auto* known = notes_.load(std::memory_order_acquire);
+run_state& exchange::state() const {
+  auto* known = state_.load(std::memory_order_acquire);
   if (known != nullptr) return *known;
   auto fresh = std::make_unique<run_state>();
-  return notes_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
+  return state_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
 
-const policy& policy::defaults() {
-  static const policy rules;
-  return rules;
+const pipeline_policy& pipeline_policy::defaults() {
+  static const pipeline_policy policy;
+  return policy;
 }
 
 }  // namespace eddy

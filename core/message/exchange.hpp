@@ -37,18 +37,18 @@ struct request_id {
 
 /// What holds for every message in a pipeline. It ends with that pipeline, so whatever can outlast
 /// one needs a copy.
-struct policy {
+struct pipeline_policy {
   eddy::limits limits;
   credential_names credentials;
   owned_keys owned;
-  bool refuse_flagged = true;
+  bool reject_errored = true;
   /// Folders in which a path computed from a message may lie, beside the working directory.
   std::vector<std::string> file_roots;
   std::shared_ptr<memory_budget> memory = std::make_shared<memory_budget>();
   /// By label. They end with the pipeline.
   std::map<std::string, std::weak_ptr<const plugin::cache>, std::less<>> caches;
 
-  static const policy& defaults();
+  static const pipeline_policy& defaults();
 };
 
 /// Who is behind a message, which decides how hard its delivery is tried.
@@ -66,7 +66,7 @@ struct exchange {
   ~exchange();
 
   request_id id = request_id::next();
-  const policy* rules = &policy::defaults();
+  const pipeline_policy* policy = &pipeline_policy::defaults();
   sender from = sender::input;
   /// For an input: whether temporary failures are retried, or go to the dead letters too.
   bool replays = true;
@@ -79,7 +79,7 @@ struct exchange {
   /// For an input: its own mark of what it read, for when that is acknowledged.
   std::uint64_t receipt = 0;
   /// For an input that can read the messages again: once this is true, failures are not retried.
-  std::shared_ptr<const std::atomic<bool>> recall;
+  std::shared_ptr<const std::atomic<bool>> revocation;
   std::optional<http_request> request;
   /// It only ever moves later, while a streamed body keeps arriving.
   std::atomic<instant> deadline = never;
@@ -91,28 +91,28 @@ struct exchange {
   /// Fired when the caller hangs up, or has been answered without the pipeline.
   cancellation caller_gone;
   /// Passes a 1xx on to the caller, while there is one. For the caller's shard only.
-  std::function<void(unsigned status, const header_block& headers)> inform;
+  std::function<void(unsigned status, const header_block& headers)> send_informational;
   /// Keeps the pipeline from stopping while any of these messages is in it.
-  tally::share unfinished;
+  usage_counter::reservation unfinished;
 
   bool caller_waits() const { return from == sender::caller; }
 
   /// Whether a response would reach anyone.
-  bool takes_answer() const { return caller_waits() || replies; }
+  bool wants_response() const { return caller_waits() || replies; }
 
-  bool recalled() const { return recall && *recall; }
+  bool revoked() const { return revocation && *revocation; }
 
   /// Whether a call not yet made has lost its purpose.
   bool abandoned() const {
-    return caller_gone.fired() || recalled() || clock::now() >= deadline.load();
+    return caller_gone.fired() || revoked() || clock::now() >= deadline.load();
   }
 
   /// What components have noted of this exchange. It is made when first asked for.
-  run_state& notes() const;
-  bool has_notes() const { return notes_.load(std::memory_order_acquire) != nullptr; }
+  run_state& state() const;
+  bool has_state() const { return state_.load(std::memory_order_acquire) != nullptr; }
 
  private:
-  mutable std::atomic<run_state*> notes_ = nullptr;
+  mutable std::atomic<run_state*> state_ = nullptr;
 };
 
 }  // namespace eddy

@@ -18,7 +18,7 @@ future<result<std::string_view>> file_stream::read() {
     if (count == 0) return fail(fault::processing, "the file is shorter than when it was written");
     return std::string_view{piece_.data(), static_cast<std::size_t>(count)};
   };
-  auto piece = co_await elsewhere{*loop_, &loop_->waiters(), read_piece};
+  auto piece = co_await offload{*loop_, &loop_->blocking_pool(), read_piece};
   if (aborted_) co_return fail(fault::delivery, "the file is no longer wanted");
   if (piece) offset_ += piece->size();
   co_return piece;

@@ -20,9 +20,9 @@ bool is_in_unknown_coding(const payload& body) {
   return is_encoded(body) && !content_coding::is_known(body.content_encoding);
 }
 
-result<std::shared_ptr<const payload>> decode(const payload& body, const policy& rules) {
-  payload_builder decoded{rules};
-  auto done = content_coding::undo(body.content_encoding, body.bytes, rules.limits.max_body_bytes,
+result<std::shared_ptr<const payload>> decode(const payload& body, const pipeline_policy& policy) {
+  payload_builder decoded{policy};
+  auto done = content_coding::undo(body.content_encoding, body.bytes, policy.limits.max_body_bytes,
                                    {[&](std::size_t size) { return decoded.reserve(size); },
                                     [&](std::string_view piece) { return decoded.append(piece); }});
   if (done) return decoded.finish();
@@ -35,23 +35,23 @@ result<std::shared_ptr<const payload>> decode(const payload& body, const policy&
 }  // namespace
 
 message::message(std::string bytes, metadata keys)
-    : meta{std::move(keys)}, body_{make_payload(meta.rules(), std::move(bytes))} {}
+    : meta{std::move(keys)}, body_{make_payload(meta.policy(), std::move(bytes))} {}
 
 message::message(std::shared_ptr<const payload> body, metadata keys)
     : meta{std::move(keys)}, body_{std::move(body)} {}
 
 const std::shared_ptr<const payload>& message::body() const {
-  if (!body_) body_ = make_payload(meta.rules(), json::write(*json_), json_type);
+  if (!body_) body_ = make_payload(meta.policy(), json::write(*json_), json_type);
   return body_;
 }
 
-tl::unexpected<error> message::unreadable(error cause) const {
+tl::unexpected<error> message::unreadable(eddy::error cause) const {
   cause.unread = cause.kind != fault::invalid;
   if (from_service && cause.blames_caller()) cause.kind = fault::refused;
   return fail(std::move(cause));
 }
 
-tl::unexpected<error> message::malformed(error cause) const {
+tl::unexpected<error> message::malformed(eddy::error cause) const {
   if (cause.kind == fault::invalid && is_in_unknown_coding(*body_)) {
     cause.summary += "; the body has a Content-Encoding that eddy cannot undo";
   }
@@ -62,7 +62,7 @@ result<std::string_view> message::decoded_bytes() const {
   if (streams()) return fail(fault::processing, "the body is being streamed and cannot be read");
   if (!is_encoded(*body())) return body_->bytes;
   if (!converted_ || !converted_->decoded) {
-    auto decoded = decode(*body_, meta.rules());
+    auto decoded = decode(*body_, meta.policy());
     if (!decoded) return unreadable(std::move(decoded.error()));
     converted_ = std::make_shared<conversions>(conversions{.decoded = std::move(*decoded)});
   }
@@ -83,7 +83,7 @@ result<std::string_view> message::text_or_binary() const {
     if (!*converted) return utf8::without_mark(*bytes);
     converted_ = std::make_shared<conversions>(
         conversions{converted_ ? converted_->decoded : nullptr,
-                    make_payload(meta.rules(), std::move(**converted))});
+                    make_payload(meta.policy(), std::move(**converted))});
   }
   return converted_->transcoded->bytes;
 }
@@ -102,7 +102,7 @@ result<const value*> message::json() const {
     if (!source) return fail(source.error());
     value_meter meter{meta};
     auto document =
-        meter.watch([&] { return json::parse(*source, meta.rules().limits.max_json_depth); });
+        meter.watch([&] { return json::parse(*source, meta.policy().limits.max_json_depth); });
     if (!document) return malformed(std::move(document.error()));
     json_ = std::move(*document);
     account_for(meter.remainder());
@@ -115,7 +115,7 @@ void message::set_bytes(std::string bytes) {
   if (as_sent && body_->bytes == bytes) return;
   // Bytes that have only lost their Content-Encoding are still in their charset.
   const bool same_type = converted_ && converted_->decoded && converted_->decoded->bytes == bytes;
-  set_body(make_payload(meta.rules(), std::move(bytes), same_type ? body_->content_type : ""));
+  set_body(make_payload(meta.policy(), std::move(bytes), same_type ? body_->content_type : ""));
   rewritten = true;
 }
 
@@ -126,7 +126,7 @@ void message::set_body(std::shared_ptr<const payload> body) {
   json_memory_.reset();
 }
 
-void message::account_for(std::shared_ptr<const tally::share> memory) const {
+void message::account_for(std::shared_ptr<const usage_counter::reservation> memory) const {
   if (memory && (!json_memory_ || memory->amount() > json_memory_->amount())) {
     json_memory_ = std::move(memory);
   }

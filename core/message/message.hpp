@@ -51,7 +51,7 @@ class message {
 
   /// Counts the memory of the document until the body is replaced. Documents that stem from each
   /// other share their parts, so only the larger share is kept.
-  void account_for(std::shared_ptr<const tally::share> memory) const;
+  void account_for(std::shared_ptr<const usage_counter::reservation> memory) const;
 
   void set_body(std::shared_ptr<const payload> body);
 
@@ -65,11 +65,11 @@ class message {
   bool heavy() const;
 
   /// Set by a failed processor, cleared by `catch`.
-  std::shared_ptr<const error> flag;
+  std::shared_ptr<const eddy::error> error;
   /// The marks after it fill its padding.
   [[no_unique_address]] metadata meta;
   /// Whether the config chose this message's way because of its flag, so that outputs accept it.
-  bool flag_routed = false;
+  bool error_routed = false;
   /// Whether a processor has replaced the body that the input gave it.
   bool rewritten = false;
   /// Whether the body stems from a service's answer, so that the caller is not to blame for it.
@@ -88,13 +88,13 @@ class message {
     std::shared_ptr<const payload> transcoded;
   };
 
-  tl::unexpected<error> unreadable(error cause) const;
-  tl::unexpected<error> malformed(error cause) const;
+  tl::unexpected<eddy::error> unreadable(eddy::error cause) const;
+  tl::unexpected<eddy::error> malformed(eddy::error cause) const;
 
   mutable std::shared_ptr<const payload> body_;
   mutable std::shared_ptr<const conversions> converted_;
   mutable std::optional<value> json_;
-  mutable std::shared_ptr<const tally::share> json_memory_;
+  mutable std::shared_ptr<const usage_counter::reservation> json_memory_;
 };
 
 using batch = std::vector<message>;

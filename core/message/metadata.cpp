@@ -150,7 +150,7 @@ metadata::metadata(std::shared_ptr<const exchange> origin, std::vector<meta_entr
 }
 
 void metadata::withhold_owned() const {
-  const auto& owned = rules().owned;
+  const auto& owned = policy().owned;
   if (owned.set.empty() && owned.extracted.empty()) return;
   withhold(take_if(entries_, [&](const meta_entry& entry) { return trespasses(entry, owned); }));
 }
@@ -172,7 +172,7 @@ std::vector<meta_entry>& metadata::expanded() const {
   if (request_unread_) {
     // On a copy, since a mapping's meter may refuse any of the values.
     auto all = entries_;
-    append_request(all, *origin_->request, rules().credentials);
+    append_request(all, *origin_->request, policy().credentials);
     entries_ = one_for_each_key(all);
     request_unread_ = false;
     withhold_owned();
@@ -220,8 +220,8 @@ void metadata::adopt(std::string key, value content, meta_source source, value r
   const bool outside = source != meta_source::builtin;
   if (outside && is_reserved(key)) return;
   const bool credential = source == meta_source::upstream
-                              ? rules().credentials.appear_in(key, content.text())
-                              : outside && rules().credentials.contains(key);
+                              ? policy().credentials.appear_in(key, content.text())
+                              : outside && policy().credentials.contains(key);
   note_written(key);
   put(entries_, {std::move(key), std::move(content), source, credential, std::move(repeats)});
 }
@@ -279,8 +279,8 @@ void metadata::replace(std::vector<std::pair<std::string, value>> next,
       entry.credential = earlier->credential;
     }
     // The config has put it there, even if the caller has sent the same text under another name.
-    if (trespasses(entry, rules().owned) && !untouched) entry.source = meta_source::pipeline;
-    if (!untouched && rules().credentials.contains(entry.key)) entry.credential = true;
+    if (trespasses(entry, policy().owned) && !untouched) entry.source = meta_source::pipeline;
+    if (!untouched && policy().credentials.contains(entry.key)) entry.credential = true;
     replaced.push_back(std::move(entry));
   }
   std::ranges::sort(replaced, {}, &meta_entry::key);

@@ -49,7 +49,9 @@ class metadata {
 
   /// Null for a message made outside a pipeline.
   const exchange* origin() const { return origin_.get(); }
-  const policy& rules() const { return origin_ ? *origin_->rules : policy::defaults(); }
+  const pipeline_policy& policy() const {
+    return origin_ ? *origin_->policy : pipeline_policy::defaults();
+  }
 
   /// Moves these keys to another exchange with the same request.
   void rebind(std::shared_ptr<const exchange> origin) { origin_ = std::move(origin); }

@@ -9,18 +9,18 @@
 
 namespace eddy {
 
-std::shared_ptr<const payload> make_payload(const policy& rules, std::string bytes,
+std::shared_ptr<const payload> make_payload(const pipeline_policy& policy, std::string bytes,
                                             std::string content_type) {
   auto body = make_recycled<payload>();
-  body->memory = rules.memory->bodies.take(bytes.size());
+  body->memory = policy.memory->bodies.take(bytes.size());
   body->bytes = std::move(bytes);
   body->content_type = std::move(content_type);
   return body;
 }
 
-payload_builder::payload_builder(const policy& rules, std::size_t guaranteed)
-    : rules_{&rules}, guaranteed_{guaranteed}, body_{make_recycled<payload>()} {
-  body_->memory = tally::share{rules.memory->bodies};
+payload_builder::payload_builder(const pipeline_policy& policy, std::size_t guaranteed)
+    : policy_{&policy}, guaranteed_{guaranteed}, body_{make_recycled<payload>()} {
+  body_->memory = usage_counter::reservation{policy.memory->bodies};
 }
 
 void payload_builder::describe(const header_block& headers) {
@@ -39,16 +39,16 @@ void payload_builder::describe(const payload& like) {
   body_->content_encoding = like.content_encoding;
 }
 
-std::size_t payload_builder::largest_body() const {
-  return std::min(rules_->limits.max_body_bytes, rules_->limits.max_buffered_bytes);
+std::size_t payload_builder::body_limit() const {
+  return std::min(policy_->limits.max_body_bytes, policy_->limits.max_buffered_bytes);
 }
 
 result<void> payload_builder::reserve(std::size_t size) {
   if (size <= reserved_) return {};
-  const auto& bounds = rules_->limits;
-  if (size > largest_body()) {
+  const auto& bounds = policy_->limits;
+  if (size > body_limit()) {
     const auto* name = size > bounds.max_body_bytes ? "max_body_bytes" : "max_buffered_bytes";
-    const auto limit = size > bounds.max_body_bytes ? bounds.max_body_bytes : largest_body();
+    const auto limit = size > bounds.max_body_bytes ? bounds.max_body_bytes : body_limit();
     return fail(fault::too_large,
                 fmt::format("the body is larger than limits.{} ({} bytes)", name, limit));
   }
@@ -67,7 +67,7 @@ result<void> payload_builder::reserve(std::size_t size) {
 
 result<void> payload_builder::append(std::string_view bytes) {
   if (const auto needed = body_->bytes.size() + bytes.size(); needed > reserved_) {
-    auto room = reserve(std::max(needed, std::min(reserved_ + reserved_ / 2, largest_body())));
+    auto room = reserve(std::max(needed, std::min(reserved_ + reserved_ / 2, body_limit())));
     if (!room) return room;
   }
   body_->bytes.append(bytes);

@@ -23,7 +23,7 @@ struct payload {
   std::string content_type;
   std::string content_encoding;
   /// Its part of `limits.max_buffered_bytes`.
-  tally::share memory;
+  usage_counter::reservation memory;
   /// Set, in place of `bytes`, for a body that is still arriving.
   std::shared_ptr<body_stream> stream;
   /// Whether it is the null value of a Kafka record, and not merely empty.
@@ -31,7 +31,7 @@ struct payload {
 };
 
 /// A body that already exists. It counts towards the budget, but is never refused.
-std::shared_ptr<const payload> make_payload(const policy& rules, std::string bytes,
+std::shared_ptr<const payload> make_payload(const pipeline_policy& policy, std::string bytes,
                                             std::string content_type = {});
 
 inline error budget_spent() {
@@ -42,7 +42,7 @@ inline error budget_spent() {
 class payload_builder {
  public:
   /// Up to `guaranteed` bytes are accepted even when the shared budget is spent.
-  explicit payload_builder(const policy& rules, std::size_t guaranteed = 0);
+  explicit payload_builder(const pipeline_policy& policy, std::size_t guaranteed = 0);
 
   /// Takes Content-Type and Content-Encoding from the body's header.
   void describe(const header_block& headers);
@@ -58,9 +58,9 @@ class payload_builder {
   std::shared_ptr<payload> finish() { return std::move(body_); }
 
  private:
-  std::size_t largest_body() const;
+  std::size_t body_limit() const;
 
-  const policy* rules_;
+  const pipeline_policy* policy_;
   std::size_t guaranteed_;
   std::size_t reserved_ = 0;
   std::shared_ptr<payload> body_;

@@ -27,7 +27,7 @@ void run_state::keep_output(const std::string& label, const batch& messages) {
   const std::lock_guard lock{mutex_};
   auto& kept = outputs_[label];
   for (const auto& one : messages) {
-    if (!one.flag) kept.push_back(one.body());
+    if (!one.error) kept.push_back(one.body());
   }
 }
 

@@ -9,7 +9,7 @@
 namespace eddy::plugin {
 
 /// An output in the middle of a pipeline. Its one child is whatever follows it.
-class relay : public output {
+class buffer_stage : public output {
  public:
   std::vector<processor_plan> before;
   std::vector<processor_plan> after;
@@ -22,18 +22,18 @@ class relay : public output {
   virtual void flush(bool /*last*/) {}
 
   /// The pipeline takes no new callers, so those it has must not wait for others.
-  virtual void wind_down() {}
+  virtual void drain() {}
 };
 
 /// The top-level `buffer`, between the input and the processors.
-class buffer : public relay {
+class buffer : public buffer_stage {
  public:
   using kind = buffer;
   static constexpr std::string_view kind_name = "buffer";
 };
 
-inline const relay& relay_of(const output_plan& plan) {
-  return static_cast<const relay&>(*plan.prototype);
+inline const buffer_stage& buffer_stage_of(const output_plan& plan) {
+  return static_cast<const buffer_stage&>(*plan.prototype);
 }
 
 inline output_plan as_output(const buffer_plan& plan) {

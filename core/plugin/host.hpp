@@ -27,15 +27,16 @@ struct identity {
 struct pipeline_context {
   std::string name;
   std::filesystem::path data_dir;
-  const policy* rules = &policy::defaults();
+  const pipeline_policy* policy = &pipeline_policy::defaults();
   std::shared_ptr<metrics::registry> meters = std::make_shared<metrics::registry>();
-  /// The labels of the processors whose output is kept in each exchange's `notes`.
+  /// The labels of the processors whose output is kept in each exchange's `state`.
   std::set<std::string> kept_outputs;
   /// Ends the pipeline as a failure, when nothing more can be delivered. Safe from any thread.
   std::function<void(const std::string& reason)> abort;
   /// Set for a draft under test, whose journal entries are its own. From any shard, it hears what
   /// each processor passed on and what each output was given, and their failure if any.
-  std::function<void(const identity& node, const batch& messages, const error* failure)> trial;
+  std::function<void(const identity& node, const batch& messages, const error* failure)>
+      test_observer;
 };
 
 /// Where one copy of a component runs. It outlives that copy.

@@ -101,14 +101,14 @@ class http_route : public input, public listen_settings {
   virtual std::optional<http_response> preflight(const exchange& call) const = 0;
 
   /// A refusal, given before the body is read.
-  virtual std::optional<http_response> screen(const exchange& call) const = 0;
+  virtual std::optional<http_response> check_head(const exchange& call) const = 0;
 
-  /// Whether the whole body must pass `screen_body` before the pipeline sees it.
-  virtual bool screens_body() const = 0;
+  /// Whether the whole body must pass `check_body` before the pipeline sees it.
+  virtual bool checks_body() const = 0;
   /// For such a route: a limit on the body that is lower than `limits.max_body_bytes`.
-  virtual std::optional<std::size_t> largest_body() const { return std::nullopt; }
-  virtual std::optional<http_response> screen_body(const exchange& call,
-                                                   const payload& body) const = 0;
+  virtual std::optional<std::size_t> body_limit() const { return std::nullopt; }
+  virtual std::optional<http_response> check_body(const exchange& call,
+                                                  const payload& body) const = 0;
 
   /// Adds the headers that every response of this route carries, errors too.
   virtual void decorate(const http_request& request, http_response& response) const = 0;

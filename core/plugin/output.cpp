@@ -17,8 +17,8 @@ std::vector<const output_plan*> addresses_of(const std::vector<output_plan>& pla
 std::optional<error> refusal(const output_plan& plan, const batch* messages) {
   if (!plan.processors.empty() || plan.prototype->batcher() != nullptr) messages = nullptr;
   if (messages != nullptr) {
-    const auto* flagged = blocking_flag(*messages);
-    if (flagged != nullptr && is_destination(*plan.prototype)) return refusal_of(*flagged);
+    const auto* errored = unhandled_error(*messages);
+    if (errored != nullptr && is_destination(*plan.prototype)) return as_permanent(*errored);
   }
   return plan.prototype->refusal(messages);
 }
@@ -48,7 +48,7 @@ std::size_t narrowest_window(const std::vector<const output_plan*>& plans) {
 
 bool is_destination(const output& one) {
   return one.traits().stores ||
-         (one.children().empty() && dynamic_cast<const relay*>(&one) == nullptr);
+         (one.children().empty() && dynamic_cast<const buffer_stage*>(&one) == nullptr);
 }
 
 bool responds(const output_plan& plan) {

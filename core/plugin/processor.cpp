@@ -16,18 +16,18 @@ constexpr metrics::family processor_errors{"processor_error", kind::counter,
 constexpr metrics::family processor_latency{"eddy_processor_duration_seconds", kind::histogram,
                                             "Time that a processor took for a batch."};
 
-struct head_count {
+struct message_count {
   std::int64_t all = 0;
-  std::int64_t flagged = 0;
+  std::int64_t errored = 0;
 
-  explicit head_count(const delivery& job) {
+  explicit message_count(const delivery& job) {
     add(job.messages);
-    for (const auto& later : job.later_batches) add(later);
+    for (const auto& later : job.extra_batches) add(later);
   }
 
   void add(const batch& messages) {
     all += std::ssize(messages);
-    for (const auto& one : messages) flagged += one.flag ? 1 : 0;
+    for (const auto& one : messages) errored += one.error ? 1 : 0;
   }
 };
 
@@ -55,14 +55,14 @@ bool contains(const processor& outer, const processor* inner) {
   });
 }
 
-void flag(message& failed, error cause, const host& here) {
+void set_error(message& failed, error cause, const host& here) {
   const auto severity = cause.kind == fault::invalid ? log::level::warn : log::level::error;
   here.log(severity, "processor failed", failed.meta.origin(), {{"error", cause.summary}});
   // A message that one processor failed on is not what later ones expect, so they fail on it too.
-  if (is_blocked(failed)) return;
+  if (has_unhandled_error(failed)) return;
   cause.source = std::make_shared<const identity>(here.self);
-  failed.flag = std::make_shared<const error>(std::move(cause));
-  failed.flag_routed = false;
+  failed.error = std::make_shared<const error>(std::move(cause));
+  failed.error_routed = false;
 }
 
 hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
@@ -81,7 +81,7 @@ hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
 
 future<result<void>> hosted_processor::process(delivery& job) {
   if (job.resume_after != nullptr) return resume(job);
-  return job.later_batches.empty() ? process_batch(job) : process_batches(job);
+  return job.extra_batches.empty() ? process_batch(job) : process_batches(job);
 }
 
 future<result<void>> hosted_processor::resume(delivery& job) {
@@ -110,26 +110,26 @@ future<result<void>> hosted_processor::process_batch(delivery& job) {
       if (!ready) co_return ready;
     }
     const auto start = clock::now();
-    const head_count before{job};
+    const message_count before{job};
     received_.add(before.all);
     auto processed = co_await plugin_->process(job, host_);
     if (!processed && processed.error().permanent()) {
-      // As in `flag`, the first failure is the one to report.
-      if (const auto* first = blocking_flag(job.messages)) processed = fail(refusal_of(*first));
+      // As in `set_error`, the first failure is the one to report.
+      if (const auto* first = unhandled_error(job.messages)) processed = fail(as_permanent(*first));
     }
-    const head_count after{job};
+    const message_count after{job};
     sent_.add(after.all);
-    errors_.add(std::max<std::int64_t>(0, after.flagged - before.flagged));
+    errors_.add(std::max<std::int64_t>(0, after.errored - before.errored));
     latency_.observe(clock::now() - start);
-    if (const auto& trial = host_.pipeline.trial) {
-      trial(host_.self, job.messages, processed ? nullptr : &processed.error());
-      for (const auto& later : job.later_batches) trial(host_.self, later, nullptr);
+    if (const auto& test_observer = host_.pipeline.test_observer) {
+      test_observer(host_.self, job.messages, processed ? nullptr : &processed.error());
+      for (const auto& later : job.extra_batches) test_observer(host_.self, later, nullptr);
     }
     if (keeps_output_ && processed) {
       processed = co_await prepare(job.messages, body_use::whole, host_.loop);
-      auto& notes = job.origin->notes();
-      notes.keep_output(host_.self.label, job.messages);
-      for (const auto& later : job.later_batches) notes.keep_output(host_.self.label, later);
+      auto& state = job.origin->state();
+      state.keep_output(host_.self.label, job.messages);
+      for (const auto& later : job.extra_batches) state.keep_output(host_.self.label, later);
     }
     co_return processed;
   } catch (const std::exception& thrown) {

@@ -67,7 +67,7 @@ class processor : public component {
 bool contains(const processor& outer, const processor* inner);
 
 /// Marks `failed` so that outputs refuse it until it is caught, and logs why.
-void flag(message& failed, error cause, const host& here);
+void set_error(message& failed, error cause, const host& here);
 
 /// One running copy of a processor. It readies bodies for it, and contains its exceptions.
 class hosted_processor {

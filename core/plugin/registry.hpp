@@ -25,7 +25,8 @@ struct registration {
 
 /// Every plugin that this program knows, by kind and name.
 ///
-/// A plugin that has a `void situate(const catalogue&)` is called there once its fields are read.
+/// A plugin that has a `void post_parse(const parse_state&)` is called there once its fields are
+/// read.
 class registry {
  public:
   template <class Plugin>
@@ -35,7 +36,7 @@ class registry {
                          config::context& ctx) -> std::shared_ptr<const kind> {
       auto prototype = std::make_shared<Plugin>();
       if (!config::read(source, *prototype, ctx)) return nullptr;
-      if constexpr (requires { &Plugin::situate; }) prototype->situate(*ctx.components);
+      if constexpr (requires { &Plugin::post_parse; }) prototype->post_parse(*ctx.components);
       return prototype;
     };
     const auto copy = [](const kind& prototype) -> std::unique_ptr<kind> {
@@ -59,9 +60,9 @@ class registry {
 };
 
 /// The components that one config may use, and those that it has used so far.
-class catalogue {
+class parse_state {
  public:
-  explicit catalogue(const registry& known) : plugins{&known} {}
+  explicit parse_state(const registry& known) : plugins{&known} {}
 
   const registry* plugins;
   std::string pipeline_name;

@@ -15,11 +15,11 @@ namespace {
 constexpr unsigned deepest_nesting = 8;
 
 std::string path_of(const field& at) {
-  constexpr std::size_t most_levels = 16;
+  constexpr std::size_t max_levels = 16;
   constexpr std::size_t longest = 128;
   std::string path;
   const auto* next = &at;
-  for (std::size_t i = 0; i < most_levels && next != nullptr; ++i, next = next->parent) {
+  for (std::size_t i = 0; i < max_levels && next != nullptr; ++i, next = next->parent) {
     const auto name = utf8::prefix(next->name, longest);
     if (name.empty()) continue;
     if (!path.empty() && path.size() + name.size() > longest) break;
@@ -84,8 +84,8 @@ field scan::stray_member(const field& parent, std::string_view name) const {
 }
 
 void scan::note(const field& at) {
-  constexpr std::size_t most_paths = 100;
-  if (auto* paths = totals_->hidden; paths != nullptr && paths->size() < most_paths) {
+  constexpr std::size_t max_paths = 100;
+  if (auto* paths = totals_->hidden; paths != nullptr && paths->size() < max_paths) {
     paths->insert(path_of(at));
   }
 }

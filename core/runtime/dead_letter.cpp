@@ -15,14 +15,14 @@ message dead_letter(const message& undeliverable, const error& cause, const plug
     keys.emplace_back(entry.key, entry.content);
     if (entry.values().size() > 1) repeated.emplace_back(entry.key, entry.repeats);
   }
-  value record{
-      value::object{{"version", format_version},
-                    {"time", log::time_now()},
-                    {"request_id", undeliverable.meta.origin()->id.text()},
-                    {"pipeline", here.pipeline.name},
-                    {"component", here.self.name()},
-                    {"error", (is_blocked(undeliverable) ? *undeliverable.flag : cause).reason()},
-                    {"metadata", std::move(keys)}}};
+  value record{value::object{
+      {"version", format_version},
+      {"time", log::time_now()},
+      {"request_id", undeliverable.meta.origin()->id.text()},
+      {"pipeline", here.pipeline.name},
+      {"component", here.self.name()},
+      {"error", (has_unhandled_error(undeliverable) ? *undeliverable.error : cause).reason()},
+      {"metadata", std::move(keys)}}};
   if (!repeated.empty()) record.set("metadata_values", std::move(repeated));
   if (const auto& bytes = undeliverable.body()->bytes; is_utf8(bytes)) {
     record.set("body", bytes);

@@ -11,12 +11,12 @@ namespace eddy::plugin {
 namespace {
 
 /// A few resources that refer to each other several times can stand for any number.
-constexpr std::size_t most_nodes = 50'000;
+constexpr std::size_t max_nodes = 50'000;
 
-using edges = std::vector<const flow_node*> flow_node::*;
+using edges = std::vector<const graph_node*> graph_node::*;
 
-std::vector<const flow_node*> reachable(const flow_node& start, edges way) {
-  std::map<std::size_t, const flow_node*> seen;
+std::vector<const graph_node*> reachable(const graph_node& start, edges way) {
+  std::map<std::size_t, const graph_node*> seen;
   for (auto open = start.*way; !open.empty();) {
     const auto* node = open.back();
     open.pop_back();
@@ -24,30 +24,30 @@ std::vector<const flow_node*> reachable(const flow_node& start, edges way) {
       open.insert(open.end(), (node->*way).begin(), (node->*way).end());
     }
   }
-  std::vector<const flow_node*> all;
+  std::vector<const graph_node*> all;
   all.reserve(seen.size());
   for (const auto& [rank, node] : seen) all.push_back(node);
   return all;
 }
 
 /// Each function adds components after the nodes `from`, and returns those that end them.
-class flow_builder {
+class graph_builder {
  public:
-  using ends = std::vector<flow_node*>;
+  using ends = std::vector<graph_node*>;
 
-  std::deque<flow_node> nodes;
+  std::deque<graph_node> nodes;
 
   ends input(const input_plan& plan) {
     ends from;
     auto children = plan.prototype->children();
     children.erase(std::ranges::unique(children).begin(), children.end());
     for (const auto* child : children) append(from, input(*child));
-    from = relay(plan.prototype->batcher(), {add(plan, from)});
+    from = buffer_stage(plan.prototype->batcher(), {add(plan, from)});
     return steps(plan.processors, from);
   }
 
   ends steps(const std::vector<processor_plan>& plans, ends from,
-             const flow_node* enclosing = nullptr) {
+             const graph_node* enclosing = nullptr) {
     for (const auto& plan : plans) {
       auto* node = add(plan, from, enclosing);
       from = {node};
@@ -62,15 +62,15 @@ class flow_builder {
     return from;
   }
 
-  ends relay(const output_plan* plan, ends from) {
+  ends buffer_stage(const output_plan* plan, ends from) {
     if (plan == nullptr) return from;
-    const auto& one = relay_of(*plan);
-    from = relay(one.batcher(), {add(*plan, steps(one.before, from))});
+    const auto& one = buffer_stage_of(*plan);
+    from = buffer_stage(one.batcher(), {add(*plan, steps(one.before, from))});
     return steps(one.after, from);
   }
 
   void output(const output_plan& plan, const ends& from) {
-    auto* node = add(plan, relay(plan.prototype->batcher(), steps(plan.processors, from)));
+    auto* node = add(plan, buffer_stage(plan.prototype->batcher(), steps(plan.processors, from)));
     for (const auto* child : plan.prototype->children()) output(*child, {node});
   }
 
@@ -78,10 +78,10 @@ class flow_builder {
   static void append(ends& to, const ends& more) { to.insert(to.end(), more.begin(), more.end()); }
 
   template <class Plan>
-  flow_node* add(const Plan& plan, const ends& from, const flow_node* enclosing = nullptr) {
-    if (nodes.size() == most_nodes) throw std::length_error{"too many components"};
+  graph_node* add(const Plan& plan, const ends& from, const graph_node* enclosing = nullptr) {
+    if (nodes.size() == max_nodes) throw std::length_error{"too many components"};
     auto& node = nodes.emplace_back(
-        flow_node{&plan.id, plan.prototype.get(), plan.source.get(), enclosing, nodes.size()});
+        graph_node{&plan.id, plan.prototype.get(), plan.source.get(), enclosing, nodes.size()});
     for (auto* earlier : from) {
       node.previous.push_back(earlier);
       earlier->next.push_back(&node);
@@ -90,40 +90,40 @@ class flow_builder {
   }
 };
 
-config::position place_of(const flow_node& node) {
+config::position place_of(const graph_node& node) {
   return node.source != nullptr ? node.source->written.key_where : config::position{};
 }
 
 }  // namespace
 
-std::vector<const flow_node*> flow_node::upstream() const {
-  return reachable(*this, &flow_node::previous);
+std::vector<const graph_node*> graph_node::upstream() const {
+  return reachable(*this, &graph_node::previous);
 }
 
-std::vector<const flow_node*> flow_node::downstream() const {
-  return reachable(*this, &flow_node::next);
+std::vector<const graph_node*> graph_node::downstream() const {
+  return reachable(*this, &graph_node::next);
 }
 
-void findings::error(const flow_node& at, std::string message) {
+void lint_context::error(const graph_node& at, std::string message) {
   problems_->error(place_of(at), config::join_path(at.id->path, at.id->type), std::move(message));
 }
 
-void findings::warning(const flow_node& at, std::string message) {
+void lint_context::warning(const graph_node& at, std::string message) {
   problems_->warning(place_of(at), config::join_path(at.id->path, at.id->type), std::move(message));
 }
 
-void review(const blueprint& plan, findings& found, const std::function<void()>& then) {
-  flow_builder flow;
+void lint(const pipeline_plan& plan, lint_context& found, const std::function<void()>& then) {
+  graph_builder flow;
   try {
-    auto from = flow.relay(plan.buffer ? &*plan.buffer : nullptr, flow.input(plan.input));
+    auto from = flow.buffer_stage(plan.buffer ? &*plan.buffer : nullptr, flow.input(plan.input));
     flow.output(plan.output, flow.steps(plan.processors, from));
     flow.output(plan.dead_letters, {});
   } catch (const std::length_error&) {
-    return found.error(flow.nodes.back(), "the pipeline has over " + std::to_string(most_nodes) +
+    return found.error(flow.nodes.back(), "the pipeline has over " + std::to_string(max_nodes) +
                                               " components, counting each use of a resource");
   }
   for (const auto& node : flow.nodes) found.nodes.push_back(&node);
-  for (const auto& node : flow.nodes) node.prototype->review(node, found);
+  for (const auto& node : flow.nodes) node.prototype->lint(node, found);
   if (then) then();
   found.nodes.clear();
 }

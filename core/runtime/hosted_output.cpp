@@ -15,19 +15,19 @@ constexpr metrics::family output_latency{
     "eddy_output_duration_seconds", kind::histogram,
     "Time until an output acknowledged a delivery, or failed."};
 
-constexpr std::size_t most_batches_at_once = 100'000;
+constexpr std::size_t max_batches_at_once = 100'000;
 
 }  // namespace
 
 hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
                              const pipeline_context& pipeline, child_outputs& children,
-                             dead_letter_box set_aside)
+                             dead_letter_sink set_aside)
     : host_{{loop, pipeline, plan.id}, children},
       set_aside_{std::move(set_aside)},
       plugin_{plan.instantiate()},
       traits_{plugin_->traits()},
       is_destination_{is_destination(*plugin_)},
-      batches_at_once_{std::min(narrowest_window({&plan}), most_batches_at_once)},
+      batches_at_once_{std::min(narrowest_window({&plan}), max_batches_at_once)},
       sent_{host_.meter(output_sent)},
       errors_{host_.meter(output_errors)},
       latency_{host_.meter(output_latency)} {
@@ -35,10 +35,11 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
 }
 
 future<outcome> hosted_output::write(delivery&& job) {
-  if (!job.later_batches.empty()) return write_batches(std::move(job));
+  if (!job.extra_batches.empty()) return write_batches(std::move(job));
   if (job.origin->from != sender::input) return attempt(std::move(job));
-  const bool mixed = is_destination_ && job.persistent && blocking_flag(job.messages) != nullptr &&
-                     !std::ranges::all_of(job.messages, is_blocked);
+  const bool mixed = is_destination_ && job.persistent &&
+                     unhandled_error(job.messages) != nullptr &&
+                     !std::ranges::all_of(job.messages, has_unhandled_error);
   return mixed ? write_unblocked(std::move(job)) : enqueue(std::move(job));
 }
 
@@ -46,16 +47,16 @@ future<outcome> hosted_output::write_batches(delivery job) {
   // An input's batches keep their order in its lane, where nothing else must come between them.
   const bool queues = job.origin->from == sender::input;
   auto batches = job.take_batches();
-  std::deque<future<outcome>> under_way;
+  std::deque<future<outcome>> in_flight;
   outcome all;
-  for (auto next = batches.begin(); next != batches.end() || !under_way.empty();) {
-    if (next != batches.end() && (queues || under_way.size() < batches_at_once_)) {
-      under_way.push_back(write({job.origin, std::move(*next++), std::nullopt, job.persistent}));
+  for (auto next = batches.begin(); next != batches.end() || !in_flight.empty();) {
+    if (next != batches.end() && (queues || in_flight.size() < batches_at_once_)) {
+      in_flight.push_back(write({job.origin, std::move(*next++), std::nullopt, job.persistent}));
       continue;
     }
-    auto ended = co_await under_way.front();
-    under_way.pop_front();
-    if (ended.answer && (next != batches.end() || !under_way.empty())) {
+    auto ended = co_await in_flight.front();
+    in_flight.pop_front();
+    if (ended.answer && (next != batches.end() || !in_flight.empty())) {
       // An answer that streams would hold its connection while the others wait for one.
       auto ready = co_await prepare(ended.answer->messages, body_use::whole, host_.loop);
       if (!ready) ended = outcome::failed({fault::delivery, ready.error().summary});
@@ -75,8 +76,8 @@ future<outcome> hosted_output::write_batches(delivery job) {
 /// One flagged message does not take the rest of its batch to the dead letters.
 future<outcome> hosted_output::write_unblocked(delivery job) {
   auto blocked = job;
-  std::erase_if(blocked.messages, std::not_fn(is_blocked));
-  std::erase_if(job.messages, is_blocked);
+  std::erase_if(blocked.messages, std::not_fn(has_unhandled_error));
+  std::erase_if(job.messages, has_unhandled_error);
   auto refusing = enqueue(std::move(blocked));
   auto writing = enqueue(std::move(job));
   co_await writing;
@@ -93,8 +94,8 @@ future<outcome> hosted_output::enqueue(delivery job) {
 }
 
 future<outcome> hosted_output::start_writing(delivery&& job, std::ptrdiff_t& count) {
-  if (const auto* flagged = is_destination_ ? blocking_flag(job.messages) : nullptr) {
-    return immediately<outcome>(outcome::failed(refusal_of(*flagged)));
+  if (const auto* errored = is_destination_ ? unhandled_error(job.messages) : nullptr) {
+    return immediately<outcome>(outcome::failed(as_permanent(*errored)));
   }
   if (!prepared(job.messages, traits_.needs)) return prepare_and_write(std::move(job), count);
   count = std::ssize(job.messages);
@@ -113,8 +114,8 @@ future<outcome> hosted_output::attempt(delivery&& job) {
   const auto origin = job.origin;
   const auto start = clock::now();
   auto earlier_answer = std::exchange(job.answer, std::nullopt);
-  const auto& trial = host_.pipeline.trial;
-  const auto given = trial ? job.messages : batch{};
+  const auto& test_observer = host_.pipeline.test_observer;
+  const auto given = test_observer ? job.messages : batch{};
   outcome ended;
   try {
     std::ptrdiff_t count = 0;
@@ -125,7 +126,7 @@ future<outcome> hosted_output::attempt(delivery&& job) {
     ended = outcome::failed({fault::processing, thrown.what()});
   }
   latency_.observe(clock::now() - start);
-  if (trial) trial(host_.self, given, ended.failure ? &*ended.failure : nullptr);
+  if (test_observer) test_observer(host_.self, given, ended.failure ? &*ended.failure : nullptr);
   if (ended.failure) {
     report(ended, *origin);
   } else if (!ended.answer) {
@@ -141,14 +142,13 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
   // Otherwise the caller's connection logs it, with the status that it led to.
   if (!origin.caller_waits() || origin.caller_gone.fired()) {
     // What an input takes back is read again later.
-    const bool harmless =
-        origin.from == sender::mirror || (origin.recalled() && !cause.permanent());
+    const bool harmless = origin.from == sender::mirror || (origin.revoked() && !cause.permanent());
     const auto severity = harmless ? log::level::debug : log::level::warn;
     host_.log(severity, "output failed", &origin, {{"error", cause.summary}});
   }
   // A 4xx shows its reason to the caller, who has no business with our names.
   if (!cause.blames_caller()) {
-    if (cause.quoting.empty()) cause.quoting = cause.summary;
+    if (cause.sensitive.empty()) cause.sensitive = cause.summary;
     cause.summary = host_.self.name() + ": " + cause.summary;
   }
 }
@@ -156,8 +156,8 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
 bool hosted_output::may_start(const lane& in) const {
   if (in.backing_off || in.queue.empty()) return false;
   // Work on a heavy message leaves the shard, where a light one would overtake it.
-  const bool alone = is_destination_ && (in.queue.begin()->second.heavy || in.heavy_under_way);
-  return in.under_way < (alone ? 1 : traits_.ordered_window);
+  const bool alone = is_destination_ && (in.queue.begin()->second.heavy || in.heavy_in_flight);
+  return in.in_flight < (alone ? 1 : traits_.ordered_window);
 }
 
 void hosted_output::advance(std::uint64_t number) {
@@ -168,24 +168,24 @@ void hosted_output::advance(std::uint64_t number) {
     run_queued(in, next.key(), std::move(next.mapped()));
   }
   in.advancing = false;
-  if (in.queue.empty() && in.under_way == 0 && !in.backing_off) lanes_.erase(number);
+  if (in.queue.empty() && in.in_flight == 0 && !in.backing_off) lanes_.erase(number);
 }
 
 detached hosted_output::run_queued(lane& in, std::uint64_t place, queued item) {
   const auto origin = item.job.origin;
   outcome ended;
-  if (origin->recalled()) {
-    ended.failure = taken_back();
+  if (origin->revoked()) {
+    ended.failure = revoked_error();
   } else {
-    ++in.under_way;
-    in.heavy_under_way = item.heavy;
+    ++in.in_flight;
+    in.heavy_in_flight = item.heavy;
     auto attempted = attempt(delivery{item.job});
     ended = co_await attempted;
-    --in.under_way;
+    --in.in_flight;
   }
   const bool ours = ended.failure && item.job.persistent && !ended.failure->set_aside &&
                     !(ended.answer && origin->replies);
-  if (ours && !ended.failure->permanent() && origin->replays && !origin->recalled()) {
+  if (ours && !ended.failure->permanent() && origin->replays && !origin->revoked()) {
     in.queue.emplace(place, std::move(item));
     in.not_before = std::max(in.not_before, from_now(ended.failure->retry_after));
     if (!in.backing_off) back_off(in, origin);
@@ -204,7 +204,7 @@ detached hosted_output::run_queued(lane& in, std::uint64_t place, queued item) {
 detached hosted_output::back_off(lane& in, std::shared_ptr<const exchange> waiting) {
   in.backing_off = true;
   co_await pause(host_.loop, in.gaps.next(), *waiting);
-  while (clock::now() < in.not_before && !waiting->recalled()) {
+  while (clock::now() < in.not_before && !waiting->revoked()) {
     co_await pause(host_.loop, in.not_before - clock::now(), *waiting);
   }
   in.backing_off = false;

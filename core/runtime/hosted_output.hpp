@@ -19,10 +19,10 @@ namespace eddy::plugin {
 class hosted_output {
  public:
   /// Keeps messages that can never be delivered.
-  using dead_letter_box = std::function<future<void>(const delivery&, const error&, const host&)>;
+  using dead_letter_sink = std::function<future<void>(const delivery&, const error&, const host&)>;
 
   hosted_output(const output_plan& plan, scheduler& loop, const pipeline_context& pipeline,
-                child_outputs& children, dead_letter_box set_aside);
+                child_outputs& children, dead_letter_sink set_aside);
 
   /// Takes any number of batches.
   future<outcome> write(delivery&& job);
@@ -39,8 +39,8 @@ class hosted_output {
   struct lane {
     /// By order of arrival, which is where a failed one goes back to.
     std::map<std::uint64_t, queued> queue;
-    std::size_t under_way = 0;
-    bool heavy_under_way = false;
+    std::size_t in_flight = 0;
+    bool heavy_in_flight = false;
     bool advancing = false;
     bool backing_off = false;
     /// The latest time that a destination asked to wait for.
@@ -62,7 +62,7 @@ class hosted_output {
   detached back_off(lane& in, std::shared_ptr<const exchange> waiting);
 
   output_host host_;
-  dead_letter_box set_aside_;
+  dead_letter_sink set_aside_;
   std::unique_ptr<output> plugin_;
   output_traits traits_;
   bool is_destination_;

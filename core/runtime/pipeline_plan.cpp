@@ -27,15 +27,15 @@ bool all_usable(const output_plan* plan) {
 
 }  // namespace
 
-std::optional<error> blueprint::refusal() const {
-  if (const auto* early = first_that_stores(input.processors)) return early->lack_of_room();
+std::optional<error> pipeline_plan::refusal() const {
+  if (const auto* early = first_that_stores(input.processors)) return early->storage_full();
   if (buffer) return plugin::refusal(*buffer, nullptr);
   for (const auto* steps : {&processors, &output.processors}) {
-    if (const auto* found = first_that_stores(*steps)) return found->lack_of_room();
+    if (const auto* found = first_that_stores(*steps)) return found->storage_full();
   }
   return plugin::refusal(output, nullptr);
 }
 
-bool blueprint::fully_connected() const { return !refusal() && all_usable(&output); }
+bool pipeline_plan::fully_connected() const { return !refusal() && all_usable(&output); }
 
 }  // namespace eddy::plugin

@@ -8,9 +8,9 @@
 namespace eddy::plugin {
 
 /// The components of one pipeline.
-struct blueprint {
+struct pipeline_plan {
   input_plan input;
-  /// A `relay`.
+  /// A `buffer_stage`.
   std::optional<output_plan> buffer;
   std::vector<processor_plan> processors;
   output_plan output;

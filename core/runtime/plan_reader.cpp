@@ -28,8 +28,9 @@ bool read_label(const node& entry, std::string& label, const context& parent) {
   const auto [earlier, fresh] = ctx.components->labels.emplace(label, entry.where);
   if (!fresh) {
     const auto& first = earlier->second;
-    const bool same_file = first.flag == entry.where.flag;
-    const auto file = same_file ? "" : " of " + (first.flag.empty() ? "the config" : first.flag);
+    const bool same_file = first.origin == entry.where.origin;
+    const auto file =
+        same_file ? "" : " of " + (first.origin.empty() ? "the config" : first.origin);
     ctx.error(entry, fmt::format("the label \"{}\" is already used at line {}{}; give each its own",
                                  label, first.line, file));
   }

@@ -283,9 +283,9 @@ void value::push_back(value item) {
 }
 
 void value::prefetch(std::span<const value> items) {
-  static constexpr std::size_t most_members = 8;
+  static constexpr std::size_t max_members = 8;
   const auto members_of = [](const value& item) {
-    return item.members().first(std::min(item.members().size(), most_members));
+    return item.members().first(std::min(item.members().size(), max_members));
   };
   // Each stage reads only what the stage before it asked for, some items earlier.
   if (items[12].on_heap()) __builtin_prefetch(items[12].heap());

@@ -8,9 +8,9 @@
 
 namespace eddy {
 
-void value_meter::claim(std::size_t latest) {
-  const auto& rules = subject_.rules();
-  const auto most = most_value_memory(rules.limits);
+void value_meter::reserve(std::size_t latest) {
+  const auto& policy = subject_.policy();
+  const auto most = max_value_memory(policy.limits);
   // Half of a vector that has just grown replaces the old one, which is about to be freed.
   const auto needed = used_ - static_cast<std::ptrdiff_t>(latest / 2);
   if (needed <= allowed_) return;
@@ -24,17 +24,17 @@ void value_meter::claim(std::size_t latest) {
   const auto* origin = subject_.origin();
   const auto ceiling =
       origin != nullptr && origin->caller_waits() ? most : std::numeric_limits<std::size_t>::max();
-  if (allowed_ == step) claimed_ = tally::share{rules.memory->values};
+  if (allowed_ == step) reserved_ = usage_counter::reservation{policy.memory->values};
   // The first step is free, so this is `needed` in all.
-  if (!claimed_.grow(static_cast<std::size_t>(needed - allowed_ + step), ceiling)) {
+  if (!reserved_.grow(static_cast<std::size_t>(needed - allowed_ + step), ceiling)) {
     throw refusal{{fault::unavailable, "the values in memory fill limits.max_buffered_bytes"}};
   }
   allowed_ = needed + step;
 }
 
-std::shared_ptr<const tally::share> value_meter::keep() const {
-  return std::make_shared<tally::share>(
-      subject_.rules().memory->values.take(static_cast<std::size_t>(used_)));
+std::shared_ptr<const usage_counter::reservation> value_meter::keep() const {
+  return std::make_shared<usage_counter::reservation>(
+      subject_.policy().memory->values.take(static_cast<std::size_t>(used_)));
 }
 
 }  // namespace eddy

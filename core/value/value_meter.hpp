@@ -41,13 +41,15 @@ class value_meter {
   }
 
   /// Keeps counting what is left once the work is done. Null if that is little.
-  std::shared_ptr<const tally::share> remainder() const { return used_ > step ? keep() : nullptr; }
+  std::shared_ptr<const usage_counter::reservation> remainder() const {
+    return used_ > step ? keep() : nullptr;
+  }
 
   static void add(std::size_t bytes) {
     if (current == nullptr) return;
     current->used_ += static_cast<std::ptrdiff_t>(bytes);
     if (current->used_ > current->allowed_) [[unlikely]] {
-      current->claim(bytes);
+      current->reserve(bytes);
     }
   }
   static void remove(std::size_t bytes) noexcept {
@@ -59,15 +61,15 @@ class value_meter {
   static constexpr std::ptrdiff_t step = 64 << 10;
   static constinit inline thread_local value_meter* current = nullptr;
 
-  void claim(std::size_t latest);
-  std::shared_ptr<const tally::share> keep() const;
+  void reserve(std::size_t latest);
+  std::shared_ptr<const usage_counter::reservation> keep() const;
 
   const metadata& subject_;
   value_meter* outer_;
   /// Below zero when older values were freed.
   std::ptrdiff_t used_ = 0;
   std::ptrdiff_t allowed_ = step;
-  tally::share claimed_;
+  usage_counter::reservation reserved_;
 };
 
 template <class T>

@@ -15,12 +15,12 @@ constexpr std::ptrdiff_t max_idle = 8192;
 }  // namespace
 
 /// The idle connections to one origin. Calls under way keep it, maybe for longer than its pool.
-class http_pool::idle_list final : public connection_keeper {
+class http_pool::idle_list final : public idle_connections {
  public:
   idle_list(http_pool& owner, host_port name)
-      : owner_{&owner}, rules_{owner.rules_}, name_{std::move(name)} {}
+      : owner_{&owner}, policy_{owner.policy_}, name_{std::move(name)} {}
 
-  const policy& rules() const { return *rules_; }
+  const pipeline_policy& policy() const { return *policy_; }
 
   void note_opened() {
     name_gone_ = false;
@@ -84,15 +84,15 @@ class http_pool::idle_list final : public connection_keeper {
   };
 
   http_pool* owner_;
-  std::shared_ptr<const policy> rules_;
+  std::shared_ptr<const pipeline_policy> policy_;
   host_port name_;
   bool name_gone_ = false;
   std::vector<entry> idle_;
 };
 
-http_pool::http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules,
+http_pool::http_pool(scheduler& loop, std::optional<tls_context> tls, const pipeline_policy& policy,
                      duration idle_timeout)
-    : rules_{std::make_shared<const policy>(rules)},
+    : policy_{std::make_shared<const pipeline_policy>(policy)},
       connector_{std::make_shared<connector>(loop, std::move(tls))},
       idle_timeout_{idle_timeout},
       sweeper_{loop, [this] { sweep(); }} {}
@@ -105,33 +105,33 @@ http_pool::~http_pool() {
 }
 
 future<tl::expected<http_response, call_failure>> http_pool::call(
-    const origin& server, std::shared_ptr<const upstream_request> request, call_terms&& terms) {
+    const origin& server, std::shared_ptr<const upstream_request> request, call_options&& options) {
   const auto& list = idle_at(server);
-  auto connection = terms.fresh_connection ? nullptr : list->take();
-  if (!connection) return connect_and_call(server, std::move(request), std::move(terms));
-  return call_on(std::move(connection), server, std::move(request), std::move(terms), *rules_,
+  auto connection = options.fresh_connection ? nullptr : list->take();
+  if (!connection) return connect_and_call(server, std::move(request), std::move(options));
+  return call_on(std::move(connection), server, std::move(request), std::move(options), *policy_,
                  list);
 }
 
 future<tl::expected<http_response, call_failure>> http_pool::connect_and_call(
-    const origin& server, std::shared_ptr<const upstream_request> request, call_terms terms) {
+    const origin& server, std::shared_ptr<const upstream_request> request, call_options options) {
   using stage = call_failure::stage;
   const auto list = idle_at(server);
-  auto opened = co_await open(server, std::min(terms.connect_by, terms.deadline()));
+  auto opened = co_await open(server, std::min(options.connect_by, options.deadline()));
   if (!opened) {
     // Running out of descriptors says nothing about the server.
     const bool ours = opened.error().kind == fault::unavailable;
     co_return tl::unexpected{
         call_failure{std::move(opened.error()), ours ? stage::own_side : stage::connecting}};
   }
-  if (terms.unwanted != nullptr && terms.unwanted->fired()) {
+  if (options.cancelled != nullptr && options.cancelled->fired()) {
     list->keep(std::move(*opened), duration::max());
     co_return tl::unexpected{
         call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side}};
   }
-  terms.fresh_connection = true;
-  auto pending = call_on(std::move(*opened), server, std::move(request), std::move(terms),
-                         list->rules(), list);
+  options.fresh_connection = true;
+  auto pending = call_on(std::move(*opened), server, std::move(request), std::move(options),
+                         list->policy(), list);
   co_return co_await pending;
 }
 

@@ -26,15 +26,15 @@ struct upstream_request {
 };
 
 /// How long a call may take, up to the end of a small response or the head of a streamed one.
-struct call_terms {
+struct call_options {
   /// Asked again when it passes, as it may have moved.
   std::function<instant()> deadline;
   /// A bound on connecting alone, which leaves time to try another server.
   instant connect_by = never;
   /// If given, it ends the call early.
-  const cancellation* unwanted = nullptr;
+  const cancellation* cancelled = nullptr;
   /// If given, it hears of each 1xx.
-  std::function<void(unsigned, const header_block&)> inform;
+  std::function<void(unsigned, const header_block&)> send_informational;
   /// Whether the connection is to be a new one, whose failure is then never `stale`.
   bool fresh_connection = false;
 };
@@ -56,17 +56,18 @@ struct call_failure {
 /// Calls under way outlast it, and do not keep it alive: health checks end when their pool does.
 class http_pool {
  public:
-  static constexpr std::chrono::seconds usual_idle_timeout{30};
+  static constexpr std::chrono::seconds default_idle_timeout{30};
 
-  http_pool(scheduler& loop, std::optional<tls_context> tls, const policy& rules,
-            duration idle_timeout = usual_idle_timeout);
+  http_pool(scheduler& loop, std::optional<tls_context> tls, const pipeline_policy& policy,
+            duration idle_timeout = default_idle_timeout);
   http_pool(const http_pool&) = delete;
   http_pool& operator=(const http_pool&) = delete;
   ~http_pool();
 
   /// One attempt. A response body that streams holds its connection until it is read or dropped.
   future<tl::expected<http_response, call_failure>> call(
-      const origin& server, std::shared_ptr<const upstream_request> request, call_terms&& terms);
+      const origin& server, std::shared_ptr<const upstream_request> request,
+      call_options&& options);
 
   /// Opens a connection for later calls, which shows whether the server can be reached.
   future<result<void>> warm(origin server, instant deadline);
@@ -79,7 +80,7 @@ class http_pool {
   class idle_list;
 
   future<tl::expected<http_response, call_failure>> connect_and_call(
-      const origin& server, std::shared_ptr<const upstream_request> request, call_terms terms);
+      const origin& server, std::shared_ptr<const upstream_request> request, call_options options);
   future<result<std::shared_ptr<stream>>> open(const origin& server, instant deadline);
   const std::shared_ptr<idle_list>& idle_at(const origin& server);
   void sweep_by(instant due);
@@ -87,7 +88,7 @@ class http_pool {
   void count_idle(std::ptrdiff_t change);
 
   /// A copy, since a health check may be answered after its pipeline has ended.
-  std::shared_ptr<const policy> rules_;
+  std::shared_ptr<const pipeline_policy> policy_;
   std::shared_ptr<connector> connector_;
   /// By authority, for plain and for secure origins.
   std::array<std::map<std::string, std::shared_ptr<idle_list>>, 2> idle_;

@@ -32,7 +32,8 @@ http_response problem(unsigned status, std::string_view detail, const request_id
       {"status", status}, {"title", reason_phrase(status)}, {"request_id", id.text()}}};
   if (status < 500) body.set("detail", detail);
 
-  http_response response{status, {}, make_payload(policy::defaults(), json::write(body), type)};
+  http_response response{
+      status, {}, make_payload(pipeline_policy::defaults(), json::write(body), type)};
   response.headers.add_trusted("Content-Type", type);
   response.headers.add_trusted("X-Request-Id", id.text());
   if (status == 503) response.headers.add_trusted("Retry-After", "1");

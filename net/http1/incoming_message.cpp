@@ -13,17 +13,17 @@ constexpr std::size_t upload_footprint = std::size_t{256} << 10U;
 }  // namespace
 
 incoming_message::incoming_message(std::shared_ptr<stream> source, http_parser::subject what,
-                                   const policy& rules)
+                                   const pipeline_policy& policy)
     : source_{std::move(source)},
-      parser_{what, rules.limits.max_header_bytes},
-      rules_{&rules},
+      parser_{what, policy.limits.max_header_bytes},
+      policy_{&policy},
       is_request_{what == http_parser::subject::request} {}
 
 tl::expected<bool, protocol_error> incoming_message::parse_head() {
   auto input = source_->unread();
   auto complete = parser_.read_head(input);
   source_->consume(source_->unread().size() - input.size());
-  awaits_invitation_ = head().expects_continue && !parser_.done();
+  expects_continue_ = head().expects_continue && !parser_.done();
   return complete;
 }
 
@@ -41,7 +41,7 @@ result<void> incoming_message::gather(payload_builder& body) {
     const auto piece = next_piece();
     if (!piece) return fail(piece.error());
     if (piece->empty()) return {};
-    untouched_ = awaits_invitation_ = false;
+    untouched_ = expects_continue_ = false;
     if (auto kept = body.append(*piece); !kept) return kept;
   }
 }
@@ -50,8 +50,8 @@ future<result<void>> incoming_message::await_input(instant deadline, const char*
   auto status = aborted_ ? io::broken : io::ok;
   waiting_ = true;
   const auto known = source_->unread().size();
-  if (std::exchange(awaits_invitation_, false) && status == io::ok) {
-    status = co_await source_->write(rules_->limits.idle_timeout, "HTTP/1.1 100 Continue\r\n\r\n");
+  if (std::exchange(expects_continue_, false) && status == io::ok) {
+    status = co_await source_->write(policy_->limits.idle_timeout, "HTTP/1.1 100 Continue\r\n\r\n");
   }
   if (status == io::ok && source_->unread().size() == known) {
     status = co_await source_->fill(deadline);
@@ -59,9 +59,10 @@ future<result<void>> incoming_message::await_input(instant deadline, const char*
   waiting_ = false;
   if (status == io::ok || (status == io::eof && parser_.end_input())) co_return result<void>{};
   if (status == io::timed_out) {
-    co_return fail(lateness(), limit == nullptr
-                                   ? "the body did not arrive in time"
-                                   : std::string{"the body did not arrive within limits."} + limit);
+    co_return fail(timeout_fault(),
+                   limit == nullptr
+                       ? "the body did not arrive in time"
+                       : std::string{"the body did not arrive within limits."} + limit);
   }
   co_return fail(is_request_ ? fault::invalid : fault::delivery, "the body was cut short");
 }
@@ -79,14 +80,14 @@ future<incoming_message::body_result> incoming_message::receive_body(const heade
                                                                      instant deadline) {
   constexpr auto now = immediately<body_result>;
   // An upstream that has done the work is heard even when callers have used up the budget.
-  payload_builder body{*rules_, is_request_ ? 0 : small_body_bytes};
+  payload_builder body{*policy_, is_request_ ? 0 : small_body_bytes};
   body.describe(headers);
   if (parser_.done()) return now(body.finish());
 
   const auto declared = length();
-  if (declared > small_body_bytes || (!declared && awaits_invitation_)) return now(as_stream(body));
+  if (declared > small_body_bytes || (!declared && expects_continue_)) return now(as_stream(body));
   if (auto room = body.reserve(declared.value_or(0)); !room) return now(fail(room.error()));
-  if (auto gathered = gather(body); !gathered) return now(fail(gathered.error()));
+  if (auto batched_io = gather(body); !batched_io) return now(fail(batched_io.error()));
   if (!parser_.done()) return await_rest(std::move(body), deadline);
   source_->release_consumed();
   return now(body.finish());
@@ -100,10 +101,10 @@ future<incoming_message::body_result> incoming_message::await_rest(payload_build
     const auto arrived =
         co_await await_input(std::min(deadline, stream_at), is_request_ ? "idle_timeout" : nullptr);
     if (!arrived) {
-      if (stream_at != never && arrived.error().kind == lateness()) co_return as_stream(body);
+      if (stream_at != never && arrived.error().kind == timeout_fault()) co_return as_stream(body);
       co_return fail(arrived.error());
     }
-    if (auto gathered = gather(body); !gathered) co_return fail(gathered.error());
+    if (auto batched_io = gather(body); !batched_io) co_return fail(batched_io.error());
   }
   source_->release_consumed();
   co_return body.finish();
@@ -111,7 +112,7 @@ future<incoming_message::body_result> incoming_message::await_rest(payload_build
 
 incoming_message::body_result incoming_message::as_stream(payload_builder& start) {
   auto body = start.finish();
-  const auto budget = rules_->limits.max_buffered_bytes;
+  const auto budget = policy_->limits.max_buffered_bytes;
   memory = std::exchange(body->memory, {});
   if (is_request_ && !memory.grow(std::min(upload_footprint, budget / 2), budget)) {
     return fail(budget_spent());
@@ -137,14 +138,14 @@ future<result<std::string_view>> incoming_message::read() {
     if (!piece) co_return remember(piece.error());
     lent_ = !piece->empty();
     if (lent_ || !joined_.empty()) {
-      awaits_invitation_ = false;
+      expects_continue_ = false;
       if (on_progress) on_progress();
       co_return lent_ ? *piece : std::string_view{joined_};
     }
     if (parser_.done()) break;
-    const auto longest = rules_->limits.stream_timeout;
-    const auto arrived = co_await await_input(from_now(std::min(patience, longest)),
-                                              patience < longest ? nullptr : "stream_timeout");
+    const auto longest = policy_->limits.stream_timeout;
+    const auto arrived = co_await await_input(from_now(std::min(idle_timeout, longest)),
+                                              idle_timeout < longest ? nullptr : "stream_timeout");
     if (!arrived) co_return remember(arrived.error());
   }
   source_->release_consumed();

@@ -16,14 +16,15 @@ class incoming_message final : public body_stream,
  public:
   using body_result = result<std::shared_ptr<const payload>>;
 
-  incoming_message(std::shared_ptr<stream> source, http_parser::subject what, const policy& rules);
+  incoming_message(std::shared_ptr<stream> source, http_parser::subject what,
+                   const pipeline_policy& policy);
 
   /// Parses what has arrived, and says whether the head is complete.
   tl::expected<bool, protocol_error> parse_head();
   message_head& head() { return parser_.head(); }
 
   /// Its body is read under these in place of those that its head was.
-  void submit_to(const policy& rules) { rules_ = &rules; }
+  void set_policy(const pipeline_policy& policy) { policy_ = &policy; }
 
   /// Waits until `deadline` for a small body. For any other it gives a payload that streams.
   future<body_result> receive_body(const header_block& headers, instant deadline);
@@ -34,7 +35,7 @@ class incoming_message final : public body_stream,
   /// Why the streamed body could not be read to its end, if it could not.
   const std::optional<error>& failure() const { return failure_; }
   /// Whether the sender holds its body back until it is asked for it.
-  bool awaits_invitation() const { return awaits_invitation_; }
+  bool expects_continue() const { return expects_continue_; }
 
   /// Called for each piece of a streamed body.
   std::function<void()> on_progress;
@@ -50,7 +51,7 @@ class incoming_message final : public body_stream,
   void abort() override;
 
  private:
-  fault lateness() const { return is_request_ ? fault::too_slow : fault::timeout; }
+  fault timeout_fault() const { return is_request_ ? fault::too_slow : fault::timeout; }
   result<std::string_view> next_piece();
   tl::unexpected<error> remember(error cause);
   instant moment_to_stream(instant deadline) const;
@@ -62,9 +63,9 @@ class incoming_message final : public body_stream,
 
   std::shared_ptr<stream> source_;
   http_parser parser_;
-  const policy* rules_;
+  const pipeline_policy* policy_;
   bool is_request_;
-  bool awaits_invitation_ = false;
+  bool expects_continue_ = false;
   bool untouched_ = true;
   bool waiting_ = false;
   bool aborted_ = false;

@@ -18,16 +18,16 @@ framing_line::framing_line(std::optional<std::uint64_t> length) {
   size_ = static_cast<std::size_t>(end - text_.data());
 }
 
-future<tl::expected<void, relay_failure>> relay(body_stream& body, stream& to, bool chunked,
-                                                duration patience) {
+future<tl::expected<void, pump_failure>> pump(body_stream& body, stream& to, bool chunked,
+                                              duration idle_timeout) {
   auto* const direct = chunked ? nullptr : dynamic_cast<incoming_message*>(&body);
   for (;;) {
     const auto piece = co_await body.read();
-    if (!piece) co_return tl::unexpected{relay_failure{piece.error()}};
+    if (!piece) co_return tl::unexpected{pump_failure{piece.error()}};
     const auto size_line = chunked ? fmt::format("{:x}\r\n", piece->size()) : std::string{};
-    const auto status = co_await to.write(patience, size_line, *piece, chunked ? "\r\n" : "");
-    if (status != io::ok) co_return tl::unexpected{relay_failure{}};
-    if (piece->empty()) co_return tl::expected<void, relay_failure>{};
+    const auto status = co_await to.write(idle_timeout, size_line, *piece, chunked ? "\r\n" : "");
+    if (status != io::ok) co_return tl::unexpected{pump_failure{}};
+    if (piece->empty()) co_return tl::expected<void, pump_failure>{};
     if (direct != nullptr) direct->pass_to(to);
   }
 }

@@ -24,13 +24,13 @@ class framing_line {
   std::size_t size_;
 };
 
-struct relay_failure {
+struct pump_failure {
   /// Set when reading the body failed, and not writing it.
   std::optional<error> source;
 };
 
 /// Writes a body as it arrives. After a failure the peer has not been told that it is complete.
-future<tl::expected<void, relay_failure>> relay(body_stream& body, stream& to, bool chunked,
-                                                duration patience);
+future<tl::expected<void, pump_failure>> pump(body_stream& body, stream& to, bool chunked,
+                                              duration idle_timeout);
 
 }  // namespace eddy::net

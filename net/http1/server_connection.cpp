@@ -15,10 +15,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto wind_down_grace = 500ms;
+constexpr auto drain_grace = 500ms;
 
 /// No budget covers a request that waits to begin, so a larger one does not wait.
-constexpr std::size_t most_held_back = std::size_t{8} << 10U;
+constexpr std::size_t max_held_back = std::size_t{8} << 10U;
 
 std::string_view date_line() {
   thread_local std::time_t formatted_at = 0;
@@ -69,7 +69,7 @@ future<result<void>> server_connection::start_tls(const tls_context& settings,
                                                   const limits& bounds) {
   auto secured = co_await stream_->start_tls(settings, nullptr, from_now(bounds.header_timeout));
   if (secured) {
-    tls_ = std::make_shared<const tls_facts>(stream_->tls()->facts());
+    tls_ = std::make_shared<const tls_info>(stream_->tls()->info());
   } else {
     stream_->close();
   }
@@ -77,40 +77,40 @@ future<result<void>> server_connection::start_tls(const tls_context& settings,
 }
 
 future<bool> server_connection::await_request(const limits& bounds) {
-  const auto patience = phase_ == phase::fresh ? bounds.header_timeout : bounds.idle_timeout;
+  const auto idle_timeout = phase_ == phase::fresh ? bounds.header_timeout : bounds.idle_timeout;
   phase_ = phase::idle;
   idle_since_ = clock::now();
-  const auto deadline = later(idle_since_, patience);
+  const auto deadline = later(idle_since_, idle_timeout);
   for (;;) {
     // Some clients follow a body with an empty line.
     while (stream_->unread().starts_with("\r\n")) stream_->consume(2);
     if (!stream_->unread().empty() && stream_->unread() != "\r") break;
     const auto status =
-        co_await stream_->fill(last_request_ ? idle_since_ + wind_down_grace : deadline);
+        co_await stream_->fill(last_request_ ? idle_since_ + drain_grace : deadline);
     if (status != io::ok) co_return false;
   }
   phase_ = phase::reading;
-  auto& gate = stream_->loop().new_requests();
-  if (stream_->unread().size() > most_held_back || gate.try_pass()) co_return true;
+  auto& gate = stream_->loop().admission();
+  if (stream_->unread().size() > max_held_back || gate.try_pass()) co_return true;
   stream_->shrink_buffer();
   co_await gate.wait();
   co_return stream_->input_state() != io::broken;
 }
 
-future<std::optional<protocol_error>> server_connection::read_request(const policy& rules,
+future<std::optional<protocol_error>> server_connection::read_request(const pipeline_policy& policy,
                                                                       http_request& request) {
   const auto refuse = [this](protocol_error why) {
     last_request_ = true;
     return why;
   };
-  rules_ = &rules;
+  policy_ = &policy;
   head_only_ = false;
-  request_ = make_recycled<incoming_message>(stream_, http_parser::subject::request, rules);
+  request_ = make_recycled<incoming_message>(stream_, http_parser::subject::request, policy);
   for (auto deadline = never;;) {
     const auto complete = request_->parse_head();
     if (!complete) co_return refuse(complete.error());
     if (*complete) break;
-    if (deadline == never) deadline = from_now(rules.limits.header_timeout);
+    if (deadline == never) deadline = from_now(policy.limits.header_timeout);
     const auto status = co_await stream_->fill(deadline);
     if (status == io::timed_out) {
       co_return refuse({408, "the header did not arrive within limits.header_timeout"});
@@ -146,7 +146,7 @@ future<result<std::shared_ptr<const payload>>> server_connection::read_body(
   if (!request_->finished() && request_->length().value_or(SIZE_MAX) > small_body_bytes) {
     stream_->watch_for_reset();
   }
-  return request_->receive_body(request.headers, from_now(rules_->limits.idle_timeout));
+  return request_->receive_body(request.headers, from_now(policy_->limits.idle_timeout));
 }
 
 void server_connection::on_unawaited() {
@@ -166,7 +166,7 @@ void server_connection::on_unawaited() {
 detached server_connection::probe_caller() {
   probed_ = first_byte_sent_ = true;
   const auto connection = stream_;
-  const auto status = co_await connection->write(rules_->limits.idle_timeout, "H");
+  const auto status = co_await connection->write(policy_->limits.idle_timeout, "H");
   if (status == io::ok) connection->watch_for_reset();
 }
 
@@ -174,23 +174,23 @@ std::string_view server_connection::unsent_part(std::string_view head) {
   return head.substr(std::exchange(first_byte_sent_, false) ? 1 : 0);
 }
 
-detached server_connection::inform(unsigned status, header_block headers) {
+detached server_connection::send_informational(unsigned status, header_block headers) {
   if (phase_ != phase::handling || request_->head().http_1_0) co_return;
   const auto head = response_head(status, headers);
   const auto connection = stream_;
-  const auto sent = co_await connection->write(rules_->limits.idle_timeout, unsent_part(head));
+  const auto sent = co_await connection->write(policy_->limits.idle_timeout, unsent_part(head));
   if (sent == io::timed_out) connection->close();
 }
 
 bool server_connection::can_skip_body() const {
-  return request_->untouched() && !request_->awaits_invitation() && request_->length() &&
+  return request_->untouched() && !request_->expects_continue() && request_->length() &&
          request_->length() <= small_body_bytes;
 }
 
 future<bool> server_connection::skip_body() {
   const header_block undescribed;
   const auto body =
-      co_await request_->receive_body(undescribed, from_now(rules_->limits.header_timeout));
+      co_await request_->receive_body(undescribed, from_now(policy_->limits.header_timeout));
   co_return body.has_value();
 }
 
@@ -224,9 +224,10 @@ future<result<bool>> server_connection::respond(http_response response) {
   if (!request_->finished() && !can_skip_body() && !upload_goes_on) last_request_ = true;
 
   const auto head = head_of(response, frame);
-  const auto patience = body.stream ? rules_->limits.stream_timeout : rules_->limits.idle_timeout;
+  const auto idle_timeout =
+      body.stream ? policy_->limits.stream_timeout : policy_->limits.idle_timeout;
   const auto bytes = frame.sends_body ? std::string_view{body.bytes} : std::string_view{};
-  const auto sent = co_await stream_->write_with_others(patience, unsent_part(head), bytes);
+  const auto sent = co_await stream_->write_batched(idle_timeout, unsent_part(head), bytes);
   if (sent != io::ok) {
     stream_->reset();
     co_return false;
@@ -234,13 +235,13 @@ future<result<bool>> server_connection::respond(http_response response) {
   if (status == 101) {
     request_.reset();
     if (auto* other_side = dynamic_cast<tunnel*>(body.stream.get())) {
-      co_await other_side->join(*stream_, patience);
+      co_await other_side->join(*stream_, idle_timeout);
     }
     co_return false;
   }
   if (body.stream && frame.sends_body) {
-    auto relayed = co_await stream_body(*body.stream, frame.chunked);
-    if (!relayed || !*relayed) co_return relayed;
+    auto pumped = co_await stream_body(*body.stream, frame.chunked);
+    if (!pumped || !*pumped) co_return pumped;
   }
   if (!last_request_ && !request_->finished() && can_skip_body()) co_await skip_body();
   if (last_request_ || !request_->finished()) co_return false;
@@ -253,19 +254,19 @@ future<result<bool>> server_connection::stream_body(body_stream& body, bool chun
   const bool unframed = !chunked && !body.length();
   if (unframed) stream_->reset_on_close(true);
   streaming_out_ = &body;
-  const auto relayed = co_await relay(body, *stream_, chunked, rules_->limits.stream_timeout);
+  const auto pumped = co_await pump(body, *stream_, chunked, policy_->limits.stream_timeout);
   streaming_out_ = nullptr;
-  if (relayed && unframed) stream_->reset_on_close(false);
-  if (relayed) co_return true;
-  const bool caller_left = !relayed.error().source || stream_->input_state() != io::ok;
+  if (pumped && unframed) stream_->reset_on_close(false);
+  if (pumped) co_return true;
+  const bool caller_left = !pumped.error().source || stream_->input_state() != io::ok;
   if (caller_left || unframed) stream_->reset();
   if (caller_left) co_return false;
-  co_return fail(*relayed.error().source);
+  co_return fail(*pumped.error().source);
 }
 
-void server_connection::wind_down() {
+void server_connection::drain() {
   last_request_ = true;
-  if (phase_ == phase::idle) stream_->reschedule_fill(idle_since_ + wind_down_grace);
+  if (phase_ == phase::idle) stream_->reschedule_fill(idle_since_ + drain_grace);
 }
 
 void server_connection::cut_stream() {

@@ -24,12 +24,13 @@ class server_connection {
   future<bool> await_request(const limits& bounds);
 
   /// Reads the head into `request` and checks it. After an error, `respond` ends the connection.
-  future<std::optional<protocol_error>> read_request(const policy& rules, http_request& request);
+  future<std::optional<protocol_error>> read_request(const pipeline_policy& policy,
+                                                     http_request& request);
 
   /// Puts the rest of this request under other rules than its head was read with.
-  void submit_to(const policy& rules) {
-    rules_ = &rules;
-    request_->submit_to(rules);
+  void set_policy(const pipeline_policy& policy) {
+    policy_ = &policy;
+    request_->set_policy(policy);
   }
 
   /// The body, which may stream. While it does, `on_progress` is called for each piece.
@@ -42,14 +43,14 @@ class server_connection {
   const std::optional<error>& body_failure() const { return request_->failure(); }
 
   /// Sends a 1xx.
-  detached inform(unsigned status, header_block headers);
+  detached send_informational(unsigned status, header_block headers);
 
   /// Says whether another request may follow. An error means that a streamed body broke off.
   future<result<bool>> respond(http_response response);
 
   /// Makes the current request the last. An idle connection gets a moment for one more, since its
   /// caller may be sending it already.
-  void wind_down();
+  void drain();
 
   /// Breaks off a response that is streaming.
   void cut_stream();
@@ -69,11 +70,11 @@ class server_connection {
 
   std::shared_ptr<stream> stream_;
   std::string remote_ip_;
-  std::shared_ptr<const tls_facts> tls_;
-  tally::share slot_;
+  std::shared_ptr<const tls_info> tls_;
+  usage_counter::reservation slot_;
   std::function<void()> on_hang_up_;
 
-  const policy* rules_ = &policy::defaults();
+  const pipeline_policy* policy_ = &pipeline_policy::defaults();
   std::shared_ptr<incoming_message> request_;
   body_stream* streaming_out_ = nullptr;
   instant idle_since_ = clock::now();

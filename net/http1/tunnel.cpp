@@ -2,20 +2,20 @@
 
 namespace eddy::net {
 
-future<void> tunnel::join(stream& caller, duration patience) {
-  silent_until_ = from_now(patience);
-  auto inward = copy(caller, *upstream_, patience);
-  co_await copy(*upstream_, caller, patience);
+future<void> tunnel::join(stream& caller, duration idle_timeout) {
+  silent_until_ = from_now(idle_timeout);
+  auto inward = copy(caller, *upstream_, idle_timeout);
+  co_await copy(*upstream_, caller, idle_timeout);
   co_await inward;
 }
 
-future<void> tunnel::copy(stream& from, stream& to, duration patience) {
+future<void> tunnel::copy(stream& from, stream& to, duration idle_timeout) {
   auto status = io::ok;
   while (status == io::ok) {
     if (const auto bytes = from.unread(); !bytes.empty()) {
-      status = co_await to.write(patience, bytes);
+      status = co_await to.write(idle_timeout, bytes);
       from.consume(bytes.size());
-      silent_until_ = from_now(patience);
+      silent_until_ = from_now(idle_timeout);
     } else {
       status = co_await from.fill(silent_until_);
       if (status == io::timed_out && clock::now() < silent_until_) status = io::ok;

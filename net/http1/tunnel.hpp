@@ -12,8 +12,9 @@ class tunnel final : public body_stream {
  public:
   explicit tunnel(std::shared_ptr<stream> upstream) : upstream_{std::move(upstream)} {}
 
-  /// Copies bytes both ways, until both sides finish, one breaks, or all is silent for `patience`.
-  future<void> join(stream& caller, duration patience);
+  /// Copies bytes both ways, until both sides finish, one breaks, or all is silent for
+  /// `idle_timeout`.
+  future<void> join(stream& caller, duration idle_timeout);
 
   std::optional<std::uint64_t> length() const override { return std::nullopt; }
   future<result<std::string_view>> read() override;
@@ -21,7 +22,7 @@ class tunnel final : public body_stream {
   void abort() override { upstream_->close(); }
 
  private:
-  future<void> copy(stream& from, stream& to, duration patience);
+  future<void> copy(stream& from, stream& to, duration idle_timeout);
 
   std::shared_ptr<stream> upstream_;
   instant silent_until_ = never;

@@ -33,9 +33,9 @@ result<std::string> head_of(const upstream_request& request, const origin& serve
 
 /// A connection on loan. Unless it is handed on, it closes when the last user lets go, which also
 /// ends an upload that nobody waits for any more.
-struct loan {
+struct connection_lease {
   std::shared_ptr<stream> connection;
-  std::shared_ptr<connection_keeper> keeper;
+  std::shared_ptr<idle_connections> idle;
   bool uploaded = false;
   bool uploading = true;
   /// Whether the answer is in, and only the upload is still waited for.
@@ -43,42 +43,43 @@ struct loan {
   /// Why the request's own body could not be read.
   std::optional<error> source_failure;
 
-  loan() = default;
-  loan(const loan&) = delete;
-  loan& operator=(const loan&) = delete;
+  connection_lease() = default;
+  connection_lease(const connection_lease&) = delete;
+  connection_lease& operator=(const connection_lease&) = delete;
   // NOLINTNEXTLINE(bugprone-exception-escape): a stream that is shared can always share itself.
-  ~loan() {
+  ~connection_lease() {
     if (connection) connection->close();
   }
 
   /// Zero `server_timeout` says that the server takes no further request.
   void finish(duration server_timeout) {
-    if (keeper && server_timeout != duration{} && uploaded && connection->silent()) {
-      keeper->keep(std::move(connection), server_timeout);
+    if (idle && server_timeout != duration{} && uploaded && connection->silent()) {
+      idle->keep(std::move(connection), server_timeout);
     }
   }
 };
 
 // A failed write is left for the reader to notice: the server may have said why it stopped reading.
-detached upload(std::weak_ptr<loan> lease, std::shared_ptr<const upstream_request> request,
-                std::string head, duration patience) {
+detached upload(std::weak_ptr<connection_lease> lease,
+                std::shared_ptr<const upstream_request> request, std::string head,
+                duration idle_timeout) {
   const auto connection = lease.lock()->connection;
   const auto& body = *request->body;
   request->being_sent = true;
-  const auto sent = co_await connection->write_with_others(patience, head, body.bytes);
-  tl::expected<void, relay_failure> relayed;
+  const auto sent = co_await connection->write_batched(idle_timeout, head, body.bytes);
+  tl::expected<void, pump_failure> pumped;
   if (sent != io::ok) {
-    relayed = tl::unexpected{relay_failure{}};
+    pumped = tl::unexpected{pump_failure{}};
   } else if (body.stream) {
-    relayed = co_await relay(*body.stream, *connection, !body.stream->length(), patience);
+    pumped = co_await pump(*body.stream, *connection, !body.stream->length(), idle_timeout);
   }
   request->being_sent = false;
   const auto current = lease.lock();
   if (!current) co_return;
   current->uploading = false;
-  current->uploaded = relayed.has_value();
-  if (!relayed && relayed.error().source) {
-    current->source_failure = relayed.error().source;
+  current->uploaded = pumped.has_value();
+  if (!pumped && pumped.error().source) {
+    current->source_failure = pumped.error().source;
     connection->reset();
   } else if (current->answered) {
     connection->interrupt_fill();
@@ -87,7 +88,7 @@ detached upload(std::weak_ptr<loan> lease, std::shared_ptr<const upstream_reques
 
 /// A server may say yes first and read afterwards. It gets the rest for as long as it takes any.
 /// False if the deadline passed while it was still willing to.
-future<bool> let_upload_finish(loan& lease, const call_terms& terms) {
+future<bool> let_upload_finish(connection_lease& lease, const call_options& options) {
   auto& connection = *lease.connection;
   lease.answered = true;
   while (lease.uploading) {
@@ -95,7 +96,7 @@ future<bool> let_upload_finish(loan& lease, const call_terms& terms) {
     const auto status = co_await connection.fill(from_now(std::chrono::seconds{1}));
     if (status == io::ok && connection.silent()) continue;
     if (status != io::timed_out || (connection.writing() && sent == connection.bytes_sent())) break;
-    if (clock::now() >= terms.deadline()) co_return false;
+    if (clock::now() >= options.deadline()) co_return false;
   }
   co_return true;
 }
@@ -109,16 +110,16 @@ future<bool> let_upload_finish(loan& lease, const call_terms& terms) {
 
 future<tl::expected<http_response, call_failure>> call_on(
     std::shared_ptr<stream> connection, const origin& server,
-    std::shared_ptr<const upstream_request> request, call_terms terms, const policy& rules,
-    std::shared_ptr<connection_keeper> keeper) {
-  const auto lease = make_recycled<loan>();
+    std::shared_ptr<const upstream_request> request, call_options options,
+    const pipeline_policy& policy, std::shared_ptr<idle_connections> idle) {
+  const auto lease = make_recycled<connection_lease>();
   lease->connection = connection;
-  lease->keeper = std::move(keeper);
+  lease->idle = std::move(idle);
   std::optional<cancellation::watch> watch;
-  if (terms.unwanted != nullptr) watch.emplace(*terms.unwanted, [&] { connection->close(); });
+  if (options.cancelled != nullptr) watch.emplace(*options.cancelled, [&] { connection->close(); });
   const auto own_fault = [&]() -> std::optional<call_failure> {
     if (lease->source_failure) return call_failure{*lease->source_failure, stage::own_side};
-    if (terms.unwanted == nullptr || !terms.unwanted->fired()) return std::nullopt;
+    if (options.cancelled == nullptr || !options.cancelled->fired()) return std::nullopt;
     return call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side};
   };
 
@@ -126,7 +127,7 @@ future<tl::expected<http_response, call_failure>> call_on(
   if (!request_head) {
     co_return tl::unexpected{call_failure{std::move(request_head.error()), stage::own_side}};
   }
-  upload(lease, request, std::move(*request_head), rules.limits.stream_timeout);
+  upload(lease, request, std::move(*request_head), policy.limits.stream_timeout);
 
   const auto subject = std::string_view{request->method} == "HEAD"
                            ? http_parser::subject::response_to_head
@@ -135,7 +136,7 @@ future<tl::expected<http_response, call_failure>> call_on(
   for (;;) {
     // Made only now, it gets memory that is still in the processor's cache.
     if (!reply && !connection->unread().empty()) {
-      reply = make_recycled<incoming_message>(connection, subject, rules);
+      reply = make_recycled<incoming_message>(connection, subject, policy);
     }
     const bool heard = reply != nullptr;
     const auto complete = heard ? reply->parse_head() : false;
@@ -143,11 +144,12 @@ future<tl::expected<http_response, call_failure>> call_on(
     if (*complete) {
       const auto& head = reply->head();
       if (head.status >= 200 || head.status == 101) break;
-      if (head.status != 100 && terms.inform) terms.inform(head.status, head.headers);
-      reply = make_recycled<incoming_message>(connection, subject, rules);
+      if (head.status != 100 && options.send_informational)
+        options.send_informational(head.status, head.headers);
+      reply = make_recycled<incoming_message>(connection, subject, policy);
       continue;
     }
-    const auto status = co_await connection->fill(terms.deadline());
+    const auto status = co_await connection->fill(options.deadline());
     if (status == io::ok && !heard) continue;
     if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
     if (status == io::eof || status == io::broken) {
@@ -155,9 +157,9 @@ future<tl::expected<http_response, call_failure>> call_on(
       co_return failed(
           fault::delivery,
           "the connection ended without a response" + (cause.empty() ? "" : ": " + cause),
-          heard || terms.fresh_connection ? stage::sent : stage::stale);
+          heard || options.fresh_connection ? stage::sent : stage::stale);
     }
-    if (clock::now() >= terms.deadline()) co_return failed(fault::timeout, "no response in time");
+    if (clock::now() >= options.deadline()) co_return failed(fault::timeout, "no response in time");
   }
 
   auto& head = reply->head();
@@ -174,7 +176,7 @@ future<tl::expected<http_response, call_failure>> call_on(
   }
   if (reply->finished()) response.omitted_length = head.content_length;
 
-  auto body = co_await reply->receive_body(response.headers, terms.deadline());
+  auto body = co_await reply->receive_body(response.headers, options.deadline());
   if (!body) {
     if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
     co_return tl::unexpected{call_failure{answer_failure(body.error())}};
@@ -185,7 +187,7 @@ future<tl::expected<http_response, call_failure>> call_on(
     reply->on_finished = [lease, server_timeout] { lease->finish(server_timeout); };
   } else {
     if (lease->uploading && response.status < 300) {
-      const bool in_time = co_await let_upload_finish(*lease, terms);
+      const bool in_time = co_await let_upload_finish(*lease, options);
       if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
       if (!in_time) co_return failed(fault::timeout, "the upload did not end in time");
     }

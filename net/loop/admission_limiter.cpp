@@ -7,15 +7,15 @@ constexpr std::size_t passes_a_turn = 32;
 
 }  // namespace
 
-bool turnstile::try_pass() {
+bool admission_limiter::try_pass() {
   if (anyone_waits() || passed_ == passes_a_turn) return false;
   ++passed_;
   return true;
 }
 
-future<void> turnstile::wait() { return waiting_.emplace_back().get_future(); }
+future<void> admission_limiter::wait() { return waiting_.emplace_back().get_future(); }
 
-void turnstile::next_turn() {
+void admission_limiter::next_turn() {
   for (passed_ = 0; anyone_waits() && passed_ < passes_a_turn;) {
     ++passed_;
     const auto next = waiting_.front();

@@ -11,7 +11,7 @@ namespace eddy::net {
 ///
 /// Under overload, answers are then passed on before more work is taken. That keeps the requests
 /// under way, and so memory and upstream connections, to what the upstream's latency calls for.
-class turnstile {
+class admission_limiter {
  public:
   /// False if the request must `wait`.
   bool try_pass();

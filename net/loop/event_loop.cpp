@@ -7,24 +7,24 @@
 
 namespace eddy::net {
 
-event_loop::event_loop(executor& workers, executor& waiters)
+event_loop::event_loop(executor& workers, executor& blocking_pool)
     : workers_{&workers},
-      waiters_{&waiters},
-      doorbell_{sockets_, opened(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd"),
-                [this](readiness) {
-                  eventfd_t rings = 0;
-                  ::eventfd_read(doorbell_.get(), &rings);
-                  doorbell_.await(readiness::readable);
-                }} {
+      blocking_pool_{&blocking_pool},
+      wakeup_fd_{sockets_, opened(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd"),
+                 [this](readiness) {
+                   eventfd_t rings = 0;
+                   ::eventfd_read(wakeup_fd_.get(), &rings);
+                   wakeup_fd_.await(readiness::readable);
+                 }} {
   // A write to a peer that has gone must fail, and not end the process.
   std::signal(SIGPIPE, SIG_IGN);
-  doorbell_.await(readiness::readable);
+  wakeup_fd_.await(readiness::readable);
 }
 
 // What an unrun task owns may post another as it ends.
 event_loop::~event_loop() {
   signals_.reset();
-  later_.clear();
+  timers_.clear();
   while (!posted_.empty()) std::exchange(posted_, {});
 }
 
@@ -33,12 +33,12 @@ void event_loop::run() {
   while (!stopped_) {
     const bool more = run_posted();
     if (stopped_) break;
-    sockets_.collect(!more && !new_requests_.anyone_waits());
+    sockets_.collect(!more && !admission_.anyone_waits());
     if (!more) {
       const std::lock_guard lock{mutex_};
-      dozing_ = false;
+      sleeping_ = false;
     }
-    new_requests_.next_turn();
+    admission_.next_turn();
     sockets_.dispatch();
   }
   running = outer;
@@ -52,8 +52,8 @@ bool event_loop::run_posted() {
   for (int round = 0;; ++round) {
     {
       const std::lock_guard lock{mutex_};
-      dozing_ = posted_.empty();
-      if (dozing_ || round == rounds_a_turn) return !dozing_;
+      sleeping_ = posted_.empty();
+      if (sleeping_ || round == rounds_a_turn) return !sleeping_;
       taken_.swap(posted_);
     }
     for (auto& task : taken_) {
@@ -65,18 +65,18 @@ bool event_loop::run_posted() {
 
 void event_loop::stop() {
   stopped_ = true;
-  ::eventfd_write(doorbell_.get(), 1);
+  ::eventfd_write(wakeup_fd_.get(), 1);
 }
 
 void event_loop::post(std::function<void()> task) {
   const std::lock_guard lock{mutex_};
   posted_.push_back(std::move(task));
   // Under the lock, or the task could run and the loop end before this.
-  if (std::exchange(dozing_, false)) ::eventfd_write(doorbell_.get(), 1);
+  if (std::exchange(sleeping_, false)) ::eventfd_write(wakeup_fd_.get(), 1);
 }
 
 void event_loop::after(duration delay, std::function<void()> task) {
-  later_.add(from_now(delay), std::move(task));
+  timers_.add(from_now(delay), std::move(task));
 }
 
 }  // namespace eddy::net

@@ -25,7 +25,7 @@ namespace eddy::net {
 /// of tasks.
 class event_loop final : public scheduler {
  public:
-  event_loop(executor& workers, executor& waiters);
+  event_loop(executor& workers, executor& blocking_pool);
   ~event_loop() override;
 
   static event_loop& of(scheduler& loop) { return static_cast<event_loop&>(loop); }
@@ -39,7 +39,7 @@ class event_loop final : public scheduler {
   void post(std::function<void()> task) override;
   void after(duration delay, std::function<void()> task) override;
   executor& workers() override { return *workers_; }
-  executor& waiters() override { return *waiters_; }
+  executor& blocking_pool() override { return *blocking_pool_; }
 
   /// Calls `handler` here, each time the process gets one of `signals`.
   void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) {
@@ -47,10 +47,10 @@ class event_loop final : public scheduler {
   }
 
   poller& sockets() { return sockets_; }
-  agenda& later() { return later_; }
-  gathered_io& gathered() { return gathered_; }
+  timer_queue& timers() { return timers_; }
+  io_batch& batched_io() { return gathered_; }
   kernel_pipe& pipe() { return pipe_; }
-  turnstile& new_requests() { return new_requests_; }
+  admission_limiter& admission() { return admission_; }
 
  private:
   using tasks = std::vector<std::function<void()>>;
@@ -60,19 +60,19 @@ class event_loop final : public scheduler {
   static inline thread_local const event_loop* running = nullptr;
 
   executor* workers_;
-  executor* waiters_;
+  executor* blocking_pool_;
   poller sockets_;
-  agenda later_{sockets_};
-  gathered_io gathered_;
+  timer_queue timers_{sockets_};
+  io_batch gathered_;
   kernel_pipe pipe_;
-  turnstile new_requests_;
-  watched_descriptor doorbell_;
+  admission_limiter admission_;
+  watched_descriptor wakeup_fd_;
   std::atomic<bool> stopped_ = false;
 
   std::mutex mutex_;
   tasks posted_;
   /// Whether the loop has found no task, and may be waiting for the doorbell.
-  bool dozing_ = false;
+  bool sleeping_ = false;
   tasks taken_;
   std::optional<signal_watch> signals_;
 };

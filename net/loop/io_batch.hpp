@@ -9,15 +9,15 @@ class stream;
 
 /// The reads and writes of one turn of an event loop. System calls that run back to back keep the
 /// kernel's code, and then ours, in the processor's caches.
-struct gathered_io {
+struct io_batch {
   /// A read whose reader is yet to hear of it.
-  struct news {
+  struct pending_read {
     std::shared_ptr<stream> of;
     bool arrived = false;
     bool ended = false;
   };
 
-  std::vector<news> reads;
+  std::vector<pending_read> reads;
   std::vector<std::shared_ptr<stream>> writes;
   /// Those that are being made, while their writers may gather the next.
   std::vector<std::shared_ptr<stream>> current_writes;

@@ -8,40 +8,40 @@
 
 namespace eddy::net {
 
-agenda::agenda(poller& sockets)
-    : alarm_{
+timer_queue::timer_queue(poller& sockets)
+    : timer_fd_{
           sockets,
           opened(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC), "timerfd_create"),
           [this](readiness) { run_due(); }} {
-  alarm_.await(readiness::readable);
+  timer_fd_.await(readiness::readable);
 }
 
 // A task may own a timer, which takes its own entry out, so all entries stay until the tasks end.
-void agenda::clear() {
+void timer_queue::clear() {
   std::vector<std::function<void()>> unrun;
   for (auto& [due, task] : entries_) unrun.push_back(std::exchange(task, nullptr));
 }
 
-agenda::entry agenda::add(instant due, std::function<void()> task) {
-  if (due < rings_at_) ring_at(due);
+timer_queue::entry timer_queue::add(instant due, std::function<void()> task) {
+  if (due < fires_at_) arm_at(due);
   // Most deadlines are the same span from now, and so the latest.
   return entries_.emplace_hint(entries_.end(), due, std::move(task));
 }
 
-void agenda::run_due() {
+void timer_queue::run_due() {
   // Tasks that keep adding others that are due must not keep the sockets waiting.
   const auto now = clock::now();
   for (auto left = entries_.size(); left != 0 && !entries_.empty(); --left) {
     if (entries_.begin()->first > now) break;
     entries_.extract(entries_.begin()).mapped()();
   }
-  ring_at(entries_.empty() ? never : entries_.begin()->first);
-  alarm_.await(readiness::readable);
+  arm_at(entries_.empty() ? never : entries_.begin()->first);
+  timer_fd_.await(readiness::readable);
 }
 
 // Setting it also makes the descriptor unreadable again.
-void agenda::ring_at(instant due) {
-  rings_at_ = due;
+void timer_queue::arm_at(instant due) {
+  fires_at_ = due;
   itimerspec when{};
   if (due != never) {
     // Zero would switch it off.
@@ -49,23 +49,23 @@ void agenda::ring_at(instant due) {
     const auto whole = std::chrono::floor<std::chrono::seconds>(since_start);
     when.it_value = {whole.count(), (since_start - whole).count()};
   }
-  ::timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &when, nullptr);
+  ::timerfd_settime(timer_fd_.get(), TFD_TIMER_ABSTIME, &when, nullptr);
 }
 
 timer::timer(scheduler& loop, std::function<void()> on_due)
-    : agenda_{&event_loop::of(loop).later()}, on_due_{std::move(on_due)} {}
+    : queue_{&event_loop::of(loop).timers()}, on_due_{std::move(on_due)} {}
 
 void timer::arm() {
   disarm();
-  entry_ = agenda_->add(due_, [this] { ring(); });
+  entry_ = queue_->add(due_, [this] { fire(); });
   armed_for_ = due_;
 }
 
 void timer::disarm() {
-  if (std::exchange(armed_for_, never) != never) agenda_->remove(entry_);
+  if (std::exchange(armed_for_, never) != never) queue_->remove(entry_);
 }
 
-void timer::ring() {
+void timer::fire() {
   armed_for_ = never;
   if (due_ == never) return;
   if (clock::now() < due_) return arm();

@@ -10,16 +10,16 @@
 namespace eddy::net {
 
 /// What one event loop has to do later, behind a single descriptor.
-class agenda {
+class timer_queue {
   using entries = std::multimap<instant, std::function<void()>>;
 
  public:
   using entry = entries::iterator;
 
-  explicit agenda(poller& sockets);
-  agenda(const agenda&) = delete;
-  agenda& operator=(const agenda&) = delete;
-  ~agenda() { clear(); }
+  explicit timer_queue(poller& sockets);
+  timer_queue(const timer_queue&) = delete;
+  timer_queue& operator=(const timer_queue&) = delete;
+  ~timer_queue() { clear(); }
 
   entry add(instant due, std::function<void()> task);
   /// For an entry whose task has not begun.
@@ -28,10 +28,10 @@ class agenda {
 
  private:
   void run_due();
-  void ring_at(instant due);
+  void arm_at(instant due);
 
-  watched_descriptor alarm_;
-  instant rings_at_ = never;
+  watched_descriptor timer_fd_;
+  instant fires_at_ = never;
   entries entries_;
 };
 
@@ -54,12 +54,12 @@ class timer {
  private:
   void arm();
   void disarm();
-  void ring();
+  void fire();
 
   instant due_ = never;
   instant armed_for_ = never;
-  agenda* agenda_;
-  agenda::entry entry_;
+  timer_queue* queue_;
+  timer_queue::entry entry_;
   std::function<void()> on_due_;
 };
 

@@ -42,8 +42,8 @@ result<file_descriptor> listener::bind(const host_port& address) {
   return fail(fault::unavailable, describe_errno());
 }
 
-listener::listener(scheduler& loop, file_descriptor bound, tally& connections, std::size_t capacity,
-                   std::function<void(accepted_socket)> on_accept)
+listener::listener(scheduler& loop, file_descriptor bound, usage_counter& connections,
+                   std::size_t capacity, std::function<void(accepted_socket)> on_accept)
     : connections_{&connections},
       capacity_{capacity},
       on_accept_{std::move(on_accept)},
@@ -58,7 +58,7 @@ std::uint16_t listener::port() const {
 }
 
 listener::attempt listener::accept_one() {
-  tally::share slot{*connections_};
+  usage_counter::reservation slot{*connections_};
   if (!slot.grow(1, capacity_)) return attempt::no_room;
   socket_address peer;
   file_descriptor socket{

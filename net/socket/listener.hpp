@@ -15,7 +15,7 @@ struct accepted_socket {
   file_descriptor socket;
   std::string remote_ip;
   /// Counts the connection for as long as it is open.
-  tally::share slot;
+  usage_counter::reservation slot;
 };
 
 /// Raises the process's limit on descriptors as far as allowed, and says how many callers fit in
@@ -28,7 +28,7 @@ class listener {
   /// Binds and listens. Callers queue from here on.
   static result<file_descriptor> bind(const host_port& address);
 
-  listener(scheduler& loop, file_descriptor bound, tally& connections, std::size_t capacity,
+  listener(scheduler& loop, file_descriptor bound, usage_counter& connections, std::size_t capacity,
            std::function<void(accepted_socket)> on_accept);
 
   std::uint16_t port() const;
@@ -44,7 +44,7 @@ class listener {
   attempt accept_one();
   void accept_queued();
 
-  tally* connections_;
+  usage_counter* connections_;
   std::size_t capacity_;
   std::function<void(accepted_socket)> on_accept_;
   watched_descriptor socket_;

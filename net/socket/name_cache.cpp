@@ -36,7 +36,7 @@ void name_cache::refresh_if_stale(const std::shared_ptr<entry>& cached,
 detached name_cache::refresh(scheduler& loop, std::shared_ptr<entry> cached,
                              std::function<addresses()> ask, duration lifetime) {
   cached->asked_at = clock::now();
-  auto found = co_await elsewhere{loop, &loop.waiters(), [&] { return ask(); }};
+  auto found = co_await offload{loop, &loop.blocking_pool(), [&] { return ask(); }};
   cached->asked_at.reset();
   cached->stale_at = from_now(found ? lifetime : lifetime / 10);
   cached->gone = !found && found.error().kind == fault::refused;

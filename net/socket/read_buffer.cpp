@@ -8,11 +8,11 @@ namespace eddy::net {
 namespace {
 
 // Most messages are parsed as soon as they are read, so a few warm buffers serve a whole shard.
-constexpr std::size_t most_spares = 32;
+constexpr std::size_t max_spares = 32;
 thread_local std::vector<std::unique_ptr<char[]>> spare_buffers;
 
 void set_aside(std::unique_ptr<char[]> storage, std::size_t capacity) {
-  if (capacity == read_buffer::usual_capacity && spare_buffers.size() < most_spares) {
+  if (capacity == read_buffer::default_capacity && spare_buffers.size() < max_spares) {
     spare_buffers.push_back(std::move(storage));
   }
 }
@@ -22,12 +22,12 @@ void set_aside(std::unique_ptr<char[]> storage, std::size_t capacity) {
 std::span<char> read_buffer::room() {
   if (!storage_) {
     if (spare_buffers.empty()) {
-      storage_ = std::make_unique_for_overwrite<char[]>(usual_capacity);
+      storage_ = std::make_unique_for_overwrite<char[]>(default_capacity);
     } else {
       storage_ = std::move(spare_buffers.back());
       spare_buffers.pop_back();
     }
-    capacity_ = usual_capacity;
+    capacity_ = default_capacity;
   }
   return {storage_.get() + end_, capacity_ - end_};
 }
@@ -38,7 +38,7 @@ void read_buffer::compact() {
     set_aside(std::move(storage_), capacity_);
     *this = {};
   } else if (shrunk()) {
-    relocate(usual_capacity);
+    relocate(default_capacity);
   } else if (begin_ != 0) {
     std::memmove(storage_.get(), storage_.get() + begin_, end_ - begin_);
     end_ -= std::exchange(begin_, 0);

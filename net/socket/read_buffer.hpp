@@ -10,7 +10,7 @@ namespace eddy::net {
 /// Bytes received and not yet parsed. It holds memory only while it holds bytes.
 class read_buffer {
  public:
-  static constexpr std::size_t usual_capacity = std::size_t{64} << 10U;
+  static constexpr std::size_t default_capacity = std::size_t{64} << 10U;
 
   std::string_view unread() const { return {storage_.get() + begin_, end_ - begin_}; }
   void consume(std::size_t bytes) { begin_ += bytes; }
@@ -25,7 +25,7 @@ class read_buffer {
 
   /// Gives up the room that is not in use, until `compact`. Views of this buffer end here.
   void shrink();
-  bool shrunk() const { return storage_ && capacity_ < usual_capacity; }
+  bool shrunk() const { return storage_ && capacity_ < default_capacity; }
 
   /// Moves the unread bytes to new memory, and returns the old so that views of it can last.
   std::unique_ptr<char[]> detach();

@@ -85,16 +85,16 @@ void stream::on_ready(readiness what) {
   const bool ended = what == readiness::failed || (was_open && input_state_ != io::ok);
   if (!arrived && !ended) return;
   if (reader_.coroutine) read_timer_.cancel();
-  auto& reads = loop_->gathered().reads;
+  auto& reads = loop_->batched_io().reads;
   if (reads.empty()) loop_->post([&reads] { tell_readers(reads); });
   reads.push_back({std::move(self), arrived, ended});
   // Each holds a buffer, and many bytes are best used while they are warm.
-  constexpr std::size_t most_reads = 16;
+  constexpr std::size_t max_reads = 16;
   constexpr std::size_t many_bytes = std::size_t{16} << 10U;
-  if (reads.size() >= most_reads || unread().size() >= many_bytes) tell_readers(reads);
+  if (reads.size() >= max_reads || unread().size() >= many_bytes) tell_readers(reads);
 }
 
-void stream::tell_readers(std::vector<gathered_io::news>& reads) {
+void stream::tell_readers(std::vector<io_batch::pending_read>& reads) {
   for (const auto& [of, arrived, ended] : reads) of->tell_reader(arrived, ended);
   reads.clear();
 }
@@ -192,33 +192,33 @@ std::optional<io> stream::write_available() {
 
 void stream::await_writable() {
   if (!write_timer_) write_timer_.emplace(*loop_, [this] { writer_.wake(io::timed_out); });
-  write_timer_->set(from_now(patience_));
+  write_timer_->set(from_now(write_timeout_));
   socket_.await(readiness::writable);
 }
 
-stream::wait stream::write(duration patience, std::string_view first, std::string_view second,
+stream::wait stream::write(duration idle_timeout, std::string_view first, std::string_view second,
                            std::string_view third) {
   if (socket_.get() < 0 || writer_.coroutine) return wait{io::broken};
   output_ = {first, second, third};
   if (const auto status = write_available()) return wait{*status};
-  patience_ = patience;
+  write_timeout_ = idle_timeout;
   await_writable();
   return wait{writer_};
 }
 
-stream::wait stream::write_with_others(duration patience, std::string_view first,
-                                       std::string_view second) {
+stream::wait stream::write_batched(duration idle_timeout, std::string_view first,
+                                   std::string_view second) {
   if (socket_.get() < 0 || writer_.coroutine) return wait{io::broken};
   output_ = {first, second};
-  patience_ = patience;
+  write_timeout_ = idle_timeout;
   gathered_ = true;
-  auto& turn = loop_->gathered();
-  if (turn.writes.empty()) loop_->post([&turn] { write_gathered(turn); });
+  auto& turn = loop_->batched_io();
+  if (turn.writes.empty()) loop_->post([&turn] { flush_writes(turn); });
   turn.writes.push_back(shared_from_this());
   return wait{writer_};
 }
 
-void stream::write_gathered(gathered_io& turn) {
+void stream::flush_writes(io_batch& turn) {
   auto& writers = turn.current_writes;
   writers.swap(turn.writes);
   for (auto& one : writers) {

@@ -76,12 +76,13 @@ class stream : public std::enable_shared_from_this<stream> {
   /// Ends the `fill` in progress, as broken.
   void interrupt_fill();
 
-  /// Sends all the pieces, which must last until then. Times out when none moves for `patience`.
-  wait write(duration patience, std::string_view first, std::string_view second = {},
+  /// Sends all the pieces, which must last until then. Times out when none moves for
+  /// `idle_timeout`.
+  wait write(duration idle_timeout, std::string_view first, std::string_view second = {},
              std::string_view third = {});
 
   /// As `write`, but together with the other such writes of this turn of the loop.
-  wait write_with_others(duration patience, std::string_view first, std::string_view second);
+  wait write_batched(duration idle_timeout, std::string_view first, std::string_view second);
 
   /// Sends up to `most` bytes that have reached the kernel straight on to `other`, as far as that
   /// takes no waiting and no TLS, and says how many. Views of what was unread end here.
@@ -112,8 +113,8 @@ class stream : public std::enable_shared_from_this<stream> {
   void reset_on_close(bool wanted);
 
  private:
-  static void write_gathered(gathered_io& turn);
-  static void tell_readers(std::vector<gathered_io::news>& reads);
+  static void flush_writes(io_batch& turn);
+  static void tell_readers(std::vector<io_batch::pending_read>& reads);
 
   int take_error();
   void on_ready(readiness what);
@@ -140,7 +141,7 @@ class stream : public std::enable_shared_from_this<stream> {
   std::array<std::string_view, 3> output_;
   std::uint64_t bytes_sent_ = 0;
   bool gathered_ = false;
-  duration patience_{};
+  duration write_timeout_{};
   waiter writer_;
   std::optional<timer> write_timer_;
 };

@@ -21,7 +21,7 @@ result<std::shared_ptr<server_certificate>> server_certificate::load(files paths
 tls_context server_certificate::current(scheduler& loop) {
   auto due = next_check_.load();
   if (clock::now() >= due && next_check_.compare_exchange_strong(due, never)) {
-    loop.waiters().post([self = shared_from_this()] {
+    loop.blocking_pool().post([self = shared_from_this()] {
       if (const auto renewed = self->reload(); !renewed) {
         log::write(log::level::warn, "keeping the current certificate",
                    {{"error", renewed.error().summary}});

@@ -201,10 +201,10 @@ void tls_session::send_close_notify() {
   }
 }
 
-tls_facts tls_session::facts() const {
-  tls_facts known{SSL_get_version(session_.get()),
-                  SSL_CIPHER_standard_name(SSL_get_current_cipher(session_.get())),
-                  {}};
+tls_info tls_session::info() const {
+  tls_info known{SSL_get_version(session_.get()),
+                 SSL_CIPHER_standard_name(SSL_get_current_cipher(session_.get())),
+                 {}};
   if (const auto* peer = SSL_get0_peer_certificate(session_.get())) {
     const bio_ptr out{BIO_new(BIO_s_mem())};
     X509_NAME_print_ex(out.get(), X509_get_subject_name(peer), 0, XN_FLAG_RFC2253);

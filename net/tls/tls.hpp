@@ -55,7 +55,7 @@ class tls_session {
 
   /// Why the last call failed.
   const std::string& failure() const { return failure_; }
-  tls_facts facts() const;
+  tls_info info() const;
 
  private:
   struct releaser {

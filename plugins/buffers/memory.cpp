@@ -121,11 +121,12 @@ struct memory_buffer final : plugin::buffer {
     spec.unsupported({"spillover"});
   }
 
-  void situate(const plugin::catalogue& /*config*/) {
-    if (batch_policy.enabled) batching.relay = batch_policy.relay("buffer.memory.batch_policy");
+  void post_parse(const plugin::parse_state& /*config*/) {
+    if (batch_policy.enabled)
+      batching.buffer_stage = batch_policy.buffer_stage("buffer.memory.batch_policy");
   }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     room->pace = journal::pace{journal::precedes_waiting(here)};
     callers::warn_of_late_responses(here, found);
   }
@@ -140,21 +141,21 @@ struct memory_buffer final : plugin::buffer {
     return plugin::plan_for<plugin::input>({}, memory_reader{room});
   }
 
-  std::optional<error> lack_of_room() const override {
+  std::optional<error> storage_full() const override {
     if (room->bytes < limit) return std::nullopt;
     return error{fault::unavailable, "the buffer is full: it holds buffer.memory.limit"};
   }
 
-  std::optional<error> refusal(const batch* /*messages*/) const override { return lack_of_room(); }
+  std::optional<error> refusal(const batch* /*messages*/) const override { return storage_full(); }
 
   future<outcome> write(delivery job, const plugin::output_host& /*here*/) override {
     constexpr std::size_t overhead = 1024;
-    if (auto cause = job.origin->admitted ? std::nullopt : lack_of_room()) {
+    if (auto cause = job.origin->admitted ? std::nullopt : storage_full()) {
       co_return outcome::failed(std::move(*cause));
     }
     waiting_room::item next{std::move(job.messages), job.origin->from == sender::input};
     exchange unattended;
-    unattended.rules = job.origin->rules;
+    unattended.policy = job.origin->policy;
     callers::detach(next.messages, unattended);
     for (auto& one : next.messages) {
       // A copy, which does not count against the budget of the requests under way.

@@ -21,7 +21,7 @@ struct sqlite_buffer final : journal::journalled<plugin::buffer> {
     spec.field("post_processors", &self::after, "They run on what comes back from the disk.");
   }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     entries.identify(here, found, path);
     callers::warn_of_late_responses(here, found);
   }

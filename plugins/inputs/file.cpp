@@ -47,7 +47,7 @@ struct file_input final : plugin::source, scanning::scanner_fields {
       if (paths_->empty()) here.log(log::level::warn, "no file matches paths");
     }
     while (ready_.empty() && !may_leave() && current_ < paths_->size()) {
-      auto reading = read_more(origin->rules->limits, here);
+      auto reading = read_more(origin->policy->limits, here);
       co_await reading;
     }
     if (ready_.empty() || may_leave()) co_return std::nullopt;
@@ -101,7 +101,7 @@ struct file_input final : plugin::source, scanning::scanner_fields {
   };
 
   template <class Function>
-  elsewhere<Function> off_shard(const plugin::host& here, Function function) {
+  offload<Function> off_shard(const plugin::host& here, Function function) {
     return {here.loop, &reader_->thread, std::move(function)};
   }
 
@@ -161,8 +161,8 @@ struct file_input final : plugin::source, scanning::scanner_fields {
     const auto done = std::move(unsettled_.extract(index).mapped());
     if (!deletes || !done.all_safe) co_return;
     // The reader's own thread may be waiting on a pipe.
-    const auto removed =
-        co_await elsewhere{here.loop, &here.loop.waiters(), [&] { return done.version.remove(); }};
+    const auto removed = co_await offload{here.loop, &here.loop.blocking_pool(),
+                                          [&] { return done.version.remove(); }};
     if (!removed) {
       here.log(log::level::warn, "a file was not deleted", nullptr,
                {{"error", removed.error().summary}});

@@ -70,7 +70,7 @@ struct http_client_input final : polling::fetching_source {
 
  private:
   static bool is_blank(const batch& messages) {
-    return messages.size() == 1 && !messages[0].flag && messages[0].body()->bytes.empty();
+    return messages.size() == 1 && !messages[0].error && messages[0].body()->bytes.empty();
   }
 
   future<std::optional<batch>> next_answer(const plugin::host& here) {
@@ -114,7 +114,7 @@ struct http_client_input final : polling::fetching_source {
       if (stream_converted_ && one.content_type().empty() &&
           one.body()->bytes.starts_with("<?xml")) {
         one.set_body(
-            make_payload(one.meta.rules(), one.body()->bytes, "application/xml; charset=utf-8"));
+            make_payload(one.meta.policy(), one.body()->bytes, "application/xml; charset=utf-8"));
       }
     }
     co_return messages;
@@ -128,7 +128,7 @@ struct http_client_input final : polling::fetching_source {
     stream_keys_ = answer->meta;
     stream_converted_ = declares_other_charset(answer->content_type());
     cutter_ = std::make_shared<polling::stream_cutter>(answer->body(), stream.to_recipe(),
-                                                       here.pipeline.rules->limits, here.loop);
+                                                       here.pipeline.policy->limits, here.loop);
     co_return true;
   }
 

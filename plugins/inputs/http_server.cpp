@@ -38,7 +38,7 @@ struct http_server final : guards::guarded_route {
   }
 
   /// On the shared listener, `http.cors` holds for a route that has none of its own.
-  void situate(const plugin::catalogue& whole) {
+  void post_parse(const plugin::parse_state& whole) {
     pipeline_name = whole.pipeline_name;
     const auto* listener = whole.root != nullptr ? whole.root->find("http") : nullptr;
     const auto* shared = listener != nullptr ? listener->find("cors") : nullptr;

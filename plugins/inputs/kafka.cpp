@@ -123,12 +123,13 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
                  [](const self& k) { return !k.topics.touches(k.dead_letter_topic); });
   }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     aside_.identify(here, found);
     *around_ = {};
     for (const auto* node : here.downstream()) {
       around_->is_worker |= callers::sets_response(node);
-      if (const auto* relay = node->as<plugin::relay>()) around_->held += relay->holds();
+      if (const auto* buffer_stage = node->as<plugin::buffer_stage>())
+        around_->held += buffer_stage->holds();
     }
   }
 
@@ -144,7 +145,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
         around_->held == 0 ? partition_bytes : std::numeric_limits<std::size_t>::max(),
         std::min<duration>(10s, group.rebalance_timeout / 2)};
     reader_ = std::make_shared<kafka::reader>(settings(), limits, here);
-    outbox_ = std::make_shared<kafka::outbox>(properties(), here);
+    reply_producer_ = std::make_shared<kafka::reply_producer>(properties(), here);
     dead_letters_ = here.meter(kafka_dead_letters);
   }
 
@@ -168,7 +169,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     const auto& origin = *job.origin;
     if (!origin.replies) ended.answer.reset();
     bool done = true;
-    if (origin.recalled() && ended.failed_outright() && !ended.failure->permanent()) {
+    if (origin.revoked() && ended.failed_outright() && !ended.failure->permanent()) {
       done = false;
     } else if (origin.replies) {
       auto answering = answer(job, std::move(ended), here);
@@ -201,7 +202,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
   future<bool> answer(const delivery& job, outcome ended, const plugin::host& here) {
     const auto& origin = *job.origin;
     const auto failure = ended.failed_outright() ? ended.failure : std::nullopt;
-    auto replying = outbox_->reply(reader_->record_of(origin), std::move(ended), origin);
+    auto replying = reply_producer_->reply(reader_->record_of(origin), std::move(ended), origin);
     const auto replied = co_await replying;
     if (!replied) {
       if (!replied.error().permanent()) co_return false;
@@ -216,7 +217,8 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
   future<bool> copy_to_topic(const exchange& origin, const error& cause, const plugin::host& here) {
     if (dead_letter_topic.empty()) co_return false;
     const auto& record = reader_->record_of(origin);
-    const auto copied = co_await outbox_->dead_letter(dead_letter_topic, record, cause, origin);
+    const auto copied =
+        co_await reply_producer_->dead_letter(dead_letter_topic, record, cause, origin);
     if (copied) dead_letters_.add();
     here.log(log::level::error,
              copied ? "moved a record to the dead letter topic"
@@ -233,7 +235,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     const auto& origin = *job.origin;
     const bool copied = co_await copy_to_topic(origin, cause, here);
     if (copied) co_return true;
-    for (backoff gaps{100ms, 1s}; !origin.recalled();) {
+    for (backoff gaps{100ms, 1s}; !origin.revoked();) {
       auto keeping = aside_.set_aside(job, cause, here);
       const auto kept = co_await keeping;
       if (kept) co_return true;
@@ -249,7 +251,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
   std::shared_ptr<surroundings> around_ = std::make_shared<surroundings>();
   journal::queue aside_;
   std::shared_ptr<kafka::reader> reader_;
-  std::shared_ptr<kafka::outbox> outbox_;
+  std::shared_ptr<kafka::reply_producer> reply_producer_;
   metrics::meter dead_letters_;
   throttle complaints_{5s};
 };

@@ -44,7 +44,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
               [](const self& s) { return !s.cursor || s.interpolates(); });
   }
 
-  void situate(const plugin::catalogue& config) {
+  void post_parse(const plugin::parse_state& config) {
     std::string request;
     for (const auto* field : {"url", "payload"}) {
       const auto* written = config.reading->written.find(field);
@@ -55,11 +55,11 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
     request_name_ = fmt::format("url.{:02x}", fmt::join(leading, ""));
   }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     for (const auto* earlier : std::span{found.nodes}.first(here.rank)) {
       const auto* other = earlier->as<poll_input>();
       if (other == nullptr || other == this || !cursor || !other->cursor) continue;
-      if (other->bookmark_name(*earlier->id) == bookmark_name(*here.id)) {
+      if (other->checkpoint_name(*earlier->id) == checkpoint_name(*here.id)) {
         found.error(here, "it would share its cursor with " + earlier->id->path +
                               ", which has the same url; give each a label");
       }
@@ -69,9 +69,9 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   void open(const plugin::host& here) override {
     retry_period = std::min(retry_period, interval);
     max_retry_backoff = std::min(max_retry_backoff, std::max<duration>(interval, 30s));
-    bookmark_.emplace(here, bookmark_name(here.self));
-    recall_ = std::make_shared<std::atomic<bool>>(false);
-    give_up_ = std::make_shared<net::timer>(here.loop, [this] { *recall_ = true; });
+    checkpoint_.emplace(here, checkpoint_name(here.self));
+    revocation_ = std::make_shared<std::atomic<bool>>(false);
+    give_up_ = std::make_shared<net::timer>(here.loop, [this] { *revocation_ = true; });
     empty_gaps_.emplace(10ms, interval);
     fetching_source::open(here);
   }
@@ -82,13 +82,13 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& here) override {
     if (!std::exchange(started_, true)) {
-      if (cursor) reached_ = co_await bookmark_->load();
+      if (cursor) reached_ = co_await checkpoint_->load();
       position_ = reached_.is_null() ? fields::to_value(initial_cursor) : reached_;
     }
     while (unread_.empty() && !stopped()) co_await next_page(here);
-    if (unread_.empty() || *recall_) co_return std::nullopt;
+    if (unread_.empty() || *revocation_) co_return std::nullopt;
 
-    origin->recall = recall_;
+    origin->revocation = revocation_;
     origin->receipt = page_number_;
     batch one{message{"", *page_keys_}};
     one.front().meta.rebind(std::move(origin));
@@ -102,8 +102,8 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& /*here*/) override {
     if (ended.failure && !ended.failure->set_aside) co_return;
     if (stopped()) postpone_giving_up();
-    bookmark_->settle(job.origin->receipt);
-    co_await bookmark_->save();
+    checkpoint_->settle(job.origin->receipt);
+    co_await checkpoint_->save();
   }
 
   void stop() override {
@@ -112,10 +112,10 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
     fetching_source::stop();
   }
 
-  future<void> close(const plugin::host& /*here*/) override { return bookmark_->save(); }
+  future<void> close(const plugin::host& /*here*/) override { return checkpoint_->save(); }
 
  private:
-  const std::string& bookmark_name(const plugin::identity& self) const {
+  const std::string& checkpoint_name(const plugin::identity& self) const {
     return self.label.empty() ? request_name_ : self.label;
   }
 
@@ -150,9 +150,9 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
     records_ = std::move(found->records);
     unread_ = records_.items();
     page_keys_ = std::move(answer->meta);
-    page_number_ = bookmark_->add_page(unread_.size(), reached_);
+    page_number_ = checkpoint_->add_page(unread_.size(), reached_);
     plan_next_page(advances);
-    co_await bookmark_->save();
+    co_await checkpoint_->save();
   }
 
   void plan_next_page(bool advances) {
@@ -173,7 +173,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   std::string request_name_;
 
   bool started_ = false;
-  std::optional<polling::bookmark> bookmark_;
+  std::optional<polling::checkpoint> checkpoint_;
   /// The latest cursor that the service gave, and the same or else the initial one.
   value reached_;
   value position_;
@@ -188,7 +188,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   unsigned empty_pages_ = 0;
   std::optional<backoff> empty_gaps_;
 
-  std::shared_ptr<std::atomic<bool>> recall_;
+  std::shared_ptr<std::atomic<bool>> revocation_;
   std::shared_ptr<net::timer> give_up_;
   instant give_up_by_ = never;
 };

@@ -35,9 +35,8 @@ struct stdin_input final : plugin::source, scanning::scanner_fields {
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& here) override {
     if (ready_.empty()) {
-      const auto& bounds = origin->rules->limits;
-      ready_ =
-          co_await elsewhere{here.loop, &reader_->thread, [&] { return take_records(bounds); }};
+      const auto& bounds = origin->policy->limits;
+      ready_ = co_await offload{here.loop, &reader_->thread, [&] { return take_records(bounds); }};
       if (ready_.empty()) co_return std::nullopt;
     }
     auto messages = scanning::to_messages(std::move(ready_.front()), metadata{origin});

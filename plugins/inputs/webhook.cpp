@@ -59,7 +59,7 @@ struct webhook final : guards::webhook_route {
                  [](const self& s) { return is_token(s.instance_header); });
   }
 
-  void situate(const plugin::catalogue& config) {
+  void post_parse(const plugin::parse_state& config) {
     pipeline_name = config.pipeline_name;
     const auto& written = config.reading->written;
     if (const auto* own = written.find("path"); own == nullptr || own->is_null()) {
@@ -74,7 +74,7 @@ struct webhook final : guards::webhook_route {
 
   std::vector<const plugin::input_plan*> children() const override { return {&tokens_}; }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     if (!found.realtime) {
       found.error(here, "a webhook needs realtime: true at the top level; or use http_server");
     }
@@ -86,11 +86,11 @@ struct webhook final : guards::webhook_route {
 
   bool issues_credentials() const override { return serves_users_; }
 
-  bool screens_body() const override { return true; }
+  bool checks_body() const override { return true; }
 
-  std::optional<http_response> screen_body(const exchange& call,
-                                           const payload& body) const override {
-    if (auto refusal = guarded_route::screen_body(call, body)) return refusal;
+  std::optional<http_response> check_body(const exchange& call,
+                                          const payload& body) const override {
+    if (auto refusal = guarded_route::check_body(call, body)) return refusal;
     const auto checked = check_document(call, body);
     if (checked) return std::nullopt;
     return net::problem(net::status_for(checked.error().kind), checked.error().reason(), call.id);

@@ -78,7 +78,8 @@ struct broker final : plugin::output {
   }
 
   void open(const plugin::output_host& /*here*/) override {
-    std::call_once(shared->sized, [this] { shared->busy = std::vector<tally>(outputs.size()); });
+    std::call_once(shared->sized,
+                   [this] { shared->busy = std::vector<usage_counter>(outputs.size()); });
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
@@ -172,7 +173,7 @@ struct broker final : plugin::output {
   struct across_shards {
     std::atomic<std::size_t> turn = 0;
     std::once_flag sized;
-    std::vector<tally> busy;
+    std::vector<usage_counter> busy;
   };
   std::shared_ptr<across_shards> shared = std::make_shared<across_shards>();
 };

@@ -77,7 +77,7 @@ struct drop_on final : plugin::output {
     const auto origin = job.origin;
     const auto count = std::ssize(job.messages);
     const bool blocked =
-        blocking_flag(job.messages) != nullptr && !wrappers::rejects_flagged(child);
+        unhandled_error(job.messages) != nullptr && !wrappers::rejects_errored(child);
     job.persistent = false;
     auto sending =
         back_pressure ? send_in_time(std::move(job), here) : here.children.send(0, std::move(job));

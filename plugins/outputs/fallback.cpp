@@ -11,7 +11,7 @@ namespace {
 constexpr metrics::family fallbacks{"eddy_output_fallbacks_total", metrics::kind::counter,
                                     "Deliveries that were passed on to the next output."};
 
-bool is_flagged(const message& one) { return one.flag != nullptr; }
+bool is_errored(const message& one) { return one.error != nullptr; }
 
 /// Whether a failure is the one to report, in place of the best one before it.
 bool supersedes(const outcome& later, const outcome& earlier) {
@@ -60,22 +60,22 @@ struct fallback final : plugin::output {
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     // If all of them fail, this output's host starts again from the first.
     job.persistent = false;
-    if (!routes_some_of(job.messages) || std::ranges::all_of(job.messages, is_flagged)) {
+    if (!routes_some_of(job.messages) || std::ranges::all_of(job.messages, is_errored)) {
       return try_in_turn(std::move(job), here);
     }
     // The flagged messages of a batch do not take the others with them.
-    auto flagged = job;
-    std::erase_if(flagged.messages, std::not_fn(is_flagged));
-    std::erase_if(job.messages, is_flagged);
+    auto errored = job;
+    std::erase_if(errored.messages, std::not_fn(is_errored));
+    std::erase_if(job.messages, is_errored);
     std::vector<future<outcome>> halves;
-    halves.push_back(try_in_turn(std::move(flagged), here));
+    halves.push_back(try_in_turn(std::move(errored), here));
     halves.push_back(try_in_turn(std::move(job), here));
     return wrappers::gather(std::move(halves));
   }
 
   bool routes_some_of(const batch& messages) const {
-    return std::ranges::any_of(messages, is_flagged) &&
-           std::ranges::any_of(outputs, wrappers::rejects_flagged);
+    return std::ranges::any_of(messages, is_errored) &&
+           std::ranges::any_of(outputs, wrappers::rejects_errored);
   }
 
   future<outcome> try_in_turn(delivery job, const plugin::output_host& here) const {
@@ -99,7 +99,7 @@ struct fallback final : plugin::output {
       for (auto& one : job.messages) {
         // Metadata reaches logs and Kafka headers, which is no place for a quoted body.
         one.meta.adopt("fallback_error", cause.summary, meta_source::builtin);
-        if (one.flag && wrappers::rejects_flagged(outputs[i])) one.flag_routed = true;
+        if (one.error && wrappers::rejects_errored(outputs[i])) one.error_routed = true;
       }
       auto shelving = wrappers::shelve_answer(best, origin, here.loop);
       co_await shelving;

@@ -39,7 +39,7 @@ struct file final : plugin::output {
     auto format = files::format_of(codec).value();
     format.private_files = owner_only;
     format.computed_paths = !path.constant();
-    format.roots = here.pipeline.rules->file_roots;
+    format.roots = here.pipeline.policy->file_roots;
     writer = std::make_shared<files::file_writer>(here.loop, std::move(format));
   }
 

@@ -34,20 +34,20 @@ struct http_client final : plugin::output, http::client {
   void open(const plugin::output_host& here) override { connect(here); }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    const bool answers = job.origin->takes_answer();
-    const bool relays = propagate_response && (answers || job.origin->tapped);
+    const bool answers = job.origin->wants_response();
+    const bool proxies = propagate_response && (answers || job.origin->tapped);
     const auto calls = joins(job.messages) ? 1 : job.messages.size();
     // Several answers are joined into one body, so each must be read whole.
-    const auto use = !relays     ? http::answer_use::ignored
-                     : calls > 1 ? http::answer_use::relayed_whole
-                                 : http::answer_use::relayed;
+    const auto use = !proxies    ? http::answer_use::ignored
+                     : calls > 1 ? http::answer_use::proxied_whole
+                                 : http::answer_use::proxied;
     outcome ended;
     for (std::size_t i = 0; i < calls && !ended.failure; ++i) {
       auto called = co_await call(job.messages, i, use, here);
       ended.failure = std::move(called.failure);
       if (ended.failure) ended.answer.reset();
       // A refusal that reaches nobody is a plain failure.
-      if (!relays || !called.answer || (ended.failure && !answers)) continue;
+      if (!proxies || !called.answer || (ended.failure && !answers)) continue;
 
       auto& answer = *called.answer;
       message reply{std::move(answer.body), job.messages[i].meta};

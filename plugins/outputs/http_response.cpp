@@ -19,12 +19,12 @@ struct controlled_response final : plugin::output, responses::response_contract 
 
   plugin::output_traits traits() const override { return {.needs = needs(), .responds = true}; }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
-    response_contract::review(here, found);
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
+    response_contract::lint(here, found);
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    if (!job.origin->takes_answer()) co_return outcome{};
+    if (!job.origin->wants_response()) co_return outcome{};
     auto building = build(job, here);
     auto answer = co_await building;
     if (!answer) co_return outcome::failed(std::move(answer.error()));

@@ -131,7 +131,7 @@ struct kafka_output final : plugin::output,
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    const bool asks = propagate_response && job.origin->takes_answer();
+    const bool asks = propagate_response && job.origin->wants_response();
     const bool reads = topic.reads_body() || key.reads_body() || partition.reads_body() ||
                        timestamp.reads_body() || timestamp_ms.reads_body();
     auto records = co_await compute(here.loop, reads && heavy(job.messages),
@@ -151,7 +151,7 @@ struct kafka_output final : plugin::output,
 
     for (auto& one : *records) {
       one.in_order = in_order;
-      one.recall = job.origin->recall;
+      one.revocation = job.origin->revocation;
     }
     if (asks) co_return co_await ask_all(*records, job);
     std::vector<future<result<void>>> reports;
@@ -208,7 +208,7 @@ struct kafka_output final : plugin::output,
     const auto& one = messages[index];
     if (one.streams() || multipart::is_unsplit(one)) return std::nullopt;
     const auto body = one.body()->bytes.size();
-    if (body + 3 * one.meta.rules().limits.max_header_bytes < max_msg_bytes) return std::nullopt;
+    if (body + 3 * one.meta.policy().limits.max_header_bytes < max_msg_bytes) return std::nullopt;
     if (kafka::is_tombstone(one)) return std::nullopt;
     kafka::record sized{.headers = headers_of(one), .body = one.body()};
     if (!key.reads_body()) sized.key = key_of(messages, index).value_or(std::nullopt);

@@ -44,14 +44,15 @@ class loss {
   throttle warnings_{10s};
 };
 
-/// The same bytes, counted against the budget of `rules` in place of the original's.
+/// The same bytes, counted against the budget of `policy` in place of the original's.
 future<result<std::shared_ptr<const payload>>> duplicate(std::shared_ptr<const payload> body,
-                                                         const policy& rules, scheduler& loop) {
+                                                         const pipeline_policy& policy,
+                                                         scheduler& loop) {
   if (body->stream) {
-    auto collecting = collect(std::move(body), rules);
+    auto collecting = collect(std::move(body), policy);
     co_return co_await collecting;
   }
-  payload_builder copy{rules};
+  payload_builder copy{policy};
   copy.describe(*body);
   auto copied = copy.reserve(body->bytes.size());
   if (!copied) co_return fail(std::move(copied.error()));
@@ -102,14 +103,14 @@ struct mirror final : plugin::output {
 
   void open(const plugin::output_host& here) override {
     std::call_once(shared->made, [&] {
-      auto& own = shared->rules;
-      own = *here.pipeline.rules;
+      auto& own = shared->policy;
+      own = *here.pipeline.policy;
       own.memory = std::make_shared<memory_budget>();
       own.limits.max_body_bytes = own.limits.max_buffered_bytes = max_buffered_bytes;
     });
     dice.seed(std::random_device{}());
     sent = here.meter(copies_sent);
-    flagged = {here, copies_dropped, "flagged"};
+    errored = {here, copies_dropped, "flagged"};
     crowded = {here, copies_dropped, "max_in_flight"};
     over_budget = {here, copies_dropped, "max_buffered_bytes"};
     incomplete = {here, copies_dropped, "incomplete"};
@@ -138,15 +139,16 @@ struct mirror final : plugin::output {
 
   void start_copy(const delivery& job, const plugin::output_host& here) {
     const auto& original = *job.origin;
-    if (std::ranges::any_of(job.messages, [](const message& one) { return one.flag != nullptr; })) {
-      return flagged.note(original);
+    if (std::ranges::any_of(job.messages,
+                            [](const message& one) { return one.error != nullptr; })) {
+      return errored.note(original);
     }
-    tally::share place{shared->in_flight};
+    usage_counter::reservation place{shared->in_flight};
     if (!place.grow(1, max_in_flight)) return crowded.note(original);
 
     auto origin = std::make_shared<exchange>();
     origin->id = original.id;
-    origin->rules = &shared->rules;
+    origin->policy = &shared->policy;
     origin->from = sender::mirror;
     origin->request = original.request;
     origin->unfinished = original.unfinished.another();
@@ -157,11 +159,11 @@ struct mirror final : plugin::output {
   }
 
   /// Outlives the delivery. `origin` keeps the pipeline, and so this output, alive until it ends.
-  future<void> see_through(std::shared_ptr<exchange> origin, batch copies, tally::share place,
-                           const plugin::output_host& here) {
+  future<void> see_through(std::shared_ptr<exchange> origin, batch copies,
+                           usage_counter::reservation place, const plugin::output_host& here) {
     const auto held = std::move(place);
     for (auto& one : copies) {
-      auto copying = duplicate(one.body(), shared->rules, here.loop);
+      auto copying = duplicate(one.body(), shared->policy, here.loop);
       auto body = co_await copying;
       if (!body) co_return (is_over_budget(body.error()) ? over_budget : incomplete).note(*origin);
       one.set_body(std::move(*body));
@@ -185,14 +187,14 @@ struct mirror final : plugin::output {
   struct across_shards {
     std::once_flag made;
     /// The pipeline's, but with a budget of its own.
-    policy rules;
-    tally in_flight;
+    pipeline_policy policy;
+    usage_counter in_flight;
   };
   std::shared_ptr<across_shards> shared = std::make_shared<across_shards>();
 
   std::minstd_rand dice;
   metrics::meter sent;
-  loss flagged, crowded, over_budget, incomplete;
+  loss errored, crowded, over_budget, incomplete;
   loss timed_out, refused, broken;
 };
 

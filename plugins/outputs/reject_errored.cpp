@@ -6,7 +6,7 @@ namespace {
 
 std::optional<error> rejection(const batch& messages) {
   for (const auto& one : messages) {
-    if (one.flag) return refusal_of(*one.flag);
+    if (one.error) return as_permanent(*one.error);
   }
   return std::nullopt;
 }

@@ -21,7 +21,7 @@ struct spool final : journal::journalled<plugin::output> {
 
   std::vector<const plugin::output_plan*> children() const override { return {&child}; }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     entries.identify(here, found);
     callers::warn_of_late_responses(here, found);
   }

@@ -61,21 +61,21 @@ struct switch_output final : plugin::output {
   }
 
   std::optional<error> refusal(const batch* messages) const override {
-    const auto routes_flagged = [](const auto& one) { return one.check.reads_error(); };
-    if (std::ranges::any_of(cases, routes_flagged)) messages = nullptr;
+    const auto routes_errored = [](const auto& one) { return one.check.reads_error(); };
+    if (std::ranges::any_of(cases, routes_errored)) messages = nullptr;
     return plugin::refusal_by_all(children(), messages);
   }
 
   void open(const plugin::output_host& here) override {
     tests.assign(cases.begin(), cases.end());
-    turnstile = std::make_shared<semaphore>(1, std::numeric_limits<std::size_t>::max() - 1);
+    admission_limiter = std::make_shared<semaphore>(1, std::numeric_limits<std::size_t>::max() - 1);
     if (retry_until_success) retries = here.meter(wrappers::output_retries);
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     // A heavy message is checked off the shard, where an input's next one would overtake it.
     semaphore::permit turn;
-    if (job.origin->from == sender::input) turn = co_await turnstile->acquire(here.loop);
+    if (job.origin->from == sender::input) turn = co_await admission_limiter->acquire(here.loop);
 
     auto routed = co_await route(job, here);
     if (!routed) co_return outcome::failed(std::move(routed.error()));
@@ -109,7 +109,7 @@ struct switch_output final : plugin::output {
 
   std::optional<error> obstacle(const message& one, const case_match& match) const {
     if (!match.failure && !match.cases.empty()) return std::nullopt;
-    if (is_blocked(one)) return refusal_of(*one.flag);
+    if (has_unhandled_error(one)) return as_permanent(*one.error);
     if (match.failure) return match.failure;
     if (strict_mode) return error{fault::refused, "the message passes no check of the switch"};
     return std::nullopt;
@@ -168,7 +168,7 @@ struct switch_output final : plugin::output {
   }
 
   std::vector<evaluation::case_test> tests;
-  std::shared_ptr<semaphore> turnstile;
+  std::shared_ptr<semaphore> admission_limiter;
   metrics::meter retries;
 };
 

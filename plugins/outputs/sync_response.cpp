@@ -14,7 +14,7 @@ struct sync_response final : plugin::output {
 
   future<outcome> write(delivery job, const plugin::output_host& /*here*/) override {
     outcome ended;
-    if (job.origin->takes_answer()) ended.answer = response{std::move(job.messages)};
+    if (job.origin->wants_response()) ended.answer = response{std::move(job.messages)};
     co_return ended;
   }
 };

@@ -28,7 +28,7 @@ struct tapped {
 
 tap::capture capture_of(const message& whole) { return {whole.body(), whole.body()->bytes.size()}; }
 
-bool sends_to_several(const plugin::flow_node& node) {
+bool sends_to_several(const plugin::graph_node& node) {
   const auto* cases = node.source != nullptr ? node.source->written.find("cases") : nullptr;
   if (cases == nullptr) return node.id->type == "broker" && node.as<plugin::output>() != nullptr;
   return std::ranges::any_of(cases->children,
@@ -71,7 +71,7 @@ struct tap_output final : plugin::output {
                "More to [hide](redaction.md) in the record's bodies, headers and URLs.");
   }
 
-  void situate(const plugin::catalogue& /*whole*/) {
+  void post_parse(const plugin::parse_state& /*whole*/) {
     for_records = {max_body, redact.compile(), redact.credentials};
     for_records.redaction.for_credentials = redaction::action::mask;
   }
@@ -82,9 +82,9 @@ struct tap_output final : plugin::output {
 
   /// A response that streams is recorded as its reader takes it. One that something else may
   /// replace or drop would have no reader, and nobody would wait for its record.
-  void review(const plugin::flow_node& here, plugin::findings& /*found*/) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& /*found*/) const override {
     const auto own = here.downstream();
-    const auto is_rival = [&](const plugin::flow_node* node) {
+    const auto is_rival = [&](const plugin::graph_node* node) {
       return node->rank > here.rank && callers::sets_response(node) &&
              std::ranges::count(own, node) == 0;
     };
@@ -110,7 +110,7 @@ struct tap_output final : plugin::output {
     const auto call = observe_request(job);
     auto sending = here.children.send(0, std::move(job));
     auto ended = co_await sending;
-    if (*may_be_replaced && ended.answer && call->origin->takes_answer()) {
+    if (*may_be_replaced && ended.answer && call->origin->wants_response()) {
       auto ready =
           co_await plugin::prepare(ended.answer->messages, plugin::body_use::whole, here.loop);
       if (!ready) ended = outcome::failed({fault::delivery, "response: " + ready.error().summary});
@@ -120,7 +120,7 @@ struct tap_output final : plugin::output {
     if (ended.answer && ended.answer->messages.front().streams() && ended.answer->status != 101) {
       auto& reply = ended.answer->messages.front();
       call->download = std::make_shared<tap::capture>();
-      const bool passes_on = call->origin->takes_answer();
+      const bool passes_on = call->origin->wants_response();
       tap::stream_ending on_end;
       if (passes_on) {
         on_end = [this, call, &here](std::optional<error> failure) {
@@ -128,12 +128,12 @@ struct tap_output final : plugin::output {
         };
       }
       reply.set_body(tap::watch(reply.body(), tap::bytes_to_read(max_body), call->download,
-                                *call->origin->rules, on_end));
+                                *call->origin->policy, on_end));
       if (passes_on) co_return ended;
       auto draining = content::drain(reply.body());
       if (auto drained = co_await draining; !drained) call->seen.front().failure = drained.error();
     }
-    if (!call->origin->takes_answer()) ended.answer.reset();
+    if (!call->origin->wants_response()) ended.answer.reset();
     auto recording = record(call, std::nullopt, here);
     auto recorded = co_await recording;
     if (!recorded) merge(ended, outcome::failed(std::move(recorded.error())));
@@ -149,7 +149,7 @@ struct tap_output final : plugin::output {
       if (!one.streams()) continue;
       call->upload = std::make_shared<tap::capture>();
       one.set_body(
-          tap::watch(one.body(), tap::bytes_to_read(max_body), call->upload, *job.origin->rules));
+          tap::watch(one.body(), tap::bytes_to_read(max_body), call->upload, *job.origin->policy));
       seen.request.set_body(call->upload->seen);
       seen.request_body = {};
     }
@@ -165,15 +165,15 @@ struct tap_output final : plugin::output {
       }
       const auto& replies = ended.answer->messages;
       const auto& reply = replies[std::min(i, replies.size() - 1)];
-      if (is_blocked(reply)) {
-        seen.failure = *reply.flag;
+      if (has_unhandled_error(reply)) {
+        seen.failure = *reply.error;
         continue;
       }
-      seen.status = ended.answer->relayed() ? ended.answer->status : 200;
+      seen.status = ended.answer->proxied() ? ended.answer->status : 200;
       seen.response_headers = ended.answer->headers;
       seen.response_part = multipart::part_name(reply);
       seen.response_body =
-          reply.streams() ? tap::capture{make_payload(reply.meta.rules(), {})} : capture_of(reply);
+          reply.streams() ? tap::capture{make_payload(reply.meta.policy(), {})} : capture_of(reply);
     }
   }
 
@@ -181,7 +181,7 @@ struct tap_output final : plugin::output {
   future<result<void>> record(std::shared_ptr<tapped> call, std::optional<error> broken_off,
                               const plugin::output_host& here) const {
     auto& first = call->seen.front();
-    if (call->upload) first.request_body = snapshot(*call->upload, *call->origin->rules);
+    if (call->upload) first.request_body = snapshot(*call->upload, *call->origin->policy);
     if (call->download) first.response_body = *call->download;
     if (broken_off) first.failure = broken_off;
     const auto elapsed = clock::now() - call->start;
@@ -229,10 +229,10 @@ struct tap_output final : plugin::output {
   }
 
   /// An upload may still be arriving, while its record is made on another thread.
-  static tap::capture snapshot(tap::capture so_far, const policy& rules) {
+  static tap::capture snapshot(tap::capture so_far, const pipeline_policy& policy) {
     auto copy = std::make_shared<payload>(so_far.seen->bytes, so_far.seen->content_type,
                                           so_far.seen->content_encoding);
-    copy->memory = rules.memory->bodies.take(copy->bytes.size());
+    copy->memory = policy.memory->bodies.take(copy->bytes.size());
     so_far.seen = std::move(copy);
     return so_far;
   }
@@ -241,7 +241,7 @@ struct tap_output final : plugin::output {
   /// succeeds.
   static delivery delivery_for(const tapped& call, bool unheard) {
     if (!call.origin->caller_waits()) return {.origin = call.origin, .persistent = call.persistent};
-    const auto origin = callers::stand_in_for(*call.origin);
+    const auto origin = callers::detached_exchange_for(*call.origin);
     origin->deadline = from_now(30s);
     if (!unheard) return {.origin = origin};
     origin->from = sender::input;

@@ -49,11 +49,11 @@ struct archiver final : plugin::processor {
     }
     // One line in the log is enough for the whole batch.
     auto marked = messages.front();
-    plugin::flag(marked, content::blamed(std::move(joined.error()), marked), here);
+    plugin::set_error(marked, content::blamed(std::move(joined.error()), marked), here);
     for (auto& one : messages) {
-      if (is_blocked(one)) continue;
-      one.flag = marked.flag;
-      one.flag_routed = false;
+      if (has_unhandled_error(one)) continue;
+      one.error = marked.error;
+      one.error_routed = false;
     }
     co_return result<void>{};
   }
@@ -79,9 +79,9 @@ struct archiver final : plugin::processor {
     joined.part_headers.reset();
     for (const auto& one : messages) {
       joined.from_service |= one.from_service;
-      if (one.flag && (!joined.flag || (joined.flag_routed && !one.flag_routed))) {
-        joined.flag = one.flag;
-        joined.flag_routed = one.flag_routed;
+      if (one.error && (!joined.error || (joined.error_routed && !one.error_routed))) {
+        joined.error = one.error;
+        joined.error_routed = one.error_routed;
       }
     }
     return joined;
@@ -120,7 +120,7 @@ struct archiver final : plugin::processor {
   result<std::string> as_files(const batch& messages,
                                std::span<const std::string_view> parts) const {
     constexpr std::size_t tar_header_and_padding = 1024;
-    const auto most = messages.front().meta.rules().limits.max_buffered_bytes;
+    const auto most = messages.front().meta.policy().limits.max_buffered_bytes;
     std::size_t added_bytes = 0;
     std::vector<std::string> paths;
     for (std::size_t index = 0; index < messages.size(); ++index) {

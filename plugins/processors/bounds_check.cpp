@@ -34,7 +34,7 @@ struct bounds_check final : plugin::processor {
         co_await compute(here.loop, heavy(messages), [&] { return fits(messages, here); });
     if (!fitting) {
       here.log(log::level::debug, "dropped a batch that is out of bounds", job.origin.get());
-      std::erase_if(messages, std::not_fn(is_blocked));
+      std::erase_if(messages, std::not_fn(has_unhandled_error));
     }
     co_return result<void>{};
   }
@@ -44,8 +44,8 @@ struct bounds_check final : plugin::processor {
     for (auto& one : messages) {
       if (const auto content = one.content()) {
         fitting &= content->size() >= min_part_size && content->size() <= max_part_size;
-      } else if (!one.flag) {
-        plugin::flag(one, content.error(), here);
+      } else if (!one.error) {
+        plugin::set_error(one, content.error(), here);
       }
     }
     return fitting;

@@ -74,7 +74,7 @@ struct branch_processor final : plugin::processor {
     evaluation::size_budget budget{messages};
     const auto merge = [&](std::size_t n, bool on_shard) {
       const auto i = taken.sources[n];
-      if (results[i].flag || budget.exceeded()) return true;
+      if (results[i].error || budget.exceeded()) return true;
       if (!apply_result(results, i, messages[i], on_shard, here)) return false;
       budget.add(messages[i]);
       return true;
@@ -91,29 +91,29 @@ struct branch_processor final : plugin::processor {
   bool add_request(detour& taken, batch& messages, std::size_t index, bool on_shard,
                    const plugin::host& here) const {
     // What failed on its way here, such as a redaction, must not reach a service.
-    if (is_blocked(messages[index])) return true;
+    if (has_unhandled_error(messages[index])) return true;
     auto request = messages[index];
     if (!request_map.empty()) {
       request.set_bytes({});
       auto made = evaluation::try_mapping(request_map, messages, index, &request, on_shard);
       if (!made) return false;
       if (!*made) {
-        plugin::flag(messages[index], evaluation::within("request mapping failed", made->error()),
-                     here);
+        plugin::set_error(messages[index],
+                          evaluation::within("request mapping failed", made->error()), here);
       }
       if (!*made || !**made) return true;
       request = std::move(***made);
-      if (is_blocked(request)) {
+      if (has_unhandled_error(request)) {
         // It was made of another message, which must not reach a service.
-        messages[index].flag = request.flag;
-        messages[index].flag_routed = false;
+        messages[index].error = request.error;
+        messages[index].error_routed = false;
         return true;
       }
       request.is_part = false;
       taken.budget.add(request);
     }
-    request.flag.reset();
-    request.flag_routed = false;
+    request.error.reset();
+    request.error_routed = false;
     taken.requests.messages.push_back(std::move(request));
     taken.sources.push_back(index);
     return true;
@@ -125,23 +125,23 @@ struct branch_processor final : plugin::processor {
     auto& made = taken.requests.messages;
     if (made.size() != taken.sources.size()) {
       // A failure that changed the count, as in `archive`, is the better explanation.
-      const auto* inner = blocking_flag(made);
+      const auto* inner = unhandled_error(made);
       const error mismatch{fault::processing,
                            fmt::format("a branch's processors made {} messages of {}", made.size(),
                                        taken.sources.size())};
       for (const auto i : std::exchange(taken.sources, {})) {
-        plugin::flag(messages[i], inner != nullptr ? *inner : mismatch, here);
+        plugin::set_error(messages[i], inner != nullptr ? *inner : mismatch, here);
       }
     }
     batch results(messages.size(), message{});
     for (std::size_t n = 0; n < taken.sources.size(); ++n) {
       const auto i = taken.sources[n];
       results[i] = std::move(made[n]);
-      if (const auto& cause = results[i].flag) {
+      if (const auto& cause = results[i].error) {
         // The processor that failed has logged it.
-        messages[i].flag =
+        messages[i].error =
             std::make_shared<const error>(evaluation::within("processors failed", *cause));
-        messages[i].flag_routed = false;
+        messages[i].error_routed = false;
         withhold_like(results[i].meta, messages[i].meta);
       }
     }
@@ -155,7 +155,7 @@ struct branch_processor final : plugin::processor {
     auto& made = *attempt;
     evaluation::refuse_if_lost(made, original);
     if (!made) {
-      plugin::flag(original, evaluation::within("result mapping failed", made.error()), here);
+      plugin::set_error(original, evaluation::within("result mapping failed", made.error()), here);
     } else if (*made) {
       const bool now_raw = (*made)->rewritten && (*made)->content_type() != "application/json";
       original = std::move(**made);

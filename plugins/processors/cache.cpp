@@ -43,8 +43,8 @@ struct cache_processor final : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::reading_if(reads_body()); }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
-    if (does == action::add) claimant.review(here, found);
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
+    if (does == action::add) claimant.lint(here, found);
   }
 
   /// The items of a batch, each with its message.
@@ -57,9 +57,9 @@ struct cache_processor final : plugin::processor {
     auto& messages = job.messages;
     orders all;
     const auto add_order = [&](std::size_t i) {
-      if (stores() && is_blocked(messages[i])) return;
+      if (stores() && has_unhandled_error(messages[i])) return;
       auto one = item_for(messages, i);
-      if (!one) return plugin::flag(messages[i], std::move(one.error()), here);
+      if (!one) return plugin::set_error(messages[i], std::move(one.error()), here);
       all.items.push_back(std::move(*one));
       all.subjects.push_back(&messages[i]);
     };
@@ -73,7 +73,7 @@ struct cache_processor final : plugin::processor {
         does == action::add ? add_all(all, *job.origin, here) : call_all(all, large, here);
     auto done = co_await acting;
     if (done || job.origin->abandoned()) co_return done;
-    for (auto* subject : all.subjects) plugin::flag(*subject, done.error(), here);
+    for (auto* subject : all.subjects) plugin::set_error(*subject, done.error(), here);
     co_return result<void>{};
   }
 
@@ -89,12 +89,12 @@ struct cache_processor final : plugin::processor {
 
   future<result<void>> add_all(const orders& all, const exchange& origin,
                                const plugin::host& here) const {
-    auto first = co_await claimant.claim(cache, all.items, origin, here);
+    auto first = co_await claimant.reserve(cache, all.items, origin, here);
     if (!first) co_return fail(std::move(first.error()));
     for (std::size_t n = 0; n < all.items.size(); ++n) {
       if ((*first)[n]) continue;
-      flag_quietly(*all.subjects[n], "key already exists",
-                   "key already exists: " + all.items[n].key, here);
+      set_error_quietly(*all.subjects[n], "key already exists",
+                        "key already exists: " + all.items[n].key, here);
     }
     co_return result<void>{};
   }
@@ -117,7 +117,7 @@ struct cache_processor final : plugin::processor {
         subject.set_bytes(std::move(*found[n]));
         subject.from_service = true;
       } else {
-        flag_quietly(
+        set_error_quietly(
             subject, "key does not exist",
             fmt::format("operator failed for key '{}': key does not exist", all.items[n].key),
             here);
@@ -133,13 +133,13 @@ struct cache_processor final : plugin::processor {
   }
 
   /// For an everyday answer, which is logged only if nothing catches it.
-  static void flag_quietly(message& subject, std::string summary, std::string quoting,
-                           const plugin::host& here) {
-    if (is_blocked(subject)) return;
-    error cause{fault::processing, std::move(summary), std::move(quoting)};
+  static void set_error_quietly(message& subject, std::string summary, std::string sensitive,
+                                const plugin::host& here) {
+    if (has_unhandled_error(subject)) return;
+    error cause{fault::processing, std::move(summary), std::move(sensitive)};
     cause.source = std::make_shared<const plugin::identity>(here.self);
-    subject.flag = std::make_shared<const error>(std::move(cause));
-    subject.flag_routed = false;
+    subject.error = std::make_shared<const error>(std::move(cause));
+    subject.error_routed = false;
   }
 
   caching::claimant claimant;

@@ -50,14 +50,14 @@ struct cached_processor final : plugin::processor {
   }
 
   future<result<void>> answer(delivery& job, const plugin::host& here) const {
-    if (is_blocked(job.messages.front())) co_return result<void>{};
+    if (has_unhandled_error(job.messages.front())) co_return result<void>{};
     result<std::optional<caching::item>> slot;
     const auto find_slot = [&](std::size_t /*only*/) { slot = slot_for(job.messages); };
     auto finding = evaluation::evaluate_each(here.loop, heavy(job.messages), 1, find_slot);
     co_await finding;
     result<bool> hit = slot.map([](const auto&) { return false; });
     if (slot && *slot) hit = co_await recall((*slot)->key, job, here.loop);
-    if (!hit) plugin::flag(job.messages.front(), std::move(hit.error()), here);
+    if (!hit) plugin::set_error(job.messages.front(), std::move(hit.error()), here);
     if (hit.value_or(true)) co_return result<void>{};
 
     if (!*slot) co_return co_await steps.process(job);
@@ -66,7 +66,7 @@ struct cached_processor final : plugin::processor {
 
   /// Runs the processors, and stores their result if it may be stored.
   future<result<void>> make(caching::item& slot, delivery& job, const plugin::host& here) const {
-    const auto caught = job.messages.front().flag;
+    const auto caught = job.messages.front().error;
     const auto before = job.messages.front().meta;
     job.messages.front().meta.written = std::make_shared<key_set>();
     auto earlier_answer = std::exchange(job.answer, std::nullopt);
@@ -90,10 +90,10 @@ struct cached_processor final : plugin::processor {
 
   /// Whether nothing has failed, and no response is missing only because nobody waits for one.
   bool is_complete(const delivery& job, const std::shared_ptr<const error>& caught) const {
-    const auto has_failed = [&](const message& one) { return one.flag && one.flag != caught; };
+    const auto has_failed = [&](const message& one) { return one.error && one.error != caught; };
     if (std::ranges::any_of(job.messages, has_failed)) return false;
     if (job.answer) return std::ranges::none_of(job.answer->messages, has_failed);
-    return job.origin->takes_answer() || !responds();
+    return job.origin->wants_response() || !responds();
   }
 
   /// A `cached` around this one goes on noting them.
@@ -131,7 +131,7 @@ struct cached_processor final : plugin::processor {
     });
     if (!made) co_return fail(std::move(made.error()));
     job.messages = std::move(made->messages);
-    if (made->response && job.origin->takes_answer())
+    if (made->response && job.origin->wants_response())
       job.answer = response{std::move(*made->response)};
     co_return true;
   }

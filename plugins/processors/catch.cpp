@@ -31,7 +31,7 @@ struct catch_errors final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto* resume_after = std::exchange(job.resume_after, nullptr);
-    const auto is_sound = [](const message& one) { return !one.flag; };
+    const auto is_sound = [](const message& one) { return !one.error; };
     if (resume_after == nullptr && std::ranges::all_of(job.messages, is_sound)) {
       co_return result<void>{};
     }
@@ -41,15 +41,15 @@ struct catch_errors final : plugin::processor {
   }
 
   future<result<void>> handle(delivery& one, const plugin::processor* resume_after) const {
-    const auto caught = one.messages.front().flag;
+    const auto caught = one.messages.front().error;
     if (!caught && resume_after == nullptr) co_return result<void>{};
     // What the handlers make of it is deliberate, even a response set before the flag is cleared.
-    one.messages.front().flag_routed = true;
+    one.messages.front().error_routed = true;
     one.resume_after = resume_after;
     auto handled = co_await handlers.process(one);
     one.flatten();
     for (auto& made : one.messages) {
-      if (made.flag == caught || !made.meta.rules().refuse_flagged) made.flag.reset();
+      if (made.error == caught || !made.meta.policy().reject_errored) made.error.reset();
     }
     co_return handled;
   }

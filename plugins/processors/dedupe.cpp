@@ -34,8 +34,8 @@ struct dedupe final : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::reading_if(key.reads_body()); }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
-    claimant.review(here, found);
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
+    claimant.lint(here, found);
   }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
@@ -45,10 +45,10 @@ struct dedupe final : plugin::processor {
     const auto add_key = [&](std::size_t n) {
       const auto i = strategy == keep::first ? n : messages.size() - 1 - n;
       // To drop a flagged message would be to report it as delivered.
-      if (is_blocked(messages[i])) return;
+      if (has_unhandled_error(messages[i])) return;
       auto text = caching::key_of(key, messages, i);
       if (!text)
-        plugin::flag(messages[i], evaluation::within("key", std::move(text.error())), here);
+        plugin::set_error(messages[i], evaluation::within("key", std::move(text.error())), here);
       if (!text || !*text) return;
       wanted.push_back({std::move(**text), "t", std::nullopt});
       sources.push_back(i);
@@ -59,11 +59,11 @@ struct dedupe final : plugin::processor {
     auto finished = co_await keying;
     if (!finished) co_return finished;
 
-    auto first = co_await claimant.claim(cache, wanted, *job.origin, here);
+    auto first = co_await claimant.reserve(cache, wanted, *job.origin, here);
     if (!first && job.origin->abandoned()) co_return fail(std::move(first.error()));
     std::vector<bool> dropped(messages.size());
     for (std::size_t n = 0; n < sources.size(); ++n) {
-      if (!first) plugin::flag(messages[sources[n]], first.error(), here);
+      if (!first) plugin::set_error(messages[sources[n]], first.error(), here);
       dropped[sources[n]] = first ? !(*first)[n] : drop_on_err;
     }
     auto all = std::exchange(messages, {});

@@ -46,7 +46,7 @@ namespace {
 
 future<void> remove_after_request(artifacts::stored_file file, scheduler& loop) {
   // What fails here is left to the sweep, which reports it.
-  std::ignore = co_await elsewhere{loop, &loop.waiters(), [&] { return remove(file); }};
+  std::ignore = co_await offload{loop, &loop.blocking_pool(), [&] { return remove(file); }};
 }
 
 /// Whether the bytes that arrive are those of the file.
@@ -103,7 +103,7 @@ struct file_put final : plugin::processor {
   plugin::processor_traits traits() const override { return {.publishes = true, .waits = true}; }
 
   // An artifact holds its file open, so those that no response can pick are not kept.
-  void review(const plugin::flow_node& /*here*/, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& /*here*/, plugin::lint_context& found) const override {
     for (const auto* node : found.nodes) {
       const auto* contract = node->as<responses::response_contract>();
       if (contract == nullptr) continue;
@@ -114,7 +114,7 @@ struct file_put final : plugin::processor {
 
   void open(const plugin::host& here) override {
     root = std::filesystem::absolute(directory);
-    records = artifacts::ledger::in(here.pipeline.data_dir);
+    records = artifacts::expiry_index::in(here.pipeline.data_dir);
   }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
@@ -125,11 +125,11 @@ struct file_put final : plugin::processor {
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
       auto& one = job.messages[i];
       // A message that failed on its way here, such as one not yet redacted, must not be stored.
-      if (is_blocked(one)) continue;
+      if (has_unhandled_error(one)) continue;
       auto stored = co_await put(job, i, here);
       if (stored) continue;
       if (one.streams() && !one.body()->stream->untouched()) co_return stored;
-      plugin::flag(one, std::move(stored.error()), here);
+      plugin::set_error(one, std::move(stored.error()), here);
     }
     co_return result<void>{};
   }
@@ -140,7 +140,7 @@ struct file_put final : plugin::processor {
   }
 
   template <class Function>
-  elsewhere<Function> on_disk(const plugin::host& here, Function work) const {
+  offload<Function> on_disk(const plugin::host& here, Function work) const {
     return {here.loop, &shared->writers, std::move(work)};
   }
 
@@ -161,14 +161,14 @@ struct file_put final : plugin::processor {
     const auto name = placed->file.name.text();
     one.meta.set("file_put_name", name);
     one.meta.set("file_put_path", (std::filesystem::path{directory} / name).native());
-    if (placed->lease) job.origin->notes().hold(std::move(placed->lease));
+    if (placed->lease) job.origin->state().hold(std::move(placed->lease));
     if (keep.span == duration{}) {
-      job.origin->notes().on_settled([file = placed->file](bool /*delivered*/, scheduler& loop) {
+      job.origin->state().on_settled([file = placed->file](bool /*delivered*/, scheduler& loop) {
         return remove_after_request(file, loop);
       });
     }
-    if (shared->latest_wanted && job.origin->takes_answer()) {
-      job.origin->notes().publish(
+    if (shared->latest_wanted && job.origin->wants_response()) {
+      job.origin->state().publish(
           {here.self.name(), draft->name().text(), std::move(type), draft->file(), draft->size()},
           !shared->all_wanted);
     }
@@ -188,8 +188,8 @@ struct file_put final : plugin::processor {
     const auto bytes = one.streams() ? std::string_view{} : one.content();
     if (!bytes) return fail(bytes.error());
     if (bytes->size() > max_bytes) return fail(too_large());
-    auto draft =
-        artifacts::draft::begin(root, std::move(*name), if_exists, *records, here.loop.waiters());
+    auto draft = artifacts::draft::begin(root, std::move(*name), if_exists, *records,
+                                         here.loop.blocking_pool());
     if (!draft) return draft;
     if (auto written = draft->append(*bytes); !written) return fail(std::move(written.error()));
     return draft;
@@ -220,7 +220,7 @@ struct file_put final : plugin::processor {
 
   std::shared_ptr<shared_state> shared = std::make_shared<shared_state>();
   std::filesystem::path root;
-  std::shared_ptr<artifacts::ledger> records;
+  std::shared_ptr<artifacts::expiry_index> records;
 };
 
 }  // namespace

@@ -53,7 +53,7 @@ struct group_by final : plugin::processor {
     const auto sort_one = [&](std::size_t i) {
       auto number = group_of(messages, i, here);
       auto& member = members[number.value_or(groups.size())].emplace_back(messages[i]);
-      if (!number) plugin::flag(member, std::move(number.error()), here);
+      if (!number) plugin::set_error(member, std::move(number.error()), here);
     };
     auto sorting = evaluation::evaluate_each(here.loop, job.origin.get(), heavy(messages),
                                              messages.size(), sort_one);
@@ -78,7 +78,7 @@ struct group_by final : plugin::processor {
       const auto passed = evaluation::holds(groups[number].check, messages, index);
       if (passed.value_or(false)) return number;
       if (passed) continue;
-      if (messages[index].meta.rules().refuse_flagged) return fail(passed.error());
+      if (messages[index].meta.policy().reject_errored) return fail(passed.error());
       here.log(log::level::error, "a group's check failed", messages[index].meta.origin(),
                {{"group", std::to_string(number)}, {"error", passed.error().summary}});
     }

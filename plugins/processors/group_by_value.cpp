@@ -34,7 +34,7 @@ struct group_by_value final : plugin::processor {
           numbers.try_emplace(text ? std::optional{std::move(*text)} : std::nullopt, groups.size());
       if (fresh) groups.emplace_back();
       auto& member = groups[known->second].emplace_back(messages[i]);
-      if (!text) plugin::flag(member, std::move(text.error()), here);
+      if (!text) plugin::set_error(member, std::move(text.error()), here);
     };
     auto sorting = evaluation::evaluate_each(here.loop, job.origin.get(),
                                              evaluation::is_heavy(messages, key.reads_body()),

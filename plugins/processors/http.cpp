@@ -36,10 +36,10 @@ struct http_call final : plugin::processor, http::client {
       }
     }
     for (auto& calling : calls) co_await calling;
-    if (joined && job.messages.front().flag == sent.front().flag) {
+    if (joined && job.messages.front().error == sent.front().error) {
       job.messages.erase(job.messages.begin() + 1, job.messages.end());
     } else if (joined) {
-      for (auto& part : job.messages) part.flag = job.messages.front().flag;
+      for (auto& part : job.messages) part.error = job.messages.front().error;
     }
     co_return result<void>{};
   }
@@ -47,8 +47,8 @@ struct http_call final : plugin::processor, http::client {
   future<void> exchange_one(const batch& sent, std::size_t index, message& subject,
                             const plugin::host& here) const {
     // A message that failed on its way here, such as one not yet redacted, must not leave.
-    if (joins(sent) ? blocking_flag(sent) != nullptr : is_blocked(subject)) {
-      if (!subject.flag) subject.flag = std::make_shared<const error>(*blocking_flag(sent));
+    if (joins(sent) ? unhandled_error(sent) != nullptr : has_unhandled_error(subject)) {
+      if (!subject.error) subject.error = std::make_shared<const error>(*unhandled_error(sent));
       co_return;
     }
     http::call_result called;
@@ -63,7 +63,7 @@ struct http_call final : plugin::processor, http::client {
       http::forget_answer(extract_headers, subject.meta);
     }
     if (called.failure) {
-      plugin::flag(subject, std::move(*called.failure), here);
+      plugin::set_error(subject, std::move(*called.failure), here);
       co_return;
     }
     subject.set_body(std::move(called.answer->body));

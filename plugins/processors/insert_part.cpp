@@ -29,7 +29,7 @@ struct insert_part final : plugin::processor {
         evaluation::evaluate_each(here.loop, content.reads_body() && heavy(messages), 1, write);
     co_await writing;
     if (!body) {
-      for (auto& one : messages) plugin::flag(one, body.error(), here);
+      for (auto& one : messages) plugin::set_error(one, body.error(), here);
       co_return result<void>{};
     }
     auto added = messages.front();

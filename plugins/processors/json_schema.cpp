@@ -41,9 +41,9 @@ struct schema_check final : plugin::processor {
                   .output = R"({"id":7})"});
   }
 
-  void situate(const plugin::catalogue& /*config*/) { compiled_ = compile(); }
+  void post_parse(const plugin::parse_state& /*config*/) { compiled_ = compile(); }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     if (!compiled_ || !*compiled_) return;
     for (const auto& text : (*compiled_)->warnings()) found.warning(here, text);
   }

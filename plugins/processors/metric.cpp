@@ -16,7 +16,7 @@
 namespace eddy::processors {
 namespace {
 
-constexpr std::size_t most_metric_series = 1000;
+constexpr std::size_t max_metric_series = 1000;
 constexpr std::size_t longest_label_value = 256;
 constexpr std::string_view other_label_value = "(other)";
 
@@ -97,7 +97,7 @@ struct metric_processor final : plugin::processor {
     return type == form::gauge ? metrics::kind::gauge : metrics::kind::counter;
   }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     const auto own = exported_name(name);
     for (const auto* node : found.nodes) {
       const auto* other = node->as<metric_processor>();
@@ -167,7 +167,7 @@ struct metric_processor final : plugin::processor {
   metrics::custom_series* series_for(std::vector<std::string> values,
                                      const plugin::host& here) const {
     auto& known = all->by_values;
-    if (known.size() >= most_metric_series && !known.contains(values)) {
+    if (known.size() >= max_metric_series && !known.contains(values)) {
       std::ranges::fill(values, other_label_value);
     }
     auto& series = known[values];

@@ -28,7 +28,7 @@ struct redact final : plugin::processor, fields::redaction_settings {
                   .output = R"({"user": {"SSN": "***"}, "card": {"number": "***", "fee": 1.50}})"});
   }
 
-  void situate(const plugin::catalogue& /*whole*/) { compiled = compile(); }
+  void post_parse(const plugin::parse_state& /*whole*/) { compiled = compile(); }
 
   /// Splitting a multipart body and joining it again would change its other bytes.
   plugin::body_use needs() const override { return plugin::body_use::whole; }
@@ -44,14 +44,14 @@ struct redact final : plugin::processor, fields::redaction_settings {
         });
     co_await converting;
     // Where outputs accept a flagged message, a flag would not keep this one from them.
-    if (unreadable && !job.origin->rules->refuse_flagged) co_return fail(std::move(*unreadable));
+    if (unreadable && !job.origin->policy->reject_errored) co_return fail(std::move(*unreadable));
     co_return result<void>{};
   }
 
   result<void> hide_in(const message& one, batch& out, const batch& all) const {
-    const auto& rules = one.meta.rules();
-    const redaction::redactor redactor{compiled, credentials ? &rules.credentials : nullptr,
-                                       rules.limits};
+    const auto& policy = one.meta.policy();
+    const redaction::redactor redactor{compiled, credentials ? &policy.credentials : nullptr,
+                                       policy.limits};
     const auto name = multipart::part_name(one);
     // A batch without parts could not be sent on, so its last one stays, and is emptied.
     const bool may_go = !out.empty() || &one != &all.back();
@@ -66,7 +66,7 @@ struct redact final : plugin::processor, fields::redaction_settings {
 
     auto& made = out.emplace_back(one);
     if (!*changed) return {};
-    made.set_body(make_payload(rules, std::move(**changed), std::string{type}));
+    made.set_body(make_payload(policy, std::move(**changed), std::string{type}));
     made.rewritten = true;
     return {};
   }

@@ -28,19 +28,19 @@ struct respond_to_webhook final : plugin::processor, responses::response_contrac
   }
   bool responds() const override { return true; }
   std::optional<plugin::input_plan> backlog() const override { return entries.reader(); }
-  std::optional<error> lack_of_room() const override { return entries.lack_of_room(); }
+  std::optional<error> storage_full() const override { return entries.storage_full(); }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     if (const auto problem = misplacement(here, found)) return found.error(here, *problem);
-    response_contract::review(here, found);
+    response_contract::lint(here, found);
     entries.identify(here, found);
     callers::warn_of_late_responses(here, found);
   }
 
-  std::optional<std::string> misplacement(const plugin::flow_node& here,
-                                          const plugin::findings& found) const {
+  std::optional<std::string> misplacement(const plugin::graph_node& here,
+                                          const plugin::lint_context& found) const {
     const std::string rule = "a request must not reach it twice, but ";
-    if (std::ranges::count(found.nodes, here.prototype, &plugin::flow_node::prototype) > 1) {
+    if (std::ranges::count(found.nodes, here.prototype, &plugin::graph_node::prototype) > 1) {
       return rule + "it is referenced from several places; give each its own";
     }
     for (const auto* outer = here.enclosing; outer != nullptr; outer = outer->enclosing) {
@@ -68,7 +68,7 @@ struct respond_to_webhook final : plugin::processor, responses::response_contrac
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     if (!job.origin->caller_waits()) co_return result<void>{};
-    if (const auto* flagged = blocking_flag(job.messages)) co_return fail(refusal_of(*flagged));
+    if (const auto* errored = unhandled_error(job.messages)) co_return fail(as_permanent(*errored));
     auto answer = co_await build(job, here);
     if (!answer) co_return fail(std::move(answer.error()));
     auto stored = co_await entries.append(job, here);

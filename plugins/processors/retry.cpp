@@ -45,10 +45,10 @@ struct retry_processor final : plugin::processor {
   }
 
   future<result<void>> persist(delivery& job, const plugin::host& here) const {
-    if (is_blocked(job.messages.front())) co_return result<void>{};
+    if (has_unhandled_error(job.messages.front())) co_return result<void>{};
     auto original = job.messages;
-    const auto caught = std::exchange(original.front().flag, nullptr);
-    const bool routed = std::exchange(original.front().flag_routed, false);
+    const auto caught = std::exchange(original.front().error, nullptr);
+    const bool routed = std::exchange(original.front().error_routed, false);
     const auto latest_start = schedule.latest_start();
     auto gaps = schedule.gaps();
     std::uint64_t failures = 0;
@@ -59,7 +59,7 @@ struct retry_processor final : plugin::processor {
       auto processed = co_await steps.process(attempt);
       if (!processed) co_return processed;
       attempt.flatten();
-      if (std::ranges::none_of(attempt.messages, is_flagged) || ++failures == max_retries) break;
+      if (std::ranges::none_of(attempt.messages, is_errored) || ++failures == max_retries) break;
       const auto gap = gaps.next(longest_retry_after(attempt.messages));
       // A caller is better served by the real failure than by a timeout.
       if (from_now(gap) >= std::min(latest_start, job.origin->deadline.load())) break;
@@ -73,9 +73,9 @@ struct retry_processor final : plugin::processor {
     for (auto& made : job.messages) {
       made.meta.adopt("retry_count", failures, meta_source::builtin);
       made.meta.adopt("backoff_duration", waited.count(), meta_source::builtin);
-      if (made.flag || !made.meta.rules().refuse_flagged) continue;
-      made.flag = caught;
-      made.flag_routed = routed;
+      if (made.error || !made.meta.policy().reject_errored) continue;
+      made.error = caught;
+      made.error_routed = routed;
     }
     co_return result<void>{};
   }
@@ -83,12 +83,12 @@ struct retry_processor final : plugin::processor {
   static duration longest_retry_after(const batch& messages) {
     duration longest{};
     for (const auto& one : messages) {
-      if (one.flag) longest = std::max<duration>(longest, one.flag->retry_after);
+      if (one.error) longest = std::max<duration>(longest, one.error->retry_after);
     }
     return longest;
   }
 
-  static bool is_flagged(const message& one) { return one.flag != nullptr; }
+  static bool is_errored(const message& one) { return one.error != nullptr; }
 };
 
 }  // namespace

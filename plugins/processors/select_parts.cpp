@@ -28,7 +28,7 @@ struct select_parts final : plugin::processor {
       selected[static_cast<std::size_t>(index)] = true;
     }
     for (std::size_t i = 0; i < all.size(); ++i) {
-      if (!selected[i] && is_blocked(all[i])) job.messages.push_back(std::move(all[i]));
+      if (!selected[i] && has_unhandled_error(all[i])) job.messages.push_back(std::move(all[i]));
     }
     co_return result<void>{};
   }

@@ -23,7 +23,7 @@ struct sql_transform final : plugin::processor, sql::transform {
                   .output = R"([{"who":"ada","total":350}])"});
   }
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override {
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     for (const auto& [name, source] : tables) {
       if (source.producer.empty()) continue;
       const auto node = responses::find_producer(here, source.producer);
@@ -49,7 +49,7 @@ struct sql_transform final : plugin::processor, sql::transform {
     std::vector<result<std::shared_ptr<const payload>>> results;
     results.reserve(job.messages.size());
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
-      auto made = co_await elsewhere{here.loop, threads.get(), [&] { return run(job, i); }};
+      auto made = co_await offload{here.loop, threads.get(), [&] { return run(job, i); }};
       results.push_back(std::move(made));
     }
     for (std::size_t i = 0; i < results.size(); ++i) {
@@ -59,7 +59,7 @@ struct sql_transform final : plugin::processor, sql::transform {
         one.rewritten = true;
         continue;
       }
-      plugin::flag(one, content::blamed(std::move(results[i].error()), one), here);
+      plugin::set_error(one, content::blamed(std::move(results[i].error()), one), here);
     }
     co_return result<void>{};
   }

@@ -92,7 +92,7 @@ struct switch_processor final : plugin::processor {
       auto& match = matches[indexes.front()];
       delivery piece{job.origin};
       for (const auto i : indexes) piece.messages.push_back(std::move(messages[i]));
-      if (match.failure) plugin::flag(piece.messages.front(), std::move(*match.failure), here);
+      if (match.failure) plugin::set_error(piece.messages.front(), std::move(*match.failure), here);
       if (!match.cases.empty()) {
         const auto chosen = match.cases.front();
         for (auto& one : piece.messages) tests[chosen].admit(one);

@@ -16,7 +16,7 @@ struct sync_response final : plugin::processor {
   bool responds() const override { return true; }
 
   future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
-    if (job.origin->takes_answer()) job.answer = response{job.messages};
+    if (job.origin->wants_response()) job.answer = response{job.messages};
     co_return result<void>{};
   }
 };

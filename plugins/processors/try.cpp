@@ -35,10 +35,10 @@ struct try_in_turn final : plugin::processor {
     for (const auto& step : steps.running) {
       if (job.messages.empty()) break;
       // The parts of one request stay together, or a forwarded one would become several.
-      const auto is_sound_part = [](const message& one) { return one.is_part && !one.flag; };
+      const auto is_sound_part = [](const message& one) { return one.is_part && !one.error; };
       const bool together =
           job.resume_after != nullptr || std::ranges::all_of(job.messages, is_sound_part);
-      const auto alone = [&step](delivery& one) { return unless_flagged(*step, one); };
+      const auto alone = [&step](delivery& one) { return unless_errored(*step, one); };
       auto processing =
           together ? step->process(job) : evaluation::each_alone(job, here.loop, alone);
       auto processed = co_await processing;
@@ -48,8 +48,8 @@ struct try_in_turn final : plugin::processor {
     co_return result<void>{};
   }
 
-  static future<result<void>> unless_flagged(plugin::hosted_processor& step, delivery& one) {
-    if (one.messages.front().flag) co_return result<void>{};
+  static future<result<void>> unless_errored(plugin::hosted_processor& step, delivery& one) {
+    if (one.messages.front().error) co_return result<void>{};
     co_return co_await step.process(one);
   }
 };

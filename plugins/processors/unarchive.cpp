@@ -40,7 +40,7 @@ struct unarchiver final : plugin::processor {
     const bool may_expand = format == "zip" || format == "tar";
     return content::convert_each(
         job, here, may_expand || heavy(job.messages), [this](const message& whole, batch& out) {
-          content::offspring parts{whole, out};
+          content::split_builder parts{whole, out};
           value_meter meter{whole.meta};
           auto done = meter.watch(
               [&] { return takes_json() ? split_json(whole, parts) : split(whole, parts); });
@@ -69,13 +69,13 @@ struct unarchiver final : plugin::processor {
     return format == "binary" ? formats::read_counted(bytes) : nullptr;
   }
 
-  result<void> split(const message& whole, content::offspring& parts) const {
+  result<void> split(const message& whole, content::split_builder& parts) const {
     const bool binary = format == "tar" || format == "zip" || format == "binary";
     auto bytes = binary ? whole.content() : whole.text_or_binary();
     if (!bytes) return fail(bytes.error());
     const auto last = bytes->find_last_not_of("\r\n");
     if (format == "lines" && last != std::string_view::npos) bytes = bytes->substr(0, last + 1);
-    const auto& bounds = whole.meta.rules().limits;
+    const auto& bounds = whole.meta.policy().limits;
     formats::memory_reader source{*bytes};
     const auto records =
         reader(*bytes, source, {.bytes = bounds.max_body_bytes, .depth = bounds.max_json_depth});
@@ -90,7 +90,7 @@ struct unarchiver final : plugin::processor {
     return {};
   }
 
-  result<void> split_json(const message& whole, content::offspring& parts) const {
+  result<void> split_json(const message& whole, content::split_builder& parts) const {
     const auto parsed = whole.json();
     if (!parsed) return fail(parsed.error());
     const auto& document = **parsed;

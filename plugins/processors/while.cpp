@@ -46,7 +46,7 @@ struct while_loop final : plugin::processor {
       auto processed = co_await steps.process(job);
       if (!processed || job.messages.empty() || rounds == max_loops) co_return processed;
       // No round makes progress on a message that the last one failed on.
-      if (is_blocked(job.messages.front()) && !check.reads_error()) break;
+      if (has_unhandled_error(job.messages.front()) && !check.reads_error()) break;
       if (auto fitting = fits_in_memory(job); !fitting) co_return fitting;
       if (slice.spent() || job.origin->abandoned()) {
         auto renewed = co_await slice.renew(here.loop, *job.origin);
@@ -65,8 +65,8 @@ struct while_loop final : plugin::processor {
     auto asking =
         evaluation::evaluate_each(here.loop, check.reads_body() && heavy(job.messages), 1, ask);
     co_await asking;
-    if (!verdict && job.origin->rules->refuse_flagged) {
-      flag_unfinished(job, verdict.error(), here);
+    if (!verdict && job.origin->policy->reject_errored) {
+      fail_unfinished(job, verdict.error(), here);
     } else if (!verdict) {
       here.log(log::level::error, "the check failed, so the loop ends", job.origin.get(),
                {{"error", verdict.error().summary}});
@@ -74,26 +74,26 @@ struct while_loop final : plugin::processor {
     co_return verdict.value_or(false);
   }
 
-  static void flag_unfinished(delivery& job, const error& cause, const plugin::host& here) {
+  static void fail_unfinished(delivery& job, const error& cause, const plugin::host& here) {
     // One line in the log is enough for them all.
     auto marked = job.messages.front();
-    plugin::flag(marked, cause, here);
+    plugin::set_error(marked, cause, here);
     const auto mark = [&](message& one) {
-      if (is_blocked(one)) return;
-      one.flag = marked.flag;
-      one.flag_routed = false;
+      if (has_unhandled_error(one)) return;
+      one.error = marked.error;
+      one.error_routed = false;
     };
     std::ranges::for_each(job.messages, mark);
-    for (auto& later : job.later_batches) std::ranges::for_each(later, mark);
+    for (auto& later : job.extra_batches) std::ranges::for_each(later, mark);
   }
 
   /// A loop that multiplies its messages would fill the memory long before any timeout.
   static result<void> fits_in_memory(const delivery& job) {
-    constexpr std::size_t most_messages = 250'000;
+    constexpr std::size_t max_messages = 250'000;
     auto count = job.messages.size();
-    for (const auto& later : job.later_batches) count += later.size();
-    if (count <= most_messages) return {};
-    return fail(fault::processing, fmt::format("a loop has made over {} messages", most_messages));
+    for (const auto& later : job.extra_batches) count += later.size();
+    if (count <= max_messages) return {};
+    return fail(fault::processing, fmt::format("a loop has made over {} messages", max_messages));
   }
 };
 

@@ -17,7 +17,7 @@ struct xml_to_json final : evaluation::mapper {
                   .output = R"({"item":{"-id":"a","count":3}})"});
   }
 
-  void situate(const plugin::catalogue& /*whole*/) {
+  void post_parse(const plugin::parse_state& /*whole*/) {
     const auto* source = cast ? "content().parse_xml(cast: true)" : "content().parse_xml()";
     program = bloblang::mapping::compile(source).value();
   }

@@ -17,7 +17,7 @@ struct expiring_items {
   struct entry {
     std::string content;
     std::multimap<instant, std::string_view>::iterator expiry;
-    tally::share memory;
+    usage_counter::reservation memory;
   };
   using by_key = std::map<std::string, entry, std::less<>>;
 
@@ -30,7 +30,8 @@ struct expiring_items {
     return known != entries.end() && known->second.expiry->first > now ? &known->second : nullptr;
   }
 
-  void put(std::string_view key, std::string_view content, instant expiry, tally::share memory) {
+  void put(std::string_view key, std::string_view content, instant expiry,
+           usage_counter::reservation memory) {
     erase(key);
     const auto added = entries.try_emplace(std::string{key}).first;
     added->second = {std::string{content}, expiries.emplace(expiry, added->first),
@@ -101,7 +102,7 @@ struct memory_cache final : caching::basic_cache {
     // More than one for each write, so that expired items never pile up.
     if (part.drop_one_expired(now)) part.drop_one_expired(now);
     const auto freed = old != nullptr ? caching::cost_of(key, old->content) : 0;
-    tally::share memory{state->bytes};
+    usage_counter::reservation memory{state->bytes};
     while (!memory.grow(caching::cost_of(key, content), std::max(max_bytes, max_bytes + freed))) {
       if (part.drop_one_expired(now)) continue;
       return fail(fault::unavailable,
@@ -126,7 +127,7 @@ struct memory_cache final : caching::basic_cache {
 
   struct all_items {
     std::string label;
-    tally bytes;
+    usage_counter bytes;
     std::deque<expiring_items> parts;
   };
   std::shared_ptr<all_items> state = std::make_shared<all_items>();

@@ -25,10 +25,10 @@ struct sqlite_cache final : caching::basic_cache {
     try {
       const auto file = path.empty() ? pipeline.data_dir / "cache.db" : std::filesystem::path{path};
       // What a draft has seen must not count as a duplicate once it is published.
-      const auto label = pipeline.trial ? self.label + " (trial)" : self.label;
+      const auto label = pipeline.test_observer ? self.label + " (trial)" : self.label;
       opened->writer = std::make_shared<caching::item_database>(file, pipeline.name, label);
       opened->reader = std::make_shared<caching::item_database>(file, pipeline.name, label);
-      if (!pipeline.trial) return {};
+      if (!pipeline.test_observer) return {};
       // Nor must what an earlier test has seen. A pipeline's tests run one at a time.
       return opened->writer->run([&] {
         opened->writer->erase_all();

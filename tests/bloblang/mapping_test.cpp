@@ -52,10 +52,10 @@ TEST(Mapping, TheInputIsLeftAsItWas) {
 
 TEST(Mapping, TheErrorFlagIsReadableAndTravelsOn) {
   message input;
-  input.flag = std::make_shared<error>(fault::invalid, "summary", "the whole story");
+  input.error = std::make_shared<error>(fault::invalid, "summary", "the whole story");
   const auto output = mapped("root = [errored(), error()]", input);
   EXPECT_EQ(output.body()->bytes, R"([true,"the whole story"])");
-  EXPECT_EQ(output.flag, input.flag);
+  EXPECT_EQ(output.error, input.error);
 }
 
 TEST(Mapping, AQueryGivesTheValueOfRoot) {

@@ -56,9 +56,9 @@ void export_key_pair(const std::string& name, EVP_PKEY* generated) {
 /// The body that an example makes of the batch that the reference describes.
 std::string run_example(const example& shown) {
   const auto users = std::make_shared<cache_of_users>();
-  const policy rules{.caches = {{"users", users}}};
+  const pipeline_policy policy{.caches = {{"users", users}}};
   auto origin = std::make_shared<exchange>();
-  origin->rules = &rules;
+  origin->policy = &policy;
   auto& request = origin->request.emplace();
   request.method = "POST";
   request.target = "/users/7?page=2";
@@ -69,9 +69,9 @@ std::string run_example(const example& shown) {
 
   batch messages{message{R"({"id":7,"tags":["new","eu"]})", metadata{origin}},
                  message{R"({"id":8})"}};
-  error flag{fault::processing, "the service is down"};
-  flag.source = std::make_shared<plugin::identity>("http", "lookup", "pipeline.processors.0");
-  messages.front().flag = std::make_shared<error>(flag);
+  error cause{fault::processing, "the service is down"};
+  cause.source = std::make_shared<plugin::identity>("http", "lookup", "pipeline.processors.0");
+  messages.front().error = std::make_shared<error>(cause);
   const auto output = compiled(shown.mapping).apply(messages, 0);
   return output ? output->value().body()->bytes : "error: " + output.error().reason();
 }

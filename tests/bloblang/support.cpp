@@ -37,9 +37,9 @@ std::string complaint(std::string_view source) {
   return made ? "compiles" : std::to_string(made.error().offset) + ": " + made.error().message;
 }
 
-message governed_by(const policy& rules, std::string body) {
+message governed_by(const pipeline_policy& policy, std::string body) {
   auto origin = std::make_shared<exchange>();
-  origin->rules = &rules;
+  origin->policy = &policy;
   return message{std::move(body), metadata{std::move(origin)}};
 }
 

@@ -23,7 +23,7 @@ error failure_of(std::string_view source, std::string body = "{}");
 std::string complaint(std::string_view source);
 
 /// A message in a pipeline with these rules, which must outlive it.
-message governed_by(const policy& rules, std::string body = "{}");
+message governed_by(const pipeline_policy& policy, std::string body = "{}");
 
 /// `GET /users/7?user=from-query&page=2`, with credentials and a cookie.
 message from_request(std::string body = "{}");

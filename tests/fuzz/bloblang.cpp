@@ -6,12 +6,12 @@
 
 void eddy::fuzz::try_input(std::string_view input) {
   // Tight limits leave the time for more inputs.
-  static const policy rules{.limits = {.max_body_bytes = 1U << 16U,
-                                       .max_mapping_steps = 20'000,
-                                       .max_value_bytes = 1U << 16U}};
+  static const pipeline_policy policy{.limits = {.max_body_bytes = 1U << 16U,
+                                                 .max_mapping_steps = 20'000,
+                                                 .max_value_bytes = 1U << 16U}};
   const auto [source, body] = split_at_nul(input);
   const auto origin = std::make_shared<exchange>();
-  origin->rules = &rules;
+  origin->policy = &policy;
   const batch given{message{std::string{body}, metadata{origin}}};
 
   if (const auto text = bloblang::interpolation::compile(source)) {

@@ -8,7 +8,8 @@
 
 void eddy::fuzz::try_input(std::string_view input) {
   const auto [type, body] = split_at_nul(input);
-  const message whole{make_payload(policy::defaults(), std::string{body}, std::string{type}), {}};
+  const message whole{
+      make_payload(pipeline_policy::defaults(), std::string{body}, std::string{type}), {}};
   if (!multipart::is_unsplit(whole)) return;
   const auto parts = multipart::split(whole);
   if (!parts) return;

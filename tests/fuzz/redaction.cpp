@@ -14,10 +14,10 @@ using redaction::action;
 namespace samples = redaction::samples;
 
 std::optional<std::string> without_ssn(action how, std::string_view body, std::string_view type) {
-  const auto& rules = policy::defaults();
+  const auto& policy = pipeline_policy::defaults();
   const auto wanted = samples::hiding({"ssn", "o.*.n"}, how);
   const auto changed =
-      redaction::redactor{wanted, &rules.credentials, rules.limits}.body(body, type);
+      redaction::redactor{wanted, &policy.credentials, policy.limits}.body(body, type);
   if (!changed) return std::nullopt;
   return changed->value_or(std::string{body});
 }

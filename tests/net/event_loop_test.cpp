@@ -73,13 +73,13 @@ TEST_F(EventLoop, ATaskThatKeepsPostingItselfLetsTimersRun) {
   EXPECT_EQ(events, "rang");
 }
 
-detached queue_up(turnstile& gate, char name, std::string& events) {
+detached queue_up(admission_limiter& gate, char name, std::string& events) {
   co_await gate.wait();
   events += name;
 }
 
 TEST_F(EventLoop, AFullTurnstileLetsNobodyOvertakeThoseWhoWait) {
-  auto& gate = loop.new_requests();
+  auto& gate = loop.admission();
   std::size_t capacity = 0;
   while (gate.try_pass()) ++capacity;
   for (std::size_t i = 0; i < capacity; ++i) queue_up(gate, 'a', events);

@@ -37,7 +37,7 @@ struct Hosting : testing::Test, child_outputs {
   template <class Plan>
   Plan plan_of(const std::string& yaml) {
     config::diagnostics problems;
-    catalogue components{plugins};
+    parse_state components{plugins};
     config::context ctx{problems, &components};
     Plan plan;
     if (!config::read(config::load_text(yaml, {}, problems).value(), plan, ctx)) {
@@ -110,7 +110,7 @@ TEST_F(Hosting, EveryProcessorDoesWhatItsExamplesSay) {
       own_loop.run();
       ASSERT_TRUE(now(std::move(processing)));
       ASSERT_EQ(job.messages.size(), 1U);
-      EXPECT_FALSE(job.messages.front().flag);
+      EXPECT_FALSE(job.messages.front().error);
       EXPECT_EQ(job.messages.front().body()->bytes, example.output);
       ++checked;
     }

@@ -35,7 +35,7 @@ bool has_room(int file, std::uintmax_t bytes) {
 }  // namespace
 
 result<draft> draft::begin(const std::filesystem::path& directory, file_name name, clash how,
-                           ledger& records, executor& closer) {
+                           expiry_index& records, executor& closer) {
   if (!store::create_folder(directory, false)) return disk_failure();
   draft made;
   made.directory_ = directory;

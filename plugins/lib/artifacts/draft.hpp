@@ -18,7 +18,7 @@ enum class clash : std::uint8_t { rename, overwrite, fail };
 struct placed_file {
   stored_file file;
   /// Set if it expires.
-  ledger::lease lease;
+  expiry_index::lease lease;
 };
 
 /// A file that has no name until it is whole and on disk, so that no failure or crash leaves a part
@@ -27,7 +27,7 @@ class draft {
  public:
   /// Creates `directory` if need be. The file is closed by `closer`.
   static result<draft> begin(const std::filesystem::path& directory, file_name name, clash how,
-                             ledger& records, executor& closer);
+                             expiry_index& records, executor& closer);
 
   /// Fails as on a full disk if the bytes would take from the space that the journal reserves.
   result<void> append(std::string_view bytes);
@@ -50,7 +50,7 @@ class draft {
   std::filesystem::path directory_;
   file_name name_;
   clash how_ = clash::rename;
-  ledger* records_ = nullptr;
+  expiry_index* records_ = nullptr;
   std::shared_ptr<const file_descriptor> file_;
   std::uint64_t size_ = 0;
   /// Its hidden name, on a file system that has no nameless files.

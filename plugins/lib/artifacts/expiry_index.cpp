@@ -15,9 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* ledger_file = "file_put.db";
+constexpr const char* index_file = "file_put.db";
 
-constexpr const char* ledger_migrations[] = {R"(
+constexpr const char* index_migrations[] = {R"(
   CREATE TABLE expiring (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     expires INTEGER NOT NULL,  -- Milliseconds since 1970.
@@ -38,7 +38,7 @@ constexpr auto removal_retry_gap = 10min;
 }  // namespace
 
 /// The database. Its functions throw.
-class ledger::table {
+class expiry_index::table {
  public:
   struct row {
     std::int64_t id = 0;
@@ -48,14 +48,14 @@ class ledger::table {
   };
 
   explicit table(const std::filesystem::path& data_dir)
-      : db_{store::open_database(data_dir / ledger_file, ledger_migrations)} {
+      : db_{store::open_database(data_dir / index_file, index_migrations)} {
     const auto locks = data_dir / "file_put.lock";
     store::create_private(locks);
     locks_ = file_descriptor{::open(locks.c_str(), O_RDWR | O_CLOEXEC)};
     std::random_device entropy;
     self_ = std::uniform_int_distribution<std::int64_t>{0, INT64_MAX / 2}(entropy);
-    auto claim = byte_of(self_);
-    if (::fcntl(locks_.get(), F_OFD_SETLK, &claim) != 0) {
+    auto reserve = byte_of(self_);
+    if (::fcntl(locks_.get(), F_OFD_SETLK, &reserve) != 0) {
       throw std::system_error{errno, std::generic_category(), "cannot lock " + locks.string()};
     }
   }
@@ -142,20 +142,20 @@ class ledger::table {
   std::int64_t self_ = 0;
 };
 
-std::shared_ptr<ledger> ledger::in(const std::filesystem::path& data_dir) {
+std::shared_ptr<expiry_index> expiry_index::in(const std::filesystem::path& data_dir) {
   static std::mutex mutex;
-  static std::map<std::filesystem::path, std::weak_ptr<ledger>> running;
+  static std::map<std::filesystem::path, std::weak_ptr<expiry_index>> running;
   const auto place = std::filesystem::absolute(data_dir);
   const std::lock_guard lock{mutex};
   auto found = running[place].lock();
-  if (!found) running[place] = found = std::make_shared<ledger>(place);
+  if (!found) running[place] = found = std::make_shared<expiry_index>(place);
   return found;
 }
 
-ledger::ledger(std::filesystem::path data_dir)
+expiry_index::expiry_index(std::filesystem::path data_dir)
     : data_dir_{std::move(data_dir)}, sweeper_{[this] { sweep_until_stopped(); }} {}
 
-ledger::~ledger() {
+expiry_index::~expiry_index() {
   {
     const std::lock_guard lock{mutex_};
     stopping_ = true;
@@ -164,11 +164,11 @@ ledger::~ledger() {
   sweeper_.join();
 }
 
-ledger::moment ledger::now() {
+expiry_index::moment expiry_index::now() {
   return std::chrono::floor<moment::duration>(std::chrono::system_clock::now());
 }
 
-result<ledger::lease> ledger::record(const stored_file& file, duration keep) {
+result<expiry_index::lease> expiry_index::record(const stored_file& file, duration keep) {
   const auto expiry = now() + std::chrono::ceil<moment::duration>(keep);
   const auto refuse = [](fault kind, const std::exception& cause) {
     return fail(kind, std::string{"cannot record when the file expires: "} + cause.what());
@@ -179,7 +179,7 @@ result<ledger::lease> ledger::record(const stored_file& file, duration keep) {
     const auto id = table_->insert(file, expiry);
     const std::lock_guard lock{mutex_};
     leased_.insert(id);
-    return lease{this, [self = shared_from_this(), id, expiry](const void* /*ledger*/) {
+    return lease{this, [self = shared_from_this(), id, expiry](const void* /*expiry_index*/) {
                    self->release(id, expiry);
                  }};
   } catch (const SQLite::Exception& thrown) {
@@ -190,7 +190,7 @@ result<ledger::lease> ledger::record(const stored_file& file, duration keep) {
   }
 }
 
-void ledger::release(std::int64_t id, moment expiry) {
+void expiry_index::release(std::int64_t id, moment expiry) {
   const std::lock_guard lock{mutex_};
   leased_.erase(id);
   if (expiry >= next_sweep_) return;
@@ -198,12 +198,12 @@ void ledger::release(std::int64_t id, moment expiry) {
   changed_.notify_one();
 }
 
-bool ledger::is_leased(std::int64_t id) {
+bool expiry_index::is_leased(std::int64_t id) {
   const std::lock_guard lock{mutex_};
   return leased_.contains(id);
 }
 
-void ledger::sweep_until_stopped() {
+void expiry_index::sweep_until_stopped() {
   std::unique_lock lock{mutex_};
   for (;;) {
     const bool last = stopping_;
@@ -223,10 +223,10 @@ void ledger::sweep_until_stopped() {
   }
 }
 
-ledger::moment ledger::sweep() {
+expiry_index::moment expiry_index::sweep() {
   std::unique_lock lock{table_mutex_};
   if (!table_) {
-    if (std::error_code absent; !std::filesystem::exists(data_dir_ / ledger_file, absent)) {
+    if (std::error_code absent; !std::filesystem::exists(data_dir_ / index_file, absent)) {
       return moment::max();
     }
     table_ = std::make_unique<table>(data_dir_);

@@ -16,19 +16,19 @@ namespace eddy::artifacts {
 
 /// The record of the files that expire, and the thread that removes them when they do. Nothing else
 /// is ever removed. Safe from any thread, and several processes may share its data directory.
-class ledger : public std::enable_shared_from_this<ledger> {
+class expiry_index : public std::enable_shared_from_this<expiry_index> {
  public:
   /// The file stays for as long as this does, and no longer than its process, even once expired.
   using lease = std::shared_ptr<const void>;
 
   /// The one for this data directory. It creates nothing until a file is recorded.
-  static std::shared_ptr<ledger> in(const std::filesystem::path& data_dir);
+  static std::shared_ptr<expiry_index> in(const std::filesystem::path& data_dir);
 
-  explicit ledger(std::filesystem::path data_dir);
-  ledger(const ledger&) = delete;
-  ledger& operator=(const ledger&) = delete;
+  explicit expiry_index(std::filesystem::path data_dir);
+  expiry_index(const expiry_index&) = delete;
+  expiry_index& operator=(const expiry_index&) = delete;
   /// Sweeps once more.
-  ~ledger();
+  ~expiry_index();
 
   /// Blocks until the record is on disk.
   result<lease> record(const stored_file& file, duration keep);

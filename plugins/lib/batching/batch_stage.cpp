@@ -12,16 +12,16 @@ namespace eddy::batching {
 namespace {
 
 /// For a policy without a `count`.
-constexpr std::size_t most_held = 65'536;
+constexpr std::size_t max_held = 65'536;
 
 }  // namespace
 
-batch_relay::batch_relay(batch_policy policy) : policy_{std::move(policy)} {
+batch_stage::batch_stage(batch_policy policy) : policy_{std::move(policy)} {
   after = policy_.processors;
   if (policy_.period == duration{}) policy_.period.reset();
 }
 
-void batch_relay::review(const plugin::flow_node& here, plugin::findings& found) const {
+void batch_stage::lint(const plugin::graph_node& here, plugin::lint_context& found) const {
   *precedes_response_ |= std::ranges::any_of(here.downstream(), callers::sets_response);
   if (policy_.count == 1 || !callers::follows_route(here)) return;
   if (*precedes_response_) {
@@ -31,25 +31,25 @@ void batch_relay::review(const plugin::flow_node& here, plugin::findings& found)
   }
 }
 
-std::size_t batch_relay::holds() const {
+std::size_t batch_stage::holds() const {
   // One batch fills while the one before is being sent.
-  return policy_.count != 0 ? 2 * policy_.count : most_held;
+  return policy_.count != 0 ? 2 * policy_.count : max_held;
 }
 
-future<outcome> batch_relay::write(delivery job, const plugin::output_host& here) {
+future<outcome> batch_stage::write(delivery job, const plugin::output_host& here) {
   const auto& origin = *job.origin;
-  if (*precedes_response_ && origin.takes_answer()) return here.children.send(0, std::move(job));
+  if (*precedes_response_ && origin.wants_response()) return here.children.send(0, std::move(job));
   // A flagged message must not take others down with it, nor be merged into a sound one.
-  if (blocking_flag(job.messages) != nullptr) return send_alone(std::move(job));
+  if (unhandled_error(job.messages) != nullptr) return send_alone(std::move(job));
   auto& filling = pending_[{origin.from, job.persistent, origin.replays}];
   filling.count += job.messages.size();
   if (policy_.byte_size != 0) {
     for (const auto& one : job.messages) filling.bytes += one.body()->bytes.size();
   }
   const bool complete =
-      ends_batch(filling, job.messages) || (winding_down_ && origin.from != sender::input);
+      ends_batch(filling, job.messages) || (draining_ && origin.from != sender::input);
   auto done = filling.members.emplace_back(member{std::move(job)}).done.get_future();
-  if (origin.recall && !watching_recalls_) watch_recalls();
+  if (origin.revocation && !watching_revocations_) watch_revocations();
   if (complete) {
     dispatch(filling);
   } else if (filling.members.size() == 1 && policy_.period) {
@@ -61,8 +61,8 @@ future<outcome> batch_relay::write(delivery job, const plugin::output_host& here
   return done;
 }
 
-bool batch_relay::ends_batch(const pending& filling, const batch& added) const {
-  if (filling.count >= (policy_.count != 0 ? policy_.count : most_held)) return true;
+bool batch_stage::ends_batch(const pending& filling, const batch& added) const {
+  if (filling.count >= (policy_.count != 0 ? policy_.count : max_held)) return true;
   if (policy_.byte_size != 0 && filling.bytes >= policy_.byte_size) return true;
   for (std::size_t i = 0; i < added.size() && !policy_.check.empty(); ++i) {
     const auto verdict = policy_.check.query(added, i);
@@ -75,30 +75,30 @@ bool batch_relay::ends_batch(const pending& filling, const batch& added) const {
   return false;
 }
 
-duration batch_relay::next_period() const {
+duration batch_stage::next_period() const {
   thread_local std::minstd_rand random{std::random_device{}()};
   const auto extra = policy_.jitter * std::generate_canonical<double, 32>(random);
   return *policy_.period + std::chrono::duration_cast<duration>(*policy_.period * extra);
 }
 
-void batch_relay::flush(bool last) {
+void batch_stage::flush(bool last) {
   // A source that merely waits will read on when the period ends or a batch is acknowledged.
-  if (!last && (under_way_ != 0 || (policy_.period && !winding_down_))) return;
+  if (!last && (in_flight_ != 0 || (policy_.period && !draining_))) return;
   for (auto& [how, filling] : pending_) {
     if (std::get<sender>(how) == sender::input) dispatch(filling);
   }
 }
 
-void batch_relay::wind_down() {
-  winding_down_ = true;
+void batch_stage::drain() {
+  draining_ = true;
   for (auto& [how, filling] : pending_) {
     if (std::get<sender>(how) != sender::input) dispatch(filling);
   }
 }
 
 /// What an input has taken back must neither keep that waiting, nor take other messages with it.
-void batch_relay::return_recalled(pending& filling) {
-  const auto stays = [](const member& one) { return !one.job.origin->recalled(); };
+void batch_stage::return_revoked(pending& filling) {
+  const auto stays = [](const member& one) { return !one.job.origin->revoked(); };
   if (std::ranges::all_of(filling.members, stays)) return;
   for (auto& one : std::exchange(filling.members, {})) {
     if (stays(one)) {
@@ -106,42 +106,42 @@ void batch_relay::return_recalled(pending& filling) {
       continue;
     }
     filling.count -= one.job.messages.size();
-    host_->loop.post([done = one.done] { done.set(outcome::failed(taken_back())); });
+    host_->loop.post([done = one.done] { done.set(outcome::failed(revoked_error())); });
   }
 }
 
-void batch_relay::watch_recalls() {
-  if (!recall_check_) {
-    recall_check_ = std::make_shared<net::timer>(host_->loop, [this] {
-      watching_recalls_ = false;
+void batch_stage::watch_revocations() {
+  if (!revocation_check_) {
+    revocation_check_ = std::make_shared<net::timer>(host_->loop, [this] {
+      watching_revocations_ = false;
       for (auto& [how, filling] : pending_) {
-        return_recalled(filling);
-        if (!filling.members.empty()) watch_recalls();
+        return_revoked(filling);
+        if (!filling.members.empty()) watch_revocations();
       }
     });
   }
-  watching_recalls_ = true;
-  recall_check_->set(from_now(std::chrono::milliseconds{100}));
+  watching_revocations_ = true;
+  revocation_check_->set(from_now(std::chrono::milliseconds{100}));
 }
 
-void batch_relay::dispatch(pending& complete) {
-  return_recalled(complete);
+void batch_stage::dispatch(pending& complete) {
+  return_revoked(complete);
   if (complete.period) complete.period->cancel();
   complete.count = complete.bytes = 0;
   if (!complete.members.empty()) send(std::exchange(complete.members, {}));
 }
 
-future<outcome> batch_relay::send_alone(delivery job) {
+future<outcome> batch_stage::send_alone(delivery job) {
   if (job.origin->caller_waits()) {
-    job.origin = callers::stand_in_for(*job.origin);
+    job.origin = callers::detached_exchange_for(*job.origin);
     callers::detach(job.messages, *job.origin);
   }
   return host_->children.send(0, std::move(job));
 }
 
-detached batch_relay::send(std::vector<member> members) {
+detached batch_stage::send(std::vector<member> members) {
   const auto& first = members.front().job;
-  const auto origin = callers::stand_in_for(*first.origin);
+  const auto origin = callers::detached_exchange_for(*first.origin);
   origin->lane = 0;
   origin->keeps_failures = true;
   delivery joint{.origin = origin, .persistent = first.persistent};
@@ -151,10 +151,10 @@ detached batch_relay::send(std::vector<member> members) {
   }
   callers::detach(joint.messages, *origin);
 
-  ++under_way_;
+  ++in_flight_;
   auto sending = host_->children.send(0, std::move(joint));
   const auto ended = co_await sending;
-  if (origin->has_notes()) co_await origin->notes().settle(!ended.failure, host_->loop);
+  if (origin->has_state()) co_await origin->state().settle(!ended.failure, host_->loop);
   // Only the messages that are at fault may fail, and sending each alone shows which they are.
   const bool sift = ended.failure && ended.failure->permanent() && members.size() > 1;
   for (auto& [job, done] : members) {
@@ -165,7 +165,7 @@ detached batch_relay::send(std::vector<member> members) {
     }
     done.set(std::move(own));
   }
-  --under_way_;
+  --in_flight_;
 }
 
 }  // namespace eddy::batching

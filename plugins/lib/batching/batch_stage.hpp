@@ -12,18 +12,18 @@
 namespace eddy::batching {
 
 /// Gathers deliveries into batches, and answers each once its whole batch has been acknowledged.
-class batch_relay final : public plugin::relay {
+class batch_stage final : public plugin::buffer_stage {
  public:
-  explicit batch_relay(batch_policy policy);
+  explicit batch_stage(batch_policy policy);
 
-  void review(const plugin::flow_node& here, plugin::findings& found) const override;
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override;
   plugin::output_traits traits() const override { return {.once = !*precedes_response_}; }
   std::size_t holds() const override;
 
   void open(const plugin::output_host& here) override { host_ = &here; }
   future<outcome> write(delivery job, const plugin::output_host& here) override;
   void flush(bool last) override;
-  void wind_down() override;
+  void drain() override;
 
  private:
   struct member {
@@ -42,8 +42,8 @@ class batch_relay final : public plugin::relay {
 
   bool ends_batch(const pending& filling, const batch& added) const;
   duration next_period() const;
-  void return_recalled(pending& filling);
-  void watch_recalls();
+  void return_revoked(pending& filling);
+  void watch_revocations();
   void dispatch(pending& complete);
   future<outcome> send_alone(delivery job);
   detached send(std::vector<member> members);
@@ -54,10 +54,10 @@ class batch_relay final : public plugin::relay {
   std::shared_ptr<bool> precedes_response_ = std::make_shared<bool>(false);
   const plugin::output_host* host_ = nullptr;
   std::map<manner, pending> pending_;
-  std::size_t under_way_ = 0;
-  std::shared_ptr<net::timer> recall_check_;
-  bool watching_recalls_ = false;
-  bool winding_down_ = false;
+  std::size_t in_flight_ = 0;
+  std::shared_ptr<net::timer> revocation_check_;
+  bool watching_revocations_ = false;
+  bool draining_ = false;
 };
 
 }  // namespace eddy::batching

@@ -17,12 +17,12 @@ void batch_policy::describe(config::spec<batch_policy>& spec) {
   spec.field("processors", &self::processors, "They run on each complete batch.");
 }
 
-std::optional<plugin::output_plan> batch_policy::relay(const std::string& path) const {
+std::optional<plugin::output_plan> batch_policy::buffer_stage(const std::string& path) const {
   const bool gathers = count > 1 || byte_size != 0 || period > duration{} || !check.empty();
   if (!gathers && processors.empty()) return std::nullopt;
   auto policy = *this;
   if (!gathers) policy.count = 1;
-  return plugin::plan_for<plugin::output>({.path = path}, batch_relay{std::move(policy)});
+  return plugin::plan_for<plugin::output>({.path = path}, batch_stage{std::move(policy)});
 }
 
 }  // namespace eddy::batching
@@ -37,8 +37,8 @@ value_type codec<batching::field>::type() {
 bool codec<batching::field>::read(const node& source, batching::field& out, context& ctx) {
   batching::batch_policy policy;
   if (!config::read(source, policy, ctx)) return false;
-  out.relay = policy.relay(ctx.path());
-  if (out.relay) out.relay->source = std::make_shared<plugin::provenance>(source);
+  out.buffer_stage = policy.buffer_stage(ctx.path());
+  if (out.buffer_stage) out.buffer_stage->source = std::make_shared<plugin::provenance>(source);
   return true;
 }
 

@@ -21,16 +21,16 @@ struct batch_policy {
   static void describe(config::spec<batch_policy>& spec);
 
   /// The relay that applies this policy, which was written at `path`. Nothing if it has no effect.
-  std::optional<plugin::output_plan> relay(const std::string& path) const;
+  std::optional<plugin::output_plan> buffer_stage(const std::string& path) const;
 };
 
 /// A `batching` field. Its component returns `plan()` from `batcher`.
 struct field {
   static constexpr const char* doc = "Gathers messages into [batches](batching.md).";
 
-  std::optional<plugin::output_plan> relay;
+  std::optional<plugin::output_plan> buffer_stage;
 
-  const plugin::output_plan* plan() const { return relay ? &*relay : nullptr; }
+  const plugin::output_plan* plan() const { return buffer_stage ? &*buffer_stage : nullptr; }
 };
 
 }  // namespace eddy::batching

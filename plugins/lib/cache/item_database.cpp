@@ -69,7 +69,7 @@ future<result<void>> item_database::run_from(scheduler& loop, const basic_cache:
     const std::lock_guard lock{queue_mutex_};
     queue_.push_back({&work, &ended, [&] { loop.post([&done] { done.set(); }); }});
     if (!std::exchange(runner_posted_, true)) {
-      loop.waiters().post([self = shared_from_this()] { self->run_queued(); });
+      loop.blocking_pool().post([self = shared_from_this()] { self->run_queued(); });
     }
   }
   co_await done.get_future();

@@ -21,7 +21,7 @@ struct item {
 };
 
 /// The keys of one cache whose messages are still on their way. Safe from any thread.
-class claim_table {
+class reservation_table {
  public:
   enum class standing : std::uint8_t {
     claimed,
@@ -52,7 +52,7 @@ class claim_table {
   std::vector<item> held_by(const exchange* who) const;
 
  private:
-  struct claim {
+  struct reserve {
     const exchange* holder;
     item wanted;
     bool visible = false;
@@ -69,7 +69,7 @@ class claim_table {
   void erase(std::string_view key);
 
   mutable std::mutex mutex_;
-  std::map<std::string, claim, std::less<>> claims_;
+  std::map<std::string, reserve, std::less<>> claims_;
   std::map<const exchange*, member> members_;
 };
 

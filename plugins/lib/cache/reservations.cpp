@@ -10,7 +10,7 @@
 namespace eddy::caching {
 namespace {
 
-using standing = claim_table::standing;
+using standing = reservation_table::standing;
 
 constexpr std::size_t few_keys = 256;
 
@@ -22,7 +22,7 @@ struct tenure {
   ~tenure() { claims->dismiss(who); }
 
   plugin::cache_ref cache;
-  claim_table* claims = &basic(cache).claims();
+  reservation_table* claims = &basic(cache).claims();
   const exchange* who;
 };
 
@@ -48,15 +48,15 @@ future<void> store_claims(const tenure& held, bool delivered, scheduler& loop) {
 bool await_outcome(const plugin::cache_ref& cache, const exchange& origin) {
   if (origin.from == sender::mirror) return false;
   if (!basic(cache).claims().enlist(origin)) return true;
-  return origin.notes().on_settled(
+  return origin.state().on_settled(
       [held = std::make_shared<tenure>(cache, origin)](bool delivered, scheduler& loop) {
         return store_claims(*held, delivered, loop);
       });
 }
 
-future<result<std::vector<standing>>> take_keys(claim_table& claims, std::span<const item> wanted,
-                                                bool again, const exchange& origin,
-                                                scheduler& loop) {
+future<result<std::vector<standing>>> take_keys(reservation_table& claims,
+                                                std::span<const item> wanted, bool again,
+                                                const exchange& origin, scheduler& loop) {
   for (;;) {
     auto taken = co_await compute(loop, wanted.size() > few_keys,
                                   [&] { return claims.take(origin, wanted, again); });
@@ -72,7 +72,7 @@ future<result<std::vector<standing>>> take_keys(claim_table& claims, std::span<c
   }
 }
 
-const plugin::flow_node* repeater_of(const plugin::flow_node& node) {
+const plugin::graph_node* repeater_of(const plugin::graph_node& node) {
   for (const auto* outer = node.enclosing; outer != nullptr; outer = outer->enclosing) {
     if (outer->id->type == "retry" || outer->id->type == "while") return outer;
   }
@@ -101,7 +101,7 @@ result<std::optional<std::string>> key_of(const bloblang::interpolation& pattern
   return key;
 }
 
-void claimant::review(const plugin::flow_node& here, plugin::findings& found) const {
+void claimant::lint(const plugin::graph_node& here, plugin::lint_context& found) const {
   const auto* repeater = repeater_of(here);
   if (repeater == nullptr) return;
   *sees_repeats_ = true;
@@ -110,10 +110,10 @@ void claimant::review(const plugin::flow_node& here, plugin::findings& found) co
                                   repeater->id->type));
 }
 
-future<result<std::vector<bool>>> claimant::claim(const plugin::cache_ref& cache,
-                                                  std::span<const item> wanted,
-                                                  const exchange& origin,
-                                                  const plugin::host& here) const {
+future<result<std::vector<bool>>> claimant::reserve(const plugin::cache_ref& cache,
+                                                    std::span<const item> wanted,
+                                                    const exchange& origin,
+                                                    const plugin::host& here) const {
   std::vector<bool> first(wanted.size());
   if (wanted.empty()) co_return first;
   const auto& items = basic(cache);

@@ -22,13 +22,13 @@ result<std::optional<std::string>> key_of(const bloblang::interpolation& pattern
 class claimant {
  public:
   /// Finds out whether a message may come to it again after a failure, as inside a `retry`.
-  void review(const plugin::flow_node& here, plugin::findings& found) const;
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const;
 
   /// For each item, whether it is the first with its key. A duplicate of another request's message
   /// waits for that one's outcome. Unless `origin` is abandoned, a failure is the cache's.
-  future<result<std::vector<bool>>> claim(const plugin::cache_ref& cache,
-                                          std::span<const item> wanted, const exchange& origin,
-                                          const plugin::host& here) const;
+  future<result<std::vector<bool>>> reserve(const plugin::cache_ref& cache,
+                                            std::span<const item> wanted, const exchange& origin,
+                                            const plugin::host& here) const;
 
  private:
   std::shared_ptr<bool> sees_repeats_ = std::make_shared<bool>(false);

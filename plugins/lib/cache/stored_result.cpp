@@ -156,7 +156,7 @@ batch decode_messages(std::string_view stored, const message& subject, bool only
     body->content_type = take_field(stored);
     body->content_encoding = take_field(stored);
     body->bytes = take_field(stored);
-    body->memory = subject.meta.rules().memory->bodies.take(body->bytes.size());
+    body->memory = subject.meta.policy().memory->bodies.take(body->bytes.size());
     auto& copy = made.emplace_back(subject);
     copy.set_body(std::move(body));
     // Whatever is wrong with this body, it is not the one that this caller sent.

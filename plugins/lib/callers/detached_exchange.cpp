@@ -6,12 +6,12 @@ namespace {
 std::shared_ptr<exchange> exchange_like(const exchange& model) {
   auto made = std::make_shared<exchange>();
   made->id = model.id;
-  made->rules = model.rules;
+  made->policy = model.policy;
   made->from = model.from;
   made->replays = model.replays;
   made->keeps_failures = model.keeps_failures;
   made->lane = model.lane;
-  made->recall = model.recall;
+  made->revocation = model.revocation;
   made->deadline = model.deadline.load();
   made->admitted = model.admitted.load();
   return made;
@@ -19,7 +19,7 @@ std::shared_ptr<exchange> exchange_like(const exchange& model) {
 
 }  // namespace
 
-std::shared_ptr<exchange> stand_in_for(const exchange& original) {
+std::shared_ptr<exchange> detached_exchange_for(const exchange& original) {
   auto made = exchange_like(original);
   made->unfinished = original.unfinished.another();
   return made;

@@ -19,7 +19,7 @@ bool stands(const metadata& keys, std::string_view key) {
 }
 
 bool keeps_builtin(const metadata& keys, std::string_view key) {
-  return !keys.rules().credentials.listed(key) && stands(keys, key);
+  return !keys.policy().credentials.listed(key) && stands(keys, key);
 }
 
 std::string decoded_or_raw(std::string_view text) {
@@ -94,7 +94,7 @@ void record_path(const metadata& keys, bool keep_target, http_request& kept) {
   const auto& sent = *keys.origin()->request;
   kept.path = sent.path;
   for (const auto& [name, content] : sent.path_params) {
-    if (!keys.rules().credentials.contains(name) &&
+    if (!keys.policy().credentials.contains(name) &&
         (keep_target || parameter_stands(keys, name, content))) {
       kept.path_params.emplace_back(name, content);
     } else {
@@ -106,7 +106,7 @@ void record_path(const metadata& keys, bool keep_target, http_request& kept) {
 
 std::string recorded_query(const metadata& keys, bool keep_target) {
   return query_of(keys.origin()->request->target, [&](const auto& name, const auto& content) {
-    return !keys.rules().credentials.appear_in(name, content) &&
+    return !keys.policy().credentials.appear_in(name, content) &&
            (keep_target || parameter_stands(keys, name, content));
   });
 }
@@ -137,10 +137,10 @@ std::optional<http_request> recorded_request(const message& one, bool keep_targe
   http_request kept{.method = sent.method,
                     .remote_ip = std::string{recorded_address(keys)},
                     .http_1_0 = sent.http_1_0};
-  if (sent.tls) kept.tls = std::make_shared<const tls_facts>();
+  if (sent.tls) kept.tls = std::make_shared<const tls_info>();
   for (const auto& field : sent.headers) {
     if (header_stands(keys, field.name) &&
-        !keys.rules().credentials.appear_in(field.name, field.value)) {
+        !keys.policy().credentials.appear_in(field.name, field.value)) {
       kept.headers.add_trusted(field.name, field.value);
     }
   }

@@ -8,7 +8,7 @@
 
 namespace eddy::callers {
 
-bool sets_response(const plugin::flow_node* node) {
+bool sets_response(const plugin::graph_node* node) {
   if (const auto* step = node->as<plugin::processor>()) {
     return step->nested().empty() && step->responds();
   }
@@ -16,13 +16,13 @@ bool sets_response(const plugin::flow_node* node) {
   return sink != nullptr && sink->traits().responds;
 }
 
-bool follows_route(const plugin::flow_node& here) {
-  return std::ranges::any_of(here.upstream(), [](const plugin::flow_node* node) {
+bool follows_route(const plugin::graph_node& here) {
+  return std::ranges::any_of(here.upstream(), [](const plugin::graph_node* node) {
     return node->as<plugin::http_route>() != nullptr;
   });
 }
 
-void warn_of_late_responses(const plugin::flow_node& here, plugin::findings& found) {
+void warn_of_late_responses(const plugin::graph_node& here, plugin::lint_context& found) {
   if (!follows_route(here)) return;
   for (const auto* node : here.downstream()) {
     if (!sets_response(node)) continue;

@@ -5,11 +5,11 @@
 namespace eddy::callers {
 
 /// Whether this very component may set a response, and not one nested in it.
-bool sets_response(const plugin::flow_node* node);
+bool sets_response(const plugin::graph_node* node);
 
-bool follows_route(const plugin::flow_node& here);
+bool follows_route(const plugin::graph_node& here);
 
 /// For a component that answers the caller: warns of responses that are set after it.
-void warn_of_late_responses(const plugin::flow_node& here, plugin::findings& found);
+void warn_of_late_responses(const plugin::graph_node& here, plugin::lint_context& found);
 
 }  // namespace eddy::callers

@@ -19,7 +19,7 @@ future<result<void>> convert_each(delivery& job, const plugin::host& here, bool 
     }
   };
   co_await compute(here.loop, heavy, std::ref(convert_all));
-  for (auto& [index, cause] : failures) plugin::flag(made[index], std::move(cause), here);
+  for (auto& [index, cause] : failures) plugin::set_error(made[index], std::move(cause), here);
   job.messages = std::move(made);
   co_return result<void>{};
 }

@@ -11,11 +11,11 @@ future<void> nothing_more() { co_return; }
 
 }  // namespace
 
-offspring::offspring(const message& parent, batch& out)
-    : parent_{parent}, out_{out}, memory_{parent.meta.rules().memory->bodies} {}
+split_builder::split_builder(const message& parent, batch& out)
+    : parent_{parent}, out_{out}, memory_{parent.meta.policy().memory->bodies} {}
 
-result<void> offspring::add(formats::record piece) {
-  const auto& bounds = parent_.meta.rules().limits;
+result<void> split_builder::add(formats::record piece) {
+  const auto& bounds = parent_.meta.policy().limits;
   const auto size = piece.bytes.size();
   body_bytes_ += size;
   // A pipeline may have built a body that is larger already.
@@ -51,11 +51,11 @@ result<void> offspring::add(formats::record piece) {
   return {};
 }
 
-void offspring::keep() {
+void split_builder::keep() {
   const auto* origin = parent_.meta.origin();
   if (origin == nullptr) return;
-  origin->notes().on_settled(
-      [held = std::make_shared<tally::share>(std::move(memory_))](
+  origin->state().on_settled(
+      [held = std::make_shared<usage_counter::reservation>(std::move(memory_))](
           bool /*delivered*/, scheduler& /*loop*/) { return nothing_more(); });
 }
 

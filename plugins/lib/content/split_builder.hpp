@@ -12,9 +12,9 @@ namespace eddy::content {
 ///
 /// A few bytes can stand for very many messages, so what each takes in memory besides its body
 /// counts towards `limits.max_buffered_bytes` too, until the request ends.
-class offspring {
+class split_builder {
  public:
-  offspring(const message& parent, batch& out);
+  split_builder(const message& parent, batch& out);
 
   result<void> add(formats::record piece);
 
@@ -24,7 +24,7 @@ class offspring {
  private:
   const message& parent_;
   batch& out_;
-  tally::share memory_;
+  usage_counter::reservation memory_;
   std::size_t body_bytes_ = 0;
   std::size_t all_bytes_ = 0;
 };

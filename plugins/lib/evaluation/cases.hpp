@@ -21,7 +21,7 @@ struct case_test {
 
   /// Lets a flagged message that passed go on to outputs, if this check asked about its flag.
   void admit(message& passed) const {
-    if (passed.flag && check.reads_error()) passed.flag_routed = true;
+    if (passed.error && check.reads_error()) passed.error_routed = true;
   }
 };
 

@@ -53,7 +53,7 @@ std::optional<mapped> try_mapping(const bloblang::mapping& program, const batch&
 }
 
 void refuse_if_lost(mapped& made, const message& onto) {
-  if (!made || !*made || onto.flag) return;
+  if (!made || !*made || onto.error) return;
   const auto original = onto.json();
   if (original || !is_meant_as_json(onto)) return;
   const auto document = (*made)->json();
@@ -83,7 +83,7 @@ bool may_be_duration(const bloblang::interpolation& text) {
 
 error within(std::string_view context, error cause) {
   cause.summary = fmt::format("{}: {}", context, cause.summary);
-  if (!cause.quoting.empty()) cause.quoting = fmt::format("{}: {}", context, cause.quoting);
+  if (!cause.sensitive.empty()) cause.sensitive = fmt::format("{}: {}", context, cause.sensitive);
   return cause;
 }
 

@@ -31,7 +31,7 @@ future<result<void>> attempt_each(scheduler& loop, const exchange* origin, bool 
   using bloblang::waiting;
   std::size_t next = 0;
   try {
-    const bloblang::scoped_change may_move{bloblang::waiting_here, waiting::elsewhere};
+    const bloblang::scoped_change may_move{bloblang::waiting_here, waiting::offload};
     const auto turn_ends = count > 1 ? clock::now() + std::chrono::milliseconds{5} : never;
     while (!heavy && next < count && attempt(next, true)) {
       ++next;

@@ -17,7 +17,7 @@ future<result<void>> mapper::process(delivery& job, const plugin::host& here) {
     auto& made = *attempt;
     if (in_place && !program.reads_body()) refuse_if_lost(made, messages[i]);
     if (!made) {
-      plugin::flag(kept.emplace_back(messages[i]), std::move(made.error()), here);
+      plugin::set_error(kept.emplace_back(messages[i]), std::move(made.error()), here);
     } else if (*made) {
       budget.add(**made);
       kept.push_back(std::move(**made));

@@ -8,7 +8,7 @@
 namespace eddy::evaluation {
 
 error why_abandoned(const exchange& origin) {
-  if (origin.recalled()) return taken_back();
+  if (origin.revoked()) return revoked_error();
   return {fault::timeout, "the caller has left or run out of time"};
 }
 

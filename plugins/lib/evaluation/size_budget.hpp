@@ -14,7 +14,7 @@ class size_budget {
   /// A single message is not counted.
   explicit size_budget(const batch& sources)
       : counts_{sources.size() > 1},
-        most_{counts_ ? sources.front().meta.rules().limits.max_buffered_bytes : 0} {}
+        most_{counts_ ? sources.front().meta.policy().limits.max_buffered_bytes : 0} {}
 
   void add(std::size_t bytes) {
     if (counts_) used_ += bytes;

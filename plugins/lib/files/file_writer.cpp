@@ -27,7 +27,7 @@ detached file_writer::write_waiting() {
     auto group = std::exchange(waiting_, {});
     std::vector<result<void>> results;
     try {
-      results = co_await elsewhere{*home_, &thread_, [&] { return write_group(group); }};
+      results = co_await offload{*home_, &thread_, [&] { return write_group(group); }};
     } catch (const std::exception& thrown) {
       results.assign(group.size(), fail(fault::delivery, thrown.what()));
     }
@@ -78,8 +78,8 @@ std::vector<result<void>> file_writer::write_group(const std::vector<job>& group
     }
   }
   for (const auto& [path, file] : files) {
-    const durable_file target{path, format_.private_files};
-    auto written = path.empty()       ? write_standard_output(file.pieces)
+    const store::durable_file target{path, format_.private_files};
+    auto written = path.empty()       ? store::write_standard_output(file.pieces)
                    : format_.replaces ? target.replace(file.pieces)
                                       : target.append(file.pieces, format_.delimiter == "\n");
     if (written) continue;

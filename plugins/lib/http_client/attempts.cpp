@@ -32,7 +32,7 @@ bool is_idempotent(std::string_view method) {
 struct streaming_answer {
   std::shared_ptr<const payload> body;
   semaphore::permit place;
-  tally::share busy;
+  usage_counter::reservation busy;
 };
 
 }  // namespace
@@ -101,15 +101,15 @@ future<result<void>> client::attempts::wait_for_rate_limit() {
   co_return result<void>{};
 }
 
-net::call_terms client::attempts::terms(bool more_servers) const {
-  net::call_terms made{[this] { return deadline(); }};
+net::call_options client::attempts::options(bool more_servers) const {
+  net::call_options made{[this] { return deadline(); }};
   if (more_servers) made.connect_by = from_now(owner_.connect_timeout);
   // A copy that is under way goes on without the caller.
   if (use_ == answer_use::fetched || (use_ != answer_use::ignored && origin_.caller_waits()))
-    made.unwanted = &origin_.caller_gone;
-  if (use_ == answer_use::relayed) {
-    made.inform = [this](unsigned status, const header_block& headers) {
-      if (origin_.inform) origin_.inform(status, headers);
+    made.cancelled = &origin_.caller_gone;
+  if (use_ == answer_use::proxied) {
+    made.send_informational = [this](unsigned status, const header_block& headers) {
+      if (origin_.send_informational) origin_.send_informational(status, headers);
     };
   }
   return made;
@@ -140,8 +140,8 @@ future<client::attempts::verdict> client::attempts::try_servers() {
   bool sent = false;
   for (bool fresh_connection = false;;) {
     const auto& server = member != nullptr ? member->server : *request_.server;
-    auto busy = servers.size() > 1 ? member->in_flight.take() : tally::share{};
-    auto conditions = terms(tried.size() + 1 < servers.size());
+    auto busy = servers.size() > 1 ? member->in_flight.take() : usage_counter::reservation{};
+    auto conditions = options(tried.size() + 1 < servers.size());
     conditions.fresh_connection = fresh_connection;
     owner_.in_flight_meter_.add();
     auto calling = owner_.pool_->call(server, request_.content, std::move(conditions));
@@ -184,19 +184,18 @@ future<client::attempts::verdict> client::attempts::try_servers() {
 }
 
 bool client::attempts::follows(unsigned status) const {
-  if (!is_redirect(status) || (is_relayed(use_) && !owner_.follow_redirects)) return false;
+  if (!is_redirect(status) || (is_proxied(use_) && !owner_.follow_redirects)) return false;
   return !contains(owner_.successful_on, status) && !contains(owner_.drop_on, status) &&
          !(owner_.backoff_on && contains(*owner_.backoff_on, status));
 }
 
-future<client::attempts::verdict> client::attempts::follow_redirects(http_response answer,
-                                                                     addressed_request sent,
-                                                                     tally::share busy) {
-  const redirect_policy rules{owner_.follow_redirects.value_or(redirect_scope::same_host),
-                              owner_.upstreams,
-                              owner_.tls.enabled && !owner_.tls.client_certs.empty()};
+future<client::attempts::verdict> client::attempts::follow_redirects(
+    http_response answer, addressed_request sent, usage_counter::reservation busy) {
+  const redirect_policy policy{owner_.follow_redirects.value_or(redirect_scope::same_host),
+                               owner_.upstreams,
+                               owner_.tls.enabled && !owner_.tls.client_certs.empty()};
   for (unsigned followed = 0; follows(answer.status); ++followed) {
-    auto next = rules.follow(sent, answer, followed);
+    auto next = policy.follow(sent, answer, followed);
     if (!next) {
       const auto last = accept(std::move(answer), sent.server, std::move(busy));
       best_.failure->summary += ", a redirect that is not followed: " + next.error().summary;
@@ -205,10 +204,10 @@ future<client::attempts::verdict> client::attempts::follow_redirects(http_respon
     answer = {};
     sent = std::move(*next);
     redirected_ = sent.content;
-    auto conditions = terms(false);
+    auto conditions = options(false);
     for (;;) {
       owner_.in_flight_meter_.add();
-      auto calling = owner_.pool_->call(sent.server, sent.content, net::call_terms{conditions});
+      auto calling = owner_.pool_->call(sent.server, sent.content, net::call_options{conditions});
       auto called = co_await calling;
       owner_.in_flight_meter_.add(-1);
       if (owner_.dump.wanted()) {
@@ -238,7 +237,7 @@ client::attempts::verdict client::attempts::note_failure(net::call_failure failu
 }
 
 client::attempts::verdict client::attempts::accept(http_response answer, const net::origin& server,
-                                                   tally::share busy) {
+                                                   usage_counter::reservation busy) {
   const auto status = answer.status;
   best_ = {std::nullopt, std::move(answer)};
   streaming_from_ = std::move(busy);
@@ -277,7 +276,7 @@ bool client::attempts::may_retry(verdict last, std::uint32_t retries_used) const
   if (owner_.retries) return true;
   // The host of a persistent delivery has retries of its own, and a fallback should come at once.
   if (!origin_.caller_waits()) return is_read_whole(use_);
-  if (best_.answer && use_ == answer_use::relayed) return false;
+  if (best_.answer && use_ == answer_use::proxied) return false;
   if (last != verdict::unsent) return may_repeat();
   // These retries ride out a restart. In a longer outage they would only keep callers waiting.
   return owner_.shared_->servers->outage() < owner_.retry_period * default_retries;

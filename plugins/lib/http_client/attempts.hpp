@@ -36,10 +36,11 @@ class client::attempts {
   future<result<void>> wait_for_rate_limit();
   future<verdict> try_servers();
   bool follows(unsigned status) const;
-  future<verdict> follow_redirects(http_response answer, addressed_request sent, tally::share busy);
+  future<verdict> follow_redirects(http_response answer, addressed_request sent,
+                                   usage_counter::reservation busy);
   verdict note_failure(net::call_failure failure, const net::origin& server);
-  net::call_terms terms(bool more_servers) const;
-  verdict accept(http_response answer, const net::origin& server, tally::share busy);
+  net::call_options options(bool more_servers) const;
+  verdict accept(http_response answer, const net::origin& server, usage_counter::reservation busy);
   bool may_repeat() const;
   bool may_retry(verdict last, std::uint32_t retries_used) const;
 
@@ -53,7 +54,7 @@ class client::attempts {
   std::shared_ptr<const net::upstream_request> redirected_;
   semaphore::permit place_;
   /// Set while the server's place in the balance must last, for an answer that streams.
-  tally::share streaming_from_;
+  usage_counter::reservation streaming_from_;
   instant own_deadline_ = never;
   instant deadline_at_start_ = never;
   /// The last real answer, or else the last failure.

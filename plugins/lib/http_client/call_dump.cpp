@@ -29,8 +29,8 @@ std::string dumped(const payload& body, const redaction::redactor& redactor) {
 void call_dump::write(const net::origin& server, const net::upstream_request& request,
                       const http_response* answer, const exchange& origin,
                       const plugin::host& here) const {
-  const redaction::redactor redactor{redaction::rules::none(), &origin.rules->credentials,
-                                     origin.rules->limits};
+  const redaction::redactor redactor{redaction::rules::none(), &origin.policy->credentials,
+                                     origin.policy->limits};
   const auto target = redactor.url(request.target).value_or(request.target);
   named_values fields{{"method", request.method},
                       {"url", server.text() + target},

@@ -43,16 +43,17 @@ std::optional<net::tls_context> tls_for(const client_settings& settings) {
 future<result<void>> discard(std::shared_ptr<body_stream> body,
                              const net::upstream_request& request,
                              const std::function<instant()>& deadline, scheduler& loop) {
-  constexpr std::chrono::milliseconds patience{100};
+  constexpr std::chrono::milliseconds check_interval{100};
   bool given_up = false;
   bool sent = false;
   net::timer limit{loop, [&] {
                      sent = !request.being_sent;
-                     if (!sent && clock::now() < deadline()) return limit.set(from_now(patience));
+                     if (!sent && clock::now() < deadline())
+                       return limit.set(from_now(check_interval));
                      given_up = true;
                      body->abort();
                    }};
-  limit.set(from_now(patience));
+  limit.set(from_now(check_interval));
   for (;;) {
     const auto piece = co_await body->read();
     if (piece && !piece->empty()) continue;
@@ -79,7 +80,7 @@ std::optional<error> client::known_refusal() const {
 }
 
 void client::connect(const plugin::host& here) {
-  pool_ = std::make_shared<net::http_pool>(here.loop, tls_for(*this), *here.pipeline.rules,
+  pool_ = std::make_shared<net::http_pool>(here.loop, tls_for(*this), *here.pipeline.policy,
                                            idle_timeout);
   pool_->on_opened = [meter = here.meter(opened)] { meter.add(); };
   pool_->on_idle_change = [meter = here.meter(idle)](std::ptrdiff_t change) { meter.add(change); };
@@ -110,7 +111,7 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
   const auto& origin = *messages[index].meta.origin();
   const auto* caller = forward_request && origin.request ? &*origin.request : nullptr;
   if (caller != nullptr && ends_here(*caller)) {
-    co_return call_result{std::nullopt, http_response{200, {}, make_payload(*origin.rules, "")}};
+    co_return call_result{std::nullopt, http_response{200, {}, make_payload(*origin.policy, "")}};
   }
   const bool joined = joins(messages);
   auto request = co_await compute(here.loop, (joined || reads_body()) && heavy(messages), [&] {
@@ -127,7 +128,7 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
       for (const auto* name : {"If-None-Match", "If-Modified-Since"}) headers.remove(name);
     }
   }
-  if (use == answer_use::relayed && caller != nullptr && caller->upgrade) {
+  if (use == answer_use::proxied && caller != nullptr && caller->upgrade) {
     // After a switch to HTTP/2 the caller could send any request past the pipeline's checks.
     const auto protocol = caller->headers.find("Upgrade").value_or("");
     if (equal_ignoring_case(protocol, "websocket")) {
@@ -143,16 +144,16 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
   if (caller != nullptr) publish_locations(ended.answer->headers, *this, *caller, *request);
   if (ended.failure) {
     // A caller reads a relayed answer itself, and an input only logs its failures.
-    const bool unread = is_relayed(use) ? !origin.takes_answer() && !ended.answer->body->stream
+    const bool unread = is_proxied(use) ? !origin.wants_response() && !ended.answer->body->stream
                                         : use != answer_use::fetched;
     if (unread) {
-      auto quoting = quote_answer(ended.answer->body, sending.last_sent(), *ended.failure,
-                                  *origin.rules, here.loop, sending.deadline());
-      co_await quoting;
+      auto sensitive = quote_answer(ended.answer->body, sending.last_sent(), *ended.failure,
+                                    *origin.policy, here.loop, sending.deadline());
+      co_await sensitive;
     }
     co_return ended;
   }
-  if (!ended.answer->body->stream || use == answer_use::relayed || use == answer_use::fetched) {
+  if (!ended.answer->body->stream || use == answer_use::proxied || use == answer_use::fetched) {
     co_return ended;
   }
 
@@ -162,7 +163,7 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
     auto finished = co_await discard(body->stream, sending.last_sent(), deadline, here.loop);
     if (!finished) co_return call_result{std::move(finished.error())};
   } else {
-    auto whole = co_await collect_answer(body, *origin.rules, here.loop, sending.deadline());
+    auto whole = co_await collect_answer(body, *origin.policy, here.loop, sending.deadline());
     if (!whole) co_return call_result{std::move(whole.error())};
     body = std::move(*whole);
   }

@@ -15,18 +15,18 @@ namespace eddy::http {
 /// What becomes of a service's answer.
 enum class answer_use : std::uint8_t {
   ignored,
-  relayed,        ///< The caller gets it, whatever its status.
-  relayed_whole,  ///< So too, but joined with other answers, and so it is wanted as for `read`.
+  proxied,        ///< The caller gets it, whatever its status.
+  proxied_whole,  ///< So too, but joined with other answers, and so it is wanted as for `read`.
   read,     ///< It becomes the message, and so is wanted whole and in a coding that eddy reads.
   fetched,  ///< An input asked for it. It reads the body itself, and may call the request off.
 };
 
-constexpr bool is_relayed(answer_use use) {
-  return use == answer_use::relayed || use == answer_use::relayed_whole;
+constexpr bool is_proxied(answer_use use) {
+  return use == answer_use::proxied || use == answer_use::proxied_whole;
 }
 
 constexpr bool is_read_whole(answer_use use) {
-  return use == answer_use::read || use == answer_use::relayed_whole;
+  return use == answer_use::read || use == answer_use::proxied_whole;
 }
 
 /// With both, the service answered with a status that does not count as delivered.

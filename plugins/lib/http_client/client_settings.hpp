@@ -47,7 +47,7 @@ struct client_settings {
   std::optional<health_check> checks;
   std::optional<std::size_t> max_in_flight;
   std::size_t max_queued = 1024;
-  duration idle_timeout = net::http_pool::usual_idle_timeout;
+  duration idle_timeout = net::http_pool::default_idle_timeout;
   plugin::rate_limit_ref rate_limit;
 
   std::optional<duration> timeout;

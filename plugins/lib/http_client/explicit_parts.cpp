@@ -14,7 +14,7 @@ void explicit_part::describe(config::spec<explicit_part>& spec) {
 
 result<std::shared_ptr<const payload>> build_form(std::span<const explicit_part> parts,
                                                   const batch& messages, std::size_t index) {
-  const auto& rules = messages[index].meta.rules();
+  const auto& policy = messages[index].meta.policy();
   batch form;
   for (const auto& part : parts) {
     auto type = part.content_type.evaluate(messages, index);
@@ -27,7 +27,7 @@ result<std::shared_ptr<const payload>> build_form(std::span<const explicit_part>
     const auto headers = std::make_shared<header_block>();
     if (!disposition->empty()) headers->add("Content-Disposition", *disposition);
     auto& made =
-        form.emplace_back(make_payload(rules, std::move(*content), std::move(*type)), metadata{});
+        form.emplace_back(make_payload(policy, std::move(*content), std::move(*type)), metadata{});
     made.is_part = true;
     made.part_headers = headers;
   }

@@ -158,7 +158,7 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
         !same_body && (describes_bytes(name) || equal_ignoring_case(name, "Content-Encoding"));
     if (stale || is_hop_by_hop(name) || (!trusted && claims_origin(name))) continue;
     if (edited && outgoing.meta.header_removed(name)) continue;
-    if (speaks_for_service(name, origin.rules->owned, answers_with)) continue;
+    if (speaks_for_service(name, origin.policy->owned, answers_with)) continue;
     may_have_own |= ascii_lower(name.front()) == 'x' || equal_ignoring_case(name, "Via");
     headers.add_trusted(name, content);
   }
@@ -174,7 +174,7 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     }
     if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
   }
-  for (const auto& name : origin.rules->credentials.own) headers.remove(name);
+  for (const auto& name : origin.policy->credentials.own) headers.remove(name);
   if (edited) apply_edits(outgoing.meta, headers);
 
   const auto wanted = [&](std::string_view name, std::string_view content) {

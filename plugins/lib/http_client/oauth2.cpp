@@ -49,7 +49,7 @@ std::shared_ptr<net::upstream_request> token_request(const oauth2_settings& sett
                          basic_authorization(percent_encode(settings.client_key) + ':' +
                                              percent_encode(settings.client_secret)));
   }
-  request->body = make_payload(policy::defaults(), std::move(form));
+  request->body = make_payload(pipeline_policy::defaults(), std::move(form));
   return request;
 }
 
@@ -58,8 +58,9 @@ future<result<http_response>> call_endpoint(addressed_request request, net::http
                                             scheduler& loop, instant deadline) {
   const redirect_policy redirects{.bound_to_origin = true};
   for (unsigned followed = 0;; ++followed) {
-    net::call_terms terms{.deadline = [deadline] { return deadline; }, .fresh_connection = true};
-    auto calling = pool.call(request.server, request.content, std::move(terms));
+    net::call_options options{.deadline = [deadline] { return deadline; },
+                              .fresh_connection = true};
+    auto calling = pool.call(request.server, request.content, std::move(options));
     auto answer = co_await calling;
     if (!answer) co_return fail(std::move(answer.error().cause));
     if (is_redirect(answer->status)) {
@@ -68,7 +69,7 @@ future<result<http_response>> call_endpoint(addressed_request request, net::http
         continue;
       }
     }
-    auto collecting = collect_answer(answer->body, policy::defaults(), loop, deadline);
+    auto collecting = collect_answer(answer->body, pipeline_policy::defaults(), loop, deadline);
     auto body = co_await collecting;
     if (!body) co_return fail(std::move(body.error()));
     answer->body = std::move(*body);

@@ -49,7 +49,7 @@ result<addressed_request> redirect_policy::follow(const addressed_request& sent,
                                                   unsigned followed) const {
   const auto& [from, request] = sent;
   if (scope == redirect_scope::none) return not_followed("follow_redirects is none");
-  if (followed == most_redirects) return not_followed("it comes after 10 others");
+  if (followed == max_redirects) return not_followed("it comes after 10 others");
   if (asks_for_get(answer.status, request->method)) {
     return not_followed("it asks for a GET; if it means success, list it in successful_on");
   }

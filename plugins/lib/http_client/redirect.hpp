@@ -17,7 +17,7 @@ struct addressed_request {
 };
 
 struct redirect_policy {
-  static constexpr unsigned most_redirects = 10;
+  static constexpr unsigned max_redirects = 10;
 
   redirect_scope scope = redirect_scope::same_host;
   /// Servers that count as one origin.

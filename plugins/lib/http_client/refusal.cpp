@@ -55,26 +55,26 @@ future<std::shared_ptr<const payload>> read_start(std::shared_ptr<const payload>
 
 /// All that eddy keeps of a service's error text passes here. Empty if the body is not text.
 std::string error_excerpt(const message& answer, const net::upstream_request& sent) {
-  constexpr std::size_t most_characters = 1000;
-  constexpr std::size_t most_bytes = 8 * most_characters;
-  const auto& rules = answer.meta.rules();
+  constexpr std::size_t max_characters = 1000;
+  constexpr std::size_t max_bytes = 8 * max_characters;
+  const auto& policy = answer.meta.policy();
   // A service may quote the credentials that it refuses.
   redaction::known_secrets secrets;
   for (const auto& [name, content] : sent.headers)
-    secrets.add_header(name, content, rules.credentials);
-  secrets.add_query(sent.target, rules.credentials);
+    secrets.add_header(name, content, policy.credentials);
+  secrets.add_query(sent.target, policy.credentials);
   auto text = answer.text_or_binary().value_or("");
-  const auto without_secrets = secrets.take_masked(text, most_bytes, redaction::mask_text);
+  const auto without_secrets = secrets.take_masked(text, max_bytes, redaction::mask_text);
   text = without_secrets;
   // The label says little about an error page.
-  const redaction::redactor by_name{redaction::rules::none(), &rules.credentials, rules.limits};
+  const redaction::redactor by_name{redaction::rules::none(), &policy.credentials, policy.limits};
   const auto masked = by_name.body(text, {});
   if (!masked) return {};
   if (*masked) text = **masked;
   constexpr std::string_view blanks = " \t\r\n";
   take_front(text, text.find_first_not_of(blanks));
   text = text.substr(0, text.find_last_not_of(blanks) + 1);
-  const auto start = utf8::prefix(text, most_characters);
+  const auto start = utf8::prefix(text, max_characters);
   if (!is_utf8(start)) return {};
   return concatenate({start, start.size() < text.size() ? "..." : ""});
 }
@@ -90,19 +90,20 @@ void note_retry_after(const http_response& answer, duration longest, error& fail
 }
 
 future<void> quote_answer(std::shared_ptr<const payload> body, const net::upstream_request& sent,
-                          error& failure, const policy& rules, scheduler& loop, instant deadline) {
+                          error& failure, const pipeline_policy& policy, scheduler& loop,
+                          instant deadline) {
   if (body->stream) {
     // The status has said enough, so an error page that never ends is not waited for.
     constexpr std::chrono::milliseconds longest_wait{250};
     auto reading = read_start(body, loop, std::min(deadline, from_now(longest_wait)));
     body = co_await reading;
   }
-  const auto under_rules = std::make_shared<exchange>();
-  under_rules->rules = &rules;
-  const message answer{std::move(body), metadata{under_rules}};
+  const auto with_policy = std::make_shared<exchange>();
+  with_policy->policy = &policy;
+  const message answer{std::move(body), metadata{with_policy}};
   const auto text =
       co_await compute(loop, answer.heavy(), [&] { return error_excerpt(answer, sent); });
-  if (!text.empty()) failure.quoting = failure.summary + ": " + text;
+  if (!text.empty()) failure.sensitive = failure.summary + ": " + text;
 }
 
 }  // namespace eddy::http

@@ -14,6 +14,7 @@ void note_retry_after(const http_response& answer, duration longest, error& fail
 /// Adds the start of an answer's text to the failure's reason, and not to its summary, which is
 /// logged. The credentials of `sent` are masked. A body that streams is used up.
 future<void> quote_answer(std::shared_ptr<const payload> body, const net::upstream_request& sent,
-                          error& failure, const policy& rules, scheduler& loop, instant deadline);
+                          error& failure, const pipeline_policy& policy, scheduler& loop,
+                          instant deadline);
 
 }  // namespace eddy::http

@@ -120,8 +120,8 @@ detached upstream_set::check(probe of, health_check how, unsigned failures) {
   request->body = std::make_shared<const payload>();
 
   for (;;) {
-    net::call_terms terms{[due = from_now(how.timeout)] { return due; }};
-    auto calling = of.pool.lock()->call(of.member.server, request, std::move(terms));
+    net::call_options options{[due = from_now(how.timeout)] { return due; }};
+    auto calling = of.pool.lock()->call(of.member.server, request, std::move(options));
     const auto answer = co_await calling;
     if (of.pool.expired()) co_return;
     if (!answer && answer.error().when == net::call_failure::stage::stale) continue;

@@ -33,7 +33,7 @@ struct upstream {
   explicit upstream(net::origin address) : server{std::move(address)} {}
 
   net::origin server;
-  tally in_flight;
+  usage_counter in_flight;
   /// From a failed connect until a successful one, and `never` otherwise.
   std::atomic<instant> unreachable_since = never;
   std::atomic<bool> failed_check = false;

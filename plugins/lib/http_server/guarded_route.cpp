@@ -57,7 +57,7 @@ std::optional<http_response> guarded_route::preflight(const exchange& call) cons
   return cors.preflight(call);
 }
 
-std::optional<http_response> guarded_route::screen(const exchange& call) const {
+std::optional<http_response> guarded_route::check_head(const exchange& call) const {
   if (auth) {
     const auto denied = auth->check(call.request->headers);
     if (!denied && auth->signs_body()) return std::nullopt;
@@ -66,11 +66,11 @@ std::optional<http_response> guarded_route::screen(const exchange& call) const {
   return admit(call);
 }
 
-bool guarded_route::screens_body() const { return auth && auth->signs_body(); }
+bool guarded_route::checks_body() const { return auth && auth->signs_body(); }
 
-std::optional<http_response> guarded_route::screen_body(const exchange& call,
-                                                        const payload& body) const {
-  if (!guarded_route::screens_body()) return std::nullopt;
+std::optional<http_response> guarded_route::check_body(const exchange& call,
+                                                       const payload& body) const {
+  if (!guarded_route::checks_body()) return std::nullopt;
   const auto denied = auth->check_body(call.request->headers, body.bytes);
   if (auto refusal = settle_login(denied, call)) return refusal;
   return admit(call);

@@ -28,10 +28,9 @@ class guarded_route : public plugin::http_route, public guard_settings {
   std::string_view guard() const override;
   std::vector<std::string> credential_names() const override;
   std::optional<http_response> preflight(const exchange& call) const override;
-  std::optional<http_response> screen(const exchange& call) const override;
-  bool screens_body() const override;
-  std::optional<http_response> screen_body(const exchange& call,
-                                           const payload& body) const override;
+  std::optional<http_response> check_head(const exchange& call) const override;
+  bool checks_body() const override;
+  std::optional<http_response> check_body(const exchange& call, const payload& body) const override;
   void decorate(const http_request& request, http_response& response) const override;
 
  protected:

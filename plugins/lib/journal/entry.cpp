@@ -15,7 +15,7 @@ enum mark : std::uint8_t {
   from_service_mark = 2,
   part_mark = 4,
   edited_mark = 8,
-  flagged_mark = 16,
+  errored_mark = 16,
   routed_mark = 32,
   tombstone_mark = 64,
   /// The metadata has the form of version 2: with repeats, withheld keys and suppressed headers.
@@ -149,7 +149,7 @@ void decode_origin(entry_reader in, exchange& origin) {
     *part = in.text();
   }
   request.http_1_0 = in.number() != 0;
-  if (in.number() != 0) request.tls = std::make_shared<const tls_facts>();
+  if (in.number() != 0) request.tls = std::make_shared<const tls_info>();
   request.headers = in.headers();
   while (!in.at_end()) {
     const auto name = in.text();
@@ -205,12 +205,12 @@ void encode_message(const message& one, entry_writer& out) {
   const auto marked = [](bool condition, mark bit) { return condition ? unsigned{bit} : 0U; };
   out.number(marked(one.rewritten, rewritten_mark) | marked(one.from_service, from_service_mark) |
              marked(one.is_part, part_mark) | marked(one.meta.edited(), edited_mark) |
-             marked(one.flag != nullptr, flagged_mark) | marked(one.flag_routed, routed_mark) |
+             marked(one.error != nullptr, errored_mark) | marked(one.error_routed, routed_mark) |
              marked(body.tombstone, tombstone_mark) | extended_mark);
-  if (one.flag) {
+  if (one.error) {
     // The whole reason may quote what a redaction has removed since.
-    out.number(static_cast<std::uint64_t>(one.flag->kind));
-    out.text(one.flag->summary);
+    out.number(static_cast<std::uint64_t>(one.error->kind));
+    out.text(one.error->summary);
   }
   if (one.is_part) out.headers(one.part_headers ? *one.part_headers : header_block{});
   encode_keys(one.meta.entries(), out);
@@ -227,9 +227,9 @@ message decode_message(entry_reader& in, const std::shared_ptr<const exchange>& 
   one.rewritten = (marks & rewritten_mark) != 0;
   one.from_service = (marks & from_service_mark) != 0;
   one.is_part = (marks & part_mark) != 0;
-  one.flag_routed = (marks & routed_mark) != 0;
-  if ((marks & flagged_mark) != 0) {
-    one.flag = std::make_shared<const error>(error{static_cast<fault>(in.number(7)), in.string()});
+  one.error_routed = (marks & routed_mark) != 0;
+  if ((marks & errored_mark) != 0) {
+    one.error = std::make_shared<const error>(error{static_cast<fault>(in.number(7)), in.string()});
   }
   if (one.is_part) one.part_headers = std::make_shared<const header_block>(in.headers());
   one.meta = decode_metadata(in, marks, origin);
@@ -239,7 +239,7 @@ message decode_message(entry_reader& in, const std::shared_ptr<const exchange>& 
   body->bytes = in.text();
   body->tombstone =
       (marks & extended_mark) != 0 ? (marks & tombstone_mark) != 0 : was_tombstone(one);
-  body->memory = origin->rules->memory->bodies.take(body->bytes.size());
+  body->memory = origin->policy->memory->bodies.take(body->bytes.size());
   one.set_body(body);
   return one;
 }
@@ -270,7 +270,7 @@ decoded decode(std::string_view content, const std::shared_ptr<exchange>& origin
   auto current = origin;
   do {
     if (const auto own = in.text(); !own.empty()) {
-      if (!out.messages.empty()) current = callers::stand_in_for(*origin);
+      if (!out.messages.empty()) current = callers::detached_exchange_for(*origin);
       decode_origin(entry_reader{own}, *current);
     }
     out.messages.push_back(decode_message(in, current));

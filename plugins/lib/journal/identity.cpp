@@ -14,14 +14,14 @@
 namespace eddy::journal {
 namespace {
 
-using plugin::flow_node;
-using nodes = std::vector<const flow_node*>;
+using plugin::graph_node;
+using nodes = std::vector<const graph_node*>;
 
 /// The fields that say where an output sends to, as against how.
 constexpr std::array<std::string_view, 6> address_fields{"addresses", "path", "topic",
                                                          "upstreams", "url",  "cases"};
 
-const config::node* field_of(const flow_node& node, std::string_view name) {
+const config::node* field_of(const graph_node& node, std::string_view name) {
   return node.source != nullptr ? node.source->written.find(name) : nullptr;
 }
 
@@ -78,24 +78,24 @@ std::string digest_of_destinations(const nodes& all) {
   return digest_of(text);
 }
 
-store::claim claim_alone(const flow_node& here) {
+store::queue_identity claim_alone(const graph_node& here) {
   const auto after = here.downstream();
-  store::claim own{.component = here.id->label,
-                   .before = digest_of_each<plugin::processor>(here.upstream()),
-                   .after = digest_of_each<plugin::processor>(after),
-                   .route = digest_of_each<plugin::component>(after),
-                   .named = !here.id->label.empty()};
+  store::queue_identity own{.component = here.id->label,
+                            .before = digest_of_each<plugin::processor>(here.upstream()),
+                            .after = digest_of_each<plugin::processor>(after),
+                            .route = digest_of_each<plugin::component>(after),
+                            .named = !here.id->label.empty()};
   if (!own.named) own.component = here.id->type + '-' + digest_of_destinations(after).substr(0, 8);
   return own;
 }
 
-bool forwards(const flow_node* node) {
+bool forwards(const graph_node* node) {
   const auto* field = field_of(*node, "forward_request");
   return field != nullptr && !equal_ignoring_case(field->text, "false");
 }
 
 /// The keys that a component names, in a mapping or in a filter of metadata to send.
-std::vector<std::string> keys_named_by(const flow_node& node) {
+std::vector<std::string> keys_named_by(const graph_node& node) {
   if (node.source == nullptr) return {};
   auto keys = node.source->keys_read;
   const auto* filter = field_of(node, "metadata");
@@ -109,9 +109,9 @@ std::vector<std::string> keys_named_by(const flow_node& node) {
 
 }  // namespace
 
-store::claim claim_of(const flow_node& here, const plugin::findings& found) {
+store::queue_identity identity_of(const graph_node& here, const plugin::lint_context& found) {
   auto own = claim_alone(here);
-  const auto is_twin = [&](const flow_node* other) {
+  const auto is_twin = [&](const graph_node* other) {
     if (other->prototype == here.prototype || other->id->type != here.id->type) return false;
     const auto theirs = claim_alone(*other);
     return theirs.component == own.component && theirs.route != own.route;
@@ -123,10 +123,10 @@ store::claim claim_of(const flow_node& here, const plugin::findings& found) {
   return own;
 }
 
-void check_credentials(const flow_node& here, plugin::findings& found) {
+void check_credentials(const graph_node& here, plugin::lint_context& found) {
   if (!callers::follows_route(here)) return;
   const auto is_set = [&](const std::string& key) {
-    return std::ranges::any_of(found.nodes, [&](const flow_node* node) {
+    return std::ranges::any_of(found.nodes, [&](const graph_node* node) {
       return node->source != nullptr && std::ranges::count(node->source->keys_set, key) != 0;
     });
   };
@@ -146,12 +146,12 @@ void check_credentials(const flow_node& here, plugin::findings& found) {
   }
 }
 
-bool precedes_forwarding(const flow_node& here) {
+bool precedes_forwarding(const graph_node& here) {
   return std::ranges::any_of(here.downstream(), forwards);
 }
 
-bool precedes_waiting(const flow_node& here) {
-  return std::ranges::any_of(here.downstream(), [](const flow_node* node) {
+bool precedes_waiting(const graph_node& here) {
+  return std::ranges::any_of(here.downstream(), [](const graph_node* node) {
     if (const auto* step = node->as<plugin::processor>()) return step->traits().waits;
     // A `max_in_flight` says how many may go at once, and in order.
     const auto* sink = node->as<plugin::output>();

@@ -7,15 +7,16 @@
 namespace eddy::journal {
 
 /// All of a claim but its pipeline.
-store::claim claim_of(const plugin::flow_node& here, const plugin::findings& found);
+store::queue_identity identity_of(const plugin::graph_node& here,
+                                  const plugin::lint_context& found);
 
 /// Reports what follows `here` and reads a credential, since those are not stored.
-void check_credentials(const plugin::flow_node& here, plugin::findings& found);
+void check_credentials(const plugin::graph_node& here, plugin::lint_context& found);
 
 /// Whether the caller's path and query are sent on from after `here`.
-bool precedes_forwarding(const plugin::flow_node& here);
+bool precedes_forwarding(const plugin::graph_node& here);
 
 /// Whether what follows `here` waits for each message in turn, unless they are in different lanes.
-bool precedes_waiting(const plugin::flow_node& here);
+bool precedes_waiting(const plugin::graph_node& here);
 
 }  // namespace eddy::journal

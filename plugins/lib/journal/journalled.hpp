@@ -14,11 +14,11 @@ struct journalled : Output {
   }
 
   std::optional<plugin::input_plan> backlog() const override { return entries.reader(); }
-  std::optional<error> lack_of_room() const override { return entries.lack_of_room(); }
+  std::optional<error> storage_full() const override { return entries.storage_full(); }
 
   std::optional<error> refusal(const batch* messages) const override {
     const auto* origin = messages != nullptr ? messages->front().meta.origin() : nullptr;
-    return origin != nullptr && origin->admitted ? std::nullopt : lack_of_room();
+    return origin != nullptr && origin->admitted ? std::nullopt : storage_full();
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {

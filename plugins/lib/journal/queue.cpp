@@ -6,10 +6,10 @@
 
 namespace eddy::journal {
 
-void queue::identify(const plugin::flow_node& here, plugin::findings& found,
+void queue::identify(const plugin::graph_node& here, plugin::lint_context& found,
                      const std::filesystem::path& file) const {
   auto& channel = *state_->channel;
-  channel.identity = claim_of(here, found);
+  channel.identity = identity_of(here, found);
   channel.occasional = here.as<plugin::input>() != nullptr;
   if (!file.empty() && !channel.identity.named) {
     channel.identity.component = here.id->type;
@@ -27,7 +27,7 @@ plugin::input_plan queue::reader() const {
   return plugin::plan_for<plugin::input>({}, journal::reader{state_});
 }
 
-std::optional<error> queue::lack_of_room() const {
+std::optional<error> queue::storage_full() const {
   const char* reason = state_->channel->fullness;
   if (reason == nullptr) return std::nullopt;
   return error{fault::unavailable, reason};
@@ -47,7 +47,7 @@ future<result<void>> queue::set_aside(const delivery& job, const error& cause,
 
 future<result<void>> queue::store(const delivery& job, std::optional<std::string> failure,
                                   const plugin::host& here) const {
-  if (auto cause = job.origin->admitted ? std::nullopt : lack_of_room()) {
+  if (auto cause = job.origin->admitted ? std::nullopt : storage_full()) {
     co_return fail(std::move(*cause));
   }
   auto content = co_await compute(here.loop, heavy(job.messages),

@@ -25,16 +25,16 @@ struct queue_state {
 
 /// A component's entries in the journal. Copies share them.
 ///
-/// The component calls `identify` from its `review`, and returns `reader()` from its `backlog`.
+/// The component calls `identify` from its `lint`, and returns `reader()` from its `backlog`.
 class queue {
  public:
   /// With a `file`, the entries are in that journal, whose name vouches for them as a label does.
-  void identify(const plugin::flow_node& here, plugin::findings& found,
+  void identify(const plugin::graph_node& here, plugin::lint_context& found,
                 const std::filesystem::path& file = {}) const;
 
   plugin::input_plan reader() const;
 
-  std::optional<error> lack_of_room() const;
+  std::optional<error> storage_full() const;
 
   /// Succeeds once the messages, whose bodies must be whole, are on disk.
   future<result<void>> append(const delivery& job, const plugin::host& here) const;

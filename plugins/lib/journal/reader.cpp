@@ -25,13 +25,13 @@ future<void> reader::acquire(const plugin::host& here) {
   const auto& pipeline = here.pipeline;
   auto& channel = *state_->channel;
   channel.identity.pipeline = pipeline.name;
-  if (pipeline.trial) {
+  if (pipeline.test_observer) {
     std::random_device chance;
     channel.identity.confine_to_test(fmt::format("{:08x}{:08x}", chance(), chance()));
   }
   channel.deployment = &pipeline;
   channel.max_bytes = static_cast<std::int64_t>(std::min<std::uint64_t>(
-      pipeline.rules->limits.max_journal_bytes, std::numeric_limits<std::int64_t>::max()));
+      pipeline.policy->limits.max_journal_bytes, std::numeric_limits<std::int64_t>::max()));
   channel.due_meter = here.meter(entries_due);
   channel.set_aside_meter = here.meter(entries_set_aside);
   channel.bytes_meter = here.meter(entry_bytes);
@@ -44,7 +44,7 @@ future<void> reader::acquire(const plugin::host& here) {
     throw std::runtime_error{joined.error().summary};
   membership_ = {nullptr, [journal, user = state_->channel](void*) { journal->abandon(user); }};
   // That of the data directory is audited once all of its components have joined.
-  if (!state_->file.empty() && !pipeline.trial)
+  if (!state_->file.empty() && !pipeline.test_observer)
     journal->audit(here.meter(store::unclaimed_entries));
 }
 
@@ -53,20 +53,20 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
   for (;;) {
     if (ready_.empty()) {
       auto fetching = state_->store->fetch(*state_->channel, here.loop);
-      auto loans = co_await fetching;
-      if (loans.empty()) co_return std::nullopt;
-      std::ranges::move(loans, std::back_inserter(ready_));
+      auto leases = co_await fetching;
+      if (leases.empty()) co_return std::nullopt;
+      std::ranges::move(leases, std::back_inserter(ready_));
     }
     const auto next = std::move(ready_.front());
     ready_.pop_front();
     const auto& entry = next.entry;
-    const store::loan_end loan{entry.id, entry.queue, entry.size};
-    if (*next.recall) {
-      end_loan(loan, taken_back(), *origin, here);
+    const store::lease_end lease{entry.id, entry.queue, entry.size};
+    if (*next.revocation) {
+      end_lease(lease, revoked_error(), *origin, here);
       continue;
     }
     origin->keeps_failures = true;
-    origin->recall = next.recall;
+    origin->revocation = next.revocation;
     origin->receipt = static_cast<std::uint64_t>(entry.id);
     // A second journal further on must not wait for the room that this entry takes.
     origin->admitted = true;
@@ -74,30 +74,30 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
       auto stored = co_await compute(here.loop, entry.content.size() > small_body_bytes,
                                      [&] { return decode(entry.content, origin); });
       origin->lane = state_->pace.next_lane(stored.ordered);
-      lent_.emplace(origin->receipt, loan);
+      lent_.emplace(origin->receipt, lease);
       co_return std::move(stored.messages);
     } catch (const std::logic_error& damage) {
       origin->request.reset();
-      end_loan(loan, error{fault::invalid, damage.what()}, *origin, here);
+      end_lease(lease, error{fault::invalid, damage.what()}, *origin, here);
     }
   }
 }
 
 future<void> reader::acknowledge(delivery job, outcome ended, const plugin::host& here) {
-  end_loan(lent_.extract(job.origin->receipt).mapped(), ended.failure, *job.origin, here);
+  end_lease(lent_.extract(job.origin->receipt).mapped(), ended.failure, *job.origin, here);
   co_return;
 }
 
-void reader::end_loan(store::loan_end ended, const std::optional<error>& failure,
-                      const exchange& about, const plugin::host& here) const {
-  using fate = store::loan_end::fate;
+void reader::end_lease(store::lease_end ended, const std::optional<error>& failure,
+                       const exchange& about, const plugin::host& here) const {
+  using fate = store::lease_end::fate;
   // A test has reported its failure, and its message is not to be sent again.
-  if (failure && !failure->set_aside && !here.pipeline.trial) {
+  if (failure && !failure->set_aside && !here.pipeline.test_observer) {
     ended.how = failure->permanent() ? fate::set_aside : fate::returned;
     ended.failure = stored_error(*failure);
   }
   if (ended.how == fate::set_aside) note_set_aside(*failure, about, here);
-  state_->store->end_loan(std::move(ended));
+  state_->store->end_lease(std::move(ended));
 }
 
 void reader::stop() { state_->store->stop(state_->channel); }

@@ -24,15 +24,15 @@ class reader final : public plugin::source {
   future<void> close(const plugin::host& here) override;
 
  private:
-  void end_loan(store::loan_end ended, const std::optional<error>& failure, const exchange& about,
-                const plugin::host& here) const;
+  void end_lease(store::lease_end ended, const std::optional<error>& failure, const exchange& about,
+                 const plugin::host& here) const;
 
   std::shared_ptr<queue_state> state_;
   /// Leaves the journal when it ends, in case the pipeline never starts.
   std::shared_ptr<void> membership_;
-  std::deque<store::loan> ready_;
+  std::deque<store::lease> ready_;
   /// By the entry's ID.
-  std::unordered_map<std::uint64_t, store::loan_end> lent_;
+  std::unordered_map<std::uint64_t, store::lease_end> lent_;
 };
 
 }  // namespace eddy::journal

@@ -153,9 +153,9 @@ rd_kafka_resp_err_t producer::client::enqueue(const record& outgoing, void* toke
 }
 
 // Flushing lifts `linger.ms` for as long as it blocks.
-void producer::client::hurry(executor& waiters) {
+void producer::client::hurry(executor& blocking_pool) {
   if (hurrying_.exchange(true)) return;
-  waiters.post([self = shared_from_this()] {
+  blocking_pool.post([self = shared_from_this()] {
     rd_kafka_flush(self->handle_.get(), 1);
     self->hurrying_ = false;
   });

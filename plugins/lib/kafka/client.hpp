@@ -41,7 +41,7 @@ class producer::client : public std::enable_shared_from_this<client> {
   result<void> produce(const record& outgoing, void* token);
 
   /// Has what is produced in the next moment, or was just now, sent without waiting for more.
-  void hurry(executor& waiters);
+  void hurry(executor& blocking_pool);
 
   /// Keeps the body of a record whose report nobody will take, for as long as it may be sent.
   void adopt(std::shared_ptr<const payload> body) { orphans_.push_back(std::move(body)); }

@@ -23,7 +23,7 @@ consumer::~consumer() {
   session_->stop();
   session_->tell_to(nullptr, {});
   // The process waits for these threads before it exits.
-  host_.loop.waiters().post([last = std::move(session_), started = started_] {
+  host_.loop.blocking_pool().post([last = std::move(session_), started = started_] {
     if (started) last->await_end();
   });
 }
@@ -41,7 +41,7 @@ void consumer::taken(const fetched_record& record) {
   if (before > resume_at && before - record.weight <= resume_at) session_->wake();
 }
 
-void consumer::store(const claim& partition, std::int64_t offset) {
+void consumer::store(const partition_assignment& partition, std::int64_t offset) {
   session_->store(partition.name, offset);
 }
 

@@ -34,7 +34,8 @@ struct consumer_events {
   std::function<void(bool lost)> revoked;
   /// After the records fetched so far, a partition has none before `offset`. The offsets between
   /// are those of transaction markers, and of aborted or removed records. Only with a group.
-  std::function<void(const std::shared_ptr<claim>& partition, std::int64_t offset)> skipped;
+  std::function<void(const std::shared_ptr<partition_assignment>& partition, std::int64_t offset)>
+      skipped;
 };
 
 /// A Kafka consumer, as one shard uses it. A thread of its own makes the calls that block.
@@ -53,7 +54,7 @@ class consumer : public std::enable_shared_from_this<consumer> {
   void taken(const fetched_record& record);
 
   /// Everything before `offset` may be committed. Not for a claim that has been released.
-  void store(const claim& partition, std::int64_t offset);
+  void store(const partition_assignment& partition, std::int64_t offset);
 
   /// Commits what is stored, and gives up every claim.
   void release();

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t total_read_ahead = std::size_t{32} << 20U;
 constexpr std::size_t least_read_ahead = std::size_t{256} << 10U;
-constexpr std::size_t most_read_ahead = std::size_t{4} << 20U;
+constexpr std::size_t max_read_ahead = std::size_t{4} << 20U;
 
 /// How many events are handled before the shard hears of their records.
 constexpr int events_at_once = 512;
@@ -46,7 +46,7 @@ named_values consumer_properties(const consumer_settings& settings) {
        {"fetch.error.backoff.ms", "100"},
        // Pausing throws away what was fetched past the read-ahead.
        {"max.partition.fetch.bytes", std::to_string(least_read_ahead)},
-       {"fetch.max.bytes", std::to_string(2 * most_read_ahead)}});
+       {"fetch.max.bytes", std::to_string(2 * max_read_ahead)}});
   if (grouped) all.emplace_back("group.id", settings.group);
   return all;
 }
@@ -273,8 +273,8 @@ void consumer::session::resume(feed& in) {
 }
 
 auto consumer::session::add_feed(const partition_name& name, std::size_t among) -> feed& {
-  const auto share = std::clamp(total_read_ahead / among, least_read_ahead, most_read_ahead);
-  return feeds_[name] = {std::make_shared<claim>(name, share)};
+  const auto share = std::clamp(total_read_ahead / among, least_read_ahead, max_read_ahead);
+  return feeds_[name] = {std::make_shared<partition_assignment>(name, share)};
 }
 
 /// Unlike an assignment, this needs no group, and no right to use one.

@@ -30,7 +30,7 @@ class consumer::session {
 
  private:
   struct feed {
-    std::shared_ptr<claim> shared;
+    std::shared_ptr<partition_assignment> shared;
     /// Only without a group.
     owned_topic topic;
     /// Unknown until a record or the end has been seen.

@@ -14,7 +14,7 @@ struct rd_kafka_message_s;
 namespace eddy::kafka {
 
 /// A partition, from its assignment until it is given up. Assigned again, it has a new claim.
-struct claim {
+struct partition_assignment {
   partition_name name;
   /// Fetching pauses while this much waits to be `taken`, and resumes at half.
   std::size_t read_ahead = 0;
@@ -22,7 +22,7 @@ struct claim {
 };
 
 struct fetched_record {
-  std::shared_ptr<claim> from;
+  std::shared_ptr<partition_assignment> from;
   std::int64_t offset = 0;
   /// How many records came after it in its partition.
   std::int64_t lag = 0;

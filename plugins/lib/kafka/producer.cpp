@@ -26,10 +26,10 @@ constexpr std::size_t most_hurried = 16;
 
 constexpr auto resend_gap = 500ms;
 
-constexpr auto recall_check_gap = 250ms;
+constexpr auto revocation_check_gap = 250ms;
 
 /// Giving up on a recalled record that is about to be stored would only get it sent twice.
-constexpr auto recall_patience = 2s;
+constexpr auto revocation_patience = 2s;
 
 }  // namespace
 
@@ -75,7 +75,7 @@ producer::producer(producer_settings settings, const plugin::host& here,
       host_{here},
       status_{std::move(status)},
       hand_over_timer_{here.loop, [this] { hand_over(); }},
-      recall_timer_{here.loop, [this] { give_up_recalled(); }},
+      revocation_timer_{here.loop, [this] { give_up_revoked(); }},
       lost_timer_{here.loop, [this] { set_connected(false); }},
       queue_meter_{here.meter(queued)},
       up_meter_{here.meter(up)} {}
@@ -84,7 +84,7 @@ producer::~producer() {
   if (!client_) return;
   client_->silence();
   for (auto& given_up : tickets_) client_->adopt(std::move(given_up.content.body));
-  host_.loop.waiters().post([last = std::move(client_)] {});
+  host_.loop.blocking_pool().post([last = std::move(client_)] {});
 }
 
 void producer::connect() {
@@ -101,7 +101,7 @@ void producer::connect() {
       std::make_shared<client>(settings_, client::signals{events_waiting, brokers_changed});
   if (client_) {
     client_->silence();
-    host_.loop.waiters().post([failed = std::move(client_)] {});
+    host_.loop.blocking_pool().post([failed = std::move(client_)] {});
   }
   client_ = std::move(fresh);
   client_failed_ = false;
@@ -111,8 +111,8 @@ void producer::connect() {
 
 future<result<void>> producer::send(record&& outgoing) {
   if (settings_.create_topics) ensure_topic(outgoing.topic);
-  if (outgoing.recall && !std::exchange(recall_check_due_, true)) {
-    recall_timer_.set(from_now(recall_check_gap));
+  if (outgoing.revocation && !std::exchange(revocation_check_due_, true)) {
+    revocation_timer_.set(from_now(revocation_check_gap));
   }
   auto& next = tickets_.emplace_back(std::move(outgoing));
   auto done = next.done.emplace().get_future();
@@ -165,7 +165,7 @@ void producer::hand_over() {
     place = held_.erase(place);
     if (alone) break;
   }
-  if (handed_over_ != 0 && company_ <= most_hurried) client_->hurry(host_.loop.waiters());
+  if (handed_over_ != 0 && company_ <= most_hurried) client_->hurry(host_.loop.blocking_pool());
   for (auto& [one, cause] : refused) on_verdict(*one, fail(std::move(cause)));
   if (!held_.empty()) hand_over_within(longest_hold);
 }
@@ -195,24 +195,25 @@ void producer::settle(ticket& sent, result<void> verdict) {
   if (done) done->set(std::move(verdict));
 }
 
-void producer::give_up_recalled() {
+void producer::give_up_revoked() {
   const auto now = clock::now();
-  recall_check_due_ = false;
+  revocation_check_due_ = false;
   std::vector<promise<result<void>>> over;
   for (auto next = tickets_.begin(); next != tickets_.end();) {
     auto& one = *next++;
-    if (!one.done || !one.content.recall) continue;
-    if (*one.content.recall) one.give_up_at = std::min(one.give_up_at, now + recall_patience);
+    if (!one.done || !one.content.revocation) continue;
+    if (*one.content.revocation)
+      one.give_up_at = std::min(one.give_up_at, now + revocation_patience);
     if (now < one.give_up_at) {
-      recall_check_due_ = true;
+      revocation_check_due_ = true;
       continue;
     }
     over.push_back(*one.done);
     one.done.reset();
     if (held_.erase(one.arrival) != 0) settle(one, {});
   }
-  if (recall_check_due_) recall_timer_.set(from_now(recall_check_gap));
-  for (const auto& done : over) done.set(fail(taken_back()));
+  if (revocation_check_due_) revocation_timer_.set(from_now(revocation_check_gap));
+  for (const auto& done : over) done.set(fail(revoked_error()));
 }
 
 void producer::take_reports() {
@@ -269,8 +270,9 @@ detached producer::watch_cluster() {
   while (any_broker_) {
     if (topic && settings_.create_topics) ensure_topic(*topic);
     auto asked = client_;
-    const auto verdict = co_await elsewhere{
-        loop, &loop.waiters(), [&] { return std::exchange(asked, nullptr)->ask_about(topic); }};
+    const auto verdict = co_await offload{loop, &loop.blocking_pool(), [&] {
+                                            return std::exchange(asked, nullptr)->ask_about(topic);
+                                          }};
     if (weak.expired()) co_return;
     if (verdict && any_broker_) set_connected(true);
     if (verdict && *verdict) {
@@ -289,15 +291,16 @@ detached producer::watch_cluster() {
 
 // Records need not wait for this: librdkafka keeps them for a while, for their topic to appear.
 detached producer::ensure_topic(std::string name) {
-  constexpr std::size_t most_remembered = 10'000;
-  if (ensured_topics_.size() >= most_remembered) ensured_topics_.clear();
+  constexpr std::size_t max_remembered = 10'000;
+  if (ensured_topics_.size() >= max_remembered) ensured_topics_.clear();
   if (!ensured_topics_.insert(name).second) co_return;
   const auto weak = weak_from_this();
   const auto layout = settings_.create_topics.value_or(topic_layout{});
   auto& loop = host_.loop;
   auto asked = client_;
-  const auto made = co_await elsewhere{
-      loop, &loop.waiters(), [&] { return std::exchange(asked, nullptr)->create(name, layout); }};
+  const auto made = co_await offload{loop, &loop.blocking_pool(), [&] {
+                                       return std::exchange(asked, nullptr)->create(name, layout);
+                                     }};
   if (made || weak.expired()) co_return;
   host_.log(log::level::error, "the topic cannot be created", nullptr,
             {{"topic", name}, {"error", made.error().summary}});

@@ -32,7 +32,7 @@ struct record {
   /// Whether it is tried until it is stored, with later such records held back meanwhile.
   bool in_order = false;
   /// Once this is true, the record has little time left. It may then fail and yet be stored.
-  std::shared_ptr<const std::atomic<bool>> recall;
+  std::shared_ptr<const std::atomic<bool>> revocation;
 
   /// No less than it takes up in a request.
   std::size_t size() const;
@@ -92,7 +92,7 @@ class producer : public std::enable_shared_from_this<producer> {
   void take_reports();
   void on_verdict(ticket& sent, result<void> verdict);
   void settle(ticket& sent, result<void> verdict);
-  void give_up_recalled();
+  void give_up_revoked();
   void on_brokers(int reachable);
   void set_connected(bool connected);
   detached watch_cluster();
@@ -115,8 +115,8 @@ class producer : public std::enable_shared_from_this<producer> {
   instant resend_at_;
   net::timer hand_over_timer_;
   bool hand_over_due_ = false;
-  net::timer recall_timer_;
-  bool recall_check_due_ = false;
+  net::timer revocation_timer_;
+  bool revocation_check_due_ = false;
   /// Those that exist, or are being created.
   std::set<std::string> ensured_topics_;
   net::timer lost_timer_;

@@ -8,7 +8,7 @@ constexpr metrics::family assigned_partitions{"eddy_kafka_assigned_partitions",
                                               "Partitions that a `kafka` input reads."};
 
 /// How long records that were handed out may take to finish, before they are recalled.
-constexpr auto recall_grace = std::chrono::seconds{2};
+constexpr auto revocation_grace = std::chrono::seconds{2};
 
 }  // namespace
 
@@ -39,9 +39,9 @@ future<const fetched_record*> reader::next(exchange& origin) {
 
   origin.lane = in->lane;
   origin.receipt = ++receipts_;
-  origin.recall = recall_;
-  loans_.emplace(origin.receipt, loan{in, &lent});
-  ++under_way_;
+  origin.revocation = revocation_;
+  leases_.emplace(origin.receipt, lease{in, &lent});
+  ++in_flight_;
   co_return &lent.record;
 }
 
@@ -50,30 +50,30 @@ reader::entry& reader::take(partition& in) {
   in.waiting.pop_front();
   consumer_->taken(fresh.record);
   in.open_bytes += fresh.record.weight;
-  fresh.record.body->memory = host_.pipeline.rules->memory->bodies.take(fresh.record.weight);
+  fresh.record.body->memory = host_.pipeline.policy->memory->bodies.take(fresh.record.weight);
   return fresh;
 }
 
 void reader::offer_turn(const std::shared_ptr<partition>& in) {
-  if (in->has_turn || winding_down()) return;
+  if (in->has_turn || draining()) return;
   const bool has_room = in->open.size() < limits_.records && in->open_bytes < limits_.bytes;
   in->has_turn = has_room && !in->waiting.empty();
   if (in->has_turn) turns_.push_back(in);
 }
 
 const fetched_record& reader::record_of(const exchange& origin) const {
-  return loans_.at(origin.receipt).lent->record;
+  return leases_.at(origin.receipt).lent->record;
 }
 
 void reader::finish(const exchange& origin, bool done) {
-  const auto [in, lent] = std::move(loans_.extract(origin.receipt).mapped());
+  const auto [in, lent] = std::move(leases_.extract(origin.receipt).mapped());
   if (in->released) return;
   if (done) {
     in->open_bytes -= lent->record.weight;
     *lent = {{.offset = lent->record.offset}, true};
     advance(*in);
   }
-  if (--under_way_ == 0 && revoking_) return release();
+  if (--in_flight_ == 0 && revoking_) return release();
   offer_turn(in);
   wake();
 }
@@ -92,7 +92,7 @@ void reader::store_position(const partition& in) {
   consumer_->store(*in.claimed, offset);
 }
 
-auto reader::partition_of(const std::shared_ptr<claim>& claimed)
+auto reader::partition_of(const std::shared_ptr<partition_assignment>& claimed)
     -> const std::shared_ptr<partition>& {
   auto& in = partitions_[claimed.get()];
   if (!in) {
@@ -105,7 +105,7 @@ auto reader::partition_of(const std::shared_ptr<claim>& claimed)
 }
 
 void reader::on_fetched(std::vector<fetched_record> records) {
-  if (winding_down()) return;
+  if (draining()) return;
   for (auto& record : records) {
     const auto& in = partition_of(record.from);
     in->next_offset = record.offset + 1;
@@ -115,8 +115,8 @@ void reader::on_fetched(std::vector<fetched_record> records) {
   wake();
 }
 
-void reader::on_skipped(const std::shared_ptr<claim>& claimed, std::int64_t offset) {
-  if (winding_down()) return;
+void reader::on_skipped(const std::shared_ptr<partition_assignment>& claimed, std::int64_t offset) {
+  if (draining()) return;
   auto& in = *partition_of(claimed);
   in.next_offset = offset;
   store_position(in);
@@ -132,31 +132,31 @@ void reader::on_revoked(bool lost) {
   revoking_ = true;
   turns_.clear();
   if (lost) host_.log(log::level::warn, "lost the partitions, so some records may be read again");
-  if (lost || under_way_ == 0) return release();
-  grace_.set(from_now(recall_grace));
+  if (lost || in_flight_ == 0) return release();
+  grace_.set(from_now(revocation_grace));
 }
 
 void reader::stop() {
-  if (!winding_down()) grace_.set(from_now(recall_grace));
+  if (!draining()) grace_.set(from_now(revocation_grace));
   stopped_ = true;
   wake();
 }
 
 void reader::on_time_up() {
-  const bool recalled_before = recall_->exchange(true);
+  const bool revoked_before = revocation_->exchange(true);
   if (!revoking_) return;
-  if (recalled_before) return release();
+  if (revoked_before) return release();
   grace_.set(from_now(limits_.patience));
 }
 
 void reader::release() {
   grace_.cancel();
-  *std::exchange(recall_, std::make_shared<std::atomic<bool>>(false)) = true;
+  *std::exchange(revocation_, std::make_shared<std::atomic<bool>>(false)) = true;
   for (const auto& [claimed, in] : std::exchange(partitions_, {})) {
     in->released = true;
     in->waiting.clear();
   }
-  under_way_ = 0;
+  in_flight_ = 0;
   revoking_ = false;
   assigned_meter_.set(0);
   consumer_->release();

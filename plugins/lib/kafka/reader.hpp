@@ -42,7 +42,7 @@ class reader {
   };
 
   struct partition {
-    std::shared_ptr<claim> claimed;
+    std::shared_ptr<partition_assignment> claimed;
     std::uint64_t lane = 0;
     std::deque<fetched_record> waiting;
     /// From the first that is not done to the last that was handed out.
@@ -54,18 +54,19 @@ class reader {
     bool released = false;
   };
 
-  struct loan {
+  struct lease {
     std::shared_ptr<partition> from;
     entry* lent = nullptr;
   };
 
   void on_fetched(std::vector<fetched_record> records);
-  void on_skipped(const std::shared_ptr<claim>& claimed, std::int64_t offset);
+  void on_skipped(const std::shared_ptr<partition_assignment>& claimed, std::int64_t offset);
   void on_assigned(std::size_t partitions);
   void on_revoked(bool lost);
   void on_time_up();
-  bool winding_down() const { return stopped_ || revoking_; }
-  const std::shared_ptr<partition>& partition_of(const std::shared_ptr<claim>& claimed);
+  bool draining() const { return stopped_ || revoking_; }
+  const std::shared_ptr<partition>& partition_of(
+      const std::shared_ptr<partition_assignment>& claimed);
   void offer_turn(const std::shared_ptr<partition>& in);
   entry& take(partition& in);
   void advance(partition& in);
@@ -78,15 +79,15 @@ class reader {
   metrics::meter assigned_meter_;
   std::shared_ptr<consumer> consumer_;
 
-  std::unordered_map<const claim*, std::shared_ptr<partition>> partitions_;
+  std::unordered_map<const partition_assignment*, std::shared_ptr<partition>> partitions_;
   /// Those that have a record to hand out, and room for it.
   std::deque<std::shared_ptr<partition>> turns_;
-  std::unordered_map<std::uint64_t, loan> loans_;
+  std::unordered_map<std::uint64_t, lease> leases_;
   std::uint64_t receipts_ = 0;
 
   /// These two are about the present assignment.
-  std::size_t under_way_ = 0;
-  std::shared_ptr<std::atomic<bool>> recall_ = std::make_shared<std::atomic<bool>>(false);
+  std::size_t in_flight_ = 0;
+  std::shared_ptr<std::atomic<bool>> revocation_ = std::make_shared<std::atomic<bool>>(false);
 
   bool revoking_ = false;
   bool stopped_ = false;

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-producer_settings outbox_settings(named_values properties) {
+producer_settings reply_producer_settings(named_values properties) {
   properties.insert(properties.end(), {{"acks", "all"},
                                        {"linger.ms", "1"},
                                        // The broker knows what each topic takes.
@@ -30,8 +30,8 @@ future<result<http_response>> response_for(outcome ended, const exchange& origin
     co_return http_response{};
   }
   auto& messages = ended.answer->messages;
-  if (const auto* flagged = blocking_flag(messages)) co_return fail(*flagged);
-  if (origin.has_notes()) origin.notes().give_noted_bodies(messages, loop);
+  if (const auto* errored = unhandled_error(messages)) co_return fail(*errored);
+  if (origin.has_state()) origin.state().give_noted_bodies(messages, loop);
   const auto ready = co_await plugin::prepare(messages, plugin::body_use::whole, loop);
   if (!ready) co_return fail(fault::delivery, ready.error().summary);
   co_return co_await compute(loop, heavy(messages), [&] {
@@ -41,11 +41,11 @@ future<result<http_response>> response_for(outcome ended, const exchange& origin
 
 }  // namespace
 
-outbox::outbox(named_values properties, const plugin::host& here)
+reply_producer::reply_producer(named_values properties, const plugin::host& here)
     : properties_{std::move(properties)}, host_{here} {}
 
-future<result<void>> outbox::reply(const fetched_record& request, outcome ended,
-                                   const exchange& origin) {
+future<result<void>> reply_producer::reply(const fetched_record& request, outcome ended,
+                                           const exchange& origin) {
   auto rendering = response_for(std::move(ended), origin, host_.loop);
   auto answer = co_await rendering;
   if (answer) {
@@ -59,8 +59,9 @@ future<result<void>> outbox::reply(const fetched_record& request, outcome ended,
   co_return co_await sending;
 }
 
-future<result<void>> outbox::dead_letter(const std::string& topic, const fetched_record& original,
-                                         const error& cause, const exchange& origin) {
+future<result<void>> reply_producer::dead_letter(const std::string& topic,
+                                                 const fetched_record& original, const error& cause,
+                                                 const exchange& origin) {
   constexpr std::size_t longest_reason = 1000;
   const named_values added{{"dead_letter_error", cause.reason().substr(0, longest_reason)},
                            {"dead_letter_pipeline", host_.pipeline.name},
@@ -76,17 +77,17 @@ future<result<void>> outbox::dead_letter(const std::string& topic, const fetched
   return send(std::move(letter), origin);
 }
 
-future<result<void>> outbox::send(result<record> outgoing, const exchange& origin) {
+future<result<void>> reply_producer::send(result<record> outgoing, const exchange& origin) {
   if (!outgoing) co_return fail(std::move(outgoing.error()));
   if (!producer_) {
-    producer_ =
-        producer::start(outbox_settings(properties_), host_, std::make_shared<producer_status>());
+    producer_ = producer::start(reply_producer_settings(properties_), host_,
+                                std::make_shared<producer_status>());
   }
-  outgoing->recall = origin.recall;
+  outgoing->revocation = origin.revocation;
   for (backoff gaps{100ms, 1s};;) {
     auto sending = producer_->send(record{*outgoing});
     auto sent = co_await sending;
-    if (sent || sent.error().permanent() || origin.recalled()) co_return sent;
+    if (sent || sent.error().permanent() || origin.revoked()) co_return sent;
     co_await sleep(host_.loop, gaps.next());
   }
 }

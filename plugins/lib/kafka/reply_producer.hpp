@@ -9,9 +9,9 @@ namespace eddy::kafka {
 /// What a `kafka` input writes: replies and dead letters. It connects when it first has one.
 ///
 /// Each is tried until Kafka has it or refuses it for good, or until `origin` is recalled.
-class outbox {
+class reply_producer {
  public:
-  outbox(named_values properties, const plugin::host& here);
+  reply_producer(named_values properties, const plugin::host& here);
 
   /// Tells whoever sent `request` how it ended, as an HTTP input would tell a caller.
   future<result<void>> reply(const fetched_record& request, outcome ended, const exchange& origin);

@@ -106,7 +106,7 @@ outcome outcome_of(fetched_record reply, const message& request) {
       answer.headers.add("Content-Encoding", body.content_encoding);
     }
   }
-  body.memory = request.meta.rules().memory->bodies.take(body.bytes.size());
+  body.memory = request.meta.policy().memory->bodies.take(body.bytes.size());
   auto& made = answer.messages.emplace_back(std::move(reply.body), request.meta);
   made.meta.adopt("http_status_code", answer.status, meta_source::builtin);
   return {failure_for(answer.status, answer.headers), std::move(answer)};

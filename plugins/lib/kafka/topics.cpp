@@ -11,9 +11,9 @@ namespace eddy::kafka {
 namespace {
 
 std::optional<std::int32_t> parse_partition(std::string_view text) {
-  constexpr std::int32_t most_partitions = 100'000;
+  constexpr std::int32_t max_partitions = 100'000;
   const auto number = number_from<std::int32_t>(trim(text)).value_or(-1);
-  return number >= 0 && number < most_partitions ? std::optional{number} : std::nullopt;
+  return number >= 0 && number < max_partitions ? std::optional{number} : std::nullopt;
 }
 
 /// Returns what is wrong with `item`, if anything.

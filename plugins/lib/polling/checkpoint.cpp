@@ -6,15 +6,15 @@
 
 namespace eddy::polling {
 
-bookmark::bookmark(const plugin::host& here, std::string_view input)
+checkpoint::checkpoint(const plugin::host& here, std::string_view input)
     : here_{&here},
       file_{here.pipeline.data_dir / "cursors" /
                 (percent_encode(here.pipeline.name) + '+' + percent_encode(input) + ".json"),
             "cursor", 1} {}
 
-future<value> bookmark::load() {
+future<value> checkpoint::load() {
   auto& loop = here_->loop;
-  auto found = co_await elsewhere{loop, &loop.waiters(), [&] { return file_.load(); }};
+  auto found = co_await offload{loop, &loop.blocking_pool(), [&] { return file_.load(); }};
   if (!found) throw std::runtime_error{found.error().summary};
   here_->log(log::level::info, found->is_null() ? "no cursor is stored yet" : "resuming", nullptr,
              {{"cursor_file", file_.path().string()}});
@@ -22,7 +22,7 @@ future<value> bookmark::load() {
   co_return std::move(*found);
 }
 
-std::uint64_t bookmark::add_page(std::size_t records, value cursor) {
+std::uint64_t checkpoint::add_page(std::size_t records, value cursor) {
   // Behind a page that is stuck, empty ones must not pile up.
   if (records == 0 && !pages_.empty()) {
     pages_.rbegin()->second.cursor = std::move(cursor);
@@ -33,26 +33,26 @@ std::uint64_t bookmark::add_page(std::size_t records, value cursor) {
   return pages_seen_;
 }
 
-void bookmark::settle(std::uint64_t page) {
+void checkpoint::settle(std::uint64_t page) {
   --pages_.at(page).unsettled;
   pass_settled_pages();
 }
 
-void bookmark::pass_settled_pages() {
+void checkpoint::pass_settled_pages() {
   while (!pages_.empty() && pages_.begin()->second.unsettled == 0) {
     reached_ = std::move(pages_.begin()->second.cursor);
     pages_.erase(pages_.begin());
   }
 }
 
-future<void> bookmark::save() {
+future<void> checkpoint::save() {
   // A draft under test must not take records from the published pipeline.
-  if (here_->pipeline.trial || std::exchange(saving_, true)) co_return;
+  if (here_->pipeline.test_observer || std::exchange(saving_, true)) co_return;
   auto& loop = here_->loop;
   while (reached_ != stored_) {
     auto cursor = reached_;
     const auto saved =
-        co_await elsewhere{loop, &loop.waiters(), [&] { return file_.save(cursor); }};
+        co_await offload{loop, &loop.blocking_pool(), [&] { return file_.save(cursor); }};
     if (!saved) {
       here_->log(log::level::error, "the cursor was not stored, so a restart would repeat records",
                  nullptr, {{"error", saved.error().summary}});

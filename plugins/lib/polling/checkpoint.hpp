@@ -11,10 +11,10 @@
 namespace eddy::polling {
 
 /// The stored cursor of one input. It moves past a page once every record up to there is settled.
-class bookmark {
+class checkpoint {
  public:
   /// `input` tells it from the pipeline's other bookmarks.
-  bookmark(const plugin::host& here, std::string_view input);
+  checkpoint(const plugin::host& here, std::string_view input);
 
   /// Null if there is none yet. Throws if it cannot be read: starting over would repeat all
   /// records.

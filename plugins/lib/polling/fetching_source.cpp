@@ -21,7 +21,7 @@ void fetching_source::open(const plugin::host& here) {
   if (!retries) retries = 0;
   if (!timeout) timeout = 5s;
   own_ = std::make_shared<exchange>();
-  own_->rules = here.pipeline.rules;
+  own_->policy = here.pipeline.policy;
   gaps_.emplace(std::max<duration>(retry_period, 10ms),
                 std::max<duration>(max_retry_backoff, 10ms));
   failures_ = here.meter(fetch_failures);
@@ -62,7 +62,7 @@ future<result<message>> fetching_source::to_message(http_response answer, const 
                                                     bool streams) {
   if (const auto arriving = answer.body->stream; arriving && !streams) {
     const cancellation::watch stop_reading{stopping(), [&] { arriving->abort(); }};
-    auto collecting = collect_answer(answer.body, *own_->rules, here.loop, from_now(*timeout));
+    auto collecting = collect_answer(answer.body, *own_->policy, here.loop, from_now(*timeout));
     auto whole = co_await collecting;
     if (!whole) co_return fail(std::move(whole.error()));
     answer.body = std::move(*whole);

@@ -30,7 +30,7 @@ stream_cutter::stream_cutter(std::shared_ptr<const payload> body, const scanning
 }
 
 future<result<std::deque<scanning::record_group>>> stream_cutter::take(executor& thread) {
-  auto groups = co_await elsewhere{loop_, &thread, [&] { return cutting_->take(stop_); }};
+  auto groups = co_await offload{loop_, &thread, [&] { return cutting_->take(stop_); }};
   if (groups && groups->empty() && broke_off_) co_return fail(*broke_off_);
   co_return groups;
 }

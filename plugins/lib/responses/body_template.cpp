@@ -172,7 +172,7 @@ result<std::string> body_template::render(syntax language, const batch& messages
     }
     values.push_back(std::move(*answer));
   }
-  if (language == syntax::json) return as_json(values, messages.front().meta.rules().limits);
+  if (language == syntax::json) return as_json(values, messages.front().meta.policy().limits);
   if (language == syntax::html) return escape_urls(values).map([&] { return as_markup(values); });
   return language == syntax::markup ? as_markup(values) : as_plain(values);
 }

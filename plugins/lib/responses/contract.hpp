@@ -18,8 +18,8 @@ struct artifact;
 }  // namespace eddy
 
 namespace eddy::plugin {
-struct flow_node;
-class findings;
+struct graph_node;
+class lint_context;
 }  // namespace eddy::plugin
 
 namespace eddy::responses {
@@ -51,10 +51,10 @@ struct response_contract {
 
   plugin::body_use needs() const;
 
-  /// `build` relies on what this finds, so the component must call it from its own `review`.
-  void review(const plugin::flow_node& here, plugin::findings& found) const;
+  /// `build` relies on what this finds, so the component must call it from its own `lint`.
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const;
 
-  /// One message with a status and headers. It is for an exchange that `takes_answer`.
+  /// One message with a status and headers. It is for an exchange that `wants_response`.
   future<result<response>> build(const delivery& job, const plugin::host& here) const;
 
   /// Whether it may answer with an artifact, and whether with any but a producer's latest.
@@ -87,10 +87,10 @@ struct response_contract {
   }
   syntax template_syntax() const;
 
-  void review_outputs(const plugin::flow_node& here, const plugin::flow_node* chosen,
-                      plugin::findings& found) const;
-  void review_artifacts(const plugin::flow_node& here, const plugin::flow_node* chosen,
-                        plugin::findings& found) const;
+  void lint_outputs(const plugin::graph_node& here, const plugin::graph_node* chosen,
+                    plugin::lint_context& found) const;
+  void lint_artifacts(const plugin::graph_node& here, const plugin::graph_node* chosen,
+                      plugin::lint_context& found) const;
 
   result<unsigned> status_for(const batch& messages) const;
   result<std::optional<artifact>> select_artifact(const delivery& job) const;

@@ -54,7 +54,7 @@ result<std::optional<artifact>> response_contract::select_artifact(const deliver
   if (!returns_artifact()) return std::nullopt;
   const auto name = filename.evaluate(job.messages, 0);
   if (!name) return fail(name.error());
-  auto published = job.origin->notes().artifacts();
+  auto published = job.origin->state().artifacts();
   for (auto& one : published | std::views::reverse) {
     if (around_->publishers.contains(one.producer) && (name->empty() || one.name == *name)) {
       return std::move(one);
@@ -75,7 +75,7 @@ future<result<response_contract::body>> response_contract::body_from(
   auto streamed = make_file_payload(here.loop, file.file, file.size, std::move(sent_as));
   if (as_it_is && job.origin->caller_waits()) co_return streamed;
 
-  auto collecting = collect(std::move(streamed), *job.origin->rules);
+  auto collecting = collect(std::move(streamed), *job.origin->policy);
   auto whole = co_await collecting;
   if (!whole || as_it_is) co_return whole;
   const batch read{message{std::move(*whole), job.messages.front().meta}};
@@ -84,18 +84,18 @@ future<result<response_contract::body>> response_contract::body_from(
 
 result<response_contract::body> response_contract::body_without_artifact(
     const delivery& job, const plugin::host& here) const {
-  const auto& rules = *job.origin->rules;
+  const auto& policy = *job.origin->policy;
   const auto shape = shape_of(type);
-  if (type == response_type::none) return make_payload(rules, {});
+  if (type == response_type::none) return make_payload(policy, {});
   if (converts(response_source::body_template)) {
     auto text = pattern.render(template_syntax(), job.messages);
     if (!text) return fail(std::move(text.error()));
-    return make_payload(rules, std::move(*text), usual_type(shape));
+    return make_payload(policy, std::move(*text), usual_type(shape));
   }
   if (converts_messages()) {
     if (around_->outputs.empty()) return convert(job.messages, shape);
     const auto kept = output_of(producer, job);
-    if (kept.empty()) return make_payload(rules, {}, usual_type(shape));
+    if (kept.empty()) return make_payload(policy, {}, usual_type(shape));
     return convert(kept, shape);
   }
   if (converts(response_source::node_output)) {
@@ -107,16 +107,16 @@ result<response_contract::body> response_contract::body_without_artifact(
       if (!data) return fail(std::move(data.error()));
       outputs.emplace_back(label, std::move(*data));
     }
-    return convert(value{std::move(outputs)}, shape, rules);
+    return convert(value{std::move(outputs)}, shape, policy);
   }
-  if (type == response_type::xml) return convert(status_document(job, here), shape, rules);
-  return make_payload(rules, status_text(job, here), usual_type(shape));
+  if (type == response_type::xml) return convert(status_document(job, here), shape, policy);
+  return make_payload(policy, status_text(job, here), usual_type(shape));
 }
 
 future<result<response>> response_contract::build(const delivery& job,
                                                   const plugin::host& here) const {
   const auto& messages = job.messages;
-  if (const auto* flagged = blocking_flag(messages)) co_return fail(refusal_of(*flagged));
+  if (const auto* errored = unhandled_error(messages)) co_return fail(as_permanent(*errored));
 
   response answer;
   std::optional<artifact> file;
@@ -166,8 +166,8 @@ future<result<response>> response_contract::build(const delivery& job,
   if ((*made)->stream) answer.omitted_length = (*made)->stream->length();
   if (around_->after_split && !passes_on) {
     auto actual = *made;
-    if (actual->stream) made = make_payload(*job.origin->rules, {});
-    job.origin->notes().set_whole_answer(*made, std::move(actual));
+    if (actual->stream) made = make_payload(*job.origin->policy, {});
+    job.origin->state().set_whole_answer(*made, std::move(actual));
   }
   answer.messages.emplace_back(std::move(*made), messages.front().meta);
   co_return answer;

@@ -42,7 +42,7 @@ std::optional<std::int64_t> constant_status(const response_contract& contract) {
   return text ? parse_status_code(*text) : lowest_status;
 }
 
-plugin::processor_traits traits_of(const plugin::flow_node* node) {
+plugin::processor_traits traits_of(const plugin::graph_node* node) {
   const auto* step = node->as<plugin::processor>();
   return step != nullptr ? step->traits() : plugin::processor_traits{};
 }
@@ -106,23 +106,23 @@ plugin::body_use response_contract::needs() const {
                             attachment_filename.reads_body() || fields::reads_body(headers));
 }
 
-void response_contract::review(const plugin::flow_node& here, plugin::findings& found) const {
-  const plugin::flow_node* chosen = nullptr;
+void response_contract::lint(const plugin::graph_node& here, plugin::lint_context& found) const {
+  const plugin::graph_node* chosen = nullptr;
   if (!producer.empty()) {
     const auto named = find_producer(here, producer);
     if (!named) return found.error(here, "producer: " + named.error().summary);
     chosen = *named;
   }
-  review_outputs(here, chosen, found);
-  if (returns_artifact()) review_artifacts(here, chosen, found);
+  lint_outputs(here, chosen, found);
+  if (returns_artifact()) lint_artifacts(here, chosen, found);
   around_->after_split |=
       std::ranges::any_of(here.upstream(), [](const auto* node) { return traits_of(node).splits; });
 }
 
-void response_contract::review_outputs(const plugin::flow_node& here,
-                                       const plugin::flow_node* chosen,
-                                       plugin::findings& found) const {
-  std::vector<const plugin::flow_node*> wanted;
+void response_contract::lint_outputs(const plugin::graph_node& here,
+                                     const plugin::graph_node* chosen,
+                                     plugin::lint_context& found) const {
+  std::vector<const plugin::graph_node*> wanted;
   if (chosen == nullptr) {
     if (converts(response_source::node_output)) wanted = producers_for(here);
   } else if (converts(response_source::node_output) || converts(response_source::upstream_stream) ||
@@ -140,9 +140,9 @@ void response_contract::review_outputs(const plugin::flow_node& here,
   }
 }
 
-void response_contract::review_artifacts(const plugin::flow_node& here,
-                                         const plugin::flow_node* chosen,
-                                         plugin::findings& found) const {
+void response_contract::lint_artifacts(const plugin::graph_node& here,
+                                       const plugin::graph_node* chosen,
+                                       plugin::lint_context& found) const {
   const bool any_in_run = source == response_source::last_artifact ||
                           (source == response_source::job_status && chosen == nullptr);
   auto candidates = producers_for(here);
@@ -150,7 +150,7 @@ void response_contract::review_artifacts(const plugin::flow_node& here,
     // A branch that has had its turn is not upstream, and yet part of the run.
     const auto upstream = here.upstream();
     for (const auto* node : std::span{found.nodes}.first(here.rank)) {
-      if (!std::ranges::binary_search(upstream, node->rank, {}, &plugin::flow_node::rank)) {
+      if (!std::ranges::binary_search(upstream, node->rank, {}, &plugin::graph_node::rank)) {
         candidates.push_back(node);
       }
     }

@@ -47,7 +47,7 @@ result<std::shared_ptr<const payload>> sent_as(const message& one, const std::st
   const auto bytes = as_it_is ? one.decoded_bytes() : one.text();
   if (!bytes) return fail(bytes.error());
   if (same_type && body->content_encoding.empty() && *bytes == body->bytes) return body;
-  return make_payload(one.meta.rules(), std::string{*bytes},
+  return make_payload(one.meta.policy(), std::string{*bytes},
                       as_it_is ? type : relabelled(type, *bytes));
 }
 
@@ -91,7 +91,7 @@ result<value> data_of(const batch& messages) {
 
 result<std::shared_ptr<const payload>> convert(const batch& messages, shape wanted) {
   const auto& first = messages.front();
-  const auto& rules = first.meta.rules();
+  const auto& policy = first.meta.policy();
   if (messages.size() == 1) {
     const auto text = first.text_or_binary();
     if (!text) return fail(text.error());
@@ -99,16 +99,17 @@ result<std::shared_ptr<const payload>> convert(const batch& messages, shape want
   } else if (wanted == shape::text) {
     auto lines = lines_of(messages);
     if (!lines) return fail(std::move(lines.error()));
-    return make_payload(rules, std::move(*lines), usual_type(wanted));
+    return make_payload(policy, std::move(*lines), usual_type(wanted));
   }
   const auto data = data_of(messages);
   if (!data) return fail(data.error());
-  return convert(*data, wanted, rules);
+  return convert(*data, wanted, policy);
 }
 
-std::shared_ptr<const payload> convert(const value& data, shape wanted, const policy& rules) {
+std::shared_ptr<const payload> convert(const value& data, shape wanted,
+                                       const pipeline_policy& policy) {
   auto text = wanted == shape::xml ? xml::write(data, "response") : json::write(data);
-  return make_payload(rules, std::move(text), usual_type(wanted));
+  return make_payload(policy, std::move(text), usual_type(wanted));
 }
 
 }  // namespace eddy::responses

@@ -23,6 +23,7 @@ result<value> data_of(const batch& messages);
 /// A lone body that already has the shape stays as it is, and so does an empty one.
 result<std::shared_ptr<const payload>> convert(const batch& messages, shape wanted);
 
-std::shared_ptr<const payload> convert(const value& data, shape wanted, const policy& rules);
+std::shared_ptr<const payload> convert(const value& data, shape wanted,
+                                       const pipeline_policy& policy);
 
 }  // namespace eddy::responses

@@ -12,11 +12,11 @@
 
 namespace eddy::responses {
 
-using plugin::flow_node;
+using plugin::graph_node;
 
-std::vector<const flow_node*> producers_for(const flow_node& reader) {
+std::vector<const graph_node*> producers_for(const graph_node& reader) {
   auto nodes = reader.upstream();
-  std::set<const flow_node*> lost;
+  std::set<const graph_node*> lost;
   for (const auto* node : nodes) {
     if (!node->prototype->backlog()) continue;
     const auto before = node->upstream();
@@ -27,8 +27,8 @@ std::vector<const flow_node*> producers_for(const flow_node& reader) {
   return nodes;
 }
 
-result<const flow_node*> find_producer(const flow_node& reader, const std::string& label) {
-  const auto has_label = [&](const flow_node* node) { return node->id->label == label; };
+result<const graph_node*> find_producer(const graph_node& reader, const std::string& label) {
+  const auto has_label = [&](const graph_node* node) { return node->id->label == label; };
   const auto usable = producers_for(reader);
   if (const auto found = std::ranges::find_if(usable, has_label); found != usable.end()) {
     return *found;
@@ -50,32 +50,32 @@ result<const flow_node*> find_producer(const flow_node& reader, const std::strin
                 (labels.empty() ? "none there has one" : config::suggest(label, labels)));
 }
 
-bool is_within(const flow_node& inner, const flow_node& outer) {
+bool is_within(const graph_node& inner, const graph_node& outer) {
   return &inner == &outer || (inner.enclosing != nullptr && is_within(*inner.enclosing, outer));
 }
 
-bool has_keepable_output(const flow_node& node) {
+bool has_keepable_output(const graph_node& node) {
   return !node.id->label.empty() &&
          (node.as<plugin::processor>() != nullptr || node.as<plugin::input>() != nullptr);
 }
 
-std::string not_keepable(const flow_node& node) {
+std::string not_keepable(const graph_node& node) {
   return fmt::format(
       "only the output of an input or a processor can be kept; put a labelled `noop: {{}}` after "
       "\"{}\" and name that",
       node.id->label);
 }
 
-bool is_detached_between(const flow_node& from, const flow_node& to) {
-  return std::ranges::any_of(from.downstream(), [before = to.upstream()](const flow_node* node) {
+bool is_detached_between(const graph_node& from, const graph_node& to) {
+  return std::ranges::any_of(from.downstream(), [before = to.upstream()](const graph_node* node) {
     const bool detaches =
-        node->as<batching::batch_relay>() != nullptr || node->id->type == "mirror";
+        node->as<batching::batch_stage>() != nullptr || node->id->type == "mirror";
     return detaches && std::ranges::find(before, node) != before.end();
   });
 }
 
-bool reaches_unchanged(const flow_node& from, const flow_node& to) {
-  return std::ranges::none_of(to.upstream(), [&](const flow_node* node) {
+bool reaches_unchanged(const graph_node& from, const graph_node& to) {
+  return std::ranges::none_of(to.upstream(), [&](const graph_node* node) {
     return node->rank > from.rank && node->as<plugin::processor>() != nullptr;
   });
 }
@@ -85,8 +85,8 @@ batch output_of(const std::string& label, const delivery& job) {
   batch kept;
   // A delivery may have been given an exchange of its own, while its messages keep their old one.
   for (const auto* origin : {job.origin.get(), keys.origin()}) {
-    if (!kept.empty() || origin == nullptr || !origin->has_notes()) continue;
-    auto outputs = origin->notes().outputs();
+    if (!kept.empty() || origin == nullptr || !origin->has_state()) continue;
+    auto outputs = origin->state().outputs();
     for (auto& body : outputs[label]) kept.emplace_back(std::move(body), keys);
   }
   return kept;

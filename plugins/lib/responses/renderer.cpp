@@ -7,13 +7,13 @@
 namespace eddy::responses {
 namespace {
 
-void add_metadata(const http::key_filter& filter, const metadata& keys, const header_block& relayed,
+void add_metadata(const http::key_filter& filter, const metadata& keys, const header_block& proxied,
                   header_block& headers) {
   for (const auto& entry : keys.entries()) {
     if (!filter.sends(entry)) continue;
     const bool own = entry.source == meta_source::pipeline;
     // What the upstream sent is already here, with its repeats.
-    if (!own && relayed.find(entry.key)) continue;
+    if (!own && proxied.find(entry.key)) continue;
     const bool callers_secret = entry.credential && entry.source != meta_source::upstream;
     if (callers_secret && filter.test(entry.key) != http::key_filter::match::named) continue;
     http::set_header(entry, headers);
@@ -41,7 +41,7 @@ bool response_renderer::reads_body() const {
 result<http_response> response_renderer::render(response answer) const {
   const auto& messages = answer.messages;
   const auto& first = messages.front();
-  http_response out{answer.relayed() ? answer.status : 200, std::move(answer.headers), first.body(),
+  http_response out{answer.proxied() ? answer.status : 200, std::move(answer.headers), first.body(),
                     answer.omitted_length};
   if (out.status == 101) return out;
   if (status) {
@@ -52,8 +52,8 @@ result<http_response> response_renderer::render(response answer) const {
     out.status = *number;
   }
 
-  const auto relayed = metadata_headers.empty() ? header_block{} : out.headers;
-  if (!answer.relayed()) {
+  const auto proxied = metadata_headers.empty() ? header_block{} : out.headers;
+  if (!answer.proxied()) {
     const auto& type = out.body->content_type;
     out.headers.add("Content-Type",
                     type.empty() ? "application/octet-stream" : std::string_view{type});
@@ -62,7 +62,7 @@ result<http_response> response_renderer::render(response answer) const {
     }
   }
   fields::set_headers(headers, messages, out.headers);
-  if (!metadata_headers.empty()) add_metadata(metadata_headers, first.meta, relayed, out.headers);
+  if (!metadata_headers.empty()) add_metadata(metadata_headers, first.meta, proxied, out.headers);
   if (first.rewritten) fields::correct_charset(out.headers, *out.body);
 
   if (messages.size() > 1) {

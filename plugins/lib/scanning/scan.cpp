@@ -54,7 +54,7 @@ void scan::read_as(std::string_view content_type, std::string_view content_encod
 }
 
 formats::byte_reader& scan::decoded_source() {
-  if (codings_.size() > content_coding::most_layers) {
+  if (codings_.size() > content_coding::max_layers) {
     throw formats::read_error{fault::invalid, "its Content-Encoding lists too many codings"};
   }
   formats::byte_reader* plain = &source_;
@@ -190,7 +190,7 @@ batch to_messages(record_group records, const metadata& keys) {
     auto& made = messages.emplace_back(std::move(one.bytes), keys);
     if (one.document) made.set_json(std::move(*one.document));
     for (auto& [key, content] : one.keys) made.meta.set(std::string{key}, std::move(content));
-    if (one.problem) made.flag = std::make_shared<const error>(std::move(*one.problem));
+    if (one.problem) made.error = std::make_shared<const error>(std::move(*one.problem));
   }
   return messages;
 }

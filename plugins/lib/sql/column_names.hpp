@@ -8,7 +8,7 @@
 namespace eddy::sql {
 
 /// SQLite's own limit.
-inline constexpr std::size_t most_columns = 2000;
+inline constexpr std::size_t max_columns = 2000;
 
 /// What `Unit Price`, `unit_price` and `unitPrice` have in common.
 std::string loose_name(std::string_view name);

@@ -35,7 +35,7 @@ const cell_census::kind* harmful_words(const cell_census& cells, const column_us
 
 error with_remedy(error cause, const cell_census& cells, const cell_census::kind& stray) {
   const bool truth = cells.truths && cells.truths.text == stray.text;
-  cause.quoting = fmt::format("{}. {}", cause.reason(), truth ? truth_remedy : number_remedy);
+  cause.sensitive = fmt::format("{}. {}", cause.reason(), truth ? truth_remedy : number_remedy);
   return cause;
 }
 
@@ -110,9 +110,9 @@ result<void> check_result(const result_use& subject, const cell_census& cells) {
   const auto& use = subject.use;
   const auto cause = fmt::format("{} gives text where the query needs a number", subject.function);
   if (const auto* stray = harmful_words(cells, use)) {
-    const auto quoting =
+    const auto sensitive =
         fmt::format("{} gives \"{}\", which is not a number", subject.function, stray->text);
-    return fail(with_remedy({fault::invalid, cause, quoting}, cells, *stray));
+    return fail(with_remedy({fault::invalid, cause, sensitive}, cells, *stray));
   }
   if (use.meets_numeral && cells.numbers > 0) {
     return fail(fault::invalid, fmt::format("{} gives a number that the query compares with text. "

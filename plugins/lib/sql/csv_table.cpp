@@ -110,11 +110,11 @@ class csv_table final : public table {
     const auto names = body_->fields();
     named_width_ = filled_width(names);
     // Rows may stop short of these, so without a bound each could cost far more than its bytes.
-    constexpr std::size_t most_unnamed = 16;
-    const auto width = std::min(names.size(), named_width_ + most_unnamed);
-    if (width > most_columns) {
+    constexpr std::size_t max_unnamed = 16;
+    const auto width = std::min(names.size(), named_width_ + max_unnamed);
+    if (width > max_columns) {
       return fail(fault::invalid,
-                  fmt::format("CSV row {} has over {} columns", body_->row(), most_columns));
+                  fmt::format("CSV row {} has over {} columns", body_->row(), max_columns));
     }
     for (const auto name : names.first(width)) header_.emplace_back(trim_cell(name));
     readers_.resize(header_.size());

@@ -69,7 +69,7 @@ class json_table final : public table {
       if (!objects) found_.front().types.add(row.content);
       for (const auto& member : row.content.members()) {
         auto& place = found_[place_of(member.key())];
-        if (found_.size() > most_columns) return refuse(row, "takes the table over 2000 columns");
+        if (found_.size() > max_columns) return refuse(row, "takes the table over 2000 columns");
         if (std::exchange(place.last_row, &row) == &row) {
           return refuse(row, "has two keys that differ only in letter case");
         }

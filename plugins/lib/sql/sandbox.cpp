@@ -363,7 +363,7 @@ result<bool> sandbox::step(sqlite3_stmt* query) {
   auto cause = failure(code).value();
   if (cause.kind == fault::invalid) {
     // SQLite's words may quote the data.
-    cause.quoting = "the query failed on this data: " + cause.summary;
+    cause.sensitive = "the query failed on this data: " + cause.summary;
     cause.summary = "the query failed on this data";
   }
   return fail(std::move(cause));

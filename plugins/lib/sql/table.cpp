@@ -57,7 +57,7 @@ result<void> add_json_lines(std::string_view text, std::size_t max_depth,
 
 result<void> add_json(const message& one, std::string_view text, data_format format,
                       metered_vector<json_row>& rows) {
-  const auto max_depth = one.meta.rules().limits.max_json_depth;
+  const auto max_depth = one.meta.policy().limits.max_json_depth;
   if (format == data_format::json_lines) return add_json_lines(text, max_depth, rows);
   const auto document = one.json();
   if (!document) {

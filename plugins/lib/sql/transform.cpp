@@ -135,7 +135,7 @@ std::optional<std::string> transform::load_files() const {
     auto text = read_file(source.file);
     if (!text) return text.error().summary;
     const auto* type = ascii_lower(source.file).ends_with(".csv") ? "text/csv" : "";
-    const message content{make_payload(policy::defaults(), std::move(*text), type), {}};
+    const message content{make_payload(pipeline_policy::defaults(), std::move(*text), type), {}};
     auto one = read(name, {content}, source);
     if (!one) return one.error().reason();
     files.push_back(std::move(*one));
@@ -248,7 +248,7 @@ error transform::explain(error cause, const sandbox& db, std::span<const loaded_
   }
   if (missing_column(cause.summary) && !loaded.empty() && loaded.front().name == message_table) {
     const auto names = fmt::to_string(fmt::join(names_of(loaded.front().rows->columns), ", "));
-    cause.quoting =
+    cause.sensitive =
         fmt::format("{}; the data has {:.300}", cause.summary, names.empty() ? "none" : names);
   }
   return cause;
@@ -257,14 +257,14 @@ error transform::explain(error cause, const sandbox& db, std::span<const loaded_
 result<std::shared_ptr<const payload>> transform::run(const delivery& job,
                                                       std::size_t index) const {
   const auto& origin = *job.origin;
-  const auto max_bytes = origin.rules->limits.max_body_bytes;
+  const auto max_bytes = origin.policy->limits.max_body_bytes;
   bounds limits{max_memory, max_bytes, from_now(timeout),
                 [&] { return origin.caller_waits() && origin.abandoned(); }};
   if (limits.abandoned()) return fail(fault::timeout, "the caller no longer waits");
   const auto arguments =
       args_mapping.empty() ? value{value::array{}} : args_mapping.query(job.messages, index);
   if (!arguments) return fail(arguments.error());
-  std::shared_ptr<const tally::share> rows_memory;
+  std::shared_ptr<const usage_counter::reservation> rows_memory;
   const auto loaded = [&] {
     value_meter meter{job.messages[index].meta};
     auto all = meter.watch([&] { return read_tables(job, index); });
@@ -286,7 +286,7 @@ result<std::shared_ptr<const payload>> transform::run(const delivery& job,
             });
           });
   if (!text) return fail(explain(std::move(text.error()), db, *loaded));
-  return make_payload(*origin.rules, std::move(*text), content_type_of(output_format));
+  return make_payload(*origin.policy, std::move(*text), content_type_of(output_format));
 }
 
 }  // namespace eddy::sql

@@ -10,7 +10,7 @@ class watched_stream final : public body_stream,
                              public std::enable_shared_from_this<watched_stream> {
  public:
   watched_stream(std::shared_ptr<const payload> source, std::size_t keep,
-                 std::shared_ptr<capture> into, const policy& rules, stream_ending on_end)
+                 std::shared_ptr<capture> into, const pipeline_policy& policy, stream_ending on_end)
       : source_{std::move(source)},
         keep_{keep},
         into_{std::move(into)},
@@ -18,7 +18,7 @@ class watched_stream final : public body_stream,
     memory = std::move(source_->stream->memory);
     start_->content_type = source_->content_type;
     start_->content_encoding = source_->content_encoding;
-    start_->memory = rules.memory->bodies.take(0);
+    start_->memory = policy.memory->bodies.take(0);
     const auto declared = source_->stream->length();
     *into_ = {start_, declared.value_or(0), declared.has_value()};
   }
@@ -34,7 +34,7 @@ class watched_stream final : public body_stream,
 
   future<result<std::string_view>> read() override {
     const auto self = shared_from_this();
-    source_->stream->patience = std::min(source_->stream->patience, patience);
+    source_->stream->idle_timeout = std::min(source_->stream->idle_timeout, idle_timeout);
     auto piece = co_await source_->stream->read();
     if (piece) note(*piece);
     // A reader that knows the length has all it needs with the last byte.
@@ -76,10 +76,10 @@ bool capture::compressed() const {
 }
 
 std::shared_ptr<const payload> watch(const std::shared_ptr<const payload>& body, std::size_t keep,
-                                     const std::shared_ptr<capture>& into, const policy& rules,
-                                     stream_ending on_end) {
+                                     const std::shared_ptr<capture>& into,
+                                     const pipeline_policy& policy, stream_ending on_end) {
   return content::streamed_like(
-      *body, std::make_shared<watched_stream>(body, keep, into, rules, std::move(on_end)));
+      *body, std::make_shared<watched_stream>(body, keep, into, policy, std::move(on_end)));
 }
 
 }  // namespace eddy::tap

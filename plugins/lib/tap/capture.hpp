@@ -28,7 +28,7 @@ using stream_ending = std::function<future<result<void>>(std::optional<error> fa
 
 /// Stands in for `body`, and keeps up to `keep` bytes of it in `into` as they pass.
 std::shared_ptr<const payload> watch(const std::shared_ptr<const payload>& body, std::size_t keep,
-                                     const std::shared_ptr<capture>& into, const policy& rules,
-                                     stream_ending on_end = nullptr);
+                                     const std::shared_ptr<capture>& into,
+                                     const pipeline_policy& policy, stream_ending on_end = nullptr);
 
 }  // namespace eddy::tap

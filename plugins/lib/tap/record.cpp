@@ -47,9 +47,9 @@ class record_builder {
   record_builder(const observation& seen, const record_settings& settings)
       : seen_{seen},
         max_body_{settings.max_body},
-        for_heads_{settings.redaction, &rules().credentials, rules().limits},
-        for_bodies_{settings.redaction, settings.masks_bodies ? &rules().credentials : nullptr,
-                    rules().limits} {}
+        for_heads_{settings.redaction, &policy().credentials, policy().limits},
+        for_bodies_{settings.redaction, settings.masks_bodies ? &policy().credentials : nullptr,
+                    policy().limits} {}
 
   value build() {
     const auto& keys = seen_.request.meta;
@@ -70,7 +70,7 @@ class record_builder {
   }
 
  private:
-  const policy& rules() const { return seen_.request.meta.rules(); }
+  const pipeline_policy& policy() const { return seen_.request.meta.policy(); }
 
   void note(std::string_view place, const redaction::hidden_paths& paths) {
     for (const auto& path : paths)
@@ -120,7 +120,7 @@ class record_builder {
                              {"scheme", sent ? value{scheme} : value{}}}};
     add_target(side);
     bool decoded = false;
-    if (is_blocked(one)) {
+    if (has_unhandled_error(one)) {
       // A processor that failed may be the one that was to redact it.
       redacted_.insert("request.body");
     } else {
@@ -166,7 +166,7 @@ bool observation::heavy() const {
 void observation::keep_outline() {
   const auto origin = std::make_shared<exchange>();
   origin->id = request.meta.origin()->id;
-  origin->rules = &request.meta.rules();
+  origin->policy = &request.meta.policy();
   request = message{"", metadata{origin}};
   request_body.seen = response_body.seen = request.body();
   response_headers = {};

@@ -21,8 +21,8 @@ struct token_hash : std::hash<std::string_view> {
 
 struct directory::thread_view {
   std::uint64_t edition = 0;
-  std::shared_ptr<const roster> users;
-  std::unordered_map<std::string, roster::expiry, token_hash, std::equal_to<>> valid_tokens;
+  std::shared_ptr<const user_snapshot> users;
+  std::unordered_map<std::string, user_snapshot::expiry, token_hash, std::equal_to<>> valid_tokens;
 };
 
 std::shared_ptr<directory> directory::of(const std::filesystem::path& data_dir) {
@@ -40,7 +40,7 @@ directory::directory(const std::filesystem::path& data_dir) : files_{data_dir} {
   watch_.emplace(files_.folder(), [this] { reload(); });
 }
 
-const roster* directory::current() const { return view().users.get(); }
+const user_snapshot* directory::current() const { return view().users.get(); }
 
 std::string directory::problem() const {
   const std::lock_guard lock{mutex_};
@@ -66,7 +66,7 @@ directory::thread_view& directory::view() const {
     own.valid_tokens.clear();
     const std::lock_guard lock{mutex_};
     own.edition = edition_;
-    own.users = roster_;
+    own.users = snapshot_;
   }
   return own;
 }
@@ -76,15 +76,15 @@ void directory::reload() {
     auto all = files_.list();
     // With no users there are no tokens, and nothing need be stored.
     auto key = all.empty() ? std::string{} : files_.signing_key();
-    if (!roster_ || all != users_ || key != signing_key_) {
-      publish(std::make_shared<roster>(all, key));
+    if (!snapshot_ || all != users_ || key != signing_key_) {
+      publish(std::make_shared<user_snapshot>(all, key));
       users_ = std::move(all);
       signing_key_ = std::move(key);
     }
     failing_since_.reset();
   } catch (const std::exception& wrong) {
     if (!failing_since_) failing_since_ = clock::now();
-    const bool transient = roster_ && clock::now() - *failing_since_ < patience_with_files;
+    const bool transient = snapshot_ && clock::now() - *failing_since_ < patience_with_files;
     if (transient || problem_ == wrong.what()) return;
     // A problem at the start is for the config's reader to report.
     if (edition_ != 0) {
@@ -95,10 +95,10 @@ void directory::reload() {
   }
 }
 
-void directory::publish(std::shared_ptr<const roster> next, std::string problem) {
+void directory::publish(std::shared_ptr<const user_snapshot> next, std::string problem) {
   static std::atomic<std::uint64_t> editions = 0;
   const std::lock_guard lock{mutex_};
-  roster_.swap(next);
+  snapshot_.swap(next);
   problem_ = std::move(problem);
   edition_.store(++editions, std::memory_order_release);
 }

@@ -24,12 +24,12 @@ class directory {
   explicit directory(const std::filesystem::path& data_dir);
 
   /// Null while the files cannot be read. It is valid until this thread next calls on a directory.
-  const roster* current() const;
+  const user_snapshot* current() const;
   /// Why that is null.
   std::string problem() const;
 
-  /// As `roster::check_token`. Each thread remembers the tokens that it has found valid, so that
-  /// a signature is not checked for every request.
+  /// As `user_snapshot::check_token`. Each thread remembers the tokens that it has found valid, so
+  /// that a signature is not checked for every request.
   result<void> check_token(std::string_view token) const;
 
   guards::failure_limiter failures;
@@ -39,7 +39,7 @@ class directory {
 
   thread_view& view() const;
   void reload();
-  void publish(std::shared_ptr<const roster> next, std::string problem = {});
+  void publish(std::shared_ptr<const user_snapshot> next, std::string problem = {});
 
   user_files files_;
   /// What `reload` last read, and since when it has failed.
@@ -48,9 +48,9 @@ class directory {
   std::optional<instant> failing_since_;
 
   mutable std::mutex mutex_;
-  std::shared_ptr<const roster> roster_;
+  std::shared_ptr<const user_snapshot> snapshot_;
   std::string problem_;
-  /// Changes with `roster_`, to a number that no directory has had.
+  /// Changes with `snapshot_`, to a number that no directory has had.
   std::atomic<std::uint64_t> edition_ = 0;
 
   /// Last, so that its thread ends first.

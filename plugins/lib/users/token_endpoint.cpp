@@ -15,7 +15,7 @@ constexpr std::size_t largest_form = 4096;
 http_response oauth_reply(unsigned status, value::object fields) {
   constexpr const char* type = "application/json";
   http_response reply{
-      status, {}, make_payload(policy::defaults(), json::write(std::move(fields)), type)};
+      status, {}, make_payload(pipeline_policy::defaults(), json::write(std::move(fields)), type)};
   reply.headers.add_trusted("Content-Type", type);
   return reply;
 }
@@ -94,7 +94,7 @@ class token_route final : public plugin::http_route {
   std::optional<http_response> preflight(const exchange& /*call*/) const override { return {}; }
 
   // Anyone may call, so a large body is not even read.
-  std::optional<http_response> screen(const exchange& call) const override {
+  std::optional<http_response> check_head(const exchange& call) const override {
     const auto digits = call.request->headers.find("Content-Length").value_or("0");
     std::uint64_t length = 0;
     std::from_chars(digits.begin(), digits.end(), length);
@@ -102,11 +102,11 @@ class token_route final : public plugin::http_route {
     return std::nullopt;
   }
 
-  bool screens_body() const override { return true; }
-  std::optional<std::size_t> largest_body() const override { return largest_form; }
+  bool checks_body() const override { return true; }
+  std::optional<std::size_t> body_limit() const override { return largest_form; }
 
-  std::optional<http_response> screen_body(const exchange& call,
-                                           const payload& body) const override {
+  std::optional<http_response> check_body(const exchange& call,
+                                          const payload& body) const override {
     if (body.bytes.size() > largest_form) return form_too_large();
     const auto asked = read_token_request(call.request->headers, body.bytes);
     if (!asked) return invalid_request(asked.error().summary);

@@ -21,7 +21,7 @@ value claim_of(const value& claims, std::string_view name) {
 
 }  // namespace
 
-roster::roster(std::vector<user> all, std::string_view signing_key)
+user_snapshot::user_snapshot(std::vector<user> all, std::string_view signing_key)
     : all_{std::move(all)}, key_{crypto::jwt_key::with_secret(signing_key, "HS256")} {
   for (const auto& one : all_) {
     by_id_.emplace(one.client_id, &one);
@@ -29,19 +29,21 @@ roster::roster(std::vector<user> all, std::string_view signing_key)
   }
 }
 
-const user* roster::with_id(std::string_view client_id) const { return look_up(by_id_, client_id); }
+const user* user_snapshot::with_id(std::string_view client_id) const {
+  return look_up(by_id_, client_id);
+}
 
 // The time that this takes could at most give away a hash, which admits nobody.
-const user* roster::with_secret(std::string_view secret) const {
+const user* user_snapshot::with_secret(std::string_view secret) const {
   return look_up(by_secret_hash_, hash_of_secret(secret));
 }
 
-const user* roster::with_login(const login& offered) const {
+const user* user_snapshot::with_login(const login& offered) const {
   const auto* found = with_secret(offered.client_secret);
   return found != nullptr && found->client_id == offered.client_id ? found : nullptr;
 }
 
-std::string roster::issue_token(const user& holder) const {
+std::string user_snapshot::issue_token(const user& holder) const {
   using namespace std::chrono;
   const auto now = floor<seconds>(system_clock::now().time_since_epoch());
   return key_.sign(value::object{{"iss", token_issuer},
@@ -52,7 +54,7 @@ std::string roster::issue_token(const user& holder) const {
                                  {"jti", crypto::random_hex(8)}});
 }
 
-result<roster::expiry> roster::check_token(std::string_view token) const {
+result<user_snapshot::expiry> user_snapshot::check_token(std::string_view token) const {
   const auto claims = key_.verify(token, {.issuer = token_issuer});
   if (!claims) return fail(claims.error());
   const auto* holder = with_id(claim_of(*claims, "sub").text());

@@ -16,13 +16,13 @@ namespace eddy::users {
 inline constexpr std::chrono::seconds token_lifetime = std::chrono::hours{3};
 
 /// The API users at one moment, and the tokens that they may hold. It never changes.
-class roster {
+class user_snapshot {
  public:
   using expiry = std::chrono::sys_seconds;
 
-  roster(std::vector<user> all, std::string_view signing_key);
-  roster(const roster&) = delete;
-  roster& operator=(const roster&) = delete;
+  user_snapshot(std::vector<user> all, std::string_view signing_key);
+  user_snapshot(const user_snapshot&) = delete;
+  user_snapshot& operator=(const user_snapshot&) = delete;
 
   // Each is null if there is no such user.
   const user* with_id(std::string_view client_id) const;

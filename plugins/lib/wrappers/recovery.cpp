@@ -15,9 +15,9 @@ bool calls_for_recovery(const outcome& ended) {
 future<void> shelve_answer(outcome& ended, const exchange& origin, scheduler& loop) {
   if (!ended.answer) co_return;
   // Recovery waits for this, so an error page that never ends must not hold it up for long.
-  constexpr std::chrono::milliseconds patience{500};
+  constexpr std::chrono::milliseconds idle_timeout{500};
   for (auto& one : ended.answer->messages) {
-    auto reading = collect_answer(one.body(), *origin.rules, loop, from_now(patience));
+    auto reading = collect_answer(one.body(), *origin.policy, loop, from_now(idle_timeout));
     auto whole = co_await reading;
     if (!whole) {
       ended.answer.reset();
@@ -34,11 +34,11 @@ void log_recovery(std::string_view text, const error& cause, const exchange& ori
   here.log(severity, text, &origin, {{"error", cause.summary}});
 }
 
-bool rejects_flagged(const plugin::output_plan& plan) {
+bool rejects_errored(const plugin::output_plan& plan) {
   if (plan.id.type == "reject_errored") return true;
   const auto children = plan.prototype->children();
   return !children.empty() &&
-         std::ranges::all_of(children, [](const auto* child) { return rejects_flagged(*child); });
+         std::ranges::all_of(children, [](const auto* child) { return rejects_errored(*child); });
 }
 
 void retry_schedule::describe(config::spec<retry_schedule>& spec) {

@@ -24,7 +24,7 @@ void log_recovery(std::string_view text, const error& cause, const exchange& ori
                   const plugin::host& here);
 
 /// Whether all that goes to this output passes a `reject_errored`.
-bool rejects_flagged(const plugin::output_plan& plan);
+bool rejects_errored(const plugin::output_plan& plan);
 
 struct retry_schedule {
   duration initial_interval = std::chrono::milliseconds{500};

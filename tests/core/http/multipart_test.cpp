@@ -13,7 +13,7 @@ using testing::HasSubstr;
 using testing::StartsWith;
 
 message form(std::string body, std::string type = "multipart/form-data; boundary=B") {
-  return {make_payload(policy::defaults(), std::move(body), std::move(type)), {}};
+  return {make_payload(pipeline_policy::defaults(), std::move(body), std::move(type)), {}};
 }
 
 std::vector<std::string> bodies_of(const message& whole) {

@@ -31,10 +31,10 @@ TEST(Metadata, EachSourceOutranksTheNext) {
 }
 
 TEST(Metadata, ARefusalOfMemoryLosesNoKey) {
-  const policy tight{
+  const pipeline_policy tight{
       .limits = {.max_body_bytes = 1, .max_buffered_bytes = 1, .max_value_bytes = 1}};
   auto origin = std::make_shared<exchange>();
-  origin->rules = &tight;
+  origin->policy = &tight;
   auto& request = origin->request.emplace();
   request.headers.add("Large", std::string(std::size_t{1} << 20U, 'a'));
   request.headers.add("Later", "kept");

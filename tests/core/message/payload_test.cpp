@@ -8,23 +8,23 @@ namespace eddy {
 namespace {
 
 TEST(PayloadBuilder, ABodyOfExactlyTheLimitFitsHoweverItArrives) {
-  policy rules;
-  rules.limits.max_body_bytes = 1000;
-  payload_builder body{rules};
+  pipeline_policy policy;
+  policy.limits.max_body_bytes = 1000;
+  payload_builder body{policy};
   for (int i = 0; i < 100; ++i) ASSERT_TRUE(body.append("0123456789"));
   EXPECT_EQ(body.append("x").error().kind, fault::too_large);
 }
 
 TEST(PayloadBuilder, BodiesShareOneBudgetAndGiveItBack) {
-  policy rules;
-  rules.limits.max_buffered_bytes = 100;
-  std::optional<payload_builder> first{rules};
+  pipeline_policy policy;
+  policy.limits.max_buffered_bytes = 100;
+  std::optional<payload_builder> first{policy};
   ASSERT_TRUE(first->reserve(60));
-  payload_builder second{rules};
+  payload_builder second{policy};
   EXPECT_EQ(second.reserve(60).error().kind, fault::unavailable);
   first.reset();
   EXPECT_TRUE(second.reserve(60));
-  EXPECT_EQ(rules.memory->used(), 60U);
+  EXPECT_EQ(policy.memory->used(), 60U);
 }
 
 TEST(Base64, DecodesBothAlphabetsAndRefusesTheRest) {
