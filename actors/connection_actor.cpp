@@ -3,7 +3,7 @@
 #include "actors/correlator.hpp"
 #include "actors/runtime/shard.hpp"
 #include "actors/server/reply.hpp"
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 #include "net/http/problem.hpp"
 #include "net/http1/server_connection.hpp"
 
@@ -171,7 +171,7 @@ class connection_actor final : public shard_actor {
     if (const auto& cause = http_->body_failure()) ended = outcome::failed(*cause);
     if (call->has_state()) {
       const bool refused = ended.answer && unhandled_error(ended.answer->messages) != nullptr;
-      co_await call->state().settle(!ended.failure && !refused, loop());
+      co_await call->state().completion.run(!ended.failure && !refused, loop());
     }
     auto replying = reply_to(std::move(ended), route, *call, host);
     co_return co_await replying;

@@ -5,7 +5,7 @@
 #include "actors/runtime/shard.hpp"
 #include "core/async/backoff.hpp"
 #include "core/async/pause.hpp"
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 #include "core/plugin/input.hpp"
 
 namespace eddy::actors {
@@ -125,7 +125,7 @@ class source_actor final : public shard_actor {
       ended.failure->set_aside = true;
     }
     try {
-      if (origin->has_state()) co_await origin->state().settle(!ended.failure, loop());
+      if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, loop());
       auto acknowledging = source_->acknowledge(std::move(job), std::move(ended), host_);
       co_await acknowledging;
     } catch (const std::exception& thrown) {

@@ -1,7 +1,7 @@
 #include "actors/server/reply.hpp"
 
 #include "core/message/body_stream.hpp"
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 #include "core/plugin/body_use.hpp"
 #include "net/http/problem.hpp"
 
@@ -86,7 +86,7 @@ future<http_response> reply_to(outcome&& ended, const plugin::http_route& route,
   if (const auto* errored = unhandled_error(messages)) {
     return now(net::failure_reply(as_permanent(*errored), call, input));
   }
-  if (call.has_state()) call.state().give_noted_bodies(messages, input.loop);
+  if (call.has_state()) call.state().response_bodies.resolve(messages, input.loop);
   if (route.render_reads_body() || messages.size() > 1) {
     return read_and_render(std::move(ended), route, call, input);
   }

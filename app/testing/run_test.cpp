@@ -11,7 +11,7 @@
 #include "app/testing/test_file.hpp"
 #include "core/base/read_file.hpp"
 #include "core/config/units.hpp"
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 #include "core/plugin/cache.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/value/json.hpp"
@@ -134,7 +134,7 @@ class test_rig {
       auto processing = steps_.process(*job);
       const auto processed = co_await processing;
       // As an output's acknowledgement would, this makes `dedupe` remember its keys.
-      auto settling = job->origin->state().settle(processed.has_value(), loop_);
+      auto settling = job->origin->state().completion.run(processed.has_value(), loop_);
       co_await settling;
       if (!processed) {
         co_return fail(fault::processing,

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 
 namespace eddy {
 
@@ -30,10 +30,10 @@ std::string request_id::text() const {
 
 exchange::~exchange() { delete state_.load(std::memory_order_acquire); }
 
-run_state& exchange::state() const {
+exchange_state& exchange::state() const {
   auto* known = state_.load(std::memory_order_acquire);
   if (known != nullptr) return *known;
-  auto fresh = std::make_unique<run_state>();
+  auto fresh = std::make_unique<exchange_state>();
   return state_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
 

@@ -19,7 +19,7 @@
 
 namespace eddy {
 
-class run_state;
+class exchange_state;
 
 namespace plugin {
 class cache;
@@ -108,11 +108,11 @@ struct exchange {
   }
 
   /// What components have noted of this exchange. It is made when first asked for.
-  run_state& state() const;
+  exchange_state& state() const;
   bool has_state() const { return state_.load(std::memory_order_acquire) != nullptr; }
 
  private:
-  mutable std::atomic<run_state*> state_ = nullptr;
+  mutable std::atomic<exchange_state*> state_ = nullptr;
 };
 
 }  // namespace eddy

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 
 namespace eddy::plugin {
 namespace {
@@ -128,8 +128,8 @@ future<result<void>> hosted_processor::process_batch(delivery& job) {
     if (keeps_output_ && processed) {
       processed = co_await prepare(job.messages, body_use::whole, host_.loop);
       auto& state = job.origin->state();
-      state.keep_output(host_.self.label, job.messages);
-      for (const auto& later : job.extra_batches) state.keep_output(host_.self.label, later);
+      state.outputs.add(host_.self.label, job.messages);
+      for (const auto& later : job.extra_batches) state.outputs.add(host_.self.label, later);
     }
     co_return processed;
   } catch (const std::exception& thrown) {

@@ -1,8 +1,8 @@
 #include "bloblang/config.hpp"
 #include "core/config/units.hpp"
 #include "core/http/multipart.hpp"
+#include "core/message/exchange_state.hpp"
 #include "core/message/file_stream.hpp"
-#include "core/message/run_state.hpp"
 #include "core/plugin/lint.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
@@ -161,14 +161,15 @@ struct file_put final : plugin::processor {
     const auto name = placed->file.name.text();
     one.meta.set("file_put_name", name);
     one.meta.set("file_put_path", (std::filesystem::path{directory} / name).native());
-    if (placed->lease) job.origin->state().hold(std::move(placed->lease));
+    if (placed->lease) job.origin->state().completion.keep_alive(std::move(placed->lease));
     if (keep.span == duration{}) {
-      job.origin->state().on_settled([file = placed->file](bool /*delivered*/, scheduler& loop) {
-        return remove_after_request(file, loop);
-      });
+      job.origin->state().completion.add(
+          [file = placed->file](bool /*delivered*/, scheduler& loop) {
+            return remove_after_request(file, loop);
+          });
     }
     if (shared->latest_wanted && job.origin->wants_response()) {
-      job.origin->state().publish(
+      job.origin->state().artifacts.publish(
           {here.self.name(), draft->name().text(), std::move(type), draft->file(), draft->size()},
           !shared->all_wanted);
     }

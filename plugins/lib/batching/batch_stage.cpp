@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 #include "core/plugin/lint.hpp"
 #include "plugins/lib/callers/detached_exchange.hpp"
 #include "plugins/lib/callers/unanswered.hpp"
@@ -154,7 +154,7 @@ detached batch_stage::send(std::vector<member> members) {
   ++in_flight_;
   auto sending = host_->children.send(0, std::move(joint));
   const auto ended = co_await sending;
-  if (origin->has_state()) co_await origin->state().settle(!ended.failure, host_->loop);
+  if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, host_->loop);
   // Only the messages that are at fault may fail, and sending each alone shows which they are.
   const bool sift = ended.failure && ended.failure->permanent() && members.size() > 1;
   for (auto& [job, done] : members) {

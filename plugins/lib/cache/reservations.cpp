@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/async/backoff.hpp"
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 #include "core/plugin/output.hpp"
 #include "plugins/lib/evaluation/pacing.hpp"
 
@@ -48,7 +48,7 @@ future<void> store_claims(const tenure& held, bool delivered, scheduler& loop) {
 bool await_outcome(const plugin::cache_ref& cache, const exchange& origin) {
   if (origin.from == sender::mirror) return false;
   if (!basic(cache).claims().enlist(origin)) return true;
-  return origin.state().on_settled(
+  return origin.state().completion.add(
       [held = std::make_shared<tenure>(cache, origin)](bool delivered, scheduler& loop) {
         return store_claims(*held, delivered, loop);
       });

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 
 namespace eddy::content {
 namespace {
@@ -54,7 +54,7 @@ result<void> split_builder::add(formats::record piece) {
 void split_builder::keep() {
   const auto* origin = parent_.meta.origin();
   if (origin == nullptr) return;
-  origin->state().on_settled(
+  origin->state().completion.add(
       [held = std::make_shared<usage_counter::reservation>(std::move(memory_))](
           bool /*delivered*/, scheduler& /*loop*/) { return nothing_more(); });
 }

@@ -1,7 +1,7 @@
 #include "plugins/lib/kafka/reply_producer.hpp"
 
 #include "core/async/backoff.hpp"
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 #include "core/plugin/body_use.hpp"
 #include "net/http/problem.hpp"
 #include "plugins/lib/kafka/request_reply.hpp"
@@ -31,7 +31,7 @@ future<result<http_response>> response_for(outcome ended, const exchange& origin
   }
   auto& messages = ended.answer->messages;
   if (const auto* errored = unhandled_error(messages)) co_return fail(*errored);
-  if (origin.has_state()) origin.state().give_noted_bodies(messages, loop);
+  if (origin.has_state()) origin.state().response_bodies.resolve(messages, loop);
   const auto ready = co_await plugin::prepare(messages, plugin::body_use::whole, loop);
   if (!ready) co_return fail(fault::delivery, ready.error().summary);
   co_return co_await compute(loop, heavy(messages), [&] {

@@ -2,8 +2,8 @@
 
 #include <ranges>
 
+#include "core/message/exchange_state.hpp"
 #include "core/message/file_stream.hpp"
-#include "core/message/run_state.hpp"
 #include "core/value/json.hpp"
 #include "plugins/lib/fields/headers.hpp"
 #include "plugins/lib/responses/contract.hpp"
@@ -54,7 +54,7 @@ result<std::optional<artifact>> response_contract::select_artifact(const deliver
   if (!returns_artifact()) return std::nullopt;
   const auto name = filename.evaluate(job.messages, 0);
   if (!name) return fail(name.error());
-  auto published = job.origin->state().artifacts();
+  auto published = job.origin->state().artifacts.all();
   for (auto& one : published | std::views::reverse) {
     if (around_->publishers.contains(one.producer) && (name->empty() || one.name == *name)) {
       return std::move(one);
@@ -167,7 +167,7 @@ future<result<response>> response_contract::build(const delivery& job,
   if (around_->after_split && !passes_on) {
     auto actual = *made;
     if (actual->stream) made = make_payload(*job.origin->policy, {});
-    job.origin->state().set_whole_answer(*made, std::move(actual));
+    job.origin->state().response_bodies.add(*made, std::move(actual));
   }
   answer.messages.emplace_back(std::move(*made), messages.front().meta);
   co_return answer;

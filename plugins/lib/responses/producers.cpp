@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "core/message/run_state.hpp"
+#include "core/message/exchange_state.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/processor.hpp"
 #include "plugins/lib/batching/batch_stage.hpp"
@@ -86,7 +86,7 @@ batch output_of(const std::string& label, const delivery& job) {
   // A delivery may have been given an exchange of its own, while its messages keep their old one.
   for (const auto* origin : {job.origin.get(), keys.origin()}) {
     if (!kept.empty() || origin == nullptr || !origin->has_state()) continue;
-    auto outputs = origin->state().outputs();
+    auto outputs = origin->state().outputs.by_label();
     for (auto& body : outputs[label]) kept.emplace_back(std::move(body), keys);
   }
   return kept;
