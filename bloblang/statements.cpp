@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "bloblang/execution.hpp"
-#include "core/message/withheld_keys.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -89,7 +88,7 @@ expression_ptr make_metadata_replacement(operand all_keys, std::vector<std::stri
   auto revealing = make_expression([query = std::move(all_keys.query)](const scope& where) {
     // Once a branch's keys are mixed with the message's, a caller's would pass for a service's.
     if (const auto& viewed = where.run.viewed().meta; !viewed.withheld().empty()) {
-      withhold_like(viewed, where.run.draft().meta);
+      where.run.draft().meta.withhold_like(viewed);
     }
     const scoped_change reveal{where.run.reveals_credentials, true};
     return query->evaluate(where);

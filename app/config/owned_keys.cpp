@@ -135,8 +135,7 @@ void warn_of_early_reads(const graph_node& node, const owned_keys& owned,
   for (const auto& key : std::set(read.begin(), read.end())) {
     const bool is_header = key == canonical_header_name(key);
     const bool withheld =
-        (is_header ? owned.headers : owned.set).contains(key) ||
-        std::ranges::any_of(owned.extracted, [&](const auto& takes) { return takes(key); });
+        (is_header ? owned.headers : owned.set).contains(key) || owned.is_extracted(key);
     // eddy sets these itself.
     const bool builtin =
         key.starts_with("http_") || key.starts_with("kafka_") || key == "fallback_error";

@@ -15,6 +15,12 @@ int urgency(const error& cause) {
 
 }  // namespace
 
+response response::from_upstream(http_response&& received) {
+  response made{{}, received.status, std::move(received.headers), received.omitted_length};
+  made.messages.emplace_back(std::move(received.body), metadata{});
+  return made;
+}
+
 void extend(std::optional<response>& so_far, std::optional<response> more) {
   if (!so_far) {
     so_far = std::move(more);

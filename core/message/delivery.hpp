@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/base/error.hpp"
-#include "core/http/header_block.hpp"
+#include "core/http/http_response.hpp"
 #include "core/message/exchange.hpp"
 #include "core/message/message.hpp"
 
@@ -22,7 +22,13 @@ struct response {
   header_block headers;
   std::optional<std::uint64_t> omitted_length;  ///< As in `http_response`.
 
+  /// Wraps an upstream's response. Its one message has no metadata.
+  static response from_upstream(http_response&& received);
+
   bool proxied() const { return status != 0; }
+
+  /// The first message's body.
+  const std::shared_ptr<const payload>& body() const { return messages.front().body(); }
 };
 
 /// Adds the response to one more batch of the same delivery.

@@ -54,7 +54,7 @@ bool trespasses(const meta_entry& entry, const owned_keys& owned) {
   const bool is_header = entry.source == meta_source::header;
   if (!is_header && entry.may_be_header()) return false;
   return (is_header ? owned.headers : owned.set).contains(entry.key) ||
-         std::ranges::any_of(owned.extracted, [&](const auto& takes) { return takes(entry.key); });
+         owned.is_extracted(entry.key);
 }
 
 /// The request has the value of a withheld key. A copy would be stored even after the pipeline had
@@ -231,6 +231,13 @@ void metadata::withhold_if(const std::function<bool(const meta_entry&)>& unwante
   const auto is_ours = [](const meta_entry& one) { return one.source < meta_source::path; };
   for (const auto& one : take_if(taken, is_ours)) note_written(one.key);
   withhold(std::move(taken));
+}
+
+void metadata::withhold_like(const metadata& copy) {
+  withhold_if([&](const meta_entry& one) {
+    return one.source >= meta_source::header && copy.find(one.key) == nullptr &&
+           copy.entry(one.key) != nullptr;
+  });
 }
 
 void metadata::erase(std::string_view key) {

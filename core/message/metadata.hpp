@@ -77,6 +77,9 @@ class metadata {
   /// Takes keys out of the metadata, and leaves the request as it is.
   void withhold_if(const std::function<bool(const meta_entry&)>& unwanted);
 
+  /// Withholds the keys that an HTTP call inside a `branch` withheld from the branch's `copy`.
+  void withhold_like(const metadata& copy);
+
   /// Also removes the request's header of that name, whatever its letter case.
   void erase(std::string_view key);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <set>
 #include <string>
@@ -19,6 +20,10 @@ struct owned_keys {
   /// Each tells whether a key, or a header by its canonical name, stands for a header of a
   /// service's answer.
   std::vector<std::function<bool(std::string_view)>> extracted;
+
+  bool is_extracted(std::string_view key) const {
+    return std::ranges::any_of(extracted, [&](const auto& takes) { return takes(key); });
+  }
 };
 
 }  // namespace eddy

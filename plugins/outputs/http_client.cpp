@@ -49,14 +49,10 @@ struct http_client final : plugin::output, http::client {
       // A refusal that reaches nobody is a plain failure.
       if (!proxies || !called.answer || (ended.failure && !answers)) continue;
 
-      auto& answer = *called.answer;
-      message reply{std::move(answer.body), job.messages[i].meta};
-      record_answer(answer, reply.meta);
-      if (!ended.answer) {
-        ended.answer =
-            response{{}, answer.status, std::move(answer.headers), answer.omitted_length};
-      }
-      ended.answer->messages.push_back(std::move(reply));
+      auto& keys = called.answer->messages.front().meta;
+      keys = job.messages[i].meta;
+      record_answer(*called.answer, keys);
+      extend(ended.answer, std::move(called.answer));
     }
     co_return ended;
   }

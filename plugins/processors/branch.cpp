@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "core/message/withheld_keys.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/evaluation/evaluate.hpp"
@@ -142,7 +141,7 @@ struct branch_processor final : plugin::processor {
         messages[i].error =
             std::make_shared<const error>(evaluation::within("processors failed", *cause));
         messages[i].error_routed = false;
-        withhold_like(results[i].meta, messages[i].meta);
+        messages[i].meta.withhold_like(results[i].meta);
       }
     }
     return results;

@@ -51,7 +51,7 @@ struct http_call final : plugin::processor, http::client {
       if (!subject.error) subject.error = std::make_shared<const error>(*unhandled_error(sent));
       co_return;
     }
-    http::call_result called;
+    outcome called;
     try {
       called = co_await call(sent, index, http::answer_use::read, here);
     } catch (const std::exception& thrown) {
@@ -66,7 +66,7 @@ struct http_call final : plugin::processor, http::client {
       plugin::set_error(subject, std::move(*called.failure), here);
       co_return;
     }
-    subject.set_body(std::move(called.answer->body));
+    subject.set_body(called.answer->body());
     subject.rewritten = subject.from_service = true;
     subject.is_part = false;
   }

@@ -5,7 +5,7 @@
 
 namespace eddy::http {
 
-void client::record_answer(const http_response& answer, eddy::metadata& keys) const {
+void client::record_answer(const response& answer, eddy::metadata& keys) const {
   if (!extract_headers.empty()) {
     forget_answer(extract_headers, keys);
     std::map<std::string, value::array> extracted;

@@ -47,11 +47,11 @@ instant client::attempts::deadline() const {
                   later(own_deadline_, origin_.deadline.load() - deadline_at_start_));
 }
 
-future<call_result> client::attempts::run() {
+future<outcome> client::attempts::run() {
   auto& places = *owner_.shared_->places;
   place_ = places.try_acquire();
   if (!place_) place_ = co_await places.acquire(here_.loop, &origin_.caller_gone);
-  if (!place_) co_return call_result{queue_full()};
+  if (!place_) co_return outcome{queue_full()};
 
   backoff growing_gaps{owner_.retry_period, owner_.max_retry_backoff};
   for (std::uint32_t retries_used = 0;; ++retries_used) {
@@ -74,11 +74,11 @@ future<call_result> client::attempts::run() {
     co_await wait(gap);
   }
 
-  if (best_.answer && best_.answer->body->stream) {
-    auto& body = best_.answer->body;
+  if (best_.answer && best_.answer->body()->stream) {
+    const auto& body = best_.answer->body();
     const auto held =
         std::make_shared<streaming_answer>(body, std::move(place_), std::move(streaming_from_));
-    body = {held, held->body.get()};
+    best_.answer->messages.front().set_body({held, held->body.get()});
   }
   co_return std::move(best_);
 }
@@ -239,7 +239,7 @@ client::attempts::verdict client::attempts::note_failure(net::call_failure failu
 client::attempts::verdict client::attempts::accept(http_response answer, const net::origin& server,
                                                    usage_counter::reservation busy) {
   const auto status = answer.status;
-  best_ = {std::nullopt, std::move(answer)};
+  best_ = {std::nullopt, response::from_upstream(std::move(answer))};
   streaming_from_ = std::move(busy);
   if (status == 401 && owner_.oauth2.enabled) {
     owner_.shared_->tokens.forget(last_sent().headers.find("Authorization").value_or(""));
@@ -258,7 +258,7 @@ client::attempts::verdict client::attempts::accept(http_response answer, const n
   // An input that waits holds up no message.
   const auto longest_wait =
       use_ == answer_use::fetched ? duration{std::chrono::hours{1}} : owner_.max_retry_backoff;
-  note_retry_after(*best_.answer, longest_wait, *best_.failure);
+  note_retry_after(status, best_.answer->headers, longest_wait, *best_.failure);
   if (slow_down) return verdict::told_to_wait;
   return status >= 500 || status == 408 || status == 429 ? verdict::maybe_sent : verdict::settled;
 }

@@ -15,7 +15,7 @@ class client::attempts {
   attempts(const client& owner, const outgoing_request& request, const exchange& origin,
            answer_use use, const plugin::host& here);
 
-  future<call_result> run();
+  future<outcome> run();
 
   /// That of the current attempt.
   instant deadline() const;
@@ -58,7 +58,7 @@ class client::attempts {
   instant own_deadline_ = never;
   instant deadline_at_start_ = never;
   /// The last real answer, or else the last failure.
-  call_result best_;
+  outcome best_;
 };
 
 }  // namespace eddy::http

@@ -106,18 +106,19 @@ bool client::joins(const batch& messages) const {
          ((forward_request || batch_as_multipart) && messages.front().is_part);
 }
 
-future<call_result> client::call(const batch& messages, std::size_t index, answer_use use,
-                                 const plugin::host& here) const {
+future<outcome> client::call(const batch& messages, std::size_t index, answer_use use,
+                             const plugin::host& here) const {
   const auto& origin = *messages[index].meta.origin();
   const auto* caller = forward_request && origin.request ? &*origin.request : nullptr;
   if (caller != nullptr && ends_here(*caller)) {
-    co_return call_result{std::nullopt, http_response{200, {}, make_payload(*origin.policy, "")}};
+    co_return outcome{std::nullopt,
+                      response::from_upstream({200, {}, make_payload(*origin.policy, "")})};
   }
   const bool joined = joins(messages);
   auto request = co_await compute(here.loop, (joined || reads_body()) && heavy(messages), [&] {
     return build_request(*this, messages, index, joined, use == answer_use::read);
   });
-  if (!request) co_return call_result{std::move(request.error())};
+  if (!request) co_return outcome{std::move(request.error())};
 
   auto& headers = request->content->headers;
   if (jwt.enabled) headers.set("Authorization", shared_->signed_token);
@@ -144,28 +145,28 @@ future<call_result> client::call(const batch& messages, std::size_t index, answe
   if (caller != nullptr) publish_locations(ended.answer->headers, *this, *caller, *request);
   if (ended.failure) {
     // A caller reads a relayed answer itself, and an input only logs its failures.
-    const bool unread = is_proxied(use) ? !origin.wants_response() && !ended.answer->body->stream
+    const bool unread = is_proxied(use) ? !origin.wants_response() && !ended.answer->body()->stream
                                         : use != answer_use::fetched;
     if (unread) {
-      auto sensitive = quote_answer(ended.answer->body, sending.last_sent(), *ended.failure,
-                                    *origin.policy, here.loop, sending.deadline());
-      co_await sensitive;
+      auto quoting = quote_answer(ended.answer->body(), sending.last_sent(), *ended.failure,
+                                  *origin.policy, here.loop, sending.deadline());
+      co_await quoting;
     }
     co_return ended;
   }
-  if (!ended.answer->body->stream || use == answer_use::proxied || use == answer_use::fetched) {
+  if (!ended.answer->body()->stream || use == answer_use::proxied || use == answer_use::fetched) {
     co_return ended;
   }
 
-  auto& body = ended.answer->body;
+  const auto& body = ended.answer->body();
   if (use == answer_use::ignored) {
     const std::function<instant()> deadline = [&] { return sending.deadline(); };
     auto finished = co_await discard(body->stream, sending.last_sent(), deadline, here.loop);
-    if (!finished) co_return call_result{std::move(finished.error())};
+    if (!finished) co_return outcome{std::move(finished.error())};
   } else {
     auto whole = co_await collect_answer(body, *origin.policy, here.loop, sending.deadline());
-    if (!whole) co_return call_result{std::move(whole.error())};
-    body = std::move(*whole);
+    if (!whole) co_return outcome{std::move(whole.error())};
+    ended.answer->messages.front().set_body(std::move(*whole));
   }
   co_return ended;
 }

@@ -29,12 +29,6 @@ constexpr bool is_read_whole(answer_use use) {
   return use == answer_use::read || use == answer_use::proxied_whole;
 }
 
-/// With both, the service answered with a status that does not count as delivered.
-struct call_result {
-  std::optional<error> failure;
-  std::optional<http_response> answer;
-};
-
 /// Calls a service for a component: balancing, pooling, retries and their safety.
 ///
 /// Copies share what is known about the upstreams, and each has connections of its own.
@@ -51,12 +45,13 @@ class client : public client_settings {
   /// Whether a batch goes as one multipart request, and not as a request for each message.
   bool joins(const batch& messages) const;
 
-  /// Sends `messages[index]`, or all of them if they are joined.
-  future<call_result> call(const batch& messages, std::size_t index, answer_use use,
-                           const plugin::host& here) const;
+  /// Sends `messages[index]`, or all of them if they are joined. A response holds one message,
+  /// without metadata. If there is a failure too, the status does not count as delivered.
+  future<outcome> call(const batch& messages, std::size_t index, answer_use use,
+                       const plugin::host& here) const;
 
   /// Notes an answer's status, and the headers that `extract_headers` asks for, in `keys`.
-  void record_answer(const http_response& answer, eddy::metadata& keys) const;
+  void record_answer(const response& answer, eddy::metadata& keys) const;
 
  private:
   class attempts;

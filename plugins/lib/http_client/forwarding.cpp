@@ -30,8 +30,7 @@ bool speaks_for_service(std::string_view name, const owned_keys& owned,
                         const key_filter* answers_with) {
   if (owned.extracted.empty()) return false;
   const auto key = canonical_header_name(name);
-  return std::ranges::any_of(owned.extracted, [&](const auto& takes) { return takes(key); }) &&
-         (answers_with == nullptr || !answers_with->names_header(key));
+  return owned.is_extracted(key) && (answers_with == nullptr || !answers_with->names_header(key));
 }
 
 /// Whether a header is only true of the very bytes that the caller sent.

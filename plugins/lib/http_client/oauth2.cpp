@@ -150,7 +150,7 @@ future<token_source::token> token_source::fetch(const oauth2_settings& settings,
   // Remembering a failure for a moment keeps a crowd of callers from each trying in turn.
   const auto failed = [](const std::string& why, const http_response& answer) {
     error cause{fault::delivery, "cannot get an OAuth 2 token: " + why};
-    note_retry_after(answer, 5min, cause);
+    note_retry_after(answer.status, answer.headers, 5min, cause);
     const auto until = from_now(std::max<duration>(250ms, cause.retry_after));
     return token{fail(std::move(cause)), until};
   };

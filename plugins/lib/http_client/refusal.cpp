@@ -81,12 +81,13 @@ std::string error_excerpt(const message& answer, const net::upstream_request& se
 
 }  // namespace
 
-void note_retry_after(const http_response& answer, duration longest, error& failure) {
-  if (answer.status != 429 && answer.status != 503) return;
+void note_retry_after(unsigned status, const header_block& headers, duration longest,
+                      error& failure) {
+  if (status != 429 && status != 503) return;
   using seconds = std::chrono::duration<double>;
   const auto most = std::clamp<seconds>(longest, {}, std::chrono::hours{24});
   failure.retry_after = std::chrono::ceil<decltype(failure.retry_after)>(
-      std::clamp(seconds{seconds_to_wait(answer.headers)}, {}, most));
+      std::clamp(seconds{seconds_to_wait(headers)}, {}, most));
 }
 
 future<void> quote_answer(std::shared_ptr<const payload> body, const net::upstream_request& sent,

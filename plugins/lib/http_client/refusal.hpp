@@ -9,7 +9,8 @@
 namespace eddy::http {
 
 /// Copies the Retry-After of a 429 or a 503, up to `longest`, to `failure`.
-void note_retry_after(const http_response& answer, duration longest, error& failure);
+void note_retry_after(unsigned status, const header_block& headers, duration longest,
+                      error& failure);
 
 /// Adds the start of an answer's text to the failure's reason, and not to its summary, which is
 /// logged. The credentials of `sent` are masked. A body that streams is used up.

@@ -44,7 +44,7 @@ std::optional<error> failure_for(unsigned status, const header_block& headers) {
   if (status < 300) return std::nullopt;
   error failure{http::blames_message(status) ? fault::refused : fault::delivery,
                 fmt::format("the worker answered {}", status)};
-  http::note_retry_after({status, headers}, std::chrono::minutes{5}, failure);
+  http::note_retry_after(status, headers, std::chrono::minutes{5}, failure);
   return failure;
 }
 

@@ -58,16 +58,16 @@ future<std::optional<message>> fetching_source::fetch(message subject, const plu
   co_return std::nullopt;
 }
 
-future<result<message>> fetching_source::to_message(http_response answer, const plugin::host& here,
+future<result<message>> fetching_source::to_message(response answer, const plugin::host& here,
                                                     bool streams) {
-  if (const auto arriving = answer.body->stream; arriving && !streams) {
+  if (const auto arriving = answer.body()->stream; arriving && !streams) {
     const cancellation::watch stop_reading{stopping(), [&] { arriving->abort(); }};
-    auto collecting = collect_answer(answer.body, *own_->policy, here.loop, from_now(*timeout));
+    auto collecting = collect_answer(answer.body(), *own_->policy, here.loop, from_now(*timeout));
     auto whole = co_await collecting;
     if (!whole) co_return fail(std::move(whole.error()));
-    answer.body = std::move(*whole);
+    answer.messages.front().set_body(std::move(*whole));
   }
-  message made{std::move(answer.body), own_keys()};
+  message made{answer.body(), own_keys()};
   made.from_service = true;
   record_answer(answer, made.meta);
   co_return made;

@@ -46,7 +46,7 @@ class fetching_source : public plugin::source, public http::client {
   duration least_gap{};
 
  private:
-  future<result<message>> to_message(http_response answer, const plugin::host& here, bool streams);
+  future<result<message>> to_message(response answer, const plugin::host& here, bool streams);
 
   /// That of the requests. It is abandoned on `stop`.
   std::shared_ptr<exchange> own_;
