@@ -19,7 +19,7 @@ install(CODE "
   execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/deploy/packaging/man-page\" \"$<TARGET_FILE:eddy>\"
                   COMMAND gzip -9n OUTPUT_FILE \"${staged}/eddy.1.gz\" COMMAND_ERROR_IS_FATAL ANY)")
 install(FILES ${staged}/eddy.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-# After `sudo cmake --install`, the next user could not overwrite it.
+# Remove the staged file. After `sudo cmake --install`, other users could not overwrite it.
 install(CODE "file(REMOVE \"${staged}/eddy.1.gz\")")
 
 # The service needs the user that the package creates, and its paths ignore the prefix.

@@ -16,9 +16,9 @@ class Broker(Enum):
 
 
 class Method(Enum):
-    # As fast as the server answers, from tools/caller, whose connections outlast the slices.
+    # Full speed, from tools/caller, which keeps its connections open between slices.
     STEADY = auto()
-    # The same from wrk, which can connect for each request. It runs for whole seconds only.
+    # Full speed, from wrk, which can connect for each request but only runs for whole seconds.
     WRK = auto()
     # From tools/caller, at half of what the suite's first case can take.
     PACED = auto()
@@ -49,6 +49,6 @@ class Suite:
     method: Method
     rounds: int
     cases: tuple[Case, ...]
-    # Of each slice. Shorter ones see less drift between them, but must hold many round trips.
+    # Slice length. Shorter slices drift less, but each must still hold many round trips.
     seconds: float = 1
     upstream_config: str = "upstream.nginx.conf"

@@ -23,7 +23,7 @@ def _hold(case: Case, stage: Stage) -> IdleResult:
     connections = min(stage.connections(case), most_connections())
     with stage.serve(case) as server, ExitStack() as crowd:
         request = Traffic(server, case.workload.body, {}, connections).request()
-        # What the first requests page in or set up is no cost of a connection.
+        # Warm up first, so that one-time setup does not count as a cost of connections.
         for _ in range(WARM_UP_REQUESTS):
             check_reply(case, server.exchange(request))
         before = server.resident_memory()

@@ -1,4 +1,4 @@
-"""What it takes to compare a run with others: versions and hardware."""
+"""Collects the versions and hardware details needed to compare runs."""
 
 import os
 import platform

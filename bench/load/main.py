@@ -90,7 +90,7 @@ def measure(options: argparse.Namespace) -> results.Results:
 
 def main() -> None:
     options = parse_options()
-    # Leaving by an exception is what stops the servers.
+    # Exit through an exception, so that the context managers stop the servers.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         if options.saved:

@@ -76,7 +76,7 @@ def _alternate(
 ) -> dict[Contender, list[Sample]]:
     samples: dict[Contender, list[Sample]] = {one: [] for one in contenders}
     for turn in range(rounds):
-        # There and back, so that drift favours none, and neighbours stay neighbours.
+        # Reverse the order every other round: drift favours no case, and neighbours stay adjacent.
         for one in reversed(contenders) if turn % 2 else contenders:
             samples[one].append(one.measure(seconds, rate))
         costs = (f"{one.case.name} {samples[one][-1].cpu_us_a_request:.1f}" for one in contenders)

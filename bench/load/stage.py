@@ -14,7 +14,7 @@ from server import Server, room_for, serve
 
 @dataclass(frozen=True)
 class Stage:
-    # The first is for the load. Servers take theirs from the end.
+    # The first core runs the load generator. Servers take cores from the end of the list.
     cores: list[int]
     default_connections: int
     variables: Mapping[str, object]
@@ -51,7 +51,7 @@ def most_connections() -> int:
 
 
 def check_file_limit(stage: Stage, suites: list[Suite]) -> None:
-    """Idle connections are exempt: a few less give the same figure for each."""
+    """Idle connections are exempt: opening fewer gives the same figure per connection."""
     for case in (c for suite in suites if suite.method is not Method.IDLE for c in suite.cases):
         if stage.connections(case) > most_connections():
             raise BenchmarkError(f"{case.name} needs more open files than ulimit -Hn allows")

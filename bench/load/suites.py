@@ -18,7 +18,7 @@ _NGINX_TLS = {
     "LISTEN_OPTIONS": "ssl",
     "DIRECTIVES": "ssl_protocols TLSv1.3; ssl_certificate cert.pem; ssl_certificate_key key.pem;",
 }
-# Either way no body goes to a file. Which is cheaper depends on the machine, so both run.
+# Neither setting writes a body to a file. The cheaper one depends on the machine, so both run.
 _NGINX_WHOLE = {"DIRECTIVES": "client_body_buffer_size 1m;"}
 _NGINX_STREAMED = {"DIRECTIVES": "client_body_buffer_size 512k; proxy_request_buffering off;"}
 
@@ -177,7 +177,8 @@ SUITES = (
             Case("nginx-idle", NGINX, "nginx.conf", (), _CROWD),
             Case("haproxy-idle", HAPROXY, "haproxy.cfg", (), _CROWD),
             Case("eddy-idle", EDDY, "eddy.yaml", (), _CROWD),
-            # Go's default, since the setting that saves CPU would count garbage against it here.
+            # Use Go's default GOGC, because the CPU-saving value would count garbage as idle
+            # memory.
             Case("bento-idle", BENTO, "bento.yaml", (), _CROWD, variables={"GOGC": 100}),
         ),
     ),

@@ -17,7 +17,7 @@ class Workload:
     body: bytes = ORDER
     headers: Mapping[str, str] = field(default_factory=dict)
     tls: bool = False
-    # Unset, it is what --connections says.
+    # None means the value of --connections.
     connections: int | None = None
 
 

@@ -1,4 +1,4 @@
-# Also a project of its own, so that measuring a ready-made binary needs few of eddy's libraries.
+# This also builds on its own, so measuring a prebuilt binary needs few of eddy's libraries.
 cmake_minimum_required(VERSION 3.25)
 project(bench_tools LANGUAGES CXX)
 

@@ -17,7 +17,7 @@ namespace {
 struct side {
   loopback::descriptor socket;
   side* other = nullptr;
-  /// What `socket` had no room for. Until it has gone, `other` is not read.
+  /// Bytes that did not fit in `socket`. `other` is not read until they are sent.
   std::string unsent;
   bool ended = false;
 };
@@ -38,7 +38,7 @@ class relay {
           accept();
         }
       }
-      // Not earlier, since a later event of the same batch may point at one.
+      // Erase only now, because a later event in the same batch may point at an ended side.
       for (auto* ended : ended_) sides_.erase(ended);
       ended_.clear();
     }

@@ -41,7 +41,7 @@ def eddy(request, tmp_path):
         pytest.exit(f"{BINARY} does not exist: run scripts/test, or set EDDY_BIN", returncode=1)
 
     def used(*names):
-        # Set up before eddy, these are torn down after it.
+        # These fixtures are set up before eddy, so that they are torn down after it.
         return {n: request.getfixturevalue(n) for n in names if n in request.fixturenames}
 
     upstreams = used("upstream", "second_upstream")
@@ -74,7 +74,7 @@ def authority(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def other_authority(tmp_path_factory):
-    """One that nothing is configured to trust."""
+    """A certificate authority that nothing is configured to trust."""
     return Authority(tmp_path_factory.mktemp("authority"), "other-ca")
 
 

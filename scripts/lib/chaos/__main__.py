@@ -59,7 +59,7 @@ def _await_targets(scene: Scene) -> None:
 
 
 def _play_round(scene: Scene, fault: Fault, share: int) -> None:
-    """Each route has `share` requests acknowledged, and the last of them show that it recovered."""
+    """Runs until each route has `share` requests acknowledged. The last ones prove recovery."""
     for route in scene.routes.values():
         route.target = len(route.acknowledged) + share
     busy, left = scene.routes[fault.route], share * scene.chance.uniform(0.4, 0.8)

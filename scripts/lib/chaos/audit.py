@@ -10,9 +10,9 @@ from chaos.deployment import Deployment
 from chaos.load import Route
 from chaos.upstream import answer_to, requests_noted
 
-# Requests in a row, so that there is one for each key of pipelines/buffer.yaml.
+# The number of consecutive marker requests: one for each key of pipelines/buffer.yaml.
 _MARKERS = 8
-# How long stragglers get, once the last requests of all have arrived.
+# How long to wait for late messages once the markers have arrived.
 _QUIET = 3.0
 
 

@@ -21,7 +21,7 @@ class Scene:
 
 @dataclass(frozen=True)
 class Fault:
-    # It strikes while this route is at full speed.
+    # The fault is injected while this route runs at full speed.
     route: str
     strike: Callable[[Scene], None]
 

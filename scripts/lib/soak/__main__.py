@@ -45,7 +45,7 @@ def _sample(deployed: Deployment, samples: dict[str, list[Usage]], over: threadi
 
 
 def _await_service(deployed: Deployment, load: list[Caller]) -> None:
-    """Until every caller has had a right answer, or another wrong one, which fails the run."""
+    """Waits until every caller gets a right answer, or a wrong one, which fails the run."""
 
     def answers(caller: Caller) -> int:
         return caller.succeeded + len(caller.wrong)
@@ -53,7 +53,7 @@ def _await_service(deployed: Deployment, load: list[Caller]) -> None:
     def reach(caller: Caller, count: int) -> None:
         deployed.wait_until(lambda: answers(caller) >= count, f"{caller.name} to succeed")
 
-    # The first may have been on its way during the fault.
+    # Wait for two answers, because the first request may have started during the fault.
     for caller, count in [(one, answers(one) + 2) for one in load]:
         reach(caller, count)
 

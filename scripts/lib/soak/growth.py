@@ -15,7 +15,7 @@ class Usage(NamedTuple):
     threads: float
 
 
-# By process, at even gaps.
+# Samples for each process, taken at regular intervals.
 Samples = Mapping[str, Sequence[Usage]]
 
 # How much each may rise. Pools and the allocator's free pages come and go by this much.
@@ -35,7 +35,7 @@ def measure(eddy: Eddy) -> Usage:
 
 
 def levels(series: Sequence[Usage], parts: int, percentile: int) -> list[Usage]:
-    """That percentile of each equal part."""
+    """Splits the series into equal parts, and returns the percentile of each."""
 
     def level(values: Sequence[float]) -> float:
         return sorted(values)[len(values) * percentile // 100]

@@ -85,7 +85,7 @@ def _scraped(connection: Connection, _: int) -> None:
 @dataclass(frozen=True)
 class Kind:
     call: Callable[[Connection, int], None]
-    # At most, for each caller.
+    # The highest request rate of each caller.
     per_second: float
     calls_per_connection: float = 50
     callers: int = 1

@@ -7,7 +7,7 @@ from contextlib import suppress
 from harness import Raw, Reply, Upstream
 from harness.wire import Request
 
-# More than the sockets on its way can hold.
+# Larger than the socket buffers between the upstream and the caller.
 _DOWNLOAD = Reply(body=bytes(12_000_000)).raw()
 _SWITCHED = b"HTTP/1.1 101 Switching\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
 

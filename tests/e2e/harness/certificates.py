@@ -23,7 +23,7 @@ class Identity:
 
     @property
     def files(self) -> dict[str, str]:
-        """As the fields of a config."""
+        """Returns the file paths, keyed by their config field names."""
         return {"cert_file": str(self.cert), "key_file": str(self.key)}
 
     def server_context(self, clients: "Authority | None" = None) -> ssl.SSLContext:

@@ -1,4 +1,4 @@
-"""More callers at once than threads could play."""
+"""Simulates more concurrent callers than a thread for each would allow."""
 
 import asyncio
 import resource
@@ -43,7 +43,7 @@ class Crowd:
 
         with socket.socket() as connection:
             connection.setblocking(False)
-            # Or the kernel would take in whole bodies, gigabytes in all.
+            # A small send buffer stops the kernel from buffering gigabytes of bodies.
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 16)
             try:
                 async with asyncio.timeout(3 * PATIENCE):

@@ -160,7 +160,7 @@ class Launcher:
     ) -> Eddy:
         """Starts a pipeline and waits for `/ready`, or with `ready=False` only for `/ping`.
 
-        `prefix` is a command that becomes eddy, such as a `memory_cap`.
+        `prefix` is a wrapper command that execs eddy, such as `memory_cap(...)`.
         """
         port = free_port()
         command = [*prefix, *self._run_command(config, settings, threads, port)]

@@ -33,7 +33,7 @@ class Peer:
         return self
 
     def send_noise(self, megabytes: int, chunked: bool) -> tuple[int, int]:
-        """Sends a whole body, and returns what `body_summary` must make of it."""
+        """Sends a whole body, and returns the size and checksum that `body_summary` should give."""
         checksum = 0
         for index in range(megabytes):
             block = _NOISE[index:] + _NOISE[:index]

@@ -80,7 +80,7 @@ class Upstream:
         self.url = f"http://{HOST}:{self.port}"
         self.handler: Callable[[Request], Reply | Raw] = lambda r: Reply(body=b"up:" + r.body)
         self.requests: list[Request] = []
-        # Those that carried a request, which leaves out eddy's probes.
+        # The connections that carried a request. This leaves out eddy's probes.
         self.used_connections: set[socket.socket] = set()
         self._held: Callable[[Request], bool] = lambda _: False
         self._released = threading.Event()
@@ -116,7 +116,7 @@ class Upstream:
         self._released.set()
 
     def take_over(self, target: str | None = None) -> None:
-        """Leaves requests to `next_call` once their head is in: all, or those for this target."""
+        """Hands requests to `next_call` once their head arrives: all, or those for `target`."""
         self._taken_over = lambda request: target is None or request.target == target
 
     def next_call(self) -> Call:
