@@ -11,8 +11,8 @@
 namespace eddy::app {
 namespace {
 
-/// One change must not keep a running eddy from writing for long.
-constexpr std::size_t entries_per_change = 2000;
+/// Keeps each transaction short, because a running eddy cannot write to the journal meanwhile.
+constexpr std::size_t entries_per_transaction = 2000;
 
 std::filesystem::path existing_journal(const std::filesystem::path& file) {
   if (std::filesystem::exists(file)) return file;
@@ -40,12 +40,14 @@ value shown_message(const message& one) {
   return shown;
 }
 
-void change_in_steps(store::journal_file& file, std::span<const store::journal_entry> entries,
-                     const std::function<void(const store::journal_entry&)>& change) {
+void change_in_transactions(store::journal_file& file,
+                            std::span<const store::journal_entry> entries,
+                            const std::function<void(const store::journal_entry&)>& change) {
   for (; !entries.empty();
-       entries = entries.subspan(std::min(entries.size(), entries_per_change))) {
+       entries = entries.subspan(std::min(entries.size(), entries_per_transaction))) {
     file.transact([&] {
-      std::ranges::for_each(entries.first(std::min(entries.size(), entries_per_change)), change);
+      std::ranges::for_each(entries.first(std::min(entries.size(), entries_per_transaction)),
+                            change);
     });
   }
 }
@@ -57,7 +59,7 @@ journal_admin::journal_admin(const std::filesystem::path& file) : file_{existing
 }
 
 void journal_admin::list(bool as_json, std::ostream& out) {
-  bool headed = as_json;
+  bool header_printed = as_json;
   file_.each_stranded([&](const store::journal_entry& entry) {
     const auto row = summary_of(entry, queues_[entry.queue]);
     if (as_json) {
@@ -65,16 +67,16 @@ void journal_admin::list(bool as_json, std::ostream& out) {
       return;
     }
     constexpr const char* columns = "{:<8} {:<10} {:<25} {:<16} {:<20} {}\n";
-    if (!std::exchange(headed, true)) {
+    if (!std::exchange(header_printed, true)) {
       out << fmt::format(columns, "ID", "STATE", "STORED", "PIPELINE", "COMPONENT", "ERROR");
     }
     const auto cell = [&](std::string_view key) { return to_text(*row.find(key)); };
-    // As JSON, an error cannot break its line or steer the terminal.
+    // The error is JSON-quoted, so it cannot break the row or send escape codes to the terminal.
     out << fmt::format(columns, entry.id, cell("state"), cell("stored_at"), cell("pipeline"),
                        cell("component"), entry.failure ? json::write(*entry.failure) : "");
   });
   if (as_json) return;
-  if (!headed) out << "No entry is set aside or unclaimed.\n";
+  if (!header_printed) out << "No entry is set aside or unclaimed.\n";
   for (const auto& [id, queue] : queues_) {
     if (!queue.claimed || queue.due == 0) continue;
     out << fmt::format("Waiting for {} of {}: {}\n", queue.owner.component, queue.owner.pipeline,
@@ -128,9 +130,9 @@ std::int64_t journal_admin::queue_to_retry_in(const store::journal_entry& entry,
     if (!queue.claimed) continue;
     const auto& [pipeline, component] = std::tie(queue.owner.pipeline, queue.owner.component);
     const auto full_name = fmt::format("{}/{}", pipeline, component);
-    const bool at_home = pipeline == own.owner.pipeline;
-    if (to == full_name || (at_home && to == component)) target = id;
-    names += (names.empty() ? "" : ", ") + (at_home ? component : full_name);
+    const bool same_pipeline = pipeline == own.owner.pipeline;
+    if (to == full_name || (same_pipeline && to == component)) target = id;
+    names += (names.empty() ? "" : ", ") + (same_pipeline ? component : full_name);
   }
   if (target) return *target;
   throw std::runtime_error{fmt::format(
@@ -144,13 +146,14 @@ std::int64_t journal_admin::queue_to_retry_in(const store::journal_entry& entry,
 std::size_t journal_admin::retry(const selection& chosen, const std::string& to) {
   auto entries = select(chosen);
   for (auto& entry : entries) entry.queue = queue_to_retry_in(entry, to);
-  change_in_steps(file_, entries, [&](const auto& entry) { file_.requeue(entry.id, entry.queue); });
+  change_in_transactions(file_, entries,
+                         [&](const auto& entry) { file_.requeue(entry.id, entry.queue); });
   return entries.size();
 }
 
 std::size_t journal_admin::drop(const selection& chosen) {
   const auto entries = select(chosen);
-  change_in_steps(file_, entries, [&](const auto& entry) { file_.remove(entry.id); });
+  change_in_transactions(file_, entries, [&](const auto& entry) { file_.remove(entry.id); });
   return entries.size();
 }
 

@@ -11,15 +11,15 @@
 
 namespace eddy::app {
 
-/// What `eddy journal` does. eddy may be running meanwhile. Each call throws with the reason if it
-/// is refused, and has then changed nothing.
+/// Implements the `eddy journal` commands, which are safe while eddy is running. A method throws if
+/// the request is invalid, and changes nothing in that case.
 class journal_admin {
  public:
-  /// Entries that are set aside, or that no component claims.
+  /// Selects among the entries that are set aside or unclaimed (no component reads their queue).
   struct selection {
     std::vector<std::int64_t> ids;
     bool all = false;
-    /// With `all`: only those of this component.
+    /// Limits `all` to the entries of this component.
     std::string component;
   };
 
@@ -27,12 +27,14 @@ class journal_admin {
 
   void list(bool as_json, std::ostream& out);
   void show(std::int64_t id, std::ostream& out);
-  /// With `to`, the entries pass to the component of that name.
+  /// Queues the entries for delivery again, and returns their number. If `to` is not empty, they
+  /// move to the component of that name.
   std::size_t retry(const selection& chosen, const std::string& to);
+  /// Deletes the entries, and returns their number.
   std::size_t drop(const selection& chosen);
 
  private:
-  /// Without their content.
+  /// Returns the selected entries in ID order, without their content.
   std::vector<store::journal_entry> select(const selection& chosen);
   std::int64_t queue_to_retry_in(const store::journal_entry& entry, const std::string& to) const;
 

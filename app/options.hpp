@@ -8,7 +8,7 @@
 
 namespace eddy::app {
 
-/// What the flags that all commands share have set.
+/// The values of the flags that all commands share.
 struct run_options {
   std::string config_path;
   config::load_options loading;

@@ -21,9 +21,9 @@ struct blobl_flags {
   std::size_t max_line_bytes = limits{}.max_body_bytes;
 };
 
-/// The place and the cause, then the line with a mark under the place.
-std::string point_at(const bloblang::syntax_error& problem, const config::source_text& source,
-                     std::string_view name) {
+/// Formats a syntax error: the position and message, then the source line with a caret under it.
+std::string format_syntax_error(const bloblang::syntax_error& problem,
+                                const config::source_text& source, std::string_view name) {
   const auto offset = std::min(problem.offset, source.text().find_last_not_of(" \t\n") + 1);
   const auto where = source.position_of(offset);
   const auto line = source.line_at(offset);
@@ -38,7 +38,7 @@ std::string point_at(const bloblang::syntax_error& problem, const config::source
 bloblang::mapping compile_or_explain(const std::string& text, std::string_view name) {
   const config::source_text source{text};
   auto compiled = bloblang::mapping::compile(source.text());
-  if (!compiled) throw std::invalid_argument{point_at(compiled.error(), source, name)};
+  if (!compiled) throw std::invalid_argument{format_syntax_error(compiled.error(), source, name)};
   return std::move(*compiled);
 }
 
@@ -46,7 +46,7 @@ bloblang::mapping mapping_to_run(const blobl_flags& flags) {
   if (flags.file.empty()) return compile_or_explain(flags.mapping, "mapping");
   const auto text = read_text_file(flags.file);
   if (!text) throw std::invalid_argument{text.error().summary};
-  // What the file imports is relative to it.
+  // Imports in the file are relative to the file's folder.
   const auto working_folder = std::filesystem::current_path();
   std::filesystem::current_path(std::filesystem::path{flags.file}.parent_path() / ".");
   auto compiled = compile_or_explain(*text, flags.file);
@@ -54,7 +54,7 @@ bloblang::mapping mapping_to_run(const blobl_flags& flags) {
   return compiled;
 }
 
-/// A message in which `this` is the bytes, as `content()` is.
+/// Returns a message in which `this` is the raw bytes, like `content()`.
 message raw_message(std::string bytes) {
   message raw{std::move(bytes)};
   raw.read_as(value::bytes(raw.body()->bytes));
@@ -77,11 +77,11 @@ result<std::string> map_line(const bloblang::mapping& mapping, std::string line,
   return output.body()->bytes;
 }
 
-/// Without its line break. Nothing at the end of the input.
+/// Reads a line from standard input, without its line break. Returns nullopt at the end of input.
 std::optional<std::string> next_input_line(std::size_t number, std::size_t max_bytes) {
   constexpr auto end = std::char_traits<char>::eof();
   auto& input = *std::cin.rdbuf();
-  // Results wait in the buffer only while more input is at hand.
+  // Flush the results before a read that may block.
   if (input.in_avail() <= 0) std::cout.flush();
   if (input.sgetc() == end) return std::nullopt;
   std::string line;

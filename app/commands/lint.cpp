@@ -17,7 +17,7 @@ int lint_all(const std::vector<std::string>& arguments, const run_options& optio
   int status = 0;
   for (const auto& path : paths) {
     auto problems = lint_pipeline(path, options);
-    // Tests read the config again, which a pipe does not allow.
+    // Linting the tests reads the config again, which is impossible if it came from a pipe.
     if (!problems.has_errors() && std::filesystem::is_regular_file(path)) {
       lint_tests(path, options, problems);
     }

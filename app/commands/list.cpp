@@ -25,7 +25,7 @@ struct name_list {
   std::string_view title;
   std::set<std::string_view> names;
 
-  /// As it is typed: "rate-limits".
+  /// Returns the title as it is typed on the command line, such as "rate-limits".
   std::string key() const {
     auto text = ascii_lower(title);
     std::ranges::replace(text, ' ', '-');

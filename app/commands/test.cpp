@@ -20,7 +20,7 @@ struct test_flags {
   std::string timeout = "1m";
 };
 
-/// Reads a flag's text as a config's field of that type would be read.
+/// Parses a flag's value like a config field of type `T`. Throws if the value is invalid.
 template <class T>
 T read_test_flag(const char* name, const std::string& text) {
   const config::node written{.kind = config::node_kind::scalar, .text = text};
@@ -31,9 +31,9 @@ T read_test_flag(const char* name, const std::string& text) {
   throw std::invalid_argument{problems.to_string(problems.sorted().front())};
 }
 
-/// What came of one config's tests.
+/// The results of one config's tests.
 struct test_report {
-  /// Paragraphs, each with its final line break.
+  /// One paragraph for each failure, ending in a line break.
   std::vector<std::string> failures;
   std::size_t tests = 0;
 };
@@ -42,7 +42,7 @@ test_report test_config(const std::string& config, const run_options& options, d
   const auto files = test_files_of(config);
   test_report report;
   std::set<std::string> lints;
-  const auto note_lints = [&](const config::diagnostics& problems) {
+  const auto add_lints = [&](const config::diagnostics& problems) {
     for (const auto& problem : problems.sorted()) {
       auto line = fmt::format("Lint: {}\n", problems.to_string(problem));
       if (problem.level != config::severity::error || !lints.insert(line).second) continue;
@@ -50,11 +50,11 @@ test_report test_config(const std::string& config, const run_options& options, d
       report.failures.front() += line;
     }
   };
-  if (!files.empty() && std::filesystem::exists(config)) note_lints(lint_pipeline(config, options));
+  if (!files.empty() && std::filesystem::exists(config)) add_lints(lint_pipeline(config, options));
   for (const auto& file : files) {
     config::diagnostics problems{file};
     const auto tests = read_tests(file, problems);
-    note_lints(problems);
+    add_lints(problems);
     report.tests += tests.size();
     for (const auto& test : tests) {
       const auto unmet = run_test(test, file, options.loading, timeout);

@@ -4,7 +4,7 @@
 
 namespace eddy::app {
 
-/// The cores that this process may run on, or fewer if its container has a CPU quota.
+/// Returns the number of cores that this process may run on, capped by its container's CPU quota.
 std::size_t usable_cores();
 
 }  // namespace eddy::app

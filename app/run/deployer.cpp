@@ -17,46 +17,46 @@ struct context_with_policy {
   plugin::pipeline_context context;
 };
 
-std::atomic<bool> hung_up_early = false;
+std::atomic<bool> early_sighup = false;
 
-result<void> concealed(result<void> step, const settings& config) {
+result<void> with_secrets_masked(result<void> step, const settings& config) {
   if (!step) step.error().summary = config.secrets->conceal(step.error().summary);
   return step;
 }
 
 }  // namespace
 
-void keep_early_hang_ups() {
-  std::signal(SIGHUP, [](int) { hung_up_early = true; });
+void catch_early_sighup() {
+  std::signal(SIGHUP, [](int) { early_sighup = true; });
 }
 
 deployer::deployer(const run_options& options)
     : data_dir_{options.data_dir}, shards_{options.shards} {}
 
-int deployer::run(const std::function<future<void>()>& life) {
-  // A write past the limit on a file's size must fail, and not end the process.
+int deployer::run(const std::function<future<void>()>& main_task) {
+  // A write past the file size limit must return an error instead of killing the process.
   std::signal(SIGXFSZ, SIG_IGN);
   loop().on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) {
     if (signal == SIGHUP) {
-      hung_up_ = true;
+      sighup_pending_ = true;
     } else {
       ++stop_signals_;
     }
     wake();
   });
-  hung_up_ = hung_up_early;
-  loop().post([&] { live(life()); });
+  sighup_pending_ = early_sighup;
+  loop().post([&] { stop_after(main_task()); });
   shards_.run();
   return exit_status_;
 }
 
-detached deployer::live(future<void> life) {
-  co_await life;
+detached deployer::stop_after(future<void> main_task) {
+  co_await main_task;
   shards_.stop();
 }
 
 void deployer::wake() {
-  if (const auto sleeper = std::exchange(woken_, std::nullopt)) sleeper->set();
+  if (const auto waiter = std::exchange(event_waiter_, std::nullopt)) waiter->set();
 }
 
 void deployer::fail_with(const std::string& reason) {
@@ -74,12 +74,12 @@ future<bool> deployer::wait_until(std::function<bool()> done, duration timeout) 
   co_return true;
 }
 
-future<bool> deployer::linger(duration span, unsigned signals) {
+future<bool> deployer::sleep_unless_stopped(duration span, unsigned signals) {
   return wait_until([this, signals] { return stop_signals_ > signals; }, span);
 }
 
 std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& config,
-                                                                terms shared) {
+                                                                shared_state shared) {
   std::erase_if(budgets_, [](const auto& one) { return one.use_count() == 1 && one->used() == 0; });
   budgets_.insert(shared.memory);
 
@@ -103,7 +103,7 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
   return {made, &made->context};
 }
 
-deployment& deployer::add(settings config, terms shared) {
+deployment& deployer::add(settings config, shared_state shared) {
   auto& next = deployments_.emplace_back();
   next.config = std::move(config);
   auto context = context_for(next.config, std::move(shared));
@@ -121,13 +121,13 @@ future<result<void>> deployer::open(deployment& next, service_endpoints services
   auto opened = co_await bind(next, services);
   if (opened) opened = co_await build(next, current);
   if (!opened) {
-    front_.unbind_unserved(next.listener_configs);
+    listeners_.unbind_unserved(next.listener_configs);
     retire(next);
   }
   co_return opened;
 }
 
-future<result<void>> deployer::open_unlisted(deployment& next) {
+future<result<void>> deployer::open_without_listeners(deployment& next) {
   deployment* const none = nullptr;
   auto opened = co_await build(next, none);
   if (!opened) retire(next);
@@ -137,9 +137,9 @@ future<result<void>> deployer::open_unlisted(deployment& next) {
 future<result<void>> deployer::bind(deployment& next, const service_endpoints& services) {
   auto listener_configs =
       co_await off_shard([&] { return plan_listeners(next.config, services, next.context); });
-  if (!listener_configs) co_return concealed(fail(listener_configs.error()), next.config);
+  if (!listener_configs) co_return with_secrets_masked(fail(listener_configs.error()), next.config);
   next.listener_configs = std::move(*listener_configs);
-  co_return concealed(front_.bind(next.listener_configs), next.config);
+  co_return with_secrets_masked(listeners_.bind(next.listener_configs), next.config);
 }
 
 future<result<void>> deployer::build(deployment& next, deployment* const& current) {
@@ -147,7 +147,7 @@ future<result<void>> deployer::build(deployment& next, deployment* const& curren
   for (const auto& cache : config.cache_resources.plans) {
     auto opened =
         co_await off_shard([&] { return cache.prototype->open(cache.id, *next.context); });
-    if (!opened) co_return concealed(std::move(opened), config);
+    if (!opened) co_return with_secrets_masked(std::move(opened), config);
   }
   auto& pipeline =
       next.pipeline.emplace(shards_, config.pipeline_plan(), next.context, [this, &next] {
@@ -158,12 +158,13 @@ future<result<void>> deployer::build(deployment& next, deployment* const& curren
   co_await wait_until([&] { return pipeline.opened(); }, duration::max());
   if (const auto reason = next.failure->get()) co_return fail(fault::unavailable, *reason);
 
-  // Callers wait in the queue while outputs connect, or a fallback would get their messages.
+  // Give the outputs time to connect, or the first messages would go to a fallback. Callers wait in
+  // the listen backlog meanwhile.
   const bool replaces_ready = current != nullptr && !current->pipeline->refusal();
   co_await wait_until([&] { return pipeline.fully_connected() || stop_signals_ != 0; }, 1s);
   if (!replaces_ready) co_return result<void>{};
 
-  // A replacement can afford to wait longer.
+  // The current deployment is still serving, so its replacement can wait longer.
   co_await wait_until([&] { return !pipeline.refusal() || stop_signals_ != 0; }, 4s);
   if (const auto cause = pipeline.refusal()) co_return fail(*cause);
   co_return result<void>{};
@@ -171,7 +172,7 @@ future<result<void>> deployer::build(deployment& next, deployment* const& curren
 
 future<void> deployer::take_over(deployment& next, deployment* old) {
   if (old != nullptr) {
-    // One reader at a time keeps an input's order.
+    // The old sources finish before the new ones start, to keep each input's order.
     old->pipeline->stop_sources();
     co_await wait_until([&] { return old->pipeline->sources_finished() || stop_signals_ != 0; },
                         drain_timeout(old->config));
@@ -186,7 +187,7 @@ void deployer::retire(deployment& old) {
   drain(old);
 }
 
-void deployer::cut_short(deployment& old) {
+void deployer::retire_leaving_backlog(deployment& old) {
   old.backlogs_stopped = true;
   if (old.pipeline) old.pipeline->stop_backlogs();
   retire(old);
@@ -194,7 +195,7 @@ void deployer::cut_short(deployment& old) {
 
 detached deployer::drain(deployment& old) {
   const auto drained = [&] {
-    if (!old.backlogs_stopped && old.failure->get()) cut_short(old);
+    if (!old.backlogs_stopped && old.failure->get()) retire_leaving_backlog(old);
     return old.pipeline->drained();
   };
   if (old.pipeline) co_await wait_until(drained, duration::max());
@@ -216,15 +217,16 @@ future<void> deployer::audit_journal(metrics::registry& meters) {
 
 future<void> deployer::shut_down(duration timeout) {
   stopping_ = true;
-  front_.close_all();
-  // One that has drained leaves the list at once.
-  for (auto each = deployments_.begin(); each != deployments_.end();) cut_short(*each++);
+  listeners_.close_all();
+  // Advance the iterator first, because a deployment that has drained is erased at once.
+  for (auto each = deployments_.begin(); each != deployments_.end();)
+    retire_leaving_backlog(*each++);
   const auto finished = [this] { return deployments_.empty() && shards_.living_actors() == 0; };
   co_await wait_until([&] { return finished() || stop_signals_ > 1; }, timeout);
   if (finished()) co_return;
 
-  front_.abort_requests();
-  // Time for the exchanges that this has cut off to be archived.
+  listeners_.abort_requests();
+  // Allow time to archive the exchanges that were just aborted.
   co_await wait_until(finished, 2s);
   abandon();
 }

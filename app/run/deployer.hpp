@@ -14,20 +14,22 @@
 
 namespace eddy::app {
 
-/// Takes the part of a config's `logger` that holds for the whole process.
+/// Applies the process-wide part of a config's `logger` section.
 inline void configure_log(const log::settings& how) { log::configure(how); }
 
-/// Keeps a SIGHUP that comes before `deployer::run` for that, so that it cannot end the process.
-void keep_early_hang_ups();
+/// Catches a SIGHUP that arrives during startup, which would otherwise kill the process.
+/// `deployer::run` handles it later.
+void catch_early_sighup();
 
 /// Starts, replaces and stops deployments, and owns the shards and listeners that they run on.
 ///
-/// Start, reload, publish and rollback are all `open`, `front().serve` and `take_over`: build the
-/// new graph, switch to it, and leave the old one to drain. Used on the control shard.
+/// Start, reload, publish and rollback all take the same steps: `open` builds the new graph,
+/// `listeners().serve` switches requests to it, and `take_over` leaves the old graph to drain. Used
+/// only on the control shard.
 class deployer {
  public:
-  /// What the versions of one pipeline have in common.
-  struct terms {
+  /// The state that all versions of one pipeline share.
+  struct shared_state {
     std::shared_ptr<metrics::registry> meters = std::make_shared<metrics::registry>();
     std::shared_ptr<memory_budget> memory = std::make_shared<memory_budget>();
     decltype(plugin::pipeline_context::test_observer) test_observer;
@@ -35,37 +37,40 @@ class deployer {
 
   explicit deployer(const run_options& options);
 
-  /// Runs the shards until `life` has ended, and returns the exit status.
-  int run(const std::function<future<void>()>& life);
+  /// Runs the shards until `main_task` ends. Returns the exit status.
+  int run(const std::function<future<void>()>& main_task);
 
-  /// A context that owns its rules. `add` makes a deployment's own.
-  std::shared_ptr<plugin::pipeline_context> context_for(const settings& config, terms shared);
+  /// Returns a pipeline context that owns its policy. `add` calls this for each deployment.
+  std::shared_ptr<plugin::pipeline_context> context_for(const settings& config,
+                                                        shared_state shared);
 
-  /// It lasts until it is retired and has drained.
-  deployment& add(settings config, terms shared);
+  /// Creates a deployment. The reference is valid until the deployment is retired and has drained.
+  deployment& add(settings config, shared_state shared);
 
-  /// Binds its addresses and builds its graph. It fails if its outputs are down while those of
-  /// `current` are up, and is then retired.
+  /// Binds the addresses of `next` and builds its graph. Also fails if the outputs of `next` are
+  /// down while those of `current` are up. On failure, `next` is retired.
   future<result<void>> open(deployment& next, service_endpoints services,
                             deployment* const& current);
 
-  /// The same without any listener, for one that replaces nothing.
-  future<result<void>> open_unlisted(deployment& next);
+  /// Like `open`, for a deployment that has no listeners and replaces nothing.
+  future<result<void>> open_without_listeners(deployment& next);
 
-  /// Starts its sources once those of `old` have finished, and retires `old`, if there is one.
+  /// Waits for the sources of `old` to finish, retires `old`, and starts the sources of `next`.
+  /// `old` may be null.
   future<void> take_over(deployment& next, deployment* old);
 
-  /// Stops its sources, and ends it once it has drained. Its sites must no longer be served.
+  /// Stops the deployment's sources, and destroys it once it has drained. The listeners must no
+  /// longer route requests to it.
   void retire(deployment& old);
 
-  /// As `retire`, leaving what is on disk there.
-  void cut_short(deployment& old);
+  /// Like `retire`, but leaves journalled messages on disk instead of waiting for their delivery.
+  void retire_leaving_backlog(deployment& old);
 
-  /// If there is a journal, has it report from now on the entries that no deployment claims.
+  /// Makes the journal, if one exists, start reporting the entries that no deployment reads.
   future<void> audit_journal(metrics::registry& meters);
 
-  /// The `shutdown_timeout` of `own`, or else the longest drain of any deployment, which may be one
-  /// that a reload has replaced.
+  /// Returns the `shutdown_timeout` of `own`. If that is unset, returns the longest drain timeout
+  /// of all deployments, including those that a reload has replaced.
   duration shutdown_timeout(const settings& own) const {
     auto longest = drain_timeout(own);
     if (own.shutdown_timeout) return longest;
@@ -73,55 +78,57 @@ class deployer {
     return longest;
   }
 
-  /// Closes the listeners and cuts every deployment short. If some have not drained after
-  /// `timeout`, it ends the process.
-  /// None may be between `add` and the end of `take_over`.
+  /// Closes the listeners and retires every deployment, leaving backlogs on disk. Exits the process
+  /// if they have not drained after `timeout`. No deployment may be between `add` and the end of
+  /// `take_over`.
   future<void> shut_down(duration timeout);
-  /// Ends the process as a failure, with work under way.
+  /// Exits the process with status 1, abandoning the work in flight.
   [[noreturn]] void abandon();
 
-  /// Waits for a signal, an abort or the end of an input. One coroutine at a time may.
-  future<void> next_event() { return woken_.emplace().get_future(); }
+  /// Waits for a signal, an abort or the end of an input. Only one coroutine may wait at a time.
+  future<void> next_event() { return event_waiter_.emplace().get_future(); }
   unsigned stop_signals() const { return stop_signals_; }
-  /// Whether SIGHUP has come since it was last asked.
-  bool take_hang_up() { return std::exchange(hung_up_, false); }
+  /// Returns whether a SIGHUP has arrived since the last call.
+  bool take_sighup() { return std::exchange(sighup_pending_, false); }
 
-  /// Polls, which suits the short and rare waits of a start or a stop. False if time ran out.
+  /// Polls until `done` is true. Returns false on timeout. Polling is cheap enough here, because
+  /// starts and stops are short and rare.
   future<bool> wait_until(std::function<bool()> done, duration timeout);
-  /// Waits for `span`, or until more than so many signals to stop have come.
-  future<bool> linger(duration span, unsigned signals);
+  /// Sleeps for `span`. Returns true early once more than `signals` stop signals have arrived.
+  future<bool> sleep_unless_stopped(duration span, unsigned signals);
 
-  /// Awaits a function that may block.
+  /// Runs a blocking function on the blocking pool. Await the result.
   template <class Function>
   offload<Function> off_shard(Function function) {
     return {loop(), &loop().blocking_pool(), std::move(function)};
   }
 
-  /// Logs why the process will exit with 1.
+  /// Logs a fatal error and sets the exit status to 1.
   void fail_with(const std::string& reason);
 
   const std::filesystem::path& data_dir() const { return data_dir_; }
   net::event_loop& loop() { return shards_.control(); }
-  actors::listener_manager& front() { return front_; }
+  actors::listener_manager& listeners() { return listeners_; }
 
  private:
-  detached live(future<void> life);
+  detached stop_after(future<void> main_task);
   future<result<void>> bind(deployment& next, const service_endpoints& services);
   future<result<void>> build(deployment& next, deployment* const& current);
   detached drain(deployment& old);
   void wake();
 
   std::filesystem::path data_dir_;
-  /// A body may outlast its pipeline's rules, and still counts in one of these.
+  /// Keeps each memory budget alive while bodies are charged to it, since a body can outlive its
+  /// pipeline's policy.
   std::set<std::shared_ptr<memory_budget>> budgets_;
   actors::runtime shards_;
-  actors::listener_manager front_{shards_};
-  /// Those that serve, and those that are starting or draining.
+  actors::listener_manager listeners_{shards_};
+  /// Every deployment that is starting, serving or draining.
   std::list<deployment> deployments_;
 
-  std::optional<promise<void>> woken_;
+  std::optional<promise<void>> event_waiter_;
   unsigned stop_signals_ = 0;
-  bool hung_up_ = false;
+  bool sighup_pending_ = false;
   bool audited_ = false;
   bool stopping_ = false;
   int exit_status_ = 0;

@@ -13,10 +13,10 @@
 
 namespace eddy::app {
 
-/// One version of the config, running.
+/// One running version of a config.
 struct deployment {
-  /// The first reason that a component gave to abort. Safe from any thread.
-  class failure_note {
+  /// Holds the first reason that a component gave for aborting. Thread-safe.
+  class abort_reason {
    public:
     void set(const std::string& reason) {
       const std::lock_guard lock{mutex_};
@@ -35,14 +35,14 @@ struct deployment {
 
   settings config;
   std::shared_ptr<const plugin::pipeline_context> context;
-  std::shared_ptr<failure_note> failure = std::make_shared<failure_note>();
+  std::shared_ptr<abort_reason> failure = std::make_shared<abort_reason>();
   std::vector<actors::listener_config> listener_configs;
   std::optional<actors::pipeline> pipeline;
   bool input_ended = false;
   bool retiring = false;
-  /// Whether it was told to leave what is on disk there.
+  /// Whether the deployment was told to leave its journalled messages on disk.
   bool backlogs_stopped = false;
-  /// Called as it ends, if it was opened. `complete` says that it left no work behind.
+  /// Called just before the deployment is destroyed. `complete` is true if it left no work on disk.
   std::function<void(bool complete)> on_retired;
 };
 

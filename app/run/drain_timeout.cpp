@@ -9,7 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Every component calls that field `timeout`. Their defaults are shorter than any drain.
+/// Returns the longest `timeout` field written in a component's config. Default timeouts need no
+/// check, because they are shorter than the minimum drain timeout.
 duration longest_timeout(const config::node& written) {
   auto longest = written.key == "timeout" ? config::parse_duration(written.text).value_or(0s) : 0s;
   for (const auto& child : written.children) longest = std::max(longest, longest_timeout(child));
@@ -20,7 +21,7 @@ duration longest_timeout(const config::node& written) {
 
 duration drain_timeout(const settings& config) {
   if (config.shutdown_timeout) return *config.shutdown_timeout;
-  // The last answer still has to be written and archived.
+  // The last response still has to be written and archived.
   constexpr duration margin = 5s;
   duration longest = 20s - margin;
   const auto consider = [&](const auto& plan) {

@@ -4,8 +4,8 @@
 
 namespace eddy::app {
 
-/// How long accepted work may take once the pipeline stops: its `shutdown_timeout`, or else long
-/// enough for the component with the longest `timeout`.
+/// Returns how long a stopping pipeline may take to finish the work in flight. This is
+/// `shutdown_timeout` if set, and otherwise enough for the component with the longest `timeout`.
 duration drain_timeout(const settings& config);
 
 }  // namespace eddy::app

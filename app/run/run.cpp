@@ -12,22 +12,22 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Runs one config, and replaces it on SIGHUP. It runs on the control shard.
+/// Implements `eddy run`: runs one config and reloads it on SIGHUP. Lives on the control shard.
 class config_runner {
  public:
   explicit config_runner(const run_options& options) : options_{options}, deployer_{options} {}
 
   int run(settings first) {
-    return deployer_.run([&] { return live(std::move(first)); });
+    return deployer_.run([&] { return main_loop(std::move(first)); });
   }
 
  private:
-  future<void> live(settings first) {
+  future<void> main_loop(settings first) {
     auto deploying = deploy(std::move(first));
     const auto started = co_await deploying;
     if (!started) deployer_.fail_with(started.error().summary);
     while (started && !must_stop()) {
-      if (deployer_.take_hang_up()) {
+      if (deployer_.take_sighup()) {
         co_await reload();
       } else {
         co_await deployer_.next_event();
@@ -45,9 +45,9 @@ class config_runner {
     auto opening = deployer_.open(
         next, status_.endpoints([&next] { return !next.pipeline->refusal(); }), current_);
     if (auto opened = co_await opening; !opened) co_return opened;
-    deployer_.front().serve(next.listener_configs);
+    deployer_.listeners().serve(next.listener_configs);
     configure_log(next.config.logger);
-    status_.note_deployed();
+    status_.record_deploy();
     co_await deployer_.take_over(next, std::exchange(current_, &next));
     co_await deployer_.audit_journal(*status_.meters());
     co_return result<void>{};
@@ -63,7 +63,8 @@ class config_runner {
                  problems.to_string(problem));
     }
     result<void> deployed = fail(fault::invalid, "the config has errors");
-    // A file that is still being written would otherwise send callers' data to standard output.
+    // A half-written file may lack its output, and the default would print callers' data on
+    // standard output.
     if (config && config->ends_left_out > current_->config.ends_left_out) {
       deployed = fail(fault::invalid, "the config no longer has an input or an output");
     } else if (config) {
@@ -76,8 +77,8 @@ class config_runner {
     }
     log::write(log::level::error, "reload failed; the earlier config goes on serving",
                {{"config", options_.config_path}, {"error", deployed.error().summary}});
-    status_.note_reload_failed(config ? "the config could not be started; see the log"
-                                      : "the config has errors; see the log");
+    status_.record_reload_failure(config ? "the config could not be started; see the log"
+                                         : "the config has errors; see the log");
   }
 
   future<void> shut_down() {
@@ -86,11 +87,12 @@ class config_runner {
       const auto& config = current_->config;
       timeout = deployer_.shutdown_timeout(config);
       if (current_->input_ended && !current_->failure->get()) {
-        co_await deployer_.linger(config.shutdown_delay, 0);
+        co_await deployer_.sleep_unless_stopped(config.shutdown_delay, 0);
       }
       log::write(log::level::info, "shutting down");
-      status_.note_draining();
-      if (deployer_.stop_signals() != 0) co_await deployer_.linger(config.drain_delay, 1);
+      status_.set_draining();
+      if (deployer_.stop_signals() != 0)
+        co_await deployer_.sleep_unless_stopped(config.drain_delay, 1);
     }
     co_await deployer_.shut_down(timeout);
   }
@@ -105,7 +107,7 @@ class config_runner {
 }  // namespace
 
 int run(const run_options& options) {
-  keep_early_hang_ups();
+  catch_early_sighup();
   protect_data_dir(options.data_dir);
   config::diagnostics problems{options.config_path};
   auto config = load_settings(options.config_path, options.loading, options.data_dir, problems);

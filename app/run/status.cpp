@@ -44,13 +44,13 @@ service_endpoints status::endpoints(std::function<bool()> ready,
           .metrics = scrape};
 }
 
-void status::note_deployed() {
+void status::record_deploy() {
   const std::lock_guard lock{mutex_};
   generation_meter_.set(++generation_);
   reload_error_.clear();
 }
 
-void status::note_reload_failed(std::string summary) {
+void status::record_reload_failure(std::string summary) {
   failed_reloads_.add();
   const std::lock_guard lock{mutex_};
   reload_error_ = std::move(summary);

@@ -14,21 +14,22 @@ namespace eddy::app {
 inline constexpr metrics::family buffered_bytes{"eddy_buffered_bytes", metrics::kind::gauge,
                                                 "The bodies and parsed values in memory."};
 
-/// What the service endpoints tell of the process. They read it from any shard.
+/// The process state behind the ping, ready, version and metrics endpoints. Any shard may read it.
 class status {
  public:
   status();
 
-  /// `ready` says whether requests can succeed now. `extend` may add to the process's own series.
+  /// Returns the endpoints' handlers. `ready` tells whether requests can succeed now. `extend`, if
+  /// given, takes the process's rendered metrics and returns the text to serve.
   service_endpoints endpoints(std::function<bool()> ready,
                               std::function<std::string(std::string own)> extend = {});
 
   const std::shared_ptr<metrics::registry>& meters() const { return meters_; }
 
-  void note_draining() { draining_ = true; }
-  void note_deployed();
-  /// Anyone may read `summary`, so it must not quote the config.
-  void note_reload_failed(std::string summary);
+  void set_draining() { draining_ = true; }
+  void record_deploy();
+  /// The version endpoint shows `summary` to anyone, so it must not quote the config.
+  void record_reload_failure(std::string summary);
 
  private:
   http_response version();

@@ -7,7 +7,7 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
-#include "app/serve/refusal.hpp"
+#include "app/serve/admin_error.hpp"
 #include "core/base/read_file.hpp"
 #include "net/socket/address.hpp"
 #include "store/data_dir.hpp"
@@ -37,9 +37,9 @@ void check_pipeline_name(std::string_view name) {
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
   if (name.empty() || name.size() > longest || name.starts_with('-') || name.starts_with('_') ||
       name.find_first_not_of(allowed) != std::string_view::npos) {
-    throw refusal{refusal::bad_request,
-                  "a pipeline's name has 1 to 64 letters, digits, - and _, and starts with a "
-                  "letter or a digit"};
+    throw admin_error{admin_error::bad_request,
+                      "a pipeline's name has 1 to 64 letters, digits, - and _, and starts with a "
+                      "letter or a digit"};
   }
 }
 
@@ -55,7 +55,7 @@ file_descriptor lock_data_dir(const std::filesystem::path& data_dir) {
 std::string ensure_admin_token(const std::filesystem::path& data_dir) {
   const auto path = data_dir / admin_token_file;
   const auto file = store::open_private(path);
-  // A copy from a backup may have lost its mode.
+  // A file restored from a backup may have lost its permissions.
   ::fchmod(file.get(), S_IRUSR | S_IWUSR);
   if (std::filesystem::is_empty(path)) {
     std::array<unsigned char, 32> random{};

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "app/serve/admin_access.hpp"
+#include "app/serve/admin_error.hpp"
 #include "app/serve/plain_route.hpp"
-#include "app/serve/refusal.hpp"
 #include "core/base/text.hpp"
 #include "core/config/units.hpp"
 #include "core/crypto/hashing.hpp"
@@ -17,13 +17,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr duration longest_test = 5min;
+constexpr duration max_test_timeout = 5min;
 
 struct admin_route final : plain_route {
   admin_route(const std::string& listen_on, std::string_view token)
       : plain_route{path_pattern{"/"}}, token_{token} {
     address = listen_on;
-    timeout = 2 * longest_test;
+    timeout = 2 * max_test_timeout;
   }
 
   std::optional<http_response> check_head(const exchange& call) const override {
@@ -47,8 +47,8 @@ test_run_request read_test_run_request(const http_request& request, std::string 
   test_run_request asked{std::move(body), request.query("path").value_or("")};
   if (const auto written = request.query("timeout")) {
     asked.timeout = config::parse_duration(*written).value_or(0s);
-    if (asked.timeout <= 0s || asked.timeout > longest_test) {
-      throw refusal{refusal::bad_request, "expected a timeout of up to 5m, as in 30s"};
+    if (asked.timeout <= 0s || asked.timeout > max_test_timeout) {
+      throw admin_error{admin_error::bad_request, "expected a timeout of up to 5m, as in 30s"};
     }
   }
   for (const auto& [name, text] : request.headers) {
@@ -56,7 +56,7 @@ test_run_request read_test_run_request(const http_request& request, std::string 
     if (!equal_ignoring_case(name, test_header)) continue;
     const auto colon = text.find(':');
     if (colon == std::string_view::npos || !is_token(text.substr(0, colon))) {
-      throw refusal{refusal::bad_request, "write a header as \"Name: value\""};
+      throw admin_error{admin_error::bad_request, "write a header as \"Name: value\""};
     }
     asked.headers.emplace_back(text.substr(0, colon), trim(text.substr(colon + 1)));
   }
@@ -87,7 +87,7 @@ future<value> dispatch(lifecycle& commands, const http_request& request, const p
     const auto* found = std::ranges::find(simple, asked, &simple_command::request);
     if (found != simple.end()) return (commands.*found->run)(name);
   }
-  throw refusal{refusal::unknown, "the admin API has no such method and path"};
+  throw admin_error{admin_error::not_found, "the admin API has no such method and path"};
 }
 
 struct admin_reply {
@@ -95,7 +95,7 @@ struct admin_reply {
   value body;
 };
 
-/// Whoever has the token may know the cause of a 5xx too.
+/// Unlike a public route, the admin API shows the cause of a 5xx, because its callers are trusted.
 admin_reply admin_problem(unsigned status, const char* reason) {
   return {status, value::object{{"status", status}, {"detail", reason}}};
 }
@@ -114,7 +114,7 @@ struct admin_output final : plugin::output {
     const promise<void> answered;
     admin_reply reply;
     control->post([&] {
-      carry_out(request, *body, reply, [&] { here.loop.post([&] { answered.set(); }); });
+      run_command(request, *body, reply, [&] { here.loop.post([&] { answered.set(); }); });
     });
     co_await answered.get_future();
 
@@ -127,13 +127,13 @@ struct admin_output final : plugin::output {
     co_return outcome{std::nullopt, std::move(answer)};
   }
 
-  detached carry_out(const http_request& request, const payload& body, admin_reply& reply,
-                     std::function<void()> done) const {
+  detached run_command(const http_request& request, const payload& body, admin_reply& reply,
+                       std::function<void()> done) const {
     try {
       auto running = dispatch(*commands, request, body);
       reply.body = co_await running;
-      if (reply.body.find("detail") != nullptr) reply.status = app::refusal::unfit;
-    } catch (const app::refusal& refused) {
+      if (reply.body.find("detail") != nullptr) reply.status = admin_error::unprocessable;
+    } catch (const admin_error& refused) {
       reply = admin_problem(refused.status, refused.what());
     } catch (const std::exception& thrown) {
       log::write(log::level::error, "an admin request failed", {{"error", thrown.what()}});
@@ -154,7 +154,7 @@ settings admin_pipeline(const std::string& address, std::string_view token, life
   config.http.enabled = false;
   config.input = plugin::plan_for<plugin::input>({.path = "admin"}, admin_route{address, token});
   config.output = plugin::plan_for<plugin::output>({.path = "admin"}, std::move(output));
-  // Every message has a caller who waits, so none is ever a dead letter.
+  // A dead-letter output is required, but never used: failures go back to the waiting caller.
   config.error_handling.dead_letter = config.output;
   return config;
 }

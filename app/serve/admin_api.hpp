@@ -6,8 +6,8 @@
 
 namespace eddy::app {
 
-/// The admin API as a pipeline like any other: a route that wants `token`, and an output that has
-/// `commands` carry out each request on the shard `control`.
+/// Returns the config of the admin API, which is an ordinary pipeline. Its route requires `token`.
+/// Its output passes each request to `commands` on the `control` shard.
 settings admin_pipeline(const std::string& address, std::string_view token, lifecycle& commands,
                         scheduler& control);
 

@@ -64,10 +64,11 @@ value call_admin(const std::string& address, const std::filesystem::path& data_d
   }
   auto document = json::parse(answer->body->bytes, json::depth_ceiling);
   const bool refused = answer->status != 200;
-  // The admin API's own 404 has no request ID.
-  const bool stranger = !document || !document->is_object() ||
-                        (answer->status == 404 && document->find("request_id") != nullptr);
-  if (stranger) throw std::runtime_error{authority + " is not the admin address of an eddy serve"};
+  // A 404 with a request ID comes from a pipeline's listener, not from the admin API.
+  const bool not_admin_api = !document || !document->is_object() ||
+                             (answer->status == 404 && document->find("request_id") != nullptr);
+  if (not_admin_api)
+    throw std::runtime_error{authority + " is not the admin address of an eddy serve"};
   if (refused && document->find("detail") == nullptr) {
     document->set("detail", fmt::format("the server answered {}", answer->status));
   }

@@ -10,14 +10,14 @@ namespace eddy::app {
 
 struct admin_request {
   std::string method;
-  /// What follows the API's own path.
+  /// The path and query after `admin_path`.
   std::string target;
   std::string body;
   named_values headers;
 };
 
-/// Calls a server's admin API with the token in `data_dir`, and waits for its JSON. That has a
-/// `detail` if the request was refused. Throws if there is no such answer.
+/// Calls a server's admin API with the token in `data_dir`, and returns the JSON response. The JSON
+/// has a `detail` member if the request failed. Throws if no admin API responds.
 value call_admin(const std::string& address, const std::filesystem::path& data_dir,
                  admin_request request);
 

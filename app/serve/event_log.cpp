@@ -5,7 +5,7 @@
 namespace eddy::app {
 namespace {
 
-constexpr duration gathering_time = std::chrono::milliseconds{250};
+constexpr duration flush_delay = std::chrono::milliseconds{250};
 
 std::string event_log_line(log::level severity, std::string_view text, const named_values& fields) {
   constexpr std::size_t longest_line = std::size_t{16} << 10U;
@@ -27,26 +27,26 @@ event_log::~event_log() {
   store_.thread().join();
 }
 
-void event_log::note(const std::string& pipeline, std::string_view event,
-                     const named_values& fields, const named_values& private_fields) {
+void event_log::record(const std::string& pipeline, std::string_view event,
+                       const named_values& fields, const named_values& private_fields) {
   log::write_for(pipeline, log::level::info, event, fields);
   auto all = fields;
   all.insert(all.end(), private_fields.begin(), private_fields.end());
-  keep({pipeline, true, event_log_line(log::level::info, event, all)});
+  enqueue({pipeline, true, event_log_line(log::level::info, event, all)});
   flush();
 }
 
 void event_log::hear(std::string_view pipeline, log::level severity, std::string_view text,
                      const named_values& fields) {
   if (severity < log::level::warn) return;
-  keep({std::string{pipeline}, false, event_log_line(severity, text, fields)});
+  enqueue({std::string{pipeline}, false, event_log_line(severity, text, fields)});
 }
 
-void event_log::keep(log_entry entry) {
+void event_log::enqueue(log_entry entry) {
   const std::lock_guard lock{mutex_};
-  if (gathered_.empty()) loop_.post([this] { loop_.after(gathering_time, [this] { flush(); }); });
-  auto& entries = gathered_[entry.pipeline];
-  if (entries.size() >= kept_log_entries) {
+  if (pending_.empty()) loop_.post([this] { loop_.after(flush_delay, [this] { flush(); }); });
+  auto& entries = pending_[entry.pipeline];
+  if (entries.size() >= max_log_entries) {
     const auto oldest = std::ranges::find(entries, false, &log_entry::event);
     if (oldest != entries.end()) entries.erase(oldest);
   }
@@ -54,14 +54,14 @@ void event_log::keep(log_entry entry) {
 }
 
 void event_log::flush() {
-  store_.thread().post([this] { store_gathered(); });
+  store_.thread().post([this] { store_pending(); });
 }
 
-void event_log::store_gathered() {
-  decltype(gathered_) taken;
+void event_log::store_pending() {
+  decltype(pending_) taken;
   {
     const std::lock_guard lock{mutex_};
-    taken.swap(gathered_);
+    taken.swap(pending_);
   }
   std::vector<log_entry> entries;
   for (auto& [name, lines] : taken) std::ranges::move(lines, std::back_inserter(entries));

@@ -10,9 +10,10 @@
 
 namespace eddy::app {
 
-/// Each pipeline's own log: its warnings and errors, and what commands did to it.
+/// Keeps the log that `eddy pipeline logs` shows: a pipeline's warnings, errors and admin commands.
 ///
-/// Lines gather in memory and are stored together, so that a flood costs little and delays nobody.
+/// Lines are buffered in memory and stored in batches, so a flood of them is cheap and blocks no
+/// shard.
 class event_log final : log::pipeline_listener {
  public:
   event_log(pipeline_store& store, scheduler& loop);
@@ -20,23 +21,23 @@ class event_log final : log::pipeline_listener {
   event_log& operator=(const event_log&) = delete;
   ~event_log();
 
-  /// Also goes to standard error, without `private_fields`.
-  void note(const std::string& pipeline, std::string_view event, const named_values& fields = {},
-            const named_values& private_fields = {});
+  /// Records an admin command's event. It also goes to the process log, without `private_fields`.
+  void record(const std::string& pipeline, std::string_view event, const named_values& fields = {},
+              const named_values& private_fields = {});
 
-  /// Queues what has gathered for the store's thread, ahead of whatever is asked of that next.
+  /// Posts the buffered lines to the store's thread, so that any later query sees them.
   void flush();
 
  private:
   void hear(std::string_view pipeline, log::level severity, std::string_view text,
             const named_values& fields) override;
-  void keep(log_entry entry);
-  void store_gathered();
+  void enqueue(log_entry entry);
+  void store_pending();
 
   pipeline_store& store_;
   scheduler& loop_;
   std::mutex mutex_;
-  std::map<std::string, std::deque<log_entry>> gathered_;
+  std::map<std::string, std::deque<log_entry>> pending_;
 };
 
 }  // namespace eddy::app

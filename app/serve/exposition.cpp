@@ -30,12 +30,12 @@ std::string* exposition::lines_for(std::string_view help_line, std::string_view 
   const auto added = family_in(type_line);
   const auto same = families_.find(added.name);
   if (same != families_.end() && same->second.type == added.type) return &same->second.lines;
-  const auto rival = std::ranges::find_if(families_, [&](const auto& other) {
+  const auto conflicting = std::ranges::find_if(families_, [&](const auto& other) {
     return metrics::clash(added, {other.first, other.second.type, {}});
   });
-  if (rival != families_.end()) {
+  if (conflicting != families_.end()) {
     omissions_ += fmt::format("# Left out: {} of pipeline {}, as {} has another type elsewhere.\n",
-                              added.name, pipeline, rival->first);
+                              added.name, pipeline, conflicting->first);
     return nullptr;
   }
   block fresh{added.type, fmt::format("{}\n{}\n", help_line, type_line)};

@@ -8,11 +8,13 @@
 
 namespace eddy::app {
 
-/// Joins what several registries have rendered. Prometheus wants each family in one piece.
+/// Merges the rendered metrics of several registries into one Prometheus text, in which the samples
+/// of each family must be contiguous.
 class exposition {
  public:
-  /// Unless `pipeline` is empty, each of these series gets it as a label. A family that clashes
-  /// with an earlier one is left out, with a comment, since a scraper would refuse the whole text.
+  /// Adds a registry's series, labelled with `pipeline` unless that is empty. A family whose type
+  /// conflicts with an earlier family is replaced by a comment, because a scraper would otherwise
+  /// reject the whole text.
   void add(std::string_view rendered, std::string_view pipeline = {});
 
   std::string text() const;
@@ -24,7 +26,7 @@ class exposition {
     std::string lines;
   };
 
-  /// Where the family's samples go, or null if it clashes.
+  /// Returns the text to append the family's samples to, or null if the family conflicts.
   std::string* lines_for(std::string_view help_line, std::string_view type_line,
                          std::string_view pipeline);
 

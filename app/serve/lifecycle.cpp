@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "app/serve/refusal.hpp"
+#include "app/serve/admin_error.hpp"
 #include "core/config/units.hpp"
 #include "core/encoding/percent.hpp"
 #include "net/socket/address.hpp"
@@ -14,16 +14,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void keep_realtime(const stored_pipeline& stored, bool wanted) {
+void require_same_realtime(const stored_pipeline& stored, bool wanted) {
   if (!stored.published || stored.published->realtime == wanted) return;
-  throw refusal{refusal::conflict,
-                fmt::format("realtime cannot change once a pipeline is published, and here it is "
-                            "{}; use another name, or delete the pipeline first",
-                            !wanted)};
+  throw admin_error{
+      admin_error::conflict,
+      fmt::format("realtime cannot change once a pipeline is published, and here it is "
+                  "{}; use another name, or delete the pipeline first",
+                  !wanted)};
 }
 
 const stored_version& published_of(const std::string& name, const stored_pipeline& stored) {
-  if (!stored.published) throw refusal{refusal::conflict, name + " has never been published"};
+  if (!stored.published)
+    throw admin_error{admin_error::conflict, name + " has never been published"};
   return *stored.published;
 }
 
@@ -43,48 +45,49 @@ std::string url_of_listener(const std::string& address, bool secure) {
   return fmt::format("{}://{}:{}", secure ? "https" : "http", host, port);
 }
 
-future<lifecycle::turn> lifecycle::turn_of(std::string name) {
+future<lifecycle::command_lock> lifecycle::lock_pipeline(std::string name) {
   co_await deployer_.wait_until([&] { return !busy_.contains(name); }, duration::max());
-  if (deployer_.stop_signals() != 0) throw refusal{refusal::shutting_down, "it is shutting down"};
+  if (deployer_.stop_signals() != 0)
+    throw admin_error{admin_error::shutting_down, "it is shutting down"};
   busy_.insert(name);
-  co_return turn{nullptr, [this, name](void*) { busy_.erase(name); }};
+  co_return command_lock{nullptr, [this, name](void*) { busy_.erase(name); }};
 }
 
-future<stored_pipeline> lifecycle::known(std::string name) {
-  auto stored = co_await store_.ask(deployer_.loop(), [&] { return store_.find(name); });
-  if (!stored) throw refusal{refusal::unknown, "there is no pipeline named " + name};
+future<stored_pipeline> lifecycle::load(std::string name) {
+  auto stored = co_await store_.submit(deployer_.loop(), [&] { return store_.find(name); });
+  if (!stored) throw admin_error{admin_error::not_found, "there is no pipeline named " + name};
   co_return std::move(*stored);
 }
 
 future<void> lifecycle::set_stage(std::string name, draft_stage stage) {
-  co_await store_.ask(deployer_.loop(), [&] { store_.set_stage(name, stage); });
+  co_await store_.submit(deployer_.loop(), [&] { store_.set_stage(name, stage); });
 }
 
 future<void> lifecycle::restore() {
   std::map<std::string, std::optional<stored_version>> stored;
-  co_await store_.ask(deployer_.loop(), [&] {
+  co_await store_.submit(deployer_.loop(), [&] {
     for (const auto& name : store_.names()) {
       stored[name] = store_.find(name).value_or(stored_pipeline{}).published;
     }
   });
   for (const auto& [name, published] : stored) {
-    if (published) pipelines_.hold(name, *published);
+    if (published) pipelines_.mount_placeholder(name, *published);
   }
   if (deployer_.stop_signals() != 0) co_return;
   for (auto& [name, published] : stored) {
-    restore_one(name, std::move(published), turn_of(name).take());
+    restore_one(name, std::move(published), lock_pipeline(name).take());
   }
 }
 
 detached lifecycle::restore_one(std::string name, std::optional<stored_version> published,
-                                [[maybe_unused]] turn held) {
+                                [[maybe_unused]] command_lock held) {
   auto restoring = pipelines_.restore(std::move(name), std::move(published));
   co_await restoring;
 }
 
 future<value> lifecycle::list() {
   std::map<std::string, value> rows;
-  co_await store_.ask(deployer_.loop(), [&] {
+  co_await store_.submit(deployer_.loop(), [&] {
     for (const auto& name : store_.names()) {
       const auto stored = store_.find(name);
       const auto* live = stored && stored->published ? &*stored->published : nullptr;
@@ -99,7 +102,7 @@ future<value> lifecycle::list() {
   });
   value::array all;
   for (auto& [name, row] : rows) {
-    const auto now = pipelines_.condition_of(name);
+    const auto now = pipelines_.state_of(name);
     if (!now.state.empty()) row.set("state", now.state);
     row.set("reason", now.reason.empty() ? value{} : value{now.reason});
     row.set("finishing", value::array(now.finishing.begin(), now.finishing.end()));
@@ -110,15 +113,15 @@ future<value> lifecycle::list() {
 
 future<value> lifecycle::put(std::string name, std::string text) {
   if (text.size() > config::max_config_bytes) {
-    throw refusal{refusal::too_large,
-                  "the config is larger than " + config::format_size(config::max_config_bytes)};
+    throw admin_error{admin_error::too_large,
+                      "the config is larger than " + config::format_size(config::max_config_bytes)};
   }
-  auto waiting = turn_of(name);
+  auto waiting = lock_pipeline(name);
   const auto held = co_await waiting;
   const auto realtime = co_await deployer_.off_shard([&] { return realtime_flag(text); });
-  const auto* state = co_await store_.ask(deployer_.loop(), [&] {
+  const auto* state = co_await store_.submit(deployer_.loop(), [&] {
     if (const auto stored = store_.find(name); stored && realtime) {
-      keep_realtime(*stored, *realtime);
+      require_same_realtime(*stored, *realtime);
     }
     store_.put_draft(name, text);
     return draft_state(store_.find(name).value());
@@ -132,16 +135,16 @@ future<hosted_config> lifecycle::checked_draft(std::string name, const stored_pi
   if (!found.config) {
     auto demoting = set_stage(name, draft_stage::saved);
     co_await demoting;
-    throw refusal{refusal::unfit, "the draft has errors:\n" + found.problems};
+    throw admin_error{admin_error::unprocessable, "the draft has errors:\n" + found.problems};
   }
-  keep_realtime(stored, found.config->realtime);
+  require_same_realtime(stored, found.config->realtime);
   co_return found;
 }
 
 future<value> lifecycle::validate(std::string name) {
-  auto waiting = turn_of(name);
+  auto waiting = lock_pipeline(name);
   const auto held = co_await waiting;
-  auto finding = known(name);
+  auto finding = load(name);
   const auto stored = co_await finding;
   auto checking = checked_draft(name, stored);
   const auto found = co_await checking;
@@ -151,9 +154,9 @@ future<value> lifecycle::validate(std::string name) {
 }
 
 future<value> lifecycle::test(std::string name, test_run_request request) {
-  auto waiting = turn_of(name);
+  auto waiting = lock_pipeline(name);
   const auto held = co_await waiting;
-  auto finding = known(name);
+  auto finding = load(name);
   const auto stored = co_await finding;
   auto checking = checked_draft(name, stored);
   auto found = co_await checking;
@@ -172,7 +175,8 @@ future<value> lifecycle::test(std::string name, test_run_request request) {
                value::object{{"status", *report.status}, {"body", secrets.excerpt(report.body)}});
   }
 
-  // The log outlasts the test, so it is kept from more than its caller is.
+  // The log is stored, so it also hides the values of the config's variables, which the response to
+  // the test may show.
   for (const auto& content : found.variable_values) secrets.add(content);
   named_values outcome;
   named_values response;
@@ -183,7 +187,7 @@ future<value> lifecycle::test(std::string name, test_run_request request) {
         [&] { return without_credentials(std::move(report.body), credentials); });
     response.emplace_back("response", secrets.excerpt(body));
   }
-  book_.note(name, passed ? "test passed" : "test failed", outcome, response);
+  events_.record(name, passed ? "test passed" : "test failed", outcome, response);
   auto recording = set_stage(name, passed ? draft_stage::tested : draft_stage::validated);
   co_await recording;
   co_return result;
@@ -192,32 +196,35 @@ future<value> lifecycle::test(std::string name, test_run_request request) {
 future<value> lifecycle::switch_to(std::string name, stored_version version, const char* event) {
   auto reading = pipelines_.read(name, version.config);
   auto found = co_await reading;
-  if (!found.config) throw refusal{refusal::unfit, "the config has errors now:\n" + found.problems};
-  auto finding = known(name);
+  if (!found.config)
+    throw admin_error{admin_error::unprocessable, "the config has errors now:\n" + found.problems};
+  auto finding = load(name);
   const auto stored = co_await finding;
-  keep_realtime(stored, found.config->realtime);
+  require_same_realtime(stored, found.config->realtime);
   const auto addresses = urls_of(claims_of(*found.config));
   auto switching = pipelines_.switch_to(name, std::move(*found.config), std::move(version));
   const auto number = co_await switching;
-  book_.note(name, event, {{"version", std::to_string(number)}});
+  events_.record(name, event, {{"version", std::to_string(number)}});
   co_return value::object{{"version", number}, {"urls", addresses}, {"warnings", found.problems}};
 }
 
 future<value> lifecycle::publish(std::string name) {
-  auto waiting = turn_of(name);
+  auto waiting = lock_pipeline(name);
   const auto held = co_await waiting;
-  auto finding = known(name);
+  auto finding = load(name);
   const auto stored = co_await finding;
   if (stored.stage != draft_stage::tested) {
-    throw refusal{refusal::conflict,
-                  fmt::format("the draft has not been {}tested as it now stands; "
-                              "run eddy pipeline test {}, until that passes",
-                              stored.stage == draft_stage::saved ? "validated and " : "", name)};
+    throw admin_error{
+        admin_error::conflict,
+        fmt::format("the draft has not been {}tested as it now stands; "
+                    "run eddy pipeline test {}, until that passes",
+                    stored.stage == draft_stage::saved ? "validated and " : "", name)};
   }
   stored_version next{.config = stored.draft};
   if (const auto& live = stored.published) {
     next.previous = live->number;
-    // Publishing twice must not make a rollback go nowhere.
+    // Publishing an unchanged draft keeps its version, so a rollback still reaches a different
+    // config.
     if (live->config == stored.draft) next = *live;
   }
   auto switching = switch_to(name, std::move(next), "published");
@@ -225,44 +232,45 @@ future<value> lifecycle::publish(std::string name) {
 }
 
 future<value> lifecycle::rollback(std::string name) {
-  auto waiting = turn_of(name);
+  auto waiting = lock_pipeline(name);
   const auto held = co_await waiting;
-  auto finding = known(name);
+  auto finding = load(name);
   const auto stored = co_await finding;
   const auto& live = published_of(name, stored);
   if (live.previous == 0) {
-    throw refusal{refusal::conflict,
-                  fmt::format("version {} has no earlier version to go back to", live.number)};
+    throw admin_error{admin_error::conflict,
+                      fmt::format("version {} has no earlier version to go back to", live.number)};
   }
   auto earlier =
-      co_await store_.ask(deployer_.loop(), [&] { return store_.version(name, live.previous); });
+      co_await store_.submit(deployer_.loop(), [&] { return store_.version(name, live.previous); });
   auto switching = switch_to(name, std::move(earlier), "rolled back");
   co_return co_await switching;
 }
 
 future<value> lifecycle::restart(std::string name) {
-  auto waiting = turn_of(name);
+  auto waiting = lock_pipeline(name);
   const auto held = co_await waiting;
-  auto finding = known(name);
+  auto finding = load(name);
   const auto stored = co_await finding;
   auto switching = switch_to(name, published_of(name, stored), "restarted");
   co_return co_await switching;
 }
 
 future<value> lifecycle::remove(std::string name) {
-  auto waiting = turn_of(name);
+  auto waiting = lock_pipeline(name);
   const auto held = co_await waiting;
-  // One that is deleted already gets another try at finishing its work.
-  if (pipelines_.condition_of(name).reason.empty()) {
-    auto finding = known(name);
+  // Skip the existence check for a pipeline with a failure. If it is already deleted, deleting it
+  // again retries its unfinished work.
+  if (pipelines_.state_of(name).reason.empty()) {
+    auto finding = load(name);
     co_await finding;
   }
   auto removing = pipelines_.remove(name);
   co_await removing;
-  book_.note(name, "deleted");
-  const auto done = [&] { return pipelines_.condition_of(name).finishing.empty(); };
+  events_.record(name, "deleted");
+  const auto done = [&] { return pipelines_.state_of(name).finishing.empty(); };
   const bool finished = co_await deployer_.wait_until(done, 2s);
-  co_return value::object{{"finished", finished && pipelines_.condition_of(name).reason.empty()}};
+  co_return value::object{{"finished", finished && pipelines_.state_of(name).reason.empty()}};
 }
 
 value lifecycle::urls_of(const std::vector<route_binding>& routes) const {
@@ -278,7 +286,7 @@ value lifecycle::urls_of(const std::vector<route_binding>& routes) const {
 }
 
 future<value> lifecycle::urls(std::string name) {
-  auto finding = known(name);
+  auto finding = load(name);
   const auto stored = co_await finding;
   value addresses;
   if (stored.published) {
@@ -286,20 +294,21 @@ future<value> lifecycle::urls(std::string name) {
   } else {
     auto reading = pipelines_.read(name, stored.draft);
     const auto found = co_await reading;
-    if (!found.config) throw refusal{refusal::unfit, "the draft has errors:\n" + found.problems};
+    if (!found.config)
+      throw admin_error{admin_error::unprocessable, "the draft has errors:\n" + found.problems};
     addresses = urls_of(claims_of(*found.config));
   }
   if (addresses.items().empty()) {
-    throw refusal{refusal::conflict, name + " has no HTTP input, and so no URL"};
+    throw admin_error{admin_error::conflict, name + " has no HTTP input, and so no URL"};
   }
   co_return value::object{{"urls", addresses}, {"published", stored.published.has_value()}};
 }
 
 future<value> lifecycle::logs(std::string name) {
-  book_.flush();
-  const auto lines = co_await store_.ask(deployer_.loop(), [&] { return store_.log_of(name); });
+  events_.flush();
+  const auto lines = co_await store_.submit(deployer_.loop(), [&] { return store_.log_of(name); });
   if (lines.empty()) {
-    auto finding = known(name);
+    auto finding = load(name);
     co_await finding;
   }
   co_return value::object{{"lines", value::array(lines.begin(), lines.end())}};

@@ -9,30 +9,31 @@
 
 namespace eddy::app {
 
-/// The commands of `eddy pipeline`, and the rules on when each is allowed.
+/// The server's side of the `eddy pipeline` commands. It decides when each command is allowed.
 ///
-/// Each gives the admin API's JSON, or throws a `refusal`. Those that change a pipeline take turns,
-/// and never wait for another pipeline. Used on the control shard.
+/// Each command returns the admin API's JSON, or throws an `admin_error`. Commands that change a
+/// pipeline run one at a time for that pipeline, and never wait for another pipeline. Used only on
+/// the control shard.
 class lifecycle {
  public:
   /// `base_url` is where callers reach the shared listener.
-  lifecycle(deployer& runner, pipeline_store& store, pipeline_registry& running, event_log& book,
+  lifecycle(deployer& runner, pipeline_store& store, pipeline_registry& running, event_log& events,
             std::string base_url)
       : deployer_{runner},
         store_{store},
         pipelines_{running},
-        book_{book},
+        events_{events},
         base_url_{std::move(base_url)} {}
 
-  /// Begins to start the stored pipelines, all at once.
+  /// Starts all stored pipelines concurrently, without waiting for them to come up.
   future<void> restore();
-  /// Whether no command, and no part of `restore`, is under way.
+  /// Returns true if no pipeline is being changed or restored.
   bool idle() const { return busy_.empty(); }
 
   future<value> list();
   future<value> put(std::string name, std::string text);
   future<value> validate(std::string name);
-  /// A draft that fails is no refusal: the result has a `detail`, which says why.
+  /// Does not throw if the test fails. The result then has a `detail` member with the reason.
   future<value> test(std::string name, test_run_request request);
   future<value> publish(std::string name);
   future<value> rollback(std::string name);
@@ -42,12 +43,16 @@ class lifecycle {
   future<value> logs(std::string name);
 
  private:
-  using turn = std::shared_ptr<void>;
+  /// Excludes other commands on one pipeline until it is destroyed.
+  using command_lock = std::shared_ptr<void>;
 
-  future<turn> turn_of(std::string name);
-  detached restore_one(std::string name, std::optional<stored_version> published, turn held);
-  future<stored_pipeline> known(std::string name);
+  future<command_lock> lock_pipeline(std::string name);
+  detached restore_one(std::string name, std::optional<stored_version> published,
+                       command_lock held);
+  /// Reads a pipeline from the store. Throws a 404 if there is none.
+  future<stored_pipeline> load(std::string name);
   future<void> set_stage(std::string name, draft_stage stage);
+  /// Parses the draft. If the draft has errors, resets its stage to `saved` and throws.
   future<hosted_config> checked_draft(std::string name, const stored_pipeline& stored);
   future<value> switch_to(std::string name, stored_version version, const char* event);
   value urls_of(const std::vector<route_binding>& routes) const;
@@ -55,12 +60,12 @@ class lifecycle {
   deployer& deployer_;
   pipeline_store& store_;
   pipeline_registry& pipelines_;
-  event_log& book_;
+  event_log& events_;
   std::string base_url_;
   std::set<std::string> busy_;
 };
 
-/// The URL of a listener. One that is bound to every address is shown as this machine's.
+/// Returns the URL of a listener. A wildcard address is shown as the loopback address.
 std::string url_of_listener(const std::string& address, bool secure);
 
 }  // namespace eddy::app

@@ -23,7 +23,7 @@ std::string text_of(const value& object, std::string_view key) {
   return found.is_null() ? "" : to_text(found);
 }
 
-/// A message's own control characters must not steer the terminal, or pass for a line of ours.
+/// Escapes control characters, so a message cannot drive the terminal or forge a line of output.
 std::string on_one_line(std::string_view text) {
   if (text.ends_with('\n')) text.remove_suffix(text.ends_with("\r\n") ? 2 : 1);
   std::string shown;
@@ -65,7 +65,7 @@ void print_test_run(const value& report) {
   }
 }
 
-std::string remark_on(const value& row) {
+std::string detail_column(const value& row) {
   std::vector<std::string> parts;
   for (const auto& url : member_of(row, "urls").items()) parts.emplace_back(url.text());
   for (const auto& version : member_of(row, "finishing").items()) {
@@ -85,7 +85,7 @@ void print_pipelines(const value& answer) {
     for (const auto* key : columns) {
       cells.push_back(member_of(row, key).is_null() ? "-" : text_of(row, key));
     }
-    cells.push_back(remark_on(row));
+    cells.push_back(detail_column(row));
   }
   std::array<std::size_t, columns.size()> widths{};
   for (const auto& cells : table) {
@@ -115,8 +115,8 @@ std::string pipeline_commands::file_contents() const {
   return std::move(*contents);
 }
 
-void pipeline_commands::ask(admin_request request,
-                            const std::function<void(const value&)>& print) const {
+void pipeline_commands::send(admin_request request,
+                             const std::function<void(const value&)>& print) const {
   const auto answer = call_admin(admin, data_dir, std::move(request));
   if (const auto warnings = text_of(answer, "warnings"); !warnings.empty()) {
     fmt::print(stderr, "{}\n", warnings);
@@ -134,15 +134,15 @@ void pipeline_commands::ask(admin_request request,
 }
 
 void pipeline_commands::put() const {
-  ask({"PUT", target(), file_contents()}, [this](const value& answer) {
+  send({"PUT", target(), file_contents()}, [this](const value& answer) {
     const auto state = text_of(answer, "draft");
     fmt::print("{}: draft saved{}\n", name, state == "saved" ? "" : ", and already " + state);
   });
 }
 
 void pipeline_commands::validate() const {
-  ask({"POST", target("validate")},
-      [this](const value&) { fmt::print("{}: the draft is valid\n", name); });
+  send({"POST", target("validate")},
+       [this](const value&) { fmt::print("{}: the draft is valid\n", name); });
 }
 
 void pipeline_commands::test() const {
@@ -152,7 +152,7 @@ void pipeline_commands::test() const {
                         file_contents()};
   if (!api_key.empty()) request.headers.emplace_back("X-Api-Key", api_key);
   for (const auto& header : headers) request.headers.emplace_back(test_header, header);
-  ask(std::move(request), [this](const value& report) {
+  send(std::move(request), [this](const value& report) {
     const bool called = report.find("response") != nullptr;
     fmt::print("{}: the test passed{}\n", name,
                called ? "" : ", with the payload in place of what its input reads");
@@ -160,7 +160,7 @@ void pipeline_commands::test() const {
 }
 
 void pipeline_commands::switch_version(std::string_view action, std::string_view done) const {
-  ask({"POST", target(action)}, [&](const value& answer) {
+  send({"POST", target(action)}, [&](const value& answer) {
     fmt::print("{}: {} version {}\n", name, done, text_of(answer, "version"));
     print_each(member_of(answer, "urls"));
   });
@@ -173,7 +173,7 @@ void pipeline_commands::rollback() const { switch_version("rollback", "rolled ba
 void pipeline_commands::restart() const { switch_version("restart", "restarted"); }
 
 void pipeline_commands::url() const {
-  ask({"GET", target("url")}, [this](const value& answer) {
+  send({"GET", target("url")}, [this](const value& answer) {
     print_each(member_of(answer, "urls"));
     if (member_of(answer, "published") == false) {
       fmt::print(stderr, "{} is not published yet, so nothing answers there\n", name);
@@ -182,13 +182,14 @@ void pipeline_commands::url() const {
 }
 
 void pipeline_commands::logs() const {
-  ask({"GET", target("logs")}, [](const value& answer) { print_each(member_of(answer, "lines")); });
+  send({"GET", target("logs")},
+       [](const value& answer) { print_each(member_of(answer, "lines")); });
 }
 
-void pipeline_commands::list() const { ask({"GET"}, print_pipelines); }
+void pipeline_commands::list() const { send({"GET"}, print_pipelines); }
 
 void pipeline_commands::remove() const {
-  ask({"DELETE", target()}, [this](const value& answer) {
+  send({"DELETE", target()}, [this](const value& answer) {
     fmt::print("{}: deleted{}\n", name,
                member_of(answer, "finished") == true ? "" : "; the work that it accepted goes on");
   });

@@ -10,14 +10,14 @@
 
 namespace eddy::app {
 
-/// The client's side of `eddy pipeline`: its arguments, and what each command prints.
-/// A command that is refused throws the reason.
+/// The client's side of `eddy pipeline`: its arguments, and what each command prints. A command
+/// throws if the server rejects it.
 struct pipeline_commands {
   std::string admin = default_admin_address;
   std::filesystem::path data_dir;
   bool as_json = false;
   std::string name;
-  /// The config or the payload.
+  /// The file that holds the config for `put`, or the payload for `test`.
   std::string file;
   std::string api_key;
   std::vector<std::string> headers;
@@ -38,7 +38,7 @@ struct pipeline_commands {
  private:
   std::string target(std::string_view action = {}) const;
   std::string file_contents() const;
-  void ask(admin_request request, const std::function<void(const value&)>& print) const;
+  void send(admin_request request, const std::function<void(const value&)>& print) const;
   void switch_version(std::string_view action, std::string_view done) const;
 };
 

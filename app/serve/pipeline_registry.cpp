@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "app/run/status.hpp"
+#include "app/serve/admin_error.hpp"
 #include "app/serve/exposition.hpp"
-#include "app/serve/refusal.hpp"
 #include "core/telemetry/pipeline_log.hpp"
 
 namespace eddy::app {
@@ -26,34 +26,36 @@ future<hosted_config> pipeline_registry::read(std::string name, std::string text
   co_return found;
 }
 
-pipeline_registry::member& pipeline_registry::enrol(const std::string& name) {
+pipeline_registry::pipeline_entry& pipeline_registry::find_or_add(const std::string& name) {
   const std::lock_guard lock{mutex_};
-  auto& one = members_[name];
-  if (!one.up) one.up = one.shared.meters->add(pipeline_up, {});
-  one.deleted = false;
-  return one;
+  auto& entry = entries_[name];
+  if (!entry.up) entry.up = entry.shared.meters->add(pipeline_up, {});
+  entry.deleted = false;
+  return entry;
 }
 
 void pipeline_registry::forget_if_gone(const std::string& name) {
   const std::lock_guard lock{mutex_};
-  const auto& one = members_.at(name);
-  if (one.deleted && one.alive.empty() && one.stuck.empty()) members_.erase(name);
+  const auto& entry = entries_.at(name);
+  if (entry.deleted && entry.running_versions.empty() && entry.drain_failure.empty())
+    entries_.erase(name);
 }
 
-void pipeline_registry::hold(const std::string& name, const stored_version& published) {
-  auto& one = enrol(name);
-  one.version = published.number;
-  listeners_.hold(
+void pipeline_registry::mount_placeholder(const std::string& name,
+                                          const stored_version& published) {
+  auto& entry = find_or_add(name);
+  entry.version = published.number;
+  routes_.mount_placeholder(
       name, published.routes,
-      {.context = deployer_.context_for({.name = name}, one.shared), .callers = one.callers});
+      {.context = deployer_.context_for({.name = name}, entry.shared), .callers = entry.callers});
 }
 
 future<void> pipeline_registry::restore(std::string name, std::optional<stored_version> published) {
   try {
     if (!published) {
-      auto& one = enrol(name);
+      auto& entry = find_or_add(name);
       co_await resume_unfinished(name, 0);
-      one.deleted = true;
+      entry.deleted = true;
       co_return forget_if_gone(name);
     }
     auto reading = read(name, published->config);
@@ -61,12 +63,12 @@ future<void> pipeline_registry::restore(std::string name, std::optional<stored_v
     if (!found.config) {
       auto resuming = resume_unfinished(name, published->number);
       co_await resuming;
-      throw refusal{refusal::unfit, found.problems};
+      throw admin_error{admin_error::unprocessable, found.problems};
     }
     auto switching = switch_to(name, std::move(*found.config), std::move(*published));
     co_await switching;
   } catch (const std::exception& thrown) {
-    note_failure(name, "cannot start the pipeline", thrown.what());
+    record_failure(name, "cannot start the pipeline", thrown.what());
   }
 }
 
@@ -74,72 +76,76 @@ future<version_number> pipeline_registry::switch_to(std::string name, settings c
                                                     stored_version version) {
   version.realtime = config.realtime;
   version.routes = claims_of(config);
-  if (const auto claimed = listeners_.claim(name, version.routes); !claimed) {
-    throw refusal{refusal::conflict, claimed.error().summary};
+  if (const auto reserved = routes_.reserve(name, version.routes); !reserved) {
+    throw admin_error{admin_error::conflict, reserved.error().summary};
   }
-  auto& one = enrol(name);
+  auto& entry = find_or_add(name);
   deployment* next = nullptr;
   try {
-    // The journal's entries go to the last pipeline that claims them, so these start first.
-    if (one.current == nullptr || !one.stuck.empty()) {
+    // Journal entries go to the deployment that opened their queue last, so the unfinished versions
+    // must start before the new version.
+    if (entry.current == nullptr || !entry.drain_failure.empty()) {
       auto resuming = resume_unfinished(name, version.number);
       co_await resuming;
     }
-    next = &deployer_.add(std::move(config), one.shared);
+    next = &deployer_.add(std::move(config), entry.shared);
     auto starting = start(name, *next, std::move(version));
     const auto number = co_await starting;
-    one.version = number;
+    entry.version = number;
   } catch (const std::exception&) {
-    listeners_.release(name);
-    one.deleted = one.version == 0;
+    routes_.release(name);
+    entry.deleted = entry.version == 0;
     forget_if_gone(name);
     throw;
   }
-  track(name, *next, one.version);
-  for (auto& listener_cfg : next->listener_configs) listener_cfg.owner.callers = one.callers;
-  listeners_.mount(name, next->listener_configs);
-  one.failure.clear();
-  one.up.set(1);
+  track(name, *next, entry.version);
+  for (auto& listener_cfg : next->listener_configs) listener_cfg.owner.callers = entry.callers;
+  routes_.mount(name, next->listener_configs);
+  entry.failure.clear();
+  entry.up.set(1);
 
-  one.switching = true;
-  co_await deployer_.take_over(*next, std::exchange(one.current, next));
-  one.switching = false;
+  entry.switching = true;
+  co_await deployer_.take_over(*next, std::exchange(entry.current, next));
+  entry.switching = false;
   stop_failed();
-  co_return one.version;
+  co_return entry.version;
 }
 
 future<version_number> pipeline_registry::start(std::string name, deployment& next,
                                                 stored_version version) {
-  auto opening = deployer_.open(next, {}, members_.at(name).current);
+  auto opening = deployer_.open(next, {}, entries_.at(name).current);
   if (const auto opened = co_await opening; !opened) {
-    throw refusal{refusal::unfit, "it cannot be started: " + opened.error().summary};
+    throw admin_error{admin_error::unprocessable,
+                      "it cannot be started: " + opened.error().summary};
   }
-  // Stored before it takes a request, so that a crash cannot leave entries that nothing reads.
+  // Store the version before it takes a request. Otherwise a crash could leave journal entries that
+  // no stored version reads.
   const bool journals = next.pipeline->has_backlog();
   try {
-    co_return co_await store_.ask(deployer_.loop(),
-                                  [&] { return store_.publish(name, version, journals); });
+    co_return co_await store_.submit(deployer_.loop(),
+                                     [&] { return store_.publish(name, version, journals); });
   } catch (const std::exception&) {
-    deployer_.front().unbind_unserved(next.listener_configs);
+    deployer_.listeners().unbind_unserved(next.listener_configs);
     deployer_.retire(next);
     throw;
   }
 }
 
 void pipeline_registry::track(const std::string& name, deployment& started, version_number number) {
-  members_.at(name).alive.insert(number);
+  entries_.at(name).running_versions.insert(number);
   started.on_retired = [this, name, number, failure = started.failure](bool complete) {
-    auto& one = members_.at(name);
-    one.alive.erase(one.alive.find(number));
+    auto& entry = entries_.at(name);
+    entry.running_versions.erase(entry.running_versions.find(number));
     if (const auto reason = failure->get()) {
-      one.stuck = fmt::format("version {} failed: {}", number, *reason);
-      log::write_for(name, log::level::error, "a replaced version failed", {{"error", one.stuck}});
-    } else if (complete && !one.alive.contains(number)) {
+      entry.drain_failure = fmt::format("version {} failed: {}", number, *reason);
+      log::write_for(name, log::level::error, "a replaced version failed",
+                     {{"error", entry.drain_failure}});
+    } else if (complete && !entry.running_versions.contains(number)) {
       store_.thread().post([&store = store_, name, number] {
         try {
-          store.note_finished(name, number);
+          store.mark_finished(name, number);
         } catch (const std::exception& thrown) {
-          // The next start finds that it has nothing to do.
+          // Harmless: the next start resumes the version and finds that it has no work.
           log::write(log::level::error, "cannot store that a version has finished",
                      {{"error", thrown.what()}, {"pipeline", name}});
         }
@@ -150,17 +156,18 @@ void pipeline_registry::track(const std::string& name, deployment& started, vers
 }
 
 future<void> pipeline_registry::resume_unfinished(std::string name, version_number except) {
-  auto versions = co_await store_.ask(deployer_.loop(), [&] { return store_.unfinished(name); });
-  auto& one = members_.at(name);
-  one.stuck.clear();
+  auto versions = co_await store_.submit(deployer_.loop(), [&] { return store_.unfinished(name); });
+  auto& entry = entries_.at(name);
+  entry.drain_failure.clear();
   for (auto& version : versions) {
     const auto number = version.number;
-    if (number == except || one.alive.contains(number)) continue;
+    if (number == except || entry.running_versions.contains(number)) continue;
     auto resuming = resume(name, std::move(version));
     if (const auto resumed = co_await resuming; !resumed) {
-      one.stuck = fmt::format("version {} cannot be started: {}", number, resumed.error().summary);
+      entry.drain_failure =
+          fmt::format("version {} cannot be started: {}", number, resumed.error().summary);
       log::write_for(name, log::level::error, "journalled work has to wait",
-                     {{"error", one.stuck}});
+                     {{"error", entry.drain_failure}});
     }
   }
 }
@@ -169,8 +176,8 @@ future<result<void>> pipeline_registry::resume(std::string name, stored_version 
   auto reading = read(name, std::move(version.config));
   auto found = co_await reading;
   if (!found.config) co_return fail(fault::invalid, found.problems);
-  auto& old = deployer_.add(std::move(*found.config), members_.at(name).shared);
-  auto opening = deployer_.open_unlisted(old);
+  auto& old = deployer_.add(std::move(*found.config), entries_.at(name).shared);
+  auto opening = deployer_.open_without_listeners(old);
   if (auto opened = co_await opening; !opened) co_return opened;
   track(name, old, version.number);
   old.pipeline->stop_sources();
@@ -180,63 +187,64 @@ future<result<void>> pipeline_registry::resume(std::string name, stored_version 
 }
 
 future<void> pipeline_registry::remove(std::string name) {
-  co_await store_.ask(deployer_.loop(), [&] { store_.remove(name); });
-  auto& one = enrol(name);
-  listeners_.unmount(name);
-  one.version = 0;
-  one.failure.clear();
-  one.up.set(0);
-  auto* last = std::exchange(one.current, nullptr);
+  co_await store_.submit(deployer_.loop(), [&] { store_.remove(name); });
+  auto& entry = find_or_add(name);
+  routes_.unmount(name);
+  entry.version = 0;
+  entry.failure.clear();
+  entry.up.set(0);
+  auto* last = std::exchange(entry.current, nullptr);
   if (last != nullptr) deployer_.retire(*last);
-  if (last == nullptr || !one.stuck.empty()) {
+  if (last == nullptr || !entry.drain_failure.empty()) {
     auto resuming = resume_unfinished(name, 0);
     co_await resuming;
   }
-  one.deleted = true;
+  entry.deleted = true;
   forget_if_gone(name);
 }
 
 void pipeline_registry::stop_failed() {
-  for (auto& [name, one] : members_) {
-    if (one.current == nullptr || one.switching) continue;
-    const auto reason = one.current->failure->get();
+  for (auto& [name, entry] : entries_) {
+    if (entry.current == nullptr || entry.switching) continue;
+    const auto reason = entry.current->failure->get();
     if (!reason) continue;
-    note_failure(name, "the pipeline has failed", *reason);
-    listeners_.close(name);
-    // It stays unfinished in the store, and may be started again before it has drained.
-    one.alive.erase(one.alive.find(one.version));
-    one.current->on_retired = nullptr;
-    deployer_.cut_short(*std::exchange(one.current, nullptr));
+    record_failure(name, "the pipeline has failed", *reason);
+    routes_.mark_unavailable(name);
+    // The version stays unfinished in the store, and may be restarted before this deployment has
+    // drained.
+    entry.running_versions.erase(entry.running_versions.find(entry.version));
+    entry.current->on_retired = nullptr;
+    deployer_.retire_leaving_backlog(*std::exchange(entry.current, nullptr));
   }
 }
 
-void pipeline_registry::let_go() {
-  for (auto& [name, one] : members_) one.current = nullptr;
+void pipeline_registry::release_deployments() {
+  for (auto& [name, entry] : entries_) entry.current = nullptr;
 }
 
-void pipeline_registry::note_failure(const std::string& name, std::string_view what,
-                                     const std::string& reason) {
-  auto& one = members_.at(name);
-  one.failure = reason;
-  one.up.set(0);
+void pipeline_registry::record_failure(const std::string& name, std::string_view what,
+                                       const std::string& reason) {
+  auto& entry = entries_.at(name);
+  entry.failure = reason;
+  entry.up.set(0);
   log::write_for(name, log::level::error, what, {{"error", reason}});
 }
 
-pipeline_registry::condition pipeline_registry::condition_of(const std::string& name) const {
-  const auto found = members_.find(name);
-  if (found == members_.end()) return {};
-  const auto& one = found->second;
-  condition now{.reason = one.stuck};
-  std::ranges::unique_copy(one.alive, std::back_inserter(now.finishing));
-  if (one.current != nullptr) {
-    std::erase(now.finishing, one.version);
-    const auto cause = one.current->pipeline->refusal();
-    now.state = one.current->input_ended ? "finished" : cause ? "unready" : "running";
+pipeline_registry::runtime_state pipeline_registry::state_of(const std::string& name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) return {};
+  const auto& entry = found->second;
+  runtime_state now{.reason = entry.drain_failure};
+  std::ranges::unique_copy(entry.running_versions, std::back_inserter(now.finishing));
+  if (entry.current != nullptr) {
+    std::erase(now.finishing, entry.version);
+    const auto cause = entry.current->pipeline->refusal();
+    now.state = entry.current->input_ended ? "finished" : cause ? "unready" : "running";
     if (cause) now.reason = cause->summary;
-  } else if (!one.failure.empty()) {
+  } else if (!entry.failure.empty()) {
     now.state = "failed";
-    now.reason = one.failure;
-  } else if (one.version != 0) {
+    now.reason = entry.failure;
+  } else if (entry.version != 0) {
     now.state = "starting";
   }
   return now;
@@ -246,10 +254,10 @@ std::string pipeline_registry::with_metrics(std::string_view own) {
   exposition all;
   all.add(own);
   const std::lock_guard lock{mutex_};
-  for (const auto& [name, one] : members_) {
-    const auto in_memory = one.shared.meters->add(buffered_bytes, {});
-    in_memory.set(static_cast<std::int64_t>(one.shared.memory->used()));
-    all.add(one.shared.meters->render(), name);
+  for (const auto& [name, entry] : entries_) {
+    const auto in_memory = entry.shared.meters->add(buffered_bytes, {});
+    in_memory.set(static_cast<std::int64_t>(entry.shared.memory->used()));
+    all.add(entry.shared.meters->render(), name);
   }
   return all.text();
 }

@@ -12,52 +12,54 @@
 
 namespace eddy::app {
 
-/// The pipelines that are published, and the versions of them that still finish their work.
+/// Runs the published pipelines of `eddy serve`, and their older versions that are still draining.
 ///
-/// Used on the control shard, for one command on each pipeline at a time. A method that fails
-/// throws, a `refusal` if the pipeline is the cause.
+/// Used on the control shard, by one command at a time for each pipeline. Methods throw on failure:
+/// an `admin_error` if the pipeline is at fault.
 class pipeline_registry {
  public:
-  struct condition {
+  struct runtime_state {
     /// Empty for a pipeline that was never started.
     std::string state;
     std::string reason;
-    /// Versions that take no new work, and still have some.
+    /// The versions that are draining.
     std::vector<version_number> finishing;
   };
 
-  pipeline_registry(deployer& runner, pipeline_store& store, route_registry& listener_configs,
+  pipeline_registry(deployer& runner, pipeline_store& store, route_registry& routes,
                     const process_settings& process)
-      : deployer_{runner}, store_{store}, listeners_{listener_configs}, process_{process} {}
+      : deployer_{runner}, store_{store}, routes_{routes}, process_{process} {}
 
-  /// Reads a config away from the shards. It has errors if it comes back without settings.
+  /// Parses a config on the blocking pool. The result has no settings if the config has errors.
   future<hosted_config> read(std::string name, std::string text);
 
-  /// Keeps the paths of a stored pipeline for it. Call it for all of them before any `restore`.
-  void hold(const std::string& name, const stored_version& published);
-  /// Starts what ran when the process ended. A failure is kept as the pipeline's condition.
+  /// Reserves a stored pipeline's routes, which answer 503 until it starts. Call this for every
+  /// pipeline before the first `restore`.
+  void mount_placeholder(const std::string& name, const stored_version& published);
+  /// Starts the versions that were running when the process last exited. A failure is not thrown,
+  /// but reported by `state_of`.
   future<void> restore(std::string name, std::optional<stored_version> published);
 
-  /// Starts `config`, stores it as the published version and switches to it. It does not wait for
-  /// the journalled work of the one that it replaces.
+  /// Starts `config`, stores it as the published version and switches requests to it. Does not wait
+  /// for the replaced version to deliver its journalled messages.
   future<version_number> switch_to(std::string name, settings config, stored_version version);
 
-  /// Deletes a pipeline. Its versions go on until their work is done.
+  /// Deletes a pipeline. Its versions keep running until they have drained.
   future<void> remove(std::string name);
 
-  /// Stops those that have aborted.
+  /// Stops the pipelines that have aborted.
   void stop_failed();
-  /// Leaves every deployment to the deployer, which is about to shut down.
-  void let_go();
+  /// Drops the pointers to all deployments, because the deployer is about to destroy them.
+  void release_deployments();
 
-  condition condition_of(const std::string& name) const;
+  runtime_state state_of(const std::string& name) const;
 
-  /// Adds every pipeline's series to the process's own. Safe from any thread.
+  /// Returns the process's metrics, `own`, merged with those of every pipeline. Thread-safe.
   std::string with_metrics(std::string_view own);
 
  private:
-  struct member {
-    deployer::terms shared;
+  struct pipeline_entry {
+    deployer::shared_state shared;
     std::shared_ptr<usage_counter> callers = std::make_shared<usage_counter>();
     metrics::meter up;
     deployment* current = nullptr;
@@ -67,28 +69,29 @@ class pipeline_registry {
     bool deleted = false;
     /// Why the published version is not running.
     std::string failure;
-    /// Why an earlier one cannot finish its work.
-    std::string stuck;
+    /// Why an earlier version cannot drain.
+    std::string drain_failure;
     /// The version of each deployment that serves or drains.
-    std::multiset<version_number> alive;
+    std::multiset<version_number> running_versions;
   };
 
-  member& enrol(const std::string& name);
+  pipeline_entry& find_or_add(const std::string& name);
   void forget_if_gone(const std::string& name);
   void track(const std::string& name, deployment& started, version_number number);
   future<version_number> start(std::string name, deployment& next, stored_version version);
-  /// Starts, without listeners or sources, each unfinished version but `except` that is not alive.
+  /// Starts the unfinished versions without listeners or sources, so that they drain their
+  /// backlogs. Skips `except` and the versions that are already running.
   future<void> resume_unfinished(std::string name, version_number except);
   future<result<void>> resume(std::string name, stored_version version);
-  void note_failure(const std::string& name, std::string_view what, const std::string& reason);
+  void record_failure(const std::string& name, std::string_view what, const std::string& reason);
 
   deployer& deployer_;
   pipeline_store& store_;
-  route_registry& listeners_;
+  route_registry& routes_;
   const process_settings& process_;
-  /// Scrapes read `members_` under it, so adding and removing take it too.
+  /// Metrics scrapes read `entries_` from other threads. Lock this to add or remove an entry.
   std::mutex mutex_;
-  std::map<std::string, member> members_;
+  std::map<std::string, pipeline_entry> entries_;
 };
 
 }  // namespace eddy::app

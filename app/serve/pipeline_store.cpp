@@ -11,7 +11,7 @@
 namespace eddy::app {
 namespace {
 
-constexpr std::array pipeline_formats{R"(
+constexpr std::array pipeline_migrations{R"(
   CREATE TABLE pipelines (
     name TEXT PRIMARY KEY,
     draft TEXT NOT NULL,
@@ -65,7 +65,8 @@ std::vector<stored_version> versions_where(SQLite::Database& db, const std::stri
   return found;
 }
 
-/// A config may have secrets written in it. The deletion stands even if this fails.
+/// Wipes deleted rows from the file, because a config may contain secrets. The pipeline stays
+/// deleted even if this fails.
 void erase_deleted_pipelines(SQLite::Database& db) {
   try {
     store::erase_deleted(db);
@@ -79,7 +80,7 @@ void erase_deleted_pipelines(SQLite::Database& db) {
 
 pipeline_store::pipeline_store(const std::filesystem::path& data_dir)
     : db_{std::make_unique<SQLite::Database>(
-          store::open_database(data_dir / "pipelines.db", pipeline_formats))} {}
+          store::open_database(data_dir / "pipelines.db", pipeline_migrations))} {}
 
 pipeline_store::~pipeline_store() = default;
 
@@ -120,7 +121,7 @@ stored_version pipeline_store::version(const std::string& name, version_number n
 version_number pipeline_store::publish(const std::string& name, const stored_version& next,
                                        bool journals) {
   const auto routes = to_json(next.routes);
-  // A restart writes nothing, so that it succeeds on a full disk.
+  // Restarting the published version writes nothing, so it succeeds on a full disk.
   const auto known = find(name).value().published;
   if (known && known->number == next.number && to_json(known->routes) == routes) return next.number;
 
@@ -129,13 +130,14 @@ version_number pipeline_store::publish(const std::string& name, const stored_ver
       *db_, "SELECT max(number), max(unfinished) FROM versions WHERE pipeline = ?", name);
   latest.executeStep();
   const auto number = next.number != 0 ? next.number : latest.getColumn(0).getInt64() + 1;
-  const auto turn = journals ? latest.getColumn(1).getInt64() + 1 : 0;
+  const auto serve_order = journals ? latest.getColumn(1).getInt64() + 1 : 0;
   latest.reset();
   bound_statement(*db_,
                   "REPLACE INTO versions "
                   "(pipeline, number, previous, realtime, routes, unfinished, config) "
                   "VALUES (?, ?, ?, ?, ?, ?, ?)",
-                  name, number, next.previous, next.realtime ? 1 : 0, routes, turn, next.config)
+                  name, number, next.previous, next.realtime ? 1 : 0, routes, serve_order,
+                  next.config)
       .exec();
   bound_statement(*db_, "UPDATE pipelines SET published = ?2 WHERE name = ?1", name, number).exec();
   change.commit();
@@ -146,7 +148,7 @@ std::vector<stored_version> pipeline_store::unfinished(const std::string& name) 
   return versions_where(*db_, "pipeline = ? AND unfinished != 0 ORDER BY unfinished", name);
 }
 
-void pipeline_store::note_finished(const std::string& name, version_number number) {
+void pipeline_store::mark_finished(const std::string& name, version_number number) {
   SQLite::Transaction change{*db_, SQLite::TransactionBehavior::IMMEDIATE};
   bound_statement(*db_,
                   "UPDATE versions SET unfinished = 0 WHERE pipeline = ?1 AND number = ?2 "
@@ -154,7 +156,7 @@ void pipeline_store::note_finished(const std::string& name, version_number numbe
                   name, number)
       .exec();
   const bool deleted = !versions_where(*db_, "pipeline = ? AND deleted", name).empty();
-  sweep(name);
+  purge_deleted(name);
   change.commit();
   if (deleted) erase_deleted_pipelines(*db_);
 }
@@ -163,12 +165,12 @@ void pipeline_store::remove(const std::string& name) {
   SQLite::Transaction change{*db_, SQLite::TransactionBehavior::IMMEDIATE};
   bound_statement(*db_, "DELETE FROM pipelines WHERE name = ?", name).exec();
   bound_statement(*db_, "UPDATE versions SET deleted = 1 WHERE pipeline = ?", name).exec();
-  sweep(name);
+  purge_deleted(name);
   change.commit();
   erase_deleted_pipelines(*db_);
 }
 
-void pipeline_store::sweep(const std::string& name) {
+void pipeline_store::purge_deleted(const std::string& name) {
   bound_statement(*db_, "DELETE FROM versions WHERE pipeline = ? AND deleted AND unfinished = 0",
                   name)
       .exec();
@@ -189,9 +191,9 @@ void pipeline_store::append(const std::vector<log_entry>& entries) {
     bound_statement(*db_,
                     "DELETE FROM log WHERE id IN (SELECT id FROM log "
                     "WHERE pipeline = ? AND event = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                    name, event, std::int64_t{kept_log_entries})
+                    name, event, std::int64_t{max_log_entries})
         .exec();
-    sweep(name);
+    purge_deleted(name);
   }
   change.commit();
 }

@@ -17,16 +17,16 @@ class Database;
 
 namespace eddy::app {
 
-/// From 1, for each pipeline. 0 is none.
+/// Counts from 1 for each pipeline. 0 means no version.
 using version_number = std::int64_t;
 
 enum class draft_stage : std::uint8_t { saved, validated, tested };
 
 struct stored_version {
   version_number number = 0;
-  /// As it was written, with its variables unexpanded.
+  /// The config's text, with its variables unexpanded.
   std::string config;
-  /// The one that it replaced when it was first published.
+  /// The version that this one replaced when it was first published. A rollback returns to it.
   version_number previous = 0;
   bool realtime = false;
   std::vector<route_binding> routes;
@@ -40,14 +40,16 @@ struct stored_pipeline {
 
 struct log_entry {
   std::string pipeline;
-  /// What a command did. These are bounded apart, so that a flood of errors leaves them.
+  /// Whether the line records an admin command. Such lines have a limit of their own, so a flood of
+  /// errors cannot evict them.
   bool event = false;
   std::string line;
 };
 
-inline constexpr std::size_t kept_log_entries = 1000;
+inline constexpr std::size_t max_log_entries = 1000;
 
-/// Drafts, versions and logs, on disk. Its methods block and may throw: call them on `thread`.
+/// Stores drafts, versions and logs in SQLite. The methods block and may throw, so call them on
+/// `thread()`.
 class pipeline_store {
  public:
   explicit pipeline_store(const std::filesystem::path& data_dir);
@@ -55,37 +57,38 @@ class pipeline_store {
 
   net::thread_pool& thread() { return thread_; }
 
-  /// Awaits `work`, which may use the store.
+  /// Runs `work` on the store's thread. The awaiting coroutine resumes on `home`.
   template <class Function>
-  offload<Function> ask(scheduler& home, Function work) {
+  offload<Function> submit(scheduler& home, Function work) {
     return {home, &thread_, std::move(work)};
   }
 
-  /// With those that are deleted and still have unfinished versions.
+  /// Returns all pipeline names, including deleted pipelines that still have unfinished versions.
   std::vector<std::string> names();
   std::optional<stored_pipeline> find(const std::string& name);
 
-  /// A draft that changes is merely saved again.
+  /// Saves the draft. If the text has changed, the draft's stage goes back to `saved`.
   void put_draft(const std::string& name, const std::string& text);
   void set_stage(const std::string& name, draft_stage stage);
 
   stored_version version(const std::string& name, version_number number);
-  /// Makes it the published one, as a new version if it has no number. One that `journals` is
-  /// unfinished from now until `note_finished`.
+  /// Makes `next` the published version, and returns its number. A version numbered 0 gets a new
+  /// number. If `journals` is true, the version counts as unfinished until `mark_finished`.
   version_number publish(const std::string& name, const stored_version& next, bool journals);
-  /// In the order in which they last served.
+  /// Returns the versions that may still have journal entries, in the order in which they last
+  /// served.
   std::vector<stored_version> unfinished(const std::string& name);
-  void note_finished(const std::string& name, version_number number);
+  void mark_finished(const std::string& name, version_number number);
 
-  /// Unfinished versions stay until they are finished.
+  /// Deletes a pipeline. Its unfinished versions stay until they are marked finished.
   void remove(const std::string& name);
 
   void append(const std::vector<log_entry>& entries);
-  /// The oldest first.
+  /// Returns a pipeline's log lines, oldest first.
   std::vector<std::string> log_of(const std::string& name);
 
  private:
-  void sweep(const std::string& name);
+  void purge_deleted(const std::string& name);
 
   std::unique_ptr<SQLite::Database> db_;
   net::thread_pool thread_{1};

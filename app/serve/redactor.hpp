@@ -8,9 +8,9 @@
 
 namespace eddy::app {
 
-/// Takes secrets out of what a test shows and logs.
+/// Masks secrets in the report and the log of a test run.
 struct redactor : redaction::known_secrets {
-  /// Without the secrets, and no longer than a person would read.
+  /// Returns the first 4 KiB of `text`, with the secrets masked.
   std::string excerpt(std::string_view text) const;
 };
 

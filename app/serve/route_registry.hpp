@@ -9,42 +9,45 @@
 
 namespace eddy::app {
 
-/// Which pipeline has which path and address. It joins their sites and has them served.
+/// Tracks which pipeline owns each path and address in `eddy serve`. It merges the routes of all
+/// pipelines and hands them to the listener manager.
 class route_registry {
  public:
-  route_registry(actors::listener_manager& front, std::string shared_address)
-      : front_{front}, shared_address_{std::move(shared_address)} {}
+  route_registry(actors::listener_manager& listeners, std::string shared_address)
+      : listeners_{listeners}, shared_address_{std::move(shared_address)} {}
 
-  /// Sites of the process itself, which are bound.
-  void add_own(const std::vector<actors::listener_config>& listener_configs);
-  /// Until this, callers wait in the listeners' queues.
+  /// Adds listeners that belong to the process itself. They must already be bound.
+  void add_process_listeners(const std::vector<actors::listener_config>& listener_configs);
+  /// Starts serving. Until then, callers wait in the listen backlog.
   void open();
 
-  /// Keeps these from other pipelines until `mount` or `release`, unless one has them already.
-  result<void> claim(const std::string& name, std::vector<route_binding> wanted);
+  /// Reserves routes for a pipeline until `mount` or `release`. Fails if a route conflicts with
+  /// those of another pipeline or of the process.
+  result<void> reserve(const std::string& name, std::vector<route_binding> wanted);
   void release(const std::string& name);
 
-  /// Serves the sites for which it has made its claim, in place of those that it had.
+  /// Serves the routes that the pipeline has reserved, in place of its previous routes.
   void mount(const std::string& name, std::vector<actors::listener_config> listener_configs);
-  /// Keeps the paths of a pipeline that is not running yet, and answers them with 503.
-  void hold(const std::string& name, std::vector<route_binding> held, actors::tenant stand_in);
-  /// The same for one that has stopped.
-  void close(const std::string& name);
+  /// Registers the routes of a pipeline that has not started yet, and answers them with 503.
+  void mount_placeholder(const std::string& name, std::vector<route_binding> mounted,
+                         actors::tenant placeholder);
+  /// Answers the routes of a pipeline that has stopped with 503.
+  void mark_unavailable(const std::string& name);
   void unmount(const std::string& name);
 
  private:
-  struct holding {
-    std::vector<route_binding> held;
+  struct registration {
+    std::vector<route_binding> mounted;
     std::vector<route_binding> wanted;
     std::vector<actors::listener_config> listener_configs;
   };
 
   void serve();
 
-  actors::listener_manager& front_;
+  actors::listener_manager& listeners_;
   std::string shared_address_;
-  std::vector<actors::listener_config> own_;
-  std::map<std::string, holding> holdings_;
+  std::vector<actors::listener_config> process_listeners_;
+  std::map<std::string, registration> registrations_;
   bool open_ = false;
 };
 

@@ -13,10 +13,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long a pipeline that is slow to start may keep the others' callers waiting, and `/ready`
-/// failing.
-constexpr duration queueing_at_start = 2s;
-constexpr duration unready_at_start = 30s;
+/// At startup, the longest that a slow pipeline may hold up the other pipelines' callers.
+constexpr duration max_startup_queueing = 2s;
+/// At startup, the longest that a slow pipeline may keep `/ready` failing.
+constexpr duration max_startup_unready = 30s;
 
 std::string base_url_of(const serve_options& where, const http_settings& http) {
   if (where.public_url.empty()) return url_of_listener(http.address, !http.cert_file.empty());
@@ -26,7 +26,8 @@ std::string base_url_of(const serve_options& where, const http_settings& http) {
   return where.public_url.substr(0, where.public_url.find_last_not_of('/') + 1);
 }
 
-/// The process that hosts pipelines. It runs on the control shard.
+/// Implements `eddy serve`: owns the store, the registries and the admin API. Lives on the control
+/// shard.
 class pipeline_host {
  public:
   pipeline_host(const serve_options& where, const run_options& options, process_settings process)
@@ -36,14 +37,15 @@ class pipeline_host {
         token_{ensure_admin_token(options.data_dir)},
         deployer_{options},
         store_{options.data_dir},
-        commands_{deployer_, store_, pipelines_, book_, base_url_of(where, process_.config.http)} {}
+        commands_{deployer_, store_, pipelines_, events_,
+                  base_url_of(where, process_.config.http)} {}
 
   int run() {
-    return deployer_.run([this] { return live(); });
+    return deployer_.run([this] { return main_loop(); });
   }
 
  private:
-  future<void> live() {
+  future<void> main_loop() {
     bool started = false;
     try {
       co_await start();
@@ -53,7 +55,7 @@ class pipeline_host {
     }
     while (started && deployer_.stop_signals() == 0) {
       pipelines_.stop_failed();
-      if (deployer_.take_hang_up()) {
+      if (deployer_.take_sighup()) {
         log::write(log::level::warn, "SIGHUP reloads nothing here; use eddy pipeline restart");
       }
       co_await deployer_.next_event();
@@ -72,10 +74,10 @@ class pipeline_host {
     if (std::ranges::find(*own, admin_address_, &actors::listener_config::address) != own->end()) {
       throw std::invalid_argument{"the admin API needs an address of its own"};
     }
-    if (const auto bound = deployer_.front().bind(*own); !bound) {
+    if (const auto bound = deployer_.listeners().bind(*own); !bound) {
       throw std::runtime_error{bound.error().summary};
     }
-    listeners_.add_own(*own);
+    routes_.add_process_listeners(*own);
 
     auto& admin =
         deployer_.add(admin_pipeline(admin_address_, token_, commands_, deployer_.loop()), {});
@@ -84,18 +86,18 @@ class pipeline_host {
     if (const auto opened = co_await opening; !opened) {
       throw std::runtime_error{opened.error().summary};
     }
-    listeners_.add_own(admin.listener_configs);
+    routes_.add_process_listeners(admin.listener_configs);
 
     co_await commands_.restore();
-    co_await deployer_.wait_until([this] { return commands_.idle(); }, queueing_at_start);
-    listeners_.open();
-    status_.note_deployed();
+    co_await deployer_.wait_until([this] { return commands_.idle(); }, max_startup_queueing);
+    routes_.open();
+    status_.record_deploy();
     await_restored();
   }
 
   detached await_restored() {
     co_await deployer_.wait_until(
-        [this] { return commands_.idle() || deployer_.stop_signals() != 0; }, unready_at_start);
+        [this] { return commands_.idle() || deployer_.stop_signals() != 0; }, max_startup_unready);
     restored_ = true;
     if (deployer_.stop_signals() == 0) co_await deployer_.audit_journal(*status_.meters());
   }
@@ -103,14 +105,15 @@ class pipeline_host {
   future<void> shut_down() {
     const auto& config = process_.config;
     log::write(log::level::info, "shutting down");
-    status_.note_draining();
-    if (deployer_.stop_signals() != 0) co_await deployer_.linger(config.drain_delay, 1);
+    status_.set_draining();
+    if (deployer_.stop_signals() != 0)
+      co_await deployer_.sleep_unless_stopped(config.drain_delay, 1);
     const auto timeout = deployer_.shutdown_timeout(config);
     const auto deadline = from_now(timeout);
     co_await deployer_.wait_until(
         [this] { return commands_.idle() || deployer_.stop_signals() > 1; }, timeout);
     if (!commands_.idle()) deployer_.abandon();
-    pipelines_.let_go();
+    pipelines_.release_deployments();
     co_await deployer_.shut_down(deadline - clock::now());
   }
 
@@ -122,16 +125,16 @@ class pipeline_host {
   std::atomic<bool> restored_ = false;
   deployer deployer_;
   pipeline_store store_;
-  event_log book_{store_, deployer_.loop()};
-  route_registry listeners_{deployer_.front(), process_.config.http.address};
-  pipeline_registry pipelines_{deployer_, store_, listeners_, process_};
+  event_log events_{store_, deployer_.loop()};
+  route_registry routes_{deployer_.listeners(), process_.config.http.address};
+  pipeline_registry pipelines_{deployer_, store_, routes_, process_};
   lifecycle commands_;
 };
 
 }  // namespace
 
 int serve(const serve_options& where, const run_options& options) {
-  keep_early_hang_ups();
+  catch_early_sighup();
   protect_data_dir(options.data_dir);
   if (!net::parse_host_port(where.address)) {
     throw std::invalid_argument{"expected --address as host:port, as in 0.0.0.0:4195"};

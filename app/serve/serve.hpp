@@ -10,12 +10,12 @@ namespace eddy::app {
 struct serve_options {
   std::string address = "0.0.0.0:4195";
   std::string admin = default_admin_address;
-  /// Where callers reach `address`, if not there.
+  /// The URL that callers use for `address`, if it differs, as behind a load balancer.
   std::string public_url;
 };
 
-/// Hosts the data directory's pipelines until a signal comes. Returns the exit status, or ends the
-/// process itself if work had to be abandoned.
+/// Hosts the data directory's pipelines until a stop signal arrives. Returns the exit status, or
+/// exits the process directly if work had to be abandoned.
 int serve(const serve_options& where, const run_options& options);
 
 }  // namespace eddy::app

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "app/serve/refusal.hpp"
+#include "app/serve/admin_error.hpp"
 #include "app/serve/route_binding.hpp"
 #include "app/serve/test_run_record.hpp"
 #include "core/base/text.hpp"
@@ -20,7 +20,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Stands in for the input of a draft that has no HTTP input.
+/// Replaces the input of a draft that has no HTTP input. Yields the test payload once.
 struct payload_source final : plugin::source {
   std::optional<std::string> payload;
   std::shared_ptr<std::atomic<bool>> revocation;
@@ -43,12 +43,12 @@ void replace_input(settings& draft, std::string payload,
   payload_source source;
   source.payload = std::move(payload);
   source.revocation = std::move(revocation);
-  auto stand_in = plugin::plan_for<plugin::input>(draft.input->id, std::move(source));
-  stand_in.processors = draft.input->processors;
-  draft.input = std::move(stand_in);
+  auto replacement = plugin::plan_for<plugin::input>(draft.input->id, std::move(source));
+  replacement.processors = draft.input->processors;
+  draft.input = std::move(replacement);
 }
 
-/// Why an API key among `headers` is refused, or empty if none is. It may block.
+/// Returns why an API key in `headers` is invalid, or an empty string. May block.
 std::string api_key_problem(const named_values& headers, const std::filesystem::path& data_dir) {
   for (const auto& [name, secret] : headers) {
     if (secret.empty() || !equal_ignoring_case(name, users::api_key_header)) continue;
@@ -60,7 +60,7 @@ std::string api_key_problem(const named_values& headers, const std::filesystem::
   return {};
 }
 
-/// The route that a request for `target` reaches, or with none, the first.
+/// Returns the route that matches `target`, or the first route if `target` is empty.
 const plugin::input_plan& route_for(const std::vector<plugin::input_plan>& routes,
                                     std::string_view target) {
   const auto path = percent_decode(target.substr(0, target.find('?'))).value_or("");
@@ -70,14 +70,15 @@ const plugin::input_plan& route_for(const std::vector<plugin::input_plan>& route
     const auto& pattern = plugin::as_route(plan)->path;
     if (target.empty()) {
       if (pattern.text().find('{') == std::string::npos) return plan;
-      throw refusal{refusal::bad_request,
-                    "the path " + pattern.text() + " has parameters; fill them in with --path"};
+      throw admin_error{admin_error::bad_request,
+                        "the path " + pattern.text() + " has parameters; fill them in with --path"};
     }
     named_values ignored;
     if (!pattern.match(path, ignored) && !(whole && pattern.match(*whole, ignored))) continue;
     if (best == nullptr || pattern.rank() < plugin::as_route(*best)->path.rank()) best = &plan;
   }
-  if (best == nullptr) throw refusal{refusal::bad_request, "no input of the draft has that path"};
+  if (best == nullptr)
+    throw admin_error{admin_error::bad_request, "no input of the draft has that path"};
   return *best;
 }
 
@@ -101,11 +102,11 @@ std::shared_ptr<const net::upstream_request> request_for(const plugin::input_pla
   return request;
 }
 
-/// Sends the request over a connection that no listener leads to.
+/// Sends the request to the draft over a private connection, which needs no listening socket.
 future<result<http_response>> call_draft(deployer& runner, actors::listener_config listener_cfg,
                                          std::shared_ptr<const net::upstream_request> request,
                                          instant deadline) {
-  auto socket = runner.front().connect_privately(listener_cfg);
+  auto socket = runner.listeners().connect_privately(listener_cfg);
   if (!socket) co_return fail(socket.error());
   const net::origin server{.authority = "localhost"};
   auto calling = net::call_on(std::make_shared<net::stream>(runner.loop(), std::move(*socket)),
@@ -132,7 +133,7 @@ future<test_run_report> run_draft_test(deployer& runner, settings draft, test_ru
   std::shared_ptr<const net::upstream_request> call;
   const auto revocation = std::make_shared<std::atomic<bool>>(false);
   if (routes.empty()) {
-    // There is no guard to do it.
+    // Without a route there is no guard, so check the API key here.
     test_run_report refused;
     refused.failure = co_await runner.off_shard(
         [&] { return api_key_problem(request.headers, runner.data_dir()); });
@@ -143,27 +144,28 @@ future<test_run_report> run_draft_test(deployer& runner, settings draft, test_ru
   }
 
   const auto record = std::make_shared<test_run_record>(*draft.output, std::move(secrets));
-  deployer::terms apart;
-  apart.test_observer = std::bind_front(&test_run_record::hear, record);
-  auto& live = runner.add(std::move(draft), std::move(apart));
-  auto opening = runner.open_unlisted(live);
+  deployer::shared_state isolated;
+  isolated.test_observer = std::bind_front(&test_run_record::hear, record);
+  auto& deployed = runner.add(std::move(draft), std::move(isolated));
+  auto opening = runner.open_without_listeners(deployed);
   if (const auto opened = co_await opening; !opened) {
     co_return test_run_report{"it cannot be started: " + opened.error().summary};
   }
   const auto interrupted = [&] { return runner.stop_signals() != 0; };
-  co_await runner.wait_until([&] { return !live.pipeline->refusal() || interrupted(); },
+  co_await runner.wait_until([&] { return !deployed.pipeline->refusal() || interrupted(); },
                              std::min<duration>(4s, request.timeout));
 
   const auto deadline = from_now(request.timeout);
-  const auto aborted = live.failure;
-  const auto over = std::make_shared<bool>(false);
-  live.on_retired = [over](bool /*complete*/) { *over = true; };
+  const auto aborted = deployed.failure;
+  const auto retired = std::make_shared<bool>(false);
+  deployed.on_retired = [retired](bool /*complete*/) { *retired = true; };
   test_run_report report;
-  // Its other inputs would take messages that are meant for the published version.
-  if (call) live.pipeline->stop_sources();
-  live.pipeline->start_sources();
+  // The draft's other inputs would consume messages meant for the published version.
+  if (call) deployed.pipeline->stop_sources();
+  deployed.pipeline->start_sources();
   if (call) {
-    actors::listener_config listener_cfg{.owner = {live.context, routes, false, &*live.pipeline}};
+    actors::listener_config listener_cfg{
+        .owner = {deployed.context, routes, false, &*deployed.pipeline}};
     auto calling = call_draft(runner, std::move(listener_cfg), call, deadline);
     if (const auto response = co_await calling) {
       report.status = response->status;
@@ -173,10 +175,11 @@ future<test_run_report> run_draft_test(deployer& runner, settings draft, test_ru
     }
   }
 
-  runner.retire(live);
-  co_await runner.wait_until([&] { return *over || interrupted() || !record->failure().empty(); },
-                             deadline - clock::now());
-  const bool finished = *over;
+  runner.retire(deployed);
+  co_await runner.wait_until(
+      [&] { return *retired || interrupted() || !record->failure().empty(); },
+      deadline - clock::now());
+  const bool finished = *retired;
   report.nodes = record->nodes();
   if (auto failure = record->failure(); !failure.empty()) report.failure = std::move(failure);
   if (const auto reason = aborted->get()) report.failure = "it stopped: " + *reason;
@@ -194,8 +197,8 @@ future<test_run_report> run_draft_test(deployer& runner, settings draft, test_ru
   }
   if (!finished) {
     *revocation = true;
-    runner.cut_short(live);
-    co_await runner.wait_until([&] { return *over; }, 1s);
+    runner.retire_leaving_backlog(deployed);
+    co_await runner.wait_until([&] { return *retired; }, 1s);
   }
   co_return report;
 }

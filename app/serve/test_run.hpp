@@ -12,26 +12,27 @@ struct test_run_request {
   std::string payload;
   /// Empty for the path of the draft's first route.
   std::string target;
-  /// Each replaces the header of that name that would be sent, or if empty, removes it.
+  /// Each header replaces the default header of that name. An empty value removes it.
   named_values headers;
-  /// For the whole of it, with the part that runs after the response.
+  /// Covers the whole test, including the work that continues after the response.
   duration timeout = std::chrono::seconds{30};
 };
 
 struct test_run_report {
   /// Why the draft did not pass, in words that are safe to log. Empty if it did.
   std::string failure;
-  /// Nothing if the draft has no HTTP input, or gave no answer.
+  /// Unset if the draft has no HTTP input, or sent no response.
   std::optional<unsigned> status;
   std::string body;
-  /// What each node made of the message, in the order in which they finished with it.
+  /// Each component's output, in the order in which the components finished.
   value::array nodes;
 };
 
-/// Runs a draft on one payload, beside the published version and out of callers' reach.
+/// Runs a draft on one payload, alongside the published version. Real callers cannot reach the
+/// draft.
 ///
-/// The payload arrives as a request to its HTTP input, guards included. In a draft without one, it
-/// stands for what the input would read, and the input itself is not started.
+/// The payload is sent as a request to the draft's HTTP input, and passes through its guards. If
+/// the draft has no HTTP input, the payload becomes the only message and the input is not started.
 future<test_run_report> run_draft_test(deployer& runner, settings draft, test_run_request request,
                                        redactor secrets);
 

@@ -12,48 +12,48 @@ namespace eddy::app {
 namespace {
 
 /// Why a condition does not hold. Empty if it does.
-using complaint = std::string;
+using mismatch_text = std::string;
 
-complaint under_heading(std::string_view heading, const std::string& difference) {
+mismatch_text under_heading(std::string_view heading, const std::string& difference) {
   return difference.empty() ? "" : fmt::format("{}{}", heading, difference);
 }
 
 std::string_view body_of(const message& one) { return one.content().value_or(one.body()->bytes); }
 
-complaint check_query(const bloblang::mapping& query, const message& one) {
+mismatch_text check_query(const bloblang::mapping& query, const message& one) {
   const auto answer = query.query({&one, 1}, 0);
   if (!answer) return answer.error().reason();
   if (*answer == value{true}) return {};
   return fmt::format("bloblang expression was {}\n  received: {}", json::write(*answer),
-                     legible(body_of(one)));
+                     printable_excerpt(body_of(one)));
 }
 
-complaint check_text(const std::string& expected, const message& one) {
+mismatch_text check_text(const std::string& expected, const message& one) {
   return under_heading("content mismatch", text_difference(expected, body_of(one)));
 }
 
-complaint check_pattern(const RE2& pattern, const message& one) {
+mismatch_text check_pattern(const RE2& pattern, const message& one) {
   if (RE2::PartialMatch(body_of(one), pattern)) return {};
   return fmt::format("pattern mismatch\n   pattern: {}\n  received: {}", pattern.pattern(),
-                     legible(body_of(one)));
+                     printable_excerpt(body_of(one)));
 }
 
-/// A string is taken as JSON text.
-complaint check_json(const value& written, const message& one, extras surplus) {
+/// Compares the body with `written`. If `written` is a string, it is parsed as JSON first.
+mismatch_text check_json(const value& written, const message& one, extras extra) {
   const auto expected =
       written.is_string() ? json::parse(written.text(), json::depth_ceiling) : written;
   if (!expected) return "what is expected is not JSON: " + expected.error().summary;
-  // The bytes are what an output gets: in them a timestamp is a string.
+  // Parse the serialised body, because that is what an output gets. In it, a timestamp is a string.
   const auto received = json::parse(body_of(one), json::depth_ceiling);
   if (!received) {
-    return fmt::format("{}\n  received: {}", received.error().summary, legible(body_of(one)));
+    return fmt::format("{}\n  received: {}", received.error().summary,
+                       printable_excerpt(body_of(one)));
   }
-  return under_heading(
-      surplus == extras::differ ? "JSON content mismatch" : "JSON superset mismatch",
-      json_difference(*expected, *received, surplus));
+  return under_heading(extra == extras::differ ? "JSON content mismatch" : "JSON superset mismatch",
+                       json_difference(*expected, *received, extra));
 }
 
-complaint check_key(const std::string& key, const value& expected, const message& one) {
+mismatch_text check_key(const std::string& key, const value& expected, const message& one) {
   const auto* received = one.meta.find(key);
   if (received == nullptr) return fmt::format("metadata key '{}' expected but not found", key);
   const auto shown = [](const value& content) {
@@ -64,35 +64,35 @@ complaint check_key(const std::string& key, const value& expected, const message
                      shown(expected), shown(*received));
 }
 
-std::vector<complaint> check_message(const test_conditions& want, const std::string& test_file,
-                                     const message& one) {
-  std::vector<complaint> found;
-  const auto note = [&](std::string_view condition, const complaint& unmet) {
+std::vector<mismatch_text> check_message(const test_conditions& want, const std::string& test_file,
+                                         const message& one) {
+  std::vector<mismatch_text> found;
+  const auto report = [&](std::string_view condition, const mismatch_text& unmet) {
     if (!unmet.empty()) found.push_back(fmt::format("{}: {}", condition, unmet));
   };
-  const auto note_file = [&](std::string_view condition, const stated<std::string>& name,
-                             std::optional<extras> as_json) {
+  const auto report_file = [&](std::string_view condition, const located_field<std::string>& name,
+                               std::optional<extras> as_json) {
     if (!name) return;
-    const auto text = read_file(beside(test_file, *name));
-    if (!text) return note(condition, text.error().summary);
-    note(condition, as_json ? check_json(*text, one, *as_json) : check_text(*text, one));
+    const auto text = read_file(resolve_test_path(test_file, *name));
+    if (!text) return report(condition, text.error().summary);
+    report(condition, as_json ? check_json(*text, one, *as_json) : check_text(*text, one));
   };
 
-  if (want.query) note("bloblang", check_query(*want.query, one));
-  if (want.content_equals) note("content_equals", check_text(*want.content_equals, one));
+  if (want.query) report("bloblang", check_query(*want.query, one));
+  if (want.content_equals) report("content_equals", check_text(*want.content_equals, one));
   if (want.content_matches)
-    note("content_matches", check_pattern(*want.content_matches->regex, one));
-  note_file("file_equals", want.file_equals, std::nullopt);
-  note_file("file_json_contains", want.file_json_contains, extras::allowed);
-  note_file("file_json_equals", want.file_json_equals, extras::differ);
+    report("content_matches", check_pattern(*want.content_matches->regex, one));
+  report_file("file_equals", want.file_equals, std::nullopt);
+  report_file("file_json_contains", want.file_json_contains, extras::allowed);
+  report_file("file_json_equals", want.file_json_equals, extras::differ);
   if (want.json_contains) {
-    note("json_contains", check_json(want.json_contains->content, one, extras::allowed));
+    report("json_contains", check_json(want.json_contains->content, one, extras::allowed));
   }
   if (want.json_equals) {
-    note("json_equals", check_json(want.json_equals->content, one, extras::differ));
+    report("json_equals", check_json(want.json_equals->content, one, extras::differ));
   }
   for (const auto& [key, expected] : want.metadata_equals) {
-    note("metadata_equals", check_key(key, expected.content, one));
+    report("metadata_equals", check_key(key, expected.content, one));
   }
   return found;
 }
@@ -115,8 +115,9 @@ std::vector<std::string> unmet_conditions(const test_case& test, const std::stri
     }
     for (std::size_t m = 0; m < received[b].size(); ++m) {
       const auto& one = received[b][m];
-      auto unmet = m < wanted ? check_message(expected[b][m], test_file, one)
-                              : std::vector{"unexpected message: " + legible(body_of(one))};
+      auto unmet = m < wanted
+                       ? check_message(expected[b][m], test_file, one)
+                       : std::vector{"unexpected message: " + printable_excerpt(body_of(one))};
       if (one.error && !unmet.empty())
         unmet.push_back("a processor failed: " + one.error->reason());
       for (const auto& why : unmet) {

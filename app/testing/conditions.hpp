@@ -8,7 +8,7 @@
 
 namespace eddy::app {
 
-/// Each way in which `received` falls short of the `output_batches` of a test in `test_file`.
+/// Checks `received` against the test's `output_batches`. Returns a message for each mismatch.
 std::vector<std::string> unmet_conditions(const test_case& test, const std::string& test_file,
                                           const std::vector<batch>& received);
 

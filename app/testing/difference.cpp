@@ -12,17 +12,17 @@
 namespace eddy::app {
 namespace {
 
-constexpr std::size_t widest_excerpt = 200;
+constexpr std::size_t max_excerpt_bytes = 200;
 constexpr std::size_t max_lines_shown = 20;
 
 bool continues_character(std::string_view text, std::size_t at) {
   return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U;
 }
 
-/// A stretch of `text` from about `start`, with dots for what is left out.
-std::string stretch_of(std::string_view text, std::size_t start) {
+/// Returns an excerpt of `text` from about `start`, with "..." where it is cut.
+std::string excerpt_from(std::string_view text, std::size_t start) {
   while (start > 0 && continues_character(text, start)) --start;
-  auto end = std::min(text.size(), start + widest_excerpt);
+  auto end = std::min(text.size(), start + max_excerpt_bytes);
   while (end > start + 1 && continues_character(text, end)) --end;
   return fmt::format("{}{}{}", start > 0 ? "..." : "", text.substr(start, end - start),
                      end < text.size() ? "..." : "");
@@ -48,7 +48,7 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 std::string marked_lines(char mark, std::span<const std::string_view> lines) {
   std::string text;
   for (const auto line : lines.first(std::min(lines.size(), max_lines_shown))) {
-    text += fmt::format("\n  {} {}", mark, legible(line));
+    text += fmt::format("\n  {} {}", mark, printable_excerpt(line));
   }
   if (lines.size() > max_lines_shown) {
     text += fmt::format("\n  {} ({} more lines)", mark, lines.size() - max_lines_shown);
@@ -56,7 +56,7 @@ std::string marked_lines(char mark, std::span<const std::string_view> lines) {
   return text;
 }
 
-/// Leaves out the lines at both ends that the texts have in common.
+/// Returns a diff that omits the lines that both texts start and end with.
 std::string line_difference(std::span<const std::string_view> expected,
                             std::span<const std::string_view> received) {
   const auto same =
@@ -75,20 +75,20 @@ std::string line_difference(std::span<const std::string_view> expected,
 
 class json_comparison {
  public:
-  explicit json_comparison(extras surplus) : surplus_{surplus} {}
+  explicit json_comparison(extras extra) : extra_{extra} {}
 
-  /// Either may be missing.
+  /// A null `expected` or `received` means that the path is missing on that side.
   void compare(const value* expected, const value* received, const std::string& path) {
     if (expected == nullptr) {
-      if (surplus_ == extras::differ) note(path, "unexpected " + brief(*received));
+      if (extra_ == extras::differ) report(path, "unexpected " + brief(*received));
     } else if (received == nullptr) {
-      note(path, "missing, expected " + brief(*expected));
+      report(path, "missing, expected " + brief(*expected));
     } else if (expected->is_object() && received->is_object()) {
       compare_objects(*expected, *received, path);
     } else if (expected->is_array() && received->is_array()) {
       compare_arrays(expected->items(), received->items(), path);
     } else if (*expected != *received) {
-      note(path, fmt::format("expected {}, received {}", brief(*expected), brief(*received)));
+      report(path, fmt::format("expected {}, received {}", brief(*expected), brief(*received)));
     }
   }
 
@@ -98,7 +98,7 @@ class json_comparison {
   }
 
  private:
-  static std::string brief(const value& content) { return stretch_of(json::write(content), 0); }
+  static std::string brief(const value& content) { return excerpt_from(json::write(content), 0); }
 
   static std::string step_to(std::string_view key) {
     const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
@@ -124,18 +124,20 @@ class json_comparison {
     }
   }
 
-  void note(const std::string& path, const std::string& what) {
+  void report(const std::string& path, const std::string& what) {
     if (++count_ <= max_lines_shown) lines_ += fmt::format("\n  {}: {}", path, what);
   }
 
-  extras surplus_;
+  extras extra_;
   std::string lines_;
   std::size_t count_ = 0;
 };
 
 }  // namespace
 
-std::string legible(std::string_view text) { return quoted_unless_plain(stretch_of(text, 0)); }
+std::string printable_excerpt(std::string_view text) {
+  return quoted_unless_plain(excerpt_from(text, 0));
+}
 
 std::string text_difference(std::string_view expected, std::string_view received) {
   if (expected == received) return {};
@@ -146,14 +148,14 @@ std::string text_difference(std::string_view expected, std::string_view received
   }
   const auto same =
       static_cast<std::size_t>(std::ranges::mismatch(expected, received).in1 - expected.begin());
-  const auto start = same > widest_excerpt / 2 ? same - (widest_excerpt / 4) : 0;
+  const auto start = same > max_excerpt_bytes / 2 ? same - (max_excerpt_bytes / 4) : 0;
   return fmt::format("\n  expected: {}\n  received: {}",
-                     quoted_unless_plain(stretch_of(expected, start)),
-                     quoted_unless_plain(stretch_of(received, start)));
+                     quoted_unless_plain(excerpt_from(expected, start)),
+                     quoted_unless_plain(excerpt_from(received, start)));
 }
 
-std::string json_difference(const value& expected, const value& received, extras surplus) {
-  json_comparison comparison{surplus};
+std::string json_difference(const value& expected, const value& received, extras extra) {
+  json_comparison comparison{extra};
   comparison.compare(&expected, &received, "root");
   return comparison.lines();
 }

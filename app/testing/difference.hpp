@@ -5,18 +5,19 @@
 
 #include "core/value/value.hpp"
 
-/// Says how two things differ, in indented lines that each start with a line break. Empty if they
-/// do not.
+/// Diffs for the failure reports of `eddy test`. A diff is a series of indented lines, each
+/// starting with a line break. It is empty if there is no difference.
 namespace eddy::app {
 
 std::string text_difference(std::string_view expected, std::string_view received);
 
 enum class extras : bool { differ, allowed };
 
-/// A line for each place, by its path. `surplus` is about further keys and items in `received`.
-std::string json_difference(const value& expected, const value& received, extras surplus);
+/// Returns a line for each path that differs. `extra` says whether `received` may have additional
+/// keys and items.
+std::string json_difference(const value& expected, const value& received, extras extra);
 
-/// A body on one line: as it is if that is plain to read, and otherwise quoted, or cut.
-std::string legible(std::string_view text);
+/// Formats a body on one line: truncated if long, and quoted if it would be hard to read.
+std::string printable_excerpt(std::string_view text);
 
 }  // namespace eddy::app

@@ -20,19 +20,19 @@
 namespace eddy::app {
 namespace {
 
-/// Sets variables in the process, where `env()` reads them, and puts them back.
-class borrowed_environment {
+/// Sets process environment variables for `env()` to read, and restores them when destroyed.
+class scoped_environment {
  public:
-  explicit borrowed_environment(const named_values& variables) {
+  explicit scoped_environment(const named_values& variables) {
     for (const auto& [name, text] : variables) {
       earlier_.emplace_back(name, config::process_environment(name));
       ::setenv(name.c_str(), text.c_str(), 1);
     }
   }
-  borrowed_environment(const borrowed_environment&) = delete;
-  borrowed_environment& operator=(const borrowed_environment&) = delete;
+  scoped_environment(const scoped_environment&) = delete;
+  scoped_environment& operator=(const scoped_environment&) = delete;
 
-  ~borrowed_environment() {
+  ~scoped_environment() {
     for (const auto& [name, text] : earlier_) {
       std::ignore = text ? ::setenv(name.c_str(), text->c_str(), 1) : ::unsetenv(name.c_str());
     }
@@ -42,17 +42,17 @@ class borrowed_environment {
   std::vector<std::pair<std::string, std::optional<std::string>>> earlier_;
 };
 
-class scratch_folder {
+class temp_directory {
  public:
-  scratch_folder() {
+  temp_directory() {
     if (::mkdtemp(path.data()) == nullptr) {
       throw std::system_error{errno, std::generic_category(), "cannot create " + path};
     }
   }
-  scratch_folder(const scratch_folder&) = delete;
-  scratch_folder& operator=(const scratch_folder&) = delete;
+  temp_directory(const temp_directory&) = delete;
+  temp_directory& operator=(const temp_directory&) = delete;
 
-  ~scratch_folder() {
+  ~temp_directory() {
     std::error_code left_behind;
     std::filesystem::remove_all(path, left_behind);
   }
@@ -61,34 +61,34 @@ class scratch_folder {
 };
 
 result<std::string> body_for(const test_input& input, const std::string& test_file) {
-  if (input.file_content) return read_file(beside(test_file, *input.file_content));
+  if (input.file_content) return read_file(resolve_test_path(test_file, *input.file_content));
   if (input.json_content) return json::write(input.json_content->content);
   return input.content.content.value_or("");
 }
 
-/// A test's processors on an event loop of their own.
-class test_rig {
+/// Runs one test's processors on a private event loop.
+class test_runner {
  public:
-  test_rig(test_case test, std::string test_file, test_target target,
-           const std::filesystem::path& data_dir)
+  test_runner(test_case test, std::string test_file, test_target target,
+              const std::filesystem::path& data_dir)
       : test_{std::move(test)},
         test_file_{std::move(test_file)},
         target_{std::move(target)},
         pipeline_{.name = target_.pipeline_name, .data_dir = data_dir, .policy = &target_.policy} {
     pipeline_.abort = [this](const std::string& reason) {
-      loop_.post([this, reason] { give_up(reason); });
+      loop_.post([this, reason] { abort_test(reason); });
     };
     if (!test_.input_batch.empty()) test_.input_batches.push_back(test_.input_batch);
   }
-  test_rig(const test_rig&) = delete;
-  test_rig& operator=(const test_rig&) = delete;
+  test_runner(const test_runner&) = delete;
+  test_runner& operator=(const test_runner&) = delete;
 
-  ~test_rig() { threads_.join(); }
+  ~test_runner() { threads_.join(); }
 
   std::vector<std::string> run(duration timeout) {
     deadline_ = from_now(timeout);
     loop_.after(timeout, [this] { loop_.stop(); });
-    loop_.post([this] { play(); });
+    loop_.post([this] { run_and_check(); });
     loop_.run();
     if (clock::now() >= deadline_) {
       return {fmt::format("not done after {}; see --timeout", config::format_duration(timeout))};
@@ -96,20 +96,20 @@ class test_rig {
     return failures_;
   }
 
-  /// Whether a processor is still at work, so that nothing here can be destroyed.
+  /// Returns true if a processor is still running. The runner must not be destroyed in that case.
   bool busy() const { return busy_; }
 
  private:
-  void give_up(std::string reason) {
+  void abort_test(std::string reason) {
     failures_ = {std::move(reason)};
     loop_.stop();
   }
 
-  detached play() {
+  detached run_and_check() {
     busy_ = true;
     try {
-      auto playing = process_all();
-      const auto received = co_await playing;
+      auto processing = process_all();
+      const auto received = co_await processing;
       failures_ = received ? unmet_conditions(test_, test_file_, *received)
                            : std::vector{received.error().reason()};
     } catch (const std::exception& thrown) {
@@ -133,7 +133,8 @@ class test_rig {
       if (!job) co_return fail(std::move(job.error()));
       auto processing = steps_.process(*job);
       const auto processed = co_await processing;
-      // As an output's acknowledgement would, this makes `dedupe` remember its keys.
+      // Settle the exchange as an output's acknowledgement would, so that `dedupe` remembers its
+      // keys.
       auto settling = job->origin->state().completion.run(processed.has_value(), loop_);
       co_await settling;
       if (!processed) {
@@ -178,8 +179,8 @@ class test_rig {
 
 std::vector<std::string> run_test(const test_case& test, const std::string& test_file,
                                   const config::load_options& options, duration timeout) {
-  const borrowed_environment variables{test.environment};
-  const scratch_folder data_dir;
+  const scoped_environment variables{test.environment};
+  const temp_directory data_dir;
   config::diagnostics problems{test_file};
   auto target = read_target(test, test_file, options, data_dir.path, problems);
   if (!target || problems.has_errors()) {
@@ -188,10 +189,10 @@ std::vector<std::string> run_test(const test_case& test, const std::string& test
     if (failures.empty()) failures.emplace_back("its processors cannot be read");
     return failures;
   }
-  auto rig = std::make_unique<test_rig>(test, test_file, std::move(*target), data_dir.path);
-  auto failures = rig->run(timeout);
-  // NOLINTNEXTLINE(bugprone-unused-return-value): it ends with the process.
-  if (rig->busy()) rig.release();
+  auto runner = std::make_unique<test_runner>(test, test_file, std::move(*target), data_dir.path);
+  auto failures = runner->run(timeout);
+  // NOLINTNEXTLINE(bugprone-unused-return-value): leaked on purpose, since it is still in use.
+  if (runner->busy()) runner.release();
   return failures;
 }
 

@@ -8,7 +8,7 @@
 
 namespace eddy::app {
 
-/// Runs one test of `test_file`, and says what went wrong, if anything.
+/// Runs one test of `test_file`. Returns the failure messages, or none if the test passed.
 ///
 /// Only processors run. They get fresh caches, and a data directory that is removed afterwards.
 std::vector<std::string> run_test(const test_case& test, const std::string& test_file,

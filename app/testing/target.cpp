@@ -18,7 +18,7 @@ namespace {
 using config::node;
 
 /// A node, and its dotted path.
-struct place {
+struct located_node {
   node* at = nullptr;
   std::string path;
 };
@@ -32,7 +32,7 @@ std::vector<std::pair<std::string, node*>> steps_from(node& parent) {
   return steps;
 }
 
-void collect_labels(const place& here, std::map<std::string, place>& found) {
+void collect_labels(const located_node& here, std::map<std::string, located_node>& found) {
   if (const auto* label = here.at->find("label"); label != nullptr && !label->text.empty()) {
     found.emplace(label->text, here);
   }
@@ -41,8 +41,8 @@ void collect_labels(const place& here, std::map<std::string, place>& found) {
   }
 }
 
-result<place> find_by_label(node& root, const std::string& label) {
-  std::map<std::string, place> labelled;
+result<located_node> find_by_label(node& root, const std::string& label) {
+  std::map<std::string, located_node> labelled;
   collect_labels({&root, {}}, labelled);
   if (const auto found = labelled.find(label); found != labelled.end()) return found->second;
   std::vector<std::string_view> labels;
@@ -53,11 +53,11 @@ result<place> find_by_label(node& root, const std::string& label) {
                              : config::unknown_name("label", label, labels));
 }
 
-result<place> find_by_pointer(node& root, std::string_view pointer) {
-  // That of a job may be written as the file looks.
+result<located_node> find_by_pointer(node& root, std::string_view pointer) {
+  // In a job file the config is under `config`, so a pointer may start with that key.
   constexpr std::string_view job_prefix = "/config/";
   if (pointer.starts_with(job_prefix)) pointer.remove_prefix(job_prefix.size());
-  place reached{&root, {}};
+  located_node reached{&root, {}};
   for (const auto step : split_list(pointer, '/')) {
     const auto steps = steps_from(*reached.at);
     const auto next = std::ranges::find(steps, step, &std::pair<std::string, node*>::first);
@@ -71,17 +71,17 @@ result<place> find_by_pointer(node& root, std::string_view pointer) {
   return reached;
 }
 
-result<place> find_place(node& root, const std::string& where) {
+result<located_node> find_node(node& root, const std::string& where) {
   return where.starts_with('/') ? find_by_pointer(root, where) : find_by_label(root, where);
 }
 
 /// As in `-s`, a last step of `-` adds an item to a list.
-result<place> find_mock_place(node& root, const std::string& where) {
-  if (!where.starts_with('/') || !where.ends_with("/-")) return find_place(root, where);
+result<located_node> find_mock_node(node& root, const std::string& where) {
+  if (!where.starts_with('/') || !where.ends_with("/-")) return find_node(root, where);
   auto list = find_by_pointer(root, where.substr(0, where.size() - 1));
   if (!list) return list;
   if (!list->at->is_list()) return fail(fault::invalid, "only a list can be added to with /-");
-  return place{&list->at->children.emplace_back()};
+  return located_node{&list->at->children.emplace_back()};
 }
 
 /// The mock keeps the label, by which other components or the test may refer to it.
@@ -116,66 +116,67 @@ class target_reader {
     if (!loaded) return false;
     root_ = std::move(*loaded);
     if (root_.is_map()) std::erase_if(root_.children, [](auto& one) { return one.key == "tests"; });
-    if (!apply_mocks() || !read_surroundings(file)) return false;
+    if (!apply_mocks() || !read_pipeline_settings(file)) return false;
 
-    const auto found = find_place(root_, where);
+    const auto found = find_node(root_, where);
     if (!found) {
       const auto& written = test_.target_processors ? test_.target_processors : test_.name;
       top_.problems().error(written.where, "target_processors", found.error().summary);
       return false;
     }
     if (!found->at->is_list()) return add_processor(*found);
-    bool sound = true;
+    bool ok = true;
     for (const auto& [index, item] : steps_from(*found->at)) {
-      sound &= add_processor({item, config::join_path(found->path, index)});
+      ok &= add_processor({item, config::join_path(found->path, index)});
     }
-    return sound;
+    return ok;
   }
 
   test_target target;
 
  private:
   bool apply_mocks() {
-    bool sound = true;
+    bool ok = true;
     for (const auto& [where, mock] : test_.mocks) {
-      if (const auto found = find_mock_place(root_, where)) {
+      if (const auto found = find_mock_node(root_, where)) {
         put_mock(mock, *found->at);
       } else {
         top_.child("mocks").error_at_key(mock, found.error().summary);
-        sound = false;
+        ok = false;
       }
     }
-    return sound;
+    return ok;
   }
 
   template <class Field>
-  bool read_if_there(const node* parent, std::string_view key, Field& out) {
+  bool read_if_present(const node* parent, std::string_view key, Field& out) {
     const auto* entry = parent != nullptr ? parent->find(key) : nullptr;
     return entry == nullptr || config::read_entry(*entry, out, top_);
   }
 
-  /// What processors can notice of the rest of their config.
-  bool read_surroundings(const std::filesystem::path& file) {
+  /// Reads the top-level settings that affect processors, such as limits and caches.
+  bool read_pipeline_settings(const std::filesystem::path& file) {
     auto& policy = target.policy;
     std::string strategy;
     target.pipeline_name = file.stem();
-    bool sound = read_if_there(&root_, "name", target.pipeline_name);
+    bool ok = read_if_present(&root_, "name", target.pipeline_name);
     components_.pipeline_name = target.pipeline_name;
-    sound &= read_if_there(&root_, "limits", policy.limits);
-    sound &= read_if_there(&root_, "credential_names", policy.credentials.extra);
-    sound &= read_if_there(&root_, "public_names", policy.credentials.exempt);
-    sound &= read_if_there(&root_, "file_roots", policy.file_roots);
-    sound &= read_if_there(&root_, plugin::cache::resources_key, target.caches);
-    sound &= read_if_there(root_.find("error_handling"), "strategy", strategy);
+    ok &= read_if_present(&root_, "limits", policy.limits);
+    ok &= read_if_present(&root_, "credential_names", policy.credentials.extra);
+    ok &= read_if_present(&root_, "public_names", policy.credentials.exempt);
+    ok &= read_if_present(&root_, "file_roots", policy.file_roots);
+    ok &= read_if_present(&root_, plugin::cache::resources_key, target.caches);
+    ok &= read_if_present(root_.find("error_handling"), "strategy", strategy);
     policy.reject_errored = strategy != "none";
     for (const auto& cache : target.caches.plans) policy.caches[cache.id.label] = cache.prototype;
-    return sound;
+    return ok;
   }
 
-  bool add_processor(const place& written) {
+  bool add_processor(const located_node& written) {
     auto ctx = top_.child(written.path);
     auto& plan = target.processors.emplace_back();
-    // A resource is read through a reference, so that it is the same one that others refer to.
+    // Read a resource through a reference, so the test shares the instance that other processors
+    // use.
     const auto* resources = root_.find(plugin::processor::resources_key);
     const auto* label = written.at->find("label");
     const auto is_it = [&](const node& one) { return &one == written.at; };
@@ -201,14 +202,15 @@ std::optional<test_target> read_target(const test_case& test, const std::string&
                                        config::diagnostics& problems) {
   target_reader reader{test, data_dir, problems};
   if (test.target_mapping && !test.target_mapping->empty()) {
-    if (!reader.read_mapping(beside(test_file, *test.target_mapping))) return std::nullopt;
+    if (!reader.read_mapping(resolve_test_path(test_file, *test.target_mapping)))
+      return std::nullopt;
     return std::move(reader.target);
   }
 
   auto file = config_under_test(test_file);
   auto where = test.target_processors.content.value_or("/pipeline/processors");
   if (const auto mark = where.find('#'); mark != std::string::npos) {
-    if (mark != 0) file = beside(test_file, where.substr(0, mark));
+    if (mark != 0) file = resolve_test_path(test_file, where.substr(0, mark));
     where.erase(0, mark + 1);
   }
   auto own = options;

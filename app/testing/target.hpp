@@ -10,7 +10,7 @@
 
 namespace eddy::app {
 
-/// What one test runs, with state of its own.
+/// The processors that one test runs, with their own caches and policy.
 struct test_target {
   std::vector<plugin::processor_plan> processors;
   plugin::resource_list<plugin::cache> caches;
@@ -18,8 +18,8 @@ struct test_target {
   pipeline_policy policy;
 };
 
-/// Reads the processors that a test in `test_file` aims at, with its mocks and its environment.
-/// Nothing else in their config is read, and a variable that is not set is empty.
+/// Reads the processors that a test targets, applying its mocks and environment. The config's
+/// inputs and outputs are not read, and an unset variable is empty. Returns nullopt on errors.
 std::optional<test_target> read_target(const test_case& test, const std::string& test_file,
                                        const config::load_options& options,
                                        const std::filesystem::path& data_dir,

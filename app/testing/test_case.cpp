@@ -34,7 +34,7 @@ void test_input::describe(config::spec<test_input>& spec) {
   spec.field("content", &self::content, "The body.");
   spec.field("json_content", &self::json_content, "A body of JSON.");
   spec.field("file_content", &self::file_content, "A file that holds the body.");
-  spec.field("metadata", &self::metadata, "Its metadata.");
+  spec.field("metadata", &self::metadata, "The message's metadata.");
   spec.require("", "give one of content, json_content and file_content", [](const self& s) {
     const auto given = {bool{s.content}, bool{s.json_content}, bool{s.file_content}};
     return std::ranges::count(given, true) <= 1;
@@ -43,12 +43,15 @@ void test_input::describe(config::spec<test_input>& spec) {
 
 void test_conditions::describe(config::spec<test_conditions>& spec) {
   using self = test_conditions;
-  spec.field("bloblang", &self::query, "A query that is true.");
+  spec.field("bloblang", &self::query, "A query that must return true.");
   spec.field("content_equals", &self::content_equals, "The whole body.");
-  spec.field("content_matches", &self::content_matches, "It is found in the body.");
-  spec.field("metadata_equals", &self::metadata_equals, "Keys that it has, with their values.");
+  spec.field("content_matches", &self::content_matches,
+             "A regular expression that must match part of the body.");
+  spec.field("metadata_equals", &self::metadata_equals,
+             "Metadata keys that the message must have, with their values.");
   spec.field("json_equals", &self::json_equals, "The body as JSON. A string is JSON text.");
-  spec.field("json_contains", &self::json_contains, "The same, but the body may have more.");
+  spec.field("json_contains", &self::json_contains,
+             "Like `json_equals`, but the body may have more keys and items.");
   spec.field("file_equals", &self::file_equals, "`content_equals` from a file.");
   spec.field("file_json_equals", &self::file_json_equals, "`json_equals` from a file.");
   spec.field("file_json_contains", &self::file_json_contains, "`json_contains` from a file.");
@@ -59,12 +62,14 @@ void test_conditions::describe(config::spec<test_conditions>& spec) {
 
 void test_case::describe(config::spec<test_case>& spec) {
   using self = test_case;
-  spec.field("name", &self::name, "What it shows.").required();
-  spec.field("environment", &self::environment, "Variables to set while it runs.");
+  spec.field("name", &self::name, "The test's name, shown when it fails.").required();
+  spec.field("environment", &self::environment,
+             "Environment variables to set while the test runs.");
   spec.field("target_processors", &self::target_processors,
-             "A JSON pointer or a label, after `FILE#` if it is in another file. Unset, it is "
-             "`/pipeline/processors`.");
-  spec.field("target_mapping", &self::target_mapping, "A Bloblang file to run in their place.");
+             "The processors to test, as a JSON pointer or a label. Prefix it with `FILE#` if they "
+             "are in another file. The default is `/pipeline/processors`.");
+  spec.field("target_mapping", &self::target_mapping,
+             "A Bloblang file to run instead of `target_processors`.");
   spec.field("mocks", &self::mocks, "Components that replace those at a pointer or a label.");
   spec.field("input_batch", &self::input_batch, "The messages to process.");
   spec.field("input_batches", &self::input_batches, "Several batches, processed in turn.");

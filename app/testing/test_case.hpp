@@ -11,15 +11,15 @@
 
 namespace eddy::app {
 
-/// YAML, as the JSON document that it spells.
+/// A YAML node converted to a JSON value.
 struct yaml_document {
   value content;
 };
 
-/// A field and where it is. Unlike an optional one it counts when it is blank, so that no check
-/// goes missing.
+/// An optional field and its position in the file. Unlike `std::optional`, a blank field counts as
+/// present, so a condition is never skipped silently.
 template <class T>
-struct stated {
+struct located_field {
   std::optional<T> content;
   config::position where;
 
@@ -31,34 +31,35 @@ struct stated {
 using named_documents = std::vector<std::pair<std::string, yaml_document>>;
 
 struct test_input {
-  stated<std::string> content;
-  stated<yaml_document> json_content;
-  stated<std::string> file_content;
+  located_field<std::string> content;
+  located_field<yaml_document> json_content;
+  located_field<std::string> file_content;
   named_documents metadata;
 
   static void describe(config::spec<test_input>& spec);
 };
 
-/// What must hold for one message.
+/// The conditions that one output message must meet.
 struct test_conditions {
-  stated<bloblang::mapping> query;
-  stated<std::string> content_equals;
-  stated<http::key_pattern> content_matches;
+  located_field<bloblang::mapping> query;
+  located_field<std::string> content_equals;
+  located_field<http::key_pattern> content_matches;
   named_documents metadata_equals;
-  stated<yaml_document> json_equals;
-  stated<yaml_document> json_contains;
-  stated<std::string> file_equals;
-  stated<std::string> file_json_equals;
-  stated<std::string> file_json_contains;
+  located_field<yaml_document> json_equals;
+  located_field<yaml_document> json_contains;
+  located_field<std::string> file_equals;
+  located_field<std::string> file_json_equals;
+  located_field<std::string> file_json_contains;
 
   static void describe(config::spec<test_conditions>& spec);
 };
 
+/// One entry under `tests`, as `eddy test` runs it.
 struct test_case {
-  stated<std::string> name;
+  located_field<std::string> name;
   named_values environment;
-  stated<std::string> target_processors;
-  stated<std::string> target_mapping;
+  located_field<std::string> target_processors;
+  located_field<std::string> target_mapping;
   std::vector<std::pair<std::string, config::node>> mocks;
   std::vector<test_input> input_batch;
   std::vector<std::vector<test_input>> input_batches;
@@ -78,10 +79,10 @@ struct codec<app::yaml_document> {
 };
 
 template <class T>
-struct codec<app::stated<T>> {
+struct codec<app::located_field<T>> {
   static value_type type() { return codec<std::optional<T>>::type(); }
 
-  static bool read(const node& source, app::stated<T>& out, context& ctx) {
+  static bool read(const node& source, app::located_field<T>& out, context& ctx) {
     out.where = source.where;
     return config::read(source, out.content.emplace(), ctx);
   }

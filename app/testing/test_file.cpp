@@ -14,10 +14,11 @@ std::string with_stem(std::filesystem::path file, const std::string& stem) {
   return file.replace_filename(stem + file.extension().string());
 }
 
-/// A search also finds YAML that is no config, and need not even parse. That holds no tests.
+/// Returns whether a file has tests. A folder search also finds unrelated YAML that may not parse,
+/// so a file that does not parse counts only if it mentions `input_batch`.
 bool holds_tests(const std::string& path) {
-  config::diagnostics unheard;
-  if (const auto root = config::load_file(path, {}, unheard)) return root->find("tests") != nullptr;
+  config::diagnostics ignored;
+  if (const auto root = config::load_file(path, {}, ignored)) return root->find("tests") != nullptr;
   const auto text = read_file(path);
   return !text || text->find("input_batch") != std::string::npos;
 }
@@ -55,7 +56,7 @@ std::vector<test_case> read_tests(const std::string& path, config::diagnostics& 
   return cases;
 }
 
-std::string beside(const std::string& test_file, const std::string& name) {
+std::string resolve_test_path(const std::string& test_file, const std::string& name) {
   return (std::filesystem::path{test_file}.parent_path() / name).lexically_normal();
 }
 
