@@ -7,7 +7,7 @@
 
 namespace eddy {
 
-/// Gaps between attempts that double up to a ceiling, with jitter so that retries spread out.
+/// Exponential backoff. The delay doubles up to a ceiling, with jitter so that retries spread out.
 class backoff {
  public:
   backoff(duration first, duration longest)
@@ -20,7 +20,7 @@ class backoff {
     return gap - duration{std::uniform_int_distribution<duration::rep>{0, gap.count() / 4}(random)};
   }
 
-  /// The same, but no shorter than what a service asked for.
+  /// Like `next()`, but no shorter than `at_least`, such as a service's Retry-After.
   duration next(duration at_least) { return std::max(next(), at_least); }
 
   void reset() { gap_ = first_; }

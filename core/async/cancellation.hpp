@@ -6,10 +6,10 @@
 
 namespace eddy {
 
-/// Tells work under way that it is no longer wanted. Only `fired` is for other shards.
+/// Tells work in flight that it is no longer wanted. Other shards may call only `fired`.
 class cancellation {
  public:
-  /// Calls a function if the cancellation fires while this lives.
+  /// Calls `on_fire` if the cancellation fires during the watch's lifetime.
   class watch {
    public:
     watch(const cancellation& source, std::function<void()> on_fire)

@@ -14,13 +14,14 @@ namespace eddy {
 
 namespace detail {
 
-/// What a future shares with the coroutine or the promises that complete it. All are on one thread.
+/// The state that a future shares with the coroutine or promises that complete it. All of them are
+/// on one thread, so the reference count is not atomic.
 template <class T>
 struct future_state : recycled {
   std::optional<std::conditional_t<std::is_void_v<T>, std::monostate, T>> content;
   std::exception_ptr thrown;
   std::coroutine_handle<> waiter;
-  /// The coroutine that this is a part of, if any.
+  /// The coroutine whose frame contains this state. Null for the state of a `promise`.
   std::coroutine_handle<> frame;
   unsigned owners = 1;
 
@@ -33,7 +34,7 @@ struct future_state : recycled {
     if (--owners == 0) destroy();
   }
 
-  // Inlined, it makes g++ 12 warn of paths that the count rules out.
+  // If this is inlined, g++ 12 warns about paths that the reference count rules out.
   [[gnu::noinline]] void destroy() {
     if (frame) return frame.destroy();
     delete this;
@@ -57,10 +58,10 @@ struct coroutine_result<void> : future_state<void> {
 
 }  // namespace detail
 
-/// The result of work already under way on this shard, to be awaited at most once.
+/// The result of work already in flight on this shard. Await it at most once.
 ///
-/// A coroutine that returns one starts at once, and runs to its end even if nobody waits. Its
-/// parameters last until its result is taken, or its future is dropped.
+/// A coroutine that returns a future starts at once, and runs to its end even if nobody waits. Its
+/// parameters live until it has ended and its future has been taken or dropped.
 template <class T>
 class [[nodiscard]] future {
  public:
@@ -68,7 +69,7 @@ class [[nodiscard]] future {
     struct finish {
       promise_type* self;
 
-      // With no future left to take the result, the frame ends here.
+      // If the future has been dropped, the coroutine does not suspend, which frees its frame.
       bool await_ready() const noexcept { return --self->owners == 0; }
       void await_suspend(std::coroutine_handle<>) const noexcept { self->wake(); }
       void await_resume() const noexcept {}
@@ -105,7 +106,7 @@ class [[nodiscard]] future {
 
   bool ready() const { return state_->content || state_->thrown; }
 
-  /// The result, once `ready`.
+  /// Returns the result, or rethrows the coroutine's exception. Requires `ready()`.
   T take() {
     const future taken{std::move(*this)};
     if (taken.state_->thrown) std::rethrow_exception(taken.state_->thrown);
@@ -116,8 +117,8 @@ class [[nodiscard]] future {
   detail::future_state<T>* state_;
 };
 
-/// Completes a future from a callback. The waiter resumes inside `set`.
-/// All copies of it stay on one shard.
+/// Completes a future from a callback. The waiter resumes inside `set`. All copies of a promise
+/// must stay on one shard.
 template <class T>
 class promise {
  public:
@@ -142,7 +143,7 @@ class promise {
   detail::future_state<T>* state_ = new detail::future_state<T>;
 };
 
-/// A result that needed no waiting. It costs less than a coroutine that does not wait.
+/// Returns a future that is already complete. This is cheaper than a coroutine that never suspends.
 template <class T>
 future<T> immediately(std::type_identity_t<T>&& content) {
   auto* const state = new detail::future_state<T>;
@@ -151,7 +152,7 @@ future<T> immediately(std::type_identity_t<T>&& content) {
   return done;
 }
 
-/// A coroutine with no result. It must catch what it may throw.
+/// The return type of a fire-and-forget coroutine. An exception that escapes it ends the process.
 struct detached {
   struct promise_type : recycled {
     detached get_return_object() { return {}; }

@@ -7,7 +7,7 @@
 
 namespace eddy {
 
-/// Sleeps for `gap`, but not for long after the input has recalled the exchange.
+/// Sleeps for `gap`. Wakes within 100 ms if the input revokes the exchange.
 inline future<void> pause(scheduler& loop, duration gap, const exchange& origin) {
   const duration longest_nap = origin.revocation ? std::chrono::milliseconds{100} : gap;
   for (const auto until = from_now(gap); !origin.revoked() && clock::now() < until;) {

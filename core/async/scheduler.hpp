@@ -13,7 +13,7 @@
 
 namespace eddy {
 
-/// Somewhere that tasks run.
+/// Runs tasks. An event loop and a thread pool are both executors.
 class executor {
  public:
   executor() = default;
@@ -28,13 +28,13 @@ class executor {
 /// A shard's event loop, as a plugin sees it. Nothing that runs here may block.
 class scheduler : public executor {
  public:
-  /// Runs `task` here after `delay`, unless the loop has stopped by then.
+  /// Runs `task` on this loop after `delay`, unless the loop has stopped by then.
   virtual void after(duration delay, std::function<void()> task) = 0;
 
   /// Threads for long computations, shared by all shards.
   virtual executor& workers() = 0;
 
-  /// Threads for calls that wait, such as name lookups, shared by all shards.
+  /// Threads for calls that block, such as DNS lookups, shared by all shards.
   virtual executor& blocking_pool() = 0;
 };
 
@@ -46,14 +46,14 @@ inline future<void> sleep(scheduler& loop, duration delay) {
 
 /// Awaits a function's result, computed on another thread while the shard serves other requests.
 ///
-/// The function should capture by reference: g++ 12 mishandles temporaries that own something
-/// within a `co_await`, and the waiting coroutine's variables outlive the call anyway.
+/// The function should capture by reference. g++ 12 mishandles owning temporaries in a `co_await`
+/// expression, and the waiting coroutine's variables outlive the call anyway.
 template <class Function>
 class [[nodiscard]] offload {
  public:
   using value_type = std::invoke_result_t<Function>;
 
-  /// With no `place`, the function runs here and now.
+  /// Runs `function` on `place`, then resumes on `home`. If `place` is null, it runs inline.
   offload(scheduler& home, executor* place, Function function)
       : home_{&home}, place_{place}, function_{std::move(function)} {}
 
@@ -88,7 +88,7 @@ class [[nodiscard]] offload {
   std::exception_ptr thrown_;
 };
 
-/// Computes on the shard, or on a worker when the job is `heavy`.
+/// Runs `function` inline on the shard, or on a worker thread if it is `heavy`.
 template <class Function>
 offload<Function> compute(scheduler& loop, bool heavy, Function function) {
   return {loop, heavy ? &loop.workers() : nullptr, std::move(function)};

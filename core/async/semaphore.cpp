@@ -30,7 +30,7 @@ future<semaphore::permit> semaphore::acquire(scheduler& home, const cancellation
 bool semaphore::leave_queue(waiter& leaver) {
   const std::lock_guard lock{mutex_};
   if (!leaver.place) return false;
-  // With no more wanted than there are places, a release is on its way to each in the queue.
+  // If the demand fits the capacity, a concurrent `release` is about to wake each queued waiter.
   auto wanted = wanted_.load();
   do {
     if (wanted <= places_) return false;

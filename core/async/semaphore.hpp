@@ -13,23 +13,23 @@
 
 namespace eddy {
 
-/// Bounds how many of something run at once across all shards, and how many wait, in order.
+/// An asynchronous semaphore shared by all shards, with a bounded first-in, first-out queue.
 class semaphore {
  public:
   struct releaser {
     void operator()(semaphore* owner) const { owner->release(); }
   };
-  /// Holds a place until it is destroyed. It must not outlive its semaphore.
+  /// Releases its slot on destruction. It must not outlive its semaphore.
   using permit = std::unique_ptr<semaphore, releaser>;
 
   semaphore(std::size_t places, std::size_t max_waiting)
       : places_{places}, max_waiting_{max_waiting} {}
 
-  /// A free place, or nothing. Takes no lock.
+  /// Returns a permit, or null if none is free. Takes no lock.
   permit try_acquire();
 
-  /// Waits for a place. Gives nothing, at once, when too many are waiting already, and as soon
-  /// as `cancelled` fires.
+  /// Waits for a permit, and resumes on `home`. Returns null at once if the queue is full, or as
+  /// soon as `cancelled` fires.
   future<permit> acquire(scheduler& home, const cancellation* cancelled = nullptr);
 
   bool full() const { return wanted_ >= places_ + max_waiting_; }
@@ -38,16 +38,17 @@ class semaphore {
   struct waiter {
     scheduler* home;
     promise<permit> turn;
-    /// Its place in the queue, until it is given a turn.
+    /// The waiter's position in the queue. Empty once `release` has chosen it.
     std::optional<std::list<waiter*>::iterator> place;
   };
 
   void release();
+  /// Returns false if it is too late to leave, because the waiter is about to get a permit.
   bool leave_queue(waiter& leaver);
 
   std::size_t places_;
   std::size_t max_waiting_;
-  /// Holders and waiters. It grows past `places_` only under the lock.
+  /// The number of holders plus waiters. It grows past `places_` only under the lock.
   std::atomic<std::size_t> wanted_ = 0;
   std::mutex mutex_;
   std::list<waiter*> waiting_;

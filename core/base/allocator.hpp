@@ -4,8 +4,8 @@
 
 namespace eddy {
 
-/// For a program that links mimalloc. By default that returns freed pages after 25 ms, so that a
-/// large document faults them all in again while it is still being worked on.
+/// Makes mimalloc keep freed pages for a second. Its default is 25 ms, so work on a large document
+/// would fault the same pages in again and again. Only for programs that link mimalloc.
 inline void keep_freed_pages_briefly() {
   constexpr long milliseconds = 1000;
   mi_option_set(mi_option_decommit_delay, milliseconds);

@@ -12,22 +12,23 @@ fs::path& protected_data_dir() {
   return folder;
 }
 
-/// Absolute, with its links followed. Empty if that fails.
+/// Returns the absolute path with symbolic links resolved, or an empty path on failure.
 fs::path real_path(const fs::path& path) {
   std::error_code failed;
   auto real = fs::weakly_canonical(fs::current_path(failed) / path, failed);
-  // A link that is left has no target yet, and a write would create that anywhere.
+  // A link that is still unresolved is dangling. Writing to it could create a file anywhere.
   if (failed || fs::is_symlink(real, failed)) return {};
   return real;
 }
 
-/// The first step from `folder` to `file`. Empty if the file is not under the folder.
+/// Returns the first component of `file` below `folder`. Empty if the file is not under the folder.
 std::string first_step(const fs::path& folder, const fs::path& file) {
   const auto steps = file.lexically_relative(real_path(folder));
   return steps.empty() || *steps.begin() == ".." ? "" : steps.begin()->string();
 }
 
-/// The data directory is often the working directory, so it may hold the user's files too.
+/// Matches by name, because the data directory is often the working directory and may hold the
+/// user's files too.
 bool is_stored_by_eddy(const fs::path& file) {
   if (protected_data_dir().empty()) return false;
   const auto name = first_step(protected_data_dir(), file);

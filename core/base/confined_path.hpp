@@ -6,15 +6,17 @@
 
 #include "core/base/error.hpp"
 
+/// Guards against path traversal when a file name is computed from a message.
 namespace eddy {
 
-/// Keeps computed paths from the files that eddy stores there. Call it before any thread starts.
+/// Makes `confine_path` refuse the files that eddy stores in `data_dir`. Call it before any thread
+/// starts.
 void protect_data_dir(const std::filesystem::path& data_dir);
 
-/// Resolves `computed`, a path that a message had a part in, from the folder `base`.
+/// Resolves `computed`, a path built from a message, relative to the folder `base`.
 ///
-/// It fails if the path has a `..`, or if with its links followed it is under none of `base`, the
-/// working directory and `roots`. It waits for the disk. An error does not quote the path.
+/// Fails if the path has a `..` component, or if it resolves to a place outside `base`, the working
+/// directory and `roots`. The error does not quote the path. Blocks on the disk.
 result<std::filesystem::path> confine_path(const std::filesystem::path& base,
                                            const std::filesystem::path& computed,
                                            std::span<const std::string> roots);

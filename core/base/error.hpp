@@ -14,10 +14,11 @@ namespace plugin {
 struct identity;
 }
 
-/// What went wrong, which decides the caller's status and whether trying again can help.
+/// The kind of an error. It decides the caller's HTTP status and whether a retry can help. The
+/// order matters: `error::permanent` and `error::blames_caller` compare against it.
 enum class fault : std::uint8_t {
-  invalid,      ///< The message cannot be parsed, or the pipeline threw it back.
-  too_large,    ///< The message is past a limit.
+  invalid,      ///< The message cannot be parsed, or the pipeline rejected it.
+  too_large,    ///< The message exceeds a limit.
   too_slow,     ///< The caller did not send the message in time.
   processing,   ///< A processor, an interpolation or a plugin failed on this message.
   refused,      ///< A destination will never take this message.
@@ -26,9 +27,10 @@ enum class fault : std::uint8_t {
   timeout,
 };
 
+/// The error type of all of eddy's own code. Functions return it in a `result`.
 struct error {
-  // Nearly every result can hold one. Inlined, these would spread the code that runs thinly over
-  // the processor's instruction cache.
+  // Defined out of line, because nearly every result can hold an error. Inlining these would bloat
+  // the hot paths and waste the instruction cache.
   [[gnu::cold]] error();
   [[gnu::cold]] error(fault what, std::string safe_summary, std::string sensitive_text = {});
   [[gnu::cold]] error(const error& other);
@@ -38,35 +40,35 @@ struct error {
   [[gnu::cold]] ~error();
 
   fault kind = fault::processing;
-  /// Whether no retry can help, even with a kind of fault that may otherwise pass.
+  /// Whether retries are pointless, even though `kind` is normally transient.
   bool marked_permanent = false;
-  /// Whether the messages are already safe among the dead letters.
+  /// Whether the messages have already been stored as dead letters.
   bool set_aside = false;
-  /// Whether a body went unread for lack of room, which says nothing of its content.
+  /// Whether a limit kept the body from being parsed. Its content may still be valid.
   bool unread = false;
-  /// How long a service asked to be left alone. No retry comes sooner.
+  /// The delay that a service asked for, as in Retry-After. No retry comes sooner.
   std::chrono::duration<std::uint32_t, std::milli> retry_after{};
   /// Safe to log: it quotes nothing from the message.
   std::string summary;
-  /// The whole story, where that differs because it quotes the message. Never logged.
+  /// A fuller description that quotes the message, or empty. Never logged.
   std::string sensitive;
-  /// On a message's flag, the processor that set it.
+  /// On an errored message, the processor that failed.
   std::shared_ptr<const plugin::identity> source;
 
-  /// What `error()` gives a mapping, and what a caller reads in a 4xx.
+  /// The text that `error()` returns in a mapping, and that a caller reads in a 4xx response.
   const std::string& reason() const { return sensitive.empty() ? summary : sensitive; }
 
   /// Whether the message is at fault, so that sending it again cannot succeed.
   bool permanent() const { return marked_permanent || kind <= fault::refused; }
 
-  /// Whether a caller gets a 4xx, and with it the reason.
+  /// Whether the caller gets a 4xx response, which includes the reason.
   bool blames_caller() const { return kind <= fault::too_slow; }
 };
 
 template <class T>
 using result = tl::expected<T, error>;
 
-// Marked cold, these make the compiler move each failing branch out of the way of the usual ones.
+// `cold` makes the compiler move each failing branch off the hot path.
 
 [[gnu::cold]] inline tl::unexpected<error> fail(error cause) {
   return tl::unexpected<error>{std::move(cause)};

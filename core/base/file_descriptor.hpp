@@ -8,6 +8,7 @@
 
 namespace eddy {
 
+/// Owns a file descriptor, and closes it on destruction.
 class file_descriptor {
  public:
   explicit file_descriptor(int number = -1) : number_{number} {}

@@ -8,7 +8,8 @@
 
 namespace eddy {
 
-/// The number that all of `text` spells, if it is finite and fits. An integer may have a `base`.
+/// Parses all of `text` as a number. Returns nullopt if it is not one, is not finite, or does not
+/// fit. `base` is optional, and only for integers.
 template <class Number, class... Base>
 std::optional<Number> number_from(std::string_view text, Base... base) {
   Number number{};
@@ -20,7 +21,7 @@ std::optional<Number> number_from(std::string_view text, Base... base) {
   return number;
 }
 
-/// For where a number may have a plus sign, which `number_from` refuses.
+/// Strips a leading plus sign, which `number_from` does not accept.
 constexpr std::string_view without_plus(std::string_view text) {
   return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
 }

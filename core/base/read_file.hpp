@@ -5,16 +5,18 @@
 
 #include "core/base/error.hpp"
 
+/// Blocking reads of whole files.
 namespace eddy {
 
-/// All of a file, or a little more than `most` bytes of a longer one. It does not ask for the size,
-/// which a pipe lacks. An error gives the cause alone.
+/// Reads a file, and stops once it has more than `most` bytes. It does not ask for the size, so it
+/// works on pipes too. The error gives the cause without the path.
 result<std::string> read_bounded(const std::string& path, std::size_t most);
 
-/// All of a small file that a config names. An error names the path and the cause.
+/// Reads a file of up to 16 MiB, such as one that a config names. The error gives the path and the
+/// cause.
 result<std::string> read_file(const std::string& path);
 
-/// The same for a file that must be UTF-8.
+/// Like `read_file`, but also fails if the file is not UTF-8.
 result<std::string> read_text_file(const std::string& path);
 
 }  // namespace eddy

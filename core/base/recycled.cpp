@@ -17,11 +17,13 @@ constexpr std::size_t max_spare_blocks = 128;
 
 struct spare_blocks {
   std::size_t count = 0;
-  /// Listed here, and not linked through the blocks, so that taking one never waits for memory.
+  /// An array rather than a list linked through the blocks, so that taking a block does not touch
+  /// its memory and risk a cache miss.
   std::array<void*, max_spare_blocks> blocks{};
 };
 
-// Without a destructor, access needs no guard. Threads last as long as the process.
+// The type has no destructor, so access needs no guard. Threads last as long as the process, so
+// nothing leaks.
 thread_local std::array<spare_blocks, size_classes> spares;
 
 }  // namespace

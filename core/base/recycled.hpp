@@ -6,13 +6,15 @@
 
 namespace eddy {
 
-/// A base for short-lived objects, such as coroutine frames. Each gets the memory that one of its
-/// size gave up last on this thread, which is still in the processor's cache.
+/// A base class that allocates from per-thread free lists. It is for short-lived objects, such as
+/// coroutine frames. A new object reuses the last freed block of its size, which is probably still
+/// in the CPU cache.
 struct recycled {
   static void* operator new(std::size_t size);
   static void operator delete(void* block, std::size_t size) noexcept;
 };
 
+/// A standard allocator over the free lists of `recycled`.
 template <class T>
 struct recycling_allocator {
   using value_type = T;
@@ -30,7 +32,7 @@ struct recycling_allocator {
   bool operator==(const recycling_allocator&) const = default;
 };
 
-/// As std::make_shared, for what each request makes anew.
+/// Like `std::make_shared`, for objects that are created for each request.
 template <class T, class... Arguments>
 std::shared_ptr<T> make_recycled(Arguments&&... arguments) {
   return std::allocate_shared<T>(recycling_allocator<T>{}, std::forward<Arguments>(arguments)...);

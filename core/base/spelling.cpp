@@ -25,10 +25,10 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-/// From the likeliest. So `len` stands for `length`, though it is two letters from `log`.
+/// Best match first. So `len` suggests `length`, although `log` is only two edits away.
 enum class likeness : std::uint8_t { one_slip, beginning, several_slips, part };
 
-/// How `word` resembles `candidate`, and by how many letters they differ.
+/// How `word` resembles `candidate`, and the edit distance between them.
 using resemblance = std::pair<likeness, std::size_t>;
 
 std::optional<resemblance> resemblance_of(std::string_view word, std::string_view candidate) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+/// String helpers. None depends on the locale.
 namespace eddy {
 
 constexpr char ascii_lower(char c) {
@@ -18,35 +19,38 @@ constexpr char ascii_upper(char c) {
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+/// The slow path of `equal_ignoring_case`.
 bool equal_in_lower_case(std::string_view a, std::string_view b);
 
-/// Most names differ in length, or are spelled alike.
+/// Compares without regard to ASCII case. The inline checks settle most calls, since most names
+/// either differ in length or are identical.
 inline bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return a.size() == b.size() && (a == b || equal_in_lower_case(a, b));
 }
 
-/// The pieces, joined in one allocation.
+/// Joins the pieces with one allocation.
 std::string concatenate(std::initializer_list<std::string_view> pieces);
 
 std::string ascii_lower(std::string_view text);
 
-/// Without leading and trailing spaces and tabs.
+/// Strips leading and trailing spaces and tabs.
 std::string_view trim(std::string_view text);
 
-/// Removes and returns the first `length` bytes of `text`, or all of it.
+/// Removes and returns the first `length` bytes of `text`, or all of it if it is shorter.
 constexpr std::string_view take_front(std::string_view& text, std::size_t length) {
   const auto front = text.substr(0, length);
   text.remove_prefix(front.size());
   return front;
 }
 
-/// Like `text.find(wanted, from)`, which is quadratic at worst. A caller may have chosen both.
+/// Like `text.find(wanted, from)`, but without its quadratic worst case. Use it when an untrusted
+/// caller may have chosen both strings.
 std::size_t find_text(std::string_view text, std::string_view wanted, std::size_t from = 0);
 
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 
-/// The trimmed pieces between separators, without the empty ones.
+/// Splits `text` at each separator, trims the pieces, and drops the empty ones.
 std::vector<std::string_view> split_list(std::string_view text, char separator);
 
 }  // namespace eddy

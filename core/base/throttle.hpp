@@ -4,7 +4,7 @@
 
 namespace eddy {
 
-/// Lets something that recurs, such as a warning, through once in each `gap`. For one thread.
+/// Limits a recurring event, such as a warning, to once per `gap`. Not thread-safe.
 class throttle {
  public:
   explicit throttle(duration gap) : gap_{gap} {}

@@ -10,7 +10,7 @@ namespace eddy {
 /// Counts something in use, such as buffered bytes or unfinished requests, across threads.
 class usage_counter {
  public:
-  /// A part of the count, given back on destruction. It must not outlive its tally.
+  /// A part of the count, released on destruction. It must not outlive its counter.
   class reservation {
    public:
     reservation() = default;
@@ -27,7 +27,7 @@ class usage_counter {
       if (amount_ != 0) owner_->used_ -= amount_;
     }
 
-    /// Takes `amount` more, unless that would bring the tally past `ceiling`.
+    /// Reserves `amount` more. Returns false if the counter would exceed `ceiling`.
     bool grow(std::size_t amount, std::size_t ceiling = std::numeric_limits<std::size_t>::max()) {
       auto used = owner_->used_.load(std::memory_order_relaxed);
       do {
@@ -39,7 +39,7 @@ class usage_counter {
 
     std::size_t amount() const { return amount_; }
 
-    /// One more in the same tally, or an empty share if this has none.
+    /// Reserves one more unit from the same counter. The result is empty if this has no counter.
     reservation another() const { return owner_ != nullptr ? owner_->take() : reservation{}; }
 
    private:
@@ -47,6 +47,7 @@ class usage_counter {
     std::size_t amount_ = 0;
   };
 
+  /// Reserves `amount`, with no ceiling.
   reservation take(std::size_t amount = 1) {
     reservation taken{*this};
     taken.grow(amount);

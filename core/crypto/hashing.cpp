@@ -12,7 +12,7 @@
 namespace eddy::crypto {
 namespace {
 
-// Carrying on would leave a digest of zeros, which equals every other that failed.
+// Ignoring a failure would leave a digest of zeros, which equals every other failed digest.
 void ensure(bool succeeded) {
   if (!succeeded) throw std::runtime_error{"OpenSSL could not compute a digest"};
 }
@@ -29,7 +29,7 @@ bool equal_in_constant_time(std::string_view a, std::string_view b) {
 }
 
 fingerprint::fingerprint(std::string_view secret) {
-  // Looking the function up costs more than running it.
+  // Fetched once, because looking up the hash function costs more than running it.
   static const auto* const sha256 = EVP_MD_fetch(nullptr, name_of(hash::sha256), nullptr);
   auto* const out = reinterpret_cast<unsigned char*>(digest_.data());
   ensure(EVP_Digest(secret.data(), secret.size(), out, nullptr, sha256, nullptr) == 1);

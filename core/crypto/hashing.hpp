@@ -9,17 +9,19 @@
 
 struct evp_mac_ctx_st;
 
+/// Hashes, HMAC and random bytes, over OpenSSL.
 namespace eddy::crypto {
 
 enum class hash : std::uint8_t { sha1, sha256, sha384, sha512 };
 
-/// As OpenSSL spells it.
+/// Returns OpenSSL's name for the hash function.
 const char* name_of(hash function);
 
-/// Takes a time that depends on the lengths alone.
+/// Compares in a time that depends only on the lengths.
 bool equal_in_constant_time(std::string_view a, std::string_view b);
 
-/// Stands for a secret, so that comparing it reveals neither its content nor its length.
+/// The hash of a secret. Comparing fingerprints leaks neither the content nor the length through
+/// timing.
 class fingerprint {
  public:
   explicit fingerprint(std::string_view secret);
@@ -38,17 +40,17 @@ class mac_key {
  public:
   mac_key(hash function, std::string_view secret);
 
-  /// The raw signature of `pieces`, joined.
+  /// Returns the raw HMAC of the concatenated `pieces`.
   std::string sign(std::initializer_list<std::string_view> pieces) const;
 
  private:
   std::shared_ptr<const evp_mac_ctx_st> keyed_;
 };
 
-/// `count` bytes that nobody can guess, as hexadecimal digits.
+/// Returns `count` cryptographically random bytes, as hex digits.
 std::string random_hex(std::size_t count);
 
-/// Text as OpenSSL takes it.
+/// Casts text to the pointer type that OpenSSL takes.
 inline const unsigned char* octets(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }

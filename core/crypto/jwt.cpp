@@ -68,7 +68,8 @@ bool issued(const pem_key& issuer, const pem_key& subject) {
   return signed_it;
 }
 
-/// Empty if one is damaged. The authorities in a chain vouch for a key, and sign no tokens.
+/// Returns the keys in `pem`, or none if any is damaged. It leaves out the CA certificates of a
+/// chain, which vouch for a key but do not sign tokens.
 std::vector<key_ref> read_public_keys(std::string_view pem) {
   constexpr std::string_view begin = "-----BEGIN ";
   std::vector<pem_key> all;
@@ -94,10 +95,10 @@ key_ref read_private_key(std::string_view pem) {
   return {key, EVP_PKEY_free};
 }
 
-/// Signatures as OpenSSL writes them.
+/// Signs and verifies with an asymmetric key, in OpenSSL's signature format.
 struct signer {
   key_ref key;
-  /// Null for EdDSA, which brings its own.
+  /// Null for EdDSA, which has a built-in digest.
   const char* digest = nullptr;
   bool pss = false;
 
@@ -114,7 +115,7 @@ struct signer {
     const bool valid = start(context.get(), EVP_DigestVerifyInit_ex) &&
                        EVP_DigestVerify(context.get(), octets(signature), signature.size(),
                                         octets(content), content.size()) == 1;
-    // TLS connections on this thread would take what is left in the queue for their own failure.
+    // TLS connections on this thread would mistake errors left in OpenSSL's queue for their own.
     if (!valid) ERR_clear_error();
     return valid;
   }
@@ -139,7 +140,8 @@ struct signer {
   }
 };
 
-/// A token has ECDSA's two numbers side by side, and OpenSSL wants them in DER. Empty on failure.
+/// Converts an ECDSA signature from a token's format, two numbers side by side, to the DER that
+/// OpenSSL takes. Returns an empty string on failure.
 std::string ecdsa_as_der(std::string_view signature) {
   const auto half = static_cast<int>(signature.size() / 2);
   owned<BIGNUM, BN_free> r{BN_bin2bn(octets(signature), half, nullptr)};
@@ -200,7 +202,8 @@ result<std::vector<algorithm>> algorithms_of(const key_ref& key) {
   return std::vector{signer{key}.named("EdDSA")};
 }
 
-/// Takes only the one right spelling, so that a token on a deny list cannot be written another way.
+/// Accepts only canonical base64url, so that a token on a deny list cannot get past it by being
+/// encoded another way.
 std::optional<std::string> decode_signature(std::string_view text) {
   auto bytes = base64_decode(text);
   return bytes && base64_encode_for_url(*bytes) == text ? bytes : std::nullopt;

@@ -22,10 +22,11 @@ struct jwt_expectations {
 /// The summary of the error for a token that no key has signed.
 inline constexpr const char* wrong_jwt_signature = "the token's signature is wrong";
 
-/// Signs and checks JSON Web Tokens (RFC 7519). Any thread may use it.
+/// Signs and verifies JSON Web Tokens (RFC 7519). Any thread may use it.
 ///
-/// The kind of key fixes the algorithms, and `only` narrows them to one, such as "RS256". A token
-/// merely picks among them, so it can neither go unsigned nor pass a public key off as a secret.
+/// The kind of key fixes the allowed algorithms, and `only` narrows them to one, such as "RS256". A
+/// token's `alg` only picks among them. So a token cannot choose `none`, or have a public key used
+/// as an HMAC secret.
 class jwt_key {
  public:
   struct algorithm {
@@ -35,15 +36,15 @@ class jwt_key {
   };
 
   static jwt_key with_secret(std::string_view secret, std::string_view only = {});
-  /// `pem` has public keys or certificates, any of which verifies, except a certificate that
-  /// issued another of them. Such a key cannot sign.
+  /// `pem` holds public keys or certificates, and a token may be signed by any of them. A
+  /// certificate that issued another in the list is ignored. The result can verify but not sign.
   static result<jwt_key> with_public_key(std::string_view pem, std::string_view only = {});
   static result<jwt_key> with_private_key(std::string_view pem, std::string_view only = {});
 
-  /// With the first of its algorithms. `more_headers` is an object, or null.
+  /// Returns a token signed with the key's first algorithm. `more_headers` is an object, or null.
   std::string sign(const value& claims, const value& more_headers = {}) const;
 
-  /// The claims of a token that is valid now. An error quotes nothing from the token.
+  /// Returns the claims if the token is valid now. The error quotes nothing from the token.
   result<value> verify(std::string_view token, const jwt_expectations& expected = {}) const;
 
  private:

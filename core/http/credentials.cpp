@@ -13,9 +13,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Names are compared by their letters alone, so that X-Api-Key, api_key and apiKey are one.
+// Names are compared by their letters alone, so X-Api-Key, api_key and apiKey are the same name.
 
-/// These mark a credential anywhere in a name.
+/// A name that contains one of these stems anywhere is a credential's.
 constexpr std::array credential_stems{"accesskey"sv,
                                       "accountkey"sv,
                                       "amzsignature"sv,
@@ -60,8 +60,8 @@ constexpr std::array credential_stems{"accesskey"sv,
                                       "token"sv,
                                       "xsrf"sv};
 
-/// Straight after a stem, these describe a credential without holding it, as in `token_type`.
-/// Some end another word instead, as in `secretary` and `tokenizer`.
+/// Directly after a stem, these suffixes describe a credential without holding it, as in
+/// `token_type`. Some complete an unrelated word instead, as in `secretary` and `tokenizer`.
 constexpr std::array descriptions{
     "amount"sv,    "ariat"sv,   "ary"sv,        "changedat"sv, "consent"sv,   "count"sv,
     "createdat"sv, "enabled"sv, "expiration"sv, "expires"sv,   "expiresat"sv, "expiresin"sv,
@@ -70,13 +70,13 @@ constexpr std::array descriptions{
     "status"sv,    "symbol"sv,  "ttl"sv,        "type"sv,      "typehint"sv,  "updatedat"sv,
     "uri"sv,       "url"sv,     "usage"sv,      "version"sv};
 
-/// Before `token`, these name a place in a list or a request, which grants nothing.
+/// Before `token`, these name a pagination cursor or a request ID, which grants no access.
 constexpr std::array cursor_kinds{
     "continuation"sv, "continue"sv,   "cursor"sv, "delta"sv,    "idempotency"sv, "next"sv,
     "page"sv,         "pagination"sv, "paging"sv, "prev"sv,     "previous"sv,    "resume"sv,
     "scroll"sv,       "skip"sv,       "start"sv,  "starting"sv, "sync"sv};
 
-/// Before `tokens`, these name a count, as a language model's API gives it.
+/// Before `tokens`, these name a token count in a language model's API.
 constexpr std::array count_kinds{"audio"sv,      "budget"sv, "cached"sv,    "completion"sv,
                                  "image"sv,      "input"sv,  "limit"sv,     "max"sv,
                                  "maxnew"sv,     "min"sv,    "num"sv,       "output"sv,
@@ -88,7 +88,7 @@ constexpr std::array units{"bos"sv, "costper"sv, "eos"sv, "pad"sv, "tofirst"sv};
 
 enum class certainty : std::uint8_t { none, doubtful, certain };
 
-/// A word that is too short or too common to count within another word.
+/// A word that is too short or too common to be a stem. It counts only as the last word of a name.
 struct credential_word {
   std::string_view text;
   certainty as_parameter;
@@ -128,7 +128,7 @@ constexpr bool is_ascii_letter(char c) { return (c | ' ') >= 'a' && (c | ' ') <=
 
 constexpr unsigned letter_number(char c) { return static_cast<unsigned char>(c) & 31U; }
 
-/// For each letter, a bit for each stem that has it in place `n`.
+/// Returns a table that maps a letter to the bit set of stems that have it at index `n`.
 constexpr auto stems_by_letter(std::size_t n) {
   static_assert(credential_stems.size() <= 64);
   std::array<std::uint64_t, 32> stems{};
@@ -138,7 +138,7 @@ constexpr auto stems_by_letter(std::size_t n) {
   return stems;
 }
 
-/// A bit for each stem whose first three letters are in the name.
+/// Returns the bit set of stems whose first three letters occur in the name.
 std::uint64_t possible_stems(std::string_view name) {
   static constexpr std::array tables{stems_by_letter(0), stems_by_letter(1), stems_by_letter(2)};
   std::uint64_t one_letter = 0;
@@ -153,7 +153,7 @@ std::uint64_t possible_stems(std::string_view name) {
   return found;
 }
 
-/// For each initial, a bit for the length of each word that has it.
+/// Maps a first letter to the bit set of lengths of the `credential_words` that start with it.
 constexpr auto word_lengths = [] {
   std::array<std::uint32_t, 32> lengths{};
   for (const auto& word : credential_words) {
@@ -166,7 +166,7 @@ bool ends_with_any(std::string_view text, std::span<const std::string_view> endi
   return std::ranges::any_of(endings, [text](auto ending) { return text.ends_with(ending); });
 }
 
-/// Whether the letters around a stem show that the name is no credential's.
+/// Whether the letters around a stem show that the name is not a credential's.
 bool is_harmless(std::string_view before, std::string_view stem, std::string_view after) {
   if (std::ranges::find(descriptions, after) != descriptions.end()) return true;
   if (after.starts_with("endpoint")) return true;
@@ -196,7 +196,8 @@ bool has_credential_stem(std::string_view name) {
   return false;
 }
 
-/// The word that ends a name in any of the usual styles, and the text before that word.
+/// Splits a name in snake, kebab or camel case. Returns the text before its last word, and that
+/// word.
 std::pair<std::string_view, std::string_view> split_last_word(std::string_view name) {
   while (!name.empty() && !is_ascii_letter(name.back())) name.remove_suffix(1);
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };

@@ -40,20 +40,20 @@ class header_block {
     header current_;
   };
 
-  /// Adds a field without checking it: a constant, or one from the HTTP parser or another block.
-  /// Anything else, such as a body's Content-Type, needs `add`.
+  /// Adds a field without checking it. Use it only for constants, and for fields from the HTTP
+  /// parser or another block. Anything else, such as a body's Content-Type, needs `add`.
   void add_trusted(std::string_view name, std::string_view value);
 
-  /// Adds a field made of any text. Control characters in the value become spaces, so it stays one
-  /// value. A name that is not a token cannot be sent, and is left out.
+  /// Adds a field from untrusted text. Control characters in the value become spaces, which
+  /// prevents header injection. A field whose name is not a token is dropped.
   void add(std::string_view name, std::string_view value);
 
-  /// Like `add`, after removing the fields that are the `same_header`.
+  /// Like `add`, but first removes the fields whose names match by `same_header`.
   void set(std::string_view name, std::string_view value);
 
   void remove(std::string_view name);
 
-  /// Removes the fields that this block's own Connection fields name.
+  /// Removes the fields that this block's Connection header lists as hop-by-hop.
   void remove_connection_options();
 
   template <class Predicate>
@@ -65,7 +65,7 @@ class header_block {
     *this = std::move(kept);
   }
 
-  /// The first value under `name`, in any letter case.
+  /// Returns the first value of the field `name`, ignoring letter case.
   std::optional<std::string_view> find(std::string_view name) const;
 
   iterator begin() const { return iterator{text_}; }
@@ -78,16 +78,17 @@ class header_block {
   std::string text_;
 };
 
-/// Whether `text` can be a header name or a method.
+/// Whether `text` is an HTTP token, and so a valid header name or method.
 bool is_token(std::string_view text);
 
-/// Whether a server may take two names for one: some ignore not only case, but `_` against `-`.
+/// Whether a server may treat two names as the same. Some servers ignore the difference between `_`
+/// and `-`, as well as letter case.
 bool same_header(std::string_view a, std::string_view b);
 
-/// `x-user-id` as `X-User-Id`.
+/// Turns `x-user-id` into `X-User-Id`.
 std::string canonical_header_name(std::string_view name);
 
-/// Whether a field describes one connection or a message's framing, and so is never passed on.
+/// Whether a field describes one connection or a message's framing, and so is never forwarded.
 bool is_hop_by_hop(std::string_view name);
 
 }  // namespace eddy

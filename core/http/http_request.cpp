@@ -27,7 +27,7 @@ named_values http_request::query_params() const {
   const auto mark = target.find('?');
   if (mark == std::string::npos) return params;
   for (const auto pair : split_list(std::string_view{target}.substr(mark + 1), '&')) {
-    // Servers disagree on whether a semicolon separates pairs, so such a pair has no one meaning.
+    // Servers disagree on whether a semicolon separates pairs, so such a pair is ambiguous.
     if (pair.find(';') != std::string_view::npos) continue;
     const auto [raw_name, raw_value] = split_at_equals(pair);
     auto name = query_decode(raw_name);

@@ -13,13 +13,14 @@ namespace eddy {
 
 using named_values = std::vector<std::pair<std::string, std::string>>;
 
+/// What the TLS handshake of a caller's connection negotiated.
 struct tls_info {
   std::string version;
   std::string cipher_suite;
-  std::string subject;  ///< Of the caller's certificate, if it showed one.
+  std::string subject;  ///< The subject of the caller's certificate, if it sent one.
 };
 
-/// The head of a caller's request. Query and cookies are taken apart only when asked for.
+/// The head of a caller's request. The query and cookies are parsed on demand.
 struct http_request {
   std::string method;
   std::string target;  ///< Path and query, byte for byte.
@@ -30,16 +31,16 @@ struct http_request {
   bool http_1_0 = false;
   /// Whether the caller asks to switch to the protocol in its Upgrade header.
   bool upgrade = false;
-  /// Null for a connection in the clear.
+  /// Null for a connection without TLS.
   std::shared_ptr<const tls_info> tls;
 
   named_values query_params() const;
-  /// Last first, since the last cookie of a name is the one that counts.
+  /// Returns the cookies in reverse order, because the last cookie of a name wins.
   named_values cookies() const;
 
-  /// The first parameter of that name.
+  /// Returns the first query parameter with this name.
   std::optional<std::string> query(std::string_view name) const;
-  /// The last cookie of that name.
+  /// Returns the last cookie with this name.
   std::optional<std::string> cookie(std::string_view name) const;
   std::optional<std::string> path_param(std::string_view name) const;
 };

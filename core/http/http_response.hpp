@@ -9,12 +9,12 @@
 
 namespace eddy {
 
-/// A whole response. Its headers say nothing of framing or of the connection.
+/// A complete response. Its headers include no framing or hop-by-hop fields.
 struct http_response {
   unsigned status = 200;
   header_block headers;
   std::shared_ptr<const payload> body;
-  /// In an answer to HEAD or a 304, the length of the body that was left out.
+  /// In a response to HEAD or a 304, the length of the body that was left out.
   std::optional<std::uint64_t> omitted_length;
 };
 

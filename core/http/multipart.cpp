@@ -75,7 +75,7 @@ header_block headers_for(const message& part) {
     if (!headers.find("Content-Disposition") || renamed(part))
       headers.set("Content-Disposition", disposition);
   }
-  // A form field has no type, and would turn into a file with one.
+  // A plain form field has no Content-Type. Giving it one would make it look like a file.
   if (const auto& type = part.body()->content_type; !type.empty()) {
     headers.add("Content-Type", type);
   } else if (const auto* sent_as = part.meta.find(type_key)) {
@@ -134,7 +134,7 @@ result<batch> split(const message& whole) {
 }
 
 result<std::shared_ptr<const payload>> join(const batch& parts, std::string_view sent_as) {
-  // Nobody who wrote a part can have known this boundary.
+  // The boundary is random, so that the author of a part cannot have put it in the content.
   const auto boundary = crypto::random_hex(16);
   std::string body;
   for (const auto& part : parts) {

@@ -7,23 +7,25 @@
 #include "core/base/error.hpp"
 #include "core/message/message.hpp"
 
-/// MIME multipart bodies (RFC 2046 and 7578), which are batches on the wire.
+/// Converts between MIME multipart bodies (RFC 2046 and 7578) and batches of messages.
 namespace eddy::multipart {
 
-/// What the metadata keys of a part start with. Reading one is reading the body.
+/// The prefix of a part's metadata keys. A config that reads such a key needs the body.
 inline constexpr std::string_view key_prefix = "http_server_part_";
 
 /// Whether a message is a multipart body, and not one of its parts.
 bool is_unsplit(const message& candidate);
 
-/// The form field that a part was split from. Nothing for a message that is no part.
+/// Returns the name of the form field that a part came from, or nullopt if the message is not a
+/// part.
 std::optional<std::string_view> part_name(const message& one);
 
-/// One message a part, each with the metadata of `whole` and the part's name, file name and type.
+/// Returns one message per part. Each has the metadata of `whole`, plus the part's name, file name
+/// and type.
 result<batch> split(const message& whole);
 
-/// One body for all `parts`. Those that came from `split` keep their headers.
-/// It is form data, or else like the Content-Type that they were `sent_as`.
+/// Joins `parts` into one body. Parts that came from `split` keep their headers. The Content-Type
+/// is `sent_as` with a new boundary, or multipart/form-data if `sent_as` has no boundary.
 result<std::shared_ptr<const payload>> join(const batch& parts, std::string_view sent_as = {});
 
 }  // namespace eddy::multipart

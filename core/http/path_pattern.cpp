@@ -19,7 +19,7 @@ std::shared_ptr<const RE2> compile(const std::string& pattern) {
   return regex;
 }
 
-/// One that does not compile matches nothing.
+/// Compiles a case-insensitive pattern. If it is invalid, the result matches nothing.
 std::shared_ptr<const RE2> compile_loosely(const std::string& pattern,
                                            RE2::Options::Encoding encoding) {
   RE2::Options options{RE2::Quiet};
@@ -29,7 +29,7 @@ std::shared_ptr<const RE2> compile_loosely(const std::string& pattern,
   return std::make_shared<const RE2>(pattern, options);
 }
 
-/// The length of the `{...}` that `text` starts with. A regular expression may nest braces.
+/// Returns the length of the `{...}` that `text` starts with. A regular expression may nest braces.
 std::size_t braced_length(std::string_view text) {
   int depth = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {

@@ -19,26 +19,26 @@ namespace eddy {
 /// A route's path: `/orders`, `/users/{id}`, `/files/{name:.+}`, or a prefix such as `/api/`.
 class path_pattern {
  public:
-  /// Throws std::invalid_argument with what is wrong.
+  /// Throws std::invalid_argument if the pattern is malformed.
   explicit path_pattern(std::string text);
 
   const std::string& text() const { return text_; }
 
-  /// Whether a decoded path matches, appending what its parameters stand for if it does.
-  /// An `encoded_slash` ends no segment, and is a slash in a parameter.
+  /// Returns whether a decoded path matches, and if so appends its parameters to `params`. An
+  /// `encoded_slash` does not end a segment, and becomes a slash in a parameter's value.
   bool match(std::string_view path, named_values& params) const;
 
-  /// Whether the path would match with other letter case, or with or without a final slash.
+  /// Whether the path matches when letter case and a trailing slash are ignored.
   bool match_loosely(std::string_view path) const;
 
-  /// Whether it is one path, with no parameters and nothing below it.
+  /// Whether the pattern matches a single path: it has no parameters and is not a prefix.
   bool is_exact() const { return !regex_ && !is_prefix(); }
 
-  /// The length of the text before any parameter.
+  /// Returns the length of the literal text before the first parameter.
   std::size_t lead_length() const { return std::min(text_.find('{'), text_.size()); }
 
-  /// Of two patterns that match one path, the one with the lower rank is meant. The text before
-  /// any parameter counts most, so that `/{anything:.*}` cannot take what is under `/admin/`.
+  /// Returns a sort key. When two patterns match a path, the lower rank wins. The longer literal
+  /// prefix counts most, so that `/{anything:.*}` cannot capture the paths under `/admin/`.
   std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t, std::size_t> rank() const;
 
  private:
@@ -49,7 +49,7 @@ class path_pattern {
   /// Each parameter's name and its group in `regex_`.
   std::vector<std::pair<std::string, int>> params_;
   std::shared_ptr<const re2::RE2> regex_;
-  /// For `match_loosely`. The second knows the cases of Unicode, but fails on other bytes.
+  /// For `match_loosely`. The UTF-8 regex folds Unicode case, but cannot match invalid UTF-8.
   std::shared_ptr<const re2::RE2> loose_bytes_;
   std::shared_ptr<const re2::RE2> loose_utf8_;
 };

@@ -13,7 +13,7 @@ std::string_view without_query(std::string_view target) {
   return target.substr(0, target.find('?'));
 }
 
-/// With single slashes and no `;parameters`. `convert` gives the text of each segment.
+/// Rebuilds a path with single slashes and no `;parameters`, applying `convert` to each segment.
 template <class Convert>
 std::string rejoin_segments(std::string_view path, Convert convert) {
   std::string joined;
@@ -29,7 +29,7 @@ std::string decode_segment(std::string_view segment) {
   return percent_decode(segment).value_or(std::string{segment});
 }
 
-/// `code` is the two digits of an escape.
+/// Whether the path has the percent escape with the two hex digits in `code`.
 bool has_escape(std::string_view path, std::string_view code) {
   for (auto at = path.find('%'); at != std::string_view::npos; at = path.find('%', at + 1)) {
     if (equal_ignoring_case(path.substr(at + 1, 2), code)) return true;

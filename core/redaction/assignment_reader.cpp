@@ -17,7 +17,7 @@ constexpr bool is_name_character(char c) {
   return is_digit(c) || (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z') || c == '_' || c == '-';
 }
 
-/// Removes the name that `text` ends with, after any quote and spaces, and returns it.
+/// Removes and returns the name that `text` ends with, skipping trailing spaces and a quote.
 std::string_view take_last_name(std::string_view& text) {
   while (text.ends_with(' ')) text.remove_suffix(1);
   if (!text.empty() && is_quote(text.back())) text.remove_suffix(1);
@@ -28,21 +28,22 @@ std::string_view take_last_name(std::string_view& text) {
   return name;
 }
 
-/// Whether a parameter of a URL comes next, which has a reader of its own.
+/// Whether a URL parameter follows `text`. `read_url` handles those.
 bool ends_within_url(std::string_view text) {
   const auto word = text.substr(text.find_last_of(" \n") + 1);
   if (word.ends_with(';')) return word.find('/') != std::string_view::npos;
   return !word.empty() && is_one_of(word.back(), "?&#");
 }
 
-/// What is between the quote that `text` starts with and the next one that is not escaped.
+/// Returns the text between the opening quote of `text` and the next unescaped one.
 std::string_view quoted_value(std::string_view text) {
   std::size_t end = 1;
   while (end < text.size() && text[end] != text.front()) end += text[end] == '\\' ? 2 : 1;
   return text.substr(1, end - 1);
 }
 
-/// What follows the `sign` of an assignment. Empty where that is prose or code, and not a value.
+/// Returns the value after the `sign` of an assignment. Empty if what follows looks like prose or
+/// code.
 std::string_view assigned_value(std::string_view text, char sign, bool starts_line) {
   const auto spaces = take_front(text, text.find_first_not_of(" \t"));
   if (text.empty() || is_one_of(text.front(), "$={[")) return {};

@@ -19,7 +19,7 @@ body_format format_named(std::string_view content_type) {
   if (type.ends_with("/x-www-form-urlencoded")) return body_format::form;
   if (type == "text/event-stream") return body_format::events;
   if (type.ends_with("/xml") || type.ends_with("+xml")) return body_format::xml;
-  // This takes in ndjson, jsonl, json-seq and amz-json-1.1, but not a vendor's json+gzip.
+  // This covers ndjson, jsonl, json-seq and amz-json-1.1, but not a vendor's json+gzip.
   const auto subtype = std::string_view{type}.substr(type.find_last_of("/+") + 1);
   const bool json = subtype.ends_with("json") || subtype.starts_with("jsonl") ||
                     subtype.ends_with("json-seq") || subtype.starts_with("x-amz-json");
@@ -67,7 +67,7 @@ void read_embedded_urls(scan& pass, const field& at, std::string_view text) {
   }
 }
 
-/// What `read_text` finds in a text that is not JSON from start to end.
+/// The part of `read_text` that handles a text which is not entirely JSON.
 void read_other_text(scan& pass, const field& at, std::string_view text) {
   if (first_mark_in(text) == '<' && read_xml(pass, at, text)) return;
   read_embedded_json(pass, at, text);
@@ -76,7 +76,8 @@ void read_other_text(scan& pass, const field& at, std::string_view text) {
   if (pass.finds_bare_pairs() && pass.hides_credentials()) read_assignments(pass, at, text);
 }
 
-/// Whether a body whose label says nothing turns out to be events or parts.
+/// Tries to read a body with no useful Content-Type as server-sent events or multipart. Returns
+/// whether that worked.
 bool read_unlabelled(scan& pass, const field& at, std::string_view text) {
   if (text.starts_with("--")) {
     auto rest = text;
@@ -102,7 +103,7 @@ result<void> read_as_bytes(scan& pass, const field& at, std::string_view text,
       return read_multipart(pass, at, text,
                             multipart::parameter(content_type, "boundary").value_or(""));
     case body_format::form:
-      // This is curl's label for whatever it sends.
+      // curl sends this Content-Type by default, whatever the body is.
       if (read_unlabelled(pass, at, text)) return {};
       if (is_binary(text) && !starts_with_pair(text)) {
         return fail(fault::invalid, "the body is labelled as a form, but is binary data");
@@ -113,7 +114,7 @@ result<void> read_as_bytes(scan& pass, const field& at, std::string_view text,
     default:
       if (read_unlabelled(pass, at, text)) return {};
   }
-  // Some bytes of a large binary file would look like a URL by chance.
+  // Binary data is skipped, since some bytes of a large file would look like a URL by chance.
   if (starts_like_json(text) || !is_binary(text)) {
     read_other_text(pass, at, text);
   }
@@ -121,12 +122,13 @@ result<void> read_as_bytes(scan& pass, const field& at, std::string_view text,
   return {};
 }
 
-/// The body's charset, if a reader of ASCII bytes could misread it. UTF-16 is named with its byte
-/// order, so that its mark stays a character and is written back.
+/// Returns the body's charset if it must be converted before an ASCII-based reader sees it, or else
+/// an empty string. The name of UTF-16 includes the byte order, so that a byte order mark is
+/// converted as a character and written back.
 std::string foreign_charset(std::string_view bytes, std::string_view content_type) {
   if (bytes.starts_with("\xff\xfe\0\0"sv)) return "utf-32le";
   if (bytes.starts_with("\0\0\xfe\xff"sv)) return "utf-32be";
-  // Before a first ASCII character comes a byte order mark, or the start of JSON or XML.
+  // UTF-16 is recognized by a byte order mark or the start of JSON or XML, then an ASCII character.
   for (const std::string_view start : {"\xff\xfe"sv, "{\0"sv, "[\0"sv, "<\0"sv}) {
     if (bytes.size() < 4 || (bytes[2] == '\0') == (bytes[3] == '\0')) break;
     if (bytes[0] == start[0] && bytes[1] == start[1] && bytes[3] == '\0') return "utf-16le";
@@ -150,7 +152,7 @@ bool is_structured_type(std::string_view content_type) {
 bool may_hold_fields(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    // A colon before a digit is a time's or a port's.
+    // A colon before a digit belongs to a time or a port.
     if (c == '=' || c == '{' || c == '<' ||
         (c == ':' && i + 1 < text.size() && !is_digit(text[i + 1]))) {
       return true;

@@ -8,7 +8,7 @@
 
 namespace eddy::redaction {
 
-/// Replacements of spans of one text. They may be added in any order, and may overlap.
+/// A list of replacements to make in one text. They may be added in any order, and may overlap.
 class edits {
  public:
   struct edit {
@@ -20,10 +20,11 @@ class edits {
 
   explicit edits(std::string_view text) : text_{text} {}
 
-  /// `span` is a view into the text.
+  /// `span` must be a view into the text.
   void replace(std::string_view span, std::string_view replacement);
 
-  /// In order. Spans that overlap have become one, with the replacement of the first.
+  /// Returns the edits in text order. Overlapping spans are merged, and keep the first one's
+  /// replacement.
   const std::vector<edit>& merged();
 
   std::string_view replacement_of(const edit& one) const {
@@ -32,7 +33,7 @@ class edits {
 
   std::size_t edited_size();
 
-  /// The edited text, or nothing if there are no edits.
+  /// Returns the edited text, or nullopt if there are no edits.
   std::optional<std::string> apply();
 
  private:

@@ -15,7 +15,8 @@ namespace {
 
 using boost::algorithm::replace_all_copy;
 
-/// What is no valid escape stands for itself, so that the rest of the value is still read.
+/// Copies one character as it is. An invalid escape gets this treatment, so that the rest of the
+/// value is still read.
 std::size_t take_literally(std::string_view raw, std::string& out) {
   out += raw.front();
   return 1;

@@ -7,13 +7,14 @@
 
 namespace eddy::redaction {
 
-/// How a format writes a text value within its own syntax.
+/// How a format escapes a text value within its own syntax.
 struct escaping {
   /// The characters that may begin an escape.
   std::string_view introducers;
-  /// Appends what the escape at the front of `raw` stands for, and returns its length.
+  /// Decodes the escape at the front of `raw` into `out`. Returns the escape's length.
   std::size_t (*decode)(std::string_view raw, std::string& out);
-  /// Escapes a replacement, which holds no more than quotes and other formats' escapes of them.
+  /// Escapes a replacement. This need only handle what a replacement can hold: a mask or hash,
+  /// quotes, and other formats' escapes of those.
   std::string (*encode)(std::string_view text);
 };
 
@@ -25,18 +26,18 @@ extern const escaping path_escapes;
 extern const escaping xml_text_escapes;
 extern const escaping xml_attribute_escapes;
 
-/// A text with its escapes undone, which remembers where each of its bytes was written.
+/// A decoded text that can map its offsets back to the escaped original.
 class unescaped {
  public:
   unescaped(std::string_view raw, const escaping& how);
 
   std::string_view text() const { return marks_.empty() ? raw_ : decoded_; }
 
-  /// The bytes that spell `size` bytes of the text, from `offset`.
+  /// Returns the bytes of the original that encode `size` bytes of `text()`, from `offset`.
   std::string_view spelling(std::size_t offset, std::size_t size) const;
 
  private:
-  /// The place after an escape.
+  /// The position just after an escape, in both texts.
   struct mark {
     std::uint32_t in_text;
     std::uint32_t in_raw;

@@ -13,13 +13,13 @@ std::string_view take_event_line(std::string_view& rest) {
   return line;
 }
 
-/// What follows `data:` and its one space, if the line is one of data.
+/// Returns what follows `data:` and its optional space, or nullopt for any other line.
 std::optional<std::string_view> data_in(std::string_view line) {
   if (!line.starts_with("data:")) return std::nullopt;
   return line.substr(line.starts_with("data: ") ? 6 : 5);
 }
 
-/// All between two pieces of an event's data stands for one line feed.
+/// Decodes everything between two `data:` values of one event as a single line feed.
 std::size_t decode_line_break(std::string_view raw, std::string& out) {
   out += '\n';
   for (auto rest = raw; !rest.empty();) {
@@ -36,7 +36,7 @@ const escaping event_data_escapes{"\r\n", decode_line_break,
 }  // namespace
 
 result<void> read_events(scan& pass, const field& at, std::string_view text) {
-  // From the start of an event's first piece of data to the end of its last.
+  // Spans from the start of an event's first `data:` value to the end of its last.
   std::optional<std::string_view> data;
   std::size_t number = 0;
   for (auto rest = text; !rest.empty() || data;) {

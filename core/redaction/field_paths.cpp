@@ -11,7 +11,7 @@
 namespace eddy::redaction {
 namespace {
 
-/// Removes the first step of `a.b` or `a[b]`. That of `[]` is empty.
+/// Removes and returns the first step of `a.b` or `a[b]`. The step of `[]` is empty.
 std::string_view take_step(std::string_view& path) {
   if (path.starts_with('.') || path.starts_with('[')) path.remove_prefix(1);
   std::size_t length = 0;

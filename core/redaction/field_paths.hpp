@@ -17,35 +17,38 @@ namespace eddy::redaction {
 /// Matches field names against a list such as `ssn`, `card.number` and `items.*.iban`, one name at
 /// a time, so that a reader needs no tree.
 ///
-/// A bare name matches at any depth, and a path from the top of a document. A path may leave out
-/// the index of an array. Letter case does not matter.
+/// A bare name matches at any depth. A path matches from the top of a document, and may leave out
+/// an array's index. Letter case does not matter.
 class field_paths {
  public:
-  /// The steps that may come next, of the paths that have matched so far.
+  /// The matcher's state: the next step of each path that has matched so far.
   using progress = boost::container::small_vector<std::uint32_t, 4>;
 
   /// Throws std::invalid_argument for a path without a name.
   void add(std::string_view path);
 
-  /// Lets the paths begin here, at the top of a document.
+  /// Starts matching every path. Call it at the top of a document.
   void begin(progress& at) const;
 
-  /// Moves into a field, and says whether it is listed. `user[ssn]` and `user.ssn` are two steps.
+  /// Moves into a field. Returns whether it is listed. `user[ssn]` and `user.ssn` are two steps
+  /// each.
   bool enter(progress& at, std::string_view name) const;
 
-  /// Moves into an array's item, and says whether it is listed.
+  /// Moves into an array's item. Returns whether it is listed.
   bool enter_item(progress& at, std::size_t index) const;
 
-  /// Lets a `*` that comes next stand for nothing. XML writes an array by repeating an element.
+  /// Lets a `*` that comes next match no step at all, because XML writes an array by repeating an
+  /// element.
   void pass_wildcards(progress& at) const;
 
-  /// Whether a field of this name would be listed in some place. For a broken document.
+  /// Whether any step of a path has this name. For malformed documents, where a field's position is
+  /// unknown.
   bool may_list(std::string_view name) const;
 
  private:
   struct step {
     std::string name;
-    /// Set for a name outside ASCII, whose letter case only RE2 knows.
+    /// Set for a non-ASCII name. RE2 does the Unicode case folding.
     std::shared_ptr<const re2::RE2> unicode;
     bool last = false;
 

@@ -11,7 +11,8 @@ namespace {
 
 enum string_byte : std::uint8_t { ordinary = 0, notable = 1, ends_run = 2 };
 
-/// A string without a notable byte can hold no URL, document or token.
+/// Classifies the bytes of a string. A string without a `notable` byte cannot hold a URL, a
+/// document or a JWT.
 constexpr auto string_bytes = [] {
   std::array<std::uint8_t, 256> kinds{};
   for (const unsigned char c : std::string_view{"={<:J"}) kinds[c] = notable;
@@ -19,8 +20,9 @@ constexpr auto string_bytes = [] {
   return kinds;
 }();
 
-/// Checks the syntax as it goes, since a name can be told from a value only in valid JSON. A null
-/// `field` stands for a value that is hidden whole, and so is only passed over.
+/// Walks JSON and reports its fields to a scan. It checks the syntax as it goes, since only in
+/// valid JSON can a name be told from a value. A null `field` means that the value is inside a
+/// hidden one, and is only skipped.
 class json_reader {
  public:
   json_reader(scan& pass, std::string_view text)
@@ -28,13 +30,13 @@ class json_reader {
 
   std::string_view rest() const { return {at_, end_}; }
 
-  /// Whether any text is left after `count` bytes.
+  /// Skips `count` bytes. Returns whether any text is left.
   bool skip(std::size_t count) {
     at_ += std::min(count, rest().size());
     return at_ != end_;
   }
 
-  /// Whether any text is left after white space.
+  /// Skips white space. Returns whether any text is left.
   bool skip_blanks() {
     // JSON text sequences start each value with a record separator.
     while (at_ != end_ && (is_blank(*at_) || *at_ == '\x1e')) ++at_;
@@ -53,8 +55,8 @@ class json_reader {
     return true;
   }
 
-  /// Replaces the next value. Under a credential's name, `null`, `true`, `false` and a count
-  /// of tokens tell nothing.
+  /// Hides the next value. Under a credential's name, `null`, `true`, `false` and token counts are
+  /// kept, since they reveal nothing.
   bool hide_value(const field& here) {
     if (!skip_blanks()) return true;
     const auto* start = at_;
@@ -82,7 +84,8 @@ class json_reader {
     return false;
   }
 
-  /// OAuth's parameters may come as JSON, where `code` is otherwise an ordinary field.
+  /// In an OAuth token request sent as JSON, `code` is a credential. Elsewhere it is an ordinary
+  /// field.
   name_place place_of(std::string_view name) {
     if (name != "code") return name_place::document;
     if (!is_token_request_) {
@@ -93,7 +96,8 @@ class json_reader {
     return *is_token_request_ ? name_place::parameter : name_place::document;
   }
 
-  /// Between the quotes, or up to the end of a text that was cut.
+  /// Reads a string. Returns the text between the quotes, or up to the end if the input is
+  /// truncated.
   std::string_view string(bool& is_notable) {
     const auto* start = at_ + 1;
     const auto* next = start;
@@ -145,7 +149,7 @@ class json_reader {
     return true;
   }
 
-  /// The entries that a container has had so far.
+  /// What has been read of a container's entries so far.
   struct siblings {
     std::size_t count = 0;
     const char* end = nullptr;
@@ -178,7 +182,7 @@ class json_reader {
       return here.hidden() ? hide_value(here) : value(&here);
     }
     if (!value(nullptr)) return false;
-    // One comma goes with it: the one before, or for the first entry the one after.
+    // Remove one comma too: the one before the entry, or the one after if no earlier entry is kept.
     auto ahead = *this;
     const bool takes_next = !before.any_kept && ahead.skip_blanks() && *ahead.at_++ == ',';
     if (takes_next) ahead.skip_blanks();
@@ -200,7 +204,7 @@ std::size_t skip_blanks_from(std::string_view text, std::size_t at) {
   return at;
 }
 
-/// Where the first `{"` is, with any white space in it.
+/// Returns the position of the first `{` that is followed by optional white space and a quote.
 std::size_t find_object(std::string_view text) {
   auto at = text.find('{');
   while (at != std::string_view::npos &&
@@ -210,8 +214,8 @@ std::size_t find_object(std::string_view text) {
   return at;
 }
 
-/// Hides what follows each hidden name in `"name":`. It does not count quotes or brackets, since
-/// one of those may be what is wrong.
+/// Hides the value after each hidden `"name":` in malformed JSON. It does not match up quotes or
+/// brackets, since one of those may be the mistake.
 void read_broken_json(scan& pass, const field& top, std::string_view text) {
   for (auto open = text.find('"'); open != std::string_view::npos; open = text.find('"')) {
     text.remove_prefix(open + 1);
@@ -225,14 +229,14 @@ void read_broken_json(scan& pass, const field& top, std::string_view text) {
 
     json_reader reader{pass, text};
     if (text.front() == '"') {
-      // The string may lack its end, so the search for names goes on within it.
+      // The string may be unterminated, so the search for names continues inside it.
       std::ignore = here.hidden() ? reader.hide_value(here) : reader.value(&here);
     } else if (here.hidden() && (text.front() == '{' || text.front() == '[')) {
-      // Nothing says where a broken container ends.
+      // The end of a malformed container is unknown, so all the remaining text is hidden.
       if (!reader.hide_value(here)) return pass.hide(here, text, no_escapes, "\"");
       text = reader.rest();
     } else if (here.hidden()) {
-      // Where no member ends on this line, the rest is prose.
+      // If no comma or brace ends the value on this line, only its first word is hidden.
       const auto line = take_front(text, text.find_first_of(",}\r\n\""));
       const bool ends = text.starts_with(',') || text.starts_with('}');
       pass.hide(here, ends ? line : line.substr(0, line.find(' ')), no_escapes, "\"");

@@ -35,7 +35,7 @@ void known_secrets::add_header(std::string_view name, std::string_view content,
   if (!equal_ignoring_case(content.substr(0, content.find(' ')), "Basic")) return;
   const auto login = base64_decode(without_scheme).value_or("");
   const auto colon = login.find(':');
-  // Without a password, the user's name is the key.
+  // Without a password, the user name is the secret.
   add(login.size() == colon + 1 ? login.substr(0, colon) : login.substr(colon + 1));
 }
 
@@ -56,7 +56,7 @@ std::size_t known_secrets::longest_at_front(std::string_view text) const {
        after = spellings_.upper_bound(text)) {
     const auto& nearest = *std::prev(after);
     if (text.starts_with(nearest)) return nearest.size();
-    // Any shorter secret is within what the two have in common.
+    // Any shorter match must be a prefix of what the two have in common.
     text = {text.begin(), std::ranges::mismatch(text, nearest).in1};
   }
   return 0;

@@ -8,17 +8,17 @@
 
 namespace eddy::redaction {
 
-/// Hides secrets by their values, wherever a text quotes them.
+/// Masks known secret values wherever a text quotes them.
 class known_secrets {
  public:
-  /// One of a few characters is passed over: it would be found in any text.
+  /// Adds a secret. One shorter than four bytes is ignored, since it would match ordinary text.
   void add(std::string_view secret);
 
-  /// Each adds the credentials that this part of a request carries.
+  /// These add the credentials that a request's header or query carries.
   void add_header(std::string_view name, std::string_view content, const credential_names& names);
   void add_query(std::string_view target, const credential_names& names);
 
-  /// Takes about `most` bytes from the front of `text`, with `mask` in place of each secret.
+  /// Consumes the front of `text`. Returns about `most` bytes, with `mask` in place of each secret.
   std::string take_masked(std::string_view& text, std::size_t most, std::string_view mask) const;
 
  private:

@@ -5,7 +5,7 @@
 namespace eddy::redaction {
 namespace {
 
-/// The headers that say how to read a part, as views into it.
+/// The headers that say how to read a part, as views into the part.
 struct part_head {
   std::string_view disposition;
   std::string_view type;
@@ -17,7 +17,7 @@ tl::unexpected<error> bad_multipart(std::string_view why) {
   return fail(fault::invalid, concatenate({"the multipart body ", why}));
 }
 
-/// Removes the head from `part`. Nothing if a whole line of it is no header.
+/// Removes the headers from `part`. Returns nullopt if a complete line is not a header.
 std::optional<part_head> take_head(std::string_view& part) {
   part_head head;
   for (auto line = multipart::take_line(part); !line.empty(); line = multipart::take_line(part)) {
@@ -52,8 +52,8 @@ std::string name_in(std::string_view disposition) {
   return std::string{unescaped{name, path_escapes}.text()};
 }
 
-/// `whole` is the part with the boundary line before it. A body needs a part, so if none is kept
-/// before the last, that one is emptied and not removed.
+/// `whole` is the part with the boundary line before it. A multipart body needs at least one part,
+/// so if all earlier parts were removed, a hidden last part is emptied instead.
 result<void> read_one_part(scan& pass, const field& top, std::string_view whole,
                            std::string_view content, bool last, bool& any_kept) {
   const auto head = take_head(content);
@@ -105,7 +105,7 @@ result<void> read_multipart(scan& pass, const field& at, std::string_view text,
     const auto after = multipart::find_delimiter(text, marker, before->end);
     const auto whole = text.substr(0, after ? after->start : text.size()).substr(before->start);
     auto content = whole.substr(before->end - before->start);
-    // The body may have been cut within a boundary line.
+    // The body may be truncated in the middle of a boundary line.
     const auto last_line = content.substr(content.rfind('\n') + 1);
     if (!after && (marker + '-').starts_with(last_line)) content.remove_suffix(last_line.size());
     if (after && content.ends_with('\n')) content.remove_suffix(content.ends_with("\r\n") ? 2 : 1);

@@ -5,42 +5,44 @@
 #include "core/base/error.hpp"
 #include "core/redaction/scan.hpp"
 
-/// One reader for each format. Each takes a view into the text of its scan, and reads a text that
-/// is cut short as far as it goes. One that fails keeps the edits that it has made.
+/// One reader for each format. A reader walks a view into its scan's text, and tells the scan what
+/// to hide. It reads a truncated text as far as it goes. If it fails, its earlier edits are kept.
 namespace eddy::redaction {
 
 /// Picks the reader by the Content-Type, and by how the body starts.
 result<void> read_body(scan& pass, const field& at, std::string_view text,
                        std::string_view content_type);
 
-/// A text of no known format. It reads whatever JSON, XML, form or URL it finds there.
+/// Reads a text of unknown format, looking for JSON, XML, forms and URLs in it.
 void read_text(scan& pass, const field& at, std::string_view text);
 
-/// Whether a byte of this text could be a part of what `read_text` finds.
+/// A quick check. Returns false if the text cannot hold any field for `read_text` to find.
 bool may_hold_fields(std::string_view text);
 
-/// One JSON value or several, as in JSON Lines.
+/// Reads one JSON value or several, as in JSON Lines.
 result<void> read_json(scan& pass, const field& at, std::string_view text);
 
-/// The JSON objects within another text, even those that are broken.
+/// Reads the JSON objects within another text, even malformed ones.
 void read_embedded_json(scan& pass, const field& at, std::string_view text);
 
 result<void> read_xml(scan& pass, const field& at, std::string_view text);
 
-/// A URL-encoded form, or a URL's query.
+/// Reads a URL-encoded form, or a URL's query.
 void read_form(scan& pass, const field& at, std::string_view text);
 
 void read_url(scan& pass, const field& at, std::string_view text);
 
-/// Credentials in a text such as an env file, a connection string, an HTTP head or GraphQL.
+/// Finds credentials written as `name=value` or `name: value`, as in an env file, a connection
+/// string, an HTTP head or GraphQL.
 void read_assignments(scan& pass, const field& at, std::string_view text);
 
+/// Reads server-sent events.
 result<void> read_events(scan& pass, const field& at, std::string_view text);
 
 result<void> read_multipart(scan& pass, const field& at, std::string_view text,
                             std::string_view boundary);
 
-/// Whether a body of this type would be refused if it could not be read.
+/// Whether `read_body` has a reader for this type, and so fails if such a body is malformed.
 bool is_structured_type(std::string_view content_type);
 
 constexpr bool is_blank(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }

@@ -5,7 +5,7 @@
 namespace eddy::redaction {
 namespace {
 
-/// For a text that has to be shown somehow. If its replacements are too many, all of it is hidden.
+/// Finishes a scan that must not fail. If the replacements are too large, masks the whole text.
 redactor::changed_text finish_or_mask(scan& pass) {
   return pass.finish().value_or(std::string{mask_text});
 }
@@ -81,7 +81,7 @@ bool holds_credential(std::string_view name, std::string_view text, const creden
   const limits bounds;
   const redactor finder{rules::none(), &names, bounds};
   scan::totals shared{finder, text.size(), nullptr};
-  // Many a header has parameters such as `code=5` that are not those of a URL.
+  // Many headers have parameters such as `code=5` that have nothing to do with a URL.
   shared.finds_bare_pairs = false;
   scan pass{shared, text};
   read_text(pass, {.name = name}, text);

@@ -26,9 +26,9 @@ inline constexpr std::string_view mask_text = "***";
 
 enum class action : std::uint8_t { mask, remove, hash };
 
-/// What to hide beside credentials, and how. Any thread may use it.
+/// What to hide in addition to credentials, and how. Any thread may use it.
 struct rules {
-  /// Null when none are listed.
+  /// Null when no fields are listed.
   std::shared_ptr<const field_paths> fields;
   std::vector<std::shared_ptr<const re2::RE2>> patterns;
   action how = action::mask;
@@ -36,41 +36,44 @@ struct rules {
   /// For `action::hash`.
   std::optional<crypto::mac_key> key;
 
-  /// Hides credentials alone.
+  /// Returns empty rules, for hiding only credentials.
   static const rules& none();
 };
 
-/// The paths of the values that were hidden, such as `user.password`. An empty one stands for a
-/// match in a text without fields. Long paths are cut, and only the first hundred are kept.
+/// The paths of the values that were hidden, such as `user.password`. An empty path stands for a
+/// match in a text without fields. Long paths are truncated, and only the first hundred are kept.
 using hidden_paths = std::set<std::string>;
 
-/// Applies rules to one message. Each method gives nothing where there is nothing to hide.
+/// Applies redaction rules to the pieces of one message. The methods return the edited text, or
+/// nullopt if there is nothing to hide.
 class redactor {
  public:
   using changed_text = std::optional<std::string>;
 
-  /// With `credentials`, it also hides whatever those name, and any JSON Web Token.
+  /// If `credentials` is not null, the values that it names and any JSON Web Token are hidden too.
   redactor(const rules& wanted, const credential_names* credentials, const limits& bounds)
       : rules_{&wanted}, credentials_{credentials}, bounds_{&bounds} {}
 
-  /// A body without Content-Encoding, which may be cut short. It fails if the body claims a
-  /// structured type and cannot be read as that, or if the result would pass the limit on a body.
+  /// Redacts a body, which may be truncated but must not be compressed. Fails if the body cannot be
+  /// read as the structured type that it claims, or if the replacements exceed
+  /// `limits.max_body_bytes`.
   result<changed_text> body(std::string_view bytes, std::string_view content_type,
                             hidden_paths* hidden = nullptr) const;
 
-  /// A URL, or a request's path and query.
+  /// Redacts a URL, or a request's path and query.
   changed_text url(std::string_view text, hidden_paths* hidden = nullptr) const;
 
-  /// A text that is not a whole body.
+  /// Redacts a text that is not a whole body.
   changed_text text(std::string_view content) const;
 
-  /// A header's value, which its name may hide whole.
+  /// Redacts a header's value. If the name is hidden, so is the whole value.
   changed_text header(std::string_view name, std::string_view content) const;
 
-  /// Whether a multipart part of this name is hidden whole.
+  /// Whether a multipart part with this name is hidden entirely.
   bool hides(std::string_view name) const;
 
-  /// As `body`, for a part that has been split from a multipart body. A path may start at its name.
+  /// Like `body`, for a part split from a multipart body. A field path may start with the part's
+  /// name.
   result<changed_text> part(std::string_view name, std::string_view bytes,
                             std::string_view content_type, hidden_paths* hidden = nullptr) const;
 
@@ -88,7 +91,7 @@ class redactor {
   const limits* bounds_;
 };
 
-/// Whether a header's value is a token, or has a credential in a URL or in JSON.
+/// Whether a header's value holds a JSON Web Token, or a credential inside a URL or JSON.
 bool holds_credential(std::string_view name, std::string_view text, const credential_names& names);
 
 }  // namespace eddy::redaction

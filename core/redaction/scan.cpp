@@ -104,7 +104,7 @@ void scan::hide(const field& at, std::string_view raw, const escaping& how,
 
 std::string scan::replacement(const field& at, std::string_view raw, const escaping& how) const {
   if (action_for(at) != action::hash) return std::string{removes(at) ? "" : mask_text};
-  // Without its escapes, a value has one hash in every format.
+  // The decoded text is hashed, so that a value has the same hash in every format.
   const auto digest = wanted().key->sign({unescaped{raw, how}.text()});
   return fmt::format("{:02x}", fmt::join(std::span{crypto::octets(digest), digest.size()}, ""));
 }

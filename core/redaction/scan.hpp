@@ -9,7 +9,7 @@
 
 namespace eddy::redaction {
 
-/// Where a reader stands. Each lives on the stack of the call that reads it.
+/// A reader's position in a document. Each field lives on the stack of the call that reads it.
 struct field {
   const field* parent = nullptr;
   /// Empty for an array's item and for the top of a document.
@@ -23,11 +23,11 @@ struct field {
 
 /// One pass over a text, which collects the edits that the format readers ask for.
 ///
-/// A value that holds another document, such as JSON in a form, gets a scan of its own. Its edits
-/// are then moved to the bytes that spell them in the outer text.
+/// A value that holds another document, such as JSON in a form, gets a nested scan. The nested
+/// scan's edits are then mapped back to the escaped bytes in the outer text.
 class scan {
  public:
-  /// What all the scans of one body share.
+  /// The settings and budgets that all the scans of one body share.
   struct totals {
     totals(const redactor& owner, std::size_t size, hidden_paths* paths);
 
@@ -42,7 +42,7 @@ class scan {
     bool finds_bare_pairs = true;
   };
 
-  /// Counts one level of a document for as long as it lives.
+  /// Counts one level of nesting in a document, for as long as it lives.
   class level {
    public:
     explicit level(scan& within) : totals_{within.totals_} { ++totals_->depth; }
@@ -64,30 +64,30 @@ class scan {
   bool hides_credentials() const { return totals_->settings->credentials() != nullptr; }
   bool finds_bare_pairs() const { return totals_->finds_bare_pairs; }
 
-  /// The top of a document. Paths go on from `outer`, and also begin anew.
+  /// Returns the root of a document. Paths continue from `outer`, and also start afresh.
   field top(const field& outer) const;
   field member(const field& parent, std::string_view name, name_place place) const;
   field item(const field& parent, std::size_t index) const;
-  /// The inside of an XML element, which may be one item of an array.
+  /// Returns the inside of an XML element, which may be one item of an array.
   field inside(const field& element) const;
-  /// A member whose place in a broken document is not known.
+  /// Returns a member of a malformed document, whose position is unknown.
   field stray_member(const field& parent, std::string_view name) const;
 
-  /// Puts a mask, a hash or nothing in the place of `raw`, between two `quote`s.
+  /// Replaces `raw` with a mask, a hash or nothing, between two `quote`s.
   void hide(const field& at, std::string_view raw, const escaping& how,
             std::string_view quote = {});
-  /// Takes out a hidden field, with its name and its separator.
+  /// Deletes a hidden field. `span` includes its name and its separator.
   void remove(const field& at, std::string_view span);
   void replace(std::string_view span, std::string_view replacement);
 
-  /// Reads a text value: for patterns, and for any document or URL within it.
+  /// Scans a text value for patterns, and for any document or URL within it.
   void value(const field& at, std::string_view raw, const escaping& how);
 
-  /// Hides the matches of the patterns, and tokens, in text that has no escapes.
+  /// Hides pattern matches and JSON Web Tokens in text that has no escapes.
   void match_patterns(const field& at, std::string_view text);
 
-  /// Has `read(scan&, text)` read `raw` with its escapes undone, and returns the size that the text
-  /// then has. Past the limits on nesting, all of `raw` is hidden.
+  /// Unescapes `raw` and calls `read(scan&, text)` with a nested scan. Returns the size of the
+  /// unescaped text after its edits. If the limits on nesting are exceeded, hides all of `raw`.
   template <class Reader>
   std::size_t nested(const field& at, std::string_view raw, const escaping& how, Reader read) {
     const unescaped inner{raw, how};
@@ -101,7 +101,8 @@ class scan {
     return within.edits_.edited_size();
   }
 
-  /// Has `read(scan&)` read a copy of the text in another charset, and returns that copy edited.
+  /// Calls `read(scan&)` with a scan of `copy`, the text converted to UTF-8. Returns the edited
+  /// copy, or nullopt if nothing changed.
   template <class Reader>
   redactor::changed_text converted(std::string_view copy, Reader read) {
     scan within{*totals_, copy, nesting_};
@@ -109,7 +110,7 @@ class scan {
     return within.edits_.apply();
   }
 
-  /// The edited text. It fails if the replacements are more than a body may hold.
+  /// Returns the edited text. Fails if the replacements exceed `limits.max_body_bytes`.
   result<redactor::changed_text> finish();
 
  private:
@@ -119,7 +120,9 @@ class scan {
     return at.credential ? wanted().for_credentials : wanted().how;
   }
   std::string replacement(const field& at, std::string_view raw, const escaping& how) const;
+  /// Charges `size` bytes to the nesting budget. Returns false if a limit is exceeded.
   bool admit(std::size_t size);
+  /// Maps the edits of a nested scan back to this scan's text.
   void adopt(scan& within, const unescaped& inner, const escaping& how);
   void match(const field& at, std::string_view text, const re2::RE2& pattern);
   void note(const field& at);

@@ -6,8 +6,8 @@ namespace {
 
 constexpr auto nowhere = std::string_view::npos;
 
-/// Hides the value of `name=value` if its name is hidden, and says whether it is. The value runs to
-/// the end of `pair`. With `action::remove`, all of `removed` goes.
+/// Hides the value of `name=value` if the name is hidden, and returns whether it is. The value runs
+/// to the end of `pair`. With `action::remove`, all of `removed` is deleted.
 bool hide_pair(scan& pass, const field& top, std::string_view pair, std::size_t equals,
                std::string_view removed) {
   auto written = pair.substr(0, equals);
@@ -16,7 +16,7 @@ bool hide_pair(scan& pass, const field& top, std::string_view pair, std::size_t 
   const unescaped name{written, query_escapes};
   const auto here = pass.member(top, trim(name.text()), name_place::parameter);
   auto content = pair.substr(equals + 1);
-  // Base64 with its padding is no pair.
+  // Base64 that ends in padding is not a pair.
   constexpr std::size_t longest_name = 40;
   if (!here.hidden() || content == "=" || (content.empty() && equals > longest_name)) return false;
   while (content.ends_with('\n') || content.ends_with('\r')) content.remove_suffix(1);
@@ -28,8 +28,8 @@ bool hide_pair(scan& pass, const field& top, std::string_view pair, std::size_t 
   return true;
 }
 
-/// Some servers take a semicolon for a separator, and others for a part of the value. So any piece
-/// may start a hidden pair, which then takes the rest. Returns what comes before that.
+/// Some servers treat a semicolon as a separator, and others as part of the value. So a hidden pair
+/// may start after any semicolon, and its value runs to the end. Returns the text before that pair.
 std::string_view hide_after_semicolons(scan& pass, const field& top, std::string_view pair) {
   for (auto start = pair.find(';'); start != nowhere; start = pair.find(';', start + 1)) {
     const auto rest = pair.substr(start + 1);
@@ -41,7 +41,7 @@ std::string_view hide_after_semicolons(scan& pass, const field& top, std::string
   return pair;
 }
 
-/// The password in `scheme://user:password@host`, or the token in `https://token@host`.
+/// Hides the password in `scheme://user:password@host`, or the token in `https://token@host`.
 void hide_userinfo(scan& pass, const field& top, std::string_view path) {
   const auto scheme = take_front(path, path.find("://"));
   if (take_front(path, 3).empty() || !pass.hides_credentials()) return;
@@ -50,7 +50,7 @@ void hide_userinfo(scan& pass, const field& top, std::string_view path) {
   const auto userinfo = authority.substr(0, host);
   const auto colon = userinfo.find(':');
   const auto secret = userinfo.substr(colon + 1);
-  // What is no port may be a password that was cut before its host.
+  // Text after the colon that is not a port may be a password, in a URL truncated before its host.
   const bool cut = colon != nowhere && path.empty() && !authority.starts_with('[') &&
                    !secret.empty() && !is_digit(secret.front());
   if (host == nowhere ? cut : colon != nowhere || scheme.ends_with("https")) {
@@ -58,7 +58,7 @@ void hide_userinfo(scan& pass, const field& top, std::string_view path) {
   }
 }
 
-/// Parameters of a segment, as in `/cart;jsessionid=1/items`.
+/// Hides the parameters of path segments, as in `/cart;jsessionid=1/items`.
 void hide_path_parameters(scan& pass, const field& top, std::string_view path) {
   for (auto start = path.find(';', path.find('/')); start != nowhere;
        start = path.find(';', start + 1)) {
@@ -77,7 +77,7 @@ void read_form(scan& pass, const field& at, std::string_view text) {
   for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
     end = std::min(text.find('&', start), text.size());
     auto pair = text.substr(start, end - start);
-    // One ampersand goes with a pair: the one before, or for the first pair the one after.
+    // Removing a pair takes the ampersand before it, or the one after if no earlier pair is kept.
     const auto removed = text.substr(any_kept ? start - 1 : start, pair.size() + 1);
     auto equals = pair.substr(0, pair.find(';')).find('=');
     if (equals != nowhere && hide_pair(pass, top, pair, equals, removed)) continue;
@@ -95,7 +95,7 @@ void read_form(scan& pass, const field& at, std::string_view text) {
 }
 
 void read_url(scan& pass, const field& at, std::string_view text) {
-  // A quote may have cut a query in two, so an ampersand starts one too.
+  // A quote may have split a query in two, so an ampersand also starts a query.
   const auto path = take_front(text, text.find_first_of("?#&"));
   hide_userinfo(pass, at, path);
   hide_path_parameters(pass, pass.top(at), path);

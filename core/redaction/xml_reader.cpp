@@ -8,8 +8,8 @@
 namespace eddy::redaction {
 namespace {
 
-/// Elements and attributes are both fields. A null `field` stands for content that is hidden whole,
-/// and so is only passed over.
+/// Walks XML and reports both elements and attributes to a scan as fields. A null `field` means
+/// that the content is inside a hidden element, and is only skipped.
 class xml_reader {
  public:
   xml_reader(scan& pass, std::string_view text) : pass_{&pass}, all_{text}, rest_{text} {}
@@ -31,7 +31,7 @@ class xml_reader {
   struct attribute {
     std::string_view name;
     std::string_view content;
-    /// With the white space before it.
+    /// The whole attribute, with the white space before it.
     std::string_view whole;
   };
 
@@ -49,7 +49,7 @@ class xml_reader {
     return true;
   }
 
-  /// What comes before `closer`, which is passed too.
+  /// Consumes the text up to and including `closer`. Returns the text before `closer`.
   std::string_view take_until(std::string_view closer) {
     const auto taken = take_front(rest_, find_text(rest_, closer));
     take_front(rest_, closer.size());
@@ -80,7 +80,7 @@ class xml_reader {
     return element(parent, is_root);
   }
 
-  /// Nothing at the end of the tag, or where the tag is not valid.
+  /// Returns nullopt at the end of the tag, or where the tag is malformed.
   std::optional<attribute> take_attribute() {
     const auto* start = rest_.begin();
     skip_blanks();
@@ -120,7 +120,7 @@ class xml_reader {
     }
   }
 
-  /// Up to the end tag of the element.
+  /// Reads up to the element's end tag.
   bool content(const field* here) {
     for (;;) {
       const auto text = take_front(rest_, rest_.find('<'));
@@ -173,7 +173,8 @@ class xml_reader {
     constexpr std::string_view closer = "]]>";
     const bool is_cdata =
         inner.starts_with(opener) && find_text(inner, closer) == inner.size() - closer.size();
-    // Beside text, attributes describe the value. Elsewhere they are a part of it.
+    // If the element holds text, its attributes only describe the value. Otherwise they are part of
+    // the value, and are hidden too.
     const bool is_text = is_cdata || (inner.find('<') == std::string_view::npos &&
                                       !std::ranges::all_of(inner, is_blank));
     read_attributes(here, tag, !is_text);

@@ -30,8 +30,8 @@ const settings& current() { return latest().load()->how; }
 
 /// Writes to standard error from its own thread.
 ///
-/// The backlog is bounded in bytes and written in one piece, so a burst loses nothing, and a reader
-/// that has stopped costs only the lines past that bound. Those are counted.
+/// The backlog is bounded in bytes and written in one piece, so a burst loses nothing. If the
+/// reader of standard error stalls, lines beyond the bound are dropped and counted.
 class line_queue {
  public:
   line_queue() {
@@ -119,7 +119,7 @@ std::string render(const settings& how, level severity, std::string_view text,
   add(how.level_name, level_names.at(static_cast<std::size_t>(severity)));
   add(how.message_name, text);
   for (const auto& [key, content] : fields) {
-    // A field made from a message must not pass for the line's own.
+    // A field made from a message must not be able to spoof the line's time, level or text.
     const bool taken =
         key == how.timestamp_name || key == how.level_name || key == how.message_name;
     add(taken ? "fields." + key : key, content);

@@ -6,6 +6,7 @@
 
 #include "core/message/exchange.hpp"
 
+/// The process's structured log, written to standard error as logfmt or JSON.
 namespace eddy::log {
 
 enum class level : std::uint8_t { trace, debug, info, warn, error, fatal, off };
@@ -22,7 +23,8 @@ struct settings {
   named_values static_fields{{"@service", "eddy"}};
 };
 
-/// One line, with its newline. Whatever the text and fields hold, they stay within it.
+/// Formats one line, with its newline. The text and fields are escaped, so they cannot start
+/// another line.
 std::string render(const settings& how, level severity, std::string_view text,
                    const named_values& fields);
 
@@ -30,16 +32,16 @@ void configure(settings how);
 
 bool enabled(level severity);
 
-/// Queues a line for standard error. Never waits for whoever reads that.
+/// Queues a line for standard error. Never blocks on a slow reader.
 void write(level severity, std::string_view text, const named_values& fields = {});
 
-/// Queues a line that is already whole, with its newline.
+/// Queues a line that is already formatted, with its newline.
 void write_line(std::string_view line);
 
-/// The time of day, as RFC 3339.
+/// Returns the current time as RFC 3339.
 std::string time_now();
 
-/// Gives queued lines a moment to be written, before the process ends.
+/// Waits up to two seconds for queued lines to be written. Call it before the process exits.
 void flush();
 
 }  // namespace eddy::log

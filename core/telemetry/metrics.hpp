@@ -13,6 +13,7 @@
 #include "core/base/time.hpp"
 #include "core/http/http_request.hpp"
 
+/// Counters, gauges and histograms, exposed in Prometheus's text format.
 namespace eddy::metrics {
 
 enum class kind : std::uint8_t { counter, gauge, histogram };
@@ -28,7 +29,8 @@ inline constexpr std::array<std::int64_t, 16> bucket_bounds{
     100,    250,     500,     1'000,   2'500,     5'000,     10'000,    25'000,
     50'000, 100'000, 250'000, 500'000, 1'000'000, 2'500'000, 5'000'000, 10'000'000};
 
-/// One thread's part of a series. Only that thread writes it, so a write is a plain store.
+/// One thread's part of a series. Only that thread writes it, so an update needs no locked
+/// instruction.
 class meter {
  public:
   meter() = default;
@@ -41,7 +43,8 @@ class meter {
 
  private:
   friend class registry;
-  /// The value, or for a histogram, its sum in microseconds and then a count for each bucket.
+  /// A counter or gauge has one cell. A histogram has its sum in microseconds, then a count for
+  /// each bucket.
   using cells = std::vector<std::atomic<std::int64_t>>;
 
   void bump(std::size_t index, std::int64_t amount) const {
@@ -52,7 +55,8 @@ class meter {
   std::shared_ptr<cells> cells_;
 };
 
-/// Whether the two cannot be on one page, as they would give one name two meanings.
+/// Whether two families cannot be exposed together, because one metric name would have two
+/// meanings.
 bool clash(const family& a, const family& b);
 
 /// A series that a config defines. It holds any real number, and any thread may write it.
@@ -60,7 +64,7 @@ class custom_series {
  public:
   explicit custom_series(kind type) : type_{type} {}
 
-  /// Adds to a counter, sets a gauge, or has a histogram observe that many seconds.
+  /// Adds `amount` to a counter, sets a gauge to it, or observes it as seconds in a histogram.
   void record(double amount);
 
  private:
@@ -71,23 +75,26 @@ class custom_series {
   std::array<std::atomic<std::int64_t>, bucket_bounds.size() + 1> buckets_{};
 };
 
-/// Every series in the process. Its lock is taken to add a meter and to read, never to count.
+/// Holds every series in the process. Adding a meter and rendering take a lock; updating a meter
+/// does not.
 class registry {
  public:
-  /// Meters of one family with the same labels are summed. Counts outlive them; gauges do not.
+  /// Creates a meter. Meters with the same family and labels are summed. When a meter is destroyed,
+  /// its counts stay in the series, but a gauge's value does not.
   meter add(const family& of, const named_values& labels);
 
-  /// The one series with this name and these labels, which is shown for as long as anyone holds it.
-  /// Null if the name clashes with another that is in use.
+  /// Finds or creates the series with this name and these labels. It is exposed for as long as
+  /// anyone holds it. Returns null if the name clashes with another that is in use.
   std::shared_ptr<custom_series> add_custom(const std::string& name, kind type,
                                             const named_values& labels);
 
-  /// In Prometheus's text format.
+  /// Returns all series in Prometheus's text format.
   std::string render();
 
  private:
   struct series {
     std::vector<std::shared_ptr<meter::cells>> parts;
+    /// The sum of the meters that have been destroyed.
     std::vector<std::int64_t> retired;
 
     void retire_unused(kind type);

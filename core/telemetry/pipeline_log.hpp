@@ -7,9 +7,10 @@
 /// Logging for a process that has several pipelines.
 namespace eddy::log {
 
+/// Receives the log lines of every pipeline.
 class pipeline_listener {
  public:
-  /// Called on any thread, and must not wait.
+  /// Called on any thread. Must not block.
   virtual void hear(std::string_view pipeline, level severity, std::string_view text,
                     const named_values& fields) = 0;
 
@@ -17,10 +18,11 @@ class pipeline_listener {
   ~pipeline_listener() = default;
 };
 
-/// While there is a listener, it hears each pipeline's lines, and these name their pipeline.
+/// Sets the listener, or clears it with null. While one is set, it receives each line from
+/// `write_for`, and those lines gain a `pipeline` field.
 void listen_to_pipelines(pipeline_listener* listener);
 
-/// As `write`, for a line about one pipeline.
+/// Like `write`, for a line about one pipeline.
 void write_for(std::string_view pipeline, level severity, std::string_view text,
                named_values fields = {});
 

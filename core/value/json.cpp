@@ -21,13 +21,13 @@
 namespace eddy::json {
 namespace {
 
-/// The length of the character that `text` starts with, or 0 if that is not valid UTF-8.
+/// Returns the length of the first character of `text`, or 0 if that is not valid UTF-8.
 std::size_t character_length(std::string_view text) {
   const auto size = text.size();
   return utf8::take(text) == utf8::invalid ? 0 : size - text.size();
 }
 
-/// The half of a surrogate pair whose three bytes `text` starts with, or 0.
+/// Returns the lone surrogate that the first three bytes of `text` encode, or 0.
 unsigned surrogate_at(std::string_view text) {
   const auto byte = [text](std::size_t at) {
     return unsigned{static_cast<unsigned char>(text[at])};
@@ -39,16 +39,17 @@ unsigned surrogate_at(std::string_view text) {
   return 0xd000U | ((byte(1) & 0x3fU) << 6U) | (byte(2) & 0x3fU);
 }
 
-/// The code unit of the `\uXXXX` that `text` starts with, or 0.
+/// Returns the code unit of the `\uXXXX` that `text` starts with, or 0.
 unsigned escaped_unit(std::string_view text) {
   if (text.size() < 6 || !text.starts_with("\\u")) return 0;
   return number_from<unsigned>(text.substr(2, 4), 16).value_or(0);
 }
 
-/// No byte of UTF-8.
+/// This byte never occurs in UTF-8.
 constexpr char surrogate_mark = '\xff';
 
-/// RapidJSON refuses half a surrogate pair, so the backslash of each becomes `surrogate_mark`.
+/// Replaces the backslash of each escaped lone surrogate with `surrogate_mark`, because RapidJSON
+/// refuses them. Returns whether there were any.
 bool mark_lone_surrogates(std::string& text) {
   const std::string_view view = text;
   bool found = false;
@@ -73,8 +74,8 @@ bool mark_lone_surrogates(std::string& text) {
   }
 }
 
-/// Receives RapidJSON's events. Finished values wait on a stack until their container ends, which
-/// is then allocated once, at its final size.
+/// Builds a `value` from RapidJSON's events. Finished values wait on a stack until their container
+/// ends, so that the container is allocated once, at its final size.
 class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> {
  public:
   builder(std::size_t max_depth, bool has_surrogates, bool keep_numerals)
@@ -129,7 +130,7 @@ class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> 
     return add(std::move(container));
   }
 
-  /// The stack itself becomes the array, where a copy would double the memory.
+  /// Turns the stack itself into the array. Copying a huge array would double its memory.
   [[gnu::cold]] bool close_in_place(rapidjson::SizeType count) {
     auto items = std::exchange(finished_, {});
     const auto first = items.end() - count;
@@ -152,8 +153,8 @@ constexpr unsigned reader_flags = rapidjson::kParseInsituFlag |
 }  // namespace
 }  // namespace eddy::json
 
-/// Even when it only passes a number's text on, RapidJSON computes the number, and refuses one that
-/// is past a double's range. This takes the place of that step.
+/// Replaces RapidJSON's number parser. That computes each number even when it only passes the text
+/// on, and so refuses a number beyond a double's range.
 template <>
 template <>
 inline void rapidjson::Reader::ParseNumber<eddy::json::reader_flags>(
@@ -215,7 +216,7 @@ class sink {
   sink(const sink&) = delete;
   sink& operator=(const sink&) = delete;
 
-  /// Where up to `count` characters may be written. `advance_to` then keeps them.
+  /// Returns space for up to `count` characters. Call `advance_to` to commit what was written.
   char* room_for(std::size_t count) {
     if (count > static_cast<std::size_t>(end_ - next_)) [[unlikely]] {
       grow(count);
@@ -256,7 +257,7 @@ class sink {
 
 using byte_set = std::array<bool, 256>;
 
-/// The bytes that go into a string without a second look.
+/// Returns the set of bytes that need no escaping or UTF-8 check in a string.
 constexpr byte_set plain_bytes(std::string_view excepted) {
   byte_set plain{};
   std::fill(plain.begin() + ' ', plain.begin() + 0x80, true);
@@ -267,8 +268,9 @@ constexpr byte_set plain_bytes(std::string_view excepted) {
 constexpr byte_set plain_in_json = plain_bytes("\"\\");
 constexpr byte_set plain_in_html = plain_bytes("\"\\<>&");
 
-/// RapidJSON's writer lays out the document. Strings and doubles are spelled here, as Bento spells
-/// them: RapidJSON would pass invalid UTF-8 through, and write 100 as `100.0`.
+/// Writes a `value` as JSON. RapidJSON writes the structure, but strings and doubles are formatted
+/// here, as Bento formats them. RapidJSON would pass invalid UTF-8 through, and write 100 as
+/// `100.0`.
 class writer : rapidjson::Writer<sink> {
  public:
   writer(sink& out, style how)
@@ -347,7 +349,7 @@ class writer : rapidjson::Writer<sink> {
     os_->Put('"');
   }
 
-  /// Writes the plain bytes that `text` starts with, and gives their number.
+  /// Writes the plain bytes that `text` starts with. Returns how many there were.
   std::size_t write_plain(std::string_view text) {
     const auto& plain = plain_;
     char* out = os_->room_for(text.size());
@@ -359,7 +361,7 @@ class writer : rapidjson::Writer<sink> {
     return count;
   }
 
-  /// Writes the first character of `text`, and gives its length.
+  /// Writes the first character of `text`, escaped if need be. Returns its length in `text`.
   std::size_t write_special(std::string_view text) {
     static constexpr std::string_view with_short_escape = "\"\\\b\f\n\r\t";
     const auto character = text.substr(0, character_length(text));
@@ -371,7 +373,7 @@ class writer : rapidjson::Writer<sink> {
       return half != 0 ? 3 : 1;
     }
     if (character.size() > 1) {
-      // JavaScript once took these two for line ends.
+      // Older JavaScript treats these two characters as line endings.
       os_->append(character == "\u2028"   ? "\\u2028"
                   : character == "\u2029" ? "\\u2029"
                                           : character);
@@ -394,7 +396,7 @@ class writer : rapidjson::Writer<sink> {
   const byte_set& plain_;
 };
 
-/// Whether it is UTF-8, but for halves of surrogate pairs.
+/// Whether `text` is UTF-8, allowing lone surrogates.
 bool is_writable(std::string_view text) {
   if (is_ascii(text)) return true;
   while (!text.empty()) {
@@ -407,7 +409,7 @@ bool is_writable(std::string_view text) {
 
 struct unwritable {
   std::string_view text;
-  /// Such as `.items.0.name`. For a key, that of its object.
+  /// Such as `.items.0.name`. For a bad key, this is the path of its object.
   std::string path;
 };
 

@@ -7,20 +7,21 @@
 #include "core/base/error.hpp"
 #include "core/value/value.hpp"
 
+/// Converts between JSON text and `value`.
 namespace eddy::json {
 
-/// The deepest document that is accepted, whatever `limits.max_json_depth` says. It leaves room
-/// to wrap one in further levels.
+/// The deepest nesting that `parse` accepts, whatever `limits.max_json_depth` says. It leaves room
+/// for a mapping to wrap the document in more levels.
 inline constexpr std::size_t depth_ceiling = value::max_depth / 2;
 
 struct reading {
-  /// Whether `1.10` stays as it is written, or becomes a double.
+  /// Whether `1.10` keeps its text. Otherwise it becomes a double.
   bool keep_numerals = true;
 };
 
-/// Reads one document, after any byte order mark. Half a surrogate pair, as JavaScript writes
-/// when it cuts an emoji, is kept as the three bytes of its code, which `write` escapes again.
-/// A failure is `fault::invalid`, and gives the place and the cause without quoting the text.
+/// Parses one document, after any byte order mark. A lone surrogate, which JavaScript writes when
+/// it cuts an emoji in half, is kept as three bytes that `write` escapes again. Fails with
+/// `fault::invalid`, giving the position and the cause without quoting the text.
 result<value> parse(std::string_view text, std::size_t max_depth, reading how = {});
 
 struct style {
@@ -28,13 +29,13 @@ struct style {
   bool escape_html = false;
 };
 
-/// Compact JSON in valid UTF-8, with keys sorted, bytes in base64 and timestamps as RFC 3339.
-/// A string's byte that is not UTF-8 is spelled out, as in `Zo\xEB`. That suits logs and records;
-/// data passes `check_strings` first.
+/// Returns compact JSON in valid UTF-8, with sorted keys, bytes as base64 and timestamps as RFC
+/// 3339. A byte of a string that is not UTF-8 is written out in hex, as in `Zo\xEB`. That suits
+/// logs and records; for message data, call `check_strings` first.
 std::string write(const value& document, style how = {});
 
-/// Fails with `fault::invalid` at a string or key that is not UTF-8. It skips the arrays and
-/// objects that `document` shares with the same place in `checked`.
+/// Fails with `fault::invalid` if a string or key is not UTF-8. `checked` is a document known to be
+/// valid: arrays and objects that `document` shares with it, at the same path, are skipped.
 result<void> check_strings(const value& document, const value* checked = nullptr);
 
 }  // namespace eddy::json

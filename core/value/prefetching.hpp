@@ -6,13 +6,13 @@
 
 namespace eddy {
 
-/// An array's items, for a range-based `for` that looks inside each.
+/// A range over an array's items that prefetches ahead, for loops that look inside each item.
 ///
-/// A large document does not fit in the processor's cache, and each item is a chain of pointers.
-/// Asking for later items' memory early keeps the time per item near that of a small document.
+/// A large document does not fit in the CPU cache, and each item is a chain of pointers.
+/// Prefetching later items keeps the time per item close to that of a small document.
 class prefetching {
  public:
-  /// Fewer items than this are not worth the effort.
+  /// Prefetching stops when no more than this many items are left.
   static constexpr std::size_t shortest = 64;
 
   explicit prefetching(std::span<const value> items) : rest_{items} {}

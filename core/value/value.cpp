@@ -39,7 +39,8 @@ long double widen(const value& number) {
   }
 }
 
-/// Keys are short and mostly differ at once, which a call to `memcmp` is slow to find out.
+/// Compares keys by hand. They are short and mostly differ in the first byte, so a call to `memcmp`
+/// would cost more.
 inline bool precedes(std::string_view a, std::string_view b) {
   const auto [x, y] = std::ranges::mismatch(a, b);
   if (x == a.end() || y == b.end()) return y != b.end();
@@ -75,7 +76,8 @@ void normalize(value::object& members) {
   members.erase(members.begin(), dropped.begin().base());
 }
 
-/// Copies up to 32 bytes as two blocks that overlap, which is several times quicker than a call.
+/// Copies up to 32 bytes as two overlapping blocks, which is several times faster than calling
+/// `memcpy` with a variable size.
 template <std::size_t Block = 16>
 void copy_short(std::string_view text, char* to) {
   if (text.size() >= Block) {
@@ -118,7 +120,7 @@ value::value(double number) : kind_{kind::real} {
   store(number);
 }
 
-// Only a timestamp's trailing padding is left out.
+// `storage_` is smaller than a timestamp, but only the trailing padding is left out.
 value::value(timestamp moment) : kind_{kind::timestamp} {
   static_assert(offsetof(timestamp, abbreviation) + sizeof moment.abbreviation == inline_capacity);
   std::memcpy(storage_, &moment, inline_capacity);
@@ -178,7 +180,7 @@ void value::own(node* fresh) {
 
 void value::release() noexcept {
   node* held = heap();
-  // A sole owner races with nobody, and saves the locked instruction.
+  // A sole owner cannot race with anyone, so it skips the locked instruction.
   if (held->owners.load(std::memory_order_acquire) != 1 &&
       held->owners.fetch_sub(1, std::memory_order_acq_rel) != 1) {
     return;
@@ -287,7 +289,8 @@ void value::prefetch(std::span<const value> items) {
   const auto members_of = [](const value& item) {
     return item.members().first(std::min(item.members().size(), max_members));
   };
-  // Each stage reads only what the stage before it asked for, some items earlier.
+  // Each step follows one more pointer, through memory that the step above it prefetched a few
+  // items ago.
   if (items[12].on_heap()) __builtin_prefetch(items[12].heap());
   for (const auto& one : members_of(items[8])) __builtin_prefetch(&one);
   for (const auto& one : members_of(items[4])) {
@@ -327,7 +330,8 @@ std::partial_ordering compare_numbers(const value& a, const value& b) {
   if (a.type() == value::kind::integer && b.type() == value::kind::integer) {
     return a.as_integer() <=> b.as_integer();
   }
-  // An integer too long for 64 bits lies beyond all shorter ones, even where they round alike.
+  // An integer too long for 64 bits is larger in magnitude than any shorter one, even if both round
+  // to the same floating-point number.
   const auto is_integer = [](const value& number) {
     return number.type() <= value::kind::unsigned_integer || number.is_long_integer();
   };
@@ -350,7 +354,7 @@ std::string to_text(const value& content) {
     case value::kind::timestamp:
       return rfc3339(content.as_timestamp());
     case value::kind::real: {
-      // Bento turns to an exponent sooner here than inside a document: at a million.
+      // Bento switches to an exponent at one million here, which is sooner than in a document.
       std::array<char, 32> digits{};
       const auto written = std::to_chars(digits.data(), digits.data() + digits.size(),
                                          content.as_real(), std::chars_format::general);

@@ -17,29 +17,29 @@
 
 namespace eddy {
 
-/// A moment between the years 0 and 9999, and the offset from UTC at which it is shown.
+/// A time between the years 0 and 9999, and the UTC offset at which it is shown.
 struct timestamp {
   std::int64_t seconds = 0;  ///< Since the Unix epoch.
   std::uint32_t nanoseconds = 0;
   std::int32_t offset_seconds = 0;
-  /// The time zone that the offset follows, as Bloblang numbers them, or 0 for a fixed offset.
+  /// Bloblang's index of the time zone that the offset comes from, or 0 for a fixed offset.
   std::uint16_t zone = 0;
-  /// What a fixed offset is called, if anything, padded with zeros.
+  /// The name of a fixed offset, such as `CET`, padded with zeros. It may be empty.
   std::array<char, 4> abbreviation{};
 };
 
-/// A JSON document, or anything else that metadata and mappings hold.
+/// A dynamically typed value: a JSON document, or anything else that metadata and mappings hold.
 ///
-/// Copying takes constant time, and copies may go to other threads: what they share is copied
-/// before it is changed. A value is never NaN or infinite, nor nested deeper than `max_depth`, so
-/// it can always be written as JSON. Building such a one is a bug, and throws `std::logic_error`.
+/// Values are copy-on-write: copying takes constant time, and copies may go to other threads. A
+/// value is never NaN or infinite, nor nested deeper than `max_depth`, so it can always be written
+/// as JSON. Trying to build such a value is a bug, and throws `std::logic_error`.
 class value {
  public:
   enum class kind : std::uint8_t {
     null,
     boolean,
     integer,
-    unsigned_integer,  ///< Only those past the range of `integer`.
+    unsigned_integer,  ///< Only for numbers above the range of `integer`.
     real,
     numeral,  ///< A JSON number as it was written, such as `1.10`.
     string,
@@ -77,11 +77,11 @@ class value {
   value(const char* text) : value{kind::string, text} {}
   value(timestamp moment);
   value(array items);
-  /// The members may come in any order. Of those with one key, the last is kept.
+  /// The members may come in any order. If a key repeats, the last member wins.
   value(object members);
 
   static value bytes(std::string_view data) { return {kind::bytes, data}; }
-  /// `text` must be a JSON number. One that an integer prints as becomes that integer.
+  /// `text` must be a JSON number. It becomes an integer if that would print as the same text.
   static value numeral(std::string_view text);
 
   value(const value& other) noexcept {
@@ -120,7 +120,7 @@ class value {
   bool is_array() const { return kind_ == kind::array; }
   bool is_object() const { return kind_ == kind::object; }
 
-  /// Whether this is a numeral that is an integer, too long for 64 bits.
+  /// Whether this is a numeral that holds an integer too long for 64 bits.
   bool is_long_integer() const;
 
   // Each of these requires a value of its kind.
@@ -130,10 +130,12 @@ class value {
   double as_real() const { return load<double>(); }
   timestamp as_timestamp() const;
 
-  /// Any kind of number, rounded. Nothing for other values, and for a numeral past every double.
+  /// Converts any kind of number, with rounding. Returns nullopt for other kinds, and for a numeral
+  /// beyond a double's range.
   std::optional<double> to_double() const;
 
-  // These views are empty for other kinds, and last until this value changes, moves or ends.
+  // These views are empty for other kinds. They are valid until this value is changed, moved or
+  // destroyed.
   /// The characters of a string, bytes or a numeral.
   std::string_view text() const;
   std::span<const value> items() const;
@@ -144,7 +146,8 @@ class value {
   // These require an object.
   void set(std::string_view key, value content);
   void erase(std::string_view key);
-  /// Leaves null under `key`, so that its content can be changed without a copy and set again.
+  /// Moves the content out and leaves null under `key`. The caller can then change the content
+  /// without a copy, and `set` it again.
   value take(std::string_view key);
 
   // These require an array, and an index within it.
@@ -153,16 +156,16 @@ class value {
   value take(std::size_t index);
   void push_back(value item);
 
-  /// The levels of arrays and objects, in constant time. Removing a part does not lower it.
+  /// Returns the nesting depth, in constant time. Removing a part does not lower it.
   std::size_t depth() const { return on_heap() ? heap()->depth : 0; }
 
-  /// Roughly the length as JSON, in constant time. A shared part counts each time it appears.
+  /// Estimates the length as JSON, in constant time. A shared part counts each time it appears.
   std::size_t weight() const { return on_heap() ? heap()->weight : least_weight + length_; }
 
-  /// Starts to load what the next few of `items` hold. There must be more than 16.
+  /// Prefetches the contents of the next few `items`. There must be more than 16 items.
   static void prefetch(std::span<const value> items);
 
-  /// Numbers are equal across kinds, and so are a string and its bytes.
+  /// Numbers compare by value across kinds. A string equals bytes with the same content.
   friend bool operator==(const value& a, const value& b);
 
  private:
@@ -210,7 +213,7 @@ class value {
   Node& unshared();
 
   alignas(std::int64_t) char storage_[inline_capacity] = {};
-  /// The length of text held in `storage_`, or `heap_mark` when that holds a node's address.
+  /// The length of the text in `storage_`, or `heap_mark` if `storage_` holds a node's address.
   std::uint8_t length_ = 0;
   kind kind_ = kind::null;
 };
@@ -221,7 +224,7 @@ class value::member {
   member(value key, value initial) : content{std::move(initial)}, key_{std::move(key)} {}
 
   std::string_view key() const { return key_.text(); }
-  /// The key as a value, which shares its text.
+  /// Returns the key as a value, which can be copied without copying its text.
   const value& name() const { return key_; }
 
   friend void swap(member& a, member& b) noexcept {
@@ -260,14 +263,15 @@ inline std::span<const value::member> value::members() const {
   return static_cast<const object_node*>(heap())->parts;
 }
 
-/// A numeral as a double, unless that would round an integer or overflow. Anything else as it is.
+/// Converts a numeral to a double, unless that would round an integer or overflow. Returns any
+/// other value unchanged.
 value without_spelling(const value& number);
 
 /// Orders two numbers of any kinds, without rounding integers.
 std::partial_ordering compare_numbers(const value& a, const value& b);
 
-/// A value as interpolation prints it: strings and bytes raw, a timestamp as RFC 3339, and the rest
-/// as JSON.
+/// Formats a value as interpolation does: strings and bytes raw, a timestamp as RFC 3339, and
+/// anything else as JSON.
 std::string to_text(const value& content);
 
 }  // namespace eddy

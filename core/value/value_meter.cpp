@@ -11,7 +11,7 @@ namespace eddy {
 void value_meter::reserve(std::size_t latest) {
   const auto& policy = subject_.policy();
   const auto most = max_value_memory(policy.limits);
-  // Half of a vector that has just grown replaces the old one, which is about to be freed.
+  // A vector that has just grown is about to free its old buffer, which is half the new size.
   const auto needed = used_ - static_cast<std::ptrdiff_t>(latest / 2);
   if (needed <= allowed_) return;
   if (std::cmp_greater(needed, most)) {
@@ -20,12 +20,13 @@ void value_meter::reserve(std::size_t latest) {
                                "({} bytes)",
                                most)}};
   }
-  // A message that nobody waits for would be set aside for this, so its input pauses instead.
+  // If no caller waits, refusing would set the message aside. It may exceed the budget, and its
+  // input pauses instead.
   const auto* origin = subject_.origin();
   const auto ceiling =
       origin != nullptr && origin->caller_waits() ? most : std::numeric_limits<std::size_t>::max();
   if (allowed_ == step) reserved_ = usage_counter::reservation{policy.memory->values};
-  // The first step is free, so this is `needed` in all.
+  // The first `step` bytes were never reserved, so this brings the reservation to `needed`.
   if (!reserved_.grow(static_cast<std::size_t>(needed - allowed_ + step), ceiling)) {
     throw refusal{{fault::unavailable, "the values in memory fill limits.max_buffered_bytes"}};
   }

@@ -12,25 +12,25 @@ namespace eddy {
 
 class metadata;
 
-/// While it lives, what this thread allocates for values counts in the
-/// `memory_budget`. Sizes of bodies cannot bound that: `[]` takes 72 bytes in memory.
+/// Charges the memory that this thread allocates for values to the `memory_budget`, for as long as
+/// the meter lives. Limits on body size cannot bound that memory: `[]` takes 72 bytes once parsed.
 ///
-/// It must not live across a `co_await`.
+/// A meter is found through a thread-local pointer, so it must not live across a `co_await`.
 class value_meter {
  public:
-  /// Thrown by the allocation that does not fit.
+  /// Thrown by the allocation that exceeds the budget.
   struct refusal {
     error cause;
   };
 
-  /// `subject` is that of the message being worked on, and must outlive the meter.
+  /// `subject` is the metadata of the message being processed. It must outlive the meter.
   explicit value_meter(const metadata& subject)
       : subject_{subject}, outer_{std::exchange(current, this)} {}
   value_meter(const value_meter&) = delete;
   value_meter& operator=(const value_meter&) = delete;
   ~value_meter() { current = outer_; }
 
-  /// Runs `work`, which gives a `result`, and turns a refusal into its failure.
+  /// Runs `work`, which returns a `result`. Returns a failure if `work` exceeds the budget.
   template <class Work>
   auto watch(Work work) const -> decltype(work()) {
     try {
@@ -40,7 +40,7 @@ class value_meter {
     }
   }
 
-  /// Keeps counting what is left once the work is done. Null if that is little.
+  /// Returns a reservation for the values that outlive the work. Null if they are small.
   std::shared_ptr<const usage_counter::reservation> remainder() const {
     return used_ > step ? keep() : nullptr;
   }
@@ -57,7 +57,8 @@ class value_meter {
   }
 
  private:
-  /// The first is free, so that a usual request never touches the shared count.
+  /// Memory is reserved in steps of this size. The first step is free, so that a typical request
+  /// never touches the shared counter.
   static constexpr std::ptrdiff_t step = 64 << 10;
   static constinit inline thread_local value_meter* current = nullptr;
 
@@ -66,12 +67,13 @@ class value_meter {
 
   const metadata& subject_;
   value_meter* outer_;
-  /// Below zero when older values were freed.
+  /// Net bytes allocated. Negative if values from before the meter were freed.
   std::ptrdiff_t used_ = 0;
   std::ptrdiff_t allowed_ = step;
   usage_counter::reservation reserved_;
 };
 
+/// A standard allocator that reports to the thread's current `value_meter`.
 template <class T>
 struct metered_allocator {
   using value_type = T;
