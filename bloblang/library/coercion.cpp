@@ -49,7 +49,7 @@ std::optional<value> parse_number(std::string_view text) {
 }
 
 outcome as_number(const call& c, const outcome& given) {
-  if (given->is_number()) return without_spelling(*given);
+  if (given->is_number()) return numeral_to_double(*given);
   if (!given->is_text()) return c.fail_type(number_or_text, given);
   if (auto number = parse_number(given->text())) return std::move(*number);
   return c.fail("the string is not a number", *given);

@@ -85,7 +85,8 @@ outcome read_json(call& c) {
     c.run().spend(c.run().viewed().body()->bytes.size() / 32);
     return document.error();
   }
-  return without_spelling(c.text(0).empty() ? **document : get_at(**document, c.prepared<path>(0)));
+  return numeral_to_double(c.text(0).empty() ? **document
+                                             : get_at(**document, c.prepared<path>(0)));
 }
 
 outcome from_all(call& c) {

@@ -70,7 +70,7 @@ outcome extreme(const call& c, std::partial_ordering better) {
     if (!item.is_number()) return c.fail_type(type::number, item);
     if (compare_numbers(item, *best) == better) best = &item;
   }
-  return without_spelling(*best);
+  return numeral_to_double(*best);
 }
 
 outcome cosine_similarity(call& c) {

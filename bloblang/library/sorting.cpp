@@ -32,7 +32,7 @@ outcome keys_of(const call& c) {
     if (key.failed()) return key;
     if (key->type() == value::kind::timestamp) key = sortable_text(key->as_timestamp());
     if (!key->is_number() && !key->is_text()) return c.fail_type(type::number | type::text, key);
-    keys.add(without_spelling(*key));
+    keys.add(numeral_to_double(*key));
   }
   return keys.finish();
 }

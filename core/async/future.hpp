@@ -66,7 +66,7 @@ template <class T>
 class [[nodiscard]] future {
  public:
   struct promise_type : detail::coroutine_result<T> {
-    struct finish {
+    struct final_awaiter {
       promise_type* self;
 
       // If the future has been dropped, the coroutine does not suspend, which frees its frame.
@@ -80,7 +80,7 @@ class [[nodiscard]] future {
       return future{this->retain()};
     }
     std::suspend_never initial_suspend() noexcept { return {}; }
-    finish final_suspend() noexcept { return {this}; }
+    final_awaiter final_suspend() noexcept { return {this}; }
     void unhandled_exception() { this->thrown = std::current_exception(); }
   };
 

@@ -53,14 +53,14 @@ class [[nodiscard]] offload {
  public:
   using value_type = std::invoke_result_t<Function>;
 
-  /// Runs `function` on `place`, then resumes on `home`. If `place` is null, it runs inline.
-  offload(scheduler& home, executor* place, Function function)
-      : home_{&home}, place_{place}, function_{std::move(function)} {}
+  /// Runs `function` on `pool`, then resumes on `home`. If `pool` is null, it runs inline.
+  offload(scheduler& home, executor* pool, Function function)
+      : home_{&home}, pool_{pool}, function_{std::move(function)} {}
 
-  bool await_ready() const { return place_ == nullptr; }
+  bool await_ready() const { return pool_ == nullptr; }
 
   void await_suspend(std::coroutine_handle<> waiter) {
-    place_->post([this, waiter] {
+    pool_->post([this, waiter] {
       try {
         if constexpr (std::is_void_v<value_type>) {
           function_();
@@ -75,14 +75,14 @@ class [[nodiscard]] offload {
   }
 
   value_type await_resume() {
-    if (place_ == nullptr) return function_();
+    if (pool_ == nullptr) return function_();
     if (thrown_) std::rethrow_exception(thrown_);
     if constexpr (!std::is_void_v<value_type>) return std::move(*result_);
   }
 
  private:
   scheduler* home_;
-  executor* place_;
+  executor* pool_;
   Function function_;
   std::optional<std::conditional_t<std::is_void_v<value_type>, std::monostate, value_type>> result_;
   std::exception_ptr thrown_;

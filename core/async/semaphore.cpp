@@ -3,10 +3,10 @@
 namespace eddy {
 
 semaphore::permit semaphore::try_acquire() {
-  auto wanted = wanted_.load(std::memory_order_relaxed);
+  auto demand = demand_.load(std::memory_order_relaxed);
   do {
-    if (wanted >= places_) return nullptr;
-  } while (!wanted_.compare_exchange_weak(wanted, wanted + 1));
+    if (demand >= capacity_) return nullptr;
+  } while (!demand_.compare_exchange_weak(demand, demand + 1));
   return permit{this};
 }
 
@@ -15,37 +15,37 @@ future<semaphore::permit> semaphore::acquire(scheduler& home, const cancellation
   {
     const std::lock_guard lock{mutex_};
     if (full() || (cancelled != nullptr && cancelled->fired())) co_return nullptr;
-    if (wanted_++ < places_) co_return permit{this};
-    self.place = waiting_.insert(waiting_.end(), &self);
+    if (demand_++ < capacity_) co_return permit{this};
+    self.position = waiting_.insert(waiting_.end(), &self);
   }
   std::optional<cancellation::watch> watch;
   if (cancelled != nullptr) {
     watch.emplace(*cancelled, [&] {
-      if (leave_queue(self)) self.turn.set(nullptr);
+      if (leave_queue(self)) self.granted.set(nullptr);
     });
   }
-  co_return co_await self.turn.get_future();
+  co_return co_await self.granted.get_future();
 }
 
-bool semaphore::leave_queue(waiter& leaver) {
+bool semaphore::leave_queue(waiter& queued) {
   const std::lock_guard lock{mutex_};
-  if (!leaver.place) return false;
+  if (!queued.position) return false;
   // If the demand fits the capacity, a concurrent `release` is about to wake each queued waiter.
-  auto wanted = wanted_.load();
+  auto demand = demand_.load();
   do {
-    if (wanted <= places_) return false;
-  } while (!wanted_.compare_exchange_weak(wanted, wanted - 1));
-  waiting_.erase(*leaver.place);
+    if (demand <= capacity_) return false;
+  } while (!demand_.compare_exchange_weak(demand, demand - 1));
+  waiting_.erase(*queued.position);
   return true;
 }
 
 void semaphore::release() {
-  if (wanted_-- <= places_) return;
+  if (demand_-- <= capacity_) return;
   const std::lock_guard lock{mutex_};
   auto& next = *waiting_.front();
   waiting_.pop_front();
-  next.place.reset();
-  next.home->post([this, &next] { next.turn.set(this); });
+  next.position.reset();
+  next.home->post([this, &next] { next.granted.set(this); });
 }
 
 }  // namespace eddy

@@ -22,8 +22,8 @@ class semaphore {
   /// Releases its slot on destruction. It must not outlive its semaphore.
   using permit = std::unique_ptr<semaphore, releaser>;
 
-  semaphore(std::size_t places, std::size_t max_waiting)
-      : places_{places}, max_waiting_{max_waiting} {}
+  semaphore(std::size_t capacity, std::size_t max_waiting)
+      : capacity_{capacity}, max_waiting_{max_waiting} {}
 
   /// Returns a permit, or null if none is free. Takes no lock.
   permit try_acquire();
@@ -32,24 +32,24 @@ class semaphore {
   /// soon as `cancelled` fires.
   future<permit> acquire(scheduler& home, const cancellation* cancelled = nullptr);
 
-  bool full() const { return wanted_ >= places_ + max_waiting_; }
+  bool full() const { return demand_ >= capacity_ + max_waiting_; }
 
  private:
   struct waiter {
     scheduler* home;
-    promise<permit> turn;
+    promise<permit> granted;
     /// The waiter's position in the queue. Empty once `release` has chosen it.
-    std::optional<std::list<waiter*>::iterator> place;
+    std::optional<std::list<waiter*>::iterator> position;
   };
 
   void release();
   /// Returns false if it is too late to leave, because the waiter is about to get a permit.
-  bool leave_queue(waiter& leaver);
+  bool leave_queue(waiter& queued);
 
-  std::size_t places_;
+  std::size_t capacity_;
   std::size_t max_waiting_;
-  /// The number of holders plus waiters. It grows past `places_` only under the lock.
-  std::atomic<std::size_t> wanted_ = 0;
+  /// The number of holders plus waiters. It grows past `capacity_` only under the lock.
+  std::atomic<std::size_t> demand_ = 0;
   std::mutex mutex_;
   std::list<waiter*> waiting_;
 };

@@ -22,7 +22,7 @@ fs::path real_path(const fs::path& path) {
 }
 
 /// Returns the first component of `file` below `folder`. Empty if the file is not under the folder.
-std::string first_step(const fs::path& folder, const fs::path& file) {
+std::string first_component(const fs::path& folder, const fs::path& file) {
   const auto steps = file.lexically_relative(real_path(folder));
   return steps.empty() || *steps.begin() == ".." ? "" : steps.begin()->string();
 }
@@ -31,7 +31,7 @@ std::string first_step(const fs::path& folder, const fs::path& file) {
 /// user's files too.
 bool is_stored_by_eddy(const fs::path& file) {
   if (protected_data_dir().empty()) return false;
-  const auto name = first_step(protected_data_dir(), file);
+  const auto name = first_component(protected_data_dir(), file);
   const auto extension = fs::path{name}.extension().string();
   return name == "users" || name == "cursors" || name == "admin.token" ||
          name == "dead-letters.jsonl" || extension == ".lock" || extension == ".db" ||
@@ -49,7 +49,9 @@ result<fs::path> confine_path(const fs::path& base, const fs::path& computed,
   };
   if (std::ranges::find(computed, "..") != computed.end()) return refuse("must not have a .. step");
   auto file = real_path(base / computed);
-  const auto holds_file = [&](const fs::path& root) { return !first_step(root, file).empty(); };
+  const auto holds_file = [&](const fs::path& root) {
+    return !first_component(root, file).empty();
+  };
   if (file.empty() ||
       !(holds_file(base) || holds_file(".") || std::ranges::any_of(roots, holds_file))) {
     return refuse("must stay under the working directory or file_roots");

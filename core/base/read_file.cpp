@@ -9,12 +9,12 @@
 
 namespace eddy {
 
-result<std::string> read_bounded(const std::string& path, std::size_t most) {
+result<std::string> read_bounded(const std::string& path, std::size_t limit) {
   const file_descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file) return fail(fault::invalid, describe_errno());
   std::string contents;
   std::array<char, 16384> piece;
-  while (contents.size() <= most) {
+  while (contents.size() <= limit) {
     const auto count = ::read(file.get(), piece.data(), piece.size());
     if (count < 0) return fail(fault::invalid, describe_errno());
     if (count == 0) break;

@@ -8,9 +8,9 @@
 /// Blocking reads of whole files.
 namespace eddy {
 
-/// Reads a file, and stops once it has more than `most` bytes. It does not ask for the size, so it
+/// Reads a file, and stops once it has more than `limit` bytes. It does not ask for the size, so it
 /// works on pipes too. The error gives the cause without the path.
-result<std::string> read_bounded(const std::string& path, std::size_t most);
+result<std::string> read_bounded(const std::string& path, std::size_t limit);
 
 /// Reads a file of up to 16 MiB, such as one that a config names. The error gives the path and the
 /// cause.

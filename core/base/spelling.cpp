@@ -26,23 +26,23 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 /// Best match first. So `len` suggests `length`, although `log` is only two edits away.
-enum class likeness : std::uint8_t { one_slip, beginning, several_slips, part };
+enum class match_kind : std::uint8_t { one_typo, prefix, several_typos, substring };
 
 /// How `word` resembles `candidate`, and the edit distance between them.
-using resemblance = std::pair<likeness, std::size_t>;
+using resemblance = std::pair<match_kind, std::size_t>;
 
 std::optional<resemblance> resemblance_of(std::string_view word, std::string_view candidate) {
   if (word.size() > 2 * candidate.size() + 2) return std::nullopt;
   const auto distance = edit_distance(word, candidate);
   const bool misspelt =
       distance < word.size() && distance <= std::max<std::size_t>(2, word.size() / 3);
-  constexpr std::size_t shortest_part = 3;
-  const auto place = word.size() < shortest_part ? std::string::npos
+  constexpr std::size_t min_substring = 3;
+  const auto place = word.size() < min_substring ? std::string::npos
                                                  : ascii_lower(candidate).find(ascii_lower(word));
-  if (misspelt && distance <= 1) return resemblance{likeness::one_slip, distance};
-  if (place == 0) return resemblance{likeness::beginning, distance};
-  if (misspelt) return resemblance{likeness::several_slips, distance};
-  if (place != std::string::npos) return resemblance{likeness::part, distance};
+  if (misspelt && distance <= 1) return resemblance{match_kind::one_typo, distance};
+  if (place == 0) return resemblance{match_kind::prefix, distance};
+  if (misspelt) return resemblance{match_kind::several_typos, distance};
+  if (place != std::string::npos) return resemblance{match_kind::substring, distance};
   return std::nullopt;
 }
 
@@ -51,7 +51,7 @@ std::optional<resemblance> resemblance_of(std::string_view word, std::string_vie
 std::optional<std::string_view> nearest(std::string_view word,
                                         std::span<const std::string_view> candidates) {
   std::optional<std::string_view> best;
-  resemblance closest{likeness::part, SIZE_MAX};
+  resemblance closest{match_kind::substring, SIZE_MAX};
   for (const auto candidate : candidates) {
     if (const auto found = resemblance_of(word, candidate); found && *found < closest) {
       best = candidate;

@@ -4,21 +4,21 @@
 
 namespace eddy {
 
-/// Limits a recurring event, such as a warning, to once per `gap`. Not thread-safe.
+/// Limits a recurring event, such as a warning, to once per `interval`. Not thread-safe.
 class throttle {
  public:
-  explicit throttle(duration gap) : gap_{gap} {}
+  explicit throttle(duration interval) : interval_{interval} {}
 
   bool try_pass() {
     const auto now = clock::now();
-    if (now < closed_until_) return false;
-    closed_until_ = later(now, gap_);
+    if (now < next_allowed_) return false;
+    next_allowed_ = later(now, interval_);
     return true;
   }
 
  private:
-  duration gap_;
-  instant closed_until_;
+  duration interval_;
+  instant next_allowed_;
 };
 
 }  // namespace eddy

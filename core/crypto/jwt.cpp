@@ -26,14 +26,14 @@ template <class T, auto free>
 using owned = std::unique_ptr<T, std::integral_constant<decltype(free), free>>;
 
 /// The three sizes that each family of algorithms comes in (RFC 7518, 3.1).
-struct strength {
+struct key_size {
   const char* suffix;
   hash function;
   std::string_view curve;
 };
-constexpr std::array strengths{strength{"256", hash::sha256, "prime256v1"},
-                               strength{"384", hash::sha384, "secp384r1"},
-                               strength{"512", hash::sha512, "secp521r1"}};
+constexpr std::array key_sizes{key_size{"256", hash::sha256, "prime256v1"},
+                               key_size{"384", hash::sha384, "secp384r1"},
+                               key_size{"512", hash::sha512, "secp521r1"}};
 
 auto invalid(std::string why) { return fail(fault::invalid, std::move(why)); }
 
@@ -170,7 +170,7 @@ result<std::vector<algorithm>> rsa_algorithms(const key_ref& key) {
   if (EVP_PKEY_get_bits(key.get()) < 2048) return invalid("an RSA key needs at least 2048 bits");
   std::vector<algorithm> all;
   for (const bool pss : {false, true}) {
-    for (const auto& size : strengths) {
+    for (const auto& size : key_sizes) {
       const signer rsa{key, name_of(size.function), pss};
       all.push_back(rsa.named(std::string{pss ? "PS" : "RS"} + size.suffix));
     }
@@ -181,8 +181,8 @@ result<std::vector<algorithm>> rsa_algorithms(const key_ref& key) {
 result<std::vector<algorithm>> ecdsa_algorithms(const key_ref& key) {
   std::array<char, 64> curve{};
   EVP_PKEY_get_group_name(key.get(), curve.data(), curve.size(), nullptr);
-  const auto size = std::ranges::find(strengths, std::string_view{curve.data()}, &strength::curve);
-  if (size == strengths.end()) return invalid("an EC key must be on P-256, P-384 or P-521");
+  const auto size = std::ranges::find(key_sizes, std::string_view{curve.data()}, &key_size::curve);
+  if (size == key_sizes.end()) return invalid("an EC key must be on P-256, P-384 or P-521");
   const auto length = 2 * static_cast<std::size_t>((EVP_PKEY_get_bits(key.get()) + 7) / 8);
   const signer ecdsa{key, name_of(size->function)};
   const auto sign = [=](std::string_view content) {
@@ -256,7 +256,7 @@ result<void> check_claims(const value& claims, const jwt_expectations& expected)
 
 jwt_key jwt_key::with_secret(std::string_view secret, std::string_view only) {
   std::vector<algorithm> all;
-  for (const auto& size : strengths) {
+  for (const auto& size : key_sizes) {
     auto name = std::string{"HS"} + size.suffix;
     if (!only.empty() && name != only) continue;
     const mac_key key{size.function, secret};
@@ -313,11 +313,13 @@ result<value> jwt_key::verify(std::string_view token, const jwt_expectations& ex
   if (!header || !signature) return malformed();
   if (header->find("crit") != nullptr) return invalid("the token needs an unknown extension");
 
-  const auto suits = [named = header->find("alg")](auto& one) {
+  const auto is_named = [named = header->find("alg")](auto& one) {
     return is_string(named, one.name);
   };
-  const auto verifies = [&](auto& one) { return suits(one) && one.verifies(content, *signature); };
-  if (std::ranges::none_of(algorithms_, suits)) {
+  const auto verifies = [&](auto& one) {
+    return is_named(one) && one.verifies(content, *signature);
+  };
+  if (std::ranges::none_of(algorithms_, is_named)) {
     return invalid("the token's algorithm does not suit the key");
   }
   if (std::ranges::none_of(algorithms_, verifies)) return invalid(wrong_jwt_signature);

@@ -62,7 +62,7 @@ constexpr std::array credential_stems{"accesskey"sv,
 
 /// Directly after a stem, these suffixes describe a credential without holding it, as in
 /// `token_type`. Some complete an unrelated word instead, as in `secretary` and `tokenizer`.
-constexpr std::array descriptions{
+constexpr std::array harmless_suffixes{
     "amount"sv,    "ariat"sv,   "ary"sv,        "changedat"sv, "consent"sv,   "count"sv,
     "createdat"sv, "enabled"sv, "expiration"sv, "expires"sv,   "expiresat"sv, "expiresin"sv,
     "expiry"sv,    "format"sv,  "ization"sv,    "ized"sv,      "izer"sv,      "length"sv,
@@ -84,7 +84,7 @@ constexpr std::array count_kinds{"audio"sv,      "budget"sv, "cached"sv,    "com
                                  "reset"sv,      "text"sv,   "thinking"sv,  "total"sv};
 
 /// Before `token`, these name a piece of a language model's text.
-constexpr std::array units{"bos"sv, "costper"sv, "eos"sv, "pad"sv, "tofirst"sv};
+constexpr std::array text_token_kinds{"bos"sv, "costper"sv, "eos"sv, "pad"sv, "tofirst"sv};
 
 enum class certainty : std::uint8_t { none, doubtful, certain };
 
@@ -168,17 +168,18 @@ bool ends_with_any(std::string_view text, std::span<const std::string_view> endi
 
 /// Whether the letters around a stem show that the name is not a credential's.
 bool is_harmless(std::string_view before, std::string_view stem, std::string_view after) {
-  if (std::ranges::find(descriptions, after) != descriptions.end()) return true;
+  if (std::ranges::find(harmless_suffixes, after) != harmless_suffixes.end()) return true;
   if (after.starts_with("endpoint")) return true;
   // The plural, as in `cookies_enabled`.
   if (after.starts_with('s') &&
-      std::ranges::find(descriptions, after.substr(1)) != descriptions.end()) {
+      std::ranges::find(harmless_suffixes, after.substr(1)) != harmless_suffixes.end()) {
     return true;
   }
   if (stem == "credential") return before.ends_with("allow");
   if (stem != "token") return false;
   if (after.starts_with('s')) return after == "sused" || ends_with_any(before, count_kinds);
-  return after.empty() && (ends_with_any(before, cursor_kinds) || ends_with_any(before, units));
+  return after.empty() &&
+         (ends_with_any(before, cursor_kinds) || ends_with_any(before, text_token_kinds));
 }
 
 bool has_credential_stem(std::string_view name) {
@@ -209,7 +210,7 @@ std::pair<std::string_view, std::string_view> split_last_word(std::string_view n
   return {name.substr(0, start), name.substr(start)};
 }
 
-certainty certainty_of(std::string_view name, name_place place) {
+certainty certainty_of(std::string_view name, name_context where) {
   if (has_credential_stem(name)) return certainty::certain;
   const auto [before, last] = split_last_word(name);
   if (last.empty() || last.size() >= 32 ||
@@ -219,7 +220,8 @@ certainty certainty_of(std::string_view name, name_place place) {
   for (const auto& word : credential_words) {
     if (!equal_ignoring_case(last, word.text)) continue;
     const bool alone = before.empty() || (before.size() <= 2 && ascii_lower(before[0]) == 'x');
-    if ((alone || word.may_be_qualified) && (place == name_place::parameter || word.in_documents)) {
+    if ((alone || word.may_be_qualified) &&
+        (where == name_context::parameter || word.in_documents)) {
       return word.as_parameter;
     }
   }
@@ -235,11 +237,11 @@ bool is_among(std::span<const std::string> names, std::string_view name) {
 
 bool credential_names::contains(std::string_view name) const {
   return listed(name) ||
-         (certainty_of(name, name_place::parameter) == certainty::certain && !exempts(name));
+         (certainty_of(name, name_context::parameter) == certainty::certain && !exempts(name));
 }
 
-bool credential_names::masks(std::string_view name, name_place place) const {
-  return listed(name) || (certainty_of(name, place) != certainty::none && !exempts(name));
+bool credential_names::masks(std::string_view name, name_context where) const {
+  return listed(name) || (certainty_of(name, where) != certainty::none && !exempts(name));
 }
 
 bool credential_names::appear_in(const named_values& parameters) const {

@@ -10,7 +10,7 @@
 namespace eddy {
 
 /// Where a name appears. `key` and `code` are credentials in a URL, but seldom in a document.
-enum class name_place : std::uint8_t {
+enum class name_context : std::uint8_t {
   parameter,  ///< A header, or a key of a URL or a form.
   document,   ///< A field of JSON or XML.
 };
@@ -29,7 +29,7 @@ struct credential_names {
   /// Whether records and logs mask the value. Unlike `contains`, this covers doubtful names such as
   /// `code`. A wrong mask is visible and harmless, but a key wrongly left out of the journal would
   /// never reach the upstream.
-  bool masks(std::string_view name, name_place place) const;
+  bool masks(std::string_view name, name_context where) const;
 
   /// Whether `contains` is true for the name of any parameter.
   bool appear_in(const named_values& parameters) const;

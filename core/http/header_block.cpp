@@ -8,8 +8,8 @@
 namespace eddy {
 
 void header_block::add_trusted(std::string_view name, std::string_view value) {
-  constexpr std::size_t usual_size = 256;
-  if (text_.empty()) text_.reserve(usual_size);
+  constexpr std::size_t initial_capacity = 256;
+  if (text_.empty()) text_.reserve(initial_capacity);
   const auto start = text_.size();
   text_.resize(start + name.size() + value.size() + punctuation);
   auto* out = text_.data() + start;

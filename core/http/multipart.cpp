@@ -146,8 +146,8 @@ result<std::shared_ptr<const payload>> join(const batch& parts, std::string_view
   body += fmt::format("--{}--\r\n", boundary);
   auto type = "multipart/form-data; boundary=" + boundary;
   if (const auto earlier = find_parameter(sent_as, "boundary")) {
-    const auto at = static_cast<std::size_t>(earlier->written.data() - sent_as.data());
-    type = std::string{sent_as}.replace(at, earlier->written.size(), boundary);
+    const auto at = static_cast<std::size_t>(earlier->raw.data() - sent_as.data());
+    type = std::string{sent_as}.replace(at, earlier->raw.size(), boundary);
   }
   return make_payload(parts.front().meta.policy(), std::move(body), std::move(type));
 }

@@ -21,7 +21,7 @@ std::optional<header_parameter> find_parameter(std::string_view header, std::str
     } else {
       found.content = trim(header.substr(at, header.find(';', at) - at));
     }
-    found.written = header.substr(0, header.find(';', at)).substr(equals + 1);
+    found.raw = header.substr(0, header.find(';', at)).substr(equals + 1);
     if (equal_ignoring_case(name, wanted)) return found;
   }
   return std::nullopt;

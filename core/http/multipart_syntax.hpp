@@ -11,7 +11,7 @@ namespace eddy::multipart {
 struct header_parameter {
   std::string content;
   /// The raw text between the `=` and the next parameter, with any quotes.
-  std::string_view written;
+  std::string_view raw;
 };
 
 /// Finds a parameter in a header value such as `form-data; name="a"`.

@@ -69,7 +69,7 @@ void read_assignments(scan& pass, const field& at, std::string_view text) {
        sign = std::ranges::find_if(text, is_sign)) {
     std::string_view before{text.begin(), sign};
     text = {sign + 1, text.end()};
-    const auto here = pass.member(at, take_last_name(before), name_place::document);
+    const auto here = pass.member(at, take_last_name(before), name_context::document);
     if (!here.credential || ends_within_url(before)) continue;
     while (before.ends_with(' ') || before.ends_with('\t')) before.remove_suffix(1);
     const bool starts_line = before.end() == begin || before.ends_with('\n');

@@ -26,13 +26,13 @@ body_format format_named(std::string_view content_type) {
   return json ? body_format::json : body_format::other;
 }
 
-char first_mark_in(std::string_view text) {
+char first_non_blank(std::string_view text) {
   const auto* first = std::ranges::find_if_not(text, is_blank);
   return first == text.end() ? ' ' : *first;
 }
 
 bool starts_like_json(std::string_view text) {
-  const auto first = first_mark_in(text);
+  const auto first = first_non_blank(text);
   return first == '{' || first == '[' || first == '"';
 }
 
@@ -69,7 +69,7 @@ void read_embedded_urls(scan& pass, const field& at, std::string_view text) {
 
 /// The part of `read_text` that handles a text which is not entirely JSON.
 void read_other_text(scan& pass, const field& at, std::string_view text) {
-  if (first_mark_in(text) == '<' && read_xml(pass, at, text)) return;
+  if (first_non_blank(text) == '<' && read_xml(pass, at, text)) return;
   read_embedded_json(pass, at, text);
   if (pass.finds_bare_pairs() && looks_like_form(text)) return read_form(pass, at, text);
   read_embedded_urls(pass, at, text);

@@ -116,7 +116,7 @@ std::size_t unescaped::raw_offset(std::size_t offset) const {
   return std::prev(after)->in_raw + (offset - std::prev(after)->in_text);
 }
 
-std::string_view unescaped::spelling(std::size_t offset, std::size_t size) const {
+std::string_view unescaped::raw_span(std::size_t offset, std::size_t size) const {
   const auto start = raw_offset(offset);
   return raw_.substr(start, raw_offset(offset + size) - start);
 }

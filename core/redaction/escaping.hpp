@@ -34,7 +34,7 @@ class unescaped {
   std::string_view text() const { return marks_.empty() ? raw_ : decoded_; }
 
   /// Returns the bytes of the original that encode `size` bytes of `text()`, from `offset`.
-  std::string_view spelling(std::size_t offset, std::size_t size) const;
+  std::string_view raw_span(std::size_t offset, std::size_t size) const;
 
  private:
   /// The position just after an escape, in both texts.

@@ -97,7 +97,7 @@ bool field_paths::enter_item(progress& at, std::size_t index) const {
   return !at.empty() && advance(at, std::to_string(index), true);
 }
 
-void field_paths::pass_wildcards(progress& at) const {
+void field_paths::skip_wildcards(progress& at) const {
   for (const auto index : progress{at}) {
     if (steps_[index].name == "*" && !steps_[index].last) add_once(at, index + 1);
   }

@@ -39,7 +39,7 @@ class field_paths {
 
   /// Lets a `*` that comes next match no step at all, because XML writes an array by repeating an
   /// element.
-  void pass_wildcards(progress& at) const;
+  void skip_wildcards(progress& at) const;
 
   /// Whether any step of a path has this name. For malformed documents, where a field's position is
   /// unknown.

@@ -79,21 +79,21 @@ class json_reader {
   }
 
  private:
-  bool lacks(std::string_view what) {
+  bool fail_expecting(std::string_view what) {
     expected_ = what;
     return false;
   }
 
   /// In an OAuth token request sent as JSON, `code` is a credential. Elsewhere it is an ordinary
   /// field.
-  name_place place_of(std::string_view name) {
-    if (name != "code") return name_place::document;
+  name_context context_of(std::string_view name) {
+    if (name != "code") return name_context::document;
     if (!is_token_request_) {
       const std::string_view all{begin_, end_};
       is_token_request_ = find_text(all, R"("grant_type")") != std::string_view::npos ||
                           find_text(all, R"("redirect_uri")") != std::string_view::npos;
     }
-    return *is_token_request_ ? name_place::parameter : name_place::document;
+    return *is_token_request_ ? name_context::parameter : name_context::document;
   }
 
   /// Reads a string. Returns the text between the quotes, or up to the end if the input is
@@ -121,13 +121,13 @@ class json_reader {
                            (at_ != start && ascii_lower(*at_) == 'e'))) {
       ++at_;
     }
-    if (at_ != start) return is_digit(at_[-1]) || !skip_blanks() || lacks("a digit");
+    if (at_ != start) return is_digit(at_[-1]) || !skip_blanks() || fail_expecting("a digit");
     for (const std::string_view literal : {"true", "false", "null"}) {
       if (!literal.starts_with(rest().substr(0, literal.size()))) continue;
       at_ += std::min(literal.size(), rest().size());
       return true;
     }
-    return lacks("a value");
+    return fail_expecting("a value");
   }
 
   bool container(const field* here) {
@@ -144,7 +144,7 @@ class json_reader {
       if (more) ++at_;
       if (!skip_blanks()) return true;
     }
-    if (*at_ != closer) return lacks("a comma or a closing bracket");
+    if (*at_ != closer) return fail_expecting("a comma or a closing bracket");
     ++at_;
     return true;
   }
@@ -158,15 +158,15 @@ class json_reader {
 
   bool member(const field* parent, siblings& before) {
     const auto* start = at_;
-    if (*at_ != '"') return lacks("a name in double quotes");
+    if (*at_ != '"') return fail_expecting("a name in double quotes");
     bool may_be_escaped = false;
     const auto name = string(may_be_escaped);
     if (!skip_blanks()) return true;
-    if (*at_ != ':') return lacks("a colon");
+    if (*at_ != ':') return fail_expecting("a colon");
     ++at_;
     if (parent == nullptr) return value(nullptr);
     const auto read = [&](std::string_view plain) {
-      return entry(pass_->member(*parent, plain, place_of(plain)), start, before);
+      return entry(pass_->member(*parent, plain, context_of(plain)), start, before);
     };
     return may_be_escaped ? read(unescaped{name, json_escapes}.text()) : read(name);
   }
@@ -223,7 +223,7 @@ void read_broken_json(scan& pass, const field& top, std::string_view text) {
     const auto colon = skip_blanks_from(text, name.size() + 1);
     if (colon >= text.size() || text[colon] != ':') continue;
     const unescaped plain{name, json_escapes};
-    const auto here = pass.stray_member(top, plain.text());
+    const auto here = pass.unplaced_member(top, plain.text());
     text.remove_prefix(skip_blanks_from(text, colon + 1));
     if (text.empty()) return;
 

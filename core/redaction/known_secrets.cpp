@@ -17,12 +17,12 @@ void known_secrets::add(std::string_view secret) {
   // Some writers of JSON escape slashes too.
   std::string with_slashes_escaped;
   for (const char c : in_json) with_slashes_escaped.append(c == '/' ? "\\" : "").push_back(c);
-  spellings_.insert({std::string{secret}, in_json, with_slashes_escaped, percent_encode(secret)});
+  encodings_.insert({std::string{secret}, in_json, with_slashes_escaped, percent_encode(secret)});
 }
 
 void known_secrets::add_header(std::string_view name, std::string_view content,
                                const credential_names& names) {
-  if (!names.masks(name, name_place::parameter)) return;
+  if (!names.masks(name, name_context::parameter)) return;
   add(content);
   if (equal_ignoring_case(name, "Cookie")) {
     for (const auto pair : split_list(content, ';')) {
@@ -44,7 +44,7 @@ void known_secrets::add_query(std::string_view target, const credential_names& n
   take_front(target, 1);
   for (auto pair : split_list(target, '&')) {
     const auto name = query_decode(take_front(pair, pair.find('=')));
-    if (!name || !names.masks(*name, name_place::parameter)) continue;
+    if (!name || !names.masks(*name, name_context::parameter)) continue;
     take_front(pair, 1);
     add(pair);
     add(query_decode(pair).value_or(""));
@@ -52,8 +52,8 @@ void known_secrets::add_query(std::string_view target, const credential_names& n
 }
 
 std::size_t known_secrets::longest_at_front(std::string_view text) const {
-  for (auto after = spellings_.upper_bound(text); after != spellings_.begin();
-       after = spellings_.upper_bound(text)) {
+  for (auto after = encodings_.upper_bound(text); after != encodings_.begin();
+       after = encodings_.upper_bound(text)) {
     const auto& nearest = *std::prev(after);
     if (text.starts_with(nearest)) return nearest.size();
     // Any shorter match must be a prefix of what the two have in common.
@@ -62,10 +62,10 @@ std::size_t known_secrets::longest_at_front(std::string_view text) const {
   return 0;
 }
 
-std::string known_secrets::take_masked(std::string_view& text, std::size_t most,
+std::string known_secrets::take_masked(std::string_view& text, std::size_t limit,
                                        std::string_view mask) const {
   std::string shown;
-  while (!text.empty() && shown.size() < most) {
+  while (!text.empty() && shown.size() < limit) {
     const auto length = longest_at_front(text);
     shown += length != 0 ? mask : text.substr(0, 1);
     text.remove_prefix(std::max<std::size_t>(length, 1));

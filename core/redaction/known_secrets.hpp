@@ -18,13 +18,14 @@ class known_secrets {
   void add_header(std::string_view name, std::string_view content, const credential_names& names);
   void add_query(std::string_view target, const credential_names& names);
 
-  /// Consumes the front of `text`. Returns about `most` bytes, with `mask` in place of each secret.
-  std::string take_masked(std::string_view& text, std::size_t most, std::string_view mask) const;
+  /// Consumes the front of `text`. Returns about `limit` bytes, with `mask` in place of each
+  /// secret.
+  std::string take_masked(std::string_view& text, std::size_t limit, std::string_view mask) const;
 
  private:
   std::size_t longest_at_front(std::string_view text) const;
 
-  std::set<std::string, std::less<>> spellings_;
+  std::set<std::string, std::less<>> encodings_;
 };
 
 }  // namespace eddy::redaction

@@ -59,7 +59,7 @@ result<void> read_one_part(scan& pass, const field& top, std::string_view whole,
   const auto head = take_head(content);
   if (!head) return bad_multipart("has a part with a line that is no header");
   const auto name = name_in(head->disposition);
-  const auto here = pass.member(top, name, name_place::parameter);
+  const auto here = pass.member(top, name, name_context::parameter);
   if (here.hidden() && pass.removes(here) && (any_kept || !last)) {
     pass.remove(here, whole);
     return {};

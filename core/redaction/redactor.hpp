@@ -51,8 +51,8 @@ class redactor {
   using changed_text = std::optional<std::string>;
 
   /// If `credentials` is not null, the values that it names and any JSON Web Token are hidden too.
-  redactor(const rules& wanted, const credential_names* credentials, const limits& bounds)
-      : rules_{&wanted}, credentials_{credentials}, bounds_{&bounds} {}
+  redactor(const rules& active_rules, const credential_names* credentials, const limits& bounds)
+      : rules_{&active_rules}, credentials_{credentials}, bounds_{&bounds} {}
 
   /// Redacts a body, which may be truncated but must not be compressed. Fails if the body cannot be
   /// read as the structured type that it claims, or if the replacements exceed
@@ -77,7 +77,7 @@ class redactor {
   result<changed_text> part(std::string_view name, std::string_view bytes,
                             std::string_view content_type, hidden_paths* hidden = nullptr) const;
 
-  const rules& wanted() const { return *rules_; }
+  const rules& active_rules() const { return *rules_; }
   const credential_names* credentials() const { return credentials_; }
   const limits& bounds() const { return *bounds_; }
 

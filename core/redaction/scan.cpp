@@ -12,7 +12,7 @@
 namespace eddy::redaction {
 namespace {
 
-constexpr unsigned deepest_nesting = 8;
+constexpr unsigned max_nesting = 8;
 
 std::string path_of(const field& at) {
   constexpr std::size_t max_levels = 16;
@@ -30,33 +30,33 @@ std::string path_of(const field& at) {
 
 }  // namespace
 
-scan::totals::totals(const redactor& owner, std::size_t size, hidden_paths* paths)
+scan::shared_state::shared_state(const redactor& owner, std::size_t size, hidden_paths* paths)
     : settings{&owner},
       hidden{paths},
-      nested_bytes_left{2 * std::size_t{deepest_nesting} * (size + 1024)},
-      room_left{static_cast<std::ptrdiff_t>(owner.bounds().max_body_bytes)} {}
+      nested_bytes_left{2 * std::size_t{max_nesting} * (size + 1024)},
+      replacement_bytes_left{static_cast<std::ptrdiff_t>(owner.bounds().max_body_bytes)} {}
 
 bool scan::level::too_deep() const {
-  return totals_->depth > totals_->settings->bounds().max_json_depth;
+  return shared_->depth > shared_->settings->bounds().max_json_depth;
 }
 
 field scan::top(const field& outer) const {
   field made{.parent = &outer, .progress = outer.progress};
-  if (wanted().fields) wanted().fields->begin(made.progress);
+  if (active_rules().fields) active_rules().fields->begin(made.progress);
   return made;
 }
 
-field scan::member(const field& parent, std::string_view name, name_place place) const {
+field scan::member(const field& parent, std::string_view name, name_context where) const {
   field made{.parent = &parent, .name = name};
-  if (const auto& fields = wanted().fields) {
+  if (const auto& fields = active_rules().fields) {
     if (!parent.progress.empty()) made.progress = parent.progress;
     made.listed = fields->enter(made.progress, name);
   }
-  if (const auto* credentials = totals_->settings->credentials()) {
+  if (const auto* credentials = shared_->settings->credentials()) {
     // The config's own names count in `user[ssn]` as they do in JSON.
     const bool nested_name = name.ends_with(']');
     made.credential =
-        credentials->masks(name, place) ||
+        credentials->masks(name, where) ||
         (nested_name &&
          credentials->listed(name.substr(0, name.size() - 1).substr(name.rfind('[') + 1)));
   }
@@ -67,50 +67,50 @@ field scan::item(const field& parent, std::size_t index) const {
   field made{.parent = &parent};
   if (parent.progress.empty()) return made;
   made.progress = parent.progress;
-  made.listed = wanted().fields->enter_item(made.progress, index);
+  made.listed = active_rules().fields->enter_item(made.progress, index);
   return made;
 }
 
 field scan::inside(const field& element) const {
   field made{.parent = &element, .progress = element.progress};
-  if (wanted().fields) wanted().fields->pass_wildcards(made.progress);
+  if (active_rules().fields) active_rules().fields->skip_wildcards(made.progress);
   return made;
 }
 
-field scan::stray_member(const field& parent, std::string_view name) const {
-  auto made = member(parent, name, name_place::document);
-  made.listed |= wanted().fields && wanted().fields->may_list(name);
+field scan::unplaced_member(const field& parent, std::string_view name) const {
+  auto made = member(parent, name, name_context::document);
+  made.listed |= active_rules().fields && active_rules().fields->may_list(name);
   return made;
 }
 
-void scan::note(const field& at) {
+void scan::record_path(const field& at) {
   constexpr std::size_t max_paths = 100;
-  if (auto* paths = totals_->hidden; paths != nullptr && paths->size() < max_paths) {
+  if (auto* paths = shared_->hidden; paths != nullptr && paths->size() < max_paths) {
     paths->insert(path_of(at));
   }
 }
 
 void scan::replace(std::string_view span, std::string_view replacement) {
-  totals_->room_left -= std::ssize(replacement);
-  if (totals_->room_left >= 0) edits_.replace(span, replacement);
+  shared_->replacement_bytes_left -= std::ssize(replacement);
+  if (shared_->replacement_bytes_left >= 0) edits_.replace(span, replacement);
 }
 
 void scan::hide(const field& at, std::string_view raw, const escaping& how,
                 std::string_view quote) {
-  if (raw.empty() || totals_->room_left < 0) return;
-  note(at);
+  if (raw.empty() || shared_->replacement_bytes_left < 0) return;
+  record_path(at);
   replace(raw, concatenate({quote, replacement(at, raw, how), quote}));
 }
 
 std::string scan::replacement(const field& at, std::string_view raw, const escaping& how) const {
   if (action_for(at) != action::hash) return std::string{removes(at) ? "" : mask_text};
   // The decoded text is hashed, so that a value has the same hash in every format.
-  const auto digest = wanted().key->sign({unescaped{raw, how}.text()});
+  const auto digest = active_rules().key->sign({unescaped{raw, how}.text()});
   return fmt::format("{:02x}", fmt::join(std::span{crypto::octets(digest), digest.size()}, ""));
 }
 
 void scan::remove(const field& at, std::string_view span) {
-  note(at);
+  record_path(at);
   replace(span, {});
 }
 
@@ -122,7 +122,7 @@ void scan::value(const field& at, std::string_view raw, const escaping& how) {
 
 void scan::match(const field& at, std::string_view text, const RE2& pattern) {
   re2::StringPiece found;
-  for (std::size_t from = 0; from < text.size() && totals_->room_left >= 0;) {
+  for (std::size_t from = 0; from < text.size() && shared_->replacement_bytes_left >= 0;) {
     if (!pattern.Match({text.data(), text.size()}, from, text.size(), RE2::UNANCHORED, &found, 1)) {
       return;
     }
@@ -133,31 +133,32 @@ void scan::match(const field& at, std::string_view text, const RE2& pattern) {
 }
 
 void scan::match_patterns(const field& at, std::string_view text) {
-  for (const auto& pattern : wanted().patterns) match(at, text, *pattern);
+  for (const auto& pattern : active_rules().patterns) match(at, text, *pattern);
   // A JSON Web Token starts with {" in base64.
   if (hides_credentials() && text.find("eyJ") != std::string_view::npos &&
-      !totals_->settings->credentials()->exempts(at.name)) {
+      !shared_->settings->credentials()->exempts(at.name)) {
     static const RE2 token{R"(\beyJ[\w-]{8,}={0,2}(?:\.[\w-]*={0,2}){1,3}\.[\w-]+={0,2})"};
     match({.parent = &at, .credential = true}, text, token);
   }
 }
 
 bool scan::admit(std::size_t size) {
-  if (nesting_ > deepest_nesting || size > totals_->nested_bytes_left) return false;
-  totals_->nested_bytes_left -= size;
+  if (nesting_ > max_nesting || size > shared_->nested_bytes_left) return false;
+  shared_->nested_bytes_left -= size;
   return true;
 }
 
 void scan::adopt(scan& within, const unescaped& inner, const escaping& how) {
   for (const auto& one : within.edits_.merged()) {
     // `within` has counted this replacement, and it is counted again below, once it is escaped.
-    totals_->room_left += totals_->room_left < 0 ? 0 : one.replacement_size;
-    replace(inner.spelling(one.offset, one.size), how.encode(within.edits_.replacement_of(one)));
+    shared_->replacement_bytes_left +=
+        shared_->replacement_bytes_left < 0 ? 0 : one.replacement_size;
+    replace(inner.raw_span(one.offset, one.size), how.encode(within.edits_.replacement_of(one)));
   }
 }
 
 result<redactor::changed_text> scan::finish() {
-  if (totals_->room_left >= 0) return edits_.apply();
+  if (shared_->replacement_bytes_left >= 0) return edits_.apply();
   return fail(fault::too_large,
               fmt::format("the redacted body is larger than limits.max_body_bytes ({} bytes)",
                           bounds().max_body_bytes));

@@ -28,15 +28,15 @@ struct field {
 class scan {
  public:
   /// The settings and budgets that all the scans of one body share.
-  struct totals {
-    totals(const redactor& owner, std::size_t size, hidden_paths* paths);
+  struct shared_state {
+    shared_state(const redactor& owner, std::size_t size, hidden_paths* paths);
 
     const redactor* settings;
     hidden_paths* hidden;
     /// The bytes that may still be read as nested documents. This keeps the time linear.
     std::size_t nested_bytes_left;
     /// The bytes of replacements that may still be written. Negative once there are too many.
-    std::ptrdiff_t room_left;
+    std::ptrdiff_t replacement_bytes_left;
     std::size_t depth = 0;
     /// Whether `name=value` counts outside a URL, in a text that is not labelled as a form.
     bool finds_bare_pairs = true;
@@ -45,33 +45,33 @@ class scan {
   /// Counts one level of nesting in a document, for as long as it lives.
   class level {
    public:
-    explicit level(scan& within) : totals_{within.totals_} { ++totals_->depth; }
+    explicit level(scan& within) : shared_{within.shared_} { ++shared_->depth; }
     level(const level&) = delete;
     level& operator=(const level&) = delete;
-    ~level() { --totals_->depth; }
+    ~level() { --shared_->depth; }
 
     bool too_deep() const;
 
    private:
-    totals* totals_;
+    shared_state* shared_;
   };
 
-  scan(totals& shared, std::string_view text, unsigned nesting = 0)
-      : totals_{&shared}, edits_{text}, nesting_{nesting} {}
+  scan(shared_state& shared, std::string_view text, unsigned nesting = 0)
+      : shared_{&shared}, edits_{text}, nesting_{nesting} {}
 
   bool removes(const field& at) const { return action_for(at) == action::remove; }
-  bool has_patterns() const { return !wanted().patterns.empty(); }
-  bool hides_credentials() const { return totals_->settings->credentials() != nullptr; }
-  bool finds_bare_pairs() const { return totals_->finds_bare_pairs; }
+  bool has_patterns() const { return !active_rules().patterns.empty(); }
+  bool hides_credentials() const { return shared_->settings->credentials() != nullptr; }
+  bool finds_bare_pairs() const { return shared_->finds_bare_pairs; }
 
   /// Returns the root of a document. Paths continue from `outer`, and also start afresh.
   field top(const field& outer) const;
-  field member(const field& parent, std::string_view name, name_place place) const;
+  field member(const field& parent, std::string_view name, name_context where) const;
   field item(const field& parent, std::size_t index) const;
   /// Returns the inside of an XML element, which may be one item of an array.
   field inside(const field& element) const;
   /// Returns a member of a malformed document, whose position is unknown.
-  field stray_member(const field& parent, std::string_view name) const;
+  field unplaced_member(const field& parent, std::string_view name) const;
 
   /// Replaces `raw` with a mask, a hash or nothing, between two `quote`s.
   void hide(const field& at, std::string_view raw, const escaping& how,
@@ -91,7 +91,7 @@ class scan {
   template <class Reader>
   std::size_t nested(const field& at, std::string_view raw, const escaping& how, Reader read) {
     const unescaped inner{raw, how};
-    scan within{*totals_, inner.text(), nesting_ + 1};
+    scan within{*shared_, inner.text(), nesting_ + 1};
     if (within.admit(raw.size())) {
       read(within, inner.text());
     } else {
@@ -105,7 +105,7 @@ class scan {
   /// copy, or nullopt if nothing changed.
   template <class Reader>
   redactor::changed_text converted(std::string_view copy, Reader read) {
-    scan within{*totals_, copy, nesting_};
+    scan within{*shared_, copy, nesting_};
     read(within);
     return within.edits_.apply();
   }
@@ -114,10 +114,10 @@ class scan {
   result<redactor::changed_text> finish();
 
  private:
-  const rules& wanted() const { return totals_->settings->wanted(); }
-  const limits& bounds() const { return totals_->settings->bounds(); }
+  const rules& active_rules() const { return shared_->settings->active_rules(); }
+  const limits& bounds() const { return shared_->settings->bounds(); }
   action action_for(const field& at) const {
-    return at.credential ? wanted().for_credentials : wanted().how;
+    return at.credential ? active_rules().for_credentials : active_rules().how;
   }
   std::string replacement(const field& at, std::string_view raw, const escaping& how) const;
   /// Charges `size` bytes to the nesting budget. Returns false if a limit is exceeded.
@@ -125,9 +125,9 @@ class scan {
   /// Maps the edits of a nested scan back to this scan's text.
   void adopt(scan& within, const unescaped& inner, const escaping& how);
   void match(const field& at, std::string_view text, const re2::RE2& pattern);
-  void note(const field& at);
+  void record_path(const field& at);
 
-  totals* totals_;
+  shared_state* shared_;
   edits edits_;
   unsigned nesting_;
 };

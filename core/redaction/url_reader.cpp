@@ -4,7 +4,7 @@
 namespace eddy::redaction {
 namespace {
 
-constexpr auto nowhere = std::string_view::npos;
+constexpr auto npos = std::string_view::npos;
 
 /// Hides the value of `name=value` if the name is hidden, and returns whether it is. The value runs
 /// to the end of `pair`. With `action::remove`, all of `removed` is deleted.
@@ -14,7 +14,7 @@ bool hide_pair(scan& pass, const field& top, std::string_view pair, std::size_t 
   // A fragment may hold a path and a query of its own.
   written.remove_prefix(written.rfind('?') + 1);
   const unescaped name{written, query_escapes};
-  const auto here = pass.member(top, trim(name.text()), name_place::parameter);
+  const auto here = pass.member(top, trim(name.text()), name_context::parameter);
   auto content = pair.substr(equals + 1);
   // Base64 that ends in padding is not a pair.
   constexpr std::size_t longest_name = 40;
@@ -31,10 +31,10 @@ bool hide_pair(scan& pass, const field& top, std::string_view pair, std::size_t 
 /// Some servers treat a semicolon as a separator, and others as part of the value. So a hidden pair
 /// may start after any semicolon, and its value runs to the end. Returns the text before that pair.
 std::string_view hide_after_semicolons(scan& pass, const field& top, std::string_view pair) {
-  for (auto start = pair.find(';'); start != nowhere; start = pair.find(';', start + 1)) {
+  for (auto start = pair.find(';'); start != npos; start = pair.find(';', start + 1)) {
     const auto rest = pair.substr(start + 1);
     const auto equals = rest.substr(0, rest.find(';')).find('=');
-    if (equals != nowhere && hide_pair(pass, top, rest, equals, pair.substr(start))) {
+    if (equals != npos && hide_pair(pass, top, rest, equals, pair.substr(start))) {
       return pair.substr(0, start);
     }
   }
@@ -51,19 +51,19 @@ void hide_userinfo(scan& pass, const field& top, std::string_view path) {
   const auto colon = userinfo.find(':');
   const auto secret = userinfo.substr(colon + 1);
   // Text after the colon that is not a port may be a password, in a URL truncated before its host.
-  const bool cut = colon != nowhere && path.empty() && !authority.starts_with('[') &&
+  const bool cut = colon != npos && path.empty() && !authority.starts_with('[') &&
                    !secret.empty() && !is_digit(secret.front());
-  if (host == nowhere ? cut : colon != nowhere || scheme.ends_with("https")) {
+  if (host == npos ? cut : colon != npos || scheme.ends_with("https")) {
     pass.hide({.parent = &top, .credential = true}, secret, path_escapes);
   }
 }
 
 /// Hides the parameters of path segments, as in `/cart;jsessionid=1/items`.
 void hide_path_parameters(scan& pass, const field& top, std::string_view path) {
-  for (auto start = path.find(';', path.find('/')); start != nowhere;
+  for (auto start = path.find(';', path.find('/')); start != npos;
        start = path.find(';', start + 1)) {
     const auto whole = path.substr(start, path.find_first_of(";/", start + 1) - start);
-    if (const auto equals = whole.find('='); equals != nowhere) {
+    if (const auto equals = whole.find('='); equals != npos) {
       hide_pair(pass, top, whole.substr(1), equals - 1, whole);
     }
   }
@@ -80,16 +80,16 @@ void read_form(scan& pass, const field& at, std::string_view text) {
     // Removing a pair takes the ampersand before it, or the one after if no earlier pair is kept.
     const auto removed = text.substr(any_kept ? start - 1 : start, pair.size() + 1);
     auto equals = pair.substr(0, pair.find(';')).find('=');
-    if (equals != nowhere && hide_pair(pass, top, pair, equals, removed)) continue;
+    if (equals != npos && hide_pair(pass, top, pair, equals, removed)) continue;
     any_kept = true;
 
     pair = hide_after_semicolons(pass, top, pair);
-    if (equals = pair.find('='); equals == nowhere) {
+    if (equals = pair.find('='); equals == npos) {
       pass.value(top, pair, query_escapes);
       continue;
     }
     const unescaped name{pair.substr(0, equals), query_escapes};
-    pass.value(pass.member(top, name.text(), name_place::parameter), pair.substr(equals + 1),
+    pass.value(pass.member(top, name.text(), name_context::parameter), pair.substr(equals + 1),
                query_escapes);
   }
 }

@@ -98,9 +98,9 @@ class xml_reader {
   }
 
   field enter(const field& parent, std::string_view name) const {
-    auto here = pass_->member(parent, local_part(name), name_place::document);
+    auto here = pass_->member(parent, local_part(name), name_context::document);
     if (here.name.size() != name.size()) {
-      here.listed |= pass_->member(parent, name, name_place::document).listed;
+      here.listed |= pass_->member(parent, name, name_context::document).listed;
     }
     return here;
   }

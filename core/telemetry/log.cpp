@@ -35,7 +35,7 @@ const settings& current() { return latest().load()->how; }
 class line_queue {
  public:
   line_queue() {
-    std::thread{[this] { write_for_ever(); }}.detach();
+    std::thread{[this] { run(); }}.detach();
   }
 
   void push(std::string_view line) {
@@ -55,7 +55,7 @@ class line_queue {
   }
 
  private:
-  void write_for_ever() {
+  void run() {
     std::unique_lock lock{mutex_};
     for (;;) {
       changed_.wait(lock, [&] { return !backlog_.empty(); });

@@ -111,11 +111,11 @@ meter registry::add(const family& of, const named_values& labels) {
 std::shared_ptr<custom_series> registry::add_custom(const std::string& name, kind type,
                                                     const named_values& labels) {
   const std::lock_guard lock{mutex_};
-  const auto is_rival = [&](const auto& other) {
+  const auto clashes = [&](const auto& other) {
     return clash({name, type, {}}, {other.first, other.second.type, {}});
   };
-  if (std::ranges::any_of(custom_, is_rival)) forget_unused_custom();
-  if (std::ranges::any_of(custom_, is_rival)) return nullptr;
+  if (std::ranges::any_of(custom_, clashes)) forget_unused_custom();
+  if (std::ranges::any_of(custom_, clashes)) return nullptr;
   auto& owner = custom_.try_emplace(name, custom_group{type, {}}).first->second;
   auto& one = owner.by_labels[format_labels(labels)];
   if (!one) one = std::make_shared<custom_series>(type);

@@ -87,7 +87,7 @@ class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> 
   bool Bool(bool truth) { return add(truth); }
   bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     auto number = value::numeral({text, length});
-    return add(keep_numerals_ ? std::move(number) : without_spelling(number));
+    return add(keep_numerals_ ? std::move(number) : numeral_to_double(number));
   }
   bool String(const char* characters, rapidjson::SizeType length, bool /*copy*/) {
     const std::string_view text{characters, length};
@@ -273,8 +273,8 @@ constexpr byte_set plain_in_html = plain_bytes("\"\\<>&");
 /// `100.0`.
 class writer : rapidjson::Writer<sink> {
  public:
-  writer(sink& out, style how)
-      : Writer{out}, plain_{how.escape_html ? plain_in_html : plain_in_json} {}
+  writer(sink& out, write_options options)
+      : Writer{out}, plain_{options.escape_html ? plain_in_html : plain_in_json} {}
 
   void write(const value& content) {
     switch (content.type()) {
@@ -439,7 +439,7 @@ std::optional<unwritable> find_unwritable(const value& content, const value* che
 
 }  // namespace
 
-result<value> parse(std::string_view text, std::size_t max_depth, reading how) {
+result<value> parse(std::string_view text, std::size_t max_depth, parse_options options) {
   text = utf8::without_mark(text);
   max_depth = std::min(max_depth, depth_ceiling);
 
@@ -448,7 +448,7 @@ result<value> parse(std::string_view text, std::size_t max_depth, reading how) {
   // Unescaping in place is the fastest way through RapidJSON, even with this copy.
   std::string scratch{text};
   rapidjson::InsituStringStream stream{scratch.data()};
-  builder handler{max_depth, mark_lone_surrogates(scratch), how.keep_numerals};
+  builder handler{max_depth, mark_lone_surrogates(scratch), options.keep_numerals};
   const auto outcome = rapidjson::Reader{}.Parse<reader_flags>(stream, handler);
 
   if (outcome.Code() == rapidjson::kParseErrorTermination) {
@@ -473,9 +473,9 @@ result<void> check_strings(const value& document, const value* checked) {
                fmt::format("root{}: {}", utf8::prefix(found->path, longest_path), cause)});
 }
 
-std::string write(const value& document, style how) {
+std::string write(const value& document, write_options options) {
   sink out{document.weight() + (document.weight() / 16)};
-  writer{out, how}.write(document);
+  writer{out, options}.write(document);
   return std::move(out).text();
 }
 

@@ -14,7 +14,7 @@ namespace eddy::json {
 /// for a mapping to wrap the document in more levels.
 inline constexpr std::size_t depth_ceiling = value::max_depth / 2;
 
-struct reading {
+struct parse_options {
   /// Whether `1.10` keeps its text. Otherwise it becomes a double.
   bool keep_numerals = true;
 };
@@ -22,9 +22,9 @@ struct reading {
 /// Parses one document, after any byte order mark. A lone surrogate, which JavaScript writes when
 /// it cuts an emoji in half, is kept as three bytes that `write` escapes again. Fails with
 /// `fault::invalid`, giving the position and the cause without quoting the text.
-result<value> parse(std::string_view text, std::size_t max_depth, reading how = {});
+result<value> parse(std::string_view text, std::size_t max_depth, parse_options options = {});
 
-struct style {
+struct write_options {
   /// Writes `<`, `>` and `&` as `\u` escapes.
   bool escape_html = false;
 };
@@ -32,7 +32,7 @@ struct style {
 /// Returns compact JSON in valid UTF-8, with sorted keys, bytes as base64 and timestamps as RFC
 /// 3339. A byte of a string that is not UTF-8 is written out in hex, as in `Zo\xEB`. That suits
 /// logs and records; for message data, call `check_strings` first.
-std::string write(const value& document, style how = {});
+std::string write(const value& document, write_options options = {});
 
 /// Fails with `fault::invalid` if a string or key is not UTF-8. `checked` is a document known to be
 /// valid: arrays and objects that `document` shares with it, at the same path, are skipped.

@@ -13,7 +13,7 @@ namespace eddy {
 class prefetching {
  public:
   /// Prefetching stops when no more than this many items are left.
-  static constexpr std::size_t shortest = 64;
+  static constexpr std::size_t min_items = 64;
 
   explicit prefetching(std::span<const value> items) : rest_{items} {}
 
@@ -23,7 +23,7 @@ class prefetching {
   const value& operator*() const { return rest_.front(); }
   prefetching& operator++() {
     rest_ = rest_.subspan(1);
-    if (rest_.size() > shortest) value::prefetch(rest_);
+    if (rest_.size() > min_items) value::prefetch(rest_);
     return *this;
   }
 

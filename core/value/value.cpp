@@ -52,7 +52,7 @@ constexpr auto in_order = [](const value::member& a, const value::member& b) {
 };
 
 template <class Members>
-auto place_of(Members& members, std::string_view key) {
+auto lower_bound_of(Members& members, std::string_view key) {
   return std::ranges::partition_point(members,
                                       [key](const auto& one) { return precedes(one.key(), key); });
 }
@@ -187,7 +187,8 @@ void value::release() noexcept {
   }
   if (is_array()) {
     auto* list = static_cast<array_node*>(held);
-    for (std::span rest{list->parts}; rest.size() > prefetching::shortest; rest = rest.subspan(1)) {
+    for (std::span rest{list->parts}; rest.size() > prefetching::min_items;
+         rest = rest.subspan(1)) {
       prefetch(rest);
       rest.front() = {};
     }
@@ -197,7 +198,7 @@ void value::release() noexcept {
     value_meter::remove(sizeof(object_node));
     delete static_cast<object_node*>(held);
   } else {
-    value_meter::remove(sizeof(node) + held->weight - least_weight);
+    value_meter::remove(sizeof(node) + held->weight - min_weight);
     ::operator delete(held);
   }
 }
@@ -226,14 +227,14 @@ std::optional<double> value::to_double() const {
 
 const value* value::find(std::string_view key) const {
   const auto all = members();
-  const auto place = place_of(all, key);
+  const auto place = lower_bound_of(all, key);
   return place != all.end() && place->key() == key ? &place->content : nullptr;
 }
 
 void value::set(std::string_view key, value content) {
   auto& held = unshared<object_node>();
   held.include(content);
-  const auto place = place_of(held.parts, key);
+  const auto place = lower_bound_of(held.parts, key);
   if (place != held.parts.end() && place->key() == key) {
     held.weight -= place->content.weight();
     place->content = std::move(content);
@@ -246,7 +247,7 @@ void value::set(std::string_view key, value content) {
 void value::erase(std::string_view key) {
   if (find(key) == nullptr) return;
   auto& held = unshared<object_node>();
-  const auto place = place_of(held.parts, key);
+  const auto place = lower_bound_of(held.parts, key);
   held.weight -= key_weight(key) + place->content.weight();
   held.parts.erase(place);
 }
@@ -254,8 +255,8 @@ void value::erase(std::string_view key) {
 value value::take(std::string_view key) {
   if (find(key) == nullptr) return {};
   auto& held = unshared<object_node>();
-  auto& content = place_of(held.parts, key)->content;
-  held.weight -= content.weight() - least_weight;
+  auto& content = lower_bound_of(held.parts, key)->content;
+  held.weight -= content.weight() - min_weight;
   return std::move(content);
 }
 
@@ -274,7 +275,7 @@ void value::erase(std::size_t index) {
 
 value value::take(std::size_t index) {
   auto& held = unshared<array_node>();
-  held.weight -= held.parts[index].weight() - least_weight;
+  held.weight -= held.parts[index].weight() - min_weight;
   return std::move(held.parts[index]);
 }
 
@@ -320,7 +321,7 @@ bool operator==(const value& a, const value& b) {
   }
 }
 
-value without_spelling(const value& number) {
+value numeral_to_double(const value& number) {
   if (number.type() != value::kind::numeral || number.is_long_integer()) return number;
   const auto real = number.to_double();
   return real ? *real : number;

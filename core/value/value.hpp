@@ -160,7 +160,7 @@ class value {
   std::size_t depth() const { return on_heap() ? heap()->depth : 0; }
 
   /// Estimates the length as JSON, in constant time. A shared part counts each time it appears.
-  std::size_t weight() const { return on_heap() ? heap()->weight : least_weight + length_; }
+  std::size_t weight() const { return on_heap() ? heap()->weight : min_weight + length_; }
 
   /// Prefetches the contents of the next few `items`. There must be more than 16 items.
   static void prefetch(std::span<const value> items);
@@ -172,14 +172,14 @@ class value {
   struct node {
     std::atomic<std::uint32_t> owners = 1;
     std::uint32_t depth = 0;
-    std::size_t weight = least_weight;
+    std::size_t weight = min_weight;
 
     void include(const value& part);
   };
   struct array_node;
   struct object_node;
 
-  static constexpr std::size_t least_weight = 4;
+  static constexpr std::size_t min_weight = 4;
   static constexpr std::size_t inline_capacity = 22;
   static constexpr std::uint8_t heap_mark = 0xff;
 
@@ -250,7 +250,7 @@ inline std::string_view value::text() const {
   if (!on_heap()) return {storage_, length_};
   if (kind_ >= kind::array) return {};
   // Long text follows its node in one allocation.
-  return {reinterpret_cast<const char*>(heap() + 1), heap()->weight - least_weight};
+  return {reinterpret_cast<const char*>(heap() + 1), heap()->weight - min_weight};
 }
 
 inline std::span<const value> value::items() const {
@@ -265,7 +265,7 @@ inline std::span<const value::member> value::members() const {
 
 /// Converts a numeral to a double, unless that would round an integer or overflow. Returns any
 /// other value unchanged.
-value without_spelling(const value& number);
+value numeral_to_double(const value& number);
 
 /// Orders two numbers of any kinds, without rounding integers.
 std::partial_ordering compare_numbers(const value& a, const value& b);

@@ -10,21 +10,21 @@ namespace eddy {
 
 void value_meter::reserve(std::size_t latest) {
   const auto& policy = subject_.policy();
-  const auto most = max_value_memory(policy.limits);
+  const auto limit = max_value_memory(policy.limits);
   // A vector that has just grown is about to free its old buffer, which is half the new size.
   const auto needed = used_ - static_cast<std::ptrdiff_t>(latest / 2);
   if (needed <= allowed_) return;
-  if (std::cmp_greater(needed, most)) {
+  if (std::cmp_greater(needed, limit)) {
     throw refusal{{fault::too_large,
                    fmt::format("the values need more memory than limits.max_buffered_bytes allows "
                                "({} bytes)",
-                               most)}};
+                               limit)}};
   }
   // If no caller waits, refusing would set the message aside. It may exceed the budget, and its
   // input pauses instead.
   const auto* origin = subject_.origin();
   const auto ceiling =
-      origin != nullptr && origin->caller_waits() ? most : std::numeric_limits<std::size_t>::max();
+      origin != nullptr && origin->caller_waits() ? limit : std::numeric_limits<std::size_t>::max();
   if (allowed_ == step) reserved_ = usage_counter::reservation{policy.memory->values};
   // The first `step` bytes were never reserved, so this brings the reservation to `needed`.
   if (!reserved_.grow(static_cast<std::size_t>(needed - allowed_ + step), ceiling)) {

@@ -58,24 +58,24 @@ TEST(CredentialNames, LeaveCursorsCountsAndDescriptionsAlone) {
                            "Access-Control-Allow-Credentials",
                            "WWW-Authenticate",
                            ""}) {
-    EXPECT_FALSE(names.masks(name, name_place::parameter)) << name;
+    EXPECT_FALSE(names.masks(name, name_context::parameter)) << name;
   }
 }
 
 TEST(CredentialNames, DoubtfulOnesAreMaskedButNotLeftOut) {
   const credential_names names;
   for (const auto* name : {"code", "X-Hub-Signature-256", "cardPin"}) {
-    EXPECT_TRUE(names.masks(name, name_place::parameter)) << name;
+    EXPECT_TRUE(names.masks(name, name_context::parameter)) << name;
     EXPECT_FALSE(names.contains(name)) << name;
   }
-  EXPECT_FALSE(names.masks("code", name_place::document));
+  EXPECT_FALSE(names.masks("code", name_context::document));
 }
 
 TEST(CredentialNames, TheConfigAddsAndExempts) {
   const credential_names names{.extra = {"X-Mine", "both"}, .exempt = {"Design_Token", "both"}};
   EXPECT_TRUE(names.contains("x-mine"));
   EXPECT_TRUE(names.contains("both"));
-  EXPECT_FALSE(names.masks("design_token", name_place::document));
+  EXPECT_FALSE(names.masks("design_token", name_context::document));
   EXPECT_FALSE(names.appear_in("design_token", "eyJhbGciOiJub25lIn0.e30.c2ln"));
 }
 
