@@ -34,8 +34,8 @@ error producer::client::error_of(rd_kafka_resp_err_t code) const {
   return {kind, fmt::format("Kafka: {}", rd_kafka_err2str(code))};
 }
 
-producer::client::client(const producer_settings& settings, signals notify)
-    : bad_topic_refuses_{settings.bad_topic_refuses}, notify_{std::move(notify)} {
+producer::client::client(const producer_settings& settings, callbacks notify)
+    : bad_topic_refuses_{settings.bad_topic_refuses}, callbacks_{std::move(notify)} {
   auto conf = make_conf(settings.properties, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
   if (settings.round_robin) {
     auto* topics = rd_kafka_conf_get_default_topic_conf(conf.get());
@@ -51,7 +51,7 @@ producer::client::client(const producer_settings& settings, signals notify)
                                       const char* state, void* self) {
     // The internal broker has no host, and UPDATE is a step on a connection that stays open.
     if (const std::string_view name = state; *host != '\0' && name != "UPDATE") {
-      static_cast<client*>(self)->note_broker(name == "UP");
+      static_cast<client*>(self)->on_broker_state(name == "UP");
     }
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   };
@@ -66,43 +66,45 @@ producer::client::client(const producer_settings& settings, signals notify)
   events_.reset(rd_kafka_queue_get_main(handle_.get()));
   rd_kafka_queue_cb_event_enable(
       events_.get(),
-      [](rd_kafka_t*, void* self) { static_cast<client*>(self)->notify_.events_waiting(); }, this);
+      [](rd_kafka_t*, void* self) { static_cast<client*>(self)->callbacks_.events_waiting(); },
+      this);
   if (settings.topic) topic(*settings.topic);
 }
 
-producer::client::~client() { silence(); }
+producer::client::~client() { disable_callbacks(); }
 
-void producer::client::silence() {
+void producer::client::disable_callbacks() {
   rd_kafka_queue_cb_event_enable(events_.get(), nullptr, nullptr);
   const std::lock_guard lock{mutex_};
-  silenced_ = true;
+  callbacks_disabled_ = true;
 }
 
-void producer::client::note_broker(bool up) {
+void producer::client::on_broker_state(bool up) {
   // A broker's name and ID change once metadata is known, but its thread stays the same.
   const auto broker = std::this_thread::get_id();
   const std::lock_guard lock{mutex_};
   const bool changed = up ? reachable_.insert(broker).second : reachable_.erase(broker) != 0;
-  if (changed && !silenced_) notify_.brokers_changed(static_cast<int>(reachable_.size()));
+  if (changed && !callbacks_disabled_)
+    callbacks_.brokers_changed(static_cast<int>(reachable_.size()));
 }
 
 rd_kafka_topic_t* producer::client::topic(const std::string& name) {
   if (const auto known = topics_.find(name); known != topics_.end()) return known->second.get();
   constexpr std::size_t max_topics = 1024;
   if (topics_.size() >= max_topics) topics_.clear();
-  owned_topic made{rd_kafka_topic_new(handle_.get(), name.c_str(), nullptr)};
-  if (!made) return nullptr;
-  return topics_.emplace(name, std::move(made)).first->second.get();
+  owned_topic created{rd_kafka_topic_new(handle_.get(), name.c_str(), nullptr)};
+  if (!created) return nullptr;
+  return topics_.emplace(name, std::move(created)).first->second.get();
 }
 
-result<void> producer::client::produce(const record& outgoing, void* token) {
+result<void> producer::client::produce(const record& outgoing, void* opaque) {
   const auto partition = outgoing.partition.value_or(RD_KAFKA_PARTITION_UA);
   if (deferred_.empty() || !deferred_.contains({outgoing.topic, partition})) {
-    const auto code = enqueue(outgoing, token);
+    const auto code = enqueue(outgoing, opaque);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return {};
     if (code != RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION) return fail(error_of(code));
   }
-  deferred_[{outgoing.topic, partition}].push_back({&outgoing, token});
+  deferred_[{outgoing.topic, partition}].push_back({&outgoing, opaque});
   refresh_metadata();
   return {};
 }
@@ -115,57 +117,59 @@ void producer::client::refresh_metadata() {
     refreshing_[partition] = records.size();
   }
   refresh_ = std::async(std::launch::async, [this, names = std::move(names)] {
-    const bool heard = std::ranges::all_of(
-        names, [this](const auto& name) { return look_up(handle_.get(), name.c_str()).heard; });
+    const bool answered = std::ranges::all_of(names, [this](const auto& name) {
+      return fetch_metadata(handle_.get(), name.c_str()).answered;
+    });
     refreshed_ = true;
     const std::lock_guard lock{mutex_};
-    if (!silenced_) notify_.events_waiting();
-    return heard;
+    if (!callbacks_disabled_) callbacks_.events_waiting();
+    return answered;
   });
 }
 
 void producer::client::retry_deferred(const event_handlers& handlers) {
   if (!refreshed_.exchange(false)) return;
-  const bool heard = refresh_.get();
+  const bool answered = refresh_.get();
   std::vector<std::pair<void*, error>> failed;
   for (const auto& [partition, count] : std::exchange(refreshing_, {})) {
     auto& records = deferred_.at(partition);
     auto next = records.begin();
     for (std::size_t tried = 0; next != records.end(); ++next, ++tried) {
-      auto code = enqueue(*next->content, next->token);
+      auto code = enqueue(*next->content, next->opaque);
       if (code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION) {
         if (tried >= count) break;
-        if (!heard) code = RD_KAFKA_RESP_ERR__TIMED_OUT;
+        if (!answered) code = RD_KAFKA_RESP_ERR__TIMED_OUT;
       }
-      if (code != RD_KAFKA_RESP_ERR_NO_ERROR) failed.emplace_back(next->token, error_of(code));
+      if (code != RD_KAFKA_RESP_ERR_NO_ERROR) failed.emplace_back(next->opaque, error_of(code));
     }
     records.erase(records.begin(), next);
     if (records.empty()) deferred_.erase(partition);
   }
   refresh_metadata();
-  for (auto& [token, cause] : failed) handlers.on_report(token, fail(std::move(cause)));
+  for (auto& [opaque, cause] : failed) handlers.on_report(opaque, fail(std::move(cause)));
 }
 
-rd_kafka_resp_err_t producer::client::enqueue(const record& outgoing, void* token) {
+rd_kafka_resp_err_t producer::client::enqueue(const record& outgoing, void* opaque) {
   auto* destination = topic(outgoing.topic);
   if (destination == nullptr) return rd_kafka_last_error();
-  return produce_record(handle_.get(), destination, outgoing, token);
+  return produce_record(handle_.get(), destination, outgoing, opaque);
 }
 
-// Flushing lifts `linger.ms` for as long as it blocks.
-void producer::client::hurry(executor& blocking_pool) {
-  if (hurrying_.exchange(true)) return;
+// librdkafka ignores `linger.ms` for as long as a call of `rd_kafka_flush` blocks.
+void producer::client::flush(executor& blocking_pool) {
+  if (flushing_.exchange(true)) return;
   blocking_pool.post([self = shared_from_this()] {
     rd_kafka_flush(self->handle_.get(), 1);
-    self->hurrying_ = false;
+    self->flushing_ = false;
   });
 }
 
-void producer::client::drain(const event_handlers& handlers) {
+void producer::client::poll(const event_handlers& handlers) {
   retry_deferred(handlers);
   while (const owned_event event{rd_kafka_queue_poll(events_.get(), 0)}) {
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) {
-      handlers.on_error(explained(event.get()), rd_kafka_event_error_is_fatal(event.get()) != 0);
+      handlers.on_error(event_error_text(event.get()),
+                        rd_kafka_event_error_is_fatal(event.get()) != 0);
       continue;
     }
     while (const auto* report = rd_kafka_event_message_next(event.get())) {
@@ -180,39 +184,39 @@ void producer::client::purge() {
                                     RD_KAFKA_PURGE_F_NON_BLOCKING);
 }
 
-std::optional<result<void>> producer::client::ask_about(const std::optional<std::string>& topic) {
-  const auto facts = look_up(handle_.get(), topic ? topic->c_str() : nullptr);
-  if (!facts.heard) return std::nullopt;
-  return facts.code == RD_KAFKA_RESP_ERR_NO_ERROR ? result<void>{} : fail(error_of(facts.code));
+std::optional<result<void>> producer::client::check_topic(const std::optional<std::string>& topic) {
+  const auto found = fetch_metadata(handle_.get(), topic ? topic->c_str() : nullptr);
+  if (!found.answered) return std::nullopt;
+  return found.code == RD_KAFKA_RESP_ERR_NO_ERROR ? result<void>{} : fail(error_of(found.code));
 }
 
-result<void> producer::client::create(const std::string& topic, const topic_layout& layout) {
-  // Asking first spares a client that may write a topic the right to create one.
-  if (const auto known = ask_about(topic); known && *known) return {};
-  std::array<char, 512> why{};
+result<void> producer::client::create_topic(const std::string& topic, const topic_layout& layout) {
+  // Check first, because a client may be allowed to write a topic but not to create topics.
+  if (const auto known = check_topic(topic); known && *known) return {};
+  std::array<char, 512> reason{};
   const owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> wanted{rd_kafka_NewTopic_new(
-      topic.c_str(), layout.partitions, layout.replication_factor, why.data(), why.size())};
-  if (!wanted) return fail(fault::delivery, why.data());
+      topic.c_str(), layout.partitions, layout.replication_factor, reason.data(), reason.size())};
+  if (!wanted) return fail(fault::delivery, reason.data());
   const owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
       rd_kafka_AdminOptions_new(handle_.get(), RD_KAFKA_ADMIN_OP_CREATETOPICS)};
   rd_kafka_AdminOptions_set_request_timeout(options.get(), cluster_timeout_ms, nullptr, 0);
 
-  const owned_queue answers{rd_kafka_queue_new(handle_.get())};
+  const owned_queue replies{rd_kafka_queue_new(handle_.get())};
   auto* only = wanted.get();
-  rd_kafka_CreateTopics(handle_.get(), &only, 1, options.get(), answers.get());
-  const owned_event answer{rd_kafka_queue_poll(answers.get(), -1)};
-  if (rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) {
-    return fail(fault::delivery, rd_kafka_event_error_string(answer.get()));
+  rd_kafka_CreateTopics(handle_.get(), &only, 1, options.get(), replies.get());
+  const owned_event reply{rd_kafka_queue_poll(replies.get(), -1)};
+  if (rd_kafka_event_error(reply.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    return fail(fault::delivery, rd_kafka_event_error_string(reply.get()));
   }
   std::size_t count = 0;
-  const auto* verdict = *rd_kafka_CreateTopics_result_topics(
-      rd_kafka_event_CreateTopics_result(answer.get()), &count);
-  if (const auto code = rd_kafka_topic_result_error(verdict);
+  const auto* topic_result =
+      *rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(reply.get()), &count);
+  if (const auto code = rd_kafka_topic_result_error(topic_result);
       code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
-    return fail(fault::delivery, rd_kafka_topic_result_error_string(verdict));
+    return fail(fault::delivery, rd_kafka_topic_result_error_string(topic_result));
   }
-  // Records that wait for the topic would otherwise wait for librdkafka's next look.
-  std::ignore = ask_about(topic);
+  // Refresh the metadata now, or the topic's records would wait for librdkafka's next refresh.
+  std::ignore = check_topic(topic);
   return {};
 }
 

@@ -12,91 +12,108 @@
 #include <unordered_map>
 #include <vector>
 
-#include "plugins/lib/kafka/library.hpp"
+#include "plugins/lib/kafka/librdkafka.hpp"
 #include "plugins/lib/kafka/producer.hpp"
 
 namespace eddy::kafka {
 
-/// One librdkafka producer handle. A fatal error ends it, and `producer` makes another.
+/// Wraps one librdkafka producer handle, so that `producer` need not use the C API. A fatal error
+/// makes the handle unusable, and `producer` then creates a new client.
 class producer::client : public std::enable_shared_from_this<client> {
  public:
-  /// Called on librdkafka's threads.
-  struct signals {
+  /// Called on background threads, so each must post its work to the shard.
+  struct callbacks {
+    /// `poll` has something to handle.
     std::function<void()> events_waiting;
+    /// The number of connected brokers has changed.
     std::function<void(int reachable)> brokers_changed;
   };
 
+  /// Called by `poll`, on the shard.
   struct event_handlers {
-    std::function<void(void* token, result<void> verdict)> on_report;
+    std::function<void(void* opaque, result<void> report)> on_report;
     std::function<void(const std::string& reason, bool fatal)> on_error;
   };
 
-  client(const producer_settings& settings, signals notify);
+  client(const producer_settings& settings, callbacks notify);
   client(const client&) = delete;
   client& operator=(const client&) = delete;
   /// Blocks for a moment, while librdkafka's threads end.
   ~client();
 
-  /// On success a report with `token` follows, and the record must last until then.
-  result<void> produce(const record& outgoing, void* token);
+  /// Gives a record to librdkafka. On success, a delivery report with `opaque` follows, and the
+  /// record must stay alive until then.
+  result<void> produce(const record& outgoing, void* opaque);
 
-  /// Has what is produced in the next moment, or was just now, sent without waiting for more.
-  void hurry(executor& blocking_pool);
+  /// Makes librdkafka send its records without waiting for `linger.ms`. Does not block.
+  void flush(executor& blocking_pool);
 
-  /// Keeps the body of a record whose report nobody will take, for as long as it may be sent.
-  void adopt(std::shared_ptr<const payload> body) { orphans_.push_back(std::move(body)); }
+  /// Keeps a body alive until the client ends. This is for a record still in flight when the
+  /// producer is destroyed, because librdkafka does not copy bodies.
+  void keep_alive(std::shared_ptr<const payload> body) {
+    orphaned_bodies_.push_back(std::move(body));
+  }
 
-  /// Handles events until there are none, since only then does another `events_waiting` come.
-  void drain(const event_handlers& handlers);
+  /// Handles every waiting event. `events_waiting` is called again only after the queue has been
+  /// emptied.
+  void poll(const event_handlers& handlers);
 
-  /// Makes every record that is still here fail.
+  /// Fails every record that librdkafka holds, each with a delivery report.
   void purge();
 
-  /// No signal comes after this.
-  void silence();
+  /// No callback is called after this returns.
+  void disable_callbacks();
 
-  /// Blocks. Nothing if the cluster is silent, and an error if it says that `topic` cannot be
-  /// written.
-  std::optional<result<void>> ask_about(const std::optional<std::string>& topic);
+  /// Requests the topic's metadata, and blocks. Returns nothing if the cluster does not answer, and
+  /// an error if `topic` cannot be written.
+  std::optional<result<void>> check_topic(const std::optional<std::string>& topic);
 
-  /// Blocks. It succeeds too if the topic exists already.
-  result<void> create(const std::string& topic, const topic_layout& layout);
+  /// Creates the topic, and blocks. Also succeeds if the topic already exists.
+  result<void> create_topic(const std::string& topic, const topic_layout& layout);
 
  private:
-  /// A record for a partition that the topic's metadata did not have. It may have been added since.
-  struct deferred {
+  /// A record whose partition is not in the cached metadata. The partition may be new, so the
+  /// record waits for a metadata refresh.
+  struct deferred_record {
     const record* content;
-    void* token;
+    void* opaque;
   };
 
-  rd_kafka_resp_err_t enqueue(const record& outgoing, void* token);
+  rd_kafka_resp_err_t enqueue(const record& outgoing, void* opaque);
+  /// Requests metadata for the deferred records on another thread, unless a request is running.
   void refresh_metadata();
+  /// After a refresh, produces the deferred records and reports those that fail.
   void retry_deferred(const event_handlers& handlers);
+  /// Returns the cached topic handle, or null if librdkafka cannot create it.
   rd_kafka_topic_t* topic(const std::string& name);
   error error_of(rd_kafka_resp_err_t code) const;
-  void note_broker(bool up);
+  void on_broker_state(bool up);
 
   bool bad_topic_refuses_;
+  /// Guards `callbacks_disabled_` and `reachable_`.
   std::mutex mutex_;
-  signals notify_;
-  bool silenced_ = false;
+  callbacks callbacks_;
+  bool callbacks_disabled_ = false;
+  /// The connected brokers, each identified by its librdkafka thread.
   std::set<std::thread::id> reachable_;
   std::atomic<std::uint32_t> next_partition_ = 0;
-  std::atomic<bool> hurrying_ = false;
-  std::vector<std::shared_ptr<const payload>> orphans_;
+  std::atomic<bool> flushing_ = false;
+  std::vector<std::shared_ptr<const payload>> orphaned_bodies_;
 
   owned<rd_kafka_t, rd_kafka_destroy> handle_;
   owned_queue events_;
-  /// A record sent by a topic's name alone can wait a second for its metadata.
+  /// Topic handles are cached, because a record produced by topic name alone can wait a second for
+  /// metadata.
   std::unordered_map<std::string, owned_topic> topics_;
 
-  /// By topic and partition, in order.
-  std::map<std::pair<std::string, std::int32_t>, std::vector<deferred>> deferred_;
-  /// How many of each were there when the refresh began. Later ones need a later answer.
+  /// The deferred records of each topic and partition, in order.
+  std::map<std::pair<std::string, std::int32_t>, std::vector<deferred_record>> deferred_;
+  /// How many records of each partition were deferred when the refresh began. Only these may fail
+  /// on its answer. Later records wait for the next refresh.
   std::map<std::pair<std::string, std::int32_t>, std::size_t> refreshing_;
   std::atomic<bool> refreshed_ = false;
-  /// Whether the cluster answered. It comes last, since its destructor waits for a thread that
-  /// uses the other members.
+  /// The running refresh, which gives whether the cluster answered. It must be the last member: its
+  /// destructor waits for a thread that uses the others.
   std::future<bool> refresh_;
 };
 

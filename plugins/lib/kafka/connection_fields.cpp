@@ -12,7 +12,7 @@ std::string milliseconds(duration span) {
 }
 
 void sasl_settings::describe(config::spec<sasl_settings>& spec) {
-  spec.field("mechanism", &sasl_settings::mechanism, "Use PLAIN with TLS only.")
+  spec.field("mechanism", &sasl_settings::mechanism, "The SASL mechanism. Use PLAIN only with TLS.")
       .options({"none", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"});
   spec.field("user", &sasl_settings::user, "The user's name.");
   spec.field("password", &sasl_settings::password, "The user's password.");
@@ -28,11 +28,11 @@ void connection_fields::describe(config::spec<connection_fields>& spec) {
   spec.field("addresses", &self::addresses, "Brokers as `host:port`. An item may list several.")
       .required()
       .not_empty();
-  spec.field("client_id", &self::client_id, "The name that brokers' logs and quotas know.");
+  spec.field("client_id", &self::client_id, "The client ID, which brokers use in logs and quotas.");
   spec.field("rack_id", &self::rack_id, "This client's rack.");
   spec.field("target_version", &self::target_version, "Not needed: versions are negotiated.");
   spec.field("tls", &self::tls, "Connects with TLS.");
-  spec.field("sasl", &self::sasl, "Signs in to the brokers.");
+  spec.field("sasl", &self::sasl, "Authenticates to the brokers with SASL.");
   spec.check("addresses", &self::check_addresses);
 }
 
@@ -48,20 +48,20 @@ std::optional<std::string> connection_fields::check_addresses() const {
 }
 
 named_values connection_fields::properties() const {
-  const bool signs_in = sasl.mechanism != "none";
+  const bool uses_sasl = sasl.mechanism != "none";
   named_values all{{"bootstrap.servers", fmt::to_string(fmt::join(addresses, ","))},
                    {"client.id", client_id},
                    {"client.rack", rack_id},
-                   {"security.protocol", fmt::format("{}{}", signs_in ? "sasl_" : "",
+                   {"security.protocol", fmt::format("{}{}", uses_sasl ? "sasl_" : "",
                                                      tls.enabled ? "ssl" : "plaintext")},
                    {"socket.nagle.disable", "true"},
                    {"socket.keepalive.enable", "true"},
-                   // Staying connected to every broker is what tells whether the cluster is there.
+                   // Stay connected to every broker, so that an outage shows even while idle.
                    {"enable.sparse.connections", "false"},
                    {"reconnect.backoff.ms", "20"},
                    {"reconnect.backoff.max.ms", "500"},
                    {"log.connection.close", "false"}};
-  if (signs_in) {
+  if (uses_sasl) {
     all.insert(all.end(), {{"sasl.mechanisms", sasl.mechanism},
                            {"sasl.username", sasl.user},
                            {"sasl.password", sasl.password}});

@@ -17,10 +17,10 @@ struct sasl_settings {
   static void describe(config::spec<sasl_settings>& spec);
 };
 
-/// As librdkafka's properties take a span of time.
+/// Formats a duration as a librdkafka property: whole milliseconds, rounded up.
 std::string milliseconds(duration span);
 
-/// How any Kafka component reaches its cluster.
+/// The fields that say how a Kafka input or output connects to its cluster.
 struct connection_fields {
   std::vector<std::string> addresses;
   std::string client_id = "bento";
@@ -29,7 +29,7 @@ struct connection_fields {
   fields::tls_settings tls;
   sasl_settings sasl;
 
-  /// As librdkafka's properties. Throws std::runtime_error if a TLS file cannot be read.
+  /// Returns the librdkafka properties. Throws std::runtime_error if a TLS file cannot be read.
   named_values properties() const;
 
   std::optional<std::string> check_addresses() const;

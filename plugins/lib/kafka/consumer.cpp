@@ -21,8 +21,8 @@ consumer::consumer(consumer_settings settings, const plugin::host& here, consume
 
 consumer::~consumer() {
   session_->stop();
-  session_->tell_to(nullptr, {});
-  // The process waits for these threads before it exits.
+  session_->set_owner(nullptr, {});
+  // The process waits for the blocking pool before it exits, so the session can leave its group.
   host_.loop.blocking_pool().post([last = std::move(session_), started = started_] {
     if (started) last->await_end();
   });
@@ -30,19 +30,20 @@ consumer::~consumer() {
 
 void consumer::start() {
   if (std::exchange(started_, true)) return;
-  session_->tell_to(&host_.loop, weak_from_this());
-  // Detached, since librdkafka cannot be made to end while it waits for a cluster that is away.
+  session_->set_owner(&host_.loop, weak_from_this());
+  // The thread is detached, because librdkafka cannot be interrupted while it waits for an
+  // unreachable cluster.
   std::thread{[running = session_] { running->run(); }}.detach();
 }
 
-void consumer::taken(const fetched_record& record) {
+void consumer::mark_consumed(const fetched_record& record) {
   const auto resume_at = record.from->read_ahead / 2;
-  const auto before = record.from->waiting.fetch_sub(record.weight);
+  const auto before = record.from->buffered_bytes.fetch_sub(record.weight);
   if (before > resume_at && before - record.weight <= resume_at) session_->wake();
 }
 
-void consumer::store(const partition_assignment& partition, std::int64_t offset) {
-  session_->store(partition.name, offset);
+void consumer::store_offset(const partition_assignment& partition, std::int64_t offset) {
+  session_->store_offset(partition.name, offset);
 }
 
 void consumer::release() { session_->release(); }

@@ -16,29 +16,29 @@ namespace eddy::kafka {
 struct consumer_settings {
   /// librdkafka's properties.
   named_values properties;
-  /// Without a `group`, a whole topic is followed from its present end, on all its partitions.
+  /// Without a `group`, a whole topic is read on all its partitions, starting at their current end.
   topic_list topics;
   std::string group;
-  /// Where a partition starts that has no committed offset.
+  /// Whether a partition with no committed offset starts at its oldest record, or else at its end.
   bool from_oldest = true;
 };
 
-/// Called on the consumer's shard.
+/// What a consumer tells its owner. Each is called on the consumer's shard.
 struct consumer_events {
-  /// With the number of partitions that it now has.
+  /// The assignment has changed, and now has this many partitions.
   std::function<void(std::size_t partitions)> assigned;
-  /// The records of each partition are in order, and each must be `taken`.
+  /// Records have been fetched, in order within each partition. Call `mark_consumed` for each.
   std::function<void(std::vector<fetched_record> records)> fetched;
-  /// The group wants all partitions back, and waits for `release`. If they are `lost`, another
-  /// member may have them already.
+  /// A rebalance revokes the whole assignment, and waits for `release`. If the assignment is
+  /// `lost`, another member may already have the partitions.
   std::function<void(bool lost)> revoked;
-  /// After the records fetched so far, a partition has none before `offset`. The offsets between
-  /// are those of transaction markers, and of aborted or removed records. Only with a group.
+  /// The partition has no records between those fetched so far and `offset`. The gap holds
+  /// transaction markers, and aborted or removed records. Called only with a group.
   std::function<void(const std::shared_ptr<partition_assignment>& partition, std::int64_t offset)>
       skipped;
 };
 
-/// A Kafka consumer, as one shard uses it. A thread of its own makes the calls that block.
+/// The shard's side of a Kafka consumer. A `session` makes the blocking calls on its own thread.
 class consumer : public std::enable_shared_from_this<consumer> {
  public:
   /// Throws std::runtime_error if librdkafka refuses the settings.
@@ -47,19 +47,19 @@ class consumer : public std::enable_shared_from_this<consumer> {
   consumer& operator=(const consumer&) = delete;
   ~consumer();
 
-  /// Until this, it joins no group and reads nothing.
+  /// Joins the group, if there is one, and starts to fetch.
   void start();
 
-  /// The record no longer waits, which makes room for more.
-  void taken(const fetched_record& record);
+  /// Frees the record's part of the read-ahead, which may resume a paused partition.
+  void mark_consumed(const fetched_record& record);
 
-  /// Everything before `offset` may be committed. Not for a claim that has been released.
-  void store(const partition_assignment& partition, std::int64_t offset);
+  /// Stores `offset` for the next offset commit. Do not call this for a released assignment.
+  void store_offset(const partition_assignment& partition, std::int64_t offset);
 
-  /// Commits what is stored, and gives up every claim.
+  /// Commits the stored offsets and gives up the whole assignment, so that the rebalance goes on.
   void release();
 
-  /// Commits what is stored and leaves the group, or gives up on that after a few seconds.
+  /// Commits the stored offsets and leaves the group. Stops trying after a few seconds.
   future<void> close();
 
   class session;
@@ -73,7 +73,7 @@ class consumer : public std::enable_shared_from_this<consumer> {
   metrics::meter paused_meter_;
   bool started_ = false;
   promise<void> closed_;
-  /// An outage raises an error at every attempt to reconnect.
+  /// Limits the log, because an outage raises an error at every attempt to reconnect.
   throttle warnings_{std::chrono::seconds{5}};
 };
 

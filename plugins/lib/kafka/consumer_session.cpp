@@ -9,20 +9,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// The bytes fetched ahead are divided among the partitions, within these bounds for each.
 constexpr std::size_t total_read_ahead = std::size_t{32} << 20U;
-constexpr std::size_t least_read_ahead = std::size_t{256} << 10U;
+constexpr std::size_t min_read_ahead = std::size_t{256} << 10U;
 constexpr std::size_t max_read_ahead = std::size_t{4} << 20U;
 
-/// How many events are handled before the shard hears of their records.
-constexpr int events_at_once = 512;
+/// How many events are handled before their records are posted to the shard.
+constexpr int max_events_per_poll = 512;
 
-constexpr auto leave_patience = 5s;
+constexpr auto leave_group_timeout = 5s;
 
 void require(rd_kafka_resp_err_t code) {
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw std::runtime_error{rd_kafka_err2str(code)};
 }
 
-void dismiss(rd_kafka_error_t* failure) {
+void ignore_error(rd_kafka_error_t* failure) {
   if (failure != nullptr) rd_kafka_error_destroy(failure);
 }
 
@@ -36,16 +37,17 @@ named_values consumer_properties(const consumer_settings& settings) {
   all.insert(
       all.end(),
       {{"enable.auto.offset.store", "false"},
-       // This also applies when retention has passed an offset, so `latest` would lose records.
+       // The reset also applies when retention has deleted an offset, and `latest` would then lose
+       // records.
        {"auto.offset.reset", "earliest"},
        {"enable.partition.eof", grouped ? "true" : "false"},
        {"allow.auto.create.topics", "true"},
        {"topic.metadata.refresh.interval.ms", "30000"},
-       // A partition that resumes waits for the fetch that is under way for the others.
+       // A resumed partition must wait for the fetch that is in flight for the other partitions.
        {"fetch.wait.max.ms", "100"},
        {"fetch.error.backoff.ms", "100"},
-       // Pausing throws away what was fetched past the read-ahead.
-       {"max.partition.fetch.bytes", std::to_string(least_read_ahead)},
+       // Fetches are small, because pausing discards what was fetched past the read-ahead.
+       {"max.partition.fetch.bytes", std::to_string(min_read_ahead)},
        {"fetch.max.bytes", std::to_string(2 * max_read_ahead)}});
   if (grouped) all.emplace_back("group.id", settings.group);
   return all;
@@ -75,7 +77,7 @@ auto consumer::session::list_of(const partition_name& name, std::int64_t offset)
   return list;
 }
 
-void consumer::session::tell_to(scheduler* loop, std::weak_ptr<consumer> owner) {
+void consumer::session::set_owner(scheduler* loop, std::weak_ptr<consumer> owner) {
   const std::lock_guard lock{mutex_};
   loop_ = loop;
   owner_ = std::move(owner);
@@ -90,10 +92,10 @@ void consumer::session::post(std::function<void(consumer&)> action) {
 }
 
 void consumer::session::report(std::string reason, bool fatal) {
-  post([reason = std::move(reason), fatal](consumer& to) { to.report(reason, fatal); });
+  post([reason = std::move(reason), fatal](consumer& owner) { owner.report(reason, fatal); });
 }
 
-void consumer::session::store(const partition_name& name, std::int64_t offset) {
+void consumer::session::store_offset(const partition_name& name, std::int64_t offset) {
   if (settings_.group.empty()) return;
   const auto list = list_of(name, offset);
   const std::lock_guard lock{mutex_};
@@ -121,12 +123,13 @@ void consumer::session::run() {
     begin();
     while (!stopping_) {
       if (follows) follow_topic();
-      serve_events();
-      if (unassigned_ && !stopping_) try_assignment();
+      poll_events();
+      if (pending_assignment_ && !stopping_) try_assignment();
       if (!stopping_ && released_.exchange(false)) unassign();
-      for (auto at = feeds_.begin(); paused_ != 0 && at != feeds_.end(); ++at) {
-        auto& in = at->second;
-        if (in.paused && in.shared->waiting <= in.shared->read_ahead / 2) resume(in);
+      for (auto at = fetch_states_.begin(); paused_ != 0 && at != fetch_states_.end(); ++at) {
+        auto& state = at->second;
+        if (state.paused && state.assignment->buffered_bytes <= state.assignment->read_ahead / 2)
+          resume(state);
       }
     }
   } catch (const std::exception& thrown) {
@@ -134,12 +137,12 @@ void consumer::session::run() {
   }
   const bool left = leave_group();
   if (left) destroy();
-  post([left](consumer& to) {
+  post([left](consumer& owner) {
     if (!left) {
-      to.host_.log(log::level::warn,
-                   "Kafka did not confirm the last offsets, so some records may be read again");
+      owner.host_.log(log::level::warn,
+                      "Kafka did not confirm the last offsets, so some records may be read again");
     }
-    to.closed_.set();
+    owner.closed_.set();
   });
   ended_ = true;
   ended_.notify_all();
@@ -150,8 +153,8 @@ void consumer::session::begin() {
   const auto& [whole, partitions] = settings_.topics;
   if (settings_.group.empty()) {
     const auto start = settings_.from_oldest ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
-    for (const auto& name : partitions) read_alone(name, start, partitions.size());
-    if (!partitions.empty()) announce_assignment();
+    for (const auto& name : partitions) consume_without_group(name, start, partitions.size());
+    if (!partitions.empty()) post_assigned();
     return;
   }
   const owned_list list{rd_kafka_topic_partition_list_new(0)};
@@ -165,32 +168,32 @@ void consumer::session::begin() {
   require(rd_kafka_subscribe(handle_.get(), list.get()));
 }
 
-void consumer::session::serve_events() {
-  // Whatever the shard wants ends this wait. Only a followed topic needs a look now and then.
+void consumer::session::poll_events() {
+  // `wake` interrupts the poll. The timeout is only for periodic work, such as `follow_topic`.
   constexpr int idle_ms = 500;
-  for (int served = 0; served < events_at_once; ++served) {
-    const owned_event event{rd_kafka_queue_poll(events_.get(), served == 0 ? idle_ms : 0)};
+  for (int polled = 0; polled < max_events_per_poll; ++polled) {
+    const owned_event event{rd_kafka_queue_poll(events_.get(), polled == 0 ? idle_ms : 0)};
     if (!event) break;
     handle(event.get());
   }
-  hand_over();
+  post_fetched();
 }
 
 void consumer::session::handle(rd_kafka_event_t* event) {
   const auto code = rd_kafka_event_error(event);
   switch (rd_kafka_event_type(event)) {
     case RD_KAFKA_EVENT_FETCH:
-      if (const auto* raw = rd_kafka_event_message_next(event)) receive(*raw);
+      if (const auto* raw = rd_kafka_event_message_next(event)) on_record(*raw);
       break;
     case RD_KAFKA_EVENT_REBALANCE:
-      hand_over();
+      post_fetched();
       if (code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
         assign(*rd_kafka_event_topic_partition_list(event));
       } else {
         revoking_ = true;
-        unassigned_.reset();
+        pending_assignment_.reset();
         const bool lost = rd_kafka_assignment_lost(handle_.get()) != 0;
-        post([lost](consumer& to) { to.events_.revoked(lost); });
+        post([lost](consumer& owner) { owner.events_.revoked(lost); });
       }
       break;
     case RD_KAFKA_EVENT_OFFSET_COMMIT:
@@ -200,11 +203,11 @@ void consumer::session::handle(rd_kafka_event_t* event) {
       break;
     case RD_KAFKA_EVENT_ERROR:
       if (code != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-        report(explained(event), rd_kafka_event_error_is_fatal(event) != 0);
+        report(event_error_text(event), rd_kafka_event_error_is_fatal(event) != 0);
       } else if (const owned<rd_kafka_topic_partition_t, rd_kafka_topic_partition_destroy> end{
                      rd_kafka_event_topic_partition(event)}) {
-        const auto in = feeds_.find({end->topic, end->partition});
-        if (in != feeds_.end()) note_end(in->second, end->offset);
+        const auto state = fetch_states_.find({end->topic, end->partition});
+        if (state != fetch_states_.end()) on_partition_eof(state->second, end->offset);
       }
       break;
     default:
@@ -212,100 +215,107 @@ void consumer::session::handle(rd_kafka_event_t* event) {
   }
 }
 
-void consumer::session::receive(const rd_kafka_message_t& raw) {
-  const auto found = feeds_.find({rd_kafka_topic_name(raw.rkt), raw.partition});
-  if (found == feeds_.end()) return;
-  auto& in = found->second;
-  note_position(in, raw.offset);
-  in.next_offset = raw.offset + 1;
+void consumer::session::on_record(const rd_kafka_message_t& raw) {
+  const auto found = fetch_states_.find({rd_kafka_topic_name(raw.rkt), raw.partition});
+  if (found == fetch_states_.end()) return;
+  auto& state = found->second;
+  set_initial_position(state, raw.offset);
+  state.next_offset = raw.offset + 1;
 
   auto& record = fetched_.emplace_back(decode(raw));
-  record.from = in.shared;
+  record.from = state.assignment;
   std::int64_t oldest = 0;
   std::int64_t end = 0;
   rd_kafka_get_watermark_offsets(handle_.get(), found->first.topic.c_str(), raw.partition, &oldest,
                                  &end);
   record.lag = std::max<std::int64_t>(end - raw.offset - 1, 0);
-  const auto waiting = in.shared->waiting += record.weight;
-  if (waiting >= in.shared->read_ahead && !in.paused) pause(in);
+  const auto buffered_bytes = state.assignment->buffered_bytes += record.weight;
+  if (buffered_bytes >= state.assignment->read_ahead && !state.paused) pause(state);
 }
 
-void consumer::session::hand_over() {
+void consumer::session::post_fetched() {
   if (fetched_.empty()) return;
   const auto records = std::make_shared<std::vector<fetched_record>>(std::exchange(fetched_, {}));
-  post([records](consumer& to) { to.events_.fetched(std::move(*records)); });
+  post([records](consumer& owner) { owner.events_.fetched(std::move(*records)); });
 }
 
-/// A group that starts at the end commits where that was, or its next start would skip records.
-void consumer::session::note_position(feed& in, std::int64_t offset) {
-  if (in.next_offset) return;
-  in.next_offset = offset;
-  if (!settings_.from_oldest) store(in.shared->name, offset);
+/// A group that starts at the end stores that offset. Otherwise a restart would begin at the new
+/// end, and skip the records between.
+void consumer::session::set_initial_position(fetch_state& state, std::int64_t offset) {
+  if (state.next_offset) return;
+  state.next_offset = offset;
+  if (!settings_.from_oldest) store_offset(state.assignment->name, offset);
 }
 
-void consumer::session::note_end(feed& in, std::int64_t offset) {
-  // In both cases, records before the end may have been fetched and thrown away.
-  if (in.paused || revoking_) return;
-  if (in.next_offset >= offset) return;
-  in.next_offset = offset;
-  hand_over();
-  post([partition = in.shared, offset](consumer& to) { to.events_.skipped(partition, offset); });
+void consumer::session::on_partition_eof(fetch_state& state, std::int64_t offset) {
+  // While paused or revoking, records before the end may have been fetched and discarded.
+  if (state.paused || revoking_) return;
+  if (state.next_offset >= offset) return;
+  state.next_offset = offset;
+  post_fetched();
+  post([partition = state.assignment, offset](consumer& owner) {
+    owner.events_.skipped(partition, offset);
+  });
 }
 
-void consumer::session::count_paused(std::int64_t count) {
+void consumer::session::set_paused_count(std::int64_t count) {
   paused_ = count;
-  post([count](consumer& to) { to.paused_meter_.set(count); });
+  post([count](consumer& owner) { owner.paused_meter_.set(count); });
 }
 
-void consumer::session::pause(feed& in) {
-  rd_kafka_pause_partitions(handle_.get(), list_of(in.shared->name, 0).get());
-  in.paused = true;
-  count_paused(paused_ + 1);
+void consumer::session::pause(fetch_state& state) {
+  rd_kafka_pause_partitions(handle_.get(), list_of(state.assignment->name, 0).get());
+  state.paused = true;
+  set_paused_count(paused_ + 1);
 }
 
-void consumer::session::resume(feed& in) {
-  const auto list = list_of(in.shared->name, in.next_offset.value_or(RD_KAFKA_OFFSET_INVALID));
+void consumer::session::resume(fetch_state& state) {
+  const auto list =
+      list_of(state.assignment->name, state.next_offset.value_or(RD_KAFKA_OFFSET_INVALID));
   rd_kafka_resume_partitions(handle_.get(), list.get());
-  // Resuming does not wake librdkafka's fetcher, which would notice up to a second later.
-  dismiss(rd_kafka_seek_partitions(handle_.get(), list.get(), 0));
-  in.paused = false;
-  count_paused(paused_ - 1);
+  // Seek to wake librdkafka's fetcher, which would otherwise notice up to a second later.
+  ignore_error(rd_kafka_seek_partitions(handle_.get(), list.get(), 0));
+  state.paused = false;
+  set_paused_count(paused_ - 1);
 }
 
-auto consumer::session::add_feed(const partition_name& name, std::size_t among) -> feed& {
-  const auto share = std::clamp(total_read_ahead / among, least_read_ahead, max_read_ahead);
-  return feeds_[name] = {std::make_shared<partition_assignment>(name, share)};
+auto consumer::session::add_partition(const partition_name& name, std::size_t partition_count)
+    -> fetch_state& {
+  const auto read_ahead =
+      std::clamp(total_read_ahead / partition_count, min_read_ahead, max_read_ahead);
+  return fetch_states_[name] = {std::make_shared<partition_assignment>(name, read_ahead)};
 }
 
-/// Unlike an assignment, this needs no group, and no right to use one.
-void consumer::session::read_alone(const partition_name& name, std::int64_t offset,
-                                   std::size_t among) {
+/// Uses librdkafka's simple consumer, which needs neither a group nor the permission to use one.
+void consumer::session::consume_without_group(const partition_name& name, std::int64_t offset,
+                                              std::size_t partition_count) {
   owned_topic topic{rd_kafka_topic_new(handle_.get(), name.topic.c_str(), nullptr)};
   if (!topic ||
       rd_kafka_consume_start_queue(topic.get(), name.number, offset, events_.get()) != 0) {
     require(rd_kafka_last_error());
   }
-  add_feed(name, among).topic = std::move(topic);
+  add_partition(name, partition_count).topic = std::move(topic);
 }
 
 void consumer::session::assign(const rd_kafka_topic_partition_list_t& partitions) {
-  unassigned_.reset(rd_kafka_topic_partition_list_copy(&partitions));
+  pending_assignment_.reset(rd_kafka_topic_partition_list_copy(&partitions));
   try_assignment();
 }
 
 void consumer::session::try_assignment() {
-  if (!settings_.from_oldest && !start_new_partitions_at_end(*unassigned_)) return;
-  const auto partitions = std::move(unassigned_);
+  if (!settings_.from_oldest && !start_new_partitions_at_end(*pending_assignment_)) return;
+  const auto partitions = std::move(pending_assignment_);
   const auto all = items_of(*partitions);
-  for (const auto& one : all) add_feed({one.topic, one.partition}, all.size());
+  for (const auto& one : all) add_partition({one.topic, one.partition}, all.size());
   require(rd_kafka_assign(handle_.get(), partitions.get()));
-  announce_assignment();
+  post_assigned();
 }
 
-/// False if the group's offsets cannot be read yet.
+/// Makes each partition with no committed offset start at its end. Returns false if the group's
+/// offsets cannot be read yet.
 bool consumer::session::start_new_partitions_at_end(rd_kafka_topic_partition_list_t& partitions) {
   if (partitions.cnt == 0) return true;
-  // A shutdown waits for this.
+  // The timeout is short, because a shutdown waits for this call.
   constexpr int timeout_ms = 2000;
   const owned_list committed{rd_kafka_topic_partition_list_copy(&partitions)};
   auto code = rd_kafka_committed(handle_.get(), committed.get(), timeout_ms);
@@ -328,19 +338,19 @@ bool consumer::session::start_new_partitions_at_end(rd_kafka_topic_partition_lis
   return true;
 }
 
-void consumer::session::announce_assignment() {
-  post([count = feeds_.size()](consumer& to) { to.events_.assigned(count); });
+void consumer::session::post_assigned() {
+  post([count = fetch_states_.size()](consumer& owner) { owner.events_.assigned(count); });
 }
 
 /// librdkafka commits the stored offsets before it joins the group again.
 void consumer::session::unassign() {
-  // A partition would stay paused in its next assignment.
-  for (const auto& [name, in] : std::exchange(feeds_, {})) {
-    if (in.paused) rd_kafka_resume_partitions(handle_.get(), list_of(name, 0).get());
+  // Resume first, or a partition would stay paused in its next assignment.
+  for (const auto& [name, state] : std::exchange(fetch_states_, {})) {
+    if (state.paused) rd_kafka_resume_partitions(handle_.get(), list_of(name, 0).get());
   }
-  count_paused(0);
+  set_paused_count(0);
   revoking_ = false;
-  unassigned_.reset();
+  pending_assignment_.reset();
   rd_kafka_assign(handle_.get(), nullptr);
 }
 
@@ -350,32 +360,32 @@ void consumer::session::follow_topic() {
     if (!discovery_) {
       report(discovery_.error().summary);
     } else if (!discovery_->empty()) {
-      const auto among = feeds_.size() + discovery_->size();
+      const auto partition_count = fetch_states_.size() + discovery_->size();
       for (const auto& [number, offset] : *discovery_) {
-        read_alone({*settings_.topics.whole.begin(), number}, offset, among);
+        consume_without_group({*settings_.topics.whole.begin(), number}, offset, partition_count);
       }
-      announce_assignment();
+      post_assigned();
     }
-    discover_at_ = from_now(feeds_.empty() ? duration{} + 100ms : 5s);
+    discover_at_ = from_now(fetch_states_.empty() ? duration{} + 100ms : 5s);
   }
   if (discovering_.valid() || clock::now() < discover_at_) return;
-  // Records must not wait for the answer.
-  discovering_ = std::async(std::launch::async, [this, known = feeds_.size()] {
+  // Discovery blocks, so it runs on another thread while this one goes on polling.
+  discovering_ = std::async(std::launch::async, [this, known = fetch_states_.size()] {
     discovery_ = discover(handle_.get(), *settings_.topics.whole.begin(), known);
     discovered_ = true;
     wake();
   });
 }
 
-/// False if the cluster did not answer in time.
+/// Commits the stored offsets and leaves. Returns false if the cluster did not answer in time.
 bool consumer::session::leave_group() {
   if (settings_.group.empty()) return true;
   if (auto* failure = rd_kafka_consumer_close_queue(handle_.get(), events_.get())) {
-    dismiss(failure);
+    ignore_error(failure);
     return false;
   }
-  if (revoking_ || unassigned_) unassign();
-  const auto deadline = from_now(leave_patience);
+  if (revoking_ || pending_assignment_) unassign();
+  const auto deadline = from_now(leave_group_timeout);
   while (rd_kafka_consumer_closed(handle_.get()) == 0) {
     if (clock::now() >= deadline) return false;
     constexpr int step_ms = 20;
@@ -389,8 +399,8 @@ bool consumer::session::leave_group() {
 
 void consumer::session::destroy() {
   if (discovering_.valid()) discovering_.wait();
-  for (const auto& [name, in] : std::exchange(feeds_, {})) {
-    if (in.topic) rd_kafka_consume_stop(in.topic.get(), name.number);
+  for (const auto& [name, state] : std::exchange(fetch_states_, {})) {
+    if (state.topic) rd_kafka_consume_stop(state.topic.get(), name.number);
   }
   std::unique_lock lock{mutex_};
   const auto last = std::move(handle_);

@@ -11,20 +11,20 @@ discovery discover(rd_kafka_t* handle, const std::string& topic, std::size_t kno
     return fail(fault::unavailable,
                 fmt::format("cannot read the topic {}: {}", topic, rd_kafka_err2str(code)));
   };
-  const auto facts = look_up(handle, topic.c_str());
-  if (facts.code != RD_KAFKA_RESP_ERR_NO_ERROR) return failure(facts.code);
+  const auto found = fetch_metadata(handle, topic.c_str());
+  if (found.code != RD_KAFKA_RESP_ERR_NO_ERROR) return failure(found.code);
 
   std::map<std::int32_t, std::int64_t> starts;
-  const owned_list ends{rd_kafka_topic_partition_list_new(facts.partitions)};
-  for (auto number = static_cast<std::int32_t>(known); number < facts.partitions; ++number) {
-    // All that is in a partition that was added later is new.
+  const owned_list ends{rd_kafka_topic_partition_list_new(found.partitions)};
+  for (auto number = static_cast<std::int32_t>(known); number < found.partitions; ++number) {
+    // Every record of a newly added partition is unread.
     starts[number] = RD_KAFKA_OFFSET_BEGINNING;
     rd_kafka_topic_partition_list_add(ends.get(), topic.c_str(), number)->offset =
         RD_KAFKA_OFFSET_END;
   }
   if (known != 0 || starts.empty()) return starts;
 
-  // Left to librdkafka, the end would be looked up some time after the caller relies on it.
+  // Resolve the end offsets now. librdkafka would do so later, and miss the records in between.
   const auto code = rd_kafka_offsets_for_times(handle, ends.get(), cluster_timeout_ms);
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return failure(code);
   for (const auto& end : std::span{ends->elems, starts.size()}) {

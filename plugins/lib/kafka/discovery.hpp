@@ -4,14 +4,15 @@
 #include <string>
 
 #include "core/base/error.hpp"
-#include "plugins/lib/kafka/library.hpp"
+#include "plugins/lib/kafka/librdkafka.hpp"
 
 namespace eddy::kafka {
 
-/// Partitions that a followed topic has gained, and where to start in each.
+/// The new partitions of a topic that is read without a group, with the start offset of each.
 using discovery = result<std::map<std::int32_t, std::int64_t>>;
 
-/// Blocks. It looks past the first `known` partitions. With none known, each starts at its end.
+/// Finds the partitions after the first `known`, and blocks. If `known` is zero, each starts at its
+/// end. Otherwise each starts at its beginning.
 discovery discover(rd_kafka_t* handle, const std::string& topic, std::size_t known);
 
 }  // namespace eddy::kafka

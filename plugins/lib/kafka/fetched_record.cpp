@@ -6,7 +6,7 @@
 #include <librdkafka/rdkafka.h>
 
 #include "core/base/text.hpp"
-#include "plugins/lib/kafka/value_labels.hpp"
+#include "plugins/lib/kafka/content_headers.hpp"
 
 namespace eddy::kafka {
 namespace {
@@ -49,7 +49,7 @@ fetched_record decode(const rd_kafka_message_t& raw) {
   }
   record.body->content_type = record.header("Content-Type").value_or("");
   record.body->content_encoding = record.header("Content-Encoding").value_or("");
-  drop_stale_labels(*record.body);
+  drop_stale_content_headers(*record.body);
   return record;
 }
 

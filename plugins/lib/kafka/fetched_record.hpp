@@ -13,31 +13,35 @@ struct rd_kafka_message_s;
 
 namespace eddy::kafka {
 
-/// A partition, from its assignment until it is given up. Assigned again, it has a new claim.
+/// One partition, from its assignment until its release. If the partition is assigned again, it
+/// gets a new object. The shard and the consumer's thread share it.
 struct partition_assignment {
   partition_name name;
-  /// Fetching pauses while this much waits to be `taken`, and resumes at half.
+  /// Fetching pauses when `buffered_bytes` reaches this size, and resumes at half of it.
   std::size_t read_ahead = 0;
-  std::atomic<std::size_t> waiting = 0;
+  /// The weight of the records fetched and not yet passed to `mark_consumed`.
+  std::atomic<std::size_t> buffered_bytes = 0;
 };
 
+/// A record that a consumer has fetched. It owns its bytes.
 struct fetched_record {
   std::shared_ptr<partition_assignment> from;
   std::int64_t offset = 0;
-  /// How many records came after it in its partition.
+  /// How many offsets followed this record in its partition when it was fetched.
   std::int64_t lag = 0;
   std::int64_t timestamp_ms = 0;
   std::optional<std::string> key;
   header_list headers;
   std::shared_ptr<payload> body;
-  /// About as many bytes as it takes up.
+  /// Roughly the bytes of memory that the record takes.
   std::size_t weight = 0;
 
-  /// The last one of that name, in any letter case, unless it is null.
+  /// Returns the last header of that name, in any letter case. Returns nothing if the header is
+  /// missing or null.
   std::optional<std::string_view> header(std::string_view name) const;
 };
 
-/// A copy of what librdkafka fetched, which has yet to get its `from` and its `lag`.
+/// Copies a record from librdkafka. The caller sets `from` and `lag`.
 fetched_record decode(const rd_kafka_message_s& raw);
 
 }  // namespace eddy::kafka

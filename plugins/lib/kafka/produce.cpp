@@ -3,7 +3,7 @@
 namespace eddy::kafka {
 
 rd_kafka_resp_err_t produce_record(rd_kafka_t* handle, rd_kafka_topic_t* topic,
-                                   const record& outgoing, void* token) {
+                                   const record& outgoing, void* opaque) {
   auto* headers = rd_kafka_headers_new(outgoing.headers.size());
   for (const auto& [name, content] : outgoing.headers) {
     rd_kafka_header_add(headers, name.data(), std::ssize(name), content ? content->data() : nullptr,
@@ -17,7 +17,7 @@ rd_kafka_resp_err_t produce_record(rd_kafka_t* handle, rd_kafka_topic_t* topic,
       outgoing.partition.value_or(RD_KAFKA_PARTITION_UA), RD_KAFKA_VTYPE_KEY, key.data(),
       key.size(), RD_KAFKA_VTYPE_VALUE, content, outgoing.tombstone ? 0 : bytes.size(),
       RD_KAFKA_VTYPE_TIMESTAMP, outgoing.timestamp_ms, RD_KAFKA_VTYPE_HEADERS, headers,
-      RD_KAFKA_VTYPE_OPAQUE, token, RD_KAFKA_VTYPE_END);
+      RD_KAFKA_VTYPE_OPAQUE, opaque, RD_KAFKA_VTYPE_END);
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) rd_kafka_headers_destroy(headers);
   return code;
 }

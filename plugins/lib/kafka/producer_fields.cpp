@@ -11,35 +11,42 @@ using namespace std::chrono_literals;
 void topic_creation::describe(config::spec<topic_creation>& spec) {
   using self = topic_creation;
   spec.field("enabled", &self::enabled, "Creates a topic that does not exist.");
-  spec.field("partitions", &self::partitions, "-1 is the broker's default.").min(-1).max(100'000);
-  spec.field("replication_factor", &self::replication_factor, "-1 is the broker's default.")
+  spec.field("partitions", &self::partitions,
+             "The number of partitions. -1 is the broker's default.")
+      .min(-1)
+      .max(100'000);
+  spec.field("replication_factor", &self::replication_factor,
+             "The number of replicas. -1 is the broker's default.")
       .min(-1)
       .max(1000);
   spec.require("", "a topic needs at least one partition and one replica",
                [](const self& t) { return t.partitions != 0 && t.replication_factor != 0; });
 }
 
-void retry_gaps::describe(config::spec<retry_gaps>& spec) {
-  spec.field("initial_interval", &retry_gaps::initial_interval, "The gap between attempts.")
+void producer_backoff::describe(config::spec<producer_backoff>& spec) {
+  spec.field("initial_interval", &producer_backoff::initial_interval, "The delay between attempts.")
       .min(duration{1ms})
       .max(duration{5min});
-  spec.field("max_interval", &retry_gaps::max_interval, "A ceiling on that gap.")
+  spec.field("max_interval", &producer_backoff::max_interval,
+             "An upper limit on the delay between attempts.")
       .min(duration{1ms});
-  spec.field("max_elapsed_time", &retry_gaps::max_elapsed_time,
-             "How long a record is tried before it fails. 0 is for ever.")
+  spec.field("max_elapsed_time", &producer_backoff::max_elapsed_time,
+             "How long a record is retried before it fails. 0 is no limit.")
       .max(duration{24h});
 }
 
 void producer_fields::describe(config::spec<producer_fields>& spec) {
   using self = producer_fields;
   spec.field("partitioner", &self::partitioner,
-             "`fnv1a_hash` agrees with Bento's default, and `murmur2_hash` with Java's.")
+             "How a record's partition is chosen. `fnv1a_hash` matches Bento's default, and "
+             "`murmur2_hash` matches the Java client's.")
       .options({"fnv1a_hash", "murmur2_hash", "random", "round_robin", "manual"});
-  spec.field("compression", &self::compression, "Applies to whole batches.")
+  spec.field("compression", &self::compression, "The codec that compresses each record batch.")
       .options({"none", "snappy", "lz4", "gzip", "zstd"});
   spec.field("idempotent_write", &self::idempotent_write,
-             "Keeps the producer's own retries from repeating a record.");
-  spec.field("ack_replicas", &self::ack_replicas, "Always in effect.");
+             "Prevents the producer's own retries from duplicating a record.");
+  spec.field("ack_replicas", &self::ack_replicas,
+             "Always in effect: eddy waits for all in-sync replicas.");
   spec.field("retry_as_batch", &self::retry_as_batch,
              "Not needed: a batch that fails is always sent again whole.");
   spec.field("max_msg_bytes", &self::max_msg_bytes, "The largest record, with key and headers.")
@@ -47,14 +54,14 @@ void producer_fields::describe(config::spec<producer_fields>& spec) {
       .min(1000)
       .max(1'000'000'000);
   spec.field("timeout", &self::timeout,
-             "In place of `backoff.max_elapsed_time`. It bounds the wait for a reply too.")
+             "Overrides `backoff.max_elapsed_time`, and also limits the wait for a reply.")
       .min(duration{10ms})
       .max(duration{24h});
   spec.field("max_retries", &self::max_retries, "Attempts after the first. 0 is no limit.")
       .max(1'000'000);
-  spec.field("backoff", &self::backoff, "The producer's own retries.");
+  spec.field("backoff", &self::backoff, "The timing of the producer's own retries.");
   spec.field("custom_topic_creation", &self::custom_topic_creation,
-             "Creates topics, in place of leaving that to the broker.");
+             "Makes eddy create missing topics, instead of the broker's auto-creation.");
   spec.warn("ack_replicas", "has no effect: eddy always waits for all in-sync replicas",
             [](const self& k) { return k.ack_replicas; });
 }

@@ -14,12 +14,12 @@ struct topic_creation : topic_layout {
   static void describe(config::spec<topic_creation>& spec);
 };
 
-struct retry_gaps {
+struct producer_backoff {
   duration initial_interval = std::chrono::milliseconds{100};
   std::optional<duration> max_interval;
   duration max_elapsed_time = std::chrono::seconds{30};
 
-  static void describe(config::spec<retry_gaps>& spec);
+  static void describe(config::spec<producer_backoff>& spec);
 };
 
 /// The fields of the `kafka` output that set up its producer.
@@ -32,12 +32,12 @@ struct producer_fields {
   std::size_t max_msg_bytes = 1'000'000;
   std::optional<duration> timeout;
   std::uint32_t max_retries = 0;
-  retry_gaps backoff;
+  producer_backoff backoff;
   topic_creation custom_topic_creation;
 
   static void describe(config::spec<producer_fields>& spec);
 
-  /// `topic` is that of all records, if they share one.
+  /// Returns the producer's settings. `topic` is set if every record goes to the same topic.
   producer_settings settings(named_values connection, std::optional<std::string> topic) const;
 };
 

@@ -7,7 +7,7 @@ constexpr metrics::family assigned_partitions{"eddy_kafka_assigned_partitions",
                                               metrics::kind::gauge,
                                               "Partitions that a `kafka` input reads."};
 
-/// How long records that were handed out may take to finish, before they are recalled.
+/// How long records in flight may take to finish before they are revoked.
 constexpr auto revocation_grace = std::chrono::seconds{2};
 
 }  // namespace
@@ -23,103 +23,106 @@ reader::reader(consumer_settings settings, reader_limits limits, const plugin::h
                                                std::bind_front(&reader::on_revoked, this),
                                                std::bind_front(&reader::on_skipped, this),
                                            })},
-      grace_{here.loop, [this] { on_time_up(); }} {}
+      grace_timer_{here.loop, [this] { on_grace_expired(); }} {}
 
 future<const fetched_record*> reader::next(exchange& origin) {
-  // Not sooner: on a reload, the earlier pipeline reads until this one is asked to.
+  // The consumer starts only now, because on a reload the old pipeline reads until this call.
   if (!stopped_) consumer_->start();
-  while (turns_.empty() && !stopped_) co_await sleeper_.emplace().get_future();
+  while (ready_.empty() && !stopped_) co_await waiter_.emplace().get_future();
   if (stopped_) co_return nullptr;
 
-  const auto in = std::move(turns_.front());
-  turns_.pop_front();
-  auto& lent = take(*in);
-  in->has_turn = false;
-  offer_turn(in);
+  const auto part = std::move(ready_.front());
+  ready_.pop_front();
+  auto& leased = take(*part);
+  part->is_ready = false;
+  enqueue_if_ready(part);
 
-  origin.lane = in->lane;
+  origin.lane = part->lane;
   origin.receipt = ++receipts_;
   origin.revocation = revocation_;
-  leases_.emplace(origin.receipt, lease{in, &lent});
+  leases_.emplace(origin.receipt, lease{part, &leased});
   ++in_flight_;
-  co_return &lent.record;
+  co_return &leased.record;
 }
 
-reader::entry& reader::take(partition& in) {
-  auto& fresh = in.open.emplace_back(entry{std::move(in.waiting.front())});
-  in.waiting.pop_front();
-  consumer_->taken(fresh.record);
-  in.open_bytes += fresh.record.weight;
+reader::entry& reader::take(partition& part) {
+  auto& fresh = part.window.emplace_back(entry{std::move(part.buffered.front())});
+  part.buffered.pop_front();
+  consumer_->mark_consumed(fresh.record);
+  part.window_bytes += fresh.record.weight;
   fresh.record.body->memory = host_.pipeline.policy->memory->bodies.take(fresh.record.weight);
   return fresh;
 }
 
-void reader::offer_turn(const std::shared_ptr<partition>& in) {
-  if (in->has_turn || draining()) return;
-  const bool has_room = in->open.size() < limits_.records && in->open_bytes < limits_.bytes;
-  in->has_turn = has_room && !in->waiting.empty();
-  if (in->has_turn) turns_.push_back(in);
+void reader::enqueue_if_ready(const std::shared_ptr<partition>& part) {
+  if (part->is_ready || draining()) return;
+  const bool has_room = part->window.size() < limits_.records && part->window_bytes < limits_.bytes;
+  part->is_ready = has_room && !part->buffered.empty();
+  if (part->is_ready) ready_.push_back(part);
 }
 
 const fetched_record& reader::record_of(const exchange& origin) const {
-  return leases_.at(origin.receipt).lent->record;
+  return leases_.at(origin.receipt).leased->record;
 }
 
 void reader::finish(const exchange& origin, bool done) {
-  const auto [in, lent] = std::move(leases_.extract(origin.receipt).mapped());
-  if (in->released) return;
+  const auto [part, leased] = std::move(leases_.extract(origin.receipt).mapped());
+  if (part->released) return;
   if (done) {
-    in->open_bytes -= lent->record.weight;
-    *lent = {{.offset = lent->record.offset}, true};
-    advance(*in);
+    part->window_bytes -= leased->record.weight;
+    *leased = {{.offset = leased->record.offset}, true};
+    advance(*part);
   }
   if (--in_flight_ == 0 && revoking_) return release();
-  offer_turn(in);
+  enqueue_if_ready(part);
   wake();
 }
 
-void reader::advance(partition& in) {
-  if (!in.open.front().done) return;
-  while (!in.open.empty() && in.open.front().done) in.open.pop_front();
-  store_position(in);
+void reader::advance(partition& part) {
+  if (!part.window.front().done) return;
+  while (!part.window.empty() && part.window.front().done) part.window.pop_front();
+  store_position(part);
 }
 
-/// Offsets have gaps, so the one after the last finished record may fall short of the end.
-void reader::store_position(const partition& in) {
-  auto offset = in.next_offset;
-  if (!in.waiting.empty()) offset = in.waiting.front().offset;
-  if (!in.open.empty()) offset = in.open.front().record.offset;
-  consumer_->store(*in.claimed, offset);
+/// Stores the offset of the first unfinished record. Offsets have gaps, so storing the last
+/// finished offset plus one could leave a lag that never clears.
+void reader::store_position(const partition& part) {
+  auto offset = part.next_offset;
+  if (!part.buffered.empty()) offset = part.buffered.front().offset;
+  if (!part.window.empty()) offset = part.window.front().record.offset;
+  consumer_->store_offset(*part.assignment, offset);
 }
 
-auto reader::partition_of(const std::shared_ptr<partition_assignment>& claimed)
+auto reader::partition_of(const std::shared_ptr<partition_assignment>& assignment)
     -> const std::shared_ptr<partition>& {
-  auto& in = partitions_[claimed.get()];
-  if (!in) {
-    // The same in every assignment, so that a record that is read again waits for its first try.
-    const auto& [topic, number] = claimed->name;
-    in = std::make_shared<partition>(
-        claimed, std::hash<std::string>{}(topic) + static_cast<std::uint64_t>(number));
+  auto& part = partitions_[assignment.get()];
+  if (!part) {
+    // The lane is the same in every assignment, so a record that is read again waits for its first
+    // delivery to end.
+    const auto& [topic, number] = assignment->name;
+    part = std::make_shared<partition>(
+        assignment, std::hash<std::string>{}(topic) + static_cast<std::uint64_t>(number));
   }
-  return in;
+  return part;
 }
 
 void reader::on_fetched(std::vector<fetched_record> records) {
   if (draining()) return;
   for (auto& record : records) {
-    const auto& in = partition_of(record.from);
-    in->next_offset = record.offset + 1;
-    in->waiting.push_back(std::move(record));
-    offer_turn(in);
+    const auto& part = partition_of(record.from);
+    part->next_offset = record.offset + 1;
+    part->buffered.push_back(std::move(record));
+    enqueue_if_ready(part);
   }
   wake();
 }
 
-void reader::on_skipped(const std::shared_ptr<partition_assignment>& claimed, std::int64_t offset) {
+void reader::on_skipped(const std::shared_ptr<partition_assignment>& assignment,
+                        std::int64_t offset) {
   if (draining()) return;
-  auto& in = *partition_of(claimed);
-  in.next_offset = offset;
-  store_position(in);
+  auto& part = *partition_of(assignment);
+  part.next_offset = offset;
+  store_position(part);
 }
 
 void reader::on_assigned(std::size_t partitions) {
@@ -130,31 +133,31 @@ void reader::on_assigned(std::size_t partitions) {
 
 void reader::on_revoked(bool lost) {
   revoking_ = true;
-  turns_.clear();
+  ready_.clear();
   if (lost) host_.log(log::level::warn, "lost the partitions, so some records may be read again");
   if (lost || in_flight_ == 0) return release();
-  grace_.set(from_now(revocation_grace));
+  grace_timer_.set(from_now(revocation_grace));
 }
 
 void reader::stop() {
-  if (!draining()) grace_.set(from_now(revocation_grace));
+  if (!draining()) grace_timer_.set(from_now(revocation_grace));
   stopped_ = true;
   wake();
 }
 
-void reader::on_time_up() {
+void reader::on_grace_expired() {
   const bool revoked_before = revocation_->exchange(true);
   if (!revoking_) return;
   if (revoked_before) return release();
-  grace_.set(from_now(limits_.patience));
+  grace_timer_.set(from_now(limits_.drain_timeout));
 }
 
 void reader::release() {
-  grace_.cancel();
+  grace_timer_.cancel();
   *std::exchange(revocation_, std::make_shared<std::atomic<bool>>(false)) = true;
-  for (const auto& [claimed, in] : std::exchange(partitions_, {})) {
-    in->released = true;
-    in->waiting.clear();
+  for (const auto& [assignment, part] : std::exchange(partitions_, {})) {
+    part->released = true;
+    part->buffered.clear();
   }
   in_flight_ = 0;
   revoking_ = false;
@@ -163,8 +166,8 @@ void reader::release() {
 }
 
 void reader::wake() {
-  if (turns_.empty() && !stopped_) return;
-  if (const auto waiting = std::exchange(sleeper_, std::nullopt)) waiting->set();
+  if (ready_.empty() && !stopped_) return;
+  if (const auto waiter = std::exchange(waiter_, std::nullopt)) waiter->set();
 }
 
 }  // namespace eddy::kafka

@@ -9,29 +9,35 @@
 namespace eddy::kafka {
 
 struct reader_limits {
-  /// What one partition may have between its first unfinished record and its last one read.
+  /// The limits of a partition's window, which runs from its first unfinished record to the last
+  /// record handed out.
   std::size_t records = 0;
   std::size_t bytes = 0;
-  /// How long a rebalance waits for recalled records that an output has already begun to send.
-  duration patience{};
+  /// How long a rebalance waits for revoked records that an output has already begun to send.
+  duration drain_timeout{};
 };
 
-/// Hands out a consumer's records, each partition's in order and the partitions in turn, and stores
-/// the offset below which all are finished.
+/// Hands a consumer's records to the `kafka` input, and decides which offsets may be committed.
+///
+/// Partitions take turns, and each keeps its order. Records may finish in any order, so the stored
+/// offset is that of a partition's first unfinished record.
 class reader {
  public:
   /// Throws std::runtime_error if librdkafka refuses the settings.
   reader(consumer_settings settings, reader_limits limits, const plugin::host& here);
 
-  /// The next record, or null after `stop`. It sets the lane, receipt and recall of `origin`.
+  /// Returns the next record, or null after `stop`. Sets the lane, receipt and revocation of
+  /// `origin`.
   future<const fetched_record*> next(exchange& origin);
 
-  /// That of an exchange that has not been finished.
+  /// Returns the record that `next` gave to `origin`. Valid until `finish`.
   const fetched_record& record_of(const exchange& origin) const;
 
-  /// Only a recalled record may not be `done`. It is left to whoever reads its partition next.
+  /// Ends the record's delivery. `done` may be false only for a revoked record, which is then left
+  /// for the partition's next reader.
   void finish(const exchange& origin, bool done);
 
+  /// Hands out no more records, and revokes those in flight after a grace period.
   void stop();
   future<void> close() { return consumer_->close(); }
 
@@ -42,35 +48,41 @@ class reader {
   };
 
   struct partition {
-    std::shared_ptr<partition_assignment> claimed;
+    std::shared_ptr<partition_assignment> assignment;
     std::uint64_t lane = 0;
-    std::deque<fetched_record> waiting;
-    /// From the first that is not done to the last that was handed out.
-    std::deque<entry> open;
-    /// Where to go on from, once all that was fetched is done.
+    /// The records fetched and not yet handed out.
+    std::deque<fetched_record> buffered;
+    /// The records from the first that is not done to the last that was handed out.
+    std::deque<entry> window;
+    /// The offset to store once every fetched record is done.
     std::int64_t next_offset = 0;
-    std::size_t open_bytes = 0;
-    bool has_turn = false;
+    std::size_t window_bytes = 0;
+    /// Whether the partition is in `ready_`.
+    bool is_ready = false;
     bool released = false;
   };
 
+  /// A record that has been handed out and not yet finished.
   struct lease {
     std::shared_ptr<partition> from;
-    entry* lent = nullptr;
+    entry* leased = nullptr;
   };
 
   void on_fetched(std::vector<fetched_record> records);
-  void on_skipped(const std::shared_ptr<partition_assignment>& claimed, std::int64_t offset);
+  void on_skipped(const std::shared_ptr<partition_assignment>& assignment, std::int64_t offset);
   void on_assigned(std::size_t partitions);
   void on_revoked(bool lost);
-  void on_time_up();
+  /// Revokes the records in flight. In a rebalance, a second expiry releases the assignment.
+  void on_grace_expired();
   bool draining() const { return stopped_ || revoking_; }
   const std::shared_ptr<partition>& partition_of(
-      const std::shared_ptr<partition_assignment>& claimed);
-  void offer_turn(const std::shared_ptr<partition>& in);
-  entry& take(partition& in);
-  void advance(partition& in);
-  void store_position(const partition& in);
+      const std::shared_ptr<partition_assignment>& assignment);
+  void enqueue_if_ready(const std::shared_ptr<partition>& part);
+  entry& take(partition& part);
+  /// Drops the done records from the front of the window, and stores the new offset.
+  void advance(partition& part);
+  void store_position(const partition& part);
+  /// Gives up the assignment, and revokes any record still in flight.
   void release();
   void wake();
 
@@ -80,19 +92,20 @@ class reader {
   std::shared_ptr<consumer> consumer_;
 
   std::unordered_map<const partition_assignment*, std::shared_ptr<partition>> partitions_;
-  /// Those that have a record to hand out, and room for it.
-  std::deque<std::shared_ptr<partition>> turns_;
+  /// The partitions that have a buffered record, and room for it in their window.
+  std::deque<std::shared_ptr<partition>> ready_;
+  /// By the exchange's receipt.
   std::unordered_map<std::uint64_t, lease> leases_;
   std::uint64_t receipts_ = 0;
 
-  /// These two are about the present assignment.
+  /// These two cover only the current assignment.
   std::size_t in_flight_ = 0;
   std::shared_ptr<std::atomic<bool>> revocation_ = std::make_shared<std::atomic<bool>>(false);
 
   bool revoking_ = false;
   bool stopped_ = false;
-  net::timer grace_;
-  std::optional<promise<void>> sleeper_;
+  net::timer grace_timer_;
+  std::optional<promise<void>> waiter_;
 };
 
 }  // namespace eddy::kafka

@@ -9,7 +9,7 @@
 namespace eddy::kafka {
 namespace {
 
-/// Whether a key from outside is only true of the very bytes that it came with.
+/// Whether received metadata, such as Content-Length, holds only for the body that it came with.
 bool describes_other_body(const meta_entry& entry) {
   constexpr std::array names{"Content-Length", "Content-MD5", "Content-Digest", "Digest",
                              "Repr-Digest"};
@@ -18,26 +18,27 @@ bool describes_other_body(const meta_entry& entry) {
                              [&](auto name) { return equal_ignoring_case(entry.key, name); });
 }
 
-/// Content-Type or Content-Encoding. Unless the config sets it, it says what is true of the value.
-struct body_label {
+/// A Content-Type or Content-Encoding header. It describes the record's actual value, unless the
+/// config sets the header.
+struct content_header {
   std::string_view name;
   std::string_view content;
-  /// Whether it is added to a message that has no key of this name.
+  /// Whether the header is added even if the message has no metadata of this name.
   bool needed = false;
 };
 
 }  // namespace
 
 bool is_tombstone(const message& outgoing) {
-  const auto* said = outgoing.meta.entry("kafka_tombstone_message");
-  if (said != nullptr && said->source == meta_source::pipeline)
-    return to_text(said->content) == "true";
+  const auto* configured = outgoing.meta.entry("kafka_tombstone_message");
+  if (configured != nullptr && configured->source == meta_source::pipeline)
+    return to_text(configured->content) == "true";
   return outgoing.body()->tombstone;
 }
 
 void metadata_exclusions::describe(config::spec<metadata_exclusions>& spec) {
   spec.field("exclude_prefixes", &metadata_exclusions::exclude_prefixes,
-             "Keys that start with one of these are left out.");
+             "Metadata keys that start with one of these prefixes do not become headers.");
 }
 
 header_list header_fields::headers_of(const message& outgoing) const {
@@ -52,33 +53,33 @@ header_list header_fields::headers_of(const message& outgoing) const {
   const auto& body = *outgoing.body();
   const bool same_body = !outgoing.rewritten && !outgoing.is_part;
   const bool has_value = !is_tombstone(outgoing) || body.tombstone;
-  std::array labels{
-      body_label{"Content-Type", body.content_type, !same_body && !excluded("Content-Type")},
-      // Without this, nobody could read the record.
-      body_label{"Content-Encoding", body.content_encoding, true}};
+  std::array content_headers{
+      content_header{"Content-Type", body.content_type, !same_body && !excluded("Content-Type")},
+      // Always needed, because a consumer could not decode the value without it.
+      content_header{"Content-Encoding", body.content_encoding, true}};
 
   header_list headers;
   headers.reserve(entries.size() + static_headers.size() + 2);
   for (const auto& entry : entries) {
     if (entry.credential || !entry.may_be_header() || excluded(entry.key)) continue;
-    const bool own = entry.source == meta_source::pipeline;
-    auto* label = std::ranges::find_if(
-        labels, [&](const auto& one) { return equal_ignoring_case(one.name, entry.key); });
-    if (label != labels.end()) {
-      if (!own) {
-        // It keeps the spelling that it came in.
-        if (same_body) *label = {entry.key, label->content, true};
+    const bool from_config = entry.source == meta_source::pipeline;
+    auto* match = std::ranges::find_if(
+        content_headers, [&](const auto& one) { return equal_ignoring_case(one.name, entry.key); });
+    if (match != content_headers.end()) {
+      if (!from_config) {
+        // Keep the name's original letter case.
+        if (same_body) *match = {entry.key, match->content, true};
         continue;
       }
-      label->content = {};
-    } else if (!own && !(same_body && has_value) && describes_other_body(entry)) {
+      match->content = {};
+    } else if (!from_config && !(same_body && has_value) && describes_other_body(entry)) {
       continue;
     }
     for (const auto& one : entry.values()) {
       headers.emplace_back(entry.key, one.is_null() ? std::nullopt : std::optional{to_text(one)});
     }
   }
-  for (const auto& [name, content, needed] : labels) {
+  for (const auto& [name, content, needed] : content_headers) {
     if (needed && has_value && !content.empty()) headers.emplace_back(name, content);
   }
   headers.insert(headers.end(), static_headers.begin(), static_headers.end());

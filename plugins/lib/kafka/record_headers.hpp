@@ -17,11 +17,11 @@ struct metadata_exclusions {
   static void describe(config::spec<metadata_exclusions>& spec);
 };
 
-/// Whether a message becomes a record with a null value: because the config says so, or else
-/// because it still has the value of such a record.
+/// Whether a message becomes a record with a null value. `kafka_tombstone_message` decides if the
+/// config set it. Otherwise the message is a tombstone if it still has a tombstone's body.
 bool is_tombstone(const message& outgoing);
 
-/// Decides a record's headers.
+/// The fields of the `kafka` output that decide a record's headers.
 struct header_fields {
   named_values static_headers;
   metadata_exclusions metadata;

@@ -14,14 +14,15 @@ value text_or_bytes(const std::optional<std::string>& content) {
   return is_utf8(*content) ? value{*content} : value::bytes(*content);
 }
 
-/// Both no key and an empty one read as empty. The output tells them apart by their types.
+/// A missing key becomes an empty string, and an empty key becomes empty bytes. Both read as empty,
+/// but the `kafka` output can tell them apart.
 value key_of(const fetched_record& record) {
   if (!record.key) return "";
   return record.key->empty() ? value::bytes("") : text_or_bytes(record.key);
 }
 
-/// Whether the eddy that wrote the record set this key, which its callers cannot.
-bool is_writers_own(std::string_view key) {
+/// Whether this key is one that the producing eddy sets itself, and that its callers cannot set.
+bool is_set_by_eddy(std::string_view key) {
   return key.starts_with("http_server_") || key == "http_status_code" || key == "fallback_error" ||
          key == request_id_header;
 }
@@ -30,20 +31,20 @@ bool is_writers_own(std::string_view key) {
 
 message message_of(const fetched_record& record, std::shared_ptr<const exchange> origin,
                    bool multi_header) {
-  // In order of keys, each joins the metadata at its end.
+  // Sorted by name, so that each key is appended to the metadata and not inserted into it.
   std::map<std::string_view, value::array> headers;
   for (const auto& [name, content] : record.headers) {
     headers[name].push_back(text_or_bytes(content));
   }
   metadata keys{std::move(origin)};
-  // A worker must read the same one of a request's headers as the front that checked it.
-  const bool first_counts = headers.contains("http_server_verb");
+  // For a repeated HTTP header, a worker must see the value that the front end checked: the first.
+  const bool first_wins = headers.contains("http_server_verb");
   for (auto& [name, contents] : headers) {
-    auto one = first_counts ? contents.front() : contents.back();
+    auto one = first_wins ? contents.front() : contents.back();
     auto all = multi_header || contents.size() > 1 ? value{std::move(contents)} : value{};
     if (multi_header) one = all;
     keys.adopt(std::string{name}, std::move(one),
-               is_writers_own(name) ? meta_source::builtin : meta_source::header, std::move(all));
+               is_set_by_eddy(name) ? meta_source::builtin : meta_source::header, std::move(all));
   }
   const auto builtin = [&](const char* key, value content) {
     keys.adopt(key, std::move(content), meta_source::builtin);

@@ -5,13 +5,14 @@
 
 namespace eddy::kafka {
 
-/// The record's value, with its headers and its place as metadata. With `multi_header` each header
-/// is a list of all its values, and otherwise its last value, or its first if the record stems from
-/// an HTTP request.
+/// Converts a record to a message. Its headers, key, topic, partition and offset become metadata.
+///
+/// With `multi_header`, each header is a list of all its values. Otherwise a repeated header gives
+/// its last value, or its first if the record came from an HTTP request.
 message message_of(const fetched_record& record, std::shared_ptr<const exchange> origin,
                    bool multi_header);
 
-/// That of the request that an eddy wrote this record for.
+/// Returns the request ID in the record's `eddy_request_id` header, if it has a valid one.
 std::optional<request_id> request_id_of(const fetched_record& record);
 
 }  // namespace eddy::kafka

@@ -11,8 +11,8 @@ constexpr metrics::family ignored_replies{"eddy_kafka_ignored_replies_total",
                                           metrics::kind::counter,
                                           "Replies that were late, repeated or for another front."};
 
-/// A caller's own connection keeps its deadline. This only frees what it has left behind.
-constexpr auto sweep_gap = std::chrono::milliseconds{100};
+/// The sweep can be coarse, because the caller's connection enforces the exact deadline.
+constexpr auto sweep_interval = std::chrono::milliseconds{100};
 
 }  // namespace
 
@@ -32,41 +32,41 @@ reply_listener::reply_listener(named_values properties, const std::string& topic
 future<result<fetched_record>> reply_listener::expect(const std::string& correlation_id,
                                                       std::shared_ptr<const exchange> origin,
                                                       instant deadline) {
-  if (awaited_.empty()) sweeper_.set(from_now(sweep_gap));
+  if (awaited_.empty()) sweeper_.set(from_now(sweep_interval));
   awaited_meter_.add();
   const auto added = awaited_.emplace(correlation_id, awaited{std::move(origin), deadline}).first;
   return added->second.done.get_future();
 }
 
 void reply_listener::give_up(const std::string& correlation_id, error cause) {
-  settle(correlation_id, fail(std::move(cause)));
+  complete(correlation_id, fail(std::move(cause)));
 }
 
 void reply_listener::on_fetched(std::vector<fetched_record> replies) {
   for (auto& reply : replies) {
-    consumer_->taken(reply);
+    consumer_->mark_consumed(reply);
     const std::string id{reply.header(correlation_header).value_or("")};
-    if (!settle(id, std::move(reply))) ignored_meter_.add();
+    if (!complete(id, std::move(reply))) ignored_meter_.add();
   }
 }
 
 void reply_listener::sweep() {
   const auto now = clock::now();
-  std::vector<std::string> over;
+  std::vector<std::string> expired;
   for (const auto& [id, one] : awaited_) {
-    if (now >= one.deadline || one.origin->abandoned()) over.push_back(id);
+    if (now >= one.deadline || one.origin->abandoned()) expired.push_back(id);
   }
-  for (const auto& id : over) give_up(id, {fault::timeout, "no reply came in time"});
-  if (!awaited_.empty()) sweeper_.set(from_now(sweep_gap));
+  for (const auto& id : expired) give_up(id, {fault::timeout, "no reply came in time"});
+  if (!awaited_.empty()) sweeper_.set(from_now(sweep_interval));
 }
 
-bool reply_listener::settle(std::string_view correlation_id, result<fetched_record> ending) {
+bool reply_listener::complete(std::string_view correlation_id, result<fetched_record> reply) {
   const auto found = awaited_.find(correlation_id);
   if (found == awaited_.end()) return false;
   const auto done = found->second.done;
   awaited_.erase(found);
   awaited_meter_.add(-1);
-  done.set(std::move(ending));
+  done.set(std::move(reply));
   return true;
 }
 

@@ -7,7 +7,8 @@
 
 namespace eddy::kafka {
 
-/// Reads all of a reply topic, in no group, and picks out the replies that are awaited here.
+/// Matches replies to waiting requests by correlation ID. It reads every partition of the reply
+/// topic without a group, and ignores the replies meant for other processes.
 class reply_listener {
  public:
   /// Sets `listening` once no reply can be missed. Throws std::runtime_error if librdkafka refuses
@@ -15,11 +16,11 @@ class reply_listener {
   reply_listener(named_values properties, const std::string& topic, const plugin::host& here,
                  std::shared_ptr<std::atomic<bool>> listening);
 
-  /// The first reply with this ID. It fails at `deadline`, or when `origin` is abandoned.
+  /// Returns the first reply with this ID. Fails at `deadline`, or when `origin` is abandoned.
   future<result<fetched_record>> expect(const std::string& correlation_id,
                                         std::shared_ptr<const exchange> origin, instant deadline);
 
-  /// Ends the wait, if it has not ended.
+  /// Fails the wait for this ID with `cause`, unless the wait has already ended.
   void give_up(const std::string& correlation_id, error cause);
 
  private:
@@ -30,9 +31,10 @@ class reply_listener {
   };
 
   void on_fetched(std::vector<fetched_record> replies);
+  /// Fails the waits that have timed out or been abandoned.
   void sweep();
-  /// False if nothing waits under that ID.
-  bool settle(std::string_view correlation_id, result<fetched_record> ending);
+  /// Resolves the wait for this ID. Returns false if there is no such wait.
+  bool complete(std::string_view correlation_id, result<fetched_record> reply);
 
   metrics::meter awaited_meter_;
   metrics::meter ignored_meter_;

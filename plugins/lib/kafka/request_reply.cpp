@@ -11,21 +11,23 @@
 namespace eddy::kafka {
 namespace {
 
-/// UTF-8.
+/// The value is UTF-8.
 constexpr std::string_view reply_topic_header = "kafka_replyTopic";
-/// Four bytes, big-endian.
+/// The value is four bytes, big-endian.
 constexpr std::string_view reply_partition_header = "kafka_replyPartition";
-/// Ours, in decimal. It also says that the reply's other headers are meant for the caller.
+/// eddy's own header, with the HTTP status in decimal. If a reply has it, the reply's other headers
+/// are passed on to the caller.
 constexpr std::string_view status_header = "eddy_status";
 
-bool routes_reply(std::string_view name) {
+bool is_routing_header(std::string_view name) {
   return equal_ignoring_case(name, correlation_header) ||
          equal_ignoring_case(name, reply_topic_header) ||
          equal_ignoring_case(name, reply_partition_header);
 }
 
 bool is_end_to_end(std::string_view name) {
-  return !routes_reply(name) && !equal_ignoring_case(name, status_header) && !is_hop_by_hop(name);
+  return !is_routing_header(name) && !equal_ignoring_case(name, status_header) &&
+         !is_hop_by_hop(name);
 }
 
 result<std::optional<std::int32_t>> reply_partition(const fetched_record& request) {
@@ -39,7 +41,7 @@ result<std::optional<std::int32_t>> reply_partition(const fetched_record& reques
   return static_cast<std::int32_t>(number);
 }
 
-/// As for an upstream's answer.
+/// Classifies a worker's status in the same way as an HTTP upstream's.
 std::optional<error> failure_for(unsigned status, const header_block& headers) {
   if (status < 300) return std::nullopt;
   error failure{http::blames_message(status) ? fault::refused : fault::delivery,
@@ -51,10 +53,10 @@ std::optional<error> failure_for(unsigned status, const header_block& headers) {
 }  // namespace
 
 void make_request(record& outgoing, const std::string& reply_topic) {
-  // A mapping may have copied them from a caller's body.
-  std::erase_if(outgoing.headers, [](const auto& one) { return routes_reply(one.first); });
+  // A mapping may have copied routing headers from a caller's body.
+  std::erase_if(outgoing.headers, [](const auto& one) { return is_routing_header(one.first); });
   outgoing.headers.emplace_back(reply_topic_header, reply_topic);
-  // Not the request's own ID: a late reply to one attempt must not answer the next.
+  // Each attempt gets a new ID, so that a late reply to one attempt cannot answer the next.
   outgoing.headers.emplace_back(correlation_header, request_id::next().text());
 }
 
@@ -99,7 +101,7 @@ outcome outcome_of(fetched_record reply, const message& request) {
       if (content && is_end_to_end(name)) answer.headers.add(name, *content);
     }
   } else {
-    // Other workers' headers are their own affair, or an echo of the request's.
+    // The worker is not eddy. Its headers may be internal or echo the request, so they are dropped.
     answer.headers.add("Content-Type",
                        body.content_type.empty() ? "application/octet-stream" : body.content_type);
     if (!body.content_encoding.empty()) {

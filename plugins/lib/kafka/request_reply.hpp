@@ -5,23 +5,24 @@
 #include "plugins/lib/kafka/fetched_record.hpp"
 #include "plugins/lib/kafka/producer.hpp"
 
-/// Requests and replies as records. The headers that route them are Spring Kafka's.
+/// Request-reply over Kafka. The routing headers are those of Spring Kafka.
 namespace eddy::kafka {
 
-/// Bytes that a reply repeats.
+/// Opaque bytes that a reply copies from its request.
 inline constexpr std::string_view correlation_header = "kafka_correlationId";
 
-/// Asks for a reply under a new ID, in place of whatever the record's headers said about one.
+/// Adds the reply topic and a new correlation ID, replacing any routing headers in the record.
 void make_request(record& outgoing, const std::string& reply_topic);
 
+/// Returns the ID that `make_request` added.
 std::string correlation_id_of(const record& request);
 
 bool asks_for_reply(const fetched_record& incoming);
 
-/// It fails if the request names no topic or partition that can exist.
+/// Builds the reply record. Fails if the request's reply topic or partition is malformed.
 result<record> make_reply(const fetched_record& request, const http_response& answer);
 
-/// What the reply means for the delivery of `request`.
+/// Converts a reply into the outcome of delivering `request`. A status of 300 or more is a failure.
 outcome outcome_of(fetched_record reply, const message& request);
 
 }  // namespace eddy::kafka

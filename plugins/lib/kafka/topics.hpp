@@ -8,6 +8,7 @@
 
 #include "core/config/codec.hpp"
 
+/// Topic names, and the `topics` field of a consumer.
 namespace eddy::kafka {
 
 bool is_topic_name(std::string_view name);
@@ -27,6 +28,7 @@ struct topic_list {
   std::set<std::string> whole;
   std::set<partition_name> partitions;
 
+  /// Whether the list has the topic or any of its partitions.
   bool touches(const std::string& topic) const;
 };
 

@@ -1,4 +1,4 @@
-#include "plugins/lib/kafka/value_labels.hpp"
+#include "plugins/lib/kafka/content_headers.hpp"
 
 #include "core/base/text.hpp"
 #include "core/encoding/content_coding.hpp"
@@ -7,26 +7,28 @@
 namespace eddy::kafka {
 namespace {
 
-/// Compressed bytes are seldom text, and then they are few, so a trial costs little.
+/// Whether `text` decodes with `codings`. Trying is cheap, because compressed bytes are valid UTF-8
+/// only rarely, and only when they are short.
 bool decodes(std::string_view text, std::string_view codings) {
-  constexpr std::size_t most = 16 * small_body_bytes;
-  std::size_t made = 0;
+  constexpr std::size_t max_bytes = 16 * small_body_bytes;
+  std::size_t decoded_bytes = 0;
   const auto admit = [](std::size_t size) -> result<void> {
-    if (size <= most) return {};
+    if (size <= max_bytes) return {};
     return fail(fault::too_large, "the trial is too long");
   };
-  const auto count = [&](std::string_view piece) { return admit(made += piece.size()); };
-  return content_coding::undo(codings, text, most, {admit, count}).has_value();
+  const auto count = [&](std::string_view piece) { return admit(decoded_bytes += piece.size()); };
+  return content_coding::undo(codings, text, max_bytes, {admit, count}).has_value();
 }
 
-/// Bytes that start rightly and are damaged later keep their coding, so that reading them fails.
+/// Whether the bytes are clearly not in these codings. Damaged data with the right magic number
+/// keeps its coding, so that reading it fails.
 bool lacks_coding(std::string_view bytes, std::string_view codings) {
   if (content_coding::is_identity(codings) || !content_coding::is_known(codings)) return false;
   if (is_utf8(bytes)) return !decodes(bytes, codings);
   // Some senders put zlib's format, which starts with 0x78, under the name of gzip.
   if (equal_ignoring_case(codings, "gzip"))
     return !bytes.starts_with("\x1f\x8b") && !bytes.starts_with('\x78');
-  // A frame of data, or a skippable one.
+  // The magic numbers of a zstd data frame and of a skippable frame.
   return equal_ignoring_case(codings, "zstd") && !bytes.starts_with("\x28\xb5\x2f\xfd") &&
          !bytes.substr(1).starts_with("\x2a\x4d\x18");
 }
@@ -40,7 +42,7 @@ bool lacks_parts(std::string_view bytes, std::string_view type) {
 
 }  // namespace
 
-void drop_stale_labels(payload& body) {
+void drop_stale_content_headers(payload& body) {
   if (lacks_coding(body.bytes, body.content_encoding)) body.content_encoding.clear();
   if (content_coding::is_identity(body.content_encoding) &&
       lacks_parts(body.bytes, body.content_type))

@@ -1,4 +1,4 @@
-#include "plugins/lib/kafka/library.hpp"
+#include "plugins/lib/kafka/librdkafka.hpp"
 
 #include <array>
 #include <stdexcept>
@@ -17,7 +17,7 @@ namespace {
 using error_text = std::array<char, 512>;
 
 void log_line(const rd_kafka_t* /*handle*/, int level, const char* facility, const char* text) {
-  // What matters comes again as an error event, except that a committed offset no longer exists.
+  // Important failures also arrive as error events. An offset reset appears only in this log.
   if (level <= LOG_WARNING && std::string_view{facility} == "OFFSET" &&
       std::string_view{text}.find("offset reset") != std::string_view::npos) {
     return log::write(log::level::warn,
@@ -28,9 +28,9 @@ void log_line(const rd_kafka_t* /*handle*/, int level, const char* facility, con
   log::write(log::level::debug, text, {{"librdkafka", facility}});
 }
 
-/// librdkafka 2.0 sends a certificate's issuers only if it reads them from a file. This gives it
-/// one in memory, which must stay open until the handle is made.
-file_descriptor offer_certificate_chain(rd_kafka_conf_t* conf) {
+/// librdkafka 2.0 sends a certificate's issuers only if it reads them from a file. Returns an
+/// in-memory file with the chain, which must stay open until the handle is created.
+file_descriptor set_certificate_chain_file(rd_kafka_conf_t* conf) {
   std::size_t size = 0;
   if (rd_kafka_conf_get(conf, "ssl.certificate.pem", nullptr, &size) != RD_KAFKA_CONF_OK) {
     return file_descriptor{};
@@ -65,14 +65,14 @@ owned_conf make_conf(const named_values& properties, int events) {
 
 rd_kafka_t* make_handle(rd_kafka_type_t type, owned_conf conf) {
   error_text why{};
-  const auto chain = offer_certificate_chain(conf.get());
+  const auto chain = set_certificate_chain_file(conf.get());
   auto* handle = rd_kafka_new(type, conf.get(), why.data(), why.size());
   if (handle == nullptr) throw std::runtime_error{why.data()};
   std::ignore = conf.release();
   return handle;
 }
 
-std::string explained(rd_kafka_event_t* event) {
+std::string event_error_text(rd_kafka_event_t* event) {
   std::string reason = rd_kafka_event_error_string(event);
   constexpr int first_with_right_nonce = 0x020601ff;
   if (rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__AUTHENTICATION &&
@@ -85,7 +85,7 @@ std::string explained(rd_kafka_event_t* event) {
   return reason;
 }
 
-topic_facts look_up(rd_kafka_t* handle, const char* topic) {
+topic_metadata fetch_metadata(rd_kafka_t* handle, const char* topic) {
   const owned_topic wanted{topic != nullptr ? rd_kafka_topic_new(handle, topic, nullptr) : nullptr};
   const rd_kafka_metadata_t* found = nullptr;
   if (const auto code = rd_kafka_metadata(handle, 0, wanted.get(), &found, cluster_timeout_ms);

@@ -7,7 +7,7 @@
 
 #include "core/http/http_request.hpp"
 
-/// What producers and consumers both need of librdkafka.
+/// Owning pointers and helpers for librdkafka's C API, shared by producers and consumers.
 namespace eddy::kafka {
 
 template <auto Destroy>
@@ -24,24 +24,24 @@ using owned_list = owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partiti
 using owned_queue = owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using owned_topic = owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
 
-/// Both throw std::runtime_error with librdkafka's reason.
+/// Both throw std::runtime_error with librdkafka's reason if it refuses the settings.
 owned_conf make_conf(const named_values& properties, int events);
 rd_kafka_t* make_handle(rd_kafka_type_t type, owned_conf conf);
 
-/// The text of an error event.
-std::string explained(rd_kafka_event_t* event);
+/// Returns the text of an error event, with a hint if the cause is a known librdkafka bug.
+std::string event_error_text(rd_kafka_event_t* event);
 
-/// What the cluster says of a topic.
-struct topic_facts {
-  /// Whether it answered at all.
-  bool heard = false;
+/// The result of a metadata request for one topic.
+struct topic_metadata {
+  /// Whether the cluster answered at all.
+  bool answered = false;
   rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
   int partitions = 0;
 };
 
 inline constexpr int cluster_timeout_ms = 5000;
 
-/// Blocks. With no `topic`, it only finds out whether the cluster answers.
-topic_facts look_up(rd_kafka_t* handle, const char* topic);
+/// Requests a topic's metadata, and blocks. A null `topic` only tests whether the cluster answers.
+topic_metadata fetch_metadata(rd_kafka_t* handle, const char* topic);
 
 }  // namespace eddy::kafka
