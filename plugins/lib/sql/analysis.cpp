@@ -9,25 +9,26 @@
 namespace eddy::sql {
 namespace {
 
-/// Whether the complaint may be due to columns that have been guessed wrongly, or not at all.
-bool depends_on_columns(std::string_view complaint, const std::string& query) {
+/// Whether SQLite's error may come from a wrong or incomplete guess at the columns.
+bool depends_on_columns(std::string_view error_text, const std::string& query) {
   constexpr std::array of_star{"do not have the same number", "term out of range",
                                "sub-select returns", "values for", "does not match any column"};
-  const auto says = [&](const char* part) { return complaint.find(part) != std::string::npos; };
+  const auto says = [&](const char* part) { return error_text.find(part) != std::string::npos; };
   const bool has_star = query.find('*') != std::string::npos;
   return says("ambiguous column") || (has_star && std::ranges::any_of(of_star, says));
 }
 
-/// Prepares the query again and again, giving its tables each column that SQLite misses.
-class analyst {
+/// Infers the columns of open tables. It prepares the query repeatedly, and each time adds the
+/// column that SQLite reports as missing.
+class query_analyser {
  public:
-  analyst(const std::string& query, const table_columns& known, std::string_view shared)
+  query_analyser(const std::string& query, const table_columns& known, std::string_view shared)
       : query_{query}, known_{known}, shared_{shared} {}
 
   result<analysis> run(const std::vector<std::string>& open_tables) {
     for (const auto& name : open_tables) tables_[name];
     auto outcome = attempt(tables_);
-    while (!outcome && supply(outcome.error().summary)) outcome = attempt(tables_);
+    while (!outcome && add_missing_column(outcome.error().summary)) outcome = attempt(tables_);
     if (!outcome) {
       if (!depends_on_columns(outcome.error().summary, query_)) return fail(outcome.error());
       return analysis{tables_, std::nullopt};
@@ -41,7 +42,7 @@ class analyst {
   }
 
  private:
-  /// The number of parameters.
+  /// Prepares the query against these tables, and returns its number of parameters.
   result<int> attempt(table_columns tables) const {
     tables.insert(known_.begin(), known_.end());
     sandbox db{{}, shared_};
@@ -55,9 +56,9 @@ class analyst {
         [](const statement& prepared) { return sqlite3_bind_parameter_count(prepared.get()); });
   }
 
-  /// Adds the missing column where that ends the complaint. False if there is no such place.
-  bool supply(const std::string& complaint) {
-    const auto missing = missing_column(complaint);
+  /// Adds the missing column to a table where it ends the error. Returns false if no table does.
+  bool add_missing_column(const std::string& error_text) {
+    const auto missing = missing_column(error_text);
     if (!missing) return false;
     // In `a.b`, the first part is a table or belongs to a quoted name.
     for (const auto& name : {missing->substr(missing->rfind('.') + 1),
@@ -69,16 +70,16 @@ class analyst {
         columns.push_back(name);
         auto here_only = tables_;
         here_only[table_name] = columns;
-        if (adopt_if_better(std::move(here_only), complaint)) return true;
+        if (adopt_if_better(std::move(here_only), error_text)) return true;
       }
-      if (adopt_if_better(std::move(everywhere), complaint)) return true;
+      if (adopt_if_better(std::move(everywhere), error_text)) return true;
     }
     return false;
   }
 
-  bool adopt_if_better(table_columns guess, const std::string& complaint) {
+  bool adopt_if_better(table_columns guess, const std::string& error_text) {
     const auto outcome = attempt(guess);
-    if (!outcome && outcome.error().summary == complaint) return false;
+    if (!outcome && outcome.error().summary == error_text) return false;
     tables_ = std::move(guess);
     return true;
   }
@@ -91,17 +92,17 @@ class analyst {
 
 }  // namespace
 
-std::optional<std::string> missing_column(std::string_view complaint) {
+std::optional<std::string> missing_column(std::string_view error_text) {
   constexpr std::string_view unknown = "no such column: ";
   constexpr std::string_view unjoined = "cannot join using column ";
-  if (complaint.starts_with(unknown)) return std::string{complaint.substr(unknown.size())};
-  if (!complaint.starts_with(unjoined)) return std::nullopt;
-  return std::string{complaint.substr(0, complaint.rfind(" - ")).substr(unjoined.size())};
+  if (error_text.starts_with(unknown)) return std::string{error_text.substr(unknown.size())};
+  if (!error_text.starts_with(unjoined)) return std::nullopt;
+  return std::string{error_text.substr(0, error_text.rfind(" - ")).substr(unjoined.size())};
 }
 
 result<analysis> analyse(const std::string& query, const std::vector<std::string>& open,
                          const table_columns& known, std::string_view shared) {
-  return analyst{query, known, shared}.run(open);
+  return query_analyser{query, known, shared}.run(open);
 }
 
 }  // namespace eddy::sql

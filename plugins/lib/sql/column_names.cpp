@@ -7,7 +7,7 @@
 
 namespace eddy::sql {
 
-std::string loose_name(std::string_view name) {
+std::string normalized_name(std::string_view name) {
   auto key = ascii_lower(name);
   std::erase_if(key,
                 [](char c) { return std::string_view{" \t\n_-"}.find(c) != std::string::npos; });
@@ -28,11 +28,11 @@ void make_distinct(std::vector<std::string>& names) {
   }
 }
 
-void respell(std::vector<std::string>& names, std::span<const std::string> wanted) {
+void match_query_spelling(std::vector<std::string>& names, std::span<const std::string> wanted) {
   for (const auto& spelling : wanted) {
     const auto exact = [&](const auto& name) { return equal_ignoring_case(name, spelling); };
-    const auto near = [&, key = loose_name(spelling)](const auto& name) {
-      return loose_name(name) == key && std::ranges::find(wanted, name) == wanted.end();
+    const auto near = [&, key = normalized_name(spelling)](const auto& name) {
+      return normalized_name(name) == key && std::ranges::find(wanted, name) == wanted.end();
     };
     auto found = std::ranges::find_if(names, exact);
     if (found == names.end() && std::ranges::count_if(names, near) == 1) {

@@ -7,14 +7,14 @@
 #include "plugins/lib/sql/numbers.hpp"
 #include "plugins/lib/sql/table.hpp"
 
-/// Decides from what a column holds whether a query's use of it has a right result.
+/// Decides, from a column's values, whether the query's use of the column gives a correct result.
 namespace eddy::sql {
 
 /// The kinds of value in a column, counted while it is loaded.
-struct cell_census {
+struct cell_stats {
   struct kind {
     std::size_t count = 0;
-    /// Where the first one is, and the start of its text.
+    /// The row of the first such cell, and the start of its text.
     std::size_t row = 0;
     std::string text;
 
@@ -36,28 +36,29 @@ struct cell_census {
   /// The words that spell a number in another way, such as `$5`.
   kind quantities;
   /// The words `true`, `false`, `yes` and `no`.
-  kind truths;
-  /// The first numeral or quantity, which the others are compared with.
+  kind booleans;
+  /// The first numeral or quantity. Later cells are compared with it to set the next two members.
   std::optional<quantity> first;
-  /// Whether the numerals and quantities may be in another order as text than by value.
-  bool uneven = false;
+  /// Whether the numerals and quantities may sort differently as text than by value.
+  bool widths_differ = false;
   bool several_units = false;
 };
 
-/// What a column needs for one query.
-struct column_treatment {
+/// How a column must be stored and compared for one query.
+struct column_conversion {
   numeral_order order = numeral_order::bytes;
-  /// Whether it must be loaded again with `column_type::numeric`.
+  /// Whether the column must be loaded again as `column_type::numeric`.
   bool as_numbers = false;
   bool blanks_as_null = false;
 };
 
-/// Fails, and names a row, if no treatment gives a right result.
-result<column_treatment> treatment_for(const column& subject, const cell_census& cells,
-                                       const column_use& use);
+/// Returns the conversion that the column needs. Fails, naming a row, if none gives a correct
+/// result.
+result<column_conversion> conversion_for(const column& subject, const cell_stats& cells,
+                                         const column_use& use);
 
-/// A function's result cannot be treated, so this fails if it would need a treatment.
-result<void> check_result(const result_use& subject, const cell_census& cells);
+/// Fails if a function's result would need a conversion, because only columns can be converted.
+result<void> check_result(const result_use& subject, const cell_stats& cells);
 
 error not_a_number(std::size_t row, std::string_view column, std::string_view word);
 

@@ -8,9 +8,11 @@
 
 #include "plugins/lib/sql/row_source.hpp"
 
-/// SQLite takes `$5` for 0 in arithmetic and orders all text after numbers, and has no hook for
-/// either. The program that it compiles a query to shows which columns get there, through any
-/// alias, subquery or join.
+/// Finds how a query uses each column, by reading the bytecode that SQLite compiles it to.
+///
+/// SQLite treats the text `$5` as 0 in arithmetic, and sorts all text after numbers. It has no hook
+/// for either. The bytecode shows which columns reach such operations, through any alias, subquery
+/// or join.
 namespace eddy::sql {
 
 /// A row of `EXPLAIN`.
@@ -23,14 +25,14 @@ struct instruction {
   int p5 = 0;
 };
 
-/// A column as a program names it.
+/// Identifies a column in the way that the bytecode does.
 struct column_id {
-  /// The `database` of a parameter that is no number, whose `place` counts from 1.
+  /// The `database` of a non-numeric parameter. Its `position` is the parameter's number, from 1.
   static constexpr int parameters = -1;
 
   int database = 0;
   int root_page = 0;
-  int place = 0;
+  int position = 0;
 
   auto operator<=>(const column_id&) const = default;
 };
@@ -48,19 +50,19 @@ struct column_use {
   /// As in `amount = 5` or `amount IN (5, 7)`.
   bool equated_to_number = false;
   /// As in `active = true`, which is `active = 1`.
-  bool equated_to_truth = false;
-  /// As in `o->>'id' = '5'`, where nothing makes a number of the text.
-  bool meets_numeral = false;
+  bool equated_to_boolean = false;
+  /// As in `o->>'id' = '5'`, where no affinity converts the text to a number.
+  bool compared_with_numeral = false;
   bool sorted = false;
   bool min_or_max = false;
-  /// Whether one of these comparisons does not go by the column's type and collation, as in
-  /// `coalesce(amount, 0) > 5`.
+  /// Whether any of these comparisons ignores the column's type and collation, as `coalesce(amount,
+  /// 0) > 5` does.
   bool untyped = false;
 
   bool operator==(const column_use&) const = default;
 };
 
-/// The names of the collations that order numbers in text start with this.
+/// The name prefix of eddy's collations, which order numeric text by value.
 inline constexpr std::string_view numeral_collation = "numeral_";
 
 /// What a query does with the result of one call of a function, or with a column of `json_each`.
@@ -68,30 +70,32 @@ struct result_use {
   std::string function;
   /// Whether the result is text, whatever the data.
   bool always_text = false;
-  /// Whether it is one number without padding, as from `printf('%.2f', x)`.
+  /// Whether the result is one number without padding, as from `printf('%.2f', x)`.
   bool unpadded = false;
-  /// Empty if the program does not show where the arguments come from.
+  /// SQL that computes the result. Empty if the bytecode does not show where the arguments come
+  /// from.
   std::set<row_source> sources;
   column_use use;
 };
 
 struct query_uses {
   std::map<column_id, column_use> columns;
-  /// By the address of the instruction.
+  /// Keyed by the address of the instruction that computes the result.
   std::map<std::size_t, result_use> results;
 };
 
-/// What the program does not say about its tables and parameters.
+/// Facts about tables and parameters that the bytecode does not contain.
 struct program_inputs {
   std::function<bool(column_id)> holds_numbers;
   std::function<bool(int)> parameter_is_number;
   std::function<bool(int)> parameter_is_numeral;
-  /// The names of a column's table and of the column.
+  /// Returns the table's name and the column's name.
   std::function<std::pair<std::string, std::string>(column_id)> names;
   /// The `p4` of the instruction that opens `json_tree`.
   std::string json_tree;
 };
 
+/// Returns how the program uses each column and each function result.
 query_uses column_uses(std::span<const instruction> program, const program_inputs& inputs);
 
 }  // namespace eddy::sql

@@ -18,26 +18,26 @@ void csv_column::observe(std::size_t row, std::string_view text) {
   }
   ++numbers_;
   const auto& either = by_point ? by_point : by_comma;
-  has_sure_number_ |= !either.doubtful;
-  if (const auto* whole = std::get_if<std::int64_t>(&either.number)) {
-    past_doubles_ |= !fits_double(*whole);
+  has_sure_number_ |= !either.may_be_identifier;
+  if (const auto* integer = std::get_if<std::int64_t>(&either.number)) {
+    exceeds_double_ |= !fits_double(*integer);
   }
   point_.fractions |= std::holds_alternative<double>(by_point.number);
   comma_.fractions |= std::holds_alternative<double>(by_comma.number);
   if (!has_mark) return;
   auto& first = !by_comma ? point_.only : (by_point ? either_ : comma_.only);
-  if (!first) first = doubt{row, std::string{text}};
+  if (!first) first = ambiguous_cell{row, std::string{text}};
   either_has_comma_ |= by_point && by_comma && text.find(',') != std::string_view::npos;
 }
 
-std::optional<csv_column::doubt> csv_column::decide(char given, char likely,
-                                                    bool points_are_usual) {
+std::optional<csv_column::ambiguous_cell> csv_column::decide(char given, char likely,
+                                                             bool points_are_usual) {
   if (empty()) type_ = column_type::mixed;
   if (has_code_) type_ = column_type::numerals;
   if (!is_numeric()) return std::nullopt;
   if (given != 0) {
     mark_ = given;
-    if (const auto& stray = (given == '.' ? comma_ : point_).only) return stray;
+    if (const auto& offending = (given == '.' ? comma_ : point_).only) return offending;
   } else if (point_.only && comma_.only) {
     return point_.only->row > comma_.only->row ? point_.only : comma_.only;
   } else if (point_.only || comma_.only) {
@@ -48,8 +48,8 @@ std::optional<csv_column::doubt> csv_column::decide(char given, char likely,
     mark_ = likely == 0 ? '.' : likely;
   }
   const bool fractions = (mark_ == '.' ? point_ : comma_).fractions;
-  type_ =
-      !fractions ? column_type::integer : (past_doubles_ ? column_type::mixed : column_type::real);
+  type_ = !fractions ? column_type::integer
+                     : (exceeds_double_ ? column_type::mixed : column_type::real);
   return std::nullopt;
 }
 
@@ -57,7 +57,7 @@ cell csv_column::read(std::string_view text) const {
   if (text.empty()) return {};
   if (type_ == column_type::text || type_ == column_type::numerals) return text;
   const auto bare = trim_cell(text);
-  if (const auto spelled = read_number(bare, mark_)) return spelled.number;
+  if (const auto parsed = read_number(bare, mark_)) return parsed.number;
   return bare.empty() || is_placeholder(bare) ? cell{} : cell{text};
 }
 

@@ -14,18 +14,18 @@ namespace {
 
 struct sampled_row {
   std::size_t number = 0;
-  /// Zero if it is malformed.
+  /// The number of fields, or zero if the row is malformed.
   std::size_t width = 0;
   std::size_t filled = 0;
   std::size_t numbers = 0;
-  /// How many of the query's columns it names.
+  /// How many of the query's columns the row names.
   std::size_t matches = 0;
   bool starts_blank = false;
 };
 
 using row_sample = std::vector<sampled_row>;
 
-/// The first rows that are not empty, from row `first` on.
+/// Returns the first non-empty rows, starting at row `first`.
 row_sample sample_rows(std::string_view text, const std::string& separator, std::size_t first,
                        const std::set<std::string>& wanted) {
   constexpr std::size_t enough = 40;
@@ -44,10 +44,10 @@ row_sample sample_rows(std::string_view text, const std::string& separator, std:
         if (content.empty()) continue;
         ++row.filled;
         if (read_number(content, '.') || read_number(content, ',')) ++row.numbers;
-        if (!wanted.empty()) row.matches += wanted.count(loose_name(content));
+        if (!wanted.empty()) row.matches += wanted.count(normalized_name(content));
       }
     } else {
-      // It may be the header, which must not be passed over as a title.
+      // A malformed row may be the header, so estimate its cells, or it would pass for a title.
       const auto line = text.substr(start, reader.offset() - start);
       row.filled = 1 + static_cast<std::size_t>(std::ranges::count(line, separator.front()));
     }
@@ -56,7 +56,8 @@ row_sample sample_rows(std::string_view text, const std::string& separator, std:
   return rows;
 }
 
-/// How many rows agree on a width, and that width. Zeros if the separator does not split the rows.
+/// Returns how many rows share the commonest width, and that width. Returns zeros if the separator
+/// does not split the rows.
 std::pair<std::size_t, std::size_t> regularity(const row_sample& rows) {
   const auto is_split = [](const sampled_row& row) { return row.width > 1; };
   const auto first = std::ranges::find_if(rows, is_split);
@@ -82,7 +83,8 @@ std::string find_separator(std::string_view text, std::size_t first_row) {
   return found;
 }
 
-/// A title fills few cells, and may have an empty row below it.
+/// Returns the first row that does not look like a title. A title fills few cells, and may have an
+/// empty row below it.
 row_sample::const_iterator header_by_shape(const row_sample& rows) {
   const auto fullest = std::ranges::max(rows, {}, &sampled_row::filled).filled;
   for (auto row = rows.begin(); row != rows.end(); ++row) {
@@ -106,7 +108,7 @@ std::size_t find_header(const row_sample& rows) {
   return best->number;
 }
 
-/// Excel's own way to say it: a first line such as `sep=;`.
+/// Returns the separator that a first line such as `sep=;` declares, as Excel allows.
 std::optional<std::string> declared_separator(std::string_view text) {
   auto line = utf8::without_mark(text.substr(0, text.find_first_of("\r\n")));
   if (line.size() > 2 && line.front() == '"') line = line.substr(1, line.size() - 2);
@@ -119,15 +121,17 @@ std::optional<std::string> declared_separator(std::string_view text) {
 }  // namespace
 
 std::string_view trim_cell(std::string_view text) {
-  constexpr std::string_view unbreaking = "\u00a0";
-  for (text = trim(text); text.starts_with(unbreaking); text = trim(text)) {
-    text.remove_prefix(unbreaking.size());
+  constexpr std::string_view no_break_space = "\u00a0";
+  for (text = trim(text); text.starts_with(no_break_space); text = trim(text)) {
+    text.remove_prefix(no_break_space.size());
   }
-  for (; text.ends_with(unbreaking); text = trim(text)) text.remove_suffix(unbreaking.size());
+  for (; text.ends_with(no_break_space); text = trim(text))
+    text.remove_suffix(no_break_space.size());
   return text;
 }
 
-csv_layout csv_layout::of(std::string_view text, const csv_settings& given, const demands& asked) {
+csv_layout csv_layout::of(std::string_view text, const csv_settings& given,
+                          const query_hints& hints) {
   const auto declared = declared_separator(text);
   csv_layout found{given.separator, std::max<std::size_t>(given.header_row, declared ? 2 : 1)};
   if (found.separator.empty()) {
@@ -135,7 +139,7 @@ csv_layout csv_layout::of(std::string_view text, const csv_settings& given, cons
   }
   if (given.header_row != 0) return found;
   std::set<std::string> wanted;
-  for (const auto& name : asked.columns) wanted.insert(loose_name(name));
+  for (const auto& name : hints.columns) wanted.insert(normalized_name(name));
   const auto rows = sample_rows(text, found.separator, found.header_row, wanted);
   if (!rows.empty()) found.header_row = find_header(rows);
   return found;

@@ -7,17 +7,17 @@
 
 namespace eddy::sql {
 
-/// Where the table is in a file that a person or a spreadsheet saved.
+/// The separator and header row of a CSV file, which may have title rows above its table.
 struct csv_layout {
   std::string separator;
-  /// As `csv::reader::row` counts.
+  /// Numbered in the same way as `csv::reader::row`.
   std::size_t header_row = 1;
 
-  /// Works out from the first rows what the settings leave open.
-  static csv_layout of(std::string_view text, const csv_settings& given, const demands& asked);
+  /// Detects from the first rows whatever the settings leave unset.
+  static csv_layout of(std::string_view text, const csv_settings& given, const query_hints& hints);
 };
 
-/// Without the spaces around it, of which some spreadsheets' do not break.
+/// Trims whitespace, including the no-break spaces that some spreadsheets write.
 std::string_view trim_cell(std::string_view text);
 
 }  // namespace eddy::sql

@@ -31,7 +31,7 @@ tl::unexpected<error> not_utf8(std::string_view text) {
                           line));
 }
 
-/// Without the blank fields at the end.
+/// Returns the number of fields, not counting blank fields at the end.
 std::size_t filled_width(csv_fields fields) {
   auto width = fields.size();
   while (width > 0 && trim_cell(fields[width - 1]).empty()) --width;
@@ -46,7 +46,7 @@ bool starts_with_total_label(csv_fields fields) {
   return std::ranges::any_of(labels, [&](auto one) { return equal_ignoring_case(label, one); });
 }
 
-/// The text is read twice: to learn each column's type, and then for the cells.
+/// Reads the text twice: first to infer each column's type, and then to produce the cells.
 class csv_table final : public table {
  public:
   result<void> decode(std::string_view bytes, const std::string& charset) {
@@ -60,8 +60,8 @@ class csv_table final : public table {
     return {};
   }
 
-  result<void> survey(const csv_settings& given, const demands& asked) {
-    layout_ = csv_layout::of(text_, given, asked);
+  result<void> infer_columns(const csv_settings& given, const query_hints& hints) {
+    layout_ = csv_layout::of(text_, given, hints);
     if (auto read = read_header(); !read) return read;
     std::size_t labelled_total = 0;
     auto observed = each_record([&](std::size_t row, csv_fields fields) {
@@ -71,8 +71,8 @@ class csv_table final : public table {
       return result<void>{};
     });
     if (!observed) return observed;
-    if (auto named = name_columns(asked); !named) return named;
-    if (auto typed = type_columns(given, asked); !typed) return typed;
+    if (auto named = name_columns(hints); !named) return named;
+    if (auto typed = type_columns(given, hints); !typed) return typed;
 
     if (labelled_total == 0 || given.total_row == total_rule::keep || !adds_up(labelled_total))
       return {};
@@ -88,10 +88,10 @@ class csv_table final : public table {
   }
 
   result<void> each_row(const visitor& visit) const override {
-    std::vector<cell> cells(places_.size());
+    std::vector<cell> cells(field_indexes_.size());
     return each_record([&](std::size_t row, csv_fields fields) {
       for (std::size_t i = 0; i < cells.size(); ++i) {
-        cells[i] = readers_[places_[i]].read(fields[places_[i]]);
+        cells[i] = readers_[field_indexes_[i]].read(fields[field_indexes_[i]]);
       }
       return visit(row, cells);
     });
@@ -109,7 +109,7 @@ class csv_table final : public table {
     }
     const auto names = body_->fields();
     named_width_ = filled_width(names);
-    // Rows may stop short of these, so without a bound each could cost far more than its bytes.
+    // Rows may omit unnamed columns. Without a limit, a row could cost far more than its bytes.
     constexpr std::size_t max_unnamed = 16;
     const auto width = std::min(names.size(), named_width_ + max_unnamed);
     if (width > max_columns) {
@@ -140,7 +140,7 @@ class csv_table final : public table {
       for (std::size_t i = 0; i < record.size(); ++i) {
         record[i] = i >= used ? "" : (reader.quoted(i) ? fields[i] : trim_cell(fields[i]));
       }
-      // Files that were joined repeat their header.
+      // Concatenated files repeat their header.
       if (named_width_ > 1 && std::ranges::equal(record, header_)) continue;
       if (auto taken = visit(reader.row(), record); !taken) return taken;
     }
@@ -152,10 +152,10 @@ class csv_table final : public table {
     bool matches = false;
     std::ignore = each_row([&](std::size_t row, std::span<const cell> cells) {
       for (std::size_t i = 0; i < cells.size(); ++i) {
-        const auto* whole = std::get_if<std::int64_t>(&cells[i]);
+        const auto* integer = std::get_if<std::int64_t>(&cells[i]);
         const auto* real = std::get_if<double>(&cells[i]);
-        if (whole == nullptr && real == nullptr) continue;
-        const auto number = real != nullptr ? *real : static_cast<double>(*whole);
+        if (integer == nullptr && real == nullptr) continue;
+        const auto number = real != nullptr ? *real : static_cast<double>(*integer);
         // A spreadsheet adds before it rounds for display.
         matches |= row == total_row && std::abs(number - sums[i]) < 0.005 * std::abs(number);
         sums[i] += number;
@@ -165,48 +165,48 @@ class csv_table final : public table {
     return matches;
   }
 
-  result<void> name_columns(const demands& asked) {
+  result<void> name_columns(const query_hints& hints) {
     auto names = header_;
     make_distinct(names);
     for (std::size_t i = 0; i < names.size(); ++i) {
       const bool repeat = !header_[i].empty() && names[i] != header_[i];
-      if (repeat && asked.names(header_[i]) && !asked.names(names[i])) {
+      if (repeat && hints.names(header_[i]) && !hints.names(names[i])) {
         return fail(fault::invalid,
                     fmt::format("CSV row {} has more than one column named {}; rename one",
                                 body_->row(), header_[i]));
       }
     }
-    respell(names, asked.columns);
+    match_query_spelling(names, hints.columns);
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (header_[i].empty() && readers_[i].empty()) continue;
-      places_.push_back(i);
+      field_indexes_.push_back(i);
       columns.push_back({std::move(names[i])});
     }
     return {};
   }
 
-  result<void> type_columns(const csv_settings& given, const demands& asked) {
+  result<void> type_columns(const csv_settings& given, const query_hints& hints) {
     const auto proved = [&](char mark) {
       return std::ranges::any_of(readers_, [&](const auto& one) { return one.proves(mark); });
     };
     char likely = 0;
     if (proved('.') != proved(',')) likely = proved('.') ? '.' : ',';
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      auto& reader = readers_[places_[i]];
+      auto& reader = readers_[field_indexes_[i]];
       // Spreadsheets separate with semicolons where the comma is the decimal mark.
-      const auto doubt =
+      const auto ambiguous =
           reader.decide(given.decimal_separator[0], likely, layout_.separator != ";");
       columns[i].type = reader.type();
-      if (!doubt) continue;
-      const auto place = fmt::format("CSV row {}, column {}: ", doubt->row, columns[i].name);
+      if (!ambiguous) continue;
+      const auto place = fmt::format("CSV row {}, column {}: ", ambiguous->row, columns[i].name);
       const std::string cause =
           given.decimal_separator.empty()
               ? " is ambiguous, as the file does not show which mark is the decimal one; write "
                 "numbers as 1234.5, or set csv.decimal_separator"
               : " does not fit csv.decimal_separator";
       error ambiguity{fault::invalid, fmt::format("{}a number{}", place, cause),
-                      fmt::format("{}{}{}", place, doubt->text, cause)};
-      if (asked.names(columns[i].name)) return fail(std::move(ambiguity));
+                      fmt::format("{}{}{}", place, ambiguous->text, cause)};
+      if (hints.names(columns[i].name)) return fail(std::move(ambiguity));
       columns[i].ambiguity = std::move(ambiguity);
     }
     return {};
@@ -215,24 +215,25 @@ class csv_table final : public table {
   std::string decoded_;
   std::string_view text_;
   csv_layout layout_;
-  /// It stands just after the header.
+  /// A reader positioned just after the header row.
   std::optional<csv::reader> body_;
   std::vector<std::string> header_;
-  /// Without the blank names at the header's end.
+  /// The header's width, not counting blank names at its end.
   std::size_t named_width_ = 0;
   std::size_t skipped_row_ = 0;
   std::vector<csv_column> readers_;
-  /// The field of each column. One with neither a name nor a value is no column.
-  std::vector<std::size_t> places_;
+  /// The field index of each column. A field with neither a name nor any value is not a column.
+  std::vector<std::size_t> field_indexes_;
 };
 
 }  // namespace
 
 result<std::unique_ptr<table>> read_csv_table(std::string_view bytes, const csv_settings& given,
-                                              const demands& asked) {
+                                              const query_hints& hints) {
   auto made = std::make_unique<csv_table>();
-  auto read =
-      made->decode(bytes, given.charset).and_then([&] { return made->survey(given, asked); });
+  auto read = made->decode(bytes, given.charset).and_then([&] {
+    return made->infer_columns(given, hints);
+  });
   if (!read) return fail(std::move(read.error()));
   return made;
 }

@@ -7,6 +7,6 @@ namespace eddy::sql {
 /// Reads CSV as spreadsheets save it, in UTF-8 unless `given` has a charset. `bytes` must outlive
 /// the table.
 result<std::unique_ptr<table>> read_csv_table(std::string_view bytes, const csv_settings& given,
-                                              const demands& asked);
+                                              const query_hints& hints);
 
 }  // namespace eddy::sql

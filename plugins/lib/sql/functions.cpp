@@ -9,10 +9,10 @@
 namespace eddy::sql {
 namespace {
 
-/// It starts as zeroed memory.
+/// The state of an aggregate. SQLite allocates it as zeroed memory.
 struct running_sum {
   double real;
-  std::int64_t whole;
+  std::int64_t integer;
   std::int64_t count;
   std::int64_t fractions;
   bool overflowed;
@@ -24,7 +24,7 @@ running_sum* sum_in(sqlite3_context* call) {
   return sum;
 }
 
-/// A window takes a value away again with a `Sign` of -1.
+/// A `Sign` of -1 is the inverse step, which removes a value that has left the window.
 template <int Sign>
 void add_to_sum(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
   auto* addend = arguments[0];
@@ -42,25 +42,25 @@ void add_to_sum(sqlite3_context* call, int /*count*/, sqlite3_value** arguments)
   if (type == SQLITE_FLOAT) {
     sum->fractions += Sign;
   } else {
-    const auto whole = sqlite3_value_int64(addend);
-    sum->overflowed |= Sign > 0 ? __builtin_add_overflow(sum->whole, whole, &sum->whole)
-                                : __builtin_sub_overflow(sum->whole, whole, &sum->whole);
+    const auto integer = sqlite3_value_int64(addend);
+    sum->overflowed |= Sign > 0 ? __builtin_add_overflow(sum->integer, integer, &sum->integer)
+                                : __builtin_sub_overflow(sum->integer, integer, &sum->integer);
   }
 }
 
-void give_sum(sqlite3_context* call) {
+void finalize_sum(sqlite3_context* call) {
   const auto* sum = sum_in(call);
   if (sum == nullptr || sum->count == 0) return;
   if (sum->fractions > 0) return sqlite3_result_double(call, sum->real);
   if (sum->overflowed) return sqlite3_result_error(call, "integer overflow", -1);
-  sqlite3_result_int64(call, sum->whole);
+  sqlite3_result_int64(call, sum->integer);
 }
 
-void give_total(sqlite3_context* call) {
+void finalize_total(sqlite3_context* call) {
   if (const auto* sum = sum_in(call)) sqlite3_result_double(call, sum->real);
 }
 
-void give_average(sqlite3_context* call) {
+void finalize_average(sqlite3_context* call) {
   const auto* sum = sum_in(call);
   if (sum == nullptr || sum->count == 0) return;
   sqlite3_result_double(call, sum->real / static_cast<double>(sum->count));
@@ -93,7 +93,7 @@ void linear_replace(sqlite3_context* call, int /*count*/, sqlite3_value** argume
   if (old_part.empty()) return sqlite3_result_value(call, arguments[0]);
   if (is_null_value(arguments[2])) return;
   const auto new_part = bytes_of(arguments[2]);
-  // SQLite's own string keeps to its limits on length and memory.
+  // Building with `sqlite3_str` applies SQLite's limits on length and memory.
   auto* made = sqlite3_str_new(sqlite3_context_db_handle(call));
   const auto append = [made](std::string_view part) {
     if (!part.empty()) sqlite3_str_append(made, part.data(), static_cast<int>(part.size()));
@@ -124,16 +124,16 @@ std::string_view bytes_of(sqlite3_value* content) {
 
 bool replace_functions(sqlite3* db, std::optional<std::string>& addend) {
   constexpr int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
-  const auto aggregate = [&](const char* name, void (*give)(sqlite3_context*)) {
-    return sqlite3_create_window_function(db, name, 1, flags, &addend, add_to_sum<1>, give, give,
-                                          add_to_sum<-1>, nullptr) == SQLITE_OK;
+  const auto aggregate = [&](const char* name, void (*finalize)(sqlite3_context*)) {
+    return sqlite3_create_window_function(db, name, 1, flags, &addend, add_to_sum<1>, finalize,
+                                          finalize, add_to_sum<-1>, nullptr) == SQLITE_OK;
   };
   const auto scalar = [&](const char* name, int count, auto* function) {
     return sqlite3_create_function(db, name, count, flags, nullptr, function, nullptr, nullptr) ==
            SQLITE_OK;
   };
-  return aggregate("sum", give_sum) && aggregate("total", give_total) &&
-         aggregate("avg", give_average) && scalar("instr", 2, linear_instr) &&
+  return aggregate("sum", finalize_sum) && aggregate("total", finalize_total) &&
+         aggregate("avg", finalize_average) && scalar("instr", 2, linear_instr) &&
          scalar("replace", 3, linear_replace);
 }
 

@@ -9,13 +9,15 @@ struct sqlite3_value;
 
 namespace eddy::sql {
 
-/// Replaces those of SQLite's functions that data could make wrong or slow. False without memory.
+/// Replaces the SQLite functions that data could make wrong or slow. Returns false if out of
+/// memory.
 ///
-/// `sum`, `total` and `avg` would count a word as 0. They fail instead, and leave it in `addend`.
-/// `instr` and `replace` take quadratic time that no timeout can interrupt, and become linear.
+/// SQLite's `sum`, `total` and `avg` count non-numeric text as 0. The replacements fail instead,
+/// and store that text in `addend`. SQLite's `instr` and `replace` take quadratic time that no
+/// timeout can interrupt. The replacements take linear time.
 bool replace_functions(sqlite3* db, std::optional<std::string>& addend);
 
-/// Any value's bytes, valid until it changes.
+/// Returns the bytes of a value of any type. They are valid until the value changes.
 std::string_view bytes_of(sqlite3_value* content);
 
 }  // namespace eddy::sql

@@ -12,12 +12,12 @@ namespace eddy::sql {
 namespace {
 
 /// Finds the one type that a column's values have, if there is one.
-class type_tally {
+class type_inference {
  public:
   void add(const value& content) {
     if (content.is_null()) return;
     const auto next = type_of(content);
-    past_doubles_ |= next == column_type::integer && !fits_double(content.as_integer());
+    exceeds_double_ |= next == column_type::integer && !fits_double(content.as_integer());
     if (next == column_type::text && !has_numeral_) {
       has_numeral_ = content.is_number() || converts_in_sqlite(trim(content.text()));
     }
@@ -29,7 +29,7 @@ class type_tally {
   }
 
   column_type type() const {
-    if (type_ == column_type::real && past_doubles_) return column_type::mixed;
+    if (type_ == column_type::real && exceeds_double_) return column_type::mixed;
     if (type_ == column_type::text && has_numeral_) return column_type::numerals;
     return type_.value_or(column_type::mixed);
   }
@@ -49,7 +49,7 @@ class type_tally {
   }
 
   std::optional<column_type> type_;
-  bool past_doubles_ = false;
+  bool exceeds_double_ = false;
   bool has_numeral_ = false;
 };
 
@@ -57,7 +57,7 @@ class json_table final : public table {
  public:
   explicit json_table(metered_vector<json_row> rows) : rows_{std::move(rows)} {}
 
-  result<void> survey(const demands& asked) {
+  result<void> infer_columns(const query_hints& hints) {
     has_rows = !rows_.empty();
     const bool objects = has_rows && rows_.front().content.is_object();
     if (has_rows && !objects) add_column("value");
@@ -68,16 +68,16 @@ class json_table final : public table {
       }
       if (!objects) found_.front().types.add(row.content);
       for (const auto& member : row.content.members()) {
-        auto& place = found_[place_of(member.key())];
+        auto& position = found_[position_of(member.key())];
         if (found_.size() > max_columns) return refuse(row, "takes the table over 2000 columns");
-        if (std::exchange(place.last_row, &row) == &row) {
+        if (std::exchange(position.last_row, &row) == &row) {
           return refuse(row, "has two keys that differ only in letter case");
         }
-        place.types.add(member.content);
+        position.types.add(member.content);
       }
     }
     make_distinct(names_);
-    respell(names_, asked.columns);
+    match_query_spelling(names_, hints.columns);
     for (std::size_t i = 0; i < names_.size(); ++i) {
       columns.push_back({names_[i], found_[i].types.type()});
     }
@@ -86,13 +86,13 @@ class json_table final : public table {
 
   result<void> each_row(const visitor& visit) const override {
     std::vector<cell> cells(names_.size());
-    std::vector<std::string> room(names_.size());
+    std::vector<std::string> storage(names_.size());
     for (const auto& [number, content] : rows_) {
       std::ranges::fill(cells, cell{});
-      if (!content.is_object()) cells.front() = cell_for(content, room.front());
+      if (!content.is_object()) cells.front() = cell_for(content, storage.front());
       for (const auto& member : content.members()) {
-        const auto place = by_key_.at(member.key());
-        cells[place] = cell_for(member.content, room[place]);
+        const auto position = by_key_.at(member.key());
+        cells[position] = cell_for(member.content, storage[position]);
       }
       if (auto taken = visit(number, cells); !taken) return taken;
     }
@@ -100,8 +100,8 @@ class json_table final : public table {
   }
 
  private:
-  struct findings {
-    type_tally types;
+  struct column_info {
+    type_inference types;
     const json_row* last_row = nullptr;
   };
 
@@ -114,7 +114,7 @@ class json_table final : public table {
     found_.emplace_back();
   }
 
-  std::size_t place_of(std::string_view key) {
+  std::size_t position_of(std::string_view key) {
     if (const auto known = by_key_.find(key); known != by_key_.end()) return known->second;
     // SQLite's names end at a NUL.
     const auto name = key.substr(0, key.find('\0'));
@@ -125,14 +125,14 @@ class json_table final : public table {
 
   metered_vector<json_row> rows_;
   std::vector<std::string> names_;
-  std::vector<findings> found_;
+  std::vector<column_info> found_;
   std::unordered_map<std::string_view, std::size_t> by_key_;
   std::unordered_map<std::string, std::size_t> by_lower_case_;
 };
 
 }  // namespace
 
-cell cell_for(const value& content, std::string& room) {
+cell cell_for(const value& content, std::string& storage) {
   if (content.is_null()) return {};
   if (content.is_text()) return content.text();
   if (content.is_bool()) return std::int64_t{content.as_bool() ? 1 : 0};
@@ -140,13 +140,13 @@ cell cell_for(const value& content, std::string& room) {
   if (content.type() != value::kind::unsigned_integer && !content.is_long_integer()) {
     if (const auto real = content.to_double()) return *real;
   }
-  return std::string_view{room = to_text(content)};
+  return std::string_view{storage = to_text(content)};
 }
 
 result<std::unique_ptr<table>> read_json_table(metered_vector<json_row> rows,
-                                               const demands& asked) {
+                                               const query_hints& hints) {
   auto made = std::make_unique<json_table>(std::move(rows));
-  if (auto fine = made->survey(asked); !fine) return fail(std::move(fine.error()));
+  if (auto checked = made->infer_columns(hints); !checked) return fail(std::move(checked.error()));
   return made;
 }
 

@@ -10,10 +10,13 @@ struct json_row {
   value content;
 };
 
-/// Objects have a column for each key, whatever its letter case. Other rows have one, `value`.
-result<std::unique_ptr<table>> read_json_table(metered_vector<json_row> rows, const demands& asked);
+/// Makes a table of JSON rows. Objects give a column for each key, ignoring letter case. Other rows
+/// give a single column, `value`.
+result<std::unique_ptr<table>> read_json_table(metered_vector<json_row> rows,
+                                               const query_hints& hints);
 
-/// A number that SQLite cannot hold, and a structure, become text, which is kept in `room`.
-cell cell_for(const value& content, std::string& room);
+/// Converts a value to a cell. An array, an object or a number that SQLite cannot hold becomes
+/// text, which `storage` owns.
+cell cell_for(const value& content, std::string& storage);
 
 }  // namespace eddy::sql

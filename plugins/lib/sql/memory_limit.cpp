@@ -1,4 +1,4 @@
-#include "plugins/lib/sql/memory_budget.hpp"
+#include "plugins/lib/sql/memory_limit.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -37,23 +37,23 @@ bool install_allocator() noexcept {
                                     .xInit = [](void*) { return SQLITE_OK; },
                                     .xShutdown = [](void*) {},
                                     .pAppData = nullptr};
-  // Its own statistics would take a lock for each allocation.
+  // SQLite's memory statistics would take a lock for each allocation.
   return sqlite3_config(SQLITE_CONFIG_MALLOC, &methods) == SQLITE_OK &&
          sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0) == SQLITE_OK;
 }
 
-// Before `main`, since SQLite takes no allocator once any database has been opened.
+// This runs before `main`, because SQLite accepts no allocator once a database has been opened.
 const bool allocator_installed = install_allocator();
 
 }  // namespace
 
-memory_budget::memory_budget(std::size_t bytes)
+memory_limit::memory_limit(std::size_t bytes)
     : left_{static_cast<std::int64_t>(std::min<std::size_t>(bytes, INT64_MAX / 2))},
       outer_{bytes_left} {
   if (!allocator_installed) throw std::logic_error{"SQLite was in use before it was configured"};
   bytes_left = &left_;
 }
 
-memory_budget::~memory_budget() { bytes_left = outer_; }
+memory_limit::~memory_limit() { bytes_left = outer_; }
 
 }  // namespace eddy::sql

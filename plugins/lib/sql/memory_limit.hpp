@@ -5,15 +5,15 @@
 
 namespace eddy::sql {
 
-/// While it lives, SQLite runs out of memory on this thread once it holds `bytes` more.
+/// Limits what SQLite may allocate on this thread to `bytes`, for as long as this object lives.
 ///
-/// SQLite's own limit is for the whole process, so with it one query could fail the journal.
-class memory_budget {
+/// SQLite's own heap limit covers the whole process, so one query could make the journal fail.
+class memory_limit {
  public:
-  explicit memory_budget(std::size_t bytes);
-  memory_budget(const memory_budget&) = delete;
-  memory_budget& operator=(const memory_budget&) = delete;
-  ~memory_budget();
+  explicit memory_limit(std::size_t bytes);
+  memory_limit(const memory_limit&) = delete;
+  memory_limit& operator=(const memory_limit&) = delete;
+  ~memory_limit();
 
  private:
   std::int64_t left_;

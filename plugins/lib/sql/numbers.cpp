@@ -74,7 +74,7 @@ std::optional<double> numeral_value(std::string_view text) {
 
 }  // namespace
 
-spelled_number read_number(std::string_view text, char decimal_mark) {
+parsed_number read_number(std::string_view text, char decimal_mark) {
   if (text.empty() || !is_digit(text.back()) || text.size() > number_scanner::longest) {
     return {};
   }
@@ -113,7 +113,7 @@ std::optional<quantity> read_quantity(std::string_view text) {
   const auto number = text.substr(start, end - start);
   const auto by_point = read_number(number, '.');
   const auto read = by_point ? by_point : read_number(number, ',');
-  if (read ? read.doubtful : !converts_in_sqlite(text)) return std::nullopt;
+  if (read ? read.may_be_identifier : !converts_in_sqlite(text)) return std::nullopt;
   const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
   const auto is_letter = [&](char c) { return is_capital(c) || (c >= 'a' && c <= 'z'); };
   const bool currency = lead.find('$') != std::string_view::npos ||
@@ -138,7 +138,7 @@ int compare_numerals(std::string_view a, std::string_view b, numeral_order order
     return trim(first ? b : a).empty() == first.has_value() ? 1 : -1;
   }
   if (first != second) return first < second ? -1 : 1;
-  // Past this, different integers are the same double.
+  // From 2^53 on, different integers can be the same double.
   const bool exact = first && std::abs(*first) < 0x1p53;
   if (exact && order == numeral_order::value) return 0;
   return first && *first < 0 ? b.compare(a) : a.compare(b);

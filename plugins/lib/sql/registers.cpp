@@ -12,13 +12,13 @@ constexpr int nulls_are_equal = 0x80;
 
 }  // namespace
 
-contents listed(register_file& registers, int first, int count) {
+register_state argument_list(register_file& registers, int first, int count) {
   std::vector<row_source> parts(1);
   for (int i = 1; i < count; ++i) {
     if (!registers[first + i].exact) return {};
     parts.push_back(*registers[first + i].sources.begin());
   }
-  contents list;
+  register_state list;
   for (const auto& source : registers[first].sources) {
     parts.front() = source;
     if (auto all = joined(parts, ", ")) list.sources.insert(std::move(*all));
@@ -39,9 +39,9 @@ std::optional<row_source> jump_condition(register_file& registers, const instruc
     test = joined(std::array{*registers[p3].sources.begin(), *test},
                   (p5 & nulls_are_equal) != 0 ? identity : found->second);
     if_null = (p5 & jumps_if_null) != 0;
-  } else if (among(opcode, "IsNull NotNull")) {
+  } else if (is_one_of(opcode, "IsNull NotNull")) {
     test->expression += ' ' + opcode;
-  } else if (!among(opcode, "If IfNot")) {
+  } else if (!is_one_of(opcode, "If IfNot")) {
     return std::nullopt;
   }
   if (!test) return std::nullopt;
@@ -50,7 +50,7 @@ std::optional<row_source> jump_condition(register_file& registers, const instruc
                     test->from};
 }
 
-bool among(std::string_view word, std::string_view words) {
+bool is_one_of(std::string_view word, std::string_view words) {
   for (auto at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
     const auto end = at + word.size();
     if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' '))

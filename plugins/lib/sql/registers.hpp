@@ -8,31 +8,31 @@
 
 #include "plugins/lib/sql/column_uses.hpp"
 
-/// What is known of a program's registers, and the SQL that they stand for.
+/// What the bytecode analysis knows about registers, and the SQL that their values stand for.
 namespace eddy::sql {
 
 /// What a register or a temporary table may hold.
-struct contents {
+struct register_state {
   std::set<column_id> columns;
-  /// A number that is no column's value.
+  /// Whether it may be a number that is not a column's value.
   bool number = false;
-  /// A constant or a parameter that is a number in text.
+  /// Whether it may be a constant or a parameter that is numeric text.
   bool numeral = false;
-  /// Those of a record.
-  std::vector<contents> fields;
-  /// The address of the instruction that wrote it.
+  /// If the register holds a record, the state of each field.
+  std::vector<register_state> fields;
+  /// The address of the instruction that wrote the register.
   std::size_t written_at = 0;
-  /// The keys in `query_uses::results`.
+  /// The function results that it may hold, as keys of `query_uses::results`.
   std::set<std::size_t> results;
   std::set<row_source> sources;
-  /// Whether it is always the value of its one source, in the current row.
+  /// Whether the register always holds the value of its single source, for the current row.
   bool exact = false;
 
   bool is(std::string_view constant) const {
     return exact && sources.begin()->expression == constant;
   }
 
-  void merge(const contents& other) {
+  void merge(const register_state& other) {
     exact = other.exact && (written_at == 0 || (exact && sources == other.sources));
     sources.insert(other.sources.begin(), other.sources.end());
     results.insert(other.results.begin(), other.results.end());
@@ -44,20 +44,22 @@ struct contents {
     for (std::size_t i = 0; i < other.fields.size(); ++i) fields[i].merge(other.fields[i]);
   }
 
-  contents field(int place) const {
-    return place < std::ssize(fields) ? fields[static_cast<std::size_t>(place)] : contents{};
+  register_state field(int position) const {
+    return position < std::ssize(fields) ? fields[static_cast<std::size_t>(position)]
+                                         : register_state{};
   }
 };
 
-using register_file = std::map<int, contents>;
+using register_file = std::map<int, register_state>;
 
-/// The sources of a list of registers. Only the first may have several.
-contents listed(register_file& registers, int first, int count);
+/// Joins the sources of `count` registers into an argument list. Returns no sources unless every
+/// register after the first is `exact`.
+register_state argument_list(register_file& registers, int first, int count);
 
-/// The condition under which the instruction jumps, if it can be written as SQL.
+/// Returns the condition under which the instruction jumps, if it can be written as SQL.
 std::optional<row_source> jump_condition(register_file& registers, const instruction& step);
 
-/// Whether `word` is among `words`, which spaces separate.
-bool among(std::string_view word, std::string_view words);
+/// Whether `word` is in the space-separated list `words`.
+bool is_one_of(std::string_view word, std::string_view words);
 
 }  // namespace eddy::sql

@@ -15,7 +15,7 @@
 namespace eddy::sql {
 namespace {
 
-/// A cell of the result, as all formats need it.
+/// A result cell as text, in a form that every output format can write.
 struct printed_cell {
   enum class kind : std::uint8_t { null, literal, text, json };
 
@@ -94,28 +94,28 @@ class xml_rows {
   std::string out_ = std::string{xml::declaration} + "<rows>";
 };
 
-/// Nothing for a number that no format can hold. The text may be kept in `room`.
+/// Returns nothing for an infinite number, which no format can hold. `storage` may own the text.
 std::optional<printed_cell> print_cell(sqlite3_value* content, column_type type,
-                                       std::string& room) {
+                                       std::string& storage) {
   using kind = printed_cell::kind;
-  room.clear();
+  storage.clear();
   switch (sqlite3_value_type(content)) {
     case SQLITE_INTEGER: {
-      const auto whole = sqlite3_value_int64(content);
-      if (type == column_type::boolean && (whole == 0 || whole == 1)) {
-        return printed_cell{kind::literal, whole == 1 ? "true" : "false"};
+      const auto integer = sqlite3_value_int64(content);
+      if (type == column_type::boolean && (integer == 0 || integer == 1)) {
+        return printed_cell{kind::literal, integer == 1 ? "true" : "false"};
       }
-      const fmt::format_int digits{whole};
-      return printed_cell{kind::literal, room.assign(digits.data(), digits.size())};
+      const fmt::format_int digits{integer};
+      return printed_cell{kind::literal, storage.assign(digits.data(), digits.size())};
     }
     case SQLITE_FLOAT:
       if (!std::isfinite(sqlite3_value_double(content))) return std::nullopt;
-      fmt::format_to(std::back_inserter(room), "{}", sqlite3_value_double(content));
-      return printed_cell{kind::literal, room};
+      fmt::format_to(std::back_inserter(storage), "{}", sqlite3_value_double(content));
+      return printed_cell{kind::literal, storage};
     case SQLITE_TEXT:
       return printed_cell{type == column_type::json ? kind::json : kind::text, bytes_of(content)};
     case SQLITE_BLOB:
-      return printed_cell{kind::text, room = base64_encode(bytes_of(content))};
+      return printed_cell{kind::text, storage = base64_encode(bytes_of(content))};
     default:
       return printed_cell{};
   }
@@ -124,14 +124,14 @@ std::optional<printed_cell> print_cell(sqlite3_value* content, column_type type,
 template <class Rows>
 result<std::string> write_rows(sandbox& db, sqlite3_stmt* query, Rows out,
                                std::span<const column_type> types, std::size_t max_bytes) {
-  std::string room;
+  std::string storage;
   for (std::size_t row = 1;; ++row) {
     const auto more = db.step(query);
     if (!more) return fail(more.error());
     if (!*more) return out.finish();
     for (std::size_t i = 0; i < types.size(); ++i) {
       const auto printed =
-          print_cell(sqlite3_column_value(query, static_cast<int>(i)), types[i], room);
+          print_cell(sqlite3_column_value(query, static_cast<int>(i)), types[i], storage);
       if (!printed) {
         return fail(fault::invalid,
                     fmt::format("row {} of the result has an infinite number", row));

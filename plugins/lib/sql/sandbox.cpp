@@ -18,8 +18,8 @@ int bind_cell(sqlite3_stmt* to, int index, const cell& content, sqlite3_destruct
     return sqlite3_bind_text64(to, index, text->empty() ? "" : text->data(), text->size(), lifetime,
                                SQLITE_UTF8);
   }
-  if (const auto* whole = std::get_if<std::int64_t>(&content)) {
-    return sqlite3_bind_int64(to, index, *whole);
+  if (const auto* integer = std::get_if<std::int64_t>(&content)) {
+    return sqlite3_bind_int64(to, index, *integer);
   }
   if (const auto* real = std::get_if<double>(&content))
     return sqlite3_bind_double(to, index, *real);
@@ -32,8 +32,8 @@ const value* argument_for(sqlite3_stmt* query, int index, const value& arguments
   return name != nullptr ? arguments.find(name + 1) : nullptr;
 }
 
-std::string collation_of(std::string_view table_name, std::size_t place) {
-  return fmt::format("{}{}_{:x}", numeral_collation, place,
+std::string collation_of(std::string_view table_name, std::size_t position) {
+  return fmt::format("{}{}_{:x}", numeral_collation, position,
                      std::hash<std::string_view>{}(table_name));
 }
 
@@ -59,14 +59,14 @@ const char* declared_type(column_type type) {
   return names.at(static_cast<std::size_t>(type));
 }
 
-sandbox::sandbox(bounds limits, std::string_view shared)
-    : limits_{std::move(limits)}, budget_{limits_.memory} {
+sandbox::sandbox(sandbox_limits limits, std::string_view shared)
+    : limits_{std::move(limits)}, memory_limit_{limits_.memory} {
   sqlite3* db = nullptr;
   const auto opened =
       sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   db_.reset(db);
   sqlite3_collation_needed(db, this, add_collation);
-  bool ready = opened == SQLITE_OK && replace_functions(db, bad_addend_) &&
+  bool ready = opened == SQLITE_OK && replace_functions(db, non_numeric_addend_) &&
                execute("PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY");
   if (ready && !shared.empty()) {
     auto* pages = reinterpret_cast<unsigned char*>(const_cast<char*>(shared.data()));
@@ -76,10 +76,10 @@ sandbox::sandbox(bounds limits, std::string_view shared)
   }
   if (!ready) throw std::runtime_error{fmt::format("cannot start SQLite: {}", sqlite3_errmsg(db))};
 
-  // Or else a misspelt "column" is a string.
+  // Without this, SQLite reads a misspelt "column" as a string literal.
   sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
   sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
-  // Matching cannot be interrupted, and its time grows with this.
+  // LIKE cannot be interrupted, and its time grows with the pattern's length.
   sqlite3_limit(db, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 256);
   sqlite3_set_authorizer(db, authorize, this);
   constexpr int instructions_between_checks = 256;
@@ -105,12 +105,12 @@ void sandbox::add_collation(void* self, sqlite3* db, int /*encoding*/, const cha
                            collate_numerals);
 }
 
-void sandbox::order_by(const stored_table& owner, std::size_t place, numeral_order order) {
-  orders_[collation_of(owner.name, place)] = order;
+void sandbox::set_order(const stored_table& owner, std::size_t position, numeral_order order) {
+  orders_[collation_of(owner.name, position)] = order;
 }
 
 tl::unexpected<error> sandbox::failure(int code) const {
-  // A query can run out of either by itself, but a table only because of the message.
+  // A limit reached while loading is the message's fault. A query can reach one by itself.
   const auto too_much = read_only_ ? fault::processing : fault::too_large;
   switch (code) {
     case SQLITE_INTERRUPT:
@@ -130,7 +130,7 @@ result<void> sandbox::execute(const std::string& sql) {
   return {};
 }
 
-result<statement> sandbox::prepare_own(const std::string& sql) {
+result<statement> sandbox::prepare_trusted(const std::string& sql) {
   sqlite3_stmt* raw = nullptr;
   const auto code = sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &raw, nullptr);
   if (code != SQLITE_OK) return failure(code);
@@ -153,7 +153,8 @@ result<void> sandbox::create(const std::string& name, std::span<const column> co
 
 result<void> sandbox::store(stored_table& target, const table& rows) {
   if (auto made = create(target.name, target.columns); !made) return made;
-  const auto newest = prepare_own("SELECT rootpage FROM main.sqlite_master ORDER BY rowid DESC");
+  const auto newest =
+      prepare_trusted("SELECT rootpage FROM main.sqlite_master ORDER BY rowid DESC");
   if (!newest) return fail(newest.error());
   if (const auto code = sqlite3_step(newest->get()); code != SQLITE_ROW) return failure(code);
   target.id = {.root_page = sqlite3_column_int(newest->get(), 0)};
@@ -165,15 +166,15 @@ result<void> sandbox::store(stored_table& target, const table& rows) {
 result<void> sandbox::fill(stored_table& target, const table& rows) {
   if (!rows.has_rows) return {};
   std::string names;
-  std::string places;
+  std::string placeholders;
   for (const auto& one : rows.columns) {
     names += (names.empty() ? "" : ",") + sql_quoted(one.name);
-    places += places.empty() ? "?" : ",?";
+    placeholders += placeholders.empty() ? "?" : ",?";
   }
-  const auto sql =
-      fmt::format("INSERT INTO {} {}", sql_quoted(target.name),
-                  names.empty() ? "DEFAULT VALUES" : "(" + names + ") VALUES (" + places + ")");
-  const auto prepared = prepare_own(sql);
+  const auto sql = fmt::format(
+      "INSERT INTO {} {}", sql_quoted(target.name),
+      names.empty() ? "DEFAULT VALUES" : "(" + names + ") VALUES (" + placeholders + ")");
+  const auto prepared = prepare_trusted(sql);
   if (!prepared) return fail(prepared.error());
   auto* insert = prepared->get();
 
@@ -203,9 +204,9 @@ result<std::string> sandbox::image() {
 }
 
 result<statement> sandbox::prepare(const std::string& query) {
-  // Their first use changes the schema, which the query itself may not.
+  // The first use of these functions changes the schema, which the authorizer would deny the query.
   if (!read_only_) {
-    if (auto known = prepare_own("SELECT 1 FROM json_each(0), json_tree(0)"); !known) {
+    if (auto known = prepare_trusted("SELECT 1 FROM json_each(0), json_tree(0)"); !known) {
       return fail(std::move(known.error()));
     }
   }
@@ -229,7 +230,7 @@ result<statement> sandbox::prepare(const std::string& query) {
 }
 
 result<std::vector<instruction>> sandbox::program_of(const std::string& sql) {
-  const auto listing = prepare_own("EXPLAIN " + sql);
+  const auto listing = prepare_trusted("EXPLAIN " + sql);
   if (!listing) return fail(listing.error());
   std::vector<instruction> program;
   for (auto* row = listing->get();;) {
@@ -252,15 +253,15 @@ result<query_uses> sandbox::uses(const std::string& query, const value& argument
   const auto program = program_of(sqlite3_sql(prepared->get()));
   if (!program) return fail(program.error());
   const auto owner_of = [&](column_id id) -> const stored_table* {
-    const auto place = std::exchange(id.place, 0);
+    const auto position = std::exchange(id.position, 0);
     const auto owner = std::ranges::find(tables, id, &stored_table::id);
-    return owner != tables.end() && place < std::ssize(owner->cells) ? &*owner : nullptr;
+    return owner != tables.end() && position < std::ssize(owner->cells) ? &*owner : nullptr;
   };
   program_inputs inputs;
   inputs.holds_numbers = [&](column_id id) {
     const auto* owner = owner_of(id);
     if (owner == nullptr) return false;
-    const auto& cells = owner->cells[static_cast<std::size_t>(id.place)];
+    const auto& cells = owner->cells[static_cast<std::size_t>(id.position)];
     return cells.mostly_numbers() && !cells.codes;
   };
   inputs.parameter_is_number = [&](int index) {
@@ -274,7 +275,7 @@ result<query_uses> sandbox::uses(const std::string& query, const value& argument
   inputs.names = [&](column_id id) -> std::pair<std::string, std::string> {
     const auto* owner = owner_of(id);
     if (owner == nullptr) return {};
-    return {owner->name, owner->columns[static_cast<std::size_t>(id.place)].name};
+    return {owner->name, owner->columns[static_cast<std::size_t>(id.position)].name};
   };
   if (std::ranges::count(*program, "VOpen", &instruction::opcode) > 0) {
     const auto sample = program_of("SELECT 1 FROM json_tree(0)");
@@ -286,9 +287,9 @@ result<query_uses> sandbox::uses(const std::string& query, const value& argument
   auto found = column_uses(*program, inputs);
   for (const auto& [id, use] : found.columns) {
     if (id.database != column_id::parameters) continue;
-    const auto text = trim(argument_for(prepared->get(), id.place, arguments)->text());
-    if (auto fine = settle_parameter(id.place, text, use); !fine)
-      return fail(std::move(fine.error()));
+    const auto text = trim(argument_for(prepared->get(), id.position, arguments)->text());
+    if (auto checked = resolve_parameter(id.position, text, use); !checked)
+      return fail(std::move(checked.error()));
   }
   return found;
 }
@@ -300,9 +301,9 @@ result<void> sandbox::check_results(const std::string& query, const value& argum
     if (subject.use == column_use{.summed = subject.use.summed}) continue;
     const auto original = prepare(query);
     if (!original) return fail(original.error());
-    cell_census cells;
+    cell_stats cells;
     for (const auto& source : subject.sources) {
-      auto counted = prepare_own(source.select()).and_then([&](const statement& listing) {
+      auto counted = prepare_trusted(source.select()).and_then([&](const statement& listing) {
         return bind(original->get(), arguments, listing.get()).and_then([&] {
           return count_values(listing.get(), cells);
         });
@@ -310,12 +311,12 @@ result<void> sandbox::check_results(const std::string& query, const value& argum
       // The list may include a row, such as one of broken JSON, that the query leaves out.
       if (!counted && counted.error().kind != fault::invalid) return counted;
     }
-    if (auto fine = check_result(subject, cells); !fine) return fine;
+    if (auto checked = check_result(subject, cells); !checked) return checked;
   }
   return {};
 }
 
-result<void> sandbox::count_values(sqlite3_stmt* listing, cell_census& cells) {
+result<void> sandbox::count_values(sqlite3_stmt* listing, cell_stats& cells) {
   auto more = step(listing);
   for (; more && *more; more = step(listing)) {
     auto* content = sqlite3_column_value(listing, 0);
@@ -326,7 +327,7 @@ result<void> sandbox::count_values(sqlite3_stmt* listing, cell_census& cells) {
   return more.map([](bool /*more*/) {});
 }
 
-result<void> sandbox::settle_parameter(int index, std::string_view text, const column_use& use) {
+result<void> sandbox::resolve_parameter(int index, std::string_view text, const column_use& use) {
   if (!text.empty() && !converts_in_sqlite(text) && (use.computed || use.bounded_by_number)) {
     return fail(fault::invalid, fmt::format("parameter {} of the query is not a number", index));
   }
@@ -347,10 +348,10 @@ result<void> sandbox::bind(sqlite3_stmt* query, const value& arguments, sqlite3_
     if (argument == nullptr) {
       return fail(fault::processing, fmt::format("args_mapping gives no parameter {}", index));
     }
-    std::string room;
+    std::string storage;
     const auto number = numeric_parameters_.find(index);
     const auto content =
-        number != numeric_parameters_.end() ? number->second : cell_for(*argument, room);
+        number != numeric_parameters_.end() ? number->second : cell_for(*argument, storage);
     const auto bound = bind_cell(target, index, content, SQLITE_TRANSIENT);
     if (bound != SQLITE_OK) return failure(bound);
   }
@@ -362,7 +363,7 @@ result<bool> sandbox::step(sqlite3_stmt* query) {
   if (code == SQLITE_ROW || code == SQLITE_DONE) return code == SQLITE_ROW;
   auto cause = failure(code).value();
   if (cause.kind == fault::invalid) {
-    // SQLite's words may quote the data.
+    // SQLite's message may quote the data.
     cause.sensitive = "the query failed on this data: " + cause.summary;
     cause.summary = "the query failed on this data";
   }

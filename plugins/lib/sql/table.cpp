@@ -43,7 +43,7 @@ result<void> add_json_lines(std::string_view text, std::size_t max_depth,
     if (is_blank(line)) continue;
     auto record = json::parse(line, max_depth);
     if (!record) {
-      // Its place is given as if it were the only line.
+      // The parser saw only this line, so replace its line number with the row's.
       const auto& cause = record.error().summary;
       const auto column = cause.find("column");
       return fail(fault::invalid,
@@ -81,17 +81,20 @@ result<void> add_json(const message& one, std::string_view text, data_format for
 void csv_settings::describe(config::spec<csv_settings>& spec) {
   using self = csv_settings;
   spec.field("separator", &self::separator,
-             "Unset, it is whichever of comma, semicolon, tab and `|` fits the rows.");
+             "The field separator. If unset, eddy picks whichever of comma, semicolon, tab and `|` "
+             "fits the rows.");
   spec.field("decimal_separator", &self::decimal_separator,
-             "A point or a comma. Unset, the numbers must show which.");
+             "A point or a comma. If unset, the file's numbers must show which it is.");
   spec.field("header_row", &self::header_row,
-             "The row with the columns' names, from 1. With 0 it is found, below any titles.");
+             "The number of the row with the column names, from 1. With 0, eddy finds that row "
+             "below any title rows.");
   spec.field("total_row", &self::total_row,
              "What to do with a last row that is labelled `Total` and adds up those above it.")
       .options(
           {{"refuse", total_rule::refuse}, {"skip", total_rule::skip}, {"keep", total_rule::keep}});
   spec.field("charset", &self::charset,
-             "Such as `windows-1252`. Unset, it is that of the Content-Type, or else UTF-8.");
+             "The text encoding, such as `windows-1252`. If unset, it is the Content-Type's "
+             "charset, or else UTF-8.");
   spec.require("separator", "expected one character, and not a quote or a line break",
                [](const self& c) { return c.separator.empty() || csv::is_separator(c.separator); });
   spec.require("decimal_separator", R"(expected "." or ",")", [](const self& c) {
@@ -103,21 +106,22 @@ void csv_settings::describe(config::spec<csv_settings>& spec) {
 
 void table_format::describe(config::spec<table_format>& spec) {
   spec.field("input_format", &table_format::input_format,
-             "With `auto`, the Content-Type decides, or else how the text starts.")
+             "The format of the data. `auto` goes by the Content-Type, or else by the first "
+             "character.")
       .options({{"auto", data_format::detect},
                 {"json", data_format::json},
                 {"jsonl", data_format::json_lines},
                 {"csv", data_format::csv}});
-  spec.field("csv", &table_format::csv, "For CSV that is ambiguous.");
+  spec.field("csv", &table_format::csv, "Settings for CSV whose format eddy cannot detect.");
 }
 
-bool demands::names(std::string_view column_name) const {
+bool query_hints::names(std::string_view column_name) const {
   return std::ranges::any_of(
       columns, [&](const auto& one) { return equal_ignoring_case(one, column_name); });
 }
 
 result<std::unique_ptr<table>> read_table(std::span<const message> messages,
-                                          const table_format& format, const demands& asked) {
+                                          const table_format& format, const query_hints& hints) {
   metered_vector<json_row> rows;
   for (const auto& one : messages) {
     // The config's charset outranks the one that the message declares.
@@ -126,13 +130,13 @@ result<std::unique_ptr<table>> read_table(std::span<const message> messages,
     if (is_blank(*text)) continue;
     if (is_csv(format.input_format, one.content_type(), *text)) {
       if (messages.size() > 1) return fail(fault::invalid, "several messages must all be JSON");
-      return read_csv_table(*text, format.csv, asked);
+      return read_csv_table(*text, format.csv, hints);
     }
     if (auto added = add_json(one, *text, format.input_format, rows); !added) {
       return fail(std::move(added.error()));
     }
   }
-  return read_json_table(std::move(rows), asked);
+  return read_json_table(std::move(rows), hints);
 }
 
 }  // namespace eddy::sql

@@ -18,8 +18,8 @@ namespace eddy::sql {
 
 using cell = std::variant<std::monostate, std::int64_t, double, std::string_view>;
 
-/// What all of a column's cells are, apart from nulls. `numerals` is text that has numbers in it,
-/// and in a `numeric` column SQLite turns such text into numbers.
+/// The type of a column's non-null cells. A `numerals` column is text of which some is numeric. In
+/// a `numeric` column, SQLite converts such text to numbers.
 enum class column_type : std::uint8_t {
   mixed,
   integer,
@@ -35,14 +35,14 @@ struct column {
   std::string name;
   column_type type = column_type::mixed;
   bool blanks_as_null = false;
-  /// Why its numbers could not be read, and are text.
+  /// Set if the column's numbers are ambiguous and were left as text. Using the column raises it.
   std::optional<error> ambiguity;
 };
 
-/// Failures are `fault::invalid`, and name the row.
+/// Rows and typed columns, read from JSON or CSV. A failure is `fault::invalid`, and names the row.
 class table {
  public:
-  /// The cells last for the call. `row` is its number as the sender would count it.
+  /// The cells are valid only during the call. `row` is the row's number as the sender would count.
   using visitor = std::function<result<void>(std::size_t row, std::span<const cell> cells)>;
 
   table() = default;
@@ -52,7 +52,7 @@ class table {
 
   virtual result<void> each_row(const visitor& visit) const = 0;
 
-  /// Their names differ in more than letter case.
+  /// The names are distinct, even when letter case is ignored.
   std::vector<column> columns;
   bool has_rows = false;
 };
@@ -78,16 +78,18 @@ struct table_format {
   static void describe(config::spec<table_format>& spec);
 };
 
-/// What the query asks of a table, which settles what the data alone leaves open.
-struct demands {
-  /// Those that it is known to read, from any of its tables.
+/// What the query needs from a table. This decides what the data leaves ambiguous, such as which
+/// row is the header.
+struct query_hints {
+  /// The columns that the query is known to read, from any of its tables.
   std::vector<std::string> columns;
 
+  /// Whether the query names this column, in any letter case.
   bool names(std::string_view column_name) const;
 };
 
-/// The messages must outlive the table. Several must all be JSON.
+/// Reads the messages as one table, which they must outlive. Several messages must all be JSON.
 result<std::unique_ptr<table>> read_table(std::span<const message> messages,
-                                          const table_format& format, const demands& asked);
+                                          const table_format& format, const query_hints& hints);
 
 }  // namespace eddy::sql

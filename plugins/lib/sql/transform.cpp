@@ -22,16 +22,16 @@ std::optional<std::string> check_table_names(const transform& settings) {
   return std::nullopt;
 }
 
-/// The row and column of the first cell that is this text.
+/// Returns the row and column of the first cell that equals `text`.
 std::optional<std::pair<std::size_t, std::size_t>> find_cell(const table& rows,
                                                              std::string_view text) {
-  std::optional<std::pair<std::size_t, std::size_t>> place;
+  std::optional<std::pair<std::size_t, std::size_t>> position;
   std::ignore = rows.each_row([&](std::size_t row, std::span<const cell> cells) {
     const auto found = std::ranges::find(cells, cell{text});
-    if (!place && found != cells.end()) place.emplace(row, found - cells.begin());
+    if (!position && found != cells.end()) position.emplace(row, found - cells.begin());
     return result<void>{};
   });
-  return place;
+  return position;
 }
 
 std::vector<std::string> names_of(std::span<const column> columns) {
@@ -53,23 +53,24 @@ error in_table(const std::string& name, error cause) {
   return evaluation::within("table " + name, std::move(cause));
 }
 
-/// Without `rows`, a table that would have to be loaded again is refused.
-result<void> treat_columns(sandbox& db, stored_table& target,
-                           const std::map<column_id, column_use>& uses, const table* rows) {
+/// Applies the conversion that each column needs, and reloads the table if a type changes. Fails if
+/// a reload is needed and `rows` is null.
+result<void> convert_columns(sandbox& db, stored_table& target,
+                             const std::map<column_id, column_use>& uses, const table* rows) {
   bool changed = false;
   auto id = target.id;
-  for (std::size_t place = 0; place < target.columns.size(); ++place, ++id.place) {
+  for (std::size_t position = 0; position < target.columns.size(); ++position, ++id.position) {
     const auto use = uses.find(id);
     if (use == uses.end()) continue;
-    auto& subject = target.columns[place];
-    const auto& cells = target.cells[place];
-    const auto needed = treatment_for(subject, cells, use->second);
+    auto& subject = target.columns[position];
+    const auto& cells = target.cells[position];
+    const auto needed = conversion_for(subject, cells, use->second);
     if (!needed) return fail(needed.error());
-    db.order_by(target, place, needed->order);
+    db.set_order(target, position, needed->order);
     if (!needed->as_numbers && !needed->blanks_as_null) continue;
     if (rows == nullptr) {
-      const auto& stray = needed->as_numbers ? cells.numerals : cells.blanks;
-      return fail(not_a_number(stray.row, subject.name, stray.text));
+      const auto& offending = needed->as_numbers ? cells.numerals : cells.blanks;
+      return fail(not_a_number(offending.row, subject.name, offending.text));
     }
     if (needed->as_numbers) subject.type = column_type::numeric;
     subject.blanks_as_null = needed->blanks_as_null;
@@ -87,9 +88,11 @@ struct transform::loaded_table {
 };
 
 void extra_table::describe(config::spec<extra_table>& spec) {
-  spec.field("file", &extra_table::file, "A file, which is read with the config.");
-  spec.field("producer", &extra_table::producer,
-             "The label of the input or an earlier processor, for its output in this request.");
+  spec.field("file", &extra_table::file,
+             "A file that holds the table. It is read when the config loads.");
+  spec.field(
+      "producer", &extra_table::producer,
+      "The label of the input or an earlier processor. Its output in this request is the table.");
   spec.include<table_format>();
   spec.require("", "expected either file or producer",
                [](const extra_table& t) { return t.file.empty() != t.producer.empty(); });
@@ -101,7 +104,8 @@ void transform::describe(config::spec<transform>& spec) {
   spec.field("args_mapping", &self::args_mapping,
              "The parameters: an array for `?`, or an object for `:name`.");
   spec.include<table_format>();
-  spec.field("output_format", &self::output_format, "JSON is an array with an object for each row.")
+  spec.field("output_format", &self::output_format,
+             "The format of the result. JSON is an array with an object for each row.")
       .options({{"json", result_format::json},
                 {"csv", result_format::csv},
                 {"xml", result_format::xml}});
@@ -109,10 +113,13 @@ void transform::describe(config::spec<transform>& spec) {
   spec.field("optional_columns", &self::optional_columns,
              "Columns of `input` that are null when the message has none of that name.");
   spec.field("json_columns", &self::json_columns,
-             "Columns of the result whose text is JSON, to nest in JSON output.");
-  spec.field("timeout", &self::timeout, "For loading the tables and running the query.")
+             "Result columns that hold JSON text. JSON output nests their values instead of "
+             "quoting them.");
+  spec.field("timeout", &self::timeout,
+             "The time limit for loading the tables and running the query.")
       .min(duration{std::chrono::milliseconds{1}});
-  spec.field("max_memory", &self::max_memory, "What SQLite may use for one message.")
+  spec.field("max_memory", &self::max_memory,
+             "The most memory that SQLite may use for one message.")
       .bytes()
       .min(1U << 20U);
   spec.check("tables", [](const self& t) { return t.load_files(); });
@@ -126,7 +133,7 @@ std::optional<std::string> transform::load_files() const {
   // The query does not always say which table a column is in.
   const auto guessed = analyse(query, all, {}, {}).value_or(analysis{});
   for (const auto& [name, columns] : guessed.needs) {
-    std::ranges::copy(columns, std::back_inserter(compiled_->asked.columns));
+    std::ranges::copy(columns, std::back_inserter(compiled_->hints.columns));
   }
 
   std::vector<loaded_table> files;
@@ -140,7 +147,7 @@ std::optional<std::string> transform::load_files() const {
     if (!one) return one.error().reason();
     files.push_back(std::move(*one));
   }
-  // It has no bounds, since all requests share these tables.
+  // This sandbox has no limits, because the files are loaded once for all requests.
   sandbox db{{}, {}};
   auto stored = load(db, files);
   if (!stored) return stored.error().reason();
@@ -172,7 +179,7 @@ std::optional<std::string> transform::check_query() const {
 
 result<transform::loaded_table> transform::read(const std::string& name, batch messages,
                                                 const table_format& format) const {
-  auto rows = read_table(messages, format, compiled_->asked);
+  auto rows = read_table(messages, format, compiled_->hints);
   if (!rows) return fail(in_table(name, std::move(rows.error())));
   return loaded_table{name, std::move(messages), std::move(*rows)};
 }
@@ -181,15 +188,15 @@ result<std::vector<transform::loaded_table>> transform::read_tables(const delive
                                                                     std::size_t index) const {
   std::vector<loaded_table> loaded;
   const auto keep = [&](loaded_table one) { loaded.push_back(std::move(one)); };
-  result<void> fine;
+  result<void> checked;
   if (compiled_->read.contains(message_table)) {
-    fine = read(message_table, {job.messages[index]}, *this).map(keep);
+    checked = read(message_table, {job.messages[index]}, *this).map(keep);
   }
   for (const auto& [name, source] : tables) {
-    if (!fine || !compiled_->read.contains(name)) continue;
-    fine = read(name, responses::output_of(source.producer, job), source).map(keep);
+    if (!checked || !compiled_->read.contains(name)) continue;
+    checked = read(name, responses::output_of(source.producer, job), source).map(keep);
   }
-  if (!fine) return fail(std::move(fine.error()));
+  if (!checked) return fail(std::move(checked.error()));
   return loaded;
 }
 
@@ -207,7 +214,7 @@ result<std::vector<stored_table>> transform::load(sandbox& db,
     if (name == message_table) add_absent(columns, optional_columns);
     known[name] = names_of(columns);
   }
-  // JSON without rows does not say what its columns are, so it has those that the query lacks.
+  // JSON without rows names no columns, so such a table gets the columns that the query needs.
   if (!open.empty()) {
     const auto shared = compiled_->reference ? std::string_view{*compiled_->reference} : "";
     const auto found = analyse(query, open, known, shared).value_or(analysis{});
@@ -222,23 +229,23 @@ result<std::vector<stored_table>> transform::load(sandbox& db,
   return stored;
 }
 
-result<void> transform::settle_types(sandbox& db, std::span<const loaded_table> loaded,
-                                     std::vector<stored_table> stored,
-                                     const value& arguments) const {
+result<void> transform::resolve_types(sandbox& db, std::span<const loaded_table> loaded,
+                                      std::vector<stored_table> stored,
+                                      const value& arguments) const {
   std::ranges::copy(compiled_->files, std::back_inserter(stored));
   const auto uses = db.uses(query, arguments, stored);
   if (!uses) return fail(uses.error());
   for (std::size_t i = 0; i < stored.size(); ++i) {
-    // All requests share a file's table, so it stays as it is.
-    auto settled = treat_columns(db, stored[i], uses->columns,
-                                 i < loaded.size() ? loaded[i].rows.get() : nullptr);
+    // All requests share a file's table, so it cannot be reloaded with other types.
+    auto settled = convert_columns(db, stored[i], uses->columns,
+                                   i < loaded.size() ? loaded[i].rows.get() : nullptr);
     if (!settled) return fail(in_table(stored[i].name, std::move(settled.error())));
   }
   return db.check_results(query, arguments, *uses);
 }
 
 error transform::explain(error cause, const sandbox& db, std::span<const loaded_table> loaded) {
-  if (const auto& word = db.bad_addend()) {
+  if (const auto& word = db.non_numeric_addend()) {
     for (const auto& [name, messages, rows] : loaded) {
       if (const auto found = find_cell(*rows, *word)) {
         return in_table(name, not_a_number(found->first, rows->columns[found->second].name, *word));
@@ -258,8 +265,8 @@ result<std::shared_ptr<const payload>> transform::run(const delivery& job,
                                                       std::size_t index) const {
   const auto& origin = *job.origin;
   const auto max_bytes = origin.policy->limits.max_body_bytes;
-  bounds limits{max_memory, max_bytes, from_now(timeout),
-                [&] { return origin.caller_waits() && origin.abandoned(); }};
+  sandbox_limits limits{max_memory, max_bytes, from_now(timeout),
+                        [&] { return origin.caller_waits() && origin.abandoned(); }};
   if (limits.abandoned()) return fail(fault::timeout, "the caller no longer waits");
   const auto arguments =
       args_mapping.empty() ? value{value::array{}} : args_mapping.query(job.messages, index);
@@ -277,7 +284,7 @@ result<std::shared_ptr<const payload>> transform::run(const delivery& job,
   auto text =
       load(db, *loaded)
           .and_then([&](std::vector<stored_table> stored) {
-            return settle_types(db, *loaded, std::move(stored), *arguments);
+            return resolve_types(db, *loaded, std::move(stored), *arguments);
           })
           .and_then([&] { return db.prepare(query); })
           .and_then([&](const statement& prepared) {

@@ -13,6 +13,7 @@
 
 namespace eddy::sql {
 
+/// An entry of `tables`: a table that comes from a file, or from an earlier component's output.
 struct extra_table : table_format {
   std::string file;
   std::string producer;
@@ -20,7 +21,8 @@ struct extra_table : table_format {
   static void describe(config::spec<extra_table>& spec);
 };
 
-/// A query with all its settings. Reading its config loads its files and checks its SQL.
+/// The settings and the logic of `sql_transform`. Reading the config loads the table files and
+/// checks the SQL.
 struct transform : table_format {
   std::string query;
   bloblang::mapping args_mapping;
@@ -33,16 +35,16 @@ struct transform : table_format {
 
   static void describe(config::spec<transform>& spec);
 
-  /// The result for one of the job's messages. It blocks, and is safe from any thread.
+  /// Runs the query on one of the job's messages. Blocks, and may be called from any thread.
   result<std::shared_ptr<const payload>> run(const delivery& job, std::size_t index) const;
 
  private:
   struct compiled {
-    /// The database of the files among `tables`, unless they could not be loaded.
+    /// The database image of the tables that come from files. Empty if they could not be loaded.
     std::optional<std::string> reference;
-    /// The other tables that the query reads.
+    /// The names of the tables that the query reads, other than those from files.
     std::set<std::string> read;
-    demands asked;
+    query_hints hints;
     /// The tables in `reference`.
     std::vector<stored_table> files;
   };
@@ -55,8 +57,10 @@ struct transform : table_format {
                             const table_format& format) const;
   result<std::vector<loaded_table>> read_tables(const delivery& job, std::size_t index) const;
   result<std::vector<stored_table>> load(sandbox& db, std::span<const loaded_table> loaded) const;
-  result<void> settle_types(sandbox& db, std::span<const loaded_table> loaded,
-                            std::vector<stored_table> stored, const value& arguments) const;
+  /// Converts each column as the query's use of it requires. Fails if a result would be wrong.
+  result<void> resolve_types(sandbox& db, std::span<const loaded_table> loaded,
+                             std::vector<stored_table> stored, const value& arguments) const;
+  /// Adds the offending row, or the available column names, to a query's error.
   static error explain(error cause, const sandbox& db, std::span<const loaded_table> loaded);
 
   std::shared_ptr<compiled> compiled_ = std::make_shared<compiled>();
