@@ -24,8 +24,8 @@ future<result<void>> convert_each(delivery& job, const plugin::host& here, bool 
   co_return result<void>{};
 }
 
-error blamed(error cause, const message& culprit) {
-  if (culprit.from_service && cause.blames_caller()) cause.kind = fault::refused;
+error blamed(error cause, const message& source) {
+  if (source.from_service && cause.blames_caller()) cause.kind = fault::refused;
   return cause;
 }
 

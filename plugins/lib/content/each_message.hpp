@@ -8,15 +8,15 @@
 
 namespace eddy::content {
 
-/// Appends what a message becomes to a batch. It may run on any thread.
+/// Converts one message, and appends the results to the batch. It may run on any thread.
 using conversion = std::function<result<void>(const message&, batch&)>;
 
-/// Puts what `convert` makes of each message in its place, on a worker if the work is `heavy`.
-/// A message that it fails on stays as it was, and is flagged.
+/// Replaces each message with the results of `convert`, on a worker if the work is `heavy`. If
+/// `convert` fails, the message stays unchanged and is marked as errored.
 future<result<void>> convert_each(delivery& job, const plugin::host& here, bool heavy,
                                   conversion convert);
 
-/// A body that a service sent is not the caller's fault.
-error blamed(error cause, const message& culprit);
+/// Returns `cause`, changed not to blame the caller if the body of `source` came from a service.
+error blamed(error cause, const message& source);
 
 }  // namespace eddy::content

@@ -7,7 +7,7 @@
 namespace eddy::content {
 namespace {
 
-future<void> nothing_more() { co_return; }
+future<void> no_op() { co_return; }
 
 }  // namespace
 
@@ -18,7 +18,7 @@ result<void> split_builder::add(formats::record piece) {
   const auto& bounds = parent_.meta.policy().limits;
   const auto size = piece.bytes.size();
   body_bytes_ += size;
-  // A pipeline may have built a body that is larger already.
+  // The pipeline may have built a parent that is already over the limit, which is allowed.
   if (body_bytes_ > bounds.max_body_bytes && body_bytes_ > parent_.content().value_or("").size()) {
     return fail(fault::too_large,
                 fmt::format("the content is larger than limits.max_body_bytes ({} bytes)",
@@ -29,10 +29,10 @@ result<void> split_builder::add(formats::record piece) {
   for (auto& [key, content] : piece.keys) made.meta.set(std::string{key}, std::move(content));
   std::size_t extra = sizeof(message) + (piece.document ? piece.weight() : sizeof(payload));
   if (made.meta.edited()) extra += made.meta.entries().size() * sizeof(meta_entry);
-  // A large document is written out here, so that no shard has to.
+  // Serialize a large document here, so that no shard has to.
   const bool written = piece.document && piece.weight() > small_body_bytes;
   all_bytes_ += extra + (written ? piece.weight() : size);
-  // The other half is left for what the pipeline makes of them.
+  // The other half is left for what later stages make of the messages.
   if (all_bytes_ > bounds.max_buffered_bytes / 2) {
     return fail(fault::too_large,
                 fmt::format("the messages need over half of limits.max_buffered_bytes ({} bytes)",
@@ -56,7 +56,7 @@ void split_builder::keep() {
   if (origin == nullptr) return;
   origin->state().completion.add(
       [held = std::make_shared<usage_counter::reservation>(std::move(memory_))](
-          bool /*delivered*/, scheduler& /*loop*/) { return nothing_more(); });
+          bool /*delivered*/, scheduler& /*loop*/) { return no_op(); });
 }
 
 }  // namespace eddy::content

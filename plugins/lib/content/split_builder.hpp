@@ -8,17 +8,18 @@
 
 namespace eddy::content {
 
-/// Makes messages out of one, within the limits on bodies.
+/// Splits one message into many, within the limits on bodies.
 ///
-/// A few bytes can stand for very many messages, so what each takes in memory besides its body
-/// counts towards `limits.max_buffered_bytes` too, until the request ends.
+/// A few bytes can expand to very many messages. Each message's overhead therefore also counts
+/// towards `limits.max_buffered_bytes`, until the request ends.
 class split_builder {
  public:
   split_builder(const message& parent, batch& out);
 
+  /// Appends a message for `piece`. Fails if the messages would exceed a limit.
   result<void> add(formats::record piece);
 
-  /// Call once they are all made.
+  /// Holds the memory reservation until the request ends. Call this after the last `add`.
   void keep();
 
  private:

@@ -4,9 +4,10 @@
 
 #include "core/message/body_stream.hpp"
 
+/// Helpers for streamed bodies.
 namespace eddy::content {
 
-/// A body of the type and encoding of `original`, whose bytes come from `stream`.
+/// Returns a body with the type and encoding of `original`, whose bytes come from `stream`.
 std::shared_ptr<const payload> streamed_like(const payload& original,
                                              std::shared_ptr<body_stream> stream);
 

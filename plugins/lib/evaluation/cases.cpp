@@ -21,9 +21,9 @@ result<bool> passes(std::span<const case_test> tests, std::size_t number, const 
               fmt::format("the check of case {} gave neither true nor false", number));
 }
 
-/// Makes bodies readable. The parts of a multipart one inherit what it has matched so far.
-future<result<void>> open_bodies(batch& messages, std::vector<case_match>& matches,
-                                 scheduler& loop) {
+/// Collects streams and splits multipart bodies. Each part inherits its parent's matches so far.
+future<result<void>> prepare_bodies(batch& messages, std::vector<case_match>& matches,
+                                    scheduler& loop) {
   batch opened;
   std::vector<case_match> inherited;
   for (std::size_t i = 0; i < messages.size(); ++i) {
@@ -51,7 +51,7 @@ future<result<std::vector<case_match>>> match_cases(std::span<const case_test> t
     if (std::ranges::all_of(matches, settled)) break;
     const bool reads = tests[number].check.reads_body();
     if (!plugin::prepared(messages, plugin::reading_if(reads))) {
-      auto opened = co_await open_bodies(messages, matches, loop);
+      auto opened = co_await prepare_bodies(messages, matches, loop);
       if (!opened) co_return fail(std::move(opened.error()));
     }
     const auto test_one = [&](std::size_t i) {

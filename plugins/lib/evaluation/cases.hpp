@@ -10,31 +10,31 @@
 #include "core/async/scheduler.hpp"
 #include "core/message/message.hpp"
 
-/// How the `switch` output and the `switch` processor choose.
+/// Matches messages to cases, for the `switch` output and the `switch` processor.
 namespace eddy::evaluation {
 
 struct case_test {
-  /// An empty one passes every message.
+  /// An empty check passes every message.
   bloblang::mapping check;
   /// Whether a message that passes is tested against the later cases too.
   bool goes_on = false;
 
-  /// Lets a flagged message that passed go on to outputs, if this check asked about its flag.
+  /// Lets an errored message that passed go on to outputs, if this check reads the message's error.
   void admit(message& passed) const {
     if (passed.error && check.reads_error()) passed.error_routed = true;
   }
 };
 
-/// What the checks made of one message.
+/// The result of the checks for one message.
 struct case_match {
-  /// Those that it passed, in order.
+  /// The indexes of the cases that the message passed, in order.
   std::vector<std::size_t> cases;
-  /// Why a check gave no answer. No later one was asked.
+  /// Set if a check failed to evaluate. Later checks were not run.
   std::optional<error> failure;
 };
 
-/// One match for each of `messages`, as they are afterwards: a body is collected, and a multipart
-/// one split, only once it reaches a check that reads it.
+/// Runs the checks, and returns one match for each message. This may change `messages`: when a
+/// check reads bodies, streams are collected and multipart bodies are split.
 future<result<std::vector<case_match>>> match_cases(std::span<const case_test> tests,
                                                     batch& messages, scheduler& loop);
 

@@ -42,12 +42,12 @@ bool is_heavy(const batch& messages, bool reads_bodies) {
 std::optional<mapped> try_mapping(const bloblang::mapping& program, const batch& messages,
                                   std::size_t index, const message* onto, bool on_shard) {
   if (on_shard) {
-    // A brief run knows for itself whether it can still start again.
+    // `apply_if_brief` decides for itself whether the mapping can still restart on a worker.
     const bloblang::scoped_change stays{bloblang::waiting_here, bloblang::waiting::forbidden};
     return program.apply_if_brief(messages, index, onto);
   }
   auto made = program.apply(messages, index, onto);
-  // Writing a large document is as slow as parsing one, and no shard should have to.
+  // Serialize here on the worker, because writing a large document is as slow as parsing it.
   if (made && *made) (*made)->body();
   return made;
 }

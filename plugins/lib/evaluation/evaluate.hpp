@@ -17,14 +17,16 @@
 /// Runs Bloblang on the messages of a batch without holding up a shard.
 namespace eddy::evaluation {
 
-/// Whether a pass over `messages` is work for a worker.
+/// Whether evaluating `messages` is heavy enough to belong on a worker.
 bool is_heavy(const batch& messages, bool reads_bodies);
 
-/// Calls `attempt(index, on_shard)` for each index below `count`. Once one returns false or needs a
-/// cache on disk, which it must do without effect, it and the rest are called on a worker. So are
-/// the rest once the shard has been held for long.
+/// Calls `attempt(index, on_shard)` for each index below `count`, on the shard while that is cheap.
 ///
-/// Fails, with the work half done, if there is an `origin` and it is abandoned on the way.
+/// An attempt on the shard may give up, by returning false or by needing a cache on disk. It must
+/// then have had no effect, because it is repeated on a worker, followed by the remaining attempts.
+/// The remaining attempts also move to a worker after 5 ms on the shard.
+///
+/// Fails, with the work half done, if `origin` is not null and is abandoned meanwhile.
 template <class Attempt>
 future<result<void>> attempt_each(scheduler& loop, const exchange* origin, bool heavy,
                                   std::size_t count, Attempt attempt) {
@@ -46,11 +48,12 @@ future<result<void>> attempt_each(scheduler& loop, const exchange* origin, bool 
     attempt(next++, false);
     while (next < count && (origin == nullptr || !origin->abandoned())) attempt(next++, false);
   });
-  if (next < count) co_return fail(why_abandoned(*origin));
+  if (next < count) co_return fail(abandoned_error(*origin));
   co_return result<void>{};
 }
 
-/// The same for a `step(index)` that does not give up. It must evaluate first and act afterwards.
+/// Like `attempt_each`, for a `step(index)` that returns nothing. A step that needs a cache on disk
+/// is still repeated, so it must evaluate first and act afterwards.
 template <class Step>
 future<result<void>> evaluate_each(scheduler& loop, const exchange* origin, bool heavy,
                                    std::size_t count, Step step) {
@@ -60,35 +63,38 @@ future<result<void>> evaluate_each(scheduler& loop, const exchange* origin, bool
   });
 }
 
-/// The same, always to the end, so that it cannot fail.
+/// Like the overload above, but ignores abandonment, and so cannot fail.
 template <class Step>
 future<void> evaluate_each(scheduler& loop, bool heavy, std::size_t count, Step step) {
   auto evaluating = evaluate_each(loop, nullptr, heavy, count, step);
   co_await evaluating;
 }
 
+/// The result of a mapping. It holds no message if the mapping deleted the message.
 using mapped = result<std::optional<message>>;
 
-/// `program.apply` as an attempt for `attempt_each`, which gives nothing if it gave up.
+/// Applies `program` as an attempt of `attempt_each`. Returns nothing if the mapping is too long to
+/// run on the shard.
 std::optional<mapped> try_mapping(const bloblang::mapping& program, const batch& messages,
                                   std::size_t index, const message* onto, bool on_shard);
 
-/// Fails if `made` has taken the place of a broken document that it was meant to add to.
+/// Turns `made` into a failure if the mapping was to add fields to `onto`, whose JSON is malformed.
+/// The new object would otherwise silently replace the original body.
 void refuse_if_lost(mapped& made, const message& onto);
 
-/// A query that must give true or false.
+/// Evaluates a check. Fails unless the result is true or false.
 result<bool> holds(const bloblang::mapping& check, const batch& messages, std::size_t index);
 
-/// What an interpolated duration gives. Nothing if that is empty.
+/// Evaluates an interpolated duration. Returns nothing if the text is empty.
 result<std::optional<duration>> duration_of(const bloblang::interpolation& text,
                                             const batch& messages, std::size_t index);
 
 inline constexpr const char* duration_expected = "expected a duration, such as 500ms or 1m30s";
 
-/// False for a constant that `duration_of` would refuse.
+/// Returns false if `text` is a constant that `duration_of` would refuse.
 bool may_be_duration(const bloblang::interpolation& text);
 
-/// `cause`, with the same party at fault, after "`context`: ".
+/// Returns `cause` with `context` and a colon before its text. The kind of fault stays the same.
 error within(std::string_view context, error cause);
 
 }  // namespace eddy::evaluation

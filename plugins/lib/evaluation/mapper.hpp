@@ -5,7 +5,7 @@
 
 namespace eddy::evaluation {
 
-/// A processor that is one mapping.
+/// The base of processors that apply one mapping to each message, such as `mapping` and `mutation`.
 struct mapper : plugin::processor {
   bloblang::mapping program;
   /// Whether `root` starts as the message's own document.

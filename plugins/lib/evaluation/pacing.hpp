@@ -7,24 +7,25 @@
 #include "core/base/error.hpp"
 #include "core/message/exchange.hpp"
 
-/// Waits and loops that let other requests pass, and that end when their own is abandoned.
+/// Waits and time slices that let other requests run, and that end when their request is abandoned.
 namespace eddy::evaluation {
 
-/// The failure of work that stops because `origin` is abandoned.
-error why_abandoned(const exchange& origin);
+/// Returns the error for work that stops because `origin` is abandoned.
+error abandoned_error(const exchange& origin);
 
-/// Fails as soon as `origin` is abandoned. Even for no time at all, it gives the shard a turn.
+/// Waits for `span`, and fails early if `origin` is abandoned. Even a zero `span` yields to the
+/// event loop.
 future<result<void>> wait_for(scheduler& loop, duration span, const exchange& origin);
 
-/// Ends as soon as `unwanted` fires. That must belong to this shard, and so this need not poll.
-future<void> sleep_until(scheduler& loop, instant due, const cancellation& unwanted);
+/// Sleeps until `due`, or until `cancelled` fires. `cancelled` must belong to this shard.
+future<void> sleep_until(scheduler& loop, instant due, const cancellation& cancelled);
 
-/// How long a loop may keep its shard.
+/// Limits how long a loop runs on its shard before it yields.
 class time_slice {
  public:
   bool spent() const { return clock::now() >= end_; }
 
-  /// Lets the shard serve others, and begins the next slice.
+  /// Yields to the event loop, and starts the next slice. Fails if `origin` is abandoned.
   future<result<void>> renew(scheduler& loop, const exchange& origin);
 
  private:

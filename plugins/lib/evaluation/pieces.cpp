@@ -11,39 +11,40 @@ namespace {
 struct piece_queue {
   std::vector<delivery> pieces;
   std::size_t next = 0;
-  result<void> verdict;
+  result<void> status;
   time_slice slice;
 
-  bool has_more() const { return next < pieces.size() && verdict; }
+  bool has_more() const { return next < pieces.size() && status; }
 
-  void note(result<void> ended) {
-    if (verdict) verdict = std::move(ended);
+  void keep_first_failure(result<void> ended) {
+    if (status) status = std::move(ended);
   }
 
-  /// It contains exceptions, since all who drain the queue must end before it does.
-  future<void> drain(const piece_work& work, scheduler& loop) {
+  /// Processes pieces until none is left. It catches exceptions, because the queue must outlive
+  /// every call of `run`.
+  future<void> run(const piece_work& work, scheduler& loop) {
     while (has_more()) {
       auto& piece = pieces[next++];
       try {
         auto processed = co_await work(piece);
-        note(std::move(processed));
+        keep_first_failure(std::move(processed));
       } catch (const std::exception& thrown) {
-        note(fail(fault::processing, thrown.what()));
+        keep_first_failure(fail(fault::processing, thrown.what()));
       }
-      if (has_more() && slice.spent()) co_await take_a_break(loop);
+      if (has_more() && slice.spent()) co_await yield_to_loop(loop);
     }
   }
 
-  future<void> take_a_break(scheduler& loop) {
+  future<void> yield_to_loop(scheduler& loop) {
     auto renewed = co_await slice.renew(loop, *pieces.front().origin);
-    note(std::move(renewed));
+    keep_first_failure(std::move(renewed));
   }
 };
 
 }  // namespace
 
 future<result<void>> each_alone(delivery& job, scheduler& loop, piece_work work,
-                                std::size_t at_once) {
+                                std::size_t concurrency) {
   if (job.messages.size() == 1) {
     auto processed = co_await work(job);
     job.flatten();
@@ -54,12 +55,12 @@ future<result<void>> each_alone(delivery& job, scheduler& loop, piece_work work,
   for (auto& one : std::exchange(job.messages, {})) {
     queue.pieces.emplace_back(delivery{job.origin}).messages.push_back(std::move(one));
   }
-  std::vector<future<void>> draining;
-  while (queue.has_more() && draining.size() < at_once) {
-    draining.push_back(queue.drain(work, loop));
-    if (queue.slice.spent()) co_await queue.take_a_break(loop);
+  std::vector<future<void>> running;
+  while (queue.has_more() && running.size() < concurrency) {
+    running.push_back(queue.run(work, loop));
+    if (queue.slice.spent()) co_await queue.yield_to_loop(loop);
   }
-  for (auto& one : draining) co_await one;
+  for (auto& one : running) co_await one;
 
   response_joiner responses{job};
   for (auto& piece : queue.pieces) {
@@ -67,7 +68,7 @@ future<result<void>> each_alone(delivery& job, scheduler& loop, piece_work work,
     piece.flatten();
     std::ranges::move(piece.messages, std::back_inserter(job.messages));
   }
-  co_return queue.verdict;
+  co_return queue.status;
 }
 
 }  // namespace eddy::evaluation

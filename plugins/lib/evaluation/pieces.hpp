@@ -9,13 +9,13 @@
 #include "core/async/scheduler.hpp"
 #include "core/message/delivery.hpp"
 
-/// Takes a batch apart, and puts together what becomes of its pieces.
+/// Splits a batch into pieces that are processed separately, and merges their results.
 namespace eddy::evaluation {
 
 /// Processes one piece, as a delivery of its own.
 using piece_work = std::function<future<result<void>>(delivery& piece)>;
 
-/// Gives `job` the responses that its pieces set, as one.
+/// Merges the responses that the pieces set into one, which replaces the response of `job`.
 class response_joiner {
  public:
   explicit response_joiner(delivery& job) : job_{&job} {}
@@ -31,9 +31,10 @@ class response_joiner {
   bool answered_ = false;
 };
 
-/// Replaces each message of `job` by what `work` makes of it alone, as one batch in the same order.
-/// Up to `at_once` are under way together. After a failure, no more are started.
+/// Runs `work` on each message of `job` separately, and joins the results into one batch in the
+/// same order. Up to `concurrency` messages are in flight together. After a failure, no more are
+/// started.
 future<result<void>> each_alone(delivery& job, scheduler& loop, piece_work work,
-                                std::size_t at_once = 1);
+                                std::size_t concurrency = 1);
 
 }  // namespace eddy::evaluation

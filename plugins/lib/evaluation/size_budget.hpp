@@ -7,30 +7,30 @@
 
 namespace eddy::evaluation {
 
-/// Holds what is made of a batch to `limits.max_buffered_bytes`. Each result is within its own
-/// limits, but many small messages can each copy one large value that they share.
+/// Limits the total size of a batch's results to `limits.max_buffered_bytes`. Each result is within
+/// its own limits, but many small messages can each copy one large shared value.
 class size_budget {
  public:
-  /// A single message is not counted.
+  /// A batch of one message is not limited.
   explicit size_budget(const batch& sources)
-      : counts_{sources.size() > 1},
-        most_{counts_ ? sources.front().meta.policy().limits.max_buffered_bytes : 0} {}
+      : enabled_{sources.size() > 1},
+        max_bytes_{enabled_ ? sources.front().meta.policy().limits.max_buffered_bytes : 0} {}
 
   void add(std::size_t bytes) {
-    if (counts_) used_ += bytes;
+    if (enabled_) used_ += bytes;
   }
   void add(const message& made) {
-    if (counts_) used_ += size_of(made);
+    if (enabled_) used_ += size_of(made);
   }
 
-  bool exceeded() const { return used_ > most_; }
+  bool exceeded() const { return used_ > max_bytes_; }
   error refusal() const;
 
  private:
   static std::size_t size_of(const message& made);
 
-  bool counts_;
-  std::size_t most_;
+  bool enabled_;
+  std::size_t max_bytes_;
   std::size_t used_ = 0;
 };
 

@@ -5,10 +5,11 @@
 
 namespace eddy::fields {
 
+/// Declares the required `algorithm` field, which names a compression format.
 template <class T>
 void declare_algorithm(config::spec<T>& spec, formats::compression T::* member) {
   using enum formats::compression;
-  spec.field("algorithm", member, "The compression.")
+  spec.field("algorithm", member, "The compression algorithm.")
       .options({{"gzip", gzip},
                 {"pgzip", gzip},
                 {"zlib", zlib},
@@ -20,7 +21,7 @@ void declare_algorithm(config::spec<T>& spec, formats::compression T::* member) 
       .required();
 }
 
-/// The metadata key in which `compress` leaves a Content-Type that `decompress` needs for its
+/// The metadata key in which `compress` saves the Content-Type, so that `decompress` knows the
 /// charset.
 inline constexpr const char* compressed_type_key = "compressed_content_type";
 

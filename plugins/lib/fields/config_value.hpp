@@ -5,7 +5,7 @@
 
 namespace eddy::fields {
 
-/// A piece of a config as JSON. A scalar is a string unless, without quotes, it reads as JSON.
+/// Converts a config node to a value. A scalar is a string unless it is unquoted and valid JSON.
 value to_value(const config::node& source);
 
 }  // namespace eddy::fields

@@ -4,16 +4,18 @@
 #include "core/message/message.hpp"
 #include "plugins/lib/fields/interpolated.hpp"
 
-/// The `headers` of a request or a response.
+/// The `headers` field of components that build a request or a response.
 namespace eddy::fields {
 
-/// One that cannot be evaluated is logged and left out.
+/// Evaluates the headers on the first message, and sets them in `out`. A header that fails to
+/// evaluate is logged and left out.
 void set_headers(const interpolated_map& headers, const batch& messages, header_block& out);
 
-/// Why these cannot be the names of configured headers, if so.
+/// Returns an error message if a name is malformed, or is a hop-by-hop header that eddy manages.
 std::optional<std::string> check_header_names(const interpolated_map& headers);
 
-/// A config may copy the Content-Type of a body that has since been converted to UTF-8.
+/// Corrects the charset in Content-Type. A config may copy that header from a body that has since
+/// been converted to UTF-8.
 void correct_charset(header_block& headers, const payload& changed);
 
 }  // namespace eddy::fields

@@ -9,6 +9,7 @@
 
 namespace eddy::fields {
 
+/// A config map whose values are interpolated strings, in the config's order.
 using interpolated_map = std::vector<std::pair<std::string, bloblang::interpolation>>;
 
 inline bool reads_body(const interpolated_map& map) {

@@ -3,7 +3,7 @@
 #include "core/config/codec.hpp"
 #include "core/telemetry/log.hpp"
 
-/// A level in any letter case.
+/// Reads a log level from the config, in any letter case.
 template <>
 struct eddy::config::codec<eddy::log::level> {
   static value_type type();

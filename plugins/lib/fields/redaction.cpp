@@ -37,11 +37,12 @@ void redaction_settings::describe(config::spec<redaction_settings>& spec) {
   using self = redaction_settings;
   using enum redaction::action;
   spec.field("fields", &self::fields,
-             "A bare name matches at any depth, and a path such as `items.*.iban` from the top. "
-             "Letter case does not matter.");
+             "The fields to redact. A bare name matches at any depth, and a path such as "
+             "`items.*.iban` matches from the root. Letter case does not matter.");
   spec.field("patterns", &self::patterns, "Regular expressions, matched within each text value.");
   spec.field("action", &self::action,
-             "`mask` writes `***`. `hash` writes an HMAC-SHA256, so that equal values still join.")
+             "`mask` writes `***`. `hash` writes an HMAC-SHA256, so that equal values can still be "
+             "matched.")
       .options({{"mask", mask}, {"remove", remove}, {"hash", hash}});
   spec.field("key", &self::key, "The secret key for `action: hash`.");
   spec.check("fields", [](const self& s) { return problem_with({.fields = s.fields}); });

@@ -9,7 +9,7 @@
 
 namespace eddy::fields {
 
-/// What the `redact` processor and the `redact` field of `tap` both declare.
+/// The fields shared by the `redact` processor and the `redact` field of `tap`.
 struct redaction_settings {
   std::vector<std::string> fields;
   std::vector<std::string> patterns;
@@ -18,7 +18,7 @@ struct redaction_settings {
 
   static void describe(config::spec<redaction_settings>& spec);
 
-  /// Throws std::invalid_argument for settings that `describe` refuses.
+  /// Builds the redaction rules. Throws std::invalid_argument for a bad field path or pattern.
   redaction::rules compile() const;
 };
 

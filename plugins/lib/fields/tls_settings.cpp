@@ -20,7 +20,7 @@ std::string text_or_file(const std::string& text, const std::string& path) {
 void client_certificate::describe(config::spec<client_certificate>& spec) {
   using self = client_certificate;
   spec.field("cert", &self::cert, "The certificate chain, as PEM.");
-  spec.field("key", &self::key, "Its private key, as PEM.");
+  spec.field("key", &self::key, "The certificate's private key, as PEM.");
   spec.field("cert_file", &self::cert_file, "A file in place of `cert`.");
   spec.field("key_file", &self::key_file, "A file in place of `key`.");
   spec.field("password", &self::password, "Decrypts the key.");
@@ -32,14 +32,16 @@ void client_certificate::describe(config::spec<client_certificate>& spec) {
 
 void tls_settings::describe(config::spec<tls_settings>& spec) {
   using self = tls_settings;
-  spec.field("enabled", &self::enabled,
-             "Applies these settings. Unset, it is true if roots or a client certificate are "
-             "given. An https URL is verified against the system's roots without.");
-  spec.field("skip_cert_verify", &self::skip_cert_verify, "Accepts any server. For tests only.");
+  spec.field(
+      "enabled", &self::enabled,
+      "Applies these settings. If unset, it is true when root CAs or a client certificate are "
+      "given. When it is false, an https URL is still verified against the system's root CAs.");
+  spec.field("skip_cert_verify", &self::skip_cert_verify,
+             "Accepts any server certificate. For tests only.");
   spec.field("root_cas", &self::root_cas,
              "Certificates to trust in place of the system's, as PEM.");
   spec.field("root_cas_file", &self::root_cas_file, "A file in place of `root_cas`.");
-  spec.field("client_certs", &self::client_certs, "A certificate to show to the server.");
+  spec.field("client_certs", &self::client_certs, "A client certificate to present to the server.");
   spec.unsupported({"enable_renegotiation"});
   spec.require("root_cas_file", "give one of root_cas and root_cas_file",
                [](const self& t) { return t.root_cas.empty() || t.root_cas_file.empty(); });
@@ -71,7 +73,7 @@ value_type codec<fields::tls_settings>::type() {
 
 bool codec<fields::tls_settings>::read(const node& source, fields::tls_settings& out,
                                        context& ctx) {
-  // Whoever names certificates relies on them. A written `enabled` is read after this, and wins.
+  // Naming certificates implies `enabled`. An explicit `enabled` is read afterwards, and wins.
   for (const auto* name : {"root_cas", "root_cas_file", "client_certs"}) {
     const auto* given = source.find(name);
     if (given == nullptr) continue;

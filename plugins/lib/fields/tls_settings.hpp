@@ -19,7 +19,7 @@ struct client_certificate {
   static void describe(config::spec<client_certificate>& spec);
 };
 
-/// The `tls` of a component that connects out.
+/// The `tls` field of a component that makes outgoing connections.
 struct tls_settings {
   bool enabled = false;
   bool skip_cert_verify = false;
@@ -29,7 +29,7 @@ struct tls_settings {
 
   static void describe(config::spec<tls_settings>& spec);
 
-  /// What the settings come to, with their files read.
+  /// The effective settings, with the contents of their files.
   struct material {
     bool verify = true;
     std::string roots;

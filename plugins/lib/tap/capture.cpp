@@ -1,6 +1,6 @@
 #include "plugins/lib/tap/capture.hpp"
 
-#include "core/base/text.hpp"
+#include "core/encoding/content_coding.hpp"
 #include "plugins/lib/content/streams.hpp"
 
 namespace eddy::tap {
@@ -16,11 +16,11 @@ class watched_stream final : public body_stream,
         into_{std::move(into)},
         on_end_{std::move(on_end)} {
     memory = std::move(source_->stream->memory);
-    start_->content_type = source_->content_type;
-    start_->content_encoding = source_->content_encoding;
-    start_->memory = policy.memory->bodies.take(0);
+    prefix_->content_type = source_->content_type;
+    prefix_->content_encoding = source_->content_encoding;
+    prefix_->memory = policy.memory->bodies.take(0);
     const auto declared = source_->stream->length();
-    *into_ = {start_, declared.value_or(0), declared.has_value()};
+    *into_ = {prefix_, declared.value_or(0), declared.has_value()};
   }
 
   ~watched_stream() override {
@@ -36,26 +36,26 @@ class watched_stream final : public body_stream,
     const auto self = shared_from_this();
     source_->stream->idle_timeout = std::min(source_->stream->idle_timeout, idle_timeout);
     auto piece = co_await source_->stream->read();
-    if (piece) note(*piece);
-    // A reader that knows the length has all it needs with the last byte.
-    const bool ends = !piece || piece->empty() || passed_ == length();
+    if (piece) capture_piece(*piece);
+    // A reader that knows the length may stop at the last byte, so that byte counts as the end.
+    const bool ends = !piece || piece->empty() || bytes_read_ == length();
     if (!ends || !on_end_) co_return piece;
 
-    const auto last_words = std::exchange(on_end_, nullptr);
+    const auto handler = std::exchange(on_end_, nullptr);
     if (piece) piece = last_piece_.assign(*piece);
-    auto ending = last_words(piece ? std::nullopt : std::optional{piece.error()});
+    auto ending = handler(piece ? std::nullopt : std::optional{piece.error()});
     const auto recorded = co_await ending;
     if (piece && !recorded) co_return fail(recorded.error());
     co_return piece;
   }
 
  private:
-  void note(std::string_view piece) {
-    const auto kept = piece.substr(0, keep_ - start_->bytes.size());
-    start_->bytes += kept;
-    start_->memory.grow(kept.size());
-    passed_ += piece.size();
-    into_->size = std::max(into_->size, passed_);
+  void capture_piece(std::string_view piece) {
+    const auto kept = piece.substr(0, keep_ - prefix_->bytes.size());
+    prefix_->bytes += kept;
+    prefix_->memory.grow(kept.size());
+    bytes_read_ += piece.size();
+    into_->size = std::max(into_->size, bytes_read_);
     into_->size_known |= piece.empty();
   }
 
@@ -63,16 +63,15 @@ class watched_stream final : public body_stream,
   std::size_t keep_;
   std::shared_ptr<capture> into_;
   stream_ending on_end_;
-  std::shared_ptr<payload> start_ = std::make_shared<payload>();
-  std::uint64_t passed_ = 0;
+  std::shared_ptr<payload> prefix_ = std::make_shared<payload>();
+  std::uint64_t bytes_read_ = 0;
   std::string last_piece_;
 };
 
 }  // namespace
 
 bool capture::compressed() const {
-  return !seen->content_encoding.empty() && !seen->bytes.empty() &&
-         !equal_ignoring_case(seen->content_encoding, "identity");
+  return !seen->bytes.empty() && !content_coding::is_identity(seen->content_encoding);
 }
 
 std::shared_ptr<const payload> watch(const std::shared_ptr<const payload>& body, std::size_t keep,

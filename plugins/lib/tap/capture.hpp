@@ -10,23 +10,23 @@
 
 namespace eddy::tap {
 
-/// What was seen of a body.
+/// The part of a request or response body that a `tap` has captured.
 struct capture {
-  /// The body, or for one that streamed, its start.
+  /// The whole body, or the first bytes of a streamed body.
   std::shared_ptr<const payload> seen;
-  /// Its whole length as it was sent, as far as that is known.
+  /// The body's length on the wire, as far as it is known.
   std::uint64_t size = 0;
-  /// Whether `size` is all of it.
+  /// Whether `size` is the final length.
   bool size_known = true;
 
   bool compressed() const;
 };
 
-/// Called once, when a stream ends or is dropped. Its reader gets the end only after this, or the
-/// error that this gives.
+/// Called once, when a stream ends or is dropped. The stream's reader sees the end only after this
+/// completes. If this fails, the reader gets the error instead.
 using stream_ending = std::function<future<result<void>>(std::optional<error> failure)>;
 
-/// Stands in for `body`, and keeps up to `keep` bytes of it in `into` as they pass.
+/// Wraps the streamed `body`, and copies its first `keep` bytes to `into` as they are read.
 std::shared_ptr<const payload> watch(const std::shared_ptr<const payload>& body, std::size_t keep,
                                      const std::shared_ptr<capture>& into,
                                      const pipeline_policy& policy, stream_ending on_end = nullptr);

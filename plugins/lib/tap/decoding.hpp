@@ -7,17 +7,18 @@
 
 namespace eddy::tap {
 
-struct decoded_start {
+/// The first bytes of a decoded body.
+struct decoded_prefix {
   std::string bytes;
-  /// The length of all that was decoded.
+  /// The number of bytes decoded, including those not kept.
   std::uint64_t size = 0;
-  /// Whether the encoded data ended as it should, within `most`.
+  /// Whether the encoded data ended properly, within `max_size`.
   bool complete = false;
 };
 
-/// Undoes a Content-Encoding on a body that may have been cut off. It keeps the first `keep` bytes,
-/// and counts on up to `most`. Nothing for a coding that eddy does not know.
-std::optional<decoded_start> decode_start(std::string_view encoding, std::string_view encoded,
-                                          std::size_t keep, std::uint64_t most);
+/// Undoes a Content-Encoding on a body that may be truncated. Keeps the first `keep` bytes, and
+/// counts up to `max_size`. Returns nothing for a coding that eddy does not know.
+std::optional<decoded_prefix> decode_prefix(std::string_view encoding, std::string_view encoded,
+                                            std::size_t keep, std::uint64_t max_size);
 
 }  // namespace eddy::tap

@@ -15,7 +15,7 @@ using callers::spelled_as_header;
 
 constexpr int format_version = 2;
 
-/// The caller's headers, as the pipeline has left them.
+/// Returns the caller's headers, with the pipeline's changes applied.
 header_block request_headers(const message& one, const payload& body) {
   header_block headers;
   if (const auto& sent = one.meta.origin()->request) {
@@ -41,15 +41,15 @@ header_block request_headers(const message& one, const payload& body) {
   return headers;
 }
 
-/// Builds one record, and lists what it hides from that.
+/// Builds one record, and lists the paths that were redacted from it.
 class record_builder {
  public:
   record_builder(const observation& seen, const record_settings& settings)
       : seen_{seen},
         max_body_{settings.max_body},
-        for_heads_{settings.redaction, &policy().credentials, policy().limits},
-        for_bodies_{settings.redaction, settings.masks_bodies ? &policy().credentials : nullptr,
-                    policy().limits} {}
+        head_redactor_{settings.redaction, &policy().credentials, policy().limits},
+        body_redactor_{settings.redaction, settings.masks_bodies ? &policy().credentials : nullptr,
+                       policy().limits} {}
 
   value build() {
     const auto& keys = seen_.request.meta;
@@ -72,7 +72,7 @@ class record_builder {
  private:
   const pipeline_policy& policy() const { return seen_.request.meta.policy(); }
 
-  void note(std::string_view place, const redaction::hidden_paths& paths) {
+  void add_redacted(std::string_view place, const redaction::hidden_paths& paths) {
     for (const auto& path : paths)
       redacted_.insert(concatenate({place, path.empty() ? "" : ".", path}));
   }
@@ -84,14 +84,14 @@ class record_builder {
       if (is_hop_by_hop(field.name)) continue;
       auto name = canonical_header_name(field.name);
       if (decoded && name == "Content-Encoding") continue;
-      const auto changed = for_heads_.header(field.name, field.value);
+      const auto changed = head_redactor_.header(field.name, field.value);
       if (changed) hidden.insert(name);
       if (changed && changed->empty()) continue;
       const auto content = changed ? std::string_view{*changed} : field.value;
       const auto [entry, fresh] = joined.try_emplace(std::move(name), content);
       if (!fresh) entry->second.append(", ").append(content);
     }
-    note(place, hidden);
+    add_redacted(place, hidden);
     value::object members;
     members.reserve(joined.size());
     for (const auto& [name, content] : joined) members.emplace_back(name, content);
@@ -102,11 +102,11 @@ class record_builder {
   void add_target(value& side) {
     auto target = callers::recorded_target(seen_.request);
     redaction::hidden_paths hidden{target.masked.begin(), target.masked.end()};
-    side.set("target", for_heads_.url(target.as_sent, &hidden).value_or(target.as_sent));
-    side.set("path", for_heads_.text(target.path).value_or(target.path));
-    const auto query = for_heads_.url(target.query).value_or(target.query);
+    side.set("target", head_redactor_.url(target.as_sent, &hidden).value_or(target.as_sent));
+    side.set("path", head_redactor_.text(target.path).value_or(target.path));
+    const auto query = head_redactor_.url(target.query).value_or(target.query);
     side.set("query", std::string_view{query}.substr(query.empty() ? 0 : 1));
-    note("request.target", hidden);
+    add_redacted("request.target", hidden);
   }
 
   value request_side() {
@@ -121,7 +121,7 @@ class record_builder {
     add_target(side);
     bool decoded = false;
     if (has_unhandled_error(one)) {
-      // A processor that failed may be the one that was to redact it.
+      // Leave the body out, because the processor that failed may have been meant to redact it.
       redacted_.insert("request.body");
     } else {
       decoded = add_body(side, "request.body", seen_.request_body, multipart::part_name(one));
@@ -141,16 +141,16 @@ class record_builder {
   /// Returns whether a Content-Encoding was undone.
   bool add_body(value& side, std::string_view place, const capture& body,
                 std::optional<std::string_view> part_name) {
-    const recorded_body recorded{body, part_name, max_body_, for_bodies_};
+    const recorded_body recorded{body, part_name, max_body_, body_redactor_};
     recorded.add_to(side);
-    note(place, recorded.hidden);
+    add_redacted(place, recorded.hidden);
     return !recorded.undone_encoding.empty();
   }
 
   const observation& seen_;
   std::optional<std::size_t> max_body_;
-  redaction::redactor for_heads_;
-  redaction::redactor for_bodies_;
+  redaction::redactor head_redactor_;
+  redaction::redactor body_redactor_;
   std::set<std::string> redacted_;
 };
 
@@ -177,7 +177,7 @@ void observation::keep_outline() {
 
 message record_of(const observation& seen, const record_settings& settings,
                   const std::shared_ptr<const exchange>& origin) {
-  // What the caller sent is in the record, where one redaction covers it.
+  // What the caller sent goes only in the record's body, so that one redaction covers it all.
   const auto& keys = seen.request.meta;
   std::vector<meta_entry> own;
   for (const auto& entry : keys.edited() ? keys.entries() : std::span<const meta_entry>{}) {

@@ -9,30 +9,31 @@
 
 namespace eddy::tap {
 
-/// One message's way through a `tap`.
+/// What a `tap` saw of one request and its response. `record_of` turns it into a record.
 struct observation {
-  /// As it reached the tap, but without its body.
+  /// The message as it reached the tap, without its body.
   message request;
   capture request_body;
   /// Zero when no response was set.
   unsigned status = 0;
   header_block response_headers;
   capture response_body;
-  /// Its name, if the response is a part of a multipart body.
+  /// If the response is a part of a multipart body, the part's name.
   std::optional<std::string> response_part;
   std::optional<error> failure;
   std::string time;
   duration elapsed{};
+  /// Whether this has been reduced to a minimal record.
   bool outline = false;
 
-  /// Whether making its record takes long enough to hold up other requests.
+  /// Whether building the record would hold up the shard, and so belongs on a worker.
   bool heavy() const;
 
-  /// Forgets all that either side sent, but for the sizes and the status.
+  /// Reduces this to a minimal record: the sizes and the status, without bodies, headers or path.
   void keep_outline();
 };
 
-/// What the config says of records.
+/// The `tap` settings that shape a record.
 struct record_settings {
   std::optional<std::size_t> max_body;
   redaction::rules redaction;
@@ -40,7 +41,8 @@ struct record_settings {
   bool masks_bodies = true;
 };
 
-/// The record, with those of the request's keys that the caller did not send.
+/// Builds the record as a JSON message. Its metadata is the request's keys that the pipeline set,
+/// except for credentials and headers.
 message record_of(const observation& seen, const record_settings& settings,
                   const std::shared_ptr<const exchange>& origin);
 

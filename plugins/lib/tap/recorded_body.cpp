@@ -7,26 +7,27 @@
 namespace eddy::tap {
 namespace {
 
-/// How much of `text` stays within `room` bytes once JSON has escaped it.
-std::size_t fitting_length(std::string_view text, std::size_t room) {
+/// Returns how many bytes of `text` fit in `max_bytes` after JSON escaping.
+std::size_t fitting_length(std::string_view text, std::size_t max_bytes) {
   constexpr std::size_t longest_escape = 6;
-  if (text.size() * longest_escape <= room) return text.size();
+  if (text.size() * longest_escape <= max_bytes) return text.size();
   std::size_t used = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto c = static_cast<unsigned char>(text[i]);
     const bool short_escape = c == '"' || c == '\\' || c == '\n' || c == '\r' || c == '\t';
     // U+2028 and U+2029, which start with this byte, are escaped too.
     used += short_escape ? 2 : c < 0x20 ? longest_escape : c == 0xe2 ? 4 : 1;
-    if (used > room) return i;
+    if (used > max_bytes) return i;
   }
   return text.size();
 }
 
-/// The text that `bytes` is, apart from a character that a cut has halved.
+/// Returns `bytes` if it is UTF-8. If it was `cut`, a partial character at the end is dropped.
 std::optional<std::string_view> as_text(std::string_view bytes, bool cut) {
-  constexpr std::size_t longest_stump = 3;
-  for (std::size_t stump = 0; stump <= (cut ? std::min(longest_stump, bytes.size()) : 0); ++stump) {
-    if (const auto text = bytes.substr(0, bytes.size() - stump); is_utf8(text)) return text;
+  constexpr std::size_t max_partial_bytes = 3;
+  for (std::size_t partial = 0; partial <= (cut ? std::min(max_partial_bytes, bytes.size()) : 0);
+       ++partial) {
+    if (const auto text = bytes.substr(0, bytes.size() - partial); is_utf8(text)) return text;
   }
   return std::nullopt;
 }
@@ -44,10 +45,10 @@ recorded_body::recorded_body(const capture& body, std::optional<std::string_view
     truncated_ = true;
   };
   std::string_view bytes = body.seen->bytes;
-  std::optional<decoded_start> decoded;
+  std::optional<decoded_prefix> decoded;
   if (body.compressed()) {
-    decoded = decode_start(body.seen->content_encoding, bytes, bytes_to_read(max_body),
-                           redactor.bounds().max_body_bytes);
+    decoded = decode_prefix(body.seen->content_encoding, bytes, bytes_to_read(max_body),
+                            redactor.bounds().max_body_bytes);
     wire_size_ = body.size;
     size_ = decoded ? decoded->size : 0;
     if (!decoded || (decoded->bytes.empty() && !decoded->complete)) {
