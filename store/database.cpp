@@ -28,9 +28,9 @@ void migrate(SQLite::Database& db, std::span<const char* const> migrations) {
 }
 
 /// False if other connections kept the log in use.
-bool empty_log(SQLite::Database& db) {
+bool truncate_wal(SQLite::Database& db) {
   using std::chrono::steady_clock;
-  const auto deadline = steady_clock::now() + std::chrono::milliseconds{busy_milliseconds};
+  const auto deadline = steady_clock::now() + std::chrono::milliseconds{busy_timeout_ms};
   // SQLite waits for readers and writers, but not for another checkpoint.
   while (db.execAndGet("PRAGMA wal_checkpoint(TRUNCATE)").getInt() != 0) {
     if (steady_clock::now() >= deadline) return false;
@@ -46,7 +46,7 @@ SQLite::Database open_database(const std::filesystem::path& file,
   create_private(file);
   try {
     SQLite::Database db{file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_NOMUTEX,
-                        busy_milliseconds};
+                        busy_timeout_ms};
     // Vacuuming can be chosen only before the first table is made.
     if (db.execAndGet("PRAGMA page_count").getInt64() == 0) {
       db.exec("PRAGMA auto_vacuum = INCREMENTAL");
@@ -54,8 +54,8 @@ SQLite::Database open_database(const std::filesystem::path& file,
     migrate(db, migrations);
     db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
     return db;
-  } catch (const std::runtime_error& wrong) {
-    throw std::runtime_error{fmt::format("cannot use {}: {}", file.string(), wrong.what())};
+  } catch (const std::runtime_error& cause) {
+    throw std::runtime_error{fmt::format("cannot use {}: {}", file.string(), cause.what())};
   }
 }
 
@@ -65,10 +65,10 @@ void erase_deleted(SQLite::Database& db) {
     db.exec("VACUUM");
   } catch (const SQLite::Exception&) {
     // The unfinished copy must not keep a disk full.
-    empty_log(db);
+    truncate_wal(db);
     throw;
   }
-  if (!empty_log(db)) throw std::runtime_error{"another process is reading the database"};
+  if (!truncate_wal(db)) throw std::runtime_error{"another process is reading the database"};
 }
 
 }  // namespace eddy::store

@@ -8,7 +8,7 @@
 namespace eddy::store {
 
 /// How long a write waits for that of another process.
-inline constexpr int busy_milliseconds = 5000;
+inline constexpr int busy_timeout_ms = 5000;
 
 /// Opens one of eddy's databases, or creates it for its owner alone. A commit is synced to disk
 /// before it returns, and other processes may use the file meanwhile.

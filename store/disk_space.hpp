@@ -8,8 +8,8 @@ namespace eddy::store {
 /// The free space below which a disk counts as full. It takes the journal's requests under way, and
 /// the removal of delivered entries.
 inline std::uintmax_t reserved_space(std::uintmax_t capacity) {
-  constexpr std::uintmax_t most = std::uintmax_t{64} << 20U;
-  return std::min(most, capacity / 4);
+  constexpr std::uintmax_t max_reserved = std::uintmax_t{64} << 20U;
+  return std::min(max_reserved, capacity / 4);
 }
 
 }  // namespace eddy::store

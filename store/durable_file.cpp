@@ -96,8 +96,8 @@ result<void> durable_file::append(byte_pieces pieces, bool whole_lines) const {
 
   const bool regular = S_ISREG(before.st_mode);
   const bool is_new = regular && before.st_size == 0;
-  const bool mend = whole_lines && regular && !is_new && ends_mid_line(before.st_size);
-  if ((!mend || ::write(file.get(), "\n", 1) == 1) && write_all(file.get(), pieces) &&
+  const bool needs_newline = whole_lines && regular && !is_new && ends_mid_line(before.st_size);
+  if ((!needs_newline || ::write(file.get(), "\n", 1) == 1) && write_all(file.get(), pieces) &&
       sync(file.get()) && (!is_new || sync_folder_of(path_))) {
     return {};
   }
@@ -112,15 +112,15 @@ result<void> durable_file::replace(byte_pieces pieces) const {
   if (exists && !S_ISREG(earlier.st_mode)) return append(pieces, false);
   // A link stays a link, and the file keeps who may read it.
   const auto target = exists ? std::filesystem::canonical(path_) : path_;
-  const auto draft = target.parent_path() / (".eddy-" + request_id::next().text());
-  const auto file = open(draft, O_EXCL);
+  const auto temporary = target.parent_path() / (".eddy-" + request_id::next().text());
+  const auto file = open(temporary, O_EXCL);
   if (file && (!exists || ::fchmod(file.get(), earlier.st_mode & ALLPERMS) == 0) &&
       write_all(file.get(), pieces) && sync(file.get()) &&
-      ::rename(draft.c_str(), target.c_str()) == 0 && sync_folder_of(target)) {
+      ::rename(temporary.c_str(), target.c_str()) == 0 && sync_folder_of(target)) {
     return {};
   }
   auto cause = failure();
-  ::unlink(draft.c_str());
+  ::unlink(temporary.c_str());
   return cause;
 }
 

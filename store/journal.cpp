@@ -12,11 +12,11 @@ namespace eddy::store {
 using namespace std::chrono_literals;
 
 /// The thread that runs a `journal_worker`.
-class journal::worker final : public executor {
+class journal::worker_thread final : public executor {
  public:
-  explicit worker(std::filesystem::path file) : keeper{std::move(file)} {}
+  explicit worker_thread(std::filesystem::path file) : worker{std::move(file)} {}
 
-  ~worker() override {
+  ~worker_thread() override {
     post([this] { stopping_ = true; });
     thread_.join();
   }
@@ -38,10 +38,11 @@ class journal::worker final : public executor {
     if (first) post([this] { commit_by_ = std::min(commit_by_, from_now(20ms)); });
   }
 
-  /// Suspends a coroutine, and has `start` see to it that its waiter ends up in `keeper.done`.
+  /// Suspends a coroutine, and has `start` see to it that its waiter ends up in
+  /// `worker.ready_waiters`.
   template <class Function>
   struct call {
-    worker* thread;
+    worker_thread* thread;
     executor* home;
     Function start;
 
@@ -59,24 +60,24 @@ class journal::worker final : public executor {
 
   void collect_ended_leases() {
     const std::lock_guard lock{mutex_};
-    std::ranges::move(ended_leases_, std::back_inserter(keeper.ended_leases));
+    std::ranges::move(ended_leases_, std::back_inserter(worker.ended_leases));
     ended_leases_.clear();
   }
 
-  journal_worker keeper;
+  journal_worker worker;
 
  private:
   void run() {
     for (auto maintain_at = from_now(1s); !stopping_;) {
       for (const auto& task : next_tasks(std::min(maintain_at, commit_by_))) task();
-      if (!keeper.appends.empty() || clock::now() >= commit_by_) {
+      if (!worker.appends.empty() || clock::now() >= commit_by_) {
         collect_ended_leases();
-        if (!keeper.appends.empty() || !keeper.ended_leases.empty()) keeper.commit();
-        commit_by_ = keeper.ended_leases.empty() ? never : from_now(1s);
+        if (!worker.appends.empty() || !worker.ended_leases.empty()) worker.commit();
+        commit_by_ = worker.ended_leases.empty() ? never : from_now(1s);
         resume_waiters();
       }
-      if (clock::now() >= maintain_at) maintain_at = from_now(keeper.maintain() ? 5ms : 1000ms);
-      keeper.serve();
+      if (clock::now() >= maintain_at) maintain_at = from_now(worker.maintain() ? 5ms : 1000ms);
+      worker.serve();
       resume_waiters();
     }
   }
@@ -90,8 +91,8 @@ class journal::worker final : public executor {
   /// Wakes each shard once.
   void resume_waiters() {
     std::map<executor*, std::vector<std::coroutine_handle<>>> by_home;
-    for (const auto& [home, resume] : keeper.done) by_home[home].push_back(resume);
-    keeper.done.clear();
+    for (const auto& [home, resume] : worker.ready_waiters) by_home[home].push_back(resume);
+    worker.ready_waiters.clear();
     for (auto& [home, waiters] : by_home) {
       home->post([all = std::move(waiters)] {
         for (const auto resume : all) resume();
@@ -116,57 +117,59 @@ journal& journal::at(const std::filesystem::path& file) {
   return all.try_emplace(name, name).first->second;
 }
 
-journal::journal(std::filesystem::path file) : worker_{std::make_unique<worker>(std::move(file))} {}
+journal::journal(std::filesystem::path file)
+    : thread_{std::make_unique<worker_thread>(std::move(file))} {}
 
 journal::~journal() = default;
 
-future<result<void>> journal::join(channel_ref user, scheduler& home) {
-  co_return co_await offload{home, worker_.get(), [&] { return worker_->keeper.join(user); }};
+future<result<void>> journal::join(channel_ref chan, scheduler& home) {
+  co_return co_await offload{home, thread_.get(), [&] { return thread_->worker.join(chan); }};
 }
 
-future<void> journal::leave(channel_ref user, scheduler& home) {
-  abandon(user);
-  co_await worker_->begin(home, [&](journal_waiter self) { worker_->keeper.done.push_back(self); });
+future<void> journal::leave(channel_ref chan, scheduler& home) {
+  leave_nowait(chan);
+  co_await thread_->begin(
+      home, [&](journal_waiter self) { thread_->worker.ready_waiters.push_back(self); });
 }
 
-void journal::abandon(channel_ref user) {
-  worker_->post([thread = worker_.get(), user = std::move(user)] {
+void journal::leave_nowait(channel_ref chan) {
+  thread_->post([thread = thread_.get(), chan = std::move(chan)] {
     thread->collect_ended_leases();
-    thread->keeper.leave(*user);
+    thread->worker.leave(*chan);
   });
 }
 
-future<result<void>> journal::append(channel& user, std::string content,
+future<result<void>> journal::append(channel& chan, std::string content,
                                      std::optional<std::string> failure, scheduler& home) {
   result<void> outcome;
-  co_await worker_->begin(home, [&](journal_waiter self) {
-    worker_->keeper.appends.push_back({&user, content, &failure, &outcome, self});
+  co_await thread_->begin(home, [&](journal_waiter self) {
+    thread_->worker.appends.push_back({&chan, content, &failure, &outcome, self});
   });
   co_return outcome;
 }
 
-future<std::vector<lease>> journal::fetch(channel& user, scheduler& home) {
-  co_await worker_->begin(home,
-                          [&](journal_waiter self) { worker_->keeper.start_fetch(user, self); });
-  co_return std::exchange(user.fetched, {});
+future<std::vector<lease>> journal::fetch(channel& chan, scheduler& home) {
+  co_await thread_->begin(home,
+                          [&](journal_waiter self) { thread_->worker.start_fetch(chan, self); });
+  co_return std::exchange(chan.fetched, {});
 }
 
-void journal::end_lease(lease_end ended) { worker_->end_lease(std::move(ended)); }
+void journal::end_lease(lease_end ended) { thread_->end_lease(std::move(ended)); }
 
-void journal::stop(channel_ref user) {
-  worker_->post([user = std::move(user)] { user->stopped = true; });
+void journal::stop(channel_ref chan) {
+  thread_->post([chan = std::move(chan)] { chan->stopped = true; });
 }
 
-void journal::end_when_empty(channel_ref user, bool retired) {
-  worker_->post([user = std::move(user), retired] {
-    user->ends_when_empty = true;
-    user->retired = retired;
+void journal::end_when_empty(channel_ref chan, bool retired) {
+  thread_->post([chan = std::move(chan), retired] {
+    chan->ends_when_empty = true;
+    chan->retired = retired;
   });
 }
 
 void journal::audit(metrics::meter meter) {
-  worker_->post(
-      [thread = worker_.get(), meter = std::move(meter)] { thread->keeper.audit(meter); });
+  thread_->post(
+      [thread = thread_.get(), meter = std::move(meter)] { thread->worker.audit(meter); });
 }
 
 }  // namespace eddy::store

@@ -34,12 +34,12 @@ struct lease {
 
 /// How a loan ended.
 struct lease_end {
-  enum class fate : std::uint8_t { delivered, set_aside, returned };
+  enum class disposition : std::uint8_t { delivered, set_aside, returned };
 
   std::int64_t id = 0;
   std::int64_t queue = 0;
   std::int64_t size = 0;
-  fate how = fate::delivered;
+  disposition how = disposition::delivered;
   std::string failure;
 };
 
@@ -52,21 +52,21 @@ struct channel {
   std::int64_t max_bytes = 0;
   /// Whether it only ever sets entries aside, so that it neither creates the journal nor keeps
   /// other processes from it until it has to.
-  bool occasional = false;
+  bool set_aside_only = false;
   metrics::meter due_meter, set_aside_meter, bytes_meter, age_meter;
 
   /// Why there is no room, or null. Safe from any thread.
-  std::atomic<const char*> fullness = nullptr;
+  std::atomic<const char*> full_reason = nullptr;
 
   // The rest belongs to the journal's thread.
   std::optional<std::int64_t> queue;
   /// Later deployments have higher ones. Zero until it first reads.
-  std::uint64_t seniority = 0;
+  std::uint64_t generation = 0;
   bool stopped = false;
   bool ends_when_empty = false;
   /// Whether it makes way for another config, which may have no place for its entries.
   bool retired = false;
-  std::optional<journal_waiter> reader;
+  std::optional<journal_waiter> pending_fetch;
   std::vector<lease> fetched;
 };
 
@@ -85,31 +85,31 @@ class journal {
   ~journal();
 
   /// Fails if the journal cannot be used, as when another process has it.
-  future<result<void>> join(channel_ref user, scheduler& home);
+  future<result<void>> join(channel_ref chan, scheduler& home);
   /// Records the loans that have ended, and gives up the channel's entries.
-  future<void> leave(channel_ref user, scheduler& home);
+  future<void> leave(channel_ref chan, scheduler& home);
   /// The same, without waiting.
-  void abandon(channel_ref user);
+  void leave_nowait(channel_ref chan);
 
   /// Succeeds once the entry is on disk. With a `failure`, it is set aside from the start.
-  future<result<void>> append(channel& user, std::string content,
+  future<result<void>> append(channel& chan, std::string content,
                               std::optional<std::string> failure, scheduler& home);
 
   /// Waits for due entries, in the order that they were stored. None means the end.
-  future<std::vector<lease>> fetch(channel& user, scheduler& home);
+  future<std::vector<lease>> fetch(channel& chan, scheduler& home);
   void end_lease(lease_end ended);
 
   /// Ends its reading now, and recalls its loans.
-  void stop(channel_ref user);
-  void end_when_empty(channel_ref user, bool retired);
+  void stop(channel_ref chan);
+  void end_when_empty(channel_ref chan, bool retired);
 
   /// Reports entries that no channel claims, in the log and in `meter`, now and whenever they
   /// change.
   void audit(metrics::meter meter);
 
  private:
-  class worker;
-  std::unique_ptr<worker> worker_;
+  class worker_thread;
+  std::unique_ptr<worker_thread> thread_;
 };
 
 }  // namespace eddy::store

@@ -71,7 +71,7 @@ struct journal_file::state {
                         "WHERE queue = ? AND aside = 0 AND id > ? ORDER BY id"};
   std::int64_t data_version = number("PRAGMA data_version");
   bool reclaiming = false;
-  std::int64_t last_spare = 0;
+  std::int64_t last_free_pages = 0;
 };
 
 journal_file::journal_file(const std::filesystem::path& file)
@@ -196,30 +196,30 @@ void journal_file::each_stranded(const std::function<void(const journal_entry&)>
   while (rows.executeStep()) visit(entry_from(rows));
 }
 
-bool journal_file::changed_elsewhere() {
+bool journal_file::changed_externally() {
   const auto now = state_->number("PRAGMA data_version");
   return std::exchange(state_->data_version, now) != now;
 }
 
 bool journal_file::reclaim(bool urgent) {
   constexpr std::int64_t few_pages = 64;
-  const auto spare = state_->number("PRAGMA freelist_count");
+  const auto free_pages = state_->number("PRAGMA freelist_count");
   // It would slow a backlog that is draining, to move pages that are about to be free.
-  const bool draining = spare > std::exchange(state_->last_spare, spare) + few_pages;
+  const bool draining = free_pages > std::exchange(state_->last_free_pages, free_pages) + few_pages;
   if (draining && !urgent) return false;
   // Reclaiming moves the pages in use, so it waits until those are the smaller part.
-  const bool worthwhile =
-      spare > few_pages && (urgent || spare > state_->number("PRAGMA page_count") / 4 * 3);
+  const bool worthwhile = free_pages > few_pages &&
+                          (urgent || free_pages > state_->number("PRAGMA page_count") / 4 * 3);
   if (!worthwhile && !state_->reclaiming) return false;
   constexpr std::int64_t pages_at_once = 1024;
-  state_->reclaiming = spare > pages_at_once;
+  state_->reclaiming = free_pages > pages_at_once;
   state_->db.exec("PRAGMA incremental_vacuum(" + std::to_string(pages_at_once) + ")");
-  state_->last_spare = std::max<std::int64_t>(0, spare - pages_at_once);
+  state_->last_free_pages = std::max<std::int64_t>(0, free_pages - pages_at_once);
   if (state_->reclaiming) return true;
   // A reader in another process must not hold up the next commit.
   state_->db.setBusyTimeout(0);
   state_->db.tryExec("PRAGMA wal_checkpoint(TRUNCATE)");
-  state_->db.setBusyTimeout(busy_milliseconds);
+  state_->db.setBusyTimeout(busy_timeout_ms);
   return false;
 }
 

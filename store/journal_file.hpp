@@ -77,7 +77,7 @@ class journal_file {
   void each_stranded(const std::function<void(const journal_entry&)>& visit);
 
   /// Whether another process has written since the last call.
-  bool changed_elsewhere();
+  bool changed_externally();
   /// Gives some free pages back to the disk, if there are many. True if there is more to do.
   bool reclaim(bool urgent);
   /// Leaves nothing of removed entries on disk. It takes as long as copying all the others.

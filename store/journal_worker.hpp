@@ -14,7 +14,7 @@ namespace eddy::store {
 class journal_worker {
  public:
   struct pending_append {
-    channel* user;
+    channel* chan;
     std::string_view content;
     const std::optional<std::string>* failure;
     result<void>* outcome;
@@ -23,9 +23,9 @@ class journal_worker {
 
   explicit journal_worker(std::filesystem::path file) : path_{std::move(file)} {}
 
-  result<void> join(const journal::channel_ref& user);
-  void leave(channel& user);
-  void start_fetch(channel& user, journal_waiter waiter);
+  result<void> join(const journal::channel_ref& chan);
+  void leave(channel& chan);
+  void start_fetch(channel& chan, journal_waiter waiter);
   void audit(metrics::meter meter);
 
   /// Writes `appends` and `ended_leases` in one transaction.
@@ -38,19 +38,19 @@ class journal_worker {
   std::vector<pending_append> appends;
   std::vector<lease_end> ended_leases;
   /// Those whose wait is over.
-  std::vector<journal_waiter> done;
+  std::vector<journal_waiter> ready_waiters;
 
  private:
   void open();
   bool try_lock();
-  queue_assignments::queue& queue_of(channel& user);
+  queue_assignments::queue& queue_of(channel& chan);
   void write();
-  void note_failure(const std::exception& cause);
-  bool lend(channel& user);
-  void discard_ended_tests();
+  void record_failure(const std::exception& cause);
+  bool lease_entries(channel& chan);
+  void discard_test_queues();
   void report_unclaimed();
-  void look_at_disk();
-  void publish();
+  void check_disk_space();
+  void update_channels();
 
   std::filesystem::path path_;
   /// Before the file, so that it is released after that is closed.

@@ -9,7 +9,7 @@ namespace eddy::store {
 void queue_assignments::recount(const std::vector<journal_queue>& stored) {
   // Another process may have removed a test's queue, whose ID is then free for any other.
   std::erase_if(queues, [&](const auto& known) {
-    return known.second.owner.is_of_test() &&
+    return known.second.owner.is_test() &&
            std::ranges::find(stored, known.first, &journal_queue::id) == stored.end();
   });
   for (const auto& counted : stored) {
@@ -19,92 +19,94 @@ void queue_assignments::recount(const std::vector<journal_queue>& stored) {
   }
 }
 
-void queue_assignments::add(journal::channel_ref user) {
-  for (auto& [id, one] : queues)
-    one.left_for_later &= one.owner.pipeline != user->identity.pipeline;
-  channels.push_back(std::move(user));
+void queue_assignments::add(journal::channel_ref chan) {
+  for (auto& [id, state] : queues)
+    state.awaits_restart &= state.owner.pipeline != chan->identity.pipeline;
+  channels.push_back(std::move(chan));
 }
 
-void queue_assignments::admit_reader(channel& user) {
-  if (user.seniority != 0) return;
+void queue_assignments::assign_generation(channel& chan) {
+  if (chan.generation != 0) return;
   const auto sibling = std::ranges::find_if(channels, [&](const auto& other) {
-    return other->deployment == user.deployment && other->seniority != 0;
+    return other->deployment == chan.deployment && other->generation != 0;
   });
-  user.seniority = sibling != channels.end() ? (*sibling)->seniority : ++deployments_;
+  chan.generation = sibling != channels.end() ? (*sibling)->generation : ++last_generation_;
 }
 
-void queue_assignments::remove(const channel& user) {
-  const bool comes_back = user.stopped || (user.ends_when_empty && !user.retired);
-  for (auto& [id, one] : queues) {
-    one.left_for_later |= comes_back && user.identity.fit(one.owner) != 0;
-    if (one.reader != &user) continue;
-    one.reader = nullptr;
-    one.on_lease = 0;
+void queue_assignments::remove(const channel& chan) {
+  const bool will_restart = chan.stopped || (chan.ends_when_empty && !chan.retired);
+  for (auto& [id, state] : queues) {
+    state.awaits_restart |= will_restart && chan.identity.match_score(state.owner) != 0;
+    if (state.reader != &chan) continue;
+    state.reader = nullptr;
+    state.leased = 0;
   }
-  std::erase_if(channels, [&](const auto& other) { return other.get() == &user; });
+  std::erase_if(channels, [&](const auto& other) { return other.get() == &chan; });
 }
 
-channel* queue_assignments::owner_of(const queue& one) const {
+channel* queue_assignments::owner_of(const queue& state) const {
   channel* best = nullptr;
   std::pair<std::uint64_t, int> best_rank;
-  for (const auto& user : channels) {
-    const std::pair rank{user->seniority, user->identity.fit(one.owner)};
-    if (user->stopped || rank.first == 0 || rank.second == 0 || rank <= best_rank) continue;
-    best = user.get();
+  for (const auto& chan : channels) {
+    const std::pair rank{chan->generation, chan->identity.match_score(state.owner)};
+    if (chan->stopped || rank.first == 0 || rank.second == 0 || rank <= best_rank) continue;
+    best = chan.get();
     best_rank = rank;
   }
   return best;
 }
 
-bool queue_assignments::is_claimed(const queue& one) const {
-  return one.left_for_later || std::ranges::any_of(channels, [&](auto& user) {
-           return user->identity.fit(one.owner) != 0;
+bool queue_assignments::is_claimed(const queue& state) const {
+  return state.awaits_restart || std::ranges::any_of(channels, [&](auto& chan) {
+           return chan->identity.match_score(state.owner) != 0;
          });
 }
 
-std::vector<std::int64_t> queue_assignments::left_by_tests() const {
+std::vector<std::int64_t> queue_assignments::finished_test_queues() const {
   std::vector<std::int64_t> left;
-  for (const auto& [id, one] : queues) {
-    const auto uses = [&owner = one.owner](auto& user) { return user->identity.fit(owner) != 0; };
-    if (one.owner.is_of_test() && std::ranges::none_of(channels, uses)) left.push_back(id);
+  for (const auto& [id, state] : queues) {
+    const auto uses = [&owner = state.owner](auto& chan) {
+      return chan->identity.match_score(owner) != 0;
+    };
+    if (state.owner.is_test() && std::ranges::none_of(channels, uses)) left.push_back(id);
   }
   return left;
 }
 
 void queue_assignments::hand_over() {
-  for (auto& [id, one] : queues) {
-    auto* new_reader = owner_of(one);
-    if (one.reader != nullptr && one.reader != new_reader) *one.revocation = true;
-    const bool vacant = one.reader == nullptr || (*one.revocation && one.on_lease == 0);
+  for (auto& [id, state] : queues) {
+    auto* new_reader = owner_of(state);
+    if (state.reader != nullptr && state.reader != new_reader) *state.revocation = true;
+    const bool vacant = state.reader == nullptr || (*state.revocation && state.leased == 0);
     if (!vacant) continue;
-    one.reader = new_reader;
-    if (new_reader != nullptr) one.revocation = std::make_shared<std::atomic<bool>>(false);
-    one.cursor = 0;
-    one.may_have_more = true;
+    state.reader = new_reader;
+    if (new_reader != nullptr) state.revocation = std::make_shared<std::atomic<bool>>(false);
+    state.cursor = 0;
+    state.may_have_more = true;
   }
 }
 
-void queue_assignments::publish(const char* obstacle) {
+void queue_assignments::update_channels(const char* write_blocker) {
   const auto now = unix_milliseconds();
-  for (const auto& user : channels) {
+  for (const auto& chan : channels) {
     journal_queue own;
     std::int64_t oldest = now;
     std::int64_t pipeline_bytes = 0;
-    for (const auto& [id, one] : queues) {
-      if (one.owner.pipeline == user->identity.pipeline) pipeline_bytes += one.bytes;
-      if (one.reader != user.get()) continue;
-      own.due += one.due;
-      own.set_aside += one.set_aside;
-      own.bytes += one.bytes;
-      if (one.due != 0 && one.oldest_ms != 0) oldest = std::min(oldest, one.oldest_ms);
+    for (const auto& [id, state] : queues) {
+      if (state.owner.pipeline == chan->identity.pipeline) pipeline_bytes += state.bytes;
+      if (state.reader != chan.get()) continue;
+      own.due += state.due;
+      own.set_aside += state.set_aside;
+      own.bytes += state.bytes;
+      if (state.due != 0 && state.oldest_ms != 0) oldest = std::min(oldest, state.oldest_ms);
     }
-    user->due_meter.set(own.due);
-    user->set_aside_meter.set(own.set_aside);
-    user->bytes_meter.set(own.bytes);
-    user->age_meter.set((now - oldest) / 1000);
-    user->fullness = pipeline_bytes >= user->max_bytes
-                         ? "the journal is full: it holds limits.max_journal_bytes"
-                         : obstacle;
+    chan->due_meter.set(own.due);
+    chan->set_aside_meter.set(own.set_aside);
+    chan->bytes_meter.set(own.bytes);
+    chan->age_meter.set((now - oldest) / 1000);
+    chan->full_reason = pipeline_bytes >= chan->max_bytes
+                            ? "the journal is full: it holds limits.max_journal_bytes"
+                            : write_blocker;
   }
 }
 

@@ -16,14 +16,14 @@ class queue_assignments {
     std::shared_ptr<std::atomic<bool>> revocation;
     /// The last entry that was lent.
     std::int64_t cursor = 0;
-    std::int64_t on_lease = 0;
+    std::int64_t leased = 0;
     bool may_have_more = true;
     std::int64_t oldest_ms = 0;
     /// Whether its component was stopped or ran out of input, and so has left the entries for its
     /// next run.
-    bool left_for_later = false;
+    bool awaits_restart = false;
     /// How many unclaimed entries the log last spoke of.
-    std::int64_t reported = 0;
+    std::int64_t reported_unclaimed = 0;
   };
 
   std::map<std::int64_t, queue> queues;
@@ -32,25 +32,26 @@ class queue_assignments {
   /// Takes the file's counts for its own.
   void recount(const std::vector<journal_queue>& stored);
 
-  void add(journal::channel_ref user);
+  void add(journal::channel_ref chan);
   /// Ranks a channel when it first reads.
-  void admit_reader(channel& user);
-  void remove(const channel& user);
+  void assign_generation(channel& chan);
+  void remove(const channel& chan);
 
   /// The channel that should read this queue: of the latest deployment, the one that fits best.
-  channel* owner_of(const queue& one) const;
-  bool is_claimed(const queue& one) const;
+  channel* owner_of(const queue& state) const;
+  bool is_claimed(const queue& state) const;
   /// The queues of tests that are over.
-  std::vector<std::int64_t> left_by_tests() const;
+  std::vector<std::int64_t> finished_test_queues() const;
 
   /// Gives each queue to its heir, once the loans to an earlier reader are back.
   void hand_over();
 
-  /// Sets each channel's meters and fullness. `obstacle` is why nothing can be written, or null.
-  void publish(const char* obstacle);
+  /// Sets each channel's meters and fullness. `write_blocker` is why nothing can be written, or
+  /// null.
+  void update_channels(const char* write_blocker);
 
  private:
-  std::uint64_t deployments_ = 0;
+  std::uint64_t last_generation_ = 0;
 };
 
 }  // namespace eddy::store

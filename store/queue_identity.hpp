@@ -18,18 +18,18 @@ struct queue_identity {
   bool named = false;
 
   /// No digest starts with it. A pipeline's name could not tell a test apart, as users choose it.
-  static constexpr std::string_view test_mark = "test ";
+  static constexpr std::string_view test_prefix = "test ";
 
   /// Makes it fit no other claim, and has its entries discarded once its channel has gone.
-  void confine_to_test(std::string_view unique) {
+  void isolate_for_test(std::string_view unique) {
     pipeline += " (test)";
-    before = after = route = std::string{test_mark}.append(unique);
+    before = after = route = std::string{test_prefix}.append(unique);
   }
-  bool is_of_test() const { return route.starts_with(test_mark); }
+  bool is_test() const { return route.starts_with(test_prefix); }
 
   /// Whether entries that were stored under `stored` may go this component's way, and how well
   /// they fit: 0 for not at all.
-  int fit(const queue_identity& stored) const {
+  int match_score(const queue_identity& stored) const {
     if (pipeline != stored.pipeline) return 0;
     const bool same_name = component == stored.component;
     if (route == stored.route) return same_name ? 3 : 2;

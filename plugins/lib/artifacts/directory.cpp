@@ -76,7 +76,7 @@ result<void> remove(const stored_file& file, bool durably) {
                       (!file.identity || file.identity == fingerprint::of(found));
     if (ours && ::unlinkat(chain->deepest(), leaf, 0) != 0) return disk_failure();
   }
-  chain->prune(file.own_folders);
+  chain->prune(file.created_folders);
   lock.unlock();
   return durably ? chain->sync() : result<void>{};
 }

@@ -29,7 +29,7 @@ struct stored_file {
   std::filesystem::path directory;
   file_name name;
   /// How many of the name's last folders were made for it.
-  std::size_t own_folders = 0;
+  std::size_t created_folders = 0;
   /// Unset for a draft, whose content changes and whose name nobody else can have.
   std::optional<fingerprint> identity;
 };

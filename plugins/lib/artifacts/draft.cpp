@@ -34,19 +34,20 @@ bool has_room(int file, std::uintmax_t bytes) {
 
 }  // namespace
 
-result<draft> draft::begin(const std::filesystem::path& directory, file_name name, clash how,
-                           expiry_index& records, executor& closer) {
+result<draft> draft::begin(const std::filesystem::path& directory, file_name name,
+                           clash on_conflict, expiry_index& expiries, executor& closer) {
   if (!store::create_folder(directory, false)) return disk_failure();
   draft made;
   made.directory_ = directory;
   made.name_ = std::move(name);
-  made.how_ = how;
-  made.records_ = &records;
+  made.on_conflict_ = on_conflict;
+  made.expiries_ = &expiries;
   // A folder that is empty may be swept away between being opened and being used.
   for (;;) {
     const auto chain = folder_chain::open(directory, made.name_);
     if (!chain) return fail(chain.error());
-    if (const auto taken = made.rival(*chain, made.name_); !taken) return fail(taken.error());
+    if (const auto taken = made.find_conflict(*chain, made.name_); !taken)
+      return fail(taken.error());
     auto file = made.create(*chain);
     if (file) {
       made.file_ = closed_by(closer, std::move(*file));
@@ -64,12 +65,12 @@ result<file_descriptor> draft::create(const folder_chain& chain) {
 
   stored_file hidden{directory_, {name_.folders, hidden_leaf()}};
   hidden.name.folders.resize(name_.folders.size() - chain.missing());
-  auto lease = records_->record(hidden, {});
+  auto lease = expiries_->record(hidden, {});
   if (!lease) return fail(std::move(lease.error()));
   file = file_descriptor{::openat(chain.deepest(), hidden.name.leaf.c_str(),
                                   O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666)};
   if (!file) return disk_failure();
-  stand_in_ = {std::move(hidden), std::move(*lease)};
+  hidden_file_ = {std::move(hidden), std::move(*lease)};
   return file;
 }
 
@@ -82,8 +83,8 @@ result<void> draft::append(std::string_view bytes) {
   return {};
 }
 
-result<std::optional<struct stat>> draft::rival(const folder_chain& chain,
-                                                const file_name& name) const {
+result<std::optional<struct stat>> draft::find_conflict(const folder_chain& chain,
+                                                        const file_name& name) const {
   if (chain.missing() > 0) return std::nullopt;
   struct stat found{};
   if (::fstatat(chain.deepest(), name.leaf.c_str(), &found, AT_SYMLINK_NOFOLLOW) != 0) {
@@ -91,41 +92,43 @@ result<std::optional<struct stat>> draft::rival(const folder_chain& chain,
     return disk_failure();
   }
   if (S_ISLNK(found.st_mode)) return fail(fault::invalid, "the filename is a symbolic link");
-  if (how_ == clash::fail) return fail(fault::invalid, "a file with this name exists already");
-  if (how_ == clash::overwrite && !S_ISREG(found.st_mode)) {
+  if (on_conflict_ == clash::fail)
+    return fail(fault::invalid, "a file with this name exists already");
+  if (on_conflict_ == clash::overwrite && !S_ISREG(found.st_mode)) {
     return fail(fault::invalid, "the filename is taken by something that is not a file");
   }
   return found;
 }
 
-result<placed_file> draft::commit(std::optional<duration> keep) {
+result<placed_file> draft::commit(std::optional<duration> ttl) {
   // The kernel's own clock is so coarse that a later file could get the same fingerprint.
   std::array<timespec, 2> times{{{0, UTIME_OMIT}}};
   ::clock_gettime(CLOCK_REALTIME, &times[1]);
   ::futimens(file_->get(), times.data());
   struct stat whole{};
   if (::fsync(file_->get()) != 0 || ::fstat(file_->get(), &whole) != 0) return disk_failure();
-  for (auto name = name_;; name = how_ == clash::rename ? name_.variant() : name_) {
+  for (auto name = name_;;
+       name = on_conflict_ == clash::rename ? name_.with_random_suffix() : name_) {
     const auto chain = folder_chain::open(directory_, name);
     if (!chain) return fail(chain.error());
-    const auto taken = rival(*chain, name);
+    const auto taken = find_conflict(*chain, name);
     if (!taken) return fail(taken.error());
-    if (*taken && how_ == clash::rename) continue;
+    if (*taken && on_conflict_ == clash::rename) continue;
     // What is overwritten keeps who may read it.
     if (*taken && ::fchmod(file_->get(), (*taken)->st_mode & ACCESSPERMS) != 0) {
       return disk_failure();
     }
 
     placed_file placed{{directory_, name, chain->missing(), fingerprint::of(whole)}};
-    if (keep) {
-      auto lease = records_->record(placed.file, *keep);
+    if (ttl) {
+      auto lease = expiries_->record(placed.file, *ttl);
       if (!lease) return fail(std::move(lease.error()));
       placed.lease = std::move(*lease);
     }
     const auto named = place(placed.file);
     if (!named) return fail(named.error());
     if (!*named) continue;
-    if (stand_in_) std::ignore = remove(stand_in_->file);
+    if (hidden_file_) std::ignore = remove(hidden_file_->file);
     return placed;
   }
 }
@@ -145,7 +148,7 @@ result<bool> draft::place(const stored_file& target) const {
   // Another request may have made a folder on the way, and not synced it yet.
   auto synced = chain->sync();
   if (synced) return true;
-  if (how_ != clash::overwrite) std::ignore = remove(target);
+  if (on_conflict_ != clash::overwrite) std::ignore = remove(target);
   return fail(std::move(synced.error()));
 }
 
@@ -156,7 +159,7 @@ result<bool> draft::link(int folder, const std::string& leaf) const {
   };
   if (link_as(leaf)) return true;
   if (errno != EEXIST) return disk_failure();
-  if (how_ != clash::overwrite) return false;
+  if (on_conflict_ != clash::overwrite) return false;
 
   // Only a rename replaces a file in one step.
   const auto hidden = hidden_leaf();

@@ -26,14 +26,14 @@ struct placed_file {
 class draft {
  public:
   /// Creates `directory` if need be. The file is closed by `closer`.
-  static result<draft> begin(const std::filesystem::path& directory, file_name name, clash how,
-                             expiry_index& records, executor& closer);
+  static result<draft> begin(const std::filesystem::path& directory, file_name name,
+                             clash on_conflict, expiry_index& expiries, executor& closer);
 
   /// Fails as on a full disk if the bytes would take from the space that the journal reserves.
   result<void> append(std::string_view bytes);
 
-  /// Gives it its name. With `keep`, its expiry is on record before that.
-  result<placed_file> commit(std::optional<duration> keep);
+  /// Gives it its name. With `ttl`, its expiry is on record before that.
+  result<placed_file> commit(std::optional<duration> ttl);
 
   const file_name& name() const { return name_; }
   const std::shared_ptr<const file_descriptor>& file() const { return file_; }
@@ -42,19 +42,20 @@ class draft {
  private:
   result<file_descriptor> create(const folder_chain& chain);
   /// What has this name now, if anything. Fails if that stands in the way.
-  result<std::optional<struct stat>> rival(const folder_chain& chain, const file_name& name) const;
+  result<std::optional<struct stat>> find_conflict(const folder_chain& chain,
+                                                   const file_name& name) const;
   /// False if the name has been taken meanwhile.
   result<bool> place(const stored_file& target) const;
   result<bool> link(int folder, const std::string& leaf) const;
 
   std::filesystem::path directory_;
   file_name name_;
-  clash how_ = clash::rename;
-  expiry_index* records_ = nullptr;
+  clash on_conflict_ = clash::rename;
+  expiry_index* expiries_ = nullptr;
   std::shared_ptr<const file_descriptor> file_;
   std::uint64_t size_ = 0;
   /// Its hidden name, on a file system that has no nameless files.
-  std::optional<placed_file> stand_in_;
+  std::optional<placed_file> hidden_file_;
 };
 
 }  // namespace eddy::artifacts

@@ -30,10 +30,10 @@ constexpr const char* index_migrations[] = {R"(
 )"};
 
 /// Under load, one sweep and its commit serve many requests.
-constexpr auto least_sweep_gap = 200ms;
+constexpr auto min_sweep_interval = 200ms;
 /// For what a process that shares the data directory has left behind.
-constexpr auto longest_sweep_gap = 60s;
-constexpr auto removal_retry_gap = 10min;
+constexpr auto max_sweep_interval = 60s;
+constexpr auto removal_retry_delay = 10min;
 
 }  // namespace
 
@@ -42,7 +42,7 @@ class expiry_index::table {
  public:
   struct row {
     std::int64_t id = 0;
-    moment expiry;
+    time_point expiry;
     std::int64_t owner = 0;
     stored_file file;
   };
@@ -54,25 +54,25 @@ class expiry_index::table {
     locks_ = file_descriptor{::open(locks.c_str(), O_RDWR | O_CLOEXEC)};
     std::random_device entropy;
     self_ = std::uniform_int_distribution<std::int64_t>{0, INT64_MAX / 2}(entropy);
-    auto reserve = byte_of(self_);
-    if (::fcntl(locks_.get(), F_OFD_SETLK, &reserve) != 0) {
+    auto owner_lock = byte_of(self_);
+    if (::fcntl(locks_.get(), F_OFD_SETLK, &owner_lock) != 0) {
       throw std::system_error{errno, std::generic_category(), "cannot lock " + locks.string()};
     }
   }
 
   /// Whether another process wrote it, which still lives and so sweeps for itself.
-  bool left_to_owner(const row& one) const {
+  bool has_other_live_owner(const row& one) const {
     auto probe = byte_of(one.owner);
     return ::fcntl(locks_.get(), F_OFD_GETLK, &probe) != 0 || probe.l_type != F_UNLCK;
   }
 
-  std::int64_t insert(const stored_file& file, moment expiry) {
+  std::int64_t insert(const stored_file& file, time_point expiry) {
     SQLite::Statement add{db_, "INSERT INTO expiring VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"};
     add.bind(1, ticks(expiry));
     add.bind(2, self_);
     add.bind(3, file.directory.native());
     add.bind(4, file.name.text());
-    add.bind(5, static_cast<std::int64_t>(file.own_folders));
+    add.bind(5, static_cast<std::int64_t>(file.created_folders));
     if (file.identity) {
       add.bind(6, file.identity->inode);
       add.bind(7, file.identity->size);
@@ -83,7 +83,7 @@ class expiry_index::table {
   }
 
   /// Some of those that have expired by `due`, in order, starting after `last`.
-  std::vector<row> expired(moment due, const row& last) {
+  std::vector<row> expired(time_point due, const row& last) {
     SQLite::Statement find{db_,
                            "SELECT * FROM expiring WHERE expires <= ? AND (expires, id) > (?, ?) "
                            "ORDER BY expires, id LIMIT 500"};
@@ -100,19 +100,20 @@ class expiry_index::table {
       if (!find.isColumnNull("inode")) {
         file.identity = {number("inode"), number("size"), number("modified")};
       }
-      rows.push_back({number("id"), moment{moment::duration{number("expires")}}, number("owner"),
-                      std::move(file)});
+      rows.push_back({number("id"), time_point{time_point::duration{number("expires")}},
+                      number("owner"), std::move(file)});
     }
     return rows;
   }
 
-  void settle(const std::vector<std::int64_t>& gone, const std::vector<std::int64_t>& stuck,
-              moment retry) {
+  void finish_sweep(const std::vector<std::int64_t>& removed_ids,
+                    const std::vector<std::int64_t>& failed_ids, time_point retry) {
     SQLite::Transaction change{db_, SQLite::TransactionBehavior::IMMEDIATE};
     SQLite::Statement forget{db_, "DELETE FROM expiring WHERE id = ?1"};
     SQLite::Statement postpone{db_, "UPDATE expiring SET expires = ?2 WHERE id = ?1"};
     postpone.bind(2, ticks(retry));
-    for (auto [statement, ids] : {std::pair{&forget, &gone}, std::pair{&postpone, &stuck}}) {
+    for (auto [statement, ids] :
+         {std::pair{&forget, &removed_ids}, std::pair{&postpone, &failed_ids}}) {
       for (const auto id : *ids) {
         statement->bind(1, id);
         statement->exec();
@@ -122,16 +123,16 @@ class expiry_index::table {
     change.commit();
   }
 
-  moment next_expiry(moment after) {
+  time_point next_expiry(time_point after) {
     SQLite::Statement find{db_,
                            "SELECT expires FROM expiring WHERE expires > ? ORDER BY 1 LIMIT 1"};
     find.bind(1, ticks(after));
-    return find.executeStep() ? moment{moment::duration{find.getColumn(0).getInt64()}}
-                              : moment::max();
+    return find.executeStep() ? time_point{time_point::duration{find.getColumn(0).getInt64()}}
+                              : time_point::max();
   }
 
  private:
-  static std::int64_t ticks(moment time) { return time.time_since_epoch().count(); }
+  static std::int64_t ticks(time_point time) { return time.time_since_epoch().count(); }
 
   static struct flock byte_of(std::int64_t owner) {
     return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = owner, .l_len = 1, .l_pid = 0};
@@ -164,12 +165,12 @@ expiry_index::~expiry_index() {
   sweeper_.join();
 }
 
-expiry_index::moment expiry_index::now() {
-  return std::chrono::floor<moment::duration>(std::chrono::system_clock::now());
+expiry_index::time_point expiry_index::now() {
+  return std::chrono::floor<time_point::duration>(std::chrono::system_clock::now());
 }
 
-result<expiry_index::lease> expiry_index::record(const stored_file& file, duration keep) {
-  const auto expiry = now() + std::chrono::ceil<moment::duration>(keep);
+result<expiry_index::lease> expiry_index::record(const stored_file& file, duration ttl) {
+  const auto expiry = now() + std::chrono::ceil<time_point::duration>(ttl);
   const auto refuse = [](fault kind, const std::exception& cause) {
     return fail(kind, std::string{"cannot record when the file expires: "} + cause.what());
   };
@@ -190,7 +191,7 @@ result<expiry_index::lease> expiry_index::record(const stored_file& file, durati
   }
 }
 
-void expiry_index::release(std::int64_t id, moment expiry) {
+void expiry_index::release(std::int64_t id, time_point expiry) {
   const std::lock_guard lock{mutex_};
   leased_.erase(id);
   if (expiry >= next_sweep_) return;
@@ -207,9 +208,9 @@ void expiry_index::sweep_until_stopped() {
   std::unique_lock lock{mutex_};
   for (;;) {
     const bool last = stopping_;
-    next_sweep_ = now() + longest_sweep_gap;
+    next_sweep_ = now() + max_sweep_interval;
     lock.unlock();
-    auto next_expiry = moment::max();
+    auto next_expiry = time_point::max();
     try {
       next_expiry = sweep();
     } catch (const std::exception& thrown) {
@@ -218,16 +219,16 @@ void expiry_index::sweep_until_stopped() {
     if (last) return;
     lock.lock();
     next_sweep_ = std::min(next_sweep_, next_expiry);
-    changed_.wait_for(lock, least_sweep_gap, [this] { return stopping_; });
-    while (!stopping_ && now() < next_sweep_) changed_.wait_until(lock, moment{next_sweep_});
+    changed_.wait_for(lock, min_sweep_interval, [this] { return stopping_; });
+    while (!stopping_ && now() < next_sweep_) changed_.wait_until(lock, time_point{next_sweep_});
   }
 }
 
-expiry_index::moment expiry_index::sweep() {
+expiry_index::time_point expiry_index::sweep() {
   std::unique_lock lock{table_mutex_};
   if (!table_) {
     if (std::error_code absent; !std::filesystem::exists(data_dir_ / index_file, absent)) {
-      return moment::max();
+      return time_point::max();
     }
     table_ = std::make_unique<table>(data_dir_);
   }
@@ -235,18 +236,18 @@ expiry_index::moment expiry_index::sweep() {
   for (auto rows = table_->expired(due, {}); !rows.empty();
        rows = table_->expired(due, rows.back())) {
     lock.unlock();
-    std::vector<std::int64_t> gone;
-    std::vector<std::int64_t> stuck;
+    std::vector<std::int64_t> removed_ids;
+    std::vector<std::int64_t> failed_ids;
     for (const auto& one : rows) {
-      if (is_leased(one.id) || table_->left_to_owner(one)) continue;
+      if (is_leased(one.id) || table_->has_other_live_owner(one)) continue;
       const auto removed = remove(one.file, true);
-      (removed ? gone : stuck).push_back(one.id);
+      (removed ? removed_ids : failed_ids).push_back(one.id);
       if (removed) continue;
       log::write(log::level::warn, "cannot remove an expired file",
                  {{"directory", one.file.directory.native()}, {"error", removed.error().summary}});
     }
     lock.lock();
-    table_->settle(gone, stuck, due + removal_retry_gap);
+    table_->finish_sweep(removed_ids, failed_ids, due + removal_retry_delay);
   }
   return table_->next_expiry(due);
 }

@@ -31,19 +31,19 @@ class expiry_index : public std::enable_shared_from_this<expiry_index> {
   ~expiry_index();
 
   /// Blocks until the record is on disk.
-  result<lease> record(const stored_file& file, duration keep);
+  result<lease> record(const stored_file& file, duration ttl);
 
  private:
-  using moment = std::chrono::sys_time<std::chrono::milliseconds>;
+  using time_point = std::chrono::sys_time<std::chrono::milliseconds>;
   class table;
 
-  static moment now();
+  static time_point now();
 
-  void release(std::int64_t id, moment expiry);
+  void release(std::int64_t id, time_point expiry);
   bool is_leased(std::int64_t id);
   void sweep_until_stopped();
   /// Returns when the next file expires.
-  moment sweep();
+  time_point sweep();
 
   std::filesystem::path data_dir_;
 
@@ -54,7 +54,7 @@ class expiry_index : public std::enable_shared_from_this<expiry_index> {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::set<std::int64_t> leased_;
-  moment next_sweep_;
+  time_point next_sweep_;
   bool stopping_ = false;
 
   std::thread sweeper_;

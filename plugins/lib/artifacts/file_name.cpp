@@ -36,7 +36,7 @@ std::string file_name::text() const {
   return path + leaf;
 }
 
-file_name file_name::variant() const {
+file_name file_name::with_random_suffix() const {
   thread_local std::mt19937 random{std::random_device{}()};
   constexpr std::size_t longest_extension = 16;
   const auto from = leaf.size() > longest_extension ? leaf.size() - longest_extension : 1;

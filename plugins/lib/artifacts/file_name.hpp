@@ -19,7 +19,7 @@ struct file_name {
   std::string text() const;
 
   /// With a random suffix before its extension.
-  file_name variant() const;
+  file_name with_random_suffix() const;
 };
 
 }  // namespace eddy::artifacts

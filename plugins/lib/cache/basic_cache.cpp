@@ -4,25 +4,25 @@ namespace eddy::caching {
 
 result<std::optional<std::string>> basic_cache::get(std::string_view key) const {
   // In this order, since a claim ends only after its item is stored.
-  if (auto claimed = claims_->content(key)) return claimed;
+  if (auto reserved = reservations_->content(key)) return reserved;
   return load(key);
 }
 
 result<void> basic_cache::set(std::string_view key, std::string_view content,
                               std::optional<duration> ttl) const {
   if (auto stored = store(key, content, ttl, true); !stored) return fail(stored.error());
-  claims_->revise(key, content, ttl);
+  reservations_->update(key, content, ttl);
   return {};
 }
 
 result<bool> basic_cache::add(std::string_view key, std::string_view content,
                               std::optional<duration> ttl) const {
-  if (claims_->content(key)) return false;
+  if (reservations_->content(key)) return false;
   return store(key, content, ttl, false);
 }
 
 result<void> basic_cache::remove(std::string_view key) const {
-  claims_->withdraw(key);
+  reservations_->cancel(key);
   return erase(key);
 }
 

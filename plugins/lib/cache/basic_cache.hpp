@@ -37,10 +37,10 @@ class basic_cache : public plugin::cache {
                              std::optional<duration> ttl, bool replace) const = 0;
   virtual result<void> erase(std::string_view key) const = 0;
 
-  reservation_table& claims() const { return *claims_; }
+  reservation_table& claims() const { return *reservations_; }
 
  private:
-  std::shared_ptr<reservation_table> claims_ = std::make_shared<reservation_table>();
+  std::shared_ptr<reservation_table> reservations_ = std::make_shared<reservation_table>();
 };
 
 inline const basic_cache& basic(const plugin::cache_ref& cache) {

@@ -9,7 +9,7 @@
 namespace eddy::caching {
 namespace {
 
-constexpr std::array cache_formats{R"(
+constexpr std::array cache_migrations{R"(
   CREATE TABLE cache_items (
     pipeline TEXT NOT NULL,
     label TEXT NOT NULL,
@@ -38,7 +38,7 @@ item_database::item_database(const std::filesystem::path& file, std::string pipe
                              std::string label)
     : pipeline_{std::move(pipeline)},
       label_{std::move(label)},
-      db_{store::open_database(file, cache_formats)},
+      db_{store::open_database(file, cache_migrations)},
       select_{db_,
               "SELECT content FROM cache_items WHERE pipeline = ?1 AND label = ?2 AND key = ?3 "
               "AND (expires_at IS NULL OR expires_at > ?4)"},
@@ -52,34 +52,34 @@ item_database::item_database(const std::filesystem::path& file, std::string pipe
 
 result<void> item_database::run(const basic_cache::calls& work) {
   if (runs_here()) return work();
-  result<void> ended;
+  result<void> status;
   {
     const std::lock_guard lock{queue_mutex_};
-    queue_.push_back({&work, &ended, [] {}});
+    queue_.push_back({&work, &status, [] {}});
   }
   // If another thread has taken the job, it is done by the time that this one gets its turn.
   run_queued();
-  return ended;
+  return status;
 }
 
 future<result<void>> item_database::run_from(scheduler& loop, const basic_cache::calls& work) {
-  result<void> ended;
+  result<void> status;
   const promise<void> done;
   {
     const std::lock_guard lock{queue_mutex_};
-    queue_.push_back({&work, &ended, [&] { loop.post([&done] { done.set(); }); }});
+    queue_.push_back({&work, &status, [&] { loop.post([&done] { done.set(); }); }});
     if (!std::exchange(runner_posted_, true)) {
       loop.blocking_pool().post([self = shared_from_this()] { self->run_queued(); });
     }
   }
   co_await done.get_future();
-  co_return ended;
+  co_return status;
 }
 
 bool item_database::runs_here() const { return running_work_of == this; }
 
 void item_database::run_queued() {
-  const std::lock_guard turn{turn_};
+  const std::lock_guard transaction_lock{transaction_mutex_};
   std::vector<job> jobs;
   {
     const std::lock_guard lock{queue_mutex_};
@@ -91,35 +91,36 @@ void item_database::run_queued() {
     commit(jobs);
   } catch (const std::exception& thrown) {
     const auto cause = fmt::format("the cache `{}` failed: {}", label_, thrown.what());
-    for (const auto& one : jobs) *one.ended = fail(fault::unavailable, cause);
+    for (const auto& one : jobs) *one.status = fail(fault::unavailable, cause);
     for (auto* statement : {&select_, &upsert_, &delete_, &sweep_}) statement->tryReset();
   }
-  writing_.reset();
+  transaction_.reset();
   running_work_of = nullptr;
   for (const auto& one : jobs) one.on_done();
 }
 
 void item_database::commit(std::vector<job>& jobs) {
-  for (const auto& one : jobs) *one.ended = (*one.work)();
-  if (!writing_) return;
+  for (const auto& one : jobs) *one.status = (*one.work)();
+  if (!transaction_) return;
   // Clearing out more than was written keeps up with any load, and never takes long.
-  constexpr std::int64_t least_swept = 64;
+  constexpr std::int64_t min_swept = 64;
   sweep_.reset();
   sweep_.bind(1, unix_milliseconds());
-  sweep_.bind(2, least_swept + (2 * writes_));
+  sweep_.bind(2, min_swept + (2 * writes_));
   if (sweep_.exec() != 0) db_.exec("PRAGMA incremental_vacuum(256)");
-  writing_->commit();
+  transaction_->commit();
 }
 
 void item_database::begin_write() {
-  if (!writing_) {
-    writing_.emplace(db_, SQLite::TransactionBehavior::IMMEDIATE);
+  if (!transaction_) {
+    transaction_.emplace(db_, SQLite::TransactionBehavior::IMMEDIATE);
     writes_ = 0;
   }
   ++writes_;
 }
 
-SQLite::Statement& item_database::about(SQLite::Statement& statement, std::string_view key) const {
+SQLite::Statement& item_database::bind_key(SQLite::Statement& statement,
+                                           std::string_view key) const {
   statement.reset();
   statement.bindNoCopy(1, pipeline_);
   statement.bindNoCopy(2, label_);
@@ -128,7 +129,7 @@ SQLite::Statement& item_database::about(SQLite::Statement& statement, std::strin
 }
 
 std::optional<std::string> item_database::load(std::string_view key) {
-  about(select_, key).bind(4, unix_milliseconds());
+  bind_key(select_, key).bind(4, unix_milliseconds());
   std::optional<std::string> content;
   if (select_.executeStep()) content = select_.getColumn(0).getString();
   // Until then, the read would keep the log from being emptied.
@@ -140,7 +141,7 @@ bool item_database::store(std::string_view key, std::string_view content,
                           std::optional<duration> ttl, bool replace) {
   begin_write();
   const auto now = unix_milliseconds();
-  about(upsert_, key).bind(4);
+  bind_key(upsert_, key).bind(4);
   if (ttl) upsert_.bind(4, now + in_milliseconds(*ttl));
   bind_bytes(upsert_, 5, content);
   upsert_.bind(6, replace ? 1 : 0);
@@ -150,7 +151,7 @@ bool item_database::store(std::string_view key, std::string_view content,
 
 void item_database::erase(std::string_view key) {
   begin_write();
-  about(delete_, key).exec();
+  bind_key(delete_, key).exec();
 }
 
 void item_database::erase_all() {

@@ -37,25 +37,25 @@ class item_database : public std::enable_shared_from_this<item_database> {
  private:
   struct job {
     const basic_cache::calls* work;
-    result<void>* ended;
+    result<void>* status;
     std::function<void()> on_done;
   };
 
   void run_queued();
   void commit(std::vector<job>& jobs);
   void begin_write();
-  SQLite::Statement& about(SQLite::Statement& statement, std::string_view key) const;
+  SQLite::Statement& bind_key(SQLite::Statement& statement, std::string_view key) const;
 
   std::string pipeline_;
   std::string label_;
   /// Held for a whole transaction. It guards what follows.
-  std::mutex turn_;
+  std::mutex transaction_mutex_;
   SQLite::Database db_;
   SQLite::Statement select_;
   SQLite::Statement upsert_;
   SQLite::Statement delete_;
   SQLite::Statement sweep_;
-  std::optional<SQLite::Transaction> writing_;
+  std::optional<SQLite::Transaction> transaction_;
   std::int64_t writes_ = 0;
 
   std::mutex queue_mutex_;

@@ -8,31 +8,31 @@
 namespace eddy::caching {
 namespace {
 
-std::size_t share_of(std::size_t whole, double ratio) {
+std::size_t fraction_of(std::size_t whole, double ratio) {
   return static_cast<std::size_t>(static_cast<double>(whole) * ratio);
 }
 
 }  // namespace
 
 bool recency_table::contains(std::string_view key) const {
-  const auto known = places_.find(key);
-  return known != places_.end() && known->second->in <= frequent;
+  const auto known = index_.find(key);
+  return known != index_.end() && known->second->in <= frequent;
 }
 
 const std::string* recency_table::find(std::string_view key) {
   if (!contains(key)) return nullptr;
-  const auto one = places_.at(key);
-  move(one, used_again());
+  const auto one = index_.at(key);
+  move(one, queue_after_hit());
   return &one->content;
 }
 
 void recency_table::put(std::string_view key, std::string_view content) {
-  const auto known = places_.find(key);
-  if (known == places_.end()) {
+  const auto known = index_.find(key);
+  if (known == index_.end()) {
     make_room();
     auto& newest = queues_[recent];
     newest.push_front({std::string{key}, std::string{content}, recent});
-    places_.emplace(newest.front().key, newest.begin());
+    index_.emplace(newest.front().key, newest.begin());
     bytes_ += cost_of(key, content);
   } else {
     const auto one = known->second;
@@ -42,17 +42,17 @@ void recency_table::put(std::string_view key, std::string_view content) {
     }
     bytes_ = bytes_ - one->content.size() + content.size();
     std::string{content}.swap(one->content);
-    move(one, used_again());
+    move(one, queue_after_hit());
   }
   trim_ghosts();
-  if (bytes_ > rules_.max_bytes) trim_bytes(places_.at(key));
+  if (bytes_ > policy_.max_bytes) trim_bytes(index_.at(key));
 }
 
 void recency_table::erase(std::string_view key) {
-  if (const auto known = places_.find(key); known != places_.end()) forget(known->second);
+  if (const auto known = index_.find(key); known != index_.end()) remove_entry(known->second);
 }
 
-void recency_table::move(place one, queue to) {
+void recency_table::move(position one, queue to) {
   queues_.at(to).splice(queues_.at(to).begin(), queues_.at(one->in), one);
   one->in = to;
 }
@@ -60,18 +60,19 @@ void recency_table::move(place one, queue to) {
 void recency_table::adapt(queue ghosts) {
   const auto others = size(ghosts == recent_ghosts ? frequent_ghosts : recent_ghosts);
   const auto step = std::max<std::size_t>(1, others / size(ghosts));
-  recent_target_ = ghosts == recent_ghosts ? std::min(rules_.cap, recent_target_ + step)
+  recent_target_ = ghosts == recent_ghosts ? std::min(policy_.cap, recent_target_ + step)
                                            : recent_target_ - std::min(step, recent_target_);
 }
 
 recency_table::queue recency_table::next_to_shrink() const {
-  const auto target = rules_.algorithm == eviction::arc ? recent_target_
-                                                        : share_of(rules_.cap, rules_.recent_ratio);
+  const auto target = policy_.algorithm == eviction::arc
+                          ? recent_target_
+                          : fraction_of(policy_.cap, policy_.recent_ratio);
   return size(recent) > target || size(frequent) == 0 ? recent : frequent;
 }
 
 void recency_table::make_room() {
-  if (size(recent) + size(frequent) < rules_.cap) return;
+  if (size(recent) + size(frequent) < policy_.cap) return;
   const auto from = next_to_shrink();
   const auto oldest = std::prev(queues_.at(from).end());
   bytes_ -= oldest->content.size();
@@ -79,30 +80,30 @@ void recency_table::make_room() {
   move(oldest, from == recent ? recent_ghosts : frequent_ghosts);
 }
 
-void recency_table::trim_bytes(place spared) {
+void recency_table::trim_bytes(position keep) {
   // `recent` goes first whatever its target, which counts items, so that a scan flushes no others.
   for (const auto from : {recent_ghosts, frequent_ghosts, recent, frequent}) {
     auto& entries = queues_.at(from);
-    while (bytes_ > rules_.max_bytes && !entries.empty() && &entries.back() != &*spared) {
-      forget(std::prev(entries.end()));
+    while (bytes_ > policy_.max_bytes && !entries.empty() && &entries.back() != &*keep) {
+      remove_entry(std::prev(entries.end()));
     }
   }
 }
 
 void recency_table::trim_ghosts() {
-  const auto trim = [this](queue ghosts, std::size_t most) {
-    while (size(ghosts) > most) forget(std::prev(queues_.at(ghosts).end()));
+  const auto trim = [this](queue ghosts, std::size_t max_size) {
+    while (size(ghosts) > max_size) remove_entry(std::prev(queues_.at(ghosts).end()));
   };
-  const bool adapts = rules_.algorithm == eviction::arc;
+  const bool adapts = policy_.algorithm == eviction::arc;
   const auto fixed =
-      rules_.algorithm == eviction::two_queues ? share_of(rules_.cap, rules_.ghost_ratio) : 0;
-  trim(recent_ghosts, adapts ? rules_.cap - recent_target_ : fixed);
+      policy_.algorithm == eviction::two_queues ? fraction_of(policy_.cap, policy_.ghost_ratio) : 0;
+  trim(recent_ghosts, adapts ? policy_.cap - recent_target_ : fixed);
   trim(frequent_ghosts, adapts ? recent_target_ : 0);
 }
 
-void recency_table::forget(place one) {
+void recency_table::remove_entry(position one) {
   bytes_ -= cost_of(one->key, one->content);
-  places_.erase(one->key);
+  index_.erase(one->key);
   queues_.at(one->in).erase(one);
 }
 

@@ -27,7 +27,7 @@ struct eviction_rules {
 /// border between the two kinds towards the one whose ghosts come back.
 class recency_table {
  public:
-  explicit recency_table(const eviction_rules& rules) : rules_{rules} {}
+  explicit recency_table(const eviction_rules& policy) : policy_{policy} {}
 
   /// Null if it is not there. Finding it counts as a use.
   const std::string* find(std::string_view key);
@@ -42,22 +42,24 @@ class recency_table {
     std::string content;
     queue in;
   };
-  using place = std::list<entry>::iterator;
+  using position = std::list<entry>::iterator;
 
   std::size_t size(queue of) const { return queues_.at(of).size(); }
-  queue used_again() const { return rules_.algorithm == eviction::standard ? recent : frequent; }
-  void move(place one, queue to);
+  queue queue_after_hit() const {
+    return policy_.algorithm == eviction::standard ? recent : frequent;
+  }
+  void move(position one, queue to);
   void adapt(queue ghosts);
   queue next_to_shrink() const;
   void make_room();
-  void trim_bytes(place spared);
+  void trim_bytes(position keep);
   void trim_ghosts();
-  void forget(place one);
+  void remove_entry(position one);
 
-  eviction_rules rules_;
+  eviction_rules policy_;
   /// The latest comes first.
   std::array<std::list<entry>, 4> queues_;
-  std::map<std::string_view, place> places_;
+  std::map<std::string_view, position> index_;
   /// The cost of all entries, ghosts included.
   std::size_t bytes_ = 0;
   /// For `arc`, the size that it aims at for `recent`.

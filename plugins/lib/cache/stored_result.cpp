@@ -12,10 +12,10 @@ namespace {
 constexpr std::string_view result_format = "eddy-cached 2\n";
 constexpr std::string_view bodies_format = "eddy-cached 1\n";
 
-constexpr char part_mark = 'p';
-constexpr char cleared_mark = 'c';
+constexpr char part_flag = 'p';
+constexpr char cleared_flag = 'c';
 
-struct foreign_item {};
+struct malformed_item {};
 struct holds_credential {};
 
 void append_field(std::string& out, std::string_view text) {
@@ -25,13 +25,13 @@ void append_field(std::string& out, std::string_view text) {
 template <class Number>
 Number stored_number(std::string_view text) {
   const auto number = number_from<Number>(text);
-  if (!number) throw foreign_item{};
+  if (!number) throw malformed_item{};
   return *number;
 }
 
 std::string_view take_field(std::string_view& rest) {
   const auto size = stored_number<std::size_t>(take_front(rest, rest.find(':')));
-  if (size >= rest.size()) throw foreign_item{};
+  if (size >= rest.size()) throw malformed_item{};
   return take_front(rest, size + 1).substr(1);
 }
 
@@ -56,7 +56,7 @@ value decode_value(std::string_view text) {
                      stored_number<std::int32_t>(take_field(text))};
   }
   auto document = json::parse(text, json::depth_ceiling);
-  if (kind != "j" || !document) throw foreign_item{};
+  if (kind != "j" || !document) throw malformed_item{};
   return std::move(*document);
 }
 
@@ -66,9 +66,10 @@ bool copies_credential(const meta_entry& entry, const metadata& before) {
   const auto text = to_text(entry.content);
   const auto is_source = [&](const meta_entry& old) {
     // A shorter text is within another by chance.
-    constexpr std::size_t telling = 8;
+    constexpr std::size_t min_substring_length = 8;
     const auto secret = old.credential ? old.content.text() : "";
-    if (std::min(secret.size(), text.size()) < telling) return !secret.empty() && secret == text;
+    if (std::min(secret.size(), text.size()) < min_substring_length)
+      return !secret.empty() && secret == text;
     return find_text(text, secret) != std::string::npos ||
            find_text(secret, text) != std::string::npos;
   };
@@ -114,7 +115,7 @@ void apply_changes(std::string_view changes, metadata& keys) {
       continue;
     }
     const auto source = static_cast<meta_source>(stored_number<std::uint8_t>(take_field(state)));
-    if (source > meta_source::cookie) throw foreign_item{};
+    if (source > meta_source::cookie) throw malformed_item{};
     auto content = decode_value(take_field(state));
     value::array repeats;
     while (!state.empty()) repeats.push_back(decode_value(take_field(state)));
@@ -141,10 +142,10 @@ void append_messages(std::string& out, const batch& messages, const metadata& be
     append_field(out, body.content_type);
     append_field(out, body.content_encoding);
     append_field(out, body.bytes);
-    std::string marks;
-    if (one.is_part) marks += part_mark;
-    if (was_cleared(before, one.meta)) marks += cleared_mark;
-    append_field(out, marks);
+    std::string flags;
+    if (one.is_part) flags += part_flag;
+    if (was_cleared(before, one.meta)) flags += cleared_flag;
+    append_field(out, flags);
     append_field(out, encode_changes(before, one.meta));
   }
 }
@@ -162,9 +163,9 @@ batch decode_messages(std::string_view stored, const message& subject, bool only
     // Whatever is wrong with this body, it is not the one that this caller sent.
     copy.rewritten = copy.from_service = true;
     if (only_bodies) continue;
-    const auto marks = take_field(stored);
-    copy.is_part &= marks.find(part_mark) != std::string_view::npos;
-    if (marks.find(cleared_mark) != std::string_view::npos) copy.meta.replace({});
+    const auto flags = take_field(stored);
+    copy.is_part &= flags.find(part_flag) != std::string_view::npos;
+    if (flags.find(cleared_flag) != std::string_view::npos) copy.meta.replace({});
     apply_changes(take_field(stored), copy.meta);
   }
   return made;
@@ -190,12 +191,12 @@ result<cached_result> decode_result(std::string_view stored, const message& subj
   try {
     const auto format = take_front(stored, result_format.size());
     if (format == bodies_format) return cached_result{decode_messages(stored, subject, true)};
-    if (format != result_format) throw foreign_item{};
+    if (format != result_format) throw malformed_item{};
     const auto reply = take_field(stored);
     cached_result found{decode_messages(stored, subject, false)};
     if (!reply.empty()) found.response = decode_messages(reply, subject, false);
     return found;
-  } catch (const foreign_item&) {
+  } catch (const malformed_item&) {
     return fail(fault::processing, "the key holds something that `cached` did not store");
   }
 }

@@ -39,15 +39,15 @@ detached file_writer::write_waiting() {
   writing_ = false;
 }
 
-result<void> file_writer::check_paths(const job& one, std::set<std::string_view>& passed) const {
+result<void> file_writer::check_paths(const job& one, std::set<std::string_view>& checked) const {
   for (const auto& [path, content, computed_from] : one.records) {
-    if (computed_from == std::string::npos || passed.contains(path)) continue;
+    if (computed_from == std::string::npos || checked.contains(path)) continue;
     // After a folder, more slashes do not name the root.
     const auto rest = computed_from == 0 ? 0 : path.find_first_not_of('/', computed_from);
     const auto place =
         confine_path(path.substr(0, computed_from), path.substr(rest), format_.roots);
     if (!place) return fail(place.error());
-    passed.insert(path);
+    checked.insert(path);
   }
   return {};
 }
@@ -59,9 +59,9 @@ std::vector<result<void>> file_writer::write_group(const std::vector<job>& group
   };
   std::map<std::string_view, file_part> files;
   std::vector<result<void>> results(group.size());
-  std::set<std::string_view> passed;
+  std::set<std::string_view> checked;
   for (std::size_t i = 0; i < group.size(); ++i) {
-    results[i] = check_paths(group[i], passed);
+    results[i] = check_paths(group[i], checked);
     if (!results[i]) continue;
     for (const auto& [path, content, computed_from] : group[i].records) {
       // A file has nowhere to keep a Content-Encoding, so that is undone.

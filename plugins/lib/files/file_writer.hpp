@@ -62,8 +62,8 @@ class file_writer {
   };
 
   detached write_waiting();
-  /// Fails if a computed path leaves its place. `passed` has the paths known not to.
-  result<void> check_paths(const job& one, std::set<std::string_view>& passed) const;
+  /// Fails if a computed path leaves its place. `checked` has the paths known not to.
+  result<void> check_paths(const job& one, std::set<std::string_view>& checked) const;
   std::vector<result<void>> write_group(const std::vector<job>& group) const;
 
   scheduler* home_;

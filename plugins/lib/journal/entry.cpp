@@ -10,16 +10,16 @@
 namespace eddy::journal {
 namespace {
 
-enum mark : std::uint8_t {
-  rewritten_mark = 1,
-  from_service_mark = 2,
-  part_mark = 4,
-  edited_mark = 8,
-  errored_mark = 16,
-  routed_mark = 32,
-  tombstone_mark = 64,
+enum message_flag : std::uint8_t {
+  rewritten_flag = 1,
+  from_service_flag = 2,
+  part_flag = 4,
+  edited_flag = 8,
+  errored_flag = 16,
+  routed_flag = 32,
+  tombstone_flag = 64,
   /// The metadata has the form of version 2: with repeats, withheld keys and suppressed headers.
-  extended_mark = 128,
+  extended_flag = 128,
 };
 enum class stored_kind : std::uint8_t { string, bytes, timestamp, json };
 
@@ -183,10 +183,10 @@ std::vector<meta_entry> decode_keys(entry_reader& in, bool with_repeats) {
   return entries;
 }
 
-metadata decode_metadata(entry_reader& in, std::uint64_t marks,
+metadata decode_metadata(entry_reader& in, std::uint64_t flags,
                          const std::shared_ptr<const exchange>& origin) {
-  const bool edited = (marks & edited_mark) != 0;
-  if ((marks & extended_mark) == 0) return {origin, decode_keys(in, false), edited};
+  const bool edited = (flags & edited_flag) != 0;
+  if ((flags & extended_flag) == 0) return {origin, decode_keys(in, false), edited};
   auto entries = decode_keys(in, true);
   metadata keys{origin, std::move(entries), edited, decode_keys(in, true)};
   keys.suppress_headers(static_cast<std::uint8_t>(in.number(0xff)));
@@ -202,11 +202,13 @@ bool was_tombstone(const message& one) {
 
 void encode_message(const message& one, entry_writer& out) {
   const auto& body = *one.body();
-  const auto marked = [](bool condition, mark bit) { return condition ? unsigned{bit} : 0U; };
-  out.number(marked(one.rewritten, rewritten_mark) | marked(one.from_service, from_service_mark) |
-             marked(one.is_part, part_mark) | marked(one.meta.edited(), edited_mark) |
-             marked(one.error != nullptr, errored_mark) | marked(one.error_routed, routed_mark) |
-             marked(body.tombstone, tombstone_mark) | extended_mark);
+  const auto flag_if = [](bool condition, message_flag bit) {
+    return condition ? unsigned{bit} : 0U;
+  };
+  out.number(flag_if(one.rewritten, rewritten_flag) | flag_if(one.from_service, from_service_flag) |
+             flag_if(one.is_part, part_flag) | flag_if(one.meta.edited(), edited_flag) |
+             flag_if(one.error != nullptr, errored_flag) | flag_if(one.error_routed, routed_flag) |
+             flag_if(body.tombstone, tombstone_flag) | extended_flag);
   if (one.error) {
     // The whole reason may quote what a redaction has removed since.
     out.number(static_cast<std::uint64_t>(one.error->kind));
@@ -222,23 +224,23 @@ void encode_message(const message& one, entry_writer& out) {
 }
 
 message decode_message(entry_reader& in, const std::shared_ptr<const exchange>& origin) {
-  const auto marks = in.number();
+  const auto flags = in.number();
   message one{std::shared_ptr<const payload>{}, metadata{}};
-  one.rewritten = (marks & rewritten_mark) != 0;
-  one.from_service = (marks & from_service_mark) != 0;
-  one.is_part = (marks & part_mark) != 0;
-  one.error_routed = (marks & routed_mark) != 0;
-  if ((marks & errored_mark) != 0) {
+  one.rewritten = (flags & rewritten_flag) != 0;
+  one.from_service = (flags & from_service_flag) != 0;
+  one.is_part = (flags & part_flag) != 0;
+  one.error_routed = (flags & routed_flag) != 0;
+  if ((flags & errored_flag) != 0) {
     one.error = std::make_shared<const error>(error{static_cast<fault>(in.number(7)), in.string()});
   }
   if (one.is_part) one.part_headers = std::make_shared<const header_block>(in.headers());
-  one.meta = decode_metadata(in, marks, origin);
+  one.meta = decode_metadata(in, flags, origin);
   const auto body = std::make_shared<payload>();
   body->content_type = in.text();
   body->content_encoding = in.text();
   body->bytes = in.text();
   body->tombstone =
-      (marks & extended_mark) != 0 ? (marks & tombstone_mark) != 0 : was_tombstone(one);
+      (flags & extended_flag) != 0 ? (flags & tombstone_flag) != 0 : was_tombstone(one);
   body->memory = origin->policy->memory->bodies.take(body->bytes.size());
   one.set_body(body);
   return one;
@@ -250,9 +252,9 @@ static_assert(static_cast<int>(fault::timeout) == 7 && static_cast<int>(meta_sou
 }  // namespace
 
 std::string encode(const delivery& job, bool keep_target) {
-  constexpr std::size_t usual_head = 768;
+  constexpr std::size_t typical_overhead = 768;
   entry_writer out;
-  out.bytes.reserve(job.messages.front().body()->bytes.size() + usual_head);
+  out.bytes.reserve(job.messages.front().body()->bytes.size() + typical_overhead);
   out.number(job.origin->from == sender::input ? 1 : 0);
   std::string last_origin;
   for (const auto& one : job.messages) {

@@ -26,7 +26,7 @@ const config::node* field_of(const graph_node& node, std::string_view name) {
 }
 
 /// One spelling for a tree, whatever the order of its keys and its labels.
-void spell(const config::node& tree, std::string& out) {
+void append_canonical(const config::node& tree, std::string& out) {
   std::vector<const config::node*> children;
   for (const auto& child : tree.children) {
     if (child.key != "label") children.push_back(&child);
@@ -34,7 +34,7 @@ void spell(const config::node& tree, std::string& out) {
   if (tree.is_map()) std::ranges::sort(children, {}, &config::node::key);
   const std::string_view text = tree.is_scalar() ? std::string_view{tree.text} : "";
   out += fmt::format("{}:{}{}:{}(", tree.key.size(), tree.key, text.size(), text);
-  for (const auto* child : children) spell(*child, out);
+  for (const auto* child : children) append_canonical(*child, out);
   out += ')';
 }
 
@@ -53,11 +53,11 @@ std::string digest_of_each(const nodes& all) {
     if (node->source == nullptr) continue;
     text += node->source->imported;
     if (node->as<Kind>() != nullptr) {
-      spell(node->source->written, text);
+      append_canonical(node->source->written, text);
       continue;
     }
     for (const auto* name : {"metadata", "payload"}) {
-      if (const auto* filter = field_of(*node, name)) spell(*filter, text);
+      if (const auto* filter = field_of(*node, name)) append_canonical(*filter, text);
     }
   }
   return digest_of(text);
@@ -72,13 +72,13 @@ std::string digest_of_destinations(const nodes& all) {
     if (!routes && !plugin::is_destination(*sink)) continue;
     text += node->id->type;
     for (const auto name : address_fields) {
-      if (const auto* address = field_of(*node, name)) spell(*address, text);
+      if (const auto* address = field_of(*node, name)) append_canonical(*address, text);
     }
   }
   return digest_of(text);
 }
 
-store::queue_identity claim_alone(const graph_node& here) {
+store::queue_identity base_identity(const graph_node& here) {
   const auto after = here.downstream();
   store::queue_identity own{.component = here.id->label,
                             .before = digest_of_each<plugin::processor>(here.upstream()),
@@ -110,14 +110,14 @@ std::vector<std::string> keys_named_by(const graph_node& node) {
 }  // namespace
 
 store::queue_identity identity_of(const graph_node& here, const plugin::lint_context& found) {
-  auto own = claim_alone(here);
-  const auto is_twin = [&](const graph_node* other) {
+  auto own = base_identity(here);
+  const auto collides = [&](const graph_node* other) {
     if (other->prototype == here.prototype || other->id->type != here.id->type) return false;
-    const auto theirs = claim_alone(*other);
+    const auto theirs = base_identity(*other);
     return theirs.component == own.component && theirs.route != own.route;
   };
   // Two that send to one address in different ways must never take each other's entries.
-  if (!own.named && std::ranges::any_of(found.nodes, is_twin)) {
+  if (!own.named && std::ranges::any_of(found.nodes, collides)) {
     own.component += '-' + own.route.substr(0, 8);
   }
   return own;
@@ -146,7 +146,7 @@ void check_credentials(const graph_node& here, plugin::lint_context& found) {
   }
 }
 
-bool precedes_forwarding(const graph_node& here) {
+bool downstream_forwards_request(const graph_node& here) {
   return std::ranges::any_of(here.downstream(), forwards);
 }
 

@@ -14,7 +14,7 @@ store::queue_identity identity_of(const plugin::graph_node& here,
 void check_credentials(const plugin::graph_node& here, plugin::lint_context& found);
 
 /// Whether the caller's path and query are sent on from after `here`.
-bool precedes_forwarding(const plugin::graph_node& here);
+bool downstream_forwards_request(const plugin::graph_node& here);
 
 /// Whether what follows `here` waits for each message in turn, unless they are in different lanes.
 bool precedes_waiting(const plugin::graph_node& here);

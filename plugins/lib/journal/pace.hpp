@@ -10,14 +10,14 @@ namespace eddy::journal {
 class pace {
  public:
   pace() = default;
-  explicit pace(bool precedes_waiting) : side_by_side_{precedes_waiting} {}
+  explicit pace(bool precedes_waiting) : concurrent_{precedes_waiting} {}
 
-  std::size_t window() const { return side_by_side_ ? 64 : 1024; }
+  std::size_t window() const { return concurrent_ ? 64 : 1024; }
 
-  std::uint64_t next_lane(bool ordered) { return side_by_side_ && !ordered ? ++last_lane_ : 0; }
+  std::uint64_t next_lane(bool ordered) { return concurrent_ && !ordered ? ++last_lane_ : 0; }
 
  private:
-  bool side_by_side_ = false;
+  bool concurrent_ = false;
   /// Far from those of the inputs, whose deliveries may pass the same actors.
   std::uint64_t last_lane_ = std::uint64_t{1} << 62U;
 };

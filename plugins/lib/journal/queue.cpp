@@ -10,16 +10,16 @@ void queue::identify(const plugin::graph_node& here, plugin::lint_context& found
                      const std::filesystem::path& file) const {
   auto& channel = *state_->channel;
   channel.identity = identity_of(here, found);
-  channel.occasional = here.as<plugin::input>() != nullptr;
+  channel.set_aside_only = here.as<plugin::input>() != nullptr;
   if (!file.empty() && !channel.identity.named) {
     channel.identity.component = here.id->type;
     channel.identity.named = true;
   }
   // An input's entries have passed nothing yet, so no edit can make them skip a processor.
-  if (channel.occasional) channel.identity.after = channel.identity.before;
+  if (channel.set_aside_only) channel.identity.after = channel.identity.before;
   state_->file = file;
-  state_->keeps_target = precedes_forwarding(here);
-  state_->pace = pace{precedes_waiting(here)};
+  state_->keeps_target = downstream_forwards_request(here);
+  state_->lanes = pace{precedes_waiting(here)};
   check_credentials(here, found);
 }
 
@@ -28,7 +28,7 @@ plugin::input_plan queue::reader() const {
 }
 
 std::optional<error> queue::storage_full() const {
-  const char* reason = state_->channel->fullness;
+  const char* reason = state_->channel->full_reason;
   if (reason == nullptr) return std::nullopt;
   return error{fault::unavailable, reason};
 }
@@ -41,7 +41,7 @@ future<result<void>> queue::set_aside(const delivery& job, const error& cause,
                                       const plugin::host& here) const {
   auto storing = store(job, stored_error(cause), here);
   auto stored = co_await storing;
-  if (stored) note_set_aside(cause, *job.origin, here);
+  if (stored) log_set_aside(cause, *job.origin, here);
   co_return stored;
 }
 
@@ -64,9 +64,9 @@ const std::string& stored_error(const error& cause) {
   return cause.kind == fault::refused ? cause.reason() : cause.summary;
 }
 
-void note_set_aside(const error& cause, const exchange& about, const plugin::host& here) {
+void log_set_aside(const error& cause, const exchange& origin, const plugin::host& here) {
   here.log(log::level::error, "moving a message aside in the journal; see `eddy journal list`",
-           &about, {{"error", cause.summary}});
+           &origin, {{"error", cause.summary}});
 }
 
 }  // namespace eddy::journal

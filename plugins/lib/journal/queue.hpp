@@ -17,7 +17,7 @@ struct queue_state {
   /// Empty for the journal of the data directory.
   std::filesystem::path file;
   bool keeps_target = false;
-  journal::pace pace;
+  journal::pace lanes;
   store::journal::channel_ref channel = std::make_shared<store::channel>();
   /// Set before the pipeline starts.
   store::journal* store = nullptr;
@@ -53,6 +53,6 @@ class queue {
 /// What an entry that is set aside keeps of its failure. A refusal has the service's own words.
 const std::string& stored_error(const error& cause);
 
-void note_set_aside(const error& cause, const exchange& about, const plugin::host& here);
+void log_set_aside(const error& cause, const exchange& origin, const plugin::host& here);
 
 }  // namespace eddy::journal

@@ -26,8 +26,8 @@ future<void> reader::acquire(const plugin::host& here) {
   auto& channel = *state_->channel;
   channel.identity.pipeline = pipeline.name;
   if (pipeline.test_observer) {
-    std::random_device chance;
-    channel.identity.confine_to_test(fmt::format("{:08x}{:08x}", chance(), chance()));
+    std::random_device entropy;
+    channel.identity.isolate_for_test(fmt::format("{:08x}{:08x}", entropy(), entropy()));
   }
   channel.deployment = &pipeline;
   channel.max_bytes = static_cast<std::int64_t>(std::min<std::uint64_t>(
@@ -42,7 +42,8 @@ future<void> reader::acquire(const plugin::host& here) {
   auto joining = journal->join(state_->channel, here.loop);
   if (const auto joined = co_await joining; !joined)
     throw std::runtime_error{joined.error().summary};
-  membership_ = {nullptr, [journal, user = state_->channel](void*) { journal->abandon(user); }};
+  leave_guard_ = {nullptr,
+                  [journal, chan = state_->channel](void*) { journal->leave_nowait(chan); }};
   // That of the data directory is audited once all of its components have joined.
   if (!state_->file.empty() && !pipeline.test_observer)
     journal->audit(here.meter(store::unclaimed_entries));
@@ -73,8 +74,8 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
     try {
       auto stored = co_await compute(here.loop, entry.content.size() > small_body_bytes,
                                      [&] { return decode(entry.content, origin); });
-      origin->lane = state_->pace.next_lane(stored.ordered);
-      lent_.emplace(origin->receipt, lease);
+      origin->lane = state_->lanes.next_lane(stored.ordered);
+      in_flight_.emplace(origin->receipt, lease);
       co_return std::move(stored.messages);
     } catch (const std::logic_error& damage) {
       origin->request.reset();
@@ -84,19 +85,19 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
 }
 
 future<void> reader::acknowledge(delivery job, outcome ended, const plugin::host& here) {
-  end_lease(lent_.extract(job.origin->receipt).mapped(), ended.failure, *job.origin, here);
+  end_lease(in_flight_.extract(job.origin->receipt).mapped(), ended.failure, *job.origin, here);
   co_return;
 }
 
 void reader::end_lease(store::lease_end ended, const std::optional<error>& failure,
-                       const exchange& about, const plugin::host& here) const {
-  using fate = store::lease_end::fate;
+                       const exchange& origin, const plugin::host& here) const {
+  using disposition = store::lease_end::disposition;
   // A test has reported its failure, and its message is not to be sent again.
   if (failure && !failure->set_aside && !here.pipeline.test_observer) {
-    ended.how = failure->permanent() ? fate::set_aside : fate::returned;
+    ended.how = failure->permanent() ? disposition::set_aside : disposition::returned;
     ended.failure = stored_error(*failure);
   }
-  if (ended.how == fate::set_aside) note_set_aside(*failure, about, here);
+  if (ended.how == disposition::set_aside) log_set_aside(*failure, origin, here);
   state_->store->end_lease(std::move(ended));
 }
 

@@ -15,7 +15,7 @@ class reader final : public plugin::source {
   explicit reader(std::shared_ptr<queue_state> state) : state_{std::move(state)} {}
 
   future<void> acquire(const plugin::host& here) override;
-  std::size_t window() const override { return state_->pace.window(); }
+  std::size_t window() const override { return state_->lanes.window(); }
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& here) override;
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override;
@@ -24,15 +24,15 @@ class reader final : public plugin::source {
   future<void> close(const plugin::host& here) override;
 
  private:
-  void end_lease(store::lease_end ended, const std::optional<error>& failure, const exchange& about,
-                 const plugin::host& here) const;
+  void end_lease(store::lease_end ended, const std::optional<error>& failure,
+                 const exchange& origin, const plugin::host& here) const;
 
   std::shared_ptr<queue_state> state_;
   /// Leaves the journal when it ends, in case the pipeline never starts.
-  std::shared_ptr<void> membership_;
+  std::shared_ptr<void> leave_guard_;
   std::deque<store::lease> ready_;
   /// By the entry's ID.
-  std::unordered_map<std::uint64_t, store::lease_end> lent_;
+  std::unordered_map<std::uint64_t, store::lease_end> in_flight_;
 };
 
 }  // namespace eddy::journal

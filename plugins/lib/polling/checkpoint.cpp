@@ -28,17 +28,17 @@ std::uint64_t checkpoint::add_page(std::size_t records, value cursor) {
     pages_.rbegin()->second.cursor = std::move(cursor);
   } else {
     pages_.emplace(++pages_seen_, page_state{records, std::move(cursor)});
-    pass_settled_pages();
+    advance();
   }
   return pages_seen_;
 }
 
 void checkpoint::settle(std::uint64_t page) {
   --pages_.at(page).unsettled;
-  pass_settled_pages();
+  advance();
 }
 
-void checkpoint::pass_settled_pages() {
+void checkpoint::advance() {
   while (!pages_.empty() && pages_.begin()->second.unsettled == 0) {
     reached_ = std::move(pages_.begin()->second.cursor);
     pages_.erase(pages_.begin());

@@ -33,7 +33,7 @@ class checkpoint {
     value cursor;
   };
 
-  void pass_settled_pages();
+  void advance();
 
   const plugin::host* here_;
   store::versioned_file file_;

@@ -20,10 +20,10 @@ void fetching_source::open(const plugin::host& here) {
   // `fetch` has retries of its own, which are logged and heed Retry-After.
   if (!retries) retries = 0;
   if (!timeout) timeout = 5s;
-  own_ = std::make_shared<exchange>();
-  own_->policy = here.pipeline.policy;
-  gaps_.emplace(std::max<duration>(retry_period, 10ms),
-                std::max<duration>(max_retry_backoff, 10ms));
+  exchange_ = std::make_shared<exchange>();
+  exchange_->policy = here.pipeline.policy;
+  backoff_.emplace(std::max<duration>(retry_period, 10ms),
+                   std::max<duration>(max_retry_backoff, 10ms));
   failures_ = here.meter(fetch_failures);
   // The first request has no cursor or answer to read, and `?after=null` would name a wrong one.
   url.omit_nulls();
@@ -32,11 +32,11 @@ void fetching_source::open(const plugin::host& here) {
   connect(here);
 }
 
-void fetching_source::stop() { own_->caller_gone.fire(); }
+void fetching_source::stop() { exchange_->caller_gone.fire(); }
 
 future<std::optional<message>> fetching_source::fetch(message subject, const plugin::host& here,
                                                       bool streams) {
-  subject.meta.rebind(own_);
+  subject.meta.rebind(exchange_);
   const batch request{std::move(subject)};
   while (!stopped()) {
     if (clock::now() < next_call_) {
@@ -47,9 +47,9 @@ future<std::optional<message>> fetching_source::fetch(message subject, const plu
     next_call_ = from_now(least_gap);
     if (!called.failure) {
       auto reading = to_message(std::move(*called.answer), here, streams);
-      auto answer = co_await reading;
-      if (answer) co_return std::move(*answer);
-      called = {std::move(answer.error())};
+      auto fetched = co_await reading;
+      if (fetched) co_return std::move(*fetched);
+      called = {std::move(fetched.error())};
     }
     called.answer.reset();
     auto waiting = back_off(std::move(*called.failure), here);
@@ -58,18 +58,19 @@ future<std::optional<message>> fetching_source::fetch(message subject, const plu
   co_return std::nullopt;
 }
 
-future<result<message>> fetching_source::to_message(response answer, const plugin::host& here,
+future<result<message>> fetching_source::to_message(response fetched, const plugin::host& here,
                                                     bool streams) {
-  if (const auto arriving = answer.body()->stream; arriving && !streams) {
+  if (const auto arriving = fetched.body()->stream; arriving && !streams) {
     const cancellation::watch stop_reading{stopping(), [&] { arriving->abort(); }};
-    auto collecting = collect_answer(answer.body(), *own_->policy, here.loop, from_now(*timeout));
+    auto collecting =
+        collect_answer(fetched.body(), *exchange_->policy, here.loop, from_now(*timeout));
     auto whole = co_await collecting;
     if (!whole) co_return fail(std::move(whole.error()));
-    answer.messages.front().set_body(std::move(*whole));
+    fetched.messages.front().set_body(std::move(*whole));
   }
-  message made{answer.body(), own_keys()};
+  message made{fetched.body(), own_keys()};
   made.from_service = true;
-  record_answer(answer, made.meta);
+  record_answer(fetched, made.meta);
   co_return made;
 }
 
@@ -78,7 +79,7 @@ future<void> fetching_source::back_off(error cause, const plugin::host& here) {
   failures_.add();
   here.log(log::level::error, "fetch failed; it will be tried again", nullptr,
            {{"error", cause.summary}});
-  co_await sleep_until(from_now(std::max<duration>(gaps_->next(), cause.retry_after)), here);
+  co_await sleep_until(from_now(std::max<duration>(backoff_->next(), cause.retry_after)), here);
 }
 
 future<void> fetching_source::sleep_until(instant due, const plugin::host& here) const {

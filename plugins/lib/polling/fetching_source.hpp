@@ -24,11 +24,11 @@ class fetching_source : public plugin::source, public http::client {
   void stop() override;
 
  protected:
-  bool stopped() const { return own_->caller_gone.fired(); }
-  const cancellation& stopping() const { return own_->caller_gone; }
+  bool stopped() const { return exchange_->caller_gone.fired(); }
+  const cancellation& stopping() const { return exchange_->caller_gone; }
 
   /// Keys for a message that has not entered the pipeline.
-  eddy::metadata own_keys() const { return eddy::metadata{own_}; }
+  eddy::metadata own_keys() const { return eddy::metadata{exchange_}; }
 
   /// Asks until the service gives a good answer, and makes that a message. Nothing once stopped.
   /// The request's interpolations read `subject`. With `streams`, the body may still be arriving.
@@ -37,7 +37,7 @@ class fetching_source : public plugin::source, public http::client {
 
   /// Reports a failure and waits, longer for each one since `recovered`, or as the service asks.
   future<void> back_off(error cause, const plugin::host& here);
-  void recovered() { gaps_->reset(); }
+  void recovered() { backoff_->reset(); }
 
   /// Ends early once stopped.
   future<void> sleep_until(instant due, const plugin::host& here) const;
@@ -46,11 +46,11 @@ class fetching_source : public plugin::source, public http::client {
   duration least_gap{};
 
  private:
-  future<result<message>> to_message(response answer, const plugin::host& here, bool streams);
+  future<result<message>> to_message(response fetched, const plugin::host& here, bool streams);
 
   /// That of the requests. It is abandoned on `stop`.
-  std::shared_ptr<exchange> own_;
-  std::optional<backoff> gaps_;
+  std::shared_ptr<exchange> exchange_;
+  std::optional<backoff> backoff_;
   instant next_call_;
   metrics::meter failures_;
 };

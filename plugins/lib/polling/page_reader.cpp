@@ -23,28 +23,28 @@ void page_reader::describe(config::spec<page_reader>& spec) {
       .not_empty();
 }
 
-result<page> page_reader::read_page(message answer, const value& asked_with) const {
+result<page> page_reader::read_page(message fetched, const value& request_cursor) const {
   page found;
-  if (answer.body()->bytes.empty()) return found;
-  answer.meta.set("cursor", asked_with);
+  if (fetched.body()->bytes.empty()) return found;
+  fetched.meta.set("cursor", request_cursor);
 
   if (cursor) {
     // As it would be after a restart: a timestamp, for one, is stored as text.
-    const auto next = cursor->query({&answer, 1}, 0).and_then([](const value& made) {
+    const auto next = cursor->query({&fetched, 1}, 0).and_then([](const value& made) {
       return json::parse(made.is_bytes() ? json::write(made.text()) : json::write(made),
                          json::depth_ceiling);
     });
     if (!next) return bad_page("cursor", next.error().summary);
-    if (*next != value{""} && to_text(*next) != to_text(asked_with)) found.next_cursor = *next;
+    if (*next != value{""} && to_text(*next) != to_text(request_cursor)) found.next_cursor = *next;
   }
 
   if (!records) {
-    const auto whole = answer.json();
+    const auto whole = fetched.json();
     if (!whole) return bad_page("the answer", whole.error().summary);
     found.records = (*whole)->is_array() ? **whole : value{value::array{**whole}};
     return found;
   }
-  auto listed = records->query({&answer, 1}, 0);
+  auto listed = records->query({&fetched, 1}, 0);
   if (!listed) return bad_page("records", listed.error().summary);
   if (listed->is_array()) {
     found.records = std::move(*listed);

@@ -21,8 +21,8 @@ struct page_reader {
 
   static void describe(config::spec<page_reader>& spec);
 
-  /// `asked_with` is the cursor of the request. An error quotes nothing in its summary.
-  result<page> read_page(message answer, const value& asked_with) const;
+  /// `request_cursor` is the cursor of the request. An error quotes nothing in its summary.
+  result<page> read_page(message fetched, const value& request_cursor) const;
 };
 
 }  // namespace eddy::polling

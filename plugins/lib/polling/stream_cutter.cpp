@@ -11,12 +11,13 @@ namespace eddy::polling {
 namespace {
 
 /// How often to look whether the scanner has caught up.
-constexpr duration pipe_patience = std::chrono::milliseconds{10};
+constexpr duration pipe_poll_interval = std::chrono::milliseconds{10};
 
 }  // namespace
 
-stream_cutter::stream_cutter(std::shared_ptr<const payload> body, const scanning::recipe& how,
-                             const limits& bounds, scheduler& loop)
+stream_cutter::stream_cutter(std::shared_ptr<const payload> body,
+                             const scanning::scan_config& settings, const limits& bounds,
+                             scheduler& loop)
     : body_{std::move(body)}, loop_{loop} {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) != 0) {
@@ -24,14 +25,14 @@ stream_cutter::stream_cutter(std::shared_ptr<const payload> body, const scanning
   }
   read_end_ = file_descriptor{ends[0]};
   write_end_ = file_descriptor{ends[1]};
-  cutting_.emplace(source_.emplace(read_end_.get()), how, bounds, "the answer");
-  cutting_->read_as(body_->content_type, body_->content_encoding);
+  scan_.emplace(source_.emplace(read_end_.get()), settings, bounds, "the answer");
+  scan_->read_as(body_->content_type, body_->content_encoding);
   feeding_ = feed();
 }
 
 future<result<std::deque<scanning::record_group>>> stream_cutter::take(executor& thread) {
-  auto groups = co_await offload{loop_, &thread, [&] { return cutting_->take(stop_); }};
-  if (groups && groups->empty() && broke_off_) co_return fail(*broke_off_);
+  auto groups = co_await offload{loop_, &thread, [&] { return scan_->take(stop_); }};
+  if (groups && groups->empty() && body_failure_) co_return fail(*body_failure_);
   co_return groups;
 }
 
@@ -47,32 +48,32 @@ future<void> stream_cutter::close() {
 }
 
 future<void> stream_cutter::feed() {
-  co_await pass_on(body_->bytes);
+  co_await write_to_pipe(body_->bytes);
   while (body_->stream && !interrupted_) {
     const auto piece = co_await body_->stream->read();
-    if (!piece) broke_off_ = piece.error();
+    if (!piece) body_failure_ = piece.error();
     if (!piece || piece->empty()) break;
-    co_await pass_on(*piece);
+    co_await write_to_pipe(*piece);
   }
-  if (!broke_off_ && !interrupted_) {
+  if (!body_failure_ && !interrupted_) {
     write_end_ = file_descriptor{};
     co_return;
   }
   // At an end of file, the scanner would take half a record for a whole one.
   int unread = 0;
   while (!interrupted_ && ::ioctl(read_end_.get(), FIONREAD, &unread) == 0 && unread != 0) {
-    co_await sleep(loop_, pipe_patience);
+    co_await sleep(loop_, pipe_poll_interval);
   }
   stop_.fire();
 }
 
-future<void> stream_cutter::pass_on(std::string_view bytes) {
+future<void> stream_cutter::write_to_pipe(std::string_view bytes) {
   while (!bytes.empty() && !interrupted_) {
     const auto written = ::write(write_end_.get(), bytes.data(), bytes.size());
     if (written > 0) {
       bytes.remove_prefix(static_cast<std::size_t>(written));
     } else {
-      co_await sleep(loop_, pipe_patience);
+      co_await sleep(loop_, pipe_poll_interval);
     }
   }
 }

@@ -15,7 +15,7 @@ namespace eddy::polling {
 class stream_cutter {
  public:
   /// Throws if it cannot make the pipe.
-  stream_cutter(std::shared_ptr<const payload> body, const scanning::recipe& how,
+  stream_cutter(std::shared_ptr<const payload> body, const scanning::scan_config& settings,
                 const limits& bounds, scheduler& loop);
 
   /// The next groups, cut on `thread`, and none at the end. If the body broke off, that is reported
@@ -30,7 +30,7 @@ class stream_cutter {
 
  private:
   future<void> feed();
-  future<void> pass_on(std::string_view bytes);
+  future<void> write_to_pipe(std::string_view bytes);
 
   std::shared_ptr<const payload> body_;
   scheduler& loop_;
@@ -38,9 +38,9 @@ class stream_cutter {
   file_descriptor write_end_;
   scanning::stop_signal stop_;
   std::optional<scanning::descriptor_reader> source_;
-  std::optional<scanning::scan> cutting_;
+  std::optional<scanning::scan> scan_;
   bool interrupted_ = false;
-  std::optional<error> broke_off_;
+  std::optional<error> body_failure_;
   std::optional<future<void>> feeding_;
 };
 

@@ -23,36 +23,36 @@ scanner by_extension() {
 }
 
 /// The step that makes records, which may have an argument with slashes in it.
-result<recipe> parse_last_step(std::string_view step, bool grouped) {
-  recipe how{.grouped = grouped};
+result<scan_config> parse_last_step(std::string_view step, bool grouped) {
+  scan_config settings{.grouped = grouped};
   const auto colon = step.find(':');
   const auto name = step.substr(0, colon);
   const bool has_argument = colon != std::string_view::npos;
   const std::string argument{has_argument ? step.substr(colon + 1) : ""};
 
   if (step == "all-bytes") {
-    how.steps.to_the_end = no_settings{};
+    settings.steps.to_the_end = no_settings{};
   } else if (const auto delimiter = delimiter_of(step)) {
-    how.steps.lines = lines_settings{.custom_delimiter = *delimiter, .omit_empty = !grouped};
+    settings.steps.lines = lines_settings{.custom_delimiter = *delimiter, .omit_empty = !grouped};
   } else if (step == "tar") {
-    how.steps.tar = no_settings{};
+    settings.steps.tar = no_settings{};
   } else if (name == "csv" || name == "csv-safe") {
     if (has_argument && !csv::is_separator(argument)) {
       return bad_codec("a CSV delimiter is one character, and not a quote or a line break");
     }
     csv_settings table;
     if (has_argument) table.separator = argument;
-    how.notes_bad_rows = table.keeps_going = name == "csv-safe";
-    how.steps.csv = table;
+    settings.bad_rows_in_metadata = table.keeps_going = name == "csv-safe";
+    settings.steps.csv = table;
   } else if (name == "chunker") {
     const auto size = number_from<std::size_t>(argument).value_or(0);
     if (size == 0) {
       return bad_codec("expected a number of bytes, as in chunker:4096");
     }
-    how.steps.chunker = chunker_settings{size};
+    settings.steps.chunker = chunker_settings{size};
   } else if (name == "regex" && !argument.empty()) {
-    if (auto problem = pattern_problem(argument)) return bad_codec(std::move(*problem));
-    how.steps.re_match = match_settings{argument};
+    if (auto problem = check_regex(argument)) return bad_codec(std::move(*problem));
+    settings.steps.re_match = match_settings{argument};
   } else if (name == "avro-ocf") {
     return bad_codec("eddy does not support avro-ocf");
   } else {
@@ -60,13 +60,13 @@ result<recipe> parse_last_step(std::string_view step, bool grouped) {
         "expected auto, lines, all-bytes, delim:X, csv, csv:X, csv-safe, chunker:N, regex:X or "
         "tar, which may follow gzip/ or skipbom/");
   }
-  return how;
+  return settings;
 }
 
 }  // namespace
 
-result<recipe> parse_codec(std::string_view codec) {
-  if (codec == "auto") return recipe{by_extension()};
+result<scan_config> parse_codec(std::string_view codec) {
+  if (codec == "auto") return scan_config{by_extension()};
   if (codec == "csv-gzip") return parse_codec("gzip/csv");
   if (codec == "tar-gzip") return parse_codec("gzip/tar");
 
@@ -76,12 +76,13 @@ result<recipe> parse_codec(std::string_view codec) {
       std::ranges::find(formats::compressions, first, &formats::named_compression::name);
   if (slash != std::string_view::npos &&
       (first == "skipbom" || packed != formats::compressions.end())) {
-    auto how = parse_codec(codec.substr(slash + 1));
-    if (!how) return how;
-    how->steps = first == "skipbom"
-                     ? scanner{.skip_bom = skip_bom_settings{how->steps}}
-                     : scanner{.decompress = decompress_settings{packed->algorithm, how->steps}};
-    return how;
+    auto settings = parse_codec(codec.substr(slash + 1));
+    if (!settings) return settings;
+    settings->steps =
+        first == "skipbom"
+            ? scanner{.skip_bom = skip_bom_settings{settings->steps}}
+            : scanner{.decompress = decompress_settings{packed->algorithm, settings->steps}};
+    return settings;
   }
   constexpr std::string_view grouping = "/multipart";
   const bool grouped = codec.ends_with(grouping);

@@ -23,16 +23,16 @@ class descriptor_reader final : public formats::byte_reader {
   /// Thrown in place of a wait that is not wanted.
   struct interrupted {};
 
-  /// `number` stays its owner's.
-  explicit descriptor_reader(int number) : number_{number} {}
+  /// `fd` stays its owner's.
+  explicit descriptor_reader(int fd) : fd_{fd} {}
 
   const stop_signal* stop = nullptr;
   bool may_wait = true;
 
  private:
-  std::size_t produce(std::span<char> room) override;
+  std::size_t produce(std::span<char> buffer) override;
 
-  int number_;
+  int fd_;
 };
 
 }  // namespace eddy::scanning

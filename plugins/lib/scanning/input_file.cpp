@@ -28,7 +28,8 @@ result<void> file_version::remove() const {
   return {};
 }
 
-result<std::unique_ptr<input_file>> input_file::open(const std::string& path, const recipe& how,
+result<std::unique_ptr<input_file>> input_file::open(const std::string& path,
+                                                     const scan_config& settings,
                                                      const limits& bounds) {
   // A named pipe would otherwise hold this call until it has a writer, whatever the stop signal.
   file_descriptor opened{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
@@ -36,7 +37,7 @@ result<std::unique_ptr<input_file>> input_file::open(const std::string& path, co
   file_version found{path};
   if (!opened || ::fstat(opened.get(), &found.status) != 0)
     return file_failure(path, describe_errno());
-  return std::make_unique<input_file>(std::move(opened), std::move(found), how, bounds);
+  return std::make_unique<input_file>(std::move(opened), std::move(found), settings, bounds);
 }
 
 }  // namespace eddy::scanning

@@ -23,14 +23,16 @@ struct file_version {
 /// A file that is being read.
 struct input_file {
   /// Blocks. Null if there is no such file.
-  static result<std::unique_ptr<input_file>> open(const std::string& path, const recipe& how,
+  static result<std::unique_ptr<input_file>> open(const std::string& path,
+                                                  const scan_config& settings,
                                                   const limits& bounds);
 
-  input_file(file_descriptor opened, file_version found, const recipe& how, const limits& bounds)
+  input_file(file_descriptor opened, file_version found, const scan_config& settings,
+             const limits& bounds)
       : descriptor{std::move(opened)},
         version{std::move(found)},
         source{descriptor.get()},
-        cutting{source, how, bounds, version.path} {}
+        cutting{source, settings, bounds, version.path} {}
 
   file_descriptor descriptor;
   file_version version;

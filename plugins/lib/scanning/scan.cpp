@@ -23,9 +23,9 @@ class converting_reader final : public formats::byte_reader {
   }
 
  private:
-  std::size_t produce(std::span<char> room) override {
+  std::size_t produce(std::span<char> buffer) override {
     while (source_.have(1)) {
-      const auto made = decoder_->step(source_.data(), room);
+      const auto made = decoder_->step(source_.data(), buffer);
       source_.consume(made.taken);
       if (made.given != 0) return made.given;
       if (made.invalid || (made.taken == 0 && !source_.fill())) {
@@ -33,7 +33,7 @@ class converting_reader final : public formats::byte_reader {
                                   "the text is not in the charset that is given for it"};
       }
     }
-    return decoder_->step({}, room).given;
+    return decoder_->step({}, buffer).given;
   }
 
   std::unique_ptr<decoder> decoder_;
@@ -42,12 +42,12 @@ class converting_reader final : public formats::byte_reader {
 
 }  // namespace
 
-scan::scan(descriptor_reader& source, recipe how, const limits& bounds, std::string name)
-    : source_{source}, how_{std::move(how)}, bounds_{bounds}, name_{std::move(name)} {}
+scan::scan(descriptor_reader& source, scan_config settings, const limits& bounds, std::string name)
+    : source_{source}, settings_{std::move(settings)}, bounds_{bounds}, name_{std::move(name)} {}
 
 void scan::read_as(std::string_view content_type, std::string_view content_encoding) {
   if (declares_other_charset(content_type)) charset_ = charset_of(content_type);
-  const auto& own = how_.steps.decompress;
+  const auto& own = settings_.steps.decompress;
   // The scanner may be set to undo the same coding.
   if (own && content_coding::includes(content_encoding, own->algorithm)) return;
   if (auto known = content_coding::algorithms_of(content_encoding)) codings_ = std::move(*known);
@@ -65,25 +65,25 @@ formats::byte_reader& scan::decoded_source() {
   return *plain;
 }
 
-bool scan::follows(const recipe& how, const limits& bounds) const {
+bool scan::follows(const scan_config& settings, const limits& bounds) const {
   // Only lines can be taken up afresh in the middle. Others would lose a header or a decoder.
-  return how == how_ &&
-         (!how.steps.lines || how.grouped || bounds.max_body_bytes == bounds_.max_body_bytes);
+  return settings == settings_ && (!settings.steps.lines || settings.grouped ||
+                                   bounds.max_body_bytes == bounds_.max_body_bytes);
 }
 
 bool scan::in_mid_record() const {
-  return !source_.data().empty() || !gathered_.empty() ||
+  return !source_.data().empty() || !group_.empty() ||
          std::ranges::any_of(decoders_, [](const auto& one) { return !one->data().empty(); });
 }
 
 formats::record_limit scan::limit(std::optional<std::size_t> max_buffer_size) const {
-  formats::record_limit most{.bytes = bounds_.max_body_bytes, .depth = bounds_.max_json_depth};
-  if (const auto own = max_buffer_size ? max_buffer_size : how_.max_buffer;
-      own && *own < most.bytes) {
-    most.bytes = *own;
-    most.name = max_buffer_size ? "max_buffer_size" : "max_buffer";
+  formats::record_limit effective{.bytes = bounds_.max_body_bytes, .depth = bounds_.max_json_depth};
+  if (const auto own = max_buffer_size ? max_buffer_size : settings_.max_buffer;
+      own && *own < effective.bytes) {
+    effective.bytes = *own;
+    effective.name = max_buffer_size ? "max_buffer_size" : "max_buffer";
   }
-  return most;
+  return effective;
 }
 
 formats::record_reader_ptr scan::open(const scanner& step, formats::byte_reader& source) {
@@ -127,7 +127,7 @@ formats::record_reader_ptr scan::open(const scanner& step, formats::byte_reader&
 
 void scan::number_row(formats::record& row) {
   const auto index = (*next_row_)++;
-  if (!how_.notes_bad_rows) {
+  if (!settings_.bad_rows_in_metadata) {
     row.keys.emplace_back("csv_row", index);
     return;
   }
@@ -141,29 +141,29 @@ void scan::number_row(formats::record& row) {
 }
 
 std::optional<record_group> scan::next_group() {
-  if (!records_) records_ = open(how_.steps, decoded_source());
+  if (!records_) records_ = open(settings_.steps, decoded_source());
   while (auto next = records_->next()) {
     if (next_row_) number_row(*next);
     if (next->problem) next->problem->summary.insert(0, name_ + ": ");
-    const bool separates = how_.grouped && next->weight() == 0;
+    const bool separates = settings_.grouped && next->weight() == 0;
     if (!separates) {
-      gathered_bytes_ += next->weight() + sizeof(message);
-      gathered_.push_back(std::move(*next));
+      group_bytes_ += next->weight() + sizeof(message);
+      group_.push_back(std::move(*next));
     }
-    if (how_.grouped && gathered_bytes_ > bounds_.max_buffered_bytes / 2) {
+    if (settings_.grouped && group_bytes_ > bounds_.max_buffered_bytes / 2) {
       throw formats::read_error{fault::too_large,
                                 "a batch needs over half of limits.max_buffered_bytes"};
     }
-    if (!gathered_.empty() && (separates || !how_.grouped)) break;
+    if (!group_.empty() && (separates || !settings_.grouped)) break;
   }
-  gathered_bytes_ = 0;
-  if (gathered_.empty()) return std::nullopt;
-  return std::exchange(gathered_, {});
+  group_bytes_ = 0;
+  if (group_.empty()) return std::nullopt;
+  return std::exchange(group_, {});
 }
 
 result<std::deque<record_group>> scan::take(const stop_signal& stop) {
-  constexpr std::size_t enough_groups = 1024;
-  constexpr std::size_t enough_bytes = std::size_t{256} << 10U;
+  constexpr std::size_t max_groups = 1024;
+  constexpr std::size_t max_bytes = std::size_t{256} << 10U;
   source_.stop = &stop;
   std::deque<record_group> groups;
   try {
@@ -173,7 +173,7 @@ result<std::deque<record_group>> scan::take(const stop_signal& stop) {
       ended_ = !next;
       if (ended_) break;
       for (const auto& one : groups.emplace_back(std::move(*next))) bytes += one.weight();
-      if (groups.size() == enough_groups || bytes >= enough_bytes || !records_->resumable()) break;
+      if (groups.size() == max_groups || bytes >= max_bytes || !records_->resumable()) break;
     }
   } catch (const descriptor_reader::interrupted&) {
     return groups;

@@ -22,7 +22,7 @@ using record_group = std::vector<formats::record>;
 class scan {
  public:
   /// `source` must outlive it. `name` is what a `switch` scanner matches.
-  scan(descriptor_reader& source, recipe how, const limits& bounds, std::string name);
+  scan(descriptor_reader& source, scan_config settings, const limits& bounds, std::string name);
 
   /// Has the stream read as these two headers say. Call it before `take`.
   void read_as(std::string_view content_type, std::string_view content_encoding);
@@ -38,7 +38,7 @@ class scan {
   bool in_mid_record() const;
 
   /// Whether it should carry on under these settings, and not be replaced.
-  bool follows(const recipe& how, const limits& bounds) const;
+  bool follows(const scan_config& settings, const limits& bounds) const;
 
  private:
   formats::record_reader_ptr open(const scanner& step, formats::byte_reader& source);
@@ -48,7 +48,7 @@ class scan {
   void number_row(formats::record& row);
 
   descriptor_reader& source_;
-  recipe how_;
+  scan_config settings_;
   limits bounds_;
   std::string name_;
   /// What has yet to be put before the scanner, as one of `decoders_`.
@@ -58,8 +58,8 @@ class scan {
   formats::record_reader_ptr records_;
   /// Set for CSV.
   std::optional<std::size_t> next_row_;
-  record_group gathered_;
-  std::size_t gathered_bytes_ = 0;
+  record_group group_;
+  std::size_t group_bytes_ = 0;
   std::optional<error> failure_;
   bool ended_ = false;
 };

@@ -24,14 +24,14 @@ struct codec<scanning::scanner> {
 };
 
 template <class T>
-struct codec<scanning::chosen<T>> {
+struct codec<scanning::boxed_optional<T>> {
   static value_type type() {
     auto inner = codec<T>::type();
     inner.nullable = true;
     return inner;
   }
 
-  static bool read(const node& source, scanning::chosen<T>& out, context& ctx) {
+  static bool read(const node& source, scanning::boxed_optional<T>& out, context& ctx) {
     T settings{};
     if (!config::read(source, settings, ctx)) return false;
     out = std::move(settings);
@@ -44,12 +44,12 @@ struct codec<scanning::chosen<T>> {
 namespace eddy::scanning {
 namespace {
 
-constexpr const char* longest_doc = "The longest message, if less than `limits.max_body_bytes`.";
+constexpr const char* max_size_doc = "The longest message, if less than `limits.max_body_bytes`.";
 constexpr const char* into_doc = "The scanner that reads the result. `to_the_end` by default.";
 
 }  // namespace
 
-std::optional<std::string> pattern_problem(const std::string& pattern) {
+std::optional<std::string> check_regex(const std::string& pattern) {
   const RE2 compiled{pattern, RE2::Quiet};
   if (compiled.ok()) return std::nullopt;
   return "invalid regular expression: " + compiled.error();
@@ -57,7 +57,7 @@ std::optional<std::string> pattern_problem(const std::string& pattern) {
 
 void lines_settings::describe(config::spec<lines_settings>& spec) {
   spec.field("custom_delimiter", &lines_settings::custom_delimiter, "In place of a line break.");
-  spec.field("max_buffer_size", &lines_settings::max_buffer_size, longest_doc).bytes();
+  spec.field("max_buffer_size", &lines_settings::max_buffer_size, max_size_doc).bytes();
   spec.field("omit_empty", &lines_settings::omit_empty, "Skips empty lines.");
 }
 
@@ -97,8 +97,8 @@ void chunker_settings::describe(config::spec<chunker_settings>& spec) {
 
 void match_settings::describe(config::spec<match_settings>& spec) {
   spec.field("pattern", &match_settings::pattern, "An RE2 expression.").required().not_empty();
-  spec.field("max_buffer_size", &match_settings::max_buffer_size, longest_doc).bytes();
-  spec.check("pattern", [](const match_settings& self) { return pattern_problem(self.pattern); });
+  spec.field("max_buffer_size", &match_settings::max_buffer_size, max_size_doc).bytes();
+  spec.check("pattern", [](const match_settings& self) { return check_regex(self.pattern); });
 }
 
 void decompress_settings::describe(config::spec<decompress_settings>& spec) {
@@ -115,10 +115,10 @@ void switch_case::describe(config::spec<switch_case>& spec) {
              "An RE2 expression to find in the file's path. Without one, every file matches.");
   spec.field("scanner", &switch_case::then, "The scanner for such a file.").required();
   spec.check("re_match_name",
-             [](const switch_case& self) { return pattern_problem(self.name_pattern); });
+             [](const switch_case& self) { return check_regex(self.name_pattern); });
 }
 
-int scanner::choices() const {
+int scanner::count_set() const {
   const auto count = [](const auto&... each) { return ((each ? 1 : 0) + ...); };
   return count(lines, to_the_end, csv, json_documents, xml_documents, chunker, re_match, tar,
                decompress, skip_bom, cases);
@@ -139,7 +139,7 @@ void scanner::describe(config::spec<scanner>& spec) {
   spec.field("skip_bom", &scanner::skip_bom, "Drops a byte order mark for another scanner.");
   spec.field("switch", &scanner::cases, "Takes the first case that matches the file's path.");
   spec.unsupported({"avro"});
-  spec.require("", "choose one scanner", [](const scanner& self) { return self.choices() <= 1; });
+  spec.require("", "choose one scanner", [](const scanner& self) { return self.count_set() <= 1; });
 }
 
 void scanner_fields::describe(config::spec<scanner_fields>& spec) {
@@ -148,7 +148,7 @@ void scanner_fields::describe(config::spec<scanner_fields>& spec) {
   spec.field(
       "codec", &scanner_fields::codec,
       "[The older way to say it](files.md#codecs), as in `gzip/csv`. It overrides `scanner`.");
-  spec.field("max_buffer", &scanner_fields::max_buffer, longest_doc).bytes();
+  spec.field("max_buffer", &scanner_fields::max_buffer, max_size_doc).bytes();
   spec.check("codec", [](const scanner_fields& self) -> std::optional<std::string> {
     if (!self.codec) return std::nullopt;
     const auto parsed = parse_codec(*self.codec);
@@ -156,11 +156,11 @@ void scanner_fields::describe(config::spec<scanner_fields>& spec) {
   });
 }
 
-recipe scanner_fields::to_recipe() const {
-  auto how = codec ? parse_codec(*codec).value() : recipe{steps};
-  if (how.steps.choices() == 0) how.steps.lines = lines_settings{};
-  how.max_buffer = max_buffer;
-  return how;
+scan_config scanner_fields::to_recipe() const {
+  auto settings = codec ? parse_codec(*codec).value() : scan_config{steps};
+  if (settings.steps.count_set() == 0) settings.steps.lines = lines_settings{};
+  settings.max_buffer = max_buffer;
+  return settings;
 }
 
 }  // namespace eddy::scanning

@@ -16,11 +16,12 @@ namespace eddy::scanning {
 /// Settings that count once their key is written, even with nothing after it. They may hold
 /// their own kind.
 template <class T>
-struct chosen : std::shared_ptr<const T> {
-  chosen() = default;
-  chosen(T settings) : std::shared_ptr<const T>{std::make_shared<const T>(std::move(settings))} {}
+struct boxed_optional : std::shared_ptr<const T> {
+  boxed_optional() = default;
+  boxed_optional(T settings)
+      : std::shared_ptr<const T>{std::make_shared<const T>(std::move(settings))} {}
 
-  bool operator==(const chosen& other) const {
+  bool operator==(const boxed_optional& other) const {
     return *this && other ? **this == *other : !*this == !other;
   }
 };
@@ -73,19 +74,19 @@ struct switch_case;
 
 /// At most one is set.
 struct scanner {
-  chosen<lines_settings> lines;
-  chosen<no_settings> to_the_end;
-  chosen<csv_settings> csv;
-  chosen<no_settings> json_documents;
-  chosen<xml_settings> xml_documents;
-  chosen<chunker_settings> chunker;
-  chosen<match_settings> re_match;
-  chosen<no_settings> tar;
-  chosen<decompress_settings> decompress;
-  chosen<skip_bom_settings> skip_bom;
-  chosen<std::vector<switch_case>> cases;
+  boxed_optional<lines_settings> lines;
+  boxed_optional<no_settings> to_the_end;
+  boxed_optional<csv_settings> csv;
+  boxed_optional<no_settings> json_documents;
+  boxed_optional<xml_settings> xml_documents;
+  boxed_optional<chunker_settings> chunker;
+  boxed_optional<match_settings> re_match;
+  boxed_optional<no_settings> tar;
+  boxed_optional<decompress_settings> decompress;
+  boxed_optional<skip_bom_settings> skip_bom;
+  boxed_optional<std::vector<switch_case>> cases;
 
-  int choices() const;
+  int count_set() const;
 
   bool operator==(const scanner& other) const;
   static void describe(config::spec<scanner>& spec);
@@ -115,22 +116,22 @@ struct switch_case {
 };
 
 /// All that decides how a stream is cut.
-struct recipe {
+struct scan_config {
   scanner steps;
   std::optional<std::size_t> max_buffer;
   /// For the codec `multipart`: records form batches, which end at an empty one.
   bool grouped = false;
   /// For the codec `csv-safe`: a bad row is told in metadata, and is not flagged.
-  bool notes_bad_rows = false;
+  bool bad_rows_in_metadata = false;
 
-  bool operator==(const recipe&) const = default;
+  bool operator==(const scan_config&) const = default;
 };
 
 /// Reads the older spelling of a scanner, such as `gzip/csv`.
-result<recipe> parse_codec(std::string_view codec);
+result<scan_config> parse_codec(std::string_view codec);
 
 /// Why `pattern` is no regular expression.
-std::optional<std::string> pattern_problem(const std::string& pattern);
+std::optional<std::string> check_regex(const std::string& pattern);
 
 /// The fields of an input that reads a stream of bytes.
 struct scanner_fields {
@@ -138,7 +139,7 @@ struct scanner_fields {
   std::optional<std::string> codec;
   std::optional<std::size_t> max_buffer;
 
-  recipe to_recipe() const;
+  scan_config to_recipe() const;
 
   static void describe(config::spec<scanner_fields>& spec);
 };
