@@ -27,7 +27,8 @@ void migrate(SQLite::Database& db, std::span<const char* const> migrations) {
   change.commit();
 }
 
-/// False if other connections kept the log in use.
+/// Checkpoints and truncates the write-ahead log. Returns false if other connections kept the log
+/// in use until the timeout.
 bool truncate_wal(SQLite::Database& db) {
   using std::chrono::steady_clock;
   const auto deadline = steady_clock::now() + std::chrono::milliseconds{busy_timeout_ms};
@@ -47,7 +48,7 @@ SQLite::Database open_database(const std::filesystem::path& file,
   try {
     SQLite::Database db{file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_NOMUTEX,
                         busy_timeout_ms};
-    // Vacuuming can be chosen only before the first table is made.
+    // `auto_vacuum` can be set only before the first table is created.
     if (db.execAndGet("PRAGMA page_count").getInt64() == 0) {
       db.exec("PRAGMA auto_vacuum = INCREMENTAL");
     }
@@ -64,7 +65,7 @@ void erase_deleted(SQLite::Database& db) {
     // `secure_delete` would miss the copies that a row leaves when it moves to another page.
     db.exec("VACUUM");
   } catch (const SQLite::Exception&) {
-    // The unfinished copy must not keep a disk full.
+    // The unfinished copy is in the log, and could otherwise keep the disk full.
     truncate_wal(db);
     throw;
   }

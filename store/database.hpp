@@ -5,21 +5,22 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 
+/// Opens and migrates every SQLite file that eddy keeps.
 namespace eddy::store {
 
-/// How long a write waits for that of another process.
+/// How long a write waits for another process's write to finish.
 inline constexpr int busy_timeout_ms = 5000;
 
-/// Opens one of eddy's databases, or creates it for its owner alone. A commit is synced to disk
-/// before it returns, and other processes may use the file meanwhile.
+/// Opens one of eddy's databases, or creates it with owner-only permissions. Each commit is synced
+/// to disk before it returns. Other processes may use the file at the same time.
 ///
-/// `migrations[i]` is the SQL that takes the format from version `i` to the next. Throws if the
-/// file cannot be used, as when a later release has written it.
+/// `migrations[i]` is the SQL that upgrades the schema from version `i` to `i + 1`. Throws if the
+/// file cannot be used, for example because a later release has written it.
 SQLite::Database open_database(const std::filesystem::path& file,
                                std::span<const char* const> migrations);
 
-/// Rewrites the file and empties its write-ahead log, so that neither holds anything of a deleted
-/// row. Writers in other processes wait meanwhile. Throws if it cannot.
+/// Rewrites the file and truncates its write-ahead log, so that no trace of a deleted row remains.
+/// Blocks writers in other processes until it is done. Throws on failure.
 void erase_deleted(SQLite::Database& db);
 
 }  // namespace eddy::store

@@ -16,19 +16,19 @@
 namespace eddy::store {
 namespace {
 
-// These leave the cause of a failure in errno.
+// `sync` and `sync_folder_of` return false and set errno on failure.
 
-/// A pipe or a terminal has nothing to sync.
+/// Succeeds for a pipe or a terminal, which has nothing to sync.
 bool sync(int file) { return ::fdatasync(file) == 0 || errno == EINVAL || errno == EROFS; }
 
-/// Makes a new name in a folder last.
+/// Syncs the parent folder of `entry`, so that a new name survives a crash.
 bool sync_folder_of(const std::filesystem::path& entry) {
   const auto parent = entry.has_parent_path() ? entry.parent_path() : ".";
   const file_descriptor folder{::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
   return folder ? ::fsync(folder.get()) == 0 || errno == EINVAL : errno == EACCES;
 }
 
-/// The path is left out, since it may have been built from the message.
+/// Builds an error from errno. Omits the path, which may contain message data.
 tl::unexpected<error> failure() {
   auto kind = errno == ENOTDIR || errno == EISDIR ? fault::refused : fault::delivery;
   if (errno == ENAMETOOLONG) kind = fault::invalid;
@@ -89,7 +89,7 @@ bool durable_file::ends_mid_line(off_t size) const {
 result<void> durable_file::append(byte_pieces pieces, bool whole_lines) const {
   const auto file = open(path_, O_APPEND);
   if (!file) return failure();
-  // Undoing a failed write must not take another writer's records with it.
+  // Without the lock, truncating after a failed write could remove another writer's records.
   ::flock(file.get(), LOCK_EX);
   struct stat before{};
   if (::fstat(file.get(), &before) != 0) return failure();
@@ -110,7 +110,7 @@ result<void> durable_file::replace(byte_pieces pieces) const {
   struct stat earlier{};
   const bool exists = ::stat(path_.c_str(), &earlier) == 0;
   if (exists && !S_ISREG(earlier.st_mode)) return append(pieces, false);
-  // A link stays a link, and the file keeps who may read it.
+  // Follow a symbolic link instead of replacing it, and keep the file's permissions.
   const auto target = exists ? std::filesystem::canonical(path_) : path_;
   const auto temporary = target.parent_path() / (".eddy-" + request_id::next().text());
   const auto file = open(temporary, O_EXCL);

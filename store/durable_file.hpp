@@ -7,30 +7,32 @@
 #include "core/base/error.hpp"
 #include "core/base/file_descriptor.hpp"
 
+/// File writes that survive a crash. Every function here blocks.
 namespace eddy::store {
 
 using byte_pieces = std::span<const std::string_view>;
 
-// These two block, and leave the cause of a failure in errno.
-
+/// Writes every piece, in order. Returns false and sets errno on failure.
 bool write_all(int file, byte_pieces pieces);
 
-/// With its parents, so that they last. One that exists already is no failure.
+/// Creates `folder` and any missing parents, and syncs them. Succeeds if the folder already exists.
+/// Returns false and sets errno on failure.
 bool create_folder(const std::filesystem::path& folder, bool owner_only);
 
-/// A file whose changes are on disk when they return. They block.
+/// Appends to or replaces a file, and syncs each change before returning.
 ///
-/// It is opened anew for each change, so that nothing is written to one that was rotated away.
-/// Missing folders are created.
+/// Each change reopens the path, so nothing is written to a file that was rotated away. Missing
+/// folders are created.
 class durable_file {
  public:
   durable_file(std::filesystem::path path, bool owner_only)
       : path_{std::move(path)}, owner_only_{owner_only} {}
 
-  /// All or nothing. With `whole_lines`, a last line that a crash left unfinished is ended first.
+  /// Appends all the pieces, or none on failure. With `whole_lines`, first ends a last line that a
+  /// crash left unfinished.
   result<void> append(byte_pieces pieces, bool whole_lines) const;
 
-  /// A reader sees the old content or the new, never a part.
+  /// Replaces the content atomically: a reader sees the old content or the new, never a mix.
   result<void> replace(byte_pieces pieces) const;
 
  private:
@@ -41,7 +43,8 @@ class durable_file {
   bool owner_only_;
 };
 
-/// Fails as `fault::refused` once the reader has gone, which is for good.
+/// Writes to standard output. Fails permanently, with `fault::refused`, once the reader has closed
+/// its end.
 result<void> write_standard_output(byte_pieces pieces);
 
 }  // namespace eddy::store

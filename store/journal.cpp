@@ -29,7 +29,7 @@ class journal::worker_thread final : public executor {
     if (first) wake_.notify_one();
   }
 
-  /// These ride along with the next append, so that they cost no sync of their own.
+  /// Queues the report for the next commit. Waiting briefly lets it share a sync with an append.
   void end_lease(lease_end ended) {
     std::unique_lock lock{mutex_};
     ended_leases_.push_back(std::move(ended));
@@ -38,8 +38,8 @@ class journal::worker_thread final : public executor {
     if (first) post([this] { commit_by_ = std::min(commit_by_, from_now(20ms)); });
   }
 
-  /// Suspends a coroutine, and has `start` see to it that its waiter ends up in
-  /// `worker.ready_waiters`.
+  /// An awaitable that runs `start` on the journal's thread. `start` must arrange for the waiter to
+  /// reach `worker.ready_waiters`.
   template <class Function>
   struct call {
     worker_thread* thread;
@@ -88,7 +88,7 @@ class journal::worker_thread final : public executor {
     return std::exchange(tasks_, {});
   }
 
-  /// Wakes each shard once.
+  /// Resumes the ready waiters, with one task for each shard.
   void resume_waiters() {
     std::map<executor*, std::vector<std::coroutine_handle<>>> by_home;
     for (const auto& [home, resume] : worker.ready_waiters) by_home[home].push_back(resume);

@@ -19,20 +19,21 @@ namespace eddy::store {
 inline constexpr metrics::family unclaimed_entries{
     "eddy_journal_unclaimed_entries", metrics::kind::gauge, "Entries that no component takes."};
 
-/// A coroutine that waits for the journal's thread, and where it goes on.
+/// A coroutine that waits for the journal's thread, and the executor to resume it on.
 struct journal_waiter {
   executor* home;
   std::coroutine_handle<> resume;
 };
 
-/// An entry that has been handed out. It comes again unless it is removed or set aside.
+/// An entry handed to a reader. The entry is delivered again unless the lease ends as `delivered`
+/// or `set_aside`.
 struct lease {
   journal_entry entry;
-  /// Set when its reader should give up on it.
+  /// Becomes true when the reader should stop trying and return the entry.
   std::shared_ptr<const std::atomic<bool>> revocation;
 };
 
-/// How a loan ended.
+/// A reader's report of how a lease ended.
 struct lease_end {
   enum class disposition : std::uint8_t { delivered, set_aside, returned };
 
@@ -40,71 +41,77 @@ struct lease_end {
   std::int64_t queue = 0;
   std::int64_t size = 0;
   disposition how = disposition::delivered;
+  /// The reason to store with an entry that is set aside.
   std::string failure;
 };
 
-/// One running component's use of a journal.
+/// One running component's connection to a journal, through which it appends and reads entries.
 struct channel {
   queue_identity identity;
-  /// The same for all channels of one deployment.
+  /// An opaque token that all channels of one deployment share.
   const void* deployment = nullptr;
-  /// For all the entries of its pipeline.
+  /// The limit on the total size of the pipeline's entries.
   std::int64_t max_bytes = 0;
-  /// Whether it only ever sets entries aside, so that it neither creates the journal nor keeps
-  /// other processes from it until it has to.
+  /// Whether the component stores only entries that it sets aside. Such a channel does not create
+  /// or lock the journal until it has an entry to write or deliver.
   bool set_aside_only = false;
   metrics::meter due_meter, set_aside_meter, bytes_meter, age_meter;
 
-  /// Why there is no room, or null. Safe from any thread.
+  /// Why the journal cannot take more entries, or null if it can. Safe to read from any thread.
   std::atomic<const char*> full_reason = nullptr;
 
-  // The rest belongs to the journal's thread.
+  // Only the journal's thread uses the remaining members.
   std::optional<std::int64_t> queue;
-  /// Later deployments have higher ones. Zero until it first reads.
+  /// Ranks deployments: a later one has a higher number. Zero until the channel first fetches.
   std::uint64_t generation = 0;
   bool stopped = false;
   bool ends_when_empty = false;
-  /// Whether it makes way for another config, which may have no place for its entries.
+  /// Whether another config replaces this one. The new config may not claim the channel's entries.
   bool retired = false;
   std::optional<journal_waiter> pending_fetch;
   std::vector<lease> fetched;
 };
 
-/// Entries that survive a crash, delivered at least once.
+/// A durable message queue: entries survive a crash, and are delivered at least once.
 ///
-/// One thread does all its work, and puts whatever is waiting into one transaction. Any shard may
-/// call it. Only one process at a time delivers from a file.
+/// One thread does all the work, and commits all pending writes in one transaction. Any shard may
+/// call the journal. Only one process at a time may deliver from a file.
 class journal {
  public:
   using channel_ref = std::shared_ptr<channel>;
 
-  /// The process's one journal for this file. Nothing is created until it is needed.
+  /// Returns the process-wide journal for `file`. The file is not created until it is needed.
   static journal& at(const std::filesystem::path& file);
 
   explicit journal(std::filesystem::path file);
   ~journal();
 
-  /// Fails if the journal cannot be used, as when another process has it.
+  /// Registers a channel. Fails if the journal cannot be used, for example because another process
+  /// has locked it.
   future<result<void>> join(channel_ref chan, scheduler& home);
-  /// Records the loans that have ended, and gives up the channel's entries.
+  /// Commits the leases that have ended, then unregisters the channel and releases its queues.
   future<void> leave(channel_ref chan, scheduler& home);
-  /// The same, without waiting.
+  /// Like `leave`, but returns at once.
   void leave_nowait(channel_ref chan);
 
-  /// Succeeds once the entry is on disk. With a `failure`, it is set aside from the start.
+  /// Stores an entry, and succeeds once it is on disk. With a `failure`, the entry is stored as set
+  /// aside.
   future<result<void>> append(channel& chan, std::string content,
                               std::optional<std::string> failure, scheduler& home);
 
-  /// Waits for due entries, in the order that they were stored. None means the end.
+  /// Waits for due entries and leases them, in the order that their queue stored them. Returns an
+  /// empty vector when the channel's reading has ended.
   future<std::vector<lease>> fetch(channel& chan, scheduler& home);
+  /// Reports how a lease ended. The report is committed shortly afterwards, or by `leave`.
   void end_lease(lease_end ended);
 
-  /// Ends its reading now, and recalls its loans.
+  /// Ends the channel's reading now, and revokes its leases.
   void stop(channel_ref chan);
+  /// Ends the channel's reading once it has fetched every due entry. See `channel::retired`.
   void end_when_empty(channel_ref chan, bool retired);
 
-  /// Reports entries that no channel claims, in the log and in `meter`, now and whenever they
-  /// change.
+  /// Starts reporting the entries that no channel claims. Keeps their count in `meter`, and logs a
+  /// warning whenever a queue's count grows.
   void audit(metrics::meter meter);
 
  private:

@@ -34,7 +34,8 @@ journal_entry entry_from(SQLite::Statement& row) {
   return entry;
 }
 
-/// One run of a prepared statement. A statement left in the middle would hold the log open.
+/// Binds a prepared statement, and resets it on destruction. An unfinished statement would keep the
+/// write-ahead log from being truncated.
 class statement_run {
  public:
   template <class... Arguments>
@@ -204,10 +205,10 @@ bool journal_file::changed_externally() {
 bool journal_file::reclaim(bool urgent) {
   constexpr std::int64_t few_pages = 64;
   const auto free_pages = state_->number("PRAGMA freelist_count");
-  // It would slow a backlog that is draining, to move pages that are about to be free.
+  // While a backlog drains, reclaiming would slow it down by moving pages that will soon be free.
   const bool draining = free_pages > std::exchange(state_->last_free_pages, free_pages) + few_pages;
   if (draining && !urgent) return false;
-  // Reclaiming moves the pages in use, so it waits until those are the smaller part.
+  // Reclaiming moves the pages in use, so wait until three quarters of the file is free.
   const bool worthwhile = free_pages > few_pages &&
                           (urgent || free_pages > state_->number("PRAGMA page_count") / 4 * 3);
   if (!worthwhile && !state_->reclaiming) return false;

@@ -57,7 +57,7 @@ result<void> journal_worker::join(const journal::channel_ref& chan) {
 void journal_worker::leave(channel& chan) {
   if (!ended_leases.empty()) commit();
   assignments_.remove(chan);
-  // The ID of a queue that is discarded may go to another.
+  // A test's queue is about to be removed, and another queue may then reuse its ID.
   chan.queue.reset();
   discard_test_queues();
   report_unclaimed();
@@ -113,7 +113,7 @@ void journal_worker::commit() {
     }
   }
   for (const auto& one : std::exchange(appends, {})) ready_waiters.push_back(one.waiter);
-  // A caller who hears of this commit must find the journal full, if it is.
+  // If this commit filled the journal, the waiters must see that when they resume.
   update_channels();
 }
 
@@ -158,10 +158,10 @@ bool journal_worker::maintain() {
 }
 
 void journal_worker::discard_test_queues() {
-  // Loans that are yet to be recorded need their queues.
+  // Committing an ended lease needs its queue, so keep the queues until then.
   if (!ended_leases.empty() || assignments_.finished_test_queues().empty()) return;
   try {
-    // Another process that has the journal may still be running the test.
+    // If another process holds the lock, it may still be running the test.
     const bool temporary = !lock_;
     if (!try_lock()) return;
     const auto held = temporary ? std::move(lock_) : file_descriptor{};
@@ -178,7 +178,7 @@ void journal_worker::report_unclaimed() {
   if (!unclaimed_meter_ || !file_) return;
   std::int64_t total = 0;
   try {
-    // Entries that another process is delivering are its own business.
+    // If another process holds the lock, that process reports the entries.
     const bool temporary = !lock_;
     if (!try_lock()) return unclaimed_meter_.set(0);
     const auto held = temporary ? std::move(lock_) : file_descriptor{};
@@ -202,7 +202,8 @@ void journal_worker::report_unclaimed() {
   unclaimed_meter_.set(total);
 }
 
-/// Fills `chan.fetched`. Returns whether its fetch is answered.
+/// Leases due entries into `chan.fetched`. Returns true if the fetch is complete, because it has
+/// entries or because the channel's reading has ended.
 bool journal_worker::lease_entries(channel& chan) {
   constexpr std::size_t max_entries = 256;
   constexpr std::size_t max_bytes = std::size_t{1} << 20U;

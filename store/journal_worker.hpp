@@ -10,7 +10,8 @@
 
 namespace eddy::store {
 
-/// All that a journal's thread does, without the thread.
+/// The journal's logic: commits, leases and maintenance. Not thread-safe; `journal` calls it from
+/// one thread.
 class journal_worker {
  public:
   struct pending_append {
@@ -30,19 +31,22 @@ class journal_worker {
 
   /// Writes `appends` and `ended_leases` in one transaction.
   void commit();
-  /// Looks for changes by other processes, and tidies up. True if it has more to do.
+  /// Does the periodic work: picks up other processes' changes, reclaims space, and retests the
+  /// file after a failure. Returns true if it should be called again soon.
   bool maintain();
-  /// Answers the fetches that can be, and brings meters up to date.
+  /// Reassigns queues, completes the fetches that are ready, and updates each channel's status.
   void serve();
 
   std::vector<pending_append> appends;
   std::vector<lease_end> ended_leases;
-  /// Those whose wait is over.
+  /// The coroutines that the caller should now resume.
   std::vector<journal_waiter> ready_waiters;
 
  private:
   void open();
+  /// Takes the lock that lets this process deliver. Returns false if another process holds it.
   bool try_lock();
+  /// Returns the queue that the channel appends to. Locks and opens the journal first, or throws.
   queue_assignments::queue& queue_of(channel& chan);
   void write();
   void record_failure(const std::exception& cause);
@@ -53,12 +57,12 @@ class journal_worker {
   void update_channels();
 
   std::filesystem::path path_;
-  /// Before the file, so that it is released after that is closed.
+  /// Declared before `file_`, so that the lock is released after the file is closed.
   file_descriptor lock_;
   std::optional<journal_file> file_;
   queue_assignments assignments_;
   metrics::meter unclaimed_meter_;
-  /// The bytes of the last write, if it failed.
+  /// Set after a failure: the size of the probe that must succeed before writes resume.
   std::optional<std::int64_t> failed_bytes_;
   bool disk_low_ = false;
 };

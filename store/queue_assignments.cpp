@@ -7,7 +7,7 @@
 namespace eddy::store {
 
 void queue_assignments::recount(const std::vector<journal_queue>& stored) {
-  // Another process may have removed a test's queue, whose ID is then free for any other.
+  // Another process may have removed a test's queue, and any new queue may then reuse its ID.
   std::erase_if(queues, [&](const auto& known) {
     return known.second.owner.is_test() &&
            std::ranges::find(stored, known.first, &journal_queue::id) == stored.end();
@@ -65,8 +65,8 @@ bool queue_assignments::is_claimed(const queue& state) const {
 std::vector<std::int64_t> queue_assignments::finished_test_queues() const {
   std::vector<std::int64_t> left;
   for (const auto& [id, state] : queues) {
-    const auto uses = [&owner = state.owner](auto& chan) {
-      return chan->identity.match_score(owner) != 0;
+    const auto uses = [&stored = state.owner](auto& chan) {
+      return chan->identity.match_score(stored) != 0;
     };
     if (state.owner.is_test() && std::ranges::none_of(channels, uses)) left.push_back(id);
   }

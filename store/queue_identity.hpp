@@ -5,35 +5,40 @@
 
 namespace eddy::store {
 
-/// What a component is, as far as its journal entries are concerned. Nothing here is a position.
+/// Identifies the component that a queue belongs to, so that the component finds its entries after
+/// a restart or a config change. No field depends on a position in the config.
 struct queue_identity {
   std::string pipeline;
-  /// Its label, or else a name made from its type and its destinations.
+  /// The component's label, or else a name derived from its type and its destinations.
   std::string component;
-  /// Digests: of the processors before it, of those after it, and of everything after it.
+  /// A digest of the processors before the component.
   std::string before;
+  /// A digest of the processors after the component.
   std::string after;
+  /// A digest of everything after the component, outputs included.
   std::string route;
-  /// Whether the user chose `component`, and so vouches for it across edits.
+  /// Whether the user chose `component`. A chosen name is trusted across more config changes.
   bool named = false;
 
-  /// No digest starts with it. A pipeline's name could not tell a test apart, as users choose it.
+  /// Marks the digests of a test run; no real digest starts with it. The pipeline's name cannot
+  /// serve as the marker, because users choose that name.
   static constexpr std::string_view test_prefix = "test ";
 
-  /// Makes it fit no other claim, and has its entries discarded once its channel has gone.
+  /// Makes this identity match no other. Its entries are discarded once its channel has left.
   void isolate_for_test(std::string_view unique) {
     pipeline += " (test)";
     before = after = route = std::string{test_prefix}.append(unique);
   }
   bool is_test() const { return route.starts_with(test_prefix); }
 
-  /// Whether entries that were stored under `stored` may go this component's way, and how well
-  /// they fit: 0 for not at all.
+  /// Rates how well this component matches entries stored under `stored`. A higher score is better,
+  /// and 0 means that the component must not deliver them.
   int match_score(const queue_identity& stored) const {
     if (pipeline != stored.pipeline) return 0;
     const bool same_name = component == stored.component;
     if (route == stored.route) return same_name ? 3 : 2;
-    // With changes on both sides, a processor may have moved past the entries, and be skipped.
+    // If both sides changed, a processor may have moved from after the journal to before it. The
+    // stored entries would then skip that processor.
     return same_name && (after == stored.after || (named && before == stored.before)) ? 1 : 0;
   }
 };

@@ -9,8 +9,8 @@
 
 namespace eddy::store {
 
-/// A small file of eddy's own, `{"version": 1, KEY: CONTENT}`, for its owner alone. Calls block,
-/// and an error names the file.
+/// Stores a small piece of eddy's state as `{"version": 1, KEY: CONTENT}`, with owner-only
+/// permissions. Calls block, and errors name the file.
 class versioned_file {
  public:
   versioned_file(std::filesystem::path path, std::string key, int version)
@@ -18,11 +18,12 @@ class versioned_file {
 
   const std::filesystem::path& path() const { return path_; }
 
-  /// Null if there is no such file.
+  /// Returns the content, or null if the file does not exist. Fails if the version differs.
   result<value> load() const;
-  /// It is on disk when this returns, and a reader sees the old content or the new.
+  /// Replaces the file atomically, and syncs it before returning.
   result<void> save(value content) const;
 
+  /// Returns an error that names the file and gives `why`.
   tl::unexpected<error> unusable(std::string_view why) const;
 
  private:

@@ -61,7 +61,7 @@ result<void> remove(const stored_file& file, bool durably) {
   if (std::error_code unknown; !std::filesystem::exists(file.directory, unknown) && !unknown) {
     return {};
   }
-  // Freeing a large file is slow, and this puts it off until the lock is released.
+  // Freeing a large file is slow. Holding it open delays that work until the lock is released.
   file_descriptor last_reference;
   auto lock = lock_names();
   auto chain = folder_chain::open(file.directory, file.name);

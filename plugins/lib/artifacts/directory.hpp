@@ -12,10 +12,10 @@
 #include "core/base/file_descriptor.hpp"
 #include "plugins/lib/artifacts/file_name.hpp"
 
-/// Work below a directory that never follows a symbolic link. All of it blocks.
+/// File operations inside a directory that never follow a symbolic link. Every function blocks.
 namespace eddy::artifacts {
 
-/// What tells a file from any that later has its name, or its inode.
+/// Distinguishes a file from a later file that reuses its name or its inode.
 struct fingerprint {
   std::int64_t inode = 0;
   std::int64_t size = 0;
@@ -25,29 +25,32 @@ struct fingerprint {
   bool operator==(const fingerprint&) const = default;
 };
 
+/// A file that eddy wrote, with what is needed to remove it safely.
 struct stored_file {
   std::filesystem::path directory;
   file_name name;
-  /// How many of the name's last folders were made for it.
+  /// How many of the innermost folders in `name` were created for this file.
   std::size_t created_folders = 0;
-  /// Unset for a draft, whose content changes and whose name nobody else can have.
+  /// Unset for a hidden temporary file. Its content still changes, and its name is unique.
   std::optional<fingerprint> identity;
 };
 
-/// The directory and the folders of a name in it, as far as they exist.
+/// Holds open a directory and each existing folder on the path to a file inside it.
 class folder_chain {
  public:
   static result<folder_chain> open(const std::filesystem::path& directory, const file_name& name);
 
+  /// Returns the descriptor of the innermost folder that exists.
   int deepest() const { return folders_.back().get(); }
+  /// Returns how many folders on the path do not exist.
   std::size_t missing() const { return names_.size() + 1 - folders_.size(); }
 
   result<void> create_missing();
 
-  /// Puts what has changed in these folders on disk.
+  /// Syncs each folder to disk.
   result<void> sync() const;
 
-  /// Removes those of the last `count` that are empty.
+  /// Removes the innermost `count` folders of the path, as long as they are empty.
   void prune(std::size_t count);
 
  private:
@@ -57,14 +60,15 @@ class folder_chain {
   std::vector<file_descriptor> folders_;
 };
 
-/// Held while a name is given or taken away, so that no removal hits a file that just arrived.
+/// Takes the process-wide lock for linking and unlinking files. It keeps a removal from deleting a
+/// new file that has just taken the same name.
 std::unique_lock<std::mutex> lock_names();
 
-/// Removes the file, with the folders that were made for it, unless it has been changed or
-/// replaced. One that is gone already is no failure. With `durably`, no power cut brings it back.
+/// Removes the file and the folders created for it. Keeps a file that was changed or replaced, and
+/// succeeds if the file is already gone. With `durably`, also syncs the removal.
 result<void> remove(const stored_file& file, bool durably = false);
 
-/// From errno, and without a path, which may have been built from the message.
+/// Builds an error from errno. Omits the path, which may contain message data.
 tl::unexpected<error> disk_failure();
 
 }  // namespace eddy::artifacts

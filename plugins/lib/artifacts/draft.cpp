@@ -16,7 +16,8 @@ namespace {
 
 std::string hidden_leaf() { return ".eddy-" + request_id::next().text(); }
 
-/// The last close of a file without a name frees its blocks, which no shard should wait for.
+/// Wraps `file` so that it is closed on `closer`. The last close of an unlinked file frees its
+/// blocks, which is too slow for a shard.
 std::shared_ptr<const file_descriptor> closed_by(executor& closer, file_descriptor file) {
   const auto close = [&closer](const file_descriptor* last) {
     closer.post([last] { delete last; });
@@ -26,7 +27,7 @@ std::shared_ptr<const file_descriptor> closed_by(executor& closer, file_descript
 
 bool has_room(int file, std::uintmax_t bytes) {
   struct statvfs disk{};
-  // Some network file systems do not tell their size.
+  // Some network file systems do not report their size.
   if (::fstatvfs(file, &disk) != 0 || disk.f_blocks == 0) return true;
   return disk.f_bavail * disk.f_frsize >=
          bytes + store::reserved_space(disk.f_blocks * disk.f_frsize);
@@ -42,7 +43,7 @@ result<draft> draft::begin(const std::filesystem::path& directory, file_name nam
   made.name_ = std::move(name);
   made.on_conflict_ = on_conflict;
   made.expiries_ = &expiries;
-  // A folder that is empty may be swept away between being opened and being used.
+  // The sweeper may remove an empty folder after it is opened here. In that case, try again.
   for (;;) {
     const auto chain = folder_chain::open(directory, made.name_);
     if (!chain) return fail(chain.error());
@@ -101,7 +102,8 @@ result<std::optional<struct stat>> draft::find_conflict(const folder_chain& chai
 }
 
 result<placed_file> draft::commit(std::optional<duration> ttl) {
-  // The kernel's own clock is so coarse that a later file could get the same fingerprint.
+  // Set a precise modification time. The kernel's is so coarse that a later file could get the same
+  // fingerprint.
   std::array<timespec, 2> times{{{0, UTIME_OMIT}}};
   ::clock_gettime(CLOCK_REALTIME, &times[1]);
   ::futimens(file_->get(), times.data());
@@ -114,7 +116,7 @@ result<placed_file> draft::commit(std::optional<duration> ttl) {
     const auto taken = find_conflict(*chain, name);
     if (!taken) return fail(taken.error());
     if (*taken && on_conflict_ == clash::rename) continue;
-    // What is overwritten keeps who may read it.
+    // Keep the permissions of the file that is overwritten.
     if (*taken && ::fchmod(file_->get(), (*taken)->st_mode & ACCESSPERMS) != 0) {
       return disk_failure();
     }
@@ -145,7 +147,7 @@ result<bool> draft::place(const stored_file& target) const {
     return named;
   }
   lock.unlock();
-  // Another request may have made a folder on the way, and not synced it yet.
+  // Sync every folder on the path: another request may have created one and not yet synced it.
   auto synced = chain->sync();
   if (synced) return true;
   if (on_conflict_ != clash::overwrite) std::ignore = remove(target);
@@ -161,7 +163,7 @@ result<bool> draft::link(int folder, const std::string& leaf) const {
   if (errno != EEXIST) return disk_failure();
   if (on_conflict_ != clash::overwrite) return false;
 
-  // Only a rename replaces a file in one step.
+  // Only a rename replaces a file atomically.
   const auto hidden = hidden_leaf();
   if (link_as(hidden) && ::renameat(folder, hidden.c_str(), folder, leaf.c_str()) == 0) return true;
   auto cause = disk_failure();

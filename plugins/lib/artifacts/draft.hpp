@@ -15,24 +15,26 @@ namespace eddy::artifacts {
 /// What to do when the name is taken.
 enum class clash : std::uint8_t { rename, overwrite, fail };
 
+/// A file that has been committed under its final name.
 struct placed_file {
   stored_file file;
-  /// Set if it expires.
+  /// Set only if the file expires.
   expiry_index::lease lease;
 };
 
-/// A file that has no name until it is whole and on disk, so that no failure or crash leaves a part
-/// of it. Its functions block, and its destructor does not.
+/// A file that is being written, and gets its name only once it is complete and synced. No failure
+/// or crash therefore leaves a partial file. Its functions block, but its destructor does not.
 class draft {
  public:
-  /// Creates `directory` if need be. The file is closed by `closer`.
+  /// Starts a file, and creates `directory` if it is missing. The file is later closed on `closer`.
   static result<draft> begin(const std::filesystem::path& directory, file_name name,
                              clash on_conflict, expiry_index& expiries, executor& closer);
 
-  /// Fails as on a full disk if the bytes would take from the space that the journal reserves.
+  /// Appends `bytes`. Fails as if the disk were full when they would use the journal's reserved
+  /// space.
   result<void> append(std::string_view bytes);
 
-  /// Gives it its name. With `ttl`, its expiry is on record before that.
+  /// Syncs the file and gives it its name. With a `ttl`, records the expiry first.
   result<placed_file> commit(std::optional<duration> ttl);
 
   const file_name& name() const { return name_; }
@@ -41,10 +43,12 @@ class draft {
 
  private:
   result<file_descriptor> create(const folder_chain& chain);
-  /// What has this name now, if anything. Fails if that stands in the way.
+  /// Returns the status of the file that already has this name, if any. Fails if that file can be
+  /// neither overwritten nor avoided by renaming.
   result<std::optional<struct stat>> find_conflict(const folder_chain& chain,
                                                    const file_name& name) const;
-  /// False if the name has been taken meanwhile.
+  /// Links the file at `target`, and syncs the folders. Returns false if another file took the name
+  /// in the meantime.
   result<bool> place(const stored_file& target) const;
   result<bool> link(int folder, const std::string& leaf) const;
 
@@ -54,7 +58,7 @@ class draft {
   expiry_index* expiries_ = nullptr;
   std::shared_ptr<const file_descriptor> file_;
   std::uint64_t size_ = 0;
-  /// Its hidden name, on a file system that has no nameless files.
+  /// The file's temporary name, on a file system without O_TMPFILE.
   std::optional<placed_file> hidden_file_;
 };
 

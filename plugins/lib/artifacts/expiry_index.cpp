@@ -31,13 +31,13 @@ constexpr const char* index_migrations[] = {R"(
 
 /// Under load, one sweep and its commit serve many requests.
 constexpr auto min_sweep_interval = 200ms;
-/// For what a process that shares the data directory has left behind.
+/// Periodic sweeps find the files left by other processes that shared the data directory.
 constexpr auto max_sweep_interval = 60s;
 constexpr auto removal_retry_delay = 10min;
 
 }  // namespace
 
-/// The database. Its functions throw.
+/// The index's SQLite table. Its functions throw on failure.
 class expiry_index::table {
  public:
   struct row {
@@ -60,7 +60,8 @@ class expiry_index::table {
     }
   }
 
-  /// Whether another process wrote it, which still lives and so sweeps for itself.
+  /// Returns true if another process wrote the row and is still running. That process sweeps its
+  /// own rows.
   bool has_other_live_owner(const row& one) const {
     auto probe = byte_of(one.owner);
     return ::fcntl(locks_.get(), F_OFD_GETLK, &probe) != 0 || probe.l_type != F_UNLCK;
@@ -82,7 +83,7 @@ class expiry_index::table {
     return db_.getLastInsertRowid();
   }
 
-  /// Some of those that have expired by `due`, in order, starting after `last`.
+  /// Returns the next page of rows that have expired by `due`, in order, starting after `last`.
   std::vector<row> expired(time_point due, const row& last) {
     SQLite::Statement find{db_,
                            "SELECT * FROM expiring WHERE expires <= ? AND (expires, id) > (?, ?) "
@@ -106,6 +107,7 @@ class expiry_index::table {
     return rows;
   }
 
+  /// Deletes the rows of the removed files, and postpones the failed ones until `retry`.
   void finish_sweep(const std::vector<std::int64_t>& removed_ids,
                     const std::vector<std::int64_t>& failed_ids, time_point retry) {
     SQLite::Transaction change{db_, SQLite::TransactionBehavior::IMMEDIATE};

@@ -14,23 +14,23 @@
 
 namespace eddy::artifacts {
 
-/// The record of the files that expire, and the thread that removes them when they do. Nothing else
-/// is ever removed. Safe from any thread, and several processes may share its data directory.
+/// Records when files expire, and runs a thread that then removes them. It never removes a file
+/// that was not recorded. Thread-safe, and several processes may share the data directory.
 class expiry_index : public std::enable_shared_from_this<expiry_index> {
  public:
-  /// The file stays for as long as this does, and no longer than its process, even once expired.
+  /// Keeps a file from being removed, even after it expires. A lease ends with its process.
   using lease = std::shared_ptr<const void>;
 
-  /// The one for this data directory. It creates nothing until a file is recorded.
+  /// Returns the shared index for `data_dir`. Creates nothing on disk until a file is recorded.
   static std::shared_ptr<expiry_index> in(const std::filesystem::path& data_dir);
 
   explicit expiry_index(std::filesystem::path data_dir);
   expiry_index(const expiry_index&) = delete;
   expiry_index& operator=(const expiry_index&) = delete;
-  /// Sweeps once more.
+  /// Runs a final sweep.
   ~expiry_index();
 
-  /// Blocks until the record is on disk.
+  /// Records that `file` expires after `ttl`. Blocks until the record is on disk.
   result<lease> record(const stored_file& file, duration ttl);
 
  private:
@@ -42,7 +42,7 @@ class expiry_index : public std::enable_shared_from_this<expiry_index> {
   void release(std::int64_t id, time_point expiry);
   bool is_leased(std::int64_t id);
   void sweep_until_stopped();
-  /// Returns when the next file expires.
+  /// Removes the expired files. Returns the time at which the next file expires.
   time_point sweep();
 
   std::filesystem::path data_dir_;
@@ -50,7 +50,7 @@ class expiry_index : public std::enable_shared_from_this<expiry_index> {
   std::mutex table_mutex_;
   std::unique_ptr<table> table_;
 
-  /// Never held across a wait for the disk, since shards take it.
+  /// Never held during disk I/O, because shards take this mutex.
   std::mutex mutex_;
   std::condition_variable changed_;
   std::set<std::int64_t> leased_;

@@ -43,7 +43,7 @@ file_name file_name::with_random_suffix() const {
   const auto dot = std::min(leaf.find('.', from), leaf.size());
   const auto ending = fmt::format("-{:08x}{}", random(), leaf.substr(dot));
   auto stem = std::min(dot, NAME_MAX - ending.size());
-  // A name that is cut short does not end within a character.
+  // Do not truncate the name in the middle of a UTF-8 character.
   while (stem > 0 && !utf8::starts_character(leaf[stem])) --stem;
   return {folders, leaf.substr(0, stem) + ending};
 }

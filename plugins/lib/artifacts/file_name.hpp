@@ -8,17 +8,17 @@
 
 namespace eddy::artifacts {
 
-/// A path that cannot leave the directory that it is relative to, except by a symbolic link.
+/// A relative path that cannot leave its base directory, except through a symbolic link.
 struct file_name {
   std::vector<std::string> folders;
   std::string leaf;
 
-  /// A failure is `fault::invalid`, and quotes nothing.
+  /// Validates and splits a path. Fails with `fault::invalid`, and the error never quotes `text`.
   static result<file_name> parse(std::string_view text);
 
   std::string text() const;
 
-  /// With a random suffix before its extension.
+  /// Returns this name with a random suffix before its extension.
   file_name with_random_suffix() const;
 };
 

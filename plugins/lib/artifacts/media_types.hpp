@@ -5,8 +5,8 @@
 
 namespace eddy::artifacts {
 
-/// By the extension's entry in /etc/mime.types, or `application/octet-stream`. The first call
-/// blocks to read that file.
+/// Returns the media type that /etc/mime.types gives for the name's extension, or
+/// `application/octet-stream`. The first call blocks to read that file.
 std::string media_type_of(std::string_view name);
 
 }  // namespace eddy::artifacts

@@ -3,7 +3,7 @@
 namespace eddy::caching {
 
 result<std::optional<std::string>> basic_cache::get(std::string_view key) const {
-  // In this order, since a claim ends only after its item is stored.
+  // Check the reservation first: it ends only after its item is stored, so no key is missed.
   if (auto reserved = reservations_->content(key)) return reserved;
   return load(key);
 }

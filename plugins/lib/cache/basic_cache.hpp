@@ -12,8 +12,10 @@ namespace eddy::caching {
 
 enum class access : std::uint8_t { read, write };
 
-/// What every cache derives from. Readers see a claimed key as if it were stored, but it is stored
-/// only once its message is acknowledged, so that neither a failure nor a crash leaves it behind.
+/// The base class of every cache. It adds reservations to a cache's stored items.
+///
+/// Readers see a reserved key as if it were stored. The key is really stored only once its message
+/// is acknowledged, so neither a failure nor a crash leaves it behind.
 class basic_cache : public plugin::cache {
  public:
   using calls = std::function<result<void>()>;
@@ -25,14 +27,14 @@ class basic_cache : public plugin::cache {
                    std::optional<duration> ttl) const final;
   result<void> remove(std::string_view key) const final;
 
-  /// The way to use a cache from a shard: `work` makes its calls where they may wait, and what they
-  /// write shares one sync. It must outlive the future.
+  /// Runs `work`, which calls this cache, on a thread where those calls may block. Code on a shard
+  /// must use the cache this way. The writes share one sync. `work` must outlive the future.
   virtual future<result<void>> together(scheduler& loop, access intent, bool heavy,
                                         const calls& work) const;
 
-  // The stored items alone.
+  // Each cache implements these three. They act on stored items and ignore reservations.
   virtual result<std::optional<std::string>> load(std::string_view key) const = 0;
-  /// False if the key is there and is not to be replaced.
+  /// Returns false if the key exists and `replace` is false.
   virtual result<bool> store(std::string_view key, std::string_view content,
                              std::optional<duration> ttl, bool replace) const = 0;
   virtual result<void> erase(std::string_view key) const = 0;

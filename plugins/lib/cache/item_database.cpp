@@ -57,7 +57,7 @@ result<void> item_database::run(const basic_cache::calls& work) {
     const std::lock_guard lock{queue_mutex_};
     queue_.push_back({&work, &status, [] {}});
   }
-  // If another thread has taken the job, it is done by the time that this one gets its turn.
+  // If another thread has taken the job, that thread finishes it before releasing the mutex.
   run_queued();
   return status;
 }
@@ -102,7 +102,8 @@ void item_database::run_queued() {
 void item_database::commit(std::vector<job>& jobs) {
   for (const auto& one : jobs) *one.status = (*one.work)();
   if (!transaction_) return;
-  // Clearing out more than was written keeps up with any load, and never takes long.
+  // Sweep up to twice as many expired items as were written. That keeps up with any load, and
+  // bounds the time of one commit.
   constexpr std::int64_t min_swept = 64;
   sweep_.reset();
   sweep_.bind(1, unix_milliseconds());
@@ -132,7 +133,7 @@ std::optional<std::string> item_database::load(std::string_view key) {
   bind_key(select_, key).bind(4, unix_milliseconds());
   std::optional<std::string> content;
   if (select_.executeStep()) content = select_.getColumn(0).getString();
-  // Until then, the read would keep the log from being emptied.
+  // An unfinished read would keep the write-ahead log from being truncated.
   select_.reset();
   return content;
 }

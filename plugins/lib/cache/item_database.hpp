@@ -14,20 +14,22 @@
 
 namespace eddy::caching {
 
-/// A connection to one cache's rows in an SQLite file. All the work that is waiting shares a
-/// transaction, and so one sync.
+/// A connection to one cache's rows in an SQLite file. All queued work shares one transaction, and
+/// therefore one sync.
 class item_database : public std::enable_shared_from_this<item_database> {
  public:
   /// Throws if the file cannot be used.
   item_database(const std::filesystem::path& file, std::string pipeline, std::string label);
 
-  /// Blocks until `work` is done and on disk. Within other work, it becomes part of that.
+  /// Runs `work`, and blocks until its writes are on disk. A nested call joins the outer
+  /// transaction.
   result<void> run(const basic_cache::calls& work);
+  /// Like `run`, but runs `work` on the blocking pool and resumes on `loop`.
   future<result<void>> run_from(scheduler& loop, const basic_cache::calls& work);
-  /// Whether this thread is in the middle of such work.
+  /// Returns true if the calling thread is inside this database's `work`.
   bool runs_here() const;
 
-  // These are for the work to call. They throw.
+  // Call these only from inside `work`. They throw on failure.
   std::optional<std::string> load(std::string_view key);
   bool store(std::string_view key, std::string_view content, std::optional<duration> ttl,
              bool replace);
@@ -44,11 +46,12 @@ class item_database : public std::enable_shared_from_this<item_database> {
   void run_queued();
   void commit(std::vector<job>& jobs);
   void begin_write();
+  /// Resets `statement`, and binds the pipeline, the label and `key`.
   SQLite::Statement& bind_key(SQLite::Statement& statement, std::string_view key) const;
 
   std::string pipeline_;
   std::string label_;
-  /// Held for a whole transaction. It guards what follows.
+  /// Held for a whole transaction. Guards the members from here to `writes_`.
   std::mutex transaction_mutex_;
   SQLite::Database db_;
   SQLite::Statement select_;

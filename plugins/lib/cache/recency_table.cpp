@@ -81,7 +81,8 @@ void recency_table::make_room() {
 }
 
 void recency_table::trim_bytes(position keep) {
-  // `recent` goes first whatever its target, which counts items, so that a scan flushes no others.
+  // Evict from `recent` before `frequent`, so that a scan cannot flush frequent items. The target
+  // size of `recent` is ignored here, because it counts items and not bytes.
   for (const auto from : {recent_ghosts, frequent_ghosts, recent, frequent}) {
     auto& entries = queues_.at(from);
     while (bytes_ > policy_.max_bytes && !entries.empty() && &entries.back() != &*keep) {

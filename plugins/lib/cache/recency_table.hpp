@@ -20,16 +20,16 @@ struct eviction_rules {
   double ghost_ratio = 0.5;
 };
 
-/// Holds a number of items, and forgets those least likely to be used again. For one thread.
+/// A bounded table that evicts by LRU, 2Q or ARC. Not thread-safe.
 ///
-/// `standard` has one queue. The others keep items that were used twice apart from the rest, so
-/// that a scan cannot flush them, and remember the keys of evicted items as ghosts. `arc` moves the
-/// border between the two kinds towards the one whose ghosts come back.
+/// `standard` is plain LRU, with one queue. The other two keep items that were used twice in a
+/// separate queue, so that a scan cannot flush them. They also remember the keys of evicted items,
+/// as ghosts. `arc` grows whichever queue's ghosts are stored again.
 class recency_table {
  public:
   explicit recency_table(const eviction_rules& policy) : policy_{policy} {}
 
-  /// Null if it is not there. Finding it counts as a use.
+  /// Returns the content, or null if the key is absent. A hit counts as a use.
   const std::string* find(std::string_view key);
   bool contains(std::string_view key) const;
   void put(std::string_view key, std::string_view content);
@@ -49,20 +49,22 @@ class recency_table {
     return policy_.algorithm == eviction::standard ? recent : frequent;
   }
   void move(position one, queue to);
+  /// Moves `recent_target_` in favour of the queue whose ghost was stored again.
   void adapt(queue ghosts);
   queue next_to_shrink() const;
   void make_room();
+  /// Evicts entries other than `keep` until the table is within `max_bytes`.
   void trim_bytes(position keep);
   void trim_ghosts();
   void remove_entry(position one);
 
   eviction_rules policy_;
-  /// The latest comes first.
+  /// Each queue has its most recently used entry first.
   std::array<std::list<entry>, 4> queues_;
   std::map<std::string_view, position> index_;
   /// The cost of all entries, ghosts included.
   std::size_t bytes_ = 0;
-  /// For `arc`, the size that it aims at for `recent`.
+  /// For `arc`, the target size of `recent`.
   std::size_t recent_target_ = 0;
 };
 

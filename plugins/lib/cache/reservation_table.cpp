@@ -17,7 +17,7 @@ tl::expected<std::vector<reservation_table::standing>, std::string> reservation_
     const exchange& origin, std::span<const item> wanted, bool may_repeat) {
   const std::lock_guard lock{mutex_};
   const auto self = holders_.find(&origin);
-  // It was settled meanwhile.
+  // The exchange has completed in the meantime.
   if (self == holders_.end()) return std::vector(wanted.size(), standing::unreserved);
   for (const auto& one : wanted) {
     if (must_wait(origin, one.key)) return tl::unexpected{*self->second.awaited.insert(one.key)};
@@ -93,13 +93,14 @@ std::vector<item> reservation_table::held_by(const exchange* origin) const {
 bool reservation_table::must_wait(const exchange& origin, const std::string& key) const {
   const auto known = reservations_.find(key);
   if (known == reservations_.end()) return false;
-  // Of two that would wait for each other, the second goes through: a repeat is the lesser evil.
+  // If two exchanges would deadlock, the second proceeds. A duplicate is better than a hang.
   const auto* holder = known->second.holder;
   return !shares_outcome(origin, holder) && !waits_for(holder, &origin);
 }
 
-/// An input's message is never given up: it is retried, read again or kept as a dead letter. So its
-/// duplicate need not wait, which in an ordered input could keep a batch from ever filling.
+/// An input's message is never lost: it is retried, read again or kept as a dead letter. A
+/// duplicate from an input therefore need not wait for it. In an ordered input, such a wait could
+/// keep a batch from ever filling.
 bool reservation_table::shares_outcome(const exchange& origin, const exchange* holder) const {
   return holder == &origin || (origin.from == sender::input && holders_.at(holder).is_input);
 }

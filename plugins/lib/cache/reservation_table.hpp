@@ -20,43 +20,49 @@ struct item {
   std::optional<duration> ttl;
 };
 
-/// The keys of one cache whose messages are still on their way. Safe from any thread.
+/// Tracks the keys of one cache that are reserved by messages still in flight. Thread-safe.
 class reservation_table {
  public:
+  /// What happened when an exchange tried to reserve a key.
   enum class standing : std::uint8_t {
-    claimed,
-    duplicate,   ///< Of a message whose fate it may share.
-    unreserved,  ///< Another claim stays, but this message goes through as well.
+    claimed,     ///< The exchange now holds the key.
+    duplicate,   ///< The key is held by a message whose outcome this message may share.
+    unreserved,  ///< The message proceeds without a new reservation.
   };
 
-  /// An exchange must be enlisted to take keys. False if it is already.
+  /// Registers an exchange, which is required before it reserves keys. Returns false if it is
+  /// already registered.
   bool enlist(const exchange& origin);
-  /// Ends all its claims. It need not exist any more.
+  /// Unregisters an exchange and ends its reservations. `origin` may already be destroyed.
   void dismiss(const exchange* origin);
 
-  /// Takes all the free keys, and tells how each stands. Or it takes none, and gives one that
-  /// `origin` must wait for with `still_waits`. With `may_repeat`, its own earlier claims are no
-  /// duplicates.
+  /// Reserves all the free keys, and returns a status for each item. If `origin` must first wait
+  /// for another holder, reserves nothing and returns that key: poll `still_waits`, then call
+  /// `stop_waiting`. With `may_repeat`, a key that `origin` reserved earlier is not a duplicate.
   tl::expected<std::vector<standing>, std::string> take(const exchange& origin,
                                                         std::span<const item> wanted,
                                                         bool may_repeat);
   bool still_waits(const exchange& origin, const std::string& key);
   void stop_waiting(const exchange& origin, const std::string& key);
 
-  /// Ends a claim on a key that the cache has already, or else lets readers see it.
+  /// Makes the reservation visible to readers if `is_new`. Otherwise the cache already has the key,
+  /// and the reservation ends.
   void resolve(const exchange& origin, const std::string& key, bool is_new);
-  /// Changes what a claim would store, if there is one.
+  /// Changes the item that the key's reservation will store. Does nothing if there is none.
   void update(std::string_view key, std::string_view content, std::optional<duration> ttl);
-  /// Ends the claim on a key, whoever has it.
+  /// Ends the key's reservation, whoever holds it.
   void cancel(std::string_view key);
 
+  /// Returns the content of the key's reservation, if it has a visible one.
   std::optional<std::string> content(std::string_view key) const;
+  /// Returns the items of the exchange's visible reservations.
   std::vector<item> held_by(const exchange* origin) const;
 
  private:
   struct reservation {
     const exchange* holder;
     item wanted;
+    /// False until `resolve` confirms that the cache does not already have the key.
     bool visible = false;
   };
   struct holder_state {
@@ -67,6 +73,7 @@ class reservation_table {
 
   bool must_wait(const exchange& origin, const std::string& key) const;
   bool shares_outcome(const exchange& origin, const exchange* holder) const;
+  /// Returns true if `from` waits for `to`, directly or through other holders.
   bool waits_for(const exchange* from, const exchange* to) const;
   void erase(std::string_view key);
 

@@ -60,12 +60,13 @@ value decode_value(std::string_view text) {
   return std::move(*document);
 }
 
-/// Whether the pipeline has copied a credential into `entry`, as `meta key = @Authorization` does.
+/// Returns true if the pipeline copied a credential into `entry`, as in `meta key =
+/// @Authorization`.
 bool copies_credential(const meta_entry& entry, const metadata& before) {
   if (entry.source != meta_source::pipeline) return false;
   const auto text = to_text(entry.content);
   const auto is_source = [&](const meta_entry& old) {
-    // A shorter text is within another by chance.
+    // Shorter text could be a substring by chance, so it must match exactly.
     constexpr std::size_t min_substring_length = 8;
     const auto secret = old.credential ? old.content.text() : "";
     if (std::min(secret.size(), text.size()) < min_substring_length)
@@ -77,14 +78,15 @@ bool copies_credential(const meta_entry& entry, const metadata& before) {
          std::ranges::any_of(before.withheld(), is_source);
 }
 
-/// For each key, its name and then its source and values, of which a removed key has none.
+/// Encodes each changed key as its name, then its source and values. A removed key has only a name.
 std::string encode_changes(const metadata& before, const metadata& after) {
   std::string out;
   const auto add = [&](std::string_view key, std::string_view state) {
     append_field(out, key);
     append_field(out, state);
   };
-  // A write that changed nothing for this message may change something for the next.
+  // Record every write. One that changed nothing for this message may still change the next
+  // message.
   const std::set<std::string, std::less<>> none;
   const auto& written = after.written ? *after.written : none;
   for (const auto& key : written) {
@@ -128,7 +130,8 @@ void apply_changes(std::string_view changes, metadata& keys) {
   }
 }
 
-/// Whether `meta = ...` has replaced all keys, which would remove any others too.
+/// Returns true if `meta = ...` replaced all keys. A cache hit must then clear the new message's
+/// keys too.
 bool was_cleared(const metadata& before, const metadata& after) {
   const auto is_accounted_for = [&](const meta_entry& old) {
     return after.entry(old.key) != nullptr || (after.written && after.written->contains(old.key));
@@ -160,7 +163,7 @@ batch decode_messages(std::string_view stored, const message& subject, bool only
     body->memory = subject.meta.policy().memory->bodies.take(body->bytes.size());
     auto& copy = made.emplace_back(subject);
     copy.set_body(std::move(body));
-    // Whatever is wrong with this body, it is not the one that this caller sent.
+    // This caller did not send the cached body, so an error in the body is not the caller's fault.
     copy.rewritten = copy.from_service = true;
     if (only_bodies) continue;
     const auto flags = take_field(stored);

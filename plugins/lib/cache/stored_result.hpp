@@ -6,7 +6,7 @@
 
 #include "core/message/message.hpp"
 
-/// How `cached` stores what its processors made: the bodies, and what they changed in the metadata.
+/// The format in which `cached` stores its processors' result: the bodies and the metadata changes.
 namespace eddy::caching {
 
 struct cached_result {
@@ -15,12 +15,13 @@ struct cached_result {
   std::optional<batch> response;
 };
 
-/// `before` is the metadata that the processors were given, whose `written` was empty. Nothing if
-/// the changes hold a credential, which no other caller may get.
+/// Encodes a result. `before` is the metadata that the processors received, with `written` empty.
+/// Returns nothing if the changes contain a credential, which must not reach another caller.
 std::optional<std::string> encode_result(const batch& messages, const batch* response,
                                          const metadata& before);
 
-/// Copies of `subject`, with the stored bodies and changes.
+/// Returns copies of `subject` with the stored bodies and metadata changes applied. Fails if
+/// `stored` is not in this format.
 result<cached_result> decode_result(std::string_view stored, const message& subject);
 
 }  // namespace eddy::caching

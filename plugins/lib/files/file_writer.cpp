@@ -42,7 +42,7 @@ detached file_writer::write_waiting() {
 result<void> file_writer::check_paths(const job& one, std::set<std::string_view>& checked) const {
   for (const auto& [path, content, computed_from] : one.records) {
     if (computed_from == std::string::npos || checked.contains(path)) continue;
-    // After a folder, more slashes do not name the root.
+    // Extra slashes after the fixed folder must not make the rest an absolute path.
     const auto rest = computed_from == 0 ? 0 : path.find_first_not_of('/', computed_from);
     const auto place =
         confine_path(path.substr(0, computed_from), path.substr(rest), format_.roots);
@@ -64,7 +64,7 @@ std::vector<result<void>> file_writer::write_group(const std::vector<job>& group
     results[i] = check_paths(group[i], checked);
     if (!results[i]) continue;
     for (const auto& [path, content, computed_from] : group[i].records) {
-      // A file has nowhere to keep a Content-Encoding, so that is undone.
+      // A file cannot record a Content-Encoding, so write the decoded content.
       const auto bytes = content.content();
       if (!bytes) {
         results[i] = fail(bytes.error());

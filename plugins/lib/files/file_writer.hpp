@@ -14,20 +14,22 @@
 
 namespace eddy::files {
 
+/// How a `file_writer` lays out messages and creates files.
 struct file_format {
-  /// Follows each message that does not already end with it.
+  /// Written after each message that does not already end with it.
   std::string delimiter = "\n";
   /// Whether each message replaces the file.
   bool replaces = false;
   /// Whether only the owner may read the files and folders that are created.
   bool private_files = false;
-  /// Whether paths come from messages, which are then to blame for one that cannot exist.
+  /// Whether paths are computed from messages. An impossible path is then the message's fault.
   bool computed_paths = false;
-  /// Where else such a path may lead, beside its fixed folder and the working directory.
+  /// The folders that a computed path may lead into, besides its fixed prefix and the working
+  /// directory.
   std::vector<std::string> roots;
 };
 
-/// The format of `lines`, `append`, `all-bytes` or `delim:X`.
+/// Returns the format for the codec `lines`, `append`, `all-bytes` or `delim:X`, or else nothing.
 std::optional<file_format> format_of(std::string_view codec);
 
 template <class T>
@@ -40,19 +42,21 @@ void declare_codec(config::spec<T>& spec, std::string T::* member) {
                [member](const T& self) { return format_of(self.*member).has_value(); });
 }
 
-/// Writes files from its own thread, in order. All that gathers during one sync shares the next.
+/// Writes files in order, on its own thread. Writes that arrive during one sync share the next
+/// sync.
 class file_writer {
  public:
   struct record {
     std::string path;  ///< Empty for standard output.
     message content;
-    /// Where the part of `path` begins that a message had a hand in. It follows a folder.
+    /// The offset in `path` where the part computed from a message begins, just after a folder.
+    /// `npos` for a fixed path.
     std::size_t computed_from = std::string::npos;
   };
 
   file_writer(scheduler& home, file_format format) : home_{&home}, format_{std::move(format)} {}
 
-  /// Succeeds once the records are on disk.
+  /// Writes the records, and succeeds once they are on disk.
   future<result<void>> write(std::vector<record> records);
 
  private:
@@ -62,7 +66,8 @@ class file_writer {
   };
 
   detached write_waiting();
-  /// Fails if a computed path leaves its place. `checked` has the paths known not to.
+  /// Fails if a computed path leaves the allowed folders. `checked` holds the paths that have
+  /// passed.
   result<void> check_paths(const job& one, std::set<std::string_view>& checked) const;
   std::vector<result<void>> write_group(const std::vector<job>& group) const;
 

@@ -18,12 +18,13 @@ enum message_flag : std::uint8_t {
   errored_flag = 16,
   routed_flag = 32,
   tombstone_flag = 64,
-  /// The metadata has the form of version 2: with repeats, withheld keys and suppressed headers.
+  /// The metadata is in the version 2 layout, which adds repeats, withheld keys and suppressed
+  /// headers.
   extended_flag = 128,
 };
 enum class stored_kind : std::uint8_t { string, bytes, timestamp, json };
 
-/// Numbers in LEB128, and texts after their length.
+/// Writes numbers as LEB128, and text with a length prefix.
 class entry_writer {
  public:
   std::string bytes;
@@ -193,7 +194,7 @@ metadata decode_metadata(entry_reader& in, std::uint64_t flags,
   return keys;
 }
 
-/// Version 1 has no mark for a tombstone, and only the input's key tells of it.
+/// Version 1 has no tombstone flag, so this checks the metadata key that the Kafka input sets.
 bool was_tombstone(const message& one) {
   const auto* entry = one.meta.entry("kafka_tombstone_message");
   return entry != nullptr && entry->source == meta_source::builtin &&
@@ -210,7 +211,7 @@ void encode_message(const message& one, entry_writer& out) {
              flag_if(one.error != nullptr, errored_flag) | flag_if(one.error_routed, routed_flag) |
              flag_if(body.tombstone, tombstone_flag) | extended_flag);
   if (one.error) {
-    // The whole reason may quote what a redaction has removed since.
+    // Store only the summary. The full reason may quote data that has since been redacted.
     out.number(static_cast<std::uint64_t>(one.error->kind));
     out.text(one.error->summary);
   }
@@ -246,7 +247,7 @@ message decode_message(entry_reader& in, const std::shared_ptr<const exchange>& 
   return one;
 }
 
-// Their numbers are stored.
+// The numeric values of these enums are part of the stored format.
 static_assert(static_cast<int>(fault::timeout) == 7 && static_cast<int>(meta_source::cookie) == 6);
 
 }  // namespace

@@ -17,7 +17,7 @@ namespace {
 using plugin::graph_node;
 using nodes = std::vector<const graph_node*>;
 
-/// The fields that say where an output sends to, as against how.
+/// The fields that say where an output sends, as opposed to how it sends.
 constexpr std::array<std::string_view, 6> address_fields{"addresses", "path", "topic",
                                                          "upstreams", "url",  "cases"};
 
@@ -25,7 +25,7 @@ const config::node* field_of(const graph_node& node, std::string_view name) {
   return node.source != nullptr ? node.source->written.find(name) : nullptr;
 }
 
-/// One spelling for a tree, whatever the order of its keys and its labels.
+/// Appends a canonical form of `tree`, which ignores labels and the order of keys.
 void append_canonical(const config::node& tree, std::string& out) {
   std::vector<const config::node*> children;
   for (const auto& child : tree.children) {
@@ -45,7 +45,8 @@ std::string digest_of(std::string_view text) {
                      fmt::join(std::span{crypto::octets(digest.bytes()), kept_bytes}, ""));
 }
 
-/// Of the components of one kind, and of whatever else can keep a part of a message back.
+/// Returns a digest of the config of each `Kind` component. It also covers other components'
+/// imports and their `metadata` and `payload` fields, which can drop part of a message.
 template <class Kind>
 std::string digest_of_each(const nodes& all) {
   std::string text;
@@ -78,6 +79,7 @@ std::string digest_of_destinations(const nodes& all) {
   return digest_of(text);
 }
 
+/// Returns the component's identity, before any suffix that tells it from a similar component.
 store::queue_identity base_identity(const graph_node& here) {
   const auto after = here.downstream();
   store::queue_identity own{.component = here.id->label,
@@ -94,7 +96,7 @@ bool forwards(const graph_node* node) {
   return field != nullptr && !equal_ignoring_case(field->text, "false");
 }
 
-/// The keys that a component names, in a mapping or in a filter of metadata to send.
+/// Returns the metadata keys that a component reads in a mapping, or lists in a `metadata` filter.
 std::vector<std::string> keys_named_by(const graph_node& node) {
   if (node.source == nullptr) return {};
   auto keys = node.source->keys_read;
@@ -116,7 +118,8 @@ store::queue_identity identity_of(const graph_node& here, const plugin::lint_con
     const auto theirs = base_identity(*other);
     return theirs.component == own.component && theirs.route != own.route;
   };
-  // Two that send to one address in different ways must never take each other's entries.
+  // Two unlabelled components may send to the same address in different ways. A suffix keeps each
+  // from taking the other's entries.
   if (!own.named && std::ranges::any_of(found.nodes, collides)) {
     own.component += '-' + own.route.substr(0, 8);
   }
@@ -153,7 +156,7 @@ bool downstream_forwards_request(const graph_node& here) {
 bool precedes_waiting(const graph_node& here) {
   return std::ranges::any_of(here.downstream(), [](const graph_node* node) {
     if (const auto* step = node->as<plugin::processor>()) return step->traits().waits;
-    // A `max_in_flight` says how many may go at once, and in order.
+    // An explicit `max_in_flight` is the user's choice of concurrency and order, so respect it.
     const auto* sink = node->as<plugin::output>();
     return sink != nullptr && sink->children().empty() && sink->traits().ordered_window == 1 &&
            field_of(*node, "max_in_flight") == nullptr;

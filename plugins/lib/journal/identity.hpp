@@ -3,20 +3,22 @@
 #include "core/plugin/lint.hpp"
 #include "store/queue_identity.hpp"
 
-/// What a component that stores messages must know of its place in the pipeline.
+/// Works out what a storing component needs to know about its place in the pipeline graph.
 namespace eddy::journal {
 
-/// All of a claim but its pipeline.
+/// Returns the component's queue identity, with `pipeline` left empty.
 store::queue_identity identity_of(const plugin::graph_node& here,
                                   const plugin::lint_context& found);
 
-/// Reports what follows `here` and reads a credential, since those are not stored.
+/// Reports each component after `here` that reads or forwards a credential. The journal does not
+/// store credentials.
 void check_credentials(const plugin::graph_node& here, plugin::lint_context& found);
 
-/// Whether the caller's path and query are sent on from after `here`.
+/// Returns true if a component after `here` forwards the caller's path and query.
 bool downstream_forwards_request(const plugin::graph_node& here);
 
-/// Whether what follows `here` waits for each message in turn, unless they are in different lanes.
+/// Returns true if a component after `here` waits for each message of a lane before it starts the
+/// next.
 bool precedes_waiting(const plugin::graph_node& here);
 
 }  // namespace eddy::journal

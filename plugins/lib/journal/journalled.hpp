@@ -5,8 +5,8 @@
 
 namespace eddy::journal {
 
-/// An output or a buffer that acknowledges once a message is in the journal, from where it goes on
-/// to its child.
+/// The base of an output or buffer that acknowledges a message once it is in the journal. The
+/// backlog then delivers the message to the component's child.
 template <class Output>
 struct journalled : Output {
   plugin::output_traits traits() const override {

@@ -5,8 +5,10 @@
 
 namespace eddy::journal {
 
-/// How stored messages are sent on. They keep their order, except that callers' messages, which
-/// have none, go side by side where each would otherwise wait for the one before.
+/// Chooses the window and the lanes for delivering stored messages.
+///
+/// Messages normally share one lane, and so keep their order. Callers' messages have no order. Each
+/// of those gets its own lane if the components downstream would otherwise take them one at a time.
 class pace {
  public:
   pace() = default;
@@ -18,7 +20,7 @@ class pace {
 
  private:
   bool concurrent_ = false;
-  /// Far from those of the inputs, whose deliveries may pass the same actors.
+  /// Starts far above the inputs' lane numbers, because their deliveries may pass the same actors.
   std::uint64_t last_lane_ = std::uint64_t{1} << 62U;
 };
 

@@ -15,7 +15,7 @@ void queue::identify(const plugin::graph_node& here, plugin::lint_context& found
     channel.identity.component = here.id->type;
     channel.identity.named = true;
   }
-  // An input's entries have passed nothing yet, so no edit can make them skip a processor.
+  // An input's entries have passed no processor yet, so no config change can make them skip one.
   if (channel.set_aside_only) channel.identity.after = channel.identity.before;
   state_->file = file;
   state_->keeps_target = downstream_forwards_request(here);

@@ -12,10 +12,11 @@
 
 namespace eddy::journal {
 
-/// What all the copies of one component, and its reader, know of its entries.
+/// The state that a component's per-shard copies share with its reader.
 struct queue_state {
-  /// Empty for the journal of the data directory.
+  /// The journal file. Empty means the data directory's journal.
   std::filesystem::path file;
+  /// Whether entries keep the caller's path and query, for a later component to forward.
   bool keeps_target = false;
   journal::pace lanes;
   store::journal::channel_ref channel = std::make_shared<store::channel>();
@@ -23,23 +24,26 @@ struct queue_state {
   store::journal* store = nullptr;
 };
 
-/// A component's entries in the journal. Copies share them.
+/// A component's handle to its entries in the journal. Copies refer to the same entries.
 ///
 /// The component calls `identify` from its `lint`, and returns `reader()` from its `backlog`.
 class queue {
  public:
-  /// With a `file`, the entries are in that journal, whose name vouches for them as a label does.
+  /// Derives the queue's identity from the graph. With a `file`, the entries go to that journal,
+  /// and the path identifies the component as a label would.
   void identify(const plugin::graph_node& here, plugin::lint_context& found,
                 const std::filesystem::path& file = {}) const;
 
   plugin::input_plan reader() const;
 
+  /// Returns an error if the journal cannot take more entries.
   std::optional<error> storage_full() const;
 
-  /// Succeeds once the messages, whose bodies must be whole, are on disk.
+  /// Stores the messages, and succeeds once they are on disk. Their bodies must not be streams.
   future<result<void>> append(const delivery& job, const plugin::host& here) const;
 
-  /// For an input: the same, but they wait for `eddy journal retry`.
+  /// Stores an input's failed messages as set aside. They stay until `eddy journal retry` or
+  /// `drop`.
   future<result<void>> set_aside(const delivery& job, const error& cause,
                                  const plugin::host& here) const;
 
@@ -50,7 +54,8 @@ class queue {
   std::shared_ptr<queue_state> state_ = std::make_shared<queue_state>();
 };
 
-/// What an entry that is set aside keeps of its failure. A refusal has the service's own words.
+/// Returns the error text to store with a set-aside entry. For a refusal, this includes what the
+/// service said.
 const std::string& stored_error(const error& cause);
 
 void log_set_aside(const error& cause, const exchange& origin, const plugin::host& here);

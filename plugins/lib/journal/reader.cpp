@@ -44,7 +44,7 @@ future<void> reader::acquire(const plugin::host& here) {
     throw std::runtime_error{joined.error().summary};
   leave_guard_ = {nullptr,
                   [journal, chan = state_->channel](void*) { journal->leave_nowait(chan); }};
-  // That of the data directory is audited once all of its components have joined.
+  // The deployer does this for the data directory's journal, once all its components have joined.
   if (!state_->file.empty() && !pipeline.test_observer)
     journal->audit(here.meter(store::unclaimed_entries));
 }
@@ -69,7 +69,7 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
     origin->keeps_failures = true;
     origin->revocation = next.revocation;
     origin->receipt = static_cast<std::uint64_t>(entry.id);
-    // A second journal further on must not wait for the room that this entry takes.
+    // A second journal downstream must not wait for the space that this entry still occupies.
     origin->admitted = true;
     try {
       auto stored = co_await compute(here.loop, entry.content.size() > small_body_bytes,
@@ -92,7 +92,7 @@ future<void> reader::acknowledge(delivery job, outcome ended, const plugin::host
 void reader::end_lease(store::lease_end ended, const std::optional<error>& failure,
                        const exchange& origin, const plugin::host& here) const {
   using disposition = store::lease_end::disposition;
-  // A test has reported its failure, and its message is not to be sent again.
+  // A test run has already reported the failure, and must not send the message again.
   if (failure && !failure->set_aside && !here.pipeline.test_observer) {
     ended.how = failure->permanent() ? disposition::set_aside : disposition::returned;
     ended.failure = stored_error(*failure);

@@ -9,7 +9,8 @@
 
 namespace eddy::journal {
 
-/// The `backlog` of a `queue`. An entry leaves the journal only once it has been acknowledged.
+/// The source that reads a `queue`'s entries back into the pipeline, as its `backlog`. An entry
+/// leaves the journal only once it has been acknowledged.
 class reader final : public plugin::source {
  public:
   explicit reader(std::shared_ptr<queue_state> state) : state_{std::move(state)} {}
@@ -28,10 +29,11 @@ class reader final : public plugin::source {
                  const exchange& origin, const plugin::host& here) const;
 
   std::shared_ptr<queue_state> state_;
-  /// Leaves the journal when it ends, in case the pipeline never starts.
+  /// Leaves the journal on destruction, because `close` is not called if the pipeline never starts.
   std::shared_ptr<void> leave_guard_;
+  /// Leases that have been fetched but not yet read.
   std::deque<store::lease> ready_;
-  /// By the entry's ID.
+  /// The leases that await acknowledgement, by entry ID.
   std::unordered_map<std::uint64_t, store::lease_end> in_flight_;
 };
 

@@ -23,7 +23,8 @@ future<value> checkpoint::load() {
 }
 
 std::uint64_t checkpoint::add_page(std::size_t records, value cursor) {
-  // Behind a page that is stuck, empty ones must not pile up.
+  // Merge an empty page into the previous one, so that empty pages do not pile up behind a stuck
+  // page.
   if (records == 0 && !pages_.empty()) {
     pages_.rbegin()->second.cursor = std::move(cursor);
   } else {
@@ -46,7 +47,7 @@ void checkpoint::advance() {
 }
 
 future<void> checkpoint::save() {
-  // A draft under test must not take records from the published pipeline.
+  // A test run must not move the cursor, or the published pipeline would miss records.
   if (here_->pipeline.test_observer || std::exchange(saving_, true)) co_return;
   auto& loop = here_->loop;
   while (reached_ != stored_) {

@@ -10,21 +10,23 @@
 
 namespace eddy::polling {
 
-/// The stored cursor of one input. It moves past a page once every record up to there is settled.
+/// Persists one input's cursor. The cursor moves past a page only once every record in that page
+/// and in all earlier pages is settled.
 class checkpoint {
  public:
-  /// `input` tells it from the pipeline's other bookmarks.
+  /// `input` distinguishes this checkpoint from the pipeline's others.
   checkpoint(const plugin::host& here, std::string_view input);
 
-  /// Null if there is none yet. Throws if it cannot be read: starting over would repeat all
-  /// records.
+  /// Returns the stored cursor, or null if there is none. Throws if the file cannot be read,
+  /// because starting over would repeat every record.
   future<value> load();
 
-  /// Notes a page that leads to `cursor`, and returns its number for `settle`.
+  /// Registers a page, and the cursor that follows it. Returns the page number to pass to `settle`.
   std::uint64_t add_page(std::size_t records, value cursor);
+  /// Marks one of the page's records as finished.
   void settle(std::uint64_t page);
 
-  /// Stores the cursor if it has moved. A failure is logged, and left for the next call.
+  /// Stores the cursor if it has moved. Logs a failure, and the next call tries again.
   future<void> save();
 
  private:
@@ -39,6 +41,7 @@ class checkpoint {
   store::versioned_file file_;
   std::map<std::uint64_t, page_state> pages_;
   std::uint64_t pages_seen_ = 0;
+  /// The cursor after the last page that is fully settled.
   value reached_;
   value stored_;
   bool saving_ = false;

@@ -17,7 +17,7 @@ void fetching_source::open(const plugin::host& here) {
   if (!verb) verb = "GET";
   // The subject's own body is never sent.
   if (!payload) payload.emplace();
-  // `fetch` has retries of its own, which are logged and heed Retry-After.
+  // `fetch` does its own retries, which are logged and respect Retry-After.
   if (!retries) retries = 0;
   if (!timeout) timeout = 5s;
   exchange_ = std::make_shared<exchange>();
@@ -25,7 +25,8 @@ void fetching_source::open(const plugin::host& here) {
   backoff_.emplace(std::max<duration>(retry_period, 10ms),
                    std::max<duration>(max_retry_backoff, 10ms));
   failures_ = here.meter(fetch_failures);
-  // The first request has no cursor or answer to read, and `?after=null` would name a wrong one.
+  // The first request has no cursor or previous response to read. Sending `?after=null` would name
+  // a wrong cursor.
   url.omit_nulls();
   payload->omit_nulls();
   for (auto& [name, text] : headers) text.omit_nulls();

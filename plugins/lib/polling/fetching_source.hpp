@@ -9,7 +9,8 @@
 
 namespace eddy::polling {
 
-/// The base of an input that asks a service for its messages. A failure never ends it.
+/// The base of an input that fetches its messages from an HTTP service. A failed request is
+/// retried, and never ends the input.
 class fetching_source : public plugin::source, public http::client {
  public:
   template <class Input>
@@ -27,28 +28,30 @@ class fetching_source : public plugin::source, public http::client {
   bool stopped() const { return exchange_->caller_gone.fired(); }
   const cancellation& stopping() const { return exchange_->caller_gone; }
 
-  /// Keys for a message that has not entered the pipeline.
+  /// Returns metadata for a message that has not entered the pipeline.
   eddy::metadata own_keys() const { return eddy::metadata{exchange_}; }
 
-  /// Asks until the service gives a good answer, and makes that a message. Nothing once stopped.
-  /// The request's interpolations read `subject`. With `streams`, the body may still be arriving.
+  /// Repeats the request until it succeeds, and returns the response as a message. Returns nothing
+  /// once the input is stopped. The request's interpolations read `subject`. With `streams`, the
+  /// body may still be arriving.
   future<std::optional<message>> fetch(message subject, const plugin::host& here,
                                        bool streams = false);
 
-  /// Reports a failure and waits, longer for each one since `recovered`, or as the service asks.
+  /// Logs and counts a failure, then waits. The wait grows with each failure since `recovered`, and
+  /// is at least the service's Retry-After.
   future<void> back_off(error cause, const plugin::host& here);
   void recovered() { backoff_->reset(); }
 
-  /// Ends early once stopped.
+  /// Sleeps until `due`, or until the input is stopped.
   future<void> sleep_until(instant due, const plugin::host& here) const;
 
-  /// From the head of one answer to the next request.
+  /// The minimum time from one response's header to the next request.
   duration least_gap{};
 
  private:
   future<result<message>> to_message(response fetched, const plugin::host& here, bool streams);
 
-  /// That of the requests. It is abandoned on `stop`.
+  /// The exchange that all requests belong to. `stop` cancels it.
   std::shared_ptr<exchange> exchange_;
   std::optional<backoff> backoff_;
   instant next_call_;

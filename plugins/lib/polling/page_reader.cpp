@@ -14,12 +14,12 @@ tl::unexpected<error> bad_page(const char* field, const std::string& why) {
 
 void page_reader::describe(config::spec<page_reader>& spec) {
   spec.field("records", &page_reader::records,
-             "Maps an answer to an array, whose items become messages. Unset, an answer that is an "
-             "array gives its items, and any other is one message.")
+             "Maps a response to an array, whose items become messages. If unset, each item of an "
+             "array response becomes a message, and any other response becomes one message.")
       .not_empty();
   spec.field("cursor", &page_reader::cursor,
-             "Maps an answer to the next cursor, which requests and these two mappings read as "
-             "`@cursor`. Null or an empty string keeps the old one.")
+             "Maps a response to the next cursor, which requests and these two mappings read as "
+             "`@cursor`. Null or an empty string keeps the current cursor.")
       .not_empty();
 }
 
@@ -29,7 +29,8 @@ result<page> page_reader::read_page(message fetched, const value& request_cursor
   fetched.meta.set("cursor", request_cursor);
 
   if (cursor) {
-    // As it would be after a restart: a timestamp, for one, is stored as text.
+    // Round-trip through JSON, so that the cursor is the same after a restart. For example, a
+    // timestamp is stored as text.
     const auto next = cursor->query({&fetched, 1}, 0).and_then([](const value& made) {
       return json::parse(made.is_bytes() ? json::write(made.text()) : json::write(made),
                          json::depth_ceiling);

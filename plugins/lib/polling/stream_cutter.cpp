@@ -10,7 +10,7 @@
 namespace eddy::polling {
 namespace {
 
-/// How often to look whether the scanner has caught up.
+/// How often to check whether the scanner has read from the pipe.
 constexpr duration pipe_poll_interval = std::chrono::milliseconds{10};
 
 }  // namespace
@@ -59,7 +59,8 @@ future<void> stream_cutter::feed() {
     write_end_ = file_descriptor{};
     co_return;
   }
-  // At an end of file, the scanner would take half a record for a whole one.
+  // Do not close the pipe: at end of file, the scanner would treat a partial record as complete.
+  // Let the scanner empty the pipe, then stop it.
   int unread = 0;
   while (!interrupted_ && ::ioctl(read_end_.get(), FIONREAD, &unread) == 0 && unread != 0) {
     co_await sleep(loop_, pipe_poll_interval);

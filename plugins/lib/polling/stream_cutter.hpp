@@ -9,23 +9,23 @@
 
 namespace eddy::polling {
 
-/// Cuts an answer's body into records while it arrives.
+/// Splits a response body into records while the body arrives.
 ///
-/// Scanners block as they read, so the shard passes the bytes to them through a pipe.
+/// Scanners block as they read, so they run on another thread. The shard feeds them through a pipe.
 class stream_cutter {
  public:
-  /// Throws if it cannot make the pipe.
+  /// Throws if the pipe cannot be created.
   stream_cutter(std::shared_ptr<const payload> body, const scanning::scan_config& settings,
                 const limits& bounds, scheduler& loop);
 
-  /// The next groups, cut on `thread`, and none at the end. If the body broke off, that is reported
-  /// after the records that were whole.
+  /// Scans on `thread` and returns the next groups, or none at the end. If the body was cut short,
+  /// returns the complete records first and then the error.
   future<result<std::deque<scanning::record_group>>> take(executor& thread);
 
-  /// Makes `take` end soon.
+  /// Makes a pending `take` return soon.
   void interrupt();
 
-  /// Must be awaited before it is destroyed.
+  /// Stops feeding the pipe. Await this before destroying the object.
   future<void> close();
 
  private:

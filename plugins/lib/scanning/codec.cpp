@@ -22,7 +22,7 @@ scanner by_extension() {
                           when("", "all-bytes")}};
 }
 
-/// The step that makes records, which may have an argument with slashes in it.
+/// Parses a codec's last step, which produces the records. Its argument may contain slashes.
 result<scan_config> parse_last_step(std::string_view step, bool grouped) {
   scan_config settings{.grouped = grouped};
   const auto colon = step.find(':');

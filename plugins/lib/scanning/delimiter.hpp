@@ -6,7 +6,8 @@
 
 namespace eddy::scanning {
 
-/// What separates records under the codec `lines`, `delim:X` or `all-bytes`, for which it is empty.
+/// Returns the record delimiter of the codec `lines`, `delim:X` or `all-bytes`, whose delimiter is
+/// empty. Returns nothing for any other codec.
 std::optional<std::string> delimiter_of(std::string_view codec);
 
 }  // namespace eddy::scanning

@@ -5,7 +5,7 @@
 
 namespace eddy::scanning {
 
-/// Ends the waits of a reader on another thread, for good.
+/// Interrupts a `descriptor_reader` that blocks on another thread. Once fired, it stays fired.
 class stop_signal {
  public:
   stop_signal();
@@ -17,13 +17,13 @@ class stop_signal {
   file_descriptor event_;
 };
 
-/// Reads a file or a pipe, and blocks to do so.
+/// Reads a file or a pipe, with blocking calls.
 class descriptor_reader final : public formats::byte_reader {
  public:
-  /// Thrown in place of a wait that is not wanted.
+  /// Thrown when `stop` has fired, or when a read would block and `may_wait` is false.
   struct interrupted {};
 
-  /// `fd` stays its owner's.
+  /// Does not take ownership of `fd`.
   explicit descriptor_reader(int fd) : fd_{fd} {}
 
   const stop_signal* stop = nullptr;

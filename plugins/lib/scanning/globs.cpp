@@ -26,7 +26,7 @@ void find_matches(const fs::path& place, std::span<const std::string> steps,
   for (const auto& entry : fs::directory_iterator{directory}) {
     const auto name = entry.path().filename();
     if (step == "**") {
-      // A link may lead back up.
+      // Do not follow symbolic links, which could form a cycle.
       if (!entry.is_symlink(ignored)) find_matches(place / name, steps, found);
     } else if (::fnmatch(step.c_str(), name.c_str(), 0) == 0) {
       find_matches(place / name, steps.subspan(1), found);

@@ -9,9 +9,10 @@ namespace eddy::scanning {
 
 bool has_wildcards(std::string_view pattern);
 
-/// The paths that the patterns name, each once, in the patterns' order and then by name. `**`
-/// stands for any depth of directories. Wildcards match no directory as a file, and a path without
-/// any is given whether or not it exists. Throws if a directory cannot be listed.
+/// Returns the paths that match the patterns, without duplicates, in pattern order and then by
+/// name. `**` matches any depth of directories. A wildcard never returns a directory. A pattern
+/// without wildcards is returned even if no such file exists. Throws if a directory cannot be
+/// listed.
 std::vector<std::string> expand_globs(std::span<const std::string> patterns);
 
 }  // namespace eddy::scanning

@@ -31,7 +31,7 @@ result<void> file_version::remove() const {
 result<std::unique_ptr<input_file>> input_file::open(const std::string& path,
                                                      const scan_config& settings,
                                                      const limits& bounds) {
-  // A named pipe would otherwise hold this call until it has a writer, whatever the stop signal.
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer and ignore the stop signal.
   file_descriptor opened{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
   if (!opened && errno == ENOENT) return nullptr;
   file_version found{path};

@@ -10,19 +10,19 @@
 
 namespace eddy::scanning {
 
-/// A file as it was when it was opened.
+/// A file's path and status at the time that it was opened.
 struct file_version {
   std::string path;
   struct stat status{};
 
-  /// Deletes the file and blocks to do so. It fails if the file has changed, as it may then hold
-  /// what was not read.
+  /// Deletes the file, and blocks. Fails if the file has changed, because it may then hold unread
+  /// data.
   result<void> remove() const;
 };
 
-/// A file that is being read.
+/// An open file and the scan that reads it.
 struct input_file {
-  /// Blocks. Null if there is no such file.
+  /// Opens the file, and blocks. Returns null if the file does not exist.
   static result<std::unique_ptr<input_file>> open(const std::string& path,
                                                   const scan_config& settings,
                                                   const limits& bounds);

@@ -13,7 +13,7 @@
 namespace eddy::scanning {
 namespace {
 
-/// Reads text in a charset as UTF-8.
+/// Converts text from a given charset to UTF-8.
 class converting_reader final : public formats::byte_reader {
  public:
   converting_reader(const std::string& charset, byte_reader& source) : source_{source} {
@@ -48,7 +48,7 @@ scan::scan(descriptor_reader& source, scan_config settings, const limits& bounds
 void scan::read_as(std::string_view content_type, std::string_view content_encoding) {
   if (declares_other_charset(content_type)) charset_ = charset_of(content_type);
   const auto& own = settings_.steps.decompress;
-  // The scanner may be set to undo the same coding.
+  // Do not decompress twice if the scanner is configured for the same coding.
   if (own && content_coding::includes(content_encoding, own->algorithm)) return;
   if (auto known = content_coding::algorithms_of(content_encoding)) codings_ = std::move(*known);
 }
@@ -66,7 +66,8 @@ formats::byte_reader& scan::decoded_source() {
 }
 
 bool scan::follows(const scan_config& settings, const limits& bounds) const {
-  // Only lines can be taken up afresh in the middle. Others would lose a header or a decoder.
+  // Only `lines` can restart mid-stream to apply a new limit. Other scanners would lose a header or
+  // a decoder's state.
   return settings == settings_ && (!settings.steps.lines || settings.grouped ||
                                    bounds.max_body_bytes == bounds_.max_body_bytes);
 }

@@ -15,29 +15,31 @@
 
 namespace eddy::scanning {
 
-/// What becomes one batch.
+/// The records that become one batch.
 using record_group = std::vector<formats::record>;
 
-/// The cutting of one stream.
+/// Splits one byte stream into records, using the configured scanner.
 class scan {
  public:
-  /// `source` must outlive it. `name` is what a `switch` scanner matches.
+  /// `source` must outlive the scan. `name` appears in errors, and a `switch` scanner matches it.
   scan(descriptor_reader& source, scan_config settings, const limits& bounds, std::string name);
 
-  /// Has the stream read as these two headers say. Call it before `take`.
+  /// Decodes the stream according to its Content-Type and Content-Encoding. Call it before `take`.
   void read_as(std::string_view content_type, std::string_view content_encoding);
 
-  /// Blocks until there is a group, and takes more only as far as they are at hand, up to a small
-  /// bound. None means the end or the stop. A failure comes after all that was read before it.
+  /// Blocks until one group is ready, then adds any that need no waiting, up to a small limit.
+  /// Returns no groups at the end of the stream or after `stop`. Returns an error only after all
+  /// the groups that were read before it.
   result<std::deque<record_group>> take(const stop_signal& stop);
 
-  /// Whether the whole stream has been taken.
+  /// Returns true once `take` has reached the end of the stream.
   bool ended() const { return ended_; }
 
-  /// Whether it has read bytes that it has not given.
+  /// Returns true if bytes have been read that `take` has not yet returned.
   bool in_mid_record() const;
 
-  /// Whether it should carry on under these settings, and not be replaced.
+  /// Returns true if this scan should continue under these settings, and false if a new scan should
+  /// replace it.
   bool follows(const scan_config& settings, const limits& bounds) const;
 
  private:
@@ -51,12 +53,12 @@ class scan {
   scan_config settings_;
   limits bounds_;
   std::string name_;
-  /// What has yet to be put before the scanner, as one of `decoders_`.
+  /// The content codings and the charset that still need a reader in `decoders_`.
   std::vector<compression> codings_;
   std::string charset_;
   std::vector<std::unique_ptr<formats::byte_reader>> decoders_;
   formats::record_reader_ptr records_;
-  /// Set for CSV.
+  /// The index of the next row. Set only for CSV.
   std::optional<std::size_t> next_row_;
   record_group group_;
   std::size_t group_bytes_ = 0;

@@ -7,8 +7,8 @@
 
 namespace eddy::config {
 
-/// A field that is not nullable gets its own copy of the schema, and the reference would then list
-/// all scanners again under each one that holds another.
+/// Declared nullable, because a field that is not nullable gets its own copy of the schema. The
+/// reference would then repeat every scanner under each scanner that contains another.
 template <>
 struct codec<scanning::scanner> {
   static value_type type() {
@@ -44,7 +44,8 @@ struct codec<scanning::boxed_optional<T>> {
 namespace eddy::scanning {
 namespace {
 
-constexpr const char* max_size_doc = "The longest message, if less than `limits.max_body_bytes`.";
+constexpr const char* max_size_doc =
+    "The maximum size of a message. `limits.max_body_bytes` applies if it is lower.";
 constexpr const char* into_doc = "The scanner that reads the result. `to_the_end` by default.";
 
 }  // namespace
@@ -56,22 +57,24 @@ std::optional<std::string> check_regex(const std::string& pattern) {
 }
 
 void lines_settings::describe(config::spec<lines_settings>& spec) {
-  spec.field("custom_delimiter", &lines_settings::custom_delimiter, "In place of a line break.");
+  spec.field("custom_delimiter", &lines_settings::custom_delimiter,
+             "The text that separates messages, instead of a line break.");
   spec.field("max_buffer_size", &lines_settings::max_buffer_size, max_size_doc).bytes();
   spec.field("omit_empty", &lines_settings::omit_empty, "Skips empty lines.");
 }
 
 void csv_settings::describe(config::spec<csv_settings>& spec) {
-  spec.field("custom_delimiter", &csv_settings::separator, "One character, in place of a comma.");
+  spec.field("custom_delimiter", &csv_settings::separator,
+             "The character that separates fields, instead of a comma.");
   spec.field("parse_header_row", &csv_settings::has_header,
              "Whether the first row names the columns. If not, each message is an array.");
-  spec.field("lazy_quotes", &csv_settings::lazy_quotes, "Takes a misplaced quote as text.");
+  spec.field("lazy_quotes", &csv_settings::lazy_quotes, "Treats a misplaced quote as text.");
   spec.field("continue_on_error", &csv_settings::keeps_going,
-             "Makes a flagged message of a bad row, as it was written, and reads on.");
+             "Turns a bad row into an errored message that holds the row's text, and continues.");
   spec.field("expected_headers", &csv_settings::expected_header,
              "The header that a file must have.");
   spec.field("expected_number_of_fields", &csv_settings::expected_width,
-             "The fields in every row. 0 for as many as the first has.");
+             "The number of fields in every row. With 0, the first row sets the number.");
   spec.require("custom_delimiter", "expected one character, and not a quote or a line break",
                [](const csv_settings& self) {
                  return !self.separator || self.separator->empty() ||
@@ -83,13 +86,14 @@ void csv_settings::describe(config::spec<csv_settings>& spec) {
 }
 
 void xml_settings::describe(config::spec<xml_settings>& spec) {
-  spec.field("operator", &xml_settings::operation, "Reads as `parse_xml` does.")
+  spec.field("operator", &xml_settings::operation, "Converts each document as `parse_xml` does.")
       .options({"to_json"});
-  spec.field("cast", &xml_settings::cast, "Reads numbers and booleans as such.");
+  spec.field("cast", &xml_settings::cast,
+             "Converts text that is a number or a boolean to that type.");
 }
 
 void chunker_settings::describe(config::spec<chunker_settings>& spec) {
-  spec.field("size", &chunker_settings::size, "Of each message but the last.")
+  spec.field("size", &chunker_settings::size, "The size of each message. The last may be smaller.")
       .bytes()
       .min(1)
       .required();
@@ -113,7 +117,7 @@ void skip_bom_settings::describe(config::spec<skip_bom_settings>& spec) {
 void switch_case::describe(config::spec<switch_case>& spec) {
   spec.field("re_match_name", &switch_case::name_pattern,
              "An RE2 expression to find in the file's path. Without one, every file matches.");
-  spec.field("scanner", &switch_case::then, "The scanner for such a file.").required();
+  spec.field("scanner", &switch_case::then, "The scanner for a matching file.").required();
   spec.check("re_match_name",
              [](const switch_case& self) { return check_regex(self.name_pattern); });
 }
@@ -132,11 +136,13 @@ void scanner::describe(config::spec<scanner>& spec) {
   spec.field("csv", &scanner::csv, "A message for each row, with its index in `csv_row`.");
   spec.field("json_documents", &scanner::json_documents, "`{}`: a message for each JSON value.");
   spec.field("xml_documents", &scanner::xml_documents, "A message for each root element.");
-  spec.field("chunker", &scanner::chunker, "Messages of one size.");
+  spec.field("chunker", &scanner::chunker, "Messages of a fixed size.");
   spec.field("re_match", &scanner::re_match, "Starts a message at each match of a pattern.");
   spec.field("tar", &scanner::tar, "`{}`: a message for each file, with its path in `tar_name`.");
-  spec.field("decompress", &scanner::decompress, "Decompresses for another scanner.");
-  spec.field("skip_bom", &scanner::skip_bom, "Drops a byte order mark for another scanner.");
+  spec.field("decompress", &scanner::decompress,
+             "Decompresses the stream, then passes it to another scanner.");
+  spec.field("skip_bom", &scanner::skip_bom,
+             "Drops a byte order mark, then passes the stream to another scanner.");
   spec.field("switch", &scanner::cases, "Takes the first case that matches the file's path.");
   spec.unsupported({"avro"});
   spec.require("", "choose one scanner", [](const scanner& self) { return self.count_set() <= 1; });
@@ -145,9 +151,9 @@ void scanner::describe(config::spec<scanner>& spec) {
 void scanner_fields::describe(config::spec<scanner_fields>& spec) {
   spec.field("scanner", &scanner_fields::steps,
              "[How bytes become messages](files.md#scanners). Lines by default.");
-  spec.field(
-      "codec", &scanner_fields::codec,
-      "[The older way to say it](files.md#codecs), as in `gzip/csv`. It overrides `scanner`.");
+  spec.field("codec", &scanner_fields::codec,
+             "[The older way to choose a scanner](files.md#codecs), such as `gzip/csv`. It "
+             "overrides `scanner`.");
   spec.field("max_buffer", &scanner_fields::max_buffer, max_size_doc).bytes();
   spec.check("codec", [](const scanner_fields& self) -> std::optional<std::string> {
     if (!self.codec) return std::nullopt;

@@ -10,11 +10,11 @@
 #include "formats/compression.hpp"
 #include "formats/records.hpp"
 
-/// How the inputs that read a stream of bytes cut it into messages.
+/// The `scanner` and `codec` settings, which say how an input splits a byte stream into messages.
 namespace eddy::scanning {
 
-/// Settings that count once their key is written, even with nothing after it. They may hold
-/// their own kind.
+/// Optional settings that count as set once their key is written, even with no value. They are held
+/// by pointer, so that a scanner can contain another scanner.
 template <class T>
 struct boxed_optional : std::shared_ptr<const T> {
   boxed_optional() = default;
@@ -72,7 +72,7 @@ struct decompress_settings;
 struct skip_bom_settings;
 struct switch_case;
 
-/// At most one is set.
+/// The choice of scanner. At most one member is set.
 struct scanner {
   boxed_optional<lines_settings> lines;
   boxed_optional<no_settings> to_the_end;
@@ -115,25 +115,25 @@ struct switch_case {
   static void describe(config::spec<switch_case>& spec);
 };
 
-/// All that decides how a stream is cut.
+/// Everything that decides how a stream is split, whether it came from `scanner` or from `codec`.
 struct scan_config {
   scanner steps;
   std::optional<std::size_t> max_buffer;
-  /// For the codec `multipart`: records form batches, which end at an empty one.
+  /// For the codec `multipart`: records are grouped into batches, and an empty record ends a batch.
   bool grouped = false;
-  /// For the codec `csv-safe`: a bad row is told in metadata, and is not flagged.
+  /// For the codec `csv-safe`: a bad row is reported in metadata, and its message is not errored.
   bool bad_rows_in_metadata = false;
 
   bool operator==(const scan_config&) const = default;
 };
 
-/// Reads the older spelling of a scanner, such as `gzip/csv`.
+/// Parses a `codec`, such as `gzip/csv`, which is the older way to choose a scanner.
 result<scan_config> parse_codec(std::string_view codec);
 
-/// Why `pattern` is no regular expression.
+/// Returns why `pattern` is not a valid regular expression, or nothing if it is valid.
 std::optional<std::string> check_regex(const std::string& pattern);
 
-/// The fields of an input that reads a stream of bytes.
+/// The config fields of an input that reads a byte stream.
 struct scanner_fields {
   scanner steps;
   std::optional<std::string> codec;
