@@ -3,5 +3,5 @@ pkg_check_modules(decoders REQUIRED IMPORTED_TARGET libbrotlidec liblz4 libzstd 
 
 eddy_layer(core USES tl::expected fmt::fmt
            PRIVATE Boost::url BZip2::BZip2 OpenSSL::Crypto PkgConfig::decoders PkgConfig::re2
-                   PkgConfig::yaml yaml-cpp ZLIB::ZLIB
+                   PkgConfig::yaml ZLIB::ZLIB
            ONE_UNIT async base encoding http message plugin runtime telemetry value)

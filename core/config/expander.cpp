@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
+#include "core/config/yaml.hpp"
 
 namespace eddy::config {
 namespace {
@@ -15,43 +15,12 @@ namespace {
 /// Means nothing to YAML, wherever it stands.
 constexpr char filler = '$';
 
-// JSON writes a character past U+FFFF as two escapes, which yaml-cpp refuses. They are hidden and
-// put back as references are.
-constexpr std::size_t surrogate_pair_length = 12;
-
-std::optional<std::uint32_t> leading_surrogate_pair(std::string_view text) {
-  if (text.size() < surrogate_pair_length) return std::nullopt;
-  const auto half = [](std::string_view escape, std::uint32_t first) {
-    const auto code = escape.starts_with("\\u")
-                          ? number_from<std::uint32_t>(escape.substr(2), 16).value_or(0)
-                          : 0;
-    return code >= first && code < first + 0x400 ? std::optional{code - first} : std::nullopt;
-  };
-  const auto high = half(text.substr(0, 6), 0xD800);
-  const auto low = half(text.substr(6, 6), 0xDC00);
-  if (!high || !low) return std::nullopt;
-  return 0x10000 + (*high << 10U) + *low;
-}
-
-void mask_surrogate_pairs(std::string& yaml) {
-  for (auto at = yaml.find('\\'); at != std::string::npos; at = yaml.find('\\', at + 2)) {
-    if (leading_surrogate_pair(std::string_view{yaml}.substr(at))) {
-      yaml.replace(at, surrogate_pair_length, surrogate_pair_length, filler);
-    }
-  }
-}
-
 /// Applies the escapes of `style` to a part of the file that the parser did not see.
 std::string unescaped(std::string_view text, scalar_style style) {
   if (style == scalar_style::plain || style == scalar_style::block) return std::string{text};
   const char quote = style == scalar_style::double_quoted ? '"' : '\'';
   const auto parsed = parse_flow_value(fmt::format("{0}{1}{0}", quote, text), {});
   return parsed ? parsed->text : std::string{text};
-}
-
-std::string restore_surrogate_pair(std::string_view written, scalar_style style) {
-  if (style != scalar_style::double_quoted) return std::string{written};
-  return unescaped(fmt::format("\\U{:08X}", *leading_surrogate_pair(written)), style);
 }
 
 /// A block scalar is most often Bloblang, whose strings cannot hold a raw line break.
@@ -88,9 +57,9 @@ node split_items(const node& scalar) {
 
 /// What a plain scalar that was wholly one reference stands for. Bento pastes values into the
 /// YAML, and its users count on these readings.
-scalar_filter::outcome reinterpret(node scalar, scalar_role role) {
+leaf reinterpret(node scalar, scalar_role role) {
   const bool from_environment = scalar.from_environment;
-  scalar_filter::outcome result;
+  leaf result;
   if (role == scalar_role::flow_item) {
     result = {split_items(scalar), true};
   } else if (scalar.text.empty()) {
@@ -114,16 +83,13 @@ expander::expander(const source_text& source, const environment& variables, secr
   for (const auto& found : references_) {
     masked_.replace(found.offset, found.written.size(), found.written.size(), filler);
   }
-  mask_surrogate_pairs(masked_);
 }
 
-scalar_filter::outcome expander::convert(const traced_scalar& scalar, scalar_role role,
-                                         const position& where) const {
+leaf expander::expand(const traced_scalar& scalar, scalar_role role, const position& where) const {
   node out{.kind = node_kind::scalar, .where = where, .plain = scalar.style == scalar_style::plain};
   bool one_reference = false;
   for (std::size_t at = 0; at < scalar.text.size();) {
     const auto origin = scalar.origins[at];
-    const auto written = source_->text().substr(origin);
     const bool hidden = scalar.text[at] == filler && masked_[origin] == filler;
     if (const auto* found = hidden ? reference_at(origin) : nullptr) {
       if (auto value = substitute(*found, scalar.style, out)) {
@@ -136,10 +102,6 @@ scalar_filter::outcome expander::convert(const traced_scalar& scalar, scalar_rol
       }
       one_reference = *variables_ && !found->escaped && found->written.size() == scalar.text.size();
       at += found->written.size();
-    } else if (hidden && leading_surrogate_pair(written)) {
-      append(restore_surrogate_pair(written.substr(0, surrogate_pair_length), scalar.style), origin,
-             out);
-      at += surrogate_pair_length;
     } else {
       append(scalar.text.substr(at++, 1), origin, out);
     }

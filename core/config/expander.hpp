@@ -7,23 +7,31 @@
 #include "core/config/environment.hpp"
 #include "core/config/secret_values.hpp"
 #include "core/config/source_text.hpp"
-#include "core/config/yaml.hpp"
 
 namespace eddy::config {
+
+enum class scalar_role : std::uint8_t { key, value, flow_item };
+
+/// The node that one scalar becomes.
+struct leaf {
+  node value;
+  /// Whether `value` is a list whose items take the scalar's place in the list around it.
+  bool spliced = false;
+};
 
 /// Expands environment variables without letting their values near the parser.
 ///
 /// The parser sees each reference as filler of the same length. So positions hold, `[${X}]`
 /// parses, comments are never expanded, and no value can change the YAML around it.
-class expander final : public scalar_filter {
+class expander {
  public:
   /// The arguments must outlive it. With an empty `variables`, references stay as written. Each
   /// value that it puts in is added to `secrets`.
   expander(const source_text& source, const environment& variables, secret_values& secrets);
 
-  std::string_view yaml() const override { return masked_; }
-  outcome convert(const traced_scalar& scalar, scalar_role role,
-                  const position& where) const override;
+  /// Returns the source with its references replaced by filler.
+  std::string_view yaml() const { return masked_; }
+  leaf expand(const traced_scalar& scalar, scalar_role role, const position& where) const;
 
  private:
   const reference* reference_at(std::size_t offset) const;

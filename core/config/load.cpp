@@ -34,7 +34,8 @@ void report_unset(const node& value, const std::string& path, diagnostics& probl
 
 std::optional<node> parse_pipeline(const source_text& source, const environment& variables,
                                    diagnostics& problems) {
-  auto root = parse_yaml(source, expander{source, variables, *problems.secrets()}, problems);
+  const expander expanding{source, variables, *problems.secrets()};
+  auto root = parse_yaml(source, &expanding, problems);
   return root ? unwrap_job(std::move(*root), problems) : std::nullopt;
 }
 

@@ -106,8 +106,7 @@ std::string_view source_text::line_at(std::size_t offset) const {
 traced_scalar trace_scalar(std::string_view yaml, std::size_t start, std::string_view text) {
   cursor source{yaml, start};
   source.skip_properties();
-  const char opening = source.peek();
-  traced_scalar traced{.text = text, .style = source.enter_scalar()};
+  traced_scalar traced{.text = std::string{text}, .style = source.enter_scalar()};
   auto& origins = traced.origins;
 
   // YAML adds, drops and rewrites white space, but keeps everything else in order.
@@ -128,9 +127,6 @@ traced_scalar trace_scalar(std::string_view yaml, std::size_t start, std::string
     }
   }
   origins.resize(text.size());
-
-  const bool quoted = opening == '"' || opening == '\'';
-  traced.unclosed_quote = quoted && source.rest().find(opening) == std::string_view::npos;
   return traced;
 }
 

@@ -29,15 +29,14 @@ enum class scalar_style : std::uint8_t { plain, single_quoted, double_quoted, bl
 
 /// A parsed scalar, tied back to the YAML that it was parsed from.
 struct traced_scalar {
-  std::string_view text;
+  std::string text;
   scalar_style style = scalar_style::plain;
   /// For each byte of `text`, its offset in the YAML. Approximate for white space only.
   std::vector<std::size_t> origins;
-  bool unclosed_quote = false;
 };
 
-/// yaml-cpp says only where a scalar starts. This follows `text` through the YAML from there, past
-/// indentation, folded lines and escapes.
+/// Finds where each byte of a scalar's `text` is written, given the scalar's `start` in `yaml`.
+/// Skips indentation, folded lines and escapes.
 traced_scalar trace_scalar(std::string_view yaml, std::size_t start, std::string_view text);
 
 }  // namespace eddy::config

@@ -1,5 +1,6 @@
 #include "core/config/tree_builder.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -16,6 +17,7 @@ void inherit_unset(node& map, const node& from) {
 void tree_builder::open(node_kind kind, const position& where, bool flow, anchor name) {
   node value{.kind = kind, .where = where};
   charge(value, open_.size(), where);
+  anchors_.erase(name);
   open_.push_back({.value = std::move(value), .flow = flow, .name = name});
 }
 
@@ -26,17 +28,21 @@ void tree_builder::close() {
   place(std::move(closed.value));
 }
 
-void tree_builder::add(scalar_filter::outcome leaf, anchor name) {
-  charge(leaf.value, open_.size(), leaf.value.where);
-  remember(name, leaf.value);
-  if (!leaf.spliced) return place(std::move(leaf.value));
-  for (auto& item : leaf.value.children) place(std::move(item));
+void tree_builder::add(leaf scalar, anchor name) {
+  charge(scalar.value, open_.size(), scalar.value.where);
+  anchors_.erase(name);
+  remember(name, scalar.value);
+  if (!scalar.spliced) return place(std::move(scalar.value));
+  for (auto& item : scalar.value.children) place(std::move(item));
 }
 
 void tree_builder::add_alias(anchor name, const position& where) {
-  // The parser refuses unknown anchors, so one that is missing here is still open.
   const auto found = anchors_.find(name);
-  if (found == anchors_.end()) throw malformed_yaml{where, "this alias is inside its own anchor"};
+  if (found == anchors_.end()) {
+    const bool cycle = std::ranges::find(open_, name, &frame::name) != open_.end();
+    throw malformed_yaml{where, cycle ? "this alias is inside its own anchor"
+                                      : "invalid YAML: the referenced anchor is not defined"};
+  }
   charge(found->second, open_.size(), where);
   place(found->second);
 }
@@ -46,10 +52,6 @@ scalar_role tree_builder::next_role() const {
   const auto& parent = open_.back();
   if (parent.value.is_map()) return parent.key ? scalar_role::value : scalar_role::key;
   return parent.flow ? scalar_role::flow_item : scalar_role::value;
-}
-
-const node* tree_builder::open_flow_collection() const {
-  return !open_.empty() && open_.back().flow ? &open_.back().value : nullptr;
 }
 
 void tree_builder::place(node value) {
@@ -109,7 +111,7 @@ void tree_builder::merge(frame& map, node source) {
 }
 
 void tree_builder::remember(anchor name, const node& value) {
-  if (name == 0) return;
+  if (name.empty()) return;
   charge(value, open_.size(), value.where);
   anchors_.emplace(name, value);
 }
@@ -121,7 +123,10 @@ void tree_builder::charge(const node& value, std::size_t depth, const position& 
   }
   text_bytes_ += value.key.size() + value.text.size() + value.runs.size() * sizeof(text_run) +
                  value.unset.size() * sizeof(unset_variable);
-  if (++nodes_ > max_nodes || text_bytes_ > max_text_bytes) {
+  if (++nodes_ > max_nodes && anchors_.empty()) {
+    throw malformed_yaml{where, fmt::format("the config has more than {} values", max_nodes)};
+  }
+  if (nodes_ > max_nodes || text_bytes_ > max_text_bytes) {
     throw malformed_yaml{
         where, fmt::format("with its aliases expanded, the config is past {} values or {}MiB",
                            max_nodes, max_text_bytes >> 20U)};

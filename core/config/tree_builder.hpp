@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/config/diagnostics.hpp"
+#include "core/config/expander.hpp"
 #include "core/config/node.hpp"
 #include "core/config/yaml.hpp"
 
@@ -22,24 +23,23 @@ struct malformed_yaml : std::runtime_error {
   std::uint32_t column;
 };
 
-/// Assembles a parser's events into a tree, and does what yaml-cpp leaves undone: it applies merge
-/// keys, reports repeated keys and bounds what aliases expand to. Throws `malformed_yaml`.
+/// Assembles a parser's events into a tree. Resolves aliases, applies merge keys, reports repeated
+/// keys and limits the tree's size. Throws `malformed_yaml`.
 class tree_builder {
  public:
-  /// The parser's number for an anchor; 0 is none.
-  using anchor = std::size_t;
+  /// An anchor's name, or empty for none. Its text must outlive the builder.
+  using anchor = std::string_view;
 
   explicit tree_builder(diagnostics& problems) : problems_{&problems} {}
 
   void open(node_kind kind, const position& where, bool flow, anchor name);
   void close();
-  void add(scalar_filter::outcome leaf, anchor name);
+  void add(leaf scalar, anchor name);
   void add_alias(anchor name, const position& where);
 
   /// What a scalar would be if it came next.
   scalar_role next_role() const;
-  /// The innermost `[` or `{` that is still open.
-  const node* open_flow_collection() const;
+  bool in_flow() const { return !open_.empty() && open_.back().flow; }
 
   node take_root() { return std::move(root_); }
 
@@ -47,7 +47,7 @@ class tree_builder {
   struct frame {
     node value;
     bool flow = false;
-    anchor name = 0;
+    anchor name;
     /// The key that waits for its value.
     std::optional<node> key;
     /// Each key's index in `value.children`, and whether a merge key put it there.

@@ -1,183 +1,186 @@
 #include "core/config/yaml.hpp"
 
 #include <algorithm>
-#include <sstream>
+#include <array>
 #include <utility>
 
 #include <fmt/core.h>
-#include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
 
+#include "core/base/text.hpp"
 #include "core/config/tree_builder.hpp"
-#include "core/config/yaml_census.hpp"
+#include "core/config/yaml_mask.hpp"
 #include "core/encoding/charset.hpp"
+#include "core/encoding/yaml_parser.hpp"
 
 namespace eddy::config {
 namespace {
 
-namespace yaml_error = YAML::ErrorMsg;
-
-bool concerns_indentation(std::string_view cause) {
-  return cause == yaml_error::TAB_IN_INDENTATION || cause == yaml_error::MAP_VALUE ||
-         cause == yaml_error::BLOCK_ENTRY || cause == yaml_error::END_OF_MAP ||
-         cause == yaml_error::END_OF_SEQ;
+/// Returns plainer words, with advice, for one of libyaml's error messages.
+std::string_view reworded(std::string_view problem) {
+  constexpr std::string_view misplaced = "unexpected text; check the indentation and the quotes";
+  constexpr auto wordings = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"mapping values",
+       R"(unexpected ":"; check the indentation, and quote a value that holds ": ")"},
+      {"sequence entries", R"(unexpected "-"; check the indentation and the quotes)"},
+      {"expected ':'", R"(expected "key: value"; check the indentation and the space after ":")"},
+      {"expected key", misplaced},
+      {"expected '-'", misplaced},
+      {"node content", "expected a value; check the commas and brackets, or put this in quotes"},
+      {"any token", "unknown token; put this value in quotes"},
+      {"mapping keys", "unknown token; put this value in quotes"},
+      {"whitespace or line break", "! starts a tag; put this value in quotes"},
+      {"alphabetic", "expected a name after * or &; if this is text, put it in quotes"},
+      {"comment or line break", "text after | or >; start it on the next line, or use quotes"},
+      {"unknown escape", "unknown escape character; double the backslash, or use single quotes"},
+      {"hexdecimal", "this escape lacks hex digits; double the backslash, or use single quotes"},
+  });
+  for (const auto& [part, wording] : wordings) {
+    if (problem.find(part) != std::string_view::npos) return wording;
+  }
+  return problem;
 }
 
-std::string hint_for(std::string_view cause) {
-  if (cause == yaml_error::MAP_VALUE)
-    return "; check the indentation, and quote a value that holds \": \"";
-  if (concerns_indentation(cause)) return "; check the indentation and the quotes";
-  if (cause == yaml_error::EOF_IN_SCALAR) return "; a quote is never closed";
-  if (cause == yaml_error::UNKNOWN_TOKEN) return "; put this value in quotes";
-  if (cause.starts_with(yaml_error::INVALID_ESCAPE))
-    return "; double the backslash, or use single quotes";
-  return {};
-}
-
-/// Reads yaml-cpp's events and not its nodes, which may form cycles and do not keep a scalar's
-/// style.
-class document_reader final : private YAML::EventHandler {
+/// Feeds libyaml's events to a `tree_builder`, and explains syntax errors.
+class document_reader {
  public:
-  document_reader(const source_text& source, const scalar_filter& filter, diagnostics& problems)
-      : source_{&source}, filter_{&filter}, tree_{problems} {}
+  document_reader(const source_text& source, const expander* variables, diagnostics& problems)
+      : source_{&source},
+        variables_{variables},
+        yaml_{variables != nullptr ? variables->yaml() : source.text()},
+        masked_{mask_for_libyaml(yaml_)},
+        parser_{masked_},
+        tree_{problems} {}
 
+  /// Throws `malformed_yaml`.
   node read() {
-    refuse_control_characters();
-    refuse_excess(filter_->yaml(), *source_);
-    std::istringstream stream{std::string{filter_->yaml()}};
-    try {
-      YAML::Parser parser{stream};
-      while (parser.HandleNextDocument(*this)) {
-      }
-    } catch (const YAML::Exception& failure) {
-      throw explain(failure);
+    while (parser_.next()) {
+      if (parser_.event().type == YAML_STREAM_END_EVENT) return tree_.take_root();
+      on_event(parser_.event());
     }
-    return tree_.take_root();
+    throw syntax_error(parser_.state());
   }
 
  private:
-  void OnDocumentStart(const YAML::Mark& mark) override {
-    if (++documents_ == 1) return;
-    const auto start = offset_of(mark);
-    if (!source_->text().substr(start).starts_with("---")) {
-      throw no_break_space_near(mark).value_or(
-          malformed_yaml{at(mark), "unexpected text after the end of the config"});
+  malformed_yaml syntax_error(const yaml_parser_t& state) const {
+    if (state.error == YAML_READER_ERROR) {
+      return {source_->position_of(state.problem_offset),
+              "unexpected control character; a config is UTF-8 text"};
     }
-    extra_document_ = at(mark);
-  }
-
-  void OnDocumentEnd() override {}
-
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    // A `---` with nothing after it loses nothing.
-    if (extra_document_) return;
-    tree_.add({node{.where = source_->position_of(null_offset(mark))}}, anchor);
-  }
-
-  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    tree_.add_alias(anchor, at(mark));
-  }
-
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                const std::string& text) override {
-    refuse_extra_document();
-    const auto scalar = trace_scalar(filter_->yaml(), offset_of(mark), text);
-    if (scalar.unclosed_quote) throw malformed_yaml{at(mark), "this quote is never closed"};
-    note_long_quote(scalar, at(mark));
-    tree_.add(filter_->convert(scalar, tree_.next_role(), at(mark)), anchor);
-  }
-
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value style) override {
-    refuse_extra_document();
-    tree_.open(node_kind::list, at(mark), style == YAML::EmitterStyle::Flow, anchor);
-  }
-
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value style) override {
-    refuse_extra_document();
-    tree_.open(node_kind::map, at(mark), style == YAML::EmitterStyle::Flow, anchor);
-  }
-
-  void OnSequenceEnd() override { tree_.close(); }
-  void OnMapEnd() override { tree_.close(); }
-
-  std::size_t offset_of(const YAML::Mark& mark) const {
-    return std::min(static_cast<std::size_t>(mark.pos), source_->text().size());
-  }
-
-  position at(const YAML::Mark& mark) const { return source_->position_of(offset_of(mark)); }
-
-  /// An empty value is marked at the next token, which may be lines later.
-  std::size_t null_offset(const YAML::Mark& mark) const {
-    const auto offset = offset_of(mark);
-    if (source_->text().substr(offset, 1).find_first_of("~nN&") == 0) return offset;
-    return std::min(offset, source_->text().substr(0, offset).find_last_not_of(" \t\n"));
-  }
-
-  /// yaml-cpp takes some of these for the end of the text, and others for a sign of UTF-16.
-  void refuse_control_characters() const {
-    const auto text = source_->text();
-    const auto* found = std::ranges::find_if(
-        text, [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n'; });
-    if (found == text.end()) return;
-    throw malformed_yaml{source_->position_of(static_cast<std::size_t>(found - text.begin())),
-                         "unexpected control character; a config is UTF-8 text"};
-  }
-
-  void refuse_extra_document() const {
-    if (!extra_document_) return;
-    throw malformed_yaml{*extra_document_, "a second YAML document; put it in a file of its own"};
-  }
-
-  /// A quote left open runs on to the next quote in the file, and the parser fails there.
-  void note_long_quote(const traced_scalar& scalar, const position& start) {
-    const bool quoted =
-        scalar.style == scalar_style::single_quoted || scalar.style == scalar_style::double_quoted;
-    if (!quoted || scalar.origins.empty()) return;
-    const auto last_line = source_->position_of(scalar.origins.back()).line;
-    if (last_line > start.line) long_quote_ = {start.line, last_line};
-  }
-
-  malformed_yaml explain(const YAML::Exception& failure) const {
-    const auto where = at(failure.mark);
-    const auto& cause = failure.msg;
-    const auto* flow = tree_.open_flow_collection();
-    if (flow != nullptr &&
-        (cause == yaml_error::END_OF_SEQ_FLOW || cause == yaml_error::END_OF_MAP_FLOW)) {
-      return {
-          flow->where,
-          fmt::format("invalid YAML: this {} lacks a comma or its closing {} by line {}",
-                      flow->is_list() ? "list" : "map", flow->is_list() ? ']' : '}', where.line)};
+    const std::string_view problem = state.problem;
+    const auto opening = at(state.context_mark);
+    // libyaml notices that a key has no colon only at the next token.
+    const auto& mark = problem.ends_with("':'") ? state.context_mark : state.problem_mark;
+    const auto where = at(mark);
+    if (problem.ends_with("end of stream")) return {opening, "this quote is never closed"};
+    if (const bool list = problem.ends_with("']'"); list || problem.ends_with("'}'")) {
+      return {opening,
+              fmt::format("invalid YAML: this {} lacks a comma or its closing {} by line {}",
+                          list ? "list" : "map", list ? ']' : '}', where.line)};
     }
-    const auto line = source_->line_at(offset_of(failure.mark));
-    const auto tab = line.substr(0, line.find_first_not_of(" \t")).find('\t');
-    if (tab != std::string_view::npos && concerns_indentation(cause)) {
-      return {{where.line, static_cast<std::uint32_t>(tab + 1)},
-              "invalid YAML: a tab in the indentation; use spaces"};
+    if (source_->text().substr(mark.index).starts_with('\t')) return tab_error(where);
+    if (source_->line_at(mark.index).starts_with("```")) {
+      return {where, "invalid YAML: a Markdown fence; remove it"};
     }
-    if (line.starts_with("```")) return {where, "invalid YAML: a Markdown fence; remove it"};
-    if (concerns_indentation(cause)) {
-      if (auto pasted = no_break_space_near(failure.mark)) return std::move(*pasted);
+    const auto wording = reworded(problem);
+    const bool after_end = problem.ends_with("<document start>") && documents_ > 0;
+    if (after_end || wording.find("indentation") != std::string_view::npos) {
+      if (auto pasted = no_break_space_near(mark.index)) return std::move(*pasted);
     }
-    const auto hint = where.line == long_quote_.last_line
-                          ? fmt::format("; is the quote on line {} closed?", long_quote_.first_line)
-                          : hint_for(cause);
-    return {where, fmt::format("invalid YAML: {}{}", cause, hint)};
+    if (after_end) return {where, "unexpected text after the end of the config"};
+    if (where.line != multiline_quote_.last_line) {
+      return {where, fmt::format("invalid YAML: {}", wording)};
+    }
+    return {where, fmt::format("invalid YAML: {}; is the quote on line {} closed?",
+                               wording.substr(0, wording.find(';')), multiline_quote_.first_line)};
   }
 
-  /// One breaks the line that it is on, or the next that holds more than a comment.
-  std::optional<malformed_yaml> no_break_space_near(const YAML::Mark& mark) const {
+  void on_event(const yaml_event_t& event) {
+    const auto where = at(event.start_mark);
+    if (event.type == YAML_DOCUMENT_START_EVENT) {
+      if (++documents_ > 1) extra_document_ = where;
+    } else if (event.type == YAML_STREAM_START_EVENT || event.type == YAML_DOCUMENT_END_EVENT) {
+      return;
+    } else if (event.type == YAML_SCALAR_EVENT && is_null_scalar()) {
+      // A later document that holds nothing is ignored. An empty item is reported at its dash.
+      const bool empty = event.start_mark.index == event.end_mark.index;
+      const auto offset = event.start_mark.index - (empty ? 1 : 0);
+      if (!extra_document_) tree_.add({node{.where = source_->position_of(offset)}}, anchor());
+    } else if (extra_document_) {
+      throw malformed_yaml{*extra_document_, "a second YAML document; put it in a file of its own"};
+    } else if (event.type == YAML_SCALAR_EVENT) {
+      on_scalar(event.start_mark.index, event.end_mark.index);
+    } else if (event.type == YAML_ALIAS_EVENT) {
+      tree_.add_alias(anchor(), where);
+    } else if (event.type == YAML_SEQUENCE_START_EVENT) {
+      const bool flow = event.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
+      tree_.open(node_kind::list, where, flow, anchor());
+    } else if (event.type == YAML_MAPPING_START_EVENT) {
+      const bool flow = event.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE;
+      tree_.open(node_kind::map, where, flow, anchor());
+    } else {
+      tree_.close();
+    }
+  }
+
+  bool is_null_scalar() const {
+    const auto text = parser_.scalar_text();
+    return parser_.event().data.scalar.plain_implicit != 0 && parser_.scalar_tag().empty() &&
+           (text.empty() || text == "~" || text == "null" || text == "Null" || text == "NULL");
+  }
+
+  void on_scalar(std::size_t start, std::size_t end) {
+    auto scalar = unmask(trace_scalar(masked_, start, parser_.scalar_text()), masked_, yaml_);
+    const auto where = source_->position_of(start);
+    const auto last_line = source_->position_of(end).line;
+    const bool plain = scalar.style == scalar_style::plain;
+    if (plain && scalar.text.starts_with('\t')) throw tab_error(where);
+    if (!plain && scalar.style != scalar_style::block && last_line > where.line) {
+      multiline_quote_ = {where.line, last_line};
+    }
+    // In `{a:}` and `[a:]` the colon was masked, so libyaml read it as part of the key.
+    const bool bare_key =
+        plain && scalar.text.ends_with(':') && masked_[end] != ':' && tree_.in_flow();
+    const bool own_map = bare_key && tree_.next_role() == scalar_role::flow_item;
+    if (own_map) tree_.open(node_kind::map, where, true, {});
+    if (bare_key && tree_.next_role() == scalar_role::key) {
+      scalar.text = std::string{trim(scalar.text.substr(0, scalar.text.size() - 1))};
+      scalar.origins.resize(scalar.text.size());
+    }
+    tree_.add(variables_ != nullptr ? variables_->expand(scalar, tree_.next_role(), where)
+                                    : leaf{{.kind = node_kind::scalar,
+                                            .text = scalar.text,
+                                            .where = where,
+                                            .plain = plain}},
+              anchor());
+    if (!own_map) return;
+    tree_.add({}, {});
+    tree_.close();
+  }
+
+  /// Returns the current event's anchor as it is written. libyaml's copy may be masked.
+  std::string_view anchor() const {
+    const auto length = parser_.anchor().size();
+    if (length == 0) return {};
+    const auto sign = masked_.find_first_of("&*", parser_.event().start_mark.index);
+    return source_->text().substr(sign + 1, length);
+  }
+
+  position at(const yaml_mark_t& mark) const { return source_->position_of(mark.index); }
+
+  static malformed_yaml tab_error(const position& where) {
+    return {where, "invalid YAML: a tab in the indentation; use spaces"};
+  }
+
+  /// Looks for a no-break space on the error's line, and on the last line of content before it.
+  std::optional<malformed_yaml> no_break_space_near(std::size_t offset) const {
     const auto start_of = [this](std::string_view line) {
       return static_cast<std::size_t>(line.data() - source_->text().data());
     };
-    const auto own = source_->line_at(offset_of(mark));
+    const auto own = source_->line_at(offset);
     auto earlier = own;
     while (start_of(earlier) > 0) {
       earlier = source_->line_at(start_of(earlier) - 1);
-      const auto first = earlier.find_first_not_of(" \t\r");
-      if (first != std::string_view::npos && earlier[first] != '#') break;
+      if (const auto text = trim(earlier); !text.empty() && !text.starts_with('#')) break;
     }
     for (const auto suspect : {own, earlier}) {
       const auto space = suspect.find("\u00A0");
@@ -190,32 +193,18 @@ class document_reader final : private YAML::EventHandler {
   }
 
   const source_text* source_;
-  const scalar_filter* filter_;
+  const expander* variables_;
+  std::string_view yaml_;
+  std::string masked_;
+  yaml_parser parser_;
   tree_builder tree_;
   std::size_t documents_ = 0;
   std::optional<position> extra_document_;
+  /// A quote left open runs on to the next quote in the file, and the parser fails there.
   struct {
     std::uint32_t first_line = 0;
     std::uint32_t last_line = 0;
-  } long_quote_;
-};
-
-class verbatim_filter final : public scalar_filter {
- public:
-  explicit verbatim_filter(std::string_view yaml) : yaml_{yaml} {}
-
-  std::string_view yaml() const override { return yaml_; }
-
-  outcome convert(const traced_scalar& scalar, scalar_role /*role*/,
-                  const position& where) const override {
-    return {node{.kind = node_kind::scalar,
-                 .text = std::string{scalar.text},
-                 .where = where,
-                 .plain = scalar.style == scalar_style::plain}};
-  }
-
- private:
-  std::string_view yaml_;
+  } multiline_quote_;
 };
 
 void relocate(node& value, const position& where) {
@@ -225,14 +214,14 @@ void relocate(node& value, const position& where) {
 
 }  // namespace
 
-std::optional<node> parse_yaml(const source_text& source, const scalar_filter& filter,
+std::optional<node> parse_yaml(const source_text& source, const expander* variables,
                                diagnostics& problems) {
   if (const auto at = find_non_utf8(source.text())) {
     problems.error(source.position_of(*at), {}, "the text is not UTF-8; save the file as UTF-8");
     return std::nullopt;
   }
   try {
-    return document_reader{source, filter, problems}.read();
+    return document_reader{source, variables, problems}.read();
   } catch (const malformed_yaml& failure) {
     problems.error({failure.line, failure.column}, {}, failure.what());
     return std::nullopt;
@@ -248,7 +237,7 @@ std::optional<node> parse_flow_value(std::string_view text, const position& wher
 
   const source_text source{text};
   diagnostics problems;
-  auto value = parse_yaml(source, verbatim_filter{source.text()}, problems);
+  auto value = parse_yaml(source, nullptr, problems);
   // `"a": "b"` is in quotes at both ends too.
   if (problems.has_errors() || value->is_scalar() != quoted) return std::nullopt;
   if (!quoted) value->text = text;

@@ -15,28 +15,11 @@ inline constexpr std::size_t max_depth = 128;
 inline constexpr std::size_t max_nodes = 200'000;
 inline constexpr std::size_t max_text_bytes = std::size_t{32} << 20U;
 
-enum class scalar_role : std::uint8_t { key, value, flow_item };
+class expander;
 
-/// Stands between a text and the YAML parser: it may hide parts of the text, and it makes each
-/// scalar's node.
-class scalar_filter {
- public:
-  struct outcome {
-    node value;
-    /// Whether `value` is a list whose items take the scalar's place in the list around it.
-    bool spliced = false;
-  };
-
-  virtual ~scalar_filter() = default;
-
-  /// What the parser reads. It has the length and the line breaks of the source.
-  virtual std::string_view yaml() const = 0;
-  virtual outcome convert(const traced_scalar& scalar, scalar_role role,
-                          const position& where) const = 0;
-};
-
-/// Parses one document, applying aliases and merge keys.
-std::optional<node> parse_yaml(const source_text& source, const scalar_filter& filter,
+/// Parses one document, applying aliases and merge keys. Expands variables unless `variables` is
+/// null. Returns nothing after reporting a fatal error.
+std::optional<node> parse_yaml(const source_text& source, const expander* variables,
                                diagnostics& problems);
 
 /// Reads `text` if it is exactly one flow list, flow map or quoted string, and puts every node of

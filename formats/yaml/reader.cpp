@@ -1,15 +1,14 @@
 #include <algorithm>
-#include <new>
 #include <ranges>
 #include <unordered_map>
 
 #include <fmt/core.h>
 #include <re2/re2.h>
-#include <yaml.h>
 
 #include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/encoding/charset.hpp"
+#include "core/encoding/yaml_parser.hpp"
 #include "core/value/json.hpp"
 #include "formats/byte_reader.hpp"
 #include "formats/yaml.hpp"
@@ -17,10 +16,6 @@
 
 namespace eddy::yaml {
 namespace {
-
-std::string_view text_of(const yaml_char_t* text) {
-  return text != nullptr ? reinterpret_cast<const char*>(text) : "";
-}
 
 /// A block scalar that is the whole document need not be indented, but libyaml requires it.
 std::optional<std::string> with_root_block_indented(std::string_view text) {
@@ -47,17 +42,8 @@ class tree_reader {
       : text_{text},
         max_depth_{std::min(max_depth, json::depth_ceiling)},
         alias_room_{(std::size_t{1} << 20U) + 100 * text.size()},
-        effort_left_{(std::size_t{1} << 20U) + 16 * text.size()} {
-    if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc{};
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t*>(text.data()),
-                                 text.size());
-  }
-  tree_reader(const tree_reader&) = delete;
-  tree_reader& operator=(const tree_reader&) = delete;
-  ~tree_reader() {
-    yaml_event_delete(&event_);
-    yaml_parser_delete(&parser_);
-  }
+        effort_left_{(std::size_t{1} << 20U) + 16 * text.size()},
+        parser_{text} {}
 
   value document() {
     advance();
@@ -67,7 +53,7 @@ class tree_reader {
     advance();
     while (advance() == YAML_DOCUMENT_START_EVENT) {
       // A last `---` starts a document that holds nothing.
-      if (advance() != YAML_SCALAR_EVENT || event_.start_mark.index != event_.end_mark.index) {
+      if (advance() != YAML_SCALAR_EVENT || event().start_mark.index != event().end_mark.index) {
         refuse("a second document follows the first");
       }
       advance();
@@ -80,7 +66,7 @@ class tree_reader {
     throw formats::read_error{fault::invalid,
                               fmt::format("invalid YAML on line {}: {}", line + 1, cause)};
   }
-  [[noreturn]] void refuse(std::string_view cause) const { refuse(event_.start_mark.line, cause); }
+  [[noreturn]] void refuse(std::string_view cause) const { refuse(event().start_mark.line, cause); }
 
   void admit_depth(std::size_t depth) const {
     if (depth <= max_depth_) return;
@@ -88,29 +74,26 @@ class tree_reader {
   }
 
   yaml_event_type_t advance() {
-    yaml_event_delete(&event_);
-    if (yaml_parser_parse(&parser_, &event_) == 0) {
-      if (parser_.error == YAML_MEMORY_ERROR) throw std::bad_alloc{};
-      const auto breaks = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n');
-      refuse(parser_.error == YAML_READER_ERROR ? static_cast<std::size_t>(breaks)
-                                                : parser_.problem_mark.line,
-             parser_.problem);
+    const auto& state = parser_.state();
+    if (!parser_.next()) {
+      const auto breaks = std::ranges::count(text_.substr(0, state.problem_offset), '\n');
+      refuse(state.error == YAML_READER_ERROR ? static_cast<std::size_t>(breaks)
+                                              : state.problem_mark.line,
+             state.problem);
     }
     // For each token, libyaml looks at every bracket that is open.
-    const auto open_brackets = static_cast<std::size_t>(parser_.flow_level);
+    const auto open_brackets = static_cast<std::size_t>(state.flow_level);
     if (open_brackets > effort_left_) refuse("too much of it is deep within brackets");
     effort_left_ -= open_brackets;
-    return event_.type;
+    return event().type;
   }
 
   /// Reads the node that the current event starts, and stops on its last event.
   value node(std::size_t depth) {
-    if (event_.type == YAML_ALIAS_EVENT) return alias(depth);
-    const bool is_scalar = event_.type == YAML_SCALAR_EVENT;
-    const bool is_list = event_.type == YAML_SEQUENCE_START_EVENT;
-    const std::string anchor{text_of(is_scalar ? event_.data.scalar.anchor
-                                     : is_list ? event_.data.sequence_start.anchor
-                                               : event_.data.mapping_start.anchor)};
+    if (event().type == YAML_ALIAS_EVENT) return alias(depth);
+    const bool is_scalar = event().type == YAML_SCALAR_EVENT;
+    const bool is_list = event().type == YAML_SEQUENCE_START_EVENT;
+    const std::string anchor{parser_.anchor()};
     if (!is_scalar) admit_depth(depth + 1);
     auto content = is_scalar ? scalar() : is_list ? sequence(depth + 1) : mapping(depth + 1);
     if (!anchor.empty()) anchors_.insert_or_assign(anchor, content);
@@ -118,7 +101,7 @@ class tree_reader {
   }
 
   value alias(std::size_t depth) {
-    const auto found = anchors_.find(std::string{text_of(event_.data.alias.anchor)});
+    const auto found = anchors_.find(std::string{parser_.anchor()});
     if (found == anchors_.end()) refuse("an alias has no anchor before it, or is inside it");
     if (found->second.weight() > alias_room_) refuse("its aliases expand too far");
     alias_room_ -= found->second.weight();
@@ -126,13 +109,11 @@ class tree_reader {
     return found->second;
   }
 
-  std::string_view scalar_text() const {
-    return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};
-  }
+  const yaml_event_t& event() const { return parser_.event(); }
 
   value scalar() const {
-    const auto text = scalar_text();
-    const auto tag = text_of(event_.data.scalar.tag);
+    const auto text = parser_.scalar_text();
+    const auto tag = parser_.scalar_tag();
     if (tag == "tag:yaml.org,2002:binary") {
       std::string digits{text};
       std::erase_if(digits, [](char c) { return c == '\n' || c == ' '; });
@@ -143,7 +124,7 @@ class tree_reader {
     const bool wants_number = tag == YAML_INT_TAG || tag == YAML_FLOAT_TAG;
     const bool tagged_type =
         wants_number || tag == YAML_BOOL_TAG || tag == YAML_NULL_TAG || tag == YAML_TIMESTAMP_TAG;
-    if (!tagged_type && event_.data.scalar.plain_implicit == 0) return text;
+    if (!tagged_type && event().data.scalar.plain_implicit == 0) return text;
     auto meaning = resolve(text);
     if (!meaning) refuse("a number is infinite or NaN");
     if (tagged_type && (meaning->is_string() || wants_number != meaning->is_number())) {
@@ -159,16 +140,16 @@ class tree_reader {
   }
 
   value mapping(std::size_t depth) {
-    const auto first_line = event_.start_mark.line;
+    const auto first_line = event().start_mark.line;
     value::object members;
     value::array merged;
     while (advance() != YAML_MAPPING_END_EVENT) {
-      const bool is_scalar = event_.type == YAML_SCALAR_EVENT;
+      const bool is_scalar = event().type == YAML_SCALAR_EVENT;
       const bool merges =
-          is_scalar && event_.data.scalar.plain_implicit != 0 && scalar_text() == "<<";
+          is_scalar && event().data.scalar.plain_implicit != 0 && parser_.scalar_text() == "<<";
       const auto key = node(depth);
       if (key.is_array() || key.is_object()) refuse("a key is a list or a map");
-      value name = is_scalar ? value{scalar_text()} : value{to_text(key)};
+      value name = is_scalar ? value{parser_.scalar_text()} : value{to_text(key)};
       advance();
       auto content = node(depth);
       if (!merges) {
@@ -201,8 +182,7 @@ class tree_reader {
   std::size_t max_depth_;
   std::size_t alias_room_;
   std::size_t effort_left_;
-  yaml_parser_t parser_{};
-  yaml_event_t event_{};
+  yaml_parser parser_;
   std::unordered_map<std::string, value> anchors_;
 };
 

@@ -1,4 +1,4 @@
-// Neither libyaml nor yaml-cpp can indent a list inside a map as Bento does.
+// libyaml's emitter cannot indent a list inside a map as Bento does.
 
 #include <algorithm>
 

@@ -13,6 +13,7 @@ namespace eddy::config::test {
 namespace {
 
 using ::testing::EndsWith;
+using ::testing::StartsWith;
 
 std::string overridden(std::string_view yaml, std::vector<std::string> overrides) {
   auto options = with_variables({});
@@ -104,12 +105,64 @@ TEST(ConfigLoad, ExplainsBadYaml) {
             "2:7: invalid YAML: unknown token; put this value in quotes\n");
   EXPECT_THAT(loaded(R"(a: "\d+")"), EndsWith("; double the backslash, or use single quotes\n"));
   EXPECT_EQ(loaded("a: root = {\"b\": 1}\n"),
-            "1:15: invalid YAML: illegal map value; check the indentation, and quote a value that "
+            "1:15: invalid YAML: unexpected \":\"; check the indentation, and quote a value that "
             "holds \": \"\n");
   EXPECT_THAT(loaded("a: \"x\nb: \"y\"\n"), EndsWith("; is the quote on line 1 closed?\n"));
   EXPECT_EQ(loaded("a: {{ b }}"), "1:5: a key must be a string; put it in quotes\n");
   EXPECT_EQ(loaded({"a\0:\0", 4}), "1:1: the text is not UTF-8; save the file as UTF-8\n");
   EXPECT_EQ(loaded({"a:\0", 3}), "1:3: unexpected control character; a config is UTF-8 text\n");
+}
+
+TEST(ConfigLoad, PointsAtTheMistakeAndNotAtTheNextToken) {
+  EXPECT_THAT(loaded("a: 1\nb:2\n\nc: 3\n"),
+              StartsWith("2:1: invalid YAML: expected \"key: value\""));
+  EXPECT_THAT(loaded(R"(a: "x\d")"), StartsWith("1:6: invalid YAML: unknown escape character"));
+  EXPECT_EQ(loaded("a: 'x"), "1:4: this quote is never closed\n");
+  EXPECT_EQ(loaded("a: *b"), "1:4: invalid YAML: the referenced anchor is not defined\n");
+}
+
+TEST(ConfigLoad, ColumnsCountBytes) {
+  EXPECT_EQ(located("é: 😀\na: 'é here'", "here"), "2:8");
+  EXPECT_THAT(loaded("é: é: 1"), StartsWith("1:7: "));
+}
+
+TEST(ConfigLoad, KeepsCharactersThatLibyamlRefusesOrTakesForLineBreaks) {
+  for (const std::string odd : {"\x7f", "\u0085", "\u0092", "\u2028", "\uFEFF", "\uFFFE"}) {
+    const auto text = "z" + odd + "z";
+    EXPECT_EQ(loaded("# " + text + "\n- " + text), "[<" + text + ">]");
+    EXPECT_EQ(loaded("- |-\n  " + text), "[<" + text + ">]");
+  }
+}
+
+TEST(ConfigLoad, ReadsColonsInFlowCollections) {
+  EXPECT_EQ(loaded("{a: http://x:80/?b, c: :80, d: [::1], e:f: ${U:g:h}}"),
+            "{a: <http://x:80/?b>, c: <:80>, d: [<::1>], e:f: <g:h>}");
+  EXPECT_EQ(loaded("{a:, b: [c:], d:: 1, e:}"), "{a: null, b: [{c: null}], d:: <1>, e: null}");
+}
+
+TEST(ConfigLoad, AnApostropheMayBeEscapedInDoubleQuotes) {
+  EXPECT_EQ(loaded(R"(["it\'s", "\\'", 'a\', b\'c])"), R"([<it's>, <\'>, <a\>, <b\'c>])");
+}
+
+TEST(ConfigLoad, AcceptsTabsThatIndentNoEntry) {
+  EXPECT_EQ(loaded("\t\na:\t1\n\t# note\nb:\n-\tx\n \t\nc: [\n\ty\n\t]\nd:\n\tz\n"),
+            "{a: <1>, b: [<x>], c: [<y>], d: <z>}");
+  EXPECT_EQ(loaded("a: |\n  \tx\n  \t\n  \t# y\n"), "{a: <\tx\n\t\n\t# y\n>}");
+  for (const auto* yaml : {"- x\n\t- y\n", "a:\n\t'b': 1\n", "a: |\n\tx\n"}) {
+    EXPECT_EQ(loaded(yaml), "2:1: invalid YAML: a tab in the indentation; use spaces\n") << yaml;
+  }
+  EXPECT_THAT(loaded("- a: |\n  \tb: 1\n"), StartsWith("2:3: invalid YAML: a tab"));
+}
+
+TEST(ConfigLoad, AValueInBracketsOrQuotesNeedNotBeIndented) {
+  EXPECT_EQ(loaded("a:\n{\n  b: 1\n}\nc:\n\n'x'\nd:\n[1]"), "{a: {b: <1>}, c: <x>, d: [<1>]}");
+  EXPECT_THAT(loaded("a: 1 # b:\n[2]\n"), StartsWith("2:1: invalid YAML: "));
+}
+
+TEST(ConfigLoad, AnAliasNamesTheLatestAnchorAsItIsWritten) {
+  EXPECT_EQ(loaded("[&a.b 1, &a/b 2, &é 3, &è 4, *a.b, *é]"), "[<1>, <2>, <3>, <4>, <1>, <3>]");
+  EXPECT_EQ(loaded("[&a 1, &a [&a 2], *a]"), "[<1>, [<2>], <2>]");
+  EXPECT_EQ(loaded("[&a 1, &a [*a]]"), "1:12: this alias is inside its own anchor\n");
 }
 
 TEST(ConfigLoad, ReadsJson) {
