@@ -146,9 +146,9 @@ class zip_reader final : public archive_reader {
   std::string_view bytes_;
 };
 
-class counted_reader final : public record_reader {
+class length_prefixed_reader final : public record_reader {
  public:
-  explicit counted_reader(std::string_view bytes) : rest_{bytes} {}
+  explicit length_prefixed_reader(std::string_view bytes) : rest_{bytes} {}
 
   std::optional<record> next() override {
     if (!left_) left_ = number();
@@ -203,7 +203,7 @@ record_reader_ptr read_zip(std::string_view bytes, std::string_view name_key, re
 }
 
 record_reader_ptr read_counted(std::string_view bytes) {
-  return std::make_unique<counted_reader>(bytes);
+  return std::make_unique<length_prefixed_reader>(bytes);
 }
 
 std::string write_counted(std::span<const std::string_view> parts) {

@@ -53,7 +53,7 @@ constexpr std::array<cron_field, 6> cron_fields{
      {"month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"},
      {"day of the week", 0, 7, "sun mon tue wed thu fri sat"}}};
 
-std::string_view spelled_out(std::string_view word) {
+std::string_view expand_shorthand(std::string_view word) {
   static const std::map<std::string_view, std::string_view> words{
       {"@yearly", "0 0 1 1 *"}, {"@annually", "0 0 1 1 *"}, {"@monthly", "0 0 1 * *"},
       {"@weekly", "0 0 * * 0"}, {"@daily", "0 0 * * *"},    {"@midnight", "0 0 * * *"},
@@ -74,7 +74,7 @@ result<cron_schedule> cron_schedule::parse(std::string_view text) {
     }
     words.erase(words.begin());
   }
-  if (words.size() == 1) words = split_list(spelled_out(words[0]), ' ');
+  if (words.size() == 1) words = split_list(expand_shorthand(words[0]), ' ');
   if (words.size() == unit_count - 1) words.insert(words.begin(), "0");
   if (words.size() != unit_count)
     return fail(fault::invalid, "a cron expression has 5 or 6 fields");

@@ -18,7 +18,7 @@ bool is_separator(std::string_view text) {
   return utf8::take(text) != utf8::invalid && text.empty();
 }
 
-reader::reader(std::string_view text, dialect how) : text_{text}, how_{std::move(how)} {
+reader::reader(std::string_view text, dialect options) : text_{text}, dialect_{std::move(options)} {
   if (text_.starts_with(utf8::byte_order_mark)) at_ = utf8::byte_order_mark.size();
 }
 
@@ -36,9 +36,9 @@ result<bool> reader::next() {
   quoted_.clear();
   scratch_.clear();
   copied_.clear();
-  for (; at_ < text_.size() && is_line_break(text_[at_]); ++row_) pass_line_break();
-  ran_out_ = at_ == text_.size();
-  if (ran_out_) return false;
+  for (; at_ < text_.size() && is_line_break(text_[at_]); ++row_) skip_line_break();
+  reached_end_ = at_ == text_.size();
+  if (reached_end_) return false;
 
   ++row_;
   row_line_ = line_;
@@ -47,9 +47,9 @@ result<bool> reader::next() {
     if (auto read = in_quotes ? read_quoted() : read_plain(); !read) return fail(read.error());
     quoted_.push_back(in_quotes ? 1 : 0);
     if (at_ == text_.size() || is_line_break(text_[at_])) break;
-    at_ += how_.separator.size();
+    at_ += dialect_.separator.size();
   }
-  pass_line_break();
+  skip_line_break();
   for (const auto& copy : copied_) {
     fields_[copy.index] = std::string_view{scratch_}.substr(copy.start, copy.size);
   }
@@ -57,23 +57,23 @@ result<bool> reader::next() {
 }
 
 bool reader::at_separator(std::size_t place) const {
-  return text_[place] == how_.separator[0] &&
-         (how_.separator.size() == 1 || text_.substr(place).starts_with(how_.separator));
+  return text_[place] == dialect_.separator[0] &&
+         (dialect_.separator.size() == 1 || text_.substr(place).starts_with(dialect_.separator));
 }
 
 bool reader::ends_field(std::size_t place) const {
   return place == text_.size() || is_line_break(text_[place]) || at_separator(place);
 }
 
-void reader::pass_line_break() {
+void reader::skip_line_break() {
   if (at_ < text_.size() && text_[at_] == '\r') ++at_;
-  ran_out_ = at_ == text_.size();
-  if (!ran_out_ && text_[at_] == '\n') ++at_;
+  reached_end_ = at_ == text_.size();
+  if (!reached_end_ && text_[at_] == '\n') ++at_;
   ++line_;
 }
 
 result<void> reader::read_plain() {
-  const char separator = how_.separator[0];
+  const char separator = dialect_.separator[0];
   const char* const data = text_.data();
   const std::size_t size = text_.size();
   std::size_t end = at_;
@@ -81,7 +81,8 @@ result<void> reader::read_plain() {
     const char c = data[end];
     if (c != separator && c != '"' && !is_line_break(c)) continue;
     if (ends_field(end)) break;
-    if (c == '"' && !how_.lazy_quotes) return malformed("has a quote but does not start with one");
+    if (c == '"' && !dialect_.lazy_quotes)
+      return malformed("has a quote but does not start with one");
   }
   fields_.emplace_back(data + at_, end - at_);
   at_ = end;
@@ -98,7 +99,7 @@ result<void> reader::read_quoted() {
     if (text_[end + 1] == '"') {
       escapes = true;
       ++end;
-    } else if (!how_.lazy_quotes) {
+    } else if (!dialect_.lazy_quotes) {
       break;
     }
   }
@@ -106,7 +107,8 @@ result<void> reader::read_quoted() {
   const auto breaks = static_cast<std::size_t>(std::ranges::count(inner, '\n'));
   line_ += breaks;
   at_ = std::min(end + 1, text_.size());
-  if (end == text_.size() && !how_.lazy_quotes) return malformed("opens a quote that never closes");
+  if (end == text_.size() && !dialect_.lazy_quotes)
+    return malformed("opens a quote that never closes");
   if (!ends_field(at_)) return malformed("goes on after its closing quote");
   if (escapes || breaks > 0) unescape(inner);
   fields_.push_back(inner);
@@ -125,7 +127,7 @@ void reader::unescape(std::string_view inner) {
 
 tl::unexpected<error> reader::malformed(std::string_view cause) {
   at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
-  pass_line_break();
+  skip_line_break();
   return fail(fault::invalid,
               fmt::format("CSV row {}: field {} {}", row_, fields_.size() + 1, cause));
 }

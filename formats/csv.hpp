@@ -27,7 +27,7 @@ bool is_separator(std::string_view text);
 class reader {
  public:
   /// `text` must outlive the reader.
-  explicit reader(std::string_view text, dialect how = {});
+  explicit reader(std::string_view text, dialect options = {});
 
   /// False at the end. A failure is `fault::invalid`, names the row and quotes nothing. Reading
   /// may go on after it, from the next line.
@@ -45,7 +45,7 @@ class reader {
   /// Where the next row starts.
   std::size_t offset() const { return at_; }
   /// Whether more text could have changed what `next` gave, for those who hold part of a file.
-  bool ran_out() const { return ran_out_; }
+  bool reached_end() const { return reached_end_; }
   /// Takes back the latest `next`, and goes on in `text`, which starts where that call did.
   void rewind(std::string_view text);
 
@@ -58,21 +58,21 @@ class reader {
 
   bool at_separator(std::size_t place) const;
   bool ends_field(std::size_t place) const;
-  void pass_line_break();
+  void skip_line_break();
   result<void> read_plain();
   result<void> read_quoted();
   void unescape(std::string_view inner);
   tl::unexpected<error> malformed(std::string_view cause);
 
   std::string_view text_;
-  dialect how_;
+  dialect dialect_;
   std::size_t at_ = 0;
   std::size_t line_ = 1;
   std::size_t row_line_ = 0;
   std::size_t row_ = 0;
   std::size_t line_before_ = 1;
   std::size_t row_before_ = 0;
-  bool ran_out_ = false;
+  bool reached_end_ = false;
   metered_vector<std::string_view> fields_;
   std::vector<char> quoted_;
   std::string scratch_;

@@ -62,12 +62,12 @@ class unpacker {
     if (head < no) refuse("an unknown type");
     if (head < bin8) return head == yes;
     if (head < ext8) return value::bytes(take(number(width(bin8))));
-    if (head < float32) return moment(number(width(ext8)));
+    if (head < float32) return read_timestamp(number(width(ext8)));
     if (head == float32) return real(std::bit_cast<float>(static_cast<std::uint32_t>(number(4))));
     if (head == float64) return real(std::bit_cast<double>(number(8)));
     if (head < int8) return number(width(uint8));
     if (head < fixext1) return signed_number(width(int8));
-    if (head < str8) return moment(width(fixext1));
+    if (head < str8) return read_timestamp(width(fixext1));
     if (head < array16) return take(number(width(str8)));
     if (head < map16) return array(number(2 * width(array16)), depth + 1);
     return map(number(2 * width(map16)), depth + 1);
@@ -99,7 +99,7 @@ class unpacker {
     return number;
   }
 
-  value moment(std::size_t size) {
+  value read_timestamp(std::size_t size) {
     if (number(1) != timestamp_extension || (size != 4 && size != 8 && size != 12)) {
       refuse("an extension type that is not a timestamp");
     }
@@ -118,20 +118,20 @@ class unpacker {
     return timestamp{since_epoch, static_cast<std::uint32_t>(nanoseconds)};
   }
 
-  void admit(std::size_t depth) const {
+  void check_depth(std::size_t depth) const {
     if (depth <= max_depth_) return;
     refuse(fmt::format("it is nested deeper than limits.max_json_depth ({})", max_depth_));
   }
 
   value array(std::size_t count, std::size_t depth) {
-    admit(depth);
+    check_depth(depth);
     value::array items;
     while (items.size() < count) items.push_back(read(depth));
     return items;
   }
 
   value map(std::size_t count, std::size_t depth) {
-    admit(depth);
+    check_depth(depth);
     value::object members;
     while (members.size() < count) {
       const auto key = read(depth);
@@ -163,7 +163,7 @@ class packer {
       case value::kind::numeral:
         return add_real(content);
       case value::kind::timestamp:
-        return add_moment(content.as_timestamp());
+        return add_timestamp(content.as_timestamp());
       case value::kind::string:
         add_count(fixstr, 32, str8, 1, content.text().size());
         out += content.text();
@@ -216,7 +216,7 @@ class packer {
     add_bytes(std::bit_cast<std::uint64_t>(*real), 8);
   }
 
-  void add_moment(timestamp moment) {
+  void add_timestamp(timestamp moment) {
     const auto seconds = static_cast<std::uint64_t>(moment.seconds);
     if (seconds >> seconds_bits != 0) {
       add_sized(ext8, 1, 12);

@@ -51,11 +51,11 @@ struct record_limit {
   std::size_t depth = 0;
 
   /// Throws `read_error` if the record that starts `source` is too long at `size`.
-  void admit(std::size_t size, const byte_reader& source) const;
+  void check_size(std::size_t size, const byte_reader& source) const;
 };
 
 /// Drops a UTF-8 byte order mark, and throws `read_error` at text in UTF-16.
-void start_text(byte_reader& source);
+void skip_utf8_bom(byte_reader& source);
 
 /// Drops the byte order mark of any Unicode encoding, and hands over to `inner`.
 record_reader_ptr skipping_mark(byte_reader& source, record_reader_ptr inner);

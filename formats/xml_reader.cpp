@@ -83,7 +83,7 @@ class namespace_scope {
 };
 
 /// The children of one element that have one local name.
-struct namesakes {
+struct sibling_group {
   value::array contents;
   std::vector<std::string_view> names;
   std::string_view first_namespace;
@@ -132,39 +132,39 @@ class converter {
   value::object attributes(const pugi::xml_node& node) {
     std::map<std::string_view, std::map<std::string_view, value>> by_local_name;
     for (const auto& attribute : node.attributes()) {
-      auto& alike = by_local_name[local_name(attribute.name())];
-      if (!alike.emplace(attribute.name(), scalar(attribute.value())).second) {
+      auto& group = by_local_name[local_name(attribute.name())];
+      if (!group.emplace(attribute.name(), scalar(attribute.value())).second) {
         problem_ = "an element has an attribute twice";
       }
     }
     value::object members;
-    for (auto& [local, alike] : by_local_name) {
-      for (auto& [name, content] : alike) {
-        members.emplace_back(concatenate({"-", alike.size() == 1 ? local : name}),
+    for (auto& [local, group] : by_local_name) {
+      for (auto& [name, content] : group) {
+        members.emplace_back(concatenate({"-", group.size() == 1 ? local : name}),
                              std::move(content));
       }
     }
     return members;
   }
 
-  void add_child(const pugi::xml_node& child, std::size_t depth, namesakes& alike) {
+  void add_child(const pugi::xml_node& child, std::size_t depth, sibling_group& group) {
     scope_.enter(child);
     const auto space = scope_.namespace_of(child.name());
-    if (alike.names.empty()) alike.first_namespace = space;
-    alike.collide |= space != alike.first_namespace;
-    alike.names.emplace_back(child.name());
-    alike.contents.push_back(element(child, depth));
+    if (group.names.empty()) group.first_namespace = space;
+    group.collide |= space != group.first_namespace;
+    group.names.emplace_back(child.name());
+    group.contents.push_back(element(child, depth));
     scope_.leave(child);
   }
 
-  static void add_members(std::string_view local, namesakes& alike, value::object& members) {
+  static void add_members(std::string_view local, sibling_group& group, value::object& members) {
     const auto add = [&](std::string_view name, value::array& all) {
       members.emplace_back(name, all.size() == 1 ? all[0] : value{std::move(all)});
     };
-    if (!alike.collide) return add(local, alike.contents);
+    if (!group.collide) return add(local, group.contents);
     std::map<std::string_view, value::array> by_name;
-    for (std::size_t index = 0; index < alike.names.size(); ++index) {
-      by_name[alike.names[index]].push_back(std::move(alike.contents[index]));
+    for (std::size_t index = 0; index < group.names.size(); ++index) {
+      by_name[group.names[index]].push_back(std::move(group.contents[index]));
     }
     for (auto& [name, all] : by_name) add(name, all);
   }
@@ -175,7 +175,7 @@ class converter {
     if (too_deep_) return {};
 
     auto members = attributes(node);
-    std::map<std::string_view, namesakes> children;
+    std::map<std::string_view, sibling_group> children;
     std::string text;
     for (const auto& child : node.children()) {
       if (child.type() == pugi::node_element) {
@@ -184,7 +184,7 @@ class converter {
         text += child.value();
       }
     }
-    for (auto& [local, alike] : children) add_members(local, alike, members);
+    for (auto& [local, group] : children) add_members(local, group, members);
     constexpr std::string_view blanks = " \t\r\n";
     text.erase(text.find_last_not_of(blanks) + 1).erase(0, text.find_first_not_of(blanks));
     if (members.empty()) return scalar(text);

@@ -41,7 +41,7 @@ std::string_view reference_for(char c, place where) {
   }
 }
 
-std::string spelled_out(char32_t code) {
+std::string hex_escape(char32_t code) {
   return fmt::format("_x{:04X}_", static_cast<std::uint32_t>(code));
 }
 
@@ -57,7 +57,7 @@ void append_escaped(std::string& out, std::string_view text, place where) {
     if (code >= ' ' && code != 0xfffe && code != 0xffff && code != utf8::invalid) {
       utf8::append(out, code);
     } else {
-      out += spelled_out(code == utf8::invalid ? first : code);
+      out += hex_escape(code == utf8::invalid ? first : code);
     }
   }
 }
@@ -109,7 +109,8 @@ class formatter {
 
   result<std::string> document(std::string_view root, const value& content) {
     element(qualified_name(root), content, 0);
-    if (misplaced_) return fail(fault::invalid, "an XML attribute cannot hold a structure");
+    if (structure_in_attribute_)
+      return fail(fault::invalid, "an XML attribute cannot hold a structure");
     if (out_.size() > max_bytes_) return fail(fault::too_large, "the XML is too large");
     return std::move(out_);
   }
@@ -144,7 +145,7 @@ class formatter {
     std::unordered_set<std::string> taken;
     for (const auto& member : content.members()) {
       if (!is_attribute(member.key())) continue;
-      misplaced_ |= member.content.is_array() || member.content.is_object();
+      structure_in_attribute_ |= member.content.is_array() || member.content.is_object();
       auto name = qualified_name(member.key().substr(1));
       while (!taken.insert(name).second) name += fmt::format("_{}", taken.size());
       out_.append(" ").append(name).append("=\"");
@@ -174,7 +175,7 @@ class formatter {
   std::optional<std::string_view> indent_;
   std::size_t max_bytes_;
   std::string out_;
-  bool misplaced_ = false;
+  bool structure_in_attribute_ = false;
 };
 
 }  // namespace
@@ -197,7 +198,7 @@ std::string element_name(std::string_view key) {
     } else if (code < 0x80 || code == utf8::invalid) {
       name += '_';
     } else {
-      name += spelled_out(code);
+      name += hex_escape(code);
     }
   }
   return name.empty() ? "_" : name;

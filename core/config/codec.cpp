@@ -91,7 +91,7 @@ const option* read_option(const node& source, context& ctx) {
 }
 
 /// What the author of a malformed duration most likely meant.
-std::optional<std::string> repaired_duration(std::string_view written) {
+std::optional<std::string> suggested_duration(std::string_view written) {
   auto text = ascii_lower(written);
   std::erase(text, ' ');
   if (parse_duration(text)) return text;
@@ -155,12 +155,12 @@ bool read_children(const node& source, node_kind expected, context& ctx,
                         source.is_map() ? "write it as a list, with \"- \" before each item"
                                         : "write it as a list, in [brackets]");
   }
-  bool sound = true;
+  bool valid = true;
   for (std::size_t index = 0; const auto& child : source.children) {
     auto inner = ctx.child(source.is_map() ? child.key : std::to_string(index++), ctx.rules());
-    if (!read_child(child, inner)) sound = false;
+    if (!read_child(child, inner)) valid = false;
   }
-  return sound;
+  return valid;
 }
 
 value_type collection_of(shape form, value_type element) {
@@ -233,7 +233,7 @@ bool codec<duration>::read(const node& source, duration& out, context& ctx) {
   if (source.is_null()) return true;
   const auto value = parse_duration(source.text);
   if (!value) {
-    const auto meant = may_be_echoed(source) ? repaired_duration(source.text) : std::nullopt;
+    const auto meant = may_be_echoed(source) ? suggested_duration(source.text) : std::nullopt;
     return ctx.mismatch(source, "a duration",
                         "write " + meant.value_or("it like 500ms, 5s or 1h30m"));
   }

@@ -63,7 +63,7 @@ std::string diagnostics::to_string(const diagnostic& problem) const {
     line += fmt::format("{}{}:{}", line.empty() ? "" : ":", where.line, where.column);
   if (!line.empty()) line += ": ";
   if (problem.level == severity::warning) line += "warning: ";
-  if (!problem.path.empty()) line += secrets_->conceal_path(problem.path, where) + ": ";
+  if (!problem.path.empty()) line += secrets_->redact_path(problem.path, where) + ": ";
   return line + secrets_->conceal(problem.message, where);
 }
 

@@ -48,14 +48,14 @@ void restore_tests(node& root, const source_text& source) {
   if (auto* written = verbatim ? verbatim->find("tests") : nullptr) *tests = std::move(*written);
 }
 
-void name_file(node& value, const std::string& path) {
+void set_origin(node& value, const std::string& path) {
   const auto name = [&](position& where) {
     if (where.origin.empty()) where.origin = path;
   };
   name(value.where);
   name(value.key_where);
   for (auto& variable : value.unset) name(variable.where);
-  for (auto& child : value.children) name_file(child, path);
+  for (auto& child : value.children) set_origin(child, path);
 }
 
 void add_resources(node& root, node list, diagnostics& problems) {
@@ -142,7 +142,7 @@ std::optional<node> load_other_file(const std::string& path, const load_options&
     if (problem.where.origin.empty()) problem.where.origin = path;
     problems.error(std::move(problem.where), std::move(problem.path), std::move(problem.message));
   }
-  if (root) name_file(*root, path);
+  if (root) set_origin(*root, path);
   return root;
 }
 

@@ -30,8 +30,8 @@ bool read_field(const field& declared, const node& source, void* object, const c
 }
 
 /// Reports a key that is no field, and returns the field that it probably misspells.
-std::optional<std::string_view> report_stranger(const schema& declared, const node& entry,
-                                                const context& parent) {
+std::optional<std::string_view> report_unknown_field(const schema& declared, const node& entry,
+                                                     const context& parent) {
   const auto ctx = parent.child(entry.key);
   std::vector<std::string_view> names;
   names.reserve(declared.fields.size());
@@ -48,26 +48,26 @@ bool read_fields(const schema& declared, const node& source, void* object, conte
                         "write them like \"" + declared.fields.front().name + ": ...\"");
   }
 
-  bool sound = true;
+  bool valid = true;
   std::vector<std::string_view> misspelt;
   for (const auto& entry : source.children) {
     const auto known = std::ranges::find(declared.fields, entry.key, &field::name);
     if (std::ranges::find(declared.unsupported, entry.key) != declared.unsupported.end()) {
-      if (!tolerate_unsupported(entry, ctx.child(entry.key))) sound = false;
+      if (!check_unsupported(entry, ctx.child(entry.key))) valid = false;
     } else if (known == declared.fields.end()) {
-      if (const auto meant = report_stranger(declared, entry, ctx)) misspelt.push_back(*meant);
-      sound = false;
+      if (const auto meant = report_unknown_field(declared, entry, ctx)) misspelt.push_back(*meant);
+      valid = false;
     } else if (!read_field(*known, entry, object, ctx)) {
-      sound = false;
+      valid = false;
     }
   }
   for (const auto& known : declared.fields) {
     if (!known.rules.required || source.find(known.name) != nullptr) continue;
     if (std::ranges::find(misspelt, known.name) != misspelt.end()) continue;
     ctx.child(known.name).error_at_key(source, "is required");
-    sound = false;
+    valid = false;
   }
-  return sound;
+  return valid;
 }
 
 /// Where the field at a dotted path is written, or else the key of the map that leaves it out.
@@ -83,7 +83,7 @@ position position_of(const node& source, std::string_view path) {
 
 bool check_conditions(const schema& declared, const node& source, const void* object,
                       context& ctx) {
-  bool sound = true;
+  bool valid = true;
   for (const auto& condition : declared.conditions) {
     auto message = condition.problem(object);
     if (!message) continue;
@@ -93,10 +93,10 @@ bool check_conditions(const schema& declared, const node& source, const void* ob
       ctx.problems().warning(std::move(where), std::move(path), std::move(*message));
     } else {
       ctx.problems().error(std::move(where), std::move(path), std::move(*message));
-      sound = false;
+      valid = false;
     }
   }
-  return sound;
+  return valid;
 }
 
 }  // namespace

@@ -16,16 +16,16 @@ namespace {
 constexpr const char* field_mask = "***";
 
 /// Fewer characters than this are found in a secret by chance.
-constexpr std::size_t telling_length = 4;
+constexpr std::size_t min_match_length = 4;
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
 /// False for a value such as `true` or `1`, which messages also use as a word of their own.
-bool stands_out(std::string_view secret) {
+bool is_distinctive(std::string_view secret) {
   constexpr std::size_t longest_common_word = 5;
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
   return secret.size() > longest_common_word ||
-         (secret.size() >= telling_length && !std::ranges::all_of(secret, is_lower));
+         (secret.size() >= min_match_length && !std::ranges::all_of(secret, is_lower));
 }
 
 /// Whether text that is written right under this key is, or holds, a secret.
@@ -66,7 +66,7 @@ class masked_text {
     for (std::size_t at = 1; at < lower_.size(); ++at) {
       const auto before = std::string_view{lower_}.substr(0, at);
       if (before.ends_with('"') || before.ends_with('`') || before.ends_with(": ")) {
-        hide_citation(at, whole, mask);
+        hide_quoted_part(at, whole, mask);
       }
     }
     for (auto open = lower_.find_first_of("\"`"); open != std::string::npos;) {
@@ -82,7 +82,7 @@ class masked_text {
   /// Hides each step of a dotted path that is a key within the secret.
   void hide_steps(std::string_view secret, const std::string& mask) {
     for (const auto step : split_list(text_, '.')) {
-      if (std::ranges::all_of(step, is_digit) && step.size() < telling_length) continue;
+      if (std::ranges::all_of(step, is_digit) && step.size() < min_match_length) continue;
       if (secret.find(step) == std::string_view::npos) continue;
       const auto at = static_cast<std::size_t>(step.data() - text_.data());
       hide(at, at + step.size(), mask);
@@ -105,14 +105,14 @@ class masked_text {
   static bool overlaps(std::string_view quoted, std::string_view secret) {
     if (quoted.starts_with(secret) || quoted.ends_with(secret)) return true;
     if (std::ranges::none_of(quoted, is_word_character)) return false;
-    const auto length = std::min(quoted.size(), telling_length);
+    const auto length = std::min(quoted.size(), min_match_length);
     for (std::size_t at = 0; at + length <= quoted.size(); ++at) {
       if (secret.find(quoted.substr(at, length)) != std::string_view::npos) return true;
     }
     return false;
   }
 
-  void hide_citation(std::size_t from, std::string_view secret, const std::string& mask) {
+  void hide_quoted_part(std::size_t from, std::string_view secret, const std::string& mask) {
     const auto rest = std::string_view{lower_}.substr(from);
     std::size_t length = 0;
     for (std::size_t found = 0; length < rest.size(); ++length) {
@@ -120,7 +120,7 @@ class masked_text {
       if (found == std::string_view::npos) break;
     }
     const bool ends_word = length == rest.size() || !is_word_character(rest[length]);
-    if (length >= telling_length && ends_word) hide(from, from + length, mask);
+    if (length >= min_match_length && ends_word) hide(from, from + length, mask);
   }
 
   void hide(std::size_t from, std::size_t to, const std::string& mask) {
@@ -137,12 +137,12 @@ class masked_text {
 void secret_values::add(const substitution& made) {
   if (made.value.empty()) return;
   const auto mask = "${" + made.name + '}';
-  references_.emplace(place_of(made.reference), made.name);
-  auto& holder = scalars_[place_of(made.first)];
-  holder.last = place_of(made.last);
+  references_.emplace(location_of(made.reference), made.name);
+  auto& holder = scalars_[location_of(made.first)];
+  holder.last = location_of(made.last);
   holder.secrets.emplace(made.value, mask);
-  if (stands_out(made.value)) everywhere_.emplace(made.value, mask);
-  if (made.in_key) keys_.emplace(made.value, mask);
+  if (is_distinctive(made.value)) message_masks_.emplace(made.value, mask);
+  if (made.in_key) path_masks_.emplace(made.value, mask);
 }
 
 void secret_values::add_fields(const node& tree) { add_fields(tree, {}); }
@@ -151,11 +151,11 @@ void secret_values::add_fields(const node& value, std::string_view key) {
   // Without a space after it, the colon of `{password:text}` is part of a key.
   if (const auto colon = value.key.find(':');
       colon != std::string::npos && holds_secret(value.key.substr(0, colon))) {
-    keys_.emplace(value.key.substr(colon + 1), field_mask);
+    path_masks_.emplace(value.key.substr(colon + 1), field_mask);
   }
   if (value.is_scalar() && !value.from_environment) {
     const bool private_key = value.text.find("PRIVATE KEY-----") != std::string::npos;
-    if (private_key) everywhere_.emplace(value.text, field_mask);
+    if (private_key) message_masks_.emplace(value.text, field_mask);
     // The key of a record or of a cache's item is an expression.
     const bool computed = key == "key" && value.text.find("${!") != std::string::npos;
     if (private_key || has_url_password(value.text) || (holds_secret(key) && !computed)) {
@@ -167,7 +167,7 @@ void secret_values::add_fields(const node& value, std::string_view key) {
     // A problem with an item may be reported at its list.
     const auto* item = value.is_list() && child.is_scalar() ? scalar_at(child.where) : nullptr;
     if (item == nullptr) continue;
-    const auto start = place_of(value.where);
+    const auto start = location_of(value.where);
     auto& list = scalars_.try_emplace(start, scalar{start}).first->second;
     if (&list != item) list.secrets.insert(item->secrets.begin(), item->secrets.end());
   }
@@ -175,18 +175,18 @@ void secret_values::add_fields(const node& value, std::string_view key) {
 
 void secret_values::add_literal(const node& value) {
   if (value.text.empty()) return;
-  auto& holder = scalars_[place_of(value.where)];
-  holder.last = std::max(holder.last, place_of(value.locate(value.text.size())));
+  auto& holder = scalars_[location_of(value.where)];
+  holder.last = std::max(holder.last, location_of(value.locate(value.text.size())));
   holder.secrets.emplace(value.text, field_mask);
 }
 
 void secret_values::add_all(const secret_values& other, const std::string& file) {
-  const auto in_file = [&](place where) {
+  const auto in_file = [&](location where) {
     if (auto& name = std::get<std::string>(where); name.empty()) name = file;
     return where;
   };
-  everywhere_.insert(other.everywhere_.begin(), other.everywhere_.end());
-  keys_.insert(other.keys_.begin(), other.keys_.end());
+  message_masks_.insert(other.message_masks_.begin(), other.message_masks_.end());
+  path_masks_.insert(other.path_masks_.begin(), other.path_masks_.end());
   for (const auto& [first, one] : other.scalars_) {
     scalars_.emplace(in_file(first), scalar{in_file(one.last), one.secrets});
   }
@@ -194,12 +194,12 @@ void secret_values::add_all(const secret_values& other, const std::string& file)
 }
 
 std::optional<std::string> secret_values::variable_at(const position& where) const {
-  const auto found = references_.find(place_of(where));
+  const auto found = references_.find(location_of(where));
   return found == references_.end() ? std::nullopt : std::optional{found->second};
 }
 
 auto secret_values::scalar_at(const position& where) const -> const scalar* {
-  const auto wanted = place_of(where);
+  const auto wanted = location_of(where);
   const auto after = scalars_.upper_bound(wanted);
   if (after == scalars_.begin()) return nullptr;
   const auto& found = std::prev(after)->second;
@@ -211,14 +211,14 @@ std::string secret_values::conceal(std::string_view message, const position& whe
   if (const auto* subject = scalar_at(where)) {
     for (const auto& [secret, mask] : subject->secrets) {
       text.hide_parts(secret, mask);
-      if (stands_out(secret)) text.hide_whole(secret, mask);
+      if (is_distinctive(secret)) text.hide_whole(secret, mask);
     }
   }
-  for (const auto& [secret, mask] : everywhere_) text.hide_whole(secret, mask);
+  for (const auto& [secret, mask] : message_masks_) text.hide_whole(secret, mask);
   return text.shown();
 }
 
-std::string secret_values::conceal_path(std::string_view path, const position& where) const {
+std::string secret_values::redact_path(std::string_view path, const position& where) const {
   masked_text text{path};
   if (const auto* subject = scalar_at(where)) {
     for (const auto& [secret, mask] : subject->secrets) {
@@ -226,7 +226,7 @@ std::string secret_values::conceal_path(std::string_view path, const position& w
       if (has_keys) text.hide_steps(secret, mask);
     }
   }
-  for (const auto& [secret, mask] : keys_) text.hide_whole(secret, mask);
+  for (const auto& [secret, mask] : path_masks_) text.hide_whole(secret, mask);
   return text.shown();
 }
 

@@ -39,30 +39,32 @@ class secret_values {
   /// at `where`, also loses any part of it that it quotes.
   std::string conceal(std::string_view message, const position& where = {}) const;
   /// The same for a field's path, whose keys may come from variables.
-  std::string conceal_path(std::string_view path, const position& where) const;
+  std::string redact_path(std::string_view path, const position& where) const;
 
  private:
-  using place = std::tuple<std::string, std::uint32_t, std::uint32_t>;
+  using location = std::tuple<std::string, std::uint32_t, std::uint32_t>;
   /// From each secret to what is shown instead.
   using masks = std::map<std::string, std::string>;
 
   struct scalar {
-    place last;
+    location last;
     masks secrets;
   };
 
-  static place place_of(const position& where) { return {where.origin, where.line, where.column}; }
+  static location location_of(const position& where) {
+    return {where.origin, where.line, where.column};
+  }
   const scalar* scalar_at(const position& where) const;
   void add_fields(const node& value, std::string_view key);
   void add_literal(const node& value);
 
   /// Hidden in every message.
-  masks everywhere_;
+  masks message_masks_;
   /// Hidden in every path.
-  masks keys_;
+  masks path_masks_;
   /// By where each starts.
-  std::map<place, scalar> scalars_;
-  std::map<place, std::string> references_;
+  std::map<location, scalar> scalars_;
+  std::map<location, std::string> references_;
 };
 
 }  // namespace eddy::config

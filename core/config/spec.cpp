@@ -140,11 +140,11 @@ void spec_base::add_predicate(std::string_view field, severity level, std::strin
 
 schema spec_base::finish(void* defaults) {
   verify(schema_);
-  const auto settle_type = [](config::field& declared) {
+  const auto apply_size_type = [](config::field& declared) {
     if (declared.rules.bytes) declared.type = as_size(std::move(declared.type));
   };
-  std::ranges::for_each(schema_.fields, settle_type);
-  if (schema_.value) settle_type(*schema_.value);
+  std::ranges::for_each(schema_.fields, apply_size_type);
+  if (schema_.value) apply_size_type(*schema_.value);
   take_defaults(schema_, defaults);
   return std::move(schema_);
 }

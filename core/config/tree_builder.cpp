@@ -16,7 +16,7 @@ void inherit_unset(node& map, const node& from) {
 
 void tree_builder::open(node_kind kind, const position& where, bool flow, anchor name) {
   node value{.kind = kind, .where = where};
-  charge(value, open_.size(), where);
+  count_against_limits(value, open_.size(), where);
   anchors_.erase(name);
   open_.push_back({.value = std::move(value), .flow = flow, .name = name});
 }
@@ -24,16 +24,16 @@ void tree_builder::open(node_kind kind, const position& where, bool flow, anchor
 void tree_builder::close() {
   auto closed = std::move(open_.back());
   open_.pop_back();
-  remember(closed.name, closed.value);
-  place(std::move(closed.value));
+  define_anchor(closed.name, closed.value);
+  attach(std::move(closed.value));
 }
 
 void tree_builder::add(leaf scalar, anchor name) {
-  charge(scalar.value, open_.size(), scalar.value.where);
+  count_against_limits(scalar.value, open_.size(), scalar.value.where);
   anchors_.erase(name);
-  remember(name, scalar.value);
-  if (!scalar.spliced) return place(std::move(scalar.value));
-  for (auto& item : scalar.value.children) place(std::move(item));
+  define_anchor(name, scalar.value);
+  if (!scalar.spliced) return attach(std::move(scalar.value));
+  for (auto& item : scalar.value.children) attach(std::move(item));
 }
 
 void tree_builder::add_alias(anchor name, const position& where) {
@@ -43,8 +43,8 @@ void tree_builder::add_alias(anchor name, const position& where) {
     throw malformed_yaml{where, cycle ? "this alias is inside its own anchor"
                                       : "invalid YAML: the referenced anchor is not defined"};
   }
-  charge(found->second, open_.size(), where);
-  place(found->second);
+  count_against_limits(found->second, open_.size(), where);
+  attach(found->second);
 }
 
 scalar_role tree_builder::next_role() const {
@@ -54,7 +54,7 @@ scalar_role tree_builder::next_role() const {
   return parent.flow ? scalar_role::flow_item : scalar_role::value;
 }
 
-void tree_builder::place(node value) {
+void tree_builder::attach(node value) {
   value.key_where = value.where;
   if (open_.empty()) {
     root_ = std::move(value);
@@ -110,13 +110,14 @@ void tree_builder::merge(frame& map, node source) {
   }
 }
 
-void tree_builder::remember(anchor name, const node& value) {
+void tree_builder::define_anchor(anchor name, const node& value) {
   if (name.empty()) return;
-  charge(value, open_.size(), value.where);
+  count_against_limits(value, open_.size(), value.where);
   anchors_.emplace(name, value);
 }
 
-void tree_builder::charge(const node& value, std::size_t depth, const position& where) {
+void tree_builder::count_against_limits(const node& value, std::size_t depth,
+                                        const position& where) {
   if (depth > max_depth) {
     throw malformed_yaml{where,
                          fmt::format("the config nests more than {} levels deep", max_depth)};
@@ -131,7 +132,7 @@ void tree_builder::charge(const node& value, std::size_t depth, const position& 
         where, fmt::format("with its aliases expanded, the config is past {} values or {}MiB",
                            max_nodes, max_text_bytes >> 20U)};
   }
-  for (const auto& child : value.children) charge(child, depth + 1, where);
+  for (const auto& child : value.children) count_against_limits(child, depth + 1, where);
 }
 
 std::string tree_builder::path_to(std::string_view key) const {

@@ -58,11 +58,11 @@ class tree_builder {
     std::unordered_map<std::string, slot> slots;
   };
 
-  void place(node value);
+  void attach(node value);
   void add_entry(frame& map, node entry, bool merged);
   void merge(frame& map, node source);
-  void remember(anchor name, const node& value);
-  void charge(const node& value, std::size_t depth, const position& where);
+  void define_anchor(anchor name, const node& value);
+  void count_against_limits(const node& value, std::size_t depth, const position& where);
   std::string path_to(std::string_view key) const;
 
   diagnostics* problems_;

@@ -15,7 +15,7 @@ struct unsupported_field {
   /// The last steps of its path.
   std::string_view path;
   /// The YAML with which it asks for nothing.
-  std::string_view idle;
+  std::string_view no_op;
   std::string_view advice;
   /// A warning is for a field that changes no message and no response.
   severity level = severity::error;
@@ -79,44 +79,43 @@ const unsupported_field* find_unsupported(std::string_view path) {
   return found == unsupported_fields.end() ? nullptr : found;
 }
 
-/// Whether all that is `written` is in `idle` too.
-bool says_no_more_than(const node& written, const node& idle) {
+/// Whether all that is `written` is in `no_op` too.
+bool is_subset_of(const node& written, const node& no_op) {
   if (written.is_null()) return true;
-  if (written.kind != idle.kind) return false;
-  if (written.is_scalar()) return written.text == idle.text;
-  if (written.is_list())
-    return std::ranges::equal(written.children, idle.children, says_no_more_than);
+  if (written.kind != no_op.kind) return false;
+  if (written.is_scalar()) return written.text == no_op.text;
+  if (written.is_list()) return std::ranges::equal(written.children, no_op.children, is_subset_of);
   return std::ranges::all_of(written.children, [&](const node& entry) {
-    const auto* usual = idle.find(entry.key);
-    return usual != nullptr && says_no_more_than(entry, *usual);
+    const auto* usual = no_op.find(entry.key);
+    return usual != nullptr && is_subset_of(entry, *usual);
   });
 }
 
 /// In any spelling that a field of eddy's own would take.
 bool is_false(const node& written) {
-  diagnostics unheard;
-  bool flag = false;
-  return read_entry(written, flag, context{unheard}) && !flag;
+  diagnostics ignored;
+  bool enabled = false;
+  return read_entry(written, enabled, context{ignored}) && !enabled;
 }
 
 bool is_switched_off(const node& written) {
-  const auto* flag = written.find("enabled");
-  return flag != nullptr ? is_false(*flag) : written.is_map() || written.is_null();
+  const auto* enabled = written.find("enabled");
+  return enabled != nullptr ? is_false(*enabled) : written.is_map() || written.is_null();
 }
 
-bool asks_for_nothing(const node& written, const unsupported_field& known) {
-  if (known.idle == any_value) return true;
-  if (known.idle == switched_off) return is_switched_off(written);
-  if (known.idle == "false") return is_false(written);
-  const auto idle = parse_flow_value(fmt::format("[{}]", known.idle), {});
-  return says_no_more_than(written, idle.value().children.front());
+bool is_no_op(const node& written, const unsupported_field& known) {
+  if (known.no_op == any_value) return true;
+  if (known.no_op == switched_off) return is_switched_off(written);
+  if (known.no_op == "false") return is_false(written);
+  const auto no_op = parse_flow_value(fmt::format("[{}]", known.no_op), {});
+  return is_subset_of(written, no_op.value().children.front());
 }
 
 }  // namespace
 
-bool tolerate_unsupported(const node& entry, const context& ctx) {
+bool check_unsupported(const node& entry, const context& ctx) {
   const auto* known = find_unsupported(ctx.path());
-  if (known != nullptr && asks_for_nothing(entry, *known)) return true;
+  if (known != nullptr && is_no_op(entry, *known)) return true;
   // As for any field, a value that holds an unset variable cannot be judged.
   if (known != nullptr && !entry.unset.empty()) return false;
   if (known != nullptr && known->level == severity::warning) {

@@ -9,7 +9,7 @@
 namespace eddy::config {
 
 /// Reports `entry`, which is at the path of `ctx`, unless it asks for nothing. False for an error.
-bool tolerate_unsupported(const node& entry, const context& ctx);
+bool check_unsupported(const node& entry, const context& ctx);
 
 /// Whether the unsupported field at this dotted path has any value that is accepted.
 bool may_be_tolerated(std::string_view path);

@@ -207,9 +207,9 @@ class document_reader {
   } multiline_quote_;
 };
 
-void relocate(node& value, const position& where) {
+void set_positions(node& value, const position& where) {
   value.where = value.key_where = where;
-  for (auto& child : value.children) relocate(child, where);
+  for (auto& child : value.children) set_positions(child, where);
 }
 
 }  // namespace
@@ -241,7 +241,7 @@ std::optional<node> parse_flow_value(std::string_view text, const position& wher
   // `"a": "b"` is in quotes at both ends too.
   if (problems.has_errors() || value->is_scalar() != quoted) return std::nullopt;
   if (!quoted) value->text = text;
-  relocate(*value, where);
+  set_positions(*value, where);
   return value;
 }
 

@@ -84,7 +84,7 @@ std::string unescaped(std::string_view content_type, std::string_view bytes) {
 }
 
 /// The charset that the first bytes give: a byte order mark, or the `<?` of XML in UTF-16.
-std::string_view charset_by_mark(std::string_view bytes, bool known_as_text) {
+std::string_view charset_from_bom(std::string_view bytes, bool known_as_text) {
   using namespace std::string_view_literals;
   constexpr std::array<std::pair<std::string_view, std::string_view>, 7> marks{
       {{utf8::byte_order_mark, "utf-8"},
@@ -104,7 +104,7 @@ std::string_view charset_by_mark(std::string_view bytes, bool known_as_text) {
 }
 
 /// Where the text goes on after `before`, which is UTF-8.
-std::string place_after(std::string_view before) {
+std::string position_after(std::string_view before) {
   const auto line = utf8::without_mark(before.substr(before.rfind('\n') + 1));
   return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
                      std::ranges::count_if(line, utf8::starts_character) + 1);
@@ -166,7 +166,7 @@ class text_decoder final : public decoder {
 
 tl::unexpected<error> not_as_declared(std::string_view before) {
   return fail(fault::invalid,
-              "the text is not in the charset that is given for it, at " + place_after(before));
+              "the text is not in the charset that is given for it, at " + position_after(before));
 }
 
 /// In a form, the charset is that of the bytes which the escapes stand for.
@@ -237,7 +237,7 @@ result<std::optional<std::string>> transcode(std::string_view bytes,
   auto labelled = charset_parameter(content_type);
   if (!is_read_as_utf8(labelled) && ignores_charset(content_type)) labelled = {};
   const auto marked =
-      charset_by_mark(bytes, !is_read_as_utf8(labelled) || content_type.starts_with("text/"));
+      charset_from_bom(bytes, !is_read_as_utf8(labelled) || content_type.starts_with("text/"));
   auto charset = marked.empty() ? labelled : marked;
   const auto declared = xml_encoding(utf8::without_mark(bytes));
   if (bytes.empty() || (is_read_as_utf8(charset) && is_read_as_utf8(declared))) return std::nullopt;
@@ -271,7 +271,7 @@ std::optional<std::size_t> find_non_utf8(std::string_view text) {
 result<void> check_utf8(std::string_view text) {
   const auto at = find_non_utf8(text);
   if (!at) return {};
-  return fail(fault::invalid, "the text is not UTF-8 at " + place_after(text.substr(0, *at)));
+  return fail(fault::invalid, "the text is not UTF-8 at " + position_after(text.substr(0, *at)));
 }
 
 }  // namespace eddy

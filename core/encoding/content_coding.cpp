@@ -32,24 +32,25 @@ constexpr std::array<coding, 13> codings{{{"gzip", compression::gzip},
                                           {"bzip2", compression::bzip2},
                                           {"x-bzip2", compression::bzip2}}};
 
-result<void> undo_each(std::span<const compression> algorithms, std::string_view bytes,
-                       std::size_t most_between, const inflation_sink& sink) {
+result<void> decode_layers(std::span<const compression> algorithms, std::string_view bytes,
+                           std::size_t max_intermediate_bytes, const decompression_sink& sink) {
   if (algorithms.empty()) return sink.append(bytes);
   const auto outermost = as_wrapped(algorithms.back(), bytes);
   if (algorithms.size() == 1) return decompress(outermost, bytes, sink);
 
   std::string inner;
   const auto admit = [&](std::size_t size) -> result<void> {
-    if (size <= most_between) return {};
-    return fail(
-        fault::too_large,
-        fmt::format("the body is larger than limits.max_body_bytes ({} bytes)", most_between));
+    if (size <= max_intermediate_bytes) return {};
+    return fail(fault::too_large,
+                fmt::format("the body is larger than limits.max_body_bytes ({} bytes)",
+                            max_intermediate_bytes));
   };
   const auto append = [&](std::string_view piece) {
     return admit(inner.size() + piece.size()).map([&] { inner += piece; });
   };
   auto outer = decompress(outermost, bytes, {admit, append});
-  auto rest = undo_each(algorithms.first(algorithms.size() - 1), inner, most_between, sink);
+  auto rest =
+      decode_layers(algorithms.first(algorithms.size() - 1), inner, max_intermediate_bytes, sink);
   return outer ? std::move(rest) : std::move(outer);
 }
 
@@ -91,8 +92,8 @@ bool includes(std::string_view header, compression algorithm) {
          });
 }
 
-result<void> undo(std::string_view header, std::string_view bytes, std::size_t most_between,
-                  const inflation_sink& sink) {
+result<void> undo(std::string_view header, std::string_view bytes,
+                  std::size_t max_intermediate_bytes, const decompression_sink& sink) {
   const auto algorithms = algorithms_of(header);
   if (!algorithms) {
     return fail(fault::invalid,
@@ -103,7 +104,7 @@ result<void> undo(std::string_view header, std::string_view bytes, std::size_t m
     return fail(fault::invalid,
                 fmt::format("the body's Content-Encoding lists over {} codings", max_layers));
   }
-  return undo_each(*algorithms, bytes, most_between, sink);
+  return decode_layers(*algorithms, bytes, max_intermediate_bytes, sink);
 }
 
 }  // namespace eddy::content_coding

@@ -29,9 +29,10 @@ bool is_known(std::string_view header);
 /// Whether `undo` would undo this algorithm, among any others.
 bool includes(std::string_view header, compression algorithm);
 
-/// Undoes the codings, last first. What lies between two of them may be `most_between` bytes long.
-/// If the data is bad or cut short, the sink gets as much as could be decoded before the failure.
-result<void> undo(std::string_view header, std::string_view bytes, std::size_t most_between,
-                  const inflation_sink& sink);
+/// Undoes the codings, last first. What lies between two of them may be `max_intermediate_bytes`
+/// bytes long. If the data is bad or cut short, the sink gets as much as could be decoded before
+/// the failure.
+result<void> undo(std::string_view header, std::string_view bytes,
+                  std::size_t max_intermediate_bytes, const decompression_sink& sink);
 
 }  // namespace eddy::content_coding

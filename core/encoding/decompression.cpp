@@ -220,7 +220,8 @@ error bad_compression(compression algorithm, std::string_view state) {
           fmt::format("the {} data is {}", names.at(static_cast<std::size_t>(algorithm)), state)};
 }
 
-result<void> decompress(compression algorithm, std::string_view bytes, const inflation_sink& sink) {
+result<void> decompress(compression algorithm, std::string_view bytes,
+                        const decompression_sink& sink) {
   if (algorithm == compression::snappy && !bytes.starts_with(snappy_stream_start)) {
     const auto size = snappy_block_size(bytes);
     if (!size) return fail(bad_compression(algorithm, "invalid"));

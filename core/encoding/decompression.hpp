@@ -39,7 +39,7 @@ std::unique_ptr<decoder> make_decoder(compression algorithm);
 error bad_compression(compression algorithm, std::string_view state);
 
 /// Takes what is being decompressed. A failure from either call ends the work.
-struct inflation_sink {
+struct decompression_sink {
   /// Asked before memory is taken for a piece whose size is known ahead.
   std::function<result<void>(std::size_t)> reserve;
   std::function<result<void>(std::string_view)> append;
@@ -47,6 +47,7 @@ struct inflation_sink {
 
 /// Streams may follow each other, and Snappy may be one block. Bad data is `fault::invalid`, and
 /// the sink then has all that came before it.
-result<void> decompress(compression algorithm, std::string_view bytes, const inflation_sink& sink);
+result<void> decompress(compression algorithm, std::string_view bytes,
+                        const decompression_sink& sink);
 
 }  // namespace eddy

@@ -15,7 +15,7 @@
 namespace eddy::html {
 namespace {
 
-constexpr auto nowhere = std::string_view::npos;
+constexpr auto not_found = std::string_view::npos;
 
 /// Gumbo has the table of HTML5's names, but only its parser reads it. So the references go in as
 /// one text, each before a space, which no name stands for.
@@ -30,11 +30,11 @@ std::vector<std::string> look_up(const std::string& spaced) {
     const auto& children = parent->v.element.children;
     return static_cast<const GumboNode*>(children.data[children.length - 1]);
   };
-  std::vector<std::string> meanings;
+  std::vector<std::string> expansions;
   for (std::string_view rest = last_child(last_child(tree->root))->v.text.text; !rest.empty();) {
-    rest.remove_prefix(meanings.emplace_back(rest.substr(0, rest.find(' '))).size() + 1);
+    rest.remove_prefix(expansions.emplace_back(rest.substr(0, rest.find(' '))).size() + 1);
   }
-  return meanings;
+  return expansions;
 }
 
 /// The `&name` or `&name;` that starts `text`.
@@ -79,19 +79,20 @@ std::size_t append_numeric(std::string& out, std::string_view text) {
 }  // namespace
 
 references::references(std::string_view whole) {
-  for (auto at = whole.find('&'); at != nowhere; at = whole.find('&', at + 1)) {
+  for (auto at = whole.find('&'); at != not_found; at = whole.find('&', at + 1)) {
     if (const auto name = name_at(whole.substr(at)); name.size() > 2) named_.try_emplace(name);
   }
   if (named_.empty()) return;
   std::string spaced;
   for (const auto& entry : named_) spaced.append(entry.first).append(" ");
-  auto meanings = look_up(spaced);
-  for (std::size_t index = 0; auto& entry : named_) entry.second = std::move(meanings.at(index++));
+  auto expansions = look_up(spaced);
+  for (std::size_t index = 0; auto& entry : named_)
+    entry.second = std::move(expansions.at(index++));
 }
 
 std::string references::decode(std::string_view part) const {
   std::string out;
-  for (auto at = part.find('&'); at != nowhere; at = part.find('&')) {
+  for (auto at = part.find('&'); at != not_found; at = part.find('&')) {
     out += part.substr(0, at);
     part.remove_prefix(at);
     if (part.starts_with("&#")) {

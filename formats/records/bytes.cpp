@@ -10,15 +10,15 @@ namespace eddy::formats {
 namespace {
 
 record take_record(byte_reader& source, std::size_t size, const record_limit& limit) {
-  limit.admit(size, source);
+  limit.check_size(size, source);
   record taken{std::string{source.data().substr(0, size)}};
   source.consume(size);
   return taken;
 }
 
-class mark_skipper final : public record_reader {
+class bom_skipper final : public record_reader {
  public:
-  mark_skipper(byte_reader& source, record_reader_ptr inner)
+  bom_skipper(byte_reader& source, record_reader_ptr inner)
       : source_{source}, inner_{std::move(inner)} {}
 
   std::optional<record> next() override {
@@ -80,13 +80,13 @@ class delimited_reader final : public record_reader {
 
   std::optional<record> next() override {
     const bool lines = delimiter_ == "\n";
-    if (lines && !started_) start_text(source_);
+    if (lines && !started_) skip_utf8_bom(source_);
     started_ = true;
     while (source_.have(1)) {
       const auto end = find_end();
       auto piece = source_.data().substr(0, end);
       if (lines && piece.ends_with('\r')) piece.remove_suffix(1);
-      limit_.admit(piece.size(), source_);
+      limit_.check_size(piece.size(), source_);
       source_.consume(std::min(end + delimiter_.size(), source_.data().size()));
       if (!piece.empty() || !omit_empty_) return record{std::string{piece}};
     }
@@ -100,7 +100,7 @@ class delimited_reader final : public record_reader {
       const auto found = data.find(delimiter_, searched_);
       if (found == std::string_view::npos) {
         searched_ = data.size() - std::min(data.size(), delimiter_.size());
-        limit_.admit(searched_, source_);
+        limit_.check_size(searched_, source_);
         if (source_.fill()) continue;
       }
       searched_ = 0;
@@ -123,7 +123,7 @@ class match_reader final : public record_reader {
       : source_{source}, pattern_{pattern, RE2::Quiet}, limit_{limit} {}
 
   std::optional<record> next() override {
-    if (!started_) start_text(source_);
+    if (!started_) skip_utf8_bom(source_);
     started_ = true;
     if (!source_.have(1)) return std::nullopt;
     for (;;) {
@@ -131,7 +131,7 @@ class match_reader final : public record_reader {
       const auto [start, end] = next_match();
       // A match that reaches the end of the data may not be one with what follows.
       if (end >= size) {
-        limit_.admit(std::max(start, end - start), source_);
+        limit_.check_size(std::max(start, end - start), source_);
         if (source_.fill()) continue;
       }
       return take_record(source_, start, limit_);
@@ -159,13 +159,13 @@ class match_reader final : public record_reader {
 
 }  // namespace
 
-void record_limit::admit(std::size_t size, const byte_reader& source) const {
+void record_limit::check_size(std::size_t size, const byte_reader& source) const {
   if (size <= bytes) return;
   throw read_error{fault::too_large, fmt::format("line {}: the record is longer than {} ({} bytes)",
                                                  source.line(), name, bytes)};
 }
 
-void start_text(byte_reader& source) {
+void skip_utf8_bom(byte_reader& source) {
   if (source.starts_with("\xff\xfe") || source.starts_with("\xfe\xff")) {
     // Binary data may start so too. UTF-16 has a NUL by the end of its first line.
     constexpr std::size_t sample = 4096;
@@ -178,7 +178,7 @@ void start_text(byte_reader& source) {
 }
 
 record_reader_ptr skipping_mark(byte_reader& source, record_reader_ptr inner) {
-  return std::make_unique<mark_skipper>(source, std::move(inner));
+  return std::make_unique<bom_skipper>(source, std::move(inner));
 }
 
 record_reader_ptr read_whole(byte_reader& source, record_limit limit) {

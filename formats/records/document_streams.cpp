@@ -15,7 +15,7 @@ class document_reader : public record_reader {
   document_reader(byte_reader& source, record_limit limit) : source_{source}, limit_{limit} {}
 
   std::optional<record> next() final {
-    if (!started_) start_text(source_);
+    if (!started_) skip_utf8_bom(source_);
     started_ = true;
     for (;;) {
       while (source_.have(1) && is_blank(source_.data()[0])) source_.consume(1);
@@ -41,7 +41,7 @@ class document_reader : public record_reader {
   bool reaches(std::size_t index) {
     if (index < limit_.bytes && index < source_.data().size()) return true;
     if (!source_.have(index + 1)) return false;
-    limit_.admit(index + 1, source_);
+    limit_.check_size(index + 1, source_);
     return true;
   }
 

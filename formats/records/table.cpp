@@ -22,7 +22,7 @@ class table_reader final : public record_reader {
         width_{settings_.expected_width} {}
 
   std::optional<record> next() override {
-    if (!started_) start_text(source_);
+    if (!started_) skip_utf8_bom(source_);
     started_ = true;
     for (;;) {
       const auto found = next_row();
@@ -30,13 +30,13 @@ class table_reader final : public record_reader {
       if (found && is_empty_row()) continue;
       const bool is_header = settings_.has_header && !header_read_;
       if (is_header) check_separator();
-      const auto sound = found ? check_row() : fail(found.error());
+      const auto valid = found ? check_row() : fail(found.error());
       if (is_header) {
-        if (!sound) throw refusal(sound.error().summary);
+        if (!valid) throw refusal(valid.error().summary);
         read_header();
         continue;
       }
-      auto row = sound ? make_document() : fail(sound.error());
+      auto row = valid ? make_document() : fail(valid.error());
       if (row) return record{.document = std::move(*row)};
       if (!settings_.keeps_going) throw refusal(row.error().summary);
       return record{.bytes = std::string{raw_},
@@ -54,8 +54,8 @@ class table_reader final : public record_reader {
       const auto start = rows_.offset();
       auto found = rows_.next();
       const auto size = rows_.offset() - start;
-      limit_.admit(size, source_);
-      if (!rows_.ran_out() || ended_) {
+      limit_.check_size(size, source_);
+      if (!rows_.reached_end() || ended_) {
         raw_ = source_.data().substr(0, size);
         raw_.remove_prefix(std::min(raw_.find_first_not_of("\r\n"), size));
         raw_ = raw_.substr(0, raw_.find_last_not_of("\r\n") + 1);

@@ -15,10 +15,10 @@ namespace {
 
 constexpr std::size_t max_rules = 100'000;
 
-/// A mapping may take its schema from the message, so only the `story` quotes it.
-error invalid_schema(std::string_view cause, std::string_view story = {}) {
+/// A mapping may take its schema from the message, so only the `detail` quotes it.
+error invalid_schema(std::string_view cause, std::string_view detail = {}) {
   return {fault::processing, fmt::format("invalid JSON schema: {}", cause),
-          story.empty() ? "" : fmt::format("invalid JSON schema: {}", story)};
+          detail.empty() ? "" : fmt::format("invalid JSON schema: {}", detail)};
 }
 
 struct bad_schema {
@@ -39,7 +39,7 @@ std::vector<const rule*> applied_in_place(const rule& outer) {
 }
 
 /// Whether some rule comes back to itself without descending into the value.
-bool loops(const rule_set& rules) {
+bool has_reference_cycle(const rule_set& rules) {
   std::unordered_map<const rule*, std::size_t> users;
   for (const auto& each : rules.all) {
     for (const auto* inner : applied_in_place(each)) ++users[inner];
@@ -64,22 +64,22 @@ class rule_compiler {
 
   void run() {
     rule_for(documents_.root(), "#");
-    for (; !waiting_.empty(); waiting_.pop_front()) fill(*waiting_.front().target);
+    for (; !pending_.empty(); pending_.pop_front()) fill(*pending_.front().target);
   }
 
  private:
-  struct job {
+  struct pending_rule {
     const value* source;
     rule* target;
     std::string place;
   };
 
-  const value& source() const { return *waiting_.front().source; }
+  const value& source() const { return *pending_.front().source; }
 
   [[noreturn]] void refuse(std::string_view keyword, std::string_view cause,
                            std::string_view detail = {}) const {
     throw bad_schema{invalid_schema(fmt::format("{} {}", keyword, cause),
-                                    fmt::format("{}/{}: {}", waiting_.front().place, keyword,
+                                    fmt::format("{}/{}: {}", pending_.front().place, keyword,
                                                 detail.empty() ? cause : detail))};
   }
 
@@ -94,12 +94,12 @@ class rule_compiler {
     known = &rules_.all.emplace_back();
     constexpr std::size_t longest_place = 400;
     if (place.size() > longest_place) place.replace(0, place.size() - longest_place, "...");
-    waiting_.push_back({&part, known, std::move(place)});
+    pending_.push_back({&part, known, std::move(place)});
     return known;
   }
 
   const rule* nested(const value& part, std::string_view keyword, std::string_view step = {}) {
-    return rule_for(part, fmt::format("{}/{}{}{}", waiting_.front().place, keyword,
+    return rule_for(part, fmt::format("{}/{}{}{}", pending_.front().place, keyword,
                                       step.empty() ? "" : "/", step));
   }
 
@@ -156,7 +156,7 @@ class rule_compiler {
   }
 
   rule::pattern_ptr regex(std::string_view pattern, std::string_view keyword) const {
-    auto compiled = std::make_shared<const RE2>(for_re2(pattern), RE2::Quiet);
+    auto compiled = std::make_shared<const RE2>(to_re2_syntax(pattern), RE2::Quiet);
     if (!compiled->ok())
       refuse(keyword, "is not an RE2 expression", "RE2 finds " + compiled->error());
     return compiled;
@@ -167,15 +167,15 @@ class rule_compiler {
       target.never = !source().as_bool();
       return;
     }
-    const auto& home = documents_.resource_of(source());
-    if (!home.dialect) {
+    const auto& resource = documents_.resource_of(source());
+    if (!resource.dialect) {
       refuse("$schema", "names none of the drafts 4, 6, 7, 2019-09 and 2020-12");
     }
-    draft_ = *home.dialect;
+    draft_ = *resource.dialect;
     warn_of_later_keywords();
-    target.anchors = anchors_of(home);
+    target.anchors = anchors_of(resource);
     fill_references(target);
-    if (target.only_refers) return;
+    if (target.reference_only) return;
     fill_types(target);
     fill_numbers(target);
     fill_strings(target);
@@ -219,12 +219,12 @@ class rule_compiler {
     }
   }
 
-  const dynamic_anchors* anchors_of(const schema_resource& home) {
-    if (home.dynamic_anchors.empty()) return nullptr;
-    auto& known = anchors_[&home];
+  const dynamic_anchors* anchors_of(const schema_resource& resource) {
+    if (resource.dynamic_anchors.empty()) return nullptr;
+    auto& known = anchors_[&resource];
     if (known != nullptr) return known;
     known = &rules_.anchors.emplace_back();
-    for (const auto& [name, part] : home.dynamic_anchors) {
+    for (const auto& [name, part] : resource.dynamic_anchors) {
       known->emplace(name, rule_for(*part, '#' + name));
     }
     return known;
@@ -240,7 +240,7 @@ class rule_compiler {
     if (const auto* reference = string_at("$ref")) {
       target.reference = follow("$ref", *reference).first;
       // Until 2019-09, keywords beside a reference have no effect.
-      target.only_refers = draft_ <= draft::v7 || source().members().size() == 1;
+      target.reference_only = draft_ <= draft::v7 || source().members().size() == 1;
     }
     if (draft_ <= draft::v7) return;
     for (const auto* keyword : {"$dynamicRef", "$recursiveRef"}) {
@@ -369,7 +369,7 @@ class rule_compiler {
   draft draft_ = draft::unnamed;
   std::unordered_map<const schema_resource*, dynamic_anchors*> anchors_;
   std::unordered_map<const value*, rule*> compiled_;
-  std::deque<job> waiting_;
+  std::deque<pending_rule> pending_;
 };
 
 }  // namespace
@@ -381,7 +381,8 @@ result<schema> schema::compile(const value& document, const origin& from) {
   } catch (const bad_schema& problem) {
     return fail(problem.cause);
   }
-  if (loops(*rules)) return fail(invalid_schema("a $ref leads back to itself on the same value"));
+  if (has_reference_cycle(*rules))
+    return fail(invalid_schema("a $ref leads back to itself on the same value"));
   return schema{std::move(rules)};
 }
 

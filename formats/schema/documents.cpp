@@ -108,7 +108,7 @@ void documents::add(value document, const std::string& url, std::optional<draft>
 
 /// Notes the names that `schema` gives itself, and returns the resource that it is in.
 schema_resource* documents::identify(const value& schema, schema_resource* outer) {
-  auto* home = outer;
+  auto* resource = outer;
   const auto* declared = schema.find("$schema");
   const auto dialect = declared != nullptr ? draft_named(declared->text()) : outer->dialect;
   const auto* id = string_member(schema, "$id");
@@ -116,11 +116,11 @@ schema_resource* documents::identify(const value& schema, schema_resource* outer
     id = string_member(schema, "id");
   }
   const bool is_document = &schema == &loaded_.back();
-  const bool only_refers = outer->dialect <= draft::v7 && schema.find("$ref") != nullptr;
-  if (only_refers && !is_document) id = nullptr;
+  const bool reference_only = outer->dialect <= draft::v7 && schema.find("$ref") != nullptr;
+  if (reference_only && !is_document) id = nullptr;
   const auto [url, anchor] = resolve(outer->url, id != nullptr ? id->text() : "");
   if (url != outer->url || dialect != outer->dialect) {
-    home = &resources_.emplace_back(schema_resource{url, dialect});
+    resource = &resources_.emplace_back(schema_resource{url, dialect});
     by_url_.emplace(url, &schema);
   }
   if (!anchor.empty()) by_url_.emplace(url + '#' + anchor, &schema);
@@ -129,33 +129,33 @@ schema_resource* documents::identify(const value& schema, schema_resource* outer
   }
   if (const auto* name = string_member(schema, "$dynamicAnchor")) {
     by_url_.emplace(fmt::format("{}#{}", url, name->text()), &schema);
-    home->dynamic_anchors.emplace(name->text(), &schema);
+    resource->dynamic_anchors.emplace(name->text(), &schema);
   }
   const auto* recursive = schema.find("$recursiveAnchor");
-  if (recursive != nullptr && *recursive == value{true} && (is_document || home != outer)) {
-    home->dynamic_anchors.emplace("", &schema);
+  if (recursive != nullptr && *recursive == value{true} && (is_document || resource != outer)) {
+    resource->dynamic_anchors.emplace("", &schema);
   }
-  return home;
+  return resource;
 }
 
-void documents::index(const value& part, schema_resource* home, bool is_schema) {
-  for (const auto& item : part.items()) index(item, home, true);
+void documents::index(const value& part, schema_resource* resource, bool is_schema) {
+  for (const auto& item : part.items()) index(item, resource, true);
   if (!part.is_object()) return;
-  if (is_schema) home = identify(part, home);
-  homes_[&part] = home;
+  if (is_schema) resource = identify(part, resource);
+  resource_of_[&part] = resource;
   for (const auto& member : part.members()) {
     const auto key = is_schema ? member.key() : "";
     if (key == "enum" || key == "const" || key == "default" || key == "examples") continue;
     const bool holds_names = key == "properties" || key == "patternProperties" ||
                              key == "definitions" || key == "$defs" || key == "dependencies" ||
                              key == "dependentSchemas";
-    index(member.content, home, !holds_names);
+    index(member.content, resource, !holds_names);
   }
 }
 
 const schema_resource& documents::resource_of(const value& part) const {
-  const auto found = homes_.find(&part);
-  return found != homes_.end() ? *found->second : *homes_.at(&root());
+  const auto found = resource_of_.find(&part);
+  return found != resource_of_.end() ? *found->second : *resource_of_.at(&root());
 }
 
 result<const value*> documents::load(const std::string& url, const schema_resource& referrer) {
@@ -170,9 +170,9 @@ result<const value*> documents::load(const std::string& url, const schema_resour
 }
 
 result<documents::target> documents::follow(const value& holder, std::string_view reference) {
-  const auto& home = resource_of(holder);
-  const auto [url, fragment] = resolve(home.url, reference);
-  const auto whole = load(url, home);
+  const auto& resource = resource_of(holder);
+  const auto [url, fragment] = resolve(resource.url, reference);
+  const auto whole = load(url, resource);
   if (!whole) return fail(whole.error());
   // A file that was found by its path may call itself something else.
   const auto& found = resource_of(**whole);

@@ -46,7 +46,7 @@ class documents {
 
  private:
   void add(value document, const std::string& url, std::optional<draft> dialect);
-  void index(const value& part, schema_resource* home, bool is_schema);
+  void index(const value& part, schema_resource* resource, bool is_schema);
   schema_resource* identify(const value& schema, schema_resource* outer);
   result<const value*> load(const std::string& url, const schema_resource& referrer);
 
@@ -54,7 +54,7 @@ class documents {
   std::deque<value> loaded_;
   std::deque<schema_resource> resources_;
   std::map<std::string, const value*> by_url_;
-  std::unordered_map<const value*, const schema_resource*> homes_;
+  std::unordered_map<const value*, const schema_resource*> resource_of_;
 };
 
 }  // namespace eddy::json_schema

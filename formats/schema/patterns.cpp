@@ -41,7 +41,7 @@ std::string take_escape(std::string_view& rest, bool in_class) {
 
 }  // namespace
 
-std::string for_re2(std::string_view pattern) {
+std::string to_re2_syntax(std::string_view pattern) {
   std::string out;
   for (bool in_class = false; !pattern.empty();) {
     const char next = take_front(pattern, 1).front();

@@ -47,7 +47,7 @@ bool is_hostname(std::string_view text);
 bool is_idn_hostname(std::string_view text);
 
 /// Schemas are written for JavaScript, whose `\u00e9` is `\x{00e9}` to RE2.
-std::string for_re2(std::string_view pattern);
+std::string to_re2_syntax(std::string_view pattern);
 
 struct rule;
 
@@ -77,7 +77,7 @@ struct rule {
   /// Those of the resource that this rule is in, if it has any.
   const dynamic_anchors* anchors = nullptr;
   /// Whether `reference` is all that it asks.
-  bool only_refers = false;
+  bool reference_only = false;
 
   std::vector<json_type> types;
   std::optional<value> constant;

@@ -137,7 +137,7 @@ bool is_regex(std::string_view text) {
   // A few bytes of a request can stand for a large program, and only the syntax matters here.
   RE2::Options options{RE2::Quiet};
   options.set_max_mem(4096);
-  const RE2 compiled{for_re2(text), options};
+  const RE2 compiled{to_re2_syntax(text), options};
   return compiled.ok() || compiled.error_code() == RE2::ErrorPatternTooLarge;
 }
 

@@ -84,20 +84,20 @@ class validation {
 
   const std::vector<std::string>& problems() const { return problems_; }
 
-  void apply(const rule& wanted, const value& content) {
-    if (settled()) return;
+  void apply(const rule& subschema, const value& content) {
+    if (can_stop()) return;
     spend(1);
     if (++nesting_ > max_nesting) throw too_much_work{};
     const auto* outer_scope = scope_;
-    if (wanted.anchors != nullptr) enter(*wanted.anchors);
-    if (wanted.never) {
+    if (subschema.anchors != nullptr) enter(*subschema.anchors);
+    if (subschema.never) {
       report("is not allowed");
-    } else if (wanted.only_refers) {
-      apply_reference(*wanted.reference, content);
-    } else if (const auto* rest = unevaluated_rule(wanted, content)) {
-      check_with_unevaluated(wanted, *rest, content);
+    } else if (subschema.reference_only) {
+      apply_reference(*subschema.reference, content);
+    } else if (const auto* rest = unevaluated_rule(subschema, content)) {
+      check_with_unevaluated(subschema, *rest, content);
     } else {
-      check(wanted, content);
+      check(subschema, content);
     }
     scope_ = outer_scope;
     --nesting_;
@@ -112,29 +112,29 @@ class validation {
     evaluated_set evaluated;
   };
 
-  static const rule* unevaluated_rule(const rule& wanted, const value& content) {
-    if (content.is_array()) return wanted.unevaluated_items;
-    return content.is_object() ? wanted.unevaluated_properties : nullptr;
+  static const rule* unevaluated_rule(const rule& subschema, const value& content) {
+    if (content.is_array()) return subschema.unevaluated_items;
+    return content.is_object() ? subschema.unevaluated_properties : nullptr;
   }
 
-  void check(const rule& wanted, const value& content) {
-    if (!check_type(wanted, content)) return;
-    if (wanted.reference != nullptr) apply_reference(*wanted.reference, content);
-    if (wanted.dynamic_reference != nullptr) apply_reference(dynamic_target(wanted), content);
-    check_choices(wanted, content);
-    if (content.is_number()) check_number(wanted, content);
-    if (content.is_text()) check_string(wanted, content.text());
-    if (content.is_array()) check_array(wanted, content.items());
-    if (content.is_object()) check_object(wanted, content);
-    check_combinations(wanted, content);
+  void check(const rule& subschema, const value& content) {
+    if (!check_type(subschema, content)) return;
+    if (subschema.reference != nullptr) apply_reference(*subschema.reference, content);
+    if (subschema.dynamic_reference != nullptr) apply_reference(dynamic_target(subschema), content);
+    check_choices(subschema, content);
+    if (content.is_number()) check_number(subschema, content);
+    if (content.is_text()) check_string(subschema, content.text());
+    if (content.is_array()) check_array(subschema, content.items());
+    if (content.is_object()) check_object(subschema, content);
+    check_combinations(subschema, content);
   }
 
-  void check_with_unevaluated(const rule& wanted, const rule& rest, const value& content) {
+  void check_with_unevaluated(const rule& subschema, const rule& rest, const value& content) {
     auto evaluated = none_evaluated(content.items().size() + content.members().size());
     auto* outer = std::exchange(evaluated_, &evaluated);
-    check(wanted, content);
+    check(subschema, content);
     evaluated_ = outer;
-    for (std::size_t index = 0; index < evaluated.size() && !settled(); ++index) {
+    for (std::size_t index = 0; index < evaluated.size() && !can_stop(); ++index) {
       mark_evaluated(index);
       if (evaluated[index]) continue;
       if (content.is_array()) {
@@ -170,19 +170,19 @@ class validation {
     scope_ = &*scopes_.insert({scope_, &anchors}).first;
   }
 
-  const rule& dynamic_target(const rule& wanted) {
-    const auto* target = wanted.dynamic_reference;
-    for (const auto* scope = scope_; wanted.dynamic_name && scope != nullptr;
+  const rule& dynamic_target(const rule& subschema) {
+    const auto* target = subschema.dynamic_reference;
+    for (const auto* scope = scope_; subschema.dynamic_name && scope != nullptr;
          scope = scope->outer) {
       spend(1);
-      const auto found = scope->anchors->find(*wanted.dynamic_name);
+      const auto found = scope->anchors->find(*subschema.dynamic_name);
       if (found != scope->anchors->end()) target = found->second;
     }
     return *target;
   }
 
   /// Whether looking further would change nothing.
-  bool settled() const { return probing_ ? failures_ > 0 : problems_.size() >= max_problems; }
+  bool can_stop() const { return probing_ ? failures_ > 0 : problems_.size() >= max_problems; }
 
   void spend(std::size_t steps) {
     if (steps > steps_left_) throw too_much_work{};
@@ -202,44 +202,44 @@ class validation {
   template <class... Arguments>
   void report(fmt::format_string<Arguments...> words, Arguments&&... arguments) {
     ++failures_;
-    if (probing_ || settled()) return;
+    if (probing_ || can_stop()) return;
     problems_.push_back(place() + ' ' + fmt::format(words, std::forward<Arguments>(arguments)...));
   }
 
   /// Whether `content` passes, without reporting why not.
-  bool fits(const rule& wanted, const value& content, evaluated_set* evaluated = nullptr) {
+  bool fits(const rule& subschema, const value& content, evaluated_set* evaluated = nullptr) {
     const bool was_probing = std::exchange(probing_, true);
     const auto earlier = std::exchange(failures_, 0);
     auto* outer = std::exchange(evaluated_, evaluated);
-    apply(wanted, content);
+    apply(subschema, content);
     evaluated_ = outer;
     probing_ = was_probing;
     return std::exchange(failures_, earlier) == 0;
   }
 
   /// Like `fits`. What an alternative evaluates counts only if it passes.
-  bool alternative_fits(const rule& wanted, const value& content) {
-    if (evaluated_ == nullptr) return fits(wanted, content);
+  bool alternative_fits(const rule& subschema, const value& content) {
+    if (evaluated_ == nullptr) return fits(subschema, content);
     auto evaluated = none_evaluated(evaluated_->size());
-    if (!fits(wanted, content, &evaluated)) return false;
+    if (!fits(subschema, content, &evaluated)) return false;
     mark_evaluated(evaluated);
     return true;
   }
 
-  void descend(step into, const rule& wanted, const value& content) {
+  void descend(step into, const rule& subschema, const value& content) {
     path_.push_back(into);
     auto* outer = std::exchange(evaluated_, nullptr);
-    apply(wanted, content);
+    apply(subschema, content);
     evaluated_ = outer;
     path_.pop_back();
   }
 
   /// Alternatives that share a recursive part would otherwise double the work at each level.
-  void apply_reference(const rule& wanted, const value& content) {
-    if (content.depth() < 3) return apply(wanted, content);
-    if (settled()) return;
+  void apply_reference(const rule& subschema, const value& content) {
+    if (content.depth() < 3) return apply(subschema, content);
+    if (can_stop()) return;
     auto* outer = evaluated_;
-    const std::tuple key{&wanted, &content, scope_, outer != nullptr};
+    const std::tuple key{&subschema, &content, scope_, outer != nullptr};
     if (const auto known = verdicts_.find(key); known != verdicts_.end()) {
       if (known->second.passed) return mark_evaluated(known->second.evaluated);
       if (probing_) return report("");
@@ -247,95 +247,97 @@ class validation {
     const auto earlier = failures_;
     auto evaluated = none_evaluated(outer != nullptr ? outer->size() : 0);
     if (outer != nullptr) evaluated_ = &evaluated;
-    apply(wanted, content);
+    apply(subschema, content);
     evaluated_ = outer;
     mark_evaluated(evaluated);
     verdicts_[key] = {failures_ == earlier, std::move(evaluated)};
   }
 
-  bool check_type(const rule& wanted, const value& content) {
-    if (wanted.types.empty()) return true;
-    const auto allows = [&](json_type type) { return std::ranges::count(wanted.types, type) > 0; };
+  bool check_type(const rule& subschema, const value& content) {
+    if (subschema.types.empty()) return true;
+    const auto allows = [&](json_type type) {
+      return std::ranges::count(subschema.types, type) > 0;
+    };
     if (content.is_number() && allows(json_type::number)) return true;
     const auto given = type_of(content);
     if (allows(given)) return true;
     std::string names;
-    for (const auto type : wanted.types)
+    for (const auto type : subschema.types)
       names.append(names.empty() ? "" : ",").append(name_of(type));
     report("invalid type. expected: {}, given: {}",
-           wanted.types.size() > 1 ? '[' + names + ']' : names, name_of(given));
+           subschema.types.size() > 1 ? '[' + names + ']' : names, name_of(given));
     return false;
   }
 
-  void check_choices(const rule& wanted, const value& content) {
+  void check_choices(const rule& subschema, const value& content) {
     const auto shown = [this](const value& allowed) {
       return probing_ ? "" : shortened(json::write(allowed));
     };
-    if (wanted.constant && *wanted.constant != content) {
-      report("does not match: {}", shown(*wanted.constant));
+    if (subschema.constant && *subschema.constant != content) {
+      report("does not match: {}", shown(*subschema.constant));
     }
-    if (!wanted.choices) return;
-    const auto choices = wanted.choices->items();
+    if (!subschema.choices) return;
+    const auto choices = subschema.choices->items();
     spend(choices.size() / 16);
     if (std::ranges::find(choices, content) == choices.end()) {
-      report("must be one of the following: {}", shown(*wanted.choices));
+      report("must be one of the following: {}", shown(*subschema.choices));
     }
   }
 
-  void check_number(const rule& wanted, const value& number) {
-    for (const auto& [limit, upper, exclusive] : wanted.bounds) {
+  void check_number(const rule& subschema, const value& number) {
+    for (const auto& [limit, upper, exclusive] : subschema.bounds) {
       const auto order = upper ? compare_numbers(limit, number) : compare_numbers(number, limit);
       if (exclusive ? std::is_gt(order) : std::is_gteq(order)) continue;
       report("must be {} than {}{}", upper ? "less" : "greater", exclusive ? "" : "or equal to ",
              to_text(limit));
     }
-    if (wanted.multiple_of && !is_multiple(decimal{number}, decimal{*wanted.multiple_of})) {
-      report("must be a multiple of {}", to_text(*wanted.multiple_of));
+    if (subschema.multiple_of && !is_multiple(decimal{number}, decimal{*subschema.multiple_of})) {
+      report("must be a multiple of {}", to_text(*subschema.multiple_of));
     }
   }
 
-  void check_string(const rule& wanted, std::string_view text) {
+  void check_string(const rule& subschema, std::string_view text) {
     spend(text.size() / 16);
-    if (wanted.length.least > 0 || wanted.length.most < text.size()) {
+    if (subschema.length.least > 0 || subschema.length.most < text.size()) {
       const auto length =
           static_cast<std::size_t>(std::ranges::count_if(text, utf8::starts_character));
-      if (length < wanted.length.least) {
-        report("string length must be greater than or equal to {}", wanted.length.least);
+      if (length < subschema.length.least) {
+        report("string length must be greater than or equal to {}", subschema.length.least);
       }
-      if (length > wanted.length.most) {
-        report("string length must be less than or equal to {}", wanted.length.most);
+      if (length > subschema.length.most) {
+        report("string length must be less than or equal to {}", subschema.length.most);
       }
     }
-    if (wanted.pattern && !RE2::PartialMatch(text, *wanted.pattern)) {
-      report("does not match pattern '{}'", wanted.pattern->pattern());
+    if (subschema.pattern && !RE2::PartialMatch(text, *subschema.pattern)) {
+      report("does not match pattern '{}'", subschema.pattern->pattern());
     }
-    if (wanted.format != nullptr && !wanted.format(text)) {
-      report("does not match format '{}'", wanted.format_name);
+    if (subschema.format != nullptr && !subschema.format(text)) {
+      report("does not match format '{}'", subschema.format_name);
     }
   }
 
-  void check_array(const rule& wanted, std::span<const value> items) {
-    const auto [least, most] = wanted.item_count;
+  void check_array(const rule& subschema, std::span<const value> items) {
+    const auto [least, most] = subschema.item_count;
     if (items.size() < least) report("array must have at least {} items", least);
     if (items.size() > most) report("array must have at most {} items", most);
-    for (std::size_t index = 0; index < items.size() && !settled(); ++index) {
-      const bool leading = index < wanted.leading_items.size();
-      const auto* inner = leading ? wanted.leading_items[index] : wanted.other_items;
+    for (std::size_t index = 0; index < items.size() && !can_stop(); ++index) {
+      const bool leading = index < subschema.leading_items.size();
+      const auto* inner = leading ? subschema.leading_items[index] : subschema.other_items;
       if (inner == nullptr) break;
       descend(index, *inner, items[index]);
       mark_evaluated(index);
     }
-    if (wanted.unique_items) check_unique(items);
-    if (wanted.contains != nullptr) check_contains(wanted, items);
+    if (subschema.unique_items) check_unique(items);
+    if (subschema.contains != nullptr) check_contains(subschema, items);
   }
 
-  void check_contains(const rule& wanted, std::span<const value> items) {
-    const auto [least, most] = wanted.contains_count;
-    const bool marks = wanted.contains_evaluates && evaluated_ != nullptr;
+  void check_contains(const rule& subschema, std::span<const value> items) {
+    const auto [least, most] = subschema.contains_count;
+    const bool marks = subschema.contains_evaluates && evaluated_ != nullptr;
     const bool needs_all = marks || most < items.size();
     std::size_t count = 0;
     for (std::size_t index = 0; index < items.size() && (needs_all || count < least); ++index) {
-      if (!fits(*wanted.contains, items[index])) continue;
+      if (!fits(*subschema.contains, items[index])) continue;
       ++count;
       if (marks) mark_evaluated(index);
     }
@@ -361,75 +363,75 @@ class validation {
     }
   }
 
-  void check_object(const rule& wanted, const value& object) {
+  void check_object(const rule& subschema, const value& object) {
     const auto members = object.members();
-    spend(members.size() + wanted.required.size() + wanted.needed_properties.size() +
-          wanted.dependent_rules.size());
-    const auto [least, most] = wanted.property_count;
+    spend(members.size() + subschema.required.size() + subschema.needed_properties.size() +
+          subschema.dependent_rules.size());
+    const auto [least, most] = subschema.property_count;
     if (members.size() < least) report("must have at least {} properties", least);
     if (members.size() > most) report("must have at most {} properties", most);
-    for (const auto& name : wanted.required) {
+    for (const auto& name : subschema.required) {
       if (object.find(name) == nullptr) report("{} is required", name);
     }
-    for (const auto& [present, needed] : wanted.needed_properties) {
+    for (const auto& [present, needed] : subschema.needed_properties) {
       if (object.find(present) != nullptr && object.find(needed) == nullptr) {
         report("has a dependency on {}", needed);
       }
     }
-    for (const auto& [present, inner] : wanted.dependent_rules) {
+    for (const auto& [present, inner] : subschema.dependent_rules) {
       if (object.find(present) != nullptr) apply(*inner, object);
     }
-    for (std::size_t index = 0; index < members.size() && !settled(); ++index) {
-      if (check_member(wanted, members[index])) mark_evaluated(index);
+    for (std::size_t index = 0; index < members.size() && !can_stop(); ++index) {
+      if (check_member(subschema, members[index])) mark_evaluated(index);
     }
   }
 
   /// Whether any keyword applies to it.
-  bool check_member(const rule& wanted, const value::member& member) {
+  bool check_member(const rule& subschema, const value::member& member) {
     const auto key = member.key();
-    if (wanted.property_names != nullptr && !fits(*wanted.property_names, member.name())) {
+    if (subschema.property_names != nullptr && !fits(*subschema.property_names, member.name())) {
       report("property name of \"{}\" does not match", shortened(key));
     }
-    const auto named = wanted.properties.find(key);
-    bool covered = named != wanted.properties.end();
+    const auto named = subschema.properties.find(key);
+    bool covered = named != subschema.properties.end();
     if (covered) descend(key, *named->second, member.content);
-    for (const auto& [pattern, inner] : wanted.pattern_properties) {
+    for (const auto& [pattern, inner] : subschema.pattern_properties) {
       spend(1 + key.size() / 16);
       if (!RE2::PartialMatch(key, *pattern)) continue;
       covered = true;
       descend(key, *inner, member.content);
     }
-    if (covered || wanted.other_properties == nullptr) return covered;
-    check_other_member(*wanted.other_properties, member);
+    if (covered || subschema.other_properties == nullptr) return covered;
+    check_other_member(*subschema.other_properties, member);
     return true;
   }
 
-  void check_other_member(const rule& wanted, const value::member& member) {
-    if (wanted.never) {
+  void check_other_member(const rule& subschema, const value::member& member) {
+    if (subschema.never) {
       report("additional property {} is not allowed", shortened(member.key()));
     } else {
-      descend(member.key(), wanted, member.content);
+      descend(member.key(), subschema, member.content);
     }
   }
 
-  void check_combinations(const rule& wanted, const value& content) {
+  void check_combinations(const rule& subschema, const value& content) {
     const auto passes = [&](const rule* inner) { return alternative_fits(*inner, content); };
-    for (const auto* inner : wanted.all_of) apply(*inner, content);
-    if (settled()) return;
+    for (const auto* inner : subschema.all_of) apply(*inner, content);
+    if (can_stop()) return;
     // Each alternative that passes may evaluate something more.
-    if (!wanted.any_of.empty() &&
-        (evaluated_ != nullptr ? std::ranges::count_if(wanted.any_of, passes) == 0
-                               : std::ranges::none_of(wanted.any_of, passes))) {
+    if (!subschema.any_of.empty() &&
+        (evaluated_ != nullptr ? std::ranges::count_if(subschema.any_of, passes) == 0
+                               : std::ranges::none_of(subschema.any_of, passes))) {
       report("must validate at least one schema (anyof)");
     }
-    if (!wanted.one_of.empty() && std::ranges::count_if(wanted.one_of, passes) != 1) {
+    if (!subschema.one_of.empty() && std::ranges::count_if(subschema.one_of, passes) != 1) {
       report("must validate one and only one schema (oneof)");
     }
-    if (wanted.negated != nullptr && fits(*wanted.negated, content)) {
+    if (subschema.negated != nullptr && fits(*subschema.negated, content)) {
       report("must not validate the schema (not)");
     }
-    if (wanted.condition == nullptr) return;
-    if (const auto* branch = passes(wanted.condition) ? wanted.then : wanted.otherwise) {
+    if (subschema.condition == nullptr) return;
+    if (const auto* branch = passes(subschema.condition) ? subschema.then : subschema.otherwise) {
       apply(*branch, content);
     }
   }

@@ -41,8 +41,8 @@ class tree_reader {
   tree_reader(std::string_view text, std::size_t max_depth)
       : text_{text},
         max_depth_{std::min(max_depth, json::depth_ceiling)},
-        alias_room_{(std::size_t{1} << 20U) + 100 * text.size()},
-        effort_left_{(std::size_t{1} << 20U) + 16 * text.size()},
+        alias_budget_{(std::size_t{1} << 20U) + 100 * text.size()},
+        scan_budget_{(std::size_t{1} << 20U) + 16 * text.size()},
         parser_{text} {}
 
   value document() {
@@ -68,7 +68,7 @@ class tree_reader {
   }
   [[noreturn]] void refuse(std::string_view cause) const { refuse(event().start_mark.line, cause); }
 
-  void admit_depth(std::size_t depth) const {
+  void check_depth(std::size_t depth) const {
     if (depth <= max_depth_) return;
     refuse(fmt::format("it is nested deeper than limits.max_json_depth ({})", max_depth_));
   }
@@ -83,8 +83,8 @@ class tree_reader {
     }
     // For each token, libyaml looks at every bracket that is open.
     const auto open_brackets = static_cast<std::size_t>(state.flow_level);
-    if (open_brackets > effort_left_) refuse("too much of it is deep within brackets");
-    effort_left_ -= open_brackets;
+    if (open_brackets > scan_budget_) refuse("too much of it is deep within brackets");
+    scan_budget_ -= open_brackets;
     return event().type;
   }
 
@@ -94,7 +94,7 @@ class tree_reader {
     const bool is_scalar = event().type == YAML_SCALAR_EVENT;
     const bool is_list = event().type == YAML_SEQUENCE_START_EVENT;
     const std::string anchor{parser_.anchor()};
-    if (!is_scalar) admit_depth(depth + 1);
+    if (!is_scalar) check_depth(depth + 1);
     auto content = is_scalar ? scalar() : is_list ? sequence(depth + 1) : mapping(depth + 1);
     if (!anchor.empty()) anchors_.insert_or_assign(anchor, content);
     return content;
@@ -103,9 +103,9 @@ class tree_reader {
   value alias(std::size_t depth) {
     const auto found = anchors_.find(std::string{parser_.anchor()});
     if (found == anchors_.end()) refuse("an alias has no anchor before it, or is inside it");
-    if (found->second.weight() > alias_room_) refuse("its aliases expand too far");
-    alias_room_ -= found->second.weight();
-    admit_depth(depth + found->second.depth());
+    if (found->second.weight() > alias_budget_) refuse("its aliases expand too far");
+    alias_budget_ -= found->second.weight();
+    check_depth(depth + found->second.depth());
     return found->second;
   }
 
@@ -180,8 +180,8 @@ class tree_reader {
 
   std::string_view text_;
   std::size_t max_depth_;
-  std::size_t alias_room_;
-  std::size_t effort_left_;
+  std::size_t alias_budget_;
+  std::size_t scan_budget_;
   yaml_parser parser_;
   std::unordered_map<std::string, value> anchors_;
 };

@@ -43,7 +43,7 @@ std::optional<value> as_integer(std::string_view text) {
   return exact ? std::optional{*exact} : std::nullopt;
 }
 
-std::optional<value> as_moment(std::string_view text) {
+std::optional<value> as_timestamp(std::string_view text) {
   static const RE2 form{R"((\d{4})-(\d\d?)-(\d\d?))"
                         R"((?:([Tt ])(\d\d?):(\d\d?):(\d\d?)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)?)?)"};
   if (text.size() < 8 || text[4] != '-') return std::nullopt;
@@ -86,7 +86,7 @@ std::optional<value> resolve(std::string_view plain) {
                 {".inf", ".Inf", ".INF"})) {
     return std::nullopt;
   }
-  if (auto moment = as_moment(plain)) return moment;
+  if (auto moment = as_timestamp(plain)) return moment;
   std::string digits{plain};
   std::erase(digits, '_');
   if (auto whole = as_integer(digits)) return whole;
