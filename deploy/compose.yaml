@@ -40,7 +40,7 @@ services:
     <<: *eddy
     command: [run, -s, "http.address=0.0.0.0:9000", /etc/eddy/demo_upstream.yaml]
 
-  # It does not wait for Kafka: the journal holds its records until then.
+  # The sidecar does not wait for Kafka: its journal holds the records until Kafka is up.
   sidecar:
     <<: *eddy
     command: [run, /etc/eddy/sidecar.yaml]

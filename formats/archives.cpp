@@ -59,7 +59,7 @@ class archive_reader : public record_reader {
  protected:
   virtual int open(archive* handle) = 0;
 
-  /// What the source threw, which must not pass through libarchive.
+  /// An exception from the source, kept here because it must not unwind through libarchive.
   std::exception_ptr thrown_;
 
  private:
@@ -108,7 +108,8 @@ class tar_reader final : public archive_reader {
   int open(archive* handle) override {
     archive_read_support_format_tar(handle);
     archive_read_support_format_empty(handle);
-    // Reading on to the end takes archives that were joined, and checks a compressed one's sum.
+    // Reading to the end handles concatenated archives, and verifies a compressed stream's
+    // checksum.
     archive_read_set_format_option(handle, "tar", "read_concatenated_archives", "1");
     return archive_read_open(handle, this, nullptr, supply, nullptr);
   }

@@ -12,8 +12,7 @@ bool byte_reader::fill() {
     std::memmove(buffer_.data(), buffer_.data() + start_, end_ - start_);
     end_ -= std::exchange(start_, 0);
   }
-  // Short streams stay cheap, long ones are read in large pieces, and a long record is looked
-  // through only a few times as it grows.
+  // Geometric growth keeps short streams cheap, and bounds how often a long record is rescanned.
   constexpr std::size_t first_size = 4096;
   constexpr std::size_t usual_size = 65536;
   if (buffer_.size() < usual_size || end_ > buffer_.size() / 2) {

@@ -10,14 +10,14 @@
 
 namespace eddy::formats {
 
-/// Ends the reading of a stream. The text quotes nothing from it.
+/// A fatal error in a stream. The message never quotes the stream's data.
 struct read_error : std::runtime_error {
   read_error(fault cause, const std::string& summary) : runtime_error{summary}, kind{cause} {}
 
   fault kind;
 };
 
-/// What `read` returns, or the `read_error` that it throws.
+/// Calls `read`, and turns a `read_error` into a failed result.
 template <class Function>
 auto catching_read_errors(Function read) -> result<decltype(read())> {
   try {
@@ -27,10 +27,10 @@ auto catching_read_errors(Function read) -> result<decltype(read())> {
   }
 }
 
-/// A stream of bytes, of which only the part that is being looked at is in memory.
+/// A buffered byte stream that keeps only its unconsumed bytes in memory.
 ///
-/// A source may throw something of its own to interrupt a wait. No bytes are lost by that, here or
-/// in the readers that are built on this one, so the call can be made again.
+/// A source may throw its own exception to interrupt a wait. This reader and those built on it lose
+/// no bytes then, so the call can be repeated.
 class byte_reader {
  public:
   byte_reader() = default;
@@ -38,14 +38,14 @@ class byte_reader {
   byte_reader& operator=(const byte_reader&) = delete;
   virtual ~byte_reader() = default;
 
-  /// What has been read and not consumed. Only `fill` moves it.
+  /// Returns the buffered bytes. The view is valid until the next `fill`.
   std::string_view data() const { return {buffer_.data() + start_, end_ - start_}; }
 
-  /// Adds to `data`. False at the end of the stream.
+  /// Reads more into `data`. Returns false at the end of the stream.
   bool fill();
-  /// Whether `data` could be made this long.
+  /// Fills `data` to at least `count` bytes. Returns false if the stream ends first.
   bool have(std::size_t count);
-  /// Whether the stream goes on with `prefix`. It reads no more than it takes to tell.
+  /// Returns true if the stream continues with `prefix`. Reads no more than is needed to tell.
   bool starts_with(std::string_view prefix);
 
   void consume(std::size_t count);
@@ -54,7 +54,7 @@ class byte_reader {
   std::size_t line() const { return line_; }
 
  protected:
-  /// Writes some bytes and says how many: none only at the end.
+  /// Writes bytes into `room` and returns how many. Returns 0 only at the end of the stream.
   virtual std::size_t produce(std::span<char> room) = 0;
 
  private:
@@ -65,7 +65,7 @@ class byte_reader {
   bool ended_ = false;
 };
 
-/// Reads bytes that are in memory, and outlive it.
+/// Reads bytes that are in memory. They must outlive the reader.
 class memory_reader final : public byte_reader {
  public:
   explicit memory_reader(std::string_view bytes) : rest_{bytes} {}

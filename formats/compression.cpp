@@ -33,15 +33,14 @@ std::string deflated(std::string_view bytes, int level, int window_bits) {
   stream.avail_in = static_cast<uInt>(bytes.size());
   stream.next_out = reinterpret_cast<Bytef*>(out.data());
   stream.avail_out = static_cast<uInt>(out.size());
-  // As from Bento's encoder, the data's last block is followed by an empty one that ends the
-  // stream.
+  // Like Bento's encoder, end the stream with an empty block after the last block of data.
   expect_success(deflate(&stream, Z_BLOCK) == Z_OK);
   expect_success(deflate(&stream, Z_FINISH) == Z_STREAM_END);
   out.resize(stream.total_out);
   return out;
 }
 
-/// In steps, because `LZ4F_compressFrame` would pick another header than Bento's.
+/// Uses the streaming API, because `LZ4F_compressFrame` writes a different header from Bento's.
 std::string lz4_frame(std::string_view bytes, int level) {
   LZ4F_preferences_t wanted{};
   wanted.frameInfo.blockSizeID = LZ4F_max4MB;

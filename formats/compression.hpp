@@ -10,6 +10,7 @@
 #include "core/encoding/decompression.hpp"
 #include "formats/byte_reader.hpp"
 
+/// Compression. The decoders are in core/encoding/decompression.hpp.
 namespace eddy::formats {
 
 using compression = eddy::compression;
@@ -28,13 +29,13 @@ inline constexpr std::array<named_compression, 8> compressions{{{"gzip", compres
                                                                 {"zstd", compression::zstd},
                                                                 {"bzip2", compression::bzip2}}};
 
-/// -1 asks for the algorithm's default, and -2 of the zlib family for Huffman coding alone.
+/// Checks a compression level. -1 is the algorithm's default; -2 is zlib's Huffman-only mode.
 result<void> check_level(compression algorithm, std::int64_t level);
 
 /// `level` must pass `check_level`. Snappy gives one block, without the framing of its streams.
 std::string compress(compression algorithm, int level, std::string_view bytes);
 
-/// Reads what `source`, which must outlive it, stands for. Streams may follow each other.
+/// Returns a reader that decompresses one or more concatenated streams. `source` must outlive it.
 std::unique_ptr<byte_reader> decompressing(compression algorithm, byte_reader& source);
 
 }  // namespace eddy::formats

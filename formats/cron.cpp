@@ -107,7 +107,7 @@ std::optional<std::chrono::sys_seconds> cron_schedule::next(std::chrono::sys_sec
   };
 
   const bool every_hour = allowed_[hour].count() == 24;
-  // While the clocks are going back, an earlier local time can be a later moment.
+  // When daylight saving time ends, an earlier local time can be a later instant.
   const auto now = cctz::convert(moment, zone);
   const auto twice = zone.lookup(now);
   auto local = now - (twice.post - twice.pre).count();

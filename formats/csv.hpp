@@ -29,8 +29,8 @@ class reader {
   /// `text` must outlive the reader.
   explicit reader(std::string_view text, dialect options = {});
 
-  /// False at the end. A failure is `fault::invalid`, names the row and quotes nothing. Reading
-  /// may go on after it, from the next line.
+  /// Reads the next row. Returns false at the end. A failure is `fault::invalid` and names the row
+  /// without quoting it. Reading may continue after a failure, from the next line.
   result<bool> next();
 
   /// Valid until the next call of `next`.
@@ -44,9 +44,9 @@ class reader {
 
   /// Where the next row starts.
   std::size_t offset() const { return at_; }
-  /// Whether more text could have changed what `next` gave, for those who hold part of a file.
+  /// Returns true if `next` hit the end of the text, so that more text could change its result.
   bool reached_end() const { return reached_end_; }
-  /// Takes back the latest `next`, and goes on in `text`, which starts where that call did.
+  /// Undoes the latest `next` and continues in `text`, which must start where that call started.
   void rewind(std::string_view text);
 
  private:
@@ -82,10 +82,10 @@ class reader {
 /// Writes RFC 4180: with commas, and CRLF after each row.
 class writer {
  public:
-  /// Adds a field as it is, in quotes if it needs them. For numbers, and for readers that are
-  /// programs.
+  /// Adds a field unchanged, quoted if needed. Use it for numbers, and for output that programs
+  /// read.
   void field(std::string_view content);
-  /// Adds a field that a spreadsheet shows as text: what would start a formula gets a leading `'`.
+  /// Adds a field that a spreadsheet shows as text. A field that looks like a formula gets a `'`.
   void text(std::string_view content);
   void end_row();
 

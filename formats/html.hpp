@@ -9,9 +9,8 @@ namespace eddy::html {
 /// Replaces character references as a browser does. Unknown ones stay as they are.
 std::string unescape(std::string_view text);
 
-/// HTML without its tags and comments, and without the content of scripts, styles and the like.
-/// The result is still HTML, so its text is escaped. Harmless elements named in `kept` stay,
-/// without their attributes.
+/// Removes tags, comments, and the content of scripts, styles and the like. The result is still
+/// HTML, so its text is escaped. Harmless elements named in `kept` stay, without their attributes.
 std::string strip(std::string_view text, std::span<const std::string> kept = {});
 
 }  // namespace eddy::html

@@ -17,15 +17,15 @@ struct rule_set;
 struct origin {
   /// The URL that relative references start from.
   std::string url;
-  /// Gives the text at a URL. Called only while compiling. Without it, such a reference fails.
+  /// Returns the text at a URL. Called only while compiling. If unset, external references fail.
   std::function<result<std::string>(const std::string& url)> load;
 };
 
-/// A schema in the file at `path`, which may refer to other files but never to the network.
+/// Returns the origin of a schema file, which may refer to other files but never to the network.
 origin in_file(const std::string& path);
 
-/// A compiled JSON Schema of draft 4, 6, 7, 2019-09 or 2020-12. Unless `$schema` names one, it may
-/// mix them.
+/// A compiled JSON Schema of draft 4, 6, 7, 2019-09 or 2020-12. A schema without `$schema` may mix
+/// drafts.
 ///
 /// Copies share the compiled form, and any number of threads may validate at once.
 class schema {
@@ -39,7 +39,7 @@ class schema {
   /// The work is bounded by a multiple of the document's size.
   result<void> validate(const value& document) const;
 
-  /// Names each keyword and format that checks nothing, though it looks as if it did.
+  /// Returns a warning for each keyword or format in the schema that checks nothing.
   const std::vector<std::string>& warnings() const;
 
  private:

@@ -190,7 +190,7 @@ class packer {
     while (size-- > 0) out += static_cast<char>(number >> (8 * size));
   }
 
-  /// In the narrowest form that holds `magnitude`, which is the number itself unless it is signed.
+  /// Writes `number` in the narrowest width that holds it. A signed number passes its `magnitude`.
   void add_sized(unsigned head, unsigned size, std::uint64_t number, std::uint64_t magnitude = 0) {
     for (; size < 8 && (magnitude != 0 ? magnitude : number) >> (8 * size) != 0; size *= 2) ++head;
     add_bytes(head, 1);

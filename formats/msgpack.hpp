@@ -9,11 +9,11 @@
 
 namespace eddy::msgpack {
 
-/// Reads the only value. Keys become strings, and the only extension is the timestamp.
-/// A failure is `fault::invalid`.
+/// Parses exactly one MessagePack value. Keys become strings. The timestamp is the only supported
+/// extension. A failure is `fault::invalid`.
 result<value> parse(std::string_view bytes, std::size_t max_depth);
 
-/// Integers take their shortest form, and other numbers 64 bits.
+/// Writes integers in their shortest form, and other numbers in 64 bits.
 result<std::string> write(const value& document);
 
 }  // namespace eddy::msgpack

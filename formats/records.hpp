@@ -14,13 +14,13 @@
 
 namespace eddy::formats {
 
-/// One piece of a stream, on its way to becoming a message.
+/// One piece of a stream, which becomes one message.
 struct record {
   std::string bytes;
-  /// In place of `bytes`, for formats with a structure.
+  /// Set in place of `bytes` by structured formats.
   std::optional<value> document;
   std::vector<std::pair<std::string_view, value>> keys;
-  /// Why `bytes` could not be made into a document, where reading goes on regardless.
+  /// Why `bytes` could not be parsed, if the reader is set to continue after errors.
   std::optional<error> problem;
 
   std::size_t weight() const { return document ? document->weight() : bytes.size(); }
@@ -34,7 +34,7 @@ class record_reader {
   record_reader& operator=(const record_reader&) = delete;
   virtual ~record_reader() = default;
 
-  /// Nothing at the end. Throws `read_error`, which names the place.
+  /// Returns nothing at the end. Throws `read_error`, which names the position.
   virtual std::optional<record> next() = 0;
 
   /// Whether `next` can be called again after the source has interrupted it.
@@ -43,27 +43,27 @@ class record_reader {
 
 using record_reader_ptr = std::unique_ptr<record_reader>;
 
-/// The most that one record may hold.
+/// The size and depth limits of one record.
 struct record_limit {
   std::size_t bytes = 0;
-  /// The setting that it comes from, for errors.
+  /// The setting that the size limit comes from, for error messages.
   std::string_view name = "limits.max_body_bytes";
   std::size_t depth = 0;
 
-  /// Throws `read_error` if the record that starts `source` is too long at `size`.
+  /// Throws `read_error`, with the current line of `source`, if `size` is over the limit.
   void check_size(std::size_t size, const byte_reader& source) const;
 };
 
-/// Drops a UTF-8 byte order mark, and throws `read_error` at text in UTF-16.
+/// Skips a UTF-8 byte order mark. Throws `read_error` if the text is UTF-16.
 void skip_utf8_bom(byte_reader& source);
 
-/// Drops the byte order mark of any Unicode encoding, and hands over to `inner`.
+/// Returns a reader that skips any Unicode byte order mark, and then reads from `inner`.
 record_reader_ptr skipping_mark(byte_reader& source, record_reader_ptr inner);
 
 record_reader_ptr read_whole(byte_reader& source, record_limit limit);
 record_reader_ptr read_chunks(byte_reader& source, std::size_t size, record_limit limit);
 
-/// With "\n", lines lose a byte order mark and a CR before their end.
+/// Splits at `delimiter`. With "\n", also drops a leading byte order mark and each trailing CR.
 record_reader_ptr read_delimited(byte_reader& source, std::string delimiter, bool omit_empty,
                                  record_limit limit);
 
@@ -71,25 +71,25 @@ record_reader_ptr read_delimited(byte_reader& source, std::string delimiter, boo
 record_reader_ptr read_from_matches(byte_reader& source, const std::string& pattern,
                                     record_limit limit);
 
-/// Documents that follow each other, with or without blanks between them.
+/// Reads concatenated documents, with or without white space between them.
 record_reader_ptr read_json_documents(byte_reader& source, record_limit limit);
 record_reader_ptr read_xml_documents(byte_reader& source, bool cast, record_limit limit);
 
 struct table_settings {
-  /// A comma if unset, and then a header that suggests another separator is an error.
+  /// If unset, the separator is a comma, and a header that suggests another one is an error.
   std::optional<std::string> separator;
   bool has_header = true;
   bool lazy_quotes = false;
-  /// Whether a bad row becomes a record with a `problem`, where otherwise it ends the stream.
+  /// Whether a bad row becomes a record with a `problem`. Otherwise it ends the stream.
   bool keeps_going = false;
   std::vector<std::string> expected_header;
-  /// 0 for as many as the first row has.
+  /// The number of fields in a row. 0 takes the number from the first row.
   std::size_t expected_width = 0;
 
   bool operator==(const table_settings&) const = default;
 };
 
-/// An object for each CSV row, or an array if there is no header. Rows of empty cells are skipped.
+/// Reads each CSV row as an object, or as an array if there is no header. Skips empty rows.
 record_reader_ptr read_table(byte_reader& source, table_settings settings, record_limit limit);
 
 }  // namespace eddy::formats

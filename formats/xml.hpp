@@ -8,23 +8,27 @@
 #include "core/base/error.hpp"
 #include "core/value/value.hpp"
 
+/// Converts between XML and values.
 namespace eddy::xml {
 
 inline constexpr std::string_view declaration = R"(<?xml version="1.0" encoding="UTF-8"?>)";
 
-/// Text that is safe in an element and in an attribute with either kind of quotes. What XML 1.0
-/// cannot hold, such as a control character, is spelled out as spreadsheets do: `_x001B_`.
+/// Escapes text for an element, or for an attribute in either kind of quotes. A character that XML
+/// 1.0 cannot hold, such as a control character, is written as spreadsheets write it: `_x001B_`.
 std::string escape(std::string_view text);
 
-/// A valid name without a namespace prefix: `sum(cents)` gives `sum_cents_`, and `2024` `_2024`.
+/// Returns a valid name without a prefix: `sum(cents)` gives `sum_cents_`, and `2024` gives
+/// `_2024`.
 std::string element_name(std::string_view key);
 
-/// Any value as one element named `root`, without a declaration. An object's members are elements
-/// named for their keys, an array's items are elements named `item`, and null is an empty element.
+/// Writes any value as one element named `root`, without a declaration. An object's members are
+/// elements named for their keys, an array's items are `item` elements, and null is an empty
+/// element.
 std::string write(const value& content, std::string_view root);
 
-// The next two keep Bloblang's convention. A key that starts with `-` is an attribute, `#text` is
-// the text of an element that has attributes or children, and an array is a repeated element.
+// `parse` and `format` follow Bloblang's convention. A key that starts with `-` is an attribute,
+// `#text` is the text of an element that has attributes or children, and an array is a repeated
+// element.
 
 /// Reads the first element into an object with one member. Namespace prefixes are dropped, unless
 /// names would then collide. A document that declares entities is refused, so nothing is fetched

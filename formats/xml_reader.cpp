@@ -15,7 +15,7 @@
 namespace eddy::xml {
 namespace {
 
-/// Bloblang takes `<a id=99 hidden>` as HTML does, and pugixml does not.
+/// Quotes bare attributes. Bloblang accepts `<a id=99 hidden>` as HTML does, and pugixml does not.
 std::string with_quoted_attributes(std::string_view text) {
   static const RE2 next_tag{
       R"((?s)(.*?)(?:(<!--.*?-->|<!\[CDATA\[.*?\]\]>|<!--.*|<!\[CDATA\[.*)|(<[^\s<>/!?]+)))",
@@ -237,7 +237,7 @@ result<value> parse(std::string_view text, std::size_t max_depth, bool cast) {
   pugi::xml_document tree;
   if (auto loaded = load_tree(text, tree); !loaded) return fail(std::move(loaded.error()));
   for (const auto& node : tree.children()) {
-    // pugixml would leave each reference to one as text.
+    // pugixml would leave each entity reference as text.
     if (node.type() == pugi::node_doctype &&
         std::string_view{node.value()}.find("<!ENTITY") != std::string_view::npos) {
       return fail(fault::invalid, "the XML declares entities, which eddy does not expand");

@@ -59,8 +59,8 @@ bool read_wide(const node& source, Wide& out, Wide lowest, Wide highest, context
                        : ctx.mismatch(source, "an integer");
   }
 
-  // The field's own bounds are the tighter ones, so they speak first, even for a number too long
-  // to hold.
+  // The field's own bounds are tighter than the type's, so they are checked first, even for a
+  // number that overflows.
   const double beyond = negative ? -HUGE_VAL : HUGE_VAL;
   const auto form = rules.bytes ? shape::size : shape::integer;
   if (!within_bounds(source, value ? static_cast<double>(*value) : beyond, form, ctx)) return false;
@@ -73,7 +73,7 @@ bool read_wide(const node& source, Wide& out, Wide lowest, Wide highest, context
   return true;
 }
 
-/// The option that `source` spells, or null after reporting that there is none.
+/// Returns the option that `source` names. Reports an error and returns null if there is none.
 const option* read_option(const node& source, context& ctx) {
   const auto& options = ctx.rules().options;
   const auto found = std::ranges::find(options, source.text, &option::name);
@@ -90,7 +90,7 @@ const option* read_option(const node& source, context& ctx) {
   return nullptr;
 }
 
-/// What the author of a malformed duration most likely meant.
+/// Returns what the author of a malformed duration most likely meant.
 std::optional<std::string> suggested_duration(std::string_view written) {
   auto text = ascii_lower(written);
   std::erase(text, ' ');

@@ -26,10 +26,10 @@ namespace eddy::config {
 template <class M>
 struct codec;
 
-/// Reads `source` into `out` and says whether `out` is fit for use.
+/// Reads `source` into `out`. Returns false if `out` must not be used.
 ///
-/// A value that holds an unset variable cannot be judged. It gives false without a further error,
-/// so whether a config passes lint is for the diagnostics to say.
+/// A value that holds an unset variable cannot be checked, and returns false without reporting an
+/// error. Ask the diagnostics whether a config passes lint.
 template <class M>
 bool read(const node& source, M& out, context& ctx) {
   return source.unset.empty() && codec<M>::read(source, out, ctx);
@@ -42,7 +42,7 @@ bool read_entry(const node& entry, M& out, const context& parent) {
   return config::read(entry, out, ctx);
 }
 
-/// `value` as YAML on one line, or nothing for a type that does not print.
+/// Returns `value` as one line of YAML, or an empty string if its codec has no `print`.
 template <class M>
 std::string print(const M& value, const constraints& rules) {
   if constexpr (requires { codec<M>::print(value, rules); }) {
@@ -72,7 +72,7 @@ std::string print_collection(shape form, const std::vector<std::string>& items);
 
 }  // namespace detail
 
-/// Any scalar.
+/// Accepts any scalar.
 template <>
 struct codec<std::string> {
   static value_type type();
@@ -101,7 +101,7 @@ struct codec<duration> {
   static std::string print(duration value, const constraints& rules);
 };
 
-/// Anything, kept as it is for reading later.
+/// Accepts any node, and keeps it unparsed.
 template <>
 struct codec<node> {
   static value_type type();
@@ -127,7 +127,7 @@ struct codec<M> {
   }
 };
 
-/// Its spellings come from the field's `options`.
+/// An enum's names come from the field's `options`.
 template <class M>
   requires std::is_enum_v<M>
 struct codec<M> {
@@ -187,7 +187,7 @@ struct codec<std::vector<M>> {
   }
 };
 
-/// A map in written order. Setting it replaces the default, and does not add to it.
+/// A map in written order. A configured map replaces the default and is not merged with it.
 template <class M>
 struct codec<std::vector<std::pair<std::string, M>>> {
   using entries = std::vector<std::pair<std::string, M>>;

@@ -35,7 +35,7 @@ void context::error(const node& value, std::string message) const {
 
 void context::error_at(const node& value, std::size_t offset, std::string message) const {
   auto where = value.locate(offset);
-  // Even the kind of mistake would tell something of the value.
+  // The original message could reveal something about the variable's value.
   if (const auto name = problems_->secrets()->variable_at(where)) {
     message = fmt::format(
         "the value of ${{{0}}} is not valid Bloblang here; to use it as a string, write env({0:?})",

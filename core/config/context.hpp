@@ -15,25 +15,25 @@ namespace eddy::config {
 
 struct constraints;
 
-/// What a codec needs besides the node: where in the config it is, and where problems go.
+/// Tells a codec which field it is reading, and collects the codec's errors.
 class context {
  public:
   explicit context(diagnostics& problems, plugin::parse_state* parse_state = nullptr);
 
-  /// For the codecs of nested components. The config layer only hands it down.
+  /// State for the codecs of nested components. The config layer only passes it on.
   plugin::parse_state* components;
 
   const std::string& path() const { return path_; }
   diagnostics& problems() const { return *problems_; }
-  /// The constraints of the field being read, which hold for each item of a list or map too.
+  /// The constraints of the field being read. They also apply to each item of a list or map.
   const constraints& rules() const { return *rules_; }
 
-  /// One step down the path, with no constraints. An empty step stays in place.
+  /// Returns a context one step down the path, with no constraints. An empty step keeps the path.
   context child(std::string_view step) const;
   context child(std::string_view step, const constraints& rules) const;
 
   void error(const node& value, std::string message) const;
-  /// At a byte of a scalar's Bloblang.
+  /// Reports an error at byte `offset` of the Bloblang in a scalar.
   void error_at(const node& value, std::size_t offset, std::string message) const;
   void error_at_key(const node& entry, std::string message) const;
   void warning(const node& value, std::string message) const;

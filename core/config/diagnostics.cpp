@@ -13,7 +13,7 @@
 namespace eddy::config {
 namespace {
 
-/// The start of `text`, short enough for a one-line message and cut between characters.
+/// Returns the start of `text`, short enough for a one-line message and cut between characters.
 std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 40;
   auto end = std::min(text.find('\n'), longest);

@@ -19,11 +19,11 @@ struct diagnostic {
   severity level = severity::error;
   position where;
   std::string path;
-  /// It may quote a secret, so print only what `diagnostics::to_string` makes of it.
+  /// May quote a secret. Print it only through `diagnostics::to_string`.
   std::string message;
 };
 
-/// Everything wrong with one config, so that a user can fix it all in one pass.
+/// Collects every error and warning of one config, so that a user can fix them in one pass.
 class diagnostics {
  public:
   /// `file` starts each printed line, unless it is empty.
@@ -35,15 +35,16 @@ class diagnostics {
   bool empty() const { return found_.empty(); }
   bool has_errors() const;
 
-  /// By position, flags last. A problem reached through several aliases appears once.
+  /// Returns the problems by position, with those of command-line flags last. A problem reached
+  /// through several aliases appears once.
   std::vector<diagnostic> sorted() const;
 
-  /// `FILE:LINE:COLUMN: path.to.field: message`, without a line break or a secret.
+  /// Returns `FILE:LINE:COLUMN: path.to.field: message`, with secrets redacted and no line break.
   std::string to_string(const diagnostic& problem) const;
-  /// Every problem, a line each.
+  /// Returns every problem, one per line.
   std::string to_string() const;
 
-  /// Those of the config, which loading it adds. Never null.
+  /// The config's secrets, which are recorded while it loads. Never null.
   const std::shared_ptr<secret_values>& secrets() const { return secrets_; }
 
  private:
@@ -52,14 +53,14 @@ class diagnostics {
   std::vector<diagnostic> found_;
 };
 
-/// `did you mean "url"?`, or `expected one of: a, b` when nothing is near.
+/// Returns `did you mean "url"?`, or `expected one of: a, b` if no name is close.
 std::string suggest(std::string_view word, std::span<const std::string_view> known);
 
-/// `unknown processor "maping"; did you mean "mapping"?`, where `what` is "processor".
+/// Returns `unknown processor "maping"; did you mean "mapping"?`, where `what` is "processor".
 std::string unknown_name(std::string_view what, std::string_view word,
                          std::span<const std::string_view> known);
 
-/// A node as a message may show it: `"abc"`, `a list`, `the value from the environment`.
+/// Describes a node for an error message: `"abc"`, `a list`, `the value from the environment`.
 std::string shown(const node& value);
 
 }  // namespace eddy::config

@@ -9,8 +9,8 @@ namespace {
 constexpr std::string_view name_characters =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.";
 
-/// The brace that ends a default starting at `at`, or else the end of the line. A default may
-/// hold `${...}`, which is text.
+/// Returns the offset of the brace that ends the default at `at`, or else of the end of the line. A
+/// default may hold `${...}`, which is not expanded.
 std::size_t end_of_default(std::string_view text, std::size_t at) {
   bool nested = false;
   for (; at < text.size() && text[at] != '\n'; ++at) {

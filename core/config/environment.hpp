@@ -9,7 +9,7 @@
 
 namespace eddy::config {
 
-/// Gives a variable's value, or nothing when it is unset.
+/// Looks up an environment variable. Returns nothing if it is unset.
 using environment = std::function<std::optional<std::string>(const std::string& name)>;
 
 std::optional<std::string> process_environment(const std::string& name);
@@ -20,11 +20,11 @@ struct reference {
   std::string_view written;
   std::string_view name;
   std::optional<std::string_view> fallback;
-  /// Whether it has the doubled braces that make it literal text.
+  /// Whether doubled braces make the reference literal text.
   bool escaped = false;
 };
 
-/// In order. None spans lines, and `${! ... }` is not one.
+/// Returns the references in order. A reference cannot span lines, and `${! ... }` is not one.
 std::vector<reference> find_references(std::string_view text);
 
 }  // namespace eddy::config

@@ -12,7 +12,7 @@
 namespace eddy::config {
 namespace {
 
-/// Means nothing to YAML, wherever it stands.
+/// A character that has no special meaning anywhere in YAML.
 constexpr char filler = '$';
 
 /// Applies the escapes of `style` to a part of the file that the parser did not see.
@@ -39,7 +39,7 @@ void mark_origin(node& value, bool from_environment) {
   for (auto& child : value.children) mark_origin(child, from_environment);
 }
 
-/// The items of `[${LIST}]`.
+/// Splits the value of `[${LIST}]` into items.
 node split_items(const node& scalar) {
   if (scalar.text.find_first_of("\"'[{") != std::string::npos) {
     if (auto list = parse_flow_value('[' + scalar.text + ']', scalar.where))
@@ -55,8 +55,8 @@ node split_items(const node& scalar) {
   return list;
 }
 
-/// What a plain scalar that was wholly one reference stands for. Bento pastes values into the
-/// YAML, and its users count on these readings.
+/// Reads a plain scalar that was one whole reference as null, a flow value or several list items.
+/// Bento pastes values into the YAML, and its users rely on these readings.
 leaf reinterpret(node scalar, scalar_role role) {
   const bool from_environment = scalar.from_environment;
   leaf result;
@@ -146,7 +146,7 @@ std::optional<std::string> expander::substitute(const reference& found, scalar_s
   return std::nullopt;
 }
 
-/// Adds `text`, every byte of which stems from `origin`.
+/// Appends `text`, and records `origin` as the position of each of its bytes.
 void expander::append(std::string_view text, std::size_t origin, node& out) const {
   const auto where = source_->position_of(origin);
   for (const char c : text) {

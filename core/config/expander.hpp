@@ -19,14 +19,14 @@ struct leaf {
   bool spliced = false;
 };
 
-/// Expands environment variables without letting their values near the parser.
+/// Expands environment variables in parsed scalars. Their values never reach the YAML parser.
 ///
 /// The parser sees each reference as filler of the same length. So positions hold, `[${X}]`
 /// parses, comments are never expanded, and no value can change the YAML around it.
 class expander {
  public:
-  /// The arguments must outlive it. With an empty `variables`, references stay as written. Each
-  /// value that it puts in is added to `secrets`.
+  /// The arguments must outlive the expander. If `variables` is empty, references stay as written.
+  /// Each substituted value is added to `secrets`.
   expander(const source_text& source, const environment& variables, secret_values& secrets);
 
   /// Returns the source with its references replaced by filler.
@@ -35,7 +35,7 @@ class expander {
 
  private:
   const reference* reference_at(std::size_t offset) const;
-  /// Returns the value, if it came from the environment.
+  /// Appends the reference's expansion to `out`. Returns the value if it came from the environment.
   std::optional<std::string> substitute(const reference& found, scalar_style style,
                                         node& out) const;
   void append(std::string_view text, std::size_t origin, node& out) const;

@@ -12,12 +12,12 @@ namespace eddy::config {
 /// The keys beside a job's `config` that count as if they were inside it.
 inline constexpr auto job_pipeline_keys =
     std::to_array<std::string_view>({"name", "logger", "metrics", "tests"});
-/// Those that describe a job or place it in a fleet, and do not change what it does.
+/// The keys that describe or schedule a job. eddy ignores them.
 inline constexpr auto job_fleet_keys =
     std::to_array<std::string_view>({"description", "namespace", "labels", "selector", "priority"});
 
-/// The pipeline inside an Expanso job, joined by the job's `job_pipeline_keys`.
-/// Nothing for a job without a pipeline. What is not a job is returned as it is.
+/// Returns the pipeline inside an Expanso job, with the job's `job_pipeline_keys` added. Returns
+/// nothing for a job without a pipeline, and `root` itself if it is not a job.
 std::optional<node> unwrap_job(node root, diagnostics& problems);
 
 }  // namespace eddy::config

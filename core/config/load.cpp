@@ -39,7 +39,7 @@ std::optional<node> parse_pipeline(const source_text& source, const environment&
   return root ? unwrap_job(std::move(*root), problems) : std::nullopt;
 }
 
-/// A test's messages are data, in which `${NAME}` is text.
+/// Undoes variable expansion under `tests`. A test's messages are data, in which `${NAME}` is text.
 void restore_tests(node& root, const source_text& source) {
   auto* tests = root.find("tests");
   if (tests == nullptr) return;
@@ -112,7 +112,7 @@ std::optional<node> load_text(std::string_view text, const load_options& options
   }
   problems.secrets()->add_fields(*root);
   if (root->is_map()) add_resource_files(*root, options, problems);
-  // Last, because a value that a flag replaced does not need its variables.
+  // This comes last, because a value that `-s` replaced does not need its variables.
   if (!options.skip_env_var_check) report_unset(*root, {}, problems);
   return root;
 }

@@ -81,7 +81,7 @@ class field_table {
     if (type->nested) add_schema(type->nested(), path);
   }
 
-  /// The schemas being listed, so that one that holds itself is listed once.
+  /// The schemas being listed, so that a recursive schema is listed once.
   std::vector<const schema*> open_;
 };
 

@@ -8,17 +8,17 @@
 
 namespace eddy::config {
 
-/// Where something was written. Lines and byte columns count from 1; line 0 is the whole file.
+/// A position in a config. Lines and byte columns count from 1; line 0 is the whole file.
 struct position {
   std::uint32_t line = 0;
   std::uint32_t column = 0;
-  /// The command-line flag, as in "-s http.address", for what does not come from the file.
+  /// The flag ("-s http.address") or other file that the value came from. Empty for the main file.
   std::string origin;
 
   bool operator==(const position&) const = default;
 };
 
-/// A stretch of a scalar's text, from `offset` on, that stands in the file byte for byte.
+/// A range of a scalar's text, from `offset` on, that appears in the file byte for byte.
 struct text_run {
   std::size_t offset = 0;
   std::uint32_t line = 0;
@@ -42,15 +42,15 @@ struct node {
   std::vector<node> children;
   position where;
 
-  /// Its key in the map that holds it. Elsewhere `key` is empty and `key_where` equals `where`.
+  /// The key of a map entry. In other nodes `key` is empty and `key_where` equals `where`.
   std::string key;
   position key_where;
 
   /// Whether a scalar was neither quoted nor a block.
   bool plain = false;
-  /// Whether it holds a variable's value, which may be a secret and so is never echoed.
+  /// Whether the node holds a variable's value, which may be a secret and is never printed.
   bool from_environment = false;
-  /// Variables without a value in a scalar or in a map's keys. They stay as written.
+  /// The unset variables in a scalar or in a map's keys. Their references stay as written.
   std::vector<unset_variable> unset;
   std::vector<text_run> runs;
 
@@ -62,22 +62,22 @@ struct node {
   /// Null, or an empty string.
   bool is_blank() const { return is_null() || (is_scalar() && text.empty()); }
 
-  /// A map's entry, or null.
+  /// Returns the map's entry with this key, or null.
   const node* find(std::string_view name) const;
   node* find(std::string_view name);
 
-  /// Where the byte at `offset` in `text` was written. A variable's value is at its reference.
+  /// Returns where byte `offset` of `text` was written. A variable's value maps to its reference.
   position locate(std::size_t offset) const;
 };
 
-// For the parts of a config that eddy writes itself. Problems in them are reported at `where`.
+// Builders for the parts of a config that eddy generates. Errors in them are reported at `where`.
 
 node text_entry(std::string key, std::string text, const position& where = {});
 node map_entry(std::string key, std::vector<node> fields);
-/// A map that holds only `entry`, as that of a component does.
+/// Returns a map that holds only `entry`, which is how a component is written.
 node map_of(node entry);
 
-/// The dotted path to `step` inside `path`.
+/// Returns the dotted path to `step` inside `path`.
 std::string join_path(std::string_view path, std::string_view step);
 
 }  // namespace eddy::config

@@ -19,7 +19,7 @@ std::optional<std::size_t> list_index(std::string_view step, const node& list) {
   return index && *index <= list.children.size() ? index : std::nullopt;
 }
 
-/// The child of `parent` at `step`, created where that is possible.
+/// Returns the child of `parent` at `step`, creating it if needed. Returns null if it cannot exist.
 node* descend(node& parent, std::string_view step, const position& origin) {
   if (parent.is_scalar()) return nullptr;
   if (parent.is_null()) parent.kind = list_index(step, parent) ? node_kind::list : node_kind::map;

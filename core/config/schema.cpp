@@ -29,7 +29,7 @@ bool read_field(const field& declared, const node& source, void* object, const c
   return true;
 }
 
-/// Reports a key that is no field, and returns the field that it probably misspells.
+/// Reports an unknown key. Returns the field that the key probably misspells.
 std::optional<std::string_view> report_unknown_field(const schema& declared, const node& entry,
                                                      const context& parent) {
   const auto ctx = parent.child(entry.key);
@@ -70,7 +70,8 @@ bool read_fields(const schema& declared, const node& source, void* object, conte
   return valid;
 }
 
-/// Where the field at a dotted path is written, or else the key of the map that leaves it out.
+/// Returns the position of the field at a dotted path. For a missing field, returns the position of
+/// the enclosing map's key.
 position position_of(const node& source, std::string_view path) {
   const node* reached = &source;
   for (const auto step : split_list(path, '.')) {

@@ -35,7 +35,7 @@ struct value_type {
   shape form = shape::any;
   /// Whether null means "unset" and not "the default".
   bool nullable = false;
-  /// What a list or a map holds.
+  /// The type of a list's or a map's items.
   std::shared_ptr<const value_type> element;
   /// An object's schema. A function, because a struct may hold a list of itself.
   std::function<const schema&()> nested;
@@ -76,7 +76,8 @@ struct field {
   /// YAML on one line; empty when there is no default to show.
   std::string default_text;
 
-  /// Finds the member in an instance of the described struct; `read` and `print` take the result.
+  /// Returns the member's address in an instance of the struct. `read` and `print` take that
+  /// address.
   std::function<void*(void*)> member;
   bool (*read)(const node&, void*, context&) = nullptr;
   std::string (*print)(const void*, const constraints&) = nullptr;
@@ -96,14 +97,14 @@ struct example {
   std::string output;
 };
 
-/// A struct's declaration without its C++ type. Parsing and the reference both walk it.
+/// A config struct's declaration, type-erased. The parser and the reference pages both use it.
 struct schema {
   std::string name;
   std::string summary;
   std::vector<field> fields;
   /// Set, in place of `fields`, when the whole config is one value.
   std::optional<field> value;
-  /// Bento's fields that eddy lacks.
+  /// The Bento fields that eddy does not support.
   std::vector<std::string> unsupported;
   std::vector<condition> conditions;
   std::vector<example> examples;
@@ -118,7 +119,7 @@ struct schema {
 /// Reads `source` into `object`, an instance of the struct that `declared` describes.
 bool read_object(const schema& declared, const node& source, void* object, context& ctx);
 
-/// A reference page's body: summary, table of fields, unsupported fields and examples.
+/// Returns a reference page's body: summary, table of fields, unsupported fields and examples.
 std::string to_markdown(const schema& declared);
 
 }  // namespace eddy::config

@@ -15,12 +15,12 @@ namespace {
 
 constexpr const char* field_mask = "***";
 
-/// Fewer characters than this are found in a secret by chance.
+/// A shorter string could match part of a secret by chance.
 constexpr std::size_t min_match_length = 4;
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
-/// False for a value such as `true` or `1`, which messages also use as a word of their own.
+/// Returns false for a value such as `true` or `1`, which messages also use as an ordinary word.
 bool is_distinctive(std::string_view secret) {
   constexpr std::size_t longest_common_word = 5;
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
@@ -42,13 +42,13 @@ bool has_url_password(const std::string& text) {
   return RE2::PartialMatch(text, user_info);
 }
 
-/// A message, and the parts of it that are to be hidden. Letter case does not matter.
+/// Marks the parts of a message to hide. Matching ignores letter case.
 class masked_text {
  public:
   explicit masked_text(std::string_view text)
       : text_{text}, lower_{ascii_lower(text)}, masks_(text.size()) {}
 
-  /// Hides the whole secret, as it is and as it looks in a string or a block scalar.
+  /// Hides each occurrence of the whole secret, both as it is and with string escapes.
   void hide_whole(std::string_view secret, const std::string& mask) {
     if (secret.empty() || secret.size() > text_.size()) return;
     const auto quoted = fmt::format("{:?}", secret);

@@ -11,8 +11,8 @@
 
 namespace eddy::config {
 
-/// What no message about a config may show: its variables' values, and what is written in fields
-/// such as `password`. Messages pass through here as they are printed, so no check has to know.
+/// Keeps secrets out of messages about a config: the values of variables, and fields such as
+/// `password`. Messages are redacted when printed, so no check has to know about secrets.
 class secret_values {
  public:
   /// One `${NAME}` that was replaced by its value.
@@ -20,30 +20,30 @@ class secret_values {
     std::string name;
     std::string value;
     position reference;
-    /// The extent of the scalar that holds it.
+    /// The first and last position of the scalar that holds the reference.
     position first;
     position last;
     bool in_key = false;
   };
 
   void add(const substitution& made);
-  /// Adds the secret fields of a whole tree, once its substitutions have been added.
+  /// Adds the secret fields of a whole tree. Call it after adding the tree's substitutions.
   void add_fields(const node& tree);
-  /// Adds those of another config. With a `file`, positions come to name it.
+  /// Adds the secrets of another config. Positions that name no file get `file` as their origin.
   void add_all(const secret_values& other, const std::string& file = {});
 
-  /// The name of the variable whose reference is at `where`.
+  /// Returns the name of the variable whose reference is at `where`.
   std::optional<std::string> variable_at(const position& where) const;
 
-  /// Puts `${NAME}` or `***` in place of each secret. A message about the scalar that holds one,
-  /// at `where`, also loses any part of it that it quotes.
+  /// Replaces each secret with `${NAME}` or `***`. If the scalar at `where` holds a secret, quoted
+  /// parts of that secret are replaced too.
   std::string conceal(std::string_view message, const position& where = {}) const;
-  /// The same for a field's path, whose keys may come from variables.
+  /// Redacts a field's path, whose keys may come from variables.
   std::string redact_path(std::string_view path, const position& where) const;
 
  private:
   using location = std::tuple<std::string, std::uint32_t, std::uint32_t>;
-  /// From each secret to what is shown instead.
+  /// Maps each secret to its replacement.
   using masks = std::map<std::string, std::string>;
 
   struct scalar {
@@ -62,7 +62,7 @@ class secret_values {
   masks message_masks_;
   /// Hidden in every path.
   masks path_masks_;
-  /// By where each starts.
+  /// The scalars that hold secrets, by start position.
   std::map<location, scalar> scalars_;
   std::map<location, std::string> references_;
 };

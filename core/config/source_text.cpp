@@ -15,11 +15,11 @@ bool is_space(char c) { return white_space.find(c) != std::string_view::npos; }
 
 struct escape {
   std::size_t length;
-  /// Whether it stands for white space, or for nothing.
+  /// Whether the escape stands for white space, or for nothing.
   bool blank;
 };
 
-/// The escape that `text` starts with, in a double-quoted scalar.
+/// Measures the escape at the start of `text`, in a double-quoted scalar.
 escape measure_escape(std::string_view text) {
   const char letter = text.size() > 1 ? text[1] : '\n';
   const std::size_t digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;

@@ -17,7 +17,7 @@ class source_text {
 
   std::string_view text() const { return text_; }
   position position_of(std::size_t offset) const;
-  /// The whole line that holds `offset`.
+  /// Returns the whole line that holds `offset`.
   std::string_view line_at(std::size_t offset) const;
 
  private:

@@ -14,16 +14,16 @@
 
 namespace eddy::config {
 
-/// Constrains the field just declared. Valid until the next one is.
+/// Adds constraints to the field just declared. Valid until the next field is declared.
 ///
 /// Bounds, options and `bytes` apply to each item of a list or map.
 class field_builder {
  public:
   explicit field_builder(constraints& rules) : rules_{&rules} {}
 
-  /// It must be written, and not as null.
+  /// The field must be set, and not to null.
   field_builder& required();
-  /// Where it is written, it is not an empty string, list or map.
+  /// If the field is set, it must not be an empty string, list or map.
   field_builder& not_empty();
   /// An unsigned integer that may have a unit: 1048576, 16MiB, 1MB.
   field_builder& bytes();
@@ -55,7 +55,7 @@ class spec_base {
  public:
   spec_base& name(std::string_view text);
   spec_base& summary(std::string_view text);
-  /// Bento's fields that eddy lacks. Writing one is an error that says so.
+  /// Names the Bento fields that eddy does not support. See `check_unsupported`.
   spec_base& unsupported(std::initializer_list<std::string_view> names);
   spec_base& example(config::example sample);
 
@@ -118,26 +118,26 @@ class spec : public spec_base {
     return field({}, member, doc);
   }
 
-  /// Takes over the fields and conditions that a base class of `T` declares.
+  /// Includes the fields and conditions that a base class of `T` declares.
   template <class Base>
   void include() {
     add_all(declared_schema<Base>::get(),
             [](void* object) -> void* { return static_cast<Base*>(static_cast<T*>(object)); });
   }
 
-  /// An error unless `holds(const T&)`.
+  /// Reports an error unless `holds(const T&)` is true.
   template <class Predicate>
   void require(std::string_view field, std::string_view message, Predicate holds) {
     add_predicate(field, severity::error, message, on_object(std::move(holds)));
   }
 
-  /// A warning unless `holds(const T&)`: as with `require`, the predicate says that all is well.
+  /// Reports a warning unless `holds(const T&)` is true.
   template <class Predicate>
   void warn(std::string_view field, std::string_view message, Predicate holds) {
     add_predicate(field, severity::warning, message, on_object(std::move(holds)));
   }
 
-  /// An error when `problem(const T&)` returns a message, as a std::optional<std::string>.
+  /// Reports the error that `problem(const T&)` returns as a std::optional<std::string>.
   template <class Function>
   void check(std::string_view field, Function problem) {
     add_check(field, on_object(std::move(problem)));
@@ -155,7 +155,7 @@ class spec : public spec_base {
 template <class T>
 concept describes_itself = requires(spec<T>& declaration) { T::describe(declaration); };
 
-/// Has a static `describe`, or a free one in its own namespace or in this one.
+/// A type with a static `describe`, or with a free `describe` in its namespace or in `config`.
 template <class T>
 concept described =
     describes_itself<T> ||

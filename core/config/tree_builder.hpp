@@ -14,7 +14,7 @@
 
 namespace eddy::config {
 
-/// A problem after which the rest of the document cannot be read.
+/// An error after which the rest of the document cannot be read.
 struct malformed_yaml : std::runtime_error {
   malformed_yaml(const position& where, const std::string& message)
       : std::runtime_error{message}, line{where.line}, column{where.column} {}
@@ -37,7 +37,7 @@ class tree_builder {
   void add(leaf scalar, anchor name);
   void add_alias(anchor name, const position& where);
 
-  /// What a scalar would be if it came next.
+  /// Returns the role of the next scalar.
   scalar_role next_role() const;
   bool in_flow() const { return !open_.empty() && open_.back().flow; }
 

@@ -23,8 +23,8 @@ constexpr std::uint64_t second = 1'000'000'000;
 constexpr std::uint64_t minute = 60 * second;
 constexpr std::uint64_t hour = 60 * minute;
 
-// Both tables run from large to small, which is the order that formatting tries them in. Go takes
-// the micro sign and the Greek mu alike.
+// Both tables run from large to small, the order in which formatting tries them. Go accepts both
+// the micro sign and the Greek mu.
 constexpr auto time_units = std::to_array<unit>({{"h", hour},
                                                  {"m", minute},
                                                  {"s", second},
@@ -47,7 +47,7 @@ constexpr auto size_units = std::to_array<unit>({{"TiB", 1ULL << 40U},
 
 constexpr std::string_view number_characters = "0123456789.";
 
-/// A decimal such as "1.5" or ".5", times `scale`. The whole part never passes through a double.
+/// Returns a decimal such as "1.5" or ".5" times `scale`. The whole part is computed exactly.
 std::optional<std::uint64_t> scaled(std::string_view number, std::uint64_t scale) {
   if (number.empty() || number == "." || std::ranges::count(number, '.') > 1) return std::nullopt;
   const auto digits = take_front(number, number.find('.'));

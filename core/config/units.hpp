@@ -9,16 +9,16 @@
 
 namespace eddy::config {
 
-/// Go's syntax: "300ms", "1.5s", "1h30m", "-1s", "0". Nothing if malformed or out of range.
+/// Parses Go's syntax: "300ms", "1h30m", "-1s", "0". Returns nothing if malformed or out of range.
 std::optional<duration> parse_duration(std::string_view text);
 
-/// The shortest usual spelling, as in "1m30s" or "250ms".
+/// Returns the shortest usual spelling, as in "1m30s" or "250ms".
 std::string format_duration(duration span);
 
-/// "1048576", "16MiB" or "1.5 MB", with the unit in any case.
+/// Parses "1048576", "16MiB" or "1.5 MB". The unit's letter case does not matter.
 std::optional<std::uint64_t> parse_size(std::string_view text);
 
-/// In the largest unit that divides it, as in "16MiB".
+/// Uses the largest unit that divides `bytes`, as in "16MiB".
 std::string format_size(std::uint64_t bytes);
 
 }  // namespace eddy::config

@@ -12,9 +12,9 @@ namespace eddy::config {
 namespace {
 
 struct unsupported_field {
-  /// The last steps of its path.
+  /// The last steps of the field's path.
   std::string_view path;
-  /// The YAML with which it asks for nothing.
+  /// The value, as YAML, with which the field has no effect.
   std::string_view no_op;
   std::string_view advice;
   /// A warning is for a field that changes no message and no response.
@@ -79,7 +79,7 @@ const unsupported_field* find_unsupported(std::string_view path) {
   return found == unsupported_fields.end() ? nullptr : found;
 }
 
-/// Whether all that is `written` is in `no_op` too.
+/// Returns true if everything in `written` is also in `no_op`.
 bool is_subset_of(const node& written, const node& no_op) {
   if (written.is_null()) return true;
   if (written.kind != no_op.kind) return false;
@@ -91,7 +91,7 @@ bool is_subset_of(const node& written, const node& no_op) {
   });
 }
 
-/// In any spelling that a field of eddy's own would take.
+/// Accepts every spelling of false that a supported field accepts.
 bool is_false(const node& written) {
   diagnostics ignored;
   bool enabled = false;
@@ -116,7 +116,7 @@ bool is_no_op(const node& written, const unsupported_field& known) {
 bool check_unsupported(const node& entry, const context& ctx) {
   const auto* known = find_unsupported(ctx.path());
   if (known != nullptr && is_no_op(entry, *known)) return true;
-  // As for any field, a value that holds an unset variable cannot be judged.
+  // As for any field, a value that holds an unset variable cannot be checked.
   if (known != nullptr && !entry.unset.empty()) return false;
   if (known != nullptr && known->level == severity::warning) {
     ctx.problems().warning(entry.key_where, ctx.path(),

@@ -4,11 +4,12 @@
 
 #include "core/config/context.hpp"
 
-/// Bento's fields that eddy lacks. Generated configs spell out every field, so one that is written
-/// in a way that asks for nothing is accepted.
+/// Handles the Bento fields that eddy does not support. Generated configs spell out every field, so
+/// such a field is accepted if its value has no effect.
 namespace eddy::config {
 
-/// Reports `entry`, which is at the path of `ctx`, unless it asks for nothing. False for an error.
+/// Reports `entry`, at the path of `ctx`, unless its value has no effect. Returns false on an
+/// error.
 bool check_unsupported(const node& entry, const context& ctx);
 
 /// Whether the unsupported field at this dotted path has any value that is accepted.

@@ -10,7 +10,7 @@
 
 namespace eddy::config {
 
-/// These count what aliases expand to.
+/// Limits on a config's tree, with its aliases expanded.
 inline constexpr std::size_t max_depth = 128;
 inline constexpr std::size_t max_nodes = 200'000;
 inline constexpr std::size_t max_text_bytes = std::size_t{32} << 20U;
@@ -22,8 +22,8 @@ class expander;
 std::optional<node> parse_yaml(const source_text& source, const expander* variables,
                                diagnostics& problems);
 
-/// Reads `text` if it is exactly one flow list, flow map or quoted string, and puts every node of
-/// it at `where`. Variables in it are not expanded.
+/// Parses `text` if it is exactly one flow list, flow map or quoted string. Every node gets the
+/// position `where`. Variables are not expanded.
 std::optional<node> parse_flow_value(std::string_view text, const position& where);
 
 }  // namespace eddy::config

@@ -6,13 +6,13 @@
 
 namespace eddy {
 
-/// The standard alphabet, with padding.
+/// Encodes with the standard alphabet and padding.
 std::string base64_encode(std::string_view bytes);
 
-/// The URL alphabet, without padding.
+/// Encodes with the URL alphabet and no padding.
 std::string base64_encode_for_url(std::string_view bytes);
 
-/// Takes the standard or the URL alphabet, with or without padding.
+/// Accepts either alphabet, with or without padding. Returns nothing for invalid text.
 std::optional<std::string> base64_decode(std::string_view text);
 
 }  // namespace eddy

@@ -18,7 +18,7 @@
 namespace eddy {
 namespace {
 
-/// A view into `content_type`.
+/// Returns the charset parameter as a view into `content_type`.
 std::string_view charset_parameter(std::string_view content_type) {
   // Every JSON body comes through here, and nearly all have one of these two forms.
   if (content_type.find(';') == std::string_view::npos) return {};
@@ -62,7 +62,7 @@ bool is_binary_type(std::string_view lower_type) {
          lower_type.find("+xml") == std::string_view::npos;
 }
 
-/// Some servers add their default charset to every type, so on these it says nothing.
+/// Returns true for binary types. Some servers add their default charset to every type.
 bool ignores_charset(std::string_view content_type) {
   static const RE2 opaque{
       R"((?i)^[\w-]+/(?:x-|vnd\.(?:google\.|apache\.)?)?(?:octet-stream|binary|gzip|zip|zlib|zstd|)"
@@ -77,13 +77,13 @@ bool is_form(std::string_view content_type) {
   return equal_ignoring_case(content_type.substr(0, form.size()), form);
 }
 
-/// The bytes that the charset of `content_type` applies to.
+/// Returns the bytes that the charset applies to: for a form, the percent-decoded bytes.
 std::string unescaped(std::string_view content_type, std::string_view bytes) {
   if (!is_form(content_type)) return std::string{bytes};
   return query_decode(bytes).value_or(std::string{bytes});
 }
 
-/// The charset that the first bytes give: a byte order mark, or the `<?` of XML in UTF-16.
+/// Detects the charset from a byte order mark, or from the `<?` of XML in UTF-16.
 std::string_view charset_from_bom(std::string_view bytes, bool known_as_text) {
   using namespace std::string_view_literals;
   constexpr std::array<std::pair<std::string_view, std::string_view>, 7> marks{
@@ -96,14 +96,14 @@ std::string_view charset_from_bom(std::string_view bytes, bool known_as_text) {
        {"\0<\0?"sv, "utf-16be"}}};
   for (const auto& [mark, charset] : marks) {
     if (!bytes.starts_with(mark)) continue;
-    // Binary data starts with two such bytes by chance, but seldom goes on with a Latin character.
+    // Binary data may start with these two bytes by chance, but a Latin character seldom follows.
     const bool latin = bytes.size() >= 4 && bytes[mark[0] == '\xff' ? 3 : 2] == '\0';
     if (mark.size() > 2 || known_as_text || latin) return charset;
   }
   return {};
 }
 
-/// Where the text goes on after `before`, which is UTF-8.
+/// Returns the line and column at the end of `before`, which is UTF-8.
 std::string position_after(std::string_view before) {
   const auto line = utf8::without_mark(before.substr(before.rfind('\n') + 1));
   return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
@@ -117,7 +117,7 @@ enum class direction : std::uint8_t { to_utf8, from_utf8 };
 result<iconv_ptr> open_iconv(const std::string& charset, direction way = direction::to_utf8) {
   // The C library's Shift_JIS has a yen sign for the backslash. Senders mean Windows' variant.
   const bool shift_jis = charset == "shift_jis" || charset == "shift-jis" || charset == "sjis";
-  // UTF-7 can hide quotes and brackets from a check, which an upstream then reads otherwise.
+  // UTF-7 is refused: it can hide quotes and brackets from a check that an upstream then decodes.
   if (!charset.starts_with("utf-7") && charset != "utf7") {
     const auto* name = shift_jis ? "CP932" : charset.c_str();
     auto* opened =
@@ -127,14 +127,14 @@ result<iconv_ptr> open_iconv(const std::string& charset, direction way = directi
   return fail(fault::invalid, "the charset is not known");
 }
 
-/// Appends as much as is valid, and says whether that was all.
+/// Converts and appends the valid prefix of `bytes`. Returns false if the rest is invalid.
 bool append_converted(const iconv_ptr& converter, std::string_view bytes, std::string& text) {
   std::array<char, 4096> piece;
   auto* in = const_cast<char*>(bytes.data());
   for (auto unread = bytes.size();;) {
     auto* out = piece.data();
     auto room = piece.size();
-    // A last call without input gives the letter that was held back for a combining mark.
+    // A last call without input flushes a letter that iconv held back for a combining mark.
     const bool last = unread == 0;
     const bool valid =
         ::iconv(converter.get(), last ? nullptr : &in, &unread, &out, &room) != SIZE_MAX ||

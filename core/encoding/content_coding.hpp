@@ -7,31 +7,30 @@
 #include "core/base/error.hpp"
 #include "core/encoding/decompression.hpp"
 
-/// The `header` of these functions is the value of Content-Encoding, which may be a list.
+/// Decodes HTTP bodies. Each `header` is the value of Content-Encoding, which may be a list.
 namespace eddy::content_coding {
 
 /// Each layer may cost as much time and memory as a whole body.
 inline constexpr std::size_t max_layers = 3;
 
-/// In the order in which they were applied. Nothing if one is unknown.
+/// Returns the algorithms in the order they were applied, or nothing if one is unknown.
 std::optional<std::vector<compression>> algorithms_of(std::string_view header);
 
-/// `deflate` means zlib's format, but some senders leave out its header, or mix it up with gzip.
-/// The first two `bytes` tell.
+/// Returns the format that the first two `bytes` show. `deflate` means zlib's format, but some
+/// senders leave out the zlib header, or mix it up with gzip.
 compression as_wrapped(compression named, std::string_view bytes);
 
-/// Whether it names no coding, or only `identity`.
+/// Returns true if the header names no coding, or only `identity`.
 bool is_identity(std::string_view header);
 
-/// Whether eddy can undo each of the codings.
+/// Returns true if eddy can decode every coding in the header.
 bool is_known(std::string_view header);
 
-/// Whether `undo` would undo this algorithm, among any others.
+/// Returns true if decoding the header's codings involves `algorithm`.
 bool includes(std::string_view header, compression algorithm);
 
-/// Undoes the codings, last first. What lies between two of them may be `max_intermediate_bytes`
-/// bytes long. If the data is bad or cut short, the sink gets as much as could be decoded before
-/// the failure.
+/// Decodes the codings, last first. `max_intermediate_bytes` limits the data between two layers. If
+/// the data is invalid or truncated, the sink still gets what was decoded before the failure.
 result<void> undo(std::string_view header, std::string_view bytes,
                   std::size_t max_intermediate_bytes, const decompression_sink& sink);
 

@@ -115,7 +115,7 @@ class brotli_decoder final : public decoder {
 
  private:
   progress step(std::string_view in, std::span<char> out) override {
-    // Unlike the other formats, it lets no stream follow the first.
+    // Unlike the other formats, Brotli allows no second stream.
     if (BrotliDecoderIsFinished(state_) != 0) return {.invalid = true};
     auto unread = in.size();
     auto room = out.size();
@@ -129,7 +129,7 @@ class brotli_decoder final : public decoder {
   BrotliDecoderState* state_ = BrotliDecoderCreateInstance(nullptr, nullptr, nullptr);
 };
 
-/// Nothing for an invalid block, whose header may claim any size.
+/// Returns the uncompressed size. Validates the block first, since its header may state any size.
 std::optional<std::size_t> snappy_block_size(std::string_view block) {
   std::size_t size = 0;
   const bool valid = snappy::IsValidCompressedBuffer(block.data(), block.size()) &&
@@ -168,7 +168,7 @@ class snappy_decoder final : public decoder {
     return made;
   }
 
-  /// False for an invalid chunk.
+  /// Returns false for an invalid chunk.
   bool unpack(unsigned type, std::string_view content) {
     constexpr std::size_t longest_chunk = std::size_t{1} << 17U;
     constexpr unsigned first_skippable = 0x80;

@@ -13,7 +13,7 @@ namespace eddy {
 
 enum class compression : std::uint8_t { gzip, zlib, flate, snappy, lz4, zstd, bzip2, brotli };
 
-/// Decompresses a stream piece by piece. For Snappy, that is its framing format.
+/// Decodes a stream piece by piece. The Snappy decoder reads Snappy's framing format.
 class decoder {
  public:
   struct progress {
@@ -29,24 +29,24 @@ class decoder {
   decoder& operator=(const decoder&) = delete;
   virtual ~decoder() = default;
 
-  /// Takes and gives nothing if it needs more than `in`.
+  /// Decodes from `in` into `out`. Consumes and produces nothing if it needs more input.
   virtual progress step(std::string_view in, std::span<char> out) = 0;
 };
 
 std::unique_ptr<decoder> make_decoder(compression algorithm);
 
-/// "the gzip data is `state`", as `fault::invalid`.
+/// Returns a `fault::invalid` error such as "the gzip data is `state`".
 error bad_compression(compression algorithm, std::string_view state);
 
-/// Takes what is being decompressed. A failure from either call ends the work.
+/// Receives decompressed data. A failure from either function stops the decompression.
 struct decompression_sink {
-  /// Asked before memory is taken for a piece whose size is known ahead.
+  /// Called before memory is allocated for a piece whose size is known in advance.
   std::function<result<void>(std::size_t)> reserve;
   std::function<result<void>(std::string_view)> append;
 };
 
-/// Streams may follow each other, and Snappy may be one block. Bad data is `fault::invalid`, and
-/// the sink then has all that came before it.
+/// Decompresses one or more concatenated streams, or one Snappy block. Invalid data fails with
+/// `fault::invalid`, after the sink has received everything before it.
 result<void> decompress(compression algorithm, std::string_view bytes,
                         const decompression_sink& sink);
 

@@ -9,7 +9,7 @@ namespace eddy {
 /// Escapes all but letters, digits, `-._~` and the characters in `keep`.
 std::string percent_encode(std::string_view text, std::string_view keep = {});
 
-/// Nothing if an escape is malformed.
+/// Decodes `%` escapes. Returns nothing if an escape is malformed.
 std::optional<std::string> percent_decode(std::string_view text);
 
 /// As `percent_decode`, reading `+` as a space.

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+/// Reads and writes single UTF-8 characters.
 namespace eddy::utf8 {
 
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -23,8 +24,8 @@ namespace detail {
 char32_t take_wide(std::string_view& text);
 }
 
-/// Removes the first character of `text`, which must not be empty. A byte that starts no valid
-/// sequence is removed alone, and gives `invalid`.
+/// Removes and returns the first character of `text`, which must not be empty. A byte that starts
+/// no valid sequence is removed alone, and `invalid` is returned.
 inline char32_t take(std::string_view& text) {
   const auto first = static_cast<unsigned char>(text.front());
   if (first >= 0x80) return detail::take_wide(text);

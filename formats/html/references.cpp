@@ -17,8 +17,8 @@ namespace {
 
 constexpr auto not_found = std::string_view::npos;
 
-/// Gumbo has the table of HTML5's names, but only its parser reads it. So the references go in as
-/// one text, each before a space, which no name stands for.
+/// Expands references that are separated by spaces. Gumbo exposes its table of HTML5 names only
+/// through its parser, so they are parsed as one text. No name expands to a space.
 std::vector<std::string> look_up(const std::string& spaced) {
   auto options = kGumboDefaultOptions;
   options.max_errors = 0;
@@ -48,7 +48,7 @@ std::string_view name_at(std::string_view text) {
   return text.substr(0, text.substr(end).starts_with(';') ? end + 1 : end);
 }
 
-/// Appends what the `&#...` that starts `text` stands for, and gives its length.
+/// Appends the character of the `&#...` that starts `text`. Returns the reference's length.
 std::size_t append_numeric(std::string& out, std::string_view text) {
   const bool hex = text.starts_with("&#x") || text.starts_with("&#X");
   const auto digits = text.substr(hex ? 3 : 2);

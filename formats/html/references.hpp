@@ -6,13 +6,13 @@
 
 namespace eddy::html {
 
-/// What the character references in one text stand for.
+/// Decodes the character references of one text, looking up all their names at once.
 class references {
  public:
   /// `whole` must outlive this.
   explicit references(std::string_view whole);
 
-  /// Takes any part of the text that does not end inside a reference.
+  /// Decodes a part of the text. The part must not end inside a reference.
   std::string decode(std::string_view part) const;
 
  private:

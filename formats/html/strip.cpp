@@ -82,7 +82,7 @@ class stripper {
     rest_ = {};
   }
 
-  /// False if the text ends inside the tag.
+  /// Returns false if the text ends inside the tag.
   bool skip_attributes(bool& self_closing) {
     for (bool named = false; !rest_.empty();) {
       const char c = take(1)[0];

@@ -129,7 +129,7 @@ class match_reader final : public record_reader {
     for (;;) {
       const auto size = source_.data().size();
       const auto [start, end] = next_match();
-      // A match that reaches the end of the data may not be one with what follows.
+      // A match that reaches the end of the buffer may change when more data arrives.
       if (end >= size) {
         limit_.check_size(std::max(start, end - start), source_);
         if (source_.fill()) continue;
@@ -139,7 +139,7 @@ class match_reader final : public record_reader {
   }
 
  private:
-  /// The first match after the one that starts the data, or else the data's end.
+  /// Returns the bounds of the first match that is not at offset 0, or else the end of the data.
   std::pair<std::size_t, std::size_t> next_match() const {
     const auto data = source_.data();
     re2::StringPiece match;
@@ -167,7 +167,7 @@ void record_limit::check_size(std::size_t size, const byte_reader& source) const
 
 void skip_utf8_bom(byte_reader& source) {
   if (source.starts_with("\xff\xfe") || source.starts_with("\xfe\xff")) {
-    // Binary data may start so too. UTF-16 has a NUL by the end of its first line.
+    // Binary data may start with these bytes too. UTF-16 has a NUL by the end of its first line.
     constexpr std::size_t sample = 4096;
     const auto has_nul = [&] { return source.data().find('\0') < sample; };
     while (!has_nul() && source.data().size() < sample && source.fill()) {

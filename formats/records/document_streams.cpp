@@ -9,7 +9,7 @@ namespace {
 
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 
-/// Finds where each document ends, and leaves judging it to the parser.
+/// Splits a stream into documents. It only finds their ends; the parser validates them.
 class document_reader : public record_reader {
  public:
   document_reader(byte_reader& source, record_limit limit) : source_{source}, limit_{limit} {}
@@ -33,7 +33,7 @@ class document_reader : public record_reader {
   }
 
  protected:
-  /// The length of the document that starts the data, or 0 after dropping what is none.
+  /// Returns the length of the next document, or 0 after skipping other text, such as a comment.
   virtual std::size_t measure() = 0;
   virtual result<value> parse(std::string_view text, std::size_t max_depth) const = 0;
 

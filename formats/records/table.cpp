@@ -62,14 +62,14 @@ class table_reader final : public record_reader {
         source_.consume(size);
         return found;
       }
-      // The source may interrupt, having moved its data.
+      // `fill` may move the buffer and then throw, so drop the view into the buffer first.
       rows_.rewind({});
       if (size == source_.data().size()) ended_ = !source_.fill();
       rows_.rewind(source_.data());
     }
   }
 
-  /// As spreadsheets save the rows that were once used.
+  /// Spreadsheets save a cleared row as a row of empty cells.
   bool is_empty_row() const {
     const auto fields = rows_.fields();
     return fields.size() > 1 ? std::ranges::all_of(fields, &std::string_view::empty)

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t max_rules = 100'000;
 
-/// A mapping may take its schema from the message, so only the `detail` quotes it.
+/// A mapping may take its schema from the message, so only `detail` may quote the schema.
 error invalid_schema(std::string_view cause, std::string_view detail = {}) {
   return {fault::processing, fmt::format("invalid JSON schema: {}", cause),
           detail.empty() ? "" : fmt::format("invalid JSON schema: {}", detail)};
@@ -25,7 +25,7 @@ struct bad_schema {
   error cause;
 };
 
-/// The rules that look at the same value as `outer`.
+/// Returns the rules that apply to the same value as `outer`.
 std::vector<const rule*> applied_in_place(const rule& outer) {
   std::vector<const rule*> inner{outer.reference, outer.dynamic_reference,
                                  outer.negated,   outer.condition,
@@ -56,7 +56,7 @@ bool has_reference_cycle(const rule_set& rules) {
   return sorted.size() < rules.all.size();
 }
 
-/// Works through a queue, so that a long chain of references needs no stack.
+/// Compiles a schema into rules. Uses a queue, so that a long chain of references needs no stack.
 class rule_compiler {
  public:
   rule_compiler(const value& root, const origin& from, rule_set& into)
@@ -365,7 +365,7 @@ class rule_compiler {
 
   documents documents_;
   rule_set& rules_;
-  /// That of the schema object in hand.
+  /// The draft of the schema object being compiled.
   draft draft_ = draft::unnamed;
   std::unordered_map<const schema_resource*, dynamic_anchors*> anchors_;
   std::unordered_map<const value*, rule*> compiled_;

@@ -10,7 +10,7 @@ decimal::decimal(const value& number) {
   const auto mark = std::min(text.find_first_of("eE"), text.size());
   if (mark < text.size()) {
     const auto power = std::string_view{text}.substr(mark + (text[mark + 1] == '+' ? 2 : 1));
-    // An exponent past this range leaves the limit in place, which decides the same.
+    // An exponent out of range is clamped, which gives the same result.
     using small = std::numeric_limits<std::int32_t>;
     std::int32_t read = power.starts_with('-') ? small::min() : small::max();
     std::from_chars(power.begin(), power.end(), read);

@@ -106,7 +106,7 @@ void documents::add(value document, const std::string& url, std::optional<draft>
   index(kept, &resources_.emplace_back(schema_resource{url, dialect}), true);
 }
 
-/// Notes the names that `schema` gives itself, and returns the resource that it is in.
+/// Records the ID and anchors that `schema` declares. Returns the resource that holds it.
 schema_resource* documents::identify(const value& schema, schema_resource* outer) {
   auto* resource = outer;
   const auto* declared = schema.find("$schema");
@@ -174,7 +174,7 @@ result<documents::target> documents::follow(const value& holder, std::string_vie
   const auto [url, fragment] = resolve(resource.url, reference);
   const auto whole = load(url, resource);
   if (!whole) return fail(whole.error());
-  // A file that was found by its path may call itself something else.
+  // A file that was loaded by its path may declare a different `$id`.
   const auto& found = resource_of(**whole);
   const auto dynamic =
       found.dynamic_anchors.contains(fragment) ? std::optional{fragment} : std::nullopt;

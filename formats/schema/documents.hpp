@@ -20,13 +20,13 @@ enum class draft : std::uint8_t { v4, v6, v7, v2019, v2020, unnamed };
 /// A document, or a part of one that has its own `$id`.
 struct schema_resource {
   std::string url;
-  /// Nothing if its `$schema` is unknown.
+  /// Empty if the resource's `$schema` is unknown.
   std::optional<draft> dialect;
-  /// `$recursiveAnchor` is the one with an empty name.
+  /// `$recursiveAnchor` is stored under the empty name.
   std::map<std::string, const value*> dynamic_anchors;
 };
 
-/// The documents of one schema, and what each `$ref` in them stands for.
+/// Loads the documents of one schema, and resolves each `$ref` in them.
 class documents {
  public:
   documents(const value& root, const origin& from);
@@ -35,7 +35,7 @@ class documents {
 
   struct target {
     const value* part;
-    /// The name in the reference, if that is a dynamic anchor's.
+    /// Set if the reference names a dynamic anchor.
     std::optional<std::string> dynamic_anchor;
   };
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t longest_host_name = 253;
 
-/// Applies one of ICU's conversions. Nothing if the name breaks a rule of IDNA.
+/// Applies one of ICU's conversions. Returns nothing if the name breaks an IDNA rule.
 std::optional<std::string> converted_name(std::string_view name,
                                           decltype(uidna_nameToASCII_UTF8)& convert) {
   UErrorCode status = U_ZERO_ERROR;

@@ -21,7 +21,7 @@ std::string unicode_class(std::string_view property) {
   return std::string{property};
 }
 
-/// Takes what follows a backslash off the front of `rest`.
+/// Removes the escape after a backslash from `rest`, and returns it in RE2's syntax.
 std::string take_escape(std::string_view& rest, bool in_class) {
   const char letter = rest.front();
   rest.remove_prefix(1);

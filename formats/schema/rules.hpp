@@ -18,6 +18,7 @@ namespace re2 {
 class RE2;
 }
 
+/// The compiled form of a JSON Schema, which the compiler and the validator share.
 namespace eddy::json_schema {
 
 enum class json_type : std::uint8_t { null, boolean, integer, number, string, array, object };
@@ -40,13 +41,13 @@ inline constexpr std::size_t max_divisor_digits = 18;
 
 using format_check = bool (*)(std::string_view);
 
-/// Null for a format that is not checked.
+/// Returns null for a format that is not checked.
 format_check find_format(std::string_view name);
 
 bool is_hostname(std::string_view text);
 bool is_idn_hostname(std::string_view text);
 
-/// Schemas are written for JavaScript, whose `\u00e9` is `\x{00e9}` to RE2.
+/// Translates a JavaScript pattern to RE2's syntax: `\u00e9` becomes `\x{00e9}`.
 std::string to_re2_syntax(std::string_view pattern);
 
 struct rule;
@@ -65,7 +66,7 @@ struct bound {
   bool exclusive = false;
 };
 
-/// One schema object. Null pointers and empty lists ask nothing.
+/// One compiled schema object. Null pointers and empty lists check nothing.
 struct rule {
   using pattern_ptr = std::shared_ptr<const re2::RE2>;
 
@@ -74,9 +75,9 @@ struct rule {
   /// The target of `$dynamicRef` or `$recursiveRef`, unless an outer resource has `dynamic_name`.
   const rule* dynamic_reference = nullptr;
   std::optional<std::string> dynamic_name;
-  /// Those of the resource that this rule is in, if it has any.
+  /// The dynamic anchors of this rule's resource, if it has any.
   const dynamic_anchors* anchors = nullptr;
-  /// Whether `reference` is all that it asks.
+  /// Whether `reference` is the rule's only check.
   bool reference_only = false;
 
   std::vector<json_type> types;

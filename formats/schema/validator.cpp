@@ -76,7 +76,7 @@ struct dynamic_scope {
   auto operator<=>(const dynamic_scope&) const = default;
 };
 
-/// One document's walk. Problems are worded as Bento words them, since mappings match on that.
+/// Validates one document. Errors are worded as Bento words them, since mappings match on the text.
 class validation {
  public:
   explicit validation(const value& document)
@@ -108,7 +108,7 @@ class validation {
 
   struct verdict {
     bool passed;
-    /// Empty unless it was asked for.
+    /// Empty unless an `unevaluated` keyword needs it.
     evaluated_set evaluated;
   };
 
@@ -206,7 +206,7 @@ class validation {
     problems_.push_back(place() + ' ' + fmt::format(words, std::forward<Arguments>(arguments)...));
   }
 
-  /// Whether `content` passes, without reporting why not.
+  /// Returns true if `content` passes. Reports nothing.
   bool fits(const rule& subschema, const value& content, evaluated_set* evaluated = nullptr) {
     const bool was_probing = std::exchange(probing_, true);
     const auto earlier = std::exchange(failures_, 0);
@@ -234,7 +234,8 @@ class validation {
     path_.pop_back();
   }
 
-  /// Alternatives that share a recursive part would otherwise double the work at each level.
+  /// Caches results. Alternatives that share a recursive part would otherwise double the work at
+  /// each level.
   void apply_reference(const rule& subschema, const value& content) {
     if (content.depth() < 3) return apply(subschema, content);
     if (can_stop()) return;
@@ -386,7 +387,7 @@ class validation {
     }
   }
 
-  /// Whether any keyword applies to it.
+  /// Checks one property. Returns true if any keyword applies to it.
   bool check_member(const rule& subschema, const value::member& member) {
     const auto key = member.key();
     if (subschema.property_names != nullptr && !fits(*subschema.property_names, member.name())) {
@@ -442,7 +443,7 @@ class validation {
   std::size_t failures_ = 0;
   std::vector<step> path_;
   std::vector<std::string> problems_;
-  /// For the value in hand. Null unless an `unevaluated` keyword waits for it.
+  /// What has been evaluated of the current value. Null unless an `unevaluated` keyword needs it.
   evaluated_set* evaluated_ = nullptr;
   const dynamic_scope* scope_ = nullptr;
   std::set<dynamic_scope> scopes_;

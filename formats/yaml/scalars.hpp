@@ -7,10 +7,10 @@
 
 namespace eddy::yaml {
 
-/// What a scalar without quotes or a tag stands for. Nothing for `.inf` and `.nan`.
+/// Returns the value of a scalar that has no quotes or tag. Returns nothing for `.inf` and `.nan`.
 std::optional<value> resolve(std::string_view plain);
 
-/// Whether a reader of YAML 1.1 or 1.2 would take it for something else than a string.
+/// Returns true if a YAML 1.1 or 1.2 parser would not read `plain` as a string.
 bool looks_typed(std::string_view plain);
 
 }  // namespace eddy::yaml
