@@ -14,10 +14,10 @@ constexpr wide_integer max_unsigned = std::numeric_limits<std::uint64_t>::max();
 auto overflow() { return refusal("the result does not fit in a 64-bit integer"); }
 auto division_by_zero() { return refusal("attempted to divide by zero"); }
 
-/// Includes integers that are too long to compute with.
+/// Also true for integers that are too long to compute with.
 bool is_integer(const value& number) { return exact_integer(number) || number.is_long_integer(); }
 
-/// The number without its fraction, if that is within 64 bits of either sign.
+/// Returns the number without its fraction, if that fits in a signed or unsigned 64-bit integer.
 std::optional<wide_integer> integer_part(const value& number) {
   if (const auto exact = exact_integer(number)) return exact;
   const auto real = number.to_double();
@@ -25,7 +25,7 @@ std::optional<wide_integer> integer_part(const value& number) {
   return static_cast<wide_integer>(*real);
 }
 
-/// `on_integers` stores its result and tells whether it overflowed.
+/// Applies an operator. `on_integers` stores its result and returns whether it overflowed.
 template <class OnIntegers, class OnDoubles>
 attempt<value> combine(const value& a, const value& b, OnIntegers on_integers,
                        OnDoubles on_doubles) {

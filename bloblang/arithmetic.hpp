@@ -5,20 +5,21 @@
 
 #include "bloblang/outcome.hpp"
 
-/// Numbers give the right result or none. Integers stay exact and never wrap; they turn into
-/// doubles when they meet one, or in a division. Every operand must be a number.
+/// Bloblang's arithmetic, which fails rather than give a wrong result. Integers stay exact and
+/// never wrap. They become doubles in a division, or when the other operand is a double. Every
+/// operand must be a number.
 namespace eddy::bloblang {
 
 /// Holds any signed or unsigned 64-bit integer.
 __extension__ using wide_integer = __int128;
 
-/// The number, if it is held as an integer of either sign.
+/// Returns the number if it is stored as a signed or unsigned integer.
 std::optional<wide_integer> exact_integer(const value& number);
 
-/// The number, if it is whole and within 64 bits, however it is held.
+/// Returns the number if it is whole and fits in 64 bits, however it is stored.
 std::optional<wide_integer> whole_number(const value& number);
 
-/// The number without its fraction, if that fits.
+/// Returns the number without its fraction, if that fits.
 std::optional<std::int64_t> truncated(const value& number);
 
 attempt<value> from_integer(wide_integer number);
@@ -29,7 +30,7 @@ attempt<value> add(const value& a, const value& b);
 attempt<value> subtract(const value& a, const value& b);
 attempt<value> multiply(const value& a, const value& b);
 attempt<value> divide(const value& a, const value& b);
-/// Of the operands without their fractions, with the sign of `a`.
+/// Truncates both operands to integers first. The result has the sign of `a`.
 attempt<value> remainder(const value& a, const value& b);
 
 }  // namespace eddy::bloblang

@@ -13,7 +13,7 @@ bool calls_one_of(const syntax::node& query, std::initializer_list<std::string_v
   return query.shape == syntax::form::method && std::ranges::count(methods, query.text) != 0;
 }
 
-/// How `query` uses its child at `index`, when it is itself wanted as `use`.
+/// Returns how `query` uses its child at `index`, given how `query` itself is used.
 wanted_as use_of_child(const syntax::node& query, std::size_t index, wanted_as use) {
   using syntax::form;
   if (calls_one_of(query, {"hash", "encode", "compress", "decompress", "encrypt_aes", "decrypt_aes",
@@ -22,7 +22,7 @@ wanted_as use_of_child(const syntax::node& query, std::size_t index, wanted_as u
   }
   if (calls_one_of(query, {"length", "bytes"})) return wanted_as::it_is;
   if (calls_one_of(query, {"or", "catch"})) return use;
-  // What is signed is often a timestamp joined to the body.
+  // A signature often covers a timestamp joined to the body, so joining keeps the bytes as sent.
   const bool joins =
       query.is(form::operation, "+") ||
       calls_one_of(query, {"string", "format", "join", "slice", syntax::slice_method});

@@ -15,10 +15,10 @@ namespace eddy::bloblang {
 class call;
 class execution;
 
-/// What a method's target or a parameter accepts. Those up to `object` combine with `|`.
+/// What a method's target or a parameter accepts. The values up to `object` combine with `|`.
 enum class type : std::uint16_t {
   none = 0,           ///< The target of a function.
-  boolean = 1U << 0,  ///< A number is taken for its truth.
+  boolean = 1U << 0,  ///< A number counts as true unless it is zero.
   integer = 1U << 1,  ///< A number, which loses its fraction.
   number = 1U << 2,
   text = 1U << 3,  ///< A string or bytes. A timestamp is taken as its RFC 3339 string.
@@ -26,7 +26,7 @@ enum class type : std::uint16_t {
   object = 1U << 5,
   any = 1U << 6,        ///< Also `deleted()` and nothing.
   lazy = 1U << 7,       ///< Evaluated only if, and as often as, the implementation asks.
-  query = 1U << 8,      ///< The same, on a value that the implementation supplies as its context.
+  query = 1U << 8,      ///< Like `lazy`, but evaluated on a value that the builtin supplies.
   timestamp = 1U << 9,  ///< Converted from an RFC 3339 string, or from seconds since 1970.
 };
 
@@ -38,15 +38,15 @@ constexpr bool includes(type set, type one) {
   return (static_cast<unsigned>(set) & static_cast<unsigned>(one)) != 0;
 }
 
-/// "string or array".
+/// Formats a set of types, as in "string or array".
 std::string describe(type set);
 
-/// What an argument was turned into ahead of its use, such as a compiled regular expression.
+/// An argument converted ahead of its use, such as a compiled regular expression.
 using prepared_ptr = std::shared_ptr<const void>;
-/// Runs at compile time for a constant argument, and at each call for any other.
+/// Converts an argument. It runs at compile time for a constant, and otherwise at each call.
 using preparer = attempt<prepared_ptr> (*)(const value& argument);
 
-/// For a preparer: the option of that name, or a refusal that lists the names.
+/// A helper for preparers. Returns the option with that name, or fails with a list of the names.
 template <class Options>
 attempt<typename Options::value_type> choose(const Options& options, const value& name) {
   std::string names;
@@ -60,48 +60,49 @@ attempt<typename Options::value_type> choose(const Options& options, const value
 struct parameter {
   std::string_view name;
   type accepts = type::any;
-  /// With a fallback, or if optional, the argument may be left out.
+  /// The default value. An argument may be left out if it has a default or is `optional`.
   std::optional<value> fallback;
   bool optional = false;
   /// Takes all the remaining arguments, even none.
   bool variadic = false;
   preparer prepare = nullptr;
-  /// Takes the place of `prepare` for an argument that is no constant, and charges the run for it.
+  /// Replaces `prepare` for an argument that is not constant, and charges the run for the work.
   attempt<prepared_ptr> (*prepare_in_run)(const value& argument, execution& run) = nullptr;
 };
 
+/// Properties of a builtin that the compiler and the interpreter act on.
 enum class trait : std::uint16_t {
-  /// Gives different results for the same arguments, so it never runs at compile time.
+  /// May return different results for the same arguments, so it never runs at compile time.
   impure = 1U << 0,
   reads_body = 1U << 1,
-  /// Is not charged for the size of its target and result: it takes constant time, or spends steps
-  /// itself. It must make nothing larger than what it is given.
+  /// Is not charged for the size of its target and result, because it takes constant time or spends
+  /// steps itself. Its result must be no larger than its inputs.
   constant_time = 1U << 2,
-  /// Left out of suggestions and the reference: an old name, or one that syntax stands for.
+  /// Left out of suggestions and the reference. For old names, and for builtins behind syntax.
   unlisted = 1U << 3,
-  /// All its calls in a mapping have one state, where otherwise each has its own.
+  /// All its calls in a mapping share one state. Otherwise each call site has its own.
   shares_state = 1U << 4,
-  /// Without an argument it gives all the metadata.
+  /// Returns all the metadata when called without an argument.
   lists_metadata = 1U << 5,
-  /// Picks keys from its target by name, so it may be shown credentials.
+  /// Picks keys from its target by name, so the target's metadata may include credentials.
   picks_keys = 1U << 6,
-  /// Looks at the flag that a failed processor leaves.
+  /// Reads the error that a failed processor left on the message.
   reads_error = 1U << 7,
   /// Its argument names a metadata key, or a part of the request that becomes one.
   reads_key = 1U << 8,
-  /// Runs at load if its arguments are constant, unless the second one is true.
+  /// Runs once at load if its arguments are constant, unless `no_cache` is true.
   reads_file = 1U << 9,
-  /// Though impure, it sees nothing that a caller may not, so a dynamic mapping may call it.
+  /// Impure, but reads nothing that must be kept from callers, so a dynamic mapping may call it.
   self_contained = 1U << 10,
-  /// Asks who supplied its target, or as a function its first argument.
+  /// Needs the `operand_source` of its target, or of its first argument if it is a function.
   asks_source = 1U << 11,
 };
 
-/// The one declaration of a function or a method. It yields the checking of calls, the suggestions
-/// and the reference.
+/// Declares a function or a method. The checking of calls, the suggestions and the reference page
+/// all come from this declaration.
 struct builtin {
   using implementation = outcome (*)(call&);
-  /// Refuses arguments that do not go together. Runs at compile time if all are constant.
+  /// Rejects an invalid combination of arguments. Runs at compile time if all are constant.
   using checker = attempt<void> (*)(const call&);
 
   std::string_view name;
@@ -136,7 +137,7 @@ struct builtin {
     ((traits |= static_cast<unsigned>(added)), ...);
     return *this;
   }
-  /// Gives it a `State` that lives as long as the mapping, and that threads use at the same time.
+  /// Gives the builtin a `State` that lives as long as the mapping. Threads use it concurrently.
   template <class State>
   builtin& keeps() {
     make_state = []() -> std::shared_ptr<void> { return std::make_shared<State>(); };

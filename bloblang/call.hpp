@@ -20,11 +20,11 @@ struct argument {
   prepared_ptr prepared;
 };
 
-/// A place in a mapping that calls a builtin.
+/// One compiled call of a builtin.
 struct call_site {
   struct slot {
     const parameter* declared = nullptr;
-    /// Null if the argument is left out, or is a constant that needs no evaluating.
+    /// Null if the argument is left out, or if its value is already in `constant`.
     expression_ptr query;
     argument constant;
 
@@ -34,13 +34,13 @@ struct call_site {
   };
 
   const builtin* callee = nullptr;
-  /// For a function, only its own name as the source.
+  /// For a function, this has no query, only the description for error messages.
   operand target;
   bool target_is_body = false;
   /// In the order of the parameters.
   std::vector<slot> slots;
   std::shared_ptr<void> state;
-  /// Of the imported file that has the call.
+  /// The folder of the imported file that contains the call.
   std::string folder;
   operand_source source = operand_source::message;
 };
@@ -49,11 +49,12 @@ struct call_site {
 attempt<argument> make_argument(const builtin& callee, const parameter& declared, outcome given,
                                 execution* run = nullptr);
 
-/// Fails if the arguments are all constant and do not go together.
+/// Builds the expression for a call. Fails if the arguments are all constant and the builtin's
+/// checker rejects them.
 attempt<expression_ptr> make_call(call_site site);
 
-/// What a builtin's implementation is given. The target and the arguments have their declared
-/// types, and arguments are numbered as the parameters are.
+/// One call in progress, as a builtin's implementation sees it. The target and the arguments
+/// already have their declared types. Arguments are indexed in the order of the parameters.
 class call {
  public:
   call(const call_site& site, const scope* where) : site_{site}, where_{where} {}
@@ -64,19 +65,19 @@ class call {
   execution& run() const { return where_->run; }
 
   const value& target() const { return *target_; }
-  /// The target, where `deleted()` and nothing differ from null.
+  /// Returns the target as an outcome, in which `deleted()` and nothing differ from null.
   const outcome& whole_target() const { return target_; }
-  /// Gives the target away, so that it can be changed without a copy if nothing else holds it.
+  /// Moves the target out, so that it can be changed without a copy if nothing else holds it.
   value take_target() { return *std::move(target_); }
   /// Evaluates a lazy target.
   outcome evaluate_target() const { return site_.target.query->evaluate(*where_); }
   /// Whether the target is `content()`.
   bool target_is_body() const { return site_.target_is_body; }
 
-  /// That of the file that has this call, or empty for the working directory.
+  /// The folder of the file that contains this call, or empty for the working directory.
   const std::string& folder() const { return site_.folder; }
 
-  /// For a builtin with `trait::asks_source`.
+  /// Who can have supplied the operand. Set only for a builtin with `trait::asks_source`.
   operand_source source() const { return site_.source; }
 
   std::string_view text() const { return target_->text(); }
@@ -105,7 +106,7 @@ class call {
     run().spend(1);
     return site_.slots[index].query->evaluate(where_->with(context, condition));
   }
-  /// Like `ask`, failing unless the answer is a bool.
+  /// Like `ask`, but fails unless the result is a bool.
   outcome test(std::size_t index, const value& context) const;
 
   template <class State>
@@ -113,16 +114,16 @@ class call {
     return *static_cast<State*>(site_.state.get());
   }
 
-  /// Bytes if the target is bytes, else a string.
+  /// Returns `text` as bytes if the target is bytes, and otherwise as a string.
   value like_target(std::string_view text) const {
     return target_->is_bytes() ? value::bytes(text) : value{text};
   }
 
-  /// A failure that names the target. `reason` is logged, so it must quote no data.
+  /// Returns an error that names the target. `reason` is logged, so it must quote no data.
   error fail(std::string_view reason) const;
-  /// The same, also quoting `culprit` where that is not logged.
+  /// Also quotes `culprit`, in the part of the error that is not logged.
   error fail(std::string_view reason, const value& culprit) const;
-  /// A failure for a value of the wrong type in the target, or from a query.
+  /// Returns an error for a value of the wrong type, in the target or from a query.
   error fail_type(type wanted, const outcome& got) const;
   outcome unwrap(attempt<value> answer) const {
     return answer ? outcome{std::move(*answer)} : fail(answer.error());
@@ -142,7 +143,7 @@ class call {
   std::vector<argument> evaluated_;
 };
 
-/// Gathers an array whose items may be large or many, and stops the run as soon as it is too big.
+/// Builds an array, and stops the run as soon as the array exceeds `limits.max_value_bytes`.
 class array_builder {
  public:
   explicit array_builder(const execution& run, std::size_t expected = 0) : run_{run} {

@@ -14,7 +14,7 @@ namespace {
 using syntax::form;
 using syntax::node;
 
-/// A parameter, and what the call passes for it: null if nothing.
+/// A parameter, and the argument that the call passes for it, or null.
 struct pairing {
   const parameter* declared;
   const node* given;
@@ -94,7 +94,7 @@ expression_ptr read_now(const expression& reading, const node& invocation) {
 expression_ptr query_compiler::compile_call(const node& invocation) {
   if (const auto linear = rewrite_fold(invocation)) return compile_call(*linear);
 
-  // Bento's other spelling of `$name`.
+  // `var("name")` is Bento's other way to write `$name`.
   if (invocation.is(form::function, "var") && literal_texts(invocation.children).size() == 1) {
     return compile({form::variable, invocation.offset, literal_texts(invocation.children).front()});
   }

@@ -15,7 +15,7 @@
 namespace eddy::bloblang {
 namespace {
 
-/// The keys of every object literal in a query.
+/// Returns the keys of every object literal in a query.
 std::vector<std::string> literal_keys(const syntax::node& query) {
   std::vector<std::string> keys;
   for (std::size_t i = 0; i < query.children.size(); ++i) {
@@ -42,7 +42,7 @@ class source_text {
   }
 
   std::string_view text() const { return text_; }
-  /// What the files that it imports are relative to.
+  /// The folder that its imports are relative to.
   const fs::path& folder() const { return folder_; }
 
   std::size_t line_of(std::size_t offset) const {
@@ -140,7 +140,7 @@ class program_compiler {
   }
 
  private:
-  /// Adds the maps of `source` to the program, and gives its other statements.
+  /// Adds the maps of `source` to the program. Returns its other statements, compiled.
   routine compile_source(const source_text& source) {
     auto statements = parse_mapping(source.text());
     if (statements.size() == 1 && statements.front().does == action::from) {
@@ -178,7 +178,7 @@ class program_compiler {
     }
   }
 
-  /// Whatever is wrong in the file is reported at the statement that names it.
+  /// Errors in the file are reported at the statement that imports it.
   routine compile_file(const source_text& importer, const statement& import) {
     if (!whole_.trusted) throw syntax_error{import.offset, "a dynamic mapping cannot import"};
     const auto place = importer.folder() / import.name;

@@ -11,14 +11,15 @@ namespace eddy::bloblang {
 
 enum class trust : std::uint8_t {
   full,
-  /// The source may come from a caller. It is compiled as a map's body that reaches nothing else.
+  /// The source may come from a caller. It is compiled like the body of a map, and can read only
+  /// the value that it is applied to.
   none,
 };
 
 /// Compiles a mapping, with the files that it imports. Throws `syntax_error`.
 program compile_program(std::string_view source, trust author = trust::full);
 
-/// "line 2, column 7: " and the message.
+/// Formats the error with its position, as in "line 2, column 7: ...".
 std::string locate(const syntax_error& problem, std::string_view source);
 
 }  // namespace eddy::bloblang

@@ -8,7 +8,7 @@
 /// Lets a config field be Bloblang, which is then compiled as the config is read.
 namespace eddy::config {
 
-/// Adds `keys` to the provenance of the component that is being read, if any.
+/// Adds `keys` to the provenance of the component being read, if there is one.
 void record_keys(const bloblang::named_keys& keys, const context& ctx);
 
 template <class Compiled>

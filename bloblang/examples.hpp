@@ -5,9 +5,9 @@
 
 namespace eddy::bloblang {
 
-/// An example in the reference. The tests run each on the message that the reference describes.
+/// An example in the reference page. The tests run each on the message that the page describes.
 struct example {
-  /// The functions and methods that it is shown under, with spaces between them.
+  /// The space-separated names of the functions and methods that it is shown under.
   std::string_view shows;
   std::string_view mapping;
   /// The body that the mapping makes.

@@ -10,8 +10,8 @@
 namespace eddy::bloblang {
 namespace {
 
-/// A quarter of a thread's usual stack. The count of open maps alone cannot protect that: the
-/// config may raise it, and each map may hold deeply nested queries.
+/// A quarter of a thread's usual stack. `limits.max_mapping_depth` alone cannot protect the stack:
+/// the config may raise it, and each map may hold deeply nested queries.
 constexpr std::uintptr_t stack_budget = std::uintptr_t{2} << 20U;
 
 std::uintptr_t stack_position() {

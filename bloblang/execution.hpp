@@ -14,10 +14,11 @@
 
 namespace eddy::bloblang {
 
-/// One run of a mapping or of a query on one message: what it reads, and what it may still spend.
+/// The state of one run of a mapping or query on one message: what it reads, and how much of its
+/// limits is left.
 ///
-/// Other failures are values that `catch` can handle. Passing a limit ends the whole run, so that
-/// alone is an exception, which `guard` turns into an error.
+/// Ordinary failures are outcomes, which Bloblang's `catch` can handle. Exceeding a limit must end
+/// the whole run, so it throws an exception, which `guard` turns into an error.
 class execution {
  public:
   execution(std::span<const message> batch, std::size_t index, const program* code = nullptr);
@@ -39,67 +40,70 @@ class execution {
     }
   }
 
-  /// What the values that the run has left take in memory. Null if that is little.
+  /// The reservation for the values that outlive the run. Null if they are small.
   const std::shared_ptr<const usage_counter::reservation>& memory() const { return memory_; }
 
-  /// Whether the run ended at a limit.
+  /// Whether the run ended because it exceeded a limit.
   bool stopped() const { return stopped_; }
 
-  /// Thrown by a run that was asked to be brief and is not.
+  /// Thrown when a brief run turns out to be long. The caller starts it again on a worker.
   struct interruption {};
 
-  /// Interrupts the run after `steps`, unless it has committed by then.
+  /// Makes this a brief run, fit for a shard. It is interrupted after `steps`, unless it has
+  /// committed by then.
   void keep_brief(std::size_t steps) {
     brief_ = true;
     steps_held_back_ = steps_left_ - std::min(steps, steps_left_);
     steps_left_ -= steps_held_back_;
   }
 
-  /// Call before an effect that starting the run again would repeat.
+  /// Prevents interruption from now on. Call it before a side effect that a restart would repeat.
   void commit() {
     brief_ = false;
     steps_left_ += std::exchange(steps_held_back_, 0);
   }
 
-  /// Call before waiting for the disk. It interrupts a run that was asked to be brief.
+  /// Interrupts a brief run, so that it restarts on a worker. Call it before blocking or slow work.
   void leave_shard() const {
     if (brief_) throw interruption{};
   }
 
-  /// Runs a query that belongs to no mapping.
+  /// Runs a standalone query, such as one in an interpolation.
   outcome evaluate(const expression& query);
 
   std::span<const message> batch() const { return batch_; }
   const limits& bounds() const { return bounds_; }
 
-  /// The message that functions such as `content()` read: an empty one if the batch has no such.
+  /// Returns the message that functions such as `content()` read. It is an empty message if
+  /// `viewed_index` is out of range.
   const message& viewed() const;
 
-  /// The same, for reading its body or metadata, which a failed processor may have left unredacted.
+  /// Like `viewed`, for reading the body or metadata. It may set `borrowed_error`, because a failed
+  /// processor may have left the message unredacted.
   const message& read_viewed();
 
-  /// Parses a body. Where memory is lacking the run ends, so that `catch` does not take a sound
-  /// document for a broken one.
+  /// Parses a body. If a limit prevents that, it ends the run, so that `catch` does not mistake a
+  /// valid document for a malformed one.
   result<const value*> parse(const message& one);
-  /// The weight of the largest document that this has given.
+  /// The weight of the largest document that `parse` has returned.
   std::size_t weight_read() const { return weight_read_; }
 
-  /// The flag of another message that was read although outputs would refuse it. Whatever the run
-  /// makes is as unfit to deliver.
+  /// The unhandled error of another message that this run read, or null. Outputs would refuse that
+  /// message, so they must refuse the run's result too.
   const std::shared_ptr<const error>& borrowed_error() const { return borrowed_error_; }
 
-  /// The body of the message being mapped. A failure to parse it is remembered too.
+  /// Returns the parsed body of the message being mapped. The result is cached, even a failure.
   const result<const value*>& document();
 
-  /// In a mutation, `this` is the document that is being changed, until `root` is replaced whole.
+  /// Makes `this` track the changes to `root`, as in a mutation, until `root` is replaced whole.
   void follow_root() { follows_root_ = true; }
   void after_assigning_within(const value& root);
   void before_replacing(const value& root);
 
-  /// The metadata as the statements so far have left it.
+  /// Returns the metadata, with the changes that the statements so far have made.
   const metadata& current_metadata() const { return (draft_ ? *draft_ : batch_[index_]).meta; }
 
-  /// The message being made, which is copied from the input when first asked for.
+  /// Returns the message being built. The first call copies it from the input.
   message& draft();
 
   /// Null if there is no such map.
@@ -108,6 +112,7 @@ class execution {
   /// Applies another program as if it were a map.
   outcome apply(const program& other, const outcome& context);
 
+  /// Charges steps against `limits.max_mapping_steps`. Throws if too few are left.
   void spend(std::size_t steps) {
     if (steps > steps_left_) out_of_steps();
     steps_left_ -= steps;
@@ -121,7 +126,7 @@ class execution {
   /// Spends what a pass over every level of `content` costs.
   void spend_throughout(const value& content) { spend(content.weight() / 32); }
 
-  /// Stops the run if a value would be too large. Ask before allocating.
+  /// Stops the run if a value would be too large. Call it before allocating.
   void admit_size(std::size_t bytes) const {
     if (bytes > bounds_.max_value_bytes) too_large();
   }
@@ -140,7 +145,7 @@ class execution {
   std::int64_t viewed_index;
   /// Whether reading all metadata at once includes the credentials.
   bool reveals_credentials = false;
-  /// Whether `filepath_join` has worked out a `..` that a message may have supplied.
+  /// Whether `filepath_join` has resolved a `..` that a message may have supplied.
   bool joined_parent_step = false;
 
  private:

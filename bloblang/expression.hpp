@@ -18,12 +18,13 @@ class execution;
 /// What the statements of a mapping, or of one application of a map, assign to.
 struct frame {
   outcome root = outcome::nothing();
-  /// By the slot that the compiler gave each name. One that is not set holds nothing.
+  /// Indexed by the slot that the compiler gave each name. An unset variable holds nothing.
   std::vector<outcome> variables;
 };
 
-/// Where an expression is evaluated. Each value that `this` or a lambda's name can mean adds a link
-/// on the stack, and the compiler has counted the links from each use to its value.
+/// The environment in which an expression is evaluated. Each value that `this` or a lambda's name
+/// can refer to adds a scope to a chain on the stack. The compiler has counted the links from each
+/// use to its value.
 struct scope {
   execution& run;
   frame& locals;
@@ -36,14 +37,14 @@ struct scope {
   }
 };
 
-/// A compiled query, or a compiled statement, which gives nothing unless it fails.
+/// A compiled query or statement. A statement returns nothing unless it fails.
 class expression {
  public:
   virtual ~expression() = default;
 
   virtual outcome evaluate(const scope& where) const = 0;
 
-  /// The outcome, if it is known without running.
+  /// Returns the outcome if it is known at compile time, and otherwise null.
   virtual const outcome* constant() const { return nullptr; }
 };
 
@@ -51,7 +52,7 @@ using expression_ptr = std::unique_ptr<const expression>;
 
 expression_ptr make_constant(outcome known);
 
-/// An expression that calls `body` with the scope.
+/// Returns an expression that calls `body` with the scope.
 template <class Body>
 expression_ptr make_expression(Body body) {
   class closure final : public expression {
@@ -81,11 +82,12 @@ struct routine {
   block body;
   std::size_t variable_count = 0;
 
-  /// The `root` that it builds. `context` is what a map is applied to.
+  /// Returns the `root` that the body builds. `context` is the value that a map is applied to.
   outcome execute(execution& run, const outcome* context = nullptr,
                   outcome root = outcome::nothing()) const;
 };
 
+/// A compiled mapping, with its maps and what the compiler learned about it.
 struct program {
   routine main;
   std::map<std::string, routine, std::less<>> maps;

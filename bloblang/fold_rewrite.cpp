@@ -10,7 +10,7 @@ namespace {
 using syntax::form;
 using syntax::node;
 
-/// Turns a query that gives the next tally into one that gives the parts to add to it.
+/// Rewrites a fold's query, which returns the next tally, to return just the parts to add.
 class step_rewriter {
  public:
   /// `context` is the lambda's name, or `this`.
@@ -19,7 +19,7 @@ class step_rewriter {
   /// The one method or operator that all the steps use.
   const std::string& joiner() const { return joiner_; }
 
-  /// After false, `step` is good for nothing.
+  /// Returns false if the step cannot be rewritten. `step` must then be discarded.
   bool rewrite(node& step) {
     if (step.shape == form::conditional) return rewrite_conditional(step.children);
     if (step.shape == form::match) return rewrite_match(step.children);
@@ -37,7 +37,8 @@ class step_rewriter {
 
   bool may_read_tally(const node& query) const {
     if (is_field(query, "value")) return false;
-    // Without a lambda, `usage_counter` alone reads it, and so can a lambda that names the context.
+    // Without a lambda, a bare `tally` reads the tally, and so can a nested lambda that names
+    // `this`.
     if (context_ == "this" && (query.is(form::name, "tally") || query.shape == form::lambda))
       return true;
     return query.is(form::name, context_) ||
@@ -61,7 +62,7 @@ class step_rewriter {
     return true;
   }
 
-  /// Tests and their results in turn.
+  /// `cases` alternates tests and their results.
   bool rewrite_cases(std::span<node> cases) {
     for (; !cases.empty(); cases = cases.subspan(2)) {
       if (may_read_tally(cases[0]) || !rewrite(cases[1])) return false;

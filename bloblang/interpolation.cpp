@@ -12,7 +12,7 @@ constexpr std::string_view query_start = "${!";
 constexpr std::string_view escape_start = "${{!";
 constexpr std::string_view escape_end = "}}";
 
-/// The text from `at` up to the next query, with escapes undone. Moves `at` there.
+/// Returns the unescaped text from `at` up to the next query, and moves `at` there.
 std::string take_literal(std::string_view text, std::size_t& at) {
   std::string literal;
   while (at < text.size() && !text.substr(at).starts_with(query_start)) {

@@ -17,17 +17,17 @@ namespace eddy::bloblang {
 
 class expression;
 
-/// Compiled text with `${! query }` in it. Copies share it, and any number of threads may evaluate
-/// it at once. The default one is the empty string.
+/// A compiled string with `${! query }` placeholders. Copies share the compiled form, and any
+/// number of threads may evaluate it at once. The default is the empty string.
 class interpolation {
  public:
   /// A run of literal text, or one query. Two literal parts are never adjacent.
   class part {
    public:
-    /// Nothing for a query.
+    /// Returns the text, or nullopt for a query.
     std::optional<std::string_view> literal() const;
 
-    /// The literal text, or what the query prints as.
+    /// Returns the literal text, or the query's result as text.
     result<std::string> evaluate(std::span<const message> batch, std::size_t index) const;
 
     /// Whether the query's outermost call is `escape_url_query`.
@@ -51,10 +51,10 @@ class interpolation {
 
   result<std::string> evaluate(std::span<const message> batch, std::size_t index) const;
 
-  /// As `evaluate`, but a lone query gives its value and not what that prints as.
+  /// Like `evaluate`, but if the string is a single query, returns its value with its own type.
   result<value> evaluate_value(std::span<const message> batch, std::size_t index) const;
 
-  /// The text, if it has no queries.
+  /// Returns the text if it has no queries.
   std::optional<std::string_view> constant() const;
 
   /// False when no evaluation can read a message's body.
@@ -62,7 +62,8 @@ class interpolation {
 
   std::span<const part> parts() const;
 
-  /// From now on a query that gives null prints nothing, except as a value in JSON text.
+  /// Makes a null result print as an empty string. In JSON text, a null outside quotes stays
+  /// `null`.
   void omit_nulls();
 
  private:

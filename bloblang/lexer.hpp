@@ -14,19 +14,19 @@ struct token {
 
   kind type = kind::end;
   std::size_t offset = 0;
-  /// As it is written in the source.
+  /// The token as it is written in the source.
   std::string_view text;
-  /// The number or the string that it stands for. A name stands for its own text.
+  /// The value of a number or string literal. For a name, its text.
   value content;
-  /// Whether it touches the token before, as in `@name` and `items[0]`.
+  /// Whether no white space separates it from the token before, as in `@name` and `items[0]`.
   bool attached = false;
 
-  /// Whether this is that symbol or that name.
+  /// Whether this token is the given symbol or name.
   bool is(std::string_view spelling) const { return text == spelling; }
 };
 
-/// Splits `source` from `start` up to its end or to a `}` that closes nothing, which is how a query
-/// ends in an interpolation. The last token, of kind `end`, marks that place.
+/// Tokenizes `source` from `start`. Stops at the end, or at an unmatched `}`, which ends a query in
+/// an interpolation. The last token, of kind `end`, marks where it stopped.
 ///
 /// Throws `syntax_error`.
 std::vector<token> tokenize(std::string_view source, std::size_t start = 0);

@@ -11,7 +11,7 @@
 namespace eddy::bloblang {
 namespace {
 
-// What Bento documents and eddy lacks. Someone who uses one has made no spelling mistake.
+// Builtins that Bento has and eddy lacks. They get their own message instead of a suggestion.
 constexpr std::string_view unsupported_functions = "fake";
 
 constexpr std::string_view unsupported_methods =

@@ -14,7 +14,8 @@ outcome build_root(execution& run, const program* code, outcome start = outcome:
   return run.guard([&] { return code->main.execute(run, nullptr, std::move(start)); });
 }
 
-/// Has the draft count the memory of the input's document, unless `root` keeps little of that.
+/// Makes the output message keep the memory reservation of the input's document, whose values
+/// `root` may share. It is dropped if `root` is much smaller than the document.
 void inherit_count(execution& run, const value& root) {
   constexpr std::size_t slight = small_body_bytes / 4;
   constexpr std::size_t far_smaller = 32;
@@ -23,13 +24,13 @@ void inherit_count(execution& run, const value& root) {
   if (root.weight() <= std::min(slight, run.weight_read() / far_smaller)) {
     return mapped.set_body(nullptr);
   }
-  // Setting metadata may have made the draft before the input was parsed.
+  // Setting metadata may have copied the output message before the input was parsed.
   auto keys = std::move(mapped.meta);
   mapped = run.viewed();
   mapped.meta = std::move(keys);
 }
 
-/// Strings from a header, a query or decoded bytes may hold what JSON cannot.
+/// Checks that `root` is valid UTF-8. Strings from a header, a query or decoded bytes may not be.
 result<void> check_text(const execution& run, const value& root, const message* onto) {
   const auto& input = onto != nullptr ? *onto : run.viewed();
   const bool parsed = onto != nullptr || run.weight_read() > 0;
@@ -38,7 +39,8 @@ result<void> check_text(const execution& run, const value& root, const message* 
   return checked;
 }
 
-/// A body that a `branch` copies from one message to another is still in its charset.
+/// Keeps the Content-Type of a body that a `branch` copies unchanged, since the bytes are still in
+/// their original charset.
 void keep_charset(const message& source, message& copy) {
   if (!declares_other_charset(source.content_type())) return;
   const auto& bytes = copy.body()->bytes;
@@ -60,7 +62,8 @@ result<std::optional<message>> build_message(execution& run, const program* code
   auto root = build_root(run, code, std::move(start));
   if (root.failed()) return fail(root.cause());
   if (root.is_deleted()) return std::nullopt;
-  // The few fields that were assigned would take the place of a sound document.
+  // A limit kept the document from being parsed, so the few assigned fields would replace all of
+  // it.
   if (unread && root.present()) return fail(*std::move(unread));
 
   if (root.present() && !root->is_text()) {

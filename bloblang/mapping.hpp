@@ -16,28 +16,30 @@ namespace eddy::bloblang {
 
 struct program;
 
-/// A compiled Bloblang mapping. Copies share it, counters included, and any number of threads may
-/// run it at once. The default one changes nothing.
+/// A compiled Bloblang mapping. Copies share the compiled form and its counters, and any number of
+/// threads may run it at once. The default mapping changes nothing.
 class mapping {
  public:
   /// Files named by `import` and `from` are read now, relative to the working directory.
   static tl::expected<mapping, syntax_error> compile(std::string_view source,
                                                      named_keys* keys = nullptr);
 
-  /// What `batch[index]` becomes, or nothing if it is deleted. The result keeps the error flag, and
-  /// shares the body unless `root` was assigned.
+  /// Maps `batch[index]`. Returns nullopt if the message is deleted. The result keeps the input's
+  /// error, and shares its body unless `root` was assigned.
   ///
-  /// With `onto`, the result is that message changed: `root` starts as its document if it has one,
-  /// and `@key` reads its metadata. `this`, `content()` and `metadata()` still read the batch.
+  /// With `onto`, the result is a changed copy of that message: `root` starts as its document if it
+  /// has one, and `@key` reads its metadata. `this`, `content()` and `metadata()` still read the
+  /// batch.
   result<std::optional<message>> apply(std::span<const message> batch, std::size_t index,
                                        const message* onto = nullptr) const;
 
-  /// As `apply`, but gives up without any effect on a run that turns out to be long.
+  /// Like `apply`, but safe on a shard. Returns nullopt, without side effects, if the run turns out
+  /// to be long or would block.
   std::optional<result<std::optional<message>>> apply_if_brief(std::span<const message> batch,
                                                                std::size_t index,
                                                                const message* onto = nullptr) const;
 
-  /// The value of `root`: null if it was deleted or never assigned.
+  /// Returns the value of `root`, which is null if it was deleted or never assigned.
   result<value> query(std::span<const message> batch, std::size_t index) const;
 
   /// False when no run can read a message's body.

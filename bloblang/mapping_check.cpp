@@ -7,7 +7,8 @@
 namespace eddy::bloblang {
 namespace {
 
-/// Between two tokens, the first offset that is in a comment but was written on a later line.
+/// Returns the first offset between two tokens that is inside a comment, but that the YAML file has
+/// on a later line than the comment's `#`.
 std::optional<std::size_t> folded_into_comment(const config::node& source, std::size_t from,
                                                std::size_t to) {
   std::optional<std::uint32_t> comment_line;

@@ -5,9 +5,9 @@
 
 namespace eddy::bloblang {
 
-/// Reports a mapping that compiled, but would not do what was written in `source`: it has no
-/// statement, or YAML has folded a later line into a comment. An empty string is a field left
-/// unset.
+/// Reports a mapping that compiles but would not do what its author meant: it has no statement, or
+/// YAML has folded a later line into a comment. Returns false if it reported one. An empty string
+/// passes, since it means that the field is unset.
 bool check_mapping(const config::node& source, const mapping& compiled, const config::context& ctx);
 
 }  // namespace eddy::bloblang

@@ -5,14 +5,15 @@
 
 namespace eddy::bloblang {
 
-/// The metadata that a mapping or an interpolation names outright, for checks on a whole config.
+/// The metadata keys that a mapping or an interpolation names literally, for checks on a whole
+/// config.
 struct named_keys {
   /// Metadata keys, headers, query keys and path parameters. Any cookie counts as "Cookie".
   std::vector<std::string> read;
   std::vector<std::string> set;
   /// The keys that a statement sets without reading them.
   std::vector<std::string> owned;
-  /// The metadata keys that are read before any such statement sets them.
+  /// The metadata keys that are read before a statement makes them `owned`.
   std::vector<std::string> read_first;
   /// The text of the files that it imports.
   std::string imported;

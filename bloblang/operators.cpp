@@ -11,7 +11,7 @@ namespace {
 
 bool is_timestamp(const value& content) { return content.type() == value::kind::timestamp; }
 
-/// By the moments, whatever their zones. A string that is no time is ordered as text.
+/// Orders by instant, whatever the zones. If a string is not a time, both are ordered as text.
 std::optional<std::partial_ordering> order_in_time(const value& a, const value& b) {
   if (!(a.is_text() || is_timestamp(a)) || !(b.is_text() || is_timestamp(b))) return std::nullopt;
   const auto first = to_timestamp(a);
@@ -39,7 +39,7 @@ struct operands {
   }
 };
 
-/// An operator that always evaluates both sides.
+/// Builds an operator that always evaluates both sides.
 template <class Operation>
 expression_ptr strict(operands both, Operation operation) {
   return make_expression([both = std::move(both), operation](const scope& where) -> outcome {
@@ -93,7 +93,7 @@ outcome condition(const operand& side, const scope& where) {
   return type_error("bool", answer, side.source);
 }
 
-/// The right side is skipped when the left is `decisive`.
+/// Builds `&&` or `||`. The right side is skipped when the left equals `decisive`.
 expression_ptr logic(operands both, bool decisive) {
   return make_expression([both = std::move(both), decisive](const scope& where) {
     auto left = condition(both.left, where);

@@ -9,23 +9,23 @@
 
 namespace eddy::bloblang {
 
-/// A compiled query, and how a failure's text refers to it: "field `this.id`".
+/// A compiled query, and how error messages refer to it, as in "field `this.id`".
 struct operand {
   expression_ptr query;
   std::string source;
 };
 
-/// Any binary operator but `|`, which is the method `or`.
+/// Builds any binary operator except `|`, which the parser turns into the method `or`.
 expression_ptr make_operation(std::string_view symbol, operand left, operand right);
 
-/// What `==` says. Values of different types are unequal, except that a bool on the left takes a
-/// number for its truth.
+/// Implements `==`. Values of different types are unequal, except that a bool on the left converts
+/// a number to a bool, and a timestamp can equal a string that names the same time.
 bool equal(execution& run, const value& a, const value& b);
 
-/// Nothing unless both are numbers, or each is text or a timestamp.
+/// Orders two values. Returns nullopt unless both are numbers, or each is text or a timestamp.
 std::optional<std::partial_ordering> order(const value& a, const value& b);
 
-/// A bool, or whether a number is other than zero.
+/// Converts a bool or a number to a bool. Returns nullopt for any other value.
 std::optional<bool> truth_of(const value& content);
 
 }  // namespace eddy::bloblang

@@ -12,7 +12,7 @@
 
 namespace eddy::bloblang {
 
-/// What a query gives: a value, `deleted()`, nothing, or a failure.
+/// The result of a query: a value, `deleted()`, nothing, or a failure.
 class outcome {
  public:
   enum class state : std::uint8_t { present, deleted, nothing, failed };
@@ -23,7 +23,7 @@ class outcome {
   outcome(error cause);
 
   static outcome deleted() { return {{}, state::deleted}; }
-  /// What an `if` without an `else` gives, and what an assignment skips.
+  /// The result of an `if` without an `else`. Assigning it has no effect.
   static outcome nothing() { return {{}, state::nothing}; }
 
   state condition() const { return state_; }
@@ -41,7 +41,7 @@ class outcome {
 
   // These require a failure.
   const error& cause() const { return failure_->cause; }
-  /// Names the line in the failure's text, unless a statement further in has done so.
+  /// Adds the line number to the error's text, unless an inner statement already has.
   outcome at_line(std::size_t line) const;
 
  private:
@@ -55,7 +55,8 @@ class outcome {
   state state_ = state::present;
 };
 
-/// The result of a helper that does not know its place in the mapping. The reason quotes no data.
+/// A value or a reason for failure, from a helper that does not know its place in the mapping. The
+/// reason must quote no data.
 template <class T>
 using attempt = tl::expected<T, std::string>;
 
@@ -63,13 +64,13 @@ inline tl::unexpected<std::string> refusal(std::string reason) {
   return tl::unexpected<std::string>{std::move(reason)};
 }
 
-/// A failure of the mapping. `summary` is logged, so it must quote nothing from the message.
+/// Returns a processing error. `summary` is logged, so it must quote nothing from the message.
 inline error mapping_error(std::string summary) { return {fault::processing, std::move(summary)}; }
 
-/// "expected `wanted` value, got number from `source`".
+/// Returns the error "expected `wanted` value, got number from `source`".
 error type_error(std::string_view wanted, const outcome& got, std::string_view source);
 
-/// As the method `type` gives it.
+/// Returns the name that Bloblang's `type()` method gives.
 std::string_view type_name(const outcome& of);
 
 }  // namespace eddy::bloblang

@@ -16,7 +16,7 @@ bool calls_with(const syntax::node& query, syntax::form shape, trait wanted) {
   return callee != nullptr && callee->has(wanted);
 }
 
-/// Follows a mapping's statements in order.
+/// Walks a mapping's statements in order, and records the metadata keys that they read and set.
 class key_finder {
  public:
   explicit key_finder(named_keys& keys) : keys_{&keys} {}
@@ -60,7 +60,7 @@ class key_finder {
  private:
   struct variable {
     key_set read;
-    /// The keys of the objects that it may hold, and those with the keys of objects within them.
+    /// The keys of the object literals that it may hold. The second set includes nested objects.
     key_set listed;
     key_set listed_at_any_depth;
     bool is_metadata = false;
@@ -88,13 +88,13 @@ class key_finder {
     held = std::move(next);
   }
 
-  /// The keys of the object literals that may become all metadata. An object within another is only
-  /// a value, unless a method or a path may pick it out.
+  /// Returns the keys of the object literals that may end up as the whole metadata. A nested object
+  /// is only a value, unless a method or a path may pick it out.
   key_set keys_listed(const syntax::node& query, bool picked_from) const {
     using syntax::form;
     if (const auto* held = variable_of(query))
       return picked_from ? held->listed_at_any_depth : held->listed;
-    // In `defaults.assign(@)`, the keys that are there stay.
+    // In `defaults.assign(@)`, existing keys win, so the defaults own nothing.
     if (query.is(form::method, "assign") && query.children.size() == 2 &&
         is_metadata(query.children.back())) {
       return {};

@@ -139,7 +139,7 @@ std::vector<statement> parse_mapping(std::string_view source) {
       read_body_as_used(query, wanted_as::it_is);
       return {{.offset = query.offset, .query = std::move(query)}};
     } catch (const syntax_error& as_query) {
-      // The author meant the reading that got further, unless that only came to an assignment.
+      // Report the error of the parse that got further, unless the query merely ran into an `=`.
       const bool meant_query = as_query.offset > as_statements.offset &&
                                !source.substr(as_query.offset).starts_with("= ");
       throw meant_query ? as_query : as_statements;

@@ -8,7 +8,7 @@
 
 namespace eddy::bloblang {
 
-/// A mapping that is only a query comes back as an assignment to `root`. Throws `syntax_error`.
+/// Parses a mapping. A bare query is returned as an assignment to `root`. Throws `syntax_error`.
 std::vector<syntax::statement> parse_mapping(std::string_view source);
 
 /// Parses the query at `offset`, and moves `offset` past the `}` that ends it. Throws

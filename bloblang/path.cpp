@@ -8,7 +8,7 @@
 namespace eddy::bloblang {
 namespace {
 
-/// The item that `key` names, if `container` is an array that has it.
+/// Returns the index that `key` names, if `container` is an array that has that item.
 std::optional<std::size_t> index_in(const value& container, std::string_view key) {
   const auto index = number_from<std::size_t>(key);
   return index && *index < container.items().size() ? index : std::nullopt;

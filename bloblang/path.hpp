@@ -19,20 +19,21 @@ using path_view = std::span<const std::string>;
 /// `~0` for a tilde.
 attempt<std::shared_ptr<const void>> prepare_path(const value& argument);
 
-/// Nothing if there is no such place.
+/// Returns the value at the path, or nullopt if there is none.
 std::optional<value> find_at(const value& document, path_view keys);
 
-/// Null if there is no such place.
+/// Returns the value at the path, or null if there is none.
 inline value get_at(const value& document, path_view keys) {
   auto found = find_at(document, keys);
   return found ? std::move(*found) : value{};
 }
 
-/// Makes objects in place of what is missing or null on the way. Only the containers on the path
-/// are copied, and only if they are shared. After a refusal the document is good for nothing.
+/// Sets the value at the path, and creates objects where the path is missing or null. Only the
+/// containers on the path are copied, and only if they are shared. After a failure, the document
+/// must be discarded.
 attempt<void> set_at(value& document, path_view keys, value content);
 
-/// Does nothing if there is no such place.
+/// Removes the value at the path, if there is one.
 void erase_at(value& document, path_view keys);
 
 }  // namespace eddy::bloblang

@@ -18,7 +18,7 @@ outcome read(const value& start, outcome::state condition, const path& keys) {
 
 bool is_constant(const expression_ptr& query) { return query->constant() != nullptr; }
 
-/// Whether a `match` compares its subject with this case. Any other case must itself be true.
+/// Whether a `match` case is a constant to compare with the subject. Any other case is a condition.
 bool is_literal(const node& query) {
   if (query.shape == form::literal) return true;
   const bool computes = query.shape == form::operation && query.text != "&&" && query.text != "||";
@@ -27,7 +27,7 @@ bool is_literal(const node& query) {
 }
 
 struct choice {
-  /// Null where the result is always taken.
+  /// Has a null query for the `_` case, which always matches.
   operand condition;
   expression_ptr result;
 };
@@ -167,7 +167,7 @@ expression_ptr query_compiler::compile_lambda(const node& lambda) {
   }
   const auto context = find_binding(std::nullopt);
   if (!context) throw syntax_error{lambda.offset, "there is no value here for a lambda to name"};
-  // `_` names nothing, so it stays the name of a field.
+  // `_` binds no name, so `_` in the body still refers to a field.
   bindings_[*context].claimed_as = lambda.text == "_" ? "" : lambda.text;
   auto body = compile(lambda.children.front());
   bindings_[*context].claimed_as.reset();
@@ -292,9 +292,9 @@ expression_ptr query_compiler::compile_match(const node& match) {
 }
 
 std::optional<outcome> query_compiler::try_now(const expression& query) const {
-  // Work done here counts against no request's limits.
+  // Compile-time work counts against no request's limits, so an untrusted source gets none.
   if (!whole_.trusted) return std::nullopt;
-  // Anything larger waits for a message, whose pipeline says what the limits are.
+  // Anything larger is left to run time, where the pipeline's limits apply.
   static constexpr limits modest{.max_mapping_steps = 10'000, .max_value_bytes = 64 << 10};
   const message blank;
   execution run{{&blank, 1}, 0, modest};

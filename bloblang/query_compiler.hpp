@@ -14,11 +14,11 @@
 
 namespace eddy::bloblang {
 
-/// What all the queries of one mapping, or of one interpolation, have in common.
+/// The state shared by all the queries of one mapping or interpolation while it compiles.
 struct compilation {
-  /// Whether the source is the config's own.
+  /// Whether the source comes from the config, and not from a dynamic mapping.
   bool trusted = true;
-  /// Of the file being compiled, or empty for the working directory.
+  /// The folder of the file being compiled, or empty for the working directory.
   std::string folder;
 
   bool has_state = false;
@@ -27,12 +27,12 @@ struct compilation {
   named_keys keys;
   std::map<const builtin*, std::shared_ptr<void>> shared_states;
 
-  /// The maps that `apply` names outright, and where, to be checked once all maps are known.
+  /// The maps that `apply` names literally, with their offsets. Checked once all maps are known.
   std::vector<std::pair<std::string, std::size_t>> applied_maps;
 };
 
-/// Compiles the queries of one routine. It settles here what each name means, checks each call
-/// against its declaration, and works out what is constant. Throws `syntax_error`.
+/// Compiles the queries of one routine. It resolves names, checks each call against its
+/// declaration, and folds constants. Throws `syntax_error`.
 class query_compiler {
  public:
   /// What `this` is before any query changes it.
@@ -43,18 +43,18 @@ class query_compiler {
   expression_ptr compile(const syntax::node& query);
   operand compile_operand(const syntax::node& query);
 
-  /// Who can have supplied the value of a query at this place. When in doubt, the message.
+  /// Returns who can have supplied the query's value. When in doubt, it says the message.
   operand_source source_of(const syntax::node& query);
   /// Call for each assignment to a variable, before declaring it.
   void note_assignment(const std::string& name, const syntax::node& query);
 
-  /// The slot of a variable, which queries compiled from now on can read.
+  /// Returns the variable's slot, and makes it visible to the queries compiled from now on.
   std::size_t declare_variable(const std::string& name);
   std::size_t variable_count() const { return variables_.size(); }
 
  private:
-  /// A value that names can refer to. A lambda claims the innermost one that is still `this`, and
-  /// `this` goes back to the one before.
+  /// A value that names can refer to. A lambda names the innermost unnamed binding, and `this` then
+  /// refers to the one outside it.
   struct binding {
     bool is_body = false;
     std::optional<std::string> claimed_as;
@@ -76,11 +76,12 @@ class query_compiler {
 
   // In call_compiler.cpp.
   expression_ptr compile_call(const syntax::node& invocation);
-  /// Refuses what does not exist, or is not for this source to call.
+  /// Throws if the builtin does not exist, or if an untrusted source may not call it.
   const builtin& find_callee(const syntax::node& invocation) const;
-  /// Adds what a call tells about the whole mapping to the `compilation`.
+  /// Records in the `compilation` what a call reads and needs.
   void take_note(const builtin& callee, std::span<const syntax::node> arguments);
-  /// Compiles the target of something that picks keys from it by name, such as `picked`.
+  /// Compiles a target from which keys are picked by name. If the target is all the metadata, it
+  /// includes credentials, and the keys in `picked` count as read.
   expression_ptr compile_picked_from(const syntax::node& target,
                                      std::span<const std::string> picked);
   call_site::slot compile_argument(const builtin& callee, const parameter& declared,
@@ -91,9 +92,10 @@ class query_compiler {
   operand_source source_of_choice(const syntax::node& choice);
   operand_source source_of_call(const syntax::node& invocation);
 
-  /// The outcome of a query whose inputs are all constant, if that is small and quick to find.
+  /// Evaluates a query whose inputs are all constant. Returns nullopt if that is too costly, or if
+  /// the source is untrusted.
   std::optional<outcome> try_now(const expression& query) const;
-  /// The constant that such a query gives, or else the query.
+  /// Returns such a query's result as a constant, or the query itself if that fails.
   expression_ptr folded(expression_ptr query) const;
 
   compilation& whole_;
@@ -104,8 +106,8 @@ class query_compiler {
   bool forgives_body_ = false;
 };
 
-/// Whether a source may read the metadata of a multipart body's parts, however it spells the
-/// access.
+/// Whether the source mentions a multipart part's metadata key. It searches the text, so it catches
+/// any way of reading the key.
 inline bool names_part_key(std::string_view source) {
   return source.find(multipart::key_prefix) != std::string_view::npos;
 }

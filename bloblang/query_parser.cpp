@@ -10,7 +10,8 @@ using syntax::node;
 
 constexpr std::size_t max_height = 512;
 
-/// How tightly an operator binds, or 0 for any other token. As in Bento, `&&` and `||` are equals.
+/// Returns how tightly an operator binds, or 0 for any other token. As in Bento, `&&` and `||` have
+/// the same precedence.
 int precedence(const token& symbol) {
   const auto any_of = [&](auto... spellings) { return (symbol.is(spellings) || ...); };
   if (any_of("*", "/", "%", "|")) return 4;
@@ -120,7 +121,7 @@ class query_parser {
 
   node metadata(const token& sign) {
     auto read = make(form::function, sign, syntax::metadata_function);
-    // `@.key` is `@key`, which is read without gathering all the others.
+    // `@.key` is treated as `@key`, which avoids building an object of all the keys.
     const bool method_follows = tokens_.peek(2).is("(") && tokens_.peek(2).attached;
     if (tokens_.peek().is(".") && token_cursor::is_key(tokens_.peek(1)) && !method_follows) {
       tokens_.take();

@@ -21,7 +21,7 @@ std::optional<std::uint32_t> take_digits(std::string_view& text, std::size_t cou
   return number_from<std::uint32_t>(take_front(text, count), base);
 }
 
-/// Consumes what follows a backslash and appends its meaning. False if it has none.
+/// Consumes the escape after a backslash, and appends its value. Returns false if it is invalid.
 bool take_escape(std::string_view& text, char delimiter, std::string& meaning) {
   if (text.empty()) return false;
   const char letter = text.front();

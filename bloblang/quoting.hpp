@@ -6,10 +6,10 @@
 
 namespace eddy::bloblang {
 
-/// `text` as a string literal, which Bloblang writes as Go does.
+/// Returns `text` as a string literal, escaped as in Go.
 std::string quote(std::string_view text);
 
-/// What a literal in double quotes, single quotes or backticks stands for. Nothing if it is
+/// Decodes a literal in double quotes, single quotes or backticks. Returns nullopt if it is
 /// malformed.
 std::optional<std::string> unquote(std::string_view literal);
 

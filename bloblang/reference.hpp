@@ -4,7 +4,7 @@
 
 namespace eddy::bloblang {
 
-/// Every function and method, in Markdown: the text of docs/bloblang-reference.md.
+/// Returns the text of docs/bloblang-reference.md, which lists every function and method.
 std::string reference();
 
 }  // namespace eddy::bloblang

@@ -59,7 +59,7 @@ operand_source query_compiler::source_of(const node& query) {
 
 void query_compiler::note_assignment(const std::string& name, const node& query) {
   const auto source = source_of(query);
-  // An assignment may be in a branch, so the earlier ones still count.
+  // The assignment may be in a branch that is not taken, so earlier assignments still count.
   auto& known = variable_sources_[name];
   known = std::max(known, source);
 }

@@ -7,7 +7,7 @@
 namespace eddy::bloblang {
 namespace {
 
-/// `store` is given a value or `deleted()`.
+/// Builds an assignment. `store` is called with a value or `deleted()`.
 template <class Store>
 expression_ptr make_assignment(expression_ptr query, Store store) {
   return make_expression(
@@ -78,15 +78,16 @@ expression_ptr make_metadata_assignment(std::string key, expression_ptr query) {
 
 expression_ptr make_metadata_replacement(operand all_keys, std::vector<std::string> named,
                                          std::optional<std::vector<std::string>> removed) {
-  // The query cannot see withheld keys, so its form says whether they stay.
+  // The query cannot see withheld keys, so its syntax decides whether they are kept.
   std::function<bool(std::string_view)> keeps = [removed =
                                                      std::move(removed)](std::string_view key) {
     return removed &&
            std::ranges::none_of(*removed, [key](const auto& one) { return same_header(one, key); });
   };
-  // Credentials may take part, because `metadata::replace` keeps them marked as such.
+  // The query may see credentials, because `metadata::replace` keeps them marked as credentials.
   auto revealing = make_expression([query = std::move(all_keys.query)](const scope& where) {
-    // Once a branch's keys are mixed with the message's, a caller's would pass for a service's.
+    // Inside a `branch`, withhold the same keys from the output. Otherwise a caller's key could
+    // pass for one that a service set.
     if (const auto& viewed = where.run.viewed().meta; !viewed.withheld().empty()) {
       where.run.draft().meta.withhold_like(viewed);
     }

@@ -7,7 +7,8 @@
 namespace eddy::bloblang::syntax {
 namespace {
 
-/// `this.items.0`, or nothing if the query is more than a name and its fields.
+/// Returns a path such as `this.items.0`, or nullopt if the query is more than a name and its
+/// fields.
 std::optional<std::string> spelled_path(const node& query) {
   if (query.shape == form::name) return query.text;
   if (query.shape == form::variable) return "$" + query.text;

@@ -11,12 +11,12 @@
 
 /// The tree that the parser makes and the compiler reads.
 ///
-/// Some syntax is shorthand for a call, and arrives as one: `a | b` as `a.or(b)`, `a.(b)` as
-/// `a.map(b)`, `!a` as `a.not()`, and `@key`, `a[i]` and `a[i:j]` under the names below.
+/// Some syntax is shorthand, which the parser turns into a call: `a | b` into `a.or(b)`, `a.(b)`
+/// into `a.map(b)`, `!a` into `a.not()`, and `@key`, `a[i]` and `a[i:j]` into the names below.
 namespace eddy::bloblang::syntax {
 
 inline constexpr std::string_view metadata_function = "@";
-/// A `content()` that is used as text. As a method, it follows a variable that may hold one.
+/// A `content()` that is used as text. The method form wraps a variable that may hold `content()`.
 inline constexpr std::string_view text_function = "content as text";
 inline constexpr std::string_view index_method = "[]";
 inline constexpr std::string_view slice_method = "[:]";
@@ -43,21 +43,22 @@ struct node {
   std::string text;
   value literal;
   std::vector<node> children;
-  /// For a named argument, its parameter.
+  /// For a named argument, the parameter's name.
   std::string label;
-  /// The levels from here down. It is bounded, because everything that walks the tree recurses.
+  /// The height of this subtree. The parser limits it, because everything that walks the tree
+  /// recurses.
   std::size_t height = 1;
 
   bool is(form wanted, std::string_view name) const { return shape == wanted && text == name; }
 };
 
-/// How a failure's text refers to a query: "field `this.id`".
+/// Returns how error messages refer to a query, as in "field `this.id`".
 std::string describe(const node& query);
 
 struct statement;
 
 struct branch {
-  /// Nothing for `else`.
+  /// Empty for `else`.
   std::optional<node> condition;
   std::vector<statement> body;
 };
@@ -76,7 +77,7 @@ enum class action : std::uint8_t {
 struct statement {
   action does = action::assign;
   std::size_t offset = 0;
-  /// Of the variable, the metadata key, the map or the file.
+  /// The name of the variable, the metadata key, the map or the file.
   std::string name;
   std::vector<std::string> path;
   node query;

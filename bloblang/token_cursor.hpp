@@ -11,10 +11,10 @@
 
 namespace eddy::bloblang {
 
-/// A parser's place among the tokens. It never moves past the last one.
+/// A parser's position in the tokens. It never moves past the last token.
 class token_cursor {
  public:
-  /// Counts one level of the parser's recursion while it lives, and refuses too many.
+  /// Counts one level of the parser's recursion while it lives. Throws if there are too many.
   class level {
    public:
     explicit level(token_cursor& cursor) : depth_{cursor.depth_} {
@@ -46,7 +46,7 @@ class token_cursor {
     return true;
   }
 
-  /// Like `accept`, also on a later line. If it is not there, the line ends stay unread.
+  /// Like `accept`, but looks past line ends. If the token is not there, it consumes nothing.
   bool accept_below(std::string_view spelling) {
     const auto before = at_;
     skip_newlines();
@@ -59,14 +59,14 @@ class token_cursor {
     if (!accept(spelling)) refuse_wanting("`" + std::string{spelling} + "`");
   }
 
-  /// Whether there were any.
+  /// Returns whether it skipped any.
   bool skip_newlines() {
     const auto before = at_;
     while (at(token::kind::newline)) ++at_;
     return at_ != before;
   }
 
-  /// A name or a string, as its text.
+  /// Consumes a name or a string, and returns its text.
   std::string take_key(std::string_view description) {
     if (!is_key(peek())) refuse_wanting(description);
     return std::string{take().content.text()};

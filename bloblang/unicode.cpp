@@ -7,7 +7,7 @@
 namespace eddy::bloblang {
 namespace {
 
-/// The C library's Unicode tables.
+/// Returns a locale with the C library's Unicode tables.
 locale_t unicode_locale() {
   static auto* const locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   if (locale == nullptr) throw std::runtime_error{"the C.UTF-8 locale is not installed"};

@@ -7,7 +7,7 @@
 
 namespace eddy::bloblang {
 
-/// A code point and its UTF-8. A byte that starts no valid sequence is U+FFFD on its own.
+/// A code point and its UTF-8 bytes. Each byte that starts no valid sequence becomes U+FFFD.
 struct character {
   char32_t code = 0;
   std::string_view text;
@@ -42,7 +42,7 @@ class characters {
   character current_;
 };
 
-// Unicode's one-to-one mappings and classes, whatever the locale of the process.
+// Unicode case mappings and character classes, independent of the process's locale.
 char32_t to_upper(char32_t code);
 char32_t to_lower(char32_t code);
 bool is_alphanumeric(char32_t code);

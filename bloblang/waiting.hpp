@@ -4,10 +4,10 @@
 
 namespace eddy::bloblang {
 
-/// What a run on this thread does about a call that waits for the disk.
+/// What a run on this thread does about a call that would block on the disk.
 enum class waiting : std::uint8_t {
-  forbidden,  ///< On a shard, where the run fails unless it was asked to be brief.
-  offload,    ///< On a shard, where whoever catches `would_wait` starts it again on a worker.
+  forbidden,  ///< On a shard. A brief run is interrupted, and any other fails.
+  offload,    ///< On a shard. The call throws `would_wait`, and the run restarts on a worker.
   allowed,
 };
 

@@ -18,7 +18,7 @@ struct infix {
   int precedence;
 };
 
-/// A symbol comes before any that it starts with.
+/// Each symbol comes before any symbol that is a prefix of it, so the longest match wins.
 constexpr auto infixes = std::to_array<infix>({{"??", 1},
                                                {"||", 2},
                                                {"&&", 3},
@@ -37,7 +37,7 @@ constexpr auto infixes = std::to_array<infix>({{"??", 1},
                                                {"/", 6},
                                                {"%", 6}});
 
-/// Throws `syntax_error`.
+/// A recursive-descent parser for JSONPath. Throws `syntax_error`.
 class path_parser {
  public:
   explicit path_parser(std::string_view source) : source_{source} {}
@@ -53,7 +53,7 @@ class path_parser {
     throw syntax_error{at_, fmt::format("expected {}", wanted)};
   }
 
-  /// What is left, after any blanks.
+  /// Skips white space, and returns the remaining text.
   std::string_view rest() {
     at_ = std::min(source_.find_first_not_of(" \t\r\n", at_), source_.size());
     return source_.substr(at_);
@@ -69,7 +69,7 @@ class path_parser {
     if (!accept(symbol)) refuse(fmt::format("`{}`", symbol));
   }
 
-  /// Letters, digits, `_`, and the characters in `also`.
+  /// Consumes a run of letters, digits, `_`, and the characters in `also`.
   std::string_view word(std::string_view also = {}) {
     const auto text = rest();
     const auto* end = std::ranges::find_if(text, [&](unsigned char c) {
@@ -119,7 +119,7 @@ class path_parser {
     refuse("`$`, `@` or a value");
   }
 
-  /// The rest of a list, and its `]`.
+  /// Parses the rest of a list, and its `]`.
   std::vector<term> list_from(term first) {
     std::vector<term> items;
     items.push_back(std::move(first));

@@ -8,17 +8,17 @@
 
 namespace eddy::bloblang::json_path {
 
-/// What `$` and `@` stand for.
+/// The values that `$` and `@` stand for while a JSONPath is evaluated.
 struct place {
   execution& run;
   const value& root;
   const value& current;
 };
 
-/// A path, or an expression of paths. It gives nothing for a missing key or a wrong type.
+/// A compiled JSONPath expression. It returns nullopt for a missing key or a wrong type.
 using term = std::function<std::optional<value>(const place&)>;
 
-/// A refusal gives the position, and quotes nothing.
+/// Compiles a JSONPath. A failure gives the position, and quotes nothing.
 attempt<term> compile(std::string_view source);
 
 }  // namespace eddy::bloblang::json_path

@@ -21,7 +21,7 @@ void for_each_child(const value& container, Visit visit) {
   for (const auto& member : container.members()) visit(member.content);
 }
 
-/// A number, or a string of one.
+/// Converts a number or a numeric string.
 maybe as_number(const value& given) {
   if (given.is_number()) return given;
   const auto number = number_from<double>(given.text());
@@ -33,7 +33,7 @@ std::optional<std::int64_t> as_index(const maybe& given) {
   return number ? truncated(*number) : std::nullopt;
 }
 
-/// What is merely there counts as true, so that `[?(@.isbn)]` tests for a key.
+/// Whether a filter passes. Most values count as true, so that `[?(@.isbn)]` tests for a key.
 bool holds(const maybe& given) {
   return given && !given->is_null() && *given != "false" && truth_of(*given).value_or(true);
 }
@@ -52,7 +52,7 @@ void add_descendants(execution& run, const value& top, value::array& into) {
   for_each_child(top, [&](const value& child) { add_descendants(run, child, into); });
 }
 
-/// A string beside a number is read as a number, if it is one.
+/// If one operand is a number and the other a numeric string, converts the string.
 std::pair<value, value> alike(const value& a, const value& b) {
   if (a.is_number() == b.is_number()) return {a, b};
   return {as_number(a).value_or(a), as_number(b).value_or(b)};

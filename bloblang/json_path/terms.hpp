@@ -7,15 +7,17 @@
 /// What the parser builds a JSONPath from.
 namespace eddy::bloblang::json_path {
 
+/// One step of a path.
 struct selector {
   /// Appends what it selects from `at.current`.
   std::function<void(const place& at, value::array& into)> select;
+  /// Whether it can select several values. If so, the whole path returns an array.
   bool many = true;
 };
 
 selector select_keys(std::vector<term> keys);
 selector select_all();
-/// The value itself, and all that it holds at any depth.
+/// Selects the value itself, and everything inside it at any depth.
 selector select_descendants();
 selector select_if(term test);
 /// Any of the bounds may be null.

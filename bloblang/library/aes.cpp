@@ -22,7 +22,7 @@ struct aes_scheme {
   /// The authentication tag that follows the ciphertext.
   std::size_t tag_size = 0;
   bool whole_blocks = false;
-  /// For each key size. Fetched once: OpenSSL would otherwise look it up for each call.
+  /// One for each key size. Fetched once: OpenSSL would otherwise look it up for each call.
   std::array<std::shared_ptr<EVP_CIPHER>, aes_key_sizes.size()> ciphers;
 };
 
@@ -42,7 +42,7 @@ attempt<prepared_ptr> prepare_aes_scheme(const value& name) {
   return std::make_shared<aes_scheme>(std::move(*chosen));
 }
 
-/// Past the last one if the key has no size that AES knows.
+/// Returns the index of the key's size in `aes_key_sizes`, or the array's size if it is invalid.
 std::size_t aes_strength(const call& c) {
   return std::ranges::find(aes_key_sizes, c.text(aes_key_index).size()) - aes_key_sizes.begin();
 }
@@ -115,7 +115,8 @@ void add_aes(library& to) {
   to.topic("Encryption");
   with_aes_parameters(
       to.method("encrypt_aes", type::text,
-                "The bytes that `ctr`, `gcm`, `cbc` or `ofb` makes of it, with a key of 16, 24 or "
+                "The text encrypted in mode `ctr`, `gcm`, `cbc` or `ofb`, as bytes, with a key of "
+                "16, 24 or "
                 "32 bytes. `gcm` takes an `iv` of 12 bytes and appends its tag; the others take "
                 "16. `cbc` adds no padding. Never use an `iv` twice with one key."))
       .runs([](call& c) { return run_aes(c, true); });

@@ -18,18 +18,19 @@ bool any_cache_blocks(const pipeline_policy& policy) {
   });
 }
 
-/// Calls `use` with the cache that the first argument names, once this thread may.
+/// Calls `use` with the cache that the first argument names. If the cache would block a shard, the
+/// run moves to a worker first.
 template <class Use>
 outcome with_cache(call& c, bool writes, Use use) {
   const auto& policy = c.run().current_metadata().policy();
   const auto known = policy.caches.find(c.text(0));
   const auto cache = known != policy.caches.end() ? known->second.lock() : nullptr;
   if (!cache) return c.fail("there is no such cache in cache_resources", c[0]);
-  // A run that moves starts again, so it has to move before its first write.
+  // A run that moves to a worker starts again, so it has to move before its first write.
   if (waiting_here != waiting::allowed && (writes ? any_cache_blocks(policy) : cache->blocks())) {
     c.run().leave_shard();
     if (waiting_here == waiting::offload) throw would_wait{};
-    // As a failure of the mapping, a `catch` would take this for a missing key.
+    // This throws, because a Bloblang `catch` would mistake an ordinary failure for a missing key.
     if (cache->blocks()) {
       throw std::runtime_error{fmt::format(
           "the cache `{}` is on disk and cannot be used in this field, or after counter() or "

@@ -13,7 +13,7 @@
 namespace eddy::bloblang {
 namespace {
 
-/// Lists the changes between two values. As in Bento, the order of an array's items is no change.
+/// Lists the changes between two values. As in Bento, reordering an array's items is not a change.
 class differ {
  public:
   explicit differ(execution& run) : run_{run}, changes_{run} {}
@@ -47,7 +47,7 @@ class differ {
     }
   }
 
-  /// Items that the other side has nowhere are compared with those at the same index.
+  /// Ignores the items that both arrays have, and compares the rest index by index.
   void compare_items(const value& before, const value& after) {
     const auto old_texts = texts_of(before);
     const auto new_texts = texts_of(after);
@@ -108,7 +108,8 @@ value field_of_change(const value& change, std::string_view name) {
   return {};
 }
 
-/// Applies what a `differ` lists. Items come and go last, so that no change moves another's index.
+/// Applies the changes that a `differ` lists. Array items are inserted and deleted last, so that no
+/// change shifts another's index.
 class patcher {
  public:
   patcher(execution& run, value document) : run_{run}, document_{std::move(document)} {}
@@ -136,7 +137,7 @@ class patcher {
   }
 
   attempt<value> finish() && {
-    // An array comes after those that hold it, so this goes from the inside out.
+    // An array sorts after the arrays that contain it, so reverse order edits the innermost first.
     for (const auto& [keys, edits] : arrays_ | std::views::reverse) {
       if (const auto done = set_at(document_, keys, edited(get_at(document_, keys), edits));
           !done) {

@@ -14,14 +14,14 @@ namespace {
 
 constexpr auto number_or_text = type::number | type::text;
 
-/// Removes any sign, and tells whether it was a minus.
+/// Removes any sign. Returns whether it was a minus.
 bool take_sign(std::string_view& text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   return negative;
 }
 
-/// In any base that Go's literals have: `0x1f`, `0b11`, `0o17` and `017`.
+/// Parses an integer in any base that Go's literals have: `0x1f`, `0b11`, `0o17` and `017`.
 std::optional<wide_integer> parse_integer(std::string_view text) {
   const bool negative = take_sign(text);
   int base = 10;
@@ -35,7 +35,7 @@ std::optional<wide_integer> parse_integer(std::string_view text) {
   return negative ? -wide_integer{*magnitude} : *magnitude;
 }
 
-/// A decimal number. An integer stays exact, however long.
+/// Parses a decimal number. An integer stays exact, however long.
 std::optional<value> parse_number(std::string_view text) {
   const bool negative = take_sign(text);
   if (text.empty() || text.starts_with('-')) return std::nullopt;
@@ -64,7 +64,7 @@ outcome as_bool(const call& c, const outcome& given) {
   return c.fail("the string is not a bool", *given);
 }
 
-/// The default also stands in for a target that fails.
+/// Converts the target. Returns the default, if given, when the target or the conversion fails.
 template <outcome (*Convert)(const call&, const outcome&)>
 outcome convert_or_default(call& c) {
   auto answer = c.evaluate_target();
@@ -90,7 +90,7 @@ outcome as_float64(call& c) {
   return c.unwrap(to_double(*number).and_then(from_double));
 }
 
-/// The double that prints as the nearest float does.
+/// Rounds to a float, and returns the double that prints with the same digits.
 outcome as_float32(call& c) {
   auto number = as_float64(c);
   if (number.failed()) return number;

@@ -27,7 +27,7 @@ outcome compress(call& c) {
 
 outcome decompress(call& c) {
   const auto algorithm = c.prepared<formats::compression>(0);
-  // `content()` has undone the Content-Encoding already, which in Bento this call is there to do.
+  // `content()` has already undone the Content-Encoding. A Bento config calls this to do that.
   if (c.target_is_body() &&
       content_coding::includes(c.run().viewed().body()->content_encoding, algorithm)) {
     return c.target();

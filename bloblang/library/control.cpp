@@ -32,7 +32,7 @@ void add_flow(library& to) {
   to.pure_function("nothing", "Skips the assignment.").runs([](call&) {
     return outcome::nothing();
   });
-  to.method("apply", type::any, "What a `map` makes of the target.")
+  to.method("apply", type::any, "The result of running the named `map` on the target.")
       .takes("mapping", type::text)
       .is(trait::impure, trait::constant_time)
       .runs(apply_map);
@@ -73,7 +73,8 @@ void add_errors(library& to) {
       .runs([](call& c) -> outcome {
         return error{fault::invalid, "the mapping called throw()", std::string{c.text(0)}};
       });
-  to.method("catch", type::lazy, "The fallback if the target fails. Its context is the reason.")
+  to.method("catch", type::lazy,
+            "The fallback if the target fails. The fallback is evaluated on the error's text.")
       .takes("fallback", type::query)
       .is(trait::constant_time)
       .runs([](call& c) {

@@ -10,28 +10,28 @@
 namespace eddy::bloblang {
 namespace {
 
-/// Messages mostly bring the same mapping as the one before.
+/// Caches the last compiled mapping, since consecutive messages mostly bring the same one.
 struct latest_program {
   std::mutex lock;
   value source;
   std::shared_ptr<const program> code;
 };
 
-/// Throws `syntax_error`.
+/// Returns the compiled mapping. Throws `syntax_error`.
 std::shared_ptr<const program> program_for(const call& c) {
   auto& latest = c.state<latest_program>();
   std::unique_lock held{latest.lock};
   if (latest.source == c[0]) return latest.code;
   held.unlock();
   auto code = std::make_shared<const program>(compile_program(c.text(0), trust::none));
-  // One that counts starts afresh, whatever ran before it.
+  // A mapping with counters is not cached, so that its counts do not depend on earlier messages.
   if (code->has_state) return code;
   held.lock();
   latest.source = c[0];
   return latest.code = std::move(code);
 }
 
-/// The mapping may have come from the message, so all that is said of it counts as a quotation.
+/// Keeps the details out of the logged summary, because the mapping may have come from the message.
 error quoted_failure(const call& c, std::string_view summary, std::string_view story) {
   auto failure = c.fail(summary);
   failure.sensitive = fmt::format("{}: {}", failure.summary, story);
@@ -60,7 +60,7 @@ outcome run_dynamic_mapping(call& c) {
 void add_dynamic(library& to) {
   to.topic("Control and errors");
   to.method("bloblang", type::any,
-            "What a mapping of up to 64 KiB, given as a string, makes of the target. It cannot "
+            "Runs a mapping of up to 64 KiB, given as a string, on the target. The mapping cannot "
             "read the message, the environment, files or caches.")
       .takes("mapping", type::text)
       .keeps<latest_program>()

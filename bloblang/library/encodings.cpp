@@ -9,7 +9,7 @@
 namespace eddy::bloblang {
 namespace {
 
-/// Nothing if the input is malformed.
+/// Encoded or decoded text, or nullopt if the input is malformed.
 using coded = std::optional<std::string>;
 
 coded encode_hex(std::string_view data) {
@@ -44,7 +44,7 @@ coded encode_base64(std::string_view data) {
   return text;
 }
 
-/// Unlike `base64_decode`, it holds the text to one alphabet and one kind of padding.
+/// Unlike `base64_decode`, this accepts only the variant's own alphabet and padding.
 template <base64 Variant>
 coded decode_base64(std::string_view given) {
   std::string text{given};
@@ -62,7 +62,7 @@ constexpr std::string_view ascii85_digits =
 constexpr std::string_view z85_digits =
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 
-/// Up to four bytes, as one more digit than there are bytes.
+/// Encodes up to four bytes, as one more digit than there are bytes.
 std::string encode_group85(std::string_view group, std::string_view digits) {
   std::uint32_t number = 0;
   for (std::size_t at = 0; at < 4; ++at) {
@@ -164,7 +164,8 @@ void add_encodings(library& to) {
         if (const auto text = c.prepared<scheme>(0).encode(c.text())) return *text;
         return c.fail("that scheme cannot encode data of this length");
       });
-  to.method("decode", type::text, "The bytes that a string in one of those schemes stands for.")
+  to.method("decode", type::text,
+            "The decoded bytes of a string in any scheme that `encode` takes.")
       .takes(scheme_name)
       .runs([](call& c) -> outcome {
         const auto& chosen = c.prepared<scheme>(0);

@@ -27,7 +27,7 @@ outcome local_time(call& /*c*/) {
 }
 
 outcome read_variable(call& c) {
-  // The environment holds secrets, so the config must say which part of it is meant.
+  // The environment holds secrets, so a message may not choose the whole name.
   if (c.source() == operand_source::message) {
     return c.fail(
         R"(a name that is computed from a message needs a fixed start, as in env("RATE_" + this.code))");

@@ -12,7 +12,7 @@ namespace {
 
 result<std::filesystem::path> locate_file(const call& c, const std::filesystem::path& folder) {
   if (c.source() == operand_source::config) return folder / c.text(0);
-  // Joining has removed the `..` from the text, and the path has still left its folder.
+  // `filepath_join` may have resolved a `..` away. Treat the path as if it still had one.
   const auto path = c.run().joined_parent_step ? ".." : c.text(0);
   return confine_path(folder, path, c.run().current_metadata().policy().file_roots);
 }

@@ -17,7 +17,7 @@ namespace {
 
 bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 
-/// One `%` of a Go format: `%-08.3f`.
+/// One directive of a Go format string, such as `%-08.3f`.
 struct directive {
   std::string_view flags;
   std::size_t width = 0;
@@ -31,8 +31,8 @@ struct directive {
   }
 };
 
-/// Go's `Sprintf`, except that a verb which does not suit its argument is refused. Go would write
-/// a complaint into the text.
+/// Implements Go's `Sprintf`, except that it fails if a verb does not suit its argument. Go would
+/// write an error marker into the text.
 class formatter {
  public:
   explicit formatter(const call& c) : call_{c}, rest_{c.text()} {}
@@ -63,7 +63,7 @@ class formatter {
     return read.ec == std::errc::result_out_of_range ? SIZE_MAX : count;
   }
 
-  /// `[2]` goes on from the second argument.
+  /// Consumes an explicit index: `[2]` continues from the second argument.
   void take_argument_index() {
     if (!accept('[')) return;
     const auto position = take_count();
@@ -75,7 +75,7 @@ class formatter {
     return next_ < call_.argument_count() ? &call_[next_++] : nullptr;
   }
 
-  /// Digits, or `*` for the next argument.
+  /// Consumes a width or precision: digits, or `*` to take it from the next argument.
   std::optional<std::size_t> take_size() {
     take_argument_index();
     if (!accept('*')) return take_count();
@@ -145,7 +145,7 @@ class formatter {
     return {};
   }
 
-  /// False if the verb does not suit the value.
+  /// Returns false if the verb does not suit the value.
   bool write_scalar(const directive& how, const value& given) {
     if (given.is_number() && !is_one_of(how.verb, "sq")) return write_number(how, given);
     if (how.verb == 't' ? !given.is_bool() : given.is_null() && how.verb != 'v') return false;
@@ -207,7 +207,7 @@ class formatter {
     std::string prefix{how.sign(number < 0)};
     if (how.has('#') && how.verb != 'd') prefix += '0';
     if (how.has('#') && is_one_of(how.verb, "bxX")) prefix += how.verb;
-    // A precision takes over from the flag that pads with zeros.
+    // A precision overrides the flag that pads with zeros.
     if (how.precision) how.flags = how.has('-') ? "-" : "";
     pad(how, prefix,
         fmt::format(fmt::runtime(std::string{"{:0>{}"} + how.verb + '}'), size,

@@ -33,7 +33,7 @@ enum argument_index : std::uint8_t { algorithm_index, key_index, polynomial_inde
 struct algorithm {
   std::string_view name;
   outcome (*hash)(const call&);
-  /// OpenSSL's name, for those that it computes.
+  /// OpenSSL's name for the digest, or null if OpenSSL does not compute it.
   const char* digest_name = nullptr;
 };
 

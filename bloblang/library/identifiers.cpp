@@ -30,7 +30,7 @@ void put_big_endian(std::uint64_t number, std::span<unsigned char> to) {
   }
 }
 
-/// A big-endian number in the base that has those digits. `number` is used up.
+/// Writes a big-endian number in the base that has those digits. It overwrites `number`.
 std::string spell_in_base(std::span<unsigned char> number, std::string_view digits,
                           std::size_t length) {
   std::string text(length, '\0');
@@ -92,7 +92,7 @@ outcome nanoid(call& c) {
   auto left = static_cast<std::size_t>(c.integer(0));
   c.run().admit_size(left, 1);
   c.run().spend(left);
-  // Bytes from here up would favour the first letters.
+  // Bytes from this value up are discarded, since they would bias the ID towards the first letters.
   const auto fair = 256 - (256 % letters.size());
   std::string id;
   while (left > 0) {
@@ -109,7 +109,7 @@ outcome nanoid(call& c) {
 outcome snowflake_id(call& c) {
   constexpr std::uint64_t epoch_milliseconds = 1'288'834'974'657;
   constexpr unsigned sequence_bits = 12;
-  // One for the process, so that no two calls collide. It runs ahead of a clock that steps back.
+  // Process-wide, so that no two calls collide. It keeps rising even if the clock steps back.
   static std::atomic<std::uint64_t> latest = 0;
   const auto now = (milliseconds_now() - epoch_milliseconds) << sequence_bits;
   auto seen = latest.load();

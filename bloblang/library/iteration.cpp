@@ -71,7 +71,7 @@ outcome map_keys(call& c) {
   return mapped;
 }
 
-/// The index of the first item from `start` on whose test gives `wanted`, or -1.
+/// Returns the index of the first item from `start` on whose test returns `wanted`, or -1.
 outcome search(const call& c, bool wanted, std::size_t start = 0) {
   for (auto index = start; index < c.items().size(); ++index) {
     auto passed = c.test(0, c.items()[index]);
@@ -128,7 +128,8 @@ void add_iteration(library& to) {
       .takes("test", type::query)
       .runs(filter);
   to.method("fold", type::array,
-            "The query on `{tally, value}` for each item, giving the next tally.")
+            "Reduces the items to one value. For each item, the query gets `{tally, value}` and "
+            "gives the next tally. The first tally is `initial`.")
       .takes("initial", type::any)
       .takes("query", type::query)
       .runs(fold);

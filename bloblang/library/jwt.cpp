@@ -14,7 +14,7 @@ using crypto::jwt_key;
 struct jwt_method {
   std::string_view name;
   std::string_view algorithm;
-  /// Roughly what it costs.
+  /// The approximate cost, counted against `limits.max_mapping_steps`.
   std::size_t steps;
   std::string_view summary;
 
@@ -63,7 +63,8 @@ struct known_jwt_key {
   prepared_ptr key;
 };
 
-/// A key in a variable comes here for each message, and reading one costs more than using it.
+/// Caches the last key. A key that is not constant is prepared for each message, and parsing it
+/// costs more than using it.
 attempt<prepared_ptr> prepare_jwt_key(const jwt_method& method, const value& text,
                                       known_jwt_key& last) {
   if (!last.key || last.text != text) {
@@ -94,7 +95,7 @@ void declare_jwt_method(library& to) {
     thread_local known_jwt_key last;
     return prepare_jwt_key(method, text, last);
   };
-  // A token's validity depends on the time, and an ECDSA signature on chance.
+  // Impure, because a token's validity depends on the time, and an ECDSA signature is random.
   to.method(method.name, method.signs() ? type::object : type::text, method.summary)
       .takes({.name = "signing_secret", .accepts = type::text, .prepare = prepare})
       .is(trait::impure, trait::self_contained)

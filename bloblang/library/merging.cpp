@@ -11,7 +11,7 @@
 namespace eddy::bloblang {
 namespace {
 
-/// What becomes of values under one key that are not both objects.
+/// What a merge does when two values have the same key and are not both objects.
 enum class collision : std::uint8_t { gather, overwrite };
 
 /// Appends the items of an array, or any other value whole.
@@ -22,7 +22,7 @@ void spread(const value& part, value::array& into) {
 
 value merge_objects(execution& run, std::span<const value> objects, collision rule);
 
-/// What merging `rivals` one after another would leave under their key.
+/// Returns what merging `rivals` one after another would leave under their shared key.
 value settle(execution& run, std::span<const value> rivals, collision rule) {
   if (rivals.size() == 1) return rivals.front();
   if (rule == collision::overwrite) {
@@ -65,7 +65,7 @@ value merge_objects(execution& run, std::span<const value> objects, collision ru
   return merged;
 }
 
-/// The first of `parts`, an array or an object, with the others merged into it.
+/// Returns the first of `parts`, an array or an object, with the others merged into it.
 template <collision Rule>
 outcome merge_all(const call& c, std::span<const value> parts) {
   if (parts.front().is_object()) return merge_objects(c.run(), parts, Rule);
@@ -93,7 +93,7 @@ outcome merge_pair(call& c) {
   return merge_all<Rule>(c, std::array{c.target(), c[0]});
 }
 
-/// What `+` between all the parts gives.
+/// Joins all the parts with `+`.
 outcome add_all(const call& c, std::span<const value> parts) {
   const auto is_textual = [](const value& part) {
     return part.is_text() || part.type() == value::kind::timestamp;
@@ -115,7 +115,7 @@ outcome add_all(const call& c, std::span<const value> parts) {
   return total.is_number() ? total : joined;
 }
 
-/// A fold whose query gives only the parts to add. See `rewrite_fold`.
+/// Declares a fold whose query returns only the parts to add. See `rewrite_fold`.
 template <outcome (*Join)(const call&, std::span<const value>)>
 void add_linear_fold(library& to, std::string_view name) {
   to.method(name, type::array, "A fold that joins its parts at the end.")
@@ -145,10 +145,13 @@ outcome list_arguments(call& c) {
 
 void add_merging(library& to) {
   to.topic("Objects");
-  to.method("merge", type::array | type::object, "Both, with clashing values gathered in arrays.")
+  to.method(
+        "merge", type::array | type::object,
+        "The target merged with the argument. Values under the same key are gathered in an array.")
       .takes("with", type::any)
       .runs(merge_pair<collision::gather>);
-  to.method("assign", type::array | type::object, "Both, with the argument winning any clash.")
+  to.method("assign", type::array | type::object,
+            "The target merged with the argument. Under the same key, the argument's value wins.")
       .takes("with", type::any)
       .runs(merge_pair<collision::overwrite>);
   to.method("squash", type::array, "The objects of an array, merged.").runs([](call& c) -> outcome {

@@ -9,7 +9,7 @@ namespace {
 
 enum class spelling : std::uint8_t { typed, as_text };
 
-/// One key, or all of them if the call names none.
+/// Returns one key's value, or an object of all the keys if the call names none.
 value read_metadata(const call& c, const metadata& keys, spelling how) {
   if (!c.text(0).empty()) {
     const auto* found = keys.find(c.text(0));
@@ -81,7 +81,7 @@ outcome read_metadata_values(call& c) {
 outcome read_json(call& c) {
   const auto document = c.run().parse(c.run().read_viewed());
   if (!document) {
-    // A message remembers only a parse that worked.
+    // A message caches only a successful parse, so each failure is charged for.
     c.run().spend(c.run().viewed().body()->bytes.size() / 32);
     return document.error();
   }
@@ -128,7 +128,7 @@ void add_metadata(library& to) {
       });
   to.function("metadata_values",
               "An array of every value of a key of the input's metadata, such as a repeated header "
-              "of a record or an answer.")
+              "of a record or a response.")
       .takes("key", type::text)
       .is(trait::lists_metadata, trait::reads_key)
       .runs(read_metadata_values);
@@ -186,14 +186,16 @@ void add_tracing(library& to) {
 }
 
 void add_batch(library& to) {
-  // A multipart body becomes a batch only for what reads it.
+  // These count as reading the body, because only then is a multipart body split into a batch.
   to.function("batch_index", "The message's place in its batch, from 0.")
       .is(trait::reads_body)
       .runs([](call& c) -> outcome { return c.run().viewed_index; });
   to.function("batch_size", "The number of messages in the batch.")
       .is(trait::reads_body)
       .runs([](call& c) -> outcome { return c.run().batch().size(); });
-  to.method("from", type::lazy, "The target, with functions reading another message of the batch.")
+  to.method("from", type::lazy,
+            "The target, evaluated so that functions such as `json()` read the message at `index` "
+            "in the batch.")
       .takes("index", type::integer)
       .is(trait::impure, trait::constant_time)
       .runs([](call& c) {

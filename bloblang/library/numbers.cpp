@@ -16,7 +16,7 @@ outcome apply_to_double(const call& c, double (*operation)(double)) {
   return c.unwrap(to_double(c.target()).map(operation).and_then(from_double));
 }
 
-/// Gives an integer where one can hold the result.
+/// Rounds the target. Returns an integer if the result fits in one.
 outcome round_with(call& c, double (*rounding)(double)) {
   if (exact_integer(c.target())) return c.take_target();
   auto rounded = apply_to_double(c, rounding);
@@ -34,7 +34,7 @@ outcome absolute(call& c) {
   return apply_to_double(c, std::fabs);
 }
 
-/// Nothing unless both are integers and so is the result, within 64 bits.
+/// Returns nullopt unless both operands are integers, and the result is one that fits in 64 bits.
 std::optional<value> exact_power(const value& base, const value& exponent) {
   const auto times = exact_integer(exponent);
   if (!exact_integer(base) || !times || *times < 0 || *times >= 64) return std::nullopt;
@@ -93,7 +93,7 @@ outcome cosine_similarity(call& c) {
   return c.unwrap(from_double(product / (std::sqrt(squares_a) * std::sqrt(squares_b))));
 }
 
-/// The decimal digits of an unsigned big-endian number, plus `extra`.
+/// Adds `extra` to an unsigned big-endian number, and returns the sum in decimal.
 std::string decimal_digits(std::string_view bytes, unsigned extra) {
   const std::unique_ptr<BIGNUM, decltype(&BN_free)> number{
       BN_bin2bn(reinterpret_cast<const unsigned char*>(bytes.data()),

@@ -24,7 +24,8 @@ std::vector<path_view> paths_of(const call& c) {
 
 enum class selection : std::uint8_t { only, all_but };
 
-/// Paths lead through objects only. Any other value on the way is kept whole.
+/// Implements `with` and `without`. Paths lead through objects only; any other value on the way is
+/// kept whole.
 value select(const value& object, selection wanted, std::span<const path_view> paths) {
   value::object kept;
   kept.reserve(wanted == selection::only ? paths.size() : object.members().size());
@@ -148,11 +149,11 @@ void add_objects(library& to) {
       .takes(one_path)
       .takes("value", type::any)
       .runs(set);
-  to.method("with", type::object, "Only those paths.")
+  to.method("with", type::object, "The object with only the given paths.")
       .takes(many_paths)
       .is(trait::picks_keys)
       .runs([](call& c) -> outcome { return select(c.target(), selection::only, paths_of(c)); });
-  to.method("without", type::object, "All but those paths.")
+  to.method("without", type::object, "The object without the given paths.")
       .takes(many_paths)
       .runs([](call& c) -> outcome { return select(c.target(), selection::all_but, paths_of(c)); });
   to.method("keys", type::object, "The keys, sorted.").runs([](call& c) {
@@ -161,7 +162,9 @@ void add_objects(library& to) {
   to.method("values", type::object, "The values, in the order of their keys.").runs([](call& c) {
     return list_members(c, &value::member::content);
   });
-  to.method("explode", type::object, "A copy for each item or value at a path, with it in place.")
+  to.method("explode", type::object,
+            "One copy of the target for each element of the array or object at a path. In each "
+            "copy, the path holds just that element.")
       .takes(one_path)
       .runs(explode);
   to.method("collapse", type::array | type::object, "An object of the leaves, by dotted path.")

@@ -93,7 +93,7 @@ outcome compare_bcrypt(call& c) {
   constexpr std::size_t longest_password = 72;
   constexpr std::size_t settings_and_salt = 29;
   const std::string password{c.text().substr(0, longest_password)};
-  // libcrypt would stop there, and so accept the right password with anything after it.
+  // libcrypt would stop at the NUL, and so accept the right password with anything after it.
   if (password.find('\0') != std::string::npos) return false;
   c.run().leave_shard();
   c.run().spend(steps_per_bcrypt_round << c.prepared<unsigned>(0));

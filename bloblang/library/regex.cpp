@@ -12,7 +12,7 @@
 namespace eddy::bloblang {
 namespace {
 
-/// Go also writes a named group as `(?<name>...)`, which this RE2 knows only as `(?P<name>...)`.
+/// Rewrites Go's `(?<name>...)` groups as `(?P<name>...)`, the only form that this RE2 knows.
 std::string with_python_groups(std::string_view pattern) {
   static const RE2 piece{R"((?s)\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\(\?<\w|.)",
                          RE2::Latin1};
@@ -37,7 +37,8 @@ attempt<prepared_ptr> prepare_regex(const value& pattern) {
   return if_valid(std::make_shared<RE2>(with_python_groups(pattern.text()), RE2::Quiet));
 }
 
-/// For a pattern that may come from the message. A loop tends to give the same one many times.
+/// Compiles a pattern that may come from the message. Caches the last one, since a loop tends to
+/// repeat it.
 attempt<prepared_ptr> prepare_dynamic_regex(const value& pattern, execution& run) {
   constexpr std::size_t max_memory = std::size_t{2} << 20U;
   constexpr std::size_t instruction_bytes = 8;
@@ -46,7 +47,7 @@ attempt<prepared_ptr> prepare_dynamic_regex(const value& pattern, execution& run
   thread_local std::shared_ptr<const RE2> last;
   if (last && last_pattern == pattern.text()) return if_valid(last);
 
-  // Parsing is slow too, and is paid for first because nothing can interrupt it.
+  // Parsing is slow too. It is charged in advance, because nothing can interrupt it.
   run.spend(steps_to_set_up + pattern.text().size());
   RE2::Options options{RE2::Quiet};
   options.set_max_mem(max_memory);
@@ -57,12 +58,12 @@ attempt<prepared_ptr> prepare_dynamic_regex(const value& pattern, execution& run
   return if_valid(last);
 }
 
-/// Charges for searches by their CPU time. Each may read all the rest of the text to find a short
-/// match, and RE2 does not tell how far it went.
+/// Charges for searches by their CPU time. A search may read all the rest of the text to find a
+/// short match, and RE2 does not report how far it went.
 class search_meter {
  public:
   void after_match(execution& run) {
-    // Reading this clock is a system call, which a few matches are not worth.
+    // Reading this clock is a system call, so it is done only once in a while.
     constexpr std::size_t matches_per_reading = 32;
     constexpr std::chrono::nanoseconds step{250};
     if (++matches_ % matches_per_reading != 0) return;
@@ -106,13 +107,13 @@ class matcher {
 
   std::size_t start() const { return static_cast<std::size_t>(groups_[0].data() - text_.data()); }
 
-  /// Empty if there is no such group, or it took no part in the match.
+  /// Returns a group's text. Empty if there is no such group, or it took no part in the match.
   std::string_view group(std::size_t index) const {
     if (index >= groups_.size()) return {};
     return {groups_[index].data(), groups_[index].size()};
   }
 
-  /// By its name or its number.
+  /// Returns a group's text by its name or its number.
   std::string_view group(std::string_view name) const {
     std::size_t index = 0;
     if (const auto read = std::from_chars(name.begin(), name.end(), index);

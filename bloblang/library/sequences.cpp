@@ -48,7 +48,7 @@ outcome count(call& c) {
   const auto name = c.text(0);
   if (const auto known = state.counts.find(name); known != state.counts.end())
     return ++known->second;
-  // To forget a name instead would give out its numbers twice.
+  // Evicting a name instead would hand out its numbers twice.
   constexpr std::size_t bookkeeping = 100;
   const auto bytes = state.bytes + name.size() + bookkeeping;
   if (bytes > c.run().bounds().max_value_bytes) {
@@ -60,7 +60,7 @@ outcome count(call& c) {
 
 struct counter_state {
   std::mutex lock;
-  /// Nothing before the first count, and after a reset.
+  /// Empty before the first count, and after a reset.
   std::optional<std::int64_t> latest;
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto sequence = type::text | type::array;
 
-/// The items of an array, the bytes of bytes, or the characters of a string.
+/// A uniform view of an array's items, a byte string's bytes, or a string's characters.
 class elements {
  public:
   explicit elements(const value& whole) : whole_{whole} {
@@ -32,7 +32,7 @@ class elements {
     return text_at(at);
   }
 
-  /// Those from `start` towards `end`, as a value of the same type.
+  /// Returns the elements from `start` towards `end`, as a value of the same type.
   value slice(std::int64_t start, std::int64_t end, std::int64_t step = 1) const {
     value::array items;
     std::string text;
@@ -53,7 +53,7 @@ class elements {
   }
 
   const value& whole_;
-  /// Only for a string in which some character has several bytes.
+  /// The characters of a non-ASCII string. Empty for any other value.
   std::vector<std::string_view> wide_;
 };
 
@@ -93,7 +93,7 @@ outcome bracket_slice(call& c) {
   return part;
 }
 
-/// The start of the character that has the byte at `position`.
+/// Returns the start of the character that contains the byte at `position`.
 std::int64_t character_start(std::string_view text, std::int64_t position) {
   constexpr std::int64_t longest_tail = 3;
   for (auto at = position - 1; at >= std::max<std::int64_t>(position - longest_tail, 0); --at) {
@@ -103,7 +103,8 @@ std::int64_t character_start(std::string_view text, std::int64_t position) {
   return position;
 }
 
-/// Unlike brackets, this counts a string's bytes. It cuts no character in two.
+/// Implements `slice()`. Unlike `[a:b]`, it counts a string's bytes, but it never splits a
+/// character.
 outcome method_slice(call& c) {
   const auto size = c.target().is_array() ? std::ssize(c.items()) : std::ssize(c.text());
   auto low = std::max<std::int64_t>(resolve(c.integer(0), size), 0);
@@ -122,7 +123,7 @@ outcome method_slice(call& c) {
   return part;
 }
 
-/// The runs between the elements for which `is_separator` gives true.
+/// Splits the target at the elements for which `is_separator` returns true.
 template <class Test>
 outcome split_elements(const call& c, Test is_separator) {
   const elements all{c.target()};

@@ -17,11 +17,11 @@ namespace eddy::bloblang {
 namespace {
 
 struct slug_language {
-  /// Its codes, with spaces around each.
+  /// The language's codes, with a space on both sides of each.
   std::string_view codes;
   std::string_view ampersand;
   std::string_view at_sign = "-";
-  /// Letters that it spells in its own way, in lower case, each followed by that spelling.
+  /// Lower-case letters with a transliteration of their own, each followed by that transliteration.
   std::u32string_view spellings;
 };
 
@@ -56,7 +56,7 @@ attempt<prepared_ptr> prepare_language(const value& code) {
                                                                        : slug_languages.front());
 }
 
-/// What has no spelling in ASCII stays as it is.
+/// Converts text to ASCII with ICU. Characters with no ASCII form stay as they are.
 std::string transliterate(std::string_view text) {
   static std::mutex lock;
   static const std::unique_ptr<icu::Transliterator> to_ascii = [] {
@@ -72,7 +72,7 @@ std::string transliterate(std::string_view text) {
   return wide.toUTF8String(ascii);
 }
 
-/// Nothing if it is left to ICU.
+/// Returns a letter's ASCII form in the language, or nullopt to leave it to ICU.
 std::optional<std::string> spelling_in(const slug_language& language, character letter) {
   // ICU would spell these with accents, and then drop the accents.
   static constexpr std::u32string_view cyrillic = U"ёioжzhйiхkhцtsчchшshщshchъ-ь-юiuяia";
@@ -134,8 +134,8 @@ outcome slug(call& c) {
 void add_slug(library& to) {
   to.topic("Strings");
   to.method("slug", type::text,
-            "The text in lower-case ASCII with dashes, for a URL. The language spells `&`, `@` and "
-            "some letters.")
+            "The text in lower-case ASCII with dashes, for a URL. `lang` decides how `&`, `@` and "
+            "some letters are written.")
       .takes({.name = "lang", .accepts = type::text, .fallback = "en", .prepare = prepare_language})
       .runs(slug);
 }

@@ -23,7 +23,7 @@ std::string sortable_text(timestamp moment) {
   return fmt::format("{:012}.{:09}", moment.seconds + before_year_zero, moment.nanoseconds);
 }
 
-/// An array of what each item is told apart by: itself, or what the call's query makes of it.
+/// Returns an array of each item's sort key: the item itself, or the result of the call's query.
 outcome keys_of(const call& c) {
   c.run().spend(c.items().size() * std::bit_width(c.items().size()) / 4);
   array_builder keys{c.run(), c.items().size()};
@@ -82,14 +82,17 @@ outcome unique(call& c) {
 
 void add_sorting(library& to) {
   to.topic("Iteration");
-  to.method("sort", type::array, "Ascending, or so that the query holds for `{left, right}`.")
+  to.method("sort", type::array,
+            "The items in ascending order, or in the order of a query that gets `{left, right}` "
+            "and says whether `left` comes first.")
       .takes({.name = "compare", .accepts = type::query, .optional = true})
       .runs([](call& c) { return c.given(0) ? sort_by_comparison(c) : sort_by_key(c); });
   to.method("sort_by", type::array,
             "Ascending by the number, string or timestamp that the query gives.")
       .takes("query", type::query)
       .runs(sort_by_key);
-  to.method("unique", type::array, "Without items that repeat, or for which the query repeats.")
+  to.method("unique", type::array,
+            "The array without duplicates. With a query, items are compared by its result.")
       .takes({.name = "emit", .accepts = type::query, .optional = true})
       .runs(unique);
 }

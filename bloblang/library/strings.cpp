@@ -35,7 +35,8 @@ outcome uppercase(call& c) {
   return c.like_target(upper);
 }
 
-/// Words are as Unicode has them: `o'neil` and `foo_bar` are one each, and `foo-bar` is two.
+/// Follows Unicode's word boundaries: `o'neil` and `foo_bar` are one word each, and `foo-bar` is
+/// two.
 outcome capitalize(call& c) {
   static constexpr std::u32string_view joiners = U"'.:\u00b7\u2018\u2019";
   if (const auto valid = check_utf8(c.text()); !valid) return format_failure(c, valid.error());
@@ -72,7 +73,7 @@ outcome trim(call& c) {
   return c.like_target(kept);
 }
 
-/// An empty `old` is found around every character.
+/// An empty `old` matches before and after every character.
 std::string replace_all(execution& run, std::string_view text, std::string_view old,
                         std::string_view replacement) {
   std::string replaced;
@@ -136,15 +137,15 @@ outcome escape_html(call& c) {
 }
 
 void add_searching(library& to) {
-  to.method("has_prefix", type::text, "Whether the text starts with that.")
+  to.method("has_prefix", type::text, "Whether the text starts with `value`.")
       .takes("value", type::text)
       .is(trait::constant_time)
       .runs([](call& c) -> outcome { return c.text().starts_with(c.text(0)); });
-  to.method("has_suffix", type::text, "Whether the text ends with that.")
+  to.method("has_suffix", type::text, "Whether the text ends with `value`.")
       .takes("value", type::text)
       .is(trait::constant_time)
       .runs([](call& c) -> outcome { return c.text().ends_with(c.text(0)); });
-  to.method("index_of", type::text, "The byte at which that first appears, or -1.")
+  to.method("index_of", type::text, "The byte offset at which `value` first appears, or -1.")
       .takes("value", type::text)
       .runs([](call& c) -> outcome {
         const auto at = find_text(c.text(), c.text(0));

@@ -10,7 +10,8 @@
 namespace eddy::bloblang {
 namespace {
 
-/// A format may come from a message, and each of its characters can ask for hundreds.
+/// Limits a format's length. It may come from a message, and a short directive can expand to
+/// hundreds of characters.
 attempt<void> check_time_format(const value& format) {
   if (format.text().size() > 4096) return refusal("it is longer than 4096 bytes");
   return {};
@@ -39,12 +40,12 @@ attempt<prepared_ptr> prepare_period(const value& text) {
 
 timestamp moment_of(const call& c) { return c.target().as_timestamp(); }
 
-/// The target, in the zone that the second argument may name.
+/// Returns the target, in the zone that the second argument names, if given.
 timestamp shown_moment(const call& c) {
   return c.given(1) ? in_zone(moment_of(c), c.prepared<zone_id>(1)) : moment_of(c);
 }
 
-/// A value holds only the years that RFC 3339 can write.
+/// Fails outside the years 0 to 9999, since a value holds only what RFC 3339 can write.
 outcome timestamp_result(const call& c, const attempt<timestamp>& moment) {
   if (!moment) return c.fail(moment.error(), c.target());
   const auto year = wall_clock(*moment).year();
@@ -80,7 +81,7 @@ outcome count_since_epoch(call& c) {
 }
 
 outcome round_moment(call& c) {
-  // Go counts from the year 1, which was a Monday, so that weeks start on one.
+  // Go counts from 1 January of the year 1, a Monday, so a time rounded to weeks falls on a Monday.
   constexpr wide_integer year_one = wide_integer{-62'135'596'800} * nanoseconds_per_second;
   const wide_integer step = std::max<std::int64_t>(c.integer(0), 1);
   const auto past = (((nanoseconds_since_epoch(moment_of(c)) - year_one) % step) + step) % step;

@@ -13,7 +13,7 @@
 namespace eddy::bloblang {
 namespace {
 
-/// Removes and gives what follows the first `separator`. Nothing if there is none.
+/// Cuts `text` at the first `separator`. Returns what follows it, or nullopt if there is none.
 std::optional<std::string_view> cut_after(std::string_view& text, char separator) {
   const auto at = text.find(separator);
   if (at == std::string_view::npos) return std::nullopt;
@@ -22,7 +22,7 @@ std::optional<std::string_view> cut_after(std::string_view& text, char separator
   return rest;
 }
 
-/// Splits a URL as Go does. Unlike Boost.URL, that takes the spaces, brackets and non-ASCII text
+/// Splits a URL as Go does. Unlike Boost.URL, Go accepts the spaces, brackets and non-ASCII text
 /// that real URLs have.
 class url_splitter {
  public:
@@ -62,7 +62,8 @@ class url_splitter {
     throw malformed{"invalid URL escape", text.substr(at, 3)};
   }
 
-  /// The raw form is given only where encoding the part again would not restore it.
+  /// Adds a decoded part. Its raw form is empty unless encoding the part again would differ from
+  /// it.
   void add_decoded(const std::string& name, std::string_view raw, std::string_view unescaped) {
     const auto plain = decoded(raw);
     parts_.emplace_back(name, plain);
@@ -136,7 +137,8 @@ outcome parse_form(call& c) {
   if (c.text().find(';') != std::string_view::npos)
     return malformed_target(c, "a `;` in a form must be escaped");
   std::map<std::string, value::array> fields;
-  // A value's own line breaks are escaped, so these are those of a file that was sent.
+  // Line breaks in a value are escaped, so trailing ones come from a file that was sent as the
+  // body.
   const auto fields_text = c.text().substr(0, c.text().find_last_not_of("\r\n") + 1);
   std::size_t number = 1;
   for (std::optional rest = fields_text; rest; ++number) {

@@ -35,7 +35,7 @@ namespace {
 using field = time_layout::field;
 using piece = time_layout::piece;
 
-/// A spelling comes before any that it starts with.
+/// Each entry comes before any entry that is a prefix of it, so the longest match wins.
 constexpr auto layout_spellings = std::to_array<std::pair<std::string_view, field>>({
     {"January", field::month_name},
     {"Jan", field::month_name},
@@ -76,7 +76,7 @@ bool has_between(std::string_view text, std::size_t index, char least, char most
   return index < text.size() && text[index] >= least && text[index] <= most;
 }
 
-/// The field that `text` starts with, or else its first character.
+/// Returns the field that `text` starts with, or else its first character as a literal.
 piece first_piece(std::string_view text) {
   if (text.size() > 1 && (text[0] == '.' || text[0] == ',') && (text[1] == '0' || text[1] == '9')) {
     const auto end = text.find_first_not_of(text[1], 1);
@@ -92,12 +92,12 @@ piece first_piece(std::string_view text) {
   return {field::literal, {text.front()}};
 }
 
-/// All of a name for "January" and "Monday", and three letters for "Jan" and "Mon".
+/// Returns how much of a name to use: three letters for "Jan" and "Mon", and otherwise all of it.
 std::size_t name_length(const piece& part) {
   return part.spelling.size() == 3 ? 3 : std::string_view::npos;
 }
 
-/// Of hours, minutes and seconds, how many an offset's spelling has.
+/// Returns how many of hours, minutes and seconds an offset's format has.
 std::size_t offset_parts(std::string_view spelling) {
   return (spelling.size() - static_cast<std::size_t>(std::ranges::count(spelling, ':'))) / 2;
 }
@@ -165,7 +165,7 @@ std::string write_piece(const piece& part, timestamp moment, cctz::civil_second 
   return part.spelling;
 }
 
-/// A space stands for any number of them.
+/// Matches literal text. A space matches any number of spaces.
 void read_literal(time_reader& in, std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] != ' ') {
@@ -191,7 +191,7 @@ void read_offset(time_reader& in, std::string_view spelling, time_fields& out) {
   out.offset_seconds = sign * seconds;
 }
 
-/// "CET", or what zones without letters are called: "+04", "+0530" and "GMT+4".
+/// Reads a name such as "CET", or a numeric one such as "+04", "+0530" or "GMT+4".
 void read_zone_name(time_reader& in, time_fields& out) {
   const auto at_number = [&] {
     return (in.rest().starts_with('+') || in.rest().starts_with('-')) && in.digit_at(1);
@@ -207,7 +207,7 @@ void read_zone_name(time_reader& in, time_fields& out) {
   out.offset_seconds = out.offset_seconds.value_or(sign * ((hours * 60) + minutes) * 60);
 }
 
-/// Nothing, unless a decimal point or comma and a digit come next.
+/// Reads a fraction if a decimal point or comma and a digit come next. Otherwise returns 0.
 std::uint32_t read_any_fraction(time_reader& in) {
   return in.digit_at(1) && (in.accept('.') || in.accept(',')) ? in.fraction() : 0;
 }

@@ -11,7 +11,7 @@ namespace {
 
 auto out_of_time() { return refusal("the time is out of range"); }
 
-/// By its decimal digits, since the double nearest to 1700000000.123 is 93 ns early.
+/// Converts through decimal digits, since the double nearest to 1700000000.123 is 93 ns early.
 std::optional<wide_integer> seconds_in_nanoseconds(const value& number) {
   if (const auto whole = exact_integer(number)) return *whole * nanoseconds_per_second;
   if (const auto as_written = read_billionths(number.text())) return as_written;

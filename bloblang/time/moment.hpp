@@ -7,14 +7,15 @@ namespace eddy::bloblang {
 
 inline constexpr std::int64_t nanoseconds_per_second = 1'000'000'000;
 
-/// A timestamp as it is, a string in RFC 3339, or a number of seconds since 1970 in the local zone.
+/// Converts a timestamp, an RFC 3339 string, or a number of seconds since 1970. A number gets the
+/// local zone.
 attempt<timestamp> to_timestamp(const value& given);
 
 inline wide_integer nanoseconds_since_epoch(timestamp moment) {
   return (wide_integer{moment.seconds} * nanoseconds_per_second) + moment.nanoseconds;
 }
 
-/// That many nanoseconds later, in the same zone. Refuses what no calendar can show.
+/// Adds nanoseconds and keeps the zone. Fails if the result is out of range.
 attempt<timestamp> shifted(timestamp moment, wide_integer nanoseconds);
 
 /// Reads "12", "-0.5" or ".25" as a number of billionths, and drops any further decimals.

@@ -18,10 +18,11 @@ struct period {
 
   period operator-() const { return {-months, -days, -seconds}; }
 
-  /// With a day of 24 hours, and the Gregorian calendar's mean month.
+  /// Returns the length, taking a day as 24 hours and a month as the Gregorian calendar's mean.
   wide_integer approximate_nanoseconds() const;
 
-  /// Whole months and days follow the calendar and keep the time of day.
+  /// Adds the period to `start`. Whole months and days follow the calendar and keep the time of
+  /// day.
   attempt<timestamp> after(timestamp start) const;
 };
 

@@ -19,7 +19,7 @@ inline constexpr std::array<std::string_view, 12> month_names = {
 inline constexpr std::array<std::string_view, 7> weekday_names = {
     "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"};
 
-/// What a text says about a moment.
+/// The fields parsed from a text, before they are resolved to a timestamp.
 struct time_fields {
   std::int64_t year = 0;
   std::optional<int> month;
@@ -38,15 +38,15 @@ struct time_fields {
 };
 
 struct number_form {
-  /// For the refusal: "an hour".
+  /// For the error message, such as "an hour".
   std::string_view description;
   int least = 0;
   int most = 0;
   std::size_t max_digits = 2;
 };
 
-/// Takes the parts of a time off the front of a text. The first that is not there ends the
-/// reading, and later ones give harmless values.
+/// Consumes the parts of a time from the front of a text. The first mismatch is remembered for
+/// `finish`, and later calls return harmless values, so callers need not check each step.
 class time_reader {
  public:
   static constexpr number_form year{"a year", 0, 9999, 4};
@@ -65,28 +65,28 @@ class time_reader {
   bool digit_at(std::size_t index) const { return index < rest_.size() && is_digit(rest_[index]); }
 
   std::string_view take(std::size_t count);
-  /// The longest run of those characters, which may be empty.
+  /// Consumes the longest run of those characters, which may be empty.
   std::string_view take_any(std::string_view characters);
   bool accept(char wanted);
   void expect(char wanted);
-  /// With `padded`, it must have all its digits.
+  /// Consumes a number. With `padded`, it must have all `max_digits` digits.
   int number(const number_form& form, bool padded = false);
-  /// A two-digit year, from 1969 to 2068.
+  /// Consumes a two-digit year, which stands for 1969 to 2068.
   int year_of_century(bool padded);
-  /// The index of one of `names`, each cut to `length`, in any letter case.
+  /// Consumes one of `names`, cut to `length` and in any letter case. Returns its index.
   int name(std::span<const std::string_view> names, std::size_t length,
            std::string_view description);
-  /// One or more digits after a decimal point, as nanoseconds.
+  /// Consumes the digits after a decimal point. Returns them as nanoseconds.
   std::uint32_t fraction(std::size_t max_digits = std::string_view::npos);
-  /// Whether AM or PM is the latter.
+  /// Consumes AM or PM. Returns true for PM.
   bool afternoon();
-  /// An abbreviation such as "CET".
+  /// Consumes an abbreviation such as "CET".
   std::string_view zone_name();
-  /// 1 or -1.
+  /// Consumes a sign. Returns 1 or -1.
   int sign();
 
   void refuse(std::string_view wanted);
-  /// Refuses if a part was not there, or if text is left over.
+  /// Fails if a part did not match, or if text is left over.
   attempt<void> finish();
 
  private:

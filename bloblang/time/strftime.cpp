@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t widest_field = 1024;
 
-/// What a conversion that stands for several others stands for, or empty.
+/// Returns the expansion of a shorthand such as `%F`, or an empty string for any other conversion.
 std::string_view expansion_of(char conversion) {
   switch (conversion) {
     case 'c':
@@ -77,7 +77,8 @@ class strftime_writer {
   }
 
  private:
-  /// Those that the C library lacks, or that it would work out from the local zone.
+  /// Formats one directive. It handles those that the C library lacks or would compute in the local
+  /// zone, and passes the rest on.
   attempt<std::string> write_directive(std::string_view directive) const {
     if (directive == "%+" || directive == "%v" || directive == "%F")
       return write(expansion_of(directive.back()));
@@ -101,7 +102,8 @@ class strftime_writer {
   std::tm parts_{};
 };
 
-/// The C library's `strptime` has no fractions, skips zone names and accepts 31 February.
+/// Parses a time by a `strptime` format. The C library's version has no fractions, skips zone names
+/// and accepts 31 February.
 class strptime_reader {
  public:
   explicit strptime_reader(std::string_view text) : in_{text} {}
@@ -228,7 +230,7 @@ class strptime_reader {
     }
   }
 
-  /// Ten digits at most, so that `%s%f` reads milliseconds and microseconds.
+  /// Reads at most ten digits, so that `%s%f` can read milliseconds and microseconds.
   void read_since_epoch() {
     std::int64_t seconds = in_.number({"seconds since 1970", 0, 999'999'999, 9});
     if (in_.digit_at(0)) seconds = (seconds * 10) + in_.number({"a digit", 0, 9, 1});

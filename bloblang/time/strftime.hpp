@@ -8,7 +8,7 @@
 /// Time formats in C's style, in English, with `%f` for microseconds and `%:z` for `+01:00`.
 namespace eddy::bloblang {
 
-/// Refuses a field that is wider than 1024 characters.
+/// Fails if a field is wider than 1024 characters.
 attempt<std::string> format_with_strftime(timestamp moment, std::string_view format);
 
 attempt<timestamp> parse_with_strptime(std::string_view text, std::string_view format);

@@ -14,7 +14,8 @@ namespace {
 
 constexpr cctz::civil_second unix_epoch;
 
-/// cctz opens any path that it is given, and remembers every name that it fails to load.
+/// Checks a name before cctz sees it. cctz opens any path that it is given, and remembers every
+/// name that it fails to load.
 bool is_in_database(std::string_view name) {
   const auto allowed = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
@@ -92,7 +93,7 @@ timestamp at_wall_clock(cctz::civil_second wall, timestamp like) {
     like.seconds = as_utc - like.offset_seconds;
     return like;
   }
-  // Guessing twice settles a time that a change of clocks skips or repeats as Go settles it.
+  // Two guesses resolve a time that a clock change skips or repeats in the same way as Go.
   like.seconds = as_utc;
   for (int guess = 0; guess < 2; ++guess) {
     like.seconds = as_utc - in_zone(like, like.zone).offset_seconds;

@@ -87,7 +87,7 @@ TEST(Limits, BoundTheDepthOfBuiltValues) {
   }
 }
 
-// Copying the tally at each turn would take hundreds of times as many steps.
+// Copying the tally for each item would take hundreds of times as many steps.
 TEST(Limits, BuildingByFoldTakesLinearSteps) {
   const pipeline_policy policy{.limits = {.max_mapping_steps = 200'000}};
   for (const auto* fold :

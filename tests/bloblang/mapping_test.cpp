@@ -50,7 +50,7 @@ TEST(Mapping, TheInputIsLeftAsItWas) {
   EXPECT_EQ(to_text(*input.json().value()), R"({"a":{"b":1}})");
 }
 
-TEST(Mapping, TheErrorFlagIsReadableAndTravelsOn) {
+TEST(Mapping, TheErrorIsReadableAndStaysOnTheMessage) {
   message input;
   input.error = std::make_shared<error>(fault::invalid, "summary", "the whole story");
   const auto output = mapped("root = [errored(), error()]", input);

@@ -37,7 +37,7 @@ class formula_writer {
     return options.begin()[random_() % options.size()];
   }
 
-  /// One of the many ways to say a digit.
+  /// Returns one of several expressions whose value is the digit.
   formula leaf() {
     const auto digit = static_cast<std::int64_t>(random_() % 10);
     const auto form = pick(

@@ -11,7 +11,7 @@ namespace eddy::bloblang::test {
 /// Fails the test if `source` does not compile.
 mapping compiled(std::string_view source);
 
-/// The body that the mapping makes, or else "deleted" or "error: " and the reason.
+/// Returns the body that the mapping makes, or else "deleted" or "error: " and the reason.
 std::string run(std::string_view source, const message& input);
 std::string run(std::string_view source, std::string body = "{}");
 
@@ -19,10 +19,10 @@ std::string run(std::string_view source, std::string body = "{}");
 error failure_of(std::string_view source, const message& input);
 error failure_of(std::string_view source, std::string body = "{}");
 
-/// "offset: message", or "compiles".
+/// Returns the syntax error as "offset: message", or "compiles".
 std::string complaint(std::string_view source);
 
-/// A message in a pipeline with these rules, which must outlive it.
+/// Returns a message in a pipeline with this policy, which must outlive it.
 message governed_by(const pipeline_policy& policy, std::string body = "{}");
 
 /// `GET /users/7?user=from-query&page=2`, with credentials and a cookie.

@@ -17,7 +17,7 @@ TEST(Spelling, FindsTheShortestNameThatHasTheWord) {
   EXPECT_EQ(meant("file", {"cert_file", "file_content"}), "file_content");
 }
 
-TEST(Spelling, PutsABeginningAfterOneSlipAndBeforeSeveral) {
+TEST(Spelling, RanksAPrefixAfterOneTypoAndBeforeSeveral) {
   EXPECT_EQ(meant("pat", {"pattern", "path"}), "path");
   EXPECT_EQ(meant("len", {"log", "length"}), "length");
   EXPECT_EQ(meant("nmae", {"labels", "name"}), "name");
