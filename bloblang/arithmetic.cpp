@@ -27,8 +27,8 @@ std::optional<wide_integer> integer_part(const value& number) {
 
 /// Applies an operator. `on_integers` stores its result and returns whether it overflowed.
 template <class OnIntegers, class OnDoubles>
-attempt<value> combine(const value& a, const value& b, OnIntegers on_integers,
-                       OnDoubles on_doubles) {
+fallible<value> combine(const value& a, const value& b, OnIntegers on_integers,
+                        OnDoubles on_doubles) {
   if (is_integer(a) && is_integer(b)) {
     const auto x = exact_integer(a);
     const auto y = exact_integer(b);
@@ -63,41 +63,41 @@ std::optional<std::int64_t> truncated(const value& number) {
   return static_cast<std::int64_t>(*part);
 }
 
-attempt<value> from_integer(wide_integer number) {
+fallible<value> from_integer(wide_integer number) {
   if (number < least_signed || number > max_unsigned) return overflow();
   if (number > max_signed) return value{static_cast<std::uint64_t>(number)};
   return value{static_cast<std::int64_t>(number)};
 }
 
-attempt<value> from_double(double number) {
+fallible<value> from_double(double number) {
   if (!std::isfinite(number)) return refusal("the result is not a finite number");
   return value{number};
 }
 
-attempt<double> to_double(const value& number) {
+fallible<double> to_double(const value& number) {
   if (const auto real = number.to_double()) return *real;
   return refusal("the number is too large to compute with");
 }
 
-attempt<value> add(const value& a, const value& b) {
+fallible<value> add(const value& a, const value& b) {
   return combine(
       a, b, [](auto x, auto y, auto& sum) { return __builtin_add_overflow(x, y, &sum); },
       std::plus{});
 }
 
-attempt<value> subtract(const value& a, const value& b) {
+fallible<value> subtract(const value& a, const value& b) {
   return combine(
       a, b, [](auto x, auto y, auto& rest) { return __builtin_sub_overflow(x, y, &rest); },
       std::minus{});
 }
 
-attempt<value> multiply(const value& a, const value& b) {
+fallible<value> multiply(const value& a, const value& b) {
   return combine(
       a, b, [](auto x, auto y, auto& product) { return __builtin_mul_overflow(x, y, &product); },
       std::multiplies{});
 }
 
-attempt<value> divide(const value& a, const value& b) {
+fallible<value> divide(const value& a, const value& b) {
   const auto x = to_double(a);
   const auto y = to_double(b);
   if (!x || !y) return refusal((x ? y : x).error());
@@ -105,7 +105,7 @@ attempt<value> divide(const value& a, const value& b) {
   return from_double(*x / *y);
 }
 
-attempt<value> remainder(const value& a, const value& b) {
+fallible<value> remainder(const value& a, const value& b) {
   const auto x = integer_part(a);
   const auto y = integer_part(b);
   if (!x || !y) return refusal("an operand does not fit in a 64-bit integer");

@@ -22,15 +22,15 @@ std::optional<wide_integer> whole_number(const value& number);
 /// Returns the number without its fraction, if that fits.
 std::optional<std::int64_t> truncated(const value& number);
 
-attempt<value> from_integer(wide_integer number);
-attempt<value> from_double(double number);
-attempt<double> to_double(const value& number);
+fallible<value> from_integer(wide_integer number);
+fallible<value> from_double(double number);
+fallible<double> to_double(const value& number);
 
-attempt<value> add(const value& a, const value& b);
-attempt<value> subtract(const value& a, const value& b);
-attempt<value> multiply(const value& a, const value& b);
-attempt<value> divide(const value& a, const value& b);
+fallible<value> add(const value& a, const value& b);
+fallible<value> subtract(const value& a, const value& b);
+fallible<value> multiply(const value& a, const value& b);
+fallible<value> divide(const value& a, const value& b);
 /// Truncates both operands to integers first. The result has the sign of `a`.
-attempt<value> remainder(const value& a, const value& b);
+fallible<value> remainder(const value& a, const value& b);
 
 }  // namespace eddy::bloblang

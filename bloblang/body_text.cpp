@@ -14,22 +14,22 @@ bool calls_one_of(const syntax::node& query, std::initializer_list<std::string_v
 }
 
 /// Returns how `query` uses its child at `index`, given how `query` itself is used.
-wanted_as use_of_child(const syntax::node& query, std::size_t index, wanted_as use) {
+used_as use_of_child(const syntax::node& query, std::size_t index, used_as use) {
   using syntax::form;
   if (calls_one_of(query, {"hash", "encode", "compress", "decompress", "encrypt_aes", "decrypt_aes",
                            "parse_msgpack"})) {
-    return index == 0 ? wanted_as::bytes : wanted_as::it_is;
+    return index == 0 ? used_as::bytes : used_as::unchanged;
   }
-  if (calls_one_of(query, {"length", "bytes"})) return wanted_as::it_is;
+  if (calls_one_of(query, {"length", "bytes"})) return used_as::unchanged;
   if (calls_one_of(query, {"or", "catch"})) return use;
   // A signature often covers a timestamp joined to the body, so joining keeps the bytes as sent.
   const bool joins =
       query.is(form::operation, "+") ||
       calls_one_of(query, {"string", "format", "join", "slice", syntax::slice_method});
-  if (joins && use == wanted_as::bytes) return use;
+  if (joins && use == used_as::bytes) return use;
   const bool computes = query.shape == form::method || query.shape == form::function ||
                         query.shape == form::operation;
-  return computes ? wanted_as::text : use;
+  return computes ? used_as::text : use;
 }
 
 class body_uses {
@@ -46,22 +46,22 @@ class body_uses {
     for (auto& one : statements | std::views::reverse) {
       const bool as_bytes = one.does == syntax::action::let && only_as_bytes_.contains(one.name) &&
                             only_as_bytes_[one.name];
-      mark(one.query, as_bytes ? wanted_as::bytes : wanted_as::it_is);
+      mark(one.query, as_bytes ? used_as::bytes : used_as::unchanged);
       for (auto& branch : one.branches) {
         mark(branch.body);
-        if (branch.condition) mark(*branch.condition, wanted_as::text);
+        if (branch.condition) mark(*branch.condition, used_as::text);
       }
     }
   }
 
-  void mark(syntax::node& query, wanted_as use) {
+  void mark(syntax::node& query, used_as use) {
     for (std::size_t index = 0; index < query.children.size(); ++index) {
       mark(query.children[index], use_of_child(query, index, use));
     }
-    if (use == wanted_as::text && is_content(query)) query.text = syntax::text_function;
+    if (use == used_as::text && is_content(query)) query.text = syntax::text_function;
     if (query.shape != syntax::form::variable) return;
-    only_as_bytes_.try_emplace(query.text, true).first->second &= use == wanted_as::bytes;
-    if (use != wanted_as::text || !holders_.contains(query.text)) return;
+    only_as_bytes_.try_emplace(query.text, true).first->second &= use == used_as::bytes;
+    if (use != used_as::text || !holders_.contains(query.text)) return;
     syntax::node converted{.shape = syntax::form::method,
                            .offset = query.offset,
                            .text = std::string{syntax::text_function},
@@ -92,9 +92,9 @@ class body_uses {
 
 }  // namespace
 
-void read_body_as_used(syntax::node& query, wanted_as use) { body_uses{}.mark(query, use); }
+void mark_text_uses(syntax::node& query, used_as use) { body_uses{}.mark(query, use); }
 
-void read_body_as_used(std::vector<syntax::statement>& statements) {
+void mark_text_uses(std::vector<syntax::statement>& statements) {
   body_uses uses;
   uses.find_holders(statements);
   uses.mark(statements);

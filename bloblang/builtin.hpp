@@ -44,11 +44,11 @@ std::string describe(type set);
 /// An argument converted ahead of its use, such as a compiled regular expression.
 using prepared_ptr = std::shared_ptr<const void>;
 /// Converts an argument. It runs at compile time for a constant, and otherwise at each call.
-using preparer = attempt<prepared_ptr> (*)(const value& argument);
+using preparer = fallible<prepared_ptr> (*)(const value& argument);
 
 /// A helper for preparers. Returns the option with that name, or fails with a list of the names.
 template <class Options>
-attempt<typename Options::value_type> choose(const Options& options, const value& name) {
+fallible<typename Options::value_type> choose(const Options& options, const value& name) {
   std::string names;
   for (const auto& option : options) {
     if (option.name == name.text()) return option;
@@ -67,7 +67,7 @@ struct parameter {
   bool variadic = false;
   preparer prepare = nullptr;
   /// Replaces `prepare` for an argument that is not constant, and charges the run for the work.
-  attempt<prepared_ptr> (*prepare_in_run)(const value& argument, execution& run) = nullptr;
+  fallible<prepared_ptr> (*prepare_in_run)(const value& argument, execution& run) = nullptr;
 };
 
 /// Properties of a builtin that the compiler and the interpreter act on.
@@ -103,7 +103,7 @@ enum class trait : std::uint16_t {
 struct builtin {
   using implementation = outcome (*)(call&);
   /// Rejects an invalid combination of arguments. Runs at compile time if all are constant.
-  using checker = attempt<void> (*)(const call&);
+  using checker = fallible<void> (*)(const call&);
 
   std::string_view name;
   std::string_view topic;
@@ -139,7 +139,7 @@ struct builtin {
   }
   /// Gives the builtin a `State` that lives as long as the mapping. Threads use it concurrently.
   template <class State>
-  builtin& keeps() {
+  builtin& with_state() {
     make_state = []() -> std::shared_ptr<void> { return std::make_shared<State>(); };
     return is(trait::impure);
   }

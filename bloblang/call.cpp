@@ -7,7 +7,7 @@
 
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/quoting.hpp"
-#include "bloblang/time/moment.hpp"
+#include "bloblang/time/timestamp.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -30,7 +30,7 @@ bool needs_conversion(type set, const value& content) {
                                                   : set == type::timestamp;
 }
 
-attempt<value> converted(const value& content) {
+fallible<value> converted(const value& content) {
   if (content.type() == value::kind::timestamp) return to_text(content);
   return to_timestamp(content);
 }
@@ -58,8 +58,8 @@ std::string describe(type set) {
   return description;
 }
 
-attempt<argument> make_argument(const builtin& callee, const parameter& declared, outcome given,
-                                execution* run) {
+fallible<argument> make_argument(const builtin& callee, const parameter& declared, outcome given,
+                                 execution* run) {
   const auto refuse = [&](std::string_view reason) {
     return refusal(fmt::format("argument `{}` of {}: {}", declared.name, callee.name, reason));
   };
@@ -86,7 +86,7 @@ attempt<argument> make_argument(const builtin& callee, const parameter& declared
   return argument{std::move(given), std::move(*prepared)};
 }
 
-attempt<expression_ptr> make_call(call_site site) {
+fallible<expression_ptr> make_call(call_site site) {
   if (site.callee->check != nullptr &&
       std::ranges::none_of(site.slots, &call_site::slot::evaluated_at_each_call)) {
     if (const auto checked = site.callee->check({site, nullptr}); !checked) {
@@ -103,7 +103,7 @@ outcome call::invoke() {
     target_ = evaluate_target();
     if (target_.failed()) return std::move(target_);
     if (!accepts(callee.target, *target_)) {
-      return type_error(describe(callee.target), target_, site_.target.source);
+      return type_error(describe(callee.target), target_, site_.target.description);
     }
     if (needs_conversion(callee.target, *target_)) {
       run().spend_on(*target_);
@@ -119,7 +119,7 @@ outcome call::invoke() {
   run().spend_on(*target_);
   auto answer = callee.run(*this);
   run().spend_on(*answer);
-  run().admit(*answer);
+  run().check_limits(*answer);
   return answer;
 }
 
@@ -145,13 +145,13 @@ outcome call::evaluate_arguments() {
 }
 
 outcome call::test(std::size_t index, const value& context) const {
-  auto answer = ask(index, context);
+  auto answer = evaluate_on(index, context);
   if (answer.failed() || answer->is_bool()) return answer;
   return type_error("bool", answer, fmt::format("the query of {}", site_.callee->name));
 }
 
 error call::fail(std::string_view reason) const {
-  return mapping_error(fmt::format("{}: {}", site_.target.source, reason));
+  return mapping_error(fmt::format("{}: {}", site_.target.description, reason));
 }
 
 error call::fail(std::string_view reason, const value& culprit) const {

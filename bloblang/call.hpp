@@ -46,12 +46,12 @@ struct call_site {
 };
 
 /// Checks `given` against its parameter, converts it and prepares it.
-attempt<argument> make_argument(const builtin& callee, const parameter& declared, outcome given,
-                                execution* run = nullptr);
+fallible<argument> make_argument(const builtin& callee, const parameter& declared, outcome given,
+                                 execution* run = nullptr);
 
 /// Builds the expression for a call. Fails if the arguments are all constant and the builtin's
 /// checker rejects them.
-attempt<expression_ptr> make_call(call_site site);
+fallible<expression_ptr> make_call(call_site site);
 
 /// One call in progress, as a builtin's implementation sees it. The target and the arguments
 /// already have their declared types. Arguments are indexed in the order of the parameters.
@@ -66,7 +66,7 @@ class call {
 
   const value& target() const { return *target_; }
   /// Returns the target as an outcome, in which `deleted()` and nothing differ from null.
-  const outcome& whole_target() const { return target_; }
+  const outcome& target_outcome() const { return target_; }
   /// Moves the target out, so that it can be changed without a copy if nothing else holds it.
   value take_target() { return *std::move(target_); }
   /// Evaluates a lazy target.
@@ -86,13 +86,13 @@ class call {
 
   std::size_t argument_count() const { return site_.slots.size(); }
   bool given(std::size_t index) const {
-    return site_.slots[index].query || !whole(index).is_nothing();
+    return site_.slots[index].query || !outcome_of(index).is_nothing();
   }
-  const outcome& whole(std::size_t index) const { return at(index).content; }
-  const value& operator[](std::size_t index) const { return *whole(index); }
-  std::string_view text(std::size_t index) const { return whole(index)->text(); }
-  std::int64_t integer(std::size_t index) const { return whole(index)->as_integer(); }
-  bool boolean(std::size_t index) const { return whole(index).is_true(); }
+  const outcome& outcome_of(std::size_t index) const { return at(index).content; }
+  const value& operator[](std::size_t index) const { return *outcome_of(index); }
+  std::string_view text(std::size_t index) const { return outcome_of(index)->text(); }
+  std::int64_t integer(std::size_t index) const { return outcome_of(index)->as_integer(); }
+  bool boolean(std::size_t index) const { return outcome_of(index).is_true(); }
   template <class Prepared>
   const Prepared& prepared(std::size_t index) const {
     return *static_cast<const Prepared*>(at(index).prepared.get());
@@ -101,12 +101,12 @@ class call {
   /// Evaluates a lazy argument.
   outcome evaluate(std::size_t index) const { return site_.slots[index].query->evaluate(*where_); }
   /// Evaluates a query argument on `context`.
-  outcome ask(std::size_t index, const value& context,
-              outcome::state condition = outcome::state::present) const {
+  outcome evaluate_on(std::size_t index, const value& context,
+                      outcome::state condition = outcome::state::present) const {
     run().spend(1);
     return site_.slots[index].query->evaluate(where_->with(context, condition));
   }
-  /// Like `ask`, but fails unless the result is a bool.
+  /// Like `evaluate_on`, but fails unless the result is a bool.
   outcome test(std::size_t index, const value& context) const;
 
   template <class State>
@@ -125,7 +125,7 @@ class call {
   error fail(std::string_view reason, const value& culprit) const;
   /// Returns an error for a value of the wrong type, in the target or from a query.
   error fail_type(type wanted, const outcome& got) const;
-  outcome unwrap(attempt<value> answer) const {
+  outcome unwrap(fallible<value> answer) const {
     return answer ? outcome{std::move(*answer)} : fail(answer.error());
   }
 
@@ -151,7 +151,7 @@ class array_builder {
   }
 
   void add(value item) {
-    run_.admit_size(weight_ += item.weight());
+    run_.check_size(weight_ += item.weight());
     items_.push_back(std::move(item));
   }
 

@@ -15,7 +15,7 @@ using syntax::form;
 using syntax::node;
 
 /// A parameter, and the argument that the call passes for it, or null.
-struct pairing {
+struct bound_argument {
   const parameter* declared;
   const node* given;
 };
@@ -32,8 +32,8 @@ struct pairing {
   throw syntax_error{given.offset, std::move(message)};
 }
 
-std::vector<pairing> pair_up(const builtin& callee, std::span<const node> arguments) {
-  std::vector<pairing> pairs;
+std::vector<bound_argument> bind_arguments(const builtin& callee, std::span<const node> arguments) {
+  std::vector<bound_argument> pairs;
   for (const auto& declared : callee.parameters) {
     if (!declared.variadic) pairs.push_back({&declared, nullptr});
   }
@@ -45,8 +45,8 @@ std::vector<pairing> pair_up(const builtin& callee, std::span<const node> argume
       throw syntax_error{given.offset, "name all the arguments of a call, or none"};
     }
     if (!given.label.empty()) {
-      const auto named = std::ranges::find(pairs, given.label,
-                                           [](const pairing& pair) { return pair.declared->name; });
+      const auto named = std::ranges::find(
+          pairs, given.label, [](const bound_argument& pair) { return pair.declared->name; });
       if (named == pairs.end()) refuse_label(callee, given);
       if (std::exchange(named->given, &given) != nullptr) {
         throw syntax_error{given.offset, fmt::format("`{}` is given twice", given.label)};
@@ -103,8 +103,8 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
   const bool method = callee->is_method();
   const auto arguments = std::span{invocation.children}.subspan(method ? 1 : 0);
   call_site site{.callee = callee,
-                 .target = {.source = "function " + invocation.text},
-                 .folder = whole_.folder};
+                 .target = {.description = "function " + invocation.text},
+                 .folder = shared_.folder};
   if (method) {
     const auto& target = invocation.children.front();
     site.target = {callee->has(trait::picks_keys)
@@ -113,7 +113,7 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
                    describe(target)};
     site.target_is_body = is_body(target);
   }
-  const auto pairs = pair_up(*callee, arguments);
+  const auto pairs = bind_arguments(*callee, arguments);
   if (callee->has(trait::asks_source)) {
     const auto* subject = method ? &invocation.children.front() : pairs.front().given;
     if (subject != nullptr) site.source = source_of(*subject);
@@ -129,10 +129,10 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
     site.slots.push_back(compile_argument(*callee, *declared, given, target_from_config));
   }
 
-  take_note(*callee, arguments);
+  record_call(*callee, arguments);
   if (callee->make_state != nullptr) site.state = callee->make_state();
   if (callee->has(trait::shares_state)) {
-    site.state = whole_.shared_states.try_emplace(callee, site.state).first->second;
+    site.state = shared_.shared_states.try_emplace(callee, site.state).first->second;
   }
 
   const bool constant = has_constant_operands(site);
@@ -156,23 +156,23 @@ const builtin& query_compiler::find_callee(const node& invocation) const {
   const bool reaches_out = method
                                ? callee->name == "bloblang"
                                : callee->has(trait::impure) && !callee->has(trait::self_contained);
-  if (reaches_out && !whole_.trusted) {
+  if (reaches_out && !shared_.trusted) {
     throw syntax_error{invocation.offset,
                        fmt::format("a dynamic mapping cannot use `{}`", callee->name)};
   }
   return *callee;
 }
 
-void query_compiler::take_note(const builtin& callee, std::span<const node> arguments) {
-  if (callee.has(trait::reads_body)) whole_.reads_body = true;
-  if (callee.has(trait::reads_error)) whole_.reads_error = true;
-  if (callee.make_state != nullptr) whole_.has_state = true;
+void query_compiler::record_call(const builtin& callee, std::span<const node> arguments) {
+  if (callee.has(trait::reads_body)) shared_.reads_body = true;
+  if (callee.has(trait::reads_error)) shared_.reads_error = true;
+  if (callee.make_state != nullptr) shared_.has_state = true;
   if (callee.has(trait::reads_key)) {
-    std::ranges::move(literal_texts(arguments), std::back_inserter(whole_.keys.read));
+    std::ranges::move(literal_texts(arguments), std::back_inserter(shared_.keys.read));
   }
-  if (callee.name == "cookie") whole_.keys.read.emplace_back("Cookie");
+  if (callee.name == "cookie") shared_.keys.read.emplace_back("Cookie");
   if (callee.name == "apply" && arguments.front().shape == form::literal) {
-    whole_.applied_maps.emplace_back(arguments.front().literal.text(), arguments.front().offset);
+    shared_.applied_maps.emplace_back(arguments.front().literal.text(), arguments.front().offset);
   }
 }
 
@@ -183,7 +183,7 @@ expression_ptr query_compiler::compile_picked_from(const node& target,
       !library::standard().find(target.text, false)->has(trait::lists_metadata)) {
     return compiled;
   }
-  std::ranges::copy(picked, std::back_inserter(whole_.keys.read));
+  std::ranges::copy(picked, std::back_inserter(shared_.keys.read));
   return make_expression([all_metadata = std::move(compiled)](const scope& where) {
     const scoped_change revealing{where.run.reveals_credentials, true};
     return all_metadata->evaluate(where);

@@ -58,14 +58,14 @@ class source_text {
 
 class routine_compiler {
  public:
-  routine_compiler(compilation& whole, const source_text& source, query_compiler::subject subject)
-      : whole_{whole},
+  routine_compiler(compilation& shared, const source_text& source, query_compiler::subject subject)
+      : shared_{shared},
         source_{source},
-        queries_{whole, subject},
+        queries_{shared, subject},
         in_map_{subject == query_compiler::subject::map_argument} {}
 
   routine compile(std::span<const statement> statements) {
-    whole_.folder = source_.folder();
+    shared_.folder = source_.folder();
     auto body = compile_block(statements);
     return {std::move(body), queries_.variable_count()};
   }
@@ -85,13 +85,13 @@ class routine_compiler {
         return make_root_assignment(one.path, queries_.compile(one.query));
       case action::let: {
         auto query = queries_.compile(one.query);
-        queries_.note_assignment(one.name, one.query);
+        queries_.record_assignment(one.name, one.query);
         return make_variable_assignment(queries_.declare_variable(one.name), std::move(query));
       }
       case action::set_metadata:
       case action::replace_metadata:
         if (in_map_) throw syntax_error{one.offset, "a map cannot assign metadata"};
-        if (one.does == action::set_metadata) whole_.keys.set.push_back(one.name);
+        if (one.does == action::set_metadata) shared_.keys.set.push_back(one.name);
         return one.does == action::set_metadata
                    ? make_metadata_assignment(one.name, queries_.compile(one.query))
                    : make_metadata_replacement(queries_.compile_operand(one.query),
@@ -116,7 +116,7 @@ class routine_compiler {
     return make_choice(std::move(branches));
   }
 
-  compilation& whole_;
+  compilation& shared_;
   const source_text& source_;
   query_compiler queries_;
   bool in_map_;
@@ -125,13 +125,13 @@ class routine_compiler {
 class program_compiler {
  public:
   program compile(std::string_view source, trust author) && {
-    whole_.trusted = author == trust::full;
+    shared_.trusted = author == trust::full;
     compiled_.main = compile_source({source, {}});
-    compiled_.reads_body = whole_.reads_body || names_part_key(source);
-    compiled_.reads_error = whole_.reads_error;
-    compiled_.has_state = whole_.has_state;
-    compiled_.keys = std::move(whole_.keys);
-    for (const auto& [name, offset] : whole_.applied_maps) {
+    compiled_.reads_body = shared_.reads_body || names_part_key(source);
+    compiled_.reads_error = shared_.reads_error;
+    compiled_.has_state = shared_.has_state;
+    compiled_.keys = std::move(shared_.keys);
+    for (const auto& [name, offset] : shared_.applied_maps) {
       if (!compiled_.maps.contains(name)) {
         throw syntax_error{offset, fmt::format("there is no map named `{}`", name)};
       }
@@ -156,13 +156,13 @@ class program_compiler {
         rest.push_back(std::move(one));
       }
     }
-    find_owned_keys(rest, whole_.keys);
+    find_owned_keys(rest, shared_.keys);
     using enum query_compiler::subject;
-    return routine_compiler{whole_, source, whole_.trusted ? body : map_argument}.compile(rest);
+    return routine_compiler{shared_, source, shared_.trusted ? body : map_argument}.compile(rest);
   }
 
   void define_map(const source_text& source, const statement& definition) {
-    auto map = routine_compiler{whole_, source, query_compiler::subject::map_argument}.compile(
+    auto map = routine_compiler{shared_, source, query_compiler::subject::map_argument}.compile(
         definition.branches.front().body);
     if (!compiled_.maps.emplace(definition.name, std::move(map)).second) {
       throw syntax_error{definition.offset,
@@ -180,7 +180,7 @@ class program_compiler {
 
   /// Errors in the file are reported at the statement that imports it.
   routine compile_file(const source_text& importer, const statement& import) {
-    if (!whole_.trusted) throw syntax_error{import.offset, "a dynamic mapping cannot import"};
+    if (!shared_.trusted) throw syntax_error{import.offset, "a dynamic mapping cannot import"};
     const auto place = importer.folder() / import.name;
     const auto contents = read_text_file(place);
     if (!contents) throw syntax_error{import.offset, contents.error().summary};
@@ -189,16 +189,16 @@ class program_compiler {
     if (std::ranges::find(open_files_, file) != open_files_.end()) {
       throw syntax_error{import.offset, fmt::format("{} imports itself", import.name)};
     }
-    whole_.keys.imported += *contents;
+    shared_.keys.imported += *contents;
     const auto text = utf8::without_mark(*contents);
     const source_text source{text, place.parent_path()};
 
     try {
-      const auto applied_before = whole_.applied_maps.size();
+      const auto applied_before = shared_.applied_maps.size();
       open_files_.push_back(file);
       auto body = compile_source(source);
       open_files_.pop_back();
-      for (auto& [name, offset] : std::span{whole_.applied_maps}.subspan(applied_before)) {
+      for (auto& [name, offset] : std::span{shared_.applied_maps}.subspan(applied_before)) {
         offset = import.offset;
       }
       return body;
@@ -208,7 +208,7 @@ class program_compiler {
   }
 
   program compiled_;
-  compilation whole_;
+  compilation shared_;
   std::vector<fs::path> open_files_;
 };
 

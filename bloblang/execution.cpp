@@ -36,7 +36,7 @@ execution::execution(std::span<const message> batch, std::size_t index, const pr
 
 outcome execution::evaluate(const expression& query) {
   frame no_locals;
-  auto answer = guard([&] { return query.evaluate({*this, no_locals}); });
+  auto answer = catch_limits([&] { return query.evaluate({*this, no_locals}); });
   if (borrowed_error_) return as_permanent(*borrowed_error_);
   return answer;
 }
@@ -58,7 +58,7 @@ const message& execution::read_viewed() {
 
 result<const value*> execution::parse(const message& one) {
   auto parsed = one.json();
-  if (!parsed && parsed.error().unread) throw limit_passed{parsed.error()};
+  if (!parsed && parsed.error().unread) throw limit_exceeded{parsed.error()};
   if (parsed) weight_read_ = std::max(weight_read_, (*parsed)->weight());
   return parsed;
 }
@@ -79,7 +79,9 @@ void execution::before_replacing(const value& root) {
   document_ = &replaced_root_;
 }
 
-message& execution::draft() { return draft_ ? *draft_ : draft_.emplace(batch_[index_]); }
+message& execution::output_message() {
+  return output_ ? *output_ : output_.emplace(batch_[index_]);
+}
 
 const routine* execution::find_map(std::string_view name) const {
   if (code_ == nullptr) return nullptr;
@@ -104,7 +106,7 @@ outcome execution::apply(const program& other, const outcome& context) {
 }
 
 void execution::stop(std::string_view what, std::string_view limit, std::size_t size) {
-  throw limit_passed{mapping_error(fmt::format("{} limits.{} ({})", what, limit, size))};
+  throw limit_exceeded{mapping_error(fmt::format("{} limits.{} ({})", what, limit, size))};
 }
 
 void execution::out_of_steps() const {

@@ -18,22 +18,22 @@ namespace eddy::bloblang {
 /// limits is left.
 ///
 /// Ordinary failures are outcomes, which Bloblang's `catch` can handle. Exceeding a limit must end
-/// the whole run, so it throws an exception, which `guard` turns into an error.
+/// the whole run, so it throws an exception, which `catch_limits` turns into an error.
 class execution {
  public:
   execution(std::span<const message> batch, std::size_t index, const program* code = nullptr);
   execution(std::span<const message> batch, std::size_t index, const limits& bounds);
 
   template <class Body>
-  outcome guard(Body body) {
+  outcome catch_limits(Body body) {
     value_meter meter{batch_[index_].meta};
     try {
       outcome made = body();
       memory_ = meter.remainder();
       return made;
-    } catch (const limit_passed& passed) {
+    } catch (const limit_exceeded& exceeded) {
       stopped_ = true;
-      return passed.cause;
+      return exceeded.cause;
     } catch (const value_meter::refusal& refused) {
       stopped_ = true;
       return refused.cause;
@@ -64,7 +64,7 @@ class execution {
   }
 
   /// Interrupts a brief run, so that it restarts on a worker. Call it before blocking or slow work.
-  void leave_shard() const {
+  void require_worker() const {
     if (brief_) throw interruption{};
   }
 
@@ -101,10 +101,10 @@ class execution {
   void before_replacing(const value& root);
 
   /// Returns the metadata, with the changes that the statements so far have made.
-  const metadata& current_metadata() const { return (draft_ ? *draft_ : batch_[index_]).meta; }
+  const metadata& current_metadata() const { return (output_ ? *output_ : batch_[index_]).meta; }
 
   /// Returns the message being built. The first call copies it from the input.
-  message& draft();
+  message& output_message();
 
   /// Null if there is no such map.
   const routine* find_map(std::string_view name) const;
@@ -127,18 +127,18 @@ class execution {
   void spend_throughout(const value& content) { spend(content.weight() / 32); }
 
   /// Stops the run if a value would be too large. Call it before allocating.
-  void admit_size(std::size_t bytes) const {
+  void check_size(std::size_t bytes) const {
     if (bytes > bounds_.max_value_bytes) too_large();
   }
-  void admit_size(std::size_t count, std::size_t bytes_each) const {
+  void check_size(std::size_t count, std::size_t bytes_each) const {
     if (bytes_each != 0 && count > bounds_.max_value_bytes / bytes_each) too_large();
   }
-  void admit_depth(std::size_t depth) const {
+  void check_depth(std::size_t depth) const {
     if (depth > max_value_depth_) too_deep();
   }
-  void admit(const value& content) const {
-    admit_size(content.weight());
-    admit_depth(content.depth());
+  void check_limits(const value& content) const {
+    check_size(content.weight());
+    check_depth(content.depth());
   }
 
   /// The index of the viewed message, which `from` changes. A negative one counts from the end.
@@ -149,7 +149,7 @@ class execution {
   bool joined_parent_step = false;
 
  private:
-  struct limit_passed {
+  struct limit_exceeded {
     error cause;
   };
 
@@ -171,7 +171,7 @@ class execution {
   bool stopped_ = false;
   std::uintptr_t stack_base_;
   std::optional<result<const value*>> document_;
-  std::optional<message> draft_;
+  std::optional<message> output_;
   bool follows_root_ = false;
   value replaced_root_;
   std::shared_ptr<const error> borrowed_error_;

@@ -17,7 +17,7 @@ inline error malformed_target(const call& c, std::string_view reason) {
 
 /// Like `malformed_target`, for an error from `formats/`. A `fault::too_large` ends the run.
 inline error format_failure(const call& c, const error& cause) {
-  if (cause.kind == fault::too_large) c.run().admit_size(std::numeric_limits<std::size_t>::max());
+  if (cause.kind == fault::too_large) c.run().check_size(std::numeric_limits<std::size_t>::max());
   return malformed_target(c, cause.summary);
 }
 

@@ -33,8 +33,8 @@ std::string take_literal(std::string_view text, std::size_t& at) {
 
 tl::expected<interpolation, syntax_error> interpolation::compile(std::string_view text,
                                                                  named_keys* keys) {
-  compilation whole;
-  query_compiler queries{whole, query_compiler::subject::body};
+  compilation shared;
+  query_compiler queries{shared, query_compiler::subject::body};
   std::vector<part> parts;
   try {
     for (std::size_t at = 0; at < text.size();) {
@@ -44,21 +44,21 @@ tl::expected<interpolation, syntax_error> interpolation::compile(std::string_vie
       at += query_start.size();
       const auto query = parse_interpolated_query(text, at);
       next.query_ = queries.compile(query);
-      find_keys_read(query, whole.keys);
+      find_keys_read(query, shared.keys);
       next.url_escaped_ = query.is(syntax::form::method, "escape_url_query");
       next.from_message_ = queries.source_of(query) != operand_source::config;
     }
   } catch (const syntax_error& problem) {
     return tl::unexpected{problem};
   }
-  if (!whole.applied_maps.empty()) {
+  if (!shared.applied_maps.empty()) {
     return tl::unexpected{
-        syntax_error{whole.applied_maps.front().second, "an interpolation has no maps to apply"}};
+        syntax_error{shared.applied_maps.front().second, "an interpolation has no maps to apply"}};
   }
-  if (keys != nullptr) *keys = std::move(whole.keys);
+  if (keys != nullptr) *keys = std::move(shared.keys);
   interpolation compiled;
   compiled.parts_ = std::make_shared<std::vector<part>>(std::move(parts));
-  compiled.reads_body_ = whole.reads_body || names_part_key(text);
+  compiled.reads_body_ = shared.reads_body || names_part_key(text);
   return compiled;
 }
 

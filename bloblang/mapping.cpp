@@ -11,17 +11,17 @@ namespace {
 
 outcome build_root(execution& run, const program* code, outcome start = outcome::nothing()) {
   if (code == nullptr) return outcome::nothing();
-  return run.guard([&] { return code->main.execute(run, nullptr, std::move(start)); });
+  return run.catch_limits([&] { return code->main.execute(run, nullptr, std::move(start)); });
 }
 
 /// Makes the output message keep the memory reservation of the input's document, whose values
 /// `root` may share. It is dropped if `root` is much smaller than the document.
-void inherit_count(execution& run, const value& root) {
-  constexpr std::size_t slight = small_body_bytes / 4;
-  constexpr std::size_t far_smaller = 32;
-  if (run.weight_read() <= slight) return;
-  auto& mapped = run.draft();
-  if (root.weight() <= std::min(slight, run.weight_read() / far_smaller)) {
+void inherit_reservation(execution& run, const value& root) {
+  constexpr std::size_t small_weight = small_body_bytes / 4;
+  constexpr std::size_t shrink_factor = 32;
+  if (run.weight_read() <= small_weight) return;
+  auto& mapped = run.output_message();
+  if (root.weight() <= std::min(small_weight, run.weight_read() / shrink_factor)) {
     return mapped.set_body(nullptr);
   }
   // Setting metadata may have copied the output message before the input was parsed.
@@ -57,7 +57,7 @@ result<std::optional<message>> build_message(execution& run, const program* code
     if (!document && document.error().unread) unread = document.error();
     if (document) start = **document;
     if (start.present() && onto == &run.viewed()) run.follow_root();
-    run.draft() = *onto;
+    run.output_message() = *onto;
   }
   auto root = build_root(run, code, std::move(start));
   if (root.failed()) return fail(root.cause());
@@ -70,8 +70,8 @@ result<std::optional<message>> build_message(execution& run, const program* code
     if (auto valid = check_text(run, *root, onto); !valid) return fail(std::move(valid.error()));
   }
 
-  auto& mapped = run.draft();
-  if (onto == nullptr && root.present() && !root->is_text()) inherit_count(run, *root);
+  auto& mapped = run.output_message();
+  if (onto == nullptr && root.present() && !root->is_text()) inherit_reservation(run, *root);
   if (run.borrowed_error() && !has_unhandled_error(mapped)) {
     mapped.error = run.borrowed_error();
     mapped.error_routed = false;

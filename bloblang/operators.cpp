@@ -4,7 +4,7 @@
 
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/execution.hpp"
-#include "bloblang/time/moment.hpp"
+#include "bloblang/time/timestamp.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -26,16 +26,17 @@ struct operands {
 
   error mismatch(std::string_view verb, const outcome& a, const outcome& b) const {
     return mapping_error(fmt::format("cannot {} types {} (from {}) and {} (from {})", verb,
-                                     type_name(a), left.source, type_name(b), right.source));
+                                     type_name(a), left.description, type_name(b),
+                                     right.description));
   }
 
-  outcome compute(std::string_view verb, attempt<value> (*operation)(const value&, const value&),
+  outcome compute(std::string_view verb, fallible<value> (*operation)(const value&, const value&),
                   const outcome& a, const outcome& b) const {
     if (!a->is_number() || !b->is_number()) return mismatch(verb, a, b);
     auto answer = operation(*a, *b);
     if (answer) return std::move(*answer);
-    return mapping_error(
-        fmt::format("cannot {} {} and {}: {}", verb, left.source, right.source, answer.error()));
+    return mapping_error(fmt::format("cannot {} {} and {}: {}", verb, left.description,
+                                     right.description, answer.error()));
   }
 };
 
@@ -52,7 +53,7 @@ expression_ptr strict(operands both, Operation operation) {
 }
 
 expression_ptr arithmetic(operands both, std::string_view verb,
-                          attempt<value> (*operation)(const value&, const value&)) {
+                          fallible<value> (*operation)(const value&, const value&)) {
   return strict(std::move(both),
                 [=](execution&, const operands& sides, const outcome& a, const outcome& b) {
                   return sides.compute(verb, operation, a, b);
@@ -63,7 +64,7 @@ outcome plus(execution& run, const operands& sides, const outcome& a, const outc
   if (is_timestamp(*a) && b->is_text()) return plus(run, sides, to_text(*a), b);
   if (a->is_text() && is_timestamp(*b)) return plus(run, sides, a, to_text(*b));
   if (!a->is_text() || !b->is_text()) return sides.compute("add", add, a, b);
-  run.admit_size(a->text().size() + b->text().size());
+  run.check_size(a->text().size() + b->text().size());
   value joined = std::string{a->text()}.append(b->text());
   run.spend_on(joined);
   return joined;
@@ -90,7 +91,7 @@ outcome condition(const operand& side, const scope& where) {
   auto answer = side.query->evaluate(where);
   if (answer.failed()) return answer;
   if (const auto truth = truth_of(*answer)) return *truth;
-  return type_error("bool", answer, side.source);
+  return type_error("bool", answer, side.description);
 }
 
 /// Builds `&&` or `||`. The right side is skipped when the left equals `decisive`.

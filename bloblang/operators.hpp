@@ -12,7 +12,7 @@ namespace eddy::bloblang {
 /// A compiled query, and how error messages refer to it, as in "field `this.id`".
 struct operand {
   expression_ptr query;
-  std::string source;
+  std::string description;
 };
 
 /// Builds any binary operator except `|`, which the parser turns into the method `or`.

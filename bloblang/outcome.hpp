@@ -58,7 +58,7 @@ class outcome {
 /// A value or a reason for failure, from a helper that does not know its place in the mapping. The
 /// reason must quote no data.
 template <class T>
-using attempt = tl::expected<T, std::string>;
+using fallible = tl::expected<T, std::string>;
 
 inline tl::unexpected<std::string> refusal(std::string reason) {
   return tl::unexpected<std::string>{std::move(reason)};

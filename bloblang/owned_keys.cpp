@@ -30,7 +30,7 @@ class key_finder {
       for (const auto& key : keys_set_by(one)) {
         if (read.contains(key)) continue;
         keys_->owned.push_back(key);
-        met_.insert(key);
+        seen_.insert(key);
       }
       for (const auto& [condition, body] : one.branches) {
         if (condition) add_keys_read(*condition, read);
@@ -44,7 +44,7 @@ class key_finder {
     using syntax::form;
     const auto add = [&](const std::string& key) {
       read.insert(key);
-      if (met_.insert(key).second) keys_->read_first.push_back(key);
+      if (seen_.insert(key).second) keys_->read_first.push_back(key);
     };
     if (const auto* held = variable_of(query)) read.insert(held->read.begin(), held->read.end());
     const bool of_metadata = !query.children.empty() && is_metadata(query.children.front());
@@ -125,7 +125,7 @@ class key_finder {
   named_keys* keys_;
   std::map<std::string, variable> variables_;
   /// The keys that have been read or owned so far.
-  key_set met_;
+  key_set seen_;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ class statement_parser {
 
   std::vector<statement> whole_mapping() {
     auto all = statements();
-    if (!tokens_.at(token::kind::end)) tokens_.refuse_wanting("a statement");
+    if (!tokens_.at(token::kind::end)) tokens_.throw_expected("a statement");
     return all;
   }
 
@@ -30,7 +30,7 @@ class statement_parser {
     while (!at_end_of_block()) {
       all.push_back(one_statement());
       if (!tokens_.skip_newlines() && !at_end_of_block()) {
-        tokens_.refuse_wanting("the end of the line");
+        tokens_.throw_expected("the end of the line");
       }
     }
     return all;
@@ -46,7 +46,7 @@ class statement_parser {
   }
 
   statement one_statement() {
-    if (!tokens_.at(token::kind::name)) tokens_.refuse_wanting("a statement");
+    if (!tokens_.at(token::kind::name)) tokens_.throw_expected("a statement");
     const auto& first = tokens_.take();
     statement next{.does = action_of(first), .offset = first.offset};
     switch (next.does) {
@@ -104,7 +104,7 @@ class statement_parser {
     do {
       auto condition = parse_query(tokens_);
       all.push_back({std::move(condition), block()});
-      if (!tokens_.accept_below("else")) return all;
+      if (!tokens_.accept_past_newlines("else")) return all;
     } while (tokens_.accept("if"));
     all.push_back({.body = block()});
     return all;
@@ -118,7 +118,7 @@ syntax::node lone_query(std::span<const token> all, std::string_view ending) {
   tokens.skip_newlines();
   auto query = parse_query(tokens);
   tokens.skip_newlines();
-  if (!tokens.at(token::kind::end)) tokens.refuse_wanting(ending);
+  if (!tokens.at(token::kind::end)) tokens.throw_expected(ending);
   return query;
 }
 
@@ -131,12 +131,12 @@ std::vector<statement> parse_mapping(std::string_view source) {
   }
   try {
     auto statements = statement_parser{tokens}.whole_mapping();
-    read_body_as_used(statements);
+    mark_text_uses(statements);
     return statements;
   } catch (const syntax_error& as_statements) {
     try {
       auto query = lone_query(tokens, "the end of a mapping that is one query");
-      read_body_as_used(query, wanted_as::it_is);
+      mark_text_uses(query, used_as::unchanged);
       return {{.offset = query.offset, .query = std::move(query)}};
     } catch (const syntax_error& as_query) {
       // Report the error of the parse that got further, unless the query merely ran into an `=`.
@@ -153,7 +153,7 @@ syntax::node parse_interpolated_query(std::string_view source, std::size_t& offs
   offset = tokens.back().offset;
   if (offset == source.size()) throw syntax_error{offset, "expected `}` to end the interpolation"};
   ++offset;
-  read_body_as_used(query, wanted_as::text);
+  mark_text_uses(query, used_as::text);
   return query;
 }
 

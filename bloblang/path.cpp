@@ -24,7 +24,7 @@ std::optional<value> find_in_each(const value& array, path_view keys) {
 }
 
 template <class Key>
-attempt<void> set_under(value& container, Key key, path_view rest, value content) {
+fallible<void> set_under(value& container, Key key, path_view rest, value content) {
   auto child = container.take(key);
   auto done = set_at(child, rest, std::move(content));
   container.set(key, std::move(child));
@@ -44,7 +44,7 @@ void erase_under(value& container, Key key, path_view rest) {
 
 }  // namespace
 
-attempt<std::shared_ptr<const void>> prepare_path(const value& argument) {
+fallible<std::shared_ptr<const void>> prepare_path(const value& argument) {
   const auto dotted = argument.text();
   path keys(1);
   for (std::size_t at = 0; at < dotted.size(); ++at) {
@@ -77,7 +77,7 @@ std::optional<value> find_at(const value& document, path_view keys) {
   return *place;
 }
 
-attempt<void> set_at(value& document, path_view keys, value content) {
+fallible<void> set_at(value& document, path_view keys, value content) {
   if (keys.empty()) {
     document = std::move(content);
     return {};

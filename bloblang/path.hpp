@@ -17,7 +17,7 @@ using path_view = std::span<const std::string>;
 
 /// Prepares an argument as a `path`, split at its dots. Within a key, `~1` stands for a dot and
 /// `~0` for a tilde.
-attempt<std::shared_ptr<const void>> prepare_path(const value& argument);
+fallible<std::shared_ptr<const void>> prepare_path(const value& argument);
 
 /// Returns the value at the path, or nullopt if there is none.
 std::optional<value> find_at(const value& document, path_view keys);
@@ -31,7 +31,7 @@ inline value get_at(const value& document, path_view keys) {
 /// Sets the value at the path, and creates objects where the path is missing or null. Only the
 /// containers on the path are copied, and only if they are shared. After a failure, the document
 /// must be discarded.
-attempt<void> set_at(value& document, path_view keys, value content);
+fallible<void> set_at(value& document, path_view keys, value content);
 
 /// Removes the value at the path, if there is one.
 void erase_at(value& document, path_view keys);

@@ -43,8 +43,8 @@ outcome first_match(const std::vector<choice>& cases, const scope& where) {
 
 }  // namespace
 
-query_compiler::query_compiler(compilation& whole, subject outermost)
-    : whole_{whole}, bindings_{{.is_body = outermost == subject::body}} {}
+query_compiler::query_compiler(compilation& shared, subject outermost)
+    : shared_{shared}, bindings_{{.is_body = outermost == subject::body}} {}
 
 expression_ptr query_compiler::compile(const node& query) {
   switch (query.shape) {
@@ -137,19 +137,19 @@ expression_ptr query_compiler::compile_variable(const node& variable, path keys)
 std::optional<std::size_t> query_compiler::find_binding(
     const std::optional<std::string>& name) const {
   for (auto index = bindings_.size(); index-- > 0;) {
-    if (bindings_[index].claimed_as == name) return index;
+    if (bindings_[index].lambda_name == name) return index;
   }
   return std::nullopt;
 }
 
 expression_ptr query_compiler::read_binding(std::size_t index, path keys) {
   if (bindings_[index].is_body) {
-    whole_.reads_body = true;
+    shared_.reads_body = true;
     return make_expression(
-        [keys = std::move(keys), forgiving = forgives_body_](const scope& where) -> outcome {
+        [keys = std::move(keys), allow_non_json = allows_non_json_](const scope& where) -> outcome {
           const auto& document = where.run.document();
           if (document) return get_at(**document, keys);
-          if (forgiving && document.error().kind == fault::invalid) return nullptr;
+          if (allow_non_json && document.error().kind == fault::invalid) return nullptr;
           return document.error();
         });
   }
@@ -168,9 +168,9 @@ expression_ptr query_compiler::compile_lambda(const node& lambda) {
   const auto context = find_binding(std::nullopt);
   if (!context) throw syntax_error{lambda.offset, "there is no value here for a lambda to name"};
   // `_` binds no name, so `_` in the body still refers to a field.
-  bindings_[*context].claimed_as = lambda.text == "_" ? "" : lambda.text;
+  bindings_[*context].lambda_name = lambda.text == "_" ? "" : lambda.text;
   auto body = compile(lambda.children.front());
-  bindings_[*context].claimed_as.reset();
+  bindings_[*context].lambda_name.reset();
   return body;
 }
 
@@ -186,7 +186,7 @@ expression_ptr query_compiler::compile_array(const node& array) {
     for (const auto& item : items) {
       auto next = item->evaluate(where);
       if (next.failed()) return next;
-      where.run.admit_depth(next->depth() + 1);
+      where.run.check_depth(next->depth() + 1);
       if (next.present()) all.add(*std::move(next));
     }
     return all.finish();
@@ -212,14 +212,14 @@ expression_ptr query_compiler::compile_object(const node& object) {
     for (const auto& [key, content] : members) {
       auto name = key.query->evaluate(where);
       if (name.failed()) return name;
-      if (!name->is_text()) return type_error("string", name, key.source + " as a key");
+      if (!name->is_text()) return type_error("string", name, key.description + " as a key");
       auto next = content->evaluate(where);
       if (next.failed()) return next;
       if (name->is_bytes()) name = name->text();
       if (next.present()) all.emplace_back(*std::move(name), *std::move(next));
     }
     value finished = std::move(all);
-    where.run.admit(finished);
+    where.run.check_limits(finished);
     return finished;
   });
   return constant ? folded(std::move(built)) : std::move(built);
@@ -231,7 +231,7 @@ expression_ptr query_compiler::compile_operation(const node& operation) {
   const bool constant = is_constant(left.query) && is_constant(right.query);
   auto built = make_operation(operation.text, std::move(left), std::move(right));
   if (!constant) return built;
-  const auto known = try_now(*built);
+  const auto known = evaluate_constant(*built);
   if (!known) return built;
   if (known->failed() && is_literal(operation)) {
     throw syntax_error{operation.offset, known->cause().summary};
@@ -254,7 +254,7 @@ expression_ptr query_compiler::compile_conditional(const node& conditional) {
       if (holds.failed()) return holds;
       if (holds.is_true()) return result->evaluate(where);
       if (!holds.present() || !(holds->is_bool() || holds->is_null())) {
-        return type_error("bool", holds, condition.source);
+        return type_error("bool", holds, condition.description);
       }
     }
     return otherwise->evaluate(where);
@@ -264,7 +264,7 @@ expression_ptr query_compiler::compile_conditional(const node& conditional) {
 expression_ptr query_compiler::compile_match(const node& match) {
   const bool has_subject = match.children.front().shape != form::blank;
   auto subject = compile(match.children.front());
-  const scoped_change forgiving{forgives_body_, forgives_body_ || !has_subject};
+  const scoped_change allow_non_json{allows_non_json_, allows_non_json_ || !has_subject};
 
   if (has_subject) bindings_.push_back({.from_config = is_config({match.children.data(), 1})});
   std::vector<choice> cases;
@@ -291,19 +291,19 @@ expression_ptr query_compiler::compile_match(const node& match) {
       });
 }
 
-std::optional<outcome> query_compiler::try_now(const expression& query) const {
+std::optional<outcome> query_compiler::evaluate_constant(const expression& query) const {
   // Compile-time work counts against no request's limits, so an untrusted source gets none.
-  if (!whole_.trusted) return std::nullopt;
+  if (!shared_.trusted) return std::nullopt;
   // Anything larger is left to run time, where the pipeline's limits apply.
-  static constexpr limits modest{.max_mapping_steps = 10'000, .max_value_bytes = 64 << 10};
+  static constexpr limits folding_limits{.max_mapping_steps = 10'000, .max_value_bytes = 64 << 10};
   const message blank;
-  execution run{{&blank, 1}, 0, modest};
+  execution run{{&blank, 1}, 0, folding_limits};
   auto known = run.evaluate(query);
   return run.stopped() ? std::nullopt : std::optional{std::move(known)};
 }
 
 expression_ptr query_compiler::folded(expression_ptr query) const {
-  const auto known = try_now(*query);
+  const auto known = evaluate_constant(*query);
   return known && !known->failed() ? make_constant(*known) : std::move(query);
 }
 

@@ -38,7 +38,7 @@ class query_compiler {
   /// What `this` is before any query changes it.
   enum class subject : std::uint8_t { body, map_argument };
 
-  query_compiler(compilation& whole, subject outermost);
+  query_compiler(compilation& shared, subject outermost);
 
   expression_ptr compile(const syntax::node& query);
   operand compile_operand(const syntax::node& query);
@@ -46,7 +46,7 @@ class query_compiler {
   /// Returns who can have supplied the query's value. When in doubt, it says the message.
   operand_source source_of(const syntax::node& query);
   /// Call for each assignment to a variable, before declaring it.
-  void note_assignment(const std::string& name, const syntax::node& query);
+  void record_assignment(const std::string& name, const syntax::node& query);
 
   /// Returns the variable's slot, and makes it visible to the queries compiled from now on.
   std::size_t declare_variable(const std::string& name);
@@ -57,7 +57,7 @@ class query_compiler {
   /// refers to the one outside it.
   struct binding {
     bool is_body = false;
-    std::optional<std::string> claimed_as;
+    std::optional<std::string> lambda_name;
     bool from_config = false;
   };
 
@@ -79,7 +79,7 @@ class query_compiler {
   /// Throws if the builtin does not exist, or if an untrusted source may not call it.
   const builtin& find_callee(const syntax::node& invocation) const;
   /// Records in the `compilation` what a call reads and needs.
-  void take_note(const builtin& callee, std::span<const syntax::node> arguments);
+  void record_call(const builtin& callee, std::span<const syntax::node> arguments);
   /// Compiles a target from which keys are picked by name. If the target is all the metadata, it
   /// includes credentials, and the keys in `picked` count as read.
   expression_ptr compile_picked_from(const syntax::node& target,
@@ -94,16 +94,16 @@ class query_compiler {
 
   /// Evaluates a query whose inputs are all constant. Returns nullopt if that is too costly, or if
   /// the source is untrusted.
-  std::optional<outcome> try_now(const expression& query) const;
+  std::optional<outcome> evaluate_constant(const expression& query) const;
   /// Returns such a query's result as a constant, or the query itself if that fails.
   expression_ptr folded(expression_ptr query) const;
 
-  compilation& whole_;
+  compilation& shared_;
   std::vector<binding> bindings_;
   std::vector<std::string> variables_;
   std::map<std::string, operand_source> variable_sources_;
   /// Set inside a `match` without a subject, where a body that is not JSON reads as null.
-  bool forgives_body_ = false;
+  bool allows_non_json_ = false;
 };
 
 /// Whether the source mentions a multipart part's metadata key. It searches the text, so it catches

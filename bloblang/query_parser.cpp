@@ -41,9 +41,9 @@ class query_parser {
  public:
   explicit query_parser(token_cursor& tokens) : tokens_{tokens} {}
 
-  node query(int weakest = 1) {
+  node query(int min_precedence = 1) {
     auto left = operand();
-    while (precedence(tokens_.peek()) >= weakest) {
+    while (precedence(tokens_.peek()) >= min_precedence) {
       const auto& symbol = tokens_.take();
       tokens_.skip_newlines();
       auto right = query(precedence(symbol) + 1);
@@ -85,9 +85,9 @@ class query_parser {
     if (tokens_.accept("[")) return array(first);
     if (tokens_.accept("{")) return object(first);
     if (tokens_.accept("@")) return metadata(first);
-    if (!tokens_.accept("$")) tokens_.refuse_wanting("a query");
+    if (!tokens_.accept("$")) tokens_.throw_expected("a query");
     if (!tokens_.at(token::kind::name) || !tokens_.peek().attached) {
-      tokens_.refuse_wanting("a variable's name");
+      tokens_.throw_expected("a variable's name");
     }
     return make(form::variable, first, tokens_.take().text);
   }
@@ -153,7 +153,7 @@ class query_parser {
         adopt(access, query());
         access.children.back().label = bound;
       }
-      if (bound == "step" || !tokens_.accept_below(":")) break;
+      if (bound == "step" || !tokens_.accept_past_newlines(":")) break;
       sliced = true;
     }
     tokens_.skip_newlines();
@@ -178,12 +178,12 @@ class query_parser {
   /// Calls `read_item` for each item up to `closer`. The last may have a comma after it.
   template <class Reader>
   void list(std::string_view closer, Reader read_item) {
-    while (!tokens_.accept_below(closer)) {
+    while (!tokens_.accept_past_newlines(closer)) {
       tokens_.skip_newlines();
       read_item();
       tokens_.skip_newlines();
       if (!tokens_.accept(",") && !tokens_.peek().is(closer)) {
-        tokens_.refuse_wanting("`,` or `" + std::string{closer} + "`");
+        tokens_.throw_expected("`,` or `" + std::string{closer} + "`");
       }
     }
   }
@@ -224,7 +224,7 @@ class query_parser {
     do {
       adopt(choice, query());
       adopt(choice, enclosed("{", "}"));
-      if (!tokens_.accept_below("else")) return choice;
+      if (!tokens_.accept_past_newlines("else")) return choice;
     } while (tokens_.accept("if"));
     adopt(choice, enclosed("{", "}"));
     return choice;
@@ -234,14 +234,14 @@ class query_parser {
     auto choice = make(form::match, keyword, {}, cases_follow() ? node{} : query());
     tokens_.skip_newlines();
     tokens_.expect("{");
-    while (!tokens_.accept_below("}")) {
+    while (!tokens_.accept_past_newlines("}")) {
       tokens_.skip_newlines();
       adopt(choice, tokens_.peek(1).is("=>") && tokens_.accept("_") ? node{} : query());
       tokens_.expect("=>");
       tokens_.skip_newlines();
       adopt(choice, query());
       if (!tokens_.accept(",") && !tokens_.skip_newlines() && !tokens_.peek().is("}")) {
-        tokens_.refuse_wanting("`,`, a new line or `}`");
+        tokens_.throw_expected("`,`, a new line or `}`");
       }
     }
     return choice;

@@ -36,9 +36,9 @@ operand_source query_compiler::source_of(const node& query) {
     case form::lambda: {
       const auto context = find_binding(std::nullopt);
       if (!context) return message;
-      bindings_[*context].claimed_as = query.text;
+      bindings_[*context].lambda_name = query.text;
       const auto source = source_of(parts.front());
-      bindings_[*context].claimed_as.reset();
+      bindings_[*context].lambda_name.reset();
       return source;
     }
     case form::conditional:
@@ -57,7 +57,7 @@ operand_source query_compiler::source_of(const node& query) {
   return is_blank_literal(parts[0]) ? right : std::min(right, prefixed);
 }
 
-void query_compiler::note_assignment(const std::string& name, const node& query) {
+void query_compiler::record_assignment(const std::string& name, const node& query) {
   const auto source = source_of(query);
   // The assignment may be in a branch that is not taken, so earlier assignments still count.
   auto& known = variable_sources_[name];

@@ -31,12 +31,12 @@ outcome assign_within_root(const scope& where, const path& keys, outcome assigne
   if (assigned.is_deleted()) {
     erase_at(document, keys);
   } else {
-    where.run.admit_depth(keys.size() + assigned->depth());
+    where.run.check_depth(keys.size() + assigned->depth());
     if (const auto done = set_at(document, keys, *std::move(assigned)); !done) {
       return refuse(done.error());
     }
   }
-  where.run.admit(document);
+  where.run.check_limits(document);
   root = std::move(document);
   where.run.after_assigning_within(*root);
   return outcome::nothing();
@@ -49,7 +49,7 @@ expression_ptr make_root_assignment(path keys, expression_ptr query) {
                          [keys = std::move(keys)](const scope& where, outcome assigned) {
                            if (!keys.empty())
                              return assign_within_root(where, keys, std::move(assigned));
-                           where.run.admit(*assigned);
+                           where.run.check_limits(*assigned);
                            where.run.before_replacing(*where.locals.root);
                            where.locals.root = std::move(assigned);
                            return outcome::nothing();
@@ -66,7 +66,7 @@ expression_ptr make_variable_assignment(std::size_t slot, expression_ptr query) 
 expression_ptr make_metadata_assignment(std::string key, expression_ptr query) {
   return make_assignment(std::move(query),
                          [key = std::move(key)](const scope& where, outcome assigned) {
-                           auto& keys = where.run.draft().meta;
+                           auto& keys = where.run.output_message().meta;
                            if (assigned.is_deleted()) {
                              keys.erase(key);
                            } else {
@@ -89,19 +89,19 @@ expression_ptr make_metadata_replacement(operand all_keys, std::vector<std::stri
     // Inside a `branch`, withhold the same keys from the output. Otherwise a caller's key could
     // pass for one that a service set.
     if (const auto& viewed = where.run.viewed().meta; !viewed.withheld().empty()) {
-      where.run.draft().meta.withhold_like(viewed);
+      where.run.output_message().meta.withhold_like(viewed);
     }
     const scoped_change reveal{where.run.reveals_credentials, true};
     return query->evaluate(where);
   });
   return make_assignment(
       std::move(revealing),
-      [source = std::move(all_keys.source), named = std::move(named), keeps = std::move(keeps)](
-          const scope& where, const outcome& keys) -> outcome {
+      [source = std::move(all_keys.description), named = std::move(named),
+       keeps = std::move(keeps)](const scope& where, const outcome& keys) -> outcome {
         if (keys.present() && !keys->is_object()) return type_error("object", keys, source);
         std::vector<std::pair<std::string, value>> next;
         for (const auto& member : keys->members()) next.emplace_back(member.key(), member.content);
-        auto& meta = where.run.draft().meta;
+        auto& meta = where.run.output_message().meta;
         meta.replace(std::move(next), keeps);
         for (const auto& key : named) {
           if (const auto* content = keys->find(key)) meta.set(key, *content);
@@ -115,7 +115,7 @@ expression_ptr make_choice(std::vector<guarded_block> branches) {
     for (const auto& [condition, body] : branches) {
       auto holds = condition.query->evaluate(where);
       if (holds.failed()) return holds;
-      if (!holds->is_bool()) return type_error("bool", holds, condition.source);
+      if (!holds->is_bool()) return type_error("bool", holds, condition.description);
       if (holds.is_true()) return body.execute(where);
     }
     return outcome::nothing();

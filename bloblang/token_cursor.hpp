@@ -47,7 +47,7 @@ class token_cursor {
   }
 
   /// Like `accept`, but looks past line ends. If the token is not there, it consumes nothing.
-  bool accept_below(std::string_view spelling) {
+  bool accept_past_newlines(std::string_view spelling) {
     const auto before = at_;
     skip_newlines();
     if (accept(spelling)) return true;
@@ -56,7 +56,7 @@ class token_cursor {
   }
 
   void expect(std::string_view spelling) {
-    if (!accept(spelling)) refuse_wanting("`" + std::string{spelling} + "`");
+    if (!accept(spelling)) throw_expected("`" + std::string{spelling} + "`");
   }
 
   /// Returns whether it skipped any.
@@ -68,11 +68,11 @@ class token_cursor {
 
   /// Consumes a name or a string, and returns its text.
   std::string take_key(std::string_view description) {
-    if (!is_key(peek())) refuse_wanting(description);
+    if (!is_key(peek())) throw_expected(description);
     return std::string{take().content.text()};
   }
 
-  [[noreturn]] void refuse_wanting(std::string_view wanted) const {
+  [[noreturn]] void throw_expected(std::string_view wanted) const {
     const auto found = at(token::kind::end)       ? "nothing more"
                        : at(token::kind::newline) ? "the end of the line"
                        : at(token::kind::string)  ? "a string"

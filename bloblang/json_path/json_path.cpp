@@ -88,12 +88,12 @@ class path_parser {
     return make_conditional(std::move(test), std::move(chosen), expression());
   }
 
-  term operation(int weakest) {
+  term operation(int min_precedence) {
     auto left = operand();
     while (true) {
       const auto* next = std::ranges::find_if(
           infixes, [&](const infix& one) { return rest().starts_with(one.symbol); });
-      if (next == infixes.end() || next->precedence < weakest) return left;
+      if (next == infixes.end() || next->precedence < min_precedence) return left;
       accept(next->symbol);
       left = make_binary(next->symbol, std::move(left), operation(next->precedence + 1));
     }
@@ -197,7 +197,7 @@ class path_parser {
 
 }  // namespace
 
-attempt<term> compile(std::string_view source) {
+fallible<term> compile(std::string_view source) {
   if (source.size() > 4096) return refusal("it is longer than 4096 bytes");
   try {
     return path_parser{source}.whole();

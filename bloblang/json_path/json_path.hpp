@@ -9,16 +9,16 @@
 namespace eddy::bloblang::json_path {
 
 /// The values that `$` and `@` stand for while a JSONPath is evaluated.
-struct place {
+struct eval_context {
   execution& run;
   const value& root;
   const value& current;
 };
 
 /// A compiled JSONPath expression. It returns nullopt for a missing key or a wrong type.
-using term = std::function<std::optional<value>(const place&)>;
+using term = std::function<std::optional<value>(const eval_context&)>;
 
 /// Compiles a JSONPath. A failure gives the position, and quotes nothing.
-attempt<term> compile(std::string_view source);
+fallible<term> compile(std::string_view source);
 
 }  // namespace eddy::bloblang::json_path

@@ -53,13 +53,13 @@ void add_descendants(execution& run, const value& top, value::array& into) {
 }
 
 /// If one operand is a number and the other a numeric string, converts the string.
-std::pair<value, value> alike(const value& a, const value& b) {
+std::pair<value, value> coerce_pair(const value& a, const value& b) {
   if (a.is_number() == b.is_number()) return {a, b};
   return {as_number(a).value_or(a), as_number(b).value_or(b)};
 }
 
 maybe compare(execution& run, std::string_view symbol, const value& left, const value& right) {
-  const auto [a, b] = alike(left, right);
+  const auto [a, b] = coerce_pair(left, right);
   if (symbol == "==" || symbol == "!=") return equal(run, a, b) == (symbol == "==");
   const auto ordering = order(a, b);
   if (!ordering) return std::nullopt;
@@ -68,9 +68,9 @@ maybe compare(execution& run, std::string_view symbol, const value& left, const 
 }
 
 maybe compute(const execution& run, char symbol, const value& left, const value& right) {
-  const auto [a, b] = alike(left, right);
+  const auto [a, b] = coerce_pair(left, right);
   if (symbol == '+' && a.is_text() && b.is_text()) {
-    run.admit_size(a.weight() + b.weight());
+    run.check_size(a.weight() + b.weight());
     return std::string{a.text()}.append(b.text());
   }
   if (!a.is_number() || !b.is_number()) return std::nullopt;
@@ -102,7 +102,8 @@ class pattern_matcher {
 
 template <class Operation>
 term with_both(term left, term right, const Operation& operation) {
-  return [left = std::move(left), right = std::move(right), operation](const place& at) -> maybe {
+  return [left = std::move(left), right = std::move(right),
+          operation](const eval_context& at) -> maybe {
     const auto a = left(at);
     const auto b = a ? right(at) : std::nullopt;
     if (!a || !b) return std::nullopt;
@@ -115,7 +116,7 @@ term with_both(term left, term right, const Operation& operation) {
 
 selector select_keys(std::vector<term> keys) {
   const bool many = keys.size() > 1;
-  return {[keys = std::move(keys)](const place& at, value::array& into) {
+  return {[keys = std::move(keys)](const eval_context& at, value::array& into) {
             at.run.spend(keys.size());
             for (const auto& key : keys) {
               const auto name = key(at);
@@ -127,18 +128,20 @@ selector select_keys(std::vector<term> keys) {
 }
 
 selector select_all() {
-  return {[](const place& at, value::array& into) {
+  return {[](const eval_context& at, value::array& into) {
     at.run.spend_on(at.current);
     for_each_child(at.current, [&](const value& child) { into.push_back(child); });
   }};
 }
 
 selector select_descendants() {
-  return {[](const place& at, value::array& into) { add_descendants(at.run, at.current, into); }};
+  return {[](const eval_context& at, value::array& into) {
+    add_descendants(at.run, at.current, into);
+  }};
 }
 
 selector select_if(term test) {
-  return {[test = std::move(test)](const place& at, value::array& into) {
+  return {[test = std::move(test)](const eval_context& at, value::array& into) {
     for_each_child(at.current, [&](const value& child) {
       at.run.spend(1);
       if (holds(test({at.run, at.root, child}))) into.push_back(child);
@@ -148,7 +151,7 @@ selector select_if(term test) {
 
 selector select_slice(term start, term end, term step) {
   return {[start = std::move(start), end = std::move(end), step = std::move(step)](
-              const place& at, value::array& into) {
+              const eval_context& at, value::array& into) {
     const auto size = std::ssize(at.current.items());
     const auto bound = [&](const term& given, std::int64_t otherwise) {
       const auto index = given ? as_index(given(at)).value_or(otherwise) : otherwise;
@@ -167,35 +170,35 @@ selector select_slice(term start, term end, term step) {
 
 term make_path(bool from_root, std::vector<selector> steps) {
   const bool many = std::ranges::any_of(steps, &selector::many);
-  return [from_root, many, steps = std::move(steps)](const place& at) -> maybe {
+  return [from_root, many, steps = std::move(steps)](const eval_context& at) -> maybe {
     value::array found(1, from_root ? at.root : at.current);
     for (const auto& step : steps) {
       value::array next;
       for (const auto& one : found) {
         step.select({at.run, at.root, one}, next);
-        at.run.admit_size(next.size(), sizeof(value));
+        at.run.check_size(next.size(), sizeof(value));
       }
       found = std::move(next);
     }
     if (!many) return found.empty() ? std::nullopt : maybe{found.front()};
     value all = std::move(found);
-    at.run.admit(all);
+    at.run.check_limits(all);
     return all;
   };
 }
 
 term make_literal(value constant) {
-  return [constant = std::move(constant)](const place&) -> maybe { return constant; };
+  return [constant = std::move(constant)](const eval_context&) -> maybe { return constant; };
 }
 
 term make_list(std::vector<term> items) {
-  return [items = std::move(items)](const place& at) -> maybe {
+  return [items = std::move(items)](const eval_context& at) -> maybe {
     at.run.spend(items.size());
     array_builder all{at.run, items.size()};
     for (const auto& item : items) {
       auto next = item(at);
       if (!next) return std::nullopt;
-      at.run.admit_depth(next->depth() + 1);
+      at.run.check_depth(next->depth() + 1);
       all.add(std::move(*next));
     }
     return all.finish();
@@ -203,12 +206,14 @@ term make_list(std::vector<term> items) {
 }
 
 term make_negation(term operand) {
-  return [operand = std::move(operand)](const place& at) -> maybe { return !holds(operand(at)); };
+  return [operand = std::move(operand)](const eval_context& at) -> maybe {
+    return !holds(operand(at));
+  };
 }
 
 term make_conditional(term test, term chosen, term otherwise) {
   return [test = std::move(test), chosen = std::move(chosen),
-          otherwise = std::move(otherwise)](const place& at) {
+          otherwise = std::move(otherwise)](const eval_context& at) {
     at.run.spend(1);
     return holds(test(at)) ? chosen(at) : otherwise(at);
   };
@@ -222,7 +227,7 @@ term make_binary(std::string_view symbol, term left, term right) {
     return make_conditional(std::move(left), make_literal(true),
                             make_negation(make_negation(std::move(right))));
   if (symbol == "??") {
-    return [left = std::move(left), right = std::move(right)](const place& at) {
+    return [left = std::move(left), right = std::move(right)](const eval_context& at) {
       at.run.spend(1);
       auto first = left(at);
       return holds(first) ? first : right(at);

@@ -10,7 +10,7 @@ namespace eddy::bloblang::json_path {
 /// One step of a path.
 struct selector {
   /// Appends what it selects from `at.current`.
-  std::function<void(const place& at, value::array& into)> select;
+  std::function<void(const eval_context& at, value::array& into)> select;
   /// Whether it can select several values. If so, the whole path returns an array.
   bool many = true;
 };

@@ -26,7 +26,7 @@ struct aes_scheme {
   std::array<std::shared_ptr<EVP_CIPHER>, aes_key_sizes.size()> ciphers;
 };
 
-attempt<prepared_ptr> prepare_aes_scheme(const value& name) {
+fallible<prepared_ptr> prepare_aes_scheme(const value& name) {
   const std::array<aes_scheme, 4> schemes{{{.name = "ctr"},
                                            {.name = "gcm", .iv_size = 12, .tag_size = aes_block},
                                            {.name = "cbc", .whole_blocks = true},
@@ -43,12 +43,12 @@ attempt<prepared_ptr> prepare_aes_scheme(const value& name) {
 }
 
 /// Returns the index of the key's size in `aes_key_sizes`, or the array's size if it is invalid.
-std::size_t aes_strength(const call& c) {
+std::size_t aes_key_size_index(const call& c) {
   return std::ranges::find(aes_key_sizes, c.text(aes_key_index).size()) - aes_key_sizes.begin();
 }
 
-attempt<void> check_aes_sizes(const call& c) {
-  if (aes_strength(c) == aes_key_sizes.size()) {
+fallible<void> check_aes_sizes(const call& c) {
+  if (aes_key_size_index(c) == aes_key_sizes.size()) {
     return refusal(
         fmt::format("the key must have 16, 24 or 32 bytes, not {}", c.text(aes_key_index).size()));
   }
@@ -83,16 +83,17 @@ outcome run_aes(const call& c, bool encrypting) {
   std::string output(input.size() + aes_block, '\0');
   auto* const out = crypto::octets_for_writing(output);
   int written = 0;
-  const bool done = context &&
-                    EVP_CipherInit_ex2(context.get(), scheme.ciphers.at(aes_strength(c)).get(),
-                                       octets(c.text(aes_key_index)), octets(c.text(aes_iv_index)),
-                                       encrypting ? 1 : 0, nullptr) == 1 &&
-                    EVP_CIPHER_CTX_set_padding(context.get(), 0) == 1 &&
-                    EVP_CipherUpdate(context.get(), out, &written, octets(input),
-                                     static_cast<int>(input.size())) == 1 &&
-                    (encrypting || pass_tag(EVP_CTRL_AEAD_SET_TAG)) &&
-                    EVP_CipherFinal_ex(context.get(), out + written, &written) == 1 &&
-                    (!encrypting || pass_tag(EVP_CTRL_AEAD_GET_TAG));
+  const bool done =
+      context &&
+      EVP_CipherInit_ex2(context.get(), scheme.ciphers.at(aes_key_size_index(c)).get(),
+                         octets(c.text(aes_key_index)), octets(c.text(aes_iv_index)),
+                         encrypting ? 1 : 0, nullptr) == 1 &&
+      EVP_CIPHER_CTX_set_padding(context.get(), 0) == 1 &&
+      EVP_CipherUpdate(context.get(), out, &written, octets(input),
+                       static_cast<int>(input.size())) == 1 &&
+      (encrypting || pass_tag(EVP_CTRL_AEAD_SET_TAG)) &&
+      EVP_CipherFinal_ex(context.get(), out + written, &written) == 1 &&
+      (!encrypting || pass_tag(EVP_CTRL_AEAD_GET_TAG));
   if (!done) {
     ERR_clear_error();
     return c.fail(encrypting ? "OpenSSL could not encrypt it"
@@ -116,9 +117,8 @@ void add_aes(library& to) {
   with_aes_parameters(
       to.method("encrypt_aes", type::text,
                 "The text encrypted in mode `ctr`, `gcm`, `cbc` or `ofb`, as bytes, with a key of "
-                "16, 24 or "
-                "32 bytes. `gcm` takes an `iv` of 12 bytes and appends its tag; the others take "
-                "16. `cbc` adds no padding. Never use an `iv` twice with one key."))
+                "16, 24 or 32 bytes. `gcm` takes an `iv` of 12 bytes and appends its tag; the "
+                "others take 16. `cbc` adds no padding. Never use an `iv` twice with one key."))
       .runs([](call& c) { return run_aes(c, true); });
   with_aes_parameters(to.method("decrypt_aes", type::text,
                                 "Undoes `encrypt_aes`, giving bytes. Only `gcm` fails on a wrong "

@@ -15,7 +15,7 @@ outcome append(call& c) {
 outcome concat(call& c) {
   auto joined = c.take_target();
   for (std::size_t index = 0; index < c.argument_count(); ++index) {
-    c.run().admit_size(joined.weight() + c[index].weight());
+    c.run().check_size(joined.weight() + c[index].weight());
     for (const auto& item : c[index].items()) joined.push_back(item);
   }
   return joined;
@@ -60,7 +60,7 @@ outcome join(call& c) {
     if (!item.is_text()) return c.fail_type(type::text, item);
     if (&item != c.items().data()) joined += c.text(0);
     joined += item.text();
-    c.run().admit_size(joined.size());
+    c.run().check_size(joined.size());
   }
   return joined;
 }

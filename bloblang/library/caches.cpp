@@ -28,7 +28,7 @@ outcome with_cache(call& c, bool writes, Use use) {
   if (!cache) return c.fail("there is no such cache in cache_resources", c[0]);
   // A run that moves to a worker starts again, so it has to move before its first write.
   if (waiting_here != waiting::allowed && (writes ? any_cache_blocks(policy) : cache->blocks())) {
-    c.run().leave_shard();
+    c.run().require_worker();
     if (waiting_here == waiting::offload) throw would_wait{};
     // This throws, because a Bloblang `catch` would mistake an ordinary failure for a missing key.
     if (cache->blocks()) {

@@ -114,14 +114,14 @@ class patcher {
  public:
   patcher(execution& run, value document) : run_{run}, document_{std::move(document)} {}
 
-  attempt<void> apply(const value& change) {
+  fallible<void> apply(const value& change) {
     const auto kind = field_of_change(change, "Type");
     const auto steps = field_of_change(change, "Path");
     if (!steps.is_array() || (kind != "create" && kind != "update" && kind != "delete")) {
       return refusal("a change needs a Path, and a Type of create, update or delete");
     }
     auto content = field_of_change(change, "To");
-    run_.admit_depth(steps.items().size() + content.depth());
+    run_.check_depth(steps.items().size() + content.depth());
     run_.spend_throughout(steps);
     path keys;
     for (const auto& step : steps.items()) keys.push_back(to_text(step));
@@ -136,7 +136,7 @@ class patcher {
     return {};
   }
 
-  attempt<value> finish() && {
+  fallible<value> finish() && {
     // An array sorts after the arrays that contain it, so reverse order edits the innermost first.
     for (const auto& [keys, edits] : arrays_ | std::views::reverse) {
       if (const auto done = set_at(document_, keys, edited(get_at(document_, keys), edits));
@@ -163,7 +163,7 @@ class patcher {
     return found.type();
   }
 
-  attempt<void> postpone(const path& array, std::string_view key, std::optional<value> created) {
+  fallible<void> postpone(const path& array, std::string_view key, std::optional<value> created) {
     const auto index = number_from<std::size_t>(key);
     if (!index) return refusal("an array's index must be a number");
     if (created) {
@@ -194,7 +194,7 @@ class patcher {
 
 outcome apply_changes(call& c) {
   if (c.target().is_null() || c[0].is_null()) return c.take_target();
-  if (!c[0].is_array()) return c.fail_type(type::array, c.whole(0));
+  if (!c[0].is_array()) return c.fail_type(type::array, c.outcome_of(0));
   patcher patched{c.run(), c.take_target()};
   for (const auto& change : c[0].items()) {
     if (const auto done = patched.apply(change); !done)

@@ -85,7 +85,7 @@ outcome as_integer(call& c) {
 }
 
 outcome as_float64(call& c) {
-  auto number = as_number(c, c.whole_target());
+  auto number = as_number(c, c.target_outcome());
   if (number.failed()) return number;
   return c.unwrap(to_double(*number).and_then(from_double));
 }
@@ -113,7 +113,7 @@ void add_coercion(library& to) {
   to.method("type", type::any,
             "`null`, `bool`, `number`, `string`, `bytes`, `timestamp`, `array` or `object`.")
       .is(trait::constant_time)
-      .runs([](call& c) -> outcome { return type_name(c.whole_target()); });
+      .runs([](call& c) -> outcome { return type_name(c.target_outcome()); });
   to.method("string", type::any, "Text as it is, and anything else as JSON.")
       .runs([](call& c) -> outcome {
         return c.target().is_string() ? c.take_target() : to_text(c.target());

@@ -8,15 +8,15 @@
 namespace eddy::bloblang {
 namespace {
 
-attempt<prepared_ptr> prepare_compression(const value& name) {
+fallible<prepared_ptr> prepare_compression(const value& name) {
   return choose(formats::compressions, name).map([](const auto& chosen) -> prepared_ptr {
     return std::make_shared<formats::compression>(chosen.algorithm);
   });
 }
 
-attempt<void> check_compression_level(const call& c) {
+fallible<void> check_compression_level(const call& c) {
   const auto checked = formats::check_level(c.prepared<formats::compression>(0), c.integer(1));
-  return checked ? attempt<void>{} : refusal(checked.error().summary);
+  return checked ? fallible<void>{} : refusal(checked.error().summary);
 }
 
 outcome compress(call& c) {
@@ -34,12 +34,12 @@ outcome decompress(call& c) {
   }
   std::string out;
   const auto reserve = [&](std::size_t size) {
-    c.run().admit_size(size);
+    c.run().check_size(size);
     return result<void>{};
   };
   const auto append = [&](std::string_view piece) {
     c.run().spend(piece.size() / 32);
-    c.run().admit_size(out.size() + piece.size());
+    c.run().check_size(out.size() + piece.size());
     out += piece;
     return result<void>{};
   };

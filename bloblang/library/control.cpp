@@ -10,12 +10,12 @@ namespace {
 outcome apply_map(call& c) {
   const auto* map = c.run().find_map(c.text(0));
   if (map == nullptr) return c.fail("there is no such map to apply", c[0]);
-  return c.run().apply(*map, c.whole_target());
+  return c.run().apply(*map, c.target_outcome());
 }
 
 outcome require_content(call& c) {
   if (c.text().empty() && c.items().empty() && c.members().empty()) {
-    return c.fail(fmt::format("{} value is empty", type_name(c.whole_target())));
+    return c.fail(fmt::format("{} value is empty", type_name(c.target_outcome())));
   }
   return c.take_target();
 }
@@ -26,7 +26,7 @@ outcome read_error_source(call& c) {
   return error && error->source ? value{(*error->source).*Part} : value{};
 }
 
-void add_flow(library& to) {
+void add_control_flow(library& to) {
   to.pure_function("deleted", "Removes the field, item, key or message that it is assigned to.")
       .runs([](call&) { return outcome::deleted(); });
   to.pure_function("nothing", "Skips the assignment.").runs([](call&) {
@@ -39,11 +39,11 @@ void add_flow(library& to) {
   to.method("map", type::any, "The query, with the target as its context.")
       .takes("query", type::query)
       .is(trait::unlisted, trait::constant_time)
-      .runs([](call& c) { return c.ask(0, c.target(), c.whole_target().condition()); });
+      .runs([](call& c) { return c.evaluate_on(0, c.target(), c.target_outcome().condition()); });
   to.method("not", type::any, "The opposite of a bool.")
       .is(trait::unlisted)
       .runs([](call& c) -> outcome {
-        if (!c.target().is_bool()) return c.fail_type(type::boolean, c.whole_target());
+        if (!c.target().is_bool()) return c.fail_type(type::boolean, c.target_outcome());
         return !c.target().as_bool();
       });
 }
@@ -80,7 +80,7 @@ void add_errors(library& to) {
       .runs([](call& c) {
         auto tried = c.evaluate_target();
         if (!tried.failed()) return tried;
-        return c.ask(0, tried.cause().reason());
+        return c.evaluate_on(0, tried.cause().reason());
       });
   to.method("or", type::lazy, "The fallback if the target is null or fails.")
       .takes("fallback", type::lazy)
@@ -93,8 +93,8 @@ void add_errors(library& to) {
   to.method("not_null", type::any, "The target, or a failure if it is null.")
       .is(trait::constant_time)
       .runs([](call& c) -> outcome {
-        if (c.whole_target().present() && c.target().is_null()) return c.fail("value is null");
-        return c.whole_target();
+        if (c.target_outcome().present() && c.target().is_null()) return c.fail("value is null");
+        return c.target_outcome();
       });
   to.method("not_empty", type::text | type::array | type::object,
             "The target, or a failure if it is empty.")
@@ -106,7 +106,7 @@ void add_errors(library& to) {
 
 void add_control(library& to) {
   to.topic("Control and errors");
-  add_flow(to);
+  add_control_flow(to);
   add_errors(to);
 }
 

@@ -19,7 +19,7 @@ outcome written_document(const call& c, const result<std::string>& bytes) {
   return bytes ? outcome{value::bytes(*bytes)} : format_failure(c, bytes.error());
 }
 
-attempt<prepared_ptr> check_csv_separator(const value& separator) {
+fallible<prepared_ptr> check_csv_separator(const value& separator) {
   if (csv::is_separator(separator.text())) return nullptr;
   return refusal("expected one character, and not a quote or a line break");
 }
@@ -76,7 +76,7 @@ outcome format_msgpack(call& c) {
   return written_document(c, msgpack::write(c.target()));
 }
 
-attempt<prepared_ptr> prepare_schema(const value& text) {
+fallible<prepared_ptr> prepare_schema(const value& text) {
   auto compiled = json_schema::schema::parse(text.text());
   if (!compiled) return refusal(compiled.error().summary);
   return std::make_shared<json_schema::schema>(std::move(*compiled));

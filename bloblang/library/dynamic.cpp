@@ -32,9 +32,9 @@ std::shared_ptr<const program> program_for(const call& c) {
 }
 
 /// Keeps the details out of the logged summary, because the mapping may have come from the message.
-error quoted_failure(const call& c, std::string_view summary, std::string_view story) {
+error quoted_failure(const call& c, std::string_view summary, std::string_view details) {
   auto failure = c.fail(summary);
-  failure.sensitive = fmt::format("{}: {}", failure.summary, story);
+  failure.sensitive = fmt::format("{}: {}", failure.summary, details);
   return failure;
 }
 
@@ -45,7 +45,7 @@ outcome run_dynamic_mapping(call& c) {
   c.run().spend(c.text(0).size() * steps_per_byte);
   try {
     const auto code = program_for(c);
-    auto mapped = c.run().apply(*code, c.whole_target());
+    auto mapped = c.run().apply(*code, c.target_outcome());
     if (!mapped.failed()) return mapped;
     auto failure = quoted_failure(c, "the dynamic mapping failed", mapped.cause().reason());
     failure.kind = mapped.cause().kind;
@@ -63,7 +63,7 @@ void add_dynamic(library& to) {
             "Runs a mapping of up to 64 KiB, given as a string, on the target. The mapping cannot "
             "read the message, the environment, files or caches.")
       .takes("mapping", type::text)
-      .keeps<latest_program>()
+      .with_state<latest_program>()
       .runs(run_dynamic_mapping);
 }
 

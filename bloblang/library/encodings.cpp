@@ -145,7 +145,7 @@ constexpr std::array<scheme, 6> schemes = {{
     {"z85", encode_z85, decode_z85},
 }};
 
-attempt<prepared_ptr> prepare_scheme(const value& name) {
+fallible<prepared_ptr> prepare_scheme(const value& name) {
   return choose(schemes, name).map([](const scheme& found) -> prepared_ptr {
     return std::make_shared<scheme>(found);
   });

@@ -19,7 +19,7 @@ result<std::filesystem::path> locate_file(const call& c, const std::filesystem::
 
 outcome read_from(const call& c, const std::filesystem::path& folder) {
   if (c.text(0).find('\0') != std::string_view::npos) return c.fail("the path has a NUL in it");
-  c.run().leave_shard();
+  c.run().require_worker();
   const auto path = locate_file(c, folder);
   if (!path) {
     auto refused = c.fail(path.error().summary);

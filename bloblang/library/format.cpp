@@ -37,7 +37,7 @@ class formatter {
  public:
   explicit formatter(const call& c) : call_{c}, rest_{c.text()} {}
 
-  attempt<value> run() && {
+  fallible<value> run() && {
     for (auto at = rest_.find('%'); at != std::string_view::npos; at = rest_.find('%')) {
       out_ += rest_.substr(0, at);
       rest_.remove_prefix(at + 1);
@@ -85,7 +85,7 @@ class formatter {
     return static_cast<std::size_t>(*size);
   }
 
-  attempt<void> expand() {
+  fallible<void> expand() {
     // Go has the same bound.
     constexpr std::size_t largest_size = 1'000'000;
     directive how{.flags = rest_.substr(0, rest_.find_first_not_of("+-# 0"))};
@@ -110,8 +110,8 @@ class formatter {
     return write(how, *given);
   }
 
-  attempt<void> write(const directive& how, const value& given) {
-    call_.run().admit_size(out_.size());
+  fallible<void> write(const directive& how, const value& given) {
+    call_.run().check_size(out_.size());
     if (given.is_array()) return write_items(how, given.items());
     if (given.is_object()) return write_members(how, given.members());
     if (given.is_bytes() && is_one_of(how.verb, "vd")) {
@@ -124,7 +124,7 @@ class formatter {
         fmt::format("format cannot write this {} value with %{}", type_name(given), how.verb));
   }
 
-  attempt<void> write_items(const directive& how, std::span<const value> items) {
+  fallible<void> write_items(const directive& how, std::span<const value> items) {
     out_ += '[';
     for (const auto& item : items) {
       if (&item != items.data()) out_ += ' ';
@@ -134,7 +134,7 @@ class formatter {
     return {};
   }
 
-  attempt<void> write_members(const directive& how, std::span<const value::member> members) {
+  fallible<void> write_members(const directive& how, std::span<const value::member> members) {
     out_ += "map[";
     for (const auto& member : members) {
       if (&member != members.data()) out_ += ' ';

@@ -99,7 +99,7 @@ constexpr std::array<algorithm, 10> algorithms = {{
     {"fnv32", fnv32},
 }};
 
-attempt<prepared_ptr> prepare_hasher(const value& name) {
+fallible<prepared_ptr> prepare_hasher(const value& name) {
   std::string spelling{name.text()};
   std::ranges::replace(spelling, '-', '_');
   const auto found = choose(algorithms, spelling);
@@ -112,13 +112,13 @@ attempt<prepared_ptr> prepare_hasher(const value& name) {
   return made;
 }
 
-attempt<prepared_ptr> prepare_polynomial(const value& name) {
+fallible<prepared_ptr> prepare_polynomial(const value& name) {
   return choose(polynomials, name).map([](const polynomial& found) -> prepared_ptr {
     return std::make_shared<polynomial>(found);
   });
 }
 
-attempt<void> check_key(const call& c) {
+fallible<void> check_key(const call& c) {
   if (c.prepared<hasher>(algorithm_index).chosen.hash == keyed_digest &&
       c.text(key_index).empty()) {
     return refusal("an HMAC needs a key");

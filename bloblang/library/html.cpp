@@ -7,7 +7,7 @@
 namespace eddy::bloblang {
 namespace {
 
-attempt<prepared_ptr> prepare_element_names(const value& list) {
+fallible<prepared_ptr> prepare_element_names(const value& list) {
   auto names = std::make_shared<std::vector<std::string>>();
   for (const auto& name : list.items()) {
     if (!name.is_text()) return refusal("expected an array of strings");

@@ -31,8 +31,8 @@ void put_big_endian(std::uint64_t number, std::span<unsigned char> to) {
 }
 
 /// Writes a big-endian number in the base that has those digits. It overwrites `number`.
-std::string spell_in_base(std::span<unsigned char> number, std::string_view digits,
-                          std::size_t length) {
+std::string encode_in_base(std::span<unsigned char> number, std::string_view digits,
+                           std::size_t length) {
   std::string text(length, '\0');
   for (auto& digit : text) {
     std::size_t rest = 0;
@@ -60,10 +60,11 @@ outcome ksuid(call& /*c*/) {
   constexpr std::uint64_t epoch_seconds = 1'400'000'000;
   auto bytes = secure_random_bytes<20>();
   put_big_endian((milliseconds_now() / 1000) - epoch_seconds, std::span{bytes}.first(4));
-  return spell_in_base(bytes, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz", 27);
+  return encode_in_base(bytes, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz",
+                        27);
 }
 
-attempt<void> check_ulid(const call& c) {
+fallible<void> check_ulid(const call& c) {
   if (c.text(0) != "crockford" && c.text(0) != "hex")
     return refusal("encoding must be crockford or hex");
   if (c.text(1) != "secure_random" && c.text(1) != "fast_random") {
@@ -76,10 +77,10 @@ outcome ulid(call& c) {
   auto bytes = secure_random_bytes<16>();
   put_big_endian(milliseconds_now(), std::span{bytes}.first(6));
   if (c.text(0) == "hex") return fmt::format("{:02x}", fmt::join(bytes, ""));
-  return spell_in_base(bytes, "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 26);
+  return encode_in_base(bytes, "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 26);
 }
 
-attempt<prepared_ptr> prepare_alphabet(const value& text) {
+fallible<prepared_ptr> prepare_alphabet(const value& text) {
   if (text.text().empty() || text.text().size() > 255)
     return refusal("it must have 1 to 255 bytes");
   auto letters = std::make_shared<std::vector<std::string>>();
@@ -90,7 +91,7 @@ attempt<prepared_ptr> prepare_alphabet(const value& text) {
 outcome nanoid(call& c) {
   const auto& letters = c.prepared<std::vector<std::string>>(1);
   auto left = static_cast<std::size_t>(c.integer(0));
-  c.run().admit_size(left, 1);
+  c.run().check_size(left, 1);
   c.run().spend(left);
   // Bytes from this value up are discarded, since they would bias the ID towards the first letters.
   const auto fair = 256 - (256 % letters.size());
@@ -144,7 +145,7 @@ void add_identifiers(library& to) {
               .fallback = "_-0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ",
               .prepare = prepare_alphabet})
       .is(trait::self_contained)
-      .checks([](const call& c) -> attempt<void> {
+      .checks([](const call& c) -> fallible<void> {
         if (c.integer(0) <= 0) return refusal("length must be positive");
         return {};
       })
@@ -154,7 +155,7 @@ void add_identifiers(library& to) {
         "The next of a rising series of 64-bit IDs, as a string. Give each replica its own node.")
       .takes({"node_id", type::integer, 1})
       .is(trait::self_contained)
-      .checks([](const call& c) -> attempt<void> {
+      .checks([](const call& c) -> fallible<void> {
         if (c.integer(0) < 0 || c.integer(0) > 1023)
           return refusal("node_id must be from 0 to 1023");
         return {};

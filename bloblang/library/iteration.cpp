@@ -16,7 +16,7 @@ outcome filter(call& c) {
     value::array kept;
     kept.reserve(c.items().size());
     for (const auto& item : prefetching{c.items()}) {
-      auto wanted = c.ask(0, item);
+      auto wanted = c.evaluate_on(0, item);
       if (wanted.failed()) return wanted;
       if (wanted.is_true()) kept.push_back(item);
     }
@@ -24,7 +24,7 @@ outcome filter(call& c) {
   }
   value::object kept;
   for (const auto& member : c.members()) {
-    auto wanted = c.ask(0, as_pair(member));
+    auto wanted = c.evaluate_on(0, as_pair(member));
     if (wanted.failed()) return wanted;
     if (wanted.is_true()) kept.push_back(member);
   }
@@ -34,7 +34,7 @@ outcome filter(call& c) {
 outcome map_items(const call& c) {
   array_builder mapped{c.run(), c.items().size()};
   for (const auto& item : prefetching{c.items()}) {
-    auto next = c.ask(0, item);
+    auto next = c.evaluate_on(0, item);
     if (next.failed()) return next;
     if (next.is_nothing()) mapped.add(item);
     if (next.present()) mapped.add(*std::move(next));
@@ -47,9 +47,9 @@ outcome map_members(const call& c) {
   mapped.reserve(c.members().size());
   std::size_t weight = 0;
   for (const auto& member : c.members()) {
-    auto next = c.ask(0, as_pair(member));
+    auto next = c.evaluate_on(0, as_pair(member));
     if (next.failed()) return next;
-    c.run().admit_size(weight += next->weight());
+    c.run().check_size(weight += next->weight());
     if (next.is_nothing()) mapped.push_back(member);
     if (next.present()) mapped.emplace_back(member.name(), *std::move(next));
   }
@@ -61,11 +61,11 @@ outcome map_keys(call& c) {
   mapped.reserve(c.members().size());
   std::size_t weight = 0;
   for (const auto& member : c.members()) {
-    auto key = c.ask(0, member.name());
+    auto key = c.evaluate_on(0, member.name());
     if (key.failed()) return key;
     if (key.is_nothing()) key = member.name();
     if (!key->is_string()) return c.fail_type(type::text, key);
-    c.run().admit_size(weight += key->weight());
+    c.run().check_size(weight += key->weight());
     mapped.emplace_back(*std::move(key), member.content);
   }
   return mapped;
@@ -105,13 +105,13 @@ outcome find_all_by(call& c) {
 }
 
 outcome fold(call& c) {
-  auto usage_counter = c.whole(0);
+  auto tally = c.outcome_of(0);
   for (const auto& item : prefetching{c.items()}) {
-    usage_counter = c.ask(1, value::object{{"tally", *usage_counter}, {"value", item}});
-    if (usage_counter.failed()) break;
-    c.run().admit(*usage_counter);
+    tally = c.evaluate_on(1, value::object{{"tally", *tally}, {"value", item}});
+    if (tally.failed()) break;
+    c.run().check_limits(*tally);
   }
-  return usage_counter;
+  return tally;
 }
 
 }  // namespace

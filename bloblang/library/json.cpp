@@ -20,7 +20,7 @@ std::string indented(const execution& run, std::string_view compact, std::string
   std::string out;
   std::size_t depth = 0;
   const auto new_line = [&] {
-    run.admit_size(out.size() + (depth * indent.size()));
+    run.check_size(out.size() + (depth * indent.size()));
     out += '\n';
     for (std::size_t level = 0; level < depth; ++level) out += indent;
   };

@@ -65,8 +65,8 @@ struct known_jwt_key {
 
 /// Caches the last key. A key that is not constant is prepared for each message, and parsing it
 /// costs more than using it.
-attempt<prepared_ptr> prepare_jwt_key(const jwt_method& method, const value& text,
-                                      known_jwt_key& last) {
+fallible<prepared_ptr> prepare_jwt_key(const jwt_method& method, const value& text,
+                                       known_jwt_key& last) {
   if (!last.key || last.text != text) {
     auto key = read_jwt_key(method, text.text());
     if (!key) return refusal(key.error().summary);
@@ -76,7 +76,7 @@ attempt<prepared_ptr> prepare_jwt_key(const jwt_method& method, const value& tex
 }
 
 outcome run_jwt(const jwt_method& method, const call& c) {
-  if (method.steps >= slow_signature) c.run().leave_shard();
+  if (method.steps >= slow_signature) c.run().require_worker();
   c.run().spend(method.steps);
   const auto& key = c.prepared<jwt_key>(0);
   if (method.signs()) {

@@ -22,22 +22,22 @@ void spread(const value& part, value::array& into) {
 
 value merge_objects(execution& run, std::span<const value> objects, collision rule);
 
-/// Returns what merging `rivals` one after another would leave under their shared key.
-value settle(execution& run, std::span<const value> rivals, collision rule) {
-  if (rivals.size() == 1) return rivals.front();
+/// Returns what merging `colliding` one after another would leave under their shared key.
+value resolve_collision(execution& run, std::span<const value> colliding, collision rule) {
+  if (colliding.size() == 1) return colliding.front();
   if (rule == collision::overwrite) {
     const auto last_objects =
-        std::ranges::find_if_not(rivals.rbegin(), rivals.rend(), &value::is_object).base();
-    if (last_objects == rivals.end()) return rivals.back();
-    return merge_objects(run, {last_objects, rivals.end()}, rule);
+        std::ranges::find_if_not(colliding.rbegin(), colliding.rend(), &value::is_object).base();
+    if (last_objects == colliding.end()) return colliding.back();
+    return merge_objects(run, {last_objects, colliding.end()}, rule);
   }
-  const auto others = std::ranges::find_if_not(rivals, &value::is_object);
-  if (others == rivals.end()) return merge_objects(run, rivals, rule);
+  const auto others = std::ranges::find_if_not(colliding, &value::is_object);
+  if (others == colliding.end()) return merge_objects(run, colliding, rule);
   value::array gathered;
-  if (others != rivals.begin()) {
-    gathered.push_back(merge_objects(run, {rivals.begin(), others}, rule));
+  if (others != colliding.begin()) {
+    gathered.push_back(merge_objects(run, {colliding.begin(), others}, rule));
   }
-  for (const auto& rival : std::span{others, rivals.end()}) spread(rival, gathered);
+  for (const auto& one : std::span{others, colliding.end()}) spread(one, gathered);
   run.spend(gathered.size() / 4);
   return gathered;
 }
@@ -53,14 +53,14 @@ value merge_objects(execution& run, std::span<const value> objects, collision ru
 
   value::object merged;
   merged.reserve(all.size());
-  value::array rivals;
+  value::array colliding;
   for (auto next = all.begin(); next != all.end();) {
     const auto& first = **next;
-    rivals.clear();
+    colliding.clear();
     for (; next != all.end() && (*next)->key() == first.key(); ++next) {
-      rivals.push_back((*next)->content);
+      colliding.push_back((*next)->content);
     }
-    merged.emplace_back(first.name(), settle(run, rivals, rule));
+    merged.emplace_back(first.name(), resolve_collision(run, colliding, rule));
   }
   return merged;
 }
@@ -126,12 +126,12 @@ void add_linear_fold(library& to, std::string_view name) {
         array_builder gathered{c.run(), c.items().size() + 1};
         gathered.add(c[0]);
         for (const auto& item : c.items()) {
-          auto step = c.ask(1, value::object{{"value", item}});
+          auto step = c.evaluate_on(1, value::object{{"value", item}});
           if (step.failed()) return step;
           for (const auto& part : step->items()) gathered.add(part);
         }
         const auto parts = gathered.finish();
-        return parts.items().size() == 1 ? c.whole(0) : Join(c, parts.items());
+        return parts.items().size() == 1 ? c.outcome_of(0) : Join(c, parts.items());
       });
 }
 
@@ -145,13 +145,13 @@ outcome list_arguments(call& c) {
 
 void add_merging(library& to) {
   to.topic("Objects");
-  to.method(
-        "merge", type::array | type::object,
-        "The target merged with the argument. Values under the same key are gathered in an array.")
+  to.method("merge", type::array | type::object,
+            "The target merged with the argument, at every depth. Clashing values are gathered in "
+            "arrays.")
       .takes("with", type::any)
       .runs(merge_pair<collision::gather>);
   to.method("assign", type::array | type::object,
-            "The target merged with the argument. Under the same key, the argument's value wins.")
+            "The target merged with the argument, at every depth. The argument wins any clash.")
       .takes("with", type::any)
       .runs(merge_pair<collision::overwrite>);
   to.method("squash", type::array, "The objects of an array, merged.").runs([](call& c) -> outcome {

@@ -7,22 +7,22 @@
 namespace eddy::bloblang {
 namespace {
 
-enum class spelling : std::uint8_t { typed, as_text };
+enum class metadata_form : std::uint8_t { typed, as_text };
 
 /// Returns one key's value, or an object of all the keys if the call names none.
-value read_metadata(const call& c, const metadata& keys, spelling how) {
+value read_metadata(const call& c, const metadata& keys, metadata_form how) {
   if (!c.text(0).empty()) {
     const auto* found = keys.find(c.text(0));
     if (found == nullptr || found->is_null()) return nullptr;
-    if (how == spelling::typed) return *found;
+    if (how == metadata_form::typed) return *found;
     const auto text = to_text(*found);
     return text.empty() ? value{} : value{text};
   }
   value::object all;
   for (const auto& entry : keys.entries()) {
     if (entry.credential && !c.run().reveals_credentials) continue;
-    const bool as_it_is = how == spelling::typed || entry.content.is_null();
-    all.emplace_back(entry.key, as_it_is ? entry.content : to_text(entry.content));
+    const bool unchanged = how == metadata_form::typed || entry.content.is_null();
+    all.emplace_back(entry.key, unchanged ? entry.content : to_text(entry.content));
   }
   return all;
 }
@@ -120,11 +120,11 @@ void add_metadata(library& to) {
   metadata_function(to, syntax::metadata_function, "Metadata as this mapping has left it so far.")
       .is(trait::unlisted)
       .runs([](call& c) -> outcome {
-        return read_metadata(c, c.run().current_metadata(), spelling::typed);
+        return read_metadata(c, c.run().current_metadata(), metadata_form::typed);
       });
   metadata_function(to, "metadata", "A key of the input's metadata, or all of them.")
       .runs([](call& c) -> outcome {
-        return read_metadata(c, c.run().read_viewed().meta, spelling::typed);
+        return read_metadata(c, c.run().read_viewed().meta, metadata_form::typed);
       });
   to.function("metadata_values",
               "An array of every value of a key of the input's metadata, such as a repeated header "
@@ -134,11 +134,11 @@ void add_metadata(library& to) {
       .runs(read_metadata_values);
   metadata_function(to, "meta", "As `metadata`, but as a string, and null if that is empty.")
       .runs([](call& c) -> outcome {
-        return read_metadata(c, c.run().read_viewed().meta, spelling::as_text);
+        return read_metadata(c, c.run().read_viewed().meta, metadata_form::as_text);
       });
   metadata_function(to, "root_meta", "As `meta`, but seeing this mapping's assignments.")
       .runs([](call& c) -> outcome {
-        return read_metadata(c, c.run().current_metadata(), spelling::as_text);
+        return read_metadata(c, c.run().current_metadata(), metadata_form::as_text);
       });
 }
 

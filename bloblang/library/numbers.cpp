@@ -38,7 +38,7 @@ outcome absolute(call& c) {
 std::optional<value> exact_power(const value& base, const value& exponent) {
   const auto times = exact_integer(exponent);
   if (!exact_integer(base) || !times || *times < 0 || *times >= 64) return std::nullopt;
-  attempt<value> power = value{1};
+  fallible<value> power = value{1};
   for (auto left = *times; left > 0 && power; --left) power = multiply(*power, base);
   return power ? std::optional{*power} : std::nullopt;
 }
@@ -167,7 +167,7 @@ void add_numbers(library& to) {
             "A decimal as Kafka Connect and Debezium send it, in big-endian two's complement, as a "
             "string with `scale` decimals.")
       .takes("scale", type::integer)
-      .checks([](const call& c) -> attempt<void> {
+      .checks([](const call& c) -> fallible<void> {
         if (c.integer(0) < 0 || c.integer(0) > 16383)
           return refusal("scale must be from 0 to 16383");
         return {};

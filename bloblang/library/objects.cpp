@@ -49,11 +49,11 @@ value select(const value& object, selection wanted, std::span<const path_view> p
 outcome set(call& c) {
   const auto& keys = c.prepared<path>(0);
   auto document = c.take_target();
-  if (c.whole(1).is_deleted()) {
+  if (c.outcome_of(1).is_deleted()) {
     erase_at(document, keys);
     return document;
   }
-  c.run().admit_depth(keys.size() + c[1].depth());
+  c.run().check_depth(keys.size() + c[1].depth());
   if (const auto done = set_at(document, keys, c[1]); !done) {
     return c.fail("cannot set the path: " + done.error());
   }
@@ -108,7 +108,7 @@ class collapser {
       prefix_ += '.';
       visit_parts(part);
     } else if (keep_empty_ || !(part.is_array() || part.is_object())) {
-      run_.admit_size(weight_ += prefix_.size() + part.weight());
+      run_.check_size(weight_ += prefix_.size() + part.weight());
       leaves_.emplace_back(prefix_, part);
     }
     prefix_.resize(outer_length);

@@ -30,7 +30,7 @@ struct argon2_digest {
   std::uint64_t blocks() const { return std::uint64_t{kibibytes} * passes; }
 };
 
-attempt<prepared_ptr> prepare_argon2_digest(const value& encoded) {
+fallible<prepared_ptr> prepare_argon2_digest(const value& encoded) {
   static const RE2 layout{
       R"(\$argon2(i|id)\$v=(16|19)\$m=(\d+),t=(\d+),p=(\d+)\$([^$]+)\$([^$]+))"};
   argon2_digest read;
@@ -56,7 +56,7 @@ attempt<prepared_ptr> prepare_argon2_digest(const value& encoded) {
 outcome compare_argon2(call& c) {
   if (c.text().empty()) return false;
   auto expected = c.prepared<argon2_digest>(0);
-  c.run().leave_shard();
+  c.run().require_worker();
   c.run().spend(expected.blocks() * steps_per_argon2_block);
   std::string password{c.text()};
   std::string key(expected.key.size(), '\0');
@@ -78,7 +78,7 @@ outcome compare_argon2(call& c) {
   return crypto::equal_in_constant_time(key, expected.key);
 }
 
-attempt<prepared_ptr> prepare_bcrypt_cost(const value& encoded) {
+fallible<prepared_ptr> prepare_bcrypt_cost(const value& encoded) {
   static const RE2 layout{R"(\$2[aby]\$(\d\d)\$[./A-Za-z0-9]{53})"};
   unsigned cost = 0;
   const auto text = encoded.text();
@@ -95,7 +95,7 @@ outcome compare_bcrypt(call& c) {
   const std::string password{c.text().substr(0, longest_password)};
   // libcrypt would stop at the NUL, and so accept the right password with anything after it.
   if (password.find('\0') != std::string::npos) return false;
-  c.run().leave_shard();
+  c.run().require_worker();
   c.run().spend(steps_per_bcrypt_round << c.prepared<unsigned>(0));
   const std::string expected{c.text(0)};
   const auto scratch = std::make_unique<crypt_data>();

@@ -26,20 +26,20 @@ std::string with_python_groups(std::string_view pattern) {
   return respelled;
 }
 
-attempt<prepared_ptr> if_valid(const std::shared_ptr<const RE2>& regex) {
+fallible<prepared_ptr> if_valid(const std::shared_ptr<const RE2>& regex) {
   if (regex->ok()) return regex;
   // What follows the colon quotes the pattern, which may have come from the message.
   return refusal("invalid regular expression: " +
                  regex->error().substr(0, regex->error().find(':')));
 }
 
-attempt<prepared_ptr> prepare_regex(const value& pattern) {
+fallible<prepared_ptr> prepare_regex(const value& pattern) {
   return if_valid(std::make_shared<RE2>(with_python_groups(pattern.text()), RE2::Quiet));
 }
 
 /// Compiles a pattern that may come from the message. Caches the last one, since a loop tends to
 /// repeat it.
-attempt<prepared_ptr> prepare_dynamic_regex(const value& pattern, execution& run) {
+fallible<prepared_ptr> prepare_dynamic_regex(const value& pattern, execution& run) {
   constexpr std::size_t max_memory = std::size_t{2} << 20U;
   constexpr std::size_t instruction_bytes = 8;
   constexpr std::size_t steps_to_set_up = 50;
@@ -183,14 +183,14 @@ void expand(const execution& run, std::string_view replacement, const matcher& f
     replacement.remove_prefix(at + 1);
     if (const auto name = take_group_name(replacement); !name.empty()) {
       out += found.group(name);
-      run.admit_size(out.size());
+      run.check_size(out.size());
     } else {
       out += '$';
       if (replacement.starts_with('$')) replacement.remove_prefix(1);
     }
   }
   out += replacement;
-  run.admit_size(out.size());
+  run.check_size(out.size());
 }
 
 outcome replace_matches(call& c) {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr auto largest = std::numeric_limits<std::int64_t>::max();
 
-attempt<void> check_range(const call& c) {
+fallible<void> check_range(const call& c) {
   const auto [start, stop, step] = std::array{c.integer(0), c.integer(1), c.integer(2)};
   if (step == 0) return refusal("step must not be 0");
   if (step > 0 && start >= stop) return refusal("start must be less than stop");
@@ -26,7 +26,7 @@ outcome range(call& c) {
   const wide_integer step = c.integer(2);
   // As in Bento, a last partial step is left out: range(0, 5, 2) is [0, 2].
   const auto count = static_cast<std::size_t>((c.integer(1) - start) / step);
-  c.run().admit_size(count, sizeof(value));
+  c.run().check_size(count, sizeof(value));
   value::array numbers;
   numbers.reserve(count);
   for (auto next = start; numbers.size() < count; next += step) {
@@ -64,7 +64,7 @@ struct counter_state {
   std::optional<std::int64_t> latest;
 };
 
-attempt<void> check_counter(const call& c) {
+fallible<void> check_counter(const call& c) {
   if (c.integer(0) < 0) return refusal("min must not be negative");
   if (c.integer(1) <= c.integer(0)) return refusal("max must be greater than min");
   return {};
@@ -92,7 +92,7 @@ struct random_state {
   std::optional<std::mt19937_64> engine;
 };
 
-attempt<void> check_random_bounds(const call& c) {
+fallible<void> check_random_bounds(const call& c) {
   if (c.integer(1) < 0) return refusal("min must not be negative");
   if (c.integer(2) < c.integer(1)) return refusal("max must not be less than min");
   return {};
@@ -125,7 +125,7 @@ void add_sequences(library& to) {
       .runs(range);
   to.function("count", "1, 2, 3 and so on, separately for each name in this mapping.")
       .takes("name", type::text)
-      .keeps<named_counts>()
+      .with_state<named_counts>()
       .is(trait::shares_state)
       .runs(count);
   to.function("counter",
@@ -134,7 +134,7 @@ void add_sequences(library& to) {
       .takes({"min", type::integer, 1})
       .takes({"max", type::integer, largest})
       .takes({.name = "set", .accepts = type::lazy, .optional = true})
-      .keeps<counter_state>()
+      .with_state<counter_state>()
       .is(trait::self_contained)
       .checks(check_counter)
       .runs(counter);
@@ -142,7 +142,7 @@ void add_sequences(library& to) {
       .takes({.name = "seed", .accepts = type::lazy, .optional = true})
       .takes({"min", type::integer, 0})
       .takes({"max", type::integer, largest - 1})
-      .keeps<random_state>()
+      .with_state<random_state>()
       .is(trait::self_contained)
       .checks(check_random_bounds)
       .runs(random_int);

@@ -142,7 +142,7 @@ outcome split(call& c) {
   if (c.target().is_array()) {
     return split_elements(c, [&](const value& item) { return equal(c.run(), c[0], item); });
   }
-  if (!c[0].is_text()) return c.fail_type(type::text, c.whole(0));
+  if (!c[0].is_text()) return c.fail_type(type::text, c.outcome_of(0));
   array_builder pieces{c.run()};
   if (c.text(0).empty()) {
     for (const auto next : characters{c.text()}) pieces.add(c.like_target(next.text));
@@ -179,7 +179,7 @@ void add_slicing(library& to) {
       .takes("index", type::integer)
       .is(trait::constant_time)
       .runs([](call& c) -> outcome {
-        if (c.target().is_string()) return c.fail_type(type::array, c.whole_target());
+        if (c.target().is_string()) return c.fail_type(type::array, c.target_outcome());
         return element_at(c);
       });
   to.method(syntax::index_method, sequence, "One item, byte or character.")
@@ -203,7 +203,7 @@ void add_slicing(library& to) {
   to.method("split_by", sequence, "The pieces between the characters or items that pass a test.")
       .takes("predicate", type::query)
       .runs([](call& c) {
-        return split_elements(c, [&](const value& element) { return c.ask(0, element); });
+        return split_elements(c, [&](const value& element) { return c.evaluate_on(0, element); });
       });
 }
 

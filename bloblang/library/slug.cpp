@@ -47,7 +47,7 @@ constexpr auto slug_languages = std::to_array<slug_language>({
     {" tr tur ", "ve", "et"},
 });
 
-attempt<prepared_ptr> prepare_language(const value& code) {
+fallible<prepared_ptr> prepare_language(const value& code) {
   const auto wanted = ' ' + ascii_lower(code.text()) + ' ';
   const auto* found = std::ranges::find_if(slug_languages, [&](const slug_language& one) {
     return one.codes.find(wanted) != std::string_view::npos;
@@ -90,7 +90,7 @@ std::optional<std::string> spelling_in(const slug_language& language, character 
   return std::nullopt;
 }
 
-std::string spell_in_ascii(const call& c) {
+std::string ascii_form(const call& c) {
   // ICU takes microseconds for each character, and longer in a long text.
   constexpr std::size_t longest_run = 256;
   constexpr std::size_t steps_per_byte = 50;
@@ -118,7 +118,7 @@ std::string spell_in_ascii(const call& c) {
 outcome slug(call& c) {
   if (const auto valid = check_utf8(c.text()); !valid) return format_failure(c, valid.error());
   std::string made;
-  for (const char next : ascii_lower(spell_in_ascii(c))) {
+  for (const char next : ascii_lower(ascii_form(c))) {
     if ((next >= 'a' && next <= 'z') || (next >= '0' && next <= '9') || next == '_') {
       made += next;
     } else if (next != '\'' && next != '"' && !made.ends_with('-')) {

@@ -28,7 +28,7 @@ outcome keys_of(const call& c) {
   c.run().spend(c.items().size() * std::bit_width(c.items().size()) / 4);
   array_builder keys{c.run(), c.items().size()};
   for (const auto& item : c.items()) {
-    auto key = c.given(0) ? c.ask(0, item) : item;
+    auto key = c.given(0) ? c.evaluate_on(0, item) : item;
     if (key.failed()) return key;
     if (key->type() == value::kind::timestamp) key = sortable_text(key->as_timestamp());
     if (!key->is_number() && !key->is_text()) return c.fail_type(type::number | type::text, key);

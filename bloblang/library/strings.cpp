@@ -80,7 +80,7 @@ std::string replace_all(execution& run, std::string_view text, std::string_view 
   std::size_t copied = 0;
   for (auto at = find_text(text, old); at != absent; at = find_text(text, old, at)) {
     replaced.append(text.substr(copied, at - copied)).append(replacement);
-    run.admit_size(replaced.size());
+    run.check_size(replaced.size());
     copied = at + old.size();
     if (copied == text.size()) break;
     at = old.empty() ? at + first_character(text.substr(at)).text.size() : copied;
@@ -88,7 +88,7 @@ std::string replace_all(execution& run, std::string_view text, std::string_view 
   return replaced.append(text.substr(copied));
 }
 
-attempt<void> check_pairs(const call& c) {
+fallible<void> check_pairs(const call& c) {
   if (c[0].items().size() % 2 != 0 || !std::ranges::all_of(c[0].items(), &value::is_text)) {
     return refusal("values must be pairs of strings");
   }
@@ -107,7 +107,7 @@ outcome replace_all_many(call& c) {
 
 outcome repeat(call& c) {
   const auto times = static_cast<std::size_t>(std::max<std::int64_t>(c.integer(0), 0));
-  c.run().admit_size(times, c.text().size());
+  c.run().check_size(times, c.text().size());
   const auto length = times * c.text().size();
   std::string repeated;
   repeated.reserve(length);

@@ -1,9 +1,9 @@
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/time/layout.hpp"
-#include "bloblang/time/moment.hpp"
 #include "bloblang/time/period.hpp"
 #include "bloblang/time/strftime.hpp"
+#include "bloblang/time/timestamp.hpp"
 #include "bloblang/time/zone.hpp"
 #include "core/config/units.hpp"
 
@@ -12,27 +12,27 @@ namespace {
 
 /// Limits a format's length. It may come from a message, and a short directive can expand to
 /// hundreds of characters.
-attempt<void> check_time_format(const value& format) {
+fallible<void> check_time_format(const value& format) {
   if (format.text().size() > 4096) return refusal("it is longer than 4096 bytes");
   return {};
 }
 
-attempt<prepared_ptr> prepare_layout(const value& format) {
+fallible<prepared_ptr> prepare_layout(const value& format) {
   return check_time_format(format).map(
       [&]() -> prepared_ptr { return std::make_shared<time_layout>(format.text()); });
 }
 
-attempt<prepared_ptr> prepare_strftime(const value& format) {
+fallible<prepared_ptr> prepare_strftime(const value& format) {
   return check_time_format(format).map([] { return prepared_ptr{}; });
 }
 
-attempt<prepared_ptr> prepare_zone(const value& name) {
+fallible<prepared_ptr> prepare_zone(const value& name) {
   return find_zone(name.text()).map([](zone_id found) -> prepared_ptr {
     return std::make_shared<zone_id>(found);
   });
 }
 
-attempt<prepared_ptr> prepare_period(const value& text) {
+fallible<prepared_ptr> prepare_period(const value& text) {
   return period::parse(text.text()).map([](period found) -> prepared_ptr {
     return std::make_shared<period>(found);
   });
@@ -46,7 +46,7 @@ timestamp shown_moment(const call& c) {
 }
 
 /// Fails outside the years 0 to 9999, since a value holds only what RFC 3339 can write.
-outcome timestamp_result(const call& c, const attempt<timestamp>& moment) {
+outcome timestamp_result(const call& c, const fallible<timestamp>& moment) {
   if (!moment) return c.fail(moment.error(), c.target());
   const auto year = wall_clock(*moment).year();
   if (year < 0 || year > 9999) return c.fail("the year is not between 0 and 9999");

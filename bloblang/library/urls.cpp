@@ -126,9 +126,9 @@ outcome parse_url(call& c) {
   } catch (const url_splitter::malformed& problem) {
     auto failure = c.fail(problem.reason);
     const auto url = c.text().substr(0, std::min(c.text().find('#'), longest_quote));
-    auto story = fmt::format("parse {}: {}", quote(url), problem.reason);
-    if (!problem.culprit.empty()) story += ' ' + quote(problem.culprit.substr(0, longest_quote));
-    failure.sensitive = c.fail(story).summary;
+    auto details = fmt::format("parse {}: {}", quote(url), problem.reason);
+    if (!problem.culprit.empty()) details += ' ' + quote(problem.culprit.substr(0, longest_quote));
+    failure.sensitive = c.fail(details).summary;
     return failure;
   }
 }

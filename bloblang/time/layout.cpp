@@ -298,7 +298,7 @@ std::string time_layout::format(timestamp moment) const {
   return text;
 }
 
-attempt<timestamp> time_layout::parse(std::string_view text) const {
+fallible<timestamp> time_layout::parse(std::string_view text) const {
   time_reader in{text};
   time_fields found;
   for (auto part = pieces_.begin(); part != pieces_.end(); ++part) {

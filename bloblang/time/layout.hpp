@@ -23,7 +23,7 @@ class time_layout {
   explicit time_layout(std::string_view text);
 
   std::string format(timestamp moment) const;
-  attempt<timestamp> parse(std::string_view text) const;
+  fallible<timestamp> parse(std::string_view text) const;
 
  private:
   std::vector<piece> pieces_;

@@ -4,7 +4,7 @@
 #include <array>
 #include <bitset>
 
-#include "bloblang/time/moment.hpp"
+#include "bloblang/time/timestamp.hpp"
 #include "bloblang/time/zone.hpp"
 
 namespace eddy::bloblang {
@@ -31,7 +31,7 @@ constexpr std::array<designator, 7> designators = {{
 
 }  // namespace
 
-attempt<period> period::parse(std::string_view text) {
+fallible<period> period::parse(std::string_view text) {
   const auto malformed = refusal("expected an ISO 8601 duration such as P1Y2M3DT4H5M6S");
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
@@ -68,7 +68,7 @@ wide_integer period::approximate_nanoseconds() const {
   return (months * seconds_per_month) + (days * seconds_per_day) + seconds;
 }
 
-attempt<timestamp> period::after(timestamp start) const {
+fallible<timestamp> period::after(timestamp start) const {
   auto roughly = shifted(start, approximate_nanoseconds());
   const auto countable = [](wide_integer amount) {
     return amount % billion == 0 && amount / billion == static_cast<std::int32_t>(amount / billion);

@@ -14,7 +14,7 @@ struct period {
   wide_integer days = 0;
   wide_integer seconds = 0;
 
-  static attempt<period> parse(std::string_view text);
+  static fallible<period> parse(std::string_view text);
 
   period operator-() const { return {-months, -days, -seconds}; }
 
@@ -23,7 +23,7 @@ struct period {
 
   /// Adds the period to `start`. Whole months and days follow the calendar and keep the time of
   /// day.
-  attempt<timestamp> after(timestamp start) const;
+  fallible<timestamp> after(timestamp start) const;
 };
 
 }  // namespace eddy::bloblang

@@ -8,7 +8,7 @@
 namespace eddy::bloblang {
 namespace {
 
-attempt<cctz::civil_day> date_of(const time_fields& fields) {
+fallible<cctz::civil_day> date_of(const time_fields& fields) {
   const auto date = fields.day_of_year ? cctz::civil_day{fields.year, 1, *fields.day_of_year}
                                        : cctz::civil_day{fields.year, fields.month.value_or(1),
                                                          fields.day.value_or(1)};
@@ -21,7 +21,7 @@ attempt<cctz::civil_day> date_of(const time_fields& fields) {
 
 }  // namespace
 
-attempt<timestamp> time_fields::resolve() const {
+fallible<timestamp> time_fields::resolve() const {
   const auto date = date_of(*this);
   if (!date) return refusal(date.error());
   const int hours = afternoon && hour <= 12 ? (hour % 12) + (*afternoon ? 12 : 0) : hour;
@@ -130,7 +130,7 @@ void time_reader::refuse(std::string_view wanted) {
   rest_ = {};
 }
 
-attempt<void> time_reader::finish() {
+fallible<void> time_reader::finish() {
   if (!rest_.empty()) refuse("the end");
   if (!problem_.empty()) return refusal(problem_);
   return {};

@@ -34,7 +34,7 @@ struct time_fields {
   std::string_view zone_name;
 
   /// Without an offset or a zone's name, the time is in UTC.
-  attempt<timestamp> resolve() const;
+  fallible<timestamp> resolve() const;
 };
 
 struct number_form {
@@ -87,7 +87,7 @@ class time_reader {
 
   void refuse(std::string_view wanted);
   /// Fails if a part did not match, or if text is left over.
-  attempt<void> finish();
+  fallible<void> finish();
 
  private:
   std::string_view rest_;

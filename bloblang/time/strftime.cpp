@@ -61,7 +61,7 @@ class strftime_writer {
     parts_.tm_zone = zone_name_.c_str();
   }
 
-  attempt<std::string> write(std::string_view format) const {
+  fallible<std::string> write(std::string_view format) const {
     std::string text;
     while (!format.empty()) {
       const auto directive = take_directive(format);
@@ -79,7 +79,7 @@ class strftime_writer {
  private:
   /// Formats one directive. It handles those that the C library lacks or would compute in the local
   /// zone, and passes the rest on.
-  attempt<std::string> write_directive(std::string_view directive) const {
+  fallible<std::string> write_directive(std::string_view directive) const {
     if (directive == "%+" || directive == "%v" || directive == "%F")
       return write(expansion_of(directive.back()));
     if (directive == "%Y") return fmt::format("{:04}", wall_clock(moment_).year());
@@ -108,7 +108,7 @@ class strptime_reader {
  public:
   explicit strptime_reader(std::string_view text) : in_{text} {}
 
-  attempt<timestamp> read(std::string_view format) && {
+  fallible<timestamp> read(std::string_view format) && {
     read_format(format);
     if (!understood_) return refusal("the format has a conversion that cannot be parsed");
     if (const auto done = in_.finish(); !done) return refusal(done.error());
@@ -274,11 +274,11 @@ class strptime_reader {
 
 }  // namespace
 
-attempt<std::string> format_with_strftime(timestamp moment, std::string_view format) {
+fallible<std::string> format_with_strftime(timestamp moment, std::string_view format) {
   return strftime_writer{moment}.write(format);
 }
 
-attempt<timestamp> parse_with_strptime(std::string_view text, std::string_view format) {
+fallible<timestamp> parse_with_strptime(std::string_view text, std::string_view format) {
   return strptime_reader{text}.read(format);
 }
 

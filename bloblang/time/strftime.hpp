@@ -9,8 +9,8 @@
 namespace eddy::bloblang {
 
 /// Fails if a field is wider than 1024 characters.
-attempt<std::string> format_with_strftime(timestamp moment, std::string_view format);
+fallible<std::string> format_with_strftime(timestamp moment, std::string_view format);
 
-attempt<timestamp> parse_with_strptime(std::string_view text, std::string_view format);
+fallible<timestamp> parse_with_strptime(std::string_view text, std::string_view format);
 
 }  // namespace eddy::bloblang

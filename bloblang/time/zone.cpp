@@ -38,7 +38,7 @@ class zone_table {
     return table;
   }
 
-  attempt<zone_id> find(std::string_view name) {
+  fallible<zone_id> find(std::string_view name) {
     const std::scoped_lock held{lock_};
     if (const auto known = ids_.find(name); known != ids_.end()) return known->second;
     if (next_ == zones_.size() || !is_in_database(name) ||
@@ -70,7 +70,7 @@ class zone_table {
 
 }  // namespace
 
-attempt<zone_id> find_zone(std::string_view name) { return zone_table::instance().find(name); }
+fallible<zone_id> find_zone(std::string_view name) { return zone_table::instance().find(name); }
 
 timestamp in_zone(timestamp moment, zone_id zone) {
   const auto offset =

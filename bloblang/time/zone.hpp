@@ -16,7 +16,7 @@ inline constexpr zone_id utc_zone = 1;
 inline constexpr zone_id local_zone = 2;
 
 /// Finds "UTC", "Local" or a zone of the tz database. The name may be untrusted.
-attempt<zone_id> find_zone(std::string_view name);
+fallible<zone_id> find_zone(std::string_view name);
 
 /// Returns the same instant, with the offset that `zone` has then.
 timestamp in_zone(timestamp moment, zone_id zone);

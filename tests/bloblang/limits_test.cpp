@@ -23,7 +23,7 @@ TEST(Limits, ARunThatHasCountedIsNotGivenUp) {
 
 TEST(Limits, ABriefRunNeverWaitsForTheDiskHoweverFewStepsItHas) {
   const pipeline_policy policy{.limits = {.max_mapping_steps = 1000}};
-  const auto input = governed_by(policy, "README.md");
+  const auto input = message_with_policy(policy, "README.md");
   EXPECT_FALSE(test::compiled("root = file(content())").apply_if_brief({&input, 1}, 0));
 }
 
@@ -38,15 +38,16 @@ TEST(Limits, ProtectTheStackWhateverTheConfigSays) {
   const pipeline_policy policy{.limits = {.max_mapping_depth = 100'000'000}};
   const auto source = "map m { root = this.apply(\"m\")" + repeated(".string()", 400) +
                       " }\nroot = this.apply(\"m\")";
-  EXPECT_THAT(failure_of(source, governed_by(policy)).summary, HasSubstr("max_mapping_depth"));
+  EXPECT_THAT(failure_of(source, message_with_policy(policy)).summary,
+              HasSubstr("max_mapping_depth"));
 }
 
 TEST(Limits, CountSteps) {
   const pipeline_policy policy{.limits = {.max_mapping_steps = 10'000}};
   const auto* nested =
       "let all = range(0, this)\nroot = $all.map_each($all.filter(false)).length()";
-  EXPECT_EQ(run(nested, governed_by(policy, "50")), "50");
-  EXPECT_THAT(run(nested, governed_by(policy, "500")),
+  EXPECT_EQ(run(nested, message_with_policy(policy, "50")), "50");
+  EXPECT_THAT(run(nested, message_with_policy(policy, "500")),
               HasSubstr("limits.max_mapping_steps (10000)"));
 }
 
@@ -59,7 +60,7 @@ TEST(Limits, RefuseHugeValuesBeforeMakingThem) {
 
 TEST(Limits, StopValuesThatKeepGrowing) {
   const pipeline_policy policy{.limits = {.max_value_bytes = 100'000}};
-  const auto input = governed_by(policy, '"' + repeated("x", 2000) + '"');
+  const auto input = message_with_policy(policy, '"' + repeated("x", 2000) + '"');
   for (const auto* query : {
            R"(range(0, 99).fold("x", s -> s.tally + s.tally))",
            "range(0, 99).fold([], s -> [s.tally, s.tally])",
@@ -97,9 +98,9 @@ TEST(Limits, BuildingByFoldTakesLinearSteps) {
         R"(fold("", x -> x.tally + "" + "a"))",
         "fold(initial: [], query: this.tally.append(this.value))",
         "fold([], x -> if x.value < 0 { x.tally } else { x.tally.append(1) })"}) {
-    EXPECT_EQ(
-        run(std::string{"range(0, this)."} + fold + ".length()", governed_by(policy, "20000")),
-        "20000")
+    EXPECT_EQ(run(std::string{"range(0, this)."} + fold + ".length()",
+                  message_with_policy(policy, "20000")),
+              "20000")
         << fold;
   }
 }

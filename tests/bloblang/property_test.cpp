@@ -81,10 +81,10 @@ TEST(Properties, AFoldGivesTheSameWhetherOrNotItIsRewritten) {
   for (const auto* step :
        {"T.merge(V)", "T.assign(V)", "T.append(V, 0)", "T.concat(V).concat(V)", "T + V + V",
         "if V == 1 { T } else { T + V }", "match V { 1 => T.append(0), _ => T }"}) {
-    const auto fold_with = [&](std::string_view usage_counter) {
+    const auto fold_with = [&](std::string_view tally) {
       std::string query;
       for (const char c : std::string_view{step})
-        query += c == 'T' ? std::string{usage_counter} : c == 'V' ? "x.value" : std::string{c};
+        query += c == 'T' ? std::string{tally} : c == 'V' ? "x.value" : std::string{c};
       return compiled(fmt::format(R"(this.slice(1).fold(this.0, x -> {}).catch("fails"))", query));
     };
     const auto rewritten = fold_with("x.tally");

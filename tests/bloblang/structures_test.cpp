@@ -39,11 +39,13 @@ TEST(JsonPath, SelectsAndComputes) {
 }
 
 TEST(JsonPath, RefusesMalformedAndRunawayExpressions) {
-  EXPECT_THAT(complaint(R"(this.json_path("$.a[1"))"), HasSubstr("expected `]` at character 6"));
-  EXPECT_THAT(complaint(R"(this.json_path("(".repeat(4000)))"), HasSubstr("at most 500 operands"));
+  EXPECT_THAT(compile_error(R"(this.json_path("$.a[1"))"),
+              HasSubstr("expected `]` at character 6"));
+  EXPECT_THAT(compile_error(R"(this.json_path("(".repeat(4000)))"),
+              HasSubstr("at most 500 operands"));
   const pipeline_policy policy{.limits = {.max_mapping_steps = 100'000}};
   EXPECT_THAT(run(R"(this.json_path("$" + "..*".repeat(20)))",
-                  governed_by(policy, repeated("[", 100) + repeated("]", 100))),
+                  message_with_policy(policy, repeated("[", 100) + repeated("]", 100))),
               HasSubstr("limits.max_mapping_steps"));
 }
 

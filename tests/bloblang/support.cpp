@@ -32,12 +32,12 @@ error failure_of(std::string_view source, std::string body) {
   return failure_of(source, message{std::move(body)});
 }
 
-std::string complaint(std::string_view source) {
+std::string compile_error(std::string_view source) {
   const auto made = mapping::compile(source);
   return made ? "compiles" : std::to_string(made.error().offset) + ": " + made.error().message;
 }
 
-message governed_by(const pipeline_policy& policy, std::string body) {
+message message_with_policy(const pipeline_policy& policy, std::string body) {
   auto origin = std::make_shared<exchange>();
   origin->policy = &policy;
   return message{std::move(body), metadata{std::move(origin)}};

@@ -20,10 +20,10 @@ error failure_of(std::string_view source, const message& input);
 error failure_of(std::string_view source, std::string body = "{}");
 
 /// Returns the syntax error as "offset: message", or "compiles".
-std::string complaint(std::string_view source);
+std::string compile_error(std::string_view source);
 
 /// Returns a message in a pipeline with this policy, which must outlive it.
-message governed_by(const pipeline_policy& policy, std::string body = "{}");
+message message_with_policy(const pipeline_policy& policy, std::string body = "{}");
 
 /// `GET /users/7?user=from-query&page=2`, with credentials and a cookie.
 message from_request(std::string body = "{}");

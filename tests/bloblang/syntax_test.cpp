@@ -71,47 +71,52 @@ TEST(Syntax, NamesTheMetadataThatItUses) {
 }
 
 TEST(SyntaxErrors, PointAtThePlace) {
-  EXPECT_EQ(complaint("root.a = 1\nroot.b = (2"), "22: expected `)`, found nothing more");
-  EXPECT_EQ(complaint("root = \"open"), "7: this string has no closing quote");
-  EXPECT_EQ(complaint("root.my-key = 1"), "7: a name with `-` in it needs double quotes");
-  EXPECT_EQ(complaint("root = 1 }"), "9: this `}` closes nothing");
+  EXPECT_EQ(compile_error("root.a = 1\nroot.b = (2"), "22: expected `)`, found nothing more");
+  EXPECT_EQ(compile_error("root = \"open"), "7: this string has no closing quote");
+  EXPECT_EQ(compile_error("root.my-key = 1"), "7: a name with `-` in it needs double quotes");
+  EXPECT_EQ(compile_error("root = 1 }"), "9: this `}` closes nothing");
 }
 
 TEST(SyntaxErrors, SuggestTheNearestName) {
-  EXPECT_EQ(complaint("root = this.lowercse()"),
+  EXPECT_EQ(compile_error("root = this.lowercse()"),
             "12: unknown method `lowercse`; did you mean `lowercase`?");
-  EXPECT_EQ(complaint("root = this.upper()"),
+  EXPECT_EQ(compile_error("root = this.upper()"),
             "12: unknown method `upper`; did you mean `uppercase`?");
-  EXPECT_EQ(complaint("root = uuid_4()"), "7: unknown function `uuid_4`; did you mean `uuid_v4`?");
-  EXPECT_THAT(complaint("root = range(start: 0, stp: 4)"), HasSubstr("did you mean `st"));
-  EXPECT_THAT(complaint("root = length(this)"), EndsWith("called as `value.length()`"));
+  EXPECT_EQ(compile_error("root = uuid_4()"),
+            "7: unknown function `uuid_4`; did you mean `uuid_v4`?");
+  EXPECT_THAT(compile_error("root = range(start: 0, stp: 4)"), HasSubstr("did you mean `st"));
+  EXPECT_THAT(compile_error("root = length(this)"), EndsWith("called as `value.length()`"));
 }
 
 TEST(SyntaxErrors, SayWhatEddyLacks) {
-  EXPECT_EQ(complaint("root = this.geoip_city(\"db\")"),
+  EXPECT_EQ(compile_error("root = this.geoip_city(\"db\")"),
             "12: the method `geoip_city` is not supported by eddy");
 }
 
 TEST(SyntaxErrors, CoverConstantArguments) {
-  EXPECT_EQ(complaint(R"(root = this.re_match("a" + "("))"),
+  EXPECT_EQ(compile_error(R"(root = this.re_match("a" + "("))"),
             "25: argument `pattern` of re_match: invalid regular expression: missing )");
-  EXPECT_THAT(complaint(R"(root = this.hash("sha3", this.key))"), HasSubstr("expected one of md5"));
-  EXPECT_THAT(complaint(R"(root = this.hash("hmac_sha1"))"), EndsWith("an HMAC needs a key"));
-  EXPECT_THAT(complaint("root = this.has_prefix(1)"),
+  EXPECT_THAT(compile_error(R"(root = this.hash("sha3", this.key))"),
+              HasSubstr("expected one of md5"));
+  EXPECT_THAT(compile_error(R"(root = this.hash("hmac_sha1"))"), EndsWith("an HMAC needs a key"));
+  EXPECT_THAT(compile_error("root = this.has_prefix(1)"),
               EndsWith("expected string value, got number"));
-  EXPECT_THAT(complaint("root = this.split()"), EndsWith("split needs the argument `delimiter`"));
-  EXPECT_THAT(complaint("root = this.length(1)"), HasSubstr("too many arguments"));
-  EXPECT_EQ(complaint(R"(root = this.apply("nope"))"), "18: there is no map named `nope`");
+  EXPECT_THAT(compile_error("root = this.split()"),
+              EndsWith("split needs the argument `delimiter`"));
+  EXPECT_THAT(compile_error("root = this.length(1)"), HasSubstr("too many arguments"));
+  EXPECT_EQ(compile_error(R"(root = this.apply("nope"))"), "18: there is no map named `nope`");
 }
 
 TEST(SyntaxErrors, RefuseDeepNesting) {
   for (const auto* opener : {"(", "[", "{\"a\":", "!", "-", "x -> ", "if true { ", "f("}) {
-    EXPECT_THAT(complaint("root = " + repeated(opener, 100'000)), EndsWith("nested too deeply"));
+    EXPECT_THAT(compile_error("root = " + repeated(opener, 100'000)),
+                EndsWith("nested too deeply"));
   }
   for (const auto* link : {" + this.a", ".a", ".string()", "[0]"}) {
-    EXPECT_THAT(complaint("root = this" + repeated(link, 100'000)), EndsWith("nested too deeply"));
+    EXPECT_THAT(compile_error("root = this" + repeated(link, 100'000)),
+                EndsWith("nested too deeply"));
   }
-  EXPECT_THAT(complaint(repeated("if true {\n", 100'000)), EndsWith("nested too deeply"));
+  EXPECT_THAT(compile_error(repeated("if true {\n", 100'000)), EndsWith("nested too deeply"));
 }
 
 TEST(SyntaxErrors, LieWithinAnySource) {
@@ -161,7 +166,8 @@ TEST_F(Imports, AreRelativeToTheImportingFile) {
 TEST_F(Imports, FromRunsAWholeFile) {
   const auto file = write("all.blobl", "root.n = this.n + 1");
   EXPECT_EQ(run("from " + file, R"({"n":1})"), R"({"n":2})");
-  EXPECT_THAT(complaint("from " + file + "\nroot.x = 1"), EndsWith("must be the whole mapping"));
+  EXPECT_THAT(compile_error("from " + file + "\nroot.x = 1"),
+              EndsWith("must be the whole mapping"));
 }
 
 TEST_F(Imports, FileRelStartsAtTheImportedFile) {
@@ -179,16 +185,16 @@ TEST_F(Imports, AFileIsReadOnceUnlessAskedOtherwise) {
   const message input;
   EXPECT_EQ(to_text(code.query({&input, 1}, 0).value()), "oldnew");
   EXPECT_FALSE(code.apply_if_brief({&input, 1}, 0)) << "it read the disk on a shard";
-  EXPECT_THAT(complaint(R"(file("no-such"))"), HasSubstr("cannot read no-such"));
+  EXPECT_THAT(compile_error(R"(file("no-such"))"), HasSubstr("cannot read no-such"));
   EXPECT_THAT(failure_of("file(this)", R"("secret")").summary, testing::Not(HasSubstr("secret")));
 }
 
 TEST_F(Imports, ReportProblemsAtTheImport) {
-  EXPECT_THAT(complaint("\nimport " + write("bad.blobl", "map m {\n root = nope()\n}")),
+  EXPECT_THAT(compile_error("\nimport " + write("bad.blobl", "map m {\n root = nope()\n}")),
               testing::MatchesRegex("1: .*bad.blobl, line 2, column 9: unknown function `nope`.*"));
-  EXPECT_THAT(complaint("import " + write("loop.blobl", "import \"loop.blobl\"")),
+  EXPECT_THAT(compile_error("import " + write("loop.blobl", "import \"loop.blobl\"")),
               EndsWith("loop.blobl imports itself"));
-  EXPECT_EQ(complaint("import \"no-such.blobl\""),
+  EXPECT_EQ(compile_error("import \"no-such.blobl\""),
             "0: cannot read no-such.blobl: No such file or directory");
 }
 

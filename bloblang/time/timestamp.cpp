@@ -1,4 +1,4 @@
-#include "bloblang/time/moment.hpp"
+#include "bloblang/time/timestamp.hpp"
 
 #include <array>
 #include <charconv>
@@ -9,7 +9,7 @@
 namespace eddy::bloblang {
 namespace {
 
-auto out_of_time() { return refusal("the time is out of range"); }
+auto time_out_of_range() { return refusal("the time is out of range"); }
 
 /// Converts through decimal digits, since the double nearest to 1700000000.123 is 93 ns early.
 std::optional<wide_integer> seconds_in_nanoseconds(const value& number) {
@@ -25,7 +25,7 @@ std::optional<wide_integer> seconds_in_nanoseconds(const value& number) {
 
 }  // namespace
 
-attempt<timestamp> to_timestamp(const value& given) {
+fallible<timestamp> to_timestamp(const value& given) {
   static const time_layout rfc3339{time_layout::rfc3339};
   if (given.type() == value::kind::timestamp) return given.as_timestamp();
   if (given.is_text()) {
@@ -34,15 +34,15 @@ attempt<timestamp> to_timestamp(const value& given) {
     });
   }
   const auto nanoseconds = seconds_in_nanoseconds(given);
-  if (!nanoseconds) return out_of_time();
+  if (!nanoseconds) return time_out_of_range();
   return shifted({.zone = local_zone}, *nanoseconds);
 }
 
-attempt<timestamp> shifted(timestamp moment, wide_integer nanoseconds) {
+fallible<timestamp> shifted(timestamp moment, wide_integer nanoseconds) {
   // About a billion years, which the C library's calendar can still count.
   constexpr auto furthest = wide_integer{nanoseconds_per_second} << 55U;
   const auto total = nanoseconds_since_epoch(moment) + nanoseconds;
-  if (total < -furthest || total > furthest) return out_of_time();
+  if (total < -furthest || total > furthest) return time_out_of_range();
   const auto fraction = (total + furthest) % nanoseconds_per_second;
   moment.seconds = static_cast<std::int64_t>((total - fraction) / nanoseconds_per_second);
   moment.nanoseconds = static_cast<std::uint32_t>(fraction);
