@@ -15,7 +15,8 @@ future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const pay
   if (auto room = whole.reserve(streamed->stream->length().value_or(0)); !room) {
     co_return fail(room.error());
   }
-  // A sender that trickles would hold its share of the budget for ever, so bytes buy it time.
+  // A minimum rate: each byte extends the deadline a little. Otherwise a slow sender could hold its
+  // share of the memory budget for ever.
   constexpr std::chrono::microseconds time_per_byte{100};
   auto due = from_now(policy.limits.idle_timeout);
   for (;;) {

@@ -12,8 +12,8 @@
 
 namespace eddy {
 
-/// A body that is still arriving. It is read once, on the shard that made it, and arrives no faster
-/// than it is read.
+/// A body that is still arriving. It can be read once, on the shard that made it. Reading is the
+/// back-pressure: the body arrives no faster than it is read.
 class body_stream {
  public:
   body_stream() = default;
@@ -24,11 +24,11 @@ class body_stream {
   /// The whole length, if the sender declared it.
   virtual std::optional<std::uint64_t> length() const = 0;
 
-  /// The next piece, valid until the next read. An empty one is the end; a body that was cut short
-  /// ends with an error instead.
+  /// Returns the next piece, which is valid until the next read. An empty piece marks the end. A
+  /// body that was cut short ends with an error instead.
   virtual future<result<std::string_view>> read() = 0;
 
-  /// Whether nothing has been read, so that the body can still go somewhere else.
+  /// Whether nothing has been read yet, so that the body can still be sent elsewhere.
   virtual bool untouched() const = 0;
 
   /// Makes the read in progress, and any later one, fail.
@@ -37,21 +37,21 @@ class body_stream {
   /// How long a read may wait, if that is less than `limits.stream_timeout`.
   duration idle_timeout = duration::max();
 
-  /// Its part of `limits.max_buffered_bytes`, for as long as it streams.
+  /// The stream's share of `limits.max_buffered_bytes`.
   usage_counter::reservation memory;
 };
 
-/// Reads all of a streamed body into memory, within the limits and within `most` bytes.
+/// Reads a streamed body into memory. Fails past the policy's limits, or past `most` bytes.
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
                                                        const pipeline_policy& policy,
                                                        std::optional<std::size_t> most = {});
 
-/// The same for a service's answer, streamed or not, which must be whole by `deadline`.
+/// The same for an upstream's response body, streamed or not. It must be complete by `deadline`.
 future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,
                                                               const pipeline_policy& policy,
                                                               scheduler& loop, instant deadline);
 
-/// The failure of a call whose answer's body could not be read. It never blames the caller.
+/// Converts a failure to read an upstream's response body, so that it does not blame the caller.
 error answer_failure(const error& cause);
 
 }  // namespace eddy

@@ -6,8 +6,8 @@
 namespace eddy {
 namespace {
 
-/// A failure that may pass must not be taken for one that never will, nor one that still needs
-/// setting aside for one that has been.
+/// Ranks failures for `merge`. A temporary failure outranks a permanent one, so that it is retried.
+/// Both outrank one whose messages are already among the dead letters.
 int urgency(const error& cause) {
   if (cause.set_aside) return 0;
   return cause.permanent() ? 1 : 2;
@@ -56,7 +56,7 @@ void merge(outcome& so_far, outcome&& branch) {
     if (urgency(*branch.failure) > urgency(*so_far.failure)) so_far = std::move(branch);
     so_far.failure->retry_after = retry_after;
   } else if (so_far.failure && branch.answer) {
-    so_far.answer.reset();  // The upstream's refusal would be hidden, so it was not delivered.
+    so_far.answer.reset();  // The caller will not see the upstream's error response.
   } else if (branch.failure || branch.answer) {
     so_far = std::move(branch);
   }

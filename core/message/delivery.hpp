@@ -14,10 +14,11 @@ namespace plugin {
 class processor;
 }  // namespace plugin
 
-/// What the caller should get, once every output has the message.
+/// The response that a pipeline has set for its caller. The caller gets it once every output has
+/// the message. `net::make_reply` turns it into an `http_response`.
 struct response {
   batch messages;
-  /// An upstream's status and end-to-end headers. Zero when the pipeline made the response.
+  /// The HTTP status, which `headers` go with. Zero if only a body was set, as by `sync_response`.
   unsigned status = 0;
   header_block headers;
   std::optional<std::uint64_t> omitted_length;  ///< As in `http_response`.
@@ -31,62 +32,63 @@ struct response {
   const std::shared_ptr<const payload>& body() const { return messages.front().body(); }
 };
 
-/// Adds the response to one more batch of the same delivery.
+/// Appends the response to another batch of the same delivery. The first status and headers stay.
 void extend(std::optional<response>& so_far, std::optional<response> more);
 
 /// Messages on their way through the pipeline. They are acknowledged together.
 struct delivery {
   std::shared_ptr<const exchange> origin;
   batch messages;
-  /// The latest response that was set on the way here.
+  /// The latest response that an earlier component has set.
   std::optional<response> answer;
-  /// Whether the output that gets this is the last resort. It then retries temporary failures until
-  /// it succeeds, and moves what it can never deliver to the dead letters.
+  /// Whether the output that gets this delivery is its last chance. That output's host then retries
+  /// temporary failures until they succeed, and moves permanent ones to the dead letters.
   bool persistent = false;
-  /// The batches after `messages`, once a processor has split them. A host hands its plugin one
+  /// The batches after `messages`, if a processor has split the batch. A host gives its plugin one
   /// batch at a time.
   std::vector<batch> extra_batches;
-  /// For messages that come back from the journal: the processor that put them there.
+  /// For messages that are read back from the journal: the processor that stored them.
   const plugin::processor* resume_after = nullptr;
 
-  /// Adds a batch after those that are here, unless it is empty.
+  /// Appends a batch, unless it is empty.
   void add_batch(batch next);
   std::vector<batch> take_batches();
-  /// Makes all batches one.
+  /// Joins all batches into `messages`.
   void flatten();
 };
 
-/// How a delivery ended.
+/// How a delivery ended: with a failure, a response, both, or neither.
 ///
-/// With both a failure and an answer, an upstream said no: the messages count as delivered if, and
-/// only if, that very answer reaches a waiting caller.
+/// Both are set when an upstream responded with an error status. The messages then count as
+/// delivered only if that same response reaches a waiting caller.
 struct outcome {
   std::optional<error> failure;
   std::optional<response> answer;
 
+  /// Whether it failed with no response to pass on.
   bool failed_outright() const { return failure && !answer; }
 
   [[gnu::cold]] static outcome failed(error cause) { return {std::move(cause), std::nullopt}; }
 };
 
-/// Adds a branch's outcome to that of the branches before it in the config.
+/// Combines the outcome of a fan-out's branch with that of the branches before it in the config.
 void merge(outcome& so_far, outcome&& branch);
 
 inline error revoked_error() {
   return {fault::unavailable, "the input has taken the message back"};
 }
 
-/// Whether the input deals with this failure itself, so that it is no dead letter.
+/// Whether the input handles this failure itself, so that the messages are not dead letters.
 inline bool left_to_input(const error& cause, const exchange& origin) {
   return origin.keeps_failures || (origin.revoked() && !cause.permanent());
 }
 
-/// Whether a processor failed on it, and the config has not dealt with that.
+/// Whether a processor failed on the message, and the config has not handled that error.
 inline bool has_unhandled_error(const message& one) {
   return one.error && !one.error_routed && one.meta.policy().reject_errored;
 }
 
-/// The error that stands in the way of delivering `messages`, if a processor failed on one.
+/// Returns the first unhandled error among `messages`, or null.
 inline const error* unhandled_error(const batch& messages) {
   for (const auto& one : messages) {
     if (has_unhandled_error(one)) return one.error.get();
@@ -94,7 +96,8 @@ inline const error* unhandled_error(const batch& messages) {
   return nullptr;
 }
 
-/// The failure of a flagged message. It is permanent, whatever failed: no retry clears a flag.
+/// The failure of a delivery that has an errored message. It is permanent whatever the cause, since
+/// retrying an output never clears a message's error.
 inline error as_permanent(error cause) {
   cause.marked_permanent = true;
   return cause;

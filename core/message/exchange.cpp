@@ -7,7 +7,7 @@
 namespace eddy {
 
 request_id request_id::next() {
-  // Each thread counts on from 128 random bits, so no two issuers meet and none takes a lock.
+  // Each thread counts up from 128 random bits, so IDs do not collide and need no lock.
   thread_local request_id last = [] {
     std::random_device entropy;
     std::uniform_int_distribution<std::uint64_t> any;

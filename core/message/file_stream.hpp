@@ -10,16 +10,16 @@
 
 namespace eddy {
 
-/// The first `size` bytes of an open file. Other threads read them, a piece at a time.
+/// Streams the first `size` bytes of an open file. Each piece is read on the blocking pool.
 class file_stream final : public body_stream {
  public:
   file_stream(scheduler& loop, std::shared_ptr<const file_descriptor> file, std::uint64_t size)
       : loop_{&loop}, file_{std::move(file)}, size_{size} {}
 
-  /// Null unless the message's body is one.
+  /// Returns the message's body as a file stream, or null if it is not one.
   static file_stream* of(const message& one);
 
-  /// Unlike other streams, it can change shards while it is untouched.
+  /// Unlike other streams, a file stream can move to another shard before its first read.
   void move_to(scheduler& loop) { loop_ = &loop; }
 
   std::optional<std::uint64_t> length() const override { return size_; }

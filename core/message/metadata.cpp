@@ -38,8 +38,8 @@ bool is_reserved(std::string_view key) {
          equal_ignoring_case(key, "http_status_code") || equal_ignoring_case(key, "fallback_error");
 }
 
-/// Zero for a header that eddy does not add. The journal stores these bits, so their order is
-/// fixed.
+/// The bit for a header that eddy adds to requests, or zero for any other. The journal stores these
+/// bits, so their order is fixed.
 unsigned added_header_bit(std::string_view name) {
   constexpr std::array names{
       "Via",          "X-Forwarded-For", "X-Forwarded-Proto", "X-Forwarded-Host",
@@ -49,16 +49,16 @@ unsigned added_header_bit(std::string_view name) {
   return found == names.end() ? 0 : 1U << static_cast<unsigned>(found - names.begin());
 }
 
-/// Whether a caller has supplied a key that is the config's.
-bool trespasses(const meta_entry& entry, const owned_keys& owned) {
+/// Whether a caller has supplied a key that the config owns.
+bool is_owned_by_config(const meta_entry& entry, const owned_keys& owned) {
   const bool is_header = entry.source == meta_source::header;
   if (!is_header && entry.may_be_header()) return false;
   return (is_header ? owned.headers : owned.set).contains(entry.key) ||
          owned.is_extracted(entry.key);
 }
 
-/// The request has the value of a withheld key. A copy would be stored even after the pipeline had
-/// replaced it.
+/// A withheld entry keeps only its name, since the request has the value. A copy of the value would
+/// be stored even after the pipeline had replaced it.
 meta_entry without_value(meta_entry entry) {
   entry.content = entry.repeats = nullptr;
   return entry;
@@ -116,7 +116,7 @@ void add_repeat(meta_entry& first, const meta_entry& later) {
   first.credential |= later.credential;
 }
 
-/// Sorted. Entries are slow to move, so their addresses are sorted in their place.
+/// Returns one entry for each key, sorted. Entries are slow to move, so it sorts pointers.
 std::vector<meta_entry> one_for_each_key(std::vector<meta_entry>& entries) {
   std::vector<meta_entry*> order(entries.size());
   std::iota(order.begin(), order.end(), entries.data());
@@ -145,14 +145,15 @@ metadata::metadata(std::shared_ptr<const exchange> origin, std::vector<meta_entr
                    bool edited, std::vector<meta_entry> withheld)
     : origin_{std::move(origin)}, entries_{std::move(entries)}, edited_{edited} {
   withhold(std::move(withheld));
-  // They may have been stored under a config that owned fewer keys.
+  // The entries may have been stored under a config that owned fewer keys.
   if (origin_ && origin_->request) withhold_owned();
 }
 
 void metadata::withhold_owned() const {
   const auto& owned = policy().owned;
   if (owned.set.empty() && owned.extracted.empty()) return;
-  withhold(take_if(entries_, [&](const meta_entry& entry) { return trespasses(entry, owned); }));
+  withhold(
+      take_if(entries_, [&](const meta_entry& entry) { return is_owned_by_config(entry, owned); }));
 }
 
 void metadata::withhold(std::vector<meta_entry> more) const {
@@ -170,7 +171,7 @@ void metadata::forget_withheld(const std::function<bool(const meta_entry&)>& unw
 
 std::vector<meta_entry>& metadata::expanded() const {
   if (request_unread_) {
-    // On a copy, since a mapping's meter may refuse any of the values.
+    // Works on a copy, since a mapping's memory limit may throw part of the way through.
     auto all = entries_;
     append_request(all, *origin_->request, policy().credentials);
     entries_ = one_for_each_key(all);
@@ -209,7 +210,7 @@ void metadata::note_written(std::string_view key) {
   written = std::make_shared<const decltype(more)>(std::move(more));
 }
 
-// Neither of these needs the request's keys: what is already here outranks them.
+// `set` and `adopt` need not build the request's keys, since a key set here outranks those.
 void metadata::set(std::string key, value content) {
   edited_ = true;
   note_written(key);
@@ -262,7 +263,8 @@ bool metadata::header_removed(std::string_view name) const {
 
 void metadata::replace(std::vector<std::pair<std::string, value>> next,
                        const std::function<bool(std::string_view)>& keeps) {
-  // For each text that must not spread: whether it is a credential, and where it came from.
+  // Maps each credential or caller's value to its old entry, so that it is recognised under a new
+  // key.
   std::unordered_map<std::string_view, const meta_entry*> guarded;
   for (const auto& old : expanded()) {
     if (old.content.text().empty()) continue;
@@ -285,8 +287,9 @@ void metadata::replace(std::vector<std::pair<std::string, value>> next,
       entry.source = earlier->source;
       entry.credential = earlier->credential;
     }
-    // The config has put it there, even if the caller has sent the same text under another name.
-    if (trespasses(entry, policy().owned) && !untouched) entry.source = meta_source::pipeline;
+    // The config has set this key, even if the caller sent the same text under another name.
+    if (is_owned_by_config(entry, policy().owned) && !untouched)
+      entry.source = meta_source::pipeline;
     if (!untouched && policy().credentials.contains(entry.key)) entry.credential = true;
     replaced.push_back(std::move(entry));
   }

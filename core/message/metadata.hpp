@@ -14,19 +14,20 @@
 
 namespace eddy {
 
-/// Where a metadata key came from. Of two with one name, the earlier source wins.
+/// Where a metadata key came from. If two keys have one name, the earlier source in this list wins.
 enum class meta_source : std::uint8_t { pipeline, builtin, upstream, path, header, query, cookie };
 
 struct meta_entry {
   std::string key;
   value content;
   meta_source source = meta_source::pipeline;
-  /// Kept from archives and logs, and from mappings that read all keys at once.
+  /// A credential is left out of archives and logs, and hidden from mappings that read all keys at
+  /// once.
   bool credential = false;
-  /// For a header or a query parameter that came as a list: an array of its values, in order.
+  /// For a repeated header or query parameter: an array of all its values, in order.
   value repeats;
 
-  /// Each value of the key, where `content` is the one that a mapping reads.
+  /// All values of the key. A mapping reads only `content`.
   std::span<const value> values() const {
     return repeats.is_array() ? repeats.items() : std::span{&content, 1};
   }
@@ -35,15 +36,16 @@ struct meta_entry {
   bool may_be_header() const { return source < meta_source::query; }
 };
 
-/// A message's keys. Those of its HTTP request are worked out when first read.
+/// A message's metadata. The keys of its HTTP request are built when they are first read.
 ///
-/// What a caller sends under one of the config's `owned_keys` is withheld. It is no metadata, but
-/// stays part of the request that is forwarded or archived, until the pipeline removes that key.
+/// A caller cannot supply a key that the config owns (see `owned_keys`). Such a value is
+/// "withheld": it is not metadata, but it stays in the request that is forwarded or archived, until
+/// the pipeline removes that key.
 class metadata {
  public:
   metadata() = default;
   explicit metadata(std::shared_ptr<const exchange> origin);
-  /// Exactly these keys, which are sorted, and none of the request's.
+  /// Takes exactly these entries, which must be sorted. None are built from the request.
   metadata(std::shared_ptr<const exchange> origin, std::vector<meta_entry> entries, bool edited,
            std::vector<meta_entry> withheld = {});
 
@@ -61,47 +63,49 @@ class metadata {
   /// Empty if there is no such key.
   std::span<const value> values(std::string_view key) const;
 
-  /// Also finds a key that is withheld, so this is no way to read a key for the config.
+  /// Also finds withheld keys, so never use it to read a value for the config.
   const meta_entry* entry(std::string_view key) const;
 
   /// Sorted by key.
   std::span<const meta_entry> entries() const;
   std::span<const meta_entry> withheld() const;
 
-  /// Sets a key that the config names, which therefore goes wherever metadata goes.
+  /// Sets a key for the config. Such a key is never hidden as a credential.
   void set(std::string key, value content);
 
-  /// Sets a key that came from outside. It is a credential if its name says so.
+  /// Sets a key that came from outside, such as an upstream's header. Its name decides whether it
+  /// is a credential.
   void adopt(std::string key, value content, meta_source source, value repeats = {});
 
-  /// Takes keys out of the metadata, and leaves the request as it is.
+  /// Withholds the matching keys: they leave the metadata, but stay in the request.
   void withhold_if(const std::function<bool(const meta_entry&)>& unwanted);
 
   /// Withholds the keys that an HTTP call inside a `branch` withheld from the branch's `copy`.
   void withhold_like(const metadata& copy);
 
-  /// Also removes the request's header of that name, whatever its letter case.
+  /// Removes a key, and the request's header of that name in any letter case.
   void erase(std::string_view key);
 
-  /// Whether the pipeline has removed the key of one of the request's headers.
+  /// Whether the pipeline has removed this header of the request.
   bool header_removed(std::string_view name) const;
 
-  /// Whether the pipeline has removed, by its name, a header that eddy would add to a request.
+  /// Whether the pipeline has removed a header that eddy itself would add, such as Via.
   bool header_suppressed(std::string_view name) const;
 
   /// Whether the pipeline has set or removed any key.
   bool edited() const { return edited_; }
 
-  /// Replaces all keys by `next`, whose keys are distinct. No key is named here, so a value that a
-  /// caller sent keeps its source and stays a credential, under its old key or a new one.
-  /// Of the withheld keys, only those for which `keeps` is true stay.
+  /// Replaces all keys with `next`, whose keys must be distinct, as `meta = ...` does.
+  ///
+  /// The config names no single key here. So a value that a caller sent keeps its source, and stays
+  /// a credential, even under a new key. A withheld key stays only if `keeps` returns true for it.
   void replace(std::vector<std::pair<std::string, value>> next,
                const std::function<bool(std::string_view)>& keeps = {});
 
-  /// While it is not null, whatever writes one key adds it here. Each copy has its own.
+  /// If not null, collects the name of each key that is written. Copies do not affect each other.
   std::shared_ptr<const std::set<std::string, std::less<>>> written;
 
-  /// A bit for each header that is suppressed, as the journal stores them.
+  /// The suppressed headers as a bit mask, which is how the journal stores them.
   std::uint8_t suppressed_headers() const { return suppressed_headers_; }
   void suppress_headers(std::uint8_t bits) { suppressed_headers_ |= bits; }
 
@@ -114,7 +118,7 @@ class metadata {
 
   std::shared_ptr<const exchange> origin_;
   mutable std::vector<meta_entry> entries_;
-  /// Null while there are none. Copies share them.
+  /// Null while no key is withheld. Copies share the list.
   mutable std::shared_ptr<const std::vector<meta_entry>> withheld_;
   mutable bool request_unread_ = false;
   bool edited_ = false;

@@ -13,12 +13,12 @@ namespace eddy {
 struct owned_keys {
   using names = std::set<std::string, std::less<>>;
 
-  /// No query parameter or cookie supplies these.
+  /// The keys that the config sets. No query parameter or cookie can supply them.
   names set;
-  /// Those of them that no request header supplies either.
+  /// The keys in `set` that no request header can supply either.
   names headers;
-  /// Each tells whether a key, or a header by its canonical name, stands for a header of a
-  /// service's answer.
+  /// One test for each `extract_headers`: whether it takes this key, or this header by its
+  /// canonical name, from an upstream's response.
   std::vector<std::function<bool(std::string_view)>> extracted;
 
   bool is_extracted(std::string_view key) const {

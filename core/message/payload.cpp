@@ -57,7 +57,7 @@ result<void> payload_builder::reserve(std::size_t size) {
   } else if (!body_->memory.grow(size - reserved_, bounds.max_buffered_bytes)) {
     return fail(budget_spent());
   }
-  // A string that grows in place may double, which is more than was claimed.
+  // A string that grows in place may double its capacity, which is more than was reserved.
   const auto so_far = std::move(body_->bytes);
   body_->bytes.reserve(size);
   body_->bytes.assign(so_far);

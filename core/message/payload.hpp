@@ -12,17 +12,17 @@
 
 namespace eddy {
 
-/// A body of up to this size is cheap: it is worked on in place, on its shard.
+/// A body of up to this size is processed on its shard. Work on a larger one goes to a worker.
 inline constexpr std::size_t small_body_bytes = std::size_t{64} << 10U;
 
 class body_stream;
 
-/// A body as it travels, with the two headers that say how to read it.
+/// A body's bytes, with the two headers that say how to read them. Messages share it, immutable.
 struct payload {
   std::string bytes;
   std::string content_type;
   std::string content_encoding;
-  /// Its part of `limits.max_buffered_bytes`.
+  /// The body's share of `limits.max_buffered_bytes`.
   usage_counter::reservation memory;
   /// Set, in place of `bytes`, for a body that is still arriving.
   std::shared_ptr<body_stream> stream;
@@ -30,7 +30,7 @@ struct payload {
   bool tombstone = false;
 };
 
-/// A body that already exists. It counts towards the budget, but is never refused.
+/// Wraps bytes that are already in memory. They count towards the budget, but are never refused.
 std::shared_ptr<const payload> make_payload(const pipeline_policy& policy, std::string bytes,
                                             std::string content_type = {});
 
@@ -38,7 +38,7 @@ inline error budget_spent() {
   return {fault::unavailable, "the bodies in memory fill limits.max_buffered_bytes"};
 }
 
-/// Collects a body from outside, within the limits on one body and on all of them together.
+/// Collects a body from outside, within `limits.max_body_bytes` and `limits.max_buffered_bytes`.
 class payload_builder {
  public:
   /// Up to `guaranteed` bytes are accepted even when the shared budget is spent.
@@ -48,7 +48,8 @@ class payload_builder {
   void describe(const header_block& headers);
   void describe(const payload& like);
 
-  /// Claims room for the whole body, so that it is refused before any of it is read.
+  /// Reserves memory for the whole body, so that one that is too large is refused before it is
+  /// read.
   result<void> reserve(std::size_t size);
 
   result<void> append(std::string_view bytes);
