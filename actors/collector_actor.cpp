@@ -13,11 +13,11 @@ class collector_actor final : public shard_actor {
       : shard_actor{config, home}, next_{std::move(next)} {}
 
   caf::behavior make_behavior() override {
-    return {[this](deliver& order) {
-              if (plugin::prepared(order.job.messages, plugin::body_use::whole)) {
-                tell(next_, std::move(order));
+    return {[this](deliver& request) {
+              if (plugin::prepared(request.job.messages, plugin::body_use::whole)) {
+                tell(next_, std::move(request));
               } else {
-                collect_and_pass_on(std::move(order));
+                collect_and_pass_on(std::move(request));
               }
             },
             [this](actors::flush signal) { tell(next_, signal); }, [this](stop) { quit(); }};
@@ -26,17 +26,17 @@ class collector_actor final : public shard_actor {
   void on_exit() override { next_ = nullptr; }
 
  private:
-  detached collect_and_pass_on(deliver order) {
+  detached collect_and_pass_on(deliver request) {
     result<void> ready;
     try {
-      ready = co_await plugin::prepare(order.job.messages, plugin::body_use::whole, loop());
+      ready = co_await plugin::prepare(request.job.messages, plugin::body_use::whole, loop());
     } catch (const std::exception& thrown) {
       ready = fail(fault::processing, thrown.what());
     }
     if (ready) {
-      tell(next_, std::move(order));
+      tell(next_, std::move(request));
     } else {
-      answer(order.id, outcome::failed(std::move(ready.error())));
+      answer(request.id, outcome::failed(std::move(ready.error())));
     }
   }
 

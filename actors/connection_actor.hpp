@@ -7,10 +7,10 @@
 
 namespace eddy::actors {
 
-/// Serves one caller's connection. Call it on `home`.
+/// Spawns the actor for one caller's connection. Call it on the shard `home`.
 ///
-/// It sends each request to its route under a new correlation ID, and answers when the pipeline has
-/// acknowledged it or the deadline has passed. It is among the doorway's connections until it ends.
+/// The actor reads each request's head, and gives the request to its `request_handler`. It stays in
+/// `listener->connections` until it ends.
 void spawn_connection(shard& home, std::shared_ptr<shard_listener> listener,
                       net::accepted_socket socket);
 

@@ -5,11 +5,12 @@
 
 namespace eddy::actors {
 
-/// Sends messages to the dead letters' actor. If even that refuses them, the pipeline ends.
-inline future<void> set_aside(correlator& asked, caf::actor self, const caf::actor& box,
-                              const delivery& job, const error& cause, const plugin::host& here) {
-  auto asking = asked.ask(std::move(self), box, dead_letters(job, cause, here));
-  const auto ended = co_await asking;
+/// Sends undeliverable messages to `sink`, the actor of the dead-letter output. If that output
+/// fails too, the pipeline is aborted, since the messages would otherwise be lost.
+inline future<void> set_aside(correlator& deliveries, const caf::actor& sink, const delivery& job,
+                              const error& cause, const plugin::host& here) {
+  auto sent = deliveries.send(sink, dead_letters(job, cause, here));
+  const auto ended = co_await sent.ended;
   if (ended.failure) here.pipeline.abort("a dead letter was refused: " + ended.failure->summary);
 }
 

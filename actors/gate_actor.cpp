@@ -14,11 +14,11 @@ class gate_actor final : public shard_actor {
       : shard_actor{config, home}, admit_{std::move(admit)}, next_{std::move(next)} {}
 
   caf::behavior make_behavior() override {
-    return {[this](deliver& order) {
-              if (auto cause = admit_(*order.job.origin)) {
-                answer(order.id, outcome::failed(std::move(*cause)));
+    return {[this](deliver& request) {
+              if (auto cause = admit_(*request.job.origin)) {
+                answer(request.id, outcome::failed(std::move(*cause)));
               } else {
-                tell(next_, std::move(order));
+                tell(next_, std::move(request));
               }
             },
             [this](stop) { quit(); }};

@@ -12,7 +12,8 @@ namespace eddy::actors {
 
 class shard;
 
-/// Passes deliveries on to `next`, unless `admit` gives a reason not to.
+/// Spawns an actor that passes each delivery to `next`, or fails it with the error that `admit`
+/// returns. It stands behind each route of a pipeline that has a journal.
 caf::actor spawn_gate(shard& home, std::function<std::optional<error>(const exchange&)> admit,
                       caf::actor next);
 

@@ -21,18 +21,19 @@ class output_actor final : public shard_actor, plugin::child_outputs {
 
   caf::behavior make_behavior() override {
     plugin::child_outputs& children = *this;
-    plugin::hosted_output::dead_letter_sink box;
+    plugin::hosted_output::dead_letter_sink sink;
     if (dead_letters_) {
-      box = [this](const delivery& job, const error& cause, const plugin::host& here) {
-        return set_aside(correlator_, handle(), dead_letters_, job, cause, here);
+      sink = [this](const delivery& job, const error& cause, const plugin::host& here) {
+        return set_aside(correlator_, dead_letters_, job, cause, here);
       };
     }
-    where_.open(plan_.id, [&] { output_.emplace(plan_, loop(), *where_.pipeline, children, box); });
-    return {[this](deliver& order) {
-              answer_when_written(std::move(order.id), output_->write(std::move(order.job)));
+    where_.open(plan_.id,
+                [&] { output_.emplace(plan_, loop(), *where_.pipeline, children, sink); });
+    return {[this](deliver& request) {
+              answer_when_written(std::move(request.id), output_->write(std::move(request.job)));
               return handled{};
             },
-            [this](delivered& reply) { return correlator_.settle(reply); },
+            [this](delivered& reply) { return correlator_.complete(reply); },
             [this](actors::flush signal) { pass_on(signal); },
             [this](drain) {
               if (auto* holder = as_buffer_stage()) holder->drain();
@@ -63,14 +64,14 @@ class output_actor final : public shard_actor, plugin::child_outputs {
   }
 
   future<outcome> send(std::size_t child, delivery job) override {
-    return correlator_.ask(handle(), children_.at(child), std::move(job));
+    return correlator_.send(children_.at(child), std::move(job)).ended;
   }
 
   placement where_;
   plugin::output_plan plan_;
   std::vector<caf::actor> children_;
   caf::actor dead_letters_;
-  correlator correlator_;
+  correlator correlator_{*this};
   std::optional<plugin::hosted_output> output_;
 };
 

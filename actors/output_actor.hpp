@@ -9,10 +9,12 @@
 
 namespace eddy::actors {
 
-/// Hosts one output, and answers each `deliver` when that has acknowledged it or failed.
+/// Spawns the actor for one output. It answers each `deliver` once the output has acknowledged the
+/// messages or failed.
 ///
-/// An output with nested ones reaches them at `children`, under correlation IDs of this actor.
-/// `dead_letters` is null where no input needs them, and for their own output.
+/// An output with nested outputs, such as a broker, sends to `children` under this actor's own
+/// correlation IDs. `dead_letters` is null if no input needs dead letters, and for the dead-letter
+/// output itself.
 caf::actor spawn_output(placement where, plugin::output_plan plan, std::vector<caf::actor> children,
                         caf::actor dead_letters);
 

@@ -9,29 +9,33 @@
 
 #include "core/message/delivery.hpp"
 
-/// All that actors say to each other.
+/// Every message that eddy's actors send each other.
 ///
-/// Each `deliver` is answered by exactly one `delivered`, sent to the issuer of its correlation ID
-/// by whichever actor it ends at.
+/// Each `deliver` is answered by exactly one `delivered`. The actor at which the delivery ends
+/// sends it straight to the issuer of the correlation ID.
 namespace eddy::actors {
 
+/// Identifies a delivery within the `correlator` of the actor that sent it.
 struct correlation_number {
   std::uint64_t serial = 0;
-  /// Where the issuer keeps what waits for the answer. Places are used again.
-  std::size_t place = 0;
+  /// The index of the waiting coroutine in that correlator. Slots are reused, and serials are not.
+  std::size_t slot = 0;
 };
 
-/// An actor and its turn. Neither comes again, so a late answer cannot reach anyone else.
+/// Says where a delivery's outcome goes. No ID is used twice, so a late outcome cannot reach
+/// another caller.
 struct correlation_id {
   caf::actor issuer;
   correlation_number number;
 };
 
+/// Asks a stage or an output to take a delivery.
 struct deliver {
   correlation_id id;
   delivery job;
 };
 
+/// Reports how a delivery ended.
 struct delivered {
   correlation_number number;
   outcome ended;
@@ -40,22 +44,22 @@ struct delivered {
 /// Tells a source to begin reading.
 struct start_reading {};
 
-/// Tells a source, a relay or a connection to take no new work, and to finish what it has.
+/// Tells a source, a buffer stage or a connection to take no new work, and to finish what it has.
 struct drain {};
 
-/// Tells the source of a backlog that nothing more will be stored.
+/// Tells a backlog's source that nothing more will be stored, so it can end once it is empty.
 struct end_when_empty {
-  /// Whether the pipeline is giving way to another, and has not just run out of input.
+  /// True if the pipeline is being stopped or replaced. False if its input has simply ended.
   bool retired = false;
 };
 
-/// Follows a source's deliveries, and has those that wait for a fuller batch sent on.
+/// Tells the buffer stages after a source to send on their partial batches.
 struct flush {
-  /// Whether the source has just ended, and is not merely waiting for acknowledgements.
+  /// True if the source has ended. False if it is only waiting for acknowledgements.
   bool last = false;
 };
 
-/// Tells a connection to answer its caller now, because the process is about to end.
+/// Tells a connection to fail its request now, because the process is about to end.
 struct abort_requests {};
 
 /// Ends an actor that has nothing left to do.
@@ -75,17 +79,19 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::stop)
 
 namespace eddy::actors {
 
-/// What a busy handler returns. For `void`, CAF would make an empty reply and then drop it.
+/// The return type of handlers on the hot path. For `void`, CAF would allocate an empty reply and
+/// then drop it.
 using handled = caf::delegated<void>;
 
-/// Safe from any thread.
+/// Sends a message without a sender or a CAF request ID. Safe from any thread.
 template <class Message>
-void tell(const caf::actor& receiver, Message&& said) {
-  receiver->enqueue(
-      caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, std::forward<Message>(said)),
-      nullptr);
+void tell(const caf::actor& receiver, Message&& message) {
+  receiver->enqueue(caf::make_mailbox_element(nullptr, caf::make_message_id(), {},
+                                              std::forward<Message>(message)),
+                    nullptr);
 }
 
+/// Ends a delivery, by sending its outcome to the actor that issued `id`.
 inline void answer(const correlation_id& id, outcome&& ended) {
   tell(id.issuer, delivered{id.number, std::move(ended)});
 }

@@ -11,7 +11,7 @@
 namespace eddy::actors {
 namespace {
 
-constexpr duration stall = std::chrono::milliseconds{50};
+constexpr duration flush_delay = std::chrono::milliseconds{50};
 
 class source_actor final : public shard_actor {
  public:
@@ -25,17 +25,17 @@ class source_actor final : public shard_actor {
         received_{host_.meter(plugin::input_received)} {}
 
   caf::behavior make_behavior() override {
-    stalled_.emplace(loop(), [this] { flush_buffer_stages(false); });
+    flush_timer_.emplace(loop(), [this] { flush_buffer_stages(false); });
     source_.reset(static_cast<plugin::source*>(plan_.instantiate().release()));
     open();
-    return {[this](delivered& reply) { return correlator_.settle(reply); },
+    return {[this](delivered& reply) { return correlator_.complete(reply); },
             [this](start_reading) { read_all(); }, [this](drain) { source_->stop(); },
             [this](end_when_empty end) { source_->end_when_empty(end.retired); },
             [this](stop) { quit(); }};
   }
 
   void on_exit() override {
-    stalled_.reset();
+    flush_timer_.reset();
     source_.reset();
     links_ = {};
   }
@@ -58,15 +58,15 @@ class source_actor final : public shard_actor {
   }
 
   future<void> next_acknowledgement() {
-    if (links_.held != 0) stalled_->set(from_now(stall));
+    if (links_.held != 0) flush_timer_->set(from_now(flush_delay));
     return acknowledged_.emplace().get_future();
   }
 
-  /// A batch that waits for more from this source would otherwise wait for ever.
+  /// Flushes partial batches when this source cannot read on. They would otherwise wait for ever.
   void flush_buffer_stages(bool last) {
     if (links_.held == 0 || (!last && !acknowledged_)) return;
     tell(links_.next, actors::flush{last});
-    stalled_->set(from_now(stall));
+    flush_timer_->set(from_now(flush_delay));
   }
 
   detached read_all() {
@@ -93,19 +93,22 @@ class source_actor final : public shard_actor {
     links_.on_finished();
   }
 
-  /// Whether what a source keeps is sent again from the start. A backlog outlasts the outage of a
-  /// service that a processor calls, although the flag that this leaves is otherwise final.
-  bool starts_over(const outcome& ended, const exchange& origin) const {
+  /// Whether a failed delivery is sent through the pipeline again, for a source that handles its
+  /// own failures.
+  ///
+  /// A processor's error is normally permanent. A backlog retries it if a service was at fault, so
+  /// that stored messages outlast that service's outage.
+  bool should_redeliver(const outcome& ended, const exchange& origin) const {
     if (!ended.failed_outright() || !origin.keeps_failures || !origin.replays) return false;
     return links_.is_backlog ? ended.failure->kind > fault::refused : !ended.failure->permanent();
   }
 
-  future<outcome> deliver_fully(const delivery& job) {
+  future<outcome> deliver_with_retries(const delivery& job) {
     backoff gaps{std::chrono::milliseconds{100}, std::chrono::seconds{5}};
     for (;;) {
-      auto asking = correlator_.ask(handle(), links_.next, delivery{job});
-      auto ended = co_await asking;
-      if (!starts_over(ended, *job.origin)) co_return ended;
+      auto sent = correlator_.send(links_.next, delivery{job});
+      auto ended = co_await sent.ended;
+      if (!should_redeliver(ended, *job.origin)) co_return ended;
       auto pausing = pause(loop(), gaps.next(ended.failure->retry_after), *job.origin);
       co_await pausing;
       if (job.origin->revoked()) co_return outcome::failed(revoked_error());
@@ -114,13 +117,12 @@ class source_actor final : public shard_actor {
 
   detached deliver_and_acknowledge(delivery job) {
     ++in_flight_;
-    auto ended = co_await deliver_fully(job);
+    auto ended = co_await deliver_with_retries(job);
     const auto origin = job.origin;
     const bool answered = ended.answer && origin->replies;
     if (ended.failure && !ended.failure->set_aside && !answered &&
         !left_to_input(*ended.failure, *origin)) {
-      auto keeping =
-          set_aside(correlator_, handle(), links_.dead_letters, job, *ended.failure, host_);
+      auto keeping = set_aside(correlator_, links_.dead_letters, job, *ended.failure, host_);
       co_await keeping;
       ended.failure->set_aside = true;
     }
@@ -141,10 +143,10 @@ class source_actor final : public shard_actor {
   plugin::host host_;
   metrics::meter received_;
   std::unique_ptr<plugin::source> source_;
-  correlator correlator_;
+  correlator correlator_{*this};
   std::size_t in_flight_ = 0;
   std::optional<promise<void>> acknowledged_;
-  std::optional<net::timer> stalled_;
+  std::optional<net::timer> flush_timer_;
 };
 
 }  // namespace

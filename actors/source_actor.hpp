@@ -9,23 +9,26 @@
 
 namespace eddy::actors {
 
+/// How a source is connected to the rest of its pipeline.
 struct source_links {
   caf::actor next;
   /// Takes the messages that can never be delivered.
   caf::actor dead_letters;
-  /// Counts what this source has read and not yet seen through.
+  /// Counts the deliveries that this source has read and not yet acknowledged.
   usage_counter* unfinished;
-  /// Called on its shard, once it has ended and all that it read is acknowledged.
+  /// Called on the source's shard, once it has ended and every delivery is acknowledged.
   std::function<void()> on_finished;
-  /// What the pipeline's relays may hold while they wait for more.
+  /// How many deliveries the pipeline's buffer stages may hold while they fill a batch. The source
+  /// reads that much further ahead.
   std::size_t held = 0;
-  /// For the backlog of a processor: that processor, which is in the stage `next`.
+  /// For a processor's backlog: the processor that stored the messages. It is in the stage `next`.
   const plugin::processor* resume_after = nullptr;
   bool is_backlog = false;
 };
 
-/// Hosts an input that eddy reads. It runs from `start_reading` until its end or `drain`, and
-/// reads no further ahead of the acknowledgements than its window.
+/// Spawns the actor for an input that eddy reads itself, such as Kafka. It reads from
+/// `start_reading` until the input ends or `drain` arrives. The input's window limits how many
+/// deliveries are unacknowledged.
 caf::actor spawn_source(placement where, plugin::input_plan plan, source_links links);
 
 }  // namespace eddy::actors

@@ -21,8 +21,8 @@ class stage_actor final : public shard_actor {
 
   caf::behavior make_behavior() override {
     where_.open(plan_.id, [this] { processor_.emplace(plan_, loop(), *where_.pipeline); });
-    return {[this](deliver& order) {
-              receive(std::move(order));
+    return {[this](deliver& request) {
+              receive(std::move(request));
               return handled{};
             },
             [this](actors::flush signal) { pass_on(signal); }, [this](stop) { quit(); }};
@@ -34,14 +34,14 @@ class stage_actor final : public shard_actor {
   }
 
  private:
-  void receive(deliver&& order) {
-    if (order.job.origin->from != eddy::sender::input) {
-      std::ignore = run(std::move(order));
+  void receive(deliver&& request) {
+    if (request.job.origin->from != eddy::sender::input) {
+      std::ignore = run(std::move(request));
       return;
     }
-    const auto number = order.job.origin->lane;
+    const auto number = request.job.origin->lane;
     auto& lane = lanes_[number];
-    lane.push_back(std::move(order));
+    lane.push_back(std::move(request));
     if (lane.size() == 1) run_in_order(number, lane);
   }
 
@@ -55,23 +55,23 @@ class stage_actor final : public shard_actor {
     if (const auto held = std::exchange(held_flush_, std::nullopt)) pass_on(*held);
   }
 
-  /// A flush must not overtake the deliveries that it is meant for.
+  /// Holds a flush back while deliveries are queued, since it must not overtake them.
   void pass_on(actors::flush signal) {
     signal.last |= held_flush_ && held_flush_->last;
     if (lanes_.empty()) return tell(next_, signal);
     held_flush_ = signal;
   }
 
-  future<void> run(deliver order) {
-    auto& job = order.job;
-    if (job.origin->revoked()) co_return answer(order.id, outcome::failed(revoked_error()));
+  future<void> run(deliver request) {
+    auto& job = request.job;
+    if (job.origin->revoked()) co_return answer(request.id, outcome::failed(revoked_error()));
     auto processed = co_await processor_->process(job);
     if (!processed) {
-      answer(order.id, outcome::failed(std::move(processed.error())));
+      answer(request.id, outcome::failed(std::move(processed.error())));
     } else if (job.messages.empty()) {
-      answer(order.id, {std::nullopt, std::move(job.answer)});
+      answer(request.id, {std::nullopt, std::move(job.answer)});
     } else {
-      tell(next_, std::move(order));
+      tell(next_, std::move(request));
     }
   }
 
@@ -79,7 +79,7 @@ class stage_actor final : public shard_actor {
   plugin::processor_plan plan_;
   caf::actor next_;
   std::optional<plugin::hosted_processor> processor_;
-  /// Those in use. The first delivery of each is being processed.
+  /// The deliveries of each active lane. The first of each is being processed.
   std::unordered_map<std::uint64_t, std::deque<deliver>> lanes_;
   std::optional<actors::flush> held_flush_;
 };

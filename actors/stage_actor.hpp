@@ -7,10 +7,11 @@
 
 namespace eddy::actors {
 
-/// Hosts one processor.
+/// Spawns the actor for one processor.
 ///
-/// It passes each `deliver` on to `next` under the same correlation ID, or answers it when no
-/// message is left. Callers' deliveries overtake each other freely; an input's keep their order.
+/// It passes each `deliver` to `next` under the same correlation ID. It ends the delivery itself if
+/// processing fails or leaves no message. Callers' deliveries may overtake each other, while an
+/// input's keep their order within a lane.
 caf::actor spawn_stage(placement where, plugin::processor_plan plan, caf::actor next);
 
 }  // namespace eddy::actors

@@ -14,9 +14,9 @@ class bouncer final : public shard_actor {
       : shard_actor{config, home}, state_{state} {}
 
   caf::behavior make_behavior() override {
-    return {[this](deliver& order) {
-              const auto other = std::exchange(order.id.issuer, handle());
-              if (state_->KeepRunning()) return tell(other, std::move(order));
+    return {[this](deliver& request) {
+              const auto other = std::exchange(request.id.issuer, handle());
+              if (state_->KeepRunning()) return tell(other, std::move(request));
               tell(other, stop{});
               quit();
             },

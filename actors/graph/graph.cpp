@@ -15,36 +15,37 @@
 namespace eddy::actors {
 namespace {
 
-/// Stands after an input under its label, so that its host keeps what the input gave.
+/// A stage that does nothing. It has an input's label, so its host saves that input's messages for
+/// a response that refers to the label.
 struct input_recorder final : plugin::processor {
   future<result<void>> process(delivery& /*job*/, const plugin::host& /*here*/) override {
     co_return result<void>{};
   }
 };
 
-class spawner {
+class graph_spawner {
  public:
-  spawner(runtime& shards, const std::shared_ptr<const plugin::pipeline_context>& context,
-          graph& made)
+  graph_spawner(runtime& shards, const std::shared_ptr<const plugin::pipeline_context>& context,
+                graph& made)
       : shards_{shards}, context_{context}, made_{made} {}
 
-  void spawn(const plugin::pipeline_plan& plan, const graph::listeners& tell_of) {
+  void spawn(const plugin::pipeline_plan& plan, const graph::end_callbacks& callbacks) {
     dead_letters_ = output(plan.dead_letters);
     const auto processors = stages(plan.processors, output(plan.output));
     input(plan.input, buffer_stage(plan.buffer ? &*plan.buffer : nullptr, processors));
 
-    if (!stores_.empty()) guard_routes(plan);
+    if (!stores_.empty()) add_gates(plan);
 
-    // Last, since a source must know what all the relays hold.
+    // Sources come last, since each must know how much all the buffer stages can hold.
     for (auto& [source, next, resume_after, is_backlog] : sources_) {
-      const auto home = shard_for_single();
+      const auto home = next_singleton_shard();
       source_links links{
-          next[home], dead_letters_[home], &made_.unfinished[home].count, tell_of.source_finished,
+          next[home], dead_letters_[home], &made_.unfinished[home].count, callbacks.source_finished,
           held_,      resume_after};
       if (is_backlog) {
         links.unfinished = &made_.resumed;
         links.is_backlog = true;
-        links.on_finished = std::bind_front(tell_of.backlog_finished, made_.backlogs.size());
+        links.on_finished = std::bind_front(callbacks.backlog_finished, made_.backlogs.size());
       }
       (is_backlog ? made_.backlogs : made_.sources)
           .push_back(keep(spawn_source(on(home), std::move(source), std::move(links))));
@@ -66,8 +67,11 @@ class spawner {
 
   caf::actor keep(caf::actor spawned) { return made_.all.emplace_back(std::move(spawned)); }
 
-  /// Spreads the components that exist once over the shards, from the last, as the first listens.
-  std::size_t shard_for_single() { return shards_.size() - 1 - (singles_++ % shards_.size()); }
+  /// Picks the shard for a component that exists once. It starts from the last shard, since the
+  /// first also accepts connections.
+  std::size_t next_singleton_shard() {
+    return shards_.size() - 1 - (singletons_++ % shards_.size());
+  }
 
   template <class Plan>
   void add_backlog(const Plan& owner, const per_shard& next,
@@ -79,8 +83,9 @@ class spawner {
     sources_.push_back({std::move(*reader), next, resume_after, true});
   }
 
-  /// A request that could not be stored is refused before it has any effect.
-  void guard_routes(const plugin::pipeline_plan& plan) {
+  /// Puts a gate behind each route, so that a request that cannot be stored is rejected before it
+  /// has any effect.
+  void add_gates(const plugin::pipeline_plan& plan) {
     const auto admit = [plan, stores = stores_](const exchange& call) {
       const auto is_full = [](const auto& one) { return one->storage_full().has_value(); };
       call.admitted = std::ranges::none_of(stores, is_full);
@@ -109,13 +114,13 @@ class spawner {
     return next;
   }
 
-  /// The actors of one output, without what is in front of it.
+  /// Spawns one output's own actors, without its processors or batching.
   per_shard host(const plugin::output_plan& plan, const std::vector<per_shard>& children) {
     const auto spawn_on = [&](std::size_t index) {
-      std::vector<caf::actor> nearby;
-      nearby.reserve(children.size());
-      for (const auto& child : children) nearby.push_back(child[index]);
-      auto actor = keep(spawn_output(on(index), plan, std::move(nearby),
+      std::vector<caf::actor> local_children;
+      local_children.reserve(children.size());
+      for (const auto& child : children) local_children.push_back(child[index]);
+      auto actor = keep(spawn_output(on(index), plan, std::move(local_children),
                                      dead_letters_.empty() ? caf::actor{} : dead_letters_[index]));
       if (dynamic_cast<const plugin::buffer_stage*>(plan.prototype.get()) != nullptr) {
         made_.buffer_stages.push_back(actor);
@@ -124,7 +129,7 @@ class spawner {
     };
     per_shard spawned(shards_.size());
     if (plan.prototype->traits().once) {
-      const auto home = shard_for_single();
+      const auto home = next_singleton_shard();
       spawned[home] = spawn_on(home);
       for (std::size_t i = 0; i < spawned.size(); ++i) {
         if (i != home) spawned[i] = keep(spawn_collector(shards_[i], spawned[home]));
@@ -178,16 +183,16 @@ class spawner {
   std::vector<planned_source> sources_;
   std::vector<std::shared_ptr<const plugin::component>> stores_;
   std::size_t held_ = 0;
-  std::size_t singles_ = 0;
+  std::size_t singletons_ = 0;
 };
 
 }  // namespace
 
 graph::graph(runtime& shards, const plugin::pipeline_plan& plan,
              const std::shared_ptr<const plugin::pipeline_context>& context,
-             const listeners& tell_of)
+             const end_callbacks& callbacks)
     : unfinished(shards.size()) {
-  spawner{shards, context, *this}.spawn(plan, tell_of);
+  graph_spawner{shards, context, *this}.spawn(plan, callbacks);
 }
 
 }  // namespace eddy::actors

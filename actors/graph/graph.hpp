@@ -11,39 +11,42 @@
 
 namespace eddy::actors {
 
-/// An actor for each shard, by index.
+/// One actor for each shard, indexed by shard.
 using per_shard = std::vector<caf::actor>;
 
-/// A pipeline's actors.
+/// The actors of one pipeline, spawned and linked from its plan.
 struct graph {
   struct http_entry {
     std::shared_ptr<const plugin::http_route> route;
     per_shard entries;
   };
-  /// On a cache line of its own, since every request on its shard counts here.
+  /// Has a cache line to itself, since every request on the shard updates it.
   struct alignas(64) shard_counter {
     usage_counter count;
   };
 
-  /// Each is called on a source's shard, once that has ended.
-  struct listeners {
+  /// Each is called on a source's shard, once that source has ended.
+  struct end_callbacks {
     std::function<void()> source_finished;
     std::function<void(std::size_t index)> backlog_finished;
   };
 
-  /// Spawns from the output backwards, since each actor needs the one that it sends to.
+  /// Spawns from the output backwards, since each actor needs a handle to the next.
   graph(runtime& shards, const plugin::pipeline_plan& plan,
-        const std::shared_ptr<const plugin::pipeline_context>& context, const listeners& tell_of);
+        const std::shared_ptr<const plugin::pipeline_context>& context,
+        const end_callbacks& callbacks);
 
   std::vector<http_entry> routes;
   std::vector<caf::actor> sources;
-  /// The sources of what components have stored. None feeds a later one.
+  /// The sources that read stored messages back. A backlog can only feed one that is earlier here.
   std::vector<caf::actor> backlogs;
   std::vector<caf::actor> buffer_stages;
   std::vector<caf::actor> all;
+  /// Counts the plugins that are still being opened.
   usage_counter opening;
+  /// Counts the exchanges in the pipeline, by shard.
   std::vector<shard_counter> unfinished;
-  /// As `unfinished`, for what comes from the backlogs.
+  /// Counts the exchanges that came from the backlogs.
   usage_counter resumed;
 };
 

@@ -11,22 +11,22 @@ pipeline::pipeline(runtime& shards, plugin::pipeline_plan plan,
                    const std::shared_ptr<const plugin::pipeline_context>& context,
                    std::function<void()> on_input_end)
     : plan_{std::move(plan)}, on_input_end_{std::move(on_input_end)} {
-  // A source counts as running until these have run, so the pipeline is still here for them.
+  // A source counts as running until its callback has run, so `this` is still alive then.
   auto& control = shards.control();
   const auto source_finished = [this, &control] {
     control.post([this] {
       --running_sources_;
-      note_progress();
+      check_input_end();
     });
   };
   const auto backlog_finished = [this, &control](std::size_t index) {
     control.post([this, index] {
       running_backlogs_.erase(index);
-      note_progress();
+      check_input_end();
     });
   };
   graph_ = std::make_unique<graph>(shards, plan_, context,
-                                   graph::listeners{source_finished, backlog_finished});
+                                   graph::end_callbacks{source_finished, backlog_finished});
 }
 
 pipeline::~pipeline() {
@@ -60,7 +60,7 @@ void pipeline::stop_backlogs() {
   for (const auto index : running_backlogs_) tell(graph_->backlogs[index], drain{});
 }
 
-void pipeline::note_progress() {
+void pipeline::check_input_end() {
   if (!sources_finished() || !graph_->routes.empty() || stopping_) return;
   if (running_backlogs_.empty()) return on_input_end_();
   end_next_backlog();

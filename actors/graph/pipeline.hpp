@@ -13,52 +13,54 @@ namespace eddy::actors {
 
 struct graph;
 
-/// The actors of one config, on all shards. Used on the control shard, unless it says otherwise.
+/// A running pipeline: starts, stops and drains the actors of one config, on all shards. Use it on
+/// the control shard, unless a method says otherwise.
 class pipeline {
  public:
-  /// Spawns the actors. `on_input_end` is called if all inputs end and their messages are through.
+  /// Spawns the actors. `on_input_end` is called once all inputs have ended and their messages are
+  /// delivered.
   pipeline(runtime& shards, plugin::pipeline_plan plan,
            const std::shared_ptr<const plugin::pipeline_context>& context,
            std::function<void()> on_input_end);
   pipeline(const pipeline&) = delete;
   pipeline& operator=(const pipeline&) = delete;
-  /// Ends the actors. It must be `drained`.
+  /// Ends the actors. Call it only once `drained` is true.
   ~pipeline();
 
   /// Whether every plugin has been opened.
   bool opened() const;
 
-  /// Why requests cannot succeed now, if so. Safe from any thread.
+  /// Why requests cannot succeed now, if they cannot. Safe from any thread.
   std::optional<error> refusal() const;
   bool fully_connected() const { return plan_.fully_connected(); }
 
-  /// Whether it stores messages, so that its work can outlast the process.
+  /// Whether the pipeline stores messages, so that its work can outlast the process.
   bool has_backlog() const;
 
-  /// Starts the backlogs too, even after `stop_sources`.
+  /// Starts the inputs and the backlogs. After `stop_sources`, it starts only the backlogs.
   void start_sources();
-  /// They finish what they have read. A backlog goes on until it is empty, or another pipeline
-  /// takes it over.
+  /// Stops the inputs, which finish what they have read. A backlog goes on until it is empty, or
+  /// until another pipeline takes it over.
   void stop_sources();
-  /// For when the process ends: what is on disk stays there.
+  /// Stops the backlogs too, for a shutdown. What is on disk stays there.
   void stop_backlogs();
   bool sources_finished() const { return running_sources_ == 0; }
 
-  /// Whether no message is in it, and none can enter. Ask until it is so: that ends the backlogs
-  /// in turn, once nothing feeds them.
+  /// Whether the pipeline is empty and nothing can enter it. Call it repeatedly: each call tells
+  /// the next backlog to end, once nothing feeds that backlog.
   bool drained();
 
   graph& actors() { return *graph_; }
 
  private:
-  void note_progress();
+  void check_input_end();
   void end_next_backlog();
 
   plugin::pipeline_plan plan_;
   std::function<void()> on_input_end_;
   std::unique_ptr<graph> graph_;
   std::size_t running_sources_ = 0;
-  /// By their place in the graph.
+  /// Indexes into `graph::backlogs`.
   std::set<std::size_t> running_backlogs_;
   bool stopping_ = false;
 };

@@ -9,18 +9,18 @@ namespace eddy::actors {
 
 class shard;
 
-/// Where a component's actor is spawned.
+/// The shard and the pipeline that a component's actor is spawned in.
 struct placement {
   shard* home;
   std::shared_ptr<const plugin::pipeline_context> pipeline;
-  /// Released once its plugin is open, or has failed to open and aborted the pipeline.
+  /// Counts in `graph::opening` until the plugin is open, or has failed to open.
   std::shared_ptr<usage_counter::reservation> opening;
 
   void abort(const plugin::identity& component, const std::exception& thrown) const {
     pipeline->abort(component.name() + ": " + thrown.what());
   }
 
-  /// Runs `open`, which may throw.
+  /// Runs `open`, and aborts the pipeline if it throws.
   template <class Function>
   void open(const plugin::identity& component, Function open) {
     try {

@@ -13,6 +13,7 @@
 namespace eddy::actors {
 namespace {
 
+/// CAF requires a clock. eddy sets no CAF timeouts, so this one refuses them.
 class no_clock final : public caf::actor_clock {
   using actor = caf::abstract_actor;
 
@@ -34,7 +35,8 @@ class no_clock final : public caf::actor_clock {
   void cancel_all() override {}
 };
 
-/// Only CAF's own two servers come here, and only to be told to exit.
+/// Replaces CAF's scheduler. Only CAF's two built-in servers are ever scheduled here, when the
+/// system tells them to exit.
 class inline_coordinator final : public caf::scheduler::abstract_coordinator {
  public:
   using abstract_coordinator::abstract_coordinator;

@@ -35,12 +35,12 @@ runtime::runtime(std::size_t shard_count) : state_{std::make_unique<state>(shard
 }
 
 runtime::~runtime() {
-  // Their tasks end by posting to a shard.
+  // The pools are joined first, since each of their tasks ends by posting to a shard.
   state_->workers.join();
   state_->blocking_pool.join();
 #ifdef __SANITIZE_ADDRESS__
-  // In place of the check at exit. Probes of upstreams and brokers may be waiting on the loops, and
-  // would look lost once those are destroyed.
+  // Checks for leaks now, and not at exit. Health checks of upstreams and brokers may still wait on
+  // the loops, and would look leaked once the loops are destroyed.
   __lsan_do_leak_check();
 #endif
 }

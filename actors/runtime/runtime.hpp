@@ -9,9 +9,10 @@ namespace eddy::actors {
 
 class shard;
 
-/// The process's shards, and the threads that work for them.
+/// The process's shards, and their thread pools.
 ///
-/// The first shard runs on the thread that calls `run`. It also listens, and controls pipelines.
+/// The first shard runs on the thread that calls `run`. It is the control shard: it also accepts
+/// connections and manages pipelines.
 class runtime {
  public:
   explicit runtime(std::size_t shard_count);

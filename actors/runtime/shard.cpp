@@ -1,8 +1,26 @@
 #include "actors/runtime/shard.hpp"
 
+#include <boost/core/demangle.hpp>
+
 #include "core/telemetry/log.hpp"
 
 namespace eddy::actors {
+namespace {
+
+std::string type_of(const caf::type_erased_tuple& message) {
+  const auto* type = message.empty() ? nullptr : message.type(0).second;
+  // CAF numbers its own types, and keeps no `type_info` for them.
+  return type != nullptr ? boost::core::demangle(type->name()) : message.stringify();
+}
+
+/// A message that its receiver has no handler for is a bug, and may leave a delivery unanswered.
+void log_unexpected(const caf::scheduled_actor& receiver, std::string message) {
+  log::write(
+      log::level::error, "an actor got a message that it does not handle",
+      {{"actor", boost::core::demangle(typeid(receiver).name())}, {"message", std::move(message)}});
+}
+
+}  // namespace
 
 void shard::exec_later(caf::resumable* actor) {
   if (!loop_.runs_this_thread()) return loop_.post([this, actor] { exec_later(actor); });
@@ -11,7 +29,7 @@ void shard::exec_later(caf::resumable* actor) {
 }
 
 void shard::run_ready() {
-  // Enough for a message to cross a long pipeline, and few enough that sockets get their turn.
+  // Enough rounds for a message to cross a long pipeline, but few enough that sockets are served.
   constexpr int max_rounds = 16;
   constexpr std::size_t messages_per_turn = 256;
   for (int round = 0; round < max_rounds && !ready_.empty(); ++round) {
@@ -31,10 +49,15 @@ void shard::run_ready() {
 
 shard_actor::shard_actor(caf::actor_config& config, shard* home)
     : event_based_actor{config}, home_{home} {
-  // By default an unexpected message kills its sender, and an error its receiver.
-  set_default_handler(caf::drop);
-  set_error_handler([](caf::error&) {});
-  // CAF's own would print through an actor that is never started.
+  // Each of CAF's default handlers prints through an actor that is never started. The first also
+  // ends the sender, and the second the receiver.
+  set_default_handler([](caf::scheduled_actor* self, caf::message_view& unexpected) {
+    log_unexpected(*self, type_of(unexpected.content()));
+    return caf::drop(self, unexpected);
+  });
+  set_error_handler([](caf::scheduled_actor* self, caf::error& unexpected) {
+    log_unexpected(*self, caf::to_string(unexpected));
+  });
   set_exception_handler([](std::exception_ptr& thrown) -> caf::error {
     try {
       std::rethrow_exception(thrown);
@@ -56,22 +79,22 @@ void shard_actor::enqueue(caf::mailbox_element_ptr element, caf::execution_unit*
     intrusive_ptr_add_ref(ctrl());
     return home_->exec_later(this);
   }
-  // The whole element crosses, so that only the home thread touches the inbox.
-  auto parcel = std::make_shared<caf::mailbox_element_ptr>(std::move(element));
-  loop().post([this, alive = handle(), parcel] { enqueue(std::move(*parcel), home_); });
+  // The message is posted to the home shard, so that no other thread touches the inbox.
+  auto boxed = std::make_shared<caf::mailbox_element_ptr>(std::move(element));
+  loop().post([this, alive = handle(), boxed] { enqueue(std::move(*boxed), home_); });
 }
 
 caf::resumable::resume_result shard_actor::resume(caf::execution_unit* unit,
                                                   std::size_t max_messages) {
-  bool living = activate(unit);
+  bool alive = activate(unit);
   std::size_t taken = 0;
-  for (; living && taken < std::min(inbox_.size(), max_messages); ++taken) {
+  for (; alive && taken < std::min(inbox_.size(), max_messages); ++taken) {
     const auto next = std::move(inbox_[taken]);
-    living = reactivate(*next) != activation_result::terminated;
+    alive = reactivate(*next) != activation_result::terminated;
   }
-  inbox_.erase(inbox_.begin(), living ? inbox_.begin() + std::ptrdiff_t(taken) : inbox_.end());
+  inbox_.erase(inbox_.begin(), alive ? inbox_.begin() + std::ptrdiff_t(taken) : inbox_.end());
   scheduled_ = !inbox_.empty();
-  if (!living) return done;
+  if (!alive) return done;
   return scheduled_ ? resume_later : awaiting_message;
 }
 

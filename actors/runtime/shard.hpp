@@ -10,7 +10,8 @@
 
 namespace eddy::actors {
 
-/// One thread's event loop, on which CAF actors take turns with sockets and timers.
+/// One thread with an event loop, on which CAF actors take turns with sockets and timers. It
+/// replaces CAF's scheduler, so a message between two actors of a shard costs no thread switch.
 class shard final : public caf::execution_unit {
  public:
   shard(caf::actor_system& system, executor& workers, executor& blocking_pool)
@@ -35,10 +36,10 @@ class shard final : public caf::execution_unit {
   bool run_posted_ = false;
 };
 
-/// The base of all our actors. It only ever runs on its home shard, whoever sends to it.
+/// The base of all eddy's actors. An actor runs only on its home shard, whoever sends to it.
 ///
-/// CAF runs a destructor wherever the last handle drops, so anything tied to the shard must be
-/// released in `on_exit`.
+/// CAF runs an actor's destructor on whichever thread drops the last handle. Anything tied to the
+/// shard, such as a timer, must therefore be released in `on_exit`.
 class shard_actor : public caf::event_based_actor {
  public:
   shard_actor(caf::actor_config& config, shard* home);
@@ -53,9 +54,9 @@ class shard_actor : public caf::event_based_actor {
 
  private:
   shard* home_;
-  /// CAF's mailbox is five queues for many threads. One thread needs only this.
+  /// Replaces CAF's mailbox, which is five thread-safe queues. Only the home thread uses this.
   std::vector<caf::mailbox_element_ptr> inbox_;
-  /// Whether the shard has it among the actors to run, as it has at first.
+  /// Whether the actor is in its shard's run queue. A new actor starts there.
   bool scheduled_ = true;
 };
 

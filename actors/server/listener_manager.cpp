@@ -20,26 +20,27 @@ constexpr metrics::family open_connections{"eddy_http_connections", metrics::kin
 }  // namespace
 
 struct listener_manager::state {
-  /// A listener, and its doorway on each shard. A doorway is touched on its own shard only.
+  /// A listening socket, with its state on each shard. Only a shard itself touches that state.
   struct bound_listener {
     std::optional<net::listener> listener;
     std::vector<std::shared_ptr<shard_listener>> shard_listeners;
-    /// What its connections were asked to prove: nothing, TLS, or a certificate from these roots.
-    std::optional<std::string> admission;
+    /// What connections had to pass. Nothing for plain HTTP, an empty string for TLS, or the roots
+    /// that must have issued a client certificate.
+    std::optional<std::string> client_auth;
   };
 
-  void mount(const tenant& one, route_table& place, std::size_t index) {
+  void mount(const tenant& one, route_table& table, std::size_t index) {
     auto* actors = one.running != nullptr ? &one.running->actors() : nullptr;
-    auto& unfinished = actors != nullptr ? actors->unfinished[index].count : turned_away;
-    place.unfinished.push_back(unfinished.take());
+    auto& unfinished = actors != nullptr ? actors->unfinished[index].count : standby_requests;
+    table.unfinished.push_back(unfinished.take());
     for (const auto& plan : one.routes) {
       auto route = std::static_pointer_cast<const plugin::http_route>(plan.prototype);
       caf::actor entry;
       if (actors != nullptr) {
         entry = std::ranges::find(actors->routes, route, &graph::http_entry::route)->entries[index];
       }
-      // Half of the connections stay free for the other pipelines.
-      place.routes.push_back({std::move(route), std::move(entry), meters_for(one, plan.id, index),
+      // One pipeline may use half of the connections, so that the others stay reachable.
+      table.routes.push_back({std::move(route), std::move(entry), meters_for(one, plan.id, index),
                               &unfinished, &one, capacity / 2});
     }
   }
@@ -51,14 +52,14 @@ struct listener_manager::state {
 
   std::shared_ptr<route_table> make_route_table(
       const std::shared_ptr<const listener_config>& settings, std::size_t index) {
-    auto place =
+    auto table =
         std::make_shared<route_table>(settings, std::vector<mounted_route>{},
                                       meters_for(settings->owner, {.path = "http"}, index));
-    mount(settings->owner, *place, index);
-    for (const auto& guest : settings->guests) mount(guest, *place, index);
-    std::ranges::stable_sort(place->routes, {},
+    mount(settings->owner, *table, index);
+    for (const auto& guest : settings->guests) mount(guest, *table, index);
+    std::ranges::stable_sort(table->routes, {},
                              [](const auto& one) { return one.route->path.rank(); });
-    return place;
+    return table;
   }
 
   static std::shared_ptr<shard_listener> make_shard_listener(const listener_config& wanted) {
@@ -87,36 +88,36 @@ struct listener_manager::state {
 
   template <class Message>
   void tell_connections(std::size_t index, std::shared_ptr<shard_listener> shard_side,
-                        Message said) {
-    (*shards)[index].loop().post([shard_side = std::move(shard_side), said] {
+                        Message message) {
+    (*shards)[index].loop().post([shard_side = std::move(shard_side), message] {
       if (!shard_side) return;
-      for (const auto& connection : shard_side->connections) tell(connection, said);
+      for (const auto& connection : shard_side->connections) tell(connection, message);
     });
   }
 
-  void close(bound_listener& unwanted) {
-    if (unwanted.shard_listeners.empty()) return;
-    unwanted.listener->close();
-    drain_connections(unwanted);
+  void close(bound_listener& closed) {
+    if (closed.shard_listeners.empty()) return;
+    closed.listener->close();
+    drain_connections(closed);
   }
 
-  void drain_connections(bound_listener& unwanted) {
+  void drain_connections(bound_listener& closed) {
     std::erase_if(closing, [](const auto& entry) { return entry.second.expired(); });
-    for (std::size_t i = 0; i < unwanted.shard_listeners.size(); ++i) {
-      closing.emplace_back(i, unwanted.shard_listeners[i]);
-      tell_connections(i, std::move(unwanted.shard_listeners[i]), drain{});
+    for (std::size_t i = 0; i < closed.shard_listeners.size(); ++i) {
+      closing.emplace_back(i, closed.shard_listeners[i]);
+      tell_connections(i, std::move(closed.shard_listeners[i]), drain{});
     }
-    unwanted.shard_listeners.clear();
+    closed.shard_listeners.clear();
   }
 
   runtime* shards;
   std::size_t capacity = net::connection_capacity();
   usage_counter connections;
-  /// The requests to routes that lead nowhere.
-  usage_counter turned_away;
+  /// Counts the requests to routes that have no running pipeline.
+  usage_counter standby_requests;
   std::size_t next_shard = 0;
   std::map<std::string, bound_listener> listeners;
-  /// Doorways that last as long as their connections, by shard.
+  /// The shard listeners whose connections are draining, each with the index of its shard.
   std::vector<std::pair<std::size_t, std::weak_ptr<shard_listener>>> closing;
 };
 
@@ -147,10 +148,10 @@ void listener_manager::serve(const std::vector<listener_config>& configs) {
     const auto settings = std::make_shared<const listener_config>(wanted);
     auto& bound_listener = state_->listeners.at(wanted.address);
     const bool listening = !bound_listener.shard_listeners.empty();
-    std::optional<std::string> admission;
-    if (wanted.certificate) admission = wanted.certificate->client_roots();
-    // A connection that was let in on other terms must not reach the new pipeline.
-    if (std::exchange(bound_listener.admission, admission) != admission) {
+    std::optional<std::string> client_auth;
+    if (wanted.certificate) client_auth = wanted.certificate->client_roots();
+    // A connection that passed other TLS checks must not reach the new pipeline.
+    if (std::exchange(bound_listener.client_auth, client_auth) != client_auth) {
       state_->drain_connections(bound_listener);
     }
     const bool fresh = bound_listener.shard_listeners.empty();
@@ -177,8 +178,8 @@ void listener_manager::serve(const std::vector<listener_config>& configs) {
 }
 
 void listener_manager::unbind_unserved(const std::vector<listener_config>& configs) {
-  for (const auto& unwanted : configs) {
-    const auto bound = state_->listeners.find(unwanted.address);
+  for (const auto& closed : configs) {
+    const auto bound = state_->listeners.find(closed.address);
     if (bound != state_->listeners.end() && bound->second.shard_listeners.empty()) {
       state_->listeners.erase(bound);
     }

@@ -13,57 +13,60 @@
 
 namespace eddy::actors {
 
-/// Answers at once, on any shard.
+/// A built-in endpoint such as `/ready`. It responds without waiting, on any shard.
 using service_endpoint = std::function<http_response(const exchange&)>;
 
-/// One pipeline's part in a site.
+/// One pipeline's routes on a listener.
 struct tenant {
   std::shared_ptr<const plugin::pipeline_context> context;
-  /// Those of its HTTP inputs that are served here.
+  /// The pipeline's HTTP inputs that this listener serves.
   std::vector<plugin::input_plan> routes;
   bool access_log = false;
-  /// Where the routes lead. Without it, each must answer in its `check_head`.
+  /// The pipeline behind the routes. If it is null, each route must respond in its `check_head`.
   pipeline* running = nullptr;
-  /// Set if the process has other pipelines too. It counts this one's requests under way.
+  /// Counts this pipeline's requests in flight. Null unless the process hosts several pipelines.
   std::shared_ptr<usage_counter> callers;
 };
 
-/// What one address serves.
+/// Everything that one address serves.
 struct listener_config {
   std::string address;
-  /// A prefix under which everything here is served a second time.
+  /// A prefix under which every route and endpoint is also served.
   std::string root_path;
   std::map<std::string, service_endpoint, std::less<>> services;
   /// Null for plain HTTP.
   std::shared_ptr<net::server_certificate> certificate;
-  /// Its limits hold for a request until that has found its route.
+  /// The pipeline whose limits apply to a request until it has been routed.
   tenant owner;
+  /// Other pipelines with routes on this address, under `eddy serve`.
   std::vector<tenant> guests;
 };
 
-/// The process's listeners. It deals their connections out to the shards, and keeps both open
-/// while the pipeline behind them is replaced. Used on the control shard only.
+/// Owns the process's listeners, and assigns their connections to the shards in turn. Listeners and
+/// connections stay open while the pipeline behind them is replaced. Use it on the control shard
+/// only.
 class listener_manager {
  public:
   explicit listener_manager(runtime& shards);
   ~listener_manager();
 
-  /// Binds the addresses that are not bound yet. Their callers queue until `serve`.
+  /// Binds the addresses that are not bound yet. Callers queue in the kernel until `serve`.
   result<void> bind(const std::vector<listener_config>& configs);
 
-  /// Sends new requests to `configs`, which are bound. Addresses that were served and are not among
-  /// them are closed, and their connections end after the request that they have.
+  /// Routes new requests by `configs`, whose addresses must be bound. Any other address that was
+  /// served is closed, and its connections are drained.
   void serve(const std::vector<listener_config>& configs);
 
-  /// Closes those of these addresses that `bind` opened and `serve` never got.
+  /// Undoes `bind` for each of these addresses that `serve` has not taken over.
   void unbind_unserved(const std::vector<listener_config>& configs);
 
-  /// A connection to a site that has no listener, so that nobody else can reach it.
+  /// Returns a connection to routes that have no listening socket, so that nobody else can reach
+  /// them. Test runs use it.
   result<file_descriptor> connect_privately(const listener_config& config);
 
   void close_all();
 
-  /// Answers with 503 every caller who still waits.
+  /// Responds with 503 to every caller that still waits on a draining connection.
   void abort_requests();
 
  private:

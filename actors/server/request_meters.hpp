@@ -7,7 +7,7 @@
 
 namespace eddy::actors {
 
-/// Counts one route's requests on one shard, and writes their access log.
+/// The request metrics and the access log of one route, on one shard.
 class request_meters {
  public:
   request_meters(scheduler& loop, std::shared_ptr<const plugin::pipeline_context> pipeline,

@@ -7,7 +7,7 @@
 namespace eddy::actors {
 namespace {
 
-struct route_match : route_table::destination {
+struct route_match : route_table::match {
   named_values params;
 
   const plugin::http_route* route() const {
@@ -16,19 +16,20 @@ struct route_match : route_table::destination {
   std::string_view guard() const { return mounted != nullptr ? route()->guard() : ""; }
 };
 
-route_match find_path(route_table& place, std::string_view path, const http_request& request) {
+route_match find_path(route_table& routes, std::string_view path, const http_request& request) {
   route_match found;
-  const auto& services = place.settings->services;
+  const auto& services = routes.settings->services;
   const auto service = services.find(path);
   if (service != services.end()) {
     found.service = &service->second;
-    // A message that a route would take must not get a service endpoint's 200.
+    // Other methods try the routes first, so that a message never gets a service endpoint's 200.
     if (request.method == "GET" || request.method == "HEAD") return found;
   }
-  for (auto& candidate : place.routes) {
+  for (auto& candidate : routes.routes) {
     named_values params;
     if (!candidate.route->path.match(path, params)) continue;
-    // A path belongs to its most specific pattern, so that a verb cannot lead around its guards.
+    // Only the most specific pattern may serve a path. Otherwise another method could bypass that
+    // pattern's guards.
     if (found.mounted != nullptr &&
         found.mounted->route->path.rank() != candidate.route->path.rank()) {
       break;
@@ -40,20 +41,20 @@ route_match find_path(route_table& place, std::string_view path, const http_requ
       found.mounted = &candidate;
       found.params = std::move(params);
     }
-    found.allowed_instead += fmt::format("{}{}", found.allowed_instead.empty() ? "" : ", ",
+    found.allowed_methods += fmt::format("{}{}", found.allowed_methods.empty() ? "" : ", ",
                                          fmt::join(candidate.route->allowed_verbs, ", "));
   }
   if (found.service != nullptr) return {{.service = found.service}};
   return found;
 }
 
-/// The guarded route that would have `path` in place of `owner`, but for letter case or a final
-/// slash. Many servers ignore both.
-const plugin::http_route* guarded_variant(const route_table& place, std::string_view path,
+/// Returns the guarded route that would get `path` in place of `owner`, if letter case and a
+/// trailing slash were ignored. Many servers ignore both.
+const plugin::http_route* guarded_variant(const route_table& routes, std::string_view path,
                                           const plugin::http_route* owner) {
-  // The config names this very path.
+  // An exact match is what the config asked for.
   if (owner != nullptr && owner->path.is_exact()) return nullptr;
-  for (const auto& candidate : place.routes) {
+  for (const auto& candidate : routes.routes) {
     const auto& other = *candidate.route;
     if (&other == owner || other.guard().empty() || !other.path.match_loosely(path)) continue;
     if (owner == nullptr || other.path.rank() < owner->path.rank() ||
@@ -64,19 +65,19 @@ const plugin::http_route* guarded_variant(const route_table& place, std::string_
   return nullptr;
 }
 
-/// Whether a server that reads the request's path as `reading` would serve what some guard other
-/// than that of `chosen` covers.
-bool evades_guard(route_table& place, std::string_view reading, const http_request& request,
+/// Whether an upstream that reads the request's path as `reading` would serve something that
+/// another guard protects than the guard of `chosen`.
+bool evades_guard(route_table& routes, std::string_view reading, const http_request& request,
                   const route_match& chosen) {
-  const auto* owner = find_path(place, reading, request).route();
+  const auto* owner = find_path(routes, reading, request).route();
   const auto differs = [&](const plugin::http_route* route) {
     return route != nullptr && !route->guard().empty() && route->guard() != chosen.guard();
   };
-  return differs(owner) || differs(guarded_variant(place, reading, owner));
+  return differs(owner) || differs(guarded_variant(routes, reading, owner));
 }
 
-/// Whether `kept`, found with encoded slashes left in their segments, is meant rather than
-/// `decoded`, found with them as separators.
+/// Chooses between two matches of a path with `%2F`. `kept` treats it as part of a segment, and
+/// `decoded` as a separator. Returns true to use `kept`.
 bool keeps_slashes(const route_match& kept, const route_match& decoded) {
   if (kept.mounted == nullptr || decoded.service != nullptr) return false;
   if (decoded.mounted == nullptr) return true;
@@ -85,14 +86,14 @@ bool keeps_slashes(const route_match& kept, const route_match& decoded) {
          kept.route()->path.lead_length() >= decoded.route()->path.lead_length();
 }
 
-/// Finds the route for what follows `root` in the path. Nothing if that would evade a guard.
-std::optional<route_match> find_below(route_table& place, std::string_view root,
+/// Matches the part of the path after `root`. Returns nothing if the match would bypass a guard.
+std::optional<route_match> find_below(route_table& routes, std::string_view root,
                                       const http_request& request) {
   const auto path = std::string_view{request.path}.substr(root.size());
-  auto found = find_path(place, path, request);
+  auto found = find_path(routes, path, request);
   if (request.target.find('%') == std::string::npos) {
     if (found.mounted == nullptr) return found;
-    const auto* variant = guarded_variant(place, path, found.route());
+    const auto* variant = guarded_variant(routes, path, found.route());
     if (variant != nullptr && variant->guard() != found.guard()) return std::nullopt;
     return found;
   }
@@ -100,14 +101,14 @@ std::optional<route_match> find_below(route_table& place, std::string_view root,
   auto readings = lenient_paths(request.target);
   readings.push_back(request.path);
   if (auto whole = path_with_encoded_slashes(request.target); whole && whole->starts_with(root)) {
-    auto kept = find_path(place, std::string_view{*whole}.substr(root.size()), request);
+    auto kept = find_path(routes, std::string_view{*whole}.substr(root.size()), request);
     if (keeps_slashes(kept, found)) found = std::move(kept);
     readings.push_back(std::move(*whole));
   }
   if (found.mounted == nullptr) return found;
   for (const std::string_view reading : readings) {
     if (reading.starts_with(root) &&
-        evades_guard(place, reading.substr(root.size()), request, found)) {
+        evades_guard(routes, reading.substr(root.size()), request, found)) {
       return std::nullopt;
     }
   }
@@ -116,13 +117,14 @@ std::optional<route_match> find_below(route_table& place, std::string_view root,
 
 }  // namespace
 
-route_table::destination route_table::find(http_request& request) {
+route_table::match route_table::find(http_request& request) {
   auto found = find_below(*this, {}, request);
   const auto& root = settings->root_path;
   if (found && found->service == nullptr && !root.empty() && request.path.starts_with(root) &&
       (found->mounted == nullptr || found->route()->path.lead_length() <= root.size())) {
     auto below = find_below(*this, root, request);
-    // A route such as `/` takes the root too, but not the guarded paths that are served under it.
+    // A catch-all route such as `/` also matches `root_path`, but must not take the guarded routes
+    // that are served under it.
     if (!below || found->mounted == nullptr ||
         (!below->guard().empty() && below->guard() != found->guard())) {
       found = std::move(below);
@@ -132,7 +134,7 @@ route_table::destination route_table::find(http_request& request) {
   }
   if (!found) return {};
   request.path_params = std::move(found->params);
-  return std::move(static_cast<destination&>(*found));
+  return std::move(static_cast<match&>(*found));
 }
 
 }  // namespace eddy::actors

@@ -13,50 +13,54 @@
 
 namespace eddy::actors {
 
-/// An HTTP input on one shard.
+/// An HTTP input, linked to its pipeline on one shard.
 struct mounted_route {
   std::shared_ptr<const plugin::http_route> route;
-  /// The first actor that its requests go to.
+  /// The first actor of the pipeline.
   caf::actor entry;
   request_meters meters;
-  /// Counts its requests among the pipeline's messages.
+  /// Counts the route's requests among the pipeline's exchanges.
   usage_counter* unfinished;
-  const tenant* of;
-  /// How many requests the pipeline may have under way, if it counts its `callers`.
+  const tenant* owner;
+  /// The pipeline's limit on requests in flight. It applies only if `owner->callers` is set.
   std::size_t max_callers;
 };
 
-/// All that one address serves on one shard, for one version of the config.
+/// The routes of one address on one shard. A reload replaces the whole table.
 struct route_table {
-  struct destination {
+  struct match {
     const service_endpoint* service = nullptr;
-    /// With a path that matches, even if its verbs do not.
+    /// The route whose path matches, even if its methods do not.
     mounted_route* mounted = nullptr;
-    /// For a 405: the verbs that the path has. Empty when `mounted` takes the request.
-    std::string allowed_instead;
+    /// The `Allow` header for a 405. Empty if `mounted` takes the request's method.
+    std::string allowed_methods;
   };
 
-  /// Also sets the request's path parameters. A path that an upstream could take for that of a
-  /// guarded route leads to no route with another guard, or with none.
-  destination find(http_request& request);
+  /// Finds the request's route, and sets the request's path parameters.
+  ///
+  /// Servers differ in how they read a path. If an upstream could read this path as that of a route
+  /// with other authentication, nothing matches, so that a guard cannot be bypassed.
+  match find(http_request& request);
 
   std::shared_ptr<const listener_config> settings;
   /// The most specific first.
   std::vector<mounted_route> routes;
+  /// For requests that match no route.
   request_meters unrouted;
-  /// Keep the pipelines from stopping while requests can still reach them from here.
+  /// Keeps each pipeline from stopping while this table can still send it requests.
   std::vector<usage_counter::reservation> unfinished;
 };
 
-/// One listener's connections on one shard. They outlive the sites that a reload replaces.
+/// A listener's state on one shard. Its connections outlive the route tables that reloads replace.
 struct shard_listener {
-  /// A request holds on to its site, but must keep only its own pipeline from stopping.
+  /// Swaps in a new table. Requests in flight keep the old table alive, but each may keep only its
+  /// own pipeline from stopping.
   void set_routes(std::shared_ptr<route_table> next) {
-    if (current) current->unfinished.clear();
-    current = std::move(next);
+    if (routes) routes->unfinished.clear();
+    routes = std::move(next);
   }
 
-  std::shared_ptr<route_table> current;
+  std::shared_ptr<route_table> routes;
   std::unordered_set<caf::actor> connections;
   metrics::meter open_connections;
 };

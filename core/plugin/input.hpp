@@ -13,24 +13,26 @@
 #include "core/plugin/component.hpp"
 #include "core/plugin/host.hpp"
 #include "core/plugin/plan.hpp"
+#include "core/plugin/renderer.hpp"
 
 namespace eddy::plugin {
 
 inline constexpr metrics::family input_received{"input_received", metrics::kind::counter,
                                                 "Messages that entered the pipeline."};
 
-/// A `source`, an `http_route`, or a group of other inputs.
+/// The base of all inputs. An input is a `source`, an `http_route`, or a group of other inputs.
 class input : public component {
  public:
   using kind = input;
   static constexpr std::string_view kind_name = "input";
   static constexpr std::string_view resources_key = "input_resources";
 
-  /// A plan that appears twice runs twice.
+  /// The inputs of a group. A plan that is listed twice runs twice.
   virtual std::vector<const input_plan*> children() const { return {}; }
 };
 
-/// An input that eddy reads at its own pace. It runs once, and the order of each lane is kept.
+/// An input that eddy reads at its own pace, such as a file or Kafka. One copy runs for all shards,
+/// and its deliveries keep their order within each lane.
 class source : public input {
  public:
   bool replays_failures = true;
@@ -39,26 +41,30 @@ class source : public input {
 
   virtual void open(const host& /*here*/) {}
 
-  /// After `open`: takes what must be had before the pipeline may start. It throws if it cannot.
+  /// Called after `open`, to take what the pipeline cannot start without, such as a lock. Throws if
+  /// it cannot.
   virtual future<void> acquire(const host& /*here*/) { co_return; }
 
   /// How many reads may be unacknowledged at once.
   virtual std::size_t window() const { return 1024; }
 
-  /// The next messages, at least one, made with `metadata{origin}`, or nothing at the end.
-  /// Until it returns, it may set those fields of `origin` that are for an input.
+  /// Returns the next batch, or nothing at the end of the input. The batch must not be empty, and
+  /// its messages must be made with `metadata{origin}`. Until it returns, this may set the fields
+  /// of `origin` that are marked "For an input".
   virtual future<std::optional<batch>> read(std::shared_ptr<exchange> origin, const host& here) = 0;
 
-  /// Hears how a read ended. A failure that is not `set_aside` among the dead letters is left to
-  /// this source: a permanent one if it `keeps_failures`, and a temporary one once it is recalled.
+  /// Called with the outcome of each read. A failure that is not marked `set_aside` has no dead
+  /// letter, so the source must handle it. That happens if the exchange `keeps_failures`, and for a
+  /// temporary failure of a revoked exchange.
   virtual future<void> acknowledge(delivery /*job*/, outcome /*ended*/, const host& /*here*/) {
     co_return;
   }
 
-  /// Asks for the end to come soon. What was already taken from outside is still handed over.
+  /// Asks the source to end soon. `read` should still return what it has already taken from
+  /// outside.
   virtual void stop() = 0;
 
-  /// For a `backlog`: nothing more will be stored, so it ends once it is empty. Unless its
+  /// Tells a backlog that nothing more will be stored, so that it ends once it is empty. Unless the
   /// pipeline is `retired`, the same config is expected to run again.
   virtual void end_when_empty(bool /*retired*/) {}
 
@@ -76,10 +82,13 @@ struct listen_settings {
   bool operator==(const listen_settings&) const = default;
 };
 
-/// An input that callers reach over HTTP. Connections on all shards share the prototype.
+/// An input that callers reach over HTTP. Connections on all shards share its prototype. If its
+/// address is empty, it is served on the address of the top-level `http` section.
 ///
-/// With an empty address it is served on that of the top-level `http`.
-class http_route : public input, public listen_settings {
+/// The request handler calls `preflight`, `check_head`, `check_body`, the pipeline, `render` and
+/// `decorate`, in that order. If one of the first three returns a response, only `decorate`
+/// follows.
+class http_route : public input, public listen_settings, public renderer {
  public:
   path_pattern path{"/post"};
   std::vector<std::string> allowed_verbs{"POST"};
@@ -89,37 +98,33 @@ class http_route : public input, public listen_settings {
     return std::ranges::any_of(allowed_verbs, [&](auto& one) { return one == verb || one == "*"; });
   }
 
-  /// Empty for a route that anyone may call. Routes with the same text admit the same callers.
+  /// Identifies the route's authentication. Routes with the same text admit the same callers. Empty
+  /// if anyone may call the route.
   virtual std::string_view guard() const { return {}; }
 
   /// Headers and query keys that this route reads as credentials.
   virtual std::vector<std::string> credential_names() const = 0;
-  /// Whether those are of eddy's own issue, so that no upstream has a use for them.
+  /// Whether eddy issued those credentials itself, so that no upstream needs them.
   virtual bool issues_credentials() const { return false; }
 
-  /// The answer to a browser that asks what it may send. It comes before any other check.
+  /// Returns the response to a CORS preflight, or nothing for any other request.
   virtual std::optional<http_response> preflight(const exchange& call) const = 0;
 
-  /// A refusal, given before the body is read.
+  /// Checks the request before its body is read. Returns a response to reject it.
   virtual std::optional<http_response> check_head(const exchange& call) const = 0;
 
   /// Whether the whole body must pass `check_body` before the pipeline sees it.
   virtual bool checks_body() const = 0;
-  /// For such a route: a limit on the body that is lower than `limits.max_body_bytes`.
+  /// For a route that checks bodies: a limit that is lower than `limits.max_body_bytes`.
   virtual std::optional<std::size_t> body_limit() const { return std::nullopt; }
   virtual std::optional<http_response> check_body(const exchange& call,
                                                   const payload& body) const = 0;
 
-  /// Adds the headers that every response of this route carries, errors too.
+  /// Adds the headers that every response of this route carries, including errors.
   virtual void decorate(const http_request& request, http_response& response) const = 0;
-
-  /// Whether `render` reads the response's body, which must then be in memory.
-  virtual bool render_reads_body() const = 0;
-
-  virtual result<http_response> render(response answer) const = 0;
 };
 
-/// The plan, if it is an HTTP route.
+/// Returns the plan's input as an HTTP route, or null if it is not one.
 inline const http_route* as_route(const input_plan& plan) {
   return dynamic_cast<const http_route*>(plan.prototype.get());
 }

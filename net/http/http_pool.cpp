@@ -14,7 +14,7 @@ constexpr std::ptrdiff_t max_idle = 8192;
 
 }  // namespace
 
-/// The idle connections to one origin. Calls under way keep it, maybe for longer than its pool.
+/// The idle connections to one origin. Calls in flight keep the list alive, even past its pool.
 class http_pool::idle_list final : public idle_connections {
  public:
   idle_list(http_pool& owner, host_port name)
@@ -27,14 +27,14 @@ class http_pool::idle_list final : public idle_connections {
     if (owner_ != nullptr && owner_->on_opened) owner_->on_opened();
   }
 
-  /// The most recently used, if there is one.
+  /// Returns the most recently used connection that is still usable, or null.
   std::shared_ptr<stream> take() {
     while (!idle_.empty()) {
       auto connection = std::move(idle_.back().connection);
       const auto expires = idle_.back().expires;
       idle_.pop_back();
       owner_->count_idle(-1);
-      connection->on_unawaited = nullptr;
+      connection->on_unexpected_input = nullptr;
       if (connection->silent() && clock::now() < expires) return connection;
       connection->close();
     }
@@ -43,10 +43,11 @@ class http_pool::idle_list final : public idle_connections {
 
   void keep(std::shared_ptr<stream> connection, duration server_timeout) override {
     if (owner_ == nullptr || owner_->idle_count_ >= max_idle || name_gone_) return;
-    // Whatever arrives on an idle connection, its end or stray bytes, makes it useless.
-    connection->on_unawaited = [this] { close_spoilt(instant::min()); };
+    // An idle connection is unusable once it receives anything: stray bytes, or its end.
+    connection->on_unexpected_input = [this] { close_unusable(instant::min()); };
     connection->release_consumed();
-    // The server began to count before its answer arrived, and the next request takes time too.
+    // Expire early. The server's idle timer started before its response arrived, and the next
+    // request needs time to reach it.
     const auto margin = std::min<duration>(server_timeout / 4, std::chrono::seconds{1});
     const auto expires = from_now(std::min(owner_->idle_timeout_, server_timeout - margin));
     idle_.push_back({std::move(connection), expires});
@@ -54,14 +55,14 @@ class http_pool::idle_list final : public idle_connections {
     owner_->count_idle(1);
   }
 
-  /// Closes what must not be used again, and returns when the next connection expires.
+  /// Closes expired connections, or all if the host's name is gone. Returns the next expiry.
   instant sweep(instant now) {
     name_gone_ = owner_->connector_->names().is_gone(name_);
-    close_spoilt(name_gone_ ? never : now);
+    close_unusable(name_gone_ ? never : now);
     return idle_.empty() ? never : std::ranges::min_element(idle_, {}, &entry::expires)->expires;
   }
 
-  void close_spoilt(instant expired_by) {
+  void close_unusable(instant expired_by) {
     const auto closed = std::erase_if(idle_, [expired_by](const entry& one) {
       if (one.expires > expired_by && one.connection->silent()) return false;
       one.connection->close();
@@ -70,8 +71,8 @@ class http_pool::idle_list final : public idle_connections {
     owner_->count_idle(-static_cast<std::ptrdiff_t>(closed));
   }
 
-  void disown() {
-    close_spoilt(never);
+  void detach() {
+    close_unusable(never);
     owner_ = nullptr;
   }
 
@@ -100,7 +101,7 @@ http_pool::http_pool(scheduler& loop, std::optional<tls_context> tls, const pipe
 // NOLINTNEXTLINE(bugprone-exception-escape): a stream that is shared can always share itself.
 http_pool::~http_pool() {
   for (const auto& lists : idle_) {
-    for (const auto& [authority, list] : lists) list->disown();
+    for (const auto& [authority, list] : lists) list->detach();
   }
 }
 
@@ -119,7 +120,7 @@ future<tl::expected<http_response, call_failure>> http_pool::connect_and_call(
   const auto list = idle_at(server);
   auto opened = co_await open(server, std::min(options.connect_by, options.deadline()));
   if (!opened) {
-    // Running out of descriptors says nothing about the server.
+    // Running out of file descriptors is not the server's fault.
     const bool ours = opened.error().kind == fault::unavailable;
     co_return tl::unexpected{
         call_failure{std::move(opened.error()), ours ? stage::own_side : stage::connecting}};
@@ -145,8 +146,8 @@ future<result<void>> http_pool::warm(origin server, instant deadline) {
 
 future<result<std::shared_ptr<stream>>> http_pool::open(const origin& server, instant deadline) {
   const auto list = idle_at(server);
-  const auto dialler = connector_;
-  auto pending = dialler->connect(server, deadline);
+  const auto own_connector = connector_;
+  auto pending = own_connector->connect(server, deadline);
   auto opened = co_await pending;
   if (!opened) opened.error().summary.insert(0, "cannot connect: ");
   if (opened) list->note_opened();

@@ -16,29 +16,31 @@ namespace eddy::net {
 struct upstream_request {
   std::string method;
   std::string target;
-  /// Without framing. Host is added unless it is here.
+  /// Without Content-Length or Transfer-Encoding. Host is added unless it is present.
   header_block headers;
   std::shared_ptr<const payload> body;
   /// Whether the headers ask to switch protocols, so that a 101 is a valid answer.
   bool upgrade = false;
-  /// Whether an attempt is sending it right now.
+  /// Whether an attempt is writing the request right now.
   mutable bool being_sent = false;
 };
 
-/// How long a call may take, up to the end of a small response or the head of a streamed one.
+/// The deadlines and callbacks of one call. A call ends with the body of a small response, or with
+/// the head of a streamed one.
 struct call_options {
-  /// Asked again when it passes, as it may have moved.
+  /// Called again once the deadline passes, since a streamed upload may have moved it.
   std::function<instant()> deadline;
-  /// A bound on connecting alone, which leaves time to try another server.
+  /// A deadline for connecting alone, which leaves time to try another server.
   instant connect_by = never;
-  /// If given, it ends the call early.
+  /// Optional. Ends the call early when it fires.
   const cancellation* cancelled = nullptr;
-  /// If given, it hears of each 1xx.
+  /// Optional. Called for each 1xx response.
   std::function<void(unsigned, const header_block&)> send_informational;
-  /// Whether the connection is to be a new one, whose failure is then never `stale`.
+  /// Whether to bypass the pool. A failure on a new connection is never `stale`.
   bool fresh_connection = false;
 };
 
+/// Why a call got no response, and how far it came. That decides whether a retry is safe.
 struct call_failure {
   enum class stage : std::uint8_t {
     connecting,  ///< Nothing was sent.
@@ -51,9 +53,10 @@ struct call_failure {
   stage when = stage::sent;
 };
 
-/// The HTTP/1.1 client of one component on one shard, with its idle connections.
+/// The HTTP client and connection pool of one component on one shard.
 ///
-/// Calls under way outlast it, and do not keep it alive: health checks end when their pool does.
+/// Calls in flight may outlive the pool, and do not keep it alive. That is how health checks end
+/// with their pipeline.
 class http_pool {
  public:
   static constexpr std::chrono::seconds default_idle_timeout{30};
@@ -64,7 +67,7 @@ class http_pool {
   http_pool& operator=(const http_pool&) = delete;
   ~http_pool();
 
-  /// One attempt. A response body that streams holds its connection until it is read or dropped.
+  /// Makes one attempt. A streamed response body holds its connection until it is read or dropped.
   future<tl::expected<http_response, call_failure>> call(
       const origin& server, std::shared_ptr<const upstream_request> request,
       call_options&& options);
@@ -72,7 +75,7 @@ class http_pool {
   /// Opens a connection for later calls, which shows whether the server can be reached.
   future<result<void>> warm(origin server, instant deadline);
 
-  /// Told whenever a connection is opened, and of each change in the number of idle ones.
+  /// For metrics: called when a connection is opened, and when the number of idle ones changes.
   std::function<void()> on_opened;
   std::function<void(std::ptrdiff_t)> on_idle_change;
 
@@ -90,7 +93,7 @@ class http_pool {
   /// A copy, since a health check may be answered after its pipeline has ended.
   std::shared_ptr<const pipeline_policy> policy_;
   std::shared_ptr<connector> connector_;
-  /// By authority, for plain and for secure origins.
+  /// The idle connections by authority: first for http, then for https.
   std::array<std::map<std::string, std::shared_ptr<idle_list>>, 2> idle_;
   std::ptrdiff_t idle_count_ = 0;
   duration idle_timeout_;

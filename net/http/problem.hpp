@@ -9,18 +9,17 @@
 
 namespace eddy::net {
 
-/// The status that tells a caller of this fault.
+/// The HTTP status for a kind of failure.
 unsigned status_for(fault kind);
 
-/// One of eddy's own errors, as RFC 9457 lays out. A 5xx keeps `detail` to itself.
+/// An error response of eddy's own, in the format of RFC 9457. A 5xx leaves `detail` out.
 [[gnu::cold]] http_response problem(unsigned status, std::string_view detail, const request_id& id);
 
-/// The `problem` that tells a caller of `cause`, which for a 5xx goes to the log of `input`
-/// instead.
+/// Logs `cause` for `input`, and returns the `problem` for it. The reason for a 5xx is only logged.
 [[gnu::cold]] http_response failure_reply(const error& cause, const exchange& call,
                                           const plugin::host& input);
 
-/// The same, with another status than the kind of fault gives.
+/// The same, with an explicit status.
 [[gnu::cold]] http_response failure_reply(unsigned status, const error& cause, const exchange& call,
                                           const plugin::host& input);
 

@@ -28,8 +28,8 @@ struct url {
   std::optional<std::string> userinfo;
 };
 
-/// Reads an absolute http or https URL. What may not be sent raw, such as a space, is escaped.
-/// An error does not quote the URL.
+/// Parses an absolute http or https URL, and escapes characters such as spaces. An error does not
+/// quote the URL, which may hold a secret.
 result<url> parse_url(std::string_view text);
 
 /// Whether `text` can be the value of Host.
@@ -38,8 +38,8 @@ bool is_host(std::string_view text);
 /// Whether some server might read a segment of this decoded path as `.` or `..`.
 bool has_dot_segment(std::string_view path);
 
-/// Checks the target and Host of a caller's request, and sets its `path`. An absolute target
-/// becomes a path and a Host.
+/// Validates the target and Host of a caller's request, and sets its `path`. A target in absolute
+/// form is split into a path and a Host.
 result<void> normalise_target(http_request& request);
 
 }  // namespace eddy::net

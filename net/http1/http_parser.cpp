@@ -17,7 +17,7 @@ namespace http = boost::beast::http;
 using boost::beast::error_code;
 using boost::beast::string_view;
 
-/// What the request and the response parser have in common, which Beast makes two types.
+/// The state that is common to Beast's request and response parsers, which are separate types.
 class http_parser::machine : public recycled {
  public:
   explicit machine(std::size_t limit) : max_header_bytes{limit} {}
@@ -39,8 +39,8 @@ class http_parser::machine : public recycled {
   bool head_done = false;
   bool done = false;
   std::string_view piece;
-  /// What Beast accepts and a gateway must not.
-  std::optional<protocol_error> refusal;
+  /// Set for input that Beast accepts but a gateway must reject.
+  std::optional<protocol_error> violation;
 };
 
 namespace {
@@ -87,7 +87,7 @@ class beast_machine final : public http_parser::machine, http::basic_parser<is_r
 
   void on_response_impl(int status, string_view, int version, error_code&) override {
     head.status = static_cast<unsigned>(status);
-    if (status < 100) refusal = protocol_error{400, "the status is below 100"};
+    if (status < 100) violation = protocol_error{400, "the status is below 100"};
     on_line(version);
   }
 
@@ -98,7 +98,7 @@ class beast_machine final : public http_parser::machine, http::basic_parser<is_r
 
   void on_field_impl(http::field known, string_view name, string_view content,
                      error_code&) override {
-    // Trailers come after the head has been checked, so they must not join it.
+    // Trailers arrive after the head has been checked, so they must not be added to it.
     if (head_done) return;
     if (known == http::field::transfer_encoding) check_coding(content);
     if constexpr (is_request) {
@@ -120,16 +120,17 @@ class beast_machine final : public http_parser::machine, http::basic_parser<is_r
   void check_coding(std::string_view codings) {
     const auto list = split_list(codings, ',');
     if (head.http_1_0 || list.empty() || !equal_ignoring_case(list.back(), "chunked")) {
-      refusal = protocol_error{400, "Transfer-Encoding must be chunked, on HTTP/1.1"};
+      violation = protocol_error{400, "Transfer-Encoding must be chunked, on HTTP/1.1"};
     } else if (list.size() > 1) {
-      refusal = protocol_error{501, "the only transfer coding is chunked"};
+      violation = protocol_error{501, "the only transfer coding is chunked"};
     }
   }
 
   void check_expectation(std::string_view expectation) {
     if (head.http_1_0 || expectation.empty()) return;
     head.expects_continue = equal_ignoring_case(expectation, "100-continue");
-    if (!head.expects_continue) refusal = protocol_error{417, "only 100-continue can be expected"};
+    if (!head.expects_continue)
+      violation = protocol_error{417, "only 100-continue can be expected"};
   }
 
   void on_header_impl(error_code&) override {
@@ -164,7 +165,7 @@ tl::unexpected<protocol_error> too_long(unsigned status, const char* what, std::
       status, fmt::format("{} is larger than limits.max_header_bytes ({} bytes)", what, limit)}};
 }
 
-std::string in_plain_words(const error_code& failure) {
+std::string describe_failure(const error_code& failure) {
   if (failure == http::error::bad_version) return "the first line is not that of HTTP/1.0 or 1.1";
   if (failure == http::error::bad_status) return "the status is not three digits";
   if (failure == http::error::bad_reason) return "the status line has a control character";
@@ -189,8 +190,9 @@ bool has_bare_line_feed(std::string_view unparsed, std::size_t from) {
   return false;
 }
 
-/// Beast refuses a Connection or Proxy-Connection field that is not a list of tokens. If `input`
-/// starts with one, this parses only its tokens and returns the line's length. Otherwise zero.
+/// Beast rejects a Connection or Proxy-Connection field that is not a list of tokens. If `input`
+/// starts with such a field, this feeds Beast only its valid tokens, and returns the line's length.
+/// Otherwise it returns zero.
 std::size_t feed_odd_connection_field(http_parser::machine& state, std::string_view input) {
   const auto* const end = std::ranges::find_if(
       input, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; });
@@ -233,7 +235,7 @@ tl::expected<bool, protocol_error> http_parser::read_head(std::string_view& inpu
     // Beast would wait for a whole line, which a short answer in another protocol may never fill.
     constexpr std::string_view version = "HTTP/1.";
     if (!version.starts_with(input.substr(0, version.size()))) {
-      return malformed(in_plain_words(http::error::bad_version));
+      return malformed(describe_failure(http::error::bad_version));
     }
     constexpr auto bare = std::string_view{"HTTP/1.1 200"}.size();
     if (input.size() < bare + 2) return false;
@@ -241,7 +243,7 @@ tl::expected<bool, protocol_error> http_parser::read_head(std::string_view& inpu
     // Beast insists on the space before the reason, which some servers leave out along with it.
     if (input.substr(bare, 2) == "\r\n") {
       state.feed(std::string{input.substr(0, bare)} + " \r\n", failure);
-      if (failure != http::error::need_more) return malformed(in_plain_words(failure));
+      if (failure != http::error::need_more) return malformed(describe_failure(failure));
       input.remove_prefix(bare + 2);
     }
   }
@@ -256,7 +258,7 @@ tl::expected<bool, protocol_error> http_parser::read_head(std::string_view& inpu
     consume(state.feed(input, failure));
   }
   if (failure) {
-    // Beast would name what follows the line feed, or wait for a CRLF that never comes.
+    // For a bare line feed, Beast would blame the next line, or wait for a CRLF that never comes.
     const auto from = std::max(state.checked_bytes, state.header_bytes) - state.header_bytes;
     if (has_bare_line_feed(input.substr(0, state.max_header_bytes), from)) {
       return malformed("a line ends with a bare line feed (LF), not with CRLF");
@@ -270,8 +272,8 @@ tl::expected<bool, protocol_error> http_parser::read_head(std::string_view& inpu
     return line_fits ? too_long(431, "the header", state.max_header_bytes)
                      : too_long(414, "the request line", state.max_header_bytes);
   }
-  if (failure && failure != http::error::need_more) return malformed(in_plain_words(failure));
-  if (state.refusal) return tl::unexpected{*state.refusal};
+  if (failure && failure != http::error::need_more) return malformed(describe_failure(failure));
+  if (state.violation) return tl::unexpected{*state.violation};
   return state.head_done;
 }
 

@@ -10,14 +10,16 @@
 
 #include "core/base/time.hpp"
 #include "core/http/header_block.hpp"
+#include "net/http/protocol_error.hpp"
 
 namespace eddy::net {
 
+/// The start line and header fields of a request or a response.
 struct message_head {
   std::string method;
   std::string target;
   unsigned status = 0;
-  /// All of a request's fields. A response's lack those of one hop, unless it switches protocols.
+  /// A request has all its fields. A response has lost its hop-by-hop fields, unless it is a 101.
   header_block headers;
   std::optional<std::uint64_t> content_length;
   /// How long the server keeps an idle connection, if its Keep-Alive field says.
@@ -28,14 +30,8 @@ struct message_head {
   bool expects_continue = false;
 };
 
-/// Why bytes are not HTTP that eddy accepts, and the status that a caller gets for them.
-struct protocol_error {
-  unsigned status = 400;
-  std::string detail;
-};
-
-/// Parses one HTTP/1 message. Each call removes what it used from the front of `input`, and what
-/// it leaves must be offered again.
+/// Parses one HTTP/1 message, with Beast. Each call removes the bytes that it used from the front
+/// of `input`. The next call must offer the rest again.
 class http_parser {
  public:
   enum class subject : std::uint8_t { request, response, response_to_head };
@@ -43,12 +39,13 @@ class http_parser {
   http_parser(subject what, std::size_t max_header_bytes);
   ~http_parser();
 
-  /// Whether the head is now complete.
+  /// Returns whether the head is now complete.
   tl::expected<bool, protocol_error> read_head(std::string_view& input);
   message_head& head();
   const message_head& head() const;
 
-  /// The next piece of the body, within `input`. Empty at the end, or when more input is needed.
+  /// Returns the next piece of the body, as a view of `input`. It is empty at the end of the body,
+  /// and when more input is needed.
   tl::expected<std::string_view, protocol_error> read_body(std::string_view& input);
 
   /// How much is left of a body whose length was declared. Zero for any other.
@@ -56,7 +53,7 @@ class http_parser {
   /// Counts some of `body_left` as read.
   void skip_body(std::size_t bytes);
 
-  /// Whether the message is whole, given that the peer has nothing more to send.
+  /// Tells the parser that the peer has closed. Returns whether the message is complete.
   bool end_input();
 
   bool done() const;

@@ -3,11 +3,12 @@
 namespace eddy::net {
 namespace {
 
-/// How long the rest of a body of unknown length gets to arrive before it is streamed. Small ones
-/// often come in a few packets, and many servers cannot read a chunked request.
+/// How long to wait for the rest of a body of unknown length before streaming it. A small body
+/// often comes in a few packets, and many servers cannot read a chunked request.
 constexpr std::chrono::milliseconds grace{10};
 
-/// What a streamed upload holds while its destination is slow: our buffer and the kernel's.
+/// The memory that a streamed upload holds while its destination is slow: our buffer and the
+/// kernel's.
 constexpr std::size_t upload_footprint = std::size_t{256} << 10U;
 
 }  // namespace
@@ -36,7 +37,7 @@ result<std::string_view> incoming_message::next_piece() {
   return fail(is_request_ ? fault::invalid : fault::refused, piece.error().detail);
 }
 
-result<void> incoming_message::gather(payload_builder& body) {
+result<void> incoming_message::append_available(payload_builder& body) {
   for (;;) {
     const auto piece = next_piece();
     if (!piece) return fail(piece.error());
@@ -67,11 +68,11 @@ future<result<void>> incoming_message::await_input(instant deadline, const char*
   co_return fail(is_request_ ? fault::invalid : fault::delivery, "the body was cut short");
 }
 
-instant incoming_message::moment_to_stream(instant deadline) const {
+instant incoming_message::streaming_time(instant deadline) const {
   if (!length()) return from_now(grace);
   if (is_request_) return never;
-  // A small answer is worth waiting for, since a failure can then still become a 502. But the
-  // deadline is for its head only.
+  // A small response is worth waiting for, since a failure can then still become a 502. The wait is
+  // bounded, since the deadline covers only the head.
   return from_now(
       std::min<duration>(std::chrono::milliseconds{500}, (deadline - clock::now()) / 2));
 }
@@ -79,7 +80,8 @@ instant incoming_message::moment_to_stream(instant deadline) const {
 future<incoming_message::body_result> incoming_message::receive_body(const header_block& headers,
                                                                      instant deadline) {
   constexpr auto now = immediately<body_result>;
-  // An upstream that has done the work is heard even when callers have used up the budget.
+  // A small response is accepted even when callers have used up the memory budget, since the
+  // upstream has already done the work.
   payload_builder body{*policy_, is_request_ ? 0 : small_body_bytes};
   body.describe(headers);
   if (parser_.done()) return now(body.finish());
@@ -87,7 +89,7 @@ future<incoming_message::body_result> incoming_message::receive_body(const heade
   const auto declared = length();
   if (declared > small_body_bytes || (!declared && expects_continue_)) return now(as_stream(body));
   if (auto room = body.reserve(declared.value_or(0)); !room) return now(fail(room.error()));
-  if (auto batched_io = gather(body); !batched_io) return now(fail(batched_io.error()));
+  if (auto appended = append_available(body); !appended) return now(fail(appended.error()));
   if (!parser_.done()) return await_rest(std::move(body), deadline);
   source_->release_consumed();
   return now(body.finish());
@@ -95,7 +97,7 @@ future<incoming_message::body_result> incoming_message::receive_body(const heade
 
 future<incoming_message::body_result> incoming_message::await_rest(payload_builder body,
                                                                    instant deadline) {
-  const auto stream_at = moment_to_stream(deadline);
+  const auto stream_at = streaming_time(deadline);
   while (!parser_.done()) {
     if (!length() && body.size() >= small_body_bytes) co_return as_stream(body);
     const auto arrived =
@@ -104,7 +106,7 @@ future<incoming_message::body_result> incoming_message::await_rest(payload_build
       if (stream_at != never && arrived.error().kind == timeout_fault()) co_return as_stream(body);
       co_return fail(arrived.error());
     }
-    if (auto batched_io = gather(body); !batched_io) co_return fail(batched_io.error());
+    if (auto appended = append_available(body); !appended) co_return fail(appended.error());
   }
   source_->release_consumed();
   co_return body.finish();
@@ -126,7 +128,7 @@ incoming_message::body_result incoming_message::as_stream(payload_builder& start
 future<result<std::string_view>> incoming_message::read() {
   const auto self = shared_from_this();
   if (!std::exchange(untouched_, false)) joined_ = std::string{};
-  lent_ = false;
+  buffer_in_use_ = false;
   for (;;) {
     if (aborted_) co_return fail(fault::unavailable, "the body's sender is gone");
     auto piece = next_piece();
@@ -135,31 +137,31 @@ future<result<std::string_view>> incoming_message::read() {
       joined_ += *piece;
       piece = next_piece();
     }
-    if (!piece) co_return remember(piece.error());
-    lent_ = !piece->empty();
-    if (lent_ || !joined_.empty()) {
+    if (!piece) co_return record_failure(piece.error());
+    buffer_in_use_ = !piece->empty();
+    if (buffer_in_use_ || !joined_.empty()) {
       expects_continue_ = false;
       if (on_progress) on_progress();
-      co_return lent_ ? *piece : std::string_view{joined_};
+      co_return buffer_in_use_ ? *piece : std::string_view{joined_};
     }
     if (parser_.done()) break;
     const auto longest = policy_->limits.stream_timeout;
     const auto arrived = co_await await_input(from_now(std::min(idle_timeout, longest)),
                                               idle_timeout < longest ? nullptr : "stream_timeout");
-    if (!arrived) co_return remember(arrived.error());
+    if (!arrived) co_return record_failure(arrived.error());
   }
   source_->release_consumed();
   if (on_finished) std::exchange(on_finished, nullptr)();
   co_return std::string_view{};
 }
 
-void incoming_message::pass_to(stream& other) {
+void incoming_message::splice_to(stream& other) {
   if (aborted_ || parser_.body_left() == 0) return;
-  lent_ = false;
-  parser_.skip_body(source_->pass_to(other, parser_.body_left()));
+  buffer_in_use_ = false;
+  parser_.skip_body(source_->splice_to(other, parser_.body_left()));
 }
 
-tl::unexpected<error> incoming_message::remember(error cause) {
+tl::unexpected<error> incoming_message::record_failure(error cause) {
   return fail(failure_.emplace(std::move(cause)));
 }
 
@@ -169,7 +171,7 @@ void incoming_message::abort() {
   // Waking the reader, or letting go of the connection, may drop the last other owner.
   const auto self = shared_from_this();
   const auto holds_connection = std::exchange(on_finished, nullptr);
-  if (std::exchange(lent_, false)) detached_buffer_ = source_->detach_buffer();
+  if (std::exchange(buffer_in_use_, false)) detached_buffer_ = source_->detach_buffer();
   if (waiting_) source_->interrupt_fill();
 }
 

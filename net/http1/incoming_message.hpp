@@ -10,7 +10,8 @@
 
 namespace eddy::net {
 
-/// One request or response as it is read from a connection. It is its own body's stream.
+/// One request or response that is being read from a connection. If its body streams, this object
+/// is the stream.
 class incoming_message final : public body_stream,
                                public std::enable_shared_from_this<incoming_message> {
  public:
@@ -19,22 +20,22 @@ class incoming_message final : public body_stream,
   incoming_message(std::shared_ptr<stream> source, http_parser::subject what,
                    const pipeline_policy& policy);
 
-  /// Parses what has arrived, and says whether the head is complete.
+  /// Parses what has arrived. Returns whether the head is complete.
   tl::expected<bool, protocol_error> parse_head();
   message_head& head() { return parser_.head(); }
 
-  /// Its body is read under these in place of those that its head was.
+  /// Applies another pipeline's limits to the body.
   void set_policy(const pipeline_policy& policy) { policy_ = &policy; }
 
-  /// Waits until `deadline` for a small body. For any other it gives a payload that streams.
+  /// Returns a small body whole, waiting until `deadline` for it. Returns any other as a stream.
   future<body_result> receive_body(const header_block& headers, instant deadline);
 
   /// Whether all of the message has been read, so that the connection can carry another.
-  bool finished() const { return parser_.done() && !lent_; }
+  bool finished() const { return parser_.done() && !buffer_in_use_; }
   bool waiting() const { return waiting_; }
   /// Why the streamed body could not be read to its end, if it could not.
   const std::optional<error>& failure() const { return failure_; }
-  /// Whether the sender holds its body back until it is asked for it.
+  /// Whether the sender waits for `100 Continue` before it sends the body.
   bool expects_continue() const { return expects_continue_; }
 
   /// Called for each piece of a streamed body.
@@ -44,19 +45,20 @@ class incoming_message final : public body_stream,
 
   std::optional<std::uint64_t> length() const override { return parser_.head().content_length; }
   future<result<std::string_view>> read() override;
-  /// Sends more of a body of known length to `other`, as far as that takes no copying and no
-  /// waiting. The piece that was last read ends here.
-  void pass_to(stream& other);
+  /// Splices more of a body of known length to `other`, as far as that needs no waiting. It
+  /// invalidates the piece that was last read.
+  void splice_to(stream& other);
   bool untouched() const override { return untouched_; }
   void abort() override;
 
  private:
   fault timeout_fault() const { return is_request_ ? fault::too_slow : fault::timeout; }
   result<std::string_view> next_piece();
-  tl::unexpected<error> remember(error cause);
-  instant moment_to_stream(instant deadline) const;
-  result<void> gather(payload_builder& body);
-  /// `limit` names what the deadline comes from, if that is one of `limits`.
+  tl::unexpected<error> record_failure(error cause);
+  instant streaming_time(instant deadline) const;
+  result<void> append_available(payload_builder& body);
+  /// `limit` names the field of `limits` that the deadline comes from, for the error. It may be
+  /// null.
   future<result<void>> await_input(instant deadline, const char* limit);
   future<body_result> await_rest(payload_builder body, instant deadline);
   body_result as_stream(payload_builder& start);
@@ -69,9 +71,10 @@ class incoming_message final : public body_stream,
   bool untouched_ = true;
   bool waiting_ = false;
   bool aborted_ = false;
-  /// Whether the reader may still hold a piece that lies in the connection's buffer.
-  bool lent_ = false;
-  /// What had arrived when streaming began, or small chunks joined to be passed on as one.
+  /// Whether the reader may still hold a view of the connection's buffer.
+  bool buffer_in_use_ = false;
+  /// Body bytes that were copied out of the buffer: what had arrived when streaming began, or
+  /// several small chunks joined into one piece.
   std::string joined_;
   std::optional<error> failure_;
   std::unique_ptr<char[]> detached_buffer_;

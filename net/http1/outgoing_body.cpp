@@ -28,7 +28,7 @@ future<tl::expected<void, pump_failure>> pump(body_stream& body, stream& to, boo
     const auto status = co_await to.write(idle_timeout, size_line, *piece, chunked ? "\r\n" : "");
     if (status != io::ok) co_return tl::unexpected{pump_failure{}};
     if (piece->empty()) co_return tl::expected<void, pump_failure>{};
-    if (direct != nullptr) direct->pass_to(to);
+    if (direct != nullptr) direct->splice_to(to);
   }
 }
 

@@ -10,10 +10,10 @@
 
 namespace eddy::net {
 
-/// Nothing for a stream whose sender did not declare it.
+/// The body's length. Nothing for a stream whose sender did not declare one.
 std::optional<std::uint64_t> length_of(const payload& body);
 
-/// Content-Length, or for an unknown length, Transfer-Encoding.
+/// The Content-Length header line, or Transfer-Encoding for an unknown length.
 class framing_line {
  public:
   explicit framing_line(std::optional<std::uint64_t> length);
@@ -25,11 +25,12 @@ class framing_line {
 };
 
 struct pump_failure {
-  /// Set when reading the body failed, and not writing it.
+  /// Set if reading the body failed. Empty if writing it failed.
   std::optional<error> source;
 };
 
-/// Writes a body as it arrives. After a failure the peer has not been told that it is complete.
+/// Writes a streamed body to `to` as it arrives. After a failure, the body is left unterminated, so
+/// the peer cannot take it for complete.
 future<tl::expected<void, pump_failure>> pump(body_stream& body, stream& to, bool chunked,
                                               duration idle_timeout);
 

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr auto drain_grace = 500ms;
 
-/// No budget covers a request that waits to begin, so a larger one does not wait.
+/// A request that waits for the admission limiter is in no memory budget, so only small ones wait.
 constexpr std::size_t max_held_back = std::size_t{8} << 10U;
 
 std::string_view date_line() {
@@ -62,7 +62,7 @@ server_connection::server_connection(scheduler& loop, accepted_socket accepted,
       remote_ip_{std::move(accepted.remote_ip)},
       slot_{std::move(accepted.slot)},
       on_hang_up_{std::move(on_hang_up)} {
-  stream_->on_unawaited = [this] { on_unawaited(); };
+  stream_->on_unexpected_input = [this] { on_unexpected_input(); };
 }
 
 future<result<void>> server_connection::start_tls(const tls_context& settings,
@@ -135,35 +135,35 @@ future<std::optional<protocol_error>> server_connection::read_request(const pipe
   if (request_->finished()) stream_->release_consumed();
   phase_ = phase::handling;
   // The caller may have left while the request waited to begin.
-  on_unawaited();
+  on_unexpected_input();
   co_return std::nullopt;
 }
 
 future<result<std::shared_ptr<const payload>>> server_connection::read_body(
     const http_request& request, std::function<void()> on_progress) {
   request_->on_progress = std::move(on_progress);
-  // An upload that streams can fill the buffer, and then no read would find the caller gone.
+  // A streamed upload can fill the buffer. Reading then stops, and would not notice a hang-up.
   if (!request_->finished() && request_->length().value_or(SIZE_MAX) > small_body_bytes) {
     stream_->watch_for_reset();
   }
   return request_->receive_body(request.headers, from_now(policy_->limits.idle_timeout));
 }
 
-void server_connection::on_unawaited() {
+void server_connection::on_unexpected_input() {
   const auto state = stream_->input_state();
   if (state == io::ok) return;
   if (phase_ == phase::responding) {
-    if (streaming_out_ != nullptr) streaming_out_->abort();
+    if (response_stream_ != nullptr) response_stream_->abort();
   } else if (phase_ == phase::handling && state == io::broken) {
     on_hang_up_();
   } else if (phase_ == phase::handling && !probed_) {
-    probe_caller();
+    probe_half_close();
   }
 }
 
-// A caller that has only finished sending looks like one that has left, until something is written
-// to it. Every response starts with the same letter, so that much can be sent early.
-detached server_connection::probe_caller() {
+// A caller that has half-closed looks like one that has left, until we write to it. Every response
+// starts with "H", so that byte can be sent early as a probe.
+detached server_connection::probe_half_close() {
   probed_ = first_byte_sent_ = true;
   const auto connection = stream_;
   const auto status = co_await connection->write(policy_->limits.idle_timeout, "H");
@@ -174,20 +174,23 @@ std::string_view server_connection::unsent_part(std::string_view head) {
   return head.substr(std::exchange(first_byte_sent_, false) ? 1 : 0);
 }
 
-detached server_connection::send_informational(unsigned status, header_block headers) {
-  if (phase_ != phase::handling || request_->head().http_1_0) co_return;
-  const auto head = response_head(status, headers);
+void server_connection::send_informational(unsigned status, const header_block& headers) {
+  if (phase_ != phase::handling || request_->head().http_1_0) return;
+  write_informational(response_head(status, headers));
+}
+
+detached server_connection::write_informational(std::string head) {
   const auto connection = stream_;
   const auto sent = co_await connection->write(policy_->limits.idle_timeout, unsent_part(head));
   if (sent == io::timed_out) connection->close();
 }
 
-bool server_connection::can_skip_body() const {
+bool server_connection::can_discard_body() const {
   return request_->untouched() && !request_->expects_continue() && request_->length() &&
          request_->length() <= small_body_bytes;
 }
 
-future<bool> server_connection::skip_body() {
+future<bool> server_connection::discard_body() {
   const header_block undescribed;
   const auto body =
       co_await request_->receive_body(undescribed, from_now(policy_->limits.header_timeout));
@@ -202,7 +205,7 @@ std::string server_connection::head_of(const http_response& response, const fram
                        last_request_ && response.status != 101 ? "Connection: close\r\n" : "");
 }
 
-future<result<bool>> server_connection::respond(http_response response) {
+future<result<void>> server_connection::respond(http_response response) {
   static const payload no_body;
   const auto& body = response.body ? *response.body : no_body;
   const auto status = response.status;
@@ -220,8 +223,8 @@ future<result<bool>> server_connection::respond(http_response response) {
   }
   frame.chunked = frame.sends_body && !frame.length && !request_->head().http_1_0;
   // An upstream that answers early may still be reading the upload.
-  const bool upload_goes_on = body.stream && !request_->untouched();
-  if (!request_->finished() && !can_skip_body() && !upload_goes_on) last_request_ = true;
+  const bool still_uploading = body.stream && !request_->untouched();
+  if (!request_->finished() && !can_discard_body() && !still_uploading) last_request_ = true;
 
   const auto head = head_of(response, frame);
   const auto idle_timeout =
@@ -230,32 +233,35 @@ future<result<bool>> server_connection::respond(http_response response) {
   const auto sent = co_await stream_->write_batched(idle_timeout, unsent_part(head), bytes);
   if (sent != io::ok) {
     stream_->reset();
-    co_return false;
+    co_return result<void>{};
   }
   if (status == 101) {
     request_.reset();
     if (auto* other_side = dynamic_cast<tunnel*>(body.stream.get())) {
       co_await other_side->join(*stream_, idle_timeout);
     }
-    co_return false;
+    co_return result<void>{};
   }
   if (body.stream && frame.sends_body) {
     auto pumped = co_await stream_body(*body.stream, frame.chunked);
-    if (!pumped || !*pumped) co_return pumped;
+    if (!pumped) co_return fail(std::move(pumped.error()));
+    if (!*pumped) co_return result<void>{};
   }
-  if (!last_request_ && !request_->finished() && can_skip_body()) co_await skip_body();
-  if (last_request_ || !request_->finished()) co_return false;
+  if (!last_request_ && !request_->finished() && can_discard_body()) co_await discard_body();
+  if (last_request_ || !request_->finished()) co_return result<void>{};
   std::exchange(request_, nullptr)->abort();
-  co_return true;
+  phase_ = phase::complete;
+  co_return result<void>{};
 }
 
 future<result<bool>> server_connection::stream_body(body_stream& body, bool chunked) {
-  // Framing shows the caller that something is missing. Without any, only a reset does.
+  // A length or chunking shows the caller that a body was cut short. Without either, only a TCP
+  // reset does.
   const bool unframed = !chunked && !body.length();
   if (unframed) stream_->reset_on_close(true);
-  streaming_out_ = &body;
+  response_stream_ = &body;
   const auto pumped = co_await pump(body, *stream_, chunked, policy_->limits.stream_timeout);
-  streaming_out_ = nullptr;
+  response_stream_ = nullptr;
   if (pumped && unframed) stream_->reset_on_close(false);
   if (pumped) co_return true;
   const bool caller_left = !pumped.error().source || stream_->input_state() != io::ok;
@@ -269,20 +275,21 @@ void server_connection::drain() {
   if (phase_ == phase::idle) stream_->reschedule_fill(idle_since_ + drain_grace);
 }
 
-void server_connection::cut_stream() {
-  if (streaming_out_ == nullptr) return;
-  // Either a read or a write is under way, and the first of these to end it ends the response.
+void server_connection::abort_response() {
+  if (response_stream_ == nullptr) return;
+  // The pump waits in either a read or a write. If aborting the read did not end it, a reset does.
   const auto connection = stream_;
-  streaming_out_->abort();
-  if (streaming_out_ != nullptr) connection->reset();
+  response_stream_->abort();
+  if (response_stream_ != nullptr) connection->reset();
 }
 
 future<void> server_connection::close() {
-  stream_->on_unawaited = nullptr;
+  stream_->on_unexpected_input = nullptr;
   const bool more_coming = (request_ && !request_->finished()) || !stream_->unread().empty();
   if (request_) request_->abort();
   if (more_coming || stream_->tls() != nullptr) stream_->finish_sending();
-  // Closing with input unread sends a reset, which can destroy the response on its way.
+  // Lingering close: closing with unread input sends a reset, which can destroy the response on its
+  // way.
   const auto latest = from_now(10s);
   for (auto status = io::ok; more_coming && status == io::ok;) {
     stream_->consume(stream_->unread().size());

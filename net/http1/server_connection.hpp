@@ -5,68 +5,64 @@
 #include <optional>
 #include <string>
 
-#include "core/http/http_response.hpp"
+#include "net/http/server_stream.hpp"
 #include "net/http1/incoming_message.hpp"
 #include "net/socket/listener.hpp"
 #include "net/socket/stream.hpp"
 
 namespace eddy::net {
 
-/// The server's side of HTTP/1 on one connection: requests in turn, each answered before the next.
-class server_connection {
+/// The server's side of HTTP/1 on one connection. It reads requests in turn, and is the
+/// `server_stream` of the current one.
+class server_connection final : public server_stream {
  public:
-  /// `on_hang_up` is called when the caller goes away between `read_request` and `respond`.
+  /// `on_hang_up` is called if the caller disconnects between `read_request` and `respond`.
   server_connection(scheduler& loop, accepted_socket accepted, std::function<void()> on_hang_up);
 
   future<result<void>> start_tls(const tls_context& settings, const limits& bounds);
 
-  /// Waits for a request to begin. False when the connection is over.
+  /// Waits for the first byte of a request. Returns false if the connection ends or times out.
   future<bool> await_request(const limits& bounds);
 
-  /// Reads the head into `request` and checks it. After an error, `respond` ends the connection.
+  /// Reads and validates the head, into `request`. After an error, the connection can only send
+  /// one response and close.
   future<std::optional<protocol_error>> read_request(const pipeline_policy& policy,
                                                      http_request& request);
 
-  /// Puts the rest of this request under other rules than its head was read with.
-  void set_policy(const pipeline_policy& policy) {
+  void set_policy(const pipeline_policy& policy) override {
     policy_ = &policy;
     request_->set_policy(policy);
   }
+  future<result<std::shared_ptr<const payload>>> read_body(
+      const http_request& request, std::function<void()> on_progress) override;
+  bool waiting_for_caller() const override { return request_ && request_->waiting(); }
+  const std::optional<error>& body_failure() const override { return request_->failure(); }
+  void send_informational(unsigned status, const header_block& headers) override;
+  future<result<void>> respond(http_response response) override;
 
-  /// The body, which may stream. While it does, `on_progress` is called for each piece.
-  future<result<std::shared_ptr<const payload>>> read_body(const http_request& request,
-                                                           std::function<void()> on_progress);
+  /// An idle connection gets a moment for one more request, which may be on its way already.
+  void drain() override;
 
-  /// Whether the request is held up by its own body.
-  bool waiting_for_caller() const { return request_ && request_->waiting(); }
+  /// Whether the last response was sent whole, and another request may follow it.
+  bool reusable() const { return phase_ == phase::complete; }
 
-  const std::optional<error>& body_failure() const { return request_->failure(); }
-
-  /// Sends a 1xx.
-  detached send_informational(unsigned status, header_block headers);
-
-  /// Says whether another request may follow. An error means that a streamed body broke off.
-  future<result<bool>> respond(http_response response);
-
-  /// Makes the current request the last. An idle connection gets a moment for one more, since its
-  /// caller may be sending it already.
-  void drain();
-
-  /// Breaks off a response that is streaming.
-  void cut_stream();
+  /// Breaks off the response, if it is streaming.
+  void abort_response();
 
   future<void> close();
 
  private:
   struct framing;
 
-  void on_unawaited();
-  detached probe_caller();
-  bool can_skip_body() const;
+  void on_unexpected_input();
+  detached write_informational(std::string head);
+  detached probe_half_close();
+  bool can_discard_body() const;
   std::string head_of(const http_response& response, const framing& frame) const;
   std::string_view unsent_part(std::string_view head);
+  /// Returns false if the caller left, and an error if the body's source broke off.
   future<result<bool>> stream_body(body_stream& body, bool chunked);
-  future<bool> skip_body();
+  future<bool> discard_body();
 
   std::shared_ptr<stream> stream_;
   std::string remote_ip_;
@@ -76,9 +72,9 @@ class server_connection {
 
   const pipeline_policy* policy_ = &pipeline_policy::defaults();
   std::shared_ptr<incoming_message> request_;
-  body_stream* streaming_out_ = nullptr;
+  body_stream* response_stream_ = nullptr;
   instant idle_since_ = clock::now();
-  enum class phase : std::uint8_t { fresh, idle, reading, handling, responding };
+  enum class phase : std::uint8_t { fresh, idle, reading, handling, responding, complete };
   phase phase_ = phase::fresh;
   bool head_only_ = false;
   bool last_request_ = false;

@@ -3,7 +3,7 @@
 namespace eddy::net {
 
 future<void> tunnel::join(stream& caller, duration idle_timeout) {
-  silent_until_ = from_now(idle_timeout);
+  idle_until_ = from_now(idle_timeout);
   auto inward = copy(caller, *upstream_, idle_timeout);
   co_await copy(*upstream_, caller, idle_timeout);
   co_await inward;
@@ -15,10 +15,10 @@ future<void> tunnel::copy(stream& from, stream& to, duration idle_timeout) {
     if (const auto bytes = from.unread(); !bytes.empty()) {
       status = co_await to.write(idle_timeout, bytes);
       from.consume(bytes.size());
-      silent_until_ = from_now(idle_timeout);
+      idle_until_ = from_now(idle_timeout);
     } else {
-      status = co_await from.fill(silent_until_);
-      if (status == io::timed_out && clock::now() < silent_until_) status = io::ok;
+      status = co_await from.fill(idle_until_);
+      if (status == io::timed_out && clock::now() < idle_until_) status = io::ok;
     }
   }
   if (status == io::eof) {

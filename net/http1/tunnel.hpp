@@ -12,8 +12,7 @@ class tunnel final : public body_stream {
  public:
   explicit tunnel(std::shared_ptr<stream> upstream) : upstream_{std::move(upstream)} {}
 
-  /// Copies bytes both ways, until both sides finish, one breaks, or all is silent for
-  /// `idle_timeout`.
+  /// Copies bytes both ways, until both sides finish, one breaks, or `idle_timeout` passes.
   future<void> join(stream& caller, duration idle_timeout);
 
   std::optional<std::uint64_t> length() const override { return std::nullopt; }
@@ -25,7 +24,7 @@ class tunnel final : public body_stream {
   future<void> copy(stream& from, stream& to, duration idle_timeout);
 
   std::shared_ptr<stream> upstream_;
-  instant silent_until_ = never;
+  instant idle_until_ = never;
 };
 
 }  // namespace eddy::net

@@ -31,14 +31,14 @@ result<std::string> head_of(const upstream_request& request, const origin& serve
                       request.headers.wire(), framed ? framing_line{length}.text() : "", "\r\n"});
 }
 
-/// A connection on loan. Unless it is handed on, it closes when the last user lets go, which also
-/// ends an upload that nobody waits for any more.
+/// A connection in use by one call. Unless it returns to the pool, it closes when its last user is
+/// done. That also ends an upload that nobody waits for.
 struct connection_lease {
   std::shared_ptr<stream> connection;
   std::shared_ptr<idle_connections> idle;
   bool uploaded = false;
   bool uploading = true;
-  /// Whether the answer is in, and only the upload is still waited for.
+  /// Whether the response is complete, so that only the upload is still awaited.
   bool answered = false;
   /// Why the request's own body could not be read.
   std::optional<error> source_failure;
@@ -51,7 +51,8 @@ struct connection_lease {
     if (connection) connection->close();
   }
 
-  /// Zero `server_timeout` says that the server takes no further request.
+  /// Returns the connection to the pool if it is reusable. A `server_timeout` of zero means that
+  /// the server takes no further request.
   void finish(duration server_timeout) {
     if (idle && server_timeout != duration{} && uploaded && connection->silent()) {
       idle->keep(std::move(connection), server_timeout);
@@ -59,7 +60,8 @@ struct connection_lease {
   }
 };
 
-// A failed write is left for the reader to notice: the server may have said why it stopped reading.
+// A failed write is not reported here. The server may have sent a response that says why it stopped
+// reading.
 detached upload(std::weak_ptr<connection_lease> lease,
                 std::shared_ptr<const upstream_request> request, std::string head,
                 duration idle_timeout) {
@@ -86,8 +88,8 @@ detached upload(std::weak_ptr<connection_lease> lease,
   }
 }
 
-/// A server may say yes first and read afterwards. It gets the rest for as long as it takes any.
-/// False if the deadline passed while it was still willing to.
+/// A server may respond with success first and read the body afterwards. This waits for as long as
+/// the server keeps reading. Returns false if the deadline passes meanwhile.
 future<bool> let_upload_finish(connection_lease& lease, const call_options& options) {
   auto& connection = *lease.connection;
   lease.answered = true;
@@ -117,7 +119,7 @@ future<tl::expected<http_response, call_failure>> call_on(
   lease->idle = std::move(idle);
   std::optional<cancellation::watch> watch;
   if (options.cancelled != nullptr) watch.emplace(*options.cancelled, [&] { connection->close(); });
-  const auto own_fault = [&]() -> std::optional<call_failure> {
+  const auto local_failure = [&]() -> std::optional<call_failure> {
     if (lease->source_failure) return call_failure{*lease->source_failure, stage::own_side};
     if (options.cancelled == nullptr || !options.cancelled->fired()) return std::nullopt;
     return call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side};
@@ -134,12 +136,12 @@ future<tl::expected<http_response, call_failure>> call_on(
                            : http_parser::subject::response;
   std::shared_ptr<incoming_message> reply;
   for (;;) {
-    // Made only now, it gets memory that is still in the processor's cache.
+    // Allocated this late, it gets memory that is still in the CPU cache.
     if (!reply && !connection->unread().empty()) {
       reply = make_recycled<incoming_message>(connection, subject, policy);
     }
-    const bool heard = reply != nullptr;
-    const auto complete = heard ? reply->parse_head() : false;
+    const bool response_begun = reply != nullptr;
+    const auto complete = response_begun ? reply->parse_head() : false;
     if (!complete) co_return failed(fault::refused, "bad response: " + complete.error().detail);
     if (*complete) {
       const auto& head = reply->head();
@@ -150,14 +152,14 @@ future<tl::expected<http_response, call_failure>> call_on(
       continue;
     }
     const auto status = co_await connection->fill(options.deadline());
-    if (status == io::ok && !heard) continue;
-    if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
+    if (status == io::ok && !response_begun) continue;
+    if (auto own = local_failure()) co_return tl::unexpected{std::move(*own)};
     if (status == io::eof || status == io::broken) {
       const auto& cause = connection->failure();
       co_return failed(
           fault::delivery,
           "the connection ended without a response" + (cause.empty() ? "" : ": " + cause),
-          heard || options.fresh_connection ? stage::sent : stage::stale);
+          response_begun || options.fresh_connection ? stage::sent : stage::stale);
     }
     if (clock::now() >= options.deadline()) co_return failed(fault::timeout, "no response in time");
   }
@@ -178,7 +180,7 @@ future<tl::expected<http_response, call_failure>> call_on(
 
   auto body = co_await reply->receive_body(response.headers, options.deadline());
   if (!body) {
-    if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
+    if (auto own = local_failure()) co_return tl::unexpected{std::move(*own)};
     co_return tl::unexpected{call_failure{answer_failure(body.error())}};
   }
   response.body = std::move(*body);
@@ -188,7 +190,7 @@ future<tl::expected<http_response, call_failure>> call_on(
   } else {
     if (lease->uploading && response.status < 300) {
       const bool in_time = co_await let_upload_finish(*lease, options);
-      if (auto own = own_fault()) co_return tl::unexpected{std::move(*own)};
+      if (auto own = local_failure()) co_return tl::unexpected{std::move(*own)};
       if (!in_time) co_return failed(fault::timeout, "the upload did not end in time");
     }
     connection->release_consumed();

@@ -6,7 +6,7 @@
 
 namespace eddy::net {
 
-/// Where a connection goes back to.
+/// Takes back a connection that can carry another request.
 class idle_connections {
  public:
   idle_connections() = default;
@@ -14,13 +14,13 @@ class idle_connections {
   idle_connections& operator=(const idle_connections&) = delete;
   virtual ~idle_connections() = default;
 
-  /// The server closes the connection once it has been idle for `server_timeout`.
+  /// `server_timeout` is how long the server keeps an idle connection open.
   virtual void keep(std::shared_ptr<stream> connection, duration server_timeout) = 0;
 };
 
-/// Sends one request on an open connection and reads its answer, both at once, since a server may
-/// answer before it has read everything. The `idle`, if any, gets the connection if that can
-/// carry another.
+/// Sends one request on an open connection, and reads the response. It does both at once, since a
+/// server may respond before it has read the whole request. A reusable connection then goes to
+/// `idle`, unless that is null.
 future<tl::expected<http_response, call_failure>> call_on(
     std::shared_ptr<stream> connection, const origin& server,
     std::shared_ptr<const upstream_request> request, call_options options,

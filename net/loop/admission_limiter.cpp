@@ -3,12 +3,12 @@
 namespace eddy::net {
 namespace {
 
-constexpr std::size_t passes_a_turn = 32;
+constexpr std::size_t max_per_turn = 32;
 
 }  // namespace
 
 bool admission_limiter::try_pass() {
-  if (anyone_waits() || passed_ == passes_a_turn) return false;
+  if (anyone_waits() || passed_ == max_per_turn) return false;
   ++passed_;
   return true;
 }
@@ -16,7 +16,7 @@ bool admission_limiter::try_pass() {
 future<void> admission_limiter::wait() { return waiting_.emplace_back().get_future(); }
 
 void admission_limiter::next_turn() {
-  for (passed_ = 0; anyone_waits() && passed_ < passes_a_turn;) {
+  for (passed_ = 0; anyone_waits() && passed_ < max_per_turn;) {
     ++passed_;
     const auto next = waiting_.front();
     waiting_.pop_front();

@@ -7,15 +7,16 @@
 
 namespace eddy::net {
 
-/// Bounds how many requests begin in one turn of an event loop.
+/// Limits how many requests start in one turn of an event loop.
 ///
-/// Under overload, answers are then passed on before more work is taken. That keeps the requests
-/// under way, and so memory and upstream connections, to what the upstream's latency calls for.
+/// Under overload, responses are then sent before more work is taken on. That keeps the number of
+/// requests in flight, and with it memory and upstream connections, at what the upstream's latency
+/// needs.
 class admission_limiter {
  public:
-  /// False if the request must `wait`.
+  /// Returns false if the request must `wait`.
   bool try_pass();
-  /// Ends in a later turn, in the order of asking.
+  /// Completes in a later turn, first come, first served.
   future<void> wait();
 
   void next_turn();

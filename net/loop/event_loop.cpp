@@ -12,8 +12,8 @@ event_loop::event_loop(executor& workers, executor& blocking_pool)
       blocking_pool_{&blocking_pool},
       wakeup_fd_{sockets_, opened(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd"),
                  [this](readiness) {
-                   eventfd_t rings = 0;
-                   ::eventfd_read(wakeup_fd_.get(), &rings);
+                   eventfd_t count = 0;
+                   ::eventfd_read(wakeup_fd_.get(), &count);
                    wakeup_fd_.await(readiness::readable);
                  }} {
   // A write to a peer that has gone must fail, and not end the process.
@@ -21,7 +21,7 @@ event_loop::event_loop(executor& workers, executor& blocking_pool)
   wakeup_fd_.await(readiness::readable);
 }
 
-// What an unrun task owns may post another as it ends.
+// Destroying a task that never ran may post another task.
 event_loop::~event_loop() {
   signals_.reset();
   timers_.clear();
@@ -44,16 +44,16 @@ void event_loop::run() {
   running = outer;
 }
 
-/// Says whether tasks are left.
+/// Runs posted tasks. Returns whether any are left.
 bool event_loop::run_posted() {
-  // Enough for readers, actors and writers in turn, and few enough that sockets are not kept
-  // waiting.
-  constexpr int rounds_a_turn = 4;
+  // Enough rounds for readers, actors and writers to run in turn, but few enough that sockets are
+  // served.
+  constexpr int max_rounds = 4;
   for (int round = 0;; ++round) {
     {
       const std::lock_guard lock{mutex_};
       sleeping_ = posted_.empty();
-      if (sleeping_ || round == rounds_a_turn) return !sleeping_;
+      if (sleeping_ || round == max_rounds) return !sleeping_;
       taken_.swap(posted_);
     }
     for (auto& task : taken_) {
@@ -71,7 +71,7 @@ void event_loop::stop() {
 void event_loop::post(std::function<void()> task) {
   const std::lock_guard lock{mutex_};
   posted_.push_back(std::move(task));
-  // Under the lock, or the task could run and the loop end before this.
+  // Written under the lock. Otherwise the task could run, and the loop be destroyed, before this.
   if (std::exchange(sleeping_, false)) ::eventfd_write(wakeup_fd_.get(), 1);
 }
 

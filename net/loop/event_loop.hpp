@@ -18,11 +18,12 @@
 
 namespace eddy::net {
 
-/// The only kind of scheduler that this layer's classes accept. They are used on its thread alone.
+/// A shard's event loop, on epoll. Every class in `net` needs this kind of scheduler, and is used
+/// only on its thread.
 ///
-/// A turn is one `epoll_wait`, the sockets and timers that are ready, and the tasks that follow.
-/// Asio's loop would make a system call for each wait on a socket, and one between any two rounds
-/// of tasks.
+/// A turn is one `epoll_wait`, then the sockets and timers that are ready, then the posted tasks.
+/// Asio's loop is not used, since it makes a system call for each wait on a socket, and another
+/// between rounds of tasks.
 class event_loop final : public scheduler {
  public:
   event_loop(executor& workers, executor& blocking_pool);
@@ -41,14 +42,14 @@ class event_loop final : public scheduler {
   executor& workers() override { return *workers_; }
   executor& blocking_pool() override { return *blocking_pool_; }
 
-  /// Calls `handler` here, each time the process gets one of `signals`.
+  /// Calls `handler` on this loop, each time the process gets one of `signals`.
   void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) {
     signals_.emplace(*this, signals, std::move(handler));
   }
 
   poller& sockets() { return sockets_; }
   timer_queue& timers() { return timers_; }
-  io_batch& batched_io() { return gathered_; }
+  io_batch& batched_io() { return write_batched_; }
   kernel_pipe& pipe() { return pipe_; }
   admission_limiter& admission() { return admission_; }
 
@@ -63,7 +64,7 @@ class event_loop final : public scheduler {
   executor* blocking_pool_;
   poller sockets_;
   timer_queue timers_{sockets_};
-  io_batch gathered_;
+  io_batch write_batched_;
   kernel_pipe pipe_;
   admission_limiter admission_;
   watched_descriptor wakeup_fd_;
@@ -71,7 +72,7 @@ class event_loop final : public scheduler {
 
   std::mutex mutex_;
   tasks posted_;
-  /// Whether the loop has found no task, and may be waiting for the doorbell.
+  /// Whether the loop may be blocked in `epoll_wait`, so that `post` must wake it.
   bool sleeping_ = false;
   tasks taken_;
   std::optional<signal_watch> signals_;

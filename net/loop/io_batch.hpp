@@ -7,19 +7,19 @@ namespace eddy::net {
 
 class stream;
 
-/// The reads and writes of one turn of an event loop. System calls that run back to back keep the
-/// kernel's code, and then ours, in the processor's caches.
+/// The reads and writes of one turn of an event loop. Running the system calls back to back keeps
+/// the kernel's code, and then ours, in the CPU's caches.
 struct io_batch {
-  /// A read whose reader is yet to hear of it.
+  /// A completed read whose reader has not been resumed yet.
   struct pending_read {
-    std::shared_ptr<stream> of;
+    std::shared_ptr<stream> connection;
     bool arrived = false;
     bool ended = false;
   };
 
   std::vector<pending_read> reads;
   std::vector<std::shared_ptr<stream>> writes;
-  /// Those that are being made, while their writers may gather the next.
+  /// The writes being flushed. Their writers may add to `writes` meanwhile.
   std::vector<std::shared_ptr<stream>> current_writes;
 };
 

@@ -12,28 +12,29 @@ namespace eddy::net {
 kernel_pipe::kernel_pipe() {
   std::array<int, 2> ends{-1, -1};
   std::ignore = ::pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC);
-  outlet_ = opened(ends[0], "pipe2");
-  inlet_ = file_descriptor{ends[1]};
+  read_end_ = opened(ends[0], "pipe2");
+  write_end_ = file_descriptor{ends[1]};
 }
 
-transfer kernel_pipe::fill_from(int socket, std::size_t most) {
-  const auto moved = received(::splice(socket, nullptr, inlet_.get(), nullptr, most, 0));
+transfer kernel_pipe::splice_from(int socket, std::size_t most) {
+  const auto moved = received(::splice(socket, nullptr, write_end_.get(), nullptr, most, 0));
   held_ = moved.bytes;
   return moved;
 }
 
-std::size_t kernel_pipe::pour_into(int socket) {
-  const auto moved = sent(::splice(outlet_.get(), nullptr, socket, nullptr, held_, 0)).bytes;
+std::size_t kernel_pipe::splice_to(int socket) {
+  const auto moved = sent(::splice(read_end_.get(), nullptr, socket, nullptr, held_, 0)).bytes;
   held_ -= moved;
   return moved;
 }
 
-std::size_t kernel_pipe::empty_into(std::span<char> room) {
+std::size_t kernel_pipe::read_into(std::span<char> room) {
   const auto rest = std::exchange(held_, 0);
-  if (rest == 0 || ::read(outlet_.get(), room.data(), room.size()) == static_cast<ssize_t>(rest)) {
+  if (rest == 0 ||
+      ::read(read_end_.get(), room.data(), room.size()) == static_cast<ssize_t>(rest)) {
     return rest;
   }
-  // What stayed in it would go to the next user's peer.
+  // Replace the pipe. Bytes left in it would go to another connection's peer.
   *this = {};
   throw std::system_error{errno, std::system_category(), "a pipe could not be emptied"};
 }

@@ -8,21 +8,21 @@
 
 namespace eddy::net {
 
-/// Moves bytes from one socket to another without copying them. It is empty between uses, so one
-/// serves a whole shard.
+/// The pipe through which `splice` moves bytes between sockets without copying. It is empty between
+/// uses, so one serves a whole shard.
 class kernel_pipe {
  public:
   kernel_pipe();
 
-  transfer fill_from(int socket, std::size_t most);
-  /// Sends what the socket takes now, and says how much that was.
-  std::size_t pour_into(int socket);
-  /// Takes out the rest, which must fit, and says how much that was.
-  std::size_t empty_into(std::span<char> room);
+  transfer splice_from(int socket, std::size_t most);
+  /// Sends as much as the socket takes now. Returns the number of bytes.
+  std::size_t splice_to(int socket);
+  /// Reads the remaining bytes into `room`, where they must fit. Returns their number.
+  std::size_t read_into(std::span<char> room);
 
  private:
-  file_descriptor inlet_;
-  file_descriptor outlet_;
+  file_descriptor write_end_;
+  file_descriptor read_end_;
   std::size_t held_ = 0;
 };
 

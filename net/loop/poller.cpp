@@ -37,7 +37,7 @@ void poller::dispatch() {
     const auto due = ended ? watched->awaited_ : event.events & watched->awaited_;
     if (due == 0) watched->register_for(watched->awaited_);
     for (const auto what : all_readiness) {
-      // Closing clears the event, and the last call may have done that.
+      // The previous callback may have closed the descriptor, which clears the event.
       if ((due & event_for(what)) == 0 || event.data.ptr == nullptr) continue;
       watched->awaited_ &= ~event_for(what);
       watched->on_ready_(what);
@@ -55,7 +55,7 @@ void watched_descriptor::await(readiness wanted) {
 }
 
 void watched_descriptor::register_for(std::uint32_t events) {
-  // Even with no interest a hang-up would be reported for ever, so then it leaves the set.
+  // epoll reports a hang-up even for an empty mask, and for ever, so the descriptor is removed.
   const int change = registered_ == 0 ? EPOLL_CTL_ADD : events == 0 ? EPOLL_CTL_DEL : EPOLL_CTL_MOD;
   epoll_event wanted{.events = events, .data = {.ptr = this}};
   // If the kernel has no room for it, the wait ends at its deadline.

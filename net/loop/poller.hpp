@@ -13,19 +13,19 @@ namespace eddy::net {
 
 class watched_descriptor;
 
-/// Owns what `call` returned, or throws if that failed.
+/// Takes ownership of a descriptor that the system call `call` returned. Throws if the call failed.
 file_descriptor opened(int descriptor, const char* call);
 
-/// The descriptors of one event loop.
+/// The epoll set of one event loop.
 ///
-/// An interest stays registered between waits, so that waiting again takes no system call.
+/// A descriptor stays registered between waits, so that waiting again needs no system call.
 class poller {
  public:
   poller();
 
   /// Finds the descriptors that are ready.
   void collect(bool wait_for_one);
-  /// Tells them so.
+  /// Calls their `on_ready`.
   void dispatch();
 
  private:
@@ -33,13 +33,13 @@ class poller {
 
   file_descriptor epoll_;
   std::array<epoll_event, 128> events_;
-  /// What `dispatch` has yet to finish, the current one first.
+  /// The events that `dispatch` has not finished, starting with the current one.
   std::span<epoll_event> undelivered_;
 };
 
 enum class readiness : std::uint8_t { readable, writable, failed };
 
-/// Owns a non-blocking descriptor, and tells when it is ready.
+/// Owns a non-blocking descriptor, and calls back when it is ready.
 class watched_descriptor {
  public:
   /// `on_ready` is never called after `close` or destruction, and may itself do either.
@@ -49,7 +49,7 @@ class watched_descriptor {
   watched_descriptor& operator=(const watched_descriptor&) = delete;
   ~watched_descriptor() { close(); }
 
-  /// Asks for one call. Asking again before it comes changes nothing.
+  /// Asks for one call of `on_ready`. Asking again before that call has no effect.
   void await(readiness wanted);
 
   void close();
@@ -64,7 +64,7 @@ class watched_descriptor {
   file_descriptor descriptor_;
   std::function<void(readiness)> on_ready_;
   std::uint32_t awaited_ = 0;
-  /// It may hold more than is awaited, until an event shows that to be a bother.
+  /// May include events that nobody awaits. They are unregistered only when one of them fires.
   std::uint32_t registered_ = 0;
 };
 

@@ -16,7 +16,8 @@ timer_queue::timer_queue(poller& sockets)
   timer_fd_.await(readiness::readable);
 }
 
-// A task may own a timer, which takes its own entry out, so all entries stay until the tasks end.
+// A task may own a timer, which removes its own entry when destroyed. So the entries must stay
+// while the tasks are destroyed.
 void timer_queue::clear() {
   std::vector<std::function<void()>> unrun;
   for (auto& [due, task] : entries_) unrun.push_back(std::exchange(task, nullptr));
@@ -24,12 +25,12 @@ void timer_queue::clear() {
 
 timer_queue::entry timer_queue::add(instant due, std::function<void()> task) {
   if (due < fires_at_) arm_at(due);
-  // Most deadlines are the same span from now, and so the latest.
+  // Most deadlines are the same span from now, so a new one usually goes last.
   return entries_.emplace_hint(entries_.end(), due, std::move(task));
 }
 
 void timer_queue::run_due() {
-  // Tasks that keep adding others that are due must not keep the sockets waiting.
+  // The count is fixed first, so that tasks that add due tasks cannot starve the sockets.
   const auto now = clock::now();
   for (auto left = entries_.size(); left != 0 && !entries_.empty(); --left) {
     if (entries_.begin()->first > now) break;

@@ -9,7 +9,7 @@
 
 namespace eddy::net {
 
-/// What one event loop has to do later, behind a single descriptor.
+/// All the timers of one event loop, behind a single timerfd.
 class timer_queue {
   using entries = std::multimap<instant, std::function<void()>>;
 
@@ -22,7 +22,7 @@ class timer_queue {
   ~timer_queue() { clear(); }
 
   entry add(instant due, std::function<void()> task);
-  /// For an entry whose task has not begun.
+  /// The entry's task must not have started.
   void remove(entry unwanted) { entries_.erase(unwanted); }
   void clear();
 
@@ -35,8 +35,8 @@ class timer_queue {
   entries entries_;
 };
 
-/// A deadline that is cheap to move: the loop hears of it only when it comes closer. It is used and
-/// destroyed on the loop's thread, before the loop ends.
+/// A deadline that is cheap to move, since the queue is updated only when it moves earlier. Use and
+/// destroy it on the loop's thread, before the loop ends.
 class timer {
  public:
   /// `on_due` may destroy the timer.

@@ -33,8 +33,8 @@ struct socket_address {
   std::uint16_t port() const;
 };
 
-/// Blocks, unless `numeric_only`. An empty host is every local address. A name that is known
-/// to have no address is `fault::refused`.
+/// Resolves a name. It blocks, unless `numeric_only` is set. An empty host means every local
+/// address. A name that is known not to exist fails with `fault::refused`.
 result<std::vector<socket_address>> look_up(const host_port& name, bool numeric_only = false);
 
 }  // namespace eddy::net

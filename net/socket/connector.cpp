@@ -32,9 +32,10 @@ future<result<std::shared_ptr<stream>>> connector::connect(origin to, instant de
   result<std::shared_ptr<stream>> opened;
   auto untried = std::ssize(*candidates);
   for (const auto& peer : *candidates) {
-    // An address that swallows packets must leave time for the rest.
-    const auto share = from_now((deadline - clock::now()) / untried--);
-    opened = co_await open_socket(*loop_, peer, share);
+    // Each address gets a part of the time, so that one that drops packets leaves time for the
+    // rest.
+    const auto attempt_deadline = from_now((deadline - clock::now()) / untried--);
+    opened = co_await open_socket(*loop_, peer, attempt_deadline);
     if (opened) break;
   }
   if (!opened || !to.secure) co_return opened;

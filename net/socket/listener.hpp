@@ -18,8 +18,8 @@ struct accepted_socket {
   usage_counter::reservation slot;
 };
 
-/// Raises the process's limit on descriptors as far as allowed, and says how many callers fit in
-/// it while each also has a connection to an upstream.
+/// Raises the process's limit on file descriptors as far as allowed. Returns how many callers fit
+/// in it, if each also needs a connection to an upstream.
 std::size_t connection_capacity();
 
 /// Accepts connections. At capacity, callers wait in the kernel's queue until there is room.
@@ -35,7 +35,8 @@ class listener {
 
   void start() { accept_queued(); }
 
-  /// Accepts the callers that are already queued, since closing would reset them, and closes.
+  /// Closes the socket. It first accepts the callers that are queued, since closing would reset
+  /// them.
   void close();
 
  private:

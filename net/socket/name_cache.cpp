@@ -9,8 +9,8 @@
 namespace eddy::net {
 namespace {
 
-/// How long a lookup may take before the addresses of the last one are used.
-constexpr std::chrono::milliseconds prompt_lookup{250};
+/// How long a caller waits for a refresh before it uses the previous addresses.
+constexpr std::chrono::milliseconds max_refresh_wait{250};
 
 std::string cache_key(const host_port& name) { return name.host + ':' + std::to_string(name.port); }
 
@@ -20,8 +20,8 @@ struct name_cache::entry {
   std::optional<addresses> known;
   bool gone = false;
   instant stale_at;
-  /// Set while a lookup is under way.
-  std::optional<instant> asked_at;
+  /// Set while a lookup is in flight.
+  std::optional<instant> started_at;
   std::list<promise<void>*> waiting;
 
   bool has_addresses() const { return known && *known; }
@@ -29,23 +29,24 @@ struct name_cache::entry {
 
 void name_cache::refresh_if_stale(const std::shared_ptr<entry>& cached,
                                   const host_port& name) const {
-  if (cached->asked_at || clock::now() < cached->stale_at) return;
-  refresh(*loop_, cached, [ask = ask_, name] { return ask(name); }, lifetime_);
+  if (cached->started_at || clock::now() < cached->stale_at) return;
+  refresh(
+      *loop_, cached, [resolve_name = resolver_, name] { return resolve_name(name); }, lifetime_);
 }
 
 detached name_cache::refresh(scheduler& loop, std::shared_ptr<entry> cached,
-                             std::function<addresses()> ask, duration lifetime) {
-  cached->asked_at = clock::now();
-  auto found = co_await offload{loop, &loop.blocking_pool(), [&] { return ask(); }};
-  cached->asked_at.reset();
+                             std::function<addresses()> resolve_name, duration lifetime) {
+  cached->started_at = clock::now();
+  auto found = co_await offload{loop, &loop.blocking_pool(), [&] { return resolve_name(); }};
+  cached->started_at.reset();
   cached->stale_at = from_now(found ? lifetime : lifetime / 10);
   cached->gone = !found && found.error().kind == fault::refused;
   // The name may come back, so the message is not at fault.
   if (!found) found.error().kind = fault::delivery;
   // When only the name server is down, the last addresses still work.
   if (found || cached->gone || !cached->has_addresses()) cached->known = std::move(found);
-  // A waiter goes on at once, and may begin the next lookup.
-  while (!cached->asked_at && !cached->waiting.empty()) cached->waiting.front()->set();
+  // A waiter resumes inside `set`, and may start the next lookup.
+  while (!cached->started_at && !cached->waiting.empty()) cached->waiting.front()->set();
 }
 
 future<name_cache::addresses> name_cache::resolve(host_port name, instant deadline) {
@@ -58,10 +59,10 @@ future<name_cache::addresses> name_cache::resolve(host_port name, instant deadli
   const auto cached = slot;
   refresh_if_stale(cached, name);
 
-  if (const auto since = cached->asked_at) {
+  if (const auto since = cached->started_at) {
     promise<void> answered;
     timer limit{*loop_, [&] { answered.set(); }};
-    limit.set(cached->has_addresses() ? std::min<instant>(deadline, *since + prompt_lookup)
+    limit.set(cached->has_addresses() ? std::min<instant>(deadline, *since + max_refresh_wait)
                                       : deadline);
     const auto place = cached->waiting.insert(cached->waiting.end(), &answered);
     co_await answered.get_future();

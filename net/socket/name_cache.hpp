@@ -13,7 +13,7 @@
 
 namespace eddy::net {
 
-/// The addresses of the hosts that one pool calls. Names are looked up on another thread.
+/// The DNS cache of one connection pool. Lookups run on the blocking pool.
 class name_cache {
  public:
   using addresses = result<std::vector<socket_address>>;
@@ -21,13 +21,14 @@ class name_cache {
   using resolver = std::function<addresses(const host_port&)>;
 
   explicit name_cache(
-      scheduler& loop, resolver ask = [](const host_port& name) { return look_up(name); },
+      scheduler& loop, resolver resolve_name = [](const host_port& name) { return look_up(name); },
       duration lifetime = std::chrono::seconds{10})
-      : loop_{&loop}, ask_{std::move(ask)}, lifetime_{lifetime} {}
+      : loop_{&loop}, resolver_{std::move(resolve_name)}, lifetime_{lifetime} {}
 
   future<addresses> resolve(host_port name, instant deadline);
 
-  /// Whether the last lookup found that the name does not exist. If that is old, another begins.
+  /// Whether the last lookup found that the name does not exist. Starts a new lookup if that result
+  /// is stale.
   bool is_gone(const host_port& name);
 
  private:
@@ -35,10 +36,10 @@ class name_cache {
 
   void refresh_if_stale(const std::shared_ptr<entry>& cached, const host_port& name) const;
   static detached refresh(scheduler& loop, std::shared_ptr<entry> cached,
-                          std::function<addresses()> ask, duration lifetime);
+                          std::function<addresses()> resolve_name, duration lifetime);
 
   scheduler* loop_;
-  resolver ask_;
+  resolver resolver_;
   duration lifetime_;
   std::unordered_map<std::string, std::shared_ptr<entry>> names_;
 };

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t max_spares = 32;
 thread_local std::vector<std::unique_ptr<char[]>> spare_buffers;
 
-void set_aside(std::unique_ptr<char[]> storage, std::size_t capacity) {
+void keep_spare(std::unique_ptr<char[]> storage, std::size_t capacity) {
   if (capacity == read_buffer::default_capacity && spare_buffers.size() < max_spares) {
     spare_buffers.push_back(std::move(storage));
   }
@@ -35,7 +35,7 @@ std::span<char> read_buffer::room() {
 void read_buffer::compact() {
   if (!storage_) return;
   if (begin_ == end_) {
-    set_aside(std::move(storage_), capacity_);
+    keep_spare(std::move(storage_), capacity_);
     *this = {};
   } else if (shrunk()) {
     relocate(default_capacity);
@@ -50,7 +50,7 @@ void read_buffer::compact() {
 void read_buffer::shrink() {
   const auto former_capacity = capacity_;
   // With room for a byte, reading ahead still finds the peer's end.
-  set_aside(relocate(unread().size() + 1), former_capacity);
+  keep_spare(relocate(unread().size() + 1), former_capacity);
 }
 
 std::unique_ptr<char[]> read_buffer::detach() {

@@ -15,19 +15,19 @@ class read_buffer {
   std::string_view unread() const { return {storage_.get() + begin_, end_ - begin_}; }
   void consume(std::size_t bytes) { begin_ += bytes; }
 
-  /// Where more can go without moving what is here, consumed bytes included. It may be empty.
+  /// The free space after the bytes that are here. It may be empty: see `compact`.
   std::span<char> room();
   void commit(std::size_t bytes) { end_ += bytes; }
   bool full() const { return storage_ && end_ == capacity_; }
 
-  /// Makes room. Views of this buffer end here.
+  /// Makes room. Invalidates views of this buffer.
   void compact();
 
-  /// Gives up the room that is not in use, until `compact`. Views of this buffer end here.
+  /// Frees the unused space, until the next `compact`. Invalidates views of this buffer.
   void shrink();
   bool shrunk() const { return storage_ && capacity_ < default_capacity; }
 
-  /// Moves the unread bytes to new memory, and returns the old so that views of it can last.
+  /// Moves the unread bytes to new memory. Returns the old memory, so that views of it stay valid.
   std::unique_ptr<char[]> detach();
 
  private:

@@ -68,7 +68,7 @@ void stream::on_ready(readiness what) {
     read_timer_.cancel();
     return reader_.wake(io::ok);
   }
-  if (what == readiness::writable && writer_.coroutine && !gathered_) {
+  if (what == readiness::writable && writer_.coroutine && !write_batched_) {
     const auto status = write_available();
     if (!status) return await_writable();
     write_timer_->cancel();
@@ -86,26 +86,26 @@ void stream::on_ready(readiness what) {
   if (!arrived && !ended) return;
   if (reader_.coroutine) read_timer_.cancel();
   auto& reads = loop_->batched_io().reads;
-  if (reads.empty()) loop_->post([&reads] { tell_readers(reads); });
+  if (reads.empty()) loop_->post([&reads] { notify_readers(reads); });
   reads.push_back({std::move(self), arrived, ended});
-  // Each holds a buffer, and many bytes are best used while they are warm.
+  // Each pending read holds a buffer, and a large read is best parsed while it is in the CPU cache.
   constexpr std::size_t max_reads = 16;
   constexpr std::size_t many_bytes = std::size_t{16} << 10U;
-  if (reads.size() >= max_reads || unread().size() >= many_bytes) tell_readers(reads);
+  if (reads.size() >= max_reads || unread().size() >= many_bytes) notify_readers(reads);
 }
 
-void stream::tell_readers(std::vector<io_batch::pending_read>& reads) {
-  for (const auto& [of, arrived, ended] : reads) of->tell_reader(arrived, ended);
+void stream::notify_readers(std::vector<io_batch::pending_read>& reads) {
+  for (const auto& [connection, arrived, ended] : reads) connection->notify_reader(arrived, ended);
   reads.clear();
 }
 
-void stream::tell_reader(bool arrived, bool ended) {
+void stream::notify_reader(bool arrived, bool ended) {
   if (reader_.coroutine) {
     read_timer_.cancel();
     reader_.wake(arrived ? io::ok : input_state_);
     if (!arrived || !ended) return;
   }
-  if (const auto notify = on_unawaited) notify();
+  if (const auto notify = on_unexpected_input) notify();
 }
 
 transfer stream::receive(std::span<char> into) {
@@ -211,7 +211,7 @@ stream::wait stream::write_batched(duration idle_timeout, std::string_view first
   if (socket_.get() < 0 || writer_.coroutine) return wait{io::broken};
   output_ = {first, second};
   write_timeout_ = idle_timeout;
-  gathered_ = true;
+  write_batched_ = true;
   auto& turn = loop_->batched_io();
   if (turn.writes.empty()) loop_->post([&turn] { flush_writes(turn); });
   turn.writes.push_back(shared_from_this());
@@ -222,7 +222,7 @@ void stream::flush_writes(io_batch& turn) {
   auto& writers = turn.current_writes;
   writers.swap(turn.writes);
   for (auto& one : writers) {
-    one->gathered_ = false;
+    one->write_batched_ = false;
     // It may have been closed meanwhile.
     if (!one->writer_.coroutine) continue;
     if (const auto status = one->write_available()) {
@@ -237,7 +237,7 @@ void stream::flush_writes(io_batch& turn) {
   writers.clear();
 }
 
-std::size_t stream::pass_to(stream& other, std::uint64_t most) {
+std::size_t stream::splice_to(stream& other, std::uint64_t most) {
   if (tls_ || other.tls_ || !silent() || other.writing() || other.socket_.get() < 0) return 0;
   auto& pipe = loop_->pipe();
   input_.compact();
@@ -246,14 +246,14 @@ std::size_t stream::pass_to(stream& other, std::uint64_t most) {
   most = std::min<std::uint64_t>(most, std::size_t{1} << 20U);
   std::size_t passed = 0;
   while (passed < most && unread().empty()) {
-    const auto taken = pipe.fill_from(socket_.get(), std::min(most - passed, room.size()));
+    const auto taken = pipe.splice_from(socket_.get(), std::min(most - passed, room.size()));
     if (taken.result == state::failed) {
       input_state_ = io::broken;
       failure_ = describe_errno();
     }
     if (taken.result != state::moved) break;
-    passed += pipe.pour_into(other.socket_.get());
-    input_.commit(pipe.empty_into(room));
+    passed += pipe.splice_to(other.socket_.get());
+    input_.commit(pipe.read_into(room));
   }
   other.bytes_sent_ += passed;
   return passed;
@@ -269,7 +269,7 @@ void stream::close() {
   const auto self = shared_from_this();
   socket_.close();
   input_state_ = io::broken;
-  on_unawaited = nullptr;
+  on_unexpected_input = nullptr;
   writer_.wake(io::broken);
   interrupt_fill();
 }

@@ -10,7 +10,7 @@
 
 namespace eddy::net {
 
-/// What came of one non-blocking read or write.
+/// The result of one non-blocking read or write.
 struct transfer {
   enum class state : std::uint8_t { moved, needs_read, needs_write, closed, failed };
 
@@ -27,14 +27,14 @@ inline std::string_view join_into(std::span<char> room, std::span<const std::str
 
 inline bool would_block() { return errno == EAGAIN || errno == EINTR; }
 
-/// Interprets what a system call that reads has just returned.
+/// Interprets the return value of a system call that reads.
 inline transfer received(ssize_t count) {
   if (count > 0) return {transfer::state::moved, static_cast<std::size_t>(count)};
   if (count == 0) return {transfer::state::closed};
   return {would_block() ? transfer::state::needs_read : transfer::state::failed};
 }
 
-/// The same for one that writes.
+/// Interprets the return value of a system call that writes.
 inline transfer sent(ssize_t count) {
   if (count >= 0) return {transfer::state::moved, static_cast<std::size_t>(count)};
   return {would_block() ? transfer::state::needs_write : transfer::state::failed};

@@ -11,7 +11,7 @@
 
 namespace eddy::net {
 
-/// A listener's TLS settings, which follow their files when those are renewed.
+/// A listener's TLS settings, which are reloaded when their files change.
 class server_certificate : public std::enable_shared_from_this<server_certificate> {
  public:
   struct files {
@@ -25,10 +25,11 @@ class server_certificate : public std::enable_shared_from_this<server_certificat
   /// Blocks on the disk.
   static result<std::shared_ptr<server_certificate>> load(files paths);
 
-  /// Safe from any shard. Now and then it has the files read again, in the background.
+  /// Returns the current settings. At most once a second, it has the files read again in the
+  /// background. Safe from any shard.
   tls_context current(scheduler& loop);
 
-  /// The roots that callers' certificates must come from, or nothing if they need none.
+  /// The roots that must have issued a client certificate. Empty if callers need none.
   std::string client_roots();
 
  private:

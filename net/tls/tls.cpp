@@ -27,8 +27,8 @@ std::string take_error() {
   return reason != nullptr ? reason : "unknown error";
 }
 
-/// An error that other code left on this thread's queue would be taken for a session's own.
-/// Looking costs far less than clearing.
+/// Clears this thread's OpenSSL error queue, where an old error would be taken for a session's own.
+/// Peeking first costs far less than always clearing.
 void forget_errors() {
   if (ERR_peek_error() != 0) ERR_clear_error();
 }
@@ -138,7 +138,7 @@ tls_session::tls_session(const tls_context& settings, int socket)
 tls_session::tls_session(const tls_context& settings, int socket, const std::string& host)
     : tls_session{settings, socket} {
   SSL_set_connect_state(session_.get());
-  // An address is checked as one, and is not allowed as a server name.
+  // An IP address is verified as an address, and must not be sent as SNI.
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session_.get()), host.c_str()) == 1) return;
   // The final dot of an absolute name is for DNS. Certificates and SNI have none (RFC 6066, 3).
   const auto name = host.substr(0, host.size() - (host.size() > 1 && host.ends_with('.') ? 1 : 0));

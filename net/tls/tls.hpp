@@ -49,7 +49,7 @@ class tls_session {
   transfer read(std::span<char> into);
   /// After `needs_write`, call it again with the same bytes.
   transfer write(std::span<const std::string_view> pieces);
-  /// Whether bytes were taken from the socket that `read` has yet to give.
+  /// Whether OpenSSL has buffered bytes from the socket that `read` has not returned yet.
   bool holds_input() const;
   void send_close_notify();
 

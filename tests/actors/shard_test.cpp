@@ -3,10 +3,11 @@
 #include <set>
 #include <thread>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "actors/correlator.hpp"
 #include "actors/runtime/runtime.hpp"
+#include "core/telemetry/log.hpp"
 
 namespace eddy::actors {
 namespace {
@@ -18,13 +19,13 @@ class reverser final : public shard_actor {
       : shard_actor{config, home}, threads_{threads} {}
 
   caf::behavior make_behavior() override {
-    return {[this](deliver& order) {
+    return {[this](deliver& request) {
               threads_->insert(std::this_thread::get_id());
               if (!held_) {
-                held_ = std::move(order);
+                held_ = std::move(request);
                 return;
               }
-              for (auto* each : {&order, &*held_}) {
+              for (auto* each : {&request, &*held_}) {
                 answer(each->id, {std::nullopt, eddy::response{each->job.messages}});
               }
               held_.reset();
@@ -55,8 +56,8 @@ class asker final : public shard_actor {
     return {[this](delivered& reply) {
       seen_->asker_threads.insert(std::this_thread::get_id());
       auto repeated = reply;
-      asked_.settle(reply);
-      asked_.settle(repeated);
+      correlator_.complete(reply);
+      correlator_.complete(repeated);
       if (++answers_ < question_count) return;
       tell(other_, stop{});
       quit();
@@ -67,14 +68,14 @@ class asker final : public shard_actor {
   detached ask(std::string text) {
     delivery job;
     job.messages.emplace_back(text);
-    auto asking = asked_.ask(handle(), other_, std::move(job));
-    const auto ended = co_await asking;
+    auto sent = correlator_.send(other_, std::move(job));
+    const auto ended = co_await sent.ended;
     if (ended.answer->messages.front().body()->bytes == text) ++seen_->matched;
   }
 
   caf::actor other_;
   observations* seen_;
-  correlator asked_;
+  correlator correlator_{*this};
   int answers_ = 0;
 };
 
@@ -116,6 +117,22 @@ TEST(Shards, AnExceptionEndsOnlyTheActorThatThrewIt) {
   stop_when_all_have_ended(shards);
   shards.run();
 
+  EXPECT_EQ(seen.matched, question_count);
+}
+
+TEST(Shards, AnUnexpectedMessageIsLoggedAndItsReceiverGoesOn) {
+  observations seen;
+  runtime shards{1};
+  const auto receiver = shards[0].spawn<reverser>(&seen.reverser_threads);
+  testing::internal::CaptureStderr();
+  tell(receiver, start_reading{});
+  shards[0].spawn<asker>(receiver, &seen);
+  stop_when_all_have_ended(shards);
+  shards.run();
+  log::flush();
+
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::ContainsRegex("does not handle.*reverser.*start_reading"));
   EXPECT_EQ(seen.matched, question_count);
 }
 

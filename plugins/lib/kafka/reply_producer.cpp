@@ -1,9 +1,8 @@
 #include "plugins/lib/kafka/reply_producer.hpp"
 
 #include "core/async/backoff.hpp"
-#include "core/message/exchange_state.hpp"
-#include "core/plugin/body_use.hpp"
 #include "net/http/problem.hpp"
+#include "net/http/reply.hpp"
 #include "plugins/lib/kafka/request_reply.hpp"
 #include "plugins/lib/responses/renderer.hpp"
 
@@ -15,29 +14,26 @@ using namespace std::chrono_literals;
 producer_settings reply_producer_settings(named_values properties) {
   properties.insert(properties.end(), {{"acks", "all"},
                                        {"linger.ms", "1"},
-                                       // The broker knows what each topic takes.
+                                       // Leave the size limit to the broker, which knows it for
+                                       // each topic.
                                        {"message.max.bytes", std::to_string(64U << 20U)},
                                        {"message.timeout.ms", "30000"},
                                        {"topic.metadata.propagation.max.ms", "5000"},
                                        {"partitioner", "murmur2_random"}});
-  // A request may name any topic, and must not hold up its partition with one that cannot be.
+  // A request may name any reply topic. One that cannot exist must not block the request's
+  // partition.
   return {.properties = std::move(properties), .bad_topic_refuses = true};
 }
 
-future<result<http_response>> response_for(outcome ended, const exchange& origin, scheduler& loop) {
-  if (!ended.answer) {
-    if (ended.failure) co_return fail(std::move(*ended.failure));
-    co_return http_response{};
+/// Renders a reply as an HTTP input would without `sync_response` settings.
+struct record_renderer final : plugin::renderer {
+  /// A record cannot stream.
+  bool render_reads_body() const override { return true; }
+
+  result<http_response> render(response answer) const override {
+    return responses::response_renderer{}.render(std::move(answer));
   }
-  auto& messages = ended.answer->messages;
-  if (const auto* errored = unhandled_error(messages)) co_return fail(*errored);
-  if (origin.has_state()) origin.state().response_bodies.resolve(messages, loop);
-  const auto ready = co_await plugin::prepare(messages, plugin::body_use::whole, loop);
-  if (!ready) co_return fail(fault::delivery, ready.error().summary);
-  co_return co_await compute(loop, heavy(messages), [&] {
-    return responses::response_renderer{}.render(std::move(*ended.answer));
-  });
-}
+};
 
 }  // namespace
 
@@ -46,17 +42,16 @@ reply_producer::reply_producer(named_values properties, const plugin::host& here
 
 future<result<void>> reply_producer::reply(const fetched_record& request, outcome ended,
                                            const exchange& origin) {
-  auto rendering = response_for(std::move(ended), origin, host_.loop);
-  auto answer = co_await rendering;
-  if (answer) {
-    auto sending = send(make_reply(request, *answer), origin);
-    auto sent = co_await sending;
-    if (sent || sent.error().kind != fault::too_large) co_return sent;
-    answer = fail(fault::delivery, "the reply is too large for Kafka");
-  }
-  auto sending =
-      send(make_reply(request, net::failure_reply(answer.error(), origin, host_)), origin);
-  co_return co_await sending;
+  const record_renderer format;
+  auto rendering = net::make_reply(std::move(ended), format, origin, host_);
+  const auto answer = co_await rendering;
+  auto sending = send(make_reply(request, answer), origin);
+  auto sent = co_await sending;
+  if (sent || sent.error().kind != fault::too_large) co_return sent;
+
+  const error cause{fault::delivery, "the reply is too large for Kafka"};
+  auto reporting = send(make_reply(request, net::failure_reply(cause, origin, host_)), origin);
+  co_return co_await reporting;
 }
 
 future<result<void>> reply_producer::dead_letter(const std::string& topic,

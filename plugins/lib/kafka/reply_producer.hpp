@@ -6,14 +6,15 @@
 
 namespace eddy::kafka {
 
-/// What a `kafka` input writes: replies and dead letters. It connects when it first has one.
+/// Produces the replies and dead letters of a `kafka` input. It connects on first use.
 ///
-/// Each is tried until Kafka has it or refuses it for good, or until `origin` is recalled.
+/// Each record is retried until Kafka stores it or rejects it permanently, or until `origin` is
+/// revoked.
 class reply_producer {
  public:
   reply_producer(named_values properties, const plugin::host& here);
 
-  /// Tells whoever sent `request` how it ended, as an HTTP input would tell a caller.
+  /// Sends the outcome to whoever sent `request`, as an HTTP input would to a caller.
   future<result<void>> reply(const fetched_record& request, outcome ended, const exchange& origin);
 
   /// Copies `original` to `topic`, with headers that say why and from where.

@@ -12,7 +12,7 @@ void add_metadata(const http::key_filter& filter, const metadata& keys, const he
   for (const auto& entry : keys.entries()) {
     if (!filter.sends(entry)) continue;
     const bool own = entry.source == meta_source::pipeline;
-    // What the upstream sent is already here, with its repeats.
+    // The upstream's own headers are already in the response, with their repeated values.
     if (!own && proxied.find(entry.key)) continue;
     const bool callers_secret = entry.credential && entry.source != meta_source::upstream;
     if (callers_secret && filter.test(entry.key) != http::key_filter::match::named) continue;

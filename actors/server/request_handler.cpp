@@ -1,0 +1,193 @@
+#include "actors/server/request_handler.hpp"
+
+#include "core/message/body_stream.hpp"
+#include "core/message/exchange_state.hpp"
+#include "net/http/problem.hpp"
+#include "net/http/reply.hpp"
+
+namespace eddy::actors {
+namespace {
+
+/// Never sent. As in nginx, it marks a caller who hung up, in metrics and the access log.
+constexpr unsigned hung_up_status = 499;
+
+error timed_out() { return {fault::timeout, "the input's timeout passed"}; }
+
+/// The response that a request gets on its head alone: from a service endpoint such as `/ready`, a
+/// 404 or 405, a CORS preflight, or a guard's rejection. Nothing if it goes on to the pipeline.
+std::optional<http_response> local_response(const route_table::match& found, const exchange& call) {
+  if (found.service != nullptr) return (*found.service)(call);
+  if (found.mounted == nullptr) {
+    if (call.request->path == "*") return http_response{};
+    return net::problem(404, "no route has this path", call.id);
+  }
+  const auto& route = *found.mounted->route;
+  if (auto preflight = route.preflight(call)) return preflight;
+  if (!found.allowed_methods.empty()) {
+    auto rejection = net::problem(405, "this path takes " + found.allowed_methods, call.id);
+    rejection.headers.add("Allow", found.allowed_methods);
+    return rejection;
+  }
+  return route.check_head(call);
+}
+
+/// Buffers `body` and runs the route's checks on it, such as a signature. Returns any rejection.
+future<std::optional<http_response>> check_body(std::shared_ptr<const payload>& body,
+                                                const plugin::http_route& route, exchange& call,
+                                                const plugin::host& input) {
+  if (body->stream) {
+    body->stream->idle_timeout = route.timeout;
+    auto whole = co_await collect(body, *call.policy, route.body_limit());
+    if (!whole) co_return net::failure_reply(whole.error(), call, input);
+    body = std::move(*whole);
+  }
+  const bool heavy = body->bytes.size() > small_body_bytes || !body->content_encoding.empty();
+  co_return co_await compute(input.loop, heavy, [&] { return route.check_body(call, *body); });
+}
+
+/// Gives the caller of an archived exchange the ID under which its record can be found.
+void add_record_id(const exchange& call, http_response& response) {
+  if (call.tapped && !response.headers.find("X-Request-Id")) {
+    response.headers.add_trusted("X-Request-Id", call.id.text());
+  }
+}
+
+}  // namespace
+
+request_handler::request_handler(scheduler& loop, correlator& deliveries,
+                                 net::server_stream& stream)
+    : deliveries_{deliveries}, stream_{stream}, deadline_{loop, [this] { check_deadline(); }} {}
+
+future<void> request_handler::handle(route_table& routes, const std::shared_ptr<exchange>& call) {
+  const auto start = clock::now();
+  const auto found = routes.find(*call->request);
+  auto* const mounted = found.mounted;
+
+  usage_counter::reservation slot;
+  http_response response;
+  if (mounted != nullptr && !admit(*mounted, *call, slot)) {
+    response = overloaded(*mounted, *call);
+  } else if (auto local = local_response(found, *call)) {
+    response = std::move(*local);
+  } else {
+    response = co_await run_pipeline(*mounted, call);
+    add_record_id(*call, response);
+  }
+  if (mounted != nullptr) mounted->route->decorate(*call->request, response);
+
+  const auto status = response.status;
+  auto responding = respond(std::move(response));
+  const auto sent = co_await responding;
+
+  auto& meters = mounted != nullptr ? mounted->meters : routes.unrouted;
+  if (!sent) {
+    meters.host().log(log::level::error, "response cut short", call.get(),
+                      {{"error", sent.error().summary}});
+  }
+  if (found.service == nullptr) record(meters, *call, status, start);
+}
+
+future<void> request_handler::reject(route_table& routes, exchange& call,
+                                     const net::protocol_error& malformed) {
+  const auto start = clock::now();
+  call.request.reset();
+  auto responding = respond(net::problem(malformed.status, malformed.detail, call.id));
+  std::ignore = co_await responding;  // Only a streamed body can fail.
+  record(routes.unrouted, call, malformed.status, start);
+}
+
+/// Counts the request in its pipeline, and applies that pipeline's limits to it. Returns false if
+/// the pipeline is at its concurrency limit.
+bool request_handler::admit(const mounted_route& mounted, exchange& call,
+                            usage_counter::reservation& slot) {
+  call.unfinished = mounted.unfinished->take();
+  if (!mounted.owner->callers) return true;
+  call.policy = mounted.owner->context->policy;
+  stream_.set_policy(*call.policy);
+  slot = usage_counter::reservation{*mounted.owner->callers};
+  return slot.grow(1, mounted.max_callers);
+}
+
+http_response request_handler::overloaded(const mounted_route& mounted, const exchange& call) {
+  stream_.drain();
+  return net::failure_reply(503, {fault::unavailable, "the pipeline holds half of all connections"},
+                            call, mounted.meters.host());
+}
+
+future<http_response> request_handler::run_pipeline(mounted_route& mounted,
+                                                    const std::shared_ptr<exchange>& call) {
+  const auto& route = *mounted.route;
+  const auto input = mounted.meters.host();
+
+  // Each piece of a streamed upload restarts the timeout.
+  auto reading = stream_.read_body(
+      *call->request, [self = call.get(), &route] { self->deadline = from_now(route.timeout); });
+  auto body = co_await reading;
+  if (!body) co_return net::failure_reply(body.error(), *call, input);
+  if (route.checks_body()) {
+    auto rejection = co_await check_body(*body, route, *call, input);
+    if (rejection) co_return std::move(*rejection);
+  }
+
+  mounted.meters.count_received();
+  call->deadline = from_now(route.timeout);
+  call->send_informational = [this](unsigned status, const header_block& headers) {
+    stream_.send_informational(status, headers);
+  };
+  delivery job{call};
+  job.messages.emplace_back(std::move(*body), metadata{call});
+  auto sent = deliveries_.send(mounted.entry, std::move(job));
+  waiting_ = {call.get(), sent.number};
+  deadline_.set(call->deadline);
+
+  auto ended = co_await sent.ended;
+
+  deadline_.cancel();
+  waiting_.reset();
+  call->send_informational = nullptr;
+  if (const auto status = std::exchange(cancelled_with_, std::nullopt)) {
+    co_return net::failure_reply(*status, *ended.failure, *call, input);
+  }
+  // A request that never arrived whole has not succeeded, whatever the pipeline reports.
+  if (const auto& cause = stream_.body_failure()) ended = outcome::failed(*cause);
+  if (call->has_state()) {
+    const bool errored = ended.answer && unhandled_error(ended.answer->messages) != nullptr;
+    co_await call->state().completion.run(!ended.failure && !errored, input.loop);
+  }
+  auto replying = net::make_reply(std::move(ended), route, *call, input);
+  co_return co_await replying;
+}
+
+future<result<void>> request_handler::respond(http_response&& response) {
+  return hung_up_ ? immediately<result<void>>({}) : stream_.respond(std::move(response));
+}
+
+void request_handler::record(request_meters& meters, const exchange& call, unsigned status,
+                             instant start) const {
+  meters.count_answered(call, hung_up_ ? hung_up_status : status, clock::now() - start);
+}
+
+void request_handler::on_hang_up() {
+  hung_up_ = true;
+  cancel(hung_up_status, timed_out());
+}
+
+void request_handler::abort() { cancel(503, {fault::unavailable, "shutdown_timeout passed"}); }
+
+void request_handler::check_deadline() {
+  // A streamed upload may have moved the deadline since the timer was set.
+  const auto due = waiting_->call->deadline.load();
+  if (clock::now() < due) return deadline_.set(due);
+  cancel(stream_.waiting_for_caller() ? 408 : 504, timed_out());
+}
+
+/// Tells the pipeline that nobody waits any more, and resumes `run_pipeline` without an outcome.
+void request_handler::cancel(unsigned status, error cause) {
+  if (!waiting_) return;
+  const auto [call, number] = *waiting_;
+  cancelled_with_ = status;
+  call->caller_gone.fire();
+  deliveries_.cancel(number, std::move(cause));
+}
+
+}  // namespace eddy::actors

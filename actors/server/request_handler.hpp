@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "actors/correlator.hpp"
+#include "actors/server/route_table.hpp"
+#include "net/http/protocol_error.hpp"
+#include "net/http/server_stream.hpp"
+#include "net/loop/timer.hpp"
+
+namespace eddy::actors {
+
+/// Takes a request from its parsed head to its response: route, guards, pipeline, reply, metrics.
+///
+/// A handler serves one request at a time, and holds that request's deadline and correlation ID.
+/// It can be reused for the next request on the same stream.
+class request_handler {
+ public:
+  request_handler(scheduler& loop, correlator& deliveries, net::server_stream& stream);
+
+  /// Ends when the response has been sent, or the caller has left.
+  future<void> handle(route_table& routes, const std::shared_ptr<exchange>& call);
+
+  /// Answers a request whose head could not be parsed.
+  future<void> reject(route_table& routes, exchange& call, const net::protocol_error& malformed);
+
+  /// Stops waiting for the pipeline, and sends no response.
+  void on_hang_up();
+
+  /// Stops waiting for the pipeline, and responds with 503. For the end of `shutdown_timeout`.
+  void abort();
+
+ private:
+  /// A request that is in the pipeline.
+  struct in_pipeline {
+    exchange* call;
+    correlation_number number;
+  };
+
+  bool admit(const mounted_route& mounted, exchange& call, usage_counter::reservation& slot);
+  [[gnu::cold]] http_response overloaded(const mounted_route& mounted, const exchange& call);
+  future<http_response> run_pipeline(mounted_route& mounted, const std::shared_ptr<exchange>& call);
+  future<result<void>> respond(http_response&& response);
+  void record(request_meters& meters, const exchange& call, unsigned status, instant start) const;
+  void check_deadline();
+  void cancel(unsigned status, error cause);
+
+  correlator& deliveries_;
+  net::server_stream& stream_;
+  net::timer deadline_;
+  std::optional<in_pipeline> waiting_;
+  /// The status to respond with, if the wait for the pipeline was cancelled.
+  std::optional<unsigned> cancelled_with_;
+  bool hung_up_ = false;
+};
+
+}  // namespace eddy::actors
