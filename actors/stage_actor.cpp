@@ -6,6 +6,7 @@
 #include "actors/protocol.hpp"
 #include "actors/runtime/shard.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/runtime/hosted_processor.hpp"
 
 namespace eddy::actors {
 namespace {

@@ -11,6 +11,7 @@
 #include "actors/stage_actor.hpp"
 #include "core/plugin/buffer_stage.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 
 namespace eddy::actors {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "app/config/listeners.hpp"
 #include "app/config/owned_keys.hpp"
-#include "core/plugin/lint.hpp"
+#include "core/runtime/graph_check.hpp"
 #include "plugins/builtin.hpp"
 #include "plugins/lib/http_server/webhook_route.hpp"
 
@@ -55,7 +55,7 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   plugin::lint_context found{problems};
   found.realtime = loaded.realtime;
   found.credentials = loaded.credentials();
-  lint(loaded.pipeline_plan(), found, [&] { loaded.owned = keys_owned_by(found); });
+  check_graph(loaded.pipeline_plan(), found, [&] { loaded.owned = keys_owned_by(found); });
   if (loaded.realtime) guards::require_webhook(*loaded.input, problems);
   loaded.kept_outputs = std::move(found.kept_outputs);
   if (problems.has_errors()) return std::nullopt;

@@ -1,9 +1,7 @@
 #include "app/config/owned_keys.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
-#include <span>
 
 #include <fmt/core.h>
 
@@ -12,6 +10,7 @@
 #include "core/plugin/input.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "plugins/lib/http_client/client_settings.hpp"
 
 namespace eddy::app {
@@ -19,29 +18,22 @@ namespace {
 
 using plugin::graph_node;
 
-struct component_keys {
-  std::string_view type;
-  /// With spaces between them.
-  std::string_view keys;
-};
-
-/// What components set, apart from the keys that are reserved in every config.
-constexpr std::array<component_keys, 7> keys_of_components{{
-    {"file", "path mod_time mod_time_unix"},
-    {"file", "archive_filename csv_row row_number row_empty row_parse_error row_text"},
-    {"stdin", "archive_filename csv_row row_number row_empty row_parse_error row_text"},
-    {"poll", "cursor"},
-    {"file_put", "file_put_name file_put_path"},
-    {"retry", "retry_count backoff_duration"},
-    {"unarchive", "archive_filename archive_key"},
-}};
-
 bool lists_key(const std::vector<std::string>& keys, const std::string& key) {
   return std::ranges::find(keys, key) != keys.end();
 }
 
+bool repeats(const graph_node& node) {
+  const auto* processor = node.as<plugin::processor>();
+  return processor != nullptr && processor->traits().repeats;
+}
+
+plugin::input_traits input_traits_of(const graph_node& node) {
+  const auto* input = node.as<plugin::input>();
+  return input != nullptr ? input->traits() : plugin::input_traits{};
+}
+
 /// Whether the config reads a key, but only before anything sets it, and so means the caller's.
-bool is_only_read_first(const std::string& key, std::span<const graph_node* const> nodes) {
+bool is_only_read_first(const std::string& key, plugin::graph_nodes nodes) {
   bool read = false;
   bool set = false;
   for (const auto* node : nodes) {
@@ -49,7 +41,7 @@ bool is_only_read_first(const std::string& key, std::span<const graph_node* cons
     const bool sets = lists_key(node->source->keys_owned, key);
     if (lists_key(node->source->keys_read, key)) {
       // An input's response is made last, and a loop's check runs again.
-      const bool runs_later = node->as<plugin::input>() != nullptr || node->id->type == "while";
+      const bool runs_later = node->as<plugin::input>() != nullptr || repeats(*node);
       if (set || runs_later || (sets && !lists_key(node->source->keys_read_first, key)))
         return false;
       read = true;
@@ -66,8 +58,7 @@ void add_checked_keys(const graph_node& node, checked_keys& checked) {
   std::vector<const std::vector<plugin::processor_plan>*> lists;
   if (const auto* processor = node.as<plugin::processor>()) {
     for (const auto& inner : processor->nested()) lists.push_back(&inner.steps->plans);
-  } else if (const auto* output = node.as<plugin::output>();
-             output != nullptr && node.id->type == "switch") {
+  } else if (const auto* output = node.as<plugin::output>()) {
     for (const auto* child : output->children()) lists.push_back(&child->processors);
   }
   const auto& written = node.source->written;
@@ -93,27 +84,14 @@ bool is_checked(const std::string& key, const graph_node* node, const checked_ke
   return false;
 }
 
-std::vector<std::string> keys_of_component(const graph_node& node) {
-  std::vector<std::string> all;
-  // Outputs that share a name with an input or a processor set nothing.
-  if (node.as<plugin::output>() != nullptr) return all;
-  for (const auto& [type, keys] : keys_of_components) {
-    if (type != node.id->type) continue;
-    for (const auto key : split_list(keys, ' ')) all.emplace_back(key);
-  }
-  return all;
-}
-
 bool may_set(const graph_node& node, const std::string& key) {
   if (node.source == nullptr) return false;
-  if (node.as<plugin::input>() != nullptr) {
-    const auto* path = node.source->written.find("path");
-    const bool in_path = path != nullptr && path->text.find('{' + key) != std::string::npos;
-    if (in_path || node.id->type == "kafka") return true;
-  }
+  if (input_traits_of(node).sets_any_key) return true;
+  const auto* route = node.as<plugin::http_route>();
+  if (route != nullptr && route->path.text().find('{' + key) != std::string::npos) return true;
   const auto* client = node.as<http::client_settings>();
   return lists_key(node.source->keys_owned, key) || lists_key(node.source->keys_set, key) ||
-         lists_key(keys_of_component(node), key) ||
+         std::ranges::count(node.prototype->metadata_keys(), key) != 0 ||
          (client != nullptr &&
           client->extract_headers.extracts(key) != http::key_filter::match::none);
 }
@@ -121,11 +99,11 @@ bool may_set(const graph_node& node, const std::string& key) {
 /// Whether a component's mappings may run after components of a higher rank.
 bool may_run_later(const graph_node& node) {
   for (const auto* outer = node.enclosing; outer != nullptr; outer = outer->enclosing) {
-    if (outer->id->type == "while" || outer->id->type == "retry") return true;
+    if (repeats(*outer)) return true;
   }
   const auto* processor = node.as<plugin::processor>();
   return node.as<plugin::input>() != nullptr ||
-         (processor != nullptr && node.id->type != "switch" && !processor->nested().empty());
+         (processor != nullptr && !processor->traits().resumes && !processor->nested().empty());
 }
 
 void warn_of_early_reads(const graph_node& node, const owned_keys& owned,
@@ -141,7 +119,8 @@ void warn_of_early_reads(const graph_node& node, const owned_keys& owned,
         key.starts_with("http_") || key.starts_with("kafka_") || key == "fallback_error";
     if (!withheld || builtin) continue;
     const auto before = node.upstream();
-    if (std::ranges::none_of(before, [](auto* one) { return one->id->type == "http_server"; }) ||
+    if (std::ranges::none_of(before,
+                             [](auto* one) { return input_traits_of(*one).exposes_caller_keys; }) ||
         std::ranges::any_of(before, [&](auto* one) { return may_set(*one, key); })) {
       continue;
     }
@@ -164,7 +143,7 @@ owned_keys keys_owned_by(plugin::lint_context& found) {
     for (const auto& key : node->source->keys_owned) {
       if (!is_checked(key, node, checked)) owned.set.insert(key);
     }
-    for (auto& key : keys_of_component(*node)) owned.set.insert(std::move(key));
+    for (const auto key : node->prototype->metadata_keys()) owned.set.emplace(key);
     const auto* client = node->as<http::client_settings>();
     if (client == nullptr || client->extract_headers.empty()) continue;
     // Only a processor's answer goes on to other services.

@@ -122,9 +122,12 @@ void error_handling_settings::describe(config::spec<error_handling_settings>& sp
              "Takes what can never be delivered, where no caller waits. Unset, it is "
              "`dead-letters.jsonl` in the data directory.");
   spec.unsupported({"log"});
-  spec.require(
-      "dead_letter", "nobody waits for a dead letter; use an output that keeps it, or drop",
-      [](const self& s) { return !s.dead_letter || s.dead_letter->id.type != "sync_response"; });
+  spec.require("dead_letter",
+               "nobody waits for a dead letter; use an output that keeps it, or drop",
+               [](const self& s) {
+                 return !s.dead_letter || !s.dead_letter->prototype ||
+                        !s.dead_letter->prototype->traits().echoes;
+               });
 }
 
 void pipeline_settings::describe(config::spec<pipeline_settings>& spec) {

@@ -87,7 +87,7 @@ void take_name(config::node& root, const std::string& name, config::diagnostics&
 }
 
 void refuse_stdin(const plugin::input_plan& input, config::diagnostics& problems) {
-  if (input.id.type == "stdin") {
+  if (input.prototype->traits().reads_stdin) {
     problems.error(input.source->written.key_where, input.id.path,
                    "a hosted pipeline has no standard input; give it another input");
   }

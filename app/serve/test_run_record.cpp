@@ -3,12 +3,22 @@
 #include <fmt/core.h>
 
 #include "core/plugin/output.hpp"
+#include "core/plugin/processor.hpp"
 
 namespace eddy::app {
 namespace {
 
 constexpr std::size_t max_nodes_shown = 500;
 constexpr std::size_t max_messages_shown = 10;
+
+/// Whether the component itself, and not one nested in it, makes a response of its messages.
+bool responds_with_message(const plugin::component& instance) {
+  if (const auto* step = dynamic_cast<const plugin::processor*>(&instance)) {
+    return step->nested().empty() && step->responds();
+  }
+  const auto* output = dynamic_cast<const plugin::output*>(&instance);
+  return output != nullptr && output->traits().echoes;
+}
 
 }  // namespace
 
@@ -28,8 +38,8 @@ value test_run_record::describe(const message& one) const {
   return content ? secrets_.excerpt(*content) : "(" + content.error().summary + ")";
 }
 
-void test_run_record::hear(const plugin::identity& node, const batch& messages,
-                           const error* failure) {
+void test_run_record::hear(const plugin::identity& node, const plugin::component& instance,
+                           const batch& messages, const error* failure) {
   const std::lock_guard lock{mutex_};
   const auto name = fmt::format("{} ({})", node.name(), node.type);
   const auto count_against = [&](const std::string& culprit, const error& cause) {
@@ -47,10 +57,11 @@ void test_run_record::hear(const plugin::identity& node, const batch& messages,
     }
   }
   if (failure != nullptr) count_against(name, *failure);
-  const bool answers = node.type == "respond_to_webhook" || node.type == "sync_response";
+  const bool answers = responds_with_message(instance);
   reached_end_ |= answers || (!messages.empty() && destinations_.contains(node.path));
   if (nodes_.size() == max_nodes_shown) return;
-  const bool responded = node.type == "respond_to_webhook" && messages.empty();
+  // A processor that answers the caller and stores the messages passes none on.
+  const bool responded = answers && messages.empty() && instance.backlog().has_value();
   value::object result{
       {"node", node.name()},
       {"type", node.type},

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "app/serve/redactor.hpp"
-#include "core/plugin/plan.hpp"
+#include "core/plugin/component.hpp"
 
 namespace eddy::app {
 
@@ -17,7 +17,8 @@ class test_run_record {
  public:
   test_run_record(const plugin::output_plan& output, redactor secrets);
 
-  void hear(const plugin::identity& node, const batch& messages, const error* failure);
+  void hear(const plugin::identity& node, const plugin::component& instance, const batch& messages,
+            const error* failure);
 
   /// The first that counts, or empty.
   std::string failure() const;

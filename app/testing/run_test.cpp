@@ -14,6 +14,7 @@
 #include "core/message/exchange_state.hpp"
 #include "core/plugin/cache.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/value/json.hpp"
 #include "net/loop/event_loop.hpp"
 

@@ -8,19 +8,19 @@
 
 namespace eddy::plugin {
 
-/// How much of a body a component needs. Its host sees to that before calling it.
+/// How much of a message's body a component needs. Its host prepares the body before each call.
 enum class body_use : std::uint8_t {
-  none,   ///< It reads none, or passes it on once. The body may still be arriving.
-  whole,  ///< It may send it more than once, so all of it must be in memory.
-  parts,  ///< It reads it, so a multipart request becomes a batch as well.
+  none,   ///< It ignores the body, or passes it on once. The body may still be streaming.
+  whole,  ///< It may send the body more than once, so the whole body must be in memory.
+  parts,  ///< It reads the body. As `whole`, and a multipart body is also split into a batch.
 };
 
 constexpr body_use reading_if(bool reads) { return reads ? body_use::parts : body_use::none; }
 
-/// Whether `prepare` has nothing to do, which spares its cost.
+/// Returns true if `prepare` has nothing to do. Asking first saves starting a coroutine.
 bool prepared(const batch& messages, body_use use);
 
-/// A failure here ends the delivery: there is no body left to go on with.
+/// Reads and splits bodies as `use` requires. A failure ends the delivery, since the body is lost.
 future<result<void>> prepare(batch& messages, body_use use, scheduler& loop);
 
 }  // namespace eddy::plugin

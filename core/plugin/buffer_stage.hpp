@@ -8,20 +8,23 @@
 
 namespace eddy::plugin {
 
-/// An output in the middle of a pipeline. Its one child is whatever follows it.
+/// A stage that holds messages in mid-pipeline: a buffer or a batching policy.
+///
+/// It is hosted as an output whose one child is the rest of the pipeline.
 class buffer_stage : public output {
  public:
+  /// Processors that run just before and just after this stage.
   std::vector<processor_plan> before;
   std::vector<processor_plan> after;
 
-  /// How many deliveries it may keep unanswered while it waits for more. Sources read that much
-  /// further ahead.
+  /// Returns how many deliveries it may hold unacknowledged while it waits for more. Sources read
+  /// that much further ahead.
   virtual std::size_t holds() const { return 0; }
 
-  /// A source has reached its end (`last`), or cannot read on until something is acknowledged.
+  /// Called when a source has ended (`last`), or cannot read more until it gets an acknowledgement.
   virtual void flush(bool /*last*/) {}
 
-  /// The pipeline takes no new callers, so those it has must not wait for others.
+  /// Called when the pipeline stops accepting requests. Callers must no longer wait for others.
   virtual void drain() {}
 };
 
@@ -32,10 +35,12 @@ class buffer : public buffer_stage {
   static constexpr std::string_view kind_name = "buffer";
 };
 
+/// Returns the prototype of a plan that is known to be a buffer stage.
 inline const buffer_stage& buffer_stage_of(const output_plan& plan) {
   return static_cast<const buffer_stage&>(*plan.prototype);
 }
 
+/// Returns the buffer's plan as an output's, which is how it is hosted.
 inline output_plan as_output(const buffer_plan& plan) {
   const auto copy = [copy = plan.copy](const output& from) -> std::unique_ptr<output> {
     return copy(static_cast<const buffer&>(from));

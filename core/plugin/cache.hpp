@@ -11,9 +11,10 @@
 
 namespace eddy::plugin {
 
-/// A resource that components share by its label. All threads use the prototype.
+/// A key-value store that components refer to by its label.
 ///
-/// Without a `ttl`, an item lasts as long as the cache's own settings say.
+/// A cache is never copied: all threads call the prototype. An item that is stored without a `ttl`
+/// gets the cache's default.
 class cache {
  public:
   using kind = cache;
@@ -30,16 +31,17 @@ class cache {
   /// Whether a call may wait for the disk, and so must not be made on a shard.
   virtual bool blocks() const { return false; }
 
+  /// Returns nothing if the key is absent.
   virtual result<std::optional<std::string>> get(std::string_view key) const = 0;
   virtual result<void> set(std::string_view key, std::string_view content,
                            std::optional<duration> ttl) const = 0;
-  /// As `set`, but false and without effect if the key is there.
+  /// As `set`, but changes nothing and returns false if the key exists.
   virtual result<bool> add(std::string_view key, std::string_view content,
                            std::optional<duration> ttl) const = 0;
   virtual result<void> remove(std::string_view key) const = 0;
 };
 
-/// A field that names a cache.
+/// A config field that names a cache. Null if it names none.
 using cache_ref = std::shared_ptr<const cache>;
 
 }  // namespace eddy::plugin

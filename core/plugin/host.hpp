@@ -12,9 +12,12 @@
 #include "core/telemetry/log.hpp"
 #include "core/telemetry/metrics.hpp"
 
+/// What the runtime gives a plugin: its event loop, its pipeline and its own name.
 namespace eddy::plugin {
 
-/// Which component this is, in the config's own words.
+class component;
+
+/// A component's type, label and place in the config.
 struct identity {
   std::string type;
   std::string label;
@@ -23,7 +26,7 @@ struct identity {
   const std::string& name() const { return label.empty() ? path : label; }
 };
 
-/// The running pipeline, the same for all its components.
+/// What all the components of one running pipeline share.
 struct pipeline_context {
   std::string name;
   std::filesystem::path data_dir;
@@ -31,15 +34,17 @@ struct pipeline_context {
   std::shared_ptr<metrics::registry> meters = std::make_shared<metrics::registry>();
   /// The labels of the processors whose output is kept in each exchange's `state`.
   std::set<std::string> kept_outputs;
-  /// Ends the pipeline as a failure, when nothing more can be delivered. Safe from any thread.
+  /// Stops the pipeline with an error. For when nothing more can be delivered. Safe from any
+  /// thread.
   std::function<void(const std::string& reason)> abort;
-  /// Set for a draft under test, whose journal entries are its own. From any shard, it hears what
-  /// each processor passed on and what each output was given, and their failure if any.
-  std::function<void(const identity& node, const batch& messages, const error* failure)>
+  /// Set only during a test run, which has its own journal entries. It is called from any shard
+  /// with what each processor passed on, or each output was given, and the failure if any.
+  std::function<void(const identity& node, const component& instance, const batch& messages,
+                     const error* failure)>
       test_observer;
 };
 
-/// Where one copy of a component runs. It outlives that copy.
+/// The surroundings of one running copy of a component. The host outlives the copy.
 struct host {
   scheduler& loop;
   const pipeline_context& pipeline;
@@ -49,7 +54,7 @@ struct host {
   void log(log::level severity, std::string_view text, const exchange* about = nullptr,
            named_values fields = {}) const;
 
-  /// This copy's part of a series that is labelled with the component.
+  /// Returns this copy's meter for a series that carries the component's label and path.
   metrics::meter meter(const metrics::family& family, named_values labels = {}) const;
 };
 

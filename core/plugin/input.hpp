@@ -20,12 +20,25 @@ namespace eddy::plugin {
 inline constexpr metrics::family input_received{"input_received", metrics::kind::counter,
                                                 "Messages that entered the pipeline."};
 
+/// What an input declares about itself, for checks of the config.
+struct input_traits {
+  /// Whether it reads the process's standard input, which a hosted pipeline does not have.
+  bool reads_stdin = false;
+  /// Whether any metadata key may arrive with a message, as a Kafka record's headers do.
+  bool sets_any_key = false;
+  /// Whether configs are expected to read its callers' headers and query as metadata. Lint then
+  /// warns where such a read finds nothing, because the config owns the key.
+  bool exposes_caller_keys = false;
+};
+
 /// The base of all inputs. An input is a `source`, an `http_route`, or a group of other inputs.
 class input : public component {
  public:
   using kind = input;
   static constexpr std::string_view kind_name = "input";
   static constexpr std::string_view resources_key = "input_resources";
+
+  virtual input_traits traits() const { return {}; }
 
   /// The inputs of a group. A plan that is listed twice runs twice.
   virtual std::vector<const input_plan*> children() const { return {}; }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -8,37 +7,36 @@
 #include "core/config/diagnostics.hpp"
 #include "core/http/credentials.hpp"
 #include "core/plugin/component.hpp"
-#include "core/runtime/pipeline_plan.hpp"
 
-/// The ways that a message can take through a pipeline, for checks that span several components.
+/// The pipeline as a graph of the paths that a message can take, for `resolve` and `lint`.
 namespace eddy::plugin {
 
-/// A component in one place. A resource has a node for each reference to it.
+/// One use of a component. A resource has a node for each reference to it.
 struct graph_node {
   const identity* id;
   const component* prototype;
-  /// Null for a component that the config does not name.
+  /// Null for a component that eddy added itself.
   const provenance* source;
-  /// The processor that it is nested in, if any.
+  /// The processor in which this one is nested, if any.
   const graph_node* enclosing;
-  /// Its place among all nodes, in which no message goes backwards.
+  /// The node's index in topological order: every edge leads to a higher rank.
   std::size_t rank;
   std::vector<const graph_node*> previous;
   std::vector<const graph_node*> next;
 
-  /// The nodes that a message may have passed before this one, and those that it may reach from
-  /// here, by rank.
+  /// Returns the nodes that a message may have passed before this one, sorted by rank.
   std::vector<const graph_node*> upstream() const;
+  /// Returns the nodes that a message may reach from this one, sorted by rank.
   std::vector<const graph_node*> downstream() const;
 
-  /// Null unless the component is one.
+  /// Returns the prototype if it is a `Plugin`, and otherwise null.
   template <class Plugin>
   const Plugin* as() const {
     return dynamic_cast<const Plugin*>(prototype);
   }
 };
 
-/// What a review knows of the pipeline, and what comes of it.
+/// Gives `lint` facts about the whole pipeline, and collects its errors and warnings.
 class lint_context {
  public:
   explicit lint_context(config::diagnostics& problems) : problems_{&problems} {}
@@ -48,7 +46,7 @@ class lint_context {
 
   bool realtime = false;
   credential_names credentials;
-  /// Every node, by rank.
+  /// Every node, sorted by rank.
   std::vector<const graph_node*> nodes;
   /// Becomes `pipeline_context::kept_outputs`.
   std::set<std::string> kept_outputs;
@@ -56,8 +54,5 @@ class lint_context {
  private:
   config::diagnostics* problems_;
 };
-
-/// Has each component `lint` its place, and then calls `then`. The nodes last only for this call.
-void lint(const pipeline_plan& plan, lint_context& found, const std::function<void()>& then = {});
 
 }  // namespace eddy::plugin

@@ -15,10 +15,10 @@
 
 namespace eddy::plugin {
 
-/// Reaches the actors of the outputs nested in another one.
+/// Lets an output send to the outputs nested in it. Each of those is an actor.
 class child_outputs {
  public:
-  /// `child` counts within `output::children`.
+  /// `child` is an index into `output::children`.
   virtual future<outcome> send(std::size_t child, delivery job) = 0;
 
  protected:
@@ -29,21 +29,36 @@ struct output_host : host {
   child_outputs& children;
 };
 
+/// What an output declares about itself. The runtime and other components ask these, and never its
+/// name.
 struct output_traits {
   body_use needs = body_use::parts;
   /// Whether one copy serves all shards, because it owns a file or a connection.
   bool once = false;
   /// Whether it may set the caller's response.
   bool responds = false;
-  /// How many deliveries of an ordered input it may have at once, without reordering them.
+  /// How many deliveries of one lane it can have in flight without reordering them.
   std::size_t ordered_window = std::numeric_limits<std::size_t>::max();
-  /// Whether it acknowledges once it has stored a message, and its `backlog` feeds its child.
+  /// Whether it acknowledges as soon as it has stored a message. Its `backlog` feeds its child.
   bool stores = false;
-  /// Whether it acknowledges without waiting for its children, and ignores how they fare.
+  /// Whether it gives its children a detached copy, acknowledges at once, and ignores their
+  /// outcomes, as a mirror does.
   bool ignores_outcome = false;
+  /// Whether all that it does is to return the message itself as the response.
+  bool echoes = false;
+  /// Whether it fails errored messages under every `error_handling.strategy`.
+  bool rejects_errored = false;
+  /// Whether it sends a delivery again, to the same child or another, after a child has failed.
+  bool resends = false;
+  /// Whether one message may reach several children, so that one's response can replace another's.
+  bool fans_out = false;
+  /// Whether it may discard the response of a child that it has waited for.
+  bool discards_responses = false;
 };
 
-/// `traits`, `children` and `refusal` are asked of the prototype, from any thread.
+/// A component that delivers messages: to a destination, or to the outputs nested in it.
+///
+/// `traits`, `children` and `refusal` are also called on the prototype, from any thread.
 class output : public component {
  public:
   using kind = output;
@@ -52,36 +67,38 @@ class output : public component {
 
   virtual output_traits traits() const { return {}; }
 
+  /// Returns the nested outputs.
   virtual std::vector<const output_plan*> children() const { return {}; }
 
-  /// Why `messages` are sure to fail right now, if they are. With none, why any message would.
+  /// Returns an error if `messages` are sure to fail right now, so that they can be refused before
+  /// any side effect. If `messages` is null, returns an error only if every message would fail.
   virtual std::optional<error> refusal(const batch* /*messages*/) const { return std::nullopt; }
 
-  /// Called on the shard that this copy will run on. It is destroyed there too, once idle.
+  /// Called on the shard where this copy will run. The copy is destroyed there too, once idle.
   virtual void open(const output_host& /*here*/) {}
 
-  /// Succeeds only once the destination can no longer lose the messages.
+  /// Delivers one batch. Succeeds only once the destination can no longer lose the messages.
   ///
-  /// An output without children never sees a flagged message, and never retries for `persistent`:
-  /// its host does both.
+  /// An output without children need not check for errored messages, or retry a `persistent`
+  /// delivery: its host does both.
   virtual future<outcome> write(delivery job, const output_host& here) = 0;
 };
 
+/// Returns a pointer to each plan, for `output::children`.
 std::vector<const output_plan*> addresses_of(const std::vector<output_plan>& plans);
 
-/// As `output::refusal`, allowing for what the plan's own processors may make of the messages.
+/// As `output::refusal`, but allows for the plan's processors or batching changing the messages.
 std::optional<error> refusal(const output_plan& plan, const batch* messages);
 
-/// The first plan's refusal, if all of them refuse.
+/// Returns the first plan's refusal if every plan refuses, and otherwise nothing.
 std::optional<error> refusal_by_all(const std::vector<const output_plan*>& plans,
                                     const batch* messages);
 
-/// Whether messages leave the pipeline here, or reach the disk. Such an output refuses flagged
-/// ones.
+/// Whether messages leave the pipeline or are stored here. A destination rejects errored messages.
 bool is_destination(const output& one);
 
-/// The smallest `ordered_window` in or below these outputs. A parent that handles their failures
-/// takes it over, or a later message could overtake one that failed.
+/// Returns the smallest `ordered_window` in or below these outputs. A parent that handles their
+/// failures must declare it as its own, or a later message could overtake one that failed.
 std::size_t narrowest_window(const std::vector<const output_plan*>& plans);
 
 /// Whether the plan, its processors or its children may set the caller's response.

@@ -8,6 +8,7 @@
 #include "core/config/codec.hpp"
 #include "core/plugin/host.hpp"
 
+/// Plans: the parsed form of a config's components, from which running copies are made.
 namespace eddy::plugin {
 
 class input;
@@ -17,14 +18,14 @@ class output;
 class rate_limit;
 class cache;
 
-/// How a component was written, for checks that span several.
+/// How a component was written in the config, for checks that span several components.
 struct provenance {
-  /// Its name and fields.
+  /// The component's YAML: its name and its fields.
   config::node written;
-  /// The metadata keys, headers and query keys that its own mappings name.
+  /// The metadata keys, headers and query keys that its own mappings read, and that they set.
   std::vector<std::string> keys_read;
   std::vector<std::string> keys_set;
-  /// The keys that a statement sets without reading them.
+  /// The keys that a statement sets without reading their earlier value.
   std::vector<std::string> keys_owned;
   /// The metadata keys that a mapping reads before such a statement sets them.
   std::vector<std::string> keys_read_first;
@@ -34,15 +35,16 @@ struct provenance {
 
 /// A component as the config describes it.
 ///
-/// A plugin's struct is both its config and its running form. Each actor hosts its own copy of the
-/// prototype, so plain members belong to one shard, and what is behind a `shared_ptr` made with the
-/// prototype exists once. All references to one resource share its prototype.
+/// A plugin's struct is both its config and its running form. Parsing fills in one instance, the
+/// prototype, and each actor then runs its own copy. A plain member therefore belongs to one shard.
+/// To share state between shards, put it behind a `shared_ptr` that is made with the prototype.
+/// All references to one resource share its prototype.
 template <class Kind>
 struct plan {
   identity id;
   std::shared_ptr<const Kind> prototype;
   std::function<std::unique_ptr<Kind>(const Kind&)> copy;
-  /// They run after an input, and before an output.
+  /// The component's own `processors`. They run after an input, and before an output.
   std::vector<plan<processor>> processors;
   std::shared_ptr<const provenance> source;
 
@@ -54,7 +56,7 @@ using buffer_plan = plan<buffer>;
 using processor_plan = plan<processor>;
 using output_plan = plan<output>;
 
-/// The plan of a plugin that another one makes, and no config names.
+/// Returns a plan for a plugin that is built in code, and not read from a config.
 template <class Kind, class Plugin>
 plan<Kind> plan_for(identity id, Plugin prototype) {
   return {
@@ -72,8 +74,8 @@ struct resource_list {
 
 namespace eddy::config {
 
-/// A map with one component's name as a key, beside `label` and `processors`. With `resource` for
-/// a name, it is the component that has that label.
+/// Reads a map whose keys are one component's name, and optionally `label` and `processors`.
+/// `resource: LABEL` in place of the name refers to the resource with that label.
 template <class Kind>
 struct codec<plugin::plan<Kind>> {
   static value_type type();
@@ -86,7 +88,7 @@ struct codec<plugin::resource_list<Kind>> {
   static bool read(const node& source, plugin::resource_list<Kind>& out, context& ctx);
 };
 
-/// A field that names a cache or a rate limit. It is null when it names none.
+/// Reads the label of a cache or a rate limit. The pointer is null if the field names none.
 template <class Kind>
   requires std::same_as<Kind, plugin::cache> || std::same_as<Kind, plugin::rate_limit>
 struct codec<std::shared_ptr<const Kind>> {

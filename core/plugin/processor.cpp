@@ -1,35 +1,12 @@
 #include "core/plugin/processor.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
-#include "core/message/exchange_state.hpp"
+#include "core/plugin/processor_list.hpp"
 
 namespace eddy::plugin {
 namespace {
-
-using metrics::kind;
-constexpr metrics::family processor_received{"processor_received", kind::counter,
-                                             "Messages taken."};
-constexpr metrics::family processor_sent{"processor_sent", kind::counter, "Messages passed on."};
-constexpr metrics::family processor_errors{"processor_error", kind::counter,
-                                           "Messages that were flagged."};
-constexpr metrics::family processor_latency{"eddy_processor_duration_seconds", kind::histogram,
-                                            "Time that a processor took for a batch."};
-
-struct message_count {
-  std::int64_t all = 0;
-  std::int64_t errored = 0;
-
-  explicit message_count(const delivery& job) {
-    add(job.messages);
-    for (const auto& later : job.extra_batches) add(later);
-  }
-
-  void add(const batch& messages) {
-    all += std::ssize(messages);
-    for (const auto& one : messages) errored += one.error ? 1 : 0;
-  }
-};
 
 bool any_contains(const processor_list& steps, const processor* inner) {
   return std::ranges::any_of(steps.plans,
@@ -65,108 +42,8 @@ void set_error(message& failed, error cause, const host& here) {
   failed.error_routed = false;
 }
 
-hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
-                                   const pipeline_context& pipeline)
-    : host_{loop, pipeline, plan.id},
-      prototype_{plan.prototype.get()},
-      plugin_{plan.instantiate()},
-      needs_{plugin_->needs()},
-      keeps_output_{pipeline.kept_outputs.contains(plan.id.label)},
-      received_{host_.meter(processor_received)},
-      sent_{host_.meter(processor_sent)},
-      errors_{host_.meter(processor_errors)},
-      latency_{host_.meter(processor_latency)} {
-  plugin_->open(host_);
-}
-
-future<result<void>> hosted_processor::process(delivery& job) {
-  if (job.resume_after != nullptr) return resume(job);
-  return job.extra_batches.empty() ? process_batch(job) : process_batches(job);
-}
-
-future<result<void>> hosted_processor::resume(delivery& job) {
-  if (job.resume_after == prototype_) job.resume_after = nullptr;
-  if (job.resume_after == nullptr || !contains(job.resume_after)) co_return result<void>{};
-  co_return co_await plugin_->resume(job, host_);
-}
-
-future<result<void>> hosted_processor::process_batches(delivery& job) {
-  std::optional<response> answer;
-  for (auto& one : job.take_batches()) {
-    delivery part{job.origin, std::move(one)};
-    auto processed = co_await process_batch(part);
-    if (!processed) co_return processed;
-    for (auto& made : part.take_batches()) job.add_batch(std::move(made));
-    extend(answer, std::move(part.answer));
-  }
-  if (answer) job.answer = std::move(answer);
-  co_return result<void>{};
-}
-
-future<result<void>> hosted_processor::process_batch(delivery& job) {
-  try {
-    if (!prepared(job.messages, needs_)) {
-      auto ready = co_await prepare(job.messages, needs_, host_.loop);
-      if (!ready) co_return ready;
-    }
-    const auto start = clock::now();
-    const message_count before{job};
-    received_.add(before.all);
-    auto processed = co_await plugin_->process(job, host_);
-    if (!processed && processed.error().permanent()) {
-      // As in `set_error`, the first failure is the one to report.
-      if (const auto* first = unhandled_error(job.messages)) processed = fail(as_permanent(*first));
-    }
-    const message_count after{job};
-    sent_.add(after.all);
-    errors_.add(std::max<std::int64_t>(0, after.errored - before.errored));
-    latency_.observe(clock::now() - start);
-    if (const auto& test_observer = host_.pipeline.test_observer) {
-      test_observer(host_.self, job.messages, processed ? nullptr : &processed.error());
-      for (const auto& later : job.extra_batches) test_observer(host_.self, later, nullptr);
-    }
-    if (keeps_output_ && processed) {
-      processed = co_await prepare(job.messages, body_use::whole, host_.loop);
-      auto& state = job.origin->state();
-      state.outputs.add(host_.self.label, job.messages);
-      for (const auto& later : job.extra_batches) state.outputs.add(host_.self.label, later);
-    }
-    co_return processed;
-  } catch (const std::exception& thrown) {
-    co_return fail(fault::processing, host_.self.name() + ": " + thrown.what());
-  }
-}
-
-void processor_list::open(const host& parent) {
-  for (const auto& plan : plans) {
-    running.push_back(std::make_shared<hosted_processor>(plan, parent.loop, parent.pipeline));
-  }
-}
-
-future<result<void>> processor_list::process(delivery& job) const {
-  for (const auto& step : running) {
-    if (job.messages.empty()) break;
-    auto processed = co_await step->process(job);
-    if (!processed) co_return processed;
-  }
-  co_return result<void>{};
-}
-
 bool any_responds(std::span<const processor_plan> plans) {
   return std::ranges::any_of(plans, [](const auto& plan) { return plan.prototype->responds(); });
 }
 
 }  // namespace eddy::plugin
-
-namespace eddy::config {
-
-value_type codec<plugin::processor_list>::type() {
-  return codec<std::vector<plugin::processor_plan>>::type();
-}
-
-bool codec<plugin::processor_list>::read(const node& source, plugin::processor_list& out,
-                                         context& ctx) {
-  return config::read(source, out.plans, ctx);
-}
-
-}  // namespace eddy::config

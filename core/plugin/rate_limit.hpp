@@ -8,7 +8,7 @@
 
 namespace eddy::plugin {
 
-/// A resource that components share by its label. All shards use the prototype.
+/// A rate limiter that components refer to by its label. All shards call the prototype.
 class rate_limit {
  public:
   using kind = rate_limit;
@@ -17,11 +17,11 @@ class rate_limit {
 
   virtual ~rate_limit() = default;
 
-  /// Zero when the caller may go ahead, and otherwise how long to wait before asking again.
+  /// Takes a permit and returns zero, or returns how long to wait before trying again.
   virtual duration take() const = 0;
 };
 
-/// A field that names a rate limit. Null when it names none.
+/// A config field that names a rate limit. Null if it names none.
 using rate_limit_ref = std::shared_ptr<const rate_limit>;
 
 }  // namespace eddy::plugin

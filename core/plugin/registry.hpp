@@ -15,18 +15,19 @@ namespace eddy::plugin {
 template <class T>
 using spec = config::spec<T>;
 
+/// One plugin's schema, and how to read and copy it.
 template <class Kind>
 struct registration {
   const config::schema* declared;
-  /// A prototype, or null after reporting what is wrong with `source`.
+  /// Returns a prototype, or null after reporting what is wrong with `source`.
   std::shared_ptr<const Kind> (*read)(const config::node& source, config::context& ctx);
   std::unique_ptr<Kind> (*copy)(const Kind& prototype);
 };
 
 /// Every plugin that this program knows, by kind and name.
 ///
-/// A plugin that has a `void post_parse(const parse_state&)` is called there once its fields are
-/// read.
+/// If a plugin has a `void post_parse(const parse_state&)`, that is called after its fields have
+/// been read.
 class registry {
  public:
   template <class Plugin>
@@ -59,7 +60,7 @@ class registry {
       lists_;
 };
 
-/// The components that one config may use, and those that it has used so far.
+/// The state of reading one config: the available plugins, and the labels and resources so far.
 class parse_state {
  public:
   explicit parse_state(const registry& known) : plugins{&known} {}
@@ -68,11 +69,11 @@ class parse_state {
   std::string pipeline_name;
   std::filesystem::path data_dir;
   std::map<std::string, config::position> labels;
-  /// The whole config, in which a resource is looked up and read when it is first referred to.
+  /// The whole config. A resource is looked up here, and read, at the first reference to it.
   const config::node* root = nullptr;
-  /// Those that have been read: each a `plan`, or nothing while it is being read.
+  /// The `plan` of each resource read so far. The value is empty while the resource is being read.
   std::map<const config::node*, std::any> resources;
-  /// That of the component being read, if any.
+  /// The provenance of the component that is being read, if any.
   provenance* reading = nullptr;
 };
 

@@ -1,34 +1,18 @@
+#include "core/runtime/graph_check.hpp"
+
 #include <algorithm>
 #include <deque>
-#include <map>
+#include <stdexcept>
 
 #include "core/plugin/buffer_stage.hpp"
 #include "core/plugin/input.hpp"
-#include "core/plugin/lint.hpp"
-#include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 
 namespace eddy::plugin {
 namespace {
 
 /// A few resources that refer to each other several times can stand for any number.
 constexpr std::size_t max_nodes = 50'000;
-
-using edges = std::vector<const graph_node*> graph_node::*;
-
-std::vector<const graph_node*> reachable(const graph_node& start, edges way) {
-  std::map<std::size_t, const graph_node*> seen;
-  for (auto open = start.*way; !open.empty();) {
-    const auto* node = open.back();
-    open.pop_back();
-    if (seen.emplace(node->rank, node).second) {
-      open.insert(open.end(), (node->*way).begin(), (node->*way).end());
-    }
-  }
-  std::vector<const graph_node*> all;
-  all.reserve(seen.size());
-  for (const auto& [rank, node] : seen) all.push_back(node);
-  return all;
-}
 
 /// Each function adds components after the nodes `from`, and returns those that end them.
 class graph_builder {
@@ -90,29 +74,10 @@ class graph_builder {
   }
 };
 
-config::position place_of(const graph_node& node) {
-  return node.source != nullptr ? node.source->written.key_where : config::position{};
-}
-
 }  // namespace
 
-std::vector<const graph_node*> graph_node::upstream() const {
-  return reachable(*this, &graph_node::previous);
-}
-
-std::vector<const graph_node*> graph_node::downstream() const {
-  return reachable(*this, &graph_node::next);
-}
-
-void lint_context::error(const graph_node& at, std::string message) {
-  problems_->error(place_of(at), config::join_path(at.id->path, at.id->type), std::move(message));
-}
-
-void lint_context::warning(const graph_node& at, std::string message) {
-  problems_->warning(place_of(at), config::join_path(at.id->path, at.id->type), std::move(message));
-}
-
-void lint(const pipeline_plan& plan, lint_context& found, const std::function<void()>& then) {
+void check_graph(const pipeline_plan& plan, lint_context& found,
+                 const std::function<void()>& then) {
   graph_builder flow;
   try {
     auto from = flow.buffer_stage(plan.buffer ? &*plan.buffer : nullptr, flow.input(plan.input));
@@ -123,6 +88,7 @@ void lint(const pipeline_plan& plan, lint_context& found, const std::function<vo
                                               " components, counting each use of a resource");
   }
   for (const auto& node : flow.nodes) found.nodes.push_back(&node);
+  for (const auto& node : flow.nodes) node.prototype->resolve(node, found.nodes);
   for (const auto& node : flow.nodes) node.prototype->lint(node, found);
   if (then) then();
   found.nodes.clear();

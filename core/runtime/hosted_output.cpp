@@ -126,7 +126,9 @@ future<outcome> hosted_output::attempt(delivery&& job) {
     ended = outcome::failed({fault::processing, thrown.what()});
   }
   latency_.observe(clock::now() - start);
-  if (test_observer) test_observer(host_.self, given, ended.failure ? &*ended.failure : nullptr);
+  if (test_observer) {
+    test_observer(host_.self, *plugin_, given, ended.failure ? &*ended.failure : nullptr);
+  }
   if (ended.failure) {
     report(ended, *origin);
   } else if (!ended.answer) {

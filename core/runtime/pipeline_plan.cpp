@@ -5,6 +5,7 @@
 #include "core/plugin/input.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 
 namespace eddy::plugin {
 namespace {

@@ -126,8 +126,11 @@ struct memory_buffer final : plugin::buffer {
       batching.buffer_stage = batch_policy.buffer_stage("buffer.memory.batch_policy");
   }
 
-  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
+  void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
     room->pace = journal::pace{journal::precedes_waiting(here)};
+  }
+
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     callers::warn_of_late_responses(here, found);
   }
 

@@ -38,6 +38,11 @@ struct file_input final : plugin::source, scanning::scanner_fields {
     });
   }
 
+  std::vector<std::string_view> metadata_keys() const override {
+    return {"path",       "mod_time",  "mod_time_unix",   "archive_filename", "csv_row",
+            "row_number", "row_empty", "row_parse_error", "row_text"};
+  }
+
   void open(const plugin::host& /*here*/) override { reader_ = std::make_shared<reader>(); }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,

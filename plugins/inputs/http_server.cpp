@@ -37,6 +37,8 @@ struct http_server final : guards::guarded_route {
               });
   }
 
+  plugin::input_traits traits() const override { return {.exposes_caller_keys = true}; }
+
   /// On the shared listener, `http.cors` holds for a route that has none of its own.
   void post_parse(const plugin::parse_state& whole) {
     pipeline_name = whole.pipeline_name;

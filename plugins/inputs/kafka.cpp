@@ -123,14 +123,19 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
                  [](const self& k) { return !k.topics.touches(k.dead_letter_topic); });
   }
 
-  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
-    aside_.identify(here, found);
+  plugin::input_traits traits() const override { return {.sets_any_key = true}; }
+
+  void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
     *around_ = {};
     for (const auto* node : here.downstream()) {
       around_->is_worker |= callers::sets_response(node);
       if (const auto* buffer_stage = node->as<plugin::buffer_stage>())
         around_->held += buffer_stage->holds();
     }
+  }
+
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
+    aside_.identify(here, found);
   }
 
   const plugin::output_plan* batcher() const override { return batching.plan(); }

@@ -44,6 +44,8 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
               [](const self& s) { return !s.cursor || s.interpolates(); });
   }
 
+  std::vector<std::string_view> metadata_keys() const override { return {"cursor"}; }
+
   void post_parse(const plugin::parse_state& config) {
     std::string request;
     for (const auto* field : {"url", "payload"}) {

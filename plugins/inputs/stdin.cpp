@@ -30,6 +30,13 @@ struct stdin_input final : plugin::source, scanning::scanner_fields {
     spec.field("auto_replay_nacks", &stdin_input::replays_failures, replays_failures_doc);
   }
 
+  plugin::input_traits traits() const override { return {.reads_stdin = true}; }
+
+  std::vector<std::string_view> metadata_keys() const override {
+    return {"archive_filename", "csv_row",         "row_number",
+            "row_empty",        "row_parse_error", "row_text"};
+  }
+
   void open(const plugin::host& /*here*/) override { reader_ = std::make_shared<reader>(); }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,

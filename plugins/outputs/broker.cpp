@@ -47,6 +47,10 @@ struct broker final : plugin::output {
     spec.field("batching", &broker::batching, batching::field::doc);
   }
 
+  void post_parse(const plugin::parse_state& /*whole*/) {
+    for (const auto& branch : outputs) is_mirror.push_back(wrappers::is_mirror(branch));
+  }
+
   bool picks_one() const { return how == pattern::round_robin || how == pattern::greedy; }
   bool in_turn() const {
     return how == pattern::sequential || how == pattern::sequential_fail_fast;
@@ -54,13 +58,13 @@ struct broker final : plugin::output {
   std::size_t branches() const { return outputs.size() * copies; }
 
   std::size_t mirrors() const {
-    return static_cast<std::size_t>(std::ranges::count_if(outputs, wrappers::is_mirror)) * copies;
+    return static_cast<std::size_t>(std::ranges::count(is_mirror, true)) * copies;
   }
 
   plugin::output_traits traits() const override {
     // A mirror can follow a stream only while the other branch is reading it.
     const bool streams = picks_one() || wrappers::can_stream(branches(), in_turn() ? 0 : mirrors());
-    return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole};
+    return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole, .fans_out = true};
   }
 
   const plugin::output_plan* batcher() const override { return batching.plan(); }
@@ -125,7 +129,7 @@ struct broker final : plugin::output {
     all.reserve(branches());
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
-      all.emplace_back(index, wrappers::is_mirror(outputs[index]));
+      all.emplace_back(index, is_mirror[index]);
     }
     for (auto& one : std::span{all}.first(all.size() - 1)) one.job = job;
     all.back().job = std::move(job);
@@ -137,8 +141,7 @@ struct broker final : plugin::output {
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
       // An upstream's refusal counts as delivered, unless this branch would hide it.
-      if (ended.failure && !wrappers::is_mirror(outputs[index]) &&
-          plugin::responds(outputs[index])) {
+      if (ended.failure && !is_mirror[index] && plugin::responds(outputs[index])) {
         ended.answer.reset();
       }
       if (ended.failure && !ended.answer) break;
@@ -169,6 +172,9 @@ struct broker final : plugin::output {
     }
     return best.value_or(first % outputs.size());
   }
+
+  /// For each of `outputs`. It is worked out once, since `write` needs it for every message.
+  std::vector<bool> is_mirror;
 
   struct across_shards {
     std::atomic<std::size_t> turn = 0;

@@ -60,7 +60,8 @@ struct drop_on final : plugin::output {
   plugin::output_traits traits() const override {
     // With a time limit, a slow upload must not be taken for a slow output.
     return {.needs = back_pressure ? plugin::body_use::whole : plugin::body_use::none,
-            .ordered_window = plugin::narrowest_window(children())};
+            .ordered_window = plugin::narrowest_window(children()),
+            .discards_responses = true};
   }
 
   std::vector<const plugin::output_plan*> children() const override { return {&child}; }

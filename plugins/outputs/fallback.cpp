@@ -43,7 +43,8 @@ struct fallback final : plugin::output {
 
   plugin::output_traits traits() const override {
     return {.needs = outputs.size() > 1 ? plugin::body_use::whole : plugin::body_use::none,
-            .ordered_window = plugin::narrowest_window(children())};
+            .ordered_window = plugin::narrowest_window(children()),
+            .resends = true};
   }
 
   std::vector<const plugin::output_plan*> children() const override {

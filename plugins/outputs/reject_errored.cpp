@@ -23,7 +23,9 @@ struct reject_errored final : plugin::output {
     spec.value(&reject_errored::child, "Where the messages without a flag go.").required();
   }
 
-  plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
+  plugin::output_traits traits() const override {
+    return {.needs = plugin::body_use::none, .rejects_errored = true};
+  }
 
   std::vector<const plugin::output_plan*> children() const override { return {&child}; }
 

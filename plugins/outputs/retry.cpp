@@ -26,7 +26,8 @@ struct retry final : plugin::output, wrappers::retry_rules {
 
   plugin::output_traits traits() const override {
     return {.needs = plugin::body_use::whole,
-            .ordered_window = plugin::narrowest_window(children())};
+            .ordered_window = plugin::narrowest_window(children()),
+            .resends = true};
   }
 
   std::vector<const plugin::output_plan*> children() const override { return {&child}; }

@@ -17,6 +17,7 @@ using wrappers::branch;
 
 struct output_case : evaluation::case_test {
   plugin::output_plan output;
+  bool is_mirror = false;
 
   static void describe(config::spec<output_case>& spec) {
     spec.field("check", &output_case::check,
@@ -49,8 +50,13 @@ struct switch_output final : plugin::output {
                "Treats each case's output as if it were inside a `retry` with default fields.");
   }
 
+  void post_parse(const plugin::parse_state& /*whole*/) {
+    for (auto& one : cases) one.is_mirror = wrappers::is_mirror(one.output);
+  }
+
   plugin::output_traits traits() const override {
-    return {.needs = retry_until_success ? plugin::body_use::whole : plugin::body_use::none};
+    return {.needs = retry_until_success ? plugin::body_use::whole : plugin::body_use::none,
+            .fans_out = std::ranges::any_of(cases, &output_case::goes_on)};
   }
 
   std::vector<const plugin::output_plan*> children() const override {
@@ -116,8 +122,8 @@ struct switch_output final : plugin::output {
   }
 
   bool can_stream(const case_match& match) const {
-    const auto mirrors = std::ranges::count_if(
-        match.cases, [this](auto number) { return wrappers::is_mirror(cases[number].output); });
+    const auto mirrors =
+        std::ranges::count_if(match.cases, [this](auto number) { return cases[number].is_mirror; });
     return wrappers::can_stream(match.cases.size(), static_cast<std::size_t>(mirrors));
   }
 
@@ -128,9 +134,9 @@ struct switch_output final : plugin::output {
       for (const auto number : matches[i].cases) {
         auto place = std::ranges::lower_bound(branches, number, {}, &branch::child);
         if (place == branches.end() || place->child != number) {
-          place = branches.insert(place, {number,
-                                          wrappers::is_mirror(cases[number].output),
-                                          {job.origin, {}, std::nullopt, job.persistent}});
+          place = branches.insert(
+              place,
+              {number, cases[number].is_mirror, {job.origin, {}, std::nullopt, job.persistent}});
         }
         cases[number].admit(place->job.messages.emplace_back(job.messages[i]));
       }

@@ -10,7 +10,7 @@ struct sync_response final : plugin::output {
         .summary("Makes the message the caller's response. Where nobody waits, it drops it.");
   }
 
-  plugin::output_traits traits() const override { return {.responds = true}; }
+  plugin::output_traits traits() const override { return {.responds = true, .echoes = true}; }
 
   future<outcome> write(delivery job, const plugin::output_host& /*here*/) override {
     outcome ended;

@@ -28,13 +28,6 @@ struct tapped {
 
 tap::capture capture_of(const message& whole) { return {whole.body(), whole.body()->bytes.size()}; }
 
-bool sends_to_several(const plugin::graph_node& node) {
-  const auto* cases = node.source != nullptr ? node.source->written.find("cases") : nullptr;
-  if (cases == nullptr) return node.id->type == "broker" && node.as<plugin::output>() != nullptr;
-  return std::ranges::any_of(cases->children,
-                             [](const auto& one) { return one.find("continue") != nullptr; });
-}
-
 struct record_redaction : fields::redaction_settings {
   bool credentials = true;
 
@@ -82,17 +75,18 @@ struct tap_output final : plugin::output {
 
   /// A response that streams is recorded as its reader takes it. One that something else may
   /// replace or drop would have no reader, and nobody would wait for its record.
-  void lint(const plugin::graph_node& here, plugin::lint_context& /*found*/) const override {
+  void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
     const auto own = here.downstream();
     const auto is_rival = [&](const plugin::graph_node* node) {
       return node->rank > here.rank && callers::sets_response(node) &&
              std::ranges::count(own, node) == 0;
     };
     for (const auto* outer : here.upstream()) {
-      const auto& type = outer->id->type;
-      *may_be_replaced |=
-          type == "drop_on" || type == "mirror" ||
-          (sends_to_several(*outer) && std::ranges::any_of(outer->downstream(), is_rival));
+      const auto* wrapper = outer->as<plugin::output>();
+      if (wrapper == nullptr) continue;
+      const auto declared = wrapper->traits();
+      *may_be_replaced |= declared.discards_responses || declared.ignores_outcome ||
+                          (declared.fans_out && std::ranges::any_of(outer->downstream(), is_rival));
     }
   }
 

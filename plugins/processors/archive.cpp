@@ -38,6 +38,8 @@ struct archiver final : plugin::processor {
         {.config = "{format: json_array}", .input = R"({"id":7})", .output = R"([{"id":7}])"});
   }
 
+  plugin::processor_traits traits() const override { return {.needs_whole_batch = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto& messages = job.messages;
     if (messages.empty()) co_return result<void>{};

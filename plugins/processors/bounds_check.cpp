@@ -28,6 +28,8 @@ struct bounds_check final : plugin::processor {
     spec.example({.config = "{max_part_size: 1KiB}", .input = "hello", .output = "hello"});
   }
 
+  plugin::processor_traits traits() const override { return {.needs_whole_batch = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto& messages = job.messages;
     const bool fitting =

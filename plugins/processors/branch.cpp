@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/evaluation/evaluate.hpp"
 #include "plugins/lib/evaluation/size_budget.hpp"

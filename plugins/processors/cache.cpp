@@ -43,6 +43,10 @@ struct cache_processor final : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::reading_if(reads_body()); }
 
+  void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
+    if (does == action::add) claimant.resolve(here);
+  }
+
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     if (does == action::add) claimant.lint(here, found);
   }

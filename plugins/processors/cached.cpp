@@ -2,6 +2,7 @@
 #include <set>
 
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/cache/reservations.hpp"
 #include "plugins/lib/cache/stored_result.hpp"

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/evaluation/pieces.hpp"
 

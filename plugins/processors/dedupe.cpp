@@ -32,7 +32,13 @@ struct dedupe final : plugin::processor {
         .options({{"FIFO", keep::first}, {"LIFO", keep::last}});
   }
 
+  plugin::processor_traits traits() const override { return {.needs_whole_batch = true}; }
+
   plugin::body_use needs() const override { return plugin::reading_if(key.reads_body()); }
+
+  void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
+    claimant.resolve(here);
+  }
 
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
     claimant.lint(here, found);

@@ -102,9 +102,13 @@ struct file_put final : plugin::processor {
 
   plugin::processor_traits traits() const override { return {.publishes = true, .waits = true}; }
 
+  std::vector<std::string_view> metadata_keys() const override {
+    return {"file_put_name", "file_put_path"};
+  }
+
   // An artifact holds its file open, so those that no response can pick are not kept.
-  void lint(const plugin::graph_node& /*here*/, plugin::lint_context& found) const override {
-    for (const auto* node : found.nodes) {
+  void resolve(const plugin::graph_node& /*here*/, plugin::graph_nodes all) const override {
+    for (const auto* node : all) {
       const auto* contract = node->as<responses::response_contract>();
       if (contract == nullptr) continue;
       shared->latest_wanted |= contract->returns_artifact();

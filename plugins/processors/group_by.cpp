@@ -1,4 +1,5 @@
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/evaluation/evaluate.hpp"
 #include "plugins/lib/evaluation/pieces.hpp"
@@ -34,7 +35,9 @@ struct group_by final : plugin::processor {
                   .output = "many"});
   }
 
-  plugin::processor_traits traits() const override { return {.splits = true}; }
+  plugin::processor_traits traits() const override {
+    return {.splits = true, .needs_whole_batch = true};
+  }
 
   std::vector<plugin::nesting> nested() const override {
     std::vector<plugin::nesting> all;

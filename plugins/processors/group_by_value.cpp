@@ -22,7 +22,9 @@ struct group_by_value final : plugin::processor {
                   .output = R"({"city":"Oslo"})"});
   }
 
-  plugin::processor_traits traits() const override { return {.splits = true}; }
+  plugin::processor_traits traits() const override {
+    return {.splits = true, .needs_whole_batch = true};
+  }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto messages = std::exchange(job.messages, {});

@@ -19,7 +19,9 @@ struct insert_part final : plugin::processor {
                "Its body, evaluated on the first message. If that fails, the batch is flagged.");
   }
 
-  plugin::processor_traits traits() const override { return {.splits = true}; }
+  plugin::processor_traits traits() const override {
+    return {.splits = true, .needs_whole_batch = true};
+  }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto& messages = job.messages;

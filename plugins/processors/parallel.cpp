@@ -1,4 +1,5 @@
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/evaluation/pieces.hpp"
 
@@ -21,6 +22,8 @@ struct parallel_messages final : plugin::processor {
                   .input = "1",
                   .output = "2"});
   }
+
+  plugin::processor_traits traits() const override { return {.needs_whole_batch = true}; }
 
   std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
   void open(const plugin::host& here) override { steps.open(here); }

@@ -1,4 +1,5 @@
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
 
 namespace eddy::processors {

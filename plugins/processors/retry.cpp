@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/evaluation/pacing.hpp"
 #include "plugins/lib/evaluation/pieces.hpp"
@@ -37,7 +38,11 @@ struct retry_processor final : plugin::processor {
   std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
   void open(const plugin::host& here) override { steps.open(here); }
 
-  plugin::processor_traits traits() const override { return {.waits = true}; }
+  plugin::processor_traits traits() const override { return {.waits = true, .repeats = true}; }
+
+  std::vector<std::string_view> metadata_keys() const override {
+    return {"retry_count", "backoff_duration"};
+  }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto work = [this, &here](delivery& one) { return persist(one, here); };

@@ -16,7 +16,9 @@ struct select_parts final : plugin::processor {
     spec.example({.config = "{parts: [-1, 5]}", .input = "last", .output = "last"});
   }
 
-  plugin::processor_traits traits() const override { return {.splits = parts.size() > 1}; }
+  plugin::processor_traits traits() const override {
+    return {.splits = parts.size() > 1, .needs_whole_batch = true};
+  }
 
   future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
     auto all = std::exchange(job.messages, {});

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <array>
 
 #include "bloblang/config.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/evaluation/cases.hpp"
 #include "plugins/lib/evaluation/pacing.hpp"
@@ -29,10 +29,8 @@ struct processor_case {
 
 /// Whether these processors, or any inside them, do something else when given only part of a batch.
 bool need_whole_batch(const plugin::processor_list& steps) {
-  static constexpr std::array types{"archive",  "bounds_check", "dedupe",       "group_by",
-                                    "parallel", "insert_part",  "select_parts", "group_by_value"};
   return std::ranges::any_of(steps.plans, [](const auto& plan) {
-    return std::ranges::find(types, plan.id.type) != types.end() ||
+    return plan.prototype->traits().needs_whole_batch ||
            std::ranges::any_of(plan.prototype->nested(),
                                [](plugin::nesting in) { return need_whole_batch(*in.steps); });
   });

@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
+#include "core/runtime/hosted_processor.hpp"
 #include "plugins/lib/evaluation/pieces.hpp"
 
 namespace eddy::processors {

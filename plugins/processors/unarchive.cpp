@@ -36,6 +36,10 @@ struct unarchiver final : plugin::processor {
 
   plugin::processor_traits traits() const override { return {.splits = true}; }
 
+  std::vector<std::string_view> metadata_keys() const override {
+    return {"archive_filename", "archive_key"};
+  }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const bool may_expand = format == "zip" || format == "tar";
     return content::convert_each(

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/plugin/processor.hpp"
+#include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/evaluation/evaluate.hpp"
 #include "plugins/lib/evaluation/pacing.hpp"
@@ -35,6 +36,7 @@ struct while_loop final : plugin::processor {
   }
 
   plugin::body_use needs() const override { return plugin::reading_if(check.reads_body()); }
+  plugin::processor_traits traits() const override { return {.repeats = true}; }
   std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
   void open(const plugin::host& here) override { steps.open(here); }
 

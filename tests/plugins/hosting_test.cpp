@@ -3,6 +3,7 @@
 #include "core/config/load.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/runtime/hosted_output.hpp"
+#include "core/runtime/hosted_processor.hpp"
 #include "net/loop/event_loop.hpp"
 #include "plugins/builtin.hpp"
 

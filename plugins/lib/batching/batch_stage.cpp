@@ -21,8 +21,11 @@ batch_stage::batch_stage(batch_policy policy) : policy_{std::move(policy)} {
   if (policy_.period == duration{}) policy_.period.reset();
 }
 
-void batch_stage::lint(const plugin::graph_node& here, plugin::lint_context& found) const {
+void batch_stage::resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const {
   *precedes_response_ |= std::ranges::any_of(here.downstream(), callers::sets_response);
+}
+
+void batch_stage::lint(const plugin::graph_node& here, plugin::lint_context& found) const {
   if (policy_.count == 1 || !callers::follows_route(here)) return;
   if (*precedes_response_) {
     found.warning(here, "each request is a batch of its own here, since a response is made of it");

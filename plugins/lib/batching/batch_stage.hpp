@@ -16,6 +16,7 @@ class batch_stage final : public plugin::buffer_stage {
  public:
   explicit batch_stage(batch_policy policy);
 
+  void resolve(const plugin::graph_node& here, plugin::graph_nodes all) const override;
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override;
   plugin::output_traits traits() const override { return {.once = !*precedes_response_}; }
   std::size_t holds() const override;

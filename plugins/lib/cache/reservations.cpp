@@ -5,6 +5,7 @@
 #include "core/async/backoff.hpp"
 #include "core/message/exchange_state.hpp"
 #include "core/plugin/output.hpp"
+#include "core/plugin/processor.hpp"
 #include "plugins/lib/evaluation/pacing.hpp"
 
 namespace eddy::caching {
@@ -74,13 +75,11 @@ future<result<std::vector<standing>>> take_keys(reservation_table& claims,
 
 const plugin::graph_node* repeater_of(const plugin::graph_node& node) {
   for (const auto* outer = node.enclosing; outer != nullptr; outer = outer->enclosing) {
-    if (outer->id->type == "retry" || outer->id->type == "while") return outer;
+    if (outer->as<plugin::processor>()->traits().repeats) return outer;
   }
   for (const auto* earlier : node.upstream()) {
-    const auto& type = earlier->id->type;
-    if (earlier->as<plugin::output>() != nullptr && (type == "retry" || type == "fallback")) {
-      return earlier;
-    }
+    const auto* output = earlier->as<plugin::output>();
+    if (output != nullptr && output->traits().resends) return earlier;
   }
   return nullptr;
 }
@@ -101,10 +100,13 @@ result<std::optional<std::string>> key_of(const bloblang::interpolation& pattern
   return key;
 }
 
+void claimant::resolve(const plugin::graph_node& here) const {
+  *sees_repeats_ |= repeater_of(here) != nullptr;
+}
+
 void claimant::lint(const plugin::graph_node& here, plugin::lint_context& found) const {
   const auto* repeater = repeater_of(here);
   if (repeater == nullptr) return;
-  *sees_repeats_ = true;
   found.warning(here, fmt::format("inside `{}`, a second attempt must pass, so duplicates within "
                                   "one request may pass too; move this before it",
                                   repeater->id->type));

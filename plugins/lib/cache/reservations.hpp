@@ -21,7 +21,9 @@ result<std::optional<std::string>> key_of(const bloblang::interpolation& pattern
 /// One component's way of claiming keys.
 class claimant {
  public:
-  /// Finds out whether a message may come to it again after a failure, as inside a `retry`.
+  /// Notes whether a message may reach the component a second time, as inside a `retry`.
+  void resolve(const plugin::graph_node& here) const;
+  /// Warns in that case, since duplicates within one request may then pass.
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const;
 
   /// For each item, whether it is the first with its key. A duplicate of another request's message

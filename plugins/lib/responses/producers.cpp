@@ -68,8 +68,9 @@ std::string not_keepable(const graph_node& node) {
 
 bool is_detached_between(const graph_node& from, const graph_node& to) {
   return std::ranges::any_of(from.downstream(), [before = to.upstream()](const graph_node* node) {
-    const bool detaches =
-        node->as<batching::batch_stage>() != nullptr || node->id->type == "mirror";
+    const auto* output = node->as<plugin::output>();
+    const bool detaches = node->as<batching::batch_stage>() != nullptr ||
+                          (output != nullptr && output->traits().ignores_outcome);
     return detaches && std::ranges::find(before, node) != before.end();
   });
 }

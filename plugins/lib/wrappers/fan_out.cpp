@@ -93,7 +93,7 @@ future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast) {
 }
 
 bool is_mirror(const plugin::output_plan& plan) {
-  return plan.id.type == "mirror" && plan.processors.empty();
+  return plan.prototype->traits().ignores_outcome && plan.processors.empty();
 }
 
 future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children,

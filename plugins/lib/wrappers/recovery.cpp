@@ -35,7 +35,7 @@ void log_recovery(std::string_view text, const error& cause, const exchange& ori
 }
 
 bool rejects_errored(const plugin::output_plan& plan) {
-  if (plan.id.type == "reject_errored") return true;
+  if (plan.prototype->traits().rejects_errored) return true;
   const auto children = plan.prototype->children();
   return !children.empty() &&
          std::ranges::all_of(children, [](const auto* child) { return rejects_errored(*child); });
