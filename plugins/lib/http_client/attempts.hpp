@@ -12,7 +12,7 @@ inline error queue_full() {
 /// The attempts of one call. It decides when a request may be sent again, where to, and when.
 class client::attempts {
  public:
-  attempts(const client& owner, const outgoing_request& request, const exchange& origin,
+  attempts(const client& owner, const outgoing_request& outgoing, const exchange& origin,
            answer_use use, const plugin::host& here);
 
   future<outcome> run();
@@ -21,7 +21,7 @@ class client::attempts {
   instant deadline() const;
 
   const net::upstream_request& last_sent() const {
-    return redirected_ ? *redirected_ : *request_.content;
+    return redirected_ ? *redirected_ : *outgoing_.request;
   }
 
  private:
@@ -32,33 +32,34 @@ class client::attempts {
     told_to_wait,  ///< So too, and the gaps should grow.
   };
 
-  future<void> wait(duration gap) const;
+  future<void> wait(duration delay) const;
   future<result<void>> wait_for_rate_limit();
   future<verdict> try_servers();
   bool follows(unsigned status) const;
-  future<verdict> follow_redirects(http_response answer, addressed_request sent,
-                                   usage_counter::reservation busy);
-  verdict note_failure(net::call_failure failure, const net::origin& server);
-  net::call_options options(bool more_servers) const;
-  verdict accept(http_response answer, const net::origin& server, usage_counter::reservation busy);
+  future<verdict> follow_redirects(http_response received, addressed_request sent,
+                                   usage_counter::reservation load);
+  verdict handle_failure(net::call_failure failure, const net::origin& server);
+  net::call_options make_options(bool more_servers) const;
+  verdict handle_response(http_response received, const net::origin& server,
+                          usage_counter::reservation load);
   bool may_repeat() const;
   bool may_retry(verdict last, std::uint32_t retries_used) const;
 
-  const client& owner_;
-  const outgoing_request& request_;
-  const exchange& origin_;
+  const client& client_;
+  const outgoing_request& outgoing_;
+  const exchange& exchange_;
   answer_use use_;
   const plugin::host& here_;
 
   /// What the current attempt sent last, if it followed a redirect.
   std::shared_ptr<const net::upstream_request> redirected_;
-  semaphore::permit place_;
+  semaphore::permit permit_;
   /// Set while the server's place in the balance must last, for an answer that streams.
-  usage_counter::reservation streaming_from_;
-  instant own_deadline_ = never;
-  instant deadline_at_start_ = never;
+  usage_counter::reservation server_load_;
+  instant attempt_deadline_ = never;
+  instant exchange_deadline_at_start_ = never;
   /// The last real answer, or else the last failure.
-  outcome best_;
+  outcome outcome_;
 };
 
 }  // namespace eddy::http

@@ -6,7 +6,7 @@
 namespace eddy::http {
 namespace {
 
-std::string dumped(const header_block& headers, const redaction::redactor& redactor) {
+std::string dump_text(const header_block& headers, const redaction::redactor& redactor) {
   std::string text;
   for (const auto& [name, content] : headers) {
     const auto masked = redactor.header(name, content);
@@ -15,7 +15,7 @@ std::string dumped(const header_block& headers, const redaction::redactor& redac
   return text;
 }
 
-std::string dumped(const payload& body, const redaction::redactor& redactor) {
+std::string dump_text(const payload& body, const redaction::redactor& redactor) {
   constexpr std::size_t longest = 4096;
   if (body.stream) return "(streamed)";
   if (!body.content_encoding.empty()) return "(encoded)";
@@ -27,19 +27,19 @@ std::string dumped(const payload& body, const redaction::redactor& redactor) {
 }  // namespace
 
 void call_dump::write(const net::origin& server, const net::upstream_request& request,
-                      const http_response* answer, const exchange& origin,
+                      const http_response* response, const exchange& origin,
                       const plugin::host& here) const {
   const redaction::redactor redactor{redaction::rules::none(), &origin.policy->credentials,
                                      origin.policy->limits};
   const auto target = redactor.url(request.target).value_or(request.target);
   named_values fields{{"method", request.method},
                       {"url", server.text() + target},
-                      {"request_headers", dumped(request.headers, redactor)},
-                      {"request_body", dumped(*request.body, redactor)}};
-  if (answer != nullptr) {
-    fields.emplace_back("status", std::to_string(answer->status));
-    fields.emplace_back("response_headers", dumped(answer->headers, redactor));
-    fields.emplace_back("response_body", dumped(*answer->body, redactor));
+                      {"request_headers", dump_text(request.headers, redactor)},
+                      {"request_body", dump_text(*request.body, redactor)}};
+  if (response != nullptr) {
+    fields.emplace_back("status", std::to_string(response->status));
+    fields.emplace_back("response_headers", dump_text(response->headers, redactor));
+    fields.emplace_back("response_body", dump_text(*response->body, redactor));
   }
   here.log(level, "http request", &origin, std::move(fields));
 }

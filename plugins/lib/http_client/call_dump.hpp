@@ -10,11 +10,11 @@ namespace eddy::http {
 struct call_dump {
   log::level level = log::level::off;
 
-  bool wanted() const { return level != log::level::off && log::enabled(level); }
+  bool enabled() const { return level != log::level::off && log::enabled(level); }
 
   /// Logs one attempt without its credentials, and with the start of each body that is in memory.
   void write(const net::origin& server, const net::upstream_request& request,
-             const http_response* answer, const exchange& origin, const plugin::host& here) const;
+             const http_response* response, const exchange& origin, const plugin::host& here) const;
 };
 
 }  // namespace eddy::http

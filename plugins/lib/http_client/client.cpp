@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/message/body_stream.hpp"
 #include "plugins/lib/http_client/attempts.hpp"
-#include "plugins/lib/http_client/public_location.hpp"
+#include "plugins/lib/http_client/location_rewrite.hpp"
 #include "plugins/lib/http_client/refusal.hpp"
 
 namespace eddy::http {
@@ -44,21 +44,21 @@ future<result<void>> discard(std::shared_ptr<body_stream> body,
                              const net::upstream_request& request,
                              const std::function<instant()>& deadline, scheduler& loop) {
   constexpr std::chrono::milliseconds check_interval{100};
-  bool given_up = false;
+  bool aborted = false;
   bool sent = false;
   net::timer limit{loop, [&] {
                      sent = !request.being_sent;
                      if (!sent && clock::now() < deadline())
                        return limit.set(from_now(check_interval));
-                     given_up = true;
+                     aborted = true;
                      body->abort();
                    }};
   limit.set(from_now(check_interval));
   for (;;) {
     const auto piece = co_await body->read();
     if (piece && !piece->empty()) continue;
-    if (piece || (given_up && sent)) co_return result<void>{};
-    if (given_up) co_return fail(fault::timeout, "the upload did not end in time");
+    if (piece || (aborted && sent)) co_return result<void>{};
+    if (aborted) co_return fail(fault::timeout, "the upload did not end in time");
     co_return fail(answer_failure(piece.error()));
   }
 }
@@ -75,7 +75,7 @@ plugin::body_use client::body_use() const {
 std::optional<error> client::known_refusal() const {
   if (!shared_->ready) return std::nullopt;
   if (!shared_->servers->any_up()) return error{fault::unavailable, "no upstream can be reached"};
-  if (shared_->places->full()) return queue_full();
+  if (shared_->permits->full()) return queue_full();
   return std::nullopt;
 }
 
@@ -89,14 +89,14 @@ void client::connect(const plugin::host& here) {
 
   auto token = jwt.enabled ? jwt.authorization() : std::string{};
   if (!token) throw std::runtime_error{"jwt: " + token.error().summary};
-  std::call_once(shared_->made, [&] {
-    shared_->signed_token = std::move(*token);
+  std::call_once(shared_->init_once, [&] {
+    shared_->jwt_authorization = std::move(*token);
     auto servers = upstreams;
     if (servers.empty() && url.fixed_origin()) servers.push_back(*url.fixed_origin());
     shared_->servers = std::make_shared<upstream_set>(servers);
-    shared_->places.emplace(max_in_flight.value_or(default_max_in_flight), max_queued);
+    shared_->permits.emplace(max_in_flight.value_or(default_max_in_flight), max_queued);
     shared_->ready = true;
-    if (checks) shared_->servers->start_checks(*checks, pool_, here);
+    if (checks) shared_->servers->start_health_checks(*checks, pool_, here);
   });
 }
 
@@ -110,18 +110,18 @@ future<outcome> client::call(const batch& messages, std::size_t index, answer_us
                              const plugin::host& here) const {
   const auto& origin = *messages[index].meta.origin();
   const auto* caller = forward_request && origin.request ? &*origin.request : nullptr;
-  if (caller != nullptr && ends_here(*caller)) {
+  if (caller != nullptr && is_final_recipient(*caller)) {
     co_return outcome{std::nullopt,
                       response::from_upstream({200, {}, make_payload(*origin.policy, "")})};
   }
   const bool joined = joins(messages);
-  auto request = co_await compute(here.loop, (joined || reads_body()) && heavy(messages), [&] {
+  auto outgoing = co_await compute(here.loop, (joined || reads_body()) && heavy(messages), [&] {
     return build_request(*this, messages, index, joined, use == answer_use::read);
   });
-  if (!request) co_return outcome{std::move(request.error())};
+  if (!outgoing) co_return outcome{std::move(outgoing.error())};
 
-  auto& headers = request->content->headers;
-  if (jwt.enabled) headers.set("Authorization", shared_->signed_token);
+  auto& headers = outgoing->request->headers;
+  if (jwt.enabled) headers.set("Authorization", shared_->jwt_authorization);
   if (is_read_whole(use) && caller != nullptr) {
     // Later processors must get the whole answer, and not a part or a form that the caller chose.
     for (const auto* name : {"Accept-Encoding", "Range", "If-Range"}) headers.remove(name);
@@ -135,30 +135,30 @@ future<outcome> client::call(const batch& messages, std::size_t index, answer_us
     if (equal_ignoring_case(protocol, "websocket")) {
       headers.add_trusted("Connection", "Upgrade");
       headers.add_trusted("Upgrade", protocol);
-      request->content->upgrade = true;
+      outgoing->request->upgrade = true;
     }
   }
 
-  attempts sending{*this, *request, origin, use, here};
-  auto ended = co_await sending.run();
-  if (!ended.answer) co_return ended;
-  if (caller != nullptr) publish_locations(ended.answer->headers, *this, *caller, *request);
-  if (ended.failure) {
+  attempts sending{*this, *outgoing, origin, use, here};
+  auto called = co_await sending.run();
+  if (!called.answer) co_return called;
+  if (caller != nullptr) rewrite_locations(called.answer->headers, *this, *caller, *outgoing);
+  if (called.failure) {
     // A caller reads a relayed answer itself, and an input only logs its failures.
-    const bool unread = is_proxied(use) ? !origin.wants_response() && !ended.answer->body()->stream
+    const bool unread = is_proxied(use) ? !origin.wants_response() && !called.answer->body()->stream
                                         : use != answer_use::fetched;
     if (unread) {
-      auto quoting = quote_answer(ended.answer->body(), sending.last_sent(), *ended.failure,
-                                  *origin.policy, here.loop, sending.deadline());
+      auto quoting = quote_error_body(called.answer->body(), sending.last_sent(), *called.failure,
+                                      *origin.policy, here.loop, sending.deadline());
       co_await quoting;
     }
-    co_return ended;
+    co_return called;
   }
-  if (!ended.answer->body()->stream || use == answer_use::proxied || use == answer_use::fetched) {
-    co_return ended;
+  if (!called.answer->body()->stream || use == answer_use::proxied || use == answer_use::fetched) {
+    co_return called;
   }
 
-  const auto& body = ended.answer->body();
+  const auto& body = called.answer->body();
   if (use == answer_use::ignored) {
     const std::function<instant()> deadline = [&] { return sending.deadline(); };
     auto finished = co_await discard(body->stream, sending.last_sent(), deadline, here.loop);
@@ -166,9 +166,9 @@ future<outcome> client::call(const batch& messages, std::size_t index, answer_us
   } else {
     auto whole = co_await collect_answer(body, *origin.policy, here.loop, sending.deadline());
     if (!whole) co_return outcome{std::move(whole.error())};
-    ended.answer->messages.front().set_body(std::move(*whole));
+    called.answer->messages.front().set_body(std::move(*whole));
   }
-  co_return ended;
+  co_return called;
 }
 
 }  // namespace eddy::http

@@ -51,21 +51,21 @@ class client : public client_settings {
                        const plugin::host& here) const;
 
   /// Notes an answer's status, and the headers that `extract_headers` asks for, in `keys`.
-  void record_answer(const response& answer, eddy::metadata& keys) const;
+  void record_answer(const response& received, eddy::metadata& keys) const;
 
  private:
   class attempts;
 
-  struct across_shards {
-    std::once_flag made;
+  struct shared_state {
+    std::once_flag init_once;
     std::atomic<bool> ready = false;
     std::shared_ptr<upstream_set> servers;
-    std::optional<semaphore> places;
+    std::optional<semaphore> permits;
     token_source tokens;
-    std::string signed_token;
+    std::string jwt_authorization;
   };
 
-  std::shared_ptr<across_shards> shared_ = std::make_shared<across_shards>();
+  std::shared_ptr<shared_state> shared_ = std::make_shared<shared_state>();
   std::shared_ptr<net::http_pool> pool_;
   metrics::meter retries_meter_;
   metrics::meter in_flight_meter_;

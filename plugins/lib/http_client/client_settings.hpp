@@ -10,7 +10,7 @@
 #include "plugins/lib/http_client/call_dump.hpp"
 #include "plugins/lib/http_client/explicit_parts.hpp"
 #include "plugins/lib/http_client/forwarding.hpp"
-#include "plugins/lib/http_client/jwt_login.hpp"
+#include "plugins/lib/http_client/jwt_settings.hpp"
 #include "plugins/lib/http_client/key_filter.hpp"
 #include "plugins/lib/http_client/oauth2.hpp"
 #include "plugins/lib/http_client/redirect.hpp"
@@ -62,7 +62,7 @@ struct client_settings {
   fields::tls_settings tls;
   basic_auth_settings basic_auth;
   oauth2_settings oauth2;
-  jwt_login jwt;
+  jwt_settings jwt;
   call_dump dump;
 
   static void describe(config::spec<client_settings>& spec);

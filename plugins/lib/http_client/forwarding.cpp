@@ -20,21 +20,21 @@ std::string folded_name(std::string_view name) {
 }
 
 /// Whether a header says where a request came from.
-bool claims_origin(std::string_view name) {
+bool is_forwarded_header(std::string_view name) {
   if (ascii_lower(name.front()) != 'x') return equal_ignoring_case(name, "Forwarded");
   const auto spelled = folded_name(name);
   return spelled.starts_with("x-forwarded-") || spelled == "x-real-ip";
 }
 
-bool speaks_for_service(std::string_view name, const owned_keys& owned,
-                        const key_filter* answers_with) {
+bool could_spoof_extracted(std::string_view name, const owned_keys& owned,
+                           const key_filter* own_extracts) {
   if (owned.extracted.empty()) return false;
   const auto key = canonical_header_name(name);
-  return owned.is_extracted(key) && (answers_with == nullptr || !answers_with->names_header(key));
+  return owned.is_extracted(key) && (own_extracts == nullptr || !own_extracts->names_header(key));
 }
 
 /// Whether a header is only true of the very bytes that the caller sent.
-bool describes_bytes(std::string_view name) {
+bool is_digest_header(std::string_view name) {
   constexpr std::array names{"Content-MD5", "Content-Digest", "Digest", "Repr-Digest"};
   return std::ranges::any_of(names, [name](auto one) { return equal_ignoring_case(name, one); });
 }
@@ -128,7 +128,7 @@ std::string forwarded_target(std::string_view base, const http_request& request,
 
 result<header_block> forwarded_headers(const message& outgoing, const payload& body,
                                        std::span<const address_range> trusted_proxies,
-                                       const key_filter* answers_with) {
+                                       const key_filter* own_extracts) {
   const auto& origin = *outgoing.meta.origin();
   const auto& request = *origin.request;
   const auto caller =
@@ -147,18 +147,18 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
   std::string_view host;
   // Few requests have any of the fields that are added below, and then none need be looked for.
   // A request from the journal takes the careful way too, as the parser has not checked it.
-  bool may_have_own = edited || !origin.caller_waits();
+  bool may_have_proxy_headers = edited || !origin.caller_waits();
   for (const auto& [name, content] : without_options ? *without_options : request.headers) {
     if (equal_ignoring_case(name, "Host")) {
       host = content;
       continue;
     }
     const bool stale =
-        !same_body && (describes_bytes(name) || equal_ignoring_case(name, "Content-Encoding"));
-    if (stale || is_hop_by_hop(name) || (!trusted && claims_origin(name))) continue;
+        !same_body && (is_digest_header(name) || equal_ignoring_case(name, "Content-Encoding"));
+    if (stale || is_hop_by_hop(name) || (!trusted && is_forwarded_header(name))) continue;
     if (edited && outgoing.meta.header_removed(name)) continue;
-    if (speaks_for_service(name, origin.policy->owned, answers_with)) continue;
-    may_have_own |= ascii_lower(name.front()) == 'x' || equal_ignoring_case(name, "Via");
+    if (could_spoof_extracted(name, origin.policy->owned, own_extracts)) continue;
+    may_have_proxy_headers |= ascii_lower(name.front()) == 'x' || equal_ignoring_case(name, "Via");
     headers.add_trusted(name, content);
   }
   if (!same_body) {
@@ -181,14 +181,14 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
   };
   const auto extend = [&](std::string_view name, std::string_view item) {
     if (!wanted(name, item)) return;
-    may_have_own ? extend_list(headers, name, item) : headers.add_trusted(name, item);
+    may_have_proxy_headers ? extend_list(headers, name, item) : headers.add_trusted(name, item);
   };
   const auto add_missing = [&](std::string_view name, std::string_view content) {
-    if (wanted(name, content) && !(may_have_own && headers.find(name)))
+    if (wanted(name, content) && !(may_have_proxy_headers && headers.find(name)))
       headers.add_trusted(name, content);
   };
   extend("Via", request.http_1_0 ? "1.0 eddy" : "1.1 eddy");
-  if (may_have_own && is_looping(headers)) {
+  if (may_have_proxy_headers && is_looping(headers)) {
     return fail(fault::refused, "the request is being forwarded in a loop");
   }
   extend("X-Forwarded-For", request.remote_ip);
@@ -201,6 +201,6 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
   return headers;
 }
 
-bool ends_here(const http_request& request) { return hops_left(request) == 0U; }
+bool is_final_recipient(const http_request& request) { return hops_left(request) == 0U; }
 
 }  // namespace eddy::http

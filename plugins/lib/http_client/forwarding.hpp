@@ -20,12 +20,12 @@ std::string forwarded_target(std::string_view base, const http_request& request,
 
 /// The caller's end-to-end headers as the pipeline left them, with those that a gateway adds.
 /// Content-Type and Content-Encoding describe `body`. It fails on a request that is in a loop.
-/// A header that a processor extracts is left out, unless this service `answers_with` it itself.
+/// A header that a processor extracts is left out, unless this service `own_extracts` it itself.
 result<header_block> forwarded_headers(const message& outgoing, const payload& body,
                                        std::span<const address_range> trusted_proxies,
-                                       const key_filter* answers_with);
+                                       const key_filter* own_extracts);
 
 /// Whether a TRACE or OPTIONS may travel no further.
-bool ends_here(const http_request& request);
+bool is_final_recipient(const http_request& request);
 
 }  // namespace eddy::http

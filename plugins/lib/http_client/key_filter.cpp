@@ -16,16 +16,16 @@ void key_filter::describe(config::spec<key_filter>& spec) {
   spec.field("include_patterns", &key_filter::include_patterns, "Keys that match one of these.");
 }
 
-key_filter::match key_filter::test(std::string_view key, bool any_case) const {
+key_filter::match key_filter::test(std::string_view key, bool ignore_case) const {
   auto best = match::none;
   for (const auto& prefix : include_prefixes) {
-    if (any_case ? equal_ignoring_case(key.substr(0, prefix.size()), prefix)
-                 : key.starts_with(prefix))
+    if (ignore_case ? equal_ignoring_case(key.substr(0, prefix.size()), prefix)
+                    : key.starts_with(prefix))
       best = std::max(best, prefix.empty() ? match::catch_all : match::named);
   }
   for (const auto& pattern : include_patterns) {
     if (RE2::PartialMatch({key.data(), key.size()},
-                          any_case ? *pattern.regex_of_any_case : *pattern.regex)) {
+                          ignore_case ? *pattern.regex_ignoring_case : *pattern.regex)) {
       best = std::max(best, pattern.matches_anything ? match::catch_all : match::named);
     }
   }
@@ -57,13 +57,13 @@ bool key_filter::names_header(std::string_view name) const {
   };
   if (!named_with('_', '-') && !named_with('-', '_') && !named_with('-', '-')) return false;
   // These tell of the request and its way here, whatever an answer says under the same name.
-  constexpr std::array of_request{
+  constexpr std::array request_only{
       "Cache-Control",     "Date",        "Origin", "Range",           "Referer",
       "Traceparent",       "Tracestate",  "Via",    "X-Forwarded-For", "X-Forwarded-Host",
       "X-Forwarded-Proto", "X-Request-Id"};
   const auto header = canonical_header_name(name);
   return !is_callers_own(header) && !header.starts_with("If-") && !header.starts_with("Sec-") &&
-         std::ranges::find(of_request, header) == of_request.end();
+         std::ranges::find(request_only, header) == request_only.end();
 }
 
 bool is_callers_own(std::string_view header) {
@@ -102,9 +102,9 @@ bool eddy::config::codec<eddy::http::key_pattern>::read(const node& source, http
     ctx.error(source, "bad regular expression: " + out.regex->error());
     return false;
   }
-  RE2::Options any_case{RE2::Quiet};
-  any_case.set_case_sensitive(false);
-  out.regex_of_any_case = std::make_shared<const RE2>(text, any_case);
+  RE2::Options ignore_case{RE2::Quiet};
+  ignore_case.set_case_sensitive(false);
+  out.regex_ignoring_case = std::make_shared<const RE2>(text, ignore_case);
   // No key looks like this, so only a pattern that takes everything can match it.
   out.matches_anything = RE2::PartialMatch("\x01", *out.regex);
   return true;

@@ -16,7 +16,7 @@ namespace eddy::http {
 
 struct key_pattern {
   std::shared_ptr<const re2::RE2> regex;
-  std::shared_ptr<const re2::RE2> regex_of_any_case;
+  std::shared_ptr<const re2::RE2> regex_ignoring_case;
   bool matches_anything = false;
 };
 
@@ -31,7 +31,7 @@ struct key_filter {
 
   /// A catch-all such as `.*` takes a key without naming it.
   enum class match : std::uint8_t { none, catch_all, named };
-  match test(std::string_view key, bool any_case = false) const;
+  match test(std::string_view key, bool ignore_case = false) const;
 
   /// Whether a key should become an HTTP header. eddy's own keys must be named. Query values,
   /// cookies, and what describes a connection or another body never do.

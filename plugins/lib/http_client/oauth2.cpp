@@ -54,34 +54,34 @@ std::shared_ptr<net::upstream_request> token_request(const oauth2_settings& sett
 }
 
 /// Calls the token endpoint, following redirects within its origin. The body comes whole.
-future<result<http_response>> call_endpoint(addressed_request request, net::http_pool& pool,
+future<result<http_response>> call_endpoint(addressed_request outgoing, net::http_pool& pool,
                                             scheduler& loop, instant deadline) {
   const redirect_policy redirects{.bound_to_origin = true};
   for (unsigned followed = 0;; ++followed) {
     net::call_options options{.deadline = [deadline] { return deadline; },
                               .fresh_connection = true};
-    auto calling = pool.call(request.server, request.content, std::move(options));
-    auto answer = co_await calling;
-    if (!answer) co_return fail(std::move(answer.error().cause));
-    if (is_redirect(answer->status)) {
-      if (auto next = redirects.follow(request, *answer, followed)) {
-        request = std::move(*next);
+    auto calling = pool.call(outgoing.server, outgoing.request, std::move(options));
+    auto response = co_await calling;
+    if (!response) co_return fail(std::move(response.error().cause));
+    if (is_redirect(response->status)) {
+      if (auto next = redirects.follow(outgoing, *response, followed)) {
+        outgoing = std::move(*next);
         continue;
       }
     }
-    auto collecting = collect_answer(answer->body, pipeline_policy::defaults(), loop, deadline);
+    auto collecting = collect_answer(response->body, pipeline_policy::defaults(), loop, deadline);
     auto body = co_await collecting;
     if (!body) co_return fail(std::move(body.error()));
-    answer->body = std::move(*body);
-    co_return std::move(*answer);
+    response->body = std::move(*body);
+    co_return std::move(*response);
   }
 }
 
 /// A code such as `invalid_client` (RFC 6749, 5.2). Free text may repeat the secret, and is left
 /// out.
-std::string error_code_in(const value& reply, std::string_view secret) {
+std::string error_code_in(const value& document, std::string_view secret) {
   constexpr std::size_t longest = 64;
-  const auto* field = reply.find("error");
+  const auto* field = document.find("error");
   const auto code = field != nullptr ? field->text() : std::string_view{};
   return is_token(code) && code.size() <= longest && code != secret ? std::string{code} : "";
 }
@@ -115,7 +115,7 @@ void oauth2_settings::describe(config::spec<oauth2_settings>& spec) {
             [](const self& s) { return s.enabled || s.token_url.empty(); });
 }
 
-std::optional<result<std::string>> token_source::known() {
+std::optional<result<std::string>> token_source::cached() {
   const std::lock_guard lock{mutex_};
   const auto left = current_.fresh_until - clock::now();
   if (left <= duration{}) return std::nullopt;
@@ -126,7 +126,7 @@ std::optional<result<std::string>> token_source::known() {
   return copy;
 }
 
-void token_source::forget(std::string_view authorization) {
+void token_source::invalidate(std::string_view authorization) {
   const std::lock_guard lock{mutex_};
   if (current_.authorization && *current_.authorization == authorization) current_ = {};
 }
@@ -134,10 +134,10 @@ void token_source::forget(std::string_view authorization) {
 future<result<std::string>> token_source::authorization(const oauth2_settings& settings,
                                                         net::http_pool& pool, scheduler& loop,
                                                         instant deadline) {
-  if (auto ready = known()) co_return std::move(*ready);
-  const auto turn = co_await fetching_.acquire(loop);
-  if (auto ready = known()) co_return std::move(*ready);
-  if (!turn) co_return fail(fault::unavailable, "too many calls wait for an OAuth 2 token");
+  if (auto ready = cached()) co_return std::move(*ready);
+  const auto permit = co_await fetching_.acquire(loop);
+  if (auto ready = cached()) co_return std::move(*ready);
+  if (!permit) co_return fail(fault::unavailable, "too many calls wait for an OAuth 2 token");
   auto fetched = co_await fetch(settings, pool, loop, deadline);
   const std::lock_guard lock{mutex_};
   current_ = std::move(fetched);
@@ -148,9 +148,9 @@ future<token_source::token> token_source::fetch(const oauth2_settings& settings,
                                                 net::http_pool& pool, scheduler& loop,
                                                 instant deadline) {
   // Remembering a failure for a moment keeps a crowd of callers from each trying in turn.
-  const auto failed = [](const std::string& why, const http_response& answer) {
+  const auto failed = [](const std::string& why, const http_response& response) {
     error cause{fault::delivery, "cannot get an OAuth 2 token: " + why};
-    note_retry_after(answer.status, answer.headers, 5min, cause);
+    note_retry_after(response.status, response.headers, 5min, cause);
     const auto until = from_now(std::max<duration>(250ms, cause.retry_after));
     return token{fail(std::move(cause)), until};
   };
@@ -160,25 +160,25 @@ future<token_source::token> token_source::fetch(const oauth2_settings& settings,
   for (bool first_try = true;; first_try = false) {
     addressed_request request{endpoint.server, token_request(settings, endpoint, secret_in_form_)};
     auto calling = call_endpoint(std::move(request), pool, loop, deadline);
-    const auto answer = co_await calling;
-    if (!answer) co_return failed(answer.error().summary, {});
-    const auto reply = json::parse(answer->body->bytes, json::depth_ceiling).value_or(value{});
-    const auto* access = reply.find("access_token");
-    if (answer->status == 200 && access != nullptr && !access->text().empty()) {
+    const auto response = co_await calling;
+    if (!response) co_return failed(response.error().summary, {});
+    const auto document = json::parse(response->body->bytes, json::depth_ceiling).value_or(value{});
+    const auto* access = document.find("access_token");
+    if (response->status == 200 && access != nullptr && !access->text().empty()) {
       co_return token{"Bearer " + std::string{access->text()},
-                      renewal_time(reply.find("expires_in"))};
+                      renewal_time(document.find("expires_in"))};
     }
 
-    auto code = error_code_in(reply, settings.client_secret);
+    auto code = error_code_in(document, settings.client_secret);
     if (!code.empty() && (codes.empty() || codes.back() != code)) codes.push_back(std::move(code));
-    if (first_try && (answer->status == 400 || answer->status == 401)) {
+    if (first_try && (response->status == 400 || response->status == 401)) {
       secret_in_form_ = !secret_in_form_;
       continue;
     }
-    auto why = answer->status == 200 ? std::string{"the answer has no access_token"}
-                                     : fmt::format("the endpoint answered {}", answer->status);
+    auto why = response->status == 200 ? std::string{"the answer has no access_token"}
+                                       : fmt::format("the endpoint answered {}", response->status);
     if (!codes.empty()) why += fmt::format(": {}", fmt::join(codes, ", "));
-    co_return failed(why, *answer);
+    co_return failed(why, *response);
   }
 }
 

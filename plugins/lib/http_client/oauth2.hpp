@@ -34,7 +34,7 @@ class token_source {
                                             scheduler& loop, instant deadline);
 
   /// For a token that a service has turned down.
-  void forget(std::string_view authorization);
+  void invalidate(std::string_view authorization);
 
  private:
   struct token {
@@ -42,7 +42,7 @@ class token_source {
     instant fresh_until;
   };
 
-  std::optional<result<std::string>> known();
+  std::optional<result<std::string>> cached();
   future<token> fetch(const oauth2_settings& settings, net::http_pool& pool, scheduler& loop,
                       instant deadline);
 

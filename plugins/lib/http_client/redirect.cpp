@@ -45,15 +45,15 @@ tl::unexpected<error> not_followed(const char* why) { return fail(fault::refused
 }  // namespace
 
 result<addressed_request> redirect_policy::follow(const addressed_request& sent,
-                                                  const http_response& answer,
+                                                  const http_response& response,
                                                   unsigned followed) const {
   const auto& [from, request] = sent;
   if (scope == redirect_scope::none) return not_followed("follow_redirects is none");
   if (followed == max_redirects) return not_followed("it comes after 10 others");
-  if (asks_for_get(answer.status, request->method)) {
+  if (asks_for_get(response.status, request->method)) {
     return not_followed("it asks for a GET; if it means success, list it in successful_on");
   }
-  const auto location = answer.headers.find("Location").value_or("");
+  const auto location = response.headers.find("Location").value_or("");
   auto to = resolve_reference({from, request->target}, location);
   if (location.empty() || !to) return not_followed("it has no http or https Location");
   if (const auto& stream = request->body->stream; stream && !stream->untouched()) {

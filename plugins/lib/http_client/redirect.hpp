@@ -13,7 +13,7 @@ enum class redirect_scope : std::uint8_t { same_host, any, none };
 /// A request, and the server that it is for.
 struct addressed_request {
   net::origin server;
-  std::shared_ptr<const net::upstream_request> content;
+  std::shared_ptr<const net::upstream_request> request;
 };
 
 struct redirect_policy {
@@ -27,7 +27,7 @@ struct redirect_policy {
 
   /// The request that a redirect asks for, when `followed` have been already. It keeps its method
   /// and its body. The error says why there is none.
-  result<addressed_request> follow(const addressed_request& sent, const http_response& answer,
+  result<addressed_request> follow(const addressed_request& sent, const http_response& response,
                                    unsigned followed) const;
 };
 

@@ -54,16 +54,16 @@ future<std::shared_ptr<const payload>> read_start(std::shared_ptr<const payload>
 }
 
 /// All that eddy keeps of a service's error text passes here. Empty if the body is not text.
-std::string error_excerpt(const message& answer, const net::upstream_request& sent) {
+std::string error_excerpt(const message& error_body, const net::upstream_request& sent) {
   constexpr std::size_t max_characters = 1000;
   constexpr std::size_t max_bytes = 8 * max_characters;
-  const auto& policy = answer.meta.policy();
+  const auto& policy = error_body.meta.policy();
   // A service may quote the credentials that it refuses.
   redaction::known_secrets secrets;
   for (const auto& [name, content] : sent.headers)
     secrets.add_header(name, content, policy.credentials);
   secrets.add_query(sent.target, policy.credentials);
-  auto text = answer.text_or_binary().value_or("");
+  auto text = error_body.text_or_binary().value_or("");
   const auto without_secrets = secrets.take_masked(text, max_bytes, redaction::mask_text);
   text = without_secrets;
   // The label says little about an error page.
@@ -90,9 +90,9 @@ void note_retry_after(unsigned status, const header_block& headers, duration lon
       std::clamp(seconds{seconds_to_wait(headers)}, {}, most));
 }
 
-future<void> quote_answer(std::shared_ptr<const payload> body, const net::upstream_request& sent,
-                          error& failure, const pipeline_policy& policy, scheduler& loop,
-                          instant deadline) {
+future<void> quote_error_body(std::shared_ptr<const payload> body,
+                              const net::upstream_request& sent, error& failure,
+                              const pipeline_policy& policy, scheduler& loop, instant deadline) {
   if (body->stream) {
     // The status has said enough, so an error page that never ends is not waited for.
     constexpr std::chrono::milliseconds longest_wait{250};
@@ -101,9 +101,9 @@ future<void> quote_answer(std::shared_ptr<const payload> body, const net::upstre
   }
   const auto with_policy = std::make_shared<exchange>();
   with_policy->policy = &policy;
-  const message answer{std::move(body), metadata{with_policy}};
+  const message error_body{std::move(body), metadata{with_policy}};
   const auto text =
-      co_await compute(loop, answer.heavy(), [&] { return error_excerpt(answer, sent); });
+      co_await compute(loop, error_body.heavy(), [&] { return error_excerpt(error_body, sent); });
   if (!text.empty()) failure.sensitive = failure.summary + ": " + text;
 }
 

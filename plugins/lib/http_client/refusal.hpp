@@ -14,8 +14,8 @@ void note_retry_after(unsigned status, const header_block& headers, duration lon
 
 /// Adds the start of an answer's text to the failure's reason, and not to its summary, which is
 /// logged. The credentials of `sent` are masked. A body that streams is used up.
-future<void> quote_answer(std::shared_ptr<const payload> body, const net::upstream_request& sent,
-                          error& failure, const pipeline_policy& policy, scheduler& loop,
-                          instant deadline);
+future<void> quote_error_body(std::shared_ptr<const payload> body,
+                              const net::upstream_request& sent, error& failure,
+                              const pipeline_policy& policy, scheduler& loop, instant deadline);
 
 }  // namespace eddy::http

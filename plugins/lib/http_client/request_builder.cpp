@@ -25,7 +25,7 @@ result<std::shared_ptr<const payload>> body_of(const client_settings& settings,
 }
 
 /// The headers of a request that eddy makes in its own name.
-header_block own_headers(std::string_view method, const payload& body, const metadata& keys) {
+header_block default_headers(std::string_view method, const payload& body, const metadata& keys) {
   header_block headers;
   if (!keys.header_suppressed("User-Agent")) headers.add_trusted("User-Agent", "eddy");
   if (!body.content_type.empty()) {
@@ -92,7 +92,7 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
   } else {
     request->method = settings.verb.value_or("POST");
     request->target = url.target;
-    request->headers = own_headers(request->method, *request->body, subject.meta);
+    request->headers = default_headers(request->method, *request->body, subject.meta);
   }
 
   auto& headers = request->headers;
@@ -108,8 +108,8 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
   if (!settings.parts.empty() || (joined && !settings.payload))
     headers.set("Content-Type", request->body->content_type);
 
-  const bool own_upstream = !settings.upstreams.empty() || settings.url.fixed_origin();
-  return outgoing_request{own_upstream ? std::nullopt : std::optional{url.server},
+  const bool uses_upstream_set = !settings.upstreams.empty() || settings.url.fixed_origin();
+  return outgoing_request{uses_upstream_set ? std::nullopt : std::optional{url.server},
                           std::move(request)};
 }
 

@@ -10,7 +10,7 @@ namespace eddy::http {
 struct outgoing_request {
   /// Empty when it is for one of the component's own upstreams.
   std::optional<net::origin> server;
-  std::shared_ptr<net::upstream_request> content;
+  std::shared_ptr<net::upstream_request> request;
 };
 
 /// The request for `messages[index]`, or with `joined`, for all the messages as one multipart body.

@@ -10,8 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned failures_to_eject = 5;
-constexpr auto ejection = 10s;
-constexpr auto reconnect_gap = 200ms;
+constexpr auto ejection_time = 10s;
+constexpr auto reconnect_interval = 200ms;
 
 void mark_reachable(upstream& member, const plugin::host& here) {
   if (member.unreachable_since.load() == never ||
@@ -44,7 +44,7 @@ bool upstream_set::any_up() const {
   return members_.empty() || std::ranges::any_of(members_, &upstream::up);
 }
 
-duration upstream_set::outage() const {
+duration upstream_set::outage_duration() const {
   auto start = members_.empty() ? never : instant{};
   for (const auto& member : members_) start = std::max(start, member.unreachable_since.load());
   return start == never ? duration{} : clock::now() - start;
@@ -57,7 +57,7 @@ upstream* upstream_set::pick(std::span<upstream* const> tried) {
     return std::tuple{!member.up(), now < member.ejected_until.load(), member.in_flight.used()};
   };
   // Starting somewhere else each time spreads calls evenly over servers that are equally idle.
-  const auto first = turn_.fetch_add(1, std::memory_order_relaxed);
+  const auto first = round_robin_.fetch_add(1, std::memory_order_relaxed);
   upstream* best = nullptr;
   for (std::size_t i = 0; i < members_.size(); ++i) {
     auto& member = members_[(first + i) % members_.size()];
@@ -67,19 +67,19 @@ upstream* upstream_set::pick(std::span<upstream* const> tried) {
   return best;
 }
 
-void upstream_set::note_answer(upstream& member, bool healthy, const plugin::host& here) const {
+void upstream_set::record_result(upstream& member, bool healthy, const plugin::host& here) const {
   mark_reachable(member, here);
   if (members_.size() == 1) return;
   if (healthy) {
-    if (member.failures_in_a_row != 0) member.failures_in_a_row = 0;
-  } else if (++member.failures_in_a_row >= failures_to_eject &&
-             clock::now() >= member.ejected_until.exchange(from_now(ejection))) {
+    if (member.consecutive_failures != 0) member.consecutive_failures = 0;
+  } else if (++member.consecutive_failures >= failures_to_eject &&
+             clock::now() >= member.ejected_until.exchange(from_now(ejection_time))) {
     here.log(log::level::warn, "upstream keeps failing and is passed over for now", nullptr,
              {{"upstream", member.server.text()}});
   }
 }
 
-void upstream_set::note_unreachable(upstream& member, const std::string& why,
+void upstream_set::mark_unreachable(upstream& member, const std::string& why,
                                     const std::shared_ptr<net::http_pool>& pool,
                                     const plugin::host& here) {
   auto reachable = never;
@@ -87,54 +87,56 @@ void upstream_set::note_unreachable(upstream& member, const std::string& why,
   if (!member.unreachable_since.compare_exchange_strong(reachable, now)) return;
   here.log(log::level::error, "upstream is unreachable", nullptr,
            {{"upstream", member.server.text()}, {"error", why}});
-  reconnect_soon({shared_from_this(), member, pool, here}, now);
+  schedule_reconnect({shared_from_this(), member, pool, here}, now);
 }
 
 // The probes wait in the loop's agenda, and not in a coroutine, which a stopped loop could not end.
 
-void upstream_set::reconnect_soon(const probe& of, instant outage_start) {
-  of.here.loop.after(reconnect_gap, [of, outage_start] { reconnect(of, outage_start); });
+void upstream_set::schedule_reconnect(const probe& target, instant outage_start) {
+  target.here.loop.after(reconnect_interval,
+                         [target, outage_start] { reconnect(target, outage_start); });
 }
 
-detached upstream_set::reconnect(probe of, instant outage_start) {
-  if (of.pool.expired() || of.member.unreachable_since.load() != outage_start) co_return;
-  auto connecting = of.pool.lock()->warm(of.member.server, from_now(5s));
+detached upstream_set::reconnect(probe target, instant outage_start) {
+  if (target.pool.expired() || target.member.unreachable_since.load() != outage_start) co_return;
+  auto connecting = target.pool.lock()->warm(target.member.server, from_now(5s));
   const auto connected = co_await connecting;
-  if (of.pool.expired()) co_return;
-  if (connected) co_return mark_reachable(of.member, of.here);
-  reconnect_soon(of, outage_start);
+  if (target.pool.expired()) co_return;
+  if (connected) co_return mark_reachable(target.member, target.here);
+  schedule_reconnect(target, outage_start);
 }
 
-void upstream_set::start_checks(const health_check& how,
-                                const std::shared_ptr<net::http_pool>& pool,
-                                const plugin::host& here) {
-  for (auto& member : members_) check({shared_from_this(), member, pool, here}, how, 0);
+void upstream_set::start_health_checks(const health_check& settings,
+                                       const std::shared_ptr<net::http_pool>& pool,
+                                       const plugin::host& here) {
+  for (auto& member : members_) check({shared_from_this(), member, pool, here}, settings, 0);
 }
 
-detached upstream_set::check(probe of, health_check how, unsigned failures) {
-  if (of.pool.expired()) co_return;
+detached upstream_set::check(probe target, health_check settings, unsigned failures) {
+  if (target.pool.expired()) co_return;
   auto request = std::make_shared<net::upstream_request>();
   request->method = "GET";
-  request->target = how.path;
+  request->target = settings.path;
   request->headers.add_trusted("User-Agent", "eddy health check");
   request->body = std::make_shared<const payload>();
 
   for (;;) {
-    net::call_options options{[due = from_now(how.timeout)] { return due; }};
-    auto calling = of.pool.lock()->call(of.member.server, request, std::move(options));
-    const auto answer = co_await calling;
-    if (of.pool.expired()) co_return;
-    if (!answer && answer.error().when == net::call_failure::stage::stale) continue;
-    failures = answer && answer->status < 400 ? 0 : failures + 1;
+    net::call_options options{[due = from_now(settings.timeout)] { return due; }};
+    auto calling = target.pool.lock()->call(target.member.server, request, std::move(options));
+    const auto response = co_await calling;
+    if (target.pool.expired()) co_return;
+    if (!response && response.error().when == net::call_failure::stage::stale) continue;
+    failures = response && response->status < 400 ? 0 : failures + 1;
     break;
   }
-  if (const bool failed = failures >= how.failures;
-      of.member.failed_check.exchange(failed) != failed) {
-    of.here.log(failed ? log::level::error : log::level::info,
-                failed ? "upstream fails its health check" : "upstream passes its health check",
-                nullptr, {{"upstream", of.member.server.text()}});
+  if (const bool failed = failures >= settings.failures;
+      target.member.fails_health_check.exchange(failed) != failed) {
+    target.here.log(failed ? log::level::error : log::level::info,
+                    failed ? "upstream fails its health check" : "upstream passes its health check",
+                    nullptr, {{"upstream", target.member.server.text()}});
   }
-  of.here.loop.after(how.interval, [of, how, failures] { check(of, how, failures); });
+  target.here.loop.after(settings.interval,
+                         [target, settings, failures] { check(target, settings, failures); });
 }
 
 }  // namespace eddy::http

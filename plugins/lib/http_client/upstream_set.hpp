@@ -36,11 +36,11 @@ struct upstream {
   usage_counter in_flight;
   /// From a failed connect until a successful one, and `never` otherwise.
   std::atomic<instant> unreachable_since = never;
-  std::atomic<bool> failed_check = false;
-  std::atomic<unsigned> failures_in_a_row = 0;
+  std::atomic<bool> fails_health_check = false;
+  std::atomic<unsigned> consecutive_failures = 0;
   std::atomic<instant> ejected_until = instant{};
 
-  bool up() const { return unreachable_since.load() == never && !failed_check; }
+  bool up() const { return unreachable_since.load() == never && !fails_health_check; }
 };
 
 /// The servers behind one component. Shared by all shards, and used without a lock.
@@ -54,20 +54,20 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
   bool any_up() const;
 
   /// How long all the servers have been refusing connections.
-  duration outage() const;
+  duration outage_duration() const;
 
   /// The least busy of the best that were not `tried`. A sick server is still better than none.
   upstream* pick(std::span<upstream* const> tried);
 
-  void note_answer(upstream& member, bool healthy, const plugin::host& here) const;
+  void record_result(upstream& member, bool healthy, const plugin::host& here) const;
 
   /// Takes it out of use, and tries to connect through `pool` until that works or the pool is gone.
-  void note_unreachable(upstream& member, const std::string& why,
+  void mark_unreachable(upstream& member, const std::string& why,
                         const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
 
   /// Checks each server through `pool`, for as long as that lives.
-  void start_checks(const health_check& how, const std::shared_ptr<net::http_pool>& pool,
-                    const plugin::host& here);
+  void start_health_checks(const health_check& settings,
+                           const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
 
  private:
   /// How one server is asked about its health. `here` is valid for as long as the pool lives.
@@ -78,12 +78,12 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
     plugin::host here;
   };
 
-  static void reconnect_soon(const probe& of, instant outage_start);
-  static detached reconnect(probe of, instant outage_start);
-  static detached check(probe of, health_check how, unsigned failures);
+  static void schedule_reconnect(const probe& target, instant outage_start);
+  static detached reconnect(probe target, instant outage_start);
+  static detached check(probe target, health_check settings, unsigned failures);
 
   std::deque<upstream> members_;
-  std::atomic<std::size_t> turn_ = 0;
+  std::atomic<std::size_t> round_robin_ = 0;
 };
 
 }  // namespace eddy::http

@@ -12,22 +12,22 @@ namespace {
 
 using parts = std::span<const bloblang::interpolation::part>;
 
-enum class place : std::uint8_t { start, host, after_host, path, query };
+enum class url_section : std::uint8_t { start, host, after_host, path, query };
 
 /// Where a value lands after `before`, given the parts that follow it.
-place place_of(std::string_view before, parts following) {
+url_section url_section_at(std::string_view before, parts following) {
   const auto scheme_end = before.find("://");
-  if (scheme_end == std::string_view::npos) return place::start;
-  if (before.find_first_of("?#") != std::string_view::npos) return place::query;
+  if (scheme_end == std::string_view::npos) return url_section::start;
+  if (before.find_first_of("?#") != std::string_view::npos) return url_section::query;
   const auto authority = before.substr(scheme_end + 3);
-  if (authority.find('/') != std::string_view::npos) return place::path;
+  if (authority.find('/') != std::string_view::npos) return url_section::path;
   if (authority.empty() ||
       std::string_view{".:-_@"}.find(authority.back()) != std::string_view::npos) {
-    return place::host;
+    return url_section::host;
   }
   // In `http://node${! @n }.internal`, the host is seen to go on.
   const auto next = following.empty() ? std::nullopt : following.front().literal();
-  return next && next->find_first_of(".:-_") == 0 ? place::host : place::after_host;
+  return next && next->find_first_of(".:-_") == 0 ? url_section::host : url_section::after_host;
 }
 
 bool stays_in_host(std::string_view text, std::string_view before, parts following) {
@@ -53,7 +53,7 @@ bool came_as_one_segment(std::string text, const message& subject) {
   return sent && find_text(*sent, text) != std::string_view::npos;
 }
 
-tl::unexpected<error> refused(const char* what) {
+tl::unexpected<error> unsafe_value(const char* what) {
   return fail(fault::invalid, std::string{"a value cannot go into the upstream's URL: "} + what);
 }
 
@@ -66,8 +66,9 @@ result<url_template> url_template::make(bloblang::interpolation pattern) {
   const auto first = all.empty() ? "" : all.front().literal();
   if (!first) return made;
   if (all.size() > 1) {
-    const auto where = place_of(*first, all.subspan(2));
-    if (where == place::host || (where == place::start && first->starts_with("http"))) return made;
+    const auto where = url_section_at(*first, all.subspan(2));
+    if (where == url_section::host || (where == url_section::start && first->starts_with("http")))
+      return made;
   }
   auto parsed = net::parse_url(*first);
   if (!parsed) return fail(parsed.error());
@@ -85,22 +86,23 @@ result<net::url> url_template::expand(const batch& messages, std::size_t index) 
     rest = rest.subspan(1);
     auto piece = part.evaluate(messages, index);
     if (!piece) return fail(std::move(piece.error()));
-    const auto where = part.literal() ? place::start : place_of(text, rest);
-    if (where == place::host && !stays_in_host(*piece, text, rest)) {
-      return refused("it is not part of a host's name");
+    const auto where = part.literal() ? url_section::start : url_section_at(text, rest);
+    if (where == url_section::host && !stays_in_host(*piece, text, rest)) {
+      return unsafe_value("it is not part of a host's name");
     }
-    if (where == place::after_host && !piece->starts_with('/')) {
-      if (!piece->empty()) return refused("it would change the host");
+    if (where == url_section::after_host && !piece->starts_with('/')) {
+      if (!piece->empty()) return unsafe_value("it would change the host");
       if (!rest.empty() && rest.front().literal().value_or("").find_first_of("/?") != 0)
         text += '/';
     }
-    const bool in_path = where == place::path || where == place::after_host;
+    const bool in_path = where == url_section::path || where == url_section::after_host;
     computed_path |= in_path;
     if (!part.url_escaped() && in_path) {
-      const bool one_segment = where == place::path && came_as_one_segment(*piece, messages[index]);
+      const bool one_segment =
+          where == url_section::path && came_as_one_segment(*piece, messages[index]);
       *piece = percent_encode(*piece, one_segment ? ":@,+=" : "/:@,+=");
     }
-    if (!part.url_escaped() && where == place::query) *piece = percent_encode(*piece);
+    if (!part.url_escaped() && where == url_section::query) *piece = percent_encode(*piece);
     text += *piece;
   }
 
@@ -108,7 +110,7 @@ result<net::url> url_template::expand(const batch& messages, std::size_t index) 
   if (!parsed) return fail(fault::processing, parsed.error().summary);
   if (computed_path) {
     const auto path = percent_decode(parsed->target.substr(0, parsed->target.find('?')));
-    if (!path || net::has_dot_segment(*path)) return refused("it adds a . or .. segment");
+    if (!path || net::has_dot_segment(*path)) return unsafe_value("it adds a . or .. segment");
   }
   return parsed;
 }

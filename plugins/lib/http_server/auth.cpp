@@ -13,8 +13,8 @@ namespace {
 
 constexpr const char* header_name_expected = "expected a header's name, such as X-Token";
 
-template <class... Truths>
-bool exactly_one(Truths... given) {
+template <class... Bools>
+bool exactly_one(Bools... given) {
   return (int{given} + ...) == 1;
 }
 

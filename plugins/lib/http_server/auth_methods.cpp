@@ -18,7 +18,7 @@ using crypto::fingerprint;
 /// 16 random letters and digits are beyond guessing over a network.
 bool is_guessable(std::string_view secret) { return secret.size() < 16; }
 
-std::optional<std::string> nameless_if(bool guessable) {
+std::optional<std::string> anonymous_if(bool guessable) {
   return guessable ? std::optional{std::string{}} : std::nullopt;
 }
 
@@ -57,7 +57,7 @@ class api_key_auth final : public authenticator {
   std::optional<std::string> guessable_user(const header_block& headers) const override {
     if (!guessable_) return std::nullopt;
     const auto key = offered_key(headers);
-    return nameless_if(key && (is_guessable(*key) || !is_among(keys_, *key)));
+    return anonymous_if(key && (is_guessable(*key) || !is_among(keys_, *key)));
   }
 
  private:
@@ -66,7 +66,7 @@ class api_key_auth final : public authenticator {
     if (!headers.find(header_) && headers.find(authorization)) {
       return credentials_of(headers, "Bearer");
     }
-    auto field = sole_value(headers, header_);
+    auto field = single_value(headers, header_);
     if (!field || !equal_ignoring_case(header_, authorization)) return field;
     return after_scheme(*field, "Bearer").value_or(*field);
   }
@@ -126,7 +126,7 @@ class hmac_auth final : public authenticator {
   std::vector<std::string> credential_names() const override { return {header_}; }
 
   std::optional<denial> check(const header_block& headers) const override {
-    const auto offered = read_proof(headers);
+    const auto offered = read_signature_header(headers);
     if (!offered) return deny(offered.error().summary);
     // Judged on arrival, so that a slow upload does not make it stale.
     if (stripe_ && !is_recent(offered->timestamp)) {
@@ -136,14 +136,14 @@ class hmac_auth final : public authenticator {
   }
 
   std::optional<std::string> guessable_user(const header_block& /*headers*/) const override {
-    return nameless_if(guessable_);
+    return anonymous_if(guessable_);
   }
 
   bool signs_body() const override { return true; }
 
   std::optional<denial> check_body(const header_block& headers,
                                    std::string_view body) const override {
-    const auto offered = read_proof(headers);
+    const auto offered = read_signature_header(headers);
     if (!offered) return deny(offered.error().summary);
     const auto expected = stripe_ ? key_.sign({offered->timestamp, ".", body}) : key_.sign({body});
     const auto matches = [&](auto& one) { return crypto::equal_in_constant_time(one, expected); };
@@ -152,16 +152,16 @@ class hmac_auth final : public authenticator {
   }
 
  private:
-  struct proof {
+  struct signature_header {
     std::string_view timestamp;
     /// Stripe sends several while a secret is being replaced.
     std::vector<std::string> signatures;
   };
 
-  result<proof> read_proof(const header_block& headers) const {
-    const auto field = sole_value(headers, header_);
+  result<signature_header> read_signature_header(const header_block& headers) const {
+    const auto field = single_value(headers, header_);
     if (!field) return fail(field.error());
-    proof found;
+    signature_header found;
     const auto take_signature = [&](std::string_view text, std::string_view prefix) {
       if (!text.starts_with(prefix)) return;
       auto bytes = decode_(text.substr(prefix.size()));
@@ -228,7 +228,7 @@ class jwt_auth final : public authenticator {
   }
 
   std::optional<std::string> guessable_user(const header_block& /*headers*/) const override {
-    return nameless_if(guessable_);
+    return anonymous_if(guessable_);
   }
 
  private:

@@ -6,8 +6,8 @@
 namespace eddy::config {
 namespace {
 
-bool keep_schema(result<json_schema::schema> compiled, std::optional<json_schema::schema>& out,
-                 const node& source, const context& ctx) {
+bool store_schema(result<json_schema::schema> compiled, std::optional<json_schema::schema>& out,
+                  const node& source, const context& ctx) {
   if (compiled) {
     for (const auto& text : compiled->warnings()) ctx.warning(source, text);
     out = std::move(*compiled);
@@ -21,9 +21,9 @@ bool keep_schema(result<json_schema::schema> compiled, std::optional<json_schema
 
 bool codec<guards::inline_schema>::read(const node& source, guards::inline_schema& out,
                                         context& ctx) {
-  return keep_schema(source.is_scalar() ? json_schema::schema::parse(source.text)
-                                        : json_schema::schema::compile(fields::to_value(source)),
-                     out, source, ctx);
+  return store_schema(source.is_scalar() ? json_schema::schema::parse(source.text)
+                                         : json_schema::schema::compile(fields::to_value(source)),
+                      out, source, ctx);
 }
 
 bool codec<guards::schema_file>::read(const node& source, guards::schema_file& out, context& ctx) {
@@ -35,7 +35,7 @@ bool codec<guards::schema_file>::read(const node& source, guards::schema_file& o
   const auto compile = [&](const std::string& text) {
     return json_schema::schema::parse(text, json_schema::in_file(path));
   };
-  return keep_schema(read_file(path).and_then(compile), out, source, ctx);
+  return store_schema(read_file(path).and_then(compile), out, source, ctx);
 }
 
 }  // namespace eddy::config

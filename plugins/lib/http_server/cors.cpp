@@ -20,9 +20,9 @@ constexpr auto allow_headers_header = "Access-Control-Allow-Headers"sv;
 constexpr auto allow_credentials_header = "Access-Control-Allow-Credentials"sv;
 constexpr auto expose_headers_header = "Access-Control-Expose-Headers"sv;
 constexpr auto max_age_header = "Access-Control-Max-Age"sv;
-constexpr std::array governed_headers{allow_origin_header,   allow_methods_header,
-                                      allow_headers_header,  allow_credentials_header,
-                                      expose_headers_header, max_age_header};
+constexpr std::array controlled_headers{allow_origin_header,   allow_methods_header,
+                                        allow_headers_header,  allow_credentials_header,
+                                        expose_headers_header, max_age_header};
 
 constexpr std::array always_allowed_headers{"Accept"sv, "Accept-Language"sv, "Content-Language"sv,
                                             "Origin"sv};
@@ -72,7 +72,7 @@ bool is_origin_or_any(std::string_view text) {
          text.find('*') == std::string_view::npos;
 }
 
-http_response answer_preflight(const cors_policy& policy, const exchange& call) {
+http_response preflight_response(const cors_policy& policy, const exchange& call) {
   const auto refuse = [&](std::string_view what, std::string_view field) {
     const auto detail = std::string{what}.append(" is not in cors.").append(field);
     return net::problem(403, detail, call.id);
@@ -90,14 +90,14 @@ http_response answer_preflight(const cors_policy& policy, const exchange& call) 
   }
 
   // Naming what was asked for works everywhere. To a browser, `*` does not cover Authorization.
-  http_response permission;
-  permission.headers.add(allow_methods_header, method);
-  if (!names.empty()) permission.headers.add(allow_headers_header, joined(names));
+  http_response response;
+  response.headers.add(allow_methods_header, method);
+  if (!names.empty()) response.headers.add(allow_headers_header, joined(names));
   if (policy.max_age) {
     const auto seconds = std::chrono::floor<std::chrono::seconds>(*policy.max_age);
-    permission.headers.add(max_age_header, std::to_string(seconds.count()));
+    response.headers.add(max_age_header, std::to_string(seconds.count()));
   }
-  return permission;
+  return response;
 }
 
 }  // namespace
@@ -146,13 +146,13 @@ void cors_policy::describe(config::spec<cors_policy>& spec) {
             [](const self& c) { return c.enabled || c.allowed_origins.empty(); });
 }
 
-bool cors_policy::governs(std::string_view name) const {
-  return enabled && lists(governed_headers, name);
+bool cors_policy::controls(std::string_view name) const {
+  return enabled && lists(controlled_headers, name);
 }
 
 std::optional<http_response> cors_policy::preflight(const exchange& call) const {
   if (!enabled || !is_preflight(*call.request)) return std::nullopt;
-  return answer_preflight(*this, call);
+  return preflight_response(*this, call);
 }
 
 void cors_policy::decorate(const http_request& request, header_block& headers) const {
@@ -162,7 +162,7 @@ void cors_policy::decorate(const http_request& request, header_block& headers) c
     vary_by(request_method, headers);
     vary_by(request_headers, headers);
   } else {
-    headers.remove_if([this](const header& field) { return governs(field.name); });
+    headers.remove_if([this](const header& field) { return controls(field.name); });
   }
 
   // A cache may hand a browser what it stored for a request without Origin. So either every

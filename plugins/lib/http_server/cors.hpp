@@ -23,7 +23,7 @@ struct cors_policy {
   static void describe(config::spec<cors_policy>& spec);
 
   /// Whether this policy has the last word on a response header.
-  bool governs(std::string_view name) const;
+  bool controls(std::string_view name) const;
 
   /// The answer to a preflight, which `decorate` completes. Nothing for any other request.
   std::optional<http_response> preflight(const exchange& call) const;

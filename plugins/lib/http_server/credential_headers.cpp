@@ -4,7 +4,7 @@
 
 namespace eddy::guards {
 
-result<std::string_view> sole_value(const header_block& headers, std::string_view name) {
+result<std::string_view> single_value(const header_block& headers, std::string_view name) {
   std::optional<std::string_view> found;
   for (const auto& field : headers) {
     if (!equal_ignoring_case(field.name, name)) continue;
@@ -24,7 +24,7 @@ std::optional<std::string_view> after_scheme(std::string_view text, std::string_
 }
 
 result<std::string_view> credentials_of(const header_block& headers, std::string_view scheme) {
-  auto field = sole_value(headers, authorization);
+  auto field = single_value(headers, authorization);
   if (!field) return field;
   if (const auto credentials = after_scheme(*field, scheme)) return *credentials;
   return fail(fault::invalid, "the Authorization header must start with " + std::string{scheme});

@@ -15,7 +15,7 @@ inline constexpr const char* invalid_token_challenge =
     R"(Bearer realm="restricted", error="invalid_token")";
 
 /// A repeat is refused, since an upstream might act on the one that was not checked.
-result<std::string_view> sole_value(const header_block& headers, std::string_view name);
+result<std::string_view> single_value(const header_block& headers, std::string_view name);
 
 /// What follows the scheme in `Bearer abc`.
 std::optional<std::string_view> after_scheme(std::string_view text, std::string_view scheme);

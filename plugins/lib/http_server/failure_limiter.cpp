@@ -10,9 +10,9 @@
 namespace eddy::guards {
 namespace {
 
-constexpr duration cost_of_failure = std::chrono::seconds{6};
-constexpr int failures_at_once = 10;
-constexpr std::size_t pairs_in_a_generation = 16'384;
+constexpr duration refill_interval = std::chrono::seconds{6};
+constexpr int max_burst = 10;
+constexpr std::size_t max_keys_per_generation = 16'384;
 
 /// One IPv6 host has a whole /64 to send from.
 std::string network_of(const std::string& ip) {
@@ -26,20 +26,20 @@ std::string network_of(const std::string& ip) {
 duration failure_limiter::record(const std::string& ip, std::string_view user, bool failed) {
   const auto now = clock::now();
   if (!failed && now >= limiting_until_.load()) return duration::zero();
-  auto pair = std::string{user} + ':' + network_of(ip);
+  auto key = std::string{user} + ':' + network_of(ip);
   const std::lock_guard lock{mutex_};
-  auto paid_off = now;
+  auto full_at = now;
   for (const auto* known : {&recent_, &older_}) {
-    if (const auto debt = known->find(pair); debt != known->end()) {
-      paid_off = std::max(paid_off, debt->second);
+    if (const auto found = known->find(key); found != known->end()) {
+      full_at = std::max(full_at, found->second);
     }
   }
-  const auto wait = paid_off - now - (failures_at_once - 1) * cost_of_failure;
+  const auto wait = full_at - now - (max_burst - 1) * refill_interval;
   if (wait > duration::zero()) return wait;
   if (failed) {
-    if (recent_.size() == pairs_in_a_generation) older_ = std::exchange(recent_, {});
-    recent_[std::move(pair)] = paid_off + cost_of_failure;
-    limiting_until_ = std::max(limiting_until_.load(), now + wait + cost_of_failure);
+    if (recent_.size() == max_keys_per_generation) older_ = std::exchange(recent_, {});
+    recent_[std::move(key)] = full_at + refill_interval;
+    limiting_until_ = std::max(limiting_until_.load(), now + wait + refill_interval);
   }
   return duration::zero();
 }

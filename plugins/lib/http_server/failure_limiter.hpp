@@ -23,14 +23,14 @@ class failure_limiter {
 
  private:
   /// When each pair will have all its attempts back.
-  using debts = std::unordered_map<std::string, instant>;
+  using refill_times = std::unordered_map<std::string, instant>;
 
   /// After this nobody has to wait, so a success needs no lock.
   std::atomic<instant> limiting_until_{};
   std::mutex mutex_;
   /// Once `recent_` is full it replaces `older_`, which bounds the memory.
-  debts recent_;
-  debts older_;
+  refill_times recent_;
+  refill_times older_;
 };
 
 /// `user` is a name that the server knows, or empty: a caller may have sent a password as one.

@@ -6,24 +6,24 @@ namespace eddy::guards {
 namespace {
 
 http_response unauthorized(const denial& why, const exchange& call) {
-  auto refusal = net::problem(why.status, why.reason, call.id);
-  if (!why.challenge.empty()) refusal.headers.add("WWW-Authenticate", why.challenge);
-  return refusal;
+  auto rejection = net::problem(why.status, why.reason, call.id);
+  if (!why.challenge.empty()) rejection.headers.add("WWW-Authenticate", why.challenge);
+  return rejection;
 }
 
 http_response too_many_requests(std::string_view reason, duration wait, const exchange& call) {
-  auto refusal = net::problem(429, reason, call.id);
+  auto rejection = net::problem(429, reason, call.id);
   // Rounded up, so that a caller who waits as told is not early.
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(wait);
-  refusal.headers.add_trusted("Retry-After", std::to_string(seconds.count()));
-  return refusal;
+  rejection.headers.add_trusted("Retry-After", std::to_string(seconds.count()));
+  return rejection;
 }
 
-std::optional<std::string> unfit_response_header(const guard_settings& route) {
+std::optional<std::string> check_response_headers(const guard_settings& route) {
   for (const auto& [name, text] : route.response_headers) {
     if (!is_token(name)) return '"' + name + "\" is not a header's name";
     if (is_hop_by_hop(name)) return name + " belongs to the connection, and eddy sets it";
-    if (route.cors.governs(name)) return name + " is set by cors; use the field there";
+    if (route.cors.controls(name)) return name + " is set by cors; use the field there";
   }
   return std::nullopt;
 }
@@ -42,7 +42,7 @@ void guard_settings::describe(config::spec<guard_settings>& spec) {
   spec.field("response_headers", &self::response_headers,
              "Fixed headers for every response, errors and preflights too. Each replaces any of "
              "the same name.");
-  spec.check("response_headers", unfit_response_header);
+  spec.check("response_headers", check_response_headers);
 }
 
 std::string_view guarded_route::guard() const {
@@ -61,7 +61,7 @@ std::optional<http_response> guarded_route::check_head(const exchange& call) con
   if (auth) {
     const auto denied = auth->check(call.request->headers);
     if (!denied && auth->signs_body()) return std::nullopt;
-    if (auto refusal = settle_login(denied, call)) return refusal;
+    if (auto rejection = record_login(denied, call)) return rejection;
   }
   return admit(call);
 }
@@ -72,7 +72,7 @@ std::optional<http_response> guarded_route::check_body(const exchange& call,
                                                        const payload& body) const {
   if (!guarded_route::checks_body()) return std::nullopt;
   const auto denied = auth->check_body(call.request->headers, body.bytes);
-  if (auto refusal = settle_login(denied, call)) return refusal;
+  if (auto rejection = record_login(denied, call)) return rejection;
   return admit(call);
 }
 
@@ -87,7 +87,7 @@ std::optional<http_response> guarded_route::admit(const exchange& call) const {
   return too_many_requests("this route's rate_limit is used up", wait, call);
 }
 
-std::optional<http_response> guarded_route::settle_login(const std::optional<denial>& denied,
+std::optional<http_response> guarded_route::record_login(const std::optional<denial>& denied,
                                                          const exchange& call) const {
   if (denied && !denied->wrong_secret) return unauthorized(*denied, call);
   const auto user = auth->guessable_user(call.request->headers);

@@ -42,7 +42,7 @@ class guarded_route : public plugin::http_route, public guard_settings {
 
  private:
   /// Counts and logs what `auth` has decided. Returns the refusal, if there is one.
-  std::optional<http_response> settle_login(const std::optional<denial>& denied,
+  std::optional<http_response> record_login(const std::optional<denial>& denied,
                                             const exchange& call) const;
 
   std::shared_ptr<failure_limiter> failures_ = std::make_shared<failure_limiter>();

@@ -7,7 +7,7 @@ namespace eddy::guards {
 
 std::optional<http_response> webhook_route::admit(const exchange& call) const {
   if (!instance_id.empty()) {
-    const auto named = sole_value(call.request->headers, instance_header);
+    const auto named = single_value(call.request->headers, instance_header);
     if (!named) return net::problem(403, named.error().summary, call.id);
     if (*named != instance_id) {
       return net::problem(403, "the " + instance_header + " header names another instance",

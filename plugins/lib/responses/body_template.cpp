@@ -56,104 +56,105 @@ tl::expected<body_template, bloblang::syntax_error> body_template::compile(
     // An interpolation prints its values, and a mapping gives them with their types.
     auto query = bloblang::mapping::compile("root = (" + std::string{next_query(text, at)} + "\n)");
     if (!query) return tl::unexpected{bloblang::syntax_error{at - 1, query.error().message}};
-    made.holes_.push_back({std::exchange(made.tail_, {}), std::move(*query)});
+    made.placeholders_.push_back({std::exchange(made.tail_, {}), std::move(*query)});
   }
-  made.place_in_json();
-  made.place_in_markup();
+  made.find_json_contexts();
+  made.find_markup_contexts();
   return made;
 }
 
-void body_template::place_in_json() {
-  auto place = json_place::value;
-  for (auto& next : holes_) {
-    for (const char c : next.lead) {
-      if (place == json_place::escape) {
-        place = json_place::string;
+void body_template::find_json_contexts() {
+  auto context = json_context::value;
+  for (auto& next : placeholders_) {
+    for (const char c : next.text_before) {
+      if (context == json_context::escape) {
+        context = json_context::string;
       } else if (c == '"') {
-        place = place == json_place::value ? json_place::string : json_place::value;
-      } else if (c == '\\' && place == json_place::string) {
-        place = json_place::escape;
+        context = context == json_context::value ? json_context::string : json_context::value;
+      } else if (c == '\\' && context == json_context::string) {
+        context = json_context::escape;
       }
     }
-    next.in_json = place;
+    next.in_json = context;
   }
 }
 
-void body_template::place_in_markup() {
+void body_template::find_markup_contexts() {
   struct transition {
-    markup_place from;
+    markup_context from;
     std::string_view on;
-    markup_place to;
+    markup_context to;
   };
-  using enum markup_place;
+  using enum markup_context;
   constexpr transition transitions[] = {{content, "<![CDATA[", cdata}, {cdata, "]]>", content},
                                         {content, "<!--", comment},    {comment, "-->", content},
                                         {content, "<", tag},           {tag, ">", content},
                                         {tag, "\"", attribute},        {tag, "'", attribute}};
-  auto place = content;
+  auto context = content;
   char quote = 0;
   // The template so far, and where its latest tag and attribute value start.
   std::string seen;
   std::size_t tag_start = 0;
   std::size_t value_start = 0;
-  for (auto& next : holes_) {
-    for (std::string_view rest = next.lead; !rest.empty();) {
+  for (auto& next : placeholders_) {
+    for (std::string_view rest = next.text_before; !rest.empty();) {
       const auto* step = std::ranges::find_if(transitions, [&](const auto& one) {
-        return one.from == place && rest.starts_with(one.on);
+        return one.from == context && rest.starts_with(one.on);
       });
       const bool found = step != std::end(transitions);
       if (found) {
-        place = step->to;
+        context = step->to;
         if (step->on == "<") tag_start = seen.size();
-        if (place == attribute) value_start = seen.size() + 1;
+        if (context == attribute) value_start = seen.size() + 1;
         quote = rest.front();
-      } else if (place == attribute && rest.front() == quote) {
-        place = tag;
+      } else if (context == attribute && rest.front() == quote) {
+        context = tag;
       }
       seen += ascii_lower(take_front(rest, found ? step->on.size() : 1));
     }
-    next.in_markup = place;
+    next.in_markup = context;
     const auto inside = [&](const std::string& element) {
       const auto start = seen.rfind('<' + element);
       return start != std::string::npos && seen.find("</" + element, start) == std::string::npos &&
-             (place != attribute || start != tag_start);
+             (context != attribute || start != tag_start);
     };
     if (inside("script") || inside("style")) {
-      next.in_html = html_place::code;
-    } else if (place == attribute) {
-      next.in_html = place_in_attribute(seen.substr(tag_start, value_start - tag_start),
-                                        seen.substr(value_start));
+      next.in_html = html_context::code;
+    } else if (context == attribute) {
+      next.in_html = attribute_context(seen.substr(tag_start, value_start - tag_start),
+                                       seen.substr(value_start));
     }
   }
 }
 
-body_template::html_place body_template::place_in_attribute(std::string_view tag,
-                                                            std::string_view written) {
+body_template::html_context body_template::attribute_context(std::string_view tag,
+                                                             std::string_view written) {
   auto name = tag.substr(0, tag.find_last_not_of(" \t\r\n=", tag.size() - 2) + 1);
   name.remove_prefix(name.find_last_of(" \t\r\n\"'/:") + 1);
-  if (name.starts_with("on") || is_one_of(name, {"style", "srcdoc"})) return html_place::code;
+  if (name.starts_with("on") || is_one_of(name, {"style", "srcdoc"})) return html_context::code;
   if (!is_one_of(name, {"href", "src", "action", "formaction", "data", "poster", "cite"})) {
-    return html_place::text;
+    return html_context::text;
   }
   if (written.find_first_of(":/?#") == std::string_view::npos) {
     const bool loads_code = tag.starts_with("<script") || tag.starts_with("<base");
-    return loads_code ? html_place::code : html_place::url_start;
+    return loads_code ? html_context::code : html_context::url_start;
   }
   // An empty scheme is one that an earlier value supplies.
   const auto scheme = scheme_in(written);
-  return scheme == "javascript" || scheme == "" ? html_place::code : html_place::url_part;
+  return scheme == "javascript" || scheme == "" ? html_context::code : html_context::url_part;
 }
 
 std::optional<std::string> body_template::problem(syntax language) const {
-  const auto unsafe = [](const hole& one) {
-    return one.in_markup == markup_place::tag || one.in_markup == markup_place::comment;
+  const auto unsafe = [](const placeholder& one) {
+    return one.in_markup == markup_context::tag || one.in_markup == markup_context::comment;
   };
   if (language == syntax::html &&
-      std::ranges::count(holes_, html_place::code, &hole::in_html) > 0) {
+      std::ranges::count(placeholders_, html_context::code, &placeholder::in_html) > 0) {
     return "a value cannot be escaped in a script or a style; put it in a data- attribute, and "
            "read it from there";
   }
-  if (language == syntax::plain || language == syntax::json || std::ranges::none_of(holes_, unsafe))
+  if (language == syntax::plain || language == syntax::json ||
+      std::ranges::none_of(placeholders_, unsafe))
     return std::nullopt;
   return "a value cannot be escaped as a name or in a comment; put it between tags, or in an "
          "attribute's quotes";
@@ -161,16 +162,17 @@ std::optional<std::string> body_template::problem(syntax language) const {
 
 result<std::string> body_template::render(syntax language, const batch& messages) const {
   value::array values;
-  values.reserve(holes_.size());
-  for (const auto& next : holes_) {
-    auto answer = next.query.query(messages, 0);
-    if (!answer) return fail(std::move(answer.error()));
+  values.reserve(placeholders_.size());
+  for (const auto& next : placeholders_) {
+    auto evaluated = next.query.query(messages, 0);
+    if (!evaluated) return fail(std::move(evaluated.error()));
     // Plain text may be in any charset, which the config then names.
     if (language != syntax::plain) {
-      auto valid = answer->is_bytes() ? check_utf8(answer->text()) : json::check_strings(*answer);
+      auto valid =
+          evaluated->is_bytes() ? check_utf8(evaluated->text()) : json::check_strings(*evaluated);
       if (!valid) return fail(std::move(valid.error()));
     }
-    values.push_back(std::move(*answer));
+    values.push_back(std::move(*evaluated));
   }
   if (language == syntax::json) return as_json(values, messages.front().meta.policy().limits);
   if (language == syntax::html) return escape_urls(values).map([&] { return as_markup(values); });
@@ -179,17 +181,18 @@ result<std::string> body_template::render(syntax language, const batch& messages
 
 std::string body_template::as_plain(const value::array& values) const {
   std::string text;
-  for (std::size_t i = 0; i < holes_.size(); ++i) text += holes_[i].lead + to_text(values[i]);
+  for (std::size_t i = 0; i < placeholders_.size(); ++i)
+    text += placeholders_[i].text_before + to_text(values[i]);
   return text + tail_;
 }
 
 std::string body_template::as_json(const value::array& values, const limits& bounds) const {
   std::string text;
-  for (std::size_t i = 0; i < holes_.size(); ++i) {
-    text += holes_[i].lead;
+  for (std::size_t i = 0; i < placeholders_.size(); ++i) {
+    text += placeholders_[i].text_before;
     // The backslash before it would undo the value's own first escape.
-    if (holes_[i].in_json == json_place::escape) return json::write(as_plain(values));
-    if (holes_[i].in_json == json_place::value) {
+    if (placeholders_[i].in_json == json_context::escape) return json::write(as_plain(values));
+    if (placeholders_[i].in_json == json_context::value) {
       text += json_for(values[i], bounds);
     } else {
       const auto quoted = json::write(to_text(values[i]));
@@ -202,11 +205,11 @@ std::string body_template::as_json(const value::array& values, const limits& bou
 }
 
 result<void> body_template::escape_urls(value::array& values) const {
-  for (std::size_t i = 0; i < holes_.size(); ++i) {
+  for (std::size_t i = 0; i < placeholders_.size(); ++i) {
     if (values[i].is_null()) continue;
-    if (holes_[i].in_html == html_place::url_part)
+    if (placeholders_[i].in_html == html_context::url_part)
       values[i] = value{percent_encode(to_text(values[i]))};
-    if (holes_[i].in_html != html_place::url_start) continue;
+    if (placeholders_[i].in_html != html_context::url_start) continue;
     const auto scheme = scheme_in(to_text(values[i]));
     if (scheme && !is_one_of(*scheme, {"http", "https", "mailto", "tel"})) {
       return fail(fault::invalid,
@@ -218,15 +221,15 @@ result<void> body_template::escape_urls(value::array& values) const {
 
 std::string body_template::as_markup(const value::array& values) const {
   std::string text;
-  for (std::size_t i = 0; i < holes_.size(); ++i) {
-    const auto place = holes_[i].in_markup;
-    text += holes_[i].lead;
+  for (std::size_t i = 0; i < placeholders_.size(); ++i) {
+    const auto context = placeholders_[i].in_markup;
+    text += placeholders_[i].text_before;
     if (values[i].is_null()) continue;
-    if (place == markup_place::content && (values[i].is_object() || values[i].is_array())) {
+    if (context == markup_context::content && (values[i].is_object() || values[i].is_array())) {
       const auto wrapped = xml::write(values[i], "_");
       const auto start = wrapped.find('>') + 1;
       text.append(wrapped, start, wrapped.rfind('<') - start);
-    } else if (place == markup_place::cdata) {
+    } else if (context == markup_context::cdata) {
       // A CDATA section has no escapes, so it pauses for the value.
       text += "]]>" + xml::escape(to_text(values[i])) + "<![CDATA[";
     } else {

@@ -18,7 +18,7 @@ class body_template {
   static tl::expected<body_template, bloblang::syntax_error> compile(std::string_view text,
                                                                      bloblang::named_keys* keys);
 
-  bool empty() const { return holes_.empty() && tail_.empty(); }
+  bool empty() const { return placeholders_.empty() && tail_.empty(); }
   bool reads_body() const { return reads_body_; }
 
   /// Why it cannot be used in this syntax, if so.
@@ -28,31 +28,31 @@ class body_template {
   result<std::string> render(syntax language, const batch& messages) const;
 
  private:
-  enum class json_place : std::uint8_t { value, string, escape };
-  enum class markup_place : std::uint8_t { content, attribute, cdata, tag, comment };
-  enum class html_place : std::uint8_t { text, code, url_start, url_part };
+  enum class json_context : std::uint8_t { value, string, escape };
+  enum class markup_context : std::uint8_t { content, attribute, cdata, tag, comment };
+  enum class html_context : std::uint8_t { text, code, url_start, url_part };
 
-  struct hole {
+  struct placeholder {
     /// The text before it.
-    std::string lead;
+    std::string text_before;
     bloblang::mapping query;
-    json_place in_json = json_place::value;
-    markup_place in_markup = markup_place::content;
-    html_place in_html = html_place::text;
+    json_context in_json = json_context::value;
+    markup_context in_markup = markup_context::content;
+    html_context in_html = html_context::text;
   };
 
-  void place_in_json();
-  void place_in_markup();
+  void find_json_contexts();
+  void find_markup_contexts();
   /// `tag` is in lower case, and runs from its `<` to the quote of the attribute that `written`
   /// starts.
-  static html_place place_in_attribute(std::string_view tag, std::string_view written);
+  static html_context attribute_context(std::string_view tag, std::string_view written);
 
   std::string as_plain(const value::array& values) const;
   std::string as_json(const value::array& values, const limits& bounds) const;
   result<void> escape_urls(value::array& values) const;
   std::string as_markup(const value::array& values) const;
 
-  std::vector<hole> holes_;
+  std::vector<placeholder> placeholders_;
   std::string tail_;
   bool reads_body_ = false;
 };

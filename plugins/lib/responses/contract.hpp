@@ -65,7 +65,7 @@ struct response_contract {
   using body = std::shared_ptr<const payload>;
 
   /// Where it stands in the pipeline. It does not change after the review.
-  struct surroundings {
+  struct graph_info {
     /// The labels of the inputs and processors whose outputs it may return.
     std::set<std::string> outputs;
     /// The names of those whose artifacts it may return.
@@ -98,7 +98,7 @@ struct response_contract {
                                  const plugin::host& here) const;
   result<body> body_without_artifact(const delivery& job, const plugin::host& here) const;
 
-  std::shared_ptr<surroundings> around_ = std::make_shared<surroundings>();
+  std::shared_ptr<graph_info> graph_ = std::make_shared<graph_info>();
 };
 
 }  // namespace eddy::responses

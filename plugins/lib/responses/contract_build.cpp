@@ -27,9 +27,9 @@ std::string status_text(const delivery& job, const plugin::host& here) {
          json::write(here.pipeline.name) + "}";
 }
 
-shape shape_of(response_type type) {
-  if (type == response_type::xml) return shape::xml;
-  return type == response_type::text ? shape::text : shape::json;
+body_format format_of(response_type type) {
+  if (type == response_type::xml) return body_format::xml;
+  return type == response_type::text ? body_format::text : body_format::json;
 }
 
 bool any_output_is_heavy(const delivery& job, const std::set<std::string>& labels) {
@@ -56,7 +56,7 @@ result<std::optional<artifact>> response_contract::select_artifact(const deliver
   if (!name) return fail(name.error());
   auto published = job.origin->state().artifacts.all();
   for (auto& one : published | std::views::reverse) {
-    if (around_->publishers.contains(one.producer) && (name->empty() || one.name == *name)) {
+    if (graph_->publishers.contains(one.producer) && (name->empty() || one.name == *name)) {
       return std::move(one);
     }
   }
@@ -70,47 +70,48 @@ result<std::optional<artifact>> response_contract::select_artifact(const deliver
 
 future<result<response_contract::body>> response_contract::body_from(
     const artifact& file, const delivery& job, const plugin::host& here) const {
-  const bool as_it_is = type == response_type::file || type == response_type::text;
+  const bool unchanged = type == response_type::file || type == response_type::text;
   auto sent_as = type == response_type::text ? text_type(file.content_type) : file.content_type;
   auto streamed = make_file_payload(here.loop, file.file, file.size, std::move(sent_as));
-  if (as_it_is && job.origin->caller_waits()) co_return streamed;
+  if (unchanged && job.origin->caller_waits()) co_return streamed;
 
   auto collecting = collect(std::move(streamed), *job.origin->policy);
   auto whole = co_await collecting;
-  if (!whole || as_it_is) co_return whole;
+  if (!whole || unchanged) co_return whole;
   const batch read{message{std::move(*whole), job.messages.front().meta}};
-  co_return co_await compute(here.loop, heavy(read), [&] { return convert(read, shape_of(type)); });
+  co_return co_await compute(here.loop, heavy(read),
+                             [&] { return convert(read, format_of(type)); });
 }
 
 result<response_contract::body> response_contract::body_without_artifact(
     const delivery& job, const plugin::host& here) const {
   const auto& policy = *job.origin->policy;
-  const auto shape = shape_of(type);
+  const auto format = format_of(type);
   if (type == response_type::none) return make_payload(policy, {});
   if (converts(response_source::body_template)) {
     auto text = pattern.render(template_syntax(), job.messages);
     if (!text) return fail(std::move(text.error()));
-    return make_payload(policy, std::move(*text), usual_type(shape));
+    return make_payload(policy, std::move(*text), default_content_type(format));
   }
   if (converts_messages()) {
-    if (around_->outputs.empty()) return convert(job.messages, shape);
+    if (graph_->outputs.empty()) return convert(job.messages, format);
     const auto kept = output_of(producer, job);
-    if (kept.empty()) return make_payload(policy, {}, usual_type(shape));
-    return convert(kept, shape);
+    if (kept.empty()) return make_payload(policy, {}, default_content_type(format));
+    return convert(kept, format);
   }
   if (converts(response_source::node_output)) {
     value::object outputs;
-    for (const auto& label : around_->outputs) {
+    for (const auto& label : graph_->outputs) {
       const auto kept = output_of(label, job);
       if (kept.empty()) continue;
       auto data = data_of(kept);
       if (!data) return fail(std::move(data.error()));
       outputs.emplace_back(label, std::move(*data));
     }
-    return convert(value{std::move(outputs)}, shape, policy);
+    return convert(value{std::move(outputs)}, format, policy);
   }
-  if (type == response_type::xml) return convert(status_document(job, here), shape, policy);
-  return make_payload(policy, status_text(job, here), usual_type(shape));
+  if (type == response_type::xml) return convert(status_document(job, here), format, policy);
+  return make_payload(policy, status_text(job, here), default_content_type(format));
 }
 
 future<result<response>> response_contract::build(const delivery& job,
@@ -118,34 +119,34 @@ future<result<response>> response_contract::build(const delivery& job,
   const auto& messages = job.messages;
   if (const auto* errored = unhandled_error(messages)) co_return fail(as_permanent(*errored));
 
-  response answer;
+  response built;
   std::optional<artifact> file;
   const auto fill_in = [&]() -> result<void> {
     const auto code = status_for(messages);
     if (!code) return fail(code.error());
-    answer.status = *code;
+    built.status = *code;
     auto selected = select_artifact(job);
     if (!selected) return fail(std::move(selected.error()));
     file = std::move(*selected);
     if (type == response_type::file) {
       const auto name = attachment_filename.evaluate(messages, 0);
       if (!name) return fail(name.error());
-      answer.headers.add("Content-Disposition", attachment(*name, file->name));
+      built.headers.add("Content-Disposition", attachment_disposition(*name, file->name));
     }
-    if (type != response_type::none) answer.headers.add("X-Content-Type-Options", "nosniff");
-    fields::set_headers(headers, messages, answer.headers);
+    if (type != response_type::none) built.headers.add("X-Content-Type-Options", "nosniff");
+    fields::set_headers(headers, messages, built.headers);
     return {};
   };
-  const bool reads_much = needs() != plugin::body_use::none && heavy(messages);
-  auto filled = co_await compute(here.loop, reads_much, fill_in);
+  const bool reads_heavy_body = needs() != plugin::body_use::none && heavy(messages);
+  auto filled = co_await compute(here.loop, reads_heavy_body, fill_in);
   if (!filled) co_return fail(std::move(filled.error()));
 
-  const bool passes_on = converts_messages() && !file && around_->outputs.empty();
+  const bool uses_messages = converts_messages() && !file && graph_->outputs.empty();
   result<body> made;
   if (file) {
     auto reading = body_from(*file, job, here);
     made = co_await reading;
-  } else if (passes_on) {
+  } else if (uses_messages) {
     // Only now is it known that the message is needed, in place of an artifact.
     delivery read{job.origin, messages};
     auto ready = co_await plugin::prepare(read.messages, plugin::body_use::parts, here.loop);
@@ -153,24 +154,24 @@ future<result<response>> response_contract::build(const delivery& job,
     made = co_await compute(here.loop, heavy(read.messages),
                             [&] { return body_without_artifact(read, here); });
   } else {
-    const bool large = reads_much || any_output_is_heavy(job, around_->outputs);
+    const bool large = reads_heavy_body || any_output_is_heavy(job, graph_->outputs);
     made = co_await compute(here.loop, large, [&] { return body_without_artifact(job, here); });
   }
   if (!made) co_return fail(std::move(made.error()));
 
   const auto& sent_as = content_type.empty() ? (*made)->content_type : content_type;
-  if (type != response_type::none && !answer.headers.find("Content-Type")) {
-    answer.headers.add("Content-Type", sent_as);
+  if (type != response_type::none && !built.headers.find("Content-Type")) {
+    built.headers.add("Content-Type", sent_as);
   }
-  if (!file) fields::correct_charset(answer.headers, **made);
-  if ((*made)->stream) answer.omitted_length = (*made)->stream->length();
-  if (around_->after_split && !passes_on) {
+  if (!file) fields::correct_charset(built.headers, **made);
+  if ((*made)->stream) built.omitted_length = (*made)->stream->length();
+  if (graph_->after_split && !uses_messages) {
     auto actual = *made;
     if (actual->stream) made = make_payload(*job.origin->policy, {});
     job.origin->state().response_bodies.add(*made, std::move(actual));
   }
-  answer.messages.emplace_back(std::move(*made), messages.front().meta);
-  co_return answer;
+  built.messages.emplace_back(std::move(*made), messages.front().meta);
+  co_return built;
 }
 
 }  // namespace eddy::responses

@@ -115,7 +115,7 @@ void response_contract::lint(const plugin::graph_node& here, plugin::lint_contex
   }
   lint_outputs(here, chosen, found);
   if (returns_artifact()) lint_artifacts(here, chosen, found);
-  around_->after_split |=
+  graph_->after_split |=
       std::ranges::any_of(here.upstream(), [](const auto* node) { return traits_of(node).splits; });
 }
 
@@ -135,7 +135,7 @@ void response_contract::lint_outputs(const plugin::graph_node& here,
   }
   for (const auto* node : wanted) {
     if (!has_keepable_output(*node)) continue;
-    around_->outputs.insert(node->id->label);
+    graph_->outputs.insert(node->id->label);
     found.kept_outputs.insert(node->id->label);
   }
 }
@@ -158,7 +158,7 @@ void response_contract::lint_artifacts(const plugin::graph_node& here,
     std::erase_if(candidates, [&](auto* node) { return !is_within(*node, *chosen); });
   }
   std::erase_if(candidates, [](const auto* node) { return !traits_of(node).publishes; });
-  for (const auto* node : candidates) around_->publishers.insert(node->id->name());
+  for (const auto* node : candidates) graph_->publishers.insert(node->id->name());
   if (!candidates.empty()) return;
 
   const auto cause = chosen != nullptr && !any_in_run

@@ -26,29 +26,31 @@ result<value> data_of_one(const message& one) {
 }
 
 /// The content type under which a body can be sent without rewriting it, if there is one.
-std::optional<std::string> type_as_it_is(const message& one, std::string_view text, shape wanted) {
+std::optional<std::string> passthrough_type(const message& one, std::string_view text,
+                                            body_format wanted) {
   const auto own = one.content_type();
-  if (wanted == shape::text) return text_type(own);
-  if (text.empty()) return usual_type(wanted);
-  const bool fits = wanted == shape::xml ? is_xml_document(text) : one.json().has_value();
+  if (wanted == body_format::text) return text_type(own);
+  if (text.empty()) return default_content_type(wanted);
+  const bool fits = wanted == body_format::xml ? is_xml_document(text) : one.json().has_value();
   if (!fits) return std::nullopt;
   // A list of types is no type, and browsers go by its last.
   const bool more_exact = own.find(',') == std::string_view::npos &&
-                          essence_of(own).ends_with(wanted == shape::xml ? "xml" : "+json");
-  return more_exact ? std::string{own} : usual_type(wanted);
+                          essence_of(own).ends_with(wanted == body_format::xml ? "xml" : "+json");
+  return more_exact ? std::string{own} : default_content_type(wanted);
 }
 
 /// A body keeps its bytes where it keeps its type, which has their charset. JSON is always UTF-8.
-result<std::shared_ptr<const payload>> sent_as(const message& one, const std::string& type,
-                                               shape wanted) {
+result<std::shared_ptr<const payload>> with_content_type(const message& one,
+                                                         const std::string& type,
+                                                         body_format wanted) {
   const auto& body = one.body();
   const bool same_type = body->content_type == type;
-  const bool as_it_is = same_type && wanted != shape::json;
-  const auto bytes = as_it_is ? one.decoded_bytes() : one.text();
+  const bool unchanged = same_type && wanted != body_format::json;
+  const auto bytes = unchanged ? one.decoded_bytes() : one.text();
   if (!bytes) return fail(bytes.error());
   if (same_type && body->content_encoding.empty() && *bytes == body->bytes) return body;
   return make_payload(one.meta.policy(), std::string{*bytes},
-                      as_it_is ? type : relabelled(type, *bytes));
+                      unchanged ? type : relabelled(type, *bytes));
 }
 
 result<std::string> lines_of(const batch& messages) {
@@ -64,9 +66,9 @@ result<std::string> lines_of(const batch& messages) {
 
 }  // namespace
 
-std::string usual_type(shape wanted) {
-  if (wanted == shape::text) return "text/plain; charset=utf-8";
-  return wanted == shape::xml ? "application/xml" : "application/json";
+std::string default_content_type(body_format wanted) {
+  if (wanted == body_format::text) return "text/plain; charset=utf-8";
+  return wanted == body_format::xml ? "application/xml" : "application/json";
 }
 
 std::string text_type(std::string_view source_type) {
@@ -75,7 +77,7 @@ std::string text_type(std::string_view source_type) {
                      essence == "text/markdown" || essence == "text/calendar" ||
                      (essence == "text/plain" && source_type.size() > essence.size());
   const bool single = source_type.find(',') == std::string_view::npos;
-  return inert && single ? std::string{source_type} : usual_type(shape::text);
+  return inert && single ? std::string{source_type} : default_content_type(body_format::text);
 }
 
 result<value> data_of(const batch& messages) {
@@ -89,27 +91,28 @@ result<value> data_of(const batch& messages) {
   return value{std::move(items)};
 }
 
-result<std::shared_ptr<const payload>> convert(const batch& messages, shape wanted) {
+result<std::shared_ptr<const payload>> convert(const batch& messages, body_format wanted) {
   const auto& first = messages.front();
   const auto& policy = first.meta.policy();
   if (messages.size() == 1) {
     const auto text = first.text_or_binary();
     if (!text) return fail(text.error());
-    if (const auto type = type_as_it_is(first, *text, wanted)) return sent_as(first, *type, wanted);
-  } else if (wanted == shape::text) {
+    if (const auto type = passthrough_type(first, *text, wanted))
+      return with_content_type(first, *type, wanted);
+  } else if (wanted == body_format::text) {
     auto lines = lines_of(messages);
     if (!lines) return fail(std::move(lines.error()));
-    return make_payload(policy, std::move(*lines), usual_type(wanted));
+    return make_payload(policy, std::move(*lines), default_content_type(wanted));
   }
   const auto data = data_of(messages);
   if (!data) return fail(data.error());
   return convert(*data, wanted, policy);
 }
 
-std::shared_ptr<const payload> convert(const value& data, shape wanted,
+std::shared_ptr<const payload> convert(const value& data, body_format wanted,
                                        const pipeline_policy& policy) {
-  auto text = wanted == shape::xml ? xml::write(data, "response") : json::write(data);
-  return make_payload(policy, std::move(text), usual_type(wanted));
+  auto text = wanted == body_format::xml ? xml::write(data, "response") : json::write(data);
+  return make_payload(policy, std::move(text), default_content_type(wanted));
 }
 
 }  // namespace eddy::responses

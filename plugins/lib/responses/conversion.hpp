@@ -10,9 +10,9 @@
 /// Gives a response's source the shape that its type asks for.
 namespace eddy::responses {
 
-enum class shape : std::uint8_t { json, xml, text };
+enum class body_format : std::uint8_t { json, xml, text };
 
-std::string usual_type(shape wanted);
+std::string default_content_type(body_format wanted);
 
 /// The source's own type if it is a kind of text that browsers do not run, or else plain text.
 std::string text_type(std::string_view source_type);
@@ -21,9 +21,9 @@ std::string text_type(std::string_view source_type);
 result<value> data_of(const batch& messages);
 
 /// A lone body that already has the shape stays as it is, and so does an empty one.
-result<std::shared_ptr<const payload>> convert(const batch& messages, shape wanted);
+result<std::shared_ptr<const payload>> convert(const batch& messages, body_format wanted);
 
-std::shared_ptr<const payload> convert(const value& data, shape wanted,
+std::shared_ptr<const payload> convert(const value& data, body_format wanted,
                                        const pipeline_policy& policy);
 
 }  // namespace eddy::responses

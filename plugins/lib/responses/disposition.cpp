@@ -20,9 +20,9 @@ bool is_invisible(char32_t code) {
 
 }  // namespace
 
-std::string attachment(std::string_view name, std::string_view otherwise) {
+std::string attachment_disposition(std::string_view name, std::string_view fallback) {
   name = base_name(name);
-  if (name.empty()) name = base_name(otherwise);
+  if (name.empty()) name = base_name(fallback);
   if (name.empty()) name = "download";
   // No file system takes a longer one, and its end has the extension.
   constexpr std::size_t longest = 255;

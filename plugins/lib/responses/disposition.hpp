@@ -6,7 +6,7 @@
 namespace eddy::responses {
 
 /// A Content-Disposition (RFC 6266) for any text as a name. Folders are left out of it, and if
-/// nothing else remains, `otherwise` is used.
-std::string attachment(std::string_view name, std::string_view otherwise);
+/// nothing else remains, `fallback` is used.
+std::string attachment_disposition(std::string_view name, std::string_view fallback);
 
 }  // namespace eddy::responses

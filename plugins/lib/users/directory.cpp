@@ -10,8 +10,8 @@ namespace {
 
 /// Long enough for a file that is being copied in. After that, a change that cannot be read might
 /// be a revocation, and so nobody is admitted.
-constexpr duration patience_with_files = std::chrono::seconds{2};
-constexpr std::size_t remembered_tokens = 4096;
+constexpr duration unreadable_grace_period = std::chrono::seconds{2};
+constexpr std::size_t max_cached_tokens = 4096;
 
 struct token_hash : std::hash<std::string_view> {
   using is_transparent = void;
@@ -19,8 +19,8 @@ struct token_hash : std::hash<std::string_view> {
 
 }  // namespace
 
-struct directory::thread_view {
-  std::uint64_t edition = 0;
+struct directory::thread_cache {
+  std::uint64_t generation = 0;
   std::shared_ptr<const user_snapshot> users;
   std::unordered_map<std::string, user_snapshot::expiry, token_hash, std::equal_to<>> valid_tokens;
 };
@@ -28,10 +28,10 @@ struct directory::thread_view {
 std::shared_ptr<directory> directory::of(const std::filesystem::path& data_dir) {
   static std::mutex mutex;
   static std::map<std::filesystem::path, std::weak_ptr<directory>> in_use;
-  const auto place = (std::filesystem::current_path() / data_dir).lexically_normal();
+  const auto path = (std::filesystem::current_path() / data_dir).lexically_normal();
   const std::lock_guard lock{mutex};
-  auto shared = in_use[place].lock();
-  if (!shared) in_use[place] = shared = std::make_shared<directory>(place);
+  auto shared = in_use[path].lock();
+  if (!shared) in_use[path] = shared = std::make_shared<directory>(path);
   return shared;
 }
 
@@ -40,7 +40,7 @@ directory::directory(const std::filesystem::path& data_dir) : files_{data_dir} {
   watch_.emplace(files_.folder(), [this] { reload(); });
 }
 
-const user_snapshot* directory::current() const { return view().users.get(); }
+const user_snapshot* directory::current() const { return local_cache().users.get(); }
 
 std::string directory::problem() const {
   const std::lock_guard lock{mutex_};
@@ -49,23 +49,24 @@ std::string directory::problem() const {
 
 result<void> directory::check_token(std::string_view token) const {
   using namespace std::chrono;
-  auto& [edition, users, valid_tokens] = view();
-  const auto known = valid_tokens.find(token);
-  if (known != valid_tokens.end() && floor<seconds>(system_clock::now()) < known->second) return {};
+  auto& [generation, users, valid_tokens] = local_cache();
+  const auto cached = valid_tokens.find(token);
+  if (cached != valid_tokens.end() && floor<seconds>(system_clock::now()) < cached->second)
+    return {};
   if (!users) return fail(fault::unavailable, "the API users cannot be read");
   const auto end = users->check_token(token);
   if (!end) return fail(end.error());
-  if (valid_tokens.size() == remembered_tokens) valid_tokens.clear();
+  if (valid_tokens.size() == max_cached_tokens) valid_tokens.clear();
   valid_tokens.emplace(token, *end);
   return {};
 }
 
-directory::thread_view& directory::view() const {
-  thread_local thread_view own;
-  if (own.edition != edition_.load(std::memory_order_acquire)) {
+directory::thread_cache& directory::local_cache() const {
+  thread_local thread_cache own;
+  if (own.generation != generation_.load(std::memory_order_acquire)) {
     own.valid_tokens.clear();
     const std::lock_guard lock{mutex_};
-    own.edition = edition_;
+    own.generation = generation_;
     own.users = snapshot_;
   }
   return own;
@@ -82,25 +83,25 @@ void directory::reload() {
       signing_key_ = std::move(key);
     }
     failing_since_.reset();
-  } catch (const std::exception& wrong) {
+  } catch (const std::exception& thrown) {
     if (!failing_since_) failing_since_ = clock::now();
-    const bool transient = snapshot_ && clock::now() - *failing_since_ < patience_with_files;
-    if (transient || problem_ == wrong.what()) return;
+    const bool transient = snapshot_ && clock::now() - *failing_since_ < unreadable_grace_period;
+    if (transient || problem_ == thrown.what()) return;
     // A problem at the start is for the config's reader to report.
-    if (edition_ != 0) {
+    if (generation_ != 0) {
       log::write(log::level::error, "API users get 503 until their files can be read",
-                 {{"error", wrong.what()}});
+                 {{"error", thrown.what()}});
     }
-    publish(nullptr, wrong.what());
+    publish(nullptr, thrown.what());
   }
 }
 
 void directory::publish(std::shared_ptr<const user_snapshot> next, std::string problem) {
-  static std::atomic<std::uint64_t> editions = 0;
+  static std::atomic<std::uint64_t> generations = 0;
   const std::lock_guard lock{mutex_};
   snapshot_.swap(next);
   problem_ = std::move(problem);
-  edition_.store(++editions, std::memory_order_release);
+  generation_.store(++generations, std::memory_order_release);
 }
 
 }  // namespace eddy::users

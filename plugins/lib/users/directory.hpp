@@ -35,9 +35,9 @@ class directory {
   guards::failure_limiter failures;
 
  private:
-  struct thread_view;
+  struct thread_cache;
 
-  thread_view& view() const;
+  thread_cache& local_cache() const;
   void reload();
   void publish(std::shared_ptr<const user_snapshot> next, std::string problem = {});
 
@@ -51,7 +51,7 @@ class directory {
   std::shared_ptr<const user_snapshot> snapshot_;
   std::string problem_;
   /// Changes with `snapshot_`, to a number that no directory has had.
-  std::atomic<std::uint64_t> edition_ = 0;
+  std::atomic<std::uint64_t> generation_ = 0;
 
   /// Last, so that its thread ends first.
   std::optional<folder_watch> watch_;

@@ -22,10 +22,10 @@ int watch_nearest(int changes, std::filesystem::path folder) {
 
 }  // namespace
 
-folder_watch::folder_watch(std::filesystem::path folder, std::function<void()> look)
+folder_watch::folder_watch(std::filesystem::path folder, std::function<void()> on_change)
     : stop_{::eventfd(0, EFD_CLOEXEC)} {
   if (!stop_) throw std::system_error{errno, std::generic_category(), "cannot watch a folder"};
-  thread_ = std::thread{&folder_watch::run, this, std::move(folder), std::move(look)};
+  thread_ = std::thread{&folder_watch::run, this, std::move(folder), std::move(on_change)};
 }
 
 folder_watch::~folder_watch() {
@@ -34,7 +34,7 @@ folder_watch::~folder_watch() {
 }
 
 void folder_watch::run(const std::filesystem::path& folder,
-                       const std::function<void()>& look) const {
+                       const std::function<void()>& on_change) const {
   constexpr int interval_milliseconds = 1000;
   const file_descriptor changes{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
   std::array waits{pollfd{stop_.get(), POLLIN, 0}, pollfd{changes.get(), POLLIN, 0}};
@@ -42,7 +42,7 @@ void folder_watch::run(const std::filesystem::path& folder,
   for (int watch = -1; waits[0].revents == 0;) {
     const auto earlier = std::exchange(watch, watch_nearest(changes.get(), folder));
     if (earlier != watch) ::inotify_rm_watch(changes.get(), earlier);
-    look();
+    on_change();
     ::poll(waits.data(), waits.size(), interval_milliseconds);
     while (::read(changes.get(), events.data(), events.size()) > 0) {
     }

@@ -8,18 +8,18 @@
 
 namespace eddy::users {
 
-/// Calls `look` on a thread of its own whenever a folder, which need not exist yet, may have
+/// Calls `on_change` on a thread of its own whenever a folder, which need not exist yet, may have
 /// changed. It also does so every second, since a network file system tells of no changes.
 class folder_watch {
  public:
-  /// `look` must not throw.
-  folder_watch(std::filesystem::path folder, std::function<void()> look);
+  /// `on_change` must not throw.
+  folder_watch(std::filesystem::path folder, std::function<void()> on_change);
   folder_watch(const folder_watch&) = delete;
   folder_watch& operator=(const folder_watch&) = delete;
   ~folder_watch();
 
  private:
-  void run(const std::filesystem::path& folder, const std::function<void()>& look) const;
+  void run(const std::filesystem::path& folder, const std::function<void()>& on_change) const;
 
   file_descriptor stop_;
   std::thread thread_;

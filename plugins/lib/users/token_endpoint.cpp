@@ -10,9 +10,9 @@
 namespace eddy::users {
 namespace {
 
-constexpr std::size_t largest_form = 4096;
+constexpr std::size_t max_form_bytes = 4096;
 
-http_response oauth_reply(unsigned status, value::object fields) {
+http_response oauth_response(unsigned status, value::object fields) {
   constexpr const char* type = "application/json";
   http_response reply{
       status, {}, make_payload(pipeline_policy::defaults(), json::write(std::move(fields)), type)};
@@ -21,7 +21,7 @@ http_response oauth_reply(unsigned status, value::object fields) {
 }
 
 http_response oauth_error(unsigned status, const char* code, std::string_view description) {
-  return oauth_reply(status, {{"error", code}, {"error_description", description}});
+  return oauth_response(status, {{"error", code}, {"error_description", description}});
 }
 
 http_response invalid_request(std::string_view description) {
@@ -69,7 +69,7 @@ result<token_request> read_token_request(const header_block& headers, std::strin
         "send grant_type=client_credentials, in an application/x-www-form-urlencoded body");
   }
   if (!headers.find(guards::authorization)) return asked;
-  const auto field = guards::sole_value(headers, guards::authorization);
+  const auto field = guards::single_value(headers, guards::authorization);
   if (!field) return fail(field.error());
   // A client that renews its token may still be sending the old one.
   const auto encoded = guards::after_scheme(*field, "Basic");
@@ -83,8 +83,8 @@ result<token_request> read_token_request(const header_block& headers, std::strin
 
 class token_route final : public plugin::http_route {
  public:
-  token_route(std::shared_ptr<directory> known, const plugin::listen_settings& listener)
-      : known_{std::move(known)} {
+  token_route(std::shared_ptr<directory> user_directory, const plugin::listen_settings& listener)
+      : directory_{std::move(user_directory)} {
     static_cast<plugin::listen_settings&>(*this) = listener;
     path = path_pattern{"/api/v1/oauth/token"};
   }
@@ -98,16 +98,16 @@ class token_route final : public plugin::http_route {
     const auto digits = call.request->headers.find("Content-Length").value_or("0");
     std::uint64_t length = 0;
     std::from_chars(digits.begin(), digits.end(), length);
-    if (length > largest_form) return form_too_large();
+    if (length > max_form_bytes) return form_too_large();
     return std::nullopt;
   }
 
   bool checks_body() const override { return true; }
-  std::optional<std::size_t> body_limit() const override { return largest_form; }
+  std::optional<std::size_t> body_limit() const override { return max_form_bytes; }
 
   std::optional<http_response> check_body(const exchange& call,
                                           const payload& body) const override {
-    if (body.bytes.size() > largest_form) return form_too_large();
+    if (body.bytes.size() > max_form_bytes) return form_too_large();
     const auto asked = read_token_request(call.request->headers, body.bytes);
     if (!asked) return invalid_request(asked.error().summary);
     if (asked->grant_type != "client_credentials") {
@@ -123,18 +123,19 @@ class token_route final : public plugin::http_route {
 
   bool render_reads_body() const override { return false; }
 
-  result<http_response> render(response /*answer*/) const override {
+  result<http_response> render(response /*built*/) const override {
     return fail(fault::processing, "a token request must not reach a pipeline");
   }
 
  private:
   http_response grant(const login& offered, const exchange& call) const {
-    const auto* users = known_->current();
+    const auto* users = directory_->current();
     if (users == nullptr) return net::problem(503, {}, call.id);
-    const auto* holder = users->with_login(offered);
+    const auto* holder = users->find_by_credentials(offered);
     // All made-up IDs share one allowance.
-    const auto client = users->with_id(offered.client_id) != nullptr ? offered.client_id : "";
-    const auto wait = known_->failures.record(call.request->remote_ip, client, holder == nullptr);
+    const auto client = users->find_by_id(offered.client_id) != nullptr ? offered.client_id : "";
+    const auto wait =
+        directory_->failures.record(call.request->remote_ip, client, holder == nullptr);
     if (wait > duration::zero()) return too_many_failures(wait);
     if (holder == nullptr) {
       const auto* reason = offered.client_id.empty() || offered.client_secret.empty()
@@ -143,22 +144,22 @@ class token_route final : public plugin::http_route {
       guards::log_failed_login({}, path.text(), client, reason, call);
       return invalid_client(reason);
     }
-    return oauth_reply(200, {{"access_token", users->issue_token(*holder)},
-                             {"token_type", "Bearer"},
-                             {"expires_in", token_lifetime.count()}});
+    return oauth_response(200, {{"access_token", users->issue_token(*holder)},
+                                {"token_type", "Bearer"},
+                                {"expires_in", token_lifetime.count()}});
   }
 
-  std::shared_ptr<directory> known_;
+  std::shared_ptr<directory> directory_;
 };
 
 }  // namespace
 
-plugin::input_plan token_endpoint(std::shared_ptr<directory> known,
+plugin::input_plan token_endpoint(std::shared_ptr<directory> user_directory,
                                   const plugin::listen_settings& listener,
                                   const config::node& written) {
   auto plan = plugin::plan_for<plugin::input>(
       {.type = token_endpoint_type, .label = token_endpoint_type, .path = "input.webhook"},
-      token_route{std::move(known), listener});
+      token_route{std::move(user_directory), listener});
   plan.source = std::make_shared<plugin::provenance>(written);
   return plan;
 }

@@ -10,7 +10,8 @@ using guards::denial;
 
 class user_auth final : public guards::authenticator {
  public:
-  explicit user_auth(std::shared_ptr<const directory> known) : known_{std::move(known)} {}
+  explicit user_auth(std::shared_ptr<const directory> user_directory)
+      : directory_{std::move(user_directory)} {}
 
   std::vector<std::string> credential_names() const override {
     return {guards::authorization, api_key_header};
@@ -21,7 +22,7 @@ class user_auth final : public guards::authenticator {
     auto denied = check_authorization(headers);
     if (denied && headers.find(api_key_header)) denied = check_api_key(headers);
     // A sender gives up on 401, and tries again after 503.
-    if (denied && known_->current() == nullptr) return denial{.status = 503};
+    if (denied && directory_->current() == nullptr) return denial{.status = 503};
     return denied;
   }
 
@@ -31,26 +32,27 @@ class user_auth final : public guards::authenticator {
   }
 
   std::optional<denial> check_authorization(const header_block& headers) const {
-    const auto field = guards::sole_value(headers, guards::authorization);
+    const auto field = guards::single_value(headers, guards::authorization);
     if (!field) return deny(field.error().summary + "; " + what_to_send);
     if (const auto token = guards::after_scheme(*field, "Bearer")) {
-      const auto checked = known_->check_token(*token);
+      const auto checked = directory_->check_token(*token);
       if (checked) return std::nullopt;
       return denial{checked.error().summary, guards::invalid_token_challenge};
     }
     const auto encoded = guards::after_scheme(*field, "Basic");
     if (!encoded) return deny(what_to_send);
     const auto offered = decode_basic(*encoded);
-    const auto* users = known_->current();
-    if (offered && users != nullptr && users->with_login(*offered) != nullptr) return std::nullopt;
+    const auto* users = directory_->current();
+    if (offered && users != nullptr && users->find_by_credentials(*offered) != nullptr)
+      return std::nullopt;
     return deny("the client ID or secret is wrong", true);
   }
 
   std::optional<denial> check_api_key(const header_block& headers) const {
-    const auto secret = guards::sole_value(headers, api_key_header);
+    const auto secret = guards::single_value(headers, api_key_header);
     if (!secret) return deny(secret.error().summary);
-    const auto* users = known_->current();
-    if (users != nullptr && users->with_secret(*secret) != nullptr) return std::nullopt;
+    const auto* users = directory_->current();
+    if (users != nullptr && users->find_by_secret(*secret) != nullptr) return std::nullopt;
     return deny("the API key is not the secret of an API user", true);
   }
 
@@ -58,13 +60,13 @@ class user_auth final : public guards::authenticator {
       "send an API user's access token as Bearer, its ID and secret as Basic, or its secret as "
       "X-Api-Key";
 
-  std::shared_ptr<const directory> known_;
+  std::shared_ptr<const directory> directory_;
 };
 
 }  // namespace
 
-guards::auth_ref make_user_auth(std::shared_ptr<const directory> known) {
-  return std::make_shared<user_auth>(std::move(known));
+guards::auth_ref make_user_auth(std::shared_ptr<const directory> user_directory) {
+  return std::make_shared<user_auth>(std::move(user_directory));
 }
 
 }  // namespace eddy::users

@@ -11,6 +11,6 @@ class directory;
 inline constexpr const char* api_key_header = "X-Api-Key";
 
 /// Admits an API user by an access token, by its secret in `X-Api-Key`, or by Basic.
-guards::auth_ref make_user_auth(std::shared_ptr<const directory> known);
+guards::auth_ref make_user_auth(std::shared_ptr<const directory> user_directory);
 
 }  // namespace eddy::users

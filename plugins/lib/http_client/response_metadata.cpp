@@ -5,11 +5,11 @@
 
 namespace eddy::http {
 
-void client::record_answer(const response& answer, eddy::metadata& keys) const {
+void client::record_answer(const response& received, eddy::metadata& keys) const {
   if (!extract_headers.empty()) {
     forget_answer(extract_headers, keys);
     std::map<std::string, value::array> extracted;
-    for (const auto& field : answer.headers) {
+    for (const auto& field : received.headers) {
       auto key = ascii_lower(field.name);
       if (extract_headers.extracts(key) == key_filter::match::none) continue;
       extracted[std::move(key)].emplace_back(field.value);
@@ -20,7 +20,7 @@ void client::record_answer(const response& answer, eddy::metadata& keys) const {
                  values.size() > 1 ? value{std::move(values)} : value{});
     }
   }
-  keys.adopt("http_status_code", answer.status, meta_source::builtin);
+  keys.adopt("http_status_code", received.status, meta_source::builtin);
 }
 
 }  // namespace eddy::http

@@ -1,4 +1,4 @@
-#include "plugins/lib/http_client/public_location.hpp"
+#include "plugins/lib/http_client/location_rewrite.hpp"
 
 #include <algorithm>
 
@@ -17,18 +17,18 @@ std::string_view without_final_slash(std::string_view path) {
 }
 
 /// The inverse of what forwarding did to one request's URL.
-class reverse_mapping {
+class location_rewriter {
  public:
-  reverse_mapping(const client_settings& settings, const http_request& caller,
-                  const outgoing_request& sent)
-      : servers_{settings.upstreams}, headers_{sent.content->headers} {
+  location_rewriter(const client_settings& settings, const http_request& caller,
+                    const outgoing_request& sent)
+      : servers_{settings.upstreams}, headers_{sent.request->headers} {
     if (const auto& own = sent.server ? sent.server : settings.url.fixed_origin()) {
       servers_.push_back(*own);
     }
     const auto path_of = [](std::string_view target) { return target.substr(0, target.find('?')); };
     const auto asked = path_of(caller.target);
     const auto rest = without_prefix(asked, settings.strip_prefix);
-    const auto forwarded = path_of(sent.content->target);
+    const auto forwarded = path_of(sent.request->target);
     base_ = without_final_slash(forwarded.substr(0, forwarded.size() - rest.size()));
     if (rest != asked) prefix_ = percent_encode(without_final_slash(settings.strip_prefix), "/:@");
   }
@@ -40,18 +40,21 @@ class reverse_mapping {
     // A relative path is right wherever it is read.
     if (!has_host && !location.starts_with('/')) return std::string{location};
     auto path = location;
-    auto site = has_host ? take_front(path, path.find_first_of("/?#", path.find("//") + 2)) : "";
+    auto scheme_and_host =
+        has_host ? take_front(path, path.find_first_of("/?#", path.find("//") + 2)) : "";
     if (has_host) {
       const bool secure = !servers_.empty() && servers_.front().secure;
-      const auto* const scheme = !site.starts_with("//") ? "" : secure ? "https:" : "http:";
-      const auto named = net::parse_url(concatenate({scheme, site}));
+      const auto* const scheme = !scheme_and_host.starts_with("//") ? ""
+                                 : secure                           ? "https:"
+                                                                    : "http:";
+      const auto named = net::parse_url(concatenate({scheme, scheme_and_host}));
       if (named && is_internal(named->server)) {
-        site = {};
+        scheme_and_host = {};
       } else if (!named || !equal_ignoring_case(named->server.authority, sent("Host"))) {
         return std::string{location};
       }
     }
-    return concatenate({site, public_path(path)});
+    return concatenate({scheme_and_host, public_path(path)});
   }
 
  private:
@@ -87,15 +90,15 @@ class reverse_mapping {
 
 }  // namespace
 
-void publish_locations(header_block& answer, const client_settings& settings,
+void rewrite_locations(header_block& headers, const client_settings& settings,
                        const http_request& caller, const outgoing_request& sent) {
-  if (!answer.find("Location") && !answer.find("Content-Location")) return;
-  const reverse_mapping mapping{settings, caller, sent};
-  header_block published;
-  for (const auto& [name, content] : answer) {
-    published.add(name, is_location(name) ? mapping.apply(content) : std::string{content});
+  if (!headers.find("Location") && !headers.find("Content-Location")) return;
+  const location_rewriter rewriter{settings, caller, sent};
+  header_block rewritten;
+  for (const auto& [name, content] : headers) {
+    rewritten.add(name, is_location(name) ? rewriter.apply(content) : std::string{content});
   }
-  answer = std::move(published);
+  headers = std::move(rewritten);
 }
 
 }  // namespace eddy::http
