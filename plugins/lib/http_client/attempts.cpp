@@ -9,26 +9,15 @@
 #include "core/message/body_stream.hpp"
 #include "plugins/lib/evaluation/pacing.hpp"
 #include "plugins/lib/http_client/refusal.hpp"
-#include "plugins/lib/http_client/status.hpp"
 
 namespace eddy::http {
 namespace {
 
 using stage = net::call_failure::stage;
 
-constexpr std::uint32_t default_retries = 3;
 constexpr std::chrono::seconds timeout_without_caller{5};
 
-bool contains(const std::vector<unsigned>& statuses, unsigned status) {
-  return std::ranges::find(statuses, status) != statuses.end();
-}
-
-bool is_idempotent(std::string_view method) {
-  constexpr std::array methods{"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"};
-  return std::ranges::find(methods, method) != methods.end();
-}
-
-/// A body that streams, together with what stays taken until it has gone.
+/// A streamed response body, with the reservations that its call holds until the body is released.
 struct streamed_body {
   std::shared_ptr<const payload> body;
   semaphore::permit permit;
@@ -42,13 +31,14 @@ client::attempts::attempts(const client& owner, const outgoing_request& outgoing
     : client_{owner}, outgoing_{outgoing}, exchange_{origin}, use_{use}, here_{here} {}
 
 instant client::attempts::deadline() const {
-  // As the caller's deadline moves with a streamed upload, so does ours.
+  // A streamed upload extends the exchange's deadline. The attempt's is extended by as much.
   return std::min(
       exchange_.deadline.load(),
       later(attempt_deadline_, exchange_.deadline.load() - exchange_deadline_at_start_));
 }
 
 future<outcome> client::attempts::run() {
+  // Wait for a share of `max_in_flight`. It is kept across retries.
   auto& permits = *client_.shared_->permits;
   permit_ = permits.try_acquire();
   if (!permit_) permit_ = co_await permits.acquire(here_.loop, &exchange_.caller_gone);
@@ -67,14 +57,16 @@ future<outcome> client::attempts::run() {
     }
     if (retries_used != 0) client_.retries_meter_.add();
     const auto last = co_await try_servers();
-    if (!may_retry(last, retries_used)) break;
+    if (last == attempt_result::done || !may_retry(last, retries_used)) break;
     const auto delay = std::max<duration>(
-        last == verdict::told_to_wait ? backoff_delays.next() : client_.retry_period,
+        last == attempt_result::throttled ? backoff_delays.next() : client_.retry_period,
         outcome_.failure->retry_after);
+    // Do not wait for an attempt that could not start before the deadline.
     if (from_now(delay) >= exchange_.deadline.load()) break;
     co_await wait(delay);
   }
 
+  // A streamed body still occupies its connection, so the body takes over the reservations.
   if (outcome_.answer && outcome_.answer->body()->stream) {
     const auto& body = outcome_.answer->body();
     const auto held =
@@ -105,7 +97,7 @@ future<result<void>> client::attempts::wait_for_rate_limit() {
 net::call_options client::attempts::make_options(bool more_servers) const {
   net::call_options options{[this] { return deadline(); }};
   if (more_servers) options.connect_by = from_now(client_.connect_timeout);
-  // A copy that is under way goes on without the caller.
+  // A call whose response is ignored, such as a copy to an archive, continues if the caller leaves.
   if (use_ == answer_use::fetched || (use_ != answer_use::ignored && exchange_.caller_waits()))
     options.cancelled = &exchange_.caller_gone;
   if (use_ == answer_use::proxied) {
@@ -116,7 +108,7 @@ net::call_options client::attempts::make_options(bool more_servers) const {
   return options;
 }
 
-future<client::attempts::verdict> client::attempts::try_servers() {
+future<attempt_result> client::attempts::try_servers() {
   const auto attempt_timeout = exchange_.deadline.load() == never
                                    ? client_.timeout.value_or(timeout_without_caller)
                                    : client_.timeout;
@@ -130,13 +122,14 @@ future<client::attempts::verdict> client::attempts::try_servers() {
                                                       deadline());
     if (!token) {
       if (!outcome_.answer) outcome_.failure = std::move(token.error());
-      co_return verdict::settled;
+      co_return attempt_result::done;
     }
     request.headers.set("Authorization", *token);
   }
 
   auto& servers = *shared.servers;
   std::vector<upstream*> tried;
+  // `member` is null when the URL's host is interpolated, which leaves no upstreams to pick from.
   auto* member = outgoing_.server ? nullptr : servers.pick(tried);
   bool sent = false;
   for (bool fresh_connection = false;;) {
@@ -153,26 +146,29 @@ future<client::attempts::verdict> client::attempts::try_servers() {
     }
     if (received) {
       if (member != nullptr) servers.record_result(*member, received->status < 500, here_);
-      if (!follows(received->status))
+      if (!should_follow_redirect(client_, use_, received->status)) {
         co_return handle_response(std::move(*received), server, std::move(load));
+      }
       addressed_request first{server, outgoing_.request};
       auto following = follow_redirects(std::move(*received), std::move(first), std::move(load));
       co_return co_await following;
     }
 
+    // There is no response. A stale connection or a failure on our side is not the server's fault.
     const auto when = received.error().when;
     if (member != nullptr && when == stage::connecting) {
       servers.mark_unreachable(*member, received.error().cause.summary, client_.pool_, here_);
     } else if (member != nullptr && when == stage::sent) {
       servers.record_result(*member, false, here_);
     }
-    if (handle_failure(std::move(received.error()), server) == verdict::settled) {
-      co_return verdict::settled;
+    if (handle_failure(std::move(received.error()), server) == attempt_result::done) {
+      co_return attempt_result::done;
     }
 
     sent |= when != stage::connecting;
-    const bool safe = when == stage::connecting || may_repeat();
+    const bool safe = when == stage::connecting || may_resend();
     if (!safe || exchange_.abandoned() || clock::now() >= deadline()) break;
+    // After a stale pooled connection, try the same server on a new one. Otherwise, fail over.
     fresh_connection = when == stage::stale;
     if (!fresh_connection) {
       if (member == nullptr) break;
@@ -182,21 +178,16 @@ future<client::attempts::verdict> client::attempts::try_servers() {
     }
     client_.retries_meter_.add();
   }
-  co_return sent ? verdict::maybe_sent : verdict::unsent;
+  co_return sent ? attempt_result::maybe_sent : attempt_result::not_sent;
 }
 
-bool client::attempts::follows(unsigned status) const {
-  if (!is_redirect(status) || (is_proxied(use_) && !client_.follow_redirects)) return false;
-  return !contains(client_.successful_on, status) && !contains(client_.drop_on, status) &&
-         !(client_.backoff_on && contains(*client_.backoff_on, status));
-}
-
-future<client::attempts::verdict> client::attempts::follow_redirects(
-    http_response received, addressed_request sent, usage_counter::reservation load) {
+future<attempt_result> client::attempts::follow_redirects(http_response received,
+                                                          addressed_request sent,
+                                                          usage_counter::reservation load) {
   const redirect_policy policy{client_.follow_redirects.value_or(redirect_scope::same_host),
                                client_.upstreams,
                                client_.tls.enabled && !client_.tls.client_certs.empty()};
-  for (unsigned followed = 0; follows(received.status); ++followed) {
+  for (unsigned followed = 0; should_follow_redirect(client_, use_, received.status); ++followed) {
     auto next = policy.follow(sent, received, followed);
     if (!next) {
       const auto last = handle_response(std::move(received), sent.server, std::move(load));
@@ -207,6 +198,7 @@ future<client::attempts::verdict> client::attempts::follow_redirects(
     sent = std::move(*next);
     redirected_ = sent.request;
     auto options = make_options(false);
+    // This loop repeats only to replace a stale pooled connection.
     for (;;) {
       client_.in_flight_meter_.add();
       auto calling = client_.pool_->call(sent.server, sent.request, net::call_options{options});
@@ -220,7 +212,7 @@ future<client::attempts::verdict> client::attempts::follow_redirects(
         received = std::move(*called);
         break;
       }
-      options.fresh_connection = called.error().when == stage::stale && may_repeat();
+      options.fresh_connection = called.error().when == stage::stale && may_resend();
       if (!options.fresh_connection)
         co_return handle_failure(std::move(called.error()), sent.server);
     }
@@ -228,20 +220,8 @@ future<client::attempts::verdict> client::attempts::follow_redirects(
   co_return handle_response(std::move(received), sent.server, std::move(load));
 }
 
-client::attempts::verdict client::attempts::handle_failure(net::call_failure failure,
-                                                           const net::origin& server) {
-  auto& [cause, when] = failure;
-  // An answer that cannot be parsed shows that the request arrived, and would come again.
-  const bool settled = when == stage::own_side || cause.permanent();
-  if (when != stage::own_side) cause.summary.insert(0, server.text() + ": ");
-  if (!outcome_.answer) outcome_.failure = std::move(cause);
-  if (settled) return verdict::settled;
-  return when == stage::connecting ? verdict::unsent : verdict::maybe_sent;
-}
-
-client::attempts::verdict client::attempts::handle_response(http_response received,
-                                                            const net::origin& server,
-                                                            usage_counter::reservation load) {
+attempt_result client::attempts::handle_response(http_response received, const net::origin& server,
+                                                 usage_counter::reservation load) {
   const auto status = received.status;
   outcome_ = {std::nullopt, response::from_upstream(std::move(received))};
   server_load_ = std::move(load);
@@ -249,41 +229,49 @@ client::attempts::verdict client::attempts::handle_response(http_response receiv
     client_.shared_->tokens.invalidate(last_sent().headers.find("Authorization").value_or(""));
   }
 
-  const bool dropped = contains(client_.drop_on, status);
-  const bool accepted = status < 300 || contains(client_.successful_on, status);
-  const bool slow_down =
-      client_.backoff_on ? contains(*client_.backoff_on, status) : status == 429 && !accepted;
-  if (accepted && !dropped && !slow_down) return verdict::settled;
+  const auto kind = classify_status(client_, status);
+  if (kind == status_class::success) return attempt_result::done;
 
-  const bool permanent = dropped || ((status / 100 == 3 || blames_message(status)) && !slow_down);
+  const bool permanent = kind == status_class::permanent;
   outcome_.failure = error{permanent ? fault::refused : fault::delivery,
                            fmt::format("{} answered {}", server.text(), status)};
-  if (permanent) return verdict::settled;
-  // An input that waits holds up no message.
+  if (permanent || kind == status_class::access_denied) return attempt_result::done;
+  // A polling input delays no message while it waits, so it can honour a longer Retry-After.
   const auto longest_wait =
       use_ == answer_use::fetched ? duration{std::chrono::hours{1}} : client_.max_retry_backoff;
   note_retry_after(status, outcome_.answer->headers, longest_wait, *outcome_.failure);
-  if (slow_down) return verdict::told_to_wait;
-  return status >= 500 || status == 408 || status == 429 ? verdict::maybe_sent : verdict::settled;
+  return kind == status_class::throttled ? attempt_result::throttled : attempt_result::maybe_sent;
 }
 
-/// Whether a request that a server may have seen can go out again at once, unasked.
-bool client::attempts::may_repeat() const {
+attempt_result client::attempts::handle_failure(net::call_failure failure,
+                                                const net::origin& server) {
+  const auto classified = classify_failure(failure);
+  auto& [cause, when] = failure;
+  if (when != stage::own_side) cause.summary.insert(0, server.text() + ": ");
+  if (!outcome_.answer) outcome_.failure = std::move(cause);
+  return classified;
+}
+
+request_traits client::attempts::traits() const {
   const auto& request = *outgoing_.request;
-  if (request.body->stream && !request.body->stream->untouched()) return false;
-  return is_idempotent(request.method) || exchange_.from == sender::input;
+  const auto& stream = request.body->stream;
+  return {.method = request.method,
+          .from = exchange_.from,
+          .body_consumed = stream && !stream->untouched()};
 }
 
-bool client::attempts::may_retry(verdict last, std::uint32_t retries_used) const {
-  if (last == verdict::settled || exchange_.from == sender::mirror) return false;
-  if (retries_used >= client_.retries.value_or(default_retries)) return false;
-  if (client_.retries) return true;
-  // The host of a persistent delivery has retries of its own, and a fallback should come at once.
-  if (!exchange_.caller_waits()) return is_read_whole(use_);
-  if (outcome_.answer && use_ == answer_use::proxied) return false;
-  if (last != verdict::unsent) return may_repeat();
-  // These retries ride out a restart. In a longer outage they would only keep callers waiting.
-  return client_.shared_->servers->outage_duration() < client_.retry_period * default_retries;
+bool client::attempts::may_resend() const {
+  return decide_resend(traits()) == retry_decision::retry;
+}
+
+bool client::attempts::may_retry(attempt_result last, std::uint32_t retries_used) const {
+  const retry_state state{.last = last,
+                          .retries_used = retries_used,
+                          .request = traits(),
+                          .use = use_,
+                          .has_response = outcome_.answer.has_value(),
+                          .outage = client_.shared_->servers->outage_duration()};
+  return decide_retry(client_, state) == retry_decision::retry;
 }
 
 }  // namespace eddy::http

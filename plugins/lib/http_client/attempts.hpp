@@ -2,6 +2,7 @@
 
 #include "plugins/lib/http_client/client.hpp"
 #include "plugins/lib/http_client/request_builder.hpp"
+#include "plugins/lib/http_client/retry_policy.hpp"
 
 namespace eddy::http {
 
@@ -9,41 +10,49 @@ inline error queue_full() {
   return {fault::unavailable, "max_in_flight calls are under way, and max_queued wait"};
 }
 
-/// The attempts of one call. It decides when a request may be sent again, where to, and when.
+/// Runs the attempts of one call, until one succeeds or no retry is allowed.
+///
+/// There are three nested loops. `run` retries after a delay. Within one attempt, `try_servers`
+/// fails over to the next upstream at once, and `follow_redirects` follows that upstream's
+/// redirects. retry_policy.hpp has the rules for when a request may be sent again.
 class client::attempts {
  public:
   attempts(const client& owner, const outgoing_request& outgoing, const exchange& origin,
            answer_use use, const plugin::host& here);
 
+  /// Returns the last response that an upstream sent, with a failure unless its status is a
+  /// success. If no upstream responded, returns only the last failure.
   future<outcome> run();
 
-  /// That of the current attempt.
+  /// The deadline of the current attempt.
   instant deadline() const;
 
+  /// The request that was sent last, which after a redirect is not the original.
   const net::upstream_request& last_sent() const {
     return redirected_ ? *redirected_ : *outgoing_.request;
   }
 
  private:
-  enum class verdict : std::uint8_t {
-    settled,
-    unsent,        ///< No server can have seen the request.
-    maybe_sent,    ///< It failed in a way that may pass.
-    told_to_wait,  ///< So too, and the gaps should grow.
-  };
-
+  /// Sleeps for `delay`. Wakes early if an input cancels the call or revokes the message.
   future<void> wait(duration delay) const;
+  /// Fails if the rate limit allows no call before the deadline.
   future<result<void>> wait_for_rate_limit();
-  future<verdict> try_servers();
-  bool follows(unsigned status) const;
-  future<verdict> follow_redirects(http_response received, addressed_request sent,
-                                   usage_counter::reservation load);
-  verdict handle_failure(net::call_failure failure, const net::origin& server);
+
+  /// Makes one attempt, failing over to other upstreams for as long as that is safe.
+  future<attempt_result> try_servers();
+  future<attempt_result> follow_redirects(http_response received, addressed_request sent,
+                                          usage_counter::reservation load);
   net::call_options make_options(bool more_servers) const;
-  verdict handle_response(http_response received, const net::origin& server,
-                          usage_counter::reservation load);
-  bool may_repeat() const;
-  bool may_retry(verdict last, std::uint32_t retries_used) const;
+
+  // These record how an attempt ended in `outcome_`, and classify it.
+  attempt_result handle_response(http_response received, const net::origin& server,
+                                 usage_counter::reservation load);
+  attempt_result handle_failure(net::call_failure failure, const net::origin& server);
+
+  // These put the state of this call to the retry policy.
+  request_traits traits() const;
+  bool may_resend() const;
+  bool may_retry(attempt_result last, std::uint32_t retries_used) const;
 
   const client& client_;
   const outgoing_request& outgoing_;
@@ -51,14 +60,16 @@ class client::attempts {
   answer_use use_;
   const plugin::host& here_;
 
-  /// What the current attempt sent last, if it followed a redirect.
+  /// The last request of the current attempt. Null unless the attempt followed a redirect.
   std::shared_ptr<const net::upstream_request> redirected_;
+  /// This call's share of `max_in_flight`.
   semaphore::permit permit_;
-  /// Set while the server's place in the balance must last, for an answer that streams.
+  /// Counts this call in the load of the server that responded, which the balancer compares.
   usage_counter::reservation server_load_;
   instant attempt_deadline_ = never;
+  /// The exchange's deadline when the current attempt started.
   instant exchange_deadline_at_start_ = never;
-  /// The last real answer, or else the last failure.
+  /// What `run` will return. A failure without a response never replaces a response.
   outcome outcome_;
 };
 

@@ -9,25 +9,9 @@
 #include "core/plugin/body_use.hpp"
 #include "core/plugin/host.hpp"
 #include "plugins/lib/http_client/client_settings.hpp"
+#include "plugins/lib/http_client/response_use.hpp"
 
 namespace eddy::http {
-
-/// What becomes of a service's answer.
-enum class answer_use : std::uint8_t {
-  ignored,
-  proxied,        ///< The caller gets it, whatever its status.
-  proxied_whole,  ///< So too, but joined with other answers, and so it is wanted as for `read`.
-  read,     ///< It becomes the message, and so is wanted whole and in a coding that eddy reads.
-  fetched,  ///< An input asked for it. It reads the body itself, and may call the request off.
-};
-
-constexpr bool is_proxied(answer_use use) {
-  return use == answer_use::proxied || use == answer_use::proxied_whole;
-}
-
-constexpr bool is_read_whole(answer_use use) {
-  return use == answer_use::read || use == answer_use::proxied_whole;
-}
 
 /// Calls a service for a component: balancing, pooling, retries and their safety.
 ///
