@@ -9,14 +9,14 @@
 
 namespace eddy::http {
 
-/// An IP address, or a block of them such as `10.0.0.0/8`.
+/// An IP address, or a CIDR block such as `10.0.0.0/8`.
 class address_range {
  public:
   static std::optional<address_range> parse(std::string_view text);
   bool contains(const address_range& address) const;
 
  private:
-  /// IPv4 is mapped into IPv6.
+  /// An IPv4 address is stored as an IPv4-mapped IPv6 address.
   std::array<std::uint8_t, 16> bytes_{};
   unsigned prefix_bits_ = 128;
 };

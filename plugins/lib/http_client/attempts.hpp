@@ -49,7 +49,7 @@ class client::attempts {
                                  usage_counter::reservation load);
   attempt_result handle_failure(net::call_failure failure, const net::origin& server);
 
-  // These put the state of this call to the retry policy.
+  // These consult the retry policy about this call.
   request_traits traits() const;
   bool may_resend() const;
   bool may_retry(attempt_result last, std::uint32_t retries_used) const;

@@ -6,13 +6,14 @@
 
 namespace eddy::http {
 
-/// The field `dump_request_log_level`.
+/// Logs requests and responses for debugging, as `dump_request_log_level` asks.
 struct call_dump {
   log::level level = log::level::off;
 
   bool enabled() const { return level != log::level::off && log::enabled(level); }
 
-  /// Logs one attempt without its credentials, and with the start of each body that is in memory.
+  /// Logs one attempt, with credentials masked and the first 4 KiB of each buffered body.
+  /// `response` is null if the attempt got none.
   void write(const net::origin& server, const net::upstream_request& request,
              const http_response* response, const exchange& origin, const plugin::host& here) const;
 };

@@ -23,6 +23,7 @@ constexpr metrics::family retried{"eddy_upstream_retries_total", kind::counter,
 
 constexpr std::size_t default_max_in_flight = 16384;
 
+/// Returns the TLS context for a client's pool, or nothing if the settings do not call for TLS.
 std::optional<net::tls_context> tls_for(const client_settings& settings) {
   const auto& fixed = settings.url.fixed_origin();
   const bool may_be_secure = settings.upstreams.empty()
@@ -36,10 +37,10 @@ std::optional<net::tls_context> tls_for(const client_settings& settings) {
   return std::move(*made);
 }
 
-/// Reads a body that nobody wants, which shows that it is whole and frees its connection.
+/// Reads and discards a response body, to check that it is complete and to free its connection.
 ///
-/// The status said that the message was taken, so once all of that is sent, an answer that goes on
-/// and on is no failure.
+/// The status has already reported success. Once the request is fully sent, a body that does not
+/// end is therefore aborted without a failure.
 future<result<void>> discard(std::shared_ptr<body_stream> body,
                              const net::upstream_request& request,
                              const std::function<instant()>& deadline, scheduler& loop) {
@@ -101,7 +102,7 @@ void client::connect(const plugin::host& here) {
 }
 
 bool client::joins(const batch& messages) const {
-  // A forwarded request is one request, however many parts the pipeline saw.
+  // A multipart request that was split into parts is joined again, even if only one part is left.
   return (batch_as_multipart && messages.size() > 1) ||
          ((forward_request || batch_as_multipart) && messages.front().is_part);
 }
@@ -110,10 +111,13 @@ future<outcome> client::call(const batch& messages, std::size_t index, answer_us
                              const plugin::host& here) const {
   const auto& origin = *messages[index].meta.origin();
   const auto* caller = forward_request && origin.request ? &*origin.request : nullptr;
+  // A TRACE or OPTIONS with `Max-Forwards: 0` gets its response from eddy.
   if (caller != nullptr && is_final_recipient(*caller)) {
     co_return outcome{std::nullopt,
                       response::from_upstream({200, {}, make_payload(*origin.policy, "")})};
   }
+
+  // Build the request, on a worker thread if that reads a large body.
   const bool joined = joins(messages);
   auto outgoing = co_await compute(here.loop, (joined || reads_body()) && heavy(messages), [&] {
     return build_request(*this, messages, index, joined, use == answer_use::read);
@@ -123,14 +127,16 @@ future<outcome> client::call(const batch& messages, std::size_t index, answer_us
   auto& headers = outgoing->request->headers;
   if (jwt.enabled) headers.set("Authorization", shared_->jwt_authorization);
   if (is_read_whole(use) && caller != nullptr) {
-    // Later processors must get the whole answer, and not a part or a form that the caller chose.
+    // Later processors need the full response, not a range, an encoding or a 304 that the caller
+    // asked for.
     for (const auto* name : {"Accept-Encoding", "Range", "If-Range"}) headers.remove(name);
     if (caller->method == "GET" || caller->method == "HEAD") {
       for (const auto* name : {"If-None-Match", "If-Modified-Since"}) headers.remove(name);
     }
   }
   if (use == answer_use::proxied && caller != nullptr && caller->upgrade) {
-    // After a switch to HTTP/2 the caller could send any request past the pipeline's checks.
+    // Only WebSocket upgrades are forwarded. After an upgrade to HTTP/2, the caller could send any
+    // request past the pipeline's checks.
     const auto protocol = caller->headers.find("Upgrade").value_or("");
     if (equal_ignoring_case(protocol, "websocket")) {
       headers.add_trusted("Connection", "Upgrade");
@@ -139,21 +145,26 @@ future<outcome> client::call(const batch& messages, std::size_t index, answer_us
     }
   }
 
+  // Send the request, with failover and retries.
   attempts sending{*this, *outgoing, origin, use, here};
   auto called = co_await sending.run();
   if (!called.answer) co_return called;
   if (caller != nullptr) rewrite_locations(called.answer->headers, *this, *caller, *outgoing);
   if (called.failure) {
-    // A caller reads a relayed answer itself, and an input only logs its failures.
-    const bool unread = is_proxied(use) ? !origin.wants_response() && !called.answer->body()->stream
-                                        : use != answer_use::fetched;
-    if (unread) {
+    // Quote the error body in the failure, unless the caller will read the body itself. A polling
+    // input needs no quote either, because it only logs failures and quotes are never logged.
+    const bool quote_body = is_proxied(use)
+                                ? !origin.wants_response() && !called.answer->body()->stream
+                                : use != answer_use::fetched;
+    if (quote_body) {
       auto quoting = quote_error_body(called.answer->body(), sending.last_sent(), *called.failure,
                                       *origin.policy, here.loop, sending.deadline());
       co_await quoting;
     }
     co_return called;
   }
+
+  // On success, a streamed body is passed on, discarded or buffered, depending on `use`.
   if (!called.answer->body()->stream || use == answer_use::proxied || use == answer_use::fetched) {
     co_return called;
   }

@@ -13,37 +13,47 @@
 
 namespace eddy::http {
 
-/// Calls a service for a component: balancing, pooling, retries and their safety.
+/// The HTTP client behind every component that calls a service. It builds requests, balances them
+/// over upstreams, pools connections and retries.
 ///
-/// Copies share what is known about the upstreams, and each has connections of its own.
+/// Each shard has its own copy, with its own connection pool. The copies share upstream health, the
+/// `max_in_flight` limit and access tokens.
 class client : public client_settings {
  public:
+  /// How much of a message's body must be in memory before `call`. A body that may be sent twice
+  /// cannot be streamed.
   plugin::body_use body_use() const;
 
-  /// Why a call would fail now. Safe from any thread.
+  /// Returns the error that a call would get now because every upstream is down or the queue is
+  /// full. Safe from any thread.
   std::optional<error> known_refusal() const;
 
-  /// Throws std::runtime_error if the TLS settings or the key of `jwt` cannot be used.
+  /// Creates this shard's pool. The first copy to connect also creates the shared state and starts
+  /// the health checks. Throws std::runtime_error if the TLS settings or the key of `jwt` are
+  /// unusable.
   void connect(const plugin::host& here);
 
-  /// Whether a batch goes as one multipart request, and not as a request for each message.
+  /// Whether a batch is sent as one multipart request, instead of one request for each message.
   bool joins(const batch& messages) const;
 
-  /// Sends `messages[index]`, or all of them if they are joined. A response holds one message,
-  /// without metadata. If there is a failure too, the status does not count as delivered.
+  /// Sends `messages[index]`, or the whole batch if `joins(messages)`. The outcome's response holds
+  /// one message, without metadata. An error status yields both a response and a failure.
   future<outcome> call(const batch& messages, std::size_t index, answer_use use,
                        const plugin::host& here) const;
 
-  /// Notes an answer's status, and the headers that `extract_headers` asks for, in `keys`.
+  /// Copies a response's status, and the headers that `extract_headers` selects, into `keys`.
   void record_answer(const response& received, eddy::metadata& keys) const;
 
  private:
   class attempts;
 
+  /// The state that the copies on all shards share.
   struct shared_state {
     std::once_flag init_once;
+    /// Set once `servers` and `permits` exist.
     std::atomic<bool> ready = false;
     std::shared_ptr<upstream_set> servers;
+    /// Enforces `max_in_flight` and `max_queued`.
     std::optional<semaphore> permits;
     token_source tokens;
     std::string jwt_authorization;

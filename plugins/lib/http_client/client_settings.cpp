@@ -10,13 +10,15 @@ constexpr duration shortest = std::chrono::milliseconds{1};
 
 void describe_request(config::spec<self>& spec) {
   spec.field("url", &self::url,
-             "Each interpolated value is [escaped](gateway.md#urls) for its place.")
+             "Each interpolated value is [escaped](gateway.md#urls) for its position in the URL.")
       .required();
   spec.field("verb", &self::verb,
-             "Unset, it is POST, the caller's with `forward_request`, or GET for an input.");
-  spec.field("headers", &self::headers, "They replace any others of the same name.");
+             "The HTTP method. Unset, it is POST, or the caller's method with `forward_request`, "
+             "or GET for an input.");
+  spec.field("headers", &self::headers,
+             "Headers to send. Each replaces any other of the same name.");
   spec.field("metadata", &self::metadata, "Metadata to send as headers.");
-  spec.field("payload", &self::payload, "A body in place of the message's.");
+  spec.field("payload", &self::payload, "A body to send instead of the message's.");
   spec.field("multipart", &self::parts, "The parts of a form, which is sent in place of the body.");
   spec.field("batch_as_multipart", &self::batch_as_multipart, "Sends a batch as one request.");
   spec.field("extract_headers", &self::extract_headers,
@@ -24,7 +26,7 @@ void describe_request(config::spec<self>& spec) {
              "lower-case names. Prefixes and patterns match in any letter case.");
   spec.field("follow_redirects", &self::follow_redirects,
              "Where [redirects](gateway.md#redirects) may lead. Unset, it is `same_host`, and "
-             "`none` for an answer that is relayed. `true` is `any`, and `false` is `none`.")
+             "`none` for a response that is proxied. `true` is `any`, and `false` is `none`.")
       .options({{"same_host", redirect_scope::same_host},
                 {"any", redirect_scope::any},
                 {"none", redirect_scope::none},
@@ -41,7 +43,7 @@ void describe_request(config::spec<self>& spec) {
              "Sends the caller's method, path, query and headers. See [gateway](gateway.md).");
   spec.field("strip_prefix", &self::strip_prefix, "Removed from the front of a forwarded path.");
   spec.field("trusted_proxies", &self::trusted_proxies,
-             "Callers whose X-Forwarded-* and Forwarded headers are believed.");
+             "Callers whose X-Forwarded-* and Forwarded headers are trusted.");
   spec.require(
       "strip_prefix", "must start with /, and needs forward_request: true", [](const self& s) {
         return s.strip_prefix.empty() || (s.forward_request && s.strip_prefix.starts_with('/'));
@@ -52,14 +54,16 @@ void describe_request(config::spec<self>& spec) {
 
 void describe_upstreams(config::spec<self>& spec) {
   spec.field("upstreams", &self::upstreams,
-             "Servers that replace the URL's. The one with the fewest calls in flight is next.");
-  spec.field("health_check", &self::checks, "Asks each server at intervals whether it is well.");
+             "Servers to call instead of the URL's host. Each call goes to the server with the "
+             "fewest calls in flight.");
+  spec.field("health_check", &self::checks, "Checks the health of each server at intervals.");
   spec.field("max_in_flight", &self::max_in_flight,
-             "Calls, and so connections, in use at once across all shards. Unset, it is 16384, and "
-             "one for an input whose order must be kept.")
+             "The limit on concurrent calls, and so on connections in use, across all shards. "
+             "Unset, it is 16384, or 1 for an input whose order must be kept.")
       .min(1)
       .max(1'000'000);
-  spec.field("max_queued", &self::max_queued, "Calls that may wait for a turn. The next gets 503.")
+  spec.field("max_queued", &self::max_queued,
+             "How many calls may wait when `max_in_flight` is reached. Further calls get 503.")
       .max(1'000'000);
   spec.field("idle_timeout", &self::idle_timeout,
              "How long an unused connection is kept. A server's `Keep-Alive` can shorten it.")
@@ -72,24 +76,28 @@ void describe_upstreams(config::spec<self>& spec) {
 
 void describe_retries(config::spec<self>& spec) {
   spec.field("timeout", &self::timeout,
-             "For each attempt. Unset, it is what is left of the caller's, or 5s with no caller.")
+             "The timeout of each attempt. Unset, it is the rest of the caller's timeout, or 5s if "
+             "there is no caller.")
       .min(shortest);
   spec.field("connect_timeout", &self::connect_timeout,
-             "For connecting, while another of the `upstreams` is left to try.")
+             "The timeout for connecting. It applies only while another of the `upstreams` is left "
+             "to try.")
       .min(shortest);
   spec.field("retries", &self::retries,
              "Attempts after the first. Setting it allows a POST to be sent twice; see "
              "[retries](delivery.md#retries).");
-  spec.field("retry_period", &self::retry_period, "The gap between attempts.");
+  spec.field("retry_period", &self::retry_period, "The delay between attempts.");
   spec.field("max_retry_backoff", &self::max_retry_backoff,
-             "The longest gap for `backoff_on`, and the longest `Retry-After` that is heeded.");
-  spec.field("backoff_on", &self::backoff_on, "Statuses retried with doubling gaps. Unset: 429.")
+             "The longest delay for `backoff_on`, and the longest `Retry-After` that is honoured.");
+  spec.field("backoff_on", &self::backoff_on,
+             "Statuses that are retried with a delay that doubles. Unset, it is 429.")
       .min(100)
       .max(999);
-  spec.field("drop_on", &self::drop_on, "Statuses that fail for good. They are never retried.")
+  spec.field("drop_on", &self::drop_on, "Statuses that fail permanently. They are never retried.")
       .min(100)
       .max(999);
-  spec.field("successful_on", &self::successful_on, "Statuses that count as delivered, beside 2xx.")
+  spec.field("successful_on", &self::successful_on,
+             "Statuses that count as delivered, in addition to 2xx.")
       .min(100)
       .max(999);
 }
@@ -97,7 +105,8 @@ void describe_retries(config::spec<self>& spec) {
 }  // namespace
 
 void basic_auth_settings::describe(config::spec<basic_auth_settings>& spec) {
-  spec.field("enabled", &basic_auth_settings::enabled, "Sends these with each request.");
+  spec.field("enabled", &basic_auth_settings::enabled,
+             "Sends these credentials with each request.");
   spec.field("username", &basic_auth_settings::username, "The user's name.");
   spec.field("password", &basic_auth_settings::password, "The user's password.");
   spec.warn("", "these settings have no effect; add enabled: true",
@@ -108,7 +117,7 @@ void client_settings::describe(config::spec<client_settings>& spec) {
   describe_request(spec);
   describe_upstreams(spec);
   describe_retries(spec);
-  spec.field("tls", &self::tls, "For https.");
+  spec.field("tls", &self::tls, "TLS settings for https URLs.");
   spec.field("basic_auth", &self::basic_auth, "HTTP Basic authentication.");
   spec.field("oauth2", &self::oauth2, "OAuth 2 with client credentials.");
   spec.require("oauth2", "both this and basic_auth set Authorization; enable one",

@@ -27,7 +27,7 @@ struct basic_auth_settings {
   static void describe(config::spec<basic_auth_settings>& spec);
 };
 
-/// The fields of every component that calls a service.
+/// The config fields of every component that calls an HTTP service.
 struct client_settings {
   url_template url;
   std::optional<std::string> verb;

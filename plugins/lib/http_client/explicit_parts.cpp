@@ -6,9 +6,10 @@
 namespace eddy::http {
 
 void explicit_part::describe(config::spec<explicit_part>& spec) {
-  spec.field("content_type", &explicit_part::content_type, "Empty for a plain form field.");
+  spec.field("content_type", &explicit_part::content_type,
+             "The part's Content-Type. Leave it empty for a plain form field.");
   spec.field("content_disposition", &explicit_part::content_disposition,
-             "As in `form-data; name=\"report\"`.");
+             "The part's Content-Disposition, as in `form-data; name=\"report\"`.");
   spec.field("body", &explicit_part::body, "The part's content.");
 }
 

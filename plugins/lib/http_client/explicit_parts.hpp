@@ -7,7 +7,7 @@
 
 namespace eddy::http {
 
-/// An item of the field `multipart`.
+/// One part of a multipart form, as an item of the `multipart` field describes it.
 struct explicit_part {
   bloblang::interpolation content_type;
   bloblang::interpolation content_disposition;
@@ -20,7 +20,7 @@ struct explicit_part {
   }
 };
 
-/// The form that `parts` describe for `messages[index]`.
+/// Builds the multipart body that `parts` describe for `messages[index]`.
 result<std::shared_ptr<const payload>> build_form(std::span<const explicit_part> parts,
                                                   const batch& messages, std::size_t index);
 

@@ -12,7 +12,7 @@
 namespace eddy::http {
 namespace {
 
-/// One spelling for all names that are the `same_header`.
+/// Normalises a header name, so that names that `same_header` treats as equal compare equal.
 std::string folded_name(std::string_view name) {
   auto folded = ascii_lower(name);
   std::ranges::replace(folded, '_', '-');
@@ -33,7 +33,7 @@ bool could_spoof_extracted(std::string_view name, const owned_keys& owned,
   return owned.is_extracted(key) && (own_extracts == nullptr || !own_extracts->names_header(key));
 }
 
-/// Whether a header is only true of the very bytes that the caller sent.
+/// Whether a header is a digest, which is valid only for the exact bytes that the caller sent.
 bool is_digest_header(std::string_view name) {
   constexpr std::array names{"Content-MD5", "Content-Digest", "Digest", "Repr-Digest"};
   return std::ranges::any_of(names, [name](auto one) { return equal_ignoring_case(name, one); });
@@ -45,7 +45,8 @@ std::optional<unsigned> hops_left(const http_request& request) {
   return number_from<unsigned>(request.headers.find("Max-Forwards").value_or(""));
 }
 
-/// Removes one character from a raw path, if it is `wanted` either plain or escaped.
+/// Consumes the first character of `raw` if it is `wanted`, plain or percent-encoded. Returns
+/// whether it did.
 bool take(std::string_view& raw, char wanted) {
   const auto written = raw.substr(0, raw.starts_with('%') ? 3 : 1);
   const std::string_view plain{&wanted, 1};
@@ -58,7 +59,7 @@ void skip_parameters(std::string_view& raw) {
   if (raw.starts_with(';')) raw.remove_prefix(std::min(raw.find('/'), raw.size()));
 }
 
-/// Applies what mappings did to the headers' metadata keys.
+/// Applies to `headers` the changes that mappings made to the matching metadata keys.
 void apply_edits(const metadata& keys, header_block& headers) {
   header_block added;
   std::unordered_set<std::string> replaced;
@@ -74,7 +75,7 @@ void apply_edits(const metadata& keys, header_block& headers) {
   for (const auto& field : added) headers.add_trusted(field.name, field.value);
 }
 
-/// Joins a list header's repeats, and adds one more item.
+/// Appends `item` to a list header, merging repeated lines into one.
 void extend_list(header_block& headers, std::string_view name, std::string_view item) {
   std::string list;
   for (const auto& field : headers) {
@@ -92,7 +93,7 @@ bool is_looping(const header_block& headers) {
 
 }  // namespace
 
-// Routes see a decoded path with single slashes, so the prefix is matched in any such spelling.
+// Routes match a decoded path with repeated slashes merged, so the prefix must match the same way.
 std::string without_prefix(std::string_view path, std::string_view prefix) {
   if (prefix.empty()) return std::string{path};
   auto rest = path;
@@ -145,8 +146,9 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
   }
   header_block headers;
   std::string_view host;
-  // Few requests have any of the fields that are added below, and then none need be looked for.
-  // A request from the journal takes the careful way too, as the parser has not checked it.
+  // Few requests already have the proxy headers that are added below, and the rest skip the
+  // lookups. A request from the journal never skips them, because the HTTP parser has not checked
+  // it.
   bool may_have_proxy_headers = edited || !origin.caller_waits();
   for (const auto& [name, content] : without_options ? *without_options : request.headers) {
     if (equal_ignoring_case(name, "Host")) {
@@ -162,7 +164,8 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     headers.add_trusted(name, content);
   }
   if (!same_body) {
-    // A mapping that edits JSON keeps a type such as application/merge-patch+json true.
+    // A JSON type such as application/merge-patch+json is still right after a mapping edits the
+    // body.
     const bool still_json =
         body.content_type == "application/json" &&
         headers.find("Content-Type").value_or("").find("json") != std::string_view::npos;

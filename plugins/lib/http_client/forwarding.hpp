@@ -8,24 +8,29 @@
 #include "plugins/lib/http_client/address_range.hpp"
 #include "plugins/lib/http_client/key_filter.hpp"
 
-/// What a gateway does to a request that it passes on (RFC 9110, section 7).
+/// How a gateway changes a request that it forwards (RFC 9110, section 7).
 namespace eddy::http {
 
-/// A raw path without `prefix`, or all of it if it starts otherwise.
+/// Removes `prefix` from a percent-encoded path. Returns the whole path if the prefix does not
+/// match.
 std::string without_prefix(std::string_view path, std::string_view prefix);
 
-/// The caller's raw path and query, without `strip_prefix`, after those of `base`.
+/// Appends the caller's raw path, less `strip_prefix`, to the path of `base`, and the caller's
+/// query to the query of `base`.
 std::string forwarded_target(std::string_view base, const http_request& request,
                              std::string_view strip_prefix);
 
-/// The caller's end-to-end headers as the pipeline left them, with those that a gateway adds.
-/// Content-Type and Content-Encoding describe `body`. It fails on a request that is in a loop.
-/// A header that a processor extracts is left out, unless this service `own_extracts` it itself.
+/// Returns the caller's end-to-end headers with the pipeline's edits, plus Via, X-Forwarded-* and
+/// X-Request-Id. Content-Type and Content-Encoding describe `body`. Fails if the request is being
+/// forwarded in a loop.
+///
+/// A header that some processor extracts from its responses is dropped, so that a caller cannot
+/// spoof it. The exception is a header named by `own_extracts`, the calling processor's own filter.
 result<header_block> forwarded_headers(const message& outgoing, const payload& body,
                                        std::span<const address_range> trusted_proxies,
                                        const key_filter* own_extracts);
 
-/// Whether a TRACE or OPTIONS may travel no further.
+/// Whether the request is a TRACE or OPTIONS with `Max-Forwards: 0`, which must not be forwarded.
 bool is_final_recipient(const http_request& request);
 
 }  // namespace eddy::http

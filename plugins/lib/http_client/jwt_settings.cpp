@@ -12,8 +12,9 @@ void jwt_settings::describe(config::spec<jwt_settings>& spec) {
   spec.field("private_key_file", &self::private_key_file, "A PEM file, which is read at start.");
   spec.field("signing_method", &self::signing_method,
              "RS256 to RS512, PS256 to PS512, ES256 to ES512, or EdDSA.");
-  spec.field("claims", &self::claims, "A map, which is the token's content.");
-  spec.field("headers", &self::headers, "A map of more fields for its header, such as `kid`.");
+  spec.field("claims", &self::claims, "A map of the token's claims.");
+  spec.field("headers", &self::headers,
+             "A map of extra fields for the token's header, such as `kid`.");
   spec.require("", "needs private_key_file and signing_method", [](const self& s) {
     return !s.enabled || (!s.private_key_file.empty() && !s.signing_method.empty());
   });

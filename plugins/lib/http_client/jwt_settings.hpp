@@ -7,7 +7,7 @@
 
 namespace eddy::http {
 
-/// The field `jwt`: a token of fixed claims, signed by eddy and sent as Bearer.
+/// The `jwt` field: a token with fixed claims, which eddy signs and sends as a bearer token.
 struct jwt_settings {
   bool enabled = false;
   std::string private_key_file;
@@ -17,7 +17,7 @@ struct jwt_settings {
 
   static void describe(config::spec<jwt_settings>& spec);
 
-  /// The value of an Authorization header. It reads the key's file.
+  /// Reads the key file and signs the token. Returns the value for the Authorization header.
   result<std::string> authorization() const;
 };
 

@@ -56,7 +56,7 @@ bool key_filter::names_header(std::string_view name) const {
     return extracts(spelled) == match::named;
   };
   if (!named_with('_', '-') && !named_with('-', '_') && !named_with('-', '-')) return false;
-  // These tell of the request and its way here, whatever an answer says under the same name.
+  // These headers describe the request and its path, even if a response has one of the same name.
   constexpr std::array request_only{
       "Cache-Control",     "Date",        "Origin", "Range",           "Referer",
       "Traceparent",       "Tracestate",  "Via",    "X-Forwarded-For", "X-Forwarded-Host",
@@ -105,7 +105,7 @@ bool eddy::config::codec<eddy::http::key_pattern>::read(const node& source, http
   RE2::Options ignore_case{RE2::Quiet};
   ignore_case.set_case_sensitive(false);
   out.regex_ignoring_case = std::make_shared<const RE2>(text, ignore_case);
-  // No key looks like this, so only a pattern that takes everything can match it.
+  // No real key looks like this, so only a catch-all pattern matches it.
   out.matches_anything = RE2::PartialMatch("\x01", *out.regex);
   return true;
 }

@@ -14,13 +14,14 @@ class RE2;
 
 namespace eddy::http {
 
+/// A compiled item of `include_patterns`.
 struct key_pattern {
   std::shared_ptr<const re2::RE2> regex;
   std::shared_ptr<const re2::RE2> regex_ignoring_case;
   bool matches_anything = false;
 };
 
-/// Chooses metadata keys or header names.
+/// Selects metadata keys or header names, by prefix or by pattern.
 struct key_filter {
   std::vector<std::string> include_prefixes;
   std::vector<key_pattern> include_patterns;
@@ -29,30 +30,34 @@ struct key_filter {
 
   bool empty() const { return include_prefixes.empty() && include_patterns.empty(); }
 
-  /// A catch-all such as `.*` takes a key without naming it.
+  /// How a key matched. A catch-all such as `.*` is a weaker match than a filter that names the
+  /// key.
   enum class match : std::uint8_t { none, catch_all, named };
   match test(std::string_view key, bool ignore_case = false) const;
 
-  /// Whether a key should become an HTTP header. eddy's own keys must be named. Query values,
-  /// cookies, and what describes a connection or another body never do.
+  /// Whether a metadata entry should be sent as an HTTP header. A catch-all does not select eddy's
+  /// built-in keys. Query values, cookies, and headers that describe a connection or another body
+  /// are never sent.
   bool sends(const meta_entry& entry) const;
 
-  /// As `test`, for whether a header of an answer could become this key, which is in lower case.
+  /// Like `test`, but for whether a response header could be extracted as `key`. Only a lower-case
+  /// header name can match.
   match extracts(std::string_view key) const;
 
-  /// Whether a header of a request or a record could pass for one that is extracted by name.
+  /// Whether a header of a request or a Kafka record could be mistaken for a response header that
+  /// this filter extracts by name.
   bool names_header(std::string_view name) const;
 };
 
-/// Whether a header describes the caller or its body, and so makes no claim that a caller could
-/// forge. The name is canonical.
+/// Whether a header describes the caller or its body, so that a caller cannot use it to impersonate
+/// a service. `header` is a canonical name.
 bool is_callers_own(std::string_view header);
 
-/// Replaces the headers of the key's name by one for each of its values that is not null.
+/// Replaces the headers that have the entry's name with one header for each of its non-null values.
 void set_header(const meta_entry& entry, header_block& headers);
 
-/// Takes out the keys that a call sets, so that neither a caller nor an earlier call speaks for the
-/// service.
+/// Removes the metadata keys that a call sets. Otherwise a value from the caller or from an earlier
+/// call could be mistaken for part of this service's response.
 void forget_answer(const key_filter& extract_headers, metadata& keys);
 
 }  // namespace eddy::http

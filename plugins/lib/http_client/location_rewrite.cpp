@@ -16,7 +16,7 @@ std::string_view without_final_slash(std::string_view path) {
   return path.substr(0, path.find_last_not_of('/') + 1);
 }
 
-/// The inverse of what forwarding did to one request's URL.
+/// Maps an upstream URL back to a public one, by undoing what forwarding did to one request's URL.
 class location_rewriter {
  public:
   location_rewriter(const client_settings& settings, const http_request& caller,
@@ -37,7 +37,7 @@ class location_rewriter {
     const bool has_host = location.starts_with("//") ||
                           location.substr(std::min(location.find_first_of(":/?#"), location.size()))
                               .starts_with("://");
-    // A relative path is right wherever it is read.
+    // A relative path needs no rewriting.
     if (!has_host && !location.starts_with('/')) return std::string{location};
     auto path = location;
     auto scheme_and_host =
@@ -61,7 +61,7 @@ class location_rewriter {
   std::string_view sent(std::string_view name) const { return headers_.find(name).value_or(""); }
 
   bool is_internal(const net::origin& named) const {
-    // A server may join its own address to the scheme that the caller used.
+    // A server may combine its own address with the caller's scheme.
     const bool callers_scheme = sent("X-Forwarded-Proto") == (named.secure ? "https" : "http");
     return std::ranges::any_of(servers_, [&](const auto& own) {
       return same_origin(own, named) ||
@@ -77,13 +77,13 @@ class location_rewriter {
     const auto mapped = under_base && sent("X-Forwarded-Prefix").empty()
                             ? concatenate({prefix_, path.substr(base_.size())})
                             : std::string{path};
-    // After two slashes, a browser would read the path as another host.
+    // Keep a single leading slash, because a browser reads `//name` as another host.
     return '/' + mapped.substr(std::min(mapped.find_first_not_of("/\\\t"), mapped.size()));
   }
 
   std::vector<net::origin> servers_;
   const header_block& headers_;
-  /// The upstream's path, and the public one that leads to it.
+  /// The upstream's base path, and the public prefix that maps to it.
   std::string_view base_;
   std::string prefix_;
 };

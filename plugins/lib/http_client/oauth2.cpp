@@ -53,7 +53,7 @@ std::shared_ptr<net::upstream_request> token_request(const oauth2_settings& sett
   return request;
 }
 
-/// Calls the token endpoint, following redirects within its origin. The body comes whole.
+/// Calls the token endpoint, following redirects within its origin. Buffers the response body.
 future<result<http_response>> call_endpoint(addressed_request outgoing, net::http_pool& pool,
                                             scheduler& loop, instant deadline) {
   const redirect_policy redirects{.bound_to_origin = true};
@@ -77,8 +77,8 @@ future<result<http_response>> call_endpoint(addressed_request outgoing, net::htt
   }
 }
 
-/// A code such as `invalid_client` (RFC 6749, 5.2). Free text may repeat the secret, and is left
-/// out.
+/// Returns the error code, such as `invalid_client` (RFC 6749, 5.2). Returns an empty string for
+/// free text, which might repeat the secret.
 std::string error_code_in(const value& document, std::string_view secret) {
   constexpr std::size_t longest = 64;
   const auto* field = document.find("error");
@@ -86,7 +86,7 @@ std::string error_code_in(const value& document, std::string_view secret) {
   return is_token(code) && code.size() <= longest && code != secret ? std::string{code} : "";
 }
 
-/// A token is renewed a little early, so that it does not expire on its way.
+/// Returns when to renew a token: a little early, so that it does not expire in transit.
 instant renewal_time(const value* expires_in) {
   const auto seconds =
       expires_in != nullptr ? std::strtod(to_text(*expires_in).c_str(), nullptr) : 0;
@@ -108,7 +108,7 @@ void oauth2_settings::describe(config::spec<oauth2_settings>& spec) {
   spec.field("token_url", &self::token_url, "The token endpoint.");
   spec.field("scopes", &self::scopes, "The scopes to ask for.");
   spec.field("endpoint_params", &self::endpoint_params,
-             "More form fields: a value or a list each.");
+             "Extra form fields for the token request. Each is a value or a list.");
   spec.require("token_url", "expected an http or https URL",
                [](const self& s) { return !s.enabled || net::parse_url(s.token_url).has_value(); });
   spec.warn("", "these settings have no effect; add enabled: true",
@@ -147,7 +147,7 @@ future<result<std::string>> token_source::authorization(const oauth2_settings& s
 future<token_source::token> token_source::fetch(const oauth2_settings& settings,
                                                 net::http_pool& pool, scheduler& loop,
                                                 instant deadline) {
-  // Remembering a failure for a moment keeps a crowd of callers from each trying in turn.
+  // A failure is cached briefly, so that the waiting calls do not each try the endpoint in turn.
   const auto failed = [](const std::string& why, const http_response& response) {
     error cause{fault::delivery, "cannot get an OAuth 2 token: " + why};
     note_retry_after(response.status, response.headers, 5min, cause);
@@ -155,7 +155,7 @@ future<token_source::token> token_source::fetch(const oauth2_settings& settings,
     return token{fail(std::move(cause)), until};
   };
   const auto endpoint = net::parse_url(settings.token_url).value();
-  // Either way of sending the secret may be the one that gets the telling code.
+  // Keep the error codes of both tries, since either may be the informative one.
   std::vector<std::string> codes;
   for (bool first_try = true;; first_try = false) {
     addressed_request request{endpoint.server, token_request(settings, endpoint, secret_in_form_)};

@@ -15,6 +15,7 @@ class http_pool;
 
 namespace eddy::http {
 
+/// The `oauth2` field.
 struct oauth2_settings {
   bool enabled = false;
   std::string client_key;
@@ -26,14 +27,16 @@ struct oauth2_settings {
   static void describe(config::spec<oauth2_settings>& spec);
 };
 
-/// An access token from the client credentials grant (RFC 6749, 4.4), shared by all shards.
+/// Fetches and caches an access token by the client credentials grant (RFC 6749, 4.4). All shards
+/// share it.
 class token_source {
  public:
-  /// An Authorization value. Of the calls that find none, one fetches it and the others wait.
+  /// Returns the value for the Authorization header. If no token is cached, one call fetches it
+  /// while the others wait.
   future<result<std::string>> authorization(const oauth2_settings& settings, net::http_pool& pool,
                                             scheduler& loop, instant deadline);
 
-  /// For a token that a service has turned down.
+  /// Drops a token that a service has rejected, unless it has already been replaced.
   void invalidate(std::string_view authorization);
 
  private:
@@ -42,6 +45,7 @@ class token_source {
     instant fresh_until;
   };
 
+  /// Returns the cached token or failure, or nothing if it has expired.
   std::optional<result<std::string>> cached();
   future<token> fetch(const oauth2_settings& settings, net::http_pool& pool, scheduler& loop,
                       instant deadline);
@@ -49,7 +53,8 @@ class token_source {
   std::mutex mutex_;
   token current_;
   semaphore fetching_{1, 100'000};
-  /// Servers take the client's secret in a header or in the form, and do not say which.
+  /// Some servers want the client secret in a header and others in the form. `fetch` tries both,
+  /// and remembers the last way that it tried.
   bool secret_in_form_ = false;
 };
 

@@ -9,7 +9,8 @@
 namespace eddy::http {
 namespace {
 
-/// RFC 3986, 5.2.4. Boost.URL would also respell escapes, which breaks a signed URL.
+/// Removes `.` and `..` segments (RFC 3986, 5.2.4). Boost.URL would also normalise percent escapes,
+/// which breaks a signed URL.
 std::string without_dot_segments(std::string_view target) {
   auto path = take_front(target, target.find('?'));
   std::string kept;
@@ -25,7 +26,8 @@ std::string without_dot_segments(std::string_view target) {
   return kept.append(target);
 }
 
-/// A header of any name may hold a credential, so only these go to another origin.
+/// Whether a header may go to another origin. This is an allow list, because a header of any name
+/// may hold a credential.
 bool may_cross_origins(std::string_view name) {
   constexpr std::array names{
       "Accept",           "Accept-Encoding", "Accept-Language", "Content-Encoding",
@@ -34,7 +36,8 @@ bool may_cross_origins(std::string_view name) {
   return std::ranges::any_of(names, [name](auto one) { return equal_ignoring_case(name, one); });
 }
 
-/// A 303, and by custom a 302 to a POST, say that the request is done and ask for a GET.
+/// Whether a redirect means that the request is done and asks for a GET. A 303 does, and by
+/// convention so does a 302 to a POST.
 bool asks_for_get(unsigned status, std::string_view method) {
   if (method == "GET" || method == "HEAD") return false;
   return status == 303 || (status == 302 && method != "PUT" && method != "DELETE");
@@ -60,7 +63,7 @@ result<addressed_request> redirect_policy::follow(const addressed_request& sent,
     return not_followed("the body was streamed; set follow_redirects to hold it in memory");
   }
 
-  // A server names itself by the Host that it was sent.
+  // A Location that repeats the Host header of the request refers to the same server.
   if (to->server.secure == from.secure &&
       equal_ignoring_case(to->server.authority, request->headers.find("Host").value_or(""))) {
     to->server = from;

@@ -15,7 +15,7 @@
 namespace eddy::http {
 namespace {
 
-/// In any of the three formats of RFC 9110, 5.6.7.
+/// Parses a date in any of the three formats of RFC 9110, 5.6.7.
 std::optional<std::time_t> parse_http_date(std::string_view text) {
   const std::string terminated{text};
   for (const auto* format : {"%a, %d %b %Y %T GMT", "%A, %d-%b-%y %T GMT", "%a %b %e %T %Y"}) {
@@ -36,7 +36,7 @@ double seconds_to_wait(const header_block& headers) {
   return std::difftime(*until, now.value_or(std::time(nullptr)));
 }
 
-/// As much of a streamed body as arrives by `deadline`, until there is enough to quote.
+/// Reads a streamed body until there is enough to quote, or until `deadline`.
 future<std::shared_ptr<const payload>> read_start(std::shared_ptr<const payload> streamed,
                                                   scheduler& loop, instant deadline) {
   constexpr std::size_t enough = std::size_t{16} << 10U;
@@ -53,12 +53,13 @@ future<std::shared_ptr<const payload>> read_start(std::shared_ptr<const payload>
   co_return start;
 }
 
-/// All that eddy keeps of a service's error text passes here. Empty if the body is not text.
+/// Returns the start of an error body with secrets masked, or an empty string if the body is not
+/// text. eddy keeps no error text from a service except through this function.
 std::string error_excerpt(const message& error_body, const net::upstream_request& sent) {
   constexpr std::size_t max_characters = 1000;
   constexpr std::size_t max_bytes = 8 * max_characters;
   const auto& policy = error_body.meta.policy();
-  // A service may quote the credentials that it refuses.
+  // A service may echo the credentials that it rejects.
   redaction::known_secrets secrets;
   for (const auto& [name, content] : sent.headers)
     secrets.add_header(name, content, policy.credentials);
@@ -66,7 +67,7 @@ std::string error_excerpt(const message& error_body, const net::upstream_request
   auto text = error_body.text_or_binary().value_or("");
   const auto without_secrets = secrets.take_masked(text, max_bytes, redaction::mask_text);
   text = without_secrets;
-  // The label says little about an error page.
+  // An error page's Content-Type is unreliable, so the redactor is given none.
   const redaction::redactor by_name{redaction::rules::none(), &policy.credentials, policy.limits};
   const auto masked = by_name.body(text, {});
   if (!masked) return {};
@@ -94,7 +95,7 @@ future<void> quote_error_body(std::shared_ptr<const payload> body,
                               const net::upstream_request& sent, error& failure,
                               const pipeline_policy& policy, scheduler& loop, instant deadline) {
   if (body->stream) {
-    // The status has said enough, so an error page that never ends is not waited for.
+    // The status already decides the outcome, so do not wait long for a slow error page.
     constexpr std::chrono::milliseconds longest_wait{250};
     auto reading = read_start(body, loop, std::min(deadline, from_now(longest_wait)));
     body = co_await reading;

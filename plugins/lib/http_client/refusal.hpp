@@ -5,15 +5,15 @@
 #include "core/http/http_response.hpp"
 #include "net/http/http_pool.hpp"
 
-/// What a service says when it turns a request down.
+/// Reads the details of an upstream's error response into an `error`.
 namespace eddy::http {
 
-/// Copies the Retry-After of a 429 or a 503, up to `longest`, to `failure`.
+/// Copies the Retry-After of a 429 or a 503 to `failure`, capped at `longest`.
 void note_retry_after(unsigned status, const header_block& headers, duration longest,
                       error& failure);
 
-/// Adds the start of an answer's text to the failure's reason, and not to its summary, which is
-/// logged. The credentials of `sent` are masked. A body that streams is used up.
+/// Quotes the start of an error body in the failure's reason, with the credentials of `sent`
+/// masked. The summary is left alone, because it is logged. Consumes a streamed body.
 future<void> quote_error_body(std::shared_ptr<const payload> body,
                               const net::upstream_request& sent, error& failure,
                               const pipeline_policy& policy, scheduler& loop, instant deadline);

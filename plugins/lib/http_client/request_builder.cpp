@@ -24,7 +24,8 @@ result<std::shared_ptr<const payload>> body_of(const client_settings& settings,
                          as_sent ? request->headers.find("Content-Type").value_or("") : "");
 }
 
-/// The headers of a request that eddy makes in its own name.
+/// Returns the headers of a request that is not forwarded. Of the caller's headers, only the trace
+/// context is copied.
 header_block default_headers(std::string_view method, const payload& body, const metadata& keys) {
   header_block headers;
   if (!keys.header_suppressed("User-Agent")) headers.add_trusted("User-Agent", "eddy");

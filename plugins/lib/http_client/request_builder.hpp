@@ -7,17 +7,20 @@
 
 namespace eddy::http {
 
+/// A request that is ready to send.
 struct outgoing_request {
-  /// Empty when it is for one of the component's own upstreams.
+  /// Set only if the URL's interpolated host chose the server. Otherwise the client picks an
+  /// upstream.
   std::optional<net::origin> server;
   std::shared_ptr<net::upstream_request> request;
 };
 
-/// The request for `messages[index]`, or with `joined`, for all the messages as one multipart body.
+/// Builds the request for `messages[index]`. If `joined`, the body is the whole batch as multipart.
+/// `for_processor` says that the response will replace the message.
 result<outgoing_request> build_request(const client_settings& settings, const batch& messages,
                                        std::size_t index, bool joined, bool for_processor);
 
-/// The value of an Authorization header.
+/// Returns the Authorization value for HTTP Basic, given `user:password`.
 std::string basic_authorization(std::string_view user_and_password);
 
 }  // namespace eddy::http

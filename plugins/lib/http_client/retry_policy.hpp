@@ -33,7 +33,7 @@ bool should_follow_redirect(const client_settings& settings, answer_use use, uns
 /// How an attempt ended, as far as retrying is concerned.
 enum class attempt_result : std::uint8_t {
   done,        ///< The attempt succeeded, or failed in a way that the client never retries.
-  not_sent,    ///< No connection was made, so no server can have seen the request.
+  not_sent,    ///< No connection was made, so the request was not sent.
   maybe_sent,  ///< The failure may be temporary, but a server may have acted on the request.
   throttled,   ///< Like `maybe_sent`, and the server asked the client to back off.
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// Parsing and classifying HTTP status codes.
+
 #include <optional>
 #include <string_view>
 
@@ -7,13 +9,13 @@
 
 namespace eddy::http {
 
-/// A status that can end an exchange: from 200 to 999.
+/// Parses a final status, from 200 to 999. Returns nothing for any other text.
 inline std::optional<unsigned> parse_status(std::string_view text) {
   const auto status = number_from<unsigned>(text);
   return status && *status >= 200 && *status <= 999 ? status : std::nullopt;
 }
 
-/// Whether a refusal says that the message is at fault, and not the service or our access to it.
+/// Whether a status blames the message itself, rather than the service or eddy's credentials.
 constexpr bool blames_message(unsigned status) {
   return status / 100 == 4 && status != 401 && status != 403 && status != 408 && status != 429;
 }

@@ -25,11 +25,12 @@ void mark_reachable(upstream& member, const plugin::host& here) {
 }  // namespace
 
 void health_check::describe(config::spec<health_check>& spec) {
-  spec.field("path", &health_check::path, "A GET of this must give 2xx or 3xx.");
-  spec.field("interval", &health_check::interval, "The gap between checks.").min(duration{10ms});
-  spec.field("timeout", &health_check::timeout, "For one check.").min(duration{1ms});
-  spec.field("failures", &health_check::failures,
-             "Failed checks in a row that take a server out. One success brings it back.")
+  spec.field("path", &health_check::path, "The path to GET. A 2xx or 3xx passes the check.");
+  spec.field("interval", &health_check::interval, "The time between checks.").min(duration{10ms});
+  spec.field("timeout", &health_check::timeout, "The timeout of one check.").min(duration{1ms});
+  spec.field(
+          "failures", &health_check::failures,
+          "How many consecutive failed checks mark a server as down. One success marks it as up.")
       .min(1);
   spec.require("path", "must start with / and hold no spaces", [](const health_check& c) {
     return c.path.starts_with('/') && std::ranges::all_of(c.path, [](char x) { return x > ' '; });
@@ -56,7 +57,7 @@ upstream* upstream_set::pick(std::span<upstream* const> tried) {
   const auto rank = [now](const upstream& member) {
     return std::tuple{!member.up(), now < member.ejected_until.load(), member.in_flight.used()};
   };
-  // Starting somewhere else each time spreads calls evenly over servers that are equally idle.
+  // Rotating the starting point spreads calls over servers of equal rank.
   const auto first = round_robin_.fetch_add(1, std::memory_order_relaxed);
   upstream* best = nullptr;
   for (std::size_t i = 0; i < members_.size(); ++i) {
@@ -90,7 +91,7 @@ void upstream_set::mark_unreachable(upstream& member, const std::string& why,
   schedule_reconnect({shared_from_this(), member, pool, here}, now);
 }
 
-// The probes wait in the loop's agenda, and not in a coroutine, which a stopped loop could not end.
+// Between tries, a probe waits as a timer. A sleeping coroutine would leak if the loop stopped.
 
 void upstream_set::schedule_reconnect(const probe& target, instant outage_start) {
   target.here.loop.after(reconnect_interval,

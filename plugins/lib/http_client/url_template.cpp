@@ -14,7 +14,8 @@ using parts = std::span<const bloblang::interpolation::part>;
 
 enum class url_section : std::uint8_t { start, host, after_host, path, query };
 
-/// Where a value lands after `before`, given the parts that follow it.
+/// Returns the section of the URL that a value falls in, given the text before it and the parts
+/// after it.
 url_section url_section_at(std::string_view before, parts following) {
   const auto scheme_end = before.find("://");
   if (scheme_end == std::string_view::npos) return url_section::start;
@@ -25,14 +26,15 @@ url_section url_section_at(std::string_view before, parts following) {
       std::string_view{".:-_@"}.find(authority.back()) != std::string_view::npos) {
     return url_section::host;
   }
-  // In `http://node${! @n }.internal`, the host is seen to go on.
+  // In `http://node${! @n }.internal`, the text after the value shows that the host continues.
   const auto next = following.empty() ? std::nullopt : following.front().literal();
   return next && next->find_first_of(".:-_") == 0 ? url_section::host : url_section::after_host;
 }
 
 bool stays_in_host(std::string_view text, std::string_view before, parts following) {
   const auto next = following.empty() ? std::nullopt : following.front().literal();
-  // A value may be a whole host, or lead up to a fixed domain. Otherwise it is one label.
+  // A value may be a whole host, or the labels before a fixed domain. Otherwise it must be one
+  // label.
   const bool whole_host = before.ends_with("://");
   const bool before_domain = next && next->starts_with('.');
   const std::string_view punctuation = before_domain ? "-_." : whole_host ? "-_.:[]" : "-_";

@@ -8,11 +8,12 @@
 
 namespace eddy::http {
 
-/// An interpolated URL in which each value is escaped for its place.
+/// An interpolated URL that escapes each value for its position.
 ///
-/// In a query it stays one value. In a path it may hold `/`, but no `..` and no query. In the host
-/// it cannot lead to a server that the pattern does not describe. An expression that starts the URL
-/// supplies the scheme and the host, and is taken as it is.
+/// A value in the query stays one query value. A value in the path may contain `/`, but cannot add
+/// a `..` segment or a query. A value in the host cannot select a server that the pattern does not
+/// describe. An expression at the start of the URL supplies the scheme and host, and is not
+/// escaped.
 class url_template {
  public:
   url_template() = default;

@@ -31,9 +31,10 @@ bool fits_a_header(std::string_view text) {
 void describe(config::spec<api_key_settings>& spec) {
   using self = api_key_settings;
   spec.field("header", &self::header,
-             "Holds the key. A request without it may send `Authorization: Bearer KEY`.")
+             "The header that holds the key. A request without that header may send "
+             "`Authorization: Bearer KEY`.")
       .not_empty();
-  spec.field("keys", &self::keys, "Any of these admits a caller. None may be empty.")
+  spec.field("keys", &self::keys, "The keys that are accepted. None may be empty.")
       .required()
       .not_empty();
   spec.require("header", header_name_expected, [](const self& s) { return is_token(s.header); });
@@ -47,7 +48,8 @@ void describe(config::spec<basic_settings>& spec) {
   using self = basic_settings;
   spec.field("username", &self::username, "The only user's name.").not_empty();
   spec.field("password", &self::password, "That user's password.").not_empty();
-  spec.field("users", &self::users, "Names and their passwords, in place of those two fields.")
+  spec.field("users", &self::users,
+             "User names and their passwords, instead of `username` and `password`.")
       .not_empty();
   spec.field("realm", &self::realm, "Names what is protected, in `WWW-Authenticate`.");
   spec.require("", "give either username and password, or users", [](const self& s) {
@@ -68,20 +70,20 @@ void describe(config::spec<basic_settings>& spec) {
 void describe(config::spec<hmac_settings>& spec) {
   using self = hmac_settings;
   using crypto::hash;
-  spec.field("secret", &self::secret, "Shared with the sender.").required().not_empty();
+  spec.field("secret", &self::secret, "The secret shared with the sender.").required().not_empty();
   spec.field("scheme", &self::scheme,
              "With `body` the header holds the body's signature. With `stripe` it holds "
              "`t=TIME,v1=SIGNATURE`, and `TIME.BODY` is signed.")
       .options({{"body", signature_scheme::body}, {"stripe", signature_scheme::stripe}});
-  spec.field(
-      "header", &self::header,
-      "Holds the signature. Unset, it is `X-Signature`, or `Stripe-Signature` for `stripe`.");
+  spec.field("header", &self::header,
+             "The header that holds the signature. Unset, it is `X-Signature`, or "
+             "`Stripe-Signature` for `stripe`.");
   spec.field("algorithm", &self::algorithm, "The hash function.")
       .options({{"sha1", hash::sha1},
                 {"sha256", hash::sha256},
                 {"sha384", hash::sha384},
                 {"sha512", hash::sha512}});
-  spec.field("prefix", &self::prefix, "Comes before the signature, as GitHub's `sha256=` does.");
+  spec.field("prefix", &self::prefix, "Text before the signature, such as GitHub's `sha256=`.");
   spec.field("encoding", &self::encoding, "How the signature is written.")
       .options({{"hex", signature_encoding::hex}, {"base64", signature_encoding::base64}});
   spec.field("tolerance", &self::tolerance,
@@ -98,7 +100,8 @@ void describe(config::spec<hmac_settings>& spec) {
 
 void describe(config::spec<jwt_settings>& spec) {
   using self = jwt_settings;
-  spec.field("secret", &self::secret, "Shared with the issuer, for HS256, HS384 and HS512.")
+  spec.field("secret", &self::secret,
+             "The secret shared with the issuer, for HS256, HS384 and HS512.")
       .not_empty();
   spec.field("public_key", &self::public_key,
              "In place of `secret`: public keys or certificates, as PEM. An RSA key takes RS256 "
@@ -108,12 +111,12 @@ void describe(config::spec<jwt_settings>& spec) {
   spec.field("public_key_file", &self::public_key_file,
              "A file in place of `public_key`, read with the config.")
       .not_empty();
-  // An empty variable must not switch either check off.
+  // An empty environment variable must not disable the issuer or audience check.
   spec.field("issuer", &self::issuer, "What `iss` must be. Unset, it is not checked.").not_empty();
   spec.field("audience", &self::audience,
-             "What `aud` must be or list. Unset, a token that has one is refused.")
+             "What `aud` must be or list. Unset, a token that has an `aud` is refused.")
       .not_empty();
-  spec.field("leeway", &self::leeway, "Allows for clocks that differ, in `exp` and `nbf`.");
+  spec.field("leeway", &self::leeway, "The clock skew allowed when checking `exp` and `nbf`.");
   spec.field("require_exp", &self::require_exp, "Refuses a token that would never expire.");
   spec.require("", "give exactly one of secret, public_key and public_key_file", [](const self& s) {
     return exactly_one(!s.secret.empty(), !s.public_key.empty(), !s.public_key_file.empty());
@@ -137,7 +140,7 @@ struct auth_settings {
     spec.field("api_key", &self::api_key, "A fixed key in a header.");
     spec.field("basic", &self::basic, "A user name and password, by HTTP Basic authentication.");
     spec.field("hmac", &self::hmac,
-               "A signature of the body as it was sent, which is then held in memory.");
+               "A signature of the body as it was sent. The body is held in memory to check it.");
     spec.field("jwt", &self::jwt,
                "A signed JSON Web Token in `Authorization: Bearer`, within its `exp` and `nbf`.");
     spec.require("", "give exactly one of api_key, basic, hmac and jwt", [](const self& s) {
@@ -154,8 +157,8 @@ struct auth_settings {
   }
 };
 
-/// Reports text where a map or a list belongs. The usual message would quote it, and here it is
-/// likely to be a secret.
+/// Reports a scalar where a map or a list belongs, and returns whether it found one. The usual
+/// error would quote the scalar, which here is likely to be a secret.
 bool report_bare_value(const config::node& source, const config::value_type& type,
                        const config::context& ctx) {
   if (!type.nested && !type.element) return false;
@@ -181,7 +184,7 @@ value_type codec<guards::auth_ref>::type() {
 }
 
 bool codec<guards::auth_ref>::read(const node& source, guards::auth_ref& out, context& ctx) {
-  // Null is read like any other value, and refused: a blank `auth` must not leave a route open.
+  // Null is rejected like any other bad value, because a blank `auth` must not leave a route open.
   guards::auth_settings settings;
   if (guards::report_bare_value(source, type(), ctx) || !config::read(source, settings, ctx)) {
     return false;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The interface of an authentication method, and the `auth` field that configures one.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,44 +13,45 @@
 
 namespace eddy::guards {
 
-/// Why a caller is turned away. No part of it quotes a credential.
+/// Why a caller failed authentication. It never quotes a credential.
 struct denial {
   std::string reason;
   std::string challenge;  ///< For WWW-Authenticate.
   unsigned status = 401;
-  /// Whether the caller offered a secret and it was wrong, as a guess would be.
+  /// Whether the caller sent a wrong secret, which may have been a guess.
   bool wrong_secret = false;
 };
 
-/// One way for callers to prove who they are. All shards share it.
+/// An authentication method. All shards share one instance.
 class authenticator {
  public:
   virtual ~authenticator() = default;
 
-  /// The headers that may carry the proof.
+  /// Returns the names of the headers that may carry credentials.
   virtual std::vector<std::string> credential_names() const = 0;
 
-  /// Whatever can be told without the body.
+  /// Checks all that can be checked without the body. Returns nothing if the request passes.
   virtual std::optional<denial> check(const header_block& headers) const = 0;
 
-  /// If the request could be a guess at a secret: the user whom it names, or empty for none.
-  /// Nothing where secrets are too long to guess, so that no failure locks their holders out.
+  /// Returns the user to count failures against, if the request could be a guess at a secret. The
+  /// name is empty if the request names no known user. Returns nothing if the secret is too long to
+  /// guess, so that failures cannot lock its holder out.
   virtual std::optional<std::string> guessable_user(const header_block& /*headers*/) const {
     return std::nullopt;
   }
 
-  /// Whether a request that passed `check` has proved nothing until it passes `check_body`.
+  /// Whether a request must also pass `check_body` to be authenticated.
   virtual bool signs_body() const { return false; }
   virtual std::optional<denial> check_body(const header_block& /*headers*/,
                                            std::string_view /*body*/) const {
     return std::nullopt;
   }
 
-  /// The same for those that are configured alike.
+  /// Equal for authenticators that have the same settings.
   std::string identity = "API users";
 };
 
-/// An `auth` field. Null only where the config leaves it out.
+/// An `auth` field. It is null only if the config omits the field.
 using auth_ref = std::shared_ptr<const authenticator>;
 
 }  // namespace eddy::guards

@@ -15,14 +15,14 @@ namespace {
 
 using crypto::fingerprint;
 
-/// 16 random letters and digits are beyond guessing over a network.
+/// A secret of 16 random letters and digits cannot be guessed over a network.
 bool is_guessable(std::string_view secret) { return secret.size() < 16; }
 
 std::optional<std::string> anonymous_if(bool guessable) {
   return guessable ? std::optional{std::string{}} : std::nullopt;
 }
 
-/// Counting visits every secret, so the time taken does not tell which one matched.
+/// Compares with every secret, so that timing does not reveal which one matched.
 bool is_among(const std::vector<fingerprint>& known, std::string_view offered) {
   return std::ranges::count(known, fingerprint{offered}) > 0;
 }
@@ -62,7 +62,7 @@ class api_key_auth final : public authenticator {
 
  private:
   result<std::string_view> offered_key(const header_block& headers) const {
-    // Beside the key's own header, Authorization is the upstream's business.
+    // If the key's own header is present, Authorization is meant for the upstream and is ignored.
     if (!headers.find(header_) && headers.find(authorization)) {
       return credentials_of(headers, "Bearer");
     }
@@ -98,7 +98,7 @@ class basic_auth final : public authenticator {
     return denial{"the user name or password is wrong", challenge_, 401, true};
   }
 
-  // People choose passwords, so length says little.
+  // People choose passwords, so even a long password counts as guessable.
   std::optional<std::string> guessable_user(const header_block& headers) const override {
     auto name = base64_decode(credentials_of(headers, "Basic").value_or("")).value_or("");
     name.resize(std::min(name.find(':'), name.size()));
@@ -107,7 +107,7 @@ class basic_auth final : public authenticator {
 
  private:
   std::string challenge_;
-  /// Each is a whole `name:password`, so that an unknown name looks like a wrong password.
+  /// Each entry is a whole `name:password`, so that an unknown name looks like a wrong password.
   std::vector<fingerprint> logins_;
   std::set<std::string> names_;
 };
@@ -128,7 +128,8 @@ class hmac_auth final : public authenticator {
   std::optional<denial> check(const header_block& headers) const override {
     const auto offered = read_signature_header(headers);
     if (!offered) return deny(offered.error().summary);
-    // Judged on arrival, so that a slow upload does not make it stale.
+    // The timestamp is checked before the body is read, so that a slow upload does not make it
+    // stale.
     if (stripe_ && !is_recent(offered->timestamp)) {
       return deny("the signature's timestamp is outside the tolerance");
     }
@@ -154,7 +155,7 @@ class hmac_auth final : public authenticator {
  private:
   struct signature_header {
     std::string_view timestamp;
-    /// Stripe sends several while a secret is being replaced.
+    /// Stripe sends several signatures while a secret is being rotated.
     std::vector<std::string> signatures;
   };
 
@@ -219,7 +220,8 @@ class jwt_auth final : public authenticator {
       const auto& reason = claims.error().summary;
       return denial{reason, invalid_token_challenge, 401, reason == crypto::wrong_jwt_signature};
     }
-    // An issuer signs the tokens of all its services with one key (RFC 7519, 4.1.3).
+    // An issuer signs the tokens of all its services with one key, so a token with an audience may
+    // be meant for another service (RFC 7519, 4.1.3).
     if (expected_.audience.empty() && claims->find("aud") != nullptr) {
       return denial{"the token names an audience, and auth.jwt.audience is not set",
                     invalid_token_challenge};

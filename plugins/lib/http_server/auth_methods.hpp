@@ -1,5 +1,7 @@
 #pragma once
 
+// The authentication methods of the `auth` field: API key, Basic, HMAC and JWT.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -48,7 +50,7 @@ struct jwt_settings {
   bool require_exp = true;
 };
 
-// Keys are read and prepared here, once, and not for each request.
+// These read and prepare the keys once, so that no request has to.
 std::shared_ptr<authenticator> make_authenticator(const api_key_settings& settings);
 std::shared_ptr<authenticator> make_authenticator(const basic_settings& settings);
 std::shared_ptr<authenticator> make_authenticator(const hmac_settings& settings);

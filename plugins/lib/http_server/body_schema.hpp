@@ -1,5 +1,7 @@
 #pragma once
 
+// The config fields that give a JSON Schema for a route's request bodies.
+
 #include <optional>
 
 #include "core/config/codec.hpp"
@@ -7,10 +9,10 @@
 
 namespace eddy::guards {
 
-/// A field that holds a JSON Schema, as YAML or as JSON text. Empty where it is left out.
+/// A field that holds a JSON Schema, as YAML or as JSON text. Empty if the config omits it.
 struct inline_schema : std::optional<json_schema::schema> {};
 
-/// A field that names a file with one.
+/// A field that names a JSON Schema file.
 struct schema_file : std::optional<json_schema::schema> {};
 
 }  // namespace eddy::guards

@@ -41,7 +41,7 @@ std::string joined(const auto& names) {
   return text;
 }
 
-/// The items of a header that is a list, however many lines it is spread over.
+/// Returns the items of a list header, from all of its lines.
 std::vector<std::string_view> items_of(const header_block& headers, std::string_view name) {
   std::vector<std::string_view> items;
   for (const auto& field : headers) {
@@ -89,7 +89,7 @@ http_response preflight_response(const cors_policy& policy, const exchange& call
     }
   }
 
-  // Naming what was asked for works everywhere. To a browser, `*` does not cover Authorization.
+  // Echo what was requested rather than `*`, which browsers do not apply to Authorization.
   http_response response;
   response.headers.add(allow_methods_header, method);
   if (!names.empty()) response.headers.add(allow_headers_header, joined(names));
@@ -107,20 +107,20 @@ void cors_policy::describe(config::spec<cors_policy>& spec) {
   spec.field("enabled", &self::enabled,
              "Answers preflights, and replaces any CORS headers of an upstream with its own.");
   spec.field("allowed_origins", &self::allowed_origins,
-             "The sites that may call, as in `https://app.example.com`. `*` is any.");
+             "The origins that may call, as in `https://app.example.com`. `*` allows any.");
   spec.field("allowed_headers", &self::allowed_headers,
              "Headers that a page may send, such as `Authorization`, or `Content-Type` for JSON. "
-             "`*` is any.");
+             "`*` allows any.");
   spec.field("allowed_methods", &self::allowed_methods,
-             "Methods that a preflight is granted. `*` is any.");
+             "Methods that a preflight may ask for. `*` allows any.");
   spec.field("exposed_headers", &self::exposed_headers,
-             "Response headers that a page may read, such as `Retry-After`. `*` is all.");
+             "Response headers that a page may read, such as `Retry-After`. `*` exposes all.");
   spec.field(
       "allow_credentials", &self::allow_credentials,
       "Lets a page call with the browser's cookies and stored passwords. Origins and exposed "
       "headers must then be named.");
   spec.field("max_age", &self::max_age,
-             "How long a browser may remember a preflight. Unset, the browser decides.");
+             "How long a browser may cache a preflight. Unset, the browser decides.");
 
   spec.require("allowed_origins", "name at least one origin, or \"*\" for any",
                [](const self& c) { return !c.enabled || !c.allowed_origins.empty(); });
@@ -165,8 +165,8 @@ void cors_policy::decorate(const http_request& request, header_block& headers) c
     headers.remove_if([this](const header& field) { return controls(field.name); });
   }
 
-  // A cache may hand a browser what it stored for a request without Origin. So either every
-  // response is the same, or every response says that it varies.
+  // A cache may serve a browser the response to a request that had no Origin. Every response must
+  // therefore be the same, or else carry `Vary: Origin`.
   if (lists(allowed_origins, "*")) {
     headers.add_trusted(allow_origin_header, "*");
   } else {

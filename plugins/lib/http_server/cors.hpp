@@ -10,7 +10,7 @@
 
 namespace eddy::guards {
 
-/// Which other sites' pages may call a route, by the CORS protocol of the Fetch standard.
+/// A route's CORS policy (see the Fetch standard): which other origins' pages may call the route.
 struct cors_policy {
   bool enabled = false;
   std::vector<std::string> allowed_origins;
@@ -22,12 +22,14 @@ struct cors_policy {
 
   static void describe(config::spec<cors_policy>& spec);
 
-  /// Whether this policy has the last word on a response header.
+  /// Whether this policy owns a response header, and so replaces any value from an upstream.
   bool controls(std::string_view name) const;
 
-  /// The answer to a preflight, which `decorate` completes. Nothing for any other request.
+  /// Returns the response to a preflight, which `decorate` then completes. Returns nothing for any
+  /// other request.
   std::optional<http_response> preflight(const exchange& call) const;
 
+  /// Sets the CORS and Vary headers of a response.
   void decorate(const http_request& request, header_block& headers) const;
 };
 

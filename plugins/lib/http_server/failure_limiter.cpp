@@ -14,7 +14,8 @@ constexpr duration refill_interval = std::chrono::seconds{6};
 constexpr int max_burst = 10;
 constexpr std::size_t max_keys_per_generation = 16'384;
 
-/// One IPv6 host has a whole /64 to send from.
+/// Returns an IPv4 address unchanged, and the /64 of an IPv6 address, since one host can send from
+/// a whole /64.
 std::string network_of(const std::string& ip) {
   std::array<char, sizeof(in6_addr)> address{};
   if (::inet_pton(AF_INET6, ip.c_str(), address.data()) != 1) return ip;

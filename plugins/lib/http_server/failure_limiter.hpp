@@ -11,29 +11,32 @@
 
 namespace eddy::guards {
 
-/// Slows down guessing: ten failures at once, and then ten a minute. Any thread may use it.
+/// Rate-limits failed logins, to slow down guessing. It allows a burst of ten failures, and then
+/// ten a minute. Safe from any thread.
 ///
-/// It counts for each pair of an address and a user, so that failures elsewhere, or those of
-/// another user behind the same proxy, lock nobody out.
+/// Each pair of address and user has its own token bucket. Failures from another address, or of
+/// another user behind the same proxy, therefore lock nobody out.
 class failure_limiter {
  public:
-  /// Zero if the attempt may be answered, and otherwise how long its sender must wait. Then even
-  /// one that did not fail is refused, or the refusals would still tell right from wrong.
+  /// Records a login attempt. Returns zero if it may proceed, or else how long the sender must
+  /// wait. While a sender is limited, a correct login is rejected too. Otherwise the responses
+  /// would still reveal which guess was right.
   duration record(const std::string& ip, std::string_view user, bool failed);
 
  private:
-  /// When each pair will have all its attempts back.
+  /// When each bucket will be full again.
   using refill_times = std::unordered_map<std::string, instant>;
 
-  /// After this nobody has to wait, so a success needs no lock.
+  /// No sender is limited after this time, so a later success need not take the lock.
   std::atomic<instant> limiting_until_{};
   std::mutex mutex_;
-  /// Once `recent_` is full it replaces `older_`, which bounds the memory.
+  /// When `recent_` is full it replaces `older_`, which bounds memory use.
   refill_times recent_;
   refill_times older_;
 };
 
-/// `user` is a name that the server knows, or empty: a caller may have sent a password as one.
+/// Logs a failed login. `user` must be a known name or empty, because a caller may have typed a
+/// password as the name.
 void log_failed_login(std::string_view pipeline, std::string_view route, std::string_view user,
                       std::string_view reason, const exchange& call);
 

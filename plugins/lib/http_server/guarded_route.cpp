@@ -13,7 +13,7 @@ http_response unauthorized(const denial& why, const exchange& call) {
 
 http_response too_many_requests(std::string_view reason, duration wait, const exchange& call) {
   auto rejection = net::problem(429, reason, call.id);
-  // Rounded up, so that a caller who waits as told is not early.
+  // Round up, so that a caller who waits this long is not early.
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(wait);
   rejection.headers.add_trusted("Retry-After", std::to_string(seconds.count()));
   return rejection;
@@ -33,11 +33,12 @@ std::optional<std::string> check_response_headers(const guard_settings& route) {
 void guard_settings::describe(config::spec<guard_settings>& spec) {
   using self = guard_settings;
   spec.field("auth", &self::auth,
-             "Answers 401, before any processor runs, to callers who fail the one method given "
-             "here. See [guards](guards.md).");
-  spec.field("rate_limit", &self::rate_limit,
-             "The label of a rate limit. Requests over it get 429 with `Retry-After`. Only those "
-             "that pass `auth` count.");
+             "The one authentication method for this route. A caller who fails it gets 401 before "
+             "any processor runs. See [guards](guards.md).");
+  spec.field(
+      "rate_limit", &self::rate_limit,
+      "The label of a rate limit. Requests over it get 429 with `Retry-After`. Only requests "
+      "that pass `auth` count.");
   spec.field("cors", &self::cors, "Lets pages from other sites call this route.");
   spec.field("response_headers", &self::response_headers,
              "Fixed headers for every response, errors and preflights too. Each replaces any of "
@@ -99,7 +100,8 @@ std::optional<http_response> guarded_route::record_login(const std::optional<den
   if (denied && wait == duration::zero()) {
     log_failed_login(pipeline_name, path.text(), name, denied->reason, call);
   }
-  // A known name also fails as an unknown one does, so that the status does not tell them apart.
+  // A failure under a known name also counts against the bucket for unknown names. Otherwise the
+  // status would reveal which names exist.
   if (denied && !name.empty()) wait = std::max(wait, failures_->record(ip, "", true));
   if (user && wait > duration::zero()) {
     return too_many_requests("too many attempts have failed", wait, call);

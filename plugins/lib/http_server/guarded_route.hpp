@@ -9,7 +9,7 @@
 
 namespace eddy::guards {
 
-/// Who may call a route, how often, and from which sites.
+/// A route's guards: who may call it, how often, and from which origins.
 struct guard_settings {
   auth_ref auth;
   plugin::rate_limit_ref rate_limit;
@@ -19,10 +19,10 @@ struct guard_settings {
   static void describe(config::spec<guard_settings>& spec);
 };
 
-/// The base of an HTTP input that has those settings.
+/// The base class of HTTP inputs that enforce `guard_settings`.
 ///
-/// A request counts against the rate limit only once it has proved who sent it, so that strangers
-/// cannot use up the allowance of those with credentials.
+/// A request counts against the rate limit only after it is authenticated, so that strangers cannot
+/// use up the allowance of callers with credentials.
 class guarded_route : public plugin::http_route, public guard_settings {
  public:
   std::string_view guard() const override;
@@ -34,14 +34,14 @@ class guarded_route : public plugin::http_route, public guard_settings {
   void decorate(const http_request& request, http_response& response) const override;
 
  protected:
-  /// A refusal of a caller who has passed `auth`.
+  /// Runs the checks that follow `auth`, such as the rate limit. Returns the rejection, if any.
   virtual std::optional<http_response> admit(const exchange& call) const;
 
-  /// For the log.
+  /// Used in the log line of a failed login.
   std::string pipeline_name;
 
  private:
-  /// Counts and logs what `auth` has decided. Returns the refusal, if there is one.
+  /// Counts and logs the result of `auth`. Returns the rejection, if any.
   std::optional<http_response> record_login(const std::optional<denial>& denied,
                                             const exchange& call) const;
 

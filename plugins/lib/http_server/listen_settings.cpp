@@ -12,7 +12,7 @@ void describe(config::spec<listen_settings>& spec) {
              "Serves TLS with this PEM chain. Renewed files are picked up without a restart.");
   spec.field("key_file", &self::key_file, "The certificate's private key.");
   spec.field("client_ca_file", &self::client_ca_file,
-             "Callers must show a certificate that one of these issued.");
+             "Callers must present a certificate issued by a CA in this file.");
   spec.require("address", "expected host:port, as in 127.0.0.1:8080", [](const self& s) {
     return s.address.empty() || net::parse_host_port(s.address).has_value();
   });

@@ -5,6 +5,7 @@
 
 namespace eddy::plugin {
 
+/// Declares the config fields that give an HTTP input its own address and TLS.
 void describe(config::spec<listen_settings>& spec);
 
 }  // namespace eddy::plugin

@@ -7,11 +7,12 @@
 
 namespace eddy::guards {
 
-/// What a caller of a `webhook` input must know: it names the instance that its request is for.
+/// The route of a `webhook` input. It adds one guard: a request must name this instance in a
+/// header.
 class webhook_route : public guarded_route {
  public:
   std::string instance_header = "syncariid";
-  /// Empty when it is not checked.
+  /// If empty, the header is not checked.
   std::string instance_id;
 
  protected:

@@ -12,7 +12,7 @@
 namespace eddy::responses {
 namespace {
 
-/// The source of the next query in a valid interpolation. Moves `at` past it.
+/// Returns the source of the next query in a valid interpolation, and moves `at` past it.
 std::string_view next_query(std::string_view text, std::size_t& at) {
   constexpr std::string_view opening = "${!";
   while (text.find("${{!", at) < text.find(opening, at))
@@ -22,7 +22,8 @@ std::string_view next_query(std::string_view text, std::size_t& at) {
   return text.substr(start, at - 1 - start);
 }
 
-/// Bytes are a document that was never parsed, as from `content()` or `format_json()`.
+/// Writes a value as JSON. Bytes, as from `content()` or `format_json()`, are treated as an
+/// unparsed document.
 std::string json_for(const value& data, const limits& bounds) {
   if (!data.is_bytes()) return json::write(data);
   return json::write(json::parse(data.text(), bounds.max_json_depth).value_or(data.text()));
@@ -32,7 +33,7 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
   return std::ranges::find(words, word) != words.end();
 }
 
-/// Nothing for a relative URL.
+/// Returns a URL's scheme in lower case, or nothing for a relative URL.
 std::optional<std::string> scheme_in(std::string_view url) {
   const auto end = url.find_first_of(":/?#");
   if (end == std::string_view::npos || url[end] != ':') return std::nullopt;
@@ -53,7 +54,8 @@ tl::expected<body_template, bloblang::syntax_error> body_template::compile(
       made.tail_ = *literal;
       continue;
     }
-    // An interpolation prints its values, and a mapping gives them with their types.
+    // Compile the query as a mapping, which keeps the type of its value. An interpolation gives
+    // text.
     auto query = bloblang::mapping::compile("root = (" + std::string{next_query(text, at)} + "\n)");
     if (!query) return tl::unexpected{bloblang::syntax_error{at - 1, query.error().message}};
     made.placeholders_.push_back({std::exchange(made.tail_, {}), std::move(*query)});
@@ -139,7 +141,7 @@ body_template::html_context body_template::attribute_context(std::string_view ta
     const bool loads_code = tag.starts_with("<script") || tag.starts_with("<base");
     return loads_code ? html_context::code : html_context::url_start;
   }
-  // An empty scheme is one that an earlier value supplies.
+  // An empty scheme means that an earlier placeholder supplies the scheme.
   const auto scheme = scheme_in(written);
   return scheme == "javascript" || scheme == "" ? html_context::code : html_context::url_part;
 }
@@ -190,7 +192,7 @@ std::string body_template::as_json(const value::array& values, const limits& bou
   std::string text;
   for (std::size_t i = 0; i < placeholders_.size(); ++i) {
     text += placeholders_[i].text_before;
-    // The backslash before it would undo the value's own first escape.
+    // A backslash before the placeholder would cancel the value's first escape.
     if (placeholders_[i].in_json == json_context::escape) return json::write(as_plain(values));
     if (placeholders_[i].in_json == json_context::value) {
       text += json_for(values[i], bounds);
@@ -230,7 +232,7 @@ std::string body_template::as_markup(const value::array& values) const {
       const auto start = wrapped.find('>') + 1;
       text.append(wrapped, start, wrapped.rfind('<') - start);
     } else if (context == markup_context::cdata) {
-      // A CDATA section has no escapes, so it pauses for the value.
+      // A CDATA section has no escapes, so close it before the value and reopen it after.
       text += "]]>" + xml::escape(to_text(values[i])) + "<![CDATA[";
     } else {
       text += xml::escape(to_text(values[i]));

@@ -12,7 +12,8 @@ namespace eddy::responses {
 
 enum class syntax : std::uint8_t { plain, json, markup, html };
 
-/// Text with `${! query }` in it, in which no value can change the structure around it.
+/// A response body template with `${! query }` placeholders. Each value is escaped for its context,
+/// so that it cannot change the structure around it.
 class body_template {
  public:
   static tl::expected<body_template, bloblang::syntax_error> compile(std::string_view text,
@@ -21,10 +22,11 @@ class body_template {
   bool empty() const { return placeholders_.empty() && tail_.empty(); }
   bool reads_body() const { return reads_body_; }
 
-  /// Why it cannot be used in this syntax, if so.
+  /// Returns why the template cannot be escaped safely in this syntax, or nothing if it can.
   std::optional<std::string> problem(syntax language) const;
 
-  /// JSON is always valid: a blank template gives `{}`, and an invalid one its text as a string.
+  /// Renders the template. JSON output is always valid: a blank result becomes `{}`, and an invalid
+  /// result becomes a JSON string.
   result<std::string> render(syntax language, const batch& messages) const;
 
  private:
@@ -33,7 +35,7 @@ class body_template {
   enum class html_context : std::uint8_t { text, code, url_start, url_part };
 
   struct placeholder {
-    /// The text before it.
+    /// The literal text since the previous placeholder.
     std::string text_before;
     bloblang::mapping query;
     json_context in_json = json_context::value;
@@ -43,8 +45,8 @@ class body_template {
 
   void find_json_contexts();
   void find_markup_contexts();
-  /// `tag` is in lower case, and runs from its `<` to the quote of the attribute that `written`
-  /// starts.
+  /// Returns the context of a placeholder in an attribute's value. `tag` is the lower-case text
+  /// from `<` to the value's opening quote. `written` is the value up to the placeholder.
   static html_context attribute_context(std::string_view tag, std::string_view written);
 
   std::string as_plain(const value::array& values) const;

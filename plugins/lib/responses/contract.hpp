@@ -35,7 +35,8 @@ enum class response_source : std::uint8_t {
   node_output,
 };
 
-/// What a caller is to be told, as the config puts it.
+/// The response that the config describes for a caller, and the code that builds it. It backs
+/// `http_response` and `respond_to_webhook`.
 struct response_contract {
   response_type type = response_type::status_json;
   std::optional<bloblang::interpolation> status;
@@ -51,24 +52,27 @@ struct response_contract {
 
   plugin::body_use needs() const;
 
-  /// `build` relies on what this finds, so the component must call it from its own `lint`.
+  /// Checks the contract against the graph, and finds the producers that `build` reads from. The
+  /// component must call this from its own `lint`.
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const;
 
-  /// One message with a status and headers. It is for an exchange that `wants_response`.
+  /// Builds the response: a status, headers and one message. Call it only for an exchange that
+  /// `wants_response`.
   future<result<response>> build(const delivery& job, const plugin::host& here) const;
 
-  /// Whether it may answer with an artifact, and whether with any but a producer's latest.
+  /// Whether the body may be an artifact.
   bool returns_artifact() const;
+  /// Whether the body may be an artifact other than a producer's latest.
   bool picks_artifact_by_name() const { return returns_artifact() && filename.constant() != ""; }
 
  private:
   using body = std::shared_ptr<const payload>;
 
-  /// Where it stands in the pipeline. It does not change after the review.
+  /// What `lint` learned about the surrounding graph. It does not change afterwards.
   struct graph_info {
-    /// The labels of the inputs and processors whose outputs it may return.
+    /// The labels of the inputs and processors whose output the response may contain.
     std::set<std::string> outputs;
-    /// The names of those whose artifacts it may return.
+    /// The names of the processors whose artifacts the response may contain.
     std::set<std::string> publishers;
     /// Whether one request may arrive as several batches.
     bool after_split = false;
@@ -77,7 +81,7 @@ struct response_contract {
   bool has_source() const {
     return type != response_type::status_json && type != response_type::none;
   }
-  /// Whether the body is made from `wanted`, which a file never is.
+  /// Whether the body is converted from the source `wanted`. A file is never converted.
   bool converts(response_source wanted) const {
     return has_source() && type != response_type::file && source == wanted;
   }
@@ -105,7 +109,7 @@ struct response_contract {
 
 namespace eddy::config {
 
-// An unknown name is a warning, and leaves the default.
+// An unknown type or source causes a warning, and leaves the default in place.
 
 template <>
 struct codec<responses::response_type> {

@@ -21,7 +21,7 @@ value status_document(const delivery& job, const plugin::host& here) {
                        {"pipeline_id", here.pipeline.name}};
 }
 
-/// The same, with its keys in the order that people read them in.
+/// Returns `status_document` as JSON text, with its keys in reading order rather than sorted.
 std::string status_text(const delivery& job, const plugin::host& here) {
   return R"({"status":"success","run_id":")" + job.origin->id.text() + R"(","pipeline_id":)" +
          json::write(here.pipeline.name) + "}";
@@ -147,7 +147,7 @@ future<result<response>> response_contract::build(const delivery& job,
     auto reading = body_from(*file, job, here);
     made = co_await reading;
   } else if (uses_messages) {
-    // Only now is it known that the message is needed, in place of an artifact.
+    // The messages are buffered only now, when it is known that no artifact will be sent instead.
     delivery read{job.origin, messages};
     auto ready = co_await plugin::prepare(read.messages, plugin::body_use::parts, here.loop);
     if (!ready) co_return fail(std::move(ready.error()));

@@ -15,7 +15,7 @@
 namespace eddy::responses {
 namespace {
 
-// In the order of their enums, which start with the default.
+// These names are in the order of their enums. The first is the default.
 constexpr std::array<std::string_view, 6> type_names{"status_json", "json", "xml",
                                                      "text",        "file", "none"};
 constexpr std::array<std::string_view, 6> source_names{"job_status",      "template",
@@ -52,23 +52,24 @@ plugin::processor_traits traits_of(const plugin::graph_node* node) {
 void response_contract::describe(config::spec<response_contract>& spec) {
   using self = response_contract;
   spec.field("type", &self::type,
-             "The body's shape: `status_json`, `json`, `xml`, `text`, `file` or `none`.");
-  spec.field("status", &self::status, "From 200 to 599. Unset, it is 200.");
+             "The body's format: `status_json`, `json`, `xml`, `text`, `file` or `none`.");
+  spec.field("status", &self::status, "The status, from 200 to 599. Unset, it is 200.");
   spec.field("source", &self::source,
              "What the body is made of: `job_status`, `template`, `upstream_stream`, "
              "`upstream_artifact`, `last_artifact` or `node_output`.");
   spec.field("content_type", &self::content_type,
-             "Unset, it is that of the source or the usual one for `type`.");
+             "The Content-Type. Unset, it is the source's, or the default for `type`.");
   spec.field("template", &self::pattern,
              "The body for `source: template`. In JSON, XML and HTML, each value is escaped for "
-             "its place.");
+             "its context.");
   spec.field("producer", &self::producer,
              "The label of an earlier component to read from. Unset, it is the nearest.");
   spec.field("filename", &self::filename,
              "Picks the artifact with this name. Unset, it is the latest.");
   spec.field("attachment_filename", &self::attachment_filename,
              "The name that a file is downloaded as. Unset, it is the artifact's.");
-  spec.field("headers", &self::headers, "They replace those that eddy would send.");
+  spec.field("headers", &self::headers,
+             "Response headers. Each replaces any of the same name that eddy would send.");
 
   spec.require("status", "expected a status from 200 to 599; a lower one cannot end an exchange",
                [](const self& c) { return constant_status(c) >= lowest_status; });
@@ -147,7 +148,7 @@ void response_contract::lint_artifacts(const plugin::graph_node& here,
                           (source == response_source::job_status && chosen == nullptr);
   auto candidates = producers_for(here);
   if (any_in_run) {
-    // A branch that has had its turn is not upstream, and yet part of the run.
+    // An earlier branch is not upstream of this node, but is still part of the run.
     const auto upstream = here.upstream();
     for (const auto* node : std::span{found.nodes}.first(here.rank)) {
       if (!std::ranges::binary_search(upstream, node->rank, {}, &plugin::graph_node::rank)) {

@@ -25,7 +25,8 @@ result<value> data_of_one(const message& one) {
   return parsed ? **parsed : value{*text};
 }
 
-/// The content type under which a body can be sent without rewriting it, if there is one.
+/// Returns the content type under which a body can be sent unconverted, or nothing if the body must
+/// be converted.
 std::optional<std::string> passthrough_type(const message& one, std::string_view text,
                                             body_format wanted) {
   const auto own = one.content_type();
@@ -33,13 +34,14 @@ std::optional<std::string> passthrough_type(const message& one, std::string_view
   if (text.empty()) return default_content_type(wanted);
   const bool fits = wanted == body_format::xml ? is_xml_document(text) : one.json().has_value();
   if (!fits) return std::nullopt;
-  // A list of types is no type, and browsers go by its last.
+  // A list of types is not kept, because browsers use its last item.
   const bool more_exact = own.find(',') == std::string_view::npos &&
                           essence_of(own).ends_with(wanted == body_format::xml ? "xml" : "+json");
   return more_exact ? std::string{own} : default_content_type(wanted);
 }
 
-/// A body keeps its bytes where it keeps its type, which has their charset. JSON is always UTF-8.
+/// Returns the message's body labelled as `type`. If the type is unchanged, so are the bytes,
+/// because the type names their charset. JSON is always sent as UTF-8.
 result<std::shared_ptr<const payload>> with_content_type(const message& one,
                                                          const std::string& type,
                                                          body_format wanted) {

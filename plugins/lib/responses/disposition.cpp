@@ -12,7 +12,8 @@ std::string_view base_name(std::string_view path) {
   return name.find_first_not_of('.') == std::string_view::npos ? std::string_view{} : name;
 }
 
-/// Controls, and the marks that make `gpj.exe` look like `exe.jpg`.
+/// Whether a character is a control, or a direction mark that can make `gpj.exe` look like
+/// `exe.jpg`.
 bool is_invisible(char32_t code) {
   return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x200e || code == 0x200f ||
          (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
@@ -24,7 +25,7 @@ std::string attachment_disposition(std::string_view name, std::string_view fallb
   name = base_name(name);
   if (name.empty()) name = base_name(fallback);
   if (name.empty()) name = "download";
-  // No file system takes a longer one, and its end has the extension.
+  // File systems allow no longer name. Keep the end, which has the extension.
   constexpr std::size_t longest = 255;
   if (name.size() > longest) name.remove_prefix(name.size() - longest);
 
@@ -33,7 +34,7 @@ std::string attachment_disposition(std::string_view name, std::string_view fallb
   for (const auto letter : bloblang::characters{name}) {
     const auto kept = !letter.valid() || is_invisible(letter.code) ? "_" : letter.text;
     exact += kept;
-    // Browsers disagree on escapes within the quotes, and some undo percent signs there.
+    // Browsers disagree about escapes within the quotes, and some percent-decode there.
     plain += kept.size() > 1 || kept == "\"" || kept == "%" ? "_" : kept;
   }
   auto header = "attachment; filename=\"" + plain + "\"";

@@ -5,8 +5,8 @@
 
 namespace eddy::responses {
 
-/// A Content-Disposition (RFC 6266) for any text as a name. Folders are left out of it, and if
-/// nothing else remains, `fallback` is used.
+/// Returns a Content-Disposition value (RFC 6266) that downloads a file as `name`, which may be any
+/// text. Folders are stripped from the name. If nothing remains, `fallback` is used.
 std::string attachment_disposition(std::string_view name, std::string_view fallback);
 
 }  // namespace eddy::responses

@@ -1,5 +1,7 @@
 #pragma once
 
+// The range of statuses that a configured response may have.
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -12,7 +14,8 @@ namespace eddy::responses {
 inline constexpr std::int64_t lowest_status = 200;
 inline constexpr std::int64_t highest_status = 599;
 
-/// Any whole number without a sign. One too long to hold is just over `highest_status`.
+/// Parses an unsigned integer, without checking its range. Returns `highest_status + 1` on
+/// overflow.
 inline std::optional<std::int64_t> parse_status_code(std::string_view text) {
   text = trim(text);
   if (text.empty() || text.find_first_not_of("0123456789") != std::string_view::npos) {

@@ -8,8 +8,8 @@
 namespace eddy::users {
 namespace {
 
-/// Long enough for a file that is being copied in. After that, a change that cannot be read might
-/// be a revocation, and so nobody is admitted.
+/// How long the old users stay valid while the files cannot be read, as when one is being copied
+/// in. After that nobody is admitted, because the unreadable change might revoke a user.
 constexpr duration unreadable_grace_period = std::chrono::seconds{2};
 constexpr std::size_t max_cached_tokens = 4096;
 
@@ -75,7 +75,7 @@ directory::thread_cache& directory::local_cache() const {
 void directory::reload() {
   try {
     auto all = files_.list();
-    // With no users there are no tokens, and nothing need be stored.
+    // With no users there are no tokens, so no key file is created.
     auto key = all.empty() ? std::string{} : files_.signing_key();
     if (!snapshot_ || all != users_ || key != signing_key_) {
       publish(std::make_shared<user_snapshot>(all, key));
@@ -87,7 +87,7 @@ void directory::reload() {
     if (!failing_since_) failing_since_ = clock::now();
     const bool transient = snapshot_ && clock::now() - *failing_since_ < unreadable_grace_period;
     if (transient || problem_ == thrown.what()) return;
-    // A problem at the start is for the config's reader to report.
+    // A problem at startup is reported by the code that reads the config.
     if (generation_ != 0) {
       log::write(log::level::error, "API users get 503 until their files can be read",
                  {{"error", thrown.what()}});

@@ -14,22 +14,23 @@
 
 namespace eddy::users {
 
-/// The API users of a data directory, kept up to date with its files. Any thread may use it, and
-/// only `of` blocks.
+/// The API users of a data directory, reloaded when their files change. Safe from any thread. Only
+/// `of` and the constructor block.
 class directory {
  public:
-  /// The one that this process has for `data_dir`.
+  /// Returns the process's shared instance for `data_dir`, creating it if needed.
   static std::shared_ptr<directory> of(const std::filesystem::path& data_dir);
 
   explicit directory(const std::filesystem::path& data_dir);
 
-  /// Null while the files cannot be read. It is valid until this thread next calls on a directory.
+  /// Returns the current users, or null while their files cannot be read. The pointer is valid
+  /// until this thread next calls any `directory`.
   const user_snapshot* current() const;
-  /// Why that is null.
+  /// Returns why `current` is null.
   std::string problem() const;
 
-  /// As `user_snapshot::check_token`. Each thread remembers the tokens that it has found valid, so
-  /// that a signature is not checked for every request.
+  /// Like `user_snapshot::check_token`. Each thread caches valid tokens, to avoid checking a
+  /// signature on every request.
   result<void> check_token(std::string_view token) const;
 
   guards::failure_limiter failures;
@@ -42,7 +43,7 @@ class directory {
   void publish(std::shared_ptr<const user_snapshot> next, std::string problem = {});
 
   user_files files_;
-  /// What `reload` last read, and since when it has failed.
+  /// What `reload` last read, and when it started failing.
   std::vector<user> users_;
   std::string signing_key_;
   std::optional<instant> failing_since_;
@@ -50,10 +51,11 @@ class directory {
   mutable std::mutex mutex_;
   std::shared_ptr<const user_snapshot> snapshot_;
   std::string problem_;
-  /// Changes with `snapshot_`, to a number that no directory has had.
+  /// Changes whenever `snapshot_` does. It is unique across directories, because they share each
+  /// thread's cache.
   std::atomic<std::uint64_t> generation_ = 0;
 
-  /// Last, so that its thread ends first.
+  /// Declared last, so that its thread stops before the other members are destroyed.
   std::optional<folder_watch> watch_;
 };
 

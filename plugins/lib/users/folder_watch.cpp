@@ -9,7 +9,7 @@
 namespace eddy::users {
 namespace {
 
-/// Watches `folder`, or else the nearest one above it that exists.
+/// Watches `folder`, or its nearest existing ancestor. Returns the inotify watch descriptor.
 int watch_nearest(int changes, std::filesystem::path folder) {
   constexpr auto arrivals = IN_CREATE | IN_MOVED_TO;
   auto watch = ::inotify_add_watch(changes, folder.c_str(), arrivals | IN_DELETE | IN_MOVED_FROM);

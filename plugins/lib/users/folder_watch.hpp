@@ -8,8 +8,9 @@
 
 namespace eddy::users {
 
-/// Calls `on_change` on a thread of its own whenever a folder, which need not exist yet, may have
-/// changed. It also does so every second, since a network file system tells of no changes.
+/// Watches a folder, which need not exist yet, and calls `on_change` on its own thread whenever the
+/// folder may have changed. It also calls every second, because a network file system reports no
+/// changes.
 class folder_watch {
  public:
   /// `on_change` must not throw.

@@ -48,8 +48,8 @@ struct token_request {
   login client;
 };
 
-/// An error is the description of an `invalid_request`. A parameter without a value counts as left
-/// out, and an unknown one is ignored (RFC 6749, 3.2).
+/// Parses a token request. An error is the description for an `invalid_request` response. An empty
+/// parameter counts as omitted, and an unknown parameter is ignored (RFC 6749, 3.2).
 result<token_request> read_token_request(const header_block& headers, std::string_view body) {
   const auto refuse = [](std::string why) { return fail(fault::invalid, std::move(why)); };
   // A file that is posted as the form may end with a line break.
@@ -93,7 +93,7 @@ class token_route final : public plugin::http_route {
 
   std::optional<http_response> preflight(const exchange& /*call*/) const override { return {}; }
 
-  // Anyone may call, so a large body is not even read.
+  // This route needs no credentials, so a large body is rejected before it is read.
   std::optional<http_response> check_head(const exchange& call) const override {
     const auto digits = call.request->headers.find("Content-Length").value_or("0");
     std::uint64_t length = 0;
@@ -132,7 +132,7 @@ class token_route final : public plugin::http_route {
     const auto* users = directory_->current();
     if (users == nullptr) return net::problem(503, {}, call.id);
     const auto* holder = users->find_by_credentials(offered);
-    // All made-up IDs share one allowance.
+    // All unknown IDs share one bucket of the failure limiter.
     const auto client = users->find_by_id(offered.client_id) != nullptr ? offered.client_id : "";
     const auto wait =
         directory_->failures.record(call.request->remote_ip, client, holder == nullptr);

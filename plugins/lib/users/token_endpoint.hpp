@@ -10,8 +10,8 @@ class directory;
 
 inline constexpr const char* token_endpoint_type = "oauth_token";
 
-/// A route that gives API users their access tokens, by OAuth 2's client credentials grant
-/// (RFC 6749, 4.4). It answers every request itself, and holds nothing of any one pipeline.
+/// Plans the route that issues access tokens to API users, by the OAuth 2 client credentials grant
+/// (RFC 6749, 4.4). The route responds to every request itself, and holds no pipeline's state.
 plugin::input_plan token_endpoint(std::shared_ptr<directory> user_directory,
                                   const plugin::listen_settings& listener,
                                   const config::node& written);

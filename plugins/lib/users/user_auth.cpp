@@ -17,11 +17,12 @@ class user_auth final : public guards::authenticator {
     return {guards::authorization, api_key_header};
   }
 
-  // Either header is enough, since a gateway on the way may use the other for its own ends.
+  // Either header is enough, since a gateway in front of eddy may use the other for its own
+  // purposes.
   std::optional<denial> check(const header_block& headers) const override {
     auto denied = check_authorization(headers);
     if (denied && headers.find(api_key_header)) denied = check_api_key(headers);
-    // A sender gives up on 401, and tries again after 503.
+    // If the users cannot be read, send 503. A sender retries after 503, but gives up after 401.
     if (denied && directory_->current() == nullptr) return denial{.status = 503};
     return denied;
   }

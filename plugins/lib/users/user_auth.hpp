@@ -10,7 +10,8 @@ class directory;
 
 inline constexpr const char* api_key_header = "X-Api-Key";
 
-/// Admits an API user by an access token, by its secret in `X-Api-Key`, or by Basic.
+/// Returns an authenticator that accepts an API user's access token, its secret in `X-Api-Key`, or
+/// its ID and secret by HTTP Basic.
 guards::auth_ref make_user_auth(std::shared_ptr<const directory> user_directory);
 
 }  // namespace eddy::users

@@ -41,8 +41,8 @@ T or_throw(result<T> outcome) {
   throw std::runtime_error{file.unusable(why).value().summary};
 }
 
-/// Keeps other writers waiting for as long as the result lives. Readers need not wait, since a
-/// file is replaced in one step.
+/// Locks out other writers until the returned descriptor is closed. Readers need no lock, because
+/// files are replaced atomically.
 file_descriptor lock_folder(const path& folder) {
   const auto file = folder / "lock";
   auto lock = store::open_private(file);
@@ -115,7 +115,7 @@ std::string user_files::signing_key() const {
 
 login user_files::add(const std::string& name) const {
   check_name(name);
-  // Made now, it is there to be copied to replicas along with the users.
+  // Create the key now, so that it can be copied to replicas along with the users.
   signing_key();
   const auto lock = lock_folder(folder_);
   auto all = list();

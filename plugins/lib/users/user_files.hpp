@@ -15,7 +15,7 @@ struct user {
   std::string name;
   std::string client_id;
   std::string secret_hash;
-  /// New with each secret. A token names it, and so ends with the secret that it was issued for.
+  /// Changes with each new secret. A token carries this ID, so rotating the secret invalidates it.
   std::string secret_id;
   std::string created;
   std::string secret_created;
@@ -23,19 +23,20 @@ struct user {
   bool operator==(const user&) const = default;
 };
 
-/// What a user logs in with.
+/// A user's client credentials.
 struct login {
   std::string client_id;
   std::string client_secret;
 };
 
-/// A secret is 256 random bits, so a slow hash would protect it no better than this quick one.
+/// Hashes a secret for storage. A secret is 256 random bits, so a slow hash would add no
+/// protection.
 std::string hash_of_secret(std::string_view secret);
 
-/// The users of one data directory, and the key that signs their tokens.
+/// Reads and writes the API users of one data directory, and the key that signs their tokens.
 ///
-/// Any number of processes may read and change them at once. Every call blocks, and throws
-/// `std::runtime_error` with what went wrong.
+/// Any number of processes may use the files at once. Every call blocks, and throws
+/// `std::runtime_error` on failure.
 class user_files {
  public:
   explicit user_files(const std::filesystem::path& data_dir);
@@ -44,7 +45,7 @@ class user_files {
 
   std::vector<user> list() const;
 
-  /// Makes one if there is none.
+  /// Returns the key that signs tokens, creating it if there is none.
   std::string signing_key() const;
 
   login add(const std::string& name) const;

@@ -33,7 +33,7 @@ const user* user_snapshot::find_by_id(std::string_view client_id) const {
   return look_up(by_id_, client_id);
 }
 
-// The time that this takes could at most give away a hash, which admits nobody.
+// This lookup is not constant-time. At worst it leaks a hash, which cannot be used to log in.
 const user* user_snapshot::find_by_secret(std::string_view secret) const {
   return look_up(by_secret_hash_, hash_of_secret(secret));
 }
@@ -70,7 +70,7 @@ std::optional<login> decode_basic(std::string_view encoded) {
   const auto pair = base64_decode(encoded).value_or("");
   const auto colon = pair.find(':');
   if (colon == std::string::npos) return std::nullopt;
-  // An OAuth client may escape both, as in a form (RFC 6749, 2.3.1).
+  // An OAuth client may form-encode the ID and the secret (RFC 6749, 2.3.1).
   auto id = query_decode(pair.substr(0, colon));
   auto secret = query_decode(pair.substr(colon + 1));
   if (!id || !secret) return std::nullopt;

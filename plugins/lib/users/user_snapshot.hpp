@@ -15,7 +15,7 @@ namespace eddy::users {
 
 inline constexpr std::chrono::seconds token_lifetime = std::chrono::hours{3};
 
-/// The API users at one moment, and the tokens that they may hold. It never changes.
+/// An immutable snapshot of the API users, which issues and checks their access tokens.
 class user_snapshot {
  public:
   using expiry = std::chrono::sys_seconds;
@@ -24,13 +24,13 @@ class user_snapshot {
   user_snapshot(const user_snapshot&) = delete;
   user_snapshot& operator=(const user_snapshot&) = delete;
 
-  // Each is null if there is no such user.
+  // Each returns null if there is no such user.
   const user* find_by_id(std::string_view client_id) const;
   const user* find_by_secret(std::string_view secret) const;
   const user* find_by_credentials(const login& offered) const;
 
   std::string issue_token(const user& holder) const;
-  /// When the token ends, if it is valid now. An error quotes nothing from it.
+  /// Returns the token's expiry if the token is valid now. An error never quotes the token.
   result<expiry> check_token(std::string_view token) const;
 
  private:
@@ -42,7 +42,7 @@ class user_snapshot {
   crypto::jwt_key key_;
 };
 
-/// Reads what follows `Basic` in an Authorization header.
+/// Decodes what follows `Basic` in an Authorization header. Returns nothing if it is malformed.
 std::optional<login> decode_basic(std::string_view encoded);
 
 }  // namespace eddy::users
