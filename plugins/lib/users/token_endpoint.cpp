@@ -131,9 +131,9 @@ class token_route final : public plugin::http_route {
   http_response grant(const login& offered, const exchange& call) const {
     const auto* users = directory_->current();
     if (users == nullptr) return net::problem(503, {}, call.id);
-    const auto* holder = users->find_by_credentials(offered);
+    const auto* holder = users->with_credentials(offered);
     // All unknown IDs share one bucket of the failure limiter.
-    const auto client = users->find_by_id(offered.client_id) != nullptr ? offered.client_id : "";
+    const auto client = users->with_id(offered.client_id) != nullptr ? offered.client_id : "";
     const auto wait =
         directory_->failures.record(call.request->remote_ip, client, holder == nullptr);
     if (wait > duration::zero()) return too_many_failures(wait);

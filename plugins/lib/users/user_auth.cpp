@@ -44,7 +44,7 @@ class user_auth final : public guards::authenticator {
     if (!encoded) return deny(what_to_send);
     const auto offered = decode_basic(*encoded);
     const auto* users = directory_->current();
-    if (offered && users != nullptr && users->find_by_credentials(*offered) != nullptr)
+    if (offered && users != nullptr && users->with_credentials(*offered) != nullptr)
       return std::nullopt;
     return deny("the client ID or secret is wrong", true);
   }
@@ -53,7 +53,7 @@ class user_auth final : public guards::authenticator {
     const auto secret = guards::single_value(headers, api_key_header);
     if (!secret) return deny(secret.error().summary);
     const auto* users = directory_->current();
-    if (users != nullptr && users->find_by_secret(*secret) != nullptr) return std::nullopt;
+    if (users != nullptr && users->with_secret(*secret) != nullptr) return std::nullopt;
     return deny("the API key is not the secret of an API user", true);
   }
 

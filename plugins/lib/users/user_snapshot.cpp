@@ -29,17 +29,17 @@ user_snapshot::user_snapshot(std::vector<user> all, std::string_view signing_key
   }
 }
 
-const user* user_snapshot::find_by_id(std::string_view client_id) const {
+const user* user_snapshot::with_id(std::string_view client_id) const {
   return look_up(by_id_, client_id);
 }
 
 // This lookup is not constant-time. At worst it leaks a hash, which cannot be used to log in.
-const user* user_snapshot::find_by_secret(std::string_view secret) const {
+const user* user_snapshot::with_secret(std::string_view secret) const {
   return look_up(by_secret_hash_, hash_of_secret(secret));
 }
 
-const user* user_snapshot::find_by_credentials(const login& offered) const {
-  const auto* found = find_by_secret(offered.client_secret);
+const user* user_snapshot::with_credentials(const login& offered) const {
+  const auto* found = with_secret(offered.client_secret);
   return found != nullptr && found->client_id == offered.client_id ? found : nullptr;
 }
 
@@ -57,7 +57,7 @@ std::string user_snapshot::issue_token(const user& holder) const {
 result<user_snapshot::expiry> user_snapshot::check_token(std::string_view token) const {
   const auto claims = key_.verify(token, {.issuer = token_issuer});
   if (!claims) return fail(claims.error());
-  const auto* holder = find_by_id(claim_of(*claims, "sub").text());
+  const auto* holder = with_id(claim_of(*claims, "sub").text());
   if (holder == nullptr || claim_of(*claims, "secret_id").text() != holder->secret_id) {
     return fail(fault::invalid, "the token's user was revoked, or has a new secret");
   }

@@ -25,9 +25,9 @@ class user_snapshot {
   user_snapshot& operator=(const user_snapshot&) = delete;
 
   // Each returns null if there is no such user.
-  const user* find_by_id(std::string_view client_id) const;
-  const user* find_by_secret(std::string_view secret) const;
-  const user* find_by_credentials(const login& offered) const;
+  const user* with_id(std::string_view client_id) const;
+  const user* with_secret(std::string_view secret) const;
+  const user* with_credentials(const login& offered) const;
 
   std::string issue_token(const user& holder) const;
   /// Returns the token's expiry if the token is valid now. An error never quotes the token.
