@@ -14,8 +14,8 @@
 namespace eddy::buffers {
 namespace {
 
-/// What waits in memory. Any shard adds to it, and one source takes from it.
-class waiting_room {
+/// The buffer's queue. Any shard may push, and a single source pops.
+class memory_queue {
  public:
   struct item {
     batch messages;
@@ -32,7 +32,7 @@ class waiting_room {
     update([this] { closed_ = true; });
   }
 
-  /// Nothing at the end.
+  /// Waits for the next item. Returns nullopt once the queue is closed and empty.
   future<std::optional<item>> pop(scheduler& loop) {
     for (;;) {
       const promise<void> arrived;
@@ -50,7 +50,7 @@ class waiting_room {
     }
   }
 
-  /// Until they are acknowledged.
+  /// The size of the items that are queued, or popped but not yet acknowledged.
   std::atomic<std::size_t> bytes = 0;
   journal::pace pace;
 
@@ -69,30 +69,30 @@ class waiting_room {
 };
 
 struct memory_reader final : plugin::source {
-  explicit memory_reader(std::shared_ptr<waiting_room> from) : room{std::move(from)} {}
+  explicit memory_reader(std::shared_ptr<memory_queue> from) : queue{std::move(from)} {}
 
-  std::size_t window() const override { return room->pace.window(); }
+  std::size_t window() const override { return queue->pace.window(); }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& here) override {
-    auto next = co_await room->pop(here.loop);
+    auto next = co_await queue->pop(here.loop);
     if (!next) co_return std::nullopt;
     origin->id = next->messages.front().meta.origin()->id;
-    origin->lane = room->pace.next_lane(next->ordered);
+    origin->lane = queue->pace.next_lane(next->ordered);
     origin->receipt = next->size;
     co_return std::move(next->messages);
   }
 
   future<void> acknowledge(delivery job, outcome /*ended*/, const plugin::host& /*here*/) override {
-    room->bytes -= job.origin->receipt;
+    queue->bytes -= job.origin->receipt;
     co_return;
   }
 
-  /// What is here would be lost, so it is delivered first.
+  /// Keeps reading after a stop, because the queued messages would otherwise be lost.
   void stop() override {}
-  void end_when_empty(bool /*retired*/) override { room->close(); }
+  void end_when_empty(bool /*retired*/) override { queue->close(); }
 
-  std::shared_ptr<waiting_room> room;
+  std::shared_ptr<memory_queue> queue;
 };
 
 struct memory_batching : batching::batch_policy {
@@ -110,11 +110,11 @@ struct memory_buffer final : plugin::buffer {
 
   static void describe(plugin::spec<memory_buffer>& spec) {
     spec.name("memory").summary(
-        "Acknowledges a message once it is in memory. A shutdown delivers what it holds, but **a "
-        "crash loses that**: `sqlite` does not.");
+        "Acknowledges a message once it is in memory. A shutdown delivers the buffered messages, "
+        "but **a crash loses them**. The `sqlite` buffer survives a crash.");
     spec.field("limit", &memory_buffer::limit,
-               "What it may hold, apart from `limits.max_buffered_bytes`. Then callers get 503, "
-               "and other inputs wait.")
+               "The buffer's size, separate from `limits.max_buffered_bytes`. While it is full, "
+               "callers get 503 and other inputs wait.")
         .bytes()
         .min(1);
     spec.field("batch_policy", &memory_buffer::batch_policy, batching::field::doc);
@@ -127,7 +127,7 @@ struct memory_buffer final : plugin::buffer {
   }
 
   void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
-    room->pace = journal::pace{journal::precedes_waiting(here)};
+    queue->pace = journal::pace{journal::precedes_waiting(here)};
   }
 
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
@@ -141,11 +141,11 @@ struct memory_buffer final : plugin::buffer {
   const plugin::output_plan* batcher() const override { return batching.plan(); }
 
   std::optional<plugin::input_plan> backlog() const override {
-    return plugin::plan_for<plugin::input>({}, memory_reader{room});
+    return plugin::plan_for<plugin::input>({}, memory_reader{queue});
   }
 
   std::optional<error> storage_full() const override {
-    if (room->bytes < limit) return std::nullopt;
+    if (queue->bytes < limit) return std::nullopt;
     return error{fault::unavailable, "the buffer is full: it holds buffer.memory.limit"};
   }
 
@@ -156,12 +156,12 @@ struct memory_buffer final : plugin::buffer {
     if (auto cause = job.origin->admitted ? std::nullopt : storage_full()) {
       co_return outcome::failed(std::move(*cause));
     }
-    waiting_room::item next{std::move(job.messages), job.origin->from == sender::input};
-    exchange unattended;
-    unattended.policy = job.origin->policy;
-    callers::detach(next.messages, unattended);
+    memory_queue::item next{std::move(job.messages), job.origin->from == sender::input};
+    exchange detached_origin;
+    detached_origin.policy = job.origin->policy;
+    callers::detach(next.messages, detached_origin);
     for (auto& one : next.messages) {
-      // A copy, which does not count against the budget of the requests under way.
+      // Copy the body, so that it no longer counts against the memory budget of requests in flight.
       const auto& body = *one.body();
       next.size += body.bytes.size() + overhead;
       one.set_body(std::make_shared<payload>(payload{.bytes = body.bytes,
@@ -169,12 +169,12 @@ struct memory_buffer final : plugin::buffer {
                                                      .content_encoding = body.content_encoding,
                                                      .tombstone = body.tombstone}));
     }
-    room->push(std::move(next));
+    queue->push(std::move(next));
     co_return outcome{};
   }
 
   batching::field batching;
-  std::shared_ptr<waiting_room> room = std::make_shared<waiting_room>();
+  std::shared_ptr<memory_queue> queue = std::make_shared<memory_queue>();
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 namespace eddy::buffers {
 namespace {
 
-/// A buffer that does not store is left out of the pipeline.
+/// The default. It does not declare `stores`, so it is left out of the graph.
 struct no_buffer final : plugin::buffer {
   static void describe(plugin::spec<no_buffer>& spec) {
     spec.name("none").summary("The default: the input is acknowledged after the outputs.");

@@ -16,9 +16,11 @@ struct sqlite_buffer final : journal::journalled<plugin::buffer> {
         "Acknowledges a message once it is in the [journal](journal.md), and runs the rest of the "
         "pipeline from there.");
     spec.field("path", &self::path,
-               "A journal file of its own. Unset, it is that of the data directory.");
-    spec.field("pre_processors", &self::before, "They run before anything reaches the disk.");
-    spec.field("post_processors", &self::after, "They run on what comes back from the disk.");
+               "A separate journal file. The default is the journal in the data directory.");
+    spec.field("pre_processors", &self::before,
+               "Processors that run before a message is written to disk.");
+    spec.field("post_processors", &self::after,
+               "Processors that run after a message is read back from disk.");
   }
 
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {

@@ -15,7 +15,8 @@ struct broker final : plugin::input {
         "Runs several inputs into one pipeline. Each response and acknowledgement returns to the "
         "input that its message came from.");
     spec.field("inputs", &broker::inputs, "The inputs.").required().not_empty();
-    spec.field("copies", &broker::copies, "How many of each to run. An HTTP route is served once.")
+    spec.field("copies", &broker::copies,
+               "How many copies of each input to run. An HTTP route is served only once.")
         .min(1)
         .max(1024);
     spec.field("batching", &broker::batching, batching::field::doc);

@@ -18,17 +18,17 @@ struct file_input final : plugin::source, scanning::scanner_fields {
 
   static void describe(plugin::spec<file_input>& spec) {
     spec.name("file").summary(
-        "[Reads files](files.md) one after another, and then ends. Messages get `path`, `mod_time` "
-        "and `mod_time_unix`. A file that cannot be read to its end is kept and logged, and after "
-        "the other files the pipeline ends as a failure.");
+        "[Reads files](files.md) one after another, and then ends. It sets the metadata `path`, "
+        "`mod_time` and `mod_time_unix`. A file that cannot be read to its end is kept and logged, "
+        "and the pipeline fails once the other files are done.");
     spec.field("paths", &file_input::patterns,
                "Files, or patterns with `*`, `?`, `[a-z]` and `**`, which are matched at start.")
         .required()
         .not_empty();
     spec.include<scanning::scanner_fields>();
     spec.field("delete_on_finish", &file_input::deletes,
-               "Deletes a file once each of its messages is delivered or among the dead letters, "
-               "unless it has changed meanwhile.");
+               "Deletes a file once all its messages are delivered or moved to the dead letters, "
+               "unless the file has changed meanwhile.");
     spec.field("auto_replay_nacks", &file_input::replays_failures, replays_failures_doc);
     spec.warn("paths", "names a file that does not exist", [](const file_input& self) {
       return self.deletes || std::ranges::all_of(self.patterns, [](const std::string& one) {
@@ -51,11 +51,11 @@ struct file_input final : plugin::source, scanning::scanner_fields {
       paths_ = co_await off_shard(here, [&] { return scanning::expand_globs(patterns); });
       if (paths_->empty()) here.log(log::level::warn, "no file matches paths");
     }
-    while (ready_.empty() && !may_leave() && current_ < paths_->size()) {
+    while (ready_.empty() && !may_stop_now() && current_ < paths_->size()) {
       auto reading = read_more(origin->policy->limits, here);
       co_await reading;
     }
-    if (ready_.empty() || may_leave()) co_return std::nullopt;
+    if (ready_.empty() || may_stop_now()) co_return std::nullopt;
 
     auto& file = unsettled_.at(current_);
     ++file.unacknowledged;
@@ -72,7 +72,7 @@ struct file_input final : plugin::source, scanning::scanner_fields {
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override {
     auto& file = unsettled_.at(job.origin->receipt);
     --file.unacknowledged;
-    file.all_safe = file.all_safe && (!ended.failure || ended.failure->set_aside);
+    file.all_delivered = file.all_delivered && (!ended.failure || ended.failure->set_aside);
     return settle(job.origin->receipt, here);
   }
 
@@ -102,7 +102,7 @@ struct file_input final : plugin::source, scanning::scanner_fields {
     value modified;
     std::size_t unacknowledged = 0;
     bool reading = true;
-    bool all_safe = true;
+    bool all_delivered = true;
   };
 
   template <class Function>
@@ -110,12 +110,13 @@ struct file_input final : plugin::source, scanning::scanner_fields {
     return {here.loop, &reader_->thread, std::move(function)};
   }
 
-  /// What has been read ahead is still in a regular file, but no longer in a pipe.
-  bool may_leave() const {
+  /// Returns true if the input is stopping and may discard what it has read ahead. A regular file
+  /// can be read again, but a pipe cannot.
+  bool may_stop_now() const {
     return stopped_ && (!reader_->file || S_ISREG(reader_->file->version.status.st_mode));
   }
 
-  /// Opens the current file, or fills `ready_` from it, or moves on from it.
+  /// Takes one step: opens the current file, fills `ready_` from it, or moves to the next file.
   future<void> read_more(const limits& bounds, const plugin::host& here) {
     auto& file = reader_->file;
     if (!file) {
@@ -132,7 +133,7 @@ struct file_input final : plugin::source, scanning::scanner_fields {
 
     auto& state = unsettled_.at(current_);
     state.reading = false;
-    state.all_safe = state.all_safe && file->cutting.ended();
+    state.all_delivered = state.all_delivered && file->cutting.ended();
     file.reset();
     auto settling = settle(current_++, here);
     co_await settling;
@@ -164,8 +165,8 @@ struct file_input final : plugin::source, scanning::scanner_fields {
       co_return;
     }
     const auto done = std::move(unsettled_.extract(index).mapped());
-    if (!deletes || !done.all_safe) co_return;
-    // The reader's own thread may be waiting on a pipe.
+    if (!deletes || !done.all_delivered) co_return;
+    // Use the blocking pool, because the reader's thread may be blocked on a pipe.
     const auto removed = co_await offload{here.loop, &here.loop.blocking_pool(),
                                           [&] { return done.version.remove(); }};
     if (!removed) {
@@ -178,7 +179,7 @@ struct file_input final : plugin::source, scanning::scanner_fields {
   std::optional<std::vector<std::string>> paths_;
   std::size_t current_ = 0;
   std::deque<scanning::record_group> ready_;
-  /// By their index in `paths_`: the files that are being read or delivered.
+  /// The files that are being read or delivered, by their index in `paths_`.
   std::map<std::size_t, progress> unsettled_;
   std::size_t failed_files_ = 0;
   std::string first_problem_;

@@ -26,13 +26,14 @@ struct generate final : plugin::source {
   static void describe(plugin::spec<generate>& spec) {
     spec.name("generate")
         .summary("Makes messages with a mapping, at an interval or on a schedule.");
-    spec.field("mapping", &generate::program, "Builds each message from nothing.").required();
+    spec.field("mapping", &generate::program, "Builds each message, starting from an empty one.")
+        .required();
     spec.field(
         "interval", &generate::interval,
-        "The time between batches, the first of which comes at once. Empty for as fast as "
-        "the pipeline takes them. Or a cron expression such as `TZ=Europe/Paris 0 9 * * MON`, "
-        "in UTC by default. With six fields, the first is the second.");
-    spec.field("count", &generate::count, "Ends after this many messages. 0 never ends.");
+        "The time between batches; the first batch comes at once. Empty means as fast as the "
+        "pipeline takes them. It may also be a cron expression such as `TZ=Europe/Paris 0 9 * * "
+        "MON`, in UTC by default. In an expression with six fields, the first is for seconds.");
+    spec.field("count", &generate::count, "Ends after this many messages. 0 is no limit.");
     spec.field("batch_size", &generate::batch_size, "Messages in a batch.").min(1).max(100'000);
     spec.field("auto_replay_nacks", &generate::replays_failures, replays_failures_doc);
     spec.check("interval", [](const generate& self) -> std::optional<std::string> {
@@ -49,7 +50,7 @@ struct generate final : plugin::source {
     } else {
       schedule_ = formats::cron_schedule::parse(interval).value();
     }
-    alarm_ = std::make_shared<net::timer>(here.loop, [this] { wake(); });
+    timer_ = std::make_shared<net::timer>(here.loop, [this] { wake(); });
   }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
@@ -57,7 +58,7 @@ struct generate final : plugin::source {
     batch made;
     for (bool first_try = true; made.empty(); first_try = false) {
       if (count != 0 && attempts_ == count) co_return std::nullopt;
-      auto waiting = schedule_ ? await_schedule() : await_beat(!first_try);
+      auto waiting = schedule_ ? await_schedule() : await_tick(!first_try);
       co_await waiting;
       if (stopped_) co_return std::nullopt;
       made = make_batch(metadata{origin}, here);
@@ -72,14 +73,15 @@ struct generate final : plugin::source {
 
  private:
   future<void> sleep_until(instant moment) {
-    alarm_->set(moment);
-    return sleeper_.emplace().get_future();
+    timer_->set(moment);
+    return waiter_.emplace().get_future();
   }
 
-  /// With nothing to hand over, only `must_yield` makes the caller's loop give the shard a turn.
-  future<void> await_beat(bool must_yield) {
+  /// Waits for the next tick. `must_yield` forces a trip through the event loop, so that a mapping
+  /// that produces no messages cannot monopolise the shard.
+  future<void> await_tick(bool must_yield) {
     if (!stopped_ && (must_yield || clock::now() < due_)) co_await sleep_until(due_);
-    // The beat does not drift, but ticks that were missed are not made up for.
+    // Ticks do not drift, but missed ticks are skipped.
     due_ = clock::now() - due_ < gap_ && attempts_ != 0 ? later(due_, gap_) : from_now(gap_);
   }
 
@@ -87,7 +89,7 @@ struct generate final : plugin::source {
     using std::chrono::system_clock;
     const auto now = std::chrono::floor<std::chrono::seconds>(system_clock::now());
     scheduled_ = schedule_->next(std::max(now, scheduled_)).value();
-    // The time of day may be set meanwhile, which timers do not follow.
+    // Timers do not follow changes to the wall clock, so check it at least once a minute.
     constexpr duration longest_sleep = std::chrono::minutes{1};
     while (!stopped_ && system_clock::now() < scheduled_) {
       co_await sleep_until(
@@ -110,7 +112,7 @@ struct generate final : plugin::source {
   }
 
   void wake() {
-    if (const auto waiting = std::exchange(sleeper_, std::nullopt)) waiting->set();
+    if (const auto waiting = std::exchange(waiter_, std::nullopt)) waiting->set();
   }
 
   std::optional<formats::cron_schedule> schedule_;
@@ -119,8 +121,8 @@ struct generate final : plugin::source {
   instant due_;
   std::uint64_t attempts_ = 0;
   bool stopped_ = false;
-  std::shared_ptr<net::timer> alarm_;
-  std::optional<promise<void>> sleeper_;
+  std::shared_ptr<net::timer> timer_;
+  std::optional<promise<void>> waiter_;
 };
 
 }  // namespace

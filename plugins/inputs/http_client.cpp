@@ -13,9 +13,9 @@ struct stream_settings : scanning::scanner_fields {
 
   static void describe(config::spec<stream_settings>& spec) {
     spec.field("enabled", &stream_settings::enabled,
-               "Cuts each answer into messages while it arrives, however long that takes.");
+               "Splits each response into messages as it arrives, however long that takes.");
     spec.field("reconnect", &stream_settings::reconnect,
-               "Asks again when an answer ends. If false, the input ends with it.");
+               "Sends a new request when a response ends. If false, the input ends instead.");
     spec.include<scanning::scanner_fields>();
   }
 };
@@ -28,28 +28,28 @@ struct http_client_input final : polling::fetching_source {
     using self = http_client_input;
     spec.name("http_client")
         .summary(
-            "Asks a service again and again, at most 10 times a second or as `rate_limit` allows, "
-            "and makes each answer a message. Interpolations read the message before. For a "
-            "cadence and a cursor that survives restarts, see `poll`.");
+            "Requests a URL repeatedly, at most 10 times a second or as `rate_limit` allows, and "
+            "makes each response a message. Interpolations read the previous message. For a fixed "
+            "interval and a cursor that survives restarts, see `poll`.");
     describe_fetching(spec);
     spec.field("drop_empty_bodies", &self::drop_empty_bodies, "Skips empty messages.");
-    spec.field("stream", &self::stream, "For a service that keeps sending.");
+    spec.field("stream", &self::stream, "Settings for a service that streams a long response.");
   }
 
   void open(const plugin::host& here) override {
     if (!rate_limit) least_gap = std::chrono::milliseconds{100};
     fetching_source::open(here);
     previous_.emplace("", own_keys());
-    if (stream.enabled) cutting_thread_ = std::make_shared<net::thread_pool>(1);
+    if (stream.enabled) scanner_thread_ = std::make_shared<net::thread_pool>(1);
   }
 
-  // What a service has handed over may be gone from it, so little is taken ahead.
+  // Read little ahead, because the service may have deleted what it has handed over.
   std::size_t window() const override { return stream.enabled ? source::window() : 1; }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& here) override {
     for (;;) {
-      auto reading = stream.enabled ? next_in_stream(here) : next_answer(here);
+      auto reading = stream.enabled ? next_in_stream(here) : next_response(here);
       auto messages = co_await reading;
       if (!messages) co_return std::nullopt;
       if (drop_empty_bodies && is_blank(*messages)) continue;
@@ -73,9 +73,9 @@ struct http_client_input final : polling::fetching_source {
     return messages.size() == 1 && !messages[0].error && messages[0].body()->bytes.empty();
   }
 
-  future<std::optional<batch>> next_answer(const plugin::host& here) {
-    // A service that has nothing, and says so at once, is not asked without a break.
-    if (std::exchange(came_empty_, false)) {
+  future<std::optional<batch>> next_response(const plugin::host& here) {
+    // Pause after an empty response, to avoid polling an idle service in a tight loop.
+    if (std::exchange(last_was_empty_, false)) {
       co_await sleep_until(from_now(std::chrono::milliseconds{100}), here);
     }
     auto fetching = fetch(*previous_, here);
@@ -84,7 +84,7 @@ struct http_client_input final : polling::fetching_source {
     recovered();
     batch whole;
     whole.push_back(std::move(*answer));
-    came_empty_ = is_blank(whole);
+    last_was_empty_ = is_blank(whole);
     co_return whole;
   }
 
@@ -94,7 +94,7 @@ struct http_client_input final : polling::fetching_source {
         const bool connected = co_await begin_stream(here);
         if (!connected) co_return std::nullopt;
       }
-      auto groups = co_await cutter_->take(*cutting_thread_);
+      auto groups = co_await cutter_->take(*scanner_thread_);
       if (groups && !groups->empty()) {
         recovered();
         ready_ = std::move(*groups);
@@ -110,7 +110,7 @@ struct http_client_input final : polling::fetching_source {
     auto messages = scanning::to_messages(std::move(ready_.front()), *stream_keys_);
     ready_.pop_front();
     for (auto& one : messages) {
-      // The declaration still names the charset that the text was converted from.
+      // The XML declaration still names the original charset, so state the real one.
       if (stream_converted_ && one.content_type().empty() &&
           one.body()->bytes.starts_with("<?xml")) {
         one.set_body(
@@ -133,9 +133,9 @@ struct http_client_input final : polling::fetching_source {
   }
 
   std::optional<message> previous_;
-  bool came_empty_ = false;
+  bool last_was_empty_ = false;
 
-  std::shared_ptr<net::thread_pool> cutting_thread_;
+  std::shared_ptr<net::thread_pool> scanner_thread_;
   std::shared_ptr<polling::stream_cutter> cutter_;
   std::deque<scanning::record_group> ready_;
   std::optional<eddy::metadata> stream_keys_;

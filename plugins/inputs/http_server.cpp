@@ -6,6 +6,8 @@
 namespace eddy::inputs {
 namespace {
 
+/// An HTTP route that feeds the pipeline. This file holds only its config and response rendering:
+/// the actors in actors/ serve the connections, and `guarded_route` checks each request.
 struct http_server final : guards::guarded_route {
   responses::response_renderer sync_response;
 
@@ -13,19 +15,23 @@ struct http_server final : guards::guarded_route {
     using self = http_server;
     spec.name("http_server")
         .summary(
-            "Takes HTTP requests as messages, and answers each once every output has acknowledged "
-            "it.");
+            "Receives HTTP requests as messages. It responds to a request once every output has "
+            "acknowledged the message.");
     spec.include<plugin::listen_settings>();
     spec.field("path", &self::path,
-               "`{name}` takes one segment and `{name:regex}` what matches. A final `/` makes it "
-               "a prefix. Of several routes, the most specific wins.");
-    spec.field("allowed_verbs", &self::allowed_verbs, "Methods, in their exact case. `*` is any.")
+               "The path to serve. `{name}` matches one segment, and `{name:regex}` matches the "
+               "regular expression. A trailing `/` makes the path a prefix. If several routes "
+               "match, the most specific wins.");
+    spec.field("allowed_verbs", &self::allowed_verbs,
+               "The allowed methods, which are case-sensitive. `*` allows any.")
         .not_empty();
-    spec.field("timeout", &self::timeout,
-               "The time for a response to begin, from the last byte of the request so far.")
+    spec.field(
+            "timeout", &self::timeout,
+            "How long a response may take to begin, counted from the last request byte received.")
         .min(duration{std::chrono::milliseconds{1}});
     spec.include<guards::guard_settings>();
-    spec.field("sync_response", &self::sync_response, "Shapes a response that the pipeline set.");
+    spec.field("sync_response", &self::sync_response,
+               "The status and headers of a response that the pipeline has set.");
     spec.unsupported({"ws_path", "ws_welcome_message", "ws_rate_limit_message"});
     spec.require("allowed_verbs", "write one method an item, as in [GET, POST]",
                  [](const self& s) { return std::ranges::all_of(s.allowed_verbs, is_token); });
@@ -39,16 +45,16 @@ struct http_server final : guards::guarded_route {
 
   plugin::input_traits traits() const override { return {.exposes_caller_keys = true}; }
 
-  /// On the shared listener, `http.cors` holds for a route that has none of its own.
+  /// A route on the shared listener inherits `http.cors`, unless it enables CORS itself.
   void post_parse(const plugin::parse_state& whole) {
     pipeline_name = whole.pipeline_name;
     const auto* listener = whole.root != nullptr ? whole.root->find("http") : nullptr;
     const auto* shared = listener != nullptr ? listener->find("cors") : nullptr;
     if (shared == nullptr || !address.empty() || cors.enabled) return;
-    // Its mistakes are reported where it is written.
-    config::diagnostics repeated;
+    // Discard the diagnostics. The same problems are reported when `http.cors` itself is read.
+    config::diagnostics ignored;
     cors = {};
-    config::read_entry(*shared, cors, config::context{repeated});
+    config::read_entry(*shared, cors, config::context{ignored});
   }
 
   bool render_reads_body() const override { return sync_response.reads_body(); }

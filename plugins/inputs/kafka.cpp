@@ -37,7 +37,7 @@ struct group_timing {
         .min(duration{10ms})
         .max(duration{1h});
     spec.field("heartbeat_interval", &self::heartbeat_interval,
-               "How often a member reports, and so how soon it hears of a rebalance.")
+               "How often a member sends a heartbeat, and so how soon it learns of a rebalance.")
         .min(duration{1ms});
     spec.field("rebalance_timeout", &self::rebalance_timeout,
                "How long a rebalance waits for a member to give up its partitions.")
@@ -49,11 +49,12 @@ struct group_timing {
   }
 };
 
-/// What the rest of the pipeline means for the input.
-struct surroundings {
-  /// Whether anything sets a response. Other readers of a request topic must not answer for it.
+/// What the input needs to know about the components after it.
+struct downstream_info {
+  /// Whether the pipeline sets a response, and so replies to requests. A pipeline that merely reads
+  /// a request topic must not reply.
   bool is_worker = false;
-  /// What batching may keep unacknowledged while it waits for more.
+  /// How many records batching may hold unacknowledged while it waits for more.
   std::size_t held = 0;
 };
 
@@ -75,28 +76,32 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
   static void describe(plugin::spec<kafka_input>& spec) {
     using self = kafka_input;
     spec.name("kafka").summary(
-        "[Reads topics](scaling.md), each partition in order, and commits a record's offset once "
-        "it and all before it are acknowledged. Sets the record's headers as metadata, and "
-        "`kafka_key`, `kafka_topic`, `kafka_partition`, `kafka_offset`, `kafka_lag`, "
+        "[Reads topics](scaling.md), each partition in order. It commits a record's offset once "
+        "that record and all earlier ones are acknowledged. It sets the record's headers as "
+        "metadata, and `kafka_key`, `kafka_topic`, `kafka_partition`, `kafka_offset`, `kafka_lag`, "
         "`kafka_timestamp_unix`, `kafka_timestamp_unix_ms` and `kafka_tombstone_message`. If the "
-        "pipeline sets responses, it replies to records that ask for that.");
+        "pipeline sets responses, it replies to records that ask for a reply.");
     spec.include<kafka::connection_fields>();
     spec.field("topics", &self::topics,
-               "Topics to share with the group, or partitions to read alone, as `orders:0` or "
-               "`orders:0-3`. An item may list several.")
+               "Topics to share with the consumer group, or explicit partitions such as `orders:0` "
+               "or `orders:0-3`. One item may list several.")
         .required();
-    spec.field("consumer_group", &self::consumer_group,
-               "The group that keeps the offsets. Named partitions can do without.");
+    spec.field(
+        "consumer_group", &self::consumer_group,
+        "The consumer group that stores the offsets. It is optional with explicit partitions.");
     spec.field("start_from_oldest", &self::start_from_oldest,
-               "Where a partition starts that has no committed offset: if false, at its end.");
+               "Starts a partition without a committed offset at its oldest record. If false, it "
+               "starts at the end.");
     spec.field("checkpoint_limit", &self::checkpoint_limit,
                "How far a partition is read past its first unacknowledged record.")
         .min(1)
         .max(1'000'000);
     spec.field("auto_replay_nacks", &self::replays_failures,
-               "Retries a temporary failure until it succeeds. If false, it counts as permanent.");
+               "Retries a temporary failure until it succeeds. If false, the failure counts as "
+               "permanent.");
     spec.field("dead_letter_topic", &self::dead_letter_topic,
-               "Takes the records that fail permanently. Unset, they go aside in the journal.");
+               "The topic for records that fail permanently. If unset, they are set aside in the "
+               "journal.");
     spec.field("commit_period", &self::commit_period,
                "How often offsets are committed, besides at a rebalance and at the end.")
         .min(duration{1ms})
@@ -104,11 +109,11 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     spec.field("transaction_isolation_level", &self::transaction_isolation_level,
                "`read_committed` leaves out the records of open and aborted transactions.")
         .options({"read_uncommitted", "read_committed"});
-    spec.field("group", &self::group, "Membership of the group.");
+    spec.field("group", &self::group, "Timeouts for membership of the consumer group.");
     spec.field("max_processing_period", &self::max_processing_period,
-               "Not needed: slow processing never costs the membership.");
+               "Ignored: slow processing never removes eddy from the group.");
     spec.field("fetch_buffer_cap", &self::fetch_buffer_cap,
-               "Not needed: what is fetched ahead is bounded in bytes.");
+               "Ignored: prefetching is limited in bytes.");
     spec.field("multi_header", &self::multi_header, "Makes each header a list of its values.");
     spec.field("debug", &self::debug, "Logs the protocol's steps, at level DEBUG.");
     spec.field("batching", &self::batching, batching::field::doc);
@@ -126,28 +131,28 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
   plugin::input_traits traits() const override { return {.sets_any_key = true}; }
 
   void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
-    *around_ = {};
+    *downstream_ = {};
     for (const auto* node : here.downstream()) {
-      around_->is_worker |= callers::sets_response(node);
+      downstream_->is_worker |= callers::sets_response(node);
       if (const auto* buffer_stage = node->as<plugin::buffer_stage>())
-        around_->held += buffer_stage->holds();
+        downstream_->held += buffer_stage->holds();
     }
   }
 
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
-    aside_.identify(here, found);
+    set_aside_queue_.identify(here, found);
   }
 
   const plugin::output_plan* batcher() const override { return batching.plan(); }
 
-  std::optional<plugin::input_plan> backlog() const override { return aside_.reader(); }
+  std::optional<plugin::input_plan> backlog() const override { return set_aside_queue_.reader(); }
 
   void open(const plugin::host& here) override {
-    // Each partition has limits of its own, so that one that is stuck leaves room for the others.
+    // The limits apply to each partition, so a stuck partition leaves room for the others.
     constexpr std::size_t partition_bytes = std::size_t{8} << 20U;
     const kafka::reader_limits limits{
-        checkpoint_limit + around_->held,
-        around_->held == 0 ? partition_bytes : std::numeric_limits<std::size_t>::max(),
+        checkpoint_limit + downstream_->held,
+        downstream_->held == 0 ? partition_bytes : std::numeric_limits<std::size_t>::max(),
         std::min<duration>(10s, group.rebalance_timeout / 2)};
     reader_ = std::make_shared<kafka::reader>(settings(), limits, here);
     reply_producer_ = std::make_shared<kafka::reply_producer>(properties(), here);
@@ -162,8 +167,8 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     if (record == nullptr) co_return std::nullopt;
     if (const auto id = kafka::request_id_of(*record)) origin->id = *id;
     origin->keeps_failures = true;
-    origin->replies = around_->is_worker && kafka::asks_for_reply(*record);
-    // Someone waits, and is better served by an error now than by an answer after its deadline.
+    origin->replies = downstream_->is_worker && kafka::asks_for_reply(*record);
+    // Do not retry: a waiting caller prefers an error now to a reply after its deadline.
     if (origin->replies) origin->replays = false;
     batch one;
     one.push_back(kafka::message_of(*record, origin, multi_header));
@@ -177,10 +182,10 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     if (origin.revoked() && ended.failed_outright() && !ended.failure->permanent()) {
       done = false;
     } else if (origin.replies) {
-      auto answering = answer(job, std::move(ended), here);
-      done = co_await answering;
+      auto replying = send_reply(job, std::move(ended), here);
+      done = co_await replying;
     } else if (ended.failure && !ended.failure->set_aside) {
-      done = co_await keep(job, *ended.failure, here);
+      done = co_await dead_letter(job, *ended.failure, here);
     }
     reader_->finish(origin, done);
   }
@@ -203,8 +208,9 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     return made;
   }
 
-  /// These three say whether the record is dealt with.
-  future<bool> answer(const delivery& job, outcome ended, const plugin::host& here) {
+  /// Sends the reply to a request record. Like `copy_to_topic` and `dead_letter`, returns true if
+  /// the record's offset may be committed.
+  future<bool> send_reply(const delivery& job, outcome ended, const plugin::host& here) {
     const auto& origin = *job.origin;
     const auto failure = ended.failed_outright() ? ended.failure : std::nullopt;
     auto replying = reply_producer_->reply(reader_->record_of(origin), std::move(ended), origin);
@@ -212,9 +218,10 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     if (!replied) {
       if (!replied.error().permanent()) co_return false;
       const error cause{fault::refused, "cannot reply: " + replied.error().summary};
-      co_return co_await keep(job, cause, here);
+      co_return co_await dead_letter(job, cause, here);
     }
-    // The caller knows, so this is only for the record. Callers must not fill the journal.
+    // The caller has the error, so this copy is only for diagnosis. There is no fallback to the
+    // journal, which callers could otherwise fill.
     if (failure && failure->permanent()) co_await copy_to_topic(origin, *failure, here);
     co_return true;
   }
@@ -236,15 +243,17 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     co_return copied.has_value();
   }
 
-  future<bool> keep(const delivery& job, const error& cause, const plugin::host& here) {
+  /// Moves a failed record to the dead letter topic, or else sets it aside in the journal. Retries
+  /// until that succeeds or the record is revoked.
+  future<bool> dead_letter(const delivery& job, const error& cause, const plugin::host& here) {
     const auto& origin = *job.origin;
     const bool copied = co_await copy_to_topic(origin, cause, here);
     if (copied) co_return true;
     for (backoff gaps{100ms, 1s}; !origin.revoked();) {
-      auto keeping = aside_.set_aside(job, cause, here);
+      auto keeping = set_aside_queue_.set_aside(job, cause, here);
       const auto kept = co_await keeping;
       if (kept) co_return true;
-      if (complaints_.try_pass()) {
+      if (log_throttle_.try_pass()) {
         here.log(log::level::error, "cannot set a record aside, so its partition waits", &origin,
                  {{"error", kept.error().summary}});
       }
@@ -253,12 +262,12 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     co_return false;
   }
 
-  std::shared_ptr<surroundings> around_ = std::make_shared<surroundings>();
-  journal::queue aside_;
+  std::shared_ptr<downstream_info> downstream_ = std::make_shared<downstream_info>();
+  journal::queue set_aside_queue_;
   std::shared_ptr<kafka::reader> reader_;
   std::shared_ptr<kafka::reply_producer> reply_producer_;
   metrics::meter dead_letters_;
-  throttle complaints_{5s};
+  throttle log_throttle_{5s};
 };
 
 }  // namespace

@@ -14,14 +14,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// After a stop, records are given up once none has been acknowledged for a while, or else in time
-/// for the usual `shutdown_timeout`. Their page is then fetched again at the next start.
-constexpr duration patience_for_a_record = 2s;
-constexpr duration patience_for_a_page = 10s;
+/// After a stop, unacknowledged records are revoked once none has been acknowledged for
+/// `stop_idle_timeout`, and at the latest after `stop_timeout`, which is within the default
+/// `shutdown_timeout`. Their page is fetched again at the next start.
+constexpr duration stop_idle_timeout = 2s;
+constexpr duration stop_timeout = 10s;
 
-/// A cursor that is the server's clock advances for ever. After this many empty pages in a row,
-/// the next ones follow ever more slowly.
-constexpr unsigned prompt_empty_pages = 16;
+/// A cursor that is the server's clock never stops advancing. After this many empty pages in a row,
+/// requests back off.
+constexpr unsigned empty_pages_before_backoff = 16;
 
 struct poll_input final : polling::fetching_source, polling::page_reader {
   duration interval = 1min;
@@ -30,14 +31,15 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   static void describe(plugin::spec<poll_input>& spec) {
     using self = poll_input;
     spec.name("poll").summary(
-        "Fetches what has changed from a service, on a cadence and page by page, and remembers how "
-        "far it has come. See [polling](polling.md).");
-    spec.field("interval", &self::interval, "From the start of one round of pages to the next.")
+        "Fetches changes from a service at an interval, page by page, and stores its cursor. See "
+        "[polling](polling.md).");
+    spec.field("interval", &self::interval,
+               "The time from the start of one round of pages to the start of the next.")
         .min(duration{1ms});
     spec.include<polling::page_reader>();
-    spec.field(
-        "initial_cursor", &self::initial_cursor,
-        "`@cursor` until one is stored. Unset, that is null, which a request shows as nothing.");
+    spec.field("initial_cursor", &self::initial_cursor,
+               "The value of `@cursor` until a cursor is stored. The default is null, which "
+               "interpolates as an empty string.");
     describe_fetching(spec);
     spec.warn("cursor",
               "no request reads it; add ${! @cursor } to the url, a header or the payload",
@@ -73,12 +75,12 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
     max_retry_backoff = std::min(max_retry_backoff, std::max<duration>(interval, 30s));
     checkpoint_.emplace(here, checkpoint_name(here.self));
     revocation_ = std::make_shared<std::atomic<bool>>(false);
-    give_up_ = std::make_shared<net::timer>(here.loop, [this] { *revocation_ = true; });
-    empty_gaps_.emplace(10ms, interval);
+    revoke_timer_ = std::make_shared<net::timer>(here.loop, [this] { *revocation_ = true; });
+    empty_backoff_.emplace(10ms, interval);
     fetching_source::open(here);
   }
 
-  // A page waits for the one before it, except as far as a batching policy needs more.
+  // Fetch a page only once the previous page is acknowledged, unless batching needs more records.
   std::size_t window() const override { return unread_.empty() ? 1 : source::window(); }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
@@ -103,14 +105,14 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
 
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& /*here*/) override {
     if (ended.failure && !ended.failure->set_aside) co_return;
-    if (stopped()) postpone_giving_up();
+    if (stopped()) postpone_revocation();
     checkpoint_->settle(job.origin->receipt);
     co_await checkpoint_->save();
   }
 
   void stop() override {
-    give_up_by_ = std::min(give_up_by_, from_now(patience_for_a_page));
-    postpone_giving_up();
+    revoke_deadline_ = std::min(revoke_deadline_, from_now(stop_timeout));
+    postpone_revocation();
     fetching_source::stop();
   }
 
@@ -121,8 +123,8 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
     return self.label.empty() ? request_name_ : self.label;
   }
 
-  void postpone_giving_up() {
-    give_up_->set(std::min(from_now(patience_for_a_record), give_up_by_));
+  void postpone_revocation() {
+    revoke_timer_->set(std::min(from_now(stop_idle_timeout), revoke_deadline_));
   }
 
   bool interpolates() const {
@@ -160,24 +162,26 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   void plan_next_page(bool advances) {
     if (!advances || !unread_.empty()) {
       empty_pages_ = 0;
-      empty_gaps_->reset();
-    } else if (empty_pages_ < prompt_empty_pages) {
+      empty_backoff_->reset();
+    } else if (empty_pages_ < empty_pages_before_backoff) {
       ++empty_pages_;
     }
     if (!advances) {
       due_ = next_round_;
     } else {
-      due_ = from_now(empty_pages_ < prompt_empty_pages ? duration{} : empty_gaps_->next());
+      due_ =
+          from_now(empty_pages_ < empty_pages_before_backoff ? duration{} : empty_backoff_->next());
     }
   }
 
-  /// Stands for an input without a label. The URL itself may hold a secret.
+  /// The checkpoint name of an unlabelled input. It is a hash, because the URL may hold a secret.
   std::string request_name_;
 
   bool started_ = false;
   std::optional<polling::checkpoint> checkpoint_;
-  /// The latest cursor that the service gave, and the same or else the initial one.
+  /// The latest cursor from the service, or null if there has been none.
   value reached_;
+  /// The cursor for the next request: `reached_`, or else the initial cursor.
   value position_;
 
   value records_;
@@ -188,11 +192,11 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   instant due_;
   instant next_round_;
   unsigned empty_pages_ = 0;
-  std::optional<backoff> empty_gaps_;
+  std::optional<backoff> empty_backoff_;
 
   std::shared_ptr<std::atomic<bool>> revocation_;
-  std::shared_ptr<net::timer> give_up_;
-  instant give_up_by_ = never;
+  std::shared_ptr<net::timer> revoke_timer_;
+  instant revoke_deadline_ = never;
 };
 
 }  // namespace

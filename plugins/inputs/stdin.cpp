@@ -8,10 +8,10 @@
 namespace eddy::inputs {
 namespace {
 
-/// The process has one standard input, so all its readers, also across a reload, share what has
-/// been read of it, and their place in it for as long as they cut it alike.
+/// The process's standard input, shared by all `stdin` inputs and across reloads. They share the
+/// buffered bytes, and also the scanner's state if their scanner settings are the same.
 struct shared_input {
-  std::mutex turn;
+  std::mutex mutex;
   scanning::descriptor_reader source{STDIN_FILENO};
   std::optional<scanning::scan> cutting;
 };
@@ -24,8 +24,8 @@ shared_input& standard_input() {
 struct stdin_input final : plugin::source, scanning::scanner_fields {
   static void describe(plugin::spec<stdin_input>& spec) {
     spec.name("stdin").summary(
-        "Reads messages from standard input, and ends when that does. A record that is too long or "
-        "malformed ends the pipeline as a failure.");
+        "Reads messages from standard input, until it ends. A record that is too long or malformed "
+        "makes the pipeline fail.");
     spec.include<scanning::scanner_fields>();
     spec.field("auto_replay_nacks", &stdin_input::replays_failures, replays_failures_doc);
   }
@@ -59,10 +59,10 @@ struct stdin_input final : plugin::source, scanning::scanner_fields {
     net::thread_pool thread{1};
   };
 
-  /// Blocks until there are some. None means the end.
+  /// Blocks until records arrive. Returns none at the end of input.
   std::deque<scanning::record_group> take_records(const limits& bounds) const {
     auto& input = standard_input();
-    const std::lock_guard lock{input.turn};
+    const std::lock_guard lock{input.mutex};
     if (auto how = to_recipe(); !input.cutting || !input.cutting->follows(how, bounds)) {
       input.cutting.emplace(input.source, std::move(how), bounds, "standard input");
     }

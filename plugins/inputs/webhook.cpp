@@ -13,7 +13,7 @@
 namespace eddy::inputs {
 namespace {
 
-/// Whether a pipeline's name reads as itself in a route's path.
+/// Returns true if a pipeline's name can be a literal segment of a route's path.
 bool fits_a_path(std::string_view name) {
   return !name.empty() && name != "." && name != ".." &&
          name.find_first_of("/{}?") == std::string_view::npos;
@@ -32,20 +32,26 @@ struct webhook final : guards::webhook_route {
         "The input of a realtime pipeline: takes JSON by POST from [API users](webhooks.md), and "
         "serves their tokens at `/api/v1/oauth/token`.");
     spec.field("instance_id", &self::instance_id,
-               "What `instance_header` must be (403). It may be left out only with `auth`.")
+               "The value that `instance_header` must have, or the caller gets 403. It is optional "
+               "only if `auth` is set.")
         .not_empty();
-    spec.field("instance_header", &self::instance_header, "Names the instance that is meant.");
+    spec.field("instance_header", &self::instance_header,
+               "The request header that carries the instance ID.");
     spec.field("path", &self::path,
-               "As for `http_server`. Unset, it is `/hooks/` and the pipeline's name.");
-    spec.field("schema", &self::schema, "What a body must match (400), as YAML or as JSON text.")
+               "The path to serve, as in `http_server`. The default is `/hooks/` followed by the "
+               "pipeline's name.");
+    spec.field("schema", &self::schema,
+               "A JSON Schema, as YAML or JSON text. A body that does not match gets 400.")
         .not_empty();
     spec.field("schema_path", &self::schema_path, "A JSON file in place of `schema`.").not_empty();
     spec.include<plugin::listen_settings>();
-    spec.field("timeout", &self::timeout,
-               "The time for a response to begin, from the last byte of the request so far.")
+    spec.field(
+            "timeout", &self::timeout,
+            "How long a response may take to begin, counted from the last request byte received.")
         .min(duration{std::chrono::milliseconds{1}});
     spec.include<guards::guard_settings>();
-    spec.field("sync_response", &self::sync_response, "Shapes a response that the pipeline set.");
+    spec.field("sync_response", &self::sync_response,
+               "The status and headers of a response that the pipeline has set.");
     spec.require("instance_id", "is required, unless auth is set",
                  [](const self& s) { return !s.instance_id.empty() || s.auth; });
     spec.require("instance_id", "no header can carry a line break, or space around its value",
@@ -104,10 +110,11 @@ struct webhook final : guards::webhook_route {
 
  private:
   result<void> check_document(const exchange& call, const payload& body) const {
-    // It reads the body as the pipeline will, and owns neither that nor the exchange.
-    const std::shared_ptr<void> nobody;
-    const message arrived{std::shared_ptr<const payload>{nobody, &body},
-                          metadata{std::shared_ptr<const exchange>{nobody, &call}}};
+    // Parse the body as the pipeline will, through a message that borrows the body and the
+    // exchange.
+    const std::shared_ptr<void> no_owner;
+    const message arrived{std::shared_ptr<const payload>{no_owner, &body},
+                          metadata{std::shared_ptr<const exchange>{no_owner, &call}}};
     const auto document = arrived.json();
     if (!document) return fail(document.error());
     if (schema) return schema->validate(**document);

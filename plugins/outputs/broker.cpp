@@ -19,8 +19,9 @@ enum class pattern : std::uint8_t {
   greedy,
 };
 
+/// Sends each delivery to all of its child outputs (fan-out), or to one of them (load balancing).
 struct broker final : plugin::output {
-  pattern how = pattern::fan_out;
+  pattern mode = pattern::fan_out;
   std::vector<plugin::output_plan> outputs;
   std::size_t copies = 1;
   batching::field batching;
@@ -29,18 +30,20 @@ struct broker final : plugin::output {
     spec.name("broker").summary(
         "Sends each message to all of several outputs, or to one of them. It never repeats a "
         "branch that succeeded. See [delivery](delivery.md#fan-out).");
-    spec.field("pattern", &broker::how,
-               "`fan_out` sends to all at once, and `fan_out_sequential` in turn until one fails. "
-               "With `_fail_fast`, a caller hears of a failure without waiting for the other "
-               "branches. `round_robin` takes turns and `greedy` picks the least busy; both pass "
-               "over an output that is known to be down.")
+    spec.field("pattern", &broker::mode,
+               "`fan_out` sends to all outputs at once. `fan_out_sequential` sends to them in "
+               "order, and stops at the first failure. With `_fail_fast`, a caller gets a failure "
+               "without waiting for the other branches. `round_robin` rotates through the outputs "
+               "and `greedy` picks the least busy; both skip an output that is known to be down.")
         .options({{"fan_out", pattern::fan_out},
                   {"fan_out_fail_fast", pattern::fan_out_fail_fast},
                   {"fan_out_sequential", pattern::sequential},
                   {"fan_out_sequential_fail_fast", pattern::sequential_fail_fast},
                   {"round_robin", pattern::round_robin},
                   {"greedy", pattern::greedy}});
-    spec.field("outputs", &broker::outputs, "The branches.").required().not_empty();
+    spec.field("outputs", &broker::outputs, "The outputs, each of which is a branch.")
+        .required()
+        .not_empty();
     spec.field("copies", &broker::copies, "How many times the list of branches is repeated.")
         .min(1)
         .max(1024);
@@ -51,9 +54,9 @@ struct broker final : plugin::output {
     for (const auto& branch : outputs) is_mirror.push_back(wrappers::is_mirror(branch));
   }
 
-  bool picks_one() const { return how == pattern::round_robin || how == pattern::greedy; }
-  bool in_turn() const {
-    return how == pattern::sequential || how == pattern::sequential_fail_fast;
+  bool picks_one() const { return mode == pattern::round_robin || mode == pattern::greedy; }
+  bool is_sequential() const {
+    return mode == pattern::sequential || mode == pattern::sequential_fail_fast;
   }
   std::size_t branches() const { return outputs.size() * copies; }
 
@@ -62,8 +65,9 @@ struct broker final : plugin::output {
   }
 
   plugin::output_traits traits() const override {
-    // A mirror can follow a stream only while the other branch is reading it.
-    const bool streams = picks_one() || wrappers::can_stream(branches(), in_turn() ? 0 : mirrors());
+    // A mirror can copy a stream only while another branch reads it, so never in sequence.
+    const bool streams =
+        picks_one() || wrappers::can_stream(branches(), is_sequential() ? 0 : mirrors());
     return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole, .fans_out = true};
   }
 
@@ -83,35 +87,38 @@ struct broker final : plugin::output {
 
   void open(const plugin::output_host& /*here*/) override {
     std::call_once(shared->sized,
-                   [this] { shared->busy = std::vector<usage_counter>(outputs.size()); });
+                   [this] { shared->in_flight = std::vector<usage_counter>(outputs.size()); });
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    if (picks_one()) return to_one(std::move(job), here);
-    // Where nobody waits, each branch waits out its own outage instead.
+    if (picks_one()) return send_to_one(std::move(job), here);
+    // If a caller is waiting, fail early when a branch is known to fail, before any branch has side
+    // effects. Without a caller, each branch retries through its own outage instead.
     if (job.origin->caller_waits() && branches() - mirrors() > 1) {
       if (auto cause = refusal(&job.messages)) {
         return immediately<outcome>(outcome::failed(std::move(*cause)));
       }
       if (!plugin::prepared(job.messages, plugin::body_use::parts)) {
-        return parts_to_all(std::move(job), here);
+        return send_parts_to_all(std::move(job), here);
       }
     }
-    return to_all(std::move(job), here);
+    return send_to_all(std::move(job), here);
   }
 
-  future<outcome> to_all(delivery&& job, const plugin::output_host& here) const {
-    return in_turn() ? one_by_one(std::move(job), here) : at_once(std::move(job), here);
+  future<outcome> send_to_all(delivery&& job, const plugin::output_host& here) const {
+    return is_sequential() ? send_sequentially(std::move(job), here)
+                           : send_concurrently(std::move(job), here);
   }
 
-  future<outcome> parts_to_all(delivery job, const plugin::output_host& here) const {
+  /// Like `send_to_all`, but first checks that the branches accept the parts of a multipart body.
+  future<outcome> send_parts_to_all(delivery job, const plugin::output_host& here) const {
     auto cause = co_await refusal_of_parts(job.messages, here.loop);
     if (cause) co_return outcome::failed(std::move(*cause));
-    auto sending = to_all(std::move(job), here);
+    auto sending = send_to_all(std::move(job), here);
     co_return co_await sending;
   }
 
-  /// What the branches that split a multipart body will say of its parts.
+  /// Splits a multipart body, and returns the first refusal from a branch that takes its parts.
   future<std::optional<error>> refusal_of_parts(batch messages, scheduler& loop) const {
     for (const auto& branch : outputs) {
       if (!branch.processors.empty() || branch.prototype->traits().needs != plugin::body_use::parts)
@@ -123,8 +130,8 @@ struct broker final : plugin::output {
     co_return std::nullopt;
   }
 
-  future<outcome> at_once(delivery&& job, const plugin::output_host& here) const {
-    const bool fail_fast = how == pattern::fan_out_fail_fast && job.origin->caller_waits();
+  future<outcome> send_concurrently(delivery&& job, const plugin::output_host& here) const {
+    const bool fail_fast = mode == pattern::fan_out_fail_fast && job.origin->caller_waits();
     std::vector<wrappers::branch> all;
     all.reserve(branches());
     for (std::size_t i = 0; i < branches(); ++i) {
@@ -136,11 +143,12 @@ struct broker final : plugin::output {
     return wrappers::fan_out(std::move(all), here.children, fail_fast);
   }
 
-  future<outcome> one_by_one(delivery job, const plugin::output_host& here) const {
+  future<outcome> send_sequentially(delivery job, const plugin::output_host& here) const {
     outcome ended;
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
-      // An upstream's refusal counts as delivered, unless this branch would hide it.
+      // An upstream's error response counts as delivered only if it reaches the caller. If this
+      // branch would replace that response, treat it as a plain failure and stop.
       if (ended.failure && !is_mirror[index] && plugin::responds(outputs[index])) {
         ended.answer.reset();
       }
@@ -151,37 +159,39 @@ struct broker final : plugin::output {
     co_return ended;
   }
 
-  future<outcome> to_one(delivery job, const plugin::output_host& here) const {
+  future<outcome> send_to_one(delivery job, const plugin::output_host& here) const {
     const auto index = pick();
-    const auto busy = shared->busy[index].take();
-    // This broker's host retries, so that another branch can take over. A nested broker keeps
-    // that duty, since retrying all of it would repeat its branches that succeeded.
+    const auto in_flight = shared->in_flight[index].take();
+    // Leave retries to this broker's host, so that a retry can pick another branch. A child with
+    // several outputs still retries by itself, or its successful branches would be repeated.
     if (outputs[index].prototype->children().size() < 2) job.persistent = false;
     auto sending = here.children.send(index, std::move(job));
     co_return co_await sending;
   }
 
+  /// Returns the branch to use, skipping those that are known to be down unless all are.
   std::size_t pick() const {
-    const auto first = shared->turn.fetch_add(1, std::memory_order_relaxed);
+    const auto first = shared->next_index.fetch_add(1, std::memory_order_relaxed);
     std::optional<std::size_t> best;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const auto index = (first + i) % outputs.size();
       if (plugin::refusal(outputs[index], nullptr)) continue;
-      if (how == pattern::round_robin) return index;
-      if (!best || shared->busy[index].used() < shared->busy[*best].used()) best = index;
+      if (mode == pattern::round_robin) return index;
+      if (!best || shared->in_flight[index].used() < shared->in_flight[*best].used()) best = index;
     }
     return best.value_or(first % outputs.size());
   }
 
-  /// For each of `outputs`. It is worked out once, since `write` needs it for every message.
+  /// Whether each of `outputs` is a mirror. Precomputed, since `write` needs it for every message.
   std::vector<bool> is_mirror;
 
-  struct across_shards {
-    std::atomic<std::size_t> turn = 0;
+  /// The load-balancing state that the copies of this broker on all shards share.
+  struct shared_state {
+    std::atomic<std::size_t> next_index = 0;
     std::once_flag sized;
-    std::vector<usage_counter> busy;
+    std::vector<usage_counter> in_flight;
   };
-  std::shared_ptr<across_shards> shared = std::make_shared<across_shards>();
+  std::shared_ptr<shared_state> shared = std::make_shared<shared_state>();
 };
 
 }  // namespace

@@ -13,7 +13,8 @@ struct drop final : plugin::output {
   plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    // A caller who is told "success" expects its upload to have been read, as one in a file has.
+    // Read each upload to its end before reporting success. One that is already in a file has been
+    // read.
     std::erase_if(job.messages, [](const message& one) { return file_stream::of(one) != nullptr; });
     if (!plugin::prepared(job.messages, plugin::body_use::whole)) {
       auto read = co_await plugin::prepare(job.messages, plugin::body_use::whole, here.loop);

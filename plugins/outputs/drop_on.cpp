@@ -17,12 +17,12 @@ namespace {
 constexpr metrics::family discards{"eddy_output_dropped_total", metrics::kind::counter,
                                    "Messages that were acknowledged although their output failed."};
 
-outcome held_up() {
+outcome back_pressure_failure() {
   return outcome::failed({fault::unavailable, "the output took longer than back_pressure"});
 }
 
-/// Bento's words for an upstream's refusal, which existing patterns were written against.
-std::optional<std::string> as_bento_puts_it(const error& cause) {
+/// Rewords an upstream's error status as Bento does, so that patterns written for Bento match.
+std::optional<std::string> bento_error_text(const error& cause) {
   static const RE2 refusal{R"( answered (\d{3})\b)"};
   unsigned status = 0;
   if (!RE2::PartialMatch(cause.summary, refusal, &status)) return std::nullopt;
@@ -38,22 +38,21 @@ struct drop_on final : plugin::output {
 
   static void describe(plugin::spec<drop_on>& spec) {
     spec.name("drop_on").summary(
-        "Acknowledges a message that its output failed to take, which loses it; each loss is "
-        "logged "
-        "and counted. A relayed answer still reaches the caller, and a message that came flagged "
-        "is still refused unless the output is `reject_errored`. The `drop_on` field of "
-        "`http_client` is another thing: it only stops retries.");
+        "Acknowledges a message even though its output failed, which loses the message. Each loss "
+        "is logged and counted. A proxied response still reaches the caller. An errored message is "
+        "still rejected, unless the output is `reject_errored`. This is unrelated to the `drop_on` "
+        "field of `http_client`, which only stops retries.");
     spec.field("output", &drop_on::child, "The output.").required();
     spec.field("error", &drop_on::any_error,
-               "Drops on any failure. The output then has no bearing on `/ready`.");
+               "Drops on any failure. The output then does not affect `/ready`.");
     spec.field("error_patterns", &drop_on::error_patterns,
-               "Drops on a failure whose text one of these matches, as `answered 404` and `404 Not "
-               "Found` do.");
+               "Drops on a failure whose text matches one of these regular expressions, such as "
+               "`answered 404` or `404 Not Found`.");
     spec.field("back_pressure", &drop_on::back_pressure,
                "How long to wait for the output. After that the message counts as failed, though "
-               "it may still arrive, and so do later ones, at once, until the output finishes "
-               "one. They are dropped only if `error` or `error_patterns` says so; otherwise a "
-               "caller gets 503. Bodies are held in memory.")
+               "it may still arrive. Later messages then fail at once, until the output finishes a "
+               "delivery. Such messages are dropped only if `error` or `error_patterns` covers "
+               "them; otherwise a caller gets 503. Bodies are held in memory.")
         .min(duration{std::chrono::milliseconds{1}});
   }
 
@@ -80,11 +79,12 @@ struct drop_on final : plugin::output {
     const bool blocked =
         unhandled_error(job.messages) != nullptr && !wrappers::rejects_errored(child);
     job.persistent = false;
-    auto sending =
-        back_pressure ? send_in_time(std::move(job), here) : here.children.send(0, std::move(job));
+    auto sending = back_pressure ? send_with_timeout(std::move(job), here)
+                                 : here.children.send(0, std::move(job));
     auto ended = co_await sending;
     if (!ended.failure || !drops(*ended.failure)) co_return ended;
-    // It was a processor that failed, and the config has not said to ignore that.
+    // Do not drop a message that a processor failed on: `drop_on` covers only the output's
+    // failures.
     if (blocked && ended.failure->permanent()) co_return ended;
 
     const auto severity = origin->from == sender::mirror ? log::level::debug : log::level::warn;
@@ -96,7 +96,7 @@ struct drop_on final : plugin::output {
 
   bool drops(const error& cause) const {
     if (any_error) return true;
-    const auto reworded = as_bento_puts_it(cause);
+    const auto reworded = bento_error_text(cause);
     return std::ranges::any_of(error_patterns, [&](const auto& pattern) {
       return RE2::PartialMatch(cause.reason(), *pattern.regex) ||
              RE2::PartialMatch(cause.summary, *pattern.regex) ||
@@ -104,31 +104,32 @@ struct drop_on final : plugin::output {
     });
   }
 
-  future<outcome> send_in_time(delivery job, const plugin::output_host& here) const {
-    const promise<outcome> verdict;
+  future<outcome> send_with_timeout(delivery job, const plugin::output_host& here) const {
+    const promise<outcome> first_outcome;
     if (*stalled) {
-      verdict.set(held_up());
+      first_outcome.set(back_pressure_failure());
     } else {
-      race(std::move(job), verdict, here);
+      race(std::move(job), first_outcome, here);
     }
-    return verdict.get_future();
+    return first_outcome.get_future();
   }
 
-  /// Gives `verdict` the child's outcome or a failure, whichever comes first.
-  detached race(delivery job, promise<outcome> verdict, const plugin::output_host& here) const {
+  /// Sets `first_outcome` to the child's outcome, or to a failure if `back_pressure` expires first.
+  detached race(delivery job, promise<outcome> first_outcome,
+                const plugin::output_host& here) const {
     // This keeps the pipeline, and so this output, alive until the child is done.
     const auto origin = job.origin;
     bool late = false;
     net::timer limit{here.loop, [&] {
                        late = true;
                        *stalled = true;
-                       verdict.set(held_up());
+                       first_outcome.set(back_pressure_failure());
                      }};
     limit.set(from_now(*back_pressure));
     auto sending = here.children.send(0, std::move(job));
     auto ended = co_await sending;
     if (*stalled) *stalled = false;
-    if (!late) verdict.set(std::move(ended));
+    if (!late) first_outcome.set(std::move(ended));
   }
 
   std::shared_ptr<std::atomic<bool>> stalled = std::make_shared<std::atomic<bool>>(false);

@@ -13,11 +13,11 @@ constexpr metrics::family fallbacks{"eddy_output_fallbacks_total", metrics::kind
 
 bool is_errored(const message& one) { return one.error != nullptr; }
 
-/// Whether a failure is the one to report, in place of the best one before it.
+/// Returns true if the `later` failure should be reported instead of the `earlier` one.
 bool supersedes(const outcome& later, const outcome& earlier) {
   if (!earlier.failure || later.answer) return true;
   if (earlier.answer) return false;
-  // While any of the outputs may yet take the message, it is worth sending again.
+  // Prefer a temporary failure: a retry is worthwhile while any output may still succeed.
   return earlier.failure->permanent() || !later.failure->permanent();
 }
 
@@ -27,16 +27,15 @@ struct fallback final : plugin::output {
   static void describe(plugin::spec<fallback>& spec) {
     spec.name("fallback")
         .summary(
-            "Tries outputs in turn until one takes the message, even a POST that may have reached "
-            "an earlier one. A relayed answer counts as taken, "
-            "unless it is 429 or 5xx; if no output does better, the caller gets the last real "
-            "answer. All share one deadline, so give the earlier ones a `timeout`. Bodies are held "
-            "in memory.");
+            "Tries outputs in order until one accepts the message, even for a POST that may have "
+            "reached an earlier output. A proxied response counts as accepted, unless it is 429 or "
+            "5xx. If no output succeeds, the caller gets the last upstream response. All outputs "
+            "share one deadline, so give the earlier ones a `timeout`. Bodies are held in memory.");
     spec.value(&fallback::outputs,
-               "Each gets the original message. After the first, `@fallback_error` says why the "
-               "one before failed, in the log's words: it quotes no body, but may name an internal "
-               "address. A flagged message is refused by all, except those after a "
-               "`reject_errored`.")
+               "The outputs. Each gets the original message. From the second on, `@fallback_error` "
+               "says why the previous output failed. Like the log, it quotes no body but may name "
+               "an internal address. Only the outputs after a `reject_errored` accept an errored "
+               "message.")
         .required()
         .not_empty();
   }
@@ -52,7 +51,7 @@ struct fallback final : plugin::output {
   }
 
   std::optional<error> refusal(const batch* messages) const override {
-    if (messages != nullptr && routes_some_of(*messages)) messages = nullptr;
+    if (messages != nullptr && routes_errored_in(*messages)) messages = nullptr;
     return plugin::refusal_by_all(children(), messages);
   }
 
@@ -61,25 +60,25 @@ struct fallback final : plugin::output {
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     // If all of them fail, this output's host starts again from the first.
     job.persistent = false;
-    if (!routes_some_of(job.messages) || std::ranges::all_of(job.messages, is_errored)) {
-      return try_in_turn(std::move(job), here);
+    if (!routes_errored_in(job.messages) || std::ranges::all_of(job.messages, is_errored)) {
+      return try_in_order(std::move(job), here);
     }
-    // The flagged messages of a batch do not take the others with them.
+    // Send the errored messages separately, so that the rest of the batch does not fall back too.
     auto errored = job;
     std::erase_if(errored.messages, std::not_fn(is_errored));
     std::erase_if(job.messages, is_errored);
     std::vector<future<outcome>> halves;
-    halves.push_back(try_in_turn(std::move(errored), here));
-    halves.push_back(try_in_turn(std::move(job), here));
+    halves.push_back(try_in_order(std::move(errored), here));
+    halves.push_back(try_in_order(std::move(job), here));
     return wrappers::gather(std::move(halves));
   }
 
-  bool routes_some_of(const batch& messages) const {
+  bool routes_errored_in(const batch& messages) const {
     return std::ranges::any_of(messages, is_errored) &&
            std::ranges::any_of(outputs, wrappers::rejects_errored);
   }
 
-  future<outcome> try_in_turn(delivery job, const plugin::output_host& here) const {
+  future<outcome> try_in_order(delivery job, const plugin::output_host& here) const {
     const auto& origin = *job.origin;
     outcome best;
     for (std::size_t i = 0;; ++i) {
@@ -88,7 +87,8 @@ struct fallback final : plugin::output {
       if (!wrappers::calls_for_recovery(ended)) co_return ended;
 
       const auto cause = *ended.failure;
-      // A retry starts again from the first output, so it waits for as long as any has asked.
+      // A retry starts from the first output again, so honour the longest Retry-After of any
+      // output.
       const auto retry_after =
           std::max(cause.retry_after, best.failure.value_or(cause).retry_after);
       if (supersedes(ended, best)) best = std::move(ended);
@@ -98,7 +98,7 @@ struct fallback final : plugin::output {
       wrappers::log_recovery("falling back to the next output", cause, origin, here);
       passed_on.add();
       for (auto& one : job.messages) {
-        // Metadata reaches logs and Kafka headers, which is no place for a quoted body.
+        // Use the summary, which quotes no body, because metadata can reach logs and Kafka headers.
         one.meta.adopt("fallback_error", cause.summary, meta_source::builtin);
         if (one.error && wrappers::rejects_errored(outputs[i])) one.error_routed = true;
       }

@@ -18,10 +18,10 @@ struct file final : plugin::output {
     spec.name("file").summary(
         "Writes messages to a file, and acknowledges them once they are synced to disk. The file "
         "may be rotated at any time.");
-    spec.field(
-            "path", &file::path,
-            "Missing folders are created. A value from a message cannot add a `.` or `..` step, "
-            "and the file stays under the folder before it, the working directory or `file_roots`.")
+    spec.field("path", &file::path,
+               "The file's path. Missing folders are created. An interpolated value cannot add a "
+               "`.` or `..` segment, and the file must stay under the folder that precedes the "
+               "value, the working directory or `file_roots`.")
         .required()
         .not_empty();
     files::declare_codec(spec, &file::codec);
@@ -45,7 +45,7 @@ struct file final : plugin::output {
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     auto records = co_await compute(here.loop, path.reads_body() && heavy(job.messages),
-                                    [&] { return address(job.messages); });
+                                    [&] { return records_for(job.messages); });
     if (!records) co_return outcome::failed(std::move(records.error()));
     auto writing = writer->write(std::move(*records));
     auto written = co_await writing;
@@ -57,7 +57,7 @@ struct file final : plugin::output {
     co_return outcome::failed(std::move(written.error()));
   }
 
-  result<std::vector<files::file_writer::record>> address(const batch& messages) const {
+  result<std::vector<files::file_writer::record>> records_for(const batch& messages) const {
     std::vector<files::file_writer::record> records;
     for (std::size_t i = 0; i < messages.size(); ++i) {
       auto record = record_for(messages, i);

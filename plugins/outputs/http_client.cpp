@@ -6,6 +6,8 @@
 namespace eddy::outputs {
 namespace {
 
+/// Sends messages to an upstream, and with `propagate_response` acts as a reverse proxy.
+/// `http::client` builds the requests, and handles pooling and retries.
 struct http_client final : plugin::output, http::client {
   bool propagate_response = false;
   batching::field batching;
@@ -16,8 +18,9 @@ struct http_client final : plugin::output, http::client {
             "Sends each message to a service, over pooled connections, and acknowledges it on a "
             "2xx.");
     spec.include<http::client_settings>();
-    spec.field("propagate_response", &http_client::propagate_response,
-               "Gives the caller the service's status, headers and body, whatever the status.");
+    spec.field(
+        "propagate_response", &http_client::propagate_response,
+        "Returns the service's status, headers and body to the caller, whatever the status.");
     spec.field("batching", &http_client::batching, batching::field::doc);
   }
 
@@ -34,10 +37,10 @@ struct http_client final : plugin::output, http::client {
   void open(const plugin::output_host& here) override { connect(here); }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    const bool answers = job.origin->wants_response();
-    const bool proxies = propagate_response && (answers || job.origin->tapped);
+    const bool wants_response = job.origin->wants_response();
+    const bool proxies = propagate_response && (wants_response || job.origin->tapped);
     const auto calls = joins(job.messages) ? 1 : job.messages.size();
-    // Several answers are joined into one body, so each must be read whole.
+    // Several responses are joined into one body, so each must be read whole.
     const auto use = !proxies    ? http::answer_use::ignored
                      : calls > 1 ? http::answer_use::proxied_whole
                                  : http::answer_use::proxied;
@@ -46,8 +49,8 @@ struct http_client final : plugin::output, http::client {
       auto called = co_await call(job.messages, i, use, here);
       ended.failure = std::move(called.failure);
       if (ended.failure) ended.answer.reset();
-      // A refusal that reaches nobody is a plain failure.
-      if (!proxies || !called.answer || (ended.failure && !answers)) continue;
+      // An upstream's error response is kept only for a waiting caller. Otherwise it is a failure.
+      if (!proxies || !called.answer || (ended.failure && !wants_response)) continue;
 
       auto& keys = called.answer->messages.front().meta;
       keys = job.messages[i].meta;

@@ -7,13 +7,13 @@
 namespace eddy::outputs {
 namespace {
 
-struct controlled_response final : plugin::output, responses::response_contract {
-  static void describe(plugin::spec<controlled_response>& spec) {
+struct http_response_output final : plugin::output, responses::response_contract {
+  static void describe(plugin::spec<http_response_output>& spec) {
     spec.name("http_response")
         .summary(
             "Sets the caller's [response](responses.md): a status document, a template, an earlier "
-            "component's output or a file. It leaves once every output has acknowledged. Where "
-            "nobody waits, the message is dropped.");
+            "component's output or a file. The response is sent once every output has "
+            "acknowledged. If no caller is waiting, the message is dropped.");
     spec.include<responses::response_contract>();
   }
 
@@ -28,7 +28,7 @@ struct controlled_response final : plugin::output, responses::response_contract 
     auto building = build(job, here);
     auto answer = co_await building;
     if (!answer) co_return outcome::failed(std::move(answer.error()));
-    // A caller who is told "success" expects its upload to have been read.
+    // Read each upload to its end before reporting success.
     for (const auto& one : job.messages) {
       if (!one.streams() || !one.body()->stream->untouched() || file_stream::of(one) != nullptr) {
         continue;
@@ -43,6 +43,6 @@ struct controlled_response final : plugin::output, responses::response_contract 
 
 }  // namespace
 
-void add_http_response(plugin::registry& registry) { registry.add<controlled_response>(); }
+void add_http_response(plugin::registry& registry) { registry.add<http_response_output>(); }
 
 }  // namespace eddy::outputs

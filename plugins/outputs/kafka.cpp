@@ -25,8 +25,9 @@ using kafka::is_topic_name;
 constexpr const char* time_rule =
     "expected a time after 1970 and before the year 10000, as a number";
 
-/// To librdkafka, 0 stands for the time of sending. An empty text asks for that too, and so does
-/// Kafka's -1 for no time.
+/// Parses a record timestamp and multiplies it by `unit` to get milliseconds. Returns nullopt if it
+/// is invalid. Empty text and Kafka's -1 ("no timestamp") give 0, for which librdkafka uses the
+/// time of sending.
 std::optional<std::int64_t> milliseconds_of(std::string_view text, double unit) {
   constexpr double year_10000 = 253'402'300'800'000;
   if (text.empty() || text == "-1") return 0;
@@ -35,6 +36,8 @@ std::optional<std::int64_t> milliseconds_of(std::string_view text, double unit) 
   return static_cast<std::int64_t>(milliseconds);
 }
 
+/// Produces a record for each message. With `propagate_response`, each record is a request, and the
+/// delivery ends when a worker's reply arrives on `reply_topic`.
 struct kafka_output final : plugin::output,
                             kafka::connection_fields,
                             kafka::producer_fields,
@@ -58,22 +61,26 @@ struct kafka_output final : plugin::output,
         "are kept.");
     spec.include<kafka::connection_fields>();
     spec.field("topic", &self::topic, "The topic.").required().not_empty();
-    spec.field("key", &self::key, "The key. Null or an empty string gives none.");
+    spec.field("key", &self::key, "The record's key. Null or an empty string means no key.");
     spec.include<kafka::producer_fields>();
-    spec.field("partition", &self::partition, "The partition, for `manual`.");
-    spec.field("timestamp", &self::timestamp,
-               "The record's time, in seconds since 1970. Unset, it is the time of sending.");
+    spec.field("partition", &self::partition, "The partition number, for `partitioner: manual`.");
     spec.field(
-        "timestamp_ms", &self::timestamp_ms,
-        "The same in milliseconds. `${! @kafka_timestamp_unix_ms }` keeps a copied record's time.");
+        "timestamp", &self::timestamp,
+        "The record's timestamp, in seconds since 1970. The default is the time of sending.");
+    spec.field("timestamp_ms", &self::timestamp_ms,
+               "The record's timestamp, in milliseconds since 1970. `${! @kafka_timestamp_unix_ms "
+               "}` keeps the timestamp of a record read from Kafka.");
     spec.field("static_headers", &self::static_headers, "Headers for every record.");
-    spec.field("metadata", &self::metadata, "Which keys stay out of the headers.");
-    spec.field("max_in_flight", &self::max_in_flight, "Unacknowledged batches at once.").min(1);
+    spec.field("metadata", &self::metadata, "The metadata keys to leave out of the headers.");
+    spec.field("max_in_flight", &self::max_in_flight,
+               "The most batches that may be unacknowledged at once.")
+        .min(1);
     spec.field("batching", &kafka_output::batching, batching::field::doc);
     spec.field("propagate_response", &self::propagate_response,
-               "Holds the caller until a worker [replies](scaling.md#request-reply), and gives it "
-               "that reply.");
-    spec.field("reply_topic", &self::reply_topic, "Where workers reply. Fronts can share one.");
+               "Makes the caller wait until a worker [replies](scaling.md#request-reply), and "
+               "returns that reply as the response.");
+    spec.field("reply_topic", &self::reply_topic,
+               "The topic that workers reply on. Several front instances can share it.");
     spec.unsupported({"inject_tracing_map"});
 
     spec.require("topic", kafka::topic_name_rule,
@@ -114,7 +121,7 @@ struct kafka_output final : plugin::output,
     for (std::size_t i = 0; messages != nullptr && i < messages->size(); ++i) {
       if (auto cause = known_too_large(*messages, i)) return cause;
     }
-    if (propagate_response && !*hears_replies) {
+    if (propagate_response && !*replies_readable) {
       return error{fault::unavailable, "the reply topic cannot be read yet"};
     }
     return status->refusal();
@@ -124,28 +131,29 @@ struct kafka_output final : plugin::output,
     producer = kafka::producer::start(
         settings(properties(), std::optional<std::string>{topic.constant()}), here, status);
     if (propagate_response) {
-      replies =
-          std::make_shared<kafka::reply_listener>(properties(), reply_topic, here, hears_replies);
+      replies = std::make_shared<kafka::reply_listener>(properties(), reply_topic, here,
+                                                        replies_readable);
     }
-    if (max_in_flight) places = std::make_shared<semaphore>(*max_in_flight, max_waiting);
+    if (max_in_flight) in_flight_limit = std::make_shared<semaphore>(*max_in_flight, max_waiting);
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    const bool asks = propagate_response && job.origin->wants_response();
+    const bool wants_reply = propagate_response && job.origin->wants_response();
     const bool reads = topic.reads_body() || key.reads_body() || partition.reads_body() ||
                        timestamp.reads_body() || timestamp_ms.reads_body();
     auto records = co_await compute(here.loop, reads && heavy(job.messages),
-                                    [&] { return records_of(job.messages, asks); });
+                                    [&] { return records_of(job.messages, wants_reply); });
     if (!records) co_return outcome::failed(std::move(records.error()));
-    // An input's records wait in the producer, which keeps their order through an outage.
-    const bool in_order = job.persistent && job.origin->replays && !asks;
+    // Records read from a source wait in the producer, which keeps their order through an outage.
+    // Other records fail at once while Kafka is known to be down.
+    const bool in_order = job.persistent && job.origin->replays && !wants_reply;
     if (auto cause = in_order ? std::nullopt : refusal(nullptr)) {
       co_return outcome::failed(std::move(*cause));
     }
-    semaphore::permit place;
-    if (places) {
-      place = co_await places->acquire(here.loop);
-      if (!place)
+    semaphore::permit permit;
+    if (in_flight_limit) {
+      permit = co_await in_flight_limit->acquire(here.loop);
+      if (!permit)
         co_return outcome::failed({fault::unavailable, "too many wait for max_in_flight"});
     }
 
@@ -153,7 +161,7 @@ struct kafka_output final : plugin::output,
       one.in_order = in_order;
       one.revocation = job.origin->revocation;
     }
-    if (asks) co_return co_await ask_all(*records, job);
+    if (wants_reply) co_return co_await request_replies(*records, job);
     std::vector<future<result<void>>> reports;
     reports.reserve(records->size());
     for (auto& one : *records) reports.push_back(producer->send(std::move(one)));
@@ -165,14 +173,15 @@ struct kafka_output final : plugin::output,
     co_return ended;
   }
 
-  /// Several replies make one response, unless one of them is a refusal, which then stands alone.
-  future<outcome> ask_all(std::vector<kafka::record>& requests, const delivery& job) {
-    std::vector<future<outcome>> asked;
-    asked.reserve(requests.size());
+  /// Sends all requests and joins their replies into one response. If any fails, returns the first
+  /// failure alone.
+  future<outcome> request_replies(std::vector<kafka::record>& requests, const delivery& job) {
+    std::vector<future<outcome>> pending;
+    pending.reserve(requests.size());
     for (auto& one : requests)
-      asked.push_back(ask(std::move(one), job.messages[asked.size()], job));
+      pending.push_back(request_reply(std::move(one), job.messages[pending.size()], job));
     outcome ended;
-    for (auto& next : asked) {
+    for (auto& next : pending) {
       auto own = co_await next;
       if (ended.failure) continue;
       if (own.failure) {
@@ -184,18 +193,21 @@ struct kafka_output final : plugin::output,
     co_return ended;
   }
 
-  future<outcome> ask(kafka::record request, const message& about, const delivery& job) {
-    // A worker that asks in its turn has no deadline of its own.
-    const auto patience = timeout.value_or(job.origin->caller_waits() ? duration::max() : 30s);
+  /// Produces one request record and waits for its reply.
+  future<outcome> request_reply(kafka::record request, const message& original,
+                                const delivery& job) {
+    // The exchange's deadline bounds the wait of an HTTP caller. A worker that sends a request
+    // itself has no deadline, so it needs a default.
+    const auto reply_timeout = timeout.value_or(job.origin->caller_waits() ? duration::max() : 30s);
     const auto id = kafka::correlation_id_of(request);
-    // First, since the reply can come before the delivery report.
-    auto expected = replies->expect(id, job.origin, from_now(patience));
+    // Register before sending, because the reply can arrive before the delivery report.
+    auto expected = replies->expect(id, job.origin, from_now(reply_timeout));
     auto sending = producer->send(std::move(request));
     auto stored = co_await sending;
     if (!stored) replies->give_up(id, std::move(stored.error()));
     auto reply = co_await expected;
     if (!reply) co_return outcome::failed(std::move(reply.error()));
-    co_return kafka::outcome_of(std::move(*reply), about);
+    co_return kafka::outcome_of(std::move(*reply), original);
   }
 
   error too_large() const {
@@ -203,7 +215,8 @@ struct kafka_output final : plugin::output,
             fmt::format("the message is larger than Kafka's max_msg_bytes ({})", max_msg_bytes)};
   }
 
-  /// Cheap enough to ask before every fan-out.
+  /// Returns an error if the record is certain to exceed `max_msg_bytes`. This is cheap enough to
+  /// call before every fan-out.
   std::optional<error> known_too_large(const batch& messages, std::size_t index) const {
     const auto& one = messages[index];
     if (one.streams() || multipart::is_unsplit(one)) return std::nullopt;
@@ -215,7 +228,7 @@ struct kafka_output final : plugin::output,
     return sized.size() > max_msg_bytes ? std::optional{too_large()} : std::nullopt;
   }
 
-  result<std::vector<kafka::record>> records_of(const batch& messages, bool asks) const {
+  result<std::vector<kafka::record>> records_of(const batch& messages, bool wants_reply) const {
     std::vector<kafka::record> records;
     for (std::size_t i = 0; i < messages.size(); ++i) {
       auto name = topic.evaluate(messages, i);
@@ -230,7 +243,7 @@ struct kafka_output final : plugin::output,
       if (!time) return fail(time.error());
       records.push_back({std::move(*name), std::move(*own_key), *number, headers_of(messages[i]),
                          messages[i].body(), kafka::is_tombstone(messages[i]), *time});
-      if (asks) kafka::make_request(records.back(), reply_topic);
+      if (wants_reply) kafka::make_request(records.back(), reply_topic);
       if (records.back().size() > max_msg_bytes) return fail(too_large());
     }
     return records;
@@ -238,7 +251,7 @@ struct kafka_output final : plugin::output,
 
   result<std::optional<std::string>> key_of(const batch& messages, std::size_t index) const {
     return key.evaluate_value(messages, index).map([](const value& made) {
-      // Empty bytes are what `@kafka_key` holds for a record whose key is empty, and not null.
+      // Empty bytes stay a key, because `@kafka_key` holds them for an empty, non-null key.
       const bool none = made.is_null() || (made.is_string() && made.text().empty());
       return none ? std::nullopt : std::optional{to_text(made)};
     });
@@ -270,9 +283,9 @@ struct kafka_output final : plugin::output,
 
   std::shared_ptr<kafka::producer_status> status = std::make_shared<kafka::producer_status>();
   std::shared_ptr<kafka::producer> producer;
-  std::shared_ptr<std::atomic<bool>> hears_replies = std::make_shared<std::atomic<bool>>(false);
+  std::shared_ptr<std::atomic<bool>> replies_readable = std::make_shared<std::atomic<bool>>(false);
   std::shared_ptr<kafka::reply_listener> replies;
-  std::shared_ptr<semaphore> places;
+  std::shared_ptr<semaphore> in_flight_limit;
 };
 
 }  // namespace

@@ -21,15 +21,15 @@ constexpr metrics::family copies_failed{"eddy_mirror_failed_total", metrics::kin
                                         "Copies that a mirror's output failed, by reason."};
 
 /// Counts the copies lost for one reason, and warns of them without flooding the log.
-class loss {
+class loss_counter {
  public:
-  loss() = default;
-  loss(const plugin::host& here, const metrics::family& family, std::string reason)
+  loss_counter() = default;
+  loss_counter(const plugin::host& here, const metrics::family& family, std::string reason)
       : here_{&here},
         meter_{here.meter(family, {{"reason", reason}})},
         reason_{std::move(reason)} {}
 
-  void note(const exchange& about, const error* cause = nullptr) {
+  void record(const exchange& about, const error* cause = nullptr) {
     meter_.add();
     named_values fields{{"reason", reason_}};
     if (cause != nullptr) fields.emplace_back("error", cause->summary);
@@ -44,7 +44,7 @@ class loss {
   throttle warnings_{10s};
 };
 
-/// The same bytes, counted against the budget of `policy` in place of the original's.
+/// Copies a body, charging it to the memory budget of `policy` instead of the original's budget.
 future<result<std::shared_ptr<const payload>>> duplicate(std::shared_ptr<const payload> body,
                                                          const pipeline_policy& policy,
                                                          scheduler& loop) {
@@ -71,27 +71,28 @@ struct mirror final : plugin::output {
 
   static void describe(plugin::spec<mirror>& spec) {
     spec.name("mirror").summary(
-        "Sends a copy of each message to an output and acknowledges at once. A copy is tried once, "
-        "cannot answer the caller and has no bearing on `/ready`; flagged messages are not copied. "
-        "Beside one other output in a `fan_out`, it lets a body stream to that one, and sends the "
-        "copy once all of it has passed. `eddy_mirror_dropped_total` and "
+        "Sends a copy of each message to an output, and acknowledges at once. A copy is tried "
+        "once, cannot respond to the caller and does not affect `/ready`. Errored messages are not "
+        "copied. In a `fan_out` with one other output, the body streams to that output, and the "
+        "copy is sent once the whole body has passed. `eddy_mirror_dropped_total` and "
         "`eddy_mirror_failed_total` count lost copies by reason.");
     spec.field("output", &mirror::child,
-               "Where copies go. Put their `processors`, or a `switch`, in here: in front of the "
-               "mirror they would run in the caller's time.")
+               "The output for the copies. Put their `processors`, or a `switch`, in here: in "
+               "front of the mirror they would delay the caller.")
         .required();
     spec.field("percent", &mirror::percent, "The share of deliveries to copy, picked at random.")
         .min(0)
         .max(100);
     spec.field("max_in_flight", &mirror::max_in_flight,
-               "Copies under way at once. Any more are dropped.")
+               "The most copies in flight at once. Further copies are dropped.")
         .min(1);
     spec.field("max_buffered_bytes", &mirror::max_buffered_bytes,
-               "The bodies of all copies under way, apart from `limits.max_buffered_bytes`. A copy "
-               "that does not fit is dropped.")
+               "The memory for the bodies of all copies in flight, separate from "
+               "`limits.max_buffered_bytes`. A copy that does not fit is dropped.")
         .bytes()
         .min(1);
-    spec.field("timeout", &mirror::timeout, "The deadline of a copy, from when it is whole.")
+    spec.field("timeout", &mirror::timeout,
+               "How long a copy may take, counted from when its whole body has arrived.")
         .min(duration{1ms});
   }
 
@@ -108,10 +109,10 @@ struct mirror final : plugin::output {
       own.memory = std::make_shared<memory_budget>();
       own.limits.max_body_bytes = own.limits.max_buffered_bytes = max_buffered_bytes;
     });
-    dice.seed(std::random_device{}());
+    random.seed(std::random_device{}());
     sent = here.meter(copies_sent);
     errored = {here, copies_dropped, "flagged"};
-    crowded = {here, copies_dropped, "max_in_flight"};
+    over_max_in_flight = {here, copies_dropped, "max_in_flight"};
     over_budget = {here, copies_dropped, "max_buffered_bytes"};
     incomplete = {here, copies_dropped, "incomplete"};
     timed_out = {here, copies_failed, "timeout"};
@@ -120,7 +121,7 @@ struct mirror final : plugin::output {
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    // With no other branch to read an upload, it would be cut off once it was acknowledged.
+    // If no other branch reads an upload, read it here. Acknowledging would otherwise cut it off.
     std::vector<std::shared_ptr<const payload>> unread;
     for (auto& one : job.messages) {
       if (!one.streams() || wrappers::tee::is_follower(*one.body())) continue;
@@ -128,7 +129,7 @@ struct mirror final : plugin::output {
       one.set_body(upload.add_follower());
       unread.push_back(upload.lead());
     }
-    if (std::bernoulli_distribution{percent / 100}(dice)) start_copy(job, here);
+    if (std::bernoulli_distribution{percent / 100}(random)) start_copy(job, here);
     for (const auto& upload : unread) {
       auto draining = content::drain(upload);
       auto drained = co_await draining;
@@ -141,10 +142,10 @@ struct mirror final : plugin::output {
     const auto& original = *job.origin;
     if (std::ranges::any_of(job.messages,
                             [](const message& one) { return one.error != nullptr; })) {
-      return errored.note(original);
+      return errored.record(original);
     }
-    usage_counter::reservation place{shared->in_flight};
-    if (!place.grow(1, max_in_flight)) return crowded.note(original);
+    usage_counter::reservation slot{shared->in_flight};
+    if (!slot.grow(1, max_in_flight)) return over_max_in_flight.record(original);
 
     auto origin = std::make_shared<exchange>();
     origin->id = original.id;
@@ -155,47 +156,49 @@ struct mirror final : plugin::output {
 
     auto copies = job.messages;
     for (auto& one : copies) one.meta.rebind(origin);
-    std::ignore = see_through(std::move(origin), std::move(copies), std::move(place), here);
+    std::ignore = send_copy(std::move(origin), std::move(copies), std::move(slot), here);
   }
 
-  /// Outlives the delivery. `origin` keeps the pipeline, and so this output, alive until it ends.
-  future<void> see_through(std::shared_ptr<exchange> origin, batch copies,
-                           usage_counter::reservation place, const plugin::output_host& here) {
-    const auto held = std::move(place);
+  /// Sends the copy in the background. `origin` keeps the pipeline, and so this output, alive until
+  /// the copy is done.
+  future<void> send_copy(std::shared_ptr<exchange> origin, batch copies,
+                         usage_counter::reservation slot, const plugin::output_host& here) {
+    const auto held = std::move(slot);
     for (auto& one : copies) {
       auto copying = duplicate(one.body(), shared->policy, here.loop);
       auto body = co_await copying;
-      if (!body) co_return (is_over_budget(body.error()) ? over_budget : incomplete).note(*origin);
+      if (!body)
+        co_return (is_over_budget(body.error()) ? over_budget : incomplete).record(*origin);
       one.set_body(std::move(*body));
     }
     origin->deadline = from_now(timeout);
     auto sending = here.children.send(0, {origin, std::move(copies)});
     const auto ended = co_await sending;
     if (!ended.failure) co_return sent.add();
-    loss_to(*ended.failure).note(*origin, &*ended.failure);
+    counter_for(*ended.failure).record(*origin, &*ended.failure);
   }
 
   static bool is_over_budget(const error& cause) {
     return cause.kind == fault::too_large || cause.summary == budget_spent().summary;
   }
 
-  loss& loss_to(const error& cause) {
+  loss_counter& counter_for(const error& cause) {
     if (cause.kind == fault::timeout) return timed_out;
     return cause.permanent() ? refused : broken;
   }
 
-  struct across_shards {
+  struct shared_state {
     std::once_flag made;
-    /// The pipeline's, but with a budget of its own.
+    /// A copy of the pipeline's policy, with a separate memory budget.
     pipeline_policy policy;
     usage_counter in_flight;
   };
-  std::shared_ptr<across_shards> shared = std::make_shared<across_shards>();
+  std::shared_ptr<shared_state> shared = std::make_shared<shared_state>();
 
-  std::minstd_rand dice;
+  std::minstd_rand random;
   metrics::meter sent;
-  loss errored, crowded, over_budget, incomplete;
-  loss timed_out, refused, broken;
+  loss_counter errored, over_max_in_flight, over_budget, incomplete;
+  loss_counter timed_out, refused, broken;
 };
 
 }  // namespace

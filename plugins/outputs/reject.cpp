@@ -5,13 +5,14 @@
 namespace eddy::outputs {
 namespace {
 
+/// Fails every delivery with a permanent error.
 struct reject final : plugin::output {
   bloblang::interpolation reason;
 
   static void describe(plugin::spec<reject>& spec) {
     spec.name("reject").summary(
-        "Fails every message, for good. A caller gets 502; where nobody waits, the message goes to "
-        "the dead letters.");
+        "Fails every message permanently. A caller gets 502. If no caller is waiting, the message "
+        "goes to the dead letters.");
     spec.value(&reject::reason, "The reason, for the log and the dead letter.").required();
   }
 
@@ -20,6 +21,7 @@ struct reject final : plugin::output {
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
+    // `compute` moves the interpolation to a worker thread if it has to read a heavy body.
     auto text = co_await compute(here.loop, reason.reads_body() && heavy(job.messages),
                                  [&] { return reason.evaluate(job.messages, 0); });
     co_return outcome::failed(text ? error{fault::refused, std::move(*text)} : text.error());

@@ -17,10 +17,10 @@ struct reject_errored final : plugin::output {
   static void describe(plugin::spec<reject_errored>& spec) {
     spec.name("reject_errored")
         .summary(
-            "Fails a flagged message, with its batch, and sends any other to an output. Inside a "
-            "`fallback` it hands just the flagged messages to the outputs after it, which then "
-            "accept them: that is how to keep failed messages somewhere.");
-    spec.value(&reject_errored::child, "Where the messages without a flag go.").required();
+            "Fails an errored message, along with its batch, and sends any other message to an "
+            "output. Inside a `fallback`, only the errored messages pass to the later outputs, "
+            "which then accept them. Use this to store failed messages.");
+    spec.value(&reject_errored::child, "The output for messages without an error.").required();
   }
 
   plugin::output_traits traits() const override {

@@ -11,17 +11,19 @@ struct retry final : plugin::output, wrappers::retry_rules {
   static void describe(plugin::spec<retry>& spec) {
     spec.name("retry").summary(
         "Sends a message to an output again after a temporary failure, even a POST that may have "
-        "arrived. It never repeats a permanent failure, such as a 400, and passes on any relayed "
-        "answer but 429 and 5xx. It stops when the caller hangs up or the next gap would pass the "
-        "deadline, and the caller then gets the last real answer. Bodies are held in memory.");
+        "arrived. It never retries a permanent failure, such as a 400, and passes on any proxied "
+        "response except 429 and 5xx. It stops when the caller disconnects or the next wait would "
+        "pass the deadline, and the caller then gets the last upstream response. Bodies are held "
+        "in memory.");
     spec.field("output", &retry::child,
-               "The output. All of it is repeated, so put `retry` inside a `fan_out` to spare the "
-               "branches that succeeded.")
+               "The output. A retry repeats all of it, so put `retry` inside a `fan_out` to avoid "
+               "repeating the branches that succeeded.")
         .required();
     spec.field("max_retries", &retry::max_retries,
-               "Attempts after the first. 0 is no limit. Where nobody waits, a message that uses "
-               "them up starts over, unless a `fallback` or `drop_on` around this takes it.");
-    spec.field("backoff", &retry::backoff, "The gaps between attempts.");
+               "The most attempts after the first. 0 is no limit. If no caller is waiting, a "
+               "message that uses them up starts over, unless an enclosing `fallback` or `drop_on` "
+               "handles the failure.");
+    spec.field("backoff", &retry::backoff, "The waits between attempts.");
   }
 
   plugin::output_traits traits() const override {

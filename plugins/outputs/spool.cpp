@@ -15,7 +15,7 @@ struct spool final : journal::journalled<plugin::output> {
         "there in the background, for as long as that takes. The `processors` beside `spool` run "
         "before anything reaches the disk. Give it a `label`, so that its entries follow it when "
         "its output is changed.");
-    spec.field("output", &spool::child, "Where the messages go. It has no bearing on `/ready`.")
+    spec.field("output", &spool::child, "The output to deliver to. It does not affect `/ready`.")
         .required();
   }
 

@@ -10,7 +10,7 @@ struct stdout_output final : plugin::output {
 
   static void describe(plugin::spec<stdout_output>& spec) {
     spec.name("stdout").summary(
-        "Writes messages to standard output. If its reader goes away, eddy ends with status 1.");
+        "Writes messages to standard output. If the pipe is closed, eddy exits with status 1.");
     files::declare_codec(spec, &stdout_output::codec);
   }
 

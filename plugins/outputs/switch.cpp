@@ -21,13 +21,13 @@ struct output_case : evaluation::case_test {
 
   static void describe(config::spec<output_case>& spec) {
     spec.field("check", &output_case::check,
-               "A query that gives true or false. An empty one is true. If it fails, so does the "
-               "delivery, and no later case is tried. Only a check that calls `error()` or "
-               "`errored()` lets a flagged message through to its output.");
+               "A query that returns true or false. An empty check is true. If the query fails, "
+               "the delivery fails and no later case is tried. An errored message is accepted by "
+               "the output only if the check calls `error()` or `errored()`.");
     spec.field("output", &output_case::output, "Where the messages that pass go.").required();
     spec.field("continue", &output_case::goes_on,
-               "Tests a message that passed against the later cases too. All the outputs that it "
-               "matches get it at once, as in a `fan_out`.");
+               "Also tests a matching message against the later cases. All matching outputs get it "
+               "at once, as in a `fan_out`.");
   }
 };
 
@@ -44,8 +44,8 @@ struct switch_output final : plugin::output {
         .required()
         .not_empty();
     spec.field("strict_mode", &switch_output::strict_mode,
-               "Fails a message that passes no check, for good: a caller gets 502. When false, "
-               "such a message is acknowledged and discarded, unless it is flagged.");
+               "Permanently fails a message that passes no check, so a caller gets 502. If false, "
+               "such a message is acknowledged and discarded, unless it is errored.");
     spec.field("retry_until_success", &switch_output::retry_until_success,
                "Treats each case's output as if it were inside a `retry` with default fields.");
   }
@@ -74,35 +74,36 @@ struct switch_output final : plugin::output {
 
   void open(const plugin::output_host& here) override {
     tests.assign(cases.begin(), cases.end());
-    admission_limiter = std::make_shared<semaphore>(1, std::numeric_limits<std::size_t>::max() - 1);
+    routing_lock = std::make_shared<semaphore>(1, std::numeric_limits<std::size_t>::max() - 1);
     if (retry_until_success) retries = here.meter(wrappers::output_retries);
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    // A heavy message is checked off the shard, where an input's next one would overtake it.
-    semaphore::permit turn;
-    if (job.origin->from == sender::input) turn = co_await admission_limiter->acquire(here.loop);
+    // Route a source's deliveries one at a time. A heavy message is checked on a worker thread, and
+    // the next message could otherwise overtake it.
+    semaphore::permit permit;
+    if (job.origin->from == sender::input) permit = co_await routing_lock->acquire(here.loop);
 
     auto routed = co_await route(job, here);
     if (!routed) co_return outcome::failed(std::move(routed.error()));
     auto sending = send(std::move(*routed), here);
-    turn.reset();
+    permit.reset();
     co_return co_await sending;
   }
 
-  /// Shares out the job's messages. If one of them has nowhere to go, none is sent.
+  /// Assigns the messages to branches. If any message cannot be routed, the whole delivery fails.
   future<result<std::vector<branch>>> route(delivery& job, const plugin::host& here) const {
     auto matches = co_await evaluation::match_cases(tests, job.messages, here.loop);
     if (!matches) co_return fail(std::move(matches.error()));
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
       const auto& match = (*matches)[i];
       const auto& one = job.messages[i];
-      if (auto cause = obstacle(one, match)) co_return fail(std::move(*cause));
+      if (auto cause = routing_error(one, match)) co_return fail(std::move(*cause));
       if (!one.streams()) continue;
 
       result<void> ready;
       if (match.cases.empty()) {
-        // A caller who is told "success" expects its upload to have been read.
+        // Read the upload to its end before reporting success.
         auto draining = content::drain(one.body());
         ready = co_await draining;
       } else if (!can_stream(match)) {
@@ -113,7 +114,7 @@ struct switch_output final : plugin::output {
     co_return branches_of(job, *matches);
   }
 
-  std::optional<error> obstacle(const message& one, const case_match& match) const {
+  std::optional<error> routing_error(const message& one, const case_match& match) const {
     if (!match.failure && !match.cases.empty()) return std::nullopt;
     if (has_unhandled_error(one)) return as_permanent(*one.error);
     if (match.failure) return match.failure;
@@ -174,7 +175,7 @@ struct switch_output final : plugin::output {
   }
 
   std::vector<evaluation::case_test> tests;
-  std::shared_ptr<semaphore> admission_limiter;
+  std::shared_ptr<semaphore> routing_lock;
   metrics::meter retries;
 };
 

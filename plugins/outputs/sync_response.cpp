@@ -7,7 +7,9 @@ namespace {
 struct sync_response final : plugin::output {
   static void describe(plugin::spec<sync_response>& spec) {
     spec.name("sync_response")
-        .summary("Makes the message the caller's response. Where nobody waits, it drops it.");
+        .summary(
+            "Makes the message the caller's response. If no caller is waiting, the message is "
+            "dropped.");
   }
 
   plugin::output_traits traits() const override { return {.responds = true, .echoes = true}; }

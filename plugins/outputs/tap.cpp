@@ -15,13 +15,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// One delivery, from when it reaches the tap until its records are made.
+/// What the tap has observed of one delivery, kept until the records are built.
 struct tapped {
   std::shared_ptr<const exchange> origin;
   bool persistent = false;
   instant start = clock::now();
   std::vector<tap::observation> seen;
-  /// Of the bodies that stream, which are those of a single message.
+  /// Captures of the streamed request and response bodies. Only a single message can stream.
   std::shared_ptr<tap::capture> upload;
   std::shared_ptr<tap::capture> download;
 };
@@ -34,7 +34,7 @@ struct record_redaction : fields::redaction_settings {
   static void describe(config::spec<record_redaction>& spec) {
     spec.include<redaction_settings>();
     spec.field("credentials", &record_redaction::credentials,
-               "Masks credentials in bodies. Those in headers and URLs are always masked.");
+               "Masks credentials in bodies. Credentials in headers and URLs are always masked.");
   }
 };
 
@@ -56,12 +56,12 @@ struct tap_output final : plugin::output {
                "`output` is not called.")
         .required();
     spec.field("max_body", &tap_output::max_body,
-               "A longer body is cut, in the record only. Unset, it is 256KiB, and less where "
-               "escapes would make the record too large for Kafka.")
+               "A longer body is truncated, in the record only. The default is 256KiB, or less if "
+               "escaping would make the record too large for Kafka.")
         .bytes()
         .max(std::size_t{1} << 30U);
     spec.field("redact", &tap_output::redact,
-               "More to [hide](redaction.md) in the record's bodies, headers and URLs.");
+               "Further values to [hide](redaction.md) in the record's bodies, headers and URLs.");
   }
 
   void post_parse(const plugin::parse_state& /*whole*/) {
@@ -73,11 +73,12 @@ struct tap_output final : plugin::output {
 
   std::vector<const plugin::output_plan*> children() const override { return {&main, &archive}; }
 
-  /// A response that streams is recorded as its reader takes it. One that something else may
-  /// replace or drop would have no reader, and nobody would wait for its record.
+  /// A streamed response is recorded while the caller reads it. If another component may replace or
+  /// drop the response, it might never be read, so it must be buffered instead. This detects that
+  /// case.
   void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
     const auto own = here.downstream();
-    const auto is_rival = [&](const plugin::graph_node* node) {
+    const auto also_responds = [&](const plugin::graph_node* node) {
       return node->rank > here.rank && callers::sets_response(node) &&
              std::ranges::count(own, node) == 0;
     };
@@ -85,8 +86,9 @@ struct tap_output final : plugin::output {
       const auto* wrapper = outer->as<plugin::output>();
       if (wrapper == nullptr) continue;
       const auto declared = wrapper->traits();
-      *may_be_replaced |= declared.discards_responses || declared.ignores_outcome ||
-                          (declared.fans_out && std::ranges::any_of(outer->downstream(), is_rival));
+      *may_be_replaced |=
+          declared.discards_responses || declared.ignores_outcome ||
+          (declared.fans_out && std::ranges::any_of(outer->downstream(), also_responds));
     }
   }
 
@@ -171,20 +173,21 @@ struct tap_output final : plugin::output {
     }
   }
 
-  /// `broken_off` is why a response that streamed did not reach its end.
-  future<result<void>> record(std::shared_ptr<tapped> call, std::optional<error> broken_off,
+  /// Builds the records and sends them to the archive. `stream_error` is why a streamed response
+  /// ended early, if it did.
+  future<result<void>> record(std::shared_ptr<tapped> call, std::optional<error> stream_error,
                               const plugin::output_host& here) const {
     auto& first = call->seen.front();
     if (call->upload) first.request_body = snapshot(*call->upload, *call->origin->policy);
     if (call->download) first.response_body = *call->download;
-    if (broken_off) first.failure = broken_off;
+    if (stream_error) first.failure = stream_error;
     const auto elapsed = clock::now() - call->start;
     for (auto& seen : call->seen) seen.elapsed = elapsed;
 
-    const bool unheard = broken_off || call->origin->caller_gone.fired();
-    auto failure = co_await send_records(*call, unheard, here);
+    const bool no_caller = stream_error || call->origin->caller_gone.fired();
+    auto failure = co_await send_records(*call, no_caller, here);
     if (!failure) co_return result<void>{};
-    if (call->origin->caller_waits() && (unheard || call->origin->caller_gone.fired())) {
+    if (call->origin->caller_waits() && (no_caller || call->origin->caller_gone.fired())) {
       co_await send_without_caller(*call, *failure, here);
     }
     if (failure->blames_caller()) {
@@ -194,9 +197,9 @@ struct tap_output final : plugin::output {
     co_return fail(std::move(*failure));
   }
 
-  future<std::optional<error>> send_records(const tapped& call, bool unheard,
+  future<std::optional<error>> send_records(const tapped& call, bool no_caller,
                                             const plugin::output_host& here) const {
-    auto job = delivery_for(call, unheard);
+    auto job = delivery_for(call, no_caller);
     job.origin->admitted = true;
     const bool heavy = std::ranges::any_of(call.seen, &tap::observation::heavy);
     job.messages = co_await compute(here.loop, heavy, [&] {
@@ -210,19 +213,19 @@ struct tap_output final : plugin::output {
     co_return std::move(ended.failure);
   }
 
-  /// After a failure that no caller hears of, so that nobody would send the exchange again.
+  /// Retries the archive after a failure that no caller will see, and so no caller will retry.
   future<void> send_without_caller(tapped& call, const error& cause,
                                    const plugin::output_host& here) const {
     if (!cause.permanent()) {
       const auto again = co_await send_records(call, true, here);
       if (!again) co_return;
     }
-    // It may be a redaction that failed, so only an outline of the exchange may be a dead letter.
+    // A redaction may be what failed, so only a minimal record may go to the dead letters.
     for (auto& seen : call.seen) seen.keep_outline();
     co_await send_records(call, true, here);
   }
 
-  /// An upload may still be arriving, while its record is made on another thread.
+  /// Copies the capture, because the upload may still grow while another thread builds the record.
   static tap::capture snapshot(tap::capture so_far, const pipeline_policy& policy) {
     auto copy = std::make_shared<payload>(so_far.seen->bytes, so_far.seen->content_type,
                                           so_far.seen->content_encoding);
@@ -231,13 +234,13 @@ struct tap_output final : plugin::output {
     return so_far;
   }
 
-  /// The record outlasts its caller. Once that cannot hear of a failure, it is retried until it
-  /// succeeds.
-  static delivery delivery_for(const tapped& call, bool unheard) {
+  /// Returns the delivery for the records, which may outlive the caller. If the caller can no
+  /// longer see a failure, the delivery is retried until it succeeds.
+  static delivery delivery_for(const tapped& call, bool no_caller) {
     if (!call.origin->caller_waits()) return {.origin = call.origin, .persistent = call.persistent};
     const auto origin = callers::detached_exchange_for(*call.origin);
     origin->deadline = from_now(30s);
-    if (!unheard) return {.origin = origin};
+    if (!no_caller) return {.origin = origin};
     origin->from = sender::input;
     origin->deadline = never;
     origin->keeps_failures = !call.seen.front().outline;

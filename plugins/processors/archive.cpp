@@ -20,9 +20,10 @@ struct archiver final : plugin::processor {
 
   static void describe(plugin::spec<archiver>& spec) {
     spec.name("archive").summary(
-        "Makes one message of a batch, with the metadata of the first. If any of them is flagged, "
-        "so is the result. If they cannot be joined, they all stay as they were and are flagged.");
-    spec.field("format", &archiver::format, "How they are joined.")
+        "Joins a batch into one message, which has the metadata of the first. If any message is "
+        "errored, so is the result. If the messages cannot be joined, they all stay unchanged and "
+        "are marked as errored.");
+    spec.field("format", &archiver::format, "How the messages are joined.")
         .options({{"concatenate", packing::concatenate},
                   {"lines", packing::lines},
                   {"json_array", packing::json_array},
@@ -30,10 +31,9 @@ struct archiver final : plugin::processor {
                   {"tar", packing::tar},
                   {"zip", packing::zip}})
         .required();
-    spec.field(
-        "path", &archiver::path,
-        "Each file's name in a tar or zip: its index if empty. A leading `/` is dropped, and "
-        "`..` is refused.");
+    spec.field("path", &archiver::path,
+               "Each file's name in a tar or zip. If empty, the message's index is used. A leading "
+               "`/` is dropped, and `..` is rejected.");
     spec.example(
         {.config = "{format: json_array}", .input = R"({"id":7})", .output = R"([{"id":7}])"});
   }

@@ -15,8 +15,9 @@ struct bounds_check final : plugin::processor {
   static void describe(plugin::spec<bounds_check>& spec) {
     spec.name("bounds_check")
         .summary(
-            "Drops a whole batch if it, or one of its messages, is too large or too small. That "
-            "counts as delivered, as `deleted()` does. Flagged messages are not dropped.");
+            "Drops a whole batch if the batch, or one of its messages, is too large or too small. "
+            "A dropped batch counts as delivered, as with `deleted()`. Errored messages are not "
+            "dropped.");
     spec.field("max_part_size", &bounds_check::max_part_size, "The largest message.").bytes();
     spec.field("min_part_size", &bounds_check::min_part_size, "The smallest message.").bytes();
     spec.field("max_parts", &bounds_check::max_parts, "The most messages.");

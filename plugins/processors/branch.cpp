@@ -16,19 +16,20 @@ struct branch_processor final : plugin::processor {
 
   static void describe(plugin::spec<branch_processor>& spec) {
     spec.name("branch").summary(
-        "Runs processors on a request made from each message, and maps their result onto the "
-        "message. If any of this fails, the message stays as it was and is flagged. One that comes "
-        "flagged skips the branch, except in a `catch`.");
+        "Runs processors on a request built from each message, and maps their result back onto the "
+        "message. If any step fails, the message stays unchanged and is marked as errored. A "
+        "message that is already errored skips the branch, except in a `catch`.");
     spec.field("request_map", &branch_processor::request_map,
-               "Builds the request, from an empty body and the message's metadata. `deleted()` "
-               "skips the branch. Unset, the request is a copy of the message.");
+               "Builds the request, starting from an empty body and the message's metadata. "
+               "`deleted()` skips the branch. If unset, the request is a copy of the message.");
     spec.field("processors", &branch_processor::steps,
-               "They must leave as many messages as they get, in the same order.")
+               "The processors to run on the requests. They must return as many messages as they "
+               "get, in the same order.")
         .required()
         .not_empty();
     spec.field("result_map", &branch_processor::result_map,
-               "`root` and `@key` are the message, and `this` and `metadata()` are the result. "
-               "Unset, the message does not change.");
+               "Maps the result onto the message. `root` and `@key` refer to the message, and "
+               "`this` and `metadata()` to the result. If unset, the message does not change.");
     spec.example({.config = "request_map: root = this.name\n"
                             "processors: [{mapping: 'root = content().length()'}]\n"
                             "result_map: root.letters = this",
@@ -45,7 +46,7 @@ struct branch_processor final : plugin::processor {
   }
 
   /// The messages that take the branch.
-  struct detour {
+  struct branch_requests {
     delivery requests;
     /// For each request, the index of its message.
     std::vector<std::size_t> sources;
@@ -54,7 +55,7 @@ struct branch_processor final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto& messages = job.messages;
-    detour taken{{job.origin}, {}, evaluation::size_budget{messages}};
+    branch_requests taken{{job.origin}, {}, evaluation::size_budget{messages}};
     const auto ask = [&](std::size_t i, bool on_shard) {
       return taken.budget.exceeded() || add_request(taken, messages, i, on_shard, here);
     };
@@ -88,9 +89,9 @@ struct branch_processor final : plugin::processor {
     co_return result<void>{};
   }
 
-  bool add_request(detour& taken, batch& messages, std::size_t index, bool on_shard,
+  bool add_request(branch_requests& taken, batch& messages, std::size_t index, bool on_shard,
                    const plugin::host& here) const {
-    // What failed on its way here, such as a redaction, must not reach a service.
+    // An errored message, such as one whose redaction failed, must not reach a service.
     if (has_unhandled_error(messages[index])) return true;
     auto request = messages[index];
     if (!request_map.empty()) {
@@ -104,7 +105,7 @@ struct branch_processor final : plugin::processor {
       if (!*made || !**made) return true;
       request = std::move(***made);
       if (has_unhandled_error(request)) {
-        // It was made of another message, which must not reach a service.
+        // The request was built from an errored message of the batch, so it must not be sent.
         messages[index].error = request.error;
         messages[index].error_routed = false;
         return true;
@@ -119,8 +120,9 @@ struct branch_processor final : plugin::processor {
     return true;
   }
 
-  /// Gives each result its message's index, and flags the messages that have no sound one.
-  static batch align_results(detour& taken, batch& messages, const plugin::host& here) {
+  /// Returns the results at the indexes of their messages. Marks a message as errored if its result
+  /// is missing or errored.
+  static batch align_results(branch_requests& taken, batch& messages, const plugin::host& here) {
     taken.requests.flatten();
     auto& made = taken.requests.messages;
     if (made.size() != taken.sources.size()) {

@@ -12,7 +12,7 @@ struct cache_processor final : plugin::processor {
   enum class action : std::uint8_t { set, add, get, exists, remove };
 
   plugin::cache_ref cache;
-  action does = action::set;
+  action operation = action::set;
   bloblang::interpolation key;
   bloblang::interpolation content;
   bloblang::interpolation ttl;
@@ -20,11 +20,11 @@ struct cache_processor final : plugin::processor {
   static void describe(plugin::spec<cache_processor>& spec) {
     spec.name("cache").summary("Reads or writes one item of a cache for each message.");
     spec.field("resource", &cache_processor::cache, "A label in `cache_resources`.").required();
-    spec.field("operator", &cache_processor::does,
-               "`get` replaces the body, and flags the message if there is no such key. `exists` "
-               "replaces it by true or false. `add` flags it if the key is there, and as with "
-               "`dedupe`, the key stays only if the message is acknowledged. A flagged message is "
-               "neither set nor added.")
+    spec.field("operator", &cache_processor::operation,
+               "`get` replaces the body, and marks the message as errored if the key is missing. "
+               "`exists` replaces the body with true or false. `add` marks the message as errored "
+               "if the key exists; as with `dedupe`, the key is kept only if the message is "
+               "acknowledged. `set` and `add` skip errored messages.")
         .required()
         .options({{"set", action::set},
                   {"add", action::add},
@@ -33,34 +33,35 @@ struct cache_processor final : plugin::processor {
                   {"delete", action::remove}});
     spec.field("key", &cache_processor::key, "The item's key.").required();
     spec.field("value", &cache_processor::content, "What `set` and `add` store.");
-    spec.field("ttl", &cache_processor::ttl, "How long that lasts. Unset, as the cache says.");
+    spec.field("ttl", &cache_processor::ttl,
+               "How long the item is kept. The default is the cache's TTL.");
     spec.require("ttl", evaluation::duration_expected,
                  [](const cache_processor& self) { return evaluation::may_be_duration(self.ttl); });
   }
 
   bool reads_body() const { return key.reads_body() || content.reads_body() || ttl.reads_body(); }
-  bool stores() const { return does == action::set || does == action::add; }
+  bool stores() const { return operation == action::set || operation == action::add; }
 
   plugin::body_use needs() const override { return plugin::reading_if(reads_body()); }
 
   void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
-    if (does == action::add) claimant.resolve(here);
+    if (operation == action::add) claimant.resolve(here);
   }
 
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
-    if (does == action::add) claimant.lint(here, found);
+    if (operation == action::add) claimant.lint(here, found);
   }
 
   /// The items of a batch, each with its message.
-  struct orders {
+  struct operations {
     std::vector<caching::item> items;
     std::vector<message*> subjects;
   };
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto& messages = job.messages;
-    orders all;
-    const auto add_order = [&](std::size_t i) {
+    operations all;
+    const auto add_operation = [&](std::size_t i) {
       if (stores() && has_unhandled_error(messages[i])) return;
       auto one = item_for(messages, i);
       if (!one) return plugin::set_error(messages[i], std::move(one.error()), here);
@@ -68,13 +69,13 @@ struct cache_processor final : plugin::processor {
       all.subjects.push_back(&messages[i]);
     };
     const bool large = evaluation::is_heavy(messages, reads_body());
-    auto ordering =
-        evaluation::evaluate_each(here.loop, job.origin.get(), large, messages.size(), add_order);
-    auto finished = co_await ordering;
+    auto evaluating = evaluation::evaluate_each(here.loop, job.origin.get(), large, messages.size(),
+                                                add_operation);
+    auto finished = co_await evaluating;
     if (!finished) co_return finished;
 
     auto acting =
-        does == action::add ? add_all(all, *job.origin, here) : call_all(all, large, here);
+        operation == action::add ? add_all(all, *job.origin, here) : call_all(all, large, here);
     auto done = co_await acting;
     if (done || job.origin->abandoned()) co_return done;
     for (auto* subject : all.subjects) plugin::set_error(*subject, done.error(), here);
@@ -91,7 +92,7 @@ struct cache_processor final : plugin::processor {
     return caching::item{std::move(*name), std::move(*text), *lifetime};
   }
 
-  future<result<void>> add_all(const orders& all, const exchange& origin,
+  future<result<void>> add_all(const operations& all, const exchange& origin,
                                const plugin::host& here) const {
     auto first = co_await claimant.reserve(cache, all.items, origin, here);
     if (!first) co_return fail(std::move(first.error()));
@@ -103,20 +104,20 @@ struct cache_processor final : plugin::processor {
     co_return result<void>{};
   }
 
-  future<result<void>> call_all(const orders& all, bool large, const plugin::host& here) const {
+  future<result<void>> call_all(const operations& all, bool large, const plugin::host& here) const {
     std::vector<std::optional<std::string>> found(all.items.size());
     const caching::basic_cache::calls make_calls = [&] {
       result<void> done;
       for (std::size_t n = 0; n < found.size() && done; ++n) done = call(all.items[n], found[n]);
       return done;
     };
-    const bool reads = does == action::get || does == action::exists;
+    const bool reads = operation == action::get || operation == action::exists;
     const auto intent = reads ? caching::access::read : caching::access::write;
     auto done = co_await caching::basic(cache).together(here.loop, intent, large, make_calls);
     for (std::size_t n = 0; n < found.size() && done; ++n) {
       auto& subject = *all.subjects[n];
-      if (does == action::exists) subject.set_json(found[n].has_value());
-      if (does != action::get) continue;
+      if (operation == action::exists) subject.set_json(found[n].has_value());
+      if (operation != action::get) continue;
       if (found[n]) {
         subject.set_bytes(std::move(*found[n]));
         subject.from_service = true;
@@ -131,12 +132,13 @@ struct cache_processor final : plugin::processor {
   }
 
   result<void> call(const caching::item& one, std::optional<std::string>& found) const {
-    if (does == action::set) return cache->set(one.key, one.content, one.ttl);
-    if (does == action::remove) return cache->remove(one.key);
+    if (operation == action::set) return cache->set(one.key, one.content, one.ttl);
+    if (operation == action::remove) return cache->remove(one.key);
     return cache->get(one.key).map([&](auto stored) { found = std::move(stored); });
   }
 
-  /// For an everyday answer, which is logged only if nothing catches it.
+  /// Sets an error without logging it, for a routine result such as a cache miss. The error is
+  /// logged later if nothing catches it.
   static void set_error_quietly(message& subject, std::string summary, std::string sensitive,
                                 const plugin::host& here) {
     if (has_unhandled_error(subject)) return;

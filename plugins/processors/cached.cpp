@@ -23,19 +23,22 @@ struct cached_processor final : plugin::processor {
 
   static void describe(plugin::spec<cached_processor>& spec) {
     spec.name("cached").summary(
-        "Runs processors on a message and stores what they make: bodies, changes of metadata and "
-        "any response. Later messages with the same key get that instead. A failure is never "
-        "stored, nor a result with a credential in its metadata. A message that comes flagged "
-        "skips it, except in a `catch`.");
+        "Runs processors on a message and caches the result: bodies, metadata changes and any "
+        "response. Later messages with the same key get the cached result instead. A failure is "
+        "never cached, nor is a result with a credential in its metadata. A message that is "
+        "already errored skips this processor, except in a `catch`.");
     spec.field("cache", &cached_processor::cache, "A label in `cache_resources`.").required();
     spec.field("skip_on", &cached_processor::skip_on,
-               "A query on the result. Unless it gives false, the result is not stored.");
+               "A query on the result. The result is cached only if the query returns false.");
     spec.field("key", &cached_processor::key,
-               "It must hold all that the result depends on, such as who asks. The cache is not "
-               "used if each query in it gives null or an empty string.")
+               "The cache key. It must include everything that the result depends on, such as the "
+               "caller's identity. The cache is bypassed if every query in the key returns null or "
+               "an empty string.")
         .required();
-    spec.field("ttl", &cached_processor::ttl, "How long a result lasts. Unset, as the cache says.");
-    spec.field("processors", &cached_processor::steps, "They see one message at a time.")
+    spec.field("ttl", &cached_processor::ttl,
+               "How long a result is kept. The default is the cache's TTL.");
+    spec.field("processors", &cached_processor::steps,
+               "The processors to run on a cache miss. They see one message at a time.")
         .required();
     spec.require("ttl", evaluation::duration_expected, [](const cached_processor& self) {
       return evaluation::may_be_duration(self.ttl);
@@ -57,16 +60,17 @@ struct cached_processor final : plugin::processor {
     auto finding = evaluation::evaluate_each(here.loop, heavy(job.messages), 1, find_slot);
     co_await finding;
     result<bool> hit = slot.map([](const auto&) { return false; });
-    if (slot && *slot) hit = co_await recall((*slot)->key, job, here.loop);
+    if (slot && *slot) hit = co_await load_result((*slot)->key, job, here.loop);
     if (!hit) plugin::set_error(job.messages.front(), std::move(hit.error()), here);
     if (hit.value_or(true)) co_return result<void>{};
 
     if (!*slot) co_return co_await steps.process(job);
-    co_return co_await make(**slot, job, here);
+    co_return co_await run_and_store(**slot, job, here);
   }
 
   /// Runs the processors, and stores their result if it may be stored.
-  future<result<void>> make(caching::item& slot, delivery& job, const plugin::host& here) const {
+  future<result<void>> run_and_store(caching::item& slot, delivery& job,
+                                     const plugin::host& here) const {
     const auto caught = job.messages.front().error;
     const auto before = job.messages.front().meta;
     job.messages.front().meta.written = std::make_shared<key_set>();
@@ -74,22 +78,23 @@ struct cached_processor final : plugin::processor {
     auto processed = co_await steps.process(job);
     job.flatten();
     if (processed && is_complete(job, caught)) {
-      auto kept = co_await keep(slot, job, before, here.loop);
+      auto kept = co_await store_result(slot, job, before, here.loop);
       if (!kept) {
         here.log(log::level::error, "cannot cache a result", job.origin.get(),
                  {{"error", kept.error().summary}});
       }
     }
-    stop_noting_writes(job.messages, before);
+    stop_tracking_writes(job.messages, before);
     if (job.answer) {
-      stop_noting_writes(job.answer->messages, before);
+      stop_tracking_writes(job.answer->messages, before);
     } else {
       job.answer = std::move(earlier_answer);
     }
     co_return processed;
   }
 
-  /// Whether nothing has failed, and no response is missing only because nobody waits for one.
+  /// Returns true if the result may be cached: nothing failed, and no response was skipped for lack
+  /// of a waiting caller.
   bool is_complete(const delivery& job, const std::shared_ptr<const error>& caught) const {
     const auto has_failed = [&](const message& one) { return one.error && one.error != caught; };
     if (std::ranges::any_of(job.messages, has_failed)) return false;
@@ -97,8 +102,8 @@ struct cached_processor final : plugin::processor {
     return job.origin->wants_response() || !responds();
   }
 
-  /// A `cached` around this one goes on noting them.
-  static void stop_noting_writes(batch& made, const eddy::metadata& before) {
+  /// Stops tracking metadata writes for this processor. An enclosing `cached` keeps tracking them.
+  static void stop_tracking_writes(batch& made, const eddy::metadata& before) {
     for (auto& one : made) {
       const auto inner = std::exchange(one.meta.written, before.written);
       if (!before.written || !inner) continue;
@@ -108,7 +113,7 @@ struct cached_processor final : plugin::processor {
     }
   }
 
-  /// Where and for how long the result goes, if the message has a key.
+  /// Returns the cache key and TTL for the message, or nullopt if its key is empty.
   result<std::optional<caching::item>> slot_for(const batch& alone) const {
     auto name = caching::key_of(key, alone, 0);
     if (!name) return fail(evaluation::within("key", std::move(name.error())));
@@ -118,8 +123,8 @@ struct cached_processor final : plugin::processor {
     return caching::item{std::move(**name), {}, *lifetime};
   }
 
-  /// Replaces the message by the stored result, if there is one.
-  future<result<bool>> recall(const std::string& name, delivery& job, scheduler& loop) const {
+  /// Replaces the message with the cached result. Returns false on a cache miss.
+  future<result<bool>> load_result(const std::string& name, delivery& job, scheduler& loop) const {
     std::optional<std::string> stored;
     const caching::basic_cache::calls get = [&] {
       return cache->get(name).map([&](auto found) { stored = std::move(found); });
@@ -137,8 +142,8 @@ struct cached_processor final : plugin::processor {
     co_return true;
   }
 
-  future<result<void>> keep(caching::item& slot, const delivery& job, const eddy::metadata& before,
-                            scheduler& loop) const {
+  future<result<void>> store_result(caching::item& slot, const delivery& job,
+                                    const eddy::metadata& before, scheduler& loop) const {
     const auto& made = job.messages;
     const auto* reply = job.answer ? &job.answer->messages : nullptr;
     result<bool> skip = false;

@@ -13,12 +13,12 @@ struct catch_errors final : plugin::processor {
 
   static void describe(plugin::spec<catch_errors>& spec) {
     spec.name("catch").summary(
-        "Runs processors on flagged messages only, then clears the flag. If one of these fails "
-        "too, its own flag stays, so that the message is not passed off as handled.");
-    spec.value(&catch_errors::handlers, "They can read the failure with `error()`.");
+        "Runs processors on errored messages only, and then clears the error. If one of these "
+        "processors fails, its own error stays on the message.");
+    spec.value(&catch_errors::handlers, "The processors. They can read the error with `error()`.");
     spec.example({.config = R"([{mapping: 'root.failed = error()'}])",
-                  .input = "not flagged",
-                  .output = "not flagged"});
+                  .input = "no error",
+                  .output = "no error"});
   }
 
   plugin::body_use needs() const override { return plugin::body_use::none; }
@@ -32,8 +32,8 @@ struct catch_errors final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto* resume_after = std::exchange(job.resume_after, nullptr);
-    const auto is_sound = [](const message& one) { return !one.error; };
-    if (resume_after == nullptr && std::ranges::all_of(job.messages, is_sound)) {
+    const auto has_no_error = [](const message& one) { return !one.error; };
+    if (resume_after == nullptr && std::ranges::all_of(job.messages, has_no_error)) {
       co_return result<void>{};
     }
     const auto work = [this, resume_after](delivery& one) { return handle(one, resume_after); };
@@ -44,7 +44,7 @@ struct catch_errors final : plugin::processor {
   future<result<void>> handle(delivery& one, const plugin::processor* resume_after) const {
     const auto caught = one.messages.front().error;
     if (!caught && resume_after == nullptr) co_return result<void>{};
-    // What the handlers make of it is deliberate, even a response set before the flag is cleared.
+    // Mark the error as handled now, so that a response set by a handler is not rejected.
     one.messages.front().error_routed = true;
     one.resume_after = resume_after;
     auto handled = co_await handlers.process(one);

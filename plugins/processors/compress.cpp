@@ -27,14 +27,14 @@ struct compress final : plugin::processor {
                                  [this](const message& one, batch& out) {
                                    return one.content().map([&](std::string_view bytes) {
                                      auto& made = out.emplace_back(one);
-                                     note_charset(one, bytes, made.meta);
+                                     record_charset(one, bytes, made.meta);
                                      made.set_bytes(formats::compress(algorithm, level, bytes));
                                    });
                                  });
   }
 
-  /// No later step can tell the charset from the compressed bytes.
-  static void note_charset(const message& plain, std::string_view bytes, metadata& keys) {
+  /// Records the charset in the metadata, because compressed bytes do not reveal it.
+  static void record_charset(const message& plain, std::string_view bytes, metadata& keys) {
     if (declares_other_charset(plain.content_type())) {
       keys.set(fields::compressed_type_key, value{plain.content_type()});
     } else if (const auto* sent_as = plain.rewritten ? keys.find("Content-Type") : nullptr) {
@@ -43,7 +43,8 @@ struct compress final : plugin::processor {
     }
   }
 
-  /// Compressing is far slower than reading, and the strongest settings are slow to even start.
+  /// Returns true if the work belongs on a worker thread. The threshold is low, because compressing
+  /// is far slower than reading and the strongest settings are slow even to start.
   bool takes_long(const batch& messages) const {
     constexpr std::size_t brief_bytes = 8192;
     if (messages.size() != 1 || heavy(messages)) return true;

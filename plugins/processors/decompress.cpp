@@ -15,12 +15,12 @@ struct decompress final : plugin::processor {
     spec.name("decompress")
         .summary(
             "Decompresses each body, up to `limits.max_body_bytes`. If the body's Content-Encoding "
-            "names the same algorithm, that is what is undone, and its Content-Type stays.");
+            "names the same algorithm, that encoding is removed and the Content-Type is kept.");
     fields::declare_algorithm(spec, &decompress::algorithm);
   }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
-    // However small a body is, it may stand for a large one.
+    // Always use a worker thread, because even a tiny body may expand to a large one.
     return content::convert_each(
         job, here, true, [this](const message& one, batch& out) { return expand(one, out); });
   }

@@ -18,15 +18,17 @@ struct dedupe final : plugin::processor {
     spec.name("dedupe").summary(
         "Drops a message whose key has been [delivered before](processing.md#duplicates). A key "
         "counts only once its message is acknowledged, so a retry after a failure passes.");
-    spec.field("cache", &dedupe::cache, "A label in `cache_resources`. Its TTL is the keys'.")
+    spec.field("cache", &dedupe::cache,
+               "A label in `cache_resources`. Keys are remembered for that cache's TTL.")
         .required();
     spec.field("key", &dedupe::key,
-               "What duplicates have in common. A message passes if each query in it gives null or "
-               "an empty string.")
+               "The value that identifies duplicates. A message always passes if every query in "
+               "the key returns null or an empty string.")
         .required()
         .not_empty();
-    spec.field("drop_on_err", &dedupe::drop_on_err,
-               "When the cache fails, drops messages in place of flagging them. They are lost.");
+    spec.field(
+        "drop_on_err", &dedupe::drop_on_err,
+        "If the cache fails, drops messages instead of marking them as errored. They are lost.");
     spec.field("strategy", &dedupe::strategy,
                "Whether the first or the last of the duplicates within a batch is kept.")
         .options({{"FIFO", keep::first}, {"LIFO", keep::last}});
@@ -50,7 +52,7 @@ struct dedupe final : plugin::processor {
     std::vector<std::size_t> sources;
     const auto add_key = [&](std::size_t n) {
       const auto i = strategy == keep::first ? n : messages.size() - 1 - n;
-      // To drop a flagged message would be to report it as delivered.
+      // Never drop an errored message, which would report it as delivered.
       if (has_unhandled_error(messages[i])) return;
       auto text = caching::key_of(key, messages, i);
       if (!text)

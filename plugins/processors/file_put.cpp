@@ -15,7 +15,7 @@ namespace eddy::processors {
 namespace {
 
 struct file_lifetime {
-  /// Unset for ever, and zero for as long as the request.
+  /// Unset means for ever. Zero means until the request ends.
   std::optional<duration> span;
 };
 
@@ -45,11 +45,11 @@ namespace eddy::processors {
 namespace {
 
 future<void> remove_after_request(artifacts::stored_file file, scheduler& loop) {
-  // What fails here is left to the sweep, which reports it.
+  // If the removal fails, the expiry sweep tries again and reports the error.
   std::ignore = co_await offload{loop, &loop.blocking_pool(), [&] { return remove(file); }};
 }
 
-/// Whether the bytes that arrive are those of the file.
+/// Returns true if the body can be written as it arrives, without splitting or decoding.
 bool arrives_as_file(const message& one) {
   return !multipart::is_unsplit(one) && (!one.streams() || one.body()->content_encoding.empty());
 }
@@ -66,20 +66,21 @@ struct file_put final : plugin::processor {
     using artifacts::clash;
     spec.name("file_put")
         .summary(
-            "Writes each message to a [file](responses.md#file_put) of its own, whole or not at "
-            "all, and publishes it as an artifact of the request. The message goes on with "
-            "`file_put_name` and `file_put_path` in its metadata.");
-    spec.field("directory", &file_put::directory, "It is created if it is missing.")
+            "Writes each message atomically to its own [file](responses.md#file_put), and "
+            "publishes the file as an artifact of the request. It sets the metadata "
+            "`file_put_name` and `file_put_path`.");
+    spec.field("directory", &file_put::directory,
+               "The directory to write to. It is created if it is missing.")
         .required()
         .not_empty();
     spec.field("filename", &file_put::filename,
-               "It may have folders in it, but cannot leave `directory`.")
+               "The file's name. It may include folders, but cannot leave `directory`.")
         .required();
     spec.field("content_type", &file_put::content_type,
-               "The artifact's. Unset, it follows from the extension.");
-    spec.field("keep", &file_put::keep,
-               "When the file is removed: never with `forever`, as the request ends with "
-               "`request`, or after a duration.");
+               "The artifact's content type. The default follows from the file's extension.");
+    spec.field(
+        "keep", &file_put::keep,
+        "How long the file is kept: `forever`, until the end of the `request`, or for a duration.");
     spec.field("if_exists", &file_put::if_exists,
                "What to do when the name is taken. `rename` gives the new file a unique suffix.")
         .options(
@@ -106,7 +107,7 @@ struct file_put final : plugin::processor {
     return {"file_put_name", "file_put_path"};
   }
 
-  // An artifact holds its file open, so those that no response can pick are not kept.
+  // An artifact holds its file open, so keep only the artifacts that some response can return.
   void resolve(const plugin::graph_node& /*here*/, plugin::graph_nodes all) const override {
     for (const auto* node : all) {
       const auto* contract = node->as<responses::response_contract>();
@@ -128,7 +129,7 @@ struct file_put final : plugin::processor {
     }
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
       auto& one = job.messages[i];
-      // A message that failed on its way here, such as one not yet redacted, must not be stored.
+      // An errored message, such as one whose redaction failed, must not be stored.
       if (has_unhandled_error(one)) continue;
       auto stored = co_await put(job, i, here);
       if (stored) continue;
@@ -151,7 +152,7 @@ struct file_put final : plugin::processor {
   future<result<void>> put(delivery& job, std::size_t index, const plugin::host& here) const {
     auto& one = job.messages[index];
     std::string type;
-    // A declared length is refused before any of the body is read.
+    // Reject an oversized Content-Length before reading any of the body.
     if (one.streams() && one.body()->stream->length() > max_bytes) co_return fail(too_large());
     auto draft = co_await on_disk(here, [&] { return begin(job.messages, index, type, here); });
     if (!draft) co_return fail(std::move(draft.error()));
@@ -180,7 +181,7 @@ struct file_put final : plugin::processor {
     co_return result<void>{};
   }
 
-  /// A draft that has the whole message in it, unless that streams.
+  /// Creates the draft file and writes the body to it, unless the body is a stream.
   result<artifacts::draft> begin(const batch& messages, std::size_t index, std::string& type,
                                  const plugin::host& here) const {
     auto name = filename.evaluate(messages, index).and_then(artifacts::file_name::parse);
@@ -200,7 +201,7 @@ struct file_put final : plugin::processor {
     return draft;
   }
 
-  /// From then on, the message's body streams from the file.
+  /// Writes a streamed body to the draft. The message's body then streams from that file.
   future<result<void>> copy_stream(message& one, artifacts::draft& draft,
                                    const plugin::host& here) const {
     const auto upload = one.body();
@@ -217,7 +218,7 @@ struct file_put final : plugin::processor {
   }
 
   struct shared_state {
-    /// Its own, so that waiting for a sync holds up no name lookup or download.
+    /// A dedicated pool, so that waiting for fsync delays no DNS lookup or download.
     net::thread_pool writers{8};
     bool latest_wanted = false;
     bool all_wanted = false;

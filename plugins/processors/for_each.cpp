@@ -12,7 +12,8 @@ struct for_each_message final : plugin::processor {
   static void describe(plugin::spec<for_each_message>& spec) {
     spec.name("for_each")
         .summary("Runs processors on one message after another, each as a batch of its own.");
-    spec.value(&for_each_message::steps, "What they make becomes one batch again.");
+    spec.value(&for_each_message::steps,
+               "The processors. Their results are joined into one batch again.");
     spec.example({.config = "[{mapping: 'root = batch_size()'}]", .input = "a", .output = "1"});
   }
 

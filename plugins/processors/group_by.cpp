@@ -12,12 +12,13 @@ struct message_group {
   plugin::processor_list processors;
 
   static void describe(config::spec<message_group>& spec) {
-    spec.field(
-            "check", &message_group::check,
-            "A query that gives true or false. A message that it fails on is flagged, and joins no "
-            "group. With `error_handling.strategy: none`, that is logged and counts as false.")
+    spec.field("check", &message_group::check,
+               "A query that returns true or false. If the query fails, the message is marked as "
+               "errored and joins no group. With `error_handling.strategy: none`, the failure is "
+               "logged and counts as false.")
         .required();
-    spec.field("processors", &message_group::processors, "They run on the group, as a batch.");
+    spec.field("processors", &message_group::processors,
+               "The processors to run on the group, as one batch.");
   }
 };
 
@@ -27,9 +28,9 @@ struct group_by final : plugin::processor {
   static void describe(plugin::spec<group_by>& spec) {
     spec.name("group_by")
         .summary(
-            "Sorts a batch into one batch for each group. A message joins the first group whose "
-            "check it passes. Those that pass none are the last batch.");
-    spec.value(&group_by::groups, "The groups, in the order that their batches leave.");
+            "Splits a batch into one batch for each group. A message joins the first group whose "
+            "check it passes. Messages that pass no check form the last batch.");
+    spec.value(&group_by::groups, "The groups. Their batches are passed on in this order.");
     spec.example({.config = R"([{check: 'this.n > 9', processors: [{mapping: 'root = "many"'}]}])",
                   .input = R"({"n":12})",
                   .output = "many"});

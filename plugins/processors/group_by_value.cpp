@@ -12,10 +12,11 @@ struct group_by_value final : plugin::processor {
 
   static void describe(plugin::spec<group_by_value>& spec) {
     spec.name("group_by_value")
-        .summary("Sorts a batch into one batch for each value, in the order of their first use.");
+        .summary(
+            "Splits a batch into one batch for each distinct value, in order of first appearance.");
     spec.field("value", &group_by_value::key,
-               "What the messages of a batch share. Those that it fails on are flagged, and are a "
-               "batch of their own.")
+               "The value to group by. Messages for which it fails are marked as errored, and form "
+               "a separate batch.")
         .required();
     spec.example({.config = "{value: '${! this.city }'}",
                   .input = R"({"city":"Oslo"})",

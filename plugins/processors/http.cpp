@@ -10,13 +10,14 @@ struct http_call final : plugin::processor, http::client {
 
   static void describe(plugin::spec<http_call>& spec) {
     spec.name("http").summary(
-        "Sends each message to a service and replaces its body with the answer. It sets "
-        "`http_status_code`. If the call fails, the message keeps its body and is flagged.");
+        "Sends each message to a service, and replaces its body with the response. It sets "
+        "`http_status_code`. If the call fails, the message keeps its body and is marked as "
+        "errored.");
     spec.include<http::client_settings>();
     spec.field("parallel", &http_call::parallel, "Sends the messages of a batch all at once.");
   }
 
-  // The message must survive a call that fails.
+  // Never stream the body, because the message must survive a failed call.
   plugin::body_use needs() const override { return std::max(body_use(), plugin::body_use::whole); }
 
   void open(const plugin::host& here) override { connect(here); }
@@ -46,7 +47,7 @@ struct http_call final : plugin::processor, http::client {
 
   future<void> exchange_one(const batch& sent, std::size_t index, message& subject,
                             const plugin::host& here) const {
-    // A message that failed on its way here, such as one not yet redacted, must not leave.
+    // An errored message, such as one whose redaction failed, must not be sent.
     if (joins(sent) ? unhandled_error(sent) != nullptr : has_unhandled_error(subject)) {
       if (!subject.error) subject.error = std::make_shared<const error>(*unhandled_error(sent));
       co_return;

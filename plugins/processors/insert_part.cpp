@@ -12,11 +12,13 @@ struct insert_part final : plugin::processor {
   bloblang::interpolation content;
 
   static void describe(plugin::spec<insert_part>& spec) {
-    spec.name("insert_part").summary("Adds a message to a batch, with the metadata of its first.");
+    spec.name("insert_part")
+        .summary("Adds a message to a batch. It gets the metadata of the batch's first message.");
     spec.field("index", &insert_part::index,
-               "Its place. 0 is first, -1 last, and -2 before the last.");
+               "The new message's position. 0 is first, -1 last, and -2 before the last.");
     spec.field("content", &insert_part::content,
-               "Its body, evaluated on the first message. If that fails, the batch is flagged.");
+               "The new message's body, evaluated on the first message. If that fails, the whole "
+               "batch is marked as errored.");
   }
 
   plugin::processor_traits traits() const override {

@@ -18,9 +18,9 @@ struct schema_check final : plugin::processor {
   static void describe(plugin::spec<schema_check>& spec) {
     spec.name("json_schema")
         .summary(
-            "Flags a message that does not match a [JSON Schema](json-schema.md). Unless that is "
-            "caught, the caller gets a 400 that names each problem. Patterns are RE2. A `$ref` may "
-            "name another file, but nothing is fetched over the network.");
+            "Marks a message as errored if it does not match a [JSON Schema](json-schema.md). "
+            "Unless the error is caught, the caller gets a 400 that names each problem. Patterns "
+            "are RE2. A `$ref` may name another file, but nothing is fetched over the network.");
     spec.field("schema", &schema_check::text, "The schema, as a string of JSON.");
     spec.field("schema_path", &schema_check::location,
                "A file that holds the schema, with or without `file://`. It is read at start.");

@@ -17,8 +17,9 @@ struct log_line final : plugin::processor {
     spec.name("log").summary("Logs a line for each message, and leaves the message as it is.");
     spec.field("level", &log_line::severity, "TRACE, DEBUG, INFO, WARN, ERROR or FATAL.");
     spec.field("message", &log_line::text, "The line's text.");
-    spec.field("fields", &log_line::fields, "More keys for the line.");
-    spec.field("fields_mapping", &log_line::fields_mapping, "Builds an object of more keys.");
+    spec.field("fields", &log_line::fields, "Extra fields for the line.");
+    spec.field("fields_mapping", &log_line::fields_mapping,
+               "A mapping that builds an object of extra fields.");
     spec.example({.config = "{message: 'order ${! this.id }'}",
                   .input = R"({"id":7})",
                   .output = R"({"id":7})"});

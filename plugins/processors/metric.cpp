@@ -20,7 +20,7 @@ constexpr std::size_t max_metric_series = 1000;
 constexpr std::size_t longest_label_value = 256;
 constexpr std::string_view other_label_value = "(other)";
 
-/// As Prometheus can take it: `orders.total` becomes `orders_total`.
+/// Returns a valid Prometheus name: `orders.total` becomes `orders_total`.
 std::string exported_name(std::string name) {
   for (auto& c : name) {
     if (!is_digit(c) && (ascii_lower(c) < 'a' || ascii_lower(c) > 'z')) c = '_';
@@ -28,7 +28,7 @@ std::string exported_name(std::string name) {
   return name.empty() || is_digit(name.front()) ? '_' + name : name;
 }
 
-/// `eddy serve` adds the label `pipeline` to every series.
+/// Renames the label `pipeline`, because `eddy serve` adds its own to every series.
 std::string exported_label(const std::string& name) {
   return name == "pipeline" ? "exported_pipeline" : exported_name(name);
 }
@@ -49,8 +49,8 @@ struct metric_processor final : plugin::processor {
 
   static void describe(plugin::spec<metric_processor>& spec) {
     spec.name("metric").summary(
-        "Updates a series in `/metrics` for each message, and leaves the message as it is. One "
-        "that gives no usable value is logged.");
+        "Updates a series in `/metrics` for each message, and leaves the message unchanged. If a "
+        "message gives no usable value, an error is logged.");
     spec.field("type", &metric_processor::type,
                "`counter` adds 1, `counter_by` adds the value and `gauge` sets it. `timing` takes "
                "nanoseconds, and shows them as a histogram of seconds.")
@@ -59,13 +59,14 @@ struct metric_processor final : plugin::processor {
                   {"counter_by", form::counter_by},
                   {"gauge", form::gauge},
                   {"timing", form::timing}});
-    spec.field("name", &metric_processor::name, "All but letters and digits become `_`.")
+    spec.field("name", &metric_processor::name,
+               "The metric's name. Characters other than letters and digits become `_`.")
         .required()
         .not_empty();
     spec.field("labels", &metric_processor::labels,
-               "Beside `label` and `path`. A value over 256 bytes or not in UTF-8 is shown as "
-               "`(other)`, and so are those of new series once there are 1000. `pipeline` becomes "
-               "`exported_pipeline`.");
+               "Labels in addition to `label` and `path`. A value that is over 256 bytes or not "
+               "UTF-8 becomes `(other)`. Once there are 1000 series, so do the values of any new "
+               "series. `pipeline` becomes `exported_pipeline`.");
     spec.field("value", &metric_processor::amount, "A number. Only a gauge's may be negative.");
     spec.require("name", "is kept for eddy's own metrics", [](const metric_processor& self) {
       return !is_own_metric(exported_name(self.name));
@@ -116,7 +117,7 @@ struct metric_processor final : plugin::processor {
 
   void open(const plugin::host& here) override {
     const std::lock_guard lock{all->mutex};
-    // A counter that starts at 0 shows its first increase.
+    // Export the counter at 0 from the start, so that Prometheus sees its first increase.
     if (labels.empty() && type != form::gauge) series_for({}, here);
   }
 

@@ -10,8 +10,8 @@ struct mutation final : evaluation::mapper {
   static void describe(plugin::spec<mutation>& spec) {
     spec.name("mutation")
         .summary(
-            "As `mapping`, but `root` starts as the message's document, so what is not assigned "
-            "stays. If the mapping fails, none of its changes are kept.");
+            "Like `mapping`, but `root` starts as the message's document, so unassigned fields are "
+            "kept. If the mapping fails, none of its changes are kept.");
     spec.value(&mutation::program, "The mapping.").required().not_empty();
     spec.example({.config = "'root.total = this.price * this.count'",
                   .input = R"({"count":3,"price":2})",

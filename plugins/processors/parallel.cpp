@@ -13,11 +13,11 @@ struct parallel_messages final : plugin::processor {
   static void describe(plugin::spec<parallel_messages>& spec) {
     spec.name("parallel")
         .summary(
-            "As `for_each`, but a message does not wait for the one before it. The batch keeps its "
-            "order.");
+            "Like `for_each`, but processes the messages concurrently. The batch keeps its order.");
     spec.field("cap", &parallel_messages::cap,
-               "The most messages of a batch that are under way at once. 0 is no limit.");
-    spec.field("processors", &parallel_messages::steps, "They run on each message.").required();
+               "The most messages of a batch that are in flight at once. 0 is no limit.");
+    spec.field("processors", &parallel_messages::steps, "The processors to run on each message.")
+        .required();
     spec.example({.config = "{cap: 8, processors: [{mapping: 'root = this + 1'}]}",
                   .input = "1",
                   .output = "2"});

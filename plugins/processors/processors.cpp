@@ -10,8 +10,9 @@ struct processor_group final : plugin::processor {
 
   static void describe(plugin::spec<processor_group>& spec) {
     spec.name("processors")
-        .summary("Makes several processors one, so that they can share a label or be a resource.");
-    spec.value(&processor_group::steps, "They run as if they stood in its place.");
+        .summary("Groups several processors, so that they can share a label or be a resource.");
+    spec.value(&processor_group::steps,
+               "The processors. They run as if they were listed in place of the group.");
     spec.example({.config = "[{mapping: 'root = this + 1'}, {mapping: 'root = this * 2'}]",
                   .input = "2",
                   .output = "6"});

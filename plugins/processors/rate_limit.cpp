@@ -28,10 +28,10 @@ struct rate_limit_processor final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
-      auto turn = line->try_acquire();
-      if (!turn) turn = co_await line->acquire(here.loop);
+      auto permit = waiters->try_acquire();
+      if (!permit) permit = co_await waiters->acquire(here.loop);
       for (;;) {
-        // A message that nobody wants any more leaves its share to the next.
+        // An abandoned message does not use up any of the limit.
         const auto wait = job.origin->abandoned() ? duration::max() : limit->take();
         if (wait == duration{}) break;
         auto paused = co_await evaluation::wait_for(here.loop, wait, *job.origin);
@@ -41,8 +41,8 @@ struct rate_limit_processor final : plugin::processor {
     co_return result<void>{};
   }
 
-  /// Only the first in line asks, so that no message starves and no crowd wakes in vain.
-  std::shared_ptr<semaphore> line =
+  /// Only the first waiter polls the limit, which avoids starvation and a thundering herd.
+  std::shared_ptr<semaphore> waiters =
       std::make_shared<semaphore>(1, std::numeric_limits<std::uint32_t>::max());
 };
 

@@ -43,7 +43,7 @@ struct redact final : plugin::processor, fields::redaction_settings {
           });
         });
     co_await converting;
-    // Where outputs accept a flagged message, a flag would not keep this one from them.
+    // If outputs accept errored messages, fail the delivery, or the unredacted body would be sent.
     if (unreadable && !job.origin->policy->reject_errored) co_return fail(std::move(*unreadable));
     co_return result<void>{};
   }
@@ -53,7 +53,7 @@ struct redact final : plugin::processor, fields::redaction_settings {
     const redaction::redactor redactor{compiled, credentials ? &policy.credentials : nullptr,
                                        policy.limits};
     const auto name = multipart::part_name(one);
-    // A batch without parts could not be sent on, so its last one stays, and is emptied.
+    // A multipart batch needs at least one part, so the last part is emptied instead of removed.
     const bool may_go = !out.empty() || &one != &all.back();
     if (name && action == redaction::action::remove && may_go && redactor.hides(*name)) {
       return {};

@@ -17,9 +17,10 @@ struct respond_to_webhook final : plugin::processor, responses::response_contrac
   static void describe(plugin::spec<respond_to_webhook>& spec) {
     spec.name("respond_to_webhook")
         .summary(
-            "Commits the message to the [journal](journal.md) and answers the caller. The rest of "
-            "the pipeline runs from the journal. A message that is flagged by then gets an error "
-            "response. It may stand in a `switch`, `try`, `catch` or `processors`.");
+            "Commits the message to the [journal](journal.md) and responds to the caller. The rest "
+            "of the pipeline runs from the journal. If the message is already errored, the caller "
+            "gets an error response. This processor may be nested in a `switch`, `try`, `catch` or "
+            "`processors`.");
     spec.include<responses::response_contract>();
   }
 

@@ -19,13 +19,17 @@ struct retry_processor final : plugin::processor {
 
   static void describe(plugin::spec<retry_processor>& spec) {
     spec.name("retry").summary(
-        "Runs processors on each message, and again on the original for as long as they flag it. "
-        "When no attempt or time is left, the last result goes on with its flag. It sets "
-        "`retry_count` to the attempts that failed, and `backoff_duration` to the nanoseconds "
-        "between them. A message that comes flagged skips it, except in a `catch`.");
-    spec.field("backoff", &retry_processor::schedule, "The gaps between attempts.");
-    spec.field("processors", &retry_processor::steps, "One attempt.").required().not_empty();
-    spec.field("parallel", &retry_processor::parallel, "Tries the messages of a batch at once.");
+        "Runs processors on each message, and retries from the original message while the result "
+        "is errored. When attempts or time run out, the last result is passed on with its error. "
+        "It sets `retry_count` to the number of failed attempts, and `backoff_duration` to the "
+        "nanoseconds spent waiting between them. A message that is already errored skips this "
+        "processor, except in a `catch`.");
+    spec.field("backoff", &retry_processor::schedule, "The waits between attempts.");
+    spec.field("processors", &retry_processor::steps, "The processors to run on each attempt.")
+        .required()
+        .not_empty();
+    spec.field("parallel", &retry_processor::parallel,
+               "Processes the messages of a batch concurrently.");
     spec.field("max_retries", &retry_processor::max_retries,
                "The most attempts, the first included. 0 is no limit.");
     spec.example({.config = "backoff: {initial_interval: 1ms}\n"
@@ -45,11 +49,11 @@ struct retry_processor final : plugin::processor {
   }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
-    const auto work = [this, &here](delivery& one) { return persist(one, here); };
+    const auto work = [this, &here](delivery& one) { return run_with_retries(one, here); };
     return evaluation::each_alone(job, here.loop, work, parallel ? job.messages.size() : 1);
   }
 
-  future<result<void>> persist(delivery& job, const plugin::host& here) const {
+  future<result<void>> run_with_retries(delivery& job, const plugin::host& here) const {
     if (has_unhandled_error(job.messages.front())) co_return result<void>{};
     auto original = job.messages;
     const auto caught = std::exchange(original.front().error, nullptr);
@@ -66,7 +70,7 @@ struct retry_processor final : plugin::processor {
       attempt.flatten();
       if (std::ranges::none_of(attempt.messages, is_errored) || ++failures == max_retries) break;
       const auto gap = gaps.next(longest_retry_after(attempt.messages));
-      // A caller is better served by the real failure than by a timeout.
+      // Stop before the deadline, so that the caller gets the real failure instead of a timeout.
       if (from_now(gap) >= std::min(latest_start, job.origin->deadline.load())) break;
       auto paused = co_await evaluation::wait_for(here.loop, gap, *job.origin);
       if (!paused) co_return paused;

@@ -9,10 +9,10 @@ struct select_parts final : plugin::processor {
 
   static void describe(plugin::spec<select_parts>& spec) {
     spec.name("select_parts")
-        .summary("Keeps some messages of a batch, and drops the others unless they are flagged.");
+        .summary("Keeps some messages of a batch, and drops the others unless they are errored.");
     spec.field("parts", &select_parts::parts,
-               "Their indexes, in the order wanted. 0 is the first and -1 the last. Those outside "
-               "the batch are ignored.");
+               "The indexes of the messages to keep, in the order wanted. 0 is the first and -1 "
+               "the last. Indexes outside the batch are ignored.");
     spec.example({.config = "{parts: [-1, 5]}", .input = "last", .output = "last"});
   }
 

@@ -13,9 +13,10 @@ struct sleep_processor final : plugin::processor {
 
   static void describe(plugin::spec<sleep_processor>& spec) {
     spec.name("sleep").summary(
-        "Holds a batch up for a time for each of its messages. Other requests pass meanwhile.");
+        "Delays a batch by a duration for each of its messages. Other requests are not delayed.");
     spec.field("duration", &sleep_processor::length,
-               "As in `250ms`. A message that gives no duration is logged and does not wait.")
+               "The delay, such as `250ms`. If a message gives no valid duration, an error is "
+               "logged and it adds no delay.")
         .required();
     spec.require("duration", evaluation::duration_expected, [](const sleep_processor& self) {
       return evaluation::may_be_duration(self.length);

@@ -10,7 +10,7 @@ struct split_batch final : plugin::processor {
 
   static void describe(plugin::spec<split_batch>& spec) {
     spec.name("split").summary(
-        "Cuts a batch into smaller ones. To make a batch of one message, see `unarchive`.");
+        "Splits a batch into smaller batches. To split one message into several, see `unarchive`.");
     spec.field("size", &split_batch::size, "The most messages in a batch. 0 is no limit.");
     spec.field("byte_size", &split_batch::byte_size,
                "The most bytes in a batch. A larger message is a batch of its own. 0 is no limit.")

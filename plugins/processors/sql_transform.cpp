@@ -15,8 +15,8 @@ struct sql_transform final : plugin::processor, sql::transform {
     spec.name("sql_transform")
         .summary(
             "Loads each message, JSON or CSV, as the table `input`, and replaces it with the "
-            "result of a [query](responses.md#sql_transform). If that fails, the message stays as "
-            "it was and is flagged.");
+            "result of a [query](responses.md#sql_transform). If that fails, the message stays "
+            "unchanged and is marked as errored.");
     spec.include<sql::transform>();
     spec.example({.config = "{query: 'SELECT who, sum(cents) AS total FROM input GROUP BY who'}",
                   .input = R"([{"who":"ada","cents":250},{"who":"ada","cents":100}])",
@@ -45,7 +45,7 @@ struct sql_transform final : plugin::processor, sql::transform {
   plugin::processor_traits traits() const override { return {.waits = true}; }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
-    // Until all have run, a mapping may read any message of the batch as it was.
+    // Apply the results only at the end, because a mapping may read any original message.
     std::vector<result<std::shared_ptr<const payload>>> results;
     results.reserve(job.messages.size());
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
@@ -64,7 +64,8 @@ struct sql_transform final : plugin::processor, sql::transform {
     co_return result<void>{};
   }
 
-  /// Its own, so that slow queries hold up no other work. They also bound the memory in use.
+  /// A dedicated pool, so that slow queries delay no other work. Its size also bounds the memory
+  /// that queries use.
   std::shared_ptr<net::thread_pool> threads =
       std::make_shared<net::thread_pool>(std::clamp(std::thread::hardware_concurrency(), 4U, 16U));
 };

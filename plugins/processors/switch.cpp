@@ -18,16 +18,17 @@ struct processor_case {
 
   static void describe(config::spec<processor_case>& spec) {
     spec.field("check", &processor_case::check,
-               "A query that gives true or false. An empty one is true. If it fails, the message "
-               "is flagged and no case runs. A flagged message that passes a check which calls "
-               "`error()` or `errored()` is accepted by outputs from then on.");
-    spec.field("processors", &processor_case::processors, "They run on the messages that pass.");
+               "A query that returns true or false. An empty check is true. If the query fails, "
+               "the message is marked as errored and no case runs. If an errored message passes a "
+               "check that calls `error()` or `errored()`, outputs accept it from then on.");
+    spec.field("processors", &processor_case::processors,
+               "The processors to run on the messages that pass.");
     spec.field("fallthrough", &processor_case::fallthrough,
-               "Runs the next case's processors as well, without asking its check.");
+               "Also runs the next case's processors, without testing its check.");
   }
 };
 
-/// Whether these processors, or any inside them, do something else when given only part of a batch.
+/// Returns true if any of these processors, at any depth, behaves differently on part of a batch.
 bool need_whole_batch(const plugin::processor_list& steps) {
   return std::ranges::any_of(steps.plans, [](const auto& plan) {
     return plan.prototype->traits().needs_whole_batch ||
@@ -41,9 +42,9 @@ struct switch_processor final : plugin::processor {
 
   static void describe(plugin::spec<switch_processor>& spec) {
     spec.name("switch").summary(
-        "Runs the processors of the first case whose check a message passes. One that passes none "
-        "goes on unchanged. A batch keeps its order. A body streams on unless a check or processor "
-        "that it reaches reads it.");
+        "Runs the processors of the first case whose check a message passes. A message that passes "
+        "no check is unchanged. A batch keeps its order. A body keeps streaming unless it reaches "
+        "a check or processor that reads it.");
     spec.value(&switch_processor::cases, "The cases, in the order they are tested.").required();
     spec.example({.config = R"([{check: 'this.n > 9', processors: [{mapping: 'root = "many"'}]}])",
                   .input = R"({"n":12})",
@@ -65,12 +66,12 @@ struct switch_processor final : plugin::processor {
     for (auto& one : cases) {
       one.processors.open(here);
       tests.push_back({one.check});
-      gathers.push_back(need_whole_batch(one.processors));
+      takes_whole_batch.push_back(need_whole_batch(one.processors));
     }
     // A case that falls through runs the same copies of the next one's processors.
     for (auto next = cases.size(); next-- > 1;) {
       if (!cases[next - 1].fallthrough) continue;
-      if (gathers[next]) gathers[next - 1] = true;
+      if (takes_whole_batch[next]) takes_whole_batch[next - 1] = true;
       std::ranges::copy(cases[next].processors.running,
                         std::back_inserter(cases[next - 1].processors.running));
     }
@@ -82,8 +83,8 @@ struct switch_processor final : plugin::processor {
     if (!matched) co_return fail(std::move(matched.error()));
     auto& matches = *matched;
 
-    // What has become of each message.
-    std::vector<batch> places(messages.size());
+    // The results, at the index of the message that they came from.
+    std::vector<batch> results(messages.size());
     evaluation::response_joiner responses{job};
     evaluation::time_slice slice;
     for (const auto& indexes : group(matches)) {
@@ -102,15 +103,15 @@ struct switch_processor final : plugin::processor {
       responses.take_from(piece);
       piece.flatten();
       for (std::size_t n = 0; n < piece.messages.size(); ++n) {
-        places[indexes[std::min(n, indexes.size() - 1)]].push_back(std::move(piece.messages[n]));
+        results[indexes[std::min(n, indexes.size() - 1)]].push_back(std::move(piece.messages[n]));
       }
     }
-    for (auto& made : places) std::ranges::move(made, std::back_inserter(job.messages));
+    for (auto& made : results) std::ranges::move(made, std::back_inserter(job.messages));
     co_return result<void>{};
   }
 
-  /// The indexes of the messages that are processed together. As a rule these are neighbours, since
-  /// only their results can be put back in order whatever was dropped or added.
+  /// Returns the groups of message indexes to process together. A group is normally a run of
+  /// adjacent messages, so that order is kept even if processors add or drop messages.
   std::vector<std::vector<std::size_t>> group(
       std::span<const evaluation::case_match> matches) const {
     std::vector<std::vector<std::size_t>> groups;
@@ -122,7 +123,7 @@ struct switch_processor final : plugin::processor {
       }
       const auto chosen = matches[i].cases.front();
       auto& open = latest[chosen];
-      if (!open || (!gathers[chosen] && groups[*open].back() + 1 != i)) {
+      if (!open || (!takes_whole_batch[chosen] && groups[*open].back() + 1 != i)) {
         open = groups.size();
         groups.emplace_back();
       }
@@ -132,8 +133,8 @@ struct switch_processor final : plugin::processor {
   }
 
   std::vector<evaluation::case_test> tests;
-  /// For each case, whether it takes all its messages at once.
-  std::vector<bool> gathers;
+  /// For each case, whether its processors must get all matching messages in one batch.
+  std::vector<bool> takes_whole_batch;
 };
 
 }  // namespace

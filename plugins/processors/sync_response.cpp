@@ -8,8 +8,8 @@ struct sync_response final : plugin::processor {
   static void describe(plugin::spec<sync_response>& spec) {
     spec.name("sync_response")
         .summary(
-            "Makes the message, as it is now, the caller's response. Processing goes on, and the "
-            "response leaves once every output has acknowledged.");
+            "Makes the message, as it is now, the caller's response. Processing continues, and the "
+            "response is sent once every output has acknowledged.");
     spec.example({.config = "{}", .input = "hello", .output = "hello"});
   }
 

@@ -9,16 +9,17 @@
 namespace eddy::processors {
 namespace {
 
-struct try_in_turn final : plugin::processor {
+struct try_processor final : plugin::processor {
   plugin::processor_list steps;
 
-  static void describe(plugin::spec<try_in_turn>& spec) {
+  static void describe(plugin::spec<try_processor>& spec) {
     spec.name("try").summary(
-        "Runs processors on each message until one of them fails. A flagged message skips the "
-        "rest, or all of them if it came flagged, and keeps its flag for a later `catch`.");
-    spec.value(&try_in_turn::steps,
-               "They see the messages of a batch one at a time, but the parts of a multipart "
-               "request together until one fails.");
+        "Runs processors on each message until one of them fails. An errored message skips the "
+        "remaining processors, or all of them if it arrives errored, and keeps its error for a "
+        "later `catch`.");
+    spec.value(&try_processor::steps,
+               "The processors. They see the messages of a batch one at a time, but see the parts "
+               "of a multipart request together until a part fails.");
     spec.example({.config = R"([{mapping: 'root = this.n + 1'}, {mapping: 'root = this * 2'}])",
                   .input = R"({"n":2})",
                   .output = "6"});
@@ -36,10 +37,12 @@ struct try_in_turn final : plugin::processor {
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     for (const auto& step : steps.running) {
       if (job.messages.empty()) break;
-      // The parts of one request stay together, or a forwarded one would become several.
-      const auto is_sound_part = [](const message& one) { return one.is_part && !one.error; };
+      // Keep a multipart request's parts together, or forwarding it would send several requests.
+      const auto is_part_without_error = [](const message& one) {
+        return one.is_part && !one.error;
+      };
       const bool together =
-          job.resume_after != nullptr || std::ranges::all_of(job.messages, is_sound_part);
+          job.resume_after != nullptr || std::ranges::all_of(job.messages, is_part_without_error);
       const auto alone = [&step](delivery& one) { return unless_errored(*step, one); };
       auto processing =
           together ? step->process(job) : evaluation::each_alone(job, here.loop, alone);
@@ -58,6 +61,6 @@ struct try_in_turn final : plugin::processor {
 
 }  // namespace
 
-void add_try(plugin::registry& registry) { registry.add<try_in_turn>(); }
+void add_try(plugin::registry& registry) { registry.add<try_processor>(); }
 
 }  // namespace eddy::processors

@@ -20,10 +20,10 @@ struct unarchiver final : plugin::processor {
   static void describe(plugin::spec<unarchiver>& spec) {
     spec.name("unarchive")
         .summary(
-            "Replaces each message by those inside it, which get its metadata. The files of a tar "
-            "or zip get `archive_filename` too, and the values of a map `archive_key`. CSV is read "
-            "as [the scanner](files.md#csv) reads it. A message that cannot be taken apart stays "
-            "whole and is flagged.");
+            "Replaces each message with the messages inside it, which inherit its metadata. The "
+            "files of a tar or zip also get `archive_filename`, and the values of a map get "
+            "`archive_key`. CSV is read as [the scanner](files.md#csv) reads it. A message that "
+            "cannot be split stays whole and is marked as errored.");
     spec.field("format", &unarchiver::format, fmt::format("{}.", format_names)).required();
     spec.require("format", fmt::format("expected {}", format_names), [](const unarchiver& self) {
       formats::memory_reader nothing{{}};
@@ -56,7 +56,7 @@ struct unarchiver final : plugin::processor {
  private:
   bool takes_json() const { return format == "json_array" || format == "json_map"; }
 
-  /// Null if the format is none of these.
+  /// Returns the record reader for `format`, or null for the JSON formats and unknown formats.
   formats::record_reader_ptr reader(std::string_view bytes, formats::byte_reader& source,
                                     const formats::record_limit& limit) const {
     if (format == "lines") return formats::read_delimited(source, "\n", false, limit);

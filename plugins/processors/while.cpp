@@ -19,17 +19,18 @@ struct while_loop final : plugin::processor {
 
   static void describe(plugin::spec<while_loop>& spec) {
     spec.name("while").summary(
-        "Runs processors on a batch again and again, for as long as its first message passes a "
-        "check. It ends when that message is flagged, unless the check calls `errored()` or "
-        "`error()`, and with the request's `timeout`.");
+        "Runs processors on a batch repeatedly, while its first message passes a check. The loop "
+        "ends if that message is errored, unless the check calls `errored()` or `error()`. It also "
+        "ends at the request's `timeout`.");
     spec.field("at_least_once", &while_loop::at_least_once, "Skips the first check.");
     spec.field("max_loops", &while_loop::max_loops, "The most rounds. 0 is no limit.");
     spec.field("check", &while_loop::check,
-               "A query that gives true or false. If it fails, the loop ends and the batch is "
-               "flagged. With `error_handling.strategy: none`, that is only logged.")
+               "A query that returns true or false. If the query fails, the loop ends and the "
+               "batch is marked as errored. With `error_handling.strategy: none`, the failure is "
+               "only logged.")
         .required()
         .not_empty();
-    spec.field("processors", &while_loop::steps, "One round.").required();
+    spec.field("processors", &while_loop::steps, "The processors to run in each round.").required();
     spec.example({.config = "{check: this < 100, processors: [{mapping: 'root = this * 2'}]}",
                   .input = "3",
                   .output = "192"});
@@ -47,7 +48,7 @@ struct while_loop final : plugin::processor {
     for (std::uint64_t rounds = 1; again; ++rounds) {
       auto processed = co_await steps.process(job);
       if (!processed || job.messages.empty() || rounds == max_loops) co_return processed;
-      // No round makes progress on a message that the last one failed on.
+      // Stop on an errored message, because further rounds would make no progress.
       if (has_unhandled_error(job.messages.front()) && !check.reads_error()) break;
       if (auto fitting = fits_in_memory(job); !fitting) co_return fitting;
       if (slice.spent() || job.origin->abandoned()) {
@@ -61,12 +62,12 @@ struct while_loop final : plugin::processor {
 
   future<bool> passes(delivery& job, const plugin::host& here) const {
     result<bool> verdict;
-    const auto ask = [&](std::size_t first) {
+    const auto evaluate = [&](std::size_t first) {
       verdict = evaluation::holds(check, job.messages, first);
     };
-    auto asking =
-        evaluation::evaluate_each(here.loop, check.reads_body() && heavy(job.messages), 1, ask);
-    co_await asking;
+    auto evaluating = evaluation::evaluate_each(
+        here.loop, check.reads_body() && heavy(job.messages), 1, evaluate);
+    co_await evaluating;
     if (!verdict && job.origin->policy->reject_errored) {
       fail_unfinished(job, verdict.error(), here);
     } else if (!verdict) {

@@ -11,7 +11,8 @@ struct xml_to_json final : evaluation::mapper {
   static void describe(plugin::spec<xml_to_json>& spec) {
     spec.name("xml").summary("Turns each body from XML into JSON, as Bloblang's `parse_xml` does.");
     spec.field("operator", &xml_to_json::operation, "What to do.").required().options({"to_json"});
-    spec.field("cast", &xml_to_json::cast, "Reads numbers and booleans as such.");
+    spec.field("cast", &xml_to_json::cast,
+               "Converts numbers and booleans, instead of keeping them as strings.");
     spec.example({.config = "{operator: to_json, cast: true}",
                   .input = R"(<item id="a"><count>3</count></item>)",
                   .output = R"({"item":{"-id":"a","count":3}})"});

@@ -14,8 +14,11 @@ struct local_rate_limit final : plugin::rate_limit {
     spec.name("local").summary(
         "Allows a number of requests in each interval, across all the components that name it, "
         "within this process.");
-    spec.field("count", &local_rate_limit::count, "How many an interval allows.").min(1);
-    spec.field("interval", &local_rate_limit::interval, "It starts with its first request.")
+    spec.field("count", &local_rate_limit::count,
+               "The number of requests allowed in each interval.")
+        .min(1);
+    spec.field("interval", &local_rate_limit::interval,
+               "The interval's length. An interval starts with its first request.")
         .min(duration{std::chrono::milliseconds{1}});
     spec.unsupported({"byte_size"});
   }

@@ -15,11 +15,11 @@ struct lru_cache final : caching::basic_cache, caching::eviction_rules {
   static void describe(plugin::spec<lru_cache>& spec) {
     using caching::eviction;
     spec.name("lru").summary(
-        "Keeps a number of items in memory, and forgets the least recently used. It ignores any "
-        "`ttl`, and starts afresh with each reload.");
+        "Keeps a fixed number of items in memory, and evicts the least recently used. It ignores "
+        "any `ttl`, and is reset by a reload.");
     spec.field("cap", &lru_cache::cap, "The most items.").min(1);
     spec.field("max_bytes", &lru_cache::max_bytes,
-               "It forgets items to stay within this. Writing one that is larger by itself fails.")
+               "Items are evicted to stay within this size. Writing a single larger item fails.")
         .bytes()
         .min(1);
     spec.field("init_values", &lru_cache::init_values, "The items that it starts with.");
@@ -37,8 +37,7 @@ struct lru_cache final : caching::basic_cache, caching::eviction_rules {
                "How many evicted keys it remembers, as a share of `cap`.")
         .min(0)
         .max(1);
-    spec.field("optimistic", &lru_cache::optimistic,
-               "Allows `add` not to be atomic. Here it always is.");
+    spec.field("optimistic", &lru_cache::optimistic, "Ignored: `add` is always atomic.");
   }
 
   result<void> open(const plugin::identity& /*self*/,

@@ -12,7 +12,8 @@
 namespace eddy::resources {
 namespace {
 
-/// Items in order of their keys and of their expiry. Hashing would let callers choose collisions.
+/// Cache items, indexed by key and by expiry. The indexes are ordered maps, because callers could
+/// choose keys that collide in a hash table.
 struct expiring_items {
   struct entry {
     std::string content;
@@ -61,7 +62,7 @@ struct memory_cache final : caching::basic_cache {
 
   static void describe(plugin::spec<memory_cache>& spec) {
     spec.name("memory").summary(
-        "Keeps items in memory until they expire. It starts afresh with each reload.");
+        "Keeps items in memory until they expire. It is reset by a reload.");
     spec.field("default_ttl", &memory_cache::default_ttl, "How long an item lasts.");
     spec.field("compaction_interval", &memory_cache::compaction_interval,
                "With `\"\"` or `0s`, nothing expires. With any other, each write clears out a few "
@@ -99,7 +100,7 @@ struct memory_cache final : caching::basic_cache {
     const auto now = clock::now();
     const auto* old = part.find(key, now);
     if (old != nullptr && !replace) return false;
-    // More than one for each write, so that expired items never pile up.
+    // Drop up to two expired items on each write, so that they never pile up.
     if (part.drop_one_expired(now)) part.drop_one_expired(now);
     const auto freed = old != nullptr ? caching::cost_of(key, old->content) : 0;
     usage_counter::reservation memory{state->bytes};

@@ -11,8 +11,9 @@ struct sqlite_cache final : caching::basic_cache {
   static void describe(plugin::spec<sqlite_cache>& spec) {
     spec.name("sqlite").summary(
         "Keeps items on disk, under the pipeline's name and the cache's label, so that they "
-        "survive a restart. A write is synced before it counts.");
-    spec.field("path", &sqlite_cache::path, "The file. Unset, `cache.db` in the data directory.");
+        "survive a restart. A write succeeds only once it is synced.");
+    spec.field("path", &sqlite_cache::path,
+               "The database file. The default is `cache.db` in the data directory.");
     spec.field("default_ttl", &sqlite_cache::default_ttl,
                "How long an item lasts. With `\"\"`, until it is deleted.")
         .min(duration{std::chrono::milliseconds{1}});
@@ -24,12 +25,12 @@ struct sqlite_cache final : caching::basic_cache {
                     const plugin::pipeline_context& pipeline) const override {
     try {
       const auto file = path.empty() ? pipeline.data_dir / "cache.db" : std::filesystem::path{path};
-      // What a draft has seen must not count as a duplicate once it is published.
+      // A test run has separate items, or its keys would count as duplicates after publishing.
       const auto label = pipeline.test_observer ? self.label + " (trial)" : self.label;
       opened->writer = std::make_shared<caching::item_database>(file, pipeline.name, label);
       opened->reader = std::make_shared<caching::item_database>(file, pipeline.name, label);
       if (!pipeline.test_observer) return {};
-      // Nor must what an earlier test has seen. A pipeline's tests run one at a time.
+      // Clear the items of earlier test runs. This is safe, because they run one at a time.
       return opened->writer->run([&] {
         opened->writer->erase_all();
         return result<void>{};
@@ -47,13 +48,14 @@ struct sqlite_cache final : caching::basic_cache {
 
   result<std::optional<std::string>> load(std::string_view key) const override {
     auto& items = opened->writer->runs_here() ? *opened->writer : *opened->reader;
-    return ask(items, [&] { return items.load(key); });
+    return query(items, [&] { return items.load(key); });
   }
 
   result<bool> store(std::string_view key, std::string_view content, std::optional<duration> ttl,
                      bool replace) const override {
     auto& items = *opened->writer;
-    return ask(items, [&] { return items.store(key, content, ttl ? ttl : default_ttl, replace); });
+    return query(items,
+                 [&] { return items.store(key, content, ttl ? ttl : default_ttl, replace); });
   }
 
   result<void> erase(std::string_view key) const override {
@@ -63,19 +65,19 @@ struct sqlite_cache final : caching::basic_cache {
     });
   }
 
-  template <class Question>
-  static result<std::invoke_result_t<Question>> ask(caching::item_database& items,
-                                                    Question question) {
-    std::invoke_result_t<Question> answer{};
+  template <class Function>
+  static result<std::invoke_result_t<Function>> query(caching::item_database& items,
+                                                      Function work) {
+    std::invoke_result_t<Function> answer{};
     const auto ended = items.run([&] {
-      answer = question();
+      answer = work();
       return result<void>{};
     });
     if (!ended) return fail(ended.error());
     return answer;
   }
 
-  /// There are two, so that no lookup waits for a sync.
+  /// Separate connections for writes and reads, so that no lookup waits for an fsync.
   struct connections {
     std::shared_ptr<caching::item_database> writer;
     std::shared_ptr<caching::item_database> reader;
