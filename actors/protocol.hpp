@@ -4,9 +4,8 @@
 
 #include <caf/actor.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
-#include <caf/delegated.hpp>
-#include <caf/mailbox_element.hpp>
 
+#include "actors/runtime/tell.hpp"
 #include "core/message/delivery.hpp"
 
 /// Every message that eddy's actors send each other.
@@ -78,18 +77,6 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::abort_requests)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::stop)
 
 namespace eddy::actors {
-
-/// The return type of handlers on the hot path. For `void`, CAF would allocate an empty reply and
-/// then drop it.
-using handled = caf::delegated<void>;
-
-/// Sends a message without a sender or a CAF request ID. Safe from any thread.
-template <class Message>
-void tell(const caf::actor& receiver, Message&& message) {
-  receiver->enqueue(caf::make_mailbox_element(nullptr, caf::make_message_id(), {},
-                                              std::forward<Message>(message)),
-                    nullptr);
-}
 
 /// Ends a delivery, by sending its outcome to the actor that issued `id`.
 inline void answer(const correlation_id& id, outcome&& ended) {
