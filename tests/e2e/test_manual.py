@@ -86,6 +86,15 @@ def test_files_of_the_repository_that_are_named_exist():
     assert {path for path in named if not (ROOT / path).exists()} <= {"bench/tools/caller"}
 
 
+def test_the_architecture_page_names_real_files_and_functions():
+    page = (ROOT / "docs/architecture.md").read_text()
+    paths = re.findall(r"`((?:actors|app|core|net|plugins|store|tests)/[\w./]+)`", page)
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    steps = re.findall(r"`([\w/]+\.cpp)`(?:,| \|) `([\w:]+)`", page)
+    assert len(steps) >= 15
+    assert [step for step in steps if f"{step[1]}(" not in (ROOT / step[0]).read_text()] == []
+
+
 @functools.cache
 def places_in(page):
     return set(sections_of(page))

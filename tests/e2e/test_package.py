@@ -1,4 +1,4 @@
-"""`cmake --install`, the Debian package and what is in it, and the plugin of CONTRIBUTING.md."""
+"""`cmake --install`, the Debian package and what is in it, and the plugins of CONTRIBUTING.md."""
 
 import gzip
 import os
@@ -207,6 +207,9 @@ def test_completion_tells_values_from_commands(words, offered):
     assert complete(*words) == offered
 
 
-def test_the_plugin_in_the_contributors_guide_compiles():
-    (source,) = re.findall(r"```cpp\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.DOTALL)
+def test_the_plugins_in_the_contributors_guide_compile():
+    processor, output = re.findall(
+        r"```cpp\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.DOTALL
+    )
+    source = processor + output
     output_of("g++", "-std=c++20", "-fsyntax-only", "-I", ROOT, "-x", "c++", "-", input=source)
