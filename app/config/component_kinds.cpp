@@ -31,13 +31,13 @@ struct resource_reference {
 
 template <class Kind>
 component_kind kind_of(std::string_view title) {
-  constexpr bool is_end =
+  constexpr bool is_input_or_output =
       std::is_same_v<Kind, plugin::input> || std::is_same_v<Kind, plugin::output>;
-  component_kind kind{Kind::kind_name, title, is_end};
+  component_kind kind{Kind::kind_name, title, is_input_or_output};
   for (const auto& plugin : builtin_plugins().all<Kind>()) {
     kind.components.push_back(plugin.declared);
   }
-  if constexpr (is_end || std::is_same_v<Kind, plugin::processor>) {
+  if constexpr (is_input_or_output || std::is_same_v<Kind, plugin::processor>) {
     kind.components.push_back(&config::schema_of<resource_reference<Kind>>());
   }
   std::ranges::sort(kind.components, {}, &config::schema::name);

@@ -132,8 +132,9 @@ class schema_writer {
     if (field.rules.not_empty && field.type.form == shape::string) schema.set("minLength", 1);
     const bool needs_fields = field.type.form == shape::object && !field.type.nullable;
     if (!field.rules.required && !needs_fields) schema = or_null(std::move(schema));
-    const auto usual = field.default_text.empty() ? "" : " Default: `" + field.default_text + "`.";
-    return with_description(std::move(schema), field.doc + usual);
+    const auto default_note =
+        field.default_text.empty() ? "" : " Default: `" + field.default_text + "`.";
+    return with_description(std::move(schema), field.doc + default_note);
   }
 
   value of_type(const config::value_type& type, const config::constraints& rules,

@@ -147,12 +147,13 @@ owned_keys keys_owned_by(plugin::lint_context& found) {
     const auto* client = node->as<http::client_settings>();
     if (client == nullptr || client->extract_headers.empty()) continue;
     // Only a processor's answer goes on to other services.
-    const bool goes_on = node->as<plugin::processor>() != nullptr;
-    owned.extracted.emplace_back([filter = client->extract_headers, goes_on](std::string_view key) {
-      if (key == canonical_header_name(key)) return goes_on && filter.names_header(key);
-      // A catch-all would take the whole query away, even from the call's own URL.
-      return filter.extracts(ascii_lower(key)) == http::key_filter::match::named;
-    });
+    const bool is_processor = node->as<plugin::processor>() != nullptr;
+    owned.extracted.emplace_back(
+        [filter = client->extract_headers, is_processor](std::string_view key) {
+          if (key == canonical_header_name(key)) return is_processor && filter.names_header(key);
+          // A catch-all would take the whole query away, even from the call's own URL.
+          return filter.extracts(ascii_lower(key)) == http::key_filter::match::named;
+        });
   }
   for (const auto& key : owned.set) {
     if (!http::is_callers_own(key) && !is_only_read_first(key, found.nodes))

@@ -39,8 +39,8 @@ void warn_of_process_setting(const config::node& entry, const std::string& path,
 }
 
 /// Reports each setting that the process decides, and puts in the process's `http`.
-void yield_to_process(config::node& root, const process_settings& process,
-                      config::diagnostics& problems) {
+void apply_process_settings(config::node& root, const process_settings& process,
+                            config::diagnostics& problems) {
   for (const auto* section : {"http", "metrics", "logger"}) {
     for (const auto& entry : entries_under(root, section)) {
       const auto path = config::join_path(section, entry.key);
@@ -78,7 +78,7 @@ void yield_to_process(config::node& root, const process_settings& process,
   root.children.push_back(std::move(listener));
 }
 
-void take_name(config::node& root, const std::string& name, config::diagnostics& problems) {
+void override_name(config::node& root, const std::string& name, config::diagnostics& problems) {
   const auto* own = root.find("name");
   if (own == nullptr || own->text == name) return;
   problems.warning(own->where, "name",
@@ -96,7 +96,7 @@ void refuse_stdin(const plugin::input_plan& input, config::diagnostics& problems
 
 void warn_of_listener_limits(const config::node& root, const settings& config,
                              config::diagnostics& problems) {
-  const auto shared = [](const route_binding& claim) { return claim.address.empty(); };
+  const auto shared = [](const route_binding& binding) { return binding.address.empty(); };
   if (std::ranges::none_of(claims_of(config), shared)) return;
   for (const auto& entry : entries_under(root, "limits")) {
     if (!is_among(limits_of_listener, entry)) continue;
@@ -146,8 +146,8 @@ hosted_config read_hosted(const std::string& name, std::string_view text,
   config::diagnostics problems{name};
   if (auto root = config::load_text(text, options, problems)) {
     if (root->is_map()) {
-      yield_to_process(*root, process, problems);
-      take_name(*root, name, problems);
+      apply_process_settings(*root, process, problems);
+      override_name(*root, name, problems);
     }
     found.config = read_settings(*root, name, process.data_dir, problems);
     if (found.config) {

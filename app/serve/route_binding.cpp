@@ -7,22 +7,22 @@
 namespace eddy::app {
 
 std::vector<route_binding> claims_of(const settings& config) {
-  std::vector<route_binding> claims;
+  std::vector<route_binding> bindings;
   for (const auto* plan : config.routes()) {
     const auto& route = *plugin::as_route(*plan);
-    claims.push_back({route.address == config.http.address ? "" : route.address, route.path,
-                      !route.cert_file.empty(), issues_tokens(*plan)});
+    bindings.push_back({route.address == config.http.address ? "" : route.address, route.path,
+                        !route.cert_file.empty(), issues_tokens(*plan)});
   }
-  return claims;
+  return bindings;
 }
 
-std::string to_json(const std::vector<route_binding>& claims) {
+std::string to_json(const std::vector<route_binding>& bindings) {
   value::array items;
-  for (const auto& claim : claims) {
-    items.emplace_back(value::object{{"address", claim.address},
-                                     {"path", claim.path.text()},
-                                     {"tls", claim.secure},
-                                     {"tokens", claim.issues_tokens}});
+  for (const auto& binding : bindings) {
+    items.emplace_back(value::object{{"address", binding.address},
+                                     {"path", binding.path.text()},
+                                     {"tls", binding.secure},
+                                     {"tokens", binding.issues_tokens}});
   }
   return json::write(std::move(items));
 }
@@ -30,17 +30,17 @@ std::string to_json(const std::vector<route_binding>& claims) {
 std::vector<route_binding> claims_from_json(std::string_view text) {
   const auto document = json::parse(text, 2);
   if (!document) throw std::runtime_error{"stored routes are damaged: " + document.error().summary};
-  std::vector<route_binding> claims;
+  std::vector<route_binding> bindings;
   for (const auto& item : document->items()) {
     const auto field = [&](std::string_view key) {
       const auto* found = item.find(key);
       return found != nullptr ? *found : value{};
     };
-    claims.push_back({std::string{field("address").text()},
-                      path_pattern{std::string{field("path").text()}}, field("tls") == true,
-                      field("tokens") == true});
+    bindings.push_back({std::string{field("address").text()},
+                        path_pattern{std::string{field("path").text()}}, field("tls") == true,
+                        field("tokens") == true});
   }
-  return claims;
+  return bindings;
 }
 
 }  // namespace eddy::app

@@ -26,7 +26,7 @@ inline bool issues_tokens(const plugin::input_plan& route) {
 
 std::vector<route_binding> claims_of(const settings& config);
 
-std::string to_json(const std::vector<route_binding>& claims);
+std::string to_json(const std::vector<route_binding>& bindings);
 /// Throws if `text` is not what `to_json` wrote.
 std::vector<route_binding> claims_from_json(std::string_view text);
 

@@ -42,7 +42,7 @@ void test_run_record::hear(const plugin::identity& node, const plugin::component
                            const batch& messages, const error* failure) {
   const std::lock_guard lock{mutex_};
   const auto name = fmt::format("{} ({})", node.name(), node.type);
-  const auto count_against = [&](const std::string& culprit, const error& cause) {
+  const auto record_failure = [&](const std::string& culprit, const error& cause) {
     if (failure_.empty()) failure_ = culprit + " failed: " + secrets_.excerpt(cause.summary);
   };
   const error* shown_failure = failure;
@@ -50,13 +50,13 @@ void test_run_record::hear(const plugin::identity& node, const plugin::component
   for (const auto& one : messages) {
     if (shown.size() < max_messages_shown) shown.push_back(describe(one));
     if (!one.error) continue;
-    const auto [errored, fresh] = flags_.emplace(one.error, name);
+    const auto [errored, fresh] = error_sources_.emplace(one.error, name);
     if (fresh && shown_failure == nullptr) shown_failure = one.error.get();
     if (!one.error_routed && (failure != nullptr || destinations_.contains(node.path))) {
-      count_against(errored->second, *one.error);
+      record_failure(errored->second, *one.error);
     }
   }
-  if (failure != nullptr) count_against(name, *failure);
+  if (failure != nullptr) record_failure(name, *failure);
   const bool answers = responds_with_message(instance);
   reached_end_ |= answers || (!messages.empty() && destinations_.contains(node.path));
   if (nodes_.size() == max_nodes_shown) return;

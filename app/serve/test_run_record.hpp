@@ -35,7 +35,7 @@ class test_run_record {
   std::set<std::string> destinations_;
   mutable std::mutex mutex_;
   /// The node at which each flag was first seen.
-  std::map<std::shared_ptr<const error>, std::string> flags_;
+  std::map<std::shared_ptr<const error>, std::string> error_sources_;
   value::array nodes_;
   /// How many of them came before the response.
   std::ptrdiff_t before_response_ = 0;

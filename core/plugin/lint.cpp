@@ -22,7 +22,7 @@ std::vector<const graph_node*> reachable(const graph_node& start, edges way) {
   return all;
 }
 
-config::position place_of(const graph_node& node) {
+config::position position_of(const graph_node& node) {
   return node.source != nullptr ? node.source->written.key_where : config::position{};
 }
 
@@ -37,11 +37,13 @@ std::vector<const graph_node*> graph_node::downstream() const {
 }
 
 void lint_context::error(const graph_node& at, std::string message) {
-  problems_->error(place_of(at), config::join_path(at.id->path, at.id->type), std::move(message));
+  problems_->error(position_of(at), config::join_path(at.id->path, at.id->type),
+                   std::move(message));
 }
 
 void lint_context::warning(const graph_node& at, std::string message) {
-  problems_->warning(place_of(at), config::join_path(at.id->path, at.id->type), std::move(message));
+  problems_->warning(position_of(at), config::join_path(at.id->path, at.id->type),
+                     std::move(message));
 }
 
 }  // namespace eddy::plugin

@@ -78,18 +78,19 @@ class graph_builder {
 
 void check_graph(const pipeline_plan& plan, lint_context& found,
                  const std::function<void()>& then) {
-  graph_builder flow;
+  graph_builder builder;
   try {
-    auto from = flow.buffer_stage(plan.buffer ? &*plan.buffer : nullptr, flow.input(plan.input));
-    flow.output(plan.output, flow.steps(plan.processors, from));
-    flow.output(plan.dead_letters, {});
+    auto from =
+        builder.buffer_stage(plan.buffer ? &*plan.buffer : nullptr, builder.input(plan.input));
+    builder.output(plan.output, builder.steps(plan.processors, from));
+    builder.output(plan.dead_letters, {});
   } catch (const std::length_error&) {
-    return found.error(flow.nodes.back(), "the pipeline has over " + std::to_string(max_nodes) +
-                                              " components, counting each use of a resource");
+    return found.error(builder.nodes.back(), "the pipeline has over " + std::to_string(max_nodes) +
+                                                 " components, counting each use of a resource");
   }
-  for (const auto& node : flow.nodes) found.nodes.push_back(&node);
-  for (const auto& node : flow.nodes) node.prototype->resolve(node, found.nodes);
-  for (const auto& node : flow.nodes) node.prototype->lint(node, found);
+  for (const auto& node : builder.nodes) found.nodes.push_back(&node);
+  for (const auto& node : builder.nodes) node.prototype->resolve(node, found.nodes);
+  for (const auto& node : builder.nodes) node.prototype->lint(node, found);
   if (then) then();
   found.nodes.clear();
 }

@@ -40,7 +40,7 @@ future<outcome> hosted_output::write(delivery&& job) {
   const bool mixed = is_destination_ && job.persistent &&
                      unhandled_error(job.messages) != nullptr &&
                      !std::ranges::all_of(job.messages, has_unhandled_error);
-  return mixed ? write_unblocked(std::move(job)) : enqueue(std::move(job));
+  return mixed ? write_separating_errored(std::move(job)) : enqueue(std::move(job));
 }
 
 future<outcome> hosted_output::write_batches(delivery job) {
@@ -74,22 +74,22 @@ future<outcome> hosted_output::write_batches(delivery job) {
 }
 
 /// One flagged message does not take the rest of its batch to the dead letters.
-future<outcome> hosted_output::write_unblocked(delivery job) {
-  auto blocked = job;
-  std::erase_if(blocked.messages, std::not_fn(has_unhandled_error));
+future<outcome> hosted_output::write_separating_errored(delivery job) {
+  auto errored = job;
+  std::erase_if(errored.messages, std::not_fn(has_unhandled_error));
   std::erase_if(job.messages, has_unhandled_error);
-  auto refusing = enqueue(std::move(blocked));
+  auto rejecting = enqueue(std::move(errored));
   auto writing = enqueue(std::move(job));
   co_await writing;
-  co_return co_await refusing;
+  co_return co_await rejecting;
 }
 
 future<outcome> hosted_output::enqueue(delivery job) {
   const promise<outcome> done;
   const bool is_heavy = heavy(job.messages);
-  const auto number = job.origin->lane;
-  lanes_[number].queue.emplace(arrivals_++, queued{std::move(job), done, is_heavy});
-  advance(number);
+  const auto lane_id = job.origin->lane;
+  lanes_[lane_id].queue.emplace(arrivals_++, queued{std::move(job), done, is_heavy});
+  advance(lane_id);
   return done.get_future();
 }
 
@@ -155,47 +155,49 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
   }
 }
 
-bool hosted_output::may_start(const lane& in) const {
-  if (in.backing_off || in.queue.empty()) return false;
+bool hosted_output::may_start(const lane& current) const {
+  if (current.backing_off || current.queue.empty()) return false;
   // Work on a heavy message leaves the shard, where a light one would overtake it.
-  const bool alone = is_destination_ && (in.queue.begin()->second.heavy || in.heavy_in_flight);
-  return in.in_flight < (alone ? 1 : traits_.ordered_window);
+  const bool alone =
+      is_destination_ && (current.queue.begin()->second.heavy || current.heavy_in_flight);
+  return current.in_flight < (alone ? 1 : traits_.ordered_window);
 }
 
-void hosted_output::advance(std::uint64_t number) {
-  auto& in = lanes_[number];
-  if (std::exchange(in.advancing, true)) return;
-  while (may_start(in)) {
-    auto next = in.queue.extract(in.queue.begin());
-    run_queued(in, next.key(), std::move(next.mapped()));
+void hosted_output::advance(std::uint64_t lane_id) {
+  auto& current = lanes_[lane_id];
+  if (std::exchange(current.advancing, true)) return;
+  while (may_start(current)) {
+    auto next = current.queue.extract(current.queue.begin());
+    run_queued(current, next.key(), std::move(next.mapped()));
   }
-  in.advancing = false;
-  if (in.queue.empty() && in.in_flight == 0 && !in.backing_off) lanes_.erase(number);
+  current.advancing = false;
+  if (current.queue.empty() && current.in_flight == 0 && !current.backing_off)
+    lanes_.erase(lane_id);
 }
 
-detached hosted_output::run_queued(lane& in, std::uint64_t place, queued item) {
+detached hosted_output::run_queued(lane& current, std::uint64_t arrival, queued item) {
   const auto origin = item.job.origin;
   outcome ended;
   if (origin->revoked()) {
     ended.failure = revoked_error();
   } else {
-    ++in.in_flight;
-    in.heavy_in_flight = item.heavy;
+    ++current.in_flight;
+    current.heavy_in_flight = item.heavy;
     auto attempted = attempt(delivery{item.job});
     ended = co_await attempted;
-    --in.in_flight;
+    --current.in_flight;
   }
-  const bool ours = ended.failure && item.job.persistent && !ended.failure->set_aside &&
-                    !(ended.answer && origin->replies);
-  if (ours && !ended.failure->permanent() && origin->replays && !origin->revoked()) {
-    in.queue.emplace(place, std::move(item));
-    in.not_before = std::max(in.not_before, from_now(ended.failure->retry_after));
-    if (!in.backing_off) back_off(in, origin);
+  const bool last_resort = ended.failure && item.job.persistent && !ended.failure->set_aside &&
+                           !(ended.answer && origin->replies);
+  if (last_resort && !ended.failure->permanent() && origin->replays && !origin->revoked()) {
+    current.queue.emplace(arrival, std::move(item));
+    current.not_before = std::max(current.not_before, from_now(ended.failure->retry_after));
+    if (!current.backing_off) back_off(current, origin);
     co_return;
   }
-  if (!ended.failure) in.gaps.reset();
+  if (!ended.failure) current.gaps.reset();
   advance(origin->lane);
-  if (ours && set_aside_ && !left_to_input(*ended.failure, *origin)) {
+  if (last_resort && set_aside_ && !left_to_input(*ended.failure, *origin)) {
     auto keeping = set_aside_(item.job, *ended.failure, host_);
     co_await keeping;
     ended.failure->set_aside = true;
@@ -203,13 +205,13 @@ detached hosted_output::run_queued(lane& in, std::uint64_t place, queued item) {
   item.done.set(std::move(ended));
 }
 
-detached hosted_output::back_off(lane& in, std::shared_ptr<const exchange> waiting) {
-  in.backing_off = true;
-  co_await pause(host_.loop, in.gaps.next(), *waiting);
-  while (clock::now() < in.not_before && !waiting->revoked()) {
-    co_await pause(host_.loop, in.not_before - clock::now(), *waiting);
+detached hosted_output::back_off(lane& current, std::shared_ptr<const exchange> waiting) {
+  current.backing_off = true;
+  co_await pause(host_.loop, current.gaps.next(), *waiting);
+  while (clock::now() < current.not_before && !waiting->revoked()) {
+    co_await pause(host_.loop, current.not_before - clock::now(), *waiting);
   }
-  in.backing_off = false;
+  current.backing_off = false;
   advance(waiting->lane);
 }
 

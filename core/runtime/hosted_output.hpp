@@ -50,16 +50,16 @@ class hosted_output {
 
   future<outcome> write_batches(delivery job);
   future<outcome> enqueue(delivery job);
-  future<outcome> write_unblocked(delivery job);
+  future<outcome> write_separating_errored(delivery job);
   /// It is done with `job` by the time that it first waits.
   future<outcome> attempt(delivery&& job);
   future<outcome> start_writing(delivery&& job, std::ptrdiff_t& count);
   future<outcome> prepare_and_write(delivery job, std::ptrdiff_t& count);
   void report(outcome& ended, const exchange& origin) const;
-  void advance(std::uint64_t number);
-  bool may_start(const lane& in) const;
-  detached run_queued(lane& in, std::uint64_t place, queued item);
-  detached back_off(lane& in, std::shared_ptr<const exchange> waiting);
+  void advance(std::uint64_t lane_id);
+  bool may_start(const lane& current) const;
+  detached run_queued(lane& current, std::uint64_t arrival, queued item);
+  detached back_off(lane& current, std::shared_ptr<const exchange> waiting);
 
   output_host host_;
   dead_letter_sink set_aside_;

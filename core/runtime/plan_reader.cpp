@@ -61,30 +61,30 @@ class plan_reader {
       return read(without_type(source));
     }
     out_.id.path = ctx_.path();
-    bool fine = true;
-    std::vector<const node*> strangers;
+    bool valid = true;
+    std::vector<const node*> unknown_keys;
     const node* reference = nullptr;
     for (const auto& entry : source.children) {
       if (entry.key == "label") {
-        fine &= read_label(entry, out_.id.label, ctx_);
+        valid &= read_label(entry, out_.id.label, ctx_);
       } else if (entry.key == "processors" && takes_processors) {
-        fine &= read_entry(entry, out_.processors, ctx_);
+        valid &= read_entry(entry, out_.processors, ctx_);
       } else if (const auto* plugin = find(entry.key)) {
-        fine &= read_component(entry, *plugin);
+        valid &= read_component(entry, *plugin);
       } else if (entry.key == "resource" && can_refer &&
                  source.children.size() == known_keys(source)) {
         reference = &entry;
       } else {
-        strangers.push_back(&entry);
+        unknown_keys.push_back(&entry);
       }
     }
-    if (reference != nullptr) return refer(*reference) && fine;
-    for (const auto* entry : strangers) report_stranger(*entry);
-    if (out_.id.type.empty() && strangers.empty()) {
+    if (reference != nullptr) return read_reference(*reference) && valid;
+    for (const auto* entry : unknown_keys) report_unknown_key(*entry);
+    if (out_.id.type.empty() && unknown_keys.empty()) {
       ctx_.error(source, fmt::format("names no {}; {}", Kind::kind_name, example()));
       return false;
     }
-    return fine && strangers.empty();
+    return valid && unknown_keys.empty();
   }
 
  private:
@@ -107,7 +107,7 @@ class plan_reader {
                                 [&](const node& entry) { return find(entry.key); });
   }
 
-  bool refer(const node& entry) {
+  bool read_reference(const node& entry) {
     if constexpr (can_refer) {
       const auto* resource = plugin::find_resource<Kind>(entry, ctx_.child(entry.key));
       if (resource == nullptr) return false;
@@ -157,7 +157,7 @@ class plan_reader {
     return out_.prototype != nullptr;
   }
 
-  void report_stranger(const node& entry) const {
+  void report_unknown_key(const node& entry) const {
     if (entry.key == "resource" && can_refer) {
       ctx_.error_at_key(entry, "a reference to a resource has no other fields; set them there");
       return;

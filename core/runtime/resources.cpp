@@ -12,7 +12,7 @@
 namespace eddy::plugin {
 namespace {
 
-constexpr std::size_t deepest_references = 64;
+constexpr std::size_t max_reference_depth = 64;
 
 std::string_view label_of(const config::node& resource) {
   const auto* label = resource.find("label");
@@ -37,17 +37,17 @@ const plan<Kind>* read_once(const config::node& resource, config::context& ctx) 
   return found != nullptr && found->prototype ? found : nullptr;
 }
 
-bool may_be_entered(const config::node& resource, const config::node& reference,
-                    const config::context& ctx) {
+bool check_reference(const config::node& resource, const config::node& reference,
+                     const config::context& ctx) {
   const auto& resources = ctx.components->resources;
   if (const auto known = resources.find(&resource); known != resources.end()) {
     if (!known->second.has_value()) ctx.error(reference, "this resource leads back to itself");
     return known->second.has_value();
   }
   const auto unfinished = [](const auto& entry) { return !entry.second.has_value(); };
-  if (std::cmp_less(std::ranges::count_if(resources, unfinished), deepest_references)) return true;
+  if (std::cmp_less(std::ranges::count_if(resources, unfinished), max_reference_depth)) return true;
   ctx.error(reference,
-            fmt::format("resources refer to each other over {} deep", deepest_references));
+            fmt::format("resources refer to each other over {} deep", max_reference_depth));
   return false;
 }
 
@@ -64,7 +64,7 @@ const plan<Kind>* find_resource(const config::node& reference, const config::con
   for (std::size_t i = 0; list != nullptr && i < list->children.size(); ++i) {
     const auto& resource = list->children[i];
     if (labels.emplace_back(label_of(resource)) != label || label.empty()) continue;
-    if (!may_be_entered(resource, reference, ctx)) return nullptr;
+    if (!check_reference(resource, reference, ctx)) return nullptr;
     auto there = config::context{ctx.problems(), ctx.components}
                      .child(Kind::resources_key)
                      .child(std::to_string(i));

@@ -87,20 +87,20 @@ duration batch_stage::next_period() const {
 void batch_stage::flush(bool last) {
   // A source that merely waits will read on when the period ends or a batch is acknowledged.
   if (!last && (in_flight_ != 0 || (policy_.period && !draining_))) return;
-  for (auto& [how, filling] : pending_) {
-    if (std::get<sender>(how) == sender::input) dispatch(filling);
+  for (auto& [key, filling] : pending_) {
+    if (std::get<sender>(key) == sender::input) dispatch(filling);
   }
 }
 
 void batch_stage::drain() {
   draining_ = true;
-  for (auto& [how, filling] : pending_) {
-    if (std::get<sender>(how) != sender::input) dispatch(filling);
+  for (auto& [key, filling] : pending_) {
+    if (std::get<sender>(key) != sender::input) dispatch(filling);
   }
 }
 
 /// What an input has taken back must neither keep that waiting, nor take other messages with it.
-void batch_stage::return_revoked(pending& filling) {
+void batch_stage::fail_revoked(pending& filling) {
   const auto stays = [](const member& one) { return !one.job.origin->revoked(); };
   if (std::ranges::all_of(filling.members, stays)) return;
   for (auto& one : std::exchange(filling.members, {})) {
@@ -117,8 +117,8 @@ void batch_stage::watch_revocations() {
   if (!revocation_check_) {
     revocation_check_ = std::make_shared<net::timer>(host_->loop, [this] {
       watching_revocations_ = false;
-      for (auto& [how, filling] : pending_) {
-        return_revoked(filling);
+      for (auto& [key, filling] : pending_) {
+        fail_revoked(filling);
         if (!filling.members.empty()) watch_revocations();
       }
     });
@@ -128,7 +128,7 @@ void batch_stage::watch_revocations() {
 }
 
 void batch_stage::dispatch(pending& complete) {
-  return_revoked(complete);
+  fail_revoked(complete);
   if (complete.period) complete.period->cancel();
   complete.count = complete.bytes = 0;
   if (!complete.members.empty()) send(std::exchange(complete.members, {}));
@@ -147,22 +147,22 @@ detached batch_stage::send(std::vector<member> members) {
   const auto origin = callers::detached_exchange_for(*first.origin);
   origin->lane = 0;
   origin->keeps_failures = true;
-  delivery joint{.origin = origin, .persistent = first.persistent};
+  delivery combined{.origin = origin, .persistent = first.persistent};
   for (const auto& [job, done] : members) {
     origin->deadline = std::max(origin->deadline.load(), job.origin->deadline.load());
-    joint.messages.insert(joint.messages.end(), job.messages.begin(), job.messages.end());
+    combined.messages.insert(combined.messages.end(), job.messages.begin(), job.messages.end());
   }
-  callers::detach(joint.messages, *origin);
+  callers::detach(combined.messages, *origin);
 
   ++in_flight_;
-  auto sending = host_->children.send(0, std::move(joint));
+  auto sending = host_->children.send(0, std::move(combined));
   const auto ended = co_await sending;
   if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, host_->loop);
   // Only the messages that are at fault may fail, and sending each alone shows which they are.
-  const bool sift = ended.failure && ended.failure->permanent() && members.size() > 1;
+  const bool isolate = ended.failure && ended.failure->permanent() && members.size() > 1;
   for (auto& [job, done] : members) {
     outcome own{ended.failure};
-    if (sift) {
+    if (isolate) {
       auto retrying = send_alone(std::move(job));
       own = co_await retrying;
     }

@@ -39,11 +39,11 @@ class batch_stage final : public plugin::buffer_stage {
     std::shared_ptr<net::timer> period;
   };
   /// Only deliveries that are tried alike share a batch: by sender, `persistent` and `replays`.
-  using manner = std::tuple<sender, bool, bool>;
+  using batch_key = std::tuple<sender, bool, bool>;
 
   bool ends_batch(const pending& filling, const batch& added) const;
   duration next_period() const;
-  void return_revoked(pending& filling);
+  void fail_revoked(pending& filling);
   void watch_revocations();
   void dispatch(pending& complete);
   future<outcome> send_alone(delivery job);
@@ -54,7 +54,7 @@ class batch_stage final : public plugin::buffer_stage {
   /// stay on its shard.
   std::shared_ptr<bool> precedes_response_ = std::make_shared<bool>(false);
   const plugin::output_host* host_ = nullptr;
-  std::map<manner, pending> pending_;
+  std::map<batch_key, pending> pending_;
   std::size_t in_flight_ = 0;
   std::shared_ptr<net::timer> revocation_check_;
   bool watching_revocations_ = false;

@@ -13,21 +13,22 @@ namespace {
 
 using standing = reservation_table::standing;
 
-constexpr std::size_t few_keys = 256;
+constexpr std::size_t max_keys_on_shard = 256;
 
 /// An exchange's claims in one cache. They end with its follow-up, whether or not that has run.
-struct tenure {
-  tenure(plugin::cache_ref in, const exchange& holder) : cache{std::move(in)}, who{&holder} {}
-  tenure(const tenure&) = delete;
-  tenure& operator=(const tenure&) = delete;
-  ~tenure() { claims->dismiss(who); }
+struct reservation_guard {
+  reservation_guard(plugin::cache_ref in, const exchange& holder)
+      : cache{std::move(in)}, who{&holder} {}
+  reservation_guard(const reservation_guard&) = delete;
+  reservation_guard& operator=(const reservation_guard&) = delete;
+  ~reservation_guard() { claims->dismiss(who); }
 
   plugin::cache_ref cache;
   reservation_table* claims = &basic(cache).claims();
   const exchange* who;
 };
 
-future<void> store_claims(const tenure& held, bool delivered, scheduler& loop) {
+future<void> store_reserved(const reservation_guard& held, bool delivered, scheduler& loop) {
   if (!delivered) co_return;
   const auto& cache = basic(held.cache);
   const auto items = held.claims->held_by(held.who);
@@ -39,27 +40,28 @@ future<void> store_claims(const tenure& held, bool delivered, scheduler& loop) {
     }
     return {};
   };
-  auto stored = co_await cache.together(loop, access::write, items.size() > few_keys, store_all);
+  auto stored =
+      co_await cache.together(loop, access::write, items.size() > max_keys_on_shard, store_all);
   if (stored) co_return;
   log::write(log::level::error, "cannot remember a delivered message's key, so a repeat will pass",
              {{"error", stored.error().summary}, {"request_id", held.who->id.text()}});
 }
 
 /// False if there is no outcome to wait for.
-bool await_outcome(const plugin::cache_ref& cache, const exchange& origin) {
+bool defer_to_outcome(const plugin::cache_ref& cache, const exchange& origin) {
   if (origin.from == sender::mirror) return false;
   if (!basic(cache).claims().enlist(origin)) return true;
   return origin.state().completion.add(
-      [held = std::make_shared<tenure>(cache, origin)](bool delivered, scheduler& loop) {
-        return store_claims(*held, delivered, loop);
+      [held = std::make_shared<reservation_guard>(cache, origin)](bool delivered, scheduler& loop) {
+        return store_reserved(*held, delivered, loop);
       });
 }
 
-future<result<std::vector<standing>>> take_keys(reservation_table& claims,
-                                                std::span<const item> wanted, bool again,
-                                                const exchange& origin, scheduler& loop) {
+future<result<std::vector<standing>>> reserve_keys(reservation_table& claims,
+                                                   std::span<const item> wanted, bool again,
+                                                   const exchange& origin, scheduler& loop) {
   for (;;) {
-    auto taken = co_await compute(loop, wanted.size() > few_keys,
+    auto taken = co_await compute(loop, wanted.size() > max_keys_on_shard,
                                   [&] { return claims.take(origin, wanted, again); });
     if (taken) co_return std::move(*taken);
     // A claim may end on any thread, and a waiter may be abandoned, so it asks now and then.
@@ -119,10 +121,10 @@ future<result<std::vector<bool>>> claimant::reserve(const plugin::cache_ref& cac
   std::vector<bool> first(wanted.size());
   if (wanted.empty()) co_return first;
   const auto& items = basic(cache);
-  const bool defers = await_outcome(cache, origin);
+  const bool defers = defer_to_outcome(cache, origin);
   std::vector<standing> standings;
   if (defers) {
-    auto taken = co_await take_keys(items.claims(), wanted, *sees_repeats_, origin, here.loop);
+    auto taken = co_await reserve_keys(items.claims(), wanted, *sees_repeats_, origin, here.loop);
     if (!taken) co_return fail(std::move(taken.error()));
     standings = std::move(*taken);
   }
@@ -141,7 +143,8 @@ future<result<std::vector<bool>>> claimant::reserve(const plugin::cache_ref& cac
     return {};
   };
   const auto intent = defers ? access::read : access::write;
-  auto looked = co_await items.together(here.loop, intent, wanted.size() > few_keys, look_up);
+  auto looked =
+      co_await items.together(here.loop, intent, wanted.size() > max_keys_on_shard, look_up);
   for (std::size_t i = 0; i < standings.size(); ++i) {
     if (standings[i] != standing::claimed) continue;
     items.claims().resolve(origin, wanted[i].key, looked && first[i]);

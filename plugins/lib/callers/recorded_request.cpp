@@ -12,23 +12,23 @@ namespace {
 constexpr std::string_view path_key = "http_server_request_path";
 
 /// Whether the pipeline has left alone what the caller sent under `key`.
-bool stands(const metadata& keys, std::string_view key) {
+bool is_unchanged(const metadata& keys, std::string_view key) {
   if (!keys.edited()) return true;
   const auto* entry = keys.entry(key);
   return entry != nullptr && entry->source != meta_source::pipeline;
 }
 
 bool keeps_builtin(const metadata& keys, std::string_view key) {
-  return !keys.policy().credentials.listed(key) && stands(keys, key);
+  return !keys.policy().credentials.listed(key) && is_unchanged(keys, key);
 }
 
 std::string decoded_or_raw(std::string_view text) {
   return query_decode(text).value_or(std::string{text});
 }
 
-/// As `stands`. A mapping that gives a parameter a default, or a type, has not replaced it.
-bool parameter_stands(const metadata& keys, std::string_view name, std::string_view content) {
-  if (stands(keys, name)) return true;
+/// As `is_unchanged`. A mapping that gives a parameter a default, or a type, has not replaced it.
+bool parameter_is_unchanged(const metadata& keys, std::string_view name, std::string_view content) {
+  if (is_unchanged(keys, name)) return true;
   const auto* now = keys.find(name);
   return now != nullptr && to_text(*now) == content;
 }
@@ -95,7 +95,7 @@ void record_path(const metadata& keys, bool keep_target, http_request& kept) {
   kept.path = sent.path;
   for (const auto& [name, content] : sent.path_params) {
     if (!keys.policy().credentials.contains(name) &&
-        (keep_target || parameter_stands(keys, name, content))) {
+        (keep_target || parameter_is_unchanged(keys, name, content))) {
       kept.path_params.emplace_back(name, content);
     } else {
       blank_out(kept.path, content);
@@ -107,7 +107,7 @@ void record_path(const metadata& keys, bool keep_target, http_request& kept) {
 std::string recorded_query(const metadata& keys, bool keep_target) {
   return query_of(keys.origin()->request->target, [&](const auto& name, const auto& content) {
     return !keys.policy().credentials.appear_in(name, content) &&
-           (keep_target || parameter_stands(keys, name, content));
+           (keep_target || parameter_is_unchanged(keys, name, content));
   });
 }
 
@@ -120,7 +120,7 @@ bool spelled_as_header(std::string_view key) {
 
 bool header_stands(const metadata& keys, std::string_view name) {
   return !keys.edited() || equal_ignoring_case(name, "Host") ||
-         stands(keys, canonical_header_name(name));
+         is_unchanged(keys, canonical_header_name(name));
 }
 
 std::string_view recorded_address(const metadata& keys) {
@@ -175,7 +175,7 @@ archived_target recorded_target(const message& one) {
     const auto equals = pair.find('=');
     if (!keys.edited() || equals == std::string_view::npos) return std::string{pair};
     auto name = decoded_or_raw(pair.substr(0, equals));
-    if (parameter_stands(keys, name, decoded_or_raw(pair.substr(equals + 1)))) {
+    if (parameter_is_unchanged(keys, name, decoded_or_raw(pair.substr(equals + 1)))) {
       return std::string{pair};
     }
     made.masked.push_back(std::move(name));

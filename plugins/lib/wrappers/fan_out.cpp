@@ -7,19 +7,19 @@
 namespace eddy::wrappers {
 namespace {
 
-struct gathering {
+struct fail_fast_join {
   std::vector<outcome> branches;
-  std::size_t unanswered = 0;
+  std::size_t pending_count = 0;
   promise<void> settled;
 
-  static detached await_branch(std::shared_ptr<gathering> all, std::size_t index,
+  static detached await_branch(std::shared_ptr<fail_fast_join> all, std::size_t index,
                                future<outcome> pending) {
     auto ended = co_await pending;
-    if (all->unanswered == 0) co_return;
+    if (all->pending_count == 0) co_return;
     const bool decisive = ended.failed_outright();
     all->branches[index] = std::move(ended);
-    all->unanswered = decisive ? 0 : all->unanswered - 1;
-    if (all->unanswered == 0) all->settled.set();
+    all->pending_count = decisive ? 0 : all->pending_count - 1;
+    if (all->pending_count == 0) all->settled.set();
   }
 };
 
@@ -55,11 +55,11 @@ future<outcome> gather_all(std::vector<future<outcome>> branches) {
 future<outcome> gather_until_failure(std::vector<future<outcome>> branches) {
   outcome ended;
   if (branches.empty()) co_return ended;
-  const auto all = std::make_shared<gathering>();
+  const auto all = std::make_shared<fail_fast_join>();
   all->branches.resize(branches.size());
-  all->unanswered = branches.size();
+  all->pending_count = branches.size();
   for (std::size_t i = 0; i < branches.size(); ++i) {
-    gathering::await_branch(all, i, std::move(branches[i]));
+    fail_fast_join::await_branch(all, i, std::move(branches[i]));
   }
   co_await all->settled.get_future();
   for (auto& one : all->branches) merge(ended, std::move(one));

@@ -68,9 +68,9 @@ future<outcome> retry_rules::send(std::size_t child, delivery job, const plugin:
     const auto cause = *ended.failure;
     if (ended.answer || !best.answer) best = std::move(ended);
     const auto resume_at = from_now(gaps.next(cause.retry_after));
-    const bool spent = max_retries != 0 && retried == max_retries;
+    const bool exhausted = max_retries != 0 && retried == max_retries;
     const bool too_late = resume_at >= std::min(latest_start, origin.deadline.load());
-    if (cause.permanent() || spent || too_late || origin.from == sender::mirror) break;
+    if (cause.permanent() || exhausted || too_late || origin.from == sender::mirror) break;
     if (origin.abandoned()) break;
 
     log_recovery("retrying", cause, origin, here);

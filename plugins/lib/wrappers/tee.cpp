@@ -21,8 +21,8 @@ class tee::follower final : public body_stream {
 
   future<piece> read() override {
     const promise<piece> next;
-    if (ending_) {
-      next.set(*ending_);
+    if (final_piece_) {
+      next.set(*final_piece_);
     } else {
       waiting_ = next;
     }
@@ -30,15 +30,15 @@ class tee::follower final : public body_stream {
   }
 
   void offer(const piece& next) {
-    if (ending_) return;
+    if (final_piece_) return;
     if (!next || next->empty()) {
-      ending_ = next;
+      final_piece_ = next;
     } else if (!waiting_) {
-      ending_.emplace(fail(fault::unavailable, "a piece of the body was missed"));
+      final_piece_.emplace(fail(fault::unavailable, "a piece of the body was missed"));
     } else {
       seen_ += next->size();
       // A reader that knows the length need not ask for the empty piece.
-      if (seen_ == length_) ending_.emplace(std::string_view{});
+      if (seen_ == length_) final_piece_.emplace(std::string_view{});
     }
     if (const auto reader = std::exchange(waiting_, std::nullopt)) reader->set(next);
   }
@@ -47,7 +47,7 @@ class tee::follower final : public body_stream {
   std::optional<std::uint64_t> length_;
   std::uint64_t seen_ = 0;
   std::optional<promise<piece>> waiting_;
-  std::optional<piece> ending_;
+  std::optional<piece> final_piece_;
 };
 
 class tee::leader final : public body_stream, public std::enable_shared_from_this<leader> {
