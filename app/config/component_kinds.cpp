@@ -14,7 +14,7 @@
 namespace eddy::app {
 namespace {
 
-/// It is no plugin: reading a config puts the resource itself in its place.
+/// Documents `resource: LABEL`. It is not a plugin: the parser substitutes the resource itself.
 template <class Kind>
 struct resource_reference {
   std::string label;

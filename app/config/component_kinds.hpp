@@ -7,12 +7,13 @@
 
 namespace eddy::app {
 
+/// One kind of component, such as inputs, for the reference and the JSON Schema.
 struct component_kind {
   /// As in "rate limit".
   std::string_view name;
   std::string_view title;
   bool takes_processors = false;
-  /// By name, with `resource` where a component can be a reference.
+  /// Sorted by name. Includes `resource` if this kind can be a reference.
   std::vector<const config::schema*> components;
 };
 

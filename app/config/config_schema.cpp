@@ -17,7 +17,8 @@ using json_array = value::array;
 /// An editor sees `${NAME}` before it is expanded, when it may stand for a value of any type.
 constexpr std::string_view variable_pattern = R"(\$\{[A-Za-z0-9_.]+[:}])";
 
-/// A value of one of `types`, or a string that matches `pattern` or holds a variable.
+/// Returns a schema for a value of one of `types`, or a string that matches `pattern` or contains a
+/// variable.
 value typed_or_text(json_array types, std::string_view pattern = {}) {
   types.emplace_back("string");
   const auto own = pattern.empty() ? "" : "^(" + std::string{pattern} + ")$|";
@@ -49,7 +50,7 @@ value text_schema(const config::constraints& rules) {
   return json_object{{"anyOf", json_array{json_object{{"enum", names}}, typed_or_text({})}}};
 }
 
-/// A field that is left blank keeps its default.
+/// Makes the schema accept null too, since a field that is left blank keeps its default.
 value or_null(value schema) {
   const json_object null_only{{"type", "null"}};
   if (schema.find("$ref") != nullptr) return json_object{{"anyOf", json_array{schema, null_only}}};
@@ -181,7 +182,7 @@ class schema_writer {
     return schema;
   }
 
-  /// The structs being written, so that one that holds itself ends.
+  /// The structs being written. A struct that contains itself must not recurse forever.
   std::vector<const config::schema*> open_;
 };
 

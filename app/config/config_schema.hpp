@@ -4,7 +4,7 @@
 
 namespace eddy::app {
 
-/// A JSON Schema (draft 7) of config files and Expanso jobs, from the declarations.
+/// Returns a JSON Schema (draft 7) for config files and Expanso jobs, built from each `describe`.
 value config_schema();
 
 }  // namespace eddy::app

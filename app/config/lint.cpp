@@ -20,7 +20,7 @@ bool is_missing_file(const std::string& path) {
   return !std::filesystem::exists(path, unknown) && !unknown;
 }
 
-/// Whatever reads a file along with the config says "cannot read PATH" when that fails.
+/// Whether the problem is a missing file. Every field that reads a file reports "cannot read PATH".
 bool blames_missing_file(const config::diagnostic& problem) {
   static const RE2 unreadable{R"((?:^|: )cannot read (?:file://)?(.+?)(?:: |$))"};
   std::string path;
@@ -28,7 +28,7 @@ bool blames_missing_file(const config::diagnostic& problem) {
          is_missing_file(path);
 }
 
-/// These are read only when eddy starts.
+/// Certificates are read only when eddy starts, so parsing does not notice a missing one.
 void warn_of_missing_certificates(const config::node& written, const config::context& ctx) {
   constexpr std::array fields{"cert_file", "key_file", "client_ca_file", "root_cas_file"};
   if (std::ranges::find(fields, written.key) != fields.end() && written.is_scalar() &&
@@ -72,7 +72,7 @@ void lint_tests(const std::string& path, const run_options& options,
     read_target(test, path, options.loading, options.data_dir, found);
     problems.secrets()->add_all(*found.secrets());
     for (const auto& problem : found.sorted()) {
-      // What is wrong inside a config is reported when that is checked.
+      // Problems inside the target's config are reported when that config is linted.
       const bool in_config = !problem.where.origin.empty() && problem.where.line != 0;
       if (!in_config) add_leniently(problem, problems);
     }

@@ -5,14 +5,14 @@
 #include "app/options.hpp"
 #include "core/config/diagnostics.hpp"
 
-/// A config is often checked far from where it runs, so here a file that it names and that is
-/// missing is only a warning.
+/// The checks of `eddy lint`. A config is often linted on another machine than the one that runs
+/// it, so a missing file is only a warning here.
 namespace eddy::app {
 
-/// All that would keep a config from starting, and what looks like a mistake.
+/// Returns the errors that would keep a config from starting, and warnings of likely mistakes.
 config::diagnostics lint_pipeline(const std::string& path, const run_options& options);
 
-/// Adds what is wrong with the targets and the mocks of the tests in a file, if it has any.
+/// Reports problems in the targets and mocks of a file's tests, if it has any.
 void lint_tests(const std::string& path, const run_options& options, config::diagnostics& problems);
 
 }  // namespace eddy::app

@@ -44,7 +44,7 @@ void check_routes(const settings& config, config::diagnostics& problems) {
   auto services = services_by_address(config, {});
   const auto plans = config.routes();
   for (auto plan = plans.begin(); plan != plans.end(); ++plan) {
-    // It comes after its webhook, and would repeat that one's errors under a name nobody wrote.
+    // The token endpoint would repeat its webhook's errors, under a name that is not in the config.
     if ((*plan)->id.type == users::token_endpoint_type && problems.has_errors()) continue;
     const auto& route = *plugin::as_route(**plan);
     const auto& listener = listener_of(route, config);

@@ -5,7 +5,7 @@
 #include "actors/server/listener_manager.hpp"
 #include "app/config/settings.hpp"
 
-/// Which address serves what.
+/// Assigns a config's routes and service endpoints to listeners.
 namespace eddy::app {
 
 struct service_endpoints {
@@ -18,7 +18,7 @@ struct service_endpoints {
 /// Reports routes that cannot be reached, or that hide each other.
 void check_routes(const settings& config, config::diagnostics& problems);
 
-/// Blocks, to read certificates.
+/// Returns the config of each listener, one for each address. Blocks while it reads certificates.
 result<std::vector<actors::listener_config>> plan_listeners(
     const settings& config, const service_endpoints& services,
     const std::shared_ptr<const plugin::pipeline_context>& pipeline);

@@ -12,13 +12,13 @@ namespace eddy::app {
 
 /// Reads and checks a config file, and fills in the components that it leaves out.
 ///
-/// Gives nothing if it cannot be run. That is without an error when the check of variables is
-/// skipped and one is unset.
+/// Returns nothing if the config cannot be run. If that is due to an unset variable, and the check
+/// of variables is skipped, no error is reported.
 std::optional<settings> load_settings(const std::string& path, const config::load_options& options,
                                       const std::filesystem::path& data_dir,
                                       config::diagnostics& problems);
 
-/// The same for a tree. `default_name` is for a config without a `name`.
+/// As `load_settings`, for parsed YAML. `default_name` is used if the config has no `name`.
 std::optional<settings> read_settings(const config::node& root, const std::string& default_name,
                                       const std::filesystem::path& data_dir,
                                       config::diagnostics& problems);

@@ -32,7 +32,7 @@ plugin::input_traits input_traits_of(const graph_node& node) {
   return input != nullptr ? input->traits() : plugin::input_traits{};
 }
 
-/// Whether the config reads a key, but only before anything sets it, and so means the caller's.
+/// Whether the config reads the key only before anything sets it. It then means the caller's value.
 bool is_only_read_first(const std::string& key, plugin::graph_nodes nodes) {
   bool read = false;
   bool set = false;
@@ -54,6 +54,8 @@ bool is_only_read_first(const std::string& key, plugin::graph_nodes nodes) {
 /// For each processor of a case, the keys that decide whether it runs.
 using checked_keys = std::map<const plugin::identity*, std::vector<std::string>>;
 
+/// Records the keys that a node's cases test. It finds the checks in the node's YAML, as the
+/// `check` of each item of a list or of `cases`.
 void add_checked_keys(const graph_node& node, checked_keys& checked) {
   std::vector<const std::vector<plugin::processor_plan>*> lists;
   if (const auto* processor = node.as<plugin::processor>()) {
@@ -101,6 +103,7 @@ bool may_run_later(const graph_node& node) {
   for (const auto* outer = node.enclosing; outer != nullptr; outer = outer->enclosing) {
     if (repeats(*outer)) return true;
   }
+  // A processor with nested ones may evaluate mappings after them, unless it `resumes`.
   const auto* processor = node.as<plugin::processor>();
   return node.as<plugin::input>() != nullptr ||
          (processor != nullptr && !processor->traits().resumes && !processor->nested().empty());
@@ -146,7 +149,7 @@ owned_keys keys_owned_by(plugin::lint_context& found) {
     for (const auto key : node->prototype->metadata_keys()) owned.set.emplace(key);
     const auto* client = node->as<http::client_settings>();
     if (client == nullptr || client->extract_headers.empty()) continue;
-    // Only a processor's answer goes on to other services.
+    // Only headers that a processor extracts can travel on to other services.
     const bool is_processor = node->as<plugin::processor>() != nullptr;
     owned.extracted.emplace_back(
         [filter = client->extract_headers, is_processor](std::string_view key) {

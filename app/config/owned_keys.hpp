@@ -5,8 +5,8 @@
 
 namespace eddy::app {
 
-/// The keys that a pipeline's components set. Warns where one of them is read as if it were the
-/// caller's.
+/// Returns the metadata keys that the pipeline sets, which callers therefore cannot supply. Warns
+/// where a mapping reads such a key as if it came from the caller.
 owned_keys keys_owned_by(plugin::lint_context& found);
 
 }  // namespace eddy::app

@@ -12,7 +12,7 @@ namespace {
 using std::filesystem::path;
 using path_set = std::set<path>;
 
-/// What a shell's `*` would give: hidden files and folders are left out.
+/// Lists a folder as a shell's `*` does, without hidden files and folders.
 path_set entries_of(const path& folder) {
   path_set found;
   std::error_code unreadable;

@@ -5,9 +5,10 @@
 
 namespace eddy::app {
 
-/// The files that arguments stand for, each once. A folder gives its YAML files, `FOLDER/...` those
-/// at any depth, and a pattern with `*`, `**` or `?` its matches. Anything else is kept as it is,
-/// so that whoever opens it can say what is wrong.
+/// Expands command-line arguments to config files, without duplicates.
+///
+/// A folder gives its YAML files, and `FOLDER/...` gives those at any depth. A pattern with `*`,
+/// `**` or `?` gives its matches. Any other argument is kept, so that opening it reports the error.
 std::vector<std::string> config_paths(const std::vector<std::string>& arguments);
 
 }  // namespace eddy::app

@@ -4,7 +4,7 @@
 
 namespace eddy::app {
 
-/// Every config field and component, in Markdown, from their declarations.
+/// Returns the Markdown reference of every config field and component, built from each `describe`.
 std::string reference();
 
 }  // namespace eddy::app

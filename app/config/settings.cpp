@@ -33,7 +33,8 @@ void describe(config::spec<limits>& spec) {
       .max(json::depth_ceiling);
   spec.field("max_mapping_depth", &limits::max_mapping_depth, "Maps applied within maps (500).")
       .min(1);
-  spec.field("max_mapping_steps", &limits::max_mapping_steps, "The work of one mapping (500).")
+  spec.field("max_mapping_steps", &limits::max_mapping_steps,
+             "The steps that one run of a mapping may take (500).")
       .min(1);
   spec.field("max_value_bytes", &limits::max_value_bytes, "A value that a mapping builds (500).")
       .bytes()
@@ -49,7 +50,8 @@ void describe(config::spec<limits>& spec) {
   spec.field("idle_timeout", &limits::idle_timeout,
              "Between requests, and for a small body to arrive (408) or be taken.")
       .min(shortest);
-  spec.field("stream_timeout", &limits::stream_timeout, "Silence in a stream or a tunnel.")
+  spec.field("stream_timeout", &limits::stream_timeout,
+             "How long a stream or a tunnel may be silent.")
       .min(shortest);
 }
 
@@ -69,7 +71,7 @@ void http_settings::describe(config::spec<http_settings>& spec) {
   using self = http_settings;
   spec.field("enabled", &self::enabled, "Serves `/ping`, `/ready`, `/version` and `/metrics`.");
   spec.include<plugin::listen_settings>();
-  spec.field("root_path", &self::root_path, "A prefix under which all is served a second time.");
+  spec.field("root_path", &self::root_path, "A prefix under which every path is also served.");
   spec.field("cors", &self::cors,
              "For each `http_server` that has neither an `address` nor an enabled `cors`.");
   spec.unsupported({"basic_auth", "debug_endpoints"});
@@ -90,9 +92,10 @@ void metrics_settings::describe(config::spec<metrics_settings>& spec) {
   spec.field("address", &self::address, "Serves `/metrics` here, and not on `http.address`.");
   spec.field("prometheus", &self::prometheus, "The default, and the only format.");
   spec.field("none", &self::none, "`{}`: serves no metrics.");
-  spec.field("type", &self::type, "The older way to choose between those two.")
+  spec.field("type", &self::type, "The older way to choose between `prometheus` and `none`.")
       .options({"prometheus", "none"});
-  spec.field("path", &self::path, "Where they are served.").options({"/metrics", "/stats"});
+  spec.field("path", &self::path, "The path at which metrics are served.")
+      .options({"/metrics", "/stats"});
   spec.unsupported({"aws_cloudwatch", "influxdb", "json_api", "logger", "mapping", "statsd"});
   spec.require("address", "expected host:port, as in 127.0.0.1:9090", [](const self& s) {
     return s.address.empty() || net::parse_host_port(s.address).has_value();
@@ -105,10 +108,10 @@ void logger_settings::describe(config::spec<logger_settings>& spec) {
   spec.field("format", &self::style, "Logs go to standard error.")
       .options({{"logfmt", log::format::logfmt}, {"json", log::format::json}});
   spec.field("add_timestamp", &self::add_timestamp, "Starts each line with the time.");
-  spec.field("level_name", &self::level_name, "The level's key.");
-  spec.field("timestamp_name", &self::timestamp_name, "The time's key.");
-  spec.field("message_name", &self::message_name, "The text's key.");
-  spec.field("static_fields", &self::static_fields, "Keys for every line.");
+  spec.field("level_name", &self::level_name, "The key that holds a line's level.");
+  spec.field("timestamp_name", &self::timestamp_name, "The key that holds a line's time.");
+  spec.field("message_name", &self::message_name, "The key that holds a line's text.");
+  spec.field("static_fields", &self::static_fields, "Keys and values to add to every line.");
   spec.field("access_log", &self::access_log, "Adds a line of JSON for each request.");
   spec.unsupported({"file", "log_all_errors"});
 }
@@ -119,7 +122,7 @@ void error_handling_settings::describe(config::spec<error_handling_settings>& sp
              "With `none`, outputs and responses accept a message that a processor failed on.")
       .options({"reject", "none"});
   spec.field("dead_letter", &self::dead_letter,
-             "Takes what can never be delivered, where no caller waits. Unset, it is "
+             "The output for undeliverable messages when no caller is waiting. Unset, it is "
              "`dead-letters.jsonl` in the data directory.");
   spec.unsupported({"log"});
   spec.require("dead_letter",
@@ -132,7 +135,7 @@ void error_handling_settings::describe(config::spec<error_handling_settings>& sp
 
 void pipeline_settings::describe(config::spec<pipeline_settings>& spec) {
   using self = pipeline_settings;
-  spec.field("processors", &self::processors, "They run in turn on every message.");
+  spec.field("processors", &self::processors, "Processors that run in order on every message.");
   spec.field("threads", &self::threads, "Not needed: use `--threads`.");
   spec.warn("threads",
             "has no effect: --threads sets the shards, and an input's order is always kept",
@@ -159,7 +162,8 @@ void settings::describe(config::spec<settings>& spec) {
   spec.field("http", &self::http, "The shared listener.");
   spec.field("metrics", &self::metrics, "See [operations](operations.md#metrics).");
   spec.field("logger", &self::logger, "See [operations](operations.md#logs).");
-  spec.field("limits", &self::limits, "Bounds on input, with the status of a refusal.");
+  spec.field("limits", &self::limits,
+             "Size and time limits. Each shows the status that a caller gets when it is exceeded.");
   spec.field("credential_names", &self::credential_names,
              "More names of [credentials](delivery.md#credentials), to keep from archives and "
              "logs.");
@@ -171,9 +175,10 @@ void settings::describe(config::spec<settings>& spec) {
              "directory is always one.");
   spec.field("drain_delay", &self::drain_delay,
              "After SIGTERM, how long to go on serving while `/ready` fails.");
-  spec.field("shutdown_timeout", &self::shutdown_timeout,
-             "How long accepted work may then take. Unset, it is 5s more than the longest "
-             "`timeout` in the config, and at least 20s.");
+  spec.field(
+      "shutdown_timeout", &self::shutdown_timeout,
+      "How long accepted work may take after `drain_delay`. Unset, it is 5s more than the longest "
+      "`timeout` in the config, and at least 20s.");
   spec.field("shutdown_delay", &self::shutdown_delay, "How long to stay up after the input ends.");
   spec.field("tests", &self::tests, "What [`eddy test`](testing.md) runs.");
   spec.unsupported({"tracer"});

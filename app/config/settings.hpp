@@ -19,6 +19,7 @@ void describe(config::spec<limits>& spec);
 
 }  // namespace eddy
 
+/// The top-level sections of a config file.
 namespace eddy::app {
 
 struct http_settings : plugin::listen_settings {
@@ -26,7 +27,7 @@ struct http_settings : plugin::listen_settings {
 
   bool enabled = true;
   std::string root_path = "/bento";
-  /// Inputs on this listener read it from the config themselves.
+  /// Only validated here. Each input on this listener reads `http.cors` from the YAML itself.
   guards::cors_policy cors;
 
   static void describe(config::spec<http_settings>& spec);
@@ -104,14 +105,14 @@ struct settings {
   std::set<std::string> kept_outputs;
   /// As in `pipeline_policy`.
   owned_keys owned;
-  /// What an error in starting it must not show.
+  /// Values that must be hidden in any error from starting this config.
   std::shared_ptr<const config::secret_values> secrets = std::make_shared<config::secret_values>();
 
   static void describe(config::spec<settings>& spec);
 
-  /// Each HTTP input, once.
+  /// Returns each HTTP input once.
   std::vector<const plugin::input_plan*> routes() const;
-  /// The config's own names, and those that its routes read.
+  /// Returns the credential names that the config lists, and those that its routes read.
   eddy::credential_names credentials() const;
   plugin::pipeline_plan pipeline_plan() const;
 };

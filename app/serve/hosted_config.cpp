@@ -16,7 +16,7 @@ using namespace std::string_view_literals;
 
 constexpr std::array keys_of_process{"http"sv,   "logger"sv,      "metrics"sv,
                                      "limits"sv, "drain_delay"sv, "shutdown_timeout"sv};
-/// They hold before a request's pipeline is known.
+/// These limits apply before a request's pipeline is known.
 constexpr std::array limits_of_listener{"max_header_bytes"sv, "header_timeout"sv, "idle_timeout"sv};
 constexpr std::array keys_of_tls{"cert_file"sv, "key_file"sv, "client_ca_file"sv};
 
@@ -38,13 +38,13 @@ void warn_of_process_setting(const config::node& entry, const std::string& path,
                                path == "http.address" ? "--address" : "-s " + path + "=VALUE"));
 }
 
-/// Reports each setting that the process decides, and puts in the process's `http`.
+/// Reports each setting that only the process can set, and replaces `http` with the process's own.
 void apply_process_settings(config::node& root, const process_settings& process,
                             config::diagnostics& problems) {
   for (const auto* section : {"http", "metrics", "logger"}) {
     for (const auto& entry : entries_under(root, section)) {
       const auto path = config::join_path(section, entry.key);
-      // Callers must not get in on weaker terms than the config asks for.
+      // Ignoring TLS settings would admit callers with less security than the config asks for.
       if (is_among(keys_of_tls, entry) && !entry.text.empty()) {
         problems.error(entry.key_where, path,
                        "the listener is shared; give the input an address and TLS of its own, or "
@@ -62,13 +62,13 @@ void apply_process_settings(config::node& root, const process_settings& process,
     problems.warning(delay->key_where, delay->key,
                      "has no effect in a hosted pipeline, whose end does not end the process");
   }
-  // What is there is still checked, so that a typing error is one here too.
+  // The config's own `http` is still validated, so that a typing error is reported here too.
   auto listener = process.http;
   if (const auto* own = root.find("http")) {
     http_settings checked;
     config::context top{problems};
     config::read_entry(*own, checked, top);
-    // This one is a default for the config's own routes.
+    // Keep `cors`, which is a default for the config's own routes.
     if (const auto* cors = own->find("cors")) {
       std::erase_if(listener.children, [](const auto& entry) { return entry.key == "cors"; });
       listener.children.push_back(*cors);

@@ -9,12 +9,13 @@
 
 namespace eddy::app {
 
-/// Where a pipeline takes callers. It is stored, so that it holds while the pipeline cannot start.
+/// An address and path on which a pipeline serves. Bindings are stored, so that a pipeline keeps
+/// its routes even while it cannot start.
 struct route_binding {
   /// Empty for the listener that pipelines share.
   std::string address;
   path_pattern path;
-  /// Whether an address of its own uses TLS.
+  /// Whether the route's own address uses TLS.
   bool secure = false;
   /// The token endpoint is the same for all pipelines, so they can share its path.
   bool issues_tokens = false;
@@ -24,6 +25,7 @@ inline bool issues_tokens(const plugin::input_plan& route) {
   return route.id.type == users::token_endpoint_type;
 }
 
+/// Returns a binding for each of the config's HTTP inputs.
 std::vector<route_binding> claims_of(const settings& config);
 
 std::string to_json(const std::vector<route_binding>& bindings);

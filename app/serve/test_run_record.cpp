@@ -69,7 +69,8 @@ void test_run_record::hear(const plugin::identity& node, const plugin::component
       {"messages", std::move(shown)},
       {"error",
        shown_failure != nullptr ? value{secrets_.excerpt(shown_failure->reason())} : value{}}};
-  // What comes back from the journal can get here before the node that stored it has returned.
+  // Keep the nodes that ran before the response first. A message from the journal can reach a later
+  // node before the node that stored it has returned.
   const auto* origin = messages.empty() ? nullptr : messages.front().meta.origin();
   const bool early = origin != nullptr ? origin->caller_waits()
                                        : responded || before_response_ == std::ssize(nodes_);

@@ -10,19 +10,21 @@
 
 namespace eddy::app {
 
-/// What the nodes of a draft under test have done. Safe from any thread.
+/// Records what each node of a draft pipeline did during a test run. Safe from any thread.
 ///
-/// A processor's failure that the config deals with, as with `catch`, is shown and does not count.
+/// A processor's error that the config handles, as with `catch`, is shown but does not fail the
+/// run.
 class test_run_record {
  public:
   test_run_record(const plugin::output_plan& output, redactor secrets);
 
+  /// The pipeline's `test_observer`.
   void hear(const plugin::identity& node, const plugin::component& instance, const batch& messages,
             const error* failure);
 
-  /// The first that counts, or empty.
+  /// Returns the first failure that fails the run, or an empty string.
   std::string failure() const;
-  /// Whether a message has come to an output, or been made a response.
+  /// Whether a message has reached a destination, or become a response.
   bool reached_end() const;
   value::array nodes() const;
 
@@ -31,13 +33,13 @@ class test_run_record {
   value describe(const message& one) const;
 
   redactor secrets_;
-  /// By path.
+  /// The config paths of the outputs that are destinations.
   std::set<std::string> destinations_;
   mutable std::mutex mutex_;
-  /// The node at which each flag was first seen.
+  /// The node at which each message's error was first seen.
   std::map<std::shared_ptr<const error>, std::string> error_sources_;
   value::array nodes_;
-  /// How many of them came before the response.
+  /// How many of `nodes_` ran before the caller got its response.
   std::ptrdiff_t before_response_ = 0;
   std::string failure_;
   bool reached_end_ = false;

@@ -39,7 +39,7 @@ std::size_t narrowest_window(const std::vector<const output_plan*>& plans) {
   for (const auto* plan : plans) {
     const auto& one = *plan->prototype;
     const auto traits = one.traits();
-    // These take a delivery whatever becomes of the one before.
+    // These accept a delivery without waiting for the outcome of the one before.
     if (traits.ignores_outcome || traits.stores || one.batcher() != nullptr) continue;
     narrowest = std::min({narrowest, traits.ordered_window, narrowest_window(one.children())});
   }

@@ -35,7 +35,7 @@ bool contains(const processor& outer, const processor* inner) {
 void set_error(message& failed, error cause, const host& here) {
   const auto severity = cause.kind == fault::invalid ? log::level::warn : log::level::error;
   here.log(severity, "processor failed", failed.meta.origin(), {{"error", cause.summary}});
-  // A message that one processor failed on is not what later ones expect, so they fail on it too.
+  // Keep the first error. Later processors often fail only because an earlier one did.
   if (has_unhandled_error(failed)) return;
   cause.source = std::make_shared<const identity>(here.self);
   failed.error = std::make_shared<const error>(std::move(cause));

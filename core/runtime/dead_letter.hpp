@@ -5,7 +5,8 @@
 
 namespace eddy {
 
-/// A JSON record for each message that the component at `here` can never deliver, as it got them.
+/// Logs the failure, and returns a delivery with one JSON dead-letter record for each message. A
+/// record holds the message as the component at `here` received it, without credentials.
 delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here);
 
 }  // namespace eddy

@@ -11,10 +11,11 @@
 namespace eddy::plugin {
 namespace {
 
-/// A few resources that refer to each other several times can stand for any number.
+/// Resources that refer to each other several times can expand to exponentially many nodes.
 constexpr std::size_t max_nodes = 50'000;
 
-/// Each function adds components after the nodes `from`, and returns those that end them.
+/// Turns plans into graph nodes. Each function adds nodes after `from`. All but `output` return the
+/// nodes from which messages continue.
 class graph_builder {
  public:
   using ends = std::vector<graph_node*>;

@@ -44,7 +44,7 @@ future<outcome> hosted_output::write(delivery&& job) {
 }
 
 future<outcome> hosted_output::write_batches(delivery job) {
-  // An input's batches keep their order in its lane, where nothing else must come between them.
+  // An input's batches are all queued at once, so that no other delivery comes between them.
   const bool queues = job.origin->from == sender::input;
   auto batches = job.take_batches();
   std::deque<future<outcome>> in_flight;
@@ -57,13 +57,13 @@ future<outcome> hosted_output::write_batches(delivery job) {
     auto ended = co_await in_flight.front();
     in_flight.pop_front();
     if (ended.answer && (next != batches.end() || !in_flight.empty())) {
-      // An answer that streams would hold its connection while the others wait for one.
+      // Buffer the response. A stream would hold a connection that the other batches wait for.
       auto ready = co_await prepare(ended.answer->messages, body_use::whole, host_.loop);
       if (!ready) ended = outcome::failed({fault::delivery, ready.error().summary});
     }
     if (all.failure || ended.failure) {
       if (ended.failure) merge(all, std::move(ended));
-      // A refusal counts as delivered only for its own batch, so the rest are not tried.
+      // An upstream's error response speaks only for its own batch, so start no more batches.
       next = batches.end();
     } else {
       extend(all.answer, std::move(ended.answer));
@@ -73,7 +73,7 @@ future<outcome> hosted_output::write_batches(delivery job) {
   co_return all;
 }
 
-/// One flagged message does not take the rest of its batch to the dead letters.
+/// Splits the batch, so that an errored message does not take the others to the dead letters.
 future<outcome> hosted_output::write_separating_errored(delivery job) {
   auto errored = job;
   std::erase_if(errored.messages, std::not_fn(has_unhandled_error));
@@ -141,14 +141,14 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
   errors_.add();
   if (!is_destination_) return;
   auto& cause = *ended.failure;
-  // Otherwise the caller's connection logs it, with the status that it led to.
+  // If a caller is waiting, its request handler logs the failure, with the resulting status.
   if (!origin.caller_waits() || origin.caller_gone.fired()) {
-    // What an input takes back is read again later.
+    // A revoked message will be read again later.
     const bool harmless = origin.from == sender::mirror || (origin.revoked() && !cause.permanent());
     const auto severity = harmless ? log::level::debug : log::level::warn;
     host_.log(severity, "output failed", &origin, {{"error", cause.summary}});
   }
-  // A 4xx shows its reason to the caller, who has no business with our names.
+  // Name the output in the error, except in a 4xx, whose reason the caller can read.
   if (!cause.blames_caller()) {
     if (cause.sensitive.empty()) cause.sensitive = cause.summary;
     cause.summary = host_.self.name() + ": " + cause.summary;
@@ -157,7 +157,7 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
 
 bool hosted_output::may_start(const lane& current) const {
   if (current.backing_off || current.queue.empty()) return false;
-  // Work on a heavy message leaves the shard, where a light one would overtake it.
+  // A heavy delivery is written alone. Its work leaves the shard, so a light one could overtake it.
   const bool alone =
       is_destination_ && (current.queue.begin()->second.heavy || current.heavy_in_flight);
   return current.in_flight < (alone ? 1 : traits_.ordered_window);

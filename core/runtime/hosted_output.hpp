@@ -11,20 +11,21 @@
 
 namespace eddy::plugin {
 
-/// One running copy of an output, under the delivery rules that hold for all of them.
+/// Runs one copy of an output, and applies the delivery policy that all outputs have in common.
 ///
-/// It refuses flagged messages, readies bodies and contains exceptions. The deliveries in one lane
-/// of an input go in order, and a persistent one is retried, before any later one, until it
-/// succeeds or cannot.
+/// It rejects errored messages, prepares bodies, records metrics and catches exceptions. A caller's
+/// delivery is tried once. An input's deliveries are queued by lane, and start in order. After a
+/// temporary failure, a persistent delivery is retried before the rest of its lane's queue. After a
+/// permanent failure, it goes to the dead letters.
 class hosted_output {
  public:
-  /// Keeps messages that can never be delivered.
+  /// Stores messages that can never be delivered.
   using dead_letter_sink = std::function<future<void>(const delivery&, const error&, const host&)>;
 
   hosted_output(const output_plan& plan, scheduler& loop, const pipeline_context& pipeline,
                 child_outputs& children, dead_letter_sink set_aside);
 
-  /// Takes any number of batches.
+  /// Writes each batch of `job`. Completes when the delivery has succeeded or finally failed.
   future<outcome> write(delivery&& job);
 
   output& plugin() { return *plugin_; }
@@ -37,13 +38,13 @@ class hosted_output {
   };
 
   struct lane {
-    /// By order of arrival, which is where a failed one goes back to.
+    /// Keyed by order of arrival, so that a failed delivery returns to its old position.
     std::map<std::uint64_t, queued> queue;
     std::size_t in_flight = 0;
     bool heavy_in_flight = false;
     bool advancing = false;
     bool backing_off = false;
-    /// The latest time that a destination asked to wait for.
+    /// No retry starts before this. It comes from a destination's `Retry-After`.
     instant not_before{};
     backoff gaps{std::chrono::milliseconds{100}, std::chrono::seconds{5}};
   };
@@ -51,7 +52,7 @@ class hosted_output {
   future<outcome> write_batches(delivery job);
   future<outcome> enqueue(delivery job);
   future<outcome> write_separating_errored(delivery job);
-  /// It is done with `job` by the time that it first waits.
+  /// Writes once. It moves from `job` before it first suspends, so the reference cannot dangle.
   future<outcome> attempt(delivery&& job);
   future<outcome> start_writing(delivery&& job, std::ptrdiff_t& count);
   future<outcome> prepare_and_write(delivery job, std::ptrdiff_t& count);
@@ -71,7 +72,7 @@ class hosted_output {
   metrics::meter errors_;
   metrics::meter latency_;
 
-  /// Only those that are in use.
+  /// Only the lanes that have work. An idle lane is erased.
   std::unordered_map<std::uint64_t, lane> lanes_;
   std::uint64_t arrivals_ = 0;
 };

@@ -6,14 +6,19 @@
 
 namespace eddy::plugin {
 
-/// One running copy of a processor. It readies bodies for it, and contains its exceptions.
+/// Runs one copy of a processor, and does the work that all processors have in common.
+///
+/// It prepares bodies, hands over one batch at a time, records metrics, and turns an exception into
+/// the failure of that one delivery.
 class hosted_processor {
  public:
   hosted_processor(const processor_plan& plan, scheduler& loop, const pipeline_context& pipeline);
 
-  /// Takes any number of batches.
+  /// Processes each batch of `job`. If `job.resume_after` is set, skips everything up to and
+  /// including that processor.
   future<result<void>> process(delivery& job);
 
+  /// Whether `inner` is this processor's prototype, or is nested in it.
   bool contains(const processor* inner) const { return plugin::contains(*prototype_, inner); }
 
  private:

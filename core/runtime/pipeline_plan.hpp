@@ -10,16 +10,17 @@ namespace eddy::plugin {
 /// The components of one pipeline.
 struct pipeline_plan {
   input_plan input;
-  /// A `buffer_stage`.
+  /// The top-level `buffer`, if there is one. Its prototype is a `buffer_stage`.
   std::optional<output_plan> buffer;
   std::vector<processor_plan> processors;
   output_plan output;
   output_plan dead_letters;
 
-  /// Why requests cannot succeed now, if so. What is behind a buffer or a journal has no say.
+  /// Returns an error if no request can succeed right now. Components after a buffer or a journal
+  /// are not asked.
   std::optional<error> refusal() const;
 
-  /// Whether, beyond that, every output that a caller may wait for can be used.
+  /// Whether there is no `refusal`, and every output that a caller may wait for is usable.
   bool fully_connected() const;
 };
 

@@ -37,7 +37,8 @@ bool read_label(const node& entry, std::string& label, const context& parent) {
   return fresh;
 }
 
-/// Rewrites the older `type: NAME`, whose fields may be left out or be under `plugin`.
+/// Rewrites the older form `type: NAME` as `NAME: {...}`. Its fields may be absent, or be under
+/// `plugin`.
 node without_type(node source) {
   const auto type = *source.find("type");
   std::erase_if(source.children, [](const node& entry) { return entry.key == "type"; });
@@ -93,13 +94,14 @@ class plan_reader {
 
   static constexpr bool can_refer = takes_processors || std::is_same_v<Kind, plugin::processor>;
 
-  /// How many entries a reference to a resource may have, given those of `source`.
+  /// Returns how many entries `source` has if it is a valid reference to a resource.
   static std::size_t known_keys(const node& source) {
     return 1 + (source.find("label") != nullptr ? 1 : 0) +
            (takes_processors && source.find("processors") != nullptr ? 1 : 0);
   }
 
-  /// A `type` may also be a field of the component, such as `metric`, that lacks its indentation.
+  /// Whether `type` is the older way to name the component. It could also be a field, such as that
+  /// of `metric`, that is not indented far enough.
   bool names_component(const node& type, const node& source) const {
     if (!type.is_scalar() || type.text.empty()) return false;
     return source.find(type.text) != nullptr ||

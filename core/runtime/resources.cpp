@@ -19,7 +19,7 @@ std::string_view label_of(const config::node& resource) {
   return label != nullptr ? std::string_view{label->text} : std::string_view{};
 }
 
-/// Reads a resource the first time that it is asked for. Null if it has errors.
+/// Returns a resource's plan, and reads it on first use. Returns null if it has errors.
 template <class Kind>
 const plan<Kind>* read_once(const config::node& resource, config::context& ctx) {
   const auto [known, fresh] = ctx.components->resources.try_emplace(&resource);
@@ -37,6 +37,7 @@ const plan<Kind>* read_once(const config::node& resource, config::context& ctx) 
   return found != nullptr && found->prototype ? found : nullptr;
 }
 
+/// Reports a reference that makes a cycle, or is nested too deeply, and then returns false.
 bool check_reference(const config::node& resource, const config::node& reference,
                      const config::context& ctx) {
   const auto& resources = ctx.components->resources;

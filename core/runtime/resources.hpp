@@ -4,7 +4,7 @@
 
 namespace eddy::plugin {
 
-/// The resource whose label is `reference`, or null after reporting why there is none to use.
+/// Returns the resource whose label is `reference`. Returns null after reporting an error.
 template <class Kind>
 const plan<Kind>* find_resource(const config::node& reference, const config::context& ctx);
 

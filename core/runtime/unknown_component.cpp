@@ -11,10 +11,10 @@
 namespace eddy::plugin {
 namespace {
 
-/// Components of Bento or Redpanda Connect, and the one of eddy's that comes nearest to them.
+/// Components of Bento or Redpanda Connect, and eddy's nearest equivalent.
 struct substitution {
   std::string_view kind;
-  /// Apart by spaces. A final `*` stands for any ending.
+  /// Separated by spaces. A final `*` matches any ending.
   std::string_view names;
   std::string_view nearest;
 };

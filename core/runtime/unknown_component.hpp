@@ -6,8 +6,8 @@
 
 namespace eddy::plugin {
 
-/// Why there is no component of this kind and name: Bento has it and eddy does not, or it is
-/// misspelt. Either way it names the nearest of those `known`.
+/// Returns the error message for an unknown component. For one of Bento's, it names eddy's nearest
+/// equivalent. Otherwise it suggests the closest spelling among `known`.
 std::string explain_unknown(std::string_view kind, std::string_view name,
                             std::span<const std::string_view> known);
 

@@ -11,7 +11,7 @@
 namespace eddy::batching {
 namespace {
 
-/// For a policy without a `count`.
+/// The size limit of a batch whose policy has no `count`.
 constexpr std::size_t max_held = 65'536;
 
 }  // namespace
@@ -42,7 +42,7 @@ std::size_t batch_stage::holds() const {
 future<outcome> batch_stage::write(delivery job, const plugin::output_host& here) {
   const auto& origin = *job.origin;
   if (*precedes_response_ && origin.wants_response()) return here.children.send(0, std::move(job));
-  // A flagged message must not take others down with it, nor be merged into a sound one.
+  // An errored message must not fail the rest of a batch, or be merged into a good message.
   if (unhandled_error(job.messages) != nullptr) return send_alone(std::move(job));
   auto& filling = pending_[{origin.from, job.persistent, origin.replays}];
   filling.count += job.messages.size();
@@ -85,7 +85,7 @@ duration batch_stage::next_period() const {
 }
 
 void batch_stage::flush(bool last) {
-  // A source that merely waits will read on when the period ends or a batch is acknowledged.
+  // A stalled source needs no flush if a batch in flight, or the period, will unblock it.
   if (!last && (in_flight_ != 0 || (policy_.period && !draining_))) return;
   for (auto& [key, filling] : pending_) {
     if (std::get<sender>(key) == sender::input) dispatch(filling);
@@ -99,7 +99,7 @@ void batch_stage::drain() {
   }
 }
 
-/// What an input has taken back must neither keep that waiting, nor take other messages with it.
+/// Fails revoked deliveries now, so that they neither keep their input waiting nor fail the batch.
 void batch_stage::fail_revoked(pending& filling) {
   const auto stays = [](const member& one) { return !one.job.origin->revoked(); };
   if (std::ranges::all_of(filling.members, stays)) return;
@@ -158,7 +158,7 @@ detached batch_stage::send(std::vector<member> members) {
   auto sending = host_->children.send(0, std::move(combined));
   const auto ended = co_await sending;
   if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, host_->loop);
-  // Only the messages that are at fault may fail, and sending each alone shows which they are.
+  // After a permanent failure, send each delivery alone, so that only those at fault fail.
   const bool isolate = ended.failure && ended.failure->permanent() && members.size() > 1;
   for (auto& [job, done] : members) {
     outcome own{ended.failure};

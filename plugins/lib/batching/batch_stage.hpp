@@ -11,7 +11,7 @@
 
 namespace eddy::batching {
 
-/// Gathers deliveries into batches, and answers each once its whole batch has been acknowledged.
+/// Gathers deliveries into batches, and completes each delivery when its batch completes.
 class batch_stage final : public plugin::buffer_stage {
  public:
   explicit batch_stage(batch_policy policy);
@@ -38,7 +38,8 @@ class batch_stage final : public plugin::buffer_stage {
     std::size_t bytes = 0;
     std::shared_ptr<net::timer> period;
   };
-  /// Only deliveries that are tried alike share a batch: by sender, `persistent` and `replays`.
+  /// Deliveries share a batch only if they are retried alike: same sender, `persistent` and
+  /// `replays`.
   using batch_key = std::tuple<sender, bool, bool>;
 
   bool ends_batch(const pending& filling, const batch& added) const;
@@ -50,8 +51,8 @@ class batch_stage final : public plugin::buffer_stage {
   detached send(std::vector<member> members);
 
   batch_policy policy_;
-  /// Whether a response may be set further on, which must then be of one exchange alone, and
-  /// stay on its shard.
+  /// Whether a later component may set a response. A request that wants one is then not batched
+  /// with others, and stays on its shard.
   std::shared_ptr<bool> precedes_response_ = std::make_shared<bool>(false);
   const plugin::output_host* host_ = nullptr;
   std::map<batch_key, pending> pending_;

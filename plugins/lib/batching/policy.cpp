@@ -6,15 +6,18 @@ namespace eddy::batching {
 
 void batch_policy::describe(config::spec<batch_policy>& spec) {
   using self = batch_policy;
-  spec.field("count", &self::count, "Messages that complete a batch. 0 is no limit.").max(100'000);
-  spec.field("byte_size", &self::byte_size, "Bytes that complete a batch. 0 is no limit.").bytes();
+  spec.field("count", &self::count, "The number of messages that completes a batch. 0 is no limit.")
+      .max(100'000);
+  spec.field("byte_size", &self::byte_size, "The total size that completes a batch. 0 is no limit.")
+      .bytes();
   spec.field("period", &self::period, "The longest that a batch's first message waits.")
       .min(duration{});
-  spec.field("jitter", &self::jitter, "Lengthens each period at random, by up to this share of it.")
+  spec.field("jitter", &self::jitter,
+             "Lengthens each period at random, by up to this fraction of it.")
       .min(0)
       .max(100);
   spec.field("check", &self::check, "A query that is true for the last message of a batch.");
-  spec.field("processors", &self::processors, "They run on each complete batch.");
+  spec.field("processors", &self::processors, "Processors to run on each complete batch.");
 }
 
 std::optional<plugin::output_plan> batch_policy::buffer_stage(const std::string& path) const {
@@ -29,7 +32,7 @@ std::optional<plugin::output_plan> batch_policy::buffer_stage(const std::string&
 
 namespace eddy::config {
 
-// Optional, since the member is no `batch_policy` from which defaults could be read.
+// Declared as optional, because the member holds no `batch_policy` to read the defaults from.
 value_type codec<batching::field>::type() {
   return codec<std::optional<batching::batch_policy>>::type();
 }

@@ -9,7 +9,7 @@
 
 namespace eddy::batching {
 
-/// When a batch is complete. The first condition that is met ends it.
+/// The conditions that complete a batch. The first one to be met ends the batch.
 struct batch_policy {
   std::size_t count = 0;
   std::size_t byte_size = 0;
@@ -20,11 +20,12 @@ struct batch_policy {
 
   static void describe(config::spec<batch_policy>& spec);
 
-  /// The relay that applies this policy, which was written at `path`. Nothing if it has no effect.
+  /// Returns the buffer stage that applies this policy, or nothing if the policy has no effect.
+  /// `path` is the policy's place in the config.
   std::optional<plugin::output_plan> buffer_stage(const std::string& path) const;
 };
 
-/// A `batching` field. Its component returns `plan()` from `batcher`.
+/// A `batching` field. The component that has it returns `plan()` from `batcher`.
 struct field {
   static constexpr const char* doc = "Gathers messages into [batches](batching.md).";
 

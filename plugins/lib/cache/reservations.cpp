@@ -15,7 +15,8 @@ using standing = reservation_table::standing;
 
 constexpr std::size_t max_keys_on_shard = 256;
 
-/// An exchange's claims in one cache. They end with its follow-up, whether or not that has run.
+/// Releases an exchange's reservations in one cache. The exchange's completion hook owns it, so
+/// they are released even if the hook never runs.
 struct reservation_guard {
   reservation_guard(plugin::cache_ref in, const exchange& holder)
       : cache{std::move(in)}, who{&holder} {}
@@ -47,7 +48,8 @@ future<void> store_reserved(const reservation_guard& held, bool delivered, sched
              {{"error", stored.error().summary}, {"request_id", held.who->id.text()}});
 }
 
-/// False if there is no outcome to wait for.
+/// Arranges for the exchange's reserved keys to be stored once it is delivered. Returns false if
+/// there is no outcome to wait for.
 bool defer_to_outcome(const plugin::cache_ref& cache, const exchange& origin) {
   if (origin.from == sender::mirror) return false;
   if (!basic(cache).claims().enlist(origin)) return true;
@@ -64,7 +66,7 @@ future<result<std::vector<standing>>> reserve_keys(reservation_table& claims,
     auto taken = co_await compute(loop, wanted.size() > max_keys_on_shard,
                                   [&] { return claims.take(origin, wanted, again); });
     if (taken) co_return std::move(*taken);
-    // A claim may end on any thread, and a waiter may be abandoned, so it asks now and then.
+    // Poll, because a reservation may end on any thread, and this exchange may be abandoned.
     backoff gaps{std::chrono::milliseconds{1}, std::chrono::milliseconds{25}};
     result<void> paused;
     while (paused && claims.still_waits(origin, taken.error())) {
@@ -75,6 +77,7 @@ future<result<std::vector<standing>>> reserve_keys(reservation_table& claims,
   }
 }
 
+/// Returns a component that may send the same message through `node` again, or null.
 const plugin::graph_node* repeater_of(const plugin::graph_node& node) {
   for (const auto* outer = node.enclosing; outer != nullptr; outer = outer->enclosing) {
     if (outer->as<plugin::processor>()->traits().repeats) return outer;

@@ -10,15 +10,16 @@
 #include "core/plugin/lint.hpp"
 #include "plugins/lib/cache/basic_cache.hpp"
 
-/// Adds keys to a cache so that they count only once their messages are acknowledged.
+/// Reserves cache keys for messages in flight. A key is stored only once its message is delivered,
+/// so the retry of a failed message is not taken for a duplicate.
 namespace eddy::caching {
 
-/// A message's key. Nothing if each query in it gave null or an empty string: messages that merely
-/// lack a key have nothing in common.
+/// Returns a message's key, or nothing if every query in `pattern` gave null or an empty string.
+/// Messages that lack a key are not duplicates of each other.
 result<std::optional<std::string>> key_of(const bloblang::interpolation& pattern,
                                           const batch& messages, std::size_t index);
 
-/// One component's way of claiming keys.
+/// Reserves keys for one component, which must forward its `resolve` and `lint` here.
 class claimant {
  public:
   /// Notes whether a message may reach the component a second time, as inside a `retry`.
@@ -26,8 +27,8 @@ class claimant {
   /// Warns in that case, since duplicates within one request may then pass.
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const;
 
-  /// For each item, whether it is the first with its key. A duplicate of another request's message
-  /// waits for that one's outcome. Unless `origin` is abandoned, a failure is the cache's.
+  /// Returns, for each item, whether it is the first with its key. If another request has reserved
+  /// a key, waits for that request's outcome. Fails if the cache fails or `origin` is abandoned.
   future<result<std::vector<bool>>> reserve(const plugin::cache_ref& cache,
                                             std::span<const item> wanted, const exchange& origin,
                                             const plugin::host& here) const;

@@ -4,14 +4,15 @@
 
 #include "core/message/delivery.hpp"
 
+/// Exchanges for work that must not depend on a caller, who may hang up or be on another shard.
 namespace eddy::callers {
 
-/// Another exchange with the ID and the manner of `original`, but no tie to its caller, who may be
-/// on another shard or leave. It has no request, and keeps the pipeline alive.
+/// Returns a new exchange with the ID, deadline and retry settings of `original`. It has no request
+/// and no link to the caller. It keeps the pipeline alive.
 std::shared_ptr<exchange> detached_exchange_for(const exchange& original);
 
-/// Moves each message to an exchange of the manner of `like` with the message's own ID and request.
-/// These do not keep the pipeline alive.
+/// Moves each message to a new exchange that has the message's own ID and request, and the deadline
+/// and retry settings of `like`. These exchanges do not keep the pipeline alive.
 void detach(batch& messages, const exchange& like);
 
 }  // namespace eddy::callers

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view path_key = "http_server_request_path";
 
-/// Whether the pipeline has left alone what the caller sent under `key`.
+/// Whether the pipeline has neither removed nor replaced what the caller sent under `key`.
 bool is_unchanged(const metadata& keys, std::string_view key) {
   if (!keys.edited()) return true;
   const auto* entry = keys.entry(key);
@@ -26,14 +26,15 @@ std::string decoded_or_raw(std::string_view text) {
   return query_decode(text).value_or(std::string{text});
 }
 
-/// As `is_unchanged`. A mapping that gives a parameter a default, or a type, has not replaced it.
+/// As `is_unchanged`. A mapping that only gives the parameter a default or a type has not changed
+/// it.
 bool parameter_is_unchanged(const metadata& keys, std::string_view name, std::string_view content) {
   if (is_unchanged(keys, name)) return true;
   const auto* now = keys.find(name);
   return now != nullptr && to_text(*now) == content;
 }
 
-/// The pairs for which `keeps(name, value)` holds.
+/// Returns the target's query, with only the pairs for which `keeps(name, value)` is true.
 template <class Predicate>
 std::string query_of(std::string_view target, Predicate keeps) {
   std::string kept;
@@ -51,7 +52,7 @@ std::string query_of(std::string_view target, Predicate keeps) {
   return kept;
 }
 
-/// `text` with each of its pieces changed by `change`, and every separator as it was.
+/// Returns `text` with `change` applied to each piece between separators.
 template <class Function>
 std::string change_pieces(std::string_view text, char separator, Function change) {
   std::string changed = change(take_front(text, text.find(separator)));
@@ -61,7 +62,7 @@ std::string change_pieces(std::string_view text, char separator, Function change
   return changed;
 }
 
-/// Masks each segment that holds `secret`, or a piece of one that spans several.
+/// Masks each segment that contains `secret`, or part of a `secret` that spans several segments.
 std::string mask_segments(std::string_view raw_path, std::string_view secret) {
   const auto pieces = split_list(secret, '/');
   const std::set<std::string_view> inner{pieces.begin(), pieces.end()};

@@ -4,19 +4,22 @@
 
 #include "core/message/message.hpp"
 
+/// The parts of a caller's request that may be stored in the journal or an archive.
 namespace eddy::callers {
 
-/// A message's request as the journal may store it: without credentials, and without what the
-/// pipeline has removed from the metadata or replaced there. With `keep_target`, the path and the
-/// query lose only their credentials. Nothing for a message that has no request.
+/// Returns a message's request as the journal may store it, or nothing if it has no request.
+///
+/// Leaves out credentials, and whatever the pipeline has removed or replaced in the metadata. With
+/// `keep_target`, the path and the query lose only their credentials.
 std::optional<http_request> recorded_request(const message& one, bool keep_target);
 
-/// A request's path and query for an archive, by the same rules.
+/// A request's path and query for an archive, filtered as in `recorded_request`.
 struct archived_target {
   std::string path;
-  /// Empty, or from its question mark.
+  /// Starts with `?`, unless it is empty.
   std::string query;
-  /// Byte for byte, but for a mask in place of each value that the two above leave out.
+  /// The target as the caller sent it, with a mask over each value that the pipeline has changed,
+  /// and over each path parameter that is a credential.
   std::string as_sent;
   /// The names of the masked values. An empty one stands for the whole path.
   std::vector<std::string> masked;
@@ -24,13 +27,14 @@ struct archived_target {
 
 archived_target recorded_target(const message& one);
 
-/// The caller's address. Empty if there is none, or the config keeps it from being stored.
+/// Returns the caller's address. Empty if there is none, or the config keeps it from being stored.
 std::string_view recorded_address(const metadata& keys);
 
-/// Whether the pipeline has left alone the request's header of this name.
+/// Whether the pipeline has neither removed nor replaced this request header in the metadata.
 bool header_stands(const metadata& keys, std::string_view name);
 
-/// Keys such as `X-User` or `Authorization` are headers. Keys such as `tenant` are the pipeline's.
+/// Whether a metadata key looks like a header, as `X-User` and `Authorization` do and `tenant` does
+/// not.
 bool spelled_as_header(std::string_view key);
 
 }  // namespace eddy::callers

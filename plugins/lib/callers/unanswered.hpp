@@ -2,11 +2,13 @@
 
 #include "core/plugin/lint.hpp"
 
+/// Questions to the pipeline's graph about callers and their responses.
 namespace eddy::callers {
 
-/// Whether this very component may set a response, and not one nested in it.
+/// Whether the component itself may set a response. Components nested in it do not count.
 bool sets_response(const plugin::graph_node* node);
 
+/// Whether messages from an HTTP input can reach `here`.
 bool follows_route(const plugin::graph_node& here);
 
 /// For a component that answers the caller: warns of responses that are set after it.

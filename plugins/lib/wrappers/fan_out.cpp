@@ -23,7 +23,8 @@ struct fail_fast_join {
   }
 };
 
-/// Makes mirrors follow the branch that reads a streamed body. Says whether any does.
+/// Tees each streamed body from the branch that reads it to the mirrors. Returns true if any body
+/// was teed.
 bool tee_streams(std::vector<branch>& branches) {
   const auto reader = std::ranges::find(branches, false, &branch::mirrors);
   if (branches.size() == 1 || reader == branches.end()) return false;
@@ -74,7 +75,8 @@ future<outcome> send_to_all(std::vector<branch>& branches, plugin::child_outputs
   return gather(std::move(sent), fail_fast);
 }
 
-/// A mirror acknowledges as soon as it is listening, which must be before a stream's first piece.
+/// A mirror must be waiting for a stream before its first piece is read. Its acknowledgement says
+/// that it is.
 future<outcome> send_to_mirrors_first(std::vector<branch> branches, plugin::child_outputs& children,
                                       bool fail_fast) {
   for (auto& one : branches) {

@@ -5,18 +5,18 @@
 
 #include "core/plugin/output.hpp"
 
-/// Sending to several children, for the outputs that do.
+/// Sends one delivery to several child outputs, for `broker` and `switch`.
 namespace eddy::wrappers {
 
-/// Merges the outcomes of branches that end in any order. With `fail_fast`, an outright failure
-/// does not wait for the rest.
+/// Waits for all branches, and merges their outcomes in the order given. With `fail_fast`, returns
+/// as soon as one branch fails outright.
 future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast = false);
 
-/// Whether a branch only looks on. Processors in front of a mirror work on the caller's own
-/// message and time, which makes it a branch like any other.
+/// Whether a branch is a mirror, which cannot delay or fail the delivery. A mirror with its own
+/// `processors` does not count: they run on the caller's message, while the caller waits.
 bool is_mirror(const plugin::output_plan& plan);
 
-/// Whether a body can go to all these branches while it is still arriving.
+/// Whether a body can stream to all these branches. Only one may read it, and mirrors follow that.
 constexpr bool can_stream(std::size_t branches, std::size_t mirrors) {
   return branches <= 1 || branches - mirrors == 1;
 }
@@ -27,7 +27,7 @@ struct branch {
   delivery job;
 };
 
-/// Sends to all branches at once. Their bodies are whole, unless they `can_stream`.
+/// Sends to all branches at once. The bodies must be in memory, unless `can_stream` is true.
 future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children,
                         bool fail_fast = false);
 

@@ -29,7 +29,7 @@ future<void> shelve_answer(outcome& ended, const exchange& origin, scheduler& lo
 
 void log_recovery(std::string_view text, const error& cause, const exchange& origin,
                   const plugin::host& here) {
-  // A waiting caller's failures are left for its connection to log, which will not hear of this.
+  // Outputs leave a waiting caller's failures to its request handler, which never sees this one.
   const auto severity = origin.caller_waits() ? log::level::warn : log::level::debug;
   here.log(severity, text, &origin, {{"error", cause.summary}});
 }

@@ -8,24 +8,26 @@
 #include "core/config/spec.hpp"
 #include "core/plugin/output.hpp"
 
-/// What the outputs that act on a child's failure have in common.
+/// Shared by the outputs that react to a child's failure, such as `retry`, `fallback` and
+/// `drop_on`.
 namespace eddy::wrappers {
 
-/// Whether another attempt or another output is called for. An upstream's answer that is on its way
-/// to the caller calls for one only if it is 429 or 5xx.
+/// Whether the outcome calls for a retry or a fallback. If there is an upstream response to pass to
+/// the caller, only 429 and 5xx do.
 bool calls_for_recovery(const outcome& ended);
 
-/// Reads an answer that may be needed later, since one that streams holds its connection and its
-/// place in `max_in_flight`. One that is too slow or too large is given up.
+/// Reads into memory a response that may be needed later, since a stream holds its connection and a
+/// slot of `max_in_flight`. Discards the response if it is too slow or too large.
 future<void> shelve_answer(outcome& ended, const exchange& origin, scheduler& loop);
 
-/// Logs a failure that is about to be recovered from, unless its own output has.
+/// Logs a failure before recovery. The level is debug if the failed output has already logged it.
 void log_recovery(std::string_view text, const error& cause, const exchange& origin,
                   const plugin::host& here);
 
-/// Whether all that goes to this output passes a `reject_errored`.
+/// Whether every path through this output has an output that `rejects_errored`.
 bool rejects_errored(const plugin::output_plan& plan);
 
+/// The `backoff` fields of a retry.
 struct retry_schedule {
   duration initial_interval = std::chrono::milliseconds{500};
   duration max_interval = std::chrono::seconds{3};
@@ -35,17 +37,19 @@ struct retry_schedule {
 
   backoff gaps() const { return {initial_interval, max_interval}; }
 
-  /// Of a retry, if the first attempt starts now.
+  /// Returns the latest time at which a retry may start, if the first attempt starts now.
   instant latest_start() const {
     return max_elapsed_time == duration{} ? never : from_now(max_elapsed_time);
   }
 };
 
+/// How often and how soon to retry a child output. A `max_retries` of 0 is no limit.
 struct retry_rules {
   std::uint32_t max_retries = 0;
   retry_schedule backoff;
 
-  /// Sends `job`, whose bodies are whole, to a child until that succeeds or there is no more point.
+  /// Sends `job` to a child, and retries until it succeeds, fails permanently, runs out of retries
+  /// or time, or is abandoned. The bodies must be in memory.
   future<outcome> send(std::size_t child, delivery job, const plugin::output_host& here,
                        const metrics::meter& retries) const;
 };

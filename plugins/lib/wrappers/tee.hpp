@@ -6,16 +6,18 @@
 
 namespace eddy::wrappers {
 
-/// Lets others look on while one reader streams a body. They never slow that reader down.
+/// Copies a streamed body to followers while one lead reader consumes it. Followers never slow the
+/// lead down.
 class tee {
  public:
   explicit tee(const std::shared_ptr<const payload>& streamed);
 
-  /// Stands in for the original body, and sets the pace.
+  /// Returns the body to read in place of the original. Its reader sets the pace.
   const std::shared_ptr<const payload>& lead() const { return lead_; }
 
-  /// A body that gets each piece as the lead does. Nothing is kept for it, so it fails unless its
-  /// reader is already waiting for each one. It also fails if the lead is not read to its end.
+  /// Returns a body that gets each piece when the lead does. Nothing is buffered, so it fails if
+  /// its reader is not waiting when a piece arrives. It also fails if the lead is not read to its
+  /// end.
   std::shared_ptr<const payload> add_follower();
 
   static bool is_follower(const payload& body);
