@@ -1,0 +1,66 @@
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "core/message/delivery.hpp"
+
+namespace eddy::merge_tests {
+namespace {
+
+outcome failure_of(fault kind) { return outcome::failed({kind, "no"}); }
+
+outcome response_of(unsigned status) { return {std::nullopt, response{.status = status}}; }
+
+/// An upstream's error response, which is both a failure and a response.
+outcome upstream_error(unsigned status) {
+  return {error{fault::delivery, "no"}, response{.status = status}};
+}
+
+outcome merged(std::vector<outcome> branches) {
+  outcome all;
+  for (auto& branch : branches) merge(all, std::move(branch));
+  return all;
+}
+
+TEST(MergeOutcomes, TheLastResponseWins) {
+  const auto all = merged({response_of(200), response_of(201), {}});
+  EXPECT_FALSE(all.failure);
+  EXPECT_EQ(all.answer.value().status, 201U);
+}
+
+TEST(MergeOutcomes, AnOutrightFailureBeatsAnyResponse) {
+  for (const auto& other : {outcome{}, response_of(200), upstream_error(500)}) {
+    EXPECT_TRUE(merged({failure_of(fault::timeout), other}).failed_outright());
+    EXPECT_TRUE(merged({other, failure_of(fault::timeout)}).failed_outright());
+  }
+}
+
+TEST(MergeOutcomes, AnUpstreamErrorIsPassedOnUnlessALaterResponseWouldHideIt) {
+  EXPECT_EQ(merged({response_of(200), upstream_error(404), {}}).answer.value().status, 404U);
+  EXPECT_TRUE(merged({upstream_error(404), response_of(200)}).failed_outright());
+}
+
+TEST(MergeOutcomes, ATemporaryFailureBeatsAPermanentOne) {
+  EXPECT_FALSE(
+      merged({failure_of(fault::refused), failure_of(fault::timeout)}).failure->permanent());
+  EXPECT_FALSE(
+      merged({failure_of(fault::timeout), failure_of(fault::refused)}).failure->permanent());
+}
+
+TEST(MergeOutcomes, AFailureThatIsNotYetSetAsideBeatsOneThatIs) {
+  auto stored = failure_of(fault::timeout);
+  stored.failure->set_aside = true;
+  EXPECT_FALSE(merged({stored, failure_of(fault::refused)}).failure->set_aside);
+  EXPECT_FALSE(merged({failure_of(fault::refused), stored}).failure->set_aside);
+}
+
+TEST(MergeOutcomes, TheFirstOfEqualFailuresStaysWithTheLongestRetryAfter) {
+  auto slow = failure_of(fault::unavailable);
+  slow.failure->retry_after = std::chrono::seconds{7};
+  const auto all = merged({failure_of(fault::timeout), slow});
+  EXPECT_EQ(all.failure->kind, fault::timeout);
+  EXPECT_EQ(all.failure->retry_after.count(), 7000U);
+}
+
+}  // namespace
+}  // namespace eddy::merge_tests
