@@ -25,8 +25,8 @@ value summary_of(const store::journal_entry& entry, const store::journal_queue& 
   return value::object{{"id", entry.id},
                        {"state", queue.claimed ? state : "unclaimed"},
                        {"stored_at", timestamp{entry.stored_at_ms / 1000, millisecond * 1'000'000}},
-                       {"pipeline", queue.owner.pipeline},
-                       {"component", queue.owner.component},
+                       {"pipeline", queue.identity.pipeline},
+                       {"component", queue.identity.component},
                        {"error", entry.failure ? value{*entry.failure} : value{}}};
 }
 
@@ -60,7 +60,7 @@ journal_admin::journal_admin(const std::filesystem::path& file) : file_{existing
 
 void journal_admin::list(bool as_json, std::ostream& out) {
   bool header_printed = as_json;
-  file_.each_stranded([&](const store::journal_entry& entry) {
+  file_.for_each_stuck([&](const store::journal_entry& entry) {
     const auto row = summary_of(entry, queues_[entry.queue]);
     if (as_json) {
       out << json::write(row) << '\n';
@@ -79,8 +79,8 @@ void journal_admin::list(bool as_json, std::ostream& out) {
   if (!header_printed) out << "No entry is set aside or unclaimed.\n";
   for (const auto& [id, queue] : queues_) {
     if (!queue.claimed || queue.due == 0) continue;
-    out << fmt::format("Waiting for {} of {}: {}\n", queue.owner.component, queue.owner.pipeline,
-                       queue.due);
+    out << fmt::format("Waiting for {} of {}: {}\n", queue.identity.component,
+                       queue.identity.pipeline, queue.due);
   }
 }
 
@@ -100,8 +100,8 @@ std::vector<store::journal_entry> journal_admin::select(const selection& chosen)
   if (chosen.all == !chosen.ids.empty()) throw std::runtime_error{"give either IDs or --all"};
   std::map<std::int64_t, store::journal_entry> found;
   if (chosen.all) {
-    file_.each_stranded([&](const store::journal_entry& entry) {
-      const auto& name = queues_[entry.queue].owner.component;
+    file_.for_each_stuck([&](const store::journal_entry& entry) {
+      const auto& name = queues_[entry.queue].identity.component;
       if (chosen.component.empty() || name == chosen.component) found[entry.id] = entry;
     });
   }
@@ -128,9 +128,9 @@ std::int64_t journal_admin::queue_to_retry_in(const store::journal_entry& entry,
   std::optional<std::int64_t> target;
   for (const auto& [id, queue] : queues_) {
     if (!queue.claimed) continue;
-    const auto& [pipeline, component] = std::tie(queue.owner.pipeline, queue.owner.component);
+    const auto& [pipeline, component] = std::tie(queue.identity.pipeline, queue.identity.component);
     const auto full_name = fmt::format("{}/{}", pipeline, component);
-    const bool same_pipeline = pipeline == own.owner.pipeline;
+    const bool same_pipeline = pipeline == own.identity.pipeline;
     if (to == full_name || (same_pipeline && to == component)) target = id;
     names += (names.empty() ? "" : ", ") + (same_pipeline ? component : full_name);
   }

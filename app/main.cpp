@@ -4,7 +4,7 @@
 #include "core/base/allocator.hpp"
 
 int main(int argc, char** argv) {
-  eddy::keep_freed_pages_briefly();
+  eddy::delay_page_decommit();
   try {
     eddy::app::command_line commands;
     add_all_commands(commands);

@@ -17,7 +17,7 @@ std::string read_data(const std::string& name) {
 
 /// From the bytes of a request to the bytes of its answer.
 void answer(benchmark::State& state, std::string body) {
-  keep_freed_pages_briefly();
+  delay_page_decommit();
   const auto code = mapping::compile(read_data("order.blobl")).value();
   const message unparsed{std::move(body)};
   for ([[maybe_unused]] auto round : state) {

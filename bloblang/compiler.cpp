@@ -190,7 +190,7 @@ class program_compiler {
       throw syntax_error{import.offset, fmt::format("{} imports itself", import.name)};
     }
     shared_.keys.imported += *contents;
-    const auto text = utf8::without_mark(*contents);
+    const auto text = utf8::without_bom(*contents);
     const source_text source{text, place.parent_path()};
 
     try {

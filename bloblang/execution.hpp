@@ -34,7 +34,7 @@ class execution {
     } catch (const limit_exceeded& exceeded) {
       stopped_ = true;
       return exceeded.cause;
-    } catch (const value_meter::refusal& refused) {
+    } catch (const value_meter::over_budget& refused) {
       stopped_ = true;
       return refused.cause;
     }

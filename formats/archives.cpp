@@ -203,11 +203,11 @@ record_reader_ptr read_zip(std::string_view bytes, std::string_view name_key, re
   return std::make_unique<zip_reader>(bytes, name_key, limit);
 }
 
-record_reader_ptr read_counted(std::string_view bytes) {
+record_reader_ptr read_length_prefixed(std::string_view bytes) {
   return std::make_unique<length_prefixed_reader>(bytes);
 }
 
-std::string write_counted(std::span<const std::string_view> parts) {
+std::string write_length_prefixed(std::span<const std::string_view> parts) {
   std::string out;
   const auto add_number = [&out](std::size_t number) {
     const auto big = boost::endian::native_to_big(static_cast<std::uint32_t>(number));

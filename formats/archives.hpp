@@ -16,8 +16,8 @@ record_reader_ptr read_tar(byte_reader& source, std::string_view name_key, recor
 record_reader_ptr read_zip(std::string_view bytes, std::string_view name_key, record_limit limit);
 
 /// Bento's `binary` format: a count, then each part after its length, as 32-bit big-endian numbers.
-record_reader_ptr read_counted(std::string_view bytes);
-std::string write_counted(std::span<const std::string_view> parts);
+record_reader_ptr read_length_prefixed(std::string_view bytes);
+std::string write_length_prefixed(std::span<const std::string_view> parts);
 
 enum class container : std::uint8_t { tar, zip };
 

@@ -58,7 +58,7 @@ struct record_limit {
 void skip_utf8_bom(byte_reader& source);
 
 /// Returns a reader that skips any Unicode byte order mark, and then reads from `inner`.
-record_reader_ptr skipping_mark(byte_reader& source, record_reader_ptr inner);
+record_reader_ptr skipping_bom(byte_reader& source, record_reader_ptr inner);
 
 record_reader_ptr read_whole(byte_reader& source, record_limit limit);
 record_reader_ptr read_chunks(byte_reader& source, std::size_t size, record_limit limit);
@@ -81,7 +81,7 @@ struct table_settings {
   bool has_header = true;
   bool lazy_quotes = false;
   /// Whether a bad row becomes a record with a `problem`. Otherwise it ends the stream.
-  bool keeps_going = false;
+  bool continue_on_error = false;
   std::vector<std::string> expected_header;
   /// The number of fields in a row. 0 takes the number from the first row.
   std::size_t expected_width = 0;

@@ -167,9 +167,10 @@ void journal::end_when_empty(channel_ref chan, bool retired) {
   });
 }
 
-void journal::audit(metrics::meter meter) {
-  thread_->post(
-      [thread = thread_.get(), meter = std::move(meter)] { thread->worker.audit(meter); });
+void journal::watch_unclaimed(metrics::meter meter) {
+  thread_->post([thread = thread_.get(), meter = std::move(meter)] {
+    thread->worker.watch_unclaimed(meter);
+  });
 }
 
 }  // namespace eddy::store

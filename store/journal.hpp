@@ -112,7 +112,7 @@ class journal {
 
   /// Starts reporting the entries that no channel claims. Keeps their count in `meter`, and logs a
   /// warning whenever a queue's count grows.
-  void audit(metrics::meter meter);
+  void watch_unclaimed(metrics::meter meter);
 
  private:
   class worker_thread;

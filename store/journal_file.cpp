@@ -109,8 +109,8 @@ std::vector<journal_queue> journal_file::queues() {
   return all;
 }
 
-std::int64_t journal_file::queue_for(const queue_identity& owner) {
-  const auto& [pipeline, component, before, after, route, named] = owner;
+std::int64_t journal_file::queue_for(const queue_identity& identity) {
+  const auto& [pipeline, component, before, after, route, named] = identity;
   SQLite::Statement add{state_->db,
                         "INSERT OR IGNORE INTO queues (pipeline, component, before, after, route) "
                         "VALUES (?, ?, ?, ?, ?)"};
@@ -190,7 +190,7 @@ std::optional<journal_entry> journal_file::find(std::int64_t id) {
   return row.step() ? std::optional{entry_from(one)} : std::nullopt;
 }
 
-void journal_file::each_stranded(const std::function<void(const journal_entry&)>& visit) {
+void journal_file::for_each_stuck(const std::function<void(const journal_entry&)>& visit) {
   SQLite::Statement rows{state_->db,
                          "SELECT e.id, queue, stored_at_ms, size, failure FROM queues q "
                          "CROSS JOIN entries e ON queue = q.id AND aside >= claimed"};

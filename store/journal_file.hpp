@@ -34,7 +34,7 @@ struct journal_entry {
 /// The entries stored under one identity, with their totals.
 struct journal_queue {
   std::int64_t id = 0;
-  queue_identity owner;
+  queue_identity identity;
   /// Whether a component claimed the queue when eddy last checked.
   bool claimed = true;
   /// The number of entries that await delivery, including leased ones.
@@ -58,7 +58,7 @@ class journal_file {
   /// Returns every queue with its totals. This scans the index of all entries.
   std::vector<journal_queue> queues();
   /// Returns the ID of the queue with exactly this identity. Creates the queue if necessary.
-  std::int64_t queue_for(const queue_identity& owner);
+  std::int64_t queue_for(const queue_identity& identity);
   void mark_claimed(std::int64_t queue, bool claimed);
   /// Removes a queue and its entries. A later queue may reuse the ID.
   void remove_queue(std::int64_t queue);
@@ -80,7 +80,7 @@ class journal_file {
   std::optional<std::int64_t> oldest_due_ms(std::int64_t queue);
   std::optional<journal_entry> find(std::int64_t id);
   /// Visits each entry that is set aside or in an unclaimed queue. Does not load its content.
-  void each_stranded(const std::function<void(const journal_entry&)>& visit);
+  void for_each_stuck(const std::function<void(const journal_entry&)>& visit);
 
   /// Returns true if another connection has written to the file since the last call.
   bool changed_externally();

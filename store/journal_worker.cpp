@@ -68,7 +68,7 @@ void journal_worker::start_fetch(channel& chan, journal_waiter waiter) {
   chan.pending_fetch = waiter;
 }
 
-void journal_worker::audit(metrics::meter meter) {
+void journal_worker::watch_unclaimed(metrics::meter meter) {
   unclaimed_meter_ = std::move(meter);
   maintain();
 }
@@ -192,8 +192,8 @@ void journal_worker::report_unclaimed() {
       log::write(
           log::level::warn,
           "no component claims some journal entries, which are kept; see `eddy journal list`",
-          {{"pipeline", queue.owner.pipeline},
-           {"component", queue.owner.component},
+          {{"pipeline", queue.identity.pipeline},
+           {"component", queue.identity.component},
            {"entries", std::to_string(count)}});
     }
   } catch (const std::exception& cause) {

@@ -27,7 +27,7 @@ class journal_worker {
   result<void> join(const journal::channel_ref& chan);
   void leave(channel& chan);
   void start_fetch(channel& chan, journal_waiter waiter);
-  void audit(metrics::meter meter);
+  void watch_unclaimed(metrics::meter meter);
 
   /// Writes `appends` and `ended_leases` in one transaction.
   void commit();

@@ -9,7 +9,7 @@ namespace eddy::store {
 void queue_assignments::recount(const std::vector<journal_queue>& stored) {
   // Another process may have removed a test's queue, and any new queue may then reuse its ID.
   std::erase_if(queues, [&](const auto& known) {
-    return known.second.owner.is_test() &&
+    return known.second.identity.is_test() &&
            std::ranges::find(stored, known.first, &journal_queue::id) == stored.end();
   });
   for (const auto& counted : stored) {
@@ -21,7 +21,7 @@ void queue_assignments::recount(const std::vector<journal_queue>& stored) {
 
 void queue_assignments::add(journal::channel_ref chan) {
   for (auto& [id, state] : queues)
-    state.awaits_restart &= state.owner.pipeline != chan->identity.pipeline;
+    state.awaits_restart &= state.identity.pipeline != chan->identity.pipeline;
   channels.push_back(std::move(chan));
 }
 
@@ -36,7 +36,7 @@ void queue_assignments::assign_generation(channel& chan) {
 void queue_assignments::remove(const channel& chan) {
   const bool will_restart = chan.stopped || (chan.ends_when_empty && !chan.retired);
   for (auto& [id, state] : queues) {
-    state.awaits_restart |= will_restart && chan.identity.match_score(state.owner) != 0;
+    state.awaits_restart |= will_restart && chan.identity.match_score(state.identity) != 0;
     if (state.reader != &chan) continue;
     state.reader = nullptr;
     state.leased = 0;
@@ -48,7 +48,7 @@ channel* queue_assignments::owner_of(const queue& state) const {
   channel* best = nullptr;
   std::pair<std::uint64_t, int> best_rank;
   for (const auto& chan : channels) {
-    const std::pair rank{chan->generation, chan->identity.match_score(state.owner)};
+    const std::pair rank{chan->generation, chan->identity.match_score(state.identity)};
     if (chan->stopped || rank.first == 0 || rank.second == 0 || rank <= best_rank) continue;
     best = chan.get();
     best_rank = rank;
@@ -58,17 +58,17 @@ channel* queue_assignments::owner_of(const queue& state) const {
 
 bool queue_assignments::is_claimed(const queue& state) const {
   return state.awaits_restart || std::ranges::any_of(channels, [&](auto& chan) {
-           return chan->identity.match_score(state.owner) != 0;
+           return chan->identity.match_score(state.identity) != 0;
          });
 }
 
 std::vector<std::int64_t> queue_assignments::finished_test_queues() const {
   std::vector<std::int64_t> left;
   for (const auto& [id, state] : queues) {
-    const auto uses = [&stored = state.owner](auto& chan) {
+    const auto uses = [&stored = state.identity](auto& chan) {
       return chan->identity.match_score(stored) != 0;
     };
-    if (state.owner.is_test() && std::ranges::none_of(channels, uses)) left.push_back(id);
+    if (state.identity.is_test() && std::ranges::none_of(channels, uses)) left.push_back(id);
   }
   return left;
 }
@@ -93,7 +93,7 @@ void queue_assignments::update_channels(const char* write_blocker) {
     std::int64_t oldest = now;
     std::int64_t pipeline_bytes = 0;
     for (const auto& [id, state] : queues) {
-      if (state.owner.pipeline == chan->identity.pipeline) pipeline_bytes += state.bytes;
+      if (state.identity.pipeline == chan->identity.pipeline) pipeline_bytes += state.bytes;
       if (state.reader != chan.get()) continue;
       own.due += state.due;
       own.set_aside += state.set_aside;

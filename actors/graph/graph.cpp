@@ -145,7 +145,7 @@ class graph_spawner {
   per_shard buffer_stage(const plugin::output_plan* plan, per_shard next) {
     if (plan == nullptr) return next;
     const auto& one = plugin::buffer_stage_of(*plan);
-    held_ += one.holds();
+    held_ += one.max_held();
     next = buffer_stage(one.batcher(), stages(one.after, std::move(next)));
     return stages(one.before, host(*plan, {std::move(next)}));
   }

@@ -159,7 +159,7 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
 }
 
 future<result<void>> request_handler::respond(http_response&& response) {
-  return hung_up_ ? immediately<result<void>>({}) : stream_.respond(std::move(response));
+  return hung_up_ ? ready_future<result<void>>({}) : stream_.respond(std::move(response));
 }
 
 void request_handler::record(request_meters& meters, const exchange& call, unsigned status,

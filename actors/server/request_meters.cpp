@@ -22,7 +22,7 @@ value access_line(const exchange& call, const std::string& route, unsigned statu
                            {"duration_ms", static_cast<double>(micros) / 1000}}};
   if (const auto& request = call.request) {
     line.set("method", request->method);
-    const bool secret = call.policy->credentials.appear_in(request->path_params);
+    const bool secret = call.policy->credentials.found_in(request->path_params);
     line.set("path", secret ? value{} : value{request->path});
     line.set("remote_ip", request->remote_ip);
     if (const auto trace = request->headers.find("traceparent")) line.set("traceparent", *trace);

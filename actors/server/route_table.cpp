@@ -82,8 +82,8 @@ bool keeps_slashes(const route_match& kept, const route_match& decoded) {
   if (kept.mounted == nullptr || decoded.service != nullptr) return false;
   if (decoded.mounted == nullptr) return true;
   if (kept.guard().empty() != decoded.guard().empty()) return decoded.guard().empty();
-  return !kept.params.empty() &&
-         kept.route()->path.lead_length() >= decoded.route()->path.lead_length();
+  return !kept.params.empty() && kept.route()->path.literal_prefix_length() >=
+                                     decoded.route()->path.literal_prefix_length();
 }
 
 /// Matches the part of the path after `root`. Returns nothing if the match would bypass a guard.
@@ -121,7 +121,7 @@ route_table::match route_table::find(http_request& request) {
   auto found = find_below(*this, {}, request);
   const auto& root = settings->root_path;
   if (found && found->service == nullptr && !root.empty() && request.path.starts_with(root) &&
-      (found->mounted == nullptr || found->route()->path.lead_length() <= root.size())) {
+      (found->mounted == nullptr || found->route()->path.literal_prefix_length() <= root.size())) {
     auto below = find_below(*this, root, request);
     // A catch-all route such as `/` also matches `root_path`, but must not take the guarded routes
     // that are served under it.

@@ -93,7 +93,7 @@ std::optional<std::string> next_input_line(std::size_t number, std::size_t max_b
     line += static_cast<char>(c);
   }
   if (line.ends_with('\r')) line.pop_back();
-  if (number == 1) return std::string{utf8::without_mark(line)};
+  if (number == 1) return std::string{utf8::without_bom(line)};
   return line;
 }
 

@@ -15,7 +15,7 @@ struct user_arguments {
   bool as_json = false;
 };
 
-void show_login(const user_arguments& given, const users::login& fresh) {
+void show_login(const user_arguments& given, const users::client_credentials& fresh) {
   if (given.as_json) {
     std::cout << json::write(value::object{{"name", given.name},
                                            {"client_id", fresh.client_id},

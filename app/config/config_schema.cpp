@@ -115,7 +115,7 @@ class schema_writer {
       if (field.rules.required) required.emplace_back(field.name);
     }
     for (const auto& name : declared.unsupported) {
-      if (!config::may_be_tolerated(config::join_path(path, name))) continue;
+      if (!config::has_accepted_value(config::join_path(path, name))) continue;
       properties.emplace_back(name, json_object{{"description", "eddy does not support this."},
                                                 {"doNotSuggest", true}});
     }
@@ -192,7 +192,7 @@ value job_schema() {
   for (const auto key : config::job_pipeline_keys) {
     properties.emplace_back(key, schema_reference("pipeline/properties/" + std::string{key}));
   }
-  for (const auto key : config::job_fleet_keys) properties.emplace_back(key, json_object{});
+  for (const auto key : config::job_ignored_keys) properties.emplace_back(key, json_object{});
   return json_object{{"properties", std::move(properties)}, {"additionalProperties", false}};
 }
 

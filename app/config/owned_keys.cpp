@@ -153,13 +153,14 @@ owned_keys keys_owned_by(plugin::lint_context& found) {
     const bool is_processor = node->as<plugin::processor>() != nullptr;
     owned.extracted.emplace_back(
         [filter = client->extract_headers, is_processor](std::string_view key) {
-          if (key == canonical_header_name(key)) return is_processor && filter.names_header(key);
+          if (key == canonical_header_name(key))
+            return is_processor && filter.extracts_by_name(key);
           // A catch-all would take the whole query away, even from the call's own URL.
           return filter.extracts(ascii_lower(key)) == http::key_filter::match::named;
         });
   }
   for (const auto& key : owned.set) {
-    if (!http::is_callers_own(key) && !is_only_read_first(key, found.nodes))
+    if (!http::describes_caller(key) && !is_only_read_first(key, found.nodes))
       owned.headers.insert(key);
   }
   for (const auto* node : found.nodes) warn_of_early_reads(*node, owned, found);

@@ -20,7 +20,7 @@ struct context_with_policy {
 std::atomic<bool> early_sighup = false;
 
 result<void> with_secrets_masked(result<void> step, const settings& config) {
-  if (!step) step.error().summary = config.secrets->conceal(step.error().summary);
+  if (!step) step.error().summary = config.secrets->redact(step.error().summary);
   return step;
 }
 
@@ -109,7 +109,7 @@ deployment& deployer::add(settings config, shared_state shared) {
   auto context = context_for(next.config, std::move(shared));
   context->abort = [this, failure = next.failure,
                     secrets = next.config.secrets](const std::string& reason) {
-    failure->set(secrets->conceal(reason));
+    failure->set(secrets->redact(reason));
     loop().post([this] { wake(); });
   };
   next.context = std::move(context);
@@ -210,7 +210,7 @@ future<void> deployer::audit_journal(metrics::registry& meters) {
     const auto file = store::journal_path(data_dir_);
     std::error_code unreadable;
     if (!std::filesystem::exists(file, unreadable)) return false;
-    store::journal::at(file).audit(meters.add(store::unclaimed_entries, {}));
+    store::journal::at(file).watch_unclaimed(meters.add(store::unclaimed_entries, {}));
     return true;
   });
 }

@@ -36,8 +36,8 @@ void event_log::record(const std::string& pipeline, std::string_view event,
   flush();
 }
 
-void event_log::hear(std::string_view pipeline, log::level severity, std::string_view text,
-                     const named_values& fields) {
+void event_log::on_log_line(std::string_view pipeline, log::level severity, std::string_view text,
+                            const named_values& fields) {
   if (severity < log::level::warn) return;
   enqueue({std::string{pipeline}, false, event_log_line(severity, text, fields)});
 }

@@ -29,8 +29,8 @@ class event_log final : log::pipeline_listener {
   void flush();
 
  private:
-  void hear(std::string_view pipeline, log::level severity, std::string_view text,
-            const named_values& fields) override;
+  void on_log_line(std::string_view pipeline, log::level severity, std::string_view text,
+                   const named_values& fields) override;
   void enqueue(log_entry entry);
   void store_pending();
 

@@ -38,8 +38,8 @@ value test_run_record::describe(const message& one) const {
   return content ? secrets_.excerpt(*content) : "(" + content.error().summary + ")";
 }
 
-void test_run_record::hear(const plugin::identity& node, const plugin::component& instance,
-                           const batch& messages, const error* failure) {
+void test_run_record::on_log_line(const plugin::identity& node, const plugin::component& instance,
+                                  const batch& messages, const error* failure) {
   const std::lock_guard lock{mutex_};
   const auto name = fmt::format("{} ({})", node.name(), node.type);
   const auto record_failure = [&](const std::string& culprit, const error& cause) {

@@ -19,8 +19,8 @@ class test_run_record {
   test_run_record(const plugin::output_plan& output, redactor secrets);
 
   /// The pipeline's `test_observer`.
-  void hear(const plugin::identity& node, const plugin::component& instance, const batch& messages,
-            const error* failure);
+  void on_log_line(const plugin::identity& node, const plugin::component& instance,
+                   const batch& messages, const error* failure);
 
   /// Returns the first failure that fails the run, or an empty string.
   std::string failure() const;

@@ -3,9 +3,9 @@
 
 #include <fmt/core.h>
 
+#include "bloblang/blocking_mode.hpp"
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
-#include "bloblang/waiting.hpp"
 #include "core/plugin/cache.hpp"
 
 namespace eddy::bloblang {
@@ -27,9 +27,10 @@ outcome with_cache(call& c, bool writes, Use use) {
   const auto cache = known != policy.caches.end() ? known->second.lock() : nullptr;
   if (!cache) return c.fail("there is no such cache in cache_resources", c[0]);
   // A run that moves to a worker starts again, so it has to move before its first write.
-  if (waiting_here != waiting::allowed && (writes ? any_cache_blocks(policy) : cache->blocks())) {
+  if (thread_blocking_mode != blocking_mode::allowed &&
+      (writes ? any_cache_blocks(policy) : cache->blocks())) {
     c.run().require_worker();
-    if (waiting_here == waiting::offload) throw would_wait{};
+    if (thread_blocking_mode == blocking_mode::offload) throw would_block{};
     // This throws, because a Bloblang `catch` would mistake an ordinary failure for a missing key.
     if (cache->blocks()) {
       throw std::runtime_error{fmt::format(

@@ -1,10 +1,9 @@
 #include <array>
 
-#include <openssl/crypto.h>
-
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
 #include "core/encoding/base64.hpp"
+#include "core/encoding/hex.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -12,27 +11,7 @@ namespace {
 /// Encoded or decoded text, or nullopt if the input is malformed.
 using coded = std::optional<std::string>;
 
-coded encode_hex(std::string_view data) {
-  static constexpr std::string_view digits = "0123456789abcdef";
-  std::string text(data.size() * 2, '\0');
-  for (std::size_t at = 0; const unsigned char byte : data) {
-    text[at++] = digits[byte >> 4U];
-    text[at++] = digits[byte & 15U];
-  }
-  return text;
-}
-
-coded decode_hex(std::string_view text) {
-  if (text.size() % 2 != 0) return std::nullopt;
-  std::string data;
-  for (std::size_t at = 0; at < text.size(); at += 2) {
-    const int high = OPENSSL_hexchar2int(text[at]);
-    const int low = OPENSSL_hexchar2int(text[at + 1]);
-    if (high < 0 || low < 0) return std::nullopt;
-    data += static_cast<char>((high * 16) + low);
-  }
-  return data;
-}
+coded encode_hex(std::string_view data) { return hex_encode(data); }
 
 enum class base64 : std::uint8_t { standard, url, url_unpadded };
 
@@ -137,7 +116,7 @@ struct scheme {
 };
 
 constexpr std::array<scheme, 6> schemes = {{
-    {"hex", encode_hex, decode_hex},
+    {"hex", encode_hex, hex_decode},
     {"base64", encode_base64<base64::standard>, decode_base64<base64::standard>},
     {"base64url", encode_base64<base64::url>, decode_base64<base64::url>},
     {"base64rawurl", encode_base64<base64::url_unpadded>, decode_base64<base64::url_unpadded>},

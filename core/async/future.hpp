@@ -145,7 +145,7 @@ class promise {
 
 /// Returns a future that is already complete. This is cheaper than a coroutine that never suspends.
 template <class T>
-future<T> immediately(std::type_identity_t<T>&& content) {
+future<T> ready_future(std::type_identity_t<T>&& content) {
   auto* const state = new detail::future_state<T>;
   future<T> done{state};
   state->content.emplace(std::move(content));

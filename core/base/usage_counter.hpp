@@ -40,7 +40,7 @@ class usage_counter {
     std::size_t amount() const { return amount_; }
 
     /// Reserves one more unit from the same counter. The result is empty if this has no counter.
-    reservation another() const { return owner_ != nullptr ? owner_->take() : reservation{}; }
+    reservation take_another() const { return owner_ != nullptr ? owner_->take() : reservation{}; }
 
    private:
     usage_counter* owner_ = nullptr;

@@ -64,7 +64,7 @@ std::string diagnostics::to_string(const diagnostic& problem) const {
   if (!line.empty()) line += ": ";
   if (problem.level == severity::warning) line += "warning: ";
   if (!problem.path.empty()) line += secrets_->redact_path(problem.path, where) + ": ";
-  return line + secrets_->conceal(problem.message, where);
+  return line + secrets_->redact(problem.message, where);
 }
 
 std::string diagnostics::to_string() const {

@@ -12,7 +12,7 @@ namespace {
 std::vector<std::string_view> all_job_keys() {
   std::vector<std::string_view> keys{"config", "type"};
   keys.insert(keys.end(), job_pipeline_keys.begin(), job_pipeline_keys.end());
-  keys.insert(keys.end(), job_fleet_keys.begin(), job_fleet_keys.end());
+  keys.insert(keys.end(), job_ignored_keys.begin(), job_ignored_keys.end());
   return keys;
 }
 

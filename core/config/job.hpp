@@ -13,7 +13,7 @@ namespace eddy::config {
 inline constexpr auto job_pipeline_keys =
     std::to_array<std::string_view>({"name", "logger", "metrics", "tests"});
 /// The keys that describe or schedule a job. eddy ignores them.
-inline constexpr auto job_fleet_keys =
+inline constexpr auto job_ignored_keys =
     std::to_array<std::string_view>({"description", "namespace", "labels", "selector", "priority"});
 
 /// Returns the pipeline inside an Expanso job, with the job's `job_pipeline_keys` added. Returns

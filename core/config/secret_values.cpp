@@ -206,7 +206,7 @@ auto secret_values::scalar_at(const position& where) const -> const scalar* {
   return wanted <= found.last ? &found : nullptr;
 }
 
-std::string secret_values::conceal(std::string_view message, const position& where) const {
+std::string secret_values::redact(std::string_view message, const position& where) const {
   masked_text text{message};
   if (const auto* subject = scalar_at(where)) {
     for (const auto& [secret, mask] : subject->secrets) {

@@ -37,7 +37,7 @@ class secret_values {
 
   /// Replaces each secret with `${NAME}` or `***`. If the scalar at `where` holds a secret, quoted
   /// parts of that secret are replaced too.
-  std::string conceal(std::string_view message, const position& where = {}) const;
+  std::string redact(std::string_view message, const position& where = {}) const;
   /// Redacts a field's path, whose keys may come from variables.
   std::string redact_path(std::string_view path, const position& where) const;
 

@@ -83,7 +83,7 @@ class cursor {
 }  // namespace
 
 source_text::source_text(std::string_view raw) : line_starts_{0} {
-  raw = utf8::without_mark(raw);
+  raw = utf8::without_bom(raw);
   text_.reserve(raw.size());
   for (std::size_t at = 0; at < raw.size(); ++at) {
     if (raw.substr(at).starts_with("\r\n")) continue;

@@ -129,6 +129,6 @@ bool check_unsupported(const node& entry, const context& ctx) {
   return false;
 }
 
-bool may_be_tolerated(std::string_view path) { return find_unsupported(path) != nullptr; }
+bool has_accepted_value(std::string_view path) { return find_unsupported(path) != nullptr; }
 
 }  // namespace eddy::config

@@ -13,6 +13,6 @@ namespace eddy::config {
 bool check_unsupported(const node& entry, const context& ctx);
 
 /// Whether the unsupported field at this dotted path has any value that is accepted.
-bool may_be_tolerated(std::string_view path);
+bool has_accepted_value(std::string_view path);
 
 }  // namespace eddy::config

@@ -105,7 +105,7 @@ std::string_view charset_from_bom(std::string_view bytes, bool known_as_text) {
 
 /// Returns the line and column at the end of `before`, which is UTF-8.
 std::string position_after(std::string_view before) {
-  const auto line = utf8::without_mark(before.substr(before.rfind('\n') + 1));
+  const auto line = utf8::without_bom(before.substr(before.rfind('\n') + 1));
   return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
                      std::ranges::count_if(line, utf8::starts_character) + 1);
 }
@@ -194,15 +194,15 @@ bool declares_other_charset(std::string_view content_type) {
   return !is_read_as_utf8(charset_parameter(content_type)) && !ignores_charset(content_type);
 }
 
-std::string relabelled(std::string_view content_type, std::string_view bytes) {
+std::string relabel_charset(std::string_view content_type, std::string_view bytes) {
   const auto charset = charset_parameter(content_type);
   const bool stale = !charset.empty() && !equal_ignoring_case(charset, "utf-8") &&
                      !find_non_utf8(unescaped(content_type, bytes));
   return stale ? with_replaced(content_type, charset, "utf-8") : std::string{content_type};
 }
 
-std::string corrected_label(std::string_view content_type, std::string_view bytes) {
-  auto label = relabelled(content_type, bytes);
+std::string corrected_content_type(std::string_view content_type, std::string_view bytes) {
+  auto label = relabel_charset(content_type, bytes);
   if (label == content_type) return label;
   const auto text = unescaped(content_type, bytes);
   const auto charset = charset_of(content_type);
@@ -239,7 +239,7 @@ result<std::optional<std::string>> transcode(std::string_view bytes,
   const auto marked =
       charset_from_bom(bytes, !is_read_as_utf8(labelled) || content_type.starts_with("text/"));
   auto charset = marked.empty() ? labelled : marked;
-  const auto declared = xml_encoding(utf8::without_mark(bytes));
+  const auto declared = xml_encoding(utf8::without_bom(bytes));
   if (bytes.empty() || (is_read_as_utf8(charset) && is_read_as_utf8(declared))) return std::nullopt;
   if (is_binary_type(ascii_lower(content_type))) return std::nullopt;
   // A declaration that could be read as ASCII is not in UTF-16, though .NET says so.
@@ -251,7 +251,7 @@ result<std::optional<std::string>> transcode(std::string_view bytes,
   const auto converted =
       is_read_as_utf8(charset) ? std::string{bytes} : convert(bytes, ascii_lower(charset));
   if (!converted) return fail(converted.error());
-  const auto text = utf8::without_mark(*converted);
+  const auto text = utf8::without_bom(*converted);
   const auto stale = xml_encoding(text);
   return stale.empty() ? std::string{text} : with_replaced(text, stale, "UTF-8");
 }

@@ -20,11 +20,11 @@ bool declares_other_charset(std::string_view content_type);
 
 /// Returns the Content-Type for `bytes` derived from a body of `content_type`. If `bytes` are
 /// UTF-8, any other charset is replaced by `utf-8`.
-std::string relabelled(std::string_view content_type, std::string_view bytes);
+std::string relabel_charset(std::string_view content_type, std::string_view bytes);
 
-/// Like `relabelled`, for a Content-Type that the config sets. Keeps a charset that decodes `bytes`
-/// to the same text, or that is unknown.
-std::string corrected_label(std::string_view content_type, std::string_view bytes);
+/// Like `relabel_charset`, for a Content-Type that the config sets. Keeps a charset that decodes
+/// `bytes` to the same text, or that is unknown.
+std::string corrected_content_type(std::string_view content_type, std::string_view bytes);
 
 /// Returns a decoder that converts a stream to UTF-8. A last step without input flushes it.
 result<std::unique_ptr<decoder>> make_text_decoder(const std::string& charset);

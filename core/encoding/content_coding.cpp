@@ -35,7 +35,7 @@ constexpr std::array<coding, 13> codings{{{"gzip", compression::gzip},
 result<void> decode_layers(std::span<const compression> algorithms, std::string_view bytes,
                            std::size_t max_intermediate_bytes, const decompression_sink& sink) {
   if (algorithms.empty()) return sink.append(bytes);
-  const auto outermost = as_wrapped(algorithms.back(), bytes);
+  const auto outermost = detect_format(algorithms.back(), bytes);
   if (algorithms.size() == 1) return decompress(outermost, bytes, sink);
 
   std::string inner;
@@ -68,7 +68,7 @@ std::optional<std::vector<compression>> algorithms_of(std::string_view header) {
   return algorithms;
 }
 
-compression as_wrapped(compression named, std::string_view bytes) {
+compression detect_format(compression named, std::string_view bytes) {
   if ((named != compression::gzip && named != compression::flate) || bytes.size() < 2) return named;
   const auto head =
       (unsigned{static_cast<unsigned char>(bytes[0])} << 8U) | static_cast<unsigned char>(bytes[1]);
@@ -92,8 +92,8 @@ bool includes(std::string_view header, compression algorithm) {
          });
 }
 
-result<void> undo(std::string_view header, std::string_view bytes,
-                  std::size_t max_intermediate_bytes, const decompression_sink& sink) {
+result<void> decode(std::string_view header, std::string_view bytes,
+                    std::size_t max_intermediate_bytes, const decompression_sink& sink) {
   const auto algorithms = algorithms_of(header);
   if (!algorithms) {
     return fail(fault::invalid,

@@ -18,7 +18,7 @@ std::optional<std::vector<compression>> algorithms_of(std::string_view header);
 
 /// Returns the format that the first two `bytes` show. `deflate` means zlib's format, but some
 /// senders leave out the zlib header, or mix it up with gzip.
-compression as_wrapped(compression named, std::string_view bytes);
+compression detect_format(compression named, std::string_view bytes);
 
 /// Returns true if the header names no coding, or only `identity`.
 bool is_identity(std::string_view header);
@@ -31,7 +31,7 @@ bool includes(std::string_view header, compression algorithm);
 
 /// Decodes the codings, last first. `max_intermediate_bytes` limits the data between two layers. If
 /// the data is invalid or truncated, the sink still gets what was decoded before the failure.
-result<void> undo(std::string_view header, std::string_view bytes,
-                  std::size_t max_intermediate_bytes, const decompression_sink& sink);
+result<void> decode(std::string_view header, std::string_view bytes,
+                    std::size_t max_intermediate_bytes, const decompression_sink& sink);
 
 }  // namespace eddy::content_coding

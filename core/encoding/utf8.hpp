@@ -38,7 +38,7 @@ std::string_view prefix(std::string_view text, std::size_t count);
 
 void append(std::string& text, char32_t code);
 
-constexpr std::string_view without_mark(std::string_view text) {
+constexpr std::string_view without_bom(std::string_view text) {
   return text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text;
 }
 

@@ -244,11 +244,11 @@ bool credential_names::masks(std::string_view name, name_context where) const {
   return listed(name) || (certainty_of(name, where) != certainty::none && !exempts(name));
 }
 
-bool credential_names::appear_in(const named_values& parameters) const {
+bool credential_names::found_in(const named_values& parameters) const {
   return std::ranges::any_of(parameters, [this](const auto& one) { return contains(one.first); });
 }
 
-bool credential_names::appear_in(std::string_view name, std::string_view content) const {
+bool credential_names::found_in(std::string_view name, std::string_view content) const {
   return contains(name) || redaction::holds_credential(name, content, *this);
 }
 

@@ -32,9 +32,9 @@ struct credential_names {
   bool masks(std::string_view name, name_context where) const;
 
   /// Whether `contains` is true for the name of any parameter.
-  bool appear_in(const named_values& parameters) const;
+  bool found_in(const named_values& parameters) const;
   /// Whether the name is a credential's, or the value embeds one, as the URL in a Referer may.
-  bool appear_in(std::string_view name, std::string_view content) const;
+  bool found_in(std::string_view name, std::string_view content) const;
   /// Whether the name is in `extra`.
   bool listed(std::string_view name) const;
   bool exempts(std::string_view name) const;

@@ -79,7 +79,7 @@ header_block headers_for(const message& part) {
   if (const auto& type = part.body()->content_type; !type.empty()) {
     headers.add("Content-Type", type);
   } else if (const auto* sent_as = part.meta.find(type_key)) {
-    headers.add("Content-Type", relabelled(sent_as->text(), part.body()->bytes));
+    headers.add("Content-Type", relabel_charset(sent_as->text(), part.body()->bytes));
   } else if (!part.is_part) {
     headers.add("Content-Type", "application/octet-stream");
   }
@@ -106,7 +106,7 @@ result<batch> split(const message& whole) {
   if (boundary.empty() || boundary.size() > longest_boundary) {
     return malformed("its Content-Type has no usable boundary");
   }
-  const auto body = whole.content().map(utf8::without_mark);
+  const auto body = whole.content().map(utf8::without_bom);
   if (!body) return fail(body.error());
 
   const auto marker = "--" + boundary;

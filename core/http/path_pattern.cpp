@@ -91,7 +91,7 @@ bool path_pattern::match(std::string_view path, named_values& params) const {
 bool path_pattern::match_loosely(std::string_view path) const {
   const bool ascii = is_ascii(path);
   // Most paths differ early, and comparing costs far less than a regular expression.
-  const auto stem = std::string_view{text_}.substr(0, lead_length() - 1);
+  const auto stem = std::string_view{text_}.substr(0, literal_prefix_length() - 1);
   if (ascii && is_ascii(stem) && !equal_ignoring_case(path.substr(0, stem.size()), stem)) {
     return false;
   }
@@ -100,7 +100,7 @@ bool path_pattern::match_loosely(std::string_view path) const {
 }
 
 std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t, std::size_t> path_pattern::rank() const {
-  return {-static_cast<std::ptrdiff_t>(lead_length()), is_prefix(),
+  return {-static_cast<std::ptrdiff_t>(literal_prefix_length()), is_prefix(),
           -static_cast<std::ptrdiff_t>(literal_length_), params_.size()};
 }
 

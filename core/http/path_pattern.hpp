@@ -35,7 +35,7 @@ class path_pattern {
   bool is_exact() const { return !regex_ && !is_prefix(); }
 
   /// Returns the length of the literal text before the first parameter.
-  std::size_t lead_length() const { return std::min(text_.find('{'), text_.size()); }
+  std::size_t literal_prefix_length() const { return std::min(text_.find('{'), text_.size()); }
 
   /// Returns a sort key. When two patterns match a path, the lower rank wins. The longer literal
   /// prefix counts most, so that `/{anything:.*}` cannot capture the paths under `/admin/`.

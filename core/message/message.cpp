@@ -22,9 +22,10 @@ bool is_in_unknown_coding(const payload& body) {
 
 result<std::shared_ptr<const payload>> decode(const payload& body, const pipeline_policy& policy) {
   payload_builder decoded{policy};
-  auto done = content_coding::undo(body.content_encoding, body.bytes, policy.limits.max_body_bytes,
-                                   {[&](std::size_t size) { return decoded.reserve(size); },
-                                    [&](std::string_view piece) { return decoded.append(piece); }});
+  auto done =
+      content_coding::decode(body.content_encoding, body.bytes, policy.limits.max_body_bytes,
+                             {[&](std::size_t size) { return decoded.reserve(size); },
+                              [&](std::string_view piece) { return decoded.append(piece); }});
   if (done) return decoded.finish();
   if (done.error().kind == fault::invalid && !is_in_unknown_coding(body)) {
     done.error().summary.insert(0, "the body does not match its Content-Encoding: ");
@@ -80,7 +81,7 @@ result<std::string_view> message::text_or_binary() const {
     if (!bytes) return bytes;
     auto converted = transcode(*bytes, body_->content_type);
     if (!converted) return malformed(std::move(converted.error()));
-    if (!*converted) return utf8::without_mark(*bytes);
+    if (!*converted) return utf8::without_bom(*bytes);
     converted_ = std::make_shared<conversions>(
         conversions{converted_ ? converted_->decoded : nullptr,
                     make_payload(meta.policy(), std::move(**converted))});

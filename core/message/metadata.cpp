@@ -81,7 +81,7 @@ void append_request(std::vector<meta_entry>& entries, const http_request& reques
   };
   const auto from_caller = [&](std::string key, std::string_view text, meta_source source) {
     if (is_reserved(key)) return;
-    const bool credential = source == meta_source::cookie || credentials.appear_in(key, text);
+    const bool credential = source == meta_source::cookie || credentials.found_in(key, text);
     entries.push_back({std::move(key), text, source, credential});
   };
   constexpr std::size_t usual_count = 12;
@@ -89,7 +89,7 @@ void append_request(std::vector<meta_entry>& entries, const http_request& reques
 
   builtin("http_server_remote_ip", request.remote_ip);
   builtin("http_server_request_path", request.path);
-  entries.back().credential |= credentials.appear_in(request.path_params);
+  entries.back().credential |= credentials.found_in(request.path_params);
   builtin("http_server_user_agent", request.headers.find("User-Agent").value_or(""));
   builtin("http_server_verb", request.method);
   if (const auto& tls = request.tls) {
@@ -221,7 +221,7 @@ void metadata::adopt(std::string key, value content, meta_source source, value r
   const bool outside = source != meta_source::builtin;
   if (outside && is_reserved(key)) return;
   const bool credential = source == meta_source::upstream
-                              ? policy().credentials.appear_in(key, content.text())
+                              ? policy().credentials.found_in(key, content.text())
                               : outside && policy().credentials.contains(key);
   note_written(key);
   put(entries_, {std::move(key), std::move(content), source, credential, std::move(repeats)});

@@ -19,7 +19,7 @@ class buffer_stage : public output {
 
   /// Returns how many deliveries it may hold unacknowledged while it waits for more. Sources read
   /// that much further ahead.
-  virtual std::size_t holds() const { return 0; }
+  virtual std::size_t max_held() const { return 0; }
 
   /// Called when a source has ended (`last`), or cannot read more until it gets an acknowledgement.
   virtual void flush(bool /*last*/) {}

@@ -90,7 +90,7 @@ bool read_unlabelled(scan& pass, const field& at, std::string_view text) {
 
 result<void> read_as_bytes(scan& pass, const field& at, std::string_view text,
                            std::string_view content_type) {
-  text = utf8::without_mark(text);
+  text = utf8::without_bom(text);
   const auto format = format_named(content_type);
   if (format == body_format::json) return read_json(pass, at, text);
   if (starts_like_json(text) && read_json(pass, at, text)) return {};

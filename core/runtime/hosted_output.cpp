@@ -95,7 +95,7 @@ future<outcome> hosted_output::enqueue(delivery job) {
 
 future<outcome> hosted_output::start_writing(delivery&& job, std::ptrdiff_t& count) {
   if (const auto* errored = is_destination_ ? unhandled_error(job.messages) : nullptr) {
-    return immediately<outcome>(outcome::failed(as_permanent(*errored)));
+    return ready_future<outcome>(outcome::failed(as_permanent(*errored)));
   }
   if (!prepared(job.messages, traits_.needs)) return prepare_and_write(std::move(job), count);
   count = std::ssize(job.messages);

@@ -12,7 +12,7 @@ constexpr metrics::family processor_received{"processor_received", kind::counter
                                              "Messages taken."};
 constexpr metrics::family processor_sent{"processor_sent", kind::counter, "Messages passed on."};
 constexpr metrics::family processor_errors{"processor_error", kind::counter,
-                                           "Messages that were flagged."};
+                                           "Messages that a processor marked as errored."};
 constexpr metrics::family processor_latency{"eddy_processor_duration_seconds", kind::histogram,
                                             "Time that a processor took for a batch."};
 

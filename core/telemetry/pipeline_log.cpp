@@ -17,7 +17,7 @@ void listen_to_pipelines(pipeline_listener* listener) { listener_of_pipelines() 
 void write_for(std::string_view pipeline, level severity, std::string_view text,
                named_values fields) {
   if (auto* listener = listener_of_pipelines().load(); listener != nullptr && !pipeline.empty()) {
-    listener->hear(pipeline, severity, text, fields);
+    listener->on_log_line(pipeline, severity, text, fields);
     for (auto& [key, content] : fields) {
       if (key == "pipeline") key = "fields.pipeline";
     }

@@ -11,8 +11,8 @@ namespace eddy::log {
 class pipeline_listener {
  public:
   /// Called on any thread. Must not block.
-  virtual void hear(std::string_view pipeline, level severity, std::string_view text,
-                    const named_values& fields) = 0;
+  virtual void on_log_line(std::string_view pipeline, level severity, std::string_view text,
+                           const named_values& fields) = 0;
 
  protected:
   ~pipeline_listener() = default;

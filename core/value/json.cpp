@@ -440,7 +440,7 @@ std::optional<unwritable> find_unwritable(const value& content, const value* che
 }  // namespace
 
 result<value> parse(std::string_view text, std::size_t max_depth, parse_options options) {
-  text = utf8::without_mark(text);
+  text = utf8::without_bom(text);
   max_depth = std::min(max_depth, depth_ceiling);
 
   if (auto valid = check_utf8(text); !valid) return fail(std::move(valid.error()));

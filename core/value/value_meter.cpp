@@ -15,10 +15,11 @@ void value_meter::reserve(std::size_t latest) {
   const auto needed = used_ - static_cast<std::ptrdiff_t>(latest / 2);
   if (needed <= allowed_) return;
   if (std::cmp_greater(needed, limit)) {
-    throw refusal{{fault::too_large,
-                   fmt::format("the values need more memory than limits.max_buffered_bytes allows "
-                               "({} bytes)",
-                               limit)}};
+    throw over_budget{
+        {fault::too_large,
+         fmt::format("the values need more memory than limits.max_buffered_bytes allows "
+                     "({} bytes)",
+                     limit)}};
   }
   // If no caller waits, refusing would set the message aside. It may exceed the budget, and its
   // input pauses instead.
@@ -28,7 +29,7 @@ void value_meter::reserve(std::size_t latest) {
   if (allowed_ == step) reserved_ = usage_counter::reservation{policy.memory->values};
   // The first `step` bytes were never reserved, so this brings the reservation to `needed`.
   if (!reserved_.grow(static_cast<std::size_t>(needed - allowed_ + step), ceiling)) {
-    throw refusal{{fault::unavailable, "the values in memory fill limits.max_buffered_bytes"}};
+    throw over_budget{{fault::unavailable, "the values in memory fill limits.max_buffered_bytes"}};
   }
   allowed_ = needed + step;
 }

@@ -19,7 +19,7 @@ class metadata;
 class value_meter {
  public:
   /// Thrown by the allocation that exceeds the budget.
-  struct refusal {
+  struct over_budget {
     error cause;
   };
 
@@ -35,7 +35,7 @@ class value_meter {
   auto watch(Work work) const -> decltype(work()) {
     try {
       return work();
-    } catch (const refusal& refused) {
+    } catch (const over_budget& refused) {
       return fail(refused.cause);
     }
   }

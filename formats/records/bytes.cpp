@@ -177,7 +177,7 @@ void skip_utf8_bom(byte_reader& source) {
   if (source.starts_with(utf8::byte_order_mark)) source.consume(utf8::byte_order_mark.size());
 }
 
-record_reader_ptr skipping_mark(byte_reader& source, record_reader_ptr inner) {
+record_reader_ptr skipping_bom(byte_reader& source, record_reader_ptr inner) {
   return std::make_unique<bom_skipper>(source, std::move(inner));
 }
 

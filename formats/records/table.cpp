@@ -38,7 +38,7 @@ class table_reader final : public record_reader {
       }
       auto row = valid ? make_document() : fail(valid.error());
       if (row) return record{.document = std::move(*row)};
-      if (!settings_.keeps_going) throw refusal(row.error().summary);
+      if (!settings_.continue_on_error) throw refusal(row.error().summary);
       return record{.bytes = std::string{raw_},
                     .problem = error{fault::invalid, refusal(row.error().summary).what()}};
     }

@@ -37,7 +37,7 @@ future<http_response> buffer_and_render(outcome ended, const plugin::renderer& f
 
 future<http_response> make_reply(outcome&& ended, const plugin::renderer& format,
                                  const exchange& call, const plugin::host& input) {
-  constexpr auto now = immediately<http_response>;
+  constexpr auto now = ready_future<http_response>;
   if (!ended.answer) {
     return now(ended.failure ? failure_reply(*ended.failure, call, input) : http_response{});
   }

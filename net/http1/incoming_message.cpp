@@ -79,7 +79,7 @@ instant incoming_message::streaming_time(instant deadline) const {
 
 future<incoming_message::body_result> incoming_message::receive_body(const header_block& headers,
                                                                      instant deadline) {
-  constexpr auto now = immediately<body_result>;
+  constexpr auto now = ready_future<body_result>;
   // A small response is accepted even when callers have used up the memory budget, since the
   // upstream has already done the work.
   payload_builder body{*policy_, is_request_ ? 0 : small_body_bytes};

@@ -9,7 +9,7 @@
 #include "plugins/lib/callers/detached_exchange.hpp"
 #include "plugins/lib/callers/unanswered.hpp"
 #include "plugins/lib/journal/identity.hpp"
-#include "plugins/lib/journal/pace.hpp"
+#include "plugins/lib/journal/lane_policy.hpp"
 
 namespace eddy::buffers {
 namespace {
@@ -52,7 +52,7 @@ class memory_queue {
 
   /// The size of the items that are queued, or popped but not yet acknowledged.
   std::atomic<std::size_t> bytes = 0;
-  journal::pace pace;
+  journal::lane_policy lanes;
 
  private:
   template <class Change>
@@ -71,14 +71,14 @@ class memory_queue {
 struct memory_reader final : plugin::source {
   explicit memory_reader(std::shared_ptr<memory_queue> from) : queue{std::move(from)} {}
 
-  std::size_t window() const override { return queue->pace.window(); }
+  std::size_t window() const override { return queue->lanes.window(); }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& here) override {
     auto next = co_await queue->pop(here.loop);
     if (!next) co_return std::nullopt;
     origin->id = next->messages.front().meta.origin()->id;
-    origin->lane = queue->pace.next_lane(next->ordered);
+    origin->lane = queue->lanes.next_lane(next->ordered);
     origin->receipt = next->size;
     co_return std::move(next->messages);
   }
@@ -127,7 +127,7 @@ struct memory_buffer final : plugin::buffer {
   }
 
   void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
-    queue->pace = journal::pace{journal::precedes_waiting(here)};
+    queue->lanes = journal::lane_policy{journal::downstream_is_sequential(here)};
   }
 
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {

@@ -122,18 +122,18 @@ struct file_input final : plugin::source, scanning::scanner_fields {
     if (!file) {
       const auto& path = (*paths_)[current_];
       auto opened = co_await off_shard(
-          here, [&] { return scanning::input_file::open(path, to_recipe(), bounds); });
+          here, [&] { return scanning::input_file::open(path, to_scan_config(), bounds); });
       begin_file(std::move(opened), path, here);
       co_return;
     }
-    auto taken = co_await off_shard(here, [&] { return file->cutting.take(reader_->stop); });
+    auto taken = co_await off_shard(here, [&] { return file->active_scan.take(reader_->stop); });
     if (taken) ready_ = std::move(*taken);
     if (!ready_.empty()) co_return;
     if (!taken) report(taken.error().summary, here);
 
     auto& state = unsettled_.at(current_);
     state.reading = false;
-    state.all_delivered = state.all_delivered && file->cutting.ended();
+    state.all_delivered = state.all_delivered && file->active_scan.ended();
     file.reset();
     auto settling = settle(current_++, here);
     co_await settling;

@@ -2,7 +2,7 @@
 #include "core/plugin/registry.hpp"
 #include "net/loop/event_loop.hpp"
 #include "plugins/lib/polling/fetching_source.hpp"
-#include "plugins/lib/polling/stream_cutter.hpp"
+#include "plugins/lib/polling/stream_scanner.hpp"
 
 namespace eddy::inputs {
 namespace {
@@ -37,9 +37,9 @@ struct http_client_input final : polling::fetching_source {
   }
 
   void open(const plugin::host& here) override {
-    if (!rate_limit) least_gap = std::chrono::milliseconds{100};
+    if (!rate_limit) min_interval = std::chrono::milliseconds{100};
     fetching_source::open(here);
-    previous_.emplace("", own_keys());
+    previous_.emplace("", blank_metadata());
     if (stream.enabled) scanner_thread_ = std::make_shared<net::thread_pool>(1);
   }
 
@@ -81,7 +81,7 @@ struct http_client_input final : polling::fetching_source {
     auto fetching = fetch(*previous_, here);
     auto answer = co_await fetching;
     if (!answer) co_return std::nullopt;
-    recovered();
+    reset_backoff();
     batch whole;
     whole.push_back(std::move(*answer));
     last_was_empty_ = is_blank(whole);
@@ -96,7 +96,7 @@ struct http_client_input final : polling::fetching_source {
       }
       auto groups = co_await cutter_->take(*scanner_thread_);
       if (groups && !groups->empty()) {
-        recovered();
+        reset_backoff();
         ready_ = std::move(*groups);
         break;
       }
@@ -127,8 +127,8 @@ struct http_client_input final : polling::fetching_source {
     if (!answer || stopped()) co_return false;
     stream_keys_ = answer->meta;
     stream_converted_ = declares_other_charset(answer->content_type());
-    cutter_ = std::make_shared<polling::stream_cutter>(answer->body(), stream.to_recipe(),
-                                                       here.pipeline.policy->limits, here.loop);
+    cutter_ = std::make_shared<polling::stream_scanner>(answer->body(), stream.to_scan_config(),
+                                                        here.pipeline.policy->limits, here.loop);
     co_return true;
   }
 
@@ -136,7 +136,7 @@ struct http_client_input final : polling::fetching_source {
   bool last_was_empty_ = false;
 
   std::shared_ptr<net::thread_pool> scanner_thread_;
-  std::shared_ptr<polling::stream_cutter> cutter_;
+  std::shared_ptr<polling::stream_scanner> cutter_;
   std::deque<scanning::record_group> ready_;
   std::optional<eddy::metadata> stream_keys_;
   bool stream_converted_ = false;

@@ -125,7 +125,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
       return k.dead_letter_topic.empty() || kafka::is_topic_name(k.dead_letter_topic);
     });
     spec.require("dead_letter_topic", "is among the topics, so a failure would be read for ever",
-                 [](const self& k) { return !k.topics.touches(k.dead_letter_topic); });
+                 [](const self& k) { return !k.topics.includes_topic(k.dead_letter_topic); });
   }
 
   plugin::input_traits traits() const override { return {.sets_any_key = true}; }
@@ -135,7 +135,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     for (const auto* node : here.downstream()) {
       downstream_->is_worker |= callers::sets_response(node);
       if (const auto* buffer_stage = node->as<plugin::buffer_stage>())
-        downstream_->held += buffer_stage->holds();
+        downstream_->held += buffer_stage->max_held();
     }
   }
 

@@ -136,7 +136,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   future<void> next_page(const plugin::host& here) {
     co_await sleep_until(due_, here);
     if (clock::now() >= next_round_) next_round_ = from_now(interval);
-    message subject{"", own_keys()};
+    message subject{"", blank_metadata()};
     if (!position_.is_null()) subject.meta.set("cursor", position_);
     auto fetching = fetch(std::move(subject), here);
     auto answer = co_await fetching;
@@ -147,7 +147,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
       co_await waiting;
       co_return;
     }
-    recovered();
+    reset_backoff();
 
     const bool advances = !found->next_cursor.is_null();
     if (advances) position_ = reached_ = std::move(found->next_cursor);

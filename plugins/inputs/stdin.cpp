@@ -13,7 +13,7 @@ namespace {
 struct shared_input {
   std::mutex mutex;
   scanning::descriptor_reader source{STDIN_FILENO};
-  std::optional<scanning::scan> cutting;
+  std::optional<scanning::scan> active_scan;
 };
 
 shared_input& standard_input() {
@@ -63,12 +63,13 @@ struct stdin_input final : plugin::source, scanning::scanner_fields {
   std::deque<scanning::record_group> take_records(const limits& bounds) const {
     auto& input = standard_input();
     const std::lock_guard lock{input.mutex};
-    if (auto how = to_recipe(); !input.cutting || !input.cutting->follows(how, bounds)) {
-      input.cutting.emplace(input.source, std::move(how), bounds, "standard input");
+    if (auto how = to_scan_config();
+        !input.active_scan || !input.active_scan->should_continue_with(how, bounds)) {
+      input.active_scan.emplace(input.source, std::move(how), bounds, "standard input");
     }
-    auto groups = input.cutting->take(reader_->stop);
+    auto groups = input.active_scan->take(reader_->stop);
     if (!groups) throw std::runtime_error{groups.error().summary};
-    if (groups->empty() && input.cutting->in_mid_record()) {
+    if (groups->empty() && input.active_scan->in_mid_record()) {
       log::write(log::level::warn, "stopped in the middle of a message from standard input",
                  {{"bytes_read", std::to_string(input.source.data().size())}});
     }

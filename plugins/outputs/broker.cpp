@@ -96,7 +96,7 @@ struct broker final : plugin::output {
     // effects. Without a caller, each branch retries through its own outage instead.
     if (job.origin->caller_waits() && branches() - mirrors() > 1) {
       if (auto cause = refusal(&job.messages)) {
-        return immediately<outcome>(outcome::failed(std::move(*cause)));
+        return ready_future<outcome>(outcome::failed(std::move(*cause)));
       }
       if (!plugin::prepared(job.messages, plugin::body_use::parts)) {
         return send_parts_to_all(std::move(job), here);

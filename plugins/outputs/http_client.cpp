@@ -32,18 +32,18 @@ struct http_client final : plugin::output, http::client {
 
   const plugin::output_plan* batcher() const override { return batching.plan(); }
 
-  std::optional<error> refusal(const batch* /*messages*/) const override { return known_refusal(); }
+  std::optional<error> refusal(const batch* /*messages*/) const override { return known_failure(); }
 
   void open(const plugin::output_host& here) override { connect(here); }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     const bool wants_response = job.origin->wants_response();
     const bool proxies = propagate_response && (wants_response || job.origin->tapped);
-    const auto calls = joins(job.messages) ? 1 : job.messages.size();
+    const auto calls = sends_as_multipart(job.messages) ? 1 : job.messages.size();
     // Several responses are joined into one body, so each must be read whole.
-    const auto use = !proxies    ? http::answer_use::ignored
-                     : calls > 1 ? http::answer_use::proxied_whole
-                                 : http::answer_use::proxied;
+    const auto use = !proxies    ? http::response_use::ignored
+                     : calls > 1 ? http::response_use::proxied_whole
+                                 : http::response_use::proxied;
     outcome ended;
     for (std::size_t i = 0; i < calls && !ended.failure; ++i) {
       auto called = co_await call(job.messages, i, use, here);
@@ -54,7 +54,7 @@ struct http_client final : plugin::output, http::client {
 
       auto& keys = called.answer->messages.front().meta;
       keys = job.messages[i].meta;
-      record_answer(*called.answer, keys);
+      set_response_metadata(*called.answer, keys);
       extend(ended.answer, std::move(called.answer));
     }
     co_return ended;

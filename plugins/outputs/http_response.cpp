@@ -33,7 +33,7 @@ struct http_response_output final : plugin::output, responses::response_contract
       if (!one.streams() || !one.body()->stream->untouched() || file_stream::of(one) != nullptr) {
         continue;
       }
-      auto draining = content::drain(one.body());
+      auto draining = content::discard_body(one.body());
       auto drained = co_await draining;
       if (!drained) co_return outcome::failed(std::move(drained.error()));
     }

@@ -204,7 +204,7 @@ struct kafka_output final : plugin::output,
     auto expected = replies->expect(id, job.origin, from_now(reply_timeout));
     auto sending = producer->send(std::move(request));
     auto stored = co_await sending;
-    if (!stored) replies->give_up(id, std::move(stored.error()));
+    if (!stored) replies->cancel(id, std::move(stored.error()));
     auto reply = co_await expected;
     if (!reply) co_return outcome::failed(std::move(reply.error()));
     co_return kafka::outcome_of(std::move(*reply), original);

@@ -131,7 +131,7 @@ struct mirror final : plugin::output {
     }
     if (std::bernoulli_distribution{percent / 100}(random)) start_copy(job, here);
     for (const auto& upload : unread) {
-      auto draining = content::drain(upload);
+      auto draining = content::discard_body(upload);
       auto drained = co_await draining;
       if (!drained) co_return outcome::failed(std::move(drained.error()));
     }
@@ -152,7 +152,7 @@ struct mirror final : plugin::output {
     origin->policy = &shared->policy;
     origin->from = sender::mirror;
     origin->request = original.request;
-    origin->unfinished = original.unfinished.another();
+    origin->unfinished = original.unfinished.take_another();
 
     auto copies = job.messages;
     for (auto& one : copies) one.meta.rebind(origin);

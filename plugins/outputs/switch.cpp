@@ -25,7 +25,7 @@ struct output_case : evaluation::case_test {
                "the delivery fails and no later case is tried. An errored message is accepted by "
                "the output only if the check calls `error()` or `errored()`.");
     spec.field("output", &output_case::output, "Where the messages that pass go.").required();
-    spec.field("continue", &output_case::goes_on,
+    spec.field("continue", &output_case::continues,
                "Also tests a matching message against the later cases. All matching outputs get it "
                "at once, as in a `fan_out`.");
   }
@@ -56,7 +56,7 @@ struct switch_output final : plugin::output {
 
   plugin::output_traits traits() const override {
     return {.needs = retry_until_success ? plugin::body_use::whole : plugin::body_use::none,
-            .fans_out = std::ranges::any_of(cases, &output_case::goes_on)};
+            .fans_out = std::ranges::any_of(cases, &output_case::continues)};
   }
 
   std::vector<const plugin::output_plan*> children() const override {
@@ -104,7 +104,7 @@ struct switch_output final : plugin::output {
       result<void> ready;
       if (match.cases.empty()) {
         // Read the upload to its end before reporting success.
-        auto draining = content::drain(one.body());
+        auto draining = content::discard_body(one.body());
         ready = co_await draining;
       } else if (!can_stream(match)) {
         ready = co_await plugin::prepare(job.messages, plugin::body_use::whole, here.loop);
@@ -139,7 +139,7 @@ struct switch_output final : plugin::output {
               place,
               {number, cases[number].is_mirror, {job.origin, {}, std::nullopt, job.persistent}});
         }
-        cases[number].admit(place->job.messages.emplace_back(job.messages[i]));
+        cases[number].mark_error_routed(place->job.messages.emplace_back(job.messages[i]));
       }
     }
     return branches;

@@ -117,7 +117,7 @@ struct tap_output final : plugin::output {
       auto& reply = ended.answer->messages.front();
       call->download = std::make_shared<tap::capture>();
       const bool passes_on = call->origin->wants_response();
-      tap::stream_ending on_end;
+      tap::stream_end_handler on_end;
       if (passes_on) {
         on_end = [this, call, &here](std::optional<error> failure) {
           return record(call, std::move(failure), here);
@@ -126,7 +126,7 @@ struct tap_output final : plugin::output {
       reply.set_body(tap::watch(reply.body(), tap::bytes_to_read(max_body), call->download,
                                 *call->origin->policy, on_end));
       if (passes_on) co_return ended;
-      auto draining = content::drain(reply.body());
+      auto draining = content::discard_body(reply.body());
       if (auto drained = co_await draining; !drained) call->seen.front().failure = drained.error();
     }
     if (!call->origin->wants_response()) ended.answer.reset();
@@ -221,7 +221,7 @@ struct tap_output final : plugin::output {
       if (!again) co_return;
     }
     // A redaction may be what failed, so only a minimal record may go to the dead letters.
-    for (auto& seen : call.seen) seen.keep_outline();
+    for (auto& seen : call.seen) seen.reduce_to_minimal();
     co_await send_records(call, true, here);
   }
 
@@ -243,7 +243,7 @@ struct tap_output final : plugin::output {
     if (!no_caller) return {.origin = origin};
     origin->from = sender::input;
     origin->deadline = never;
-    origin->keeps_failures = !call.seen.front().outline;
+    origin->keeps_failures = !call.seen.front().minimal;
     return {.origin = origin, .persistent = true};
   }
 

@@ -51,7 +51,7 @@ struct archiver final : plugin::processor {
     }
     // One line in the log is enough for the whole batch.
     auto marked = messages.front();
-    plugin::set_error(marked, content::blamed(std::move(joined.error()), marked), here);
+    plugin::set_error(marked, content::attribute_fault(std::move(joined.error()), marked), here);
     for (auto& one : messages) {
       if (has_unhandled_error(one)) continue;
       one.error = marked.error;
@@ -112,7 +112,7 @@ struct archiver final : plugin::processor {
       if (budget.exceeded()) return fail(budget.refusal());
       parts.push_back(*bytes);
     }
-    if (format == packing::binary) return formats::write_counted(parts);
+    if (format == packing::binary) return formats::write_length_prefixed(parts);
     if (format == packing::lines || format == packing::concatenate) {
       return fmt::to_string(fmt::join(parts, format == packing::lines ? "\n" : ""));
     }

@@ -100,7 +100,7 @@ struct branch_processor final : plugin::processor {
       if (!made) return false;
       if (!*made) {
         plugin::set_error(messages[index],
-                          evaluation::within("request mapping failed", made->error()), here);
+                          evaluation::with_context("request mapping failed", made->error()), here);
       }
       if (!*made || !**made) return true;
       request = std::move(***made);
@@ -142,7 +142,7 @@ struct branch_processor final : plugin::processor {
       if (const auto& cause = results[i].error) {
         // The processor that failed has logged it.
         messages[i].error =
-            std::make_shared<const error>(evaluation::within("processors failed", *cause));
+            std::make_shared<const error>(evaluation::with_context("processors failed", *cause));
         messages[i].error_routed = false;
         messages[i].meta.withhold_like(results[i].meta);
       }
@@ -155,9 +155,10 @@ struct branch_processor final : plugin::processor {
     auto attempt = evaluation::try_mapping(result_map, results, index, &original, on_shard);
     if (!attempt) return false;
     auto& made = *attempt;
-    evaluation::refuse_if_lost(made, original);
+    evaluation::fail_if_body_lost(made, original);
     if (!made) {
-      plugin::set_error(original, evaluation::within("result mapping failed", made.error()), here);
+      plugin::set_error(original, evaluation::with_context("result mapping failed", made.error()),
+                        here);
     } else if (*made) {
       const bool now_raw = (*made)->rewritten && (*made)->content_type() != "application/json";
       original = std::move(**made);

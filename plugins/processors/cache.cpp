@@ -45,11 +45,11 @@ struct cache_processor final : plugin::processor {
   plugin::body_use needs() const override { return plugin::reading_if(reads_body()); }
 
   void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
-    if (operation == action::add) claimant.resolve(here);
+    if (operation == action::add) reserver.resolve(here);
   }
 
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
-    if (operation == action::add) claimant.lint(here, found);
+    if (operation == action::add) reserver.lint(here, found);
   }
 
   /// The items of a batch, each with its message.
@@ -84,17 +84,17 @@ struct cache_processor final : plugin::processor {
 
   result<caching::item> item_for(const batch& messages, std::size_t index) const {
     auto name = key.evaluate(messages, index);
-    if (!name) return fail(evaluation::within("key", std::move(name.error())));
+    if (!name) return fail(evaluation::with_context("key", std::move(name.error())));
     auto text = content.evaluate(messages, index);
-    if (!text) return fail(evaluation::within("value", std::move(text.error())));
+    if (!text) return fail(evaluation::with_context("value", std::move(text.error())));
     const auto lifetime = evaluation::duration_of(ttl, messages, index);
-    if (!lifetime) return fail(evaluation::within("ttl", lifetime.error()));
+    if (!lifetime) return fail(evaluation::with_context("ttl", lifetime.error()));
     return caching::item{std::move(*name), std::move(*text), *lifetime};
   }
 
   future<result<void>> add_all(const operations& all, const exchange& origin,
                                const plugin::host& here) const {
-    auto first = co_await claimant.reserve(cache, all.items, origin, here);
+    auto first = co_await reserver.reserve(cache, all.items, origin, here);
     if (!first) co_return fail(std::move(first.error()));
     for (std::size_t n = 0; n < all.items.size(); ++n) {
       if ((*first)[n]) continue;
@@ -106,14 +106,15 @@ struct cache_processor final : plugin::processor {
 
   future<result<void>> call_all(const operations& all, bool large, const plugin::host& here) const {
     std::vector<std::optional<std::string>> found(all.items.size());
-    const caching::basic_cache::calls make_calls = [&] {
+    const caching::basic_cache::operations make_calls = [&] {
       result<void> done;
       for (std::size_t n = 0; n < found.size() && done; ++n) done = call(all.items[n], found[n]);
       return done;
     };
     const bool reads = operation == action::get || operation == action::exists;
     const auto intent = reads ? caching::access::read : caching::access::write;
-    auto done = co_await caching::basic(cache).together(here.loop, intent, large, make_calls);
+    auto done =
+        co_await caching::as_basic_cache(cache).execute(here.loop, intent, large, make_calls);
     for (std::size_t n = 0; n < found.size() && done; ++n) {
       auto& subject = *all.subjects[n];
       if (operation == action::exists) subject.set_json(found[n].has_value());
@@ -148,7 +149,7 @@ struct cache_processor final : plugin::processor {
     subject.error_routed = false;
   }
 
-  caching::claimant claimant;
+  caching::key_reserver reserver;
 };
 
 }  // namespace

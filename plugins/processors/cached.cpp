@@ -50,7 +50,7 @@ struct cached_processor final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto work = [this, &here](delivery& one) { return answer(one, here); };
-    return evaluation::each_alone(job, here.loop, work);
+    return evaluation::process_individually(job, here.loop, work);
   }
 
   future<result<void>> answer(delivery& job, const plugin::host& here) const {
@@ -116,20 +116,21 @@ struct cached_processor final : plugin::processor {
   /// Returns the cache key and TTL for the message, or nullopt if its key is empty.
   result<std::optional<caching::item>> slot_for(const batch& alone) const {
     auto name = caching::key_of(key, alone, 0);
-    if (!name) return fail(evaluation::within("key", std::move(name.error())));
+    if (!name) return fail(evaluation::with_context("key", std::move(name.error())));
     if (!*name) return std::nullopt;
     const auto lifetime = evaluation::duration_of(ttl, alone, 0);
-    if (!lifetime) return fail(evaluation::within("ttl", lifetime.error()));
+    if (!lifetime) return fail(evaluation::with_context("ttl", lifetime.error()));
     return caching::item{std::move(**name), {}, *lifetime};
   }
 
   /// Replaces the message with the cached result. Returns false on a cache miss.
   future<result<bool>> load_result(const std::string& name, delivery& job, scheduler& loop) const {
     std::optional<std::string> stored;
-    const caching::basic_cache::calls get = [&] {
+    const caching::basic_cache::operations get = [&] {
       return cache->get(name).map([&](auto found) { stored = std::move(found); });
     };
-    auto read = co_await caching::basic(cache).together(loop, caching::access::read, false, get);
+    auto read =
+        co_await caching::as_basic_cache(cache).execute(loop, caching::access::read, false, get);
     if (!read) co_return fail(std::move(read.error()));
     if (!stored) co_return false;
     auto made = co_await compute(loop, stored->size() > small_body_bytes, [&] {
@@ -148,7 +149,8 @@ struct cached_processor final : plugin::processor {
     const auto* reply = job.answer ? &job.answer->messages : nullptr;
     result<bool> skip = false;
     const auto encode = [&](std::size_t first) {
-      if (!skip_on.empty() && !made.empty()) skip = evaluation::holds(skip_on, made, first);
+      if (!skip_on.empty() && !made.empty())
+        skip = evaluation::evaluate_check(skip_on, made, first);
       if (skip.value_or(true)) return;
       auto encoded = caching::encode_result(made, reply, before);
       skip = !encoded;
@@ -157,12 +159,13 @@ struct cached_processor final : plugin::processor {
     const bool large = heavy(made) || (reply != nullptr && heavy(*reply));
     auto encoding = evaluation::evaluate_each(loop, large, 1, encode);
     co_await encoding;
-    if (!skip) co_return fail(evaluation::within("skip_on", std::move(skip.error())));
+    if (!skip) co_return fail(evaluation::with_context("skip_on", std::move(skip.error())));
     if (*skip) co_return result<void>{};
-    const caching::basic_cache::calls set = [&] {
+    const caching::basic_cache::operations set = [&] {
       return cache->set(slot.key, slot.content, slot.ttl);
     };
-    co_return co_await caching::basic(cache).together(loop, caching::access::write, large, set);
+    co_return co_await caching::as_basic_cache(cache).execute(loop, caching::access::write, large,
+                                                              set);
   }
 };
 

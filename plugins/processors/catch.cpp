@@ -37,7 +37,7 @@ struct catch_errors final : plugin::processor {
       co_return result<void>{};
     }
     const auto work = [this, resume_after](delivery& one) { return handle(one, resume_after); };
-    auto handling = evaluation::each_alone(job, here.loop, work);
+    auto handling = evaluation::process_individually(job, here.loop, work);
     co_return co_await handling;
   }
 

@@ -38,7 +38,7 @@ struct compress final : plugin::processor {
     if (declares_other_charset(plain.content_type())) {
       keys.set(fields::compressed_type_key, value{plain.content_type()});
     } else if (const auto* sent_as = plain.rewritten ? keys.find("Content-Type") : nullptr) {
-      const auto label = corrected_label(sent_as->text(), bytes);
+      const auto label = corrected_content_type(sent_as->text(), bytes);
       if (label != sent_as->text()) keys.set("Content-Type", value{label});
     }
   }

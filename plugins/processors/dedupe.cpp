@@ -39,11 +39,11 @@ struct dedupe final : plugin::processor {
   plugin::body_use needs() const override { return plugin::reading_if(key.reads_body()); }
 
   void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
-    claimant.resolve(here);
+    reserver.resolve(here);
   }
 
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
-    claimant.lint(here, found);
+    reserver.lint(here, found);
   }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
@@ -56,7 +56,8 @@ struct dedupe final : plugin::processor {
       if (has_unhandled_error(messages[i])) return;
       auto text = caching::key_of(key, messages, i);
       if (!text)
-        plugin::set_error(messages[i], evaluation::within("key", std::move(text.error())), here);
+        plugin::set_error(messages[i], evaluation::with_context("key", std::move(text.error())),
+                          here);
       if (!text || !*text) return;
       wanted.push_back({std::move(**text), "t", std::nullopt});
       sources.push_back(i);
@@ -67,7 +68,7 @@ struct dedupe final : plugin::processor {
     auto finished = co_await keying;
     if (!finished) co_return finished;
 
-    auto first = co_await claimant.reserve(cache, wanted, *job.origin, here);
+    auto first = co_await reserver.reserve(cache, wanted, *job.origin, here);
     if (!first && job.origin->abandoned()) co_return fail(std::move(first.error()));
     std::vector<bool> dropped(messages.size());
     for (std::size_t n = 0; n < sources.size(); ++n) {
@@ -81,7 +82,7 @@ struct dedupe final : plugin::processor {
     co_return result<void>{};
   }
 
-  caching::claimant claimant;
+  caching::key_reserver reserver;
 };
 
 }  // namespace

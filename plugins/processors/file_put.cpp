@@ -7,8 +7,8 @@
 #include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
 #include "net/loop/event_loop.hpp"
-#include "plugins/lib/artifacts/draft.hpp"
 #include "plugins/lib/artifacts/media_types.hpp"
+#include "plugins/lib/artifacts/staged_file.hpp"
 #include "plugins/lib/responses/contract.hpp"
 
 namespace eddy::processors {
@@ -59,11 +59,11 @@ struct file_put final : plugin::processor {
   bloblang::interpolation filename;
   bloblang::interpolation content_type;
   file_lifetime keep;
-  artifacts::clash if_exists = artifacts::clash::rename;
+  artifacts::conflict_policy if_exists = artifacts::conflict_policy::rename;
   std::uint64_t max_bytes = std::uint64_t{1} << 30U;
 
   static void describe(plugin::spec<file_put>& spec) {
-    using artifacts::clash;
+    using artifacts::conflict_policy;
     spec.name("file_put")
         .summary(
             "Writes each message atomically to its own [file](responses.md#file_put), and "
@@ -83,8 +83,9 @@ struct file_put final : plugin::processor {
         "How long the file is kept: `forever`, until the end of the `request`, or for a duration.");
     spec.field("if_exists", &file_put::if_exists,
                "What to do when the name is taken. `rename` gives the new file a unique suffix.")
-        .options(
-            {{"rename", clash::rename}, {"overwrite", clash::overwrite}, {"fail", clash::fail}});
+        .options({{"rename", conflict_policy::rename},
+                  {"overwrite", conflict_policy::overwrite},
+                  {"fail", conflict_policy::fail}});
     spec.field("max_bytes", &file_put::max_bytes, "The largest file. A larger message is a 413.")
         .bytes()
         .min(1);
@@ -154,13 +155,13 @@ struct file_put final : plugin::processor {
     std::string type;
     // Reject an oversized Content-Length before reading any of the body.
     if (one.streams() && one.body()->stream->length() > max_bytes) co_return fail(too_large());
-    auto draft = co_await on_disk(here, [&] { return begin(job.messages, index, type, here); });
-    if (!draft) co_return fail(std::move(draft.error()));
+    auto staged = co_await on_disk(here, [&] { return begin(job.messages, index, type, here); });
+    if (!staged) co_return fail(std::move(staged.error()));
     if (one.streams()) {
-      auto copied = co_await copy_stream(one, *draft, here);
+      auto copied = co_await copy_stream(one, *staged, here);
       if (!copied) co_return copied;
     }
-    auto placed = co_await on_disk(here, [&] { return draft->commit(keep.span); });
+    auto placed = co_await on_disk(here, [&] { return staged->commit(keep.span); });
     if (!placed) co_return fail(std::move(placed.error()));
 
     const auto name = placed->file.name.text();
@@ -174,16 +175,16 @@ struct file_put final : plugin::processor {
           });
     }
     if (shared->latest_wanted && job.origin->wants_response()) {
-      job.origin->state().artifacts.publish(
-          {here.self.name(), draft->name().text(), std::move(type), draft->file(), draft->size()},
-          !shared->all_wanted);
+      job.origin->state().artifacts.publish({here.self.name(), staged->name().text(),
+                                             std::move(type), staged->file(), staged->size()},
+                                            !shared->all_wanted);
     }
     co_return result<void>{};
   }
 
   /// Creates the draft file and writes the body to it, unless the body is a stream.
-  result<artifacts::draft> begin(const batch& messages, std::size_t index, std::string& type,
-                                 const plugin::host& here) const {
+  result<artifacts::staged_file> begin(const batch& messages, std::size_t index, std::string& type,
+                                       const plugin::host& here) const {
     auto name = filename.evaluate(messages, index).and_then(artifacts::file_name::parse);
     if (!name) return fail(std::move(name.error()));
     auto given = content_type.evaluate(messages, index);
@@ -194,26 +195,26 @@ struct file_put final : plugin::processor {
     const auto bytes = one.streams() ? std::string_view{} : one.content();
     if (!bytes) return fail(bytes.error());
     if (bytes->size() > max_bytes) return fail(too_large());
-    auto draft = artifacts::draft::begin(root, std::move(*name), if_exists, *records,
-                                         here.loop.blocking_pool());
-    if (!draft) return draft;
-    if (auto written = draft->append(*bytes); !written) return fail(std::move(written.error()));
-    return draft;
+    auto staged = artifacts::staged_file::begin(root, std::move(*name), if_exists, *records,
+                                                here.loop.blocking_pool());
+    if (!staged) return staged;
+    if (auto written = staged->append(*bytes); !written) return fail(std::move(written.error()));
+    return staged;
   }
 
   /// Writes a streamed body to the draft. The message's body then streams from that file.
-  future<result<void>> copy_stream(message& one, artifacts::draft& draft,
+  future<result<void>> copy_stream(message& one, artifacts::staged_file& staged,
                                    const plugin::host& here) const {
     const auto upload = one.body();
     for (;;) {
       const auto piece = co_await upload->stream->read();
       if (!piece) co_return fail(piece.error());
       if (piece->empty()) break;
-      if (piece->size() > max_bytes - draft.size()) co_return fail(too_large());
-      auto written = co_await on_disk(here, [&] { return draft.append(*piece); });
+      if (piece->size() > max_bytes - staged.size()) co_return fail(too_large());
+      auto written = co_await on_disk(here, [&] { return staged.append(*piece); });
       if (!written) co_return written;
     }
-    one.set_body(make_file_payload(here.loop, draft.file(), draft.size(), upload->content_type));
+    one.set_body(make_file_payload(here.loop, staged.file(), staged.size(), upload->content_type));
     co_return result<void>{};
   }
 

@@ -21,8 +21,8 @@ struct for_each_message final : plugin::processor {
   void open(const plugin::host& here) override { steps.open(here); }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
-    return evaluation::each_alone(job, here.loop,
-                                  [this](delivery& one) { return steps.process(one); });
+    return evaluation::process_individually(job, here.loop,
+                                            [this](delivery& one) { return steps.process(one); });
   }
 };
 

@@ -79,7 +79,7 @@ struct group_by final : plugin::processor {
   result<std::size_t> group_of(const batch& messages, std::size_t index,
                                const plugin::host& here) const {
     for (std::size_t number = 0; number < groups.size(); ++number) {
-      const auto passed = evaluation::holds(groups[number].check, messages, index);
+      const auto passed = evaluation::evaluate_check(groups[number].check, messages, index);
       if (passed.value_or(false)) return number;
       if (passed) continue;
       if (messages[index].meta.policy().reject_errored) return fail(passed.error());

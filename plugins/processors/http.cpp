@@ -26,7 +26,7 @@ struct http_call final : plugin::processor, http::client {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto sent = job.messages;
-    const bool joined = joins(sent);
+    const bool joined = sends_as_multipart(sent);
     std::vector<future<void>> calls;
     for (std::size_t i = 0; i < (joined ? 1 : sent.size()); ++i) {
       auto calling = exchange_one(sent, i, job.messages[i], here);
@@ -48,20 +48,21 @@ struct http_call final : plugin::processor, http::client {
   future<void> exchange_one(const batch& sent, std::size_t index, message& subject,
                             const plugin::host& here) const {
     // An errored message, such as one whose redaction failed, must not be sent.
-    if (joins(sent) ? unhandled_error(sent) != nullptr : has_unhandled_error(subject)) {
+    if (sends_as_multipart(sent) ? unhandled_error(sent) != nullptr
+                                 : has_unhandled_error(subject)) {
       if (!subject.error) subject.error = std::make_shared<const error>(*unhandled_error(sent));
       co_return;
     }
     outcome called;
     try {
-      called = co_await call(sent, index, http::answer_use::read, here);
+      called = co_await call(sent, index, http::response_use::read, here);
     } catch (const std::exception& thrown) {
       called.failure = error{fault::processing, thrown.what()};
     }
     if (called.answer) {
-      record_answer(*called.answer, subject.meta);
+      set_response_metadata(*called.answer, subject.meta);
     } else {
-      http::forget_answer(extract_headers, subject.meta);
+      http::clear_response_metadata(extract_headers, subject.meta);
     }
     if (called.failure) {
       plugin::set_error(subject, std::move(*called.failure), here);

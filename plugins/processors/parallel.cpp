@@ -30,7 +30,8 @@ struct parallel_messages final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto work = [this](delivery& one) { return steps.process(one); };
-    return evaluation::each_alone(job, here.loop, work, cap != 0 ? cap : job.messages.size());
+    return evaluation::process_individually(job, here.loop, work,
+                                            cap != 0 ? cap : job.messages.size());
   }
 };
 

@@ -38,7 +38,7 @@ struct redact final : plugin::processor, fields::redaction_settings {
     auto converting =
         content::convert_each(job, here, heavy(job.messages), [&](const message& one, batch& out) {
           return hide_in(one, out, job.messages).map_error([&](error cause) {
-            unreadable = content::blamed(cause, one);
+            unreadable = content::attribute_fault(cause, one);
             return cause;
           });
         });

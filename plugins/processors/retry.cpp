@@ -50,7 +50,8 @@ struct retry_processor final : plugin::processor {
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto work = [this, &here](delivery& one) { return run_with_retries(one, here); };
-    return evaluation::each_alone(job, here.loop, work, parallel ? job.messages.size() : 1);
+    return evaluation::process_individually(job, here.loop, work,
+                                            parallel ? job.messages.size() : 1);
   }
 
   future<result<void>> run_with_retries(delivery& job, const plugin::host& here) const {

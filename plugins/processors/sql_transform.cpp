@@ -59,7 +59,7 @@ struct sql_transform final : plugin::processor, sql::transform {
         one.rewritten = true;
         continue;
       }
-      plugin::set_error(one, content::blamed(std::move(results[i].error()), one), here);
+      plugin::set_error(one, content::attribute_fault(std::move(results[i].error()), one), here);
     }
     co_return result<void>{};
   }

@@ -94,7 +94,7 @@ struct switch_processor final : plugin::processor {
       if (match.failure) plugin::set_error(piece.messages.front(), std::move(*match.failure), here);
       if (!match.cases.empty()) {
         const auto chosen = match.cases.front();
-        for (auto& one : piece.messages) tests[chosen].admit(one);
+        for (auto& one : piece.messages) tests[chosen].mark_error_routed(one);
         result<void> processed;
         if (slice.spent()) processed = co_await slice.renew(here.loop, *job.origin);
         if (processed) processed = co_await cases[chosen].processors.process(piece);

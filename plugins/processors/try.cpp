@@ -45,7 +45,7 @@ struct try_processor final : plugin::processor {
           job.resume_after != nullptr || std::ranges::all_of(job.messages, is_part_without_error);
       const auto alone = [&step](delivery& one) { return unless_errored(*step, one); };
       auto processing =
-          together ? step->process(job) : evaluation::each_alone(job, here.loop, alone);
+          together ? step->process(job) : evaluation::process_individually(job, here.loop, alone);
       auto processed = co_await processing;
       if (!processed) co_return processed;
       job.flatten();

@@ -48,7 +48,7 @@ struct unarchiver final : plugin::processor {
           value_meter meter{whole.meta};
           auto done = meter.watch(
               [&] { return takes_json() ? split_json(whole, parts) : split(whole, parts); });
-          if (done) parts.keep();
+          if (done) parts.commit();
           return done;
         });
   }
@@ -70,7 +70,7 @@ struct unarchiver final : plugin::processor {
     }
     if (format == "tar") return formats::read_tar(source, "archive_filename", limit);
     if (format == "zip") return formats::read_zip(bytes, "archive_filename", limit);
-    return format == "binary" ? formats::read_counted(bytes) : nullptr;
+    return format == "binary" ? formats::read_length_prefixed(bytes) : nullptr;
   }
 
   result<void> split(const message& whole, content::split_builder& parts) const {

@@ -63,7 +63,7 @@ struct while_loop final : plugin::processor {
   future<bool> passes(delivery& job, const plugin::host& here) const {
     result<bool> verdict;
     const auto evaluate = [&](std::size_t first) {
-      verdict = evaluation::holds(check, job.messages, first);
+      verdict = evaluation::evaluate_check(check, job.messages, first);
     };
     auto evaluating = evaluation::evaluate_each(
         here.loop, check.reads_body() && heavy(job.messages), 1, evaluate);

@@ -3,12 +3,12 @@
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/cache/basic_cache.hpp"
 #include "plugins/lib/cache/item_cost.hpp"
-#include "plugins/lib/cache/recency_table.hpp"
+#include "plugins/lib/cache/lru_table.hpp"
 
 namespace eddy::resources {
 namespace {
 
-struct lru_cache final : caching::basic_cache, caching::eviction_rules {
+struct lru_cache final : caching::basic_cache, caching::eviction_policy {
   std::vector<std::pair<std::string, std::string>> init_values;
   bool optimistic = false;
 
@@ -43,7 +43,7 @@ struct lru_cache final : caching::basic_cache, caching::eviction_rules {
   result<void> open(const plugin::identity& /*self*/,
                     const plugin::pipeline_context& /*pipeline*/) const override {
     const std::lock_guard lock{state->mutex};
-    state->items = std::make_unique<caching::recency_table>(*this);
+    state->items = std::make_unique<caching::lru_table>(*this);
     for (const auto& [key, content] : init_values) state->items->put(key, content);
     return {};
   }
@@ -73,7 +73,7 @@ struct lru_cache final : caching::basic_cache, caching::eviction_rules {
 
   struct guarded_items {
     std::mutex mutex;
-    std::unique_ptr<caching::recency_table> items;
+    std::unique_ptr<caching::lru_table> items;
   };
   std::shared_ptr<guarded_items> state = std::make_shared<guarded_items>();
 };

@@ -40,14 +40,14 @@ struct sqlite_cache final : caching::basic_cache {
     }
   }
 
-  future<result<void>> together(scheduler& loop, caching::access intent, bool /*heavy*/,
-                                const calls& work) const override {
+  future<result<void>> execute(scheduler& loop, caching::access intent, bool /*heavy*/,
+                               const operations& work) const override {
     return (intent == caching::access::read ? opened->reader : opened->writer)
-        ->run_from(loop, work);
+        ->run_async(loop, work);
   }
 
   result<std::optional<std::string>> load(std::string_view key) const override {
-    auto& items = opened->writer->runs_here() ? *opened->writer : *opened->reader;
+    auto& items = opened->writer->is_running_work() ? *opened->writer : *opened->reader;
     return query(items, [&] { return items.load(key); });
   }
 

@@ -79,7 +79,7 @@ void try_input(std::string_view input) {
   if (const auto all = rows_of(input)) write_and_read_back(*all);
   const auto flag = [&](unsigned bit) { return ((input.size() >> bit) & 1U) != 0; };
   const formats::table_settings how{
-      .has_header = flag(0), .lazy_quotes = flag(1), .keeps_going = flag(2)};
+      .has_header = flag(0), .lazy_quotes = flag(1), .continue_on_error = flag(2)};
   require(scan(input, how, SIZE_MAX) == scan(input, how, 1 + (input.size() % 5)),
           "records do not depend on where reads end");
   read_as_table(input);

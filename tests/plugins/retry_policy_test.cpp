@@ -53,15 +53,15 @@ TEST(ClassifyStatus, A429OutsideBackoffOnIsStillRetriable) {
 TEST(ShouldFollowRedirect, OnlyForRedirectStatuses) {
   const client_settings settings;
   for (const auto status : {301U, 302U, 303U, 307U, 308U}) {
-    EXPECT_TRUE(should_follow_redirect(settings, answer_use::read, status)) << status;
+    EXPECT_TRUE(should_follow_redirect(settings, response_use::read, status)) << status;
   }
   for (const auto status : {200U, 300U, 304U, 305U, 404U}) {
-    EXPECT_FALSE(should_follow_redirect(settings, answer_use::read, status)) << status;
+    EXPECT_FALSE(should_follow_redirect(settings, response_use::read, status)) << status;
   }
 }
 
 TEST(ShouldFollowRedirect, AProxiedRedirectOnlyIfConfigured) {
-  for (const auto use : {answer_use::proxied, answer_use::proxied_whole}) {
+  for (const auto use : {response_use::proxied, response_use::proxied_whole}) {
     client_settings settings;
     EXPECT_FALSE(should_follow_redirect(settings, use, 307));
     settings.follow_redirects = redirect_scope::same_host;
@@ -75,9 +75,9 @@ TEST(ShouldFollowRedirect, NotForAStatusThatTheConfigLists) {
   settings.drop_on = {302};
   settings.backoff_on = statuses{303};
   for (const auto status : {301U, 302U, 303U}) {
-    EXPECT_FALSE(should_follow_redirect(settings, answer_use::read, status)) << status;
+    EXPECT_FALSE(should_follow_redirect(settings, response_use::read, status)) << status;
   }
-  EXPECT_TRUE(should_follow_redirect(settings, answer_use::read, 307));
+  EXPECT_TRUE(should_follow_redirect(settings, response_use::read, 307));
 }
 
 TEST(ClassifyFailure, OnlyAFailedConnectProvesThatNothingWasSent) {
@@ -131,9 +131,9 @@ constexpr request_traits streamed_put{"PUT", sender::caller, true};
 constexpr request_traits from_input{"POST", sender::input};
 constexpr request_traits from_mirror{"GET", sender::mirror};
 
-constexpr auto ignored = answer_use::ignored;
-constexpr auto proxied = answer_use::proxied;
-constexpr auto proxied_whole = answer_use::proxied_whole;
+constexpr auto ignored = response_use::ignored;
+constexpr auto proxied = response_use::proxied;
+constexpr auto proxied_whole = response_use::proxied_whole;
 constexpr bool responded = true;
 
 TEST(DecideRetry, WithRetriesUnset) {
@@ -153,9 +153,9 @@ TEST(DecideRetry, WithRetriesUnset) {
           {"proxied, no response", {maybe_sent, 0, get, proxied}, retry},
           {"joined 5xx", {maybe_sent, 0, get, proxied_whole, responded}, retry},
           {"input to an output", {not_sent, 0, from_input, ignored}, left_to_host},
-          {"polling input", {not_sent, 0, from_input, answer_use::fetched}, left_to_host},
-          {"input to a processor", {maybe_sent, 0, from_input, answer_use::read}, retry},
-          {"processor's limit", {maybe_sent, 3, from_input, answer_use::read}, retries_exhausted},
+          {"polling input", {not_sent, 0, from_input, response_use::fetched}, left_to_host},
+          {"input to a processor", {maybe_sent, 0, from_input, response_use::read}, retry},
+          {"processor's limit", {maybe_sent, 3, from_input, response_use::read}, retries_exhausted},
       });
 }
 
@@ -167,7 +167,7 @@ TEST(DecideRetry, AnOutageOfThreeRetryPeriodsEndsTheDefaultRetries) {
       {
           {"shorter", {not_sent, 0, post, ignored, !responded, 5999ms}, retry},
           {"as long", {not_sent, 0, post, ignored, !responded, 6s}, long_outage},
-          {"no caller", {not_sent, 0, from_input, answer_use::read, !responded, 1h}, retry},
+          {"no caller", {not_sent, 0, from_input, response_use::read, !responded, 1h}, retry},
       });
 }
 

@@ -102,7 +102,7 @@ TEST_F(JournalFile, ListsEntriesThatAreSetAsideOrUnclaimed) {
   const auto failed = file->insert(queue, "b", "refused");
   const auto listed = [&] {
     std::vector<std::int64_t> ids;
-    file->each_stranded([&](const journal_entry& entry) { ids.push_back(entry.id); });
+    file->for_each_stuck([&](const journal_entry& entry) { ids.push_back(entry.id); });
     return ids;
   };
   EXPECT_THAT(listed(), ElementsAre(failed));

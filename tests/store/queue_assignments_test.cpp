@@ -145,7 +145,7 @@ TEST_F(QueueAssignments, RecountingKeepsTheReaderAndItsLeases) {
   queue.leased = 2;
   queue.cursor = 7;
   queue.may_have_more = false;
-  assignments.recount({{.id = 1, .owner = identity_named("spool"), .due = 5}});
+  assignments.recount({{.id = 1, .identity = identity_named("spool"), .due = 5}});
   EXPECT_EQ(queue.due, 5);
   EXPECT_TRUE(queue.may_have_more);
   EXPECT_EQ(queue.reader, chan.get());

@@ -12,7 +12,7 @@ namespace eddy::batching {
 namespace {
 
 /// The size limit of a batch whose policy has no `count`.
-constexpr std::size_t max_held = 65'536;
+constexpr std::size_t max_batch_size = 65'536;
 
 }  // namespace
 
@@ -34,9 +34,9 @@ void batch_stage::lint(const plugin::graph_node& here, plugin::lint_context& fou
   }
 }
 
-std::size_t batch_stage::holds() const {
+std::size_t batch_stage::max_held() const {
   // One batch fills while the one before is being sent.
-  return policy_.count != 0 ? 2 * policy_.count : max_held;
+  return policy_.count != 0 ? 2 * policy_.count : max_batch_size;
 }
 
 future<outcome> batch_stage::write(delivery job, const plugin::output_host& here) {
@@ -65,7 +65,7 @@ future<outcome> batch_stage::write(delivery job, const plugin::output_host& here
 }
 
 bool batch_stage::ends_batch(const pending& filling, const batch& added) const {
-  if (filling.count >= (policy_.count != 0 ? policy_.count : max_held)) return true;
+  if (filling.count >= (policy_.count != 0 ? policy_.count : max_batch_size)) return true;
   if (policy_.byte_size != 0 && filling.bytes >= policy_.byte_size) return true;
   for (std::size_t i = 0; i < added.size() && !policy_.check.empty(); ++i) {
     const auto verdict = policy_.check.query(added, i);

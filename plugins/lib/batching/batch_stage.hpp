@@ -19,7 +19,7 @@ class batch_stage final : public plugin::buffer_stage {
   void resolve(const plugin::graph_node& here, plugin::graph_nodes all) const override;
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override;
   plugin::output_traits traits() const override { return {.once = !*precedes_response_}; }
-  std::size_t holds() const override;
+  std::size_t max_held() const override;
 
   void open(const plugin::output_host& here) override { host_ = &here; }
   future<outcome> write(delivery job, const plugin::output_host& here) override;

@@ -26,8 +26,8 @@ result<void> basic_cache::remove(std::string_view key) const {
   return erase(key);
 }
 
-future<result<void>> basic_cache::together(scheduler& loop, access /*intent*/, bool heavy,
-                                           const calls& work) const {
+future<result<void>> basic_cache::execute(scheduler& loop, access /*intent*/, bool heavy,
+                                          const operations& work) const {
   co_return co_await compute(loop, heavy, [&] { return work(); });
 }
 

@@ -18,7 +18,7 @@ enum class access : std::uint8_t { read, write };
 /// is acknowledged, so neither a failure nor a crash leaves it behind.
 class basic_cache : public plugin::cache {
  public:
-  using calls = std::function<result<void>()>;
+  using operations = std::function<result<void>()>;
 
   result<std::optional<std::string>> get(std::string_view key) const final;
   result<void> set(std::string_view key, std::string_view content,
@@ -29,8 +29,8 @@ class basic_cache : public plugin::cache {
 
   /// Runs `work`, which calls this cache, on a thread where those calls may block. Code on a shard
   /// must use the cache this way. The writes share one sync. `work` must outlive the future.
-  virtual future<result<void>> together(scheduler& loop, access intent, bool heavy,
-                                        const calls& work) const;
+  virtual future<result<void>> execute(scheduler& loop, access intent, bool heavy,
+                                       const operations& work) const;
 
   // Each cache implements these three. They act on stored items and ignore reservations.
   virtual result<std::optional<std::string>> load(std::string_view key) const = 0;
@@ -39,13 +39,13 @@ class basic_cache : public plugin::cache {
                              std::optional<duration> ttl, bool replace) const = 0;
   virtual result<void> erase(std::string_view key) const = 0;
 
-  reservation_table& claims() const { return *reservations_; }
+  reservation_table& reservations() const { return *reservations_; }
 
  private:
   std::shared_ptr<reservation_table> reservations_ = std::make_shared<reservation_table>();
 };
 
-inline const basic_cache& basic(const plugin::cache_ref& cache) {
+inline const basic_cache& as_basic_cache(const plugin::cache_ref& cache) {
   return dynamic_cast<const basic_cache&>(*cache);
 }
 

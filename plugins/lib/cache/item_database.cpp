@@ -50,8 +50,8 @@ item_database::item_database(const std::filesystem::path& file, std::string pipe
              "DELETE FROM cache_items WHERE rowid IN "
              "(SELECT rowid FROM cache_items WHERE expires_at <= ?1 LIMIT ?2)"} {}
 
-result<void> item_database::run(const basic_cache::calls& work) {
-  if (runs_here()) return work();
+result<void> item_database::run(const basic_cache::operations& work) {
+  if (is_running_work()) return work();
   result<void> status;
   {
     const std::lock_guard lock{queue_mutex_};
@@ -62,7 +62,8 @@ result<void> item_database::run(const basic_cache::calls& work) {
   return status;
 }
 
-future<result<void>> item_database::run_from(scheduler& loop, const basic_cache::calls& work) {
+future<result<void>> item_database::run_async(scheduler& loop,
+                                              const basic_cache::operations& work) {
   result<void> status;
   const promise<void> done;
   {
@@ -76,7 +77,7 @@ future<result<void>> item_database::run_from(scheduler& loop, const basic_cache:
   co_return status;
 }
 
-bool item_database::runs_here() const { return running_work_of == this; }
+bool item_database::is_running_work() const { return running_work_of == this; }
 
 void item_database::run_queued() {
   const std::lock_guard transaction_lock{transaction_mutex_};

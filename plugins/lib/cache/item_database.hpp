@@ -23,11 +23,11 @@ class item_database : public std::enable_shared_from_this<item_database> {
 
   /// Runs `work`, and blocks until its writes are on disk. A nested call joins the outer
   /// transaction.
-  result<void> run(const basic_cache::calls& work);
+  result<void> run(const basic_cache::operations& work);
   /// Like `run`, but runs `work` on the blocking pool and resumes on `loop`.
-  future<result<void>> run_from(scheduler& loop, const basic_cache::calls& work);
+  future<result<void>> run_async(scheduler& loop, const basic_cache::operations& work);
   /// Returns true if the calling thread is inside this database's `work`.
-  bool runs_here() const;
+  bool is_running_work() const;
 
   // Call these only from inside `work`. They throw on failure.
   std::optional<std::string> load(std::string_view key);
@@ -38,7 +38,7 @@ class item_database : public std::enable_shared_from_this<item_database> {
 
  private:
   struct job {
-    const basic_cache::calls* work;
+    const basic_cache::operations* work;
     result<void>* status;
     std::function<void()> on_done;
   };

@@ -2,27 +2,28 @@
 
 namespace eddy::caching {
 
-bool reservation_table::enlist(const exchange& origin) {
+bool reservation_table::add_holder(const exchange& origin) {
   const std::lock_guard lock{mutex_};
   return holders_.try_emplace(&origin, holder_state{origin.from == sender::input, {}, {}}).second;
 }
 
-void reservation_table::dismiss(const exchange* origin) {
+void reservation_table::remove_holder(const exchange* origin) {
   const std::lock_guard lock{mutex_};
   const auto removed = holders_.extract(origin);
   for (const auto& key : removed.mapped().keys) reservations_.erase(key);
 }
 
-tl::expected<std::vector<reservation_table::standing>, std::string> reservation_table::take(
-    const exchange& origin, std::span<const item> wanted, bool may_repeat) {
+tl::expected<std::vector<reservation_table::reservation_status>, std::string>
+reservation_table::try_reserve(const exchange& origin, std::span<const item> wanted,
+                               bool may_repeat) {
   const std::lock_guard lock{mutex_};
   const auto self = holders_.find(&origin);
   // The exchange has completed in the meantime.
-  if (self == holders_.end()) return std::vector(wanted.size(), standing::unreserved);
+  if (self == holders_.end()) return std::vector(wanted.size(), reservation_status::unreserved);
   for (const auto& one : wanted) {
     if (must_wait(origin, one.key)) return tl::unexpected{*self->second.awaited.insert(one.key)};
   }
-  std::vector<standing> statuses;
+  std::vector<reservation_status> statuses;
   statuses.reserve(wanted.size());
   std::set<std::string_view> seen;
   for (const auto& one : wanted) {
@@ -30,12 +31,12 @@ tl::expected<std::vector<reservation_table::standing>, std::string> reservation_
     const auto* holder = known->second.holder;
     if (fresh) self->second.keys.insert(one.key);
     if (!seen.insert(one.key).second) {
-      statuses.push_back(standing::duplicate);
+      statuses.push_back(reservation_status::duplicate);
     } else if (fresh) {
-      statuses.push_back(standing::claimed);
+      statuses.push_back(reservation_status::reserved);
     } else {
       const bool drop = holder == &origin ? !may_repeat : shares_outcome(origin, holder);
-      statuses.push_back(drop ? standing::duplicate : standing::unreserved);
+      statuses.push_back(drop ? reservation_status::duplicate : reservation_status::unreserved);
     }
   }
   return statuses;

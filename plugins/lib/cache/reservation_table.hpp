@@ -24,24 +24,23 @@ struct item {
 class reservation_table {
  public:
   /// What happened when an exchange tried to reserve a key.
-  enum class standing : std::uint8_t {
-    claimed,     ///< The exchange now holds the key.
+  enum class reservation_status : std::uint8_t {
+    reserved,    ///< The exchange now holds the key.
     duplicate,   ///< The key is held by a message whose outcome this message may share.
     unreserved,  ///< The message proceeds without a new reservation.
   };
 
   /// Registers an exchange, which is required before it reserves keys. Returns false if it is
   /// already registered.
-  bool enlist(const exchange& origin);
+  bool add_holder(const exchange& origin);
   /// Unregisters an exchange and ends its reservations. `origin` may already be destroyed.
-  void dismiss(const exchange* origin);
+  void remove_holder(const exchange* origin);
 
   /// Reserves all the free keys, and returns a status for each item. If `origin` must first wait
   /// for another holder, reserves nothing and returns that key: poll `still_waits`, then call
   /// `stop_waiting`. With `may_repeat`, a key that `origin` reserved earlier is not a duplicate.
-  tl::expected<std::vector<standing>, std::string> take(const exchange& origin,
-                                                        std::span<const item> wanted,
-                                                        bool may_repeat);
+  tl::expected<std::vector<reservation_status>, std::string> try_reserve(
+      const exchange& origin, std::span<const item> wanted, bool may_repeat);
   bool still_waits(const exchange& origin, const std::string& key);
   void stop_waiting(const exchange& origin, const std::string& key);
 

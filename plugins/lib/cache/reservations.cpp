@@ -11,7 +11,7 @@
 namespace eddy::caching {
 namespace {
 
-using standing = reservation_table::standing;
+using reservation_status = reservation_table::reservation_status;
 
 constexpr std::size_t max_keys_on_shard = 256;
 
@@ -22,19 +22,19 @@ struct reservation_guard {
       : cache{std::move(in)}, who{&holder} {}
   reservation_guard(const reservation_guard&) = delete;
   reservation_guard& operator=(const reservation_guard&) = delete;
-  ~reservation_guard() { claims->dismiss(who); }
+  ~reservation_guard() { table->remove_holder(who); }
 
   plugin::cache_ref cache;
-  reservation_table* claims = &basic(cache).claims();
+  reservation_table* table = &as_basic_cache(cache).reservations();
   const exchange* who;
 };
 
 future<void> store_reserved(const reservation_guard& held, bool delivered, scheduler& loop) {
   if (!delivered) co_return;
-  const auto& cache = basic(held.cache);
-  const auto items = held.claims->held_by(held.who);
+  const auto& cache = as_basic_cache(held.cache);
+  const auto items = held.table->held_by(held.who);
   if (items.empty()) co_return;
-  const basic_cache::calls store_all = [&]() -> result<void> {
+  const basic_cache::operations store_all = [&]() -> result<void> {
     for (const auto& one : items) {
       const auto stored = cache.store(one.key, one.content, one.ttl, false);
       if (!stored) return fail(stored.error());
@@ -42,7 +42,7 @@ future<void> store_reserved(const reservation_guard& held, bool delivered, sched
     return {};
   };
   auto stored =
-      co_await cache.together(loop, access::write, items.size() > max_keys_on_shard, store_all);
+      co_await cache.execute(loop, access::write, items.size() > max_keys_on_shard, store_all);
   if (stored) co_return;
   log::write(log::level::error, "cannot remember a delivered message's key, so a repeat will pass",
              {{"error", stored.error().summary}, {"request_id", held.who->id.text()}});
@@ -52,27 +52,28 @@ future<void> store_reserved(const reservation_guard& held, bool delivered, sched
 /// there is no outcome to wait for.
 bool defer_to_outcome(const plugin::cache_ref& cache, const exchange& origin) {
   if (origin.from == sender::mirror) return false;
-  if (!basic(cache).claims().enlist(origin)) return true;
+  if (!as_basic_cache(cache).reservations().add_holder(origin)) return true;
   return origin.state().completion.add(
       [held = std::make_shared<reservation_guard>(cache, origin)](bool delivered, scheduler& loop) {
         return store_reserved(*held, delivered, loop);
       });
 }
 
-future<result<std::vector<standing>>> reserve_keys(reservation_table& claims,
-                                                   std::span<const item> wanted, bool again,
-                                                   const exchange& origin, scheduler& loop) {
+future<result<std::vector<reservation_status>>> reserve_keys(reservation_table& reservations,
+                                                             std::span<const item> wanted,
+                                                             bool again, const exchange& origin,
+                                                             scheduler& loop) {
   for (;;) {
     auto taken = co_await compute(loop, wanted.size() > max_keys_on_shard,
-                                  [&] { return claims.take(origin, wanted, again); });
+                                  [&] { return reservations.try_reserve(origin, wanted, again); });
     if (taken) co_return std::move(*taken);
     // Poll, because a reservation may end on any thread, and this exchange may be abandoned.
     backoff gaps{std::chrono::milliseconds{1}, std::chrono::milliseconds{25}};
     result<void> paused;
-    while (paused && claims.still_waits(origin, taken.error())) {
+    while (paused && reservations.still_waits(origin, taken.error())) {
       paused = co_await evaluation::wait_for(loop, gaps.next(), origin);
     }
-    claims.stop_waiting(origin, taken.error());
+    reservations.stop_waiting(origin, taken.error());
     if (!paused) co_return fail(std::move(paused.error()));
   }
 }
@@ -105,11 +106,11 @@ result<std::optional<std::string>> key_of(const bloblang::interpolation& pattern
   return key;
 }
 
-void claimant::resolve(const plugin::graph_node& here) const {
+void key_reserver::resolve(const plugin::graph_node& here) const {
   *sees_repeats_ |= repeater_of(here) != nullptr;
 }
 
-void claimant::lint(const plugin::graph_node& here, plugin::lint_context& found) const {
+void key_reserver::lint(const plugin::graph_node& here, plugin::lint_context& found) const {
   const auto* repeater = repeater_of(here);
   if (repeater == nullptr) return;
   found.warning(here, fmt::format("inside `{}`, a second attempt must pass, so duplicates within "
@@ -117,27 +118,28 @@ void claimant::lint(const plugin::graph_node& here, plugin::lint_context& found)
                                   repeater->id->type));
 }
 
-future<result<std::vector<bool>>> claimant::reserve(const plugin::cache_ref& cache,
-                                                    std::span<const item> wanted,
-                                                    const exchange& origin,
-                                                    const plugin::host& here) const {
+future<result<std::vector<bool>>> key_reserver::reserve(const plugin::cache_ref& cache,
+                                                        std::span<const item> wanted,
+                                                        const exchange& origin,
+                                                        const plugin::host& here) const {
   std::vector<bool> first(wanted.size());
   if (wanted.empty()) co_return first;
-  const auto& items = basic(cache);
+  const auto& items = as_basic_cache(cache);
   const bool defers = defer_to_outcome(cache, origin);
-  std::vector<standing> standings;
+  std::vector<reservation_status> statuses;
   if (defers) {
-    auto taken = co_await reserve_keys(items.claims(), wanted, *sees_repeats_, origin, here.loop);
+    auto taken =
+        co_await reserve_keys(items.reservations(), wanted, *sees_repeats_, origin, here.loop);
     if (!taken) co_return fail(std::move(taken.error()));
-    standings = std::move(*taken);
+    statuses = std::move(*taken);
   }
 
   const auto is_first = [&](std::size_t i) -> result<bool> {
     if (!defers) return items.add(wanted[i].key, wanted[i].content, wanted[i].ttl);
-    if (standings[i] == standing::duplicate) return false;
+    if (statuses[i] == reservation_status::duplicate) return false;
     return items.load(wanted[i].key).map([](const auto& stored) { return !stored; });
   };
-  const basic_cache::calls look_up = [&]() -> result<void> {
+  const basic_cache::operations look_up = [&]() -> result<void> {
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       const auto verdict = is_first(i);
       if (!verdict) return fail(verdict.error());
@@ -147,10 +149,10 @@ future<result<std::vector<bool>>> claimant::reserve(const plugin::cache_ref& cac
   };
   const auto intent = defers ? access::read : access::write;
   auto looked =
-      co_await items.together(here.loop, intent, wanted.size() > max_keys_on_shard, look_up);
-  for (std::size_t i = 0; i < standings.size(); ++i) {
-    if (standings[i] != standing::claimed) continue;
-    items.claims().resolve(origin, wanted[i].key, looked && first[i]);
+      co_await items.execute(here.loop, intent, wanted.size() > max_keys_on_shard, look_up);
+  for (std::size_t i = 0; i < statuses.size(); ++i) {
+    if (statuses[i] != reservation_status::reserved) continue;
+    items.reservations().resolve(origin, wanted[i].key, looked && first[i]);
   }
   if (!looked) co_return fail(std::move(looked.error()));
   co_return first;

@@ -20,7 +20,7 @@ result<std::optional<std::string>> key_of(const bloblang::interpolation& pattern
                                           const batch& messages, std::size_t index);
 
 /// Reserves keys for one component, which must forward its `resolve` and `lint` here.
-class claimant {
+class key_reserver {
  public:
   /// Notes whether a message may reach the component a second time, as inside a `retry`.
   void resolve(const plugin::graph_node& here) const;

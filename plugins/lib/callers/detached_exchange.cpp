@@ -21,7 +21,7 @@ std::shared_ptr<exchange> exchange_like(const exchange& model) {
 
 std::shared_ptr<exchange> detached_exchange_for(const exchange& original) {
   auto made = exchange_like(original);
-  made->unfinished = original.unfinished.another();
+  made->unfinished = original.unfinished.take_another();
   return made;
 }
 

@@ -107,7 +107,7 @@ void record_path(const metadata& keys, bool keep_target, http_request& kept) {
 
 std::string recorded_query(const metadata& keys, bool keep_target) {
   return query_of(keys.origin()->request->target, [&](const auto& name, const auto& content) {
-    return !keys.policy().credentials.appear_in(name, content) &&
+    return !keys.policy().credentials.found_in(name, content) &&
            (keep_target || parameter_is_unchanged(keys, name, content));
   });
 }
@@ -141,7 +141,7 @@ std::optional<http_request> recorded_request(const message& one, bool keep_targe
   if (sent.tls) kept.tls = std::make_shared<const tls_info>();
   for (const auto& field : sent.headers) {
     if (header_stands(keys, field.name) &&
-        !keys.policy().credentials.appear_in(field.name, field.value)) {
+        !keys.policy().credentials.found_in(field.name, field.value)) {
       kept.headers.add_trusted(field.name, field.value);
     }
   }

@@ -14,7 +14,7 @@ future<result<void>> convert_each(delivery& job, const plugin::host& here, bool 
       if (auto done = convert(one, made); !done) {
         made.erase(made.begin() + static_cast<std::ptrdiff_t>(before), made.end());
         made.push_back(one);
-        failures.emplace_back(before, blamed(std::move(done.error()), one));
+        failures.emplace_back(before, attribute_fault(std::move(done.error()), one));
       }
     }
   };
@@ -24,7 +24,7 @@ future<result<void>> convert_each(delivery& job, const plugin::host& here, bool 
   co_return result<void>{};
 }
 
-error blamed(error cause, const message& source) {
+error attribute_fault(error cause, const message& source) {
   if (source.from_service && cause.blames_caller()) cause.kind = fault::refused;
   return cause;
 }

@@ -17,6 +17,6 @@ future<result<void>> convert_each(delivery& job, const plugin::host& here, bool 
                                   conversion convert);
 
 /// Returns `cause`, changed not to blame the caller if the body of `source` came from a service.
-error blamed(error cause, const message& source);
+error attribute_fault(error cause, const message& source);
 
 }  // namespace eddy::content

@@ -51,7 +51,7 @@ result<void> split_builder::add(formats::record piece) {
   return {};
 }
 
-void split_builder::keep() {
+void split_builder::commit() {
   const auto* origin = parent_.meta.origin();
   if (origin == nullptr) return;
   origin->state().completion.add(

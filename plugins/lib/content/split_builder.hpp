@@ -20,7 +20,7 @@ class split_builder {
   result<void> add(formats::record piece);
 
   /// Holds the memory reservation until the request ends. Call this after the last `add`.
-  void keep();
+  void commit();
 
  private:
   const message& parent_;

@@ -11,7 +11,7 @@ std::shared_ptr<const payload> streamed_like(const payload& original,
   return body;
 }
 
-future<result<void>> drain(std::shared_ptr<const payload> streamed) {
+future<result<void>> discard_body(std::shared_ptr<const payload> streamed) {
   for (;;) {
     const auto next = co_await streamed->stream->read();
     if (!next) co_return fail(next.error());

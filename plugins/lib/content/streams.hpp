@@ -12,6 +12,6 @@ std::shared_ptr<const payload> streamed_like(const payload& original,
                                              std::shared_ptr<body_stream> stream);
 
 /// Reads a streamed body to its end, and keeps none of it.
-future<result<void>> drain(std::shared_ptr<const payload> streamed);
+future<result<void>> discard_body(std::shared_ptr<const payload> streamed);
 
 }  // namespace eddy::content

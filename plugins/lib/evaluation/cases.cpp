@@ -44,7 +44,7 @@ future<result<void>> prepare_bodies(batch& messages, std::vector<case_match>& ma
 future<result<std::vector<case_match>>> match_cases(std::span<const case_test> tests,
                                                     batch& messages, scheduler& loop) {
   const auto settled = [tests](const case_match& match) {
-    return match.failure || (!match.cases.empty() && !tests[match.cases.back()].goes_on);
+    return match.failure || (!match.cases.empty() && !tests[match.cases.back()].continues);
   };
   std::vector<case_match> matches(messages.size());
   for (std::size_t number = 0; number < tests.size(); ++number) {

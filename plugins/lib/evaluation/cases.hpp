@@ -17,10 +17,10 @@ struct case_test {
   /// An empty check passes every message.
   bloblang::mapping check;
   /// Whether a message that passes is tested against the later cases too.
-  bool goes_on = false;
+  bool continues = false;
 
   /// Lets an errored message that passed go on to outputs, if this check reads the message's error.
-  void admit(message& passed) const {
+  void mark_error_routed(message& passed) const {
     if (passed.error && check.reads_error()) passed.error_routed = true;
   }
 };

@@ -43,7 +43,8 @@ std::optional<mapped> try_mapping(const bloblang::mapping& program, const batch&
                                   std::size_t index, const message* onto, bool on_shard) {
   if (on_shard) {
     // `apply_if_brief` decides for itself whether the mapping can still restart on a worker.
-    const bloblang::scoped_change stays{bloblang::waiting_here, bloblang::waiting::forbidden};
+    const bloblang::scoped_change stays{bloblang::thread_blocking_mode,
+                                        bloblang::blocking_mode::forbidden};
     return program.apply_if_brief(messages, index, onto);
   }
   auto made = program.apply(messages, index, onto);
@@ -52,7 +53,7 @@ std::optional<mapped> try_mapping(const bloblang::mapping& program, const batch&
   return made;
 }
 
-void refuse_if_lost(mapped& made, const message& onto) {
+void fail_if_body_lost(mapped& made, const message& onto) {
   if (!made || !*made || onto.error) return;
   const auto original = onto.json();
   if (original || !is_meant_as_json(onto)) return;
@@ -60,7 +61,8 @@ void refuse_if_lost(mapped& made, const message& onto) {
   if (document && (*document)->is_object()) made = fail(original.error());
 }
 
-result<bool> holds(const bloblang::mapping& check, const batch& messages, std::size_t index) {
+result<bool> evaluate_check(const bloblang::mapping& check, const batch& messages,
+                            std::size_t index) {
   auto verdict = check.query(messages, index);
   if (!verdict) return fail(std::move(verdict.error()));
   if (!verdict->is_bool()) return fail(fault::processing, "the check gave neither true nor false");
@@ -81,7 +83,7 @@ bool may_be_duration(const bloblang::interpolation& text) {
   return !written || written->empty() || config::parse_duration(*written);
 }
 
-error within(std::string_view context, error cause) {
+error with_context(std::string_view context, error cause) {
   cause.summary = fmt::format("{}: {}", context, cause.summary);
   if (!cause.sensitive.empty()) cause.sensitive = fmt::format("{}: {}", context, cause.sensitive);
   return cause;

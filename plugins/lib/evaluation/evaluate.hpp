@@ -5,9 +5,9 @@
 #include <optional>
 #include <string_view>
 
+#include "bloblang/blocking_mode.hpp"
 #include "bloblang/config.hpp"
 #include "bloblang/execution.hpp"
-#include "bloblang/waiting.hpp"
 #include "core/async/future.hpp"
 #include "core/async/scheduler.hpp"
 #include "core/message/exchange.hpp"
@@ -30,21 +30,21 @@ bool is_heavy(const batch& messages, bool reads_bodies);
 template <class Attempt>
 future<result<void>> attempt_each(scheduler& loop, const exchange* origin, bool heavy,
                                   std::size_t count, Attempt attempt) {
-  using bloblang::waiting;
+  using bloblang::blocking_mode;
   std::size_t next = 0;
   try {
-    const bloblang::scoped_change may_move{bloblang::waiting_here, waiting::offload};
+    const bloblang::scoped_change may_move{bloblang::thread_blocking_mode, blocking_mode::offload};
     const auto turn_ends = count > 1 ? clock::now() + std::chrono::milliseconds{5} : never;
     while (!heavy && next < count && attempt(next, true)) {
       ++next;
       heavy = next < count && clock::now() > turn_ends;
     }
-  } catch (const bloblang::would_wait&) {
+  } catch (const bloblang::would_block&) {
     heavy = true;
   }
   if (next == count) co_return result<void>{};
   co_await compute(loop, true, [&] {
-    const bloblang::scoped_change may_wait{bloblang::waiting_here, waiting::allowed};
+    const bloblang::scoped_change may_wait{bloblang::thread_blocking_mode, blocking_mode::allowed};
     attempt(next++, false);
     while (next < count && (origin == nullptr || !origin->abandoned())) attempt(next++, false);
   });
@@ -80,10 +80,11 @@ std::optional<mapped> try_mapping(const bloblang::mapping& program, const batch&
 
 /// Turns `made` into a failure if the mapping was to add fields to `onto`, whose JSON is malformed.
 /// The new object would otherwise silently replace the original body.
-void refuse_if_lost(mapped& made, const message& onto);
+void fail_if_body_lost(mapped& made, const message& onto);
 
 /// Evaluates a check. Fails unless the result is true or false.
-result<bool> holds(const bloblang::mapping& check, const batch& messages, std::size_t index);
+result<bool> evaluate_check(const bloblang::mapping& check, const batch& messages,
+                            std::size_t index);
 
 /// Evaluates an interpolated duration. Returns nothing if the text is empty.
 result<std::optional<duration>> duration_of(const bloblang::interpolation& text,
@@ -95,6 +96,6 @@ inline constexpr const char* duration_expected = "expected a duration, such as 5
 bool may_be_duration(const bloblang::interpolation& text);
 
 /// Returns `cause` with `context` and a colon before its text. The kind of fault stays the same.
-error within(std::string_view context, error cause);
+error with_context(std::string_view context, error cause);
 
 }  // namespace eddy::evaluation

@@ -15,7 +15,7 @@ future<result<void>> mapper::process(delivery& job, const plugin::host& here) {
     auto attempt = try_mapping(program, messages, i, in_place ? &messages[i] : nullptr, on_shard);
     if (!attempt) return false;
     auto& made = *attempt;
-    if (in_place && !program.reads_body()) refuse_if_lost(made, messages[i]);
+    if (in_place && !program.reads_body()) fail_if_body_lost(made, messages[i]);
     if (!made) {
       plugin::set_error(kept.emplace_back(messages[i]), std::move(made.error()), here);
     } else if (*made) {

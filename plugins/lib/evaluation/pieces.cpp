@@ -43,8 +43,8 @@ struct piece_queue {
 
 }  // namespace
 
-future<result<void>> each_alone(delivery& job, scheduler& loop, piece_work work,
-                                std::size_t concurrency) {
+future<result<void>> process_individually(delivery& job, scheduler& loop, piece_work work,
+                                          std::size_t concurrency) {
   if (job.messages.size() == 1) {
     auto processed = co_await work(job);
     job.flatten();

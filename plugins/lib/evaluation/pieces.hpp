@@ -34,7 +34,7 @@ class response_joiner {
 /// Runs `work` on each message of `job` separately, and joins the results into one batch in the
 /// same order. Up to `concurrency` messages are in flight together. After a failure, no more are
 /// started.
-future<result<void>> each_alone(delivery& job, scheduler& loop, piece_work work,
-                                std::size_t concurrency = 1);
+future<result<void>> process_individually(delivery& job, scheduler& loop, piece_work work,
+                                          std::size_t concurrency = 1);
 
 }  // namespace eddy::evaluation

@@ -22,7 +22,7 @@ void set_headers(const interpolated_map& headers, const batch& messages, header_
 void correct_charset(header_block& headers, const payload& changed) {
   const auto type = headers.find("Content-Type");
   if (!type || declares_other_charset(changed.content_type)) return;
-  const auto label = corrected_label(*type, changed.bytes);
+  const auto label = corrected_content_type(*type, changed.bytes);
   if (label != *type) headers.set("Content-Type", label);
 }
 

@@ -8,7 +8,7 @@
 #include "core/async/pause.hpp"
 #include "core/message/body_stream.hpp"
 #include "plugins/lib/evaluation/pacing.hpp"
-#include "plugins/lib/http_client/refusal.hpp"
+#include "plugins/lib/http_client/error_response.hpp"
 
 namespace eddy::http {
 namespace {
@@ -27,7 +27,7 @@ struct streamed_body {
 }  // namespace
 
 client::attempts::attempts(const client& owner, const outgoing_request& outgoing,
-                           const exchange& origin, answer_use use, const plugin::host& here)
+                           const exchange& origin, response_use use, const plugin::host& here)
     : client_{owner}, outgoing_{outgoing}, exchange_{origin}, use_{use}, here_{here} {}
 
 instant client::attempts::deadline() const {
@@ -77,7 +77,7 @@ future<outcome> client::attempts::run() {
 }
 
 future<void> client::attempts::wait(duration delay) const {
-  if (use_ == answer_use::fetched)
+  if (use_ == response_use::fetched)
     return evaluation::sleep_until(here_.loop, from_now(delay), exchange_.caller_gone);
   return pause(here_.loop, delay, exchange_);
 }
@@ -98,9 +98,9 @@ net::call_options client::attempts::make_options(bool more_servers) const {
   net::call_options options{[this] { return deadline(); }};
   if (more_servers) options.connect_by = from_now(client_.connect_timeout);
   // A call whose response is ignored, such as a copy to an archive, continues if the caller leaves.
-  if (use_ == answer_use::fetched || (use_ != answer_use::ignored && exchange_.caller_waits()))
+  if (use_ == response_use::fetched || (use_ != response_use::ignored && exchange_.caller_waits()))
     options.cancelled = &exchange_.caller_gone;
-  if (use_ == answer_use::proxied) {
+  if (use_ == response_use::proxied) {
     options.send_informational = [this](unsigned status, const header_block& headers) {
       if (exchange_.send_informational) exchange_.send_informational(status, headers);
     };
@@ -238,8 +238,8 @@ attempt_result client::attempts::handle_response(http_response received, const n
   if (permanent || kind == status_class::access_denied) return attempt_result::done;
   // A polling input delays no message while it waits, so it can honour a longer Retry-After.
   const auto longest_wait =
-      use_ == answer_use::fetched ? duration{std::chrono::hours{1}} : client_.max_retry_backoff;
-  note_retry_after(status, outcome_.answer->headers, longest_wait, *outcome_.failure);
+      use_ == response_use::fetched ? duration{std::chrono::hours{1}} : client_.max_retry_backoff;
+  set_retry_after(status, outcome_.answer->headers, longest_wait, *outcome_.failure);
   return kind == status_class::throttled ? attempt_result::throttled : attempt_result::maybe_sent;
 }
 

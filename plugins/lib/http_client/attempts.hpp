@@ -18,7 +18,7 @@ inline error queue_full() {
 class client::attempts {
  public:
   attempts(const client& owner, const outgoing_request& outgoing, const exchange& origin,
-           answer_use use, const plugin::host& here);
+           response_use use, const plugin::host& here);
 
   /// Returns the last response that an upstream sent, with a failure unless its status is a
   /// success. If no upstream responded, returns only the last failure.
@@ -57,7 +57,7 @@ class client::attempts {
   const client& client_;
   const outgoing_request& outgoing_;
   const exchange& exchange_;
-  answer_use use_;
+  response_use use_;
   const plugin::host& here_;
 
   /// The last request of the current attempt. Null unless the attempt followed a redirect.

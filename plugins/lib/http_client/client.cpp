@@ -5,8 +5,8 @@
 #include "core/base/text.hpp"
 #include "core/message/body_stream.hpp"
 #include "plugins/lib/http_client/attempts.hpp"
+#include "plugins/lib/http_client/error_response.hpp"
 #include "plugins/lib/http_client/location_rewrite.hpp"
-#include "plugins/lib/http_client/refusal.hpp"
 
 namespace eddy::http {
 namespace {
@@ -73,7 +73,7 @@ plugin::body_use client::body_use() const {
   return resends ? plugin::body_use::whole : plugin::body_use::none;
 }
 
-std::optional<error> client::known_refusal() const {
+std::optional<error> client::known_failure() const {
   if (!shared_->ready) return std::nullopt;
   if (!shared_->servers->any_up()) return error{fault::unavailable, "no upstream can be reached"};
   if (shared_->permits->full()) return queue_full();
@@ -101,13 +101,13 @@ void client::connect(const plugin::host& here) {
   });
 }
 
-bool client::joins(const batch& messages) const {
+bool client::sends_as_multipart(const batch& messages) const {
   // A multipart request that was split into parts is joined again, even if only one part is left.
   return (batch_as_multipart && messages.size() > 1) ||
          ((forward_request || batch_as_multipart) && messages.front().is_part);
 }
 
-future<outcome> client::call(const batch& messages, std::size_t index, answer_use use,
+future<outcome> client::call(const batch& messages, std::size_t index, response_use use,
                              const plugin::host& here) const {
   const auto& origin = *messages[index].meta.origin();
   const auto* caller = forward_request && origin.request ? &*origin.request : nullptr;
@@ -118,9 +118,9 @@ future<outcome> client::call(const batch& messages, std::size_t index, answer_us
   }
 
   // Build the request, on a worker thread if that reads a large body.
-  const bool joined = joins(messages);
+  const bool joined = sends_as_multipart(messages);
   auto outgoing = co_await compute(here.loop, (joined || reads_body()) && heavy(messages), [&] {
-    return build_request(*this, messages, index, joined, use == answer_use::read);
+    return build_request(*this, messages, index, joined, use == response_use::read);
   });
   if (!outgoing) co_return outcome{std::move(outgoing.error())};
 
@@ -134,7 +134,7 @@ future<outcome> client::call(const batch& messages, std::size_t index, answer_us
       for (const auto* name : {"If-None-Match", "If-Modified-Since"}) headers.remove(name);
     }
   }
-  if (use == answer_use::proxied && caller != nullptr && caller->upgrade) {
+  if (use == response_use::proxied && caller != nullptr && caller->upgrade) {
     // Only WebSocket upgrades are forwarded. After an upgrade to HTTP/2, the caller could send any
     // request past the pipeline's checks.
     const auto protocol = caller->headers.find("Upgrade").value_or("");
@@ -155,7 +155,7 @@ future<outcome> client::call(const batch& messages, std::size_t index, answer_us
     // input needs no quote either, because it only logs failures and quotes are never logged.
     const bool quote_body = is_proxied(use)
                                 ? !origin.wants_response() && !called.answer->body()->stream
-                                : use != answer_use::fetched;
+                                : use != response_use::fetched;
     if (quote_body) {
       auto quoting = quote_error_body(called.answer->body(), sending.last_sent(), *called.failure,
                                       *origin.policy, here.loop, sending.deadline());
@@ -165,12 +165,13 @@ future<outcome> client::call(const batch& messages, std::size_t index, answer_us
   }
 
   // On success, a streamed body is passed on, discarded or buffered, depending on `use`.
-  if (!called.answer->body()->stream || use == answer_use::proxied || use == answer_use::fetched) {
+  if (!called.answer->body()->stream || use == response_use::proxied ||
+      use == response_use::fetched) {
     co_return called;
   }
 
   const auto& body = called.answer->body();
-  if (use == answer_use::ignored) {
+  if (use == response_use::ignored) {
     const std::function<instant()> deadline = [&] { return sending.deadline(); };
     auto finished = co_await discard(body->stream, sending.last_sent(), deadline, here.loop);
     if (!finished) co_return outcome{std::move(finished.error())};

@@ -26,7 +26,7 @@ class client : public client_settings {
 
   /// Returns the error that a call would get now because every upstream is down or the queue is
   /// full. Safe from any thread.
-  std::optional<error> known_refusal() const;
+  std::optional<error> known_failure() const;
 
   /// Creates this shard's pool. The first copy to connect also creates the shared state and starts
   /// the health checks. Throws std::runtime_error if the TLS settings or the key of `jwt` are
@@ -34,15 +34,15 @@ class client : public client_settings {
   void connect(const plugin::host& here);
 
   /// Whether a batch is sent as one multipart request, instead of one request for each message.
-  bool joins(const batch& messages) const;
+  bool sends_as_multipart(const batch& messages) const;
 
   /// Sends `messages[index]`, or the whole batch if `joins(messages)`. The outcome's response holds
   /// one message, without metadata. An error status yields both a response and a failure.
-  future<outcome> call(const batch& messages, std::size_t index, answer_use use,
+  future<outcome> call(const batch& messages, std::size_t index, response_use use,
                        const plugin::host& here) const;
 
   /// Copies a response's status, and the headers that `extract_headers` selects, into `keys`.
-  void record_answer(const response& received, eddy::metadata& keys) const;
+  void set_response_metadata(const response& received, eddy::metadata& keys) const;
 
  private:
   class attempts;

@@ -30,7 +30,8 @@ bool could_spoof_extracted(std::string_view name, const owned_keys& owned,
                            const key_filter* own_extracts) {
   if (owned.extracted.empty()) return false;
   const auto key = canonical_header_name(name);
-  return owned.is_extracted(key) && (own_extracts == nullptr || !own_extracts->names_header(key));
+  return owned.is_extracted(key) &&
+         (own_extracts == nullptr || !own_extracts->extracts_by_name(key));
 }
 
 /// Whether a header is a digest, which is valid only for the exact bytes that the caller sent.
@@ -172,7 +173,7 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     if (!body.content_type.empty() && !still_json) {
       headers.set("Content-Type", body.content_type);
     } else if (const auto sent_as = headers.find("Content-Type")) {
-      headers.set("Content-Type", relabelled(*sent_as, body.bytes));
+      headers.set("Content-Type", relabel_charset(*sent_as, body.bytes));
     }
     if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
   }

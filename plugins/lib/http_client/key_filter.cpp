@@ -49,7 +49,7 @@ key_filter::match key_filter::extracts(std::string_view key) const {
   return std::ranges::all_of(key, is_lower) && is_token(key) ? test(key, true) : match::none;
 }
 
-bool key_filter::names_header(std::string_view name) const {
+bool key_filter::extracts_by_name(std::string_view name) const {
   const auto named_with = [&](char from, char to) {
     auto spelled = ascii_lower(name);
     std::ranges::replace(spelled, from, to);
@@ -62,11 +62,11 @@ bool key_filter::names_header(std::string_view name) const {
       "Traceparent",       "Tracestate",  "Via",    "X-Forwarded-For", "X-Forwarded-Host",
       "X-Forwarded-Proto", "X-Request-Id"};
   const auto header = canonical_header_name(name);
-  return !is_callers_own(header) && !header.starts_with("If-") && !header.starts_with("Sec-") &&
+  return !describes_caller(header) && !header.starts_with("If-") && !header.starts_with("Sec-") &&
          std::ranges::find(request_only, header) == request_only.end();
 }
 
-bool is_callers_own(std::string_view header) {
+bool describes_caller(std::string_view header) {
   return header.starts_with("Content-") || header.starts_with("Accept") ||
          header == "Authorization" || header == "Cookie" || header == "User-Agent";
 }
@@ -79,14 +79,14 @@ void set_header(const meta_entry& entry, header_block& headers) {
   }
 }
 
-void forget_answer(const key_filter& extract_headers, metadata& keys) {
+void clear_response_metadata(const key_filter& extract_headers, metadata& keys) {
   keys.withhold_if([&](const meta_entry& entry) {
     if (entry.source == meta_source::builtin) return entry.key == "http_status_code";
     if (entry.source == meta_source::pipeline || entry.source == meta_source::path) return false;
     const auto taken = extract_headers.extracts(entry.key);
     // A catch-all must not strip a Kafka record of its headers.
     return entry.source == meta_source::header
-               ? taken == key_filter::match::named || extract_headers.names_header(entry.key)
+               ? taken == key_filter::match::named || extract_headers.extracts_by_name(entry.key)
                : taken != key_filter::match::none;
   });
 }

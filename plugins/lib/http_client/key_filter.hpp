@@ -46,19 +46,19 @@ struct key_filter {
 
   /// Whether a header of a request or a Kafka record could be mistaken for a response header that
   /// this filter extracts by name.
-  bool names_header(std::string_view name) const;
+  bool extracts_by_name(std::string_view name) const;
 };
 
 /// Whether a header describes the caller or its body, so that a caller cannot use it to impersonate
 /// a service. `header` is a canonical name.
-bool is_callers_own(std::string_view header);
+bool describes_caller(std::string_view header);
 
 /// Replaces the headers that have the entry's name with one header for each of its non-null values.
 void set_header(const meta_entry& entry, header_block& headers);
 
 /// Removes the metadata keys that a call sets. Otherwise a value from the caller or from an earlier
 /// call could be mistaken for part of this service's response.
-void forget_answer(const key_filter& extract_headers, metadata& keys);
+void clear_response_metadata(const key_filter& extract_headers, metadata& keys);
 
 }  // namespace eddy::http
 

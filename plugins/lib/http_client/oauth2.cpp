@@ -9,8 +9,8 @@
 #include "core/message/body_stream.hpp"
 #include "core/value/json.hpp"
 #include "net/http/http_pool.hpp"
+#include "plugins/lib/http_client/error_response.hpp"
 #include "plugins/lib/http_client/redirect.hpp"
-#include "plugins/lib/http_client/refusal.hpp"
 #include "plugins/lib/http_client/request_builder.hpp"
 
 namespace eddy::http {
@@ -150,7 +150,7 @@ future<token_source::token> token_source::fetch(const oauth2_settings& settings,
   // A failure is cached briefly, so that the waiting calls do not each try the endpoint in turn.
   const auto failed = [](const std::string& why, const http_response& response) {
     error cause{fault::delivery, "cannot get an OAuth 2 token: " + why};
-    note_retry_after(response.status, response.headers, 5min, cause);
+    set_retry_after(response.status, response.headers, 5min, cause);
     const auto until = from_now(std::max<duration>(250ms, cause.retry_after));
     return token{fail(std::move(cause)), until};
   };

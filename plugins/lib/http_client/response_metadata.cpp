@@ -5,9 +5,9 @@
 
 namespace eddy::http {
 
-void client::record_answer(const response& received, eddy::metadata& keys) const {
+void client::set_response_metadata(const response& received, eddy::metadata& keys) const {
   if (!extract_headers.empty()) {
-    forget_answer(extract_headers, keys);
+    clear_response_metadata(extract_headers, keys);
     std::map<std::string, value::array> extracted;
     for (const auto& field : received.headers) {
       auto key = ascii_lower(field.name);

@@ -5,7 +5,7 @@
 namespace eddy::http {
 
 /// What the component that makes a call will do with the response.
-enum class answer_use : std::uint8_t {
+enum class response_use : std::uint8_t {
   /// Only the status matters. The client discards the body.
   ignored,
   /// The caller gets the response, whatever its status. The body may be streamed.
@@ -18,12 +18,12 @@ enum class answer_use : std::uint8_t {
   fetched,
 };
 
-constexpr bool is_proxied(answer_use use) {
-  return use == answer_use::proxied || use == answer_use::proxied_whole;
+constexpr bool is_proxied(response_use use) {
+  return use == response_use::proxied || use == response_use::proxied_whole;
 }
 
-constexpr bool is_read_whole(answer_use use) {
-  return use == answer_use::read || use == answer_use::proxied_whole;
+constexpr bool is_read_whole(response_use use) {
+  return use == response_use::read || use == response_use::proxied_whole;
 }
 
 }  // namespace eddy::http

@@ -30,7 +30,7 @@ status_class classify_status(const client_settings& settings, unsigned status) {
   return status == 401 || status == 403 ? status_class::access_denied : status_class::retriable;
 }
 
-bool should_follow_redirect(const client_settings& settings, answer_use use, unsigned status) {
+bool should_follow_redirect(const client_settings& settings, response_use use, unsigned status) {
   if (!is_redirect(status) || (is_proxied(use) && !settings.follow_redirects)) return false;
   return !contains(settings.successful_on, status) && !contains(settings.drop_on, status) &&
          !(settings.backoff_on && contains(*settings.backoff_on, status));
@@ -59,7 +59,7 @@ retry_decision decide_retry(const client_settings& settings, const retry_state& 
   if (settings.retries) return retry;
   // Retrying an input's delivery here would duplicate the host's retries, and delay a fallback.
   if (state.request.from == sender::input) return is_read_whole(state.use) ? retry : left_to_host;
-  if (state.has_response && state.use == answer_use::proxied) return response_is_proxied;
+  if (state.has_response && state.use == response_use::proxied) return response_is_proxied;
   if (state.last != attempt_result::not_sent) return decide_resend(state.request);
   // The default retries cover a restart. In a longer outage they would only keep callers waiting.
   return state.outage < settings.retry_period * default_retries ? retry : long_outage;

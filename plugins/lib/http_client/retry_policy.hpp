@@ -28,7 +28,7 @@ status_class classify_status(const client_settings& settings, unsigned status);
 
 /// Whether the client should try to follow this status as a redirect. A status that the config
 /// lists is not followed. A proxied redirect is followed only if `follow_redirects` is set.
-bool should_follow_redirect(const client_settings& settings, answer_use use, unsigned status);
+bool should_follow_redirect(const client_settings& settings, response_use use, unsigned status);
 
 /// How an attempt ended, as far as retrying is concerned.
 enum class attempt_result : std::uint8_t {
@@ -70,7 +70,7 @@ struct retry_state {
   attempt_result last = attempt_result::done;
   std::uint32_t retries_used = 0;
   request_traits request;
-  answer_use use = answer_use::ignored;
+  response_use use = response_use::ignored;
   /// Whether any attempt so far has received a response.
   bool has_response = false;
   /// How long all the upstreams have been unreachable.

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/crypto/jwt.hpp"
 #include "core/encoding/base64.hpp"
+#include "core/encoding/hex.hpp"
 #include "plugins/lib/http_server/credential_headers.hpp"
 
 namespace eddy::guards {
@@ -25,17 +26,6 @@ std::optional<std::string> anonymous_if(bool guessable) {
 /// Compares with every secret, so that timing does not reveal which one matched.
 bool is_among(const std::vector<fingerprint>& known, std::string_view offered) {
   return std::ranges::count(known, fingerprint{offered}) > 0;
-}
-
-std::optional<std::string> hex_decode(std::string_view text) {
-  if (text.size() % 2 != 0) return std::nullopt;
-  std::string bytes;
-  for (; !text.empty(); text.remove_prefix(2)) {
-    const auto byte = number_from<std::uint8_t>(text.substr(0, 2), 16);
-    if (!byte) return std::nullopt;
-    bytes += static_cast<char>(*byte);
-  }
-  return bytes;
 }
 
 class api_key_auth final : public authenticator {

@@ -153,7 +153,7 @@ bool downstream_forwards_request(const graph_node& here) {
   return std::ranges::any_of(here.downstream(), forwards);
 }
 
-bool precedes_waiting(const graph_node& here) {
+bool downstream_is_sequential(const graph_node& here) {
   return std::ranges::any_of(here.downstream(), [](const graph_node* node) {
     if (const auto* step = node->as<plugin::processor>()) return step->traits().waits;
     // An explicit `max_in_flight` is the user's choice of concurrency and order, so respect it.

@@ -19,6 +19,6 @@ bool downstream_forwards_request(const plugin::graph_node& here);
 
 /// Returns true if a component after `here` waits for each message of a lane before it starts the
 /// next.
-bool precedes_waiting(const plugin::graph_node& here);
+bool downstream_is_sequential(const plugin::graph_node& here);
 
 }  // namespace eddy::journal

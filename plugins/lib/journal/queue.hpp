@@ -7,7 +7,7 @@
 #include "core/async/future.hpp"
 #include "core/message/delivery.hpp"
 #include "core/plugin/component.hpp"
-#include "plugins/lib/journal/pace.hpp"
+#include "plugins/lib/journal/lane_policy.hpp"
 #include "store/journal.hpp"
 
 namespace eddy::journal {
@@ -18,7 +18,7 @@ struct queue_state {
   std::filesystem::path file;
   /// Whether entries keep the caller's path and query, for a later component to forward.
   bool keeps_target = false;
-  journal::pace lanes;
+  journal::lane_policy lanes;
   store::journal::channel_ref channel = std::make_shared<store::channel>();
   /// Set before the pipeline starts.
   store::journal* store = nullptr;

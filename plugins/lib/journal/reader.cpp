@@ -46,7 +46,7 @@ future<void> reader::acquire(const plugin::host& here) {
                   [journal, chan = state_->channel](void*) { journal->leave_nowait(chan); }};
   // The deployer does this for the data directory's journal, once all its components have joined.
   if (!state_->file.empty() && !pipeline.test_observer)
-    journal->audit(here.meter(store::unclaimed_entries));
+    journal->watch_unclaimed(here.meter(store::unclaimed_entries));
 }
 
 future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,

@@ -26,7 +26,7 @@ error producer::client::error_of(rd_kafka_resp_err_t code) const {
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
-      if (bad_topic_refuses_) kind = fault::refused;
+      if (bad_topic_is_permanent_) kind = fault::refused;
       break;
     default:
       break;
@@ -35,7 +35,7 @@ error producer::client::error_of(rd_kafka_resp_err_t code) const {
 }
 
 producer::client::client(const producer_settings& settings, callbacks notify)
-    : bad_topic_refuses_{settings.bad_topic_refuses}, callbacks_{std::move(notify)} {
+    : bad_topic_is_permanent_{settings.bad_topic_is_permanent}, callbacks_{std::move(notify)} {
   auto conf = make_conf(settings.properties, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
   if (settings.round_robin) {
     auto* topics = rd_kafka_conf_get_default_topic_conf(conf.get());

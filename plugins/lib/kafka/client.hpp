@@ -89,7 +89,7 @@ class producer::client : public std::enable_shared_from_this<client> {
   error error_of(rd_kafka_resp_err_t code) const;
   void on_broker_state(bool up);
 
-  bool bad_topic_refuses_;
+  bool bad_topic_is_permanent_;
   /// Guards `callbacks_disabled_` and `reachable_`.
   std::mutex mutex_;
   callbacks callbacks_;

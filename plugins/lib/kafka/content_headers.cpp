@@ -17,7 +17,7 @@ bool decodes(std::string_view text, std::string_view codings) {
     return fail(fault::too_large, "the trial is too long");
   };
   const auto count = [&](std::string_view piece) { return admit(decoded_bytes += piece.size()); };
-  return content_coding::undo(codings, text, max_bytes, {admit, count}).has_value();
+  return content_coding::decode(codings, text, max_bytes, {admit, count}).has_value();
 }
 
 /// Whether the bytes are clearly not in these codings. Damaged data with the right magic number

@@ -56,7 +56,7 @@ struct producer_settings {
   /// If set, the producer creates missing topics with this layout.
   std::optional<topic_layout> create_topics;
   /// Whether a missing or forbidden topic is a permanent failure of the record.
-  bool bad_topic_refuses = false;
+  bool bad_topic_is_permanent = false;
 };
 
 /// The health of a producer. Any shard may read it, to refuse a request before sending it on.

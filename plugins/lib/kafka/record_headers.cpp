@@ -86,7 +86,7 @@ header_list header_fields::headers_of(const message& outgoing) const {
   if (outgoing.rewritten && !declares_other_charset(body.content_type)) {
     for (auto& [name, content] : headers) {
       if (content && equal_ignoring_case(name, "Content-Type")) {
-        content = corrected_label(*content, body.bytes);
+        content = corrected_content_type(*content, body.bytes);
       }
     }
   }

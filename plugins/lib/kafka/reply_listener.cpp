@@ -38,7 +38,7 @@ future<result<fetched_record>> reply_listener::expect(const std::string& correla
   return added->second.done.get_future();
 }
 
-void reply_listener::give_up(const std::string& correlation_id, error cause) {
+void reply_listener::cancel(const std::string& correlation_id, error cause) {
   complete(correlation_id, fail(std::move(cause)));
 }
 
@@ -56,7 +56,7 @@ void reply_listener::sweep() {
   for (const auto& [id, one] : awaited_) {
     if (now >= one.deadline || one.origin->abandoned()) expired.push_back(id);
   }
-  for (const auto& id : expired) give_up(id, {fault::timeout, "no reply came in time"});
+  for (const auto& id : expired) cancel(id, {fault::timeout, "no reply came in time"});
   if (!awaited_.empty()) sweeper_.set(from_now(sweep_interval));
 }
 

@@ -21,7 +21,7 @@ class reply_listener {
                                         std::shared_ptr<const exchange> origin, instant deadline);
 
   /// Fails the wait for this ID with `cause`, unless the wait has already ended.
-  void give_up(const std::string& correlation_id, error cause);
+  void cancel(const std::string& correlation_id, error cause);
 
  private:
   struct awaited {

@@ -22,7 +22,7 @@ producer_settings reply_producer_settings(named_values properties) {
                                        {"partitioner", "murmur2_random"}});
   // A request may name any reply topic. One that cannot exist must not block the request's
   // partition.
-  return {.properties = std::move(properties), .bad_topic_refuses = true};
+  return {.properties = std::move(properties), .bad_topic_is_permanent = true};
 }
 
 /// Renders a reply as an HTTP input would without `sync_response` settings.

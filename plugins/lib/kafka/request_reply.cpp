@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "plugins/lib/http_client/refusal.hpp"
+#include "plugins/lib/http_client/error_response.hpp"
 #include "plugins/lib/http_client/status.hpp"
 
 namespace eddy::kafka {
@@ -46,7 +46,7 @@ std::optional<error> failure_for(unsigned status, const header_block& headers) {
   if (status < 300) return std::nullopt;
   error failure{http::blames_message(status) ? fault::refused : fault::delivery,
                 fmt::format("the worker answered {}", status)};
-  http::note_retry_after(status, headers, std::chrono::minutes{5}, failure);
+  http::set_retry_after(status, headers, std::chrono::minutes{5}, failure);
   return failure;
 }
 

@@ -58,7 +58,7 @@ bool is_topic_name(std::string_view name) {
          });
 }
 
-bool topic_list::touches(const std::string& topic) const {
+bool topic_list::includes_topic(const std::string& topic) const {
   const auto first = partitions.lower_bound({topic, 0});
   return whole.contains(topic) || (first != partitions.end() && first->topic == topic);
 }

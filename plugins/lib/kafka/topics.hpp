@@ -29,7 +29,7 @@ struct topic_list {
   std::set<partition_name> partitions;
 
   /// Whether the list has the topic or any of its partitions.
-  bool touches(const std::string& topic) const;
+  bool includes_topic(const std::string& topic) const;
 };
 
 }  // namespace eddy::kafka

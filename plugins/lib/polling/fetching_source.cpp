@@ -44,8 +44,8 @@ future<std::optional<message>> fetching_source::fetch(message subject, const plu
       co_await sleep_until(next_call_, here);
       continue;
     }
-    auto called = co_await call(request, 0, http::answer_use::fetched, here);
-    next_call_ = from_now(least_gap);
+    auto called = co_await call(request, 0, http::response_use::fetched, here);
+    next_call_ = from_now(min_interval);
     if (!called.failure) {
       auto reading = to_message(std::move(*called.answer), here, streams);
       auto fetched = co_await reading;
@@ -69,9 +69,9 @@ future<result<message>> fetching_source::to_message(response fetched, const plug
     if (!whole) co_return fail(std::move(whole.error()));
     fetched.messages.front().set_body(std::move(*whole));
   }
-  message made{fetched.body(), own_keys()};
+  message made{fetched.body(), blank_metadata()};
   made.from_service = true;
-  record_answer(fetched, made.meta);
+  set_response_metadata(fetched, made.meta);
   co_return made;
 }
 

@@ -29,7 +29,7 @@ class fetching_source : public plugin::source, public http::client {
   const cancellation& stopping() const { return exchange_->caller_gone; }
 
   /// Returns metadata for a message that has not entered the pipeline.
-  eddy::metadata own_keys() const { return eddy::metadata{exchange_}; }
+  eddy::metadata blank_metadata() const { return eddy::metadata{exchange_}; }
 
   /// Repeats the request until it succeeds, and returns the response as a message. Returns nothing
   /// once the input is stopped. The request's interpolations read `subject`. With `streams`, the
@@ -37,16 +37,16 @@ class fetching_source : public plugin::source, public http::client {
   future<std::optional<message>> fetch(message subject, const plugin::host& here,
                                        bool streams = false);
 
-  /// Logs and counts a failure, then waits. The wait grows with each failure since `recovered`, and
-  /// is at least the service's Retry-After.
+  /// Logs and counts a failure, then waits. The wait grows with each failure since `reset_backoff`,
+  /// and is at least the service's Retry-After.
   future<void> back_off(error cause, const plugin::host& here);
-  void recovered() { backoff_->reset(); }
+  void reset_backoff() { backoff_->reset(); }
 
   /// Sleeps until `due`, or until the input is stopped.
   future<void> sleep_until(instant due, const plugin::host& here) const;
 
   /// The minimum time from one response's header to the next request.
-  duration least_gap{};
+  duration min_interval{};
 
  private:
   future<result<message>> to_message(response fetched, const plugin::host& here, bool streams);

@@ -52,7 +52,7 @@ result<std::shared_ptr<const payload>> with_content_type(const message& one,
   if (!bytes) return fail(bytes.error());
   if (same_type && body->content_encoding.empty() && *bytes == body->bytes) return body;
   return make_payload(one.meta.policy(), std::string{*bytes},
-                      unchanged ? type : relabelled(type, *bytes));
+                      unchanged ? type : relabel_charset(type, *bytes));
 }
 
 result<std::string> lines_of(const batch& messages) {

@@ -42,7 +42,7 @@ result<scan_config> parse_last_step(std::string_view step, bool grouped) {
     }
     csv_settings table;
     if (has_argument) table.separator = argument;
-    settings.bad_rows_in_metadata = table.keeps_going = name == "csv-safe";
+    settings.bad_rows_in_metadata = table.continue_on_error = name == "csv-safe";
     settings.steps.csv = table;
   } else if (name == "chunker") {
     const auto size = number_from<std::size_t>(argument).value_or(0);

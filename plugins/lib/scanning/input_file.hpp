@@ -32,12 +32,12 @@ struct input_file {
       : descriptor{std::move(opened)},
         version{std::move(found)},
         source{descriptor.get()},
-        cutting{source, settings, bounds, version.path} {}
+        active_scan{source, settings, bounds, version.path} {}
 
   file_descriptor descriptor;
   file_version version;
   descriptor_reader source;
-  scan cutting;
+  scan active_scan;
 };
 
 }  // namespace eddy::scanning

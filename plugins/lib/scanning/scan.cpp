@@ -59,13 +59,13 @@ formats::byte_reader& scan::decoded_source() {
   }
   formats::byte_reader* plain = &source_;
   for (; !codings_.empty() && (plain->have(2) || plain->have(1)); codings_.pop_back()) {
-    const auto algorithm = content_coding::as_wrapped(codings_.back(), plain->data());
+    const auto algorithm = content_coding::detect_format(codings_.back(), plain->data());
     plain = decoders_.emplace_back(decompressing(algorithm, *plain)).get();
   }
   return *plain;
 }
 
-bool scan::follows(const scan_config& settings, const limits& bounds) const {
+bool scan::should_continue_with(const scan_config& settings, const limits& bounds) const {
   // Only `lines` can restart mid-stream to apply a new limit. Other scanners would lose a header or
   // a decoder's state.
   return settings == settings_ && (!settings.steps.lines || settings.grouped ||
@@ -94,7 +94,7 @@ formats::record_reader_ptr scan::open(const scanner& step, formats::byte_reader&
         source.starts_with(utf8::byte_order_mark)
             ? source
             : *decoders_.emplace_back(std::make_unique<converting_reader>(charset, source));
-    return skipping_mark(text, open(step, text));
+    return skipping_bom(text, open(step, text));
   }
   if (step.lines) {
     const auto& custom = step.lines->custom_delimiter;
@@ -118,7 +118,7 @@ formats::record_reader_ptr scan::open(const scanner& step, formats::byte_reader&
     auto& plain = *decoders_.emplace_back(decompressing(step.decompress->algorithm, source));
     return open(step.decompress->into, plain);
   }
-  if (step.skip_bom) return skipping_mark(source, open(step.skip_bom->into, source));
+  if (step.skip_bom) return skipping_bom(source, open(step.skip_bom->into, source));
   if (!step.cases) return read_whole(source, limit(bounds_.max_body_bytes));
   for (const auto& option : *step.cases) {
     if (RE2::PartialMatch(name_, option.name_pattern)) return open(option.then, source);

@@ -40,7 +40,7 @@ class scan {
 
   /// Returns true if this scan should continue under these settings, and false if a new scan should
   /// replace it.
-  bool follows(const scan_config& settings, const limits& bounds) const;
+  bool should_continue_with(const scan_config& settings, const limits& bounds) const;
 
  private:
   formats::record_reader_ptr open(const scanner& step, formats::byte_reader& source);

@@ -69,7 +69,7 @@ void csv_settings::describe(config::spec<csv_settings>& spec) {
   spec.field("parse_header_row", &csv_settings::has_header,
              "Whether the first row names the columns. If not, each message is an array.");
   spec.field("lazy_quotes", &csv_settings::lazy_quotes, "Treats a misplaced quote as text.");
-  spec.field("continue_on_error", &csv_settings::keeps_going,
+  spec.field("continue_on_error", &csv_settings::continue_on_error,
              "Turns a bad row into an errored message that holds the row's text, and continues.");
   spec.field("expected_headers", &csv_settings::expected_header,
              "The header that a file must have.");
@@ -162,7 +162,7 @@ void scanner_fields::describe(config::spec<scanner_fields>& spec) {
   });
 }
 
-scan_config scanner_fields::to_recipe() const {
+scan_config scanner_fields::to_scan_config() const {
   auto settings = codec ? parse_codec(*codec).value() : scan_config{steps};
   if (settings.steps.count_set() == 0) settings.steps.lines = lines_settings{};
   settings.max_buffer = max_buffer;

@@ -139,7 +139,7 @@ struct scanner_fields {
   std::optional<std::string> codec;
   std::optional<std::size_t> max_buffer;
 
-  scan_config to_recipe() const;
+  scan_config to_scan_config() const;
 
   static void describe(config::spec<scanner_fields>& spec);
 };

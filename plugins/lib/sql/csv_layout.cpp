@@ -110,7 +110,7 @@ std::size_t find_header(const row_sample& rows) {
 
 /// Returns the separator that a first line such as `sep=;` declares, as Excel allows.
 std::optional<std::string> declared_separator(std::string_view text) {
-  auto line = utf8::without_mark(text.substr(0, text.find_first_of("\r\n")));
+  auto line = utf8::without_bom(text.substr(0, text.find_first_of("\r\n")));
   if (line.size() > 2 && line.front() == '"') line = line.substr(1, line.size() - 2);
   if (!equal_ignoring_case(line.substr(0, 4), "sep=") || !csv::is_separator(line.substr(4))) {
     return std::nullopt;

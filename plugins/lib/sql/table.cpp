@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view json_blanks = " \t\r\n";
 
 bool is_blank(std::string_view text) {
-  return utf8::without_mark(text).find_first_not_of(json_blanks) == std::string_view::npos;
+  return utf8::without_bom(text).find_first_not_of(json_blanks) == std::string_view::npos;
 }
 
 bool is_csv(data_format format, std::string_view content_type, std::string_view text) {
@@ -24,7 +24,7 @@ bool is_csv(data_format format, std::string_view content_type, std::string_view 
   const auto type = ascii_lower(trim(content_type.substr(0, content_type.find(';'))));
   if (type.ends_with("csv") || type.ends_with("separated-values")) return true;
   if (type.find("json") != std::string::npos) return false;
-  text = utf8::without_mark(text);
+  text = utf8::without_bom(text);
   const auto first = text[text.find_first_not_of(json_blanks)];
   return first != '{' && first != '[';
 }
@@ -61,7 +61,7 @@ result<void> add_json(const message& one, std::string_view text, data_format for
   if (format == data_format::json_lines) return add_json_lines(text, max_depth, rows);
   const auto document = one.json();
   if (!document) {
-    auto rest = utf8::without_mark(text);
+    auto rest = utf8::without_bom(text);
     rest.remove_prefix(rest.find_first_not_of(json_blanks));
     const bool by_lines = format == data_format::detect && json::parse(take_line(rest), max_depth);
     return by_lines ? add_json_lines(text, max_depth, rows) : fail(document.error());

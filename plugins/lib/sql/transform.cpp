@@ -50,7 +50,7 @@ void add_absent(std::vector<column>& columns, const std::vector<std::string>& na
 
 error in_table(const std::string& name, error cause) {
   if (name == message_table) return cause;
-  return evaluation::within("table " + name, std::move(cause));
+  return evaluation::with_context("table " + name, std::move(cause));
 }
 
 /// Applies the conversion that each column needs, and reloads the table if a type changes. Fails if

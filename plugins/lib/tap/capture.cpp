@@ -10,7 +10,8 @@ class watched_stream final : public body_stream,
                              public std::enable_shared_from_this<watched_stream> {
  public:
   watched_stream(std::shared_ptr<const payload> source, std::size_t keep,
-                 std::shared_ptr<capture> into, const pipeline_policy& policy, stream_ending on_end)
+                 std::shared_ptr<capture> into, const pipeline_policy& policy,
+                 stream_end_handler on_end)
       : source_{std::move(source)},
         keep_{keep},
         into_{std::move(into)},
@@ -62,7 +63,7 @@ class watched_stream final : public body_stream,
   std::shared_ptr<const payload> source_;
   std::size_t keep_;
   std::shared_ptr<capture> into_;
-  stream_ending on_end_;
+  stream_end_handler on_end_;
   std::shared_ptr<payload> prefix_ = std::make_shared<payload>();
   std::uint64_t bytes_read_ = 0;
   std::string last_piece_;
@@ -76,7 +77,7 @@ bool capture::compressed() const {
 
 std::shared_ptr<const payload> watch(const std::shared_ptr<const payload>& body, std::size_t keep,
                                      const std::shared_ptr<capture>& into,
-                                     const pipeline_policy& policy, stream_ending on_end) {
+                                     const pipeline_policy& policy, stream_end_handler on_end) {
   return content::streamed_like(
       *body, std::make_shared<watched_stream>(body, keep, into, policy, std::move(on_end)));
 }

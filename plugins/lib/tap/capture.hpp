@@ -24,11 +24,12 @@ struct capture {
 
 /// Called once, when a stream ends or is dropped. The stream's reader sees the end only after this
 /// completes. If this fails, the reader gets the error instead.
-using stream_ending = std::function<future<result<void>>(std::optional<error> failure)>;
+using stream_end_handler = std::function<future<result<void>>(std::optional<error> failure)>;
 
 /// Wraps the streamed `body`, and copies its first `keep` bytes to `into` as they are read.
 std::shared_ptr<const payload> watch(const std::shared_ptr<const payload>& body, std::size_t keep,
                                      const std::shared_ptr<capture>& into,
-                                     const pipeline_policy& policy, stream_ending on_end = nullptr);
+                                     const pipeline_policy& policy,
+                                     stream_end_handler on_end = nullptr);
 
 }  // namespace eddy::tap

@@ -16,7 +16,7 @@ std::optional<decoded_prefix> decode_prefix(std::string_view encoding, std::stri
     made.bytes += piece.substr(0, keep - made.bytes.size());
     return admit(made.size += piece.size());
   };
-  made.complete = content_coding::undo(encoding, encoded, max_size, {admit, append}).has_value();
+  made.complete = content_coding::decode(encoding, encoded, max_size, {admit, append}).has_value();
   return made;
 }
 

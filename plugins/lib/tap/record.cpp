@@ -35,7 +35,7 @@ header_block request_headers(const message& one, const payload& body) {
     if (!body.content_type.empty()) {
       headers.set("Content-Type", body.content_type);
     } else if (const auto sent_as = headers.find("Content-Type")) {
-      headers.set("Content-Type", relabelled(*sent_as, body.bytes));
+      headers.set("Content-Type", relabel_charset(*sent_as, body.bytes));
     }
   }
   return headers;
@@ -57,7 +57,7 @@ class record_builder {
     const auto address = callers::recorded_address(keys);
     auto request = request_side();
     auto response = seen_.status != 0 ? response_side() : value{};
-    if (seen_.outline) redacted_ = {"request", "response"};
+    if (seen_.minimal) redacted_ = {"request", "response"};
     return value::object{{"client_ip", address.empty() ? value{} : value{address}},
                          {"duration_ms", static_cast<double>(microseconds.count()) / 1000},
                          {"error", seen_.failure ? value{seen_.failure->summary} : value{}},
@@ -163,14 +163,14 @@ bool observation::heavy() const {
   return is_heavy(request_body) || is_heavy(response_body);
 }
 
-void observation::keep_outline() {
+void observation::reduce_to_minimal() {
   const auto origin = std::make_shared<exchange>();
   origin->id = request.meta.origin()->id;
   origin->policy = &request.meta.policy();
   request = message{"", metadata{origin}};
   request_body.seen = response_body.seen = request.body();
   response_headers = {};
-  outline = true;
+  minimal = true;
   failure =
       error{fault::refused, "the exchange was cut off, and the archive refused its full record"};
 }

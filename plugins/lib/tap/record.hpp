@@ -24,13 +24,13 @@ struct observation {
   std::string time;
   duration elapsed{};
   /// Whether this has been reduced to a minimal record.
-  bool outline = false;
+  bool minimal = false;
 
   /// Whether building the record would hold up the shard, and so belongs on a worker.
   bool heavy() const;
 
   /// Reduces this to a minimal record: the sizes and the status, without bodies, headers or path.
-  void keep_outline();
+  void reduce_to_minimal();
 };
 
 /// The `tap` settings that shape a record.

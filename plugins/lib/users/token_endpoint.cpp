@@ -45,7 +45,7 @@ http_response too_many_failures(duration wait) {
 
 struct token_request {
   std::string grant_type;
-  login client;
+  client_credentials client;
 };
 
 /// Parses a token request. An error is the description for an `invalid_request` response. An empty
@@ -77,7 +77,7 @@ result<token_request> read_token_request(const header_block& headers, std::strin
   if (!asked.client.client_secret.empty()) {
     return refuse("send the secret by Basic or in the form, not both");
   }
-  asked.client = decode_basic(*encoded).value_or(login{});
+  asked.client = decode_basic(*encoded).value_or(client_credentials{});
   return asked;
 }
 
@@ -128,7 +128,7 @@ class token_route final : public plugin::http_route {
   }
 
  private:
-  http_response grant(const login& offered, const exchange& call) const {
+  http_response grant(const client_credentials& offered, const exchange& call) const {
     const auto* users = directory_->current();
     if (users == nullptr) return net::problem(503, {}, call.id);
     const auto* holder = users->with_credentials(offered);

@@ -62,8 +62,8 @@ void check_name(std::string_view name) {
   }
 }
 
-login give_new_secret(user& owner) {
-  login fresh{owner.client_id, crypto::random_hex(secret_bytes)};
+client_credentials give_new_secret(user& owner) {
+  client_credentials fresh{owner.client_id, crypto::random_hex(secret_bytes)};
   owner.secret_hash = hash_of_secret(fresh.client_secret);
   owner.secret_id = crypto::random_hex(id_bytes);
   owner.secret_created = log::time_now();
@@ -113,7 +113,7 @@ std::string user_files::signing_key() const {
   return std::string{key.text()};
 }
 
-login user_files::add(const std::string& name) const {
+client_credentials user_files::add(const std::string& name) const {
   check_name(name);
   // Create the key now, so that it can be copied to replicas along with the users.
   signing_key();
@@ -130,8 +130,8 @@ login user_files::add(const std::string& name) const {
   return fresh;
 }
 
-login user_files::rotate(const std::string& name) const {
-  login fresh;
+client_credentials user_files::rotate(const std::string& name) const {
+  client_credentials fresh;
   change(name, [&](auto& /*all*/, auto named) { fresh = give_new_secret(*named); });
   return fresh;
 }

@@ -24,7 +24,7 @@ struct user {
 };
 
 /// A user's client credentials.
-struct login {
+struct client_credentials {
   std::string client_id;
   std::string client_secret;
 };
@@ -48,8 +48,8 @@ class user_files {
   /// Returns the key that signs tokens, creating it if there is none.
   std::string signing_key() const;
 
-  login add(const std::string& name) const;
-  login rotate(const std::string& name) const;
+  client_credentials add(const std::string& name) const;
+  client_credentials rotate(const std::string& name) const;
   void revoke(const std::string& name) const;
 
  private:

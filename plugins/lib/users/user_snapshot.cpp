@@ -38,7 +38,7 @@ const user* user_snapshot::with_secret(std::string_view secret) const {
   return look_up(by_secret_hash_, hash_of_secret(secret));
 }
 
-const user* user_snapshot::with_credentials(const login& offered) const {
+const user* user_snapshot::with_credentials(const client_credentials& offered) const {
   const auto* found = with_secret(offered.client_secret);
   return found != nullptr && found->client_id == offered.client_id ? found : nullptr;
 }
@@ -66,7 +66,7 @@ result<user_snapshot::expiry> user_snapshot::check_token(std::string_view token)
   return expiry{std::chrono::seconds{end.as_integer()}};
 }
 
-std::optional<login> decode_basic(std::string_view encoded) {
+std::optional<client_credentials> decode_basic(std::string_view encoded) {
   const auto pair = base64_decode(encoded).value_or("");
   const auto colon = pair.find(':');
   if (colon == std::string::npos) return std::nullopt;
@@ -74,7 +74,7 @@ std::optional<login> decode_basic(std::string_view encoded) {
   auto id = query_decode(pair.substr(0, colon));
   auto secret = query_decode(pair.substr(colon + 1));
   if (!id || !secret) return std::nullopt;
-  return login{std::move(*id), std::move(*secret)};
+  return client_credentials{std::move(*id), std::move(*secret)};
 }
 
 }  // namespace eddy::users

@@ -27,7 +27,7 @@ class user_snapshot {
   // Each returns null if there is no such user.
   const user* with_id(std::string_view client_id) const;
   const user* with_secret(std::string_view secret) const;
-  const user* with_credentials(const login& offered) const;
+  const user* with_credentials(const client_credentials& offered) const;
 
   std::string issue_token(const user& holder) const;
   /// Returns the token's expiry if the token is valid now. An error never quotes the token.
@@ -43,6 +43,6 @@ class user_snapshot {
 };
 
 /// Decodes what follows `Basic` in an Authorization header. Returns nothing if it is malformed.
-std::optional<login> decode_basic(std::string_view encoded);
+std::optional<client_credentials> decode_basic(std::string_view encoded);
 
 }  // namespace eddy::users

@@ -16,21 +16,20 @@ secret_values holding(std::string value) {
 
 TEST(SecretValues, AWholeValueIsHiddenInAnyMessage) {
   const auto secrets = holding("open\"sesame");
-  EXPECT_EQ(secrets.conceal("cannot read /a/OPEN\"sesame: gone"), "cannot read /a/${S}: gone");
-  EXPECT_EQ(secrets.conceal(R"(not "open\"sesame")"), R"(not "${S}")");
+  EXPECT_EQ(secrets.redact("cannot read /a/OPEN\"sesame: gone"), "cannot read /a/${S}: gone");
+  EXPECT_EQ(secrets.redact(R"(not "open\"sesame")"), R"(not "${S}")");
 }
 
 TEST(SecretValues, APartIsHiddenOnlyInAMessageAboutItsField) {
   const auto secrets = holding("http://host/(path");
-  EXPECT_EQ(secrets.conceal("missing ): (path", at_the_secret), "missing ): ${S}");
-  EXPECT_EQ(secrets.conceal("found `xhttp`", at_the_secret), "found `${S}`");
-  EXPECT_EQ(secrets.conceal(R"(did you mean "http"?)", at_another_field),
-            R"(did you mean "http"?)");
+  EXPECT_EQ(secrets.redact("missing ): (path", at_the_secret), "missing ): ${S}");
+  EXPECT_EQ(secrets.redact("found `xhttp`", at_the_secret), "found `${S}`");
+  EXPECT_EQ(secrets.redact(R"(did you mean "http"?)", at_another_field), R"(did you mean "http"?)");
 }
 
 TEST(SecretValues, AShortValueLeavesTheMessagesOwnWords) {
-  EXPECT_EQ(holding("1").conceal("must be at least 1", at_the_secret), "must be at least 1");
-  EXPECT_EQ(holding("a").conceal(R"("a" is no "key: value")", at_the_secret),
+  EXPECT_EQ(holding("1").redact("must be at least 1", at_the_secret), "must be at least 1");
+  EXPECT_EQ(holding("a").redact(R"("a" is no "key: value")", at_the_secret),
             R"("${S}" is no "key: value")");
 }
 

@@ -17,9 +17,9 @@ TEST(Charset, LongTextSurvivesARoundTrip) {
 
 TEST(Charset, OnlyTextInUtf8IsRelabelled) {
   const auto* type = R"(text/csv; Charset="latin1"; header=present)";
-  EXPECT_EQ(relabelled(type, "Zo\u00eb"), R"(text/csv; Charset="utf-8"; header=present)");
-  EXPECT_EQ(relabelled(type, "Zo\xeb"), type);
-  EXPECT_EQ(relabelled("text/csv", "Zo\u00eb"), "text/csv");
+  EXPECT_EQ(relabel_charset(type, "Zo\u00eb"), R"(text/csv; Charset="utf-8"; header=present)");
+  EXPECT_EQ(relabel_charset(type, "Zo\xeb"), type);
+  EXPECT_EQ(relabel_charset("text/csv", "Zo\u00eb"), "text/csv");
 }
 
 TEST(Charset, APlaceCountsCharacters) {

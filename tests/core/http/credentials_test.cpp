@@ -76,17 +76,17 @@ TEST(CredentialNames, TheConfigAddsAndExempts) {
   EXPECT_TRUE(names.contains("x-mine"));
   EXPECT_TRUE(names.contains("both"));
   EXPECT_FALSE(names.masks("design_token", name_context::document));
-  EXPECT_FALSE(names.appear_in("design_token", "eyJhbGciOiJub25lIn0.e30.c2ln"));
+  EXPECT_FALSE(names.found_in("design_token", "eyJhbGciOiJub25lIn0.e30.c2ln"));
 }
 
 TEST(CredentialNames, AValueMayHoldOne) {
   const credential_names names;
   for (const auto* text : {"https://a/?code=1", "/a#access_token=1", "https://u:p@a/",
                            "/a?next=%2Fb%3Ftoken%3D1", "eyJhbGciOiJub25lIn0.e30.c2ln"}) {
-    EXPECT_TRUE(names.appear_in("Referer", text)) << text;
+    EXPECT_TRUE(names.found_in("Referer", text)) << text;
   }
   for (const auto* text : {"https://a/?page_token=1", "text/html;q=0.9", "code=5", "a@b.example"}) {
-    EXPECT_FALSE(names.appear_in("Referer", text)) << text;
+    EXPECT_FALSE(names.found_in("Referer", text)) << text;
   }
 }
 

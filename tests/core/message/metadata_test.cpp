@@ -41,7 +41,7 @@ TEST(Metadata, ARefusalOfMemoryLosesNoKey) {
   const metadata keys{origin};
   {
     value_meter meter{keys};
-    EXPECT_THROW(keys.entries(), value_meter::refusal);
+    EXPECT_THROW(keys.entries(), value_meter::over_budget);
   }
   EXPECT_EQ(text_at(keys, "Later"), "kept");
 }

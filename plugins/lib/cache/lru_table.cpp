@@ -1,4 +1,4 @@
-#include "plugins/lib/cache/recency_table.hpp"
+#include "plugins/lib/cache/lru_table.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -14,19 +14,19 @@ std::size_t fraction_of(std::size_t whole, double ratio) {
 
 }  // namespace
 
-bool recency_table::contains(std::string_view key) const {
+bool lru_table::contains(std::string_view key) const {
   const auto known = index_.find(key);
   return known != index_.end() && known->second->in <= frequent;
 }
 
-const std::string* recency_table::find(std::string_view key) {
+const std::string* lru_table::find(std::string_view key) {
   if (!contains(key)) return nullptr;
   const auto one = index_.at(key);
   move(one, queue_after_hit());
   return &one->content;
 }
 
-void recency_table::put(std::string_view key, std::string_view content) {
+void lru_table::put(std::string_view key, std::string_view content) {
   const auto known = index_.find(key);
   if (known == index_.end()) {
     make_room();
@@ -48,30 +48,30 @@ void recency_table::put(std::string_view key, std::string_view content) {
   if (bytes_ > policy_.max_bytes) trim_bytes(index_.at(key));
 }
 
-void recency_table::erase(std::string_view key) {
+void lru_table::erase(std::string_view key) {
   if (const auto known = index_.find(key); known != index_.end()) remove_entry(known->second);
 }
 
-void recency_table::move(position one, queue to) {
+void lru_table::move(position one, queue to) {
   queues_.at(to).splice(queues_.at(to).begin(), queues_.at(one->in), one);
   one->in = to;
 }
 
-void recency_table::adapt(queue ghosts) {
+void lru_table::adapt(queue ghosts) {
   const auto others = size(ghosts == recent_ghosts ? frequent_ghosts : recent_ghosts);
   const auto step = std::max<std::size_t>(1, others / size(ghosts));
   recent_target_ = ghosts == recent_ghosts ? std::min(policy_.cap, recent_target_ + step)
                                            : recent_target_ - std::min(step, recent_target_);
 }
 
-recency_table::queue recency_table::next_to_shrink() const {
+lru_table::queue lru_table::next_to_shrink() const {
   const auto target = policy_.algorithm == eviction::arc
                           ? recent_target_
                           : fraction_of(policy_.cap, policy_.recent_ratio);
   return size(recent) > target || size(frequent) == 0 ? recent : frequent;
 }
 
-void recency_table::make_room() {
+void lru_table::make_room() {
   if (size(recent) + size(frequent) < policy_.cap) return;
   const auto from = next_to_shrink();
   const auto oldest = std::prev(queues_.at(from).end());
@@ -80,7 +80,7 @@ void recency_table::make_room() {
   move(oldest, from == recent ? recent_ghosts : frequent_ghosts);
 }
 
-void recency_table::trim_bytes(position keep) {
+void lru_table::trim_bytes(position keep) {
   // Evict from `recent` before `frequent`, so that a scan cannot flush frequent items. The target
   // size of `recent` is ignored here, because it counts items and not bytes.
   for (const auto from : {recent_ghosts, frequent_ghosts, recent, frequent}) {
@@ -91,7 +91,7 @@ void recency_table::trim_bytes(position keep) {
   }
 }
 
-void recency_table::trim_ghosts() {
+void lru_table::trim_ghosts() {
   const auto trim = [this](queue ghosts, std::size_t max_size) {
     while (size(ghosts) > max_size) remove_entry(std::prev(queues_.at(ghosts).end()));
   };
@@ -102,7 +102,7 @@ void recency_table::trim_ghosts() {
   trim(frequent_ghosts, adapts ? recent_target_ : 0);
 }
 
-void recency_table::remove_entry(position one) {
+void lru_table::remove_entry(position one) {
   bytes_ -= cost_of(one->key, one->content);
   index_.erase(one->key);
   queues_.at(one->in).erase(one);

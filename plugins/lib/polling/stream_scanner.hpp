@@ -12,11 +12,11 @@ namespace eddy::polling {
 /// Splits a response body into records while the body arrives.
 ///
 /// Scanners block as they read, so they run on another thread. The shard feeds them through a pipe.
-class stream_cutter {
+class stream_scanner {
  public:
   /// Throws if the pipe cannot be created.
-  stream_cutter(std::shared_ptr<const payload> body, const scanning::scan_config& settings,
-                const limits& bounds, scheduler& loop);
+  stream_scanner(std::shared_ptr<const payload> body, const scanning::scan_config& settings,
+                 const limits& bounds, scheduler& loop);
 
   /// Scans on `thread` and returns the next groups, or none at the end. If the body was cut short,
   /// returns the complete records first and then the error.

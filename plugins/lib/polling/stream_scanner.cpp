@@ -1,4 +1,4 @@
-#include "plugins/lib/polling/stream_cutter.hpp"
+#include "plugins/lib/polling/stream_scanner.hpp"
 
 #include <array>
 
@@ -15,9 +15,9 @@ constexpr duration pipe_poll_interval = std::chrono::milliseconds{10};
 
 }  // namespace
 
-stream_cutter::stream_cutter(std::shared_ptr<const payload> body,
-                             const scanning::scan_config& settings, const limits& bounds,
-                             scheduler& loop)
+stream_scanner::stream_scanner(std::shared_ptr<const payload> body,
+                               const scanning::scan_config& settings, const limits& bounds,
+                               scheduler& loop)
     : body_{std::move(body)}, loop_{loop} {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) != 0) {
@@ -30,24 +30,24 @@ stream_cutter::stream_cutter(std::shared_ptr<const payload> body,
   feeding_ = feed();
 }
 
-future<result<std::deque<scanning::record_group>>> stream_cutter::take(executor& thread) {
+future<result<std::deque<scanning::record_group>>> stream_scanner::take(executor& thread) {
   auto groups = co_await offload{loop_, &thread, [&] { return scan_->take(stop_); }};
   if (groups && groups->empty() && body_failure_) co_return fail(*body_failure_);
   co_return groups;
 }
 
-void stream_cutter::interrupt() {
+void stream_scanner::interrupt() {
   interrupted_ = true;
   stop_.fire();
   if (body_->stream) body_->stream->abort();
 }
 
-future<void> stream_cutter::close() {
+future<void> stream_scanner::close() {
   interrupt();
   return std::move(*feeding_);
 }
 
-future<void> stream_cutter::feed() {
+future<void> stream_scanner::feed() {
   co_await write_to_pipe(body_->bytes);
   while (body_->stream && !interrupted_) {
     const auto piece = co_await body_->stream->read();
@@ -68,7 +68,7 @@ future<void> stream_cutter::feed() {
   stop_.fire();
 }
 
-future<void> stream_cutter::write_to_pipe(std::string_view bytes) {
+future<void> stream_scanner::write_to_pipe(std::string_view bytes) {
   while (!bytes.empty() && !interrupted_) {
     const auto written = ::write(write_end_.get(), bytes.data(), bytes.size());
     if (written > 0) {

@@ -1,4 +1,4 @@
-#include "plugins/lib/artifacts/draft.hpp"
+#include "plugins/lib/artifacts/staged_file.hpp"
 
 #include <array>
 #include <cstdio>
@@ -35,10 +35,11 @@ bool has_room(int file, std::uintmax_t bytes) {
 
 }  // namespace
 
-result<draft> draft::begin(const std::filesystem::path& directory, file_name name,
-                           clash on_conflict, expiry_index& expiries, executor& closer) {
+result<staged_file> staged_file::begin(const std::filesystem::path& directory, file_name name,
+                                       conflict_policy on_conflict, expiry_index& expiries,
+                                       executor& closer) {
   if (!store::create_folder(directory, false)) return disk_failure();
-  draft made;
+  staged_file made;
   made.directory_ = directory;
   made.name_ = std::move(name);
   made.on_conflict_ = on_conflict;
@@ -59,7 +60,7 @@ result<draft> draft::begin(const std::filesystem::path& directory, file_name nam
   }
 }
 
-result<file_descriptor> draft::create(const folder_chain& chain) {
+result<file_descriptor> staged_file::create(const folder_chain& chain) {
   file_descriptor file{::openat(chain.deepest(), ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)};
   if (file) return file;
   if (errno != EOPNOTSUPP) return disk_failure();
@@ -75,7 +76,7 @@ result<file_descriptor> draft::create(const folder_chain& chain) {
   return file;
 }
 
-result<void> draft::append(std::string_view bytes) {
+result<void> staged_file::append(std::string_view bytes) {
   if (!has_room(file_->get(), bytes.size())) {
     return fail(fault::unavailable, "cannot write to the directory: its disk is nearly full");
   }
@@ -84,8 +85,8 @@ result<void> draft::append(std::string_view bytes) {
   return {};
 }
 
-result<std::optional<struct stat>> draft::find_conflict(const folder_chain& chain,
-                                                        const file_name& name) const {
+result<std::optional<struct stat>> staged_file::find_conflict(const folder_chain& chain,
+                                                              const file_name& name) const {
   if (chain.missing() > 0) return std::nullopt;
   struct stat found{};
   if (::fstatat(chain.deepest(), name.leaf.c_str(), &found, AT_SYMLINK_NOFOLLOW) != 0) {
@@ -93,15 +94,15 @@ result<std::optional<struct stat>> draft::find_conflict(const folder_chain& chai
     return disk_failure();
   }
   if (S_ISLNK(found.st_mode)) return fail(fault::invalid, "the filename is a symbolic link");
-  if (on_conflict_ == clash::fail)
+  if (on_conflict_ == conflict_policy::fail)
     return fail(fault::invalid, "a file with this name exists already");
-  if (on_conflict_ == clash::overwrite && !S_ISREG(found.st_mode)) {
+  if (on_conflict_ == conflict_policy::overwrite && !S_ISREG(found.st_mode)) {
     return fail(fault::invalid, "the filename is taken by something that is not a file");
   }
   return found;
 }
 
-result<placed_file> draft::commit(std::optional<duration> ttl) {
+result<placed_file> staged_file::commit(std::optional<duration> ttl) {
   // Set a precise modification time. The kernel's is so coarse that a later file could get the same
   // fingerprint.
   std::array<timespec, 2> times{{{0, UTIME_OMIT}}};
@@ -110,12 +111,12 @@ result<placed_file> draft::commit(std::optional<duration> ttl) {
   struct stat whole{};
   if (::fsync(file_->get()) != 0 || ::fstat(file_->get(), &whole) != 0) return disk_failure();
   for (auto name = name_;;
-       name = on_conflict_ == clash::rename ? name_.with_random_suffix() : name_) {
+       name = on_conflict_ == conflict_policy::rename ? name_.with_random_suffix() : name_) {
     const auto chain = folder_chain::open(directory_, name);
     if (!chain) return fail(chain.error());
     const auto taken = find_conflict(*chain, name);
     if (!taken) return fail(taken.error());
-    if (*taken && on_conflict_ == clash::rename) continue;
+    if (*taken && on_conflict_ == conflict_policy::rename) continue;
     // Keep the permissions of the file that is overwritten.
     if (*taken && ::fchmod(file_->get(), (*taken)->st_mode & ACCESSPERMS) != 0) {
       return disk_failure();
@@ -135,7 +136,7 @@ result<placed_file> draft::commit(std::optional<duration> ttl) {
   }
 }
 
-result<bool> draft::place(const stored_file& target) const {
+result<bool> staged_file::place(const stored_file& target) const {
   auto lock = lock_names();
   auto chain = folder_chain::open(directory_, target.name);
   if (!chain) return fail(chain.error());
@@ -150,18 +151,18 @@ result<bool> draft::place(const stored_file& target) const {
   // Sync every folder on the path: another request may have created one and not yet synced it.
   auto synced = chain->sync();
   if (synced) return true;
-  if (on_conflict_ != clash::overwrite) std::ignore = remove(target);
+  if (on_conflict_ != conflict_policy::overwrite) std::ignore = remove(target);
   return fail(std::move(synced.error()));
 }
 
-result<bool> draft::link(int folder, const std::string& leaf) const {
+result<bool> staged_file::link(int folder, const std::string& leaf) const {
   const auto self = "/proc/self/fd/" + std::to_string(file_->get());
   const auto link_as = [&](const std::string& name) {
     return ::linkat(AT_FDCWD, self.c_str(), folder, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
   };
   if (link_as(leaf)) return true;
   if (errno != EEXIST) return disk_failure();
-  if (on_conflict_ != clash::overwrite) return false;
+  if (on_conflict_ != conflict_policy::overwrite) return false;
 
   // Only a rename replaces a file atomically.
   const auto hidden = hidden_leaf();

@@ -9,10 +9,10 @@ namespace eddy::journal {
 ///
 /// Messages normally share one lane, and so keep their order. Callers' messages have no order. Each
 /// of those gets its own lane if the components downstream would otherwise take them one at a time.
-class pace {
+class lane_policy {
  public:
-  pace() = default;
-  explicit pace(bool precedes_waiting) : concurrent_{precedes_waiting} {}
+  lane_policy() = default;
+  explicit lane_policy(bool downstream_is_sequential) : concurrent_{downstream_is_sequential} {}
 
   std::size_t window() const { return concurrent_ ? 64 : 1024; }
 

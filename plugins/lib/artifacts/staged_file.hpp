@@ -13,7 +13,7 @@
 namespace eddy::artifacts {
 
 /// What to do when the name is taken.
-enum class clash : std::uint8_t { rename, overwrite, fail };
+enum class conflict_policy : std::uint8_t { rename, overwrite, fail };
 
 /// A file that has been committed under its final name.
 struct placed_file {
@@ -24,11 +24,12 @@ struct placed_file {
 
 /// A file that is being written, and gets its name only once it is complete and synced. No failure
 /// or crash therefore leaves a partial file. Its functions block, but its destructor does not.
-class draft {
+class staged_file {
  public:
   /// Starts a file, and creates `directory` if it is missing. The file is later closed on `closer`.
-  static result<draft> begin(const std::filesystem::path& directory, file_name name,
-                             clash on_conflict, expiry_index& expiries, executor& closer);
+  static result<staged_file> begin(const std::filesystem::path& directory, file_name name,
+                                   conflict_policy on_conflict, expiry_index& expiries,
+                                   executor& closer);
 
   /// Appends `bytes`. Fails as if the disk were full when they would use the journal's reserved
   /// space.
@@ -54,7 +55,7 @@ class draft {
 
   std::filesystem::path directory_;
   file_name name_;
-  clash on_conflict_ = clash::rename;
+  conflict_policy on_conflict_ = conflict_policy::rename;
   expiry_index* expiries_ = nullptr;
   std::shared_ptr<const file_descriptor> file_;
   std::uint64_t size_ = 0;

@@ -9,8 +9,8 @@
 namespace eddy::http {
 
 /// Copies the Retry-After of a 429 or a 503 to `failure`, capped at `longest`.
-void note_retry_after(unsigned status, const header_block& headers, duration longest,
-                      error& failure);
+void set_retry_after(unsigned status, const header_block& headers, duration longest,
+                     error& failure);
 
 /// Quotes the start of an error body in the failure's reason, with the credentials of `sent`
 /// masked. The summary is left alone, because it is logged. Consumes a streamed body.

@@ -12,7 +12,7 @@ namespace eddy::caching {
 
 enum class eviction : std::uint8_t { standard, arc, two_queues };
 
-struct eviction_rules {
+struct eviction_policy {
   std::size_t cap = 1000;
   std::size_t max_bytes = std::size_t{1} << 30U;
   eviction algorithm = eviction::standard;
@@ -25,9 +25,9 @@ struct eviction_rules {
 /// `standard` is plain LRU, with one queue. The other two keep items that were used twice in a
 /// separate queue, so that a scan cannot flush them. They also remember the keys of evicted items,
 /// as ghosts. `arc` grows whichever queue's ghosts are stored again.
-class recency_table {
+class lru_table {
  public:
-  explicit recency_table(const eviction_rules& policy) : policy_{policy} {}
+  explicit lru_table(const eviction_policy& policy) : policy_{policy} {}
 
   /// Returns the content, or null if the key is absent. A hit counts as a use.
   const std::string* find(std::string_view key);
@@ -58,7 +58,7 @@ class recency_table {
   void trim_ghosts();
   void remove_entry(position one);
 
-  eviction_rules policy_;
+  eviction_policy policy_;
   /// Each queue has its most recently used entry first.
   std::array<std::list<entry>, 4> queues_;
   std::map<std::string_view, position> index_;

@@ -1,4 +1,4 @@
-#include "plugins/lib/http_client/refusal.hpp"
+#include "plugins/lib/http_client/error_response.hpp"
 
 #include <algorithm>
 #include <ctime>
@@ -82,8 +82,8 @@ std::string error_excerpt(const message& error_body, const net::upstream_request
 
 }  // namespace
 
-void note_retry_after(unsigned status, const header_block& headers, duration longest,
-                      error& failure) {
+void set_retry_after(unsigned status, const header_block& headers, duration longest,
+                     error& failure) {
   if (status != 429 && status != 503) return;
   using seconds = std::chrono::duration<double>;
   const auto most = std::clamp<seconds>(longest, {}, std::chrono::hours{24});
