@@ -28,6 +28,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mock_cluster_bootstraps": (c_char_p, c_void_p),
     "mock_topic_create": (c_int, c_void_p, c_char_p, c_int, c_int),
     "mock_topic_set_error": (None, c_void_p, c_char_p, c_int),
+    "mock_partition_set_leader": (c_int, c_void_p, c_char_p, c_int32, c_int32),
     "mock_broker_set_down": (c_int, c_void_p, c_int32),
     "mock_broker_set_up": (c_int, c_void_p, c_int32),
     "mock_broker_set_rtt": (c_int, c_void_p, c_int32, c_int),
@@ -53,10 +54,13 @@ def _check(code: int) -> None:
 
 
 class MockKafka(Kafka):
+    """Brokers are numbered from 1, and lead a topic's partitions in turn."""
+
     # Not a power of two, so that every bit of a key's hash has a say in its partition.
     partitions = 5
 
-    def __init__(self) -> None:
+    def __init__(self, brokers: int = 1) -> None:
+        self.brokers = brokers
         error = ctypes.create_string_buffer(512)
         conf = _lib.rd_kafka_conf_new()
         # The handle only hosts the cluster; silence its notice about having no brokers.
@@ -64,7 +68,7 @@ class MockKafka(Kafka):
         self._handle = _lib.rd_kafka_new(_PRODUCER, conf, error, len(error))
         if not self._handle:
             raise RuntimeError(error.value.decode())
-        self._cluster = _lib.rd_kafka_mock_cluster_new(self._handle, 1)
+        self._cluster = _lib.rd_kafka_mock_cluster_new(self._handle, brokers)
         if not self._cluster:
             _lib.rd_kafka_destroy(self._handle)
             raise RuntimeError("cannot start the mock cluster")
@@ -77,18 +81,31 @@ class MockKafka(Kafka):
 
     def create_topic(self, topic: str) -> None:
         _check(_lib.rd_kafka_mock_topic_create(self._cluster, topic.encode(), self.partitions, 1))
+        for partition in range(self.partitions):
+            self.set_leader(partition, self.first_leader(partition), topic)
 
-    def down(self) -> None:
-        _check(_lib.rd_kafka_mock_broker_set_down(self._cluster, _ALL_BROKERS))
+    def first_leader(self, partition: int) -> int:
+        return partition % self.brokers + 1
 
-    def up(self) -> None:
-        _check(_lib.rd_kafka_mock_broker_set_up(self._cluster, _ALL_BROKERS))
+    def address_of(self, broker: int) -> str:
+        return self.bootstrap.split(",")[broker - 1]
+
+    def set_leader(self, partition: int, broker: int | None, topic: str | None = None) -> None:
+        name, leader = (topic or self.topic).encode(), -1 if broker is None else broker
+        _check(_lib.rd_kafka_mock_partition_set_leader(self._cluster, name, partition, leader))
+
+    def down(self, broker: int = _ALL_BROKERS) -> None:
+        """The broker stays the leader of its partitions."""
+        _check(_lib.rd_kafka_mock_broker_set_down(self._cluster, broker))
+
+    def up(self, broker: int = _ALL_BROKERS) -> None:
+        _check(_lib.rd_kafka_mock_broker_set_up(self._cluster, broker))
         self._disable_nagle()
 
-    def delay(self, seconds: float) -> None:
+    def delay(self, seconds: float, broker: int = _ALL_BROKERS) -> None:
         """Delays every response. Records are stored at once; only the acknowledgement is late."""
         milliseconds = round(seconds * 1000)
-        _check(_lib.rd_kafka_mock_broker_set_rtt(self._cluster, _ALL_BROKERS, milliseconds))
+        _check(_lib.rd_kafka_mock_broker_set_rtt(self._cluster, broker, milliseconds))
 
     def fail_produce(self, *errors: str) -> None:
         """Fails one coming Produce request for each RD_KAFKA_RESP_ERR_* name, given unprefixed."""
@@ -101,12 +118,13 @@ class MockKafka(Kafka):
 
     def _disable_nagle(self) -> None:
         """The mock leaves Nagle on, which stalls pipelined replies. Connections inherit this."""
-        host, port = self.bootstrap.split(":")
+        addresses = [one.split(":") for one in self.bootstrap.split(",")]
+        listeners = [(host, int(port)) for host, port in addresses]
         for entry in Path("/proc/self/fd").iterdir():
             with suppress(OSError):
                 candidate = socket.socket(fileno=int(entry.name))
                 try:
-                    if candidate.getsockname() == (host, int(port)):
+                    if candidate.getsockname() in listeners:
                         candidate.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 finally:
                     candidate.detach()
