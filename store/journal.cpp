@@ -156,6 +156,10 @@ future<std::vector<lease>> journal::fetch(channel& chan, scheduler& home) {
 
 void journal::end_lease(lease_end ended) { thread_->end_lease(std::move(ended)); }
 
+void journal::note_failure(lease_failure /*failed*/) {}
+
+void journal::retry_deferred(channel_ref /*chan*/) {}
+
 void journal::stop(channel_ref chan) {
   thread_->post([chan = std::move(chan)] { chan->stopped = true; });
 }

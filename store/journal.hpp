@@ -29,19 +29,34 @@ struct journal_waiter {
 /// or `set_aside`.
 struct lease {
   journal_entry entry;
-  /// Becomes true when the reader should stop trying and return the entry.
+  /// Becomes true when the reader should stop trying and return the entry: at a hand-over, at a
+  /// stop, or because this entry was dropped.
   std::shared_ptr<const std::atomic<bool>> revocation;
 };
 
 /// A reader's report of how a lease ended.
 struct lease_end {
-  enum class disposition : std::uint8_t { delivered, set_aside, returned };
+  enum class disposition : std::uint8_t { delivered, set_aside, returned, deferred };
 
   std::int64_t id = 0;
   std::int64_t queue = 0;
   std::int64_t size = 0;
   disposition how = disposition::delivered;
-  /// The reason to store with an entry that is set aside.
+  /// The last error of an entry that is set aside or deferred.
+  std::string failure;
+  /// How many deliveries of the entry have failed in all.
+  std::int64_t attempts = 0;
+  /// When a deferred entry is due again, since the Unix epoch.
+  std::int64_t next_try_ms = 0;
+  /// Replaces the content of an entry that is set aside or deferred.
+  std::optional<std::string> remaining;
+};
+
+/// The last error of an entry that its reader is still trying to deliver.
+struct lease_failure {
+  std::int64_t id = 0;
+  std::int64_t queue = 0;
+  std::int64_t attempts = 0;
   std::string failure;
 };
 
@@ -104,6 +119,10 @@ class journal {
   future<std::vector<lease>> fetch(channel& chan, scheduler& home);
   /// Reports how a lease ended. The report is committed shortly afterwards, or by `leave`.
   void end_lease(lease_end ended);
+  /// Stores the error with the next commit, for `eddy journal list`. The lease goes on.
+  void note_failure(lease_failure failed);
+  /// Makes the deferred entries of the channel's queues due now.
+  void retry_deferred(channel_ref chan);
 
   /// Ends the channel's reading now, and revokes its leases.
   void stop(channel_ref chan);

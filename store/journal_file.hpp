@@ -29,6 +29,8 @@ struct journal_entry {
   /// Why the entry was set aside. Unset while the entry is due.
   std::optional<std::string> failure;
   std::string content;
+  /// How many deliveries of the entry have failed.
+  std::int64_t attempts = 0;
 };
 
 /// The entries stored under one identity, with their totals.
