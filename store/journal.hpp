@@ -48,8 +48,8 @@ struct lease_end {
   std::int64_t attempts = 0;
   /// When a deferred entry is due again, since the Unix epoch.
   std::int64_t next_try_ms = 0;
-  /// Replaces the content of an entry that is set aside or deferred.
-  std::optional<std::string> remaining;
+  /// Replaces the entry's `progress`, unless the entry was delivered.
+  std::optional<std::string> progress;
 };
 
 /// The last error of an entry that its reader is still trying to deliver.

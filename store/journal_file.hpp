@@ -31,6 +31,8 @@ struct journal_entry {
   std::string content;
   /// How many deliveries of the entry have failed.
   std::int64_t attempts = 0;
+  /// The reader's own record of which parts of the entry have been delivered. Usually empty.
+  std::string progress;
 };
 
 /// The entries stored under one identity, with their totals.
