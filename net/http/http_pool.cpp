@@ -92,9 +92,9 @@ class http_pool::idle_list final : public idle_connections {
 };
 
 http_pool::http_pool(scheduler& loop, std::optional<tls_context> tls, const pipeline_policy& policy,
-                     duration idle_timeout)
+                     duration idle_timeout, const std::vector<std::string>& dns_servers)
     : policy_{std::make_shared<const pipeline_policy>(policy)},
-      connector_{std::make_shared<connector>(loop, std::move(tls))},
+      connector_{std::make_shared<connector>(loop, std::move(tls), dns_servers)},
       idle_timeout_{idle_timeout},
       sweeper_{loop, [this] { sweep(); }} {}
 

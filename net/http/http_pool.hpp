@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/async/cancellation.hpp"
 #include "core/http/http_response.hpp"
@@ -62,7 +63,8 @@ class http_pool {
   static constexpr std::chrono::seconds default_idle_timeout{30};
 
   http_pool(scheduler& loop, std::optional<tls_context> tls, const pipeline_policy& policy,
-            duration idle_timeout = default_idle_timeout);
+            duration idle_timeout = default_idle_timeout,
+            const std::vector<std::string>& dns_servers = {});
   http_pool(const http_pool&) = delete;
   http_pool& operator=(const http_pool&) = delete;
   ~http_pool();

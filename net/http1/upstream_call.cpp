@@ -122,6 +122,9 @@ future<tl::expected<http_response, call_failure>> call_on(
   const auto local_failure = [&]() -> std::optional<call_failure> {
     if (lease->source_failure) return call_failure{*lease->source_failure, stage::own_side};
     if (options.cancelled == nullptr || !options.cancelled->fired()) return std::nullopt;
+    // A caller that timed out is gone because of the server, unless its own upload was unfinished.
+    if (clock::now() >= options.deadline() && (lease->uploaded || !request->body->stream))
+      return call_failure{{fault::timeout, "no response in time"}};
     return call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side};
   };
 

@@ -52,8 +52,7 @@ result<std::vector<socket_address>> look_up(const host_port& name, bool numeric_
   const int code = ::getaddrinfo(name.host.empty() ? nullptr : name.host.c_str(),
                                  std::to_string(name.port).c_str(), &hints, &first);
   if (code != 0) {
-    return fail(code == EAI_NONAME || code == EAI_NODATA ? fault::refused : fault::delivery,
-                std::string{"cannot look up the host: "} + ::gai_strerror(code));
+    return fail(fault::delivery, std::string{"cannot look up the host: "} + ::gai_strerror(code));
   }
   const std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> owner{first, ::freeaddrinfo};
   std::vector<socket_address> found;

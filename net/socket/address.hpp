@@ -33,8 +33,8 @@ struct socket_address {
   std::uint16_t port() const;
 };
 
-/// Resolves a name. It blocks, unless `numeric_only` is set. An empty host means every local
-/// address. A name that is known not to exist fails with `fault::refused`.
+/// Resolves an address to listen on. It blocks, unless `numeric_only` is set. An empty host means
+/// every local address.
 result<std::vector<socket_address>> look_up(const host_port& name, bool numeric_only = false);
 
 }  // namespace eddy::net

@@ -14,9 +14,11 @@ namespace eddy::net {
 /// Opens connections for one shard.
 class connector {
  public:
-  /// Without `tls`, an https origin is verified against the system's roots.
-  connector(scheduler& loop, std::optional<tls_context> tls)
-      : loop_{&loop}, tls_{std::move(tls)}, names_{loop} {}
+  /// Without `tls`, an https origin is verified against the system's roots. Without
+  /// `dns_servers`, the system's name servers are asked.
+  connector(scheduler& loop, std::optional<tls_context> tls,
+            const std::vector<std::string>& dns_servers)
+      : loop_{&loop}, tls_{std::move(tls)}, names_{loop, dns_resolver(loop, dns_servers)} {}
 
   future<result<std::shared_ptr<stream>>> connect(origin to, instant deadline);
 

@@ -22,31 +22,34 @@ struct name_cache::entry {
   instant stale_at;
   /// Set while a lookup is in flight.
   std::optional<instant> started_at;
+  std::shared_ptr<void> lookup;
   std::list<promise<void>*> waiting;
 
   bool has_addresses() const { return known && *known; }
+
+  void store(addresses found, duration lifetime) {
+    started_at.reset();
+    lookup.reset();
+    stale_at = from_now(found ? lifetime : lifetime / 10);
+    gone = !found && found.error().kind == fault::refused;
+    // The name may come back, so the message is not at fault.
+    if (!found) found.error().kind = fault::delivery;
+    // When only the name server is down, the last addresses still work.
+    if (found || gone || !has_addresses()) known = std::move(found);
+    // A waiter resumes inside `set`, and may start the next lookup.
+    while (!started_at && !waiting.empty()) waiting.front()->set();
+  }
 };
 
 void name_cache::refresh_if_stale(const std::shared_ptr<entry>& cached,
                                   const host_port& name) const {
   if (cached->started_at || clock::now() < cached->stale_at) return;
-  refresh(
-      *loop_, cached, [resolve_name = resolver_, name] { return resolve_name(name); }, lifetime_);
-}
-
-detached name_cache::refresh(scheduler& loop, std::shared_ptr<entry> cached,
-                             std::function<addresses()> resolve_name, duration lifetime) {
   cached->started_at = clock::now();
-  auto found = co_await offload{loop, &loop.blocking_pool(), [&] { return resolve_name(); }};
-  cached->started_at.reset();
-  cached->stale_at = from_now(found ? lifetime : lifetime / 10);
-  cached->gone = !found && found.error().kind == fault::refused;
-  // The name may come back, so the message is not at fault.
-  if (!found) found.error().kind = fault::delivery;
-  // When only the name server is down, the last addresses still work.
-  if (found || cached->gone || !cached->has_addresses()) cached->known = std::move(found);
-  // A waiter resumes inside `set`, and may start the next lookup.
-  while (!cached->started_at && !cached->waiting.empty()) cached->waiting.front()->set();
+  // The entry owns the lookup, so it exists whenever the lookup ends.
+  cached->lookup =
+      resolver_(name, [weak = std::weak_ptr{cached}, lifetime = lifetime_](addresses found) {
+        weak.lock()->store(std::move(found), lifetime);
+      });
 }
 
 future<name_cache::addresses> name_cache::resolve(host_port name, instant deadline) {

@@ -9,20 +9,16 @@
 
 #include "core/async/future.hpp"
 #include "core/async/scheduler.hpp"
-#include "net/socket/address.hpp"
+#include "net/socket/dns_resolver.hpp"
 
 namespace eddy::net {
 
-/// The DNS cache of one connection pool. Lookups run on the blocking pool.
+/// The DNS cache of one connection pool.
 class name_cache {
  public:
-  using addresses = result<std::vector<socket_address>>;
-  /// Blocks, and fails as `look_up` does.
-  using resolver = std::function<addresses(const host_port&)>;
+  using addresses = lookup_result;
 
-  explicit name_cache(
-      scheduler& loop, resolver resolve_name = [](const host_port& name) { return look_up(name); },
-      duration lifetime = std::chrono::seconds{10})
+  name_cache(scheduler& loop, resolver resolve_name, duration lifetime = std::chrono::seconds{10})
       : loop_{&loop}, resolver_{std::move(resolve_name)}, lifetime_{lifetime} {}
 
   future<addresses> resolve(host_port name, instant deadline);
@@ -35,8 +31,6 @@ class name_cache {
   struct entry;
 
   void refresh_if_stale(const std::shared_ptr<entry>& cached, const host_port& name) const;
-  static detached refresh(scheduler& loop, std::shared_ptr<entry> cached,
-                          std::function<addresses()> resolve_name, duration lifetime);
 
   scheduler* loop_;
   resolver resolver_;

@@ -103,7 +103,7 @@ struct http_client_input final : polling::fetching_source {
       co_await close(here);
       if (stopped() || (groups && !stream.reconnect)) co_return std::nullopt;
       if (!stream.reconnect) throw std::runtime_error{groups.error().summary};
-      auto waiting = groups ? sleep_until(later(stream_began_, retry_period), here)
+      auto waiting = groups ? sleep_until(later(stream_began_, retry_delay()), here)
                             : back_off(std::move(groups.error()), here);
       co_await waiting;
     }

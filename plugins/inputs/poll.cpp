@@ -71,7 +71,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   }
 
   void open(const plugin::host& here) override {
-    retry_period = std::min(retry_period, interval);
+    retry_period = std::min(retry_delay(), interval);
     max_retry_backoff = std::min(max_retry_backoff, std::max<duration>(interval, 30s));
     checkpoint_.emplace(here, checkpoint_name(here.self));
     revocation_ = std::make_shared<std::atomic<bool>>(false);

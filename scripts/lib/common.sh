@@ -10,7 +10,7 @@ PYTHON=/usr/bin/python3
 
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache pkg-config
-  libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev rapidjson-dev
+  libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev libc-ares-dev rapidjson-dev
   libre2-dev libssl-dev libcli11-dev libfmt-dev libxxhash-dev libexpected-dev zlib1g-dev
   libcctz-dev tzdata libpugixml-dev libzstd-dev liblz4-dev libsnappy-dev libbz2-dev libarchive-dev
   libgumbo-dev libicu-dev libyaml-dev libbrotli-dev libargon2-dev libcrypt-dev libsqlite3-dev

@@ -13,7 +13,12 @@ struct NameCache : testing::Test {
   event_loop loop{threads, threads};
   host_port name{"orders.test", 80};
   name_cache::addresses answer = look_up({"127.0.0.1", 80}, true);
-  name_cache names{loop, [this](const host_port&) { return answer; }, duration{}};
+  name_cache names{loop,
+                   [this](const host_port&, const std::function<void(lookup_result)>& done) {
+                     loop.post([this, done] { done(answer); });
+                     return nullptr;
+                   },
+                   duration{}};
 
   future<void> resolve_into(std::vector<std::string>& seen) {
     auto resolving = names.resolve(name, never);

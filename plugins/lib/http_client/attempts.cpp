@@ -44,7 +44,7 @@ future<outcome> client::attempts::run() {
   if (!permit_) permit_ = co_await permits.acquire(here_.loop, &exchange_.caller_gone);
   if (!permit_) co_return outcome{queue_full()};
 
-  backoff backoff_delays{client_.retry_period, client_.max_retry_backoff};
+  backoff backoff_delays{client_.retry_delay(), client_.max_retry_backoff};
   for (std::uint32_t retries_used = 0;; ++retries_used) {
     if (client_.rate_limit) {
       auto allowed = co_await wait_for_rate_limit();
@@ -58,9 +58,11 @@ future<outcome> client::attempts::run() {
     if (retries_used != 0) client_.retries_meter_.add();
     const auto last = co_await try_servers();
     if (last == attempt_result::done || !may_retry(last, retries_used)) break;
-    const auto delay = std::max<duration>(
-        last == attempt_result::throttled ? backoff_delays.next() : client_.retry_period,
-        outcome_.failure->retry_after);
+    const auto usual =
+        last == attempt_result::not_sent ? client_.reconnect_delay() : client_.retry_delay();
+    const auto delay =
+        std::max<duration>(last == attempt_result::throttled ? backoff_delays.next() : usual,
+                           outcome_.failure->retry_after);
     // Do not wait for an attempt that could not start before the deadline.
     if (from_now(delay) >= exchange_.deadline.load()) break;
     co_await wait(delay);
@@ -145,7 +147,7 @@ future<attempt_result> client::attempts::try_servers() {
       client_.dump.write(server, request, received ? &*received : nullptr, exchange_, here_);
     }
     if (received) {
-      if (member != nullptr) servers.record_result(*member, received->status < 500, here_);
+      if (member != nullptr) member->record_response(received->status, here_);
       if (!should_follow_redirect(client_, use_, received->status)) {
         co_return handle_response(std::move(*received), server, std::move(load));
       }
@@ -154,13 +156,8 @@ future<attempt_result> client::attempts::try_servers() {
       co_return co_await following;
     }
 
-    // There is no response. A stale connection or a failure on our side is not the server's fault.
     const auto when = received.error().when;
-    if (member != nullptr && when == stage::connecting) {
-      servers.mark_unreachable(*member, received.error().cause.summary, client_.pool_, here_);
-    } else if (member != nullptr && when == stage::sent) {
-      servers.record_result(*member, false, here_);
-    }
+    if (member != nullptr) servers.record_failure(*member, received.error(), client_.pool_, here_);
     if (handle_failure(std::move(received.error()), server) == attempt_result::done) {
       co_return attempt_result::done;
     }

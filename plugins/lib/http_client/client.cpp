@@ -82,7 +82,7 @@ std::optional<error> client::known_failure() const {
 
 void client::connect(const plugin::host& here) {
   pool_ = std::make_shared<net::http_pool>(here.loop, tls_for(*this), *here.pipeline.policy,
-                                           idle_timeout);
+                                           idle_timeout, dns_servers);
   pool_->on_opened = [meter = here.meter(opened)] { meter.add(); };
   pool_->on_idle_change = [meter = here.meter(idle)](std::ptrdiff_t change) { meter.add(change); };
   retries_meter_ = here.meter(retried);
@@ -94,10 +94,10 @@ void client::connect(const plugin::host& here) {
     shared_->jwt_authorization = std::move(*token);
     auto servers = upstreams;
     if (servers.empty() && url.fixed_origin()) servers.push_back(*url.fixed_origin());
-    shared_->servers = std::make_shared<upstream_set>(servers);
+    shared_->servers = std::make_shared<upstream_set>(servers, here);
     shared_->permits.emplace(max_in_flight.value_or(default_max_in_flight), max_queued);
     shared_->ready = true;
-    if (checks) shared_->servers->start_health_checks(*checks, pool_, here);
+    shared_->servers->start_monitoring(checks, pool_, here);
   });
 }
 

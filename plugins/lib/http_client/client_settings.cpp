@@ -68,6 +68,15 @@ void describe_upstreams(config::spec<self>& spec) {
   spec.field("idle_timeout", &self::idle_timeout,
              "How long an unused connection is kept. A server's `Keep-Alive` can shorten it.")
       .min(duration{});
+  spec.field("dns_servers", &self::dns_servers,
+             "Name servers to ask instead of those in /etc/resolv.conf, such as `127.0.0.1:8600`.");
+  spec.require("dns_servers", "write each as an IP address and a port, such as 10.0.0.2:53",
+               [](const self& s) {
+                 return std::ranges::all_of(s.dns_servers, [](const auto& text) {
+                   const auto server = net::parse_host_port(text);
+                   return server && !server->host.empty() && net::look_up(*server, true);
+                 });
+               });
   spec.field("rate_limit", &self::rate_limit, "The label of a rate limit that calls wait for.");
   spec.require(
       "health_check", "needs upstreams, or a URL whose host is not interpolated",
@@ -86,7 +95,9 @@ void describe_retries(config::spec<self>& spec) {
   spec.field("retries", &self::retries,
              "Attempts after the first. Setting it allows a POST to be sent twice; see "
              "[retries](delivery.md#retries).");
-  spec.field("retry_period", &self::retry_period, "The delay between attempts.");
+  spec.field("retry_period", &self::retry_period,
+             "The delay between attempts. Unset, it is 1s, or 100ms after a failure to connect if "
+             "`retries` is unset too.");
   spec.field("max_retry_backoff", &self::max_retry_backoff,
              "The longest delay for `backoff_on`, and the longest `Retry-After` that is honoured.");
   spec.field("backoff_on", &self::backoff_on,

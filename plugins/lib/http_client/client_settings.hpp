@@ -48,12 +48,13 @@ struct client_settings {
   std::optional<std::size_t> max_in_flight;
   std::size_t max_queued = 1024;
   duration idle_timeout = net::http_pool::default_idle_timeout;
+  std::vector<std::string> dns_servers;
   plugin::rate_limit_ref rate_limit;
 
   std::optional<duration> timeout;
   duration connect_timeout = std::chrono::seconds{2};
   std::optional<std::uint32_t> retries;
-  duration retry_period = std::chrono::seconds{1};
+  std::optional<duration> retry_period;
   duration max_retry_backoff = std::chrono::minutes{5};
   std::optional<std::vector<unsigned>> backoff_on;
   std::vector<unsigned> drop_on;
@@ -69,6 +70,15 @@ struct client_settings {
 
   /// Whether building a request reads the message's body.
   bool reads_body() const;
+
+  /// The delay between attempts.
+  duration retry_delay() const { return retry_period.value_or(std::chrono::seconds{1}); }
+
+  /// The delay after an attempt that could not connect. It is short by default, because a caller
+  /// waits and the attempt cost the server nothing.
+  duration reconnect_delay() const {
+    return retries || retry_period ? retry_delay() : std::chrono::milliseconds{100};
+  }
 };
 
 }  // namespace eddy::http

@@ -62,7 +62,7 @@ retry_decision decide_retry(const client_settings& settings, const retry_state& 
   if (state.has_response && state.use == response_use::proxied) return response_is_proxied;
   if (state.last != attempt_result::not_sent) return decide_resend(state.request);
   // The default retries cover a restart. In a longer outage they would only keep callers waiting.
-  return state.outage < settings.retry_period * default_retries ? retry : long_outage;
+  return state.outage < settings.reconnect_delay() * default_retries ? retry : long_outage;
 }
 
 }  // namespace eddy::http

@@ -9,17 +9,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr unsigned failures_to_eject = 5;
-constexpr auto ejection_time = 10s;
 constexpr auto reconnect_interval = 200ms;
 
-void mark_reachable(upstream& member, const plugin::host& here) {
-  if (member.unreachable_since.load() == never ||
-      member.unreachable_since.exchange(never) == never) {
-    return;
-  }
-  here.log(log::level::info, "upstream is reachable again", nullptr,
-           {{"upstream", member.server.text()}});
+constexpr auto watch_interval = 500ms;
+/// How long a server with calls in flight may respond to nothing before it is probed.
+constexpr auto max_quiet = 1s;
+/// The least time between such probes. A server that only holds long polls is always quiet.
+constexpr auto quiet_probe_gap = 5s;
+constexpr auto probe_timeout = 2s;
+
+std::shared_ptr<const net::upstream_request> own_request(std::string method, std::string target,
+                                                         std::string_view user_agent) {
+  auto request = std::make_shared<net::upstream_request>();
+  request->method = std::move(method);
+  request->target = std::move(target);
+  request->headers.add_trusted("User-Agent", user_agent);
+  request->body = std::make_shared<const payload>();
+  return request;
 }
 
 }  // namespace
@@ -37,8 +43,8 @@ void health_check::describe(config::spec<health_check>& spec) {
   });
 }
 
-upstream_set::upstream_set(std::span<const net::origin> servers) {
-  for (const auto& server : servers) members_.emplace_back(server);
+upstream_set::upstream_set(std::span<const net::origin> servers, const plugin::host& here) {
+  for (const auto& server : servers) members_.emplace_back(server, servers.size() > 1, here);
 }
 
 bool upstream_set::any_up() const {
@@ -47,7 +53,7 @@ bool upstream_set::any_up() const {
 
 duration upstream_set::outage_duration() const {
   auto start = members_.empty() ? never : instant{};
-  for (const auto& member : members_) start = std::max(start, member.unreachable_since.load());
+  for (const auto& member : members_) start = std::max(start, member.unreachable_since());
   return start == never ? duration{} : clock::now() - start;
 }
 
@@ -55,40 +61,40 @@ upstream* upstream_set::pick(std::span<upstream* const> tried) {
   if (members_.size() == 1) return tried.empty() ? &members_.front() : nullptr;
   const auto now = clock::now();
   const auto rank = [now](const upstream& member) {
-    return std::tuple{!member.up(), now < member.ejected_until.load(), member.in_flight.used()};
+    return std::tuple{!member.up(), member.avoided(now), member.in_flight.used()};
   };
-  // Rotating the starting point spreads calls over servers of equal rank.
-  const auto first = round_robin_.fetch_add(1, std::memory_order_relaxed);
+  // Servers of equal rank take turns, however many others lie between them.
+  const auto first = next_.load(std::memory_order_relaxed);
   upstream* best = nullptr;
+  auto next = first;
   for (std::size_t i = 0; i < members_.size(); ++i) {
-    auto& member = members_[(first + i) % members_.size()];
+    const auto index = (first + i) % members_.size();
+    auto& member = members_[index];
     if (std::ranges::find(tried, &member) != tried.end()) continue;
-    if (best == nullptr || rank(member) < rank(*best)) best = &member;
+    if (best != nullptr && rank(member) >= rank(*best)) continue;
+    best = &member;
+    next = index + 1;
   }
+  next_.store(next, std::memory_order_relaxed);
   return best;
 }
 
-void upstream_set::record_result(upstream& member, bool healthy, const plugin::host& here) const {
-  mark_reachable(member, here);
-  if (members_.size() == 1) return;
-  if (healthy) {
-    if (member.consecutive_failures != 0) member.consecutive_failures = 0;
-  } else if (++member.consecutive_failures >= failures_to_eject &&
-             clock::now() >= member.ejected_until.exchange(from_now(ejection_time))) {
-    here.log(log::level::warn, "upstream keeps failing and is passed over for now", nullptr,
-             {{"upstream", member.server.text()}});
-  }
+void upstream_set::record_failure(upstream& member, const net::call_failure& failure,
+                                  const std::shared_ptr<net::http_pool>& pool,
+                                  const plugin::host& here) {
+  using enum net::call_failure::stage;
+  // A stale connection or a failure on our side is not the server's fault.
+  if (failure.when == stale || failure.when == own_side) return;
+  const probe target{shared_from_this(), member, pool, here};
+  if (failure.when == connecting) return mark_unreachable(target, failure.cause.summary);
+  const bool timed_out = failure.cause.kind == fault::timeout;
+  member.record_no_response(timed_out, here);
+  if (timed_out) start_probe(target);
 }
 
-void upstream_set::mark_unreachable(upstream& member, const std::string& why,
-                                    const std::shared_ptr<net::http_pool>& pool,
-                                    const plugin::host& here) {
-  auto reachable = never;
+void upstream_set::mark_unreachable(const probe& target, const std::string& why) {
   const auto now = clock::now();
-  if (!member.unreachable_since.compare_exchange_strong(reachable, now)) return;
-  here.log(log::level::error, "upstream is unreachable", nullptr,
-           {{"upstream", member.server.text()}, {"error", why}});
-  schedule_reconnect({shared_from_this(), member, pool, here}, now);
+  if (target.member.record_unreachable(why, now, target.here)) schedule_reconnect(target, now);
 }
 
 // Between tries, a probe waits as a timer. A sleeping coroutine would leak if the loop stopped.
@@ -99,43 +105,89 @@ void upstream_set::schedule_reconnect(const probe& target, instant outage_start)
 }
 
 detached upstream_set::reconnect(probe target, instant outage_start) {
-  if (target.pool.expired() || target.member.unreachable_since.load() != outage_start) co_return;
+  if (target.pool.expired() || target.member.unreachable_since() != outage_start) co_return;
   auto connecting = target.pool.lock()->warm(target.member.server, from_now(5s));
   const auto connected = co_await connecting;
   if (target.pool.expired()) co_return;
-  if (connected) co_return mark_reachable(target.member, target.here);
+  if (connected) co_return target.member.mark_reachable(target.here);
   schedule_reconnect(target, outage_start);
 }
 
-void upstream_set::start_health_checks(const health_check& settings,
-                                       const std::shared_ptr<net::http_pool>& pool,
-                                       const plugin::host& here) {
-  for (auto& member : members_) check({shared_from_this(), member, pool, here}, settings, 0);
+void upstream_set::start_monitoring(const std::optional<health_check>& checks,
+                                    const std::shared_ptr<net::http_pool>& pool,
+                                    const plugin::host& here) {
+  for (auto& member : members_) {
+    const probe target{shared_from_this(), member, pool, here};
+    // With no other server to prefer, it is enough to probe after a timeout.
+    if (members_.size() > 1) watch(target, never, instant{});
+    if (checks) check(target, *checks, 0);
+  }
+}
+
+void upstream_set::watch(const probe& target, instant probe_at, instant not_before) {
+  if (target.pool.expired()) return;
+  auto& member = target.member;
+  const auto now = clock::now();
+  member.update_gauge();
+  if (member.probing || member.watch_for_response()) {
+    probe_at = never;
+  } else if (now >= probe_at) {
+    start_probe(target);
+    probe_at = never;
+    not_before = now + quiet_probe_gap;
+  } else if (member.in_flight.used() != 0) {
+    probe_at = std::min(probe_at, std::max<instant>(now + max_quiet, not_before));
+  }
+  target.here.loop.after(watch_interval,
+                         [target, probe_at, not_before] { watch(target, probe_at, not_before); });
+}
+
+void upstream_set::start_probe(const probe& target) {
+  if (!target.member.probing.exchange(true)) send_probe(target);
+}
+
+detached upstream_set::send_probe(probe target) {
+  if (target.pool.expired()) co_return;
+  auto& member = target.member;
+  if (!member.quiet()) {
+    member.probing = false;
+    co_return member.mark_responsive(target.here);
+  }
+  net::call_options options{[due = from_now(probe_timeout)] { return due; }};
+  options.fresh_connection = true;
+  auto calling = target.pool.lock()->call(member.server, own_request("OPTIONS", "*", "eddy probe"),
+                                          std::move(options));
+  const auto response = co_await calling;
+  if (target.pool.expired()) co_return;
+
+  using enum net::call_failure::stage;
+  if (!response && response.error().when == connecting) {
+    mark_unreachable(target, response.error().cause.summary);
+  } else if (response ||
+             (response.error().when == sent && response.error().cause.kind != fault::timeout)) {
+    // Any status will do, and so will a closed connection: a hung server gives neither.
+    member.probing = false;
+    co_return member.mark_responsive(target.here);
+  } else if (response.error().when == sent) {
+    member.mark_unresponsive(target.here);
+  }
+  target.here.loop.after(reconnect_interval, [target] { send_probe(target); });
 }
 
 detached upstream_set::check(probe target, health_check settings, unsigned failures) {
   if (target.pool.expired()) co_return;
-  auto request = std::make_shared<net::upstream_request>();
-  request->method = "GET";
-  request->target = settings.path;
-  request->headers.add_trusted("User-Agent", "eddy health check");
-  request->body = std::make_shared<const payload>();
-
+  const auto request = own_request("GET", settings.path, "eddy health check");
   for (;;) {
     net::call_options options{[due = from_now(settings.timeout)] { return due; }};
     auto calling = target.pool.lock()->call(target.member.server, request, std::move(options));
     const auto response = co_await calling;
     if (target.pool.expired()) co_return;
     if (!response && response.error().when == net::call_failure::stage::stale) continue;
+    if (response) target.member.mark_responsive(target.here);
     failures = response && response->status < 400 ? 0 : failures + 1;
     break;
   }
-  if (const bool failed = failures >= settings.failures;
-      target.member.fails_health_check.exchange(failed) != failed) {
-    target.here.log(failed ? log::level::error : log::level::info,
-                    failed ? "upstream fails its health check" : "upstream passes its health check",
-                    nullptr, {{"upstream", target.member.server.text()}});
-  }
+  target.member.record_health_check(failures >= settings.failures, target.here);
   target.here.loop.after(settings.interval,
                          [target, settings, failures] { check(target, settings, failures); });
 }

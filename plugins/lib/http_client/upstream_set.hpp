@@ -8,13 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "core/base/usage_counter.hpp"
 #include "core/config/spec.hpp"
-#include "core/plugin/host.hpp"
-#include "net/http/url.hpp"
+#include "plugins/lib/http_client/upstream.hpp"
 
 namespace eddy::net {
 class http_pool;
+struct call_failure;
 }  // namespace eddy::net
 
 namespace eddy::http {
@@ -29,58 +28,39 @@ struct health_check {
   static void describe(config::spec<health_check>& spec);
 };
 
-/// One upstream server, with the load and health that all shards have observed.
-struct upstream {
-  explicit upstream(net::origin address) : server{std::move(address)} {}
-
-  net::origin server;
-  usage_counter in_flight;
-  /// When connecting first failed. It is `never` while the server is reachable.
-  std::atomic<instant> unreachable_since = never;
-  std::atomic<bool> fails_health_check = false;
-  std::atomic<unsigned> consecutive_failures = 0;
-  /// Until this time, `pick` prefers any server that is up and not ejected.
-  std::atomic<instant> ejected_until = instant{};
-
-  bool up() const { return unreachable_since.load() == never && !fails_health_check; }
-};
-
-/// Balances one component's calls over its upstreams, and tracks their health. All shards share it
-/// without a lock.
+/// Balances one component's calls over its upstreams, and probes those that may be down. All shards
+/// share it.
 ///
 /// The set is empty if the component has no `upstreams` and its URL's host is interpolated.
 class upstream_set : public std::enable_shared_from_this<upstream_set> {
  public:
-  explicit upstream_set(std::span<const net::origin> servers);
+  upstream_set(std::span<const net::origin> servers, const plugin::host& here);
 
   std::size_t size() const { return members_.size(); }
 
-  /// Whether any server is reachable and passes its health check. Returns true for an empty set.
+  /// Whether any server is up. Returns true for an empty set.
   bool any_up() const;
 
   /// How long all the servers have been unreachable. Returns zero if any is reachable.
   duration outage_duration() const;
 
   /// Returns the best server that is not in `tried`, or null if none is left. Servers that are up
-  /// come first, then those that are not ejected, then those with the fewest calls in flight. An
+  /// come first, then those that are not avoided, then those with the fewest calls in flight. An
   /// unhealthy server is still returned as a last resort.
   upstream* pick(std::span<upstream* const> tried);
 
-  /// Records the result of a request that reached `member`, and marks it reachable. Five
-  /// consecutive failures eject the server for ten seconds.
-  void record_result(upstream& member, bool healthy, const plugin::host& here) const;
+  /// Records a call that got no response. If the server may be down, this probes it through `pool`
+  /// until it recovers or the pool is destroyed.
+  void record_failure(upstream& member, const net::call_failure& failure,
+                      const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
 
-  /// Marks `member` as down, and keeps reconnecting through `pool` until that succeeds or the pool
-  /// is destroyed.
-  void mark_unreachable(upstream& member, const std::string& why,
+  /// Watches for servers that stop responding, and runs the health checks if there are any. Both
+  /// use `pool`, and end when it is destroyed.
+  void start_monitoring(const std::optional<health_check>& checks,
                         const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
 
-  /// Checks each server at intervals through `pool`, until the pool is destroyed.
-  void start_health_checks(const health_check& settings,
-                           const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
-
  private:
-  /// What a health check or a reconnect needs. `here` is valid only while the pool is alive.
+  /// What a health check or a probe needs. `here` is valid only while the pool is alive.
   struct probe {
     std::shared_ptr<upstream_set> owner;
     upstream& member;
@@ -88,12 +68,19 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
     plugin::host here;
   };
 
+  static void mark_unreachable(const probe& target, const std::string& why);
   static void schedule_reconnect(const probe& target, instant outage_start);
   static detached reconnect(probe target, instant outage_start);
+  /// Probes a server that has calls in flight and responds to none of them.
+  static void watch(const probe& target, instant probe_at, instant not_before);
+  static void start_probe(const probe& target);
+  /// Sends `OPTIONS *` until the server responds to that or to anything else.
+  static detached send_probe(probe target);
   static detached check(probe target, health_check settings, unsigned failures);
 
   std::deque<upstream> members_;
-  std::atomic<std::size_t> round_robin_ = 0;
+  /// Where `pick` starts to look: after the server that it returned last.
+  std::atomic<std::size_t> next_ = 0;
 };
 
 }  // namespace eddy::http

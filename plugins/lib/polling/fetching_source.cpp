@@ -22,7 +22,7 @@ void fetching_source::open(const plugin::host& here) {
   if (!timeout) timeout = 5s;
   exchange_ = std::make_shared<exchange>();
   exchange_->policy = here.pipeline.policy;
-  backoff_.emplace(std::max<duration>(retry_period, 10ms),
+  backoff_.emplace(std::max<duration>(retry_delay(), 10ms),
                    std::max<duration>(max_retry_backoff, 10ms));
   failures_ = here.meter(fetch_failures);
   // The first request has no cursor or previous response to read. Sending `?after=null` would name

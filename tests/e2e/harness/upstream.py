@@ -83,6 +83,8 @@ class Upstream:
         # The connections that carried a request. This leaves out eddy's probes.
         self.used_connections: set[socket.socket] = set()
         self._held: Callable[[Request], bool] = lambda _: False
+        self.probes = 0
+        self._hung = False
         self._released = threading.Event()
         self._taken_over: Callable[[Request], bool] = lambda _: False
         self._calls: queue.Queue[Call] = queue.Queue()
@@ -112,7 +114,13 @@ class Upstream:
         self._released.clear()
         self._held = lambda request: body is None or request.text == body
 
+    def hang(self) -> None:
+        """As `hold`, and leaves eddy's probes unanswered too."""
+        self.hold()
+        self._hung = True
+
     def release(self) -> None:
+        self._hung = False
         self._released.set()
 
     def take_over(self, target: str | None = None) -> None:
@@ -178,6 +186,12 @@ class Upstream:
         with connection, connection.makefile("rb") as stream, suppress(OSError):
             while True:
                 request = read_request_head(stream)
+                if request.target == "*" and "eddy probe" in request.headers.all("User-Agent"):
+                    self.probes += 1
+                    if self._hung:
+                        self._released.wait(2 * PATIENCE)
+                    connection.sendall(Reply(400, headers={"Connection": "close"}).raw().data)
+                    return
                 self.used_connections.add(connection)
                 if self._taken_over(request):
                     call = Call(connection, stream, request)

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+
+#include "core/base/usage_counter.hpp"
+#include "core/plugin/host.hpp"
+#include "net/http/url.hpp"
+
+namespace eddy::http {
+
+/// One upstream server, with the load and health that all shards have observed. It logs each change
+/// of health, and keeps the server's metrics.
+///
+/// A call that succeeds only reads this state. Only failures and recoveries take the lock.
+class upstream {
+ public:
+  /// Failures eject a server only if it is `balanced` with others.
+  upstream(net::origin address, bool balanced, const plugin::host& here);
+
+  const net::origin server;
+  usage_counter in_flight;
+  /// Whether a probe is finding out if the server still responds.
+  std::atomic<bool> probing = false;
+
+  /// False if the server is unreachable, fails its health check, or is hung.
+  bool up() const {
+    return unreachable_since() == never && !fails_health_check_ && !(unresponsive_ && timed_out_);
+  }
+
+  /// Whether another server that is up should be preferred.
+  bool avoided(instant now) const {
+    return unresponsive_ || timed_out_ || now < ejected_until_.load();
+  }
+
+  /// When connecting first failed. It is `never` while the server is reachable.
+  instant unreachable_since() const { return unreachable_since_; }
+
+  /// Records the response to a call.
+  void record_response(unsigned status, const plugin::host& here);
+  /// Records a call that was sent and got no response.
+  void record_no_response(bool timed_out, const plugin::host& here);
+  /// Records a failure to connect. Returns true if the server was reachable until `now`.
+  bool record_unreachable(const std::string& why, instant now, const plugin::host& here);
+  void record_health_check(bool failing, const plugin::host& here);
+
+  void mark_reachable(const plugin::host& here);
+  void mark_responsive(const plugin::host& here);
+  /// Records a probe that timed out. It has no effect if the server has responded since the last
+  /// `watch_for_response`.
+  void mark_unresponsive(const plugin::host& here);
+
+  /// Returns whether the server has responded to anything since the last call of this function.
+  bool watch_for_response() { return !quiet_.exchange(true); }
+  bool quiet() const { return quiet_; }
+
+  /// Brings `eddy_upstream_up` up to date. An ejection ends without any event that would do so.
+  void update_gauge();
+
+ private:
+  void count_failure(const plugin::host& here);
+  void log_change(log::level severity, std::string_view text, const plugin::host& here,
+                  named_values fields = {});
+
+  const bool balanced_;
+  std::atomic<instant> unreachable_since_ = never;
+  std::atomic<bool> fails_health_check_ = false;
+  /// Any response clears these three. A busy server can leave a probe unanswered, and a slow path
+  /// can make a call time out. Only both together mean that the server is hung.
+  std::atomic<bool> quiet_ = false;
+  std::atomic<bool> unresponsive_ = false;
+  std::atomic<bool> timed_out_ = false;
+  std::atomic<unsigned> consecutive_failures_ = 0;
+  /// How often the server has been ejected since its last success.
+  std::atomic<unsigned> ejections_ = 0;
+  std::atomic<instant> ejected_until_ = instant{};
+
+  /// A meter takes one writer at a time.
+  std::mutex meters_mutex_;
+  metrics::meter up_meter_;
+  metrics::meter failures_meter_;
+};
+
+}  // namespace eddy::http
