@@ -1,6 +1,7 @@
 #include "app/journal_admin.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include <fmt/format.h>
 
@@ -14,20 +15,19 @@ namespace {
 /// Keeps each transaction short, because a running eddy cannot write to the journal meanwhile.
 constexpr std::size_t entries_per_transaction = 2000;
 
-std::filesystem::path existing_journal(const std::filesystem::path& file) {
-  if (std::filesystem::exists(file)) return file;
-  throw std::runtime_error{"there is no journal at " + file.string() + "; see --data-dir"};
+constexpr const char* columns = "{:<11} {:<11} {:<25} {:<16} {:<20} {:<8} {}\n";
+
+value time_of(std::int64_t unix_ms) {
+  return timestamp{unix_ms / 1000, static_cast<std::uint32_t>(unix_ms % 1000) * 1'000'000};
 }
 
-value summary_of(const store::journal_entry& entry, const store::journal_queue& queue) {
-  const auto* state = entry.failure ? "set_aside" : "waiting";
-  const auto millisecond = static_cast<std::uint32_t>(entry.stored_at_ms % 1000);
-  return value::object{{"id", entry.id},
-                       {"state", queue.claimed ? state : "unclaimed"},
-                       {"stored_at", timestamp{entry.stored_at_ms / 1000, millisecond * 1'000'000}},
-                       {"pipeline", queue.identity.pipeline},
-                       {"component", queue.identity.component},
-                       {"error", entry.failure ? value{*entry.failure} : value{}}};
+void print_row(const value& row, std::ostream& out) {
+  const auto cell = [&](std::string_view key) { return to_text(*row.find(key)); };
+  const auto& error = *row.find("error");
+  // The error is JSON-quoted, so it cannot break the row or send escape codes to the terminal.
+  out << fmt::format(columns, cell("id"), cell("state"), cell("stored_at"), cell("pipeline"),
+                     cell("component"), cell("attempts"),
+                     error.is_null() ? "" : json::write(error));
 }
 
 value shown_message(const message& one) {
@@ -54,45 +54,92 @@ void change_in_transactions(store::journal_file& file,
 
 }  // namespace
 
-journal_admin::journal_admin(const std::filesystem::path& file) : file_{existing_journal(file)} {
+journal_admin::journal_admin(const std::filesystem::path& file) : file_{file} {
   for (auto& queue : file_.queues()) queues_[queue.id] = std::move(queue);
 }
 
-void journal_admin::list(bool as_json, std::ostream& out) {
-  bool header_printed = as_json;
-  file_.for_each_stuck([&](const store::journal_entry& entry) {
-    const auto row = summary_of(entry, queues_[entry.queue]);
+std::string_view journal_admin::state_of(const store::journal_entry& entry) const {
+  if (!queues_.at(entry.queue).claimed) return "unclaimed";
+  if (entry.state == store::entry_state::set_aside) return "set_aside";
+  return entry.failure ? "retrying" : "waiting";
+}
+
+value journal_admin::summary_of(const store::journal_entry& entry) const {
+  const auto& identity = queues_.at(entry.queue).identity;
+  const bool deferred = entry.state == store::entry_state::deferred;
+  return value::object{{"id", entry.id},
+                       {"state", state_of(entry)},
+                       {"stored_at", time_of(entry.stored_at_ms)},
+                       {"pipeline", identity.pipeline},
+                       {"component", identity.component},
+                       {"attempts", entry.attempts},
+                       {"next_try", deferred ? time_of(entry.next_try_ms) : value{}},
+                       {"error", entry.failure ? value{*entry.failure} : value{}}};
+}
+
+void journal_admin::for_each(const selection& chosen, bool with_waiting,
+                             const store::journal_file::visitor& visit) {
+  for (const auto& [id, queue] : queues_) {
+    if (!chosen.component.empty() && queue.identity.component != chosen.component) continue;
+    const bool only_failed = queue.claimed && !with_waiting && chosen.state != "waiting";
+    file_.for_each(id, only_failed, [&](const store::journal_entry& entry) {
+      if (chosen.state.empty() || state_of(entry) == chosen.state) visit(entry);
+    });
+  }
+}
+
+void journal_admin::list(const selection& chosen, bool as_json, std::ostream& out) {
+  bool header_printed = false;
+  const auto print = [&](const value& row) {
     if (as_json) {
       out << json::write(row) << '\n';
       return;
     }
-    constexpr const char* columns = "{:<8} {:<10} {:<25} {:<16} {:<20} {}\n";
     if (!std::exchange(header_printed, true)) {
-      out << fmt::format(columns, "ID", "STATE", "STORED", "PIPELINE", "COMPONENT", "ERROR");
+      out << fmt::format(columns, "ID", "STATE", "STORED", "PIPELINE", "COMPONENT", "ATTEMPTS",
+                         "ERROR");
     }
-    const auto cell = [&](std::string_view key) { return to_text(*row.find(key)); };
-    // The error is JSON-quoted, so it cannot break the row or send escape codes to the terminal.
-    out << fmt::format(columns, entry.id, cell("state"), cell("stored_at"), cell("pipeline"),
-                       cell("component"), entry.failure ? json::write(*entry.failure) : "");
-  });
+    print_row(row, out);
+  };
+  for_each(chosen, chosen.all, [&](const auto& entry) { print(summary_of(entry)); });
   if (as_json) return;
-  if (!header_printed) out << "No entry is set aside or unclaimed.\n";
+  if (chosen.all || !chosen.state.empty() || !chosen.component.empty()) {
+    if (!header_printed) out << "No entry matches.\n";
+    return;
+  }
+  if (!header_printed) out << "No entry has failed or is unclaimed.\n";
   for (const auto& [id, queue] : queues_) {
     if (!queue.claimed || queue.due == 0) continue;
-    out << fmt::format("Waiting for {} of {}: {}\n", queue.identity.component,
+    out << fmt::format("Waiting for {} of {}: {} (see --all)\n", queue.identity.component,
                        queue.identity.pipeline, queue.due);
   }
 }
 
-void journal_admin::show(std::int64_t id, std::ostream& out) {
-  const auto entry = file_.find(id);
-  if (!entry) throw std::runtime_error{fmt::format("the journal has no entry {}", id)};
-  value::array messages;
-  for (const auto& one : journal::decode(entry->content, std::make_shared<exchange>()).messages) {
-    messages.push_back(shown_message(one));
+store::journal_entry journal_admin::find(const std::string& id, bool with_content) {
+  std::int64_t number = 0;
+  const auto* end = id.data() + id.size();
+  if (std::from_chars(id.data(), end, number).ptr == end) {
+    for (const auto& [queue, totals] : queues_) {
+      if (auto entry = file_.find(queue, number, with_content)) return std::move(*entry);
+    }
   }
-  auto shown = summary_of(*entry, queues_[entry->queue]);
-  shown.set("messages", std::move(messages));
+  throw std::runtime_error{"the journal has no entry " + id};
+}
+
+void journal_admin::show(const std::string& id, std::ostream& out) {
+  const auto entry = find(id, true);
+  auto shown = summary_of(entry);
+  if (entry.damaged) shown.set("damaged", true);
+  try {
+    const auto origin = std::make_shared<exchange>();
+    value::array messages;
+    for (const auto& one : journal::decode(entry.content, origin).messages) {
+      messages.push_back(shown_message(one));
+    }
+    shown.set("messages", std::move(messages));
+  } catch (const std::logic_error&) {
+    shown.set("content_base64", value::bytes(entry.content));
+  }
   out << json::write(shown) << '\n';
 }
 
@@ -100,19 +147,14 @@ std::vector<store::journal_entry> journal_admin::select(const selection& chosen)
   if (chosen.all == !chosen.ids.empty()) throw std::runtime_error{"give either IDs or --all"};
   std::map<std::int64_t, store::journal_entry> found;
   if (chosen.all) {
-    file_.for_each_stuck([&](const store::journal_entry& entry) {
-      const auto& name = queues_[entry.queue].identity.component;
-      if (chosen.component.empty() || name == chosen.component) found[entry.id] = entry;
+    for_each(chosen, false, [&](const store::journal_entry& entry) {
+      // In an outage any entry may be retrying, so only an explicit state selects those.
+      if (!chosen.state.empty() || state_of(entry) != "retrying") found[entry.id] = entry;
     });
   }
-  for (const auto id : chosen.ids) {
-    auto entry = file_.find(id);
-    if (!entry) throw std::runtime_error{fmt::format("the journal has no entry {}", id)};
-    if (!entry->failure && queues_[entry->queue].claimed) {
-      throw std::runtime_error{fmt::format("entry {} is still being delivered", id)};
-    }
-    entry->content.clear();
-    found[id] = std::move(*entry);
+  for (const auto& id : chosen.ids) {
+    auto entry = find(id, false);
+    found[entry.id] = std::move(entry);
   }
   std::vector<store::journal_entry> in_order;
   in_order.reserve(found.size());
@@ -144,16 +186,28 @@ std::int64_t journal_admin::queue_to_retry_in(const store::journal_entry& entry,
 }
 
 std::size_t journal_admin::retry(const selection& chosen, const std::string& to) {
-  auto entries = select(chosen);
-  for (auto& entry : entries) entry.queue = queue_to_retry_in(entry, to);
-  change_in_transactions(file_, entries,
-                         [&](const auto& entry) { file_.requeue(entry.id, entry.queue); });
+  const auto entries = select(chosen);
+  std::map<std::int64_t, std::int64_t> targets;
+  for (const auto& entry : entries) {
+    if (!targets.contains(entry.queue)) targets[entry.queue] = queue_to_retry_in(entry, to);
+    if (targets[entry.queue] == entry.queue && state_of(entry) == "waiting") {
+      throw std::runtime_error{fmt::format("entry {} is still being delivered", entry.id)};
+    }
+  }
+  change_in_transactions(file_, entries, [&](const auto& entry) {
+    file_.requeue(entry.queue, entry.id, targets[entry.queue]);
+  });
   return entries.size();
 }
 
 std::size_t journal_admin::drop(const selection& chosen) {
   const auto entries = select(chosen);
-  change_in_transactions(file_, entries, [&](const auto& entry) { file_.remove(entry.id); });
+  change_in_transactions(file_, entries, [&](const auto& entry) {
+    // A running eddy may have changed the entry's size since it was selected.
+    if (const auto now = file_.find(entry.queue, entry.id, false)) {
+      file_.remove(now->queue, now->id, now->size);
+    }
+  });
   return entries.size();
 }
 

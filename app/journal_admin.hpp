@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/value/value.hpp"
 #include "store/journal_file.hpp"
 
 namespace eddy::app {
@@ -15,18 +16,21 @@ namespace eddy::app {
 /// the request is invalid, and changes nothing in that case.
 class journal_admin {
  public:
-  /// Selects among the entries that are set aside or unclaimed (no component reads their queue).
+  /// Selects entries by ID, or with `all` and its filters.
   struct selection {
-    std::vector<std::int64_t> ids;
+    std::vector<std::string> ids;
     bool all = false;
-    /// Limits `all` to the entries of this component.
+    /// Only the entries of this component.
     std::string component;
+    /// Only the entries in this state, as `list` names it.
+    std::string state;
   };
 
   explicit journal_admin(const std::filesystem::path& file);
 
-  void list(bool as_json, std::ostream& out);
-  void show(std::int64_t id, std::ostream& out);
+  /// Without `all` or a state, leaves out the entries that wait and have never failed.
+  void list(const selection& chosen, bool as_json, std::ostream& out);
+  void show(const std::string& id, std::ostream& out);
   /// Queues the entries for delivery again, and returns their number. If `to` is not empty, they
   /// move to the component of that name.
   std::size_t retry(const selection& chosen, const std::string& to);
@@ -34,6 +38,13 @@ class journal_admin {
   std::size_t drop(const selection& chosen);
 
  private:
+  std::string_view state_of(const store::journal_entry& entry) const;
+  value summary_of(const store::journal_entry& entry) const;
+  /// Visits the entries that pass the filters. Without `with_waiting`, a claimed queue's entries
+  /// are visited only if they have failed.
+  void for_each(const selection& chosen, bool with_waiting,
+                const store::journal_file::visitor& visit);
+  store::journal_entry find(const std::string& id, bool with_content);
   /// Returns the selected entries in ID order, without their content.
   std::vector<store::journal_entry> select(const selection& chosen);
   std::int64_t queue_to_retry_in(const store::journal_entry& entry, const std::string& to) const;

@@ -4,7 +4,9 @@
 #include <thread>
 
 #include <fmt/core.h>
+#include <sqlite3.h>
 
+#include "store/damage.hpp"
 #include "store/data_dir.hpp"
 
 namespace eddy::store {
@@ -42,8 +44,15 @@ bool truncate_wal(SQLite::Database& db) {
 
 }  // namespace
 
+bool is_damage(const std::exception& thrown) {
+  const auto* own = dynamic_cast<const SQLite::Exception*>(&thrown);
+  if (own == nullptr) return dynamic_cast<const damage*>(&thrown) != nullptr;
+  return own->getErrorCode() == SQLITE_CORRUPT || own->getErrorCode() == SQLITE_NOTADB;
+}
+
 SQLite::Database open_database(const std::filesystem::path& file,
-                               std::span<const char* const> migrations) {
+                               std::span<const char* const> migrations,
+                               void (*prepare)(SQLite::Database&)) {
   create_private(file);
   try {
     SQLite::Database db{file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_NOMUTEX,
@@ -52,11 +61,14 @@ SQLite::Database open_database(const std::filesystem::path& file,
     if (db.execAndGet("PRAGMA page_count").getInt64() == 0) {
       db.exec("PRAGMA auto_vacuum = INCREMENTAL");
     }
+    if (prepare != nullptr) prepare(db);
     migrate(db, migrations);
     db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
     return db;
   } catch (const std::runtime_error& cause) {
-    throw std::runtime_error{fmt::format("cannot use {}: {}", file.string(), cause.what())};
+    const auto text = fmt::format("cannot use {}: {}", file.string(), cause.what());
+    if (is_damage(cause)) throw damage{text};
+    throw std::runtime_error{text};
   }
 }
 

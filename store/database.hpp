@@ -15,9 +15,11 @@ inline constexpr int busy_timeout_ms = 5000;
 /// to disk before it returns. Other processes may use the file at the same time.
 ///
 /// `migrations[i]` is the SQL that upgrades the schema from version `i` to `i + 1`. Throws if the
-/// file cannot be used, for example because a later release has written it.
+/// file cannot be used, for example because a later release has written it. `prepare` runs before
+/// the migrations, and may define functions for them.
 SQLite::Database open_database(const std::filesystem::path& file,
-                               std::span<const char* const> migrations);
+                               std::span<const char* const> migrations,
+                               void (*prepare)(SQLite::Database&) = nullptr);
 
 /// Rewrites the file and truncates its write-ahead log, so that no trace of a deleted row remains.
 /// Blocks writers in other processes until it is done. Throws on failure.

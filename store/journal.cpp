@@ -29,13 +29,13 @@ class journal::worker_thread final : public executor {
     if (first) wake_.notify_one();
   }
 
-  /// Queues the report for the next commit. Waiting briefly lets it share a sync with an append.
-  void end_lease(lease_end ended) {
+  /// Queues a report for the next commit. Waiting briefly lets it share a sync with an append.
+  void report(lease_report one) {
     std::unique_lock lock{mutex_};
-    ended_leases_.push_back(std::move(ended));
-    const bool first = ended_leases_.size() == 1;
+    reports_.push_back(std::move(one));
+    const bool first = reports_.size() == 1;
     lock.unlock();
-    if (first) post([this] { commit_by_ = std::min(commit_by_, from_now(20ms)); });
+    if (first) post([this] { commit_by_ = std::min(commit_by_, from_now(worker.report_delay())); });
   }
 
   /// An awaitable that runs `start` on the journal's thread. `start` must arrange for the waiter to
@@ -58,10 +58,10 @@ class journal::worker_thread final : public executor {
     return {this, &home, std::move(start)};
   }
 
-  void collect_ended_leases() {
+  void collect_reports() {
     const std::lock_guard lock{mutex_};
-    std::ranges::move(ended_leases_, std::back_inserter(worker.ended_leases));
-    ended_leases_.clear();
+    std::ranges::move(reports_, std::back_inserter(worker.reports));
+    reports_.clear();
   }
 
   journal_worker worker;
@@ -69,11 +69,12 @@ class journal::worker_thread final : public executor {
  private:
   void run() {
     for (auto maintain_at = from_now(1s); !stopping_;) {
-      for (const auto& task : next_tasks(std::min(maintain_at, commit_by_))) task();
+      const auto wake_at = std::min({maintain_at, commit_by_, worker.next_try()});
+      for (const auto& task : next_tasks(wake_at)) task();
       if (!worker.appends.empty() || clock::now() >= commit_by_) {
-        collect_ended_leases();
-        if (!worker.appends.empty() || !worker.ended_leases.empty()) worker.commit();
-        commit_by_ = worker.ended_leases.empty() ? never : from_now(1s);
+        collect_reports();
+        if (!worker.appends.empty() || !worker.reports.empty()) worker.commit();
+        commit_by_ = worker.reports.empty() ? never : from_now(1s);
         resume_waiters();
       }
       if (clock::now() >= maintain_at) maintain_at = from_now(worker.maintain() ? 5ms : 1000ms);
@@ -103,7 +104,7 @@ class journal::worker_thread final : public executor {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<std::function<void()>> tasks_;
-  std::vector<lease_end> ended_leases_;
+  std::vector<lease_report> reports_;
   instant commit_by_ = never;
   bool stopping_ = false;
   std::thread thread_{[this] { run(); }};
@@ -134,7 +135,7 @@ future<void> journal::leave(channel_ref chan, scheduler& home) {
 
 void journal::leave_nowait(channel_ref chan) {
   thread_->post([thread = thread_.get(), chan = std::move(chan)] {
-    thread->collect_ended_leases();
+    thread->collect_reports();
     thread->worker.leave(*chan);
   });
 }
@@ -149,25 +150,28 @@ future<result<void>> journal::append(channel& chan, std::string content,
 }
 
 future<std::vector<lease>> journal::fetch(channel& chan, scheduler& home) {
-  co_await thread_->begin(home,
-                          [&](journal_waiter self) { thread_->worker.start_fetch(chan, self); });
+  co_await thread_->begin(home, [&](journal_waiter self) {
+    // Reading must not end while a deferral is on its way.
+    if (chan.ends_when_empty) thread_->collect_reports();
+    thread_->worker.start_fetch(chan, self);
+  });
   co_return std::exchange(chan.fetched, {});
 }
 
-void journal::end_lease(lease_end ended) { thread_->end_lease(std::move(ended)); }
+void journal::end_lease(lease_end ended) { thread_->report(std::move(ended)); }
 
-void journal::note_failure(lease_failure /*failed*/) {}
+void journal::note_failure(lease_failure failed) { thread_->report(std::move(failed)); }
 
-void journal::retry_deferred(channel_ref /*chan*/) {}
+void journal::retry_deferred(channel_ref chan) { thread_->report(std::move(chan)); }
 
 void journal::stop(channel_ref chan) {
-  thread_->post([chan = std::move(chan)] { chan->stopped = true; });
+  thread_->post([thread = thread_.get(), chan = std::move(chan)] { thread->worker.stop(*chan); });
 }
 
 void journal::end_when_empty(channel_ref chan, bool retired) {
-  thread_->post([chan = std::move(chan), retired] {
-    chan->ends_when_empty = true;
-    chan->retired = retired;
+  thread_->post([thread = thread_.get(), chan = std::move(chan), retired] {
+    thread->collect_reports();
+    thread->worker.end_when_empty(*chan, retired);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ namespace eddy::store {
 
 inline constexpr metrics::family unclaimed_entries{
     "eddy_journal_unclaimed_entries", metrics::kind::gauge, "Entries that no component takes."};
+inline constexpr metrics::family lost_entries{
+    "eddy_journal_lost_entries_total", metrics::kind::counter, "Entries lost to a damaged file."};
 
 /// A coroutine that waits for the journal's thread, and the executor to resume it on.
 struct journal_waiter {
@@ -50,6 +53,8 @@ struct lease_end {
   std::int64_t next_try_ms = 0;
   /// Replaces the entry's `progress`, unless the entry was delivered.
   std::optional<std::string> progress;
+  /// Replaces the entry's content, unless the entry was delivered.
+  std::optional<std::string> remaining;
 };
 
 /// The last error of an entry that its reader is still trying to deliver.
@@ -70,13 +75,15 @@ struct channel {
   /// Whether the component stores only entries that it sets aside. Such a channel does not create
   /// or lock the journal until it has an entry to write or deliver.
   bool set_aside_only = false;
-  metrics::meter due_meter, set_aside_meter, bytes_meter, age_meter;
+  metrics::meter due_meter, set_aside_meter, bytes_meter, age_meter, lost_meter;
 
   /// Why the journal cannot take more entries, or null if it can. Safe to read from any thread.
   std::atomic<const char*> full_reason = nullptr;
 
   // Only the journal's thread uses the remaining members.
   std::optional<std::int64_t> queue;
+  /// The queues that the channel reads, or is about to.
+  std::set<std::int64_t> queues;
   /// Ranks deployments: a later one has a higher number. Zero until the channel first fetches.
   std::uint64_t generation = 0;
   bool stopped = false;
@@ -90,7 +97,8 @@ struct channel {
 /// A durable message queue: entries survive a crash, and are delivered at least once.
 ///
 /// One thread does all the work, and commits all pending writes in one transaction. Any shard may
-/// call the journal. Only one process at a time may deliver from a file.
+/// call the journal. Only one process at a time may deliver from a file. A damaged file is
+/// salvaged when the damage is met.
 class journal {
  public:
   using channel_ref = std::shared_ptr<channel>;
@@ -114,8 +122,8 @@ class journal {
   future<result<void>> append(channel& chan, std::string content,
                               std::optional<std::string> failure, scheduler& home);
 
-  /// Waits for due entries and leases them, in the order that their queue stored them. Returns an
-  /// empty vector when the channel's reading has ended.
+  /// Waits for due entries and leases them, in the order that their queue stored them. A deferred
+  /// entry comes when its time has. Returns an empty vector when the channel's reading has ended.
   future<std::vector<lease>> fetch(channel& chan, scheduler& home);
   /// Reports how a lease ended. The report is committed shortly afterwards, or by `leave`.
   void end_lease(lease_end ended);
@@ -126,7 +134,8 @@ class journal {
 
   /// Ends the channel's reading now, and revokes its leases.
   void stop(channel_ref chan);
-  /// Ends the channel's reading once it has fetched every due entry. See `channel::retired`.
+  /// Ends the channel's reading once it has fetched every due entry, deferred ones included. It
+  /// does not wait for open leases. See `channel::retired`.
   void end_when_empty(channel_ref chan, bool retired);
 
   /// Starts reporting the entries that no channel claims. Keeps their count in `meter`, and logs a

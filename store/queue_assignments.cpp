@@ -5,109 +5,198 @@
 #include "core/base/time.hpp"
 
 namespace eddy::store {
+namespace {
+
+/// Returns true if `chan` may read entries of this identity, and ranks above `best`.
+bool outranks(const channel& chan, const channel* best, const queue_identity& stored) {
+  const auto rank = [&](const channel& one) {
+    return std::pair{one.generation, one.identity.match_score(stored)};
+  };
+  const auto own = rank(chan);
+  return !chan.stopped && own.first != 0 && own.second != 0 &&
+         (best == nullptr || own > rank(*best));
+}
+
+}  // namespace
+
+queue_assignments::queue& queue_assignments::find_or_add(std::int64_t id,
+                                                         const queue_identity& identity) {
+  const auto [found, added] = queues.try_emplace(id);
+  auto& state = found->second;
+  if (!added) return state;
+  state.id = id;
+  state.identity = identity;
+  for (const auto& [limit, chan] : pipelines_[identity.pipeline].channels) {
+    if (chan->identity.match_score(identity) != 0) ++state.matches;
+  }
+  choose_owner(state);
+  return state;
+}
+
+void queue_assignments::set_totals(queue& state, const queue_totals& totals) {
+  auto& own = pipelines_[state.identity.pipeline];
+  const auto before = std::exchange(own.bytes, own.bytes + totals.bytes - state.bytes);
+  if (state.due == 0) state.oldest_ms = unix_milliseconds();
+  static_cast<queue_totals&>(state) = totals;
+  touch(state.id);
+  // Only the channels whose limit was crossed change.
+  const auto end = own.channels.upper_bound(std::max(before, own.bytes));
+  for (auto one = own.channels.upper_bound(std::min(before, own.bytes)); one != end; ++one) {
+    update_full_reason(*one->second, own);
+  }
+}
 
 void queue_assignments::recount(const std::vector<journal_queue>& stored) {
   // Another process may have removed a test's queue, and any new queue may then reuse its ID.
-  std::erase_if(queues, [&](const auto& known) {
-    return known.second.identity.is_test() &&
-           std::ranges::find(stored, known.first, &journal_queue::id) == stored.end();
-  });
+  for (const auto id : finished_test_queues()) erase(id);
   for (const auto& counted : stored) {
-    auto& known = queues[counted.id];
-    static_cast<journal_queue&>(known) = counted;
+    auto& known = find_or_add(counted.id, counted.identity);
+    set_totals(known, counted);
+    known.claimed = counted.claimed;
     known.may_have_more = true;
   }
 }
 
+void queue_assignments::erase(std::int64_t id) {
+  auto& state = queues.at(id);
+  set_totals(state, {});
+  set_channels(state, nullptr, nullptr);
+  changed_.erase(id);
+  queues.erase(id);
+}
+
 void queue_assignments::add(journal::channel_ref chan) {
-  for (auto& [id, state] : queues)
+  for (auto& [id, state] : queues) {
     state.awaits_restart &= state.identity.pipeline != chan->identity.pipeline;
-  channels.push_back(std::move(chan));
+    if (chan->identity.match_score(state.identity) != 0) ++state.matches;
+  }
+  auto& own = pipelines_[chan->identity.pipeline];
+  update_full_reason(*chan, own);
+  const auto limit = chan->max_bytes;
+  own.channels.emplace(limit, std::move(chan));
 }
 
 void queue_assignments::assign_generation(channel& chan) {
   if (chan.generation != 0) return;
-  const auto sibling = std::ranges::find_if(channels, [&](const auto& other) {
-    return other->deployment == chan.deployment && other->generation != 0;
-  });
-  chan.generation = sibling != channels.end() ? (*sibling)->generation : ++last_generation_;
+  for (const auto& [limit, other] : pipelines_[chan.identity.pipeline].channels) {
+    if (other->deployment != chan.deployment) continue;
+    chan.generation = std::max(chan.generation, other->generation);
+  }
+  if (chan.generation == 0) chan.generation = ++last_generation_;
+  for (auto& [id, state] : queues) {
+    if (outranks(chan, state.owner, state.identity)) set_channels(state, &chan, state.reader);
+  }
 }
 
-void queue_assignments::remove(const channel& chan) {
+void queue_assignments::stop(channel& chan) {
+  chan.stopped = true;
+  for (const auto id : std::set{chan.queues}) choose_owner(queues.at(id));
+}
+
+void queue_assignments::remove(channel& chan) {
+  auto& channels = pipelines_[chan.identity.pipeline].channels;
+  const auto found =
+      std::ranges::find_if(channels, [&](const auto& one) { return one.second.get() == &chan; });
+  if (found == channels.end()) return;
+  const auto kept_alive = channels.extract(found);
   const bool will_restart = chan.stopped || (chan.ends_when_empty && !chan.retired);
   for (auto& [id, state] : queues) {
-    state.awaits_restart |= will_restart && chan.identity.match_score(state.identity) != 0;
-    if (state.reader != &chan) continue;
-    state.reader = nullptr;
-    state.leased = 0;
+    if (chan.identity.match_score(state.identity) == 0) continue;
+    --state.matches;
+    state.awaits_restart |= will_restart;
+    if (state.reader == &chan) {
+      state.leases.clear();
+      set_channels(state, state.owner, nullptr);
+    }
+    if (state.owner == &chan) choose_owner(state);
   }
-  std::erase_if(channels, [&](const auto& other) { return other.get() == &chan; });
+  outdated_.erase(&chan);
 }
 
-channel* queue_assignments::owner_of(const queue& state) const {
+void queue_assignments::choose_owner(queue& state) {
   channel* best = nullptr;
-  std::pair<std::uint64_t, int> best_rank;
-  for (const auto& chan : channels) {
-    const std::pair rank{chan->generation, chan->identity.match_score(state.identity)};
-    if (chan->stopped || rank.first == 0 || rank.second == 0 || rank <= best_rank) continue;
-    best = chan.get();
-    best_rank = rank;
+  for (const auto& [limit, chan] : pipelines_[state.identity.pipeline].channels) {
+    if (outranks(*chan, best, state.identity)) best = chan.get();
   }
-  return best;
+  set_channels(state, best, state.reader);
 }
 
-bool queue_assignments::is_claimed(const queue& state) const {
-  return state.awaits_restart || std::ranges::any_of(channels, [&](auto& chan) {
-           return chan->identity.match_score(state.identity) != 0;
-         });
+void queue_assignments::set_channels(queue& state, channel* owner, channel* reader) {
+  for (auto* old : {std::exchange(state.owner, owner), std::exchange(state.reader, reader)}) {
+    if (old == nullptr) continue;
+    old->queues.erase(state.id);
+    outdated_.insert(old);
+  }
+  for (auto* now : {owner, reader}) {
+    if (now != nullptr) now->queues.insert(state.id);
+  }
+  touch(state.id);
 }
 
 std::vector<std::int64_t> queue_assignments::finished_test_queues() const {
   std::vector<std::int64_t> left;
   for (const auto& [id, state] : queues) {
-    const auto uses = [&stored = state.identity](auto& chan) {
-      return chan->identity.match_score(stored) != 0;
-    };
-    if (state.identity.is_test() && std::ranges::none_of(channels, uses)) left.push_back(id);
+    if (state.matches == 0 && state.identity.is_test()) left.push_back(id);
   }
   return left;
 }
 
-void queue_assignments::hand_over() {
-  for (auto& [id, state] : queues) {
-    auto* new_reader = owner_of(state);
-    if (state.reader != nullptr && state.reader != new_reader) *state.revocation = true;
-    const bool vacant = state.reader == nullptr || (*state.revocation && state.leased == 0);
-    if (!vacant) continue;
-    state.reader = new_reader;
-    if (new_reader != nullptr) state.revocation = std::make_shared<std::atomic<bool>>(false);
-    state.cursor = 0;
-    state.may_have_more = true;
+void queue_assignments::hand_over(queue& state) {
+  if (state.reader == state.owner && !state.revoked) return;
+  if (!std::exchange(state.revoked, true)) {
+    for (const auto& [id, revocation] : state.leases) *revocation = true;
+  }
+  if (!state.leases.empty()) return;
+  set_channels(state, state.owner, state.owner);
+  state.revoked = false;
+  state.cursor = 0;
+  state.may_have_more = true;
+}
+
+void queue_assignments::settle(std::set<channel*>& affected) {
+  for (const auto id : changed_) {
+    const auto found = queues.find(id);
+    if (found == queues.end()) continue;
+    hand_over(found->second);
+    if (found->second.reader != nullptr) outdated_.insert(found->second.reader);
+  }
+  changed_.clear();
+  for (auto* chan : std::exchange(outdated_, {})) {
+    update_meters(*chan);
+    affected.insert(chan);
   }
 }
 
-void queue_assignments::update_channels(const char* write_blocker) {
+void queue_assignments::update_meters(const channel& chan) {
   const auto now = unix_milliseconds();
-  for (const auto& chan : channels) {
-    journal_queue own;
-    std::int64_t oldest = now;
-    std::int64_t pipeline_bytes = 0;
-    for (const auto& [id, state] : queues) {
-      if (state.identity.pipeline == chan->identity.pipeline) pipeline_bytes += state.bytes;
-      if (state.reader != chan.get()) continue;
-      own.due += state.due;
-      own.set_aside += state.set_aside;
-      own.bytes += state.bytes;
-      if (state.due != 0 && state.oldest_ms != 0) oldest = std::min(oldest, state.oldest_ms);
-    }
-    chan->due_meter.set(own.due);
-    chan->set_aside_meter.set(own.set_aside);
-    chan->bytes_meter.set(own.bytes);
-    chan->age_meter.set((now - oldest) / 1000);
-    chan->full_reason = pipeline_bytes >= chan->max_bytes
-                            ? "the journal is full: it holds limits.max_journal_bytes"
-                            : write_blocker;
+  queue_totals own;
+  auto oldest = now;
+  for (const auto id : chan.queues) {
+    auto& state = queues.at(id);
+    if (state.reader != &chan) continue;
+    own.due += state.due;
+    own.set_aside += state.set_aside;
+    own.bytes += state.bytes;
+    if (state.due != 0 && state.oldest_ms != 0) oldest = std::min(oldest, state.oldest_ms);
+    chan.lost_meter.add(std::exchange(state.lost, 0));
   }
+  chan.due_meter.set(own.due);
+  chan.set_aside_meter.set(own.set_aside);
+  chan.bytes_meter.set(own.bytes);
+  chan.age_meter.set((now - oldest) / 1000);
+}
+
+void queue_assignments::set_write_blocker(const char* reason) {
+  if (std::exchange(write_blocker_, reason) == reason) return;
+  for (const auto& [name, own] : pipelines_) {
+    for (const auto& [limit, chan] : own.channels) update_full_reason(*chan, own);
+  }
+}
+
+void queue_assignments::update_full_reason(channel& chan, const pipeline& own) const {
+  chan.full_reason = own.bytes >= chan.max_bytes
+                         ? "the journal is full: it holds limits.max_journal_bytes"
+                         : write_blocker_;
 }
 
 }  // namespace eddy::store

@@ -7,6 +7,7 @@
 #include "core/base/confined_path.hpp"
 #include "net/http/url.hpp"
 #include "net/socket/address.hpp"
+#include "store/journal.hpp"
 
 namespace eddy::app {
 namespace {
@@ -35,6 +36,7 @@ class pipeline_host {
         admin_address_{admin_address(where.admin)},
         lock_{lock_data_dir(options.data_dir)},
         token_{ensure_admin_token(options.data_dir)},
+        journal_path_{store::journal_path(options.data_dir)},
         deployer_{options},
         store_{options.data_dir},
         commands_{deployer_, store_, pipelines_, events_,
@@ -99,7 +101,10 @@ class pipeline_host {
     co_await deployer_.wait_until(
         [this] { return commands_.idle() || deployer_.stop_signals() != 0; }, max_startup_unready);
     restored_ = true;
-    if (deployer_.stop_signals() == 0) co_await deployer_.audit_journal(*status_.meters());
+    if (deployer_.stop_signals() != 0) co_return;
+    // The journal need not exist yet: a pipeline that is published later may leave entries behind.
+    store::journal::at(journal_path_)
+        .watch_unclaimed(status_.meters()->add(store::unclaimed_entries, {}));
   }
 
   future<void> shut_down() {
@@ -121,6 +126,7 @@ class pipeline_host {
   std::string admin_address_;
   file_descriptor lock_;
   std::string token_;
+  std::filesystem::path journal_path_;
   status status_;
   std::atomic<bool> restored_ = false;
   deployer deployer_;

@@ -233,8 +233,8 @@ def test_the_commands_refuse_what_they_cannot_do(eddy, upstream):
     assert "no journal" in refusal("list")
     assert not (eddy.folder / "eddy-data").exists()
     upstream.stop()
-    post_all(eddy(SPOOL), ["a"])
-    assert "still being delivered" in refusal("drop", 1)
+    post_all(eddy(SPOOL), ["a", "b"])
+    assert "still being delivered" in refusal("retry", 2)
     assert "no entry 7" in refusal("retry", 7)
     assert "IDs or --all" in refusal("drop")
 
@@ -336,18 +336,6 @@ def test_a_file_of_another_format_is_left_alone(eddy, upstream, sql, cause):
     assert done.returncode == 1
     assert cause in done.stderr
     assert file.read_bytes() == before
-
-
-def test_a_damaged_entry_blocks_nothing(eddy, upstream):
-    upstream.stop()
-    post_all(proxy := eddy(SPOOL), ["a", "b"])
-    stop(proxy)
-    with closing(sqlite3.connect(eddy.folder / "eddy-data/journal.db")) as db, db:
-        db.execute("UPDATE entries SET content = substr(content, 1, 40) WHERE id = 1")
-    upstream.start()
-    await_metric(eddy(SPOOL), "eddy_journal_set_aside_entries", 1)
-    upstream.await_requests(1)
-    assert upstream.bodies == ["b"]
 
 
 MEMORY = BUFFER.replace("sqlite: {}", "memory: {limit: 20KiB}")

@@ -22,6 +22,7 @@ inline journal::channel_ref make_channel(metrics::registry& meters, queue_identi
   chan->set_aside_meter = meters.add({"set_aside", metrics::kind::gauge, ""}, {});
   chan->bytes_meter = meters.add({"bytes", metrics::kind::gauge, ""}, {});
   chan->age_meter = meters.add({"age", metrics::kind::gauge, ""}, {});
+  chan->lost_meter = meters.add({"lost", metrics::kind::counter, ""}, {});
   return chan;
 }
 

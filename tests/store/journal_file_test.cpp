@@ -12,14 +12,32 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 struct JournalFile : testing::Test {
-  std::int64_t insert(std::string_view content) {
-    return file->insert(queue, content, std::nullopt);
+  std::int64_t insert(std::string_view content, const std::optional<std::string>& failure = {}) {
+    std::int64_t id = 0;
+    file->transact([&] { id = file->insert(queue, content, failure); });
+    return id;
+  }
+
+  static void remove(journal_file& from, std::int64_t queue, std::int64_t id) {
+    from.transact([&] { from.remove(queue, id, from.find(queue, id, false).value().size); });
+  }
+  void remove(std::int64_t id) { remove(*file, queue, id); }
+
+  void fail(std::int64_t id, entry_state state, std::int64_t next_try_ms = 0) {
+    file->transact([&] {
+      file->amend(queue, id, [&](journal_entry& entry) {
+        entry.state = state;
+        entry.failure = "refused";
+        entry.progress = "half";
+        entry.next_try_ms = next_try_ms;
+      });
+    });
   }
 
   std::vector<std::string> due(std::int64_t after = 0, std::size_t count = 100,
                                std::size_t bytes = 1000) {
     std::vector<std::string> contents;
-    for (const auto& entry : file->due_after(queue, after, count, bytes)) {
+    for (const auto& entry : file->waiting_after(queue, after, count, bytes)) {
       contents.push_back(entry.content);
     }
     return contents;
@@ -34,7 +52,8 @@ struct JournalFile : testing::Test {
 TEST_F(JournalFile, KeepsEachQueuesEntriesInOrderAcrossReopening) {
   const std::string binary{"\0\xff", 2};
   insert("b");
-  file->insert(file->queue_for(identity_named("other")), "other", std::nullopt);
+  const auto other = file->queue_for(identity_named("other"));
+  file->transact([&] { file->insert(other, "other", std::nullopt); });
   insert(binary);
   insert("a");
   file.emplace(path);
@@ -55,7 +74,7 @@ TEST_F(JournalFile, LimitsAReadButAlwaysReturnsOneEntry) {
 // A reader's cursor would skip an entry whose ID was reused.
 TEST_F(JournalFile, NeverReusesAnEntrysId) {
   const auto first = insert("a");
-  file->remove(first);
+  remove(first);
   file.emplace(path);
   EXPECT_GT(insert("b"), first);
 }
@@ -63,20 +82,49 @@ TEST_F(JournalFile, NeverReusesAnEntrysId) {
 TEST_F(JournalFile, RequeuesASetAsideEntryAtTheEnd) {
   const auto id = insert("a");
   insert("b");
-  file->set_aside(id, "refused");
+  fail(id, entry_state::set_aside);
   EXPECT_THAT(due(), ElementsAre("b"));
-  EXPECT_EQ(file->find(id).value().failure, "refused");
+  EXPECT_EQ(file->find(queue, id, false).value().failure, "refused");
 
-  const auto new_id = file->requeue(id, queue);
+  file->transact([&] { file->requeue(queue, id, queue); });
   EXPECT_THAT(due(), ElementsAre("b", "a"));
-  EXPECT_FALSE(file->find(id));
-  EXPECT_FALSE(file->find(new_id).value().failure);
+  EXPECT_FALSE(file->find(queue, id, false));
+  const auto again = file->waiting_after(queue, 0, 2, 100).back();
+  EXPECT_FALSE(again.failure || again.damaged);
+  EXPECT_EQ(again.progress, "half");
+  EXPECT_THAT(file->check(), IsEmpty());
+}
+
+TEST_F(JournalFile, OrdersDeferredEntriesByTheirNextTry) {
+  const auto late = insert("late");
+  const auto soon = insert("soon");
+  insert("fresh");
+  fail(late, entry_state::deferred, 20);
+  fail(soon, entry_state::deferred, 10);
+  std::vector<std::int64_t> ids;
+  file->for_each_deferred(queue, [&](std::int64_t id, std::int64_t /*next_try_ms*/) {
+    ids.push_back(id);
+    return true;
+  });
+  EXPECT_THAT(ids, ElementsAre(soon, late));
+  EXPECT_THAT(due(), ElementsAre("fresh"));
+  remove(soon);
+  EXPECT_EQ(file->queues().at(0).due, 2);
+  EXPECT_EQ(file->queues().at(0).deferred, 1);
+}
+
+TEST_F(JournalFile, TwoConnectionsNeverGiveOutOneId) {
+  insert("a");
+  journal_file other{path};
+  std::int64_t theirs = 0;
+  other.transact([&] { theirs = other.insert(queue, "b", {}); });
+  EXPECT_GT(insert("c"), theirs);
 }
 
 TEST_F(JournalFile, CountsSetAsideEntriesInAQueuesBytes) {
   insert("a");
-  file->insert(queue, std::string(5000, 'x'), "refused");
-  file->remove(insert("delivered"));
+  insert(std::string(5000, 'x'), "refused");
+  remove(insert("delivered"));
   const auto totals = file->queues().at(0);
   EXPECT_EQ(totals.due, 1);
   EXPECT_EQ(totals.set_aside, 1);
@@ -89,7 +137,7 @@ TEST_F(JournalFile, FootprintsAddUpToAboutTheFilesSize) {
     const auto before = std::filesystem::file_size(path);
     file.emplace(path);
     file->transact([&] {
-      for (int i = 0; i < 200; ++i) insert(std::string(size, 'x'));
+      for (int i = 0; i < 200; ++i) file->insert(queue, std::string(size, 'x'), {});
     });
     file.reset();
     const auto growth = static_cast<double>(std::filesystem::file_size(path) - before);
@@ -97,24 +145,25 @@ TEST_F(JournalFile, FootprintsAddUpToAboutTheFilesSize) {
   }
 }
 
-TEST_F(JournalFile, ListsEntriesThatAreSetAsideOrUnclaimed) {
+TEST_F(JournalFile, ListsAllEntriesOrOnlyThoseThatFailed) {
   const auto waiting = insert("a");
-  const auto failed = file->insert(queue, "b", "refused");
-  const auto listed = [&] {
+  const auto aside = insert("b", "refused");
+  const auto retrying = insert("c");
+  fail(retrying, entry_state::waiting);
+  const auto listed = [&](bool only_failed) {
     std::vector<std::int64_t> ids;
-    file->for_each_stuck([&](const journal_entry& entry) { ids.push_back(entry.id); });
+    file->for_each(queue, only_failed, [&](const journal_entry& one) { ids.push_back(one.id); });
     return ids;
   };
-  EXPECT_THAT(listed(), ElementsAre(failed));
-  file->mark_claimed(queue, false);
-  EXPECT_THAT(listed(), testing::UnorderedElementsAre(waiting, failed));
+  EXPECT_THAT(listed(true), ElementsAre(aside, retrying));
+  EXPECT_THAT(listed(false), ElementsAre(aside, waiting, retrying));
 }
 
 TEST_F(JournalFile, RollsBackATransactionThatThrows) {
   const auto id = insert("kept");
   const auto changes = [&] {
-    file->remove(id);
-    insert("lost");
+    file->remove(queue, id, journal_file::footprint(4));
+    file->insert(queue, "lost", {});
     throw std::runtime_error{"failed"};
   };
   EXPECT_THROW(file->transact(changes), std::runtime_error);
@@ -124,7 +173,8 @@ TEST_F(JournalFile, RollsBackATransactionThatThrows) {
 TEST_F(JournalFile, NoticesOnlyOtherConnectionsWrites) {
   const auto id = insert("a");
   EXPECT_FALSE(file->changed_externally());
-  journal_file{path}.remove(id);
+  journal_file other{path};
+  remove(other, queue, id);
   EXPECT_TRUE(file->changed_externally());
   EXPECT_FALSE(file->changed_externally());
   EXPECT_THAT(due(), IsEmpty());
@@ -136,7 +186,7 @@ TEST_F(JournalFile, ErasesRemovedEntriesFromTheFileAndItsLog) {
            std::string::npos;
   };
   insert("kept");
-  file->remove(insert("secret"));
+  remove(insert("secret"));
   ASSERT_TRUE(on_disk());
   file->erase_removed();
   EXPECT_FALSE(on_disk());

@@ -84,6 +84,16 @@ struct Journal : testing::Test {
     opened->end_lease({entry.id, entry.queue, entry.size, how, std::move(failure)});
   }
 
+  void defer(const lease& leased, std::int64_t milliseconds) {
+    const auto& entry = leased.entry;
+    opened->end_lease({entry.id, entry.queue, entry.size, disposition::deferred, "500",
+                       entry.attempts + 1, unix_milliseconds() + milliseconds, "half"});
+  }
+
+  journal_entry stored(const lease& leased) const {
+    return journal_file{path}.find(leased.entry.queue, leased.entry.id, true).value();
+  }
+
   /// Returns once the journal's thread has acted on every earlier call.
   void catch_up() {
     // `leave` can resume its caller in the same pass as earlier calls, but a second one cannot.
@@ -138,7 +148,7 @@ TEST_F(Journal, RedeliversReturnedAndUnfinishedLeasesAfterReopening) {
 
   opened.emplace(path);
   EXPECT_THAT(contents(fetch(*join())), ElementsAre("returned", "unfinished"));
-  EXPECT_EQ(journal_file{path}.find(leases.at(2).entry.id).value().failure, "400");
+  EXPECT_EQ(stored(leases.at(2)).failure, "400");
 }
 
 TEST_F(Journal, ANewDeploymentWaitsForTheOldOnesLeases) {
@@ -167,6 +177,65 @@ TEST_F(Journal, StoppingEndsAFetchAndRevokesLeases) {
   opened->stop(chan);
   EXPECT_THAT(loop.wait(std::move(waiting)), IsEmpty());
   EXPECT_TRUE(*leases.at(0).revocation);
+}
+
+TEST_F(Journal, ADeferredEntryReturnsWhenItIsDueAndHoldsUpNoOther) {
+  const auto chan = join();
+  append(*chan, "soon");
+  append(*chan, "late");
+  const auto leases = fetch(*chan);
+  defer(leases.at(0), 30);
+  defer(leases.at(1), 3'600'000);
+  opened->end_when_empty(chan, false);
+
+  const auto again = fetch(*chan);
+  ASSERT_THAT(contents(again), ElementsAre("soon"));
+  EXPECT_EQ(again[0].entry.attempts, 1);
+  EXPECT_EQ(again[0].entry.progress, "half");
+  end(again[0], disposition::delivered);
+  append(*chan, "fresh");
+  EXPECT_THAT(contents(fetch(*chan)), ElementsAre("fresh"));
+
+  opened->retry_deferred(chan);
+  EXPECT_THAT(contents(fetch(*chan)), ElementsAre("late"));
+}
+
+TEST_F(Journal, StoresTheLastErrorOfALeasedEntry) {
+  const auto chan = join();
+  append(*chan, "a");
+  const auto leased = fetch(*chan).at(0);
+  opened->note_failure({leased.entry.id, leased.entry.queue, 4, "503"});
+  catch_up();
+  EXPECT_EQ(stored(leased).failure, "503");
+  EXPECT_EQ(stored(leased).attempts, 4);
+  EXPECT_EQ(stored(leased).state, entry_state::waiting);
+}
+
+TEST_F(Journal, DroppingAnEntryRevokesOnlyItsLease) {
+  const auto chan = join();
+  append(*chan, "dropped");
+  append(*chan, "kept");
+  const auto leases = fetch(*chan);
+  const auto& dropped = leases.at(0).entry;
+  journal_file other{path};
+  other.transact([&] { other.remove(dropped.queue, dropped.id, dropped.size); });
+  // This runs the periodic work at once.
+  opened->watch_unclaimed({});
+  catch_up();
+  EXPECT_TRUE(*leases.at(0).revocation);
+  EXPECT_FALSE(*leases.at(1).revocation);
+  end(leases.at(0), disposition::delivered);
+  catch_up();
+  EXPECT_EQ(gauge(meters, "due"), 1);
+}
+
+TEST_F(Journal, KeepsItsEntriesWhenItsFolderIsRemoved) {
+  const auto chan = join();
+  append(*chan, "before");
+  for (const auto& file : std::filesystem::directory_iterator{dir.path()}) remove(file.path());
+  append(*chan, "after");
+  opened.emplace(path);
+  EXPECT_THAT(contents(fetch(*join())), ElementsAre("before", "after"));
 }
 
 TEST_F(Journal, IsFullUntilAnEntryIsDelivered) {

@@ -36,6 +36,7 @@ future<void> reader::acquire(const plugin::host& here) {
   channel.set_aside_meter = here.meter(entries_set_aside);
   channel.bytes_meter = here.meter(entry_bytes);
   channel.age_meter = here.meter(oldest_age);
+  channel.lost_meter = here.meter(store::lost_entries);
 
   const auto file = state_->file.empty() ? store::journal_path(pipeline.data_dir) : state_->file;
   auto* journal = state_->store = &store::journal::at(file);
