@@ -74,7 +74,7 @@ bool journal_worker::lease_entries(channel& chan) {
   bool expects_more = false;
   for (const auto id : chan.queues) {
     auto& from = assignments_.queues.at(id);
-    if (!lock_) continue;
+    if (!lock_ && (from.due == 0 || !try_lock())) continue;
     if (from.reader != &chan || from.revoked) {
       expects_more |= from.owner == &chan && from.due != 0;
       continue;

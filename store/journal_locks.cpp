@@ -27,7 +27,7 @@ void sync_path(const std::filesystem::path& path) {
   }
 }
 
-void sync_folder_of(const std::filesystem::path& file) {
+void sync_parent(const std::filesystem::path& file) {
   sync_path(std::filesystem::absolute(file).parent_path());
 }
 
@@ -61,7 +61,7 @@ void commit_replacement(const std::filesystem::path& journal) {
   const auto name = journal.string() + ".partial";
   sync_path(name);
   std::filesystem::rename(name, journal.string() + ".new");
-  sync_folder_of(journal);
+  sync_parent(journal);
 }
 
 void finish_replacement(const std::filesystem::path& journal) {
@@ -69,9 +69,9 @@ void finish_replacement(const std::filesystem::path& journal) {
   if (!std::filesystem::exists(name)) return;
   // SQLite would apply the old file's log to the new file.
   remove_logs_of(journal.string());
-  sync_folder_of(journal);
+  sync_parent(journal);
   std::filesystem::rename(name, journal);
-  sync_folder_of(journal);
+  sync_parent(journal);
 }
 
 }  // namespace eddy::store

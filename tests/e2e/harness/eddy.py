@@ -170,6 +170,11 @@ class Launcher:
             eddy.await_ready()
         return eddy
 
+    def start(self, config: Config) -> Eddy:
+        """Starts a pipeline and waits for nothing, since it may crash at once."""
+        port = free_port()
+        return self.spawn(self._run_command(config, None, 2, port), port)
+
     def run(
         self,
         config: Config,
