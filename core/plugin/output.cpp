@@ -29,7 +29,8 @@ std::optional<error> refusal_by_all(const std::vector<const output_plan*>& plans
   for (const auto* plan : plans) {
     auto cause = refusal(*plan, messages);
     if (!cause) return std::nullopt;
-    if (!first) first = std::move(cause);
+    // The whole is refused for good only if every plan refuses it for good.
+    if (!first || (first->permanent() && !cause->permanent())) first = std::move(cause);
   }
   return first;
 }

@@ -149,6 +149,12 @@ void check_credentials(const graph_node& here, plugin::lint_context& found) {
   }
 }
 
+const plugin::output* output_right_after(const graph_node& here) {
+  const auto after = here.downstream();
+  const auto* next = after.empty() ? nullptr : after.front()->as<plugin::output>();
+  return next != nullptr && next->batcher() == nullptr ? next : nullptr;
+}
+
 bool downstream_forwards_request(const graph_node& here) {
   return std::ranges::any_of(here.downstream(), forwards);
 }
