@@ -10,7 +10,7 @@
 namespace eddy::journal {
 namespace {
 
-enum message_flag : std::uint8_t {
+enum message_flag : std::uint16_t {
   rewritten_flag = 1,
   from_service_flag = 2,
   part_flag = 4,
@@ -21,8 +21,11 @@ enum message_flag : std::uint8_t {
   /// The metadata is in the version 2 layout, which adds repeats, withheld keys and suppressed
   /// headers.
   extended_flag = 128,
+  /// The metadata is that of the previous message, and is left out.
+  same_keys_flag = 256,
 };
-enum class stored_kind : std::uint8_t { string, bytes, timestamp, json };
+/// `previous` stands for the value of the same key in the previous message.
+enum class stored_kind : std::uint8_t { string, bytes, timestamp, json, previous };
 
 /// Writes numbers as LEB128, and text with a length prefix.
 class entry_writer {
@@ -47,8 +50,11 @@ class entry_writer {
     text({});
   }
 
-  void content(const value& one) {
-    if (one.is_text()) {
+  void content(const value& one, const value* previous = nullptr) {
+    if (one.is_text() && previous != nullptr && previous->type() == one.type() &&
+        previous->text() == one.text()) {
+      kind(stored_kind::previous);
+    } else if (one.is_text()) {
       kind(one.is_string() ? stored_kind::string : stored_kind::bytes);
       text(one.text());
     } else if (one.type() == value::kind::timestamp) {
@@ -92,8 +98,11 @@ class entry_reader {
     return block;
   }
 
-  value content() {
-    switch (static_cast<stored_kind>(number(3))) {
+  value content(const value* previous = nullptr) {
+    switch (static_cast<stored_kind>(number(4))) {
+      case stored_kind::previous:
+        if (previous == nullptr) damaged();
+        return *previous;
       case stored_kind::string:
         return text();
       case stored_kind::bytes:
@@ -158,24 +167,36 @@ void decode_origin(entry_reader in, exchange& origin) {
   }
 }
 
-void encode_keys(std::span<const meta_entry> entries, entry_writer& out) {
+const value* value_in(const message* previous, std::string_view key) {
+  const auto* entry = previous != nullptr ? previous->meta.entry(key) : nullptr;
+  return entry != nullptr && !entry->credential ? &entry->content : nullptr;
+}
+
+/// Whether the messages share one list of keys, as those of a split do.
+bool share_metadata(const metadata& a, const metadata& b) {
+  return a.origin() == b.origin() && a.entries().data() == b.entries().data() &&
+         a.entries().size() == b.entries().size() && a.withheld().data() == b.withheld().data() &&
+         a.edited() == b.edited() && a.suppressed_headers() == b.suppressed_headers();
+}
+
+void encode_keys(std::span<const meta_entry> entries, const message* previous, entry_writer& out) {
   out.number(entries.size() - std::ranges::count(entries, true, &meta_entry::credential));
   for (const auto& entry : entries) {
     if (entry.credential) continue;
     out.text(entry.key);
     out.number(static_cast<std::uint64_t>(entry.source));
-    out.content(entry.content);
+    out.content(entry.content, value_in(previous, entry.key));
     out.number(entry.repeats.items().size());
     for (const auto& one : entry.repeats.items()) out.content(one);
   }
 }
 
-std::vector<meta_entry> decode_keys(entry_reader& in, bool with_repeats) {
+std::vector<meta_entry> decode_keys(entry_reader& in, bool with_repeats, const message* previous) {
   std::vector<meta_entry> entries;
   for (auto count = in.number(); count != 0; --count) {
     auto& entry = entries.emplace_back(meta_entry{in.string()});
     entry.source = static_cast<meta_source>(in.number(6));
-    entry.content = in.content();
+    entry.content = in.content(value_in(previous, entry.key));
     value::array repeats;
     for (auto left = with_repeats ? in.number() : 0; left != 0; --left)
       repeats.push_back(in.content());
@@ -185,11 +206,12 @@ std::vector<meta_entry> decode_keys(entry_reader& in, bool with_repeats) {
 }
 
 metadata decode_metadata(entry_reader& in, std::uint64_t flags,
-                         const std::shared_ptr<const exchange>& origin) {
+                         const std::shared_ptr<const exchange>& origin, const message* previous) {
+  if ((flags & same_keys_flag) != 0 && previous != nullptr) return previous->meta;
   const bool edited = (flags & edited_flag) != 0;
-  if ((flags & extended_flag) == 0) return {origin, decode_keys(in, false), edited};
-  auto entries = decode_keys(in, true);
-  metadata keys{origin, std::move(entries), edited, decode_keys(in, true)};
+  if ((flags & extended_flag) == 0) return {origin, decode_keys(in, false, nullptr), edited};
+  auto entries = decode_keys(in, true, previous);
+  metadata keys{origin, std::move(entries), edited, decode_keys(in, true, previous)};
   keys.suppress_headers(static_cast<std::uint8_t>(in.number(0xff)));
   return keys;
 }
@@ -201,7 +223,8 @@ bool was_tombstone(const message& one) {
          entry->content == value{true} && !one.rewritten;
 }
 
-void encode_message(const message& one, entry_writer& out) {
+void encode_message(const message& one, const message* previous, bool same_keys,
+                    entry_writer& out) {
   const auto& body = *one.body();
   const auto flag_if = [](bool condition, message_flag bit) {
     return condition ? unsigned{bit} : 0U;
@@ -209,22 +232,26 @@ void encode_message(const message& one, entry_writer& out) {
   out.number(flag_if(one.rewritten, rewritten_flag) | flag_if(one.from_service, from_service_flag) |
              flag_if(one.is_part, part_flag) | flag_if(one.meta.edited(), edited_flag) |
              flag_if(one.error != nullptr, errored_flag) | flag_if(one.error_routed, routed_flag) |
-             flag_if(body.tombstone, tombstone_flag) | extended_flag);
+             flag_if(body.tombstone, tombstone_flag) | extended_flag |
+             flag_if(same_keys, same_keys_flag));
   if (one.error) {
     // Store only the summary. The full reason may quote data that has since been redacted.
     out.number(static_cast<std::uint64_t>(one.error->kind));
     out.text(one.error->summary);
   }
   if (one.is_part) out.headers(one.part_headers ? *one.part_headers : header_block{});
-  encode_keys(one.meta.entries(), out);
-  encode_keys(one.meta.withheld(), out);
-  out.number(one.meta.suppressed_headers());
+  if (!same_keys) {
+    encode_keys(one.meta.entries(), previous, out);
+    encode_keys(one.meta.withheld(), previous, out);
+    out.number(one.meta.suppressed_headers());
+  }
   out.text(body.content_type);
   out.text(body.content_encoding);
   out.text(body.bytes);
 }
 
-message decode_message(entry_reader& in, const std::shared_ptr<const exchange>& origin) {
+message decode_message(entry_reader& in, const std::shared_ptr<const exchange>& origin,
+                       const message* previous) {
   const auto flags = in.number();
   message one{std::shared_ptr<const payload>{}, metadata{}};
   one.rewritten = (flags & rewritten_flag) != 0;
@@ -235,7 +262,7 @@ message decode_message(entry_reader& in, const std::shared_ptr<const exchange>& 
     one.error = std::make_shared<const error>(error{static_cast<fault>(in.number(7)), in.string()});
   }
   if (one.is_part) one.part_headers = std::make_shared<const header_block>(in.headers());
-  one.meta = decode_metadata(in, flags, origin);
+  one.meta = decode_metadata(in, flags, origin, previous);
   const auto body = std::make_shared<payload>();
   body->content_type = in.text();
   body->content_encoding = in.text();
@@ -252,17 +279,24 @@ static_assert(static_cast<int>(fault::timeout) == 7 && static_cast<int>(meta_sou
 
 }  // namespace
 
-std::string encode(const delivery& job, bool keep_target) {
+std::string encode(const delivery& job, bool keep_target, std::size_t limit) {
   constexpr std::size_t typical_overhead = 768;
   entry_writer out;
   out.bytes.reserve(job.messages.front().body()->bytes.size() + typical_overhead);
   out.number(job.origin->from == sender::input ? 1 : 0);
   std::string last_origin;
+  const message* previous = nullptr;
   for (const auto& one : job.messages) {
-    auto origin = encode_origin(one, keep_target);
-    out.text(origin == last_origin ? std::string_view{} : origin);
-    last_origin = std::move(origin);
-    encode_message(one, out);
+    if (out.bytes.size() > limit) break;
+    const bool same_keys = previous != nullptr && share_metadata(one.meta, previous->meta);
+    if (same_keys) {
+      out.text({});
+    } else {
+      auto origin = encode_origin(one, keep_target);
+      out.text(origin == last_origin ? std::string_view{} : origin);
+      last_origin = std::move(origin);
+    }
+    encode_message(one, std::exchange(previous, &one), same_keys, out);
   }
   return std::move(out.bytes);
 }
@@ -276,7 +310,8 @@ decoded decode(std::string_view content, const std::shared_ptr<exchange>& origin
       if (!out.messages.empty()) current = callers::detached_exchange_for(*origin);
       decode_origin(entry_reader{own}, *current);
     }
-    out.messages.push_back(decode_message(in, current));
+    out.messages.push_back(
+        decode_message(in, current, out.messages.empty() ? nullptr : &out.messages.back()));
   } while (!in.at_end());
   return out;
 }

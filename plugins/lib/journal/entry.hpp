@@ -11,8 +11,8 @@
 namespace eddy::journal {
 
 /// Encodes the delivery's messages, whose bodies must not be streams. Omits credentials: see
-/// `callers::recorded_request`.
-std::string encode(const delivery& job, bool keep_target);
+/// `callers::recorded_request`. A result that is longer than `limit` may be incomplete.
+std::string encode(const delivery& job, bool keep_target, std::size_t limit = SIZE_MAX);
 
 struct decoded {
   batch messages;
