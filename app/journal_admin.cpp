@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "core/base/text.hpp"
+#include "core/runtime/dead_letter.hpp"
 #include "core/value/json.hpp"
 #include "plugins/lib/journal/entry.hpp"
 
@@ -15,19 +16,42 @@ namespace {
 /// Keeps each transaction short, because a running eddy cannot write to the journal meanwhile.
 constexpr std::size_t entries_per_transaction = 2000;
 
-constexpr const char* columns = "{:<11} {:<11} {:<25} {:<16} {:<20} {:<8} {}\n";
+constexpr const char* columns = "{:<13} {:<11} {:<25} {:<16} {:<20} {:<8} {}\n";
 
 value time_of(std::int64_t unix_ms) {
   return timestamp{unix_ms / 1000, static_cast<std::uint32_t>(unix_ms % 1000) * 1'000'000};
 }
 
 void print_row(const value& row, std::ostream& out) {
-  const auto cell = [&](std::string_view key) { return to_text(*row.find(key)); };
+  const auto cell = [&](std::string_view key) {
+    return row.find(key)->is_null() ? std::string{} : to_text(*row.find(key));
+  };
   const auto& error = *row.find("error");
   // The error is JSON-quoted, so it cannot break the row or send escape codes to the terminal.
   out << fmt::format(columns, cell("id"), cell("state"), cell("stored_at"), cell("pipeline"),
                      cell("component"), cell("attempts"),
                      error.is_null() ? "" : json::write(error));
+}
+
+value field_of(const value& record, std::string_view key) {
+  const auto* found = record.find(key);
+  return found != nullptr ? *found : value{};
+}
+
+value summary_of_letter(const std::string& id, const value& record) {
+  return value::object{{"id", id},
+                       {"state", "dead_letter"},
+                       {"stored_at", field_of(record, "time")},
+                       {"pipeline", field_of(record, "pipeline")},
+                       {"component", field_of(record, "component")},
+                       {"attempts", value{}},
+                       {"next_try", value{}},
+                       {"error", field_of(record, "error")}};
+}
+
+bool passes_filters(const value& record, const journal_admin::selection& chosen) {
+  return (chosen.state.empty() || chosen.state == "dead_letter") &&
+         (chosen.component.empty() || to_text(field_of(record, "component")) == chosen.component);
 }
 
 value shown_message(const message& one) {
@@ -40,22 +64,23 @@ value shown_message(const message& one) {
   return shown;
 }
 
-void change_in_transactions(store::journal_file& file,
-                            std::span<const store::journal_entry> entries,
-                            const std::function<void(const store::journal_entry&)>& change) {
-  for (; !entries.empty();
-       entries = entries.subspan(std::min(entries.size(), entries_per_transaction))) {
-    file.transact([&] {
-      std::ranges::for_each(entries.first(std::min(entries.size(), entries_per_transaction)),
-                            change);
-    });
+template <class Item, class Change>
+void change_in_transactions(store::journal_file& file, const std::vector<Item>& items,
+                            const Change& change) {
+  for (std::span rest{items}; !rest.empty();) {
+    const auto count = std::min(rest.size(), entries_per_transaction);
+    file.transact([&] { std::ranges::for_each(rest.first(count), change); });
+    rest = rest.subspan(count);
   }
 }
 
 }  // namespace
 
-journal_admin::journal_admin(const std::filesystem::path& file) : file_{file} {
-  for (auto& queue : file_.queues()) queues_[queue.id] = std::move(queue);
+journal_admin::journal_admin(std::filesystem::path journal, std::filesystem::path dead_letters)
+    : path_{std::move(journal)}, letters_{std::move(dead_letters)} {
+  if (!store::journal_exists(path_)) return;
+  file_.emplace(path_);
+  for (auto& queue : file_->queues()) queues_[queue.id] = std::move(queue);
 }
 
 std::string_view journal_admin::state_of(const store::journal_entry& entry) const {
@@ -82,7 +107,7 @@ void journal_admin::for_each(const selection& chosen, bool with_waiting,
   for (const auto& [id, queue] : queues_) {
     if (!chosen.component.empty() && queue.identity.component != chosen.component) continue;
     const bool only_failed = queue.claimed && !with_waiting && chosen.state != "waiting";
-    file_.for_each(id, only_failed, [&](const store::journal_entry& entry) {
+    file_->for_each(id, only_failed, [&](const store::journal_entry& entry) {
       if (chosen.state.empty() || state_of(entry) == chosen.state) visit(entry);
     });
   }
@@ -102,6 +127,9 @@ void journal_admin::list(const selection& chosen, bool as_json, std::ostream& ou
     print_row(row, out);
   };
   for_each(chosen, chosen.all, [&](const auto& entry) { print(summary_of(entry)); });
+  letters_.for_each([&](const std::string& id, const value& record) {
+    if (passes_filters(record, chosen)) print(summary_of_letter(id, record));
+  });
   if (as_json) return;
   if (chosen.all || !chosen.state.empty() || !chosen.component.empty()) {
     if (!header_printed) out << "No entry matches.\n";
@@ -120,13 +148,21 @@ store::journal_entry journal_admin::find(const std::string& id, bool with_conten
   const auto* end = id.data() + id.size();
   if (std::from_chars(id.data(), end, number).ptr == end) {
     for (const auto& [queue, totals] : queues_) {
-      if (auto entry = file_.find(queue, number, with_content)) return std::move(*entry);
+      if (auto entry = file_->find(queue, number, with_content)) return std::move(*entry);
     }
   }
   throw std::runtime_error{"the journal has no entry " + id};
 }
 
 void journal_admin::show(const std::string& id, std::ostream& out) {
+  if (dead_letter_file::is_id(id)) {
+    const auto record = select_letters({.ids = {id}}).front().second;
+    const auto origin = std::make_shared<exchange>();
+    auto shown = summary_of_letter(id, record);
+    shown.set("messages", value::array{shown_message(message_of_dead_letter(record, origin))});
+    out << json::write(shown) << '\n';
+    return;
+  }
   const auto entry = find(id, true);
   auto shown = summary_of(entry);
   if (entry.damaged) shown.set("damaged", true);
@@ -153,6 +189,7 @@ std::vector<store::journal_entry> journal_admin::select(const selection& chosen)
     });
   }
   for (const auto& id : chosen.ids) {
+    if (dead_letter_file::is_id(id)) continue;
     auto entry = find(id, false);
     found[entry.id] = std::move(entry);
   }
@@ -185,6 +222,54 @@ std::int64_t journal_admin::queue_to_retry_in(const store::journal_entry& entry,
                     : "choose one with --to, after checking that it skips no redaction: " + names)};
 }
 
+std::vector<std::pair<std::string, value>> journal_admin::select_letters(
+    const selection& chosen) const {
+  std::set<std::string> wanted;
+  std::ranges::copy_if(chosen.ids, std::inserter(wanted, wanted.end()), dead_letter_file::is_id);
+  std::vector<std::pair<std::string, value>> found;
+  if (!chosen.all && wanted.empty()) return found;
+  letters_.for_each([&](const std::string& id, const value& record) {
+    if (chosen.all ? passes_filters(record, chosen) : wanted.contains(id)) {
+      found.emplace_back(id, record);
+    }
+  });
+  for (const auto& [id, record] : found) wanted.erase(id);
+  if (!wanted.empty()) throw std::runtime_error{"there is no dead letter " + *wanted.begin()};
+  return found;
+}
+
+void journal_admin::retry_letters(const std::vector<std::pair<std::string, value>>& letters,
+                                  const std::string& to) {
+  std::map<std::string, std::vector<std::string>> by_pipeline;
+  std::set<std::string> ids;
+  for (const auto& [id, record] : letters) {
+    const auto slash = to.rfind('/');
+    const auto pipeline =
+        slash != std::string::npos ? to.substr(0, slash) : to_text(field_of(record, "pipeline"));
+    const auto reentry = to.empty() ? reentry_of_dead_letter(record) : to.substr(slash + 1);
+    if (reentry.empty()) {
+      throw std::runtime_error{fmt::format(
+          "dead letter {} does not say whether a processor failed on it; choose a component with "
+          "--to, after checking that it skips no redaction: input, {}",
+          id, to_text(field_of(record, "component")))};
+    }
+    const auto origin = std::make_shared<exchange>();
+    // Like a caller's message, it has no order to keep.
+    origin->from = sender::caller;
+    delivery job{.origin = origin, .messages = {message_of_dead_letter(record, origin)}};
+    job.messages.front().meta.set(std::string{reentry_key}, reentry);
+    by_pipeline[pipeline].push_back(journal::encode(job, false));
+    ids.insert(id);
+  }
+  for (const auto& [pipeline, contents] : by_pipeline) {
+    if (!file_) file_.emplace(path_);
+    const auto queue = file_->queue_for(store::queue_identity::for_dead_letters(pipeline));
+    change_in_transactions(*file_, contents,
+                           [&](const auto& content) { file_->insert(queue, content, {}); });
+  }
+  letters_.remove(ids);
+}
+
 std::size_t journal_admin::retry(const selection& chosen, const std::string& to) {
   const auto entries = select(chosen);
   std::map<std::int64_t, std::int64_t> targets;
@@ -194,21 +279,29 @@ std::size_t journal_admin::retry(const selection& chosen, const std::string& to)
       throw std::runtime_error{fmt::format("entry {} is still being delivered", entry.id)};
     }
   }
-  change_in_transactions(file_, entries, [&](const auto& entry) {
-    file_.requeue(entry.queue, entry.id, targets[entry.queue]);
+  const auto letters = select_letters(chosen);
+  retry_letters(letters, to);
+  if (!file_) return 0;
+  change_in_transactions(*file_, entries, [&](const auto& entry) {
+    file_->requeue(entry.queue, entry.id, targets[entry.queue]);
   });
-  return entries.size();
+  return entries.size() + letters.size();
 }
 
 std::size_t journal_admin::drop(const selection& chosen) {
   const auto entries = select(chosen);
-  change_in_transactions(file_, entries, [&](const auto& entry) {
+  const auto letters = select_letters(chosen);
+  std::set<std::string> ids;
+  for (const auto& [id, record] : letters) ids.insert(id);
+  letters_.remove(ids);
+  if (!file_) return letters.size();
+  change_in_transactions(*file_, entries, [&](const auto& entry) {
     // A running eddy may have changed the entry's size since it was selected.
-    if (const auto now = file_.find(entry.queue, entry.id, false)) {
-      file_.remove(now->queue, now->id, now->size);
+    if (const auto now = file_->find(entry.queue, entry.id, false)) {
+      file_->remove(now->queue, now->id, now->size);
     }
   });
-  return entries.size();
+  return entries.size() + letters.size();
 }
 
 }  // namespace eddy::app

@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
 
+#include "app/dead_letter_file.hpp"
 #include "core/value/value.hpp"
 #include "store/journal_file.hpp"
 
@@ -26,7 +28,8 @@ class journal_admin {
     std::string state;
   };
 
-  explicit journal_admin(const std::filesystem::path& file);
+  /// Either file may be missing.
+  journal_admin(std::filesystem::path journal, std::filesystem::path dead_letters);
 
   /// Without `all` or a state, leaves out the entries that wait and have never failed.
   void list(const selection& chosen, bool as_json, std::ostream& out);
@@ -49,7 +52,16 @@ class journal_admin {
   std::vector<store::journal_entry> select(const selection& chosen);
   std::int64_t queue_to_retry_in(const store::journal_entry& entry, const std::string& to) const;
 
-  store::journal_file file_;
+  /// Returns the selected dead letters in the file's order, with their IDs.
+  std::vector<std::pair<std::string, value>> select_letters(const selection& chosen) const;
+  /// Moves dead letters to the journal, from which their pipelines read them.
+  void retry_letters(const std::vector<std::pair<std::string, value>>& letters,
+                     const std::string& to);
+
+  std::filesystem::path path_;
+  /// Unset while there is no journal.
+  std::optional<store::journal_file> file_;
+  dead_letter_file letters_;
   std::map<std::int64_t, store::journal_queue> queues_;
 };
 

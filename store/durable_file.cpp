@@ -86,11 +86,24 @@ bool durable_file::ends_mid_line(off_t size) const {
   return ::pread(file.get(), &last, 1, size - 1) == 1 && last != '\n';
 }
 
+file_descriptor durable_file::lock() const {
+  for (;;) {
+    auto file = open(path_, O_APPEND);
+    if (!file) return file;
+    ::flock(file.get(), LOCK_EX);
+    // Whoever held the lock may have replaced the file.
+    struct stat opened{};
+    struct stat named{};
+    if (::fstat(file.get(), &opened) != 0 || opened.st_nlink != 0) return file;
+    // A path such as /dev/stdout can lead to a file that has no name.
+    if (::stat(path_.c_str(), &named) == 0 && named.st_ino == opened.st_ino) return file;
+  }
+}
+
 result<void> durable_file::append(byte_pieces pieces, bool whole_lines) const {
-  const auto file = open(path_, O_APPEND);
-  if (!file) return failure();
   // Without the lock, truncating after a failed write could remove another writer's records.
-  ::flock(file.get(), LOCK_EX);
+  const auto file = lock();
+  if (!file) return failure();
   struct stat before{};
   if (::fstat(file.get(), &before) != 0) return failure();
 

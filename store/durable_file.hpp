@@ -35,6 +35,10 @@ class durable_file {
   /// Replaces the content atomically: a reader sees the old content or the new, never a mix.
   result<void> replace(byte_pieces pieces) const;
 
+  /// Opens the file for appending, and holds up every other `append` until the descriptor is
+  /// closed. Returns no descriptor and sets errno on failure.
+  file_descriptor lock() const;
+
  private:
   file_descriptor open(const std::filesystem::path& name, int flags) const;
   bool ends_mid_line(off_t size) const;

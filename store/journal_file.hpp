@@ -19,6 +19,11 @@ inline std::filesystem::path journal_path(const std::filesystem::path& data_dir)
   return data_dir / "journal.db";
 }
 
+/// A log alone counts, as a damaged journal.
+inline bool journal_exists(const std::filesystem::path& file) {
+  return std::filesystem::exists(file) || std::filesystem::exists(file.string() + "-wal");
+}
+
 /// The numeric values are part of the stored format.
 enum class entry_state : std::uint8_t { waiting, deferred, set_aside };
 

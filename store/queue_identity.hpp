@@ -20,6 +20,12 @@ struct queue_identity {
   /// Whether the user chose `component`. A chosen name is trusted across more config changes.
   bool named = false;
 
+  /// Returns the identity of the dead letters that `eddy journal retry` has queued. It is the same
+  /// in every config of a pipeline.
+  static queue_identity for_dead_letters(std::string pipeline) {
+    return {std::move(pipeline), "dead_letters", "", "dead letters", "dead letters"};
+  }
+
   /// Marks the digests of a test run; no real digest starts with it. The pipeline's name cannot
   /// serve as the marker, because users choose that name.
   static constexpr std::string_view test_prefix = "test ";

@@ -7,6 +7,7 @@
 #include "actors/collector_actor.hpp"
 #include "actors/gate_actor.hpp"
 #include "actors/output_actor.hpp"
+#include "actors/reentry_actor.hpp"
 #include "actors/source_actor.hpp"
 #include "actors/stage_actor.hpp"
 #include "core/plugin/buffer_stage.hpp"
@@ -33,9 +34,12 @@ class graph_spawner {
   void spawn(const plugin::pipeline_plan& plan, const graph::end_callbacks& callbacks) {
     dead_letters_ = output(plan.dead_letters);
     const auto processors = stages(plan.processors, output(plan.output));
-    input(plan.input, buffer_stage(plan.buffer ? &*plan.buffer : nullptr, processors));
+    const auto start =
+        input(plan.input, buffer_stage(plan.buffer ? &*plan.buffer : nullptr, processors));
 
-    if (!stores_.empty()) add_gates(plan);
+    made_.stores = !stores_.empty();
+    if (made_.stores) add_gates(plan);
+    if (plan.retried_letters && may_have_dead_letters_) add_reentry(*plan.retried_letters, start);
 
     // Sources come last, since each must know how much all the buffer stages can hold.
     for (auto& [source, next, resume_after, is_backlog] : sources_) {
@@ -99,7 +103,23 @@ class graph_spawner {
     }
   }
 
+  void add_reentry_point(const plugin::identity& id, const per_shard& actors) {
+    const auto [known, added] = reentry_points_.emplace(id.name(), actors);
+    if (!added && known->second != actors) known->second.assign(shards_.size(), nullptr);
+  }
+
+  void add_reentry(const plugin::input_plan& reader, const per_shard& start) {
+    per_shard routers;
+    for (std::size_t i = 0; i < shards_.size(); ++i) {
+      reentry_points points;
+      for (const auto& [name, actors] : reentry_points_) points[name] = actors[i];
+      routers.push_back(keep(spawn_reentry(shards_[i], std::move(points), start[i])));
+    }
+    sources_.push_back({reader, std::move(routers), nullptr, true});
+  }
+
   void add_backlogs_within(const plugin::processor_plan& plan, const per_shard& stage) {
+    add_reentry_point(plan.id, stage);
     add_backlog(plan, stage, plan.prototype.get());
     for (const auto& inner : plan.prototype->nested()) {
       for (const auto& step : inner.steps->plans) add_backlogs_within(step, stage);
@@ -139,6 +159,12 @@ class graph_spawner {
       for (std::size_t i = 0; i < spawned.size(); ++i) spawned[i] = spawn_on(i);
     }
     if (!children.empty()) add_backlog(plan, children.front());
+    if (dynamic_cast<const plugin::buffer_stage*>(plan.prototype.get()) == nullptr) {
+      add_reentry_point(plan.id, spawned);
+    }
+    const auto traits = plan.prototype->traits();
+    may_have_dead_letters_ |=
+        traits.ignores_outcome || (traits.stores && !plan.prototype->backlog());
     return spawned;
   }
 
@@ -161,9 +187,10 @@ class graph_spawner {
     return stages(plan.processors, spawned);
   }
 
-  void input(const plugin::input_plan& plan, per_shard next) {
+  per_shard input(const plugin::input_plan& plan, per_shard next) {
     next = buffer_stage(plan.prototype->batcher(), stages(plan.processors, std::move(next)));
     add_backlog(plan, next);
+    add_reentry_point(plan.id, next);
     if (context_->kept_outputs.contains(plan.id.label)) {
       next =
           stages({plugin::plan_for<plugin::processor>(plan.id, input_recorder{})}, std::move(next));
@@ -172,8 +199,10 @@ class graph_spawner {
       made_.routes.push_back({std::move(route), next});
     } else if (dynamic_cast<const plugin::source*>(plan.prototype.get()) != nullptr) {
       sources_.push_back({plan, next});
+      may_have_dead_letters_ = true;
     }
     for (const auto* child : plan.prototype->children()) input(*child, next);
+    return next;
   }
 
   runtime& shards_;
@@ -183,6 +212,9 @@ class graph_spawner {
   std::map<const plugin::output*, per_shard> outputs_;
   std::vector<planned_source> sources_;
   std::vector<std::shared_ptr<const plugin::component>> stores_;
+  std::map<std::string, per_shard> reentry_points_;
+  /// Whether some message may have neither a caller nor a journal to take its failure.
+  bool may_have_dead_letters_ = false;
   std::size_t held_ = 0;
   std::size_t singletons_ = 0;
 };

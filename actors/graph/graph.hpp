@@ -40,6 +40,8 @@ struct graph {
   std::vector<caf::actor> sources;
   /// The sources that read stored messages back. A backlog can only feed one that is earlier here.
   std::vector<caf::actor> backlogs;
+  /// Whether a component stores messages in a journal.
+  bool stores = false;
   std::vector<caf::actor> buffer_stages;
   std::vector<caf::actor> all;
   /// Counts the plugins that are still being opened.

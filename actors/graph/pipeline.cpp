@@ -37,7 +37,7 @@ bool pipeline::opened() const { return graph_->opening.used() == 0; }
 
 std::optional<error> pipeline::refusal() const { return plan_.refusal(); }
 
-bool pipeline::has_backlog() const { return !graph_->backlogs.empty(); }
+bool pipeline::has_backlog() const { return graph_->stores; }
 
 void pipeline::start_sources() {
   for (std::size_t i = 0; i < graph_->backlogs.size(); ++i) {

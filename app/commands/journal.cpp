@@ -11,6 +11,7 @@ namespace {
 
 struct journal_flags {
   std::filesystem::path file;
+  std::filesystem::path dead_letters;
   journal_admin::selection chosen;
   std::string shown_id;
   std::string to;
@@ -18,9 +19,10 @@ struct journal_flags {
 };
 
 std::vector<CLI::Option*> add_filters(CLI::App& command, journal_admin::selection& chosen) {
-  return {command.add_option("--component", chosen.component, "Only those of this component"),
-          command.add_option("--state", chosen.state, "Only those in this state")
-              ->check(CLI::IsMember({"waiting", "retrying", "set_aside", "unclaimed"}))};
+  return {
+      command.add_option("--component", chosen.component, "Only those of this component"),
+      command.add_option("--state", chosen.state, "Only those in this state")
+          ->check(CLI::IsMember({"waiting", "retrying", "set_aside", "unclaimed", "dead_letter"}))};
 }
 
 void add_selection(CLI::App& command, journal_admin::selection& chosen) {
@@ -31,12 +33,12 @@ void add_selection(CLI::App& command, journal_admin::selection& chosen) {
 }
 
 void require_journal(const std::filesystem::path& file) {
-  // A log alone is a damaged journal.
-  if (std::filesystem::exists(file) || std::filesystem::exists(file.string() + "-wal")) return;
+  if (store::journal_exists(file)) return;
   throw std::runtime_error{"there is no journal at " + file.string() + "; see --data-dir"};
 }
 
 int check_journal(const journal_flags& given) {
+  require_journal(given.file);
   std::vector<std::string> problems;
   try {
     problems = store::journal_file{given.file}.check();
@@ -51,6 +53,7 @@ int check_journal(const journal_flags& given) {
 }
 
 int salvage_journal(const journal_flags& given) {
+  require_journal(given.file);
   const auto lock = store::try_lock_delivery(given.file);
   if (!lock) throw std::runtime_error{"stop the eddy that is using " + given.file.string()};
   const auto report = store::salvage(given.file, true);
@@ -64,7 +67,7 @@ int salvage_journal(const journal_flags& given) {
 
 void erase_dropped(const std::filesystem::path& file) {
   try {
-    store::journal_file{file}.erase_removed();
+    if (store::journal_exists(file)) store::journal_file{file}.erase_removed();
   } catch (const std::exception& cause) {
     throw std::runtime_error{
         std::string{"the text of dropped entries stays in the file until a later drop succeeds: "} +
@@ -80,8 +83,10 @@ void add_journal(command_line& to) {
   group.add_option("--file", flags->file, "The journal of a `buffer: sqlite` that has a path");
   const auto add_for_file = [&](const char* name, const char* summary, auto act) -> CLI::App& {
     const auto run = [flags, act, &options = to.options] {
-      if (flags->file.empty()) flags->file = store::journal_path(options.data_dir);
-      require_journal(flags->file);
+      if (flags->file.empty()) {
+        flags->file = store::journal_path(options.data_dir);
+        flags->dead_letters = dead_letter_file::path_in(options.data_dir);
+      }
       return act(*flags);
     };
     return to.add(name, summary, run, &group);
@@ -89,7 +94,8 @@ void add_journal(command_line& to) {
   const auto add = [&](const char* name, const char* summary, auto act) -> CLI::App& {
     return add_for_file(name, summary, [act](const journal_flags& given) {
       try {
-        journal_admin admin{given.file};
+        if (!std::filesystem::exists(given.dead_letters)) require_journal(given.file);
+        journal_admin admin{given.file, given.dead_letters};
         act(admin, given);
       } catch (const std::exception& cause) {
         if (!store::is_damage(cause)) throw;
@@ -99,7 +105,7 @@ void add_journal(command_line& to) {
     });
   };
 
-  auto& list = add("list", "List the entries that have failed, or that no component claims",
+  auto& list = add("list", "List dead letters, and the entries that have failed or are unclaimed",
                    [](journal_admin& admin, const journal_flags& given) {
                      admin.list(given.chosen, given.as_json, std::cout);
                    });

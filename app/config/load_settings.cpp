@@ -2,6 +2,7 @@
 
 #include "app/config/listeners.hpp"
 #include "app/config/owned_keys.hpp"
+#include "app/dead_letter_file.hpp"
 #include "core/runtime/graph_check.hpp"
 #include "plugins/builtin.hpp"
 #include "plugins/lib/http_server/webhook_route.hpp"
@@ -48,7 +49,7 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   default_to(loaded.input, "input", map_entry("stdin", {}), ctx);
   default_to(loaded.output, "output", map_entry("stdout", {}), ctx);
   default_to(loaded.error_handling.dead_letter, "error_handling.dead_letter",
-             map_entry("file", {text_entry("path", data_dir / "dead-letters.jsonl"),
+             map_entry("file", {text_entry("path", dead_letter_file::path_in(data_dir)),
                                 text_entry("private", "true")}),
              ctx);
   check_routes(loaded, problems);

@@ -7,6 +7,7 @@
 #include "net/socket/address.hpp"
 #include "plugins/lib/fields/log_levels.hpp"
 #include "plugins/lib/http_server/listen_settings.hpp"
+#include "plugins/lib/journal/queue.hpp"
 
 namespace eddy {
 
@@ -205,6 +206,7 @@ eddy::credential_names settings::credentials() const {
 plugin::pipeline_plan settings::pipeline_plan() const {
   plugin::pipeline_plan plan{*input, {}, pipeline.processors, *output, *error_handling.dead_letter};
   if (buffer && buffer->prototype->traits().stores) plan.buffer = plugin::as_output(*buffer);
+  plan.retried_letters = journal::queue::dead_letter_reader();
   return plan;
 }
 

@@ -1,10 +1,65 @@
 #include "core/runtime/dead_letter.hpp"
 
+#include <algorithm>
+#include <array>
+#include <charconv>
+
 #include "core/base/text.hpp"
+#include "core/encoding/base64.hpp"
 #include "core/telemetry/log.hpp"
 
 namespace eddy {
 namespace {
+
+/// In the order of `meta_source`.
+constexpr std::array<std::string_view, 7> meta_source_names{
+    "pipeline", "builtin", "upstream", "path", "header", "query", "cookie"};
+
+/// Returns null if `record` is null or has no such key.
+const value* member_of(const value* record, std::string_view key) {
+  return record != nullptr ? record->find(key) : nullptr;
+}
+
+std::string_view text_in(const value* record, std::string_view key) {
+  const auto* found = member_of(record, key);
+  return found != nullptr && found->is_text() ? found->text() : std::string_view{};
+}
+
+/// Adds what is needed only to send the message again.
+void add_reentry(const message& undeliverable, value& record) {
+  if (!has_unhandled_error(undeliverable)) {
+    record.set("processor", value{});
+  } else if (undeliverable.error->source) {
+    record.set("processor", undeliverable.error->source->name());
+  }
+  const auto& body = *undeliverable.body();
+  if (!body.content_type.empty()) record.set("content_type", body.content_type);
+  if (!body.content_encoding.empty()) record.set("content_encoding", body.content_encoding);
+  if (body.tombstone) record.set("tombstone", true);
+  value::object sources;
+  for (const auto& entry : undeliverable.meta.entries()) {
+    if (entry.credential || entry.source == meta_source::pipeline) continue;
+    sources.emplace_back(entry.key, meta_source_names.at(static_cast<std::size_t>(entry.source)));
+  }
+  if (!sources.empty()) record.set("metadata_sources", std::move(sources));
+}
+
+std::vector<meta_entry> keys_of_dead_letter(const value& record) {
+  std::vector<meta_entry> entries;
+  const auto* keys = record.find("metadata");
+  if (keys == nullptr) return entries;
+  for (const auto& one : keys->members()) {
+    auto& entry = entries.emplace_back(meta_entry{std::string{one.key()}, one.content});
+    const auto* source =
+        std::ranges::find(meta_source_names, text_in(record.find("metadata_sources"), entry.key));
+    if (source != meta_source_names.end()) {
+      entry.source = static_cast<meta_source>(source - meta_source_names.begin());
+    }
+    if (const auto* all = member_of(record.find("metadata_values"), entry.key))
+      entry.repeats = *all;
+  }
+  return entries;
+}
 
 message dead_letter(const message& undeliverable, const error& cause, const plugin::host& here) {
   constexpr int format_version = 1;
@@ -29,6 +84,7 @@ message dead_letter(const message& undeliverable, const error& cause, const plug
   } else {
     record.set("body_base64", value::bytes(bytes));
   }
+  add_reentry(undeliverable, record);
   message letter{"", undeliverable.meta};
   letter.set_json(std::move(record));
   return letter;
@@ -44,6 +100,28 @@ delivery dead_letters(const delivery& undeliverable, const error& cause, const p
     letters.messages.push_back(dead_letter(one, cause, here));
   }
   return letters;
+}
+
+message message_of_dead_letter(const value& record, const std::shared_ptr<exchange>& origin) {
+  auto bytes = record.find("body") != nullptr ? std::string{text_in(&record, "body")}
+                                              : base64_decode(text_in(&record, "body_base64"));
+  const auto id = text_in(&record, "request_id");
+  if (!bytes || id.size() != 32) throw std::runtime_error{"the dead letter is malformed"};
+  std::from_chars(id.data(), id.data() + 16, origin->id.issuer, 16);
+  std::from_chars(id.data() + 16, id.data() + 32, origin->id.serial, 16);
+  const auto body = std::make_shared<payload>();
+  body->bytes = std::move(*bytes);
+  body->content_type = text_in(&record, "content_type");
+  body->content_encoding = text_in(&record, "content_encoding");
+  body->tombstone = record.find("tombstone") != nullptr;
+  return {body, metadata{origin, keys_of_dead_letter(record), true}};
+}
+
+std::string reentry_of_dead_letter(const value& record) {
+  const auto* processor = record.find("processor");
+  // The message may then have missed a redaction, so it must not go straight to its output.
+  if (processor == nullptr) return {};
+  return std::string{text_in(&record, processor->is_null() ? "component" : "processor")};
 }
 
 }  // namespace eddy

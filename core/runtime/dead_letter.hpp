@@ -9,4 +9,15 @@ namespace eddy {
 /// record holds the message as the component at `here` received it, without credentials.
 delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here);
 
+/// Returns the message that a dead-letter record holds. Throws if the record is malformed.
+message message_of_dead_letter(const value& record, const std::shared_ptr<exchange>& origin);
+
+/// Returns the name of the component at which a dead letter enters the pipeline again: the
+/// processor that failed on it, or else the component that rejected it. Empty if the record does
+/// not say.
+std::string reentry_of_dead_letter(const value& record);
+
+/// The metadata key that carries that name while the message waits to be sent again.
+inline constexpr std::string_view reentry_key = "eddy_retry_at";
+
 }  // namespace eddy

@@ -15,6 +15,8 @@ struct pipeline_plan {
   std::vector<processor_plan> processors;
   output_plan output;
   output_plan dead_letters;
+  /// The backlog of the dead letters that are to be sent again.
+  std::optional<input_plan> retried_letters;
 
   /// Returns an error if no request can succeed right now. Components after a buffer or a journal
   /// are not asked.

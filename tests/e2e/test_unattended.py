@@ -188,6 +188,7 @@ def test_a_dead_letter_tells_the_whole_story(eddy):
         "version": 1,
         "pipeline": "pipeline",
         "component": "output",
+        "processor": "pipeline.processors.1",
         "metadata": {"stage": "read"},
         "body": "not JSON",
     }

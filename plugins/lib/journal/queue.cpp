@@ -5,6 +5,17 @@
 #include "plugins/lib/journal/reader.hpp"
 
 namespace eddy::journal {
+namespace {
+
+/// Returns how large an entry may be. The bodies are in memory already, but metadata that the
+/// messages share can grow when it is written out for each.
+std::size_t memory_limit_of(const delivery& job) {
+  auto limit = std::min(job.origin->policy->limits.max_buffered_bytes, SIZE_MAX / 2);
+  for (const auto& one : job.messages) limit += one.body()->bytes.size();
+  return limit;
+}
+
+}  // namespace
 
 void queue::identify(const plugin::graph_node& here, plugin::lint_context& found,
                      const std::filesystem::path& file) const {
@@ -21,6 +32,16 @@ void queue::identify(const plugin::graph_node& here, plugin::lint_context& found
   state_->keeps_target = downstream_forwards_request(here);
   state_->lanes = lane_policy{downstream_is_sequential(here)};
   check_credentials(here, found);
+}
+
+plugin::input_plan queue::dead_letter_reader() {
+  const queue letters;
+  auto& channel = *letters.state_->channel;
+  channel.identity = store::queue_identity::for_dead_letters({});
+  channel.set_aside_only = true;
+  auto plan = letters.reader();
+  plan.id = {"dead_letters", "", "dead_letters"};
+  return plan;
 }
 
 plugin::input_plan queue::reader() const {
@@ -50,10 +71,17 @@ future<result<void>> queue::store(const delivery& job, std::optional<std::string
   if (auto cause = job.origin->admitted ? std::nullopt : storage_full()) {
     co_return fail(std::move(*cause));
   }
-  auto content = co_await compute(here.loop, heavy(job.messages),
-                                  [&] { return encode(job, state_->keeps_target); });
-  if (!failure && std::cmp_greater(content.size(), state_->channel->max_bytes)) {
-    co_return fail(fault::too_large, "the message is larger than limits.max_journal_bytes");
+  // An input has nowhere else to put a message that it sets aside, so that has no limit.
+  const auto max_bytes = failure ? SIZE_MAX : static_cast<std::size_t>(state_->channel->max_bytes);
+  auto limit = max_bytes;
+  auto content = co_await compute(here.loop, heavy(job.messages), [&] {
+    if (!failure) limit = std::min(max_bytes, memory_limit_of(job));
+    return encode(job, state_->keeps_target, limit);
+  });
+  if (content.size() > limit) {
+    co_return fail(fault::too_large,
+                   limit == max_bytes ? "the message is larger than limits.max_journal_bytes"
+                                      : "the messages' metadata exceeds limits.max_buffered_bytes");
   }
   auto appending =
       state_->store->append(*state_->channel, std::move(content), std::move(failure), here.loop);

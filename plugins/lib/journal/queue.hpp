@@ -34,6 +34,9 @@ class queue {
   void identify(const plugin::graph_node& here, plugin::lint_context& found,
                 const std::filesystem::path& file = {}) const;
 
+  /// Returns the source of the dead letters that `eddy journal retry` has queued.
+  static plugin::input_plan dead_letter_reader();
+
   plugin::input_plan reader() const;
 
   /// Returns an error if the journal cannot take more entries.
