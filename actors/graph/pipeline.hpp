@@ -32,6 +32,8 @@ class pipeline {
 
   /// Why requests cannot succeed now, if they cannot. Safe from any thread.
   std::optional<error> refusal() const;
+  std::optional<error> input_failure() const { return plan_.input_failure(); }
+  std::optional<error> unready() const { return plan_.unready(); }
   bool fully_connected() const { return plan_.fully_connected(); }
 
   /// Whether the pipeline stores messages, so that its work can outlast the process.

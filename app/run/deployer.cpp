@@ -160,13 +160,18 @@ future<result<void>> deployer::build(deployment& next, deployment* const& curren
 
   // Give the outputs time to connect, or the first messages would go to a fallback. Callers wait in
   // the listen backlog meanwhile.
-  const bool replaces_ready = current != nullptr && !current->pipeline->refusal();
+  const bool outputs_worked = current != nullptr && !current->pipeline->refusal();
+  const bool inputs_worked = current != nullptr && !current->pipeline->input_failure();
   co_await wait_until([&] { return pipeline.fully_connected() || stop_signals_ != 0; }, 1s);
-  if (!replaces_ready) co_return result<void>{};
 
-  // The current deployment is still serving, so its replacement can wait longer.
-  co_await wait_until([&] { return !pipeline.refusal() || stop_signals_ != 0; }, 4s);
-  if (const auto cause = pipeline.refusal()) co_return fail(*cause);
+  // What works now must work in the replacement. The current deployment is still serving, so its
+  // replacement can wait longer.
+  const auto regression = [&] {
+    auto cause = outputs_worked ? pipeline.refusal() : std::nullopt;
+    return cause || !inputs_worked ? cause : pipeline.input_failure();
+  };
+  if (regression()) co_await wait_until([&] { return !regression() || stop_signals_ != 0; }, 4s);
+  if (const auto cause = regression()) co_return fail(*cause);
   co_return result<void>{};
 }
 

@@ -43,7 +43,7 @@ class config_runner {
   future<result<void>> deploy(settings config) {
     auto& next = deployer_.add(std::move(config), {status_.meters(), memory_});
     auto opening = deployer_.open(
-        next, status_.endpoints([&next] { return !next.pipeline->refusal(); }), current_);
+        next, status_.endpoints([&next] { return !next.pipeline->unready(); }), current_);
     if (auto opened = co_await opening; !opened) co_return opened;
     deployer_.listeners().serve(next.listener_configs);
     configure_log(next.config.logger);

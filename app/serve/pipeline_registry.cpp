@@ -238,7 +238,7 @@ pipeline_registry::runtime_state pipeline_registry::state_of(const std::string& 
   std::ranges::unique_copy(entry.running_versions, std::back_inserter(now.finishing));
   if (entry.current != nullptr) {
     std::erase(now.finishing, entry.version);
-    const auto cause = entry.current->pipeline->refusal();
+    const auto cause = entry.current->pipeline->unready();
     now.state = entry.current->input_ended ? "finished" : cause ? "unready" : "running";
     if (cause) now.reason = cause->summary;
   } else if (!entry.failure.empty()) {

@@ -17,6 +17,8 @@
 
 namespace eddy::plugin {
 
+class input_health;
+
 inline constexpr metrics::family input_received{"input_received", metrics::kind::counter,
                                                 "Messages that entered the pipeline."};
 
@@ -39,6 +41,9 @@ class input : public component {
   static constexpr std::string_view resources_key = "input_resources";
 
   virtual input_traits traits() const { return {}; }
+
+  /// For an input that depends on a server: whether it can read. Called on the prototype.
+  virtual const input_health* health() const { return nullptr; }
 
   /// The inputs of a group. A plan that is listed twice runs twice.
   virtual std::vector<const input_plan*> children() const { return {}; }

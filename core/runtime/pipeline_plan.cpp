@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/plugin/input.hpp"
+#include "core/plugin/input_health.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/processor_list.hpp"
@@ -26,6 +27,24 @@ bool all_usable(const output_plan* plan) {
   return !one.refusal(nullptr) && std::ranges::all_of(one.children(), all_usable);
 }
 
+struct input_survey {
+  bool any_works = false;
+  std::optional<error> outage;
+  std::optional<error> never_worked;
+
+  void add(const input_plan& plan) {
+    const auto children = plan.prototype->children();
+    for (const auto* child : children) add(*child);
+    if (!children.empty()) return;
+    const auto* health = plan.prototype->health();
+    const auto now = health != nullptr ? health->current() : input_health::state{};
+    any_works |= !now.failure;
+    if (!now.failure) return;
+    (now.has_worked ? outage : never_worked) =
+        error{fault::unavailable, plan.id.name() + " cannot read: " + *now.failure};
+  }
+};
+
 }  // namespace
 
 std::optional<error> pipeline_plan::refusal() const {
@@ -37,6 +56,17 @@ std::optional<error> pipeline_plan::refusal() const {
   return plugin::refusal(output, nullptr);
 }
 
-bool pipeline_plan::fully_connected() const { return !refusal() && all_usable(&output); }
+std::optional<error> pipeline_plan::input_failure() const {
+  input_survey found;
+  found.add(input);
+  return found.never_worked || found.any_works ? found.never_worked : found.outage;
+}
+
+std::optional<error> pipeline_plan::unready() const {
+  auto cause = refusal();
+  return cause ? cause : input_failure();
+}
+
+bool pipeline_plan::fully_connected() const { return !unready() && all_usable(&output); }
 
 }  // namespace eddy::plugin

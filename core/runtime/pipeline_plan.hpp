@@ -22,7 +22,14 @@ struct pipeline_plan {
   /// are not asked.
   std::optional<error> refusal() const;
 
-  /// Whether there is no `refusal`, and every output that a caller may wait for is usable.
+  /// Returns an error if no input can read, or if one has never been able to. A later outage of one
+  /// input among several does not count, because the others still need their traffic.
+  std::optional<error> input_failure() const;
+
+  /// Returns the `refusal` or the `input_failure`.
+  std::optional<error> unready() const;
+
+  /// Whether the pipeline is ready, and every output that a caller may wait for is usable.
   bool fully_connected() const;
 };
 

@@ -81,7 +81,7 @@ struct http_client_input final : polling::fetching_source {
     auto fetching = fetch(*previous_, here);
     auto answer = co_await fetching;
     if (!answer) co_return std::nullopt;
-    reset_backoff();
+    reset_backoff(here);
     batch whole;
     whole.push_back(std::move(*answer));
     last_was_empty_ = is_blank(whole);
@@ -96,7 +96,7 @@ struct http_client_input final : polling::fetching_source {
       }
       auto groups = co_await cutter_->take(*scanner_thread_);
       if (groups && !groups->empty()) {
-        reset_backoff();
+        reset_backoff(here);
         ready_ = std::move(*groups);
         break;
       }

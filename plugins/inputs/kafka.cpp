@@ -130,6 +130,8 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
 
   plugin::input_traits traits() const override { return {.sets_any_key = true}; }
 
+  const plugin::input_health* health() const override { return health_.get(); }
+
   void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
     *downstream_ = {};
     for (const auto* node : here.downstream()) {
@@ -154,7 +156,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
         checkpoint_limit + downstream_->held,
         downstream_->held == 0 ? partition_bytes : std::numeric_limits<std::size_t>::max(),
         std::min<duration>(10s, group.rebalance_timeout / 2)};
-    reader_ = std::make_shared<kafka::reader>(settings(), limits, here);
+    reader_ = std::make_shared<kafka::reader>(settings(), limits, health_, here);
     reply_producer_ = std::make_shared<kafka::reply_producer>(properties(), here);
     dead_letters_ = here.meter(kafka_dead_letters);
   }
@@ -263,6 +265,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
   }
 
   std::shared_ptr<downstream_info> downstream_ = std::make_shared<downstream_info>();
+  std::shared_ptr<plugin::input_health> health_ = std::make_shared<plugin::input_health>();
   journal::queue set_aside_queue_;
   std::shared_ptr<kafka::reader> reader_;
   std::shared_ptr<kafka::reply_producer> reply_producer_;

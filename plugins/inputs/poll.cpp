@@ -147,7 +147,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
       co_await waiting;
       co_return;
     }
-    reset_backoff();
+    reset_backoff(here);
 
     const bool advances = !found->next_cursor.is_null();
     if (advances) position_ = reached_ = std::move(found->next_cursor);

@@ -53,7 +53,7 @@ def test_it_waits_for_its_rate_limit_and_still_stops(eddy, upstream):
 def test_without_a_rate_limit_it_asks_at_most_ten_times_a_second(eddy, upstream, status, streams):
     times = []
     upstream.handler = lambda _: times.append(time.monotonic()) or Reply(status, "x")
-    eddy(FETCH, fields(stream={"enabled": streams}))
+    eddy(FETCH, fields(stream={"enabled": streams}), ready=False)
     upstream.await_requests(5)
     assert min(after - before for before, after in pairwise(times)) >= 0.1
 

@@ -56,6 +56,8 @@ named_values connection_fields::properties() const {
                                                      tls.enabled ? "ssl" : "plaintext")},
                    {"socket.nagle.disable", "true"},
                    {"socket.keepalive.enable", "true"},
+                   // A request to a frozen broker is then sent again, to its successor.
+                   {"socket.timeout.ms", "10000"},
                    // Stay connected to every broker, so that an outage shows even while idle.
                    {"enable.sparse.connections", "false"},
                    {"reconnect.backoff.ms", "20"},

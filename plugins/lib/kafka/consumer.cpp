@@ -2,6 +2,9 @@
 
 #include <thread>
 
+#include <fmt/core.h>
+
+#include "plugins/lib/kafka/cluster_health.hpp"
 #include "plugins/lib/kafka/consumer_session.hpp"
 
 namespace eddy::kafka {
@@ -16,8 +19,12 @@ constexpr metrics::family paused_partitions{
 consumer::consumer(consumer_settings settings, const plugin::host& here, consumer_events events)
     : host_{here},
       events_{std::move(events)},
+      topics_{settings.topics},
       session_{std::make_shared<session>(std::move(settings))},
-      paused_meter_{here.meter(paused_partitions)} {}
+      cluster_{std::make_shared<cluster_health>(here, "consumer", [this] { on_cluster_update(); })},
+      paused_meter_{here.meter(paused_partitions)} {
+  cluster_->follow(session_->monitor());
+}
 
 consumer::~consumer() {
   session_->stop();
@@ -52,6 +59,44 @@ future<void> consumer::close() {
   session_->stop();
   if (!started_) closed_.set();
   return closed_.get_future();
+}
+
+std::optional<outage> consumer::find_outage() const {
+  const auto& view = cluster_->view();
+  if (auto unreachable = view.cluster_outage()) return unreachable;
+  if (!refusal_.empty()) return outage{refusal_, instant{}};
+  const auto topic_outage = [&](const std::string& name) -> std::optional<outage> {
+    const auto* topic = view.find(name);
+    auto down = topic != nullptr ? view.outage_of(*topic) : outage{{}, never};
+    if (down) down->reason = fmt::format("Kafka topic {}: {}", name, down->reason);
+    return down;
+  };
+  for (const auto& name : topics_.whole) {
+    if (auto down = topic_outage(name)) return down;
+  }
+  // Explicit partitions must all exist, and one of them must be available.
+  std::optional<outage> latest;
+  bool any_available = false;
+  for (const auto& [name, number] : topics_.partitions) {
+    const auto* topic = view.find(name);
+    if (topic == nullptr || topic->partitions.empty()) return topic_outage(name);
+    const bool exists = number < std::ssize(topic->partitions);
+    auto down = exists ? view.outage_of(topic->partitions[static_cast<std::size_t>(number)])
+                       : outage{"there is no such partition", instant{}};
+    any_available |= !down;
+    if (!down) continue;
+    down->reason = fmt::format("Kafka topic {}, partition {}: {}", name, number, down->reason);
+    if (!exists) return down;
+    if (!latest || down->since > latest->since) latest = std::move(down);
+  }
+  return any_available ? std::nullopt : latest;
+}
+
+void consumer::on_cluster_update() {
+  if (!events_.health) return;
+  const auto down = find_outage();
+  if (!down) return events_.health(std::nullopt);
+  if (clock::now() >= later(down->since, outage_grace)) events_.health(down->reason);
 }
 
 void consumer::report(const std::string& reason, bool fatal) {

@@ -13,6 +13,9 @@
 
 namespace eddy::kafka {
 
+class cluster_health;
+struct outage;
+
 struct consumer_settings {
   /// librdkafka's properties.
   named_values properties;
@@ -36,6 +39,9 @@ struct consumer_events {
   /// transaction markers, and aborted or removed records. Called only with a group.
   std::function<void(const std::shared_ptr<partition_assignment>& partition, std::int64_t offset)>
       skipped;
+  /// Called at intervals, with the reason why the consumer cannot read, or with nothing if it can.
+  /// It is optional, and is also called before `start`.
+  std::function<void(const std::optional<std::string>& failure)> health;
 };
 
 /// The shard's side of a Kafka consumer. A `session` makes the blocking calls on its own thread.
@@ -66,10 +72,17 @@ class consumer : public std::enable_shared_from_this<consumer> {
 
  private:
   void report(const std::string& reason, bool fatal);
+  /// Returns an outage if any of the topics cannot be read at all.
+  std::optional<outage> find_outage() const;
+  void on_cluster_update();
 
   plugin::host host_;
   consumer_events events_;
+  topic_list topics_;
   std::shared_ptr<session> session_;
+  std::shared_ptr<cluster_health> cluster_;
+  /// Why the cluster last refused to let the consumer join or fetch. Empty once it has done so.
+  std::string refusal_;
   metrics::meter paused_meter_;
   bool started_ = false;
   promise<void> closed_;

@@ -31,6 +31,16 @@ std::span<rd_kafka_topic_partition_t> items_of(const rd_kafka_topic_partition_li
   return {list.elems, static_cast<std::size_t>(list.cnt)};
 }
 
+/// Whether the cluster will not let this client join its group or fetch, though metadata shows no
+/// problem.
+bool refuses_consumer(rd_kafka_resp_err_t code) {
+  return code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
+         code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+         code == RD_KAFKA_RESP_ERR_INVALID_GROUP_ID ||
+         code == RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT ||
+         code == RD_KAFKA_RESP_ERR_INCONSISTENT_GROUP_PROTOCOL;
+}
+
 named_values consumer_properties(const consumer_settings& settings) {
   auto all = settings.properties;
   const bool grouped = !settings.group.empty();
@@ -58,13 +68,18 @@ named_values consumer_properties(const consumer_settings& settings) {
 consumer::session::session(consumer_settings settings) : settings_{std::move(settings)} {
   constexpr int wanted =
       RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_REBALANCE | RD_KAFKA_EVENT_OFFSET_COMMIT;
-  handle_.reset(make_handle(RD_KAFKA_CONSUMER, make_conf(consumer_properties(settings_), wanted)));
+  auto conf = make_conf(consumer_properties(settings_), wanted);
+  monitor_->attach(conf.get());
+  handle_.reset(make_handle(RD_KAFKA_CONSUMER, std::move(conf)));
   if (settings_.group.empty()) {
     events_.reset(rd_kafka_queue_get_main(handle_.get()));
   } else {
     rd_kafka_poll_set_consumer(handle_.get());
     events_.reset(rd_kafka_queue_get_consumer(handle_.get()));
   }
+  for (const auto& topic : settings_.topics.whole) monitor_->request(topic);
+  for (const auto& [topic, number] : settings_.topics.partitions) monitor_->request(topic);
+  monitor_->start(handle_.get());
 }
 
 void consumer::session::destroy_handle(rd_kafka_t* handle) {
@@ -203,6 +218,7 @@ void consumer::session::handle(rd_kafka_event_t* event) {
       break;
     case RD_KAFKA_EVENT_ERROR:
       if (code != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        if (refuses_consumer(code)) set_refusal(event_error_text(event));
         report(event_error_text(event), rd_kafka_event_error_is_fatal(event) != 0);
       } else if (const owned<rd_kafka_topic_partition_t, rd_kafka_topic_partition_destroy> end{
                      rd_kafka_event_topic_partition(event)}) {
@@ -215,7 +231,13 @@ void consumer::session::handle(rd_kafka_event_t* event) {
   }
 }
 
+void consumer::session::set_refusal(std::string reason) {
+  refused_ = !reason.empty();
+  post([reason = std::move(reason)](consumer& owner) { owner.refusal_ = reason; });
+}
+
 void consumer::session::on_record(const rd_kafka_message_t& raw) {
+  if (refused_) set_refusal({});
   const auto found = fetch_states_.find({rd_kafka_topic_name(raw.rkt), raw.partition});
   if (found == fetch_states_.end()) return;
   auto& state = found->second;
@@ -248,6 +270,7 @@ void consumer::session::set_initial_position(fetch_state& state, std::int64_t of
 }
 
 void consumer::session::on_partition_eof(fetch_state& state, std::int64_t offset) {
+  if (refused_) set_refusal({});
   // While paused or revoking, records before the end may have been fetched and discarded.
   if (state.paused || revoking_) return;
   if (state.next_offset >= offset) return;
@@ -339,6 +362,7 @@ bool consumer::session::start_new_partitions_at_end(rd_kafka_topic_partition_lis
 }
 
 void consumer::session::post_assigned() {
+  if (refused_) set_refusal({});
   post([count = fetch_states_.size()](consumer& owner) { owner.events_.assigned(count); });
 }
 
@@ -398,6 +422,7 @@ bool consumer::session::leave_group() {
 }
 
 void consumer::session::destroy() {
+  monitor_->stop();
   if (discovering_.valid()) discovering_.wait();
   for (const auto& [name, state] : std::exchange(fetch_states_, {})) {
     if (state.topic) rd_kafka_consume_stop(state.topic.get(), name.number);

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "plugins/lib/kafka/cluster_monitor.hpp"
 #include "plugins/lib/kafka/consumer.hpp"
 #include "plugins/lib/kafka/discovery.hpp"
 #include "plugins/lib/kafka/librdkafka.hpp"
@@ -15,6 +16,11 @@ namespace eddy::kafka {
 class consumer::session {
  public:
   explicit session(consumer_settings settings);
+  session(const session&) = delete;
+  session& operator=(const session&) = delete;
+  ~session() { monitor_->stop(); }
+
+  const std::shared_ptr<cluster_monitor>& monitor() const { return monitor_; }
 
   /// Sets where events are posted. With a null `loop`, no more events are posted.
   void set_owner(scheduler* loop, std::weak_ptr<consumer> owner);
@@ -50,6 +56,8 @@ class consumer::session {
   void begin();
   void poll_events();
   void handle(rd_kafka_event_t* event);
+  /// Tells the consumer why the cluster refuses it, or with an empty text that it no longer does.
+  void set_refusal(std::string reason);
   void on_record(const rd_kafka_message_t& raw);
   void post_fetched();
   void set_initial_position(fetch_state& state, std::int64_t offset);
@@ -72,6 +80,7 @@ class consumer::session {
   void destroy();
 
   consumer_settings settings_;
+  std::shared_ptr<cluster_monitor> monitor_ = std::make_shared<cluster_monitor>();
 
   /// Guards the next four members, which both the shard and the thread use.
   std::mutex mutex_;
@@ -89,6 +98,7 @@ class consumer::session {
   owned_list pending_assignment_;
   std::int64_t paused_ = 0;
   bool revoking_ = false;
+  bool refused_ = false;
   std::vector<fetched_record> fetched_;
   std::future<void> discovering_;
   std::atomic<bool> discovered_ = false;

@@ -86,16 +86,15 @@ std::string event_error_text(rd_kafka_event_t* event) {
 }
 
 topic_metadata fetch_metadata(rd_kafka_t* handle, const char* topic) {
-  const owned_topic wanted{topic != nullptr ? rd_kafka_topic_new(handle, topic, nullptr) : nullptr};
+  const owned_topic wanted{rd_kafka_topic_new(handle, topic, nullptr)};
   const rd_kafka_metadata_t* found = nullptr;
   if (const auto code = rd_kafka_metadata(handle, 0, wanted.get(), &found, cluster_timeout_ms);
       code != RD_KAFKA_RESP_ERR_NO_ERROR) {
-    return {false, code};
+    return {code};
   }
   const owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> answer{found};
-  if (topic == nullptr) return {true};
-  if (answer->topic_cnt != 1) return {true, RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC};
-  return {true, answer->topics->err, answer->topics->partition_cnt};
+  if (answer->topic_cnt != 1) return {RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC};
+  return {answer->topics->err, answer->topics->partition_cnt};
 }
 
 }  // namespace eddy::kafka

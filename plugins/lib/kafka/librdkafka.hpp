@@ -33,15 +33,13 @@ std::string event_error_text(rd_kafka_event_t* event);
 
 /// The result of a metadata request for one topic.
 struct topic_metadata {
-  /// Whether the cluster answered at all.
-  bool answered = false;
   rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
   int partitions = 0;
 };
 
 inline constexpr int cluster_timeout_ms = 5000;
 
-/// Requests a topic's metadata, and blocks. A null `topic` only tests whether the cluster answers.
+/// Requests a topic's metadata, and blocks.
 topic_metadata fetch_metadata(rd_kafka_t* handle, const char* topic);
 
 }  // namespace eddy::kafka

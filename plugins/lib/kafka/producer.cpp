@@ -1,7 +1,12 @@
 #include "plugins/lib/kafka/producer.hpp"
 
+#include <algorithm>
+
+#include <fmt/core.h>
+
 #include "core/message/delivery.hpp"
 #include "plugins/lib/kafka/client.hpp"
+#include "plugins/lib/kafka/cluster_health.hpp"
 
 namespace eddy::kafka {
 namespace {
@@ -20,6 +25,14 @@ constexpr std::size_t max_unacknowledged = 50'000;
 /// connections, and librdkafka reconnects within this time.
 constexpr auto reconnect_grace = 300ms;
 
+/// A topic that is created on first use is missing for a moment, which is not an error yet.
+constexpr auto topic_grace = 3s;
+
+/// How long a record waits for the cluster to describe its topic.
+constexpr auto max_metadata_wait = 5s;
+
+constexpr std::int32_t no_partition = -1;
+
 /// The longest that a queued record waits for the records in flight. Without this limit, one slow
 /// partition would hold back the others.
 constexpr auto max_linger = 50ms;
@@ -36,6 +49,12 @@ constexpr auto revocation_check_interval = 250ms;
 /// cause a duplicate, because the input reads the message again.
 constexpr auto revoked_record_timeout = 2s;
 
+error failure_at(const partition_name& name, fault what, std::string_view why) {
+  if (name.number == no_partition)
+    return {what, fmt::format("Kafka topic {}: {}", name.topic, why)};
+  return {what, fmt::format("Kafka topic {}, partition {}: {}", name.topic, name.number, why)};
+}
+
 }  // namespace
 
 std::size_t record::size() const {
@@ -49,8 +68,8 @@ std::size_t record::size() const {
 
 std::optional<error> producer_status::refusal() const {
   if (!connected) return error{fault::unavailable, "Kafka cannot be reached"};
-  if (topic_missing) return error{fault::unavailable, "the Kafka topic cannot be written"};
-  if (unacknowledged >= max_unacknowledged) {
+  if (topic_unwritable) return error{fault::unavailable, "the Kafka topic cannot be written"};
+  if (unacknowledged >= max_unacknowledged + stalled) {
     return error{fault::unavailable, "too many records are waiting for Kafka"};
   }
   return std::nullopt;
@@ -65,6 +84,9 @@ struct producer::pending_record {
   std::uint64_t sequence = 0;
   /// Where this record is in `pending_`.
   pending_list::iterator position;
+  /// The queue in which the record waits, or from which it was produced.
+  queue_map::iterator queue;
+  instant queued_at;
   /// Set once the record is seen to be revoked.
   instant fail_at = never;
   /// Whether the record must be sent alone, to learn if it is why a broker refused a batch.
@@ -83,9 +105,10 @@ producer::producer(producer_settings settings, const plugin::host& here,
     : settings_{std::move(settings)},
       host_{here},
       status_{std::move(status)},
+      cluster_{std::make_shared<cluster_health>(here, "producer", [this] { on_cluster_update(); })},
+      chooser_{settings_.method},
       linger_timer_{here.loop, [this] { produce_queued(); }},
       revocation_timer_{here.loop, [this] { fail_revoked(); }},
-      disconnect_timer_{here.loop, [this] { set_connected(false); }},
       queue_meter_{here.meter(queued_records)},
       connected_meter_{here.meter(connected_gauge)} {}
 
@@ -98,17 +121,13 @@ producer::~producer() {
 }
 
 void producer::connect() {
-  const auto on_shard = [&loop = host_.loop, weak = weak_from_this()](auto action) {
-    loop.post([weak, action] {
-      if (const auto self = weak.lock()) action(*self);
+  const auto events_waiting = [&loop = host_.loop, weak = weak_from_this()] {
+    loop.post([weak] {
+      if (const auto self = weak.lock()) self->poll_events();
     });
   };
-  const auto events_waiting = [on_shard] { on_shard([](producer& self) { self.poll_events(); }); };
-  const auto brokers_changed = [on_shard](int reachable) {
-    on_shard([reachable](producer& self) { self.on_brokers_changed(reachable); });
-  };
-  auto fresh =
-      std::make_shared<client>(settings_, client::callbacks{events_waiting, brokers_changed});
+  auto fresh = std::make_shared<client>(settings_, events_waiting);
+  cluster_->follow(fresh->monitor());
   if (client_) {
     client_->disable_callbacks();
     host_.loop.blocking_pool().post([failed = std::move(client_)] {});
@@ -129,17 +148,30 @@ future<result<void>> producer::send(record&& outgoing) {
   auto done = next.done.emplace().get_future();
   next.sequence = ++last_sequence_;
   next.position = std::prev(pending_.end());
-  queued_.emplace_hint(queued_.end(), last_sequence_, &next);
+  next.queued_at = clock::now();
+  const auto& content = next.content;
+  auto partition = content.partition;
+  // A record must not overtake those of its topic that still wait for a partition.
+  if (!partition && !queues_.contains({content.topic, no_partition})) {
+    partition = chooser_.choose(cluster_->view(), content.topic, content.key);
+  }
+  enqueue(next, partition.value_or(no_partition));
   ++status_->unacknowledged;
   queue_meter_.add();
   // An idempotent producer sends nothing more while records are unacknowledged, and librdkafka 2.0
   // spins while it waits. Lingering here costs no CPU, and the queue then leaves as one batch.
-  if (in_flight_ == 0 && queued_.size() == 1) {
+  if (in_flight_ == 0) {
     produce_queued();
   } else {
     produce_within(max_linger);
   }
   return done;
+}
+
+void producer::enqueue(pending_record& waiting, std::int32_t partition) {
+  waiting.queue = queues_.try_emplace({waiting.content.topic, partition}).first;
+  auto& records = waiting.queue->second.queued[waiting.content.in_order ? 1 : 0];
+  records.emplace_hint(records.end(), waiting.sequence, &waiting);
 }
 
 void producer::produce_within(duration delay) {
@@ -151,53 +183,135 @@ void producer::produce_queued() {
   linger_timer_armed_ = false;
   if (client_failed_) return;
   if (in_flight_ == 0) produced_since_idle_ = 0;
-  // An `in_order` record in flight may fail and be sent again. Later ones must not overtake it.
-  bool may_send_in_order = in_order_in_flight_ == 0 && clock::now() >= resend_at_;
-  std::vector<std::pair<pending_record*, error>> refused;
-  for (auto position = queued_.begin(); position != queued_.end();) {
-    auto* next = position->second;
-    const bool in_order = next->content.in_order;
-    const bool isolated = next->isolated;
-    if ((in_order && !may_send_in_order) || (isolated && in_flight_ != 0)) {
-      may_send_in_order &= !in_order;
-      ++position;
-      continue;
-    }
-    if (auto accepted = client_->produce(next->content, next); accepted) {
-      ++in_flight_;
-      ++produced_since_idle_;
-      in_order_in_flight_ += in_order ? 1 : 0;
-    } else {
-      may_send_in_order &= !in_order;
-      // The record never joined a batch, so a permanent failure is its own and needs no second try.
-      next->isolated = accepted.error().permanent();
-      refused.emplace_back(next, std::move(accepted.error()));
-    }
-    position = queued_.erase(position);
-    if (isolated) break;
+  for (auto& [name, queue] : queues_) {
+    for (auto& records : queue.queued) repartition(name, records);
   }
+  failures failed;
+  const auto now = clock::now();
+  for (auto queue = queues_.begin(); queue != queues_.end();) {
+    auto& state = queue->second;
+    produce_from(queue, false, failed);
+    // An `in_order` record in flight may fail and be sent again. Later ones must not overtake it.
+    if (state.in_order_in_flight == 0 && now >= state.resend_at) produce_from(queue, true, failed);
+    if (state.waiting() != 0) produce_within(max_linger);
+    queue = state.waiting() == 0 && state.in_flight == 0 ? queues_.erase(queue) : std::next(queue);
+  }
+  chooser_.end_batch();
   if (in_flight_ != 0 && produced_since_idle_ <= max_records_to_flush)
     client_->flush(host_.loop.blocking_pool());
-  for (auto& [pending, cause] : refused) on_delivery_report(*pending, fail(std::move(cause)));
-  if (!queued_.empty()) produce_within(max_linger);
+  // Completing a record resumes its sender, which may call `send`. So this comes last.
+  for (auto& [pending, cause] : failed) complete(*pending, fail(std::move(cause)));
+}
+
+void producer::repartition(const partition_name& name, record_queue& records) {
+  const auto& view = cluster_->view();
+  if (records.empty()) return;
+  if (name.number != no_partition) {
+    const auto* topic = view.find(name.topic);
+    const auto index = static_cast<std::size_t>(name.number);
+    if (topic == nullptr || index >= topic->partitions.size()) return;
+    if (view.available(topic->partitions[index])) return;
+  }
+  while (!records.empty()) {
+    auto& next = *records.begin()->second;
+    const auto& content = next.content;
+    if (name.number != no_partition && (content.partition || chooser_.hashes(content.key))) return;
+    const auto chosen = chooser_.choose(view, name.topic, content.key);
+    if (!chosen) return;
+    records.erase(records.begin());
+    enqueue(next, *chosen);
+  }
+}
+
+void producer::produce_from(queue_map::iterator queue, bool in_order, failures& failed) {
+  const auto& name = queue->first;
+  auto& state = queue->second;
+  auto& records = state.queued[in_order ? 1 : 0];
+  for (; !records.empty(); records.erase(records.begin())) {
+    auto& next = *records.begin()->second;
+    if (auto blocked = obstacle_of(name, next.queued_at)) {
+      if (clock::now() < blocked->fail_at || (in_order && !blocked->cause.permanent())) return;
+      failed.emplace_back(&next, std::move(blocked->cause));
+      continue;
+    }
+    if (state.in_flight != 0 && (next.isolated || state.isolating)) return;
+    if (auto accepted = client_->produce(next.content, name.number, &next); !accepted) {
+      auto cause = std::move(accepted.error());
+      if (in_order && !cause.permanent()) return log_resend(state, cause);
+      failed.emplace_back(&next, std::move(cause));
+      continue;
+    }
+    if (state.in_flight++ == 0) state.produced_since_idle = 0;
+    ++state.produced_since_idle;
+    state.in_order_in_flight += in_order ? 1 : 0;
+    state.isolating = next.isolated;
+    in_flight_ += state.stalled ? 0 : 1;
+    ++produced_since_idle_;
+  }
+}
+
+auto producer::obstacle_of(const partition_name& name, instant queued_at) const
+    -> std::optional<obstacle> {
+  const auto& view = cluster_->view();
+  const partition_name whole_topic{name.topic, no_partition};
+  const auto await_metadata = [&] {
+    cluster_->request(name.topic);
+    return obstacle{failure_at(whole_topic, fault::unavailable, "its metadata has not arrived"),
+                    queued_at + max_metadata_wait};
+  };
+  const auto* topic = view.find(name.topic);
+  if (topic == nullptr) return await_metadata();
+  // A topic or partition may be new, so only metadata newer than the record can fail it for good.
+  const bool fresh = topic->requested_at >= queued_at;
+
+  if (topic->code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    const bool forbidden = topic->code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
+    const bool permanent = (topic->missing() && !settings_.topic && !settings_.create_topics) ||
+                           (forbidden && settings_.bad_topic_is_permanent) ||
+                           topic->code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
+    if (permanent && !fresh) return await_metadata();
+    return obstacle{failure_at(whole_topic, permanent ? fault::refused : fault::unavailable,
+                               rd_kafka_err2str(topic->code)),
+                    topic->failing_since + topic_grace};
+  }
+  if (name.number >= std::ssize(topic->partitions)) {
+    if (!fresh) return await_metadata();
+    return obstacle{failure_at(name, fault::refused, "there is no such partition"), instant{}};
+  }
+  if (name.number == no_partition) {
+    // If a partition is available after all, the next `repartition` finds it.
+    const auto down = view.outage_of(*topic).value_or(outage{{}, never});
+    return obstacle{failure_at(name, fault::unavailable, down.reason),
+                    later(down.since, outage_grace)};
+  }
+  const auto down = view.outage_of(topic->partitions[static_cast<std::size_t>(name.number)]);
+  if (!down) return std::nullopt;
+  return obstacle{failure_at(name, fault::unavailable, down->reason), down->since + outage_grace};
+}
+
+void producer::log_resend(partition_queue& queue, const error& cause) {
+  if (clock::now() < std::exchange(queue.resend_at, from_now(resend_backoff))) return;
+  host_.log(log::level::warn, "sending records again", nullptr, {{"error", cause.summary}});
 }
 
 void producer::on_delivery_report(pending_record& sent, result<void> report) {
+  const auto& name = sent.queue->first;
+  auto& queue = sent.queue->second;
+  --queue.in_flight;
+  queue.in_order_in_flight -= sent.content.in_order ? 1 : 0;
   if (report || !sent.done) return complete(sent, std::move(report));
-  const auto& cause = report.error();
+  auto& cause = report.error();
   if (cause.permanent()) {
     // A broker refuses a whole batch for one bad record, or for the total size. Unless this record
     // was alone in its batch, send it again alone.
-    if (sent.isolated || produced_since_idle_ == 1) return complete(sent, std::move(report));
+    if (queue.produced_since_idle == 1) return complete(sent, std::move(report));
     sent.isolated = true;
   } else {
-    probe_cluster();
+    cause = failure_at(name, cause.kind, cause.summary);
     if (!sent.content.in_order) return complete(sent, std::move(report));
-    if (clock::now() >= std::exchange(resend_at_, from_now(resend_backoff))) {
-      host_.log(log::level::warn, "sending records again", nullptr, {{"error", cause.summary}});
-    }
+    log_resend(queue, cause);
   }
-  queued_.emplace(sent.sequence, &sent);
+  enqueue(sent, name.number);
 }
 
 void producer::complete(pending_record& sent, result<void> report) {
@@ -223,7 +337,8 @@ void producer::fail_revoked() {
     }
     expired.push_back(*pending.done);
     pending.done.reset();
-    if (queued_.erase(pending.sequence) != 0) complete(pending, {});
+    auto& records = pending.queue->second.queued[pending.content.in_order ? 1 : 0];
+    if (records.erase(pending.sequence) != 0) complete(pending, {});
   }
   if (revocation_timer_armed_) revocation_timer_.set(from_now(revocation_check_interval));
   for (const auto& done : expired) done.set(fail(revoked_error()));
@@ -232,9 +347,9 @@ void producer::fail_revoked() {
 void producer::poll_events() {
   const auto on_report = [this](void* opaque, result<void> report) {
     auto& sent = *static_cast<pending_record*>(opaque);
-    in_order_in_flight_ -= sent.content.in_order ? 1 : 0;
+    const bool counted = !sent.queue->second.stalled;
     on_delivery_report(sent, std::move(report));
-    --in_flight_;
+    in_flight_ -= counted ? 1 : 0;
   };
   const auto on_error = [this](const std::string& reason, bool fatal) {
     if (warnings_.try_pass() || fatal) {
@@ -246,6 +361,8 @@ void producer::poll_events() {
   client_->poll({on_report, on_error});
   if (in_flight_ != 0) return;
   if (client_failed_) {
+    const auto unreported = [](const auto& entry) { return entry.second.in_flight != 0; };
+    if (std::ranges::any_of(queues_, unreported)) return;
     try {
       connect();
     } catch (const std::exception& thrown) {
@@ -255,55 +372,70 @@ void producer::poll_events() {
   produce_queued();
 }
 
-void producer::on_brokers_changed(int reachable) {
-  any_broker_up_ = reachable != 0;
-  if (!any_broker_up_) {
-    disconnect_timer_.set(from_now(reconnect_grace));
-    return;
-  }
-  disconnect_timer_.cancel();
-  if (!status_->connected) probe_cluster();
+void producer::on_cluster_update() {
+  update_status();
+  fail_stalled();
+  if (!queues_.empty()) produce_queued();
 }
 
-void producer::set_connected(bool connected) {
+// Each flag clears as soon as its cause is gone, and is set only once the cause has lasted.
+void producer::update_status() {
+  const auto& view = cluster_->view();
+  const auto now = clock::now();
+  const auto unreachable = view.cluster_outage();
+  if (const auto* topic = settings_.topic ? view.find(*settings_.topic) : nullptr) {
+    const auto down = view.outage_of(*topic);
+    const bool lasted =
+        down && now >= down->since + (topic->partitions.empty() ? topic_grace : outage_grace);
+    // Until the producer has connected, there is no earlier state to keep.
+    if (!down || lasted || !status_->connected) status_->topic_unwritable = down.has_value();
+    if (!unreachable && !std::exchange(logged_unwritable_, lasted) && lasted) {
+      host_.log(log::level::error, "the topic cannot be written", nullptr,
+                {{"topic", *settings_.topic}, {"error", down->reason}});
+    }
+    if (topic->missing() && settings_.create_topics) ensure_topic(*settings_.topic);
+  }
+
+  if (unreachable && now < unreachable->since + reconnect_grace) return;
+  const bool connected = !unreachable;
   if (status_->connected.exchange(connected) == connected) return;
   connected_meter_.set(connected ? 1 : 0);
   host_.log(connected ? log::level::info : log::level::error,
             connected ? "connected to Kafka" : "lost the connection to Kafka");
 }
 
-// A broker that requires SASL accepts a connection without it. Only an answer to a request proves
-// that the producer is connected.
-detached producer::probe_cluster() {
-  if (std::exchange(probing_, true)) co_return;
-  const auto weak = weak_from_this();
-  const auto topic = settings_.topic;
-  auto& loop = host_.loop;
-  // A topic that is created on first use is missing for a moment, which is not an error yet.
-  const auto missing_after = from_now(2s);
-  while (any_broker_up_) {
-    if (topic && settings_.create_topics) ensure_topic(*topic);
-    auto current = client_;
-    const auto checked =
-        co_await offload{loop, &loop.blocking_pool(),
-                         [&] { return std::exchange(current, nullptr)->check_topic(topic); }};
-    if (weak.expired()) co_return;
-    if (checked && any_broker_up_) set_connected(true);
-    if (checked && *checked) {
-      status_->topic_missing = false;
-      break;
+void producer::fail_stalled() {
+  const auto now = clock::now();
+  std::map<const partition_queue*, error> causes;
+  std::size_t stalled_records = 0;
+  for (auto& [name, queue] : queues_) {
+    auto blocked = obstacle_of(name, instant{});
+    const bool stalled = blocked && now >= blocked->fail_at;
+    if (std::exchange(queue.stalled, stalled) != stalled) {
+      in_flight_ = stalled ? in_flight_ - queue.in_flight : in_flight_ + queue.in_flight;
     }
-    if (checked && clock::now() >= missing_after && !status_->topic_missing.exchange(true)) {
-      host_.log(log::level::error, "the topic cannot be written", nullptr,
-                {{"topic", topic.value_or("")}, {"error", checked->error().summary}});
-    }
-    co_await sleep(loop, 250ms);
-    if (weak.expired()) co_return;
+    if (!stalled) continue;
+    stalled_records += queue.waiting() + queue.in_flight;
+    if (queue.in_flight == queue.in_order_in_flight) continue;
+    // Kafka may still store a record that is in flight.
+    causes[&queue] = {fault::delivery, std::move(blocked->cause.summary)};
   }
-  probing_ = false;
+  status_->stalled = stalled_records;
+  if (causes.empty()) return;
+
+  std::vector<std::pair<promise<result<void>>, const error*>> abandoned;
+  for (auto& pending : pending_) {
+    const auto& queue = pending.queue->second;
+    const auto cause = causes.find(&queue);
+    if (cause == causes.end() || !pending.done || pending.content.in_order) continue;
+    if (queue.queued[0].contains(pending.sequence)) continue;
+    abandoned.emplace_back(*pending.done, &cause->second);
+    pending.done.reset();
+  }
+  for (const auto& [done, cause] : abandoned) done.set(fail(*cause));
 }
 
-// Records need not wait for this, because librdkafka holds them until their topic appears.
+// Records need not wait for this, because they stay queued until their topic appears.
 detached producer::ensure_topic(std::string name) {
   constexpr std::size_t max_remembered = 10'000;
   if (ensured_topics_.size() >= max_remembered) ensured_topics_.clear();

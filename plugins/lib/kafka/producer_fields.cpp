@@ -68,10 +68,11 @@ void producer_fields::describe(config::spec<producer_fields>& spec) {
 
 producer_settings producer_fields::settings(named_values connection,
                                             std::optional<std::string> topic) const {
-  producer_settings made{std::move(connection), partitioner == "round_robin", std::move(topic)};
-  const auto* hash = partitioner == "fnv1a_hash"     ? "fnv1a_random"
-                     : partitioner == "murmur2_hash" ? "murmur2_random"
-                                                     : "random";
+  const auto method = partitioner == "fnv1a_hash"     ? partitioning::fnv1a_hash
+                      : partitioner == "murmur2_hash" ? partitioning::murmur2_hash
+                      : partitioner == "round_robin"  ? partitioning::round_robin
+                                                      : partitioning::random;
+  producer_settings made{std::move(connection), method, std::move(topic)};
   const auto gap = std::min(backoff.initial_interval, backoff.max_interval.value_or(5min));
   made.properties.insert(
       made.properties.end(),
@@ -80,7 +81,6 @@ producer_settings producer_fields::settings(named_values connection,
        // Without idempotence, only this keeps a retry from reordering records.
        {"max.in.flight", idempotent_write ? "5" : "1"},
        {"linger.ms", "1"},
-       {"partitioner", hash},
        {"compression.codec", compression},
        {"message.max.bytes", std::to_string(max_msg_bytes)},
        {"message.timeout.ms", milliseconds(timeout.value_or(backoff.max_elapsed_time))},
@@ -90,7 +90,6 @@ producer_settings producer_fields::settings(named_values connection,
     made.create_topics = custom_topic_creation;
     made.properties.emplace_back("allow.auto.create.topics", "false");
   }
-  if (made.round_robin) made.properties.emplace_back("sticky.partitioning.linger.ms", "0");
   return made;
 }
 

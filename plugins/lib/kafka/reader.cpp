@@ -12,9 +12,11 @@ constexpr auto revocation_grace = std::chrono::seconds{2};
 
 }  // namespace
 
-reader::reader(consumer_settings settings, reader_limits limits, const plugin::host& here)
+reader::reader(consumer_settings settings, reader_limits limits,
+               std::shared_ptr<plugin::input_health> health, const plugin::host& here)
     : host_{here},
       limits_{limits},
+      health_{std::move(health)},
       assigned_meter_{here.meter(assigned_partitions)},
       consumer_{std::make_shared<consumer>(std::move(settings), here,
                                            consumer_events{
@@ -22,8 +24,11 @@ reader::reader(consumer_settings settings, reader_limits limits, const plugin::h
                                                std::bind_front(&reader::on_fetched, this),
                                                std::bind_front(&reader::on_revoked, this),
                                                std::bind_front(&reader::on_skipped, this),
+                                               std::bind_front(&reader::on_health, this),
                                            })},
-      grace_timer_{here.loop, [this] { on_grace_expired(); }} {}
+      grace_timer_{here.loop, [this] { on_grace_expired(); }} {
+  health_->open(here, true);
+}
 
 future<const fetched_record*> reader::next(exchange& origin) {
   // The consumer starts only now, because on a reload the old pipeline reads until this call.
@@ -137,6 +142,12 @@ void reader::on_revoked(bool lost) {
   if (lost) host_.log(log::level::warn, "lost the partitions, so some records may be read again");
   if (lost || in_flight_ == 0) return release();
   grace_timer_.set(from_now(revocation_grace));
+}
+
+void reader::on_health(const std::optional<std::string>& failure) {
+  if (stopped_) return;
+  if (failure) return health_->report_failure(*failure, host_);
+  health_->report_working(host_);
 }
 
 void reader::stop() {

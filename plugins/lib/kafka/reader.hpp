@@ -3,6 +3,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "core/plugin/input_health.hpp"
 #include "net/loop/event_loop.hpp"
 #include "plugins/lib/kafka/consumer.hpp"
 
@@ -24,7 +25,8 @@ struct reader_limits {
 class reader {
  public:
   /// Throws std::runtime_error if librdkafka refuses the settings.
-  reader(consumer_settings settings, reader_limits limits, const plugin::host& here);
+  reader(consumer_settings settings, reader_limits limits,
+         std::shared_ptr<plugin::input_health> health, const plugin::host& here);
 
   /// Returns the next record, or null after `stop`. Sets the lane, receipt and revocation of
   /// `origin`.
@@ -72,6 +74,7 @@ class reader {
   void on_skipped(const std::shared_ptr<partition_assignment>& assignment, std::int64_t offset);
   void on_assigned(std::size_t partitions);
   void on_revoked(bool lost);
+  void on_health(const std::optional<std::string>& failure);
   /// Revokes the records in flight. In a rebalance, a second expiry releases the assignment.
   void on_grace_expired();
   bool draining() const { return stopped_ || revoking_; }
@@ -88,6 +91,7 @@ class reader {
 
   plugin::host host_;
   reader_limits limits_;
+  std::shared_ptr<plugin::input_health> health_;
   metrics::meter assigned_meter_;
   std::shared_ptr<consumer> consumer_;
 

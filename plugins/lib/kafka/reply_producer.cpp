@@ -17,9 +17,7 @@ producer_settings reply_producer_settings(named_values properties) {
                                        // Leave the size limit to the broker, which knows it for
                                        // each topic.
                                        {"message.max.bytes", std::to_string(64U << 20U)},
-                                       {"message.timeout.ms", "30000"},
-                                       {"topic.metadata.propagation.max.ms", "5000"},
-                                       {"partitioner", "murmur2_random"}});
+                                       {"message.timeout.ms", "30000"}});
   // A request may name any reply topic. One that cannot exist must not block the request's
   // partition.
   return {.properties = std::move(properties), .bad_topic_is_permanent = true};

@@ -25,6 +25,7 @@ void fetching_source::open(const plugin::host& here) {
   backoff_.emplace(std::max<duration>(retry_delay(), 10ms),
                    std::max<duration>(max_retry_backoff, 10ms));
   failures_ = here.meter(fetch_failures);
+  health_->open(here, false);
   // The first request has no cursor or previous response to read. Sending `?after=null` would name
   // a wrong cursor.
   url.omit_nulls();
@@ -49,6 +50,8 @@ future<std::optional<message>> fetching_source::fetch(message subject, const plu
     if (!called.failure) {
       auto reading = to_message(std::move(*called.answer), here, streams);
       auto fetched = co_await reading;
+      // A stream may stay quiet for long after it has begun.
+      if (fetched && streams) health_->report_working(here);
       if (fetched) co_return std::move(*fetched);
       called = {std::move(fetched.error())};
     }
@@ -78,9 +81,15 @@ future<result<message>> fetching_source::to_message(response fetched, const plug
 future<void> fetching_source::back_off(error cause, const plugin::host& here) {
   if (stopped()) co_return;
   failures_.add();
+  health_->report_failure(cause.summary, here);
   here.log(log::level::error, "fetch failed; it will be tried again", nullptr,
            {{"error", cause.summary}});
   co_await sleep_until(from_now(std::max<duration>(backoff_->next(), cause.retry_after)), here);
+}
+
+void fetching_source::reset_backoff(const plugin::host& here) {
+  backoff_->reset();
+  health_->report_working(here);
 }
 
 future<void> fetching_source::sleep_until(instant due, const plugin::host& here) const {

@@ -5,6 +5,7 @@
 
 #include "core/async/backoff.hpp"
 #include "core/plugin/input.hpp"
+#include "core/plugin/input_health.hpp"
 #include "plugins/lib/http_client/client.hpp"
 
 namespace eddy::polling {
@@ -21,6 +22,7 @@ class fetching_source : public plugin::source, public http::client {
                  [](const Input& s) { return !s.forward_request; });
   }
 
+  const plugin::input_health* health() const override { return health_.get(); }
   void open(const plugin::host& here) override;
   void stop() override;
 
@@ -40,7 +42,8 @@ class fetching_source : public plugin::source, public http::client {
   /// Logs and counts a failure, then waits. The wait grows with each failure since `reset_backoff`,
   /// and is at least the service's Retry-After.
   future<void> back_off(error cause, const plugin::host& here);
-  void reset_backoff() { backoff_->reset(); }
+  /// Call this once a response has proved usable.
+  void reset_backoff(const plugin::host& here);
 
   /// Sleeps until `due`, or until the input is stopped.
   future<void> sleep_until(instant due, const plugin::host& here) const;
@@ -56,6 +59,7 @@ class fetching_source : public plugin::source, public http::client {
   std::optional<backoff> backoff_;
   instant next_call_;
   metrics::meter failures_;
+  std::shared_ptr<plugin::input_health> health_ = std::make_shared<plugin::input_health>();
 };
 
 }  // namespace eddy::polling

@@ -15,7 +15,7 @@ from harness.kafka import Kafka
 
 _ALL_BROKERS = -1
 _PRODUCER = 0
-_PRODUCE_API = 0
+_PRODUCE_API, _JOIN_GROUP_API = 0, 11
 
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "conf_new": (c_void_p,),
@@ -109,12 +109,19 @@ class MockKafka(Kafka):
 
     def fail_produce(self, *errors: str) -> None:
         """Fails one coming Produce request for each RD_KAFKA_RESP_ERR_* name, given unprefixed."""
-        codes = (c_int * len(errors))(*(_CODES[name] for name in errors))
-        _lib.rd_kafka_mock_push_request_errors_array(self._cluster, _PRODUCE_API, len(codes), codes)
+        self._fail_requests(_PRODUCE_API, errors)
+
+    def fail_join(self, *errors: str) -> None:
+        """As `fail_produce`, for requests to join a consumer group."""
+        self._fail_requests(_JOIN_GROUP_API, errors)
 
     def fail_topic(self, topic: str, error: str) -> None:
         """Gives this error to whoever asks about the topic, until it is set to NO_ERROR."""
         _lib.rd_kafka_mock_topic_set_error(self._cluster, topic.encode(), _CODES[error])
+
+    def _fail_requests(self, api: int, errors: tuple[str, ...]) -> None:
+        codes = (c_int * len(errors))(*(_CODES[name] for name in errors))
+        _lib.rd_kafka_mock_push_request_errors_array(self._cluster, api, len(codes), codes)
 
     def _disable_nagle(self) -> None:
         """The mock leaves Nagle on, which stalls pipelined replies. Connections inherit this."""
