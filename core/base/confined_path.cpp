@@ -33,9 +33,9 @@ bool is_stored_by_eddy(const fs::path& file) {
   if (protected_data_dir().empty()) return false;
   const auto name = first_component(protected_data_dir(), file);
   const auto extension = fs::path{name}.extension().string();
-  return name == "users" || name == "cursors" || name == "admin.token" ||
-         name == "dead-letters.jsonl" || extension == ".lock" || extension == ".db" ||
-         extension.starts_with(".db-");
+  return name == "users" || name == "cursors" || name == "kafka-in-flight" ||
+         name == "admin.token" || name == "dead-letters.jsonl" || extension == ".lock" ||
+         extension == ".db" || extension.starts_with(".db-");
 }
 
 }  // namespace

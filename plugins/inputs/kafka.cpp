@@ -164,8 +164,12 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
   std::size_t window() const override { return 64 * std::max<std::size_t>(checkpoint_limit, 1024); }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
-                                    const plugin::host& /*here*/) override {
+                                    const plugin::host& here) override {
     const auto* record = co_await reader_->next(*origin);
+    while (record != nullptr && reader_->is_culprit(*origin)) {
+      co_await set_culprit_aside(origin, here);
+      record = co_await reader_->next(*origin);
+    }
     if (record == nullptr) co_return std::nullopt;
     if (const auto id = kafka::request_id_of(*record)) origin->id = *id;
     origin->keeps_failures = true;
@@ -208,6 +212,15 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
          {"max.poll.interval.ms", kafka::milliseconds(group.rebalance_timeout)}});
     if (debug) made.properties.emplace_back("debug", "broker,security,consumer,cgrp,fetch");
     return made;
+  }
+
+  future<void> set_culprit_aside(const std::shared_ptr<exchange>& origin,
+                                 const plugin::host& here) {
+    delivery job{origin};
+    job.messages.push_back(kafka::message_of(reader_->record_of(*origin), origin, multi_header));
+    const error cause{fault::processing, "the record was in flight at three crashes in a row"};
+    const bool done = co_await dead_letter(job, cause, here);
+    reader_->finish(*origin, done);
   }
 
   /// Sends the reply to a request record. Like `copy_to_topic` and `dead_letter`, returns true if

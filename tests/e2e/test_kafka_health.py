@@ -59,7 +59,7 @@ def test_a_partition_without_a_leader_is_passed_over(eddy, mock_kafka, partition
 
 @pytest.mark.parametrize("fault", ["down", "frozen"])
 def test_one_broker_of_three_fails_only_its_own_partitions(eddy, mock_kafka, fault):
-    proxy = eddy(ARCHIVE, MANUAL | PATIENT)
+    proxy = eddy(ARCHIVE, MANUAL | PATIENT, KAFKA=mock_kafka.address_of(1))
     if fault == "down":
         mock_kafka.down(2)
     else:

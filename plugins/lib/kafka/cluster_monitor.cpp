@@ -57,7 +57,8 @@ void cluster_monitor::attach(rd_kafka_conf_t* conf) {
                                            int port, const char* state, void* self) {
     // The internal broker has no port. Nor has the connection to a group's coordinator, which is
     // silent for as long as a rebalance takes. UPDATE is a step on a connection that stays open.
-    if (const std::string_view name = state; port != 0 && name != "UPDATE") {
+    // INIT comes from the thread that adds the broker.
+    if (const std::string_view name = state; port != 0 && name != "UPDATE" && name != "INIT") {
       static_cast<cluster_monitor*>(self)->on_state(broker, name == "UP");
     }
     return RD_KAFKA_RESP_ERR_NO_ERROR;

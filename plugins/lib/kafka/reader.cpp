@@ -1,5 +1,7 @@
 #include "plugins/lib/kafka/reader.hpp"
 
+#include <fmt/core.h>
+
 namespace eddy::kafka {
 namespace {
 
@@ -10,6 +12,17 @@ constexpr metrics::family assigned_partitions{"eddy_kafka_assigned_partitions",
 /// How long records in flight may take to finish before they are revoked.
 constexpr auto revocation_grace = std::chrono::seconds{2};
 
+/// How long all partitions may wait for a suspect to be alone, or to finish. A record that takes
+/// longer is waiting for a batch or a destination.
+constexpr auto max_isolation_wait = std::chrono::seconds{10};
+
+std::filesystem::path crash_file_of(const consumer_settings& settings, const plugin::host& here) {
+  const auto identity =
+      fmt::format("{}\n{}\n{}", here.pipeline.name, here.self.name(), settings.group);
+  return here.pipeline.data_dir / "kafka-in-flight" /
+         fmt::format("{:016x}", std::hash<std::string>{}(identity));
+}
+
 }  // namespace
 
 reader::reader(consumer_settings settings, reader_limits limits,
@@ -18,6 +31,7 @@ reader::reader(consumer_settings settings, reader_limits limits,
       limits_{limits},
       health_{std::move(health)},
       assigned_meter_{here.meter(assigned_partitions)},
+      crash_file_{crash_file_of(settings, here)},
       consumer_{std::make_shared<consumer>(std::move(settings), here,
                                            consumer_events{
                                                std::bind_front(&reader::on_assigned, this),
@@ -26,19 +40,49 @@ reader::reader(consumer_settings settings, reader_limits limits,
                                                std::bind_front(&reader::on_skipped, this),
                                                std::bind_front(&reader::on_health, this),
                                            })},
+      isolation_timer_{here.loop, [this] { on_isolation_timeout(); }},
       grace_timer_{here.loop, [this] { on_grace_expired(); }} {
   health_->open(here, true);
 }
 
+future<void> reader::start() {
+  auto& loop = host_.loop;
+  auto opened = co_await offload{loop, &loop.blocking_pool(),
+                                 [&] { return crash_tracker::open(crash_file_); }};
+  if (opened) {
+    crashes_ = std::move(*opened);
+  } else {
+    host_.log(log::level::warn, "a record that crashes eddy will not be set aside", nullptr,
+              {{"error", opened.error().summary}});
+  }
+  if (!stopped_) consumer_->start();
+}
+
+future<void> reader::close() {
+  auto& loop = host_.loop;
+  if (crashes_) co_await offload{loop, &loop.blocking_pool(), [&] { crashes_->remove(); }};
+  co_await consumer_->close();
+}
+
 future<const fetched_record*> reader::next(exchange& origin) {
   // The consumer starts only now, because on a reload the old pipeline reads until this call.
-  if (!stopped_) consumer_->start();
-  while (ready_.empty() && !stopped_) co_await waiter_.emplace().get_future();
+  if (!stopped_ && !std::exchange(started_, true)) co_await start();
+  while (!stopped_ && (ready_.empty() || awaits_isolation())) {
+    if (!ready_.empty() && !std::exchange(isolation_timer_armed_, true)) {
+      isolation_timer_.set(from_now(max_isolation_wait));
+    }
+    co_await waiter_.emplace().get_future();
+  }
   if (stopped_) co_return nullptr;
 
   const auto part = std::move(ready_.front());
   ready_.pop_front();
+  if (is_suspect(*part)) {
+    isolated_ = part;
+    part->tracked->alone = 1;
+  }
   auto& leased = take(*part);
+  track_window(*part);
   part->is_ready = false;
   enqueue_if_ready(part);
 
@@ -48,6 +92,42 @@ future<const fetched_record*> reader::next(exchange& origin) {
   leases_.emplace(origin.receipt, lease{part, &leased});
   ++in_flight_;
   co_return &leased.record;
+}
+
+bool reader::is_suspect(const partition& part) const {
+  return isolates_suspects_ && part.tracked != nullptr &&
+         part.tracked->is_suspect(part.buffered.front().offset);
+}
+
+bool reader::awaits_isolation() const {
+  return in_flight_ != 0 && (isolated_ || is_suspect(*ready_.front()));
+}
+
+void reader::track_window(const partition& part) {
+  if (part.tracked == nullptr) return;
+  const auto& window = part.window;
+  part.tracked->in_flight = window.empty() || part.released
+                                ? crash_tracker::offset_range{}
+                                : crash_tracker::offset_range{window.front().record.offset,
+                                                              window.back().record.offset + 1};
+}
+
+void reader::end_isolation() {
+  if (const auto part = std::exchange(isolated_, nullptr)) part->tracked->alone = 0;
+  isolation_timer_.cancel();
+  isolation_timer_armed_ = false;
+}
+
+void reader::on_isolation_timeout() {
+  isolates_suspects_ = false;
+  end_isolation();
+  wake();
+}
+
+bool reader::is_culprit(const exchange& origin) const {
+  if (!crashes_) return false;
+  const auto& [part, leased] = leases_.at(origin.receipt);
+  return part->tracked != nullptr && crashes_->is_culprit(*part->tracked, leased->record.offset);
 }
 
 reader::entry& reader::take(partition& part) {
@@ -78,7 +158,8 @@ void reader::finish(const exchange& origin, bool done) {
     *leased = {{.offset = leased->record.offset}, true};
     advance(*part);
   }
-  if (--in_flight_ == 0 && revoking_) return release();
+  if (--in_flight_ == 0) end_isolation();
+  if (in_flight_ == 0 && revoking_) return release();
   enqueue_if_ready(part);
   wake();
 }
@@ -86,6 +167,7 @@ void reader::finish(const exchange& origin, bool done) {
 void reader::advance(partition& part) {
   if (!part.window.front().done) return;
   while (!part.window.empty() && part.window.front().done) part.window.pop_front();
+  track_window(part);
   store_position(part);
 }
 
@@ -107,6 +189,7 @@ auto reader::partition_of(const std::shared_ptr<partition_assignment>& assignmen
     const auto& [topic, number] = assignment->name;
     part = std::make_shared<partition>(
         assignment, std::hash<std::string>{}(topic) + static_cast<std::uint64_t>(number));
+    if (crashes_) part->tracked = crashes_->track(part->lane);
   }
   return part;
 }
@@ -169,7 +252,9 @@ void reader::release() {
   for (const auto& [assignment, part] : std::exchange(partitions_, {})) {
     part->released = true;
     part->buffered.clear();
+    track_window(*part);
   }
+  end_isolation();
   in_flight_ = 0;
   revoking_ = false;
   assigned_meter_.set(0);

@@ -6,6 +6,7 @@
 #include "core/plugin/input_health.hpp"
 #include "net/loop/event_loop.hpp"
 #include "plugins/lib/kafka/consumer.hpp"
+#include "plugins/lib/kafka/crash_tracker.hpp"
 
 namespace eddy::kafka {
 
@@ -35,13 +36,16 @@ class reader {
   /// Returns the record that `next` gave to `origin`. Valid until `finish`.
   const fetched_record& record_of(const exchange& origin) const;
 
+  /// Whether that record has crashed the process three times, and must not enter the pipeline.
+  bool is_culprit(const exchange& origin) const;
+
   /// Ends the record's delivery. `done` may be false only for a revoked record, which is then left
   /// for the partition's next reader.
   void finish(const exchange& origin, bool done);
 
   /// Hands out no more records, and revokes those in flight after a grace period.
   void stop();
-  future<void> close() { return consumer_->close(); }
+  future<void> close();
 
  private:
   struct entry {
@@ -62,6 +66,8 @@ class reader {
     /// Whether the partition is in `ready_`.
     bool is_ready = false;
     bool released = false;
+    /// Null if crashes are not tracked.
+    crash_tracker::partition_state* tracked = nullptr;
   };
 
   /// A record that has been handed out and not yet finished.
@@ -70,6 +76,14 @@ class reader {
     entry* leased = nullptr;
   };
 
+  future<void> start();
+  /// Whether the next record must wait, because it or the record in flight is a suspect.
+  bool awaits_isolation() const;
+  bool is_suspect(const partition& part) const;
+  /// Notes the partition's window in the crash tracker.
+  static void track_window(const partition& part);
+  void end_isolation();
+  void on_isolation_timeout();
   void on_fetched(std::vector<fetched_record> records);
   void on_skipped(const std::shared_ptr<partition_assignment>& assignment, std::int64_t offset);
   void on_assigned(std::size_t partitions);
@@ -93,6 +107,8 @@ class reader {
   reader_limits limits_;
   std::shared_ptr<plugin::input_health> health_;
   metrics::meter assigned_meter_;
+  std::filesystem::path crash_file_;
+  std::unique_ptr<crash_tracker> crashes_;
   std::shared_ptr<consumer> consumer_;
 
   std::unordered_map<const partition_assignment*, std::shared_ptr<partition>> partitions_;
@@ -106,6 +122,13 @@ class reader {
   std::size_t in_flight_ = 0;
   std::shared_ptr<std::atomic<bool>> revocation_ = std::make_shared<std::atomic<bool>>(false);
 
+  /// The partition whose suspect is in flight alone.
+  std::shared_ptr<partition> isolated_;
+  bool isolates_suspects_ = true;
+  bool isolation_timer_armed_ = false;
+  net::timer isolation_timer_;
+
+  bool started_ = false;
   bool revoking_ = false;
   bool stopped_ = false;
   net::timer grace_timer_;
