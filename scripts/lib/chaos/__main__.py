@@ -17,17 +17,12 @@ from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from chaos.arguments import positive
 from chaos.audit import Account, settle, summary
 from chaos.deployment import BrokenError, Deployment
 from chaos.faults import FAULTS, Fault, Scene, schedule
 from chaos.load import Route
 from chaos.upstream import answer_to
-
-
-def _positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
 
 
 def _arguments() -> argparse.Namespace:
@@ -36,8 +31,8 @@ def _arguments() -> argparse.Namespace:
     add(
         "--seed", type=int, default=random.randrange(10**6), help="fixes the faults and their order"
     )
-    add("--requests", type=_positive, default=100_000, help="the least to have acknowledged")
-    add("--faults", type=_positive, default=50, help="how many to cause, one after another")
+    add("--requests", type=positive, default=100_000, help="the least to have acknowledged")
+    add("--faults", type=positive, default=50, help="how many to cause, one after another")
     add(
         "--kinds",
         nargs="+",

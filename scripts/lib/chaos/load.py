@@ -9,7 +9,6 @@ from http.client import HTTPConnection, HTTPException
 
 from harness.system import HOST
 
-_CALLERS = 12
 # A caller's pause after a failure, and once the route has had its share of this round.
 _REST = 0.1
 _NO_ANSWER = 0
@@ -18,7 +17,7 @@ _NO_ANSWER = 0
 class Route:
     """One way in. Each of its requests has a number of its own, and is sent once."""
 
-    def __init__(self, name: str, ports: Sequence[int], answer: Callable[[int], bytes]) -> None:
+    def __init__(self, name: str, ports: Sequence[int], answer: Callable[[int], bytes], path: str = "/post", callers: int = 12) -> None:
         self.name = name
         self.acknowledged: set[int] = set()
         self.wrong_replies: set[int] = set()
@@ -26,13 +25,13 @@ class Route:
         # The callers go as fast as they can until this many are acknowledged.
         self.target = 0
         self.padding = ""
-        self._ports, self._answer = ports, answer
+        self._ports, self._answer, self._path = ports, answer, path
         self._numbers = itertools.count()
         self._lock = threading.Lock()
         self._stopped = threading.Event()
         self._callers = [
             threading.Thread(target=self._call_until_stopped, args=[port], daemon=True)
-            for port in itertools.islice(itertools.cycle(ports), _CALLERS)
+            for port in itertools.islice(itertools.cycle(ports), callers)
         ]
 
     def start(self) -> None:
@@ -71,7 +70,7 @@ class Route:
             number = next(self._numbers)
         request = json.dumps({"n": number, "padding": self.padding}).encode()
         try:
-            connection.request("POST", "/post", request)
+            connection.request("POST", self._path, request)
             response = connection.getresponse()
             status, body = response.status, response.read()
         except (OSError, HTTPException):
