@@ -17,7 +17,14 @@ _NO_ANSWER = 0
 class Route:
     """One way in. Each of its requests has a number of its own, and is sent once."""
 
-    def __init__(self, name: str, ports: Sequence[int], answer: Callable[[int], bytes], path: str = "/post", callers: int = 12) -> None:
+    def __init__(
+        self,
+        name: str,
+        ports: Sequence[int],
+        answer: Callable[[int], bytes],
+        path: str = "/post",
+        callers: int = 12,
+    ) -> None:
         self.name = name
         self.acknowledged: set[int] = set()
         self.wrong_replies: set[int] = set()

@@ -15,11 +15,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from chaos.arguments import positive
-from isolation import caller_faults
+from isolation import caller_faults, journal_faults, message_faults, server_faults
 from isolation.scene import Scene
 from isolation.tenant import UnfairError
 
-FAULTS = caller_faults.FAULTS
+FAULTS = caller_faults.FAULTS | message_faults.FAULTS | server_faults.FAULTS | journal_faults.FAULTS
 
 
 def _arguments() -> argparse.Namespace:

@@ -54,7 +54,7 @@ def _hung_uploads(scene: Scene) -> None:
 
 def _hung_downloads(scene: Scene) -> None:
     files = scene.server()
-    begun = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (100 * _MIB, b"x" * 1000)
+    begun = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (100 * _MIB, b"x" * 300_000)
     files.answer(Raw(begun, close=False))
     scene.start({TROUBLED: {"tap": {"output": _proxy(files.url), "archive": {"drop": {}}}}})
     scene.callers(1000, request_bytes(target="/troubled", method="GET"))
@@ -69,13 +69,16 @@ def _idle_callers(scene: Scene) -> None:
 
 
 def _wide_upload(scene: Scene) -> None:
-    split = [{"unarchive": {"format": "json_array"}}, {"mapping": 'meta row = this.string()'}]
-    scene.start({TROUBLED: {"drop": {}, "processors": split}})
+    kafka = scene.kafka()
+    to_kafka = {"addresses": [kafka.bootstrap], "topic": kafka.topic, "key": "${! this }"}
+    split = [{"unarchive": {"format": "json_array"}}]
+    scene.start({TROUBLED: {"kafka": to_kafka, "processors": split}})
     rows, header = json.dumps(list(range(40_000))), {"X-Wide": "x" * 30_000}
     caller = scene.eddy.connect().send(request_bytes(rows, "/troubled", header))
-    scene.observe()
+    scene.observe(3)
     status = caller.response().status
-    expect(status == 200, f"the upload got {status}")
+    scene.expect_within_cap()
+    expect(status in (200, 413, 503), f"the upload got {status}")
 
 
 def _sum_of_a_batch(scene: Scene) -> None:

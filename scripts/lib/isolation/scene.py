@@ -1,13 +1,15 @@
 """What a fault works with: one eddy under a memory cap, servers, and the healthy tenant."""
 
 import io
+import json
 import random
 import socket
-from collections.abc import Callable, Mapping, Sequence
+import subprocess
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, redirect_stdout, suppress
 from pathlib import Path
 
-from harness import Eddy, Launcher, Upstream, eventually, peak_memory
+from harness import BINARY, Eddy, Launcher, Upstream, eventually, free_port, peak_memory
 from harness.mock_kafka import MockKafka
 from harness.system import HOST, memory_cap
 from isolation.tenant import Tenant, expect
@@ -18,7 +20,7 @@ MEMORY_CAP = 1 << 30
 EVENTS = "output.switch.cases.1.output.spool.output"
 TROUBLED = "output.switch.cases.2.output"
 
-_CONFIG = Path(__file__).parent / "tenants.yaml"
+CONFIG = Path(__file__).parent / "tenants.yaml"
 
 
 class Scene:
@@ -31,19 +33,25 @@ class Scene:
         self.tenant = Tenant(self.service, requests)
         self.launcher = Launcher(folder, {"SERVICE": self.service.url})
         self.peak_memory = 0
-        self._launch: Callable[[], Eddy]
+        self._command: list[str] = []
         self._started: list[Eddy] = []
         cleanup.callback(self._shut_down)
 
     def start(
         self, settings: Mapping[str, object] | None = None, prefix: Sequence[str] = ()
     ) -> None:
-        prefix = [*prefix, *memory_cap(MEMORY_CAP)]
-        self._launch = lambda: self.launcher(_CONFIG, settings, prefix=prefix, ready=False)
+        """Runs tenants.yaml, with `settings` in place of its own."""
+        self._command = [*prefix, *memory_cap(MEMORY_CAP), str(BINARY), "run", "--threads", "2"]
+        for path, value in (settings or {}).items():
+            self._command += ["-s", f"{path}={value if isinstance(value, str) else json.dumps(value)}"]
         self.restart()
 
-    def restart(self) -> None:
-        self.adopt(self._launch())
+    def restart(self, wait: bool = True) -> None:
+        port = free_port()
+        command = [*self._command, "-s", f"http.address={HOST}:{port}", str(CONFIG)]
+        self.adopt(self.launcher.spawn(command, port))
+        if wait:
+            self.eddy.await_listening()
 
     def adopt(self, eddy: Eddy) -> None:
         self.eddy = eddy
@@ -58,13 +66,47 @@ class Scene:
         try:
             self.tenant.run(self.eddy.port, seconds, each_second)
         finally:
-            self.expect_running()
-            self.peak_memory = max(self.peak_memory, peak_memory(self.eddy.process.pid))
-        expect(self.peak_memory <= MEMORY_CAP, f"eddy took {self.peak_memory >> 20} MiB")
+            self.expect_within_cap()
 
-    def expect_running(self) -> None:
+    def expect_within_cap(self) -> None:
         status = self.eddy.process.poll()
         expect(status is None, f"eddy exited with status {status}")
+        self.peak_memory = max(self.peak_memory, peak_memory(self.eddy.process.pid))
+        expect(self.peak_memory <= MEMORY_CAP, f"eddy took {self.peak_memory >> 20} MiB")
+
+    def post_events(self, events: Iterable[object]) -> None:
+        """Puts the troubled tenant's events into the spool that the healthy tenant uses."""
+        with self.eddy.connect() as caller:
+            for event in events:
+                status = caller.post(json.dumps(event), "/event").status
+                expect(status == 200, f"an event got {status}")
+
+    def send_events_to(self, kafka: MockKafka) -> None:
+        """Starts eddy with Kafka behind the spool. Healthy events go to partition 0."""
+        fields = {
+            "addresses": [kafka.bootstrap],
+            "topic": f'${{! this.topic | "{kafka.topic}" }}',
+            "partitioner": "manual",
+            "partition": "${! this.partition | 0 }",
+        }
+        self.start({EVENTS: {"kafka": fields}})
+        self.tenant.delivered_events = lambda: {
+            json.loads(record.value).get("n") for record in kafka.records(partition=0)
+        }
+
+    def journal(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        with redirect_stdout(io.StringIO()):
+            return self.launcher.command("journal", *arguments)
+
+    def listed(self) -> list[dict[str, object]]:
+        """The entries that `eddy journal list` shows."""
+        return [json.loads(line) for line in self.journal("list", "--json").stdout.splitlines()]
+
+    def set_aside(self) -> int:
+        return sum(entry["state"] == "set_aside" for entry in self.listed())
+
+    def await_listed(self, count: int) -> None:
+        eventually(lambda: len(self.listed()) == count, f"the journal to list {count} entries")
 
     def await_readiness(self, ready: bool, timeout: float) -> None:
         what = f"/ready to {'succeed' if ready else 'fail'}"
@@ -74,7 +116,9 @@ class Scene:
         return self._cleanup.enter_context(closing(Upstream()))
 
     def kafka(self, brokers: int = 1) -> MockKafka:
-        return self._cleanup.enter_context(closing(MockKafka(brokers)))
+        cluster = self._cleanup.enter_context(closing(MockKafka(brokers)))
+        cluster.use_topic("events")
+        return cluster
 
     def hung_server(self) -> str:
         """Returns the URL of a server that accepts connections, and never reads or answers."""

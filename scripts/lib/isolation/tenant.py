@@ -84,7 +84,7 @@ class Tenant:
             each_second()
 
     def _serve(self, request: Request) -> Reply:
-        fields = json.loads(request.body)
+        fields = json.loads(request.body or "{}")
         if "n" not in fields:
             return self.serve_stranger(request)
         if request.target == "/event":

@@ -61,10 +61,11 @@ class Kafka(ABC):
         self.create_topic(topic)
         self.topic = topic
 
-    def records(self, topic: str | None = None) -> list[Record]:
+    def records(self, topic: str | None = None, partition: int | None = None) -> list[Record]:
         """In order within each partition."""
         to_end = ["-o", "beginning", "-e", "-X", "fetch.wait.max.ms=10"]
-        output = self._kcat("-C", "-J", "-t", topic or self.topic, *to_end)
+        only = [] if partition is None else ["-p", str(partition), "-X", "log_level=2"]
+        output = self._kcat("-C", "-J", "-t", topic or self.topic, *only, *to_end)
         return [_record(json.loads(line)) for line in output.split("\n") if line]
 
     def values(self, topic: str | None = None) -> list[str]:
