@@ -20,13 +20,19 @@ def _await_twenty_successes(scene: Scene) -> None:
 
 def _hung_server(scene: Scene) -> None:
     hung = scene.hung_server()
-    upstreams = {"url": hung, "upstreams": [hung, scene.server().url]}
+    upstreams = {"url": hung, "upstreams": [hung, scene.server().url], "propagate_response": True}
     scene.start(
         {TROUBLED: {"http_client": upstreams}, "input.broker.inputs.2.http_server.timeout": "1s"}
     )
     _await_twenty_successes(scene)
     expect(hung.removeprefix("http://") in scene.eddy.log, "the log does not name the server")
-    scene.observe()
+
+    def call() -> None:
+        statuses = {scene.eddy.post("{}", "/troubled").status for _ in range(2)}
+        expect(statuses == {200}, f"the hung server was tried again, and callers got {statuses}")
+
+    # Long enough for an ejection that only waits for a time to end.
+    scene.observe(12, call)
 
 
 def _refusing_server(scene: Scene) -> None:
