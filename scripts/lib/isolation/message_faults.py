@@ -22,7 +22,7 @@ def _bad_messages(scene: Scene) -> None:
     scene.post_events({"bad": number} for number in range(64))
     scene.observe()
     scene.await_listed(64)
-    dropped = scene.journal("drop", "--all")
+    dropped = scene.journal("drop", "--all", "--state", "retrying")
     expect(dropped.returncode == 0, f"`eddy journal drop` failed: {dropped.stderr}")
     scene.await_listed(0)
 

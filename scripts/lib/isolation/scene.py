@@ -11,12 +11,14 @@ from pathlib import Path
 
 from harness import BINARY, Eddy, Launcher, Upstream, eventually, free_port, peak_memory
 from harness.mock_kafka import MockKafka
+from harness.name_server import NameServer
 from harness.system import HOST, memory_cap
 from isolation.tenant import Tenant, expect
 
 MEMORY_CAP = 1 << 30
 
 # Paths of the outputs in tenants.yaml, for `Scene.start`.
+CALLS = "output.switch.cases.0.output"
 EVENTS = "output.switch.cases.1.output.spool.output"
 TROUBLED = "output.switch.cases.2.output"
 
@@ -43,7 +45,10 @@ class Scene:
         """Runs tenants.yaml, with `settings` in place of its own."""
         self._command = [*prefix, *memory_cap(MEMORY_CAP), str(BINARY), "run", "--threads", "2"]
         for path, value in (settings or {}).items():
-            self._command += ["-s", f"{path}={value if isinstance(value, str) else json.dumps(value)}"]
+            self._command += [
+                "-s",
+                f"{path}={value if isinstance(value, str) else json.dumps(value)}",
+            ]
         self.restart()
 
     def restart(self, wait: bool = True) -> None:
@@ -119,6 +124,9 @@ class Scene:
         cluster = self._cleanup.enter_context(closing(MockKafka(brokers)))
         cluster.use_topic("events")
         return cluster
+
+    def name_server(self) -> NameServer:
+        return self._cleanup.enter_context(closing(NameServer()))
 
     def hung_server(self) -> str:
         """Returns the URL of a server that accepts connections, and never reads or answers."""

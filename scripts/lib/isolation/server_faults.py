@@ -4,7 +4,7 @@ import json
 
 from harness import eventually, free_port, request_bytes, stays
 from harness.system import HOST
-from isolation.scene import TROUBLED, Fault, Scene
+from isolation.scene import CALLS, TROUBLED, Fault, Scene
 from isolation.tenant import expect
 
 # eddy should notice a dead server within 5 s. The rest is for a busy machine.
@@ -89,6 +89,19 @@ def _unreadable_input(scene: Scene) -> None:
     expect(stays(lambda: not scene.eddy.is_ready()), "/ready succeeded")
 
 
+def _slow_names(scene: Scene) -> None:
+    names = scene.name_server()
+    names.known.add("service.test")
+    lookup = {"dns_servers": [names.address], "propagate_response": True}
+    slow = {"url": f"http://${{! content() }}:{scene.service.port}/", **lookup}
+    healthy = {"url": f"http://service.test:{scene.service.port}/call", **lookup}
+    scene.start({CALLS: {"http_client": healthy}, TROUBLED: {"http_client": slow}})
+    for number in range(32):
+        scene.callers(1, request_bytes(f"slow{number}.test", "/troubled"))
+    eventually(lambda: len(names.asked) >= 4, "slow lookups to begin")
+    scene.observe()
+
+
 FAULTS: dict[str, Fault] = {
     "hung-server": _hung_server,
     "refusing-server": _refusing_server,
@@ -96,4 +109,5 @@ FAULTS: dict[str, Fault] = {
     "leaderless-partition": _leaderless_partition,
     "frozen-broker": _frozen_broker,
     "unreadable-input": _unreadable_input,
+    "slow-names": _slow_names,
 }
