@@ -3,10 +3,9 @@
 #include "actors/correlator.hpp"
 #include "actors/dead_letters.hpp"
 #include "actors/runtime/shard.hpp"
-#include "core/async/backoff.hpp"
-#include "core/async/pause.hpp"
 #include "core/message/exchange_state.hpp"
 #include "core/plugin/input.hpp"
+#include "core/runtime/retry_scheduler.hpp"
 
 namespace eddy::actors {
 namespace {
@@ -27,6 +26,7 @@ class source_actor final : public shard_actor {
   caf::behavior make_behavior() override {
     flush_timer_.emplace(loop(), [this] { flush_buffer_stages(false); });
     source_.reset(static_cast<plugin::source*>(plan_.instantiate().release()));
+    source_->on_backing_off = [this] { look_at_window(); };
     open();
     return {[this](delivered& reply) { return correlator_.complete(reply); },
             [this](start_reading) { read_all(); }, [this](drain) { source_->stop(); },
@@ -53,8 +53,13 @@ class source_actor final : public shard_actor {
 
   bool window_is_full() const {
     const auto& policy = *host_.pipeline.policy;
-    return in_flight_ >= source_->window() + links_.held ||
-           (in_flight_ != 0 && policy.memory->used() > policy.limits.max_buffered_bytes / 4);
+    const auto active = in_flight_ - std::min(in_flight_, source_->backing_off());
+    return active >= source_->window() + links_.held ||
+           (active != 0 && policy.memory->used() > policy.limits.max_buffered_bytes / 4);
+  }
+
+  void look_at_window() {
+    if (const auto waiting = std::exchange(acknowledged_, std::nullopt)) waiting->set();
   }
 
   future<void> next_acknowledgement() {
@@ -75,14 +80,15 @@ class source_actor final : public shard_actor {
         while (window_is_full()) co_await next_acknowledgement();
         const auto origin = std::make_shared<exchange>();
         origin->policy = host_.pipeline.policy;
-        origin->replays = source_->replays_failures;
+        origin->on_failure.retries = source_->retries_failures;
         origin->unfinished = links_.unfinished->take();
         auto reading = source_->read(origin, host_);
         auto messages = co_await reading;
         if (!messages) break;
         received_.add(std::ssize(*messages));
-        deliver_and_acknowledge(
-            {origin, std::move(*messages), std::nullopt, true, {}, links_.resume_after});
+        deliver_and_acknowledge({.origin = origin,
+                                 .messages = std::move(*messages),
+                                 .resume_after = links_.resume_after});
       }
     } catch (const std::exception& thrown) {
       where_.abort(plan_.id, thrown);
@@ -93,25 +99,25 @@ class source_actor final : public shard_actor {
     links_.on_finished();
   }
 
-  /// Whether a failed delivery is sent through the pipeline again, for a source that handles its
-  /// own failures.
-  ///
-  /// A processor's error is normally permanent. A backlog retries it if a service was at fault, so
-  /// that stored messages outlast that service's outage.
-  bool should_redeliver(const outcome& ended, const exchange& origin) const {
-    if (!ended.failed_outright() || !origin.keeps_failures || !origin.replays) return false;
-    return links_.is_backlog ? ended.failure->kind > fault::refused : !ended.failure->permanent();
-  }
-
+  /// Outputs and the stages that call services retry their own failures. Any other temporary
+  /// failure, such as a lack of memory in a processor, starts again from here.
   future<outcome> deliver_with_retries(const delivery& job) {
-    backoff gaps{std::chrono::milliseconds{100}, std::chrono::seconds{5}};
+    auto own = retries_.issue(*job.origin);
     for (;;) {
       auto sent = correlator_.send(links_.next, delivery{job});
       auto ended = co_await sent.ended;
-      if (!should_redeliver(ended, *job.origin)) co_return ended;
-      auto pausing = pause(loop(), gaps.next(ended.failure->retry_after), *job.origin);
-      co_await pausing;
-      if (job.origin->revoked()) co_return outcome::failed(revoked_error());
+      const auto next = ended.failure ? decide(*ended.failure, job, ended.answer.has_value())
+                                      : verdict::pass_back;
+      if (next != verdict::retry && next != verdict::reprocess) {
+        retries_.finish(own, !ended.failure);
+        const bool revoked =
+            ended.failure && ended.failure->state == disposal::reprocess && job.origin->revoked();
+        if (revoked) ended = outcome::failed(revoked_error());
+        co_return ended;
+      }
+      job.origin->reprocessed = true;
+      auto waiting = retries_.wait(own, {as_temporary(std::move(*ended.failure))});
+      if (auto cause = co_await waiting) co_return outcome::failed(std::move(*cause));
     }
   }
 
@@ -119,12 +125,11 @@ class source_actor final : public shard_actor {
     ++in_flight_;
     auto ended = co_await deliver_with_retries(job);
     const auto origin = job.origin;
-    const bool answered = ended.answer && origin->replies;
-    if (ended.failure && !ended.failure->set_aside && !answered &&
-        !left_to_input(*ended.failure, *origin)) {
+    if (ended.failure &&
+        decide(*ended.failure, job, ended.answer.has_value()) == verdict::set_aside) {
       auto keeping = set_aside(correlator_, links_.dead_letters, job, *ended.failure, host_);
       co_await keeping;
-      ended.failure->set_aside = true;
+      ended.failure->state = disposal::set_aside;
     }
     try {
       if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, loop());
@@ -134,7 +139,7 @@ class source_actor final : public shard_actor {
       where_.abort(plan_.id, thrown);
     }
     --in_flight_;
-    if (const auto waiting = std::exchange(acknowledged_, std::nullopt)) waiting->set();
+    look_at_window();
   }
 
   placement where_;
@@ -144,6 +149,7 @@ class source_actor final : public shard_actor {
   metrics::meter received_;
   std::unique_ptr<plugin::source> source_;
   correlator correlator_{*this};
+  retry_scheduler retries_{host_.loop};
   std::size_t in_flight_ = 0;
   std::optional<promise<void>> acknowledged_;
   std::optional<net::timer> flush_timer_;

@@ -23,7 +23,6 @@ struct source_links {
   std::size_t held = 0;
   /// For a processor's backlog: the processor that stored the messages. It is in the stage `next`.
   const plugin::processor* resume_after = nullptr;
-  bool is_backlog = false;
 };
 
 /// Spawns the actor for an input that eddy reads itself, such as Kafka. It reads from

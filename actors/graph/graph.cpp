@@ -49,7 +49,6 @@ class graph_spawner {
           held_,      resume_after};
       if (is_backlog) {
         links.unfinished = &made_.resumed;
-        links.is_backlog = true;
         links.on_finished = std::bind_front(callbacks.backlog_finished, made_.backlogs.size());
       }
       (is_backlog ? made_.backlogs : made_.sources)
@@ -176,13 +175,23 @@ class graph_spawner {
     return stages(one.before, host(*plan, {std::move(next)}));
   }
 
+  /// A destination's batching policy sees each message last, so it carries the destination's config
+  /// as its name in a backlog's record of what is delivered.
+  static std::optional<plugin::output_plan> batcher_of(const plugin::output_plan& plan) {
+    if (plan.prototype->batcher() == nullptr) return std::nullopt;
+    auto batcher = *plan.prototype->batcher();
+    batcher.source = plugin::is_destination(*plan.prototype) ? plan.source : nullptr;
+    return batcher;
+  }
+
   per_shard output(const plugin::output_plan& plan) {
     // All references to a resource reach the same actors.
     auto& spawned = outputs_[plan.prototype.get()];
     if (spawned.empty()) {
       std::vector<per_shard> children;
       for (const auto* child : plan.prototype->children()) children.push_back(output(*child));
-      spawned = buffer_stage(plan.prototype->batcher(), host(plan, children));
+      const auto batcher = batcher_of(plan);
+      spawned = buffer_stage(batcher ? &*batcher : nullptr, host(plan, children));
     }
     return stages(plan.processors, spawned);
   }

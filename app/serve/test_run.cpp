@@ -28,7 +28,7 @@ struct payload_source final : plugin::source {
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& /*here*/) override {
     if (!payload) co_return std::nullopt;
-    origin->keeps_failures = true;
+    origin->on_failure.owner = failure_owner::input;
     origin->revocation = revocation;
     batch one;
     one.emplace_back(*std::exchange(payload, std::nullopt), metadata{origin});

@@ -1,18 +1,20 @@
 #pragma once
 
-#include <algorithm>
-
 #include "core/async/scheduler.hpp"
+#include "core/base/error.hpp"
 #include "core/message/exchange.hpp"
 
 namespace eddy {
 
-/// Sleeps for `delay`. Wakes within 100 ms if the input revokes the exchange.
-inline future<void> pause(scheduler& loop, duration delay, const exchange& origin) {
-  const duration poll_interval = origin.revocation ? std::chrono::milliseconds{100} : delay;
-  for (const auto until = from_now(delay); !origin.revoked() && clock::now() < until;) {
-    co_await sleep(loop, std::min(until - clock::now(), poll_interval));
-  }
-}
+/// How soon a wait notices that its exchange is abandoned. An exchange can be revoked, or lose its
+/// caller, on any thread, so waits look for that and are not told.
+inline constexpr duration cancellation_latency = std::chrono::milliseconds{100};
+
+/// Returns the error for work that stops because `origin` is abandoned.
+error abandoned_error(const exchange& origin);
+
+/// Waits for `span`, and fails early if `origin` is abandoned. Even a zero `span` yields to the
+/// event loop. This is how any work for an exchange sleeps.
+future<result<void>> pause(scheduler& loop, duration span, const exchange& origin);
 
 }  // namespace eddy

@@ -27,6 +27,14 @@ enum class fault : std::uint8_t {
   timeout,
 };
 
+/// What has become of a delivery's messages after a failure.
+enum class disposal : std::uint8_t {
+  set_aside,  ///< They are stored as dead letters.
+  open,       ///< Nobody has dealt with them yet.
+  deferred,   ///< They go back to their backlog, which sends them again later.
+  reprocess,  ///< A service failed a processor, so they can succeed only if that runs again.
+};
+
 /// The error type of all of eddy's own code. Functions return it in a `result`.
 struct error {
   // Defined out of line, because nearly every result can hold an error. Inlining these would bloat
@@ -42,8 +50,9 @@ struct error {
   fault kind = fault::processing;
   /// Whether retries are pointless, even though `kind` is normally transient.
   bool marked_permanent = false;
-  /// Whether the messages have already been stored as dead letters.
-  bool set_aside = false;
+  /// Whether the destination as a whole seems to be at fault, as when it refuses connections.
+  bool outage = false;
+  disposal state = disposal::open;
   /// Whether a limit kept the body from being parsed. Its content may still be valid.
   bool unread = false;
   /// The delay that a service asked for, as in Retry-After. No retry comes sooner.
@@ -60,6 +69,11 @@ struct error {
 
   /// Whether the message is at fault, so that sending it again cannot succeed.
   bool permanent() const { return marked_permanent || kind <= fault::refused; }
+
+  /// For a message's error: whether running the failed processor again could clear it.
+  bool mends_by_reprocessing() const {
+    return source != nullptr && (!permanent() || state == disposal::reprocess);
+  }
 
   /// Whether the caller gets a 4xx response, which includes the reason.
   bool blames_caller() const { return kind <= fault::too_slow; }

@@ -6,11 +6,20 @@
 namespace eddy {
 namespace {
 
-/// Ranks failures for `merge`. A temporary failure outranks a permanent one, so that it is retried.
-/// Both outrank one whose messages are already among the dead letters.
+/// Ranks failures. One that may still succeed outranks a permanent one, so that it is retried. All
+/// outrank one whose messages are already among the dead letters.
 int urgency(const error& cause) {
-  if (cause.set_aside) return 0;
-  return cause.permanent() ? 1 : 2;
+  switch (cause.state) {
+    case disposal::set_aside:
+      return 0;
+    case disposal::open:
+      return cause.permanent() ? 1 : 4;
+    case disposal::reprocess:
+      return 2;
+    case disposal::deferred:
+      return 3;
+  }
+  return 0;
 }
 
 }  // namespace
@@ -49,7 +58,23 @@ void delivery::flatten() {
   }
 }
 
+outcome outcome::of_each(message_failures failures) {
+  const error* worst = nullptr;
+  decltype(error::retry_after) retry_after{};
+  for (const auto& cause : failures) {
+    if (!cause) continue;
+    if (worst == nullptr || urgency(*cause) > urgency(*worst)) worst = cause.get();
+    retry_after = std::max(retry_after, cause->retry_after);
+  }
+  if (worst == nullptr) return {};
+  outcome whole{*worst, std::nullopt, std::move(failures)};
+  whole.failure->retry_after = retry_after;
+  return whole;
+}
+
 void merge(outcome& so_far, outcome&& branch) {
+  // A message that one branch has may have failed in another.
+  branch.by_message.clear();
   if (so_far.failed_outright()) {
     if (!branch.failed_outright()) return;
     const auto retry_after = std::max(so_far.failure->retry_after, branch.failure->retry_after);

@@ -41,14 +41,22 @@ struct delivery {
   batch messages;
   /// The latest response that an earlier component has set.
   std::optional<response> answer;
-  /// Whether the output that gets this delivery is its last chance. That output's host then retries
-  /// temporary failures until they succeed, and moves permanent ones to the dead letters.
-  bool persistent = false;
+  /// Whether an enclosing output, such as `fallback`, deals with a failure. The host of the output
+  /// that gets this delivery then tries it once, and sets nothing aside.
+  bool parent_recovers = false;
+  /// Whether processors have run since the delivery was sent. Its sender could then not match
+  /// `outcome::by_message` to the messages that it sent.
+  bool processed = false;
   /// The batches after `messages`, if a processor has split the batch. A host gives its plugin one
   /// batch at a time.
   std::vector<batch> extra_batches;
   /// For messages that are read back from the journal: the processor that stored them.
   const plugin::processor* resume_after = nullptr;
+
+  /// Returns an empty delivery that is sent on the same terms.
+  delivery without_messages() const {
+    return {origin, {}, std::nullopt, parent_recovers, processed};
+  }
 
   /// Appends a batch, unless it is empty.
   void add_batch(batch next);
@@ -57,6 +65,9 @@ struct delivery {
   void flatten();
 };
 
+/// For each message of a batch, why it failed, or null if it was delivered.
+using message_failures = std::vector<std::shared_ptr<const error>>;
+
 /// How a delivery ended: with a failure, a response, both, or neither.
 ///
 /// Both are set when an upstream responded with an error status. The messages then count as
@@ -64,11 +75,17 @@ struct delivery {
 struct outcome {
   std::optional<error> failure;
   std::optional<response> answer;
+  /// Empty if `failure` applies to all the messages.
+  message_failures by_message;
 
   /// Whether it failed with no response to pass on.
   bool failed_outright() const { return failure && !answer; }
 
   [[gnu::cold]] static outcome failed(error cause) { return {std::move(cause), std::nullopt}; }
+
+  /// Returns the outcome of a batch whose messages ended differently. Its `failure` is the one that
+  /// most needs attention, and is empty if none failed.
+  static outcome of_each(message_failures failures);
 };
 
 /// Combines the outcome of a fan-out's branch with that of the branches before it in the config.
@@ -76,11 +93,6 @@ void merge(outcome& so_far, outcome&& branch);
 
 inline error revoked_error() {
   return {fault::unavailable, "the input has taken the message back"};
-}
-
-/// Whether the input handles this failure itself, so that the messages are not dead letters.
-inline bool left_to_input(const error& cause, const exchange& origin) {
-  return origin.keeps_failures || (origin.revoked() && !cause.permanent());
 }
 
 /// Whether a processor failed on the message, and the config has not handled that error.
@@ -97,8 +109,9 @@ inline const error* unhandled_error(const batch& messages) {
 }
 
 /// The failure of a delivery that has an errored message. It is permanent whatever the cause, since
-/// retrying an output never clears a message's error.
+/// retrying an output never clears a message's error. Running the processor again may.
 inline error as_permanent(error cause) {
+  if (cause.mends_by_reprocessing()) cause.state = disposal::reprocess;
   cause.marked_permanent = true;
   return cause;
 }

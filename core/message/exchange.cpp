@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "core/message/backlog_entry.hpp"
 #include "core/message/exchange_state.hpp"
 
 namespace eddy {
@@ -29,6 +30,8 @@ std::string request_id::text() const {
 }
 
 exchange::~exchange() { delete state_.load(std::memory_order_acquire); }
+
+bool exchange::unordered() const { return entry && !entry->ordered(); }
 
 exchange_state& exchange::state() const {
   auto* known = state_.load(std::memory_order_acquire);

@@ -19,6 +19,7 @@
 
 namespace eddy {
 
+class backlog_entry;
 class exchange_state;
 
 namespace plugin {
@@ -55,9 +56,29 @@ struct pipeline_policy {
 
 /// Where a message came from. This decides whether a failed delivery is retried.
 enum class sender : std::uint8_t {
-  input,   ///< Nobody waits. Order is kept, and delivery is retried until it succeeds.
-  caller,  ///< A caller waits for the outcome, until the deadline.
-  mirror,  ///< A shadow copy, which is tried once.
+  input,       ///< Nobody waits. Deliveries start in order, and `failure_policy` applies.
+  background,  ///< Work that has outlived its caller. `failure_policy` applies.
+  caller,      ///< A caller waits for the outcome, until the deadline.
+  mirror,      ///< A shadow copy, which is tried once.
+};
+
+/// Whether nobody would learn of a failure, so that the `failure_policy` applies.
+constexpr bool is_unattended(sender from) {
+  return from == sender::input || from == sender::background;
+}
+
+/// Who takes the messages of a failure that is not retried.
+enum class failure_owner : std::uint8_t {
+  dead_letters,
+  input,      ///< The input, which keeps them in a journal or a topic of its own.
+  requester,  ///< The input sends a response back, as a Kafka worker does.
+};
+
+/// What happens to failed messages that no caller waits for. `decide` applies it.
+struct failure_policy {
+  /// Whether a temporary failure is retried. If not, it counts as permanent.
+  bool retries = true;
+  failure_owner owner = failure_owner::dead_letters;
 };
 
 /// One request, or one read of an input. All the messages that stem from it share this.
@@ -70,13 +91,10 @@ struct exchange {
   request_id id = request_id::next();
   const pipeline_policy* policy = &pipeline_policy::defaults();
   sender from = sender::input;
-  /// For an input: whether temporary failures are retried. If not, they go to the dead letters.
-  bool replays = true;
-  /// For an input: whether it sends a response back, as a Kafka worker does.
-  bool replies = false;
-  /// For an input: whether it handles permanent failures itself, so that no output writes dead
-  /// letters for them.
-  bool keeps_failures = false;
+  /// For an input: what happens to its failures.
+  failure_policy on_failure;
+  /// Whether the messages have been sent through processors again, which may have seen them before.
+  mutable std::atomic<bool> reprocessed = false;
   /// For an input: deliveries keep their order within a lane, such as a Kafka partition.
   std::uint64_t lane = 0;
   /// For an input: a number that identifies this read when it is acknowledged.
@@ -84,6 +102,8 @@ struct exchange {
   /// For an input that can read its messages again, as after a rebalance. Once this is true, the
   /// messages are revoked: their failures are no longer retried.
   std::shared_ptr<const std::atomic<bool>> revocation;
+  /// For an input that is a backlog: the stored entry that the messages come from.
+  std::shared_ptr<backlog_entry> entry;
   std::optional<http_request> request;
   /// Moves later with each piece of a streamed upload, and never earlier.
   std::atomic<instant> deadline = never;
@@ -103,7 +123,14 @@ struct exchange {
   bool caller_waits() const { return from == sender::caller; }
 
   /// Whether a response would reach anyone.
-  bool wants_response() const { return caller_waits() || replies; }
+  bool wants_response() const {
+    return caller_waits() || on_failure.owner == failure_owner::requester;
+  }
+
+  bool unattended() const { return is_unattended(from); }
+
+  /// Whether other messages may overtake these while they back off.
+  bool unordered() const;
 
   bool revoked() const { return revocation && *revocation; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -53,8 +54,8 @@ class input : public component {
 /// and its deliveries keep their order within each lane.
 class source : public input {
  public:
-  bool replays_failures = true;
-  static constexpr const char* replays_failures_doc =
+  bool retries_failures = true;
+  static constexpr const char* retries_failures_doc =
       "Retries a temporary failure until it succeeds. If false, it goes to the dead letters.";
 
   virtual void open(const host& /*here*/) {}
@@ -66,14 +67,19 @@ class source : public input {
   /// How many reads may be unacknowledged at once.
   virtual std::size_t window() const { return 1024; }
 
+  /// How many unacknowledged reads are backing off, and so do not count in the window.
+  virtual std::size_t backing_off() const { return 0; }
+  /// Set before `open`. Call it on the source's shard when `backing_off` has grown.
+  std::function<void()> on_backing_off;
+
   /// Returns the next batch, or nothing at the end of the input. The batch must not be empty, and
   /// its messages must be made with `metadata{origin}`. Until it returns, this may set the fields
   /// of `origin` that are marked "For an input".
   virtual future<std::optional<batch>> read(std::shared_ptr<exchange> origin, const host& here) = 0;
 
-  /// Called with the outcome of each read. A failure that is not marked `set_aside` has no dead
-  /// letter, so the source must handle it. That happens if the exchange `keeps_failures`, and for a
-  /// temporary failure of a revoked exchange.
+  /// Called with the outcome of each read. A failure whose `state` is not `set_aside` has no dead
+  /// letter, so the source must handle it. That happens if the input is the `failure_owner`, and
+  /// for a temporary failure of a revoked exchange.
   virtual future<void> acknowledge(delivery /*job*/, outcome /*ended*/, const host& /*here*/) {
     co_return;
   }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <limits>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -74,13 +75,19 @@ class output : public component {
   /// any side effect. If `messages` is null, returns an error only if every message would fail.
   virtual std::optional<error> refusal(const batch* /*messages*/) const { return std::nullopt; }
 
+  /// Names where a message goes, if that can differ between messages, as a host or a topic can.
+  /// A destination that is down holds up no other.
+  virtual std::string destination_of(const batch& /*messages*/, std::size_t /*index*/) const {
+    return {};
+  }
+
   /// Called on the shard where this copy will run. The copy is destroyed there too, once idle.
   virtual void open(const output_host& /*here*/) {}
 
   /// Delivers one batch. Succeeds only once the destination can no longer lose the messages.
   ///
-  /// An output without children need not check for errored messages, or retry a `persistent`
-  /// delivery: its host does both.
+  /// An output without children need not check for errored messages, or retry: its host does
+  /// both. If the exchange is `unattended` and only some messages fail, return `outcome::of_each`.
   virtual future<outcome> write(delivery job, const output_host& here) = 0;
 };
 

@@ -32,6 +32,8 @@ struct processor_traits {
   bool repeats = false;
   /// Whether its result would differ if it were given a batch in several parts.
   bool needs_whole_batch = false;
+  /// Whether every message needs the same service, so that none can pass while that is down.
+  bool needs_one_service = false;
 };
 
 /// One list of processors nested in another processor, such as one case of a `switch`.
@@ -58,6 +60,9 @@ class processor : public component {
 
   /// Whether it may set the caller's response. By default, whether a nested processor may.
   virtual bool responds() const;
+
+  /// Whether the processor's one service is known to be down.
+  virtual bool service_is_down() const { return false; }
 
   /// Called on the shard where this copy will run. The copy is destroyed there too.
   virtual void open(const host& /*here*/) {}

@@ -95,7 +95,7 @@ message dead_letter(const message& undeliverable, const error& cause, const plug
 delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here) {
   here.log(log::level::error, "moving a message to the dead letters", undeliverable.origin.get(),
            {{"error", cause.summary}});
-  delivery letters{.origin = undeliverable.origin, .persistent = true};
+  delivery letters{.origin = undeliverable.origin};
   for (const auto& one : undeliverable.messages) {
     letters.messages.push_back(dead_letter(one, cause, here));
   }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
-#include "core/async/pause.hpp"
+#include "core/message/backlog_entry.hpp"
+#include "core/plugin/buffer_stage.hpp"
 
 namespace eddy::plugin {
 namespace {
@@ -17,6 +19,13 @@ constexpr metrics::family output_latency{
 
 constexpr std::size_t max_batches_at_once = 100'000;
 
+/// Whether the output is the last that can fail a message. Its batching policy stands in for it.
+bool settles_messages(const output& one) {
+  if (one.batcher() != nullptr && !one.traits().stores) return false;
+  return is_destination(one) || one.traits().resends ||
+         dynamic_cast<const buffer_stage*>(&one) != nullptr;
+}
+
 }  // namespace
 
 hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
@@ -27,31 +36,34 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
       plugin_{plan.instantiate()},
       traits_{plugin_->traits()},
       is_destination_{is_destination(*plugin_)},
+      recorded_as_{settles_messages(*plugin_) ? plan.source.get() : nullptr},
       batches_at_once_{std::min(narrowest_window({&plan}), max_batches_at_once)},
       sent_{host_.meter(output_sent)},
       errors_{host_.meter(output_errors)},
-      latency_{host_.meter(output_latency)} {
+      latency_{host_.meter(output_latency)},
+      lanes_{loop, traits_.ordered_window},
+      // A window of one only keeps an order, which these retries do not have.
+      retries_{loop, traits_.ordered_window > 1 ? traits_.ordered_window
+                                                : retry_scheduler::default_width} {
   plugin_->open(host_);
 }
 
 future<outcome> hosted_output::write(delivery&& job) {
   if (!job.extra_batches.empty()) return write_batches(std::move(job));
-  if (job.origin->from != sender::input) return attempt(std::move(job));
-  const bool mixed = is_destination_ && job.persistent &&
-                     unhandled_error(job.messages) != nullptr &&
-                     !std::ranges::all_of(job.messages, has_unhandled_error);
-  return mixed ? write_separating_errored(std::move(job)) : enqueue(std::move(job));
+  return job.origin->unattended() ? write_unattended(std::move(job)) : attempt(std::move(job));
 }
 
 future<outcome> hosted_output::write_batches(delivery job) {
   // An input's batches are all queued at once, so that no other delivery comes between them.
-  const bool queues = job.origin->from == sender::input;
+  const bool queues = job.origin->unattended();
   auto batches = job.take_batches();
   std::deque<future<outcome>> in_flight;
   outcome all;
   for (auto next = batches.begin(); next != batches.end() || !in_flight.empty();) {
     if (next != batches.end() && (queues || in_flight.size() < batches_at_once_)) {
-      in_flight.push_back(write({job.origin, std::move(*next++), std::nullopt, job.persistent}));
+      auto one = job.without_messages();
+      one.messages = std::move(*next++);
+      in_flight.push_back(write(std::move(one)));
       continue;
     }
     auto ended = co_await in_flight.front();
@@ -73,28 +85,199 @@ future<outcome> hosted_output::write_batches(delivery job) {
   co_return all;
 }
 
-/// Splits the batch, so that an errored message does not take the others to the dead letters.
-future<outcome> hosted_output::write_separating_errored(delivery job) {
-  auto errored = job;
-  std::erase_if(errored.messages, std::not_fn(has_unhandled_error));
-  std::erase_if(job.messages, has_unhandled_error);
-  auto rejecting = enqueue(std::move(errored));
-  auto writing = enqueue(std::move(job));
-  co_await writing;
-  co_return co_await rejecting;
+future<outcome> hosted_output::write_unattended(delivery job) {
+  // A heavy delivery is written alone. Its work leaves the shard, so a light one could overtake it.
+  lane_queue::place place{job.origin, retries_.next_arrival(),
+                          is_destination_ && heavy(job.messages)};
+  const batch_results none{job.messages.size()};
+  unattended_batch item{std::move(job), std::move(place), none};
+  const auto wanted = not_yet_delivered(item);
+  auto pending = wanted;
+  if (is_destination_ && unhandled_error(item.job.messages) != nullptr) {
+    auto rejecting = reject_errored(item, std::move(pending));
+    pending = co_await rejecting;
+  }
+  if (!pending.empty()) {
+    auto writing = write_in_lane(item, std::move(pending));
+    co_await writing;
+  }
+  for (auto& retry : item.retrying) co_await retry;
+  if (set_aside_ && !item.results.failed(wanted).empty()) {
+    auto keeping = set_aside(item);
+    co_await keeping;
+  }
+
+  if (const auto& entry = item.job.origin->entry;
+      entry && recorded_as_ != nullptr && !item.job.parent_recovers) {
+    batch delivered;
+    for (const auto i : wanted) {
+      if (item.results.failure(i) == nullptr) delivered.push_back(std::move(item.job.messages[i]));
+    }
+    entry->record_delivered(*recorded_as_, std::move(delivered));
+  }
+  auto ended = item.results.total(std::move(item.answer));
+  if (item.job.processed) ended.by_message.clear();
+  co_return ended;
 }
 
-future<outcome> hosted_output::enqueue(delivery job) {
-  const promise<outcome> done;
-  const bool is_heavy = heavy(job.messages);
-  const auto lane_id = job.origin->lane;
-  lanes_[lane_id].queue.emplace(arrivals_++, queued{std::move(job), done, is_heavy});
-  advance(lane_id);
-  return done.get_future();
+positions hosted_output::not_yet_delivered(const unattended_batch& item) const {
+  auto wanted = item.results.all();
+  const auto& entry = item.job.origin->entry;
+  if (entry && recorded_as_ != nullptr && !item.job.parent_recovers) {
+    std::erase_if(wanted, [&](std::size_t i) {
+      return entry->take_if_delivered(*recorded_as_, item.job.messages[i]);
+    });
+  }
+  return wanted;
+}
+
+/// Fails the errored messages, and returns the others. If the batch is to be processed again, none
+/// is written now, since all of them will come back.
+future<positions> hosted_output::reject_errored(unattended_batch& item, positions pending) {
+  const auto& job = item.job;
+  const auto* mendable = service_error(job.messages);
+  const bool whole =
+      job.parent_recovers ||
+      (mendable != nullptr && job.origin->from == sender::input && job.origin->on_failure.retries);
+  positions errored;
+  positions others;
+  for (const auto i : pending) {
+    (whole || has_unhandled_error(job.messages[i]) ? errored : others).push_back(i);
+  }
+  if (errored.empty()) co_return others;
+  auto rejecting = write_part(item, std::move(errored));
+  co_await rejecting;
+  co_return others;
+}
+
+future<void> hosted_output::write_in_lane(unattended_batch& item, positions pending) {
+  auto turn = lanes_.enter(item.place);
+  co_await turn;
+  const bool unordered = item.job.origin->unordered();
+  if (unordered) pending = hold_blocked(item, std::move(pending));
+  for (unsigned attempts = 1; !pending.empty(); ++attempts) {
+    auto writing = write_part(item, std::move(pending));
+    pending = co_await writing;
+    if (unordered || pending.empty()) break;
+    auto again = lanes_.retry(item.place, *item.results.total().failure, attempts);
+    co_await again;
+  }
+  // Before the lane moves on, so that the next delivery finds the destination down.
+  if (!pending.empty()) retry_apart(item, pending);
+  lanes_.leave(item.place, pending.empty());
+}
+
+future<positions> hosted_output::write_part(unattended_batch& item, positions part) {
+  outcome ended;
+  if (item.job.origin->revoked()) {
+    ended.failure = revoked_error();
+  } else {
+    auto attempted = attempt(part_of(item.job, part));
+    ended = co_await attempted;
+  }
+  item.results.record(part, ended);
+  item.answer = std::move(ended.answer);
+  for (const auto i : part) {
+    if (retries_.idle()) break;
+    if (item.results.failure(i) == nullptr) retries_.record_success(destination_key(item, i));
+  }
+  if (!ended.failure) co_return positions{};
+  co_return item.results.failed(part, [&](const error& cause) {
+    return decide(cause, item.job, item.answer.has_value()) == verdict::retry;
+  });
+}
+
+/// Makes the messages whose destination is down wait without an attempt, and returns the others.
+positions hosted_output::hold_blocked(unattended_batch& item, positions pending) {
+  if (retries_.idle() || item.job.parent_recovers || !item.job.origin->on_failure.retries) {
+    return pending;
+  }
+  positions free;
+  std::map<retry_scheduler::key, std::pair<retry_scheduler::failure, positions>> held;
+  for (const auto i : pending) {
+    const auto* blocker = retries_.blocker(destination_key(item, i));
+    // An output with children cannot tell which of their destinations a message needs.
+    if (blocker == nullptr || (!is_destination_ && blocker->kind != failure_class::down)) {
+      free.push_back(i);
+    } else {
+      held.try_emplace(blocker->destination, *blocker, positions{})
+          .first->second.second.push_back(i);
+    }
+  }
+  // Destinations that are named by the same batch may return at different times.
+  for (auto& [destination, group] : held) {
+    item.retrying.push_back(retry_unordered(item, std::move(group.second), group.first, false));
+  }
+  return free;
+}
+
+/// Starts the retries of `failed`. Messages that failed in one call stay together.
+void hosted_output::retry_apart(unattended_batch& item, const positions& failed) {
+  for (const auto& group : item.results.by_failure(failed)) {
+    item.retrying.push_back(retry_unordered(item, group, failure_at(item, group.front()), true));
+  }
+}
+
+future<void> hosted_output::retry_unordered(unattended_batch& item, positions part,
+                                            retry_scheduler::failure last, bool tried) {
+  retry_scheduler::ticket own{item.job.origin.get(), item.place.arrival};
+  for (;; tried = true) {
+    auto waiting = retries_.wait(own, std::move(last), tried);
+    if (auto cause = co_await waiting) {
+      item.results.record(part, outcome::failed(std::move(*cause)));
+      co_return;
+    }
+    auto writing = write_part(item, part);
+    auto again = co_await writing;
+    if (again.empty()) {
+      // A refusal is an answer too, and shows that the destination is up.
+      const auto* cause = item.results.failure(part.front());
+      co_return retries_.finish(own, cause == nullptr || cause->kind == fault::refused);
+    }
+    part = std::move(again);
+    last = failure_at(item, part.front());
+  }
+}
+
+retry_scheduler::key hosted_output::destination_key(const unattended_batch& item,
+                                                    std::size_t position) const {
+  return std::hash<std::string>{}(plugin_->destination_of(item.job.messages, position));
+}
+
+retry_scheduler::failure hosted_output::failure_at(const unattended_batch& item,
+                                                   std::size_t position) const {
+  const auto& cause = *item.results.failure(position);
+  const auto kind = classify(cause, plugin_->refusal(nullptr).has_value());
+  auto destination = destination_key(item, position);
+  // A part of a destination, such as a partition, is known only by the text that names it.
+  if (kind != failure_class::down && cause.kind == fault::unavailable) {
+    destination ^= std::hash<std::string>{}(cause.summary);
+  }
+  return {cause, kind, destination};
+}
+
+future<void> hosted_output::set_aside(unattended_batch& item) {
+  // A batch that goes back to its input is read again, and would be set aside twice.
+  const auto is_final = [&](const error& cause) {
+    return decide(cause, item.job, item.answer.has_value()) == verdict::set_aside;
+  };
+  if (!is_final(*item.results.total().failure)) co_return;
+  const auto failed = item.results.failed(item.results.all(), is_final);
+  for (const auto& group : item.results.by_failure(failed)) {
+    const auto letters = part_of(item.job, group);
+    auto ended = outcome::failed(*item.results.failure(group.front()));
+    auto keeping = set_aside_(letters, *ended.failure, host_);
+    co_await keeping;
+    ended.failure->state = disposal::set_aside;
+    item.results.record(group, ended);
+  }
 }
 
 future<outcome> hosted_output::start_writing(delivery&& job, std::ptrdiff_t& count) {
   if (const auto* errored = is_destination_ ? unhandled_error(job.messages) : nullptr) {
+    if (const auto* mendable = job.origin->unattended() ? service_error(job.messages) : nullptr) {
+      errored = mendable;
+    }
     return ready_future<outcome>(outcome::failed(as_permanent(*errored)));
   }
   if (!prepared(job.messages, traits_.needs)) return prepare_and_write(std::move(job), count);
@@ -121,7 +304,7 @@ future<outcome> hosted_output::attempt(delivery&& job) {
     std::ptrdiff_t count = 0;
     auto writing = start_writing(std::move(job), count);
     ended = co_await writing;
-    if (!ended.failure) sent_.add(count);
+    sent_.add(ended.failure ? std::ranges::count(ended.by_message, nullptr) : count);
   } catch (const std::exception& thrown) {
     ended = outcome::failed({fault::processing, thrown.what()});
   }
@@ -148,71 +331,26 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
     const auto severity = harmless ? log::level::debug : log::level::warn;
     host_.log(severity, "output failed", &origin, {{"error", cause.summary}});
   }
-  // Name the output in the error, except in a 4xx, whose reason the caller can read.
-  if (!cause.blames_caller()) {
-    if (cause.sensitive.empty()) cause.sensitive = cause.summary;
-    cause.summary = host_.self.name() + ": " + cause.summary;
+  name_output(cause);
+  // Messages that shared a failure still do.
+  std::shared_ptr<const error> original;
+  std::shared_ptr<error> named;
+  for (auto& own : ended.by_message) {
+    if (!own) continue;
+    if (own != original) {
+      original = own;
+      named = std::make_shared<error>(*own);
+      name_output(*named);
+    }
+    own = named;
   }
 }
 
-bool hosted_output::may_start(const lane& current) const {
-  if (current.backing_off || current.queue.empty()) return false;
-  // A heavy delivery is written alone. Its work leaves the shard, so a light one could overtake it.
-  const bool alone =
-      is_destination_ && (current.queue.begin()->second.heavy || current.heavy_in_flight);
-  return current.in_flight < (alone ? 1 : traits_.ordered_window);
-}
-
-void hosted_output::advance(std::uint64_t lane_id) {
-  auto& current = lanes_[lane_id];
-  if (std::exchange(current.advancing, true)) return;
-  while (may_start(current)) {
-    auto next = current.queue.extract(current.queue.begin());
-    run_queued(current, next.key(), std::move(next.mapped()));
-  }
-  current.advancing = false;
-  if (current.queue.empty() && current.in_flight == 0 && !current.backing_off)
-    lanes_.erase(lane_id);
-}
-
-detached hosted_output::run_queued(lane& current, std::uint64_t arrival, queued item) {
-  const auto origin = item.job.origin;
-  outcome ended;
-  if (origin->revoked()) {
-    ended.failure = revoked_error();
-  } else {
-    ++current.in_flight;
-    current.heavy_in_flight = item.heavy;
-    auto attempted = attempt(delivery{item.job});
-    ended = co_await attempted;
-    --current.in_flight;
-  }
-  const bool last_resort = ended.failure && item.job.persistent && !ended.failure->set_aside &&
-                           !(ended.answer && origin->replies);
-  if (last_resort && !ended.failure->permanent() && origin->replays && !origin->revoked()) {
-    current.queue.emplace(arrival, std::move(item));
-    current.not_before = std::max(current.not_before, from_now(ended.failure->retry_after));
-    if (!current.backing_off) back_off(current, origin);
-    co_return;
-  }
-  if (!ended.failure) current.gaps.reset();
-  advance(origin->lane);
-  if (last_resort && set_aside_ && !left_to_input(*ended.failure, *origin)) {
-    auto keeping = set_aside_(item.job, *ended.failure, host_);
-    co_await keeping;
-    ended.failure->set_aside = true;
-  }
-  item.done.set(std::move(ended));
-}
-
-detached hosted_output::back_off(lane& current, std::shared_ptr<const exchange> waiting) {
-  current.backing_off = true;
-  co_await pause(host_.loop, current.gaps.next(), *waiting);
-  while (clock::now() < current.not_before && !waiting->revoked()) {
-    co_await pause(host_.loop, current.not_before - clock::now(), *waiting);
-  }
-  current.backing_off = false;
-  advance(waiting->lane);
+/// Names the output in the error, except in a 4xx, whose reason the caller can read.
+void hosted_output::name_output(error& cause) const {
+  if (cause.blames_caller()) return;
+  if (cause.sensitive.empty()) cause.sensitive = cause.summary;
+  cause.summary = host_.self.name() + ": " + cause.summary;
 }
 
 }  // namespace eddy::plugin

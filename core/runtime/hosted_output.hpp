@@ -2,21 +2,21 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
-#include <unordered_map>
 
-#include "core/async/backoff.hpp"
 #include "core/plugin/output.hpp"
+#include "core/runtime/batch_results.hpp"
+#include "core/runtime/lane_queue.hpp"
+#include "core/runtime/retry_scheduler.hpp"
 
 namespace eddy::plugin {
 
 /// Runs one copy of an output, and applies the delivery policy that all outputs have in common.
 ///
 /// It rejects errored messages, prepares bodies, records metrics and catches exceptions. A caller's
-/// delivery is tried once. An input's deliveries are queued by lane, and start in order. After a
-/// temporary failure, a persistent delivery is retried before the rest of its lane's queue. After a
-/// permanent failure, it goes to the dead letters.
+/// delivery is tried once. An unattended one waits for its turn in its lane, and `decide` says what
+/// becomes of each message that fails. An ordered message is retried before the rest of its lane.
+/// An unordered one leaves its lane, and waits in the `retry_scheduler`.
 class hosted_output {
  public:
   /// Stores messages that can never be delivered.
@@ -31,50 +31,52 @@ class hosted_output {
   output& plugin() { return *plugin_; }
 
  private:
-  struct queued {
+  /// One batch that nobody waits for, from its arrival to its outcome.
+  struct unattended_batch {
     delivery job;
-    promise<outcome> done;
-    bool heavy = false;
-  };
-
-  struct lane {
-    /// Keyed by order of arrival, so that a failed delivery returns to its old position.
-    std::map<std::uint64_t, queued> queue;
-    std::size_t in_flight = 0;
-    bool heavy_in_flight = false;
-    bool advancing = false;
-    bool backing_off = false;
-    /// No retry starts before this. It comes from a destination's `Retry-After`.
-    instant not_before{};
-    backoff gaps{std::chrono::milliseconds{100}, std::chrono::seconds{5}};
+    lane_queue::place place;
+    batch_results results;
+    std::optional<response> answer;
+    /// The retries of the messages that have left the lane.
+    std::vector<future<void>> retrying;
   };
 
   future<outcome> write_batches(delivery job);
-  future<outcome> enqueue(delivery job);
-  future<outcome> write_separating_errored(delivery job);
+  future<outcome> write_unattended(delivery job);
+  positions not_yet_delivered(const unattended_batch& item) const;
+  future<positions> reject_errored(unattended_batch& item, positions pending);
+  future<void> write_in_lane(unattended_batch& item, positions pending);
+  /// Writes some of the messages once, and returns those that are to be retried.
+  future<positions> write_part(unattended_batch& item, positions part);
+  positions hold_blocked(unattended_batch& item, positions pending);
+  void retry_apart(unattended_batch& item, const positions& failed);
+  future<void> retry_unordered(unattended_batch& item, positions part,
+                               retry_scheduler::failure last, bool tried);
+  retry_scheduler::key destination_key(const unattended_batch& item, std::size_t position) const;
+  retry_scheduler::failure failure_at(const unattended_batch& item, std::size_t position) const;
+  future<void> set_aside(unattended_batch& item);
+
   /// Writes once. It moves from `job` before it first suspends, so the reference cannot dangle.
   future<outcome> attempt(delivery&& job);
   future<outcome> start_writing(delivery&& job, std::ptrdiff_t& count);
   future<outcome> prepare_and_write(delivery job, std::ptrdiff_t& count);
   void report(outcome& ended, const exchange& origin) const;
-  void advance(std::uint64_t lane_id);
-  bool may_start(const lane& current) const;
-  detached run_queued(lane& current, std::uint64_t arrival, queued item);
-  detached back_off(lane& current, std::shared_ptr<const exchange> waiting);
+  void name_output(error& cause) const;
 
   output_host host_;
   dead_letter_sink set_aside_;
   std::unique_ptr<output> plugin_;
   output_traits traits_;
   bool is_destination_;
+  /// Names this output in a backlog's record of what is delivered. Null if outputs below it do.
+  const provenance* recorded_as_;
   std::size_t batches_at_once_;
   metrics::meter sent_;
   metrics::meter errors_;
   metrics::meter latency_;
 
-  /// Only the lanes that have work. An idle lane is erased.
-  std::unordered_map<std::uint64_t, lane> lanes_;
-  std::uint64_t arrivals_ = 0;
+  lane_queue lanes_;
+  retry_scheduler retries_;
 };
 
 }  // namespace eddy::plugin

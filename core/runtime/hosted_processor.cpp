@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/message/exchange_state.hpp"
+#include "core/plugin/processor_list.hpp"
+#include "core/runtime/batch_results.hpp"
 
 namespace eddy::plugin {
 namespace {
@@ -31,6 +33,13 @@ struct message_count {
   }
 };
 
+bool waits_within(const processor& one) {
+  return one.traits().waits || std::ranges::any_of(one.nested(), [](nesting in) {
+           return std::ranges::any_of(
+               in.steps->plans, [](const auto& plan) { return waits_within(*plan.prototype); });
+         });
+}
+
 }  // namespace
 
 hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
@@ -50,6 +59,35 @@ hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
 future<result<void>> hosted_processor::process(delivery& job) {
   if (job.resume_after != nullptr) return resume(job);
   return job.extra_batches.empty() ? process_batch(job) : process_batches(job);
+}
+
+bool hosted_processor::may_wait() const { return waits_within(*prototype_); }
+
+future<result<void>> hosted_processor::reprocess(const delivery& original, delivery& job) {
+  job.origin->reprocessed = true;
+  const auto declared = plugin_->traits();
+  const bool one_for_each = plugin_->nested().empty() && !declared.splits &&
+                            !declared.needs_whole_batch && original.extra_batches.empty() &&
+                            job.extra_batches.empty() &&
+                            job.messages.size() == original.messages.size();
+  positions failed;
+  for (std::size_t i = 0; one_for_each && i < job.messages.size(); ++i) {
+    const auto& one = job.messages[i];
+    if (has_unhandled_error(one) && one.error->mends_by_reprocessing()) failed.push_back(i);
+  }
+  if (one_for_each && failed.size() < job.messages.size()) {
+    auto part = part_of(original, failed);
+    auto processed = co_await process(part);
+    if (!processed) co_return processed;
+    if (part.messages.size() == failed.size() && part.extra_batches.empty()) {
+      for (std::size_t i = 0; i < failed.size(); ++i) {
+        job.messages[failed[i]] = std::move(part.messages[i]);
+      }
+      co_return processed;
+    }
+  }
+  job = original;
+  co_return co_await process(job);
 }
 
 future<result<void>> hosted_processor::resume(delivery& job) {

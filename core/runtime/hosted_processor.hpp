@@ -18,6 +18,13 @@ class hosted_processor {
   /// including that processor.
   future<result<void>> process(delivery& job);
 
+  /// Whether it, or a processor nested in it, may call a service.
+  bool may_wait() const;
+
+  /// Runs the processor again after a service failed it. `job` is what it made of `original`. Only
+  /// the failed messages are repeated, if the processor gives one result for each.
+  future<result<void>> reprocess(const delivery& original, delivery& job);
+
   /// Whether `inner` is this processor's prototype, or is nested in it.
   bool contains(const processor* inner) const { return plugin::contains(*prototype_, inner); }
 

@@ -1,6 +1,7 @@
 #include <deque>
 #include <mutex>
 
+#include "core/message/backlog_entry.hpp"
 #include "core/plugin/buffer_stage.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/lint.hpp"
@@ -8,7 +9,7 @@
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/callers/detached_exchange.hpp"
 #include "plugins/lib/callers/unanswered.hpp"
-#include "plugins/lib/journal/identity.hpp"
+#include "plugins/lib/journal/backoff_count.hpp"
 #include "plugins/lib/journal/lane_policy.hpp"
 
 namespace eddy::buffers {
@@ -68,10 +69,43 @@ class memory_queue {
   bool closed_ = false;
 };
 
+/// An item that is being delivered. It is in memory anyway, so it may always leave the window.
+class memory_entry final : public backlog_entry {
+ public:
+  explicit memory_entry(std::shared_ptr<journal::backoff_count> count,
+                        const journal::lane_policy& lanes)
+      : backlog_entry{false}, count_{std::move(count)}, has_one_output_{lanes.has_one_output()} {}
+
+  bool may_wait(const retry_notice& notice) override {
+    auto expected = place::in_window;
+    if (!(notice.output_down && has_one_output_) &&
+        place_.compare_exchange_strong(expected, place::backing_off)) {
+      count_->add();
+    }
+    return true;
+  }
+
+  void conclude() {
+    if (place_.exchange(place::concluded) == place::backing_off) count_->remove();
+  }
+
+ private:
+  enum class place : std::uint8_t { in_window, backing_off, concluded };
+
+  std::shared_ptr<journal::backoff_count> count_;
+  bool has_one_output_;
+  std::atomic<place> place_ = place::in_window;
+};
+
 struct memory_reader final : plugin::source {
   explicit memory_reader(std::shared_ptr<memory_queue> from) : queue{std::move(from)} {}
 
   std::size_t window() const override { return queue->lanes.window(); }
+  std::size_t backing_off() const override { return waiting->size(); }
+
+  void open(const plugin::host& here) override {
+    waiting = std::make_shared<journal::backoff_count>(here.loop, on_backing_off);
+  }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& here) override {
@@ -80,10 +114,14 @@ struct memory_reader final : plugin::source {
     origin->id = next->messages.front().meta.origin()->id;
     origin->lane = queue->lanes.next_lane(next->ordered);
     origin->receipt = next->size;
+    if (!queue->lanes.keeps_order(next->ordered)) {
+      origin->entry = std::make_shared<memory_entry>(waiting, queue->lanes);
+    }
     co_return std::move(next->messages);
   }
 
   future<void> acknowledge(delivery job, outcome /*ended*/, const plugin::host& /*here*/) override {
+    if (job.origin->entry) static_cast<memory_entry&>(*job.origin->entry).conclude();
     queue->bytes -= job.origin->receipt;
     co_return;
   }
@@ -93,6 +131,7 @@ struct memory_reader final : plugin::source {
   void end_when_empty(bool /*retired*/) override { queue->close(); }
 
   std::shared_ptr<memory_queue> queue;
+  std::shared_ptr<journal::backoff_count> waiting;
 };
 
 struct memory_batching : batching::batch_policy {
@@ -127,7 +166,7 @@ struct memory_buffer final : plugin::buffer {
   }
 
   void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {
-    queue->lanes = journal::lane_policy{journal::downstream_is_sequential(here)};
+    queue->lanes = journal::lane_policy{here};
   }
 
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {

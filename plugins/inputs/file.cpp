@@ -29,7 +29,7 @@ struct file_input final : plugin::source, scanning::scanner_fields {
     spec.field("delete_on_finish", &file_input::deletes,
                "Deletes a file once all its messages are delivered or moved to the dead letters, "
                "unless the file has changed meanwhile.");
-    spec.field("auto_replay_nacks", &file_input::replays_failures, replays_failures_doc);
+    spec.field("auto_replay_nacks", &file_input::retries_failures, retries_failures_doc);
     spec.warn("paths", "names a file that does not exist", [](const file_input& self) {
       return self.deletes || std::ranges::all_of(self.patterns, [](const std::string& one) {
                std::error_code ignored;
@@ -72,7 +72,8 @@ struct file_input final : plugin::source, scanning::scanner_fields {
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override {
     auto& file = unsettled_.at(job.origin->receipt);
     --file.unacknowledged;
-    file.all_delivered = file.all_delivered && (!ended.failure || ended.failure->set_aside);
+    file.all_delivered =
+        file.all_delivered && (!ended.failure || ended.failure->state == disposal::set_aside);
     return settle(job.origin->receipt, here);
   }
 

@@ -35,7 +35,7 @@ struct generate final : plugin::source {
         "MON`, in UTC by default. In an expression with six fields, the first is for seconds.");
     spec.field("count", &generate::count, "Ends after this many messages. 0 is no limit.");
     spec.field("batch_size", &generate::batch_size, "Messages in a batch.").min(1).max(100'000);
-    spec.field("auto_replay_nacks", &generate::replays_failures, replays_failures_doc);
+    spec.field("auto_replay_nacks", &generate::retries_failures, retries_failures_doc);
     spec.check("interval", [](const generate& self) -> std::optional<std::string> {
       if (parse_interval(self.interval)) return std::nullopt;
       const auto schedule = formats::cron_schedule::parse(self.interval);

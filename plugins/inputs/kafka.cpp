@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/async/backoff.hpp"
 #include "core/base/throttle.hpp"
 #include "core/plugin/buffer_stage.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/lint.hpp"
 #include "core/plugin/registry.hpp"
+#include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/callers/unanswered.hpp"
 #include "plugins/lib/journal/queue.hpp"
@@ -96,7 +96,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
                "How far a partition is read past its first unacknowledged record.")
         .min(1)
         .max(1'000'000);
-    spec.field("auto_replay_nacks", &self::replays_failures,
+    spec.field("auto_replay_nacks", &self::retries_failures,
                "Retries a temporary failure until it succeeds. If false, the failure counts as "
                "permanent.");
     spec.field("dead_letter_topic", &self::dead_letter_topic,
@@ -172,10 +172,12 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     }
     if (record == nullptr) co_return std::nullopt;
     if (const auto id = kafka::request_id_of(*record)) origin->id = *id;
-    origin->keeps_failures = true;
-    origin->replies = downstream_->is_worker && kafka::asks_for_reply(*record);
-    // Do not retry: a waiting caller prefers an error now to a reply after its deadline.
-    if (origin->replies) origin->replays = false;
+    origin->on_failure.owner = failure_owner::input;
+    // A request is not retried: a waiting caller prefers an error now to a reply after its
+    // deadline.
+    if (downstream_->is_worker && kafka::asks_for_reply(*record)) {
+      origin->on_failure = {.retries = false, .owner = failure_owner::requester};
+    }
     batch one;
     one.push_back(kafka::message_of(*record, origin, multi_header));
     co_return one;
@@ -183,14 +185,14 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
 
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override {
     const auto& origin = *job.origin;
-    if (!origin.replies) ended.answer.reset();
+    if (!origin.wants_response()) ended.answer.reset();
     bool done = true;
     if (origin.revoked() && ended.failed_outright() && !ended.failure->permanent()) {
       done = false;
-    } else if (origin.replies) {
+    } else if (origin.wants_response()) {
       auto replying = send_reply(job, std::move(ended), here);
       done = co_await replying;
-    } else if (ended.failure && !ended.failure->set_aside) {
+    } else if (ended.failure) {
       done = co_await dead_letter(job, *ended.failure, here);
     }
     reader_->finish(origin, done);
@@ -264,7 +266,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     const auto& origin = *job.origin;
     const bool copied = co_await copy_to_topic(origin, cause, here);
     if (copied) co_return true;
-    for (backoff gaps{100ms, 1s}; !origin.revoked();) {
+    for (retry_timer timer{{100ms, 1s}}; !origin.revoked();) {
       auto keeping = set_aside_queue_.set_aside(job, cause, here);
       const auto kept = co_await keeping;
       if (kept) co_return true;
@@ -272,7 +274,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
         here.log(log::level::error, "cannot set a record aside, so its partition waits", &origin,
                  {{"error", kept.error().summary}});
       }
-      co_await sleep(here.loop, gaps.next());
+      co_await timer.wait(here.loop, kept.error(), origin);
     }
     co_return false;
   }

@@ -104,7 +104,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   }
 
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& /*here*/) override {
-    if (ended.failure && !ended.failure->set_aside) co_return;
+    if (ended.failure && ended.failure->state != disposal::set_aside) co_return;
     if (stopped()) postpone_revocation();
     checkpoint_->settle(job.origin->receipt);
     co_await checkpoint_->save();

@@ -27,7 +27,7 @@ struct stdin_input final : plugin::source, scanning::scanner_fields {
         "Reads messages from standard input, until it ends. A record that is too long or malformed "
         "makes the pipeline fail.");
     spec.include<scanning::scanner_fields>();
-    spec.field("auto_replay_nacks", &stdin_input::replays_failures, replays_failures_doc);
+    spec.field("auto_replay_nacks", &stdin_input::retries_failures, retries_failures_doc);
   }
 
   plugin::input_traits traits() const override { return {.reads_stdin = true}; }

@@ -164,7 +164,7 @@ struct broker final : plugin::output {
     const auto in_flight = shared->in_flight[index].take();
     // Leave retries to this broker's host, so that a retry can pick another branch. A child with
     // several outputs still retries by itself, or its successful branches would be repeated.
-    if (outputs[index].prototype->children().size() < 2) job.persistent = false;
+    if (outputs[index].prototype->children().size() < 2) job.parent_recovers = true;
     auto sending = here.children.send(index, std::move(job));
     co_return co_await sending;
   }

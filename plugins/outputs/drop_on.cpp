@@ -78,20 +78,37 @@ struct drop_on final : plugin::output {
     const auto count = std::ssize(job.messages);
     const bool blocked =
         unhandled_error(job.messages) != nullptr && !wrappers::rejects_errored(child);
-    job.persistent = false;
+    job.parent_recovers = true;
     auto sending = back_pressure ? send_with_timeout(std::move(job), here)
                                  : here.children.send(0, std::move(job));
     auto ended = co_await sending;
+    if (!ended.by_message.empty() && !blocked) co_return drop_each(std::move(ended), *origin, here);
     if (!ended.failure || !drops(*ended.failure)) co_return ended;
     // Do not drop a message that a processor failed on: `drop_on` covers only the output's
     // failures.
     if (blocked && ended.failure->permanent()) co_return ended;
 
-    const auto severity = origin->from == sender::mirror ? log::level::debug : log::level::warn;
-    here.log(severity, "dropping a message", origin.get(), {{"error", ended.failure->summary}});
+    record_drop(*ended.failure, count, *origin, here);
+    co_return outcome{std::nullopt, std::move(ended.answer)};
+  }
+
+  /// Drops those failed messages of a batch whose own error matches.
+  outcome drop_each(outcome ended, const exchange& origin, const plugin::host& here) const {
+    for (auto& cause : ended.by_message) {
+      if (!cause || !drops(*cause)) continue;
+      record_drop(*cause, 1, origin, here);
+      cause = nullptr;
+    }
+    auto rest = outcome::of_each(std::move(ended.by_message));
+    rest.answer = std::move(ended.answer);
+    return rest;
+  }
+
+  void record_drop(const error& cause, std::ptrdiff_t count, const exchange& origin,
+                   const plugin::host& here) const {
+    const auto severity = origin.from == sender::mirror ? log::level::debug : log::level::warn;
+    here.log(severity, "dropping a message", &origin, {{"error", cause.summary}});
     dropped.add(count);
-    ended.failure.reset();
-    co_return ended;
   }
 
   bool drops(const error& cause) const {

@@ -2,6 +2,7 @@
 
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
+#include "core/runtime/batch_results.hpp"
 #include "plugins/lib/wrappers/fan_out.hpp"
 #include "plugins/lib/wrappers/recovery.hpp"
 
@@ -13,12 +14,20 @@ constexpr metrics::family fallbacks{"eddy_output_fallbacks_total", metrics::kind
 
 bool is_errored(const message& one) { return one.error != nullptr; }
 
-/// Returns true if the `later` failure should be reported instead of the `earlier` one.
-bool supersedes(const outcome& later, const outcome& earlier) {
-  if (!earlier.failure || later.answer) return true;
-  if (earlier.answer) return false;
-  // Prefer a temporary failure: a retry is worthwhile while any output may still succeed.
-  return earlier.failure->permanent() || !later.failure->permanent();
+/// Prefers a message's earlier failure if only that one is temporary: a retry is worthwhile while
+/// any output may still succeed. The retry starts from the first output, so it also honours the
+/// longest Retry-After of any.
+void keep_temporary(const batch_results& earlier, const positions& failed, batch_results& results) {
+  for (const auto& group : results.by_failure(failed)) {
+    for (const auto& part : earlier.by_failure(group)) {
+      const auto* before = earlier.failure(part.front());
+      if (before == nullptr) continue;
+      const auto& latest = *results.failure(part.front());
+      auto kept = latest.permanent() && !before->permanent() ? *before : latest;
+      kept.retry_after = std::max(before->retry_after, latest.retry_after);
+      results.record(part, outcome::failed(std::move(kept)));
+    }
+  }
 }
 
 struct fallback final : plugin::output {
@@ -59,7 +68,7 @@ struct fallback final : plugin::output {
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     // If all of them fail, this output's host starts again from the first.
-    job.persistent = false;
+    job.parent_recovers = true;
     if (!routes_errored_in(job.messages) || std::ranges::all_of(job.messages, is_errored)) {
       return try_in_order(std::move(job), here);
     }
@@ -80,26 +89,33 @@ struct fallback final : plugin::output {
 
   future<outcome> try_in_order(delivery job, const plugin::output_host& here) const {
     const auto& origin = *job.origin;
+    batch_results results{job.messages.size()};
+    auto pending = results.all();
     outcome best;
     for (std::size_t i = 0;; ++i) {
-      auto sending = here.children.send(i, job);
+      auto sending = here.children.send(i, part_of(job, pending));
       auto ended = co_await sending;
-      if (!wrappers::calls_for_recovery(ended)) co_return ended;
+      const auto earlier = results;
+      results.record(pending, ended);
+      if (!wrappers::calls_for_recovery(ended)) co_return results.total(std::move(ended.answer));
 
       const auto cause = *ended.failure;
-      // A retry starts from the first output again, so honour the longest Retry-After of any
-      // output.
-      const auto retry_after =
-          std::max(cause.retry_after, best.failure.value_or(cause).retry_after);
-      if (supersedes(ended, best)) best = std::move(ended);
-      best.failure->retry_after = retry_after;
-      if (i + 1 == outputs.size() || origin.abandoned()) co_return best;
+      // Only the messages that failed go on to the next output.
+      pending = results.failed(pending);
+      const auto reported = results;
+      keep_temporary(earlier, pending, results);
+      if (ended.answer || !best.answer) best = std::move(ended);
+      if (i + 1 == outputs.size() || origin.abandoned()) {
+        if (best.answer) co_return best;
+        co_return results.total();
+      }
 
       wrappers::log_recovery("falling back to the next output", cause, origin, here);
       passed_on.add();
-      for (auto& one : job.messages) {
+      for (const auto position : pending) {
+        auto& one = job.messages[position];
         // Use the summary, which quotes no body, because metadata can reach logs and Kafka headers.
-        one.meta.adopt("fallback_error", cause.summary, meta_source::builtin);
+        one.meta.adopt("fallback_error", reported.failure(position)->summary, meta_source::builtin);
         if (one.error && wrappers::rejects_errored(outputs[i])) one.error_routed = true;
       }
       auto shelving = wrappers::shelve_answer(best, origin, here.loop);

@@ -44,25 +44,36 @@ struct file final : plugin::output {
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
+    message_failures failures;
     auto records = co_await compute(here.loop, path.reads_body() && heavy(job.messages),
-                                    [&] { return records_for(job.messages); });
-    if (!records) co_return outcome::failed(std::move(records.error()));
-    auto writing = writer->write(std::move(*records));
+                                    [&] { return records_for(job.messages, failures); });
+    // Where nobody waits, a message that names no file fails alone.
+    auto unnamed = outcome::of_each(std::move(failures));
+    if (unnamed.failure && (records.empty() || !job.origin->unattended())) {
+      if (!job.origin->unattended()) unnamed.by_message.clear();
+      co_return unnamed;
+    }
+    auto writing = writer->write(std::move(records));
     auto written = co_await writing;
     // Only a write shows whether the disk has recovered, so one is let through every second.
     const bool broken = !written && !written.error().permanent() && path.constant();
     *broken_until = broken ? from_now(std::chrono::seconds{1}) : instant{};
-    if (written) co_return outcome{};
+    if (written) co_return unnamed;
     if (broken) written.error().summary.append(": ").append(*path.constant());
     co_return outcome::failed(std::move(written.error()));
   }
 
-  result<std::vector<files::file_writer::record>> records_for(const batch& messages) const {
+  std::vector<files::file_writer::record> records_for(const batch& messages,
+                                                      message_failures& failures) const {
     std::vector<files::file_writer::record> records;
     for (std::size_t i = 0; i < messages.size(); ++i) {
       auto record = record_for(messages, i);
-      if (!record) return fail(std::move(record.error()));
-      records.push_back(std::move(*record));
+      if (record) {
+        records.push_back(std::move(*record));
+        continue;
+      }
+      failures.resize(messages.size());
+      failures[i] = std::make_shared<error>(std::move(record.error()));
     }
     return records;
   }

@@ -1,5 +1,8 @@
+#include <map>
+
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
+#include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/http_client/client.hpp"
 
@@ -36,7 +39,60 @@ struct http_client final : plugin::output, http::client {
 
   void open(const plugin::output_host& here) override { connect(here); }
 
+  std::string destination_of(const batch& messages, std::size_t index) const override {
+    if (!upstreams.empty() || url.fixed_origin()) return {};
+    const auto target = url.expand(messages, sends_as_multipart(messages) ? 0 : index);
+    return target ? target->server.text() : std::string{};
+  }
+
   future<outcome> write(delivery job, const plugin::output_host& here) override {
+    const bool each = job.messages.size() > 1 && job.origin->unattended() &&
+                      !job.origin->wants_response() && !sends_as_multipart(job.messages);
+    return each ? write_each(std::move(job), here) : write_until_failure(std::move(job), here);
+  }
+
+  /// Sends a batch that nobody waits for. One message's failure does not stop the others, except
+  /// those for the same server if they must keep their order, or if the server is down.
+  future<outcome> write_each(delivery job, const plugin::output_host& here) const {
+    const bool keeps_responses = propagate_response && job.origin->tapped;
+    const auto use =
+        keeps_responses ? http::response_use::proxied_whole : http::response_use::ignored;
+    message_failures failures(job.messages.size());
+    std::map<std::string, std::shared_ptr<const error>> stopped;
+    std::optional<response> answer;
+    for (std::size_t i = 0; i < failures.size(); ++i) {
+      const auto earlier =
+          stopped.empty() ? stopped.end() : stopped.find(destination_of(job.messages, i));
+      if (earlier != stopped.end()) {
+        failures[i] = std::make_shared<error>(*earlier->second);
+        continue;
+      }
+      auto called = co_await call(job.messages, i, use, here);
+      if (!called.failure) {
+        if (keeps_responses) add_response(std::move(called), job.messages[i], answer);
+        continue;
+      }
+      const auto& cause = failures[i] = std::make_shared<error>(std::move(*called.failure));
+      // A status may be about the one message, which the host finds out across batches.
+      const bool down = !called.answer && classify(*cause) == failure_class::outage;
+      if (down || (!cause->permanent() && !job.origin->unordered())) {
+        stopped.emplace(destination_of(job.messages, i), cause);
+      }
+    }
+    auto ended = outcome::of_each(std::move(failures));
+    if (!ended.failure) ended.answer = std::move(answer);
+    co_return ended;
+  }
+
+  void add_response(outcome&& called, const message& sent, std::optional<response>& so_far) const {
+    if (!called.answer) return;
+    auto& keys = called.answer->messages.front().meta;
+    keys = sent.meta;
+    set_response_metadata(*called.answer, keys);
+    extend(so_far, std::move(called.answer));
+  }
+
+  future<outcome> write_until_failure(delivery job, const plugin::output_host& here) const {
     const bool wants_response = job.origin->wants_response();
     const bool proxies = propagate_response && (wants_response || job.origin->tapped);
     const auto calls = sends_as_multipart(job.messages) ? 1 : job.messages.size();
@@ -50,12 +106,8 @@ struct http_client final : plugin::output, http::client {
       ended.failure = std::move(called.failure);
       if (ended.failure) ended.answer.reset();
       // An upstream's error response is kept only for a waiting caller. Otherwise it is a failure.
-      if (!proxies || !called.answer || (ended.failure && !wants_response)) continue;
-
-      auto& keys = called.answer->messages.front().meta;
-      keys = job.messages[i].meta;
-      set_response_metadata(*called.answer, keys);
-      extend(ended.answer, std::move(called.answer));
+      if (!proxies || (ended.failure && !wants_response)) continue;
+      add_response(std::move(called), job.messages[i], ended.answer);
     }
     co_return ended;
   }

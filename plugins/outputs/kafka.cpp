@@ -127,6 +127,10 @@ struct kafka_output final : plugin::output,
     return status->refusal();
   }
 
+  std::string destination_of(const batch& messages, std::size_t index) const override {
+    return topic.constant() ? std::string{} : topic.evaluate(messages, index).value_or("");
+  }
+
   void open(const plugin::output_host& here) override {
     producer = kafka::producer::start(
         settings(properties(), std::optional<std::string>{topic.constant()}), here, status);
@@ -141,12 +145,16 @@ struct kafka_output final : plugin::output,
     const bool wants_reply = propagate_response && job.origin->wants_response();
     const bool reads = topic.reads_body() || key.reads_body() || partition.reads_body() ||
                        timestamp.reads_body() || timestamp_ms.reads_body();
+    // Where nobody waits, a message that makes no record fails alone.
+    const bool each = job.origin->unattended() && !wants_reply;
     auto records = co_await compute(here.loop, reads && heavy(job.messages),
                                     [&] { return records_of(job.messages, wants_reply); });
-    if (!records) co_return outcome::failed(std::move(records.error()));
-    // Records read from a source wait in the producer, which keeps their order through an outage.
-    // Other records fail at once while Kafka is known to be down.
-    const bool in_order = job.persistent && job.origin->replays && !wants_reply;
+    const auto bad = std::ranges::find(records, false, &result<kafka::record>::has_value);
+    if (bad != records.end() && !each) co_return outcome::failed(std::move(bad->error()));
+    // Records that have an order wait in the producer, which keeps it through an outage. Other
+    // records fail at once while Kafka is known to be down.
+    const bool in_order =
+        each && job.origin->on_failure.retries && !job.parent_recovers && !job.origin->unordered();
     if (auto cause = in_order ? std::nullopt : refusal(nullptr)) {
       co_return outcome::failed(std::move(*cause));
     }
@@ -157,29 +165,43 @@ struct kafka_output final : plugin::output,
         co_return outcome::failed({fault::unavailable, "too many wait for max_in_flight"});
     }
 
-    for (auto& one : *records) {
-      one.in_order = in_order;
-      one.revocation = job.origin->revocation;
+    for (auto& one : records) {
+      if (!one) continue;
+      one->in_order = in_order;
+      one->revocation = job.origin->revocation;
     }
-    if (wants_reply) co_return co_await request_replies(*records, job);
+    auto sending = wants_reply ? request_replies(records, job) : produce(records, each);
+    co_return co_await sending;
+  }
+
+  /// Sends all the records at once. Reports the result of `each`, or else the first failure.
+  future<outcome> produce(std::vector<result<kafka::record>>& records, bool each) const {
     std::vector<future<result<void>>> reports;
-    reports.reserve(records->size());
-    for (auto& one : *records) reports.push_back(producer->send(std::move(one)));
-    outcome ended;
-    for (auto& report : reports) {
-      auto stored = co_await report;
-      if (!stored && !ended.failure) ended.failure = std::move(stored.error());
+    reports.reserve(records.size());
+    for (auto& one : records) {
+      reports.push_back(one ? producer->send(std::move(*one))
+                            : ready_future<result<void>>(fail(std::move(one.error()))));
     }
-    co_return ended;
+    message_failures failures;
+    std::optional<error> first;
+    for (std::size_t i = 0; i < reports.size(); ++i) {
+      auto stored = co_await reports[i];
+      if (stored) continue;
+      if (!first) first = stored.error();
+      failures.resize(reports.size());
+      failures[i] = std::make_shared<error>(std::move(stored.error()));
+    }
+    co_return each ? outcome::of_each(std::move(failures)) : outcome{std::move(first)};
   }
 
   /// Sends all requests and joins their replies into one response. If any fails, returns the first
   /// failure alone.
-  future<outcome> request_replies(std::vector<kafka::record>& requests, const delivery& job) {
+  future<outcome> request_replies(std::vector<result<kafka::record>>& requests,
+                                  const delivery& job) {
     std::vector<future<outcome>> pending;
     pending.reserve(requests.size());
     for (auto& one : requests)
-      pending.push_back(request_reply(std::move(one), job.messages[pending.size()], job));
+      pending.push_back(request_reply(std::move(*one), job.messages[pending.size()], job));
     outcome ended;
     for (auto& next : pending) {
       auto own = co_await next;
@@ -228,25 +250,33 @@ struct kafka_output final : plugin::output,
     return sized.size() > max_msg_bytes ? std::optional{too_large()} : std::nullopt;
   }
 
-  result<std::vector<kafka::record>> records_of(const batch& messages, bool wants_reply) const {
-    std::vector<kafka::record> records;
+  std::vector<result<kafka::record>> records_of(const batch& messages, bool wants_reply) const {
+    std::vector<result<kafka::record>> records;
+    records.reserve(messages.size());
     for (std::size_t i = 0; i < messages.size(); ++i) {
-      auto name = topic.evaluate(messages, i);
-      if (!name) return fail(std::move(name.error()));
-      if (!is_topic_name(*name) || *name == reply_topic)
-        return fail(fault::invalid, "the message gives no valid topic name");
-      auto own_key = key_of(messages, i);
-      if (!own_key) return fail(std::move(own_key.error()));
-      const auto number = partition_of(messages, i);
-      if (!number) return fail(number.error());
-      const auto time = time_of(messages, i);
-      if (!time) return fail(time.error());
-      records.push_back({std::move(*name), std::move(*own_key), *number, headers_of(messages[i]),
-                         messages[i].body(), kafka::is_tombstone(messages[i]), *time});
-      if (wants_reply) kafka::make_request(records.back(), reply_topic);
-      if (records.back().size() > max_msg_bytes) return fail(too_large());
+      records.push_back(record_of(messages, i, wants_reply));
     }
     return records;
+  }
+
+  result<kafka::record> record_of(const batch& messages, std::size_t index,
+                                  bool wants_reply) const {
+    auto name = topic.evaluate(messages, index);
+    if (!name) return fail(std::move(name.error()));
+    if (!is_topic_name(*name) || *name == reply_topic)
+      return fail(fault::invalid, "the message gives no valid topic name");
+    auto own_key = key_of(messages, index);
+    if (!own_key) return fail(std::move(own_key.error()));
+    const auto number = partition_of(messages, index);
+    if (!number) return fail(number.error());
+    const auto time = time_of(messages, index);
+    if (!time) return fail(time.error());
+    const auto& one = messages[index];
+    kafka::record made{std::move(*name), std::move(*own_key),      *number, headers_of(one),
+                       one.body(),       kafka::is_tombstone(one), *time};
+    if (wants_reply) kafka::make_request(made, reply_topic);
+    if (made.size() > max_msg_bytes) return fail(too_large());
+    return made;
   }
 
   result<std::optional<std::string>> key_of(const batch& messages, std::size_t index) const {

@@ -43,7 +43,7 @@ struct retry final : plugin::output, wrappers::retry_rules {
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    return send(0, std::move(job), here, retries);
+    return send(0, child, std::move(job), here, retries);
   }
 
   metrics::meter retries;

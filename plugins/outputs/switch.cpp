@@ -135,9 +135,7 @@ struct switch_output final : plugin::output {
       for (const auto number : matches[i].cases) {
         auto place = std::ranges::lower_bound(branches, number, {}, &branch::child);
         if (place == branches.end() || place->child != number) {
-          place = branches.insert(
-              place,
-              {number, cases[number].is_mirror, {job.origin, {}, std::nullopt, job.persistent}});
+          place = branches.insert(place, {number, cases[number].is_mirror, job.without_messages()});
         }
         cases[number].mark_error_routed(place->job.messages.emplace_back(job.messages[i]));
       }
@@ -148,7 +146,8 @@ struct switch_output final : plugin::output {
   future<outcome> send(std::vector<branch> branches, const plugin::output_host& here) const {
     if (branches.empty()) co_return outcome{};
     const auto& first = branches.front().job;
-    const bool children_retry = first.persistent && first.origin->replays;
+    const bool children_retry =
+        first.origin->unattended() && first.origin->on_failure.retries && !first.parent_recovers;
     if (retry_until_success && !children_retry) {
       auto retrying = send_with_retries(std::move(branches), here);
       co_return co_await retrying;
@@ -169,7 +168,8 @@ struct switch_output final : plugin::output {
     std::vector<future<outcome>> sent;
     sent.reserve(branches.size());
     for (auto& one : branches) {
-      sent.push_back(until_success.send(one.child, std::move(one.job), here, retries));
+      sent.push_back(until_success.send(one.child, cases[one.child].output, std::move(one.job),
+                                        here, retries));
     }
     return wrappers::gather(std::move(sent));
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/http/multipart.hpp"
+#include "core/message/backlog_entry.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/callers/detached_exchange.hpp"
@@ -18,7 +19,7 @@ using namespace std::chrono_literals;
 /// What the tap has observed of one delivery, kept until the records are built.
 struct tapped {
   std::shared_ptr<const exchange> origin;
-  bool persistent = false;
+  bool parent_recovers = false;
   instant start = clock::now();
   std::vector<tap::observation> seen;
   /// Captures of the streamed request and response bodies. Only a single message can stream.
@@ -132,12 +133,15 @@ struct tap_output final : plugin::output {
     if (!call->origin->wants_response()) ended.answer.reset();
     auto recording = record(call, std::nullopt, here);
     auto recorded = co_await recording;
-    if (!recorded) merge(ended, outcome::failed(std::move(recorded.error())));
+    if (!recorded) {
+      ended.by_message.clear();
+      merge(ended, outcome::failed(std::move(recorded.error())));
+    }
     co_return ended;
   }
 
   std::shared_ptr<tapped> observe_request(delivery& job) const {
-    auto call = std::make_shared<tapped>(job.origin, job.persistent);
+    auto call = std::make_shared<tapped>(job.origin, job.parent_recovers);
     const auto now = log::time_now();
     for (auto& one : job.messages) {
       auto& seen = call->seen.emplace_back(tap::observation{one, capture_of(one)});
@@ -156,7 +160,9 @@ struct tap_output final : plugin::output {
     for (std::size_t i = 0; i < call.seen.size(); ++i) {
       auto& seen = call.seen[i];
       if (!ended.answer) {
-        seen.failure = ended.failure;
+        const bool each = ended.by_message.size() == call.seen.size();
+        if (!each) seen.failure = ended.failure;
+        if (each && ended.by_message[i]) seen.failure = *ended.by_message[i];
         continue;
       }
       const auto& replies = ended.answer->messages;
@@ -237,14 +243,17 @@ struct tap_output final : plugin::output {
   /// Returns the delivery for the records, which may outlive the caller. If the caller can no
   /// longer see a failure, the delivery is retried until it succeeds.
   static delivery delivery_for(const tapped& call, bool no_caller) {
-    if (!call.origin->caller_waits()) return {.origin = call.origin, .persistent = call.persistent};
+    if (!call.origin->caller_waits())
+      return {.origin = call.origin, .parent_recovers = call.parent_recovers};
     const auto origin = callers::detached_exchange_for(*call.origin);
     origin->deadline = from_now(30s);
     if (!no_caller) return {.origin = origin};
-    origin->from = sender::input;
+    origin->from = sender::background;
+    origin->entry = std::make_shared<backlog_entry>(false);
     origin->deadline = never;
-    origin->keeps_failures = !call.seen.front().minimal;
-    return {.origin = origin, .persistent = true};
+    // A full record that fails comes back here, to be replaced by a minimal one.
+    if (!call.seen.front().minimal) origin->on_failure.owner = failure_owner::input;
+    return {.origin = origin};
   }
 
   std::shared_ptr<bool> may_be_replaced = std::make_shared<bool>(false);

@@ -22,7 +22,12 @@ struct http_call final : plugin::processor, http::client {
 
   void open(const plugin::host& here) override { connect(here); }
 
-  plugin::processor_traits traits() const override { return {.waits = true}; }
+  plugin::processor_traits traits() const override {
+    return {.waits = true,
+            .needs_one_service = !upstreams.empty() || url.fixed_origin().has_value()};
+  }
+
+  bool service_is_down() const override { return known_failure().has_value(); }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto sent = job.messages;

@@ -34,7 +34,7 @@ struct rate_limit_processor final : plugin::processor {
         // An abandoned message does not use up any of the limit.
         const auto wait = job.origin->abandoned() ? duration::max() : limit->take();
         if (wait == duration{}) break;
-        auto paused = co_await evaluation::wait_for(here.loop, wait, *job.origin);
+        auto paused = co_await pause(here.loop, wait, *job.origin);
         if (!paused) co_return paused;
       }
     }

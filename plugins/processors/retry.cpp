@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "core/async/pause.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/processor_list.hpp"
 #include "core/plugin/registry.hpp"
-#include "plugins/lib/evaluation/pacing.hpp"
 #include "plugins/lib/evaluation/pieces.hpp"
 #include "plugins/lib/wrappers/recovery.hpp"
 
@@ -59,8 +59,7 @@ struct retry_processor final : plugin::processor {
     auto original = job.messages;
     const auto caught = std::exchange(original.front().error, nullptr);
     const bool routed = std::exchange(original.front().error_routed, false);
-    const auto latest_start = schedule.latest_start();
-    auto gaps = schedule.gaps();
+    auto timer = schedule.timer();
     std::uint64_t failures = 0;
     duration waited{};
     delivery attempt;
@@ -70,12 +69,12 @@ struct retry_processor final : plugin::processor {
       if (!processed) co_return processed;
       attempt.flatten();
       if (std::ranges::none_of(attempt.messages, is_errored) || ++failures == max_retries) break;
-      const auto gap = gaps.next(longest_retry_after(attempt.messages));
-      // Stop before the deadline, so that the caller gets the real failure instead of a timeout.
-      if (from_now(gap) >= std::min(latest_start, job.origin->deadline.load())) break;
-      auto paused = co_await evaluation::wait_for(here.loop, gap, *job.origin);
+      const auto gap = timer.next_gap(slowest_error(attempt.messages), *job.origin);
+      if (!gap && job.origin->abandoned()) co_return fail(abandoned_error(*job.origin));
+      if (!gap) break;
+      auto paused = co_await pause(here.loop, *gap, *job.origin);
       if (!paused) co_return paused;
-      waited += gap;
+      waited += *gap;
     }
 
     if (attempt.answer) job.answer = std::move(attempt.answer);
@@ -90,12 +89,11 @@ struct retry_processor final : plugin::processor {
     co_return result<void>{};
   }
 
-  static duration longest_retry_after(const batch& messages) {
-    duration longest{};
-    for (const auto& one : messages) {
-      if (one.error) longest = std::max<duration>(longest, one.error->retry_after);
-    }
-    return longest;
+  /// Returns the error with the longest Retry-After. At least one message must be errored.
+  static const error& slowest_error(const batch& messages) {
+    return *std::ranges::max_element(messages, {}, [](const message& one) {
+              return one.error ? duration{one.error->retry_after} : duration::min();
+            })->error;
   }
 
   static bool is_errored(const message& one) { return one.error != nullptr; }

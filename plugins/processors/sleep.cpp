@@ -46,7 +46,7 @@ struct sleep_processor final : plugin::processor {
     auto finished = co_await adding;
     if (!finished) co_return finished;
     if (total == duration{}) co_return result<void>{};
-    co_return co_await evaluation::wait_for(here.loop, total, *job.origin);
+    co_return co_await pause(here.loop, total, *job.origin);
   }
 };
 

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <random>
 
+#include "core/async/pause.hpp"
+#include "core/message/backlog_entry.hpp"
 #include "core/message/exchange_state.hpp"
 #include "core/plugin/lint.hpp"
+#include "core/runtime/batch_results.hpp"
 #include "plugins/lib/callers/detached_exchange.hpp"
 #include "plugins/lib/callers/unanswered.hpp"
 
@@ -13,6 +16,25 @@ namespace {
 
 /// The size limit of a batch whose policy has no `count`.
 constexpr std::size_t max_batch_size = 65'536;
+
+/// Stands for the backlog entries of a batch whose messages have no order.
+class combined_entry final : public backlog_entry {
+ public:
+  combined_entry() : backlog_entry{false} {}
+
+  /// A batch that keeps failing may hold one bad message, so it is handed back to be taken apart.
+  bool may_wait(const retry_notice& notice) override {
+    constexpr unsigned attempts_together = 3;
+    return (notice.output_down || notice.attempts < attempts_together) &&
+           std::ranges::all_of(members, [&](const auto& one) { return one->may_wait(notice); });
+  }
+
+  void destination_returned() override {
+    for (const auto& one : members) one->destination_returned();
+  }
+
+  std::vector<std::shared_ptr<backlog_entry>> members;
+};
 
 }  // namespace
 
@@ -44,7 +66,8 @@ future<outcome> batch_stage::write(delivery job, const plugin::output_host& here
   if (*precedes_response_ && origin.wants_response()) return here.children.send(0, std::move(job));
   // An errored message must not fail the rest of a batch, or be merged into a good message.
   if (unhandled_error(job.messages) != nullptr) return send_alone(std::move(job));
-  auto& filling = pending_[{origin.from, job.persistent, origin.replays}];
+  auto& filling =
+      pending_[{origin.from, job.parent_recovers, origin.on_failure.retries, origin.unordered()}];
   filling.count += job.messages.size();
   if (policy_.byte_size != 0) {
     for (const auto& one : job.messages) filling.bytes += one.body()->bytes.size();
@@ -124,7 +147,7 @@ void batch_stage::watch_revocations() {
     });
   }
   watching_revocations_ = true;
-  revocation_check_->set(from_now(std::chrono::milliseconds{100}));
+  revocation_check_->set(from_now(cancellation_latency));
 }
 
 void batch_stage::dispatch(pending& complete) {
@@ -142,33 +165,62 @@ future<outcome> batch_stage::send_alone(delivery job) {
   return host_->children.send(0, std::move(job));
 }
 
-detached batch_stage::send(std::vector<member> members) {
+delivery batch_stage::combine(const std::vector<member>& members) {
   const auto& first = members.front().job;
   const auto origin = callers::detached_exchange_for(*first.origin);
   origin->lane = 0;
-  origin->keeps_failures = true;
-  delivery combined{.origin = origin, .persistent = first.persistent};
+  origin->on_failure.owner = failure_owner::input;
+  const auto entries = first.origin->unordered() ? std::make_shared<combined_entry>() : nullptr;
+  origin->entry = entries;
+  delivery combined{.origin = origin, .parent_recovers = first.parent_recovers};
   for (const auto& [job, done] : members) {
     origin->deadline = std::max(origin->deadline.load(), job.origin->deadline.load());
     combined.messages.insert(combined.messages.end(), job.messages.begin(), job.messages.end());
+    if (entries) entries->members.push_back(job.origin->entry);
   }
   callers::detach(combined.messages, *origin);
+  return combined;
+}
 
+detached batch_stage::send(std::vector<member> members) {
+  auto combined = combine(members);
+  const auto origin = combined.origin;
+  const auto count = combined.messages.size();
   ++in_flight_;
   auto sending = host_->children.send(0, std::move(combined));
   const auto ended = co_await sending;
   if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, host_->loop);
-  // After a permanent failure, send each delivery alone, so that only those at fault fail.
-  const bool isolate = ended.failure && ended.failure->permanent() && members.size() > 1;
-  for (auto& [job, done] : members) {
+
+  const bool each = ended.by_message.size() == count;
+  const bool shared_failure = !each && members.size() > 1;
+  auto next = ended.by_message.begin();
+  for (auto& one : members) {
     outcome own{ended.failure};
-    if (isolate) {
-      auto retrying = send_alone(std::move(job));
-      own = co_await retrying;
+    if (each) {
+      const auto first = std::exchange(next, next + std::ssize(one.job.messages));
+      own = outcome::of_each({first, next});
     }
-    done.set(std::move(own));
+    auto settling = settle(std::move(one), std::move(own), shared_failure);
+    // A message without an order may back off for long, and must not hold the others.
+    if (!origin->unordered()) co_await settling;
   }
   --in_flight_;
+}
+
+/// Completes a member with its outcome in the batch. If another member may have caused the failure,
+/// or the batch was handed back, it is first sent alone.
+future<void> batch_stage::settle(member one, outcome own, bool shared_failure) {
+  const auto& cause = own.failure;
+  if (cause && (cause->state == disposal::deferred || (shared_failure && cause->permanent()))) {
+    batch_results results{one.job.messages.size()};
+    results.record(results.all(), own);
+    const auto failed = results.failed(results.all());
+    auto retrying = send_alone(part_of(one.job, failed));
+    const auto alone = co_await retrying;
+    results.record(failed, alone);
+    own = results.total();
+  }
+  one.done.set(std::move(own));
 }
 
 }  // namespace eddy::batching

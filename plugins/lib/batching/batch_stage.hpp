@@ -38,9 +38,9 @@ class batch_stage final : public plugin::buffer_stage {
     std::size_t bytes = 0;
     std::shared_ptr<net::timer> period;
   };
-  /// Deliveries share a batch only if they are retried alike: same sender, `persistent` and
-  /// `replays`.
-  using batch_key = std::tuple<sender, bool, bool>;
+  /// Deliveries share a batch only if they are retried alike: they have the same sender, and agree
+  /// on `parent_recovers`, on retries and on having an order.
+  using batch_key = std::tuple<sender, bool, bool, bool>;
 
   bool ends_batch(const pending& filling, const batch& added) const;
   duration next_period() const;
@@ -48,7 +48,9 @@ class batch_stage final : public plugin::buffer_stage {
   void watch_revocations();
   void dispatch(pending& complete);
   future<outcome> send_alone(delivery job);
+  static delivery combine(const std::vector<member>& members);
   detached send(std::vector<member> members);
+  future<void> settle(member one, outcome own, bool shared_failure);
 
   batch_policy policy_;
   /// Whether a later component may set a response. A request that wants one is then not batched

@@ -71,7 +71,7 @@ future<result<std::vector<reservation_status>>> reserve_keys(reservation_table& 
     backoff gaps{std::chrono::milliseconds{1}, std::chrono::milliseconds{25}};
     result<void> paused;
     while (paused && reservations.still_waits(origin, taken.error())) {
-      paused = co_await evaluation::wait_for(loop, gaps.next(), origin);
+      paused = co_await pause(loop, gaps.next(), origin);
     }
     reservations.stop_waiting(origin, taken.error());
     if (!paused) co_return fail(std::move(paused.error()));
@@ -128,8 +128,8 @@ future<result<std::vector<bool>>> key_reserver::reserve(const plugin::cache_ref&
   const bool defers = defer_to_outcome(cache, origin);
   std::vector<reservation_status> statuses;
   if (defers) {
-    auto taken =
-        co_await reserve_keys(items.reservations(), wanted, *sees_repeats_, origin, here.loop);
+    const bool again = *sees_repeats_ || origin.reprocessed;
+    auto taken = co_await reserve_keys(items.reservations(), wanted, again, origin, here.loop);
     if (!taken) co_return fail(std::move(taken.error()));
     statuses = std::move(*taken);
   }

@@ -8,8 +8,11 @@ std::shared_ptr<exchange> exchange_like(const exchange& model) {
   made->id = model.id;
   made->policy = model.policy;
   made->from = model.from;
-  made->replays = model.replays;
-  made->keeps_failures = model.keeps_failures;
+  made->on_failure = model.on_failure;
+  // No response finds its way back from a detached exchange.
+  if (made->on_failure.owner == failure_owner::requester) {
+    made->on_failure.owner = failure_owner::input;
+  }
   made->lane = model.lane;
   made->revocation = model.revocation;
   made->deadline = model.deadline.load();

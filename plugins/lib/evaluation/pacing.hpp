@@ -3,19 +3,13 @@
 #include <chrono>
 
 #include "core/async/future.hpp"
+#include "core/async/pause.hpp"
 #include "core/async/scheduler.hpp"
 #include "core/base/error.hpp"
 #include "core/message/exchange.hpp"
 
-/// Waits and time slices that let other requests run, and that end when their request is abandoned.
+/// Timers for inputs that poll, and time slices that let other requests run.
 namespace eddy::evaluation {
-
-/// Returns the error for work that stops because `origin` is abandoned.
-error abandoned_error(const exchange& origin);
-
-/// Waits for `span`, and fails early if `origin` is abandoned. Even a zero `span` yields to the
-/// event loop.
-future<result<void>> wait_for(scheduler& loop, duration span, const exchange& origin);
 
 /// Sleeps until `due`, or until `cancelled` fires. `cancelled` must belong to this shard.
 future<void> sleep_until(scheduler& loop, instant due, const cancellation& cancelled);

@@ -7,8 +7,8 @@
 #include "core/async/backoff.hpp"
 #include "core/async/pause.hpp"
 #include "core/message/body_stream.hpp"
-#include "plugins/lib/evaluation/pacing.hpp"
 #include "plugins/lib/http_client/error_response.hpp"
+#include "plugins/lib/http_client/status.hpp"
 
 namespace eddy::http {
 namespace {
@@ -65,7 +65,7 @@ future<outcome> client::attempts::run() {
                            outcome_.failure->retry_after);
     // Do not wait for an attempt that could not start before the deadline.
     if (from_now(delay) >= exchange_.deadline.load()) break;
-    co_await wait(delay);
+    co_await pause(here_.loop, delay, exchange_);
   }
 
   // A streamed body still occupies its connection, so the body takes over the reservations.
@@ -78,12 +78,6 @@ future<outcome> client::attempts::run() {
   co_return std::move(outcome_);
 }
 
-future<void> client::attempts::wait(duration delay) const {
-  if (use_ == response_use::fetched)
-    return evaluation::sleep_until(here_.loop, from_now(delay), exchange_.caller_gone);
-  return pause(here_.loop, delay, exchange_);
-}
-
 future<result<void>> client::attempts::wait_for_rate_limit() {
   while (!exchange_.abandoned()) {
     const auto delay = client_.rate_limit->take();
@@ -91,7 +85,7 @@ future<result<void>> client::attempts::wait_for_rate_limit() {
     if (from_now(delay) >= exchange_.deadline.load()) {
       co_return fail(fault::unavailable, "the rate limit allows no call before the deadline");
     }
-    co_await wait(delay);
+    co_await pause(here_.loop, delay, exchange_);
   }
   co_return result<void>{};
 }
@@ -233,6 +227,9 @@ attempt_result client::attempts::handle_response(http_response received, const n
   outcome_.failure = error{permanent ? fault::refused : fault::delivery,
                            fmt::format("{} answered {}", server.text(), status)};
   if (permanent || kind == status_class::access_denied) return attempt_result::done;
+  // Where the path varies, such a status may speak for one path and not for the whole server.
+  outcome_.failure->outage =
+      blames_server(status) && client_.url.constant() && !client_.forward_request;
   // A polling input delays no message while it waits, so it can honour a longer Retry-After.
   const auto longest_wait =
       use_ == response_use::fetched ? duration{std::chrono::hours{1}} : client_.max_retry_backoff;
@@ -245,6 +242,7 @@ attempt_result client::attempts::handle_failure(net::call_failure failure,
   const auto classified = classify_failure(failure);
   auto& [cause, when] = failure;
   if (when != stage::own_side) cause.summary.insert(0, server.text() + ": ");
+  cause.outage = when == stage::connecting;
   if (!outcome_.answer) outcome_.failure = std::move(cause);
   return classified;
 }

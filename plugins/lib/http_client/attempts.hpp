@@ -33,8 +33,6 @@ class client::attempts {
   }
 
  private:
-  /// Sleeps for `delay`. Wakes early if an input cancels the call or revokes the message.
-  future<void> wait(duration delay) const;
   /// Fails if the rate limit allows no call before the deadline.
   future<result<void>> wait_for_rate_limit();
 

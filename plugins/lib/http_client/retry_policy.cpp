@@ -46,7 +46,7 @@ attempt_result classify_failure(const net::call_failure& failure) {
 retry_decision decide_resend(const request_traits& request) {
   if (request.body_consumed) return retry_decision::body_consumed;
   // An input delivers at least once, so its upstream must already tolerate duplicates.
-  if (is_idempotent(request.method) || request.from == sender::input) return retry_decision::retry;
+  if (is_idempotent(request.method) || is_unattended(request.from)) return retry_decision::retry;
   return retry_decision::not_idempotent;
 }
 
@@ -58,7 +58,7 @@ retry_decision decide_retry(const client_settings& settings, const retry_state& 
   // Setting `retries` allows any request to be sent twice. The rules below are the default.
   if (settings.retries) return retry;
   // Retrying an input's delivery here would duplicate the host's retries, and delay a fallback.
-  if (state.request.from == sender::input) return is_read_whole(state.use) ? retry : left_to_host;
+  if (is_unattended(state.request.from)) return is_read_whole(state.use) ? retry : left_to_host;
   if (state.has_response && state.use == response_use::proxied) return response_is_proxied;
   if (state.last != attempt_result::not_sent) return decide_resend(state.request);
   // The default retries cover a restart. In a longer outage they would only keep callers waiting.

@@ -20,4 +20,9 @@ constexpr bool blames_message(unsigned status) {
   return status / 100 == 4 && status != 401 && status != 403 && status != 408 && status != 429;
 }
 
+/// Whether a status says that the service is down or overloaded, whatever the message.
+constexpr bool blames_server(unsigned status) {
+  return status == 429 || (status >= 502 && status <= 504);
+}
+
 }  // namespace eddy::http

@@ -159,14 +159,4 @@ bool downstream_forwards_request(const graph_node& here) {
   return std::ranges::any_of(here.downstream(), forwards);
 }
 
-bool downstream_is_sequential(const graph_node& here) {
-  return std::ranges::any_of(here.downstream(), [](const graph_node* node) {
-    if (const auto* step = node->as<plugin::processor>()) return step->traits().waits;
-    // An explicit `max_in_flight` is the user's choice of concurrency and order, so respect it.
-    const auto* sink = node->as<plugin::output>();
-    return sink != nullptr && sink->children().empty() && sink->traits().ordered_window == 1 &&
-           field_of(*node, "max_in_flight") == nullptr;
-  });
-}
-
 }  // namespace eddy::journal

@@ -21,8 +21,4 @@ const plugin::output* output_right_after(const plugin::graph_node& here);
 /// Returns true if a component after `here` forwards the caller's path and query.
 bool downstream_forwards_request(const plugin::graph_node& here);
 
-/// Returns true if a component after `here` waits for each message of a lane before it starts the
-/// next.
-bool downstream_is_sequential(const plugin::graph_node& here);
-
 }  // namespace eddy::journal

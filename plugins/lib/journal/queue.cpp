@@ -30,7 +30,7 @@ void queue::identify(const plugin::graph_node& here, plugin::lint_context& found
   if (channel.set_aside_only) channel.identity.after = channel.identity.before;
   state_->file = file;
   state_->keeps_target = downstream_forwards_request(here);
-  state_->lanes = lane_policy{downstream_is_sequential(here)};
+  state_->lanes = lane_policy{here};
   check_credentials(here, found);
 }
 

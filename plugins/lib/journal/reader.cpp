@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "core/runtime/batch_results.hpp"
 #include "plugins/lib/journal/entry.hpp"
 
 namespace eddy::journal {
@@ -20,6 +21,11 @@ constexpr metrics::family oldest_age{"eddy_journal_oldest_age_seconds", kind::ga
                                      "How long the next entry has waited."};
 
 }  // namespace
+
+void reader::open(const plugin::host& here) {
+  shared_ = std::make_shared<reader_state>(
+      state_, here.pipeline.policy, std::make_shared<backoff_count>(here.loop, on_backing_off));
+}
 
 future<void> reader::acquire(const plugin::host& here) {
   const auto& pipeline = here.pipeline;
@@ -50,14 +56,29 @@ future<void> reader::acquire(const plugin::host& here) {
     journal->watch_unclaimed(here.meter(store::unclaimed_entries));
 }
 
+future<bool> reader::fetch(const plugin::host& here) {
+  for (;;) {
+    const auto deferrals_before = deferrals_;
+    auto fetching = state_->store->fetch(*state_->channel, here.loop);
+    // A restart or a reload may have mended what the deferred entries failed on. The first fetch
+    // gives this reader its queues.
+    if (!std::exchange(started_, true)) state_->store->retry_deferred(state_->channel);
+    auto leases = co_await fetching;
+    std::ranges::move(leases, std::back_inserter(ready_));
+    if (!ready_.empty()) co_return true;
+    shared_->ended = true;
+    // An entry that was deferred meanwhile still has to be delivered.
+    if (deferrals_ == deferrals_before) co_return false;
+    shared_->ended = false;
+  }
+}
+
 future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
                                           const plugin::host& here) {
   for (;;) {
     if (ready_.empty()) {
-      auto fetching = state_->store->fetch(*state_->channel, here.loop);
-      auto leases = co_await fetching;
-      if (leases.empty()) co_return std::nullopt;
-      std::ranges::move(leases, std::back_inserter(ready_));
+      const bool more = co_await fetch(here);
+      if (!more) co_return std::nullopt;
     }
     const auto next = std::move(ready_.front());
     ready_.pop_front();
@@ -67,16 +88,16 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
       end_lease(lease, revoked_error(), *origin, here);
       continue;
     }
-    origin->keeps_failures = true;
+    origin->on_failure.owner = failure_owner::input;
     origin->revocation = next.revocation;
-    origin->receipt = static_cast<std::uint64_t>(entry.id);
     // A second journal downstream must not wait for the space that this entry still occupies.
     origin->admitted = true;
     try {
       auto stored = co_await compute(here.loop, entry.content.size() > small_body_bytes,
                                      [&] { return decode(entry.content, origin); });
       origin->lane = state_->lanes.next_lane(stored.ordered);
-      in_flight_.emplace(origin->receipt, lease);
+      origin->entry =
+          std::make_shared<leased_entry>(shared_, entry, state_->lanes.keeps_order(stored.ordered));
       co_return std::move(stored.messages);
     } catch (const std::logic_error& damage) {
       origin->request.reset();
@@ -86,20 +107,57 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
 }
 
 future<void> reader::acknowledge(delivery job, outcome ended, const plugin::host& here) {
-  end_lease(in_flight_.extract(job.origin->receipt).mapped(), ended.failure, *job.origin, here);
-  co_return;
+  auto& entry = static_cast<leased_entry&>(*job.origin->entry);
+  auto made = entry.conclude();
+  auto lease = entry.lease();
+  if (!ended.failure) co_return state_->store->end_lease(std::move(lease));
+
+  auto keeping = keep_undelivered(job, ended, std::move(made), lease, here);
+  co_await keeping;
+  if (ended.failure->state == disposal::deferred) {
+    const auto gap = std::max<duration>(entry.deferral_gap(), ended.failure->retry_after);
+    lease.next_try_ms =
+        unix_milliseconds() + std::chrono::ceil<std::chrono::milliseconds>(gap).count();
+    ++deferrals_;
+  }
+  end_lease(std::move(lease), *ended.failure, *job.origin, here);
 }
 
-void reader::end_lease(store::lease_end ended, const std::optional<error>& failure,
-                       const exchange& origin, const plugin::host& here) const {
+/// Makes the entry's next delivery repeat only what failed. Delivered messages leave the entry if
+/// the outcome tells them apart. After processors or a fan-out, only `made` can.
+future<void> reader::keep_undelivered(const delivery& job, const outcome& ended, progress made,
+                                      store::lease_end& lease, const plugin::host& here) const {
+  batch_results results{job.messages.size()};
+  results.record(results.all(), ended);
+  const auto failed = results.failed(results.all());
+  const bool stays_due = !ended.failure->permanent() && ended.failure->state != disposal::deferred;
+  if (failed.size() == job.messages.size() || stays_due) {
+    lease.progress = co_await compute(here.loop, made.heavy(), [&] { return made.encode(); });
+    co_return;
+  }
+  auto rest = part_of(job, failed);
+  // The entry stores whether it has an order, which `encode` reads from the sender.
+  const auto stored_by = std::make_shared<exchange>();
+  stored_by->from = job.origin->unordered() ? sender::caller : sender::input;
+  rest.origin = stored_by;
+  lease.remaining = co_await compute(here.loop, heavy(rest.messages),
+                                     [&] { return encode(rest, state_->keeps_target); });
+  lease.progress = std::string{};
+}
+
+void reader::end_lease(store::lease_end lease, const error& failure, const exchange& origin,
+                       const plugin::host& here) const {
   using disposition = store::lease_end::disposition;
   // A test run has already reported the failure, and must not send the message again.
-  if (failure && !failure->set_aside && !here.pipeline.test_observer) {
-    ended.how = failure->permanent() ? disposition::set_aside : disposition::returned;
-    ended.failure = stored_error(*failure);
+  if (!here.pipeline.test_observer) {
+    lease.how = failure.permanent() ? disposition::set_aside : disposition::returned;
+    if (failure.state == disposal::deferred) lease.how = disposition::deferred;
+    lease.failure = stored_error(failure);
   }
-  if (ended.how == disposition::set_aside) log_set_aside(*failure, origin, here);
-  state_->store->end_lease(std::move(ended));
+  const auto how = lease.how;
+  if (how == disposition::set_aside) log_set_aside(failure, origin, here);
+  state_->store->end_lease(std::move(lease));
+  if (how == disposition::deferred) shared_->has_deferred = true;
 }
 
 void reader::stop() { state_->store->stop(state_->channel); }

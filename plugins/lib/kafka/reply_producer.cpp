@@ -1,6 +1,6 @@
 #include "plugins/lib/kafka/reply_producer.hpp"
 
-#include "core/async/backoff.hpp"
+#include "core/runtime/delivery_policy.hpp"
 #include "net/http/problem.hpp"
 #include "net/http/reply.hpp"
 #include "plugins/lib/kafka/request_reply.hpp"
@@ -77,11 +77,12 @@ future<result<void>> reply_producer::send(result<record> outgoing, const exchang
                                 std::make_shared<producer_status>());
   }
   outgoing->revocation = origin.revocation;
-  for (backoff gaps{100ms, 1s};;) {
+  for (retry_timer timer{{100ms, 1s}};;) {
     auto sending = producer_->send(record{*outgoing});
     auto sent = co_await sending;
-    if (sent || sent.error().permanent() || origin.revoked()) co_return sent;
-    co_await sleep(host_.loop, gaps.next());
+    if (sent || sent.error().permanent()) co_return sent;
+    const bool again = co_await timer.wait(host_.loop, sent.error(), origin);
+    if (!again) co_return sent;
   }
 }
 

@@ -22,8 +22,8 @@ void fetching_source::open(const plugin::host& here) {
   if (!timeout) timeout = 5s;
   exchange_ = std::make_shared<exchange>();
   exchange_->policy = here.pipeline.policy;
-  backoff_.emplace(std::max<duration>(retry_delay(), 10ms),
-                   std::max<duration>(max_retry_backoff, 10ms));
+  backoff_.emplace(backoff{std::max<duration>(retry_delay(), 10ms),
+                           std::max<duration>(max_retry_backoff, 10ms)});
   failures_ = here.meter(fetch_failures);
   health_->open(here, false);
   // The first request has no cursor or previous response to read. Sending `?after=null` would name
@@ -84,7 +84,7 @@ future<void> fetching_source::back_off(error cause, const plugin::host& here) {
   health_->report_failure(cause.summary, here);
   here.log(log::level::error, "fetch failed; it will be tried again", nullptr,
            {{"error", cause.summary}});
-  co_await sleep_until(from_now(std::max<duration>(backoff_->next(), cause.retry_after)), here);
+  co_await backoff_->wait(here.loop, cause, *exchange_);
 }
 
 void fetching_source::reset_backoff(const plugin::host& here) {

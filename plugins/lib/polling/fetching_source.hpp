@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "core/async/backoff.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/input_health.hpp"
+#include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/http_client/client.hpp"
 
 namespace eddy::polling {
@@ -17,7 +17,7 @@ class fetching_source : public plugin::source, public http::client {
   template <class Input>
   static void describe_fetching(config::spec<Input>& spec) {
     spec.template include<http::client_settings>();
-    spec.field("auto_replay_nacks", &Input::replays_failures, replays_failures_doc);
+    spec.field("auto_replay_nacks", &Input::retries_failures, retries_failures_doc);
     spec.require("forward_request", "an input has no caller's request to forward",
                  [](const Input& s) { return !s.forward_request; });
   }
@@ -56,7 +56,7 @@ class fetching_source : public plugin::source, public http::client {
 
   /// The exchange that all requests belong to. `stop` cancels it.
   std::shared_ptr<exchange> exchange_;
-  std::optional<backoff> backoff_;
+  std::optional<retry_timer> backoff_;
   instant next_call_;
   metrics::meter failures_;
   std::shared_ptr<plugin::input_health> health_ = std::make_shared<plugin::input_health>();

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/async/pause.hpp"
+#include "core/message/backlog_entry.hpp"
 #include "core/message/body_stream.hpp"
+#include "core/runtime/batch_results.hpp"
 
 namespace eddy::wrappers {
 
@@ -53,34 +55,49 @@ void retry_schedule::describe(config::spec<retry_schedule>& spec) {
       .min(duration{});
 }
 
-future<outcome> retry_rules::send(std::size_t child, delivery job, const plugin::output_host& here,
+future<outcome> retry_rules::send(std::size_t child, const plugin::output_plan& plan, delivery job,
+                                  const plugin::output_host& here,
                                   const metrics::meter& retries) const {
   const auto& origin = *job.origin;
-  const auto latest_start = backoff.latest_start();
-  auto gaps = backoff.gaps();
-  job.persistent = false;
+  // Without a limit these retries take the place of the host's, so they too leave the window.
+  const bool endless =
+      max_retries == 0 && backoff.max_elapsed_time == duration{} && !job.parent_recovers;
+  job.parent_recovers = true;
+  auto timer = backoff.timer();
+  batch_results results{job.messages.size()};
+  auto pending = results.all();
   outcome best;
   for (std::uint32_t retried = 0;; ++retried) {
-    auto sending = here.children.send(child, job);
+    auto sending = here.children.send(child, part_of(job, pending));
     auto ended = co_await sending;
-    if (!calls_for_recovery(ended)) co_return ended;
+    results.record(pending, ended);
+    if (!calls_for_recovery(ended)) co_return results.total(std::move(ended.answer));
 
-    const auto cause = *ended.failure;
+    auto cause = *ended.failure;
     if (ended.answer || !best.answer) best = std::move(ended);
-    const auto resume_at = from_now(gaps.next(cause.retry_after));
+    pending = results.failed(pending, std::not_fn(&error::permanent));
     const bool exhausted = max_retries != 0 && retried == max_retries;
-    const bool too_late = resume_at >= std::min(latest_start, origin.deadline.load());
-    if (cause.permanent() || exhausted || too_late || origin.from == sender::mirror) break;
-    if (origin.abandoned()) break;
+    if (pending.empty() || exhausted || origin.from == sender::mirror) break;
+    const auto gap = timer.next_gap(cause, origin);
+    if (!gap) break;
+    const auto resume_at = from_now(*gap);
+    if (endless && origin.entry &&
+        !origin.entry->may_wait(
+            {cause, retried + 1, resume_at, plugin::refusal(plan, nullptr).has_value()})) {
+      cause.state = disposal::deferred;
+      results.record(pending, outcome::failed(std::move(cause)));
+      break;
+    }
 
     log_recovery("retrying", cause, origin, here);
     auto shelving = shelve_answer(best, origin, here.loop);
     co_await shelving;
-    co_await pause(here.loop, resume_at - clock::now(), origin);
-    if (origin.abandoned()) break;
+    const auto paused = co_await pause(here.loop, resume_at - clock::now(), origin);
+    if (!paused) break;
     retries.add();
   }
-  co_return best;
+  if (best.answer) co_return best;
+  co_return results.total();
 }
 
 }  // namespace eddy::wrappers

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/async/backoff.hpp"
 #include "core/config/spec.hpp"
 #include "core/plugin/output.hpp"
+#include "core/runtime/delivery_policy.hpp"
 
 /// Shared by the outputs that react to a child's failure, such as `retry`, `fallback` and
 /// `drop_on`.
@@ -35,11 +35,10 @@ struct retry_schedule {
 
   static void describe(config::spec<retry_schedule>& spec);
 
-  backoff gaps() const { return {initial_interval, max_interval}; }
-
-  /// Returns the latest time at which a retry may start, if the first attempt starts now.
-  instant latest_start() const {
-    return max_elapsed_time == duration{} ? never : from_now(max_elapsed_time);
+  /// Returns the timer for work whose first attempt starts now.
+  retry_timer timer() const {
+    return retry_timer{{initial_interval, max_interval},
+                       max_elapsed_time == duration{} ? never : from_now(max_elapsed_time)};
   }
 };
 
@@ -49,9 +48,10 @@ struct retry_rules {
   retry_schedule backoff;
 
   /// Sends `job` to a child, and retries until it succeeds, fails permanently, runs out of retries
-  /// or time, or is abandoned. The bodies must be in memory.
-  future<outcome> send(std::size_t child, delivery job, const plugin::output_host& here,
-                       const metrics::meter& retries) const;
+  /// or time, or is abandoned. Only the messages that failed are sent again. The bodies must be in
+  /// memory.
+  future<outcome> send(std::size_t child, const plugin::output_plan& plan, delivery job,
+                       const plugin::output_host& here, const metrics::meter& retries) const;
 };
 
 inline constexpr metrics::family output_retries{"eddy_output_retries_total", metrics::kind::counter,

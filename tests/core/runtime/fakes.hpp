@@ -29,9 +29,12 @@ class manual_scheduler final : public scheduler {
   /// Fires timers until none is left. `pause` reads the real clock and sets its timer again if it
   /// is woken early, so this lasts as long as the backoff: a tenth of a second for a first retry.
   void fire_timers() {
-    while (has_timers()) {
-      for (const auto& task : std::exchange(timers_, {})) task();
-    }
+    while (has_timers()) fire_once();
+  }
+
+  /// Fires the timers that are set now, and not those that they set.
+  void fire_once() {
+    for (const auto& task : std::exchange(timers_, {})) task();
   }
 
  private:

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/message/backlog_entry.hpp"
 #include "fakes.hpp"
 
 namespace eddy::plugin::output_tests {
@@ -66,9 +67,7 @@ struct HostedOutput : testing::Test, child_outputs {
   }
 
   static delivery job_of(const strings& bodies, const std::shared_ptr<exchange>& origin) {
-    return {.origin = origin,
-            .messages = batch_of(bodies, origin),
-            .persistent = !origin->caller_waits()};
+    return {.origin = origin, .messages = batch_of(bodies, origin)};
   }
 
   static void mark_errored(message& one) {
@@ -78,6 +77,15 @@ struct HostedOutput : testing::Test, child_outputs {
   future<outcome> write(const std::string& body,
                         const std::shared_ptr<exchange>& origin = from_input()) {
     return hosted->write(job_of({body}, origin));
+  }
+
+  /// Ends a write with a result for each of its messages.
+  void end_each(std::size_t index, const std::vector<std::optional<fault>>& kinds) {
+    message_failures failures;
+    for (const auto kind : kinds) {
+      failures.push_back(kind ? std::make_shared<error>(*kind, "no") : nullptr);
+    }
+    writes.outcomes.at(index).set(outcome::of_each(std::move(failures)));
   }
 
   void succeed(std::size_t index) { writes.outcomes.at(index).set(outcome{}); }
@@ -145,7 +153,7 @@ TEST_F(HostedOutput, APermanentFailureIsSetAsideOnceAndItsLaneGoesOn) {
   const auto b = write("b");
   fail_with(0, fault::refused);
   succeed(1);
-  EXPECT_TRUE(result_of(std::move(a)).failure.value().set_aside);
+  EXPECT_EQ(result_of(std::move(a)).failure.value().state, disposal::set_aside);
   EXPECT_EQ(writes.bodies, (strings{"a", "b"}));
   EXPECT_EQ(dead_letters, strings{"a"});
   EXPECT_FALSE(loop.has_timers());
@@ -154,33 +162,33 @@ TEST_F(HostedOutput, APermanentFailureIsSetAsideOnceAndItsLaneGoesOn) {
 TEST_F(HostedOutput, WhatIsAlreadySetAsideIsNeitherRetriedNorSetAsideAgain) {
   auto a = write("a");
   error cause{fault::delivery, "no"};
-  cause.set_aside = true;
+  cause.state = disposal::set_aside;
   writes.outcomes.front().set(outcome::failed(cause));
   EXPECT_TRUE(result_of(std::move(a)).failure);
   EXPECT_TRUE(dead_letters.empty());
 }
 
-TEST_F(HostedOutput, WithoutReplaysATemporaryFailureIsSetAside) {
+TEST_F(HostedOutput, WithoutRetriesATemporaryFailureIsSetAside) {
   const auto origin = from_input();
-  origin->replays = false;
+  origin->on_failure.retries = false;
   auto a = write("a", origin);
   fail_with(0, fault::delivery);
-  EXPECT_TRUE(result_of(std::move(a)).failure.value().set_aside);
+  EXPECT_EQ(result_of(std::move(a)).failure.value().state, disposal::set_aside);
   EXPECT_EQ(dead_letters, strings{"a"});
 }
 
 TEST_F(HostedOutput, AnInputThatKeepsFailuresGetsThemBack) {
   const auto origin = from_input();
-  origin->keeps_failures = true;
+  origin->on_failure.owner = failure_owner::input;
   auto a = write("a", origin);
   fail_with(0, fault::refused);
-  EXPECT_FALSE(result_of(std::move(a)).failure.value().set_aside);
+  EXPECT_EQ(result_of(std::move(a)).failure.value().state, disposal::open);
   EXPECT_TRUE(dead_letters.empty());
 }
 
-TEST_F(HostedOutput, ADeliveryThatIsNotPersistentIsLeftToTheParent) {
+TEST_F(HostedOutput, AFailureIsLeftToAParentThatRecovers) {
   auto job = job_of({"a"}, from_input());
-  job.persistent = false;
+  job.parent_recovers = true;
   auto a = hosted->write(std::move(job));
   fail_with(0, fault::delivery);
   EXPECT_TRUE(result_of(std::move(a)).failure);
@@ -193,7 +201,7 @@ TEST_F(HostedOutput, AnErroredMessageFromAnInputIsSplitFromItsBatch) {
   auto writing = hosted->write(std::move(job));
   EXPECT_FALSE(writing.ready());
   succeed(0);
-  EXPECT_TRUE(result_of(std::move(writing)).failure.value().set_aside);
+  EXPECT_EQ(result_of(std::move(writing)).failure.value().state, disposal::set_aside);
   EXPECT_EQ(writes.bodies, strings{"a,c"});
   EXPECT_EQ(dead_letters, strings{"bad"});
 }
@@ -243,6 +251,52 @@ TEST_F(HostedOutput, AFailedBatchOfACallerStopsTheLaterOnes) {
   fail_with(1, fault::delivery);
   EXPECT_TRUE(result_of(std::move(writing)).failure);
   EXPECT_EQ(writes.bodies, (strings{"a", "b"}));
+}
+
+TEST_F(HostedOutput, OnlyTheMessagesThatFailedAreRetriedOrSetAside) {
+  auto writing = hosted->write(job_of({"ok", "later", "gone"}, from_input()));
+  end_each(0, {std::nullopt, fault::delivery, fault::refused});
+  loop.fire_timers();
+  succeed(1);
+  EXPECT_EQ(writes.bodies, (strings{"ok,later,gone", "later"}));
+  EXPECT_EQ(dead_letters, strings{"gone"});
+  const auto each = result_of(std::move(writing)).by_message;
+  ASSERT_EQ(each.size(), 3);
+  EXPECT_TRUE(!each[0] && !each[1] && each[2]);
+}
+
+TEST_F(HostedOutput, ResultsForEachMessageAreWithheldOnceProcessorsHaveRun) {
+  auto job = job_of({"ok", "gone"}, from_input());
+  job.processed = true;
+  auto writing = hosted->write(std::move(job));
+  end_each(0, {std::nullopt, fault::refused});
+  const auto ended = result_of(std::move(writing));
+  EXPECT_TRUE(ended.failure);
+  EXPECT_TRUE(ended.by_message.empty());
+}
+
+TEST_F(HostedOutput, AMessageWithoutAnOrderLeavesItsLaneWhileItBacksOff) {
+  const auto origin = from_input();
+  origin->entry = std::make_shared<backlog_entry>(false);
+  auto a = write("a", origin);
+  auto b = write("b");
+  fail_with(0, fault::delivery);
+  succeed(1);
+  EXPECT_FALSE(result_of(std::move(b)).failure);
+  loop.fire_timers();
+  succeed(2);
+  EXPECT_EQ(writes.bodies, (strings{"a", "b", "a"}));
+  EXPECT_FALSE(result_of(std::move(a)).failure);
+}
+
+TEST_F(HostedOutput, ABatchThatAServiceFailedGoesBackWholeToBeProcessedAgain) {
+  auto job = job_of({"a", "bad"}, from_input());
+  error cause{fault::delivery, "the service is down"};
+  cause.source = std::make_shared<const identity>();
+  job.messages[1].error = std::make_shared<const error>(cause);
+  EXPECT_EQ(result_of(hosted->write(std::move(job))).failure.value().state, disposal::reprocess);
+  EXPECT_TRUE(writes.bodies.empty());
+  EXPECT_TRUE(dead_letters.empty());
 }
 
 TEST_F(HostedOutput, AnExceptionIsAPermanentFailure) {

@@ -49,9 +49,9 @@ TEST(MergeOutcomes, ATemporaryFailureBeatsAPermanentOne) {
 
 TEST(MergeOutcomes, AFailureThatIsNotYetSetAsideBeatsOneThatIs) {
   auto stored = failure_of(fault::timeout);
-  stored.failure->set_aside = true;
-  EXPECT_FALSE(merged({stored, failure_of(fault::refused)}).failure->set_aside);
-  EXPECT_FALSE(merged({failure_of(fault::refused), stored}).failure->set_aside);
+  stored.failure->state = disposal::set_aside;
+  EXPECT_EQ(merged({stored, failure_of(fault::refused)}).failure->state, disposal::open);
+  EXPECT_EQ(merged({failure_of(fault::refused), stored}).failure->state, disposal::open);
 }
 
 TEST(MergeOutcomes, TheFirstOfEqualFailuresStaysWithTheLongestRetryAfter) {

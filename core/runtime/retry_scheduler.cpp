@@ -1,0 +1,200 @@
+#include "core/runtime/retry_scheduler.hpp"
+
+#include <algorithm>
+
+#include "core/async/pause.hpp"
+#include "core/message/backlog_entry.hpp"
+
+namespace eddy {
+namespace {
+
+constexpr duration first_retry_gap = std::chrono::milliseconds{100};
+/// A gap doubles this often whatever becomes of other messages.
+constexpr unsigned free_doublings = 5;
+constexpr unsigned failures_before_probing = 5;
+/// A probe of an output that knows it is down costs the destination nothing.
+constexpr duration longest_gap_while_down = std::chrono::seconds{1};
+
+}  // namespace
+
+bool retry_scheduler::destination_state::probed() const {
+  return failures_in_a_row >= (last.kind == failure_class::down ? 1 : failures_before_probing);
+}
+
+const retry_scheduler::failure* retry_scheduler::blocker(key destination) const {
+  const auto found = destinations_.find(destination);
+  if (found == destinations_.end() || !found->second.blocks_new_messages()) return nullptr;
+  return &found->second.last;
+}
+
+void retry_scheduler::record_success(key destination) {
+  const auto found = destinations_.find(destination);
+  if (found == destinations_.end()) return;
+  auto& state = found->second;
+  ++state.successes;
+  state.failures_in_a_row = 0;
+  state.next_probe = {};
+  state.probe_gaps.reset();
+  release(destination);
+}
+
+future<std::optional<error>> retry_scheduler::wait(ticket& own, failure last, bool tried) {
+  const auto& origin = *own.origin;
+  if (!origin.unordered()) {
+    auto waiting = wait_in_order(own, std::move(last.cause));
+    co_return co_await waiting;
+  }
+  auto& state = destinations_[last.destination];
+  const auto now = now_();
+  const auto due = later(now, tried ? record_failure(own, last, state) : duration{});
+  own.successes_seen = state.successes;
+  const bool new_probe =
+      !tried && last.kind != failure_class::down && !std::exchange(state.has_new_probe, true);
+  const bool stays =
+      origin.entry->may_wait({last.cause, own.attempts, std::max(due, state.next_probe),
+                              last.kind == failure_class::down, new_probe || !state.has_waiters()});
+  const waiter self{&own};
+  if (stays) {
+    state.sleeping.emplace(due, self);
+    revocable_ += origin.revocation ? 1 : 0;
+    arm();
+  }
+  end_run(own);
+  release(last.destination);
+  if (!stays) {
+    last.cause.state = disposal::deferred;
+    co_return std::move(last.cause);
+  }
+  const bool granted = co_await self.turn.get_future();
+  revocable_ -= origin.revocation ? 1 : 0;
+  if (!granted) co_return revoked_error();
+  co_return std::nullopt;
+}
+
+future<std::optional<error>> retry_scheduler::wait_in_order(ticket& own, error cause) {
+  const auto& origin = *own.origin;
+  const auto gap = own.in_order.next_gap(cause, origin).value_or(duration{});
+  if (origin.entry) origin.entry->may_wait({cause, ++own.attempts, from_now(gap)});
+  auto paused = co_await pause(*loop_, gap, origin);
+  if (!paused) co_return std::move(paused.error());
+  co_return std::nullopt;
+}
+
+/// Returns the gap that the ticket must now wait for.
+duration retry_scheduler::record_failure(ticket& own, const failure& last,
+                                         destination_state& state) const {
+  const bool accepted_others =
+      own.running_at == last.destination && state.successes != own.successes_seen;
+  state.last = last;
+  state.last.cause.retry_after = {};
+  ++state.failures_in_a_row;
+  if (state.probed()) {
+    state.was_probed = true;
+    auto gap = own.is_probe ? state.probe_gaps.next() : first_retry_gap;
+    if (last.kind == failure_class::down) gap = std::min(gap, longest_gap_while_down);
+    if (state.blocks_new_messages()) gap = std::max<duration>(gap, last.cause.retry_after);
+    state.next_probe = std::max(state.next_probe, later(now_(), gap));
+  }
+  const bool first = own.attempts++ == 0;
+  // In an outage the probes set the pace, and the message is due as soon as one succeeds.
+  if (state.blocks_new_messages() && (!accepted_others || last.kind == failure_class::down)) {
+    return last.cause.retry_after;
+  }
+  if (!first && (accepted_others || own.doublings < free_doublings)) ++own.doublings;
+  return std::max<duration>(growing_gap(first_retry_gap, own.doublings), last.cause.retry_after);
+}
+
+void retry_scheduler::finish(ticket& own, bool accepted) {
+  if (!own.running_at) return;
+  if (accepted) {
+    auto& state = destinations_.at(*own.running_at);
+    if (std::exchange(state.was_probed, false)) {
+      own.origin->entry->destination_returned();
+      for (const auto& [arrival, next] : state.due) next.own->origin->entry->destination_returned();
+    }
+    record_success(*own.running_at);
+  }
+  end_run(own);
+}
+
+void retry_scheduler::end_run(ticket& own) {
+  const auto destination = std::exchange(own.running_at, std::nullopt);
+  if (!destination) return;
+  --destinations_.at(*destination).running;
+  release(*destination);
+}
+
+void retry_scheduler::release(key destination) {
+  releasing_.push_back(destination);
+  if (releasing_.size() > 1) return;
+  for (; !releasing_.empty(); releasing_.pop_front()) {
+    const auto found = destinations_.find(releasing_.front());
+    if (found == destinations_.end()) continue;
+    const auto starting = take_turns(found->first, found->second);
+    if (found->second.running == 0 && !found->second.has_waiters()) destinations_.erase(found);
+    for (const auto& turn : starting) turn.set(true);
+  }
+}
+
+retry_scheduler::turns retry_scheduler::take_turns(key destination,
+                                                   destination_state& state) const {
+  const auto now = now_();
+  while (!state.sleeping.empty() && state.sleeping.begin()->first <= now) {
+    const auto woken = state.sleeping.extract(state.sleeping.begin());
+    state.due.emplace(woken.mapped().own->arrival, woken.mapped());
+  }
+  turns starting;
+  const bool probing = state.probed();
+  if (probing && now < state.next_probe) return starting;
+  while (!state.due.empty() && state.running < (probing ? 1 : width_)) {
+    const auto next = state.due.extract(probing ? next_probe(state) : state.due.begin());
+    next.mapped().own->running_at = destination;
+    next.mapped().own->is_probe = probing;
+    ++state.running;
+    starting.push_back(next.mapped().turn);
+  }
+  return starting;
+}
+
+auto retry_scheduler::next_probe(destination_state& state)
+    -> std::multimap<std::uint64_t, waiter>::iterator {
+  // No message is to blame for an output that is down, so the oldest keeps its place.
+  if (state.last.kind == failure_class::down) return state.due.begin();
+  // The messages that have failed may all be bad, so an untried one tells more.
+  const auto newest = std::prev(state.due.end());
+  if (std::exchange(state.has_new_probe, false) && newest->second.own->attempts == 0) return newest;
+  auto next = state.due.upper_bound(state.last_probe);
+  if (next == state.due.end()) next = state.due.begin();
+  state.last_probe = next->first;
+  return next;
+}
+
+void retry_scheduler::arm() {
+  if (std::exchange(armed_, true)) return;
+  loop_->after(cancellation_latency, [weak = std::weak_ptr{self_}] {
+    if (const auto alive = weak.lock()) (*alive)->tick();
+  });
+}
+
+void retry_scheduler::tick() {
+  armed_ = false;
+  turns revoked;
+  const auto take_if_revoked = [&](const auto& entry) {
+    const bool gone = entry.second.own->origin->revoked();
+    if (gone) revoked.push_back(entry.second.turn);
+    return gone;
+  };
+  std::vector<key> all;
+  for (auto& [destination, state] : destinations_) {
+    if (revocable_ != 0) {
+      std::erase_if(state.sleeping, take_if_revoked);
+      std::erase_if(state.due, take_if_revoked);
+    }
+    if (state.has_waiters()) arm();
+    all.push_back(destination);
+  }
+  for (const auto destination : all) release(destination);
+  for (const auto& turn : revoked) turn.set(false);
+}
+
+}  // namespace eddy
