@@ -48,6 +48,7 @@ future<std::optional<error>> retry_scheduler::wait(ticket& own, failure last, bo
   const auto now = now_();
   const auto due = later(now, tried ? record_failure(own, last, state) : duration{});
   own.successes_seen = state.successes;
+  own.waiting_since = std::min(own.waiting_since, now);
   const bool new_probe =
       !tried && last.kind != failure_class::down && !std::exchange(state.has_new_probe, true);
   const bool stays =
@@ -88,8 +89,9 @@ duration retry_scheduler::record_failure(ticket& own, const failure& last,
   state.last = last;
   state.last.cause.retry_after = {};
   ++state.failures_in_a_row;
+  state.recoveries = 0;
+  own.not_before = later(now_(), last.cause.retry_after);
   if (state.probed()) {
-    state.was_probed = true;
     auto gap = own.is_probe ? state.probe_gaps.next() : first_retry_gap;
     if (last.kind == failure_class::down) gap = std::min(gap, longest_gap_while_down);
     if (state.blocks_new_messages()) gap = std::max<duration>(gap, last.cause.retry_after);
@@ -108,13 +110,29 @@ void retry_scheduler::finish(ticket& own, bool accepted) {
   if (!own.running_at) return;
   if (accepted) {
     auto& state = destinations_.at(*own.running_at);
-    if (std::exchange(state.was_probed, false)) {
+    if (has_returned(own, state)) {
       own.origin->entry->destination_returned();
-      for (const auto& [arrival, next] : state.due) next.own->origin->entry->destination_returned();
+      for (const auto& [due, waiting] : std::exchange(state.sleeping, {})) {
+        waiting.own->origin->entry->destination_returned();
+        state.sleeping.emplace(waiting.own->not_before, waiting);
+      }
     }
     record_success(*own.running_at);
   }
   end_run(own);
+}
+
+/// Counts a retry that succeeded. A return makes the whole backlog due, bad messages included, so
+/// one lucky retry at a destination that merely rejects some messages is not enough.
+bool retry_scheduler::has_returned(const ticket& own, destination_state& state) const {
+  constexpr unsigned several = 3;
+  const bool stuck = own.is_probe || now_() - own.waiting_since > std::chrono::seconds{3};
+  if (state.recoveries == 0 && !stuck) return false;
+  if (state.recoveries >= several) return false;
+  const bool was_out = own.is_probe && state.last.kind != failure_class::rejected;
+  const bool was_last = !state.has_waiters() && state.running == 1;
+  state.recoveries = was_out || was_last ? several : state.recoveries + 1;
+  return state.recoveries == several;
 }
 
 void retry_scheduler::end_run(ticket& own) {

@@ -17,7 +17,8 @@ namespace eddy {
 ///
 /// A message's gap grows to a few seconds, and beyond that only while its destination accepts other
 /// messages. A destination that fails several times in a row is probed: it gets one retry at a
-/// time. Its first success releases all that are due.
+/// time. Its first success releases all that are due. Once it has clearly returned, the others
+/// are due too.
 class retry_scheduler {
  public:
   /// Tells apart the destinations of one component, such as hosts or topics.
@@ -40,6 +41,9 @@ class retry_scheduler {
     /// Set while a retry is in flight.
     std::optional<key> running_at;
     bool is_probe = false;
+    instant waiting_since = never;
+    /// From a Retry-After, which holds even if the destination returns sooner.
+    instant not_before{};
     /// For messages that have an order. Their sender holds their lane, so they only back off.
     retry_timer in_order;
   };
@@ -82,8 +86,8 @@ class retry_scheduler {
     unsigned failures_in_a_row = 0;
     std::uint64_t successes = 0;
     std::size_t running = 0;
-    /// Whether it has been probed, and no retry has succeeded since.
-    bool was_probed = false;
+    /// How many retries in a row have succeeded, starting with one that was stuck.
+    unsigned recoveries = 0;
     /// Whether an untried message has come since the last probe.
     bool has_new_probe = false;
     instant next_probe{};
@@ -101,6 +105,7 @@ class retry_scheduler {
 
   future<std::optional<error>> wait_in_order(ticket& own, error cause);
   duration record_failure(ticket& own, const failure& last, destination_state& state) const;
+  bool has_returned(const ticket& own, destination_state& state) const;
   void end_run(ticket& own);
   /// Starts the destination's retries that may start now, and forgets it if it has none left.
   void release(key destination);

@@ -116,6 +116,27 @@ TEST_F(RetryScheduler, ADestinationThatFailsEverythingIsProbedAndThenDrained) {
   EXPECT_GT(entry->returns, 0);
 }
 
+TEST_F(RetryScheduler, LongGapsEndOnceTheMessagesAreAcceptedButNotAfterOneLuckyRetry) {
+  send_failing(200);
+  for (int minute = 0; minute < 600; ++minute) {
+    send(1000);
+    pass(1min, 1min);
+  }
+  failing.insert(500);
+  send(1000);
+  send(500);
+  failing.erase(500);
+  delivered.clear();
+  pass(1s);
+  EXPECT_EQ(delivered, std::vector{500});
+  EXPECT_EQ(entry->returns, 0);
+
+  failing.clear();
+  while (delivered.size() < 4) pass(1s, 1s);
+  pass(100ms);
+  EXPECT_EQ(delivered.size(), 201);
+}
+
 TEST_F(RetryScheduler, NewMessagesPassThoseThatAreRejected) {
   send_failing(64);
   send(100);
