@@ -161,15 +161,15 @@ detached upstream_set::send_probe(probe target) {
   if (target.pool.expired()) co_return;
 
   using enum net::call_failure::stage;
-  if (!response && response.error().when == connecting) {
-    mark_unreachable(target, response.error().cause.summary);
-  } else if (response ||
-             (response.error().when == sent && response.error().cause.kind != fault::timeout)) {
+  if (!response && response.error().cause.kind == fault::timeout) {
+    // This includes a TLS handshake, which a server that is only busy also leaves unanswered.
+    member.mark_unresponsive(target.here);
+  } else if (response || response.error().when == sent) {
     // Any status will do, and so will a closed connection: a hung server gives neither.
     member.probing = false;
     co_return member.mark_responsive(target.here);
-  } else if (response.error().when == sent) {
-    member.mark_unresponsive(target.here);
+  } else if (response.error().when == connecting) {
+    mark_unreachable(target, response.error().cause.summary);
   }
   target.here.loop.after(reconnect_interval, [target] { send_probe(target); });
 }
