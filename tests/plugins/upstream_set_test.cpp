@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include "net/http/http_pool.hpp"
+
 namespace eddy::http::upstream_set_test {
 namespace {
 
@@ -26,10 +28,10 @@ struct UpstreamSet : testing::Test {
   UpstreamSet() { log::configure({.threshold = log::level::off}); }
   ~UpstreamSet() override { log::configure({}); }
 
-  static std::shared_ptr<upstream_set> set_of(std::initializer_list<std::string> hosts) {
+  std::shared_ptr<upstream_set> set_of(std::initializer_list<std::string> hosts) const {
     std::vector<net::origin> origins;
     for (const auto& host : hosts) origins.push_back(net::parse_url("http://" + host)->server);
-    return std::make_shared<upstream_set>(origins);
+    return std::make_shared<upstream_set>(origins, here);
   }
 
   /// Returns the servers in the order in which one call would fail over through them.
@@ -57,11 +59,14 @@ struct UpstreamSet : testing::Test {
 
   bool is_picked(const upstream& one) const { return pick(6).contains(one.server.authority); }
 
-  void fail_requests(upstream& one, int times) const {
-    for (int i = 0; i < times; ++i) servers->record_result(one, false, here);
+  void fail_requests(upstream& one, int times, instant when = clock::now()) const {
+    for (int i = 0; i < times; ++i) one.record_no_response(false, when, here);
   }
 
-  void fail_connect(upstream& one) const { servers->mark_unreachable(one, "refused", {}, here); }
+  void fail_connect(upstream& one) const {
+    servers->record_failure(
+        one, {{fault::delivery, "refused"}, net::call_failure::stage::connecting}, {}, here);
+  }
 
   idle_scheduler loop;
   plugin::pipeline_context pipeline;
@@ -111,17 +116,56 @@ TEST_F(UpstreamSet, EjectsAfterFiveConsecutiveFailures) {
 
 TEST_F(UpstreamSet, ASuccessResetsTheFailureCount) {
   fail_requests(a, 4);
-  servers->record_result(a, true, here);
+  a.record_response(200, here);
   fail_requests(a, 4);
   EXPECT_TRUE(is_picked(a));
 }
 
 TEST_F(UpstreamSet, AnEjectedServerReturnsButIsEjectedByItsNextFailure) {
-  fail_requests(a, 5);
-  a.ejected_until = clock::now() - 1s;
+  fail_requests(a, 5, clock::now() - 11s);
   EXPECT_TRUE(is_picked(a));
   fail_requests(a, 1);
   EXPECT_FALSE(is_picked(a));
+}
+
+TEST_F(UpstreamSet, EachEjectionInARowLastsLongerUpToAMinute) {
+  auto now = clock::now();
+  fail_requests(a, 4, now);
+  for (const auto expected : {10s, 20s, 30s, 40s, 50s, 60s, 60s}) {
+    fail_requests(a, 2, now);
+    now += expected;
+    EXPECT_TRUE(a.avoided(now - 1ms));
+    EXPECT_FALSE(a.avoided(now));
+  }
+  a.record_response(200, here);
+  fail_requests(a, 5, now);
+  EXPECT_FALSE(a.avoided(now + 10s));
+}
+
+TEST_F(UpstreamSet, TheOthersShareEvenlyWhileOneIsDown) {
+  fail_connect(a);
+  EXPECT_EQ(pick(12), (pick_counts{{"b", 6}, {"c", 6}}));
+}
+
+TEST_F(UpstreamSet, AServerIsHungOnlyAfterBothATimeoutAndAFailedProbe) {
+  a.watch_for_response();
+  a.mark_unresponsive(here);
+  b.record_no_response(true, clock::now(), here);
+  EXPECT_TRUE(a.up() && b.up());
+  EXPECT_EQ(pick(6), (pick_counts{{"c", 6}}));
+
+  a.record_no_response(true, clock::now(), here);
+  b.mark_unresponsive(here);
+  EXPECT_FALSE(a.up() || b.up());
+  a.record_response(500, here);
+  EXPECT_TRUE(is_picked(a));
+}
+
+TEST_F(UpstreamSet, AResponseDuringAProbeOutweighsItsTimeout) {
+  a.record_no_response(true, clock::now(), here);
+  a.record_response(200, here);
+  a.mark_unresponsive(here);
+  EXPECT_TRUE(is_picked(a));
 }
 
 TEST_F(UpstreamSet, EjectingEveryServerStopsNoTraffic) {
@@ -139,21 +183,21 @@ TEST_F(UpstreamSet, AnUnreachableServerReturnsWithAnyResponse) {
 
 TEST_F(UpstreamSet, OneOutageStartsOneReconnectLoop) {
   fail_connect(a);
-  const auto since = a.unreachable_since.load();
+  const auto since = a.unreachable_since();
   fail_connect(a);
   EXPECT_EQ(loop.timers, 1);
-  EXPECT_EQ(a.unreachable_since.load(), since);
+  EXPECT_EQ(a.unreachable_since(), since);
 }
 
 TEST_F(UpstreamSet, AResponseDoesNotOverrideAFailedHealthCheck) {
-  a.fails_health_check = true;
-  servers->record_result(a, true, here);
+  a.record_health_check(true, here);
+  a.record_response(200, here);
   EXPECT_FALSE(is_picked(a));
 }
 
 TEST_F(UpstreamSet, IsDownOnlyWhenEveryServerIs) {
   fail_connect(a);
-  b.fails_health_check = true;
+  b.record_health_check(true, here);
   EXPECT_TRUE(servers->any_up());
   fail_connect(c);
   EXPECT_FALSE(servers->any_up());
@@ -161,14 +205,15 @@ TEST_F(UpstreamSet, IsDownOnlyWhenEveryServerIs) {
 }
 
 TEST_F(UpstreamSet, AnOutageStartsWhenTheLastServerBecomesUnreachable) {
-  a.unreachable_since = instant{};
-  c.unreachable_since = instant{};
+  a.record_unreachable("refused", instant{}, here);
+  c.record_unreachable("refused", instant{}, here);
   EXPECT_EQ(servers->outage_duration(), duration{});
   const auto before = clock::now();
   fail_connect(b);
   const auto outage = servers->outage_duration();
   EXPECT_LE(outage, clock::now() - before);
-  b.unreachable_since = instant{};
+  b.mark_reachable(here);
+  b.record_unreachable("refused", instant{}, here);
   EXPECT_GE(servers->outage_duration(), before - instant{});
 }
 
@@ -176,7 +221,7 @@ TEST_F(UpstreamSet, ASingleServerIsAlwaysPickedButOnlyOnce) {
   const auto single = set_of({"a"});
   auto* only = single->pick({});
   ASSERT_NE(only, nullptr);
-  single->mark_unreachable(*only, "refused", {}, here);
+  only->record_unreachable("refused", clock::now(), here);
   EXPECT_EQ(single->pick({}), only);
   EXPECT_EQ(single->pick(std::vector{only}), nullptr);
 }

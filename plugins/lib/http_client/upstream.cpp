@@ -29,22 +29,22 @@ upstream::upstream(net::origin address, bool balanced, const plugin::host& here)
 void upstream::record_response(unsigned status, const plugin::host& here) {
   mark_reachable(here);
   mark_responsive(here);
-  if (status >= 500) return count_failure(here);
+  if (status >= 500) return count_failure(clock::now(), here);
   if (consecutive_failures_ == 0) return;
   consecutive_failures_ = 0;
   ejections_ = 0;
 }
 
-void upstream::record_no_response(bool timed_out, const plugin::host& here) {
+void upstream::record_no_response(bool timed_out, instant now, const plugin::host& here) {
   mark_reachable(here);
   if (timed_out) {
     timed_out_ = true;
     quiet_ = true;
   }
-  count_failure(here);
+  count_failure(now, here);
 }
 
-void upstream::count_failure(const plugin::host& here) {
+void upstream::count_failure(instant now, const plugin::host& here) {
   {
     const std::lock_guard lock{meters_mutex_};
     failures_meter_.add();
@@ -52,8 +52,7 @@ void upstream::count_failure(const plugin::host& here) {
   if (!balanced_ || ++consecutive_failures_ < failures_to_eject) return;
   auto ended = ejected_until_.load();
   const auto steps = std::min(ejections_ + 1, max_ejection_steps);
-  if (clock::now() < ended ||
-      !ejected_until_.compare_exchange_strong(ended, from_now(steps * ejection_step))) {
+  if (now < ended || !ejected_until_.compare_exchange_strong(ended, now + steps * ejection_step)) {
     return;
   }
   ejections_ = steps;

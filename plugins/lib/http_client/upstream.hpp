@@ -40,7 +40,7 @@ class upstream {
   /// Records the response to a call.
   void record_response(unsigned status, const plugin::host& here);
   /// Records a call that was sent and got no response.
-  void record_no_response(bool timed_out, const plugin::host& here);
+  void record_no_response(bool timed_out, instant now, const plugin::host& here);
   /// Records a failure to connect. Returns true if the server was reachable until `now`.
   bool record_unreachable(const std::string& why, instant now, const plugin::host& here);
   void record_health_check(bool failing, const plugin::host& here);
@@ -59,7 +59,7 @@ class upstream {
   void update_gauge();
 
  private:
-  void count_failure(const plugin::host& here);
+  void count_failure(instant now, const plugin::host& here);
   void log_change(log::level severity, std::string_view text, const plugin::host& here,
                   named_values fields = {});
 

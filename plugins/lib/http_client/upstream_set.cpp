@@ -88,7 +88,7 @@ void upstream_set::record_failure(upstream& member, const net::call_failure& fai
   const probe target{shared_from_this(), member, pool, here};
   if (failure.when == connecting) return mark_unreachable(target, failure.cause.summary);
   const bool timed_out = failure.cause.kind == fault::timeout;
-  member.record_no_response(timed_out, here);
+  member.record_no_response(timed_out, clock::now(), here);
   if (timed_out) start_probe(target);
 }
 
