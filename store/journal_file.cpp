@@ -72,19 +72,25 @@ ino_t inode_at(const std::string& path) {
   return ::stat(path.c_str(), &found) == 0 ? found.st_ino : 0;
 }
 
-/// Joins the journal's users. The first of them checks the log, because SQLite would discard all
-/// that follows a damaged frame without a word.
+/// SQLite would discard all that follows a damaged frame without a word.
+void verify_log(const std::filesystem::path& file) {
+  const raw::write_ahead_log log{file};
+  const bool has_file = raw::input_file{file}.size() != 0;
+  if (has_file ? !log.damaged : log.pages.empty()) return;
+  throw damage{fmt::format("cannot use {}: {}", file.string(),
+                           has_file ? "its write-ahead log is damaged" : "only its log is left")};
+}
+
+/// Joins the journal's users. The first of them checks the files.
 usage_lock start_using(const std::filesystem::path& file) {
   usage_lock lock{file};
-  if (lock.try_exclusive()) {
-    finish_replacement(file);
-    const raw::write_ahead_log log{file};
-    const bool has_file = raw::input_file{file}.size() != 0;
-    if (has_file ? log.damaged : !log.pages.empty()) {
-      throw damage{
-          fmt::format("cannot use {}: {}", file.string(),
-                      has_file ? "its write-ahead log is damaged" : "only its log is left")};
-    }
+  const bool first = lock.try_exclusive();
+  if (first) finish_replacement(file);
+  if (first && !has_other_user(file)) {
+    verify_log(file);
+  } else if (first && raw::database{file}.user_version() == 1) {
+    throw std::runtime_error{"cannot upgrade " + file.string() +
+                             " while another program, such as an earlier eddy, has it open"};
   }
   lock.share();
   return lock;

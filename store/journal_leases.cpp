@@ -71,16 +71,20 @@ void journal_worker::serve() {
 
 bool journal_worker::lease_entries(channel& chan) {
   if (chan.stopped) return true;
+  if (chan.queues.empty()) return chan.ends_when_empty;
+  const auto has_entries = [&](std::int64_t id) { return assignments_.queues.at(id).due != 0; };
+  if (!lock_ && !(std::ranges::any_of(chan.queues, has_entries) && try_lock())) {
+    return chan.ends_when_empty;
+  }
+  open();
   bool expects_more = false;
   for (const auto id : chan.queues) {
     auto& from = assignments_.queues.at(id);
-    if (!lock_ && (from.due == 0 || !try_lock())) continue;
     if (from.reader != &chan || from.revoked) {
       expects_more |= from.owner == &chan && from.due != 0;
       continue;
     }
     if (from.deferred == 0 && !from.may_have_more) continue;
-    open();
     held_back_.erase(id);
     if (from.deferred != 0) lease_deferred(from, chan);
     lease_waiting(from, chan);

@@ -50,6 +50,17 @@ bool usage_lock::try_exclusive() { return lock_first_byte(file_, F_OFD_SETLK, F_
 
 void usage_lock::share() { lock_first_byte(file_, F_OFD_SETLKW, F_RDLCK); }
 
+bool has_other_user(const std::filesystem::path& journal) {
+  // Each SQLite connection holds a lock on this byte of the log's index.
+  constexpr off_t connection_byte = 128;
+  const file_descriptor index{::open((journal.string() + "-shm").c_str(), O_RDONLY | O_CLOEXEC)};
+  struct flock range{};
+  range.l_type = F_WRLCK;
+  range.l_start = connection_byte;
+  range.l_len = 1;
+  return index && ::fcntl(index.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
 std::filesystem::path start_replacement(const std::filesystem::path& journal) {
   const auto name = journal.string() + ".partial";
   std::filesystem::remove(name);

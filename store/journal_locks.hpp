@@ -24,6 +24,10 @@ class usage_lock {
   file_descriptor file_;
 };
 
+/// Returns true if a program that takes no `usage_lock`, such as eddy 0.1, has the journal open.
+/// Needs the exclusive `usage_lock`.
+bool has_other_user(const std::filesystem::path& journal);
+
 /// Returns an unused name under which to build the journal's replacement.
 std::filesystem::path start_replacement(const std::filesystem::path& journal);
 /// Syncs the replacement, and decides that it takes the journal's place, even after a crash.

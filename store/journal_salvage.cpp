@@ -224,7 +224,7 @@ std::filesystem::path keep_damaged(const std::filesystem::path& journal) {
 
 salvage_report salvage(const std::filesystem::path& journal, bool even_if_empty) {
   usage_lock lock{journal};
-  if (!lock.try_exclusive()) {
+  if (!lock.try_exclusive() || has_other_user(journal)) {
     throw std::runtime_error{"cannot salvage " + journal.string() +
                              ": another process has it open"};
   }

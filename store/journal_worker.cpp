@@ -234,8 +234,6 @@ bool journal_worker::maintain() {
 bool journal_worker::maintain_file() {
   open();
   if (file_->changed_externally()) reload();
-  const auto has_work = [](const auto& one) { return one.second.due != 0 && one.second.reader; };
-  if (std::ranges::any_of(assignments_.queues, has_work)) try_lock();
   for (auto& [id, state] : assignments_.queues) {
     if (state.due == 0) continue;
     state.oldest_ms = file_->oldest_due_ms(id).value_or(0);

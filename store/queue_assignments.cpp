@@ -47,8 +47,16 @@ void queue_assignments::set_totals(queue& state, const queue_totals& totals) {
 }
 
 void queue_assignments::recount(const std::vector<journal_queue>& stored) {
-  // Another process may have removed a test's queue, and any new queue may then reuse its ID.
-  for (const auto id : finished_test_queues()) erase(id);
+  // A queue may be gone, as a test's is after its run, and any new queue may then reuse its ID.
+  std::set<std::int64_t> gone;
+  for (const auto& [id, state] : queues) gone.insert(id);
+  for (const auto& counted : stored) {
+    const auto known = queues.find(counted.id);
+    if (known != queues.end() && known->second.identity.is_same(counted.identity)) {
+      gone.erase(counted.id);
+    }
+  }
+  for (const auto id : gone) erase(id);
   for (const auto& counted : stored) {
     auto& known = find_or_add(counted.id, counted.identity);
     set_totals(known, counted);
@@ -61,6 +69,9 @@ void queue_assignments::erase(std::int64_t id) {
   auto& state = queues.at(id);
   set_totals(state, {});
   set_channels(state, nullptr, nullptr);
+  for (const auto& [limit, chan] : pipelines_[state.identity.pipeline].channels) {
+    if (chan->queue == id) chan->queue.reset();
+  }
   changed_.erase(id);
   queues.erase(id);
 }

@@ -37,6 +37,11 @@ struct queue_identity {
   }
   bool is_test() const { return route.starts_with(test_prefix); }
 
+  /// Whether both name the same queue. `named` is not stored, so it does not count.
+  bool is_same(const queue_identity& other) const {
+    return match_score(other) == 3 && before == other.before && after == other.after;
+  }
+
   /// Rates how well this component matches entries stored under `stored`. A higher score is better,
   /// and 0 means that the component must not deliver them.
   int match_score(const queue_identity& stored) const {

@@ -35,7 +35,7 @@ bool is_stored_by_eddy(const fs::path& file) {
   const auto extension = fs::path{name}.extension().string();
   return name == "users" || name == "cursors" || name == "kafka-in-flight" ||
          name == "admin.token" || name == "dead-letters.jsonl" || extension == ".lock" ||
-         extension == ".db" || extension.starts_with(".db-");
+         extension == ".db" || extension.starts_with(".db-") || name.starts_with("journal.db.");
 }
 
 }  // namespace

@@ -197,6 +197,14 @@ def test_a_journal_of_release_0_1_opens_whole(eddy, upstream, file, how):
     assert is_intact(eddy)
 
 
+def test_a_journal_is_not_upgraded_under_an_earlier_eddy(eddy, file):
+    copy_of_release("stopped", file)
+    with closing(sqlite3.connect(file)) as earlier:
+        assert earlier.execute("SELECT count(*) FROM entries").fetchone() == (4,)
+        assert "cannot upgrade" in eddy.command("journal", "list").stderr
+    assert len(stranded(eddy, "--all")) == 4
+
+
 def test_a_damaged_journal_of_release_0_1(eddy, upstream, file):
     config = copy_of_release("stopped", file)
     file.write_bytes(file.read_bytes()[:-PAGE])

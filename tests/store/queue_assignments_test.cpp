@@ -166,6 +166,15 @@ TEST_F(QueueAssignments, RecountingKeepsTheReaderAndItsLeases) {
   EXPECT_EQ(queue.cursor, 7);
 }
 
+TEST_F(QueueAssignments, AQueueThatReusesAnIdIsNotReadByTheOldOnesReader) {
+  const auto chan = join_and_fetch(identity_named("spool"), old_deployment);
+  chan->queue = 1;
+  assignments.recount({{{.due = 5}, 1, {.pipeline = "refunds"}}});
+  settle();
+  EXPECT_EQ(assignments.queues.at(1).reader, nullptr);
+  EXPECT_FALSE(chan->queue);
+}
+
 TEST_F(QueueAssignments, TheByteLimitCoversEveryQueueOfOnePipeline) {
   const auto chan = make_channel(meters, identity_named("spool"), &old_deployment);
   chan->max_bytes = 100;
