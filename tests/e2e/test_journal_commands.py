@@ -49,6 +49,25 @@ def test_what_kafka_will_never_take_is_not_stored(eddy, mock_kafka, rest):
     assert len(stranded(eddy, "--all")) == 1
 
 
+@pytest.mark.parametrize("running", [True, False])
+def test_entries_that_back_off_are_listed_and_dropped(eddy, upstream, running):
+    config = SPOOL.replace(", max_in_flight: 1", "")
+    upstream.handler = lambda request: Reply(500 if request.text == "bad" else 200)
+    post_all(proxy := eddy(config), ["good"] + ["bad", "good"] * 8)
+    await_metric(proxy, "eddy_journal_entries", 8)
+    eventually(lambda: len(stranded(eddy)) == 8, "every entry's error")
+    if not running:
+        stop(proxy)
+    for entry in stranded(eddy):
+        assert (entry["state"], "500" in entry["error"]) == ("retrying", True)
+        assert entry["attempts"] >= 1
+    assert "dropped: 8" in journal(eddy, "drop", "--all", "--state", "retrying")
+    if running:
+        await_empty(proxy)
+        stop(proxy)
+    assert stranded(eddy, "--all") == []
+
+
 def test_a_rollback_leaves_no_entry_unlisted(eddy, upstream):
     host = Host(eddy)
     host.add_user()
