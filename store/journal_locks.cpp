@@ -62,7 +62,7 @@ bool has_other_user(const std::filesystem::path& journal) {
 }
 
 std::filesystem::path start_replacement(const std::filesystem::path& journal) {
-  const auto name = journal.string() + ".partial";
+  auto name = journal.string() + ".partial";
   std::filesystem::remove(name);
   remove_logs_of(name);
   return name;

@@ -209,7 +209,7 @@ salvage_report copy_readable(const std::filesystem::path& journal, bool even_if_
 }
 
 std::filesystem::path keep_damaged(const std::filesystem::path& journal) {
-  const auto kept = fmt::format("{}.damaged-{}", journal.string(), unix_milliseconds());
+  auto kept = fmt::format("{}.damaged-{}", journal.string(), unix_milliseconds());
   for (const auto* suffix : {"", "-wal"}) {
     const auto name = journal.string() + suffix;
     std::error_code no_link;

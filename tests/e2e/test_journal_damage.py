@@ -149,6 +149,16 @@ def test_the_data_directory_is_removed(eddy, upstream, file, later):
     assert upstream.bodies == ["a", *later, "c"]
 
 
+def test_nothing_is_acknowledged_once_another_file_has_the_journals_path(eddy, upstream, file):
+    post_all(proxy := eddy(SPOOL), ["a"])
+    shutil.copy(RELEASE / "stopped/journal.db", other := file.with_name("other"))
+    other.rename(file)
+    assert [proxy.post(body).status for body in ("b", "c")] == [503, 503]
+    proxy.await_not_ready()
+    proxy.await_log("another file has replaced it")
+    assert file.read_bytes() == (RELEASE / "stopped/journal.db").read_bytes()
+
+
 def test_a_message_that_crashes_eddy_is_set_aside_alone(eddy, upstream):
     bodies = ["a", "b", "poison", "c", "d"]
     store(eddy, upstream, bodies=bodies)
