@@ -51,7 +51,7 @@ def sections_of(page):
             )
         elif line:
             current.prose += line
-        elif language or "<->" not in block:  # A drawing has nothing to run.
+        elif language or not re.search("<->|---->", block):  # A drawing has nothing to run.
             current.blocks.append(block)
     return sections
 
