@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -129,7 +130,7 @@ TEST(ConfigLoad, ColumnsCountBytes) {
 TEST(ConfigLoad, KeepsCharactersThatLibyamlRefusesOrTakesForLineBreaks) {
   for (const std::string odd : {"\x7f", "\u0085", "\u0092", "\u2028", "\uFEFF", "\uFFFE"}) {
     const auto text = "z" + odd + "z";
-    EXPECT_EQ(loaded("# " + text + "\n- " + text), "[<" + text + ">]");
+    EXPECT_EQ(loaded(fmt::format("# {0}\n- {0}", text)), "[<" + text + ">]");
     EXPECT_EQ(loaded("- |-\n  " + text), "[<" + text + ">]");
   }
 }
