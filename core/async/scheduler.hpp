@@ -34,7 +34,7 @@ class scheduler : public executor {
   /// Threads for long computations, shared by all shards.
   virtual executor& workers() = 0;
 
-  /// Threads for calls that block, such as DNS lookups, shared by all shards.
+  /// Threads for calls that block, such as syncing a file, shared by all shards.
   virtual executor& blocking_pool() = 0;
 };
 
