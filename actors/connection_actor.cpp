@@ -13,11 +13,14 @@ class connection_actor final : public shard_actor {
   connection_actor(caf::actor_config& config, shard* home, std::shared_ptr<shard_listener> listener,
                    net::accepted_socket* socket)
       : shard_actor{config, home}, listener_{std::move(listener)} {
-    http_.emplace(loop(), std::move(*socket), [this] { handler_->on_hang_up(); });
+    http_.emplace(
+        loop(), std::move(*socket), [this] { handler_->on_hang_up(); },
+        [this] { listener_->shed_slow.record(http_->remote_ip()); });
     handler_.emplace(loop(), correlator_, *http_);
   }
 
   caf::behavior make_behavior() override {
+    listener_->connections[handle()] = &*http_;
     serve();
     return {[this](delivered& reply) { return correlator_.complete(reply); },
             [this](drain) { http_->drain(); },
@@ -93,7 +96,7 @@ class connection_actor final : public shard_actor {
 void spawn_connection(shard& home, std::shared_ptr<shard_listener> listener,
                       net::accepted_socket socket) {
   listener->open_connections.add();
-  listener->connections.insert(home.spawn<connection_actor>(listener, &socket));
+  listener->connections.try_emplace(home.spawn<connection_actor>(listener, &socket));
 }
 
 }  // namespace eddy::actors

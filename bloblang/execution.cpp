@@ -51,9 +51,33 @@ const message& execution::viewed() const {
 
 const message& execution::read_viewed() {
   const auto& one = viewed();
-  if (&one != &batch_[index_] && !borrowed_error_ && has_unhandled_error(one))
-    borrowed_error_ = one.error;
+  if (has_unhandled_error(one)) note_errored(one);
   return one;
+}
+
+void execution::note_errored(const message& one) {
+  if (&one != &batch_[index_] && !borrowed_error_) borrowed_error_ = one.error;
+  if (noting_ == nullptr) return;
+  auto& [first, second] = noting_->errored;
+  if (first == nullptr) first = &one;
+  if (first != &one && second == nullptr) second = &one;
+}
+
+outcome execution::evaluate_noting(const expression& query, const scope& where, reads& noted) {
+  const scoped_change notes{noting_, &noted};
+  const scoped_change own_weight{weight_read_, std::size_t{0}};
+  auto answer = query.evaluate(where);
+  noted.weight = weight_read_;
+  noted.joined_parent_step = joined_parent_step;
+  return answer;
+}
+
+void execution::repeat(const reads& noted) {
+  for (const auto* one : noted.errored) {
+    if (one != nullptr) note_errored(*one);
+  }
+  weight_read_ = std::max(weight_read_, noted.weight);
+  joined_parent_step |= noted.joined_parent_step;
 }
 
 result<const value*> execution::parse(const message& one) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -41,7 +42,7 @@ class execution {
   }
 
   /// The reservation for the values that outlive the run. Null if they are small.
-  const std::shared_ptr<const usage_counter::reservation>& memory() const { return memory_; }
+  const std::shared_ptr<const fair_budget::reservation>& memory() const { return memory_; }
 
   /// Whether the run ended because it exceeded a limit.
   bool stopped() const { return stopped_; }
@@ -91,6 +92,19 @@ class execution {
   /// The unhandled error of another message that this run read, or null. Outputs would refuse that
   /// message, so they must refuse the run's result too.
   const std::shared_ptr<const error>& borrowed_error() const { return borrowed_error_; }
+
+  /// What evaluating a query has left on a run, besides its result.
+  struct reads {
+    /// The first two errored messages. A run ignores its own message, which may be one of them.
+    std::array<const message*, 2> errored{};
+    std::size_t weight = 0;
+    bool joined_parent_step = false;
+  };
+
+  /// Evaluates a query whose result other runs will reuse, and fills `noted` for them.
+  outcome evaluate_noting(const expression& query, const scope& where, reads& noted);
+  /// Leaves this run as if it had evaluated that query.
+  void repeat(const reads& noted);
 
   /// Returns the parsed body of the message being mapped. The result is cached, even a failure.
   const result<const value*>& document();
@@ -153,6 +167,8 @@ class execution {
     error cause;
   };
 
+  void note_errored(const message& one);
+
   [[noreturn]] static void stop(std::string_view what, std::string_view limit, std::size_t size);
   [[noreturn]] void out_of_steps() const;
   [[noreturn]] void too_large() const;
@@ -167,6 +183,7 @@ class execution {
   std::size_t max_value_depth_;
   std::size_t open_maps_ = 0;
   std::size_t weight_read_ = 0;
+  reads* noting_ = nullptr;
   bool brief_ = false;
   bool stopped_ = false;
   std::uintptr_t stack_base_;
@@ -175,7 +192,7 @@ class execution {
   bool follows_root_ = false;
   value replaced_root_;
   std::shared_ptr<const error> borrowed_error_;
-  std::shared_ptr<const usage_counter::reservation> memory_;
+  std::shared_ptr<const fair_budget::reservation> memory_;
 };
 
 /// Gives a variable another value until the end of the block.

@@ -41,7 +41,8 @@ struct listener_manager::state {
       }
       // One pipeline may use half of the connections, so that the others stay reachable.
       table.routes.push_back({std::move(route), std::move(entry), meters_for(one, plan.id, index),
-                              &unfinished, &one, capacity / 2});
+                              &unfinished, &one, connections.capacity() / 2,
+                              budget_user::id_of(one.context->name + ' ' + plan.id.path)});
     }
   }
 
@@ -64,7 +65,10 @@ struct listener_manager::state {
 
   static std::shared_ptr<shard_listener> make_shard_listener(const listener_config& wanted) {
     auto shard_side = std::make_shared<shard_listener>();
-    shard_side->open_connections = wanted.owner.context->meters->add(open_connections, {});
+    auto& meters = *wanted.owner.context->meters;
+    shard_side->open_connections = meters.add(open_connections, {});
+    shard_side->shed_idle = {meters, "idle", "idle, and the limit on open files allows no more"};
+    shard_side->shed_slow = {meters, "slow", "slower than limits.min_transfer_rate"};
     return shard_side;
   }
 
@@ -91,8 +95,23 @@ struct listener_manager::state {
                         Message message) {
     (*shards)[index].loop().post([shard_side = std::move(shard_side), message] {
       if (!shard_side) return;
-      for (const auto& connection : shard_side->connections) tell(connection, message);
+      for (const auto& connection : shard_side->connections) tell(connection.first, message);
     });
+  }
+
+  /// Has every shard close a few of its idle connections. Each has to look at all its connections
+  /// for that, so it closes more than one.
+  void shed_idle() {
+    if (!shedding.try_pass()) return;
+    const auto count = std::max<std::size_t>(1, connections.capacity() / 32 / shards->size());
+    for (std::size_t i = 0; i < shards->size(); ++i) {
+      std::vector<std::shared_ptr<shard_listener>> on_shard;
+      for (const auto& [address, bound] : listeners) {
+        if (!bound.shard_listeners.empty()) on_shard.push_back(bound.shard_listeners[i]);
+      }
+      (*shards)[i].loop().post(
+          [on_shard = std::move(on_shard), count] { shed_idle_connections(on_shard, count); });
+    }
   }
 
   void close(bound_listener& closed) {
@@ -111,8 +130,10 @@ struct listener_manager::state {
   }
 
   runtime* shards;
-  std::size_t capacity = net::connection_capacity();
-  usage_counter connections;
+  net::connection_limit connections{net::raise_descriptor_limit()};
+  /// A search for idle connections takes up to a microsecond for each connection.
+  throttle shedding{std::chrono::milliseconds{10} +
+                    std::chrono::microseconds{5 * connections.capacity() / shards->size()}};
   /// Counts the requests to routes that have no running pipeline.
   usage_counter standby_requests;
   std::size_t next_shard = 0;
@@ -134,10 +155,12 @@ result<void> listener_manager::bind(const std::vector<listener_config>& configs)
                   "cannot listen on " + wanted.address + ": " + bound.error().summary);
     }
     auto& opened = state_->listeners[wanted.address];
-    opened.listener.emplace(state_->shards->control(), std::move(*bound), state_->connections,
-                            state_->capacity, [this, &opened](net::accepted_socket socket) {
-                              state_->assign_to_shard(opened, std::move(socket));
-                            });
+    opened.listener.emplace(
+        state_->shards->control(), std::move(*bound), state_->connections,
+        [this, &opened](net::accepted_socket socket) {
+          state_->assign_to_shard(opened, std::move(socket));
+        },
+        [this] { state_->shed_idle(); });
   }
   return {};
 }

@@ -37,7 +37,7 @@ future<std::optional<http_response>> check_body(std::shared_ptr<const payload>& 
                                                 const plugin::host& input) {
   if (body->stream) {
     body->stream->idle_timeout = route.timeout;
-    auto whole = co_await collect(body, *call.policy, route.body_limit());
+    auto whole = co_await collect(body, call, route.body_limit());
     if (!whole) co_return net::failure_reply(whole.error(), call, input);
     body = std::move(*whole);
   }
@@ -65,8 +65,8 @@ future<void> request_handler::handle(route_table& routes, const std::shared_ptr<
 
   usage_counter::reservation slot;
   http_response response;
-  if (mounted != nullptr && !admit(*mounted, *call, slot)) {
-    response = overloaded(*mounted, *call);
+  if (auto no_room = mounted != nullptr ? admit(*mounted, *call, slot) : std::nullopt) {
+    response = overloaded(*no_room, *mounted, *call);
   } else if (auto local = local_response(found, *call)) {
     response = std::move(*local);
   } else {
@@ -96,22 +96,32 @@ future<void> request_handler::reject(route_table& routes, exchange& call,
   record(routes.unrouted, call, malformed.status, start);
 }
 
-/// Counts the request in its pipeline, and applies that pipeline's limits to it. Returns false if
-/// the pipeline is at its concurrency limit.
-bool request_handler::admit(const mounted_route& mounted, exchange& call,
-                            usage_counter::reservation& slot) {
+/// Counts the request in its pipeline, and applies that pipeline's limits to it. Returns the cause
+/// if there is no room for the request.
+std::optional<error> request_handler::admit(const mounted_route& mounted, exchange& call,
+                                            usage_counter::reservation& slot) {
   call.unfinished = mounted.unfinished->take();
-  if (!mounted.owner->callers) return true;
-  call.policy = mounted.owner->context->policy;
-  stream_.set_policy(*call.policy);
-  slot = usage_counter::reservation{*mounted.owner->callers};
-  return slot.grow(1, mounted.max_callers);
+  if (mounted.owner->callers) {
+    call.policy = mounted.owner->context->policy;
+    stream_.set_policy(*call.policy);
+    slot = usage_counter::reservation{*mounted.owner->callers};
+    if (!slot.grow(1, mounted.max_callers)) {
+      return error{fault::unavailable, "the pipeline holds half of all connections"};
+    }
+  }
+  const auto user = stream_.assign(mounted.id);
+  if (!user) {
+    return error{fault::unavailable, "the limit on open files allows no more connections"};
+  }
+  call.user = *user;
+  if (memory_account{call}.overdrawn()) return budget_spent();
+  return std::nullopt;
 }
 
-http_response request_handler::overloaded(const mounted_route& mounted, const exchange& call) {
+http_response request_handler::overloaded(const error& cause, const mounted_route& mounted,
+                                          const exchange& call) {
   stream_.drain();
-  return net::failure_reply(503, {fault::unavailable, "the pipeline holds half of all connections"},
-                            call, mounted.meters.host());
+  return net::failure_reply(cause, call, mounted.meters.host());
 }
 
 future<http_response> request_handler::run_pipeline(mounted_route& mounted,

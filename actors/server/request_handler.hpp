@@ -38,8 +38,10 @@ class request_handler {
     correlation_number number;
   };
 
-  bool admit(const mounted_route& mounted, exchange& call, usage_counter::reservation& slot);
-  [[gnu::cold]] http_response overloaded(const mounted_route& mounted, const exchange& call);
+  std::optional<error> admit(const mounted_route& mounted, exchange& call,
+                             usage_counter::reservation& slot);
+  [[gnu::cold]] http_response overloaded(const error& cause, const mounted_route& mounted,
+                                         const exchange& call);
   future<http_response> run_pipeline(mounted_route& mounted, const std::shared_ptr<exchange>& call);
   future<result<void>> respond(http_response&& response);
   void record(request_meters& meters, const exchange& call, unsigned status, instant start) const;

@@ -2,14 +2,19 @@
 
 #include <memory>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include <caf/actor.hpp>
 
 #include "actors/server/listener_manager.hpp"
 #include "actors/server/request_meters.hpp"
+#include "actors/server/shedding.hpp"
 #include "core/plugin/input.hpp"
+
+namespace eddy::net {
+class server_connection;
+}  // namespace eddy::net
 
 namespace eddy::actors {
 
@@ -24,6 +29,8 @@ struct mounted_route {
   const tenant* owner;
   /// The pipeline's limit on requests in flight. It applies only if `owner->callers` is set.
   std::size_t max_callers;
+  /// The route's ID in budgets. It is the same on every shard, and after a reload.
+  std::uint32_t id = 0;
 };
 
 /// The routes of one address on one shard. A reload replaces the whole table.
@@ -61,8 +68,11 @@ struct shard_listener {
   }
 
   std::shared_ptr<route_table> routes;
-  std::unordered_set<caf::actor> connections;
+  /// Each connection's actor, with its HTTP side. That is null until the actor has started.
+  std::unordered_map<caf::actor, net::server_connection*> connections;
   metrics::meter open_connections;
+  shed_meter shed_idle;
+  shed_meter shed_slow;
 };
 
 }  // namespace eddy::actors

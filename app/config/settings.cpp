@@ -25,7 +25,8 @@ void describe(config::spec<limits>& spec) {
       .min(1)
       .max(gibibyte);
   spec.field("max_buffered_bytes", &limits::max_buffered_bytes,
-             "All bodies in memory together (503). A streamed upload counts as 256KiB.")
+             "All bodies in memory together (503). A quarter more is kept in "
+             "[reserve](scaling.md#fair-shares) for routes and clients that did not fill it.")
       .bytes()
       .min(1);
   spec.field("max_parts", &limits::max_parts, "The parts of a multipart body (413).").min(1);
@@ -45,6 +46,10 @@ void describe(config::spec<limits>& spec) {
              "What the pipeline may keep in the [journal](journal.md) (503).")
       .bytes()
       .min(1);
+  spec.field("min_transfer_rate", &limits::min_transfer_rate,
+             "Bytes a second. While memory or connections are short, a caller that sends (408) or "
+             "reads more slowly is [cut](scaling.md#slow-callers). 0 cuts nobody.")
+      .bytes();
   spec.field("header_timeout", &limits::header_timeout,
              "For a TLS handshake, and for a request's header to arrive (408).")
       .min(shortest);

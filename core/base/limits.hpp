@@ -18,6 +18,7 @@ struct limits {
   std::size_t max_mapping_steps = 20'000'000;
   std::size_t max_value_bytes = std::size_t{64} << 20U;
   std::size_t max_journal_bytes = std::size_t{1} << 30U;
+  std::size_t min_transfer_rate = std::size_t{16} << 10U;
   duration header_timeout = std::chrono::seconds{10};
   duration idle_timeout = std::chrono::seconds{60};
   duration stream_timeout = std::chrono::minutes{5};

@@ -37,10 +37,11 @@ result<message> read_part(std::string_view text, const message& whole) {
     headers.add(line.substr(0, colon), trim(line.substr(colon + 1)));
   }
   const auto type = headers.find("Content-Type").value_or("");
-  payload_builder body{whole.meta.policy()};
+  payload_builder body{whole.meta};
   body.describe(headers);
   if (auto kept = body.append(text); !kept) return fail(kept.error());
 
+  whole.meta.share_keys();
   message part = whole;
   part.set_body(body.finish());
   const auto disposition = headers.find("Content-Disposition").value_or("");
@@ -149,7 +150,7 @@ result<std::shared_ptr<const payload>> join(const batch& parts, std::string_view
     const auto at = static_cast<std::size_t>(earlier->raw.data() - sent_as.data());
     type = std::string{sent_as}.replace(at, earlier->raw.size(), boundary);
   }
-  return make_payload(parts.front().meta.policy(), std::move(body), std::move(type));
+  return make_payload(parts.front().meta, std::move(body), std::move(type));
 }
 
 }  // namespace eddy::multipart

@@ -5,18 +5,19 @@
 namespace eddy {
 
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
-                                                       const pipeline_policy& policy,
+                                                       memory_account account,
                                                        std::optional<std::size_t> most) {
-  streamed->stream->memory = {};
+  const auto& policy = account.policy();
+  streamed->stream->start_collecting();
   streamed->stream->idle_timeout =
       std::min(streamed->stream->idle_timeout, policy.limits.idle_timeout);
-  payload_builder whole{policy};
+  payload_builder whole{account};
   whole.describe(*streamed);
-  if (auto room = whole.reserve(streamed->stream->length().value_or(0)); !room) {
+  if (auto room = whole.expect(streamed->stream->length().value_or(0)); !room) {
     co_return fail(room.error());
   }
-  // A minimum rate: each byte extends the deadline a little. Otherwise a slow sender could hold its
-  // share of the memory budget for ever.
+  // Each byte extends the deadline a little. Otherwise a slow sender could keep its request in the
+  // pipeline for ever.
   constexpr std::chrono::microseconds time_per_byte{100};
   auto due = from_now(policy.limits.idle_timeout);
   for (;;) {
@@ -35,13 +36,13 @@ future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const pay
 }
 
 future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,
-                                                              const pipeline_policy& policy,
+                                                              memory_account account,
                                                               scheduler& loop, instant deadline) {
   if (!body->stream) co_return body;
   loop.after(deadline - clock::now(), [weak = std::weak_ptr{body->stream}] {
     if (const auto unfinished = weak.lock()) unfinished->abort();
   });
-  auto collecting = collect(std::move(body), policy);
+  auto collecting = collect(std::move(body), account);
   auto whole = co_await collecting;
   if (whole) co_return whole;
   if (clock::now() >= deadline) co_return fail(fault::timeout, "response: it did not end in time");

@@ -34,21 +34,22 @@ class body_stream {
   /// Makes the read in progress, and any later one, fail.
   virtual void abort() = 0;
 
+  /// Says that the reader will keep the whole body and charge for it. The stream then stops
+  /// charging for the piece that it holds.
+  virtual void start_collecting() {}
+
   /// How long a read may wait, if that is less than `limits.stream_timeout`.
   duration idle_timeout = duration::max();
-
-  /// The stream's share of `limits.max_buffered_bytes`.
-  usage_counter::reservation memory;
 };
 
 /// Reads a streamed body into memory. Fails past the policy's limits, or past `most` bytes.
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
-                                                       const pipeline_policy& policy,
+                                                       memory_account account,
                                                        std::optional<std::size_t> most = {});
 
 /// The same for an upstream's response body, streamed or not. It must be complete by `deadline`.
 future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,
-                                                              const pipeline_policy& policy,
+                                                              memory_account account,
                                                               scheduler& loop, instant deadline);
 
 /// Converts a failure to read an upstream's response body, so that it does not blame the caller.

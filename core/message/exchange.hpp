@@ -13,6 +13,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/memory_budget.hpp"
 #include "core/base/time.hpp"
+#include "core/base/usage_counter.hpp"
 #include "core/http/credentials.hpp"
 #include "core/http/http_request.hpp"
 #include "core/message/owned_keys.hpp"
@@ -90,6 +91,8 @@ struct exchange {
 
   request_id id = request_id::next();
   const pipeline_policy* policy = &pipeline_policy::defaults();
+  /// For a caller: the route and the client address that its memory is counted for.
+  budget_user user;
   sender from = sender::input;
   /// For an input: what happens to its failures.
   failure_policy on_failure;

@@ -20,8 +20,9 @@ bool is_in_unknown_coding(const payload& body) {
   return is_encoded(body) && !content_coding::is_known(body.content_encoding);
 }
 
-result<std::shared_ptr<const payload>> decode(const payload& body, const pipeline_policy& policy) {
-  payload_builder decoded{policy};
+result<std::shared_ptr<const payload>> decode(const payload& body, const metadata& keys) {
+  const auto& policy = keys.policy();
+  payload_builder decoded{keys};
   auto done =
       content_coding::decode(body.content_encoding, body.bytes, policy.limits.max_body_bytes,
                              {[&](std::size_t size) { return decoded.reserve(size); },
@@ -36,13 +37,13 @@ result<std::shared_ptr<const payload>> decode(const payload& body, const pipelin
 }  // namespace
 
 message::message(std::string bytes, metadata keys)
-    : meta{std::move(keys)}, body_{make_payload(meta.policy(), std::move(bytes))} {}
+    : meta{std::move(keys)}, body_{make_payload(meta, std::move(bytes))} {}
 
 message::message(std::shared_ptr<const payload> body, metadata keys)
     : meta{std::move(keys)}, body_{std::move(body)} {}
 
 const std::shared_ptr<const payload>& message::body() const {
-  if (!body_) body_ = make_payload(meta.policy(), json::write(*json_), json_type);
+  if (!body_) body_ = make_payload(meta, json::write(*json_), json_type);
   return body_;
 }
 
@@ -63,7 +64,7 @@ result<std::string_view> message::decoded_bytes() const {
   if (streams()) return fail(fault::processing, "the body is being streamed and cannot be read");
   if (!is_encoded(*body())) return body_->bytes;
   if (!converted_ || !converted_->decoded) {
-    auto decoded = decode(*body_, meta.policy());
+    auto decoded = decode(*body_, meta);
     if (!decoded) return unreadable(std::move(decoded.error()));
     converted_ = std::make_shared<conversions>(conversions{.decoded = std::move(*decoded)});
   }
@@ -82,9 +83,8 @@ result<std::string_view> message::text_or_binary() const {
     auto converted = transcode(*bytes, body_->content_type);
     if (!converted) return malformed(std::move(converted.error()));
     if (!*converted) return utf8::without_bom(*bytes);
-    converted_ = std::make_shared<conversions>(
-        conversions{converted_ ? converted_->decoded : nullptr,
-                    make_payload(meta.policy(), std::move(**converted))});
+    converted_ = std::make_shared<conversions>(conversions{
+        converted_ ? converted_->decoded : nullptr, make_payload(meta, std::move(**converted))});
   }
   return converted_->transcoded->bytes;
 }
@@ -116,7 +116,7 @@ void message::set_bytes(std::string bytes) {
   if (as_sent && body_->bytes == bytes) return;
   // Bytes that have only lost their Content-Encoding are still in their charset.
   const bool same_type = converted_ && converted_->decoded && converted_->decoded->bytes == bytes;
-  set_body(make_payload(meta.policy(), std::move(bytes), same_type ? body_->content_type : ""));
+  set_body(make_payload(meta, std::move(bytes), same_type ? body_->content_type : ""));
   rewritten = true;
 }
 
@@ -127,7 +127,7 @@ void message::set_body(std::shared_ptr<const payload> body) {
   json_memory_.reset();
 }
 
-void message::account_for(std::shared_ptr<const usage_counter::reservation> memory) const {
+void message::account_for(std::shared_ptr<const fair_budget::reservation> memory) const {
   if (memory && (!json_memory_ || memory->amount() > json_memory_->amount())) {
     json_memory_ = std::move(memory);
   }

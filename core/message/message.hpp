@@ -53,7 +53,7 @@ class message {
 
   /// Charges the document's memory to the budget until the body is replaced. A derived document
   /// shares parts with its source, so only the larger of the two reservations is kept.
-  void account_for(std::shared_ptr<const usage_counter::reservation> memory) const;
+  void account_for(std::shared_ptr<const fair_budget::reservation> memory) const;
 
   void set_body(std::shared_ptr<const payload> body);
 
@@ -97,7 +97,7 @@ class message {
   mutable std::shared_ptr<const payload> body_;
   mutable std::shared_ptr<const conversions> converted_;
   mutable std::optional<value> json_;
-  mutable std::shared_ptr<const usage_counter::reservation> json_memory_;
+  mutable std::shared_ptr<const fair_budget::reservation> json_memory_;
 };
 
 using batch = std::vector<message>;

@@ -136,7 +136,33 @@ std::vector<meta_entry> one_for_each_key(std::vector<meta_entry>& entries) {
   return kept;
 }
 
+/// The memory of one entry in a copied list. Values are shared between the copies.
+std::size_t copy_size(std::string_view key) {
+  return sizeof(meta_entry) + (key.size() > std::string{}.capacity() ? key.size() + 1 : 0);
+}
+
+std::size_t size_of_new(std::string_view key, const value& content) {
+  return copy_size(key) + content.weight();
+}
+
 }  // namespace
+
+/// The keys that the messages of one split have in common.
+struct metadata::shared_keys {
+  std::vector<meta_entry> entries;
+  std::size_t bytes_a_copy = 0;
+  /// The bytes of all the lists that these messages have of their own.
+  usage_counter copies;
+};
+
+/// One message's hold on `shared_keys`.
+struct metadata::share {
+  std::shared_ptr<shared_keys> common;
+  /// Whether the message has its own list in `entries_`.
+  bool copied = false;
+  usage_counter::reservation among_copies;
+  fair_budget::reservation memory;
+};
 
 metadata::metadata(std::shared_ptr<const exchange> origin)
     : origin_{std::move(origin)}, request_unread_{origin_ && origin_->request} {}
@@ -169,7 +195,40 @@ void metadata::forget_withheld(const std::function<bool(const meta_entry&)>& unw
   withheld_ = std::make_shared<decltype(kept)>(std::move(kept));
 }
 
-std::vector<meta_entry>& metadata::expanded() const {
+void metadata::share_keys() const {
+  if (share_ && !share_->copied) return;
+  expanded();
+  auto next = std::make_shared<share>(share{.common = std::make_shared<shared_keys>()});
+  for (const auto& one : entries_) next->common->bytes_a_copy += copy_size(one.key);
+  next->common->entries = std::exchange(entries_, {});
+  share_ = std::move(next);
+}
+
+std::vector<meta_entry>& metadata::own_entries(std::size_t added) {
+  if (!share_ || (share_->copied && added == 0)) return entries_;
+  const auto common = share_->common;
+  const auto bytes = added + (share_->copied ? share_->memory.amount() : common->bytes_a_copy);
+  const auto size = memory_size(max_value_memory(policy().limits));
+  auto next = std::make_shared<share>(share{common, true, common->copies.take(bytes)});
+  next->memory = fair_budget::reservation{policy().memory->values, user()};
+  // The rules are those of `value_meter`, with all messages of the split as one request.
+  const auto all_copies = common->copies.used();
+  const bool may_throw = value_meter::active();
+  const bool caller_waits = origin_ && origin_->caller_waits();
+  if (!may_throw || (!caller_waits && all_copies <= size.limit)) {
+    next->memory.grow(bytes, size);
+  } else if (all_copies > size.limit || !next->memory.try_grow(bytes, size)) {
+    throw value_meter::over_budget{value_meter::refusal(all_copies, size.limit)};
+  }
+  if (!share_->copied) entries_ = common->entries;
+  // A vector that grew by itself would take twice what was charged.
+  entries_.reserve(entries_.size() + 1);
+  share_ = std::move(next);
+  return entries_;
+}
+
+const std::vector<meta_entry>& metadata::expanded() const {
+  if (share_ && !share_->copied) return share_->common->entries;
   if (request_unread_) {
     // Works on a copy, since a mapping's memory limit may throw part of the way through.
     auto all = entries_;
@@ -214,7 +273,8 @@ void metadata::note_written(std::string_view key) {
 void metadata::set(std::string key, value content) {
   edited_ = true;
   note_written(key);
-  put(entries_, {std::move(key), std::move(content)});
+  auto& entries = own_entries(share_ ? size_of_new(key, content) : 0);
+  put(entries, {std::move(key), std::move(content)});
 }
 
 void metadata::adopt(std::string key, value content, meta_source source, value repeats) {
@@ -224,11 +284,13 @@ void metadata::adopt(std::string key, value content, meta_source source, value r
                               ? policy().credentials.found_in(key, content.text())
                               : outside && policy().credentials.contains(key);
   note_written(key);
-  put(entries_, {std::move(key), std::move(content), source, credential, std::move(repeats)});
+  auto& entries = own_entries(share_ ? size_of_new(key, content) : 0);
+  put(entries, {std::move(key), std::move(content), source, credential, std::move(repeats)});
 }
 
 void metadata::withhold_if(const std::function<bool(const meta_entry&)>& unwanted) {
-  auto taken = take_if(expanded(), unwanted);
+  if (std::ranges::none_of(expanded(), std::cref(unwanted))) return;
+  auto taken = take_if(own_entries(), unwanted);
   const auto is_ours = [](const meta_entry& one) { return one.source < meta_source::path; };
   for (const auto& one : take_if(taken, is_ours)) note_written(one.key);
   withhold(std::move(taken));
@@ -248,7 +310,7 @@ void metadata::erase(std::string_view key) {
   const auto is_named = [key](const meta_entry& one) {
     return one.source == meta_source::header ? same_header(one.key, key) : one.key == key;
   };
-  std::erase_if(expanded(), is_named);
+  if (std::ranges::any_of(expanded(), is_named)) std::erase_if(own_entries(), is_named);
   if (withheld_) forget_withheld(is_named);
 }
 
@@ -274,11 +336,13 @@ void metadata::replace(std::vector<std::pair<std::string, value>> next,
 
   std::vector<meta_entry> replaced;
   replaced.reserve(next.size());
+  std::size_t added = 0;
   for (auto& [key, content] : next) {
     meta_entry entry{std::move(key), std::move(content)};
-    const auto* earlier = find_in(entries_, entry.key);
+    const auto* earlier = find_in(expanded(), entry.key);
     const bool untouched = earlier != nullptr && earlier->content == entry.content;
     if (untouched) entry.repeats = earlier->repeats;
+    if (!untouched) added += size_of_new(entry.key, entry.content);
     if (const auto moved = guarded.find(entry.content.text());
         !untouched && moved != guarded.end()) {
       earlier = moved->second;
@@ -294,7 +358,7 @@ void metadata::replace(std::vector<std::pair<std::string, value>> next,
     replaced.push_back(std::move(entry));
   }
   std::ranges::sort(replaced, {}, &meta_entry::key);
-  entries_ = std::move(replaced);
+  own_entries(added) = std::move(replaced);
   if (withheld_) forget_withheld([&](const meta_entry& one) { return !keeps || !keeps(one.key); });
   edited_ = true;
 }

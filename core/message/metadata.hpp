@@ -55,6 +55,13 @@ class metadata {
     return origin_ ? *origin_->policy : pipeline_policy::defaults();
   }
 
+  budget_user user() const { return origin_ ? origin_->user : budget_user{}; }
+
+  /// Call this before making many copies, as a split does. The copies then share one list of keys.
+  /// A copy that changes a key gets its own list, which is charged to the budget for values. Under
+  /// a `value_meter`, that can throw.
+  void share_keys() const;
+
   /// Moves these keys to another exchange with the same request.
   void rebind(std::shared_ptr<const exchange> origin) { origin_ = std::move(origin); }
 
@@ -110,7 +117,12 @@ class metadata {
   void suppress_headers(std::uint8_t bits) { suppressed_headers_ |= bits; }
 
  private:
-  std::vector<meta_entry>& expanded() const;
+  struct shared_keys;
+  struct share;
+
+  const std::vector<meta_entry>& expanded() const;
+  /// Returns the list to change. `added` is the size of what the change adds.
+  std::vector<meta_entry>& own_entries(std::size_t added = 0);
   void withhold_owned() const;
   void withhold(std::vector<meta_entry> more) const;
   void forget_withheld(const std::function<bool(const meta_entry&)>& unwanted);
@@ -118,6 +130,8 @@ class metadata {
 
   std::shared_ptr<const exchange> origin_;
   mutable std::vector<meta_entry> entries_;
+  /// Null until `share_keys`.
+  mutable std::shared_ptr<const share> share_;
   /// Null while no key is withheld. Copies share the list.
   mutable std::shared_ptr<const std::vector<meta_entry>> withheld_;
   mutable bool request_unread_ = false;

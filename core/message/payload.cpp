@@ -9,18 +9,18 @@
 
 namespace eddy {
 
-std::shared_ptr<const payload> make_payload(const pipeline_policy& policy, std::string bytes,
+std::shared_ptr<const payload> make_payload(memory_account account, std::string bytes,
                                             std::string content_type) {
   auto body = make_recycled<payload>();
-  body->memory = policy.memory->bodies.take(bytes.size());
+  body->memory = account.take(bytes.size());
   body->bytes = std::move(bytes);
   body->content_type = std::move(content_type);
   return body;
 }
 
-payload_builder::payload_builder(const pipeline_policy& policy, std::size_t guaranteed)
-    : policy_{&policy}, guaranteed_{guaranteed}, body_{make_recycled<payload>()} {
-  body_->memory = usage_counter::reservation{policy.memory->bodies};
+payload_builder::payload_builder(memory_account account, std::size_t guaranteed)
+    : account_{account}, guaranteed_{guaranteed}, body_{make_recycled<payload>()} {
+  body_->memory = account.take(0);
 }
 
 void payload_builder::describe(const header_block& headers) {
@@ -40,21 +40,31 @@ void payload_builder::describe(const payload& like) {
 }
 
 std::size_t payload_builder::body_limit() const {
-  return std::min(policy_->limits.max_body_bytes, policy_->limits.max_buffered_bytes);
+  const auto& bounds = account_.policy().limits;
+  return std::min(bounds.max_body_bytes, bounds.max_buffered_bytes);
+}
+
+error payload_builder::too_large(std::size_t size) const {
+  const auto& bounds = account_.policy().limits;
+  const auto* name = size > bounds.max_body_bytes ? "max_body_bytes" : "max_buffered_bytes";
+  const auto limit = size > bounds.max_body_bytes ? bounds.max_body_bytes : body_limit();
+  return {fault::too_large,
+          fmt::format("the body is larger than limits.{} ({} bytes)", name, limit)};
+}
+
+result<void> payload_builder::expect(std::size_t size) {
+  if (size > body_limit()) return fail(too_large(size));
+  if (size > guaranteed_ && !account_.has_room(size)) return fail(budget_spent());
+  expected_ = size;
+  return {};
 }
 
 result<void> payload_builder::reserve(std::size_t size) {
   if (size <= reserved_) return {};
-  const auto& bounds = policy_->limits;
-  if (size > body_limit()) {
-    const auto* name = size > bounds.max_body_bytes ? "max_body_bytes" : "max_buffered_bytes";
-    const auto limit = size > bounds.max_body_bytes ? bounds.max_body_bytes : body_limit();
-    return fail(fault::too_large,
-                fmt::format("the body is larger than limits.{} ({} bytes)", name, limit));
-  }
+  if (size > body_limit()) return fail(too_large(size));
   if (size <= guaranteed_) {
-    body_->memory.grow(size - reserved_);
-  } else if (!body_->memory.grow(size - reserved_, bounds.max_buffered_bytes)) {
+    account_.grow(body_->memory, size - reserved_);
+  } else if (!account_.try_grow(body_->memory, size - reserved_)) {
     return fail(budget_spent());
   }
   // A string that grows in place may double its capacity, which is more than was reserved.
@@ -67,8 +77,9 @@ result<void> payload_builder::reserve(std::size_t size) {
 
 result<void> payload_builder::append(std::string_view bytes) {
   if (const auto needed = body_->bytes.size() + bytes.size(); needed > reserved_) {
-    auto room = reserve(std::max(needed, std::min(reserved_ + reserved_ / 2, body_limit())));
-    if (!room) return room;
+    const auto roomy = expected_ != 0 ? std::min(2 * reserved_, expected_)
+                                      : std::min(reserved_ + reserved_ / 2, body_limit());
+    if (auto room = reserve(std::max(needed, roomy)); !room) return room;
   }
   body_->bytes.append(bytes);
   return {};

@@ -6,9 +6,8 @@
 #include <string_view>
 
 #include "core/base/error.hpp"
-#include "core/base/usage_counter.hpp"
 #include "core/http/header_block.hpp"
-#include "core/message/exchange.hpp"
+#include "core/message/memory_account.hpp"
 
 namespace eddy {
 
@@ -23,7 +22,7 @@ struct payload {
   std::string content_type;
   std::string content_encoding;
   /// The body's share of `limits.max_buffered_bytes`.
-  usage_counter::reservation memory;
+  fair_budget::reservation memory;
   /// Set, in place of `bytes`, for a body that is still arriving.
   std::shared_ptr<body_stream> stream;
   /// Whether it is the null value of a Kafka record, and not merely empty.
@@ -31,25 +30,24 @@ struct payload {
 };
 
 /// Wraps bytes that are already in memory. They count towards the budget, but are never refused.
-std::shared_ptr<const payload> make_payload(const pipeline_policy& policy, std::string bytes,
+std::shared_ptr<const payload> make_payload(memory_account account, std::string bytes,
                                             std::string content_type = {});
-
-inline error budget_spent() {
-  return {fault::unavailable, "the bodies in memory fill limits.max_buffered_bytes"};
-}
 
 /// Collects a body from outside, within `limits.max_body_bytes` and `limits.max_buffered_bytes`.
 class payload_builder {
  public:
   /// Up to `guaranteed` bytes are accepted even when the shared budget is spent.
-  explicit payload_builder(const pipeline_policy& policy, std::size_t guaranteed = 0);
+  explicit payload_builder(memory_account account, std::size_t guaranteed = 0);
 
   /// Takes Content-Type and Content-Encoding from the body's header.
   void describe(const header_block& headers);
   void describe(const payload& like);
 
-  /// Reserves memory for the whole body, so that one that is too large is refused before it is
-  /// read.
+  /// Notes the length that a sender has declared. It charges nothing, since the bytes may never
+  /// come. It fails if such a body would not fit now, so that none of it need be read.
+  result<void> expect(std::size_t size);
+
+  /// Allocates and charges room for `size` bytes.
   result<void> reserve(std::size_t size);
 
   result<void> append(std::string_view bytes);
@@ -60,9 +58,11 @@ class payload_builder {
 
  private:
   std::size_t body_limit() const;
+  error too_large(std::size_t size) const;
 
-  const pipeline_policy* policy_;
+  memory_account account_;
   std::size_t guaranteed_;
+  std::size_t expected_ = 0;
   std::size_t reserved_ = 0;
   std::shared_ptr<payload> body_;
 };

@@ -37,7 +37,7 @@ future<result<void>> prepare(batch& messages, body_use use, scheduler& loop) {
   if (use == body_use::none) co_return result<void>{};
   for (auto& one : messages) {
     if (!one.streams()) continue;
-    auto whole = co_await collect(one.body(), one.meta.policy());
+    auto whole = co_await collect(one.body(), one.meta);
     if (!whole) co_return fail(std::move(whole.error()));
     one.set_body(std::move(*whole));
   }

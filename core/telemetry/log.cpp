@@ -9,6 +9,8 @@
 #include <mutex>
 #include <thread>
 
+#include <unistd.h>
+
 #include "core/value/json.hpp"
 #include "core/value/value.hpp"
 
@@ -19,10 +21,20 @@ namespace {
 struct revision {
   settings how;
   const revision* earlier;
+  /// Rendered ahead, since rendering allocates.
+  std::string out_of_memory;
 };
 
+const revision* make_revision(settings how, const revision* earlier) {
+  auto untimed = how;
+  untimed.add_timestamp = false;
+  auto line = render(untimed, level::fatal, "out of memory",
+                     {{"hint", "allow more memory, or lower limits.max_buffered_bytes"}});
+  return new revision{std::move(how), earlier, std::move(line)};
+}
+
 std::atomic<const revision*>& latest() {
-  static std::atomic<const revision*> known{new revision{}};
+  static std::atomic<const revision*> known{make_revision({}, nullptr)};
   return known;
 }
 
@@ -128,7 +140,7 @@ std::string render(const settings& how, level severity, std::string_view text,
   return line.append(as_json ? "}\n" : "\n");
 }
 
-void configure(settings how) { latest() = new revision{std::move(how), latest()}; }
+void configure(settings how) { latest() = make_revision(std::move(how), latest()); }
 
 bool enabled(level severity) { return severity >= current().threshold; }
 
@@ -137,6 +149,11 @@ void write(level severity, std::string_view text, const named_values& fields) {
 }
 
 void write_line(std::string_view line) { queue().push(line); }
+
+void write_out_of_memory() noexcept {
+  const auto& line = latest().load()->out_of_memory;
+  std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
+}
 
 void flush() { queue().flush(); }
 

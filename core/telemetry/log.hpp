@@ -38,6 +38,9 @@ void write(level severity, std::string_view text, const named_values& fields = {
 /// Queues a line that is already formatted, with its newline.
 void write_line(std::string_view line);
 
+/// Writes that an allocation has failed, at once and without allocating. The line has no time.
+void write_out_of_memory() noexcept;
+
 /// Returns the current time as RFC 3339.
 std::string time_now();
 

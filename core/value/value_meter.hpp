@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/base/usage_counter.hpp"
+#include "core/base/fair_budget.hpp"
 
 namespace eddy {
 
@@ -22,6 +22,9 @@ class value_meter {
   struct over_budget {
     error cause;
   };
+
+  /// The error for a request that has no room for the `own` bytes that it needs in all.
+  static error refusal(std::size_t own, std::size_t limit);
 
   /// `subject` is the metadata of the message being processed. It must outlive the meter.
   explicit value_meter(const metadata& subject)
@@ -41,9 +44,12 @@ class value_meter {
   }
 
   /// Returns a reservation for the values that outlive the work. Null if they are small.
-  std::shared_ptr<const usage_counter::reservation> remainder() const {
+  std::shared_ptr<const fair_budget::reservation> remainder() const {
     return used_ > step ? keep() : nullptr;
   }
+
+  /// Whether an allocation on this thread may throw `over_budget`.
+  static bool active() { return current != nullptr; }
 
   static void add(std::size_t bytes) {
     if (current == nullptr) return;
@@ -63,14 +69,14 @@ class value_meter {
   static constinit inline thread_local value_meter* current = nullptr;
 
   void reserve(std::size_t latest);
-  std::shared_ptr<const usage_counter::reservation> keep() const;
+  std::shared_ptr<const fair_budget::reservation> keep() const;
 
   const metadata& subject_;
   value_meter* outer_;
   /// Net bytes allocated. Negative if values from before the meter were freed.
   std::ptrdiff_t used_ = 0;
   std::ptrdiff_t allowed_ = step;
-  usage_counter::reservation reserved_;
+  fair_budget::reservation reserved_;
 };
 
 /// A standard allocator that reports to the thread's current `value_meter`.

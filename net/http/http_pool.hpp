@@ -39,6 +39,8 @@ struct call_options {
   std::function<void(unsigned, const header_block&)> send_informational;
   /// Whether to bypass the pool. A failure on a new connection is never `stale`.
   bool fresh_connection = false;
+  /// Whom the response's memory is counted for.
+  budget_user user;
 };
 
 /// Why a call got no response, and how far it came. That decides whether a retry is safe.

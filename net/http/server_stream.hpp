@@ -18,6 +18,10 @@ class server_stream {
   /// known only after the head has been read.
   virtual void set_policy(const pipeline_policy& policy) = 0;
 
+  /// Counts the connection and the request's memory for `route`, and returns the resulting user.
+  /// Returns nothing if the connections have no room for a request to that route.
+  virtual std::optional<budget_user> assign(std::uint32_t route) = 0;
+
   /// Returns a small body whole, and any other as a stream. `on_progress` is called for each piece
   /// of a stream.
   virtual future<result<std::shared_ptr<const payload>>> read_body(

@@ -7,25 +7,66 @@ namespace {
 /// often comes in a few packets, and many servers cannot read a chunked request.
 constexpr std::chrono::milliseconds grace{10};
 
-/// The memory that a streamed upload holds while its destination is slow: our buffer and the
-/// kernel's.
-constexpr std::size_t upload_footprint = std::size_t{256} << 10U;
+/// A smaller head counts as part of its connection, so that a typical request pays for no charge.
+constexpr std::size_t large_head_bytes = std::size_t{8} << 10U;
 
 }  // namespace
 
 incoming_message::incoming_message(std::shared_ptr<stream> source, http_parser::subject what,
-                                   const pipeline_policy& policy)
+                                   memory_account account)
     : source_{std::move(source)},
-      parser_{what, policy.limits.max_header_bytes},
-      policy_{&policy},
+      parser_{what, account.policy().limits.max_header_bytes},
+      account_{account},
       is_request_{what == http_parser::subject::request} {}
 
 tl::expected<bool, protocol_error> incoming_message::parse_head() {
   auto input = source_->unread();
   auto complete = parser_.read_head(input);
-  source_->consume(source_->unread().size() - input.size());
+  const auto parsed = source_->unread().size() - input.size();
+  source_->consume(parsed);
+  head_bytes_ += parsed;
   expects_continue_ = head().expects_continue && !parser_.done();
-  return complete;
+  if (!complete || !is_request_) return complete;
+  charge(*complete ? 0 : input.size());
+  if (*complete || !account_.overdrawn()) return complete;
+  return tl::unexpected{protocol_error{503, budget_spent().summary}};
+}
+
+void incoming_message::set_account(memory_account account) {
+  account_ = account;
+  if (memory_.amount() != 0) memory_ = account_.take(memory_.amount());
+}
+
+void incoming_message::charge(std::size_t buffered) {
+  const auto wanted = buffered + (head_bytes_ > large_head_bytes ? head_bytes_ : 0);
+  const auto charged = memory_.amount();
+  if (wanted == charged) return;
+  if (charged == 0) {
+    memory_ = account_.take(wanted);
+  } else if (wanted > charged) {
+    account_.grow(memory_, wanted - charged);
+  } else {
+    memory_.shrink(charged - wanted);
+  }
+}
+
+void incoming_message::charge_for_stream() {
+  const bool holds_bytes = !collecting_ && !aborted_;
+  charge(holds_bytes ? joined_.size() + piece_bytes_ + source_->unread().size() : 0);
+}
+
+void incoming_message::count_read_ahead() {
+  if (streams_ && !finished()) charge_for_stream();
+}
+
+void incoming_message::start_collecting() {
+  collecting_ = true;
+  charge_for_stream();
+}
+
+void incoming_message::cut_as_slow() {
+  too_slow_ = true;
+  source_->reschedule_fill(clock::now());
 }
 
 result<std::string_view> incoming_message::next_piece() {
@@ -52,13 +93,17 @@ future<result<void>> incoming_message::await_input(instant deadline, const char*
   waiting_ = true;
   const auto known = source_->unread().size();
   if (std::exchange(expects_continue_, false) && status == io::ok) {
-    status = co_await source_->write(policy_->limits.idle_timeout, "HTTP/1.1 100 Continue\r\n\r\n");
+    status = co_await source_->write(bounds().idle_timeout, "HTTP/1.1 100 Continue\r\n\r\n");
   }
   if (status == io::ok && source_->unread().size() == known) {
+    if (on_wait) on_wait();
     status = co_await source_->fill(deadline);
   }
   waiting_ = false;
   if (status == io::ok || (status == io::eof && parser_.end_input())) co_return result<void>{};
+  if (too_slow_) {
+    co_return fail(fault::too_slow, "the body arrived slower than limits.min_transfer_rate");
+  }
   if (status == io::timed_out) {
     co_return fail(timeout_fault(),
                    limit == nullptr
@@ -82,13 +127,13 @@ future<incoming_message::body_result> incoming_message::receive_body(const heade
   constexpr auto now = ready_future<body_result>;
   // A small response is accepted even when callers have used up the memory budget, since the
   // upstream has already done the work.
-  payload_builder body{*policy_, is_request_ ? 0 : small_body_bytes};
+  payload_builder body{account_, is_request_ ? 0 : small_body_bytes};
   body.describe(headers);
   if (parser_.done()) return now(body.finish());
 
   const auto declared = length();
   if (declared > small_body_bytes || (!declared && expects_continue_)) return now(as_stream(body));
-  if (auto room = body.reserve(declared.value_or(0)); !room) return now(fail(room.error()));
+  if (auto room = body.expect(declared.value_or(0)); !room) return now(fail(room.error()));
   if (auto appended = append_available(body); !appended) return now(fail(appended.error()));
   if (!parser_.done()) return await_rest(std::move(body), deadline);
   source_->release_consumed();
@@ -114,12 +159,13 @@ future<incoming_message::body_result> incoming_message::await_rest(payload_build
 
 incoming_message::body_result incoming_message::as_stream(payload_builder& start) {
   auto body = start.finish();
-  const auto budget = policy_->limits.max_buffered_bytes;
-  memory = std::exchange(body->memory, {});
-  if (is_request_ && !memory.grow(std::min(upload_footprint, budget / 2), budget)) {
-    return fail(budget_spent());
-  }
+  body->memory = {};
+  // A stream holds at most one buffer. It is charged only for what is in the buffer.
+  const auto most_held = std::min(read_buffer::default_capacity, bounds().max_buffered_bytes / 2);
+  if (is_request_ && !account_.has_room(most_held)) return fail(budget_spent());
   joined_ = std::exchange(body->bytes, {});
+  streams_ = true;
+  charge_for_stream();
   untouched_ = true;
   body->stream = shared_from_this();
   return body;
@@ -127,8 +173,9 @@ incoming_message::body_result incoming_message::as_stream(payload_builder& start
 
 future<result<std::string_view>> incoming_message::read() {
   const auto self = shared_from_this();
-  if (!std::exchange(untouched_, false)) joined_ = std::string{};
+  if (!std::exchange(untouched_, false)) joined_.clear();
   buffer_in_use_ = false;
+  piece_bytes_ = 0;
   for (;;) {
     if (aborted_) co_return fail(fault::unavailable, "the body's sender is gone");
     auto piece = next_piece();
@@ -141,15 +188,22 @@ future<result<std::string_view>> incoming_message::read() {
     buffer_in_use_ = !piece->empty();
     if (buffer_in_use_ || !joined_.empty()) {
       expects_continue_ = false;
+      piece_bytes_ = piece->size();
+      charge_for_stream();
+      // Uploads that were admitted while silent could otherwise all fill their buffers later.
+      if (is_request_ && account_.overdrawn()) co_return record_failure(budget_spent());
       if (on_progress) on_progress();
       co_return buffer_in_use_ ? *piece : std::string_view{joined_};
     }
     if (parser_.done()) break;
-    const auto longest = policy_->limits.stream_timeout;
+    joined_.shrink_to_fit();
+    charge_for_stream();
+    const auto longest = bounds().stream_timeout;
     const auto arrived = co_await await_input(from_now(std::min(idle_timeout, longest)),
                                               idle_timeout < longest ? nullptr : "stream_timeout");
     if (!arrived) co_return record_failure(arrived.error());
   }
+  charge(0);
   source_->release_consumed();
   if (on_finished) std::exchange(on_finished, nullptr)();
   co_return std::string_view{};
@@ -168,6 +222,7 @@ tl::unexpected<error> incoming_message::record_failure(error cause) {
 void incoming_message::abort() {
   aborted_ = true;
   on_progress = nullptr;
+  on_wait = nullptr;
   // Waking the reader, or letting go of the connection, may drop the last other owner.
   const auto self = shared_from_this();
   const auto holds_connection = std::exchange(on_finished, nullptr);

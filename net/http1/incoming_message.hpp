@@ -18,14 +18,14 @@ class incoming_message final : public body_stream,
   using body_result = result<std::shared_ptr<const payload>>;
 
   incoming_message(std::shared_ptr<stream> source, http_parser::subject what,
-                   const pipeline_policy& policy);
+                   memory_account account);
 
   /// Parses what has arrived. Returns whether the head is complete.
   tl::expected<bool, protocol_error> parse_head();
   message_head& head() { return parser_.head(); }
 
-  /// Applies another pipeline's limits to the body.
-  void set_policy(const pipeline_policy& policy) { policy_ = &policy; }
+  /// Applies another pipeline's limits to the body, or counts its memory for another user.
+  void set_account(memory_account account);
 
   /// Returns a small body whole, waiting until `deadline` for it. Returns any other as a stream.
   future<body_result> receive_body(const header_block& headers, instant deadline);
@@ -38,6 +38,15 @@ class incoming_message final : public body_stream,
   /// Whether the sender waits for `100 Continue` before it sends the body.
   bool expects_continue() const { return expects_continue_; }
 
+  /// Charges for the bytes that the connection has read ahead, if the body streams.
+  void count_read_ahead();
+  /// Whether the bytes that have arrived stay in memory until the rest is here.
+  bool buffering() const { return !streams_ || collecting_; }
+  /// Fails the wait for more of the body, because the sender is under `limits.min_transfer_rate`.
+  void cut_as_slow();
+
+  /// Called before each wait for more of the body.
+  std::function<void()> on_wait;
   /// Called for each piece of a streamed body.
   std::function<void()> on_progress;
   /// Called once a streamed body has been read to its end.
@@ -50,9 +59,14 @@ class incoming_message final : public body_stream,
   void splice_to(stream& other);
   bool untouched() const override { return untouched_; }
   void abort() override;
+  void start_collecting() override;
 
  private:
   fault timeout_fault() const { return is_request_ ? fault::too_slow : fault::timeout; }
+  const eddy::limits& bounds() const { return account_.policy().limits; }
+  /// Sets the charge to `buffered` bytes, plus the head if that is large.
+  void charge(std::size_t buffered);
+  void charge_for_stream();
   result<std::string_view> next_piece();
   tl::unexpected<error> record_failure(error cause);
   instant streaming_time(instant deadline) const;
@@ -65,12 +79,19 @@ class incoming_message final : public body_stream,
 
   std::shared_ptr<stream> source_;
   http_parser parser_;
-  const pipeline_policy* policy_;
+  memory_account account_;
+  fair_budget::reservation memory_;
+  std::size_t head_bytes_ = 0;
+  /// The size of the piece that the reader has a view of.
+  std::size_t piece_bytes_ = 0;
   bool is_request_;
   bool expects_continue_ = false;
   bool untouched_ = true;
   bool waiting_ = false;
   bool aborted_ = false;
+  bool streams_ = false;
+  bool collecting_ = false;
+  bool too_slow_ = false;
   /// Whether the reader may still hold a view of the connection's buffer.
   bool buffer_in_use_ = false;
   /// Body bytes that were copied out of the buffer: what had arrived when streaming began, or

@@ -57,17 +57,29 @@ struct server_connection::framing {
 };
 
 server_connection::server_connection(scheduler& loop, accepted_socket accepted,
-                                     std::function<void()> on_hang_up)
+                                     std::function<void()> on_hang_up,
+                                     std::function<void()> on_slow)
     : stream_{std::make_shared<stream>(loop, std::move(accepted.socket))},
       remote_ip_{std::move(accepted.remote_ip)},
       slot_{std::move(accepted.slot)},
-      on_hang_up_{std::move(on_hang_up)} {
+      on_hang_up_{std::move(on_hang_up)},
+      on_slow_{std::move(on_slow)},
+      last_request_{slot_.spare()} {
   stream_->on_unexpected_input = [this] { on_unexpected_input(); };
+  stream_->on_write_blocked = [this] { watch_rate(); };
+}
+
+server_connection::~server_connection() {
+  stream_->on_write_blocked = nullptr;
+  if (request_) request_->on_wait = nullptr;
 }
 
 future<result<void>> server_connection::start_tls(const tls_context& settings,
                                                   const limits& bounds) {
+  awaits_head_ = true;
+  watch_rate();
   auto secured = co_await stream_->start_tls(settings, nullptr, from_now(bounds.header_timeout));
+  awaits_head_ = false;
   if (secured) {
     tls_ = std::make_shared<const tls_info>(stream_->tls()->info());
   } else {
@@ -105,13 +117,20 @@ future<std::optional<protocol_error>> server_connection::read_request(const pipe
   };
   policy_ = &policy;
   head_only_ = false;
-  request_ = make_recycled<incoming_message>(stream_, http_parser::subject::request, policy);
+  request_ = make_recycled<incoming_message>(stream_, http_parser::subject::request, account());
+  if (rate_watch_) rate_watch_->rate = {};
   for (auto deadline = never;;) {
     const auto complete = request_->parse_head();
     if (!complete) co_return refuse(complete.error());
     if (*complete) break;
     if (deadline == never) deadline = from_now(policy.limits.header_timeout);
+    awaits_head_ = true;
+    watch_rate();
     const auto status = co_await stream_->fill(deadline);
+    awaits_head_ = false;
+    if (too_slow_) {
+      co_return refuse({408, "the header arrived slower than limits.min_transfer_rate"});
+    }
     if (status == io::timed_out) {
       co_return refuse({408, "the header did not arrive within limits.header_timeout"});
     }
@@ -142,6 +161,7 @@ future<std::optional<protocol_error>> server_connection::read_request(const pipe
 future<result<std::shared_ptr<const payload>>> server_connection::read_body(
     const http_request& request, std::function<void()> on_progress) {
   request_->on_progress = std::move(on_progress);
+  request_->on_wait = [this] { watch_rate(); };
   // A streamed upload can fill the buffer. Reading then stops, and would not notice a hang-up.
   if (!request_->finished() && request_->length().value_or(SIZE_MAX) > small_body_bytes) {
     stream_->watch_for_reset();
@@ -149,7 +169,52 @@ future<result<std::shared_ptr<const payload>>> server_connection::read_body(
   return request_->receive_body(request.headers, from_now(policy_->limits.idle_timeout));
 }
 
+std::optional<budget_user> server_connection::assign(std::uint32_t route) {
+  if (!slot_.assign(route)) return std::nullopt;
+  request_->set_account(account());
+  return slot_.user();
+}
+
+std::optional<instant> server_connection::idle_since() const {
+  if (phase_ != phase::idle || slot_.spare()) return std::nullopt;
+  return idle_since_;
+}
+
+void server_connection::watch_rate() {
+  if (!rate_watch_) {
+    rate_watch_ = std::make_unique<rate_watch>(stream_->loop(), [this] { sample_rate(); });
+  }
+  if (std::exchange(rate_watch_->sampling, true)) return;
+  rate_watch_->next_sample.set(from_now(transfer_rate::sample_period));
+}
+
+// Only time spent waiting for the caller counts against it. A long poll, an event stream and a
+// quiet WebSocket all wait for the upstream instead.
+void server_connection::sample_rate() {
+  rate_watch_->sampling = false;
+  const bool unread = stream_->writing();
+  if (!unread && !awaits_head_ && !waiting_for_caller()) return;
+
+  const bool holds_memory = unread || (request_ && request_->buffering());
+  const bool slow =
+      !rate_watch_->rate.keeps_up(stream_->bytes_moved(), policy_->limits.min_transfer_rate);
+  const bool in_the_way = slow && (slot_.spare() || (holds_memory && account().crowds_others()) ||
+                                   (slot_.room_is_short() && !slot_.standing().both()));
+  if (!in_the_way) return watch_rate();
+
+  too_slow_ = last_request_ = true;
+  on_slow_();
+  if (unread) {
+    stream_->reset();
+  } else if (awaits_head_) {
+    stream_->reschedule_fill(clock::now());
+  } else {
+    request_->cut_as_slow();
+  }
+}
+
 void server_connection::on_unexpected_input() {
+  if (request_) request_->count_read_ahead();
   const auto state = stream_->input_state();
   if (state == io::ok) return;
   if (phase_ == phase::responding) {
@@ -238,7 +303,7 @@ future<result<void>> server_connection::respond(http_response response) {
   if (status == 101) {
     request_.reset();
     if (auto* other_side = dynamic_cast<tunnel*>(body.stream.get())) {
-      co_await other_side->join(*stream_, idle_timeout);
+      co_await other_side->join(*stream_, idle_timeout, account());
     }
     co_return result<void>{};
   }
@@ -285,12 +350,14 @@ void server_connection::abort_response() {
 
 future<void> server_connection::close() {
   stream_->on_unexpected_input = nullptr;
+  stream_->on_write_blocked = nullptr;
+  if (rate_watch_) rate_watch_->next_sample.cancel();
   const bool more_coming = (request_ && !request_->finished()) || !stream_->unread().empty();
   if (request_) request_->abort();
   if (more_coming || stream_->tls() != nullptr) stream_->finish_sending();
   // Lingering close: closing with unread input sends a reset, which can destroy the response on its
-  // way.
-  const auto latest = from_now(10s);
+  // way. It is brief if others need the connection's slot.
+  const auto latest = from_now(slot_.room_is_short() ? 200ms : 10s);
   for (auto status = io::ok; more_coming && status == io::ok;) {
     stream_->consume(stream_->unread().size());
     status = co_await stream_->fill(std::min(latest, from_now(2s)));

@@ -9,6 +9,7 @@
 #include "net/http1/incoming_message.hpp"
 #include "net/socket/listener.hpp"
 #include "net/socket/stream.hpp"
+#include "net/socket/transfer_rate.hpp"
 
 namespace eddy::net {
 
@@ -17,7 +18,12 @@ namespace eddy::net {
 class server_connection final : public server_stream {
  public:
   /// `on_hang_up` is called if the caller disconnects between `read_request` and `respond`.
-  server_connection(scheduler& loop, accepted_socket accepted, std::function<void()> on_hang_up);
+  /// `on_slow` is called when the caller is cut for being under `limits.min_transfer_rate`.
+  server_connection(scheduler& loop, accepted_socket accepted, std::function<void()> on_hang_up,
+                    std::function<void()> on_slow);
+  server_connection(const server_connection&) = delete;
+  server_connection& operator=(const server_connection&) = delete;
+  ~server_connection();
 
   future<result<void>> start_tls(const tls_context& settings, const limits& bounds);
 
@@ -31,8 +37,9 @@ class server_connection final : public server_stream {
 
   void set_policy(const pipeline_policy& policy) override {
     policy_ = &policy;
-    request_->set_policy(policy);
+    request_->set_account(account());
   }
+  std::optional<budget_user> assign(std::uint32_t route) override;
   future<result<std::shared_ptr<const payload>>> read_body(
       const http_request& request, std::function<void()> on_progress) override;
   bool waiting_for_caller() const override { return request_ && request_->waiting(); }
@@ -42,6 +49,12 @@ class server_connection final : public server_stream {
 
   /// An idle connection gets a moment for one more request, which may be on its way already.
   void drain() override;
+  bool draining() const { return last_request_; }
+
+  /// When the connection began to wait for a request. Nothing if it is busy, or in a spare slot.
+  std::optional<instant> idle_since() const;
+  const connection_slot& slot() const { return slot_; }
+  const std::string& remote_ip() const { return remote_ip_; }
 
   /// Whether the last response was sent whole, and another request may follow it.
   bool reusable() const { return phase_ == phase::complete; }
@@ -54,6 +67,19 @@ class server_connection final : public server_stream {
  private:
   struct framing;
 
+  /// Exists once the connection has had to wait for its caller within a request.
+  struct rate_watch {
+    rate_watch(scheduler& loop, std::function<void()> on_due)
+        : next_sample{loop, std::move(on_due)} {}
+
+    timer next_sample;
+    transfer_rate rate;
+    bool sampling = false;
+  };
+
+  memory_account account() const { return {*policy_, slot_.user()}; }
+  void watch_rate();
+  void sample_rate();
   void on_unexpected_input();
   detached write_informational(std::string head);
   detached probe_half_close();
@@ -67,8 +93,10 @@ class server_connection final : public server_stream {
   std::shared_ptr<stream> stream_;
   std::string remote_ip_;
   std::shared_ptr<const tls_info> tls_;
-  usage_counter::reservation slot_;
+  connection_slot slot_;
   std::function<void()> on_hang_up_;
+  std::function<void()> on_slow_;
+  std::unique_ptr<rate_watch> rate_watch_;
 
   const pipeline_policy* policy_ = &pipeline_policy::defaults();
   std::shared_ptr<incoming_message> request_;
@@ -76,6 +104,9 @@ class server_connection final : public server_stream {
   instant idle_since_ = clock::now();
   enum class phase : std::uint8_t { fresh, idle, reading, handling, responding, complete };
   phase phase_ = phase::fresh;
+  /// Whether it waits for the rest of a TLS handshake or of a request's head.
+  bool awaits_head_ = false;
+  bool too_slow_ = false;
   bool head_only_ = false;
   bool last_request_ = false;
   bool probed_ = false;

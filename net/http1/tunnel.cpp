@@ -2,18 +2,20 @@
 
 namespace eddy::net {
 
-future<void> tunnel::join(stream& caller, duration idle_timeout) {
+future<void> tunnel::join(stream& caller, duration idle_timeout, memory_account account) {
   idle_until_ = from_now(idle_timeout);
-  auto inward = copy(caller, *upstream_, idle_timeout);
-  co_await copy(*upstream_, caller, idle_timeout);
+  auto inward = copy(caller, *upstream_, idle_timeout, account);
+  co_await copy(*upstream_, caller, idle_timeout, account);
   co_await inward;
 }
 
-future<void> tunnel::copy(stream& from, stream& to, duration idle_timeout) {
+future<void> tunnel::copy(stream& from, stream& to, duration idle_timeout, memory_account account) {
   auto status = io::ok;
   while (status == io::ok) {
     if (const auto bytes = from.unread(); !bytes.empty()) {
-      status = co_await to.write(idle_timeout, bytes);
+      auto writing = to.write(idle_timeout, bytes);
+      const auto held = account.take(writing.await_ready() ? 0 : bytes.size());
+      status = co_await writing;
       from.consume(bytes.size());
       idle_until_ = from_now(idle_timeout);
     } else {

@@ -13,7 +13,7 @@ class tunnel final : public body_stream {
   explicit tunnel(std::shared_ptr<stream> upstream) : upstream_{std::move(upstream)} {}
 
   /// Copies bytes both ways, until both sides finish, one breaks, or `idle_timeout` passes.
-  future<void> join(stream& caller, duration idle_timeout);
+  future<void> join(stream& caller, duration idle_timeout, memory_account account);
 
   std::optional<std::uint64_t> length() const override { return std::nullopt; }
   future<result<std::string_view>> read() override;
@@ -21,7 +21,7 @@ class tunnel final : public body_stream {
   void abort() override { upstream_->close(); }
 
  private:
-  future<void> copy(stream& from, stream& to, duration idle_timeout);
+  future<void> copy(stream& from, stream& to, duration idle_timeout, memory_account account);
 
   std::shared_ptr<stream> upstream_;
   instant idle_until_ = never;

@@ -137,11 +137,12 @@ future<tl::expected<http_response, call_failure>> call_on(
   const auto subject = std::string_view{request->method} == "HEAD"
                            ? http_parser::subject::response_to_head
                            : http_parser::subject::response;
+  const memory_account account{policy, options.user};
   std::shared_ptr<incoming_message> reply;
   for (;;) {
     // Allocated this late, it gets memory that is still in the CPU cache.
     if (!reply && !connection->unread().empty()) {
-      reply = make_recycled<incoming_message>(connection, subject, policy);
+      reply = make_recycled<incoming_message>(connection, subject, account);
     }
     const bool response_begun = reply != nullptr;
     const auto complete = response_begun ? reply->parse_head() : false;
@@ -151,7 +152,7 @@ future<tl::expected<http_response, call_failure>> call_on(
       if (head.status >= 200 || head.status == 101) break;
       if (head.status != 100 && options.send_informational)
         options.send_informational(head.status, head.headers);
-      reply = make_recycled<incoming_message>(connection, subject, policy);
+      reply = make_recycled<incoming_message>(connection, subject, account);
       continue;
     }
     const auto status = co_await connection->fill(options.deadline());

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "core/base/error.hpp"
-#include "core/base/usage_counter.hpp"
 #include "net/loop/event_loop.hpp"
 #include "net/loop/poller.hpp"
 #include "net/socket/address.hpp"
+#include "net/socket/connection_limit.hpp"
 
 namespace eddy::net {
 
@@ -15,21 +16,21 @@ struct accepted_socket {
   file_descriptor socket;
   std::string remote_ip;
   /// Counts the connection for as long as it is open.
-  usage_counter::reservation slot;
+  connection_slot slot;
 };
 
-/// Raises the process's limit on file descriptors as far as allowed. Returns how many callers fit
-/// in it, if each also needs a connection to an upstream.
-std::size_t connection_capacity();
-
-/// Accepts connections. At capacity, callers wait in the kernel's queue until there is room.
+/// Accepts connections, within a `connection_limit`.
+///
+/// At capacity, callers wait in the kernel's queue. A probe or another client may be behind them,
+/// so if the queue does not move, the listener takes them into spare slots.
 class listener {
  public:
   /// Binds and listens. Callers queue from here on.
   static result<file_descriptor> bind(const host_port& address);
 
-  listener(scheduler& loop, file_descriptor bound, usage_counter& connections, std::size_t capacity,
-           std::function<void(accepted_socket)> on_accept);
+  /// `on_full` is called, repeatedly, while new callers find all regular slots in use.
+  listener(scheduler& loop, file_descriptor bound, connection_limit& connections,
+           std::function<void(accepted_socket)> on_accept, std::function<void()> on_full);
 
   std::uint16_t port() const;
 
@@ -43,11 +44,20 @@ class listener {
   enum class attempt : std::uint8_t { accepted, none_queued, no_room };
 
   attempt accept_one();
+  std::optional<connection_slot> find_slot(std::uint32_t client);
+  bool should_drop_next() const;
   void accept_queued();
 
-  usage_counter* connections_;
-  std::size_t capacity_;
+  connection_limit* connections_;
   std::function<void(accepted_socket)> on_accept_;
+  std::function<void()> on_full_;
+  /// The caller at the head of the queue, accepted but still without a slot.
+  std::optional<accepted_socket> next_;
+  /// When callers began to wait for room, or `never`.
+  instant waiting_since_ = never;
+  /// When a waiting caller last got a regular slot, and a spare one.
+  instant last_regular_;
+  instant last_spare_;
   watched_descriptor socket_;
   timer retry_;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 namespace eddy::net {
@@ -118,6 +120,7 @@ bool stream::read_available() {
   while (input_state_ == io::ok && !input_.full()) {
     const auto [result, bytes] = receive(input_.room());
     input_.commit(bytes);
+    bytes_received_ += bytes;
     arrived |= bytes != 0;
     if (result == state::closed) {
       input_state_ = io::eof;
@@ -194,6 +197,15 @@ void stream::await_writable() {
   if (!write_timer_) write_timer_.emplace(*loop_, [this] { writer_.wake(io::timed_out); });
   write_timer_->set(from_now(write_timeout_));
   socket_.await(readiness::writable);
+  if (on_write_blocked) on_write_blocked();
+}
+
+std::uint64_t stream::bytes_moved() const {
+  // The kernel takes megabytes at a time, so `bytes_sent_` alone hides a reader's progress.
+  int unacknowledged = 0;
+  ::ioctl(socket_.get(), SIOCOUTQ, &unacknowledged);
+  return bytes_received_ + bytes_sent_ -
+         std::min(bytes_sent_, static_cast<std::uint64_t>(unacknowledged));
 }
 
 stream::wait stream::write(duration idle_timeout, std::string_view first, std::string_view second,
@@ -252,6 +264,7 @@ std::size_t stream::splice_to(stream& other, std::uint64_t most) {
       failure_ = describe_errno();
     }
     if (taken.result != state::moved) break;
+    bytes_received_ += taken.bytes;
     passed += pipe.splice_to(other.socket_.get());
     input_.commit(pipe.read_into(room));
   }
@@ -270,6 +283,7 @@ void stream::close() {
   socket_.close();
   input_state_ = io::broken;
   on_unexpected_input = nullptr;
+  on_write_blocked = nullptr;
   writer_.wake(io::broken);
   interrupt_fill();
 }

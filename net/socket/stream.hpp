@@ -90,6 +90,11 @@ class stream : public std::enable_shared_from_this<stream> {
 
   bool writing() const { return writer_.coroutine != nullptr; }
   std::uint64_t bytes_sent() const { return bytes_sent_; }
+  /// The bytes received, plus those that the peer has acknowledged. It makes a system call.
+  std::uint64_t bytes_moved() const;
+
+  /// Called when a write has to wait for the peer.
+  std::function<void()> on_write_blocked;
 
   /// `ok` until the peer has finished sending.
   io input_state() const { return input_state_; }
@@ -134,6 +139,7 @@ class stream : public std::enable_shared_from_this<stream> {
   std::string failure_;
 
   read_buffer input_;
+  std::uint64_t bytes_received_ = 0;
   io input_state_ = io::ok;
   waiter reader_;
   timer read_timer_;

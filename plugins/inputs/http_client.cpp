@@ -113,8 +113,7 @@ struct http_client_input final : polling::fetching_source {
       // The XML declaration still names the original charset, so state the real one.
       if (stream_converted_ && one.content_type().empty() &&
           one.body()->bytes.starts_with("<?xml")) {
-        one.set_body(
-            make_payload(one.meta.policy(), one.body()->bytes, "application/xml; charset=utf-8"));
+        one.set_body(make_payload(one.meta, one.body()->bytes, "application/xml; charset=utf-8"));
       }
     }
     co_return messages;

@@ -125,7 +125,7 @@ struct tap_output final : plugin::output {
         };
       }
       reply.set_body(tap::watch(reply.body(), tap::bytes_to_read(max_body), call->download,
-                                *call->origin->policy, on_end));
+                                *call->origin, on_end));
       if (passes_on) co_return ended;
       auto draining = content::discard_body(reply.body());
       if (auto drained = co_await draining; !drained) call->seen.front().failure = drained.error();
@@ -148,8 +148,7 @@ struct tap_output final : plugin::output {
       seen.time = now;
       if (!one.streams()) continue;
       call->upload = std::make_shared<tap::capture>();
-      one.set_body(
-          tap::watch(one.body(), tap::bytes_to_read(max_body), call->upload, *job.origin->policy));
+      one.set_body(tap::watch(one.body(), tap::bytes_to_read(max_body), call->upload, *job.origin));
       seen.request.set_body(call->upload->seen);
       seen.request_body = {};
     }
@@ -175,7 +174,7 @@ struct tap_output final : plugin::output {
       seen.response_headers = ended.answer->headers;
       seen.response_part = multipart::part_name(reply);
       seen.response_body =
-          reply.streams() ? tap::capture{make_payload(reply.meta.policy(), {})} : capture_of(reply);
+          reply.streams() ? tap::capture{make_payload(reply.meta, {})} : capture_of(reply);
     }
   }
 

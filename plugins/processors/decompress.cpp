@@ -30,7 +30,7 @@ struct decompress final : plugin::processor {
     const auto content = one.content();
     if (!content) return fail(content.error());
 
-    payload_builder built{one.meta.policy()};
+    payload_builder built{one.meta};
     const bool declared = content_coding::includes(body.content_encoding, algorithm);
     auto done =
         declared ? built.append(*content)

@@ -45,6 +45,7 @@ struct stream_under_test final : net::server_stream {
   }
 
   void set_policy(const pipeline_policy& /*policy*/) override {}
+  std::optional<budget_user> assign(std::uint32_t route) override { return budget_user{route, 1}; }
   future<result<std::shared_ptr<const payload>>> read_body(
       const http_request& /*request*/, std::function<void()> /*on_progress*/) override {
     co_return std::make_shared<const payload>();

@@ -88,7 +88,7 @@ def test_an_upstream_answer_past_the_body_limit_gets_502(eddy, upstream):
 def test_requests_are_admitted_only_while_their_bodies_fit_together(eddy, upstream, threads):
     upstream.hold()
     upstream.answer(Reply())
-    proxy = eddy(PROXY, limits(max_buffered_bytes=250 * KIB), threads=threads)
+    proxy = eddy(mapped("root = content()", PROXY), limits(max_buffered_bytes=250 * KIB), threads=threads)
     admitted = [proxy.begin(b"a" * 100 * KIB) for _ in range(2)]
     upstream.await_requests(2)
 
@@ -102,9 +102,11 @@ def test_requests_are_admitted_only_while_their_bodies_fit_together(eddy, upstre
 
 
 def test_a_caller_that_leaves_gives_its_share_back(eddy):
-    proxy = eddy(ECHO, limits(max_buffered_bytes=150 * KIB))
+    proxy = eddy(mapped("root = content()"), limits(max_buffered_bytes=150 * KIB))
     leaver = proxy.connect().send(announce(100 * KIB))
     assert leaver.response().status == 100
+    leaver.send(b"a" * 99 * KIB)
+    eventually(lambda: proxy.metrics()("eddy_buffered_bytes") >= 99 * KIB, "the body to arrive")
     assert_problem(proxy.connect().send(announce(100 * KIB)).response(), 503)
     leaver.hang_up()
     eventually(lambda: proxy.post(b"a" * 100 * KIB).status == 200, "the budget to be free again")

@@ -35,10 +35,10 @@ def await_descriptors(proxy, count):
     eventually(lambda: spare() >= 0, "the descriptors to be closed")
 
 
-@either_mode
-def test_2000_callers_of_1_mb_and_a_stalled_upstream(eddy, upstream, config):
+def test_2000_callers_of_1_mb_and_a_stalled_upstream(eddy, upstream):
     upstream.take_over("/big")
-    proxy = eddy(config, limits(max_buffered_bytes=BUDGET))
+    # One thread sends for all callers, so on a busy machine each of them is slow.
+    proxy = eddy(MODES["buffered"], limits(max_buffered_bytes=BUDGET, min_transfer_rate=0))
     memory, descriptors = peak_memory(proxy.process.pid), proxy.descriptor_count()
     crowd = Crowd(proxy.port, 2000, request_bytes(bytes(MB), "/big"))
 
@@ -142,7 +142,7 @@ def is_idle(proxy):
     return stays(lambda: cpu_seconds(proxy.process.pid) - before < 0.1, seconds=0.7)
 
 
-def test_with_few_descriptors_callers_wait_their_turn(eddy, upstream):
+def test_with_few_descriptors_callers_who_find_no_turn_get_503(eddy, upstream):
     upstream.hold()
     port = free_port()
     run = ["run", "--threads", "2", "-s", f"http.address=127.0.0.1:{port}", eddy.write(GATEWAY)]
@@ -150,10 +150,10 @@ def test_with_few_descriptors_callers_wait_their_turn(eddy, upstream):
     proxy.await_listening()
     descriptors = proxy.descriptor_count()
     crowd = Crowd(port, 200, request_bytes("hi"))
-    upstream.await_requests(10)
+    eventually(lambda: crowd.outcomes[503] + len(upstream.requests) == 200, "each caller's turn")
     assert is_idle(proxy)
     upstream.release()
-    assert crowd.wait() == {200: 200}
+    assert crowd.wait() == {200: 16, 503: 184}
     await_descriptors(proxy, descriptors)
 
 

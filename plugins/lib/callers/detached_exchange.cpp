@@ -7,6 +7,7 @@ std::shared_ptr<exchange> exchange_like(const exchange& model) {
   auto made = std::make_shared<exchange>();
   made->id = model.id;
   made->policy = model.policy;
+  made->user = model.user;
   made->from = model.from;
   made->on_failure = model.on_failure;
   // No response finds its way back from a detached exchange.

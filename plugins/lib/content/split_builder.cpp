@@ -12,7 +12,9 @@ future<void> no_op() { co_return; }
 }  // namespace
 
 split_builder::split_builder(const message& parent, batch& out)
-    : parent_{parent}, out_{out}, memory_{parent.meta.policy().memory->bodies} {}
+    : parent_{parent}, out_{out}, memory_{memory_account{parent.meta}.take(0)} {
+  parent.meta.share_keys();
+}
 
 result<void> split_builder::add(formats::record piece) {
   const auto& bounds = parent_.meta.policy().limits;
@@ -28,7 +30,6 @@ result<void> split_builder::add(formats::record piece) {
   auto& made = out_.emplace_back(parent_);
   for (auto& [key, content] : piece.keys) made.meta.set(std::string{key}, std::move(content));
   std::size_t extra = sizeof(message) + (piece.document ? piece.weight() : sizeof(payload));
-  if (made.meta.edited()) extra += made.meta.entries().size() * sizeof(meta_entry);
   // Serialize a large document here, so that no shard has to.
   const bool written = piece.document && piece.weight() > small_body_bytes;
   all_bytes_ += extra + (written ? piece.weight() : size);
@@ -38,7 +39,7 @@ result<void> split_builder::add(formats::record piece) {
                 fmt::format("the messages need over half of limits.max_buffered_bytes ({} bytes)",
                             bounds.max_buffered_bytes));
   }
-  if (!memory_.grow(extra, bounds.max_buffered_bytes)) return fail(budget_spent());
+  if (!memory_account{parent_.meta}.try_grow(memory_, extra)) return fail(budget_spent());
 
   if (piece.document) {
     made.set_json(std::move(*piece.document));
@@ -55,7 +56,7 @@ void split_builder::commit() {
   const auto* origin = parent_.meta.origin();
   if (origin == nullptr) return;
   origin->state().completion.add(
-      [held = std::make_shared<usage_counter::reservation>(std::move(memory_))](
+      [held = std::make_shared<fair_budget::reservation>(std::move(memory_))](
           bool /*delivered*/, scheduler& /*loop*/) { return no_op(); });
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "core/base/usage_counter.hpp"
+#include "core/base/fair_budget.hpp"
 #include "core/message/message.hpp"
 #include "formats/records.hpp"
 
@@ -25,7 +25,7 @@ class split_builder {
  private:
   const message& parent_;
   batch& out_;
-  usage_counter::reservation memory_;
+  fair_budget::reservation memory_;
   std::size_t body_bytes_ = 0;
   std::size_t all_bytes_ = 0;
 };

@@ -92,6 +92,7 @@ future<result<void>> client::attempts::wait_for_rate_limit() {
 
 net::call_options client::attempts::make_options(bool more_servers) const {
   net::call_options options{[this] { return deadline(); }};
+  options.user = exchange_.user;
   if (more_servers) options.connect_by = from_now(client_.connect_timeout);
   // A call whose response is ignored, such as a copy to an archive, continues if the caller leaves.
   if (use_ == response_use::fetched || (use_ != response_use::ignored && exchange_.caller_waits()))

@@ -113,8 +113,7 @@ future<outcome> client::call(const batch& messages, std::size_t index, response_
   const auto* caller = forward_request && origin.request ? &*origin.request : nullptr;
   // A TRACE or OPTIONS with `Max-Forwards: 0` gets its response from eddy.
   if (caller != nullptr && is_final_recipient(*caller)) {
-    co_return outcome{std::nullopt,
-                      response::from_upstream({200, {}, make_payload(*origin.policy, "")})};
+    co_return outcome{std::nullopt, response::from_upstream({200, {}, make_payload(origin, "")})};
   }
 
   // Build the request, on a worker thread if that reads a large body.
@@ -176,7 +175,7 @@ future<outcome> client::call(const batch& messages, std::size_t index, response_
     auto finished = co_await discard(body->stream, sending.last_sent(), deadline, here.loop);
     if (!finished) co_return outcome{std::move(finished.error())};
   } else {
-    auto whole = co_await collect_answer(body, *origin.policy, here.loop, sending.deadline());
+    auto whole = co_await collect_answer(body, origin, here.loop, sending.deadline());
     if (!whole) co_return outcome{std::move(whole.error())};
     called.answer->messages.front().set_body(std::move(*whole));
   }

@@ -15,7 +15,7 @@ result<std::shared_ptr<const payload>> body_of(const client_settings& settings,
   if (settings.payload) {
     auto text = settings.payload->evaluate(messages, index);
     if (!text) return fail(std::move(text.error()));
-    return make_payload(messages[index].meta.policy(), std::move(*text));
+    return make_payload(messages[index].meta, std::move(*text));
   }
   if (!joined) return messages[index].body();
   const auto& request = messages[index].meta.origin()->request;

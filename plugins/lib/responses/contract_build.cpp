@@ -75,7 +75,7 @@ future<result<response_contract::body>> response_contract::body_from(
   auto streamed = make_file_payload(here.loop, file.file, file.size, std::move(sent_as));
   if (unchanged && job.origin->caller_waits()) co_return streamed;
 
-  auto collecting = collect(std::move(streamed), *job.origin->policy);
+  auto collecting = collect(std::move(streamed), *job.origin);
   auto whole = co_await collecting;
   if (!whole || unchanged) co_return whole;
   const batch read{message{std::move(*whole), job.messages.front().meta}};
@@ -167,7 +167,7 @@ future<result<response>> response_contract::build(const delivery& job,
   if ((*made)->stream) built.omitted_length = (*made)->stream->length();
   if (graph_->after_split && !uses_messages) {
     auto actual = *made;
-    if (actual->stream) made = make_payload(*job.origin->policy, {});
+    if (actual->stream) made = make_payload(*job.origin, {});
     job.origin->state().response_bodies.add(*made, std::move(actual));
   }
   built.messages.emplace_back(std::move(*made), messages.front().meta);

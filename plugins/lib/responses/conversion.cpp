@@ -51,7 +51,7 @@ result<std::shared_ptr<const payload>> with_content_type(const message& one,
   const auto bytes = unchanged ? one.decoded_bytes() : one.text();
   if (!bytes) return fail(bytes.error());
   if (same_type && body->content_encoding.empty() && *bytes == body->bytes) return body;
-  return make_payload(one.meta.policy(), std::string{*bytes},
+  return make_payload(one.meta, std::string{*bytes},
                       unchanged ? type : relabel_charset(type, *bytes));
 }
 

@@ -271,7 +271,7 @@ result<std::shared_ptr<const payload>> transform::run(const delivery& job,
   const auto arguments =
       args_mapping.empty() ? value{value::array{}} : args_mapping.query(job.messages, index);
   if (!arguments) return fail(arguments.error());
-  std::shared_ptr<const usage_counter::reservation> rows_memory;
+  std::shared_ptr<const fair_budget::reservation> rows_memory;
   const auto loaded = [&] {
     value_meter meter{job.messages[index].meta};
     auto all = meter.watch([&] { return read_tables(job, index); });
@@ -293,7 +293,7 @@ result<std::shared_ptr<const payload>> transform::run(const delivery& job,
             });
           });
   if (!text) return fail(explain(std::move(text.error()), db, *loaded));
-  return make_payload(*origin.policy, std::move(*text), content_type_of(output_format));
+  return make_payload(origin, std::move(*text), content_type_of(output_format));
 }
 
 }  // namespace eddy::sql

@@ -28,8 +28,7 @@ using stream_end_handler = std::function<future<result<void>>(std::optional<erro
 
 /// Wraps the streamed `body`, and copies its first `keep` bytes to `into` as they are read.
 std::shared_ptr<const payload> watch(const std::shared_ptr<const payload>& body, std::size_t keep,
-                                     const std::shared_ptr<capture>& into,
-                                     const pipeline_policy& policy,
+                                     const std::shared_ptr<capture>& into, memory_account account,
                                      stream_end_handler on_end = nullptr);
 
 }  // namespace eddy::tap

@@ -19,7 +19,7 @@ future<void> shelve_answer(outcome& ended, const exchange& origin, scheduler& lo
   // Recovery waits for this, so an error page that never ends must not hold it up for long.
   constexpr std::chrono::milliseconds idle_timeout{500};
   for (auto& one : ended.answer->messages) {
-    auto reading = collect_answer(one.body(), *origin.policy, loop, from_now(idle_timeout));
+    auto reading = collect_answer(one.body(), origin, loop, from_now(idle_timeout));
     auto whole = co_await reading;
     if (!whole) {
       ended.answer.reset();

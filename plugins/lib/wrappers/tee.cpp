@@ -52,9 +52,7 @@ class tee::follower final : public body_stream {
 
 class tee::leader final : public body_stream, public std::enable_shared_from_this<leader> {
  public:
-  explicit leader(std::shared_ptr<const payload> source) : source_{std::move(source)} {
-    memory = std::move(source_->stream->memory);
-  }
+  explicit leader(std::shared_ptr<const payload> source) : source_{std::move(source)} {}
 
   ~leader() override {
     for (const auto& one : followers) one->abort();
@@ -63,6 +61,7 @@ class tee::leader final : public body_stream, public std::enable_shared_from_thi
   std::optional<std::uint64_t> length() const override { return source_->stream->length(); }
   bool untouched() const override { return source_->stream->untouched(); }
   void abort() override { source_->stream->abort(); }
+  void start_collecting() override { source_->stream->start_collecting(); }
 
   future<piece> read() override {
     const auto self = shared_from_this();

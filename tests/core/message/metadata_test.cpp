@@ -46,6 +46,27 @@ TEST(Metadata, ARefusalOfMemoryLosesNoKey) {
   EXPECT_EQ(text_at(keys, "Later"), "kept");
 }
 
+TEST(Metadata, CopiesShareTheirKeysUntilOneChanges) {
+  const auto parent = keys_of("/post", {{"Kept", "1"}, {"Erased", "2"}});
+  const auto& values = parent.policy().memory->values;
+  const auto before = values.used();
+  parent.share_keys();
+  const auto sibling = parent;
+  {
+    auto changed = parent;
+    changed.erase("Absent");
+    EXPECT_EQ(changed.entries().data(), sibling.entries().data());
+    changed.erase("Erased");
+    changed.set("Added", std::string(1000, 'a'));
+    EXPECT_EQ(text_at(changed, "Kept"), "1");
+    EXPECT_EQ(text_at(changed, "Erased"), "absent");
+    EXPECT_GT(values.used(), before + 1000);
+  }
+  EXPECT_EQ(text_at(sibling, "Erased"), "2");
+  EXPECT_EQ(text_at(sibling, "Added"), "absent");
+  EXPECT_EQ(values.used(), before);
+}
+
 TEST(Metadata, ACallerCannotSetReservedKeys) {
   const auto keys = keys_of("/post?http_server_verb=GET&kafka_key=k&http_status_code=200", {});
   EXPECT_EQ(text_at(keys, "http_server_verb"), "POST");

@@ -27,6 +27,38 @@ TEST(PayloadBuilder, BodiesShareOneBudgetAndGiveItBack) {
   EXPECT_EQ(policy.memory->used(), 60U);
 }
 
+TEST(PayloadBuilder, ADeclaredLengthIsCheckedButOnlyWhatArrivesIsCharged) {
+  pipeline_policy policy;
+  policy.limits.max_buffered_bytes = 100;
+  payload_builder first{policy};
+  ASSERT_TRUE(first.expect(100));
+  ASSERT_TRUE(first.append("0123456789"));
+  EXPECT_EQ(policy.memory->used(), 10U);
+  EXPECT_EQ(payload_builder{policy}.expect(91).error().kind, fault::unavailable);
+  for (int i = 0; i < 9; ++i) ASSERT_TRUE(first.append("0123456789"));
+  EXPECT_EQ(policy.memory->used(), 100U);
+}
+
+TEST(MemoryAccount, OnlyThoseWhoOverfillTheBudgetAreStopped) {
+  pipeline_policy policy;
+  policy.limits.max_buffered_bytes = 1000;
+  const memory_account filler{policy, {1, 1}};
+  const memory_account same_route{policy, {1, 2}};
+  const memory_account unrelated{policy, {2, 2}};
+  auto held = filler.take(750);
+  EXPECT_FALSE(filler.crowds_others());
+  filler.grow(held, 750);
+  EXPECT_TRUE(filler.crowds_others());
+  EXPECT_FALSE(filler.overdrawn());
+  filler.grow(held, 100);
+  EXPECT_TRUE(filler.overdrawn());
+  EXPECT_FALSE(same_route.overdrawn());
+  filler.grow(held, 500);
+  EXPECT_TRUE(same_route.overdrawn());
+  EXPECT_FALSE(unrelated.overdrawn());
+  EXPECT_FALSE(unrelated.crowds_others());
+}
+
 TEST(Base64, DecodesBothAlphabetsAndRefusesTheRest) {
   EXPECT_EQ(base64_encode("\xfb\xff"), "+/8=");
   EXPECT_EQ(base64_decode("+/8="), "\xfb\xff");
