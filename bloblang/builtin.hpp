@@ -96,6 +96,8 @@ enum class trait : std::uint16_t {
   self_contained = 1U << 10,
   /// Needs the `operand_source` of its target, or of its first argument if it is a function.
   asks_source = 1U << 11,
+  /// Depends only on its operands, and on the message that `from` or `from_all` picks.
+  reads_viewed = 1U << 12,
 };
 
 /// Declares a function or a method. The checking of calls, the suggestions and the reference page

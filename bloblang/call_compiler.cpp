@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "bloblang/batch_memo.hpp"
+#include "bloblang/batch_wide.hpp"
 #include "bloblang/fold_rewrite.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/query_compiler.hpp"
@@ -143,7 +145,22 @@ expression_ptr query_compiler::compile_call(const node& invocation) {
   auto built = make_call(std::move(site));
   if (!built) throw syntax_error{invocation.offset, built.error()};
   if (constant && reads_once) return read_now(**built, invocation);
-  return constant && !callee->has(trait::impure) ? folded(std::move(*built)) : std::move(*built);
+  if (constant && !callee->has(trait::impure)) return folded(std::move(*built));
+  return once_a_batch(std::move(*built), invocation);
+}
+
+expression_ptr query_compiler::once_a_batch(expression_ptr call, const node& invocation) {
+  if (!shared_.reads_all_messages || !shared_.trusted) return call;
+  const auto wide = as_batch_wide(
+      invocation, [this](const std::string& name) { return find_binding(name).has_value(); });
+  // A variable may hold what `from_all` gave.
+  if (!wide || (!wide->reads_all_messages && wide->variables.empty())) return call;
+  std::vector<std::size_t> slots;
+  for (const auto& name : wide->variables) {
+    if (std::ranges::find(variables_, name) == variables_.end()) return call;
+    slots.push_back(declare_variable(name));
+  }
+  return batch_memo::remembering(std::move(call), std::move(slots));
 }
 
 const builtin& query_compiler::find_callee(const node& invocation) const {
@@ -170,6 +187,7 @@ void query_compiler::record_call(const builtin& callee, std::span<const node> ar
   if (callee.has(trait::reads_key)) {
     std::ranges::move(literal_texts(arguments), std::back_inserter(shared_.keys.read));
   }
+  if (callee.name == "from_all") shared_.reads_all_messages = true;
   if (callee.name == "cookie") shared_.keys.read.emplace_back("Cookie");
   if (callee.name == "apply" && arguments.front().shape == form::literal) {
     shared_.applied_maps.emplace_back(arguments.front().literal.text(), arguments.front().offset);

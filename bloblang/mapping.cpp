@@ -45,7 +45,7 @@ void keep_charset(const message& source, message& copy) {
   if (!declares_other_charset(source.content_type())) return;
   const auto& bytes = copy.body()->bytes;
   if (source.content() != std::string_view{bytes}) return;
-  copy.set_body(make_payload(copy.meta.policy(), bytes, std::string{source.content_type()}));
+  copy.set_body(make_payload(copy.meta, bytes, std::string{source.content_type()}));
 }
 
 result<std::optional<message>> build_message(execution& run, const program* code,

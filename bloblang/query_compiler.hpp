@@ -24,6 +24,8 @@ struct compilation {
   bool has_state = false;
   bool reads_body = false;
   bool reads_error = false;
+  /// Whether a `from_all` has been compiled so far.
+  bool reads_all_messages = false;
   named_keys keys;
   std::map<const builtin*, std::shared_ptr<void>> shared_states;
 
@@ -76,6 +78,8 @@ class query_compiler {
 
   // In call_compiler.cpp.
   expression_ptr compile_call(const syntax::node& invocation);
+  /// Makes a call run once for a batch, if it reads all messages and gives each the same result.
+  expression_ptr once_a_batch(expression_ptr call, const syntax::node& invocation);
   /// Throws if the builtin does not exist, or if an untrusted source may not call it.
   const builtin& find_callee(const syntax::node& invocation) const;
   /// Records in the `compilation` what a call reads and needs.

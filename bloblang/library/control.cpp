@@ -50,22 +50,22 @@ void add_control_flow(library& to) {
 
 void add_errors(library& to) {
   to.function("error", "Why an earlier processor failed on this message, or null.")
-      .is(trait::reads_error)
+      .is(trait::reads_error, trait::reads_viewed)
       .runs([](call& c) -> outcome {
         const auto& error = c.run().viewed().error;
         return error ? value{error->reason()} : value{};
       });
   to.function("errored", "Whether an earlier processor failed on this message.")
-      .is(trait::reads_error)
+      .is(trait::reads_error, trait::reads_viewed)
       .runs([](call& c) -> outcome { return c.run().viewed().error != nullptr; });
   to.function("error_source_label", "The label of the processor that failed, or null if none did.")
-      .is(trait::reads_error)
+      .is(trait::reads_error, trait::reads_viewed)
       .runs(read_error_source<&plugin::identity::label>);
   to.function("error_source_path", "The place in the config of the processor that failed, or null.")
-      .is(trait::reads_error)
+      .is(trait::reads_error, trait::reads_viewed)
       .runs(read_error_source<&plugin::identity::path>);
   to.function("error_source_type", "The type of the processor that failed, or null.")
-      .is(trait::reads_error)
+      .is(trait::reads_error, trait::reads_viewed)
       .runs(read_error_source<&plugin::identity::type>);
   to.function("throw", "Fails, and blames the message: a caller gets 400 and this reason.")
       .takes("why", type::text)

@@ -104,7 +104,7 @@ void add_body(library& to) {
   to.function("content",
               "The body, as bytes. Where it is used as text, it is [converted to "
               "UTF-8](bodies.md#content).")
-      .is(trait::reads_body)
+      .is(trait::reads_body, trait::reads_viewed)
       .runs([](call& c) -> outcome {
         const auto bytes = c.run().read_viewed().content();
         if (!bytes) return bytes.error();
@@ -112,7 +112,7 @@ void add_body(library& to) {
       });
   to.function("json", "The body as JSON, or the part at a path, whatever `this` is.")
       .takes({.name = "path", .accepts = type::text, .fallback = "", .prepare = prepare_path})
-      .is(trait::reads_body, trait::constant_time)
+      .is(trait::reads_body, trait::constant_time, trait::reads_viewed)
       .runs(read_json);
 }
 
@@ -123,6 +123,7 @@ void add_metadata(library& to) {
         return read_metadata(c, c.run().current_metadata(), metadata_form::typed);
       });
   metadata_function(to, "metadata", "A key of the input's metadata, or all of them.")
+      .is(trait::reads_viewed)
       .runs([](call& c) -> outcome {
         return read_metadata(c, c.run().read_viewed().meta, metadata_form::typed);
       });
@@ -130,9 +131,10 @@ void add_metadata(library& to) {
               "An array of every value of a key of the input's metadata, such as a repeated header "
               "of a record or a response.")
       .takes("key", type::text)
-      .is(trait::lists_metadata, trait::reads_key)
+      .is(trait::lists_metadata, trait::reads_key, trait::reads_viewed)
       .runs(read_metadata_values);
   metadata_function(to, "meta", "As `metadata`, but as a string, and null if that is empty.")
+      .is(trait::reads_viewed)
       .runs([](call& c) -> outcome {
         return read_metadata(c, c.run().read_viewed().meta, metadata_form::as_text);
       });
@@ -145,28 +147,30 @@ void add_metadata(library& to) {
 void add_request(library& to) {
   to.function("header", "The request's first header of that name, in any letter case, or null.")
       .takes("name", type::text)
-      .is(trait::reads_key)
+      .is(trait::reads_key, trait::reads_viewed)
       .runs(read_header);
   to.function("header_values", "An array of the request's headers of that name, in order.")
       .takes("name", type::text)
-      .is(trait::reads_key)
+      .is(trait::reads_key, trait::reads_viewed)
       .runs(read_header_values);
   to.function("query", "The request's first query parameter of that name, or null.")
       .takes("name", type::text)
-      .is(trait::reads_key)
+      .is(trait::reads_key, trait::reads_viewed)
       .runs(read_request<&http_request::query>);
   to.function("query_values", "An array of the request's query parameters of that name, in order.")
       .takes("name", type::text)
-      .is(trait::reads_key)
+      .is(trait::reads_key, trait::reads_viewed)
       .runs(read_query_values);
   to.function("cookie", "The request's cookie of that name, or null.")
       .takes("name", type::text)
+      .is(trait::reads_viewed)
       .runs(read_request<&http_request::cookie>);
   to.function("path_param", "What `{name}` matched in the input's path, or null.")
       .takes("name", type::text)
-      .is(trait::reads_key)
+      .is(trait::reads_key, trait::reads_viewed)
       .runs(read_request<&http_request::path_param>);
   to.function("request_id", "The ID that logs and error bodies give this request.")
+      .is(trait::reads_viewed)
       .runs([](call& c) -> outcome {
         const auto* origin = c.run().viewed().meta.origin();
         return origin != nullptr ? value{origin->id.text()} : value{};
@@ -188,7 +192,7 @@ void add_tracing(library& to) {
 void add_batch(library& to) {
   // These count as reading the body, because only then is a multipart body split into a batch.
   to.function("batch_index", "The message's place in its batch, from 0.")
-      .is(trait::reads_body)
+      .is(trait::reads_body, trait::reads_viewed)
       .runs([](call& c) -> outcome { return c.run().viewed_index; });
   to.function("batch_size", "The number of messages in the batch.")
       .is(trait::reads_body)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bloblang/batch_memo.hpp"
 #include "bloblang/config.hpp"
 #include "core/async/semaphore.hpp"
 #include "core/base/number_text.hpp"
@@ -147,8 +148,15 @@ struct kafka_output final : plugin::output,
                        timestamp.reads_body() || timestamp_ms.reads_body();
     // Where nobody waits, a message that makes no record fails alone.
     const bool each = job.origin->unattended() && !wants_reply;
-    auto records = co_await compute(here.loop, reads && heavy(job.messages),
-                                    [&] { return records_of(job.messages, wants_reply); });
+    std::shared_ptr<const fair_budget::reservation> records_memory;
+    auto made = co_await compute(here.loop, reads && heavy(job.messages), [&] {
+      value_meter meter{job.messages.front().meta};
+      auto all = meter.watch([&] { return records_of(job.messages, wants_reply); });
+      records_memory = meter.remainder();
+      return all;
+    });
+    if (!made) co_return outcome::failed(std::move(made.error()));
+    auto& records = *made;
     const auto bad = std::ranges::find(records, false, &result<kafka::record>::has_value);
     if (bad != records.end() && !each) co_return outcome::failed(std::move(bad->error()));
     // Records that have an order wait in the producer, which keeps it through an outage. Other
@@ -250,11 +258,19 @@ struct kafka_output final : plugin::output,
     return sized.size() > max_msg_bytes ? std::optional{too_large()} : std::nullopt;
   }
 
-  std::vector<result<kafka::record>> records_of(const batch& messages, bool wants_reply) const {
+  result<std::vector<result<kafka::record>>> records_of(const batch& messages,
+                                                        bool wants_reply) const {
+    const bloblang::batch_memo memo;
     std::vector<result<kafka::record>> records;
     records.reserve(messages.size());
     for (std::size_t i = 0; i < messages.size(); ++i) {
-      records.push_back(record_of(messages, i, wants_reply));
+      const auto& added = records.emplace_back(record_of(messages, i, wants_reply));
+      if (!added) continue;
+      // Messages share their metadata, but each record copies it, and librdkafka does so again.
+      for (const auto& header : added->headers) {
+        const auto& [label, content] = header;
+        value_meter::add(sizeof(header) + 2 * (label.size() + (content ? content->size() : 0)));
+      }
     }
     return records;
   }

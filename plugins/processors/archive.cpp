@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bloblang/batch_memo.hpp"
 #include "bloblang/config.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
@@ -125,6 +126,7 @@ struct archiver final : plugin::processor {
     const auto most = messages.front().meta.policy().limits.max_buffered_bytes;
     std::size_t added_bytes = 0;
     std::vector<std::string> paths;
+    const bloblang::batch_memo memo;
     for (std::size_t index = 0; index < messages.size(); ++index) {
       auto name = path.evaluate(messages, index);
       if (!name) return fail(name.error());

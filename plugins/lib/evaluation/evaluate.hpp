@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "bloblang/batch_memo.hpp"
 #include "bloblang/blocking_mode.hpp"
 #include "bloblang/config.hpp"
 #include "bloblang/execution.hpp"
@@ -34,6 +35,7 @@ future<result<void>> attempt_each(scheduler& loop, const exchange* origin, bool 
   std::size_t next = 0;
   try {
     const bloblang::scoped_change may_move{bloblang::thread_blocking_mode, blocking_mode::offload};
+    const bloblang::batch_memo memo;
     const auto turn_ends = count > 1 ? clock::now() + std::chrono::milliseconds{5} : never;
     while (!heavy && next < count && attempt(next, true)) {
       ++next;
@@ -45,6 +47,7 @@ future<result<void>> attempt_each(scheduler& loop, const exchange* origin, bool 
   if (next == count) co_return result<void>{};
   co_await compute(loop, true, [&] {
     const bloblang::scoped_change may_wait{bloblang::thread_blocking_mode, blocking_mode::allowed};
+    const bloblang::batch_memo memo;
     attempt(next++, false);
     while (next < count && (origin == nullptr || !origin->abandoned())) attempt(next++, false);
   });
