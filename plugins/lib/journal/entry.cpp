@@ -207,7 +207,10 @@ std::vector<meta_entry> decode_keys(entry_reader& in, bool with_repeats, const m
 
 metadata decode_metadata(entry_reader& in, std::uint64_t flags,
                          const std::shared_ptr<const exchange>& origin, const message* previous) {
-  if ((flags & same_keys_flag) != 0 && previous != nullptr) return previous->meta;
+  if ((flags & same_keys_flag) != 0 && previous != nullptr) {
+    previous->meta.share_keys();
+    return previous->meta;
+  }
   const bool edited = (flags & edited_flag) != 0;
   if ((flags & extended_flag) == 0) return {origin, decode_keys(in, false, nullptr), edited};
   auto entries = decode_keys(in, true, previous);
