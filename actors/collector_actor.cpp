@@ -36,7 +36,7 @@ class collector_actor final : public shard_actor {
     if (ready) {
       tell(next_, std::move(request));
     } else {
-      answer(request.id, outcome::failed(std::move(ready.error())));
+      send_outcome(request.id, outcome::failed(std::move(ready.error())));
     }
   }
 

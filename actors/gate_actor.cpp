@@ -16,7 +16,7 @@ class gate_actor final : public shard_actor {
   caf::behavior make_behavior() override {
     return {[this](deliver& request) {
               if (auto cause = admit_(*request.job.origin)) {
-                answer(request.id, outcome::failed(std::move(*cause)));
+                send_outcome(request.id, outcome::failed(std::move(*cause)));
               } else {
                 tell(next_, std::move(request));
               }

@@ -60,7 +60,7 @@ class output_actor final : public shard_actor, plugin::child_outputs {
 
   static detached answer_when_written(correlation_id id, future<outcome> writing) {
     auto ended = co_await writing;
-    answer(id, std::move(ended));
+    send_outcome(id, std::move(ended));
   }
 
   future<outcome> send(std::size_t child, delivery job) override {

@@ -79,7 +79,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::stop)
 namespace eddy::actors {
 
 /// Ends a delivery, by sending its outcome to the actor that issued `id`.
-inline void answer(const correlation_id& id, outcome&& ended) {
+inline void send_outcome(const correlation_id& id, outcome&& ended) {
   tell(id.issuer, delivered{id.number, std::move(ended)});
 }
 

@@ -28,7 +28,8 @@ class reentry_actor final : public shard_actor {
     const auto name = key != nullptr ? to_text(*key) : std::string{};
     const auto found = points_.find(name);
     if (found == points_.end() || !found->second) {
-      answer(request.id, outcome::failed({fault::refused, "no single component is named " + name}));
+      send_outcome(request.id,
+                   outcome::failed({fault::refused, "no single component is named " + name}));
       return;
     }
     for (auto& one : request.job.messages) one.meta.erase(reentry_key);

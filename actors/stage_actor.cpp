@@ -49,7 +49,7 @@ class stage_actor final : public shard_actor {
 
  private:
   void receive(deliver&& request) {
-    if (request.job.origin->from != eddy::sender::input) {
+    if (request.job.origin->from != eddy::sender::source) {
       std::ignore = run(std::move(request));
       return;
     }
@@ -80,7 +80,7 @@ class stage_actor final : public shard_actor {
 
   future<void> run(deliver request) {
     auto& job = request.job;
-    if (job.origin->revoked()) co_return answer(request.id, outcome::failed(revoked_error()));
+    if (job.origin->revoked()) co_return send_outcome(request.id, outcome::failed(revoked_error()));
     auto processed = co_await processor_->process(job);
     conclude(std::move(request), std::move(processed));
   }
@@ -98,7 +98,8 @@ class stage_actor final : public shard_actor {
     auto own = retries_.issue(*job.origin);
     if (const auto* down = blocker_of(job)) {
       auto waiting = retries_.wait(own, *down, false);
-      if (auto cause = co_await waiting) co_return answer(request.id, outcome::failed(*cause));
+      if (auto cause = co_await waiting)
+        co_return send_outcome(request.id, outcome::failed(*cause));
     }
     auto processed = co_await processor_->process(job);
     if (processed && service_error_in(job) != nullptr) {
@@ -108,7 +109,7 @@ class stage_actor final : public shard_actor {
       if (!ended.failure || ended.failure->state != disposal::reprocess) {
         if (!ended.failure) errors_handled_until_ = from_now(std::chrono::seconds{10});
         retries_.finish(own, false);
-        co_return answer(request.id, std::move(ended));
+        co_return send_outcome(request.id, std::move(ended));
       }
       auto retrying = reprocess_until_mended(own, original, job);
       processed = co_await retrying;
@@ -157,9 +158,9 @@ class stage_actor final : public shard_actor {
     auto& job = request.job;
     job.processed = true;
     if (!processed) {
-      answer(request.id, outcome::failed(std::move(processed.error())));
+      send_outcome(request.id, outcome::failed(std::move(processed.error())));
     } else if (job.messages.empty()) {
-      answer(request.id, {std::nullopt, std::move(job.answer)});
+      send_outcome(request.id, {std::nullopt, std::move(job.answer)});
     } else {
       tell(next_, std::move(request));
     }

@@ -21,7 +21,7 @@ crash_counts::crash_counts(const std::filesystem::path& file)
   std::uint32_t most = suspect_crashes;
   for (auto i = slots_.size(); i-- != 0;) {
     auto& one = change(i);
-    if (one.key == 0 || !by_key_.emplace(one.key, i).second) {
+    if (one.key == 0 || one.version != slot{}.version || !by_key_.emplace(one.key, i).second) {
       one = {};
       free_.push_back(i);
     } else if (one.now == phase::in_flight || one.now == phase::alone) {

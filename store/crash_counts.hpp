@@ -41,11 +41,13 @@ class crash_counts {
   bool has_suspect_in_flight() const { return !suspects_.empty(); }
 
  private:
-  enum class phase : std::uint32_t { idle, in_flight, alone, blamed };
+  enum class phase : std::uint8_t { idle, in_flight, alone, blamed };
   struct slot {
     std::int64_t key = 0;
     std::uint32_t crashes = 0;
     phase now = phase::idle;
+    /// The format of the slot. A slot in another format is ignored.
+    std::uint8_t version = 1;
   };
 
   slot& change(std::size_t index);

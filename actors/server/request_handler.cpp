@@ -191,7 +191,7 @@ void request_handler::check_deadline() {
   cancel(stream_.waiting_for_caller() ? 408 : 504, timed_out());
 }
 
-/// Tells the pipeline that nobody waits any more, and resumes `run_pipeline` without an outcome.
+/// Tells the pipeline that nobody waits any more, and resumes `run_pipeline` with a failure.
 void request_handler::cancel(unsigned status, error cause) {
   if (!waiting_) return;
   const auto [call, number] = *waiting_;

@@ -57,7 +57,7 @@ struct pipeline_policy {
 
 /// Where a message came from. This decides whether a failed delivery is retried.
 enum class sender : std::uint8_t {
-  input,       ///< Nobody waits. Deliveries start in order, and `failure_policy` applies.
+  source,      ///< Nobody waits. Deliveries start in order, and `failure_policy` applies.
   background,  ///< Work that has outlived its caller. `failure_policy` applies.
   caller,      ///< A caller waits for the outcome, until the deadline.
   mirror,      ///< A shadow copy, which is tried once.
@@ -65,7 +65,7 @@ enum class sender : std::uint8_t {
 
 /// Whether nobody would learn of a failure, so that the `failure_policy` applies.
 constexpr bool is_unattended(sender from) {
-  return from == sender::input || from == sender::background;
+  return from == sender::source || from == sender::background;
 }
 
 /// Who takes the messages of a failure that is not retried.
@@ -93,7 +93,7 @@ struct exchange {
   const pipeline_policy* policy = &pipeline_policy::defaults();
   /// For a caller: the route and the client address that its memory is counted for.
   budget_user user;
-  sender from = sender::input;
+  sender from = sender::source;
   /// For an input: what happens to its failures.
   failure_policy on_failure;
   /// Whether the messages have been sent through processors again, which may have seen them before.

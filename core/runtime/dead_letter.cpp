@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
+#include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/telemetry/log.hpp"
@@ -106,9 +106,14 @@ message message_of_dead_letter(const value& record, const std::shared_ptr<exchan
   auto bytes = record.find("body") != nullptr ? std::string{text_in(&record, "body")}
                                               : base64_decode(text_in(&record, "body_base64"));
   const auto id = text_in(&record, "request_id");
-  if (!bytes || id.size() != 32) throw std::runtime_error{"the dead letter is malformed"};
-  std::from_chars(id.data(), id.data() + 16, origin->id.issuer, 16);
-  std::from_chars(id.data() + 16, id.data() + 32, origin->id.serial, 16);
+  const auto half = [&](std::size_t from) {
+    return id.size() == 32 ? number_from<std::uint64_t>(id.substr(from, 16), 16) : std::nullopt;
+  };
+  const auto issuer = half(0);
+  const auto serial = half(16);
+  if (!bytes || !issuer || !serial) throw std::runtime_error{"the dead letter is malformed"};
+  origin->id.issuer = *issuer;
+  origin->id.serial = *serial;
   const auto body = std::make_shared<payload>();
   body->bytes = std::move(*bytes);
   body->content_type = text_in(&record, "content_type");

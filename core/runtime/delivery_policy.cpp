@@ -23,7 +23,7 @@ verdict decide(const error& cause, const delivery& job, bool answered) {
   }
   if (answered && policy.owner == failure_owner::requester) return verdict::pass_back;
 
-  const bool reprocess = cause.state == disposal::reprocess && origin.from == sender::input;
+  const bool reprocess = cause.state == disposal::reprocess && origin.from == sender::source;
   if (reprocess || !cause.permanent()) {
     // The input reads a revoked message again.
     if (origin.revoked()) return verdict::pass_back;

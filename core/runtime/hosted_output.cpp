@@ -138,7 +138,7 @@ future<positions> hosted_output::reject_errored(unattended_batch& item, position
   const auto* mendable = service_error(job.messages);
   const bool whole =
       job.parent_recovers ||
-      (mendable != nullptr && job.origin->from == sender::input && job.origin->on_failure.retries);
+      (mendable != nullptr && job.origin->from == sender::source && job.origin->on_failure.retries);
   positions errored;
   positions others;
   for (const auto i : pending) {

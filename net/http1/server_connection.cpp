@@ -102,10 +102,10 @@ future<bool> server_connection::await_request(const limits& bounds) {
     if (status != io::ok) co_return false;
   }
   phase_ = phase::reading;
-  auto& gate = stream_->loop().admission();
-  if (stream_->unread().size() > max_held_back || gate.try_pass()) co_return true;
+  auto& limiter = stream_->loop().admission();
+  if (stream_->unread().size() > max_held_back || limiter.try_pass()) co_return true;
   stream_->shrink_buffer();
-  co_await gate.wait();
+  co_await limiter.wait();
   co_return stream_->input_state() != io::broken;
 }
 

@@ -195,7 +195,7 @@ struct memory_buffer final : plugin::buffer {
     if (auto cause = job.origin->admitted ? std::nullopt : storage_full()) {
       co_return outcome::failed(std::move(*cause));
     }
-    memory_queue::item next{std::move(job.messages), job.origin->from == sender::input};
+    memory_queue::item next{std::move(job.messages), job.origin->from == sender::source};
     exchange detached_origin;
     detached_origin.policy = job.origin->policy;
     callers::detach(next.messages, detached_origin);

@@ -82,7 +82,7 @@ struct switch_output final : plugin::output {
     // Route a source's deliveries one at a time. A heavy message is checked on a worker thread, and
     // the next message could otherwise overtake it.
     semaphore::permit permit;
-    if (job.origin->from == sender::input) permit = co_await routing_lock->acquire(here.loop);
+    if (job.origin->from == sender::source) permit = co_await routing_lock->acquire(here.loop);
 
     auto routed = co_await route(job, here);
     if (!routed) co_return outcome::failed(std::move(routed.error()));
@@ -152,7 +152,8 @@ struct switch_output final : plugin::output {
       auto retrying = send_with_retries(std::move(branches), here);
       co_return co_await retrying;
     }
-    if (first.origin->caller_waits() && std::ranges::count(branches, false, &branch::mirrors) > 1) {
+    if (first.origin->caller_waits() &&
+        std::ranges::count(branches, false, &branch::is_mirror) > 1) {
       for (const auto& one : branches) {
         auto cause = plugin::refusal(cases[one.child].output, &one.job.messages);
         if (cause) co_return outcome::failed(std::move(*cause));

@@ -24,7 +24,7 @@ TEST(Correlator, CancellingOneDeliveryLeavesTheOthersWaiting) {
     EXPECT_EQ(name_of(second.ended), "still waiting");
 
     co_await actor.handle_messages();
-    answer(actor.received.at(1).id, failure_named("second"));
+    send_outcome(actor.received.at(1).id, failure_named("second"));
     co_await actor.handle_messages();
     EXPECT_EQ(name_of(second.ended), "second");
   });
@@ -38,12 +38,12 @@ TEST(Correlator, ALateOutcomeDoesNotReachTheNextUserOfItsSlot) {
     EXPECT_EQ(fresh.number.slot, old.number.slot);
 
     co_await actor.handle_messages();
-    answer(actor.received.at(0).id, failure_named("late"));
+    send_outcome(actor.received.at(0).id, failure_named("late"));
     actor.deliveries.cancel(old.number, {fault::timeout, "cancelled twice"});
     co_await actor.handle_messages();
     EXPECT_EQ(name_of(fresh.ended), "still waiting");
 
-    answer(actor.received.at(1).id, failure_named("own"));
+    send_outcome(actor.received.at(1).id, failure_named("own"));
     co_await actor.handle_messages();
     EXPECT_EQ(name_of(fresh.ended), "own");
   });
@@ -53,7 +53,7 @@ TEST(Correlator, CancellingAfterTheOutcomeChangesNothing) {
   scripted_pipeline::run([](scripted_pipeline& actor) -> future<void> {
     auto sent = actor.deliveries.send(actor.handle(), {});
     co_await actor.handle_messages();
-    answer(actor.received.at(0).id, failure_named("own"));
+    send_outcome(actor.received.at(0).id, failure_named("own"));
     co_await actor.handle_messages();
     actor.deliveries.cancel(sent.number, {fault::timeout, "cancelled"});
     EXPECT_EQ(name_of(sent.ended), "own");

@@ -80,7 +80,7 @@ TEST(RequestHandler, ATimeoutEndsOnlyItsOwnStream) {
     EXPECT_FALSE(patient.call->caller_gone.fired());
 
     co_await actor.handle_messages();
-    for (const auto& request : actor.received) answer(request.id, {});
+    for (const auto& request : actor.received) send_outcome(request.id, {});
     co_await *patient.handling;
     EXPECT_EQ(patient.status, 200U);
     EXPECT_EQ(hurried.status, 504U);
@@ -118,13 +118,13 @@ TEST(RequestHandler, NothingThatWasNotDeliveredIsASuccess) {
     co_await actor.handle_messages();
 
     cut_short.upload_failure = error{fault::invalid, "the body was cut short"};
-    answer(actor.received.at(0).id, {});
+    send_outcome(actor.received.at(0).id, {});
     // The route's own status would hide the upstream's.
-    answer(actor.received.at(1).id,
-           {error{fault::refused, "the upstream answered 422"}, eddy::response{batch(1), 422}});
+    send_outcome(actor.received.at(1).id, {error{fault::refused, "the upstream answered 422"},
+                                           eddy::response{batch(1), 422}});
     batch failed(1);
     failed.front().error = std::make_shared<error>(fault::processing, "the mapping failed");
-    answer(actor.received.at(2).id, {std::nullopt, eddy::response{failed}});
+    send_outcome(actor.received.at(2).id, {std::nullopt, eddy::response{failed}});
     co_await actor.handle_messages();
 
     EXPECT_EQ(cut_short.status, 400U);

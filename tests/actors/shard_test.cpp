@@ -26,7 +26,7 @@ class reverser final : public shard_actor {
                 return;
               }
               for (auto* each : {&request, &*held_}) {
-                answer(each->id, {std::nullopt, eddy::response{each->job.messages}});
+                send_outcome(each->id, {std::nullopt, eddy::response{each->job.messages}});
               }
               held_.reset();
             },

@@ -100,12 +100,12 @@ TEST(DecideResend, ACallersRequestMustBeIdempotent) {
   for (const auto* method : {"POST", "PATCH", "PURGE", "get"}) {
     EXPECT_EQ(decide_resend({method, sender::caller}), retry_decision::not_idempotent) << method;
     EXPECT_EQ(decide_resend({method, sender::mirror}), retry_decision::not_idempotent) << method;
-    EXPECT_EQ(decide_resend({method, sender::input}), retry_decision::retry) << method;
+    EXPECT_EQ(decide_resend({method, sender::source}), retry_decision::retry) << method;
   }
 }
 
 TEST(DecideResend, NeverOnceAStreamedBodyHasBeenRead) {
-  for (const auto from : {sender::caller, sender::input, sender::mirror}) {
+  for (const auto from : {sender::caller, sender::source, sender::mirror}) {
     EXPECT_EQ(decide_resend({"PUT", from, true}), retry_decision::body_consumed);
   }
 }
@@ -128,7 +128,7 @@ using enum retry_decision;
 constexpr request_traits get{"GET", sender::caller};
 constexpr request_traits post{"POST", sender::caller};
 constexpr request_traits streamed_put{"PUT", sender::caller, true};
-constexpr request_traits from_input{"POST", sender::input};
+constexpr request_traits from_input{"POST", sender::source};
 constexpr request_traits from_mirror{"GET", sender::mirror};
 
 constexpr auto ignored = response_use::ignored;

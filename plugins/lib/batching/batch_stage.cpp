@@ -73,7 +73,7 @@ future<outcome> batch_stage::write(delivery job, const plugin::output_host& here
     for (const auto& one : job.messages) filling.bytes += one.body()->bytes.size();
   }
   const bool complete =
-      ends_batch(filling, job.messages) || (draining_ && origin.from != sender::input);
+      ends_batch(filling, job.messages) || (draining_ && origin.from != sender::source);
   auto done = filling.members.emplace_back(member{std::move(job)}).done.get_future();
   if (origin.revocation && !watching_revocations_) watch_revocations();
   if (complete) {
@@ -111,14 +111,14 @@ void batch_stage::flush(bool last) {
   // A stalled source needs no flush if a batch in flight, or the period, will unblock it.
   if (!last && (in_flight_ != 0 || (policy_.period && !draining_))) return;
   for (auto& [key, filling] : pending_) {
-    if (std::get<sender>(key) == sender::input) dispatch(filling);
+    if (std::get<sender>(key) == sender::source) dispatch(filling);
   }
 }
 
 void batch_stage::drain() {
   draining_ = true;
   for (auto& [key, filling] : pending_) {
-    if (std::get<sender>(key) != sender::input) dispatch(filling);
+    if (std::get<sender>(key) != sender::source) dispatch(filling);
   }
 }
 

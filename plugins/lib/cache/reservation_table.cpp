@@ -4,7 +4,7 @@ namespace eddy::caching {
 
 bool reservation_table::add_holder(const exchange& origin) {
   const std::lock_guard lock{mutex_};
-  return holders_.try_emplace(&origin, holder_state{origin.from == sender::input, {}, {}}).second;
+  return holders_.try_emplace(&origin, holder_state{origin.from == sender::source, {}, {}}).second;
 }
 
 void reservation_table::remove_holder(const exchange* origin) {
@@ -103,7 +103,7 @@ bool reservation_table::must_wait(const exchange& origin, const std::string& key
 /// duplicate from an input therefore need not wait for it. In an ordered input, such a wait could
 /// keep a batch from ever filling.
 bool reservation_table::shares_outcome(const exchange& origin, const exchange* holder) const {
-  return holder == &origin || (origin.from == sender::input && holders_.at(holder).is_input);
+  return holder == &origin || (origin.from == sender::source && holders_.at(holder).is_input);
 }
 
 bool reservation_table::waits_for(const exchange* from, const exchange* to) const {

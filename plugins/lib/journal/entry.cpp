@@ -286,7 +286,7 @@ std::string encode(const delivery& job, bool keep_target, std::size_t limit) {
   constexpr std::size_t typical_overhead = 768;
   entry_writer out;
   out.bytes.reserve(job.messages.front().body()->bytes.size() + typical_overhead);
-  out.number(job.origin->from == sender::input ? 1 : 0);
+  out.number(job.origin->from == sender::source ? 1 : 0);
   std::string last_origin;
   const message* previous = nullptr;
   for (const auto& one : job.messages) {

@@ -138,7 +138,7 @@ future<void> reader::keep_undelivered(const delivery& job, const outcome& ended,
   auto rest = part_of(job, failed);
   // The entry stores whether it has an order, which `encode` reads from the sender.
   const auto stored_by = std::make_shared<exchange>();
-  stored_by->from = job.origin->unordered() ? sender::caller : sender::input;
+  stored_by->from = job.origin->unordered() ? sender::caller : sender::source;
   rest.origin = stored_by;
   lease.remaining = co_await compute(here.loop, heavy(rest.messages),
                                      [&] { return encode(rest, state_->keeps_target); });

@@ -26,7 +26,7 @@ struct fail_fast_join {
 /// Tees each streamed body from the branch that reads it to the mirrors. Returns true if any body
 /// was teed.
 bool tee_streams(std::vector<branch>& branches) {
-  const auto reader = std::ranges::find(branches, false, &branch::mirrors);
+  const auto reader = std::ranges::find(branches, false, &branch::is_mirror);
   if (branches.size() == 1 || reader == branches.end()) return false;
   bool teed = false;
   for (auto& leading : reader->job.messages) {
@@ -80,11 +80,11 @@ future<outcome> send_to_all(std::vector<branch>& branches, plugin::child_outputs
 future<outcome> send_to_mirrors_first(std::vector<branch> branches, plugin::child_outputs& children,
                                       bool fail_fast) {
   for (auto& one : branches) {
-    if (!one.mirrors) continue;
+    if (!one.is_mirror) continue;
     auto listening = children.send(one.child, std::move(one.job));
     co_await listening;
   }
-  std::erase_if(branches, [](const branch& one) { return one.mirrors; });
+  std::erase_if(branches, [](const branch& one) { return one.is_mirror; });
   co_return co_await send_to_all(branches, children, fail_fast);
 }
 

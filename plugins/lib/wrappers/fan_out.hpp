@@ -23,7 +23,7 @@ constexpr bool can_stream(std::size_t branches, std::size_t mirrors) {
 
 struct branch {
   std::size_t child = 0;
-  bool mirrors = false;
+  bool is_mirror = false;
   delivery job;
 };
 

@@ -42,7 +42,7 @@ TEST_F(DeliveryPolicy, ClassifiesByWhoIsAtFault) {
 }
 
 TEST_F(DeliveryPolicy, RetriesTheTemporaryAndSetsThePermanentAside) {
-  for (const auto from : {sender::input, sender::background}) {
+  for (const auto from : {sender::source, sender::background}) {
     origin->from = from;
     EXPECT_EQ(about(temporary), verdict::retry);
     EXPECT_EQ(about(permanent), verdict::set_aside);
@@ -52,9 +52,9 @@ TEST_F(DeliveryPolicy, RetriesTheTemporaryAndSetsThePermanentAside) {
 }
 
 TEST_F(DeliveryPolicy, LeavesFailuresToCallersMirrorsAndParents) {
-  for (const auto from : {sender::caller, sender::mirror, sender::input}) {
+  for (const auto from : {sender::caller, sender::mirror, sender::source}) {
     origin->from = from;
-    job.parent_recovers = from == sender::input;
+    job.parent_recovers = from == sender::source;
     EXPECT_EQ(about(temporary), verdict::pass_back);
     EXPECT_EQ(about(permanent), verdict::pass_back);
   }
