@@ -1,7 +1,6 @@
 #include "net/socket/connector.hpp"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
+#include "net/socket/tcp_options.hpp"
 
 namespace eddy::net {
 namespace {
@@ -11,8 +10,7 @@ future<result<std::shared_ptr<stream>>> open_socket(scheduler& loop, socket_addr
   file_descriptor socket{
       ::socket(peer.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
   if (!socket) co_return fail(fault::unavailable, describe_errno());
-  const int on = 1;
-  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  set_tcp_options(socket.get());
   if (::connect(socket.get(), peer.get(), peer.size) != 0 && errno != EINPROGRESS) {
     co_return fail(fault::delivery, describe_errno());
   }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
+
+#include "net/socket/tcp_options.hpp"
 
 namespace eddy::net {
 namespace {
@@ -38,8 +38,7 @@ result<file_descriptor> listener::bind(const host_port& address) {
     if (!socket) continue;
     const int on = 1;
     ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    // Accepted sockets inherit this.
-    ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    set_tcp_options(socket.get());
     if (::bind(socket.get(), local.get(), local.size) != 0 ||
         ::listen(socket.get(), SOMAXCONN) != 0) {
       return fail(fault::unavailable, describe_errno());

@@ -201,7 +201,7 @@ void stream::await_writable() {
 }
 
 std::uint64_t stream::bytes_moved() const {
-  // The kernel takes megabytes at a time, so `bytes_sent_` alone hides a reader's progress.
+  // The kernel takes a lot at a time, so `bytes_sent_` alone hides a reader's progress.
   int unacknowledged = 0;
   ::ioctl(socket_.get(), SIOCOUTQ, &unacknowledged);
   return bytes_received_ + bytes_sent_ -

@@ -283,7 +283,9 @@ def test_the_headers_of_kafka_records_are_counted(eddy, mock_kafka):
 @pytest.mark.measures_memory
 def test_running_out_of_memory_is_logged(eddy):
     generous = limits(max_value_bytes="1GiB", max_mapping_steps=10**9)
-    proxy = eddy(mapped('root = "a".repeat(1000).repeat(this)'), generous, prefix=memory_cap(64 * MIB))
+    proxy = eddy(
+        mapped('root = "a".repeat(1000).repeat(this)'), generous, prefix=memory_cap(64 * MIB)
+    )
     proxy.begin("1000000")
     assert proxy.await_log("out of memory")["level"] == "fatal"
     proxy.terminate()

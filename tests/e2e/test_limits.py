@@ -88,7 +88,9 @@ def test_an_upstream_answer_past_the_body_limit_gets_502(eddy, upstream):
 def test_requests_are_admitted_only_while_their_bodies_fit_together(eddy, upstream, threads):
     upstream.hold()
     upstream.answer(Reply())
-    proxy = eddy(mapped("root = content()", PROXY), limits(max_buffered_bytes=250 * KIB), threads=threads)
+    proxy = eddy(
+        mapped("root = content()", PROXY), limits(max_buffered_bytes=250 * KIB), threads=threads
+    )
     admitted = [proxy.begin(b"a" * 100 * KIB) for _ in range(2)]
     upstream.await_requests(2)
 

@@ -1,6 +1,8 @@
 """More callers, slower callers and fewer descriptors than eddy can serve."""
 
 import resource
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -64,6 +66,50 @@ def test_2000_callers_of_1_mb_and_a_stalled_upstream(eddy, upstream):
     assert proxy.post(bytes(MB)).status == 200
     await_rest(proxy)
     await_descriptors(proxy, descriptors)
+
+
+def test_2000_streams_of_1_mb_and_a_stalled_upstream(eddy, upstream):
+    upstream.take_over("/big")
+    proxy = eddy(MODES["streamed"], limits(max_buffered_bytes=BUDGET, min_transfer_rate=0))
+    memory, descriptors = peak_memory(proxy.process.pid), proxy.descriptor_count()
+    crowd = Crowd(proxy.port, 2000, request_bytes(bytes(MB), "/big"))
+    eventually(
+        lambda: crowd.outcomes.total() + len(upstream.used_connections) >= 2000,
+        "each caller to be admitted or refused",
+        timeout=50,
+    )
+    # Each caller may have a connection to the upstream too.
+    assert peak_memory(proxy.process.pid) - memory < 2 * BUDGET + 2 * 2000 * 16_000
+
+    def serve_waiting_calls():
+        while upstream.has_call():
+            call = upstream.next_call()
+            # A stream may also be refused part of the way through.
+            with suppress(OSError):
+                call.body()
+                call.finish(Reply())
+        return crowd.outcomes.total() == 2000
+
+    eventually(serve_waiting_calls, "each caller to be answered", timeout=50)
+    outcomes = crowd.wait()
+    assert set(outcomes) <= {200, 503}
+    assert outcomes[200] >= 20
+    await_rest(proxy)
+    await_descriptors(proxy, descriptors)
+
+
+def test_the_kernel_queues_little_for_a_caller_that_does_not_read(eddy):
+    proxy = eddy(mapped("root = content()"))
+    caller = proxy.begin(bytes(8 * MB))
+    caller.head()
+    ports = f":{proxy.port:04X} 0100007F:{caller.socket.getsockname()[1]:04X}"
+
+    def queued():
+        (row,) = (line for line in Path("/proc/net/tcp").read_text().splitlines() if ports in line)
+        return int(row.split()[4].split(":")[0], 16)
+
+    eventually(queued, "the response to back up")
+    assert stays(lambda: queued() < MB // 2)
 
 
 @either_mode

@@ -127,6 +127,9 @@ class Upstream:
         """Hands requests to `next_call` once their head arrives: all, or those for `target`."""
         self._taken_over = lambda request: target is None or request.target == target
 
+    def has_call(self) -> bool:
+        return not self._calls.empty()
+
     def next_call(self) -> Call:
         return self._calls.get(timeout=PATIENCE)
 
