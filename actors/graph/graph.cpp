@@ -158,10 +158,11 @@ class graph_spawner {
       for (std::size_t i = 0; i < spawned.size(); ++i) spawned[i] = spawn_on(i);
     }
     if (!children.empty()) add_backlog(plan, children.front());
-    if (dynamic_cast<const plugin::buffer_stage*>(plan.prototype.get()) == nullptr) {
-      add_reentry_point(plan.id, spawned);
-    }
     const auto traits = plan.prototype->traits();
+    // A buffer would acknowledge a dead letter before it is delivered.
+    const bool is_buffer =
+        traits.stores && dynamic_cast<const plugin::buffer_stage*>(plan.prototype.get()) != nullptr;
+    if (!is_buffer) add_reentry_point(plan.id, spawned);
     may_have_dead_letters_ |=
         traits.ignores_outcome || (traits.stores && !plan.prototype->backlog());
     return spawned;

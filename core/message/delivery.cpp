@@ -87,4 +87,20 @@ void merge(outcome& so_far, outcome&& branch) {
   }
 }
 
+void merge_by_message(outcome& so_far, outcome&& branch) {
+  auto failures = std::exchange(so_far.by_message, {});
+  if (!so_far.failure) {
+    failures = std::move(branch.by_message);
+  } else if (branch.failure) {
+    // An outcome without a result for each message has failed them all.
+    if (branch.by_message.size() != failures.size()) failures.clear();
+    for (std::size_t i = 0; i < failures.size(); ++i) {
+      auto& other = branch.by_message[i];
+      if (other && (!failures[i] || urgency(*other) > urgency(*failures[i]))) failures[i] = other;
+    }
+  }
+  merge(so_far, std::move(branch));
+  so_far.by_message = std::move(failures);
+}
+
 }  // namespace eddy

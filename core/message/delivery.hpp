@@ -91,6 +91,10 @@ struct outcome {
 /// Combines the outcome of a fan-out's branch with that of the branches before it in the config.
 void merge(outcome& so_far, outcome&& branch);
 
+/// As `merge`, for branches that were all given the same messages. A message fails if any branch
+/// failed it, and the others count as delivered.
+void merge_by_message(outcome& so_far, outcome&& branch);
+
 inline error revoked_error() {
   return {fault::unavailable, "the input has taken the message back"};
 }

@@ -1,6 +1,7 @@
 #include "core/runtime/retry_scheduler.hpp"
 
 #include <algorithm>
+#include <random>
 
 #include "core/async/pause.hpp"
 #include "core/message/backlog_entry.hpp"
@@ -159,7 +160,10 @@ retry_scheduler::turns retry_scheduler::take_turns(key destination,
   const auto now = now_();
   while (!state.sleeping.empty() && state.sleeping.begin()->first <= now) {
     const auto woken = state.sleeping.extract(state.sleeping.begin());
-    state.due.emplace(woken.mapped().own->arrival, woken.mapped());
+    const auto& own = *woken.mapped().own;
+    // Bad messages would trip the breaker again before the untried ones had their turn.
+    const bool suspect = own.attempts != 0 && state.last.kind != failure_class::down;
+    state.due.emplace(rank{suspect, own.arrival}, woken.mapped());
   }
   turns starting;
   const bool probing = state.probed();
@@ -174,13 +178,20 @@ retry_scheduler::turns retry_scheduler::take_turns(key destination,
   return starting;
 }
 
-auto retry_scheduler::next_probe(destination_state& state)
-    -> std::multimap<std::uint64_t, waiter>::iterator {
+auto retry_scheduler::next_probe(destination_state& state) -> due_waiters::iterator {
   // No message is to blame for an output that is down, so the oldest keeps its place.
   if (state.last.kind == failure_class::down) return state.due.begin();
   // The messages that have failed may all be bad, so an untried one tells more.
-  const auto newest = std::prev(state.due.end());
-  if (std::exchange(state.has_new_probe, false) && newest->second.own->attempts == 0) return newest;
+  const bool has_new = std::exchange(state.has_new_probe, false);
+  const auto suspects = state.due.lower_bound({true, 0});
+  if (suspects != state.due.begin()) {
+    if (has_new) return std::prev(suspects);
+    // Bad messages come in runs, so a neighbour of the last probe would tell little.
+    thread_local std::minstd_rand random{std::random_device{}()};
+    const auto count = std::distance(state.due.begin(), suspects);
+    return std::next(state.due.begin(),
+                     std::uniform_int_distribution<std::ptrdiff_t>{0, count - 1}(random));
+  }
   auto next = state.due.upper_bound(state.last_probe);
   if (next == state.due.end()) next = state.due.begin();
   state.last_probe = next->first;

@@ -79,6 +79,9 @@ class retry_scheduler {
     /// Set to false if the exchange is revoked.
     promise<bool> turn;
   };
+  /// Sorts the waiters that are due: first by whether they may be at fault, and then by arrival.
+  using rank = std::pair<bool, std::uint64_t>;
+  using due_waiters = std::multimap<rank, waiter>;
   using turns = std::vector<promise<bool>>;
 
   struct destination_state {
@@ -92,11 +95,10 @@ class retry_scheduler {
     bool has_new_probe = false;
     instant next_probe{};
     backoff probe_gaps{std::chrono::milliseconds{100}, std::chrono::seconds{2}};
-    /// The arrival of the last probe. Probes take turns, since one may fail for its own reasons.
-    std::uint64_t last_probe = 0;
+    /// Probes take turns, since one may fail for its own reasons.
+    rank last_probe;
     std::multimap<instant, waiter> sleeping;
-    /// By arrival.
-    std::multimap<std::uint64_t, waiter> due;
+    due_waiters due;
 
     bool probed() const;
     bool blocks_new_messages() const { return probed() && last.kind != failure_class::rejected; }
@@ -110,7 +112,7 @@ class retry_scheduler {
   /// Starts the destination's retries that may start now, and forgets it if it has none left.
   void release(key destination);
   turns take_turns(key destination, destination_state& state) const;
-  static std::multimap<std::uint64_t, waiter>::iterator next_probe(destination_state& state);
+  static due_waiters::iterator next_probe(destination_state& state);
   void arm();
   void tick();
 

@@ -131,7 +131,9 @@ struct broker final : plugin::output {
   }
 
   future<outcome> send_concurrently(delivery&& job, const plugin::output_host& here) const {
+    using wrappers::join;
     const bool fail_fast = mode == pattern::fan_out_fail_fast && job.origin->caller_waits();
+    const auto in_full = job.origin->unattended() ? join::by_message : join::all;
     std::vector<wrappers::branch> all;
     all.reserve(branches());
     for (std::size_t i = 0; i < branches(); ++i) {
@@ -140,7 +142,7 @@ struct broker final : plugin::output {
     }
     for (auto& one : std::span{all}.first(all.size() - 1)) one.job = job;
     all.back().job = std::move(job);
-    return wrappers::fan_out(std::move(all), here.children, fail_fast);
+    return wrappers::fan_out(std::move(all), here.children, fail_fast ? join::fail_fast : in_full);
   }
 
   future<outcome> send_sequentially(delivery job, const plugin::output_host& here) const {

@@ -144,6 +144,11 @@ void batch_stage::watch_revocations() {
         fail_revoked(filling);
         if (!filling.members.empty()) watch_revocations();
       }
+      const auto is_revoked = [](const member& one) { return one.job.origin->revoked(); };
+      for (const auto& [members, revocation] : sent_) {
+        if (std::ranges::any_of(*members, is_revoked)) *revocation = true;
+      }
+      if (!sent_.empty()) watch_revocations();
     });
   }
   watching_revocations_ = true;
@@ -165,10 +170,12 @@ future<outcome> batch_stage::send_alone(delivery job) {
   return host_->children.send(0, std::move(job));
 }
 
-delivery batch_stage::combine(const std::vector<member>& members) {
+delivery batch_stage::combine(const sent_batch& sent) {
+  const auto& members = *sent.members;
   const auto& first = members.front().job;
   const auto origin = callers::detached_exchange_for(*first.origin);
   origin->lane = 0;
+  origin->revocation = sent.revocation;
   origin->on_failure.owner = failure_owner::input;
   const auto entries = first.origin->unordered() ? std::make_shared<combined_entry>() : nullptr;
   origin->entry = entries;
@@ -183,12 +190,14 @@ delivery batch_stage::combine(const std::vector<member>& members) {
 }
 
 detached batch_stage::send(std::vector<member> members) {
-  auto combined = combine(members);
+  const auto sent = sent_.insert(sent_.end(), {&members, std::make_shared<std::atomic<bool>>()});
+  auto combined = combine(*sent);
   const auto origin = combined.origin;
   const auto count = combined.messages.size();
   ++in_flight_;
   auto sending = host_->children.send(0, std::move(combined));
   const auto ended = co_await sending;
+  sent_.erase(sent);
   if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, host_->loop);
 
   const bool each = ended.by_message.size() == count;

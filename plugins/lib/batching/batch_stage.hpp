@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <memory>
 #include <tuple>
@@ -38,6 +39,12 @@ class batch_stage final : public plugin::buffer_stage {
     std::size_t bytes = 0;
     std::shared_ptr<net::timer> period;
   };
+  /// A batch that has been sent, and has no outcome yet.
+  struct sent_batch {
+    const std::vector<member>* members;
+    /// Set once any member is revoked. The other members are then retried in a new batch.
+    std::shared_ptr<std::atomic<bool>> revocation;
+  };
   /// Deliveries share a batch only if they are retried alike: they have the same sender, and agree
   /// on `parent_recovers`, on retries and on having an order.
   using batch_key = std::tuple<sender, bool, bool, bool>;
@@ -48,7 +55,7 @@ class batch_stage final : public plugin::buffer_stage {
   void watch_revocations();
   void dispatch(pending& complete);
   future<outcome> send_alone(delivery job);
-  static delivery combine(const std::vector<member>& members);
+  static delivery combine(const sent_batch& sent);
   detached send(std::vector<member> members);
   future<void> settle(member one, outcome own, bool shared_failure);
 
@@ -58,6 +65,8 @@ class batch_stage final : public plugin::buffer_stage {
   std::shared_ptr<bool> precedes_response_ = std::make_shared<bool>(false);
   const plugin::output_host* host_ = nullptr;
   std::map<batch_key, pending> pending_;
+  std::list<sent_batch> sent_;
+  /// Also counts the batches whose members are being sent again alone.
   std::size_t in_flight_ = 0;
   std::shared_ptr<net::timer> revocation_check_;
   bool watching_revocations_ = false;

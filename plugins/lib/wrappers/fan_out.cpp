@@ -44,11 +44,11 @@ bool tee_streams(std::vector<branch>& branches) {
   return teed;
 }
 
-future<outcome> gather_all(std::vector<future<outcome>> branches) {
+future<outcome> gather_all(std::vector<future<outcome>> branches, bool by_message) {
   outcome ended;
   for (auto& one : branches) {
     auto own = co_await one;
-    merge(ended, std::move(own));
+    (by_message ? merge_by_message : merge)(ended, std::move(own));
   }
   co_return ended;
 }
@@ -68,40 +68,40 @@ future<outcome> gather_until_failure(std::vector<future<outcome>> branches) {
 }
 
 future<outcome> send_to_all(std::vector<branch>& branches, plugin::child_outputs& children,
-                            bool fail_fast) {
+                            join how) {
   std::vector<future<outcome>> sent;
   sent.reserve(branches.size());
   for (auto& one : branches) sent.push_back(children.send(one.child, std::move(one.job)));
-  return gather(std::move(sent), fail_fast);
+  return gather(std::move(sent), how);
 }
 
 /// A mirror must be waiting for a stream before its first piece is read. Its acknowledgement says
 /// that it is.
 future<outcome> send_to_mirrors_first(std::vector<branch> branches, plugin::child_outputs& children,
-                                      bool fail_fast) {
+                                      join how) {
   for (auto& one : branches) {
     if (!one.is_mirror) continue;
     auto listening = children.send(one.child, std::move(one.job));
     co_await listening;
   }
   std::erase_if(branches, [](const branch& one) { return one.is_mirror; });
-  co_return co_await send_to_all(branches, children, fail_fast);
+  co_return co_await send_to_all(branches, children, how);
 }
 
 }  // namespace
 
-future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast) {
-  return fail_fast ? gather_until_failure(std::move(branches)) : gather_all(std::move(branches));
+future<outcome> gather(std::vector<future<outcome>> branches, join how) {
+  if (how == join::fail_fast) return gather_until_failure(std::move(branches));
+  return gather_all(std::move(branches), how == join::by_message);
 }
 
 bool is_mirror(const plugin::output_plan& plan) {
   return plan.prototype->traits().ignores_outcome && plan.processors.empty();
 }
 
-future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children,
-                        bool fail_fast) {
-  if (!tee_streams(branches)) return send_to_all(branches, children, fail_fast);
-  return send_to_mirrors_first(std::move(branches), children, fail_fast);
+future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children, join how) {
+  if (!tee_streams(branches)) return send_to_all(branches, children, how);
+  return send_to_mirrors_first(std::move(branches), children, how);
 }
 
 }  // namespace eddy::wrappers

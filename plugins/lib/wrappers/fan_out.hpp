@@ -8,9 +8,15 @@
 /// Sends one delivery to several child outputs, for `broker` and `switch`.
 namespace eddy::wrappers {
 
-/// Waits for all branches, and merges their outcomes in the order given. With `fail_fast`, returns
-/// as soon as one branch fails outright.
-future<outcome> gather(std::vector<future<outcome>> branches, bool fail_fast = false);
+/// How the outcomes of the branches become one.
+enum class join : std::uint8_t {
+  all,         ///< Waits for every branch.
+  by_message,  ///< The same, for branches with the same messages. Keeps a result for each message.
+  fail_fast,   ///< Returns as soon as one branch fails outright.
+};
+
+/// Waits for the branches, and merges their outcomes in the order given.
+future<outcome> gather(std::vector<future<outcome>> branches, join how = join::all);
 
 /// Whether a branch is a mirror, which cannot delay or fail the delivery. A mirror with its own
 /// `processors` does not count: they run on the caller's message, while the caller waits.
@@ -29,6 +35,6 @@ struct branch {
 
 /// Sends to all branches at once. The bodies must be in memory, unless `can_stream` is true.
 future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children,
-                        bool fail_fast = false);
+                        join how = join::all);
 
 }  // namespace eddy::wrappers

@@ -62,5 +62,39 @@ TEST(MergeOutcomes, TheFirstOfEqualFailuresStaysWithTheLongestRetryAfter) {
   EXPECT_EQ(all.failure->retry_after.count(), 7000U);
 }
 
+/// The outcome of three messages, of which the one at `position` failed.
+outcome failing_only(std::size_t position, fault kind) {
+  message_failures failures(3);
+  failures.at(position) = std::make_shared<error>(error{kind, "no"});
+  return outcome::of_each(std::move(failures));
+}
+
+outcome merged_by_message(std::vector<outcome> branches) {
+  outcome all;
+  for (auto& branch : branches) merge_by_message(all, std::move(branch));
+  return all;
+}
+
+TEST(MergeByMessage, AMessageKeepsItsMostUrgentFailure) {
+  const auto all = merged_by_message({{},
+                                      failing_only(0, fault::refused),
+                                      failing_only(2, fault::refused),
+                                      {},
+                                      failing_only(2, fault::timeout)});
+  ASSERT_EQ(all.by_message.size(), 3U);
+  EXPECT_EQ(all.by_message[0]->kind, fault::refused);
+  EXPECT_EQ(all.by_message[1], nullptr);
+  EXPECT_EQ(all.by_message[2]->kind, fault::timeout);
+}
+
+TEST(MergeByMessage, ABranchThatFailsAsAWholeFailsEveryMessage) {
+  const auto whole = failure_of(fault::refused);
+  const auto part = failing_only(1, fault::timeout);
+  for (const auto& all : {merged_by_message({whole, part}), merged_by_message({part, whole})}) {
+    EXPECT_TRUE(all.failure);
+    EXPECT_TRUE(all.by_message.empty());
+  }
+}
+
 }  // namespace
 }  // namespace eddy::merge_tests

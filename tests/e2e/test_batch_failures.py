@@ -1,0 +1,65 @@
+"""What becomes of each message when a batch, or a run of bad messages, fails."""
+
+import json
+
+import pytest
+
+from harness import Reply, eventually, stays
+from journals import await_empty, journal, post_all, stranded
+
+BATCHING = {"count": 3, "period": "100ms"}
+CLIENT = {"url": "${UPSTREAM}", "retries": 0}
+BATCHED = {
+    "on the output": {"http_client": CLIENT | {"batching": BATCHING}},
+    "on a broker": {
+        "broker": {"batching": BATCHING, "outputs": [{"drop": {}}, {"http_client": CLIENT}]}
+    },
+}
+batched = pytest.mark.parametrize("output", BATCHED.values(), ids=BATCHED)
+
+
+def spooled(output):
+    return json.dumps({"input": {"http_server": {}}, "output": {"spool": {"output": output}}})
+
+
+@batched
+def test_only_the_refused_message_is_a_dead_letter_and_can_be_retried(eddy, upstream, output):
+    config = json.dumps({"input": {"stdin": {}}, "output": output})
+    upstream.handler = lambda request: Reply(400 if request.text == "b" else 200)
+    eddy.run(config, stdin="a\nb\nc\n")
+    assert [letter["body"] for letter in eddy.json_lines("eddy-data/dead-letters.jsonl")] == ["b"]
+
+    upstream.answer(Reply())
+    journal(eddy, "retry", "--all")
+    eddy.run(config)
+    assert upstream.bodies == ["a", "b", "c", "b"]
+    assert stranded(eddy, "--all") == []
+
+
+@batched
+@pytest.mark.parametrize("position", [0, 1])
+def test_a_dropped_entry_leaves_a_batch_that_waits_for_its_destination(
+    eddy, upstream, output, position
+):
+    upstream.stop()
+    bodies = ["a", "b", "c"]
+    post_all(proxy := eddy(spooled(output)), bodies)
+    eventually(lambda: len(stranded(eddy)) == 3, "the batch to fail")
+    journal(eddy, "drop", sorted(entry["id"] for entry in stranded(eddy))[position])
+    del bodies[position]
+    # eddy acts on a command within a second.
+    assert stays(lambda: len(stranded(eddy, "--all")) == 2, seconds=2)
+    upstream.start()
+    upstream.await_requests(2)
+    await_empty(proxy)
+    assert sorted(upstream.bodies) == bodies
+
+
+def test_messages_that_always_get_503_do_not_hold_up_those_between_them(eddy, upstream):
+    upstream.handler = lambda request: Reply(503 if request.text.startswith("bad") else 200)
+    proxy = eddy(spooled({"http_client": CLIENT}))
+    post_all(proxy, [f"bad {n}" for n in range(60)])
+    upstream.await_requests(5)
+    good = [f"good {n}" for n in range(40)]
+    post_all(proxy, [*good, *(f"bad {n}" for n in range(60, 80))])
+    eventually(lambda: set(good) <= set(upstream.bodies), "the good messages", timeout=60)
