@@ -164,7 +164,11 @@ class TestTables:
         proxy = reader.start(spool)
         proxy.post("tea")
         eventually(lambda: "set_aside" in reader.shell("eddy journal list"), "the refusal")
-        printed, verb = reader.shell(filled(command, ID="1", NAME="orders")), command.split()[2]
-        for text in (printed, reader.shell("eddy journal list")):
-            assert ("set_aside" in text) == (verb in ("list", "show"))
+        verb = command.split()[2]
+        if verb == "salvage":
+            proxy.terminate()
+            assert proxy.wait() == 0
+        printed = reader.shell(filled(command, ID="1", NAME="orders"))
+        assert ("set_aside" in printed) == (verb in ("list", "show"))
+        assert ("set_aside" in reader.shell("eddy journal list")) == (verb not in ("retry", "drop"))
         upstream.await_requests(2 if verb == "retry" else 1)

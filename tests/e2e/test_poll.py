@@ -151,7 +151,7 @@ def test_a_failed_page_is_asked_for_again(eddy, upstream):
 
 def test_it_heeds_retry_after(eddy, upstream):
     upstream.answer(Reply(429, headers={"Retry-After": "600"}))
-    eddy(POLL).await_log_line("answered 429")
+    eddy(POLL, ready=False).await_log_line("answered 429")
     assert stays(lambda: len(upstream.requests) == 1)
 
 

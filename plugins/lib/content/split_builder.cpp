@@ -33,10 +33,10 @@ result<void> split_builder::add(formats::record piece) {
   // Serialize a large document here, so that no shard has to.
   const bool written = piece.document && piece.weight() > small_body_bytes;
   all_bytes_ += extra + (written ? piece.weight() : size);
-  // The other half is left for what later stages make of the messages.
-  if (all_bytes_ > bounds.max_buffered_bytes / 2) {
+  // The rest is left for what later stages make of the messages.
+  if (all_bytes_ > bounds.max_buffered_bytes / 5 * 3) {
     return fail(fault::too_large,
-                fmt::format("the messages need over half of limits.max_buffered_bytes ({} bytes)",
+                fmt::format("the messages need over 60% of limits.max_buffered_bytes ({} bytes)",
                             bounds.max_buffered_bytes));
   }
   if (!memory_account{parent_.meta}.try_grow(memory_, extra)) return fail(budget_spent());
