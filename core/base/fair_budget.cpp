@@ -118,7 +118,8 @@ void fair_budget::untrack(budget_user user, std::size_t amount) noexcept {
   if (amount == 0) return;
   const auto subtract = [amount](holdings& all, std::uint32_t id) {
     const auto held = all.find(id);
-    if ((held->second -= amount) == 0) all.erase(held);
+    held->second -= amount;
+    if (held->second == 0) all.erase(held);
   };
   subtract(routes_, user.route);
   subtract(clients_, user.client);

@@ -26,8 +26,9 @@ TEST(BatchMemo, OnlyTheFirstMessageReadsTheBatch) {
            R"(root = json().from_all().map_each(one -> one.n).filter(this > 0).sum() - this.n)",
            R"(root = json("n").from_all().fold(0, it -> it.tally + it.value) - this.n)",
            R"(root = content().parse_json().n.from_all().sort().sum() - this.n)",
-           "let all = json(\"n\").from_all()\nlet one = 1\n"
-           "root = $all.map_each(n -> n * $one).sum() - this.n",
+           R"(let all = json("n").from_all()
+              let one = 1
+              root = $all.map_each(n -> n * $one).sum() - this.n)",
        }) {
     pipeline_policy policy;
     const auto messages = numbered(policy, 1000);

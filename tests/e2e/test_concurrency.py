@@ -99,6 +99,7 @@ def test_connections_spread_evenly_over_shards(eddy, upstream):
     assert len(upstream.used_connections) == 4
 
 
+@pytest.mark.measures_memory
 def test_plain_proxying_fits_in_30_mb_and_then_rests(eddy, upstream):
     proxy = eddy(PROXY, threads=1)
 

@@ -37,6 +37,7 @@ def await_descriptors(proxy, count):
     eventually(lambda: spare() >= 0, "the descriptors to be closed")
 
 
+@pytest.mark.measures_memory
 def test_2000_callers_of_1_mb_and_a_stalled_upstream(eddy, upstream):
     upstream.take_over("/big")
     # One thread sends for all callers, so on a busy machine each of them is slow.
@@ -68,6 +69,7 @@ def test_2000_callers_of_1_mb_and_a_stalled_upstream(eddy, upstream):
     await_descriptors(proxy, descriptors)
 
 
+@pytest.mark.measures_memory
 def test_2000_streams_of_1_mb_and_a_stalled_upstream(eddy, upstream):
     upstream.take_over("/big")
     proxy = eddy(MODES["streamed"], limits(max_buffered_bytes=BUDGET, min_transfer_rate=0))

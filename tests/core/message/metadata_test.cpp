@@ -51,7 +51,7 @@ TEST(Metadata, CopiesShareTheirKeysUntilOneChanges) {
   const auto& values = parent.policy().memory->values;
   const auto before = values.used();
   parent.share_keys();
-  const auto sibling = parent;
+  const metadata sibling{parent};  // NOLINT(performance-unnecessary-copy-initialization)
   {
     auto changed = parent;
     changed.erase("Absent");
