@@ -70,18 +70,20 @@ def test_2000_callers_of_1_mb_and_a_stalled_upstream(eddy, upstream):
 
 
 @pytest.mark.measures_memory
-def test_2000_streams_of_1_mb_and_a_stalled_upstream(eddy, upstream):
+def test_400_streams_of_1_mb_and_a_stalled_upstream(eddy, upstream):
+    # The kernel holds most of each upload, so many more would fill the machine's TCP memory.
+    budget = 12 * MB
     upstream.take_over("/big")
-    proxy = eddy(MODES["streamed"], limits(max_buffered_bytes=BUDGET, min_transfer_rate=0))
+    proxy = eddy(MODES["streamed"], limits(max_buffered_bytes=budget, min_transfer_rate=0))
     memory, descriptors = peak_memory(proxy.process.pid), proxy.descriptor_count()
-    crowd = Crowd(proxy.port, 2000, request_bytes(bytes(MB), "/big"))
+    crowd = Crowd(proxy.port, 400, request_bytes(bytes(MB), "/big"))
     eventually(
-        lambda: crowd.outcomes.total() + len(upstream.used_connections) >= 2000,
+        lambda: crowd.outcomes.total() + len(upstream.used_connections) >= 400,
         "each caller to be admitted or refused",
         timeout=50,
     )
     # Each caller may have a connection to the upstream too.
-    assert peak_memory(proxy.process.pid) - memory < 2 * BUDGET + 2 * 2000 * 16_000
+    assert peak_memory(proxy.process.pid) - memory < 2 * budget + 2 * 400 * 16_000
 
     def serve_waiting_calls():
         while upstream.has_call():
@@ -90,7 +92,7 @@ def test_2000_streams_of_1_mb_and_a_stalled_upstream(eddy, upstream):
             with suppress(OSError):
                 call.body()
                 call.finish(Reply())
-        return crowd.outcomes.total() == 2000
+        return crowd.outcomes.total() == 400
 
     eventually(serve_waiting_calls, "each caller to be answered", timeout=50)
     outcomes = crowd.wait()
