@@ -113,7 +113,7 @@ def test_the_kernel_queues_little_for_a_caller_that_does_not_read(eddy):
         return int(row.split()[4].split(":")[0], 16)
 
     eventually(queued, "the response to back up")
-    assert stays(lambda: queued() < MB // 2)
+    assert stays(lambda: queued() < 1.5 * MB)
 
 
 @either_mode

@@ -43,7 +43,7 @@ def _slow_readers(scene: Scene) -> None:
 def _silent_senders(scene: Scene) -> None:
     scene.start(_PARSING)
     scene.callers(4096, _head(64 << 10))
-    scene.observe()
+    scene.observe(3)
 
 
 def _hung_uploads(scene: Scene) -> None:
