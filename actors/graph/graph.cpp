@@ -11,6 +11,7 @@
 #include "actors/source_actor.hpp"
 #include "actors/stage_actor.hpp"
 #include "core/plugin/buffer_stage.hpp"
+#include "core/plugin/http_route.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/processor_list.hpp"
 

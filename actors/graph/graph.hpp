@@ -7,7 +7,7 @@
 #include <caf/actor.hpp>
 
 #include "actors/graph/pipeline.hpp"
-#include "core/plugin/input.hpp"
+#include "core/plugin/http_route.hpp"
 
 namespace eddy::actors {
 

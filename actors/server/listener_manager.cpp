@@ -9,6 +9,7 @@
 #include "actors/graph/graph.hpp"
 #include "actors/protocol.hpp"
 #include "actors/runtime/shard.hpp"
+#include "core/plugin/http_route.hpp"
 #include "net/socket/listener.hpp"
 
 namespace eddy::actors {

@@ -2,6 +2,7 @@
 
 #include "core/message/body_stream.hpp"
 #include "core/message/exchange_state.hpp"
+#include "core/plugin/http_route.hpp"
 #include "net/http/problem.hpp"
 #include "net/http/reply.hpp"
 

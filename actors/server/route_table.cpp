@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/http/path_readings.hpp"
+#include "core/plugin/http_route.hpp"
 
 namespace eddy::actors {
 namespace {

@@ -10,7 +10,7 @@
 #include "actors/server/listener_manager.hpp"
 #include "actors/server/request_meters.hpp"
 #include "actors/server/shedding.hpp"
-#include "core/plugin/input.hpp"
+#include "core/plugin/http_route.hpp"
 
 namespace eddy::net {
 class server_connection;

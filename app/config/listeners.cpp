@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "core/plugin/http_route.hpp"
 #include "plugins/lib/users/token_endpoint.hpp"
 
 namespace eddy::app {

@@ -7,7 +7,7 @@
 
 #include "bloblang/mapping.hpp"
 #include "core/base/text.hpp"
-#include "core/plugin/input.hpp"
+#include "core/plugin/http_route.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/processor_list.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/plugin/buffer_stage.hpp"
+#include "core/plugin/http_route.hpp"
 #include "core/value/json.hpp"
 #include "net/socket/address.hpp"
 #include "plugins/lib/fields/log_levels.hpp"

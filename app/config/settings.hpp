@@ -8,7 +8,7 @@
 #include "app/testing/test_case.hpp"
 #include "core/config/secret_values.hpp"
 #include "core/config/spec.hpp"
-#include "core/plugin/input.hpp"
+#include "core/plugin/listen_settings.hpp"
 #include "core/plugin/plan.hpp"
 #include "core/runtime/pipeline_plan.hpp"
 #include "plugins/lib/http_server/cors.hpp"

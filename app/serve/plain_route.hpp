@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/plugin/input.hpp"
+#include "core/plugin/http_route.hpp"
 
 namespace eddy::app {
 

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "core/plugin/http_route.hpp"
 #include "core/value/json.hpp"
 
 namespace eddy::app {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "app/serve/plain_route.hpp"
+#include "core/plugin/http_route.hpp"
 #include "net/http/problem.hpp"
 
 namespace eddy::app {

@@ -10,6 +10,7 @@
 #include "core/encoding/percent.hpp"
 #include "core/http/path_readings.hpp"
 #include "core/message/body_stream.hpp"
+#include "core/plugin/http_route.hpp"
 #include "net/http1/upstream_call.hpp"
 #include "plugins/lib/http_server/webhook_route.hpp"
 #include "plugins/lib/users/directory.hpp"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,13 +7,10 @@
 #include <vector>
 
 #include "core/async/future.hpp"
-#include "core/http/http_response.hpp"
-#include "core/http/path_pattern.hpp"
 #include "core/message/delivery.hpp"
 #include "core/plugin/component.hpp"
 #include "core/plugin/host.hpp"
 #include "core/plugin/plan.hpp"
-#include "core/plugin/renderer.hpp"
 
 namespace eddy::plugin {
 
@@ -95,62 +91,5 @@ class source : public input {
   /// Called after the last `acknowledge`.
   virtual future<void> close(const host& /*here*/) { co_return; }
 };
-
-/// Where and how to accept connections.
-struct listen_settings {
-  std::string address;
-  std::string cert_file;
-  std::string key_file;
-  std::string client_ca_file;
-
-  bool operator==(const listen_settings&) const = default;
-};
-
-/// An input that callers reach over HTTP. Connections on all shards share its prototype. If its
-/// address is empty, it is served on the address of the top-level `http` section.
-///
-/// The request handler calls `preflight`, `check_head`, `check_body`, the pipeline, `render` and
-/// `decorate`, in that order. If one of the first three returns a response, only `decorate`
-/// follows.
-class http_route : public input, public listen_settings, public renderer {
- public:
-  path_pattern path{"/post"};
-  std::vector<std::string> allowed_verbs{"POST"};
-  duration timeout = std::chrono::seconds{5};
-
-  bool allows(std::string_view verb) const {
-    return std::ranges::any_of(allowed_verbs, [&](auto& one) { return one == verb || one == "*"; });
-  }
-
-  /// Identifies the route's authentication. Routes with the same text admit the same callers. Empty
-  /// if anyone may call the route.
-  virtual std::string_view guard() const { return {}; }
-
-  /// Headers and query keys that this route reads as credentials.
-  virtual std::vector<std::string> credential_names() const = 0;
-  /// Whether eddy issued those credentials itself, so that no upstream needs them.
-  virtual bool issues_credentials() const { return false; }
-
-  /// Returns the response to a CORS preflight, or nothing for any other request.
-  virtual std::optional<http_response> preflight(const exchange& call) const = 0;
-
-  /// Checks the request before its body is read. Returns a response to reject it.
-  virtual std::optional<http_response> check_head(const exchange& call) const = 0;
-
-  /// Whether the whole body must pass `check_body` before the pipeline sees it.
-  virtual bool checks_body() const = 0;
-  /// For a route that checks bodies: a limit that is lower than `limits.max_body_bytes`.
-  virtual std::optional<std::size_t> body_limit() const { return std::nullopt; }
-  virtual std::optional<http_response> check_body(const exchange& call,
-                                                  const payload& body) const = 0;
-
-  /// Adds the headers that every response of this route carries, including errors.
-  virtual void decorate(const http_request& request, http_response& response) const = 0;
-};
-
-/// Returns the plan's input as an HTTP route, or null if it is not one.
-inline const http_route* as_route(const input_plan& plan) {
-  return dynamic_cast<const http_route*>(plan.prototype.get());
-}
 
 }  // namespace eddy::plugin

@@ -1,4 +1,4 @@
-#include "core/plugin/input.hpp"
+#include "core/plugin/http_route.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/batching/policy.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/plugin/http_route.hpp"
 #include "scripted_pipeline.hpp"
 
 namespace eddy::actors {

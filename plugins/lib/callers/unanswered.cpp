@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/plugin/input.hpp"
+#include "core/plugin/http_route.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/config/spec.hpp"
-#include "core/plugin/input.hpp"
+#include "core/plugin/http_route.hpp"
 #include "core/plugin/rate_limit.hpp"
 #include "plugins/lib/http_server/auth.hpp"
 #include "plugins/lib/http_server/cors.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/config/spec.hpp"
-#include "core/plugin/input.hpp"
+#include "core/plugin/listen_settings.hpp"
 
 namespace eddy::plugin {
 

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/plugin/http_route.hpp"
 #include "core/value/json.hpp"
 #include "net/http/problem.hpp"
 #include "plugins/lib/http_server/credential_headers.hpp"

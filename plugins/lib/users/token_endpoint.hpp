@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/plugin/input.hpp"
+#include "core/plugin/listen_settings.hpp"
 
 namespace eddy::users {
 
