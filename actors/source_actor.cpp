@@ -75,11 +75,14 @@ class source_actor final : public shard_actor {
   }
 
   detached read_all() {
+    // Each input is a lane. The number is the same after a restart, because the journal stores it.
+    const auto lane = std::hash<std::string>{}(plan_.id.path);
     try {
       for (;;) {
         while (window_is_full()) co_await next_acknowledgement();
         const auto origin = std::make_shared<exchange>();
         origin->policy = host_.pipeline.policy;
+        origin->lane = lane;
         origin->on_failure.retries = source_->retries_failures;
         origin->unfinished = links_.unfinished->take();
         auto reading = source_->read(origin, host_);

@@ -253,12 +253,10 @@ void journal_admin::retry_letters(const std::vector<std::pair<std::string, value
           "--to, after checking that it skips no redaction: input, {}",
           id, to_text(field_of(record, "component")))};
     }
-    const auto origin = std::make_shared<exchange>();
+    batch messages{message_of_dead_letter(record, std::make_shared<exchange>())};
+    messages.front().meta.set(std::string{reentry_key}, reentry);
     // Like a caller's message, it has no order to keep.
-    origin->from = sender::caller;
-    delivery job{.origin = origin, .messages = {message_of_dead_letter(record, origin)}};
-    job.messages.front().meta.set(std::string{reentry_key}, reentry);
-    by_pipeline[pipeline].push_back(journal::encode(job, false));
+    by_pipeline[pipeline].push_back(journal::encode(messages, {}, false));
     ids.insert(id);
   }
   for (const auto& [pipeline, contents] : by_pipeline) {

@@ -158,6 +158,16 @@ future<std::vector<lease>> journal::fetch(channel& chan, scheduler& home) {
   co_return std::exchange(chan.fetched, {});
 }
 
+void journal::interrupt_fetch(channel_ref chan) {
+  thread_->post(
+      [thread = thread_.get(), chan = std::move(chan)] { thread->worker.interrupt_fetch(*chan); });
+}
+
+void journal::rewind(channel_ref chan) {
+  chan->rewinding = true;
+  thread_->report(rewind_request{std::move(chan)});
+}
+
 void journal::end_lease(lease_end ended) { thread_->report(std::move(ended)); }
 
 void journal::note_failure(lease_failure failed) { thread_->report(std::move(failed)); }

@@ -80,6 +80,9 @@ struct channel {
   /// Why the journal cannot take more entries, or null if it can. Safe to read from any thread.
   std::atomic<const char*> full_reason = nullptr;
 
+  /// Whether a rewind waits for its commit. Nothing is leased meanwhile.
+  std::atomic<bool> rewinding = false;
+
   // Only the journal's thread uses the remaining members.
   std::optional<std::int64_t> queue;
   /// The queues that the channel reads, or is about to.
@@ -125,6 +128,11 @@ class journal {
   /// Waits for due entries and leases them, in the order that their queue stored them. A deferred
   /// entry comes when its time has. Returns an empty vector when the channel's reading has ended.
   future<std::vector<lease>> fetch(channel& chan, scheduler& home);
+  /// Makes a fetch that is waiting return now, with no entries.
+  void interrupt_fetch(channel_ref chan);
+  /// Makes the next fetch start again from the oldest entry that is not leased. Call it between
+  /// fetches, after ending the leases of the entries that should come again.
+  void rewind(channel_ref chan);
   /// Reports how a lease ended. The report is committed shortly afterwards, or by `leave`.
   void end_lease(lease_end ended);
   /// Stores the error with the next commit, for `eddy journal list`. The lease goes on.

@@ -25,6 +25,12 @@ void journal_worker::start_fetch(channel& chan, journal_waiter waiter) {
   to_serve_.insert(&chan);
 }
 
+void journal_worker::interrupt_fetch(channel& chan) {
+  if (const auto waiter = std::exchange(chan.pending_fetch, std::nullopt)) {
+    ready_waiters.push_back(*waiter);
+  }
+}
+
 void journal_worker::stop(channel& chan) {
   assignments_.stop(chan);
   if (chan.pending_fetch) to_serve_.insert(&chan);
@@ -71,6 +77,7 @@ void journal_worker::serve() {
 
 bool journal_worker::lease_entries(channel& chan) {
   if (chan.stopped) return true;
+  if (chan.rewinding) return false;
   if (chan.queues.empty()) return chan.ends_when_empty;
   const auto has_entries = [&](std::int64_t id) { return assignments_.queues.at(id).due != 0; };
   if (!lock_ && !(std::ranges::any_of(chan.queues, has_entries) && try_lock())) {
@@ -130,7 +137,9 @@ void journal_worker::lease_waiting(queue& from, channel& chan) {
     for (auto& entry : entries) {
       // The damage may be to the ID.
       const auto position = entry.damaged ? from.cursor : entry.id;
-      from.suspect_waits = !lease_one(std::move(entry), from, chan);
+      // After a rewind, some entries are leased already.
+      from.suspect_waits =
+          !from.leases.contains(entry.id) && !lease_one(std::move(entry), from, chan);
       if (from.suspect_waits) return;
       from.cursor = position;
     }
@@ -172,6 +181,7 @@ void journal_worker::set_aside(const journal_entry& entry, const queue& from,
 void journal_worker::close_leases() {
   for (const auto& report : std::exchange(reports, {})) {
     if (const auto* failed = std::get_if<lease_failure>(&report)) crashes_->clear(failed->id);
+    if (const auto* asked = std::get_if<rewind_request>(&report)) rewind(*asked->chan);
     const auto* ended = std::get_if<lease_end>(&report);
     if (ended == nullptr) continue;
     crashes_->finish(ended->id);
@@ -182,6 +192,17 @@ void journal_worker::close_leases() {
   }
   for (const auto id : held_back_) assignments_.touch(id);
   if (crashes_) crashes_->flush();
+}
+
+void journal_worker::rewind(channel& chan) {
+  for (const auto id : chan.queues) {
+    auto& from = assignments_.queues.at(id);
+    if (from.reader != &chan) continue;
+    from.cursor = 0;
+    from.may_have_more = true;
+  }
+  chan.rewinding = false;
+  if (chan.pending_fetch) to_serve_.insert(&chan);
 }
 
 }  // namespace eddy::store

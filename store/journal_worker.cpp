@@ -151,6 +151,7 @@ void journal_worker::transact(const std::function<void()>& changes) {
 
 void journal_worker::write_report(const lease_report& report) {
   using disposition = lease_end::disposition;
+  if (std::holds_alternative<rewind_request>(report)) return;
   if (const auto* chan = std::get_if<journal::channel_ref>(&report)) {
     for (const auto id : (*chan)->queues) file_->retry_deferred(id);
   } else if (const auto* failed = std::get_if<lease_failure>(&report)) {
@@ -190,6 +191,10 @@ void journal_worker::commit() {
   try {
     with_salvage([this] { write(); });
     close_leases();
+    // The commit's totals show what another process has dropped, so revoke those leases with it.
+    with_salvage([this] {
+      if (file_ && file_->changed_externally()) reload();
+    });
     // This comes after the write, so that nothing in a removed file is ever acknowledged.
     restore_if_unlinked();
     check_disk_space();

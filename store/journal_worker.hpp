@@ -12,9 +12,13 @@
 
 namespace eddy::store {
 
+struct rewind_request {
+  journal::channel_ref chan;
+};
+
 /// What a reader reports for the next commit. A channel asks for its deferred entries to be
 /// retried.
-using lease_report = std::variant<lease_end, lease_failure, journal::channel_ref>;
+using lease_report = std::variant<lease_end, lease_failure, journal::channel_ref, rewind_request>;
 
 /// The journal's logic: commits, leases and maintenance. Not thread-safe; `journal` calls it from
 /// one thread.
@@ -33,6 +37,7 @@ class journal_worker {
   result<void> join(const journal::channel_ref& chan);
   void leave(channel& chan);
   void start_fetch(channel& chan, journal_waiter waiter);
+  void interrupt_fetch(channel& chan);
   void stop(channel& chan);
   void end_when_empty(channel& chan, bool retired);
   void watch_unclaimed(metrics::meter meter);
@@ -92,6 +97,7 @@ class journal_worker {
   void set_aside(const journal_entry& entry, const queue& from, std::string_view why);
   /// Forgets the leases that the committed `reports` ended.
   void close_leases();
+  void rewind(channel& chan);
   std::string leases_path() const { return path_.string() + ".leases"; }
 
   std::filesystem::path path_;

@@ -11,6 +11,7 @@
 #include "plugins/lib/callers/unanswered.hpp"
 #include "plugins/lib/journal/backoff_count.hpp"
 #include "plugins/lib/journal/lane_policy.hpp"
+#include "plugins/lib/journal/stalled_lanes.hpp"
 
 namespace eddy::buffers {
 namespace {
@@ -20,7 +21,7 @@ class memory_queue {
  public:
   struct item {
     batch messages;
-    bool ordered = false;
+    journal::stored_order order;
     std::size_t size = 0;
   };
 
@@ -69,7 +70,8 @@ class memory_queue {
   bool closed_ = false;
 };
 
-/// An item that is being delivered. It is in memory anyway, so it may always leave the window.
+/// An item without an order that is being delivered. It is in memory anyway, so it may always leave
+/// the window.
 class memory_entry final : public backlog_entry {
  public:
   explicit memory_entry(std::shared_ptr<journal::backoff_count> count,
@@ -97,6 +99,24 @@ class memory_entry final : public backlog_entry {
   std::atomic<place> place_ = place::in_window;
 };
 
+/// An item with an order that is being delivered.
+class ordered_memory_entry final : public backlog_entry {
+ public:
+  ordered_memory_entry(std::shared_ptr<journal::stalled_lanes> lanes, std::uint64_t lane)
+      : backlog_entry{true}, lanes_{std::move(lanes)}, place_{lanes_->enter(lane)} {}
+
+  bool may_wait(const retry_notice& notice) override {
+    lanes_->note_retry(place_, notice);
+    return true;
+  }
+
+  void conclude() { lanes_->leave(place_); }
+
+ private:
+  std::shared_ptr<journal::stalled_lanes> lanes_;
+  journal::stalled_lanes::member place_;
+};
+
 struct memory_reader final : plugin::source {
   explicit memory_reader(std::shared_ptr<memory_queue> from) : queue{std::move(from)} {}
 
@@ -105,6 +125,7 @@ struct memory_reader final : plugin::source {
 
   void open(const plugin::host& here) override {
     waiting = std::make_shared<journal::backoff_count>(here.loop, on_backing_off);
+    lanes = std::make_shared<journal::stalled_lanes>(waiting, queue->lanes.has_one_output());
   }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
@@ -112,16 +133,22 @@ struct memory_reader final : plugin::source {
     auto next = co_await queue->pop(here.loop);
     if (!next) co_return std::nullopt;
     origin->id = next->messages.front().meta.origin()->id;
-    origin->lane = queue->lanes.next_lane(next->ordered);
+    origin->lane = queue->lanes.next_lane(next->order);
     origin->receipt = next->size;
-    if (!queue->lanes.keeps_order(next->ordered)) {
+    if (queue->lanes.keeps_order(next->order)) {
+      origin->entry = std::make_shared<ordered_memory_entry>(lanes, origin->lane);
+    } else {
       origin->entry = std::make_shared<memory_entry>(waiting, queue->lanes);
     }
     co_return std::move(next->messages);
   }
 
   future<void> acknowledge(delivery job, outcome /*ended*/, const plugin::host& /*here*/) override {
-    if (job.origin->entry) static_cast<memory_entry&>(*job.origin->entry).conclude();
+    if (auto& entry = *job.origin->entry; entry.ordered()) {
+      static_cast<ordered_memory_entry&>(entry).conclude();
+    } else {
+      static_cast<memory_entry&>(entry).conclude();
+    }
     queue->bytes -= job.origin->receipt;
     co_return;
   }
@@ -132,6 +159,7 @@ struct memory_reader final : plugin::source {
 
   std::shared_ptr<memory_queue> queue;
   std::shared_ptr<journal::backoff_count> waiting;
+  std::shared_ptr<journal::stalled_lanes> lanes;
 };
 
 struct memory_batching : batching::batch_policy {
@@ -195,7 +223,7 @@ struct memory_buffer final : plugin::buffer {
     if (auto cause = job.origin->admitted ? std::nullopt : storage_full()) {
       co_return outcome::failed(std::move(*cause));
     }
-    memory_queue::item next{std::move(job.messages), job.origin->from == sender::source};
+    memory_queue::item next{std::move(job.messages), journal::stored_order::of(*job.origin)};
     exchange detached_origin;
     detached_origin.policy = job.origin->policy;
     callers::detach(next.messages, detached_origin);

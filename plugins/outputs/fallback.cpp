@@ -64,6 +64,12 @@ struct fallback final : plugin::output {
     return plugin::refusal_by_all(children(), messages);
   }
 
+  std::string destination_of(const batch& messages, std::size_t index) const override {
+    std::string all;
+    for (const auto& one : outputs) all += wrappers::destination_of(one, messages, index) + ' ';
+    return all;
+  }
+
   void open(const plugin::output_host& here) override { passed_on = here.meter(fallbacks); }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {

@@ -38,6 +38,10 @@ struct retry final : plugin::output, wrappers::retry_rules {
     return plugin::refusal(child, messages);
   }
 
+  std::string destination_of(const batch& messages, std::size_t index) const override {
+    return wrappers::destination_of(child, messages, index);
+  }
+
   void open(const plugin::output_host& here) override {
     retries = here.meter(wrappers::output_retries);
   }

@@ -188,18 +188,23 @@ def test_a_branch_that_is_down_neither_holds_up_nor_repeats_the_other(eddy, upst
     assert sorted(eddy.lines("out.txt")) == sorted(upstream.bodies) == sorted(bodies)
 
 
-@pytest.mark.parametrize("fault", ["refuses", "hangs"])
-def test_a_host_that_is_down_holds_up_no_other(eddy, upstream, second_upstream, fault):
+@pytest.mark.parametrize(
+    ("fault", "retried"), [("refuses", False), ("hangs", False), ("hangs", True)]
+)
+def test_a_host_that_is_down_holds_up_no_other(eddy, upstream, second_upstream, fault, retried):
     (second_upstream.stop if fault == "refuses" else second_upstream.hold)()
     output = {"http_client": {"url": "${! this.url }", "timeout": "1s"}}
-    proxy = eddy(SPOOL, {"output.spool.output": output})
+    proxy = eddy(
+        SPOOL, {"output.spool.output": {"retry": {"output": output}} if retried else output}
+    )
     stuck, flowing = (
         [json.dumps({"url": host.url, "n": n}) for n in range(200)]
         for host in (second_upstream, upstream)
     )
     send(proxy, stuck + flowing)
     await_bodies(upstream, flowing)
-    assert len(second_upstream.requests) < 150
+    # `retry` follows its own `backoff` for each message.
+    assert retried or len(second_upstream.requests) < 150
     (second_upstream.start if fault == "refuses" else second_upstream.release)()
     await_empty(proxy)
 

@@ -21,5 +21,14 @@ TEST(JournalEntry, ATombstoneOfVersion1StaysOne) {
   EXPECT_FALSE(from_version_1(rewritten, "true").body()->tombstone);
 }
 
+TEST(JournalEntry, KeepsItsOrderAndLane) {
+  const batch messages{from_version_1(0, "false")};
+  for (const auto& order : {stored_order{}, {true, std::nullopt}, {true, 0}, {true, UINT64_MAX}}) {
+    const auto stored = decode(encode(messages, order, false), std::make_shared<exchange>()).order;
+    EXPECT_EQ(stored.ordered, order.ordered);
+    EXPECT_EQ(stored.lane, order.lane);
+  }
+}
+
 }  // namespace
 }  // namespace eddy::journal

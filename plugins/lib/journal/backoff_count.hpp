@@ -19,15 +19,15 @@ class backoff_count : public std::enable_shared_from_this<backoff_count> {
   std::size_t size() const { return size_; }
 
   /// Safe from any shard. The delivery ends later, so its source is still there to be told.
-  void add() {
-    ++size_;
+  void add(std::size_t count = 1) {
+    size_ += count;
     home_->post([self = shared_from_this()] {
       if (self->size_ != 0) self->on_growth_();
     });
   }
 
   /// Call it on the source's shard.
-  void remove() { --size_; }
+  void remove(std::size_t count = 1) { size_ -= count; }
 
  private:
   scheduler* home_;

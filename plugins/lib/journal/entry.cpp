@@ -131,6 +131,16 @@ class entry_reader {
   std::string_view rest_;
 };
 
+void encode_order(const stored_order& order, entry_writer& out) {
+  out.number(order.lane ? 2 : static_cast<unsigned>(order.ordered));
+  if (order.lane) out.number(*order.lane);
+}
+
+stored_order decode_order(entry_reader& in) {
+  const auto kind = in.number(2);
+  return {kind != 0, kind == 2 ? std::optional{in.number()} : std::nullopt};
+}
+
 std::string encode_origin(const message& one, bool keep_target) {
   entry_writer out;
   out.number(one.meta.origin()->id.issuer);
@@ -282,14 +292,15 @@ static_assert(static_cast<int>(fault::timeout) == 7 && static_cast<int>(meta_sou
 
 }  // namespace
 
-std::string encode(const delivery& job, bool keep_target, std::size_t limit) {
+std::string encode(const batch& messages, const stored_order& order, bool keep_target,
+                   std::size_t limit) {
   constexpr std::size_t typical_overhead = 768;
   entry_writer out;
-  out.bytes.reserve(job.messages.front().body()->bytes.size() + typical_overhead);
-  out.number(job.origin->from == sender::source ? 1 : 0);
+  out.bytes.reserve(messages.front().body()->bytes.size() + typical_overhead);
+  encode_order(order, out);
   std::string last_origin;
   const message* previous = nullptr;
-  for (const auto& one : job.messages) {
+  for (const auto& one : messages) {
     if (out.bytes.size() > limit) break;
     const bool same_keys = previous != nullptr && share_metadata(one.meta, previous->meta);
     if (same_keys) {
@@ -306,7 +317,7 @@ std::string encode(const delivery& job, bool keep_target, std::size_t limit) {
 
 decoded decode(std::string_view content, const std::shared_ptr<exchange>& origin) {
   entry_reader in{content};
-  decoded out{.ordered = in.number() != 0};
+  decoded out{.order = decode_order(in)};
   auto current = origin;
   do {
     if (const auto own = in.text(); !own.empty()) {

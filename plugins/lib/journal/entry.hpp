@@ -5,19 +5,20 @@
 #include <string_view>
 
 #include "core/message/delivery.hpp"
+#include "plugins/lib/journal/lane_policy.hpp"
 
 /// Encodes a batch as a journal entry. docs/journal.md describes the layout. Changing the layout
 /// needs a new version of the journal's format.
 namespace eddy::journal {
 
-/// Encodes the delivery's messages, whose bodies must not be streams. Omits credentials: see
+/// Encodes the messages, whose bodies must not be streams. Omits credentials: see
 /// `callers::recorded_request`. A result that is longer than `limit` may be incomplete.
-std::string encode(const delivery& job, bool keep_target, std::size_t limit = SIZE_MAX);
+std::string encode(const batch& messages, const stored_order& order, bool keep_target,
+                   std::size_t limit = SIZE_MAX);
 
 struct decoded {
   batch messages;
-  /// Whether the messages came from an input with an order, as opposed to an HTTP caller.
-  bool ordered = false;
+  stored_order order;
 };
 
 /// Decodes an entry, and sets the ID and request of `origin` from the first message. Throws

@@ -23,4 +23,11 @@ lane_policy::lane_policy(const plugin::graph_node& here) {
   order_demanded_ &= !concurrent_;
 }
 
+std::uint64_t lane_policy::next_lane(const stored_order& order) {
+  if (!order.ordered) return concurrent_ ? ++last_lane_ : 0;
+  if (!order.lane || order_demanded_) return 0;
+  // Differs from the input's own lane, whose deliveries may pass the same actors.
+  return *order.lane ^ (std::uint64_t{1} << 61U);
+}
+
 }  // namespace eddy::journal

@@ -2,15 +2,31 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
+#include "core/message/exchange.hpp"
 #include "core/plugin/lint.hpp"
 
 namespace eddy::journal {
 
+/// The order that messages had when they were stored.
+struct stored_order {
+  /// Whether they came from an input with an order, as opposed to an HTTP caller.
+  bool ordered = false;
+  /// Their lane in that input. Version 1 of the journal does not store it.
+  std::optional<std::uint64_t> lane;
+
+  static stored_order of(const exchange& origin) {
+    if (origin.from != sender::source || origin.unordered()) return {};
+    return {true, origin.lane};
+  }
+};
+
 /// Chooses the window and the lanes for delivering stored messages.
 ///
-/// Messages normally share one lane, and so start in order. Callers' messages have no order. Each
-/// of those gets its own lane if the components downstream would otherwise take them one at a time.
+/// An input's messages stay in a lane like the one they came in. Callers' messages have no order.
+/// They share lane 0, and so start in order. Each gets its own lane if the components downstream
+/// would otherwise take them one at a time.
 class lane_policy {
  public:
   lane_policy() = default;
@@ -19,10 +35,10 @@ class lane_policy {
 
   std::size_t window() const { return concurrent_ ? 64 : 1024; }
 
-  /// Whether later messages wait while one backs off. `from_input` says that it came with an order.
-  bool keeps_order(bool from_input) const { return from_input || order_demanded_; }
+  /// Whether later messages wait while one backs off.
+  bool keeps_order(const stored_order& order) const { return order.ordered || order_demanded_; }
 
-  std::uint64_t next_lane(bool from_input) { return concurrent_ && !from_input ? ++last_lane_ : 0; }
+  std::uint64_t next_lane(const stored_order& order);
 
   /// Whether all messages go to one output, so that none can be delivered while that is down.
   bool has_one_output() const { return has_one_output_; }

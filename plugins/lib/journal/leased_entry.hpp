@@ -8,6 +8,7 @@
 #include "plugins/lib/journal/backoff_count.hpp"
 #include "plugins/lib/journal/progress.hpp"
 #include "plugins/lib/journal/queue.hpp"
+#include "plugins/lib/journal/stalled_lanes.hpp"
 
 namespace eddy::journal {
 
@@ -16,6 +17,7 @@ struct reader_state {
   std::shared_ptr<queue_state> queue;
   const pipeline_policy* policy = nullptr;
   std::shared_ptr<backoff_count> backing_off;
+  std::shared_ptr<stalled_lanes> lanes;
   /// Whether the reader has stopped fetching, so that a deferred entry would not come back.
   std::atomic<bool> ended = false;
   /// Whether an entry has been deferred since the deferred entries were last made due.
@@ -33,7 +35,7 @@ class leased_entry final : public backlog_entry {
   static constexpr std::size_t max_backing_off = 1024;
 
   leased_entry(std::shared_ptr<reader_state> reader, const store::journal_entry& stored,
-               bool has_order);
+               const stored_order& order, std::uint64_t lane);
 
   bool may_wait(const retry_notice& notice) override;
   void destination_returned() override;
@@ -46,6 +48,8 @@ class leased_entry final : public backlog_entry {
   /// Returns the report that ends the lease as delivered.
   store::lease_end lease() const;
 
+  const stored_order& order() const { return order_; }
+
   /// Returns how long the entry waits in the journal after it was deferred.
   duration deferral_gap() const;
 
@@ -57,6 +61,9 @@ class leased_entry final : public backlog_entry {
   std::int64_t queue_;
   std::int64_t size_;
   std::int64_t earlier_attempts_;
+  stored_order order_;
+  /// Used only if the entry is ordered.
+  stalled_lanes::member place_;
 
   mutable std::mutex mutex_;
   progress progress_;

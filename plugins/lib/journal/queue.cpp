@@ -76,7 +76,7 @@ future<result<void>> queue::store(const delivery& job, std::optional<std::string
   auto limit = max_bytes;
   auto content = co_await compute(here.loop, heavy(job.messages), [&] {
     if (!failure) limit = std::min(max_bytes, memory_limit_of(job));
-    return encode(job, state_->keeps_target, limit);
+    return encode(job.messages, stored_order::of(*job.origin), state_->keeps_target, limit);
   });
   if (content.size() > limit) {
     co_return fail(fault::too_large,

@@ -23,8 +23,10 @@ constexpr metrics::family oldest_age{"eddy_journal_oldest_age_seconds", kind::ga
 }  // namespace
 
 void reader::open(const plugin::host& here) {
+  const auto backing_off = std::make_shared<backoff_count>(here.loop, on_backing_off);
   shared_ = std::make_shared<reader_state>(
-      state_, here.pipeline.policy, std::make_shared<backoff_count>(here.loop, on_backing_off));
+      state_, here.pipeline.policy, backing_off,
+      std::make_shared<stalled_lanes>(backing_off, state_->lanes.has_one_output()));
 }
 
 future<void> reader::acquire(const plugin::host& here) {
@@ -59,6 +61,9 @@ future<void> reader::acquire(const plugin::host& here) {
 future<bool> reader::fetch(const plugin::host& here) {
   for (;;) {
     const auto deferrals_before = deferrals_;
+    if (std::erase_if(skipped_lanes_, [this](auto lane) { return can_resume(lane); }) != 0) {
+      state_->store->rewind(state_->channel);
+    }
     auto fetching = state_->store->fetch(*state_->channel, here.loop);
     // A restart or a reload may have mended what the deferred entries failed on. The first fetch
     // gives this reader its queues.
@@ -66,6 +71,7 @@ future<bool> reader::fetch(const plugin::host& here) {
     auto leases = co_await fetching;
     std::ranges::move(leases, std::back_inserter(ready_));
     if (!ready_.empty()) co_return true;
+    if (std::exchange(interrupted_, false)) continue;
     shared_->ended = true;
     // An entry that was deferred meanwhile still has to be delivered.
     if (deferrals_ == deferrals_before) co_return false;
@@ -95,9 +101,14 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
     try {
       auto stored = co_await compute(here.loop, entry.content.size() > small_body_bytes,
                                      [&] { return decode(entry.content, origin); });
-      origin->lane = state_->lanes.next_lane(stored.ordered);
-      origin->entry =
-          std::make_shared<leased_entry>(shared_, entry, state_->lanes.keeps_order(stored.ordered));
+      origin->lane = lane_for(stored.order);
+      if (skips(entry, origin->lane)) {
+        origin->request.reset();
+        state_->store->end_lease(
+            {entry.id, entry.queue, entry.size, store::lease_end::disposition::returned});
+        continue;
+      }
+      origin->entry = std::make_shared<leased_entry>(shared_, entry, stored.order, origin->lane);
       co_return std::move(stored.messages);
     } catch (const std::logic_error& damage) {
       origin->request.reset();
@@ -106,9 +117,33 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
   }
 }
 
+std::uint64_t reader::lane_for(const stored_order& order) const {
+  // An entry whose lane was not stored could belong to any, so no later entry may pass it.
+  return order.ordered && shared_->lanes->has_entries(0) ? 0 : state_->lanes.next_lane(order);
+}
+
+bool reader::skips(const store::journal_entry& entry, std::uint64_t lane) {
+  // A rewind does not find an entry that an operator has sent again.
+  if (entry.state != store::entry_state::waiting) return false;
+  if (!can_resume(lane)) skipped_lanes_.insert(lane);
+  return skipped_lanes_.contains(lane);
+}
+
+bool reader::can_resume(std::uint64_t lane) const {
+  return ending_ || !shared_->lanes->is_stalled(lane);
+}
+
+void reader::interrupt_fetch() {
+  interrupted_ = true;
+  state_->store->interrupt_fetch(state_->channel);
+}
+
 future<void> reader::acknowledge(delivery job, outcome ended, const plugin::host& here) {
   auto& entry = static_cast<leased_entry&>(*job.origin->entry);
   auto made = entry.conclude();
+  if (const auto lane = job.origin->lane; skipped_lanes_.contains(lane) && can_resume(lane)) {
+    interrupt_fetch();
+  }
   auto lease = entry.lease();
   if (!ended.failure) co_return state_->store->end_lease(std::move(lease));
 
@@ -135,13 +170,10 @@ future<void> reader::keep_undelivered(const delivery& job, const outcome& ended,
     lease.progress = co_await compute(here.loop, made.heavy(), [&] { return made.encode(); });
     co_return;
   }
-  auto rest = part_of(job, failed);
-  // The entry stores whether it has an order, which `encode` reads from the sender.
-  const auto stored_by = std::make_shared<exchange>();
-  stored_by->from = job.origin->unordered() ? sender::caller : sender::source;
-  rest.origin = stored_by;
-  lease.remaining = co_await compute(here.loop, heavy(rest.messages),
-                                     [&] { return encode(rest, state_->keeps_target); });
+  const auto rest = part_of(job, failed).messages;
+  const auto& order = static_cast<const leased_entry&>(*job.origin->entry).order();
+  lease.remaining = co_await compute(here.loop, heavy(rest),
+                                     [&] { return encode(rest, order, state_->keeps_target); });
   lease.progress = std::string{};
 }
 
@@ -163,6 +195,8 @@ void reader::end_lease(store::lease_end lease, const error& failure, const excha
 void reader::stop() { state_->store->stop(state_->channel); }
 
 void reader::end_when_empty(bool retired) {
+  ending_ = true;
+  if (!skipped_lanes_.empty()) interrupt_fetch();
   state_->store->end_when_empty(state_->channel, retired);
 }
 

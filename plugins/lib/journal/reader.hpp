@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <set>
 
 #include "core/plugin/input.hpp"
 #include "plugins/lib/journal/leased_entry.hpp"
@@ -10,6 +11,9 @@ namespace eddy::journal {
 
 /// The source that reads a `queue`'s entries back into the pipeline, as its `backlog`. An entry
 /// leaves the journal only once it has been acknowledged.
+///
+/// The reader skips the entries of a stalled lane, which stay in the journal. When the lane moves
+/// again, it rewinds to the start of the queue, and so reads them in their order.
 class reader final : public plugin::source {
  public:
   explicit reader(std::shared_ptr<queue_state> state) : state_{std::move(state)} {}
@@ -28,6 +32,12 @@ class reader final : public plugin::source {
  private:
   /// Fills `ready_`. Returns false if the reading has ended.
   future<bool> fetch(const plugin::host& here);
+  std::uint64_t lane_for(const stored_order& order) const;
+  /// Whether the entry has to stay in the journal, behind earlier entries of its lane.
+  bool skips(const store::journal_entry& entry, std::uint64_t lane);
+  bool can_resume(std::uint64_t lane) const;
+  /// Makes a fetch that waits return, so that the next one rewinds.
+  void interrupt_fetch();
   future<void> keep_undelivered(const delivery& job, const outcome& ended, progress made,
                                 store::lease_end& lease, const plugin::host& here) const;
   void end_lease(store::lease_end lease, const error& failure, const exchange& origin,
@@ -41,6 +51,11 @@ class reader final : public plugin::source {
   std::shared_ptr<reader_state> shared_;
   std::uint64_t deferrals_ = 0;
   bool started_ = false;
+  /// The lanes that have had entries skipped since the last rewind that resumed them.
+  std::set<std::uint64_t> skipped_lanes_;
+  /// Whether the reader ends once the queue is empty. It then has to read every entry.
+  bool ending_ = false;
+  bool interrupted_ = false;
 };
 
 }  // namespace eddy::journal

@@ -57,4 +57,8 @@ struct retry_rules {
 inline constexpr metrics::family output_retries{"eddy_output_retries_total", metrics::kind::counter,
                                                 "Deliveries that were sent to an output again."};
 
+/// As `output::destination_of`, for a child. Empty if the child's processors may change the answer.
+std::string destination_of(const plugin::output_plan& child, const batch& messages,
+                           std::size_t index);
+
 }  // namespace eddy::wrappers
