@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "bloblang/batch_memo.hpp"
 #include "bloblang/config.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
@@ -65,6 +66,7 @@ struct file final : plugin::output {
 
   std::vector<files::file_writer::record> records_for(const batch& messages,
                                                       message_failures& failures) const {
+    const bloblang::batch_memo memo;
     std::vector<files::file_writer::record> records;
     for (std::size_t i = 0; i < messages.size(); ++i) {
       auto record = record_for(messages, i);

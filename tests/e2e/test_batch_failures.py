@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness import Reply, eventually, stays
-from journals import await_empty, journal, post_all, stranded
+from journals import await_empty, await_metric, journal, post_all, stranded
 
 BATCHING = {"count": 3, "period": "100ms"}
 CLIENT = {"url": "${UPSTREAM}", "retries": 0}
@@ -63,3 +63,31 @@ def test_messages_that_always_get_503_do_not_hold_up_those_between_them(eddy, up
     good = [f"good {n}" for n in range(40)]
     post_all(proxy, [*good, *(f"bad {n}" for n in range(60, 80))])
     eventually(lambda: set(good) <= set(upstream.bodies), "the good messages", timeout=60)
+
+
+def test_a_batch_that_is_taken_apart_keeps_its_place_in_the_order(eddy, upstream):
+    upstream.handler = lambda request: Reply(400 if "bad" in request.text else 200)
+    batching = BATCHING | {"processors": [{"archive": {"format": "lines"}}]}
+    output = {"http_client": CLIENT | {"batching": batching}}
+    lines = [str(n) for n in range(11)]
+    config = json.dumps({"input": {"stdin": {}}, "output": output})
+    eddy.run(config, stdin="\n".join(["bad", *lines]))
+    assert [line for body in upstream.bodies if "bad" not in body for line in body.split()] == lines
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_brokers_batch_is_not_repeated_to_a_branch_that_has_it(eddy, upstream, status):
+    upstream.handler = lambda request: Reply(status if request.text == "b" else 200)
+    outputs = [{"file": {"path": "out.txt"}}, {"http_client": CLIENT}]
+    proxy = eddy(spooled({"broker": {"batching": BATCHING, "outputs": outputs}}))
+    post_all(proxy, ["a", "b", "c"])
+    if status == 400:
+        await_metric(proxy, "eddy_journal_set_aside_entries", 1)
+    else:
+        eventually(lambda: upstream.bodies.count("b") >= 5, "retries outside the batch")
+    upstream.answer(Reply())
+    if status == 400:
+        journal(eddy, "retry", "--all")
+    eventually(lambda: stranded(eddy, "--all") == [], "an empty journal")
+    assert sorted(eddy.lines("out.txt")) == ["a", "b", "c"]
+    assert sorted(body for body in upstream.bodies if body != "b") == ["a", "c"]

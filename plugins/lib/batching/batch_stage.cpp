@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
+#include "bloblang/batch_memo.hpp"
 #include "core/async/pause.hpp"
-#include "core/message/backlog_entry.hpp"
 #include "core/message/exchange_state.hpp"
 #include "core/plugin/lint.hpp"
 #include "core/runtime/batch_results.hpp"
@@ -17,25 +17,6 @@ namespace {
 /// The size limit of a batch whose policy has no `count`.
 constexpr std::size_t max_batch_size = 65'536;
 
-/// Stands for the backlog entries of a batch whose messages have no order.
-class combined_entry final : public backlog_entry {
- public:
-  combined_entry() : backlog_entry{false} {}
-
-  /// A batch that keeps failing may hold one bad message, so it is handed back to be taken apart.
-  bool may_wait(const retry_notice& notice) override {
-    constexpr unsigned attempts_together = 3;
-    return (notice.output_down || notice.attempts < attempts_together) &&
-           std::ranges::all_of(members, [&](const auto& one) { return one->may_wait(notice); });
-  }
-
-  void destination_returned() override {
-    for (const auto& one : members) one->destination_returned();
-  }
-
-  std::vector<std::shared_ptr<backlog_entry>> members;
-};
-
 }  // namespace
 
 batch_stage::batch_stage(batch_policy policy) : policy_{std::move(policy)} {
@@ -44,12 +25,12 @@ batch_stage::batch_stage(batch_policy policy) : policy_{std::move(policy)} {
 }
 
 void batch_stage::resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const {
-  *precedes_response_ |= std::ranges::any_of(here.downstream(), callers::sets_response);
+  downstream_->add(here);
 }
 
 void batch_stage::lint(const plugin::graph_node& here, plugin::lint_context& found) const {
   if (policy_.count == 1 || !callers::follows_route(here)) return;
-  if (*precedes_response_) {
+  if (downstream_->responds) {
     found.warning(here, "each request is a batch of its own here, since a response is made of it");
   } else if (!policy_.period) {
     found.warning(here, "without a period, a caller may wait for a full batch until its timeout");
@@ -63,7 +44,8 @@ std::size_t batch_stage::max_held() const {
 
 future<outcome> batch_stage::write(delivery job, const plugin::output_host& here) {
   const auto& origin = *job.origin;
-  if (*precedes_response_ && origin.wants_response()) return here.children.send(0, std::move(job));
+  if (downstream_->responds && origin.wants_response())
+    return here.children.send(0, std::move(job));
   // An errored message must not fail the rest of a batch, or be merged into a good message.
   if (unhandled_error(job.messages) != nullptr) return send_alone(std::move(job));
   auto& filling =
@@ -90,6 +72,7 @@ future<outcome> batch_stage::write(delivery job, const plugin::output_host& here
 bool batch_stage::ends_batch(const pending& filling, const batch& added) const {
   if (filling.count >= (policy_.count != 0 ? policy_.count : max_batch_size)) return true;
   if (policy_.byte_size != 0 && filling.bytes >= policy_.byte_size) return true;
+  const bloblang::batch_memo memo;
   for (std::size_t i = 0; i < added.size() && !policy_.check.empty(); ++i) {
     const auto verdict = policy_.check.query(added, i);
     if (verdict && verdict->is_bool() && verdict->as_bool()) return true;
@@ -170,20 +153,26 @@ future<outcome> batch_stage::send_alone(delivery job) {
   return host_->children.send(0, std::move(job));
 }
 
-delivery batch_stage::combine(const sent_batch& sent) {
-  const auto& members = *sent.members;
+delivery batch_stage::combine(const sent_batch& sent) const {
+  auto& members = *sent.members;
   const auto& first = members.front().job;
   const auto origin = callers::detached_exchange_for(*first.origin);
   origin->lane = 0;
   origin->revocation = sent.revocation;
   origin->on_failure.owner = failure_owner::input;
-  const auto entries = first.origin->unordered() ? std::make_shared<combined_entry>() : nullptr;
-  origin->entry = entries;
+  const bool tracks = downstream_->fans_out && first.origin->unattended();
+  const auto entries = std::make_shared<combined_entry>(!first.origin->unordered());
+  if (tracks || first.origin->entry) origin->entry = entries;
   delivery combined{.origin = origin, .parent_recovers = first.parent_recovers};
-  for (const auto& [job, done] : members) {
+  for (auto& [job, done, progress] : members) {
     origin->deadline = std::max(origin->deadline.load(), job.origin->deadline.load());
     combined.messages.insert(combined.messages.end(), job.messages.begin(), job.messages.end());
-    if (entries) entries->members.push_back(job.origin->entry);
+    if (tracks) {
+      progress = std::make_shared<member_entry>(job.origin->entry);
+      entries->add(progress, job.messages);
+    } else if (job.origin->entry) {
+      entries->add(job.origin->entry);
+    }
   }
   callers::detach(combined.messages, *origin);
   return combined;
@@ -195,6 +184,12 @@ detached batch_stage::send(std::vector<member> members) {
   const auto origin = combined.origin;
   const auto count = combined.messages.size();
   ++in_flight_;
+  const bool takes_turns =
+      downstream_->needs_turns && origin->from == sender::source && !origin->unordered();
+  if (takes_turns) {
+    auto turn = turns_.emplace_back().get_future();
+    if (turns_.size() > 1) co_await turn;
+  }
   auto sending = host_->children.send(0, std::move(combined));
   const auto ended = co_await sending;
   sent_.erase(sent);
@@ -214,6 +209,9 @@ detached batch_stage::send(std::vector<member> members) {
     if (!origin->unordered()) co_await settling;
   }
   --in_flight_;
+  if (!takes_turns) co_return;
+  turns_.pop_front();
+  if (!turns_.empty()) turns_.front().set();
 }
 
 /// Completes a member with its outcome in the batch. If another member may have caused the failure,
@@ -223,9 +221,21 @@ future<void> batch_stage::settle(member one, outcome own, bool shared_failure) {
   if (cause && (cause->state == disposal::deferred || (shared_failure && cause->permanent()))) {
     batch_results results{one.job.messages.size()};
     results.record(results.all(), own);
-    const auto failed = results.failed(results.all());
-    auto retrying = send_alone(part_of(one.job, failed));
+    // Each output skips what the member's progress says that it has.
+    const auto failed = one.progress ? results.all() : results.failed(results.all());
+    auto again = part_of(one.job, failed);
+    if (one.progress) {
+      one.progress->restart();
+      const auto origin = callers::detached_exchange_for(*again.origin);
+      origin->entry = one.progress;
+      again.origin = origin;
+    }
+    const auto origin = again.origin;
+    auto retrying = send_alone(std::move(again));
     const auto alone = co_await retrying;
+    if (one.progress && origin->has_state()) {
+      co_await origin->state().completion.run(!alone.failure, host_->loop);
+    }
     results.record(failed, alone);
     own = results.total();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <list>
 #include <map>
 #include <memory>
@@ -8,6 +9,8 @@
 
 #include "core/plugin/buffer_stage.hpp"
 #include "net/loop/event_loop.hpp"
+#include "plugins/lib/batching/combined_entry.hpp"
+#include "plugins/lib/batching/downstream.hpp"
 #include "plugins/lib/batching/policy.hpp"
 
 namespace eddy::batching {
@@ -19,7 +22,7 @@ class batch_stage final : public plugin::buffer_stage {
 
   void resolve(const plugin::graph_node& here, plugin::graph_nodes all) const override;
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override;
-  plugin::output_traits traits() const override { return {.once = !*precedes_response_}; }
+  plugin::output_traits traits() const override { return {.once = !downstream_->responds}; }
   std::size_t max_held() const override;
 
   void open(const plugin::output_host& here) override { host_ = &here; }
@@ -31,6 +34,8 @@ class batch_stage final : public plugin::buffer_stage {
   struct member {
     delivery job;
     promise<outcome> done;
+    /// Set if the batch fans out and nobody waits for it.
+    std::shared_ptr<member_entry> progress;
   };
   /// A batch that is filling.
   struct pending {
@@ -41,7 +46,7 @@ class batch_stage final : public plugin::buffer_stage {
   };
   /// A batch that has been sent, and has no outcome yet.
   struct sent_batch {
-    const std::vector<member>* members;
+    std::vector<member>* members;
     /// Set once any member is revoked. The other members are then retried in a new batch.
     std::shared_ptr<std::atomic<bool>> revocation;
   };
@@ -55,17 +60,17 @@ class batch_stage final : public plugin::buffer_stage {
   void watch_revocations();
   void dispatch(pending& complete);
   future<outcome> send_alone(delivery job);
-  static delivery combine(const sent_batch& sent);
+  delivery combine(const sent_batch& sent) const;
   detached send(std::vector<member> members);
   future<void> settle(member one, outcome own, bool shared_failure);
 
   batch_policy policy_;
-  /// Whether a later component may set a response. A request that wants one is then not batched
-  /// with others, and stays on its shard.
-  std::shared_ptr<bool> precedes_response_ = std::make_shared<bool>(false);
+  std::shared_ptr<downstream> downstream_ = std::make_shared<downstream>();
   const plugin::output_host* host_ = nullptr;
   std::map<batch_key, pending> pending_;
   std::list<sent_batch> sent_;
+  /// The batches that take turns. The first is being sent.
+  std::deque<promise<void>> turns_;
   /// Also counts the batches whose members are being sent again alone.
   std::size_t in_flight_ = 0;
   std::shared_ptr<net::timer> revocation_check_;
