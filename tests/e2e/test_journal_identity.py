@@ -112,9 +112,9 @@ def test_two_spools_to_one_address_keep_their_entries_apart(eddy, upstream):
     one, other = (spool(sink(upstream, headers={"X-Tenant": name})) for name in "ab")
     leave_backlog(eddy, upstream, one, other)
     proxy = eddy(config(other))
-    assert_unclaimed(eddy, proxy)
     upstream.await_requests(1)
     await_empty(proxy)
+    assert_unclaimed(eddy, proxy)
     assert upstream.only_request.headers["X-Tenant"] == "b"
 
 
