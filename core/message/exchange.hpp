@@ -22,6 +22,7 @@ namespace eddy {
 
 class backlog_entry;
 class exchange_state;
+class value;
 
 namespace plugin {
 class cache;
@@ -45,6 +46,8 @@ struct pipeline_policy {
   eddy::limits limits;
   credential_names credentials;
   owned_keys owned;
+  /// The request headers in which a guard names the caller. No caller may supply them.
+  std::vector<std::string> identity_headers;
   bool reject_errored = true;
   /// The folders that a path computed from a message may point into, besides the working directory.
   std::vector<std::string> file_roots;
@@ -108,6 +111,8 @@ struct exchange {
   /// For an input that is a backlog: the stored entry that the messages come from.
   std::shared_ptr<backlog_entry> entry;
   std::optional<http_request> request;
+  /// The claims of the caller's token, once a guard has verified it. Otherwise null.
+  std::shared_ptr<const value> claims;
   /// Moves later with each piece of a streamed upload, and never earlier.
   std::atomic<instant> deadline = never;
   /// Whether the request passed the gate while the journal had room. It is then stored even if the
