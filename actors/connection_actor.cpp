@@ -60,6 +60,9 @@ class connection_actor final : public shard_actor {
           http_->set_policy(policy());
           routes = listener_->routes;
         }
+        if (const auto& trusted = routes->settings->socket.trusted_proxies; !trusted.empty()) {
+          http_->identify_client(*call->request, trusted);
+        }
         call->policy = &policy();
         call->from = eddy::sender::caller;
 

@@ -9,6 +9,7 @@
 #include "actors/graph/pipeline.hpp"
 #include "core/base/file_descriptor.hpp"
 #include "core/http/http_response.hpp"
+#include "core/plugin/listen_settings.hpp"
 #include "net/tls/server_certificate.hpp"
 
 namespace eddy::actors {
@@ -31,6 +32,8 @@ struct tenant {
 /// Everything that one address serves.
 struct listener_config {
   std::string address;
+  /// How connections are accepted. Its own `address` is not used.
+  plugin::listen_settings socket;
   /// A prefix under which every route and endpoint is also served.
   std::string root_path;
   std::map<std::string, service_endpoint, std::less<>> services;

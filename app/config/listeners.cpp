@@ -13,7 +13,7 @@ namespace {
 
 const plugin::listen_settings& listener_of(const plugin::http_route& route,
                                            const settings& config) {
-  const bool shared = route.address.empty() || (config.http.enabled && route.cert_file.empty() &&
+  const bool shared = route.address.empty() || (config.http.enabled && route.only_address() &&
                                                 route.address == config.http.address);
   if (shared) return config.http;
   return route;
@@ -56,7 +56,9 @@ void check_routes(const settings& config, config::diagnostics& problems) {
       problems.error(where, path, "has nowhere to listen; give it an address, or enable http");
     }
     if (config.http.enabled && listener.address == config.http.address && listener != config.http) {
-      problems.error(where, path, "its TLS differs from that of http; give it another address");
+      problems.error(
+          where, path,
+          "its TLS or other listener settings differ from those of http; give it another address");
     }
     std::string hidden;
     for (const auto& [endpoint, handler] : services[listener.address]) {
@@ -75,7 +77,9 @@ void check_routes(const settings& config, config::diagnostics& problems) {
       if (listener_of(other, config) != listener) {
         problems.error(
             where, path,
-            fmt::format("its TLS differs from that of {} on the same address", earlier->id.path));
+            fmt::format(
+                "its TLS or other listener settings differ from those of {} on the same address",
+                earlier->id.path));
       } else if (other.path.text() == route.path.text() && share_a_verb(route, other)) {
         problems.error(
             where, path,
@@ -95,13 +99,18 @@ result<std::vector<actors::listener_config>> plan_listeners(
     listeners.emplace(listener.address, listener);
   }
   auto endpoints = services_by_address(config, services);
-  for (const auto& entry : endpoints) listeners.try_emplace(entry.first);
+  for (const auto& entry : endpoints) {
+    // During an upgrade, two processes listen on the address of the metrics too.
+    listeners.try_emplace(entry.first,
+                          plugin::listen_settings{.reuse_port = config.http.reuse_port});
+  }
 
   std::vector<actors::listener_config> listener_configs;
   for (const auto& [address, listener] : listeners) {
     const bool shared = config.http.enabled && address == config.http.address;
     auto& listener_cfg = listener_configs.emplace_back(actors::listener_config{
         .address = address,
+        .socket = listener,
         .root_path = shared ? config.http.root_path : "",
         .services = std::move(endpoints[address]),
         .owner = {.context = pipeline, .access_log = config.logger.access_log}});
@@ -109,9 +118,8 @@ result<std::vector<actors::listener_config>> plan_listeners(
       if (listener_of(*plugin::as_route(*plan), config).address != address) continue;
       listener_cfg.owner.routes.push_back(*plan);
     }
-    if (listener.cert_file.empty()) continue;
-    auto certificate = net::server_certificate::load(
-        {listener.cert_file, listener.key_file, listener.client_ca_file});
+    if (!listener.secure()) continue;
+    auto certificate = net::server_certificate::load(listener);
     if (!certificate) return fail(std::move(certificate.error()));
     listener_cfg.certificate = std::move(*certificate);
   }

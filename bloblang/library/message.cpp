@@ -169,6 +169,15 @@ void add_request(library& to) {
       .takes("name", type::text)
       .is(trait::reads_key, trait::reads_viewed)
       .runs(read_request<&http_request::path_param>);
+  to.function(
+        "client_ip",
+        "The [client's address](listeners.md#the-clients-address), or null without a request.")
+      .is(trait::reads_viewed)
+      .runs([](call& c) -> outcome {
+        const auto* request = request_of(c);
+        return request != nullptr && !request->remote_ip.empty() ? value{request->remote_ip}
+                                                                 : value{};
+      });
   to.function("request_id", "The ID that logs and error bodies give this request.")
       .is(trait::reads_viewed)
       .runs([](call& c) -> outcome {

@@ -27,7 +27,10 @@ struct http_request {
   std::string path;    ///< Decoded, with single slashes and no dot segments, without the query.
   header_block headers;
   named_values path_params;
+  /// The client's address, by the listener's `trusted_proxies` and `proxy_protocol`.
   std::string remote_ip;
+  /// The address of the trusted proxy that sent the request. Empty if there was none.
+  std::string proxy_ip;
   bool http_1_0 = false;
   /// Whether the caller asks to switch to the protocol in its Upgrade header.
   bool upgrade = false;

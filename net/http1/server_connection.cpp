@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "core/base/text.hpp"
+#include "net/http/client_address.hpp"
 #include "net/http/url.hpp"
 #include "net/http1/outgoing_body.hpp"
 #include "net/http1/tunnel.hpp"
@@ -156,6 +157,14 @@ future<std::optional<protocol_error>> server_connection::read_request(const pipe
   // The caller may have left while the request waited to begin.
   on_unexpected_input();
   co_return std::nullopt;
+}
+
+void server_connection::identify_client(http_request& request,
+                                        std::span<const address_range> trusted) {
+  if (!is_within(remote_ip_, trusted)) return;
+  request.proxy_ip = remote_ip_;
+  request.remote_ip = forwarded_client(request.headers, remote_ip_, trusted);
+  slot_.set_client(client_id(request.remote_ip));
 }
 
 future<result<std::shared_ptr<const payload>>> server_connection::read_body(

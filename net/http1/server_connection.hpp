@@ -3,8 +3,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
+#include "core/http/address_range.hpp"
 #include "net/http/server_stream.hpp"
 #include "net/http1/incoming_message.hpp"
 #include "net/socket/listener.hpp"
@@ -34,6 +36,9 @@ class server_connection final : public server_stream {
   /// one response and close.
   future<std::optional<protocol_error>> read_request(const pipeline_policy& policy,
                                                      http_request& request);
+
+  /// If the peer is one of `trusted`, takes the request's client from its X-Forwarded-For.
+  void identify_client(http_request& request, std::span<const address_range> trusted);
 
   void set_policy(const pipeline_policy& policy) override {
     policy_ = &policy;

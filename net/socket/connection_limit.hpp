@@ -26,6 +26,10 @@ class connection_slot {
   /// false if there is no room for it.
   bool assign(std::uint32_t route);
 
+  /// Counts the connection for this client from the next `assign` on. A proxy's connection serves
+  /// many.
+  void set_client(std::uint32_t client) { user_.client = client; }
+
   budget_user user() const { return user_; }
   bool spare() const { return spare_.amount() != 0; }
 

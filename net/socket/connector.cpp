@@ -1,5 +1,7 @@
 #include "net/socket/connector.hpp"
 
+#include <algorithm>
+
 #include "net/socket/tcp_options.hpp"
 
 namespace eddy::net {
@@ -10,9 +12,17 @@ future<result<std::shared_ptr<stream>>> open_socket(scheduler& loop, socket_addr
   file_descriptor socket{
       ::socket(peer.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
   if (!socket) co_return fail(fault::unavailable, describe_errno());
-  set_tcp_options(socket.get());
-  if (::connect(socket.get(), peer.get(), peer.size) != 0 && errno != EINPROGRESS) {
-    co_return fail(fault::delivery, describe_errno());
+  if (!peer.is_unix()) set_tcp_options(socket.get());
+  // A Unix socket whose queue is full refuses at once, and no event says when it has room again.
+  for (auto delay = std::chrono::milliseconds{1};
+       ::connect(socket.get(), peer.get(), peer.size) != 0 && errno != EINPROGRESS;
+       delay = std::min(2 * delay, std::chrono::milliseconds{100})) {
+    if (errno != EAGAIN || !peer.is_unix()) co_return fail(fault::delivery, describe_errno());
+    if (clock::now() >= deadline) co_return fail(fault::timeout, "no connection in time");
+    promise<void> due;
+    timer retry{loop, [&] { due.set(); }};
+    retry.set(std::min(deadline, from_now(delay)));
+    co_await due.get_future();
   }
   auto connection = std::make_shared<stream>(loop, std::move(socket));
   const auto connected = co_await connection->finish_connecting(deadline);
@@ -22,18 +32,24 @@ future<result<std::shared_ptr<stream>>> open_socket(scheduler& loop, socket_addr
 
 }  // namespace
 
-future<result<std::shared_ptr<stream>>> connector::connect(origin to, instant deadline) {
-  auto resolving = names_.resolve(to.address, deadline);
-  const auto candidates = co_await resolving;
+future<result<std::shared_ptr<stream>>> connector::connect(origin to, instant deadline,
+                                                           std::optional<socket_address> peer) {
+  lookup_result candidates;
+  if (peer) {
+    candidates->push_back(*peer);
+  } else {
+    auto resolving = names_.resolve(to.address, deadline);
+    candidates = co_await resolving;
+  }
   if (!candidates) co_return fail(candidates.error());
 
   result<std::shared_ptr<stream>> opened;
   auto untried = std::ssize(*candidates);
-  for (const auto& peer : *candidates) {
+  for (const auto& candidate : *candidates) {
     // Each address gets a part of the time, so that one that drops packets leaves time for the
     // rest.
     const auto attempt_deadline = from_now((deadline - clock::now()) / untried--);
-    opened = co_await open_socket(*loop_, peer, attempt_deadline);
+    opened = co_await open_socket(*loop_, candidate, attempt_deadline);
     if (opened) break;
   }
   if (!opened || !to.secure) co_return opened;

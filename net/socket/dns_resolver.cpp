@@ -1,5 +1,6 @@
 #include "net/socket/dns_resolver.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <optional>
@@ -118,9 +119,10 @@ class dns_lookup {
                                                                              ares_freeaddrinfo};
     std::vector<socket_address> addresses;
     for (const auto* node = owner ? owner->nodes : nullptr; node != nullptr; node = node->ai_next) {
-      auto& address = addresses.emplace_back();
+      socket_address address;
       address.size = node->ai_addrlen;
       std::memcpy(&address.storage, node->ai_addr, node->ai_addrlen);
+      if (std::ranges::count(addresses, address) == 0) addresses.push_back(address);
     }
     if (!addresses.empty()) {
       found_.emplace(std::move(addresses));

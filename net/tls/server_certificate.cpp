@@ -8,11 +8,24 @@ namespace {
 
 constexpr std::chrono::seconds check_interval{1};
 
+result<std::string> read_pem(const std::string& path) {
+  auto contents = read_file(path);
+  if (!contents) return fail(contents.error());
+  // An empty list of roots would stop asking callers for a certificate.
+  if (contents->empty()) return fail(fault::invalid, path + " is empty");
+  return std::move(*contents);
+}
+
 }  // namespace
 
-result<std::shared_ptr<server_certificate>> server_certificate::load(files paths) {
+result<std::shared_ptr<server_certificate>> server_certificate::load(
+    const plugin::listen_settings& listener) {
   auto loaded = std::make_shared<server_certificate>();
-  loaded->paths_ = std::move(paths);
+  loaded->paths_ = listener.certificates;
+  if (loaded->paths_.empty()) loaded->paths_.push_back({listener.cert_file, listener.key_file});
+  loaded->identities_.resize(loaded->paths_.size());
+  loaded->client_ca_file_ = listener.client_ca_file;
+  loaded->ciphers_ = listener.ciphers;
   if (auto first = loaded->reload(); !first) return fail(first.error());
   loaded->next_check_ = from_now(check_interval);
   return loaded;
@@ -35,26 +48,46 @@ tls_context server_certificate::current(scheduler& loop) {
 
 std::string server_certificate::client_roots() {
   const std::lock_guard lock{mutex_};
-  return contents_.client_roots;
+  return client_roots_;
 }
 
-result<void> server_certificate::reload() {
-  files fresh;
-  for (const auto file : {&files::chain, &files::key, &files::client_roots}) {
-    if ((paths_.*file).empty()) continue;
-    auto contents = read_file(paths_.*file);
-    if (!contents) return fail(contents.error());
-    // An empty list of roots would stop asking callers for a certificate.
-    if (contents->empty()) return fail(fault::invalid, paths_.*file + " is empty");
-    fresh.*file = std::move(*contents);
+result<tls_identity> server_certificate::read_identity(std::size_t index) const {
+  const auto& files = paths_[index];
+  auto chain = read_pem(files.cert_file);
+  if (!chain) return fail(chain.error());
+  auto key = read_pem(files.key_file);
+  if (!key) return fail(key.error());
+  tls_identity fresh{std::move(*chain), std::move(*key), {}};
+  if (fresh == identities_[index]) return fresh;
+  if (const auto tried = tls_context::server({&fresh, 1}, {}); !tried) {
+    return fail(fault::invalid, files.cert_file + ": " + tried.error().summary);
   }
-  if (fresh == contents_) return {};
-  auto made = tls_context::server({fresh.chain, fresh.key, {}}, fresh.client_roots);
-  if (!made) return fail(fault::invalid, paths_.chain + ": " + made.error().summary);
+  return fresh;
+}
+
+// A certificate that cannot be used keeps its last contents, and the others are still renewed.
+result<void> server_certificate::reload() {
+  result<void> first_failure;
+  auto identities = identities_;
+  for (std::size_t i = 0; i < paths_.size(); ++i) {
+    if (auto fresh = read_identity(i)) {
+      identities[i] = std::move(*fresh);
+    } else if (identities[i].chain.empty()) {
+      return fail(fresh.error());
+    } else if (first_failure) {
+      first_failure = fail(fresh.error());
+    }
+  }
+  auto roots = client_ca_file_.empty() ? result<std::string>{} : read_pem(client_ca_file_);
+  if (!roots) return fail(roots.error());
+  if (identities == identities_ && *roots == client_roots_) return first_failure;
+  auto made = tls_context::server(identities, *roots, ciphers_);
+  if (!made) return fail(fault::invalid, paths_.front().cert_file + ": " + made.error().summary);
   const std::lock_guard lock{mutex_};
-  contents_ = std::move(fresh);
+  identities_ = std::move(identities);
+  client_roots_ = std::move(*roots);
   settings_ = std::move(*made);
-  return {};
+  return first_failure;
 }
 
 }  // namespace eddy::net

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <new>
+#include <unordered_map>
 #include <vector>
 
 #include <openssl/err.h>
@@ -10,9 +11,13 @@
 #include <openssl/x509v3.h>
 
 #include "core/base/file_descriptor.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::net {
 namespace {
+
+/// Forward secrecy and authenticated encryption, as all ciphers of TLS 1.3 have.
+constexpr const char* modern_ciphers = "ECDHE+AESGCM:ECDHE+CHACHA20";
 
 template <auto release>
 struct calls {
@@ -53,21 +58,62 @@ result<std::vector<certificate_ptr>> read_certificates(std::string_view pem) {
   return all;
 }
 
-result<void> use_identity(SSL_CTX* context, const tls_identity& own) {
-  const auto chain = read_certificates(own.chain);
+void free_issuers(STACK_OF(X509) * issuers) { sk_X509_pop_free(issuers, X509_free); }
+
+struct parsed_identity {
+  certificate_ptr leaf;
+  std::unique_ptr<EVP_PKEY, calls<EVP_PKEY_free>> key;
+  std::unique_ptr<STACK_OF(X509), calls<free_issuers>> issuers{sk_X509_new_null()};
+};
+
+result<parsed_identity> parse_identity(const tls_identity& own) {
+  auto chain = read_certificates(own.chain);
   if (!chain) return fail(chain.error());
+  parsed_identity parsed;
+  parsed.leaf = std::move(chain->front());
   // Without a password OpenSSL would ask on the terminal, so an empty one is given.
   auto password = own.password;
-  const std::unique_ptr<EVP_PKEY, calls<EVP_PKEY_free>> key{
-      PEM_read_bio_PrivateKey(reader_of(own.key).get(), nullptr, nullptr, password.data())};
-  if (!key) return unusable("expected a private key in PEM, with its password if it has one");
-  if (SSL_CTX_use_cert_and_key(context, chain->front().get(), key.get(), nullptr, 1) != 1) {
+  parsed.key.reset(
+      PEM_read_bio_PrivateKey(reader_of(own.key).get(), nullptr, nullptr, password.data()));
+  if (!parsed.key)
+    return unusable("expected a private key in PEM, with its password if it has one");
+  for (const auto& issuer : std::span{*chain}.subspan(1)) {
+    if (X509_add_cert(parsed.issuers.get(), issuer.get(), X509_ADD_FLAG_UP_REF) != 1)
+      throw std::bad_alloc{};
+  }
+  return parsed;
+}
+
+result<void> use_identity(SSL_CTX* context, const tls_identity& own) {
+  const auto parsed = parse_identity(own);
+  if (!parsed) return fail(parsed.error());
+  if (SSL_CTX_use_cert_and_key(context, parsed->leaf.get(), parsed->key.get(), nullptr, 1) != 1) {
     return unusable("the key and the certificate cannot be used together");
   }
-  for (const auto& issuer : std::span{*chain}.subspan(1)) {
-    if (SSL_CTX_add1_chain_cert(context, issuer.get()) != 1) return unusable("unusable chain");
-  }
+  if (SSL_CTX_set1_chain(context, parsed->issuers.get()) != 1) return unusable("unusable chain");
   return {};
+}
+
+/// Returns the certificate's DNS names in lower case, or its common name if it has none.
+std::vector<std::string> host_names_of(const X509* certificate) {
+  std::vector<std::string> names;
+  const auto add = [&](const ASN1_STRING* name) {
+    names.push_back(ascii_lower({reinterpret_cast<const char*>(ASN1_STRING_get0_data(name)),
+                                 static_cast<std::size_t>(ASN1_STRING_length(name))}));
+  };
+  const std::unique_ptr<GENERAL_NAMES, calls<GENERAL_NAMES_free>> listed{
+      static_cast<GENERAL_NAMES*>(
+          X509_get_ext_d2i(certificate, NID_subject_alt_name, nullptr, nullptr))};
+  for (int i = 0; i < sk_GENERAL_NAME_num(listed.get()); ++i) {
+    int type = 0;
+    const auto* name = GENERAL_NAME_get0_value(sk_GENERAL_NAME_value(listed.get(), i), &type);
+    if (type == GEN_DNS) add(static_cast<const ASN1_STRING*>(name));
+  }
+  const auto* subject = X509_get_subject_name(certificate);
+  const int common = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
+  if (names.empty() && common >= 0)
+    add(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, common)));
+  return names;
 }
 
 result<void> trust(SSL_CTX* context, std::string_view roots) {
@@ -94,7 +140,49 @@ std::shared_ptr<SSL_CTX> make_context(const SSL_METHOD* method) {
 
 }  // namespace
 
-result<tls_context> tls_context::server(const tls_identity& own, std::string_view client_roots) {
+/// A server's certificates by host name. They share one OpenSSL context, so the name that a caller
+/// asks for cannot change the ciphers or the check of its own certificate.
+class tls_context::certificate_index {
+ public:
+  void add(parsed_identity identity) {
+    const auto shared = std::make_shared<const parsed_identity>(std::move(identity));
+    for (const auto& name : host_names_of(shared->leaf.get())) by_name_[name].push_back(shared);
+  }
+
+  /// OpenSSL's certificate callback. Returns 0 to end the handshake.
+  static int choose(SSL* session, void* self) {
+    const char* asked = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
+    const auto* found =
+        asked != nullptr ? static_cast<certificate_index*>(self)->find(asked) : nullptr;
+    if (found == nullptr) return 1;
+    SSL_certs_clear(session);
+    // A session holds one certificate for each type of key, and refuses a second.
+    bool usable = false;
+    for (const auto& one : *found) {
+      usable |= SSL_use_cert_and_key(session, one->leaf.get(), one->key.get(), one->issuers.get(),
+                                     0) == 1;
+    }
+    forget_errors();
+    return usable ? 1 : 0;
+  }
+
+ private:
+  using identities = std::vector<std::shared_ptr<const parsed_identity>>;
+
+  const identities* find(std::string_view asked) const {
+    if (asked.ends_with('.')) asked.remove_suffix(1);
+    auto name = ascii_lower(asked);
+    auto found = by_name_.find(name);
+    // A wildcard stands for exactly one label.
+    if (found == by_name_.end()) found = by_name_.find(name.replace(0, name.find('.'), "*"));
+    return found != by_name_.end() ? &found->second : nullptr;
+  }
+
+  std::unordered_map<std::string, identities> by_name_;
+};
+
+result<tls_context> tls_context::server(std::span<const tls_identity> own,
+                                        std::string_view client_roots, const std::string& ciphers) {
   tls_context made;
   made.context_ = make_context(TLS_server_method());
   auto* context = made.context_.get();
@@ -102,7 +190,19 @@ result<tls_context> tls_context::server(const tls_identity& own, std::string_vie
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   constexpr std::array<unsigned char, 4> application{'e', 'd', 'd', 'y'};
   SSL_CTX_set_session_id_context(context, application.data(), application.size());
-  if (auto used = use_identity(context, own); !used) return fail(used.error());
+  if (SSL_CTX_set_cipher_list(context, ciphers.empty() ? modern_ciphers : ciphers.c_str()) != 1) {
+    return unusable("ciphers names no cipher of TLS 1.2");
+  }
+  if (auto used = use_identity(context, own.front()); !used) return fail(used.error());
+  if (own.size() > 1) {
+    made.index_ = std::make_shared<certificate_index>();
+    for (const auto& identity : own) {
+      auto parsed = parse_identity(identity);
+      if (!parsed) return fail(parsed.error());
+      made.index_->add(std::move(*parsed));
+    }
+    SSL_CTX_set_cert_cb(context, certificate_index::choose, made.index_.get());
+  }
   if (!client_roots.empty()) {
     if (auto trusted = trust(context, client_roots); !trusted) return fail(trusted.error());
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
@@ -130,7 +230,7 @@ result<tls_context> tls_context::client(bool verify, std::string_view roots,
 void tls_session::releaser::operator()(ssl_st* session) const { SSL_free(session); }
 
 tls_session::tls_session(const tls_context& settings, int socket)
-    : session_{SSL_new(settings.context_.get())} {
+    : index_{settings.index_}, session_{SSL_new(settings.context_.get())} {
   if (!session_ || SSL_set_fd(session_.get(), socket) != 1) throw std::bad_alloc{};
   SSL_set_accept_state(session_.get());
 }

@@ -19,13 +19,19 @@ struct tls_identity {
   std::string chain;
   std::string key;
   std::string password;
+
+  bool operator==(const tls_identity&) const = default;
 };
 
 /// The settings that sessions start from. Immutable, and shared by all shards.
 class tls_context {
  public:
   /// With `client_roots` (PEM), callers must show a certificate that one of them issued.
-  static result<tls_context> server(const tls_identity& own, std::string_view client_roots);
+  ///
+  /// The caller's SNI chooses among `own`, whose first is the default. `ciphers` is an OpenSSL list
+  /// for TLS 1.2. If it is empty, only forward-secret AEAD ciphers are offered.
+  static result<tls_context> server(std::span<const tls_identity> own,
+                                    std::string_view client_roots, const std::string& ciphers = {});
 
   /// Trusts `roots` (PEM), or the system's when that is empty.
   static result<tls_context> client(bool verify, std::string_view roots,
@@ -34,7 +40,11 @@ class tls_context {
  private:
   friend class tls_session;
 
+  class certificate_index;
+
   std::shared_ptr<ssl_ctx_st> context_;
+  /// Null unless a server has several certificates.
+  std::shared_ptr<certificate_index> index_;
 };
 
 /// TLS over one non-blocking socket.
@@ -64,6 +74,8 @@ class tls_session {
 
   transfer interpret(int returned, std::size_t bytes);
 
+  /// OpenSSL calls it during the handshake.
+  std::shared_ptr<tls_context::certificate_index> index_;
   std::unique_ptr<ssl_st, releaser> session_;
   std::string failure_;
 };

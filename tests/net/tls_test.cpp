@@ -42,7 +42,8 @@ bool accepts_server(const std::string& host) {
   const file_descriptor near_end{ends[0]};
   const file_descriptor far_end{ends[1]};
   tls_session client{tls_context::client(true, pem, {}).value(), near_end.get(), host};
-  tls_session server{tls_context::server({pem, pem, ""}, "").value(), far_end.get()};
+  const std::array own{tls_identity{pem, pem, ""}};
+  tls_session server{tls_context::server(own, "").value(), far_end.get()};
   client.handshake();
   server.handshake();
   return client.handshake().result == transfer::state::moved;

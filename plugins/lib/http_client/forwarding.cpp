@@ -133,11 +133,8 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
                                        const key_filter* own_extracts) {
   const auto& origin = *outgoing.meta.origin();
   const auto& request = *origin.request;
-  const auto caller =
-      trusted_proxies.empty() ? std::nullopt : address_range::parse(request.remote_ip);
-  const bool trusted = caller && std::ranges::any_of(trusted_proxies, [&](const auto& range) {
-                         return range.contains(*caller);
-                       });
+  const bool via_proxy = !request.proxy_ip.empty();
+  const bool trusted = via_proxy || is_within(request.remote_ip, trusted_proxies);
   const bool edited = outgoing.meta.edited();
   const bool same_body = !outgoing.rewritten && &body == outgoing.body().get();
 
@@ -162,7 +159,9 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     if (edited && outgoing.meta.header_removed(name)) continue;
     if (could_spoof_extracted(name, origin.policy->owned, own_extracts)) continue;
     may_have_proxy_headers |= ascii_lower(name.front()) == 'x' || equal_ignoring_case(name, "Via");
-    headers.add_trusted(name, content);
+    // Many load balancers pass on whatever X-Real-Ip the client sent.
+    const bool names_client = via_proxy && same_header(name, "X-Real-Ip");
+    headers.add_trusted(name, names_client ? std::string_view{request.remote_ip} : content);
   }
   if (!same_body) {
     // A JSON type such as application/merge-patch+json is still right after a mapping edits the
@@ -195,7 +194,8 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
   if (may_have_proxy_headers && is_looping(headers)) {
     return fail(fault::refused, "the request is being forwarded in a loop");
   }
-  extend("X-Forwarded-For", request.remote_ip);
+  const auto& peer = via_proxy ? request.proxy_ip : request.remote_ip;
+  if (peer != unix_peer) extend("X-Forwarded-For", peer);
   add_missing("X-Forwarded-Proto", request.tls ? "https" : "http");
   add_missing("X-Forwarded-Host", host);
   add_missing("X-Request-Id", origin.id.text());

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/http/address_range.hpp"
 #include "core/message/message.hpp"
-#include "plugins/lib/http_client/address_range.hpp"
 #include "plugins/lib/http_client/key_filter.hpp"
 
 /// How a gateway changes a request that it forwards (RFC 9110, section 7).

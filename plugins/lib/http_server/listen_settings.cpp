@@ -4,6 +4,11 @@
 
 namespace eddy::plugin {
 
+void describe(config::spec<certificate_files>& spec) {
+  spec.field("cert_file", &certificate_files::cert_file, "A PEM chain.").required().not_empty();
+  spec.field("key_file", &certificate_files::key_file, "Its private key.").required().not_empty();
+}
+
 void describe(config::spec<listen_settings>& spec) {
   using self = listen_settings;
   spec.field("address", &self::address,
@@ -11,17 +16,32 @@ void describe(config::spec<listen_settings>& spec) {
   spec.field("cert_file", &self::cert_file,
              "Serves TLS with this PEM chain. Renewed files are picked up without a restart.");
   spec.field("key_file", &self::key_file, "The certificate's private key.");
+  spec.field("certificates", &self::certificates,
+             "Serves TLS with the one that has the name which the caller asks for (SNI), or else "
+             "with the first.");
   spec.field("client_ca_file", &self::client_ca_file,
              "Callers must present a certificate issued by a CA in this file.");
+  spec.field("ciphers", &self::ciphers,
+             "An OpenSSL cipher list for TLS 1.2, in place of `ECDHE+AESGCM:ECDHE+CHACHA20`.");
+  spec.field("trusted_proxies", &self::trusted_proxies,
+             "Peers that may name the [client's address](listeners.md#the-clients-address).");
   spec.require("address", "expected host:port, as in 127.0.0.1:8080", [](const self& s) {
     return s.address.empty() || net::parse_host_port(s.address).has_value();
   });
   spec.require("", "TLS needs both cert_file and key_file", [](const self& s) {
-    return s.cert_file.empty() ? s.key_file.empty() && s.client_ca_file.empty()
-                               : !s.key_file.empty();
+    return s.cert_file.empty() == s.key_file.empty() &&
+           (s.secure() || (s.client_ca_file.empty() && s.ciphers.empty()));
   });
-  spec.require("cert_file", "needs an address; for the shared one, set http.cert_file",
-               [](const self& s) { return s.cert_file.empty() || !s.address.empty(); });
+  spec.require("certificates", "cannot stand beside cert_file; move that into the list",
+               [](const self& s) { return s.certificates.empty() || s.cert_file.empty(); });
+  const auto needs_address = [&spec](const std::string& field, auto member) {
+    spec.require(
+        field, "needs an address; for the shared one, set http." + field,
+        [member](const self& s) { return !s.address.empty() || s.*member == self{}.*member; });
+  };
+  needs_address("cert_file", &self::cert_file);
+  needs_address("certificates", &self::certificates);
+  needs_address("trusted_proxies", &self::trusted_proxies);
 }
 
 }  // namespace eddy::plugin

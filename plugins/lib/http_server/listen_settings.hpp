@@ -5,7 +5,9 @@
 
 namespace eddy::plugin {
 
-/// Declares the config fields that give an HTTP input its own address and TLS.
+void describe(config::spec<certificate_files>& spec);
+
+/// Declares the config fields of a listener, which an HTTP input may also have for itself.
 void describe(config::spec<listen_settings>& spec);
 
 }  // namespace eddy::plugin

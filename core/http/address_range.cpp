@@ -1,4 +1,4 @@
-#include "plugins/lib/http_client/address_range.hpp"
+#include "core/http/address_range.hpp"
 
 #include <algorithm>
 
@@ -6,10 +6,12 @@
 
 #include "core/base/number_text.hpp"
 
-namespace eddy::http {
+namespace eddy {
 
 std::optional<address_range> address_range::parse(std::string_view text) {
   address_range range;
+  range.unix_ = text == unix_peer;
+  if (range.unix_) return range;
   const std::string address{text.substr(0, text.find('/'))};
   unsigned mapped_bits = 0;
   if (::inet_pton(AF_INET, address.c_str(), &range.bytes_[12]) == 1) {
@@ -26,17 +28,24 @@ std::optional<address_range> address_range::parse(std::string_view text) {
 }
 
 bool address_range::contains(const address_range& address) const {
+  if (unix_ || address.unix_) return unix_ == address.unix_;
   const auto whole = prefix_bits_ / 8;
   const auto spare = prefix_bits_ % 8;
   return std::equal(bytes_.begin(), bytes_.begin() + whole, address.bytes_.begin()) &&
          (spare == 0 || ((bytes_[whole] ^ address.bytes_[whole]) >> (8 - spare)) == 0);
 }
 
-}  // namespace eddy::http
+bool is_within(std::string_view ip, std::span<const address_range> ranges) {
+  const auto address = ranges.empty() ? std::nullopt : address_range::parse(ip);
+  return address &&
+         std::ranges::any_of(ranges, [&](const auto& range) { return range.contains(*address); });
+}
 
-bool eddy::config::codec<eddy::http::address_range>::read(const node& source,
-                                                          http::address_range& out, context& ctx) {
-  const auto parsed = http::address_range::parse(source.text);
+}  // namespace eddy
+
+bool eddy::config::codec<eddy::address_range>::read(const node& source, address_range& out,
+                                                    context& ctx) {
+  const auto parsed = address_range::parse(source.text);
   if (!parsed) return ctx.mismatch(source, "an IP address or a block", "write 10.0.0.0/8 or ::1");
   out = *parsed;
   return true;
