@@ -24,6 +24,7 @@ struct correlation_number {
 /// Says where a delivery's outcome goes. No ID is used twice, so a late outcome cannot reach
 /// another caller.
 struct correlation_id {
+  /// Null if nobody wants the outcome.
   caf::actor issuer;
   correlation_number number;
 };
@@ -80,7 +81,7 @@ namespace eddy::actors {
 
 /// Ends a delivery, by sending its outcome to the actor that issued `id`.
 inline void send_outcome(const correlation_id& id, outcome&& ended) {
-  tell(id.issuer, delivered{id.number, std::move(ended)});
+  if (id.issuer) tell(id.issuer, delivered{id.number, std::move(ended)});
 }
 
 }  // namespace eddy::actors

@@ -10,6 +10,8 @@ namespace {
 
 struct route_match : route_table::match {
   named_values params;
+  /// As in `route_index::candidate`.
+  std::uint32_t host_rank = 0;
 
   const plugin::http_route* route() const {
     return mounted != nullptr ? mounted->route.get() : nullptr;
@@ -26,21 +28,23 @@ route_match find_path(route_table& routes, std::string_view path, const http_req
     // Other methods try the routes first, so that a message never gets a service endpoint's 200.
     if (request.method == "GET" || request.method == "HEAD") return found;
   }
-  for (auto& candidate : routes.routes) {
-    named_values params;
-    if (!candidate.route->path.match(path, params)) continue;
+  for (const auto& each : routes.index->candidates(path, request)) {
+    auto& candidate = routes.routes[each.position];
     // Only the most specific pattern may serve a path. Otherwise another method could bypass that
     // pattern's guards.
-    if (found.mounted != nullptr &&
-        found.mounted->route->path.rank() != candidate.route->path.rank()) {
+    if (found.mounted != nullptr && (found.host_rank != each.host_rank ||
+                                     found.route()->path.rank() != candidate.route->path.rank())) {
       break;
     }
+    named_values params;
+    if (!candidate.route->path.match(path, params)) continue;
     if (candidate.route->allows(request.method))
-      return {{.mounted = &candidate}, std::move(params)};
+      return {{.mounted = &candidate}, std::move(params), each.host_rank};
     const auto asked_about = request.headers.find("Access-Control-Request-Method");
     if (found.mounted == nullptr || (asked_about && candidate.route->allows(*asked_about))) {
       found.mounted = &candidate;
       found.params = std::move(params);
+      found.host_rank = each.host_rank;
     }
     found.allowed_methods += fmt::format("{}{}", found.allowed_methods.empty() ? "" : ", ",
                                          fmt::join(candidate.route->allowed_verbs, ", "));
@@ -51,17 +55,19 @@ route_match find_path(route_table& routes, std::string_view path, const http_req
 
 /// Returns the guarded route that would get `path` in place of `owner`, if letter case and a
 /// trailing slash were ignored. Many servers ignore both.
-const plugin::http_route* guarded_variant(const route_table& routes, std::string_view path,
-                                          const plugin::http_route* owner) {
+const plugin::http_route* guarded_variant(route_table& routes, std::string_view path,
+                                          const http_request& request, const route_match& found) {
+  const auto* owner = found.route();
   // An exact match is what the config asked for.
-  if (owner != nullptr && owner->path.is_exact()) return nullptr;
-  for (const auto& candidate : routes.routes) {
-    const auto& other = *candidate.route;
-    if (&other == owner || other.guard().empty() || !other.path.match_loosely(path)) continue;
-    if (owner == nullptr || other.path.rank() < owner->path.rank() ||
-        (other.path.is_exact() && owner->guard().empty())) {
-      return &other;
-    }
+  if (!routes.has_guards || (owner != nullptr && owner->path.is_exact())) return nullptr;
+  for (const auto& each : routes.index->candidates(path, request)) {
+    if (owner != nullptr && each.host_rank > found.host_rank) break;
+    const auto& other = *routes.routes[each.position].route;
+    if (&other == owner || other.guard().empty()) continue;
+    const bool would_win = owner == nullptr || each.host_rank < found.host_rank ||
+                           other.path.rank() < owner->path.rank() ||
+                           (other.path.is_exact() && owner->guard().empty());
+    if (would_win && other.path.match_loosely(path)) return &other;
   }
   return nullptr;
 }
@@ -70,11 +76,11 @@ const plugin::http_route* guarded_variant(const route_table& routes, std::string
 /// another guard protects than the guard of `chosen`.
 bool evades_guard(route_table& routes, std::string_view reading, const http_request& request,
                   const route_match& chosen) {
-  const auto* owner = find_path(routes, reading, request).route();
+  const auto owner = find_path(routes, reading, request);
   const auto differs = [&](const plugin::http_route* route) {
     return route != nullptr && !route->guard().empty() && route->guard() != chosen.guard();
   };
-  return differs(owner) || differs(guarded_variant(routes, reading, owner));
+  return differs(owner.route()) || differs(guarded_variant(routes, reading, request, owner));
 }
 
 /// Chooses between two matches of a path with `%2F`. `kept` treats it as part of a segment, and
@@ -83,6 +89,7 @@ bool keeps_slashes(const route_match& kept, const route_match& decoded) {
   if (kept.mounted == nullptr || decoded.service != nullptr) return false;
   if (decoded.mounted == nullptr) return true;
   if (kept.guard().empty() != decoded.guard().empty()) return decoded.guard().empty();
+  if (kept.host_rank != decoded.host_rank) return kept.host_rank < decoded.host_rank;
   return !kept.params.empty() && kept.route()->path.literal_prefix_length() >=
                                      decoded.route()->path.literal_prefix_length();
 }
@@ -94,7 +101,7 @@ std::optional<route_match> find_below(route_table& routes, std::string_view root
   auto found = find_path(routes, path, request);
   if (request.target.find('%') == std::string::npos) {
     if (found.mounted == nullptr) return found;
-    const auto* variant = guarded_variant(routes, path, found.route());
+    const auto* variant = guarded_variant(routes, path, request, found);
     if (variant != nullptr && variant->guard() != found.guard()) return std::nullopt;
     return found;
   }
@@ -116,9 +123,20 @@ std::optional<route_match> find_below(route_table& routes, std::string_view root
   return found;
 }
 
+[[gnu::cold]] void build_index(route_table& table) {
+  std::vector<const plugin::route_match*> all;
+  all.reserve(table.routes.size());
+  for (const auto& one : table.routes) {
+    all.push_back(one.route.get());
+    table.has_guards |= !one.route->guard().empty();
+  }
+  table.index.emplace(std::move(all));
+}
+
 }  // namespace
 
 route_table::match route_table::find(http_request& request) {
+  if (!index) build_index(*this);
   auto found = find_below(*this, {}, request);
   const auto& root = settings->root_path;
   if (found && found->service == nullptr && !root.empty() && request.path.starts_with(root) &&

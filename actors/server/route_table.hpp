@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -9,6 +10,7 @@
 
 #include "actors/server/listener_manager.hpp"
 #include "actors/server/request_meters.hpp"
+#include "actors/server/route_index.hpp"
 #include "actors/server/shedding.hpp"
 #include "core/plugin/http_route.hpp"
 
@@ -31,6 +33,8 @@ struct mounted_route {
   std::size_t max_callers;
   /// The route's ID in budgets. It is the same on every shard, and after a reload.
   std::uint32_t id = 0;
+  /// For a route with an `archive`: takes the requests that never reached its tap.
+  caf::actor refusals;
 };
 
 /// The routes of one address on one shard. A reload replaces the whole table.
@@ -50,12 +54,15 @@ struct route_table {
   match find(http_request& request);
 
   std::shared_ptr<const listener_config> settings;
-  /// The most specific first.
+  /// In the config's order. It must not change after the first `find`.
   std::vector<mounted_route> routes;
   /// For requests that match no route.
   request_meters unrouted;
   /// Keeps each pipeline from stopping while this table can still send it requests.
   std::vector<usage_counter::reservation> unfinished;
+  /// Built by the first `find`, on the table's own shard.
+  std::optional<route_index> index;
+  bool has_guards = false;
 };
 
 /// A listener's state on one shard. Its connections outlive the route tables that reloads replace.

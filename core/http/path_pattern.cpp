@@ -1,5 +1,6 @@
 #include "core/http/path_pattern.hpp"
 
+#include <mutex>
 #include <stdexcept>
 
 #include <re2/re2.h>
@@ -39,7 +40,23 @@ std::size_t braced_length(std::string_view text) {
   throw std::invalid_argument{"a { is never closed; write a parameter as {name}"};
 }
 
+/// Whether a parameter's regular expression surely matches no slash.
+bool stays_in_segment(std::string_view regex) {
+  static const RE2 simple{
+      R"(\[\^/\][+*]|(?:\[(?:\w-\w|\w|\\[dw])+-?\]|\\[dw.]|[\w|()+*?-]|\{[\d,]+\})+)"};
+  return RE2::FullMatch({regex.data(), regex.size()}, simple);
+}
+
 }  // namespace
+
+/// For `match_loosely`. They are compiled at first use, since most routes never need them.
+struct path_pattern::loose_regexes {
+  std::string pattern;
+  std::once_flag compiled;
+  std::shared_ptr<const RE2> bytes;
+  /// Folds Unicode case, but cannot match invalid UTF-8.
+  std::shared_ptr<const RE2> utf8;
+};
 
 path_pattern::path_pattern(std::string text) : text_{std::move(text)} {
   if (!text_.starts_with('/')) throw std::invalid_argument{"must start with /, as in /" + text_};
@@ -53,6 +70,7 @@ path_pattern::path_pattern(std::string text) : text_{std::move(text)} {
     }
     pattern += RE2::QuoteMeta({literal.data(), literal.size()});
     literal_length_ += literal.size();
+    shape_ += literal;
     rest.remove_prefix(literal.size());
     if (rest.empty()) break;
 
@@ -62,15 +80,37 @@ path_pattern::path_pattern(std::string text) : text_{std::move(text)} {
     if (name.empty()) throw std::invalid_argument{"a parameter needs a name, as in {id}"};
     const std::string own{name == inside ? "[^/]+" : inside.substr(name.size() + 1)};
     params_.emplace_back(name, group);
-    group += 1 + compile(own)->NumberOfCapturingGroups();
+    group += 1 + (name == inside ? 0 : compile(own)->NumberOfCapturingGroups());
+    shape_ += '{' + own + '}';
     pattern += '(' + own + ')';
   }
   if (!params_.empty()) regex_ = compile(pattern);
   // The pattern of a prefix ends with its slash, which becomes optional.
   if (is_prefix()) pattern.resize(pattern.size() - RE2::QuoteMeta("/").size());
   pattern += is_prefix() ? "(?:/.*)?" : "/?";
-  loose_bytes_ = compile_loosely(pattern, RE2::Options::EncodingLatin1);
-  loose_utf8_ = compile_loosely(pattern, RE2::Options::EncodingUTF8);
+  loose_ = std::make_shared<loose_regexes>();
+  loose_->pattern = std::move(pattern);
+}
+
+path_pattern::outline path_pattern::segments() const {
+  outline found;
+  std::string_view rest = shape_;
+  while (rest.size() > 1) {
+    rest.remove_prefix(1);
+    std::optional<std::string> segment{take_front(rest, rest.find_first_of("/{"))};
+    while (rest.starts_with('{')) {
+      const auto braced = take_front(rest, braced_length(rest));
+      if (!stays_in_segment(braced.substr(1, braced.size() - 2))) {
+        found.open_ended = true;
+        return found;
+      }
+      take_front(rest, rest.find_first_of("/{"));
+      segment.reset();
+    }
+    found.segments.push_back(std::move(segment));
+  }
+  found.open_ended = is_prefix();
+  return found;
 }
 
 bool path_pattern::match(std::string_view path, named_values& params) const {
@@ -96,7 +136,12 @@ bool path_pattern::match_loosely(std::string_view path) const {
     return false;
   }
   const re2::StringPiece text{path.data(), path.size()};
-  return RE2::FullMatch(text, *loose_bytes_) || RE2::FullMatch(text, *loose_utf8_);
+  auto& loose = *loose_;
+  std::call_once(loose.compiled, [&] {
+    loose.bytes = compile_loosely(loose.pattern, RE2::Options::EncodingLatin1);
+    loose.utf8 = compile_loosely(loose.pattern, RE2::Options::EncodingUTF8);
+  });
+  return RE2::FullMatch(text, *loose.bytes) || RE2::FullMatch(text, *loose.utf8);
 }
 
 std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t, std::size_t> path_pattern::rank() const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -41,17 +42,30 @@ class path_pattern {
   /// prefix counts most, so that `/{anything:.*}` cannot capture the paths under `/admin/`.
   std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t, std::size_t> rank() const;
 
+  /// The text without the parameters' names. Patterns of one shape match the same paths.
+  const std::string& shape() const { return shape_; }
+
+  /// The leading segments that every matching path has, for an index of patterns.
+  struct outline {
+    /// Each segment's text, or nothing if the segment has a parameter.
+    std::vector<std::optional<std::string>> segments;
+    /// Whether a matching path may have more segments.
+    bool open_ended = false;
+  };
+  outline segments() const;
+
  private:
+  struct loose_regexes;
+
   bool is_prefix() const { return text_.ends_with('/'); }
 
   std::string text_;
+  std::string shape_;
   std::size_t literal_length_ = 0;
   /// Each parameter's name and its group in `regex_`.
   std::vector<std::pair<std::string, int>> params_;
   std::shared_ptr<const re2::RE2> regex_;
-  /// For `match_loosely`. The UTF-8 regex folds Unicode case, but cannot match invalid UTF-8.
-  std::shared_ptr<const re2::RE2> loose_bytes_;
-  std::shared_ptr<const re2::RE2> loose_utf8_;
+  std::shared_ptr<loose_regexes> loose_;
 };
 
 template <>
