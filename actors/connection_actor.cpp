@@ -78,9 +78,22 @@ class connection_actor final : public shard_actor {
     tell(handle(), stop{});
   }
 
-  /// Starts TLS, if the listener has a certificate. Returns false if the handshake fails.
+  /// Reads the PROXY protocol header and starts TLS, if the listener has them. Returns false if
+  /// either fails.
   future<bool> handshake() {
-    const auto certificate = listener_->routes->settings->certificate;
+    const auto listening = listener_->routes->settings;
+    if (listening->socket.proxy_protocol) {
+      const auto named =
+          co_await http_->read_proxy_header(listening->socket.trusted_proxies, policy().limits);
+      if (!named) {
+        // A load balancer's health check may only connect and close.
+        const bool wrong = named.error().kind == fault::invalid;
+        log::write(wrong ? log::level::warn : log::level::debug, "refused a connection",
+                   {{"error", named.error().summary}, {"peer", http_->remote_ip()}});
+        co_return false;
+      }
+    }
+    const auto certificate = listening->certificate;
     if (!certificate) co_return true;
     const auto settings = certificate->current(loop());
     const auto secured = co_await http_->start_tls(settings, policy().limits);

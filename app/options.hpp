@@ -11,6 +11,8 @@ namespace eddy::app {
 /// The values of the flags that all commands share.
 struct run_options {
   std::string config_path;
+  /// A config that a command has built from its flags. `config_path` then only names it.
+  std::string config_text;
   config::load_options loading;
   std::size_t shards = 1;
   std::filesystem::path data_dir;

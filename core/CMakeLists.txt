@@ -1,7 +1,7 @@
 find_package(BZip2 REQUIRED)
-pkg_check_modules(decoders REQUIRED IMPORTED_TARGET libbrotlidec liblz4 libzstd snappy)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libbrotlidec libbrotlienc liblz4 libzstd snappy)
 
 eddy_layer(core USES tl::expected fmt::fmt
-           PRIVATE Boost::url BZip2::BZip2 OpenSSL::Crypto PkgConfig::decoders PkgConfig::re2
+           PRIVATE Boost::url BZip2::BZip2 OpenSSL::Crypto PkgConfig::codecs PkgConfig::re2
                    PkgConfig::yaml ZLIB::ZLIB
            ONE_UNIT async base encoding http message plugin runtime telemetry value)

@@ -79,6 +79,8 @@ struct channel {
 
   /// Why the journal cannot take more entries, or null if it can. Safe to read from any thread.
   std::atomic<const char*> full_reason = nullptr;
+  /// Whether the pipeline's entries take half of `max_bytes`. Safe to read from any thread.
+  std::atomic<bool> half_full = false;
 
   /// Whether a rewind waits for its commit. Nothing is leased meanwhile.
   std::atomic<bool> rewinding = false;

@@ -39,10 +39,13 @@ void queue_assignments::set_totals(queue& state, const queue_totals& totals) {
   if (state.due == 0) state.oldest_ms = unix_milliseconds();
   static_cast<queue_totals&>(state) = totals;
   touch(state.id);
-  // Only the channels whose limit was crossed change.
-  const auto end = own.channels.upper_bound(std::max(before, own.bytes));
-  for (auto one = own.channels.upper_bound(std::min(before, own.bytes)); one != end; ++one) {
-    update_full_reason(*one->second, own);
+  // Only the channels whose limit, or half of it, was crossed change.
+  for (const std::int64_t factor : {1, 2}) {
+    const auto end = own.channels.upper_bound(factor * std::max(before, own.bytes));
+    for (auto one = own.channels.upper_bound(factor * std::min(before, own.bytes)); one != end;
+         ++one) {
+      update_full_reason(*one->second, own);
+    }
   }
 }
 
@@ -205,6 +208,7 @@ void queue_assignments::set_write_blocker(const char* reason) {
 }
 
 void queue_assignments::update_full_reason(channel& chan, const pipeline& own) const {
+  chan.half_full = 2 * own.bytes >= chan.max_bytes;
   chan.full_reason = own.bytes >= chan.max_bytes
                          ? "the journal is full: it holds limits.max_journal_bytes"
                          : write_blocker_;

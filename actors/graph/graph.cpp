@@ -58,6 +58,8 @@ class graph_spawner {
   }
 
  private:
+  using gate_check = std::function<std::optional<error>(const exchange&)>;
+
   struct planned_source {
     plugin::input_plan plan;
     per_shard next;
@@ -91,16 +93,30 @@ class graph_spawner {
   /// Puts a gate behind each route, so that a request that cannot be stored is rejected before it
   /// has any effect.
   void add_gates(const plugin::pipeline_plan& plan) {
-    const auto admit = [plan, stores = stores_](const exchange& call) {
-      const auto is_full = [](const auto& one) { return one->storage_full().has_value(); };
-      call.admitted = std::ranges::none_of(stores, is_full);
-      return call.admitted ? std::nullopt : plan.refusal();
-    };
-    for (auto& route : made_.routes) {
-      for (std::size_t i = 0; i < shards_.size(); ++i) {
-        route.entries[i] = keep(spawn_gate(shards_[i], admit, route.entries[i]));
+    const gate_check admit =
+        [whole = std::make_shared<const plugin::pipeline_plan>(plan),
+         stores = std::make_shared<const decltype(stores_)>(stores_)](const exchange& call) {
+          const auto is_full = [](const auto& one) { return one->storage_full().has_value(); };
+          call.admitted = std::ranges::none_of(*stores, is_full);
+          return call.admitted ? std::nullopt : whole->refusal();
+        };
+    for (auto& [route, actors] : made_.routes) {
+      const auto check = route->own_output() != nullptr ? gate_for(*route->own_output()) : admit;
+      for (std::size_t i = 0; check && i < shards_.size(); ++i) {
+        actors.entries[i] = keep(spawn_gate(shards_[i], check, actors.entries[i]));
       }
     }
+  }
+
+  /// One of the top-level `routes` depends only on its own journals. Null if it has none.
+  static gate_check gate_for(const plugin::output_plan& own) {
+    const auto stores = [](const plugin::output& one) { return one.traits().stores; };
+    if (!plugin::any_within(own, stores)) return nullptr;
+    return [own](const exchange& call) {
+      const auto is_full = [](const plugin::output& one) { return one.storage_full().has_value(); };
+      call.admitted = !plugin::any_within(own, is_full);
+      return call.admitted ? std::nullopt : plugin::refusal(own, nullptr);
+    };
   }
 
   void add_reentry_point(const plugin::identity& id, const per_shard& actors) {
@@ -199,6 +215,7 @@ class graph_spawner {
   }
 
   per_shard input(const plugin::input_plan& plan, per_shard next) {
+    if (const auto* own = plan.prototype->own_output()) next = output(*own);
     next = buffer_stage(plan.prototype->batcher(), stages(plan.processors, std::move(next)));
     add_backlog(plan, next);
     add_reentry_point(plan.id, next);
@@ -207,7 +224,8 @@ class graph_spawner {
           stages({plugin::plan_for<plugin::processor>(plan.id, input_recorder{})}, std::move(next));
     }
     if (auto route = std::dynamic_pointer_cast<const plugin::http_route>(plan.prototype)) {
-      made_.routes.push_back({std::move(route), next});
+      const auto* refusals = route->refusal_archive();
+      made_.routes[route.get()] = {next, refusals != nullptr ? output(*refusals) : per_shard{}};
     } else if (dynamic_cast<const plugin::source*>(plan.prototype.get()) != nullptr) {
       sources_.push_back({plan, next});
       may_have_dead_letters_ = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -17,8 +18,9 @@ using per_shard = std::vector<caf::actor>;
 /// The actors of one pipeline, spawned and linked from its plan.
 struct graph {
   struct http_entry {
-    std::shared_ptr<const plugin::http_route> route;
     per_shard entries;
+    /// Empty unless the route has a `refusal_archive`.
+    per_shard refusals;
   };
   /// Has a cache line to itself, since every request on the shard updates it.
   struct alignas(64) shard_counter {
@@ -36,7 +38,7 @@ struct graph {
         const std::shared_ptr<const plugin::pipeline_context>& context,
         const end_callbacks& callbacks);
 
-  std::vector<http_entry> routes;
+  std::map<const plugin::http_route*, http_entry> routes;
   std::vector<caf::actor> sources;
   /// The sources that read stored messages back. A backlog can only feed one that is earlier here.
   std::vector<caf::actor> backlogs;

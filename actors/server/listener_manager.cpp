@@ -10,6 +10,7 @@
 #include "actors/protocol.hpp"
 #include "actors/runtime/shard.hpp"
 #include "core/plugin/http_route.hpp"
+#include "net/socket/bind.hpp"
 #include "net/socket/listener.hpp"
 
 namespace eddy::actors {
@@ -37,13 +38,17 @@ struct listener_manager::state {
     for (const auto& plan : one.routes) {
       auto route = std::static_pointer_cast<const plugin::http_route>(plan.prototype);
       caf::actor entry;
+      caf::actor refusals;
       if (actors != nullptr) {
-        entry = std::ranges::find(actors->routes, route, &graph::http_entry::route)->entries[index];
+        const auto& spawned = actors->routes.at(route.get());
+        entry = spawned.entries[index];
+        if (!spawned.refusals.empty()) refusals = spawned.refusals[index];
       }
       // One pipeline may use half of the connections, so that the others stay reachable.
       table.routes.push_back({std::move(route), std::move(entry), meters_for(one, plan.id, index),
                               &unfinished, &one, connections.capacity() / 2,
-                              budget_user::id_of(one.context->name + ' ' + plan.id.path)});
+                              budget_user::id_of(one.context->name + ' ' + plan.id.path),
+                              std::move(refusals)});
     }
   }
 
@@ -59,8 +64,6 @@ struct listener_manager::state {
                                       meters_for(settings->owner, {.path = "http"}, index));
     mount(settings->owner, *table, index);
     for (const auto& guest : settings->guests) mount(guest, *table, index);
-    std::ranges::stable_sort(table->routes, {},
-                             [](const auto& one) { return one.route->path.rank(); });
     return table;
   }
 
@@ -150,7 +153,7 @@ listener_manager::~listener_manager() = default;
 result<void> listener_manager::bind(const std::vector<listener_config>& configs) {
   for (const auto& wanted : configs) {
     if (state_->listeners.contains(wanted.address)) continue;
-    auto bound = net::listener::bind(net::parse_host_port(wanted.address).value());
+    auto bound = net::bind_listener(wanted.address, wanted.socket);
     if (!bound) {
       return fail(fault::unavailable,
                   "cannot listen on " + wanted.address + ": " + bound.error().summary);

@@ -1,6 +1,7 @@
 #include "actors/server/refusals.hpp"
 
 #include "actors/protocol.hpp"
+#include "core/base/text.hpp"
 
 namespace eddy::actors {
 
@@ -12,9 +13,15 @@ void archive_refusal(const mounted_route& mounted, const exchange& call,
   origin->policy = mounted.owner->context->policy;
   origin->user = call.user;
   origin->from = sender::mirror;
-  origin->request = call.request;
+  // The route's processors have not run, and may be what keeps a header or query from the archive.
+  auto& request = origin->request.emplace(*call.request);
+  request.target.resize(std::min(request.target.find('?'), request.target.size()));
+  request.headers.remove_if([](const header& field) {
+    return !equal_ignoring_case(field.name, "Host") &&
+           !equal_ignoring_case(field.name, "User-Agent");
+  });
   origin->deadline = from_now(std::chrono::seconds{5});
-  origin->unfinished = call.unfinished.take_another();
+  origin->unfinished = mounted.unfinished->take();
 
   delivery job{origin};
   job.messages.emplace_back("", metadata{origin});

@@ -1,7 +1,9 @@
 #include "actors/server/request_handler.hpp"
 
+#include "actors/server/refusals.hpp"
 #include "core/message/body_stream.hpp"
 #include "core/message/exchange_state.hpp"
+#include "core/message/limited_body.hpp"
 #include "core/plugin/http_route.hpp"
 #include "net/http/problem.hpp"
 #include "net/http/reply.hpp"
@@ -32,18 +34,35 @@ std::optional<http_response> local_response(const route_table::match& found, con
   return route.check_head(call);
 }
 
+/// Removes the headers that only a guard may set. They go on every route, since an open route may
+/// lead to the same upstream as a guarded one.
+void remove_identity_headers(exchange& call) {
+  const auto is_reserved = [&](const header& field) {
+    return std::ranges::any_of(call.policy->identity_headers,
+                               [&](const auto& name) { return same_header(name, field.name); });
+  };
+  auto& headers = call.request->headers;
+  for (const auto& field : headers) {
+    if (is_reserved(field)) return headers.remove_if(is_reserved);
+  }
+}
+
 /// Buffers `body` and runs the route's checks on it, such as a signature. Returns any rejection.
 future<std::optional<http_response>> check_body(std::shared_ptr<const payload>& body,
-                                                const plugin::http_route& route, exchange& call,
-                                                const plugin::host& input) {
+                                                const plugin::http_route& route,
+                                                plugin::guard_check& guards) {
+  const auto& call = *guards.call;
   if (body->stream) {
     body->stream->idle_timeout = route.timeout;
-    auto whole = co_await collect(body, call, route.body_limit());
-    if (!whole) co_return net::failure_reply(whole.error(), call, input);
+    auto whole = co_await collect(body, call);
+    if (!whole) co_return net::failure_reply(whole.error(), call, guards.input);
     body = std::move(*whole);
   }
   const bool heavy = body->bytes.size() > small_body_bytes || !body->content_encoding.empty();
-  co_return co_await compute(input.loop, heavy, [&] { return route.check_body(call, *body); });
+  co_return co_await compute(guards.input.loop, heavy, [&] {
+    auto rejection = guards.needs_body ? route.authorize_body(guards, *body) : std::nullopt;
+    return rejection ? rejection : route.check_body(call, *body);
+  });
 }
 
 /// Gives the caller of an archived exchange the ID under which its record can be found.
@@ -71,10 +90,21 @@ future<void> request_handler::handle(route_table& routes, const std::shared_ptr<
   } else if (auto local = local_response(found, *call)) {
     response = std::move(*local);
   } else {
-    response = co_await run_pipeline(*mounted, call);
+    const auto input = mounted->meters.host();
+    plugin::guard_check guards{call, input, routes.guard_state};
+    response = co_await run_pipeline(*mounted, guards);
+    for (const auto& [name, text] : guards.response_headers)
+      response.headers.add_trusted(name, text);
     add_record_id(*call, response);
   }
-  if (mounted != nullptr) mounted->route->decorate(*call->request, response);
+  if (mounted != nullptr) {
+    mounted->route->decorate(*call->request, response);
+    // A cancelled request is still in the pipeline, and may yet reach the route's tap.
+    const bool unrecorded = !std::exchange(cancelled_, false) && mounted->refusals && !call->tapped;
+    if (unrecorded && response.status >= 300) {
+      archive_refusal(*mounted, *call, response);
+    }
+  }
 
   const auto status = response.status;
   auto responding = respond(std::move(response));
@@ -126,17 +156,26 @@ http_response request_handler::overloaded(const error& cause, const mounted_rout
 }
 
 future<http_response> request_handler::run_pipeline(mounted_route& mounted,
-                                                    const std::shared_ptr<exchange>& call) {
+                                                    plugin::guard_check& guards) {
   const auto& route = *mounted.route;
-  const auto input = mounted.meters.host();
+  const auto& call = guards.call;
+  const auto& input = guards.input;
+  if (!call->policy->identity_headers.empty()) remove_identity_headers(*call);
+  if (route.has_guards()) {
+    auto rejection = co_await route.authorize(guards);
+    if (rejection) co_return std::move(*rejection);
+    if (hung_up_) co_return http_response{};
+  }
 
   // Each piece of a streamed upload restarts the timeout.
   auto reading = stream_.read_body(
       *call->request, [self = call.get(), &route] { self->deadline = from_now(route.timeout); });
   auto body = co_await reading;
+  if (const auto most = route.body_limit(); body && most)
+    body = limit_body(std::move(*body), *most);
   if (!body) co_return net::failure_reply(body.error(), *call, input);
-  if (route.checks_body()) {
-    auto rejection = co_await check_body(*body, route, *call, input);
+  if (guards.needs_body || route.checks_body()) {
+    auto rejection = co_await check_body(*body, route, guards);
     if (rejection) co_return std::move(*rejection);
   }
 
@@ -197,6 +236,7 @@ void request_handler::cancel(unsigned status, error cause) {
   if (!waiting_) return;
   const auto [call, number] = *waiting_;
   cancelled_with_ = status;
+  cancelled_ = true;
   call->caller_gone.fire();
   deliveries_.cancel(number, std::move(cause));
 }

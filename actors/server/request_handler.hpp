@@ -42,7 +42,7 @@ class request_handler {
                              usage_counter::reservation& slot);
   [[gnu::cold]] http_response overloaded(const error& cause, const mounted_route& mounted,
                                          const exchange& call);
-  future<http_response> run_pipeline(mounted_route& mounted, const std::shared_ptr<exchange>& call);
+  future<http_response> run_pipeline(mounted_route& mounted, plugin::guard_check& guards);
   future<result<void>> respond(http_response&& response);
   void record(request_meters& meters, const exchange& call, unsigned status, instant start) const;
   void check_deadline();
@@ -54,6 +54,7 @@ class request_handler {
   std::optional<in_pipeline> waiting_;
   /// The status to respond with, if the wait for the pipeline was cancelled.
   std::optional<unsigned> cancelled_with_;
+  bool cancelled_ = false;
   bool hung_up_ = false;
 };
 

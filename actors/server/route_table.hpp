@@ -63,6 +63,8 @@ struct route_table {
   /// Built by the first `find`, on the table's own shard.
   std::optional<route_index> index;
   bool has_guards = false;
+  /// As `guard_check::shard_state`.
+  std::map<const void*, std::shared_ptr<void>> guard_state;
 };
 
 /// A listener's state on one shard. Its connections outlive the route tables that reloads replace.

@@ -6,6 +6,8 @@
 #include "app/config/settings.hpp"
 #include "core/config/job.hpp"
 #include "core/config/unsupported.hpp"
+#include "core/plugin/output.hpp"
+#include "plugins/lib/response_stage/stage.hpp"
 
 namespace eddy::app {
 namespace {
@@ -88,6 +90,10 @@ class schema_writer {
       auto list = typed_or_text({"array", "null"});
       list.set("items", schema_reference("processor"));
       properties.emplace_back("processors", std::move(list));
+    }
+    if (kind.name == plugin::output::kind_name) {
+      properties.emplace_back("response",
+                              of_struct(config::schema_of<response_stage::settings>(), "response"));
     }
     for (const auto* declared : kind.components) {
       names.emplace_back(declared->name);

@@ -2,22 +2,16 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
+#include "core/base/text.hpp"
 #include "core/plugin/http_route.hpp"
 #include "plugins/lib/users/token_endpoint.hpp"
 
 namespace eddy::app {
 namespace {
-
-const plugin::listen_settings& listener_of(const plugin::http_route& route,
-                                           const settings& config) {
-  const bool shared = route.address.empty() || (config.http.enabled && route.only_address() &&
-                                                route.address == config.http.address);
-  if (shared) return config.http;
-  return route;
-}
 
 /// Each address's service endpoints, by path.
 auto services_by_address(const settings& config, const service_endpoints& services) {
@@ -34,58 +28,136 @@ auto services_by_address(const settings& config, const service_endpoints& servic
   return all;
 }
 
+/// An input for any method conflicts with one for some. Among `routes`, the latter wins.
 bool share_a_verb(const plugin::http_route& a, const plugin::http_route& b) {
+  if (a.listener_names && a.allows("*") != b.allows("*")) return false;
   return std::ranges::any_of(a.allowed_verbs,
                              [&](auto& verb) { return verb == "*" || b.allows(verb); });
 }
 
-}  // namespace
+/// Equal for routes that take the same requests, apart from their hosts and methods.
+std::string match_key(const plugin::http_route& route) {
+  std::set<std::string> headers;
+  for (const auto& [name, text] : route.required_headers) {
+    headers.insert(ascii_lower(name) + ':' + text);
+  }
+  auto key = route.listener_names ? route.path.shape() : route.path.text();
+  for (const auto& one : headers) key.append("\n").append(one);
+  return key;
+}
 
-void check_routes(const settings& config, config::diagnostics& problems) {
-  auto services = services_by_address(config, {});
-  const auto plans = config.routes();
-  for (auto plan = plans.begin(); plan != plans.end(); ++plan) {
-    // The token endpoint would repeat its webhook's errors, under a name that is not in the config.
-    if ((*plan)->id.type == users::token_endpoint_type && problems.has_errors()) continue;
-    const auto& route = *plugin::as_route(**plan);
-    const auto& listener = listener_of(route, config);
-    const auto& where = (*plan)->source->written.key_where;
-    const auto path = config::join_path((*plan)->id.path, (*plan)->id.type);
+/// Checks each route against its listeners, and against the routes before it.
+class route_checker {
+ public:
+  route_checker(const settings& config, config::diagnostics& problems)
+      : config_{config}, problems_{problems}, services_{services_by_address(config, {})} {}
 
-    if (route.address.empty() && !config.http.enabled) {
-      problems.error(where, path, "has nowhere to listen; give it an address, or enable http");
+  void add(const plugin::input_plan& plan) {
+    const auto& route = *plugin::as_route(plan);
+    if (route.address.empty() && !config_.http.enabled && config_.listeners.empty()) {
+      error(plan, route.listener_names
+                      ? "has nowhere to listen; add listeners, or enable http"
+                      : "has nowhere to listen; give it an address, or enable http");
     }
-    if (config.http.enabled && listener.address == config.http.address && listener != config.http) {
-      problems.error(
-          where, path,
-          "its TLS or other listener settings differ from those of http; give it another address");
+    for (const auto& name : route.listener_names.value_or(std::vector<std::string>{})) {
+      if (std::ranges::count(config_.listeners, name, &named_listener::name) == 0) {
+        error(plan, fmt::format("no listener has the name \"{}\"", name));
+      }
     }
+    for (const auto* listener : listeners_of(route, config_)) {
+      if (!check_listener(plan, *listener)) continue;
+      warn_of_hidden_paths(plan, listener->address);
+      if (!check_conflicts(plan, listener->address)) break;
+    }
+  }
+
+ private:
+  static std::string path_of(const plugin::input_plan& plan) {
+    const bool is_input = !plugin::as_route(plan)->listener_names;
+    return is_input ? config::join_path(plan.id.path, plan.id.type) : plan.id.path;
+  }
+
+  void error(const plugin::input_plan& plan, std::string message) {
+    problems_.error(plan.source->written.key_where, path_of(plan), std::move(message));
+  }
+
+  bool check_listener(const plugin::input_plan& plan, const plugin::listen_settings& listener) {
+    constexpr auto differs = "its TLS or other listener settings differ from those of";
+    if (config_.http.enabled && listener.address == config_.http.address &&
+        listener != config_.http) {
+      error(plan, fmt::format("{} http; give it another address", differs));
+    }
+    const auto [first, other] =
+        first_at_.try_emplace(listener.address, &plan, &listener).first->second;
+    if (*other == listener) return true;
+    error(plan, fmt::format("{} {} on the same address", differs, first->id.path));
+    return false;
+  }
+
+  void warn_of_hidden_paths(const plugin::input_plan& plan, const std::string& address) {
+    const auto& route = *plugin::as_route(plan);
     std::string hidden;
-    for (const auto& [endpoint, handler] : services[listener.address]) {
+    for (const auto& [endpoint, handler] : services_[address]) {
       named_values ignored;
       if (route.path.match(endpoint, ignored)) hidden += (hidden.empty() ? "" : ", ") + endpoint;
     }
-    if (!hidden.empty()) {
-      problems.warning(
-          where, path,
-          fmt::format("eddy itself answers GET for {} here; give this input its own address",
-                      hidden));
-    }
-    for (const auto* earlier : std::span{plans.begin(), plan}) {
-      const auto& other = *plugin::as_route(*earlier);
-      if (listener_of(other, config).address != listener.address) continue;
-      if (listener_of(other, config) != listener) {
-        problems.error(
-            where, path,
-            fmt::format(
-                "its TLS or other listener settings differ from those of {} on the same address",
-                earlier->id.path));
-      } else if (other.path.text() == route.path.text() && share_a_verb(route, other)) {
-        problems.error(
-            where, path,
-            fmt::format("{} has the same path and method; change one", earlier->id.path));
+    if (hidden.empty()) return;
+    problems_.warning(plan.source->written.key_where, path_of(plan),
+                      fmt::format("eddy itself answers GET for {} here; {}", hidden,
+                                  route.listener_names ? "give the routes their own listeners"
+                                                       : "give this input its own address"));
+  }
+
+  bool check_conflicts(const plugin::input_plan& plan, const std::string& address) {
+    const auto& route = *plugin::as_route(plan);
+    const auto hosts = route.hosts.empty() ? std::set<std::string>{""}
+                                           : std::set(route.hosts.begin(), route.hosts.end());
+    for (const auto& host : hosts) {
+      auto& alike = by_match_[{address, host, match_key(route)}];
+      for (const auto* earlier : alike) {
+        if (!share_a_verb(route, *plugin::as_route(*earlier))) continue;
+        error(plan, fmt::format("{} has the same {}path and method; change one", earlier->id.path,
+                                host.empty() ? "" : "host, "));
+        return false;
       }
+      alike.push_back(&plan);
     }
+    return true;
+  }
+
+  const settings& config_;
+  config::diagnostics& problems_;
+  decltype(services_by_address({}, {})) services_;
+  /// The first route on each address, with its listener.
+  std::map<std::string, std::pair<const plugin::input_plan*, const plugin::listen_settings*>>
+      first_at_;
+  std::map<std::array<std::string, 3>, std::vector<const plugin::input_plan*>> by_match_;
+};
+
+}  // namespace
+
+std::vector<const plugin::listen_settings*> listeners_of(const plugin::http_route& route,
+                                                         const settings& config) {
+  if (!route.listener_names || (config.listeners.empty() && route.listener_names->empty())) {
+    const bool shared = route.address.empty() || (config.http.enabled && route.only_address() &&
+                                                  route.address == config.http.address);
+    if (shared) return {&config.http};
+    return {&route};
+  }
+  std::vector<const plugin::listen_settings*> chosen;
+  for (const auto& one : config.listeners) {
+    if (route.listener_names->empty() || std::ranges::count(*route.listener_names, one.name) != 0) {
+      chosen.push_back(&one);
+    }
+  }
+  return chosen;
+}
+
+void check_routes(const settings& config, config::diagnostics& problems) {
+  route_checker checker{config, problems};
+  for (const auto* plan : config.routes()) {
+    // The token endpoint would repeat its webhook's errors, under a name that is not in the config.
+    if (plan->id.type != users::token_endpoint_type || !problems.has_errors()) checker.add(*plan);
   }
 }
 
@@ -94,16 +166,19 @@ result<std::vector<actors::listener_config>> plan_listeners(
     const std::shared_ptr<const plugin::pipeline_context>& pipeline) {
   std::map<std::string, plugin::listen_settings> listeners;
   if (config.http.enabled) listeners.emplace(config.http.address, config.http);
+  for (const auto& one : config.listeners) listeners.emplace(one.address, one);
+  std::map<std::string, std::vector<plugin::input_plan>> routes;
   for (const auto* plan : config.routes()) {
-    const auto& listener = listener_of(*plugin::as_route(*plan), config);
-    listeners.emplace(listener.address, listener);
+    for (const auto* listener : listeners_of(*plugin::as_route(*plan), config)) {
+      listeners.try_emplace(listener->address, *listener);
+      routes[listener->address].push_back(*plan);
+    }
   }
+  const auto reuses_port = [](const auto& entry) { return entry.second.reuse_port; };
+  const bool upgradable = std::ranges::any_of(listeners, reuses_port);
   auto endpoints = services_by_address(config, services);
-  for (const auto& entry : endpoints) {
-    // During an upgrade, two processes listen on the address of the metrics too.
-    listeners.try_emplace(entry.first,
-                          plugin::listen_settings{.reuse_port = config.http.reuse_port});
-  }
+  // During an upgrade, two processes serve the probes and the metrics too.
+  for (const auto& entry : endpoints) listeners[entry.first].reuse_port |= upgradable;
 
   std::vector<actors::listener_config> listener_configs;
   for (const auto& [address, listener] : listeners) {
@@ -114,10 +189,7 @@ result<std::vector<actors::listener_config>> plan_listeners(
         .root_path = shared ? config.http.root_path : "",
         .services = std::move(endpoints[address]),
         .owner = {.context = pipeline, .access_log = config.logger.access_log}});
-    for (const auto* plan : config.routes()) {
-      if (listener_of(*plugin::as_route(*plan), config).address != address) continue;
-      listener_cfg.owner.routes.push_back(*plan);
-    }
+    listener_cfg.owner.routes = std::move(routes[address]);
     if (!listener.secure()) continue;
     auto certificate = net::server_certificate::load(listener);
     if (!certificate) return fail(std::move(certificate.error()));

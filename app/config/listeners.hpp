@@ -4,6 +4,7 @@
 
 #include "actors/server/listener_manager.hpp"
 #include "app/config/settings.hpp"
+#include "core/plugin/http_route.hpp"
 
 /// Assigns a config's routes and service endpoints to listeners.
 namespace eddy::app {
@@ -22,5 +23,9 @@ void check_routes(const settings& config, config::diagnostics& problems);
 result<std::vector<actors::listener_config>> plan_listeners(
     const settings& config, const service_endpoints& services,
     const std::shared_ptr<const plugin::pipeline_context>& pipeline);
+
+/// Returns the listeners that serve a route.
+std::vector<const plugin::listen_settings*> listeners_of(const plugin::http_route& route,
+                                                         const settings& config);
 
 }  // namespace eddy::app

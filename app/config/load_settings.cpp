@@ -45,6 +45,11 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   loaded.secrets = problems.secrets();
   loaded.name = components.pipeline_name;
   if (loaded.metrics.type == "none") loaded.metrics.none.emplace();
+  if (loaded.route_list.all) {
+    loaded.input = loaded.route_list.all;
+    // No message gets here, since each route has its own output.
+    default_to(loaded.output, "output", map_entry("drop", {}), ctx);
+  }
   loaded.ends_left_out = (loaded.input ? 0 : 1) + (loaded.output ? 0 : 1);
   default_to(loaded.input, "input", map_entry("stdin", {}), ctx);
   default_to(loaded.output, "output", map_entry("stdout", {}), ctx);

@@ -66,10 +66,17 @@ namespace app {
 namespace {
 
 void collect_routes(const plugin::input_plan& plan, std::vector<const plugin::input_plan*>& found) {
-  if (plugin::as_route(plan) != nullptr && std::ranges::find(found, &plan) == found.end()) {
-    found.push_back(&plan);
-  }
-  for (const auto* child : plan.prototype->children()) collect_routes(*child, found);
+  if (plugin::as_route(plan) != nullptr) found.push_back(&plan);
+  auto children = plan.prototype->children();
+  // A broker's `copies` lists a child several times in a row.
+  children.erase(std::ranges::unique(children).begin(), children.end());
+  for (const auto* child : children) collect_routes(*child, found);
+}
+
+bool has_distinct(const std::vector<named_listener>& all, std::string named_listener::* field) {
+  std::set<std::string> seen;
+  return std::ranges::all_of(
+      all, [&](const auto& one) { return (one.*field).empty() || seen.insert(one.*field).second; });
 }
 
 }  // namespace
@@ -84,6 +91,13 @@ void http_settings::describe(config::spec<http_settings>& spec) {
   spec.unsupported({"basic_auth", "debug_endpoints"});
   spec.require("address", "expected host:port, as in 127.0.0.1:4195",
                [](const self& s) { return !s.enabled || !s.address.empty(); });
+}
+
+void named_listener::describe(config::spec<named_listener>& spec) {
+  spec.field("name", &named_listener::name, "Lets a route choose this listener.");
+  spec.include<plugin::listen_settings>();
+  spec.require("address", "is required",
+               [](const named_listener& s) { return !s.address.empty(); });
 }
 
 void prometheus_settings::describe(config::spec<prometheus_settings>& spec) {
@@ -154,6 +168,24 @@ void settings::describe(config::spec<settings>& spec) {
   spec.summary("The top level of a config file.");
   spec.field("name", &self::name, "The pipeline's name. Unset, it is the file's stem.");
   spec.field("realtime", &self::realtime, "Makes it a [realtime pipeline](realtime.md).");
+  spec.field("routes", &self::route_list, "[Routes](routes.md), in place of `input` and `output`.");
+  spec.field("route_defaults", &self::route_defaults, "Fields that each of the `routes` inherits.");
+  spec.field("listeners", &self::listeners,
+             "[Where](listeners.md) the `routes` are served. Unset, that is `http.address`.");
+  spec.field("upstreams", &self::upstreams, "Named [groups of servers](upstreams.md).");
+  spec.require("routes",
+               "replace input, buffer, pipeline.processors and output; give each route its "
+               "processors and its output",
+               [](const self& s) {
+                 return !s.route_list.all ||
+                        (!s.input && !s.output && !s.buffer && s.pipeline.processors.empty());
+               });
+  spec.require("listeners", "these serve routes, and there are none; an input has its own address",
+               [](const self& s) { return s.listeners.empty() || s.route_list.all; });
+  spec.require("listeners", "each needs its own address and name", [](const self& s) {
+    return has_distinct(s.listeners, &named_listener::address) &&
+           has_distinct(s.listeners, &named_listener::name);
+  });
   spec.field("input", &self::input, "Unset, it is `stdin`.");
   spec.field("buffer", &self::buffer, "Acknowledges the input before the processors run.");
   spec.field("pipeline", &self::pipeline, "What happens between the input and the output.");
@@ -202,11 +234,29 @@ eddy::credential_names settings::credentials() const {
   for (const auto* plan : routes()) {
     const auto& route = *plugin::as_route(*plan);
     for (const auto& name : route.credential_names()) {
-      all.extra.push_back(name);
+      if (std::ranges::count(all.extra, name) == 0) all.extra.push_back(name);
       if (route.issues_credentials()) all.own.push_back(name);
     }
   }
   return all;
+}
+
+std::vector<std::string> settings::identity_headers() const {
+  std::set<std::string> names;
+  for (const auto* plan : routes()) {
+    for (const auto& header : plugin::as_route(*plan)->identity_headers()) {
+      names.insert(canonical_header_name(header));
+    }
+  }
+  // Guards have to read these first. One that names such a header replaces it afterwards.
+  for (const auto* plan : routes()) {
+    for (const auto& header : plugin::as_route(*plan)->credential_names()) {
+      names.erase(canonical_header_name(header));
+    }
+  }
+  names.erase("Authorization");
+  names.erase("Cookie");
+  return {names.begin(), names.end()};
 }
 
 plugin::pipeline_plan settings::pipeline_plan() const {

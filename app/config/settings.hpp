@@ -11,7 +11,9 @@
 #include "core/plugin/listen_settings.hpp"
 #include "core/plugin/plan.hpp"
 #include "core/runtime/pipeline_plan.hpp"
+#include "plugins/lib/http_client/upstream_group.hpp"
 #include "plugins/lib/http_server/cors.hpp"
+#include "plugins/lib/routes/route.hpp"
 
 namespace eddy {
 
@@ -31,6 +33,13 @@ struct http_settings : plugin::listen_settings {
   guards::cors_policy cors;
 
   static void describe(config::spec<http_settings>& spec);
+};
+
+/// An entry of the top-level `listeners`.
+struct named_listener : plugin::listen_settings {
+  std::string name;
+
+  static void describe(config::spec<named_listener>& spec);
 };
 
 struct no_fields {
@@ -77,6 +86,11 @@ struct pipeline_settings {
 struct settings {
   std::string name;
   bool realtime = false;
+  std::vector<named_listener> listeners;
+  std::vector<std::pair<std::string, eddy::http::named_upstream>> upstreams;
+  eddy::routes::route_list route_list;
+  eddy::routes::route_defaults route_defaults;
+  /// With `routes`, it is the group of them all.
   std::optional<plugin::input_plan> input;
   std::optional<plugin::buffer_plan> buffer;
   pipeline_settings pipeline;
@@ -114,6 +128,9 @@ struct settings {
   std::vector<const plugin::input_plan*> routes() const;
   /// Returns the credential names that the config lists, and those that its routes read.
   eddy::credential_names credentials() const;
+  /// As in `pipeline_policy`.
+  std::vector<std::string> identity_headers() const;
+
   plugin::pipeline_plan pipeline_plan() const;
 };
 

@@ -90,6 +90,9 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
   policy.reject_errored = config.error_handling.strategy != "none";
   policy.credentials = config.credentials();
   policy.owned = config.owned;
+  policy.identity_headers = config.identity_headers();
+  // A query parameter or cookie of that name must not pose as the header in metadata.
+  policy.owned.set.insert(policy.identity_headers.begin(), policy.identity_headers.end());
   policy.file_roots = config.file_roots;
   for (const auto& cache : config.cache_resources.plans) {
     policy.caches[cache.id.label] = cache.prototype;

@@ -12,6 +12,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
+std::optional<settings> load_config(const run_options& options, config::diagnostics& problems) {
+  if (options.config_text.empty()) {
+    return load_settings(options.config_path, options.loading, options.data_dir, problems);
+  }
+  const auto root = config::load_text(options.config_text, options.loading, problems);
+  return root ? read_settings(*root, options.config_path, options.data_dir, problems)
+              : std::nullopt;
+}
+
 /// Implements `eddy run`: runs one config and reloads it on SIGHUP. Lives on the control shard.
 class config_runner {
  public:
@@ -55,9 +64,7 @@ class config_runner {
 
   future<void> reload() {
     config::diagnostics problems{options_.config_path};
-    auto config = co_await deployer_.off_shard([&] {
-      return load_settings(options_.config_path, options_.loading, options_.data_dir, problems);
-    });
+    auto config = co_await deployer_.off_shard([&] { return load_config(options_, problems); });
     for (const auto& problem : problems.sorted()) {
       log::write(problem.level == config::severity::error ? log::level::error : log::level::warn,
                  problems.to_string(problem));
@@ -110,7 +117,7 @@ int run(const run_options& options) {
   catch_early_sighup();
   protect_data_dir(options.data_dir);
   config::diagnostics problems{options.config_path};
-  auto config = load_settings(options.config_path, options.loading, options.data_dir, problems);
+  auto config = load_config(options, problems);
   std::fputs(problems.to_string().c_str(), stderr);
   if (!config) return 1;
 

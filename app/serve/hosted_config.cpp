@@ -18,7 +18,7 @@ constexpr std::array keys_of_process{"http"sv,   "logger"sv,      "metrics"sv,
                                      "limits"sv, "drain_delay"sv, "shutdown_timeout"sv};
 /// These limits apply before a request's pipeline is known.
 constexpr std::array limits_of_listener{"max_header_bytes"sv, "header_timeout"sv, "idle_timeout"sv};
-constexpr std::array keys_of_tls{"cert_file"sv, "key_file"sv, "client_ca_file"sv};
+constexpr std::array keys_of_tls{"cert_file"sv, "key_file"sv, "client_ca_file"sv, "certificates"sv};
 
 bool is_among(std::span<const std::string_view> keys, const config::node& entry) {
   return std::ranges::find(keys, entry.key) != keys.end();
@@ -45,7 +45,7 @@ void apply_process_settings(config::node& root, const process_settings& process,
     for (const auto& entry : entries_under(root, section)) {
       const auto path = config::join_path(section, entry.key);
       // Ignoring TLS settings would admit callers with less security than the config asks for.
-      if (is_among(keys_of_tls, entry) && !entry.text.empty()) {
+      if (is_among(keys_of_tls, entry) && (!entry.text.empty() || !entry.children.empty())) {
         problems.error(entry.key_where, path,
                        "the listener is shared; give the input an address and TLS of its own, or "
                        "use eddy serve -s " +

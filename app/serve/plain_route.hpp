@@ -13,11 +13,6 @@ struct plain_route : plugin::http_route {
 
   std::vector<std::string> credential_names() const override { return {}; }
   std::optional<http_response> preflight(const exchange& /*call*/) const override { return {}; }
-  bool checks_body() const override { return false; }
-  std::optional<http_response> check_body(const exchange& /*call*/,
-                                          const payload& /*body*/) const override {
-    return {};
-  }
   void decorate(const http_request& /*request*/, http_response& /*response*/) const override {}
   bool render_reads_body() const override { return false; }
 

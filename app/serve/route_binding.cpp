@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "app/config/listeners.hpp"
 #include "core/plugin/http_route.hpp"
 #include "core/value/json.hpp"
 
@@ -11,8 +12,11 @@ std::vector<route_binding> claims_of(const settings& config) {
   std::vector<route_binding> bindings;
   for (const auto* plan : config.routes()) {
     const auto& route = *plugin::as_route(*plan);
-    bindings.push_back({route.address == config.http.address ? "" : route.address, route.path,
-                        !route.cert_file.empty(), issues_tokens(*plan)});
+    for (const auto* listener : listeners_of(route, config)) {
+      const bool shared = listener->address == config.http.address;
+      bindings.push_back({shared ? "" : listener->address, route.path,
+                          !shared && listener->secure(), issues_tokens(*plan), route.hosts});
+    }
   }
   return bindings;
 }
@@ -24,6 +28,8 @@ std::string to_json(const std::vector<route_binding>& bindings) {
                                      {"path", binding.path.text()},
                                      {"tls", binding.secure},
                                      {"tokens", binding.issues_tokens}});
+    if (binding.hosts.empty()) continue;
+    items.back().set("hosts", value::array{binding.hosts.begin(), binding.hosts.end()});
   }
   return json::write(std::move(items));
 }
@@ -40,6 +46,8 @@ std::vector<route_binding> claims_from_json(std::string_view text) {
     bindings.push_back({std::string{field("address").text()},
                         path_pattern{std::string{field("path").text()}}, field("tls") == true,
                         field("tokens") == true});
+    const auto hosts = field("hosts");
+    for (const auto& host : hosts.items()) bindings.back().hosts.emplace_back(host.text());
   }
   return bindings;
 }

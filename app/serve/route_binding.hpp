@@ -19,6 +19,8 @@ struct route_binding {
   bool secure = false;
   /// The token endpoint is the same for all pipelines, so they can share its path.
   bool issues_tokens = false;
+  /// As in `route_match`.
+  std::vector<std::string> hosts;
 };
 
 inline bool issues_tokens(const plugin::input_plan& route) {

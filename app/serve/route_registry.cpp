@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "app/serve/plain_route.hpp"
+#include "core/http/host_name.hpp"
 #include "core/plugin/http_route.hpp"
 #include "net/http/problem.hpp"
 
@@ -23,8 +24,21 @@ struct unavailable_route final : plain_route {
   }
 };
 
-plugin::input_plan unavailable_plan(plugin::identity id, const path_pattern& path) {
-  return plugin::plan_for<plugin::input>(std::move(id), unavailable_route{path});
+plugin::input_plan unavailable_plan(plugin::identity id, const path_pattern& path,
+                                    std::vector<std::string> hosts) {
+  unavailable_route route{path};
+  route.hosts = std::move(hosts);
+  return plugin::plan_for<plugin::input>(std::move(id), std::move(route));
+}
+
+/// A route without hosts takes every host.
+bool hosts_overlap(const route_binding& a, const route_binding& b) {
+  if (a.hosts.empty() || b.hosts.empty()) return true;
+  return std::ranges::any_of(a.hosts, [&](const auto& one) {
+    return std::ranges::any_of(b.hosts, [&](const auto& other) {
+      return host_matches(one, other) || host_matches(other, one);
+    });
+  });
 }
 
 /// Returns true if either pattern matches the other's text. The two would compete for requests.
@@ -39,7 +53,8 @@ std::optional<std::string> route_conflict(const route_binding& wanted, const rou
   if (!wanted.address.empty()) {
     return fmt::format("the address {} belongs to the pipeline {}", wanted.address, holder);
   }
-  if ((wanted.issues_tokens && taken.issues_tokens) || !paths_overlap(wanted.path, taken.path)) {
+  if ((wanted.issues_tokens && taken.issues_tokens) || !hosts_overlap(wanted, taken) ||
+      !paths_overlap(wanted.path, taken.path)) {
     return std::nullopt;
   }
   if (wanted.path.text() == taken.path.text()) {
@@ -111,7 +126,7 @@ void route_registry::mount_placeholder(const std::string& name, std::vector<rout
     if (!route.address.empty()) continue;
     placeholder.routes.push_back(unavailable_plan(
         {.type = route.issues_tokens ? users::token_endpoint_type : "", .path = "input"},
-        route.path));
+        route.path, route.hosts));
   }
   auto& entry = registrations_[name];
   entry.mounted = std::move(mounted);
@@ -123,7 +138,7 @@ void route_registry::mark_unavailable(const std::string& name) {
   for (auto& listener_cfg : registrations_[name].listener_configs) {
     listener_cfg.owner.running = nullptr;
     for (auto& plan : listener_cfg.owner.routes)
-      plan = unavailable_plan(plan.id, plugin::as_route(plan)->path);
+      plan = unavailable_plan(plan.id, plugin::as_route(plan)->path, plugin::as_route(plan)->hosts);
   }
   serve();
 }

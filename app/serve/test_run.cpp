@@ -92,6 +92,11 @@ std::shared_ptr<const net::upstream_request> request_for(const plugin::input_pla
                                          : percent_encode(asked.target, "/?&=%+:@,;");
   request->body = make_payload(pipeline_policy::defaults(), std::move(asked.payload));
   request->headers.add("Content-Type", "application/json");
+  if (!route.hosts.empty()) {
+    const auto& host = route.hosts.front();
+    request->headers.add("Host", host.starts_with('*') ? "test" + host.substr(1) : host);
+  }
+  for (const auto& [name, text] : route.required_headers) request->headers.add(name, text);
   const auto* webhook = dynamic_cast<const guards::webhook_route*>(&route);
   if (webhook != nullptr && !webhook->instance_id.empty()) {
     request->headers.add(webhook->instance_header, webhook->instance_id);
@@ -144,7 +149,7 @@ future<test_run_report> run_draft_test(deployer& runner, settings draft, test_ru
     call = request_for(route_for(routes, request.target), request);
   }
 
-  const auto record = std::make_shared<test_run_record>(*draft.output, std::move(secrets));
+  const auto record = std::make_shared<test_run_record>(draft, std::move(secrets));
   deployer::shared_state isolated;
   isolated.test_observer = std::bind_front(&test_run_record::on_log_line, record);
   auto& deployed = runner.add(std::move(draft), std::move(isolated));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/plugin/input.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
 
@@ -22,9 +23,12 @@ bool responds_with_message(const plugin::component& instance) {
 
 }  // namespace
 
-test_run_record::test_run_record(const plugin::output_plan& output, redactor secrets)
+test_run_record::test_run_record(const settings& draft, redactor secrets)
     : secrets_{std::move(secrets)} {
-  find_destinations(output);
+  find_destinations(*draft.output);
+  for (const auto* route : draft.routes()) {
+    if (const auto* own = route->prototype->own_output()) find_destinations(*own);
+  }
 }
 
 void test_run_record::find_destinations(const plugin::output_plan& output) {

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "app/config/settings.hpp"
 #include "app/serve/redactor.hpp"
 #include "core/plugin/component.hpp"
 
@@ -16,7 +17,7 @@ namespace eddy::app {
 /// run.
 class test_run_record {
  public:
-  test_run_record(const plugin::output_plan& output, redactor secrets);
+  test_run_record(const settings& draft, redactor secrets);
 
   /// The pipeline's `test_observer`.
   void on_log_line(const plugin::identity& node, const plugin::component& instance,

@@ -44,6 +44,15 @@ void collect_labels(const located_node& here, std::map<std::string, located_node
 result<located_node> find_by_label(node& root, const std::string& label) {
   std::map<std::string, located_node> labelled;
   collect_labels({&root, {}}, labelled);
+  // A route's name stands for its processors.
+  if (auto* routes = root.find("routes")) {
+    for (const auto& [index, route] : steps_from(*routes)) {
+      const auto* name = route->find("name");
+      auto* steps = route->find("processors");
+      if (name == nullptr || steps == nullptr) continue;
+      labelled.emplace(name->text, located_node{steps, "routes." + index + ".processors"});
+    }
+  }
   if (const auto found = labelled.find(label); found != labelled.end()) return found->second;
   std::vector<std::string_view> labels;
   labels.reserve(labelled.size());

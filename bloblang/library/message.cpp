@@ -178,6 +178,15 @@ void add_request(library& to) {
         return request != nullptr && !request->remote_ip.empty() ? value{request->remote_ip}
                                                                  : value{};
       });
+  to.function("claim", "A claim of the token that `auth.jwt` verified, or null.")
+      .takes("name", type::text)
+      .is(trait::reads_viewed)
+      .runs([](call& c) -> outcome {
+        const auto* origin = c.run().viewed().meta.origin();
+        const auto* found =
+            origin != nullptr && origin->claims ? origin->claims->find(c.text(0)) : nullptr;
+        return found != nullptr ? *found : value{};
+      });
   to.function("request_id", "The ID that logs and error bodies give this request.")
       .is(trait::reads_viewed)
       .runs([](call& c) -> outcome {

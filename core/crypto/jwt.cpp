@@ -254,6 +254,12 @@ result<void> check_claims(const value& claims, const jwt_expectations& expected)
 
 }  // namespace
 
+std::string key_id_of(std::string_view token) {
+  const auto header = decode_object(token.substr(0, token.find('.')));
+  const auto* id = header ? header->find("kid") : nullptr;
+  return std::string{id != nullptr ? id->text() : ""};
+}
+
 jwt_key jwt_key::with_secret(std::string_view secret, std::string_view only) {
   std::vector<algorithm> all;
   for (const auto& size : key_sizes) {
@@ -320,7 +326,7 @@ result<value> jwt_key::verify(std::string_view token, const jwt_expectations& ex
     return is_named(one) && one.verifies(content, *signature);
   };
   if (std::ranges::none_of(algorithms_, is_named)) {
-    return invalid("the token's algorithm does not suit the key");
+    return invalid(wrong_jwt_algorithm);
   }
   if (std::ranges::none_of(algorithms_, verifies)) return invalid(wrong_jwt_signature);
 

@@ -21,6 +21,10 @@ struct jwt_expectations {
 
 /// The summary of the error for a token that no key has signed.
 inline constexpr const char* wrong_jwt_signature = "the token's signature is wrong";
+inline constexpr const char* wrong_jwt_algorithm = "the token's algorithm does not suit the key";
+
+/// Returns the `kid` of a token's header, which nothing has verified. Empty if there is none.
+std::string key_id_of(std::string_view token);
 
 /// Signs and verifies JSON Web Tokens (RFC 7519). Any thread may use it.
 ///

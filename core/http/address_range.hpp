@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "core/config/codec.hpp"
@@ -18,6 +19,12 @@ class address_range {
  public:
   static std::optional<address_range> parse(std::string_view text);
   bool contains(const address_range& address) const;
+
+  /// Returns bytes that are equal only for equal ranges.
+  std::string identity() const {
+    return std::string{bytes_.begin(), bytes_.end()} +
+           (unix_ ? "u" : std::to_string(prefix_bits_)) + ' ';
+  }
 
   bool operator==(const address_range&) const = default;
 

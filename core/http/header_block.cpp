@@ -93,4 +93,9 @@ bool is_hop_by_hop(std::string_view name) {
          is("TE") || is("Trailer") || is("Transfer-Encoding") || is("Upgrade");
 }
 
+bool is_digest_header(std::string_view name) {
+  constexpr std::array names{"Content-MD5", "Content-Digest", "Digest", "Repr-Digest"};
+  return std::ranges::any_of(names, [name](auto one) { return equal_ignoring_case(name, one); });
+}
+
 }  // namespace eddy

@@ -91,4 +91,7 @@ std::string canonical_header_name(std::string_view name);
 /// Whether a field describes one connection or a message's framing, and so is never forwarded.
 bool is_hop_by_hop(std::string_view name);
 
+/// Whether a field is a digest, which is valid only for the exact bytes that were sent.
+bool is_digest_header(std::string_view name);
+
 }  // namespace eddy

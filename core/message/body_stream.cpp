@@ -5,8 +5,7 @@
 namespace eddy {
 
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
-                                                       memory_account account,
-                                                       std::optional<std::size_t> most) {
+                                                       memory_account account) {
   const auto& policy = account.policy();
   streamed->stream->start_collecting();
   streamed->stream->idle_timeout =
@@ -24,9 +23,6 @@ future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const pay
     const auto piece = co_await streamed->stream->read();
     if (!piece) co_return fail(piece.error());
     if (piece->empty()) co_return whole.finish();
-    if (most && whole.size() + piece->size() > *most) {
-      co_return fail(fault::too_large, "the body is over " + std::to_string(*most) + " bytes");
-    }
     if (auto kept = whole.append(*piece); !kept) co_return fail(kept.error());
     due = later(due, time_per_byte * std::ssize(*piece));
     if (clock::now() > due) {

@@ -42,10 +42,9 @@ class body_stream {
   duration idle_timeout = duration::max();
 };
 
-/// Reads a streamed body into memory. Fails past the policy's limits, or past `most` bytes.
+/// Reads a streamed body into memory. Fails past the policy's limits.
 future<result<std::shared_ptr<const payload>>> collect(std::shared_ptr<const payload> streamed,
-                                                       memory_account account,
-                                                       std::optional<std::size_t> most = {});
+                                                       memory_account account);
 
 /// The same for an upstream's response body, streamed or not. It must be complete by `deadline`.
 future<result<std::shared_ptr<const payload>>> collect_answer(std::shared_ptr<const payload> body,

@@ -120,6 +120,9 @@ struct exchange {
   mutable std::atomic<bool> admitted = false;
   /// Whether a `tap` records the response, which is then needed even if no caller wants it.
   mutable std::atomic<bool> tapped = false;
+  /// Whether processors will run on the response, which must then not be a range or a 304.
+  mutable std::atomic<bool> processes_response = false;
+
   /// Fires when nobody waits any more: the caller hung up, timed out, or was cut off by a shutdown.
   cancellation caller_gone;
   /// Forwards a 1xx response to the caller. Null once the caller no longer waits. Call it only on

@@ -43,6 +43,9 @@ class component {
 
   /// Returns an error while the component has no room to store more. Safe from any thread.
   virtual std::optional<error> storage_full() const { return std::nullopt; }
+
+  /// Whether half of that room is used, so that what is optional should not be stored.
+  virtual bool storage_half_full() const { return false; }
 };
 
 }  // namespace eddy::plugin

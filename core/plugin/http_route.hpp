@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,9 +15,12 @@
 
 namespace eddy::plugin {
 
-/// What a route's guards have decided about one request so far.
-struct verdict {
-  std::optional<http_response> rejection;
+/// What the request handler gives a route's guards for one request, and what they decide.
+struct guard_check {
+  std::shared_ptr<exchange> call;
+  const host& input;
+  /// What guards keep on this shard, such as a connection pool, by the guard's address.
+  std::map<const void*, std::shared_ptr<void>>& shard_state;
   /// Whether the request passes only if `authorize_body` accepts its body.
   bool needs_body = false;
   /// Headers to add to the response, whatever it turns out to be.
@@ -26,12 +30,17 @@ struct verdict {
 /// An input that callers reach over HTTP. Connections on all shards share its prototype. If its
 /// address is empty, it is served on the address of the top-level `http` section.
 ///
-/// The request handler calls `preflight`, `authorize`, `check_head`, `authorize_body`,
+/// The request handler calls `preflight`, `check_head`, `authorize`, `authorize_body`,
 /// `check_body`, the pipeline, `render` and `decorate`, in that order. If a step before the
 /// pipeline gives a response, only `decorate` follows.
 class http_route : public input, public listen_settings, public route_match, public renderer {
  public:
   duration timeout = std::chrono::seconds{5};
+  /// Set for one of the top-level `routes`: the `listeners` that serve it, or none for all of them.
+  std::optional<std::vector<std::string>> listener_names;
+
+  /// The output that records the requests which are refused before the pipeline does so, or null.
+  virtual const output_plan* refusal_archive() const { return nullptr; }
 
   /// Identifies the route's authentication. Routes with the same text admit the same callers. Empty
   /// if anyone may call the route.
@@ -48,16 +57,20 @@ class http_route : public input, public listen_settings, public route_match, pub
   /// Returns the response to a CORS preflight, or nothing for any other request.
   virtual std::optional<http_response> preflight(const exchange& call) const = 0;
 
-  /// Runs the guards on the request's head, and adds the caller's identity to `call`. Returns a
-  /// future only if a guard has to wait. The arguments must then outlive that future.
-  virtual std::optional<future<void>> authorize(exchange& /*call*/, const host& /*input*/,
-                                                verdict& /*decided*/) const {
-    return std::nullopt;
+  /// Whether `authorize` has anything to do.
+  virtual bool has_guards() const { return false; }
+
+  /// Runs the guards on the request's head, and adds the caller's identity to the exchange. Returns
+  /// a response to reject the request.
+  virtual future<std::optional<http_response>> authorize(guard_check& /*check*/) const {
+    co_return std::nullopt;
   }
 
-  /// Runs the remaining guards, if `decided.needs_body`. It may be called on a worker.
-  virtual void authorize_body(const exchange& /*call*/, const payload& /*body*/,
-                              verdict& /*decided*/) const {}
+  /// Runs the remaining guards, if `check.needs_body`. It may be called on a worker.
+  virtual std::optional<http_response> authorize_body(guard_check& /*check*/,
+                                                      const payload& /*body*/) const {
+    return std::nullopt;
+  }
 
   /// Checks the request before its body is read. Returns a response to reject it.
   virtual std::optional<http_response> check_head(const exchange& /*call*/) const { return {}; }

@@ -42,6 +42,9 @@ class input : public component {
   /// For an input that depends on a server: whether it can read. Called on the prototype.
   virtual const input_health* health() const { return nullptr; }
 
+  /// For a route: the output that takes its messages, in place of the pipeline's.
+  virtual const output_plan* own_output() const { return nullptr; }
+
   /// The inputs of a group. A plan that is listed twice runs twice.
   virtual std::vector<const input_plan*> children() const { return {}; }
 };

@@ -26,8 +26,8 @@ struct listen_settings {
   std::vector<address_range> trusted_proxies;
   bool proxy_protocol = false;
   bool reuse_port = false;
-  /// In octal. Empty for the default.
-  std::string socket_mode;
+  /// In octal.
+  std::string socket_mode = "660";
 
   bool secure() const { return !cert_file.empty() || !certificates.empty(); }
   /// Whether every field but `address` has its default.

@@ -47,6 +47,12 @@ std::size_t narrowest_window(const std::vector<const output_plan*>& plans) {
   return narrowest;
 }
 
+bool any_within(const output_plan& plan, bool (*holds)(const output&)) {
+  return holds(*plan.prototype) ||
+         std::ranges::any_of(plan.prototype->children(),
+                             [holds](const auto* child) { return any_within(*child, holds); });
+}
+
 bool is_destination(const output& one) {
   return one.traits().stores ||
          (one.children().empty() && dynamic_cast<const buffer_stage*>(&one) == nullptr);

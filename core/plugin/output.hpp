@@ -16,6 +16,8 @@
 
 namespace eddy::plugin {
 
+struct processor_list;
+
 /// Lets an output send to the outputs nested in it. Each of those is an actor.
 class child_outputs {
  public:
@@ -71,6 +73,9 @@ class output : public component {
   /// Returns the nested outputs.
   virtual std::vector<const output_plan*> children() const { return {}; }
 
+  /// Returns the processors that this output runs on its child's response, or null.
+  virtual const processor_list* response_processors() const { return nullptr; }
+
   /// Returns an error if `messages` are sure to fail right now, so that they can be refused before
   /// any side effect. If `messages` is null, returns an error only if every message would fail.
   virtual std::optional<error> refusal(const batch* /*messages*/) const { return std::nullopt; }
@@ -100,6 +105,9 @@ std::optional<error> refusal(const output_plan& plan, const batch* messages);
 /// Returns the first plan's refusal if every plan refuses, and otherwise nothing.
 std::optional<error> refusal_by_all(const std::vector<const output_plan*>& plans,
                                     const batch* messages);
+
+/// Whether `holds` is true of this output, or of one that is nested in it.
+bool any_within(const output_plan& plan, bool (*holds)(const output&));
 
 /// Whether messages leave the pipeline or are stored here. A destination rejects errored messages.
 bool is_destination(const output& one);

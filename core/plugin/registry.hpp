@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <tuple>
+#include <typeindex>
 #include <vector>
 
 #include "core/config/spec.hpp"
@@ -20,7 +21,7 @@ template <class Kind>
 struct registration {
   const config::schema* declared;
   /// Returns a prototype, or null after reporting what is wrong with `source`.
-  std::shared_ptr<const Kind> (*read)(const config::node& source, config::context& ctx);
+  std::shared_ptr<Kind> (*read)(const config::node& source, config::context& ctx);
   std::unique_ptr<Kind> (*copy)(const Kind& prototype);
 };
 
@@ -34,7 +35,7 @@ class registry {
   void add() {
     using kind = typename Plugin::kind;
     const auto read = [](const config::node& source,
-                         config::context& ctx) -> std::shared_ptr<const kind> {
+                         config::context& ctx) -> std::shared_ptr<kind> {
       auto prototype = std::make_shared<Plugin>();
       if (!config::read(source, *prototype, ctx)) return nullptr;
       if constexpr (requires { &Plugin::post_parse; }) prototype->post_parse(*ctx.components);
@@ -50,6 +51,10 @@ class registry {
   const std::vector<registration<Kind>>& all() const {
     return std::get<list<Kind>>(lists_);
   }
+
+  /// Reads the `response` that is written beside an output, and wraps the output's plan in it.
+  bool (*add_response_stage)(const config::node& entry, output_plan& plan,
+                             const config::context& ctx) = nullptr;
 
  private:
   template <class Kind>
@@ -75,6 +80,20 @@ class parse_state {
   std::map<const config::node*, std::any> resources;
   /// The provenance of the component that is being read, if any.
   provenance* reading = nullptr;
+
+  /// Returns this config's one instance of `T`, in which a plugin keeps what its uses share.
+  template <class T>
+  T& extension() {
+    auto& held = extensions_[typeid(T)];
+    if (!held.has_value()) held.emplace<T>();
+    return std::any_cast<T&>(held);
+  }
+
+ private:
+  std::map<std::type_index, std::any> extensions_;
 };
+
+/// Reads a label, and reports it if it is malformed or another component has it.
+bool read_label(const config::node& entry, std::string& label, const config::context& parent);
 
 }  // namespace eddy::plugin

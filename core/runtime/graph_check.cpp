@@ -12,7 +12,7 @@ namespace eddy::plugin {
 namespace {
 
 /// Resources that refer to each other several times can expand to exponentially many nodes.
-constexpr std::size_t max_nodes = 50'000;
+constexpr std::size_t max_nodes = 100'000;
 
 /// Turns plans into graph nodes. Each function adds nodes after `from`. All but `output` return the
 /// nodes from which messages continue.
@@ -28,7 +28,9 @@ class graph_builder {
     children.erase(std::ranges::unique(children).begin(), children.end());
     for (const auto* child : children) append(from, input(*child));
     from = buffer_stage(plan.prototype->batcher(), {add(plan, from)});
-    return steps(plan.processors, from);
+    from = steps(plan.processors, from);
+    if (const auto* own = plan.prototype->own_output()) output(*own, std::exchange(from, {}));
+    return from;
   }
 
   ends steps(const std::vector<processor_plan>& plans, ends from,
@@ -57,6 +59,8 @@ class graph_builder {
   void output(const output_plan& plan, const ends& from) {
     auto* node = add(plan, buffer_stage(plan.prototype->batcher(), steps(plan.processors, from)));
     for (const auto* child : plan.prototype->children()) output(*child, {node});
+    // A response is another message than those that came this way.
+    if (const auto* own = plan.prototype->response_processors()) steps(own->plans, {});
   }
 
  private:

@@ -13,11 +13,9 @@
 #include "core/runtime/resources.hpp"
 #include "core/runtime/unknown_component.hpp"
 
-namespace eddy::config {
-namespace {
-
-bool read_label(const node& entry, std::string& label, const context& parent) {
-  if (!read_entry(entry, label, parent)) return false;
+bool eddy::plugin::read_label(const config::node& entry, std::string& label,
+                              const config::context& parent) {
+  if (!config::read_entry(entry, label, parent)) return false;
   if (label.empty()) return true;
   const auto ctx = parent.child(entry.key);
   constexpr std::string_view allowed =
@@ -36,6 +34,9 @@ bool read_label(const node& entry, std::string& label, const context& parent) {
   }
   return fresh;
 }
+
+namespace eddy::config {
+namespace {
 
 /// Rewrites the older form `type: NAME` as `NAME: {...}`. Its fields may be absent, or be under
 /// `plugin`.
@@ -61,13 +62,16 @@ class plan_reader {
     if (const auto* type = source.find("type"); type != nullptr && names_component(*type, source)) {
       return read(without_type(source));
     }
+    if constexpr (takes_response) {
+      if (source.find("response") != nullptr) return read_with_response(source);
+    }
     out_.id.path = ctx_.path();
     bool valid = true;
     std::vector<const node*> unknown_keys;
     const node* reference = nullptr;
     for (const auto& entry : source.children) {
       if (entry.key == "label") {
-        valid &= read_label(entry, out_.id.label, ctx_);
+        valid &= plugin::read_label(entry, out_.id.label, ctx_);
       } else if (entry.key == "processors" && takes_processors) {
         valid &= read_entry(entry, out_.processors, ctx_);
       } else if (const auto* plugin = find(entry.key)) {
@@ -93,6 +97,21 @@ class plan_reader {
       std::is_same_v<Kind, plugin::input> || std::is_same_v<Kind, plugin::output>;
 
   static constexpr bool can_refer = takes_processors || std::is_same_v<Kind, plugin::processor>;
+
+  static constexpr bool takes_response = std::is_same_v<Kind, plugin::output>;
+
+  bool read_with_response(const node& source) {
+    auto rest = source;
+    std::erase_if(rest.children, [](const node& entry) { return entry.key == "response"; });
+    if (!read(rest)) return false;
+    const auto own = std::make_shared<plugin::provenance>(source);
+    auto* outer = std::exchange(ctx_.components->reading, own.get());
+    const bool valid =
+        ctx_.components->plugins->add_response_stage(*source.find("response"), out_, ctx_);
+    ctx_.components->reading = outer;
+    out_.source = own;
+    return valid;
+  }
 
   /// Returns how many entries `source` has if it is a valid reference to a resource.
   static std::size_t known_keys(const node& source) {
@@ -176,6 +195,7 @@ class plan_reader {
     }
     std::vector<std::string_view> beside{"label"};
     if (takes_processors) beside.emplace_back("processors");
+    if (takes_response) beside.emplace_back("response");
     ctx_.error_at_key(entry, unknown_name("field", entry.key, beside));
   }
 

@@ -144,6 +144,12 @@ future<result<void>> http_pool::warm(origin server, instant deadline) {
   co_return result<void>{};
 }
 
+future<lookup_result> http_pool::resolve(host_port name, instant deadline) {
+  const auto own_connector = connector_;
+  auto resolving = own_connector->names().resolve(std::move(name), deadline);
+  co_return co_await resolving;
+}
+
 future<result<std::shared_ptr<stream>>> http_pool::open(const origin& server, instant deadline) {
   const auto list = idle_at(server);
   const auto own_connector = connector_;
@@ -155,7 +161,8 @@ future<result<std::shared_ptr<stream>>> http_pool::open(const origin& server, in
 }
 
 const std::shared_ptr<http_pool::idle_list>& http_pool::idle_at(const origin& server) {
-  auto& list = idle_[server.secure ? 1 : 0][server.authority];
+  auto& lists = idle_[server.secure ? 1 : 0];
+  auto& list = server.peer.empty() ? lists[server.authority] : lists[server.text()];
   if (list) return list;
   sweep_by(from_now(longest_sweep_gap));
   return list = std::make_shared<idle_list>(*this, server.address);

@@ -56,7 +56,7 @@ struct call_failure {
   stage when = stage::sent;
 };
 
-/// The HTTP client and connection pool of one component on one shard.
+/// The HTTP client and connection pool of one group of servers on one shard.
 ///
 /// Calls in flight may outlive the pool, and do not keep it alive. That is how health checks end
 /// with their pipeline.
@@ -78,6 +78,8 @@ class http_pool {
 
   /// Opens a connection for later calls, which shows whether the server can be reached.
   future<result<void>> warm(origin server, instant deadline);
+
+  future<lookup_result> resolve(host_port name, instant deadline);
 
   /// For metrics: called when a connection is opened, and when the number of idle ones changes.
   std::function<void()> on_opened;

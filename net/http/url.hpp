@@ -16,9 +16,16 @@ struct origin {
   host_port address;
   /// The value for Host.
   std::string authority;
+  /// Where to connect in place of `address`: one of its IP addresses with the port, or `unix:PATH`.
+  std::string peer;
 
   bool operator==(const origin&) const = default;
-  std::string text() const { return (secure ? "https://" : "http://") + authority; }
+  /// For logs and metrics.
+  std::string text() const {
+    if (unix_path(peer)) return peer;
+    return peer.empty() ? base_url() : base_url() + " at " + peer;
+  }
+  std::string base_url() const { return (secure ? "https://" : "http://") + authority; }
 };
 
 struct url {

@@ -10,6 +10,7 @@
 #include "net/http/url.hpp"
 #include "net/http1/outgoing_body.hpp"
 #include "net/http1/tunnel.hpp"
+#include "net/socket/proxy_protocol.hpp"
 
 namespace eddy::net {
 namespace {
@@ -73,6 +74,20 @@ server_connection::server_connection(scheduler& loop, accepted_socket accepted,
 server_connection::~server_connection() {
   stream_->on_write_blocked = nullptr;
   if (request_) request_->on_wait = nullptr;
+}
+
+future<result<void>> server_connection::read_proxy_header(std::span<const address_range> trusted,
+                                                          const limits& bounds) {
+  if (!is_within(remote_ip_, trusted)) {
+    co_return fail(fault::invalid, "the peer is not in trusted_proxies");
+  }
+  const auto header =
+      co_await stream_->read_preamble(proxy_protocol::header_size, from_now(bounds.header_timeout));
+  auto client = header.and_then(proxy_protocol::client_of);
+  if (!client) co_return fail(std::move(client.error()));
+  if (!client->empty()) remote_ip_ = std::move(*client);
+  slot_.set_client(client_id(remote_ip_));
+  co_return result<void>{};
 }
 
 future<result<void>> server_connection::start_tls(const tls_context& settings,

@@ -27,6 +27,10 @@ class server_connection final : public server_stream {
   server_connection& operator=(const server_connection&) = delete;
   ~server_connection();
 
+  /// Takes the client's address from the PROXY protocol header that starts the connection.
+  future<result<void>> read_proxy_header(std::span<const address_range> trusted,
+                                         const limits& bounds);
+
   future<result<void>> start_tls(const tls_context& settings, const limits& bounds);
 
   /// Waits for the first byte of a request. Returns false if the connection ends or times out.

@@ -32,13 +32,13 @@ future<result<std::shared_ptr<stream>>> open_socket(scheduler& loop, socket_addr
 
 }  // namespace
 
-future<result<std::shared_ptr<stream>>> connector::connect(origin to, instant deadline,
-                                                           std::optional<socket_address> peer) {
+future<result<std::shared_ptr<stream>>> connector::connect(origin to, instant deadline) {
   lookup_result candidates;
-  if (peer) {
-    candidates->push_back(*peer);
+  if (const auto path = unix_path(to.peer)) {
+    candidates = unix_socket_address(*path).map([](auto one) { return std::vector{one}; });
   } else {
-    auto resolving = names_.resolve(to.address, deadline);
+    auto name = to.peer.empty() ? to.address : parse_host_port(to.peer).value();
+    auto resolving = names_.resolve(std::move(name), deadline);
     candidates = co_await resolving;
   }
   if (!candidates) co_return fail(candidates.error());

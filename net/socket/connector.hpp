@@ -20,9 +20,8 @@ class connector {
             const std::vector<std::string>& dns_servers)
       : loop_{&loop}, tls_{std::move(tls)}, names_{loop, dns_resolver(loop, dns_servers)} {}
 
-  /// Tries each address of the origin's host, or only `peer` if that is given.
-  future<result<std::shared_ptr<stream>>> connect(origin to, instant deadline,
-                                                  std::optional<socket_address> peer = {});
+  /// Tries each address of the origin's host, or only its `peer` if it has one.
+  future<result<std::shared_ptr<stream>>> connect(origin to, instant deadline);
 
   name_cache& names() { return names_; }
 

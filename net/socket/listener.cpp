@@ -4,8 +4,6 @@
 
 #include <poll.h>
 
-#include "net/socket/tcp_options.hpp"
-
 namespace eddy::net {
 namespace {
 
@@ -23,30 +21,6 @@ bool is_readable(int descriptor) {
 }
 
 }  // namespace
-
-result<file_descriptor> listener::bind(const host_port& address) {
-  auto candidates = look_up(address);
-  if (!candidates) return fail(candidates.error());
-  // For "localhost" callers expect 127.0.0.1, and with no host, an IPv6 socket takes both kinds.
-  const int preferred = address.host.empty() ? AF_INET6 : AF_INET;
-  std::ranges::stable_partition(
-      *candidates, [&](const auto& one) { return one.storage.ss_family == preferred; });
-
-  for (const auto& local : *candidates) {
-    file_descriptor socket{
-        ::socket(local.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-    if (!socket) continue;
-    const int on = 1;
-    ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    set_tcp_options(socket.get());
-    if (::bind(socket.get(), local.get(), local.size) != 0 ||
-        ::listen(socket.get(), SOMAXCONN) != 0) {
-      return fail(fault::unavailable, describe_errno());
-    }
-    return socket;
-  }
-  return fail(fault::unavailable, describe_errno());
-}
 
 listener::listener(scheduler& loop, file_descriptor bound, connection_limit& connections,
                    std::function<void(accepted_socket)> on_accept, std::function<void()> on_full)

@@ -25,9 +25,6 @@ struct accepted_socket {
 /// so if the queue does not move, the listener takes them into spare slots.
 class listener {
  public:
-  /// Binds and listens. Callers queue from here on.
-  static result<file_descriptor> bind(const host_port& address);
-
   /// `on_full` is called, repeatedly, while new callers find all regular slots in use.
   listener(scheduler& loop, file_descriptor bound, connection_limit& connections,
            std::function<void(accepted_socket)> on_accept, std::function<void()> on_full);

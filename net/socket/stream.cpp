@@ -46,6 +46,30 @@ future<result<void>> stream::finish_connecting(instant deadline) {
   co_return result<void>{};
 }
 
+future<result<std::string>> stream::read_preamble(result<std::size_t> (*size_of)(std::string_view),
+                                                  instant deadline) {
+  std::string header;
+  std::array<char, 256> piece{};
+  establishing_ = true;
+  for (;;) {
+    const auto peeked = received(::recv(socket_.get(), piece.data(), piece.size(), MSG_PEEK));
+    if (peeked.result == state::needs_read) {
+      const auto status = co_await until(readiness::readable, deadline);
+      if (status != io::ok) co_return fail(fault::timeout, "the first bytes did not come in time");
+      continue;
+    }
+    if (peeked.result != state::moved) co_return fail(fault::delivery, "the connection ended");
+    const auto taken = header.size();
+    const auto size = size_of(header.append(piece.data(), peeked.bytes));
+    if (!size) co_return fail(size.error());
+    header.resize(std::min(*size, header.size()));
+    ::recv(socket_.get(), piece.data(), header.size() - taken, 0);
+    if (header.size() == *size) break;
+  }
+  establishing_ = false;
+  co_return header;
+}
+
 future<result<void>> stream::start_tls(const tls_context& settings, const std::string* host,
                                        instant deadline) {
   tls_ = host != nullptr ? std::make_unique<tls_session>(settings, socket_.get(), *host)

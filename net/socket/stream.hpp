@@ -55,6 +55,11 @@ class stream : public std::enable_shared_from_this<stream> {
   /// For a socket whose `connect` is in progress.
   future<result<void>> finish_connecting(instant deadline);
 
+  /// Reads a header that precedes TLS, and no byte beyond it. `size_of` gets the bytes so far, and
+  /// returns the header's size, or a larger number while it is incomplete. Call it before any read.
+  future<result<std::string>> read_preamble(result<std::size_t> (*size_of)(std::string_view),
+                                            instant deadline);
+
   /// Call it before any read or write. With a `host`, this side is the client.
   future<result<void>> start_tls(const tls_context& settings, const std::string* host,
                                  instant deadline);

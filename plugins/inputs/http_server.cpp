@@ -47,7 +47,7 @@ struct http_server final : guards::guarded_route {
 
   /// A route on the shared listener inherits `http.cors`, unless it enables CORS itself.
   void post_parse(const plugin::parse_state& whole) {
-    pipeline_name = whole.pipeline_name;
+    finish_guards(whole);
     const auto* listener = whole.root != nullptr ? whole.root->find("http") : nullptr;
     const auto* shared = listener != nullptr ? listener->find("cors") : nullptr;
     if (shared == nullptr || !address.empty() || cors.enabled) return;

@@ -66,7 +66,6 @@ struct webhook final : guards::webhook_route {
   }
 
   void post_parse(const plugin::parse_state& config) {
-    pipeline_name = config.pipeline_name;
     const auto& written = config.reading->written;
     if (const auto* own = written.find("path"); own == nullptr || own->is_null()) {
       lacks_path_ = !fits_a_path(config.pipeline_name);
@@ -75,6 +74,7 @@ struct webhook final : guards::webhook_route {
     users_ = users::directory::of(config.data_dir);
     serves_users_ = !auth;
     if (serves_users_) auth = users::make_user_auth(users_);
+    finish_guards(config);
     tokens_ = users::token_endpoint(users_, *this, written);
   }
 
@@ -96,7 +96,6 @@ struct webhook final : guards::webhook_route {
 
   std::optional<http_response> check_body(const exchange& call,
                                           const payload& body) const override {
-    if (auto refusal = guarded_route::check_body(call, body)) return refusal;
     const auto checked = check_document(call, body);
     if (checked) return std::nullopt;
     return net::problem(net::status_for(checked.error().kind), checked.error().reason(), call.id);

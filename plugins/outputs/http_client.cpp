@@ -40,7 +40,7 @@ struct http_client final : plugin::output, http::client {
   void open(const plugin::output_host& here) override { connect(here); }
 
   std::string destination_of(const batch& messages, std::size_t index) const override {
-    if (!upstreams.empty() || url.fixed_origin()) return {};
+    if (!servers().empty() || url.fixed_origin()) return {};
     const auto target = url.expand(messages, sends_as_multipart(messages) ? 0 : index);
     return target ? target->server.text() : std::string{};
   }

@@ -29,16 +29,17 @@ struct UpstreamSet : testing::Test {
   ~UpstreamSet() override { log::configure({}); }
 
   std::shared_ptr<upstream_set> set_of(std::initializer_list<std::string> hosts) const {
-    std::vector<net::origin> origins;
-    for (const auto& host : hosts) origins.push_back(net::parse_url("http://" + host)->server);
+    std::vector<server_entry> origins;
+    for (const auto& host : hosts) origins.push_back({net::parse_url("http://" + host)->server});
     return std::make_shared<upstream_set>(origins, here);
   }
 
   /// Returns the servers in the order in which one call would fail over through them.
   std::vector<upstream*> failover_order() const {
     std::vector<upstream*> tried;
-    while (auto* next = servers->pick(tried)) {
-      if (tried.size() == servers->size()) throw std::logic_error{"a server was picked twice"};
+    while (auto* next = servers->current()->pick(tried)) {
+      if (tried.size() == servers->current()->size())
+        throw std::logic_error{"a server was picked twice"};
       tried.push_back(next);
     }
     return tried;
@@ -53,7 +54,7 @@ struct UpstreamSet : testing::Test {
 
   pick_counts pick(int times) const {
     pick_counts counts;
-    for (int i = 0; i < times; ++i) ++counts[servers->pick({})->server.authority];
+    for (int i = 0; i < times; ++i) ++counts[servers->current()->pick({})->server.authority];
     return counts;
   }
 
@@ -95,8 +96,8 @@ TEST_F(UpstreamSet, PicksTheServerWithTheFewestCallsInFlight) {
 
 TEST_F(UpstreamSet, SkipsServersAlreadyTried) {
   const auto on_b = b.in_flight.take(100);
-  EXPECT_EQ(servers->pick(std::vector{&a, &c}), &b);
-  EXPECT_EQ(servers->pick(std::vector{&a, &b, &c}), nullptr);
+  EXPECT_EQ(servers->current()->pick(std::vector{&a, &c}), &b);
+  EXPECT_EQ(servers->current()->pick(std::vector{&a, &b, &c}), nullptr);
 }
 
 TEST_F(UpstreamSet, PrefersBusyToEjectedAndEjectedToDown) {
@@ -170,7 +171,7 @@ TEST_F(UpstreamSet, AResponseDuringAProbeOutweighsItsTimeout) {
 
 TEST_F(UpstreamSet, EjectingEveryServerStopsNoTraffic) {
   for (auto* one : {&a, &b, &c}) fail_requests(*one, 5);
-  EXPECT_TRUE(servers->any_up());
+  EXPECT_TRUE(servers->current()->any_up());
   EXPECT_EQ(pick(6), (pick_counts{{"a", 2}, {"b", 2}, {"c", 2}}));
 }
 
@@ -198,39 +199,39 @@ TEST_F(UpstreamSet, AResponseDoesNotOverrideAFailedHealthCheck) {
 TEST_F(UpstreamSet, IsDownOnlyWhenEveryServerIs) {
   fail_connect(a);
   b.record_health_check(true, here);
-  EXPECT_TRUE(servers->any_up());
+  EXPECT_TRUE(servers->current()->any_up());
   fail_connect(c);
-  EXPECT_FALSE(servers->any_up());
+  EXPECT_FALSE(servers->current()->any_up());
   EXPECT_EQ(failover_order().size(), 3U);
 }
 
 TEST_F(UpstreamSet, AnOutageStartsWhenTheLastServerBecomesUnreachable) {
   a.record_unreachable("refused", instant{}, here);
   c.record_unreachable("refused", instant{}, here);
-  EXPECT_EQ(servers->outage_duration(), duration{});
+  EXPECT_EQ(servers->current()->outage_duration(), duration{});
   const auto before = clock::now();
   fail_connect(b);
-  const auto outage = servers->outage_duration();
+  const auto outage = servers->current()->outage_duration();
   EXPECT_LE(outage, clock::now() - before);
   b.mark_reachable(here);
   b.record_unreachable("refused", instant{}, here);
-  EXPECT_GE(servers->outage_duration(), before - instant{});
+  EXPECT_GE(servers->current()->outage_duration(), before - instant{});
 }
 
 TEST_F(UpstreamSet, ASingleServerIsAlwaysPickedButOnlyOnce) {
   const auto single = set_of({"a"});
-  auto* only = single->pick({});
+  auto* only = single->current()->pick({});
   ASSERT_NE(only, nullptr);
   only->record_unreachable("refused", clock::now(), here);
-  EXPECT_EQ(single->pick({}), only);
-  EXPECT_EQ(single->pick(std::vector{only}), nullptr);
+  EXPECT_EQ(single->current()->pick({}), only);
+  EXPECT_EQ(single->current()->pick(std::vector{only}), nullptr);
 }
 
 TEST_F(UpstreamSet, AnEmptySetIsNeverDown) {
   const auto empty = set_of({});
-  EXPECT_TRUE(empty->any_up());
-  EXPECT_EQ(empty->outage_duration(), duration{});
-  EXPECT_EQ(empty->pick({}), nullptr);
+  EXPECT_TRUE(empty->current()->any_up());
+  EXPECT_EQ(empty->current()->outage_duration(), duration{});
+  EXPECT_EQ(empty->current()->pick({}), nullptr);
 }
 
 }  // namespace

@@ -37,6 +37,7 @@ void detach(batch& messages, const exchange& like) {
       latest = exchange_like(like);
       latest->id = own.id;
       latest->request = own.request;
+      latest->claims = own.claims;
     }
     one.meta.rebind(latest);
   }

@@ -63,6 +63,13 @@ tls_settings::material tls_settings::load() const {
   return loaded;
 }
 
+net::tls_context tls_settings::client_context() const {
+  const auto loaded = load();
+  auto made = net::tls_context::client(loaded.verify, loaded.roots, loaded.identities);
+  if (!made) throw std::runtime_error{"tls: " + made.error().summary};
+  return std::move(*made);
+}
+
 }  // namespace eddy::fields
 
 namespace eddy::config {

@@ -37,6 +37,9 @@ struct tls_settings {
   };
   /// Throws std::runtime_error if a file cannot be read.
   material load() const;
+
+  /// Throws std::runtime_error if the settings are unusable.
+  net::tls_context client_context() const;
 };
 
 }  // namespace eddy::fields

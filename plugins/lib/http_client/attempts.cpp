@@ -21,6 +21,8 @@ constexpr std::chrono::seconds timeout_without_caller{5};
 struct streamed_body {
   std::shared_ptr<const payload> body;
   semaphore::permit permit;
+  /// Owns the counter of `load`.
+  std::shared_ptr<const balancer> servers;
   usage_counter::reservation load;
 };
 
@@ -71,8 +73,8 @@ future<outcome> client::attempts::run() {
   // A streamed body still occupies its connection, so the body takes over the reservations.
   if (outcome_.answer && outcome_.answer->body()->stream) {
     const auto& body = outcome_.answer->body();
-    const auto held =
-        std::make_shared<streamed_body>(body, std::move(permit_), std::move(server_load_));
+    const auto held = std::make_shared<streamed_body>(body, std::move(permit_), servers_,
+                                                      std::move(server_load_));
     outcome_.answer->messages.front().set_body({held, held->body.get()});
   }
   co_return std::move(outcome_);
@@ -124,10 +126,16 @@ future<attempt_result> client::attempts::try_servers() {
     request.headers.set("Authorization", *token);
   }
 
-  auto& servers = *shared.servers;
+  if (client_.sign) client_.sign->sign(request, exchange_);
+
+  if (const auto& latest = client_.current_balancer(); latest != servers_) {
+    server_load_ = {};
+    servers_ = latest;
+  }
+  const auto& servers = *servers_;
   std::vector<upstream*> tried;
   // `member` is null when the URL's host is interpolated, which leaves no upstreams to pick from.
-  auto* member = outgoing_.server ? nullptr : servers.pick(tried);
+  auto* member = outgoing_.server ? nullptr : servers.pick(tried, outgoing_.hash_key);
   bool sent = false;
   for (bool fresh_connection = false;;) {
     const auto& server = member != nullptr ? member->server : *outgoing_.server;
@@ -142,7 +150,8 @@ future<attempt_result> client::attempts::try_servers() {
       client_.dump.write(server, request, received ? &*received : nullptr, exchange_, here_);
     }
     if (received) {
-      if (member != nullptr) member->record_response(received->status, here_);
+      if (member != nullptr)
+        member->record_response(received->status, shared.servers->as_owner(here_));
       if (!should_follow_redirect(client_, use_, received->status)) {
         co_return handle_response(std::move(*received), server, std::move(load));
       }
@@ -152,7 +161,8 @@ future<attempt_result> client::attempts::try_servers() {
     }
 
     const auto when = received.error().when;
-    if (member != nullptr) servers.record_failure(*member, received.error(), client_.pool_, here_);
+    if (member != nullptr)
+      shared.servers->record_failure(*member, received.error(), client_.pool_, here_);
     if (handle_failure(std::move(received.error()), server) == attempt_result::done) {
       co_return attempt_result::done;
     }
@@ -165,7 +175,7 @@ future<attempt_result> client::attempts::try_servers() {
     if (!fresh_connection) {
       if (member == nullptr) break;
       tried.push_back(member);
-      member = servers.pick(tried);
+      member = servers.pick(tried, outgoing_.hash_key);
       if (member == nullptr) break;
     }
     client_.retries_meter_.add();
@@ -176,9 +186,10 @@ future<attempt_result> client::attempts::try_servers() {
 future<attempt_result> client::attempts::follow_redirects(http_response received,
                                                           addressed_request sent,
                                                           usage_counter::reservation load) {
+  const auto own_servers = client_.server_origins();
+  const auto& tls = client_.connection().tls;
   const redirect_policy policy{client_.follow_redirects.value_or(redirect_scope::same_host),
-                               client_.upstreams,
-                               client_.tls.enabled && !client_.tls.client_certs.empty()};
+                               own_servers, tls.enabled && !tls.client_certs.empty()};
   for (unsigned followed = 0; should_follow_redirect(client_, use_, received.status); ++followed) {
     auto next = policy.follow(sent, received, followed);
     if (!next) {
@@ -266,7 +277,7 @@ bool client::attempts::may_retry(attempt_result last, std::uint32_t retries_used
                           .request = traits(),
                           .use = use_,
                           .has_response = outcome_.answer.has_value(),
-                          .outage = client_.shared_->servers->outage_duration()};
+                          .outage = servers_ ? servers_->outage_duration() : duration{}};
   return decide_retry(client_, state) == retry_decision::retry;
 }
 

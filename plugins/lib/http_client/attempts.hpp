@@ -62,6 +62,8 @@ class client::attempts {
   std::shared_ptr<const net::upstream_request> redirected_;
   /// This call's share of `max_in_flight`.
   semaphore::permit permit_;
+  /// The servers of the current attempt. It keeps them alive, since DNS may replace them.
+  std::shared_ptr<const balancer> servers_;
   /// Counts this call in the load of the server that responded, which the balancer compares.
   usage_counter::reservation server_load_;
   instant attempt_deadline_ = never;

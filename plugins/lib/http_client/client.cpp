@@ -12,30 +12,12 @@ namespace eddy::http {
 namespace {
 
 using metrics::kind;
-constexpr metrics::family opened{"eddy_upstream_connections_opened_total", kind::counter,
-                                 "Connections opened to upstreams."};
-constexpr metrics::family idle{"eddy_upstream_connections_idle", kind::gauge,
-                               "Connections that wait in the pool."};
 constexpr metrics::family in_flight{"eddy_upstream_requests_in_flight", kind::gauge,
                                     "Calls that wait for the head of an answer."};
 constexpr metrics::family retried{"eddy_upstream_retries_total", kind::counter,
                                   "Attempts after a call's first."};
 
 constexpr std::size_t default_max_in_flight = 16384;
-
-/// Returns the TLS context for a client's pool, or nothing if the settings do not call for TLS.
-std::optional<net::tls_context> tls_for(const client_settings& settings) {
-  const auto& fixed = settings.url.fixed_origin();
-  const bool may_be_secure = settings.upstreams.empty()
-                                 ? !fixed || fixed->secure
-                                 : std::ranges::any_of(settings.upstreams, &net::origin::secure);
-  // Loading the system's roots takes time and memory.
-  if (!may_be_secure && !settings.oauth2.enabled && !settings.tls.enabled) return std::nullopt;
-  const auto material = settings.tls.load();
-  auto made = net::tls_context::client(material.verify, material.roots, material.identities);
-  if (!made) throw std::runtime_error{"tls: " + made.error().summary};
-  return std::move(*made);
-}
 
 /// Reads and discards a response body, to check that it is complete and to free its connection.
 ///
@@ -68,37 +50,48 @@ future<result<void>> discard(std::shared_ptr<body_stream> body,
 
 plugin::body_use client::body_use() const {
   if (reads_body()) return plugin::body_use::parts;
-  const bool resends = retries.value_or(0) != 0 ||
+  const bool resends = sign || retries.value_or(0) != 0 ||
                        follow_redirects.value_or(redirect_scope::none) != redirect_scope::none;
   return resends ? plugin::body_use::whole : plugin::body_use::none;
 }
 
 std::optional<error> client::known_failure() const {
   if (!shared_->ready) return std::nullopt;
-  if (!shared_->servers->any_up()) return error{fault::unavailable, "no upstream can be reached"};
+  if (!shared_->servers->current()->any_up())
+    return error{fault::unavailable, "no upstream can be reached"};
   if (shared_->permits->full()) return queue_full();
   return std::nullopt;
 }
 
+upstream_ref client::make_own_group() const {
+  upstream_settings own{connection(), upstreams};
+  const auto& fixed = url.fixed_origin();
+  if (own.servers.empty() && fixed) own.servers.push_back({*fixed});
+  const bool needs_tls = own.servers.empty() || oauth2.enabled;
+  return std::make_shared<upstream_group>(std::move(own), plugin::identity{}, needs_tls);
+}
+
 void client::connect(const plugin::host& here) {
-  pool_ = std::make_shared<net::http_pool>(here.loop, tls_for(*this), *here.pipeline.policy,
-                                           idle_timeout, dns_servers);
-  pool_->on_opened = [meter = here.meter(opened)] { meter.add(); };
-  pool_->on_idle_change = [meter = here.meter(idle)](std::ptrdiff_t change) { meter.add(change); };
   retries_meter_ = here.meter(retried);
   in_flight_meter_ = here.meter(in_flight);
-
   auto token = jwt.enabled ? jwt.authorization() : std::string{};
   if (!token) throw std::runtime_error{"jwt: " + token.error().summary};
-  std::call_once(shared_->init_once, [&] {
-    shared_->jwt_authorization = std::move(*token);
-    auto servers = upstreams;
-    if (servers.empty() && url.fixed_origin()) servers.push_back(*url.fixed_origin());
-    shared_->servers = std::make_shared<upstream_set>(servers, here);
-    shared_->permits.emplace(max_in_flight.value_or(default_max_in_flight), max_queued);
-    shared_->ready = true;
-    shared_->servers->start_monitoring(checks, pool_, here);
-  });
+
+  const std::lock_guard lock{shared_->opening};
+  if (!shared_->group) shared_->group = group ? group : make_own_group();
+  auto opened = shared_->group->open(here);
+  pool_ = std::move(opened.pool);
+  if (shared_->ready) return;
+  shared_->jwt_authorization = std::move(*token);
+  shared_->servers = std::move(opened.servers);
+  shared_->permits.emplace(max_in_flight.value_or(default_max_in_flight), max_queued);
+  shared_->ready = true;
+}
+
+const std::shared_ptr<const balancer>& client::current_balancer() const {
+  const auto version = shared_->servers->version();
+  if (std::exchange(balancer_version_, version) != version) balancer_ = shared_->servers->current();
+  return balancer_;
 }
 
 bool client::sends_as_multipart(const batch& messages) const {
@@ -125,7 +118,7 @@ future<outcome> client::call(const batch& messages, std::size_t index, response_
 
   auto& headers = outgoing->request->headers;
   if (jwt.enabled) headers.set("Authorization", shared_->jwt_authorization);
-  if (is_read_whole(use) && caller != nullptr) {
+  if ((is_read_whole(use) || origin.processes_response) && caller != nullptr) {
     // Later processors need the full response, not a range, an encoding or a 304 that the caller
     // asked for.
     for (const auto* name : {"Accept-Encoding", "Range", "If-Range"}) headers.remove(name);

@@ -16,8 +16,8 @@ namespace eddy::http {
 /// The HTTP client behind every component that calls a service. It builds requests, balances them
 /// over upstreams, pools connections and retries.
 ///
-/// Each shard has its own copy, with its own connection pool. The copies share upstream health, the
-/// `max_in_flight` limit and access tokens.
+/// Each shard has its own copy. The copies share an `upstream_group`, the `max_in_flight` limit and
+/// access tokens.
 class client : public client_settings {
  public:
   /// How much of a message's body must be in memory before `call`. A body that may be sent twice
@@ -47,11 +47,15 @@ class client : public client_settings {
  private:
   class attempts;
 
+  upstream_ref make_own_group() const;
+  const std::shared_ptr<const balancer>& current_balancer() const;
+
   /// The state that the copies on all shards share.
   struct shared_state {
-    std::once_flag init_once;
+    std::mutex opening;
     /// Set once `servers` and `permits` exist.
     std::atomic<bool> ready = false;
+    upstream_ref group;
     std::shared_ptr<upstream_set> servers;
     /// Enforces `max_in_flight` and `max_queued`.
     std::optional<semaphore> permits;
@@ -61,6 +65,9 @@ class client : public client_settings {
 
   std::shared_ptr<shared_state> shared_ = std::make_shared<shared_state>();
   std::shared_ptr<net::http_pool> pool_;
+  /// This shard's copy of `shared_->servers->current()`.
+  mutable std::shared_ptr<const balancer> balancer_;
+  mutable unsigned balancer_version_ = 0;
   metrics::meter retries_meter_;
   metrics::meter in_flight_meter_;
 };

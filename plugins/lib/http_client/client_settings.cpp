@@ -32,8 +32,9 @@ void describe_request(config::spec<self>& spec) {
                 {"none", redirect_scope::none},
                 {"true", redirect_scope::any},
                 {"false", redirect_scope::none}});
-  spec.require("verb", "expected a method such as POST; it is not interpolated",
-               [](const self& s) { return is_token(s.verb.value_or("POST")); });
+  spec.require("verb", "expected a method such as POST", [](const self& s) {
+    return !s.verb || is_token(s.verb->constant().value_or("POST"));
+  });
   spec.require("multipart", "both this and payload replace the body; give one", [](const self& s) {
     return s.parts.empty() || !s.payload || s.payload->constant() == "";
   });
@@ -42,6 +43,11 @@ void describe_request(config::spec<self>& spec) {
   spec.field("forward_request", &self::forward_request,
              "Sends the caller's method, path, query and headers. See [gateway](gateway.md).");
   spec.field("strip_prefix", &self::strip_prefix, "Removed from the front of a forwarded path.");
+  spec.field("path", &self::path,
+             "Replaces a forwarded path. The caller's query is kept, after any that this has.");
+  spec.require(
+      "path", "needs forward_request: true, and leaves nothing for strip_prefix to do",
+      [](const self& s) { return !s.path || (s.forward_request && s.strip_prefix.empty()); });
   spec.field("trusted_proxies", &self::trusted_proxies,
              "Callers whose X-Forwarded-* and Forwarded headers are trusted.");
   spec.require(
@@ -56,7 +62,13 @@ void describe_upstreams(config::spec<self>& spec) {
   spec.field("upstreams", &self::upstreams,
              "Servers to call instead of the URL's host. Each call goes to the server with the "
              "fewest calls in flight.");
-  spec.field("health_check", &self::checks, "Checks the health of each server at intervals.");
+  spec.field("upstream", &self::group,
+             "The name of an [upstream](upstreams.md), to call instead of the URL's host.");
+  spec.include<connection_settings>();
+  spec.require("upstream",
+               "has its own servers, health_check, ejection, hash_on, idle_timeout, dns_servers "
+               "and tls; set them under upstreams",
+               [](const self& s) { return !s.group || (s.upstreams.empty() && s.is_default()); });
   spec.field("max_in_flight", &self::max_in_flight,
              "The limit on concurrent calls, and so on connections in use, across all shards. "
              "Unset, it is 16384, or 1 for an input whose order must be kept.")
@@ -65,22 +77,10 @@ void describe_upstreams(config::spec<self>& spec) {
   spec.field("max_queued", &self::max_queued,
              "How many calls may wait when `max_in_flight` is reached. Further calls get 503.")
       .max(1'000'000);
-  spec.field("idle_timeout", &self::idle_timeout,
-             "How long an unused connection is kept. A server's `Keep-Alive` can shorten it.")
-      .min(duration{});
-  spec.field("dns_servers", &self::dns_servers,
-             "Name servers to ask instead of those in /etc/resolv.conf, such as `127.0.0.1:8600`.");
-  spec.require("dns_servers", "write each as an IP address and a port, such as 10.0.0.2:53",
-               [](const self& s) {
-                 return std::ranges::all_of(s.dns_servers, [](const auto& text) {
-                   const auto server = net::parse_host_port(text);
-                   return server && !server->host.empty() && net::look_up(*server, true);
-                 });
-               });
   spec.field("rate_limit", &self::rate_limit, "The label of a rate limit that calls wait for.");
   spec.require(
       "health_check", "needs upstreams, or a URL whose host is not interpolated",
-      [](const self& s) { return !s.checks || !s.upstreams.empty() || s.url.fixed_origin(); });
+      [](const self& s) { return !s.checks || !s.servers().empty() || s.url.fixed_origin(); });
 }
 
 void describe_retries(config::spec<self>& spec) {
@@ -128,22 +128,32 @@ void client_settings::describe(config::spec<client_settings>& spec) {
   describe_request(spec);
   describe_upstreams(spec);
   describe_retries(spec);
-  spec.field("tls", &self::tls, "TLS settings for https URLs.");
   spec.field("basic_auth", &self::basic_auth, "HTTP Basic authentication.");
   spec.field("oauth2", &self::oauth2, "OAuth 2 with client credentials.");
   spec.require("oauth2", "both this and basic_auth set Authorization; enable one",
                [](const self& s) { return !s.oauth2.enabled || !s.basic_auth.enabled; });
+  spec.require("oauth2", "needs a client of its own; list the servers in upstreams",
+               [](const self& s) { return !s.oauth2.enabled || !s.group; });
   spec.field("jwt", &self::jwt, "A token that eddy signs.");
   spec.require(
       "jwt", "this, basic_auth and oauth2 all set Authorization; enable one",
       [](const self& s) { return !s.jwt.enabled || (!s.oauth2.enabled && !s.basic_auth.enabled); });
+  spec.field("sign", &self::sign, "Signs each request as a [webhook](guards.md#signing-webhooks).");
   spec.field("dump_request_log_level", &self::dump,
              "Logs each attempt at this level, with 4 KiB of each body and without credentials.");
   spec.unsupported({"oauth", "digest_auth", "negotiate", "proxy_url", "transport"});
 }
 
+std::vector<net::origin> client_settings::server_origins() const {
+  std::vector<net::origin> all;
+  for (const auto& one : servers()) all.push_back(one.url);
+  return all;
+}
+
 bool client_settings::reads_body() const {
-  return url.reads_body() || fields::reads_body(headers) || (payload && payload->reads_body()) ||
+  return url.reads_body() || (verb && verb->reads_body()) || (path && path->reads_body()) ||
+         connection().hash_on.reads_body() || fields::reads_body(headers) ||
+         (payload && payload->reads_body()) ||
          std::ranges::any_of(parts, &explicit_part::reads_body);
 }
 

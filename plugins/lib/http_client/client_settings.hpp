@@ -14,8 +14,9 @@
 #include "plugins/lib/http_client/key_filter.hpp"
 #include "plugins/lib/http_client/oauth2.hpp"
 #include "plugins/lib/http_client/redirect.hpp"
-#include "plugins/lib/http_client/upstream_set.hpp"
+#include "plugins/lib/http_client/upstream_group.hpp"
 #include "plugins/lib/http_client/url_template.hpp"
+#include "plugins/lib/http_client/webhook_signer.hpp"
 
 namespace eddy::http {
 
@@ -28,9 +29,9 @@ struct basic_auth_settings {
 };
 
 /// The config fields of every component that calls an HTTP service.
-struct client_settings {
+struct client_settings : connection_settings {
   url_template url;
-  std::optional<std::string> verb;
+  std::optional<bloblang::interpolation> verb;
   fields::interpolated_map headers;
   key_filter metadata;
   std::optional<bloblang::interpolation> payload;
@@ -41,14 +42,13 @@ struct client_settings {
 
   bool forward_request = false;
   std::string strip_prefix;
+  std::optional<path_template> path;
   std::vector<address_range> trusted_proxies;
 
-  std::vector<net::origin> upstreams;
-  std::optional<health_check> checks;
+  std::vector<server_entry> upstreams;
+  upstream_ref group;
   std::optional<std::size_t> max_in_flight;
   std::size_t max_queued = 1024;
-  duration idle_timeout = net::http_pool::default_idle_timeout;
-  std::vector<std::string> dns_servers;
   plugin::rate_limit_ref rate_limit;
 
   std::optional<duration> timeout;
@@ -60,13 +60,26 @@ struct client_settings {
   std::vector<unsigned> drop_on;
   std::vector<unsigned> successful_on;
 
-  fields::tls_settings tls;
   basic_auth_settings basic_auth;
   oauth2_settings oauth2;
   jwt_settings jwt;
+  std::optional<webhook_signer> sign;
   call_dump dump;
 
   static void describe(config::spec<client_settings>& spec);
+
+  /// The settings of the named `upstream`, or else the client's own.
+  const connection_settings& connection() const {
+    if (group) return group->settings;
+    return *this;
+  }
+
+  /// The servers that replace the URL's host. Empty if there are none.
+  const std::vector<server_entry>& servers() const {
+    return group ? group->settings.servers : upstreams;
+  }
+
+  std::vector<net::origin> server_origins() const;
 
   /// Whether building a request reads the message's body.
   bool reads_body() const;

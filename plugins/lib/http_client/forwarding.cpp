@@ -19,25 +19,12 @@ std::string folded_name(std::string_view name) {
   return folded;
 }
 
-/// Whether a header says where a request came from.
-bool is_forwarded_header(std::string_view name) {
-  if (ascii_lower(name.front()) != 'x') return equal_ignoring_case(name, "Forwarded");
-  const auto spelled = folded_name(name);
-  return spelled.starts_with("x-forwarded-") || spelled == "x-real-ip";
-}
-
 bool could_spoof_extracted(std::string_view name, const owned_keys& owned,
                            const key_filter* own_extracts) {
   if (owned.extracted.empty()) return false;
   const auto key = canonical_header_name(name);
   return owned.is_extracted(key) &&
          (own_extracts == nullptr || !own_extracts->extracts_by_name(key));
-}
-
-/// Whether a header is a digest, which is valid only for the exact bytes that the caller sent.
-bool is_digest_header(std::string_view name) {
-  constexpr std::array names{"Content-MD5", "Content-Digest", "Digest", "Repr-Digest"};
-  return std::ranges::any_of(names, [name](auto one) { return equal_ignoring_case(name, one); });
 }
 
 std::optional<unsigned> hops_left(const http_request& request) {
@@ -86,6 +73,12 @@ void extend_list(header_block& headers, std::string_view name, std::string_view 
   headers.set(name, list.append(item));
 }
 
+/// Returns the path, and the query with its question mark.
+std::pair<std::string_view, std::string_view> split_target(std::string_view target) {
+  const auto path = take_front(target, target.find('?'));
+  return {path, target};
+}
+
 bool is_looping(const header_block& headers) {
   constexpr std::ptrdiff_t max_passes = 10;
   const auto hops = split_list(headers.find("Via").value_or(""), ',');
@@ -110,22 +103,26 @@ std::string without_prefix(std::string_view path, std::string_view prefix) {
   return take(rest, '/') ? '/' + std::string{rest} : std::string{path};
 }
 
-std::string forwarded_target(std::string_view base, const http_request& request,
-                             std::string_view strip_prefix) {
-  const auto split = [](std::string_view target) {
-    const auto mark = std::min(target.find('?'), target.size());
-    return std::pair{target.substr(0, mark), target.substr(mark)};
-  };
-  auto [base_path, base_query] = split(base);
-  auto [path, query] = split(request.target);
-  const auto stripped = strip_prefix.empty() ? std::string{} : without_prefix(path, strip_prefix);
-  if (!strip_prefix.empty()) path = stripped;
+std::string join_targets(std::string_view base, std::string_view rest) {
+  auto [base_path, base_query] = split_target(base);
+  const auto [path, query] = split_target(rest);
   if (!path.empty() && base_path.ends_with('/')) base_path.remove_suffix(1);
 
   std::string target;
   target.append(base_path).append(path).append(base_query);
   if (base_query.empty()) return target.append(query);
   return query.size() > 1 ? target.append("&").append(query.substr(1)) : target;
+}
+
+std::string with_query_of(const http_request& request, std::string_view target) {
+  return join_targets(target, split_target(request.target).second);
+}
+
+std::string forwarded_target(std::string_view base, const http_request& request,
+                             std::string_view strip_prefix) {
+  if (strip_prefix.empty()) return join_targets(base, request.target);
+  const auto [path, query] = split_target(request.target);
+  return join_targets(base, without_prefix(path, strip_prefix).append(query));
 }
 
 result<header_block> forwarded_headers(const message& outgoing, const payload& body,
@@ -203,6 +200,12 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     headers.set("Max-Forwards", std::to_string(*hops - 1));
   }
   return headers;
+}
+
+bool is_forwarded_header(std::string_view name) {
+  if (ascii_lower(name.front()) != 'x') return equal_ignoring_case(name, "Forwarded");
+  const auto spelled = folded_name(name);
+  return spelled.starts_with("x-forwarded-") || spelled == "x-real-ip";
 }
 
 bool is_final_recipient(const http_request& request) { return hops_left(request) == 0U; }

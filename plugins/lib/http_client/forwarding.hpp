@@ -15,6 +15,15 @@ namespace eddy::http {
 /// match.
 std::string without_prefix(std::string_view path, std::string_view prefix);
 
+/// Whether a header says where a request came from.
+bool is_forwarded_header(std::string_view name);
+
+/// Appends the path of `rest` to that of `base`, and its query to the query of `base`.
+std::string join_targets(std::string_view base, std::string_view rest);
+
+/// Appends the request's query to `target`.
+std::string with_query_of(const http_request& request, std::string_view target);
+
 /// Appends the caller's raw path, less `strip_prefix`, to the path of `base`, and the caller's
 /// query to the query of `base`.
 std::string forwarded_target(std::string_view base, const http_request& request,

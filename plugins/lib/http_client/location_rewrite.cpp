@@ -21,10 +21,12 @@ class location_rewriter {
  public:
   location_rewriter(const client_settings& settings, const http_request& caller,
                     const outgoing_request& sent)
-      : servers_{settings.upstreams}, headers_{sent.request->headers} {
+      : servers_{settings.server_origins()}, headers_{sent.request->headers} {
     if (const auto& own = sent.server ? sent.server : settings.url.fixed_origin()) {
       servers_.push_back(*own);
     }
+    // Nothing shows how to undo a rewritten path, so only the server is replaced.
+    if (settings.path) return;
     const auto path_of = [](std::string_view target) { return target.substr(0, target.find('?')); };
     const auto asked = path_of(caller.target);
     const auto rest = without_prefix(asked, settings.strip_prefix);

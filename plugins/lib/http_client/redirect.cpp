@@ -64,8 +64,8 @@ result<addressed_request> redirect_policy::follow(const addressed_request& sent,
   }
 
   // A Location that repeats the Host header of the request refers to the same server.
-  if (to->server.secure == from.secure &&
-      equal_ignoring_case(to->server.authority, request->headers.find("Host").value_or(""))) {
+  const auto host = request->headers.find("Host").value_or(from.authority);
+  if (to->server.secure == from.secure && equal_ignoring_case(to->server.authority, host)) {
     to->server = from;
   }
   const auto is_upstream = [this](const net::origin& server) {
@@ -96,7 +96,7 @@ result<net::url> resolve_reference(const net::url& base, std::string_view refere
   if (reference.starts_with("//")) {
     start = base.server.secure ? "https:" : "http:";
   } else if (mark == std::string_view::npos || reference[mark] != ':') {
-    start = base.server.text();
+    start = base.server.base_url();
     if (reference.empty() || reference.starts_with('#')) {
       start += base.target;
     } else if (reference.starts_with('?')) {

@@ -63,6 +63,25 @@ result<void> add_configured_headers(const client_settings& settings, const batch
   return {};
 }
 
+/// Returns an empty string if the config names no method.
+result<std::string> method_of(const client_settings& settings, const batch& messages,
+                              std::size_t index) {
+  if (!settings.verb) return {};
+  auto method = settings.verb->evaluate(messages, index);
+  if (!method || settings.verb->constant()) return method;
+  // CONNECT would turn the pooled connection into a tunnel.
+  if (is_token(*method) && *method != "CONNECT" && *method != "null") return method;
+  return fail(fault::invalid, "the value of verb is not an HTTP method");
+}
+
+/// Returns an empty string if the call has no key. A failed query is no reason to fail the call.
+std::string hash_key_of(const client_settings& settings, const batch& messages, std::size_t index) {
+  const auto& query = settings.connection().hash_on;
+  if (query.empty()) return {};
+  const auto key = query.query(messages, index);
+  return key && !key->is_null() ? to_text(*key) : std::string{};
+}
+
 }  // namespace
 
 result<outgoing_request> build_request(const client_settings& settings, const batch& messages,
@@ -79,6 +98,8 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
   auto body = body_of(settings, messages, index, joined);
   if (!body) return fail(std::move(body.error()));
 
+  auto method = method_of(settings, messages, index);
+  if (!method) return fail(std::move(method.error()));
   auto request = make_recycled<net::upstream_request>();
   request->body = std::move(*body);
   const bool forwards = settings.forward_request && origin.request;
@@ -87,11 +108,16 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
     auto headers = forwarded_headers(subject, *request->body, settings.trusted_proxies,
                                      for_processor ? &settings.extract_headers : nullptr);
     if (!headers) return fail(std::move(headers.error()));
-    request->method = settings.verb.value_or(caller.method);
-    request->target = forwarded_target(url.target, caller, settings.strip_prefix);
+    request->method = method->empty() ? caller.method : std::move(*method);
+    auto path = settings.path ? settings.path->expand(messages, index) : std::string{};
+    if (!path) return fail(std::move(path.error()));
+    request->target = settings.path ? join_targets(url.target, with_query_of(caller, *path))
+                                    : forwarded_target(url.target, caller, settings.strip_prefix);
+    // The receiver would trust a caller's ID, and drop a later message as its repeat.
+    if (settings.sign) headers->remove("webhook-id");
     request->headers = std::move(*headers);
   } else {
-    request->method = settings.verb.value_or("POST");
+    request->method = method->empty() ? "POST" : std::move(*method);
     request->target = url.target;
     request->headers = default_headers(request->method, *request->body, subject.meta);
   }
@@ -109,9 +135,9 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
   if (!settings.parts.empty() || (joined && !settings.payload))
     headers.set("Content-Type", request->body->content_type);
 
-  const bool uses_upstream_set = !settings.upstreams.empty() || settings.url.fixed_origin();
+  const bool uses_upstream_set = !settings.servers().empty() || settings.url.fixed_origin();
   return outgoing_request{uses_upstream_set ? std::nullopt : std::optional{url.server},
-                          std::move(request)};
+                          std::move(request), hash_key_of(settings, messages, index)};
 }
 
 std::string basic_authorization(std::string_view user_and_password) {

@@ -13,6 +13,8 @@ struct outgoing_request {
   /// upstream.
   std::optional<net::origin> server;
   std::shared_ptr<net::upstream_request> request;
+  /// The result of `hash_on`.
+  std::string hash_key;
 };
 
 /// Builds the request for `messages[index]`. If `joined`, the body is the whole batch as multipart.

@@ -11,18 +11,35 @@ constexpr metrics::family upstream_failures{
     "eddy_upstream_failures_total", metrics::kind::counter,
     "Attempts that a server failed: no connection, no response or a 5xx."};
 
-constexpr unsigned failures_to_eject = 5;
 /// Each ejection in a row lasts one step longer, because a caller pays for trying the server again.
-constexpr std::chrono::seconds ejection_step{10};
 constexpr unsigned max_ejection_steps = 6;
+
+struct weighted_server : server_entry {
+  static void describe(config::spec<weighted_server>& spec) {
+    spec.field("url", &weighted_server::url, "The server.").required();
+    spec.field("weight", &weighted_server::weight, "Its share of the calls.").min(1).max(1000);
+  }
+};
 
 }  // namespace
 
-upstream::upstream(net::origin address, bool balanced, const plugin::host& here)
-    : server{std::move(address)},
-      balanced_{balanced},
-      up_meter_{here.meter(upstream_up, {{"upstream", server.text()}})},
-      failures_meter_{here.meter(upstream_failures, {{"upstream", server.text()}})} {
+void ejection_policy::describe(config::spec<ejection_policy>& spec) {
+  spec.field("failures", &ejection_policy::failures,
+             "How many 5xx or missing responses in a row eject a server. 0 ejects none.");
+  spec.field("duration", &ejection_policy::length,
+             "How long a first ejection lasts. Each further one in a row adds as much, up to six "
+             "times.")
+      .min(duration{std::chrono::milliseconds{1}})
+      .max(duration{std::chrono::hours{24}});
+}
+
+upstream::upstream(server_entry listed, const ejection_policy& ejection, const plugin::host& here)
+    : server{std::move(listed.url)},
+      name{server.text()},
+      weight{listed.weight},
+      ejection_{ejection},
+      up_meter_{here.meter(upstream_up, {{"upstream", name}})},
+      failures_meter_{here.meter(upstream_failures, {{"upstream", name}})} {
   update_gauge();
 }
 
@@ -49,10 +66,11 @@ void upstream::count_failure(instant now, const plugin::host& here) {
     const std::lock_guard lock{meters_mutex_};
     failures_meter_.add();
   }
-  if (!balanced_ || ++consecutive_failures_ < failures_to_eject) return;
+  if (!balanced || ejection_.failures == 0 || ++consecutive_failures_ < ejection_.failures) return;
   auto ended = ejected_until_.load();
   const auto steps = std::min(ejections_ + 1, max_ejection_steps);
-  if (now < ended || !ejected_until_.compare_exchange_strong(ended, now + steps * ejection_step)) {
+  if (now < ended ||
+      !ejected_until_.compare_exchange_strong(ended, now + steps * ejection_.length)) {
     return;
   }
   ejections_ = steps;
@@ -102,8 +120,35 @@ void upstream::update_gauge() {
 void upstream::log_change(log::level severity, std::string_view text, const plugin::host& here,
                           named_values fields) {
   update_gauge();
-  fields.emplace(fields.begin(), "upstream", server.text());
+  fields.emplace(fields.begin(), "upstream", name);
   here.log(severity, text, nullptr, std::move(fields));
 }
 
 }  // namespace eddy::http
+
+namespace eddy::config {
+
+bool codec<net::origin>::read(const node& source, net::origin& out, context& ctx) {
+  if (const auto path = net::unix_path(source.text)) {
+    const auto checked = net::unix_socket_address(*path);
+    if (!checked) ctx.error(source, checked.error().summary);
+    out = {.address = {"127.0.0.1", 80}, .authority = "localhost", .peer = source.text};
+    return checked.has_value();
+  }
+  const auto parsed = net::parse_url(source.text);
+  if (!parsed || parsed->target != "/" || parsed->userinfo) {
+    return ctx.mismatch(source, "a scheme, host and port", "write http://10.0.0.1:8080");
+  }
+  out = parsed->server;
+  return true;
+}
+
+bool codec<http::server_entry>::read(const node& source, http::server_entry& out, context& ctx) {
+  if (!source.is_map()) return config::read(source, out.url, ctx);
+  http::weighted_server fields;
+  const bool valid = config::read(source, fields, ctx);
+  out = {fields.url, fields.weight};
+  return valid;
+}
+
+}  // namespace eddy::config

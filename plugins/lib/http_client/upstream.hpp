@@ -5,21 +5,41 @@
 #include <string>
 
 #include "core/base/usage_counter.hpp"
+#include "core/config/spec.hpp"
 #include "core/plugin/host.hpp"
 #include "net/http/url.hpp"
 
 namespace eddy::http {
 
+/// The `ejection` field.
+struct ejection_policy {
+  unsigned failures = 5;
+  duration length = std::chrono::seconds{10};
+
+  static void describe(config::spec<ejection_policy>& spec);
+};
+
+/// A server as the config lists it.
+struct server_entry {
+  net::origin url;
+  unsigned weight = 1;
+};
+
 /// One upstream server, with the load and health that all shards have observed. It logs each change
 /// of health, and keeps the server's metrics.
 ///
 /// A call that succeeds only reads this state. Only failures and recoveries take the lock.
-class upstream {
+class upstream : public std::enable_shared_from_this<upstream> {
  public:
-  /// Failures eject a server only if it is `balanced` with others.
-  upstream(net::origin address, bool balanced, const plugin::host& here);
+  upstream(server_entry listed, const ejection_policy& ejection, const plugin::host& here);
 
   const net::origin server;
+  const std::string name;
+  const unsigned weight;
+  /// Failures eject a server only while it is balanced with others.
+  std::atomic<bool> balanced = false;
+  /// Set once its name no longer has this address. Its probes then end.
+  std::atomic<bool> retired = false;
   usage_counter in_flight;
   /// Whether a probe is finding out if the server still responds.
   std::atomic<bool> probing = false;
@@ -30,9 +50,9 @@ class upstream {
   }
 
   /// Whether another server that is up should be preferred.
-  bool avoided(instant now) const {
-    return unresponsive_ || timed_out_ || now < ejected_until_.load();
-  }
+  bool avoided(instant now) const { return unresponsive_ || timed_out_ || ejected(now); }
+
+  bool ejected(instant now) const { return now < ejected_until_.load(); }
 
   /// When connecting first failed. It is `never` while the server is reachable.
   instant unreachable_since() const { return unreachable_since_; }
@@ -63,7 +83,7 @@ class upstream {
   void log_change(log::level severity, std::string_view text, const plugin::host& here,
                   named_values fields = {});
 
-  const bool balanced_;
+  const ejection_policy ejection_;
   std::atomic<instant> unreachable_since_ = never;
   std::atomic<bool> fails_health_check_ = false;
   /// Any response clears these three. A busy server can leave a probe unanswered, and a slow path
@@ -83,3 +103,15 @@ class upstream {
 };
 
 }  // namespace eddy::http
+
+template <>
+struct eddy::config::codec<eddy::net::origin> {
+  static value_type type() { return codec<std::string>::type(); }
+  static bool read(const node& source, net::origin& out, context& ctx);
+};
+
+template <>
+struct eddy::config::codec<eddy::http::server_entry> {
+  static value_type type() { return {.name = "server"}; }
+  static bool read(const node& source, http::server_entry& out, context& ctx);
+};

@@ -17,6 +17,8 @@ constexpr auto max_quiet = 1s;
 /// The least time between such probes. A server that only holds long polls is always quiet.
 constexpr auto quiet_probe_gap = 5s;
 constexpr auto probe_timeout = 2s;
+/// Most of these lookups are answered by the pool's cache.
+constexpr auto lookup_interval = 1s;
 
 std::shared_ptr<const net::upstream_request> own_request(std::string method, std::string target,
                                                          std::string_view user_agent) {
@@ -43,40 +45,21 @@ void health_check::describe(config::spec<health_check>& spec) {
   });
 }
 
-upstream_set::upstream_set(std::span<const net::origin> servers, const plugin::host& here) {
-  for (const auto& server : servers) members_.emplace_back(server, servers.size() > 1, here);
-}
-
-bool upstream_set::any_up() const {
-  return members_.empty() || std::ranges::any_of(members_, &upstream::up);
-}
-
-duration upstream_set::outage_duration() const {
-  auto start = members_.empty() ? never : instant{};
-  for (const auto& member : members_) start = std::max(start, member.unreachable_since());
-  return start == never ? duration{} : clock::now() - start;
-}
-
-upstream* upstream_set::pick(std::span<upstream* const> tried) {
-  if (members_.size() == 1) return tried.empty() ? &members_.front() : nullptr;
-  const auto now = clock::now();
-  const auto rank = [now](const upstream& member) {
-    return std::tuple{!member.up(), member.avoided(now), member.in_flight.used()};
-  };
-  // Servers of equal rank take turns, however many others lie between them.
-  const auto first = next_.load(std::memory_order_relaxed);
-  upstream* best = nullptr;
-  auto next = first;
-  for (std::size_t i = 0; i < members_.size(); ++i) {
-    const auto index = (first + i) % members_.size();
-    auto& member = members_[index];
-    if (std::ranges::find(tried, &member) != tried.end()) continue;
-    if (best != nullptr && rank(member) >= rank(*best)) continue;
-    best = &member;
-    next = index + 1;
+upstream_set::upstream_set(std::vector<server_entry> servers, const plugin::host& here,
+                           const ejection_policy& ejection)
+    : owner_{here.self}, listed_{std::move(servers)}, ejection_{ejection} {
+  std::vector<std::shared_ptr<upstream>> all;
+  for (const auto& one : listed_) {
+    all.push_back(std::make_shared<upstream>(one, ejection_, here));
+    all.back()->balanced = listed_.size() > 1;
+    by_entry_.push_back({all.back()});
   }
-  next_.store(next, std::memory_order_relaxed);
-  return best;
+  current_ = std::make_shared<balancer>(std::move(all));
+}
+
+std::shared_ptr<const balancer> upstream_set::current() const {
+  const std::lock_guard lock{mutex_};
+  return current_;
 }
 
 void upstream_set::record_failure(upstream& member, const net::call_failure& failure,
@@ -85,16 +68,16 @@ void upstream_set::record_failure(upstream& member, const net::call_failure& fai
   using enum net::call_failure::stage;
   // A stale connection or a failure on our side is not the server's fault.
   if (failure.when == stale || failure.when == own_side) return;
-  const probe target{shared_from_this(), member, pool, here};
+  const probe target{shared_from_this(), member.shared_from_this(), pool, as_owner(here)};
   if (failure.when == connecting) return mark_unreachable(target, failure.cause.summary);
   const bool timed_out = failure.cause.kind == fault::timeout;
-  member.record_no_response(timed_out, clock::now(), here);
+  member.record_no_response(timed_out, clock::now(), target.here);
   if (timed_out) start_probe(target);
 }
 
 void upstream_set::mark_unreachable(const probe& target, const std::string& why) {
   const auto now = clock::now();
-  if (target.member.record_unreachable(why, now, target.here)) schedule_reconnect(target, now);
+  if (target.member->record_unreachable(why, now, target.here)) schedule_reconnect(target, now);
 }
 
 // Between tries, a probe waits as a timer. A sleeping coroutine would leak if the loop stopped.
@@ -105,28 +88,75 @@ void upstream_set::schedule_reconnect(const probe& target, instant outage_start)
 }
 
 detached upstream_set::reconnect(probe target, instant outage_start) {
-  if (target.pool.expired() || target.member.unreachable_since() != outage_start) co_return;
-  auto connecting = target.pool.lock()->warm(target.member.server, from_now(5s));
+  if (target.ended() || target.member->unreachable_since() != outage_start) co_return;
+  auto connecting = target.pool.lock()->warm(target.member->server, from_now(5s));
   const auto connected = co_await connecting;
-  if (target.pool.expired()) co_return;
-  if (connected) co_return target.member.mark_reachable(target.here);
+  if (target.ended()) co_return;
+  if (connected) co_return target.member->mark_reachable(target.here);
   schedule_reconnect(target, outage_start);
 }
 
-void upstream_set::start_monitoring(const std::optional<health_check>& checks,
+void upstream_set::start_monitoring(const std::optional<health_check>& checks, bool expands_names,
                                     const std::shared_ptr<net::http_pool>& pool,
                                     const plugin::host& here) {
-  for (auto& member : members_) {
-    const probe target{shared_from_this(), member, pool, here};
-    // With no other server to prefer, it is enough to probe after a timeout.
-    if (members_.size() > 1) watch(target, never, instant{});
-    if (checks) check(target, *checks, 0);
+  checks_ = checks;
+  const probe like{shared_from_this(), nullptr, pool, as_owner(here)};
+  publish(like);
+  for (std::size_t i = 0; expands_names && i < listed_.size(); ++i) {
+    const auto& host = listed_[i].url.address.host;
+    // The addresses of localhost lead to one server, which often listens on only one of them.
+    if (host != "localhost" && !net::canonical_ip(host)) follow_name(like, i);
   }
 }
 
+void upstream_set::publish(const probe& like) {
+  std::vector<std::shared_ptr<upstream>> all;
+  for (const auto& members : by_entry_) all.insert(all.end(), members.begin(), members.end());
+  const auto before = std::exchange(monitored_, {all.begin(), all.end()});
+  for (const auto& one : before) one->retired = !monitored_.contains(one);
+  for (const auto& one : all) {
+    const probe target{like.owner, one, like.pool, like.here};
+    const bool fresh = !before.contains(one);
+    // With no other server to prefer, it is enough to probe after a timeout.
+    if (all.size() > 1 && (!one->balanced.exchange(true) || fresh)) watch(target, never, instant{});
+    if (checks_ && fresh) check(target, *checks_, 0);
+  }
+  const std::lock_guard lock{mutex_};
+  current_ = std::make_shared<balancer>(std::move(all));
+  ++version_;
+}
+
+detached upstream_set::follow_name(probe like, std::size_t entry) {
+  if (like.ended()) co_return;
+  auto resolving = like.pool.lock()->resolve(like.owner->listed_[entry].url.address, from_now(5s));
+  const auto found = co_await resolving;
+  if (like.ended()) co_return;
+  // The last addresses stay in use while the name server fails.
+  if (found && !found->empty()) like.owner->set_addresses(like, entry, *found);
+  like.here.loop.after(lookup_interval, [like, entry] { follow_name(like, entry); });
+}
+
+void upstream_set::set_addresses(const probe& like, std::size_t entry,
+                                 std::span<const net::socket_address> all) {
+  // A server that has both an IPv4 and an IPv6 address must count once.
+  std::set<std::string> peers;
+  for (const auto& one : all) {
+    if (one.storage.ss_family == all.front().storage.ss_family) peers.insert(one.text());
+  }
+  auto& members = by_entry_[entry];
+  const auto gone =
+      std::erase_if(members, [&](auto& one) { return peers.erase(one->server.peer) == 0; });
+  for (const auto& peer : peers) {
+    auto pinned = listed_[entry];
+    pinned.url.peer = peer;
+    members.push_back(std::make_shared<upstream>(std::move(pinned), ejection_, like.here));
+  }
+  if (gone != 0 || !peers.empty()) publish(like);
+}
+
 void upstream_set::watch(const probe& target, instant probe_at, instant not_before) {
-  if (target.pool.expired()) return;
-  auto& member = target.member;
+  if (target.ended()) return;
+  auto& member = *target.member;
   const auto now = clock::now();
   member.update_gauge();
   if (member.probing || member.watch_for_response()) {
@@ -143,12 +173,12 @@ void upstream_set::watch(const probe& target, instant probe_at, instant not_befo
 }
 
 void upstream_set::start_probe(const probe& target) {
-  if (!target.member.probing.exchange(true)) send_probe(target);
+  if (!target.member->probing.exchange(true)) send_probe(target);
 }
 
 detached upstream_set::send_probe(probe target) {
-  if (target.pool.expired()) co_return;
-  auto& member = target.member;
+  if (target.ended()) co_return;
+  auto& member = *target.member;
   if (!member.quiet()) {
     member.probing = false;
     co_return member.mark_responsive(target.here);
@@ -158,7 +188,7 @@ detached upstream_set::send_probe(probe target) {
   auto calling = target.pool.lock()->call(member.server, own_request("OPTIONS", "*", "eddy probe"),
                                           std::move(options));
   const auto response = co_await calling;
-  if (target.pool.expired()) co_return;
+  if (target.ended()) co_return;
 
   using enum net::call_failure::stage;
   if (!response && response.error().cause.kind == fault::timeout) {
@@ -175,31 +205,21 @@ detached upstream_set::send_probe(probe target) {
 }
 
 detached upstream_set::check(probe target, health_check settings, unsigned failures) {
-  if (target.pool.expired()) co_return;
+  if (target.ended()) co_return;
   const auto request = own_request("GET", settings.path, "eddy health check");
   for (;;) {
     net::call_options options{[due = from_now(settings.timeout)] { return due; }};
-    auto calling = target.pool.lock()->call(target.member.server, request, std::move(options));
+    auto calling = target.pool.lock()->call(target.member->server, request, std::move(options));
     const auto response = co_await calling;
-    if (target.pool.expired()) co_return;
+    if (target.ended()) co_return;
     if (!response && response.error().when == net::call_failure::stage::stale) continue;
-    if (response) target.member.mark_responsive(target.here);
+    if (response) target.member->mark_responsive(target.here);
     failures = response && response->status < 400 ? 0 : failures + 1;
     break;
   }
-  target.member.record_health_check(failures >= settings.failures, target.here);
+  target.member->record_health_check(failures >= settings.failures, target.here);
   target.here.loop.after(settings.interval,
                          [target, settings, failures] { check(target, settings, failures); });
 }
 
 }  // namespace eddy::http
-
-bool eddy::config::codec<eddy::net::origin>::read(const node& source, net::origin& out,
-                                                  context& ctx) {
-  const auto parsed = net::parse_url(source.text);
-  if (!parsed || parsed->target != "/" || parsed->userinfo) {
-    return ctx.mismatch(source, "a scheme, host and port", "write http://10.0.0.1:8080");
-  }
-  out = parsed->server;
-  return true;
-}

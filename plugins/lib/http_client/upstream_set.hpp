@@ -1,15 +1,15 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/config/spec.hpp"
-#include "plugins/lib/http_client/upstream.hpp"
+#include "plugins/lib/http_client/balancer.hpp"
 
 namespace eddy::net {
 class http_pool;
@@ -28,26 +28,22 @@ struct health_check {
   static void describe(config::spec<health_check>& spec);
 };
 
-/// Balances one component's calls over its upstreams, and probes those that may be down. All shards
-/// share it.
+/// Keeps the list of a group's servers, and probes those that may be down. All shards share it.
 ///
-/// The set is empty if the component has no `upstreams` and its URL's host is interpolated.
+/// The list is empty if the client has no `upstreams` and its URL's host is interpolated.
 class upstream_set : public std::enable_shared_from_this<upstream_set> {
  public:
-  upstream_set(std::span<const net::origin> servers, const plugin::host& here);
+  upstream_set(std::vector<server_entry> servers, const plugin::host& here,
+               const ejection_policy& ejection = {});
 
-  std::size_t size() const { return members_.size(); }
+  /// The servers as they are now. It takes a lock, so keep the result while `version` is the same.
+  std::shared_ptr<const balancer> current() const;
+  unsigned version() const { return version_; }
 
-  /// Whether any server is up. Returns true for an empty set.
-  bool any_up() const;
-
-  /// How long all the servers have been unreachable. Returns zero if any is reachable.
-  duration outage_duration() const;
-
-  /// Returns the best server that is not in `tried`, or null if none is left. Servers that are up
-  /// come first, then those that are not avoided, then those with the fewest calls in flight. An
-  /// unhealthy server is still returned as a last resort.
-  upstream* pick(std::span<upstream* const> tried);
+  /// Returns `here` under the name of the set's owner.
+  plugin::host as_owner(const plugin::host& here) const {
+    return {here.loop, here.pipeline, owner_};
+  }
 
   /// Records a call that got no response. If the server may be down, this probes it through `pool`
   /// until it recovers or the pool is destroyed.
@@ -55,18 +51,28 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
                       const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
 
   /// Watches for servers that stop responding, and runs the health checks if there are any. Both
-  /// use `pool`, and end when it is destroyed.
-  void start_monitoring(const std::optional<health_check>& checks,
+  /// use `pool`, and end when it is destroyed. With `expands_names`, each address of a server's
+  /// name becomes a server.
+  void start_monitoring(const std::optional<health_check>& checks, bool expands_names,
                         const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
 
  private:
   /// What a health check or a probe needs. `here` is valid only while the pool is alive.
   struct probe {
     std::shared_ptr<upstream_set> owner;
-    upstream& member;
+    std::shared_ptr<upstream> member;
     std::weak_ptr<net::http_pool> pool;
     plugin::host here;
+
+    bool ended() const { return pool.expired() || (member && member->retired); }
   };
+
+  /// Makes `by_entry_` the current list, and starts to monitor its new members.
+  void publish(const probe& like);
+  /// Looks up the name of a listed server, again and again.
+  static detached follow_name(probe like, std::size_t entry);
+  void set_addresses(const probe& like, std::size_t entry,
+                     std::span<const net::socket_address> all);
 
   static void mark_unreachable(const probe& target, const std::string& why);
   static void schedule_reconnect(const probe& target, instant outage_start);
@@ -78,15 +84,17 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
   static detached send_probe(probe target);
   static detached check(probe target, health_check settings, unsigned failures);
 
-  std::deque<upstream> members_;
-  /// Where `pick` starts to look: after the server that it returned last.
-  std::atomic<std::size_t> next_ = 0;
+  const plugin::identity owner_;
+  const std::vector<server_entry> listed_;
+  const ejection_policy ejection_;
+  std::optional<health_check> checks_;
+  /// The members that stand for each listed server. Only the monitoring shard uses these two.
+  std::vector<std::vector<std::shared_ptr<upstream>>> by_entry_;
+  std::set<std::shared_ptr<upstream>> monitored_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const balancer> current_;
+  std::atomic<unsigned> version_ = 0;
 };
 
 }  // namespace eddy::http
-
-template <>
-struct eddy::config::codec<eddy::net::origin> {
-  static value_type type() { return codec<std::string>::type(); }
-  static bool read(const node& source, net::origin& out, context& ctx);
-};

@@ -117,6 +117,12 @@ result<net::url> url_template::expand(const batch& messages, std::size_t index) 
   return parsed;
 }
 
+result<std::string> path_template::expand(const batch& messages, std::size_t index) const {
+  auto whole = below_host.expand(messages, index);
+  if (!whole) return fail(std::move(whole.error()));
+  return std::move(whole->target);
+}
+
 }  // namespace eddy::http
 
 namespace eddy::config {
@@ -133,6 +139,19 @@ bool codec<http::url_template>::read(const node& source, http::url_template& out
   }
   out = std::move(*made);
   return true;
+}
+
+value_type codec<http::path_template>::type() { return codec<bloblang::interpolation>::type(); }
+
+bool codec<http::path_template>::read(const node& source, http::path_template& out, context& ctx) {
+  // The first reading reports errors at their places in the text as it was written.
+  if (bloblang::interpolation checked; !config::read(source, checked, ctx)) return false;
+  if (!source.text.starts_with('/') && !source.text.starts_with("${!")) {
+    return ctx.mismatch(source, "a path", "start it with /");
+  }
+  auto whole = source;
+  whole.text.insert(0, "http://host");
+  return config::read(whole, out.below_host, ctx);
 }
 
 }  // namespace eddy::config

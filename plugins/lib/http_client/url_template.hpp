@@ -34,7 +34,21 @@ class url_template {
   std::optional<net::origin> fixed_origin_;
 };
 
+/// An interpolated path, with an optional query. Values are escaped as in a `url_template`.
+struct path_template {
+  url_template below_host;
+
+  result<std::string> expand(const batch& messages, std::size_t index) const;
+  bool reads_body() const { return below_host.reads_body(); }
+};
+
 }  // namespace eddy::http
+
+template <>
+struct eddy::config::codec<eddy::http::path_template> {
+  static value_type type();
+  static bool read(const node& source, http::path_template& out, context& ctx);
+};
 
 template <>
 struct eddy::config::codec<eddy::http::url_template> {

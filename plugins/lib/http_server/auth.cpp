@@ -7,16 +7,14 @@
 #include "core/value/json.hpp"
 #include "plugins/lib/fields/config_value.hpp"
 #include "plugins/lib/http_server/auth_methods.hpp"
+#include "plugins/lib/http_server/forward_auth.hpp"
+#include "plugins/lib/http_server/hmac_auth.hpp"
+#include "plugins/lib/http_server/jwt_auth.hpp"
 
 namespace eddy::guards {
 namespace {
 
 constexpr const char* header_name_expected = "expected a header's name, such as X-Token";
-
-template <class... Bools>
-bool exactly_one(Bools... given) {
-  return (int{given} + ...) == 1;
-}
 
 bool is_user_name(std::string_view text) {
   return !text.empty() && text.find(':') == std::string_view::npos;
@@ -67,93 +65,58 @@ void describe(config::spec<basic_settings>& spec) {
                [](const self& s) { return s.realm.find_first_of("\"\\") == std::string::npos; });
 }
 
-void describe(config::spec<hmac_settings>& spec) {
-  using self = hmac_settings;
-  using crypto::hash;
-  spec.field("secret", &self::secret, "The secret shared with the sender.").required().not_empty();
-  spec.field("scheme", &self::scheme,
-             "With `body` the header holds the body's signature. With `stripe` it holds "
-             "`t=TIME,v1=SIGNATURE`, and `TIME.BODY` is signed.")
-      .options({{"body", signature_scheme::body}, {"stripe", signature_scheme::stripe}});
-  spec.field("header", &self::header,
-             "The header that holds the signature. Unset, it is `X-Signature`, or "
-             "`Stripe-Signature` for `stripe`.");
-  spec.field("algorithm", &self::algorithm, "The hash function.")
-      .options({{"sha1", hash::sha1},
-                {"sha256", hash::sha256},
-                {"sha384", hash::sha384},
-                {"sha512", hash::sha512}});
-  spec.field("prefix", &self::prefix, "Text before the signature, such as GitHub's `sha256=`.");
-  spec.field("encoding", &self::encoding, "How the signature is written.")
-      .options({{"hex", signature_encoding::hex}, {"base64", signature_encoding::base64}});
-  spec.field("tolerance", &self::tolerance,
-             "For `stripe`: how far the signed time may be from now. Unset, it is 5m.")
-      .min(duration{std::chrono::seconds{1}});
-  spec.require("header", header_name_expected,
-               [](const self& s) { return !s.header || is_token(*s.header); });
-  spec.require("prefix", "the stripe scheme has no prefix; leave it out", [](const self& s) {
-    return s.prefix.empty() || s.scheme == signature_scheme::body;
-  });
-  spec.require("tolerance", "needs scheme: stripe, since a body's signature holds no time",
-               [](const self& s) { return !s.tolerance || s.scheme == signature_scheme::stripe; });
-}
-
-void describe(config::spec<jwt_settings>& spec) {
-  using self = jwt_settings;
-  spec.field("secret", &self::secret,
-             "The secret shared with the issuer, for HS256, HS384 and HS512.")
-      .not_empty();
-  spec.field("public_key", &self::public_key,
-             "In place of `secret`: public keys or certificates, as PEM. An RSA key takes RS256 "
-             "to RS512 and PS256 to PS512, an EC key the ES algorithm of its curve, and an Ed25519 "
-             "or Ed448 key EdDSA.")
-      .not_empty();
-  spec.field("public_key_file", &self::public_key_file,
-             "A file in place of `public_key`, read with the config.")
-      .not_empty();
-  // An empty environment variable must not disable the issuer or audience check.
-  spec.field("issuer", &self::issuer, "What `iss` must be. Unset, it is not checked.").not_empty();
-  spec.field("audience", &self::audience,
-             "What `aud` must be or list. Unset, a token that has an `aud` is refused.")
-      .not_empty();
-  spec.field("leeway", &self::leeway, "The clock skew allowed when checking `exp` and `nbf`.");
-  spec.field("require_exp", &self::require_exp, "Refuses a token that would never expire.");
-  spec.require("", "give exactly one of secret, public_key and public_key_file", [](const self& s) {
-    return exactly_one(!s.secret.empty(), !s.public_key.empty(), !s.public_key_file.empty());
-  });
-  spec.require("secret", "anyone with this PEM text could sign tokens; give it as public_key",
-               [](const self& s) { return s.secret.find("-----BEGIN") == std::string::npos; });
-  spec.warn("secret", "one this short can be guessed from a token; use at least 32 random bytes",
-            [](const self& s) { return s.secret.empty() || s.secret.size() >= 32; });
-}
-
 namespace {
 
-struct auth_settings {
+struct one_method {
   std::optional<api_key_settings> api_key;
   std::optional<basic_settings> basic;
   std::optional<hmac_settings> hmac;
   std::optional<jwt_settings> jwt;
+  std::optional<forward_settings> forward;
 
-  static void describe(config::spec<auth_settings>& spec) {
-    using self = auth_settings;
+  static void describe(config::spec<one_method>& spec) {
+    using self = one_method;
     spec.field("api_key", &self::api_key, "A fixed key in a header.");
     spec.field("basic", &self::basic, "A user name and password, by HTTP Basic authentication.");
     spec.field("hmac", &self::hmac,
                "A signature of the body as it was sent. The body is held in memory to check it.");
     spec.field("jwt", &self::jwt,
                "A signed JSON Web Token in `Authorization: Bearer`, within its `exp` and `nbf`.");
-    spec.require("", "give exactly one of api_key, basic, hmac and jwt", [](const self& s) {
-      return exactly_one(s.api_key.has_value(), s.basic.has_value(), s.hmac.has_value(),
-                         s.jwt.has_value());
-    });
+    spec.field("forward", &self::forward,
+               "Asks a service about each request. A 2xx admits it, and the caller gets any 3xx or "
+               "4xx.");
+  }
+
+  int count() const {
+    return int{api_key.has_value()} + int{basic.has_value()} + int{hmac.has_value()} +
+           int{jwt.has_value()} + int{forward.has_value()};
   }
 
   result<std::shared_ptr<authenticator>> make() const {
-    if (api_key) return make_authenticator(*api_key);
-    if (basic) return make_authenticator(*basic);
-    if (hmac) return make_authenticator(*hmac);
-    return make_authenticator(*jwt);
+    try {
+      if (api_key) return make_authenticator(*api_key);
+      if (basic) return make_authenticator(*basic);
+      if (hmac) return make_authenticator(*hmac);
+      if (forward) return make_authenticator(*forward);
+      return make_authenticator(jwt.value());
+    } catch (const std::runtime_error& unusable) {
+      return fail(fault::invalid, unusable.what());
+    }
+  }
+};
+
+struct auth_settings : one_method {
+  /// Kept unparsed, so that the reference lists each method once.
+  std::vector<config::node> any;
+
+  static void describe(config::spec<auth_settings>& spec) {
+    spec.include<one_method>();
+    spec.field("any", &auth_settings::any,
+               "A list of the methods above. They are tried in order, and the first that accepts "
+               "the request admits it.")
+        .not_empty();
+    spec.require("", "give exactly one of api_key, basic, hmac, jwt, forward and any",
+                 [](const auth_settings& s) { return s.count() + int{!s.any.empty()} == 1; });
   }
 };
 
@@ -174,29 +137,44 @@ bool report_bare_value(const config::node& source, const config::value_type& typ
          });
 }
 
+bool add_method(const one_method& settings, const config::node& source, auth_methods& out,
+                const config::context& ctx) {
+  auto made =
+      settings.count() == 1
+          ? settings.make()
+          : fail(fault::invalid, "give exactly one of api_key, basic, hmac, jwt and forward");
+  if (!made) ctx.error_at_key(source, made.error().summary);
+  if (made) out.any.push_back(std::move(*made));
+  return made.has_value();
+}
+
 }  // namespace
 }  // namespace eddy::guards
 
 namespace eddy::config {
 
-value_type codec<guards::auth_ref>::type() {
+value_type codec<guards::auth_methods>::type() {
   return codec<std::optional<guards::auth_settings>>::type();
 }
 
-bool codec<guards::auth_ref>::read(const node& source, guards::auth_ref& out, context& ctx) {
+bool codec<guards::auth_methods>::read(const node& source, guards::auth_methods& out,
+                                       context& ctx) {
   // Null is rejected like any other bad value, because a blank `auth` must not leave a route open.
   guards::auth_settings settings;
   if (guards::report_bare_value(source, type(), ctx) || !config::read(source, settings, ctx)) {
     return false;
   }
-  auto made = settings.make();
-  if (!made) {
-    ctx.error_at_key(source, made.error().summary);
-    return false;
+  out = {.identity =
+             std::string{crypto::fingerprint{json::write(fields::to_value(source))}.bytes()}};
+  if (settings.any.empty()) return guards::add_method(settings, source, out, ctx);
+  bool valid = true;
+  for (std::size_t index = 0; const auto& item : settings.any) {
+    auto inside = ctx.child("any").child(std::to_string(index++));
+    guards::one_method method;
+    valid &= !guards::report_bare_value(item, type(), inside) &&
+             config::read(item, method, inside) && guards::add_method(method, item, out, inside);
   }
-  (*made)->identity = crypto::fingerprint{json::write(fields::to_value(source))}.bytes();
-  out = std::move(*made);
-  return true;
+  return valid;
 }
 
 }  // namespace eddy::config

@@ -66,10 +66,32 @@ bool is_preflight(const http_request& request) {
 bool is_origin_or_any(std::string_view text) {
   const auto scheme_end = text.find("://");
   if (scheme_end == std::string_view::npos) return text == "*";
-  const auto host = text.substr(scheme_end + 3);
+  auto host = text.substr(scheme_end + 3);
+  // A wildcard needs a domain of two labels, since anyone can register a name under `*.com`.
+  if (host.starts_with("*.") && host.find('.', 2) != std::string_view::npos) host.remove_prefix(2);
   return is_token(text.substr(0, scheme_end)) && !host.empty() &&
-         host.find_first_of("/?#@, ") == std::string_view::npos &&
-         text.find('*') == std::string_view::npos;
+         host.find_first_of("/?#@, *") == std::string_view::npos && !text.starts_with('*');
+}
+
+/// `https://*.example.com` takes subdomains at any depth, with that scheme and port.
+bool origin_matches(std::string_view pattern, std::string_view origin) {
+  const auto star = pattern.find('*');
+  if (star == std::string_view::npos) return equal_ignoring_case(pattern, origin);
+  if (pattern == "*") return true;
+  if (origin.size() < pattern.size()) return false;
+  const auto scheme = take_front(origin, star);
+  const auto labels = take_front(origin, origin.size() - (pattern.size() - star - 1));
+  const auto in_label = [](char c) {
+    return is_digit(c) || ascii_lower(c) != ascii_upper(c) || c == '-' || c == '.' || c == '_';
+  };
+  return equal_ignoring_case(scheme, pattern.substr(0, star)) &&
+         equal_ignoring_case(origin, pattern.substr(star + 1)) &&
+         std::ranges::all_of(labels, in_label);
+}
+
+bool allows_origin(const cors_policy& policy, std::string_view origin) {
+  return std::ranges::any_of(policy.allowed_origins,
+                             [&](const auto& pattern) { return origin_matches(pattern, origin); });
 }
 
 http_response preflight_response(const cors_policy& policy, const exchange& call) {
@@ -81,7 +103,7 @@ http_response preflight_response(const cors_policy& policy, const exchange& call
   const auto origin = *asked.find("Origin");
   const auto method = *asked.find(request_method);
   const auto names = items_of(asked, request_headers);
-  if (!allows(policy.allowed_origins, origin)) return refuse(origin, "allowed_origins");
+  if (!allows_origin(policy, origin)) return refuse(origin, "allowed_origins");
   if (!allows(policy.allowed_methods, method)) return refuse(method, "allowed_methods");
   for (const auto name : names) {
     if (!lists(always_allowed_headers, name) && !allows(policy.allowed_headers, name)) {
@@ -107,7 +129,8 @@ void cors_policy::describe(config::spec<cors_policy>& spec) {
   spec.field("enabled", &self::enabled,
              "Answers preflights, and replaces any CORS headers of an upstream with its own.");
   spec.field("allowed_origins", &self::allowed_origins,
-             "The origins that may call, as in `https://app.example.com`. `*` allows any.");
+             "The origins that may call, as in `https://app.example.com` or "
+             "`https://*.example.com`. `*` allows any.");
   spec.field("allowed_headers", &self::allowed_headers,
              "Headers that a page may send, such as `Authorization`, or `Content-Type` for JSON. "
              "`*` allows any.");
@@ -172,7 +195,7 @@ void cors_policy::decorate(const http_request& request, header_block& headers) c
   } else {
     vary_by("Origin", headers);
     const auto origin = request.headers.find("Origin");
-    if (!origin || !lists(allowed_origins, *origin)) return;
+    if (!origin || !allows_origin(*this, *origin)) return;
     headers.add(allow_origin_header, *origin);
   }
   if (allow_credentials) headers.add_trusted(allow_credentials_header, "true");

@@ -1,11 +1,13 @@
 #include "plugins/lib/http_server/guarded_route.hpp"
 
+#include "core/plugin/registry.hpp"
 #include "net/http/problem.hpp"
 
 namespace eddy::guards {
 namespace {
 
 http_response unauthorized(const denial& why, const exchange& call) {
+  if (why.relayed) return *why.relayed;
   auto rejection = net::problem(why.status, why.reason, call.id);
   if (!why.challenge.empty()) rejection.headers.add("WWW-Authenticate", why.challenge);
   return rejection;
@@ -17,6 +19,17 @@ http_response too_many_requests(std::string_view reason, duration wait, const ex
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(wait);
   rejection.headers.add_trusted("Retry-After", std::to_string(seconds.count()));
   return rejection;
+}
+
+/// Combines the rejections of several methods. A 401 offers the challenges of them all.
+void merge_rejection(std::optional<http_response>& so_far, http_response next) {
+  if (!so_far || (so_far->status == 401 && next.status != 401)) {
+    so_far = std::move(next);
+  } else if (const auto challenge = next.headers.find("WWW-Authenticate");
+             challenge && so_far->status == 401 &&
+             so_far->headers.find("WWW-Authenticate") != challenge) {
+    so_far->headers.add_trusted("WWW-Authenticate", *challenge);
+  }
 }
 
 std::optional<std::string> check_response_headers(const guard_settings& route) {
@@ -33,12 +46,16 @@ std::optional<std::string> check_response_headers(const guard_settings& route) {
 void guard_settings::describe(config::spec<guard_settings>& spec) {
   using self = guard_settings;
   spec.field("auth", &self::auth,
-             "The one authentication method for this route. A caller who fails it gets 401 before "
+             "How callers prove who they are. A caller who fails gets 401 before "
              "any processor runs. See [guards](guards.md).");
-  spec.field(
-      "rate_limit", &self::rate_limit,
-      "The label of a rate limit. Requests over it get 429 with `Retry-After`. Only requests "
-      "that pass `auth` count.");
+  spec.field("rate_limit", &self::rate_limit,
+             "The label of a rate limit, or a map of `count`, `interval` and `key`: see "
+             "[guards](guards.md#rate-limits). Requests over it get 429. Only requests that pass "
+             "`auth` count.");
+  spec.field("allow_ips", &self::allow_ips, "The only clients that may call. Others get 403.")
+      .not_empty();
+  spec.field("max_body", &self::max_body, "A larger request body gets 413, also if it streams.")
+      .bytes();
   spec.field("cors", &self::cors, "Lets pages from other sites call this route.");
   spec.field("response_headers", &self::response_headers,
              "Fixed headers for every response, errors and preflights too. Each replaces any of "
@@ -46,12 +63,24 @@ void guard_settings::describe(config::spec<guard_settings>& spec) {
   spec.check("response_headers", check_response_headers);
 }
 
-std::string_view guarded_route::guard() const {
-  return auth ? std::string_view{auth->identity} : std::string_view{};
+void guarded_route::finish_guards(const plugin::parse_state& whole) {
+  pipeline_name_ = whole.pipeline_name;
+  guard_ = auth.identity;
+  for (const auto& range : allow_ips) guard_ += range.identity();
 }
 
+std::string_view guarded_route::guard() const { return guard_; }
+
 std::vector<std::string> guarded_route::credential_names() const {
-  return auth ? auth->credential_names() : std::vector<std::string>{};
+  std::vector<std::string> all;
+  for (const auto& one : auth.any) std::ranges::copy(one->credential_names(), back_inserter(all));
+  return all;
+}
+
+std::vector<std::string> guarded_route::identity_headers() const {
+  std::vector<std::string> all;
+  for (const auto& one : auth.any) std::ranges::copy(one->identity_headers(), back_inserter(all));
+  return all;
 }
 
 std::optional<http_response> guarded_route::preflight(const exchange& call) const {
@@ -59,22 +88,49 @@ std::optional<http_response> guarded_route::preflight(const exchange& call) cons
 }
 
 std::optional<http_response> guarded_route::check_head(const exchange& call) const {
-  if (auth) {
-    const auto denied = auth->check(call.request->headers);
-    if (!denied && auth->signs_body()) return std::nullopt;
-    if (auto rejection = record_login(denied, call)) return rejection;
-  }
-  return admit(call);
+  if (allow_ips.empty() || is_within(call.request->remote_ip, allow_ips)) return std::nullopt;
+  return net::problem(403, "this client's address may not call this route", call.id);
 }
 
-bool guarded_route::checks_body() const { return auth && auth->signs_body(); }
+future<std::optional<http_response>> guarded_route::authorize(plugin::guard_check& check) const {
+  // A denial counts as a failed login only if no method accepts. One method's credential may look
+  // like a wrong guess to another.
+  std::vector<std::pair<const authenticator*, std::optional<denial>>> denials;
+  for (const auto& method : auth.any) {
+    auto denied = co_await method->authenticate(check);
+    if (denied) {
+      denials.emplace_back(method.get(), std::move(denied));
+    } else if (method->signs_body()) {
+      check.needs_body = true;
+    } else {
+      check.needs_body = false;
+      auto rejection = record_login(*method, denied, *check.call);
+      co_return rejection ? std::move(rejection) : admit(check);
+    }
+  }
+  std::optional<http_response> rejection;
+  for (const auto& [method, denied] : denials) {
+    merge_rejection(rejection, record_login(*method, denied, *check.call).value());
+  }
+  if (check.needs_body) co_return std::nullopt;
+  co_return rejection ? std::move(rejection) : admit(check);
+}
 
-std::optional<http_response> guarded_route::check_body(const exchange& call,
-                                                       const payload& body) const {
-  if (!guarded_route::checks_body()) return std::nullopt;
-  const auto denied = auth->check_body(call.request->headers, body.bytes);
-  if (auto rejection = record_login(denied, call)) return rejection;
-  return admit(call);
+std::optional<http_response> guarded_route::authorize_body(plugin::guard_check& check,
+                                                           const payload& body) const {
+  const auto& headers = check.call->request->headers;
+  const authenticator* last = nullptr;
+  std::optional<denial> denied;
+  for (const auto& method : auth.any) {
+    // Of several methods, `authorize` may have refused this one.
+    if (!method->signs_body() || (auth.any.size() > 1 && method->check(headers))) continue;
+    last = method.get();
+    denied = method->check_body(headers, body.bytes);
+    if (!denied) break;
+  }
+  if (last == nullptr) return net::problem(401, "the signature has expired", check.call->id);
+  auto rejection = record_login(*last, denied, *check.call);
+  return rejection ? std::move(rejection) : admit(check);
 }
 
 void guarded_route::decorate(const http_request& request, http_response& response) const {
@@ -82,23 +138,24 @@ void guarded_route::decorate(const http_request& request, http_response& respons
   cors.decorate(request, response.headers);
 }
 
-std::optional<http_response> guarded_route::admit(const exchange& call) const {
-  const auto wait = rate_limit ? rate_limit->take() : duration::zero();
+std::optional<http_response> guarded_route::admit(plugin::guard_check& check) const {
+  const auto wait = rate_limit ? rate_limit.take(check) : duration::zero();
   if (wait == duration::zero()) return std::nullopt;
-  return too_many_requests("this route's rate_limit is used up", wait, call);
+  return too_many_requests("this route's rate_limit is used up", wait, *check.call);
 }
 
-std::optional<http_response> guarded_route::record_login(const std::optional<denial>& denied,
+std::optional<http_response> guarded_route::record_login(const authenticator& method,
+                                                         const std::optional<denial>& denied,
                                                          const exchange& call) const {
   if (denied && !denied->wrong_secret) return unauthorized(*denied, call);
-  const auto user = auth->guessable_user(call.request->headers);
+  const auto user = method.guessable_user(call.request->headers);
   if (!user && !denied) return std::nullopt;
 
   const auto& ip = call.request->remote_ip;
   const auto name = user.value_or("");
   auto wait = failures_->record(ip, name, denied.has_value());
   if (denied && wait == duration::zero()) {
-    log_failed_login(pipeline_name, path.text(), name, denied->reason, call);
+    log_failed_login(pipeline_name_, path.text(), name, denied->reason, call);
   }
   // A failure under a known name also counts against the bucket for unknown names. Otherwise the
   // status would reveal which names exist.

@@ -2,17 +2,19 @@
 
 #include "core/config/spec.hpp"
 #include "core/plugin/http_route.hpp"
-#include "core/plugin/rate_limit.hpp"
 #include "plugins/lib/http_server/auth.hpp"
 #include "plugins/lib/http_server/cors.hpp"
 #include "plugins/lib/http_server/failure_limiter.hpp"
+#include "plugins/lib/http_server/route_limit.hpp"
 
 namespace eddy::guards {
 
 /// A route's guards: who may call it, how often, and from which origins.
 struct guard_settings {
-  auth_ref auth;
-  plugin::rate_limit_ref rate_limit;
+  auth_methods auth;
+  route_limit rate_limit;
+  std::vector<address_range> allow_ips;
+  std::optional<std::size_t> max_body;
   cors_policy cors;
   named_values response_headers;
 
@@ -28,21 +30,30 @@ class guarded_route : public plugin::http_route, public guard_settings {
   std::string_view guard() const override;
   std::vector<std::string> credential_names() const override;
   std::optional<http_response> preflight(const exchange& call) const override;
+  std::vector<std::string> identity_headers() const override;
   std::optional<http_response> check_head(const exchange& call) const override;
-  bool checks_body() const override;
-  std::optional<http_response> check_body(const exchange& call, const payload& body) const override;
+  bool has_guards() const override { return auth || rate_limit; }
+  future<std::optional<http_response>> authorize(plugin::guard_check& check) const override;
+  std::optional<http_response> authorize_body(plugin::guard_check& check,
+                                              const payload& body) const override;
+  std::optional<std::size_t> body_limit() const override { return max_body; }
   void decorate(const http_request& request, http_response& response) const override;
 
  protected:
   /// Runs the checks that follow `auth`, such as the rate limit. Returns the rejection, if any.
-  virtual std::optional<http_response> admit(const exchange& call) const;
+  virtual std::optional<http_response> admit(plugin::guard_check& check) const;
 
-  /// Used in the log line of a failed login.
-  std::string pipeline_name;
+  /// Call it once the fields are read.
+  void finish_guards(const plugin::parse_state& whole);
 
  private:
+  /// Used in the log line of a failed login.
+  std::string pipeline_name_;
+  std::string guard_;
+
   /// Counts and logs the result of `auth`. Returns the rejection, if any.
-  std::optional<http_response> record_login(const std::optional<denial>& denied,
+  std::optional<http_response> record_login(const authenticator& method,
+                                            const std::optional<denial>& denied,
                                             const exchange& call) const;
 
   std::shared_ptr<failure_limiter> failures_ = std::make_shared<failure_limiter>();

@@ -25,8 +25,23 @@ void describe(config::spec<listen_settings>& spec) {
              "An OpenSSL cipher list for TLS 1.2, in place of `ECDHE+AESGCM:ECDHE+CHACHA20`.");
   spec.field("trusted_proxies", &self::trusted_proxies,
              "Peers that may name the [client's address](listeners.md#the-clients-address).");
-  spec.require("address", "expected host:port, as in 127.0.0.1:8080", [](const self& s) {
-    return s.address.empty() || net::parse_host_port(s.address).has_value();
+  spec.field("proxy_protocol", &self::proxy_protocol,
+             "Each connection must come from `trusted_proxies`, and start with a PROXY protocol "
+             "header that names the client.");
+  spec.field("reuse_port", &self::reuse_port,
+             "Lets a second eddy [take the address over](listeners.md#upgrading-the-binary).");
+  spec.field("socket_mode", &self::socket_mode, "The permissions of a Unix socket, in octal.");
+  spec.require(
+      "address", "expected host:port, as in 127.0.0.1:8080, or unix:PATH", [](const self& s) {
+        const auto path = net::unix_path(s.address);
+        return path ? !path->empty() : s.address.empty() || net::parse_host_port(s.address);
+      });
+  spec.require("proxy_protocol", "list the load balancers in trusted_proxies",
+               [](const self& s) { return !s.proxy_protocol || !s.trusted_proxies.empty(); });
+  spec.require("socket_mode", "expected three octal digits, as in 660", [](const self& s) {
+    const auto mode =
+        std::string_view{s.socket_mode}.substr(s.socket_mode.starts_with('0') ? 1 : 0);
+    return mode.size() == 3 && mode.find_first_not_of("01234567") == std::string_view::npos;
   });
   spec.require("", "TLS needs both cert_file and key_file", [](const self& s) {
     return s.cert_file.empty() == s.key_file.empty() &&
@@ -42,6 +57,7 @@ void describe(config::spec<listen_settings>& spec) {
   needs_address("cert_file", &self::cert_file);
   needs_address("certificates", &self::certificates);
   needs_address("trusted_proxies", &self::trusted_proxies);
+  needs_address("reuse_port", &self::reuse_port);
 }
 
 }  // namespace eddy::plugin

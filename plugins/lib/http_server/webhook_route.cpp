@@ -5,7 +5,8 @@
 
 namespace eddy::guards {
 
-std::optional<http_response> webhook_route::admit(const exchange& call) const {
+std::optional<http_response> webhook_route::admit(plugin::guard_check& check) const {
+  const auto& call = *check.call;
   if (!instance_id.empty()) {
     const auto named = single_value(call.request->headers, instance_header);
     if (!named) return net::problem(403, named.error().summary, call.id);
@@ -14,7 +15,7 @@ std::optional<http_response> webhook_route::admit(const exchange& call) const {
                           call.id);
     }
   }
-  return guarded_route::admit(call);
+  return guarded_route::admit(check);
 }
 
 void require_webhook(const plugin::input_plan& input, config::diagnostics& problems) {

@@ -15,8 +15,10 @@ class webhook_route : public guarded_route {
   /// If empty, the header is not checked.
   std::string instance_id;
 
+  bool has_guards() const override { return true; }
+
  protected:
-  std::optional<http_response> admit(const exchange& call) const override;
+  std::optional<http_response> admit(plugin::guard_check& check) const override;
 };
 
 /// Reports an error unless `input`, the whole input of a realtime pipeline, is a webhook.

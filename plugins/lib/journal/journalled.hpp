@@ -16,6 +16,7 @@ struct journalled : Output {
 
   std::optional<plugin::input_plan> backlog() const override { return entries.reader(); }
   std::optional<error> storage_full() const override { return entries.storage_full(); }
+  bool storage_half_full() const override { return entries.half_full(); }
 
   std::optional<error> refusal(const batch* messages) const override {
     const auto* origin = messages != nullptr ? messages->front().meta.origin() : nullptr;

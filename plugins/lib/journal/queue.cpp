@@ -54,6 +54,8 @@ std::optional<error> queue::storage_full() const {
   return error{fault::unavailable, reason};
 }
 
+bool queue::half_full() const { return state_->channel->half_full; }
+
 future<result<void>> queue::append(const delivery& job, const plugin::host& here) const {
   return store(job, std::nullopt, here);
 }

@@ -41,6 +41,7 @@ class queue {
 
   /// Returns an error if the journal cannot take more entries.
   std::optional<error> storage_full() const;
+  bool half_full() const;
 
   /// Stores the messages, and succeeds once they are on disk. Their bodies must not be streams.
   future<result<void>> append(const delivery& job, const plugin::host& here) const;

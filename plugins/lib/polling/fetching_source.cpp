@@ -14,7 +14,7 @@ constexpr metrics::family fetch_failures{"eddy_fetch_failures_total", metrics::k
 }  // namespace
 
 void fetching_source::open(const plugin::host& here) {
-  if (!verb) verb = "GET";
+  if (!verb) verb = bloblang::interpolation::compile("GET").value();
   // The subject's own body is never sent.
   if (!payload) payload.emplace();
   // `fetch` does its own retries, which are logged and respect Retry-After.

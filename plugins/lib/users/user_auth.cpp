@@ -66,8 +66,8 @@ class user_auth final : public guards::authenticator {
 
 }  // namespace
 
-guards::auth_ref make_user_auth(std::shared_ptr<const directory> user_directory) {
-  return std::make_shared<user_auth>(std::move(user_directory));
+guards::auth_methods make_user_auth(std::shared_ptr<const directory> user_directory) {
+  return {{std::make_shared<user_auth>(std::move(user_directory))}, "API users"};
 }
 
 }  // namespace eddy::users

@@ -1,0 +1,195 @@
+#include "plugins/lib/response_stage/compressing.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
+#include "core/encoding/content_coding.hpp"
+#include "core/encoding/encoder.hpp"
+#include "plugins/lib/response_stage/filtered_stream.hpp"
+
+namespace eddy::response_stage {
+namespace {
+
+/// Cheapest first.
+constexpr std::array<coding, 3> offered_codings{
+    {{"zstd", compression::zstd}, {"br", compression::brotli}, {"gzip", compression::gzip}}};
+
+/// A smaller body gains less than the headers for it cost.
+constexpr std::size_t min_compressed_bytes = 256;
+
+std::vector<std::string_view> items_in(const header_block& headers, std::string_view name) {
+  std::vector<std::string_view> all;
+  for (const auto& field : headers) {
+    if (!equal_ignoring_case(field.name, name)) continue;
+    std::ranges::copy(split_list(field.value, ','), std::back_inserter(all));
+  }
+  return all;
+}
+
+bool lists_item(const header_block& headers, std::string_view name, std::string_view item) {
+  return std::ranges::any_of(items_in(headers, name),
+                             [&](auto one) { return equal_ignoring_case(one, item); });
+}
+
+/// Returns the `q` that the list gives `name`, or nothing if it does not have it.
+std::optional<double> quality_of(std::span<const std::string_view> accepted,
+                                 std::string_view name) {
+  for (auto item : accepted) {
+    if (!equal_ignoring_case(trim(take_front(item, item.find(';'))), name)) continue;
+    const auto equals = item.find('=');
+    if (equals == std::string_view::npos) return 1;
+    return number_from<double>(trim(item.substr(equals + 1))).value_or(0);
+  }
+  return std::nullopt;
+}
+
+/// Images, video and archives are compressed already.
+bool is_compressible(std::string_view content_type) {
+  const auto type = ascii_lower(trim(content_type.substr(0, content_type.find(';'))));
+  constexpr std::array endings{"json", "jsonl", "jsonlines",  "xml", "yaml",
+                               "csv",  "wasm",  "javascript", "ttf", "otf"};
+  return type.starts_with("text/") ||
+         std::ranges::any_of(endings, [&](auto ending) { return type.ends_with(ending); });
+}
+
+bool may_compress(const response& answer) {
+  const auto& headers = answer.headers;
+  const auto status = answer.status;
+  return answer.messages.size() == 1 && status >= 200 && status != 204 && status != 206 &&
+         !headers.find("Content-Encoding") &&
+         !lists_item(headers, "Cache-Control", "no-transform") &&
+         is_compressible(headers.find("Content-Type").value_or(""));
+}
+
+class encoding_stream final : public filtered_stream {
+ public:
+  encoding_stream(std::shared_ptr<const payload> source, compression algorithm,
+                  fair_budget::reservation memory)
+      : filtered_stream{std::move(source)},
+        encoder_{make_encoder(algorithm)},
+        memory_{std::move(memory)} {}
+
+  /// Each piece is flushed, so an event reaches the caller as soon as it would have otherwise.
+  future<result<std::string_view>> read() override {
+    made_.clear();
+    while (made_.empty() && encoder_) {
+      const auto piece = co_await read_source();
+      if (!piece) co_return piece;
+      encoder_->write(*piece, piece->empty(), made_);
+      if (piece->empty()) encoder_.reset();
+    }
+    co_return made_;
+  }
+
+ private:
+  std::unique_ptr<encoder> encoder_;
+  fair_budget::reservation memory_;
+  std::string made_;
+};
+
+class decoding_stream final : public filtered_stream {
+ public:
+  decoding_stream(std::shared_ptr<const payload> source, compression algorithm)
+      : filtered_stream{std::move(source)}, algorithm_{algorithm} {}
+
+  future<result<std::string_view>> read() override {
+    for (;;) {
+      if (decoder_ && !(complete_ && input_.empty())) {
+        const auto made = decoder_->step(input_, room_);
+        if (made.invalid) co_return fail(bad_compression(algorithm_, "invalid"));
+        input_.erase(0, made.taken);
+        complete_ = made.complete;
+        if (made.given != 0) co_return std::string_view{room_.data(), made.given};
+        if (made.taken != 0) continue;
+      }
+      const auto piece = co_await read_source();
+      if (!piece || (piece->empty() && complete_ && input_.empty())) co_return piece;
+      if (piece->empty()) co_return fail(bad_compression(algorithm_, "cut short"));
+      input_ += *piece;
+      if (!decoder_ && input_.size() >= 2) {
+        decoder_ = make_decoder(content_coding::detect_format(algorithm_, input_));
+      }
+    }
+  }
+
+ private:
+  compression algorithm_;
+  std::unique_ptr<decoder> decoder_;
+  std::string input_;
+  std::array<char, std::size_t{16} << 10U> room_{};
+  bool complete_ = true;
+};
+
+/// Compressed bytes differ from those that a strong ETag, a range or a digest refers to.
+void describe_as_compressed(header_block& headers, std::string_view name) {
+  if (const auto tag = headers.find("ETag"); tag && !tag->starts_with("W/")) {
+    headers.set("ETag", concatenate({"W/", *tag}));
+  }
+  headers.remove_if([](const header& field) {
+    return is_digest_header(field.name) || equal_ignoring_case(field.name, "Accept-Ranges");
+  });
+  headers.add_trusted("Content-Encoding", name);
+}
+
+}  // namespace
+
+std::optional<coding> negotiate(const header_block& request_headers) {
+  const auto accepted = items_in(request_headers, "Accept-Encoding");
+  const auto for_others = quality_of(accepted, "*").value_or(0);
+  std::optional<coding> best;
+  double best_quality = 0;
+  for (const auto& one : offered_codings) {
+    const auto quality = quality_of(accepted, one.name).value_or(for_others);
+    if (quality <= best_quality) continue;
+    best = one;
+    best_quality = quality;
+  }
+  return best_quality < quality_of(accepted, "identity").value_or(0) ? std::nullopt : best;
+}
+
+future<void> compress(response& answer, const exchange& origin, scheduler& loop) {
+  if (!origin.request || !may_compress(answer)) co_return;
+  auto& headers = answer.headers;
+  if (!lists_item(headers, "Vary", "Accept-Encoding") && !lists_item(headers, "Vary", "*")) {
+    headers.add_trusted("Vary", "Accept-Encoding");
+  }
+  const auto chosen = negotiate(origin.request->headers);
+  const auto body = answer.body();
+  const auto length = body->stream ? body->stream->length() : body->bytes.size();
+  if (!chosen || length.value_or(min_compressed_bytes) < min_compressed_bytes) co_return;
+
+  // When memory is short, the response is still right without compression.
+  const memory_account account{origin};
+  auto memory = account.take(0);
+  if (!account.try_grow(memory, encoder::footprint)) co_return;
+  auto& sent = answer.messages.front();
+  if (body->stream) {
+    sent.set_body(
+        streamed(std::make_shared<encoding_stream>(body, chosen->algorithm, std::move(memory)),
+                 body->content_type, std::string{chosen->name}));
+  } else {
+    auto packed = std::make_shared<payload>("", body->content_type, std::string{chosen->name});
+    co_await compute(loop, body->bytes.size() > small_body_bytes, [&] {
+      make_encoder(chosen->algorithm)->write(body->bytes, true, packed->bytes);
+      return true;
+    });
+    packed->memory = account.take(packed->bytes.capacity());
+    sent.set_body(std::move(packed));
+  }
+  describe_as_compressed(headers, chosen->name);
+}
+
+result<std::shared_ptr<const payload>> decoding(std::shared_ptr<const payload> body) {
+  const auto algorithms = content_coding::algorithms_of(body->content_encoding);
+  if (!algorithms || algorithms->size() > content_coding::max_layers) {
+    return fail(fault::invalid, "its Content-Encoding cannot be decoded");
+  }
+  for (auto each = algorithms->rbegin(); each != algorithms->rend(); ++each) {
+    body = streamed(std::make_shared<decoding_stream>(body, *each), body->content_type);
+  }
+  return body;
+}
+
+}  // namespace eddy::response_stage

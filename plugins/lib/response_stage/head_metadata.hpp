@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/message/delivery.hpp"
+
+/// Shows a response's status and headers to processors as metadata, and takes their changes back.
+namespace eddy::response_stage {
+
+/// Returns `http_status_code`, the headers under their canonical names, and the keys that the
+/// pipeline has set on the response's message.
+metadata metadata_of(const response& answer, const std::shared_ptr<const exchange>& origin);
+
+/// Applies to `answer` what differs between `before`, from `metadata_of`, and `after`.
+result<void> apply_changes(const metadata& before, const metadata& after, response& answer);
+
+/// Removes the headers that are true only of the bytes that the upstream sent.
+void forget_original_body(header_block& headers);
+
+}  // namespace eddy::response_stage

@@ -1,0 +1,77 @@
+#include "plugins/lib/routes/proxy_output.hpp"
+
+#include "core/plugin/output.hpp"
+#include "core/plugin/registry.hpp"
+#include "plugins/lib/http_client/client_settings.hpp"
+
+namespace eddy::routes {
+namespace {
+
+using config::node;
+
+/// A bare value is a URL, or else the name of an upstream.
+node as_fields(const node& written) {
+  if (written.is_map() || written.is_list()) return written;
+  node fields{
+      .kind = config::node_kind::map, .where = written.where, .key_where = written.key_where};
+  if (written.is_null()) return fields;
+  const bool is_url = written.text.find_first_of(":/") != std::string::npos;
+  fields.children.push_back(written);
+  fields.children.back().key = is_url ? "url" : "upstream";
+  return fields;
+}
+
+bool names_server(const node& field) {
+  return field.key == "url" || field.key == "upstream" || field.key == "upstreams";
+}
+
+node client_fields(const node& own, const node& defaults) {
+  auto fields = as_fields(own.is_null() ? defaults : own);
+  const bool has_server = std::ranges::any_of(fields.children, names_server);
+  for (auto& inherited : as_fields(defaults).children) {
+    if (fields.find(inherited.key) == nullptr && !(has_server && names_server(inherited))) {
+      fields.children.push_back(std::move(inherited));
+    }
+  }
+  const auto imply = [&](const char* key, const char* text) {
+    if (fields.find(key) == nullptr)
+      fields.children.push_back(config::text_entry(key, text, fields.where));
+  };
+  // The servers replace this host.
+  if (fields.find("upstream") != nullptr || fields.find("upstreams") != nullptr) {
+    imply("url", "http://upstream");
+  }
+  imply("forward_request", "true");
+  imply("propagate_response", "true");
+  fields.key = "http_client";
+  return fields;
+}
+
+/// Routes to one server share its connections and health, unless they have settings for those.
+void share_connections(http::client_settings& client, plugin::parse_state& whole) {
+  const auto& server = client.url.fixed_origin();
+  if (server && client.servers().empty() && client.is_default() && !client.oauth2.enabled) {
+    client.group = http::shared_group_for(*server, whole);
+  }
+}
+
+}  // namespace
+
+bool read_proxy(const node& own, const node& defaults, plugin::output_plan& out,
+                const config::context& route) {
+  auto& whole = *route.components;
+  const auto& outputs = whole.plugins->all<plugin::output>();
+  const auto& client = *std::ranges::find_if(
+      outputs, [](const auto& one) { return one.declared->name == "http_client"; });
+  const auto source = std::make_shared<plugin::provenance>(client_fields(own, defaults));
+  auto ctx = route.child("proxy");
+  auto* outer = std::exchange(whole.reading, source.get());
+  const auto prototype = client.read(source->written, ctx);
+  whole.reading = outer;
+  if (!prototype) return false;
+  share_connections(dynamic_cast<http::client_settings&>(*prototype), whole);
+  out = {{"http_client", "", ctx.path()}, prototype, client.copy, {}, source};
+  return true;
+}
+
+}  // namespace eddy::routes
