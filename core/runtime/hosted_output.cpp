@@ -159,8 +159,15 @@ future<void> hosted_output::write_in_lane(unattended_batch& item, positions pend
     auto writing = write_part(item, std::move(pending));
     pending = co_await writing;
     if (unordered || pending.empty()) break;
-    auto again = lanes_.retry(item.place, *item.results.total().failure, attempts);
-    co_await again;
+    auto cause = *item.results.total().failure;
+    auto again = lanes_.retry(item.place, cause, attempts, plugin_->refusal(nullptr).has_value());
+    if (again) {
+      co_await *again;
+    } else {
+      cause.marked_permanent = false;
+      cause.state = disposal::deferred;
+      item.results.record(std::exchange(pending, {}), outcome::failed(std::move(cause)));
+    }
   }
   // Before the lane moves on, so that the next delivery finds the destination down.
   if (!pending.empty()) retry_apart(item, pending);

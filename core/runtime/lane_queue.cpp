@@ -15,15 +15,19 @@ future<void> lane_queue::enter(const place& own) {
   return turn;
 }
 
-future<void> lane_queue::retry(const place& own, const error& cause, unsigned attempts) {
+std::optional<future<void>> lane_queue::retry(const place& own, const error& cause,
+                                              unsigned attempts, bool output_down) {
   const auto& origin = *own.origin;
   auto& current = lanes_[origin.lane];
-  --current.in_flight;
   // Deliveries that fail together share one gap, and each may ask for a longer one.
   const auto gap = current.backing_off ? duration{cause.retry_after}
                                        : current.timer.next_gap(cause, origin).value_or(duration{});
-  current.resume_at = std::max(current.resume_at, from_now(gap));
-  if (origin.entry) origin.entry->may_wait({cause, attempts, current.resume_at});
+  const auto resume_at = std::max(current.resume_at, from_now(gap));
+  if (origin.entry && !origin.entry->may_wait({cause, attempts, resume_at, output_down})) {
+    return std::nullopt;
+  }
+  --current.in_flight;
+  current.resume_at = resume_at;
   const bool was_backing_off = std::exchange(current.backing_off, true);
   auto turn = enter(own);
   if (!was_backing_off) back_off(current, own.origin);

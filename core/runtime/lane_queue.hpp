@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 
 #include "core/runtime/delivery_policy.hpp"
@@ -29,7 +30,9 @@ class lane_queue {
 
   /// Backs the lane off, and completes when it is this delivery's turn again. No later delivery
   /// starts before that.
-  future<void> retry(const place& own, const error& cause, unsigned attempts);
+  /// Returns nothing if the backlog entry asks for the delivery back. It must then `leave`.
+  std::optional<future<void>> retry(const place& own, const error& cause, unsigned attempts,
+                                    bool output_down);
 
   void leave(const place& own, bool delivered);
 

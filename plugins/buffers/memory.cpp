@@ -99,24 +99,6 @@ class memory_entry final : public backlog_entry {
   std::atomic<place> place_ = place::in_window;
 };
 
-/// An item with an order that is being delivered.
-class ordered_memory_entry final : public backlog_entry {
- public:
-  ordered_memory_entry(std::shared_ptr<journal::stalled_lanes> lanes, std::uint64_t lane)
-      : backlog_entry{true}, lanes_{std::move(lanes)}, place_{lanes_->enter(lane)} {}
-
-  bool may_wait(const retry_notice& notice) override {
-    lanes_->note_retry(place_, notice);
-    return true;
-  }
-
-  void conclude() { lanes_->leave(place_); }
-
- private:
-  std::shared_ptr<journal::stalled_lanes> lanes_;
-  journal::stalled_lanes::member place_;
-};
-
 struct memory_reader final : plugin::source {
   explicit memory_reader(std::shared_ptr<memory_queue> from) : queue{std::move(from)} {}
 
@@ -125,7 +107,8 @@ struct memory_reader final : plugin::source {
 
   void open(const plugin::host& here) override {
     waiting = std::make_shared<journal::backoff_count>(here.loop, on_backing_off);
-    lanes = std::make_shared<journal::stalled_lanes>(waiting, queue->lanes.has_one_output());
+    lanes = std::make_shared<journal::stalled_lanes>(
+        here.loop, waiting, [this] { return queue->lanes.only_output_is_down(); });
   }
 
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
@@ -136,7 +119,7 @@ struct memory_reader final : plugin::source {
     origin->lane = queue->lanes.next_lane(next->order);
     origin->receipt = next->size;
     if (queue->lanes.keeps_order(next->order)) {
-      origin->entry = std::make_shared<ordered_memory_entry>(lanes, origin->lane);
+      lanes->enter(origin->lane);
     } else {
       origin->entry = std::make_shared<memory_entry>(waiting, queue->lanes);
     }
@@ -144,10 +127,10 @@ struct memory_reader final : plugin::source {
   }
 
   future<void> acknowledge(delivery job, outcome /*ended*/, const plugin::host& /*here*/) override {
-    if (auto& entry = *job.origin->entry; entry.ordered()) {
-      static_cast<ordered_memory_entry&>(entry).conclude();
+    if (job.origin->entry) {
+      static_cast<memory_entry&>(*job.origin->entry).conclude();
     } else {
-      static_cast<memory_entry&>(entry).conclude();
+      lanes->leave(job.origin->lane);
     }
     queue->bytes -= job.origin->receipt;
     co_return;

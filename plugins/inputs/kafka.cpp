@@ -156,7 +156,8 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
         checkpoint_limit + downstream_->held,
         downstream_->held == 0 ? partition_bytes : std::numeric_limits<std::size_t>::max(),
         std::min<duration>(10s, group.rebalance_timeout / 2)};
-    reader_ = std::make_shared<kafka::reader>(settings(), limits, health_, here);
+    stalled_ = std::make_shared<journal::backoff_count>(here.loop, on_backing_off);
+    reader_ = std::make_shared<kafka::reader>(settings(), limits, health_, stalled_, here);
     reply_producer_ = std::make_shared<kafka::reply_producer>(properties(), here);
     dead_letters_ = here.meter(kafka_dead_letters);
   }
@@ -197,6 +198,8 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     }
     reader_->finish(origin, done);
   }
+
+  std::size_t backing_off() const override { return stalled_->size(); }
 
   void stop() override { reader_->stop(); }
 
@@ -282,6 +285,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
   std::shared_ptr<downstream_info> downstream_ = std::make_shared<downstream_info>();
   std::shared_ptr<plugin::input_health> health_ = std::make_shared<plugin::input_health>();
   journal::queue set_aside_queue_;
+  std::shared_ptr<journal::backoff_count> stalled_;
   std::shared_ptr<kafka::reader> reader_;
   std::shared_ptr<kafka::reply_producer> reply_producer_;
   metrics::meter dead_letters_;

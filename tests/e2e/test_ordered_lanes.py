@@ -14,6 +14,9 @@ BACKLOGS = {
     "sqlite": {"buffer": {"sqlite": {"path": "eddy-data/journal.db"}}, "output": CLIENT},
     "memory": {"buffer": {"memory": {}}, "output": CLIENT},
 }
+BATCHED = {"http_client": CLIENT["http_client"] | {"batching": {"count": 10, "period": "50ms"}}}
+BACKLOGS["spool and batching"] = {"output": {"spool": {"output": BATCHED}}}
+BACKLOGS["batching alone"] = {"output": BATCHED}
 SPOOLED = json.dumps({"input": PARTITIONS} | BACKLOGS["spool"])
 
 # More than a backlog's window.
@@ -35,7 +38,7 @@ def stall_first_partition(eddy, upstream, kafka, config):
     kafka.produce("bad", *HELD)
     proxy = eddy(config)
     eventually(lambda: upstream.bodies.count("bad") >= 2, "a retry")
-    eventually(lambda: proxy.metrics()("input_received") > len(HELD), "the partition")
+    eventually(lambda: proxy.metrics()("input_received") > 1000, "the partition")
     kafka.produce(*FLOWING, partition=1)
     await_all(upstream, FLOWING)
     assert accepted(upstream, "held") == []
@@ -50,9 +53,12 @@ def test_a_failing_record_holds_only_its_partition(eddy, upstream, mock_kafka, b
     assert accepted(upstream, "flowing") == FLOWING
 
 
-def test_dropping_the_failing_entry_frees_its_partition(eddy, upstream, mock_kafka):
-    proxy = stall_first_partition(eddy, upstream, mock_kafka, SPOOLED)
-    journal(eddy, "drop", min(entry["id"] for entry in stranded(eddy)))
+@pytest.mark.parametrize("backlog", ["spool", "spool and batching"])
+def test_dropping_the_failing_entry_frees_its_partition(eddy, upstream, mock_kafka, backlog):
+    config = json.dumps({"input": PARTITIONS} | BACKLOGS[backlog])
+    proxy = stall_first_partition(eddy, upstream, mock_kafka, config)
+    eventually(lambda: len(stranded(eddy)) == 1, "only the bad entry to be listed")
+    assert "dropped: 1" in journal(eddy, "drop", "--all", "--state", "retrying")
     await_all(upstream, HELD)
     await_empty(proxy)
 
@@ -69,6 +75,30 @@ def test_a_partitions_order_outlasts_a_restart(eddy, upstream, mock_kafka, end):
     assert accepted(upstream, "held") == []
     upstream.answer(Reply())
     await_all(upstream, HELD)
+
+
+def test_a_record_that_hangs_holds_only_its_partition(eddy, upstream, mock_kafka):
+    upstream.hold("bad")
+    mock_kafka.produce("bad", *HELD[:200])
+    eddy(SPOOLED, {"output.spool.output.http_client.timeout": "10m"})
+    upstream.await_requests(1)
+    mock_kafka.produce(*FLOWING, partition=1)
+    await_all(upstream, FLOWING)
+    upstream.release()
+    await_all(upstream, HELD[:200])
+
+
+def test_a_failing_partition_that_fills_the_memory_holds_no_other(eddy, upstream, mock_kafka):
+    upstream.handler = lambda request: Reply(500 if request.text == "bad" else 200)
+    large = [f"held {n} " + "x" * 40_000 for n in range(15)]
+    mock_kafka.produce("bad", *large)
+    limits = {"max_buffered_bytes": "1MiB", "max_body_bytes": "256KiB"}
+    eddy(json.dumps({"input": PARTITIONS, "output": CLIENT, "limits": limits}))
+    eventually(lambda: upstream.bodies.count("bad") >= 2, "a retry")
+    mock_kafka.produce(*FLOWING, partition=1)
+    await_all(upstream, FLOWING)
+    upstream.answer(Reply())
+    await_all(upstream, large)
 
 
 def test_a_failing_line_holds_only_its_input(eddy, upstream):

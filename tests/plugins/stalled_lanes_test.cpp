@@ -8,52 +8,54 @@ namespace eddy::journal {
 namespace {
 
 struct StalledLanes : testing::Test {
+  void wait(int seconds) const {
+    for (int i = 0; i < seconds; ++i) lanes->tick();
+  }
+
   plugin::fakes::manual_scheduler loop;
+  bool output_down = false;
   std::shared_ptr<backoff_count> outside = std::make_shared<backoff_count>(loop, [] {});
-  stalled_lanes lanes{outside, true};
-  error cause{fault::timeout, "no answer"};
-  retry_notice lasting{.cause = cause, .attempts = 4};
+  std::shared_ptr<stalled_lanes> lanes =
+      std::make_shared<stalled_lanes>(loop, outside, [this] { return output_down; });
 };
 
-TEST_F(StalledLanes, ALaneLeavesTheWindowUntilItsFailingEntryEnds) {
-  auto failing = lanes.enter(1);
-  auto behind = lanes.enter(1);
-  lanes.enter(2);
-  lanes.note_retry(failing, lasting);
-  lanes.note_retry(failing, lasting);
-  lanes.enter(1);
-  EXPECT_TRUE(lanes.is_stalled(1));
-  EXPECT_FALSE(lanes.is_stalled(2));
+TEST_F(StalledLanes, ALaneThatFinishesNothingLeavesTheWindowUntilItDoes) {
+  for (const std::uint64_t lane : {1U, 1U, 2U, 2U}) lanes->enter(lane);
+  wait(1);
+  EXPECT_FALSE(lanes->leave(2));
+  wait(1);
+  lanes->enter(1);
+  EXPECT_TRUE(lanes->is_stalled(1));
+  EXPECT_FALSE(lanes->is_stalled(2));
   EXPECT_EQ(outside->size(), 3);
 
-  lanes.leave(behind);
-  EXPECT_EQ(outside->size(), 2);
-  lanes.leave(failing);
-  EXPECT_FALSE(lanes.is_stalled(1));
-  EXPECT_TRUE(lanes.has_entries(1));
+  EXPECT_TRUE(lanes->leave(1));
+  EXPECT_FALSE(lanes->is_stalled(1));
+  EXPECT_TRUE(lanes->has_entries(1));
   EXPECT_EQ(outside->size(), 0);
 }
 
-TEST_F(StalledLanes, NeitherABriefFailureNorAnOutageOfTheOnlyOutputStallsALane) {
-  auto entry = lanes.enter(1);
-  lanes.note_retry(entry, {.cause = cause, .attempts = 3});
-  lasting.output_down = true;
-  lanes.note_retry(entry, lasting);
-  EXPECT_FALSE(lanes.is_stalled(1));
+TEST_F(StalledLanes, NoneStallsWhileTheWindowHasRoomOrTheOnlyOutputIsDown) {
+  lanes->enter(1);
+  lanes->reading = true;
+  wait(5);
+  lanes->reading = false;
+  output_down = true;
+  wait(5);
+  EXPECT_FALSE(lanes->is_stalled(1));
+  output_down = false;
+  wait(1);
+  EXPECT_TRUE(lanes->is_stalled(1));
 }
 
-TEST_F(StalledLanes, ADestinationThatIsAlreadyDownStallsALaneAtOnce) {
-  auto entry = lanes.enter(1);
-  lanes.note_retry(entry, {.cause = cause});
-  EXPECT_TRUE(lanes.is_stalled(1));
-}
-
-TEST_F(StalledLanes, ARetryOfAnEntryThatHasEndedIsIgnored) {
-  auto entry = lanes.enter(1);
-  lanes.leave(entry);
-  lanes.note_retry(entry, lasting);
-  EXPECT_FALSE(lanes.has_entries(1));
-  EXPECT_EQ(outside->size(), 0);
+TEST_F(StalledLanes, ALaneThatIsOnlySlowStallsOnce) {
+  for (int i = 0; i < 10; ++i) lanes->enter(1);
+  int stalls = 0;
+  for (int i = 0; i < 9; ++i) {
+    wait(3);
+    stalls += lanes->leave(1) ? 1 : 0;
+  }
+  EXPECT_EQ(stalls, 1);
 }
 
 }  // namespace

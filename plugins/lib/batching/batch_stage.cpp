@@ -142,7 +142,31 @@ void batch_stage::dispatch(pending& complete) {
   fail_revoked(complete);
   if (complete.period) complete.period->cancel();
   complete.count = complete.bytes = 0;
-  if (!complete.members.empty()) send(std::exchange(complete.members, {}));
+  if (complete.members.empty()) return;
+  if (!takes_turns(complete.members.front())) {
+    std::ignore = send(std::exchange(complete.members, {}));
+    return;
+  }
+  turns_.add(std::exchange(complete.members, {}));
+  send_in_turns();
+}
+
+bool batch_stage::takes_turns(const member& one) const {
+  const auto& origin = *one.job.origin;
+  return downstream_->needs_turns && origin.from == sender::source && !origin.unordered();
+}
+
+detached batch_stage::send_in_turns() {
+  if (std::exchange(sending_in_turns_, true)) co_return;
+  for (auto members = turns_.take(); !members.empty(); members = turns_.take()) {
+    pending next{.members = std::move(members)};
+    fail_revoked(next);
+    if (next.members.empty()) continue;
+    if (next.members.front().job.origin->revocation && !watching_revocations_) watch_revocations();
+    auto sending = send(std::move(next.members));
+    co_await sending;
+  }
+  sending_in_turns_ = false;
 }
 
 future<outcome> batch_stage::send_alone(delivery job) {
@@ -161,8 +185,9 @@ delivery batch_stage::combine(const sent_batch& sent) const {
   origin->revocation = sent.revocation;
   origin->on_failure.owner = failure_owner::input;
   const bool tracks = downstream_->fans_out && first.origin->unattended();
-  const auto entries = std::make_shared<combined_entry>(!first.origin->unordered());
-  if (tracks || first.origin->entry) origin->entry = entries;
+  const auto entries =
+      std::make_shared<combined_entry>(!first.origin->unordered(), takes_turns(members.front()));
+  if (tracks || first.origin->entry || takes_turns(members.front())) origin->entry = entries;
   delivery combined{.origin = origin, .parent_recovers = first.parent_recovers};
   for (auto& [job, done, progress] : members) {
     origin->deadline = std::max(origin->deadline.load(), job.origin->deadline.load());
@@ -178,25 +203,22 @@ delivery batch_stage::combine(const sent_batch& sent) const {
   return combined;
 }
 
-detached batch_stage::send(std::vector<member> members) {
-  const auto sent = sent_.insert(sent_.end(), {&members, std::make_shared<std::atomic<bool>>()});
+future<void> batch_stage::send(std::vector<member> members) {
+  const auto revocation = std::make_shared<std::atomic<bool>>();
+  const auto sent = sent_.insert(sent_.end(), {&members, revocation});
   auto combined = combine(*sent);
   const auto origin = combined.origin;
   const auto count = combined.messages.size();
   ++in_flight_;
-  const bool takes_turns =
-      downstream_->needs_turns && origin->from == sender::source && !origin->unordered();
-  if (takes_turns) {
-    auto turn = turns_.emplace_back().get_future();
-    if (turns_.size() > 1) co_await turn;
-  }
   auto sending = host_->children.send(0, std::move(combined));
   const auto ended = co_await sending;
   sent_.erase(sent);
   if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, host_->loop);
+  --in_flight_;
 
   const bool each = ended.by_message.size() == count;
   const bool shared_failure = !each && members.size() > 1;
+  std::map<std::uint64_t, std::vector<std::pair<member, outcome>>> by_lane;
   auto next = ended.by_message.begin();
   for (auto& one : members) {
     outcome own{ended.failure};
@@ -204,42 +226,59 @@ detached batch_stage::send(std::vector<member> members) {
       const auto first = std::exchange(next, next + std::ssize(one.job.messages));
       own = outcome::of_each({first, next});
     }
-    auto settling = settle(std::move(one), std::move(own), shared_failure);
-    // A message without an order may back off for long, and must not hold the others.
-    if (!origin->unordered()) co_await settling;
+    // The batch may have been handed back, or have failed for the sake of another member.
+    const auto& cause = own.failure;
+    const bool again = cause && (cause->state == disposal::deferred ||
+                                 (cause->permanent() ? shared_failure : revocation->load()));
+    if (!again) {
+      one.done.set(std::move(own));
+    } else if (origin->unordered()) {
+      // A message without an order may back off for long, and must not hold the others.
+      std::ignore = retry_alone(std::move(one), std::move(own));
+    } else {
+      by_lane[one.lane()].emplace_back(std::move(one), std::move(own));
+    }
   }
-  --in_flight_;
-  if (!takes_turns) co_return;
-  turns_.pop_front();
-  if (!turns_.empty()) turns_.front().set();
+  for (auto& [lane, failed] : by_lane) retry_lane(lane, std::move(failed));
 }
 
-/// Completes a member with its outcome in the batch. If another member may have caused the failure,
-/// or the batch was handed back, it is first sent alone.
-future<void> batch_stage::settle(member one, outcome own, bool shared_failure) {
-  const auto& cause = own.failure;
-  if (cause && (cause->state == disposal::deferred || (shared_failure && cause->permanent()))) {
-    batch_results results{one.job.messages.size()};
-    results.record(results.all(), own);
-    // Each output skips what the member's progress says that it has.
-    const auto failed = one.progress ? results.all() : results.failed(results.all());
-    auto again = part_of(one.job, failed);
-    if (one.progress) {
-      one.progress->restart();
-      const auto origin = callers::detached_exchange_for(*again.origin);
-      origin->entry = one.progress;
-      again.origin = origin;
-    }
-    const auto origin = again.origin;
-    auto retrying = send_alone(std::move(again));
-    const auto alone = co_await retrying;
-    if (one.progress && origin->has_state()) {
-      co_await origin->state().completion.run(!alone.failure, host_->loop);
-    }
-    results.record(failed, alone);
-    own = results.total();
+/// Sends a lane's failed members alone, in order. Its later members wait, and other lanes go on.
+detached batch_stage::retry_lane(std::uint64_t lane,
+                                 std::vector<std::pair<member, outcome>> failed) {
+  const bool parks = takes_turns(failed.front().first);
+  if (parks) turns_.park(lane);
+  for (auto& [one, own] : failed) {
+    auto retrying = retry_alone(std::move(one), std::move(own));
+    co_await retrying;
   }
-  one.done.set(std::move(own));
+  if (!parks) co_return;
+  turns_.resume(lane);
+  send_in_turns();
+}
+
+future<void> batch_stage::retry_alone(member one, outcome own) {
+  if (own.failure->retry_after.count() != 0) {
+    std::ignore = co_await pause(host_->loop, own.failure->retry_after, *one.job.origin);
+  }
+  batch_results results{one.job.messages.size()};
+  results.record(results.all(), own);
+  // Each output skips what the member's progress says that it has.
+  const auto failed = one.progress ? results.all() : results.failed(results.all());
+  auto again = part_of(one.job, failed);
+  if (one.progress) {
+    one.progress->restart();
+    const auto origin = callers::detached_exchange_for(*again.origin);
+    origin->entry = one.progress;
+    again.origin = origin;
+  }
+  const auto origin = again.origin;
+  auto retrying = send_alone(std::move(again));
+  const auto alone = co_await retrying;
+  if (one.progress && origin->has_state()) {
+    co_await origin->state().completion.run(!alone.failure, host_->loop);
+  }
+  results.record(failed, alone);
+  one.done.set(results.total());
 }
 
 }  // namespace eddy::batching

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <list>
 #include <map>
 #include <memory>
@@ -12,6 +11,7 @@
 #include "plugins/lib/batching/combined_entry.hpp"
 #include "plugins/lib/batching/downstream.hpp"
 #include "plugins/lib/batching/policy.hpp"
+#include "plugins/lib/batching/turns.hpp"
 
 namespace eddy::batching {
 
@@ -36,6 +36,8 @@ class batch_stage final : public plugin::buffer_stage {
     promise<outcome> done;
     /// Set if the batch fans out and nobody waits for it.
     std::shared_ptr<member_entry> progress;
+
+    std::uint64_t lane() const { return job.origin->lane; }
   };
   /// A batch that is filling.
   struct pending {
@@ -61,17 +63,19 @@ class batch_stage final : public plugin::buffer_stage {
   void dispatch(pending& complete);
   future<outcome> send_alone(delivery job);
   delivery combine(const sent_batch& sent) const;
-  detached send(std::vector<member> members);
-  future<void> settle(member one, outcome own, bool shared_failure);
+  bool takes_turns(const member& one) const;
+  detached send_in_turns();
+  future<void> send(std::vector<member> members);
+  detached retry_lane(std::uint64_t lane, std::vector<std::pair<member, outcome>> failed);
+  future<void> retry_alone(member one, outcome own);
 
   batch_policy policy_;
   std::shared_ptr<downstream> downstream_ = std::make_shared<downstream>();
   const plugin::output_host* host_ = nullptr;
   std::map<batch_key, pending> pending_;
   std::list<sent_batch> sent_;
-  /// The batches that take turns. The first is being sent.
-  std::deque<promise<void>> turns_;
-  /// Also counts the batches whose members are being sent again alone.
+  turns<member> turns_;
+  bool sending_in_turns_ = false;
   std::size_t in_flight_ = 0;
   std::shared_ptr<net::timer> revocation_check_;
   bool watching_revocations_ = false;

@@ -53,9 +53,12 @@ void combined_entry::add(const std::shared_ptr<backlog_entry>& entry, const batc
 
 bool combined_entry::may_wait(const retry_notice& notice) {
   // A batch that keeps failing may hold one bad message, so it is handed back to be taken apart.
-  // That gains nothing if later messages have to wait for the bad one anyway.
   constexpr unsigned attempts_together = 3;
-  return (ordered() || notice.output_down || notice.attempts < attempts_together) &&
+  const bool stays = notice.output_down || notice.attempts < attempts_together;
+  // Until then no member is blamed, so that the journal lists only the bad one as failing.
+  if (takes_turns_ && !notice.output_down)
+    return stays && notice.cause.retry_after <= std::chrono::seconds{1};
+  return (stays || ordered()) &&
          std::ranges::all_of(members_, [&](const auto& one) { return one->may_wait(notice); });
 }
 

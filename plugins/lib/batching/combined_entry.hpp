@@ -36,7 +36,9 @@ class member_entry final : public backlog_entry {
 /// Stands for the backlog entries of all the members of a batch.
 class combined_entry final : public backlog_entry {
  public:
-  using backlog_entry::backlog_entry;
+  /// An ordered batch can be taken apart only if later batches wait for their turn.
+  combined_entry(bool has_order, bool takes_turns)
+      : backlog_entry{has_order}, takes_turns_{takes_turns} {}
 
   /// Adds a member's entry.
   void add(std::shared_ptr<backlog_entry> entry) { members_.push_back(std::move(entry)); }
@@ -51,6 +53,7 @@ class combined_entry final : public backlog_entry {
  private:
   backlog_entry* owner_of(const message& one) const;
 
+  bool takes_turns_;
   std::vector<std::shared_ptr<backlog_entry>> members_;
   /// By request ID, which processors keep. Null if several members have messages of that request.
   std::map<std::pair<std::uint64_t, std::uint64_t>, backlog_entry*> owners_;

@@ -41,12 +41,13 @@ class lane_policy {
   std::uint64_t next_lane(const stored_order& order);
 
   /// Whether all messages go to one output, so that none can be delivered while that is down.
-  bool has_one_output() const { return has_one_output_; }
+  bool has_one_output() const { return only_output_ != nullptr; }
+  bool only_output_is_down() const;
 
  private:
   bool concurrent_ = false;
   bool order_demanded_ = false;
-  bool has_one_output_ = false;
+  const plugin::output* only_output_ = nullptr;
   /// Starts far above the inputs' lane numbers, because their deliveries may pass the same actors.
   std::uint64_t last_lane_ = std::uint64_t{1} << 62U;
 };

@@ -7,7 +7,7 @@
 namespace eddy::journal {
 
 leased_entry::leased_entry(std::shared_ptr<reader_state> reader, const store::journal_entry& stored,
-                           const stored_order& order, std::uint64_t lane)
+                           const stored_order& order)
     : backlog_entry{reader->queue->lanes.keeps_order(order)},
       reader_{std::move(reader)},
       id_{stored.id},
@@ -15,17 +15,13 @@ leased_entry::leased_entry(std::shared_ptr<reader_state> reader, const store::jo
       size_{stored.size},
       earlier_attempts_{stored.attempts},
       order_{order},
-      progress_{stored.progress} {
-  if (ordered()) place_ = reader_->lanes->enter(lane);
-}
+      progress_{stored.progress} {}
 
 bool leased_entry::may_wait(const retry_notice& notice) {
   const std::lock_guard lock{mutex_};
   // An output that `drop_on` has given up on can outlast the delivery.
   if (concluded_) return false;
   attempts_ = std::max(attempts_, notice.attempts);
-  // Lane 0 holds all the ordered entries, so there is no other lane to read on for.
-  if (place_.lane != 0) reader_->lanes->note_retry(place_, notice);
   // While the only output is down no later entry could be delivered, so reading on gains nothing.
   const bool holds_window =
       ordered() || (notice.output_down && reader_->queue->lanes.has_one_output());
@@ -77,7 +73,6 @@ void leased_entry::record_delivered(const plugin::provenance& output, batch&& me
 progress leased_entry::conclude() {
   const std::lock_guard lock{mutex_};
   concluded_ = true;
-  if (ordered()) reader_->lanes->leave(place_);
   if (std::exchange(left_window_, false)) reader_->backing_off->remove();
   // The recorded messages keep their exchange alive, and that keeps this entry.
   return std::exchange(progress_, progress{{}});

@@ -8,7 +8,6 @@
 #include "plugins/lib/journal/backoff_count.hpp"
 #include "plugins/lib/journal/progress.hpp"
 #include "plugins/lib/journal/queue.hpp"
-#include "plugins/lib/journal/stalled_lanes.hpp"
 
 namespace eddy::journal {
 
@@ -17,7 +16,6 @@ struct reader_state {
   std::shared_ptr<queue_state> queue;
   const pipeline_policy* policy = nullptr;
   std::shared_ptr<backoff_count> backing_off;
-  std::shared_ptr<stalled_lanes> lanes;
   /// Whether the reader has stopped fetching, so that a deferred entry would not come back.
   std::atomic<bool> ended = false;
   /// Whether an entry has been deferred since the deferred entries were last made due.
@@ -35,7 +33,7 @@ class leased_entry final : public backlog_entry {
   static constexpr std::size_t max_backing_off = 1024;
 
   leased_entry(std::shared_ptr<reader_state> reader, const store::journal_entry& stored,
-               const stored_order& order, std::uint64_t lane);
+               const stored_order& order);
 
   bool may_wait(const retry_notice& notice) override;
   void destination_returned() override;
@@ -62,8 +60,6 @@ class leased_entry final : public backlog_entry {
   std::int64_t size_;
   std::int64_t earlier_attempts_;
   stored_order order_;
-  /// Used only if the entry is ordered.
-  stalled_lanes::member place_;
 
   mutable std::mutex mutex_;
   progress progress_;

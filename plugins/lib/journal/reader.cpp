@@ -24,9 +24,9 @@ constexpr metrics::family oldest_age{"eddy_journal_oldest_age_seconds", kind::ga
 
 void reader::open(const plugin::host& here) {
   const auto backing_off = std::make_shared<backoff_count>(here.loop, on_backing_off);
-  shared_ = std::make_shared<reader_state>(
-      state_, here.pipeline.policy, backing_off,
-      std::make_shared<stalled_lanes>(backing_off, state_->lanes.has_one_output()));
+  shared_ = std::make_shared<reader_state>(state_, here.pipeline.policy, backing_off);
+  lanes_ = std::make_shared<stalled_lanes>(here.loop, backing_off,
+                                           [this] { return state_->lanes.only_output_is_down(); });
 }
 
 future<void> reader::acquire(const plugin::host& here) {
@@ -81,6 +81,7 @@ future<bool> reader::fetch(const plugin::host& here) {
 
 future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
                                           const plugin::host& here) {
+  lanes_->reading = true;
   for (;;) {
     if (ready_.empty()) {
       const bool more = co_await fetch(here);
@@ -108,7 +109,9 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
             {entry.id, entry.queue, entry.size, store::lease_end::disposition::returned});
         continue;
       }
-      origin->entry = std::make_shared<leased_entry>(shared_, entry, stored.order, origin->lane);
+      origin->entry = std::make_shared<leased_entry>(shared_, entry, stored.order);
+      if (origin->entry->ordered()) lanes_->enter(origin->lane);
+      lanes_->reading = false;
       co_return std::move(stored.messages);
     } catch (const std::logic_error& damage) {
       origin->request.reset();
@@ -119,7 +122,7 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
 
 std::uint64_t reader::lane_for(const stored_order& order) const {
   // An entry whose lane was not stored could belong to any, so no later entry may pass it.
-  return order.ordered && shared_->lanes->has_entries(0) ? 0 : state_->lanes.next_lane(order);
+  return order.ordered && lanes_->has_entries(0) ? 0 : state_->lanes.next_lane(order);
 }
 
 bool reader::skips(const store::journal_entry& entry, std::uint64_t lane) {
@@ -129,9 +132,7 @@ bool reader::skips(const store::journal_entry& entry, std::uint64_t lane) {
   return skipped_lanes_.contains(lane);
 }
 
-bool reader::can_resume(std::uint64_t lane) const {
-  return ending_ || !shared_->lanes->is_stalled(lane);
-}
+bool reader::can_resume(std::uint64_t lane) const { return ending_ || !lanes_->is_stalled(lane); }
 
 void reader::interrupt_fetch() {
   interrupted_ = true;
@@ -141,6 +142,7 @@ void reader::interrupt_fetch() {
 future<void> reader::acknowledge(delivery job, outcome ended, const plugin::host& here) {
   auto& entry = static_cast<leased_entry&>(*job.origin->entry);
   auto made = entry.conclude();
+  if (entry.ordered()) lanes_->leave(job.origin->lane);
   if (const auto lane = job.origin->lane; skipped_lanes_.contains(lane) && can_resume(lane)) {
     interrupt_fetch();
   }

@@ -6,6 +6,7 @@
 
 #include "core/plugin/input.hpp"
 #include "plugins/lib/journal/leased_entry.hpp"
+#include "plugins/lib/journal/stalled_lanes.hpp"
 
 namespace eddy::journal {
 
@@ -49,6 +50,7 @@ class reader final : public plugin::source {
   /// Leases that have been fetched but not yet read.
   std::deque<store::lease> ready_;
   std::shared_ptr<reader_state> shared_;
+  std::shared_ptr<stalled_lanes> lanes_;
   std::uint64_t deferrals_ = 0;
   bool started_ = false;
   /// The lanes that have had entries skipped since the last rewind that resumed them.

@@ -1,46 +1,55 @@
 #include "plugins/lib/journal/stalled_lanes.hpp"
 
+#include <algorithm>
+
 namespace eddy::journal {
 
-auto stalled_lanes::enter(std::uint64_t lane) -> member {
-  const std::lock_guard lock{mutex_};
+void stalled_lanes::enter(std::uint64_t lane) {
   auto& own = lanes_[lane];
   ++own.entries;
-  if (own.stalling != 0) outside_window_->add();
-  return {lane};
+  if (own.stalled) outside_window_->add();
+  schedule_tick();
 }
 
-void stalled_lanes::note_retry(member& entry, const retry_notice& notice) {
-  // Reading past a lane has a cost, which a brief failure does not justify. Nor does an outage of
-  // the only output, since no other lane could be delivered either.
-  constexpr unsigned brief_attempts = 3;
-  const bool brief = notice.attempts != 0 && notice.attempts <= brief_attempts;
-  if (brief || (notice.output_down && has_one_output_)) return;
-  const std::lock_guard lock{mutex_};
-  if (entry.left || std::exchange(entry.stalls, true)) return;
-  auto& own = lanes_.at(entry.lane);
-  if (own.stalling++ == 0) outside_window_->add(own.entries);
-}
-
-void stalled_lanes::leave(member& entry) {
-  const std::lock_guard lock{mutex_};
-  entry.left = true;
-  auto& own = lanes_.at(entry.lane);
-  if (own.stalling != 0) outside_window_->remove();
-  --own.entries;
-  if (entry.stalls && --own.stalling == 0) outside_window_->remove(own.entries);
-  if (own.entries == 0) lanes_.erase(entry.lane);
-}
-
-bool stalled_lanes::has_entries(std::uint64_t lane) const {
-  const std::lock_guard lock{mutex_};
-  return lanes_.contains(lane);
+bool stalled_lanes::leave(std::uint64_t lane) {
+  constexpr unsigned max_ticks_to_stall = 32;
+  auto& own = lanes_.at(lane);
+  const bool was_stalled = std::exchange(own.stalled, false);
+  if (was_stalled) {
+    outside_window_->remove(own.entries);
+    own.ticks_to_stall = std::min(2 * own.ticks_to_stall, max_ticks_to_stall);
+  }
+  own.idle_ticks = 0;
+  if (--own.entries == 0) lanes_.erase(lane);
+  return was_stalled;
 }
 
 bool stalled_lanes::is_stalled(std::uint64_t lane) const {
-  const std::lock_guard lock{mutex_};
   const auto found = lanes_.find(lane);
-  return found != lanes_.end() && found->second.stalling != 0;
+  return found != lanes_.end() && found->second.stalled;
+}
+
+void stalled_lanes::tick() {
+  const bool may_stall = !reading && !(all_blocked_ && all_blocked_());
+  std::size_t leaving = 0;
+  for (auto& [lane, own] : lanes_) {
+    // Lane 0 holds all of a backlog's ordered entries, so there is no other lane to read on for.
+    if (++own.idle_ticks < own.ticks_to_stall || !may_stall || own.stalled || lane == 0) continue;
+    own.stalled = true;
+    leaving += own.entries;
+  }
+  if (!lanes_.empty()) schedule_tick();
+  if (leaving != 0) outside_window_->add(leaving);
+}
+
+void stalled_lanes::schedule_tick() {
+  if (std::exchange(tick_scheduled_, true)) return;
+  loop_->after(std::chrono::seconds{1}, [weak = weak_from_this()] {
+    const auto self = weak.lock();
+    if (!self) return;
+    self->tick_scheduled_ = false;
+    if (!self->lanes_.empty()) self->tick();
+  });
 }
 
 }  // namespace eddy::journal

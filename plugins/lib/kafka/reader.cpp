@@ -26,8 +26,10 @@ std::filesystem::path crash_file_of(const consumer_settings& settings, const plu
 }  // namespace
 
 reader::reader(consumer_settings settings, reader_limits limits,
-               std::shared_ptr<plugin::input_health> health, const plugin::host& here)
+               std::shared_ptr<plugin::input_health> health,
+               std::shared_ptr<journal::backoff_count> outside_window, const plugin::host& here)
     : host_{here},
+      lanes_{std::make_shared<journal::stalled_lanes>(here.loop, std::move(outside_window))},
       limits_{limits},
       health_{std::move(health)},
       assigned_meter_{here.meter(assigned_partitions)},
@@ -67,7 +69,8 @@ future<void> reader::close() {
 future<const fetched_record*> reader::next(exchange& origin) {
   // The consumer starts only now, because on a reload the old pipeline reads until this call.
   if (!stopped_ && !std::exchange(started_, true)) co_await start();
-  while (!stopped_ && (ready_.empty() || awaits_isolation())) {
+  lanes_->reading = true;
+  for (skip_stalled(); !stopped_ && (ready_.empty() || awaits_isolation()); skip_stalled()) {
     if (!ready_.empty() && !std::exchange(isolation_timer_armed_, true)) {
       isolation_timer_.set(from_now(max_isolation_wait));
     }
@@ -87,11 +90,20 @@ future<const fetched_record*> reader::next(exchange& origin) {
   enqueue_if_ready(part);
 
   origin.lane = part->lane;
+  lanes_->enter(part->lane);
+  lanes_->reading = false;
   origin.receipt = ++receipts_;
   origin.revocation = revocation_;
   leases_.emplace(origin.receipt, lease{part, &leased});
   ++in_flight_;
   co_return &leased.record;
+}
+
+/// A stalled partition has filled the input's share of memory, so it gets no more until it moves.
+void reader::skip_stalled() {
+  for (; !ready_.empty() && lanes_->is_stalled(ready_.front()->lane); ready_.pop_front()) {
+    ready_.front()->is_ready = false;
+  }
 }
 
 bool reader::is_suspect(const partition& part) const {
@@ -152,6 +164,11 @@ const fetched_record& reader::record_of(const exchange& origin) const {
 
 void reader::finish(const exchange& origin, bool done) {
   const auto [part, leased] = std::move(leases_.extract(origin.receipt).mapped());
+  if (lanes_->leave(part->lane) && part->released) {
+    // The partition may have been assigned again meanwhile.
+    for (const auto& [assignment, current] : partitions_) enqueue_if_ready(current);
+    wake();
+  }
   if (part->released) return;
   if (done) {
     part->window_bytes -= leased->record.weight;

@@ -5,6 +5,7 @@
 
 #include "core/plugin/input_health.hpp"
 #include "net/loop/event_loop.hpp"
+#include "plugins/lib/journal/stalled_lanes.hpp"
 #include "plugins/lib/kafka/consumer.hpp"
 #include "plugins/lib/kafka/crash_tracker.hpp"
 
@@ -27,7 +28,8 @@ class reader {
  public:
   /// Throws std::runtime_error if librdkafka refuses the settings.
   reader(consumer_settings settings, reader_limits limits,
-         std::shared_ptr<plugin::input_health> health, const plugin::host& here);
+         std::shared_ptr<plugin::input_health> health,
+         std::shared_ptr<journal::backoff_count> outside_window, const plugin::host& here);
 
   /// Returns the next record, or null after `stop`. Sets the lane, receipt and revocation of
   /// `origin`.
@@ -79,6 +81,7 @@ class reader {
   future<void> start();
   /// Whether the next record must wait, because it or the record in flight is a suspect.
   bool awaits_isolation() const;
+  void skip_stalled();
   bool is_suspect(const partition& part) const;
   /// Notes the partition's window in the crash tracker.
   static void track_window(const partition& part);
@@ -104,6 +107,7 @@ class reader {
   void wake();
 
   plugin::host host_;
+  std::shared_ptr<journal::stalled_lanes> lanes_;
   reader_limits limits_;
   std::shared_ptr<plugin::input_health> health_;
   metrics::meter assigned_meter_;
