@@ -225,6 +225,27 @@ result<void> load_tree(std::string_view text, pugi::xml_document& tree) {
   return {};
 }
 
+/// Charges for the memory of pugixml's tree, which allocates for itself.
+class tree_charge {
+ public:
+  explicit tree_charge(std::string_view text) {
+    // An element has one or two tags, and one with two may hold a text node.
+    constexpr std::size_t node_bytes = 64;
+    constexpr std::size_t attribute_bytes = 40;
+    const auto count = [text](char c) {
+      return static_cast<std::size_t>(std::ranges::count(text, c));
+    };
+    bytes_ = text.size() + count('<') * node_bytes + count('=') * attribute_bytes;
+    value_meter::add(bytes_);
+  }
+  tree_charge(const tree_charge&) = delete;
+  tree_charge& operator=(const tree_charge&) = delete;
+  ~tree_charge() { value_meter::remove(bytes_); }
+
+ private:
+  std::size_t bytes_ = 0;
+};
+
 }  // namespace
 
 bool is_document(std::string_view text) {
@@ -234,6 +255,7 @@ bool is_document(std::string_view text) {
 }
 
 result<value> parse(std::string_view text, std::size_t max_depth, bool cast) {
+  const tree_charge charged{text};
   pugi::xml_document tree;
   if (auto loaded = load_tree(text, tree); !loaded) return fail(std::move(loaded.error()));
   for (const auto& node : tree.children()) {
