@@ -5,8 +5,7 @@
 
 namespace eddy::actors {
 
-void archive_refusal(const mounted_route& mounted, const exchange& call,
-                     const http_response& sent) {
+void archive_refusal(const mounted_route& mounted, const exchange& call, unsigned status) {
   // The record has an exchange of its own, so that it does not depend on the caller's connection.
   const auto origin = std::make_shared<exchange>();
   origin->id = call.id;
@@ -24,8 +23,8 @@ void archive_refusal(const mounted_route& mounted, const exchange& call,
   origin->unfinished = mounted.unfinished->take();
 
   delivery job{origin};
-  job.messages.emplace_back("", metadata{origin});
-  job.answer = response{job.messages, sent.status, sent.headers};
+  job.messages.emplace_back("", metadata{origin})
+      .meta.adopt("http_status_code", status, meta_source::builtin);
   tell(mounted.refusals, deliver{{}, std::move(job)});
 }
 

@@ -102,7 +102,7 @@ future<void> request_handler::handle(route_table& routes, const std::shared_ptr<
     // A cancelled request is still in the pipeline, and may yet reach the route's tap.
     const bool unrecorded = !std::exchange(cancelled_, false) && mounted->refusals && !call->tapped;
     if (unrecorded && response.status >= 300) {
-      archive_refusal(*mounted, *call, response);
+      archive_refusal(*mounted, *call, response.status);
     }
   }
 

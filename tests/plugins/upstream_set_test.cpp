@@ -79,6 +79,42 @@ struct UpstreamSet : testing::Test {
   upstream& c = member("c");
 };
 
+TEST_F(UpstreamSet, ANameStandsForItsAddressesOfOneFamily) {
+  const auto set = set_of({"users:80"});
+  const auto resolve_to = [&](std::initializer_list<std::string> addresses) {
+    std::vector<net::socket_address> all;
+    for (const auto& one : addresses) all.push_back(net::look_up({one, 80}, true)->front());
+    set->set_addresses(0, all, {}, here);
+    return set->current()->members;
+  };
+  const auto before = resolve_to({"192.0.2.1", "192.0.2.2", "2001:db8::1"});
+  const auto after = resolve_to({"192.0.2.3", "192.0.2.2"});
+  ASSERT_EQ(before.size(), 2);
+  ASSERT_EQ(after.size(), 2);
+  EXPECT_TRUE(before[0]->retired);
+  EXPECT_EQ(after[0], before[1]);
+  EXPECT_EQ(after[1]->name, "http://users:80 at 192.0.2.3:80");
+}
+
+TEST_F(UpstreamSet, KeysFollowWeightsAndOnlyThoseOfARemovedServerMove) {
+  const auto make = [&](const std::string& host, unsigned weight) {
+    return std::make_shared<upstream>(
+        server_entry{net::parse_url("http://" + host)->server, weight}, ejection_policy{}, here);
+  };
+  const balancer all{{make("a", 1), make("b", 3), make("c", 1)}};
+  const balancer fewer{{all.members[0], all.members[1]}};
+  pick_counts counts;
+  for (int key = 0; key < 5000; ++key) {
+    auto* chosen = all.pick({}, std::to_string(key));
+    ++counts[chosen->server.authority];
+    if (chosen != all.members[2].get()) {
+      EXPECT_EQ(fewer.pick({}, std::to_string(key)), chosen);
+    }
+  }
+  EXPECT_NEAR(counts["a"], 1000, 150);
+  EXPECT_NEAR(counts["b"], 3000, 150);
+}
+
 TEST_F(UpstreamSet, IdleServersTakeTurns) {
   EXPECT_EQ(pick(6), (pick_counts{{"a", 2}, {"b", 2}, {"c", 2}}));
 }

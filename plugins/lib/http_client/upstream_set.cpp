@@ -132,12 +132,15 @@ detached upstream_set::follow_name(probe like, std::size_t entry) {
   const auto found = co_await resolving;
   if (like.ended()) co_return;
   // The last addresses stay in use while the name server fails.
-  if (found && !found->empty()) like.owner->set_addresses(like, entry, *found);
+  if (found && !found->empty())
+    like.owner->set_addresses(entry, *found, like.pool.lock(), like.here);
   like.here.loop.after(lookup_interval, [like, entry] { follow_name(like, entry); });
 }
 
-void upstream_set::set_addresses(const probe& like, std::size_t entry,
-                                 std::span<const net::socket_address> all) {
+void upstream_set::set_addresses(std::size_t entry, std::span<const net::socket_address> all,
+                                 const std::shared_ptr<net::http_pool>& pool,
+                                 const plugin::host& here) {
+  const probe like{shared_from_this(), nullptr, pool, as_owner(here)};
   // A server that has both an IPv4 and an IPv6 address must count once.
   std::set<std::string> peers;
   for (const auto& one : all) {

@@ -56,6 +56,11 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
   void start_monitoring(const std::optional<health_check>& checks, bool expands_names,
                         const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
 
+  /// Makes these the addresses of the listed server at index `entry`. Those that it had before keep
+  /// their health. Call it on the monitoring shard.
+  void set_addresses(std::size_t entry, std::span<const net::socket_address> all,
+                     const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
+
  private:
   /// What a health check or a probe needs. `here` is valid only while the pool is alive.
   struct probe {
@@ -71,8 +76,6 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
   void publish(const probe& like);
   /// Looks up the name of a listed server, again and again.
   static detached follow_name(probe like, std::size_t entry);
-  void set_addresses(const probe& like, std::size_t entry,
-                     std::span<const net::socket_address> all);
 
   static void mark_unreachable(const probe& target, const std::string& why);
   static void schedule_reconnect(const probe& target, instant outage_start);

@@ -1,0 +1,74 @@
+"""The top-level `upstreams`: weights, hashing, names, ejection and one shared pool."""
+
+from collections import Counter
+from contextlib import closing
+
+from harness import Reply, eventually
+from harness.name_server import NameServer
+from route_configs import routed
+
+BOTH = ["${UPSTREAM}", "${SECOND_UPSTREAM}"]
+
+
+def balanced(eddy, upstream, second_upstream, **fields):
+    upstream.answer(Reply(body="one"))
+    second_upstream.answer(Reply(body="two"))
+    return eddy(routed({"proxy": "pool"}, upstreams={"pool": {"servers": BOTH} | fields}))
+
+
+def test_calls_are_shared_by_weight(eddy, upstream, second_upstream):
+    servers = [BOTH[0], {"url": BOTH[1], "weight": 3}]
+    proxy = balanced(eddy, upstream, second_upstream, servers=servers)
+    assert Counter(proxy.get("/x").text for _ in range(40)) == {"one": 10, "two": 30}
+
+
+def test_a_key_stays_with_its_server_and_returns_after_an_outage(eddy, upstream, second_upstream):
+    proxy = balanced(eddy, upstream, second_upstream, hash_on='cookie("sid")')
+
+    def placement():
+        return [proxy.get("/x", {"Cookie": f"sid={n}"}).text for n in range(40)]
+
+    before = placement()
+    assert set(before) == {"one", "two"}
+    assert placement() == before
+    assert {proxy.get("/x").text for _ in range(4)} == {"one", "two"}
+    second_upstream.stop()
+    assert set(placement()) == {"one"}
+    second_upstream.start()
+    eventually(lambda: placement() == before, "the keys to return")
+
+
+def test_ejection_has_thresholds(eddy, upstream, second_upstream):
+    proxy = balanced(eddy, upstream, second_upstream, ejection={"failures": 2, "duration": "1h"})
+    second_upstream.answer(Reply(500))
+    assert Counter(proxy.get("/x").status for _ in range(20)) == {200: 18, 500: 2}
+    assert proxy.await_log("keeps failing")["label"] == "pool"
+
+
+def test_routes_and_processors_share_one_pool(eddy, upstream):
+    call = {"http": {"url": "http://pool/check", "upstream": "pool"}}
+    routes = [
+        {"path": "/a", "proxy": "pool"},
+        {"path": "/b", "processors": [call], "proxy": "pool"},
+    ]
+    proxy = eddy(routed(*routes, upstreams={"pool": {"servers": BOTH[:1]}}), threads=1)
+    assert [proxy.post("x", path).text for path in ("/a", "/b")] == ["up:x", "up:up:x"]
+    assert len(upstream.used_connections) == 1
+
+
+def test_each_address_of_a_name_is_a_server(eddy, upstream):
+    with closing(NameServer()) as names:
+        names.known.add("users.test")
+        host = f"users.test:{upstream.port}"
+        pool = {"servers": [f"http://{host}"], "dns_servers": [names.address]}
+        proxy = eddy(routed({"proxy": "pool"}, upstreams={"pool": pool}))
+        member = f"http://{host} at 127.0.0.1:{upstream.port}"
+        eventually(lambda: member in proxy.get("/metrics").text, "the address")
+        assert proxy.get("/x").status == 200
+        assert upstream.only_request.headers["Host"] == host
+
+
+def test_a_client_cannot_override_its_upstreams_settings(eddy):
+    route = {"proxy": {"upstream": "pool", "idle_timeout": "1s"}}
+    done = eddy.lint(routed(route, upstreams={"pool": {"servers": ["http://a"]}}))
+    assert "set them under upstreams" in done.stdout + done.stderr
