@@ -164,6 +164,8 @@ constexpr example all_examples[] = {
     {"query_values", R"(query_values("page"))", R"(["2"])"},
     {"path_param", R"(path_param("user"))", "7"},
     {"query", R"(query("page").number() + 1)", "3"},
+    {"client_ip", "client_ip()", "192.0.2.1"},
+    {"claim", R"(claim("sub"))", "ada"},
     {"request_id", "request_id().length()", "32"},
     {"json", R"(json("tags.0"))", "new"},
     {"from", R"(json("id").from(1))", "8"},

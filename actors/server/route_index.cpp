@@ -31,12 +31,13 @@ std::vector<std::uint32_t> precedence_of(std::span<const plugin::route_match* co
   std::unordered_map<std::string_view, std::size_t> first_of_shape;
   const auto key_of = [&](std::size_t i) {
     const auto& route = *routes[i];
-    return std::tuple{route.path.rank(),
-                      first_of_shape.try_emplace(route.path.shape(), i).first->second,
-                      route.allows("*"), -std::ssize(route.required_headers),
-                      std::ranges::count(route.required_headers, "*",
-                                         &named_values::value_type::second),
-                      i};
+    return std::tuple{
+        route.path.rank(),
+        first_of_shape.try_emplace(route.path.shape(), i).first->second,
+        route.allows("*"),
+        -std::ssize(route.required_headers),
+        std::ranges::count(route.required_headers, "*", &named_values::value_type::second),
+        i};
   };
   std::vector<decltype(key_of(0))> keys;
   keys.reserve(routes.size());

@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from cases import Broker, Case, Method, Suite
 from programs import BENTO, EDDY, HAPROXY, NGINX, RELAY
-from workloads import Workload, many_orders, mapped_order, padded_order, without_card
+from workloads import (
+    Workload,
+    many_orders,
+    mapped_order,
+    orders_without_card,
+    padded_order,
+    without_card,
+)
 
 _NGINX = ("nginx",)
 _PEERS = ("nginx", "haproxy")
@@ -30,6 +37,33 @@ def _removing_a_field(name: str, workload: Workload) -> tuple[Case, ...]:
         Case(f"eddy-redact-{name}", EDDY, "eddy-redact.yaml", (peer,), workload, without_card),
     )
 
+
+def _among_routes(count: int, baseline: str) -> Case:
+    others = "\n".join(f"  - path: /service{n}/" for n in range(count - 1))
+    name = f"eddy-{count}-routes"
+    return Case(name, EDDY, "eddy-routes.yaml", (baseline,), variables={"ROUTES": others})
+
+
+def _changing_a_response(name: str, workload: Workload) -> tuple[Case, ...]:
+    peer = f"nginx-lua-response-{name}"
+    return (
+        Case(peer, NGINX, "nginx-lua-response.conf", (), workload, orders_without_card),
+        Case(
+            f"eddy-response-{name}",
+            EDDY,
+            "eddy-response.yaml",
+            (peer,),
+            workload,
+            orders_without_card,
+        ),
+    )
+
+
+_NGINX_ROUTES = {
+    "DIRECTIVES": "".join(
+        f"location /service{n}/ {{ proxy_pass http://service; }}\n" for n in range(999)
+    )
+}
 
 SUITES = (
     Suite(
@@ -95,6 +129,23 @@ SUITES = (
         ),
         upstream_config="upstream-reading.nginx.conf",
         seconds=0.4,
+    ),
+    Suite(
+        "gateway",
+        "Finding a route among many, and removing a field from a response",
+        Method.STEADY,
+        20,
+        (
+            Case("nginx-1000-routes", NGINX, "nginx.conf", variables=_NGINX_ROUTES),
+            _among_routes(10, "nginx-1000-routes"),
+            _among_routes(1000, "nginx-1000-routes"),
+            _among_routes(10_000, "eddy-10-routes"),
+            *_changing_a_response("1kb", Workload()),
+            *_changing_a_response("32kb", Workload(body=many_orders(32))),
+            *_changing_a_response("1mb", Workload(body=many_orders(1000), connections=8)),
+        ),
+        upstream_config="upstream-echo.nginx.conf",
+        seconds=0.3,
     ),
     Suite(
         "kafka",

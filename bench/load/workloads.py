@@ -34,12 +34,16 @@ def upstream_reply(body: bytes) -> Any:
     return {"accepted": True, "bytes": len(body)}
 
 
-def without_card(body: bytes) -> Any:
-    """The upstream's reply to one order or several, once their cards are removed."""
+def orders_without_card(body: bytes) -> Any:
     document = json.loads(body)
     for order in document if isinstance(document, list) else [document]:
         del order["card"]
-    return upstream_reply(json.dumps(document, separators=(",", ":")).encode())
+    return document
+
+
+def without_card(body: bytes) -> Any:
+    """The upstream's reply to one order or several, once their cards are removed."""
+    return upstream_reply(json.dumps(orders_without_card(body), separators=(",", ":")).encode())
 
 
 def mapped_order(body: bytes) -> Any:

@@ -64,6 +64,8 @@ std::string run_example(const example& shown) {
   request.target = "/users/7?page=2";
   request.path = "/users/7";
   request.path_params = {{"user", "7"}};
+  request.remote_ip = "192.0.2.1";
+  origin->claims = std::make_shared<const value>(value::object{{"sub", "ada"}});
   request.headers.add("X-Region", "eu");
   request.headers.add("Cookie", "theme=dark");
 

@@ -24,7 +24,7 @@ ELSEWHERE = {
     "10.0.0.2:9000": f"{HOST}:9001",
     "https://crm.example.com": f"http://{HOST}:9000",
     "https://orders.internal": f"https://{HOST}:9000",
-    "url: http://orders\n": f"url: http://{HOST}:9002\n",
+    "issuer: https://idp.example.com\n": f"issuer: http://{HOST}:9001\n",
 }
 
 
@@ -66,7 +66,8 @@ class Reader:
         for start, above in SURROUNDINGS.items():
             if block.startswith(start):
                 block = above + textwrap.indent(block, "  ")
-        config = self.localize(block) + "".join(v for k, v in ENDS.items() if not has(block, k))
+        ends = {} if has(block, "routes") else ENDS
+        config = self.localize(block) + "".join(v for k, v in ends.items() if not has(block, k))
         linted = self.eddy.command("lint", self.eddy.write(config), **variables)
         assert (linted.returncode, linted.stderr) == (0, ""), linted.stderr
         return self.eddy(config, settings, **variables)

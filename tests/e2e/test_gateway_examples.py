@@ -68,7 +68,7 @@ def test_shadow(example, upstream, second_upstream):
 
 
 def test_routed_gateway(example, upstream, second_upstream):
-    few = {"rate_limit_resources.0.local": {"count": 2, "interval": "1h"}}
+    few = {"routes.0.rate_limit.count": 2, "routes.0.rate_limit.interval": "1h"}
     front = example("routed_gateway.yaml", few, API_KEY="sesame")
     key = {"X-Api-Key": "sesame"}
     for target in ("/api/orders", "//api/orders", "/%61pi/orders", "/api%2Forders"):

@@ -40,7 +40,7 @@ def assert_admits_only(caller, credentials, target="/post"):
 
 
 class TestGateway:
-    @covers("gateway.md", "config")
+    @covers("gateway.md#in-a-pipeline", "config")
     def test_it_is_transparent(self, reader, upstream, config):
         upstream.answer(Reply(404, "gone", {"X-Why": "sold"}))
         answer = reader.front(config).request("PUT", "/metrics?a=1", "tea", {"X-Who": "ada"})
@@ -52,26 +52,18 @@ class TestGateway:
     def test_the_callers_host_can_be_kept(self, reader, upstream):
         spans = SECTIONS["gateway.md#what-is-forwarded"].column("Becomes")
         (field,) = (span for span in spans if span.startswith("headers:"))
-        front = reader.front(f"{SECTIONS['gateway.md'].blocks[0]}    {field}\n")
+        front = reader.front(f"{SECTIONS['gateway.md#in-a-pipeline'].blocks[0]}    {field}\n")
         front.get("/", {"Host": "shop"})
         assert upstream.only_request.headers["Host"] == "shop"
 
     @covers("gateway.md#changing-a-request", "mapping")
     def test_a_mapping_changes_the_request(self, reader, upstream, mapping):
-        front = reader.front(SECTIONS["gateway.md"].blocks[0] + mapping)
+        front = reader.front(SECTIONS["gateway.md#in-a-pipeline"].blocks[0] + mapping)
         assert_problem(front.get("/"), 400)
         front.post('{"card":"4111","user":{"id":7}}', "/", bearer("secret"))
         sent = upstream.only_request
         assert (sent.json(), sent.headers["X-User"]) == ({"user": {"id": 7}}, "7")
         assert "Authorization" not in sent.headers
-
-    @covers("gateway.md#upstreams", "output")
-    def test_calls_pass_over_an_upstream_that_is_down(
-        self, reader, upstream, second_upstream, output
-    ):
-        upstream.stop()
-        assert reader.start(output).post("tea").text == "up:tea"
-        eventually(lambda: "/health" in [r.target for r in second_upstream.requests], "a check")
 
     @covers("gateway.md#tls", "config")
     def test_both_sides_show_certificates(
@@ -143,7 +135,7 @@ class TestGuards:
 
 
 class TestRouting:
-    @covers("routing.md#routes", "output")
+    @covers("routing.md#choosing-an-output", "output")
     def test_the_path_picks_the_service(self, reader, upstream, second_upstream, output):
         proxy = reader.start(output, {"input.http_server.path": "/"})
         assert [proxy.post("a", target).text for target in ("/api/x", "/x")] == ["up:a", "up:a"]

@@ -241,7 +241,7 @@ def test_eddy_test_finds_a_routes_processors_by_its_name(eddy):
 
 
 def test_hosted_pipelines_share_a_path_on_different_hosts(eddy):
-    host = Host(eddy)
+    host = Host(eddy).start()
     for name in ("shop", "blog"):
         host.publish(name, routed(says(name, host=f"{name}.test")))
     host.stop()
@@ -259,6 +259,7 @@ def test_eddy_proxy_forwards_every_path_and_stores_nothing(eddy, upstream):
     proxy = eddy.spawn([str(BINARY), "proxy", *flags], port)
     proxy.await_listening()
     assert Client(port).post("x", "/metrics").text == "up:x"
+    assert proxy.await_log("listening")["port"] == str(port)
     assert proxy.log.count("msg=listening") == 1
     assert not (eddy.folder / "eddy-data").exists()
     assert "http://" in eddy.command("proxy", *flags[:2], "--to", "localhost:1").stderr

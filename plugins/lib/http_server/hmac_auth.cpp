@@ -152,7 +152,7 @@ void hmac_settings::describe(config::spec<hmac_settings>& spec) {
   using crypto::hash;
   spec.field("secret", &self::secret, "The secret shared with the sender.").required().not_empty();
   spec.field("scheme", &self::scheme,
-             "What is signed, and how: see [guards](guards.md#signatures).")
+             "What is signed, and how: see [guards](guards.md#signed-webhooks).")
       .options({{"body", signature_scheme::body},
                 {"stripe", signature_scheme::stripe},
                 {"standard_webhooks", signature_scheme::standard_webhooks},

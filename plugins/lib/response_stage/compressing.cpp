@@ -160,10 +160,11 @@ future<void> compress(response& answer, const exchange& origin, scheduler& loop)
   const auto length = body->stream ? body->stream->length() : body->bytes.size();
   if (!chosen || length.value_or(min_compressed_bytes) < min_compressed_bytes) co_return;
 
-  // When memory is short, the response is still right without compression.
+  // The response is right without compression too, so open streams must leave room for requests.
+  const auto& policy = *origin.policy;
+  if (policy.memory->used() + encoder::footprint > policy.limits.max_buffered_bytes / 4) co_return;
   const memory_account account{origin};
-  auto memory = account.take(0);
-  if (!account.try_grow(memory, encoder::footprint)) co_return;
+  auto memory = account.take(encoder::footprint);
   auto& sent = answer.messages.front();
   if (body->stream) {
     sent.set_body(
