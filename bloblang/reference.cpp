@@ -26,6 +26,7 @@ Each example is a mapping, with the body that it makes after `#`. It runs on the
 |---|---|
 | Bodies | `{"id":7,"tags":["new","eu"]}` and `{"id":8}` |
 | Request | `POST /users/7?page=2` to `/users/{user}`, with `X-Region: eu` and `Cookie: theme=dark` |
+| Caller | `192.0.2.1`, with a token whose `sub` is `ada` |
 | Before it | the pipeline's first processor, an `http` labelled `lookup`, failed with "the service is down" |
 | Cache | `users`, in which `7` is `ada` |
 | Environment | `SECRET`, and key pairs in PEM such as `RSA_KEY` and `RSA_PUBLIC` |

@@ -17,16 +17,10 @@ std::string check_plain(const std::string& text) {
 }
 
 std::string config_for(const proxy_options& flags) {
-  const bool is_socket = net::unix_path(flags.to).has_value();
-  value config{value::object{
-      {"http", value::object{{"enabled", false}}},
-      {"listeners", value::array{value::object{{"address", flags.listen}}}},
-      {"routes", value::array{value::object{{"proxy", is_socket ? "socket" : flags.to.c_str()}}}}}};
-  if (is_socket) {
-    config.set("upstreams",
-               value::object{{"socket", value::object{{"servers", value::array{flags.to}}}}});
-  }
-  return json::write(config);
+  return json::write(
+      value::object{{"http", value::object{{"enabled", false}}},
+                    {"listeners", value::array{value::object{{"address", flags.listen}}}},
+                    {"routes", value::array{value::object{{"proxy", flags.to}}}}});
 }
 
 }  // namespace

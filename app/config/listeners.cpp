@@ -71,7 +71,38 @@ class route_checker {
     }
   }
 
+  /// A route with a host wins over one without, whatever their paths, and so can bypass its guards.
+  void warn_of_bypassed_guards(const std::vector<const plugin::input_plan*>& plans) {
+    std::vector<const plugin::input_plan*> open_with_host;
+    std::ranges::copy_if(plans, std::back_inserter(open_with_host), [](const auto* plan) {
+      return plugin::as_route(*plan)->guard().empty() && !plugin::as_route(*plan)->hosts.empty();
+    });
+    for (const auto* plan : plans) {
+      const auto& guarded = *plugin::as_route(*plan);
+      if (guarded.guard().empty() || !guarded.hosts.empty()) continue;
+      const auto open = std::ranges::find_if(open_with_host, [&](const auto* other) {
+        return bypasses(*plugin::as_route(*other), guarded);
+      });
+      if (open == open_with_host.end()) continue;
+      problems_.warning(plan->source->written.key_where, path_of(*plan),
+                        fmt::format("{} takes this path for its host, without these guards; give "
+                                    "this route a host too",
+                                    (*open)->id.path));
+    }
+  }
+
  private:
+  bool bypasses(const plugin::http_route& open, const plugin::http_route& guarded) const {
+    named_values ignored;
+    if (open.path.shape() == guarded.path.shape() || !open.path.match(guarded.path.text(), ignored))
+      return false;
+    const auto shared = listeners_of(guarded, config_);
+    return std::ranges::any_of(listeners_of(open, config_), [&](const auto* listener) {
+      return std::ranges::count(shared, listener) != 0 &&
+             !by_match_.contains({listener->address, open.hosts.front(), match_key(guarded)});
+    });
+  }
+
   static std::string path_of(const plugin::input_plan& plan) {
     const bool is_input = !plugin::as_route(plan)->listener_names;
     return is_input ? config::join_path(plan.id.path, plan.id.type) : plan.id.path;
@@ -159,6 +190,7 @@ void check_routes(const settings& config, config::diagnostics& problems) {
     // The token endpoint would repeat its webhook's errors, under a name that is not in the config.
     if (plan->id.type != users::token_endpoint_type || !problems.has_errors()) checker.add(*plan);
   }
+  checker.warn_of_bypassed_guards(config.routes());
 }
 
 result<std::vector<actors::listener_config>> plan_listeners(

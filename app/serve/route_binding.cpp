@@ -35,7 +35,7 @@ std::string to_json(const std::vector<route_binding>& bindings) {
 }
 
 std::vector<route_binding> claims_from_json(std::string_view text) {
-  const auto document = json::parse(text, 2);
+  const auto document = json::parse(text, 3);
   if (!document) throw std::runtime_error{"stored routes are damaged: " + document.error().summary};
   std::vector<route_binding> bindings;
   for (const auto& item : document->items()) {

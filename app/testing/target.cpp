@@ -49,8 +49,13 @@ result<located_node> find_by_label(node& root, const std::string& label) {
     for (const auto& [index, route] : steps_from(*routes)) {
       const auto* name = route->find("name");
       auto* steps = route->find("processors");
+      auto owner = "routes." + index;
+      if (auto* defaults = root.find("route_defaults"); steps == nullptr && defaults != nullptr) {
+        steps = defaults->find("processors");
+        owner = defaults->key;
+      }
       if (name == nullptr || steps == nullptr) continue;
-      labelled.emplace(name->text, located_node{steps, "routes." + index + ".processors"});
+      labelled.emplace(name->text, located_node{steps, owner + ".processors"});
     }
   }
   if (const auto found = labelled.find(label); found != labelled.end()) return found->second;

@@ -163,6 +163,8 @@ void secret_values::add_fields(const node& value, std::string_view key) {
     }
   }
   for (const auto& child : value.children) {
+    // The key of a rate limit is a query.
+    if (key == "rate_limit" && child.key == "key") continue;
     add_fields(child, value.is_list() ? key : std::string_view{child.key});
     // A problem with an item may be reported at its list.
     const auto* item = value.is_list() && child.is_scalar() ? scalar_at(child.where) : nullptr;

@@ -62,6 +62,11 @@ void watched_descriptor::register_for(std::uint32_t events) {
   if (::epoll_ctl(poller_->epoll_.get(), change, get(), &wanted) == 0) registered_ = events;
 }
 
+void watched_descriptor::unregister_and_close() {
+  ::epoll_ctl(poller_->epoll_.get(), EPOLL_CTL_DEL, descriptor_.get(), nullptr);
+  close();
+}
+
 void watched_descriptor::close() {
   if (!descriptor_) return;
   for (auto& event : poller_->undelivered_) {

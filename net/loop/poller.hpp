@@ -53,6 +53,9 @@ class watched_descriptor {
   void await(readiness wanted);
 
   void close();
+
+  /// As `close`, for a descriptor that has a duplicate. epoll would go on reporting that.
+  void unregister_and_close();
   int get() const { return descriptor_.get(); }
 
  private:

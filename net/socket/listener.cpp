@@ -95,7 +95,7 @@ void listener::close() {
   for (int i = 0; i < SOMAXCONN && accept_one() == attempt::accepted;) ++i;
   if (next_) on_accept_(*std::exchange(next_, std::nullopt));
   retry_.cancel();
-  socket_.close();
+  socket_.unregister_and_close();
 }
 
 }  // namespace eddy::net

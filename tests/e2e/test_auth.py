@@ -477,7 +477,7 @@ def test_a_blank_never_leaves_a_route_open(eddy, auth):
         ("{basic: {username: a, password: %s, users: {b: c}}}", "either"),
         ("{basic: {username: a}}", "either"),
         ("{hmac: {secret: %s, algorithm: md5}}", "algorithm"),
-        ("{hmac: {secret: %s, tolerance: 5m}}", "scheme: stripe"),
+        ("{hmac: {secret: %s, tolerance: 5m}}", "another scheme"),
         ("{hmac: {secret: %s, scheme: stripe, tolerance: 0s}}", "at least"),
         ("{jwt: {secret: %s, public_key_file: a.pem}}", "exactly one"),
         ("{jwt: {secret: '-----BEGIN PUBLIC KEY----- %s'}}", "public_key"),

@@ -201,7 +201,7 @@ ENABLED = {"enabled": True, "allowed_origins": [APP]}
         ({"cors": ENABLED | {"exposed_headers": ["*"], "allow_credentials": True}}, "ignore"),
         ({"cors": ENABLED | {"allowed_origins": [APP + "/"]}}, "whole origin"),
         ({"cors": ENABLED | {"allowed_origins": ["example.com"]}}, "whole origin"),
-        ({"cors": ENABLED | {"allowed_origins": ["https://*.example.com"]}}, "whole origin"),
+        ({"cors": ENABLED | {"allowed_origins": ["https://a*.example.com"]}}, "whole origin"),
         ({"cors": ENABLED | {"allowed_methods": ["GET, POST"]}}, "one name an item"),
         ({"cors": ENABLED, "response_headers": {ALLOW_ORIGIN: "*"}}, "set by cors"),
         ({"response_headers": {"Content-Length": "0"}}, "connection"),

@@ -123,7 +123,7 @@ def test_a_unix_socket_serves_as_a_listener_and_as_an_upstream(eddy):
     inner = eddy(config)
     assert stat.S_IMODE((eddy.folder / "inner.sock").stat().st_mode) == 0o600
     assert "already in use" in eddy.run(config).stderr
-    outer = eddy(routed({"proxy": "inner"}, upstreams={"inner": {"servers": ["unix:inner.sock"]}}))
+    outer = eddy(routed({"proxy": "unix:inner.sock"}))
     assert outer.get("/x").text == "unix"
     stop(inner)
     eddy(config)

@@ -85,6 +85,11 @@ def test_thousands_of_routes_each_get_their_requests(eddy, upstream):
         (routed(says("a", name="x"), says("b", name="x", path="/b")), "already used"),
         (routed(says("a"), route_defaults={"path": "/a"}), "belongs in each route"),
         (routed({"redirect": "example.com"}), "a URL with a fixed host"),
+        (routed({"redirect": "https://$host$request_uri"}), "a URL with a fixed host"),
+        (routed(says("a", path="/static/*")), "end a prefix with /"),
+        (routed(says("a", path="/users/:id")), "write {name}"),
+        (routed({"proxy": {"url": "http://a", "path": "/u/{id}"}}), "path_param"),
+        (routed(says("a", rate_limit={"count": 1, "key": "client_ip"})), "client_ip()"),
         (routed(), "at least one route"),
     ],
 )
@@ -92,6 +97,32 @@ def test_lint_names_the_mistake(eddy, config, message):
     done = eddy.lint(config)
     assert done.returncode == 1
     assert message in done.stdout + done.stderr
+
+
+def test_lint_warns_of_a_guard_that_a_host_bypasses(eddy):
+    routes = [says("admin", path="/admin/", auth=KEYED), says("shop", host="shop.test")]
+    listeners = [listener()[1]]
+    assert "without these guards" in eddy.lint(routed(*routes, listeners=listeners)).stderr
+    routes.append(routes[0] | {"host": "shop.test"})
+    assert eddy.lint(routed(*routes, listeners=listeners)).stderr == ""
+
+
+def test_a_route_that_sets_a_header_keeps_the_inherited_ones(eddy, upstream):
+    def sets(name, text):
+        return {
+            "proxy": {"url": "${UPSTREAM}", "headers": {f"X-Up-{name}": text, "X-Both": text}},
+            "response": {"headers": {"set": {f"X-Stage-{name}": text, "X-Both": text}}},
+            "response_headers": {f"X-Fixed-{name}": text},
+        }
+
+    answer = eddy(routed(sets("Own", "own"), route_defaults=sets("All", "all"))).get("/x").headers
+    sent = upstream.only_request.headers
+    assert [sent[f"X-{name}"] for name in ("Up-Own", "Up-All", "Both")] == ["own", "all", "own"]
+    assert [answer[f"X-{name}"] for name in ("Stage-All", "Fixed-All", "Both")] == [
+        "all",
+        "all",
+        "own",
+    ]
 
 
 def test_a_proxy_is_transparent(eddy, upstream):

@@ -4,8 +4,8 @@
 #include <memory>
 #include <mutex>
 
-#include "bloblang/mapping.hpp"
 #include "net/http/http_pool.hpp"
+#include "plugins/lib/fields/key_query.hpp"
 #include "plugins/lib/fields/tls_settings.hpp"
 #include "plugins/lib/http_client/upstream_set.hpp"
 
@@ -15,7 +15,7 @@ namespace eddy::http {
 struct connection_settings {
   std::optional<health_check> checks;
   ejection_policy ejection;
-  bloblang::mapping hash_on;
+  fields::key_query hash_on;
   duration idle_timeout = net::http_pool::default_idle_timeout;
   std::vector<std::string> dns_servers;
   fields::tls_settings tls;

@@ -145,7 +145,13 @@ value_type codec<http::path_template>::type() { return codec<bloblang::interpola
 
 bool codec<http::path_template>::read(const node& source, http::path_template& out, context& ctx) {
   // The first reading reports errors at their places in the text as it was written.
-  if (bloblang::interpolation checked; !config::read(source, checked, ctx)) return false;
+  bloblang::interpolation checked;
+  if (!config::read(source, checked, ctx)) return false;
+  for (const auto& part : checked.parts()) {
+    if (part.literal().value_or("").find_first_of("{#") == std::string_view::npos) continue;
+    return ctx.mismatch(source, "a path without { or #",
+                        "write a parameter as ${! path_param(\"id\") }");
+  }
   if (!source.text.starts_with('/') && !source.text.starts_with("${!")) {
     return ctx.mismatch(source, "a path", "start it with /");
   }

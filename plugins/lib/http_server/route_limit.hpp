@@ -3,10 +3,10 @@
 #include <memory>
 #include <string>
 
-#include "bloblang/mapping.hpp"
 #include "core/config/spec.hpp"
 #include "core/plugin/http_route.hpp"
 #include "core/plugin/rate_limit.hpp"
+#include "plugins/lib/fields/key_query.hpp"
 #include "plugins/lib/http_server/window_table.hpp"
 
 namespace eddy::guards {
@@ -30,7 +30,7 @@ class route_limit {
   plugin::rate_limit_ref resource_;
   std::uint64_t count_ = 0;
   duration interval_ = std::chrono::seconds{1};
-  bloblang::mapping key_;
+  fields::key_query key_;
   std::shared_ptr<window_table> windows_;
   std::string policy_header_;
 };

@@ -9,15 +9,21 @@ namespace {
 
 using config::node;
 
-/// A bare value is a URL, or else the name of an upstream.
+/// A bare value is a URL, a Unix socket, or else the name of an upstream.
 node as_fields(const node& written) {
   if (written.is_map() || written.is_list()) return written;
   node fields{
       .kind = config::node_kind::map, .where = written.where, .key_where = written.key_where};
   if (written.is_null()) return fields;
   const bool is_url = written.text.find_first_of(":/") != std::string::npos;
-  fields.children.push_back(written);
-  fields.children.back().key = is_url ? "url" : "upstream";
+  auto& only = fields.children.emplace_back(written);
+  only.key = is_url ? "url" : "upstream";
+  if (net::unix_path(written.text)) {
+    only = {.kind = config::node_kind::list,
+            .children = {written},
+            .where = written.where,
+            .key = "upstreams"};
+  }
   return fields;
 }
 
@@ -25,11 +31,35 @@ bool names_server(const node& field) {
   return field.key == "url" || field.key == "upstream" || field.key == "upstreams";
 }
 
+void inherit_headers(const node& defaults, node& own) {
+  for (const auto& header : defaults.children) {
+    const auto replaces = [&](const node& one) { return same_header(one.key, header.key); };
+    if (own.is_map() && std::ranges::none_of(own.children, replaces))
+      own.children.push_back(header);
+  }
+}
+
+/// In nginx, the host of such a URL names the upstream.
+void warn_of_upstream_as_host(const http::client_settings& client, const node& written,
+                              const config::context& ctx) {
+  const auto& server = client.url.fixed_origin();
+  const auto* root = ctx.components->root;
+  const auto* named = root != nullptr ? root->find("upstreams") : nullptr;
+  if (server && client.servers().empty() && named != nullptr &&
+      named->find(server->authority) != nullptr) {
+    ctx.warning(written, "this looks the name up in DNS; for the upstream, write proxy: " +
+                             server->authority);
+  }
+}
+
 node client_fields(const node& own, const node& defaults) {
   auto fields = as_fields(own.is_null() ? defaults : own);
   const bool has_server = std::ranges::any_of(fields.children, names_server);
   for (auto& inherited : as_fields(defaults).children) {
-    if (fields.find(inherited.key) == nullptr && !(has_server && names_server(inherited))) {
+    auto* written = fields.find(inherited.key);
+    if (written != nullptr && inherited.key == "headers") {
+      inherit_headers(inherited, *written);
+    } else if (written == nullptr && !(has_server && names_server(inherited))) {
       fields.children.push_back(std::move(inherited));
     }
   }
@@ -69,7 +99,9 @@ bool read_proxy(const node& own, const node& defaults, plugin::output_plan& out,
   const auto prototype = client.read(source->written, ctx);
   whole.reading = outer;
   if (!prototype) return false;
-  share_connections(dynamic_cast<http::client_settings&>(*prototype), whole);
+  auto& settings = dynamic_cast<http::client_settings&>(*prototype);
+  warn_of_upstream_as_host(settings, source->written, ctx);
+  share_connections(settings, whole);
   out = {{"http_client", "", ctx.path()}, prototype, client.copy, {}, source};
   return true;
 }

@@ -50,7 +50,9 @@ bool eddy::config::codec<eddy::routes::redirect_target>::read(const node& source
   const auto path_start = scheme_end == std::string::npos ? 0 : text.find('/', scheme_end + 3);
   out = {text.substr(0, path_start)};
   const auto server = net::parse_url(out.server.ends_with('/') ? out.server + "host" : out.server);
-  if (out.server.empty() ? !text.starts_with('/') : !server || server->target != "/") {
+  if (out.server.empty() ? !text.starts_with('/')
+                         : !server || server->target != "/" ||
+                               out.server.find_first_of("$#") != std::string::npos) {
     return ctx.mismatch(source, "a URL with a fixed host, a path, or only https://");
   }
   if (path_start == std::string::npos) return true;

@@ -16,7 +16,8 @@ using config::node;
 
 bool is_host_pattern(std::string_view text) {
   if (text.starts_with("*.")) text.remove_prefix(2);
-  return !text.empty() && net::is_host(text) && host_name_of(text) == text;
+  return !text.empty() && text != "_" && !text.starts_with('.') && net::is_host(text) &&
+         host_name_of(text) == text;
 }
 
 struct gateway_route final : guards::guarded_route {
@@ -102,6 +103,26 @@ void apply_opt_outs(node& written, route_settings& fields) {
   if (opts_out("archive")) fields.archive.reset();
 }
 
+template <class Entries>
+void inherit_headers(const Entries& defaults, Entries& own) {
+  for (const auto& entry : defaults) {
+    const auto replaces = [&](const auto& one) { return same_header(one.first, entry.first); };
+    if (std::ranges::none_of(own, replaces)) own.push_back(entry);
+  }
+}
+
+/// A route that sets one header must not lose the others, which often protect its pages.
+void inherit_headers(const route_settings& defaults, route_settings& own) {
+  inherit_headers(defaults.response_headers, own.response_headers);
+  if (!defaults.response || !own.response) return;
+  const auto& edits = defaults.response->headers;
+  inherit_headers(edits.set, own.response->headers.set);
+  inherit_headers(edits.add, own.response->headers.add);
+  for (auto& removed = own.response->headers.remove; const auto& name : edits.remove) {
+    if (std::ranges::count(removed, name) == 0) removed.push_back(name);
+  }
+}
+
 bool read_redirect(const node& written, plugin::output_plan& out, const config::context& route) {
   auto ctx = route.child("redirect");
   redirect_output made;
@@ -146,8 +167,9 @@ bool read_route(const node& written, plugin::input_plan& out, config::context& c
 
   auto* outer = std::exchange(whole.reading, source.get());
   plugin::output_plan destination;
-  bool valid = config::read(source->written, fields, ctx) && defaults.valid &&
-               read_destination(written, fields, defaults.fields.proxy, destination, ctx);
+  bool valid = config::read(source->written, fields, ctx) && defaults.valid;
+  inherit_headers(defaults.fields, fields);
+  valid = valid && read_destination(written, fields, defaults.fields.proxy, destination, ctx);
   whole.reading = outer;
   const auto* name = written.find("name");
   valid = valid && (name == nullptr || plugin::read_label(*name, fields.name, ctx));
@@ -191,8 +213,16 @@ void route_settings::describe(config::spec<route_settings>& spec) {
   spec.field("archive", &self::archive,
              "An output that gets a [record](routes.md#archiving) of each request and response.");
   spec.require("host",
-               "expected a name without a scheme or port, as in api.example.com or *.example.com",
+               "expected a name without a scheme or port, as in api.example.com or *.example.com; "
+               "for any host, leave it out",
                [](const self& s) { return std::ranges::all_of(s.host.items, is_host_pattern); });
+  spec.require("path", "* and :name are plain text here; end a prefix with /, and write {name}",
+               [](const self& s) {
+                 const auto& text = s.path.text();
+                 return !text.ends_with('*') && text.find("/:") == std::string::npos;
+               });
+  spec.warn("max_body", "0 refuses every body; for no limit, write none",
+            [](const self& s) { return s.max_body != std::size_t{0}; });
   spec.require("methods", "write one method an item, as in [GET, POST]",
                [](const self& s) { return std::ranges::all_of(s.methods, is_token); });
   spec.require("headers", "expected names of headers, such as X-Version", [](const self& s) {
