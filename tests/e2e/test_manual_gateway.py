@@ -71,7 +71,8 @@ def test_defaults(reader, upstream, config):
 
 @covers("response-stage.md", "config")
 def test_the_response_stage(reader, upstream, config):
-    upstream.answer(Reply(201, PERSON, JSON | {"X-Powered-By": "x"}), Reply(200, "plain"))
+    image = Reply(200, "plain", {"Content-Type": "image/png"})
+    upstream.answer(Reply(201, PERSON, JSON | {"X-Powered-By": "x"}), image)
     front = reader.front(config)
     answer = front.get("/", ZIPPED)
     assert json.loads(gzip.decompress(answer.body))["ssn"] == "***"

@@ -3,6 +3,7 @@
 import gzip
 import json
 import zlib
+from contextlib import suppress
 
 import brotli
 import pytest
@@ -183,6 +184,49 @@ def test_compressed_json_lines_are_filtered_line_by_line(eddy, upstream):
     upstream.answer(Reply(200, gzip.compress(lines.encode()), headers))
     proxy = staged(eddy, mapped("root = if this.n % 9999 == 1 { this.n } else { deleted() }"))
     assert proxy.get("/").text == "1\n10000\n19999\n"
+
+
+def test_a_caller_who_leaves_ends_the_upstreams_stream(eddy, upstream):
+    asked = {"Accept-Encoding": "gzip"}
+    call, caller, _ = stream(eddy, upstream, DROP | {"compress": True}, EVENTS, asked)
+    call.send(chunk("data: {"))
+    caller.close()
+    with suppress(ConnectionResetError):
+        assert call.read(1) == b""
+
+
+def test_a_shutdown_breaks_off_a_stream_that_does_not_end(eddy, upstream):
+    upstream.take_over()
+    proxy = staged(eddy, DROP, shutdown_timeout="200ms")
+    caller = proxy.connect().send(get())
+    call = upstream.next_call().send_head(EVENTS | CHUNKED)
+    call.send(chunk(f"data: {SECRET}\n\n"))
+    caller.head()
+    assert caller.body(15) == b'data: {"a":1}\n\n'
+    proxy.terminate()
+    with pytest.raises(ConnectionError):
+        caller.body(1)
+    assert proxy.wait() == 1
+
+
+def test_each_part_of_a_multipart_response_is_processed(eddy, upstream):
+    part = f"--b\r\nContent-Type: application/json\r\n\r\n{SECRET}\r\n"
+    headers = {"Content-Type": "multipart/mixed; boundary=b"}
+    upstream.answer(Reply(200, part * 2 + "--b--\r\n", headers))
+    answer = staged(eddy, DROP).get("/")
+    assert (answer.text.count('{"a":1}'), "ssn" in answer.text) == (2, False)
+    assert answer.headers["Content-Type"].startswith("multipart/")
+
+
+def test_the_response_of_a_fallback_is_processed(eddy, upstream, second_upstream):
+    upstream.answer(Reply(500, SECRET, JSON))
+    second_upstream.answer(Reply(200, SECRET, JSON))
+    clients = [
+        {"http_client": {"url": url, "propagate_response": True}}
+        for url in ("${UPSTREAM}", "${SECOND_UPSTREAM}")
+    ]
+    answer = eddy(routed({"output": {"fallback": clients, "response": DROP}})).post("x", "/")
+    assert (answer.status, answer.json()) == (200, {"a": 1})
 
 
 def test_a_stream_outlasts_a_reload(eddy, upstream):
