@@ -38,10 +38,18 @@ def _removing_a_field(name: str, workload: Workload) -> tuple[Case, ...]:
     )
 
 
-def _among_routes(count: int, baseline: str) -> Case:
+def eddy_with_routes(count: int, *baselines: str) -> Case:
     others = "\n".join(f"  - path: /service{n}/" for n in range(count - 1))
-    name = f"eddy-{count}-routes"
-    return Case(name, EDDY, "eddy-routes.yaml", (baseline,), variables={"ROUTES": others})
+    return Case(
+        f"eddy-{count}-routes", EDDY, "eddy-routes.yaml", baselines, variables={"ROUTES": others}
+    )
+
+
+def nginx_with_routes(count: int) -> Case:
+    others = "".join(
+        f"location /service{n}/ {{ proxy_pass http://service; }}\n" for n in range(count - 1)
+    )
+    return Case(f"nginx-{count}-routes", NGINX, "nginx.conf", variables={"DIRECTIVES": others})
 
 
 def _changing_a_response(name: str, workload: Workload) -> tuple[Case, ...]:
@@ -58,12 +66,6 @@ def _changing_a_response(name: str, workload: Workload) -> tuple[Case, ...]:
         ),
     )
 
-
-_NGINX_ROUTES = {
-    "DIRECTIVES": "".join(
-        f"location /service{n}/ {{ proxy_pass http://service; }}\n" for n in range(999)
-    )
-}
 
 SUITES = (
     Suite(
@@ -136,10 +138,10 @@ SUITES = (
         Method.STEADY,
         20,
         (
-            Case("nginx-1000-routes", NGINX, "nginx.conf", variables=_NGINX_ROUTES),
-            _among_routes(10, "nginx-1000-routes"),
-            _among_routes(1000, "nginx-1000-routes"),
-            _among_routes(10_000, "eddy-10-routes"),
+            nginx_with_routes(1000),
+            eddy_with_routes(10, "nginx-1000-routes"),
+            eddy_with_routes(1000, "nginx-1000-routes"),
+            eddy_with_routes(10_000, "eddy-10-routes"),
             *_changing_a_response("1kb", Workload()),
             *_changing_a_response("32kb", Workload(body=many_orders(32))),
             *_changing_a_response("1mb", Workload(body=many_orders(1000), connections=8)),

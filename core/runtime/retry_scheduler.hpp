@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -121,7 +121,7 @@ class retry_scheduler {
   std::function<instant()> now_;
   std::unordered_map<key, destination_state> destinations_;
   /// The calls of `release` that are under way. A retry that starts may end at once.
-  std::deque<key> releasing_;
+  std::list<key> releasing_;
   std::uint64_t serial_ = 0;
   /// How many waiters an input could revoke.
   std::size_t revocable_ = 0;

@@ -108,7 +108,7 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
     auto headers = forwarded_headers(subject, *request->body, settings.trusted_proxies,
                                      for_processor ? &settings.extract_headers : nullptr);
     if (!headers) return fail(std::move(headers.error()));
-    request->method = method->empty() ? caller.method : std::move(*method);
+    request->method = method->empty() ? caller.method : *method;
     auto path = settings.path ? settings.path->expand(messages, index) : std::string{};
     if (!path) return fail(std::move(path.error()));
     request->target = settings.path ? join_targets(url.target, with_query_of(caller, *path))

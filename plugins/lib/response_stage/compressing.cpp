@@ -183,12 +183,13 @@ future<void> compress(response& answer, const exchange& origin, scheduler& loop)
 }
 
 result<std::shared_ptr<const payload>> decoding(std::shared_ptr<const payload> body) {
-  const auto algorithms = content_coding::algorithms_of(body->content_encoding);
+  auto algorithms = content_coding::algorithms_of(body->content_encoding);
   if (!algorithms || algorithms->size() > content_coding::max_layers) {
     return fail(fault::invalid, "its Content-Encoding cannot be decoded");
   }
-  for (auto each = algorithms->rbegin(); each != algorithms->rend(); ++each) {
-    body = streamed(std::make_shared<decoding_stream>(body, *each), body->content_type);
+  std::ranges::reverse(*algorithms);
+  for (const auto algorithm : *algorithms) {
+    body = streamed(std::make_shared<decoding_stream>(body, algorithm), body->content_type);
   }
   return body;
 }

@@ -25,7 +25,7 @@ struct gateway_route final : guards::guarded_route {
   std::optional<plugin::output_plan> refusals;
 
   gateway_route(const route_settings& written, const plugin::parse_state& whole) {
-    static_cast<guard_settings&>(*this) = written;
+    static_cast<guard_settings&>(*this) = static_cast<const guard_settings&>(written);
     finish_guards(whole);
     listener_names = written.listeners.items;
     for (const auto& name : written.host.items) hosts.push_back(ascii_lower(name));

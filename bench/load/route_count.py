@@ -1,0 +1,41 @@
+"""Measures how long many routes take to load, and the memory that each takes while idle."""
+
+import time
+from dataclasses import replace
+
+import machine
+from cases import Case
+from harness import free_port
+from server import room_for, serve
+from suites import eddy_with_routes, nginx_with_routes
+
+FEW = 10
+MANY = (1000, 10_000)
+
+
+def load(case: Case) -> tuple[float, int]:
+    """Returns the seconds until the server answers, and its resident memory then."""
+    start = time.monotonic()
+    with serve(case, (), {"UPSTREAM_PORT": free_port(), **room_for(0)}) as server:
+        server.exchange(b"GET /ping HTTP/1.1\r\nHost: bench\r\n\r\n")
+        return time.monotonic() - start, server.resident_memory()
+
+
+def main() -> None:
+    servers = {
+        "nginx": nginx_with_routes,
+        "eddy": eddy_with_routes,
+        "eddy, 2 shards": lambda count: replace(eddy_with_routes(count), threads=2),
+    }
+    print("| server | routes | seconds to load | KiB a route |\n|---|--:|--:|--:|")
+    for name, case_with in servers.items():
+        _, base = load(case_with(FEW))
+        for count in MANY:
+            seconds, memory = load(case_with(count))
+            each = (memory - base) / (count - FEW) / 1024
+            print(f"| {name} | {count:,} | {seconds:.2f} | {each:.1f} |")
+    print(f"\n{machine.hardware()}.")
+
+
+if __name__ == "__main__":
+    main()
