@@ -229,13 +229,17 @@ result<void> load_tree(std::string_view text, pugi::xml_document& tree) {
 class tree_charge {
  public:
   explicit tree_charge(std::string_view text) {
-    // An element has one or two tags, and one with two may hold a text node.
     constexpr std::size_t node_bytes = 64;
     constexpr std::size_t attribute_bytes = 40;
-    const auto count = [text](char c) {
-      return static_cast<std::size_t>(std::ranges::count(text, c));
-    };
-    bytes_ = text.size() + count('<') * node_bytes + count('=') * attribute_bytes;
+    bytes_ = text.size();
+    // Each start tag is a node, and so is any text after a tag.
+    char before = ' ';
+    for (const char c : text) {
+      if (static_cast<unsigned char>(c) <= ' ') continue;
+      if ((before == '<' && c != '/') || (before == '>' && c != '<')) bytes_ += node_bytes;
+      if (c == '=') bytes_ += attribute_bytes;
+      before = c;
+    }
     value_meter::add(bytes_);
   }
   tree_charge(const tree_charge&) = delete;
