@@ -39,7 +39,7 @@ std::optional<http_response> local_response(const route_table::match& found, con
 void remove_identity_headers(exchange& call) {
   const auto is_reserved = [&](const header& field) {
     return std::ranges::any_of(call.policy->identity_headers,
-                               [&](const auto& name) { return same_header(name, field.name); });
+                               [&](const auto& name) { return may_pass_for(name, field.name); });
   };
   auto& headers = call.request->headers;
   for (const auto& field : headers) {

@@ -76,6 +76,13 @@ bool same_header(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, folded, folded);
 }
 
+bool may_pass_for(std::string_view a, std::string_view b) {
+  const auto folded = [](char c) {
+    return is_digit(c) || ascii_lower(c) != ascii_upper(c) ? ascii_lower(c) : '-';
+  };
+  return std::ranges::equal(a, b, {}, folded, folded);
+}
+
 std::string canonical_header_name(std::string_view name) {
   std::string canonical{name};
   bool starts_word = true;

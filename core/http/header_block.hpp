@@ -85,6 +85,10 @@ bool is_token(std::string_view text);
 /// and `-`, as well as letter case.
 bool same_header(std::string_view a, std::string_view b);
 
+/// As `same_header`, for a name that no caller may supply. Some servers turn all punctuation into
+/// `_`.
+bool may_pass_for(std::string_view a, std::string_view b);
+
 /// Turns `x-user-id` into `X-User-Id`.
 std::string canonical_header_name(std::string_view name);
 

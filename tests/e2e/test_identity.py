@@ -113,6 +113,7 @@ def test_known_keys_outlast_an_outage_and_a_reload(eddy, second_upstream):
     second_upstream.answer(Reply(500))
     unknown = provider.bearer(SigningKey("two"))
     eventually(lambda: proxy.get("/x", unknown).status == 503, "a failed fetch")
+    eddy.write(routed(says("in", auth=discovering(refresh_interval="200ms"))))
     assert proxy.reload() is None
     assert proxy.get("/x", provider.bearer(key)).status == 200
 
@@ -130,7 +131,13 @@ def test_only_verified_claims_reach_headers_and_mappings(eddy, upstream):
     seen = [{"mapping": 'root = [claim("sub"), metadata("X-Team")]'}]
     guarded = proxied(auth={"jwt": {"secret": SECRET, "claims_to_headers": names}}, processors=seen)
     proxy = eddy(routed(guarded, proxied(path="/open", processors=seen)))
-    forged = {"X-User": "root", "X_Team": "root", "x-team": "root", "Connection": "X-User"}
+    forged = {
+        "X-User": "root",
+        "X_Team": "root",
+        "X.User": "root",
+        "x-team": "root",
+        "Connection": "X-User",
+    }
     token = shared_secret(sub="ada", realm={"roles": ["a", "b"]})
     for target in ("/in?X-Team=root", "/open"):
         proxy.post("", target, token | forged)

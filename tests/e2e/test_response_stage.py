@@ -178,6 +178,13 @@ def test_a_record_that_fails_cuts_the_stream_after_those_before_it(eddy, upstrea
         caller.body(1)
 
 
+def test_redact_refuses_a_line_that_is_not_json(eddy, upstream):
+    call, caller, _ = stream(eddy, upstream, REDACT, {"Content-Type": "application/x-ndjson"})
+    call.send(chunk('  "ssn": "123"\n'))
+    with pytest.raises(ConnectionError):
+        caller.body(1)
+
+
 def test_compressed_json_lines_are_filtered_line_by_line(eddy, upstream):
     lines = "\n".join(json.dumps({"n": n}) for n in range(20_000))
     headers = {"Content-Type": "application/jsonl", "Content-Encoding": "gzip"}

@@ -90,6 +90,7 @@ def test_thousands_of_routes_each_get_their_requests(eddy, upstream):
         (routed(says("a", path="/users/:id")), "write {name}"),
         (routed({"proxy": {"url": "http://a", "path": "/u/{id}"}}), "path_param"),
         (routed(says("a", rate_limit={"count": 1, "key": "client_ip"})), "client_ip()"),
+        (routed(says("a", processors=[{"sync_response": {}}], response={})), "set it in output"),
         (routed(), "at least one route"),
     ],
 )

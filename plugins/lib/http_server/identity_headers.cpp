@@ -9,7 +9,7 @@ namespace eddy::guards {
 void set_identity(std::span<const std::string> names, const header_block& values,
                   http_request& request) {
   const auto is_named = [&](std::string_view name) {
-    return std::ranges::any_of(names, [&](const auto& one) { return same_header(one, name); });
+    return std::ranges::any_of(names, [&](const auto& one) { return may_pass_for(one, name); });
   };
   header_block headers;
   for (const auto& [name, content] : request.headers) {

@@ -41,8 +41,7 @@ future<result<value>> get_json(net::http_pool& pool, std::string address,
 
 std::shared_ptr<issuer_keys> issuer_keys::of(const source& wanted) {
   const auto tls = wanted.tls.load();
-  auto name = fmt::format("{} {} {} {} {}", wanted.jwks_url, wanted.issuer,
-                          wanted.refresh_interval.count(), tls.verify, tls.roots);
+  auto name = fmt::format("{} {} {} {}", wanted.jwks_url, wanted.issuer, tls.verify, tls.roots);
   for (const auto& identity : tls.identities) name += identity.chain;
   return shared_by_name<issuer_keys>(name, wanted);
 }
@@ -55,12 +54,8 @@ issuer_keys::state issuer_keys::current() const {
   return state_;
 }
 
-/// Callers can name any key, so this limits how often they make eddy ask the provider.
-duration issuer_keys::shortest_gap(const state& known) const {
-  return std::min<duration>(source_.refresh_interval, known.keys ? 5s : 1s);
-}
-
 future<std::shared_ptr<const crypto::jwk_set>> issuer_keys::for_token(std::string_view token,
+                                                                      duration refresh_interval,
                                                                       const exchange& call,
                                                                       const plugin::host& here) {
   auto known = current();
@@ -68,16 +63,18 @@ future<std::shared_ptr<const crypto::jwk_set>> issuer_keys::for_token(std::strin
   const auto older_than = [&](duration age) {
     return known.fetched_at == instant{} || clock::now() - known.fetched_at >= age;
   };
+  // Callers can name any key, so this limits how often they make eddy ask the provider.
+  const auto shortest_gap = std::min<duration>(refresh_interval, known.keys ? 5s : 1s);
   const bool usable = has_key();
-  const bool old = older_than(known.failing ? shortest_gap(known) : source_.refresh_interval);
+  const bool old = older_than(known.failing ? shortest_gap : refresh_interval);
   // After a quiet spell the keys may have been withdrawn long ago, so the caller waits for them.
-  if (usable && (known.failing || !older_than(2 * source_.refresh_interval))) {
+  if (usable && (known.failing || !older_than(2 * refresh_interval))) {
     if (auto turn = old ? turn_.try_acquire() : nullptr) {
       refresh_in_background(std::move(turn), call.unfinished.take_another(), here);
     }
     co_return known.keys;
   }
-  if (older_than(shortest_gap(known))) {
+  if (older_than(shortest_gap)) {
     const auto seen = known.fetched_at;
     const auto turn = co_await turn_.acquire(here.loop);
     if (turn && current().fetched_at == seen) co_await refresh(here);

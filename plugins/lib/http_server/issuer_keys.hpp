@@ -22,7 +22,6 @@ class issuer_keys : public std::enable_shared_from_this<issuer_keys> {
     /// If empty, the URL is discovered from `issuer`.
     std::string jwks_url;
     std::string issuer;
-    duration refresh_interval{};
     fields::tls_settings tls;
   };
 
@@ -33,6 +32,7 @@ class issuer_keys : public std::enable_shared_from_this<issuer_keys> {
   /// Returns the keys to check `token` with. Returns null if its key is unknown and the provider
   /// cannot be asked.
   future<std::shared_ptr<const crypto::jwk_set>> for_token(std::string_view token,
+                                                           duration refresh_interval,
                                                            const exchange& call,
                                                            const plugin::host& here);
 
@@ -46,7 +46,6 @@ class issuer_keys : public std::enable_shared_from_this<issuer_keys> {
   };
 
   state current() const;
-  duration shortest_gap(const state& known) const;
   future<void> refresh(const plugin::host& here);
   detached refresh_in_background(semaphore::permit turn, usage_counter::reservation keeps_pipeline,
                                  plugin::host here);

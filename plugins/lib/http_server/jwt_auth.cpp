@@ -47,6 +47,7 @@ class jwt_auth final : public authenticator {
   explicit jwt_auth(const jwt_settings& settings)
       : expected_{settings.issuer, settings.audience, settings.leeway, settings.require_exp},
         claims_to_headers_{settings.claims_to_headers},
+        refresh_interval_{settings.refresh_interval},
         guessable_{!settings.secret.empty() && is_guessable(settings.secret)} {}
 
   /// One of these two is set.
@@ -66,7 +67,8 @@ class jwt_auth final : public authenticator {
     const auto token = credentials_of(call.request->headers, "Bearer");
     if (!token) co_return denial{token.error().summary, bearer_challenge};
     if (fixed_key) co_return accept(fixed_key->verify(*token, expected_), call);
-    const auto keys = co_await published_keys->for_token(*token, call, check.input);
+    const auto keys =
+        co_await published_keys->for_token(*token, refresh_interval_, call, check.input);
     if (!keys) co_return denial{.status = 503};
     co_return accept(keys->verify(*token, expected_), call);
   }
@@ -104,6 +106,7 @@ class jwt_auth final : public authenticator {
 
   crypto::jwt_expectations expected_;
   named_values claims_to_headers_;
+  duration refresh_interval_;
   bool guessable_;
 };
 
@@ -178,8 +181,7 @@ void jwt_settings::describe(config::spec<jwt_settings>& spec) {
 result<std::shared_ptr<authenticator>> make_authenticator(const jwt_settings& settings) {
   auto made = std::make_shared<jwt_auth>(settings);
   if (settings.fetches_keys()) {
-    made->published_keys = issuer_keys::of(
-        {settings.jwks_url, settings.issuer, settings.refresh_interval, settings.tls});
+    made->published_keys = issuer_keys::of({settings.jwks_url, settings.issuer, settings.tls});
   } else if (!settings.secret.empty()) {
     made->fixed_key = crypto::jwt_key::with_secret(settings.secret);
   } else {

@@ -83,8 +83,7 @@ result<void> apply_changes(const metadata& before, const metadata& after, respon
 void forget_original_body(header_block& headers) {
   headers.remove_if([](const header& field) {
     return is_digest_header(field.name) || equal_ignoring_case(field.name, "ETag") ||
-           equal_ignoring_case(field.name, "Content-Encoding") ||
-           equal_ignoring_case(field.name, "Accept-Ranges");
+           equal_ignoring_case(field.name, "Content-Encoding");
   });
 }
 

@@ -85,9 +85,11 @@ future<result<void>> record_stream::add(record next) {
     co_return result<void>{};
   }
   origin_->deadline = from_now(time_for_a_record);
+  // With a type, a processor fails on a line that is not JSON. An event's data may be any text.
+  const auto* type = format_ == record_format::json_lines ? "application/json" : "";
   delivery job{origin_};
-  job.messages.emplace_back(make_payload(*origin_, std::move(*next.data)), keys_).from_service =
-      true;
+  job.messages.emplace_back(make_payload(*origin_, std::move(*next.data), type), keys_)
+      .from_service = true;
   auto running = process_(std::move(job));
   const auto results = co_await running;
   if (!results) co_return fail(results.error());

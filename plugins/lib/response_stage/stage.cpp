@@ -113,6 +113,7 @@ struct stage final : plugin::output, settings {
   future<result<void>> process(response& answer, const std::shared_ptr<const exchange>& origin,
                                scheduler& loop) const {
     if (answer.status == 206) co_return fail(fault::refused, "it is only a part of a body");
+    if (answer.headers.find("Accept-Ranges")) answer.headers.remove("Accept-Ranges");
     auto keys = metadata_of(answer, origin);
     const bool has_content = has_body(answer);
     if (!has_content && !answer.omitted_length) co_return result<void>{};

@@ -221,6 +221,13 @@ void route_settings::describe(config::spec<route_settings>& spec) {
                  const auto& text = s.path.text();
                  return !text.ends_with('*') && text.find("/:") == std::string::npos;
                });
+  // A response that a processor sets goes straight to the caller if the message is then deleted.
+  spec.require("processors",
+               "one of them sets the response, which `response` would not see; set it in output",
+               [](const self& s) { return !s.response || !plugin::any_responds(s.processors); });
+  spec.warn("processors",
+            "one of them sets a response, which archive does not record; set it in output",
+            [](const self& s) { return !s.archive || !plugin::any_responds(s.processors); });
   spec.warn("max_body", "0 refuses every body; for no limit, write none",
             [](const self& s) { return s.max_body != std::size_t{0}; });
   spec.require("methods", "write one method an item, as in [GET, POST]",
