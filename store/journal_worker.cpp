@@ -78,7 +78,7 @@ void journal_worker::restore_if_unlinked() {
   if (!file_ || !file_->is_unlinked()) return;
   // A process that has delivered nothing holds nothing to restore.
   if (!lock_ && !failed_bytes_) return file_.reset();
-  if (!failed_bytes_) {
+  if (!std::exchange(restoring_, true)) {
     log::write(log::level::error, "the journal's file was removed; writing it again",
                {{"file", path_.string()}});
   }
@@ -87,6 +87,7 @@ void journal_worker::restore_if_unlinked() {
   lock_ = try_lock_delivery(path_);
   if (!lock_) throw std::runtime_error{"it was removed, and another process now uses its path"};
   file_->write_replacement();
+  restoring_ = false;
   file_.reset();
   if (crashes_) crashes_->reopen(leases_path());
   open();

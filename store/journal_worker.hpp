@@ -101,6 +101,8 @@ class journal_worker {
   std::string leases_path() const { return path_.string() + ".leases"; }
 
   std::filesystem::path path_;
+  /// Whether the file's removal has been logged, and the file is not written again yet.
+  bool restoring_ = false;
   /// Declared before `file_`, so that the lock is released after the file is closed.
   file_descriptor lock_;
   std::optional<journal_file> file_;
