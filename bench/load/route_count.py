@@ -1,6 +1,7 @@
 """Measures how long many routes take to load, and the memory that each takes while idle."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import machine
@@ -22,7 +23,7 @@ def load(case: Case) -> tuple[float, int]:
 
 
 def main() -> None:
-    servers = {
+    servers: dict[str, Callable[[int], Case]] = {
         "nginx": nginx_with_routes,
         "eddy": eddy_with_routes,
         "eddy, 2 shards": lambda count: replace(eddy_with_routes(count), threads=2),
