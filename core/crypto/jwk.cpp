@@ -1,7 +1,6 @@
 #include "core/crypto/jwk.hpp"
 
 #include <algorithm>
-#include <memory>
 
 #include <openssl/core_names.h>
 #include <openssl/err.h>
@@ -10,15 +9,14 @@
 #include <openssl/pem.h>
 
 #include "core/crypto/hashing.hpp"
+#include "core/crypto/owned.hpp"
 #include "core/encoding/base64.hpp"
 
 namespace eddy::crypto {
 namespace {
 
-template <class T, auto free>
-using held = std::unique_ptr<T, std::integral_constant<decltype(free), free>>;
-using public_key = held<EVP_PKEY, EVP_PKEY_free>;
-using parameters = held<OSSL_PARAM_BLD, OSSL_PARAM_BLD_free>;
+using public_key = owned<EVP_PKEY, EVP_PKEY_free>;
+using parameters = owned<OSSL_PARAM_BLD, OSSL_PARAM_BLD_free>;
 
 /// A token without a `kid` is tried against each key, so their number bounds its cost.
 constexpr std::size_t max_keys = 100;
@@ -33,8 +31,8 @@ std::string bytes_at(const value& jwk, std::string_view name) {
 }
 
 public_key key_from(const char* type, const parameters& given) {
-  const held<OSSL_PARAM, OSSL_PARAM_free> list{OSSL_PARAM_BLD_to_param(given.get())};
-  const held<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context{
+  const owned<OSSL_PARAM, OSSL_PARAM_free> list{OSSL_PARAM_BLD_to_param(given.get())};
+  const owned<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context{
       EVP_PKEY_CTX_new_from_name(nullptr, type, nullptr)};
   EVP_PKEY* key = nullptr;
   if (list && context && EVP_PKEY_fromdata_init(context.get()) == 1) {
@@ -46,7 +44,8 @@ public_key key_from(const char* type, const parameters& given) {
 public_key rsa_key(const value& jwk) {
   const auto number = [&](std::string_view name) {
     const auto bytes = bytes_at(jwk, name);
-    return held<BIGNUM, BN_free>{BN_bin2bn(octets(bytes), static_cast<int>(bytes.size()), nullptr)};
+    return owned<BIGNUM, BN_free>{
+        BN_bin2bn(octets(bytes), static_cast<int>(bytes.size()), nullptr)};
   };
   const auto modulus = number("n");
   const auto exponent = number("e");
@@ -82,7 +81,7 @@ std::string pem_of(const value& jwk) {
   if (type == "RSA") key = rsa_key(jwk);
   if (type == "EC") key = ec_key(jwk);
   if (type == "OKP") key = edwards_key(jwk);
-  const held<BIO, BIO_free> out{BIO_new(BIO_s_mem())};
+  const owned<BIO, BIO_free> out{BIO_new(BIO_s_mem())};
   const bool written = key && out && PEM_write_bio_PUBKEY(out.get(), key.get()) == 1;
   ERR_clear_error();
   if (!written) return {};

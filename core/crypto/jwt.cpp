@@ -13,6 +13,7 @@
 
 #include "core/base/text.hpp"
 #include "core/crypto/hashing.hpp"
+#include "core/crypto/owned.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/value/json.hpp"
 
@@ -21,9 +22,6 @@ namespace {
 
 using algorithm = jwt_key::algorithm;
 using key_ref = std::shared_ptr<EVP_PKEY>;
-
-template <class T, auto free>
-using owned = std::unique_ptr<T, std::integral_constant<decltype(free), free>>;
 
 /// The three sizes that each family of algorithms comes in (RFC 7518, 3.1).
 struct key_size {

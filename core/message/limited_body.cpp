@@ -1,6 +1,7 @@
 #include "core/message/limited_body.hpp"
 
 #include "core/message/body_stream.hpp"
+#include "core/message/streamed_body.hpp"
 
 namespace eddy {
 namespace {
@@ -41,9 +42,8 @@ result<std::shared_ptr<const payload>> limit_body(std::shared_ptr<const payload>
   const auto length = body->stream ? body->stream->length() : body->bytes.size();
   if (length > most) return over_limit(most);
   if (length) return body;
-  auto limited = std::make_shared<payload>("", body->content_type, body->content_encoding);
-  limited->stream = std::make_shared<limited_stream>(body->stream, most);
-  return limited;
+  return streamed_body(std::make_shared<limited_stream>(body->stream, most), body->content_type,
+                       body->content_encoding);
 }
 
 }  // namespace eddy

@@ -1,9 +1,8 @@
 #include "net/http/client_address.hpp"
 
 #include <optional>
-#include <vector>
 
-#include "core/base/text.hpp"
+#include "core/http/list_header.hpp"
 #include "net/socket/address.hpp"
 
 namespace eddy::net {
@@ -22,12 +21,7 @@ std::optional<std::string> address_of_hop(std::string_view hop) {
 
 std::string forwarded_client(const header_block& headers, std::string_view proxy,
                              std::span<const address_range> trusted) {
-  std::vector<std::string_view> hops;
-  for (const auto& field : headers) {
-    if (!equal_ignoring_case(field.name, "X-Forwarded-For")) continue;
-    const auto listed = split_list(field.value, ',');
-    hops.insert(hops.end(), listed.begin(), listed.end());
-  }
+  auto hops = list_items(headers, "X-Forwarded-For");
   std::string client{proxy};
   for (; !hops.empty(); hops.pop_back()) {
     auto address = address_of_hop(hops.back());

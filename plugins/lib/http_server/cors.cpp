@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/base/text.hpp"
+#include "core/http/list_header.hpp"
 #include "net/http/problem.hpp"
 
 namespace eddy::guards {
@@ -41,18 +42,8 @@ std::string joined(const auto& names) {
   return text;
 }
 
-/// Returns the items of a list header, from all of its lines.
-std::vector<std::string_view> items_of(const header_block& headers, std::string_view name) {
-  std::vector<std::string_view> items;
-  for (const auto& field : headers) {
-    if (!equal_ignoring_case(field.name, name)) continue;
-    std::ranges::copy(split_list(field.value, ','), std::back_inserter(items));
-  }
-  return items;
-}
-
 void vary_by(std::string_view name, header_block& headers) {
-  auto names = items_of(headers, "Vary");
+  auto names = list_items(headers, "Vary");
   if (allows(names, name)) return;
   names.push_back(name);
   headers.set("Vary", joined(names));
@@ -102,7 +93,7 @@ http_response preflight_response(const cors_policy& policy, const exchange& call
   const auto& asked = call.request->headers;
   const auto origin = *asked.find("Origin");
   const auto method = *asked.find(request_method);
-  const auto names = items_of(asked, request_headers);
+  const auto names = list_items(asked, request_headers);
   if (!allows_origin(policy, origin)) return refuse(origin, "allowed_origins");
   if (!allows(policy.allowed_methods, method)) return refuse(method, "allowed_methods");
   for (const auto name : names) {

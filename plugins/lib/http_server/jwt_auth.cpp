@@ -42,11 +42,18 @@ bool survives_in_header(std::string_view text) {
          std::ranges::none_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; });
 }
 
+std::vector<std::string> identity_headers_of(const jwt_settings& settings) {
+  std::vector<std::string> names;
+  for (const auto& [claim, header] : settings.claims_to_headers) names.push_back(header);
+  return names;
+}
+
 class jwt_auth final : public authenticator {
  public:
   explicit jwt_auth(const jwt_settings& settings)
       : expected_{settings.issuer, settings.audience, settings.leeway, settings.require_exp},
         claims_to_headers_{settings.claims_to_headers},
+        identity_headers_{identity_headers_of(settings)},
         refresh_interval_{settings.refresh_interval},
         guessable_{!settings.secret.empty() && is_guessable(settings.secret)} {}
 
@@ -56,11 +63,7 @@ class jwt_auth final : public authenticator {
 
   std::vector<std::string> credential_names() const override { return {authorization}; }
 
-  std::vector<std::string> identity_headers() const override {
-    std::vector<std::string> names;
-    for (const auto& [claim, header] : claims_to_headers_) names.push_back(header);
-    return names;
-  }
+  std::vector<std::string> identity_headers() const override { return identity_headers_; }
 
   future<std::optional<denial>> authenticate(plugin::guard_check& check) const override {
     auto& call = *check.call;
@@ -99,13 +102,14 @@ class jwt_auth final : public authenticator {
       }
       identity.add(header, text);
     }
-    if (!claims_to_headers_.empty()) set_identity(identity_headers(), identity, *call.request);
+    if (!claims_to_headers_.empty()) set_identity(identity_headers_, identity, *call.request);
     call.claims = std::make_shared<const value>(std::move(*claims));
     return std::nullopt;
   }
 
   crypto::jwt_expectations expected_;
   named_values claims_to_headers_;
+  std::vector<std::string> identity_headers_;
   duration refresh_interval_;
   bool guessable_;
 };
@@ -167,11 +171,8 @@ void jwt_settings::describe(config::spec<jwt_settings>& spec) {
                });
   spec.warn("", "anyone on the network could replace keys that are fetched over http; use https",
             std::not_fn(fetches_in_the_clear));
-  spec.check("claims_to_headers", [](const self& s) {
-    std::vector<std::string> names;
-    for (const auto& [claim, header] : s.claims_to_headers) names.push_back(header);
-    return check_identity_headers(names);
-  });
+  spec.check("claims_to_headers",
+             [](const self& s) { return check_identity_headers(identity_headers_of(s)); });
   spec.require("secret", "anyone with this PEM text could sign tokens; give it as public_key",
                [](const self& s) { return s.secret.find("-----BEGIN") == std::string::npos; });
   spec.warn("secret", "one this short can be guessed from a token; use at least 32 random bytes",

@@ -2,15 +2,25 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <string_view>
 
 #include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/content_coding.hpp"
+#include "core/encoding/decompression.hpp"
 #include "core/encoding/encoder.hpp"
+#include "core/http/list_header.hpp"
+#include "core/message/streamed_body.hpp"
 #include "plugins/lib/response_stage/filtered_stream.hpp"
 
 namespace eddy::response_stage {
 namespace {
+
+struct coding {
+  std::string_view name;
+  compression algorithm;
+};
 
 /// Cheapest first.
 constexpr std::array<coding, 3> offered_codings{
@@ -19,17 +29,8 @@ constexpr std::array<coding, 3> offered_codings{
 /// A smaller body gains less than the headers for it cost.
 constexpr std::size_t min_compressed_bytes = 256;
 
-std::vector<std::string_view> items_in(const header_block& headers, std::string_view name) {
-  std::vector<std::string_view> all;
-  for (const auto& field : headers) {
-    if (!equal_ignoring_case(field.name, name)) continue;
-    std::ranges::copy(split_list(field.value, ','), std::back_inserter(all));
-  }
-  return all;
-}
-
 bool lists_item(const header_block& headers, std::string_view name, std::string_view item) {
-  return std::ranges::any_of(items_in(headers, name),
+  return std::ranges::any_of(list_items(headers, name),
                              [&](auto one) { return equal_ignoring_case(one, item); });
 }
 
@@ -133,10 +134,10 @@ void describe_as_compressed(header_block& headers, std::string_view name) {
   headers.add_trusted("Content-Encoding", name);
 }
 
-}  // namespace
-
+/// Returns the coding that the caller's Accept-Encoding rates highest, and among equals the one
+/// that costs least. Returns nothing if the caller takes none.
 std::optional<coding> negotiate(const header_block& request_headers) {
-  const auto accepted = items_in(request_headers, "Accept-Encoding");
+  const auto accepted = list_items(request_headers, "Accept-Encoding");
   const auto for_others = quality_of(accepted, "*").value_or(0);
   std::optional<coding> best;
   double best_quality = 0;
@@ -148,6 +149,8 @@ std::optional<coding> negotiate(const header_block& request_headers) {
   }
   return best_quality < quality_of(accepted, "identity").value_or(0) ? std::nullopt : best;
 }
+
+}  // namespace
 
 future<void> compress(response& answer, const exchange& origin, scheduler& loop) {
   if (!origin.request || !may_compress(answer)) co_return;
@@ -168,8 +171,8 @@ future<void> compress(response& answer, const exchange& origin, scheduler& loop)
   auto& sent = answer.messages.front();
   if (body->stream) {
     sent.set_body(
-        streamed(std::make_shared<encoding_stream>(body, chosen->algorithm, std::move(memory)),
-                 body->content_type, std::string{chosen->name}));
+        streamed_body(std::make_shared<encoding_stream>(body, chosen->algorithm, std::move(memory)),
+                      body->content_type, std::string{chosen->name}));
   } else {
     auto packed = std::make_shared<payload>("", body->content_type, std::string{chosen->name});
     co_await compute(loop, body->bytes.size() > small_body_bytes, [&] {
@@ -189,7 +192,7 @@ result<std::shared_ptr<const payload>> decoding(std::shared_ptr<const payload> b
   }
   std::ranges::reverse(*algorithms);
   for (const auto algorithm : *algorithms) {
-    body = streamed(std::make_shared<decoding_stream>(body, algorithm), body->content_type);
+    body = streamed_body(std::make_shared<decoding_stream>(body, algorithm), body->content_type);
   }
   return body;
 }

@@ -41,13 +41,4 @@ class filtered_stream : public body_stream {
   bool aborted_ = false;
 };
 
-/// Returns a body of this type whose bytes come from `stream`.
-inline std::shared_ptr<const payload> streamed(std::shared_ptr<body_stream> stream,
-                                               std::string content_type,
-                                               std::string content_encoding = {}) {
-  auto body = std::make_shared<payload>("", std::move(content_type), std::move(content_encoding));
-  body->stream = std::move(stream);
-  return body;
-}
-
 }  // namespace eddy::response_stage

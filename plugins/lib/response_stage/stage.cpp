@@ -2,6 +2,7 @@
 
 #include "core/encoding/charset.hpp"
 #include "core/encoding/content_coding.hpp"
+#include "core/message/streamed_body.hpp"
 #include "core/plugin/output.hpp"
 #include "plugins/lib/fields/headers.hpp"
 #include "plugins/lib/response_stage/compressing.hpp"
@@ -143,9 +144,9 @@ struct stage final : plugin::output, settings {
     // The stream's exchange keeps the pipeline running, and this stage with it.
     const auto each = [this, &loop](delivery job) { return run(std::move(job), loop); };
     answer.messages.front().set_body(
-        streamed(std::make_shared<record_stream>(std::move(*plain), format, origin, std::move(keys),
-                                                 each, loop),
-                 std::move(type)));
+        streamed_body(std::make_shared<record_stream>(std::move(*plain), format, origin,
+                                                      std::move(keys), each, loop),
+                      std::move(type)));
     forget_original_body(answer.headers);
     return {};
   }
