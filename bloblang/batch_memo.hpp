@@ -15,8 +15,19 @@ namespace eddy::bloblang {
 /// its queries read. It is found through a thread-local pointer, so it must not live across a
 /// `co_await`.
 class batch_memo {
+  struct entry {
+    std::vector<outcome> variables;
+    outcome answer;
+    execution::reads read;
+  };
+
  public:
-  batch_memo() : outer_{std::exchange(current, this)} {}
+  /// By query and batch.
+  using results = std::map<std::pair<const expression*, const message*>, entry>;
+
+  /// A loop that suspends between its messages keeps the results itself, and passes them as `kept`.
+  explicit batch_memo(results* kept = nullptr)
+      : outer_{std::exchange(current, this)}, known_{kept != nullptr ? *kept : own_} {}
   batch_memo(const batch_memo&) = delete;
   batch_memo& operator=(const batch_memo&) = delete;
   ~batch_memo() { current = outer_; }
@@ -25,20 +36,14 @@ class batch_memo {
   static expression_ptr remembering(expression_ptr query, std::vector<std::size_t> variables);
 
  private:
-  struct entry {
-    std::vector<outcome> variables;
-    outcome answer;
-    execution::reads read;
-  };
-
   outcome evaluate(const expression& query, const std::vector<std::size_t>& variables,
                    const scope& where);
 
   static constinit inline thread_local batch_memo* current = nullptr;
 
   batch_memo* outer_;
-  /// By query and batch.
-  std::map<std::pair<const expression*, const message*>, entry> known_;
+  results own_;
+  results& known_;
 };
 
 }  // namespace eddy::bloblang

@@ -141,10 +141,11 @@ void journal::leave_nowait(channel_ref chan) {
 }
 
 future<result<void>> journal::append(channel& chan, std::string content,
-                                     std::optional<std::string> failure, scheduler& home) {
+                                     std::optional<std::string> failure, scheduler& home,
+                                     std::string progress) {
   result<void> outcome;
   co_await thread_->begin(home, [&](journal_waiter self) {
-    thread_->worker.appends.push_back({&chan, content, &failure, &outcome, self});
+    thread_->worker.appends.push_back({&chan, content, &failure, progress, &outcome, self});
   });
   co_return outcome;
 }

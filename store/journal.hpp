@@ -125,7 +125,8 @@ class journal {
   /// Stores an entry, and succeeds once it is on disk. With a `failure`, the entry is stored as set
   /// aside.
   future<result<void>> append(channel& chan, std::string content,
-                              std::optional<std::string> failure, scheduler& home);
+                              std::optional<std::string> failure, scheduler& home,
+                              std::string progress = {});
 
   /// Waits for due entries and leases them, in the order that their queue stored them. A deferred
   /// entry comes when its time has. Returns an empty vector when the channel's reading has ended.

@@ -289,12 +289,14 @@ void journal_file::remove_queue(std::int64_t queue) {
 }
 
 std::int64_t journal_file::insert(std::int64_t queue, std::string_view content,
-                                  const std::optional<std::string>& failure) {
+                                  const std::optional<std::string>& failure,
+                                  std::string_view progress) {
   journal_entry entry{++state_->last_id, queue, unix_milliseconds(), footprint(content.size()),
                       failure};
   if (failure) {
     entry.state = entry_state::set_aside;
     entry.attempts = 1;
+    entry.progress = progress;
   }
   const auto checksum = layout::checksum(key_of(queue, entry.id), entry.stored_at_ms, content);
   state_->write_entry(entry, checksum, content);

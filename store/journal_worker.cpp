@@ -183,7 +183,9 @@ void journal_worker::write() {
   open();
   transact([this] {
     for (const auto& report : reports) write_report(report);
-    for (const auto& one : appends) file_->insert(*one.chan->queue, one.content, *one.failure);
+    for (const auto& one : appends) {
+      file_->insert(*one.chan->queue, one.content, *one.failure, one.progress);
+    }
   });
   for (const auto& one : appends) assignments_.queues.at(*one.chan->queue).may_have_more = true;
 }

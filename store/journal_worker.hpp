@@ -28,6 +28,7 @@ class journal_worker {
     channel* chan;
     std::string_view content;
     const std::optional<std::string>* failure;
+    std::string_view progress;
     result<void>* outcome;
     journal_waiter waiter;
   };

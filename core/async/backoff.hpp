@@ -13,7 +13,15 @@ class backoff {
   backoff(duration first, duration longest)
       : first_{std::min(first, longest)}, longest_{longest}, delay_{first_} {}
 
+  /// Returns delays that are all exactly `delay`.
+  static backoff fixed(duration delay) {
+    backoff made{delay, delay};
+    made.jitters_ = false;
+    return made;
+  }
+
   duration next() {
+    if (!jitters_) return delay_;
     thread_local std::minstd_rand random{std::random_device{}()};
     const auto delay = delay_;
     delay_ = delay_ > longest_ / 2 ? longest_ : delay_ * 2;
@@ -24,12 +32,15 @@ class backoff {
   /// Like `next()`, but no shorter than `at_least`, such as a service's Retry-After.
   duration next(duration at_least) { return std::max(next(), at_least); }
 
+  duration longest() const { return longest_; }
+
   void reset() { delay_ = first_; }
 
  private:
   duration first_;
   duration longest_;
   duration delay_;
+  bool jitters_ = true;
 };
 
 }  // namespace eddy

@@ -13,7 +13,8 @@ struct provenance;
 /// Describes a wait for a retry that is about to begin.
 struct retry_notice {
   const error& cause;
-  /// How often this component has tried the messages. Zero if their destination is already down.
+  /// How often this component has tried the messages. Zero if they wait for a destination that is
+  /// down.
   unsigned attempts = 0;
   /// The retry starts no sooner than this.
   instant next_try;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <memory>
 #include <optional>
 
@@ -35,6 +36,9 @@ struct response {
 /// Appends the response to another batch of the same delivery. The first status and headers stay.
 void extend(std::optional<response>& so_far, std::optional<response> more);
 
+/// Some of a fan-out's branches, by their index. Those beyond its size are never in it.
+using branch_set = std::bitset<32>;
+
 /// Messages on their way through the pipeline. They are acknowledged together.
 struct delivery {
   std::shared_ptr<const exchange> origin;
@@ -52,10 +56,12 @@ struct delivery {
   std::vector<batch> extra_batches;
   /// For messages that are read back from the journal: the processor that stored them.
   const plugin::processor* resume_after = nullptr;
+  /// For messages that are taken out of a batch: `outcome::delivered_branches` of that batch.
+  branch_set delivered_branches;
 
   /// Returns an empty delivery that is sent on the same terms.
   delivery without_messages() const {
-    return {origin, {}, std::nullopt, parent_recovers, processed};
+    return {origin, {}, std::nullopt, parent_recovers, processed, {}, nullptr, delivered_branches};
   }
 
   /// Appends a batch, unless it is empty.
@@ -77,6 +83,8 @@ struct outcome {
   std::optional<response> answer;
   /// Empty if `failure` applies to all the messages.
   message_failures by_message;
+  /// After a failure of an output that `copies_to_all`: the branches that have every message.
+  branch_set delivered_branches;
 
   /// Whether it failed with no response to pass on.
   bool failed_outright() const { return failure && !answer; }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/async/backoff.hpp"
 #include "core/async/future.hpp"
 #include "core/message/delivery.hpp"
 #include "core/plugin/body_use.hpp"
@@ -55,6 +56,11 @@ struct output_traits {
   bool resends = false;
   /// Whether one message may reach several children, so that one's response can replace another's.
   bool fans_out = false;
+  /// Whether it gives every message to each child. It then reports `delivered_branches`, and skips
+  /// those of a delivery.
+  bool copies_to_all = false;
+  /// The gaps between its host's retries, if the config chooses them.
+  std::optional<backoff> retry_gaps;
   /// Whether it may discard the response of a child that it has waited for.
   bool discards_responses = false;
 };
@@ -92,7 +98,7 @@ class output : public component {
   /// Delivers one batch. Succeeds only once the destination can no longer lose the messages.
   ///
   /// An output without children need not check for errored messages, or retry: its host does
-  /// both. If the exchange is `unattended` and only some messages fail, return `outcome::of_each`.
+  /// both. If the exchange `fails_by_message` and only some fail, return `outcome::of_each`.
   virtual future<outcome> write(delivery job, const output_host& here) = 0;
 };
 

@@ -32,6 +32,10 @@ verdict decide(const error& cause, const delivery& job, bool answered) {
   return policy.owner == failure_owner::dead_letters ? verdict::set_aside : verdict::pass_back;
 }
 
+bool host_retries(const delivery& job) {
+  return job.origin->unattended() && job.origin->on_failure.retries && !job.parent_recovers;
+}
+
 const error* service_error(const batch& messages) {
   for (const auto& one : messages) {
     if (has_unhandled_error(one) && one.error->mends_by_reprocessing()) return one.error.get();

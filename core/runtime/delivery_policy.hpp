@@ -6,10 +6,14 @@
 #include "core/async/backoff.hpp"
 #include "core/async/scheduler.hpp"
 #include "core/message/delivery.hpp"
+#include "core/telemetry/metrics.hpp"
 
 /// The delivery policy: what a failure means, what happens next, and how long a retry waits.
 /// Outputs, stages and sources all ask these functions.
 namespace eddy {
+
+inline constexpr metrics::family output_retries{"eddy_output_retries_total", metrics::kind::counter,
+                                                "Deliveries that were sent to an output again."};
 
 /// What a failure says about the message and its destination.
 enum class failure_class : std::uint8_t {
@@ -32,6 +36,9 @@ enum class verdict : std::uint8_t {
 
 /// Decides about a failure of `job`. `answered` says whether a response came with the failure.
 verdict decide(const error& cause, const delivery& job, bool answered = false);
+
+/// Whether the host of the output that gets `job` retries its temporary failures.
+bool host_retries(const delivery& job);
 
 /// Returns the error that a service's temporary failure left on one of the messages, or null.
 const error* service_error(const batch& messages);

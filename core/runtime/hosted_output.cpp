@@ -41,7 +41,8 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
       sent_{host_.meter(output_sent)},
       errors_{host_.meter(output_errors)},
       latency_{host_.meter(output_latency)},
-      lanes_{loop, traits_.ordered_window},
+      retried_{traits_.retry_gaps ? host_.meter(output_retries) : metrics::meter{}},
+      lanes_{loop, traits_.ordered_window, traits_.retry_gaps},
       // A window of one only keeps an order, which these retries do not have.
       retries_{loop, traits_.ordered_window > 1 ? traits_.ordered_window
                                                 : retry_scheduler::default_width} {
@@ -81,6 +82,7 @@ future<outcome> hosted_output::write_batches(delivery job) {
       extend(all.answer, std::move(ended.answer));
     }
   }
+  all.delivered_branches.reset();
   if (!all.failure && !all.answer) all.answer = std::move(job.answer);
   co_return all;
 }
@@ -117,6 +119,7 @@ future<outcome> hosted_output::write_unattended(delivery job) {
   }
   auto ended = item.results.total(std::move(item.answer));
   if (item.job.processed) ended.by_message.clear();
+  ended.delivered_branches = item.delivered_branches;
   co_return ended;
 }
 
@@ -163,6 +166,7 @@ future<void> hosted_output::write_in_lane(unattended_batch& item, positions pend
     auto again = lanes_.retry(item.place, cause, attempts, plugin_->refusal(nullptr).has_value());
     if (again) {
       co_await *again;
+      if (retried_) retried_.add();
     } else {
       cause.marked_permanent = false;
       cause.state = disposal::deferred;
@@ -184,6 +188,7 @@ future<positions> hosted_output::write_part(unattended_batch& item, positions pa
   }
   item.results.record(part, ended);
   item.answer = std::move(ended.answer);
+  if (part.size() == item.job.messages.size()) item.delivered_branches |= ended.delivered_branches;
   for (const auto i : part) {
     if (retries_.idle()) break;
     if (item.results.failure(i) == nullptr) retries_.record_success(destination_key(item, i));
@@ -196,9 +201,7 @@ future<positions> hosted_output::write_part(unattended_batch& item, positions pa
 
 /// Makes the messages whose destination is down wait without an attempt, and returns the others.
 positions hosted_output::hold_blocked(unattended_batch& item, positions pending) {
-  if (retries_.idle() || item.job.parent_recovers || !item.job.origin->on_failure.retries) {
-    return pending;
-  }
+  if (retries_.idle() || !host_retries(item.job)) return pending;
   positions free;
   std::map<retry_scheduler::key, std::pair<retry_scheduler::failure, positions>> held;
   for (const auto i : pending) {
@@ -227,13 +230,14 @@ void hosted_output::retry_apart(unattended_batch& item, const positions& failed)
 
 future<void> hosted_output::retry_unordered(unattended_batch& item, positions part,
                                             retry_scheduler::failure last, bool tried) {
-  retry_scheduler::ticket own{item.job.origin.get(), item.place.arrival};
+  retry_scheduler::ticket own{item.job.origin.get(), item.place.arrival, traits_.retry_gaps};
   for (;; tried = true) {
     auto waiting = retries_.wait(own, std::move(last), tried);
     if (auto cause = co_await waiting) {
       item.results.record(part, outcome::failed(std::move(*cause)));
       co_return;
     }
+    if (tried && retried_) retried_.add();
     auto writing = write_part(item, part);
     auto again = co_await writing;
     if (again.empty()) {
@@ -302,6 +306,7 @@ future<outcome> hosted_output::prepare_and_write(delivery job, std::ptrdiff_t& c
 
 future<outcome> hosted_output::attempt(delivery&& job) {
   const auto origin = job.origin;
+  const bool sender_matches = origin->unattended() || !job.processed;
   const auto start = clock::now();
   auto earlier_answer = std::exchange(job.answer, std::nullopt);
   const auto& test_observer = host_.pipeline.test_observer;
@@ -320,6 +325,8 @@ future<outcome> hosted_output::attempt(delivery&& job) {
     test_observer(host_.self, *plugin_, given, ended.failure ? &*ended.failure : nullptr);
   }
   if (ended.failure) {
+    if (!sender_matches) ended.by_message.clear();
+    if (!traits_.copies_to_all) ended.delivered_branches.reset();
     report(ended, *origin);
   } else if (!ended.answer) {
     ended.answer = std::move(earlier_answer);

@@ -39,6 +39,7 @@ class hosted_output {
     std::optional<response> answer;
     /// The retries of the messages that have left the lane.
     std::vector<future<void>> retrying;
+    branch_set delivered_branches;
   };
 
   future<outcome> write_batches(delivery job);
@@ -74,6 +75,7 @@ class hosted_output {
   metrics::meter sent_;
   metrics::meter errors_;
   metrics::meter latency_;
+  metrics::meter retried_;
 
   lane_queue lanes_;
   retry_scheduler retries_;

@@ -19,9 +19,11 @@ std::optional<future<void>> lane_queue::retry(const place& own, const error& cau
                                               unsigned attempts, bool output_down) {
   const auto& origin = *own.origin;
   auto& current = lanes_[origin.lane];
+  if (!current.timer) current.timer = first_timer_;
   // Deliveries that fail together share one gap, and each may ask for a longer one.
-  const auto gap = current.backing_off ? duration{cause.retry_after}
-                                       : current.timer.next_gap(cause, origin).value_or(duration{});
+  const auto gap = current.backing_off
+                       ? duration{cause.retry_after}
+                       : current.timer->next_gap(cause, origin).value_or(duration{});
   const auto resume_at = std::max(current.resume_at, from_now(gap));
   if (origin.entry && !origin.entry->may_wait({cause, attempts, resume_at, output_down})) {
     return std::nullopt;

@@ -23,7 +23,8 @@ class lane_queue {
   };
 
   /// `window` is how many deliveries of one lane may be in flight.
-  lane_queue(scheduler& loop, std::size_t window) : loop_{&loop}, window_{window} {}
+  lane_queue(scheduler& loop, std::size_t window, std::optional<backoff> gaps = std::nullopt)
+      : loop_{&loop}, window_{window}, first_timer_{gaps ? retry_timer{*gaps} : retry_timer{}} {}
 
   /// Completes when it is the delivery's turn. It must then `retry` or `leave`.
   future<void> enter(const place& own);
@@ -50,7 +51,8 @@ class lane_queue {
     bool advancing = false;
     bool backing_off = false;
     instant resume_at{};
-    retry_timer timer;
+    /// Set from a failure until a delivery succeeds.
+    std::optional<retry_timer> timer;
   };
 
   bool may_start(const lane& current) const;
@@ -59,6 +61,7 @@ class lane_queue {
 
   scheduler* loop_;
   std::size_t window_;
+  retry_timer first_timer_;
   /// Only the lanes that have work. An idle lane is erased.
   std::unordered_map<std::uint64_t, lane> lanes_;
 };

@@ -42,7 +42,7 @@ void retry_scheduler::record_success(key destination) {
 future<std::optional<error>> retry_scheduler::wait(ticket& own, failure last, bool tried) {
   const auto& origin = *own.origin;
   if (!origin.unordered()) {
-    auto waiting = wait_in_order(own, std::move(last.cause));
+    auto waiting = wait_in_order(own, std::move(last));
     co_return co_await waiting;
   }
   auto& state = destinations_[last.destination];
@@ -73,10 +73,13 @@ future<std::optional<error>> retry_scheduler::wait(ticket& own, failure last, bo
   co_return std::nullopt;
 }
 
-future<std::optional<error>> retry_scheduler::wait_in_order(ticket& own, error cause) {
+future<std::optional<error>> retry_scheduler::wait_in_order(ticket& own, failure last) {
   const auto& origin = *own.origin;
-  const auto gap = own.in_order.next_gap(cause, origin).value_or(duration{});
-  if (origin.entry) origin.entry->may_wait({cause, ++own.attempts, from_now(gap)});
+  const auto gap = own.in_order.next_gap(last.cause, origin).value_or(duration{});
+  if (origin.entry) {
+    origin.entry->may_wait(
+        {last.cause, ++own.attempts, from_now(gap), last.kind == failure_class::down});
+  }
   auto paused = co_await pause(*loop_, gap, origin);
   if (!paused) co_return std::move(paused.error());
   co_return std::nullopt;
@@ -91,20 +94,24 @@ duration retry_scheduler::record_failure(ticket& own, const failure& last,
   state.last.cause.retry_after = {};
   ++state.failures_in_a_row;
   state.recoveries = 0;
-  own.not_before = later(now_(), last.cause.retry_after);
+  const auto least =
+      own.own_gaps ? own.own_gaps->next(last.cause.retry_after) : duration{last.cause.retry_after};
+  own.not_before = later(now_(), least);
   if (state.probed()) {
     auto gap = own.is_probe ? state.probe_gaps.next() : first_retry_gap;
     if (last.kind == failure_class::down) gap = std::min(gap, longest_gap_while_down);
+    if (own.own_gaps) gap = std::min(gap, own.own_gaps->longest());
     if (state.blocks_new_messages()) gap = std::max<duration>(gap, last.cause.retry_after);
     state.next_probe = std::max(state.next_probe, later(now_(), gap));
   }
   const bool first = own.attempts++ == 0;
+  if (own.own_gaps) return least;
   // In an outage the probes set the pace, and the message is due as soon as one succeeds.
   if (state.blocks_new_messages() && (!accepted_others || last.kind == failure_class::down)) {
-    return last.cause.retry_after;
+    return least;
   }
   if (!first && (accepted_others || own.doublings < free_doublings)) ++own.doublings;
-  return std::max<duration>(growing_gap(first_retry_gap, own.doublings), last.cause.retry_after);
+  return std::max(growing_gap(first_retry_gap, own.doublings), least);
 }
 
 void retry_scheduler::finish(ticket& own, bool accepted) {

@@ -35,6 +35,8 @@ class retry_scheduler {
     const exchange* origin = nullptr;
     /// Retries that are released together start in this order.
     std::uint64_t arrival = 0;
+    /// The gaps that the config asks for. They replace those that grow to an hour.
+    std::optional<backoff> own_gaps;
     unsigned attempts = 0;
     unsigned doublings = 0;
     std::uint64_t successes_seen = 0;
@@ -105,7 +107,7 @@ class retry_scheduler {
     bool has_waiters() const { return !sleeping.empty() || !due.empty(); }
   };
 
-  future<std::optional<error>> wait_in_order(ticket& own, error cause);
+  future<std::optional<error>> wait_in_order(ticket& own, failure last);
   duration record_failure(ticket& own, const failure& last, destination_state& state) const;
   bool has_returned(const ticket& own, destination_state& state) const;
   void end_run(ticket& own);

@@ -5,10 +5,12 @@
 #include "core/plugin/buffer_stage.hpp"
 #include "core/plugin/input.hpp"
 #include "core/plugin/lint.hpp"
+#include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
 #include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/callers/unanswered.hpp"
+#include "plugins/lib/journal/progress_entry.hpp"
 #include "plugins/lib/journal/queue.hpp"
 #include "plugins/lib/kafka/connection_fields.hpp"
 #include "plugins/lib/kafka/reader.hpp"
@@ -56,6 +58,8 @@ struct downstream_info {
   bool is_worker = false;
   /// How many records batching may hold unacknowledged while it waits for more.
   std::size_t held = 0;
+  /// Whether a record can fail although outputs have it, or have some of its parts.
+  bool fails_in_part = false;
 };
 
 struct kafka_input final : plugin::source, kafka::connection_fields {
@@ -138,6 +142,10 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
       downstream_->is_worker |= callers::sets_response(node);
       if (const auto* buffer_stage = node->as<plugin::buffer_stage>())
         downstream_->held += buffer_stage->max_held();
+      const auto* step = node->as<plugin::processor>();
+      const auto* sink = node->as<plugin::output>();
+      downstream_->fails_in_part |= (step != nullptr && step->traits().splits) ||
+                                    (sink != nullptr && !sink->children().empty());
     }
   }
 
@@ -179,6 +187,9 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     if (downstream_->is_worker && kafka::asks_for_reply(*record)) {
       origin->on_failure = {.retries = false, .owner = failure_owner::requester};
     }
+    if (downstream_->fails_in_part && dead_letter_topic.empty()) {
+      origin->entry = std::make_shared<journal::progress_entry>(nullptr);
+    }
     batch one;
     one.push_back(kafka::message_of(*record, origin, multi_header));
     co_return one;
@@ -186,6 +197,8 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
 
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override {
     const auto& origin = *job.origin;
+    const auto made = origin.entry ? static_cast<journal::progress_entry&>(*origin.entry).conclude()
+                                   : journal::progress{};
     if (!origin.wants_response()) ended.answer.reset();
     bool done = true;
     if (origin.revoked() && ended.failed_outright() && !ended.failure->permanent()) {
@@ -194,7 +207,7 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
       auto replying = send_reply(job, std::move(ended), here);
       done = co_await replying;
     } else if (ended.failure) {
-      done = co_await dead_letter(job, *ended.failure, here);
+      done = co_await dead_letter(job, *ended.failure, made, here);
     }
     reader_->finish(origin, done);
   }
@@ -224,7 +237,8 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     delivery job{origin};
     job.messages.push_back(kafka::message_of(reader_->record_of(*origin), origin, multi_header));
     const error cause{fault::processing, "the record was in flight at three crashes in a row"};
-    const bool done = co_await dead_letter(job, cause, here);
+    const journal::progress none;
+    const bool done = co_await dead_letter(job, cause, none, here);
     reader_->finish(*origin, done);
   }
 
@@ -238,7 +252,8 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
     if (!replied) {
       if (!replied.error().permanent()) co_return false;
       const error cause{fault::refused, "cannot reply: " + replied.error().summary};
-      co_return co_await dead_letter(job, cause, here);
+      const journal::progress none;
+      co_return co_await dead_letter(job, cause, none, here);
     }
     // The caller has the error, so this copy is only for diagnosis. There is no fallback to the
     // journal, which callers could otherwise fill.
@@ -265,12 +280,13 @@ struct kafka_input final : plugin::source, kafka::connection_fields {
 
   /// Moves a failed record to the dead letter topic, or else sets it aside in the journal. Retries
   /// until that succeeds or the record is revoked.
-  future<bool> dead_letter(const delivery& job, const error& cause, const plugin::host& here) {
+  future<bool> dead_letter(const delivery& job, const error& cause, const journal::progress& made,
+                           const plugin::host& here) {
     const auto& origin = *job.origin;
     const bool copied = co_await copy_to_topic(origin, cause, here);
     if (copied) co_return true;
     for (retry_timer timer{{100ms, 1s}}; !origin.revoked();) {
-      auto keeping = set_aside_queue_.set_aside(job, cause, here);
+      auto keeping = set_aside_queue_.set_aside(job, cause, made, here);
       const auto kept = co_await keeping;
       if (kept) co_return true;
       if (log_throttle_.try_pass()) {

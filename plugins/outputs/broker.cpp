@@ -19,6 +19,10 @@ enum class pattern : std::uint8_t {
   greedy,
 };
 
+bool contains(branch_set branches, std::size_t index) {
+  return index < branches.size() && branches.test(index);
+}
+
 /// Sends each delivery to all of its child outputs (fan-out), or to one of them (load balancing).
 struct broker final : plugin::output {
   pattern mode = pattern::fan_out;
@@ -68,7 +72,9 @@ struct broker final : plugin::output {
     // A mirror can copy a stream only while another branch reads it, so never in sequence.
     const bool streams =
         picks_one() || wrappers::can_stream(branches(), is_sequential() ? 0 : mirrors());
-    return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole, .fans_out = true};
+    return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole,
+            .fans_out = true,
+            .copies_to_all = !picks_one() && copies == 1};
   }
 
   const plugin::output_plan* batcher() const override { return batching.plan(); }
@@ -106,8 +112,9 @@ struct broker final : plugin::output {
   }
 
   future<outcome> send_to_all(delivery&& job, const plugin::output_host& here) const {
-    return is_sequential() ? send_sequentially(std::move(job), here)
-                           : send_concurrently(std::move(job), here);
+    const auto skipped = std::exchange(job.delivered_branches, {});
+    if (!is_sequential()) return send_concurrently(std::move(job), skipped, here);
+    return send_sequentially(std::move(job), skipped, here);
   }
 
   /// Like `send_to_all`, but first checks that the branches accept the parts of a multipart body.
@@ -130,34 +137,52 @@ struct broker final : plugin::output {
     co_return std::nullopt;
   }
 
-  future<outcome> send_concurrently(delivery&& job, const plugin::output_host& here) const {
-    using wrappers::join;
-    const bool fail_fast = mode == pattern::fan_out_fail_fast && job.origin->caller_waits();
-    const auto in_full = job.origin->unattended() ? join::by_message : join::all;
+  future<outcome> send_concurrently(delivery&& job, branch_set skipped,
+                                    const plugin::output_host& here) const {
     std::vector<wrappers::branch> all;
     all.reserve(branches());
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
-      all.emplace_back(index, is_mirror[index]);
+      if (!contains(skipped, i)) all.emplace_back(index, is_mirror[index]);
     }
+    if (all.empty()) return ready_future<outcome>({});
+    const auto count = job.messages.size();
+    const bool each = job.origin->fails_by_message();
+    const bool fail_fast = mode == pattern::fan_out_fail_fast && job.origin->caller_waits();
     for (auto& one : std::span{all}.first(all.size() - 1)) one.job = job;
     all.back().job = std::move(job);
-    return wrappers::fan_out(std::move(all), here.children, fail_fast ? join::fail_fast : in_full);
+    if (each) return wrappers::fan_out_by_message(std::move(all), count, here.children);
+    return wrappers::fan_out(std::move(all), here.children,
+                             fail_fast ? wrappers::join::fail_fast : wrappers::join::all);
   }
 
-  future<outcome> send_sequentially(delivery job, const plugin::output_host& here) const {
+  /// A message that fails at one branch reaches no later one. The rest of its batch may go on.
+  future<outcome> send_sequentially(delivery job, branch_set skipped,
+                                    const plugin::output_host& here) const {
     outcome ended;
-    for (std::size_t i = 0; i < branches(); ++i) {
+    batch_results results{job.messages.size()};
+    auto pending = results.all();
+    auto delivered = skipped;
+    for (std::size_t i = 0; i < branches() && !pending.empty(); ++i) {
       const auto index = i % outputs.size();
+      if (contains(skipped, i)) continue;
       // An upstream's error response counts as delivered only if it reaches the caller. If this
       // branch would replace that response, treat it as a plain failure and stop.
-      if (ended.failure && !is_mirror[index] && plugin::responds(outputs[index])) {
+      if (ended.failure && ended.answer && !is_mirror[index] && plugin::responds(outputs[index])) {
         ended.answer.reset();
+        break;
       }
-      if (ended.failure && !ended.answer) break;
-      auto sending = here.children.send(index, job);
-      merge(ended, co_await sending);
+      auto sending = here.children.send(index, part_of(job, pending));
+      auto own = co_await sending;
+      if (own.failed_outright()) {
+        results.record(pending, own);
+        std::erase_if(pending, [&](std::size_t at) { return results.failure(at) != nullptr; });
+      }
+      merge(ended, std::move(own));
+      if (!ended.failure && i < delivered.size()) delivered.set(i);
     }
+    if (auto each = results.total(); each.failure) ended = std::move(each);
+    ended.delivered_branches = delivered;
     co_return ended;
   }
 

@@ -48,10 +48,9 @@ struct file final : plugin::output {
     message_failures failures;
     auto records = co_await compute(here.loop, path.reads_body() && heavy(job.messages),
                                     [&] { return records_for(job.messages, failures); });
-    // Where nobody waits, a message that names no file fails alone.
     auto unnamed = outcome::of_each(std::move(failures));
-    if (unnamed.failure && (records.empty() || !job.origin->unattended())) {
-      if (!job.origin->unattended()) unnamed.by_message.clear();
+    if (unnamed.failure && (records.empty() || !job.origin->fails_by_message())) {
+      if (!job.origin->fails_by_message()) unnamed.by_message.clear();
       co_return unnamed;
     }
     auto writing = writer->write(std::move(records));

@@ -46,13 +46,15 @@ struct http_client final : plugin::output, http::client {
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    const bool each = job.messages.size() > 1 && job.origin->unattended() &&
-                      !job.origin->wants_response() && !sends_as_multipart(job.messages);
+    const auto& origin = *job.origin;
+    const bool each = job.messages.size() > 1 && !sends_as_multipart(job.messages) &&
+                      (origin.batched || (origin.unattended() && !origin.wants_response()));
     return each ? write_each(std::move(job), here) : write_until_failure(std::move(job), here);
   }
 
-  /// Sends a batch that nobody waits for. One message's failure does not stop the others, except
-  /// those for the same server if they must keep their order, or if the server is down.
+  /// Sends a batch whose messages each need an outcome. One message's failure does not stop the
+  /// others, except those for the same server if they must keep their order, or if the server is
+  /// down.
   future<outcome> write_each(delivery job, const plugin::output_host& here) const {
     const bool keeps_responses = propagate_response && job.origin->tapped;
     const auto use =
@@ -60,6 +62,7 @@ struct http_client final : plugin::output, http::client {
     message_failures failures(job.messages.size());
     std::map<std::string, std::shared_ptr<const error>> stopped;
     std::optional<response> answer;
+    bloblang::batch_memo::results memo;
     for (std::size_t i = 0; i < failures.size(); ++i) {
       const auto earlier =
           stopped.empty() ? stopped.end() : stopped.find(destination_of(job.messages, i));
@@ -67,7 +70,7 @@ struct http_client final : plugin::output, http::client {
         failures[i] = std::make_shared<error>(*earlier->second);
         continue;
       }
-      auto called = co_await call(job.messages, i, use, here);
+      auto called = co_await call(job.messages, i, use, here, &memo);
       if (!called.failure) {
         if (keeps_responses) add_response(std::move(called), job.messages[i], answer);
         continue;
@@ -75,7 +78,7 @@ struct http_client final : plugin::output, http::client {
       const auto& cause = failures[i] = std::make_shared<error>(std::move(*called.failure));
       // A status may be about the one message, which the host finds out across batches.
       const bool down = !called.answer && classify(*cause) == failure_class::outage;
-      if (down || (!cause->permanent() && !job.origin->unordered())) {
+      if (down || (!cause->permanent() && job.origin->unattended() && !job.origin->unordered())) {
         stopped.emplace(destination_of(job.messages, i), cause);
       }
     }
@@ -101,8 +104,9 @@ struct http_client final : plugin::output, http::client {
                      : calls > 1 ? http::response_use::proxied_whole
                                  : http::response_use::proxied;
     outcome ended;
+    bloblang::batch_memo::results memo;
     for (std::size_t i = 0; i < calls && !ended.failure; ++i) {
-      auto called = co_await call(job.messages, i, use, here);
+      auto called = co_await call(job.messages, i, use, here, &memo);
       ended.failure = std::move(called.failure);
       if (ended.failure) ended.answer.reset();
       // An upstream's error response is kept only for a waiting caller. Otherwise it is a failure.

@@ -9,6 +9,7 @@
 #include "core/http/multipart.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
+#include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/kafka/connection_fields.hpp"
 #include "plugins/lib/kafka/producer_fields.hpp"
@@ -146,8 +147,7 @@ struct kafka_output final : plugin::output,
     const bool wants_reply = propagate_response && job.origin->wants_response();
     const bool reads = topic.reads_body() || key.reads_body() || partition.reads_body() ||
                        timestamp.reads_body() || timestamp_ms.reads_body();
-    // Where nobody waits, a message that makes no record fails alone.
-    const bool each = job.origin->unattended() && !wants_reply;
+    const bool each = job.origin->fails_by_message() && !wants_reply;
     std::shared_ptr<const fair_budget::reservation> records_memory;
     auto made = co_await compute(here.loop, reads && heavy(job.messages), [&] {
       value_meter meter{job.messages.front().meta};
@@ -161,8 +161,7 @@ struct kafka_output final : plugin::output,
     if (bad != records.end() && !each) co_return outcome::failed(std::move(bad->error()));
     // Records that have an order wait in the producer, which keeps it through an outage. Other
     // records fail at once while Kafka is known to be down.
-    const bool in_order =
-        each && job.origin->on_failure.retries && !job.parent_recovers && !job.origin->unordered();
+    const bool in_order = each && host_retries(job) && !job.origin->unordered();
     if (auto cause = in_order ? std::nullopt : refusal(nullptr)) {
       co_return outcome::failed(std::move(*cause));
     }
@@ -177,6 +176,7 @@ struct kafka_output final : plugin::output,
       if (!one) continue;
       one->in_order = in_order;
       one->revocation = job.origin->revocation;
+      if (in_order) one->entry = job.origin->entry;
     }
     auto sending = wants_reply ? request_replies(records, job) : produce(records, each);
     co_return co_await sending;

@@ -29,7 +29,8 @@ struct retry final : plugin::output, wrappers::retry_rules {
   plugin::output_traits traits() const override {
     return {.needs = plugin::body_use::whole,
             .ordered_window = plugin::narrowest_window(children()),
-            .resends = true};
+            .resends = true,
+            .retry_gaps = endless() ? std::optional{backoff.gaps()} : std::nullopt};
   }
 
   std::vector<const plugin::output_plan*> children() const override { return {&child}; }
@@ -42,11 +43,14 @@ struct retry final : plugin::output, wrappers::retry_rules {
     return wrappers::destination_of(child, messages, index);
   }
 
-  void open(const plugin::output_host& here) override {
-    retries = here.meter(wrappers::output_retries);
-  }
+  void open(const plugin::output_host& here) override { retries = here.meter(output_retries); }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
+    // The host would retry without end too, and it probes a destination that is down.
+    if (endless() && host_retries(job)) {
+      job.parent_recovers = true;
+      return here.children.send(0, std::move(job));
+    }
     return send(0, child, std::move(job), here, retries);
   }
 

@@ -75,7 +75,7 @@ struct switch_output final : plugin::output {
   void open(const plugin::output_host& here) override {
     tests.assign(cases.begin(), cases.end());
     routing_lock = std::make_shared<semaphore>(1, std::numeric_limits<std::size_t>::max() - 1);
-    if (retry_until_success) retries = here.meter(wrappers::output_retries);
+    if (retry_until_success) retries = here.meter(output_retries);
   }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
@@ -84,21 +84,32 @@ struct switch_output final : plugin::output {
     semaphore::permit permit;
     if (job.origin->from == sender::source) permit = co_await routing_lock->acquire(here.loop);
 
-    auto routed = co_await route(job, here);
+    message_failures unrouted;
+    auto routed = co_await route(job, unrouted, here);
     if (!routed) co_return outcome::failed(std::move(routed.error()));
-    auto sending = send(std::move(*routed), here);
+    auto sending = send(std::move(*routed), job.messages.size(), here);
     permit.reset();
-    co_return co_await sending;
+    auto ended = co_await sending;
+    if (!unrouted.empty()) merge_by_message(ended, outcome::of_each(std::move(unrouted)));
+    co_return ended;
   }
 
-  /// Assigns the messages to branches. If any message cannot be routed, the whole delivery fails.
-  future<result<std::vector<branch>>> route(delivery& job, const plugin::host& here) const {
+  /// Assigns the messages to branches. A message that cannot be routed is noted in `unrouted` if it
+  /// may fail alone, and otherwise fails the whole delivery.
+  future<result<std::vector<branch>>> route(delivery& job, message_failures& unrouted,
+                                            const plugin::host& here) const {
     auto matches = co_await evaluation::match_cases(tests, job.messages, here.loop);
     if (!matches) co_return fail(std::move(matches.error()));
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
-      const auto& match = (*matches)[i];
+      auto& match = (*matches)[i];
       const auto& one = job.messages[i];
-      if (auto cause = routing_error(one, match)) co_return fail(std::move(*cause));
+      if (auto cause = routing_error(one, match)) {
+        if (unrouted.empty() && !may_fail_alone(job)) co_return fail(std::move(*cause));
+        unrouted.resize(job.messages.size());
+        unrouted[i] = std::make_shared<error>(std::move(*cause));
+        match.cases.clear();
+        continue;
+      }
       if (!one.streams()) continue;
 
       result<void> ready;
@@ -112,6 +123,12 @@ struct switch_output final : plugin::output {
       if (!ready) co_return fail(std::move(ready.error()));
     }
     co_return branches_of(job, *matches);
+  }
+
+  /// A batch that will be processed again comes back whole, so none of it may be sent now.
+  static bool may_fail_alone(const delivery& job) {
+    return job.origin->fails_by_message() && !job.parent_recovers &&
+           service_error(job.messages) == nullptr;
   }
 
   std::optional<error> routing_error(const message& one, const case_match& match) const {
@@ -138,17 +155,17 @@ struct switch_output final : plugin::output {
           place = branches.insert(place, {number, cases[number].is_mirror, job.without_messages()});
         }
         cases[number].mark_error_routed(place->job.messages.emplace_back(job.messages[i]));
+        if (job.origin->fails_by_message()) place->part.push_back(i);
       }
     }
     return branches;
   }
 
-  future<outcome> send(std::vector<branch> branches, const plugin::output_host& here) const {
+  future<outcome> send(std::vector<branch> branches, std::size_t count,
+                       const plugin::output_host& here) const {
     if (branches.empty()) co_return outcome{};
     const auto& first = branches.front().job;
-    const bool children_retry =
-        first.origin->unattended() && first.origin->on_failure.retries && !first.parent_recovers;
-    if (retry_until_success && !children_retry) {
+    if (retry_until_success && !host_retries(first)) {
       auto retrying = send_with_retries(std::move(branches), here);
       co_return co_await retrying;
     }
@@ -159,7 +176,9 @@ struct switch_output final : plugin::output {
         if (cause) co_return outcome::failed(std::move(*cause));
       }
     }
-    auto sending = wrappers::fan_out(std::move(branches), here.children);
+    auto sending = first.origin->fails_by_message()
+                       ? wrappers::fan_out_by_message(std::move(branches), count, here.children)
+                       : wrappers::fan_out(std::move(branches), here.children);
     co_return co_await sending;
   }
 

@@ -33,8 +33,11 @@ struct http_call final : plugin::processor, http::client {
     const auto sent = job.messages;
     const bool joined = sends_as_multipart(sent);
     std::vector<future<void>> calls;
+    bloblang::batch_memo::results results;
+    // Parallel calls may build their requests on several threads at once.
+    auto* const memo = parallel && reads_body() && heavy(sent) ? nullptr : &results;
     for (std::size_t i = 0; i < (joined ? 1 : sent.size()); ++i) {
-      auto calling = exchange_one(sent, i, job.messages[i], here);
+      auto calling = exchange_one(sent, i, job.messages[i], here, memo);
       if (parallel) {
         calls.push_back(std::move(calling));
       } else {
@@ -51,7 +54,7 @@ struct http_call final : plugin::processor, http::client {
   }
 
   future<void> exchange_one(const batch& sent, std::size_t index, message& subject,
-                            const plugin::host& here) const {
+                            const plugin::host& here, bloblang::batch_memo::results* memo) const {
     // An errored message, such as one whose redaction failed, must not be sent.
     if (sends_as_multipart(sent) ? unhandled_error(sent) != nullptr
                                  : has_unhandled_error(subject)) {
@@ -60,7 +63,7 @@ struct http_call final : plugin::processor, http::client {
     }
     outcome called;
     try {
-      called = co_await call(sent, index, http::response_use::read, here);
+      called = co_await call(sent, index, http::response_use::read, here, memo);
     } catch (const std::exception& thrown) {
       called.failure = error{fault::processing, thrown.what()};
     }

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import Reply, eventually, stays
+from harness import Reply, eventually, in_parallel, stays
 from journals import await_empty, await_metric, journal, post_all, stranded
 
 BATCHING = {"count": 3, "period": "100ms"}
@@ -91,3 +91,110 @@ def test_a_brokers_batch_is_not_repeated_to_a_branch_that_has_it(eddy, upstream,
     eventually(lambda: stranded(eddy, "--all") == [], "an empty journal")
     assert sorted(eddy.lines("out.txt")) == ["a", "b", "c"]
     assert sorted(body for body in upstream.bodies if body != "b") == ["a", "c"]
+
+
+FILE = {"file": {"path": "out.txt"}}
+MERGING = BATCHING | {"processors": [{"archive": {"format": "lines"}}]}
+BOTH = [FILE, {"http_client": CLIENT}]
+FAN_OUTS = {
+    "at once": {"outputs": BOTH},
+    "in sequence": {"pattern": "fan_out_sequential", "outputs": BOTH},
+    "by a switch": {
+        "outputs": [{"switch": {"cases": [{"output": one, "continue": True} for one in BOTH]}}]
+    },
+}
+
+
+def refuse_b(upstream, status=400):
+    upstream.handler = lambda request: Reply(status if "b" in request.text else 200)
+
+
+def post_together(proxy, bodies):
+    return in_parallel(len(bodies), lambda n: proxy.connect().post(bodies[n]).status)
+
+
+@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize("broker", FAN_OUTS.values(), ids=FAN_OUTS)
+def test_each_caller_in_a_batch_gets_its_own_outcome(eddy, upstream, broker, status):
+    refuse_b(upstream, status)
+    output = {"broker": broker | {"batching": {"count": 3}}}
+    proxy = eddy(json.dumps({"input": {"http_server": {}}, "output": output}))
+    assert post_together(proxy, ["a", "b", "c"]) == [200, 502, 200]
+    assert sorted(upstream.bodies) == sorted(eddy.lines("out.txt")) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("pattern", ["fan_out", "fan_out_sequential"])
+def test_callers_merged_batch_is_taken_apart_for_one_branch(eddy, upstream, pattern):
+    refuse_b(upstream)
+    output = {"broker": {"pattern": pattern, "outputs": BOTH, "batching": MERGING}}
+    proxy = eddy(json.dumps({"input": {"http_server": {}}, "output": output}))
+    assert post_together(proxy, ["a", "b", "c"]) == [200, 502, 200]
+    assert sorted(eddy.lines("out.txt")) == ["a", "b", "c"]
+
+
+def test_a_stored_member_of_a_merged_batch_is_retried_for_one_branch(eddy, upstream):
+    refuse_b(upstream)
+    proxy = eddy(spooled({"broker": {"outputs": BOTH, "batching": MERGING}}))
+    post_all(proxy, ["a", "b", "c"])
+    await_metric(proxy, "eddy_journal_set_aside_entries", 1)
+    upstream.answer(Reply())
+    journal(eddy, "retry", "--all")
+    eventually(lambda: stranded(eddy, "--all") == [], "an empty journal")
+    assert upstream.bodies[-1] == "b"
+    assert sorted(eddy.lines("out.txt")) == ["a", "b", "c"]
+
+
+def test_a_stored_batch_is_retried_only_where_it_failed(eddy, upstream):
+    refuse_b(upstream)
+    split = {"pipeline": {"processors": [{"unarchive": {"format": "lines"}}]}}
+    proxy = eddy(json.dumps(json.loads(spooled({"broker": {"outputs": BOTH}})) | split))
+    post_all(proxy, ["a\nb\nc"])
+    await_metric(proxy, "eddy_journal_set_aside_entries", 1)
+    upstream.answer(Reply())
+    journal(eddy, "retry", "--all")
+    eventually(lambda: stranded(eddy, "--all") == [], "an empty journal")
+    assert (upstream.bodies, eddy.lines("out.txt")) == (["a", "b", "c", "b"], ["a", "b", "c"])
+
+
+def test_a_kafka_record_that_is_retried_by_hand_goes_only_where_it_failed(eddy, upstream, kafka):
+    refuse_b(upstream)
+    kafka.produce("a\nb\nc")
+    config = {
+        "input": {"kafka": {"addresses": ["${KAFKA}"], "topics": ["${TOPIC}:0"]}},
+        "pipeline": {"processors": [{"unarchive": {"format": "lines"}}]},
+        "output": {"broker": {"outputs": BOTH}},
+    }
+    await_metric(eddy(json.dumps(config)), "eddy_journal_set_aside_entries", 1)
+    upstream.answer(Reply())
+    journal(eddy, "retry", "--all")
+    eventually(lambda: stranded(eddy, "--all") == [], "an empty journal")
+    assert (upstream.bodies, eddy.lines("out.txt")) == (["a", "b", "c", "b"], ["a", "b", "c"])
+
+
+def test_a_message_that_a_switch_cannot_route_fails_alone(eddy):
+    cases = [{"check": 'content() != "b"', "output": FILE}]
+    config = {
+        "input": {"stdin": {"scanner": {"to_the_end": {}}}},
+        "pipeline": {
+            "processors": [{"unarchive": {"format": "csv"}}, {"mapping": "root = this.x"}]
+        },
+        "output": {"switch": {"strict_mode": True, "cases": cases}},
+    }
+    eddy.run(json.dumps(config), stdin="x\na\nb\nc\n")
+    assert eddy.lines("out.txt") == ["a", "c"]
+    assert [letter["body"] for letter in eddy.json_lines("eddy-data/dead-letters.jsonl")] == ["b"]
+
+
+def test_a_retry_output_probes_a_destination_that_is_down(eddy, upstream):
+    upstream.answer(Reply(503))
+    backoff = {"initial_interval": "20ms", "max_interval": "20ms"}
+    proxy = eddy(spooled({"retry": {"backoff": backoff, "output": {"http_client": CLIENT}}}))
+    bodies = [str(n) for n in range(200)]
+    post_all(proxy, bodies)
+    eventually(lambda: set(upstream.bodies) == set(bodies), "a first attempt of each")
+    upstream.hold()
+    assert stays(lambda: proxy.metrics()("eddy_upstream_requests_in_flight") <= 1, seconds=1)
+    upstream.release()
+    upstream.answer(Reply())
+    await_empty(proxy)
+    assert proxy.metrics()("eddy_output_retries_total") >= len(bodies)

@@ -14,9 +14,18 @@ BACKLOGS = {
     "sqlite": {"buffer": {"sqlite": {"path": "eddy-data/journal.db"}}, "output": CLIENT},
     "memory": {"buffer": {"memory": {}}, "output": CLIENT},
 }
-BATCHED = {"http_client": CLIENT["http_client"] | {"batching": {"count": 10, "period": "50ms"}}}
+BATCHING = {"count": 10, "period": "50ms"}
+BATCHED = {"http_client": CLIENT["http_client"] | {"batching": BATCHING}}
 BACKLOGS["spool and batching"] = {"output": {"spool": {"output": BATCHED}}}
 BACKLOGS["batching alone"] = {"output": BATCHED}
+FAN_OUT = {"outputs": [{"drop": {}}, CLIENT], "batching": BATCHING}
+BACKLOGS["batched fan-out"] = {"output": {"broker": FAN_OUT}}
+BACKLOGS["spool and batched fan-out"] = {"output": {"spool": {"output": {"broker": FAN_OUT}}}}
+BACKLOGS["batched input and fan-out"] = {
+    "input": {"kafka": PARTITIONS["kafka"] | {"batching": BATCHING}},
+    "pipeline": {"processors": [{"mutation": "meta seen = true"}]},
+    "output": {"broker": {"outputs": FAN_OUT["outputs"]}},
+}
 SPOOLED = json.dumps({"input": PARTITIONS} | BACKLOGS["spool"])
 
 # More than a backlog's window.
@@ -75,6 +84,61 @@ def test_a_partitions_order_outlasts_a_restart(eddy, upstream, mock_kafka, end):
     assert accepted(upstream, "held") == []
     upstream.answer(Reply())
     await_all(upstream, HELD)
+
+
+def test_merged_batches_reach_a_healthy_branch_once_and_in_order(eddy, upstream, mock_kafka):
+    accepted_lines = []
+
+    def refuse_bad(request):
+        if "bad" in request.text and failing:
+            return Reply(500)
+        accepted_lines.extend(request.text.splitlines())
+        return Reply()
+
+    failing = True
+    upstream.handler = refuse_bad
+    held = ["bad", *HELD[:95]]
+    mock_kafka.produce(*held)
+    mock_kafka.produce(*FLOWING, partition=1)
+    batching = BATCHING | {"processors": [{"archive": {"format": "lines"}}]}
+    broker = {"batching": batching, "outputs": [{"file": {"path": "out.txt"}}, CLIENT]}
+    eddy(json.dumps({"input": PARTITIONS, "output": {"broker": broker}}))
+    eventually(lambda: FLOWING[-1] in accepted_lines, "the other partition")
+    assert accepted_lines == FLOWING
+    eventually(lambda: len(eddy.lines("out.txt")) >= len(held + FLOWING), "the healthy branch")
+    failing = False
+    eventually(lambda: held[-1] in accepted_lines, "the held partition")
+    assert accepted_lines == FLOWING + held
+    written = eddy.lines("out.txt")
+    assert [line for line in written if line in held] == held
+    assert [line for line in written if line in FLOWING] == FLOWING
+
+
+@pytest.mark.parametrize("processors", [[], [{"mutation": "meta seen = true"}]])
+def test_a_batch_for_a_partition_that_is_down_holds_only_its_lane(eddy, mock_kafka, processors):
+    mock_kafka.produce(*HELD)
+    mock_kafka.produce(*FLOWING, partition=1)
+    mock_kafka.create_topic("copies")
+    mock_kafka.set_leader(0, None, "copies")
+    copies = {"addresses": ["${KAFKA}"], "topic": "copies"}
+    config = {
+        "input": {"kafka": PARTITIONS["kafka"] | {"batching": BATCHING, "checkpoint_limit": 5}},
+        "pipeline": {"processors": processors},
+        "output": {
+            "kafka": copies | {"partitioner": "manual", "partition": "${! @kafka_partition }"}
+        },
+    }
+    eddy(json.dumps(config))
+    later = [f"later {n}" for n in range(100)]
+    mock_kafka.produce(*later, partition=1)
+
+    def copied(partition):
+        return [record.value.decode() for record in mock_kafka.records("copies", partition)]
+
+    eventually(lambda: later[-1] in copied(1), "the other partition", timeout=60)
+    mock_kafka.set_leader(0, 1, "copies")
+    eventually(lambda: HELD[-1] in copied(0), "the held partition", timeout=60)
+    assert (copied(0), copied(1)) == (HELD, FLOWING + later)
 
 
 def test_a_record_that_hangs_holds_only_its_partition(eddy, upstream, mock_kafka):

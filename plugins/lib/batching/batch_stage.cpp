@@ -5,10 +5,7 @@
 
 #include "bloblang/batch_memo.hpp"
 #include "core/async/pause.hpp"
-#include "core/message/exchange_state.hpp"
 #include "core/plugin/lint.hpp"
-#include "core/runtime/batch_results.hpp"
-#include "plugins/lib/callers/detached_exchange.hpp"
 #include "plugins/lib/callers/unanswered.hpp"
 
 namespace eddy::batching {
@@ -42,21 +39,33 @@ std::size_t batch_stage::max_held() const {
   return policy_.count != 0 ? 2 * policy_.count : max_batch_size;
 }
 
+void batch_stage::open(const plugin::output_host& here) {
+  host_ = &here;
+  sender_ = std::make_shared<batch_sender>(*downstream_, here);
+  ordered_ = std::make_shared<ordered_batches>(*sender_, downstream_->needs_turns, here.loop);
+}
+
 future<outcome> batch_stage::write(delivery job, const plugin::output_host& here) {
   const auto& origin = *job.origin;
   if (downstream_->responds && origin.wants_response())
     return here.children.send(0, std::move(job));
   // An errored message must not fail the rest of a batch, or be merged into a good message.
-  if (unhandled_error(job.messages) != nullptr) return send_alone(std::move(job));
+  if (unhandled_error(job.messages) != nullptr) return sender_->pass_on(std::move(job));
   auto& filling =
       pending_[{origin.from, job.parent_recovers, origin.on_failure.retries, origin.unordered()}];
-  filling.count += job.messages.size();
+  auto joining = sender_->admit(std::move(job));
+  const auto& messages = joining.job.messages;
+  // What some branches have already cannot share a batch with what they lack.
+  const bool partly_delivered = joining.recorded_branches.any();
+  if (partly_delivered) dispatch(filling);
+  filling.count += messages.size();
   if (policy_.byte_size != 0) {
-    for (const auto& one : job.messages) filling.bytes += one.body()->bytes.size();
+    for (const auto& one : messages) filling.bytes += one.body()->bytes.size();
   }
-  const bool complete =
-      ends_batch(filling, job.messages) || (draining_ && origin.from != sender::source);
-  auto done = filling.members.emplace_back(member{std::move(job)}).done.get_future();
+  const bool complete = ends_batch(filling, messages) || partly_delivered ||
+                        (draining_ && origin.from != sender::source);
+
+  auto done = filling.members.emplace_back(std::move(joining)).done.get_future();
   if (origin.revocation && !watching_revocations_) watch_revocations();
   if (complete) {
     dispatch(filling);
@@ -92,7 +101,8 @@ duration batch_stage::next_period() const {
 
 void batch_stage::flush(bool last) {
   // A stalled source needs no flush if a batch in flight, or the period, will unblock it.
-  if (!last && (in_flight_ != 0 || (policy_.period && !draining_))) return;
+  const bool unblocks = in_flight_ != 0 || ordered_->busy() || (policy_.period && !draining_);
+  if (!last && unblocks) return;
   for (auto& [key, filling] : pending_) {
     if (std::get<sender>(key) == sender::source) dispatch(filling);
   }
@@ -105,18 +115,8 @@ void batch_stage::drain() {
   }
 }
 
-/// Fails revoked deliveries now, so that they neither keep their input waiting nor fail the batch.
 void batch_stage::fail_revoked(pending& filling) {
-  const auto stays = [](const member& one) { return !one.job.origin->revoked(); };
-  if (std::ranges::all_of(filling.members, stays)) return;
-  for (auto& one : std::exchange(filling.members, {})) {
-    if (stays(one)) {
-      filling.members.push_back(std::move(one));
-      continue;
-    }
-    filling.count -= one.job.messages.size();
-    host_->loop.post([done = one.done] { done.set(outcome::failed(revoked_error())); });
-  }
+  filling.count -= remove_revoked(filling.members, host_->loop);
 }
 
 void batch_stage::watch_revocations() {
@@ -127,11 +127,6 @@ void batch_stage::watch_revocations() {
         fail_revoked(filling);
         if (!filling.members.empty()) watch_revocations();
       }
-      const auto is_revoked = [](const member& one) { return one.job.origin->revoked(); };
-      for (const auto& [members, revocation] : sent_) {
-        if (std::ranges::any_of(*members, is_revoked)) *revocation = true;
-      }
-      if (!sent_.empty()) watch_revocations();
     });
   }
   watching_revocations_ = true;
@@ -143,142 +138,32 @@ void batch_stage::dispatch(pending& complete) {
   if (complete.period) complete.period->cancel();
   complete.count = complete.bytes = 0;
   if (complete.members.empty()) return;
-  if (!takes_turns(complete.members.front())) {
-    std::ignore = send(std::exchange(complete.members, {}));
-    return;
+  if (keeps_order(*complete.members.front().job.origin)) {
+    ordered_->add(std::exchange(complete.members, {}));
+  } else {
+    send_unordered(std::exchange(complete.members, {}));
   }
-  turns_.add(std::exchange(complete.members, {}));
-  send_in_turns();
 }
 
-bool batch_stage::takes_turns(const member& one) const {
-  const auto& origin = *one.job.origin;
-  return downstream_->needs_turns && origin.from == sender::source && !origin.unordered();
-}
-
-detached batch_stage::send_in_turns() {
-  if (std::exchange(sending_in_turns_, true)) co_return;
-  for (auto members = turns_.take(); !members.empty(); members = turns_.take()) {
-    pending next{.members = std::move(members)};
-    fail_revoked(next);
-    if (next.members.empty()) continue;
-    if (next.members.front().job.origin->revocation && !watching_revocations_) watch_revocations();
-    auto sending = send(std::move(next.members));
-    co_await sending;
-  }
-  sending_in_turns_ = false;
-}
-
-future<outcome> batch_stage::send_alone(delivery job) {
-  if (job.origin->caller_waits()) {
-    job.origin = callers::detached_exchange_for(*job.origin);
-    callers::detach(job.messages, *job.origin);
-  }
-  return host_->children.send(0, std::move(job));
-}
-
-delivery batch_stage::combine(const sent_batch& sent) const {
-  auto& members = *sent.members;
-  const auto& first = members.front().job;
-  const auto origin = callers::detached_exchange_for(*first.origin);
-  origin->lane = 0;
-  origin->revocation = sent.revocation;
-  origin->on_failure.owner = failure_owner::input;
-  const bool tracks = downstream_->fans_out && first.origin->unattended();
-  const auto entries =
-      std::make_shared<combined_entry>(!first.origin->unordered(), takes_turns(members.front()));
-  if (tracks || first.origin->entry || takes_turns(members.front())) origin->entry = entries;
-  delivery combined{.origin = origin, .parent_recovers = first.parent_recovers};
-  for (auto& [job, done, progress] : members) {
-    origin->deadline = std::max(origin->deadline.load(), job.origin->deadline.load());
-    combined.messages.insert(combined.messages.end(), job.messages.begin(), job.messages.end());
-    if (tracks) {
-      progress = std::make_shared<member_entry>(job.origin->entry);
-      entries->add(progress, job.messages);
-    } else if (job.origin->entry) {
-      entries->add(job.origin->entry);
-    }
-  }
-  callers::detach(combined.messages, *origin);
-  return combined;
-}
-
-future<void> batch_stage::send(std::vector<member> members) {
-  const auto revocation = std::make_shared<std::atomic<bool>>();
-  const auto sent = sent_.insert(sent_.end(), {&members, revocation});
-  auto combined = combine(*sent);
-  const auto origin = combined.origin;
-  const auto count = combined.messages.size();
+detached batch_stage::send_unordered(members all) {
   ++in_flight_;
-  auto sending = host_->children.send(0, std::move(combined));
-  const auto ended = co_await sending;
-  sent_.erase(sent);
-  if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, host_->loop);
+  auto sending = sender_->send(std::move(all), 0, std::make_shared<recall>());
+  auto rest = co_await sending;
   --in_flight_;
-
-  const bool each = ended.by_message.size() == count;
-  const bool shared_failure = !each && members.size() > 1;
-  std::map<std::uint64_t, std::vector<std::pair<member, outcome>>> by_lane;
-  auto next = ended.by_message.begin();
-  for (auto& one : members) {
-    outcome own{ended.failure};
-    if (each) {
-      const auto first = std::exchange(next, next + std::ssize(one.job.messages));
-      own = outcome::of_each({first, next});
-    }
-    // The batch may have been handed back, or have failed for the sake of another member.
-    const auto& cause = own.failure;
-    const bool again = cause && (cause->state == disposal::deferred ||
-                                 (cause->permanent() ? shared_failure : revocation->load()));
-    if (!again) {
-      one.done.set(std::move(own));
-    } else if (origin->unordered()) {
-      // A message without an order may back off for long, and must not hold the others.
-      std::ignore = retry_alone(std::move(one), std::move(own));
-    } else {
-      by_lane[one.lane()].emplace_back(std::move(one), std::move(own));
-    }
+  for (auto& one : rest.unfinished) {
+    // A stored message may back off for long, and must not hold the others.
+    const bool may_back_off = one.job.origin->unattended();
+    auto retrying = retry_alone(std::move(one));
+    if (!may_back_off) co_await retrying;
   }
-  for (auto& [lane, failed] : by_lane) retry_lane(lane, std::move(failed));
 }
 
-/// Sends a lane's failed members alone, in order. Its later members wait, and other lanes go on.
-detached batch_stage::retry_lane(std::uint64_t lane,
-                                 std::vector<std::pair<member, outcome>> failed) {
-  const bool parks = takes_turns(failed.front().first);
-  if (parks) turns_.park(lane);
-  for (auto& [one, own] : failed) {
-    auto retrying = retry_alone(std::move(one), std::move(own));
-    co_await retrying;
+future<void> batch_stage::retry_alone(member one) {
+  if (const auto delay = one.retry_after(); delay != duration{}) {
+    std::ignore = co_await pause(host_->loop, delay, *one.job.origin);
   }
-  if (!parks) co_return;
-  turns_.resume(lane);
-  send_in_turns();
-}
-
-future<void> batch_stage::retry_alone(member one, outcome own) {
-  if (own.failure->retry_after.count() != 0) {
-    std::ignore = co_await pause(host_->loop, own.failure->retry_after, *one.job.origin);
-  }
-  batch_results results{one.job.messages.size()};
-  results.record(results.all(), own);
-  // Each output skips what the member's progress says that it has.
-  const auto failed = one.progress ? results.all() : results.failed(results.all());
-  auto again = part_of(one.job, failed);
-  if (one.progress) {
-    one.progress->restart();
-    const auto origin = callers::detached_exchange_for(*again.origin);
-    origin->entry = one.progress;
-    again.origin = origin;
-  }
-  const auto origin = again.origin;
-  auto retrying = send_alone(std::move(again));
-  const auto alone = co_await retrying;
-  if (one.progress && origin->has_state()) {
-    co_await origin->state().completion.run(!alone.failure, host_->loop);
-  }
-  results.record(failed, alone);
-  one.done.set(results.total());
+  auto sending = sender_->send_alone(std::move(one));
+  co_await sending;
 }
 
 }  // namespace eddy::batching

@@ -12,37 +12,6 @@ std::pair<std::uint64_t, std::uint64_t> request_of(const message& one) {
 
 }  // namespace
 
-member_entry::member_entry(std::shared_ptr<backlog_entry> stored)
-    : backlog_entry{!stored || stored->ordered()}, stored_{std::move(stored)} {}
-
-bool member_entry::may_wait(const retry_notice& notice) {
-  return !stored_ || stored_->may_wait(notice);
-}
-
-void member_entry::destination_returned() {
-  if (stored_) stored_->destination_returned();
-}
-
-bool member_entry::take_if_delivered(const plugin::provenance& output, const message& one) {
-  const std::lock_guard lock{mutex_};
-  if (progress_.take(output, one)) return true;
-  if (!stored_ || !stored_->take_if_delivered(output, one)) return false;
-  // The stored entry answers only once for each message.
-  progress_.add(output, {one});
-  return true;
-}
-
-void member_entry::record_delivered(const plugin::provenance& output, batch&& messages) {
-  if (stored_) stored_->record_delivered(output, batch{messages});
-  const std::lock_guard lock{mutex_};
-  progress_.add(output, std::move(messages));
-}
-
-void member_entry::restart() {
-  const std::lock_guard lock{mutex_};
-  progress_ = journal::progress{progress_.encode()};
-}
-
 void combined_entry::add(const std::shared_ptr<backlog_entry>& entry, const batch& messages) {
   add(entry);
   for (const auto& one : messages) {
@@ -52,14 +21,24 @@ void combined_entry::add(const std::shared_ptr<backlog_entry>& entry, const batc
 }
 
 bool combined_entry::may_wait(const retry_notice& notice) {
-  // A batch that keeps failing may hold one bad message, so it is handed back to be taken apart.
+  const auto ask_members = [&] {
+    return std::ranges::all_of(members_, [&](const auto& one) { return one->may_wait(notice); });
+  };
+  // No message is to blame for an output that is down.
+  if (notice.output_down) return ask_members();
   constexpr unsigned attempts_together = 3;
-  const bool stays = notice.output_down || notice.attempts < attempts_together;
-  // Until then no member is blamed, so that the journal lists only the bad one as failing.
-  if (takes_turns_ && !notice.output_down)
-    return stays && notice.cause.retry_after <= std::chrono::seconds{1};
-  return (stays || ordered()) &&
-         std::ranges::all_of(members_, [&](const auto& one) { return one->may_wait(notice); });
+  const bool stuck = notice.attempts >= attempts_together;
+  if (!ordered()) return !stuck && ask_members();
+
+  const bool waits_long = notice.cause.retry_after > std::chrono::seconds{1};
+  if (recall_->holds_several_lanes && (stuck || waits_long || notice.attempts == 0)) {
+    // This comes before the output's lane moves on, so that no later batch can pass.
+    caused_recall_ = recall_->requested = true;
+    return false;
+  }
+  // Until it is taken apart no member is blamed, so that the journal lists only the bad one.
+  if (takes_turns_ && notice.attempts != 0) return !stuck && !waits_long;
+  return recall_->holds_several_lanes || ask_members();
 }
 
 void combined_entry::destination_returned() {

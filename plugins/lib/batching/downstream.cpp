@@ -9,6 +9,27 @@
 
 namespace eddy::batching {
 
+namespace {
+
+std::vector<plugin::provenance> branches_after(
+    const std::vector<const plugin::graph_node*>& later) {
+  std::vector<plugin::provenance> names;
+  const auto first = std::ranges::find_if(
+      later, [](const auto* node) { return node->template as<plugin::output>() != nullptr; });
+  if (first == later.end()) return names;
+  const auto& sink = *(*first)->as<plugin::output>();
+  if (!sink.traits().copies_to_all) return names;
+  for (const auto* child : sink.children()) {
+    if (!child->source || names.size() == branch_set{}.size()) break;
+    // The key keeps these records apart from those that the branch makes itself.
+    names.push_back({child->source->written});
+    names.back().written.key = "batch";
+  }
+  return names;
+}
+
+}  // namespace
+
 void downstream::add(const plugin::graph_node& stage) {
   const auto later = stage.downstream();
   responds |= std::ranges::any_of(later, callers::sets_response);
@@ -29,7 +50,8 @@ void downstream::add(const plugin::graph_node& stage) {
       reached.insert(node->next.begin(), node->next.end());
     }
   }
-  fans_out |= destinations.size() > 1;
+  delivers_in_part |= destinations.size() > 1 || processed;
+  branches = branches_after(later);
 
   // Turns would make healthy branches wait for a failing one, and keep a later batch from filling.
   if (destinations.size() != 1 || batched_again) return;

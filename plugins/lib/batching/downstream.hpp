@@ -1,6 +1,9 @@
 #pragma once
 
+#include <vector>
+
 #include "core/plugin/lint.hpp"
+#include "core/plugin/plan.hpp"
 
 namespace eddy::batching {
 
@@ -9,8 +12,11 @@ struct downstream {
   /// Whether a component may set a response. A request that wants one is then not batched with
   /// others, and stays on its shard.
   bool responds = false;
-  /// Whether a batch may go to several destinations.
-  bool fans_out = false;
+  /// Whether outputs may get some of a batch, without its outcome saying which messages.
+  bool delivers_in_part = false;
+  /// If batches go straight to an output that `copies_to_all`: a name for each of its branches, for
+  /// a backlog's record of what is delivered.
+  std::vector<plugin::provenance> branches;
   /// Whether an ordered batch must wait for the outcome of the one before. That one may fail as a
   /// whole, and its members are then sent again.
   bool needs_turns = false;

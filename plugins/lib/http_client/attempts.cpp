@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "core/async/backoff.hpp"
 #include "core/async/pause.hpp"
 #include "core/message/body_stream.hpp"
+#include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/http_client/error_response.hpp"
 #include "plugins/lib/http_client/status.hpp"
 
@@ -18,7 +18,7 @@ using stage = net::call_failure::stage;
 constexpr std::chrono::seconds timeout_without_caller{5};
 
 /// A streamed response body, with the reservations that its call holds until the body is released.
-struct streamed_body {
+struct held_response {
   std::shared_ptr<const payload> body;
   semaphore::permit permit;
   /// Owns the counter of `load`.
@@ -46,7 +46,7 @@ future<outcome> client::attempts::run() {
   if (!permit_) permit_ = co_await permits.acquire(here_.loop, &exchange_.caller_gone);
   if (!permit_) co_return outcome{queue_full()};
 
-  backoff backoff_delays{client_.retry_delay(), client_.max_retry_backoff};
+  retry_timer throttled{{client_.retry_delay(), client_.max_retry_backoff}};
   for (std::uint32_t retries_used = 0;; ++retries_used) {
     if (client_.rate_limit) {
       auto allowed = co_await wait_for_rate_limit();
@@ -60,20 +60,17 @@ future<outcome> client::attempts::run() {
     if (retries_used != 0) client_.retries_meter_.add();
     const auto last = co_await try_servers();
     if (last == attempt_result::done || !may_retry(last, retries_used)) break;
-    const auto usual =
-        last == attempt_result::not_sent ? client_.reconnect_delay() : client_.retry_delay();
-    const auto delay =
-        std::max<duration>(last == attempt_result::throttled ? backoff_delays.next() : usual,
-                           outcome_.failure->retry_after);
-    // Do not wait for an attempt that could not start before the deadline.
-    if (from_now(delay) >= exchange_.deadline.load()) break;
-    co_await pause(here_.loop, delay, exchange_);
+    retry_timer steady{backoff::fixed(last == attempt_result::not_sent ? client_.reconnect_delay()
+                                                                       : client_.retry_delay())};
+    auto& timer = last == attempt_result::throttled ? throttled : steady;
+    const bool in_time = co_await timer.wait(here_.loop, *outcome_.failure, exchange_);
+    if (!in_time) break;
   }
 
   // A streamed body still occupies its connection, so the body takes over the reservations.
   if (outcome_.answer && outcome_.answer->body()->stream) {
     const auto& body = outcome_.answer->body();
-    const auto held = std::make_shared<streamed_body>(body, std::move(permit_), servers_,
+    const auto held = std::make_shared<held_response>(body, std::move(permit_), servers_,
                                                       std::move(server_load_));
     outcome_.answer->messages.front().set_body({held, held->body.get()});
   }

@@ -101,7 +101,7 @@ bool client::sends_as_multipart(const batch& messages) const {
 }
 
 future<outcome> client::call(const batch& messages, std::size_t index, response_use use,
-                             const plugin::host& here) const {
+                             const plugin::host& here, bloblang::batch_memo::results* memo) const {
   const auto& origin = *messages[index].meta.origin();
   const auto* caller = forward_request && origin.request ? &*origin.request : nullptr;
   // A TRACE or OPTIONS with `Max-Forwards: 0` gets its response from eddy.
@@ -112,6 +112,7 @@ future<outcome> client::call(const batch& messages, std::size_t index, response_
   // Build the request, on a worker thread if that reads a large body.
   const bool joined = sends_as_multipart(messages);
   auto outgoing = co_await compute(here.loop, (joined || reads_body()) && heavy(messages), [&] {
+    const bloblang::batch_memo remembering{memo};
     return build_request(*this, messages, index, joined, use == response_use::read);
   });
   if (!outgoing) co_return outcome{std::move(outgoing.error())};

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "bloblang/batch_memo.hpp"
 #include "core/async/semaphore.hpp"
 #include "core/http/http_response.hpp"
 #include "core/plugin/body_use.hpp"
@@ -38,8 +39,10 @@ class client : public client_settings {
 
   /// Sends `messages[index]`, or the whole batch if `joins(messages)`. The outcome's response holds
   /// one message, without metadata. An error status yields both a response and a failure.
+  /// Calls for one batch may share `memo`, unless they could use it on two threads at once.
   future<outcome> call(const batch& messages, std::size_t index, response_use use,
-                       const plugin::host& here) const;
+                       const plugin::host& here,
+                       bloblang::batch_memo::results* memo = nullptr) const;
 
   /// Copies a response's status, and the headers that `extract_headers` selects, into `keys`.
   void set_response_metadata(const response& received, eddy::metadata& keys) const;

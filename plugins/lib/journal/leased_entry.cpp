@@ -75,7 +75,7 @@ progress leased_entry::conclude() {
   concluded_ = true;
   if (std::exchange(left_window_, false)) reader_->backing_off->remove();
   // The recorded messages keep their exchange alive, and that keeps this entry.
-  return std::exchange(progress_, progress{{}});
+  return std::exchange(progress_, {});
 }
 
 store::lease_end leased_entry::lease() const {

@@ -53,6 +53,12 @@ void progress::add(const plugin::provenance& output, batch&& messages) {
   added_.emplace_back(&output, std::move(messages));
 }
 
+std::size_t progress::size() const {
+  auto count = stored_.size() / record_bytes;
+  for (const auto& [output, messages] : added_) count += messages.size();
+  return count;
+}
+
 bool progress::heavy() const {
   constexpr std::size_t few = 64;
   return added_.size() > few ||

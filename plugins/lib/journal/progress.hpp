@@ -17,7 +17,9 @@ namespace eddy::journal {
 /// differs next time, the message is sent again, so a change can cause a repeat but never a loss.
 class progress {
  public:
-  /// `stored` is what `encode` returned for the entry before, or is empty.
+  progress() = default;
+
+  /// `stored` is what `encode` returned for the entry before.
   explicit progress(std::string stored);
 
   /// Whether an earlier delivery got `one` to the output. Each record is used only once, because a
@@ -25,6 +27,9 @@ class progress {
   bool take(const plugin::provenance& output, const message& one);
 
   void add(const plugin::provenance& output, batch&& messages);
+
+  /// Returns the number of records.
+  std::size_t size() const;
 
   /// Whether `encode` would take long enough to hold up a shard.
   bool heavy() const;

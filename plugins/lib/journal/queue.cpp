@@ -57,19 +57,20 @@ std::optional<error> queue::storage_full() const {
 bool queue::half_full() const { return state_->channel->half_full; }
 
 future<result<void>> queue::append(const delivery& job, const plugin::host& here) const {
-  return store(job, std::nullopt, here);
+  return store(job, std::nullopt, {}, here);
 }
 
-future<result<void>> queue::set_aside(const delivery& job, const error& cause,
+future<result<void>> queue::set_aside(const delivery& job, const error& cause, const progress& made,
                                       const plugin::host& here) const {
-  auto storing = store(job, stored_error(cause), here);
+  auto delivered = co_await compute(here.loop, made.heavy(), [&] { return made.encode(); });
+  auto storing = store(job, stored_error(cause), std::move(delivered), here);
   auto stored = co_await storing;
   if (stored) log_set_aside(cause, *job.origin, here);
   co_return stored;
 }
 
 future<result<void>> queue::store(const delivery& job, std::optional<std::string> failure,
-                                  const plugin::host& here) const {
+                                  std::string delivered, const plugin::host& here) const {
   if (auto cause = job.origin->admitted ? std::nullopt : storage_full()) {
     co_return fail(std::move(*cause));
   }
@@ -85,8 +86,8 @@ future<result<void>> queue::store(const delivery& job, std::optional<std::string
                    limit == max_bytes ? "the message is larger than limits.max_journal_bytes"
                                       : "the messages' metadata exceeds limits.max_buffered_bytes");
   }
-  auto appending =
-      state_->store->append(*state_->channel, std::move(content), std::move(failure), here.loop);
+  auto appending = state_->store->append(*state_->channel, std::move(content), std::move(failure),
+                                         here.loop, std::move(delivered));
   co_return co_await appending;
 }
 

@@ -8,6 +8,7 @@
 #include "core/message/delivery.hpp"
 #include "core/plugin/component.hpp"
 #include "plugins/lib/journal/lane_policy.hpp"
+#include "plugins/lib/journal/progress.hpp"
 #include "store/journal.hpp"
 
 namespace eddy::journal {
@@ -47,13 +48,13 @@ class queue {
   future<result<void>> append(const delivery& job, const plugin::host& here) const;
 
   /// Stores an input's failed messages as set aside. They stay until `eddy journal retry` or
-  /// `drop`.
-  future<result<void>> set_aside(const delivery& job, const error& cause,
+  /// `drop`. A retry skips the outputs that have them, by `made`.
+  future<result<void>> set_aside(const delivery& job, const error& cause, const progress& made,
                                  const plugin::host& here) const;
 
  private:
   future<result<void>> store(const delivery& job, std::optional<std::string> failure,
-                             const plugin::host& here) const;
+                             std::string delivered, const plugin::host& here) const;
 
   std::shared_ptr<queue_state> state_ = std::make_shared<queue_state>();
 };

@@ -168,7 +168,9 @@ future<void> reader::keep_undelivered(const delivery& job, const outcome& ended,
   results.record(results.all(), ended);
   const auto failed = results.failed(results.all());
   const bool stays_due = !ended.failure->permanent() && ended.failure->state != disposal::deferred;
-  if (failed.size() == job.messages.size() || stays_due) {
+  // After a fan-out, some outputs may have the failed messages too.
+  const bool copied = made.size() > job.messages.size() - failed.size();
+  if (failed.size() == job.messages.size() || stays_due || copied) {
     lease.progress = co_await compute(here.loop, made.heavy(), [&] { return made.encode(); });
     co_return;
   }

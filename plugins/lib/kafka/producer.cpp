@@ -43,6 +43,7 @@ constexpr std::size_t max_records_to_flush = 16;
 
 constexpr auto resend_backoff = 500ms;
 
+constexpr auto stall_report_interval = 1s;
 constexpr auto revocation_check_interval = 250ms;
 
 /// How long a revoked record may still wait for its delivery report. Failing it at once would often
@@ -109,6 +110,7 @@ producer::producer(producer_settings settings, const plugin::host& here,
       chooser_{settings_.method},
       linger_timer_{here.loop, [this] { produce_queued(); }},
       revocation_timer_{here.loop, [this] { fail_revoked(); }},
+      stall_timer_{here.loop, [this] { report_stalled(); }},
       queue_meter_{here.meter(queued_records)},
       connected_meter_{here.meter(connected_gauge)} {}
 
@@ -143,6 +145,9 @@ future<result<void>> producer::send(record&& outgoing) {
   if (settings_.create_topics) ensure_topic(outgoing.topic);
   if (outgoing.revocation && !std::exchange(revocation_timer_armed_, true)) {
     revocation_timer_.set(from_now(revocation_check_interval));
+  }
+  if (outgoing.entry && !std::exchange(stall_timer_armed_, true)) {
+    stall_timer_.set(from_now(stall_report_interval));
   }
   auto& next = pending_.emplace_back(std::move(outgoing));
   auto done = next.done.emplace().get_future();
@@ -433,6 +438,22 @@ void producer::fail_stalled() {
     pending.done.reset();
   }
   for (const auto& [done, cause] : abandoned) done.set(fail(*cause));
+}
+
+void producer::report_stalled() {
+  stall_timer_armed_ = !pending_.empty();
+  if (stall_timer_armed_) stall_timer_.set(from_now(stall_report_interval));
+  const auto now = clock::now();
+  const bool all_down = !status_->connected || status_->topic_unwritable;
+  // The oldest record of a partition speaks for those behind it.
+  std::set<const partition_queue*> seen;
+  for (const auto& pending : pending_) {
+    const auto& [name, queue] = *pending.queue;
+    if (!pending.done || !pending.content.entry || !seen.insert(&queue).second) continue;
+    const auto blocked = obstacle_of(name, pending.queued_at);
+    if (!blocked || now < blocked->fail_at) continue;
+    pending.content.entry->may_wait({blocked->cause, 0, now, all_down});
+  }
 }
 
 // Records need not wait for this, because they stay queued until their topic appears.

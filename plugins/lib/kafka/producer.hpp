@@ -12,6 +12,7 @@
 
 #include "core/async/future.hpp"
 #include "core/base/throttle.hpp"
+#include "core/message/backlog_entry.hpp"
 #include "core/message/payload.hpp"
 #include "core/plugin/host.hpp"
 #include "net/loop/event_loop.hpp"
@@ -41,6 +42,8 @@ struct record {
   /// Becomes true when the input revokes the message. `send` then fails unless the delivery report
   /// comes soon. Kafka may still store the record afterwards.
   std::shared_ptr<const std::atomic<bool>> revocation;
+  /// For an `in_order` record: what to tell while its partition is down. May be null.
+  std::shared_ptr<backlog_entry> entry;
 
   /// Returns an upper bound on the bytes that the record takes in a produce request.
   std::size_t size() const;
@@ -163,6 +166,9 @@ class producer : public std::enable_shared_from_this<producer> {
   void update_status();
   /// Marks the queues whose partition is down, and fails the records that they have in flight.
   void fail_stalled();
+  /// Tells the entries of the records that wait for a partition that is down, once a second.
+  void report_stalled();
+
   /// Creates the topic, unless this producer has already done so.
   detached ensure_topic(std::string name);
 
@@ -186,6 +192,8 @@ class producer : public std::enable_shared_from_this<producer> {
   bool linger_timer_armed_ = false;
   net::timer revocation_timer_;
   bool revocation_timer_armed_ = false;
+  net::timer stall_timer_;
+  bool stall_timer_armed_ = false;
   /// The topics that exist or are being created.
   std::set<std::string> ensured_topics_;
   bool logged_unwritable_ = false;

@@ -44,11 +44,11 @@ bool tee_streams(std::vector<branch>& branches) {
   return teed;
 }
 
-future<outcome> gather_all(std::vector<future<outcome>> branches, bool by_message) {
+future<outcome> gather_all(std::vector<future<outcome>> branches) {
   outcome ended;
   for (auto& one : branches) {
     auto own = co_await one;
-    (by_message ? merge_by_message : merge)(ended, std::move(own));
+    merge(ended, std::move(own));
   }
   co_return ended;
 }
@@ -67,12 +67,12 @@ future<outcome> gather_until_failure(std::vector<future<outcome>> branches) {
   co_return ended;
 }
 
-future<outcome> send_to_all(std::vector<branch>& branches, plugin::child_outputs& children,
-                            join how) {
+std::vector<future<outcome>> send_each(std::vector<branch>& branches,
+                                       plugin::child_outputs& children) {
   std::vector<future<outcome>> sent;
   sent.reserve(branches.size());
   for (auto& one : branches) sent.push_back(children.send(one.child, std::move(one.job)));
-  return gather(std::move(sent), how);
+  return sent;
 }
 
 /// A mirror must be waiting for a stream before its first piece is read. Its acknowledgement says
@@ -85,14 +85,14 @@ future<outcome> send_to_mirrors_first(std::vector<branch> branches, plugin::chil
     co_await listening;
   }
   std::erase_if(branches, [](const branch& one) { return one.is_mirror; });
-  co_return co_await send_to_all(branches, children, how);
+  co_return co_await gather(send_each(branches, children), how);
 }
 
 }  // namespace
 
 future<outcome> gather(std::vector<future<outcome>> branches, join how) {
   if (how == join::fail_fast) return gather_until_failure(std::move(branches));
-  return gather_all(std::move(branches), how == join::by_message);
+  return gather_all(std::move(branches));
 }
 
 bool is_mirror(const plugin::output_plan& plan) {
@@ -100,8 +100,32 @@ bool is_mirror(const plugin::output_plan& plan) {
 }
 
 future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children, join how) {
-  if (!tee_streams(branches)) return send_to_all(branches, children, how);
+  if (!tee_streams(branches)) return gather(send_each(branches, children), how);
   return send_to_mirrors_first(std::move(branches), children, how);
+}
+
+future<outcome> fan_out_by_message(std::vector<branch> branches, std::size_t count,
+                                   plugin::child_outputs& children) {
+  if (tee_streams(branches)) {
+    auto sending = send_to_mirrors_first(std::move(branches), children, join::all);
+    co_return co_await sending;
+  }
+  auto sent = send_each(branches, children);
+  outcome ended;
+  branch_set delivered;
+  for (std::size_t i = 0; i < sent.size(); ++i) {
+    auto own = co_await sent[i];
+    const auto& [child, is_mirror, job, part] = branches[i];
+    if (!own.failure && child < delivered.size()) delivered.set(child);
+    if (own.failure && !part.empty()) {
+      batch_results whole{count};
+      whole.record(part, own);
+      own = whole.total(std::move(own.answer));
+    }
+    merge_by_message(ended, std::move(own));
+  }
+  if (ended.failure) ended.delivered_branches = delivered;
+  co_return ended;
 }
 
 }  // namespace eddy::wrappers

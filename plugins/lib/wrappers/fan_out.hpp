@@ -4,15 +4,15 @@
 #include <vector>
 
 #include "core/plugin/output.hpp"
+#include "core/runtime/batch_results.hpp"
 
 /// Sends one delivery to several child outputs, for `broker` and `switch`.
 namespace eddy::wrappers {
 
 /// How the outcomes of the branches become one.
 enum class join : std::uint8_t {
-  all,         ///< Waits for every branch.
-  by_message,  ///< The same, for branches with the same messages. Keeps a result for each message.
-  fail_fast,   ///< Returns as soon as one branch fails outright.
+  all,        ///< Waits for every branch.
+  fail_fast,  ///< Returns as soon as one branch fails outright.
 };
 
 /// Waits for the branches, and merges their outcomes in the order given.
@@ -31,10 +31,17 @@ struct branch {
   std::size_t child = 0;
   bool is_mirror = false;
   delivery job;
+  /// Where its messages are in the whole delivery. Empty if it has them all.
+  positions part;
 };
 
 /// Sends to all branches at once. The bodies must be in memory, unless `can_stream` is true.
 future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children,
                         join how = join::all);
+
+/// Like `fan_out`, but keeps a result for each of the delivery's `count` messages, and reports the
+/// branches that succeeded.
+future<outcome> fan_out_by_message(std::vector<branch> branches, std::size_t count,
+                                   plugin::child_outputs& children);
 
 }  // namespace eddy::wrappers

@@ -59,9 +59,7 @@ future<outcome> retry_rules::send(std::size_t child, const plugin::output_plan& 
                                   const plugin::output_host& here,
                                   const metrics::meter& retries) const {
   const auto& origin = *job.origin;
-  // Without a limit these retries take the place of the host's, so they too leave the window.
-  const bool endless =
-      max_retries == 0 && backoff.max_elapsed_time == duration{} && !job.parent_recovers;
+  const bool takes_hosts_place = endless() && !job.parent_recovers;
   job.parent_recovers = true;
   auto timer = backoff.timer();
   batch_results results{job.messages.size()};
@@ -81,7 +79,7 @@ future<outcome> retry_rules::send(std::size_t child, const plugin::output_plan& 
     const auto gap = timer.next_gap(cause, origin);
     if (!gap) break;
     const auto resume_at = from_now(*gap);
-    if (endless && origin.entry &&
+    if (takes_hosts_place && origin.entry &&
         !origin.entry->may_wait(
             {cause, retried + 1, resume_at, plugin::refusal(plan, nullptr).has_value()})) {
       cause.state = disposal::deferred;

@@ -37,9 +37,10 @@ struct retry_schedule {
 
   /// Returns the timer for work whose first attempt starts now.
   retry_timer timer() const {
-    return retry_timer{{initial_interval, max_interval},
-                       max_elapsed_time == duration{} ? never : from_now(max_elapsed_time)};
+    return retry_timer{gaps(), max_elapsed_time == duration{} ? never : from_now(max_elapsed_time)};
   }
+
+  backoff gaps() const { return {initial_interval, max_interval}; }
 };
 
 /// How often and how soon to retry a child output. A `max_retries` of 0 is no limit.
@@ -47,15 +48,14 @@ struct retry_rules {
   std::uint32_t max_retries = 0;
   retry_schedule backoff;
 
+  bool endless() const { return max_retries == 0 && backoff.max_elapsed_time == duration{}; }
+
   /// Sends `job` to a child, and retries until it succeeds, fails permanently, runs out of retries
   /// or time, or is abandoned. Only the messages that failed are sent again. The bodies must be in
   /// memory.
   future<outcome> send(std::size_t child, const plugin::output_plan& plan, delivery job,
                        const plugin::output_host& here, const metrics::meter& retries) const;
 };
-
-inline constexpr metrics::family output_retries{"eddy_output_retries_total", metrics::kind::counter,
-                                                "Deliveries that were sent to an output again."};
 
 /// As `output::destination_of`, for a child. Empty if the child's processors may change the answer.
 std::string destination_of(const plugin::output_plan& child, const batch& messages,
