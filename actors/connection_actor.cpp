@@ -42,7 +42,7 @@ class connection_actor final : public shard_actor {
  private:
   /// The listener's own policy, which holds until a request has been routed.
   const pipeline_policy& policy() const {
-    return *listener_->routes->settings->owner.context->policy;
+    return *listener_->routes->directory->settings.owner.context->policy;
   }
 
   detached serve() {
@@ -60,7 +60,8 @@ class connection_actor final : public shard_actor {
           http_->set_policy(policy());
           routes = listener_->routes;
         }
-        if (const auto& trusted = routes->settings->socket.trusted_proxies; !trusted.empty()) {
+        if (const auto& trusted = routes->directory->settings.socket.trusted_proxies;
+            !trusted.empty()) {
           http_->identify_client(*call->request, trusted);
         }
         call->policy = &policy();
@@ -81,7 +82,8 @@ class connection_actor final : public shard_actor {
   /// Reads the PROXY protocol header and starts TLS, if the listener has them. Returns false if
   /// either fails.
   future<bool> handshake() {
-    const auto listening = listener_->routes->settings;
+    const auto directory = listener_->routes->directory;
+    const auto* listening = &directory->settings;
     if (listening->socket.proxy_protocol) {
       const auto named =
           co_await http_->read_proxy_header(listening->socket.trusted_proxies, policy().limits);

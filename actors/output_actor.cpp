@@ -3,6 +3,7 @@
 #include "actors/correlator.hpp"
 #include "actors/dead_letters.hpp"
 #include "actors/runtime/shard.hpp"
+#include "actors/unopened.hpp"
 #include "core/plugin/buffer_stage.hpp"
 #include "core/runtime/hosted_output.hpp"
 
@@ -27,8 +28,9 @@ class output_actor final : public shard_actor, plugin::child_outputs {
         return set_aside(correlator_, dead_letters_, job, cause, here);
       };
     }
-    where_.open(plan_.id,
-                [&] { output_.emplace(plan_, loop(), *where_.pipeline, children, sink); });
+    const bool opened = where_.open(
+        plan_.id, [&] { output_.emplace(plan_, loop(), *where_.pipeline, children, sink); });
+    if (!opened) return unopened(*this);
     return {[this](deliver& request) {
               answer_when_written(std::move(request.id), output_->write(std::move(request.job)));
               return handled{};

@@ -5,6 +5,7 @@
 
 #include "actors/correlator.hpp"
 #include "actors/runtime/shard.hpp"
+#include "actors/unopened.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/runtime/hosted_processor.hpp"
 #include "core/runtime/retry_scheduler.hpp"
@@ -31,9 +32,10 @@ class stage_actor final : public shard_actor {
         next_{std::move(next)} {}
 
   caf::behavior make_behavior() override {
-    where_.open(plan_.id, [this] {
+    const bool opened = where_.open(plan_.id, [this] {
       calls_services_ = processor_.emplace(plan_, loop(), *where_.pipeline).may_wait();
     });
+    if (!opened) return unopened(*this);
     return {[this](deliver& request) {
               receive(std::move(request));
               return handled{};

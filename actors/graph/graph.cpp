@@ -26,34 +26,53 @@ struct input_recorder final : plugin::processor {
   }
 };
 
+/// Makes the `placement` of each actor. It is copied into spawners, which outlive `graph_spawner`.
+struct placer {
+  runtime* shards;
+  std::shared_ptr<const plugin::pipeline_context> context;
+  usage_counter* opening;
+
+  placement operator()(std::size_t index) const {
+    return {&(*shards)[index], context,
+            std::make_shared<usage_counter::reservation>(opening->take())};
+  }
+};
+
 class graph_spawner {
  public:
   graph_spawner(runtime& shards, const std::shared_ptr<const plugin::pipeline_context>& context,
                 graph& made)
-      : shards_{shards}, context_{context}, made_{made} {}
+      : shards_{shards}, context_{context}, made_{made}, place_{&shards, context, &made.opening} {}
 
   void spawn(const plugin::pipeline_plan& plan, const graph::end_callbacks& callbacks) {
     dead_letters_ = output(plan.dead_letters);
-    const auto processors = stages(plan.processors, output(plan.output));
-    const auto start =
+    auto* processors = stages(plan.processors, output(plan.output));
+    auto* start =
         input(plan.input, buffer_stage(plan.buffer ? &*plan.buffer : nullptr, processors));
 
     made_.stores = !stores_.empty();
     if (made_.stores) add_gates(plan);
     if (plan.retried_letters && may_have_dead_letters_) add_reentry(*plan.retried_letters, start);
 
+    for (const auto& [route, actors] : made_.routes) {
+      actors.entries->on(starting_shard(shards_));
+      if (actors.refusals != nullptr) actors.refusals->on(starting_shard(shards_));
+    }
     // Sources come last, since each must know how much all the buffer stages can hold.
-    for (auto& [source, next, resume_after, is_backlog] : sources_) {
-      const auto home = next_singleton_shard();
-      source_links links{
-          next[home], dead_letters_[home], &made_.unfinished[home].count, callbacks.source_finished,
-          held_,      resume_after};
+    for (auto& [source, next, resume_after, is_backlog, fixed_home] : sources_) {
+      const auto home = fixed_home ? *fixed_home : next_singleton_shard();
+      source_links links{next->on(home),
+                         dead_letters_->on(home),
+                         &made_.unfinished[home].count,
+                         callbacks.source_finished,
+                         held_,
+                         resume_after};
       if (is_backlog) {
         links.unfinished = &made_.resumed;
         links.on_finished = std::bind_front(callbacks.backlog_finished, made_.backlogs.size());
       }
       (is_backlog ? made_.backlogs : made_.sources)
-          .push_back(keep(spawn_source(on(home), std::move(source), std::move(links))));
+          .push_back(spawn_source(place_(home), std::move(source), std::move(links)));
     }
   }
 
@@ -62,17 +81,15 @@ class graph_spawner {
 
   struct planned_source {
     plugin::input_plan plan;
-    per_shard next;
+    per_shard* next;
     const plugin::processor* resume_after = nullptr;
     bool is_backlog = false;
+    std::optional<std::size_t> home;
   };
 
-  placement on(std::size_t index) {
-    return {&shards_[index], context_,
-            std::make_shared<usage_counter::reservation>(made_.opening.take())};
+  per_shard* add(per_shard::spawner spawn) {
+    return &made_.components.emplace_back(shards_.size(), std::move(spawn));
   }
-
-  caf::actor keep(caf::actor spawned) { return made_.all.emplace_back(std::move(spawned)); }
 
   /// Picks the shard for a component that exists once. It starts from the last shard, since the
   /// first also accepts connections.
@@ -81,7 +98,7 @@ class graph_spawner {
   }
 
   template <class Plan>
-  void add_backlog(const Plan& owner, const per_shard& next,
+  void add_backlog(const Plan& owner, per_shard* next,
                    const plugin::processor* resume_after = nullptr) {
     auto reader = owner.prototype->backlog();
     if (!reader) return;
@@ -102,9 +119,10 @@ class graph_spawner {
         };
     for (auto& [route, actors] : made_.routes) {
       const auto check = route->own_output() != nullptr ? gate_for(*route->own_output()) : admit;
-      for (std::size_t i = 0; check && i < shards_.size(); ++i) {
-        actors.entries[i] = keep(spawn_gate(shards_[i], check, actors.entries[i]));
-      }
+      if (!check) continue;
+      actors.entries = add([&shards = shards_, check, next = actors.entries](std::size_t index) {
+        return spawn_gate(shards[index], check, next->on(index));
+      });
     }
   }
 
@@ -119,22 +137,24 @@ class graph_spawner {
     };
   }
 
-  void add_reentry_point(const plugin::identity& id, const per_shard& actors) {
+  void add_reentry_point(const plugin::identity& id, per_shard* actors) {
     const auto [known, added] = reentry_points_.emplace(id.name(), actors);
-    if (!added && known->second != actors) known->second.assign(shards_.size(), nullptr);
+    if (!added && known->second != actors) known->second = nullptr;
   }
 
-  void add_reentry(const plugin::input_plan& reader, const per_shard& start) {
-    per_shard routers;
-    for (std::size_t i = 0; i < shards_.size(); ++i) {
+  void add_reentry(const plugin::input_plan& reader, per_shard* start) {
+    auto* router = add([&shards = shards_, targets = reentry_points_, start](std::size_t index) {
       reentry_points points;
-      for (const auto& [name, actors] : reentry_points_) points[name] = actors[i];
-      routers.push_back(keep(spawn_reentry(shards_[i], std::move(points), start[i])));
-    }
-    sources_.push_back({reader, std::move(routers), nullptr, true});
+      for (const auto& [name, actors] : targets) {
+        points[name] = actors != nullptr ? actors->on(index) : nullptr;
+      }
+      return spawn_reentry(shards[index], std::move(points), start->on(index));
+    });
+    // The router needs every component, and on this shard the routes have theirs already.
+    sources_.push_back({reader, router, nullptr, true, starting_shard(shards_)});
   }
 
-  void add_backlogs_within(const plugin::processor_plan& plan, const per_shard& stage) {
+  void add_backlogs_within(const plugin::processor_plan& plan, per_shard* stage) {
     add_reentry_point(plan.id, stage);
     add_backlog(plan, stage, plan.prototype.get());
     for (const auto& inner : plan.prototype->nested()) {
@@ -142,55 +162,57 @@ class graph_spawner {
     }
   }
 
-  per_shard stages(const std::vector<plugin::processor_plan>& plans, per_shard next) {
+  per_shard* stages(const std::vector<plugin::processor_plan>& plans, per_shard* next) {
     for (const auto& plan : plans | std::views::reverse) {
-      for (std::size_t i = 0; i < next.size(); ++i)
-        next[i] = keep(spawn_stage(on(i), plan, next[i]));
+      next = add([place = place_, plan, next](std::size_t index) {
+        return spawn_stage(place(index), plan, next->on(index));
+      });
       add_backlogs_within(plan, next);
     }
     return next;
   }
 
-  /// Spawns one output's own actors, without its processors or batching.
-  per_shard host(const plugin::output_plan& plan, const std::vector<per_shard>& children) {
-    const auto spawn_on = [&](std::size_t index) {
+  /// Spawns the only actor of a component that exists once. Other shards reach it by a collector.
+  per_shard* add_singleton(const per_shard::spawner& spawn, std::size_t home) {
+    auto* actors = add([&shards = shards_, home, only = spawn(home)](std::size_t index) {
+      return index == home ? only : spawn_collector(shards[index], only);
+    });
+    actors->on(home);
+    return actors;
+  }
+
+  /// Adds one output's own actors, without its processors or batching.
+  per_shard* host(const plugin::output_plan& plan, const std::vector<per_shard*>& children) {
+    const auto spawn = [place = place_, plan, children,
+                        letters = dead_letters_](std::size_t index) {
       std::vector<caf::actor> local_children;
       local_children.reserve(children.size());
-      for (const auto& child : children) local_children.push_back(child[index]);
-      auto actor = keep(spawn_output(on(index), plan, std::move(local_children),
-                                     dead_letters_.empty() ? caf::actor{} : dead_letters_[index]));
-      if (dynamic_cast<const plugin::buffer_stage*>(plan.prototype.get()) != nullptr) {
-        made_.buffer_stages.push_back(actor);
-      }
-      return actor;
+      for (auto* child : children) local_children.push_back(child->on(index));
+      return spawn_output(place(index), plan, std::move(local_children),
+                          letters != nullptr ? letters->on(index) : nullptr);
     };
-    per_shard spawned(shards_.size());
-    if (plan.prototype->traits().once) {
-      const auto home = next_singleton_shard();
-      spawned[home] = spawn_on(home);
-      for (std::size_t i = 0; i < spawned.size(); ++i) {
-        if (i != home) spawned[i] = keep(spawn_collector(shards_[i], spawned[home]));
-      }
-    } else {
-      for (std::size_t i = 0; i < spawned.size(); ++i) spawned[i] = spawn_on(i);
+    const auto traits = plan.prototype->traits();
+    const auto home = traits.once ? next_singleton_shard() : 0;
+    auto* spawned = traits.once ? add_singleton(spawn, home) : add(spawn);
+    const bool holds = dynamic_cast<const plugin::buffer_stage*>(plan.prototype.get()) != nullptr;
+    // A buffer stage that was spawned later could miss the signal to drain.
+    for (std::size_t i = 0; holds && i < shards_.size(); ++i) {
+      if (!traits.once || i == home) made_.buffer_stages.push_back(spawned->on(i));
     }
     if (!children.empty()) add_backlog(plan, children.front());
-    const auto traits = plan.prototype->traits();
     // A buffer would acknowledge a dead letter before it is delivered.
-    const bool is_buffer =
-        traits.stores && dynamic_cast<const plugin::buffer_stage*>(plan.prototype.get()) != nullptr;
-    if (!is_buffer) add_reentry_point(plan.id, spawned);
+    if (!traits.stores || !holds) add_reentry_point(plan.id, spawned);
     may_have_dead_letters_ |=
         traits.ignores_outcome || (traits.stores && !plan.prototype->backlog());
     return spawned;
   }
 
-  per_shard buffer_stage(const plugin::output_plan* plan, per_shard next) {
+  per_shard* buffer_stage(const plugin::output_plan* plan, per_shard* next) {
     if (plan == nullptr) return next;
     const auto& one = plugin::buffer_stage_of(*plan);
     held_ += one.max_held();
-    next = buffer_stage(one.batcher(), stages(one.after, std::move(next)));
-    return stages(one.before, host(*plan, {std::move(next)}));
+    next = buffer_stage(one.batcher(), stages(one.after, next));
+    return stages(one.before, host(*plan, {next}));
   }
 
   /// A destination's batching policy sees each message last, so it carries the destination's config
@@ -202,11 +224,11 @@ class graph_spawner {
     return batcher;
   }
 
-  per_shard output(const plugin::output_plan& plan) {
+  per_shard* output(const plugin::output_plan& plan) {
     // All references to a resource reach the same actors.
-    auto& spawned = outputs_[plan.prototype.get()];
-    if (spawned.empty()) {
-      std::vector<per_shard> children;
+    auto*& spawned = outputs_[plan.prototype.get()];
+    if (spawned == nullptr) {
+      std::vector<per_shard*> children;
       for (const auto* child : plan.prototype->children()) children.push_back(output(*child));
       const auto batcher = batcher_of(plan);
       spawned = buffer_stage(batcher ? &*batcher : nullptr, host(plan, children));
@@ -214,18 +236,17 @@ class graph_spawner {
     return stages(plan.processors, spawned);
   }
 
-  per_shard input(const plugin::input_plan& plan, per_shard next) {
+  per_shard* input(const plugin::input_plan& plan, per_shard* next) {
     if (const auto* own = plan.prototype->own_output()) next = output(*own);
-    next = buffer_stage(plan.prototype->batcher(), stages(plan.processors, std::move(next)));
+    next = buffer_stage(plan.prototype->batcher(), stages(plan.processors, next));
     add_backlog(plan, next);
     add_reentry_point(plan.id, next);
     if (context_->kept_outputs.contains(plan.id.label)) {
-      next =
-          stages({plugin::plan_for<plugin::processor>(plan.id, input_recorder{})}, std::move(next));
+      next = stages({plugin::plan_for<plugin::processor>(plan.id, input_recorder{})}, next);
     }
     if (auto route = std::dynamic_pointer_cast<const plugin::http_route>(plan.prototype)) {
       const auto* refusals = route->refusal_archive();
-      made_.routes[route.get()] = {next, refusals != nullptr ? output(*refusals) : per_shard{}};
+      made_.routes[route.get()] = {next, refusals != nullptr ? output(*refusals) : nullptr};
     } else if (dynamic_cast<const plugin::source*>(plan.prototype.get()) != nullptr) {
       sources_.push_back({plan, next});
       may_have_dead_letters_ = true;
@@ -237,11 +258,12 @@ class graph_spawner {
   runtime& shards_;
   const std::shared_ptr<const plugin::pipeline_context>& context_;
   graph& made_;
-  per_shard dead_letters_;
-  std::map<const plugin::output*, per_shard> outputs_;
+  placer place_;
+  per_shard* dead_letters_ = nullptr;
+  std::map<const plugin::output*, per_shard*> outputs_;
   std::vector<planned_source> sources_;
   std::vector<std::shared_ptr<const plugin::component>> stores_;
-  std::map<std::string, per_shard> reentry_points_;
+  std::map<std::string, per_shard*> reentry_points_;
   /// Whether some message may have neither a caller nor a journal to take its failure.
   bool may_have_dead_letters_ = false;
   std::size_t held_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -7,20 +8,24 @@
 
 #include <caf/actor.hpp>
 
+#include "actors/graph/per_shard.hpp"
 #include "actors/graph/pipeline.hpp"
 #include "core/plugin/http_route.hpp"
 
 namespace eddy::actors {
 
-/// One actor for each shard, indexed by shard.
-using per_shard = std::vector<caf::actor>;
+/// The shard on which a route's actors are spawned with the pipeline, so that a component that
+/// cannot open stops the start, and health checks and metrics need no request. It is the last
+/// shard, since the first also accepts connections. Other shards spawn theirs for the route's first
+/// request.
+inline std::size_t starting_shard(const runtime& shards) { return shards.size() - 1; }
 
 /// The actors of one pipeline, spawned and linked from its plan.
 struct graph {
   struct http_entry {
-    per_shard entries;
-    /// Empty unless the route has a `refusal_archive`.
-    per_shard refusals;
+    per_shard* entries;
+    /// Null unless the route has a `refusal_archive`.
+    per_shard* refusals;
   };
   /// Has a cache line to itself, since every request on the shard updates it.
   struct alignas(64) shard_counter {
@@ -33,7 +38,7 @@ struct graph {
     std::function<void(std::size_t index)> backlog_finished;
   };
 
-  /// Spawns from the output backwards, since each actor needs a handle to the next.
+  /// Links from the output backwards, since each actor needs a handle to the next.
   graph(runtime& shards, const plugin::pipeline_plan& plan,
         const std::shared_ptr<const plugin::pipeline_context>& context,
         const end_callbacks& callbacks);
@@ -45,7 +50,8 @@ struct graph {
   /// Whether a component stores messages in a journal.
   bool stores = false;
   std::vector<caf::actor> buffer_stages;
-  std::vector<caf::actor> all;
+  /// All actors but the sources and the backlogs.
+  std::deque<per_shard> components;
   /// Counts the plugins that are still being opened.
   usage_counter opening;
   /// Counts the exchanges in the pipeline, by shard.

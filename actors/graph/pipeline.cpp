@@ -30,7 +30,9 @@ pipeline::pipeline(runtime& shards, plugin::pipeline_plan plan,
 }
 
 pipeline::~pipeline() {
-  for (const auto& actor : graph_->all) tell(actor, stop{});
+  for (const auto& component : graph_->components) component.stop_all();
+  for (const auto& source : graph_->sources) tell(source, stop{});
+  for (const auto& backlog : graph_->backlogs) tell(backlog, stop{});
 }
 
 bool pipeline::opened() const { return graph_->opening.used() == 0; }

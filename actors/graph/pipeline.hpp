@@ -27,7 +27,7 @@ class pipeline {
   /// Ends the actors. Call it only once `drained` is true.
   ~pipeline();
 
-  /// Whether every plugin has been opened.
+  /// Whether every plugin that has an actor has been opened.
   bool opened() const;
 
   /// Why requests cannot succeed now, if they cannot. Safe from any thread.

@@ -20,15 +20,18 @@ struct placement {
     pipeline->abort(component.name() + ": " + thrown.what());
   }
 
-  /// Runs `open`, and aborts the pipeline if it throws.
+  /// Runs `open`, and aborts the pipeline if it throws. Returns whether it succeeded.
   template <class Function>
-  void open(const plugin::identity& component, Function open) {
+  bool open(const plugin::identity& component, Function open) {
+    bool opened = true;
     try {
       open();
     } catch (const std::exception& thrown) {
       abort(component, thrown);
+      opened = false;
     }
     opening.reset();
+    return opened;
   }
 };
 

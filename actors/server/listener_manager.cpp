@@ -31,25 +31,27 @@ struct listener_manager::state {
     std::optional<std::string> client_auth;
   };
 
-  void mount(const tenant& one, route_table& table, std::size_t index) {
-    auto* actors = one.running != nullptr ? &one.running->actors() : nullptr;
-    auto& unfinished = actors != nullptr ? actors->unfinished[index].count : standby_requests;
-    table.unfinished.push_back(unfinished.take());
-    for (const auto& plan : one.routes) {
-      auto route = std::static_pointer_cast<const plugin::http_route>(plan.prototype);
-      caf::actor entry;
-      caf::actor refusals;
-      if (actors != nullptr) {
-        const auto& spawned = actors->routes.at(route.get());
-        entry = spawned.entries[index];
-        if (!spawned.refusals.empty()) refusals = spawned.refusals[index];
-      }
-      // One pipeline may use half of the connections, so that the others stay reachable.
-      table.routes.push_back({std::move(route), std::move(entry), meters_for(one, plan.id, index),
-                              &unfinished, &one, connections.capacity() / 2,
-                              budget_user::id_of(one.context->name + ' ' + plan.id.path),
-                              std::move(refusals)});
+  usage_counter& unfinished_of(const tenant& one, std::size_t index) {
+    return one.running != nullptr ? one.running->actors().unfinished[index].count
+                                  : standby_requests;
+  }
+
+  /// Links a route to its actors on one shard, which spawns them if the shard has none yet.
+  mounted_route mount(const route_directory::entry& listed, std::size_t index) {
+    const auto& one = *listed.owner;
+    // One pipeline may use half of the connections, so that the others stay reachable.
+    mounted_route made{.route = listed.route,
+                       .meters = meters_for(one, listed.plan->id, index),
+                       .unfinished = &unfinished_of(one, index),
+                       .owner = &one,
+                       .max_callers = connections.capacity() / 2,
+                       .id = budget_user::id_of(one.context->name + ' ' + listed.plan->id.path)};
+    if (one.running != nullptr) {
+      const auto& actors = one.running->actors().routes.at(listed.route);
+      made.entry = actors.entries->on(index);
+      if (actors.refusals != nullptr) made.refusals = actors.refusals->on(index);
     }
+    return made;
   }
 
   request_meters meters_for(const tenant& one, const plugin::identity& route,
@@ -58,12 +60,20 @@ struct listener_manager::state {
   }
 
   std::shared_ptr<route_table> make_route_table(
-      const std::shared_ptr<const listener_config>& settings, std::size_t index) {
-    auto table =
-        std::make_shared<route_table>(settings, std::vector<mounted_route>{},
-                                      meters_for(settings->owner, {.path = "http"}, index));
-    mount(settings->owner, *table, index);
-    for (const auto& guest : settings->guests) mount(guest, *table, index);
+      const std::shared_ptr<const route_directory>& directory, std::size_t index) {
+    const auto& settings = directory->settings;
+    auto table = std::make_shared<route_table>(
+        directory,
+        [this, index](const route_directory::entry& listed) { return mount(listed, index); },
+        meters_for(settings.owner, {.path = "http"}, index));
+    table->unfinished.push_back(unfinished_of(settings.owner, index).take());
+    for (const auto& guest : settings.guests) {
+      table->unfinished.push_back(unfinished_of(guest, index).take());
+    }
+    // This gives every route its metrics before its first request.
+    if (index == starting_shard(*shards)) {
+      for (std::size_t i = 0; i < directory->entries.size(); ++i) table->mounted_at(i);
+    }
     return table;
   }
 
@@ -172,7 +182,7 @@ result<void> listener_manager::bind(const std::vector<listener_config>& configs)
 void listener_manager::serve(const std::vector<listener_config>& configs) {
   auto& shards = *state_->shards;
   for (const auto& wanted : configs) {
-    const auto settings = std::make_shared<const listener_config>(wanted);
+    const auto directory = std::make_shared<const route_directory>(wanted);
     auto& bound_listener = state_->listeners.at(wanted.address);
     const bool listening = !bound_listener.shard_listeners.empty();
     std::optional<std::string> client_auth;
@@ -186,7 +196,7 @@ void listener_manager::serve(const std::vector<listener_config>& configs) {
       if (fresh) bound_listener.shard_listeners.push_back(state::make_shard_listener(wanted));
       shards[i].loop().post(
           [shard_side = bound_listener.shard_listeners[i],
-           next = state_->make_route_table(settings, i)] { shard_side->set_routes(next); });
+           next = state_->make_route_table(directory, i)] { shard_side->set_routes(next); });
     }
     if (listening) continue;
     bound_listener.listener->start();
@@ -220,7 +230,7 @@ result<file_descriptor> listener_manager::connect_privately(const listener_confi
   }
   auto shard_side = state::make_shard_listener(config);
   shard_side->set_routes(
-      state_->make_route_table(std::make_shared<const listener_config>(config), 0));
+      state_->make_route_table(std::make_shared<const route_directory>(config), 0));
   state_->spawn_on_shard(0, std::move(shard_side), {file_descriptor{ends[0]}, "127.0.0.1"});
   return file_descriptor{ends[1]};
 }

@@ -48,6 +48,29 @@ std::vector<std::uint32_t> precedence_of(std::span<const plugin::route_match* co
   return places;
 }
 
+/// Returns a key that is the same for segments that differ only in letter case. Unicode folds the
+/// Kelvin sign to `k` and the long s to `s`. No other character folds to ASCII, so the others can
+/// be left out.
+const std::string& segment_key(std::string_view segment, std::string& key) {
+  key.clear();
+  for (; !segment.empty(); segment.remove_prefix(1)) {
+    if (static_cast<unsigned char>(segment.front()) < 0x80) {
+      key += ascii_lower(segment.front());
+    } else if (segment.starts_with("\u212A")) {
+      key += 'k';
+    } else if (segment.starts_with("\u017F")) {
+      key += 's';
+    }
+  }
+  return key;
+}
+
+const std::string& header_key(std::string_view name, std::string_view content, std::string& key) {
+  key.clear();
+  for (const char c : name) key += c == '_' ? '-' : ascii_lower(c);
+  return key.append(":").append(content);
+}
+
 }  // namespace
 
 route_index::route_index(std::vector<const plugin::route_match*> routes)
@@ -65,9 +88,10 @@ route_index::route_index(std::vector<const plugin::route_match*> routes)
 void route_index::insert(node& root, std::uint32_t position) {
   const auto& route = *routes_[position];
   const auto outline = route.path.segments();
+  std::string key;
   auto* reached = &root;
   for (const auto& segment : outline.segments) {
-    auto& next = segment ? reached->by_segment[segment_key(*segment)] : reached->any_segment;
+    auto& next = segment ? reached->by_segment[segment_key(*segment, key)] : reached->any_segment;
     if (!next) next = std::make_unique<node>();
     reached = next.get();
   }
@@ -77,57 +101,60 @@ void route_index::insert(node& root, std::uint32_t position) {
   if (keyed == route.required_headers.end()) {
     into.unkeyed.push_back(position);
   } else {
-    into.by_header.emplace(header_key(keyed->first, keyed->second), position);
+    into.by_header.emplace(header_key(keyed->first, keyed->second, key), position);
   }
 }
 
 std::span<const route_index::candidate> route_index::candidates(std::string_view path,
-                                                                const http_request& request) {
-  found_.clear();
+                                                                const http_request& request,
+                                                                lookup& state) const {
+  state.found.clear();
   if (!path.empty() && !path.starts_with('/')) return {};
-  if (!by_host_.empty()) visit_hosts(path, request);
-  host_rank_ = std::numeric_limits<std::uint32_t>::max();
-  visit(any_host_, path, request);
-  if (found_.size() > 1) {
-    std::ranges::sort(found_);
-    found_.erase(std::ranges::unique(found_).begin(), found_.end());
+  if (!by_host_.empty()) visit_hosts(path, request, state);
+  state.host_rank = std::numeric_limits<std::uint32_t>::max();
+  visit(any_host_, path, request, state);
+  if (state.found.size() > 1) {
+    std::ranges::sort(state.found);
+    state.found.erase(std::ranges::unique(state.found).begin(), state.found.end());
   }
-  return found_;
+  return state.found;
 }
 
-void route_index::visit_hosts(std::string_view path, const http_request& request) {
+void route_index::visit_hosts(std::string_view path, const http_request& request,
+                              lookup& state) const {
   const auto name = host_name_of(request.headers.find("Host").value_or(""));
   for (std::size_t start = 0; start < name.size(); start = name.find('.', start + 1)) {
     if (name.size() - start > longest_host_) continue;
-    key_.assign(name.substr(start));
-    for (auto& c : key_) c = ascii_lower(c);
-    const auto tree = by_host_.find(key_);
+    state.key.assign(name.substr(start));
+    for (auto& c : state.key) c = ascii_lower(c);
+    const auto tree = by_host_.find(state.key);
     if (tree == by_host_.end()) continue;
-    host_rank_ = static_cast<std::uint32_t>(start);
-    visit(tree->second, path, request);
+    state.host_rank = static_cast<std::uint32_t>(start);
+    visit(tree->second, path, request, state);
   }
 }
 
-void route_index::visit(const node& here, std::string_view rest, const http_request& request) {
-  collect(here.open_ended, request);
+void route_index::visit(const node& here, std::string_view rest, const http_request& request,
+                        lookup& state) const {
+  collect(here.open_ended, request, state);
   // A loose match ignores a trailing slash.
-  if (rest.size() <= 1) collect(here.ending, request);
+  if (rest.size() <= 1) collect(here.ending, request, state);
   if (rest.empty()) return;
   rest.remove_prefix(1);
   const auto segment = take_front(rest, rest.find('/'));
   if (!here.by_segment.empty()) {
-    const auto next = here.by_segment.find(segment_key(segment));
-    if (next != here.by_segment.end()) visit(*next->second, rest, request);
+    const auto next = here.by_segment.find(segment_key(segment, state.key));
+    if (next != here.by_segment.end()) visit(*next->second, rest, request, state);
   }
-  if (here.any_segment) visit(*here.any_segment, rest, request);
+  if (here.any_segment) visit(*here.any_segment, rest, request, state);
 }
 
-void route_index::collect(const bucket& routes, const http_request& request) {
+void route_index::collect(const bucket& routes, const http_request& request, lookup& state) const {
   const auto consider = [&](std::uint32_t position) {
     for (const auto& [name, content] : routes_[position]->required_headers) {
       if (!carries_header(request, name, content)) return;
     }
-    found_.push_back({host_rank_, precedence_[position], position});
+    state.found.push_back({state.host_rank, precedence_[position], position});
   };
   std::ranges::for_each(routes.unkeyed, consider);
   if (routes.by_header.empty()) return;
@@ -136,32 +163,10 @@ void route_index::collect(const bucket& routes, const http_request& request) {
     return;
   }
   for (const auto& field : request.headers) {
-    const auto [first, last] = routes.by_header.equal_range(header_key(field.name, field.value));
+    const auto [first, last] =
+        routes.by_header.equal_range(header_key(field.name, field.value, state.key));
     for (auto each = first; each != last; ++each) consider(each->second);
   }
-}
-
-/// Returns a key that is the same for segments that differ only in letter case. Unicode folds the
-/// Kelvin sign to `k` and the long s to `s`. No other character folds to ASCII, so the others can
-/// be left out.
-const std::string& route_index::segment_key(std::string_view segment) {
-  key_.clear();
-  for (; !segment.empty(); segment.remove_prefix(1)) {
-    if (static_cast<unsigned char>(segment.front()) < 0x80) {
-      key_ += ascii_lower(segment.front());
-    } else if (segment.starts_with("\u212A")) {
-      key_ += 'k';
-    } else if (segment.starts_with("\u017F")) {
-      key_ += 's';
-    }
-  }
-  return key_;
-}
-
-const std::string& route_index::header_key(std::string_view name, std::string_view content) {
-  key_.clear();
-  for (const char c : name) key_ += c == '_' ? '-' : ascii_lower(c);
-  return key_.append(":").append(content);
 }
 
 }  // namespace eddy::actors

@@ -13,7 +13,7 @@
 namespace eddy::actors {
 
 /// Narrows any number of routes down to the few that could take a request, in a time that does not
-/// grow with their number. Each host has a tree of path segments. Use it on one shard only.
+/// grow with their number. Each host has a tree of path segments. All shards share it.
 class route_index {
  public:
   struct candidate {
@@ -27,12 +27,20 @@ class route_index {
     auto operator<=>(const candidate&) const = default;
   };
 
+  /// The state of one lookup. Each shard keeps one, so that a lookup allocates nothing.
+  struct lookup {
+    std::vector<candidate> found;
+    std::uint32_t host_rank = 0;
+    std::string key;
+  };
+
   /// The routes must outlive the index. Of two that are equally specific, the earlier one wins.
   explicit route_index(std::vector<const plugin::route_match*> routes);
 
   /// Returns the routes whose host and headers match `request`, and whose pattern may match `path`
-  /// exactly or loosely. The most specific is first. The next call invalidates the result.
-  std::span<const candidate> candidates(std::string_view path, const http_request& request);
+  /// exactly or loosely. The most specific is first. The result is a view of `state`.
+  std::span<const candidate> candidates(std::string_view path, const http_request& request,
+                                        lookup& state) const;
 
  private:
   /// The routes that end at one node of a tree.
@@ -50,11 +58,10 @@ class route_index {
   };
 
   void insert(node& root, std::uint32_t position);
-  void visit_hosts(std::string_view path, const http_request& request);
-  void visit(const node& here, std::string_view rest, const http_request& request);
-  void collect(const bucket& routes, const http_request& request);
-  const std::string& segment_key(std::string_view segment);
-  const std::string& header_key(std::string_view name, std::string_view content);
+  void visit_hosts(std::string_view path, const http_request& request, lookup& state) const;
+  void visit(const node& here, std::string_view rest, const http_request& request,
+             lookup& state) const;
+  void collect(const bucket& routes, const http_request& request, lookup& state) const;
 
   std::vector<const plugin::route_match*> routes_;
   std::vector<std::uint32_t> precedence_;
@@ -62,11 +69,6 @@ class route_index {
   std::unordered_map<std::string, node> by_host_;
   std::size_t longest_host_ = 0;
   node any_host_;
-
-  // The state of one lookup. It is kept, so that a lookup allocates nothing.
-  std::vector<candidate> found_;
-  std::uint32_t host_rank_ = 0;
-  std::string key_;
 };
 
 }  // namespace eddy::actors

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -10,7 +10,7 @@
 
 #include "actors/server/listener_manager.hpp"
 #include "actors/server/request_meters.hpp"
-#include "actors/server/route_index.hpp"
+#include "actors/server/route_directory.hpp"
 #include "actors/server/shedding.hpp"
 #include "core/plugin/http_route.hpp"
 
@@ -22,7 +22,7 @@ namespace eddy::actors {
 
 /// An HTTP input, linked to its pipeline on one shard.
 struct mounted_route {
-  std::shared_ptr<const plugin::http_route> route;
+  const plugin::http_route* route;
   /// The first actor of the pipeline.
   caf::actor entry;
   request_meters meters;
@@ -53,16 +53,18 @@ struct route_table {
   /// with other authentication, nothing matches, so that a guard cannot be bypassed.
   match find(http_request& request);
 
-  std::shared_ptr<const listener_config> settings;
-  /// In the config's order. It must not change after the first `find`.
-  std::vector<mounted_route> routes;
+  /// Returns the route at this position in `directory`, and links it to its pipeline on first use.
+  mounted_route& mounted_at(std::size_t position);
+
+  std::shared_ptr<const route_directory> directory;
+  std::function<mounted_route(const route_directory::entry&)> mount;
   /// For requests that match no route.
   request_meters unrouted;
   /// Keeps each pipeline from stopping while this table can still send it requests.
   std::vector<usage_counter::reservation> unfinished;
-  /// Built by the first `find`, on the table's own shard.
-  std::optional<route_index> index;
-  bool has_guards = false;
+  /// By position in `directory`. Null for a route that has had no request on this shard.
+  std::vector<std::unique_ptr<mounted_route>> mounted{directory->entries.size()};
+  route_index::lookup lookup;
   /// As `guard_check::shard_state`.
   std::map<const void*, std::shared_ptr<void>> guard_state;
 };

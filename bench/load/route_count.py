@@ -18,7 +18,9 @@ def load(case: Case) -> tuple[float, int]:
     """Returns the seconds until the server answers, and its resident memory then."""
     start = time.monotonic()
     with serve(case, (), {"UPSTREAM_PORT": free_port(), **room_for(0)}) as server:
-        server.exchange(b"GET /ping HTTP/1.1\r\nHost: bench\r\n\r\n")
+        # Shards take connections in turn, and each must have its routes.
+        for _ in range(case.threads):
+            server.exchange(b"GET /ping HTTP/1.1\r\nHost: bench\r\n\r\n")
         return time.monotonic() - start, server.resident_memory()
 
 
@@ -27,6 +29,7 @@ def main() -> None:
         "nginx": nginx_with_routes,
         "eddy": eddy_with_routes,
         "eddy, 2 shards": lambda count: replace(eddy_with_routes(count), threads=2),
+        "eddy, 8 shards": lambda count: replace(eddy_with_routes(count), threads=8),
     }
     print("| server | routes | seconds to load | KiB a route |\n|---|--:|--:|--:|")
     for name, case_with in servers.items():

@@ -26,14 +26,23 @@ struct open_route final : plugin::http_route {
   }
 };
 
+std::shared_ptr<const route_directory> directory_of_one(duration timeout) {
+  open_route route;
+  route.timeout = timeout;
+  return std::make_shared<const route_directory>(
+      listener_config{.owner = {.routes = {plugin::plan_for<plugin::input>({}, route)}}});
+}
+
 /// One request on a stream of its own, as HTTP/2 has many of on a connection.
 struct stream_under_test final : net::server_stream {
   stream_under_test(scripted_pipeline& actor, duration timeout = std::chrono::hours{1})
-      : routes{std::make_shared<listener_config>(), {}, meters(actor)},
+      : routes{directory_of_one(timeout),
+               [this, &actor](const route_directory::entry& one) {
+                 return mounted_route{one.route,   actor.handle(), meters(actor),
+                                      &unfinished, one.owner,      0};
+               },
+               meters(actor)},
         handler{actor.loop(), actor.deliveries, *this} {
-    auto route = std::make_shared<open_route>();
-    route->timeout = timeout;
-    routes.routes.push_back({route, actor.handle(), meters(actor), &unfinished, &owner, 0});
     call->from = sender::caller;
     call->request = {.method = "POST", .target = "/post", .path = "/post"};
     handling = handler.handle(routes, call);
@@ -64,7 +73,6 @@ struct stream_under_test final : net::server_stream {
   std::optional<error> upload_failure;
   std::optional<unsigned> status;
   usage_counter unfinished;
-  tenant owner;
   std::shared_ptr<exchange> call = std::make_shared<exchange>();
   route_table routes;
   request_handler handler;

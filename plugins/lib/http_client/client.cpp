@@ -74,15 +74,17 @@ upstream_ref client::make_own_group() const {
 void client::connect(const plugin::host& here) {
   retries_meter_ = here.meter(retried);
   in_flight_meter_ = here.meter(in_flight);
-  auto token = jwt.enabled ? jwt.authorization() : std::string{};
-  if (!token) throw std::runtime_error{"jwt: " + token.error().summary};
 
   const std::lock_guard lock{shared_->opening};
+  if (jwt.enabled && !shared_->ready) {
+    auto token = jwt.authorization();
+    if (!token) throw std::runtime_error{"jwt: " + token.error().summary};
+    shared_->jwt_authorization = std::move(*token);
+  }
   if (!shared_->group) shared_->group = group ? group : make_own_group();
   auto opened = shared_->group->open(here);
   pool_ = std::move(opened.pool);
   if (shared_->ready) return;
-  shared_->jwt_authorization = std::move(*token);
   shared_->servers = std::move(opened.servers);
   shared_->permits.emplace(max_in_flight.value_or(default_max_in_flight), max_queued);
   shared_->ready = true;
