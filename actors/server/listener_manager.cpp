@@ -45,7 +45,8 @@ struct listener_manager::state {
                        .unfinished = &unfinished_of(one, index),
                        .owner = &one,
                        .max_callers = connections.capacity() / 2,
-                       .id = budget_user::id_of(one.context->name + ' ' + listed.plan->id.path)};
+                       .id = budget_user::id_of(one.context->name + ' ' + listed.plan->id.path),
+                       .has_processors = !listed.plan->processors.empty()};
     if (one.running != nullptr) {
       const auto& actors = one.running->actors().routes.at(listed.route);
       made.entry = actors.entries->on(index);

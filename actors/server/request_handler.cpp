@@ -1,5 +1,6 @@
 #include "actors/server/request_handler.hpp"
 
+#include "actors/server/final_response.hpp"
 #include "actors/server/refusals.hpp"
 #include "core/message/body_stream.hpp"
 #include "core/message/exchange_state.hpp"
@@ -65,13 +66,6 @@ future<std::optional<http_response>> check_body(std::shared_ptr<const payload>& 
   });
 }
 
-/// Gives the caller of an archived exchange the ID under which its record can be found.
-void add_record_id(const exchange& call, http_response& response) {
-  if (call.tapped && !response.headers.find("X-Request-Id")) {
-    response.headers.add_trusted("X-Request-Id", call.id.text());
-  }
-}
-
 }  // namespace
 
 request_handler::request_handler(scheduler& loop, correlator& deliveries,
@@ -85,6 +79,7 @@ future<void> request_handler::handle(route_table& routes, const std::shared_ptr<
 
   usage_counter::reservation slot;
   http_response response;
+  header_block from_guards;
   if (auto no_room = mounted != nullptr ? admit(*mounted, *call, slot) : std::nullopt) {
     response = overloaded(*no_room, *mounted, *call);
   } else if (auto local = local_response(found, *call)) {
@@ -93,17 +88,12 @@ future<void> request_handler::handle(route_table& routes, const std::shared_ptr<
     const auto input = mounted->meters.host();
     plugin::guard_check guards{call, input, routes.guard_state};
     response = co_await run_pipeline(*mounted, guards);
-    for (const auto& [name, text] : guards.response_headers)
-      response.headers.add_trusted(name, text);
-    add_record_id(*call, response);
+    from_guards = std::move(guards.response_headers);
   }
   if (mounted != nullptr) {
-    mounted->route->decorate(*call->request, response);
-    // A cancelled request is still in the pipeline, and may yet reach the route's tap.
-    const bool unrecorded = !std::exchange(cancelled_, false) && mounted->refusals && !call->tapped;
-    if (unrecorded && response.status >= 300) {
-      archive_refusal(*mounted, *call, response.status);
-    }
+    finish_response(*mounted->route, *call, from_guards, response);
+    const bool cancelled = std::exchange(cancelled_, false);
+    if (mounted->refusals) tell_archive(*mounted, *call, response, cancelled);
   }
 
   const auto status = response.status;
@@ -127,15 +117,20 @@ future<void> request_handler::reject(route_table& routes, exchange& call,
   record(routes.unrouted, call, malformed.status, start);
 }
 
-/// Counts the request in its pipeline, and applies that pipeline's limits to it. Returns the cause
+/// Counts the request in its pipeline, and applies that pipeline's policy to it. Returns the cause
 /// if there is no room for the request.
 std::optional<error> request_handler::admit(const mounted_route& mounted, exchange& call,
                                             usage_counter::reservation& slot) {
   call.unfinished = mounted.unfinished->take();
-  if (mounted.owner->callers) {
+  const auto& callers = mounted.owner->callers;
+  if (callers) {
     call.policy = mounted.owner->context->policy;
     stream_.set_policy(*call.policy);
-    slot = usage_counter::reservation{*mounted.owner->callers};
+  }
+  // This comes before any refusal, whose record must not show an identity that the caller chose.
+  if (!call.policy->identity_headers.empty()) remove_identity_headers(call);
+  if (callers) {
+    slot = usage_counter::reservation{*callers};
     if (!slot.grow(1, mounted.max_callers)) {
       return error{fault::unavailable, "the pipeline holds half of all connections"};
     }
@@ -160,7 +155,6 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
   const auto& route = *mounted.route;
   const auto& call = guards.call;
   const auto& input = guards.input;
-  if (!call->policy->identity_headers.empty()) remove_identity_headers(*call);
   if (route.has_guards()) {
     auto rejection = co_await route.authorize(guards);
     if (rejection) co_return std::move(*rejection);
@@ -184,6 +178,7 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
   call->send_informational = [this](unsigned status, const header_block& headers) {
     stream_.send_informational(status, headers);
   };
+  if (mounted.refusals) offer_preview(route, *call, guards.response_headers);
   delivery job{call};
   job.messages.emplace_back(std::move(*body), metadata{call});
   auto sent = deliveries_.send(mounted.entry, std::move(job));
@@ -206,6 +201,19 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
   }
   auto replying = net::make_reply(std::move(ended), route, *call, input);
   co_return co_await replying;
+}
+
+/// Lets a route's archive know of a response that did not come through its tap.
+void request_handler::tell_archive(const mounted_route& mounted, exchange& call,
+                                   const http_response& response, bool cancelled) const {
+  // A cancelled request is still in the pipeline, and may yet reach the tap.
+  if (cancelled && hung_up_) {
+    call.preview_response = nullptr;
+  } else if (cancelled) {
+    offer_preview(call, response);
+  } else if (!call.tapped && response.status >= 300) {
+    archive_refusal(mounted, call, response);
+  }
 }
 
 future<result<void>> request_handler::respond(http_response&& response) {

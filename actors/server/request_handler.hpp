@@ -43,6 +43,8 @@ class request_handler {
   [[gnu::cold]] http_response overloaded(const error& cause, const mounted_route& mounted,
                                          const exchange& call);
   future<http_response> run_pipeline(mounted_route& mounted, plugin::guard_check& guards);
+  void tell_archive(const mounted_route& mounted, exchange& call, const http_response& response,
+                    bool cancelled) const;
   future<result<void>> respond(http_response&& response);
   void record(request_meters& meters, const exchange& call, unsigned status, instant start) const;
   void check_deadline();

@@ -35,6 +35,7 @@ struct mounted_route {
   std::uint32_t id = 0;
   /// For a route with an `archive`: takes the requests that never reached its tap.
   caf::actor refusals;
+  bool has_processors = false;
 };
 
 /// The routes of one address on one shard. A reload replaces the whole table.

@@ -23,6 +23,8 @@ namespace eddy {
 class backlog_entry;
 class exchange_state;
 class value;
+struct http_response;
+struct outcome;
 
 namespace plugin {
 class cache;
@@ -128,6 +130,9 @@ struct exchange {
   /// Forwards a 1xx response to the caller. Null once the caller no longer waits. Call it only on
   /// the caller's shard.
   std::function<void(unsigned status, const header_block& headers)> send_informational;
+  /// On a route with an `archive`: returns what the caller is sent if the pipeline ends with this
+  /// outcome. Null if the caller has hung up. Call it only on the caller's shard.
+  std::function<http_response(outcome&& ended)> preview_response;
   /// Keeps the pipeline from stopping while any message of this exchange is in it.
   usage_counter::reservation unfinished;
 

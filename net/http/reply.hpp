@@ -12,4 +12,8 @@ namespace eddy::net {
 future<http_response> make_reply(outcome&& ended, const plugin::renderer& format,
                                  const exchange& call, const plugin::host& input);
 
+/// Returns what `make_reply` would, but logs nothing and does not wait. The response must have one
+/// message, and `format` must not read its body.
+http_response preview_reply(outcome&& ended, const plugin::renderer& format, const exchange& call);
+
 }  // namespace eddy::net

@@ -230,7 +230,7 @@ def test_the_archive_has_what_the_caller_was_sent(eddy, upstream):
     assert record["request"]["body"] == "hello"
 
 
-def test_refusals_are_archived_without_body_query_or_headers(eddy):
+def test_refusals_are_archived_without_what_processors_might_remove(eddy):
     routes = [says("a", path="/a", auth=KEYED), says("b", path="/b", methods=["GET"])]
     proxy = eddy(routed(*routes, route_defaults={"archive": {"output": ARCHIVE, "max_body": 9}}))
     refused = proxy.post("private", "/a?q=private", {"X-Note": "private"})
@@ -241,6 +241,71 @@ def test_refusals_are_archived_without_body_query_or_headers(eddy):
     assert found[401]["request"]["path"] == "/a"
     assert "private" not in json.dumps(found)
     assert stays(lambda: len(eddy.lines("archive.jsonl")) == 2)
+
+
+def assert_recorded(answer, record):
+    """The record has the status and the headers that the caller got."""
+    framing = {"date", "content-length", "transfer-encoding", "connection"}
+    sent = {name.lower(): ", ".join(answer.headers.all(name)) for name, _ in answer.headers.fields}
+    recorded = {name.lower(): text for name, text in record["response"]["headers"].items()}
+    assert record["response"]["status"] == answer.status
+    for name in (sent.keys() | recorded.keys()) - framing:
+        assert recorded.get(name) == sent.get(name), name
+
+
+DECORATED = {
+    "archive": ARCHIVE,
+    "cors": {"enabled": True, "allowed_origins": ["https://app.test"]},
+    "response_headers": {"X-Frame-Options": "DENY"},
+    "rate_limit": {"count": 1, "interval": "1h", "key": "client_ip()"},
+}
+FROM_APP = {"Origin": "https://app.test"}
+
+
+@pytest.mark.parametrize(
+    ("route", "reply", "status"),
+    [
+        (proxied(), Reply(200, "small", {"X-Frame-Options": "SAMEORIGIN"}), 200),
+        (proxied(), Reply(500, "x" * 100_000), 500),
+        (proxied(response={"processors": [{"mapping": "root = this.a"}]}), Reply(200, "{"), 502),
+        (says("word"), Reply(), 200),
+        ({"output": {"drop": {}}}, Reply(), 200),
+        ({"redirect": "/new"}, Reply(), 307),
+    ],
+)
+def test_a_record_has_every_header_that_was_sent(eddy, upstream, route, reply, status):
+    upstream.answer(reply)
+    proxy = eddy(routed(route | DECORATED))
+    answer, refusal = (proxy.get("/x", FROM_APP) for _ in range(2))
+    assert (answer.status, refusal.status) == (status, 429)
+    assert answer.headers["Access-Control-Allow-Origin"] == FROM_APP["Origin"]
+    first, second = records(eddy, 2)
+    assert_recorded(answer, first)
+    assert first["response"]["body_size"] == len(answer.body)
+    assert_recorded(refusal, second)
+    assert second["response"]["body_size"] == 0
+
+
+def test_a_timeout_is_recorded_as_the_504_that_was_sent(eddy):
+    slow = {"sync_response": {}, "processors": [{"sleep": {"duration": "300ms"}}]}
+    answer = eddy(routed({"timeout": "50ms", "output": slow} | DECORATED)).get("/x", FROM_APP)
+    assert answer.status == 504
+    assert_recorded(answer, *records(eddy, 1))
+
+
+def test_a_refusals_headers_are_masked_and_bounded(eddy, upstream):
+    auth = {"jwt": {"secret": "s" * 32, "claims_to_headers": {"sub": "X-User"}}}
+    archive = {"output": ARCHIVE, "redact": {"fields": ["X-Card"]}}
+    proxy = eddy(routed(proxied(auth=auth, methods=["GET"], archive=archive)))
+    hidden = {"Authorization": "Bearer private", "X-Card": "private", "X-User": "private"}
+    headers = hidden | {"X-Long": "x" * 9000, "X-Note": "kept"}
+    assert [proxy.get("/x", headers).status, proxy.post("", "/x", headers).status] == [401, 405]
+    for record in records(eddy, 2):
+        kept = record["request"]["headers"]
+        assert kept["X-Note"] == "kept"
+        assert {"Authorization", "X-Card"} <= kept.keys()
+        assert not {"X-Long", "X-User"} & kept.keys()
+        assert "private" not in json.dumps(record)
 
 
 def test_refusals_never_fill_the_journal(eddy, upstream):

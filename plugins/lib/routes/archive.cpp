@@ -18,10 +18,8 @@ struct archive_with_options : tap::archive_settings {
 
 /// The main output of the tap for refusals, which were answered before they came here.
 struct already_answered final : plugin::output {
-  future<outcome> write(delivery job, const plugin::output_host& /*here*/) override {
-    const auto status = job.messages.front().meta.find("http_status_code")->as_integer();
-    co_return outcome{std::nullopt,
-                      response{std::move(job.messages), static_cast<unsigned>(status)}};
+  future<outcome> write(delivery /*job*/, const plugin::output_host& /*here*/) override {
+    co_return outcome{};
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/http/http_response.hpp"
 #include "core/http/multipart.hpp"
 #include "core/message/backlog_entry.hpp"
 #include "core/plugin/output.hpp"
@@ -25,13 +26,23 @@ struct tapped {
   /// Captures of the streamed request and response bodies. Only a single message can stream.
   std::shared_ptr<capture> upload;
   std::shared_ptr<capture> download;
+  /// Whether the caller gets another body than the output's, such as that of an error.
+  bool body_replaced = false;
 };
 
-capture capture_of(const message& whole) { return {whole.body(), whole.body()->bytes.size()}; }
+capture capture_of(const std::shared_ptr<const payload>& whole) {
+  return {whole, whole->bytes.size()};
+}
+
+const message& reply_to(std::size_t position, const response& answer) {
+  return answer.messages[std::min(position, answer.messages.size() - 1)];
+}
 
 struct tap_output final : plugin::output, archive_settings {
   plugin::output_plan main;
   record_settings for_records;
+  /// Whether no other output stands between this one and the caller.
+  bool outermost = false;
 
   static void describe(plugin::spec<tap_output>& spec) {
     spec.name("tap").summary(
@@ -96,6 +107,7 @@ struct tap_output final : plugin::output, archive_settings {
       if (!ready) ended = outcome::failed({fault::delivery, "response: " + ready.error().summary});
     }
     observe_response(*call, ended);
+    if (outermost && call->origin->preview_response) observe_as_sent(*call, ended);
 
     if (ended.answer && ended.answer->messages.front().streams() && ended.answer->status != 101) {
       auto& reply = ended.answer->messages.front();
@@ -127,7 +139,7 @@ struct tap_output final : plugin::output, archive_settings {
     auto call = std::make_shared<tapped>(job.origin, job.parent_recovers);
     const auto now = log::time_now();
     for (auto& one : job.messages) {
-      auto& seen = call->seen.emplace_back(observation{one, capture_of(one)});
+      auto& seen = call->seen.emplace_back(observation{one, capture_of(one.body())});
       seen.time = now;
       if (!one.streams()) continue;
       call->upload = std::make_shared<capture>();
@@ -147,8 +159,7 @@ struct tap_output final : plugin::output, archive_settings {
         if (each && ended.by_message[i]) seen.failure = *ended.by_message[i];
         continue;
       }
-      const auto& replies = ended.answer->messages;
-      const auto& reply = replies[std::min(i, replies.size() - 1)];
+      const auto& reply = reply_to(i, *ended.answer);
       if (has_unhandled_error(reply)) {
         seen.failure = *reply.error;
         continue;
@@ -157,7 +168,29 @@ struct tap_output final : plugin::output, archive_settings {
       seen.response_headers = ended.answer->headers;
       seen.response_part = multipart::part_name(reply);
       seen.response_body =
-          reply.streams() ? capture{make_payload(reply.meta, {})} : capture_of(reply);
+          reply.streams() ? capture{make_payload(reply.meta, {})} : capture_of(reply.body());
+    }
+  }
+
+  /// Corrects what `observe_response` saw, for what the request handler will make of it.
+  static void observe_as_sent(tapped& call, const outcome& ended) {
+    const auto* errored = ended.answer ? unhandled_error(ended.answer->messages) : nullptr;
+    for (std::size_t i = 0; i < call.seen.size(); ++i) {
+      auto& seen = call.seen[i];
+      outcome own{errored != nullptr ? *errored : ended.failure};
+      std::shared_ptr<const payload> body;
+      if (ended.answer && errored == nullptr) {
+        const auto& reply = reply_to(i, *ended.answer);
+        own.answer = response{{reply}, ended.answer->status, ended.answer->headers};
+        body = reply.body();
+      }
+      auto sent = call.origin->preview_response(std::move(own));
+      seen.status = sent.status;
+      seen.response_headers = std::move(sent.headers);
+      if (body && sent.body == body) continue;
+      call.body_replaced = true;
+      seen.response_part.reset();
+      seen.response_body = capture_of(sent.body ? sent.body : make_payload(seen.request.meta, {}));
     }
   }
 
@@ -167,7 +200,7 @@ struct tap_output final : plugin::output, archive_settings {
                               const plugin::output_host& here) const {
     auto& first = call->seen.front();
     if (call->upload) first.request_body = snapshot(*call->upload, *call->origin->policy);
-    if (call->download) first.response_body = *call->download;
+    if (call->download && !call->body_replaced) first.response_body = *call->download;
     if (stream_error) first.failure = stream_error;
     const auto elapsed = clock::now() - call->start;
     for (auto& seen : call->seen) seen.elapsed = elapsed;
@@ -264,6 +297,7 @@ plugin::output_plan wrap(plugin::output_plan main, const archive_settings& setti
   tap_output made;
   static_cast<archive_settings&>(made) = settings;
   made.main = std::move(main);
+  made.outermost = true;
   made.compile();
   return plugin::plan_for<plugin::output>({"tap", "", std::move(path)}, std::move(made));
 }

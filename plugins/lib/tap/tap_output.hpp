@@ -26,7 +26,8 @@ struct archive_settings : record_options {
   plugin::output_plan archive;
 };
 
-/// Returns a `tap` output that delivers to `main`.
+/// Returns the `tap` of a route, which delivers to `main`. It records the response as the caller
+/// gets it, if the exchange has a `preview_response`.
 plugin::output_plan wrap(plugin::output_plan main, const archive_settings& settings,
                          std::string path);
 
