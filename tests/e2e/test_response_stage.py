@@ -267,6 +267,26 @@ def test_compress_negotiates(eddy, upstream, accepted, coding, body):
     assert len(answer.body) < len(body) / 2
 
 
+@pytest.mark.parametrize(
+    ("asked", "tag"),
+    [
+        ({"Accept-Encoding": "gzip", "If-None-Match": 'W/"1"'}, 'W/"1"'),
+        (
+            {"Accept-Encoding": "gzip", "If-Modified-Since": "Fri, 01 Jan 2021 00:00:00 GMT"},
+            'W/"1"',
+        ),
+        ({"Accept-Encoding": "gzip", "If-None-Match": '"0", "1"'}, '"1"'),
+        ({"Accept-Encoding": "identity", "If-None-Match": '"1"'}, '"1"'),
+    ],
+)
+def test_a_304_describes_the_callers_copy(eddy, upstream, asked, tag):
+    upstream.answer(Reply(304, headers={"ETag": '"1"'}))
+    answer = staged(eddy, {"compress": True}).get("/", asked)
+    assert (answer.status, answer.headers["ETag"]) == (304, tag)
+    assert answer.headers.all("Vary") == ["Accept-Encoding"]
+    assert answer.headers.all("Content-Encoding") == []
+
+
 def test_compress_leaves_alone_what_it_should(eddy, upstream):
     proxy = staged(eddy, {"compress": True})
     cases = [

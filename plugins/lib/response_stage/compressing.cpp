@@ -58,10 +58,12 @@ bool is_compressible(std::string_view content_type) {
 bool may_compress(const response& answer) {
   const auto& headers = answer.headers;
   const auto status = answer.status;
+  const auto type = headers.find("Content-Type");
+  // A 304 seldom says what type it stands for.
   return answer.messages.size() == 1 && status >= 200 && status != 204 && status != 206 &&
          !headers.find("Content-Encoding") &&
          !lists_item(headers, "Cache-Control", "no-transform") &&
-         is_compressible(headers.find("Content-Type").value_or(""));
+         (type ? is_compressible(*type) : status == 304);
 }
 
 class encoding_stream final : public filtered_stream {
@@ -123,11 +125,22 @@ class decoding_stream final : public filtered_stream {
   bool complete_ = true;
 };
 
-/// Compressed bytes differ from those that a strong ETag, a range or a digest refers to.
-void describe_as_compressed(header_block& headers, std::string_view name) {
+void weaken_etag(header_block& headers) {
   if (const auto tag = headers.find("ETag"); tag && !tag->starts_with("W/")) {
     headers.set("ETag", concatenate({"W/", *tag}));
   }
+}
+
+/// A 304 must have the ETag of the caller's copy. A caller who names the strong one has a copy that
+/// was not compressed.
+void describe_as_unmodified(header_block& headers, const header_block& request_headers) {
+  const auto held = list_items(request_headers, "If-None-Match");
+  if (std::ranges::count(held, headers.find("ETag").value_or("")) == 0) weaken_etag(headers);
+}
+
+/// Compressed bytes differ from those that a strong ETag, a range or a digest refers to.
+void describe_as_compressed(header_block& headers, std::string_view name) {
+  weaken_etag(headers);
   headers.remove_if([](const header& field) {
     return is_digest_header(field.name) || equal_ignoring_case(field.name, "Accept-Ranges");
   });
@@ -159,6 +172,8 @@ future<void> compress(response& answer, const exchange& origin, scheduler& loop)
     headers.add_trusted("Vary", "Accept-Encoding");
   }
   const auto chosen = negotiate(origin.request->headers);
+  if (chosen && answer.status == 304)
+    co_return describe_as_unmodified(headers, origin.request->headers);
   const auto body = answer.body();
   const auto length = body->stream ? body->stream->length() : body->bytes.size();
   if (!chosen || length.value_or(min_compressed_bytes) < min_compressed_bytes) co_return;
