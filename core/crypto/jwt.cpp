@@ -258,6 +258,12 @@ std::string key_id_of(std::string_view token) {
   return std::string{id != nullptr ? id->text() : ""};
 }
 
+bool looks_like_jwt(std::string_view text) {
+  if (std::ranges::count(text, '.') != 2) return false;
+  const auto header = decode_object(text.substr(0, text.find('.')));
+  return header && header->find("alg") != nullptr;
+}
+
 jwt_key jwt_key::with_secret(std::string_view secret, std::string_view only) {
   std::vector<algorithm> all;
   for (const auto& size : key_sizes) {

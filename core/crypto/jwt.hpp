@@ -26,6 +26,9 @@ inline constexpr const char* wrong_jwt_algorithm = "the token's algorithm does n
 /// Returns the `kid` of a token's header, which nothing has verified. Empty if there is none.
 std::string key_id_of(std::string_view token);
 
+/// Whether `text` has the form of a signed token, valid or not.
+bool looks_like_jwt(std::string_view text);
+
 /// Signs and verifies JSON Web Tokens (RFC 7519). Any thread may use it.
 ///
 /// The kind of key fixes the allowed algorithms, and `only` narrows them to one, such as "RS256". A

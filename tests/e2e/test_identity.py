@@ -263,3 +263,15 @@ def test_cors_takes_wildcard_subdomains(eddy):
         assert granted == ([origin] if origin in allowed else [])
     cors["allowed_origins"] = ["https://*.com"]
     assert eddy.lint(routed(says("in", cors=cors))).returncode == 1
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_any_does_not_take_a_refused_token_for_a_wrong_key(eddy, order):
+    methods = [{"api_key": {"keys": ["short"]}}, {"jwt": {"secret": SECRET + "other"}}][::order]
+    proxy = eddy(routed(says("in", auth={"any": methods})))
+    assert "signature" in assert_problem(proxy.get("/x", shared_secret()), 401)["detail"]
+    proxy.await_log_line("signature")
+    assert "API key" not in proxy.log
+    # A token does not hide a guess that comes with it.
+    guesses = [proxy.get("/x", shared_secret() | {"X-Api-Key": f"guess{n}"}) for n in range(12)]
+    assert guesses[-1].status == 429

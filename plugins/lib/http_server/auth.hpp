@@ -23,6 +23,8 @@ struct denial {
   bool wrong_secret = false;
   /// A service's own refusal, which the caller gets as it is.
   std::optional<http_response> relayed;
+  /// Whether this method took a bearer token that is a JWT for a secret of its own kind.
+  bool mistook_jwt = false;
 };
 
 /// A secret of 16 random letters and digits cannot be guessed over a network.
@@ -59,6 +61,9 @@ class authenticator {
   virtual std::optional<std::string> guessable_user(const header_block& /*headers*/) const {
     return std::nullopt;
   }
+
+  /// Whether this method checks a JWT in `Authorization`.
+  virtual bool takes_jwt() const { return false; }
 
   /// Whether a request must also pass `check_body` to be authenticated.
   virtual bool signs_body() const { return false; }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/crypto/jwt.hpp"
 #include "core/encoding/base64.hpp"
 #include "plugins/lib/http_server/credential_headers.hpp"
 
@@ -29,8 +30,12 @@ class api_key_auth final : public authenticator {
   std::optional<denial> check(const header_block& headers) const override {
     const auto key = offered_key(headers);
     if (key && is_among(keys_, *key)) return std::nullopt;
-    return denial{key ? "the API key is wrong" : key.error().summary, bearer_challenge, 401,
-                  key.has_value()};
+    if (!key) return denial{key.error().summary, bearer_challenge};
+    return denial{
+        .reason = "the API key is wrong",
+        .challenge = bearer_challenge,
+        .wrong_secret = true,
+        .mistook_jwt = credentials_of(headers, "Bearer") == *key && crypto::looks_like_jwt(*key)};
   }
 
   std::optional<std::string> guessable_user(const header_block& headers) const override {

@@ -108,6 +108,9 @@ future<std::optional<http_response>> guarded_route::authorize(plugin::guard_chec
       co_return rejection ? std::move(rejection) : admit(check);
     }
   }
+  if (std::ranges::any_of(auth.any, &authenticator::takes_jwt)) {
+    std::erase_if(denials, [](const auto& one) { return one.second->mistook_jwt; });
+  }
   std::optional<http_response> rejection;
   for (const auto& [method, denied] : denials) {
     merge_rejection(rejection, record_login(*method, denied, *check.call).value());

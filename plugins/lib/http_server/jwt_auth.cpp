@@ -64,6 +64,7 @@ class jwt_auth final : public authenticator {
   std::vector<std::string> credential_names() const override { return {authorization}; }
 
   std::vector<std::string> identity_headers() const override { return identity_headers_; }
+  bool takes_jwt() const override { return true; }
 
   future<std::optional<denial>> authenticate(plugin::guard_check& check) const override {
     auto& call = *check.call;
