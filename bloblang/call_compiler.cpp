@@ -187,6 +187,9 @@ void query_compiler::record_call(const builtin& callee, std::span<const node> ar
   if (callee.has(trait::reads_key)) {
     std::ranges::move(literal_texts(arguments), std::back_inserter(shared_.keys.read));
   }
+  if (callee.name == "path_param") {
+    std::ranges::move(literal_texts(arguments), std::back_inserter(shared_.keys.path_params));
+  }
   if (callee.name == "from_all") shared_.reads_all_messages = true;
   if (callee.name == "cookie") shared_.keys.read.emplace_back("Cookie");
   if (callee.name == "apply" && arguments.front().shape == form::literal) {

@@ -10,6 +10,8 @@ namespace eddy::bloblang {
 struct named_keys {
   /// Metadata keys, headers, query keys and path parameters. Any cookie counts as "Cookie".
   std::vector<std::string> read;
+  /// The names that it gives to `path_param`.
+  std::vector<std::string> path_params;
   std::vector<std::string> set;
   /// The keys that a statement sets without reading them.
   std::vector<std::string> owned;

@@ -128,6 +128,13 @@ bool path_pattern::match(std::string_view path, named_values& params) const {
   return true;
 }
 
+std::vector<std::string_view> path_pattern::param_names() const {
+  std::vector<std::string_view> names;
+  names.reserve(params_.size());
+  for (const auto& [name, group] : params_) names.emplace_back(name);
+  return names;
+}
+
 bool path_pattern::match_loosely(std::string_view path) const {
   const bool ascii = is_ascii(path);
   // Most paths differ early, and comparing costs far less than a regular expression.

@@ -35,6 +35,9 @@ class path_pattern {
   /// Whether the pattern matches a single path: it has no parameters and is not a prefix.
   bool is_exact() const { return !regex_ && !is_prefix(); }
 
+  /// Returns the names of the parameters, in order.
+  std::vector<std::string_view> param_names() const;
+
   /// Returns the length of the literal text before the first parameter.
   std::size_t literal_prefix_length() const { return std::min(text_.find('{'), text_.size()); }
 

@@ -20,6 +20,7 @@ from hosting import Host
 from route_configs import listener, proxied, routed, says
 
 ARCHIVE = {"file": {"path": "archive.jsonl"}}
+MISSPELT = '/u/${! path_param("di") }'
 KEYED = {"api_key": {"keys": ["a key of sixteen bytes"]}}
 
 
@@ -89,6 +90,11 @@ def test_thousands_of_routes_each_get_their_requests(eddy, upstream):
         (routed(says("a", path="/static/*")), "end a prefix with /"),
         (routed(says("a", path="/users/:id")), "write {name}"),
         (routed({"proxy": {"url": "http://a", "path": "/u/{id}"}}), "path_param"),
+        (routed({"path": "/{id}", "proxy": {"url": "http://a", "path": MISSPELT}}), "no {di}"),
+        (routed({"path": "/{id}", "proxy": "http://a" + MISSPELT}), "routes.0.proxy.url"),
+        (routed({"path": "/{id}", "redirect": MISSPELT}), "path /{id} has no {di}"),
+        (routed({"redirect": {"to": MISSPELT, "status": 301}}), "has no {di}"),
+        (routed({}, route_defaults={"proxy": {"url": "http://a", "path": MISSPELT}}), "no {di}"),
         (routed(says("a", rate_limit={"count": 1, "key": "client_ip"})), "client_ip()"),
         (routed(says("a", processors=[{"sync_response": {}}], response={})), "set it in output"),
         (routed(), "at least one route"),

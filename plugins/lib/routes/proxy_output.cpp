@@ -3,6 +3,7 @@
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/http_client/client_settings.hpp"
+#include "plugins/lib/routes/path_params.hpp"
 
 namespace eddy::routes {
 namespace {
@@ -87,8 +88,8 @@ void share_connections(http::client_settings& client, plugin::parse_state& whole
 
 }  // namespace
 
-bool read_proxy(const node& own, const node& defaults, plugin::output_plan& out,
-                const config::context& route) {
+bool read_proxy(const node& own, const node& defaults, const path_pattern& path,
+                plugin::output_plan& out, const config::context& route) {
   auto& whole = *route.components;
   const auto& outputs = whole.plugins->all<plugin::output>();
   const auto& client = *std::ranges::find_if(
@@ -99,6 +100,10 @@ bool read_proxy(const node& own, const node& defaults, plugin::output_plan& out,
   const auto prototype = client.read(source->written, ctx);
   whole.reading = outer;
   if (!prototype) return false;
+  for (const auto* key : {"url", "path"}) {
+    const auto* url = source->written.find(key);
+    if (url != nullptr && !check_path_params(*url, path, ctx.child(key))) return false;
+  }
   auto& settings = dynamic_cast<http::client_settings&>(*prototype);
   warn_of_upstream_as_host(settings, source->written, ctx);
   share_connections(settings, whole);

@@ -6,6 +6,7 @@
 #include "core/http/host_name.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/responses/renderer.hpp"
+#include "plugins/lib/routes/path_params.hpp"
 #include "plugins/lib/routes/proxy_output.hpp"
 #include "plugins/lib/routes/redirect_output.hpp"
 
@@ -123,13 +124,14 @@ void inherit_headers(const route_settings& defaults, route_settings& own) {
   }
 }
 
-bool read_redirect(const node& written, plugin::output_plan& out, const config::context& route) {
+bool read_redirect(const node& written, const path_pattern& path, plugin::output_plan& out,
+                   const config::context& route) {
   auto ctx = route.child("redirect");
   redirect_output made;
   const bool valid =
       written.is_map() ? config::read(written, made, ctx) : config::read(written, made.to, ctx);
   out = plugin::plan_for<plugin::output>({"redirect", "", ctx.path()}, std::move(made));
-  return valid;
+  return valid && check_path_params(written.is_map() ? *written.find("to") : written, path, ctx);
 }
 
 /// Builds the route's outputs from the inside out: its end, the response stage, and the archive.
@@ -145,8 +147,9 @@ bool read_destination(const node& written, const route_settings& fields, const n
   if (fields.output) {
     out = *fields.output;
   } else if (!fields.redirect.is_null()) {
-    if (!read_redirect(fields.redirect, out, ctx)) return false;
-  } else if (!read_proxy(proxy != nullptr ? *proxy : node{}, default_proxy, out, ctx)) {
+    if (!read_redirect(fields.redirect, fields.path, out, ctx)) return false;
+  } else if (!read_proxy(proxy != nullptr ? *proxy : node{}, default_proxy, fields.path, out,
+                         ctx)) {
     return false;
   }
   if (fields.response) {
