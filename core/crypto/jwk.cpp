@@ -113,13 +113,12 @@ result<jwk_set> jwk_set::from_json(const value& document) {
   return made;
 }
 
-bool jwk_set::has_key_for(std::string_view token) const {
-  const auto id = key_id_of(token);
+bool jwk_set::has_key(std::string_view id) const {
   return std::ranges::any_of(keys_, [&](const entry& one) { return id.empty() || one.id == id; });
 }
 
-result<value> jwk_set::verify(std::string_view token, const jwt_expectations& expected) const {
-  const auto id = key_id_of(token);
+result<value> jwk_set::verify(std::string_view token, std::string_view id,
+                              const jwt_expectations& expected) const {
   std::optional<error> failure;
   for (const auto& one : keys_) {
     if (!id.empty() && one.id != id) continue;

@@ -16,11 +16,12 @@ class jwk_set {
   /// `document` is not a key set.
   static result<jwk_set> from_json(const value& document);
 
-  /// Whether a key has the token's `kid`, or the token names none and there is a key.
-  bool has_key_for(std::string_view token) const;
+  /// Whether a key has this `kid`, or `id` is empty and there is a key.
+  bool has_key(std::string_view id) const;
 
-  /// As `jwt_key::verify`, with the keys that the token's `kid` allows.
-  result<value> verify(std::string_view token, const jwt_expectations& expected) const;
+  /// As `jwt_key::verify`, with the keys that `id`, the token's `key_id_of`, allows.
+  result<value> verify(std::string_view token, std::string_view id,
+                       const jwt_expectations& expected) const;
 
  private:
   struct entry {

@@ -54,12 +54,12 @@ issuer_keys::state issuer_keys::current() const {
   return state_;
 }
 
-future<std::shared_ptr<const crypto::jwk_set>> issuer_keys::for_token(std::string_view token,
-                                                                      duration refresh_interval,
-                                                                      const exchange& call,
-                                                                      const plugin::host& here) {
+future<std::shared_ptr<const crypto::jwk_set>> issuer_keys::for_key_id(std::string_view id,
+                                                                       duration refresh_interval,
+                                                                       const exchange& call,
+                                                                       const plugin::host& here) {
   auto known = current();
-  const auto has_key = [&] { return known.keys && known.keys->has_key_for(token); };
+  const auto has_key = [&] { return known.keys && known.keys->has_key(id); };
   const auto older_than = [&](duration age) {
     return known.fetched_at == instant{} || clock::now() - known.fetched_at >= age;
   };

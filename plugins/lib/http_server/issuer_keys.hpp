@@ -29,12 +29,12 @@ class issuer_keys : public std::enable_shared_from_this<issuer_keys> {
   static std::shared_ptr<issuer_keys> of(const source& wanted);
   explicit issuer_keys(const source& wanted);
 
-  /// Returns the keys to check `token` with. Returns null if its key is unknown and the provider
-  /// cannot be asked.
-  future<std::shared_ptr<const crypto::jwk_set>> for_token(std::string_view token,
-                                                           duration refresh_interval,
-                                                           const exchange& call,
-                                                           const plugin::host& here);
+  /// Returns the keys to check a token with this `kid`. Returns null if that key is unknown and the
+  /// provider cannot be asked.
+  future<std::shared_ptr<const crypto::jwk_set>> for_key_id(std::string_view id,
+                                                            duration refresh_interval,
+                                                            const exchange& call,
+                                                            const plugin::host& here);
 
  private:
   struct state {

@@ -71,10 +71,10 @@ class jwt_auth final : public authenticator {
     const auto token = credentials_of(call.request->headers, "Bearer");
     if (!token) co_return denial{token.error().summary, bearer_challenge};
     if (fixed_key) co_return accept(fixed_key->verify(*token, expected_), call);
-    const auto keys =
-        co_await published_keys->for_token(*token, refresh_interval_, call, check.input);
+    const auto id = crypto::key_id_of(*token);
+    const auto keys = co_await published_keys->for_key_id(id, refresh_interval_, call, check.input);
     if (!keys) co_return denial{.status = 503};
-    co_return accept(keys->verify(*token, expected_), call);
+    co_return accept(keys->verify(*token, id, expected_), call);
   }
 
   std::optional<std::string> guessable_user(const header_block& /*headers*/) const override {
