@@ -11,8 +11,6 @@ void webhook_signer::describe(config::spec<webhook_signer>& spec) {
   spec.field("scheme", &self::scheme, "How requests are signed.").options({"standard_webhooks"});
   spec.field("secret", &self::secret, "The secret shared with the receiver, as `whsec_BASE64`.")
       .required();
-  spec.require("secret", standard_webhooks_secret_expected,
-               [](const self& s) { return standard_webhooks_key(s.secret).has_value(); });
 }
 
 void webhook_signer::sign(net::upstream_request& request, const exchange& origin) const {
@@ -26,7 +24,7 @@ void webhook_signer::sign(net::upstream_request& request, const exchange& origin
     id = "msg_" + base64_encode_for_url(digest.substr(0, id_bytes));
   }
   const auto time = std::to_string(std::time(nullptr));
-  const crypto::mac_key key{crypto::hash::sha256, standard_webhooks_key(secret).value()};
+  const auto& key = secret.key.value();
   request.headers.set("webhook-id", id);
   request.headers.set("webhook-timestamp", time);
   request.headers.set("webhook-signature",
@@ -40,3 +38,17 @@ std::optional<std::string> standard_webhooks_key(std::string_view secret) {
 }
 
 }  // namespace eddy::http
+
+bool eddy::config::codec<eddy::http::webhook_secret>::read(const node& source,
+                                                           http::webhook_secret& out,
+                                                           context& ctx) {
+  std::string text;
+  if (!config::read(source, text, ctx)) return false;
+  const auto bytes = http::standard_webhooks_key(text);
+  if (bytes) {
+    out.key.emplace(crypto::hash::sha256, *bytes);
+  } else {
+    ctx.error(source, http::standard_webhooks_secret_expected);
+  }
+  return bytes.has_value();
+}

@@ -10,10 +10,15 @@
 
 namespace eddy::http {
 
+/// A secret that is written as `whsec_BASE64`, decoded when the config is read.
+struct webhook_secret {
+  std::optional<crypto::mac_key> key;
+};
+
 /// The `sign` field: signs requests by the Standard Webhooks specification.
 struct webhook_signer {
   std::string scheme = "standard_webhooks";
-  std::string secret;
+  webhook_secret secret;
 
   static void describe(config::spec<webhook_signer>& spec);
 
@@ -28,3 +33,9 @@ inline constexpr const char* standard_webhooks_secret_expected =
     "expected whsec_ and then the key in base64";
 
 }  // namespace eddy::http
+
+template <>
+struct eddy::config::codec<eddy::http::webhook_secret> {
+  static value_type type() { return codec<std::string>::type(); }
+  static bool read(const node& source, http::webhook_secret& out, context& ctx);
+};
