@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "actors/server/listener_manager.hpp"
@@ -16,8 +18,10 @@ struct service_endpoints {
   actors::service_endpoint metrics;
 };
 
-/// Reports routes that cannot be reached, or that hide each other.
-void check_routes(const settings& config, config::diagnostics& problems);
+/// Each address's service endpoints, by path.
+using addressed_services = std::map<std::string, decltype(actors::listener_config::services)>;
+
+addressed_services services_by_address(const settings& config, const service_endpoints& services);
 
 /// Returns the config of each listener, one for each address. Blocks while it reads certificates.
 result<std::vector<actors::listener_config>> plan_listeners(

@@ -1,7 +1,7 @@
 #include "app/config/load_settings.hpp"
 
-#include "app/config/listeners.hpp"
 #include "app/config/owned_keys.hpp"
+#include "app/config/route_checks.hpp"
 #include "app/dead_letter_file.hpp"
 #include "core/runtime/graph_check.hpp"
 #include "plugins/builtin.hpp"
