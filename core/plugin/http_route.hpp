@@ -42,8 +42,8 @@ class http_route : public input, public listen_settings, public route_match, pub
   /// The output that records the requests which are refused before the pipeline does so, or null.
   virtual const output_plan* refusal_archive() const { return nullptr; }
 
-  /// Identifies the route's authentication. Routes with the same text admit the same callers. Empty
-  /// if anyone may call the route.
+  /// Identifies the route's `auth` and `allow_ips`. Routes with the same text admit the same
+  /// callers. Empty if anyone may call the route.
   virtual std::string_view guard() const { return {}; }
 
   /// Headers and query keys that this route reads as credentials.

@@ -5,8 +5,8 @@
 
 #include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
-#include "core/encoding/charset.hpp"
 #include "core/encoding/percent.hpp"
+#include "core/http/changed_body.hpp"
 #include "plugins/lib/callers/recorded_request.hpp"
 
 namespace eddy::http {
@@ -160,19 +160,7 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     const bool names_client = via_proxy && same_header(name, "X-Real-Ip");
     headers.add_trusted(name, names_client ? std::string_view{request.remote_ip} : content);
   }
-  if (!same_body) {
-    // A JSON type such as application/merge-patch+json is still right after a mapping edits the
-    // body.
-    const bool still_json =
-        body.content_type == "application/json" &&
-        headers.find("Content-Type").value_or("").find("json") != std::string_view::npos;
-    if (!body.content_type.empty() && !still_json) {
-      headers.set("Content-Type", body.content_type);
-    } else if (const auto sent_as = headers.find("Content-Type")) {
-      headers.set("Content-Type", relabel_charset(*sent_as, body.bytes));
-    }
-    if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
-  }
+  if (!same_body) describe_changed_body(body, headers);
   for (const auto& name : origin.policy->credentials.own) headers.remove(name);
   if (edited) apply_edits(outgoing.meta, headers);
 

@@ -1,7 +1,7 @@
 #include "plugins/lib/response_stage/stage.hpp"
 
-#include "core/encoding/charset.hpp"
 #include "core/encoding/content_coding.hpp"
+#include "core/http/changed_body.hpp"
 #include "core/message/streamed_body.hpp"
 #include "core/plugin/output.hpp"
 #include "plugins/lib/fields/headers.hpp"
@@ -30,18 +30,6 @@ void give_head(response& answer) {
 bool has_body(const response& answer) {
   const auto& body = *answer.body();
   return answer.status != 101 && (body.stream || !body.bytes.empty() || answer.messages.size() > 1);
-}
-
-/// A JSON type such as application/problem+json is still right after a mapping edits the body.
-void describe_new_body(const payload& body, header_block& headers) {
-  forget_original_body(headers);
-  const std::string declared{headers.find("Content-Type").value_or("")};
-  const bool still_json =
-      body.content_type == "application/json" && declared.find("json") != std::string::npos;
-  const auto type = body.content_type.empty() || still_json ? relabel_charset(declared, body.bytes)
-                                                            : body.content_type;
-  if (type != declared) headers.set("Content-Type", type);
-  if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
 }
 
 struct stage final : plugin::output, settings {
@@ -172,7 +160,10 @@ struct stage final : plugin::output, settings {
 
     const auto body =
         co_await compute(loop, heavy(*results), [&] { return results->front().body(); });
-    if (body != original) describe_new_body(*body, answer.headers);
+    if (body != original) {
+      forget_original_body(answer.headers);
+      describe_changed_body(*body, answer.headers);
+    }
     if (auto applied = apply_changes(keys, results->front().meta, answer); !applied)
       co_return applied;
     // The input's `sync_response` reads the keys that the pipeline left on the message.

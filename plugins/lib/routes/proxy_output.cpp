@@ -3,6 +3,7 @@
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/http_client/client_settings.hpp"
+#include "plugins/lib/routes/inherit_headers.hpp"
 #include "plugins/lib/routes/path_params.hpp"
 
 namespace eddy::routes {
@@ -32,14 +33,6 @@ bool names_server(const node& field) {
   return field.key == "url" || field.key == "upstream" || field.key == "upstreams";
 }
 
-void inherit_headers(const node& defaults, node& own) {
-  for (const auto& header : defaults.children) {
-    const auto replaces = [&](const node& one) { return same_header(one.key, header.key); };
-    if (own.is_map() && std::ranges::none_of(own.children, replaces))
-      own.children.push_back(header);
-  }
-}
-
 /// In nginx, the host of such a URL names the upstream.
 void warn_of_upstream_as_host(const http::client_settings& client, const node& written,
                               const config::context& ctx) {
@@ -58,8 +51,8 @@ node client_fields(const node& own, const node& defaults) {
   const bool has_server = std::ranges::any_of(fields.children, names_server);
   for (auto& inherited : as_fields(defaults).children) {
     auto* written = fields.find(inherited.key);
-    if (written != nullptr && inherited.key == "headers") {
-      inherit_headers(inherited, *written);
+    if (written != nullptr && inherited.key == "headers" && written->is_map()) {
+      inherit_headers(inherited.children, written->children, &node::key);
     } else if (written == nullptr && !(has_server && names_server(inherited))) {
       fields.children.push_back(std::move(inherited));
     }

@@ -6,6 +6,7 @@
 #include "core/http/host_name.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/responses/renderer.hpp"
+#include "plugins/lib/routes/inherit_headers.hpp"
 #include "plugins/lib/routes/path_params.hpp"
 #include "plugins/lib/routes/proxy_output.hpp"
 #include "plugins/lib/routes/redirect_output.hpp"
@@ -104,24 +105,15 @@ void apply_opt_outs(node& written, route_settings& fields) {
   if (opts_out("archive")) fields.archive.reset();
 }
 
-template <class Entries>
-void inherit_headers(const Entries& defaults, Entries& own) {
-  for (const auto& entry : defaults) {
-    const auto replaces = [&](const auto& one) { return same_header(one.first, entry.first); };
-    if (std::ranges::none_of(own, replaces)) own.push_back(entry);
-  }
-}
-
 /// A route that sets one header must not lose the others, which often protect its pages.
-void inherit_headers(const route_settings& defaults, route_settings& own) {
-  inherit_headers(defaults.response_headers, own.response_headers);
+void inherit_response_headers(const route_settings& defaults, route_settings& own) {
+  const auto name_of = [](const auto& entry) { return std::string_view{entry.first}; };
+  inherit_headers(defaults.response_headers, own.response_headers, name_of);
   if (!defaults.response || !own.response) return;
   const auto& edits = defaults.response->headers;
-  inherit_headers(edits.set, own.response->headers.set);
-  inherit_headers(edits.add, own.response->headers.add);
-  for (auto& removed = own.response->headers.remove; const auto& name : edits.remove) {
-    if (std::ranges::count(removed, name) == 0) removed.push_back(name);
-  }
+  inherit_headers(edits.set, own.response->headers.set, name_of);
+  inherit_headers(edits.add, own.response->headers.add, name_of);
+  inherit_headers(edits.remove, own.response->headers.remove, std::identity{});
 }
 
 bool read_redirect(const node& written, const path_pattern& path, plugin::output_plan& out,
@@ -171,7 +163,7 @@ bool read_route(const node& written, plugin::input_plan& out, config::context& c
   auto* outer = std::exchange(whole.reading, source.get());
   plugin::output_plan destination;
   bool valid = config::read(source->written, fields, ctx) && defaults.valid;
-  inherit_headers(defaults.fields, fields);
+  inherit_response_headers(defaults.fields, fields);
   valid = valid && read_destination(written, fields, defaults.fields.proxy, destination, ctx);
   whole.reading = outer;
   const auto* name = written.find("name");
