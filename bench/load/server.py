@@ -1,5 +1,7 @@
 """Runs a case's program on its cores, and accounts for what it uses."""
 
+import gzip
+import io
 import json
 import re
 import shutil
@@ -12,6 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
+from typing import BinaryIO
 
 from cases import Case
 from errors import BenchmarkError
@@ -20,6 +23,7 @@ from harness.metrics import Metrics
 from harness.system import HOST, PATIENCE
 from workloads import MAPPING
 
+_CHUNKED = re.compile(rb"(?im)^transfer-encoding: *chunked")
 _DEFAULTS = {
     "MAPPING": json.dumps(MAPPING),
     "LISTEN_OPTIONS": "",
@@ -62,20 +66,38 @@ class Server:
 
 
 def exchange(peer: socket.socket, request: bytes) -> bytes:
-    """Returns the bytes of the reply, which must carry a Content-Length."""
+    """Returns the bytes of the reply, which must carry a Content-Length or be chunked."""
     with peer.makefile("rb") as reply:
         peer.sendall(request)
         head = b""
         while (line := reply.readline()).strip():
             head += line
+        if _CHUNKED.search(head):
+            return head + line + b"".join(framed for framed, _ in _chunks(reply))
         length = re.search(rb"(?im)^content-length: *(\d+)", head)
         if not length:
             raise BenchmarkError(f"no Content-Length in {head!r}")
         return head + line + reply.read(int(length[1]))
 
 
+def _chunks(source: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
+    """Yields each chunk as it was sent, and its content."""
+    while True:
+        line = source.readline()
+        content = source.read(int(line, 16))
+        yield line + content + source.readline(), content
+        if not content:
+            return
+
+
 def check_reply(case: Case, reply: bytes) -> None:
     head, _, body = reply.partition(b"\r\n\r\n")
+    if _CHUNKED.search(head):
+        body = b"".join(content for _, content in _chunks(io.BytesIO(body)))
+    if "Accept-Encoding" in case.workload.headers:
+        if not re.search(rb"(?im)^content-encoding: *gzip", head):
+            raise BenchmarkError(f"{case.name} did not compress its reply: {head!r}")
+        body = gzip.decompress(body)
     expected = case.expected_reply(case.workload.body)
     if not head.startswith(b"HTTP/1.1 200 ") or json.loads(body) != expected:
         raise BenchmarkError(f"{case.name} gave a wrong reply: {reply!r}")

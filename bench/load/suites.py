@@ -1,5 +1,6 @@
 """What is measured."""
 
+import json
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from workloads import (
     mapped_order,
     orders_without_card,
     padded_order,
+    varied_orders,
     without_card,
 )
 
@@ -64,6 +66,15 @@ def _changing_a_response(name: str, workload: Workload) -> tuple[Case, ...]:
             workload,
             orders_without_card,
         ),
+    )
+
+
+def _compressing(name: str, orders: int, connections: int | None = None) -> tuple[Case, ...]:
+    peer = f"nginx-gzip-{name}"
+    workload = Workload(varied_orders(orders), {"Accept-Encoding": "gzip"}, connections=connections)
+    return (
+        Case(peer, NGINX, "nginx-gzip.conf", (), workload, json.loads),
+        Case(f"eddy-gzip-{name}", EDDY, "eddy-compress.yaml", (peer,), workload, json.loads),
     )
 
 
@@ -148,6 +159,14 @@ SUITES = (
         ),
         upstream_config="upstream-echo.nginx.conf",
         seconds=0.3,
+    ),
+    Suite(
+        "compress",
+        "Compressing a response with gzip at level 1",
+        Method.WRK,
+        10,
+        (*_compressing("1kb", 1), *_compressing("32kb", 32), *_compressing("1mb", 1000, 8)),
+        upstream_config="upstream-echo.nginx.conf",
     ),
     Suite(
         "kafka",

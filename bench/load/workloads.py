@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import random
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +30,16 @@ def padded_order(size: int) -> bytes:
 
 def many_orders(count: int) -> bytes:
     return b"[" + b",".join([ORDER] * count) + b"]"
+
+
+def varied_orders(count: int) -> bytes:
+    """Orders whose values differ. Copies of one order would compress to almost nothing."""
+    source = random.Random(0)
+
+    def scramble(found: re.Match[bytes]) -> bytes:
+        return bytes(source.sample(found[0], len(found[0])))
+
+    return re.sub(rb'(?<=:")[\w @.-]+(?=")|[1-9]+', scramble, many_orders(count))
 
 
 def upstream_reply(body: bytes) -> Any:

@@ -25,7 +25,10 @@ def post(traffic: Traffic, reply: bytes, seconds: float) -> Load:
         raise BenchmarkError(f"requests failed: {seen}")
     # wrk lets 3xx pass and reads no bodies, but a different reply would have a different size.
     # Each connection may be part of the way through one when the time is up.
-    if not 0 <= seen["bytes"] - seen["requests"] * len(reply) <= traffic.connections * len(reply):
+    # A compressed reply's size varies a little with the pieces in which it reached the server.
+    slack = seen["bytes"] // 100 if "Accept-Encoding" in traffic.headers else 0
+    extra = seen["bytes"] - seen["requests"] * len(reply)
+    if not -slack <= extra <= traffic.connections * len(reply) + slack:
         raise BenchmarkError(f"replies are not all {len(reply)} bytes long: {seen}")
     return Load(
         seen["requests"], seen["microseconds"], seen["p50"], seen["p99"], traffic.connections
