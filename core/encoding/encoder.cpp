@@ -5,6 +5,7 @@
 
 #define ZLIB_CONST
 #include <brotli/encode.h>
+#include <libdeflate.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -13,6 +14,7 @@ namespace {
 
 /// A window of 128 KiB keeps each open stream small.
 constexpr int encoder_window_bits = 17;
+constexpr int gzip_level = 1;
 
 /// With valid settings, only memory can run out.
 void expect_memory(bool succeeded) {
@@ -29,9 +31,8 @@ std::span<char> more_room(std::string& out, std::size_t input_size) {
 class gzip_encoder final : public encoder {
  public:
   gzip_encoder() {
-    constexpr int level = 1;
     constexpr int memory_level = 8;
-    expect_memory(deflateInit2(&stream_, level, Z_DEFLATED, MAX_WBITS + 16, memory_level,
+    expect_memory(deflateInit2(&stream_, gzip_level, Z_DEFLATED, MAX_WBITS + 16, memory_level,
                                Z_DEFAULT_STRATEGY) == Z_OK);
   }
   ~gzip_encoder() override { deflateEnd(&stream_); }
@@ -105,7 +106,32 @@ class zstd_encoder final : public encoder {
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
 };
 
+/// libdeflate is much faster than zlib, but cannot stream.
+std::string gzip_whole(std::string_view body) {
+  thread_local std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> kept{
+      nullptr, libdeflate_free_compressor};
+  if (!kept) kept.reset(libdeflate_alloc_compressor(gzip_level));
+  expect_memory(kept != nullptr);
+  const auto most = libdeflate_gzip_compress_bound(kept.get(), body.size());
+  // Unlike a string, this is not filled with zeros, and most of it is never touched.
+  const auto room = std::make_unique_for_overwrite<char[]>(most);
+  return {room.get(),
+          libdeflate_gzip_compress(kept.get(), body.data(), body.size(), room.get(), most)};
+}
+
 }  // namespace
+
+std::string encode_whole(compression algorithm, std::string_view body) {
+  if (algorithm == compression::gzip) return gzip_whole(body);
+  // Setting up costs more than compressing a small body. Only zstd's encoder can start again.
+  thread_local std::unique_ptr<encoder> kept_zstd;
+  const bool is_zstd = algorithm == compression::zstd;
+  auto own = is_zstd && kept_zstd ? std::move(kept_zstd) : make_encoder(algorithm);
+  std::string out;
+  own->write(body, true, out);
+  if (is_zstd) kept_zstd = std::move(own);
+  return out;
+}
 
 std::unique_ptr<encoder> make_encoder(compression algorithm) {
   if (algorithm == compression::zstd) return std::make_unique<zstd_encoder>();

@@ -27,4 +27,7 @@ class encoder {
 /// `algorithm` is gzip, brotli or zstd.
 std::unique_ptr<encoder> make_encoder(compression algorithm);
 
+/// Compresses a whole body at an encoder's level, for less than an encoder costs.
+std::string encode_whole(compression algorithm, std::string_view body);
+
 }  // namespace eddy

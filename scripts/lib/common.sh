@@ -14,7 +14,8 @@ BUILD_PACKAGES=(
   libre2-dev libssl-dev libcli11-dev libfmt-dev libxxhash-dev libexpected-dev zlib1g-dev
   libcctz-dev tzdata libpugixml-dev libzstd-dev liblz4-dev libsnappy-dev libbz2-dev libarchive-dev
   libgumbo-dev libicu-dev libyaml-dev libbrotli-dev libargon2-dev libcrypt-dev libsqlite3-dev
-  libsqlitecpp-dev media-types libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
+  libsqlitecpp-dev libdeflate-dev media-types libmimalloc-dev libgtest-dev libgmock-dev
+  librapidcheck-dev libbenchmark-dev
 )
 DEMO_PACKAGES=(curl)
 CPACK_PACKAGES=(dpkg-dev file)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import time
 import zlib
 from contextlib import suppress
 
@@ -313,3 +314,41 @@ def test_a_compressed_event_is_not_held_back(eddy, upstream, coding):
     while not text.endswith(b"\n\n"):
         text += decode(caller.body(1))
     assert text == b'data: {"a":1}\n\n'
+
+
+@pytest.mark.parametrize("coding", DECODERS)
+def test_one_compression_leaves_nothing_for_the_next(eddy, upstream, coding):
+    proxy = eddy(routed(proxied(response={"compress": True})), threads=1)
+    for body in (TEXT, TEXT[::-1] * 100, TEXT[:300], TEXT * 400):
+        upstream.answer(Reply(200, body, JSON))
+        assert DECODERS[coding]()(proxy.get("/", {"Accept-Encoding": coding}).body) == body
+
+
+def begin_large_gzip(eddy, upstream, body):
+    upstream.take_over()
+    caller = staged(eddy, {"compress": True}).connect()
+    caller.send(get(headers={"Accept-Encoding": "gzip"}))
+    call = upstream.next_call().send_head(JSON | {"Content-Length": str(len(body))})
+    assert caller.head().headers["Content-Encoding"] == "gzip"
+    return call, caller
+
+
+def test_a_slow_body_of_known_length_is_streamed(eddy, upstream):
+    body = TEXT * 20
+    call, caller = begin_large_gzip(eddy, upstream, body)
+    call.send(body[:100])
+    time.sleep(0.3)
+    call.send(body[100:200])
+    decode, text = DECODERS["gzip"](), b""
+    while len(text) < 100:
+        text += decode(caller.body(1))
+    call.send(body[200:])
+    assert text + decode(caller.body()) == body
+
+
+def test_a_gathered_body_that_is_cut_short_does_not_look_whole(eddy, upstream):
+    call, caller = begin_large_gzip(eddy, upstream, TEXT * 20)
+    call.send(TEXT)
+    call.close()
+    with pytest.raises(ConnectionError):
+        caller.body()

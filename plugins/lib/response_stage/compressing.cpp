@@ -13,6 +13,7 @@
 #include "core/http/list_header.hpp"
 #include "core/message/streamed_body.hpp"
 #include "plugins/lib/response_stage/filtered_stream.hpp"
+#include "plugins/lib/response_stage/record_splitter.hpp"
 
 namespace eddy::response_stage {
 namespace {
@@ -66,30 +67,85 @@ bool may_compress(const response& answer) {
          (type ? is_compressible(*type) : status == 304);
 }
 
+future<std::string> encode(compression algorithm, std::string_view whole, scheduler& loop) {
+  co_return co_await compute(loop, whole.size() > small_body_bytes,
+                             [&] { return encode_whole(algorithm, whole); });
+}
+
+/// Returns the length of a streamed body that is worth gathering, or else zero. gzip costs far less
+/// for a whole body, and a server that states the length usually has all of it ready.
+std::size_t length_to_gather(const response& answer, compression algorithm) {
+  constexpr std::size_t max_gathered_bytes = std::size_t{2} << 20U;
+  const auto& stream = answer.body()->stream;
+  const auto length = stream ? stream->length().value_or(0) : 0;
+  const bool gathers = algorithm == compression::gzip && length <= max_gathered_bytes &&
+                       !record_format_of(answer.headers.find("Content-Type").value_or(""));
+  return gathers ? length : 0;
+}
+
 class encoding_stream final : public filtered_stream {
  public:
+  /// `to_gather` is from `length_to_gather`.
   encoding_stream(std::shared_ptr<const payload> source, compression algorithm,
-                  fair_budget::reservation memory)
+                  std::size_t to_gather, fair_budget::reservation memory, scheduler& loop)
       : filtered_stream{std::move(source)},
-        encoder_{make_encoder(algorithm)},
-        memory_{std::move(memory)} {}
+        algorithm_{algorithm},
+        to_gather_{to_gather},
+        memory_{std::move(memory)},
+        loop_{&loop} {}
 
   /// Each piece is flushed, so an event reaches the caller as soon as it would have otherwise.
   future<result<std::string_view>> read() override {
     made_.clear();
-    while (made_.empty() && encoder_) {
+    if (to_gather_ != 0) {
+      if (auto gathered = co_await gather(); !gathered) co_return fail(std::move(gathered.error()));
+    }
+    while (made_.empty() && !ended_) {
       const auto piece = co_await read_source();
       if (!piece) co_return piece;
-      encoder_->write(*piece, piece->empty(), made_);
-      if (piece->empty()) encoder_.reset();
+      write(*piece, piece->empty());
     }
     co_return made_;
   }
 
  private:
-  std::unique_ptr<encoder> encoder_;
+  /// Compresses the body in one go if it arrives quickly, and otherwise what has come so far.
+  future<result<void>> gather() {
+    constexpr std::chrono::milliseconds longest_wait{100};
+    const auto until = from_now(longest_wait);
+    std::string whole;
+    whole.reserve(std::exchange(to_gather_, 0));
+    while (!ended_ && clock::now() < until) {
+      const auto piece = co_await read_source();
+      if (!piece) co_return fail(piece.error());
+      whole += *piece;
+      ended_ = piece->empty();
+    }
+    if (ended_) {
+      made_ = co_await encode(algorithm_, whole, *loop_);
+    } else {
+      co_await compute(*loop_, whole.size() > small_body_bytes, [&] {
+        write(whole, false);
+        return true;
+      });
+    }
+    co_return result<void>{};
+  }
+
+  void write(std::string_view piece, bool last) {
+    if (!encoder_) encoder_ = make_encoder(algorithm_);
+    encoder_->write(piece, last, made_);
+    ended_ = last;
+    if (last) encoder_.reset();
+  }
+
+  compression algorithm_;
+  std::size_t to_gather_;
   fair_budget::reservation memory_;
+  scheduler* loop_;
+  std::unique_ptr<encoder> encoder_;
   std::string made_;
+  bool ended_ = false;
 };
 
 class decoding_stream final : public filtered_stream {
@@ -180,20 +236,20 @@ future<void> compress(response& answer, const exchange& origin, scheduler& loop)
 
   // The response is right without compression too, so open streams must leave room for requests.
   const auto& policy = *origin.policy;
-  if (policy.memory->used() + encoder::footprint > policy.limits.max_buffered_bytes / 4) co_return;
+  const auto to_gather = length_to_gather(answer, chosen->algorithm);
+  const auto needed = encoder::footprint + to_gather;
+  if (policy.memory->used() + needed > policy.limits.max_buffered_bytes / 4) co_return;
   const memory_account account{origin};
-  auto memory = account.take(encoder::footprint);
+  auto memory = account.take(needed);
+
   auto& sent = answer.messages.front();
   if (body->stream) {
-    sent.set_body(
-        streamed_body(std::make_shared<encoding_stream>(body, chosen->algorithm, std::move(memory)),
-                      body->content_type, std::string{chosen->name}));
+    sent.set_body(streamed_body(std::make_shared<encoding_stream>(
+                                    body, chosen->algorithm, to_gather, std::move(memory), loop),
+                                body->content_type, std::string{chosen->name}));
   } else {
     auto packed = std::make_shared<payload>("", body->content_type, std::string{chosen->name});
-    co_await compute(loop, body->bytes.size() > small_body_bytes, [&] {
-      make_encoder(chosen->algorithm)->write(body->bytes, true, packed->bytes);
-      return true;
-    });
+    packed->bytes = co_await encode(chosen->algorithm, body->bytes, loop);
     packed->memory = account.take(packed->bytes.capacity());
     sent.set_body(std::move(packed));
   }
