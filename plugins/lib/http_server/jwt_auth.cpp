@@ -64,16 +64,17 @@ class jwt_auth final : public authenticator {
   std::vector<std::string> credential_names() const override { return {authorization}; }
 
   std::vector<std::string> identity_headers() const override { return identity_headers_; }
+  bool takes_jwt() const override { return true; }
 
   future<std::optional<denial>> authenticate(plugin::guard_check& check) const override {
     auto& call = *check.call;
     const auto token = credentials_of(call.request->headers, "Bearer");
     if (!token) co_return denial{token.error().summary, bearer_challenge};
     if (fixed_key) co_return accept(fixed_key->verify(*token, expected_), call);
-    const auto keys =
-        co_await published_keys->for_token(*token, refresh_interval_, call, check.input);
+    const auto id = crypto::key_id_of(*token);
+    const auto keys = co_await published_keys->for_key_id(id, refresh_interval_, call, check.input);
     if (!keys) co_return denial{.status = 503};
-    co_return accept(keys->verify(*token, expected_), call);
+    co_return accept(keys->verify(*token, id, expected_), call);
   }
 
   std::optional<std::string> guessable_user(const header_block& /*headers*/) const override {

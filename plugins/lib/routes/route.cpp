@@ -6,6 +6,8 @@
 #include "core/http/host_name.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/responses/renderer.hpp"
+#include "plugins/lib/routes/inherit_headers.hpp"
+#include "plugins/lib/routes/path_params.hpp"
 #include "plugins/lib/routes/proxy_output.hpp"
 #include "plugins/lib/routes/redirect_output.hpp"
 
@@ -103,33 +105,25 @@ void apply_opt_outs(node& written, route_settings& fields) {
   if (opts_out("archive")) fields.archive.reset();
 }
 
-template <class Entries>
-void inherit_headers(const Entries& defaults, Entries& own) {
-  for (const auto& entry : defaults) {
-    const auto replaces = [&](const auto& one) { return same_header(one.first, entry.first); };
-    if (std::ranges::none_of(own, replaces)) own.push_back(entry);
-  }
-}
-
 /// A route that sets one header must not lose the others, which often protect its pages.
-void inherit_headers(const route_settings& defaults, route_settings& own) {
-  inherit_headers(defaults.response_headers, own.response_headers);
+void inherit_response_headers(const route_settings& defaults, route_settings& own) {
+  const auto name_of = [](const auto& entry) { return std::string_view{entry.first}; };
+  inherit_headers(defaults.response_headers, own.response_headers, name_of);
   if (!defaults.response || !own.response) return;
   const auto& edits = defaults.response->headers;
-  inherit_headers(edits.set, own.response->headers.set);
-  inherit_headers(edits.add, own.response->headers.add);
-  for (auto& removed = own.response->headers.remove; const auto& name : edits.remove) {
-    if (std::ranges::count(removed, name) == 0) removed.push_back(name);
-  }
+  inherit_headers(edits.set, own.response->headers.set, name_of);
+  inherit_headers(edits.add, own.response->headers.add, name_of);
+  inherit_headers(edits.remove, own.response->headers.remove, std::identity{});
 }
 
-bool read_redirect(const node& written, plugin::output_plan& out, const config::context& route) {
+bool read_redirect(const node& written, const path_pattern& path, plugin::output_plan& out,
+                   const config::context& route) {
   auto ctx = route.child("redirect");
   redirect_output made;
   const bool valid =
       written.is_map() ? config::read(written, made, ctx) : config::read(written, made.to, ctx);
   out = plugin::plan_for<plugin::output>({"redirect", "", ctx.path()}, std::move(made));
-  return valid;
+  return valid && check_path_params(written.is_map() ? *written.find("to") : written, path, ctx);
 }
 
 /// Builds the route's outputs from the inside out: its end, the response stage, and the archive.
@@ -145,8 +139,9 @@ bool read_destination(const node& written, const route_settings& fields, const n
   if (fields.output) {
     out = *fields.output;
   } else if (!fields.redirect.is_null()) {
-    if (!read_redirect(fields.redirect, out, ctx)) return false;
-  } else if (!read_proxy(proxy != nullptr ? *proxy : node{}, default_proxy, out, ctx)) {
+    if (!read_redirect(fields.redirect, fields.path, out, ctx)) return false;
+  } else if (!read_proxy(proxy != nullptr ? *proxy : node{}, default_proxy, fields.path, out,
+                         ctx)) {
     return false;
   }
   if (fields.response) {
@@ -168,7 +163,7 @@ bool read_route(const node& written, plugin::input_plan& out, config::context& c
   auto* outer = std::exchange(whole.reading, source.get());
   plugin::output_plan destination;
   bool valid = config::read(source->written, fields, ctx) && defaults.valid;
-  inherit_headers(defaults.fields, fields);
+  inherit_response_headers(defaults.fields, fields);
   valid = valid && read_destination(written, fields, defaults.fields.proxy, destination, ctx);
   whole.reading = outer;
   const auto* name = written.find("name");
