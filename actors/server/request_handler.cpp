@@ -38,14 +38,10 @@ std::optional<http_response> local_response(const route_table::match& found, con
 /// Removes the headers that only a guard may set. They go on every route, since an open route may
 /// lead to the same upstream as a guarded one.
 void remove_identity_headers(exchange& call) {
-  const auto is_reserved = [&](const header& field) {
+  call.request->headers.remove_if([&](const header& field) {
     return std::ranges::any_of(call.policy->identity_headers,
                                [&](const auto& name) { return may_pass_for(name, field.name); });
-  };
-  auto& headers = call.request->headers;
-  for (const auto& field : headers) {
-    if (is_reserved(field)) return headers.remove_if(is_reserved);
-  }
+  });
 }
 
 /// Buffers `body` and runs the route's checks on it, such as a signature. Returns any rejection.

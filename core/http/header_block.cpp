@@ -34,10 +34,7 @@ void header_block::set(std::string_view name, std::string_view value) {
 }
 
 void header_block::remove(std::string_view name) {
-  const auto unwanted = [name](const header& field) { return same_header(field.name, name); };
-  for (const auto& field : *this) {
-    if (unwanted(field)) return remove_if(unwanted);
-  }
+  remove_if([name](const header& field) { return same_header(field.name, name); });
 }
 
 void header_block::remove_connection_options() {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace eddy {
 
@@ -58,9 +59,14 @@ class header_block {
 
   template <class Predicate>
   void remove_if(Predicate unwanted) {
+    auto each = begin();
+    while (each != end() && !unwanted(*each)) ++each;
+    if (each == end()) return;
     header_block kept;
-    for (const auto& field : *this) {
-      if (!unwanted(field)) kept.add_trusted(field.name, field.value);
+    kept.text_.reserve(text_.size());
+    kept.text_.assign(std::as_const(text_).data(), (*each).name.data());
+    for (++each; each != end(); ++each) {
+      if (!unwanted(*each)) kept.add_trusted((*each).name, (*each).value);
     }
     *this = std::move(kept);
   }

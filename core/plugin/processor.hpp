@@ -34,6 +34,8 @@ struct processor_traits {
   bool needs_whole_batch = false;
   /// Whether every message needs the same service, so that none can pass while that is down.
   bool needs_one_service = false;
+  /// Whether it works on bodies alone, so that a response's head need not be made into metadata.
+  bool body_only = false;
 };
 
 /// One list of processors nested in another processor, such as one case of a `switch`.

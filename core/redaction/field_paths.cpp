@@ -1,6 +1,7 @@
 #include "core/redaction/field_paths.hpp"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include <re2/re2.h>
@@ -20,6 +21,19 @@ std::string_view take_step(std::string_view& path) {
   if (name.ends_with(']')) name.remove_suffix(1);
   return name;
 }
+
+bool is_one_step(std::string_view name) {
+  static constexpr auto separates = [] {
+    std::array<bool, 256> table{};
+    table['.'] = table['['] = table[']'] = true;
+    return table;
+  }();
+  unsigned found = 0;
+  for (const unsigned char c : name) found |= static_cast<unsigned>(separates[c]);
+  return found == 0;
+}
+
+std::uint64_t length_bit(std::string_view name) { return std::uint64_t{1} << (name.size() % 64); }
 
 void add_once(field_paths::progress& to, std::uint32_t step) {
   if (std::ranges::find(to, step) == to.end()) to.push_back(step);
@@ -57,6 +71,9 @@ void field_paths::add(std::string_view path) {
   if (added.empty()) throw std::invalid_argument{"expected a name, or a path such as card.number"};
   added.back().last = true;
   if (added.size() > 1) starts_.push_back(static_cast<std::uint32_t>(steps_.size()));
+  if (const auto& only = added.front(); added.size() == 1) {
+    bare_lengths_ |= only.unicode || only.name == "*" ? ~std::uint64_t{0} : length_bit(only.name);
+  }
   auto& into = added.size() > 1 ? steps_ : bare_;
   into.insert(into.end(), added.begin(), added.end());
 }
@@ -81,14 +98,18 @@ bool field_paths::advance(progress& at, std::string_view name, bool is_item) con
   return listed;
 }
 
+bool field_paths::is_bare(std::string_view name) const {
+  return (bare_lengths_ & length_bit(name)) != 0 &&
+         std::ranges::any_of(bare_, [name](const step& one) { return one.accepts(name); });
+}
+
 bool field_paths::enter(progress& at, std::string_view name) const {
+  // Most names are one step, outside any path.
+  if (at.empty() && is_one_step(name)) return is_bare(name);
   do {
     const auto one = take_step(name);
     const bool is_item = !at.empty() && std::ranges::all_of(one, is_digit);
-    if (advance(at, one, is_item)) return true;
-    if (std::ranges::any_of(bare_, [one](const step& bare) { return bare.accepts(one); })) {
-      return true;
-    }
+    if (advance(at, one, is_item) || is_bare(one)) return true;
   } while (!name.empty());
   return false;
 }

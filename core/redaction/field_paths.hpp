@@ -56,8 +56,11 @@ class field_paths {
   };
 
   bool advance(progress& at, std::string_view name, bool is_item) const;
+  bool is_bare(std::string_view name) const;
 
   std::vector<step> bare_;
+  /// A bit for each length, modulo 64, of a name that one of `bare_` may accept.
+  std::uint64_t bare_lengths_ = 0;
   std::vector<step> steps_;
   std::vector<std::uint32_t> starts_;
 };

@@ -352,3 +352,10 @@ def test_a_gathered_body_that_is_cut_short_does_not_look_whole(eddy, upstream):
     call.close()
     with pytest.raises(ConnectionError):
         caller.body()
+
+
+def test_a_mapping_beside_redact_sees_the_head(eddy, upstream):
+    upstream.answer(Reply(201, SECRET, JSON | {"X-Note": "hi"}))
+    reading = mapped('root = [this.ssn, @http_status_code, metadata("X-Note")]')
+    response = {"processors": REDACT["processors"] + reading["processors"]}
+    assert staged(eddy, response).get("/").json() == ["***", 201, "hi"]

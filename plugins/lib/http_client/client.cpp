@@ -19,6 +19,17 @@ constexpr metrics::family retried{"eddy_upstream_retries_total", kind::counter,
 
 constexpr std::size_t default_max_in_flight = 16384;
 
+/// Processors need the full response, not a range, an encoding or a 304 that the caller asked for.
+void ask_for_whole_response(const http_request& caller, header_block& headers) {
+  const std::string_view method = caller.method;
+  const bool only_reads = method == "GET" || method == "HEAD";
+  headers.remove_if([&](const header& field) {
+    const auto is = [&](std::string_view name) { return same_header(field.name, name); };
+    return is("Accept-Encoding") || is("Range") || is("If-Range") ||
+           (only_reads && (is("If-None-Match") || is("If-Modified-Since")));
+  });
+}
+
 /// Reads and discards a response body, to check that it is complete and to free its connection.
 ///
 /// The status has already reported success. Once the request is fully sent, a body that does not
@@ -121,12 +132,7 @@ future<outcome> client::call(const batch& messages, std::size_t index, response_
   auto& headers = outgoing->request->headers;
   if (jwt.enabled) headers.set("Authorization", shared_->jwt_authorization);
   if ((is_read_whole(use) || origin.processes_response) && caller != nullptr) {
-    // Later processors need the full response, not a range, an encoding or a 304 that the caller
-    // asked for.
-    for (const auto* name : {"Accept-Encoding", "Range", "If-Range"}) headers.remove(name);
-    if (caller->method == "GET" || caller->method == "HEAD") {
-      for (const auto* name : {"If-None-Match", "If-Modified-Since"}) headers.remove(name);
-    }
+    ask_for_whole_response(*caller, headers);
   }
   if (use == response_use::proxied && caller != nullptr && caller->upgrade) {
     // Only WebSocket upgrades are forwarded. After an upgrade to HTTP/2, the caller could send any

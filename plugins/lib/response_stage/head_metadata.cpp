@@ -23,13 +23,17 @@ void replace_header(std::string_view key, const value* content, header_block& he
 
 }  // namespace
 
-metadata metadata_of(const response& answer, const std::shared_ptr<const exchange>& origin) {
+metadata pipeline_keys_of(const response& answer, const std::shared_ptr<const exchange>& origin) {
   std::vector<meta_entry> entries;
   if (const auto& sent = answer.messages.front().meta; sent.edited()) {
     std::ranges::copy_if(sent.entries(), std::back_inserter(entries),
                          [](const auto& one) { return one.source == meta_source::pipeline; });
   }
-  metadata keys{origin, std::move(entries), false};
+  return {origin, std::move(entries), false};
+}
+
+metadata metadata_of(const response& answer, const std::shared_ptr<const exchange>& origin) {
+  auto keys = pipeline_keys_of(answer, origin);
   for (const auto& [name, content] : answer.headers) {
     auto key = canonical_header_name(name);
     const auto* earlier = keys.entry(key);

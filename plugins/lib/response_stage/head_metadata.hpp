@@ -5,8 +5,10 @@
 /// Shows a response's status and headers to processors as metadata, and takes their changes back.
 namespace eddy::response_stage {
 
-/// Returns `http_status_code`, the headers under their canonical names, and the keys that the
-/// pipeline has set on the response's message.
+/// Returns the keys that the pipeline has set on the response's message.
+metadata pipeline_keys_of(const response& answer, const std::shared_ptr<const exchange>& origin);
+
+/// Returns those keys, `http_status_code`, and the headers under their canonical names.
 metadata metadata_of(const response& answer, const std::shared_ptr<const exchange>& origin);
 
 /// Applies to `answer` what differs between `before`, from `metadata_of`, and `after`.

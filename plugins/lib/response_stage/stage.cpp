@@ -4,6 +4,7 @@
 #include "core/http/changed_body.hpp"
 #include "core/message/streamed_body.hpp"
 #include "core/plugin/output.hpp"
+#include "core/plugin/processor.hpp"
 #include "plugins/lib/fields/headers.hpp"
 #include "plugins/lib/response_stage/compressing.hpp"
 #include "plugins/lib/response_stage/head_metadata.hpp"
@@ -34,6 +35,8 @@ bool has_body(const response& answer) {
 
 struct stage final : plugin::output, settings {
   plugin::output_plan inner;
+  /// Whether anything may read the status or the headers as metadata.
+  bool shows_head = true;
 
   plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
   std::vector<const plugin::output_plan*> children() const override { return {&inner}; }
@@ -43,7 +46,13 @@ struct stage final : plugin::output, settings {
     return plugin::refusal(inner, messages);
   }
 
-  void open(const plugin::output_host& here) override { processors.open(here); }
+  void open(const plugin::output_host& here) override {
+    processors.open(here);
+    shows_head = !when.empty() || std::ranges::any_of(processors.plans, [&](const auto& step) {
+      return !step.prototype->traits().body_only ||
+             here.pipeline.kept_outputs.contains(step.id.label);
+    });
+  }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     const auto origin = job.origin;
@@ -74,7 +83,6 @@ struct stage final : plugin::output, settings {
   }
 
   result<bool> is_chosen(const batch& messages) const {
-    if (when.empty()) return true;
     const auto verdict = when.query(messages, 0);
     if (!verdict) return fail(fault::processing, "when: " + verdict.error().summary);
     if (!verdict->is_bool()) return fail(fault::processing, "when: expected true or false");
@@ -103,10 +111,10 @@ struct stage final : plugin::output, settings {
                                scheduler& loop) const {
     if (answer.status == 206) co_return fail(fault::refused, "it is only a part of a body");
     if (answer.headers.find("Accept-Ranges")) answer.headers.remove("Accept-Ranges");
-    auto keys = metadata_of(answer, origin);
+    auto keys = shows_head ? metadata_of(answer, origin) : pipeline_keys_of(answer, origin);
     const bool has_content = has_body(answer);
     if (!has_content && !answer.omitted_length) co_return result<void>{};
-    if (!when.reads_body()) {
+    if (!when.empty() && !when.reads_body()) {
       const auto chosen = is_chosen({message{answer.body(), keys}});
       if (!chosen) co_return fail(chosen.error());
       if (!*chosen) co_return result<void>{};
