@@ -3,6 +3,7 @@ http:
 
 route_defaults:
   proxy: http://127.0.0.1:${UPSTREAM_PORT}
+  ${DEFAULTS}
 
 routes:
 ${ROUTES}

@@ -24,12 +24,19 @@ def load(case: Case) -> tuple[float, int]:
         return time.monotonic() - start, server.resident_memory()
 
 
+def with_response_and_archive(count: int) -> Case:
+    plain = eddy_with_routes(count)
+    defaults = "response: {compress: true}\n  archive: {file: {path: archive.jsonl}}"
+    return replace(plain, threads=8, variables={**plain.variables, "DEFAULTS": defaults})
+
+
 def main() -> None:
     servers: dict[str, Callable[[int], Case]] = {
         "nginx": nginx_with_routes,
         "eddy": eddy_with_routes,
         "eddy, 2 shards": lambda count: replace(eddy_with_routes(count), threads=2),
         "eddy, 8 shards": lambda count: replace(eddy_with_routes(count), threads=8),
+        "eddy, 8 shards, `response` and `archive`": with_response_and_archive,
     }
     print("| server | routes | seconds to load | KiB a route |\n|---|--:|--:|--:|")
     for name, case_with in servers.items():

@@ -43,7 +43,11 @@ def _removing_a_field(name: str, workload: Workload) -> tuple[Case, ...]:
 def eddy_with_routes(count: int, *baselines: str) -> Case:
     others = "\n".join(f"  - path: /service{n}/" for n in range(count - 1))
     return Case(
-        f"eddy-{count}-routes", EDDY, "eddy-routes.yaml", baselines, variables={"ROUTES": others}
+        f"eddy-{count}-routes",
+        EDDY,
+        "eddy-routes.yaml",
+        baselines,
+        variables={"ROUTES": others, "DEFAULTS": ""},
     )
 
 

@@ -22,7 +22,7 @@ class window_table {
     duration reset{};
   };
 
-  /// The default `capacity` holds a million keys with room to spare, in about 55 MB.
+  /// The default `capacity` holds a million keys with room to spare, in 53 MB.
   window_table(std::uint64_t count, duration interval, std::size_t capacity = 1'250'000)
       : count_{count}, interval_{interval}, stripe_capacity_{capacity / stripe_count} {}
 
