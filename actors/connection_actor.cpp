@@ -2,6 +2,7 @@
 
 #include "actors/correlator.hpp"
 #include "actors/runtime/shard.hpp"
+#include "actors/server/http2_requests.hpp"
 #include "actors/server/request_handler.hpp"
 #include "net/http1/server_connection.hpp"
 
@@ -15,7 +16,7 @@ class connection_actor final : public shard_actor {
       : shard_actor{config, home}, listener_{std::move(listener)} {
     http_.emplace(
         loop(), std::move(*socket), [this] { handler_->on_hang_up(); },
-        [this] { listener_->shed_slow.record(http_->remote_ip()); });
+        [this] { listener_->shed_slow.record(http_->socket().remote_ip); });
     handler_.emplace(loop(), correlator_, *http_);
   }
 
@@ -23,8 +24,12 @@ class connection_actor final : public shard_actor {
     listener_->connections[handle()] = &*http_;
     serve();
     return {[this](delivered& reply) { return correlator_.complete(reply); },
-            [this](drain) { http_->drain(); },
+            [this](drain) {
+              drained_ = true;
+              listener_->connections.at(handle())->drain();
+            },
             [this](abort_requests) {
+              if (http2_) return http2_->abort();
               handler_->abort();
               http_->abort_response();
             },
@@ -34,21 +39,21 @@ class connection_actor final : public shard_actor {
   void on_exit() override {
     handler_.reset();
     http_.reset();
+    http2_.reset();
     listener_->open_connections.add(-1);
     listener_->connections.erase(handle());
     listener_.reset();
   }
 
  private:
-  /// The listener's own policy, which holds until a request has been routed.
-  const pipeline_policy& policy() const {
-    return *listener_->routes->directory->settings.owner.context->policy;
-  }
+  const pipeline_policy& policy() const { return listener_->routes->policy(); }
 
   detached serve() {
+    bool http2 = false;
     try {
       auto open = co_await handshake();
-      while (open) {
+      http2 = open && http_->caller_speaks_http2();
+      while (open && !http2) {
         open = co_await http_->await_request(policy().limits);
         if (!open) break;
 
@@ -56,27 +61,32 @@ class connection_actor final : public shard_actor {
         // Keeps the policy alive while the head is read, since a reload may replace it meanwhile.
         auto routes = listener_->routes;
         const auto malformed = co_await http_->read_request(policy(), call->request.emplace());
+        http2 = malformed && http_->caller_speaks_http2();
+        if (http2) break;
         if (routes != listener_->routes) {
           http_->set_policy(policy());
           routes = listener_->routes;
         }
-        if (const auto& trusted = routes->directory->settings.socket.trusted_proxies;
-            !trusted.empty()) {
-          http_->identify_client(*call->request, trusted);
-        }
-        call->policy = &policy();
-        call->from = eddy::sender::caller;
-
-        auto handling = malformed ? handler_->reject(*routes, *call, *malformed)
-                                  : handler_->handle(*routes, call);
+        auto handling = handler_->serve(*routes, call, malformed, http_->socket());
         co_await handling;
         open = http_->reusable();
       }
     } catch (const std::exception& thrown) {
       log::write(log::level::error, "connection failed", {{"error", thrown.what()}});
     }
-    co_await http_->close();
+    auto ending = http2 ? serve_http2() : http_->close();
+    co_await ending;
     tell(handle(), stop{});
+  }
+
+  future<void> serve_http2() {
+    http2_ = std::make_unique<http2_requests>(loop(), correlator_, *listener_, http_->hand_over());
+    listener_->connections[handle()] = &http2_->connection();
+    handler_.reset();
+    http_.reset();
+    auto serving = http2_->serve();
+    if (drained_) http2_->connection().drain();
+    return serving;
   }
 
   /// Reads the PROXY protocol header and starts TLS, if the listener has them. Returns false if
@@ -91,7 +101,7 @@ class connection_actor final : public shard_actor {
         // A load balancer's health check may only connect and close.
         const bool wrong = named.error().kind == fault::invalid;
         log::write(wrong ? log::level::warn : log::level::debug, "refused a connection",
-                   {{"error", named.error().summary}, {"peer", http_->remote_ip()}});
+                   {{"error", named.error().summary}, {"peer", http_->socket().remote_ip}});
         co_return false;
       }
     }
@@ -105,8 +115,11 @@ class connection_actor final : public shard_actor {
 
   std::shared_ptr<shard_listener> listener_;
   correlator correlator_{*this};
+  /// Every connection starts with these two. If its caller speaks HTTP/2, `http2_` replaces them.
   std::optional<net::server_connection> http_;
   std::optional<request_handler> handler_;
+  std::unique_ptr<http2_requests> http2_;
+  bool drained_ = false;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "core/message/exchange_state.hpp"
 #include "core/message/limited_body.hpp"
 #include "core/plugin/http_route.hpp"
+#include "net/http/grpc_reply.hpp"
 #include "net/http/problem.hpp"
 #include "net/http/reply.hpp"
 
@@ -68,6 +69,17 @@ request_handler::request_handler(scheduler& loop, correlator& deliveries,
                                  net::server_stream& stream)
     : deliveries_{deliveries}, stream_{stream}, deadline_{loop, [this] { check_deadline(); }} {}
 
+future<void> request_handler::serve(route_table& routes, const std::shared_ptr<exchange>& call,
+                                    const std::optional<net::protocol_error>& malformed,
+                                    net::caller_socket& caller) {
+  if (const auto& trusted = routes.directory->settings.socket.trusted_proxies; !trusted.empty()) {
+    caller.identify_client(*call->request, trusted);
+  }
+  call->policy = &routes.policy();
+  call->from = sender::caller;
+  return malformed ? reject(routes, *call, *malformed) : handle(routes, call);
+}
+
 future<void> request_handler::handle(route_table& routes, const std::shared_ptr<exchange>& call) {
   const auto start = clock::now();
   const auto found = routes.find(*call->request);
@@ -93,7 +105,9 @@ future<void> request_handler::handle(route_table& routes, const std::shared_ptr<
   }
 
   const auto status = response.status;
-  auto responding = respond(std::move(response));
+  std::optional<grpc::code> grpc_status;
+  auto responding = call->request->grpc ? respond_to_grpc(std::move(response), grpc_status)
+                                        : respond(std::move(response));
   const auto sent = co_await responding;
 
   auto& meters = mounted != nullptr ? mounted->meters : routes.unrouted;
@@ -101,16 +115,20 @@ future<void> request_handler::handle(route_table& routes, const std::shared_ptr<
     meters.host().log(log::level::error, "response cut short", call.get(),
                       {{"error", sent.error().summary}});
   }
-  if (found.service == nullptr) record(meters, *call, status, start);
+  if (found.service == nullptr) record(meters, *call, status, grpc_status, start);
 }
 
 future<void> request_handler::reject(route_table& routes, exchange& call,
                                      const net::protocol_error& malformed) {
   const auto start = clock::now();
+  const bool is_grpc = call.request->grpc;
   call.request.reset();
-  auto responding = respond(net::problem(malformed.status, malformed.detail, call.id));
+  auto response = net::problem(malformed.status, malformed.detail, call.id);
+  std::optional<grpc::code> grpc_status;
+  auto responding =
+      is_grpc ? respond_to_grpc(std::move(response), grpc_status) : respond(std::move(response));
   std::ignore = co_await responding;  // Only a streamed body can fail.
-  record(routes.unrouted, call, malformed.status, start);
+  record(routes.unrouted, call, malformed.status, grpc_status, start);
 }
 
 /// Counts the request in its pipeline, and applies that pipeline's policy to it. Returns the cause
@@ -178,8 +196,8 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
   delivery job{call};
   job.messages.emplace_back(std::move(*body), metadata{call});
   auto sent = deliveries_.send(mounted.entry, std::move(job));
-  waiting_ = {call.get(), sent.number};
-  deadline_.set(call->deadline);
+  waiting_ = {call.get(), sent.number, route.timeout};
+  deadline_.set(std::min(call->deadline.load(), call->request->deadline));
 
   auto ended = co_await sent.ended;
 
@@ -216,9 +234,25 @@ future<result<void>> request_handler::respond(http_response&& response) {
   return hung_up_ ? ready_future<result<void>>({}) : stream_.respond(std::move(response));
 }
 
+future<result<void>> request_handler::respond_to_grpc(http_response response,
+                                                      std::optional<grpc::code>& status) {
+  net::translate_for_grpc(response);
+  const auto trailers = response.body ? response.body->trailers : nullptr;
+  const bool speaks_grpc = response.status == 200;
+  status =
+      speaks_grpc ? grpc::status_in(response.headers, nullptr) : grpc::code_for(response.status);
+  auto responding = respond(std::move(response));
+  auto sent = co_await responding;
+  if (!status) status = grpc::status_in({}, trailers.get());
+  if (!sent) status = grpc::code::unavailable;
+  if (!status || hung_up_) status = grpc::code::cancelled;
+  co_return sent;
+}
+
 void request_handler::record(request_meters& meters, const exchange& call, unsigned status,
-                             instant start) const {
-  meters.count_answered(call, hung_up_ ? hung_up_status : status, clock::now() - start);
+                             std::optional<grpc::code> grpc_status, instant start) const {
+  meters.count_answered(call, hung_up_ ? hung_up_status : status, grpc_status,
+                        clock::now() - start);
 }
 
 void request_handler::on_hang_up() {
@@ -229,16 +263,25 @@ void request_handler::on_hang_up() {
 void request_handler::abort() { cancel(503, {fault::unavailable, "shutdown_timeout passed"}); }
 
 void request_handler::check_deadline() {
+  auto& call = *waiting_->call;
+  const auto now = clock::now();
+  // This leaves the exchange's deadline alone, so that a caller's haste is blamed on no upstream.
+  const auto callers_own = call.request->deadline;
+  if (now >= callers_own) return cancel(504, {fault::timeout, "the caller's grpc-timeout passed"});
+  // A gRPC caller may pause between its messages for as long as a stream may be silent.
+  if (call.request->grpc && stream_.waiting_for_caller()) {
+    call.deadline = std::max(call.deadline.load(), later(now, waiting_->timeout));
+  }
   // A streamed upload may have moved the deadline since the timer was set.
-  const auto due = waiting_->call->deadline.load();
-  if (clock::now() < due) return deadline_.set(due);
+  if (const auto due = call.deadline.load(); now < due)
+    return deadline_.set(std::min(due, callers_own));
   cancel(stream_.waiting_for_caller() ? 408 : 504, timed_out());
 }
 
 /// Tells the pipeline that nobody waits any more, and resumes `run_pipeline` with a failure.
 void request_handler::cancel(unsigned status, error cause) {
   if (!waiting_) return;
-  const auto [call, number] = *waiting_;
+  const auto [call, number, timeout] = *waiting_;
   cancelled_with_ = status;
   cancelled_ = true;
   call->caller_gone.fire();

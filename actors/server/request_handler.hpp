@@ -5,6 +5,8 @@
 
 #include "actors/correlator.hpp"
 #include "actors/server/route_table.hpp"
+#include "core/http/grpc.hpp"
+#include "net/http/caller_connection.hpp"
 #include "net/http/protocol_error.hpp"
 #include "net/http/server_stream.hpp"
 #include "net/loop/timer.hpp"
@@ -18,6 +20,12 @@ namespace eddy::actors {
 class request_handler {
  public:
   request_handler(scheduler& loop, correlator& deliveries, net::server_stream& stream);
+
+  /// Calls `reject` if the request is `malformed`, and otherwise identifies its client and calls
+  /// `handle`.
+  future<void> serve(route_table& routes, const std::shared_ptr<exchange>& call,
+                     const std::optional<net::protocol_error>& malformed,
+                     net::caller_socket& caller);
 
   /// Ends when the response has been sent, or the caller has left.
   future<void> handle(route_table& routes, const std::shared_ptr<exchange>& call);
@@ -36,6 +44,8 @@ class request_handler {
   struct in_pipeline {
     exchange* call;
     correlation_number number;
+    /// The route's timeout.
+    duration timeout;
   };
 
   std::optional<error> admit(const mounted_route& mounted, exchange& call,
@@ -46,7 +56,10 @@ class request_handler {
   void tell_archive(const mounted_route& mounted, exchange& call, const http_response& response,
                     bool cancelled) const;
   future<result<void>> respond(http_response&& response);
-  void record(request_meters& meters, const exchange& call, unsigned status, instant start) const;
+  /// As `respond`, for a gRPC caller. Sets `status` to the gRPC status that the call ended with.
+  future<result<void>> respond_to_grpc(http_response response, std::optional<grpc::code>& status);
+  void record(request_meters& meters, const exchange& call, unsigned status,
+              std::optional<grpc::code> grpc_status, instant start) const;
   void check_deadline();
   void cancel(unsigned status, error cause);
 

@@ -9,6 +9,8 @@ namespace {
 using metrics::kind;
 constexpr metrics::family requests{"eddy_http_requests_total", kind::counter,
                                    "Requests by their status. 499 is a caller who hung up."};
+constexpr metrics::family grpc_calls{"eddy_grpc_calls_total", kind::counter,
+                                     "gRPC calls by the `grpc-status` that they ended with."};
 constexpr metrics::family latency{"eddy_http_request_duration_seconds", kind::histogram,
                                   "Time from a request's header to its response's last byte."};
 
@@ -43,13 +45,21 @@ request_meters::request_meters(scheduler& loop,
       received_{host().meter(plugin::input_received)},
       latency_{host().meter(latency)} {}
 
-void request_meters::count_answered(const exchange& call, unsigned status, duration took) {
+void request_meters::count_answered(const exchange& call, unsigned status,
+                                    std::optional<grpc::code> grpc_status, duration took) {
   auto& counter = by_status_[status];
   if (!counter) counter = host().meter(requests, {{"status", std::to_string(status)}});
   counter.add();
   latency_.observe(took);
+  const auto grpc_number = static_cast<unsigned>(grpc_status.value_or(grpc::code::ok));
+  if (grpc_status) {
+    auto& calls = by_grpc_status_[*grpc_status];
+    if (!calls) calls = host().meter(grpc_calls, {{"grpc_status", std::to_string(grpc_number)}});
+    calls.add();
+  }
   if (!access_log_) return;
   auto line = access_line(call, route_.name(), status, took);
+  if (grpc_status) line.set("grpc_status", grpc_number);
   if (names_pipeline_) line.set("pipeline", pipeline_->name);
   log::write_line(json::write(line) + '\n');
 }

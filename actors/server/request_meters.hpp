@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "core/http/grpc.hpp"
 #include "core/plugin/host.hpp"
 
 namespace eddy::actors {
@@ -16,7 +17,8 @@ class request_meters {
   plugin::host host() const { return {*loop_, *pipeline_, route_}; }
 
   void count_received() const { received_.add(); }
-  void count_answered(const exchange& call, unsigned status, duration took);
+  void count_answered(const exchange& call, unsigned status, std::optional<grpc::code> grpc_status,
+                      duration took);
 
  private:
   scheduler* loop_;
@@ -27,6 +29,7 @@ class request_meters {
   metrics::meter received_;
   metrics::meter latency_;
   std::map<unsigned, metrics::meter> by_status_;
+  std::map<grpc::code, metrics::meter> by_grpc_status_;
 };
 
 }  // namespace eddy::actors

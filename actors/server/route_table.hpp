@@ -15,7 +15,7 @@
 #include "core/plugin/http_route.hpp"
 
 namespace eddy::net {
-class server_connection;
+class caller_connection;
 }  // namespace eddy::net
 
 namespace eddy::actors {
@@ -54,6 +54,9 @@ struct route_table {
   /// with other authentication, nothing matches, so that a guard cannot be bypassed.
   match find(http_request& request);
 
+  /// The listener's own policy, which holds until a request has been routed.
+  const pipeline_policy& policy() const { return *directory->settings.owner.context->policy; }
+
   /// Returns the route at this position in `directory`, and links it to its pipeline on first use.
   mounted_route& mounted_at(std::size_t position);
 
@@ -81,7 +84,7 @@ struct shard_listener {
 
   std::shared_ptr<route_table> routes;
   /// Each connection's actor, with its HTTP side. That is null until the actor has started.
-  std::unordered_map<caf::actor, net::server_connection*> connections;
+  std::unordered_map<caf::actor, net::caller_connection*> connections;
   metrics::meter open_connections;
   shed_meter shed_idle;
   shed_meter shed_slow;

@@ -5,7 +5,7 @@
 
 #include "actors/server/route_table.hpp"
 #include "core/telemetry/log.hpp"
-#include "net/http1/server_connection.hpp"
+#include "net/http/caller_connection.hpp"
 
 namespace eddy::actors {
 namespace {
@@ -20,7 +20,7 @@ constexpr std::chrono::seconds protected_idle_time{5};
 
 struct idle_connection {
   instant since;
-  net::server_connection* connection;
+  net::caller_connection* connection;
   shard_listener* listener;
 };
 
@@ -49,12 +49,12 @@ void shed_idle_connections(std::span<const std::shared_ptr<shard_listener>> list
   const auto unprotected = clock::now() - protected_idle_time;
   for (const auto& [since, connection, listener] : idle) {
     if (count == 0) break;
-    if (since > unprotected && connection->slot().standing().any()) continue;
+    if (since > unprotected && connection->socket().slot.standing().any()) continue;
     // One that is draining already counts too, so that repeated calls do not close ever more.
     --count;
     if (connection->draining()) continue;
     connection->drain();
-    listener->shed_idle.record(connection->remote_ip());
+    listener->shed_idle.record(connection->socket().remote_ip);
   }
 }
 

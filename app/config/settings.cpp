@@ -30,6 +30,14 @@ void describe(config::spec<limits>& spec) {
              "[reserve](scaling.md#fair-shares) for routes and clients that did not fill it.")
       .bytes()
       .min(1);
+  spec.field("max_streams", &limits::max_streams,
+             "The requests in flight on one [HTTP/2](http2.md#limits) connection.")
+      .min(1)
+      .max(100'000);
+  spec.field("max_stream_resets", &limits::max_stream_resets,
+             "The requests that one HTTP/2 connection may cancel in a second.")
+      .min(1)
+      .max(1'000'000);
   spec.field("max_parts", &limits::max_parts, "The parts of a multipart body (413).").min(1);
   spec.field("max_json_depth", &limits::max_json_depth, "Nested arrays and objects (400).")
       .min(1)

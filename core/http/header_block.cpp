@@ -6,6 +6,13 @@
 #include "core/base/text.hpp"
 
 namespace eddy {
+namespace {
+
+char loosely_folded(char c) {
+  return is_digit(c) || ascii_lower(c) != ascii_upper(c) ? ascii_lower(c) : '-';
+}
+
+}  // namespace
 
 void header_block::add_trusted(std::string_view name, std::string_view value) {
   constexpr std::size_t initial_capacity = 256;
@@ -18,6 +25,14 @@ void header_block::add_trusted(std::string_view name, std::string_view value) {
   put(": ");
   put(value);
   put("\r\n");
+}
+
+void header_block::add_capitalised(std::string_view name, std::string_view value) {
+  const auto start = text_.size();
+  add_trusted(name, value);
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (i == 0 || name[i - 1] == '-') text_[start + i] = ascii_upper(name[i]);
+  }
 }
 
 void header_block::add(std::string_view name, std::string_view value) {
@@ -74,10 +89,19 @@ bool same_header(std::string_view a, std::string_view b) {
 }
 
 bool may_pass_for(std::string_view a, std::string_view b) {
-  const auto folded = [](char c) {
-    return is_digit(c) || ascii_lower(c) != ascii_upper(c) ? ascii_lower(c) : '-';
-  };
-  return std::ranges::equal(a, b, {}, folded, folded);
+  return std::ranges::equal(a, b, {}, loosely_folded, loosely_folded);
+}
+
+std::string loose_header_name(std::string_view name) {
+  std::string folded{name};
+  std::ranges::transform(folded, folded.begin(), loosely_folded);
+  return folded;
+}
+
+bool is_forwarded_header(std::string_view name) {
+  if (ascii_lower(name.front()) != 'x') return equal_ignoring_case(name, "Forwarded");
+  constexpr std::string_view prefix = "X-Forwarded-";
+  return same_header(name.substr(0, prefix.size()), prefix) || same_header(name, "X-Real-Ip");
 }
 
 std::string canonical_header_name(std::string_view name) {

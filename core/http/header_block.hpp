@@ -45,6 +45,9 @@ class header_block {
   /// parser or another block. Anything else, such as a body's Content-Type, needs `add`.
   void add_trusted(std::string_view name, std::string_view value);
 
+  /// As `add_trusted`, for a name in lower case. It is stored as `canonical_header_name` has it.
+  void add_capitalised(std::string_view name, std::string_view value);
+
   /// Adds a field from untrusted text. Control characters in the value become spaces, which
   /// prevents header injection. A field whose name is not a token is dropped.
   void add(std::string_view name, std::string_view value);
@@ -94,6 +97,12 @@ bool same_header(std::string_view a, std::string_view b);
 /// As `same_header`, for a name that no caller may supply. Some servers turn all punctuation into
 /// `_`.
 bool may_pass_for(std::string_view a, std::string_view b);
+
+/// Returns a form of the name that is equal for two names if one `may_pass_for` the other.
+std::string loose_header_name(std::string_view name);
+
+/// Whether a field says who a proxy's client is, or what that client asked for.
+bool is_forwarded_header(std::string_view name);
 
 /// Turns `x-user-id` into `X-User-Id`.
 std::string canonical_header_name(std::string_view name);

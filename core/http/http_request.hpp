@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/time.hpp"
 #include "core/http/header_block.hpp"
 
 namespace eddy {
@@ -32,10 +33,15 @@ struct http_request {
   /// The address of the trusted proxy that sent the request. Empty if there was none.
   std::string proxy_ip;
   bool http_1_0 = false;
+  bool http_2 = false;
+  /// Whether it is a gRPC call, which only HTTP/2 carries.
+  bool grpc = false;
   /// Whether the caller asks to switch to the protocol in its Upgrade header.
   bool upgrade = false;
   /// Null for a connection without TLS.
   std::shared_ptr<const tls_info> tls;
+  /// When a gRPC caller stops waiting, by its `grpc-timeout`.
+  instant deadline = never;
 
   named_values query_params() const;
   /// Returns the cookies in reverse order, because the last cookie of a name wins.

@@ -42,8 +42,7 @@ result<std::shared_ptr<const payload>> limit_body(std::shared_ptr<const payload>
   const auto length = body->stream ? body->stream->length() : body->bytes.size();
   if (length > most) return over_limit(most);
   if (length) return body;
-  return streamed_body(std::make_shared<limited_stream>(body->stream, most), body->content_type,
-                       body->content_encoding);
+  return streamed_like(*body, std::make_shared<limited_stream>(body->stream, most));
 }
 
 }  // namespace eddy

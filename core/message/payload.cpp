@@ -37,6 +37,7 @@ void payload_builder::describe(const header_block& headers) {
 void payload_builder::describe(const payload& like) {
   body_->content_type = like.content_type;
   body_->content_encoding = like.content_encoding;
+  body_->trailers = like.trailers;
 }
 
 std::size_t payload_builder::body_limit() const {

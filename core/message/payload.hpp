@@ -27,6 +27,8 @@ struct payload {
   std::shared_ptr<body_stream> stream;
   /// Whether it is the null value of a Kafka record, and not merely empty.
   bool tombstone = false;
+  /// The fields that followed the body on the wire, or null. A stream fills them in at its end.
+  std::shared_ptr<const header_block> trailers;
 };
 
 /// Wraps bytes that are already in memory. They count towards the budget, but are never refused.

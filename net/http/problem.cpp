@@ -27,14 +27,13 @@ unsigned status_for(fault kind) {
 }
 
 http_response problem(unsigned status, std::string_view detail, const request_id& id) {
-  constexpr const char* type = "application/problem+json";
   value body{value::object{
       {"status", status}, {"title", reason_phrase(status)}, {"request_id", id.text()}}};
   if (status < 500) body.set("detail", detail);
 
   http_response response{
-      status, {}, make_payload(pipeline_policy::defaults(), json::write(body), type)};
-  response.headers.add_trusted("Content-Type", type);
+      status, {}, make_payload(pipeline_policy::defaults(), json::write(body), problem_type)};
+  response.headers.add_trusted("Content-Type", problem_type);
   response.headers.add_trusted("X-Request-Id", id.text());
   if (status == 503) response.headers.add_trusted("Retry-After", "1");
   return response;

@@ -9,6 +9,8 @@
 
 namespace eddy::net {
 
+inline constexpr const char* problem_type = "application/problem+json";
+
 /// The HTTP status for a kind of failure.
 unsigned status_for(fault kind);
 

@@ -48,8 +48,11 @@ result<url> parse_url(std::string_view text) {
   url parsed;
   const auto scheme = text.substr(0, text.find("://"));
   parsed.server.secure = equal_ignoring_case(scheme, "https");
-  if (scheme == text || (!parsed.server.secure && !equal_ignoring_case(scheme, "http"))) {
-    return invalid("a URL must start with http:// or https://");
+  parsed.server.h2c = equal_ignoring_case(scheme, "h2c");
+  const bool known =
+      parsed.server.secure || parsed.server.h2c || equal_ignoring_case(scheme, "http");
+  if (scheme == text || !known) {
+    return invalid("a URL must start with http:// or https://, or with h2c:// for HTTP/2");
   }
   text = text.substr(0, text.find('#')).substr(scheme.size() + 3);
 
@@ -92,7 +95,9 @@ result<void> normalise_target(http_request& request) {
     return invalid("the request target has a fragment");
   if (!target.starts_with('/')) {
     auto absolute = parse_url(target);
-    if (!absolute) return invalid("the request target is neither a path nor an http URL");
+    if (!absolute || absolute->server.h2c) {
+      return invalid("the request target is neither a path nor an http URL");
+    }
     if (absolute->userinfo) return invalid("the request target has a user name");
     request.headers.set("Host", absolute->server.authority);
     target = std::move(absolute->target);

@@ -18,14 +18,19 @@ struct origin {
   std::string authority;
   /// Where to connect in place of `address`: one of its IP addresses with the port, or `unix:PATH`.
   std::string peer;
+  /// Whether it speaks HTTP/2 without TLS, as an `h2c://` URL says.
+  bool h2c = false;
 
   bool operator==(const origin&) const = default;
   /// For logs and metrics.
   std::string text() const {
-    if (unix_path(peer)) return peer;
+    if (unix_path(peer)) return h2c ? "h2c+" + peer : peer;
     return peer.empty() ? base_url() : base_url() + " at " + peer;
   }
-  std::string base_url() const { return (secure ? "https://" : "http://") + authority; }
+  std::string base_url() const {
+    if (h2c) return "h2c://" + authority;
+    return (secure ? "https://" : "http://") + authority;
+  }
 };
 
 struct url {
@@ -35,8 +40,8 @@ struct url {
   std::optional<std::string> userinfo;
 };
 
-/// Parses an absolute http or https URL, and escapes characters such as spaces. An error does not
-/// quote the URL, which may hold a secret.
+/// Parses an absolute http, https or h2c URL, and escapes characters such as spaces. An error does
+/// not quote the URL, which may hold a secret.
 result<url> parse_url(std::string_view text);
 
 /// Whether `text` can be the value of Host.

@@ -29,6 +29,7 @@ class http_parser::machine : public recycled {
   virtual void feed_end(error_code& failure) = 0;
 
   message_head head;
+  header_block trailers;
   std::size_t max_header_bytes;
   std::size_t header_bytes = 0;
   /// How much of the head is known to have no bare line feed.
@@ -99,7 +100,10 @@ class beast_machine final : public http_parser::machine, http::basic_parser<is_r
   void on_field_impl(http::field known, string_view name, string_view content,
                      error_code&) override {
     // Trailers arrive after the head has been checked, so they must not be added to it.
-    if (head_done) return;
+    if (head_done) {
+      if (!is_hop_by_hop(name)) trailers.add_trusted(name, content);
+      return;
+    }
     if (known == http::field::transfer_encoding) check_coding(content);
     if constexpr (is_request) {
       if (known == http::field::expect) check_expectation(content);
@@ -320,6 +324,8 @@ bool http_parser::end_input() {
 }
 
 bool http_parser::done() const { return machine_->done; }
+
+header_block http_parser::take_trailers() { return std::move(machine_->trailers); }
 
 std::string_view reason_phrase(unsigned status) {
   const auto known = http::int_to_status(status);

@@ -58,6 +58,9 @@ class http_parser {
 
   bool done() const;
 
+  /// Moves out the fields that followed a chunked body.
+  header_block take_trailers();
+
   class machine;
 
  private:

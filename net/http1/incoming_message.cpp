@@ -1,23 +1,12 @@
 #include "net/http1/incoming_message.hpp"
 
 namespace eddy::net {
-namespace {
-
-/// How long to wait for the rest of a body of unknown length before streaming it. A small body
-/// often comes in a few packets, and many servers cannot read a chunked request.
-constexpr std::chrono::milliseconds grace{10};
-
-/// A smaller head counts as part of its connection, so that a typical request pays for no charge.
-constexpr std::size_t large_head_bytes = std::size_t{8} << 10U;
-
-}  // namespace
 
 incoming_message::incoming_message(std::shared_ptr<stream> source, http_parser::subject what,
                                    memory_account account)
-    : source_{std::move(source)},
-      parser_{what, account.policy().limits.max_header_bytes},
-      account_{account},
-      is_request_{what == http_parser::subject::request} {}
+    : body_receiver{account, what == http_parser::subject::request},
+      source_{std::move(source)},
+      parser_{what, account.policy().limits.max_header_bytes} {}
 
 tl::expected<bool, protocol_error> incoming_message::parse_head() {
   auto input = source_->unread();
@@ -30,24 +19,6 @@ tl::expected<bool, protocol_error> incoming_message::parse_head() {
   charge(*complete ? 0 : input.size());
   if (*complete || !account_.overdrawn()) return complete;
   return tl::unexpected{protocol_error{503, budget_spent().summary}};
-}
-
-void incoming_message::set_account(memory_account account) {
-  account_ = account;
-  if (memory_.amount() != 0) memory_ = account_.take(memory_.amount());
-}
-
-void incoming_message::charge(std::size_t buffered) {
-  const auto wanted = buffered + (head_bytes_ > large_head_bytes ? head_bytes_ : 0);
-  const auto charged = memory_.amount();
-  if (wanted == charged) return;
-  if (charged == 0) {
-    memory_ = account_.take(wanted);
-  } else if (wanted > charged) {
-    account_.grow(memory_, wanted - charged);
-  } else {
-    memory_.shrink(charged - wanted);
-  }
 }
 
 void incoming_message::charge_for_stream() {
@@ -78,13 +49,13 @@ result<std::string_view> incoming_message::next_piece() {
   return fail(is_request_ ? fault::invalid : fault::refused, piece.error().detail);
 }
 
-result<void> incoming_message::append_available(payload_builder& body) {
+result<bool> incoming_message::append_available(payload_builder& body) {
   for (;;) {
     const auto piece = next_piece();
     if (!piece) return fail(piece.error());
-    if (piece->empty()) return {};
+    if (piece->empty()) return parser_.done();
     untouched_ = expects_continue_ = false;
-    if (auto kept = body.append(*piece); !kept) return kept;
+    if (auto kept = body.append(*piece); !kept) return fail(kept.error());
   }
 }
 
@@ -101,74 +72,21 @@ future<result<void>> incoming_message::await_input(instant deadline, const char*
   }
   waiting_ = false;
   if (status == io::ok || (status == io::eof && parser_.end_input())) co_return result<void>{};
-  if (too_slow_) {
-    co_return fail(fault::too_slow, "the body arrived slower than limits.min_transfer_rate");
-  }
-  if (status == io::timed_out) {
-    co_return fail(timeout_fault(),
-                   limit == nullptr
-                       ? "the body did not arrive in time"
-                       : std::string{"the body did not arrive within limits."} + limit);
-  }
-  co_return fail(is_request_ ? fault::invalid : fault::delivery, "the body was cut short");
+  co_return fail(wait_failure(status == io::timed_out, limit));
 }
 
-instant incoming_message::streaming_time(instant deadline) const {
-  if (!length()) return from_now(grace);
-  if (is_request_) return never;
-  // A small response is worth waiting for, since a failure can then still become a 502. The wait is
-  // bounded, since the deadline covers only the head.
-  return from_now(
-      std::min<duration>(std::chrono::milliseconds{500}, (deadline - clock::now()) / 2));
-}
-
-future<incoming_message::body_result> incoming_message::receive_body(const header_block& headers,
-                                                                     instant deadline) {
-  constexpr auto now = ready_future<body_result>;
-  // A small response is accepted even when callers have used up the memory budget, since the
-  // upstream has already done the work.
-  payload_builder body{account_, is_request_ ? 0 : small_body_bytes};
-  body.describe(headers);
-  if (parser_.done()) return now(body.finish());
-
-  const auto declared = length();
-  if (declared > small_body_bytes || (!declared && expects_continue_)) return now(as_stream(body));
-  if (auto room = body.expect(declared.value_or(0)); !room) return now(fail(room.error()));
-  if (auto appended = append_available(body); !appended) return now(fail(appended.error()));
-  if (!parser_.done()) return await_rest(std::move(body), deadline);
+header_block incoming_message::finish_whole() {
   source_->release_consumed();
-  return now(body.finish());
+  return parser_.take_trailers();
 }
 
-future<incoming_message::body_result> incoming_message::await_rest(payload_builder body,
-                                                                   instant deadline) {
-  const auto stream_at = streaming_time(deadline);
-  while (!parser_.done()) {
-    if (!length() && body.size() >= small_body_bytes) co_return as_stream(body);
-    const auto arrived =
-        co_await await_input(std::min(deadline, stream_at), is_request_ ? "idle_timeout" : nullptr);
-    if (!arrived) {
-      if (stream_at != never && arrived.error().kind == timeout_fault()) co_return as_stream(body);
-      co_return fail(arrived.error());
-    }
-    if (auto appended = append_available(body); !appended) co_return fail(appended.error());
-  }
-  source_->release_consumed();
-  co_return body.finish();
-}
-
-incoming_message::body_result incoming_message::as_stream(payload_builder& start) {
-  auto body = start.finish();
-  body->memory = {};
-  // A stream holds at most one buffer. It is charged only for what is in the buffer.
-  const auto most_held = std::min(read_buffer::default_capacity, bounds().max_buffered_bytes / 2);
-  if (is_request_ && !account_.has_room(most_held)) return fail(budget_spent());
-  joined_ = std::exchange(body->bytes, {});
-  streams_ = true;
+std::shared_ptr<body_stream> incoming_message::start_stream(
+    std::string start, std::shared_ptr<header_block>& trailers) {
+  joined_ = std::move(start);
   charge_for_stream();
   untouched_ = true;
-  body->stream = shared_from_this();
-  return body;
+  if (!length()) trailers = trailers_ = std::make_shared<header_block>();
+  return shared_from_this();
 }
 
 future<result<std::string_view>> incoming_message::read() {
@@ -198,12 +116,11 @@ future<result<std::string_view>> incoming_message::read() {
     if (parser_.done()) break;
     joined_.shrink_to_fit();
     charge_for_stream();
-    const auto longest = bounds().stream_timeout;
-    const auto arrived = co_await await_input(from_now(std::min(idle_timeout, longest)),
-                                              idle_timeout < longest ? nullptr : "stream_timeout");
+    const auto arrived = co_await await_piece(idle_timeout);
     if (!arrived) co_return record_failure(arrived.error());
   }
   charge(0);
+  if (trailers_) *std::exchange(trailers_, nullptr) = parser_.take_trailers();
   source_->release_consumed();
   if (on_finished) std::exchange(on_finished, nullptr)();
   co_return std::string_view{};
@@ -213,10 +130,6 @@ void incoming_message::splice_to(stream& other) {
   if (aborted_ || parser_.body_left() == 0) return;
   buffer_in_use_ = false;
   parser_.skip_body(source_->splice_to(other, parser_.body_left()));
-}
-
-tl::unexpected<error> incoming_message::record_failure(error cause) {
-  return fail(failure_.emplace(std::move(cause)));
 }
 
 void incoming_message::abort() {

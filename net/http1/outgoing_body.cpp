@@ -6,11 +6,6 @@
 
 namespace eddy::net {
 
-std::optional<std::uint64_t> length_of(const payload& body) {
-  if (body.stream) return body.stream->length();
-  return body.bytes.size();
-}
-
 framing_line::framing_line(std::optional<std::uint64_t> length) {
   const auto* const end =
       length ? fmt::format_to(text_.data(), FMT_COMPILE("Content-Length: {}\r\n"), *length)
@@ -24,12 +19,17 @@ future<tl::expected<void, pump_failure>> pump(body_stream& body, stream& to, boo
   for (;;) {
     const auto piece = co_await body.read();
     if (!piece) co_return tl::unexpected{pump_failure{piece.error()}};
+    if (piece->empty()) co_return tl::expected<void, pump_failure>{};
     const auto size_line = chunked ? fmt::format("{:x}\r\n", piece->size()) : std::string{};
     const auto status = co_await to.write(idle_timeout, size_line, *piece, chunked ? "\r\n" : "");
     if (status != io::ok) co_return tl::unexpected{pump_failure{}};
-    if (piece->empty()) co_return tl::expected<void, pump_failure>{};
     if (direct != nullptr) direct->splice_to(to);
   }
+}
+
+std::string last_chunk(std::string_view bytes, const header_block& trailers) {
+  if (bytes.empty()) return fmt::format("0\r\n{}\r\n", trailers.wire());
+  return fmt::format("{:x}\r\n{}\r\n0\r\n{}\r\n", bytes.size(), bytes, trailers.wire());
 }
 
 }  // namespace eddy::net

@@ -6,12 +6,10 @@
 #include <string_view>
 
 #include "core/message/body_stream.hpp"
+#include "net/http/framing.hpp"
 #include "net/socket/stream.hpp"
 
 namespace eddy::net {
-
-/// The body's length. Nothing for a stream whose sender did not declare one.
-std::optional<std::uint64_t> length_of(const payload& body);
 
 /// The Content-Length header line, or Transfer-Encoding for an unknown length.
 class framing_line {
@@ -29,9 +27,12 @@ struct pump_failure {
   std::optional<error> source;
 };
 
-/// Writes a streamed body to `to` as it arrives. After a failure, the body is left unterminated, so
-/// the peer cannot take it for complete.
+/// Writes a streamed body to `to` as it arrives. It leaves a chunked body unterminated, so that the
+/// peer cannot take it for complete until it gets the `last_chunk`.
 future<tl::expected<void, pump_failure>> pump(body_stream& body, stream& to, bool chunked,
                                               duration idle_timeout);
+
+/// Returns the end of a chunked body: `bytes` as a chunk unless it is empty, and the trailers.
+std::string last_chunk(std::string_view bytes, const header_block& trailers);
 
 }  // namespace eddy::net

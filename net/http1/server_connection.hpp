@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "core/http/address_range.hpp"
+#include "net/http/caller_connection.hpp"
 #include "net/http/server_stream.hpp"
 #include "net/http1/incoming_message.hpp"
 #include "net/socket/listener.hpp"
@@ -17,7 +17,7 @@ namespace eddy::net {
 
 /// The server's side of HTTP/1 on one connection. It reads requests in turn, and is the
 /// `server_stream` of the current one.
-class server_connection final : public server_stream {
+class server_connection final : public server_stream, public caller_connection {
  public:
   /// `on_hang_up` is called if the caller disconnects between `read_request` and `respond`.
   /// `on_slow` is called when the caller is cut for being under `limits.min_transfer_rate`.
@@ -41,12 +41,15 @@ class server_connection final : public server_stream {
   future<std::optional<protocol_error>> read_request(const pipeline_policy& policy,
                                                      http_request& request);
 
-  /// If the peer is one of `trusted`, takes the request's client from its X-Forwarded-For.
-  void identify_client(http_request& request, std::span<const address_range> trusted);
+  /// Whether the caller speaks HTTP/2, by its TLS handshake or by what `read_request` has refused.
+  bool caller_speaks_http2() const;
+
+  /// Gives the connection up, with what has arrived on it. Only the destructor may follow.
+  caller_socket hand_over();
 
   void set_policy(const pipeline_policy& policy) override {
     policy_ = &policy;
-    request_->set_account(account());
+    request_->charge_to(account());
   }
   std::optional<budget_user> assign(std::uint32_t route) override;
   future<result<std::shared_ptr<const payload>>> read_body(
@@ -58,12 +61,10 @@ class server_connection final : public server_stream {
 
   /// An idle connection gets a moment for one more request, which may be on its way already.
   void drain() override;
-  bool draining() const { return last_request_; }
-
-  /// When the connection began to wait for a request. Nothing if it is busy, or in a spare slot.
-  std::optional<instant> idle_since() const;
-  const connection_slot& slot() const { return slot_; }
-  const std::string& remote_ip() const { return remote_ip_; }
+  bool draining() const override { return last_request_; }
+  std::optional<instant> idle_since() const override;
+  const caller_socket& socket() const override { return caller_; }
+  caller_socket& socket() { return caller_; }
 
   /// Whether the last response was sent whole, and another request may follow it.
   bool reusable() const { return phase_ == phase::complete; }
@@ -74,8 +75,6 @@ class server_connection final : public server_stream {
   future<void> close();
 
  private:
-  struct framing;
-
   /// Exists once the connection has had to wait for its caller within a request.
   struct rate_watch {
     rate_watch(scheduler& loop, std::function<void()> on_due)
@@ -86,23 +85,21 @@ class server_connection final : public server_stream {
     bool sampling = false;
   };
 
-  memory_account account() const { return {*policy_, slot_.user()}; }
+  memory_account account() const { return {*policy_, caller_.slot.user()}; }
   void watch_rate();
   void sample_rate();
   void on_unexpected_input();
   detached write_informational(std::string head);
   detached probe_half_close();
   bool can_discard_body() const;
-  std::string head_of(const http_response& response, const framing& frame) const;
+  std::string head_of(const http_response& response, std::optional<std::uint64_t> length,
+                      bool chunked) const;
   std::string_view unsent_part(std::string_view head);
   /// Returns false if the caller left, and an error if the body's source broke off.
-  future<result<bool>> stream_body(body_stream& body, bool chunked);
+  future<result<bool>> stream_body(const payload& body, bool chunked);
   future<bool> discard_body();
 
-  std::shared_ptr<stream> stream_;
-  std::string remote_ip_;
-  std::shared_ptr<const tls_info> tls_;
-  connection_slot slot_;
+  caller_socket caller_;
   std::function<void()> on_hang_up_;
   std::function<void()> on_slow_;
   std::unique_ptr<rate_watch> rate_watch_;
@@ -116,6 +113,7 @@ class server_connection final : public server_stream {
   /// Whether it waits for the rest of a TLS handshake or of a request's head.
   bool awaits_head_ = false;
   bool too_slow_ = false;
+  bool has_served_ = false;
   bool head_only_ = false;
   bool last_request_ = false;
   bool probed_ = false;

@@ -12,23 +12,22 @@ namespace {
 
 using stage = call_failure::stage;
 
-/// The request line and Host are checked here, since a journal entry or a mapping may supply them.
-result<std::string> head_of(const upstream_request& request, const origin& server) {
-  const auto is_blank = [](unsigned char c) { return c <= ' ' || c == 0x7f; };
-  if (!is_token(request.method) || request.target.empty() ||
-      std::ranges::any_of(request.target, is_blank)) {
-    return fail(fault::processing, "the request's method or target is not valid in HTTP");
-  }
-  const auto host = request.headers.find("Host");
-  if (host && !is_host(trim(*host)))
-    return fail(fault::processing, "the Host to send is not a host");
-  const bool names_host = host.has_value();
-  const auto length = length_of(*request.body);
-  const std::string_view method = request.method;
-  const bool framed = length != 0U || method == "POST" || method == "PUT" || method == "PATCH";
-  return concatenate({method, " ", request.target, names_host ? " HTTP/1.1" : " HTTP/1.1\r\nHost: ",
+result<std::string> head_of(const upstream_request& request, const origin& server, bool chunked) {
+  const auto host = request.checked_host();
+  if (!host) return fail(host.error());
+  const bool names_host = host->has_value();
+  const auto length = chunked ? std::nullopt : length_of(*request.body);
+  const bool framed = length != 0U || expects_body(request.method);
+  return concatenate({request.method, " ", request.target,
+                      names_host ? " HTTP/1.1" : " HTTP/1.1\r\nHost: ",
                       names_host ? std::string_view{} : server.authority, "\r\n",
                       request.headers.wire(), framed ? framing_line{length}.text() : "", "\r\n"});
+}
+
+/// A whole body is chunked only to carry its trailers.
+bool is_chunked(const upstream_request& request, const pipeline_policy& policy) {
+  if (request.body->stream) return !request.body->stream->length();
+  return request.may_have_trailers() && !request.trailers(policy).wire().empty();
 }
 
 /// A connection in use by one call. Unless it returns to the pool, it closes when its last user is
@@ -63,17 +62,25 @@ struct connection_lease {
 // A failed write is not reported here. The server may have sent a response that says why it stopped
 // reading.
 detached upload(std::weak_ptr<connection_lease> lease,
-                std::shared_ptr<const upstream_request> request, std::string head,
-                duration idle_timeout) {
+                std::shared_ptr<const upstream_request> request, std::string head, bool chunked,
+                const pipeline_policy& policy) {
+  const auto idle_timeout = policy.limits.stream_timeout;
   const auto connection = lease.lock()->connection;
   const auto& body = *request->body;
   request->being_sent = true;
-  const auto sent = co_await connection->write_batched(idle_timeout, head, body.bytes);
+  const auto bytes = chunked ? std::string_view{} : body.bytes;
+  const auto sent = co_await connection->write_batched(idle_timeout, head, bytes);
   tl::expected<void, pump_failure> pumped;
   if (sent != io::ok) {
     pumped = tl::unexpected{pump_failure{}};
   } else if (body.stream) {
-    pumped = co_await pump(*body.stream, *connection, !body.stream->length(), idle_timeout);
+    pumped = co_await pump(*body.stream, *connection, chunked, idle_timeout);
+  }
+  // The lease keeps the policy alive.
+  if (pumped && chunked && !lease.expired()) {
+    const auto rest = last_chunk(body.bytes, request->trailers(policy));
+    const auto ended = co_await connection->write(idle_timeout, rest);
+    if (ended != io::ok) pumped = tl::unexpected{pump_failure{}};
   }
   request->being_sent = false;
   const auto current = lease.lock();
@@ -103,17 +110,11 @@ future<bool> let_upload_finish(connection_lease& lease, const call_options& opti
   co_return true;
 }
 
-[[gnu::cold]] tl::unexpected<call_failure> failed(fault kind, std::string why,
-                                                  stage when = stage::sent) {
-  return tl::unexpected{call_failure{{kind, std::move(why)}, when}};
-}
-
 }  // namespace
 
-future<tl::expected<http_response, call_failure>> call_on(
-    std::shared_ptr<stream> connection, const origin& server,
-    std::shared_ptr<const upstream_request> request, call_options options,
-    const pipeline_policy& policy, std::shared_ptr<idle_connections> idle) {
+future<call_result> call_on(std::shared_ptr<stream> connection, const origin& server,
+                            std::shared_ptr<const upstream_request> request, call_options options,
+                            const pipeline_policy& policy, std::shared_ptr<idle_connections> idle) {
   const auto lease = make_recycled<connection_lease>();
   lease->connection = connection;
   lease->idle = std::move(idle);
@@ -121,18 +122,15 @@ future<tl::expected<http_response, call_failure>> call_on(
   if (options.cancelled != nullptr) watch.emplace(*options.cancelled, [&] { connection->close(); });
   const auto local_failure = [&]() -> std::optional<call_failure> {
     if (lease->source_failure) return call_failure{*lease->source_failure, stage::own_side};
-    if (options.cancelled == nullptr || !options.cancelled->fired()) return std::nullopt;
-    // A caller that timed out is gone because of the server, unless its own upload was unfinished.
-    if (clock::now() >= options.deadline() && (lease->uploaded || !request->body->stream))
-      return call_failure{{fault::timeout, "no response in time"}};
-    return call_failure{{fault::unavailable, "the caller is gone"}, stage::own_side};
+    return cancellation_of(options, lease->uploaded || !request->body->stream);
   };
 
-  auto request_head = head_of(*request, server);
+  const bool chunked = is_chunked(*request, policy);
+  auto request_head = head_of(*request, server, chunked);
   if (!request_head) {
     co_return tl::unexpected{call_failure{std::move(request_head.error()), stage::own_side}};
   }
-  upload(lease, request, std::move(*request_head), policy.limits.stream_timeout);
+  upload(lease, request, std::move(*request_head), chunked, policy);
 
   const auto subject = std::string_view{request->method} == "HEAD"
                            ? http_parser::subject::response_to_head
@@ -146,7 +144,8 @@ future<tl::expected<http_response, call_failure>> call_on(
     }
     const bool response_begun = reply != nullptr;
     const auto complete = response_begun ? reply->parse_head() : false;
-    if (!complete) co_return failed(fault::refused, "bad response: " + complete.error().detail);
+    if (!complete)
+      co_return call_failed(fault::refused, "bad response: " + complete.error().detail);
     if (*complete) {
       const auto& head = reply->head();
       if (head.status >= 200 || head.status == 101) break;
@@ -160,12 +159,13 @@ future<tl::expected<http_response, call_failure>> call_on(
     if (auto own = local_failure()) co_return tl::unexpected{std::move(*own)};
     if (status == io::eof || status == io::broken) {
       const auto& cause = connection->failure();
-      co_return failed(
+      co_return call_failed(
           fault::delivery,
           "the connection ended without a response" + (cause.empty() ? "" : ": " + cause),
           response_begun || options.fresh_connection ? stage::sent : stage::stale);
     }
-    if (clock::now() >= options.deadline()) co_return failed(fault::timeout, "no response in time");
+    if (clock::now() >= options.deadline())
+      co_return call_failed(fault::timeout, "no response in time");
   }
 
   auto& head = reply->head();
@@ -173,7 +173,7 @@ future<tl::expected<http_response, call_failure>> call_on(
   if (head.status == 101) {
     if (!request->upgrade || !equal_ignoring_case(response.headers.find("Upgrade").value_or(""),
                                                   *request->headers.find("Upgrade"))) {
-      co_return failed(fault::refused, "it switched to a protocol that was not asked for");
+      co_return call_failed(fault::refused, "it switched to a protocol that was not asked for");
     }
     auto body = std::make_shared<payload>();
     body->stream = std::make_shared<tunnel>(std::move(lease->connection));
@@ -195,7 +195,7 @@ future<tl::expected<http_response, call_failure>> call_on(
     if (lease->uploading && response.status < 300) {
       const bool in_time = co_await let_upload_finish(*lease, options);
       if (auto own = local_failure()) co_return tl::unexpected{std::move(*own)};
-      if (!in_time) co_return failed(fault::timeout, "the upload did not end in time");
+      if (!in_time) co_return call_failed(fault::timeout, "the upload did not end in time");
     }
     connection->release_consumed();
     lease->finish(server_timeout);

@@ -2,7 +2,9 @@
 
 #include <memory>
 
-#include "net/http/http_pool.hpp"
+#include "net/http/upstream_request.hpp"
+#include "net/http/url.hpp"
+#include "net/socket/stream.hpp"
 
 namespace eddy::net {
 
@@ -21,9 +23,8 @@ class idle_connections {
 /// Sends one request on an open connection, and reads the response. It does both at once, since a
 /// server may respond before it has read the whole request. A reusable connection then goes to
 /// `idle`, unless that is null.
-future<tl::expected<http_response, call_failure>> call_on(
-    std::shared_ptr<stream> connection, const origin& server,
-    std::shared_ptr<const upstream_request> request, call_options options,
-    const pipeline_policy& policy, std::shared_ptr<idle_connections> idle);
+future<call_result> call_on(std::shared_ptr<stream> connection, const origin& server,
+                            std::shared_ptr<const upstream_request> request, call_options options,
+                            const pipeline_policy& policy, std::shared_ptr<idle_connections> idle);
 
 }  // namespace eddy::net

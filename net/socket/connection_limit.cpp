@@ -34,6 +34,15 @@ bool connection_slot::assign(std::uint32_t route) {
   return true;
 }
 
+std::optional<connection_slot> connection_slot::another(std::size_t count) const {
+  connection_slot slot;
+  slot.user_ = user_;
+  if (limit_ == nullptr || count == 0) return slot;
+  slot.regular_ = fair_budget::reservation{limit_->regular_, user_};
+  if (!slot.regular_.try_grow(count, limit_->size_)) return std::nullopt;
+  return slot;
+}
+
 bool connection_slot::room_is_short() const { return limit_ != nullptr && limit_->room_is_short(); }
 
 fair_budget::standing connection_slot::standing() const {

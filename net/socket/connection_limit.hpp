@@ -30,6 +30,9 @@ class connection_slot {
   /// many.
   void set_client(std::uint32_t client) { user_.client = client; }
 
+  /// Returns a slot of `count` connections for the same user, or nothing if there is no room.
+  std::optional<connection_slot> another(std::size_t count) const;
+
   budget_user user() const { return user_; }
   bool spare() const { return spare_.amount() != 0; }
 

@@ -32,7 +32,8 @@ future<result<std::shared_ptr<stream>>> open_socket(scheduler& loop, socket_addr
 
 }  // namespace
 
-future<result<std::shared_ptr<stream>>> connector::connect(origin to, instant deadline) {
+future<result<std::shared_ptr<stream>>> connector::connect(origin to, bool offers_http2,
+                                                           instant deadline) {
   lookup_result candidates;
   if (const auto path = unix_path(to.peer)) {
     candidates = unix_socket_address(*path).map([](auto one) { return std::vector{one}; });
@@ -59,7 +60,8 @@ future<result<std::shared_ptr<stream>>> connector::connect(origin to, instant de
     if (!made) co_return fail(std::move(made.error()));
     tls_ = std::move(*made);
   }
-  const auto secured = co_await (*opened)->start_tls(tls_.value(), &to.address.host, deadline);
+  const tls_server_choice server{to.address.host, offers_http2};
+  const auto secured = co_await (*opened)->start_tls(tls_.value(), &server, deadline);
   if (!secured) co_return fail(secured.error());
   co_return opened;
 }

@@ -21,8 +21,9 @@ class connector {
       : loop_{&loop}, tls_{std::move(tls)}, names_{loop, dns_resolver(loop, dns_servers)} {}
 
   /// Tries each address of the origin's host, or only its `peer` if it has one.
-  future<result<std::shared_ptr<stream>>> connect(origin to, instant deadline);
+  future<result<std::shared_ptr<stream>>> connect(origin to, bool offers_http2, instant deadline);
 
+  scheduler& loop() const { return *loop_; }
   name_cache& names() { return names_; }
 
  private:

@@ -70,10 +70,10 @@ future<result<std::string>> stream::read_preamble(result<std::size_t> (*size_of)
   co_return header;
 }
 
-future<result<void>> stream::start_tls(const tls_context& settings, const std::string* host,
+future<result<void>> stream::start_tls(const tls_context& settings, const tls_server_choice* server,
                                        instant deadline) {
-  tls_ = host != nullptr ? std::make_unique<tls_session>(settings, socket_.get(), *host)
-                         : std::make_unique<tls_session>(settings, socket_.get());
+  tls_ = server != nullptr ? std::make_unique<tls_session>(settings, socket_.get(), *server)
+                           : std::make_unique<tls_session>(settings, socket_.get());
   establishing_ = true;
   for (auto step = tls_->handshake().result; step != state::moved;
        step = tls_->handshake().result) {
@@ -167,7 +167,7 @@ void stream::release_consumed() {
 
 stream::wait stream::fill(instant deadline) {
   input_.compact();
-  if (tls_ && tls_->holds_input() && read_available()) return wait{io::ok};
+  if (read_buffered()) return wait{io::ok};
   if (input_state_ != io::ok) return wait{input_state_};
   return until(readiness::readable, deadline);
 }

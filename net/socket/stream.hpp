@@ -60,8 +60,8 @@ class stream : public std::enable_shared_from_this<stream> {
   future<result<std::string>> read_preamble(result<std::size_t> (*size_of)(std::string_view),
                                             instant deadline);
 
-  /// Call it before any read or write. With a `host`, this side is the client.
-  future<result<void>> start_tls(const tls_context& settings, const std::string* host,
+  /// Call it before any read or write. With a `server`, this side is the client.
+  future<result<void>> start_tls(const tls_context& settings, const tls_server_choice* server,
                                  instant deadline);
   const tls_session* tls() const { return tls_.get(); }
 
@@ -73,6 +73,10 @@ class stream : public std::enable_shared_from_this<stream> {
   /// Shrinks the buffer to the unread bytes. Invalidates views of them.
   void shrink_buffer() { input_.shrink(); }
   std::unique_ptr<char[]> detach_buffer() { return input_.detach(); }
+
+  /// Reads what TLS has already taken from the socket, for which no event will come. Returns
+  /// whether there was any.
+  bool read_buffered() { return tls_ && tls_->holds_input() && read_available(); }
 
   /// Waits for more bytes than `unread` has now. Rarely, it succeeds without any.
   wait fill(instant deadline);

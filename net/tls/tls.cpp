@@ -127,6 +127,24 @@ result<void> trust(SSL_CTX* context, std::string_view roots) {
   return {};
 }
 
+/// ALPN's list, best first. Each name follows its length.
+constexpr std::array<unsigned char, 12> protocols{2,   'h', '2', 8,   'h', 't',
+                                                  't', 'p', '/', '1', '.', '1'};
+
+/// OpenSSL's ALPN callback.
+int choose_protocol(SSL* session, const unsigned char** chosen, unsigned char* size,
+                    const unsigned char* offered, unsigned offered_size, void* /*unused*/) {
+  // Browsers refuse HTTP/2 over a cipher that is not modern (RFC 9113, 9.2.2).
+  const auto* cipher = SSL_get_pending_cipher(session);
+  const bool modern = cipher == nullptr || (SSL_CIPHER_is_aead(cipher) == 1 &&
+                                            SSL_CIPHER_get_kx_nid(cipher) != NID_kx_rsa);
+  const auto own = std::span{protocols}.subspan(modern ? 0 : 1 + protocols.front());
+  const int result =
+      SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, own.data(),
+                            static_cast<unsigned>(own.size()), offered, offered_size);
+  return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
 std::shared_ptr<SSL_CTX> make_context(const SSL_METHOD* method) {
   std::shared_ptr<SSL_CTX> context{SSL_CTX_new(method), SSL_CTX_free};
   if (!context) throw std::bad_alloc{};
@@ -186,6 +204,7 @@ result<tls_context> tls_context::server(std::span<const tls_identity> own,
   tls_context made;
   made.context_ = make_context(TLS_server_method());
   auto* context = made.context_.get();
+  SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
   // Sessions resume by ticket, which needs no cache shared between shards.
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   constexpr std::array<unsigned char, 4> application{'e', 'd', 'd', 'y'};
@@ -235,9 +254,11 @@ tls_session::tls_session(const tls_context& settings, int socket)
   SSL_set_accept_state(session_.get());
 }
 
-tls_session::tls_session(const tls_context& settings, int socket, const std::string& host)
+tls_session::tls_session(const tls_context& settings, int socket, const tls_server_choice& server)
     : tls_session{settings, socket} {
   SSL_set_connect_state(session_.get());
+  if (server.offers_http2) SSL_set_alpn_protos(session_.get(), protocols.data(), protocols.size());
+  const auto& host = server.host;
   // An IP address is verified as an address, and must not be sent as SNI.
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session_.get()), host.c_str()) == 1) return;
   // The final dot of an absolute name is for DNS. Certificates and SNI have none (RFC 6066, 3).
@@ -299,6 +320,13 @@ void tls_session::send_close_notify() {
   if (failure_.empty() || SSL_get_shutdown(session_.get()) == SSL_RECEIVED_SHUTDOWN) {
     SSL_shutdown(session_.get());
   }
+}
+
+bool tls_session::chose_http2() const {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(session_.get(), &name, &size);
+  return std::string_view{reinterpret_cast<const char*>(name), size} == "h2";
 }
 
 tls_info tls_session::info() const {

@@ -47,13 +47,20 @@ class tls_context {
   std::shared_ptr<certificate_index> index_;
 };
 
+/// What a client asks of its server.
+struct tls_server_choice {
+  /// The certificate must name it.
+  std::string host;
+  bool offers_http2 = false;
+};
+
 /// TLS over one non-blocking socket.
 class tls_session {
  public:
   /// As the server.
   tls_session(const tls_context& settings, int socket);
-  /// As the client of `host`, which the certificate must name.
-  tls_session(const tls_context& settings, int socket, const std::string& host);
+  /// As the client.
+  tls_session(const tls_context& settings, int socket, const tls_server_choice& server);
 
   transfer handshake();
   transfer read(std::span<char> into);
@@ -66,6 +73,9 @@ class tls_session {
   /// Why the last call failed.
   const std::string& failure() const { return failure_; }
   tls_info info() const;
+
+  /// Whether the handshake chose HTTP/2, by ALPN.
+  bool chose_http2() const;
 
  private:
   struct releaser {

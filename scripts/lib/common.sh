@@ -10,7 +10,8 @@ PYTHON=/usr/bin/python3
 
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache pkg-config
-  libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev libc-ares-dev rapidjson-dev
+  libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev libc-ares-dev libnghttp2-dev
+  rapidjson-dev
   libre2-dev libssl-dev libcli11-dev libfmt-dev libxxhash-dev libexpected-dev zlib1g-dev
   libcctz-dev tzdata libpugixml-dev libzstd-dev liblz4-dev libsnappy-dev libbz2-dev libarchive-dev
   libgumbo-dev libicu-dev libyaml-dev libbrotli-dev libargon2-dev libcrypt-dev libsqlite3-dev
@@ -22,7 +23,7 @@ CPACK_PACKAGES=(dpkg-dev file)
 TEST_PACKAGES=(
   python3-pytest python3-pytest-xdist python3-requests python3-websockets
   python3-jwt python3-cryptography python3-requests-oauthlib python3-jsonschema python3-yaml
-  python3-brotli python3-zstandard
+  python3-brotli python3-zstandard python3-h2 python3-grpcio nghttp2-client nghttp2-server
   kcat curl jq git openssl procps sqlite3
   "${CPACK_PACKAGES[@]}" mandoc
 )

@@ -12,7 +12,8 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import BINARY, Authority, Launcher, Upstream  # noqa: E402
+from harness import BINARY, Authority, Client, Launcher, Upstream  # noqa: E402
+from harness.http2 import Http2Upstream  # noqa: E402
 from harness.kafka import RealKafka  # noqa: E402
 from harness.mock_kafka import MockKafka  # noqa: E402
 from harness.system import is_sanitized  # noqa: E402
@@ -55,6 +56,15 @@ def eddy(request, tmp_path):
             upstream.release()
 
 
+@pytest.fixture(params=["HTTP/1.1", "HTTP/2"])
+def http_version(request, monkeypatch):
+    """Runs a test once with each version, for the requests that need no `connect`."""
+    if request.param == "HTTP/2" and request.node.get_closest_marker("http1_only"):
+        pytest.skip("HTTP/2 cannot say this")
+    monkeypatch.setattr(Client, "speaks_http2", request.param == "HTTP/2")
+    return request.param
+
+
 @pytest.fixture
 def upstream():
     with closing(Upstream()) as server:
@@ -64,6 +74,12 @@ def upstream():
 @pytest.fixture
 def second_upstream():
     with closing(Upstream()) as server:
+        yield server
+
+
+@pytest.fixture
+def http2_upstream():
+    with closing(Http2Upstream()) as server:
         yield server
 
 

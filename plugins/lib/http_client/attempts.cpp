@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/async/pause.hpp"
+#include "core/http/grpc.hpp"
 #include "core/message/body_stream.hpp"
 #include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/http_client/error_response.hpp"
@@ -24,7 +25,29 @@ struct held_response {
   /// Owns the counter of `load`.
   std::shared_ptr<const balancer> servers;
   usage_counter::reservation load;
+  /// For a gRPC response, whose status comes last: records that status with the server.
+  std::shared_ptr<void> on_release;
 };
+
+std::string describe_status(unsigned status, std::optional<grpc::code> said) {
+  return said ? fmt::format("gRPC status {}", static_cast<unsigned>(*said))
+              : std::to_string(status);
+}
+
+/// Whether the response's real status is still to come, in its trailers.
+bool awaits_grpc_status(const http_response& received) {
+  return received.body->stream && received.status == 200 &&
+         grpc::is_content_type(received.body->content_type);
+}
+
+/// Tells a gRPC server how much of its caller's deadline is left.
+/// `forwarded` is set once the header is known to be the caller's, and not the config's.
+void update_grpc_timeout(const exchange& origin, header_block& headers, bool& forwarded) {
+  if (!origin.request || origin.request->deadline == never || !origin.caller_waits()) return;
+  forwarded |= headers.find("Grpc-Timeout") == origin.request->headers.find("Grpc-Timeout");
+  if (!forwarded) return;
+  headers.set("Grpc-Timeout", grpc::format_timeout(origin.request->deadline - clock::now()));
+}
 
 }  // namespace
 
@@ -70,8 +93,8 @@ future<outcome> client::attempts::run() {
   // A streamed body still occupies its connection, so the body takes over the reservations.
   if (outcome_.answer && outcome_.answer->body()->stream) {
     const auto& body = outcome_.answer->body();
-    const auto held = std::make_shared<held_response>(body, std::move(permit_), servers_,
-                                                      std::move(server_load_));
+    const auto held = std::make_shared<held_response>(
+        body, std::move(permit_), servers_, std::move(server_load_), std::move(judges_server_));
     outcome_.answer->messages.front().set_body({held, held->body.get()});
   }
   co_return std::move(outcome_);
@@ -123,6 +146,7 @@ future<attempt_result> client::attempts::try_servers() {
     request.headers.set("Authorization", *token);
   }
 
+  update_grpc_timeout(exchange_, request.headers, forwarded_timeout_);
   if (client_.sign) client_.sign->sign(request, exchange_);
 
   if (const auto& latest = client_.current_balancer(); latest != servers_) {
@@ -147,8 +171,7 @@ future<attempt_result> client::attempts::try_servers() {
       client_.dump.write(server, request, received ? &*received : nullptr, exchange_, here_);
     }
     if (received) {
-      if (member != nullptr)
-        member->record_response(received->status, shared.servers->as_owner(here_));
+      if (member != nullptr) record_response(*member, *received);
       if (!should_follow_redirect(client_, use_, received->status)) {
         co_return handle_response(std::move(*received), server, std::move(load));
       }
@@ -220,9 +243,30 @@ future<attempt_result> client::attempts::follow_redirects(http_response received
   co_return handle_response(std::move(received), sent.server, std::move(load));
 }
 
+void client::attempts::record_response(upstream& member, const http_response& received) {
+  const auto owner = client_.shared_->servers->as_owner(here_);
+  if (!awaits_grpc_status(received)) {
+    return member.record_response(
+        grpc::effective_status(received.status, received.headers, *received.body), owner);
+  }
+  member.mark_reachable(owner);
+  member.mark_responsive(owner);
+  // The set keeps the name that `owner` refers to.
+  judges_server_ = {nullptr, [set = client_.shared_->servers, server = member.shared_from_this(),
+                              trailers = received.body->trailers, owner](void*) {
+                      if (const auto status = grpc::status_in({}, trailers.get())) {
+                        server->record_response(grpc::http_status_for(*status), owner);
+                      }
+                    }};
+}
+
 attempt_result client::attempts::handle_response(http_response received, const net::origin& server,
                                                  usage_counter::reservation load) {
-  const auto status = received.status;
+  const auto status = grpc::effective_status(received.status, received.headers, *received.body);
+  if (awaits_grpc_status(received)) answered_by_ = server;
+  const auto said = status == received.status
+                        ? std::nullopt
+                        : grpc::status_in(received.headers, received.body->trailers.get());
   outcome_ = {std::nullopt, response::from_upstream(std::move(received))};
   server_load_ = std::move(load);
   if (status == 401 && client_.oauth2.enabled) {
@@ -233,8 +277,9 @@ attempt_result client::attempts::handle_response(http_response received, const n
   if (kind == status_class::success) return attempt_result::done;
 
   const bool permanent = kind == status_class::permanent;
-  outcome_.failure = error{permanent ? fault::refused : fault::delivery,
-                           fmt::format("{} answered {}", server.text(), status)};
+  outcome_.failure =
+      error{permanent ? fault::refused : fault::delivery,
+            fmt::format("{} answered {}", server.text(), describe_status(status, said))};
   if (permanent || kind == status_class::access_denied) return attempt_result::done;
   // Where the path varies, such a status may speak for one path and not for the whole server.
   outcome_.failure->outage =
@@ -244,6 +289,16 @@ attempt_result client::attempts::handle_response(http_response received, const n
       use_ == response_use::fetched ? duration{std::chrono::hours{1}} : client_.max_retry_backoff;
   set_retry_after(status, outcome_.answer->headers, longest_wait, *outcome_.failure);
   return kind == status_class::throttled ? attempt_result::throttled : attempt_result::maybe_sent;
+}
+
+outcome client::attempts::with_final_status(outcome read_to_end) {
+  auto& answer = read_to_end.answer.value();
+  if (!answered_by_) return read_to_end;
+  auto whole = std::make_shared<eddy::payload>("", answer.body()->content_type);
+  whole->trailers = answer.body()->trailers;
+  handle_response({answer.status, answer.headers, whole}, *answered_by_, {});
+  read_to_end.failure = std::move(outcome_.failure);
+  return read_to_end;
 }
 
 attempt_result client::attempts::handle_failure(net::call_failure failure,

@@ -24,6 +24,10 @@ class client::attempts {
   /// success. If no upstream responded, returns only the last failure.
   future<outcome> run();
 
+  /// Fails the outcome of `run` if its streamed response, which has since been read to its end, had
+  /// a gRPC error in its trailers.
+  outcome with_final_status(outcome read_to_end);
+
   /// The deadline of the current attempt.
   instant deadline() const;
 
@@ -42,6 +46,9 @@ class client::attempts {
                                           usage_counter::reservation load);
   net::call_options make_options(bool more_servers) const;
 
+  /// Counts the response for or against its server.
+  void record_response(upstream& member, const http_response& received);
+
   // These record how an attempt ended in `outcome_`, and classify it.
   attempt_result handle_response(http_response received, const net::origin& server,
                                  usage_counter::reservation load);
@@ -56,6 +63,10 @@ class client::attempts {
   const outgoing_request& outgoing_;
   const exchange& exchange_;
   response_use use_;
+  bool forwarded_timeout_ = false;
+  /// Set for a streamed gRPC response: its server, and what judges that once the body is released.
+  std::optional<net::origin> answered_by_;
+  std::shared_ptr<void> judges_server_;
   const plugin::host& here_;
 
   /// The last request of the current attempt. Null unless the attempt followed a redirect.

@@ -181,7 +181,7 @@ future<outcome> client::call(const batch& messages, std::size_t index, response_
     if (!whole) co_return outcome{std::move(whole.error())};
     called.answer->messages.front().set_body(std::move(*whole));
   }
-  co_return called;
+  co_return sending.with_final_status(std::move(called));
 }
 
 }  // namespace eddy::http

@@ -79,6 +79,11 @@ std::pair<std::string_view, std::string_view> split_target(std::string_view targ
   return {path, target};
 }
 
+std::string_view via_entry(const http_request& request) {
+  if (request.http_2) return "2.0 eddy";
+  return request.http_1_0 ? "1.0 eddy" : "1.1 eddy";
+}
+
 bool is_looping(const header_block& headers) {
   constexpr std::ptrdiff_t max_passes = 10;
   const auto hops = split_list(headers.find("Via").value_or(""), ',');
@@ -175,7 +180,7 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     if (wanted(name, content) && !(may_have_proxy_headers && headers.find(name)))
       headers.add_trusted(name, content);
   };
-  extend("Via", request.http_1_0 ? "1.0 eddy" : "1.1 eddy");
+  extend("Via", via_entry(request));
   if (may_have_proxy_headers && is_looping(headers)) {
     return fail(fault::refused, "the request is being forwarded in a loop");
   }
@@ -188,12 +193,6 @@ result<header_block> forwarded_headers(const message& outgoing, const payload& b
     headers.set("Max-Forwards", std::to_string(*hops - 1));
   }
   return headers;
-}
-
-bool is_forwarded_header(std::string_view name) {
-  if (ascii_lower(name.front()) != 'x') return equal_ignoring_case(name, "Forwarded");
-  const auto spelled = folded_name(name);
-  return spelled.starts_with("x-forwarded-") || spelled == "x-real-ip";
 }
 
 bool is_final_recipient(const http_request& request) { return hops_left(request) == 0U; }

@@ -15,9 +15,6 @@ namespace eddy::http {
 /// match.
 std::string without_prefix(std::string_view path, std::string_view prefix);
 
-/// Whether a header says where a request came from.
-bool is_forwarded_header(std::string_view name);
-
 /// Appends the path of `rest` to that of `base`, and its query to the query of `base`.
 std::string join_targets(std::string_view base, std::string_view rest);
 

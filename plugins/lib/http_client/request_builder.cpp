@@ -116,6 +116,7 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
     // The receiver would trust a caller's ID, and drop a later message as its repeat.
     if (settings.sign) headers->remove("webhook-id");
     request->headers = std::move(*headers);
+    request->relays_trailers = true;
   } else {
     request->method = method->empty() ? "POST" : std::move(*method);
     request->target = url.target;

@@ -129,10 +129,13 @@ void upstream::log_change(log::level severity, std::string_view text, const plug
 namespace eddy::config {
 
 bool codec<net::origin>::read(const node& source, net::origin& out, context& ctx) {
-  if (const auto path = net::unix_path(source.text)) {
+  constexpr std::string_view http2_prefix = "h2c+";
+  const bool h2c = source.text.starts_with(http2_prefix);
+  const auto peer = source.text.substr(h2c ? http2_prefix.size() : 0);
+  if (const auto path = net::unix_path(peer)) {
     const auto checked = net::unix_socket_address(*path);
     if (!checked) ctx.error(source, checked.error().summary);
-    out = {.address = {"127.0.0.1", 80}, .authority = "localhost", .peer = source.text};
+    out = {.address = {"127.0.0.1", 80}, .authority = "localhost", .peer = peer, .h2c = h2c};
     return checked.has_value();
   }
   const auto parsed = net::parse_url(source.text);

@@ -50,6 +50,8 @@ void connection_settings::describe(config::spec<connection_settings>& spec) {
   spec.field("dns_servers", &self::dns_servers,
              "Name servers to ask instead of those in /etc/resolv.conf, such as `127.0.0.1:8600`.");
   spec.field("tls", &self::tls, "TLS settings for https URLs.");
+  spec.field("disable_http2", &self::disable_http2,
+             "Speaks HTTP/1.1 even to an https server that offers [HTTP/2](http2.md#upstreams).");
   spec.require("dns_servers", "write each as an IP address and a port, such as 10.0.0.2:53",
                [](const self& s) {
                  return std::ranges::all_of(s.dns_servers, [](const auto& text) {
@@ -61,7 +63,7 @@ void connection_settings::describe(config::spec<connection_settings>& spec) {
 
 bool connection_settings::is_default() const {
   const connection_settings usual;
-  return !checks && hash_on.empty() && dns_servers.empty() && !tls.enabled &&
+  return !checks && hash_on.empty() && dns_servers.empty() && !tls.enabled && !disable_http2 &&
          idle_timeout == usual.idle_timeout && ejection.failures == usual.ejection.failures &&
          ejection.length == usual.ejection.length;
 }
@@ -90,7 +92,8 @@ upstream_group::on_shard upstream_group::open(const plugin::host& here) {
 
   const plugin::host own{here.loop, here.pipeline, owner_};
   auto pool = std::make_shared<net::http_pool>(here.loop, tls_, *here.pipeline.policy,
-                                               settings.idle_timeout, settings.dns_servers);
+                                               settings.idle_timeout, settings.dns_servers,
+                                               !settings.disable_http2);
   pool->on_opened = [meter = own.meter(connections_opened)] { meter.add(); };
   pool->on_idle_change = [meter = own.meter(connections_idle)](std::ptrdiff_t change) {
     meter.add(change);

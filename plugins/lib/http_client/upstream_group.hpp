@@ -19,6 +19,7 @@ struct connection_settings {
   duration idle_timeout = net::http_pool::default_idle_timeout;
   std::vector<std::string> dns_servers;
   fields::tls_settings tls;
+  bool disable_http2 = false;
 
   static void describe(config::spec<connection_settings>& spec);
 

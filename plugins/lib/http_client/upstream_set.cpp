@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/http/grpc.hpp"
+#include "core/message/body_stream.hpp"
 #include "net/http/http_pool.hpp"
 
 namespace eddy::http {
@@ -20,8 +22,8 @@ constexpr auto probe_timeout = 2s;
 /// Most of these lookups are answered by the pool's cache.
 constexpr auto lookup_interval = 1s;
 
-std::shared_ptr<const net::upstream_request> own_request(std::string method, std::string target,
-                                                         std::string_view user_agent) {
+std::shared_ptr<net::upstream_request> own_request(std::string method, std::string target,
+                                                   std::string_view user_agent) {
   auto request = std::make_shared<net::upstream_request>();
   request->method = std::move(method);
   request->target = std::move(target);
@@ -30,10 +32,37 @@ std::shared_ptr<const net::upstream_request> own_request(std::string method, std
   return request;
 }
 
+std::shared_ptr<const net::upstream_request> health_request(const health_check& settings) {
+  constexpr auto agent = "eddy health check";
+  if (!settings.grpc_service) return own_request("GET", settings.path, agent);
+  auto request = own_request("POST", "/grpc.health.v1.Health/Check", agent);
+  request->headers.add_trusted("Content-Type", grpc::content_type);
+  // A protobuf message whose field 1 is the name.
+  const auto& name = *settings.grpc_service;
+  const auto asked = std::string{'\x0a', static_cast<char>(name.size())} + name;
+  request->body =
+      std::make_shared<const payload>(grpc::frame(asked), std::string{grpc::content_type});
+  return request;
+}
+
+/// Reads the response of gRPC's health service.
+future<bool> is_serving(http_response response, const plugin::host& here, instant deadline) {
+  auto reading = collect_answer(response.body, pipeline_policy::defaults(), here.loop, deadline);
+  const auto body = co_await reading;
+  // Field 1 has the value 1, which is SERVING.
+  co_return body&& grpc::effective_status(response.status, response.headers, **body) == 200 &&
+      (*body)->bytes == grpc::frame("\x08\x01");
+}
+
 }  // namespace
 
 void health_check::describe(config::spec<health_check>& spec) {
   spec.field("path", &health_check::path, "The path to GET. A 2xx or 3xx passes the check.");
+  spec.field("grpc_service", &health_check::grpc_service,
+             "Asks gRPC's health service about this service, in place of `path`. `\"\"` asks about "
+             "the whole server. Only SERVING passes the check.");
+  spec.require("grpc_service", "must be shorter than 128 bytes",
+               [](const health_check& c) { return c.grpc_service.value_or("").size() < 128; });
   spec.field("interval", &health_check::interval, "The time between checks.").min(duration{10ms});
   spec.field("timeout", &health_check::timeout, "The timeout of one check.").min(duration{1ms});
   spec.field(
@@ -209,7 +238,7 @@ detached upstream_set::send_probe(probe target) {
 
 detached upstream_set::check(probe target, health_check settings, unsigned failures) {
   if (target.ended()) co_return;
-  const auto request = own_request("GET", settings.path, "eddy health check");
+  const auto request = health_request(settings);
   for (;;) {
     net::call_options options{[due = from_now(settings.timeout)] { return due; }};
     auto calling = target.pool.lock()->call(target.member->server, request, std::move(options));
@@ -217,7 +246,13 @@ detached upstream_set::check(probe target, health_check settings, unsigned failu
     if (target.ended()) co_return;
     if (!response && response.error().when == net::call_failure::stage::stale) continue;
     if (response) target.member->mark_responsive(target.here);
-    failures = response && response->status < 400 ? 0 : failures + 1;
+    bool passes = response && response->status < 400;
+    if (passes && settings.grpc_service) {
+      auto reading = is_serving(*response, target.here, from_now(settings.timeout));
+      passes = co_await reading;
+      if (target.ended()) co_return;
+    }
+    failures = passes ? 0 : failures + 1;
     break;
   }
   target.member->record_health_check(failures >= settings.failures, target.here);

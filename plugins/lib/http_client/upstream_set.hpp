@@ -24,6 +24,7 @@ struct health_check {
   duration interval = std::chrono::seconds{5};
   duration timeout = std::chrono::seconds{2};
   unsigned failures = 2;
+  std::optional<std::string> grpc_service;
 
   static void describe(config::spec<health_check>& spec);
 };

@@ -69,7 +69,8 @@ result<url_template> url_template::make(bloblang::interpolation pattern) {
   if (!first) return made;
   if (all.size() > 1) {
     const auto where = url_section_at(*first, all.subspan(2));
-    if (where == url_section::host || (where == url_section::start && first->starts_with("http")))
+    if (where == url_section::host ||
+        (where == url_section::start && (first->starts_with("http") || first->starts_with("h2c"))))
       return made;
   }
   auto parsed = net::parse_url(*first);

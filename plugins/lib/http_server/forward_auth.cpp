@@ -25,7 +25,7 @@ header_block question_about(const exchange& call) {
   const auto& request = *call.request;
   header_block headers;
   for (const auto& [name, content] : request.headers) {
-    if (is_hop_by_hop(name) || concerns_content(name) || http::is_forwarded_header(name) ||
+    if (is_hop_by_hop(name) || concerns_content(name) || is_forwarded_header(name) ||
         ascii_lower(name).starts_with("x-original-")) {
       continue;
     }

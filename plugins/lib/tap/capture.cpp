@@ -1,7 +1,7 @@
 #include "plugins/lib/tap/capture.hpp"
 
 #include "core/encoding/content_coding.hpp"
-#include "plugins/lib/content/streams.hpp"
+#include "core/message/streamed_body.hpp"
 
 namespace eddy::tap {
 namespace {
@@ -18,6 +18,7 @@ class watched_stream final : public body_stream,
         on_end_{std::move(on_end)} {
     prefix_->content_type = source_->content_type;
     prefix_->content_encoding = source_->content_encoding;
+    prefix_->trailers = source_->trailers;
     prefix_->memory = account.take(0);
     const auto declared = source_->stream->length();
     *into_ = {prefix_, declared.value_or(0), declared.has_value()};
@@ -90,7 +91,7 @@ bool capture::compressed() const {
 std::shared_ptr<const payload> watch(const std::shared_ptr<const payload>& body, std::size_t keep,
                                      const std::shared_ptr<capture>& into, memory_account account,
                                      stream_end_handler on_end) {
-  return content::streamed_like(
+  return streamed_like(
       *body, std::make_shared<watched_stream>(body, keep, into, account, std::move(on_end)));
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/encoding/charset.hpp"
+#include "core/http/grpc.hpp"
 #include "core/http/multipart.hpp"
 #include "plugins/lib/callers/recorded_request.hpp"
 #include "plugins/lib/tap/recorded_body.hpp"
@@ -39,6 +40,11 @@ header_block request_headers(const message& one, const payload& body) {
     }
   }
   return headers;
+}
+
+const char* protocol_of(const http_request& request) {
+  if (request.http_2) return "HTTP/2";
+  return request.http_1_0 ? "HTTP/1.0" : "HTTP/1.1";
 }
 
 /// Builds one record, and lists the paths that were redacted from it.
@@ -113,10 +119,9 @@ class record_builder {
     const auto& one = seen_.request;
     const auto& sent = one.meta.origin()->request;
     const auto scheme = sent && sent->tls ? "https" : "http";
-    const auto protocol = sent && sent->http_1_0 ? "HTTP/1.0" : "HTTP/1.1";
     value side{value::object{{"body", nullptr},
                              {"method", sent ? sent->method : ""},
-                             {"protocol", sent ? value{protocol} : value{}},
+                             {"protocol", sent ? value{protocol_of(*sent)} : value{}},
                              {"scheme", sent ? value{scheme} : value{}}}};
     add_target(side);
     bool decoded = false;
@@ -135,7 +140,22 @@ class record_builder {
     value side{value::object{{"status", seen_.status}}};
     const bool decoded = add_body(side, "response.body", seen_.response_body, seen_.response_part);
     side.set("headers", headers_of("response.headers", seen_.response_headers, decoded));
+    const auto& body = seen_.response_body.seen;
+    const auto* trailers = body ? body->trailers.get() : nullptr;
+    if (trailers != nullptr && !trailers->wire().empty()) {
+      side.set("trailers", headers_of("response.trailers", *trailers, false));
+    }
+    if (const auto status = grpc_status(trailers)) {
+      side.set("grpc_status", static_cast<unsigned>(*status));
+    }
     return side;
+  }
+
+  std::optional<grpc::code> grpc_status(const header_block* trailers) const {
+    const auto& sent = seen_.request.meta.origin()->request;
+    if (!sent || !sent->grpc) return std::nullopt;
+    if (seen_.status != 200) return grpc::code_for(seen_.status);
+    return grpc::status_in(seen_.response_headers, trailers);
   }
 
   /// Returns whether a Content-Encoding was undone.

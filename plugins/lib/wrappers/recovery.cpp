@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/async/pause.hpp"
+#include "core/http/grpc.hpp"
 #include "core/message/backlog_entry.hpp"
 #include "core/message/body_stream.hpp"
 #include "core/runtime/batch_results.hpp"
@@ -11,7 +12,10 @@ namespace eddy::wrappers {
 
 bool calls_for_recovery(const outcome& ended) {
   if (!ended.failure) return false;
-  return !ended.answer || ended.answer->status == 429 || ended.answer->status >= 500;
+  if (!ended.answer) return true;
+  const auto& answer = *ended.answer;
+  const auto status = grpc::effective_status(answer.status, answer.headers, *answer.body());
+  return status == 429 || status >= 500;
 }
 
 future<void> shelve_answer(outcome& ended, const exchange& origin, scheduler& loop) {

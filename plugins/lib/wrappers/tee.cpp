@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "plugins/lib/content/streams.hpp"
+#include "core/message/streamed_body.hpp"
 
 namespace eddy::wrappers {
 namespace {
@@ -77,12 +77,11 @@ class tee::leader final : public body_stream, public std::enable_shared_from_thi
 };
 
 tee::tee(const std::shared_ptr<const payload>& streamed)
-    : stream_{std::make_shared<leader>(streamed)},
-      lead_{content::streamed_like(*streamed, stream_)} {}
+    : stream_{std::make_shared<leader>(streamed)}, lead_{streamed_like(*streamed, stream_)} {}
 
 std::shared_ptr<const payload> tee::add_follower() {
   stream_->followers.push_back(std::make_shared<follower>(stream_->length()));
-  return content::streamed_like(*lead_, stream_->followers.back());
+  return streamed_like(*lead_, stream_->followers.back());
 }
 
 bool tee::is_follower(const payload& body) {

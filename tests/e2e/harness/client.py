@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from harness.http2 import Http2Caller
 from harness.peer import Peer
 from harness.system import HOST, PATIENCE
 from harness.wire import (
@@ -62,6 +63,9 @@ class Connection(Peer):
 class Client:
     """Calls one port, on a new connection each time, so that requests spread over the shards."""
 
+    # Whether `request` speaks HTTP/2 on plain connections. The `http_version` fixture sets it.
+    speaks_http2 = False
+
     def __init__(self, port: int, tls: ssl.SSLContext | None = None) -> None:
         self.port = port
         self._tls = tls
@@ -70,6 +74,9 @@ class Client:
     def request(
         self, method: str, target: str = "/post", body: Body = b"", headers: Fields = ()
     ) -> Response:
+        if self.speaks_http2 and not self._tls:
+            with Http2Caller(self.port) as caller:
+                return caller.request(method, target, body, headers).response()
         with Connection(self.port, self._tls) as connection:
             return connection.send(request_bytes(body, target, headers, method)).response(method)
 

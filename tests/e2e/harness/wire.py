@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BufferedIOBase
 from typing import Any
 
@@ -44,6 +44,7 @@ class Headers:
 class Message:
     headers: Headers
     body: bytes
+    trailers: Headers = field(default_factory=Headers, kw_only=True)
 
     @property
     def text(self) -> str:
@@ -114,7 +115,7 @@ def read_body(stream: BufferedIOBase, head: Message) -> Iterator[bytes]:
         while size := int(_read_line(stream), 16):
             yield from _read_pieces(stream, size)
             assert _read_line(stream) == ""
-        _read_headers(stream)
+        head.trailers = _read_headers(stream)
     elif isinstance(head, Response):
         while piece := stream.read1(_PIECE):
             yield piece

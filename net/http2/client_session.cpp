@@ -1,0 +1,36 @@
+#include "net/http2/client_session.hpp"
+
+#include <utility>
+
+namespace eddy::net::http2 {
+
+client_session::client_session(std::shared_ptr<stream> socket, const limits& bounds,
+                               std::function<void(bool)> on_idle_change)
+    : session{socket, bounds, false},
+      socket_{std::move(socket)},
+      on_idle_change_{std::move(on_idle_change)} {}
+
+void client_session::retire() {
+  retired_ = true;
+  set_idle(false);
+  if (!in_use()) end("");
+}
+
+void client_session::on_round() {
+  if (retired_ && !in_use()) return end("");
+  set_idle(!retired_ && !in_use());
+}
+
+void client_session::on_end() {
+  set_idle(false);
+  socket_->finish_sending();
+  socket_->close();
+}
+
+void client_session::set_idle(bool idle) {
+  if (std::exchange(idle_, idle) == idle) return;
+  if (idle) idle_since_ = clock::now();
+  on_idle_change_(idle);
+}
+
+}  // namespace eddy::net::http2
