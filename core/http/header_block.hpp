@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 namespace eddy {
 
@@ -64,7 +63,7 @@ class header_block {
     if (each == end()) return;
     header_block kept;
     kept.text_.reserve(text_.size());
-    kept.text_.assign(std::as_const(text_).data(), (*each).name.data());
+    kept.text_.assign(wire().begin(), (*each).name.begin());
     for (++each; each != end(); ++each) {
       if (!unwanted(*each)) kept.add_trusted((*each).name, (*each).value);
     }
