@@ -18,8 +18,16 @@ def load(case: Case) -> tuple[float, int]:
     """Returns the seconds until the server answers, and its resident memory then."""
     start = time.monotonic()
     with serve(case, (), {"UPSTREAM_PORT": free_port(), **room_for(0)}) as server:
-        server.exchange(b"GET /ping HTTP/1.1\r\nHost: bench\r\n\r\n")
+        # Shards take connections in turn, and each must have its routes.
+        for _ in range(case.threads):
+            server.exchange(b"GET /ping HTTP/1.1\r\nHost: bench\r\n\r\n")
         return time.monotonic() - start, server.resident_memory()
+
+
+def with_response_and_archive(count: int) -> Case:
+    plain = eddy_with_routes(count)
+    defaults = "response: {compress: true}\n  archive: {file: {path: archive.jsonl}}"
+    return replace(plain, threads=8, variables={**plain.variables, "DEFAULTS": defaults})
 
 
 def main() -> None:
@@ -27,6 +35,8 @@ def main() -> None:
         "nginx": nginx_with_routes,
         "eddy": eddy_with_routes,
         "eddy, 2 shards": lambda count: replace(eddy_with_routes(count), threads=2),
+        "eddy, 8 shards": lambda count: replace(eddy_with_routes(count), threads=8),
+        "eddy, 8 shards, `response` and `archive`": with_response_and_archive,
     }
     print("| server | routes | seconds to load | KiB a route |\n|---|--:|--:|--:|")
     for name, case_with in servers.items():

@@ -58,9 +58,14 @@ class header_block {
 
   template <class Predicate>
   void remove_if(Predicate unwanted) {
+    auto each = begin();
+    while (each != end() && !unwanted(*each)) ++each;
+    if (each == end()) return;
     header_block kept;
-    for (const auto& field : *this) {
-      if (!unwanted(field)) kept.add_trusted(field.name, field.value);
+    kept.text_.reserve(text_.size());
+    kept.text_.assign(wire().begin(), (*each).name.begin());
+    for (++each; each != end(); ++each) {
+      if (!unwanted(*each)) kept.add_trusted((*each).name, (*each).value);
     }
     *this = std::move(kept);
   }

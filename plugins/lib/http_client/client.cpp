@@ -19,6 +19,17 @@ constexpr metrics::family retried{"eddy_upstream_retries_total", kind::counter,
 
 constexpr std::size_t default_max_in_flight = 16384;
 
+/// Processors need the full response, not a range, an encoding or a 304 that the caller asked for.
+void ask_for_whole_response(const http_request& caller, header_block& headers) {
+  const std::string_view method = caller.method;
+  const bool only_reads = method == "GET" || method == "HEAD";
+  headers.remove_if([&](const header& field) {
+    const auto is = [&](std::string_view name) { return same_header(field.name, name); };
+    return is("Accept-Encoding") || is("Range") || is("If-Range") ||
+           (only_reads && (is("If-None-Match") || is("If-Modified-Since")));
+  });
+}
+
 /// Reads and discards a response body, to check that it is complete and to free its connection.
 ///
 /// The status has already reported success. Once the request is fully sent, a body that does not
@@ -74,15 +85,17 @@ upstream_ref client::make_own_group() const {
 void client::connect(const plugin::host& here) {
   retries_meter_ = here.meter(retried);
   in_flight_meter_ = here.meter(in_flight);
-  auto token = jwt.enabled ? jwt.authorization() : std::string{};
-  if (!token) throw std::runtime_error{"jwt: " + token.error().summary};
 
   const std::lock_guard lock{shared_->opening};
+  if (jwt.enabled && !shared_->ready) {
+    auto token = jwt.authorization();
+    if (!token) throw std::runtime_error{"jwt: " + token.error().summary};
+    shared_->jwt_authorization = std::move(*token);
+  }
   if (!shared_->group) shared_->group = group ? group : make_own_group();
   auto opened = shared_->group->open(here);
   pool_ = std::move(opened.pool);
   if (shared_->ready) return;
-  shared_->jwt_authorization = std::move(*token);
   shared_->servers = std::move(opened.servers);
   shared_->permits.emplace(max_in_flight.value_or(default_max_in_flight), max_queued);
   shared_->ready = true;
@@ -120,12 +133,7 @@ future<outcome> client::call(const batch& messages, std::size_t index, response_
   auto& headers = outgoing->request->headers;
   if (jwt.enabled) headers.set("Authorization", shared_->jwt_authorization);
   if ((is_read_whole(use) || origin.processes_response) && caller != nullptr) {
-    // Later processors need the full response, not a range, an encoding or a 304 that the caller
-    // asked for.
-    for (const auto* name : {"Accept-Encoding", "Range", "If-Range"}) headers.remove(name);
-    if (caller->method == "GET" || caller->method == "HEAD") {
-      for (const auto* name : {"If-None-Match", "If-Modified-Since"}) headers.remove(name);
-    }
+    ask_for_whole_response(*caller, headers);
   }
   if (use == response_use::proxied && caller != nullptr && caller->upgrade) {
     // Only WebSocket upgrades are forwarded. After an upgrade to HTTP/2, the caller could send any

@@ -1,9 +1,10 @@
 #include "plugins/lib/response_stage/stage.hpp"
 
-#include "core/encoding/charset.hpp"
 #include "core/encoding/content_coding.hpp"
+#include "core/http/changed_body.hpp"
 #include "core/message/streamed_body.hpp"
 #include "core/plugin/output.hpp"
+#include "core/plugin/processor.hpp"
 #include "plugins/lib/fields/headers.hpp"
 #include "plugins/lib/response_stage/compressing.hpp"
 #include "plugins/lib/response_stage/head_metadata.hpp"
@@ -32,20 +33,10 @@ bool has_body(const response& answer) {
   return answer.status != 101 && (body.stream || !body.bytes.empty() || answer.messages.size() > 1);
 }
 
-/// A JSON type such as application/problem+json is still right after a mapping edits the body.
-void describe_new_body(const payload& body, header_block& headers) {
-  forget_original_body(headers);
-  const std::string declared{headers.find("Content-Type").value_or("")};
-  const bool still_json =
-      body.content_type == "application/json" && declared.find("json") != std::string::npos;
-  const auto type = body.content_type.empty() || still_json ? relabel_charset(declared, body.bytes)
-                                                            : body.content_type;
-  if (type != declared) headers.set("Content-Type", type);
-  if (!body.content_encoding.empty()) headers.add("Content-Encoding", body.content_encoding);
-}
-
 struct stage final : plugin::output, settings {
   plugin::output_plan inner;
+  /// Whether anything may read the status or the headers as metadata.
+  bool shows_head = true;
 
   plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
   std::vector<const plugin::output_plan*> children() const override { return {&inner}; }
@@ -55,7 +46,13 @@ struct stage final : plugin::output, settings {
     return plugin::refusal(inner, messages);
   }
 
-  void open(const plugin::output_host& here) override { processors.open(here); }
+  void open(const plugin::output_host& here) override {
+    processors.open(here);
+    shows_head = !when.empty() || std::ranges::any_of(processors.plans, [&](const auto& step) {
+      return !step.prototype->traits().body_only ||
+             here.pipeline.kept_outputs.contains(step.id.label);
+    });
+  }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     const auto origin = job.origin;
@@ -86,7 +83,6 @@ struct stage final : plugin::output, settings {
   }
 
   result<bool> is_chosen(const batch& messages) const {
-    if (when.empty()) return true;
     const auto verdict = when.query(messages, 0);
     if (!verdict) return fail(fault::processing, "when: " + verdict.error().summary);
     if (!verdict->is_bool()) return fail(fault::processing, "when: expected true or false");
@@ -115,10 +111,10 @@ struct stage final : plugin::output, settings {
                                scheduler& loop) const {
     if (answer.status == 206) co_return fail(fault::refused, "it is only a part of a body");
     if (answer.headers.find("Accept-Ranges")) answer.headers.remove("Accept-Ranges");
-    auto keys = metadata_of(answer, origin);
+    auto keys = shows_head ? metadata_of(answer, origin) : pipeline_keys_of(answer, origin);
     const bool has_content = has_body(answer);
     if (!has_content && !answer.omitted_length) co_return result<void>{};
-    if (!when.reads_body()) {
+    if (!when.empty() && !when.reads_body()) {
       const auto chosen = is_chosen({message{answer.body(), keys}});
       if (!chosen) co_return fail(chosen.error());
       if (!*chosen) co_return result<void>{};
@@ -172,7 +168,10 @@ struct stage final : plugin::output, settings {
 
     const auto body =
         co_await compute(loop, heavy(*results), [&] { return results->front().body(); });
-    if (body != original) describe_new_body(*body, answer.headers);
+    if (body != original) {
+      forget_original_body(answer.headers);
+      describe_changed_body(*body, answer.headers);
+    }
     if (auto applied = apply_changes(keys, results->front().meta, answer); !applied)
       co_return applied;
     // The input's `sync_response` reads the keys that the pipeline left on the message.
