@@ -52,6 +52,8 @@ struct error {
   bool marked_permanent = false;
   /// Whether the destination as a whole seems to be at fault, as when it refuses connections.
   bool outage = false;
+  /// Whether a batch failed as a whole, so that any one of its members may be the cause.
+  bool collective = false;
   disposal state = disposal::open;
   /// Whether a limit kept the body from being parsed. Its content may still be valid.
   bool unread = false;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <bitset>
+#include <functional>
 #include <memory>
 #include <optional>
 
+#include "core/async/backoff.hpp"
 #include "core/base/error.hpp"
 #include "core/http/http_response.hpp"
 #include "core/message/exchange.hpp"
@@ -39,6 +41,16 @@ void extend(std::optional<response>& so_far, std::optional<response> more);
 /// Some of a fan-out's branches, by their index. Those beyond its size are never in it.
 using branch_set = std::bitset<32>;
 
+/// What the outputs around a delivery ask of the hosts that retry it. They outlive the delivery.
+struct enclosing_terms {
+  /// The gaps between retries, from a `retry`.
+  const backoff* gaps = nullptr;
+  /// Tells the failures that a `drop_on` wants back. Safe from any shard.
+  const std::function<bool(const error&)>* takes = nullptr;
+
+  auto operator<=>(const enclosing_terms&) const = default;
+};
+
 /// Messages on their way through the pipeline. They are acknowledged together.
 struct delivery {
   std::shared_ptr<const exchange> origin;
@@ -58,10 +70,12 @@ struct delivery {
   const plugin::processor* resume_after = nullptr;
   /// For messages that are taken out of a batch: `outcome::delivered_branches` of that batch.
   branch_set delivered_branches;
+  enclosing_terms terms;
 
   /// Returns an empty delivery that is sent on the same terms.
   delivery without_messages() const {
-    return {origin, {}, std::nullopt, parent_recovers, processed, {}, nullptr, delivered_branches};
+    return {origin, {}, std::nullopt, parent_recovers, processed, {}, nullptr, delivered_branches,
+            terms};
   }
 
   /// Appends a batch, unless it is empty.

@@ -99,8 +99,10 @@ struct exchange {
   /// For a caller: the route and the client address that its memory is counted for.
   budget_user user;
   sender from = sender::source;
-  /// Whether it stands for a batch of several exchanges' messages.
-  bool batched = false;
+  /// For a batch: how many deliveries were gathered in it. Their messages keep their own lanes.
+  std::uint32_t members = 0;
+  /// For a batch: whether a processor has left fewer messages, so that one may stand for several.
+  mutable std::atomic<bool> merged = false;
   /// For an input: what happens to its failures.
   failure_policy on_failure;
   /// Whether the messages have been sent through processors again, which may have seen them before.
@@ -148,7 +150,7 @@ struct exchange {
   bool unattended() const { return is_unattended(from); }
 
   /// Whether each message needs an outcome of its own. One request succeeds or fails as a whole.
-  bool fails_by_message() const { return unattended() || batched; }
+  bool fails_by_message() const { return unattended() || members != 0; }
 
   /// Whether other messages may overtake these while they back off.
   bool unordered() const;

@@ -35,6 +35,33 @@ std::optional<error> refusal_by_all(const std::vector<const output_plan*>& plans
   return first;
 }
 
+std::string output::destination_of(const batch& messages, std::size_t index) const {
+  std::string all;
+  if (is_destination(*this)) return all;
+  for (const auto* child : children()) {
+    // A child's processors may change the answer.
+    if (child->processors.empty()) all += child->prototype->destination_of(messages, index) + ' ';
+  }
+  return all;
+}
+
+bool names_destinations(const output& one) {
+  if (is_destination(one)) return true;
+  const auto traits = one.traits();
+  const auto children = one.children();
+  return !traits.routes && !traits.copies_to_all && !children.empty() &&
+         std::ranges::all_of(children, [](const auto* child) {
+           return child->processors.empty() && names_destinations(*child->prototype);
+         });
+}
+
+bool has_processors(const output_plan& plan) {
+  return !plan.processors.empty() ||
+         (!plan.prototype->traits().stores &&
+          std::ranges::any_of(plan.prototype->children(),
+                              [](const auto* child) { return has_processors(*child); }));
+}
+
 std::size_t narrowest_window(const std::vector<const output_plan*>& plans) {
   auto narrowest = output_traits{}.ordered_window;
   for (const auto* plan : plans) {

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/async/backoff.hpp"
 #include "core/async/future.hpp"
 #include "core/message/delivery.hpp"
 #include "core/plugin/body_use.hpp"
@@ -59,8 +58,10 @@ struct output_traits {
   /// Whether it gives every message to each child. It then reports `delivered_branches`, and skips
   /// those of a delivery.
   bool copies_to_all = false;
-  /// The gaps between its host's retries, if the config chooses them.
-  std::optional<backoff> retry_gaps;
+  /// Whether it chooses a child by what a message holds.
+  bool routes = false;
+  /// Whether it may acknowledge a message that its child has failed.
+  bool drops_failures = false;
   /// Whether it may discard the response of a child that it has waited for.
   bool discards_responses = false;
 };
@@ -88,9 +89,8 @@ class output : public component {
 
   /// Names where a message goes, if that can differ between messages, as a host or a topic can.
   /// A destination that is down holds up no other.
-  virtual std::string destination_of(const batch& /*messages*/, std::size_t /*index*/) const {
-    return {};
-  }
+  /// By default, it is made of the names that the children give.
+  virtual std::string destination_of(const batch& messages, std::size_t index) const;
 
   /// Called on the shard where this copy will run. The copy is destroyed there too, once idle.
   virtual void open(const output_host& /*here*/) {}
@@ -117,6 +117,12 @@ bool any_within(const output_plan& plan, bool (*holds)(const output&));
 
 /// Whether messages leave the pipeline or are stored here. A destination rejects errored messages.
 bool is_destination(const output& one);
+
+/// Whether messages with one `destination_of` all take the same way through the output.
+bool names_destinations(const output& one);
+
+/// Whether the output, or one that is nested in it, has `processors`.
+bool has_processors(const output_plan& plan);
 
 /// Returns the smallest `ordered_window` in or below these outputs. A parent that handles their
 /// failures must declare it as its own, or a later message could overtake one that failed.

@@ -37,6 +37,11 @@ enum class verdict : std::uint8_t {
 /// Decides about a failure of `job`. `answered` says whether a response came with the failure.
 verdict decide(const error& cause, const delivery& job, bool answered = false);
 
+/// Whether the failure must go back to the batch stage of `origin`, which takes the batch apart.
+inline bool is_collective(const error& cause, const exchange& origin) {
+  return cause.collective && origin.members > 1;
+}
+
 /// Whether the host of the output that gets `job` retries its temporary failures.
 bool host_retries(const delivery& job);
 

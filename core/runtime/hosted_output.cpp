@@ -22,8 +22,25 @@ constexpr std::size_t max_batches_at_once = 100'000;
 /// Whether the output is the last that can fail a message. Its batching policy stands in for it.
 bool settles_messages(const output& one) {
   if (one.batcher() != nullptr && !one.traits().stores) return false;
-  return is_destination(one) || one.traits().resends ||
+  return is_destination(one) || one.traits().resends || one.traits().drops_failures ||
          dynamic_cast<const buffer_stage*>(&one) != nullptr;
+}
+
+/// Marks the permanent failures of a batch that cannot be pinned on one of its members.
+void mark_collective(outcome& ended, bool several, bool merged) {
+  const auto is_final = [](const error& cause) {
+    return cause.permanent() && cause.state == disposal::open;
+  };
+  // An errored message is at fault itself.
+  const bool as_one = several && ended.by_message.empty() && !ended.failure->source;
+  if (!merged && !as_one) return;
+  ended.failure->collective |= is_final(*ended.failure);
+  for (auto& own : ended.by_message) {
+    if (!own || own->collective || !is_final(*own)) continue;
+    auto marked = std::make_shared<error>(*own);
+    marked->collective = true;
+    own = std::move(marked);
+  }
 }
 
 }  // namespace
@@ -36,13 +53,13 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
       plugin_{plan.instantiate()},
       traits_{plugin_->traits()},
       is_destination_{is_destination(*plugin_)},
+      names_destinations_{names_destinations(*plugin_)},
       recorded_as_{settles_messages(*plugin_) ? plan.source.get() : nullptr},
       batches_at_once_{std::min(narrowest_window({&plan}), max_batches_at_once)},
       sent_{host_.meter(output_sent)},
       errors_{host_.meter(output_errors)},
       latency_{host_.meter(output_latency)},
-      retried_{traits_.retry_gaps ? host_.meter(output_retries) : metrics::meter{}},
-      lanes_{loop, traits_.ordered_window, traits_.retry_gaps},
+      lanes_{loop, traits_.ordered_window},
       // A window of one only keeps an order, which these retries do not have.
       retries_{loop, traits_.ordered_window > 1 ? traits_.ordered_window
                                                 : retry_scheduler::default_width} {
@@ -90,7 +107,7 @@ future<outcome> hosted_output::write_batches(delivery job) {
 future<outcome> hosted_output::write_unattended(delivery job) {
   // A heavy delivery is written alone. Its work leaves the shard, so a light one could overtake it.
   lane_queue::place place{job.origin, retries_.next_arrival(),
-                          is_destination_ && heavy(job.messages)};
+                          is_destination_ && heavy(job.messages), job.terms.gaps};
   const batch_results none{job.messages.size()};
   unattended_batch item{std::move(job), std::move(place), none};
   const auto wanted = not_yet_delivered(item);
@@ -166,7 +183,7 @@ future<void> hosted_output::write_in_lane(unattended_batch& item, positions pend
     auto again = lanes_.retry(item.place, cause, attempts, plugin_->refusal(nullptr).has_value());
     if (again) {
       co_await *again;
-      if (retried_) retried_.add();
+      count_retry(item.job);
     } else {
       cause.marked_permanent = false;
       cause.state = disposal::deferred;
@@ -206,8 +223,10 @@ positions hosted_output::hold_blocked(unattended_batch& item, positions pending)
   std::map<retry_scheduler::key, std::pair<retry_scheduler::failure, positions>> held;
   for (const auto i : pending) {
     const auto* blocker = retries_.blocker(destination_key(item, i));
-    // An output with children cannot tell which of their destinations a message needs.
-    if (blocker == nullptr || (!is_destination_ && blocker->kind != failure_class::down)) {
+    // Where messages can take different ways, one way's failure says nothing about another. A
+    // failure that a parent takes must reach it.
+    if (blocker == nullptr || (!names_destinations_ && blocker->kind != failure_class::down) ||
+        decide(blocker->cause, item.job) != verdict::retry) {
       free.push_back(i);
     } else {
       held.try_emplace(blocker->destination, *blocker, positions{})
@@ -230,14 +249,15 @@ void hosted_output::retry_apart(unattended_batch& item, const positions& failed)
 
 future<void> hosted_output::retry_unordered(unattended_batch& item, positions part,
                                             retry_scheduler::failure last, bool tried) {
-  retry_scheduler::ticket own{item.job.origin.get(), item.place.arrival, traits_.retry_gaps};
+  retry_scheduler::ticket own{item.job.origin.get(), item.place.arrival};
+  if (const auto* gaps = item.job.terms.gaps) own.own_gaps = *gaps;
   for (;; tried = true) {
     auto waiting = retries_.wait(own, std::move(last), tried);
     if (auto cause = co_await waiting) {
       item.results.record(part, outcome::failed(std::move(*cause)));
       co_return;
     }
-    if (tried && retried_) retried_.add();
+    if (tried) count_retry(item.job);
     auto writing = write_part(item, part);
     auto again = co_await writing;
     if (again.empty()) {
@@ -248,6 +268,12 @@ future<void> hosted_output::retry_unordered(unattended_batch& item, positions pa
     part = std::move(again);
     last = failure_at(item, part.front());
   }
+}
+
+void hosted_output::count_retry(const delivery& job) {
+  if (job.terms.gaps == nullptr) return;
+  if (!retried_) retried_ = host_.meter(output_retries);
+  retried_.add();
 }
 
 retry_scheduler::key hosted_output::destination_key(const unattended_batch& item,
@@ -306,6 +332,7 @@ future<outcome> hosted_output::prepare_and_write(delivery job, std::ptrdiff_t& c
 
 future<outcome> hosted_output::attempt(delivery&& job) {
   const auto origin = job.origin;
+  const bool several = job.messages.size() > 1;
   const bool sender_matches = origin->unattended() || !job.processed;
   const auto start = clock::now();
   auto earlier_answer = std::exchange(job.answer, std::nullopt);
@@ -325,6 +352,7 @@ future<outcome> hosted_output::attempt(delivery&& job) {
     test_observer(host_.self, *plugin_, given, ended.failure ? &*ended.failure : nullptr);
   }
   if (ended.failure) {
+    if (origin->members > 1) mark_collective(ended, several, origin->merged);
     if (!sender_matches) ended.by_message.clear();
     if (!traits_.copies_to_all) ended.delivered_branches.reset();
     report(ended, *origin);

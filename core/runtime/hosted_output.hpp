@@ -53,6 +53,8 @@ class hosted_output {
   void retry_apart(unattended_batch& item, const positions& failed);
   future<void> retry_unordered(unattended_batch& item, positions part,
                                retry_scheduler::failure last, bool tried);
+  /// Counts a retry, if it is made for a `retry` output.
+  void count_retry(const delivery& job);
   retry_scheduler::key destination_key(const unattended_batch& item, std::size_t position) const;
   retry_scheduler::failure failure_at(const unattended_batch& item, std::size_t position) const;
   future<void> set_aside(unattended_batch& item);
@@ -69,6 +71,7 @@ class hosted_output {
   std::unique_ptr<output> plugin_;
   output_traits traits_;
   bool is_destination_;
+  bool names_destinations_;
   /// Names this output in a backlog's record of what is delivered. Null if outputs below it do.
   const provenance* recorded_as_;
   std::size_t batches_at_once_;

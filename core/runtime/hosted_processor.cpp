@@ -125,6 +125,7 @@ future<result<void>> hosted_processor::process_batch(delivery& job) {
     }
     const message_count after{job};
     sent_.add(after.all);
+    if (after.all < before.all && job.origin->members > 1) job.origin->merged = true;
     errors_.add(std::max<std::int64_t>(0, after.errored - before.errored));
     latency_.observe(clock::now() - start);
     if (const auto& test_observer = host_.pipeline.test_observer) {

@@ -19,7 +19,7 @@ std::optional<future<void>> lane_queue::retry(const place& own, const error& cau
                                               unsigned attempts, bool output_down) {
   const auto& origin = *own.origin;
   auto& current = lanes_[origin.lane];
-  if (!current.timer) current.timer = first_timer_;
+  if (!current.timer) current.timer = own.gaps != nullptr ? retry_timer{*own.gaps} : retry_timer{};
   // Deliveries that fail together share one gap, and each may ask for a longer one.
   const auto gap = current.backing_off
                        ? duration{cause.retry_after}

@@ -20,11 +20,12 @@ class lane_queue {
     std::uint64_t arrival = 0;
     /// Whether no other delivery of the lane may be in flight beside this one.
     bool alone = false;
+    /// The gaps between its retries, if the config chooses them.
+    const backoff* gaps = nullptr;
   };
 
   /// `window` is how many deliveries of one lane may be in flight.
-  lane_queue(scheduler& loop, std::size_t window, std::optional<backoff> gaps = std::nullopt)
-      : loop_{&loop}, window_{window}, first_timer_{gaps ? retry_timer{*gaps} : retry_timer{}} {}
+  lane_queue(scheduler& loop, std::size_t window) : loop_{&loop}, window_{window} {}
 
   /// Completes when it is the delivery's turn. It must then `retry` or `leave`.
   future<void> enter(const place& own);
@@ -61,7 +62,6 @@ class lane_queue {
 
   scheduler* loop_;
   std::size_t window_;
-  retry_timer first_timer_;
   /// Only the lanes that have work. An idle lane is erased.
   std::unordered_map<std::uint64_t, lane> lanes_;
 };

@@ -202,11 +202,19 @@ struct memory_buffer final : plugin::buffer {
   std::optional<error> refusal(const batch* /*messages*/) const override { return storage_full(); }
 
   future<outcome> write(delivery job, const plugin::output_host& /*here*/) override {
-    constexpr std::size_t overhead = 1024;
     if (auto cause = job.origin->admitted ? std::nullopt : storage_full()) {
       co_return outcome::failed(std::move(*cause));
     }
-    memory_queue::item next{std::move(job.messages), journal::stored_order::of(*job.origin)};
+    auto parts = queue->lanes.split_by_lane(job);
+    if (parts.empty()) store(std::move(job));
+    for (auto& part : parts) store(std::move(part));
+    co_return outcome{};
+  }
+
+  void store(delivery job) const {
+    constexpr std::size_t overhead = 1024;
+    const auto order = queue->lanes.order_of(job);
+    memory_queue::item next{std::move(job.messages), order};
     exchange detached_origin;
     detached_origin.policy = job.origin->policy;
     callers::detach(next.messages, detached_origin);
@@ -220,7 +228,6 @@ struct memory_buffer final : plugin::buffer {
                                                      .tombstone = body.tombstone}));
     }
     queue->push(std::move(next));
-    co_return outcome{};
   }
 
   batching::field batching;

@@ -174,7 +174,10 @@ struct broker final : plugin::output {
       }
       auto sending = here.children.send(index, part_of(job, pending));
       auto own = co_await sending;
-      if (own.failed_outright()) {
+      // A branch with processors cannot say which messages it has set aside. The others must go on.
+      const bool unknown = own.failure && own.failure->state == disposal::set_aside &&
+                           own.by_message.empty() && pending.size() > 1;
+      if (own.failed_outright() && !unknown) {
         results.record(pending, own);
         std::erase_if(pending, [&](std::size_t at) { return results.failure(at) != nullptr; });
       }

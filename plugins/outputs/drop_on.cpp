@@ -30,6 +30,15 @@ std::optional<std::string> bento_error_text(const error& cause) {
                      net::reason_phrase(status));
 }
 
+bool matches(const std::vector<http::key_pattern>& patterns, const error& cause) {
+  const auto reworded = bento_error_text(cause);
+  return std::ranges::any_of(patterns, [&](const auto& pattern) {
+    return RE2::PartialMatch(cause.reason(), *pattern.regex) ||
+           RE2::PartialMatch(cause.summary, *pattern.regex) ||
+           (reworded && RE2::PartialMatch(*reworded, *pattern.regex));
+  });
+}
+
 struct drop_on final : plugin::output {
   plugin::output_plan child;
   bool any_error = false;
@@ -56,10 +65,17 @@ struct drop_on final : plugin::output {
         .min(duration{std::chrono::milliseconds{1}});
   }
 
+  void post_parse(const plugin::parse_state& /*whole*/) {
+    if (any_error || back_pressure || plugin::has_processors(child)) return;
+    filter = std::make_shared<const std::function<bool(const error&)>>(
+        std::bind_front(matches, error_patterns));
+  }
+
   plugin::output_traits traits() const override {
     // With a time limit, a slow upload must not be taken for a slow output.
     return {.needs = back_pressure ? plugin::body_use::whole : plugin::body_use::none,
             .ordered_window = plugin::narrowest_window(children()),
+            .drops_failures = true,
             .discards_responses = true};
   }
 
@@ -68,7 +84,7 @@ struct drop_on final : plugin::output {
   std::optional<error> refusal(const batch* messages) const override {
     if (any_error) return std::nullopt;
     auto cause = plugin::refusal(child, messages);
-    return cause && drops(*cause) ? std::nullopt : cause;
+    return cause && covers(*cause) ? std::nullopt : cause;
   }
 
   void open(const plugin::output_host& here) override { dropped = here.meter(discards); }
@@ -78,12 +94,17 @@ struct drop_on final : plugin::output {
     const auto count = std::ssize(job.messages);
     const bool blocked =
         unhandled_error(job.messages) != nullptr && !wrappers::rejects_errored(child);
-    job.parent_recovers = true;
+    // The hosts below retry what is not dropped, since they can keep its order and repeat less.
+    if (filter && !blocked && host_retries(job) && job.terms.takes == nullptr) {
+      job.terms.takes = filter.get();
+    } else {
+      job.parent_recovers = true;
+    }
     auto sending = back_pressure ? send_with_timeout(std::move(job), here)
                                  : here.children.send(0, std::move(job));
     auto ended = co_await sending;
     if (!ended.by_message.empty() && !blocked) co_return drop_each(std::move(ended), *origin, here);
-    if (!ended.failure || !drops(*ended.failure)) co_return ended;
+    if (!ended.failure || !drops(*ended.failure, *origin)) co_return ended;
     // Do not drop a message that a processor failed on: `drop_on` covers only the output's
     // failures.
     if (blocked && ended.failure->permanent()) co_return ended;
@@ -95,7 +116,7 @@ struct drop_on final : plugin::output {
   /// Drops those failed messages of a batch whose own error matches.
   outcome drop_each(outcome ended, const exchange& origin, const plugin::host& here) const {
     for (auto& cause : ended.by_message) {
-      if (!cause || !drops(*cause)) continue;
+      if (!cause || !drops(*cause, origin)) continue;
       record_drop(*cause, 1, origin, here);
       cause = nullptr;
     }
@@ -111,14 +132,12 @@ struct drop_on final : plugin::output {
     dropped.add(count);
   }
 
-  bool drops(const error& cause) const {
-    if (any_error) return true;
-    const auto reworded = bento_error_text(cause);
-    return std::ranges::any_of(error_patterns, [&](const auto& pattern) {
-      return RE2::PartialMatch(cause.reason(), *pattern.regex) ||
-             RE2::PartialMatch(cause.summary, *pattern.regex) ||
-             (reworded && RE2::PartialMatch(*reworded, *pattern.regex));
-    });
+  bool covers(const error& cause) const { return any_error || matches(error_patterns, cause); }
+
+  /// A message is not dropped for another's sake, or because its input has taken it back.
+  bool drops(const error& cause, const exchange& origin) const {
+    return covers(cause) && !is_collective(cause, origin) && cause.state != disposal::deferred &&
+           (cause.permanent() || !origin.revoked());
   }
 
   future<outcome> send_with_timeout(delivery job, const plugin::output_host& here) const {
@@ -150,6 +169,8 @@ struct drop_on final : plugin::output {
   }
 
   std::shared_ptr<std::atomic<bool>> stalled = std::make_shared<std::atomic<bool>>(false);
+  /// Null if this output must see every failure itself.
+  std::shared_ptr<const std::function<bool(const error&)>> filter;
   metrics::meter dropped;
 };
 

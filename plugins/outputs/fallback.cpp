@@ -64,12 +64,6 @@ struct fallback final : plugin::output {
     return plugin::refusal_by_all(children(), messages);
   }
 
-  std::string destination_of(const batch& messages, std::size_t index) const override {
-    std::string all;
-    for (const auto& one : outputs) all += wrappers::destination_of(one, messages, index) + ' ';
-    return all;
-  }
-
   void open(const plugin::output_host& here) override { passed_on = here.meter(fallbacks); }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
@@ -106,8 +100,11 @@ struct fallback final : plugin::output {
       if (!wrappers::calls_for_recovery(ended)) co_return results.total(std::move(ended.answer));
 
       const auto cause = *ended.failure;
-      // Only the messages that failed go on to the next output.
-      pending = results.failed(pending);
+      // Only the messages that failed go on to the next output. A batch that may have failed for
+      // one member's sake is taken apart first.
+      pending =
+          results.failed(pending, [&](const error& own) { return !is_collective(own, origin); });
+      if (pending.empty()) co_return results.total();
       const auto reported = results;
       keep_temporary(earlier, pending, results);
       if (ended.answer || !best.answer) best = std::move(ended);

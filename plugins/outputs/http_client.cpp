@@ -48,7 +48,7 @@ struct http_client final : plugin::output, http::client {
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     const auto& origin = *job.origin;
     const bool each = job.messages.size() > 1 && !sends_as_multipart(job.messages) &&
-                      (origin.batched || (origin.unattended() && !origin.wants_response()));
+                      (origin.members != 0 || (origin.unattended() && !origin.wants_response()));
     return each ? write_each(std::move(job), here) : write_until_failure(std::move(job), here);
   }
 

@@ -24,7 +24,8 @@ struct reject final : plugin::output {
     // `compute` moves the interpolation to a worker thread if it has to read a heavy body.
     auto text = co_await compute(here.loop, reason.reads_body() && heavy(job.messages),
                                  [&] { return reason.evaluate(job.messages, 0); });
-    co_return outcome::failed(text ? error{fault::refused, std::move(*text)} : text.error());
+    const auto cause = text ? error{fault::refused, std::move(*text)} : text.error();
+    co_return outcome::of_each({job.messages.size(), std::make_shared<error>(cause)});
   }
 };
 

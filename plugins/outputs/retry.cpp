@@ -15,9 +15,10 @@ struct retry final : plugin::output, wrappers::retry_rules {
         "response except 429 and 5xx. It stops when the caller disconnects or the next wait would "
         "pass the deadline, and the caller then gets the last upstream response. Bodies are held "
         "in memory.");
-    spec.field("output", &retry::child,
-               "The output. A retry repeats all of it, so put `retry` inside a `fan_out` to avoid "
-               "repeating the branches that succeeded.")
+    spec.field(
+            "output", &retry::child,
+            "The output. A retry may repeat all of it, so put `retry` inside a `fan_out` to avoid "
+            "repeating the branches that succeeded.")
         .required();
     spec.field("max_retries", &retry::max_retries,
                "The most attempts after the first. 0 is no limit. If no caller is waiting, a "
@@ -29,8 +30,7 @@ struct retry final : plugin::output, wrappers::retry_rules {
   plugin::output_traits traits() const override {
     return {.needs = plugin::body_use::whole,
             .ordered_window = plugin::narrowest_window(children()),
-            .resends = true,
-            .retry_gaps = endless() ? std::optional{backoff.gaps()} : std::nullopt};
+            .resends = true};
   }
 
   std::vector<const plugin::output_plan*> children() const override { return {&child}; }
@@ -39,21 +39,26 @@ struct retry final : plugin::output, wrappers::retry_rules {
     return plugin::refusal(child, messages);
   }
 
-  std::string destination_of(const batch& messages, std::size_t index) const override {
-    return wrappers::destination_of(child, messages, index);
+  void post_parse(const plugin::parse_state& /*whole*/) {
+    // A retry repeats a child's processors, which the hosts below would not.
+    if (endless() && !plugin::has_processors(child)) {
+      delegated_gaps = std::make_shared<const eddy::backoff>(backoff.gaps());
+    }
   }
 
   void open(const plugin::output_host& here) override { retries = here.meter(output_retries); }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
-    // The host would retry without end too, and it probes a destination that is down.
-    if (endless() && host_retries(job)) {
-      job.parent_recovers = true;
+    // The hosts below retry without end too, and know more: they probe a destination that is down,
+    // and repeat only what failed.
+    if (delegated_gaps && host_retries(job)) {
+      job.terms.gaps = delegated_gaps.get();
       return here.children.send(0, std::move(job));
     }
     return send(0, child, std::move(job), here, retries);
   }
 
+  std::shared_ptr<const eddy::backoff> delegated_gaps;
   metrics::meter retries;
 };
 

@@ -56,7 +56,8 @@ struct switch_output final : plugin::output {
 
   plugin::output_traits traits() const override {
     return {.needs = retry_until_success ? plugin::body_use::whole : plugin::body_use::none,
-            .fans_out = std::ranges::any_of(cases, &output_case::continues)};
+            .fans_out = std::ranges::any_of(cases, &output_case::continues),
+            .routes = true};
   }
 
   std::vector<const plugin::output_plan*> children() const override {

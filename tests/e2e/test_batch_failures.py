@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness import Reply, eventually, in_parallel, stays
-from journals import await_empty, await_metric, journal, post_all, stranded
+from journals import await_empty, await_metric, journal, post_all, stop, stranded
 
 BATCHING = {"count": 3, "period": "100ms"}
 CLIENT = {"url": "${UPSTREAM}", "retries": 0}
@@ -198,3 +198,128 @@ def test_a_retry_output_probes_a_destination_that_is_down(eddy, upstream):
     upstream.answer(Reply())
     await_empty(proxy)
     assert proxy.metrics()("eddy_output_retries_total") >= len(bodies)
+
+
+PLAIN = {"http_client": CLIENT}
+JOINED = {"http_client": CLIENT | {"batch_as_multipart": True}}
+LINES = {"stdin": {}}
+
+
+def batched_input(child, batching):
+    return {"broker": {"inputs": [child], "batching": batching}}
+
+
+def dropping(output):
+    return {"drop_on": {"error_patterns": ["answered 400"], "output": output}}
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda one: one, dropping, lambda one: {"fallback": [one, FILE]}], ids=range(3)
+)
+@pytest.mark.parametrize(
+    ("batching", "output"),
+    [
+        (None, {"http_client": JOINED["http_client"] | {"batching": BATCHING}}),
+        (BATCHING, JOINED),
+        (MERGING, PLAIN),
+        (BATCHING, {"http_client": CLIENT | {"batching": MERGING}}),
+    ],
+    ids=["multipart", "input and multipart", "merging input", "two layers"],
+)
+@pytest.mark.parametrize("callers", [False, True], ids=["an input", "callers"])
+def test_good_messages_do_not_share_a_bad_ones_fate(
+    eddy, upstream, wrap, batching, output, callers
+):
+    accepted = []
+
+    def refuse_bad(request):
+        if "BAD" in request.text:
+            return Reply(400)
+        accepted.extend(word for word in request.text.split() if word.startswith("GOOD"))
+        return Reply()
+
+    upstream.handler = refuse_bad
+    source, bodies = {"http_server": {}} if callers else LINES, ["GOOD1", "BAD", "GOOD2"]
+    config = {"input": batched_input(source, batching) if batching else source}
+    config = json.dumps(config | {"output": wrap(output)})
+    if callers:
+        assert post_together(eddy(config), bodies)[::2] == [200, 200]
+    else:
+        eddy.run(config, stdin="\n".join(bodies))
+    assert sorted(accepted) == ["GOOD1", "GOOD2"]
+    assert eddy.lines("out.txt") == (["BAD"] if "fallback" in config else [])
+
+
+@pytest.mark.parametrize(
+    "wrap", [dropping, lambda one: {"retry": {"output": one}}], ids=["drop_on", "retry"]
+)
+def test_a_wrapper_keeps_the_order_of_batches(eddy, upstream, wrap):
+    upstream.answer(Reply(), Reply(503), Reply(503), Reply())
+    lines = [str(n) for n in range(9)]
+    output = wrap({"http_client": CLIENT | {"batching": BATCHING}})
+    eddy.run(json.dumps({"input": LINES, "output": output}), stdin="\n".join(lines))
+    assert upstream.bodies == ["0", "1", "1", *lines[1:]]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        {"retry": {"output": PLAIN}},
+        {"retry": {"output": PLAIN, "max_retries": 1}},
+        dropping(PLAIN),
+        {"fallback": [PLAIN]},
+        {"broker": {"pattern": "round_robin", "outputs": [PLAIN]}},
+    ],
+    ids=range(5),
+)
+def test_new_messages_wait_for_a_wrapped_destination(eddy, upstream, output):
+    upstream.answer(Reply(503, headers={"Retry-After": "1"}))
+    proxy = eddy(spooled(output))
+    post_all(proxy, [f"early {n}" for n in range(10)])
+    eventually(lambda: len(stranded(eddy)) == 10, "the failures")
+    post_all(proxy, [f"late {n}" for n in range(50)])
+    assert stays(lambda: sum(body.startswith("late") for body in upstream.bodies) < 10, 0.5)
+    upstream.answer(Reply())
+    await_empty(proxy)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        {"broker": {"outputs": [dropping(FILE), PLAIN]}},
+        {"broker": {"outputs": [{"drop_on": {"error": True, "output": FILE}}, PLAIN]}},
+        dropping({"broker": {"outputs": BOTH}}),
+        {"retry": {"output": {"broker": {"outputs": BOTH}}}},
+    ],
+    ids=range(4),
+)
+def test_a_wrapper_does_not_repeat_a_healthy_branch(eddy, upstream, output):
+    upstream.answer(Reply(500))
+    proxy = eddy(spooled(output))
+    post_all(proxy, ["a"])
+    upstream.await_requests(2)
+    stop(proxy)
+    upstream.answer(Reply())
+    eddy(spooled(output))
+    eventually(lambda: stranded(eddy, "--all") == [], "an empty journal")
+    assert eddy.lines("out.txt") == ["a"]
+
+
+def test_a_dead_letter_of_a_batched_fan_out_returns_to_its_own_branch(eddy, upstream):
+    refuse_b(upstream)
+    output = {"broker": {"outputs": BOTH, "batching": BATCHING}}
+    config = json.dumps({"input": LINES, "output": output})
+    eddy.run(config, stdin="a\nb\nc\n")
+    upstream.answer(Reply())
+    journal(eddy, "retry", "--all")
+    eddy.run(config)
+    assert (upstream.bodies, eddy.lines("out.txt")) == (["a", "b", "c", "b"], ["a", "b", "c"])
+
+
+def test_a_dead_letter_keeps_no_other_message_from_a_later_branch(eddy, upstream):
+    refuse_b(upstream)
+    first = PLAIN | {"processors": [{"mutation": "meta seen = true"}]}
+    broker = {"pattern": "fan_out_sequential", "outputs": [first, FILE], "batching": BATCHING}
+    eddy.run(json.dumps({"input": LINES, "output": {"broker": broker}}), stdin="a\nb\nc\n")
+    assert {"a", "c"} <= set(eddy.lines("out.txt"))
+    assert [letter["body"] for letter in eddy.json_lines("eddy-data/dead-letters.jsonl")] == ["b"]

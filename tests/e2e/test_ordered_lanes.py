@@ -26,6 +26,10 @@ BACKLOGS["batched input and fan-out"] = {
     "pipeline": {"processors": [{"mutation": "meta seen = true"}]},
     "output": {"broker": {"outputs": FAN_OUT["outputs"]}},
 }
+BATCHED_PARTITIONS = BACKLOGS["batched input and fan-out"]["input"]
+BACKLOGS["batched input and spool"] = {"input": BATCHED_PARTITIONS} | BACKLOGS["spool"]
+BACKLOGS["batched input and memory"] = {"input": BATCHED_PARTITIONS} | BACKLOGS["memory"]
+BACKLOGS["retry and batching"] = {"output": {"retry": {"output": BATCHED}}}
 SPOOLED = json.dumps({"input": PARTITIONS} | BACKLOGS["spool"])
 
 # More than a backlog's window.

@@ -84,13 +84,21 @@ future<outcome> batch_sender::pass_on(delivery job) const {
 delivery batch_sender::combine(members& all, const std::shared_ptr<exchange>& origin,
                                combined_entry* entry) const {
   delivery combined{.origin = origin, .parent_recovers = all.front().job.parent_recovers};
+  combined.terms = all.front().job.terms;
   combined.delivered_branches.set();
-  for (auto& one : all) {
+  for (const auto& one : all) {
     const auto& own = *one.job.origin;
     origin->deadline = std::max(origin->deadline.load(), own.deadline.load());
+    origin->members += std::max(own.members, 1U);
+    if (own.merged) origin->merged = true;
+  }
+  for (auto& one : all) {
+    const auto& own = *one.job.origin;
     combined.delivered_branches &= one.job.delivered_branches;
     begin_attempt(one);
     for (const auto i : one.pending) combined.messages.push_back(one.job.messages[i]);
+    const auto added = std::span{combined.messages}.last(one.pending.size());
+    callers::detach(added, *origin, own.members == 0 ? std::optional{own.lane} : std::nullopt);
     if (entry == nullptr) continue;
     if (next_.delivers_in_part) {
       if (!one.progress) one.progress = std::make_shared<journal::progress_entry>(own.entry);
@@ -99,7 +107,6 @@ delivery batch_sender::combine(members& all, const std::shared_ptr<exchange>& or
       entry->add(own.entry);
     }
   }
-  callers::detach(combined.messages, *origin);
   return combined;
 }
 
@@ -107,10 +114,8 @@ auto batch_sender::send(members all, std::uint64_t lane, std::shared_ptr<recall>
     -> future<remainder> {
   const auto& first = *all.front().job.origin;
   const auto origin = callers::detached_exchange_for(first);
-  origin->batched = true;
-  origin->lane = lane;
+  origin->members = 0;
   origin->revocation = {control, &control->requested};
-  origin->on_failure.owner = failure_owner::input;
   std::shared_ptr<combined_entry> entry;
   if (first.unattended()) {
     const bool takes_turns = next_.needs_turns && keeps_order(first);
@@ -118,6 +123,7 @@ auto batch_sender::send(members all, std::uint64_t lane, std::shared_ptr<recall>
         std::make_shared<combined_entry>(!first.unordered(), takes_turns, control);
   }
   auto combined = combine(all, origin, entry.get());
+  origin->lane = lane;
   const auto count = combined.messages.size();
 
   auto watched = revocable_.end();
@@ -131,7 +137,6 @@ auto batch_sender::send(members all, std::uint64_t lane, std::shared_ptr<recall>
   if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, host_.loop);
 
   const bool each = ended.by_message.size() == count;
-  const bool shared_failure = !each && all.size() > 1;
   remainder rest{.suspect = entry && entry->caused_recall()};
   auto next = ended.by_message.begin();
   for (auto& one : all) {
@@ -144,9 +149,11 @@ auto batch_sender::send(members all, std::uint64_t lane, std::shared_ptr<recall>
     one.job.delivered_branches |= ended.delivered_branches;
     // The batch may have been handed back, or have failed for the sake of another member.
     const auto& cause = own.failure;
-    const bool suspect =
-        cause && (cause->state == disposal::deferred || (cause->permanent() && shared_failure));
-    if (!suspect && (!cause || cause->permanent() || !control->requested)) {
+    const bool suspect = cause && (cause->state == disposal::deferred ||
+                                   (cause->permanent() && cause->state != disposal::set_aside &&
+                                    all.size() > 1 && (!each || cause->collective)));
+    if (!suspect && (!cause || cause->permanent() || cause->state == disposal::set_aside ||
+                     !control->requested)) {
       complete(one);
       continue;
     }

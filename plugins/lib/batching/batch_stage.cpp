@@ -51,8 +51,8 @@ future<outcome> batch_stage::write(delivery job, const plugin::output_host& here
     return here.children.send(0, std::move(job));
   // An errored message must not fail the rest of a batch, or be merged into a good message.
   if (unhandled_error(job.messages) != nullptr) return sender_->pass_on(std::move(job));
-  auto& filling =
-      pending_[{origin.from, job.parent_recovers, origin.on_failure.retries, origin.unordered()}];
+  auto& filling = pending_[{origin.from, job.parent_recovers, origin.on_failure.retries,
+                            origin.unordered(), origin.on_failure.owner, job.terms}];
   auto joining = sender_->admit(std::move(job));
   const auto& messages = joining.job.messages;
   // What some branches have already cannot share a batch with what they lack.

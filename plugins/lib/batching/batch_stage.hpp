@@ -38,8 +38,8 @@ class batch_stage final : public plugin::buffer_stage {
     std::shared_ptr<net::timer> period;
   };
   /// Deliveries share a batch only if they are retried alike: they have the same sender, and agree
-  /// on `parent_recovers`, on retries and on having an order.
-  using batch_key = std::tuple<sender, bool, bool, bool>;
+  /// on `parent_recovers`, on retries, on having an order, on who takes a failure, and on terms.
+  using batch_key = std::tuple<sender, bool, bool, bool, failure_owner, enclosing_terms>;
 
   bool ends_batch(const pending& filling, const batch& added) const;
   duration next_period() const;

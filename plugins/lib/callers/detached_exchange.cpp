@@ -15,6 +15,8 @@ std::shared_ptr<exchange> exchange_like(const exchange& model) {
     made->on_failure.owner = failure_owner::input;
   }
   made->lane = model.lane;
+  made->members = model.members;
+  made->merged = model.merged.load();
   made->revocation = model.revocation;
   made->deadline = model.deadline.load();
   made->admitted = model.admitted.load();
@@ -29,13 +31,14 @@ std::shared_ptr<exchange> detached_exchange_for(const exchange& original) {
   return made;
 }
 
-void detach(batch& messages, const exchange& like) {
+void detach(std::span<message> messages, const exchange& like, std::optional<std::uint64_t> lane) {
   std::shared_ptr<exchange> latest;
   for (auto& one : messages) {
     const auto& own = *one.meta.origin();
     if (!latest || latest->id.serial != own.id.serial || latest->id.issuer != own.id.issuer) {
       latest = exchange_like(like);
       latest->id = own.id;
+      latest->lane = lane.value_or(own.lane);
       latest->request = own.request;
       latest->claims = own.claims;
     }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <span>
 
 #include "core/message/delivery.hpp"
 
@@ -12,7 +14,9 @@ namespace eddy::callers {
 std::shared_ptr<exchange> detached_exchange_for(const exchange& original);
 
 /// Moves each message to a new exchange that has the message's own ID and request, and the deadline
-/// and retry settings of `like`. These exchanges do not keep the pipeline alive.
-void detach(batch& messages, const exchange& like);
+/// and retry settings of `like`. These exchanges do not keep the pipeline alive. Without a `lane`,
+/// each message keeps its own.
+void detach(std::span<message> messages, const exchange& like,
+            std::optional<std::uint64_t> lane = std::nullopt);
 
 }  // namespace eddy::callers

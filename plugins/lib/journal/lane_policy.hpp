@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/message/exchange.hpp"
+#include "core/message/delivery.hpp"
 #include "core/plugin/lint.hpp"
 
 namespace eddy::journal {
@@ -15,11 +15,6 @@ struct stored_order {
   bool ordered = false;
   /// Their lane in that input. Version 1 of the journal does not store it.
   std::optional<std::uint64_t> lane;
-
-  static stored_order of(const exchange& origin) {
-    if (origin.from != sender::source || origin.unordered()) return {};
-    return {true, origin.lane};
-  }
 };
 
 /// Chooses the window and the lanes for delivering stored messages.
@@ -32,6 +27,12 @@ class lane_policy {
   lane_policy() = default;
   /// `here` is the component that stores the messages.
   explicit lane_policy(const plugin::graph_node& here);
+
+  /// Returns a part for each lane of a batch that has several. Otherwise returns none.
+  std::vector<delivery> split_by_lane(const delivery& job) const;
+
+  /// The order to store with messages of one lane.
+  stored_order order_of(const delivery& job) const;
 
   std::size_t window() const { return concurrent_ ? 64 : 1024; }
 
@@ -47,6 +48,8 @@ class lane_policy {
  private:
   bool concurrent_ = false;
   bool order_demanded_ = false;
+  /// Whether a message may have been made from those of several lanes.
+  bool lanes_merged_ = false;
   const plugin::output* only_output_ = nullptr;
   /// Starts far above the inputs' lane numbers, because their deliveries may pass the same actors.
   std::uint64_t last_lane_ = std::uint64_t{1} << 62U;

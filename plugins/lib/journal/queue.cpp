@@ -57,7 +57,20 @@ std::optional<error> queue::storage_full() const {
 bool queue::half_full() const { return state_->channel->half_full; }
 
 future<result<void>> queue::append(const delivery& job, const plugin::host& here) const {
-  return store(job, std::nullopt, {}, here);
+  auto parts = state_->lanes.split_by_lane(job);
+  return parts.empty() ? store(job, std::nullopt, {}, here) : append_each(std::move(parts), here);
+}
+
+future<result<void>> queue::append_each(std::vector<delivery> parts,
+                                        const plugin::host& here) const {
+  std::vector<future<result<void>>> appends;
+  appends.reserve(parts.size());
+  for (const auto& part : parts) appends.push_back(store(part, std::nullopt, {}, here));
+  result<void> all;
+  for (auto& one : appends) {
+    if (auto stored = co_await one; !stored) all = std::move(stored);
+  }
+  co_return all;
 }
 
 future<result<void>> queue::set_aside(const delivery& job, const error& cause, const progress& made,
@@ -79,7 +92,7 @@ future<result<void>> queue::store(const delivery& job, std::optional<std::string
   auto limit = max_bytes;
   auto content = co_await compute(here.loop, heavy(job.messages), [&] {
     if (!failure) limit = std::min(max_bytes, memory_limit_of(job));
-    return encode(job.messages, stored_order::of(*job.origin), state_->keeps_target, limit);
+    return encode(job.messages, state_->lanes.order_of(job), state_->keeps_target, limit);
   });
   if (content.size() > limit) {
     co_return fail(fault::too_large,

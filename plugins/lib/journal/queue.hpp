@@ -53,6 +53,7 @@ class queue {
                                  const plugin::host& here) const;
 
  private:
+  future<result<void>> append_each(std::vector<delivery> parts, const plugin::host& here) const;
   future<result<void>> store(const delivery& job, std::optional<std::string> failure,
                              std::string delivered, const plugin::host& here) const;
 

@@ -98,9 +98,4 @@ future<outcome> retry_rules::send(std::size_t child, const plugin::output_plan& 
   co_return results.total();
 }
 
-std::string destination_of(const plugin::output_plan& child, const batch& messages,
-                           std::size_t index) {
-  return child.processors.empty() ? child.prototype->destination_of(messages, index) : "";
-}
-
 }  // namespace eddy::wrappers

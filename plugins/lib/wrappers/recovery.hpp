@@ -57,8 +57,4 @@ struct retry_rules {
                        const plugin::output_host& here, const metrics::meter& retries) const;
 };
 
-/// As `output::destination_of`, for a child. Empty if the child's processors may change the answer.
-std::string destination_of(const plugin::output_plan& child, const batch& messages,
-                           std::size_t index);
-
 }  // namespace eddy::wrappers
