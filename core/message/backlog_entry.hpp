@@ -41,6 +41,9 @@ class backlog_entry {
   /// Their delivery then ends as `deferred`, and the backlog sends them again later.
   virtual bool may_wait(const retry_notice& /*notice*/) { return true; }
 
+  /// Called when a batch has failed as a whole, before any later delivery of its lane starts.
+  virtual void failed_collectively() {}
+
   /// Tells the backlog that a destination accepts messages again.
   virtual void destination_returned() {}
 

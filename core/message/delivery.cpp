@@ -22,6 +22,17 @@ int urgency(const error& cause) {
   return 0;
 }
 
+/// Returns the failure that most needs attention, with the longer Retry-After of the two.
+std::shared_ptr<const error> more_urgent(std::shared_ptr<const error> first,
+                                         std::shared_ptr<const error> second) {
+  if (!first || !second) return first ? first : second;
+  if (urgency(*second) > urgency(*first)) first.swap(second);
+  if (first->retry_after >= second->retry_after) return first;
+  auto delayed = std::make_shared<error>(*first);
+  delayed->retry_after = second->retry_after;
+  return delayed;
+}
+
 }  // namespace
 
 response response::from_upstream(http_response&& received) {
@@ -96,8 +107,7 @@ void merge_by_message(outcome& so_far, outcome&& branch) {
     // An outcome without a result for each message has failed them all.
     if (branch.by_message.size() != failures.size()) failures.clear();
     for (std::size_t i = 0; i < failures.size(); ++i) {
-      auto& other = branch.by_message[i];
-      if (other && (!failures[i] || urgency(*other) > urgency(*failures[i]))) failures[i] = other;
+      failures[i] = more_urgent(std::move(failures[i]), std::move(branch.by_message[i]));
     }
   }
   merge(so_far, std::move(branch));

@@ -353,6 +353,8 @@ future<outcome> hosted_output::attempt(delivery&& job) {
   }
   if (ended.failure) {
     if (origin->members > 1) mark_collective(ended, several, origin->merged);
+    if (origin->entry && is_collective(*ended.failure, *origin))
+      origin->entry->failed_collectively();
     if (!sender_matches) ended.by_message.clear();
     if (!traits_.copies_to_all) ended.delivered_branches.reset();
     report(ended, *origin);

@@ -65,10 +65,15 @@ def test_messages_that_always_get_503_do_not_hold_up_those_between_them(eddy, up
     eventually(lambda: set(good) <= set(upstream.bodies), "the good messages", timeout=60)
 
 
-def test_a_batch_that_is_taken_apart_keeps_its_place_in_the_order(eddy, upstream):
+@pytest.mark.parametrize("fans_out", [False, True])
+def test_a_batch_that_is_taken_apart_keeps_its_place_in_the_order(eddy, upstream, fans_out):
     upstream.handler = lambda request: Reply(400 if "bad" in request.text else 200)
     batching = BATCHING | {"processors": [{"archive": {"format": "lines"}}]}
     output = {"http_client": CLIENT | {"batching": batching}}
+    if fans_out:
+        output = {
+            "broker": {"batching": batching, "outputs": [{"drop": {}}, {"http_client": CLIENT}]}
+        }
     lines = [str(n) for n in range(11)]
     config = json.dumps({"input": {"stdin": {}}, "output": output})
     eddy.run(config, stdin="\n".join(["bad", *lines]))

@@ -41,6 +41,10 @@ bool combined_entry::may_wait(const retry_notice& notice) {
   return recall_->holds_several_lanes || ask_members();
 }
 
+void combined_entry::failed_collectively() {
+  if (ordered()) caused_recall_ = recall_->requested = true;
+}
+
 void combined_entry::destination_returned() {
   for (const auto& one : members_) one->destination_returned();
 }

@@ -36,6 +36,7 @@ class combined_entry final : public backlog_entry {
   void add(const std::shared_ptr<backlog_entry>& entry, const batch& messages);
 
   bool may_wait(const retry_notice& notice) override;
+  void failed_collectively() override;
   void destination_returned() override;
   bool take_if_delivered(const plugin::provenance& output, const message& one) override;
   void record_delivered(const plugin::provenance& output, batch&& messages) override;

@@ -11,6 +11,10 @@ bool progress_entry::may_wait(const retry_notice& notice) {
   return !outer_ || outer_->may_wait(notice);
 }
 
+void progress_entry::failed_collectively() {
+  if (outer_) outer_->failed_collectively();
+}
+
 void progress_entry::destination_returned() {
   if (outer_) outer_->destination_returned();
 }

@@ -16,6 +16,7 @@ class progress_entry final : public backlog_entry {
   explicit progress_entry(std::shared_ptr<backlog_entry> outer);
 
   bool may_wait(const retry_notice& notice) override;
+  void failed_collectively() override;
   void destination_returned() override;
   bool take_if_delivered(const plugin::provenance& output, const message& one) override;
   void record_delivered(const plugin::provenance& output, batch&& messages) override;
