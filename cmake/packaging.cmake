@@ -43,7 +43,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION httpd)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Beside its libraries, eddy reads the trusted issuers, /etc/mime.types and the time zones.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, ca-certificates, media-types, tzdata")
+# Debian's updates gave libnghttp2 the limits on resets and continuations that eddy sets.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "adduser, ca-certificates, media-types, tzdata, libnghttp2-14 (>= 1.52.0-1+deb12u3)")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/deploy/packaging/debian/)

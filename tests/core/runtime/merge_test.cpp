@@ -87,6 +87,16 @@ TEST(MergeByMessage, AMessageKeepsItsMostUrgentFailure) {
   EXPECT_EQ(all.by_message[2]->kind, fault::timeout);
 }
 
+TEST(MergeByMessage, AMessageKeepsTheLongestRetryAfter) {
+  auto delayed = std::make_shared<error>(fault::delivery, "later");
+  delayed->state = disposal::deferred;
+  delayed->retry_after = std::chrono::seconds{9};
+  const auto all = merged_by_message(
+      {outcome::of_each({nullptr, delayed, nullptr}), failing_only(1, fault::timeout)});
+  EXPECT_EQ(all.by_message.at(1)->kind, fault::timeout);
+  EXPECT_EQ(all.by_message.at(1)->retry_after, std::chrono::seconds{9});
+}
+
 TEST(MergeByMessage, ABranchThatFailsAsAWholeFailsEveryMessage) {
   const auto whole = failure_of(fault::refused);
   const auto part = failing_only(1, fault::timeout);
