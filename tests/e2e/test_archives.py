@@ -49,10 +49,12 @@ def listing(format_name, each="content().string()", **limits):
         ("binary", b"\0\0\0\2\0\0\0\1a\0\0\0\0", ["a", ""]),
     ],
 )
+@pytest.mark.usefixtures("http_version")
 def test_unarchive(eddy, format_name, body, parts):
     assert eddy(listing(format_name)).post(body).json() == parts
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_parts_of_a_map_know_their_key_and_keep_the_metadata(eddy):
     proxy = eddy(listing("json_map", "@archive_key, this, @Tenant"))
     answer = proxy.post('{"b": [2], "a": 1}', headers={"Tenant": "t"})
@@ -60,6 +62,7 @@ def test_the_parts_of_a_map_know_their_key_and_keep_the_metadata(eddy):
 
 
 @pytest.mark.parametrize(("format_name", "pack"), [("tar", tar_of), ("zip", zip_of)])
+@pytest.mark.usefixtures("http_version")
 def test_unarchive_gives_each_file_with_its_name(eddy, format_name, pack):
     proxy = eddy(listing(format_name, "@archive_filename, content().string()"))
     expected = [text for name, content in FILES.items() for text in (name, content.decode())]
@@ -80,6 +83,7 @@ def test_unarchive_gives_each_file_with_its_name(eddy, format_name, pack):
     ],
     ids=["object", "json", "short row", "semicolons", "tar", "zip", "binary"],
 )
+@pytest.mark.usefixtures("http_version")
 def test_what_cannot_be_taken_apart_is_refused_whole(eddy, upstream, format_name, body, words):
     output = {"http_client": {"url": upstream.url}}
     refused = eddy(through({"unarchive": {"format": format_name}}), {"output": output}).post(body)
@@ -103,6 +107,7 @@ def test_what_cannot_be_taken_apart_is_refused_whole(eddy, upstream, format_name
     ],
     ids=["gzip", "one file", "many files", "many lines", "long header"],
 )
+@pytest.mark.usefixtures("http_version")
 def test_a_small_body_cannot_fill_the_memory(eddy, step, body, limit):
     proxy = eddy(through(step, max_body_bytes=MIB, max_buffered_bytes=8 * MIB))
     before = peak_memory(proxy.process.pid)
@@ -112,6 +117,7 @@ def test_a_small_body_cannot_fill_the_memory(eddy, step, body, limit):
     assert peak_memory(proxy.process.pid) - before < 64 * MIB
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_memory_of_the_parts_is_given_back(eddy):
     proxy = eddy(through(SPLIT_ARRAY, JOIN_ARRAY, max_buffered_bytes=2 * MIB))
     for _ in range(10):
@@ -122,12 +128,14 @@ def test_the_memory_of_the_parts_is_given_back(eddy):
     ("format_name", "joined"),
     [("lines", b"1\n[2]"), ("concatenate", b"1[2]"), ("binary", b"\0\0\0\2\0\0\0\x011\0\0\0\3[2]")],
 )
+@pytest.mark.usefixtures("http_version")
 def test_archive(eddy, format_name, joined):
     proxy = eddy(through(SPLIT_ARRAY, {"archive": {"format": format_name}}))
     assert proxy.post("[1, [2]]").body == joined
 
 
 @pytest.mark.parametrize(("format_name", "unpack"), [("tar", files_in_tar), ("zip", files_in_zip)])
+@pytest.mark.usefixtures("http_version")
 def test_other_programs_read_an_archive_and_stay_in_their_directory(eddy, format_name, unpack):
     proxy = eddy(
         through(
@@ -142,6 +150,7 @@ def test_other_programs_read_an_archive_and_stay_in_their_directory(eddy, format
         assert_problem(proxy.post(json.dumps({path: "x"})), 400)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_flag_on_any_message_is_on_the_archive(eddy):
     check = {"mapping": 'root = if this == 2 { throw("two") } else { this }'}
     refused = eddy(through(SPLIT_ARRAY, check, JOIN_ARRAY)).post("[1, 2, 3]")
@@ -166,6 +175,7 @@ def test_a_batching_policy_archives_and_compresses(eddy, upstream):
 
 
 @pytest.mark.parametrize("algorithm", ["pgzip", "zlib", "flate", "snappy", "lz4", "zstd", "bzip2"])
+@pytest.mark.usefixtures("http_version")
 def test_decompress_undoes_compress(eddy, algorithm):
     settings = {"algorithm": algorithm}
     proxy = eddy(through({"compress": settings}, {"decompress": settings}))
@@ -173,6 +183,7 @@ def test_decompress_undoes_compress(eddy, algorithm):
         assert proxy.post(body).text == body
 
 
+@pytest.mark.usefixtures("http_version")
 def test_decompress_undoes_a_declared_encoding_once(eddy, upstream):
     output = {"http_client": {"url": upstream.url}}
     proxy = eddy(through({"decompress": {"algorithm": "gzip"}}), {"output": output})

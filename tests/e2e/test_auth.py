@@ -75,6 +75,7 @@ def method(request):
     return {AUTH: {request.param: fields}}, right, wrong
 
 
+@pytest.mark.usefixtures("http_version")
 def test_only_the_right_credential_reaches_a_processor_or_an_output(eddy, upstream, method):
     settings, right, wrong = method
     logged = {"pipeline.processors": [{"log": {"message": "processed"}}]}
@@ -87,6 +88,7 @@ def test_only_the_right_credential_reaches_a_processor_or_an_output(eddy, upstre
     assert proxy.log.count("processed") == 1
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_repeated_credential_is_refused_in_any_order(eddy, method):
     settings, right, wrong = method
     proxy = eddy(ECHO, settings)
@@ -101,6 +103,7 @@ def test_each_request_on_a_connection_is_checked(eddy, method):
     assert [caller.post("hi", headers=headers).status for headers in sent] == [200, 401, 401, 200]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_shards_agree(eddy, method):
     settings, right, wrong = method
     proxy = eddy(ECHO, settings, threads=4)
@@ -114,6 +117,7 @@ def test_a_caller_without_credentials_is_refused_before_its_body(eddy, method, e
     assert "missing" in refusal(eddy(ECHO, method[0]).connect().send(head).response())
 
 
+@pytest.mark.usefixtures("http_version")
 def test_no_credential_shows_in_a_log_a_refusal_or_the_metadata(eddy, method):
     settings, right, wrong = method
     logging = {"logger.level": "TRACE", "logger.access_log": True}
@@ -125,6 +129,7 @@ def test_no_credential_shows_in_a_log_a_refusal_or_the_metadata(eddy, method):
     assert [text for text in (SECRET, right[1], wrong[1]) if text in seen] == []
 
 
+@pytest.mark.usefixtures("http_version")
 def test_routes_on_one_port_have_their_own_policies(eddy):
     config = """
         input:
@@ -154,6 +159,7 @@ def test_routes_on_one_port_have_their_own_policies(eddy):
     assert_problem(proxy.get("/private"), 405)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_an_api_key_comes_in_its_header_or_as_a_bearer_token(eddy):
     fields = {"header": "X-Badge", "keys": [SECRET, OTHER_SECRET]}
     proxy = eddy(mapped("root = @"), {AUTH: {"api_key": fields}})
@@ -173,12 +179,13 @@ def test_an_api_key_comes_in_its_header_or_as_a_bearer_token(eddy):
         {"X-Badge": WRONG, **bearer(SECRET)},
         {"Authorization": SECRET},
         [*bearer(SECRET).items(), *bearer(WRONG).items()],
-        bearer(""),
+        {"Authorization": "Bearer"},
     ):
         refusal(proxy.post(headers=headers))
     refusal(proxy.post(target=f"/post?X-Badge={SECRET}"))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_authorization_can_be_the_only_header_for_a_key(eddy):
     fields = {"header": "Authorization", "keys": [SECRET, f"Token {OTHER_SECRET}"]}
     proxy = eddy(ECHO, {AUTH: {"api_key": fields}})
@@ -193,6 +200,7 @@ def test_a_wrong_key_is_refused_before_the_body(eddy):
     assert "wrong" in refusal(proxy.connect().send(head).response())
 
 
+@pytest.mark.usefixtures("http_version")
 def test_basic_takes_each_user_with_their_own_password(eddy):
     users = {"ann": SECRET, "zoë": f"a:{OTHER_SECRET}"}
     proxy = eddy(ECHO, {AUTH: {"basic": {"users": users, "realm": "Back office"}}})
@@ -204,6 +212,7 @@ def test_basic_takes_each_user_with_their_own_password(eddy):
     assert proxy.post().headers["WWW-Authenticate"] == 'Basic realm="Back office", charset="UTF-8"'
 
 
+@pytest.mark.usefixtures("http_version")
 def test_hmac_checks_what_github_sends(eddy):
     fields = {"secret": SECRET, "header": "X-Hub-Signature-256", "prefix": "sha256="}
     proxy = eddy(ECHO, {AUTH: {"hmac": fields}})
@@ -221,6 +230,7 @@ def test_hmac_checks_what_github_sends(eddy):
 
 
 @pytest.mark.parametrize("algorithm", ["sha1", "sha256", "sha384", "sha512"])
+@pytest.mark.usefixtures("http_version")
 def test_hmac_has_a_choice_of_algorithm_and_encoding(eddy, algorithm):
     fields = {"secret": SECRET, "algorithm": algorithm, "encoding": "base64"}
     proxy = eddy(ECHO, {AUTH: {"hmac": fields}})
@@ -229,6 +239,7 @@ def test_hmac_has_a_choice_of_algorithm_and_encoding(eddy, algorithm):
     refusal(proxy.post("hi", headers={"X-Signature": digest.hex()}))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_hmac_covers_the_bytes_as_they_were_sent(eddy):
     proxy = eddy(mapped("root = this.a"), {AUTH: {"hmac": {"secret": SECRET}}})
     plain = b'{"a": 1}'
@@ -239,6 +250,7 @@ def test_hmac_covers_the_bytes_as_they_were_sent(eddy):
 
 @pytest.mark.parametrize("size", [0, 10, 1_000_000])
 @pytest.mark.parametrize("chunked", [False, True], ids=["length", "chunked"])
+@pytest.mark.usefixtures("http_version")
 def test_no_part_of_a_body_goes_on_before_its_signature_is_checked(eddy, upstream, size, chunked):
     proxy = eddy(PROXY, {AUTH: {"hmac": {"secret": SECRET}}})
     body = secrets.token_bytes(size)
@@ -251,6 +263,7 @@ def test_no_part_of_a_body_goes_on_before_its_signature_is_checked(eddy, upstrea
     assert upstream.only_request.body == body
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_signed_body_is_bounded_by_the_limit_on_buffering(eddy, upstream):
     proxy = eddy(PROXY, {AUTH: {"hmac": {"secret": SECRET}}, "limits.max_body_bytes": 100_000})
     body = bytes(200_000)
@@ -259,6 +272,7 @@ def test_a_signed_body_is_bounded_by_the_limit_on_buffering(eddy, upstream):
 
 
 @pytest.mark.parametrize(("fields", "tolerance"), [({}, 300), ({"tolerance": "1h"}, 3600)])
+@pytest.mark.usefixtures("http_version")
 def test_hmac_checks_what_stripe_sends(eddy, fields, tolerance):
     proxy = eddy(ECHO, {AUTH: {"hmac": {"secret": SECRET, "scheme": "stripe", **fields}}})
     now = int(time.time())
@@ -310,6 +324,7 @@ def handmade(header, claims, secret=SECRET):
 
 
 @pytest.mark.parametrize(("generate", "algorithms"), KEYS.values(), ids=KEYS)
+@pytest.mark.usefixtures("http_version")
 def test_a_public_key_takes_its_own_algorithms_and_no_others(eddy, generate, algorithms):
     key, other = generate(), generate()
     proxy = eddy(ECHO, {AUTH: {"jwt": {"public_key": public_pem(key)}}})
@@ -351,6 +366,7 @@ def test_a_second_key_that_is_damaged_or_weak_fails_lint(eddy):
         assert words in done.stderr
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_secret_takes_well_formed_hs_tokens_only(eddy):
     proxy = eddy(ECHO, {AUTH: {"jwt": {"secret": SECRET}}})
     for good in (
@@ -384,6 +400,7 @@ def test_a_secret_takes_well_formed_hs_tokens_only(eddy):
 
 
 @pytest.mark.parametrize("leeway", [0, 600])
+@pytest.mark.usefixtures("http_version")
 def test_a_token_holds_between_nbf_and_exp(eddy, leeway):
     proxy = eddy(ECHO, {AUTH: {"jwt": {"secret": SECRET, "leeway": f"{leeway}s"}}})
     now = time.time()
@@ -398,6 +415,7 @@ def test_a_token_holds_between_nbf_and_exp(eddy, leeway):
         assert "not a number" in refusal(post(**claims))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_token_must_expire_unless_the_route_says_otherwise(eddy):
     endless = bearer(jwt.encode({"sub": "ann"}, SECRET))
     assert "no exp" in refusal(
@@ -408,6 +426,7 @@ def test_a_token_must_expire_unless_the_route_says_otherwise(eddy):
     assert "expired" in refusal(lenient.post(headers=bearer(token(exp=1))))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_token_for_some_audience_is_refused_by_a_route_that_names_none(eddy):
     proxy = eddy(ECHO, {AUTH: {"jwt": {"secret": SECRET}}})
 
@@ -419,6 +438,7 @@ def test_a_token_for_some_audience_is_refused_by_a_route_that_names_none(eddy):
         assert "auth.jwt.audience" in refusal(post(aud=audience))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_token_must_name_the_issuer_and_the_audience(eddy):
     proxy = eddy(ECHO, {AUTH: {"jwt": {"secret": SECRET, "issuer": "idp", "audience": "api"}}})
 

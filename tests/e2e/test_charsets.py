@@ -12,6 +12,8 @@ from harness import Reply, assert_problem
 from harness.forms import FORM, Part, form, parts_of
 from pipelines import ECHO, PROXY, mapped
 
+pytestmark = pytest.mark.usefixtures("http_version")
+
 BOM = "\ufeff"
 FORWARD = {"output.http_client.forward_request": True}
 URLENCODED = "application/x-www-form-urlencoded"

@@ -15,6 +15,7 @@ def client(**fields):
     return under("output.http_client", **fields)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_jwt_signs_the_configured_claims(eddy, upstream):
     key = ed25519.Ed25519PrivateKey.generate()
     pem = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
@@ -30,6 +31,7 @@ def test_jwt_signs_the_configured_claims(eddy, upstream):
     assert (done.returncode, "a key for EdDSA, not for RS256" in done.stderr) == (1, True)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_multipart_builds_a_form(eddy, upstream):
     parts = [
         {"content_disposition": 'form-data; name="id"', "body": "${! this.id }"},
@@ -48,6 +50,7 @@ def test_multipart_builds_a_form(eddy, upstream):
     assert (file.get_filename(), file.get_payload(), file["X-Forged"]) == ("a.txt", "hello", None)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_dump_shows_bodies_and_hides_credentials(eddy, upstream):
     upstream.answer(Reply(201, "made", {"Set-Cookie": "id=hunter2"}))
     fields = client(

@@ -11,6 +11,8 @@ import zstandard
 from harness import assert_problem
 from pipelines import ECHO, PROXY, mapped
 
+pytestmark = pytest.mark.usefixtures("http_version")
+
 DOCUMENT = b'{"n":"' + b"a" * 40 + b'"}'
 
 

@@ -26,11 +26,13 @@ def preflight(client, method="POST", headers=None, origin=APP, target="/post"):
 
 def granted(response):
     """The CORS headers, without their common prefix. None may be repeated."""
-    names = [name for name, _ in response.headers.fields if name.startswith("Access-Control-")]
+    names = [name.title() for name, _ in response.headers.fields]
+    names = [name for name in names if name.startswith("Access-Control-")]
     return {name.removeprefix("Access-Control-"): response.headers[name] for name in names}
 
 
 @pytest.mark.parametrize("own_address", [False, True], ids=["shared listener", "own address"])
+@pytest.mark.usefixtures("http_version")
 def test_any_origin_gets_the_same_answer(eddy, own_address):
     port = free_port()
     address = under(INPUT, address=f"127.0.0.1:{port}") if own_address else {}
@@ -45,6 +47,7 @@ def test_any_origin_gets_the_same_answer(eddy, own_address):
         assert "Vary" not in response.headers
 
 
+@pytest.mark.usefixtures("http_version")
 def test_only_a_listed_origin_is_named_and_every_response_varies(eddy):
     proxy = eddy(ECHO, cors(allow_credentials=True, exposed_headers=["Retry-After", "ETag"]))
     response = proxy.post(headers={"Origin": APP})
@@ -59,6 +62,7 @@ def test_only_a_listed_origin_is_named_and_every_response_varies(eddy):
         assert (response.status, granted(response), response.headers["Vary"]) == (200, {}, "Origin")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_preflight_is_granted_what_it_asks_for(eddy, upstream):
     fields = {"allowed_headers": ["Content-Type"], "allow_credentials": True, "max_age": "10m"}
     response = preflight(eddy(PROXY, cors(**fields)), "PUT", "accept,content-type")
@@ -77,6 +81,7 @@ def test_a_preflight_is_granted_what_it_asks_for(eddy, upstream):
     }
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_refused_preflight_names_the_field_to_change(eddy):
     proxy = eddy(ECHO, cors(allowed_methods=["POST"], allowed_headers=["X-A"]))
     for response, field in (
@@ -89,18 +94,21 @@ def test_a_refused_preflight_names_the_field_to_change(eddy):
     assert granted(preflight(proxy, origin=STRANGER)) == {}
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_wildcard_grants_methods_and_headers_by_name(eddy):
     proxy = eddy(ECHO, cors(allowed_methods=["*"], allowed_headers=["*"]))
     permission = granted(preflight(proxy, "PURGE", "authorization"))
     assert (permission["Allow-Methods"], permission["Allow-Headers"]) == ("PURGE", "authorization")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_other_options_requests_reach_the_pipeline(eddy):
     proxy = eddy(ECHO, cors() | under(INPUT, allowed_verbs=["*"]))
     response = proxy.request("OPTIONS", body="hi", headers={"Origin": APP})
     assert (response.text, granted(response)) == ("hi", {"Allow-Origin": APP})
 
 
+@pytest.mark.usefixtures("http_version")
 def test_preflights_pass_the_guards_and_every_response_carries_the_headers(eddy, upstream):
     key = secrets.token_hex(16)
     guards = under(
@@ -144,6 +152,7 @@ UPSTREAM_CORS = {ALLOW_ORIGIN: "*", "Access-Control-Allow-Credentials": "true"}
         (["*"], "*"),
     ],
 )
+@pytest.mark.usefixtures("http_version")
 def test_an_upstream_loses_its_cors_headers_and_keeps_its_vary(eddy, upstream, theirs, ours):
     upstream.answer(Reply(headers=[*UPSTREAM_CORS.items(), *(("Vary", name) for name in theirs)]))
     proxy = eddy(PROXY, cors())
@@ -152,12 +161,14 @@ def test_an_upstream_loses_its_cors_headers_and_keeps_its_vary(eddy, upstream, t
     assert granted(proxy.post(headers={"Origin": STRANGER})) == {}
 
 
+@pytest.mark.usefixtures("http_version")
 def test_without_cors_the_upstream_decides(eddy, upstream):
     upstream.answer(Reply(headers=UPSTREAM_CORS))
     response = preflight(eddy(PROXY, under(INPUT, allowed_verbs=["*"])))
     assert granted(response) == {"Allow-Origin": "*", "Allow-Credentials": "true"}
 
 
+@pytest.mark.usefixtures("http_version")
 def test_routes_on_one_path_have_their_own_policies(eddy):
     config = """
         input:
@@ -182,6 +193,7 @@ def test_routes_on_one_path_have_their_own_policies(eddy):
 
 
 @pytest.mark.parametrize("size", [1, 1_000_000], ids=["buffered", "streamed"])
+@pytest.mark.usefixtures("http_version")
 def test_fixed_headers_replace_an_upstreams(eddy, upstream, size):
     theirs = [("cache-control", "public"), ("Cache-Control", "max-age=9"), ("ETag", '"a"')]
     upstream.answer(Reply(body=bytes(size), headers=theirs))

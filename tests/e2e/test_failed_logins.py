@@ -11,6 +11,8 @@ import pytest
 from harness import assert_problem
 from pipelines import ECHO
 
+pytestmark = pytest.mark.usefixtures("http_version")
+
 AUTH = "input.http_server.auth"
 USERS = {AUTH: {"basic": {"users": {"ann": "tulip", "bob": "daisy"}}}}
 # Each method's settings for a secret, and the headers with which its holder sends an empty body.

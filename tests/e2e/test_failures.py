@@ -29,22 +29,26 @@ CAUGHT = """
 
 
 @pytest.mark.parametrize("body", ["", "{", "not JSON", '{"n":1} extra', b'{"n":1}\0extra'])
+@pytest.mark.usefixtures("http_version")
 def test_a_body_that_cannot_be_parsed_gets_400_and_goes_nowhere(eddy, upstream, body):
     problem = assert_problem(eddy(mapped(REDACT, PROXY)).post(body), 400)
     assert "json" in problem["detail"].lower()
     assert upstream.requests == []
 
 
+@pytest.mark.usefixtures("http_version")
 def test_throw_gets_400_with_its_reason(eddy):
     proxy = eddy(mapped('root = throw("no such item: " + content().string())'))
     assert 'no such item: "7"' in assert_problem(proxy.post('"7"'), 400)["detail"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_reason_stays_valid_json_whatever_bytes_it_quotes(eddy):
     proxy = eddy(mapped("root = throw(content().string())"))
     assert "tail" in assert_problem(proxy.post(b'\xff\x00"\n\\ tail'), 400)["detail"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_another_processor_failure_gets_500_and_the_original_goes_nowhere(eddy, upstream):
     response = eddy(mapped(REDACT, PROXY)).post(UNREDACTABLE)
     assert_problem(response, 500)
@@ -52,10 +56,12 @@ def test_another_processor_failure_gets_500_and_the_original_goes_nowhere(eddy, 
     assert upstream.requests == []
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_flagged_message_is_not_a_response(eddy):
     assert_problem(eddy(mapped(REDACT)).post(UNREDACTABLE), 500)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_failure_before_a_captured_response_is_still_an_error(eddy):
     proxy = eddy("""
         input:
@@ -70,11 +76,13 @@ def test_a_failure_before_a_captured_response_is_still_an_error(eddy):
     assert_problem(proxy.post('{"text":"a"}'), 500)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_strategy_none_passes_the_original_on_as_bento_does(eddy, upstream):
     proxy = eddy(mapped(REDACT, PROXY), {"error_handling.strategy": "none"})
     assert proxy.post(UNREDACTABLE).text == f"up:{UNREDACTABLE}"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_catch_sees_the_error_and_the_untouched_message_and_clears_the_flag(eddy):
     response = eddy(CAUGHT).post('{"n":-1}')
     result = response.json()
@@ -83,11 +91,13 @@ def test_catch_sees_the_error_and_the_untouched_message_and_clears_the_flag(eddy
     assert result == {"touched": None, "n": -1, "errored": False}
 
 
+@pytest.mark.usefixtures("http_version")
 def test_catch_skips_a_message_that_has_not_failed(eddy):
     response = eddy(CAUGHT).post('{"n":1}')
     assert (response.status, response.json()) == (200, {"n": 1, "errored": False})
 
 
+@pytest.mark.usefixtures("http_version")
 def test_later_processors_run_on_a_flagged_message(eddy):
     proxy = eddy("""
         input:
@@ -104,6 +114,7 @@ def test_later_processors_run_on_a_flagged_message(eddy):
     assert proxy.post().json() == [True]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_reject_gets_502_and_its_text_goes_to_the_log_only(eddy):
     proxy = eddy("{input: {http_server: {}}, output: {reject: closed for stocktaking}}")
     response = proxy.post()
@@ -112,6 +123,7 @@ def test_reject_gets_502_and_its_text_goes_to_the_log_only(eddy):
     assert proxy.await_log("stocktaking")["request_id"] == problem["request_id"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_file_that_cannot_be_written_fails_the_request(eddy):
     (eddy.folder / "taken").mkdir()
     proxy = eddy("""
@@ -126,12 +138,14 @@ def test_a_file_that_cannot_be_written_fails_the_request(eddy):
     assert eddy.lines("free") == ["free"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_inputs_timeout_gives_504(eddy, upstream):
     upstream.hold()
     assert_problem(eddy(PROXY, {"input.http_server.timeout": "200ms"}).post("slow"), 504)
     assert upstream.bodies == ["slow"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_outputs_own_timeout_gives_504(eddy, upstream):
     upstream.hold()
     settings = {"input.http_server.timeout": "1h", "output.http_client.timeout": "200ms"}
@@ -168,6 +182,7 @@ def test_the_reply_for_a_caller_that_hung_up_reaches_no_other(eddy, upstream):
     assert successor.response().text == "up:successor"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_request_ids_differ_across_requests_shards_and_processes(eddy):
     replicas = [eddy(ECHO), eddy(ECHO)]
     responses = [replica.get("/nope") for replica in replicas for _ in range(50)]

@@ -24,6 +24,7 @@ def names(message):
     return sorted(name.lower() for name, _ in message.headers.fields)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_any_method_is_forwarded_with_its_body(eddy, upstream):
     proxy = eddy(GATEWAY)
     methods = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "PROPFIND"]
@@ -32,6 +33,7 @@ def test_any_method_is_forwarded_with_its_body(eddy, upstream):
     assert [request.method for request in upstream.requests] == methods
 
 
+@pytest.mark.usefixtures("http_version")
 def test_path_and_query_arrive_byte_for_byte(eddy, upstream):
     proxy = eddy(GATEWAY)
     targets = [
@@ -59,12 +61,14 @@ def test_path_and_query_arrive_byte_for_byte(eddy, upstream):
         ("/v2?key=k", "/a?x=1", "/v2/a?key=k&x=1"),
     ],
 )
+@pytest.mark.usefixtures("http_version")
 def test_the_callers_path_follows_that_of_the_url(eddy, upstream, base, target, sent):
     eddy(GATEWAY, client(url=upstream.url + base)).get(target)
     assert upstream.only_request.target == sent
 
 
 @pytest.mark.parametrize("prefix", ["/api/v1", "/api/v1/"])
+@pytest.mark.usefixtures("http_version")
 def test_strip_prefix_removes_whole_segments_however_they_are_spelled(eddy, upstream, prefix):
     proxy = eddy(GATEWAY, client(strip_prefix=prefix))
     expected = {
@@ -82,6 +86,7 @@ def test_strip_prefix_removes_whole_segments_however_they_are_spelled(eddy, upst
     assert {target: proxy.get(target).text for target in expected} == expected
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_path_that_matched_a_route_never_keeps_its_prefix(eddy, upstream):
     """Or a caller of /public/ could reach the upstream's own /public."""
     proxy = eddy(GATEWAY, server(path="/public/") | client(strip_prefix="/public"))
@@ -89,6 +94,7 @@ def test_a_path_that_matched_a_route_never_keeps_its_prefix(eddy, upstream):
     assert [request.target for request in upstream.requests if "public" in request.target] == []
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_configured_verb_and_headers_win(eddy, upstream):
     settings = client(verb="PUT", headers={"Host": "inner.example", "X-A": "ours"})
     eddy(GATEWAY, settings).post("hi", headers=[("x-a", "1"), ("X-A", "2")])
@@ -100,13 +106,13 @@ def test_a_configured_verb_and_headers_win(eddy, upstream):
     )
 
 
-def test_nothing_is_added_but_the_gateways_own_headers(eddy, upstream):
+def test_nothing_is_added_but_the_gateways_own_headers(eddy, upstream, http_version):
     eddy(GATEWAY).get("/a?q=1&X-Query=1", {"Host": "shop.example:8080"})
     headers = dict(upstream.only_request.headers.fields)
     assert headers.pop("X-Request-Id")
     assert headers == {
         "Host": f"127.0.0.1:{upstream.port}",
-        "Via": "1.1 eddy",
+        "Via": "2.0 eddy" if http_version == "HTTP/2" else "1.1 eddy",
         "X-Forwarded-For": "127.0.0.1",
         "X-Forwarded-Proto": "http",
         "X-Forwarded-Host": "shop.example:8080",
@@ -114,7 +120,9 @@ def test_nothing_is_added_but_the_gateways_own_headers(eddy, upstream):
 
 
 @pytest.mark.parametrize("config", [GATEWAY, mapped("meta seen = true", GATEWAY)], ids=["", "meta"])
-def test_end_to_end_headers_keep_their_order_spelling_and_repeats(eddy, upstream, config):
+def test_end_to_end_headers_keep_their_order_spelling_and_repeats(
+    eddy, upstream, request, http_version, config
+):
     headers = [
         ("x-lower", "1"),
         ("Authorization", "Bearer secret"),
@@ -129,9 +137,14 @@ def test_end_to_end_headers_keep_their_order_spelling_and_repeats(eddy, upstream
     ]
     eddy(config).get("/", headers)
     sent = upstream.only_request.headers.fields
+    if http_version == "HTTP/2":
+        headers = [("-".join(map(str.capitalize, n.split("-"))), value) for n, value in headers]
+        assert sorted(field for field in sent if field[0] in dict(headers)) == sorted(headers)
+        request.applymarker(pytest.mark.xfail(reason="Cookie moves to the end", strict=True))
     assert [field for field in sent if field[0] in dict(headers)] == headers
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_request_id_is_kept_or_else_made(eddy, upstream):
     proxy = eddy(GATEWAY)
     for headers in ({"X-Request-Id": "callers-own"}, {}, {}):
@@ -142,6 +155,7 @@ def test_a_request_id_is_kept_or_else_made(eddy, upstream):
 
 
 @pytest.mark.parametrize("trusted", [[], ["10.0.0.0/8", "127.0.0.2/31", "::1"]], ids=str)
+@pytest.mark.usefixtures("http_version")
 def test_claims_of_origin_from_a_stranger_are_dropped(eddy, upstream, trusted):
     eddy(GATEWAY, client(trusted_proxies=trusted)).get("/", {"Host": "here", **CLAIMS})
     sent = upstream.only_request.headers.fields
@@ -153,6 +167,7 @@ def test_claims_of_origin_from_a_stranger_are_dropped(eddy, upstream, trusted):
 
 
 @pytest.mark.parametrize("trusted", ["127.0.0.1", "127.0.0.0/31", "0.0.0.0/0"])
+@pytest.mark.usefixtures("http_version")
 def test_claims_of_origin_from_a_trusted_proxy_are_extended(eddy, upstream, trusted):
     headers = [*CLAIMS.items(), ("X-Forwarded-For", "10.0.0.1")]
     eddy(GATEWAY, client(trusted_proxies=[trusted])).get("/", headers)
@@ -164,6 +179,7 @@ def test_claims_of_origin_from_a_trusted_proxy_are_extended(eddy, upstream, trus
     assert {name: sent[name] for name in CLAIMS if name in sent} == expected
 
 
+@pytest.mark.usefixtures("http_version")
 def test_sending_all_metadata_does_not_bring_a_strangers_claims_back(eddy, upstream):
     config = mapped("meta = metadata()", GATEWAY)
     eddy(config, client(metadata={"include_patterns": [".*"]})).get("/", CLAIMS)
@@ -177,6 +193,7 @@ def test_a_bad_trusted_proxy_stops_start_up(eddy, upstream, entry):
     assert "trusted_proxies" in done.stderr
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_mapping_adds_changes_and_removes_headers(eddy, upstream):
     mapping = """
         meta "X-Added" = "new"
@@ -205,6 +222,7 @@ def test_a_mapping_adds_changes_and_removes_headers(eddy, upstream):
     assert [name for name in gone if name in sent] == []
 
 
+@pytest.mark.usefixtures("http_version")
 def test_deleting_all_metadata_removes_every_header_of_the_callers(eddy, upstream):
     eddy(mapped("meta = deleted()", GATEWAY)).get("/a?x=1", {"X-A": "1", "Cookie": "a=1"})
     assert upstream.only_request.target == "/a?x=1"
@@ -212,6 +230,7 @@ def test_deleting_all_metadata_removes_every_header_of_the_callers(eddy, upstrea
 
 
 @pytest.mark.parametrize("mapping", ["meta seen = true", "meta = metadata()"])
+@pytest.mark.usefixtures("http_version")
 def test_query_values_and_cookies_never_become_headers(eddy, upstream, mapping):
     proxy = eddy(mapped(mapping, GATEWAY))
     proxy.get("/?X-Admin=1&X-User=query", {"X-User": "header", "Cookie": "X-Role=root"})
@@ -219,12 +238,14 @@ def test_query_values_and_cookies_never_become_headers(eddy, upstream, mapping):
     assert {"x-admin", "x-role"}.isdisjoint(names(upstream.only_request))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_query_value_cannot_bring_back_a_removed_header(eddy, upstream):
     proxy = eddy(mapped('meta "X-Admin" = deleted()', GATEWAY))
     proxy.get("/?X-Admin=1&x-admin=1", {"X-Admin": "1", "Cookie": "X-Admin=1"})
     assert "X-Admin" not in upstream.only_request.headers
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_mapping_cannot_change_the_framing_or_add_a_line(eddy, upstream):
     mapping = """
         meta "Content-Length" = "1"
@@ -236,6 +257,7 @@ def test_a_mapping_cannot_change_the_framing_or_add_a_line(eddy, upstream):
     assert "X-Injected" not in upstream.only_request.headers
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_rewritten_body_gets_headers_that_are_true_of_it(eddy, upstream):
     headers = {
         "Content-Type": "application/merge-patch+json",
@@ -251,6 +273,7 @@ def test_a_rewritten_body_gets_headers_that_are_true_of_it(eddy, upstream):
     assert sent.headers["Content-Type"] == "application/merge-patch+json"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_body_that_is_only_read_travels_as_it_came(eddy, upstream):
     headers = {"Content-Encoding": "gzip", "Content-MD5": "dHJ1ZQ==", "Content-Type": "text/x"}
     body = gzip.compress(b'{"user": "ada"}')
@@ -260,6 +283,7 @@ def test_a_body_that_is_only_read_travels_as_it_came(eddy, upstream):
     assert {name: sent.headers[name] for name in headers} == headers
 
 
+@pytest.mark.usefixtures("http_version")
 def test_checks_see_the_normalised_path_and_the_upstream_the_raw_one(eddy, upstream):
     config = mapped('meta "X-Checked" = @http_server_request_path', GATEWAY)
     proxy = eddy(config)
@@ -277,7 +301,7 @@ def test_checks_see_the_normalised_path_and_the_upstream_the_raw_one(eddy, upstr
     assert seen == [(target, "/orders/7") for target in targets]
 
 
-def test_no_dot_segment_reaches_the_upstream(eddy, upstream):
+def test_no_dot_segment_reaches_the_upstream(eddy, upstream, http_version):
     proxy = eddy(GATEWAY)
     for target in [
         "/a/../orders",
@@ -289,11 +313,12 @@ def test_no_dot_segment_reaches_the_upstream(eddy, upstream):
         "/a/..;x/orders",
         "/a\\..\\orders",
         "/a/..?x=1",
-        "http://127.0.0.1/a/../orders",
         "/orders%00",
         "/orders#x",
     ]:
         assert_problem(proxy.get(target), 400)
+    if http_version == "HTTP/1.1":
+        assert_problem(proxy.get("http://127.0.0.1/a/../orders"), 400)
     assert upstream.requests == []
 
 
@@ -318,6 +343,7 @@ def test_without_a_caller_forward_request_posts_to_the_url(eddy, upstream):
     ],
 )
 @pytest.mark.parametrize("first", ["guest", "admin"])
+@pytest.mark.usefixtures("http_version")
 def test_a_caller_cannot_override_a_header_that_a_mapping_sets(eddy, upstream, mapping, first):
     forged = [("X-Role", first), ("X-Role", "admin"), ("X_Role", "admin")]
     eddy(mapped(mapping, GATEWAY)).get("/?z=guest&X-Role=guest", forged)
@@ -325,6 +351,7 @@ def test_a_caller_cannot_override_a_header_that_a_mapping_sets(eddy, upstream, m
     assert [field for field in sent if "role" in field[0].lower()] == [("X-Role", "guest")]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_removing_a_header_removes_its_other_spellings(eddy, upstream):
     eddy(mapped('meta "X-Admin" = deleted()', GATEWAY)).get("/", {"x_admin": "1", "X-Kept": "1"})
     names = [name.lower() for name, _ in upstream.only_request.headers.fields]

@@ -48,6 +48,7 @@ def test_via_is_extended_with_the_callers_version(eddy, upstream):
     assert upstream.only_request.headers["Host"] == f"127.0.0.1:{upstream.port}"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_gateway_pointed_at_itself_ends_the_loop(eddy):
     address = f"127.0.0.1:{(port := free_port())}"
     proxy = eddy(GATEWAY, server(address=address), UPSTREAM=f"http://{address}")
@@ -56,6 +57,7 @@ def test_a_gateway_pointed_at_itself_ends_the_loop(eddy):
 
 
 @pytest.mark.parametrize("method", ["OPTIONS", "TRACE"])
+@pytest.mark.usefixtures("http_version")
 def test_max_forwards_counts_down_and_stops_at_zero(eddy, upstream, method):
     proxy = eddy(GATEWAY)
     assert proxy.request(method, "/", headers={"Max-Forwards": "0"}).status == 200
@@ -64,6 +66,7 @@ def test_max_forwards_counts_down_and_stops_at_zero(eddy, upstream, method):
     assert upstream.only_request.headers["Max-Forwards"] == "0"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_max_forwards_means_nothing_on_other_methods(eddy, upstream):
     eddy(GATEWAY).get("/", {"Max-Forwards": "0"})
     assert upstream.only_request.headers["Max-Forwards"] == "0"
@@ -91,6 +94,7 @@ def test_a_folded_request_header_is_unfolded_or_refused(eddy, upstream):
     assert (response.status, forwarded) in [(200, ["a b"]), (400, [])]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_folded_response_header_is_unfolded_or_refused(eddy, upstream):
     upstream.answer(Reply(headers={"X-Folded": "a\r\n b"}))
     response = eddy(GATEWAY).get("/")
@@ -117,6 +121,7 @@ def test_a_badly_framed_answer_gets_502_and_loses_its_connection(eddy, upstream,
     assert call.is_dropped()
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_status_line_without_a_reason_is_understood(eddy, upstream):
     """RFC 9112 asks for the space after the code, but servers omit it and nginx accepts that."""
     upstream.answer(Raw(b"HTTP/1.1 200\r\nContent-Length: 2\r\n\r\nok"))
@@ -169,10 +174,12 @@ def test_statuses_without_a_body_get_no_false_length(eddy, upstream, reply, leng
     assert caller.post().text == "next"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_missing_date_is_added(eddy, upstream):
     assert email.utils.parsedate_to_datetime(eddy(GATEWAY).get("/").headers["Date"]).tzinfo
 
 
+@pytest.mark.usefixtures("http_version")
 def test_ranges_validators_and_encodings_pass_untouched(eddy, upstream):
     described = {"Content-Range": "bytes 0-9/99", "ETag": '"v1"', "Content-Encoding": "gzip"}
     part = gzip.compress(b"a" * 999)[:10]

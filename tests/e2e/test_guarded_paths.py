@@ -6,6 +6,8 @@ from harness import assert_problem
 from hosting import Host, echo
 from pipelines import PROXY
 
+pytestmark = pytest.mark.usefixtures("http_version")
+
 KEY = "k" * 32
 SHOW = 'root = [%d, @http_server_request_path, path_param("name")]'
 

@@ -46,6 +46,7 @@ def as_data(element):
     return {child.tag: as_data(child) for child in element} if len(element) else element.text
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_default_is_a_status_document_with_the_request_id(eddy):
     proxy = eddy(responding({"log": {"message": "passing"}}))
     response = proxy.post("anything")
@@ -55,6 +56,7 @@ def test_the_default_is_a_status_document_with_the_request_id(eddy):
     assert response.text == f'{{"status":"success","run_id":"{run_id}","pipeline_id":"orders"}}'
 
 
+@pytest.mark.usefixtures("http_version")
 def test_every_type_with_every_source(eddy):
     config = responding(
         {"mapping": 'root.v = "stored"'}, put(), {"label": "last", "mapping": 'root.v = "stream"'}
@@ -98,6 +100,7 @@ def test_every_type_with_every_source(eddy):
         assert data == wanted, case
 
 
+@pytest.mark.usefixtures("http_version")
 def test_an_unknown_type_or_source_warns_and_falls_back(eddy):
     config = responding(type="jsno", source="nowhere")
     warnings = lint_warning(eddy, config)
@@ -109,6 +112,7 @@ def test_an_unknown_type_or_source_warns_and_falls_back(eddy):
     proxy.await_log_line("falls back to job_status")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_status_over_599_warns_and_is_clamped(eddy):
     assert "clamped" in lint_warning(eddy, responding(status=700))
     proxy = eddy(responding(status=700))
@@ -121,6 +125,7 @@ def test_a_status_that_cannot_end_an_exchange_is_a_config_error(eddy, status):
     assert "from 200 to 599" in lint_error(eddy, responding(status=status))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_computed_status(eddy):
     proxy = eddy(responding(status="${! content() }"))
     assert [proxy.post(text).status for text in ("201", "404", "600", "9" * 30)] == [
@@ -134,6 +139,7 @@ def test_a_computed_status(eddy):
         assert_problem(proxy.post(text), 500)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_headers_and_content_type_replace_the_defaults_and_stay_one_value(eddy):
     headers = {"X-Echo": "${! content() }", "x-content-type-options": "other"}
     response = eddy(responding(content_type="application/x-done", headers=headers)).post(
@@ -145,6 +151,7 @@ def test_headers_and_content_type_replace_the_defaults_and_stay_one_value(eddy):
     assert response.headers["X-Echo"].split() == ["a", "B:", "c"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_json_templates(eddy):
     templates = {
         "places": '{"in": "<${! this.v }>", "alone": ${! this.v }, ${! this.v }: [${! this.n }]}',
@@ -167,6 +174,7 @@ def test_json_templates(eddy):
     assert_problem(proxy.post("not JSON", "/post?case=places"), 400)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_values_in_an_xml_template_stay_text(eddy):
     template = (
         "<r a=\"${! this.v }\" b='>${! this.v }'><!-- it's -->"
@@ -183,6 +191,7 @@ def test_a_place_in_xml_that_has_no_escapes_is_a_config_error(eddy, template):
     assert "cannot be escaped" in lint_error(eddy, responding(**templated("xml", template)))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_text_template_is_escaped_only_when_it_is_sent_as_a_page(eddy):
     contracts = {
         "plain": templated("text", "<p>${! content() }"),
@@ -197,6 +206,7 @@ def test_a_template_that_is_not_used_warns(eddy):
     assert "source: template" in lint_warning(eddy, responding(type="json", template="{}"))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_message_as_json(eddy):
     proxy = eddy(responding(type="json", source="upstream_stream"))
     assert proxy.post('{"b": 1.10, "a": 2}').text == '{"b": 1.10, "a": 2}'
@@ -207,6 +217,7 @@ def test_the_message_as_json(eddy):
     assert proxy.post(form(a="1", b="two"), headers=FORM).json() == [1, "two"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_message_as_xml(eddy):
     proxy = eddy(responding(type="xml", source="upstream_stream"))
     assert proxy.post("<a b='1'/>").text == "<a b='1'/>"
@@ -216,6 +227,7 @@ def test_the_message_as_xml(eddy):
     assert [item.text for item in root[1]] == [NASTY, None]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_text_keeps_its_type_unless_a_browser_would_run_it(eddy):
     proxy = eddy(responding(**ECHO_TEXT))
 
@@ -234,6 +246,7 @@ STEPS = (
 )
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_producer_picks_an_earlier_output(eddy):
     contracts = {
         "stream": {"type": "json", "source": "upstream_stream", "producer": "first"},
@@ -252,6 +265,7 @@ def test_a_producer_picks_an_earlier_output(eddy):
     }
 
 
+@pytest.mark.usefixtures("http_version")
 def test_outputs_are_kept_only_when_asked_for(eddy):
     # Keeping one would bring the upload into memory, where it does not fit.
     small, upload = {"limits.max_body_bytes": "100KB"}, b"x" * 300_000
@@ -262,16 +276,19 @@ def test_outputs_are_kept_only_when_asked_for(eddy):
     )
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_producer_that_did_not_run_gives_an_empty_body(eddy):
     step = {"switch": [{"check": "false", "processors": [STEPS[0]]}]}
     response = eddy(responding(step, **ECHO_TEXT, producer="first")).post("{}")
     assert (response.status, response.body) == (200, b"")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_input_can_be_the_producer(eddy):
     assert eddy(responding(**ECHO_TEXT, producer="door")).post("hello").text == "hello"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_input_is_returned_as_it_arrived_whatever_came_after(eddy):
     config = json.loads(responding({"mapping": 'root = "later"'}, **ECHO_TEXT, producer="door"))
     config["input"]["processors"] = [{"mapping": 'root = "sooner"'}]
@@ -299,6 +316,7 @@ def test_file_mode_needs_a_publisher(eddy):
     assert wanted in lint_error(eddy, responding(put(), *STEPS, **DOWNLOAD, producer="first"))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_an_artifact_that_was_not_published_this_time_is_a_500(eddy):
     sometimes = {"switch": [{"check": 'content() == "store"', "processors": [put()]}]}
     contracts = {"file": DOWNLOAD, "last": {"type": "text", "source": "last_artifact"}}
@@ -310,6 +328,7 @@ def test_an_artifact_that_was_not_published_this_time_is_a_500(eddy):
     proxy.await_log_line("No last artifact is available for HTTP Response")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_choosing_among_artifacts(eddy):
     steps = (
         {"label": "group", "try": [{"mapping": 'root = "one"'}, put("first", filename="1.txt")]},
@@ -330,12 +349,14 @@ def test_choosing_among_artifacts(eddy):
     assert_problem(proxy.post("", "/post?case=named&name=other.txt"), 500)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_last_artifact_may_come_from_an_earlier_branch(eddy):
     branches = [{"drop": {}, "processors": [put()]}, {"http_response": {"type": "file"}}]
     output = {"broker": {"pattern": "fan_out_sequential", "outputs": branches}}
     assert eddy(with_output(responding(), output)).post("hello").text == "hello"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_download_has_its_length_and_type_for_head_too(eddy):
     steps = ({"mapping": 'root = "12345"'}, put(filename='${! query("name") }'))
     proxy = eddy(responding(*steps, **DOWNLOAD))
@@ -348,6 +369,7 @@ def test_a_download_has_its_length_and_type_for_head_too(eddy):
             assert response.headers["Content-Disposition"].endswith(f'"{name.split("/")[-1]}"')
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_given_type_wins_over_the_extension(eddy):
     contracts = {"own": DOWNLOAD, "override": DOWNLOAD | {"content_type": "c/d"}}
     proxy = eddy(by_query(responding(put(content_type="a/b")), contracts))
@@ -355,6 +377,7 @@ def test_a_given_type_wins_over_the_extension(eddy):
     assert proxy.post("", "/post?case=override").headers["Content-Type"] == "c/d"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_download_name_is_safe_whatever_it_is(eddy):
     proxy = eddy(responding(put(), **DOWNLOAD, attachment_filename='${! query("as") }'))
     names = {
@@ -375,6 +398,7 @@ def test_a_download_name_is_safe_whatever_it_is(eddy):
         assert email.utils.collapse_rfc2231_value(exact) == wanted
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_request_that_is_split_gets_one_answer(eddy):
     parts = form(a="one", b="two")
     assert eddy(responding({"split": {}})).post(parts, headers=FORM).json()["status"] == "success"
@@ -382,6 +406,7 @@ def test_a_request_that_is_split_gets_one_answer(eddy):
     assert proxy.post(parts, headers=FORM).text == "two"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_download_behind_a_batching_policy_reaches_a_caller_on_any_shard(eddy):
     broker = {"batching": {"count": 1}, "outputs": [{"http_response": DOWNLOAD}]}
     proxy = eddy(with_output(responding(put()), {"broker": broker}))
@@ -389,6 +414,7 @@ def test_a_download_behind_a_batching_policy_reaches_a_caller_on_any_shard(eddy)
         assert proxy.post(str(n) * 200_000).text == str(n) * 200_000
 
 
+@pytest.mark.usefixtures("http_version")
 def test_it_waits_for_the_other_outputs_and_yields_to_their_failure(eddy, upstream):
     branches = [{"http_response": {"status": 201}}, {"http_client": {"url": upstream.url}}]
     proxy = eddy(with_output(responding(), {"broker": {"outputs": branches}}))
@@ -401,6 +427,7 @@ def test_it_waits_for_the_other_outputs_and_yields_to_their_failure(eddy, upstre
     assert_problem(proxy.post("hello"), 502)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_failed_message_is_never_a_success(eddy):
     assert_problem(eddy(responding({"mapping": 'root = throw("no")'})).post(), 400)
 

@@ -12,6 +12,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from harness import Reply, assert_problem, eventually, in_parallel
 from route_configs import proxied, routed, says
 
+pytestmark = pytest.mark.usefixtures("http_version")
+
 SECRET = "a secret of thirty-two bytes....."
 WHSEC = "whsec_" + base64.b64encode(b"k" * 24).decode()
 
@@ -126,18 +128,14 @@ def test_a_provider_with_another_name_is_not_trusted(eddy, second_upstream):
     assert "issuer must match" in proxy.await_log("cannot fetch the issuer's keys")["error"]
 
 
-def test_only_verified_claims_reach_headers_and_mappings(eddy, upstream):
+def test_only_verified_claims_reach_headers_and_mappings(eddy, upstream, http_version):
     names = {"sub": "X-User", "realm.roles": "X-Roles", "team": "X-Team"}
     seen = [{"mapping": 'root = [claim("sub"), metadata("X-Team")]'}]
     guarded = proxied(auth={"jwt": {"secret": SECRET, "claims_to_headers": names}}, processors=seen)
     proxy = eddy(routed(guarded, proxied(path="/open", processors=seen)))
-    forged = {
-        "X-User": "root",
-        "X_Team": "root",
-        "X.User": "root",
-        "x-team": "root",
-        "Connection": "X-User",
-    }
+    forged = {"X-User": "root", "X_Team": "root", "X.User": "root", "x-team": "root"}
+    if http_version == "HTTP/1.1":
+        forged["Connection"] = "X-User"
     token = shared_secret(sub="ada", realm={"roles": ["a", "b"]})
     for target in ("/in?X-Team=root", "/open"):
         proxy.post("", target, token | forged)

@@ -32,15 +32,18 @@ def announce(size):
 @pytest.mark.parametrize(
     ("size", "settings"), [(32 * KIB, {}), (KIB, limits(max_header_bytes=KIB))]
 )
-def test_a_large_header_gets_431_and_a_long_target_414(eddy, size, settings):
+def test_a_large_header_gets_431_and_a_long_target_414(eddy, http_version, size, settings):
     proxy = eddy(ECHO, settings)
-    assert proxy.post(headers={"X-Big": "a" * (size - 200)}).status == 200
+    # HTTP/2 counts 32 bytes more for each field, and resets a stream far beyond the limit.
+    other_fields, too_many = (300, size // 32) if http_version == "HTTP/2" else (200, size)
+    assert proxy.post(headers={"X-Big": "a" * (size - other_fields)}).status == 200
     assert_refused(proxy, proxy.post(headers={"X-Big": "a" * size}), "max_header_bytes", 431)
-    assert_refused(proxy, proxy.post(headers=[("X", "a")] * size), "max_header_bytes", 431)
+    assert_refused(proxy, proxy.post(headers=[("X", "a")] * too_many), "max_header_bytes", 431)
     assert_refused(proxy, proxy.post(target="/post?" + "a" * size), "max_header_bytes", 414)
 
 
 @pytest.mark.parametrize(("size", "settings"), [(16 * MIB, {}), (KIB, limits(max_body_bytes=KIB))])
+@pytest.mark.usefixtures("http_version")
 def test_a_large_body_gets_413_before_it_is_sent(eddy, size, settings):
     proxy = eddy(ECHO, settings)
     assert len(proxy.post(b"a" * size).body) == size
@@ -49,6 +52,7 @@ def test_a_large_body_gets_413_before_it_is_sent(eddy, size, settings):
     assert caller.rest() == b""
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_caller_that_sends_a_large_body_anyway_still_reads_the_413(eddy):
     proxy = eddy(ECHO, limits(max_body_bytes=KIB))
     assert_refused(proxy, proxy.post(b"a" * MIB), "max_body_bytes", 413)
@@ -68,6 +72,7 @@ def test_chunk_framing_cannot_grow_without_bound(eddy, start):
     assert_problem(response, 400, 413, 431)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_body_limit_applies_after_decompression(eddy):
     proxy = eddy(mapped("root = content().length()"), limits(max_body_bytes=64 * KIB))
 
@@ -78,6 +83,7 @@ def test_the_body_limit_applies_after_decompression(eddy):
     assert_refused(proxy, post(64 * KIB + 1), "max_body_bytes", 413)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_an_upstream_answer_past_the_body_limit_gets_502(eddy, upstream):
     upstream.answer(Reply(body="a" * (KIB + 1)))
     proxy = eddy(PROXY, limits(max_body_bytes=KIB))
@@ -85,6 +91,7 @@ def test_an_upstream_answer_past_the_body_limit_gets_502(eddy, upstream):
 
 
 @pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.usefixtures("http_version")
 def test_requests_are_admitted_only_while_their_bodies_fit_together(eddy, upstream, threads):
     upstream.hold()
     upstream.answer(Reply())
@@ -103,6 +110,7 @@ def test_requests_are_admitted_only_while_their_bodies_fit_together(eddy, upstre
     eventually(lambda: proxy.post(b"a" * 200 * KIB).status == 200, "the budget to be free again")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_caller_that_leaves_gives_its_share_back(eddy):
     proxy = eddy(mapped("root = content()"), limits(max_buffered_bytes=150 * KIB))
     leaver = proxy.connect().send(announce(100 * KIB))
@@ -114,6 +122,7 @@ def test_a_caller_that_leaves_gives_its_share_back(eddy):
     eventually(lambda: proxy.post(b"a" * 100 * KIB).status == 200, "the budget to be free again")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_memory_stays_bounded_while_the_upstream_is_stalled(eddy, upstream):
     upstream.hold()
     # A request that may be retried is held in memory.
@@ -129,6 +138,7 @@ def test_memory_stays_bounded_while_the_upstream_is_stalled(eddy, upstream):
 
 
 @pytest.mark.parametrize(("depth", "settings"), [(512, {}), (8, limits(max_json_depth=8))])
+@pytest.mark.usefixtures("http_version")
 def test_json_depth(eddy, depth, settings):
     proxy = eddy(mapped("root = this.length()"), settings)
     assert proxy.post("[" * depth + "]" * depth).json() == 1
@@ -136,11 +146,13 @@ def test_json_depth(eddy, depth, settings):
         assert_refused(proxy, proxy.post("[" * deeper + "]" * deeper), "max_json_depth", 400, 413)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_endless_recursion_in_a_mapping_is_stopped(eddy):
     proxy = eddy(mapped('map again { root = this.apply("again") }\nroot = this.apply("again")'))
     assert_refused(proxy, proxy.post("1"), "max_mapping_depth", 413, 500)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_mapping_steps(eddy):
     mapping = "let all = this\nroot = $all.map_each(a -> $all.map_each(b -> a * b).sum()).sum()"
     proxy = eddy(mapped(mapping), limits(max_mapping_steps=1000))
@@ -148,6 +160,7 @@ def test_mapping_steps(eddy):
     assert proxy.post("[1,2]").json() == 9
 
 
+@pytest.mark.usefixtures("http_version")
 def test_value_size(eddy):
     doubled = mapped("root = content().string() + content().string()")
     proxy = eddy(doubled, limits(max_value_bytes=1000))

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from harness import assert_problem
 from pipelines import PROXY, mapped, under
+
+pytestmark = pytest.mark.usefixtures("http_version")
 
 LOGGED = """
     input:

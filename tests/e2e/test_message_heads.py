@@ -28,6 +28,7 @@ def test_a_bare_line_feed_in_a_request_is_named(eddy, upstream):
 
 
 @pytest.mark.parametrize("name", ADDED)
+@pytest.mark.usefixtures("http_version")
 def test_a_mapping_removes_a_header_that_eddy_adds(eddy, upstream, name):
     proxy = eddy(mapped(f'meta "{name}" = deleted()', GATEWAY))
     proxy.get("/")
@@ -36,6 +37,7 @@ def test_a_mapping_removes_a_header_that_eddy_adds(eddy, upstream, name):
         assert [added for added in ADDED if added not in request.headers] == [name]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_removed_header_stays_removed_behind_a_spool(eddy, upstream):
     output = {"spool": {"output": {"http_client": {"url": upstream.url, "forward_request": True}}}}
     steps = {"processors": [{"mapping": "meta Via = deleted()"}]}
@@ -44,6 +46,7 @@ def test_a_removed_header_stays_removed_behind_a_spool(eddy, upstream):
     assert [added for added in ADDED if added not in upstream.only_request.headers] == ["Via"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_mapping_removes_the_headers_of_eddys_own_request(eddy, upstream):
     config = mapped('meta "User-Agent" = deleted()\nmeta traceparent = deleted()', PROXY)
     eddy(config).post(headers={"traceparent": "a", "tracestate": "b"})
@@ -66,6 +69,7 @@ def test_a_line_break_in_a_records_header_stays_in_its_value(eddy, upstream, moc
         assert "X-Extra" not in request.headers
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_computed_host_must_be_a_host(eddy, upstream):
     proxy = eddy(PROXY, client(headers={"Host": "${! content() }"}))
     assert_problem(proxy.post("a.test/admin b"), 500)

@@ -8,6 +8,7 @@ from pipelines import ECHO, mapped
 WITH_ID = {"input.http_server.path": "/u/{id}"}
 
 
+@pytest.mark.usefixtures("http_version")
 def test_metadata_is_bentos(eddy):
     headers = [
         ("User-Agent", "tester"),
@@ -34,16 +35,19 @@ def test_metadata_is_bentos(eddy):
     }
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_missing_user_agent_is_empty(eddy):
     assert eddy(mapped("root = [@http_server_user_agent]")).post().json() == [""]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_last_cookie_of_a_name_counts(eddy):
     proxy = eddy(mapped('root = [@theme, cookie("theme"), cookie("lang")]'))
     response = proxy.post(headers={"Cookie": "theme=dark; lang=en; theme=light"})
     assert response.json() == ["light", "light", "en"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_path_beats_header_beats_query_beats_cookie(eddy):
     proxy = eddy(mapped("root = [@A, @B, @C, @D]"), {"input.http_server.path": "/{A}/x"})
     headers = {"A": "header", "B": "header", "Cookie": "A=cookie; B=cookie; C=cookie; D=cookie"}
@@ -51,6 +55,7 @@ def test_path_beats_header_beats_query_beats_cookie(eddy):
     assert response.json() == ["path", "header", "query", "cookie"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_each_source_is_readable_by_itself(eddy):
     proxy = eddy(
         mapped('root = [path_param("id"), header("id"), query("id"), cookie("id")]'), WITH_ID
@@ -72,12 +77,14 @@ def test_each_source_is_readable_by_itself(eddy):
         ("kafka_key", None),
     ],
 )
+@pytest.mark.usefixtures("http_version")
 def test_no_caller_can_set_a_built_in_key(eddy, key, expected):
     headers = {key: "forged", "Cookie": f"{key}=forged"}
     response = eddy(mapped(f"root = [@{key}]")).post(target=f"/post?{key}=forged", headers=headers)
     assert response.json() == [expected]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_credentials_are_left_out_of_all_metadata_but_can_be_read_by_name(eddy):
     mapping = """
 root.all = [@, metadata()]
@@ -105,6 +112,7 @@ def test_one_request_leaves_nothing_behind_for_the_next(eddy):
     assert caller.post().json() == [None, None, None]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_every_value_of_a_repeated_parameter_or_header_can_be_read(eddy):
     mapping = """
 root.first = [@id, query("id"), @"X-Tag", header("x-tag")]
@@ -119,6 +127,7 @@ root.header = [header_values("x-tag"), metadata_values("X-Tag"), header_values("
     }
 
 
+@pytest.mark.usefixtures("http_version")
 def test_every_extracted_cookie_can_be_read_and_passed_on(eddy, upstream):
     upstream.answer(Reply(headers=[("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")]))
     cookies = {"include_prefixes": ["set-cookie"]}

@@ -35,6 +35,7 @@ def access_lines(proxy, count):
 
 
 @pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.usefixtures("http_version")
 def test_requests_are_counted_by_status_across_shards(eddy, upstream, threads):
     upstream.handler = lambda request: Reply(int(request.text))
     proxy = eddy(PROXY, threads=threads)
@@ -49,6 +50,7 @@ def test_requests_are_counted_by_status_across_shards(eddy, upstream, threads):
     assert now("input_received") == 80
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_timeout_and_a_hang_up_are_counted_and_timed(eddy, upstream):
     upstream.hold()
     proxy = eddy(GATEWAY, server(timeout="1s"))
@@ -65,6 +67,7 @@ def test_a_timeout_and_a_hang_up_are_counted_and_timed(eddy, upstream):
     await_metric(proxy, 1, REQUESTS, status=499)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_each_component_is_counted_under_its_label_and_path(eddy, upstream):
     upstream.answer(Reply(), HANG_UP)
     labels = {"input.label": "door", "pipeline.processors.0.label": "sift", "output.label": "api"}
@@ -81,6 +84,7 @@ def test_each_component_is_counted_under_its_label_and_path(eddy, upstream):
     assert now("eddy_output_duration_seconds_count", **api) >= 2
 
 
+@pytest.mark.usefixtures("http_version")
 def test_callers_cannot_add_series(eddy, upstream):
     proxy = eddy(GATEWAY)
     proxy.get("/")
@@ -93,6 +97,7 @@ def test_callers_cannot_add_series(eddy, upstream):
     }
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_pool_is_visible(eddy, upstream):
     upstream.hold()
     proxy = eddy(GATEWAY, threads=1)
@@ -116,6 +121,7 @@ def test_the_pool_is_visible(eddy, upstream):
     assert now("eddy_upstream_connections_idle") == 3
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_kafka_queue_is_visible(eddy, mock_kafka):
     proxy = eddy(ARCHIVE, server(timeout="1m"))
     assert proxy.post().status == 200
@@ -144,6 +150,7 @@ def test_scrapes_under_load_are_well_formed_and_never_go_back(eddy):
     await_metric(proxy, 900, REQUESTS, status=200)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_metrics_may_have_an_address_of_their_own(eddy, upstream):
     port = free_port()
     proxy = eddy(GATEWAY, {"metrics.address": f"127.0.0.1:{port}"})
@@ -158,12 +165,14 @@ def test_metrics_can_be_turned_off(eddy):
     assert_problem(eddy(ECHO, {"metrics.none": {}}).get("/metrics"), 404)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_there_is_no_access_log_unless_asked_for(eddy, upstream):
     proxy = eddy(GATEWAY)
     proxy.get("/wanted")
     assert stays(lambda: "/wanted" not in proxy.log)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_access_log_has_a_line_a_request_and_no_secret(eddy, upstream):
     upstream.answer(Reply(201, "hunter2"))
     proxy = eddy(GATEWAY, {"logger.access_log": True, "input.label": "door"})
@@ -184,6 +193,7 @@ def test_the_access_log_has_a_line_a_request_and_no_secret(eddy, upstream):
     assert "hunter2" not in proxy.log
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_access_log_holds_refusals_and_stays_json_whatever_is_sent(eddy):
     proxy = eddy(ECHO, {"logger.access_log": True})
     responses = [
@@ -196,6 +206,7 @@ def test_the_access_log_holds_refusals_and_stays_json_whatever_is_sent(eddy):
     assert (eddy.folder / f"{proxy.port}.stderr").read_text(encoding="utf-8") == proxy.log
 
 
+@pytest.mark.usefixtures("http_version")
 def test_access_lines_from_several_shards_stay_whole(eddy):
     proxy = eddy(ECHO, {"logger.access_log": True}, threads=4)
     in_parallel(8, lambda _: [proxy.post() for _ in range(50)])
@@ -214,6 +225,7 @@ def test_a_stream_is_logged_when_it_ends(eddy, upstream):
 
 
 @pytest.mark.parametrize("forwards", [True, False])
+@pytest.mark.usefixtures("http_version")
 def test_trace_headers_are_passed_on(eddy, upstream, forwards):
     proxy = eddy(mapped('root = "rewritten"', GATEWAY), client(forward_request=forwards))
     proxy.post(headers=TRACE)

@@ -71,6 +71,7 @@ def upload(proxy, block, times, chunked):
     return caller.send(b"0\r\n\r\n" if chunked else b"").response()
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_copy_is_the_same_request_for_another_host(eddy, primary, shadow):
     shadow.answer(Reply(201, "from the shadow"))
     proxy = eddy(SHADOWED)
@@ -85,6 +86,7 @@ def test_the_copy_is_the_same_request_for_another_host(eddy, primary, shadow):
     assert copy.headers["Host"] == f"127.0.0.1:{shadow.port}"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_copy_has_the_pipelines_edits(eddy, primary, shadow):
     edits = 'meta "X-Gone" = deleted()\nmeta "X-Old" = "new"\nmeta "X-Added" = "1"\nroot.n = 1'
     proxy = eddy(SHADOWED, {"pipeline.processors": [{"mapping": edits}]})
@@ -100,6 +102,7 @@ def test_the_copy_has_the_pipelines_edits(eddy, primary, shadow):
     assert "X-Gone" not in shadow.only_request.headers
 
 
+@pytest.mark.usefixtures("http_version")
 def test_credentials_stay_out_of_an_archived_copy(eddy, primary, shadow):
     archive = {"file": {"path": "copies"}, "processors": [{"mapping": "root = @"}]}
     rename = 'meta = @.with("Authorization", "q").map_each_key(k -> "x" + k.slice(0, 1))'
@@ -122,6 +125,7 @@ def test_a_large_upload_streams_to_the_primary_and_reaches_both(eddy, primary, s
 
 
 @pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.usefixtures("http_version")
 def test_an_upload_past_the_budget_loses_only_its_copy(eddy, primary, shadow, chunked):
     primary.handler = lambda request: Reply(body=str(len(request.body)))
     proxy = eddy(SHADOWED, {f"{MIRROR}.max_buffered_bytes": "16MiB"})
@@ -149,6 +153,7 @@ def test_a_copy_is_given_up_when_the_primary_reads_no_body(eddy, primary, shadow
     await_count(proxy, 1, "dropped", "incomplete")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_switch_can_mirror_a_stream(eddy, primary, shadow):
     cases = [
         {"output": {"mirror": {"output": {"http_client": {"url": shadow.url}}}}, "continue": True},
@@ -169,6 +174,7 @@ def test_a_mirror_on_its_own_reads_the_upload(eddy, primary, shadow):
     assert shadow.bodies == ["x" * MB]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_mirror_that_is_down_changes_nothing(eddy, primary, shadow):
     shadow.stop()
     proxy = eddy(SHADOWED)
@@ -181,6 +187,7 @@ def test_a_mirror_that_is_down_changes_nothing(eddy, primary, shadow):
 @pytest.mark.parametrize(
     ("failure", "reason"), [(Reply(500), "error"), (HANG_UP, "error"), (Reply(400), "refused")]
 )
+@pytest.mark.usefixtures("http_version")
 def test_a_copy_is_tried_once(eddy, primary, shadow, failure, reason):
     shadow.answer(failure)
     insistent = {"retry": {"output": {"http_client": {"url": shadow.url, "retries": 5}}}}
@@ -190,6 +197,7 @@ def test_a_copy_is_tried_once(eddy, primary, shadow, failure, reason):
     assert len(shadow.requests) == 1
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_slow_mirror_sheds_copies_past_max_in_flight(eddy, primary, shadow):
     shadow.hold()
     proxy = eddy(SHADOWED, {f"{MIRROR}.max_in_flight": 3})
@@ -201,6 +209,7 @@ def test_a_slow_mirror_sheds_copies_past_max_in_flight(eddy, primary, shadow):
     await_count(proxy, 4, "sent")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_copies_use_their_own_memory_and_not_the_callers(eddy, primary, shadow):
     shadow.hold()
     budgets = {"limits.max_buffered_bytes": 200_000, f"{MIRROR}.max_buffered_bytes": 500_000}
@@ -210,6 +219,7 @@ def test_copies_use_their_own_memory_and_not_the_callers(eddy, primary, shadow):
     assert count(proxy, "dropped", "max_buffered_bytes") == 5
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_copy_has_its_own_deadline(eddy, primary, shadow):
     shadow.hold()
     proxy = eddy(SHADOWED, under(MIRROR, timeout="100ms"))
@@ -217,6 +227,7 @@ def test_a_copy_has_its_own_deadline(eddy, primary, shadow):
     await_count(proxy, 1, "failed", "timeout")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_shutdown_waits_for_copies_under_way(eddy, primary, shadow):
     shadow.hold()
     proxy = eddy(SHADOWED)
@@ -229,6 +240,7 @@ def test_shutdown_waits_for_copies_under_way(eddy, primary, shadow):
 
 
 @pytest.mark.parametrize("pattern", ["fan_out", "fan_out_sequential"])
+@pytest.mark.usefixtures("http_version")
 def test_a_mirror_does_not_hide_the_primarys_refusal(eddy, primary, shadow, pattern):
     primary.answer(Reply(422, "no"))
     response = eddy(SHADOWED, PATTERN=pattern).post("hello")
@@ -237,6 +249,7 @@ def test_a_mirror_does_not_hide_the_primarys_refusal(eddy, primary, shadow, patt
 
 
 @pytest.mark.parametrize(("strategy", "status"), [("reject", 400), ("none", 200)])
+@pytest.mark.usefixtures("http_version")
 def test_a_flagged_message_is_never_copied(eddy, primary, shadow, strategy, status):
     redact = {"mapping": 'root = this.without("secret")'}
     proxy = eddy(SHADOWED, {"pipeline.processors": [redact], "error_handling.strategy": strategy})

@@ -9,6 +9,8 @@ from harness import Reply, assert_problem
 from harness.forms import FORM, Part, form, parts_of
 from pipelines import ECHO, PROXY, PROXY_WITH_ARCHIVE, mapped
 
+pytestmark = pytest.mark.usefixtures("http_version")
+
 PARTS = [
     Part("title", b"hello"),
     Part("photo", b"\x00\xff\r\n--edgeless\r\n--\r\n\n", "a; b.png", "image/png"),

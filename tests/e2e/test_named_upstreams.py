@@ -3,6 +3,8 @@
 from collections import Counter
 from contextlib import closing
 
+import pytest
+
 from harness import Reply, eventually
 from harness.name_server import NameServer
 from route_configs import routed
@@ -16,12 +18,14 @@ def balanced(eddy, upstream, second_upstream, **fields):
     return eddy(routed({"proxy": "pool"}, upstreams={"pool": {"servers": BOTH} | fields}))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_calls_are_shared_by_weight(eddy, upstream, second_upstream):
     servers = [BOTH[0], {"url": BOTH[1], "weight": 3}]
     proxy = balanced(eddy, upstream, second_upstream, servers=servers)
     assert Counter(proxy.get("/x").text for _ in range(40)) == {"one": 10, "two": 30}
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_key_stays_with_its_server_and_returns_after_an_outage(eddy, upstream, second_upstream):
     proxy = balanced(eddy, upstream, second_upstream, hash_on='cookie("sid")')
 
@@ -38,6 +42,7 @@ def test_a_key_stays_with_its_server_and_returns_after_an_outage(eddy, upstream,
     eventually(lambda: placement() == before, "the keys to return")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_ejection_has_thresholds(eddy, upstream, second_upstream):
     proxy = balanced(eddy, upstream, second_upstream, ejection={"failures": 2, "duration": "1h"})
     second_upstream.answer(Reply(500))
@@ -45,6 +50,7 @@ def test_ejection_has_thresholds(eddy, upstream, second_upstream):
     assert proxy.await_log("keeps failing")["label"] == "pool"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_routes_and_processors_share_one_pool(eddy, upstream):
     call = {"http": {"url": "http://pool/check", "upstream": "pool"}}
     routes = [
@@ -56,6 +62,7 @@ def test_routes_and_processors_share_one_pool(eddy, upstream):
     assert len(upstream.used_connections) == 1
 
 
+@pytest.mark.usefixtures("http_version")
 def test_each_address_of_a_name_is_a_server(eddy, upstream):
     with closing(NameServer()) as names:
         names.known.add("users.test")

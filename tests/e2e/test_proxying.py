@@ -6,14 +6,14 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
-from harness import HANG_UP, Raw, Reply, assert_problem, in_parallel
+from harness import HANG_UP, Raw, Reply, assert_problem, in_parallel, spelled
 from pipelines import PROXY, mapped, under
 
 CLIENT = "output.http_client"
 RESPONSE = "input.http_server.sync_response"
 
 
-def test_status_headers_and_body_are_relayed(eddy, upstream):
+def test_status_headers_and_body_are_relayed(eddy, upstream, http_version):
     headers = [
         ("Content-Type", "application/json"),
         ("Blob", "fish"),
@@ -24,10 +24,12 @@ def test_status_headers_and_body_are_relayed(eddy, upstream):
     upstream.answer(Reply(201, '{"id":1}', headers))
     response = eddy(PROXY).post()
     assert (response.status, response.text) == (201, '{"id":1}')
+    headers = spelled(headers, http_version)
     assert [field for field in response.headers.fields if field[0] in dict(headers)] == headers
 
 
 @pytest.mark.parametrize("status", [301, 307, 404, 422, 429, 500, 503])
+@pytest.mark.usefixtures("http_version")
 def test_any_answer_is_relayed_after_one_attempt(eddy, upstream, status):
     upstream.answer(Reply(status, "boom", {"Location": f"{upstream.url}/elsewhere"}))
     response = eddy(PROXY).post()
@@ -36,6 +38,7 @@ def test_any_answer_is_relayed_after_one_attempt(eddy, upstream, status):
     assert len(upstream.requests) == 1
 
 
+@pytest.mark.usefixtures("http_version")
 def test_hop_by_hop_headers_are_not_relayed(eddy, upstream):
     hops = {
         "X-Hop": "1",
@@ -60,6 +63,7 @@ FRAMINGS = {
 
 
 @pytest.mark.parametrize("data", FRAMINGS.values(), ids=FRAMINGS)
+@pytest.mark.usefixtures("http_version")
 def test_every_framing_of_an_answer_is_understood(eddy, upstream, data):
     upstream.answer(Raw(data))
     response = eddy(PROXY).post()
@@ -76,6 +80,7 @@ def test_an_answer_without_a_body_leaves_both_connections_usable(eddy, upstream,
     assert len(upstream.used_connections) == 1
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_answer_to_head_is_not_waited_on_for_a_body(eddy, upstream):
     upstream.answer(Reply(headers={"Content-Length": "1234"}))
     response = eddy(PROXY, {f"{CLIENT}.verb": "HEAD"}).post()
@@ -109,6 +114,7 @@ def test_bytes_after_an_answer_are_not_taken_for_the_next_one(eddy, upstream):
     assert [caller.post().text, caller.post().text] == ["first", "second"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_inputs_status_and_headers_override_a_relayed_answer(eddy, upstream):
     upstream.answer(Reply(201, "made", {"X-Both": "upstream", "X-Upstream": "kept"}))
     response = eddy(PROXY, under(RESPONSE, status=202, headers={"X-Both": "config"})).post()
@@ -126,12 +132,14 @@ def test_the_inputs_status_and_headers_override_a_relayed_answer(eddy, upstream)
         (500, 302, 502),
     ],
 )
+@pytest.mark.usefixtures("http_version")
 def test_a_configured_status_cannot_hide_a_failure(eddy, upstream, answered, configured, sent):
     upstream.answer(Reply(answered))
     assert eddy(PROXY, under(RESPONSE, status=configured)).post().status == sent
 
 
 @pytest.mark.parametrize("status", [302, 404, 500])
+@pytest.mark.usefixtures("http_version")
 def test_a_failure_that_is_not_relayed_gets_502(eddy, upstream, status):
     upstream.answer(Reply(status, "internal detail"))
     response = eddy(PROXY, under(CLIENT, propagate_response=False)).post()
@@ -140,6 +148,7 @@ def test_a_failure_that_is_not_relayed_gets_502(eddy, upstream, status):
     assert len(upstream.requests) == 1
 
 
+@pytest.mark.usefixtures("http_version")
 def test_successful_on_counts_a_status_as_delivered(eddy, upstream):
     upstream.answer(Reply(404))
     assert (
@@ -148,6 +157,7 @@ def test_successful_on_counts_a_status_as_delivered(eddy, upstream):
     )
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_configured_verb_and_url_are_used_and_the_callers_are_not(eddy, upstream):
     proxy = eddy(PROXY, under(CLIENT, verb="PUT", url=f"{upstream.url}/a%2Fb?x=1&x=2"))
     private = {"Authorization": "Bearer a", "Cookie": "b=c", "X-Mine": "d"}
@@ -158,6 +168,7 @@ def test_the_configured_verb_and_url_are_used_and_the_callers_are_not(eddy, upst
     assert [name for name in private if name in request.headers] == []
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_host_name_is_resolved(eddy, upstream):
     proxy = eddy(PROXY, under(CLIENT, url=f"http://localhost:{upstream.port}"))
     assert proxy.post("hello").text == "up:hello"
@@ -165,6 +176,7 @@ def test_a_host_name_is_resolved(eddy, upstream):
     assert (request.target, request.headers["Host"]) == ("/", f"localhost:{upstream.port}")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_type_and_encoding_travel_with_an_unchanged_body_both_ways(eddy, upstream):
     headers = {"Content-Type": "text/csv", "Content-Encoding": "gzip"}
     sent, answered = gzip.compress(b"question"), gzip.compress(b"answer")
@@ -175,6 +187,7 @@ def test_type_and_encoding_travel_with_an_unchanged_body_both_ways(eddy, upstrea
         assert {name: message.headers[name] for name in headers} == headers
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_body_built_as_json_is_sent_as_json(eddy, upstream):
     proxy = eddy(mapped("root.text = content().string()", PROXY))
     headers = {"Content-Type": "text/plain", "Content-Encoding": "gzip"}
@@ -187,11 +200,13 @@ def test_a_body_built_as_json_is_sent_as_json(eddy, upstream):
     assert "Content-Encoding" not in request.headers
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_large_body_passes_both_ways(eddy, upstream):
     body = random.Random(0).randbytes(10_000_000)
     assert eddy(PROXY).post(body).body == b"up:" + body
 
 
+@pytest.mark.usefixtures("http_version")
 def test_configured_headers_are_interpolated_and_replace_the_defaults(eddy, upstream):
     headers = {"X-User": "${! this.user }", "Host": "shop.test", "content-type": "text/x-own"}
     proxy = eddy(PROXY, under(CLIENT, headers=headers))
@@ -200,6 +215,7 @@ def test_configured_headers_are_interpolated_and_replace_the_defaults(eddy, upst
     assert [sent[name] for name in headers] == ["ada", "shop.test", "text/x-own"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_line_break_in_a_value_cannot_add_a_header(eddy, upstream):
     proxy = eddy(PROXY, under(CLIENT, headers={"X-Echo": "${! content() }"}))
     proxy.post("a\r\nX-Added: yes")
@@ -207,6 +223,7 @@ def test_a_line_break_in_a_value_cannot_add_a_header(eddy, upstream):
     assert [request for request in upstream.requests if "X-Added" in request.headers] == []
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_prefix_picks_the_metadata_that_is_sent_as_headers(eddy, upstream):
     proxy = eddy(mapped('meta "X-Set" = 1', PROXY), {f"{CLIENT}.metadata.include_prefixes": ["X-"]})
     proxy.post(headers={"X-A": "a", "Other": "b"})
@@ -215,10 +232,13 @@ def test_a_prefix_picks_the_metadata_that_is_sent_as_headers(eddy, upstream):
     assert [name for name in ("Other", "http_server_verb") if name in sent] == []
 
 
-def test_sending_all_metadata_sends_no_query_value_cookie_or_stale_length(eddy, upstream):
+def test_sending_all_metadata_sends_no_query_value_cookie_or_stale_length(
+    eddy, upstream, http_version
+):
     settings = {f"{CLIENT}.metadata.include_patterns": [".*"]}
     proxy = eddy(mapped('root = "a longer body"', PROXY), settings)
-    proxy.post("x", "/post?q=1", {"X-A": "a", "Cookie": "crumb=2", "Keep-Alive": "timeout=5"})
+    hop = {"Keep-Alive": "timeout=5"} if http_version == "HTTP/1.1" else {}
+    proxy.post("x", "/post?q=1", {"X-A": "a", "Cookie": "crumb=2", **hop})
     request = upstream.only_request
     assert (request.text, request.headers["X-A"]) == ("a longer body", "a")
     assert [name for name in ("q", "crumb", "Keep-Alive") if name in request.headers] == []
@@ -227,6 +247,7 @@ def test_sending_all_metadata_sends_no_query_value_cookie_or_stale_length(eddy, 
 @pytest.mark.parametrize(
     "expression", ["content().string()", "content().string().escape_url_query()"]
 )
+@pytest.mark.usefixtures("http_version")
 def test_a_value_in_a_query_stays_one_value(eddy, upstream, expression):
     proxy = eddy(PROXY, under(CLIENT, url=f"{upstream.url}/find?q=${{! {expression} }}&page=1"))
     value = "a&b=2 c#d%20+é/?"
@@ -235,6 +256,7 @@ def test_a_value_in_a_query_stays_one_value(eddy, upstream, expression):
 
 
 @pytest.mark.parametrize("value", ["a/b", "a b", "a?admin=1", "a#b", "é"])
+@pytest.mark.usefixtures("http_version")
 def test_a_value_in_a_path_stays_in_the_path(eddy, upstream, value):
     eddy(PROXY, under(CLIENT, url=upstream.url + "/files/${! content() }")).post(value)
     url = urlsplit(upstream.only_request.target)
@@ -243,6 +265,7 @@ def test_a_value_in_a_path_stays_in_the_path(eddy, upstream, value):
 
 
 @pytest.mark.parametrize("value", ["..", "../admin", "a/../../admin", "%2e%2e/admin"])
+@pytest.mark.usefixtures("http_version")
 def test_a_value_in_a_path_cannot_climb_out(eddy, upstream, value):
     response = eddy(PROXY, under(CLIENT, url=upstream.url + "/files/${! content() }")).post(value)
     if upstream.requests:
@@ -251,6 +274,7 @@ def test_a_value_in_a_path_cannot_climb_out(eddy, upstream, value):
         assert_problem(response, 400, 500)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_value_after_the_host_cannot_change_the_host(eddy, upstream, second_upstream):
     proxy = eddy(PROXY, under(CLIENT, url=upstream.url + "${! content() }"))
     proxy.post(f"@127.0.0.1:{second_upstream.port}/")
@@ -277,6 +301,7 @@ def test_upstream_connections_are_pooled(eddy, upstream):
     assert len(upstream.used_connections) <= 32
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_pooled_connection_that_the_upstream_closed_is_not_used(eddy, upstream):
     proxy = eddy(PROXY, threads=1)
     for n in range(5):

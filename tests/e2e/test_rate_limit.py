@@ -22,6 +22,7 @@ def limited(component, count, interval="1h"):
 
 
 @pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.usefixtures("http_version")
 def test_shards_share_one_count(eddy, upstream, threads):
     proxy = eddy(PROXY, limited(INPUT, 15), threads=threads)
     assert Counter(in_parallel(40, lambda _: proxy.post().status)) == {200: 15, 429: 25}
@@ -39,6 +40,7 @@ def test_a_caller_who_waits_as_told_is_served(eddy):
     assert caller.post().status == 200
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_refusal_comes_before_the_body_and_says_how_long_is_left(eddy):
     proxy = eddy(ECHO, limited(INPUT, 1))
     assert proxy.post().status == 200
@@ -49,6 +51,7 @@ def test_the_refusal_comes_before_the_body_and_says_how_long_is_left(eddy):
 
 
 @pytest.mark.parametrize("method", ["api_key", "hmac"])
+@pytest.mark.usefixtures("http_version")
 def test_refused_callers_use_up_nothing(eddy, method):
     secret = secrets.token_hex(32)
     fields, proof = {
@@ -65,6 +68,7 @@ def test_refused_callers_use_up_nothing(eddy, method):
     assert_problem(proxy.post(headers=wrong), 401)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_routes_share_a_limit_by_its_label(eddy):
     proxy = eddy("""
         input:
@@ -96,6 +100,7 @@ def test_an_unknown_label_fails_lint(eddy):
     assert "slow" in done.stderr
 
 
+@pytest.mark.usefixtures("http_version")
 def test_calls_to_an_upstream_wait_their_turn(eddy, upstream):
     proxy = eddy(PROXY, limited(CLIENT, 2, "300ms") | {f"{INPUT}.timeout": "20s"}, threads=4)
     start = time.monotonic()
@@ -105,6 +110,7 @@ def test_calls_to_an_upstream_wait_their_turn(eddy, upstream):
     assert len(upstream.requests) == 6
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_call_whose_turn_comes_after_the_deadline_is_not_made(eddy, upstream):
     proxy = eddy(PROXY, limited(CLIENT, 1))
     assert proxy.post("first").status == 200

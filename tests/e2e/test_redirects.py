@@ -30,6 +30,7 @@ def calls(upstream):
 
 
 @pytest.mark.parametrize("status", [301, 307, 308])
+@pytest.mark.usefixtures("http_version")
 def test_a_post_follows_with_its_body_and_credentials(eddy, upstream, status):
     upstream.answer(moved(f"{upstream.url}/new?a=%2F%3A", status), Reply())
     assert eddy(SENDER, client(headers={"Authorization": "Bearer a"})).post("hi").status == 200
@@ -37,6 +38,7 @@ def test_a_post_follows_with_its_body_and_credentials(eddy, upstream, status):
     assert upstream.requests[1].headers["Authorization"] == "Bearer a"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_each_kind_of_reference_is_resolved(eddy, upstream):
     own = f"//127.0.0.1:{upstream.port}"
     references = ["/a/b/c", "d#top", "?x=1", "../e f", "./", "../../g", own]
@@ -75,12 +77,14 @@ def test_a_redirect_that_is_not_followed_fails_for_good(eddy, upstream, reply, f
     assert cause in letter["error"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_status_in_successful_on_is_not_followed(eddy, upstream):
     upstream.answer(moved("/new"))
     assert eddy(SENDER, client(successful_on=[307])).post().status == 200
     assert len(upstream.requests) == 1
 
 
+@pytest.mark.usefixtures("http_version")
 def test_another_server_is_not_called_by_default(eddy, upstream, second_upstream):
     upstream.answer(moved(second_upstream.url))
     proxy = eddy(SENDER)
@@ -90,6 +94,7 @@ def test_another_server_is_not_called_by_default(eddy, upstream, second_upstream
 
 
 @pytest.mark.parametrize("scope", ["any", True])
+@pytest.mark.usefixtures("http_version")
 def test_no_credential_crosses_origins(eddy, upstream, second_upstream, scope):
     upstream.answer(moved(second_upstream.url), Reply())
     second_upstream.answer(moved(f"{upstream.url}/back"))
@@ -103,12 +108,14 @@ def test_no_credential_crosses_origins(eddy, upstream, second_upstream, scope):
     assert second_upstream.only_request.headers["Host"] == f"127.0.0.1:{second_upstream.port}"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_server_may_name_itself_by_the_host_that_it_was_sent(eddy, upstream):
     upstream.answer(moved("http://127.0.0.1:1/new"), Reply())
     assert eddy(SENDER, client(headers={"Host": "127.0.0.1:1"})).post().status == 200
     assert upstream.requests[1].target == "/new"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_upstreams_count_as_one_origin(eddy, upstream, second_upstream):
     upstream.answer(moved(f"{second_upstream.url}/leader"))
     settings = client(upstreams=[upstream.url, second_upstream.url], headers={"X-Shop": "a"})
@@ -117,6 +124,7 @@ def test_upstreams_count_as_one_origin(eddy, upstream, second_upstream):
     assert [request.headers["X-Shop"] for request in second_upstream.requests] == ["a", "a"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_http_may_lead_to_https_but_not_back(eddy, upstream, second_upstream, authority):
     second_upstream.use_tls(authority.issue().server_context())
     upstream.answer(moved(second_upstream.url, 308))
@@ -127,6 +135,7 @@ def test_http_may_lead_to_https_but_not_back(eddy, upstream, second_upstream, au
     proxy.await_log_line("from https to http")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_large_body_follows_once_the_field_is_set(eddy, upstream):
     upstream.handler = lambda request: moved("/new") if request.target == "/post" else Reply()
     large = "a" * 200_000
@@ -137,6 +146,7 @@ def test_a_large_body_follows_once_the_field_is_set(eddy, upstream):
     assert calls(upstream)[-1] == ("POST", "/new", large)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_relayed_location_names_the_public_path(eddy, upstream):
     own = upstream.url
     proxy = eddy(GATEWAY, client(url=f"{own}/v1", strip_prefix="/api"))
@@ -155,11 +165,13 @@ def test_a_relayed_location_names_the_public_path(eddy, upstream):
         assert (headers["Location"], headers["Content-Location"]) == (public, public)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_location_gains_no_prefix_that_the_request_did_not_lose(eddy, upstream):
     upstream.answer(moved(f"{upstream.url}/b"))
     assert eddy(GATEWAY, client(strip_prefix="/api")).get("/a").headers["Location"] == "/b"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_location_on_the_callers_host_keeps_it(eddy, upstream):
     upstream.answer(moved("https://shop.test/b"))
     proxy = eddy(GATEWAY, client(strip_prefix="/api", headers={"Host": '${! header("Host") }'}))
@@ -167,6 +179,7 @@ def test_a_location_on_the_callers_host_keeps_it(eddy, upstream):
     assert response.headers["Location"] == "https://shop.test/api/b"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_server_that_is_told_its_prefix_adds_it_itself(eddy, upstream):
     upstream.answer(moved(f"{upstream.url}/api/b"))
     proxy = eddy(GATEWAY, client(strip_prefix="/api", headers={"X-Forwarded-Prefix": "/api"}))

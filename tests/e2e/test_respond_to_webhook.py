@@ -20,6 +20,7 @@ def config(*processors, output=None, **top):
     return json.dumps({"input": {"http_server": {}}, "pipeline": steps, "output": sink, **top})
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_answer_waits_for_nothing_after_it_and_survives_a_crash(
     eddy, upstream, second_upstream
 ):
@@ -39,6 +40,7 @@ def test_the_answer_waits_for_nothing_after_it_and_survives_a_crash(
     assert sorted(upstream.bodies) == sorted(f"up:{answer.text}" for answer in answers)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_retrying_an_output_does_not_rerun_processors(eddy, upstream, second_upstream):
     call = {"http": {"url": "${SECOND_UPSTREAM}"}}
     upstream.answer(Reply(503), Reply(503), Reply())
@@ -49,6 +51,7 @@ def test_retrying_an_output_does_not_rerun_processors(eddy, upstream, second_ups
     assert second_upstream.bodies == ["x", "up:x"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_failure_before_it_is_an_error_and_one_after_it_is_set_aside(eddy, upstream):
     before, after = ({"mapping": f"root = this\nroot.{key} = this.{key} + 1"} for key in "ab")
     proxy = eddy(config(before, RESPOND, after))
@@ -75,6 +78,7 @@ NESTED = {
 
 
 @pytest.mark.parametrize("outer", NESTED.values(), ids=NESTED)
+@pytest.mark.usefixtures("http_version")
 def test_it_goes_on_from_inside_another_processor(eddy, upstream, outer):
     answer = eddy(config(outer, append("3"))).post("x")
     assert (answer.status, answer.text) == (202, "x1")
@@ -82,6 +86,7 @@ def test_it_goes_on_from_inside_another_processor(eddy, upstream, outer):
     assert upstream.bodies == ["x123"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_it_may_stand_before_one_output(eddy):
     proxy = eddy(config(output={"stdout": {}, "processors": INNER}))
     assert proxy.post("x").text == "x1"

@@ -11,7 +11,7 @@ import pytest
 import zstandard
 
 from gateways import CHUNKED, GATEWAY, get
-from harness import Raw, Reply, assert_problem, chunk
+from harness import Raw, Reply, assert_problem, chunk, spelled
 from route_configs import proxied, routed, says
 
 JSON = {"Content-Type": "application/json"}
@@ -35,7 +35,7 @@ def mapped(text):
     return {"processors": [{"mapping": text}]}
 
 
-def test_status_and_headers_survive_except_those_of_the_old_body(eddy, upstream):
+def test_status_and_headers_survive_except_those_of_the_old_body(eddy, upstream, http_version):
     kept = [("Set-Cookie", "a=1"), ("Set-Cookie", "b=2"), ("x-odd_Name", "1")]
     stale = [("ETag", '"1"'), ("Content-MD5", "x"), ("Accept-Ranges", "bytes")]
     upstream.answer(
@@ -44,9 +44,11 @@ def test_status_and_headers_survive_except_those_of_the_old_body(eddy, upstream)
     answer = staged(eddy, DROP).get("/")
     assert (answer.status, answer.json()) == (404, {"a": 1})
     assert answer.headers["Content-Type"] == "application/problem+json"
+    kept, stale = spelled(kept, http_version), spelled(stale, http_version)
     assert [field for field in answer.headers.fields if field in kept + stale] == kept
 
 
+@pytest.mark.usefixtures("http_version")
 def test_it_stands_beside_any_output(eddy, upstream):
     upstream.answer(Reply(200, SECRET, JSON))
     assert eddy(GATEWAY, {"output.response": DROP}).get("/").json() == {"a": 1}
@@ -54,6 +56,7 @@ def test_it_stands_beside_any_output(eddy, upstream):
     assert own.get("/").text == "HI"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_mapping_reads_and_changes_the_status_and_headers(eddy, upstream):
     headers = [("x-old", "1"), ("X-Gone", "1"), ("X-Two", "1"), ("X-Two", "2"), ("X-Edit", "a")]
     upstream.answer(Reply(500, "{}", headers))
@@ -104,12 +107,14 @@ def test_headers_are_removed_set_and_added_without_holding_the_body(eddy, upstre
     ],
     ids=["not JSON", "a range", "not gzip", "too large", "cut short"],
 )
+@pytest.mark.usefixtures("http_version")
 def test_a_response_that_cannot_be_processed_is_a_502(eddy, upstream, reply, strategy):
     upstream.answer(reply)
     sections = {"limits": {"max_body_bytes": 100_000}, "error_handling": {"strategy": strategy}}
     assert "ssn" not in str(assert_problem(staged(eddy, DROP, **sections).get("/"), 502))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_upstream_is_asked_for_the_whole_body_and_it_is_decoded(eddy, upstream):
     upstream.answer(Reply(200, gzip.compress(SECRET.encode()), JSON | {"Content-Encoding": "gzip"}))
     asked = {"Range": "bytes=5-", "If-Range": "x", "If-None-Match": "x", "Accept-Encoding": "br"}
@@ -118,6 +123,7 @@ def test_the_upstream_is_asked_for_the_whole_body_and_it_is_decoded(eddy, upstre
     assert not any(name in upstream.only_request.headers for name in asked)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_responses_without_a_body_pass(eddy, upstream):
     proxy = staged(eddy, DROP)
     for status in (204, 302, 304):
@@ -136,6 +142,7 @@ def test_responses_without_a_body_pass(eddy, upstream):
 @pytest.mark.parametrize(
     "when", ['metadata("Content-Type") == "application/json"', 'content().has_prefix("{")']
 )
+@pytest.mark.usefixtures("http_version")
 def test_when_picks_the_responses_to_process(eddy, upstream, when):
     proxy = staged(eddy, DROP | {"when": when})
     upstream.answer(
@@ -146,6 +153,7 @@ def test_when_picks_the_responses_to_process(eddy, upstream, when):
     assert proxy.get("/").json() == {"a": 1}
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_when_that_fails_lets_nothing_through(eddy, upstream):
     assert_problem(staged(eddy, DROP | {"when": "@missing.length() > 0"}).get("/"), 502)
 
@@ -186,6 +194,7 @@ def test_redact_refuses_a_line_that_is_not_json(eddy, upstream):
         caller.body(1)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_compressed_json_lines_are_filtered_line_by_line(eddy, upstream):
     lines = "\n".join(json.dumps({"n": n}) for n in range(20_000))
     headers = {"Content-Type": "application/jsonl", "Content-Encoding": "gzip"}
@@ -217,6 +226,7 @@ def test_a_shutdown_breaks_off_a_stream_that_does_not_end(eddy, upstream):
     assert proxy.wait() == 1
 
 
+@pytest.mark.usefixtures("http_version")
 def test_each_part_of_a_multipart_response_is_processed(eddy, upstream):
     part = f"--b\r\nContent-Type: application/json\r\n\r\n{SECRET}\r\n"
     headers = {"Content-Type": "multipart/mixed; boundary=b"}
@@ -226,6 +236,7 @@ def test_each_part_of_a_multipart_response_is_processed(eddy, upstream):
     assert answer.headers["Content-Type"].startswith("multipart/")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_response_of_a_fallback_is_processed(eddy, upstream, second_upstream):
     upstream.answer(Reply(500, SECRET, JSON))
     second_upstream.answer(Reply(200, SECRET, JSON))
@@ -259,6 +270,7 @@ def test_a_stream_outlasts_a_reload(eddy, upstream):
     ],
 )
 @pytest.mark.parametrize("body", [TEXT, TEXT * 200], ids=["small", "streamed"])
+@pytest.mark.usefixtures("http_version")
 def test_compress_negotiates(eddy, upstream, accepted, coding, body):
     upstream.answer(Reply(200, body, JSON | {"ETag": '"1"', "Vary": "Origin"}))
     answer = staged(eddy, {"compress": True}).get("/", {"Accept-Encoding": accepted})
@@ -280,6 +292,7 @@ def test_compress_negotiates(eddy, upstream, accepted, coding, body):
         ({"Accept-Encoding": "identity", "If-None-Match": '"1"'}, '"1"'),
     ],
 )
+@pytest.mark.usefixtures("http_version")
 def test_a_304_describes_the_callers_copy(eddy, upstream, asked, tag):
     upstream.answer(Reply(304, headers={"ETag": '"1"'}))
     answer = staged(eddy, {"compress": True}).get("/", asked)
@@ -288,6 +301,7 @@ def test_a_304_describes_the_callers_copy(eddy, upstream, asked, tag):
     assert answer.headers.all("Content-Encoding") == []
 
 
+@pytest.mark.usefixtures("http_version")
 def test_compress_leaves_alone_what_it_should(eddy, upstream):
     proxy = staged(eddy, {"compress": True})
     cases = [
@@ -317,6 +331,7 @@ def test_a_compressed_event_is_not_held_back(eddy, upstream, coding):
 
 
 @pytest.mark.parametrize("coding", DECODERS)
+@pytest.mark.usefixtures("http_version")
 def test_one_compression_leaves_nothing_for_the_next(eddy, upstream, coding):
     proxy = eddy(routed(proxied(response={"compress": True})), threads=1)
     for body in (TEXT, TEXT[::-1] * 100, TEXT[:300], TEXT * 400):
@@ -354,6 +369,7 @@ def test_a_gathered_body_that_is_cut_short_does_not_look_whole(eddy, upstream):
         caller.body()
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_mapping_beside_redact_sees_the_head(eddy, upstream):
     upstream.answer(Reply(201, SECRET, JSON | {"X-Note": "hi"}))
     reading = mapped('root = [this.ssn, @http_status_code, metadata("X-Note")]')

@@ -45,6 +45,7 @@ def test_a_refused_connection_is_retried(eddy, upstream):
     assert upstream.bodies == ["hello"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_only_the_first_callers_wait_for_an_upstream_that_stays_unreachable(eddy, upstream):
     proxy = eddy(PROXY, client("400ms"))
     upstream.stop()
@@ -59,6 +60,7 @@ def test_only_the_first_callers_wait_for_an_upstream_that_stays_unreachable(eddy
     assert [waits_out_three_retries() for _ in range(4)] == [False] * 4
 
 
+@pytest.mark.usefixtures("http_version")
 def test_ready_follows_the_upstream_without_help_from_callers(eddy, upstream):
     proxy = eddy(PROXY, client())
     upstream.stop()
@@ -73,6 +75,7 @@ def test_ready_follows_the_upstream_without_help_from_callers(eddy, upstream):
     assert proxy.post("back").text == "up:back"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_an_upstream_that_answers_with_errors_is_not_down(eddy, upstream):
     upstream.answer(Reply(500))
     proxy = eddy(PROXY)
@@ -85,6 +88,7 @@ def test_an_upstream_that_answers_with_errors_is_not_down(eddy, upstream):
     [Reply(408), Reply(429), Reply(500), Reply(503), HANG_UP],
     ids=["408", "429", "500", "503", "hang-up"],
 )
+@pytest.mark.usefixtures("http_version")
 def test_with_retries_set_a_temporary_failure_is_retried(eddy, upstream, failure):
     upstream.answer(failure, failure, Reply(200, "at last"))
     assert eddy(PROXY, client(retries=2)).post("hello").text == "at last"
@@ -92,12 +96,14 @@ def test_with_retries_set_a_temporary_failure_is_retried(eddy, upstream, failure
 
 
 @pytest.mark.parametrize("status", [302, 400, 401, 404, 422])
+@pytest.mark.usefixtures("http_version")
 def test_other_answers_are_never_retried(eddy, upstream, status):
     upstream.answer(Reply(status), Reply())
     assert eddy(PROXY, client(retries=2)).post().status == status
     assert len(upstream.requests) == 1
 
 
+@pytest.mark.usefixtures("http_version")
 def test_when_retries_run_out_the_caller_gets_the_last_answer(eddy, upstream):
     upstream.answer(Reply(500, "first"), Reply(500, "second"), Reply(503, "last"), Reply())
     response = eddy(PROXY, client(retries=2)).post()
@@ -105,12 +111,14 @@ def test_when_retries_run_out_the_caller_gets_the_last_answer(eddy, upstream):
     assert len(upstream.requests) == 3
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_real_answer_is_not_lost_to_a_later_broken_attempt(eddy, upstream):
     upstream.answer(Reply(503, "busy"), HANG_UP)
     response = eddy(PROXY, client(retries=1)).post()
     assert (response.status, response.text) == (503, "busy")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_retries_are_a_retry_period_apart(eddy, upstream):
     upstream.answer(Reply(500), Reply(500), Reply())
     proxy = eddy(PROXY, client("200ms", retries=2))
@@ -119,6 +127,7 @@ def test_retries_are_a_retry_period_apart(eddy, upstream):
     assert time.monotonic() - start >= 2 * 0.2
 
 
+@pytest.mark.usefixtures("http_version")
 def test_drop_on_skips_retries_but_discards_nothing(eddy, upstream):
     upstream.answer(Reply(429), Reply())
     proxy = eddy(PROXY, client(retries=2, drop_on=[429], propagate_response=False))
@@ -126,6 +135,7 @@ def test_drop_on_skips_retries_but_discards_nothing(eddy, upstream):
     assert len(upstream.requests) == 1
 
 
+@pytest.mark.usefixtures("http_version")
 def test_retries_stop_at_the_deadline(eddy, upstream):
     upstream.answer(HANG_UP)
     proxy = eddy(PROXY, {**client("50ms", retries=1000), DEADLINE: "500ms"})
@@ -143,6 +153,7 @@ def test_retries_stop_when_the_caller_hangs_up(eddy, upstream):
     assert has_stopped_calling(upstream)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_request_that_keeps_failing_holds_up_no_other(eddy, upstream):
     upstream.handler = lambda request: Reply(500 if request.text == "poison" else 200)
     proxy = eddy(PROXY, {**client("50ms", retries=1000), DEADLINE: "1m"}, threads=1)

@@ -24,6 +24,7 @@ MISSPELT = '/u/${! path_param("di") }'
 KEYED = {"api_key": {"keys": ["a key of sixteen bytes"]}}
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_most_specific_route_wins(eddy):
     proxy = eddy(
         routed(
@@ -52,6 +53,7 @@ def test_the_most_specific_route_wins(eddy):
         assert proxy.request(method, path, headers={"Host": host} | headers).text == wanted
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_wider_route_gets_no_method_or_spelling_of_a_guarded_path(eddy):
     proxy = eddy(routed(says("open"), says("admin", path="/admin", methods=["GET"], auth=KEYED)))
     assert_problem(proxy.get("/admin"), 401)
@@ -59,6 +61,7 @@ def test_a_wider_route_gets_no_method_or_spelling_of_a_guarded_path(eddy):
     assert_problem(proxy.get("/ADMIN/"), 404)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_thousands_of_routes_each_get_their_requests(eddy, upstream):
     routes = [
         {"path": f"/s{n}/{{id}}", "proxy": {"url": "${UPSTREAM}", "path": f"/{n}"}}
@@ -114,6 +117,7 @@ def test_lint_warns_of_a_guard_that_a_host_bypasses(eddy):
     assert eddy.lint(routed(*routes, listeners=listeners)).stderr == ""
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_route_that_sets_a_header_keeps_the_inherited_ones(eddy, upstream):
     def sets(name, text):
         return {
@@ -132,6 +136,7 @@ def test_a_route_that_sets_a_header_keeps_the_inherited_ones(eddy, upstream):
     ]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_proxy_is_transparent(eddy, upstream):
     upstream.answer(Reply(404, "gone", [("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")]))
     answer = eddy(routed(proxied())).request("DELETE", "/a%2Fb?x=1&x=2", "tea", {"X-Who": "ada"})
@@ -142,6 +147,7 @@ def test_a_proxy_is_transparent(eddy, upstream):
     assert sent.headers["X-Who"] == "ada"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_rewritten_path_keeps_the_query_and_escapes_its_values(eddy, upstream):
     to = {"url": "${UPSTREAM}/base", "path": '/users/${! path_param("id") }?v=2'}
     proxy = eddy(routed({"path": "/accounts/{id}", "proxy": to}))
@@ -149,6 +155,7 @@ def test_a_rewritten_path_keeps_the_query_and_escapes_its_values(eddy, upstream)
     assert upstream.only_request.target == "/base/users/a%3Fb%2Fc?v=2&full=1"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_verb_is_interpolated(eddy, upstream):
     proxy = eddy(routed({"proxy": {"url": "${UPSTREAM}", "verb": '${! header("X-Method") }'}}))
     proxy.post("", "/", {"X-Method": "PATCH"})
@@ -167,12 +174,14 @@ def test_the_verb_is_interpolated(eddy, upstream):
         ('/${! header("X-To") }', 307, "/evil.test/%20x?a=1"),
     ],
 )
+@pytest.mark.usefixtures("http_version")
 def test_a_redirect_keeps_what_it_does_not_name(eddy, redirect, status, location):
     proxy = eddy(routed({"path": "/old/{id}", "redirect": redirect}))
     answer = proxy.get("/old/7?a=1", {"Host": "shop.test:80", "X-To": "/evil.test/ x"})
     assert (answer.status, answer.headers["Location"]) == (status, location)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_routes_inherit_defaults_and_can_opt_out(eddy, upstream):
     defaults = {
         "auth": KEYED,
@@ -188,6 +197,7 @@ def test_routes_inherit_defaults_and_can_opt_out(eddy, upstream):
     assert sent == [("/a", "defaults"), ("/other", "defaults")]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_one_routes_outage_affects_neither_the_others_nor_readiness(eddy, upstream):
     proxy = eddy(routed(proxied(), {"path": "/down", "proxy": f"http://127.0.0.1:{free_port()}"}))
     assert_problem(proxy.get("/down"), 502, 503)
@@ -195,6 +205,7 @@ def test_one_routes_outage_affects_neither_the_others_nor_readiness(eddy, upstre
     assert proxy.is_ready()
 
 
+@pytest.mark.usefixtures("http_version")
 def test_max_body_stops_declared_and_streamed_bodies(eddy, upstream):
     proxy = eddy(routed(proxied(max_body=100_000), proxied(path="/small", max_body=4)))
     assert proxy.post(bytes(100_000), "/").status == 200
@@ -207,6 +218,7 @@ def test_max_body_stops_declared_and_streamed_bodies(eddy, upstream):
     assert len(upstream.requests) == 2
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_route_is_served_on_its_own_listeners(eddy):
     (first, one), (second, other) = listener(name="one"), listener(name="other")
     routes = [says("both", path="/both"), says("one", path="/one", listeners="one")]
@@ -225,6 +237,7 @@ def records(eddy, count):
     return eddy.json_lines("archive.jsonl")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_archive_has_what_the_caller_was_sent(eddy, upstream):
     upstream.answer(Reply(201, '{"ssn":"123"}', {"Content-Type": "application/json"}))
     response = {"processors": [{"redact": {"fields": ["ssn"]}}]}
@@ -236,6 +249,7 @@ def test_the_archive_has_what_the_caller_was_sent(eddy, upstream):
     assert record["request"]["body"] == "hello"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_refusals_are_archived_without_what_processors_might_remove(eddy):
     routes = [says("a", path="/a", auth=KEYED), says("b", path="/b", methods=["GET"])]
     proxy = eddy(routed(*routes, route_defaults={"archive": {"output": ARCHIVE, "max_body": 9}}))
@@ -279,6 +293,7 @@ FROM_APP = {"Origin": "https://app.test"}
         ({"redirect": "/new"}, Reply(), 307),
     ],
 )
+@pytest.mark.usefixtures("http_version")
 def test_a_record_has_every_header_that_was_sent(eddy, upstream, route, reply, status):
     upstream.answer(reply)
     proxy = eddy(routed(route | DECORATED))
@@ -292,6 +307,7 @@ def test_a_record_has_every_header_that_was_sent(eddy, upstream, route, reply, s
     assert second["response"]["body_size"] == 0
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_timeout_is_recorded_as_the_504_that_was_sent(eddy):
     slow = {"sync_response": {}, "processors": [{"sleep": {"duration": "300ms"}}]}
     answer = eddy(routed({"timeout": "50ms", "output": slow} | DECORATED)).get("/x", FROM_APP)
@@ -299,6 +315,7 @@ def test_a_timeout_is_recorded_as_the_504_that_was_sent(eddy):
     assert_recorded(answer, *records(eddy, 1))
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_refusals_headers_are_masked_and_bounded(eddy, upstream):
     auth = {"jwt": {"secret": "s" * 32, "claims_to_headers": {"sub": "X-User"}}}
     archive = {"output": ARCHIVE, "redact": {"fields": ["X-Card"]}}
@@ -314,6 +331,7 @@ def test_a_refusals_headers_are_masked_and_bounded(eddy, upstream):
         assert "private" not in json.dumps(record)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_refusals_never_fill_the_journal(eddy, upstream):
     upstream.stop()
     archive = {"spool": {"output": {"http_client": {"url": "${UPSTREAM}"}}}}
@@ -324,6 +342,7 @@ def test_refusals_never_fill_the_journal(eddy, upstream):
     assert proxy.get("/x", {"X-Api-Key": KEYED["api_key"]["keys"][0]}).text == "in"
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_reload_changes_the_routes(eddy):
     proxy = eddy(routed(says("old")))
     eddy.write(routed(says("new"), says("added", path="/added")))
@@ -343,6 +362,7 @@ def test_eddy_test_finds_a_routes_processors_by_its_name(eddy):
         assert eddy.command("test", path).returncode == status
 
 
+@pytest.mark.usefixtures("http_version")
 def test_hosted_pipelines_share_a_path_on_different_hosts(eddy):
     host = Host(eddy).start()
     for name in ("shop", "blog"):

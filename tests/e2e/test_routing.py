@@ -5,6 +5,8 @@ import pytest
 from harness import Client, assert_problem, free_port, in_parallel
 from pipelines import ECHO, mapped, under
 
+pytestmark = pytest.mark.usefixtures("http_version")
+
 INPUT = "input.http_server"
 
 

@@ -123,6 +123,7 @@ def test_a_mapping_of_headers_alone_leaves_the_body_streaming(eddy, upstream):
     [(mapped("root = content()", GATEWAY), {}), (GATEWAY, client(retries=1))],
     ids=["mapping", "retries"],
 )
+@pytest.mark.usefixtures("http_version")
 def test_a_body_that_is_read_or_may_be_resent_is_gathered_first(eddy, upstream, config, settings):
     proxy = eddy(config, settings | limits(max_body_bytes=2 * LARGE))
     caller = proxy.connect().send(request_bytes(chunk(b"a" * LARGE), headers=CHUNKED))
@@ -142,6 +143,7 @@ def test_a_slow_upstream_holds_the_caller_back(eddy, upstream):
     assert call.body(taken) == bytes(taken)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_slow_caller_holds_the_upstream_back(eddy, upstream):
     proxy = eddy(GATEWAY)
     caller, call = start_download(proxy, upstream, length(500 * MB))
@@ -269,6 +271,7 @@ def test_an_upload_that_the_upstream_drops_gets_502_and_is_not_resent(eddy, upst
 
 
 @pytest.mark.parametrize("closes", [False, True], ids=["stays", "closes"])
+@pytest.mark.usefixtures("http_version")
 def test_an_early_refusal_reaches_a_caller_who_is_still_sending(eddy, upstream, closes):
     proxy = eddy(GATEWAY)
     caller, call = start_upload(proxy, upstream, length(100 * MB))

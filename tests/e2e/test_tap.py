@@ -53,7 +53,7 @@ def sidecar(eddy, upstream, second_upstream):
     return lambda settings=None: Sidecar(eddy, second_upstream, settings)
 
 
-def test_the_record_holds_both_sides_without_credentials(sidecar, upstream):
+def test_the_record_holds_both_sides_without_credentials(sidecar, upstream, http_version):
     upstream.answer(Reply(404, "nö", [("X-Up", "a"), ("X-Up", "b"), ("Set-Cookie", "s=SECRET")]))
     tap = sidecar()
     headers = {"Authorization": "SECRET", "Cookie": "c=SECRET", "X-Tag": "t"}
@@ -66,13 +66,14 @@ def test_the_record_holds_both_sides_without_credentials(sidecar, upstream):
     assert set(record) == first_keys | {"version", "client_ip", "redacted"}
     assert record["request"].pop("headers")["X-Tag"] == "t"
     sent = {"method": "POST", "path": "/a b", "query": "x=1&x=2", "body": "hi", "body_size": 2}
-    sent |= {"scheme": "http", "protocol": "HTTP/1.1", "target": "/a%20b?x=1&token=***&x=2"}
+    sent |= {"scheme": "http", "protocol": http_version, "target": "/a%20b?x=1&token=***&x=2"}
     assert record["request"] == sent
     assert record["response"].pop("headers")["X-Up"] == "a, b"
     assert record["response"] == {"status": 404, "body": "nö", "body_size": 3}
     assert record["error"] is None
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_request_is_recorded_as_it_reaches_the_tap(sidecar):
     edit = 'root = this.without("pin")\nmeta "X-Ssn" = deleted()\nmeta "X-New" = "n"'
     tap = sidecar({"pipeline.processors": [{"mapping": edit}]})
@@ -82,6 +83,7 @@ def test_the_request_is_recorded_as_it_reaches_the_tap(sidecar):
     assert "X-Ssn" not in request["headers"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_body_that_a_processor_failed_on_stays_out(sidecar, upstream):
     tap = sidecar({"pipeline.processors": [{"mapping": 'root = this.without("pin")'}]})
     assert_problem(tap.front.post("pin=SECRET"), 400)
@@ -89,6 +91,7 @@ def test_a_body_that_a_processor_failed_on_stays_out(sidecar, upstream):
     assert ("SECRET" in tap.archive.only_request.text, upstream.requests) == (False, [])
 
 
+@pytest.mark.usefixtures("http_version")
 def test_an_unreachable_upstream_is_recorded(sidecar, upstream):
     tap = sidecar({"output.tap.output.http_client.retries": 0})
     upstream.stop()
@@ -98,6 +101,7 @@ def test_an_unreachable_upstream_is_recorded(sidecar, upstream):
     assert "connect" in record["error"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_timeout_is_recorded(sidecar, upstream):
     upstream.hold()
     tap = sidecar({"input.http_server.timeout": "200ms"})
@@ -105,6 +109,7 @@ def test_a_timeout_is_recorded(sidecar, upstream):
     assert tap.record()["error"]
 
 
+@pytest.mark.usefixtures("http_version")
 def test_success_waits_for_the_archive(sidecar, second_upstream):
     second_upstream.answer(Reply(500))
     assert_problem(sidecar().front.post("hi"), 502)
@@ -119,6 +124,7 @@ def test_success_waits_for_the_archive(sidecar, second_upstream):
         ("zstd", zstandard.ZstdCompressor().compress),
     ],
 )
+@pytest.mark.usefixtures("http_version")
 def test_bodies_are_decompressed_for_the_record_only(sidecar, upstream, coding, compress):
     reply = compress(b"r" * 100_000)
     upstream.answer(Reply(200, reply, {"Content-Encoding": coding}))
@@ -133,6 +139,7 @@ def test_bodies_are_decompressed_for_the_record_only(sidecar, upstream, coding, 
     assert (got["body"], got["body_size"], got["body_truncated"]) == ("r" * 10, 100_000, True)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_binary_is_marked_and_text_is_cut_between_characters(sidecar, upstream):
     upstream.answer(Reply(body="ééé"))
     tap = sidecar({"output.tap.max_body": 3})
@@ -143,6 +150,7 @@ def test_binary_is_marked_and_text_is_cut_between_characters(sidecar, upstream):
 
 
 @pytest.mark.parametrize("byte", [b"a", b"\x01", b"\xff"])
+@pytest.mark.usefixtures("http_version")
 def test_the_default_record_fits_kafka(sidecar, byte):
     tap = sidecar()
     assert len(tap.front.post(byte * 1_000_000).body) == 1_000_003
@@ -207,6 +215,7 @@ def test_a_cut_body_that_breaks_the_redaction_is_stored_nowhere(eddy, sidecar, u
     assert json.loads(letter["body"])["response"]["body_size"] == 5
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_archive_is_awaited_when_another_response_wins(eddy, upstream, second_upstream):
     config = """
         input:

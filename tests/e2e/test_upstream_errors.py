@@ -33,6 +33,7 @@ def test_the_text_is_in_the_dead_letter_and_not_in_the_log(eddy, upstream):
     assert TEXT not in ended.stderr
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_text_is_in_a_journal_entry_that_is_set_aside(eddy, upstream):
     upstream.answer(Reply(400, TEXT))
     proxy = eddy(SPOOL)
@@ -54,6 +55,7 @@ def test_the_text_is_in_a_journal_entry_that_is_set_aside(eddy, upstream):
     ],
     ids=["plain", "gzip", "long", "binary", "empty"],
 )
+@pytest.mark.usefixtures("http_version")
 def test_error_gives_the_start_of_the_text(eddy, upstream, reply, ending):
     upstream.answer(reply)
     assert eddy(ECHO, processing(call(upstream), SHOW_ERROR)).post().text.endswith(ending)
@@ -66,6 +68,7 @@ def test_an_error_page_that_never_ends_is_quoted_as_far_as_it_came(eddy, upstrea
     assert caller.response().text.endswith(TEXT)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_caller_does_not_read_the_text(eddy, upstream):
     upstream.answer(Reply(400, TEXT))
     for proxy in eddy(SENDER), eddy(ECHO, processing(call(upstream))):
@@ -74,6 +77,7 @@ def test_a_caller_does_not_read_the_text(eddy, upstream):
         assert TEXT not in proxy.log
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_drop_on_pattern_matches_with_or_without_the_text(eddy, upstream):
     upstream.answer(Reply(404, "gone"), Reply(400, TEXT), Reply(400, "other"))
     output = {"http_client": {"url": upstream.url}}
@@ -87,6 +91,7 @@ def with_oauth2(endpoint):
     return client(oauth2={"enabled": True, "token_url": endpoint.url, **secret})
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_token_endpoints_codes_are_logged_without_its_text(eddy, upstream, second_upstream):
     second_upstream.answer(
         Reply(400, json.dumps({"error": "invalid_scope", "error_description": "hunter2"})),
@@ -98,6 +103,7 @@ def test_a_token_endpoints_codes_are_logged_without_its_text(eddy, upstream, sec
     assert "hunter2" not in proxy.log
 
 
+@pytest.mark.usefixtures("http_version")
 def test_a_token_endpoint_may_redirect_within_its_origin(eddy, upstream, second_upstream):
     token = Reply(body=json.dumps({"access_token": "t"}))
     second_upstream.answer(Reply(308, "", {"Location": "/token/"}), token)
@@ -116,6 +122,7 @@ UNPARSEABLE = [
 
 
 @pytest.mark.parametrize(("answer", "cause"), UNPARSEABLE)
+@pytest.mark.usefixtures("http_version")
 def test_a_request_whose_answer_cannot_be_parsed_is_sent_once(eddy, upstream, answer, cause):
     upstream.answer(Raw(answer, close=False))
     proxy = eddy(PROXY, client(verb="GET"))
@@ -129,6 +136,7 @@ def test_a_request_whose_answer_cannot_be_parsed_is_sent_once(eddy, upstream, an
 
 
 @pytest.mark.parametrize(("answer", "sent"), [(b"OK\n", 1), (b"HTT", 2), (b"HTTP/1.1 2", 2)])
+@pytest.mark.usefixtures("http_version")
 def test_only_what_may_be_the_start_of_http_counts_as_cut_off(eddy, upstream, answer, sent):
     upstream.answer(Raw(answer, close=True))
     proxy = eddy(PROXY, client(verb="GET", retries=1, retry_period="1ms"))
@@ -151,6 +159,7 @@ SECRET = "sk_live/SECRET+1234567890"
     ],
     ids=["bearer", "key", "cookie", "query", "password", "key as user"],
 )
+@pytest.mark.usefixtures("http_version")
 def test_a_credential_that_was_sent_is_masked_in_the_text(eddy, upstream, fields):
     escaped = SECRET.replace("/", "\\/")
     upstream.answer(Reply(400, f'{{"message":"first {SECRET} is bad, as is {escaped}"}}'))

@@ -24,6 +24,7 @@ def hook(**fields):
     return under("input.webhook", **fields)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_admits_a_user_by_token_key_or_basic(eddy):
     user = new_secret(eddy)
     server = eddy(HOOK)
@@ -34,6 +35,7 @@ def test_admits_a_user_by_token_key_or_basic(eddy):
 
 
 @pytest.mark.parametrize("named", [False, True])
+@pytest.mark.usefixtures("http_version")
 def test_a_users_credentials_reach_an_upstream_only_by_name(eddy, upstream, named):
     user = new_secret(eddy)
     steps = [{"mapping": 'meta Authorization = header("Authorization")'}] if named else []
@@ -45,6 +47,7 @@ def test_a_users_credentials_reach_an_upstream_only_by_name(eddy, upstream, name
     assert seen.all("Authorization") == ([user.basic["Authorization"]] if named else [])
 
 
+@pytest.mark.usefixtures("http_version")
 def test_anyone_else_gets_401(eddy):
     user, other = new_secret(eddy), new_secret(eddy, name="other")
     server = eddy(HOOK)
@@ -67,6 +70,7 @@ def test_anyone_else_gets_401(eddy):
         assert response.headers["WWW-Authenticate"].startswith("Bearer")
 
 
+@pytest.mark.usefixtures("http_version")
 def test_checks_the_caller_then_the_instance_then_the_body(eddy):
     user = new_secret(eddy)
     server = eddy(HOOK)
@@ -81,6 +85,7 @@ def test_checks_the_caller_then_the_instance_then_the_body(eddy):
     assert_problem(server.get("/hooks/leads", user.key | INSTANCE), 405)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_reads_json_as_it_is_really_sent(eddy):
     user = new_secret(eddy)
     server = eddy(HOOK, {"pipeline.processors": [{"mapping": "root = this.id"}]})
@@ -92,6 +97,7 @@ def test_reads_json_as_it_is_really_sent(eddy):
 
 
 @pytest.mark.parametrize("form", ["yaml", "text", "file"])
+@pytest.mark.usefixtures("http_version")
 def test_a_body_must_match_the_schema(eddy, form):
     (eddy.folder / "lead.json").write_text(json.dumps(SCHEMA))
     field = {
@@ -107,6 +113,7 @@ def test_a_body_must_match_the_schema(eddy, form):
         assert_problem(call(server, user.key, body), 400)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_has_its_own_address_path_and_header(eddy):
     user, port = new_secret(eddy), free_port()
     server = eddy(HOOK, hook(address=f"127.0.0.1:{port}", path="/in", instance_header="X-Org"))
@@ -118,6 +125,7 @@ def test_has_its_own_address_path_and_header(eddy):
 
 
 @pytest.mark.parametrize("instance_id", [None, "acme"])
+@pytest.mark.usefixtures("http_version")
 def test_auth_replaces_the_api_users(eddy, instance_id):
     user = new_secret(eddy)
     auth = {"hmac": {"secret": "s3", "header": "X-Hub-Signature-256", "prefix": "sha256="}}
@@ -135,6 +143,7 @@ def test_auth_replaces_the_api_users(eddy, instance_id):
     assert_problem(call(server, signed("{"), "{"), 400)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_only_admitted_callers_use_the_rate_limit(eddy):
     user = new_secret(eddy)
     limit = [{"label": "one", "local": {"count": 1, "interval": "1h"}}]
@@ -145,6 +154,7 @@ def test_only_admitted_callers_use_the_rate_limit(eddy):
     assert_problem(call(server, user.key), 429)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_credentials_reach_no_log_or_archive(eddy):
     user = new_secret(eddy)
     settings = {
@@ -188,6 +198,7 @@ def test_a_webhook_with_nowhere_to_listen_is_refused_once(eddy):
     assert (done.stderr.count("nowhere to listen"), "oauth_token" in done.stderr) == (1, False)
 
 
+@pytest.mark.usefixtures("http_version")
 def test_the_path_follows_the_files_name_and_nothing_is_stored(eddy):
     config = """
         realtime: true

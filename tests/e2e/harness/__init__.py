@@ -5,7 +5,7 @@ from harness.client import Client, Connection, assert_problem, in_parallel, requ
 from harness.eddy import BINARY, ROOT, Eddy, Launcher
 from harness.system import cpu_seconds, eventually, free_port, peak_memory, stays
 from harness.upstream import HANG_UP, Raw, Reply, Upstream
-from harness.wire import chunk
+from harness.wire import chunk, spelled
 
 __all__ = [
     "BINARY",
@@ -27,5 +27,6 @@ __all__ = [
     "in_parallel",
     "peak_memory",
     "request_bytes",
+    "spelled",
     "stays",
 ]

@@ -1,5 +1,6 @@
 """The caller's side."""
 
+import io
 import re
 import socket
 import ssl
@@ -14,7 +15,9 @@ from harness.wire import (
     Body,
     Fields,
     Headers,
+    Message,
     Response,
+    read_body,
     read_response,
     read_response_head,
     serialize,
@@ -76,7 +79,7 @@ class Client:
     ) -> Response:
         if self.speaks_http2 and not self._tls:
             with Http2Caller(self.port) as caller:
-                return caller.request(method, target, body, headers).response()
+                return _over_http2(caller, method, target, body, Headers(headers))
         with Connection(self.port, self._tls) as connection:
             return connection.send(request_bytes(body, target, headers, method)).response(method)
 
@@ -105,6 +108,17 @@ class Client:
     def disconnect(self) -> None:
         while self._connections:
             self._connections.pop().close()
+
+
+def _over_http2(
+    caller: Http2Caller, method: str, target: str, body: Body, headers: Headers
+) -> Response:
+    """HTTP/2 has no chunks, so a chunked body becomes one whose length is not declared."""
+    if "Transfer-Encoding" not in headers:
+        return caller.request(method, target, body, headers.fields).response()
+    content = b"".join(read_body(io.BytesIO(to_bytes(body)), Message(headers, b"")))
+    rest = [field for field in headers.fields if field[0].lower() != "transfer-encoding"]
+    return caller.begin(method, target, rest).send(content, end=True).response()
 
 
 def in_parallel(callers: int, call: Callable[[int], T]) -> list[T]:

@@ -69,6 +69,12 @@ def to_bytes(body: Body) -> bytes:
     return body.encode() if isinstance(body, str) else body
 
 
+def spelled(fields: Fields, version: str) -> list[tuple[str, str]]:
+    """The fields as a caller of that version gets them. HTTP/2 has only lower-case names."""
+    given = Headers(fields).fields
+    return [(name.lower(), value) for name, value in given] if version == "HTTP/2" else given
+
+
 def serialize(start_line: str, headers: Headers, body: Body) -> bytes:
     lines = [start_line, *(f"{name}: {value}" for name, value in headers.fields), "", ""]
     return "\r\n".join(lines).encode("latin-1") + to_bytes(body)
