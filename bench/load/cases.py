@@ -20,6 +20,8 @@ class Method(Enum):
     STEADY = auto()
     # Full speed, from wrk, which can connect for each request but only runs for whole seconds.
     WRK = auto()
+    # Full speed over HTTP/2, from h2load, which connects again for each slice.
+    H2LOAD = auto()
     # From tools/caller, at half of what the suite's first case can take.
     PACED = auto()
     # One request on each connection, which then stays open.

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from cases import Case, Suite
 from errors import BenchmarkError
 from results import IdleResult, SuiteResult
-from server import check_reply, exchange
 from stage import Stage, most_connections
 from traffic import Traffic
 
@@ -22,15 +21,15 @@ def run(suite: Suite, stage: Stage) -> SuiteResult:
 def _hold(case: Case, stage: Stage) -> IdleResult:
     connections = min(stage.connections(case), most_connections())
     with stage.serve(case) as server, ExitStack() as crowd:
-        request = Traffic(server, case.workload.body, {}, connections).request()
+        traffic = Traffic(server, case.workload.body, {}, connections)
         # Warm up first, so that one-time setup does not count as a cost of connections.
         for _ in range(WARM_UP_REQUESTS):
-            check_reply(case, server.exchange(request))
+            with ExitStack() as connection:
+                traffic.ask(case, connection)
         before = server.resident_memory()
         watcher = select.poll()
         for _ in range(connections):
-            peer = crowd.enter_context(server.connect())
-            check_reply(case, exchange(peer, request))
+            peer, _ = traffic.ask(case, crowd)
             watcher.register(peer, select.POLLIN)
         time.sleep(SETTLE_SECONDS)
         after = server.resident_memory()

@@ -15,6 +15,8 @@ from harness import ROOT
 def versions(cases: Sequence[Case], variables: Mapping[str, object]) -> dict[str, str]:
     commands = {case.program.name: case.program.version_command for case in cases}
     commands["wrk"] = ("wrk", "--version")
+    if any(case.workload.streams for case in cases):
+        commands["h2load"] = ("h2load", "--version")
     if any(case.workload.tls for case in cases):
         commands["OpenSSL"] = ("openssl", "version")
     found = {

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 import caller
+import h2load
 import wrk
 from cases import Case, Method
 from errors import BenchmarkError
 from harness import BINARY, eventually, request_bytes
 from results import Sample
-from server import Server, check_reply
+from server import Server
 from traffic import Load, Traffic
 
 USERS_RELOAD_SECONDS = 1.5
@@ -30,13 +31,15 @@ class Contender:
         self._post: Callable[[float, int], Load]
         if method is Method.WRK:
             self._post = lambda seconds, _: wrk.post(self.traffic, reply, seconds)
+        elif method is Method.H2LOAD:
+            self._post = lambda seconds, _: h2load.post(self.traffic, case.workload, reply, seconds)
         else:
             self._post = stack.enter_context(caller.connect(self.traffic, reply))
 
     def check(self) -> bytes:
         """Makes one request, and returns the reply if it is right."""
-        reply = self.server.exchange(self.traffic.request())
-        check_reply(self.case, reply)
+        with ExitStack() as connection:
+            _, reply = self.traffic.ask(self.case, connection)
         self.answered += 1
         return reply
 

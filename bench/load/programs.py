@@ -27,6 +27,17 @@ NGINX = Program(
     "nginx", ("nginx", "-e", "stderr", "-p", "${FOLDER}", "-c", "${CONFIG}"), ("nginx", "-v")
 )
 HAPROXY = Program("haproxy", ("haproxy", "-db", "-f", "${CONFIG}"), ("haproxy", "-v"))
+# Without --conf, nghttpx would read the system's config.
+NGHTTPX = Program("nghttpx", ("nghttpx", "--conf=${CONFIG}"), ("nghttpx", "--version"))
+H2O = Program("h2o", ("h2o", "--conf", "${CONFIG}"), ("h2o", "--version"))
+NGHTTPD = Program(
+    "nghttpd",
+    (
+        *("nghttpd", "--address=127.0.0.1", "--no-tls", "--htdocs=${FILES}"),
+        *("--mime-types-file=${CONFIG}", "--no-content-length", "--trailer=grpc-status: 0"),
+        "${PORT}",
+    ),
+)
 BENTO = Program(
     "bento",
     ("env", "GOMAXPROCS=${THREADS}", "GOGC=${GOGC}", "${BENTO}", "-c", "${CONFIG}"),

@@ -19,14 +19,17 @@ from typing import BinaryIO
 from cases import Case
 from errors import BenchmarkError
 from harness import Authority, Client, cpu_seconds, eventually, free_port, peak_memory
+from harness.http2 import Stream
 from harness.metrics import Metrics
 from harness.system import HOST, PATIENCE
-from workloads import MAPPING
+from workloads import GRPC_REPLY, MAPPING
 
 _CHUNKED = re.compile(rb"(?im)^transfer-encoding: *chunked")
 _DEFAULTS = {
     "MAPPING": json.dumps(MAPPING),
     "LISTEN_OPTIONS": "",
+    "UPSTREAM_OPTIONS": "",
+    "SCHEME": "http",
     "DIRECTIVES": "",
     # Bento's heap is small, so collecting less often than Go's default of 100 saves CPU.
     "GOGC": 400,
@@ -103,6 +106,17 @@ def check_reply(case: Case, reply: bytes) -> None:
         raise BenchmarkError(f"{case.name} gave a wrong reply: {reply!r}")
 
 
+def check_stream(case: Case, stream: Stream) -> None:
+    reply = stream.response()
+    if case.workload.is_grpc:
+        found = (reply.headers.all("Content-Type"), reply.body, stream.trailers.all("grpc-status"))
+        right = found == (["application/grpc"], GRPC_REPLY, ["0"])
+    else:
+        right = reply.status == 200 and reply.json() == case.expected_reply(case.workload.body)
+    if not right:
+        raise BenchmarkError(f"{case.name} gave a wrong reply: {reply}, {stream.trailers.fields}")
+
+
 def room_for(connections: int) -> dict[str, int]:
     """Limits for the peers' configs. Callers of the last slice may not all have gone yet."""
     callers = connections + 256
@@ -152,4 +166,6 @@ def _issue_certificate(folder: Path) -> ssl.SSLContext:
     identity = authority.issue()
     shutil.copy(identity.cert, folder / "cert.pem")
     shutil.copy(identity.key, folder / "key.pem")
+    # HAProxy looks for the key under this name.
+    shutil.copy(identity.key, folder / "cert.pem.key")
     return authority.client_context()

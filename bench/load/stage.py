@@ -2,14 +2,17 @@
 
 import os
 import resource
+import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from cases import Case, Method, Suite
 from errors import BenchmarkError
-from programs import NGINX
+from programs import NGHTTPD, NGINX
 from server import Server, room_for, serve
+from workloads import GRPC_METHOD, GRPC_REPLY
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,29 @@ class Stage:
 
     def serve(self, case: Case, **variables: object) -> AbstractContextManager[Server]:
         values = {**self.variables, **room_for(self.connections(case)), **variables}
+        if case.workload.is_grpc:
+            values["UPSTREAM_PORT"] = values["GRPC_PORT"]
         return serve(case, self.cores[-case.threads :], values)
 
     @contextmanager
     def with_upstream(self, suite: Suite) -> Iterator["Stage"]:
         limits = room_for(sum(map(self.connections, suite.cases)))
-        with serve(Case("upstream", NGINX, suite.upstream_config), self.cores[:1], limits) as one:
-            yield replace(self, variables={**self.variables, "UPSTREAM_PORT": one.port})
+        with ExitStack() as running:
+            upstream = serve(Case("upstream", NGINX, suite.upstream_config), self.cores[:1], limits)
+            ports = {"UPSTREAM_PORT": running.enter_context(upstream).port}
+            if any(case.workload.is_grpc for case in suite.cases):
+                ports["GRPC_PORT"] = running.enter_context(self._grpc_upstream()).port
+            yield replace(self, variables={**self.variables, **ports})
+
+    @contextmanager
+    def _grpc_upstream(self) -> Iterator[Server]:
+        case = Case("grpc-upstream", NGHTTPD, "upstream-grpc.types")
+        with tempfile.TemporaryDirectory(prefix="eddy-bench-") as files:
+            reply = Path(files + GRPC_METHOD)
+            reply.parent.mkdir()
+            reply.write_bytes(GRPC_REPLY)
+            with serve(case, self.cores[:1], {"FILES": files}) as server:
+                yield server
 
 
 def prepare(connections: int, variables: Mapping[str, object]) -> Stage:

@@ -5,8 +5,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from cases import Broker, Case, Method, Suite
-from programs import BENTO, EDDY, HAPROXY, NGINX, RELAY
+from programs import BENTO, EDDY, H2O, HAPROXY, NGHTTPX, NGINX, RELAY
 from workloads import (
+    GRPC_CALL,
     Workload,
     many_orders,
     mapped_order,
@@ -80,6 +81,32 @@ def _compressing(name: str, orders: int, connections: int | None = None) -> tupl
         Case(peer, NGINX, "nginx-gzip.conf", (), workload, json.loads),
         Case(f"eddy-gzip-{name}", EDDY, "eddy-compress.yaml", (peer,), workload, json.loads),
     )
+
+
+def _over_http2(name: str, workload: Workload) -> tuple[Case, ...]:
+    eddy: dict[str, str] = {}
+    h2o: dict[str, str] = {}
+    if workload.tls:
+        eddy["DIRECTIVES"] = "cert_file: cert.pem\n  key_file: key.pem"
+        h2o["DIRECTIVES"] = (
+            "ssl: {certificate-file: cert.pem, key-file: key.pem, ocsp-update-interval: 0}"
+        )
+        nghttpx = {"DIRECTIVES": "certificate-file=cert.pem\nprivate-key-file=key.pem"}
+        haproxy = {"LISTEN_OPTIONS": "ssl crt cert.pem alpn h2"}
+    else:
+        nghttpx, haproxy = {"LISTEN_OPTIONS": ";no-tls"}, {"LISTEN_OPTIONS": "proto h2"}
+    if workload.is_grpc:
+        eddy["SCHEME"] = "h2c"
+        nghttpx["UPSTREAM_OPTIONS"], haproxy["UPSTREAM_OPTIONS"] = ";;proto=h2", "proto h2"
+    peers = [
+        Case(f"nghttpx-{name}", NGHTTPX, "nghttpx.conf", (), workload, variables=nghttpx),
+        Case(f"haproxy-{name}", HAPROXY, "haproxy.cfg", (), workload, variables=haproxy),
+    ]
+    # Debian's h2o speaks only HTTP/1.1 to an upstream.
+    if not workload.is_grpc:
+        peers.append(Case(f"h2o-{name}", H2O, "h2o.conf", (), workload, variables=h2o))
+    names = tuple(peer.name for peer in peers)
+    return (*peers, Case(f"eddy-{name}", EDDY, "eddy-http2.yaml", names, workload, variables=eddy))
 
 
 SUITES = (
@@ -199,6 +226,21 @@ SUITES = (
         seconds=0.2,
     ),
     Suite(
+        "http2",
+        "Proxying HTTP/2 to HTTP/1.1, and unary gRPC. A name ends with connections x streams",
+        Method.H2LOAD,
+        8,
+        (
+            *_over_http2("h2c-4x16", Workload(connections=4, streams=16)),
+            *_over_http2("h2c-64x1", Workload(connections=64, streams=1)),
+            *_over_http2("h2-4x16", replace(_TLS, connections=4, streams=16)),
+            *_over_http2("h2-64x1", replace(_TLS, connections=64, streams=1)),
+            *_over_http2("grpc-4x16", replace(GRPC_CALL, connections=4, streams=16)),
+            *_over_http2("grpc-64x1", replace(GRPC_CALL, connections=64, streams=1)),
+        ),
+        seconds=0.4,
+    ),
+    Suite(
         "large",
         "Proxying a 1 MB body",
         Method.STEADY,
@@ -253,6 +295,7 @@ SUITES = (
             Case("nginx-idle", NGINX, "nginx.conf", (), _CROWD),
             Case("haproxy-idle", HAPROXY, "haproxy.cfg", (), _CROWD),
             Case("eddy-idle", EDDY, "eddy.yaml", (), _CROWD),
+            Case("eddy-h2c-idle", EDDY, "eddy.yaml", (), replace(_CROWD, streams=1)),
             # Use Go's default GOGC, because the CPU-saving value would count garbage as idle
             # memory.
             Case("bento-idle", BENTO, "bento.yaml", (), _CROWD, variables={"GOGC": 100}),

@@ -1,10 +1,14 @@
 """What the load generators are told, and what they report."""
 
+import socket
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 
+from cases import Case
 from harness import request_bytes
-from server import Server
+from harness.http2 import Http2Caller
+from server import Server, check_reply, check_stream, exchange
 
 
 @dataclass(frozen=True)
@@ -14,10 +18,26 @@ class Traffic:
     headers: Mapping[str, str]
     connections: int
 
+    def fields(self) -> dict[str, str]:
+        return {"Content-Type": "application/json", **self.headers}
+
     def request(self) -> bytes:
-        return request_bytes(
-            self.body, headers={"Content-Type": "application/json", **self.headers}
-        )
+        return request_bytes(self.body, headers=self.fields())
+
+    def ask(self, case: Case, open_until: ExitStack) -> tuple[socket.socket, bytes]:
+        """Makes one request on a new connection, and checks the reply.
+
+        Returns the connection and the reply. Of an HTTP/2 reply, that is only the body.
+        """
+        if not case.workload.streams:
+            peer = open_until.enter_context(self.server.connect())
+            reply = exchange(peer, self.request())
+            check_reply(case, reply)
+            return peer, reply
+        caller = open_until.enter_context(Http2Caller(self.server.port, self.server.tls))
+        stream = caller.request("POST", case.workload.path, self.body, self.fields())
+        check_stream(case, stream)
+        return caller.socket, bytes(stream.body)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from typing import Any
 DATA = Path(__file__).resolve().parents[1] / "data"
 ORDER = (DATA / "order.json").read_bytes()
 MAPPING = (DATA / "order.blobl").read_text()
+# The upstream serves the reply as a file, whose extension gives it gRPC's Content-Type.
+GRPC_METHOD = "/shop.Orders/Place.grpc"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,23 @@ class Workload:
     tls: bool = False
     # None means the value of --connections.
     connections: int | None = None
+    # The HTTP/2 streams that each connection keeps open. None means HTTP/1.1.
+    streams: int | None = None
+    path: str = "/post"
+
+    @property
+    def is_grpc(self) -> bool:
+        return self.path == GRPC_METHOD
+
+
+def _grpc_message(content: bytes) -> bytes:
+    return b"\0" + len(content).to_bytes(4) + content
+
+
+GRPC_REPLY = _grpc_message(b'{"accepted":true}')
+GRPC_CALL = Workload(
+    _grpc_message(ORDER), {"Content-Type": "application/grpc", "TE": "trailers"}, path=GRPC_METHOD
+)
 
 
 def padded_order(size: int) -> bytes:

@@ -30,7 +30,7 @@ TEST_PACKAGES=(
 KAFKA_PACKAGES=(default-jre-headless maven kcat)
 BENCH_PACKAGES=(
   python3 wrk nginx-light libnginx-mod-http-lua lua-cjson haproxy kcat sqlite3 openssl libssl-dev
-  g++ cmake ninja-build
+  python3-h2 nghttp2-client nghttp2-server nghttp2-proxy h2o g++ cmake ninja-build
 )
 FUZZ_PACKAGES=(python3 clang-19 libclang-rt-19-dev llvm-19)
 LINT_PACKAGES=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
