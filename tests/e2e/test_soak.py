@@ -2,13 +2,16 @@
 
 import os
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from harness import BINARY, ROOT, Connection, Reply, eventually
+from harness.http2 import Http2Caller
 from soak.faults import FAULTS
 from soak.growth import Usage, growth
-from soak.traffic import GATEWAY_KINDS, Caller
+from soak.traffic import GATEWAY_KINDS, HTTP2_KINDS, Caller
+from soak.upstream import Http2Echo
 
 STEADY = Usage(mebibytes=20, descriptors=50, threads=10)
 SECONDS = range(1200)
@@ -44,6 +47,23 @@ def test_a_caller_notices_a_wrong_answer(upstream, reply):
     eventually(lambda: caller.wrong, "a wrong answer")
     caller.stop()
     assert (caller.succeeded, caller.failed) == (0, 0)
+
+
+class Garbling(Http2Echo):
+    def _answer(self, stream):
+        stream.body.reverse()
+        super()._answer(stream)
+
+
+@pytest.mark.parametrize("kind", HTTP2_KINDS)
+def test_an_http2_caller_notices_a_wrong_answer(kind):
+    with closing(Garbling()) as server:
+        caller = Caller(kind, HTTP2_KINDS[kind], lambda: Http2Caller(server.port))
+        caller.start()
+        eventually(lambda: caller.wrong, "a wrong answer")
+        caller.stop()
+    assert (caller.succeeded, caller.failed) == (0, 0)
+    assert "another" in caller.wrong[0]
 
 
 def test_all_traffic_outlasts_one_fault_of_each_kind(tmp_path):

@@ -11,7 +11,7 @@ from chaos.deployment import PATIENCE, PIPELINES, BrokenError
 from harness import BINARY, Authority, Client, Eddy, Launcher, eventually, free_port
 from harness.mock_kafka import MockKafka
 from harness.system import HOST
-from soak.upstream import Echo
+from soak.upstream import Echo, Http2Echo
 
 _OWN_PIPELINES = Path(__file__).parent / "pipelines"
 HOSTED = (_OWN_PIPELINES / "hosted.yaml").read_text()
@@ -32,14 +32,18 @@ class Deployment:
         authority = Authority(folder, "soak")
         identity = authority.issue()
         self.trust = authority.client_context()
+        # An HTTP/2 caller sets ALPN on its context, which the others must not offer.
+        self.http2_trust = authority.client_context()
         plain, secure, stopped = (cleanup.enter_context(closing(Echo())) for _ in range(3))
         secure.use_tls(identity.server_context())
         stopped.stop()
-        self.upstreams = [plain, secure]
+        h2c = cleanup.enter_context(closing(Http2Echo()))
+        self.upstreams = [plain, secure, h2c]
         self._variables = {
             "KAFKA": self.kafka.bootstrap,
             "UPSTREAM": plain.url,
             "TLS_UPSTREAM": secure.url,
+            "H2C_UPSTREAM": h2c.url,
             "REFUSING": f"{HOST}:{stopped.port}",
             "AUTHORITY": str(authority.cert),
             "CERT": str(identity.cert),

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from harness import Connection, assert_problem, request_bytes
+from harness.http2 import Http2Caller, Stream
 from harness.system import HOST
 from soak.deployment import HOSTED, Deployment
 from soak.traffic import UPGRADE, document
 
 Fault = Callable[[Deployment, random.Random], None]
 
-_ROUTES = ["proxy", "mapping", "tls", "copy", "spool", "tap", "workers", "caches", "sql"]
+_ROUTES = ["proxy", "mapping", "tls", "h2c", "copy", "spool", "tap", "workers", "caches", "sql"]
 _MALFORMED = [
     b"\x00\x01 nonsense\r\n\r\n",
     request_bytes(b"", "/to/proxy", {"Content-Length": "-1"}),
@@ -98,6 +99,20 @@ def _callers_leave_responses(deployed: Deployment, chance: random.Random) -> Non
             caller.hang_up()
 
 
+def _callers_leave_streams(deployed: Deployment, chance: random.Random) -> None:
+    """They reset some of their streams, in the request or the response, and leave the rest open."""
+    for port in _gateway_ports(deployed, 3):
+        with Http2Caller(port) as caller:
+            download = caller.request("GET", "/to/proxy")
+            download.reads = False
+            download.head()
+            for _ in range(50):
+                stream = caller.begin(target=f"/to/{chance.choice(_ROUTES)}")
+                stream.send(json.dumps(document(chance.randrange(20))), end=chance.random() < 0.5)
+                if stream.reset_code is None and not stream.ended and chance.random() < 0.8:
+                    stream.reset()
+
+
 def _callers_dribble(deployed: Deployment, chance: random.Random) -> None:
     """They never finish, and never leave, so eddy has to end each connection."""
     with ExitStack() as stack:
@@ -105,12 +120,18 @@ def _callers_dribble(deployed: Deployment, chance: random.Random) -> None:
         for caller in callers:
             request = request_bytes(bytes(1000), f"/to/{chance.choice(_ROUTES)}")
             caller.send(request[: chance.choice([10, -900])])
+        stalled = [
+            shared.begin(target=f"/to/{to}", headers={"Content-Length": "1000"}).send(b"x")
+            for port in _gateway_ports(deployed, 1)
+            for shared in [stack.enter_context(Http2Caller(port))]
+            for to in _ROUTES
+        ]
         for _ in range(5):
             time.sleep(0.2)
             for caller in filter(Connection.is_waiting, callers):
                 caller.send(b"x")
-        for caller in callers:
-            assert_problem(caller.response(), 408, 503, 504)
+        for answer in [*map(Connection.response, callers), *map(Stream.response, stalled)]:
+            assert_problem(answer, 408, 503, 504)
 
 
 def _refused(requests: list[bytes], times: int, *statuses: int) -> Fault:
@@ -162,6 +183,7 @@ FAULTS: dict[str, Fault] = {
     "kafka-frozen": _kafka_frozen,
     "callers-leave-requests": _callers_leave_requests,
     "callers-leave-responses": _callers_leave_responses,
+    "callers-leave-streams": _callers_leave_streams,
     "callers-dribble": _callers_dribble,
     "malformed-requests": _refused(_MALFORMED, 10, 400),
     "oversized-requests": _refused(_OVERSIZED, 3, 413, 431),

@@ -7,11 +7,17 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Generic, TypeVar
+
+from h2.exceptions import ProtocolError
 
 from harness import Connection, assert_problem, chunk, request_bytes
 from harness.forms import FORM, Part, form, parts_of
+from harness.http2 import Http2Caller
 from harness.wire import Fields, Response
 from soak.deployment import Deployment
+
+Link = TypeVar("Link", Connection, Http2Caller)
 
 _NUMBERS = itertools.count()
 _NOISE = random.Random(0).randbytes(1_000_000)
@@ -82,9 +88,35 @@ def _scraped(connection: Connection, _: int) -> None:
     assert b"# TYPE eddy_" in _accepted(answer).body, "no metrics"
 
 
+def _multiplexed(caller: Http2Caller, number: int) -> None:
+    """The streams are open together, so an answer on the wrong one would show."""
+    bodies = {to: f"{to} {document(number)}" for to in ("proxy", "h2c", "tls", "tap")}
+    streams = {to: caller.request("POST", f"/to/{to}", body) for to, body in bodies.items()}
+    for to, stream in streams.items():
+        assert _accepted(caller.take(stream)).text == bodies[to], "another body"
+
+
+def _streamed_over_http2(caller: Http2Caller, number: int) -> None:
+    body = b"%d%b" % (number, _NOISE)
+    stream = caller.request("POST", "/to/h2c" if number % 2 else "/to/proxy", body)
+    assert _accepted(caller.take(stream)).body == body, "another body"
+
+
+def _called_by_grpc(caller: Http2Caller, number: int) -> None:
+    message = b"\0\0\0\0\x08" + number.to_bytes(8)
+    fields = {"Content-Type": "application/grpc", "TE": "trailers"}
+    stream = caller.request("POST", "/to/h2c", message, fields)
+    answer = caller.take(stream)
+    status = stream.trailers.all("grpc-status") or answer.headers.all("grpc-status")
+    # DEADLINE_EXCEEDED and UNAVAILABLE
+    if status in (["4"], ["14"]):
+        raise RefusedError
+    assert (status, answer.body) == (["0"], message), f"another message, with status {status}"
+
+
 @dataclass(frozen=True)
-class Kind:
-    call: Callable[[Connection, int], None]
+class Kind(Generic[Link]):
+    call: Callable[[Link, int], None]
     # The highest request rate of each caller.
     per_second: float
     calls_per_connection: float = 50
@@ -92,9 +124,10 @@ class Kind:
 
 
 class Caller(threading.Thread):
-    def __init__(self, name: str, kind: Kind, connect: Callable[[], Connection]) -> None:
+    def __init__(self, name: str, kind: Kind[Link], connect: Callable[[], Link]) -> None:
         super().__init__(name=name, daemon=True)
-        self._kind, self._connect = kind, connect
+        self._kind: Kind[Any] = kind
+        self._connect: Callable[[], Connection | Http2Caller] = connect
         self.succeeded = self.failed = 0
         self.wrong: list[str] = []
         self._stopped = threading.Event()
@@ -113,11 +146,11 @@ class Caller(threading.Thread):
                 self.wrong.append("no answer, long after the input's timeout")
             except (OSError, RefusedError):
                 self.failed += 1
-            except (AssertionError, ValueError) as cause:
+            except (AssertionError, ValueError, ProtocolError) as cause:
                 self.wrong.append(repr(cause)[:300])
             self._stopped.wait(max(0.05, 1 / self._kind.per_second))
 
-    def _use(self, connection: Connection) -> None:
+    def _use(self, connection: Connection | Http2Caller) -> None:
         calls = 0
         while calls < self._kind.calls_per_connection and not self._stopped.is_set():
             self._kind.call(connection, next(_NUMBERS))
@@ -141,13 +174,19 @@ GATEWAY_KINDS = {
     "caches": Kind(partial(_echoed, "/to/caches"), 10),
     "sql": Kind(_summed, 10),
 }
+HTTP2_KINDS = {
+    "h2-streams": Kind(_multiplexed, 5, calls_per_connection=float("inf")),
+    "h2-tls": Kind(_multiplexed, 3, calls_per_connection=5),
+    "h2-large": Kind(_streamed_over_http2, 2),
+    "grpc": Kind(_called_by_grpc, 10),
+}
 
 
 def callers(deployed: Deployment) -> list[Caller]:
     """Each is named `KIND on PROCESS`."""
     made: list[Caller] = []
 
-    def add(name: str, process: str, kind: Kind, tls: bool = False) -> None:
+    def add(name: str, process: str, kind: Kind[Connection], tls: bool = False) -> None:
         connect = partial(Connection, deployed.processes[process].port)
         if tls:
             connect = partial(Connection, deployed.tls_ports[process], deployed.trust)
@@ -156,6 +195,11 @@ def callers(deployed: Deployment) -> list[Caller]:
     for gateway in deployed.tls_ports:
         for name, kind in GATEWAY_KINDS.items():
             add(name, gateway, kind, tls=name == "tls")
+        for name, http2_kind in HTTP2_KINDS.items():
+            connect = partial(Http2Caller, deployed.processes[gateway].port)
+            if name == "h2-tls":
+                connect = partial(Http2Caller, deployed.tls_ports[gateway], deployed.http2_trust)
+            made.append(Caller(f"{name} on {gateway}", http2_kind, connect))
     for hook in ("lasting", "changing"):
         call = partial(_redacted, f"/hooks/{hook}", deployed.hook_headers)
         add(f"hook-{hook}", "server", Kind(call, 15))

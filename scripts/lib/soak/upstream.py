@@ -4,7 +4,11 @@ import socket
 import struct
 from contextlib import suppress
 
+from h2.exceptions import ProtocolError
+
 from harness import Raw, Reply, Upstream
+from harness.http2 import Http2Peer, Stream
+from harness.system import HOST, PATIENCE
 from harness.wire import Request
 
 # Larger than the socket buffers between the upstream and the caller.
@@ -34,3 +38,30 @@ class Echo(Upstream):
             with suppress(OSError):
                 connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         return Raw(reply.raw().data[: -len(request.body) // 2])
+
+
+class Http2Echo(Echo):
+    """The same over h2c. It ends each response with gRPC's OK."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.url = f"h2c://{HOST}:{self.port}"
+
+    def _serve(self, connection: socket.socket) -> None:
+        with connection, suppress(OSError, ProtocolError):
+            for stream in Http2Peer(connection, is_client=False).whole_requests():
+                self._answer(stream)
+
+    def _answer(self, stream: Stream) -> None:
+        request = stream.request()
+        if self._held(request):
+            self._released.wait(2 * PATIENCE)
+        types = [("Content-Type", one) for one in request.headers.all("Content-Type")]
+        stream.send_head([(":status", "200"), *types])
+        stream.send(request.body[: len(request.body) // 2] if self.resetting else request.body)
+        if stream.reset_code is not None:
+            return
+        if self.resetting:
+            stream.reset()
+        else:
+            stream.send_head({"grpc-status": "0"}, end=True)

@@ -3,7 +3,7 @@
 import socket
 import ssl
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Self
 
@@ -144,6 +144,21 @@ class Http2Peer:
         self.until(lambda: self._new)
         return self._new.popleft()
 
+    def whole_requests(self) -> Iterator[Stream]:
+        """Yields each stream once its request has ended, and then forgets it."""
+
+        def over() -> list[Stream]:
+            return [one for one in self.streams.values() if one.ended or one.reset_code is not None]
+
+        self.socket.settimeout(None)
+        while True:
+            self.until(over)
+            self._new.clear()
+            for stream in over():
+                if stream.reset_code is None:
+                    yield stream
+                del self.streams[stream.number]
+
     def _without_goaways(self, data: bytes) -> bytes:
         """The library would refuse every frame after a GOAWAY, even of streams that may finish."""
         if not self.h2.config.client_side:
@@ -222,6 +237,13 @@ class Http2Caller(Http2Peer):
             fields.add_default("Content-Length", str(len(to_bytes(body))))
         stream = self.begin(method, target, fields.fields, end=not body)
         return stream.send(body, end=True) if body else stream
+
+    def take(self, stream: Stream) -> Response:
+        """Waits for the response and forgets the stream, so that a long run does not grow."""
+        try:
+            return stream.response()
+        finally:
+            del self.streams[stream.number]
 
 
 class Http2Upstream:

@@ -39,6 +39,12 @@ output:
             url: ${TLS_UPSTREAM}
             tls: {enabled: true, root_cas_file: "${AUTHORITY}"}
 
+      - check: '@route == "h2c"'
+        output:
+          http_client:
+            <<: *upstream
+            url: ${H2C_UPSTREAM}
+
       - check: '@route == "copy"'
         output:
           broker:
