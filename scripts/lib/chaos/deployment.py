@@ -83,6 +83,7 @@ class Deployment:
         env |= {
             "KAFKA": self.kafka.bootstrap,
             "UPSTREAM": f"http://{HOST}:{port}",
+            "H2C_UPSTREAM": f"h2c://{HOST}:{port}",
             "BUFFER": buffer,
         }
 

@@ -7,7 +7,13 @@ limits:
 output:
   tap:
     output:
-      http_client: {url: "${UPSTREAM}/sidecar", propagate_response: true}
+      switch:
+        cases:
+          - check: this.n % 2 == 0
+            output:
+              http_client: {url: "${H2C_UPSTREAM}/sidecar", propagate_response: true}
+          - output:
+              http_client: {url: "${UPSTREAM}/sidecar", propagate_response: true}
     archive:
       label: archive
       spool:
