@@ -66,7 +66,7 @@ def prepare(connections: int, variables: Mapping[str, object]) -> Stage:
 def most_connections() -> int:
     """eddy accepts callers up to half of the limit on open files, less some for its own use."""
     limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    return (limit - 400) // 2
+    return (limit - max(400, limit // 8)) // 2
 
 
 def check_file_limit(stage: Stage, suites: list[Suite]) -> None:
