@@ -68,6 +68,35 @@ def _idle_callers(scene: Scene) -> None:
     scene.observe()
 
 
+def _stalled_streams(scene: Scene) -> None:
+    padding = [{"mapping": 'root = "x".repeat(1024).repeat(1024)'}]
+    scene.start({TROUBLED: {"sync_response": {}, "processors": padding}})
+    callers = [scene.http2_caller() for _ in range(6)]
+    for caller in callers:
+        for _ in range(100):
+            caller.begin("POST", "/troubled", {"Content-Length": str(_MIB)}).send(b"x" * 16_000)
+        for _ in range(20):
+            caller.request("GET", "/troubled").reads = False
+    scene.observe()
+    for caller in callers:
+        status = caller.request("GET", "/ping").response().status
+        expect(status == 200, f"/ping got {status} beside stalled streams")
+
+
+def _reset_streams(scene: Scene) -> None:
+    scene.start({TROUBLED: _proxy(scene.hung_server())})
+
+    def open_and_reset() -> None:
+        caller = scene.http2_caller()
+        # A GOAWAY or a closed connection passes. The wait for either fails if it runs out.
+        with suppress(ConnectionError):
+            for _ in range(3000):
+                caller.begin("GET", "/troubled", end=True).reset()
+            caller.until(lambda: caller.goaways)
+
+    scene.observe(1, open_and_reset)
+
+
 def _wide_upload(scene: Scene) -> None:
     kafka = scene.kafka()
     to_kafka = {"addresses": [kafka.bootstrap], "topic": kafka.topic, "key": "${! this }"}
@@ -101,6 +130,8 @@ FAULTS: dict[str, Fault] = {
     "hung-uploads": _hung_uploads,
     "hung-downloads": _hung_downloads,
     "idle-callers": _idle_callers,
+    "stalled-streams": _stalled_streams,
+    "reset-streams": _reset_streams,
     "wide-upload": _wide_upload,
     "sum-of-a-batch": _sum_of_a_batch,
 }

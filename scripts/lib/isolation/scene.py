@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, redirect_stdout, suppress
 from pathlib import Path
 
 from harness import BINARY, Eddy, Launcher, Upstream, eventually, free_port, peak_memory
+from harness.http2 import Http2Caller
 from harness.mock_kafka import MockKafka
 from harness.name_server import NameServer
 from harness.system import HOST, memory_cap
@@ -146,6 +147,12 @@ class Scene:
                 connection.sendall(sent)
             connections.append(connection)
         return connections
+
+    def http2_caller(self) -> Http2Caller:
+        """Returns a connection that has eddy's settings, and so knows its windows."""
+        caller = self._cleanup.enter_context(Http2Caller(self.eddy.port))
+        caller.until(lambda: caller.has_settings)
+        return caller
 
     def _shut_down(self) -> None:
         for eddy in self._started:
