@@ -8,9 +8,6 @@
 #include "net/http1/tunnel.hpp"
 
 namespace eddy::net {
-namespace {
-
-using stage = call_failure::stage;
 
 result<std::string> head_of(const upstream_request& request, const origin& server, bool chunked) {
   const auto host = request.checked_host();
@@ -23,6 +20,10 @@ result<std::string> head_of(const upstream_request& request, const origin& serve
                       names_host ? std::string_view{} : server.authority, "\r\n",
                       request.headers.wire(), framed ? framing_line{length}.text() : "", "\r\n"});
 }
+
+namespace {
+
+using stage = call_failure::stage;
 
 /// A whole body is chunked only to carry its trailers.
 bool is_chunked(const upstream_request& request, const pipeline_policy& policy) {

@@ -20,6 +20,9 @@ class idle_connections {
   virtual void keep(std::shared_ptr<stream> connection, duration server_timeout) = 0;
 };
 
+/// Returns the request line and the header, as they go on the wire.
+result<std::string> head_of(const upstream_request& request, const origin& server, bool chunked);
+
 /// Sends one request on an open connection, and reads the response. It does both at once, since a
 /// server may respond before it has read the whole request. A reusable connection then goes to
 /// `idle`, unless that is null.

@@ -25,6 +25,13 @@ RESPONSES = [
     "HTTP/1.1 101 Switching\r\nConnection: upgrade\r\nUpgrade: websocket\r\n\r\nframe",
     "HTTP/1.1 200 OK\r\n" + CHUNKS,
 ]
+HTTP2_FIELDS = [
+    ":method GET|:scheme https|:authority a:443|:path /a?b=%41|host A|cookie a=b|cookie c=d",
+    ":method POST|:scheme http|:path /a.B/C|host a|content-type application/grpc|te trailers"
+    "|grpc-timeout 1S|content-length 0|expect 100-continue|trailer x",
+    ":method OPTIONS|:scheme http|:authority [::1]|:path *",
+]
+HTTP2_WORDS = ["|:path ", "|:authority ", "|host ", "|cookie ", "|transfer-encoding ", "CONNECT"]
 FORMS = [
     'multipart/form-data; boundary="B"\0--B\r\nContent-Disposition: form-data; name="a"; '
     'filename="b\\".txt"\r\nContent-Type: text/csv\r\n\r\n1,2\r\n--B\r\n\r\ntwo\r\n--B--\r\n',
@@ -47,6 +54,13 @@ TABLES = [
 
 def text_of(page: str) -> str:
     return (ROOT / "docs" / page).read_text()
+
+
+def headers_frame(fields: str) -> str:
+    """One HEADERS frame of under 128 bytes, with its fields as HPACK's plain literals."""
+    pairs = (field.split(" ", 1) for field in fields.split("|"))
+    block = "".join(f"\0{len(name):c}{name}{len(value):c}{value}" for name, value in pairs)
+    return f"\0\0{len(block):c}\1\5\0\0\0\1{block}"
 
 
 def mappings() -> list[str]:
@@ -90,6 +104,8 @@ def write(corpus: Path, seeds: list[str], words: list[str]) -> None:
 def main(folder: Path) -> None:
     write(folder / "request", REQUESTS, HTTP_WORDS)
     write(folder / "response", RESPONSES, HTTP_WORDS)
+    frames = [headers_frame(HTTP2_FIELDS[0]), headers_frame(HTTP2_FIELDS[2])]
+    write(folder / "http2", HTTP2_FIELDS + frames + RESPONSES, HTTP_WORDS + HTTP2_WORDS)
     write(folder / "bloblang", mappings(), bloblang_words())
     write(folder / "config", configs(), config_words())
     write(folder / "multipart", FORMS, ["\r\n--B\r\n", "boundary=", "Content-Encoding: gzip"])
