@@ -245,7 +245,8 @@ future<result<void>> request_handler::respond_to_grpc(http_response response,
   auto sent = co_await responding;
   if (!status) status = grpc::status_in({}, trailers.get());
   if (!sent) status = grpc::code::unavailable;
-  if (!status || hung_up_) status = grpc::code::cancelled;
+  if (hung_up_ || (!status && stream_.caller_left())) status = grpc::code::cancelled;
+  if (!status) status = grpc::code::unknown;
   co_return sent;
 }
 
@@ -269,7 +270,7 @@ void request_handler::check_deadline() {
   const auto callers_own = call.request->deadline;
   if (now >= callers_own) return cancel(504, {fault::timeout, "the caller's grpc-timeout passed"});
   // A gRPC caller may pause between its messages for as long as a stream may be silent.
-  if (call.request->grpc && stream_.waiting_for_caller()) {
+  if (call.relays_grpc_stream && stream_.waiting_for_caller()) {
     call.deadline = std::max(call.deadline.load(), later(now, waiting_->timeout));
   }
   // A streamed upload may have moved the deadline since the timer was set.

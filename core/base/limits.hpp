@@ -12,7 +12,7 @@ struct limits {
   std::size_t max_header_bytes = std::size_t{32} << 10U;
   std::size_t max_body_bytes = std::size_t{16} << 20U;
   std::size_t max_buffered_bytes = std::size_t{256} << 20U;
-  std::size_t max_streams = 256;
+  std::size_t max_streams = 128;
   std::size_t max_stream_resets = 1000;
   std::size_t max_parts = 1000;
   std::size_t max_json_depth = 512;

@@ -129,6 +129,8 @@ struct exchange {
   /// Whether processors will run on the response, which must then not be a range or a 304.
   mutable std::atomic<bool> processes_response = false;
 
+  /// Set while a gRPC stream is being relayed to an upstream that has not begun to respond.
+  mutable std::atomic<bool> relays_grpc_stream = false;
   /// Fires when nobody waits any more: the caller hung up, timed out, or was cut off by a shutdown.
   cancellation caller_gone;
   /// Forwards a 1xx response to the caller. Null once the caller no longer waits. Call it only on

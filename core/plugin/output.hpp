@@ -36,6 +36,9 @@ struct output_host : host {
 /// name.
 struct output_traits {
   body_use needs = body_use::parts;
+  /// Whether it `needs` bodies only to send them again. A gRPC stream is then passed as it is,
+  /// since its caller may wait for a reply before it sends the rest.
+  bool buffers_to_resend = false;
   /// Whether one copy serves all shards, because it owns a file or a connection.
   bool once = false;
   /// Whether it may set the caller's response.

@@ -317,7 +317,11 @@ future<outcome> hosted_output::start_writing(delivery&& job, std::ptrdiff_t& cou
     }
     return ready_future<outcome>(outcome::failed(as_permanent(*errored)));
   }
-  if (!prepared(job.messages, traits_.needs)) return prepare_and_write(std::move(job), count);
+  if (!prepared(job.messages, traits_.needs)) {
+    const auto& request = job.origin->request;
+    const bool may_stream = traits_.buffers_to_resend && request && request->grpc;
+    if (!may_stream) return prepare_and_write(std::move(job), count);
+  }
   count = std::ssize(job.messages);
   return plugin_->write(std::move(job), host_);
 }
@@ -371,7 +375,10 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
   // If a caller is waiting, its request handler logs the failure, with the resulting status.
   if (!origin.caller_waits() || origin.caller_gone.fired()) {
     // A revoked message will be read again later.
-    const bool harmless = origin.from == sender::mirror || (origin.revoked() && !cause.permanent());
+    const bool cancelled =
+        traits_.responds && origin.caller_gone.fired() && cause.kind == fault::unavailable;
+    const bool harmless =
+        cancelled || origin.from == sender::mirror || (origin.revoked() && !cause.permanent());
     const auto severity = harmless ? log::level::debug : log::level::warn;
     host_.log(severity, "output failed", &origin, {{"error", cause.summary}});
   }

@@ -114,8 +114,11 @@ auto origin_pool::connect_shared(const origin& server, instant deadline) -> futu
     keep(std::move(connection), duration::max());
     return std::shared_ptr<http2::client_session>{};
   });
-  const auto waiters = std::exchange(awaiting_connection_, std::nullopt);
-  for (const auto& one : *waiters) one.set(made.map([](const auto& /*connection*/) {}));
+  // Later, so that this call takes its place on the connection first.
+  connector_->loop().post([waiters = *std::exchange(awaiting_connection_, std::nullopt),
+                           outcome = made.map([](const auto& /*connection*/) {})] {
+    for (const auto& one : waiters) one.set(outcome);
+  });
   co_return made;
 }
 

@@ -40,6 +40,9 @@ class server_stream {
   /// leaves meanwhile is not a failure.
   virtual future<result<void>> respond(http_response response) = 0;
 
+  /// After `respond` to a gRPC call: whether the caller left before the response's end.
+  virtual bool caller_left() const { return false; }
+
   /// Closes the connection once its current request has been answered.
   virtual void drain() = 0;
 

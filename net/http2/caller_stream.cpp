@@ -80,7 +80,7 @@ future<result<void>> caller_stream::respond(http_response response) {
                           has_body);
   if (has_body) connection_.watch_rates();
   pull();
-  while (is_open()) co_await closing_.wait();
+  while (is_open() && !sent_all_) co_await closing_.wait();
 
   const auto broken = out_.failure();
   const bool reading = out_.reading();
@@ -114,8 +114,9 @@ void caller_stream::on_event() {
   if (is_open()) {
     if (head_done_ && !std::exchange(announced_, true)) {
       connection_.announce(std::static_pointer_cast<caller_stream>(shared_from_this()));
-    } else if (responding_ && !sent_all_) {
+    } else if (responding_) {
       connection_.watch_rates();
+      if (sent_all_) closing_.signal();
     }
     return;
   }
@@ -126,7 +127,11 @@ void caller_stream::on_event() {
 
 void caller_stream::finish() {
   on_hang_up = nullptr;
-  reset(error_code::internal);
+  stalled_for_ = {};
+  if (!sent_all_) reset(error_code::internal);
+  // Some clients lose a response that a reset follows at once, so an upload gets a moment to end.
+  // A gRPC client waits for the reset.
+  if (is_grpc_) reset(error_code::none);
   in_.discard();
   slot_ = {};
 }
@@ -134,6 +139,12 @@ void caller_stream::finish() {
 // Only time spent waiting for the caller counts against it. A gRPC stream may pause between its
 // messages, as a WebSocket may.
 bool caller_stream::sample() {
+  if (sent_all_) {
+    constexpr std::chrono::seconds upload_grace{2};
+    stalled_for_ += transfer_rate::sample_period;
+    if (stalled_for_ >= upload_grace) reset(error_code::none);
+    return is_open();
+  }
   const bool unread = !out_.unsent().empty();
   const bool moved = std::exchange(moved_at_sample_, bytes_moved()) != bytes_moved();
   stalled_for_ = unread && !moved ? stalled_for_ + transfer_rate::sample_period : duration{};

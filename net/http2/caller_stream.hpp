@@ -32,6 +32,7 @@ class caller_stream final : public stream_base, public server_stream {
   const std::optional<error>& body_failure() const override { return in_.failure(); }
   void send_informational(unsigned status, const header_block& headers) override;
   future<result<void>> respond(http_response response) override;
+  bool caller_left() const override { return !sent_all_; }
   /// Other requests share the connection, so it stays.
   void drain() override {}
 
@@ -58,7 +59,7 @@ class caller_stream final : public stream_base, public server_stream {
   event closing_;
   transfer_rate rate_;
   std::uint64_t moved_at_sample_ = 0;
-  /// How long the caller has taken none of the response.
+  /// How long the caller has taken none of the response, or has gone on sending after its end.
   duration stalled_for_{};
   bool announced_ = false;
   bool responding_ = false;

@@ -10,6 +10,11 @@ client_session::client_session(std::shared_ptr<stream> socket, const limits& bou
       socket_{std::move(socket)},
       on_idle_change_{std::move(on_idle_change)} {}
 
+bool client_session::has_room(std::size_t& usual_limit) const {
+  if (has_settings()) usual_limit = peers_stream_limit();
+  return !retired_ && accepts_streams() && streams().size() < usual_limit;
+}
+
 void client_session::retire() {
   retired_ = true;
   set_idle(false);

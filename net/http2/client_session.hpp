@@ -16,7 +16,9 @@ class client_session final : public session {
 
   using session::start;
 
-  bool has_room() const { return !retired_ && may_open_stream(); }
+  /// `usual_limit` is assumed until the server has stated its limit on streams. Then it is updated.
+  bool has_room(std::size_t& usual_limit) const;
+
   bool finished() const { return retired_ || ended(); }
   bool in_use() const { return !streams().empty(); }
 

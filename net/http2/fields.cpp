@@ -22,6 +22,19 @@ bool same_authority(std::string_view a, std::string_view b, bool secure) {
   return equal_ignoring_case(a, b);
 }
 
+/// Appends `more`, which starts with a separator, to the Cookie field.
+header_block with_cookies(const header_block& headers, std::string_view more) {
+  header_block joined;
+  for (const auto& [name, value] : headers) {
+    if (name != "Cookie") {
+      joined.add_trusted(name, value);
+    } else {
+      joined.add_trusted(name, concatenate({value, more.substr(value.empty() ? 2 : 0)}));
+    }
+  }
+  return joined;
+}
+
 }  // namespace
 
 void received_fields::add(std::string_view name, std::string_view value, subject what,
@@ -58,9 +71,9 @@ void received_fields::add_pseudo(std::string_view name, std::string_view value) 
 }
 
 bool received_fields::note_request_field(std::string_view name, std::string_view value) {
-  if (name == "cookie") {
+  if (name == "cookie" && std::exchange(has_cookie_, true)) {
     // HTTP/2 may split the field, and HTTP/1 allows only one.
-    cookies_.append(cookies_.empty() || value.empty() ? "" : "; ").append(value);
+    if (!value.empty()) more_cookies_.append("; ").append(value);
     return false;
   }
   if (name == "host" && has_authority_) {
@@ -81,8 +94,8 @@ std::optional<protocol_error> received_fields::take_request(http_request& reques
                                                             std::size_t limit) {
   request.method = std::move(method_);
   request.target = std::move(path_);
-  request.headers = std::move(headers);
-  if (!cookies_.empty()) request.headers.add_trusted("Cookie", cookies_);
+  request.headers =
+      more_cookies_.empty() ? std::move(headers) : with_cookies(headers, more_cookies_);
   request.http_2 = true;
   request.grpc = is_grpc_;
 

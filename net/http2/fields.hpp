@@ -39,10 +39,11 @@ class received_fields {
 
   std::string method_;
   std::string path_;
-  std::string cookies_;
+  std::string more_cookies_;
   std::optional<protocol_error> violation_;
   bool secure_ = false;
   bool has_authority_ = false;
+  bool has_cookie_ = false;
   bool is_grpc_ = false;
   bool path_too_long_ = false;
 };

@@ -40,9 +40,8 @@ void incoming_body::begin(const received_fields& head) {
 
 void incoming_body::append(std::string_view bytes) {
   expects_continue_ = false;
-  if (discarded_) return;
-  buffer_ += bytes;
   buffer_owed_ += bytes.size();
+  if (!discarded_) buffer_ += bytes;
 }
 
 void incoming_body::end(header_block trailers) {
@@ -63,7 +62,7 @@ void incoming_body::cut_as_slow() {
 
 void incoming_body::wake() {
   arrival_.signal();
-  if (discarded_) return;
+  if (discarded_) return owner_.give_credit(std::exchange(buffer_owed_, 0));
   charge_for_buffers();
   // Uploads that were admitted while silent could otherwise all fill their windows later.
   if (is_request_ && !buffer_.empty() && account_.overdrawn()) {
@@ -80,6 +79,7 @@ void incoming_body::discard() {
   if (std::exchange(discarded_, true)) return;
   on_progress = nullptr;
   std::string{}.swap(buffer_);
+  owner_.give_credit(std::exchange(buffer_owed_, 0) + std::exchange(piece_owed_, 0));
   head_bytes_ = 0;
   charge(0);
   arrival_.signal();

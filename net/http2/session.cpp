@@ -17,11 +17,12 @@ constexpr std::size_t frame_size = std::size_t{16} << 10U;
 
 using options_ptr = std::unique_ptr<nghttp2_option, decltype(&nghttp2_option_del)>;
 
-options_ptr options_for(const limits& bounds) {
+options_ptr options_for(const limits& bounds, bool is_server) {
   nghttp2_option* made = nullptr;
   if (nghttp2_option_new(&made) != 0) throw std::bad_alloc{};
   nghttp2_option_set_no_auto_window_update(made, 1);
-  nghttp2_option_set_no_closed_streams(made, 1);
+  // A server remembers its last closed streams, to tell a caller who uses one.
+  nghttp2_option_set_no_closed_streams(made, is_server ? 0 : 1);
   nghttp2_option_set_max_send_header_block_length(made, SIZE_MAX);
   nghttp2_option_set_max_continuations(made, 8 + bounds.max_header_bytes / frame_size);
   nghttp2_option_set_stream_reset_rate_limit(made, bounds.max_stream_resets,
@@ -37,7 +38,7 @@ session::session(std::shared_ptr<stream> socket, const limits& bounds, bool is_s
     : socket_{std::move(socket)}, bounds_{bounds}, is_server_{is_server} {
   nghttp2_session* made = nullptr;
   const auto create = is_server ? nghttp2_session_server_new2 : nghttp2_session_client_new2;
-  if (create(&made, callbacks::table(), this, options_for(bounds).get()) != 0) {
+  if (create(&made, callbacks::table(), this, options_for(bounds, is_server).get()) != 0) {
     throw std::bad_alloc{};
   }
   library_.reset(made);
@@ -53,20 +54,20 @@ void session::start() {
       is_server_ ? setting(NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, bounds_.max_streams)
                  : setting(NGHTTP2_SETTINGS_ENABLE_PUSH, 0),
       setting(NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, stream_window),
-      setting(NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, bounds_.max_header_bytes),
-      // Without the priority tree, nghttp2 sends the streams in turn at less cost.
-      setting(NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1)};
+      setting(NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, bounds_.max_header_bytes)};
   nghttp2_submit_settings(library_.get(), NGHTTP2_FLAG_NONE, settings.data(), settings.size());
   nghttp2_session_set_local_window_size(library_.get(), NGHTTP2_FLAG_NONE, 0, connection_window);
   socket_->on_unexpected_input = [this] { receive(); };
   receive();
 }
 
-bool session::may_open_stream() const {
-  auto* const library = library_.get();
-  return !ended_ && nghttp2_session_check_request_allowed(library) != 0 &&
-         streams_.size() <
-             nghttp2_session_get_remote_settings(library, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
+bool session::accepts_streams() const {
+  return !ended_ && nghttp2_session_check_request_allowed(library_.get()) != 0;
+}
+
+std::size_t session::peers_stream_limit() const {
+  return nghttp2_session_get_remote_settings(library_.get(),
+                                             NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
 }
 
 void session::attach(std::shared_ptr<stream_base> opened, std::int32_t id) {

@@ -79,7 +79,9 @@ class session : public std::enable_shared_from_this<session> {
   bool has_settings() const { return has_settings_; }
   /// Whether a header block has begun and not ended. No other frame can come meanwhile.
   bool within_header_block() const { return reading_fields_ != nullptr; }
-  bool may_open_stream() const;
+  /// Whether a client may still open streams, apart from `peers_stream_limit`.
+  bool accepts_streams() const;
+  std::size_t peers_stream_limit() const;
   std::uint64_t reads() const { return reads_; }
   const std::vector<std::shared_ptr<stream_base>>& streams() const { return streams_; }
   scheduler& loop() const { return socket_->loop(); }

@@ -133,10 +133,6 @@ int session::callbacks::frame_sent(nghttp2_session* library, const nghttp2_frame
   if (source == nullptr) return 0;
   source->sent_all_ = true;
   own.notify(*source);
-  // The response is complete, so the client need not finish its upload (RFC 9113, 8.1).
-  if (own.is_server_ && nghttp2_session_get_stream_remote_close(library, id) == 0) {
-    own.reset(*source, error_code::none);
-  }
   return 0;
 }
 

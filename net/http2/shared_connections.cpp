@@ -5,8 +5,9 @@
 
 namespace eddy::net::http2 {
 
-std::shared_ptr<client_session> shared_connections::pick() const {
-  const auto found = std::ranges::find_if(all_, &client_session::has_room);
+std::shared_ptr<client_session> shared_connections::pick() {
+  const auto found =
+      std::ranges::find_if(all_, [this](const auto& one) { return one->has_room(stream_limit_); });
   return found != all_.end() ? *found : nullptr;
 }
 

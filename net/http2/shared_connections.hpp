@@ -21,7 +21,7 @@ class shared_connections {
 
   /// Returns the oldest connection that has room for a stream, so that the others fall idle. Null
   /// if there is none.
-  std::shared_ptr<client_session> pick() const;
+  std::shared_ptr<client_session> pick();
 
   /// Starts HTTP/2 on a socket that has just been opened.
   std::shared_ptr<client_session> add(std::shared_ptr<stream> socket, const limits& bounds);
@@ -37,6 +37,8 @@ class shared_connections {
  private:
   std::function<void(std::ptrdiff_t)> on_idle_change_;
   std::vector<std::shared_ptr<client_session>> all_;
+  /// The server's latest limit on streams. RFC 9113 advises servers to allow at least this many.
+  std::size_t stream_limit_ = 100;
 };
 
 }  // namespace eddy::net::http2

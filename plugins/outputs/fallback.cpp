@@ -51,6 +51,7 @@ struct fallback final : plugin::output {
 
   plugin::output_traits traits() const override {
     return {.needs = outputs.size() > 1 ? plugin::body_use::whole : plugin::body_use::none,
+            .buffers_to_resend = true,
             .ordered_window = plugin::narrowest_window(children()),
             .resends = true};
   }
@@ -108,7 +109,7 @@ struct fallback final : plugin::output {
       const auto reported = results;
       keep_temporary(earlier, pending, results);
       if (ended.answer || !best.answer) best = std::move(ended);
-      if (i + 1 == outputs.size() || origin.abandoned()) {
+      if (i + 1 == outputs.size() || origin.abandoned() || !wrappers::can_resend(job.messages)) {
         if (best.answer) co_return best;
         co_return results.total();
       }

@@ -29,6 +29,7 @@ struct http_client final : plugin::output, http::client {
 
   plugin::output_traits traits() const override {
     return {.needs = body_use(),
+            .buffers_to_resend = !reads_body() && !sign,
             .responds = propagate_response,
             .ordered_window = max_in_flight.value_or(1)};
   }

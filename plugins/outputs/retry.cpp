@@ -29,6 +29,7 @@ struct retry final : plugin::output, wrappers::retry_rules {
 
   plugin::output_traits traits() const override {
     return {.needs = plugin::body_use::whole,
+            .buffers_to_resend = true,
             .ordered_window = plugin::narrowest_window(children()),
             .resends = true};
   }

@@ -59,8 +59,6 @@ def eddy(request, tmp_path):
 @pytest.fixture(params=["HTTP/1.1", "HTTP/2"])
 def http_version(request, monkeypatch):
     """Runs a test once with each version, for the requests that need no `connect`."""
-    if request.param == "HTTP/2" and request.node.get_closest_marker("http1_only"):
-        pytest.skip("HTTP/2 cannot say this")
     monkeypatch.setattr(Client, "speaks_http2", request.param == "HTTP/2")
     return request.param
 

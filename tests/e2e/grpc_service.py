@@ -10,11 +10,17 @@ from harness import free_port
 from harness.system import HOST, PATIENCE
 
 
-class Service:
-    """Serves /test.Echo/* and the health service. `events` has what its handlers have seen."""
+def channel_to(port):
+    return grpc.insecure_channel(f"{HOST}:{port}", [("grpc.enable_http_proxy", 0)])
 
-    def __init__(self):
-        self.address = f"{HOST}:{free_port()}"
+
+class Service:
+    """Serves one service and the health service. `events` has what its handlers have seen."""
+
+    def __init__(self, name="test.Echo"):
+        self.name = name
+        self.port = free_port()
+        self.address = f"{HOST}:{self.port}"
         self.url = f"h2c://{self.address}"
         self.events = queue.Queue()
         self.calls = 0
@@ -29,7 +35,7 @@ class Service:
         }
         health = {"Check": grpc.unary_unary_rpc_method_handler(self._check)}
         handlers = [
-            grpc.method_handlers_generic_handler("test.Echo", echo),
+            grpc.method_handlers_generic_handler(name, echo),
             grpc.method_handlers_generic_handler("grpc.health.v1.Health", health),
         ]
         self._server = grpc.server(ThreadPoolExecutor(20), handlers)
@@ -75,4 +81,5 @@ class Service:
             yield request.upper()
 
     def _check(self, request, _):
-        return b"\x08\x01" if self.serving and request == b"\x0a\x09test.Echo" else b"\x08\x02"
+        own = bytes([0x0A, len(self.name)]) + self.name.encode()
+        return b"\x08\x01" if self.serving and request == own else b"\x08\x02"

@@ -139,8 +139,6 @@ def test_end_to_end_headers_keep_their_order_spelling_and_repeats(
     sent = upstream.only_request.headers.fields
     if http_version == "HTTP/2":
         headers = [("-".join(map(str.capitalize, n.split("-"))), value) for n, value in headers]
-        assert sorted(field for field in sent if field[0] in dict(headers)) == sorted(headers)
-        request.applymarker(pytest.mark.xfail(reason="Cookie moves to the end", strict=True))
     assert [field for field in sent if field[0] in dict(headers)] == headers
 
 

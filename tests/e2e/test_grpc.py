@@ -9,7 +9,7 @@ import grpc
 import pytest
 from grpc import StatusCode
 
-from grpc_service import Service
+from grpc_service import Service, channel_to
 from harness import eventually, free_port
 from harness.http2 import Http2Caller
 from harness.system import PATIENCE
@@ -32,8 +32,7 @@ def gateway(eddy, service):
         def start(top=None, **route):
             own = {"path": "/test.Echo/"} | ({} if "output" in route else {"proxy": service.url})
             proxy = eddy(json.dumps({"routes": [own | route]} | (top or {})))
-            address, direct = f"127.0.0.1:{proxy.port}", [("grpc.enable_http_proxy", 0)]
-            return proxy, cleanup.enter_context(grpc.insecure_channel(address, direct))
+            return proxy, cleanup.enter_context(channel_to(proxy.port))
 
         yield start
 
@@ -86,10 +85,18 @@ def test_a_stream_of_requests_may_pause(gateway):
     assert channel.stream_unary("/test.Echo/Join")(parts(), timeout=PATIENCE) == b"ab"
 
 
-@pytest.mark.parametrize("route", [{}, {"archive": ARCHIVE}], ids=["plain", "archived"])
+@pytest.mark.parametrize("shape", ["plain", "archived", "retries", "fallback"])
 @pytest.mark.parametrize("last", [None, b"bye"], ids=["the caller ends", "the server ends"])
-def test_both_sides_stream_in_turn(gateway, route, last):
-    proxy, channel = gateway(**route)
+def test_both_sides_stream_in_turn(gateway, service, shape, last):
+    relay = {"forward_request": True, "propagate_response": True}
+    urls = [f"h2c://127.0.0.1:{free_port()}", service.url]
+    shapes = {
+        "plain": {},
+        "archived": {"archive": ARCHIVE},
+        "retries": {"proxy": {"url": service.url, "retries": 1}},
+        "fallback": {"output": {"fallback": [{"http_client": relay | {"url": u}} for u in urls]}},
+    }
+    proxy, channel = gateway(**shapes[shape])
     outgoing = queue.Queue()
     chat = channel.stream_stream("/test.Echo/Chat")(iter(outgoing.get, None), timeout=PATIENCE)
     for word in (b"a", b"b", b"c" * 500_000):
@@ -99,6 +106,44 @@ def test_both_sides_stream_in_turn(gateway, route, last):
     assert (list(chat), chat.code()) == ([], StatusCode.OK)
     outgoing.put(None)
     await_calls(proxy, StatusCode.OK)
+
+
+@pytest.mark.parametrize("side", ["request", "response"])
+def test_a_stream_that_waits_on_a_processor_ends_at_the_timeout(gateway, side):
+    steps = {"processors": [{"mapping": "root = content()"}]}
+    _, channel = gateway(timeout="300ms", **(steps if side == "request" else {"response": steps}))
+    outgoing = queue.Queue()
+    outgoing.put(b"a")
+    failure = failure_of(channel.stream_stream("/test.Echo/Chat"), iter(outgoing.get, None))
+    outgoing.put(None)
+    assert "(request " in failure.details()
+
+
+@pytest.mark.parametrize("wrapper", ["retries", "retry", "fallback"])
+def test_a_stream_that_has_been_read_is_not_sent_again(eddy, http2_upstream, wrapper):
+    relay = {"url": http2_upstream.url, "forward_request": True, "propagate_response": True}
+    outputs = {
+        "retries": {"http_client": relay | {"retries": 2, "retry_period": "1ms"}},
+        "retry": {"retry": {"output": {"http_client": relay}}},
+        "fallback": {"fallback": [{"http_client": relay}] * 2},
+    }
+    proxy = eddy(json.dumps({"routes": [{"path": "/", "output": outputs[wrapper]}]}))
+    with Http2Caller(proxy.port) as caller:
+        stream = caller.begin(headers={"content-type": "application/grpc"}).send(bytes(5))
+        peer = http2_upstream.accept()
+        call = peer.next_request()
+        peer.until(lambda: call.body)
+        call.reset(2)
+        assert stream.response().headers["grpc-status"] == "14"
+
+
+def test_a_response_without_a_status_counts_as_unknown(eddy, http2_upstream):
+    proxy = eddy(json.dumps({"routes": [{"path": "/", "proxy": http2_upstream.url}]}))
+    with Http2Caller(proxy.port) as caller:
+        stream = caller.request(body=bytes(5), headers={"content-type": "application/grpc"})
+        http2_upstream.accept().next_request().reply(200, "<p>", {"content-type": "text/html"})
+        stream.finish()
+    await_calls(proxy, StatusCode.UNKNOWN)
 
 
 def test_the_deadline_reaches_the_server_and_blames_nobody(gateway, service):

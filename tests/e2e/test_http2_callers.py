@@ -156,6 +156,15 @@ def test_a_response_that_breaks_off_is_reset(eddy, upstream):
         assert (stream.await_reset(), stream.ended) == (INTERNAL_ERROR, False)
 
 
+def test_curl_gets_an_early_response(eddy):
+    (eddy.folder / "large").write_bytes(bytes(20_000_000))
+    curl = ["curl", "-sS", "--http2-prior-knowledge", "--data-binary", f"@{eddy.folder}/large"]
+    answer = subprocess.check_output(
+        [*curl, f"127.0.0.1:{eddy(ECHO).port}/missing"], timeout=PATIENCE
+    )
+    assert json.loads(answer)["status"] == 404
+
+
 def test_an_early_response_ends_the_upload(eddy):
     with Http2Caller(eddy(ECHO).port) as caller:
         stream = caller.begin(target="/missing").send("x" * 2_000_000)

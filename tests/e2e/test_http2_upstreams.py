@@ -55,6 +55,18 @@ def test_calls_share_a_connection_until_it_is_full(proxy, http2_upstream):
     eventually(lambda: proxy.metrics()("eddy_upstream_connections_idle") == 2, "idle connections")
 
 
+def test_a_new_connection_assumes_the_servers_last_limit(proxy, http2_upstream):
+    caller = proxy.begin()
+    http2_upstream.accept(max_streams=1).next_request().reply()
+    assert caller.response().status == 200
+    for _ in range(4):
+        proxy.begin()
+    # These servers have sent no settings yet.
+    for connection in [http2_upstream.listener.accept()[0] for _ in range(3)]:
+        connection.close()
+    assert proxy.metrics()("eddy_upstream_connections_opened_total") == 4
+
+
 def test_an_idle_connection_is_closed(eddy, http2_upstream):
     proxy = eddy(GATEWAY, client(idle_timeout="100ms"), UPSTREAM=http2_upstream.url)
     caller = proxy.begin()

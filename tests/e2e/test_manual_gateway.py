@@ -4,12 +4,14 @@ import base64
 import gzip
 import json
 import time
+from contextlib import closing
 
 import jwt
 import pytest
 
 import manual_reader
 from api_users import bearer
+from grpc_service import Service, channel_to
 from harness import Client, Reply, assert_problem, eventually
 from manual import SECTIONS, covers
 from route_configs import routed
@@ -58,6 +60,16 @@ def test_each_redirect_leads_where_its_row_says(eddy):
     for target, location in zip(table.column("`redirect`"), results, strict=True):
         proxy = eddy(routed({"path": "/old/{id}", "redirect": target}))
         assert proxy.get("/old/7?a=1", {"Host": "shop.example.com"}).headers["Location"] == location
+
+
+@covers("http2.md", "config")
+def test_a_grpc_service_beside_a_web_app(reader, config):
+    with closing(Service("shop.Orders")) as service:
+        reader.ports[50051] = service.port
+        front = reader.front(config)
+        assert front.post("tea", "/cart").text == "up:tea"
+        with channel_to(front.port) as channel:
+            assert channel.unary_unary("/shop.Orders/Unary")(b"tea", timeout=20) == b"tea"
 
 
 @covers("routes.md#defaults", "config")

@@ -164,8 +164,11 @@ future<attempt_result> client::attempts::try_servers() {
     auto options = make_options(tried.size() + 1 < servers.size());
     options.fresh_connection = fresh_connection;
     client_.in_flight_meter_.add();
+    const bool grpc_stream = request.body->stream && exchange_.request && exchange_.request->grpc;
+    if (grpc_stream) exchange_.relays_grpc_stream = true;
     auto calling = client_.pool_->call(server, outgoing_.request, std::move(options));
     auto received = co_await calling;
+    if (grpc_stream) exchange_.relays_grpc_stream = false;
     client_.in_flight_meter_.add(-1);
     if (client_.dump.enabled()) {
       client_.dump.write(server, request, received ? &*received : nullptr, exchange_, here_);

@@ -55,6 +55,7 @@ retry_decision decide_retry(const client_settings& settings, const retry_state& 
   if (state.last == attempt_result::done) return not_retriable;
   if (state.request.from == sender::mirror) return mirrored;
   if (state.retries_used >= settings.retries.value_or(default_retries)) return retries_exhausted;
+  if (state.request.body_consumed) return body_consumed;
   // Setting `retries` allows any request to be sent twice. The rules below are the default.
   if (settings.retries) return retry;
   // Retrying an input's delivery here would duplicate the host's retries, and delay a fallback.

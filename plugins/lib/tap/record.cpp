@@ -155,7 +155,8 @@ class record_builder {
     const auto& sent = seen_.request.meta.origin()->request;
     if (!sent || !sent->grpc) return std::nullopt;
     if (seen_.status != 200) return grpc::code_for(seen_.status);
-    return grpc::status_in(seen_.response_headers, trailers);
+    const auto status = grpc::status_in(seen_.response_headers, trailers);
+    return status || seen_.failure ? status : grpc::code::unknown;
   }
 
   /// Returns whether a Content-Encoding was undone.

@@ -18,6 +18,12 @@ bool calls_for_recovery(const outcome& ended) {
   return status == 429 || status >= 500;
 }
 
+bool can_resend(const batch& messages) {
+  return std::ranges::all_of(messages, [](const message& one) {
+    return !one.streams() || one.body()->stream->untouched();
+  });
+}
+
 future<void> shelve_answer(outcome& ended, const exchange& origin, scheduler& loop) {
   if (!ended.answer) co_return;
   // Recovery waits for this, so an error page that never ends must not hold it up for long.
@@ -79,7 +85,10 @@ future<outcome> retry_rules::send(std::size_t child, const plugin::output_plan& 
     if (ended.answer || !best.answer) best = std::move(ended);
     pending = results.failed(pending, std::not_fn(&error::permanent));
     const bool exhausted = max_retries != 0 && retried == max_retries;
-    if (pending.empty() || exhausted || origin.from == sender::mirror) break;
+    if (pending.empty() || exhausted || origin.from == sender::mirror ||
+        !can_resend(job.messages)) {
+      break;
+    }
     const auto gap = timer.next_gap(cause, origin);
     if (!gap) break;
     const auto resume_at = from_now(*gap);

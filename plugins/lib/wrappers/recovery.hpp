@@ -16,6 +16,9 @@ namespace eddy::wrappers {
 /// the caller, only 429 and 5xx do.
 bool calls_for_recovery(const outcome& ended);
 
+/// Whether no streamed body has been read from.
+bool can_resend(const batch& messages);
+
 /// Reads into memory a response that may be needed later, since a stream holds its connection and a
 /// slot of `max_in_flight`. Discards the response if it is too slow or too large.
 future<void> shelve_answer(outcome& ended, const exchange& origin, scheduler& loop);
@@ -51,8 +54,7 @@ struct retry_rules {
   bool endless() const { return max_retries == 0 && backoff.max_elapsed_time == duration{}; }
 
   /// Sends `job` to a child, and retries until it succeeds, fails permanently, runs out of retries
-  /// or time, or is abandoned. Only the messages that failed are sent again. The bodies must be in
-  /// memory.
+  /// or time, or is abandoned. Only the messages that failed are sent again.
   future<outcome> send(std::size_t child, const plugin::output_plan& plan, delivery job,
                        const plugin::output_host& here, const metrics::meter& retries) const;
 };
