@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/base/limits.hpp"
@@ -110,6 +111,8 @@ class session : public std::enable_shared_from_this<session> {
   /// The streams that await `dispatch`.
   std::vector<std::shared_ptr<stream_base>> changed_;
   stream_base* reading_fields_ = nullptr;
+  /// The IDs of the last two streams that a caller began.
+  std::pair<std::int32_t, std::int32_t> last_ids_;
   std::string output_;
   std::string failure_;
   frame_allowance allowance_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include "net/http2/field_list.hpp"
 
@@ -23,6 +24,7 @@ const nghttp2_session_callbacks* session::callbacks::table() {
   static const auto* const shared = [] {
     nghttp2_session_callbacks* made = nullptr;
     if (nghttp2_session_callbacks_new(&made) != 0) throw std::bad_alloc{};
+    nghttp2_session_callbacks_set_on_begin_frame_callback(made, begin_frame);
     nghttp2_session_callbacks_set_on_begin_headers_callback(made, begin_headers);
     nghttp2_session_callbacks_set_on_header_callback(made, field);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(made, data);
@@ -41,6 +43,20 @@ const nghttp2_data_provider session::callbacks::body_provider{{}, measure_data};
 
 stream_base* session::callbacks::find(nghttp2_session* library, std::int32_t id) {
   return static_cast<stream_base*>(nghttp2_session_get_stream_user_data(library, id));
+}
+
+// nghttp2 would ignore a request whose ID was skipped, and its caller would wait in vain.
+int session::callbacks::begin_frame(nghttp2_session* /*library*/, const nghttp2_frame_hd* head,
+                                    void* self) {
+  auto& own = *static_cast<session*>(self);
+  if (head->type != NGHTTP2_HEADERS || !own.is_server_) return 0;
+  auto& [previous, latest] = own.last_ids_;
+  if (head->stream_id > latest) {
+    previous = std::exchange(latest, head->stream_id);
+  } else if (head->stream_id > previous && head->stream_id < latest) {
+    own.terminate(error_code::protocol, "a stream's ID is lower than that of an earlier stream");
+  }
+  return 0;
 }
 
 int session::callbacks::begin_headers(nghttp2_session* library, const nghttp2_frame* frame,

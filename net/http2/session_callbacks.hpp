@@ -17,6 +17,7 @@ struct session::callbacks {
  private:
   static stream_base* find(nghttp2_session* library, std::int32_t id);
 
+  static int begin_frame(nghttp2_session* library, const nghttp2_frame_hd* head, void* self);
   static int begin_headers(nghttp2_session* library, const nghttp2_frame* frame, void* self);
   static int field(nghttp2_session* library, const nghttp2_frame* frame, const std::uint8_t* name,
                    std::size_t name_size, const std::uint8_t* value, std::size_t value_size,

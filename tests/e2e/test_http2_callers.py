@@ -281,6 +281,15 @@ def test_resets_past_the_limit_end_the_connection(eddy):
         assert caller.goaways[0][0] < 199
 
 
+def test_a_stream_whose_id_was_skipped_ends_the_connection(eddy):
+    with Http2Caller(eddy(ECHO).port) as caller:
+        get_root = b"\x82\x86\x84\x01\x01a"
+        caller.send_frame(1, 4, 5, get_root)
+        caller.send_frame(1, 5, 3, get_root)
+        caller.await_close()
+        assert [code for _, code in caller.goaways] == [PROTOCOL_ERROR]
+
+
 def test_a_header_block_that_never_ends_closes_the_connection(eddy):
     with Http2Caller(eddy(ECHO, limits(header_timeout="200ms")).port) as caller:
         caller.send_frame(1, 0, 1, b"\x83")
