@@ -13,6 +13,7 @@ namespace eddy::net::http2 {
 class session;
 
 /// The error codes of RFC 9113 that eddy sends or tells apart.
+// NOLINTNEXTLINE(performance-enum-size): a peer may send any 32-bit code.
 enum class error_code : std::uint32_t {
   none = 0,
   protocol = 1,
