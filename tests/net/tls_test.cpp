@@ -41,7 +41,7 @@ bool accepts_server(const std::string& host) {
   EXPECT_EQ(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), 0);
   const file_descriptor near_end{ends[0]};
   const file_descriptor far_end{ends[1]};
-  tls_session client{tls_context::client(true, pem, {}).value(), near_end.get(), host};
+  tls_session client{tls_context::client(true, pem, {}).value(), near_end.get(), {host}};
   const std::array own{tls_identity{pem, pem, ""}};
   tls_session server{tls_context::server(own, "").value(), far_end.get()};
   client.handshake();
