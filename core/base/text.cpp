@@ -8,7 +8,8 @@
 namespace eddy {
 
 bool equal_in_lower_case(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, [](char x, char y) { return ascii_lower(x) == ascii_lower(y); });
+  return std::ranges::equal(
+      a, b, [](char x, char y) { return x == y || ascii_lower(x) == ascii_lower(y); });
 }
 
 std::string concatenate(std::initializer_list<std::string_view> pieces) {

@@ -7,7 +7,7 @@ import pytest
 
 from gateways import GATEWAY, limits, secure_gateway, server
 from harness import Reply, assert_problem, chunk, eventually, peak_memory, stays
-from harness.http2 import Http2Caller
+from harness.http2 import Http2Caller, Stream
 from harness.system import PATIENCE
 from pipelines import ECHO, PROXY
 
@@ -283,9 +283,8 @@ def test_resets_past_the_limit_end_the_connection(eddy):
 
 def test_a_stream_whose_id_was_skipped_ends_the_connection(eddy):
     with Http2Caller(eddy(ECHO).port) as caller:
-        get_root = b"\x82\x86\x84\x01\x01a"
-        caller.send_frame(1, 4, 5, get_root)
-        caller.send_frame(1, 5, 3, get_root)
+        Stream(caller, 5).send_head(PSEUDO)
+        caller.send_frame(1, 5, 3, b"\x82\x86\x84\x01\x01a")
         caller.await_close()
         assert [code for _, code in caller.goaways] == [PROTOCOL_ERROR]
 
