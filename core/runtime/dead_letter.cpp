@@ -90,14 +90,31 @@ message dead_letter(const message& undeliverable, const error& cause, const plug
   return letter;
 }
 
+/// A batch may be recalled or handed back. Its dead letters must be written all the same.
+std::shared_ptr<const exchange> apart_from_batch(const exchange& model) {
+  auto own = std::make_shared<exchange>();
+  own->id = model.id;
+  own->policy = model.policy;
+  own->from = model.from;
+  own->on_failure = model.on_failure;
+  own->lane = model.lane;
+  own->request = model.request;
+  own->admitted = model.admitted.load();
+  own->unfinished = model.unfinished.take_another();
+  return own;
+}
+
 }  // namespace
 
 delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here) {
   here.log(log::level::error, "moving a message to the dead letters", undeliverable.origin.get(),
            {{"error", cause.summary}});
-  delivery letters{.origin = undeliverable.origin};
+  const auto& origin = undeliverable.origin;
+  const bool batched = origin->members != 0;
+  delivery letters{.origin = batched ? apart_from_batch(*origin) : origin};
   for (const auto& one : undeliverable.messages) {
-    letters.messages.push_back(dead_letter(one, cause, here));
+    auto& letter = letters.messages.emplace_back(dead_letter(one, cause, here));
+    if (batched) letter.meta.rebind(apart_from_batch(*one.meta.origin()));
   }
   return letters;
 }

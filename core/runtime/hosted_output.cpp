@@ -130,7 +130,11 @@ future<outcome> hosted_output::write_unattended(delivery job) {
       entry && recorded_as_ != nullptr && !item.job.parent_recovers) {
     batch delivered;
     for (const auto i : wanted) {
-      if (item.results.failure(i) == nullptr) delivered.push_back(std::move(item.job.messages[i]));
+      // A dead letter is this output's last word on a message too.
+      const auto* cause = item.results.failure(i);
+      if (cause == nullptr || cause->state == disposal::set_aside) {
+        delivered.push_back(std::move(item.job.messages[i]));
+      }
     }
     entry->record_delivered(*recorded_as_, std::move(delivered));
   }

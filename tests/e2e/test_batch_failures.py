@@ -328,3 +328,22 @@ def test_a_dead_letter_keeps_no_other_message_from_a_later_branch(eddy, upstream
     eddy.run(json.dumps({"input": LINES, "output": {"broker": broker}}), stdin="a\nb\nc\n")
     assert {"a", "c"} <= set(eddy.lines("out.txt"))
     assert [letter["body"] for letter in eddy.json_lines("eddy-data/dead-letters.jsonl")] == ["b"]
+
+
+def test_a_dead_letter_is_written_although_its_batch_is_recalled(eddy, upstream, second_upstream):
+    for name in "ab":
+        (eddy.folder / name).write_text(name)
+    upstream.hold("b")
+    refuse_b(upstream)
+    second_upstream.answer(Reply(500))
+    failing = {"http_client": CLIENT | {"url": "${SECOND_UPSTREAM}"}}
+    inputs = [{"file": {"paths": [name]}} for name in "ab"]
+    output = {"broker": {"outputs": [PLAIN, failing], "batching": {"count": 2}}}
+    proxy = eddy(json.dumps({"input": {"broker": {"inputs": inputs}}, "output": output}))
+    second_upstream.await_requests(3)
+    assert stays(lambda: len(second_upstream.requests) == 3)
+    second_upstream.answer(Reply())
+    upstream.release()
+    assert proxy.wait() == 0
+    assert [letter["body"] for letter in eddy.json_lines("eddy-data/dead-letters.jsonl")] == ["b"]
+    assert set(second_upstream.bodies[3:]) == {"a", "b"}
