@@ -21,8 +21,7 @@ class request_handler {
  public:
   request_handler(scheduler& loop, correlator& deliveries, net::server_stream& stream);
 
-  /// Calls `reject` if the request is `malformed`, and otherwise identifies its client and calls
-  /// `handle`.
+  /// Identifies the client. Then calls `reject` if the request is `malformed`, and else `handle`.
   future<void> serve(route_table& routes, const std::shared_ptr<exchange>& call,
                      const std::optional<net::protocol_error>& malformed,
                      net::caller_socket& caller);

@@ -378,9 +378,9 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
   auto& cause = *ended.failure;
   // If a caller is waiting, its request handler logs the failure, with the resulting status.
   if (!origin.caller_waits() || origin.caller_gone.fired()) {
-    // A revoked message will be read again later.
     const bool cancelled =
         traits_.responds && origin.caller_gone.fired() && cause.kind == fault::unavailable;
+    // A revoked message will be read again later.
     const bool harmless =
         cancelled || origin.from == sender::mirror || (origin.revoked() && !cause.permanent());
     const auto severity = harmless ? log::level::debug : log::level::warn;

@@ -103,10 +103,10 @@ header_block caller_stream::trailers() const {
 }
 
 void caller_stream::abort_response() {
-  if (!is_open() || !out_.source() || !out_.source()->stream) return;
-  if (out_.reading()) return std::shared_ptr {
-      out_.source()
-    } -> stream->abort();
+  // A copy, since the abort may make `out_` release its source.
+  const auto source = out_.source();
+  if (!is_open() || !source || !source->stream) return;
+  if (out_.reading()) return source->stream->abort();
   reset(error_code::cancel);
 }
 

@@ -17,7 +17,9 @@ class incoming_body::reader final : public body_stream {
   future<result<std::string_view>> read() override { return body_.read(idle_timeout); }
   bool untouched() const override { return body_.untouched_; }
   void abort() override {
-    std::shared_ptr { owner_ } -> abandon_body();
+    // Abandoning the body may destroy this reader.
+    const auto alive = owner_;
+    alive->abandon_body();
   }
 
   void start_collecting() override {
