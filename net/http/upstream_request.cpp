@@ -40,6 +40,11 @@ tl::unexpected<call_failure> call_failed(fault kind, std::string why, call_failu
   return tl::unexpected{call_failure{{kind, std::move(why)}, when}};
 }
 
+call_failure late_upload() {
+  return {{fault::too_slow, "the request's body did not arrive in time"},
+          call_failure::stage::own_side};
+}
+
 std::optional<call_failure> cancellation_of(const call_options& options, bool uploaded) {
   if (options.cancelled == nullptr || !options.cancelled->fired()) return std::nullopt;
   // A caller that timed out is gone because of the server, unless its own upload was unfinished.

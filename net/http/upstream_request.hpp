@@ -71,6 +71,9 @@ using call_result = tl::expected<http_response, call_failure>;
 [[gnu::cold]] tl::unexpected<call_failure> call_failed(
     fault kind, std::string why, call_failure::stage when = call_failure::stage::sent);
 
+/// The failure of a call whose deadline passed while it waited for more of the request's own body.
+[[gnu::cold]] call_failure late_upload();
+
 /// Returns the failure of a call whose `cancelled` has fired, or else nothing. `uploaded` says
 /// that the request had arrived whole.
 std::optional<call_failure> cancellation_of(const call_options& options, bool uploaded);

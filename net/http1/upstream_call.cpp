@@ -123,6 +123,8 @@ future<call_result> call_on(std::shared_ptr<stream> connection, const origin& se
   if (options.cancelled != nullptr) watch.emplace(*options.cancelled, [&] { connection->close(); });
   const auto local_failure = [&]() -> std::optional<call_failure> {
     if (lease->source_failure) return call_failure{*lease->source_failure, stage::own_side};
+    const bool awaits_body = lease->uploading && request->body->stream && !connection->writing();
+    if (awaits_body && clock::now() >= options.deadline()) return late_upload();
     return cancellation_of(options, lease->uploaded || !request->body->stream);
   };
 
@@ -157,6 +159,8 @@ future<call_result> call_on(std::shared_ptr<stream> connection, const origin& se
     }
     const auto status = co_await connection->fill(options.deadline());
     if (status == io::ok && !response_begun) continue;
+    // Read first, so that the deadline cannot pass between the two verdicts.
+    const bool late = clock::now() >= options.deadline();
     if (auto own = local_failure()) co_return tl::unexpected{std::move(*own)};
     if (status == io::eof || status == io::broken) {
       const auto& cause = connection->failure();
@@ -165,8 +169,7 @@ future<call_result> call_on(std::shared_ptr<stream> connection, const origin& se
           "the connection ended without a response" + (cause.empty() ? "" : ": " + cause),
           response_begun || options.fresh_connection ? stage::sent : stage::stale);
     }
-    if (clock::now() >= options.deadline())
-      co_return call_failed(fault::timeout, "no response in time");
+    if (late) co_return call_failed(fault::timeout, "no response in time");
   }
 
   auto& head = reply->head();

@@ -90,6 +90,8 @@ future<bool> upstream_stream::await_event(const call_options& options) {
 
 std::optional<call_failure> upstream_stream::local_failure(const call_options& options) const {
   if (out_.failure()) return call_failure{*out_.failure(), call_failure::stage::own_side};
+  // A gRPC caller may be waiting for a reply before it sends more.
+  if (out_.reading() && !is_grpc_ && clock::now() >= options.deadline()) return late_upload();
   return cancellation_of(options, sent_all_ || !request_->body->stream);
 }
 
@@ -136,8 +138,8 @@ future<call_result> upstream_stream::call(std::shared_ptr<client_session> connec
     co_return response;
   }
 
-  reset(error_code::cancel);
   auto failure = local_failure(options);
+  reset(error_code::cancel);
   if (!failure && !in_time) failure = call_failure{{fault::timeout, "no response in time"}};
   if (!failure) co_return tl::unexpected{no_response(*connection, reused)};
   // A connection that has been silent for a whole call may be dead, and would fail every later one.

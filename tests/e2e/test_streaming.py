@@ -355,11 +355,14 @@ def test_timeout_restarts_with_each_piece_of_an_upload(eddy, upstream, settings)
     assert call.is_dropped()
 
 
-def test_a_caller_that_falls_silent_within_an_upload_gets_408(eddy, upstream):
-    caller, call = start_upload(eddy(GATEWAY, server(timeout="1s")), upstream, CHUNKED)
+@either_timeout
+def test_a_caller_that_falls_silent_within_an_upload_gets_408(eddy, upstream, settings):
+    proxy = eddy(GATEWAY, settings)
+    caller, call = start_upload(proxy, upstream, CHUNKED)
     assert_problem(caller.response(), 408)
     with pytest.raises(ConnectionError):
         call.body()
+    assert proxy.metrics()("eddy_upstream_failures_total", upstream=upstream.url) == 0
 
 
 def test_an_upstream_that_stops_reading_an_upload_gives_504(eddy, upstream):
