@@ -31,12 +31,14 @@ outcome batch_memo::evaluate(const expression& query, const std::vector<std::siz
   for (const auto slot : variables) inputs.push_back(where.locals.variables[slot]);
 
   const std::pair key{&query, where.run.batch().data()};
-  auto found = known_.find(key);
-  if (found == known_.end() ||
+  const std::lock_guard lock{known_.mutex};
+  auto& entries = known_.entries;
+  auto found = entries.find(key);
+  if (found == entries.end() ||
       !std::ranges::equal(inputs, found->second.variables, is_same_value)) {
     execution::reads read;
     auto answer = where.run.evaluate_noting(query, where, read);
-    found = known_.insert_or_assign(key, entry{std::move(inputs), std::move(answer), read}).first;
+    found = entries.insert_or_assign(key, entry{std::move(inputs), std::move(answer), read}).first;
   }
   where.run.repeat(found->second.read);
   return found->second.answer;

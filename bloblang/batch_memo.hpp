@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -22,8 +23,12 @@ class batch_memo {
   };
 
  public:
-  /// By query and batch.
-  using results = std::map<std::pair<const expression*, const message*>, entry>;
+  struct results {
+    /// By query and batch.
+    std::map<std::pair<const expression*, const message*>, entry> entries;
+    /// Several threads may evaluate the messages of one batch, and a query may hold another.
+    std::recursive_mutex mutex;
+  };
 
   /// A loop that suspends between its messages keeps the results itself, and passes them as `kept`.
   explicit batch_memo(results* kept = nullptr)

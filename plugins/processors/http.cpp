@@ -33,11 +33,9 @@ struct http_call final : plugin::processor, http::client {
     const auto sent = job.messages;
     const bool joined = sends_as_multipart(sent);
     std::vector<future<void>> calls;
-    bloblang::batch_memo::results results;
-    // Parallel calls may build their requests on several threads at once.
-    auto* const memo = parallel && reads_body() && heavy(sent) ? nullptr : &results;
+    bloblang::batch_memo::results memo;
     for (std::size_t i = 0; i < (joined ? 1 : sent.size()); ++i) {
-      auto calling = exchange_one(sent, i, job.messages[i], here, memo);
+      auto calling = exchange_one(sent, i, job.messages[i], here, &memo);
       if (parallel) {
         calls.push_back(std::move(calling));
       } else {
