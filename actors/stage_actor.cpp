@@ -136,7 +136,7 @@ class stage_actor final : public shard_actor {
                          flusher.set(from_now(flush_interval));
                        }};
     flusher.set(from_now(flush_interval));
-    job.processed = true;
+    job.mark_processed();
     auto sent = correlator_.send(next_, std::move(job));
     co_return co_await sent.ended;
   }
@@ -158,7 +158,7 @@ class stage_actor final : public shard_actor {
   /// Passes the delivery on, or ends it if processing has failed or left no message.
   void conclude(deliver&& request, result<void>&& processed) {
     auto& job = request.job;
-    job.processed = true;
+    job.mark_processed();
     if (!processed) {
       send_outcome(request.id, outcome::failed(std::move(processed.error())));
     } else if (job.messages.empty()) {

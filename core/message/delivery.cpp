@@ -86,7 +86,6 @@ outcome outcome::of_each(message_failures failures) {
 void merge(outcome& so_far, outcome&& branch) {
   // A message that one branch has may have failed in another.
   branch.by_message.clear();
-  branch.delivered_branches.reset();
   if (so_far.failed_outright()) {
     if (!branch.failed_outright()) return;
     const auto retry_after = std::max(so_far.failure->retry_after, branch.failure->retry_after);

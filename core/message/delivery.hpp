@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bitset>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -10,6 +9,7 @@
 #include "core/http/http_response.hpp"
 #include "core/message/exchange.hpp"
 #include "core/message/message.hpp"
+#include "core/message/receipts.hpp"
 
 namespace eddy {
 
@@ -38,9 +38,6 @@ struct response {
 /// Appends the response to another batch of the same delivery. The first status and headers stay.
 void extend(std::optional<response>& so_far, std::optional<response> more);
 
-/// Some of a fan-out's branches, by their index. Those beyond its size are never in it.
-using branch_set = std::bitset<32>;
-
 /// What the outputs around a delivery ask of the hosts that retry it. They outlive the delivery.
 struct enclosing_terms {
   /// The gaps between retries, from a `retry`.
@@ -68,14 +65,17 @@ struct delivery {
   std::vector<batch> extra_batches;
   /// For messages that are read back from the journal: the processor that stored them.
   const plugin::processor* resume_after = nullptr;
-  /// For messages that are taken out of a batch: `outcome::delivered_branches` of that batch.
-  branch_set delivered_branches;
   enclosing_terms terms;
+  eddy::receipts receipts;
 
   /// Returns an empty delivery that is sent on the same terms.
   delivery without_messages() const {
-    return {origin, {}, std::nullopt, parent_recovers, processed, {}, nullptr, delivered_branches,
-            terms};
+    return {origin, {}, std::nullopt, parent_recovers, processed, {}, nullptr, terms};
+  }
+
+  void mark_processed() {
+    processed = true;
+    receipts.pool();
   }
 
   /// Appends a batch, unless it is empty.
@@ -97,8 +97,6 @@ struct outcome {
   std::optional<response> answer;
   /// Empty if `failure` applies to all the messages.
   message_failures by_message;
-  /// After a failure of an output that `copies_to_all`: the branches that have every message.
-  branch_set delivered_branches;
 
   /// Whether it failed with no response to pass on.
   bool failed_outright() const { return failure && !answer; }

@@ -58,8 +58,7 @@ struct output_traits {
   bool resends = false;
   /// Whether one message may reach several children, so that one's response can replace another's.
   bool fans_out = false;
-  /// Whether it gives every message to each child. It then reports `delivered_branches`, and skips
-  /// those of a delivery.
+  /// Whether it gives every message to each child, once.
   bool copies_to_all = false;
   /// Whether it chooses a child by what a message holds.
   bool routes = false;
@@ -71,7 +70,7 @@ struct output_traits {
 
 /// A component that delivers messages: to a destination, or to the outputs nested in it.
 ///
-/// `traits`, `children` and `refusal` are also called on the prototype, from any thread.
+/// `traits`, `children`, `refusal` and `stalled` are also called on the prototype, from any thread.
 class output : public component {
  public:
   using kind = output;
@@ -89,6 +88,10 @@ class output : public component {
   /// Returns an error if `messages` are sure to fail right now, so that they can be refused before
   /// any side effect. If `messages` is null, returns an error only if every message would fail.
   virtual std::optional<error> refusal(const batch* /*messages*/) const { return std::nullopt; }
+
+  /// Whether its destination responds to nothing. That one may be only busy, so messages are still
+  /// sent to it, but the pipeline is not ready.
+  virtual bool stalled() const { return false; }
 
   /// Names where a message goes, if that can differ between messages, as a host or a topic can.
   /// A destination that is down holds up no other.

@@ -7,6 +7,7 @@ namespace eddy {
 delivery part_of(const delivery& job, const positions& wanted) {
   auto part = job.without_messages();
   part.answer = job.answer;
+  part.receipts = job.receipts.part(wanted, job.messages.size());
   part.messages.reserve(wanted.size());
   for (const auto position : wanted) part.messages.push_back(job.messages[position]);
   return part;

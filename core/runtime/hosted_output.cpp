@@ -26,6 +26,12 @@ bool settles_messages(const output& one) {
          dynamic_cast<const buffer_stage*>(&one) != nullptr;
 }
 
+/// Whether the output may take its children's failures, so that a retry starts again from it.
+bool repeats_children(const output& one) {
+  const auto traits = one.traits();
+  return traits.resends || traits.drops_failures || (traits.fans_out && !skips_delivered(one));
+}
+
 /// Marks the permanent failures of a batch that cannot be pinned on one of its members.
 void mark_collective(outcome& ended, bool several, bool merged) {
   const auto is_final = [](const error& cause) {
@@ -48,13 +54,15 @@ void mark_collective(outcome& ended, bool several, bool merged) {
 hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
                              const pipeline_context& pipeline, child_outputs& children,
                              dead_letter_sink set_aside)
-    : host_{{loop, pipeline, plan.id}, children},
+    : plugin_{plan.instantiate()},
+      children_{*plugin_, children},
+      host_{{loop, pipeline, plan.id}, children_},
       set_aside_{std::move(set_aside)},
-      plugin_{plan.instantiate()},
       traits_{plugin_->traits()},
       is_destination_{is_destination(*plugin_)},
       names_destinations_{names_destinations(*plugin_)},
       recorded_as_{settles_messages(*plugin_) ? plan.source.get() : nullptr},
+      branches_{repeats_children(*plugin_) ? branch_list{*plugin_, plan.id} : branch_list{}},
       batches_at_once_{std::min(narrowest_window({&plan}), max_batches_at_once)},
       sent_{host_.meter(output_sent)},
       errors_{host_.meter(output_errors)},
@@ -99,7 +107,6 @@ future<outcome> hosted_output::write_batches(delivery job) {
       extend(all.answer, std::move(ended.answer));
     }
   }
-  all.delivered_branches.reset();
   if (!all.failure && !all.answer) all.answer = std::move(job.answer);
   co_return all;
 }
@@ -110,6 +117,7 @@ future<outcome> hosted_output::write_unattended(delivery job) {
                           is_destination_ && heavy(job.messages), job.terms.gaps};
   const batch_results none{job.messages.size()};
   unattended_batch item{std::move(job), std::move(place), none};
+  const auto issued = branches_.issue(item.job);
   const auto wanted = not_yet_delivered(item);
   auto pending = wanted;
   if (is_destination_ && unhandled_error(item.job.messages) != nullptr) {
@@ -126,6 +134,9 @@ future<outcome> hosted_output::write_unattended(delivery job) {
     co_await keeping;
   }
 
+  if (!issued.empty() && !item.results.failed(wanted).empty()) {
+    branches_.save(item.job, issued);
+  }
   if (const auto& entry = item.job.origin->entry;
       entry && recorded_as_ != nullptr && !item.job.parent_recovers) {
     batch delivered;
@@ -140,7 +151,6 @@ future<outcome> hosted_output::write_unattended(delivery job) {
   }
   auto ended = item.results.total(std::move(item.answer));
   if (item.job.processed) ended.by_message.clear();
-  ended.delivered_branches = item.delivered_branches;
   co_return ended;
 }
 
@@ -209,7 +219,6 @@ future<positions> hosted_output::write_part(unattended_batch& item, positions pa
   }
   item.results.record(part, ended);
   item.answer = std::move(ended.answer);
-  if (part.size() == item.job.messages.size()) item.delivered_branches |= ended.delivered_branches;
   for (const auto i : part) {
     if (retries_.idle()) break;
     if (item.results.failure(i) == nullptr) retries_.record_success(destination_key(item, i));
@@ -364,7 +373,6 @@ future<outcome> hosted_output::attempt(delivery&& job) {
     if (origin->entry && is_collective(*ended.failure, *origin))
       origin->entry->failed_collectively();
     if (!sender_matches) ended.by_message.clear();
-    if (!traits_.copies_to_all) ended.delivered_branches.reset();
     report(ended, *origin);
   } else if (!ended.answer) {
     ended.answer = std::move(earlier_answer);

@@ -6,6 +6,7 @@
 
 #include "core/plugin/output.hpp"
 #include "core/runtime/batch_results.hpp"
+#include "core/runtime/branch_receipts.hpp"
 #include "core/runtime/lane_queue.hpp"
 #include "core/runtime/retry_scheduler.hpp"
 
@@ -39,7 +40,6 @@ class hosted_output {
     std::optional<response> answer;
     /// The retries of the messages that have left the lane.
     std::vector<future<void>> retrying;
-    branch_set delivered_branches;
   };
 
   future<outcome> write_batches(delivery job);
@@ -66,14 +66,17 @@ class hosted_output {
   void report(outcome& ended, const exchange& origin) const;
   void name_output(error& cause) const;
 
+  std::unique_ptr<output> plugin_;
+  receipt_filter children_;
   output_host host_;
   dead_letter_sink set_aside_;
-  std::unique_ptr<output> plugin_;
   output_traits traits_;
   bool is_destination_;
   bool names_destinations_;
   /// Names this output in a backlog's record of what is delivered. Null if outputs below it do.
   const provenance* recorded_as_;
+  /// The fan-outs that a retry of this output could repeat.
+  branch_list branches_;
   std::size_t batches_at_once_;
   metrics::meter sent_;
   metrics::meter errors_;

@@ -27,6 +27,27 @@ bool all_usable(const output_plan* plan) {
   return !one.refusal(nullptr) && std::ranges::all_of(one.children(), all_usable);
 }
 
+/// Whether every message would wait for an output that is stalled.
+bool all_would_stall(const output_plan* plan) {
+  const auto& one = *plan->prototype;
+  const auto traits = one.traits();
+  const auto children = one.children();
+  if (traits.stores || traits.ignores_outcome || traits.drops_failures) return false;
+  if (children.empty()) return one.stalled();
+  const bool chooses =
+      traits.routes || traits.resends || (traits.fans_out && !traits.copies_to_all);
+  return chooses ? std::ranges::all_of(children, all_would_stall)
+                 : std::ranges::any_of(children, all_would_stall);
+}
+
+/// Returns the processor that stores each message before a buffer or the output gets it, or null.
+const processor* storing_processor(const pipeline_plan& plan) {
+  if (const auto* early = first_that_stores(plan.input.processors)) return early;
+  if (plan.buffer) return nullptr;
+  const auto* found = first_that_stores(plan.processors);
+  return found != nullptr ? found : first_that_stores(plan.output.processors);
+}
+
 struct input_survey {
   bool any_works = false;
   std::optional<error> outage;
@@ -48,12 +69,8 @@ struct input_survey {
 }  // namespace
 
 std::optional<error> pipeline_plan::refusal() const {
-  if (const auto* early = first_that_stores(input.processors)) return early->storage_full();
-  if (buffer) return plugin::refusal(*buffer, nullptr);
-  for (const auto* steps : {&processors, &output.processors}) {
-    if (const auto* found = first_that_stores(*steps)) return found->storage_full();
-  }
-  return plugin::refusal(output, nullptr);
+  if (const auto* stores = storing_processor(*this)) return stores->storage_full();
+  return plugin::refusal(buffer ? *buffer : output, nullptr);
 }
 
 std::optional<error> pipeline_plan::input_failure() const {
@@ -63,8 +80,11 @@ std::optional<error> pipeline_plan::input_failure() const {
 }
 
 std::optional<error> pipeline_plan::unready() const {
-  auto cause = refusal();
-  return cause ? cause : input_failure();
+  if (auto cause = refusal()) return cause;
+  if (!buffer && storing_processor(*this) == nullptr && all_would_stall(&output)) {
+    return error{fault::unavailable, "no upstream responds"};
+  }
+  return input_failure();
 }
 
 bool pipeline_plan::fully_connected() const { return !unready() && all_usable(&output); }

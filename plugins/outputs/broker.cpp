@@ -19,10 +19,6 @@ enum class pattern : std::uint8_t {
   greedy,
 };
 
-bool contains(branch_set branches, std::size_t index) {
-  return index < branches.size() && branches.test(index);
-}
-
 /// Sends each delivery to all of its child outputs (fan-out), or to one of them (load balancing).
 struct broker final : plugin::output {
   pattern mode = pattern::fan_out;
@@ -112,9 +108,10 @@ struct broker final : plugin::output {
   }
 
   future<outcome> send_to_all(delivery&& job, const plugin::output_host& here) const {
-    const auto skipped = std::exchange(job.delivered_branches, {});
-    if (!is_sequential()) return send_concurrently(std::move(job), skipped, here);
-    return send_sequentially(std::move(job), skipped, here);
+    // One copy's receipt would keep the message from the others.
+    if (copies > 1) job.receipts = {};
+    if (!is_sequential()) return send_concurrently(std::move(job), here);
+    return send_sequentially(std::move(job), here);
   }
 
   /// Like `send_to_all`, but first checks that the branches accept the parts of a multipart body.
@@ -137,15 +134,13 @@ struct broker final : plugin::output {
     co_return std::nullopt;
   }
 
-  future<outcome> send_concurrently(delivery&& job, branch_set skipped,
-                                    const plugin::output_host& here) const {
+  future<outcome> send_concurrently(delivery&& job, const plugin::output_host& here) const {
     std::vector<wrappers::branch> all;
     all.reserve(branches());
     for (std::size_t i = 0; i < branches(); ++i) {
       const auto index = i % outputs.size();
-      if (!contains(skipped, i)) all.emplace_back(index, is_mirror[index]);
+      all.emplace_back(index, is_mirror[index]);
     }
-    if (all.empty()) return ready_future<outcome>({});
     const auto count = job.messages.size();
     const bool each = job.origin->fails_by_message();
     const bool fail_fast = mode == pattern::fan_out_fail_fast && job.origin->caller_waits();
@@ -157,15 +152,12 @@ struct broker final : plugin::output {
   }
 
   /// A message that fails at one branch reaches no later one. The rest of its batch may go on.
-  future<outcome> send_sequentially(delivery job, branch_set skipped,
-                                    const plugin::output_host& here) const {
+  future<outcome> send_sequentially(delivery job, const plugin::output_host& here) const {
     outcome ended;
     batch_results results{job.messages.size()};
     auto pending = results.all();
-    auto delivered = skipped;
     for (std::size_t i = 0; i < branches() && !pending.empty(); ++i) {
       const auto index = i % outputs.size();
-      if (contains(skipped, i)) continue;
       // An upstream's error response counts as delivered only if it reaches the caller. If this
       // branch would replace that response, treat it as a plain failure and stop.
       if (ended.failure && ended.answer && !is_mirror[index] && plugin::responds(outputs[index])) {
@@ -182,10 +174,8 @@ struct broker final : plugin::output {
         std::erase_if(pending, [&](std::size_t at) { return results.failure(at) != nullptr; });
       }
       merge(ended, std::move(own));
-      if (!ended.failure && i < delivered.size()) delivered.set(i);
     }
     if (auto each = results.total(); each.failure) ended = std::move(each);
-    ended.delivered_branches = delivered;
     co_return ended;
   }
 

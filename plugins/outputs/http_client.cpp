@@ -38,6 +38,8 @@ struct http_client final : plugin::output, http::client {
 
   std::optional<error> refusal(const batch* /*messages*/) const override { return known_failure(); }
 
+  bool stalled() const override { return servers_are_silent(); }
+
   void open(const plugin::output_host& here) override { connect(here); }
 
   std::string destination_of(const batch& messages, std::size_t index) const override {

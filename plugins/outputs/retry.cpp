@@ -17,8 +17,8 @@ struct retry final : plugin::output, wrappers::retry_rules {
         "in memory.");
     spec.field(
             "output", &retry::child,
-            "The output. A retry may repeat all of it, so put `retry` inside a `fan_out` to avoid "
-            "repeating the branches that succeeded.")
+            "The output. While a caller waits, a retry repeats all of it, so put `retry` inside a "
+            "`fan_out` to avoid repeating the branches that succeeded.")
         .required();
     spec.field("max_retries", &retry::max_retries,
                "The most attempts after the first. 0 is no limit. If no caller is waiting, a "

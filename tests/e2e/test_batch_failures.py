@@ -288,6 +288,69 @@ def test_new_messages_wait_for_a_wrapped_destination(eddy, upstream, output):
     await_empty(proxy)
 
 
+def limited(output):
+    gaps = {"initial_interval": "10ms"}
+    return {"retry": {"max_retries": 2, "backoff": gaps, "output": output}}
+
+
+FAN_OUT = {"broker": {"outputs": BOTH}}
+STAMPED = {"processors": [{"mutation": "meta at = uuid_v4()"}]}
+CASES = [{"output": FILE, "continue": True}, {"output": PLAIN}]
+# Outputs that take a fan-out's failure, so that a retry starts above the fan-out.
+REPEATING = {
+    "limited retry": limited(FAN_OUT),
+    "sequential": limited({"broker": {"pattern": "fan_out_sequential", "outputs": BOTH}}),
+    "nested": limited({"broker": {"outputs": [{"drop": {}}, FAN_OUT]}}),
+    "switch": limited({"switch": {"cases": CASES}}),
+    "processors": {"retry": {"output": FAN_OUT | STAMPED}},
+    "batching": limited({"broker": {"outputs": BOTH, "batching": BATCHING}}),
+    "fallback": {"fallback": [FAN_OUT, PLAIN]},
+    "last of a fallback": {"fallback": [PLAIN, FAN_OUT]},
+    "drop_on": {"drop_on": {"back_pressure": "1m", "output": FAN_OUT}},
+    "round_robin": {"broker": {"pattern": "round_robin", "outputs": [limited(FAN_OUT)]}},
+}
+
+
+@pytest.mark.parametrize("output", REPEATING.values(), ids=REPEATING)
+def test_a_retry_from_above_a_fan_out_sends_each_message_only_where_it_is_missing(
+    eddy, upstream, output
+):
+    refuse_b(upstream, 500)
+    split = {"pipeline": {"processors": [{"unarchive": {"format": "lines"}}]}}
+    proxy = eddy(json.dumps(json.loads(spooled(output)) | split))
+    post_all(proxy, ["a\nb\nb\nc"])
+    eventually(lambda: upstream.bodies.count("b") >= 8, "retries")
+    accepted = []
+    upstream.handler = lambda request: accepted.append(request.text) or Reply()
+    await_empty(proxy)
+    assert accepted.count("b") >= 2
+    # The first output of a fallback may take a message that a branch of the last one has.
+    assert eddy.lines("out.txt") in (["a", "b", "b", "c"], ["b", "b"])
+
+
+def test_a_merged_batch_is_taken_apart_for_one_branch_of_a_nested_fan_out(eddy, upstream):
+    refuse_b(upstream)
+    output = {"broker": {"outputs": [{"drop": {}}, FAN_OUT], "batching": MERGING}}
+    eddy.run(json.dumps({"input": LINES, "output": output}), stdin="a\nb\nc\n")
+    assert upstream.bodies == ["a\nb\nc", "a", "b", "c"]
+    assert eddy.lines("out.txt") == ["a", "b", "c"]
+
+
+def test_each_use_of_one_fan_out_and_each_copy_gets_the_message(eddy, upstream):
+    upstream.answer(Reply(500))
+    use = {"resource": "both"}
+    uses = {"broker": {"pattern": "fan_out_sequential", "copies": 2, "outputs": [use, use]}}
+    config = json.loads(spooled(limited(uses))) | {
+        "output_resources": [FAN_OUT | {"label": "both"}]
+    }
+    post_all(proxy := eddy(json.dumps(config)), ["a"])
+    upstream.await_requests(2)
+    accepted = []
+    upstream.handler = lambda request: accepted.append(request.text) or Reply()
+    await_empty(proxy)
+    assert accepted == ["a"] * 4
+
+
 @pytest.mark.parametrize(
     "output",
     [
@@ -295,8 +358,9 @@ def test_new_messages_wait_for_a_wrapped_destination(eddy, upstream, output):
         {"broker": {"outputs": [{"drop_on": {"error": True, "output": FILE}}, PLAIN]}},
         dropping({"broker": {"outputs": BOTH}}),
         {"retry": {"output": {"broker": {"outputs": BOTH}}}},
+        *REPEATING.values(),
     ],
-    ids=range(4),
+    ids=[*range(4), *REPEATING],
 )
 def test_a_wrapper_does_not_repeat_a_healthy_branch(eddy, upstream, output):
     upstream.answer(Reply(500))

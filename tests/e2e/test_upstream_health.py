@@ -69,6 +69,39 @@ def test_ready_follows_an_only_upstream_that_hangs(eddy, upstream):
     proxy.await_ready()
 
 
+def test_an_only_upstream_that_hangs_is_noticed_long_before_a_call_times_out(eddy, upstream):
+    proxy = eddy(GATEWAY, server(timeout="10m"))
+    upstream.hang()
+    caller = proxy.begin()
+    assert proxy.await_log("upstream does not respond")["upstream"] == upstream.url
+    assert (proxy.is_ready(), is_up(proxy, upstream)) == (False, False)
+    upstream.release()
+    assert caller.response().status == 200
+    proxy.await_ready()
+
+
+def test_a_fan_out_still_sends_to_a_server_that_may_be_only_busy(eddy, upstream):
+    branches = [{"http_client": {"url": upstream.url}}, {"drop": {}}]
+    proxy = eddy(
+        "input: {http_server: {timeout: 10m}}", {"output": {"broker": {"outputs": branches}}}
+    )
+    upstream.hang()
+    first = proxy.begin()
+    proxy.await_not_ready()
+    second = proxy.begin()
+    eventually(lambda: len(upstream.requests) == 2, "the second call")
+    upstream.release()
+    assert (first.response().status, second.response().status) == (200, 200)
+
+
+def test_a_stream_that_has_begun_causes_no_probes(eddy, upstream):
+    upstream.take_over()
+    caller = eddy(GATEWAY).begin()
+    upstream.next_call().send(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n")
+    assert caller.head().status == 200
+    assert stays(lambda: upstream.probes == 0, seconds=2.5)
+
+
 def test_a_slow_path_does_not_take_the_only_upstream_down(eddy, upstream):
     proxy = eddy(GATEWAY, server(timeout="300ms"))
     upstream.hold("slow")

@@ -47,22 +47,13 @@ batch_sender::batch_sender(const downstream& next, const plugin::output_host& he
     : next_{next}, host_{here}, revocation_check_{here.loop, [this] { watch_revocations(); }} {}
 
 member batch_sender::admit(delivery job) const {
-  const auto& entry = job.origin->entry;
-  for (std::size_t i = 0; entry && i < next_.branches.size(); ++i) {
-    job.delivered_branches[i] = std::ranges::all_of(job.messages, [&](const message& one) {
-      return entry->take_if_delivered(next_.branches[i], one);
-    });
-  }
-  return {std::move(job)};
+  auto issued = next_.branches.issue(job);
+  return {.job = std::move(job), .issued = std::move(issued)};
 }
 
 void batch_sender::complete(member& one) const {
   auto ended = one.results.total();
-  const auto& entry = one.job.origin->entry;
-  for (std::size_t i = 0; ended.failure && entry && i < next_.branches.size(); ++i) {
-    if (!one.job.delivered_branches[i] || one.recorded_branches[i]) continue;
-    entry->record_delivered(next_.branches[i], batch{one.job.messages});
-  }
+  if (ended.failure) next_.branches.save(one.job, one.issued);
   one.done.set(std::move(ended));
 }
 
@@ -85,7 +76,6 @@ delivery batch_sender::combine(members& all, const std::shared_ptr<exchange>& or
                                combined_entry* entry) const {
   delivery combined{.origin = origin, .parent_recovers = all.front().job.parent_recovers};
   combined.terms = all.front().job.terms;
-  combined.delivered_branches.set();
   for (const auto& one : all) {
     const auto& own = *one.job.origin;
     origin->deadline = std::max(origin->deadline.load(), own.deadline.load());
@@ -94,8 +84,11 @@ delivery batch_sender::combine(members& all, const std::shared_ptr<exchange>& or
   }
   for (auto& one : all) {
     const auto& own = *one.job.origin;
-    combined.delivered_branches &= one.job.delivered_branches;
     begin_attempt(one);
+    if (!next_.branches.empty()) {
+      combined.receipts.append(one.job.receipts.part(one.pending, one.job.messages.size()),
+                               one.pending.size());
+    }
     for (const auto i : one.pending) combined.messages.push_back(one.job.messages[i]);
     const auto added = std::span{combined.messages}.last(one.pending.size());
     callers::detach(added, *origin, own.members == 0 ? std::optional{own.lane} : std::nullopt);
@@ -146,7 +139,6 @@ auto batch_sender::send(members all, std::uint64_t lane, std::shared_ptr<recall>
       own = outcome::of_each({start, next});
     }
     one.results.record(one.pending, own);
-    one.job.delivered_branches |= ended.delivered_branches;
     // The batch may have been handed back, or have failed for the sake of another member.
     const auto& cause = own.failure;
     const bool suspect = cause && (cause->state == disposal::deferred ||
@@ -178,7 +170,6 @@ future<void> batch_sender::send_alone(member one) const {
     co_await origin->state().completion.run(!ended.failure, host_.loop);
   }
   one.results.record(one.pending, ended);
-  one.job.delivered_branches |= ended.delivered_branches;
   complete(one);
 }
 

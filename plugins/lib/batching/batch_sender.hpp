@@ -18,8 +18,7 @@ namespace eddy::batching {
 struct member {
   delivery job;
   promise<outcome> done;
-  /// The branches that have the messages, by the backlog's record from an earlier delivery.
-  branch_set recorded_branches = job.delivered_branches;
+  plugin::issued_receipts issued;
   batch_results results{job.messages.size()};
   /// The messages that the next attempt sends. Empty before the first, which sends them all.
   positions pending;
@@ -55,7 +54,7 @@ class batch_sender {
 
   batch_sender(const downstream& next, const plugin::output_host& here);
 
-  /// Returns the member for a delivery, with the branches that its backlog says have it.
+  /// Returns the member for a delivery, with receipts from the branches that already have it.
   member admit(delivery job) const;
 
   /// Sends the members as one batch in `lane`. Once any of them is revoked, so is `control`.

@@ -56,7 +56,7 @@ future<outcome> batch_stage::write(delivery job, const plugin::output_host& here
   auto joining = sender_->admit(std::move(job));
   const auto& messages = joining.job.messages;
   // What some branches have already cannot share a batch with what they lack.
-  const bool partly_delivered = joining.recorded_branches.any();
+  const bool partly_delivered = downstream_->branches.any_delivered(joining.job.receipts);
   if (partly_delivered) dispatch(filling);
   filling.count += messages.size();
   if (policy_.byte_size != 0) {

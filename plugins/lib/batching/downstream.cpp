@@ -11,21 +11,11 @@ namespace eddy::batching {
 
 namespace {
 
-std::vector<plugin::provenance> branches_after(
-    const std::vector<const plugin::graph_node*>& later) {
-  std::vector<plugin::provenance> names;
-  const auto first = std::ranges::find_if(
-      later, [](const auto* node) { return node->template as<plugin::output>() != nullptr; });
-  if (first == later.end()) return names;
-  const auto& sink = *(*first)->as<plugin::output>();
-  if (!sink.traits().copies_to_all) return names;
-  for (const auto* child : sink.children()) {
-    if (!child->source || names.size() == branch_set{}.size()) break;
-    // The key keeps these records apart from those that the branch makes itself.
-    names.push_back({child->source->written});
-    names.back().written.key = "batch";
+plugin::branch_list branches_after(const plugin::graph_node& stage) {
+  for (const auto* node : stage.downstream()) {
+    if (const auto* sink = node->as<plugin::output>()) return {*sink, *stage.id};
   }
-  return names;
+  return {};
 }
 
 }  // namespace
@@ -51,7 +41,7 @@ void downstream::add(const plugin::graph_node& stage) {
     }
   }
   delivers_in_part |= destinations.size() > 1 || processed;
-  branches = branches_after(later);
+  branches = branches_after(stage);
 
   // Turns would make healthy branches wait for a failing one, and keep a later batch from filling.
   if (destinations.size() != 1 || batched_again) return;

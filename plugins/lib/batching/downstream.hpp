@@ -1,9 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "core/plugin/lint.hpp"
-#include "core/plugin/plan.hpp"
+#include "core/runtime/branch_receipts.hpp"
 
 namespace eddy::batching {
 
@@ -14,9 +12,8 @@ struct downstream {
   bool responds = false;
   /// Whether outputs may get some of a batch, without its outcome saying which messages.
   bool delivers_in_part = false;
-  /// If batches go straight to an output that `copies_to_all`: a name for each of its branches, for
-  /// a backlog's record of what is delivered.
-  std::vector<plugin::provenance> branches;
+  /// The fan-outs that a member could repeat when it is sent again.
+  plugin::branch_list branches;
   /// Whether an ordered batch must wait for the outcome of the one before. That one may fail as a
   /// whole, and its members are then sent again.
   bool needs_turns = false;

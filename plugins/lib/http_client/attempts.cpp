@@ -166,8 +166,13 @@ future<attempt_result> client::attempts::try_servers() {
     client_.in_flight_meter_.add();
     const bool grpc_stream = request.body->stream && exchange_.request && exchange_.request->grpc;
     if (grpc_stream) exchange_.relays_grpc_stream = true;
+    if (member != nullptr) {
+      ++member->unanswered;
+      shared.servers->start_watching(*member, client_.pool_, here_);
+    }
     auto calling = client_.pool_->call(server, outgoing_.request, std::move(options));
     auto received = co_await calling;
+    if (member != nullptr) --member->unanswered;
     if (grpc_stream) exchange_.relays_grpc_stream = false;
     client_.in_flight_meter_.add(-1);
     if (client_.dump.enabled()) {

@@ -1,5 +1,6 @@
 #include "plugins/lib/http_client/client.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "core/base/text.hpp"
@@ -72,6 +73,14 @@ std::optional<error> client::known_failure() const {
     return error{fault::unavailable, "no upstream can be reached"};
   if (shared_->permits->full()) return queue_full();
   return std::nullopt;
+}
+
+bool client::servers_are_silent() const {
+  if (!shared_->ready) return false;
+  const auto servers = shared_->servers->current();
+  return !servers->members.empty() && std::ranges::all_of(servers->members, [](const auto& one) {
+    return one->unresponsive() || !one->up();
+  });
 }
 
 upstream_ref client::make_own_group() const {

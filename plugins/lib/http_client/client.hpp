@@ -29,6 +29,9 @@ class client : public client_settings {
   /// full. Safe from any thread.
   std::optional<error> known_failure() const;
 
+  /// Whether no server responds, not even to a probe.
+  bool servers_are_silent() const;
+
   /// Creates this shard's pool. The first copy to connect also creates the shared state and starts
   /// the health checks. Throws std::runtime_error if the TLS settings or the key of `jwt` are
   /// unusable.

@@ -41,6 +41,10 @@ class upstream : public std::enable_shared_from_this<upstream> {
   /// Set once its name no longer has this address. Its probes then end.
   std::atomic<bool> retired = false;
   usage_counter in_flight;
+  /// The calls that wait for the head of a response.
+  std::atomic<unsigned> unanswered = 0;
+  /// Whether `upstream_set::watch` is running for it.
+  std::atomic<bool> watched = false;
   /// Whether a probe is finding out if the server still responds.
   std::atomic<bool> probing = false;
 
@@ -48,6 +52,9 @@ class upstream : public std::enable_shared_from_this<upstream> {
   bool up() const {
     return unreachable_since() == never && !fails_health_check_ && !(unresponsive_ && timed_out_);
   }
+
+  /// Whether it has responded to nothing, not even to a probe. It may be hung, or only busy.
+  bool unresponsive() const { return unresponsive_; }
 
   /// Whether another server that is up should be preferred.
   bool avoided(instant now) const { return unresponsive_ || timed_out_ || ejected(now); }

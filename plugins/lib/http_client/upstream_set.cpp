@@ -144,11 +144,9 @@ void upstream_set::publish(const probe& like) {
   const auto before = std::exchange(monitored_, {all.begin(), all.end()});
   for (const auto& one : before) one->retired = !monitored_.contains(one);
   for (const auto& one : all) {
-    const probe target{like.owner, one, like.pool, like.here};
-    const bool fresh = !before.contains(one);
-    // With no other server to prefer, it is enough to probe after a timeout.
-    if (all.size() > 1 && (!one->balanced.exchange(true) || fresh)) watch(target, never, instant{});
-    if (checks_ && fresh) check(target, *checks_, 0);
+    if (all.size() > 1) one->balanced = true;
+    if (checks_ && !before.contains(one))
+      check({like.owner, one, like.pool, like.here}, *checks_, 0);
   }
   const std::lock_guard lock{mutex_};
   current_ = std::make_shared<balancer>(std::move(all));
@@ -186,18 +184,33 @@ void upstream_set::set_addresses(std::size_t entry, std::span<const net::socket_
   if (gone != 0 || !peers.empty()) publish(like);
 }
 
+void upstream_set::start_watching(upstream& member, const std::shared_ptr<net::http_pool>& pool,
+                                  const plugin::host& here) {
+  if (member.watched || member.watched.exchange(true)) return;
+  watch({shared_from_this(), member.shared_from_this(), pool, as_owner(here)}, never, instant{});
+}
+
 void upstream_set::watch(const probe& target, instant probe_at, instant not_before) {
-  if (target.ended()) return;
   auto& member = *target.member;
+  if (target.ended()) {
+    member.watched = false;
+    return;
+  }
   const auto now = clock::now();
+  // This shows the end of an ejection, so the watch lasts until then.
   member.update_gauge();
   if (member.probing || member.watch_for_response()) {
     probe_at = never;
+  } else if (member.unanswered == 0 && probe_at == never && now >= not_before &&
+             !member.ejected(now)) {
+    member.watched = false;
+    // A call on another shard may have started just now, and found the server watched.
+    if (member.unanswered == 0 || member.watched.exchange(true)) return;
   } else if (now >= probe_at) {
     start_probe(target);
     probe_at = never;
     not_before = now + quiet_probe_gap;
-  } else if (member.in_flight.used() != 0) {
+  } else if (member.unanswered != 0) {
     probe_at = std::min(probe_at, std::max<instant>(now + max_quiet, not_before));
   }
   target.here.loop.after(watch_interval,

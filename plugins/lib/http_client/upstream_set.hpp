@@ -51,9 +51,13 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
   void record_failure(upstream& member, const net::call_failure& failure,
                       const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
 
-  /// Watches for servers that stop responding, and runs the health checks if there are any. Both
-  /// use `pool`, and end when it is destroyed. With `expands_names`, each address of a server's
-  /// name becomes a server.
+  /// Watches `member` while it has unanswered calls, and probes it through `pool` if it responds
+  /// to none of them. Call it after counting a call in `unanswered`.
+  void start_watching(upstream& member, const std::shared_ptr<net::http_pool>& pool,
+                      const plugin::host& here);
+
+  /// Runs the health checks if there are any. They use `pool`, and end when it is destroyed. With
+  /// `expands_names`, each address of a server's name becomes a server.
   void start_monitoring(const std::optional<health_check>& checks, bool expands_names,
                         const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
 
@@ -81,7 +85,6 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
   static void mark_unreachable(const probe& target, const std::string& why);
   static void schedule_reconnect(const probe& target, instant outage_start);
   static detached reconnect(probe target, instant outage_start);
-  /// Probes a server that has calls in flight and responds to none of them.
   static void watch(const probe& target, instant probe_at, instant not_before);
   static void start_probe(const probe& target);
   /// Sends `OPTIONS *` until the server responds to that or to anything else.

@@ -112,11 +112,9 @@ future<outcome> fan_out_by_message(std::vector<branch> branches, std::size_t cou
   }
   auto sent = send_each(branches, children);
   outcome ended;
-  branch_set delivered;
   for (std::size_t i = 0; i < sent.size(); ++i) {
     auto own = co_await sent[i];
-    const auto& [child, is_mirror, job, part] = branches[i];
-    if (!own.failure && child < delivered.size()) delivered.set(child);
+    const auto& part = branches[i].part;
     if (own.failure && !part.empty()) {
       batch_results whole{count};
       whole.record(part, own);
@@ -124,7 +122,6 @@ future<outcome> fan_out_by_message(std::vector<branch> branches, std::size_t cou
     }
     merge_by_message(ended, std::move(own));
   }
-  if (ended.failure) ended.delivered_branches = delivered;
   co_return ended;
 }
 

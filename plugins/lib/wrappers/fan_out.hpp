@@ -39,8 +39,7 @@ struct branch {
 future<outcome> fan_out(std::vector<branch> branches, plugin::child_outputs& children,
                         join how = join::all);
 
-/// Like `fan_out`, but keeps a result for each of the delivery's `count` messages, and reports the
-/// branches that succeeded.
+/// Like `fan_out`, but keeps a result for each of the delivery's `count` messages.
 future<outcome> fan_out_by_message(std::vector<branch> branches, std::size_t count,
                                    plugin::child_outputs& children);
 

@@ -1,0 +1,112 @@
+#include "core/runtime/branch_receipts.hpp"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+namespace eddy::plugin {
+namespace {
+
+receipts receipts_at(receipts top, const std::vector<std::size_t>& path) {
+  for (const auto index : path) top = top.branch(index);
+  return top;
+}
+
+}  // namespace
+
+bool skips_delivered(const output& one) {
+  const auto traits = one.traits();
+  return (traits.copies_to_all || traits.routes) && one.children().size() > 1;
+}
+
+receipt_filter::receipt_filter(const output& parent, child_outputs& children)
+    : children_{children},
+      has_branches_{parent.children().size() > 1},
+      skips_delivered_{skips_delivered(parent)} {}
+
+future<outcome> receipt_filter::send(std::size_t child, delivery job) {
+  if (has_branches_ && !job.receipts.empty()) {
+    job.receipts = job.receipts.branch(child);
+    if (skips_delivered_) return send_missing(child, std::move(job));
+  }
+  return children_.send(child, std::move(job));
+}
+
+future<outcome> receipt_filter::send_missing(std::size_t child, delivery job) {
+  const auto& held = job.receipts;
+  if (held.all_delivered()) co_return outcome{};
+  const bool by_message = held.match(job.messages.size());
+  batch_results results{job.messages.size()};
+  auto missing = results.all();
+  if (by_message) std::erase_if(missing, [&](std::size_t i) { return held[i].delivered(); });
+
+  auto sending = children_.send(child, part_of(job, missing));
+  auto ended = co_await sending;
+  results.record(missing, ended);
+  // A branch that is skipped gives no response, so one whose response is wanted must run again.
+  if (!ended.answer || !job.origin->wants_response()) {
+    if (!ended.failure) held.mark_all_delivered();
+    for (std::size_t i = 0; by_message && ended.failure && i < job.messages.size(); ++i) {
+      if (results.failure(i) == nullptr) held[i].mark_delivered();
+    }
+  }
+  if (missing.size() == job.messages.size()) co_return ended;
+  co_return results.total(std::move(ended.answer));
+}
+
+branch_list::branch_list(const output& top, const identity& keeper) { add(top, {}, keeper); }
+
+void branch_list::add(const output& parent, const std::vector<std::size_t>& path,
+                      const identity& keeper) {
+  if (parent.traits().stores || parent.traits().ignores_outcome) return;
+  const auto children = parent.children();
+  const bool skips = skips_delivered(parent);
+  for (std::size_t i = 0; i < children.size(); ++i) {
+    auto own = path;
+    if (children.size() > 1) own.push_back(i);
+    if (skips && children[i]->source) {
+      branches_.push_back({own, {children[i]->source->written}});
+      branches_.back().name.written.key = fmt::format("{} {}", keeper.path, fmt::join(own, "."));
+    }
+    add(*children[i]->prototype, own, keeper);
+  }
+}
+
+issued_receipts branch_list::issue(delivery& job) const {
+  if (empty() || !job.receipts.empty()) return {};
+  job.receipts = receipts{job.messages.size()};
+  const auto& entry = job.origin->entry;
+  if (!entry) return {};
+  issued_receipts issued;
+  for (const auto& [path, name] : branches_) {
+    const auto own = receipts_at(job.receipts, path);
+    auto& lacking = issued.emplace_back();
+    for (std::size_t i = 0; i < job.messages.size(); ++i) {
+      if (entry->take_if_delivered(name, job.messages[i])) {
+        own[i].mark_delivered();
+      } else {
+        lacking.push_back(i);
+      }
+    }
+  }
+  return issued;
+}
+
+bool branch_list::any_delivered(const receipts& held) const {
+  return std::ranges::any_of(
+      branches_, [&](const branch& one) { return receipts_at(held, one.path).all_delivered(); });
+}
+
+void branch_list::save(const delivery& job, const issued_receipts& issued) const {
+  for (std::size_t index = 0; index < issued.size(); ++index) {
+    const auto& [path, name] = branches_[index];
+    const auto own = receipts_at(job.receipts, path);
+    batch delivered;
+    for (const auto i : issued[index]) {
+      if (own[i].delivered()) delivered.push_back(job.messages[i]);
+    }
+    job.origin->entry->record_delivered(name, std::move(delivered));
+  }
+}
+
+}  // namespace eddy::plugin

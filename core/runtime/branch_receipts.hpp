@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/message/backlog_entry.hpp"
+#include "core/plugin/output.hpp"
+#include "core/runtime/batch_results.hpp"
+
+/// How hosts use `receipts`, so that a retry repeats only the branches that failed.
+namespace eddy::plugin {
+
+/// Stands between an output and its children, and gives each child its own receipts. If the output
+/// copies or routes messages, a child is not sent what it already has.
+class receipt_filter final : public child_outputs {
+ public:
+  receipt_filter(const output& parent, child_outputs& children);
+
+  future<outcome> send(std::size_t child, delivery job) override;
+
+ private:
+  future<outcome> send_missing(std::size_t child, delivery job);
+
+  child_outputs& children_;
+  bool has_branches_;
+  bool skips_delivered_;
+};
+
+/// For each branch of a `branch_list`, the messages that it lacked at first. Empty if the receipts
+/// are kept by a component above.
+using issued_receipts = std::vector<positions>;
+
+/// The branches of the fan-outs in and below an output. It copies their receipts to and from a
+/// backlog's record of what is delivered, since receipts last only while a delivery is in memory.
+class branch_list {
+ public:
+  branch_list() = default;
+  /// `keeper` is the component that keeps the receipts.
+  branch_list(const output& top, const identity& keeper);
+
+  bool empty() const { return branches_.empty(); }
+
+  /// Gives `job` receipts, unless a component above already keeps some. They start with what the
+  /// job's backlog has recorded.
+  issued_receipts issue(delivery& job) const;
+
+  /// Whether some branch has all the messages.
+  bool any_delivered(const receipts& held) const;
+
+  /// Tells the backlog which branches have got which of the job's messages since `issue`.
+  void save(const delivery& job, const issued_receipts& issued) const;
+
+ private:
+  struct branch {
+    /// The index of the child at each output on the way that has several.
+    std::vector<std::size_t> path;
+    provenance name;
+  };
+
+  void add(const output& parent, const std::vector<std::size_t>& path, const identity& keeper);
+
+  std::vector<branch> branches_;
+};
+
+/// Whether an output gives a message to a child at most once, and needs each such child to take it.
+bool skips_delivered(const output& one);
+
+}  // namespace eddy::plugin
