@@ -54,10 +54,7 @@ class graph_spawner {
     if (made_.stores) add_gates(plan);
     if (plan.retried_letters && may_have_dead_letters_) add_reentry(*plan.retried_letters, start);
 
-    for (const auto& [route, actors] : made_.routes) {
-      actors.entries->on(starting_shard(shards_));
-      if (actors.refusals != nullptr) actors.refusals->on(starting_shard(shards_));
-    }
+    open_routes();
     // Sources come last, since each must know how much all the buffer stages can hold.
     for (auto& [source, next, resume_after, is_backlog, fixed_home] : sources_) {
       const auto home = fixed_home ? *fixed_home : next_singleton_shard();
@@ -89,6 +86,21 @@ class graph_spawner {
 
   per_shard* add(per_shard::spawner spawn) {
     return &made_.components.emplace_back(shards_.size(), std::move(spawn));
+  }
+
+  /// A config may have thousands of top-level `routes`, so those open only what cannot wait.
+  void open_routes() {
+    const auto shard = starting_shard(shards_);
+    bool top_level = false;
+    for (const auto& [route, actors] : made_.routes) {
+      if (route->own_output() != nullptr) {
+        top_level = true;
+      } else {
+        actors.entries->on(shard);
+      }
+    }
+    if (!top_level) return;
+    for (auto* actors : opened_at_start_) actors->on(shard);
   }
 
   /// Picks the shard for a component that exists once. It starts from the last shard, since the
@@ -167,6 +179,7 @@ class graph_spawner {
       next = add([place = place_, plan, next](std::size_t index) {
         return spawn_stage(place(index), plan, next->on(index));
       });
+      if (!plan.prototype->traits().opens_on_demand) opened_at_start_.push_back(next);
       add_backlogs_within(plan, next);
     }
     return next;
@@ -194,6 +207,7 @@ class graph_spawner {
     const auto traits = plan.prototype->traits();
     const auto home = traits.once ? next_singleton_shard() : 0;
     auto* spawned = traits.once ? add_singleton(spawn, home) : add(spawn);
+    if (!traits.opens_on_demand) opened_at_start_.push_back(spawned);
     const bool holds = dynamic_cast<const plugin::buffer_stage*>(plan.prototype.get()) != nullptr;
     // A buffer stage that was spawned later could miss the signal to drain.
     for (std::size_t i = 0; holds && i < shards_.size(); ++i) {
@@ -262,6 +276,7 @@ class graph_spawner {
   per_shard* dead_letters_ = nullptr;
   std::map<const plugin::output*, per_shard*> outputs_;
   std::vector<planned_source> sources_;
+  std::vector<per_shard*> opened_at_start_;
   std::vector<std::shared_ptr<const plugin::component>> stores_;
   std::map<std::string, per_shard*> reentry_points_;
   /// Whether some message may have neither a caller nor a journal to take its failure.

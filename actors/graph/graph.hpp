@@ -15,9 +15,9 @@
 namespace eddy::actors {
 
 /// The shard on which a route's actors are spawned with the pipeline, so that a component that
-/// cannot open stops the start, and health checks and metrics need no request. It is the last
-/// shard, since the first also accepts connections. Other shards spawn theirs for the route's first
-/// request.
+/// cannot open stops the start, and health checks need no request. It is the last shard, since the
+/// first also accepts connections. Other shards spawn theirs for the route's first request, and so
+/// does this one for components that `opens_on_demand`.
 inline std::size_t starting_shard(const runtime& shards) { return shards.size() - 1; }
 
 /// The actors of one pipeline, spawned and linked from its plan.

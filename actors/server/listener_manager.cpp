@@ -71,9 +71,10 @@ struct listener_manager::state {
     for (const auto& guest : settings.guests) {
       table->unfinished.push_back(unfinished_of(guest, index).take());
     }
-    // This gives every route its metrics before its first request.
+    // A series outlives its meters, so this gives every route its own before its first request.
     if (index == starting_shard(*shards)) {
-      for (std::size_t i = 0; i < directory->entries.size(); ++i) table->mounted_at(i);
+      for (const auto& listed : directory->entries)
+        meters_for(*listed.owner, listed.plan->id, index);
     }
     return table;
   }

@@ -26,7 +26,8 @@ def load(case: Case) -> tuple[float, int]:
 
 def with_response_and_archive(count: int) -> Case:
     plain = eddy_with_routes(count)
-    defaults = "response: {compress: true}\n  archive: {file: {path: archive.jsonl}}"
+    response = "{processors: [{redact: {fields: [ssn]}}], compress: true}"
+    defaults = f"response: {response}\n  archive: {{spool: {{output: {{drop: {{}}}}}}}}"
     return replace(plain, threads=8, variables={**plain.variables, "DEFAULTS": defaults})
 
 

@@ -66,6 +66,9 @@ struct output_traits {
   bool drops_failures = false;
   /// Whether it may discard the response of a child that it has waited for.
   bool discards_responses = false;
+  /// Whether `open` cannot fail and starts nothing, so that it can wait for a route's first
+  /// request.
+  bool opens_on_demand = false;
 };
 
 /// A component that delivers messages: to a destination, or to the outputs nested in it.

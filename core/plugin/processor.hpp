@@ -36,6 +36,8 @@ struct processor_traits {
   bool needs_one_service = false;
   /// Whether it works on bodies alone, so that a response's head need not be made into metadata.
   bool body_only = false;
+  /// As in `output_traits`.
+  bool opens_on_demand = false;
 };
 
 /// One list of processors nested in another processor, such as one case of a `switch`.

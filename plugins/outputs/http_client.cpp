@@ -31,7 +31,8 @@ struct http_client final : plugin::output, http::client {
     return {.needs = body_use(),
             .buffers_to_resend = !reads_body() && !sign,
             .responds = propagate_response,
-            .ordered_window = max_in_flight.value_or(1)};
+            .ordered_window = max_in_flight.value_or(1),
+            .opens_on_demand = joins_open_group && !jwt.enabled};
   }
 
   const plugin::output_plan* batcher() const override { return batching.plan(); }

@@ -30,7 +30,9 @@ struct redact final : plugin::processor, fields::redaction_settings {
 
   void post_parse(const plugin::parse_state& /*whole*/) { compiled = compile(); }
 
-  plugin::processor_traits traits() const override { return {.body_only = true}; }
+  plugin::processor_traits traits() const override {
+    return {.body_only = true, .opens_on_demand = true};
+  }
 
   /// Splitting a multipart body and joining it again would change its other bytes.
   plugin::body_use needs() const override { return plugin::body_use::whole; }

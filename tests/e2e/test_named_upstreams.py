@@ -1,5 +1,6 @@
 """The top-level `upstreams`: weights, hashing, names, ejection and one shared pool."""
 
+import re
 from collections import Counter
 from contextlib import closing
 
@@ -73,6 +74,36 @@ def test_each_address_of_a_name_is_a_server(eddy, upstream):
         eventually(lambda: member in proxy.get("/metrics").text, "the address")
         assert proxy.get("/x").status == 200
         assert upstream.only_request.headers["Host"] == host
+
+
+def test_the_servers_follow_the_addresses_of_their_name(eddy, upstream):
+    with closing(NameServer()) as names:
+        names.known.add("users.test")
+        # No call is made while the name has these, so nothing connects to them.
+        names.addresses = ["127.0.0.1", "127.0.0.2", "127.0.0.3"]
+        url = f"http://users.test:{upstream.port}"
+        pool = {"servers": [url], "dns_servers": [names.address]}
+        proxy = eddy(routed({"proxy": "pool"}, upstreams={"pool": pool}))
+
+        def servers():
+            pattern = r'eddy_upstream_up{.*upstream="\S+ at ([\d.]+):'
+            return sorted(re.findall(pattern, proxy.get("/metrics").text))
+
+        eventually(lambda: servers() == names.addresses, "a server for each address")
+        names.addresses = ["127.0.0.1"]
+        eventually(lambda: servers() == names.addresses, "the others to go", timeout=60)
+        assert [proxy.get("/x").status for _ in range(3)] == [200] * 3
+
+
+def test_an_idle_route_has_its_request_metrics_and_its_upstream_is_checked(eddy, upstream):
+    pool = {"servers": ["${UPSTREAM}"], "health_check": {"path": "/health"}}
+    routes = [{"name": name, "path": f"/{name}", "proxy": "pool"} for name in ("a", "b")]
+    defaults = {"response": {"compress": True}, "archive": {"file": {"path": "out.jsonl"}}}
+    proxy = eddy(routed(*routes, upstreams={"pool": pool}, route_defaults=defaults))
+    upstream.await_requests(1)
+    assert 'input_received{label="b"' in proxy.get("/metrics").text
+    assert proxy.get("/b").status == 200
+    assert len(eddy.lines("out.jsonl")) == 1
 
 
 def test_a_client_cannot_override_its_upstreams_settings(eddy):

@@ -42,7 +42,7 @@ class client : public client_settings {
 
   /// Sends `messages[index]`, or the whole batch if `joins(messages)`. The outcome's response holds
   /// one message, without metadata. An error status yields both a response and a failure.
-  /// Calls for one batch may share `memo`, unless they could use it on two threads at once.
+  /// Calls for one batch may share `memo`.
   future<outcome> call(const batch& messages, std::size_t index, response_use use,
                        const plugin::host& here,
                        bloblang::batch_memo::results* memo = nullptr) const;

@@ -47,6 +47,8 @@ struct client_settings : connection_settings {
 
   std::vector<server_entry> upstreams;
   upstream_ref group;
+  /// Whether another client opens `group` when the pipeline starts.
+  bool joins_open_group = false;
   std::optional<std::size_t> max_in_flight;
   std::size_t max_queued = 1024;
   plugin::rate_limit_ref rate_limit;

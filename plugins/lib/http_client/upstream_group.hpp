@@ -53,6 +53,8 @@ class upstream_group {
   const upstream_settings settings;
   /// Whether each address of a server's name counts as a server.
   bool expands_names = false;
+  /// Set while the config is read, once a route's proxy uses this group.
+  bool has_proxy = false;
 
  private:
   plugin::identity owner_;

@@ -38,7 +38,14 @@ struct stage final : plugin::output, settings {
   /// Whether anything may read the status or the headers as metadata.
   bool shows_head = true;
 
-  plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
+  plugin::output_traits traits() const override {
+    const auto on_demand = [](const auto& step) {
+      return step.prototype->traits().opens_on_demand;
+    };
+    return {.needs = plugin::body_use::none,
+            .opens_on_demand = std::ranges::all_of(processors.plans, on_demand)};
+  }
+
   std::vector<const plugin::output_plan*> children() const override { return {&inner}; }
   const plugin::processor_list* response_processors() const override { return &processors; }
 

@@ -18,6 +18,8 @@ struct archive_with_options : tap::archive_settings {
 
 /// The main output of the tap for refusals, which were answered before they came here.
 struct already_answered final : plugin::output {
+  plugin::output_traits traits() const override { return {.opens_on_demand = true}; }
+
   future<outcome> write(delivery /*job*/, const plugin::output_host& /*here*/) override {
     co_return outcome{};
   }
@@ -32,6 +34,7 @@ struct refusal_gate final : plugin::output {
   std::size_t in_flight = 0;
   metrics::meter left_out;
 
+  plugin::output_traits traits() const override { return {.opens_on_demand = true}; }
   std::vector<const plugin::output_plan*> children() const override { return {&recorder}; }
   void open(const plugin::output_host& here) override {
     left_out = here.meter(unrecorded_refusals);

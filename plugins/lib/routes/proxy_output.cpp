@@ -77,6 +77,7 @@ void share_connections(http::client_settings& client, plugin::parse_state& whole
   if (server && client.servers().empty() && client.is_default() && !client.oauth2.enabled) {
     client.group = http::shared_group_for(*server, whole);
   }
+  if (client.group) client.joins_open_group = std::exchange(client.group->has_proxy, true);
 }
 
 }  // namespace

@@ -64,7 +64,9 @@ struct tap_output final : plugin::output, archive_settings {
     for_records.redaction.for_credentials = redaction::action::mask;
   }
 
-  plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
+  plugin::output_traits traits() const override {
+    return {.needs = plugin::body_use::none, .opens_on_demand = true};
+  }
 
   std::vector<const plugin::output_plan*> children() const override { return {&main, &archive}; }
 

@@ -1,4 +1,4 @@
-"""A DNS server on 127.0.0.1, for which every name that it knows is 127.0.0.1."""
+"""A DNS server on 127.0.0.1, for which every name that it knows has the same `addresses`."""
 
 import socket
 import struct
@@ -14,6 +14,7 @@ class NameServer:
 
     def __init__(self) -> None:
         self.known: set[str] = set()
+        self.addresses = [HOST]
         self.asked: set[str] = set()
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.bind((HOST, 0))
@@ -40,10 +41,9 @@ class NameServer:
             if not name.startswith("slow"):
                 self._socket.sendto(self._answer(query[: end + 5], name in self.known), sender)
 
-    @staticmethod
-    def _answer(query: bytes, known: bool) -> bytes:
-        found = known and struct.unpack(">H", query[-4:-2])[0] == _A
+    def _answer(self, query: bytes, known: bool) -> bytes:
+        found = self.addresses if known and struct.unpack(">H", query[-4:-2])[0] == _A else []
         flags = 0x8180 | (0 if known else _NO_SUCH_NAME)
-        head = query[:2] + struct.pack(">HHHHH", flags, 1, found, 0, 0)
-        record = struct.pack(">HHHIH", 0xC00C, _A, 1, 60, 4) + socket.inet_aton(HOST)
-        return head + query[12:] + (record if found else b"")
+        head = query[:2] + struct.pack(">HHHHH", flags, 1, len(found), 0, 0)
+        record = struct.pack(">HHHIH", 0xC00C, _A, 1, 60, 4)
+        return head + query[12:] + b"".join(record + socket.inet_aton(one) for one in found)
