@@ -27,13 +27,16 @@ class reentry_actor final : public shard_actor {
     const auto* key = request.job.messages.front().meta.find(reentry_key);
     const auto name = key != nullptr ? to_text(*key) : std::string{};
     const auto found = points_.find(name);
-    if (found == points_.end() || !found->second) {
+    if (found == points_.end() || !found->second.actor) {
       send_outcome(request.id,
                    outcome::failed({fault::refused, "no single component is named " + name}));
       return;
     }
     for (auto& one : request.job.messages) one.meta.erase(reentry_key);
-    tell(found->second, std::move(request));
+    const auto& [actor, skipped] = found->second;
+    if (!skipped.empty()) request.job.receipts = receipts{request.job.messages.size()};
+    for (const auto& path : skipped) request.job.receipts.at(path).mark_all_delivered();
+    tell(actor, std::move(request));
   }
 
   reentry_points points_;

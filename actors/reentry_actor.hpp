@@ -2,15 +2,25 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include <caf/actor.hpp>
+
+#include "core/message/receipts.hpp"
 
 namespace eddy::actors {
 
 class shard;
 
-/// The actor of each component, by name. Null for a name that stands for several places.
-using reentry_points = std::map<std::string, caf::actor, std::less<>>;
+struct reentry_point {
+  /// Null for a name that stands for several places.
+  caf::actor actor;
+  /// The branches below that actor that must not get the message.
+  std::vector<branch_path> skipped;
+};
+
+/// By the name of the component that a dead letter names.
+using reentry_points = std::map<std::string, reentry_point, std::less<>>;
 
 /// Spawns an actor that passes each dead letter that is sent again to the component that its
 /// `reentry_key` names. Flushes go to `start`, the first actor after the inputs.

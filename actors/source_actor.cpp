@@ -126,6 +126,7 @@ class source_actor final : public shard_actor {
 
   detached deliver_and_acknowledge(delivery job) {
     ++in_flight_;
+    job.number_messages();
     auto ended = co_await deliver_with_retries(job);
     const auto origin = job.origin;
     if (ended.failure &&

@@ -83,7 +83,10 @@ class stage_actor final : public shard_actor {
   future<void> run(deliver request) {
     auto& job = request.job;
     if (job.origin->revoked()) co_return send_outcome(request.id, outcome::failed(revoked_error()));
+    const auto count = job.messages.size();
+    const bool in_place = job.origin->fails_by_message() && processor_->keeps_positions(job);
     auto processed = co_await processor_->process(job);
+    if (!in_place || job.messages.size() != count) job.mark_processed();
     conclude(std::move(request), std::move(processed));
   }
 
@@ -118,6 +121,7 @@ class stage_actor final : public shard_actor {
     }
     if (processed) retries_.record_success(0);
     retries_.finish(own, processed.has_value());
+    job.mark_processed();
     conclude(std::move(request), std::move(processed));
   }
 
@@ -158,7 +162,6 @@ class stage_actor final : public shard_actor {
   /// Passes the delivery on, or ends it if processing has failed or left no message.
   void conclude(deliver&& request, result<void>&& processed) {
     auto& job = request.job;
-    job.mark_processed();
     if (!processed) {
       send_outcome(request.id, outcome::failed(std::move(processed.error())));
     } else if (job.messages.empty()) {

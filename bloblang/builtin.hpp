@@ -98,6 +98,8 @@ enum class trait : std::uint16_t {
   asks_source = 1U << 11,
   /// Depends only on its operands, and on the message that `from` or `from_all` picks.
   reads_viewed = 1U << 12,
+  /// Depends on the other messages of the batch.
+  reads_batch = 1U << 13,
 };
 
 /// Declares a function or a method. The checking of calls, the suggestions and the reference page

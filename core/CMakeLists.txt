@@ -1,5 +1,5 @@
 find_package(BZip2 REQUIRED)
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libbrotlidec libbrotlienc libdeflate liblz4 libzstd snappy)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libbrotlidec libbrotlienc libdeflate liblz4 libxxhash libzstd snappy)
 
 eddy_layer(core USES tl::expected fmt::fmt
            PRIVATE Boost::url BZip2::BZip2 OpenSSL::Crypto PkgConfig::codecs PkgConfig::re2

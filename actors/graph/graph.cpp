@@ -14,6 +14,7 @@
 #include "core/plugin/http_route.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/processor_list.hpp"
+#include "core/runtime/branch_receipts.hpp"
 
 namespace eddy::actors {
 namespace {
@@ -84,6 +85,11 @@ class graph_spawner {
     std::optional<std::size_t> home;
   };
 
+  struct planned_reentry {
+    per_shard* actors;
+    std::vector<branch_path> skipped;
+  };
+
   per_shard* add(per_shard::spawner spawn) {
     return &made_.components.emplace_back(shards_.size(), std::move(spawn));
   }
@@ -150,15 +156,16 @@ class graph_spawner {
   }
 
   void add_reentry_point(const plugin::identity& id, per_shard* actors) {
-    const auto [known, added] = reentry_points_.emplace(id.name(), actors);
-    if (!added && known->second != actors) known->second = nullptr;
+    const auto [known, added] = reentry_points_.emplace(id.name(), planned_reentry{actors});
+    if (!added && known->second.actors != actors) known->second = {};
   }
 
   void add_reentry(const plugin::input_plan& reader, per_shard* start) {
     auto* router = add([&shards = shards_, targets = reentry_points_, start](std::size_t index) {
       reentry_points points;
-      for (const auto& [name, actors] : targets) {
-        points[name] = actors != nullptr ? actors->on(index) : nullptr;
+      for (const auto& [name, target] : targets) {
+        points[name] = {target.actors != nullptr ? target.actors->on(index) : nullptr,
+                        target.skipped};
       }
       return spawn_reentry(shards[index], std::move(points), start->on(index));
     });
@@ -216,6 +223,10 @@ class graph_spawner {
     if (!children.empty()) add_backlog(plan, children.front());
     // A buffer would acknowledge a dead letter before it is delivered.
     if (!traits.stores || !holds) add_reentry_point(plan.id, spawned);
+    for (auto& [id, skipped] : plugin::steps_of(plan)) {
+      auto& point = reentry_points_[id->name()];
+      if (point.actors != nullptr) point = {spawned, std::move(skipped)};
+    }
     may_have_dead_letters_ |=
         traits.ignores_outcome || (traits.stores && !plan.prototype->backlog());
     return spawned;
@@ -278,7 +289,7 @@ class graph_spawner {
   std::vector<planned_source> sources_;
   std::vector<per_shard*> opened_at_start_;
   std::vector<std::shared_ptr<const plugin::component>> stores_;
-  std::map<std::string, per_shard*> reentry_points_;
+  std::map<std::string, planned_reentry> reentry_points_;
   /// Whether some message may have neither a caller nor a journal to take its failure.
   bool may_have_dead_letters_ = false;
   std::size_t held_ = 0;

@@ -210,22 +210,22 @@ void add_tracing(library& to) {
 void add_batch(library& to) {
   // These count as reading the body, because only then is a multipart body split into a batch.
   to.function("batch_index", "The message's place in its batch, from 0.")
-      .is(trait::reads_body, trait::reads_viewed)
+      .is(trait::reads_body, trait::reads_viewed, trait::reads_batch)
       .runs([](call& c) -> outcome { return c.run().viewed_index; });
   to.function("batch_size", "The number of messages in the batch.")
-      .is(trait::reads_body)
+      .is(trait::reads_body, trait::reads_batch)
       .runs([](call& c) -> outcome { return c.run().batch().size(); });
   to.method("from", type::lazy,
             "The target, evaluated so that functions such as `json()` read the message at `index` "
             "in the batch.")
       .takes("index", type::integer)
-      .is(trait::impure, trait::constant_time)
+      .is(trait::impure, trait::constant_time, trait::reads_batch)
       .runs([](call& c) {
         const scoped_change view{c.run().viewed_index, c.integer(0)};
         return c.evaluate_target();
       });
   to.method("from_all", type::lazy, "An array of the target for each message of the batch.")
-      .is(trait::impure)
+      .is(trait::impure, trait::reads_batch)
       .runs(from_all);
 }
 

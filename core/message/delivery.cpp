@@ -1,7 +1,12 @@
 #include "core/message/delivery.hpp"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
+#include <map>
+#include <tuple>
+
+#include <xxhash.h>
 
 namespace eddy {
 namespace {
@@ -47,6 +52,33 @@ void extend(std::optional<response>& so_far, std::optional<response> more) {
   } else if (more) {
     std::ranges::move(more->messages, std::back_inserter(so_far->messages));
   }
+}
+
+void delivery::number_messages() {
+  if (messages.size() < 2 && extra_batches.empty()) return;
+  // A batch may hold several requests, and a serial must not depend on which those are.
+  using key = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
+  struct siblings {
+    message* first;
+    std::uint64_t count = 0;
+  };
+  const auto derive = [](message& one, std::uint64_t ordinal) {
+    const std::array parts{one.serial, ordinal};
+    one.serial = XXH3_64bits(parts.data(), sizeof parts);
+  };
+  std::map<key, siblings> seen;
+  const auto number = [&](batch& all) {
+    for (auto& one : all) {
+      const auto id = one.meta.origin() != nullptr ? one.meta.origin()->id : origin->id;
+      auto& [first, count] =
+          seen.try_emplace({id.issuer, id.serial, one.serial}, siblings{&one}).first->second;
+      if (count == 1) derive(*first, 0);
+      if (count != 0) derive(one, count);
+      ++count;
+    }
+  };
+  number(messages);
+  std::ranges::for_each(extra_batches, number);
 }
 
 void delivery::add_batch(batch next) {

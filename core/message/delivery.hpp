@@ -57,8 +57,8 @@ struct delivery {
   /// Whether an enclosing output, such as `fallback`, deals with a failure. The host of the output
   /// that gets this delivery then tries it once, and sets nothing aside.
   bool parent_recovers = false;
-  /// Whether processors have run since the delivery was sent. Its sender could then not match
-  /// `outcome::by_message` to the messages that it sent.
+  /// Whether processors may have added, removed or moved messages since the delivery was sent. Its
+  /// sender could then not match `outcome::by_message` to the messages that it sent.
   bool processed = false;
   /// The batches after `messages`, if a processor has split the batch. A host gives its plugin one
   /// batch at a time.
@@ -77,6 +77,10 @@ struct delivery {
     processed = true;
     receipts.pool();
   }
+
+  /// Gives messages that share a `serial`, as the pieces of a split do, one each. It is the same
+  /// in each delivery of a backlog entry, so a record of one message never stands for an equal one.
+  void number_messages();
 
   /// Appends a batch, unless it is empty.
   void add_batch(batch next);

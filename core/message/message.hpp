@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -81,6 +82,8 @@ class message {
   bool is_part = false;
   /// A part's own headers, kept for when the parts are joined again.
   std::shared_ptr<const header_block> part_headers;
+  /// Tells it from equal messages of the same request. See `delivery::number_messages`.
+  std::uint64_t serial = 0;
 
  private:
   /// Kept behind a pointer, since few messages need it, and a split can make very many messages.

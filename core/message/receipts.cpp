@@ -39,6 +39,12 @@ receipts receipts::branch(std::size_t index) const {
   return below;
 }
 
+receipts receipts::at(const branch_path& path) const {
+  auto below = *this;
+  for (const auto index : path) below = below.branch(index);
+  return below;
+}
+
 void receipts::append(const receipts& more, std::size_t count) {
   // Without receipts of their own, these messages would be skipped along with the others.
   if (more.empty() && count != 0) return append(receipts{count}, count);

@@ -9,6 +9,9 @@
 
 namespace eddy {
 
+/// The way to a nested output: the index of the child at each output that has several.
+using branch_path = std::vector<std::size_t>;
+
 /// Says whether one output has one message. It owns the receipts of the outputs nested in that one,
 /// so a tree of receipts has the shape of the config. Safe from any shard.
 class receipt {
@@ -49,6 +52,8 @@ class receipts {
 
   /// Returns the receipts of the child output at `index`.
   receipts branch(std::size_t index) const;
+
+  receipts at(const branch_path& path) const;
 
   /// Adds those of `count` more messages.
   void append(const receipts& more, std::size_t count);

@@ -60,6 +60,8 @@ struct output_traits {
   bool fans_out = false;
   /// Whether it gives every message to each child, once.
   bool copies_to_all = false;
+  /// Whether a child gets a message only once the children before it have it.
+  bool in_sequence = false;
   /// Whether it chooses a child by what a message holds.
   bool routes = false;
   /// Whether it may acknowledge a message that its child has failed.

@@ -32,6 +32,8 @@ struct processor_traits {
   bool repeats = false;
   /// Whether its result would differ if it were given a batch in several parts.
   bool needs_whole_batch = false;
+  /// Whether it changes or deletes each message by itself, and never adds or moves one.
+  bool per_message = false;
   /// Whether every message needs the same service, so that none can pass while that is down.
   bool needs_one_service = false;
   /// Whether it works on bodies alone, so that a response's head need not be made into metadata.

@@ -4,12 +4,39 @@
 
 #include <fmt/ranges.h>
 
+#include "core/plugin/buffer_stage.hpp"
+
 namespace eddy::plugin {
 namespace {
 
-receipts receipts_at(receipts top, const std::vector<std::size_t>& path) {
-  for (const auto index : path) top = top.branch(index);
-  return top;
+bool changes_messages(const output_plan& plan) {
+  const auto* batcher = plan.prototype->batcher();
+  return !plan.processors.empty() ||
+         (batcher != nullptr && !buffer_stage_of(*batcher).after.empty());
+}
+
+void add_steps(const output_plan& parent, const branch_path& path,
+               const std::vector<branch_path>& skipped, std::vector<sequence_step>& steps) {
+  const auto traits = parent.prototype->traits();
+  const auto children = parent.prototype->children();
+  const bool branches = children.size() > 1;
+  if (traits.stores || traits.ignores_outcome || (branches && !traits.copies_to_all)) return;
+  for (std::size_t i = 0; i < children.size(); ++i) {
+    const auto& child = *children[i];
+    // A resource's dead letter may come from another of its uses.
+    if (changes_messages(child) || !child.id.path.starts_with(parent.id.path)) continue;
+    const auto path_to = [&](std::size_t index) {
+      auto longer = path;
+      if (branches) longer.push_back(index);
+      return longer;
+    };
+    auto others = skipped;
+    for (std::size_t other = 0; other < (traits.in_sequence ? i : children.size()); ++other) {
+      if (other != i) others.push_back(path_to(other));
+    }
+    steps.push_back({&child.id, others});
+    add_steps(child, path_to(i), others, steps);
+  }
 }
 
 }  // namespace
@@ -56,8 +83,7 @@ future<outcome> receipt_filter::send_missing(std::size_t child, delivery job) {
 
 branch_list::branch_list(const output& top, const identity& keeper) { add(top, {}, keeper); }
 
-void branch_list::add(const output& parent, const std::vector<std::size_t>& path,
-                      const identity& keeper) {
+void branch_list::add(const output& parent, const branch_path& path, const identity& keeper) {
   if (parent.traits().stores || parent.traits().ignores_outcome) return;
   const auto children = parent.children();
   const bool skips = skips_delivered(parent);
@@ -79,7 +105,7 @@ issued_receipts branch_list::issue(delivery& job) const {
   if (!entry) return {};
   issued_receipts issued;
   for (const auto& [path, name] : branches_) {
-    const auto own = receipts_at(job.receipts, path);
+    const auto own = job.receipts.at(path);
     auto& lacking = issued.emplace_back();
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
       if (entry->take_if_delivered(name, job.messages[i])) {
@@ -93,20 +119,27 @@ issued_receipts branch_list::issue(delivery& job) const {
 }
 
 bool branch_list::any_delivered(const receipts& held) const {
-  return std::ranges::any_of(
-      branches_, [&](const branch& one) { return receipts_at(held, one.path).all_delivered(); });
+  return std::ranges::any_of(branches_,
+                             [&](const branch& one) { return held.at(one.path).all_delivered(); });
 }
 
 void branch_list::save(const delivery& job, const issued_receipts& issued) const {
   for (std::size_t index = 0; index < issued.size(); ++index) {
     const auto& [path, name] = branches_[index];
-    const auto own = receipts_at(job.receipts, path);
+    const auto own = job.receipts.at(path);
     batch delivered;
     for (const auto i : issued[index]) {
       if (own[i].delivered()) delivered.push_back(job.messages[i]);
     }
     job.origin->entry->record_delivered(name, std::move(delivered));
   }
+}
+
+std::vector<sequence_step> steps_of(const output_plan& top) {
+  std::vector<sequence_step> steps;
+  const auto traits = top.prototype->traits();
+  if (traits.in_sequence && traits.copies_to_all) add_steps(top, {}, {}, steps);
+  return steps;
 }
 
 }  // namespace eddy::plugin

@@ -52,15 +52,24 @@ class branch_list {
 
  private:
   struct branch {
-    /// The index of the child at each output on the way that has several.
-    std::vector<std::size_t> path;
+    branch_path path;
     provenance name;
   };
 
-  void add(const output& parent, const std::vector<std::size_t>& path, const identity& keeper);
+  void add(const output& parent, const branch_path& path, const identity& keeper);
 
   std::vector<branch> branches_;
 };
+
+/// An output within a sequential fan-out, whose dead letters have not reached the later branches.
+struct sequence_step {
+  const identity* output;
+  /// The branches to skip, so that such a letter goes only to this output and to the later ones.
+  std::vector<branch_path> skipped;
+};
+
+/// Returns the outputs in `top` that get messages just as it does, if it is a sequential fan-out.
+std::vector<sequence_step> steps_of(const output_plan& top);
 
 /// Whether an output gives a message to a child at most once, and needs each such child to take it.
 bool skips_delivered(const output& one);

@@ -29,7 +29,14 @@ bool settles_messages(const output& one) {
 /// Whether the output may take its children's failures, so that a retry starts again from it.
 bool repeats_children(const output& one) {
   const auto traits = one.traits();
-  return traits.resends || traits.drops_failures || (traits.fans_out && !skips_delivered(one));
+  return traits.resends || traits.drops_failures ||
+         (traits.fans_out && !traits.copies_to_all && !traits.routes);
+}
+
+/// Whether a processor's service failed on a message, so that the batch will be processed again.
+bool will_return(const delivery& job) {
+  return job.origin->from == sender::source && job.origin->on_failure.retries &&
+         service_error(job.messages) != nullptr;
 }
 
 /// Marks the permanent failures of a batch that cannot be pinned on one of its members.
@@ -75,7 +82,11 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
 }
 
 future<outcome> hosted_output::write(delivery&& job) {
-  if (!job.extra_batches.empty()) return write_batches(std::move(job));
+  if (job.processed && job.origin->unattended()) job.number_messages();
+  return job.extra_batches.empty() ? write_batch(std::move(job)) : write_batches(std::move(job));
+}
+
+future<outcome> hosted_output::write_batch(delivery&& job) {
   return job.origin->unattended() ? write_unattended(std::move(job)) : attempt(std::move(job));
 }
 
@@ -89,7 +100,7 @@ future<outcome> hosted_output::write_batches(delivery job) {
     if (next != batches.end() && (queues || in_flight.size() < batches_at_once_)) {
       auto one = job.without_messages();
       one.messages = std::move(*next++);
-      in_flight.push_back(write(std::move(one)));
+      in_flight.push_back(write_batch(std::move(one)));
       continue;
     }
     auto ended = co_await in_flight.front();
@@ -157,7 +168,8 @@ future<outcome> hosted_output::write_unattended(delivery job) {
 positions hosted_output::not_yet_delivered(const unattended_batch& item) const {
   auto wanted = item.results.all();
   const auto& entry = item.job.origin->entry;
-  if (entry && recorded_as_ != nullptr && !item.job.parent_recovers) {
+  // A record is used once, so it is kept for the batch's return.
+  if (entry && recorded_as_ != nullptr && !item.job.parent_recovers && !will_return(item.job)) {
     std::erase_if(wanted, [&](std::size_t i) {
       return entry->take_if_delivered(*recorded_as_, item.job.messages[i]);
     });
@@ -169,10 +181,7 @@ positions hosted_output::not_yet_delivered(const unattended_batch& item) const {
 /// is written now, since all of them will come back.
 future<positions> hosted_output::reject_errored(unattended_batch& item, positions pending) {
   const auto& job = item.job;
-  const auto* mendable = service_error(job.messages);
-  const bool whole =
-      job.parent_recovers ||
-      (mendable != nullptr && job.origin->from == sender::source && job.origin->on_failure.retries);
+  const bool whole = job.parent_recovers || will_return(job);
   positions errored;
   positions others;
   for (const auto i : pending) {
@@ -386,8 +395,8 @@ void hosted_output::report(outcome& ended, const exchange& origin) const {
   auto& cause = *ended.failure;
   // If a caller is waiting, its request handler logs the failure, with the resulting status.
   if (!origin.caller_waits() || origin.caller_gone.fired()) {
-    const bool cancelled =
-        traits_.responds && origin.caller_gone.fired() && cause.kind == fault::unavailable;
+    const bool cancelled = traits_.responds && origin.caller_gone.fired() &&
+                           (cause.kind == fault::unavailable || cause.kind == fault::too_slow);
     // A revoked message will be read again later.
     const bool harmless =
         cancelled || origin.from == sender::mirror || (origin.revoked() && !cause.permanent());

@@ -42,6 +42,7 @@ class hosted_output {
     std::vector<future<void>> retrying;
   };
 
+  future<outcome> write_batch(delivery&& job);
   future<outcome> write_batches(delivery job);
   future<outcome> write_unattended(delivery job);
   positions not_yet_delivered(const unattended_batch& item) const;

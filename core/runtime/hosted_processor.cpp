@@ -63,6 +63,11 @@ future<result<void>> hosted_processor::process(delivery& job) {
 
 bool hosted_processor::may_wait() const { return waits_within(*prototype_); }
 
+bool hosted_processor::keeps_positions(const delivery& job) const {
+  return job.extra_batches.empty() && plugin_->traits().per_message &&
+         prepared(job.messages, needs_);
+}
+
 future<result<void>> hosted_processor::reprocess(const delivery& original, delivery& job) {
   job.origin->reprocessed = true;
   const auto declared = plugin_->traits();

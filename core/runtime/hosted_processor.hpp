@@ -25,6 +25,9 @@ class hosted_processor {
   /// the failed messages are repeated, if the processor gives one result for each.
   future<result<void>> reprocess(const delivery& original, delivery& job);
 
+  /// Whether each message of `job` will keep its position, provided that none is deleted.
+  bool keeps_positions(const delivery& job) const;
+
   /// Whether `inner` is this processor's prototype, or is nested in it.
   bool contains(const processor* inner) const { return plugin::contains(*prototype_, inner); }
 

@@ -45,10 +45,10 @@ call_failure late_upload() {
           call_failure::stage::own_side};
 }
 
-std::optional<call_failure> cancellation_of(const call_options& options, bool uploaded) {
+std::optional<call_failure> cancellation_of(const call_options& options, bool awaits_body) {
   if (options.cancelled == nullptr || !options.cancelled->fired()) return std::nullopt;
-  // A caller that timed out is gone because of the server, unless its own upload was unfinished.
-  if (uploaded && clock::now() >= options.deadline()) {
+  // A caller that timed out is gone because of the server, unless the server was waiting for it.
+  if (!awaits_body && clock::now() >= options.deadline()) {
     return call_failure{{fault::timeout, "no response in time"}};
   }
   return call_failure{{fault::unavailable, "the caller is gone"}, call_failure::stage::own_side};

@@ -74,8 +74,8 @@ using call_result = tl::expected<http_response, call_failure>;
 /// The failure of a call whose deadline passed while it waited for more of the request's own body.
 [[gnu::cold]] call_failure late_upload();
 
-/// Returns the failure of a call whose `cancelled` has fired, or else nothing. `uploaded` says
-/// that the request had arrived whole.
-std::optional<call_failure> cancellation_of(const call_options& options, bool uploaded);
+/// Returns the failure of a call whose `cancelled` has fired, or else nothing. `awaits_body` says
+/// that the call was waiting for more of the request's own body.
+std::optional<call_failure> cancellation_of(const call_options& options, bool awaits_body);
 
 }  // namespace eddy::net

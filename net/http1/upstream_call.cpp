@@ -125,7 +125,7 @@ future<call_result> call_on(std::shared_ptr<stream> connection, const origin& se
     if (lease->source_failure) return call_failure{*lease->source_failure, stage::own_side};
     const bool awaits_body = lease->uploading && request->body->stream && !connection->writing();
     if (awaits_body && clock::now() >= options.deadline()) return late_upload();
-    return cancellation_of(options, lease->uploaded || !request->body->stream);
+    return cancellation_of(options, awaits_body);
   };
 
   const bool chunked = is_chunked(*request, policy);

@@ -12,6 +12,9 @@ client_session::client_session(std::shared_ptr<stream> socket, const limits& bou
 
 bool client_session::has_room(std::size_t& usual_limit) const {
   if (has_settings()) usual_limit = peers_stream_limit();
+  // A server sends its settings at once. Without them the connection may be dead, and another not.
+  constexpr std::chrono::seconds settings_timeout{2};
+  if (!has_settings() && clock::now() - opened_at_ > settings_timeout) return false;
   return !retired_ && accepts_streams() && streams().size() < usual_limit;
 }
 

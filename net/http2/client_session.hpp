@@ -40,7 +40,8 @@ class client_session final : public session {
 
   std::shared_ptr<stream> socket_;
   std::function<void(bool)> on_idle_change_;
-  instant idle_since_ = clock::now();
+  instant opened_at_ = clock::now();
+  instant idle_since_ = opened_at_;
   bool idle_ = false;
   bool retired_ = false;
 };

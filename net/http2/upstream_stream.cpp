@@ -92,7 +92,7 @@ std::optional<call_failure> upstream_stream::local_failure(const call_options& o
   if (out_.failure()) return call_failure{*out_.failure(), call_failure::stage::own_side};
   // A gRPC caller may be waiting for a reply before it sends more.
   if (out_.reading() && !is_grpc_ && clock::now() >= options.deadline()) return late_upload();
-  return cancellation_of(options, sent_all_ || !request_->body->stream);
+  return cancellation_of(options, out_.reading());
 }
 
 call_failure upstream_stream::no_response(const client_session& connection, bool reused) const {

@@ -70,7 +70,8 @@ struct broker final : plugin::output {
         picks_one() || wrappers::can_stream(branches(), is_sequential() ? 0 : mirrors());
     return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole,
             .fans_out = true,
-            .copies_to_all = !picks_one() && copies == 1};
+            .copies_to_all = !picks_one() && copies == 1,
+            .in_sequence = is_sequential()};
   }
 
   const plugin::output_plan* batcher() const override { return batching.plan(); }

@@ -22,6 +22,8 @@ struct compress final : plugin::processor {
     });
   }
 
+  plugin::processor_traits traits() const override { return {.per_message = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     return content::convert_each(job, here, takes_long(job.messages),
                                  [this](const message& one, batch& out) {

@@ -19,6 +19,8 @@ struct decompress final : plugin::processor {
     fields::declare_algorithm(spec, &decompress::algorithm);
   }
 
+  plugin::processor_traits traits() const override { return {.per_message = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     // Always use a worker thread, because even a tiny body may expand to a large one.
     return content::convert_each(

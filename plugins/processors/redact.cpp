@@ -31,7 +31,7 @@ struct redact final : plugin::processor, fields::redaction_settings {
   void post_parse(const plugin::parse_state& /*whole*/) { compiled = compile(); }
 
   plugin::processor_traits traits() const override {
-    return {.body_only = true, .opens_on_demand = true};
+    return {.per_message = true, .body_only = true, .opens_on_demand = true};
   }
 
   /// Splitting a multipart body and joining it again would change its other bytes.

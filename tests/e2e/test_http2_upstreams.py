@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from gateways import CHUNKED, GATEWAY, client, get, server
-from harness import assert_problem, chunk, eventually, free_port, peak_memory, request_bytes
+from harness import assert_problem, chunk, eventually, free_port, peak_memory, request_bytes, stays
 from harness.client import Client
 from harness.http2 import Http2Caller
 from harness.system import PATIENCE
@@ -220,6 +220,27 @@ def test_a_connection_that_goes_silent_is_replaced(eddy, http2_upstream):
     assert_problem(proxy.post("lost"), 504)
     dead.await_close()
     assert dead.streams[3].body == b"lost"
+
+
+def test_a_connection_that_never_spoke_gets_no_more_calls(eddy, http2_upstream):
+    # A host that varies is not probed, so each connection here is a call's.
+    url = http2_upstream.url.replace("127.0.0.1", "${! content() }")
+    config = {"input": {"http_server": {"timeout": "1m"}}, "output": {"http_client": {"url": url}}}
+    proxy = eddy(json.dumps(config), threads=1)
+    stuck = proxy.begin("127.0.0.1")
+    with http2_upstream.listener.accept()[0]:
+        assert stays(stuck.is_waiting, seconds=2.2)
+        caller = proxy.begin("127.0.0.1")
+        http2_upstream.accept().next_request().reply()
+        assert caller.response().status == 200
+
+
+def test_a_server_that_stops_reading_an_upload_is_blamed(eddy, http2_upstream):
+    proxy = eddy(GATEWAY, server(timeout="1s"), threads=1, UPSTREAM=http2_upstream.url)
+    caller = proxy.connect().send(request_bytes(chunk("a" * 100_000), headers=CHUNKED))
+    http2_upstream.accept()
+    assert_problem(caller.response(), 504)
+    eventually(lambda: proxy.metrics()("eddy_upstream_failures_total") == 1, "the failure")
 
 
 def test_a_spooled_message_is_not_delivered_until_its_upload_ends(eddy, http2_upstream):

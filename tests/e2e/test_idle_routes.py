@@ -33,10 +33,19 @@ def test_more_shards_add_little_to_an_idle_route(eddy, upstream):
 def test_metrics_start_at_zero_and_count_every_shard(eddy):
     proxy = eddy(routed(says("a", name="a", path="/a")), threads=SHARDS)
     series = proxy.metrics().samples
-    for name in ("input_received", "processor_sent", "output_sent"):
+    for name in ("input_received", "output_sent"):
         assert set(series[name].values()) == {0}
     assert {one.text for one in on_every_shard(proxy, "/a")} == {"a"}
     assert proxy.metrics()("output_sent", path="root.routes.0.output") == SHARDS
+
+
+def test_a_route_whose_actors_wait_for_a_request_is_counted_and_works(eddy, upstream):
+    routes = [{"name": name, "path": f"/{name}", "proxy": "${UPSTREAM}"} for name in "ab"]
+    defaults = {"response": {"compress": True}, "archive": {"file": {"path": "out.jsonl"}}}
+    proxy = eddy(routed(*routes, route_defaults=defaults), threads=SHARDS)
+    assert 'input_received{label="b",path="root.routes.1"} 0' in proxy.get("/metrics").text
+    assert {one.status for one in on_every_shard(proxy, "/b")} == {200}
+    assert len(eddy.lines("out.jsonl")) == len(upstream.requests) == SHARDS
 
 
 def test_health_checks_need_no_request(eddy, upstream):

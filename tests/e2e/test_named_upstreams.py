@@ -95,17 +95,6 @@ def test_the_servers_follow_the_addresses_of_their_name(eddy, upstream):
         assert [proxy.get("/x").status for _ in range(3)] == [200] * 3
 
 
-def test_an_idle_route_has_its_request_metrics_and_its_upstream_is_checked(eddy, upstream):
-    pool = {"servers": ["${UPSTREAM}"], "health_check": {"path": "/health"}}
-    routes = [{"name": name, "path": f"/{name}", "proxy": "pool"} for name in ("a", "b")]
-    defaults = {"response": {"compress": True}, "archive": {"file": {"path": "out.jsonl"}}}
-    proxy = eddy(routed(*routes, upstreams={"pool": pool}, route_defaults=defaults))
-    upstream.await_requests(1)
-    assert 'input_received{label="b"' in proxy.get("/metrics").text
-    assert proxy.get("/b").status == 200
-    assert len(eddy.lines("out.jsonl")) == 1
-
-
 def test_a_client_cannot_override_its_upstreams_settings(eddy):
     route = {"proxy": {"upstream": "pool", "idle_timeout": "1s"}}
     done = eddy.lint(routed(route, upstreams={"pool": {"servers": ["http://a"]}}))

@@ -17,7 +17,7 @@ from gateways import (
     secure_gateway,
     server,
 )
-from harness import Reply, assert_problem, chunk, peak_memory, request_bytes, stays
+from harness import Reply, assert_problem, chunk, eventually, peak_memory, request_bytes, stays
 from harness.peer import MB
 from pipelines import mapped
 
@@ -366,9 +366,11 @@ def test_a_caller_that_falls_silent_within_an_upload_gets_408(eddy, upstream, se
 
 
 def test_an_upstream_that_stops_reading_an_upload_gives_504(eddy, upstream):
-    caller, _ = start_upload(eddy(GATEWAY, server(timeout="1s")), upstream, length(500 * MB))
+    proxy = eddy(GATEWAY, server(timeout="1s"))
+    caller, _ = start_upload(proxy, upstream, length(500 * MB))
     caller.send_until_blocked(200 * MB)
     assert_problem(caller.response(), 504)
+    eventually(lambda: proxy.metrics()("eddy_upstream_failures_total") == 1, "the failure")
 
 
 def test_stream_timeout_restarts_with_each_piece_and_then_cuts(eddy, upstream):

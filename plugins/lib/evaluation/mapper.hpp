@@ -12,7 +12,9 @@ struct mapper : plugin::processor {
   bool in_place = false;
 
   plugin::body_use needs() const override { return plugin::reading_if(reads_body()); }
-  plugin::processor_traits traits() const override { return {.opens_on_demand = true}; }
+  plugin::processor_traits traits() const override {
+    return {.per_message = !program.reads_batch(), .opens_on_demand = true};
+  }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override;
 

@@ -25,6 +25,7 @@ void add_config(const config::node& tree, std::string& out) {
 std::string progress_record(const plugin::provenance& output, const message& one) {
   std::string text;
   add_config(output.written, text);
+  add_field(std::to_string(one.serial), text);
   add_field(crypto::fingerprint{one.body()->bytes}.bytes(), text);
   for (const auto& entry : one.meta.entries()) {
     add_field(entry.key, text);

@@ -23,7 +23,7 @@ class progress {
   explicit progress(std::string stored);
 
   /// Whether an earlier delivery got `one` to the output. Each record is used only once, because a
-  /// batch may hold equal messages.
+  /// config may send one message to an output twice.
   bool take(const plugin::provenance& output, const message& one);
 
   void add(const plugin::provenance& output, batch&& messages);

@@ -1,0 +1,123 @@
+"""A later delivery of a stored message goes where it is missing, and nowhere else."""
+
+import json
+
+import pytest
+
+from harness import Reply, eventually
+from journals import await_empty, await_metric, journal, post_all, stranded
+
+CLIENT = {"http_client": {"url": "${UPSTREAM}", "retries": 0}}
+SPLIT = [{"unarchive": {"format": "lines"}}]
+
+
+def to_file(name):
+    return {"file": {"path": name}}
+
+
+def fan_out(*outputs, **fields):
+    return {"broker": {"outputs": outputs} | fields}
+
+
+def in_sequence(*outputs):
+    return fan_out(*outputs, pattern="fan_out_sequential")
+
+
+def retried(output):
+    return {"retry": {"output": output}}
+
+
+BOTH = fan_out(to_file("a"), CLIENT)
+SHAPES = {
+    "retry": retried(CLIENT),
+    "retry of a fan-out": retried(BOTH),
+    "retry in a fan-out": fan_out(to_file("a"), retried(CLIENT)),
+    "drop_on": {"drop_on": {"error_patterns": ["none such"], "output": BOTH}},
+    "round_robin": fan_out(BOTH, pattern="round_robin"),
+    "batching": fan_out(to_file("a"), CLIENT, batching={"count": 2}),
+    "a processor": BOTH | {"processors": [{"mapping": "root = content()"}]},
+    "made equal": retried(CLIENT | {"processors": [{"mapping": 'root = "m"'}]}),
+}
+
+
+def spooled(output, split_first=True):
+    spool = {"spool": {"output": output}, "processors": SPLIT}
+    if not split_first:
+        spool = {"spool": {"output": output | {"processors": SPLIT + output.get("processors", [])}}}
+    return json.dumps({"input": {"http_server": {}}, "output": spool})
+
+
+def heal_and_retry(eddy, proxy, upstream):
+    """Returns what the upstream accepts from then on."""
+    await_metric(proxy, "eddy_journal_set_aside_entries", 1)
+    accepted = []
+    upstream.handler = lambda request: accepted.append(request.text) or Reply()
+    journal(eddy, "retry", "--all")
+    eventually(lambda: stranded(eddy, "--all") == [], "an empty journal")
+    return accepted
+
+
+@pytest.mark.parametrize("split_first", [True, False])
+@pytest.mark.parametrize("output", SHAPES.values(), ids=SHAPES)
+def test_the_second_of_two_equal_messages_is_not_taken_for_the_first(
+    eddy, upstream, output, split_first
+):
+    upstream.answer(Reply(), Reply(400))
+    post_all(proxy := eddy(spooled(output, split_first)), ["m\nm"])
+    assert heal_and_retry(eddy, proxy, upstream) == ["m"]
+    if "file" in json.dumps(output):
+        assert eddy.lines("a") == ["m", "m"]
+
+
+def test_only_the_failed_message_falls_back_after_a_mapping(eddy, upstream):
+    upstream.handler = lambda request: Reply(500 if request.text == "B" else 200)
+    first = CLIENT | {"processors": [{"mapping": "root = content().uppercase()"}]}
+    post_all(proxy := eddy(spooled({"fallback": [first, to_file("a")]})), ["a\nb\nc"])
+    await_empty(proxy)
+    assert (upstream.bodies, eddy.lines("a")) == (["A", "B", "C"], ["b"])
+
+
+def test_a_mapping_that_reads_the_batch_gets_all_of_it_again(eddy, upstream):
+    upstream.answer(Reply(), Reply(500), Reply())
+    numbered = {"mapping": 'root = "%d of %d".format(batch_index(), batch_size())'}
+    post_all(proxy := eddy(spooled(retried(CLIENT | {"processors": [numbered]}))), ["a\nb"])
+    await_empty(proxy)
+    assert upstream.bodies == ["0 of 2", "1 of 2"] * 2
+
+
+def test_a_service_that_fails_during_a_retry_causes_no_repeat(eddy, upstream, second_upstream):
+    def echo(request):
+        return Reply(body=request.text)
+
+    upstream.handler = lambda request: Reply(400 if request.text == "2" else 200)
+    second_upstream.handler = echo
+    enriched = BOTH | {"processors": [{"http": {"url": "${SECOND_UPSTREAM}", "retries": 0}}]}
+    post_all(proxy := eddy(spooled(fan_out({"drop": {}}, enriched))), ["1\n2"])
+    upstream.await_requests(2)
+    second_upstream.handler = lambda request: (
+        Reply(500) if len(second_upstream.requests) == 4 else echo(request)
+    )
+    assert heal_and_retry(eddy, proxy, upstream) == ["2"]
+    assert eddy.lines("a") == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        in_sequence(CLIENT, to_file("b")),
+        fan_out(to_file("b"), CLIENT),
+        fan_out(to_file("b"), retried(CLIENT)),
+    ],
+    ids=range(3),
+)
+def test_a_dead_letter_goes_on_to_the_later_branches_of_a_sequence(eddy, upstream, middle):
+    output = in_sequence(to_file("a"), middle, to_file("c"))
+    config = json.dumps({"input": {"stdin": {}}, "output": output})
+    upstream.answer(Reply(400))
+    eddy.run(config, stdin="m\n")
+    assert eddy.lines("c") == []
+    upstream.answer(Reply())
+    journal(eddy, "retry", "--all")
+    eddy.run(config)
+    assert upstream.bodies == ["m", "m"]
+    assert [eddy.lines(name) for name in "abc"] == [["m"]] * 3
