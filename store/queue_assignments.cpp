@@ -17,6 +17,14 @@ bool outranks(const channel& chan, const channel* best, const queue_identity& st
          (best == nullptr || own > rank(*best));
 }
 
+/// A full journal may grow by this fraction of its limit, so that one backlog stops no other.
+constexpr std::int64_t reserve_fraction = 8;
+/// Only a component that holds less than this fraction of the limit may use that reserve.
+constexpr std::int64_t small_backlog_fraction = 16;
+
+/// Returns the largest limit whose reserve `bytes` would use up.
+std::int64_t limit_overrun_by(std::int64_t bytes) { return bytes - bytes / (reserve_fraction + 1); }
+
 }  // namespace
 
 queue_assignments::queue& queue_assignments::find_or_add(std::int64_t id,
@@ -39,11 +47,12 @@ void queue_assignments::set_totals(queue& state, const queue_totals& totals) {
   if (state.due == 0) state.oldest_ms = unix_milliseconds();
   static_cast<queue_totals&>(state) = totals;
   touch(state.id);
-  // Only the channels whose limit, or half of it, was crossed change.
-  for (const std::int64_t factor : {1, 2}) {
-    const auto end = own.channels.upper_bound(factor * std::max(before, own.bytes));
-    for (auto one = own.channels.upper_bound(factor * std::min(before, own.bytes)); one != end;
-         ++one) {
+  const auto [less, more] = std::minmax(before, own.bytes);
+  // Only the channels whose limit, half of it, or its reserve was crossed change.
+  for (const auto& [from, to] : {std::pair{less, more}, std::pair{2 * less, 2 * more},
+                                 std::pair{limit_overrun_by(less), limit_overrun_by(more)}}) {
+    const auto end = own.channels.upper_bound(to);
+    for (auto one = own.channels.upper_bound(from); one != end; ++one) {
       update_full_reason(*one->second, own);
     }
   }
@@ -82,7 +91,9 @@ void queue_assignments::erase(std::int64_t id) {
 void queue_assignments::add(journal::channel_ref chan) {
   for (auto& [id, state] : queues) {
     state.awaits_restart &= state.identity.pipeline != chan->identity.pipeline;
-    if (chan->identity.match_score(state.identity) != 0) ++state.matches;
+    if (chan->identity.match_score(state.identity) == 0) continue;
+    ++state.matches;
+    chan->bytes += state.bytes;
   }
   auto& own = pipelines_[chan->identity.pipeline];
   update_full_reason(*chan, own);
@@ -177,6 +188,9 @@ void queue_assignments::settle(std::set<channel*>& affected) {
   changed_.clear();
   for (auto* chan : std::exchange(outdated_, {})) {
     update_meters(*chan);
+    chan->bytes = 0;
+    for (const auto id : chan->queues) chan->bytes += queues.at(id).bytes;
+    update_full_reason(*chan, pipelines_[chan->identity.pipeline]);
     affected.insert(chan);
   }
 }
@@ -209,7 +223,9 @@ void queue_assignments::set_write_blocker(const char* reason) {
 
 void queue_assignments::update_full_reason(channel& chan, const pipeline& own) const {
   chan.half_full = 2 * own.bytes >= chan.max_bytes;
-  chan.full_reason = own.bytes >= chan.max_bytes
+  const bool uses_reserve = chan.bytes < chan.max_bytes / small_backlog_fraction &&
+                            limit_overrun_by(own.bytes) < chan.max_bytes;
+  chan.full_reason = own.bytes >= chan.max_bytes && !uses_reserve
                          ? "the journal is full: it holds limits.max_journal_bytes"
                          : write_blocker_;
 }

@@ -95,6 +95,30 @@ def test_the_servers_follow_the_addresses_of_their_name(eddy, upstream):
         assert [proxy.get("/x").status for _ in range(3)] == [200] * 3
 
 
+def test_a_reload_does_not_forget_a_failed_health_check(eddy, upstream, second_upstream):
+    proxy = balanced(eddy, upstream, second_upstream, health_check={"interval": "100ms"})
+    second_upstream.answer(Reply(503))
+    proxy.await_log_line("upstream fails its health check")
+    second_upstream.hold()
+    proxy.reload()
+    assert [proxy.get("/x").text for _ in range(4)] == ["one"] * 4
+
+
+def test_one_routes_backlog_does_not_fill_the_journal_for_another(eddy, upstream, second_upstream):
+    def spooled(path, url):
+        return {"path": path, "output": {"spool": {"output": {"http_client": {"url": url}}}}}
+
+    second_upstream.stop()
+    routes = spooled("/well", BOTH[0]), spooled("/stuck", BOTH[1])
+    config = routed(*routes, limits={"max_journal_bytes": "200KiB"})
+    proxy = eddy(config)
+    eventually(lambda: proxy.post("x" * 4000, "/stuck").status == 503, "a full journal")
+    for n in range(20):
+        assert proxy.post("y" * 4000, "/well").status == 200
+        upstream.await_requests(n + 1)
+    assert proxy.post("x", "/stuck").status == 503
+
+
 def test_a_client_cannot_override_its_upstreams_settings(eddy):
     route = {"proxy": {"upstream": "pool", "idle_timeout": "1s"}}
     done = eddy.lint(routed(route, upstreams={"pool": {"servers": ["http://a"]}}))

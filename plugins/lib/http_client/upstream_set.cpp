@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "core/base/shared_by_name.hpp"
 #include "core/http/grpc.hpp"
 #include "core/message/body_stream.hpp"
 #include "net/http/http_pool.hpp"
@@ -146,7 +149,7 @@ void upstream_set::publish(const probe& like) {
   for (const auto& one : all) {
     if (all.size() > 1) one->balanced = true;
     if (checks_ && !before.contains(one))
-      check({like.owner, one, like.pool, like.here}, *checks_, 0);
+      start_checks({like.owner, one, like.pool, like.here}, *checks_);
   }
   const std::lock_guard lock{mutex_};
   current_ = std::make_shared<balancer>(std::move(all));
@@ -249,7 +252,17 @@ detached upstream_set::send_probe(probe target) {
   target.here.loop.after(reconnect_interval, [target] { send_probe(target); });
 }
 
-detached upstream_set::check(probe target, health_check settings, unsigned failures) {
+void upstream_set::start_checks(const probe& target, const health_check& settings) {
+  auto verdict = shared_by_name<check_verdict>(fmt::format("{} {} {} {}", target.here.pipeline.name,
+                                                           target.member->name, settings.path,
+                                                           settings.grpc_service.value_or("")));
+  const bool failing = verdict->failing;
+  target.member->record_health_check(failing, target.here);
+  check(target, settings, std::move(verdict), failing ? settings.failures : 0);
+}
+
+detached upstream_set::check(probe target, health_check settings,
+                             std::shared_ptr<check_verdict> verdict, unsigned failures) {
   if (target.ended()) co_return;
   const auto request = health_request(settings);
   for (;;) {
@@ -268,9 +281,10 @@ detached upstream_set::check(probe target, health_check settings, unsigned failu
     failures = passes ? 0 : failures + 1;
     break;
   }
-  target.member->record_health_check(failures >= settings.failures, target.here);
-  target.here.loop.after(settings.interval,
-                         [target, settings, failures] { check(target, settings, failures); });
+  const bool failing = failures >= settings.failures;
+  verdict->failing = failing;
+  target.member->record_health_check(failing, target.here);
+  target.here.loop.after(settings.interval, [=] { check(target, settings, verdict, failures); });
 }
 
 }  // namespace eddy::http

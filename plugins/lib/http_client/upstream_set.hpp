@@ -89,7 +89,13 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
   static void start_probe(const probe& target);
   /// Sends `OPTIONS *` until the server responds to that or to anything else.
   static detached send_probe(probe target);
-  static detached check(probe target, health_check settings, unsigned failures);
+  /// Whether a server fails one check. The configs before and after a reload share it.
+  struct check_verdict {
+    std::atomic<bool> failing = false;
+  };
+  static void start_checks(const probe& target, const health_check& settings);
+  static detached check(probe target, health_check settings, std::shared_ptr<check_verdict> verdict,
+                        unsigned failures);
 
   const plugin::identity owner_;
   const std::vector<server_entry> listed_;
