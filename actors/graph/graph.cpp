@@ -227,8 +227,7 @@ class graph_spawner {
       auto& point = reentry_points_[id->name()];
       if (point.actors != nullptr) point = {spawned, std::move(skipped)};
     }
-    may_have_dead_letters_ |=
-        traits.ignores_outcome || (traits.stores && !plan.prototype->backlog());
+    may_have_dead_letters_ |= traits.ignores_outcome || (traits.stores && holds);
     return spawned;
   }
 

@@ -55,6 +55,21 @@ bool names_destinations(const output& one) {
          });
 }
 
+bool changes_messages(const output_plan& plan) {
+  const auto* batcher = plan.prototype->batcher();
+  return !plan.processors.empty() ||
+         (batcher != nullptr && !buffer_stage_of(*batcher).after.empty());
+}
+
+bool always_rejects_errored(const output& one) {
+  if (is_destination(one)) return true;
+  const auto traits = one.traits();
+  return (traits.copies_to_all || traits.resends) &&
+         std::ranges::all_of(one.children(), [](const auto* child) {
+           return !changes_messages(*child) && always_rejects_errored(*child->prototype);
+         });
+}
+
 bool has_processors(const output_plan& plan) {
   return !plan.processors.empty() ||
          (!plan.prototype->traits().stores &&

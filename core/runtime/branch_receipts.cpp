@@ -4,16 +4,8 @@
 
 #include <fmt/ranges.h>
 
-#include "core/plugin/buffer_stage.hpp"
-
 namespace eddy::plugin {
 namespace {
-
-bool changes_messages(const output_plan& plan) {
-  const auto* batcher = plan.prototype->batcher();
-  return !plan.processors.empty() ||
-         (batcher != nullptr && !buffer_stage_of(*batcher).after.empty());
-}
 
 void add_steps(const output_plan& parent, const branch_path& path,
                const std::vector<branch_path>& skipped, std::vector<sequence_step>& steps) {

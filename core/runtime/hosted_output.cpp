@@ -34,9 +34,9 @@ bool repeats_children(const output& one) {
 }
 
 /// Whether a processor's service failed on a message, so that the batch will be processed again.
-bool will_return(const delivery& job) {
-  return job.origin->from == sender::source && job.origin->on_failure.retries &&
-         service_error(job.messages) != nullptr;
+bool will_return(const exchange& origin, const batch& messages) {
+  return origin.from == sender::source && origin.on_failure.retries &&
+         service_error(messages) != nullptr;
 }
 
 /// Marks the permanent failures of a batch that cannot be pinned on one of its members.
@@ -67,6 +67,7 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
       set_aside_{std::move(set_aside)},
       traits_{plugin_->traits()},
       is_destination_{is_destination(*plugin_)},
+      rejects_errored_{always_rejects_errored(*plugin_)},
       names_destinations_{names_destinations(*plugin_)},
       recorded_as_{settles_messages(*plugin_) ? plan.source.get() : nullptr},
       branches_{repeats_children(*plugin_) ? branch_list{*plugin_, plan.id} : branch_list{}},
@@ -94,6 +95,12 @@ future<outcome> hosted_output::write_batches(delivery job) {
   // An input's batches are all queued at once, so that no other delivery comes between them.
   const bool queues = job.origin->unattended();
   auto batches = job.take_batches();
+  if (rejects_errored_) {
+    // All the batches will come back, so none is written now.
+    const auto failed = std::ranges::find_if(
+        batches, [&](const batch& one) { return will_return(*job.origin, one); });
+    if (failed != batches.end()) batches = {batch{std::move(*failed)}};
+  }
   std::deque<future<outcome>> in_flight;
   outcome all;
   for (auto next = batches.begin(); next != batches.end() || !in_flight.empty();) {
@@ -131,7 +138,7 @@ future<outcome> hosted_output::write_unattended(delivery job) {
   const auto issued = branches_.issue(item.job);
   const auto wanted = not_yet_delivered(item);
   auto pending = wanted;
-  if (is_destination_ && unhandled_error(item.job.messages) != nullptr) {
+  if (rejects_errored_ && unhandled_error(item.job.messages) != nullptr) {
     auto rejecting = reject_errored(item, std::move(pending));
     pending = co_await rejecting;
   }
@@ -169,7 +176,8 @@ positions hosted_output::not_yet_delivered(const unattended_batch& item) const {
   auto wanted = item.results.all();
   const auto& entry = item.job.origin->entry;
   // A record is used once, so it is kept for the batch's return.
-  if (entry && recorded_as_ != nullptr && !item.job.parent_recovers && !will_return(item.job)) {
+  if (entry && recorded_as_ != nullptr && !item.job.parent_recovers &&
+      !will_return(*item.job.origin, item.job.messages)) {
     std::erase_if(wanted, [&](std::size_t i) {
       return entry->take_if_delivered(*recorded_as_, item.job.messages[i]);
     });
@@ -177,11 +185,12 @@ positions hosted_output::not_yet_delivered(const unattended_batch& item) const {
   return wanted;
 }
 
-/// Fails the errored messages, and returns the others. If the batch is to be processed again, none
-/// is written now, since all of them will come back.
+/// Fails the errored messages, and returns the others. None is written if all would be sent again
+/// anyway: to be processed again, or because the parent cannot tell them apart.
 future<positions> hosted_output::reject_errored(unattended_batch& item, positions pending) {
   const auto& job = item.job;
-  const bool whole = job.parent_recovers || will_return(job);
+  const bool whole =
+      (job.parent_recovers && job.processed) || will_return(*job.origin, job.messages);
   positions errored;
   positions others;
   for (const auto i : pending) {
@@ -333,7 +342,9 @@ future<void> hosted_output::set_aside(unattended_batch& item) {
 }
 
 future<outcome> hosted_output::start_writing(delivery&& job, std::ptrdiff_t& count) {
-  if (const auto* errored = is_destination_ ? unhandled_error(job.messages) : nullptr) {
+  // A fan-out that passed such a message on would make a dead letter of it in each branch.
+  const bool rejects = is_destination_ || (rejects_errored_ && job.origin->unattended());
+  if (const auto* errored = rejects ? unhandled_error(job.messages) : nullptr) {
     if (const auto* mendable = job.origin->unattended() ? service_error(job.messages) : nullptr) {
       errored = mendable;
     }

@@ -73,6 +73,7 @@ class hosted_output {
   dead_letter_sink set_aside_;
   output_traits traits_;
   bool is_destination_;
+  bool rejects_errored_;
   bool names_destinations_;
   /// Names this output in a backlog's record of what is delivered. Null if outputs below it do.
   const provenance* recorded_as_;

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from harness import Reply, eventually
-from journals import await_empty, await_metric, journal, post_all, stranded
+from journals import await_empty, await_metric, journal, post_all, stop, stranded
 
 CLIENT = {"http_client": {"url": "${UPSTREAM}", "retries": 0}}
+PAIRS = {"count": 2, "period": "100ms"}
 SPLIT = [{"unarchive": {"format": "lines"}}]
 
 
@@ -121,3 +122,63 @@ def test_a_dead_letter_goes_on_to_the_later_branches_of_a_sequence(eddy, upstrea
     eddy.run(config)
     assert upstream.bodies == ["m", "m"]
     assert [eddy.lines(name) for name in "abc"] == [["m"]] * 3
+
+
+def test_a_dead_letter_from_behind_a_memory_buffer_can_be_sent_again(eddy, upstream):
+    config = json.dumps({"input": {"http_server": {}}, "buffer": {"memory": {}}, "output": CLIENT})
+    upstream.answer(Reply(400), Reply())
+    post_all(proxy := eddy(config), ["m"])
+    upstream.await_requests(1)
+    stop(proxy)
+    journal(eddy, "retry", "--all")
+    eddy(config)
+    upstream.await_requests(2)
+    assert upstream.bodies == ["m", "m"]
+
+
+def test_split_messages_in_one_batch_are_each_remembered(eddy, upstream):
+    upstream.handler = lambda request: Reply(400 if request.text == "3" else 200)
+    output = fan_out(to_file("a"), CLIENT, batching=PAIRS) | {"processors": [{"split": {}}]}
+    post_all(proxy := eddy(spooled(output)), ["1\n2\n3\n4"])
+    await_metric(proxy, "eddy_journal_set_aside_entries", 1)
+    stop(proxy)
+    upstream.answer(Reply())
+    journal(eddy, "retry", "--all")
+    eddy(spooled(output))
+    eventually(lambda: stranded(eddy, "--all") == [], "an empty journal")
+    assert (sorted(upstream.bodies), sorted(eddy.lines("a"))) == (list("12334"), list("1234"))
+
+
+def from_lines(steps, output):
+    lines = {"stdin": {}, "processors": [{"unarchive": {"format": "json_array"}}]}
+    return json.dumps({"input": lines, "pipeline": {"processors": steps}, "output": output})
+
+
+@pytest.mark.parametrize(
+    "output", [to_file("a"), fan_out(to_file("a"), to_file("b"))], ids=range(2)
+)
+def test_a_services_failure_repeats_no_batch_of_a_split(eddy, upstream, output):
+    upstream.answer(Reply(body="1"), Reply(500), Reply(body="2"))
+    steps = [{"http": {"url": "${UPSTREAM}", "retries": 0}}, {"split": {}}]
+    eddy.run(from_lines(steps, output), stdin="[1,2]\n")
+    assert eddy.lines("a") == ["1", "2"]
+
+
+THROW = [{"mapping": 'root = if this == 2 { throw("no") } else { this }'}]
+MERGING = {"count": 2, "processors": [{"archive": {"format": "lines"}}]}
+
+
+@pytest.mark.parametrize(
+    ("steps", "output"),
+    [
+        (THROW, fan_out(to_file("a"), to_file("b"))),
+        (THROW, {"fallback": [to_file("a"), to_file("b")]}),
+        (THROW, fan_out(to_file("a"), batching=MERGING)),
+        ([], retried(to_file("a") | {"processors": THROW})),
+    ],
+    ids=["fan_out", "fallback", "batching", "within retry"],
+)
+def test_an_errored_message_is_one_dead_letter_and_takes_no_other_along(eddy, steps, output):
+    eddy.run(from_lines(steps, output), stdin="[1,2,3]\n")
+    assert eddy.lines("a") == ["1", "3"]
+    assert [letter["body"] for letter in eddy.json_lines("eddy-data/dead-letters.jsonl")] == ["2"]

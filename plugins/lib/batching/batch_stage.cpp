@@ -6,6 +6,7 @@
 #include "bloblang/batch_memo.hpp"
 #include "core/async/pause.hpp"
 #include "core/plugin/lint.hpp"
+#include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/callers/unanswered.hpp"
 
 namespace eddy::batching {
@@ -50,7 +51,11 @@ future<outcome> batch_stage::write(delivery job, const plugin::output_host& here
   if (downstream_->responds && origin.wants_response())
     return here.children.send(0, std::move(job));
   // An errored message must not fail the rest of a batch, or be merged into a good message.
-  if (unhandled_error(job.messages) != nullptr) return sender_->pass_on(std::move(job));
+  if (unhandled_error(job.messages) != nullptr) {
+    const bool divides = origin.unattended() && service_error(job.messages) == nullptr &&
+                         !std::ranges::all_of(job.messages, has_unhandled_error);
+    return divides ? write_divided(std::move(job), here) : sender_->pass_on(std::move(job));
+  }
   auto& filling = pending_[{origin.from, job.parent_recovers, origin.on_failure.retries,
                             origin.unordered(), origin.on_failure.owner, job.terms}];
   auto joining = sender_->admit(std::move(job));
@@ -76,6 +81,22 @@ future<outcome> batch_stage::write(delivery job, const plugin::output_host& here
     filling.period->set(from_now(next_period()));
   }
   return done;
+}
+
+future<outcome> batch_stage::write_divided(delivery job, const plugin::output_host& here) {
+  batch_results results{job.messages.size()};
+  positions errored;
+  positions others;
+  for (const auto i : results.all()) {
+    (has_unhandled_error(job.messages[i]) ? errored : others).push_back(i);
+  }
+  auto passing = sender_->pass_on(part_of(job, errored));
+  auto joining = write(part_of(job, others), here);
+  const auto passed = co_await passing;
+  const auto joined = co_await joining;
+  results.record(errored, passed);
+  results.record(others, joined);
+  co_return results.total();
 }
 
 bool batch_stage::ends_batch(const pending& filling, const batch& added) const {

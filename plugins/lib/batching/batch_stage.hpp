@@ -41,6 +41,8 @@ class batch_stage final : public plugin::buffer_stage {
   /// on `parent_recovers`, on retries, on having an order, on who takes a failure, and on terms.
   using batch_key = std::tuple<sender, bool, bool, bool, failure_owner, enclosing_terms>;
 
+  /// Sends the errored messages on by themselves, and adds the others to a batch.
+  future<outcome> write_divided(delivery job, const plugin::output_host& here);
   bool ends_batch(const pending& filling, const batch& added) const;
   duration next_period() const;
   void fail_revoked(pending& filling);

@@ -17,6 +17,8 @@ void combined_entry::add(const std::shared_ptr<backlog_entry>& entry, const batc
   for (const auto& one : messages) {
     auto& owner = owners_.try_emplace(request_of(one), entry.get()).first->second;
     if (owner != entry.get()) owner = nullptr;
+    auto& exact = by_serial_.try_emplace({request_of(one), one.serial}, entry.get()).first->second;
+    if (exact != entry.get()) exact = nullptr;
   }
 }
 
@@ -62,7 +64,10 @@ void combined_entry::record_delivered(const plugin::provenance& output, batch&& 
 
 backlog_entry* combined_entry::owner_of(const message& one) const {
   const auto found = owners_.find(request_of(one));
-  return found != owners_.end() ? found->second : nullptr;
+  if (found == owners_.end()) return nullptr;
+  if (found->second != nullptr) return found->second;
+  const auto exact = by_serial_.find({found->first, one.serial});
+  return exact != by_serial_.end() ? exact->second : nullptr;
 }
 
 }  // namespace eddy::batching

@@ -45,6 +45,8 @@ class combined_entry final : public backlog_entry {
   bool caused_recall() const { return caused_recall_; }
 
  private:
+  using request_key = std::pair<std::uint64_t, std::uint64_t>;
+
   backlog_entry* owner_of(const message& one) const;
 
   bool takes_turns_;
@@ -52,7 +54,9 @@ class combined_entry final : public backlog_entry {
   std::atomic<bool> caused_recall_ = false;
   std::vector<std::shared_ptr<backlog_entry>> members_;
   /// By request ID, which processors keep. Null if several members have messages of that request.
-  std::map<std::pair<std::uint64_t, std::uint64_t>, backlog_entry*> owners_;
+  std::map<request_key, backlog_entry*> owners_;
+  /// For those requests: by each message's serial too, which only a later split changes.
+  std::map<std::pair<request_key, std::uint64_t>, backlog_entry*> by_serial_;
 };
 
 }  // namespace eddy::batching
