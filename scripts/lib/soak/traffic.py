@@ -99,7 +99,8 @@ def _multiplexed(caller: Http2Caller, number: int) -> None:
 def _streamed_over_http2(caller: Http2Caller, number: int) -> None:
     body = b"%d%b" % (number, _NOISE)
     stream = caller.request("POST", "/to/h2c" if number % 2 else "/to/proxy", body)
-    assert _accepted(caller.take(stream)).body == body, "another body"
+    answer = _accepted(caller.take(stream)).body
+    assert answer == body, f"another body, of {len(answer)} bytes"
 
 
 def _called_by_grpc(caller: Http2Caller, number: int) -> None:

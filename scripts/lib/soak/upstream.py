@@ -58,10 +58,12 @@ class Http2Echo(Echo):
             self._released.wait(2 * PATIENCE)
         types = [("Content-Type", one) for one in request.headers.all("Content-Type")]
         stream.send_head([(":status", "200"), *types])
-        stream.send(request.body[: len(request.body) // 2] if self.resetting else request.body)
+        # The fault may end while the body is sent, and half a body must not end well.
+        resetting = self.resetting
+        stream.send(request.body[: len(request.body) // 2] if resetting else request.body)
         if stream.reset_code is not None:
             return
-        if self.resetting:
+        if resetting:
             stream.reset()
         else:
             stream.send_head({"grpc-status": "0"}, end=True)
