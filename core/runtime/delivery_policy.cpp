@@ -45,6 +45,11 @@ const error* service_error(const batch& messages) {
   return nullptr;
 }
 
+bool will_be_reprocessed(const exchange& origin, const batch& messages) {
+  return origin.from == sender::source && origin.on_failure.retries &&
+         service_error(messages) != nullptr;
+}
+
 error as_temporary(error cause) {
   cause.marked_permanent = false;
   cause.state = disposal::open;

@@ -48,6 +48,9 @@ bool host_retries(const delivery& job);
 /// Returns the error that a service's temporary failure left on one of the messages, or null.
 const error* service_error(const batch& messages);
 
+/// Whether a service failed a processor, so that all of `messages` will be processed again.
+bool will_be_reprocessed(const exchange& origin, const batch& messages);
+
 /// Undoes `as_permanent`, for whoever can run the failed processor again.
 error as_temporary(error cause);
 
