@@ -35,7 +35,6 @@ def main() -> None:
     servers: dict[str, Callable[[int], Case]] = {
         "nginx": nginx_with_routes,
         "eddy": eddy_with_routes,
-        "eddy, 2 shards": lambda count: replace(eddy_with_routes(count), threads=2),
         "eddy, 8 shards": lambda count: replace(eddy_with_routes(count), threads=8),
         "eddy, 8 shards, `response` and `archive`": with_response_and_archive,
     }

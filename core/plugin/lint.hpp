@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/extensible.hpp"
 #include "core/config/diagnostics.hpp"
 #include "core/http/credentials.hpp"
 #include "core/plugin/component.hpp"
@@ -37,7 +38,7 @@ struct graph_node {
 };
 
 /// Gives `lint` facts about the whole pipeline, and collects its errors and warnings.
-class lint_context {
+class lint_context : public extensible {
  public:
   explicit lint_context(config::diagnostics& problems) : problems_{&problems} {}
 

@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 #include <tuple>
-#include <typeindex>
 #include <vector>
 
+#include "core/base/extensible.hpp"
 #include "core/config/spec.hpp"
 #include "core/plugin/plan.hpp"
 
@@ -66,7 +66,7 @@ class registry {
 };
 
 /// The state of reading one config: the available plugins, and the labels and resources so far.
-class parse_state {
+class parse_state : public extensible {
  public:
   explicit parse_state(const registry& known) : plugins{&known} {}
 
@@ -80,17 +80,6 @@ class parse_state {
   std::map<const config::node*, std::any> resources;
   /// The provenance of the component that is being read, if any.
   provenance* reading = nullptr;
-
-  /// Returns this config's one instance of `T`, in which a plugin keeps what its uses share.
-  template <class T>
-  T& extension() {
-    auto& held = extensions_[typeid(T)];
-    if (!held.has_value()) held.emplace<T>();
-    return std::any_cast<T&>(held);
-  }
-
- private:
-  std::map<std::type_index, std::any> extensions_;
 };
 
 /// Reads a label, and reports it if it is malformed or another component has it.

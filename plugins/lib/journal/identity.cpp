@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -91,6 +93,27 @@ store::queue_identity base_identity(const graph_node& here) {
   return own;
 }
 
+/// The base identities of a config's components, so that each is worked out only once.
+struct identity_index {
+  /// Each is a `queue_identity::route`, and a component that has it.
+  using uses = std::set<std::pair<std::string, const plugin::component*>>;
+  /// By the component's type, and then by `queue_identity::component`.
+  std::map<std::string, std::map<std::string, uses>> by_type;
+};
+
+/// Returns the components of the same type as `here` whose base identity has this name.
+const identity_index::uses& namesakes(const graph_node& here, const std::string& name,
+                                      plugin::lint_context& found) {
+  const auto [index, fresh] = found.extension<identity_index>().by_type.try_emplace(here.id->type);
+  if (!fresh) return index->second[name];
+  for (const auto* node : found.nodes) {
+    if (node->id->type != here.id->type) continue;
+    const auto theirs = base_identity(*node);
+    index->second[theirs.component].emplace(theirs.route, node->prototype);
+  }
+  return index->second[name];
+}
+
 bool forwards(const graph_node* node) {
   const auto* field = field_of(*node, "forward_request");
   return field != nullptr && !equal_ignoring_case(field->text, "false");
@@ -111,16 +134,15 @@ std::vector<std::string> keys_named_by(const graph_node& node) {
 
 }  // namespace
 
-store::queue_identity identity_of(const graph_node& here, const plugin::lint_context& found) {
+store::queue_identity identity_of(const graph_node& here, plugin::lint_context& found) {
   auto own = base_identity(here);
-  const auto collides = [&](const graph_node* other) {
-    if (other->prototype == here.prototype || other->id->type != here.id->type) return false;
-    const auto theirs = base_identity(*other);
-    return theirs.component == own.component && theirs.route != own.route;
+  const auto collides = [&](const auto& other) {
+    const auto& [route, prototype] = other;
+    return prototype != here.prototype && route != own.route;
   };
   // Two unlabelled components may send to the same address in different ways. A suffix keeps each
   // from taking the other's entries.
-  if (!own.named && std::ranges::any_of(found.nodes, collides)) {
+  if (!own.named && std::ranges::any_of(namesakes(here, own.component, found), collides)) {
     own.component += '-' + own.route.substr(0, 8);
   }
   return own;

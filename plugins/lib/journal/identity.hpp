@@ -8,8 +8,7 @@
 namespace eddy::journal {
 
 /// Returns the component's queue identity, with `pipeline` left empty.
-store::queue_identity identity_of(const plugin::graph_node& here,
-                                  const plugin::lint_context& found);
+store::queue_identity identity_of(const plugin::graph_node& here, plugin::lint_context& found);
 
 /// Reports each component after `here` that reads or forwards a credential. The journal does not
 /// store credentials.
