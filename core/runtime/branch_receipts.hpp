@@ -71,6 +71,9 @@ struct sequence_step {
 /// Returns the outputs in `top` that get messages just as it does, if it is a sequential fan-out.
 std::vector<sequence_step> steps_of(const output_plan& top);
 
+/// Whether every dead letter from this branch of a sequential fan-out is one of its `steps_of`.
+bool resumes_sequence(const identity& parent, const output_plan& branch);
+
 /// Whether an output gives a message to a child at most once, and needs each such child to take it.
 bool skips_delivered(const output& one);
 

@@ -4,6 +4,7 @@
 
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
+#include "core/runtime/branch_receipts.hpp"
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/wrappers/fan_out.hpp"
 
@@ -18,6 +19,15 @@ enum class pattern : std::uint8_t {
   round_robin,
   greedy,
 };
+
+/// Makes a second dead letter of those messages that a branch has set aside. It is for a branch
+/// whose own letter could never reach the later ones.
+void fail_for_later_branches(batch_results& results, const positions& sent) {
+  const auto is_set_aside = [](const error& cause) { return cause.state == disposal::set_aside; };
+  results.record(
+      results.failed(sent, is_set_aside),
+      outcome::failed({fault::refused, "a branch set it aside, so no later branch has it"}));
+}
 
 /// Sends each delivery to all of its child outputs (fan-out), or to one of them (load balancing).
 struct broker final : plugin::output {
@@ -172,6 +182,10 @@ struct broker final : plugin::output {
                            own.by_message.empty() && pending.size() > 1;
       if (own.failed_outright() && !unknown) {
         results.record(pending, own);
+        if (i + 1 < branches() &&
+            (copies > 1 || !plugin::resumes_sequence(here.self, outputs[index]))) {
+          fail_for_later_branches(results, pending);
+        }
         std::erase_if(pending, [&](std::size_t at) { return results.failure(at) != nullptr; });
       }
       merge(ended, std::move(own));

@@ -390,8 +390,8 @@ def test_a_dead_letter_keeps_no_other_message_from_a_later_branch(eddy, upstream
     first = PLAIN | {"processors": [{"mutation": "meta seen = true"}]}
     broker = {"pattern": "fan_out_sequential", "outputs": [first, FILE], "batching": BATCHING}
     eddy.run(json.dumps({"input": LINES, "output": {"broker": broker}}), stdin="a\nb\nc\n")
-    assert {"a", "c"} <= set(eddy.lines("out.txt"))
-    assert [letter["body"] for letter in eddy.json_lines("eddy-data/dead-letters.jsonl")] == ["b"]
+    assert eddy.lines("out.txt") == ["a", "c"]
+    assert {letter["body"] for letter in eddy.json_lines("eddy-data/dead-letters.jsonl")} == {"b"}
 
 
 def test_a_dead_letter_is_written_although_its_batch_is_recalled(eddy, upstream, second_upstream):

@@ -124,6 +124,26 @@ def test_a_dead_letter_goes_on_to_the_later_branches_of_a_sequence(eddy, upstrea
     assert [eddy.lines(name) for name in "abc"] == [["m"]] * 3
 
 
+@pytest.mark.parametrize(
+    "first",
+    [
+        CLIENT | {"processors": [{"mapping": "root = content().uppercase()"}]},
+        fan_out(CLIENT, batching={"count": 1, "processors": [{"archive": {"format": "tar"}}]}),
+        {"switch": {"cases": [{"output": CLIENT}, {"output": {"drop": {}}}]}},
+    ],
+    ids=["processors", "batching", "switch"],
+)
+def test_a_later_branch_is_not_forgotten_if_a_letter_cannot_go_on(eddy, upstream, first):
+    config = json.dumps({"input": {"stdin": {}}, "output": in_sequence(first, to_file("b"))})
+    upstream.answer(Reply(400))
+    eddy.run(config, stdin="m\n")
+    assert eddy.lines("b") == []
+    upstream.answer(Reply())
+    journal(eddy, "retry", "--all")
+    eddy.run(config)
+    assert eddy.lines("b") == ["m"]
+
+
 def test_a_dead_letter_from_behind_a_memory_buffer_can_be_sent_again(eddy, upstream):
     config = json.dumps({"input": {"http_server": {}}, "buffer": {"memory": {}}, "output": CLIENT})
     upstream.answer(Reply(400), Reply())
