@@ -14,7 +14,7 @@
 #include "core/plugin/http_route.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/processor_list.hpp"
-#include "core/runtime/branch_receipts.hpp"
+#include "core/runtime/sequence_steps.hpp"
 
 namespace eddy::actors {
 namespace {

@@ -53,6 +53,7 @@ class receipts {
   /// Returns the receipts of the child output at `index`.
   receipts branch(std::size_t index) const;
 
+  /// Returns the receipts of a nested output.
   receipts at(const branch_path& path) const;
 
   /// Adds those of `count` more messages.

@@ -61,19 +61,6 @@ class branch_list {
   std::vector<branch> branches_;
 };
 
-/// An output within a sequential fan-out, whose dead letters have not reached the later branches.
-struct sequence_step {
-  const identity* output;
-  /// The branches to skip, so that such a letter goes only to this output and to the later ones.
-  std::vector<branch_path> skipped;
-};
-
-/// Returns the outputs in `top` that get messages just as it does, if it is a sequential fan-out.
-std::vector<sequence_step> steps_of(const output_plan& top);
-
-/// Whether every dead letter from this branch of a sequential fan-out is one of its `steps_of`.
-bool resumes_sequence(const identity& parent, const output_plan& branch);
-
 /// Whether an output gives a message to a child at most once, and needs each such child to take it.
 bool skips_delivered(const output& one);
 

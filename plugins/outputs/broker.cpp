@@ -4,7 +4,7 @@
 
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
-#include "core/runtime/branch_receipts.hpp"
+#include "core/runtime/sequence_steps.hpp"
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/wrappers/fan_out.hpp"
 
