@@ -89,8 +89,6 @@ struct channel {
   std::optional<std::int64_t> queue;
   /// The queues that the channel reads, or is about to.
   std::set<std::int64_t> queues;
-  /// The size of the entries in those queues.
-  std::int64_t bytes = 0;
   /// Ranks deployments: a later one has a higher number. Zero until the channel first fetches.
   std::uint64_t generation = 0;
   bool stopped = false;

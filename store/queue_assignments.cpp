@@ -91,9 +91,7 @@ void queue_assignments::erase(std::int64_t id) {
 void queue_assignments::add(journal::channel_ref chan) {
   for (auto& [id, state] : queues) {
     state.awaits_restart &= state.identity.pipeline != chan->identity.pipeline;
-    if (chan->identity.match_score(state.identity) == 0) continue;
-    ++state.matches;
-    chan->bytes += state.bytes;
+    if (chan->identity.match_score(state.identity) != 0) ++state.matches;
   }
   auto& own = pipelines_[chan->identity.pipeline];
   update_full_reason(*chan, own);
@@ -111,6 +109,7 @@ void queue_assignments::assign_generation(channel& chan) {
   for (auto& [id, state] : queues) {
     if (outranks(chan, state.owner, state.identity)) set_channels(state, &chan, state.reader);
   }
+  outdated_.insert(&chan);
 }
 
 void queue_assignments::stop(channel& chan) {
@@ -188,8 +187,6 @@ void queue_assignments::settle(std::set<channel*>& affected) {
   changed_.clear();
   for (auto* chan : std::exchange(outdated_, {})) {
     update_meters(*chan);
-    chan->bytes = 0;
-    for (const auto id : chan->queues) chan->bytes += queues.at(id).bytes;
     update_full_reason(*chan, pipelines_[chan->identity.pipeline]);
     affected.insert(chan);
   }
@@ -221,11 +218,18 @@ void queue_assignments::set_write_blocker(const char* reason) {
   }
 }
 
+bool queue_assignments::may_use_reserve(const channel& chan, const pipeline& own) const {
+  // A channel that is not reading has no queues to measure its backlog by.
+  if (chan.generation == 0 || chan.stopped) return false;
+  std::int64_t backlog = 0;
+  for (const auto id : chan.queues) backlog += queues.at(id).bytes;
+  return backlog < chan.max_bytes / small_backlog_fraction &&
+         limit_overrun_by(own.bytes) < chan.max_bytes;
+}
+
 void queue_assignments::update_full_reason(channel& chan, const pipeline& own) const {
   chan.half_full = 2 * own.bytes >= chan.max_bytes;
-  const bool uses_reserve = chan.bytes < chan.max_bytes / small_backlog_fraction &&
-                            limit_overrun_by(own.bytes) < chan.max_bytes;
-  chan.full_reason = own.bytes >= chan.max_bytes && !uses_reserve
+  chan.full_reason = own.bytes >= chan.max_bytes && !may_use_reserve(chan, own)
                          ? "the journal is full: it holds limits.max_journal_bytes"
                          : write_blocker_;
 }

@@ -86,6 +86,7 @@ class queue_assignments {
   void set_channels(queue& state, channel* owner, channel* reader);
   void hand_over(queue& state);
   void update_meters(const channel& chan);
+  bool may_use_reserve(const channel& chan, const pipeline& own) const;
   void update_full_reason(channel& chan, const pipeline& own) const;
 
   std::map<std::string, pipeline> pipelines_;
