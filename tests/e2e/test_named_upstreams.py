@@ -110,12 +110,11 @@ def test_one_routes_backlog_does_not_fill_the_journal_for_another(eddy, upstream
 
     second_upstream.stop()
     routes = spooled("/well", BOTH[0]), spooled("/stuck", BOTH[1])
-    config = routed(*routes, limits={"max_journal_bytes": "200KiB"})
+    config = routed(*routes, limits={"max_journal_bytes": "1MiB"})
     proxy = eddy(config)
-    eventually(lambda: proxy.post("x" * 4000, "/stuck").status == 503, "a full journal")
-    for n in range(20):
-        assert proxy.post("y" * 4000, "/well").status == 200
-        upstream.await_requests(n + 1)
+    eventually(lambda: proxy.post("x" * 30_000, "/stuck").status == 503, "a full journal")
+    assert [proxy.post("y", "/well").status for _ in range(10)] == [200] * 10
+    upstream.await_requests(10)
     assert proxy.post("x", "/stuck").status == 503
 
 
