@@ -324,8 +324,9 @@ def test_a_retry_from_above_a_fan_out_sends_each_message_only_where_it_is_missin
     upstream.handler = lambda request: accepted.append(request.text) or Reply()
     await_empty(proxy)
     assert accepted.count("b") >= 2
-    # The first output of a fallback may take a message that a branch of the last one has.
-    assert eddy.lines("out.txt") in (["a", "b", "b", "c"], ["b", "b"])
+    # As the last output of a fallback, the fan-out gets only what the first output failed.
+    falls_back = output is REPEATING["last of a fallback"]
+    assert eddy.lines("out.txt") == (["b", "b"] if falls_back else ["a", "b", "b", "c"])
 
 
 def test_a_merged_batch_is_taken_apart_for_one_branch_of_a_nested_fan_out(eddy, upstream):
@@ -391,7 +392,12 @@ def test_a_dead_letter_keeps_no_other_message_from_a_later_branch(eddy, upstream
     broker = {"pattern": "fan_out_sequential", "outputs": [first, FILE], "batching": BATCHING}
     eddy.run(json.dumps({"input": LINES, "output": {"broker": broker}}), stdin="a\nb\nc\n")
     assert eddy.lines("out.txt") == ["a", "c"]
-    assert {letter["body"] for letter in eddy.json_lines("eddy-data/dead-letters.jsonl")} == {"b"}
+    letters = eddy.json_lines("eddy-data/dead-letters.jsonl")
+    # The second is the broker's, for the branch that did not get the message.
+    assert [(letter["component"], letter["body"]) for letter in letters] == [
+        ("output.broker.outputs.0", "b"),
+        ("output", "b"),
+    ]
 
 
 def test_a_dead_letter_is_written_although_its_batch_is_recalled(eddy, upstream, second_upstream):
