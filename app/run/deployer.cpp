@@ -27,7 +27,11 @@ result<void> with_secrets_masked(result<void> step, const settings& config) {
 }  // namespace
 
 void catch_early_sighup() {
-  std::signal(SIGHUP, [](int) { early_sighup = true; });
+  // The signal must not fail the read of the config. Not every `signal` restarts a call.
+  struct sigaction action{};
+  action.sa_handler = [](int) { early_sighup = true; };
+  action.sa_flags = SA_RESTART;
+  ::sigaction(SIGHUP, &action, nullptr);
 }
 
 deployer::deployer(const run_options& options)

@@ -109,8 +109,9 @@ def test_the_kernel_queues_little_for_a_caller_that_does_not_read(eddy):
     ports = f":{proxy.port:04X} 0100007F:{caller.socket.getsockname()[1]:04X}"
 
     def queued():
-        (row,) = (line for line in Path("/proc/net/tcp").read_text().splitlines() if ports in line)
-        return int(row.split()[4].split(":")[0], 16)
+        # The kernel may list a socket twice if the table changes while it is read.
+        rows = [line for line in Path("/proc/net/tcp").read_text().splitlines() if ports in line]
+        return max(int(row.split()[4].split(":")[0], 16) for row in rows)
 
     eventually(queued, "the response to back up")
     assert stays(lambda: queued() < 1.5 * MB)
