@@ -83,10 +83,8 @@ class stage_actor final : public shard_actor {
   future<void> run(deliver request) {
     auto& job = request.job;
     if (job.origin->revoked()) co_return send_outcome(request.id, outcome::failed(revoked_error()));
-    const auto count = job.messages.size();
-    const bool in_place = job.origin->fails_by_message() && processor_->keeps_positions(job);
+    processor_->trace(job);
     auto processed = co_await processor_->process(job);
-    if (!in_place || job.messages.size() != count) job.mark_processed();
     conclude(std::move(request), std::move(processed));
   }
 
@@ -99,6 +97,7 @@ class stage_actor final : public shard_actor {
   /// that its order is kept and the service gets one call at a time.
   future<void> run_with_retries(deliver request) {
     auto& job = request.job;
+    processor_->trace(job);
     const auto original = job;
     auto own = retries_.issue(*job.origin);
     if (const auto* down = blocker_of(job)) {
@@ -121,7 +120,6 @@ class stage_actor final : public shard_actor {
     }
     if (processed) retries_.record_success(0);
     retries_.finish(own, processed.has_value());
-    job.mark_processed();
     conclude(std::move(request), std::move(processed));
   }
 
@@ -140,7 +138,6 @@ class stage_actor final : public shard_actor {
                          flusher.set(from_now(flush_interval));
                        }};
     flusher.set(from_now(flush_interval));
-    job.mark_processed();
     auto sent = correlator_.send(next_, std::move(job));
     co_return co_await sent.ended;
   }

@@ -183,7 +183,7 @@ const builtin& query_compiler::find_callee(const node& invocation) const {
 void query_compiler::record_call(const builtin& callee, std::span<const node> arguments) {
   if (callee.has(trait::reads_body)) shared_.reads_body = true;
   if (callee.has(trait::reads_error)) shared_.reads_error = true;
-  if (callee.has(trait::reads_batch)) shared_.reads_batch = true;
+  if (callee.has(trait::reads_batch)) shared_.keys.reads_batch = true;
   if (callee.make_state != nullptr) shared_.has_state = true;
   if (callee.has(trait::reads_key)) {
     std::ranges::move(literal_texts(arguments), std::back_inserter(shared_.keys.read));

@@ -129,7 +129,6 @@ class program_compiler {
     compiled_.main = compile_source({source, {}});
     compiled_.reads_body = shared_.reads_body || names_part_key(source);
     compiled_.reads_error = shared_.reads_error;
-    compiled_.reads_batch = shared_.reads_batch;
     compiled_.has_state = shared_.has_state;
     compiled_.keys = std::move(shared_.keys);
     for (const auto& [name, offset] : shared_.applied_maps) {

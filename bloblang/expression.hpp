@@ -93,7 +93,6 @@ struct program {
   std::map<std::string, routine, std::less<>> maps;
   bool reads_body = false;
   bool reads_error = false;
-  bool reads_batch = false;
   /// Whether it keeps anything from one run to the next.
   bool has_state = false;
   named_keys keys;

@@ -130,8 +130,6 @@ bool mapping::reads_body() const { return program_ && program_->reads_body; }
 
 bool mapping::reads_error() const { return program_ && program_->reads_error; }
 
-bool mapping::reads_batch() const { return program_ && program_->reads_batch; }
-
 bool mapping::empty() const { return !program_ || program_->main.body.statements.empty(); }
 
 }  // namespace eddy::bloblang

@@ -48,9 +48,6 @@ class mapping {
   /// Whether it calls `error()` or `errored()` anywhere.
   bool reads_error() const;
 
-  /// Whether its result for a message may depend on the rest of the batch.
-  bool reads_batch() const;
-
   /// Whether there are no statements to run.
   bool empty() const;
 

@@ -19,6 +19,8 @@ struct named_keys {
   std::vector<std::string> read_first;
   /// The text of the files that it imports.
   std::string imported;
+  /// Whether it reads the rest of a message's batch, or the message's place in it.
+  bool reads_batch = false;
 };
 
 }  // namespace eddy::bloblang

@@ -24,7 +24,6 @@ struct compilation {
   bool has_state = false;
   bool reads_body = false;
   bool reads_error = false;
-  bool reads_batch = false;
   /// Whether a `from_all` has been compiled so far.
   bool reads_all_messages = false;
   named_keys keys;

@@ -27,7 +27,8 @@ int urgency(const error& cause) {
   return 0;
 }
 
-/// Returns the failure that most needs attention, with the longer Retry-After of the two.
+}  // namespace
+
 std::shared_ptr<const error> more_urgent(std::shared_ptr<const error> first,
                                          std::shared_ptr<const error> second) {
   if (!first || !second) return first ? first : second;
@@ -37,8 +38,6 @@ std::shared_ptr<const error> more_urgent(std::shared_ptr<const error> first,
   delayed->retry_after = second->retry_after;
   return delayed;
 }
-
-}  // namespace
 
 response response::from_upstream(http_response&& received) {
   response made{{}, received.status, std::move(received.headers), received.omitted_length};

@@ -3,11 +3,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "core/async/backoff.hpp"
 #include "core/base/error.hpp"
 #include "core/http/http_response.hpp"
 #include "core/message/exchange.hpp"
+#include "core/message/lineage.hpp"
 #include "core/message/message.hpp"
 #include "core/message/receipts.hpp"
 
@@ -57,8 +59,7 @@ struct delivery {
   /// Whether an enclosing output, such as `fallback`, deals with a failure. The host of the output
   /// that gets this delivery then tries it once, and sets nothing aside.
   bool parent_recovers = false;
-  /// Whether processors may have added, removed or moved messages since the delivery was sent. Its
-  /// sender could then not match `outcome::by_message` to the messages that it sent.
+  /// Whether processors may have added, removed or moved messages since the delivery was sent.
   bool processed = false;
   /// The batches after `messages`, if a processor has split the batch. A host gives its plugin one
   /// batch at a time.
@@ -66,16 +67,22 @@ struct delivery {
   /// For messages that are read back from the journal: the processor that stored them.
   const plugin::processor* resume_after = nullptr;
   enclosing_terms terms;
+  /// They stand for the messages as sent, until an output's host has traced what became of those.
   eddy::receipts receipts;
+  /// Set once it is `processed`, if each of several sent messages needs an outcome of its own.
+  std::shared_ptr<eddy::lineage> lineage;
 
   /// Returns an empty delivery that is sent on the same terms.
   delivery without_messages() const {
     return {origin, {}, std::nullopt, parent_recovers, processed, {}, nullptr, terms};
   }
 
+  /// Call it before each processor runs.
   void mark_processed() {
-    processed = true;
-    receipts.pool();
+    const bool first = !std::exchange(processed, true);
+    if (first && messages.size() > 1 && extra_batches.empty() && origin->fails_by_message()) {
+      lineage = std::make_shared<eddy::lineage>(messages);
+    }
   }
 
   /// Gives messages that share a `serial`, as the pieces of a split do, one each. It is the same
@@ -111,6 +118,10 @@ struct outcome {
   /// most needs attention, and is empty if none failed.
   static outcome of_each(message_failures failures);
 };
+
+/// Returns the failure that most needs attention, with the longer Retry-After of the two.
+std::shared_ptr<const error> more_urgent(std::shared_ptr<const error> first,
+                                         std::shared_ptr<const error> second);
 
 /// Combines the outcome of a fan-out's branch with that of the branches before it in the config.
 void merge(outcome& so_far, outcome&& branch);

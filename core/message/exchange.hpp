@@ -103,6 +103,8 @@ struct exchange {
   std::uint32_t members = 0;
   /// For a batch: whether a processor has left fewer messages, so that one may stand for several.
   mutable std::atomic<bool> merged = false;
+  /// Whether a message was found to repeat another of this exchange, whose outcome it must share.
+  mutable std::atomic<bool> has_duplicates = false;
   /// For an input: what happens to its failures.
   failure_policy on_failure;
   /// Whether the messages have been sent through processors again, which may have seen them before.

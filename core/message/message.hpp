@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -80,6 +81,8 @@ class message {
   bool from_service = false;
   /// Whether it is one part of a multipart body.
   bool is_part = false;
+  /// Which sent message it was made from. See `lineage`.
+  std::uint32_t family = std::numeric_limits<std::uint32_t>::max();
   /// A part's own headers, kept for when the parts are joined again.
   std::shared_ptr<const header_block> part_headers;
   /// Tells it from equal messages of the same request. See `delivery::number_messages`.

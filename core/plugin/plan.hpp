@@ -31,6 +31,8 @@ struct provenance {
   std::vector<std::string> keys_read_first;
   /// The text of the files that those mappings import.
   std::string imported;
+  /// Whether one of those mappings reads the rest of a message's batch.
+  bool reads_batch = false;
 };
 
 /// A component as the config describes it.

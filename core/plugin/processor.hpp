@@ -32,8 +32,12 @@ struct processor_traits {
   bool repeats = false;
   /// Whether its result would differ if it were given a batch in several parts.
   bool needs_whole_batch = false;
-  /// Whether it changes or deletes each message by itself, and never adds or moves one.
+  /// Whether each message that it passes on is a changed copy of one that it was given, and does
+  /// not depend on the rest of the batch. If not, the messages of a batch share their outcome. The
+  /// host also asks its nested processors, and checks whether its mappings read the batch.
   bool per_message = false;
+  /// Whether its nested processors get one message at a time.
+  bool nests_singly = false;
   /// Whether every message needs the same service, so that none can pass while that is down.
   bool needs_one_service = false;
   /// Whether it works on bodies alone, so that a response's head need not be made into metadata.

@@ -4,19 +4,28 @@
 
 namespace eddy {
 
+positions positions_from(std::size_t first, std::size_t count) {
+  positions every(count);
+  std::iota(every.begin(), every.end(), first);
+  return every;
+}
+
+std::pair<positions, positions> partition(const batch& messages,
+                                          const std::function<bool(const message&)>& test) {
+  std::pair<positions, positions> sides;
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    (test(messages[i]) ? sides.first : sides.second).push_back(i);
+  }
+  return sides;
+}
+
 delivery part_of(const delivery& job, const positions& wanted) {
   auto part = job.without_messages();
   part.answer = job.answer;
-  part.receipts = job.receipts.part(wanted, job.messages.size());
+  part.receipts = job.receipts.part(wanted);
   part.messages.reserve(wanted.size());
   for (const auto position : wanted) part.messages.push_back(job.messages[position]);
   return part;
-}
-
-positions batch_results::all() const {
-  positions every(count_);
-  std::iota(every.begin(), every.end(), std::size_t{0});
-  return every;
 }
 
 void batch_results::record(const positions& sent, const outcome& ended) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "core/message/delivery.hpp"
@@ -11,6 +12,12 @@ namespace eddy {
 /// Indexes into a batch, in rising order.
 using positions = std::vector<std::size_t>;
 
+positions positions_from(std::size_t first, std::size_t count);
+
+/// Returns the positions of the messages that pass `test`, and those of the others.
+std::pair<positions, positions> partition(const batch& messages,
+                                          const std::function<bool(const message&)>& test);
+
 /// Returns a copy of `job` that has only the messages at `wanted`.
 delivery part_of(const delivery& job, const positions& wanted);
 
@@ -19,7 +26,7 @@ class batch_results {
  public:
   explicit batch_results(std::size_t count) : count_{count} {}
 
-  positions all() const;
+  positions all() const { return positions_from(0, count_); }
 
   /// Records how an attempt to send the messages at `sent` ended.
   void record(const positions& sent, const outcome& ended);

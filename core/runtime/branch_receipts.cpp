@@ -27,20 +27,16 @@ future<outcome> receipt_filter::send(std::size_t child, delivery job) {
 future<outcome> receipt_filter::send_missing(std::size_t child, delivery job) {
   const auto& held = job.receipts;
   if (held.all_delivered()) co_return outcome{};
-  const bool by_message = held.match(job.messages.size());
   batch_results results{job.messages.size()};
   auto missing = results.all();
-  if (by_message) std::erase_if(missing, [&](std::size_t i) { return held[i].delivered(); });
+  std::erase_if(missing, [&](std::size_t i) { return held[i].delivered(); });
 
   auto sending = children_.send(child, part_of(job, missing));
   auto ended = co_await sending;
   results.record(missing, ended);
   // A branch that is skipped gives no response, so one whose response is wanted must run again.
   if (!ended.answer || !job.origin->wants_response()) {
-    if (!ended.failure) held.mark_all_delivered();
-    for (std::size_t i = 0; by_message && ended.failure && i < job.messages.size(); ++i) {
-      if (results.failure(i) == nullptr) held[i].mark_delivered();
-    }
+    held.mark_all_except(results.failed(missing));
   }
   if (missing.size() == job.messages.size()) co_return ended;
   co_return results.total(std::move(ended.answer));

@@ -34,6 +34,19 @@ verdict decide(const error& cause, const delivery& job, bool answered) {
   return policy.owner == failure_owner::dead_letters ? verdict::set_aside : verdict::pass_back;
 }
 
+void mark_collective(outcome& ended) {
+  const auto is_final = [](const error& cause) {
+    return cause.permanent() && cause.state == disposal::open;
+  };
+  ended.failure->collective |= is_final(*ended.failure);
+  for (auto& own : ended.by_message) {
+    if (!own || own->collective || !is_final(*own)) continue;
+    auto marked = std::make_shared<error>(*own);
+    marked->collective = true;
+    own = std::move(marked);
+  }
+}
+
 bool host_retries(const delivery& job) {
   return job.origin->unattended() && job.origin->on_failure.retries && !job.parent_recovers;
 }

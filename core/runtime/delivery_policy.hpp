@@ -42,6 +42,9 @@ inline bool is_collective(const error& cause, const exchange& origin) {
   return cause.collective && origin.members > 1;
 }
 
+/// Marks the permanent failures of a batch as ones that cannot be pinned on one of its members.
+void mark_collective(outcome& ended);
+
 /// Whether the host of the output that gets `job` retries its temporary failures.
 bool host_retries(const delivery& job);
 

@@ -1,7 +1,6 @@
 #include "core/runtime/hosted_output.hpp"
 
 #include <algorithm>
-#include <deque>
 
 #include "core/message/backlog_entry.hpp"
 #include "core/plugin/buffer_stage.hpp"
@@ -32,23 +31,6 @@ bool repeats_children(const output& one) {
          (traits.fans_out && !traits.copies_to_all && !traits.routes);
 }
 
-/// Marks the permanent failures of a batch that cannot be pinned on one of its members.
-void mark_collective(outcome& ended, bool several, bool merged) {
-  const auto is_final = [](const error& cause) {
-    return cause.permanent() && cause.state == disposal::open;
-  };
-  // An errored message is at fault itself.
-  const bool as_one = several && ended.by_message.empty() && !ended.failure->source;
-  if (!merged && !as_one) return;
-  ended.failure->collective |= is_final(*ended.failure);
-  for (auto& own : ended.by_message) {
-    if (!own || own->collective || !is_final(*own)) continue;
-    auto marked = std::make_shared<error>(*own);
-    marked->collective = true;
-    own = std::move(marked);
-  }
-}
-
 }  // namespace
 
 hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
@@ -76,50 +58,16 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
 }
 
 future<outcome> hosted_output::write(delivery&& job) {
-  if (job.processed && job.origin->unattended()) job.number_messages();
-  return job.extra_batches.empty() ? write_batch(std::move(job)) : write_batches(std::move(job));
+  const bool one_message = job.messages.size() == 1 && job.extra_batches.empty() && !job.lineage;
+  if (!one_message && (job.processed || !job.extra_batches.empty())) {
+    return write_processed(std::move(job));
+  }
+  if (job.processed) job.receipts = job.receipts.shared_by(1);
+  return write_batch(std::move(job));
 }
 
 future<outcome> hosted_output::write_batch(delivery&& job) {
   return job.origin->unattended() ? write_unattended(std::move(job)) : attempt(std::move(job));
-}
-
-future<outcome> hosted_output::write_batches(delivery job) {
-  // An input's batches are all queued at once, so that no other delivery comes between them.
-  const bool queues = job.origin->unattended();
-  auto batches = job.take_batches();
-  if (rejects_errored_) {
-    // All the batches will come back, so none is written now.
-    const auto failed = std::ranges::find_if(
-        batches, [&](const batch& one) { return will_be_reprocessed(*job.origin, one); });
-    if (failed != batches.end()) batches = {batch{std::move(*failed)}};
-  }
-  std::deque<future<outcome>> in_flight;
-  outcome all;
-  for (auto next = batches.begin(); next != batches.end() || !in_flight.empty();) {
-    if (next != batches.end() && (queues || in_flight.size() < batches_at_once_)) {
-      auto one = job.without_messages();
-      one.messages = std::move(*next++);
-      in_flight.push_back(write_batch(std::move(one)));
-      continue;
-    }
-    auto ended = co_await in_flight.front();
-    in_flight.pop_front();
-    if (ended.answer && (next != batches.end() || !in_flight.empty())) {
-      // Buffer the response. A stream would hold a connection that the other batches wait for.
-      auto ready = co_await prepare(ended.answer->messages, body_use::whole, host_.loop);
-      if (!ready) ended = outcome::failed({fault::delivery, ready.error().summary});
-    }
-    if (all.failure || ended.failure) {
-      if (ended.failure) merge(all, std::move(ended));
-      // An upstream's error response speaks only for its own batch, so start no more batches.
-      next = batches.end();
-    } else {
-      extend(all.answer, std::move(ended.answer));
-    }
-  }
-  if (!all.failure && !all.answer) all.answer = std::move(job.answer);
-  co_return all;
 }
 
 future<outcome> hosted_output::start_writing(delivery&& job, std::ptrdiff_t& count) {
@@ -141,9 +89,11 @@ future<outcome> hosted_output::start_writing(delivery&& job, std::ptrdiff_t& cou
 }
 
 future<outcome> hosted_output::prepare_and_write(delivery job, std::ptrdiff_t& count) {
+  const auto given = job.messages.size();
   auto ready = co_await prepare(job.messages, traits_.needs, host_.loop);
   if (!ready) co_return outcome::failed(std::move(ready.error()));
   count = std::ssize(job.messages);
+  if (job.messages.size() != given) job.receipts = job.receipts.shared_by(job.messages.size());
   auto writing = plugin_->write(std::move(job), host_);
   co_return co_await writing;
 }
@@ -151,7 +101,6 @@ future<outcome> hosted_output::prepare_and_write(delivery job, std::ptrdiff_t& c
 future<outcome> hosted_output::attempt(delivery&& job) {
   const auto origin = job.origin;
   const bool several = job.messages.size() > 1;
-  const bool sender_matches = origin->unattended() || !job.processed;
   const auto start = clock::now();
   auto earlier_answer = std::exchange(job.answer, std::nullopt);
   const auto& test_observer = host_.pipeline.test_observer;
@@ -170,10 +119,11 @@ future<outcome> hosted_output::attempt(delivery&& job) {
     test_observer(host_.self, *plugin_, given, ended.failure ? &*ended.failure : nullptr);
   }
   if (ended.failure) {
-    if (origin->members > 1) mark_collective(ended, several, origin->merged);
+    // An errored message is at fault itself.
+    const bool as_one = several && ended.by_message.empty() && !ended.failure->source;
+    if (origin->members > 1 && (as_one || origin->merged)) mark_collective(ended);
     if (origin->entry && is_collective(*ended.failure, *origin))
       origin->entry->failed_collectively();
-    if (!sender_matches) ended.by_message.clear();
     report(ended, *origin);
   } else if (!ended.answer) {
     ended.answer = std::move(earlier_answer);

@@ -43,7 +43,9 @@ class hosted_output {
   };
 
   future<outcome> write_batch(delivery&& job);
-  future<outcome> write_batches(delivery job);
+  future<outcome> write_processed(delivery job);
+  /// Writes `count` messages on the terms of `job`. A failure has a result for each of them.
+  future<outcome> write_batches(const delivery& job, std::vector<batch> batches, std::size_t count);
   future<outcome> write_unattended(delivery job);
   positions not_yet_delivered(const unattended_batch& item) const;
   future<positions> reject_errored(unattended_batch& item, positions pending);

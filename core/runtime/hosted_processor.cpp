@@ -40,6 +40,14 @@ bool waits_within(const processor& one) {
          });
 }
 
+bool is_per_message(const processor_plan& plan) {
+  const auto traits = plan.prototype->traits();
+  if (!traits.per_message || (plan.source && plan.source->reads_batch)) return false;
+  return traits.nests_singly || std::ranges::all_of(plan.prototype->nested(), [](nesting in) {
+           return std::ranges::all_of(in.steps->plans, is_per_message);
+         });
+}
+
 }  // namespace
 
 hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
@@ -48,6 +56,7 @@ hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
       prototype_{plan.prototype.get()},
       plugin_{plan.instantiate()},
       needs_{plugin_->needs()},
+      per_message_{is_per_message(plan)},
       keeps_output_{pipeline.kept_outputs.contains(plan.id.label)},
       received_{host_.meter(processor_received)},
       sent_{host_.meter(processor_sent)},
@@ -63,9 +72,11 @@ future<result<void>> hosted_processor::process(delivery& job) {
 
 bool hosted_processor::may_wait() const { return waits_within(*prototype_); }
 
-bool hosted_processor::keeps_positions(const delivery& job) const {
-  return job.extra_batches.empty() && plugin_->traits().per_message &&
-         prepared(job.messages, needs_);
+void hosted_processor::trace(delivery& job) const {
+  job.mark_processed();
+  if (!job.lineage || per_message_) return;
+  job.lineage->join(job.messages);
+  for (const auto& later : job.extra_batches) job.lineage->join(later);
 }
 
 future<result<void>> hosted_processor::reprocess(const delivery& original, delivery& job) {
@@ -130,7 +141,8 @@ future<result<void>> hosted_processor::process_batch(delivery& job) {
     }
     const message_count after{job};
     sent_.add(after.all);
-    if (after.all < before.all && job.origin->members > 1) job.origin->merged = true;
+    if (after.all < before.all && !per_message_ && job.origin->members > 1)
+      job.origin->merged = true;
     errors_.add(std::max<std::int64_t>(0, after.errored - before.errored));
     latency_.observe(clock::now() - start);
     if (const auto& test_observer = host_.pipeline.test_observer) {

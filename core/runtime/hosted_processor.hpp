@@ -25,8 +25,8 @@ class hosted_processor {
   /// the failed messages are repeated, if the processor gives one result for each.
   future<result<void>> reprocess(const delivery& original, delivery& job);
 
-  /// Whether each message of `job` will keep its position, provided that none is deleted.
-  bool keeps_positions(const delivery& job) const;
+  /// Notes in `job` which of its messages will share an outcome once this processor has run.
+  void trace(delivery& job) const;
 
   /// Whether `inner` is this processor's prototype, or is nested in it.
   bool contains(const processor* inner) const { return plugin::contains(*prototype_, inner); }
@@ -40,6 +40,7 @@ class hosted_processor {
   const processor* prototype_;
   std::unique_ptr<processor> plugin_;
   body_use needs_;
+  bool per_message_;
   bool keeps_output_;
   metrics::meter received_;
   metrics::meter sent_;

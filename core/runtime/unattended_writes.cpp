@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/message/backlog_entry.hpp"
 #include "core/runtime/hosted_output.hpp"
@@ -46,9 +47,7 @@ future<outcome> hosted_output::write_unattended(delivery job) {
     }
     entry->record_delivered(*recorded_as_, std::move(delivered));
   }
-  auto ended = item.results.total(std::move(item.answer));
-  if (item.job.processed) ended.by_message.clear();
-  co_return ended;
+  co_return item.results.total(std::move(item.answer));
 }
 
 positions hosted_output::not_yet_delivered(const unattended_batch& item) const {
@@ -64,16 +63,22 @@ positions hosted_output::not_yet_delivered(const unattended_batch& item) const {
   return wanted;
 }
 
-/// Fails the errored messages, and returns the others. None is written if all would be sent again
-/// anyway: to be processed again, or because the parent cannot tell them apart.
+/// Fails the errored messages, and returns the others. Those that would be sent again anyway fail
+/// too: all if the batch is to be processed again, and a whole family if the parent recovers.
 future<positions> hosted_output::reject_errored(unattended_batch& item, positions pending) {
   const auto& job = item.job;
-  const bool whole =
-      (job.parent_recovers && job.processed) || will_be_reprocessed(*job.origin, job.messages);
+  const bool whole = will_be_reprocessed(*job.origin, job.messages);
+  std::set<std::uint32_t> families;
+  for (const auto& one : job.messages) {
+    if (job.parent_recovers && job.processed && has_unhandled_error(one))
+      families.insert(one.family);
+  }
   positions errored;
   positions others;
   for (const auto i : pending) {
-    (whole || has_unhandled_error(job.messages[i]) ? errored : others).push_back(i);
+    const auto& one = job.messages[i];
+    const bool fails = whole || has_unhandled_error(one) || families.contains(one.family);
+    (fails ? errored : others).push_back(i);
   }
   if (errored.empty()) co_return others;
   auto rejecting = write_part(item, std::move(errored));

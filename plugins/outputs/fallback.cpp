@@ -3,7 +3,6 @@
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
 #include "core/runtime/batch_results.hpp"
-#include "plugins/lib/wrappers/fan_out.hpp"
 #include "plugins/lib/wrappers/recovery.hpp"
 
 namespace eddy::outputs {
@@ -73,14 +72,22 @@ struct fallback final : plugin::output {
     if (!routes_errored_in(job.messages) || std::ranges::all_of(job.messages, is_errored)) {
       return try_in_order(std::move(job), here);
     }
-    // Send the errored messages separately, so that the rest of the batch does not fall back too.
-    auto errored = job;
-    std::erase_if(errored.messages, std::not_fn(is_errored));
-    std::erase_if(job.messages, is_errored);
-    std::vector<future<outcome>> halves;
-    halves.push_back(try_in_order(std::move(errored), here));
-    halves.push_back(try_in_order(std::move(job), here));
-    return wrappers::gather(std::move(halves));
+    return try_errored_apart(std::move(job), here);
+  }
+
+  /// Sends the errored messages separately, so that the rest of the batch does not fall back too.
+  future<outcome> try_errored_apart(delivery job, const plugin::output_host& here) const {
+    const auto [errored, others] = partition(job.messages, is_errored);
+    auto recovering = try_in_order(part_of(job, errored), here);
+    auto sending = try_in_order(part_of(job, others), here);
+    auto ended = co_await recovering;
+    auto rest = co_await sending;
+    batch_results results{job.messages.size()};
+    results.record(errored, ended);
+    results.record(others, rest);
+    merge(ended, std::move(rest));
+    ended.by_message = results.total().by_message;
+    co_return ended;
   }
 
   bool routes_errored_in(const batch& messages) const {

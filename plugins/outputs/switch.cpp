@@ -159,7 +159,7 @@ struct switch_output final : plugin::output {
         if (job.origin->fails_by_message()) place->part.push_back(i);
       }
     }
-    for (auto& one : branches) one.job.receipts = job.receipts.part(one.part, matches.size());
+    for (auto& one : branches) one.job.receipts = job.receipts.part(one.part);
     return branches;
   }
 

@@ -53,6 +53,8 @@ struct branch_processor final : plugin::processor {
     evaluation::size_budget budget;
   };
 
+  plugin::processor_traits traits() const override { return {.per_message = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto& messages = job.messages;
     branch_requests taken{{job.origin}, {}, evaluation::size_budget{messages}};

@@ -58,6 +58,8 @@ struct cache_processor final : plugin::processor {
     std::vector<message*> subjects;
   };
 
+  plugin::processor_traits traits() const override { return {.per_message = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto& messages = job.messages;
     operations all;

@@ -48,6 +48,10 @@ struct cached_processor final : plugin::processor {
   std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
   void open(const plugin::host& here) override { steps.open(here); }
 
+  plugin::processor_traits traits() const override {
+    return {.per_message = true, .nests_singly = true};
+  }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto work = [this, &here](delivery& one) { return answer(one, here); };
     return evaluation::process_individually(job, here.loop, work);

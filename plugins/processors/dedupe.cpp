@@ -34,7 +34,9 @@ struct dedupe final : plugin::processor {
         .options({{"FIFO", keep::first}, {"LIFO", keep::last}});
   }
 
-  plugin::processor_traits traits() const override { return {.needs_whole_batch = true}; }
+  plugin::processor_traits traits() const override {
+    return {.needs_whole_batch = true, .per_message = true};
+  }
 
   plugin::body_use needs() const override { return plugin::reading_if(key.reads_body()); }
 

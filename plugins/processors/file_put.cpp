@@ -102,7 +102,9 @@ struct file_put final : plugin::processor {
     return plugin::reading_if(filename.reads_body() || content_type.reads_body());
   }
 
-  plugin::processor_traits traits() const override { return {.publishes = true, .waits = true}; }
+  plugin::processor_traits traits() const override {
+    return {.publishes = true, .waits = true, .per_message = true};
+  }
 
   std::vector<std::string_view> metadata_keys() const override {
     return {"file_put_name", "file_put_path"};

@@ -20,6 +20,10 @@ struct for_each_message final : plugin::processor {
   std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
   void open(const plugin::host& here) override { steps.open(here); }
 
+  plugin::processor_traits traits() const override {
+    return {.per_message = true, .nests_singly = true};
+  }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     return evaluation::process_individually(job, here.loop,
                                             [this](delivery& one) { return steps.process(one); });

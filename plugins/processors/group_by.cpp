@@ -37,7 +37,7 @@ struct group_by final : plugin::processor {
   }
 
   plugin::processor_traits traits() const override {
-    return {.splits = true, .needs_whole_batch = true};
+    return {.splits = true, .needs_whole_batch = true, .per_message = true};
   }
 
   std::vector<plugin::nesting> nested() const override {

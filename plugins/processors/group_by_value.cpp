@@ -24,7 +24,7 @@ struct group_by_value final : plugin::processor {
   }
 
   plugin::processor_traits traits() const override {
-    return {.splits = true, .needs_whole_batch = true};
+    return {.splits = true, .needs_whole_batch = true, .per_message = true};
   }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {

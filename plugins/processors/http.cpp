@@ -24,6 +24,7 @@ struct http_call final : plugin::processor, http::client {
 
   plugin::processor_traits traits() const override {
     return {.waits = true,
+            .per_message = !batch_as_multipart && !forward_request,
             .needs_one_service = !upstreams.empty() || url.fixed_origin().has_value()};
   }
 

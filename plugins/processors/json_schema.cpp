@@ -52,6 +52,8 @@ struct schema_check final : plugin::processor {
     if (!*compiled_) throw std::runtime_error{compiled_->error().reason()};
   }
 
+  plugin::processor_traits traits() const override { return {.per_message = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     return content::convert_each(
         job, here, heavy(job.messages), [this](const message& one, batch& out) {

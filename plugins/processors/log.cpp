@@ -30,6 +30,8 @@ struct log_line final : plugin::processor {
                               fields_mapping.reads_body());
   }
 
+  plugin::processor_traits traits() const override { return {.per_message = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto& messages = job.messages;
     if (!log::enabled(severity)) co_return result<void>{};

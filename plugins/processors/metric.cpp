@@ -121,6 +121,8 @@ struct metric_processor final : plugin::processor {
     if (labels.empty() && type != form::gauge) series_for({}, here);
   }
 
+  plugin::processor_traits traits() const override { return {.per_message = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto& messages = job.messages;
     const auto record_one = [&](std::size_t i) {

@@ -12,6 +12,8 @@ struct noop final : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::body_use::none; }
 
+  plugin::processor_traits traits() const override { return {.per_message = true}; }
+
   future<result<void>> process(delivery& /*job*/, const plugin::host& /*here*/) override {
     co_return result<void>{};
   }

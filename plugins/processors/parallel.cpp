@@ -23,7 +23,9 @@ struct parallel_messages final : plugin::processor {
                   .output = "2"});
   }
 
-  plugin::processor_traits traits() const override { return {.needs_whole_batch = true}; }
+  plugin::processor_traits traits() const override {
+    return {.needs_whole_batch = true, .per_message = true, .nests_singly = true};
+  }
 
   std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
   void open(const plugin::host& here) override { steps.open(here); }

@@ -24,7 +24,7 @@ struct rate_limit_processor final : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::body_use::none; }
 
-  plugin::processor_traits traits() const override { return {.waits = true}; }
+  plugin::processor_traits traits() const override { return {.waits = true, .per_message = true}; }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     for (std::size_t i = 0; i < job.messages.size(); ++i) {

@@ -42,7 +42,9 @@ struct retry_processor final : plugin::processor {
   std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
   void open(const plugin::host& here) override { steps.open(here); }
 
-  plugin::processor_traits traits() const override { return {.waits = true, .repeats = true}; }
+  plugin::processor_traits traits() const override {
+    return {.waits = true, .repeats = true, .per_message = true, .nests_singly = true};
+  }
 
   std::vector<std::string_view> metadata_keys() const override {
     return {"retry_count", "backoff_duration"};

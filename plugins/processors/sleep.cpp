@@ -26,7 +26,7 @@ struct sleep_processor final : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::reading_if(length.reads_body()); }
 
-  plugin::processor_traits traits() const override { return {.waits = true}; }
+  plugin::processor_traits traits() const override { return {.waits = true, .per_message = true}; }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto& messages = job.messages;

@@ -18,7 +18,7 @@ struct split_batch final : plugin::processor {
     spec.example({.config = "{size: 10}", .input = "hello", .output = "hello"});
   }
 
-  plugin::processor_traits traits() const override { return {.splits = true}; }
+  plugin::processor_traits traits() const override { return {.splits = true, .per_message = true}; }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     co_await compute(here.loop, byte_size != 0 && heavy(job.messages), [&] { cut(job); });

@@ -42,7 +42,7 @@ struct sql_transform final : plugin::processor, sql::transform {
     }
   }
 
-  plugin::processor_traits traits() const override { return {.waits = true}; }
+  plugin::processor_traits traits() const override { return {.waits = true, .per_message = true}; }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     // Apply the results only at the end, because a mapping may read any original message.

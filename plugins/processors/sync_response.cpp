@@ -15,6 +15,8 @@ struct sync_response final : plugin::processor {
 
   bool responds() const override { return true; }
 
+  plugin::processor_traits traits() const override { return {.per_message = true}; }
+
   future<result<void>> process(delivery& job, const plugin::host& /*here*/) override {
     if (job.origin->wants_response()) job.answer = response{job.messages};
     co_return result<void>{};

@@ -26,7 +26,9 @@ struct try_processor final : plugin::processor {
   }
 
   plugin::body_use needs() const override { return plugin::body_use::none; }
-  plugin::processor_traits traits() const override { return {.resumes = true}; }
+  plugin::processor_traits traits() const override {
+    return {.resumes = true, .per_message = true};
+  }
   std::vector<plugin::nesting> nested() const override { return {{&steps}}; }
   void open(const plugin::host& here) override { steps.open(here); }
 

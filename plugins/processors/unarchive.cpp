@@ -34,7 +34,7 @@ struct unarchiver final : plugin::processor {
                   .output = R"({"qty":"2","sku":"A1"})"});
   }
 
-  plugin::processor_traits traits() const override { return {.splits = true}; }
+  plugin::processor_traits traits() const override { return {.splits = true, .per_message = true}; }
 
   std::vector<std::string_view> metadata_keys() const override {
     return {"archive_filename", "archive_key"};

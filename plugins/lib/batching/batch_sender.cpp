@@ -86,8 +86,7 @@ delivery batch_sender::combine(members& all, const std::shared_ptr<exchange>& or
     const auto& own = *one.job.origin;
     begin_attempt(one);
     if (!next_.branches.empty()) {
-      combined.receipts.append(one.job.receipts.part(one.pending, one.job.messages.size()),
-                               one.pending.size());
+      combined.receipts.append(one.job.receipts.part(one.pending), one.pending.size());
     }
     for (const auto i : one.pending) combined.messages.push_back(one.job.messages[i]);
     const auto added = std::span{combined.messages}.last(one.pending.size());

@@ -85,11 +85,7 @@ future<outcome> batch_stage::write(delivery job, const plugin::output_host& here
 
 future<outcome> batch_stage::write_divided(delivery job, const plugin::output_host& here) {
   batch_results results{job.messages.size()};
-  positions errored;
-  positions others;
-  for (const auto i : results.all()) {
-    (has_unhandled_error(job.messages[i]) ? errored : others).push_back(i);
-  }
+  const auto [errored, others] = partition(job.messages, has_unhandled_error);
   auto passing = sender_->pass_on(part_of(job, errored));
   auto joining = write(part_of(job, others), here);
   const auto passed = co_await passing;

@@ -1,5 +1,7 @@
 #include "plugins/lib/cache/reservations.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/async/backoff.hpp"
@@ -132,6 +134,9 @@ future<result<std::vector<bool>>> key_reserver::reserve(const plugin::cache_ref&
     auto taken = co_await reserve_keys(items.reservations(), wanted, again, origin, here.loop);
     if (!taken) co_return fail(std::move(taken.error()));
     statuses = std::move(*taken);
+    if (std::ranges::count(statuses, reservation_status::duplicate) != 0) {
+      origin.has_duplicates = true;
+    }
   }
 
   const auto is_first = [&](std::size_t i) -> result<bool> {

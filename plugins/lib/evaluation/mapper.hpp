@@ -13,7 +13,7 @@ struct mapper : plugin::processor {
 
   plugin::body_use needs() const override { return plugin::reading_if(reads_body()); }
   plugin::processor_traits traits() const override {
-    return {.per_message = !program.reads_batch(), .opens_on_demand = true};
+    return {.per_message = true, .opens_on_demand = true};
   }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override;

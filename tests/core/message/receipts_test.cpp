@@ -1,11 +1,14 @@
 #include "core/message/receipts.hpp"
 
 #include <array>
+#include <vector>
 
 #include <gtest/gtest.h>
 
 namespace eddy {
 namespace {
+
+using list = std::vector<std::size_t>;
 
 constexpr std::array<std::size_t, 1> second_only{1};
 
@@ -19,17 +22,40 @@ TEST(Receipts, EachBranchHasItsOwnAndKeepsThem) {
 
 TEST(Receipts, APartSpeaksOnlyForItsMessages) {
   const receipts top{2};
-  top.part(second_only, 2).mark_all_delivered();
+  top.part(second_only).mark_all_delivered();
   EXPECT_FALSE(top[0].delivered());
   EXPECT_TRUE(top[1].delivered());
 }
 
-TEST(Receipts, PooledOnesGoOnlyWithTheWholeDelivery) {
-  receipts top{2};
-  top.pool();
-  EXPECT_TRUE(top.part(second_only, 2).empty());
-  top.part(std::array<std::size_t, 3>{0, 1, 2}, 3).mark_all_delivered();
-  EXPECT_TRUE(top.all_delivered());
+TEST(Receipts, ASharedOneGoesOnlyWithAllItsHolders) {
+  const receipts top{2};
+  const auto shared = top.shared_by(3);
+  shared.part(second_only).mark_all_delivered();
+  EXPECT_FALSE(top[0].delivered() || top[1].delivered());
+  shared.branch(1).mark_all_delivered();
+  EXPECT_TRUE(top.branch(1).all_delivered());
+}
+
+TEST(Receipts, AFamilyIsDeliveredOnlyWithAllItsMessages) {
+  const receipts top{4};
+  // The first was split, the second was deleted, and the last two were joined.
+  const auto made = top.traced(list{0, 1, 2, 2}, list{0, 0, 2});
+  made.mark_all_except(second_only);
+  EXPECT_FALSE(top[0].delivered() || top[1].delivered());
+  EXPECT_TRUE(top[2].delivered() && top[3].delivered());
+}
+
+TEST(Receipts, AFamilyLacksItsReceiptIfOneSentMessageDoes) {
+  const receipts top{2};
+  top[0].mark_delivered();
+  EXPECT_FALSE(top.traced(list{0, 0}, list{0}).all_delivered());
+  EXPECT_TRUE(top.traced(list{0, 1}, list{0, 0}).all_delivered());
+}
+
+TEST(Receipts, HoldersThatEndInDifferentFamiliesSpeakForNobody) {
+  const receipts top{1};
+  top.shared_by(2).traced(list{0, 1}, list{0, 1}).mark_all_except(second_only);
+  EXPECT_FALSE(top.all_delivered());
 }
 
 TEST(Receipts, NoneMeansThatNothingIsDelivered) {
@@ -37,16 +63,7 @@ TEST(Receipts, NoneMeansThatNothingIsDelivered) {
   receipts joined{1};
   joined.mark_all_delivered();
   joined.append({}, 1);
-  EXPECT_TRUE(joined.match(2));
   EXPECT_FALSE(joined.all_delivered());
-}
-
-TEST(Receipts, OnePooledMemberPoolsTheBatch) {
-  receipts pooled{1};
-  pooled.pool();
-  receipts joined{1};
-  joined.append(pooled, 1);
-  EXPECT_FALSE(joined.match(2));
 }
 
 }  // namespace

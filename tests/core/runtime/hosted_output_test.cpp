@@ -265,7 +265,34 @@ TEST_F(HostedOutput, OnlyTheMessagesThatFailedAreRetriedOrSetAside) {
   EXPECT_TRUE(!each[0] && !each[1] && each[2]);
 }
 
-TEST_F(HostedOutput, ResultsForEachMessageAreWithheldOnceProcessorsHaveRun) {
+TEST_F(HostedOutput, ResultsAreTracedBackToTheMessagesThatWereSent) {
+  auto job = job_of({"split", "deleted", "joined", "too", "ok"}, from_input());
+  job.mark_processed();
+  const auto sent = std::exchange(job.messages, {});
+  job.lineage->join({sent[2], sent[3]});
+  job.add_batch({sent[4], sent[0]});
+  job.add_batch({sent[0], sent[3]});
+  auto writing = hosted->write(std::move(job));
+  end_each(0, {std::nullopt, fault::refused});
+  end_each(1, {std::nullopt, fault::refused});
+  std::vector<bool> failed;
+  for (const auto& cause : result_of(std::move(writing)).by_message)
+    failed.push_back(cause != nullptr);
+  EXPECT_EQ(failed, (std::vector{true, false, true, true, false}));
+}
+
+TEST_F(HostedOutput, AMessageOfUnknownOriginFailsAllThatWereSent) {
+  auto job = job_of({"a", "b"}, from_input());
+  job.mark_processed();
+  job.messages.back() = message{"new", job.messages.back().meta};
+  auto writing = hosted->write(std::move(job));
+  end_each(0, {std::nullopt, fault::refused});
+  const auto each = result_of(std::move(writing)).by_message;
+  ASSERT_EQ(each.size(), 2);
+  EXPECT_TRUE(each[0] && each[1]);
+}
+
+TEST_F(HostedOutput, ResultsForEachMessageAreWithheldIfTheyCannotBeTraced) {
   auto job = job_of({"ok", "gone"}, from_input());
   job.processed = true;
   auto writing = hosted->write(std::move(job));
