@@ -239,12 +239,12 @@ class graph_spawner {
     return stages(one.before, host(*plan, {next}));
   }
 
-  /// A destination's batching policy sees each message last, so it carries the destination's config
-  /// as its name in a backlog's record of what is delivered.
+  /// An output's batching policy is the last to see each message by itself, so it carries the
+  /// output's config as its name in a backlog's record of what is delivered.
   static std::optional<plugin::output_plan> batcher_of(const plugin::output_plan& plan) {
     if (plan.prototype->batcher() == nullptr) return std::nullopt;
     auto batcher = *plan.prototype->batcher();
-    batcher.source = plugin::is_destination(*plan.prototype) ? plan.source : nullptr;
+    batcher.source = plan.source;
     return batcher;
   }
 

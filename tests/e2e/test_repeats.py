@@ -156,6 +156,15 @@ def test_a_dead_letter_from_behind_a_memory_buffer_can_be_sent_again(eddy, upstr
     assert upstream.bodies == ["m", "m"]
 
 
+@pytest.mark.parametrize("beside", [[], [to_file("a")]], ids=["alone", "in a fan-out"])
+def test_a_message_that_left_an_archived_batch_is_not_sent_again(eddy, upstream, beside):
+    upstream.handler = lambda request: Reply(400 if "3" in request.text else 200)
+    archived = fan_out(CLIENT, batching=PAIRS | {"processors": [{"archive": {"format": "lines"}}]})
+    output = fan_out(*beside, archived) | {"processors": [{"split": {}}]}
+    post_all(proxy := eddy(spooled(output)), ["1\n2\n3\n4"])
+    assert heal_and_retry(eddy, proxy, upstream) == ["3"]
+
+
 def test_split_messages_in_one_batch_are_each_remembered(eddy, upstream):
     upstream.handler = lambda request: Reply(400 if request.text == "3" else 200)
     output = fan_out(to_file("a"), CLIENT, batching=PAIRS) | {"processors": [{"split": {}}]}
