@@ -143,8 +143,11 @@ auto batch_sender::send(members all, std::uint64_t lane, std::shared_ptr<recall>
     const bool suspect = cause && (cause->state == disposal::deferred ||
                                    (cause->permanent() && cause->state != disposal::set_aside &&
                                     all.size() > 1 && (!each || cause->collective)));
-    if (!suspect && (!cause || cause->permanent() || cause->state == disposal::set_aside ||
-                     !control->requested)) {
+    // No branch sets a message aside once its batch is recalled. Doing so here would make a dead
+    // letter for all the branches.
+    const bool recalled = control->requested && cause && cause->state != disposal::set_aside &&
+                          (!cause->permanent() || next_.delivers_in_part);
+    if (!suspect && !recalled) {
       complete(one);
       continue;
     }
