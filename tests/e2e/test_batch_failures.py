@@ -1,6 +1,7 @@
 """What becomes of each message when a batch, or a run of bad messages, fails."""
 
 import json
+import threading
 
 import pytest
 
@@ -417,3 +418,34 @@ def test_a_dead_letter_is_written_although_its_batch_is_recalled(eddy, upstream,
     assert proxy.wait() == 0
     assert [letter["body"] for letter in eddy.json_lines("eddy-data/dead-letters.jsonl")] == ["b"]
     assert set(second_upstream.bodies[3:]) == {"a", "b"}
+
+
+def test_a_recalled_batch_makes_a_dead_letter_only_in_the_branch_that_refused(
+    eddy, upstream, second_upstream
+):
+    waiting = threading.Event()
+
+    def joined(request):
+        if request.text != "3\n4":
+            return Reply()
+        waiting.wait(10)
+        return Reply(400)
+
+    def single(request):
+        if request.text == "2" and not waiting.is_set():
+            waiting.set()
+            return Reply(503, headers={"Retry-After": "1"})
+        return Reply(400 if request.text == "1" else 200)
+
+    upstream.handler, second_upstream.handler = joined, single
+    joining = {"count": 2, "period": "50ms", "processors": [{"archive": {"format": "lines"}}]}
+    outputs = [
+        {"http_client": CLIENT | {"batching": joining}},
+        {"http_client": {"url": "${SECOND_UPSTREAM}", "retries": 0}},
+    ]
+    output = {"broker": {"outputs": outputs, "batching": {"count": 2}}}
+    eddy.run(json.dumps({"input": {"stdin": {}}, "output": output}), stdin="1\n2\n3\n4\n")
+    letters = eddy.json_lines("eddy-data/dead-letters.jsonl")
+    assert [(one["body"], one["component"]) for one in letters] == [
+        ("1", "output.broker.outputs.1")
+    ]
