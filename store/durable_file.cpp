@@ -86,6 +86,11 @@ bool durable_file::ends_mid_line(off_t size) const {
   return ::pread(file.get(), &last, 1, size - 1) == 1 && last != '\n';
 }
 
+file_descriptor durable_file::create() const {
+  auto file = open(path_, O_APPEND | O_EXCL);
+  return file && sync_folder_of(path_) ? std::move(file) : file_descriptor{};
+}
+
 file_descriptor durable_file::lock() const {
   for (;;) {
     auto file = open(path_, O_APPEND);
@@ -127,6 +132,8 @@ result<void> durable_file::replace(byte_pieces pieces) const {
   const auto target = exists ? std::filesystem::canonical(path_) : path_;
   const auto temporary = target.parent_path() / (".eddy-" + request_id::next().text());
   const auto file = open(temporary, O_EXCL);
+  // Only root can give a file away, and would otherwise take this one from its owner.
+  if (file && exists) std::ignore = ::fchown(file.get(), earlier.st_uid, earlier.st_gid);
   if (file && (!exists || ::fchmod(file.get(), earlier.st_mode & ALLPERMS) == 0) &&
       write_all(file.get(), pieces) && sync(file.get()) &&
       ::rename(temporary.c_str(), target.c_str()) == 0 && sync_folder_of(target)) {

@@ -35,6 +35,10 @@ class durable_file {
   /// Replaces the content atomically: a reader sees the old content or the new, never a mix.
   result<void> replace(byte_pieces pieces) const;
 
+  /// Creates the file, which must not exist, and opens it for appending. Returns no descriptor and
+  /// sets errno on failure.
+  file_descriptor create() const;
+
   /// Opens the file for appending, and holds up every other `append` until the descriptor is
   /// closed. Returns no descriptor and sets errno on failure.
   file_descriptor lock() const;

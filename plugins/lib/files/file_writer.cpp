@@ -15,32 +15,19 @@ std::optional<file_format> format_of(std::string_view codec) {
   return file_format{*delimiter, delimiter->empty()};
 }
 
-future<result<void>> file_writer::write(std::vector<record> records) {
-  auto done = waiting_.emplace_back(job{std::move(records), {}}).done.get_future();
-  if (!writing_) write_waiting();
-  return done;
-}
-
-detached file_writer::write_waiting() {
-  writing_ = true;
-  while (!waiting_.empty()) {
-    auto group = std::exchange(waiting_, {});
-    std::vector<result<void>> results;
-    try {
-      results = co_await offload{*home_, &thread_, [&] { return write_group(group); }};
-    } catch (const std::exception& thrown) {
-      results.assign(group.size(), fail(fault::delivery, thrown.what()));
-    }
-    for (std::size_t i = 0; i < group.size(); ++i) {
-      group[i].records.clear();
-      group[i].done.set(std::move(results[i]));
-    }
-  }
-  writing_ = false;
-}
+file_writer::file_writer(scheduler& home, file_format format)
+    : format_{std::move(format)},
+      commits_{home, [this](const std::vector<job>& group) {
+                 try {
+                   return write_group(group);
+                 } catch (const std::exception& thrown) {
+                   return std::vector<result<void>>(group.size(),
+                                                    fail(fault::delivery, thrown.what()));
+                 }
+               }} {}
 
 result<void> file_writer::check_paths(const job& one, std::set<std::string_view>& checked) const {
-  for (const auto& [path, content, computed_from] : one.records) {
+  for (const auto& [path, content, computed_from] : one) {
     if (computed_from == std::string::npos || checked.contains(path)) continue;
     // Extra slashes after the fixed folder must not make the rest an absolute path.
     const auto rest = computed_from == 0 ? 0 : path.find_first_not_of('/', computed_from);
@@ -63,7 +50,7 @@ std::vector<result<void>> file_writer::write_group(const std::vector<job>& group
   for (std::size_t i = 0; i < group.size(); ++i) {
     results[i] = check_paths(group[i], checked);
     if (!results[i]) continue;
-    for (const auto& [path, content, computed_from] : group[i].records) {
+    for (const auto& [path, content, computed_from] : group[i]) {
       // A file cannot record a Content-Encoding, so write the decoded content.
       const auto bytes = content.content();
       if (!bytes) {

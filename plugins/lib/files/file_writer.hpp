@@ -10,7 +10,7 @@
 #include "core/base/error.hpp"
 #include "core/config/spec.hpp"
 #include "core/message/message.hpp"
-#include "net/loop/event_loop.hpp"
+#include "plugins/lib/files/group_commit.hpp"
 
 namespace eddy::files {
 
@@ -42,8 +42,7 @@ void declare_codec(config::spec<T>& spec, std::string T::* member) {
                [member](const T& self) { return format_of(self.*member).has_value(); });
 }
 
-/// Writes files in order, on its own thread. Writes that arrive during one sync share the next
-/// sync.
+/// Writes messages to files, in order.
 class file_writer {
  public:
   struct record {
@@ -54,28 +53,23 @@ class file_writer {
     std::size_t computed_from = std::string::npos;
   };
 
-  file_writer(scheduler& home, file_format format) : home_{&home}, format_{std::move(format)} {}
+  file_writer(scheduler& home, file_format format);
 
   /// Writes the records, and succeeds once they are on disk.
-  future<result<void>> write(std::vector<record> records);
+  future<result<void>> write(std::vector<record> records) {
+    return commits_.add(std::move(records));
+  }
 
  private:
-  struct job {
-    std::vector<record> records;
-    promise<result<void>> done;
-  };
+  using job = std::vector<record>;
 
-  detached write_waiting();
   /// Fails if a computed path leaves the allowed folders. `checked` holds the paths that have
   /// passed.
   result<void> check_paths(const job& one, std::set<std::string_view>& checked) const;
   std::vector<result<void>> write_group(const std::vector<job>& group) const;
 
-  scheduler* home_;
   file_format format_;
-  std::vector<job> waiting_;
-  bool writing_ = false;
-  net::thread_pool thread_{1};
+  group_commit<job, result<void>> commits_;
 };
 
 }  // namespace eddy::files

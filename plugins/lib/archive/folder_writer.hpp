@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "core/base/error.hpp"
+#include "core/base/file_descriptor.hpp"
+#include "core/base/time.hpp"
+#include "plugins/lib/archive/block.hpp"
+
+namespace eddy::archive {
+
+struct retention {
+  std::optional<duration> keep;
+  std::optional<std::size_t> max_bytes;
+
+  // A segment is removed whole, so it must be a small part of what is kept.
+  duration segment_age() const;
+  std::size_t segment_bytes() const;
+};
+
+/// Appends blocks to a segment of its own in an archive's folder, and removes old segments. Several
+/// may share a folder. Its calls block, and must not overlap.
+class folder_writer {
+ public:
+  folder_writer(std::filesystem::path folder, retention limits)
+      : folder_{std::move(folder)}, limits_{limits} {}
+  folder_writer(const folder_writer&) = delete;
+  folder_writer& operator=(const folder_writer&) = delete;
+  ~folder_writer() { close_segment(); }
+
+  /// Appends all of `blocks` and syncs them, or else none.
+  result<void> append(std::string_view blocks, time_span times);
+
+  /// Seals the segments that earlier writers have left open. Throws std::runtime_error on failure.
+  void recover();
+
+  /// Removes the segments that are past `keep` or `max_bytes`. Throws as `recover` does.
+  void remove_expired();
+
+  /// Whether a segment has filled up since `remove_expired` last ran.
+  bool has_rolled() const { return has_rolled_; }
+
+ private:
+  /// Locks the current segment. Returns false if there is none, or if someone else has touched it.
+  bool lock_segment();
+  bool start_segment();
+  void close_segment();
+
+  std::filesystem::path folder_;
+  retention limits_;
+  file_descriptor file_;
+  std::size_t size_ = 0;
+  time_span times_;
+  instant closes_at_;
+  bool has_rolled_ = false;
+};
+
+}  // namespace eddy::archive
