@@ -45,6 +45,7 @@ void archive_refusal(const mounted_route& mounted, const exchange& call,
   origin->user = call.user;
   origin->from = sender::mirror;
   auto& request = origin->request.emplace(*call.request);
+  request.abridged = true;
   request.target.resize(std::min(request.target.find('?'), request.target.size()));
   request.headers = recorded_headers(call.request->headers, mounted.has_processors);
   offer_preview(*origin, {sent.status, sent.headers});

@@ -213,8 +213,11 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
     const bool errored = ended.answer && unhandled_error(ended.answer->messages) != nullptr;
     co_await call->state().completion.run(!ended.failure && !errored, input.loop);
   }
+  const bool observed = ended.answer && call->has_state();
   auto replying = net::make_reply(std::move(ended), route, *call, input);
-  co_return co_await replying;
+  auto reply = co_await replying;
+  if (observed) call->state().observers.notify(reply);
+  co_return reply;
 }
 
 /// Lets a route's archive know of a response that did not come through its tap.

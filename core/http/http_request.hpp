@@ -38,6 +38,8 @@ struct http_request {
   bool grpc = false;
   /// Whether the caller asks to switch to the protocol in its Upgrade header.
   bool upgrade = false;
+  /// Whether this copy is for the record of a refusal, which has no query and no bodies.
+  bool abridged = false;
   /// Null for a connection without TLS.
   std::shared_ptr<const tls_info> tls;
   /// When a gRPC caller stops waiting, by its `grpc-timeout`.

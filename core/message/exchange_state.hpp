@@ -3,6 +3,7 @@
 #include "core/message/artifact_list.hpp"
 #include "core/message/completion_hooks.hpp"
 #include "core/message/deferred_bodies.hpp"
+#include "core/message/response_observers.hpp"
 #include "core/message/saved_outputs.hpp"
 
 namespace eddy {
@@ -16,6 +17,7 @@ struct exchange_state {
   saved_outputs outputs;
   artifact_list artifacts;
   deferred_bodies response_bodies;
+  response_observers observers;
 };
 
 }  // namespace eddy

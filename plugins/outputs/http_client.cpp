@@ -113,8 +113,10 @@ struct http_client final : plugin::output, http::client {
       auto called = co_await call(job.messages, i, use, here, &memo);
       ended.failure = std::move(called.failure);
       if (ended.failure) ended.answer.reset();
-      // An upstream's error response is kept only for a waiting caller. Otherwise it is a failure.
-      if (!proxies || (ended.failure && !wants_response)) continue;
+      // An upstream's error response is kept only for a waiting caller, and for a mirror, which may
+      // compare it. Otherwise it is a failure.
+      const bool keeps_error = wants_response || job.origin->from == sender::mirror;
+      if (!proxies || (ended.failure && !keeps_error)) continue;
       add_response(std::move(called), job.messages[i], ended.answer);
     }
     co_return ended;

@@ -5,6 +5,7 @@
 #include "core/base/throttle.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
+#include "plugins/lib/compare/shadow.hpp"
 #include "plugins/lib/content/streams.hpp"
 #include "plugins/lib/wrappers/tee.hpp"
 
@@ -68,6 +69,7 @@ struct mirror final : plugin::output {
   std::size_t max_in_flight = 256;
   std::size_t max_buffered_bytes = std::size_t{32} << 20U;
   duration timeout = 5s;
+  std::optional<compare::shadow_settings> comparing;
 
   static void describe(plugin::spec<mirror>& spec) {
     spec.name("mirror").summary(
@@ -94,13 +96,23 @@ struct mirror final : plugin::output {
     spec.field("timeout", &mirror::timeout,
                "How long a copy may take, counted from when its whole body has arrived.")
         .min(duration{1ms});
+    spec.field("compare", &mirror::comparing,
+               "[Compares](replay.md#comparing-live-traffic) the response to each copy with the "
+               "one that the caller got.");
+    spec.require(
+        "output", "compare needs a response; set propagate_response: true",
+        [](const mirror& self) { return !self.comparing || plugin::responds(self.child); });
   }
 
   plugin::output_traits traits() const override {
     return {.needs = plugin::body_use::none, .ignores_outcome = true};
   }
 
-  std::vector<const plugin::output_plan*> children() const override { return {&child}; }
+  std::vector<const plugin::output_plan*> children() const override {
+    std::vector all{&child};
+    if (comparing) std::ranges::copy(comparing->outputs(), std::back_inserter(all));
+    return all;
+  }
 
   void open(const plugin::output_host& here) override {
     std::call_once(shared->made, [&] {
@@ -108,7 +120,9 @@ struct mirror final : plugin::output {
       own = *here.pipeline.policy;
       own.memory = std::make_shared<memory_budget>();
       own.limits.max_body_bytes = own.limits.max_buffered_bytes = max_buffered_bytes;
+      if (comparing) shared->verdicts = std::make_shared<compare::shared_comparison>(*comparing);
     });
+    if (comparing) shadow = std::make_shared<compare::shadow>(*comparing, shared->verdicts, here);
     random.seed(std::random_device{}());
     sent = here.meter(copies_sent);
     errored = {here, copies_dropped, "flagged"};
@@ -156,14 +170,19 @@ struct mirror final : plugin::output {
 
     auto copies = job.messages;
     for (auto& one : copies) one.meta.rebind(origin);
-    std::ignore = send_copy(std::move(origin), std::move(copies), std::move(slot), here);
+    auto trial = shadow ? shadow->begin(job, copies.front()) : nullptr;
+    std::ignore =
+        send_copy(std::move(origin), std::move(copies), std::move(slot), std::move(trial), here);
   }
 
   /// Sends the copy in the background. `origin` keeps the pipeline, and so this output, alive until
   /// the copy is done.
   future<void> send_copy(std::shared_ptr<exchange> origin, batch copies,
-                         usage_counter::reservation slot, const plugin::output_host& here) {
-    const auto held = std::move(slot);
+                         usage_counter::reservation slot,
+                         std::shared_ptr<compare::shadow::trial> trial,
+                         const plugin::output_host& here) {
+    // A comparison holds responses in memory, so it counts as in flight until it is done.
+    const auto held = std::make_shared<usage_counter::reservation>(std::move(slot));
     for (auto& one : copies) {
       auto copying = duplicate(one.body(), shared->policy, here.loop);
       auto body = co_await copying;
@@ -172,7 +191,9 @@ struct mirror final : plugin::output {
       one.set_body(std::move(*body));
     }
     origin->deadline = from_now(timeout);
-    auto sending = here.children.send(0, {origin, std::move(copies)});
+    delivery copy{origin, std::move(copies)};
+    auto sending = trial ? shadow->send(std::move(trial), std::move(copy), held)
+                         : here.children.send(0, std::move(copy));
     const auto ended = co_await sending;
     if (!ended.failure) co_return sent.add();
     counter_for(*ended.failure).record(*origin, &*ended.failure);
@@ -192,9 +213,11 @@ struct mirror final : plugin::output {
     /// A copy of the pipeline's policy, with a separate memory budget.
     pipeline_policy policy;
     usage_counter in_flight;
+    std::shared_ptr<compare::shared_comparison> verdicts;
   };
   std::shared_ptr<shared_state> shared = std::make_shared<shared_state>();
 
+  std::shared_ptr<compare::shadow> shadow;
   std::minstd_rand random;
   metrics::meter sent;
   loss_counter errored, over_max_in_flight, over_budget, incomplete;

@@ -14,12 +14,12 @@ bool contains(const std::vector<unsigned>& statuses, unsigned status) {
   return std::ranges::find(statuses, status) != statuses.end();
 }
 
+}  // namespace
+
 bool is_idempotent(std::string_view method) {
   constexpr std::array methods{"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"};
   return std::ranges::find(methods, method) != methods.end();
 }
-
-}  // namespace
 
 status_class classify_status(const client_settings& settings, unsigned status) {
   if (contains(settings.drop_on, status)) return status_class::permanent;

@@ -80,4 +80,7 @@ struct retry_state {
 /// Decides whether a call gets another attempt. The deadline is checked separately.
 retry_decision decide_retry(const client_settings& settings, const retry_state& state);
 
+/// Whether a server that gets a request twice does no more than if it got it once.
+bool is_idempotent(std::string_view method);
+
 }  // namespace eddy::http

@@ -63,6 +63,9 @@ class record_builder {
     const auto address = callers::recorded_address(keys);
     auto request = request_side();
     auto response = seen_.status != 0 ? response_side() : value{};
+    if (const auto& sent = keys.origin()->request; sent && sent->abridged) {
+      redacted_.insert({"request", "response.body"});
+    }
     if (seen_.minimal) redacted_ = {"request", "response"};
     return value::object{{"client_ip", address.empty() ? value{} : value{address}},
                          {"duration_ms", static_cast<double>(microseconds.count()) / 1000},
@@ -196,6 +199,10 @@ void observation::reduce_to_minimal() {
       error{fault::refused, "the exchange was cut off, and the archive refused its full record"};
 }
 
+value document_of(const observation& seen, const record_settings& settings) {
+  return record_builder{seen, settings}.build();
+}
+
 message record_of(const observation& seen, const record_settings& settings,
                   const std::shared_ptr<const exchange>& origin) {
   // What the caller sent goes only in the record's body, so that one redaction covers it all.
@@ -208,7 +215,7 @@ message record_of(const observation& seen, const record_settings& settings,
     }
   }
   message record{std::shared_ptr<const payload>{}, metadata{origin, std::move(own), false}};
-  record.set_json(record_builder{seen, settings}.build());
+  record.set_json(document_of(seen, settings));
   return record;
 }
 

@@ -41,6 +41,8 @@ struct record_settings {
   bool masks_bodies = true;
 };
 
+value document_of(const observation& seen, const record_settings& settings);
+
 /// Builds the record as a JSON message. Its metadata is the request's keys that the pipeline set,
 /// except for credentials and headers.
 message record_of(const observation& seen, const record_settings& settings,

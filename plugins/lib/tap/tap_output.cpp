@@ -57,12 +57,7 @@ struct tap_output final : plugin::output, archive_settings {
     spec.include<record_options>();
   }
 
-  void post_parse(const plugin::parse_state& /*whole*/) { compile(); }
-
-  void compile() {
-    for_records = {max_body, redact.compile(), redact.credentials};
-    for_records.redaction.for_credentials = redaction::action::mask;
-  }
+  void post_parse(const plugin::parse_state& /*whole*/) { for_records = settings_of(*this); }
 
   plugin::output_traits traits() const override {
     return {.needs = plugin::body_use::none, .opens_on_demand = true};
@@ -294,13 +289,19 @@ void record_options::describe(config::spec<record_options>& spec) {
              "Further values to [hide](redaction.md) in the record's bodies, headers and URLs.");
 }
 
+record_settings settings_of(const record_options& options) {
+  record_settings made{options.max_body, options.redact.compile(), options.redact.credentials};
+  made.redaction.for_credentials = redaction::action::mask;
+  return made;
+}
+
 plugin::output_plan wrap(plugin::output_plan main, const archive_settings& settings,
                          std::string path) {
   tap_output made;
   static_cast<archive_settings&>(made) = settings;
   made.main = std::move(main);
   made.outermost = true;
-  made.compile();
+  made.for_records = settings_of(settings);
   return plugin::plan_for<plugin::output>({"tap", "", std::move(path)}, std::move(made));
 }
 

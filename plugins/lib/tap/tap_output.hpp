@@ -5,6 +5,7 @@
 
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/fields/redaction.hpp"
+#include "plugins/lib/tap/record.hpp"
 
 namespace eddy::tap {
 
@@ -21,6 +22,8 @@ struct record_options {
 
   static void describe(config::spec<record_options>& spec);
 };
+
+record_settings settings_of(const record_options& options);
 
 struct archive_settings : record_options {
   plugin::output_plan archive;

@@ -1,0 +1,192 @@
+#include "plugins/lib/compare/difference.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <boost/algorithm/string/erase.hpp>
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/redaction/redactor.hpp"
+#include "plugins/lib/archive/endpoint_names.hpp"
+#include "plugins/lib/compare/pairing.hpp"
+
+namespace eddy::compare {
+namespace {
+
+using archive::member_of;
+using progress = redaction::field_paths::progress;
+
+constexpr std::size_t max_changes = 1000;
+
+const char* type_of(const value& content) {
+  if (content.is_null()) return "null";
+  if (content.is_bool()) return "boolean";
+  if (content.is_number()) return "number";
+  if (content.is_array()) return "array";
+  return content.is_object() ? "object" : "string";
+}
+
+const char* name_of(reply::form body) {
+  return std::array{"JSON", "text", "unreadable"}.at(static_cast<std::size_t>(body));
+}
+
+class difference_finder {
+ public:
+  difference_finder(const reply& expected, const reply& actual, const rules& how)
+      : expected_{expected}, actual_{actual}, how_{how} {}
+
+  differences find() && {
+    if (expected_.status != actual_.status) {
+      const auto& [left, right] = parts("status");
+      add("status", change::kind::status, {&left, &right}, expected_.status, actual_.status);
+    } else if (expected_.responded) {
+      if (progress at; enter_top(at, "headers")) {
+        const auto& [left, right] = parts("headers");
+        compare(left, right, "headers", at);
+      }
+      if (progress at; enter_top(at, "body")) compare_bodies(at);
+    }
+    return std::move(found_);
+  }
+
+ private:
+  std::pair<const value&, const value&> parts(std::string_view key) const {
+    return {member_of(expected_.document, key), member_of(actual_.document, key)};
+  }
+
+  /// Returns false if all of it is ignored. A path may leave out this first step.
+  bool enter_top(progress& at, std::string_view key) const {
+    how_.ignored.begin(at);
+    if (how_.ignored.enter(at, key)) return false;
+    how_.ignored.begin(at);
+    return true;
+  }
+
+  void add(std::string field, change::kind what, difference place, std::string from = {},
+           std::string to = {}) {
+    if (found_.size() == max_changes) return;
+    found_.try_emplace({std::move(field), what, std::move(from), std::move(to)}, place);
+  }
+
+  bool is_masked(const value& left, const value& right) const {
+    const auto has_mask = [](const reply& owner, const value& content) {
+      return owner.may_be_masked && content.text().find(redaction::mask_text) != std::string::npos;
+    };
+    return has_mask(expected_, left) || has_mask(actual_, right);
+  }
+
+  void compare_bodies(const progress& at) {
+    const auto& [left, right] = parts("body");
+    if (expected_.body_form == reply::form::unreadable) return;
+    if (expected_.body_form != actual_.body_form) {
+      add("body", change::kind::type, {&left, &right}, name_of(expected_.body_form),
+          name_of(actual_.body_form));
+    } else if (expected_.body_form == reply::form::json) {
+      compare(left, right, "body", at);
+    } else {
+      compare_lines(left, right);
+    }
+  }
+
+  void compare_lines(const value& left, const value& right) {
+    const auto count = left.items().size();
+    if (count != right.items().size()) return add("body", change::kind::length, {&left, &right});
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto& one = left.items()[i];
+      const auto& other = right.items()[i];
+      if (one == other || is_masked(one, other)) continue;
+      add(count == 1 ? "body" : fmt::format("body line {}", i + 1), change::kind::value,
+          {&one, &other});
+    }
+  }
+
+  void compare(const value& left, const value& right, const std::string& field,
+               const progress& at) {
+    if (left == right || is_masked(left, right)) return;
+    if (std::string_view{type_of(left)} != type_of(right)) {
+      add(field, change::kind::type, {&left, &right}, type_of(left), type_of(right));
+    } else if (left.is_object()) {
+      compare_objects(left, right, field, at);
+    } else if (left.is_array()) {
+      compare_arrays(left, right, field, at);
+    } else {
+      add(field, change::kind::value, {&left, &right});
+    }
+  }
+
+  void compare_objects(const value& left, const value& right, const std::string& field,
+                       const progress& at) {
+    const auto visit = [&](std::string_view key, const value* one, const value* other) {
+      if (one != nullptr && other != nullptr && *one == *other) return;
+      auto inside = at;
+      if (how_.ignored.enter(inside, key)) return;
+      const auto name = fmt::format("{}.{}", field, is_id_key(key) ? "*" : key);
+      if (other == nullptr) return add(name, change::kind::missing, {one, nullptr, &right});
+      if (one != nullptr) return compare(*one, *other, name, inside);
+      // A redaction may have removed the field, and not masked it.
+      if (std::ranges::count(expected_.hidden, boost::erase_all_copy(name, "[]")) != 0) return;
+      add(name, change::kind::extra, {nullptr, other, &left});
+    };
+    for (const auto& one : left.members()) visit(one.key(), &one.content, right.find(one.key()));
+    for (const auto& one : right.members()) {
+      if (left.find(one.key()) == nullptr) visit(one.key(), nullptr, &one.content);
+    }
+  }
+
+  /// A field's name, such as `sha256_sum` or `@type`, can pass for an ID in a path.
+  static bool is_id_key(std::string_view key) {
+    const auto digits = static_cast<std::size_t>(std::ranges::count_if(key, is_digit));
+    return archive::looks_like_id(key) && (digits >= 4 || digits == key.size());
+  }
+
+  void compare_arrays(const value& left, const value& right, const std::string& field,
+                      const progress& at) {
+    const bool same_length = left.items().size() == right.items().size();
+    if (!same_length) add(field, change::kind::length, {&left, &right});
+    const auto [pairs, reordered] = pair_items(left.items(), right.items());
+    if (reordered && same_length && !how_.ignores_order) {
+      add(field, change::kind::order, {&left, &right});
+    }
+    const auto name = field + "[]";
+    for (const auto& [one, other] : pairs) {
+      auto inside = at;
+      if (how_.ignored.enter_item(inside, one)) continue;
+      compare(left.items()[one], right.items()[other], name, inside);
+    }
+  }
+
+  const reply& expected_;
+  const reply& actual_;
+  const rules& how_;
+  differences found_;
+};
+
+}  // namespace
+
+rules::rules(const std::vector<std::string>& more_headers,
+             const std::vector<std::string>& ignored_paths, bool ignore_order)
+    : ignores_order{ignore_order} {
+  for (const auto& name : more_headers) {
+    if (!is_token(name)) throw std::invalid_argument{"\"" + name + "\" is not a header's name"};
+    headers.push_back(canonical_header_name(name));
+  }
+  for (const auto& path : ignored_paths) ignored.add(path);
+}
+
+change change::opposite() const {
+  if (what == kind::missing) return {field, kind::extra};
+  if (what == kind::extra) return {field, kind::missing};
+  return {field, what, to, from};
+}
+
+std::string change::text() const {
+  constexpr std::array names{"", "type ", "missing", "extra", "length", "order", "value"};
+  return names.at(static_cast<std::size_t>(what)) + (from.empty() ? "" : from + " to " + to);
+}
+
+differences differences_between(const reply& expected, const reply& actual, const rules& how) {
+  return difference_finder{expected, actual, how}.find();
+}
+
+}  // namespace eddy::compare

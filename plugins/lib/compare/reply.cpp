@@ -1,0 +1,91 @@
+#include "plugins/lib/compare/reply.hpp"
+
+#include <algorithm>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <fmt/format.h>
+
+#include "core/base/text.hpp"
+#include "core/value/json.hpp"
+
+namespace eddy::compare {
+namespace {
+
+std::string with_alias(std::string_view text, reply::host_alias alias) {
+  std::string changed{text};
+  if (!alias.own.empty() && !alias.shown.empty()) {
+    boost::replace_all(changed, concatenate({"//", alias.own}), concatenate({"//", alias.shown}));
+  }
+  return changed;
+}
+
+value lines_of(std::string_view text) {
+  value::array lines;
+  while (!text.empty()) {
+    lines.emplace_back(take_front(text, text.find('\n')));
+    take_front(text, 1);
+  }
+  return lines;
+}
+
+/// Turns `response.body.items.0.iban` into `body.items.iban`.
+std::string field_of(std::string_view redacted) {
+  auto steps = split_list(redacted, '.');
+  steps.erase(steps.begin());
+  std::erase_if(steps, [](std::string_view step) { return std::ranges::all_of(step, is_digit); });
+  return fmt::to_string(fmt::join(steps, "."));
+}
+
+/// Servers differ in the letter case and spacing of a media type, which mean nothing.
+std::string normal_media_type(std::string_view type) {
+  auto plain = ascii_lower(type.substr(0, type.find("boundary=")));
+  std::erase(plain, ' ');
+  return plain;
+}
+
+}  // namespace
+
+bool is_endless(unsigned status, std::string_view content_type) {
+  constexpr std::string_view events = "text/event-stream";
+  return status == 101 || equal_ignoring_case(content_type.substr(0, events.size()), events);
+}
+
+reply reply::of(const archive::record& source, const std::vector<std::string>& headers,
+                host_alias alias) {
+  reply made{.duration_ms = source.duration_ms(), .responded = source.status() != 0};
+  if (!made.responded) {
+    made.status = "no response";
+    made.document = value::object{{"error", source["error"]}};
+    return made;
+  }
+  const auto response = source.response();
+  made.status = std::to_string(source.status());
+  if (const auto& code = response["grpc_status"]; !code.is_null()) {
+    made.status += " gRPC " + to_text(code);
+  }
+  for (const auto& name : source.redacted_in("response")) made.hidden.push_back(field_of(name));
+  made.may_be_masked = !made.hidden.empty() || source["version"].is_null();
+
+  value chosen{value::object{}};
+  for (const auto& name : headers) {
+    const auto content = response.header(name);
+    if (content.empty()) continue;
+    chosen.set(name,
+               name == "Content-Type" ? normal_media_type(content) : with_alias(content, alias));
+  }
+  value body;
+  // A record that was cut down to its outline has no body to compare.
+  const bool left_out = !source.redacted_in("response.body").empty() && response["body"] == "";
+  if (response.body_is_whole() && !left_out &&
+      !is_endless(source.status(), response.header("Content-Type"))) {
+    const auto text = with_alias(to_text(response["body"]), alias);
+    auto parsed = response.body_is_base64() ? fail({}) : json::parse(text, json::depth_ceiling);
+    made.body_form = parsed ? form::json : form::text;
+    body = parsed ? std::move(*parsed) : lines_of(text);
+  }
+  made.document = value::object{
+      {"body", std::move(body)}, {"headers", std::move(chosen)}, {"status", source.status()}};
+  return made;
+}
+
+}  // namespace eddy::compare
