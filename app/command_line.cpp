@@ -22,7 +22,8 @@ command_line::command_line() : options{.shards = usable_cores(), .data_dir = "ed
   parser_.require_subcommand(0, 1);
   // The flags mean the same before and after a command.
   parser_.fallthrough();
-  parser_.add_option("-c,--config", options.config_path, "The config to run, lint or test");
+  parser_.add_option("-c,--config", options.config_path,
+                     "The config to run, lint or test, or to reach Kafka with");
   parser_
       .add_option("-s,--set", options.loading.overrides, "Override a field, as in http.address=:80")
       ->type_name("PATH=VALUE")
@@ -74,7 +75,23 @@ std::vector<std::string> command_line::with_config(std::vector<std::string> path
   return paths;
 }
 
+int command_line::failure_status() const {
+  for (const auto& [command, status] : failure_statuses_) {
+    if (*command) return status;
+  }
+  return 1;
+}
+
 int command_line::dispatch(int argc, char** argv) {
+  try {
+    return parse_and_run(argc, argv);
+  } catch (const std::exception& thrown) {
+    std::cerr << "eddy: " << thrown.what() << '\n';
+    return failure_status();
+  }
+}
+
+int command_line::parse_and_run(int argc, char** argv) {
   try {
     parser_.parse(argc, argv);
   } catch (const CLI::ParseError& wrong) {
@@ -83,7 +100,7 @@ int command_line::dispatch(int argc, char** argv) {
     if (parser_.get_subcommands().empty() && !unread.empty() && looks_like_config(unread.front())) {
       std::cerr << "To run this config, type: eddy run " << unread.front() << '\n';
     }
-    return 1;
+    return failure_status();
   }
   for (const auto& [command, act] : actions_) {
     if (*command) return act();

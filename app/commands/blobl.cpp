@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 
 #include "app/command_line.hpp"
+#include "app/mapping_flag.hpp"
 #include "bloblang/mapping.hpp"
 #include "core/base/read_file.hpp"
-#include "core/config/source_text.hpp"
 #include "core/encoding/utf8.hpp"
 
 namespace eddy::app {
@@ -20,27 +20,6 @@ struct blobl_flags {
   bool pretty = false;
   std::size_t max_line_bytes = limits{}.max_body_bytes;
 };
-
-/// Formats a syntax error: the position and message, then the source line with a caret under it.
-std::string format_syntax_error(const bloblang::syntax_error& problem,
-                                const config::source_text& source, std::string_view name) {
-  const auto offset = std::min(problem.offset, source.text().find_last_not_of(" \t\n") + 1);
-  const auto where = source.position_of(offset);
-  const auto line = source.line_at(offset);
-  std::string gap;
-  for (const char c : line.substr(0, where.column - 1)) {
-    if (utf8::starts_character(c)) gap += c == '\t' ? '\t' : ' ';
-  }
-  return fmt::format("{}:{}:{}: {}\n  {}\n  {}^", name, where.line, where.column, problem.message,
-                     line, gap);
-}
-
-bloblang::mapping compile_or_explain(const std::string& text, std::string_view name) {
-  const config::source_text source{text};
-  auto compiled = bloblang::mapping::compile(source.text());
-  if (!compiled) throw std::invalid_argument{format_syntax_error(compiled.error(), source, name)};
-  return std::move(*compiled);
-}
 
 bloblang::mapping mapping_to_run(const blobl_flags& flags) {
   if (flags.file.empty()) return compile_or_explain(flags.mapping, "mapping");

@@ -1,3 +1,4 @@
+#include "app/archive/source.hpp"
 #include "app/command_line.hpp"
 #include "app/run/run.hpp"
 #include "core/value/json.hpp"
@@ -9,6 +10,7 @@ namespace {
 struct proxy_options {
   std::string listen;
   std::string to;
+  std::string archive;
 };
 
 /// A flag's value is text, and not a variable or an interpolation.
@@ -16,11 +18,21 @@ std::string check_plain(const std::string& text) {
   return text.find("${") == std::string::npos ? "" : "must not contain ${";
 }
 
+value archive_output(const std::string& place) {
+  const auto url = kafka_url::parse(place);
+  if (!url) return value::object{{"file_archive", value::object{{"directory", place}}}};
+  const value kafka{
+      value::object{{"addresses", value::array{value{url->brokers}}}, {"topic", url->topic}}};
+  return value::object{{"spool", value::object{{"output", value::object{{"kafka", kafka}}}}}};
+}
+
 std::string config_for(const proxy_options& flags) {
+  value route{value::object{{"proxy", flags.to}}};
+  if (!flags.archive.empty()) route.set("archive", archive_output(flags.archive));
   return json::write(
       value::object{{"http", value::object{{"enabled", false}}},
                     {"listeners", value::array{value::object{{"address", flags.listen}}}},
-                    {"routes", value::array{value::object{{"proxy", flags.to}}}}});
+                    {"routes", value::array(1, route)}});
 }
 
 }  // namespace
@@ -49,6 +61,15 @@ void add_proxy(command_line& to) {
       ->check([](const std::string& text) {
         const auto url = net::parse_url(text);
         return url || net::unix_path(text) ? std::string{} : url.error().summary;
+      });
+  command
+      .add_option("--archive", flags->archive,
+                  "Record each exchange in a folder, or in kafka://HOST:PORT/TOPIC")
+      ->type_name("PLACE")
+      ->check(check_plain)
+      ->check([](const std::string& text) {
+        const bool other_url = text.find("://") != std::string::npos && !kafka_url::parse(text);
+        return text.empty() || other_url ? "expected a folder or kafka://HOST:PORT/TOPIC" : "";
       });
   command.footer("It also takes -s, as in -s metrics.address=127.0.0.1:9090, and --threads.");
 }

@@ -24,13 +24,13 @@ TEST_PACKAGES=(
   python3-pytest python3-pytest-xdist python3-requests python3-websockets
   python3-jwt python3-cryptography python3-requests-oauthlib python3-jsonschema python3-yaml
   python3-brotli python3-zstandard python3-h2 python3-grpcio nghttp2-client nghttp2-server
-  kcat curl jq git openssl procps sqlite3
+  kcat curl jq zstd git openssl procps sqlite3
   "${CPACK_PACKAGES[@]}" mandoc
 )
 KAFKA_PACKAGES=(default-jre-headless maven kcat)
 BENCH_PACKAGES=(
   python3 wrk nginx-light libnginx-mod-http-lua lua-cjson haproxy kcat sqlite3 openssl libssl-dev
-  python3-h2 nghttp2-client nghttp2-server nghttp2-proxy h2o g++ cmake ninja-build
+  python3-h2 nghttp2-client nghttp2-server nghttp2-proxy h2o jq zstd g++ cmake ninja-build
 )
 FUZZ_PACKAGES=(python3 clang-19 libclang-rt-19-dev llvm-19)
 LINT_PACKAGES=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)

@@ -1,5 +1,6 @@
 """The pipelines in configs/, with only their addresses changed, and scripts/run."""
 
+import json
 import os
 import re
 import signal
@@ -96,8 +97,9 @@ def test_demo_serves_its_curl_line_and_stops_both_processes(eddy, stop):
     answer = subprocess.check_output(curl, shell=True, env=env, text=True, timeout=20)
     assert answer.startswith("HTTP/1.1 200")
     assert answer.endswith('{"greeting":"Hello, Ada!"}')
-    archive = eddy.json_lines("data/demo-archive.jsonl")
-    assert archive == [{"from": "127.0.0.1", "body": '{"name":"Ada"}'}]
+    (search,) = re.findall(r".* archive search .*", demo.stdout)
+    found = subprocess.check_output(search + " --json", shell=True, text=True, timeout=20)
+    assert json.loads(found)["request"]["body"] == '{"name":"Ada"}'
 
     children = subprocess.check_output(["pgrep", "-P", str(demo.process.pid)], text=True).split()
     assert len(children) == 2

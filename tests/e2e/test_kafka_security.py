@@ -1,6 +1,7 @@
 """TLS and SASL, which only the real broker speaks."""
 
 import ctypes
+import json
 import os
 import uuid
 
@@ -9,6 +10,7 @@ import pytest
 from harness import Authority, assert_problem, eventually, stays
 from harness.kafka import RealKafka
 from pipelines import ARCHIVE, under
+from recordings import record
 
 pytestmark = [
     pytest.mark.skipif(not os.environ.get("EDDY_REAL_KAFKA"), reason="needs scripts/test --kafka"),
@@ -137,3 +139,26 @@ def test_a_wrong_password_is_explained_but_not_quoted(connect, broker, mechanism
 def test_no_credentials(connect, broker):
     """The broker accepts the connection, and drops it at the first real request."""
     assert_shut_out(connect("SASL_PLAINTEXT"), broker, "Kafka error")
+
+
+def test_the_archive_commands_sign_in_as_a_config_does(eddy, broker):
+    broker.produce(json.dumps(record(7)))
+    sasl = sign_in(broker, "PLAIN", password="${PASSWORD}")
+    fields = {
+        "addresses": ["${UNSET}"],
+        "topic": broker.topic,
+        "tls": trust(broker.authority),
+        "sasl": sasl,
+    }
+    config = eddy.write(json.dumps({"output": {"spool": {"output": {"kafka": fields}}}}))
+    command = [
+        "archive",
+        "export",
+        f"kafka://{broker.listeners['SASL_SSL']}/{broker.topic}",
+        "-c",
+        config,
+    ]
+    assert json.loads(eddy.command(*command, PASSWORD=broker.password).stdout) == record(7)
+    refused = eddy.command(*command, PASSWORD="hunter2").stderr
+    assert ("Authentication failed" in refused, "hunter2" in refused) == (True, False)
+    assert "environment variable" in eddy.command(*command).stderr

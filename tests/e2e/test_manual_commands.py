@@ -25,12 +25,17 @@ def filled(command, **values):
 
 
 class TestReadme:
-    @covers("README.md", "start", "session")
-    def test_the_first_screen_gets_a_request_through(self, reader, start, session):
+    @covers("README.md", "start", "session", "search")
+    def test_the_first_screen_gets_a_request_through(self, reader, start, session, search):
         reader.serve(start)
         reader.replay(session)
-        (archive,) = (span for span in SECTIONS["README.md"].spans if span.endswith(".jsonl"))
-        assert [line["body"] for line in reader.eddy.json_lines(archive)] == ['{"name":"Ada"}']
+        command, heading, row = search.removeprefix("$ ").splitlines()
+        printed = reader.shell(command).splitlines()
+        assert (printed[0], printed[1].split()[2], printed[1].split()[4:]) == (
+            heading,
+            row.split()[2],
+            row.split()[4:],
+        )
 
     @covers("README.md#your-own-pipeline", "config", "start")
     def test_a_field_is_removed_from_both_copies(self, reader, mock_kafka, config, start):

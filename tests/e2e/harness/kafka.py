@@ -94,11 +94,15 @@ class Kafka(ABC):
         return Batch(_CODECS[attributes & 7], producer_id >= 0)
 
     def produce(
-        self, *records: NewRecord | Body, partition: int = 0, topic: str | None = None
+        self,
+        *records: NewRecord | Body,
+        partition: int = 0,
+        topic: str | None = None,
+        at: float | None = None,
     ) -> None:
-        """Writes one batch."""
+        """Writes one batch. `at` is its timestamp, in seconds."""
         whole = [one if isinstance(one, NewRecord) else NewRecord(one) for one in records]
-        batch = wire.record_batch(whole, time.time_ns() // 1_000_000)
+        batch = wire.record_batch(whole, int((at or time.time()) * 1000))
         named = wire.only_topic(topic or self.topic)
         request = struct.pack(">hhi", -1, -1, int(PATIENCE * 1000)) + named
         request += struct.pack(">iii", 1, partition, len(batch)) + batch

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+#include "app/archive/selection.hpp"
+
+namespace eddy::app {
+
+struct erasure {
+  std::size_t erased = 0;
+  /// Both kinds are kept as they are, and may hold what was to be erased.
+  problem_list unreadable;
+  problem_list unchecked;
+};
+
+/// Rewrites the segments that have a record which `chosen` matches. eddy may be writing to the
+/// folder meanwhile. Throws std::runtime_error on failure, and leaves each segment whole.
+erasure erase_records(const std::filesystem::path& folder, const filter& chosen);
+
+}  // namespace eddy::app

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+
+#include "bloblang/mapping.hpp"
+#include "plugins/lib/archive/block.hpp"
+#include "plugins/lib/archive/record.hpp"
+
+namespace eddy::app {
+
+/// The flags that choose records, as they were typed.
+struct filter_flags {
+  std::string since;
+  std::string until;
+  std::vector<std::string> statuses;
+  std::vector<std::string> methods;
+  std::vector<std::string> paths;
+  std::string where;
+  /// A part of the ID.
+  std::string id;
+
+  /// Adds all but `--method` and `id`.
+  void add_to(CLI::App& command);
+};
+
+/// Chooses records. Any number of threads may use it at once.
+class filter {
+ public:
+  /// Throws std::invalid_argument, naming the flag, for a malformed value.
+  explicit filter(const filter_flags& flags);
+
+  /// Fails if `--where` does.
+  result<bool> matches(const archive::record& one) const;
+
+  /// Whether a line is worth parsing.
+  bool may_match(std::string_view line) const;
+
+  archive::time_span times = archive::time_span::all();
+
+ private:
+  /// Both ends are included. Zero stands for no response.
+  std::vector<std::pair<unsigned, unsigned>> statuses_;
+  std::vector<std::string> methods_;
+  std::vector<std::string> paths_;
+  std::optional<bloblang::mapping> where_;
+  std::string id_;
+};
+
+/// Returns a message whose `this` is the record.
+message message_of(const archive::record& one);
+
+/// Reads a flag's duration, which may also be in days. Throws std::invalid_argument.
+duration duration_flag(const std::string& flag, const std::string& text);
+
+}  // namespace eddy::app

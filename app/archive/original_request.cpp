@@ -1,0 +1,59 @@
+#include "app/archive/original_request.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/redaction/redactor.hpp"
+
+namespace eddy::app {
+namespace {
+
+bool has_mask(std::string_view text) {
+  return text.find(redaction::mask_text) != std::string_view::npos;
+}
+
+bool is_restored(std::string_view before, std::string_view after) {
+  return after != before && !has_mask(after);
+}
+
+}  // namespace
+
+header_block headers_to_resend(const archive::record& one) {
+  auto headers = one.request().headers();
+  const bool was_encoded = !one.request()["body_wire_encoding"].is_null();
+  headers.remove_if([&](const header& field) {
+    return is_hop_by_hop(field.name) || same_header(field.name, "Host") ||
+           same_header(field.name, "Content-Length") || same_header(field.name, "Expect") ||
+           (was_encoded && is_digest_header(field.name));
+  });
+  return headers;
+}
+
+std::vector<std::string> missing_parts(const archive::record& stored,
+                                       const archive::record& edited) {
+  constexpr std::string_view headers = "request.headers.";
+  const auto before = stored.request();
+  const auto after = edited.request();
+  auto missing = stored.redacted_in("request");
+  if (stored["version"].is_null()) {
+    // Version 1 does not list what it hides.
+    for (const auto& field : before["headers"].members()) {
+      if (has_mask(field.content.text())) missing.push_back(concatenate({headers, field.key()}));
+    }
+  }
+  std::erase_if(missing, [&](std::string_view part) {
+    if (part.starts_with(headers)) {
+      part.remove_prefix(headers.size());
+      return is_restored(before.header(part), after.header(part));
+    }
+    if (part.starts_with("request.target")) return is_restored(stored.target(), edited.target());
+    return part.starts_with("request.body") &&
+           is_restored(before.body().value_or(""), after.body().value_or(""));
+  });
+  const bool is_cut = !after.body_is_whole() || (after.body_is_base64() && !after.body());
+  if (is_cut && std::ranges::count(missing, "request.body") == 0)
+    missing.emplace_back("request.body");
+  return missing;
+}
+
+}  // namespace eddy::app

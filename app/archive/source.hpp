@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/options.hpp"
+#include "core/base/time.hpp"
+#include "plugins/lib/archive/block.hpp"
+
+/// The places that `eddy archive` and `eddy replay` read records from.
+namespace eddy::app {
+
+/// Whole lines, which are parsed together.
+struct chunk {
+  /// Large enough to be worth a thread's time.
+  static constexpr std::size_t full_size = std::size_t{256} << 10U;
+
+  std::string lines;
+  /// Names the file or topic, for a message about a bad line.
+  std::string place;
+  /// The number of its first line. Zero if that is not known.
+  std::size_t first_line = 0;
+  /// How much of the source has been read, from 0 to 1.
+  double progress = 0;
+  /// What could not be read as lines at all.
+  std::vector<std::string> damage;
+};
+
+struct source_options {
+  /// Records outside this may be left out.
+  archive::time_span wanted = archive::time_span::all();
+  /// Whether to wait for new records at the end.
+  bool follows = false;
+  /// How long a record may have taken to reach Kafka.
+  duration max_delay = std::chrono::hours{1};
+};
+
+class source {
+ public:
+  source() = default;
+  source(const source&) = delete;
+  source& operator=(const source&) = delete;
+  virtual ~source() = default;
+
+  /// Returns nothing at the end. A source that follows may have more later. Throws
+  /// std::runtime_error if it cannot read on.
+  virtual std::optional<chunk> next() = 0;
+};
+
+/// `name` is a folder, a file, `-` or a Kafka URL. Throws std::runtime_error if it cannot be read.
+std::unique_ptr<source> open_source(const std::string& name, const source_options& how,
+                                    const run_options& flags);
+
+std::unique_ptr<source> open_folder(const std::filesystem::path& folder, const source_options& how);
+std::unique_ptr<source> open_segment(const std::filesystem::path& file, const source_options& how);
+std::unique_ptr<source> open_file(const std::string& path, const source_options& how);
+
+/// `kafka://host:port,host:port/topic`
+struct kafka_url {
+  std::string brokers;
+  std::string topic;
+
+  /// Returns nothing for another scheme. Throws std::invalid_argument if it is malformed.
+  static std::optional<kafka_url> parse(std::string_view text);
+};
+
+/// Takes TLS and SASL from the config that `flags` name, if any.
+std::unique_ptr<source> open_topic(const kafka_url& url, const source_options& how,
+                                   const run_options& flags);
+
+}  // namespace eddy::app
