@@ -11,6 +11,7 @@
 #include <openssl/pem.h>
 #include <openssl/rsa.h>
 
+#include "core/base/lazy.hpp"
 #include "core/base/text.hpp"
 #include "core/crypto/hashing.hpp"
 #include "core/crypto/owned.hpp"
@@ -250,6 +251,21 @@ result<void> check_claims(const value& claims, const jwt_expectations& expected)
   return {};
 }
 
+/// OpenSSL's state takes a kilobyte for each hash, and most secrets are only used with one.
+class lazy_mac_key {
+ public:
+  lazy_mac_key(hash function, std::string_view secret) : function_{function}, secret_{secret} {}
+
+  std::string sign(std::string_view content) const {
+    return key_.get([this] { return mac_key{function_, secret_}; }).sign({content});
+  }
+
+ private:
+  hash function_;
+  std::string secret_;
+  lazy<mac_key> key_;
+};
+
 }  // namespace
 
 std::string key_id_of(std::string_view token) {
@@ -269,10 +285,10 @@ jwt_key jwt_key::with_secret(std::string_view secret, std::string_view only) {
   for (const auto& size : key_sizes) {
     auto name = std::string{"HS"} + size.suffix;
     if (!only.empty() && name != only) continue;
-    const mac_key key{size.function, secret};
-    all.push_back({std::move(name), [key](std::string_view content) { return key.sign({content}); },
+    const auto key = std::make_shared<const lazy_mac_key>(size.function, secret);
+    all.push_back({std::move(name), [key](std::string_view content) { return key->sign(content); },
                    [key](std::string_view content, std::string_view signature) {
-                     return equal_in_constant_time(key.sign({content}), signature);
+                     return equal_in_constant_time(key->sign(content), signature);
                    }});
   }
   return jwt_key{std::move(all)};

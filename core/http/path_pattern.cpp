@@ -1,33 +1,33 @@
 #include "core/http/path_pattern.hpp"
 
-#include <mutex>
 #include <stdexcept>
 
 #include <re2/re2.h>
 
+#include "core/base/lazy.hpp"
 #include "core/base/text.hpp"
 #include "core/http/path_readings.hpp"
 
 namespace eddy {
 namespace {
 
-std::shared_ptr<const RE2> compile(const std::string& pattern) {
+std::unique_ptr<const RE2> compile(const std::string& pattern) {
   RE2::Options options{RE2::Latin1};  // A decoded path can hold any bytes.
   options.set_log_errors(false);
   options.set_dot_nl(true);
-  auto regex = std::make_shared<const RE2>(pattern, options);
+  auto regex = std::make_unique<const RE2>(pattern, options);
   if (!regex->ok()) throw std::invalid_argument{"bad regular expression: " + regex->error()};
   return regex;
 }
 
 /// Compiles a case-insensitive pattern. If it is invalid, the result matches nothing.
-std::shared_ptr<const RE2> compile_loosely(const std::string& pattern,
+std::unique_ptr<const RE2> compile_loosely(const std::string& pattern,
                                            RE2::Options::Encoding encoding) {
   RE2::Options options{RE2::Quiet};
   options.set_encoding(encoding);
   options.set_dot_nl(true);
   options.set_case_sensitive(false);
-  return std::make_shared<const RE2>(pattern, options);
+  return std::make_unique<const RE2>(pattern, options);
 }
 
 /// Returns the length of the `{...}` that `text` starts with. A regular expression may nest braces.
@@ -49,13 +49,17 @@ bool stays_in_segment(std::string_view regex) {
 
 }  // namespace
 
-/// For `match_loosely`. They are compiled at first use, since most routes never need them.
-struct path_pattern::loose_regexes {
+/// Each is compiled at first use, since it takes kilobytes and many routes are idle.
+struct path_pattern::regexes {
+  struct loose_pair {
+    std::unique_ptr<const RE2> bytes;
+    /// Folds Unicode case, but cannot match invalid UTF-8.
+    std::unique_ptr<const RE2> utf8;
+  };
+
   std::string pattern;
-  std::once_flag compiled;
-  std::shared_ptr<const RE2> bytes;
-  /// Folds Unicode case, but cannot match invalid UTF-8.
-  std::shared_ptr<const RE2> utf8;
+  lazy<std::unique_ptr<const RE2>> exact;
+  lazy<loose_pair> loose;
 };
 
 path_pattern::path_pattern(std::string text) : text_{std::move(text)} {
@@ -84,12 +88,9 @@ path_pattern::path_pattern(std::string text) : text_{std::move(text)} {
     shape_ += '{' + own + '}';
     pattern += '(' + own + ')';
   }
-  if (!params_.empty()) regex_ = compile(pattern);
-  // The pattern of a prefix ends with its slash, which becomes optional.
-  if (is_prefix()) pattern.resize(pattern.size() - RE2::QuoteMeta("/").size());
-  pattern += is_prefix() ? "(?:/.*)?" : "/?";
-  loose_ = std::make_shared<loose_regexes>();
-  loose_->pattern = std::move(pattern);
+  // Parts that are valid alone may still be too large together.
+  if (!params_.empty()) compile(pattern);
+  regexes_ = std::make_shared<const regexes>(std::move(pattern));
 }
 
 path_pattern::outline path_pattern::segments() const {
@@ -114,11 +115,15 @@ path_pattern::outline path_pattern::segments() const {
 }
 
 bool path_pattern::match(std::string_view path, named_values& params) const {
-  if (!regex_) return is_prefix() ? path.starts_with(text_) : path == text_;
+  if (params_.empty()) return is_prefix() ? path.starts_with(text_) : path == text_;
+  // Lint tries some paths on every route, which must not compile them all.
+  const auto prefix = std::string_view{text_}.substr(0, literal_prefix_length());
+  if (path.size() < literal_length_ || !path.starts_with(prefix)) return false;
   std::vector<re2::StringPiece> groups(params_.back().second + 1);
   const auto anchor = is_prefix() ? RE2::ANCHOR_START : RE2::ANCHOR_BOTH;
-  if (!regex_->Match({path.data(), path.size()}, 0, path.size(), anchor, groups.data(),
-                     static_cast<int>(groups.size()))) {
+  const auto& regex = regexes_->exact.get([this] { return compile(regexes_->pattern); });
+  if (!regex->Match({path.data(), path.size()}, 0, path.size(), anchor, groups.data(),
+                    static_cast<int>(groups.size()))) {
     return false;
   }
   for (const auto& [name, group] : params_) {
@@ -143,10 +148,13 @@ bool path_pattern::match_loosely(std::string_view path) const {
     return false;
   }
   const re2::StringPiece text{path.data(), path.size()};
-  auto& loose = *loose_;
-  std::call_once(loose.compiled, [&] {
-    loose.bytes = compile_loosely(loose.pattern, RE2::Options::EncodingLatin1);
-    loose.utf8 = compile_loosely(loose.pattern, RE2::Options::EncodingUTF8);
+  const auto& loose = regexes_->loose.get([this] {
+    auto pattern = regexes_->pattern;
+    // The pattern of a prefix ends with its slash, which becomes optional.
+    if (is_prefix()) pattern.resize(pattern.size() - RE2::QuoteMeta("/").size());
+    pattern += is_prefix() ? "(?:/.*)?" : "/?";
+    return regexes::loose_pair{compile_loosely(pattern, RE2::Options::EncodingLatin1),
+                               compile_loosely(pattern, RE2::Options::EncodingUTF8)};
   });
   return RE2::FullMatch(text, *loose.bytes) || RE2::FullMatch(text, *loose.utf8);
 }

@@ -11,10 +11,6 @@
 #include "core/config/codec.hpp"
 #include "core/http/http_request.hpp"
 
-namespace re2 {
-class RE2;
-}  // namespace re2
-
 namespace eddy {
 
 /// A route's path: `/orders`, `/users/{id}`, `/files/{name:.+}`, or a prefix such as `/api/`.
@@ -33,7 +29,7 @@ class path_pattern {
   bool match_loosely(std::string_view path) const;
 
   /// Whether the pattern matches a single path: it has no parameters and is not a prefix.
-  bool is_exact() const { return !regex_ && !is_prefix(); }
+  bool is_exact() const { return params_.empty() && !is_prefix(); }
 
   /// Returns the names of the parameters, in order.
   std::vector<std::string_view> param_names() const;
@@ -58,17 +54,16 @@ class path_pattern {
   outline segments() const;
 
  private:
-  struct loose_regexes;
+  struct regexes;
 
   bool is_prefix() const { return text_.ends_with('/'); }
 
   std::string text_;
   std::string shape_;
   std::size_t literal_length_ = 0;
-  /// Each parameter's name and its group in `regex_`.
+  /// Each parameter's name and its group in the regular expression.
   std::vector<std::pair<std::string, int>> params_;
-  std::shared_ptr<const re2::RE2> regex_;
-  std::shared_ptr<loose_regexes> loose_;
+  std::shared_ptr<const regexes> regexes_;
 };
 
 template <>

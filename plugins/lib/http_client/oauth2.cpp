@@ -116,10 +116,11 @@ void oauth2_settings::describe(config::spec<oauth2_settings>& spec) {
 }
 
 std::optional<result<std::string>> token_source::cached() {
-  const std::lock_guard lock{mutex_};
-  const auto left = current_.fresh_until - clock::now();
+  auto& own = cache();
+  const std::lock_guard lock{own.mutex};
+  const auto left = own.current.fresh_until - clock::now();
   if (left <= duration{}) return std::nullopt;
-  auto copy = current_.authorization;
+  auto copy = own.current.authorization;
   if (!copy && left < copy.error().retry_after) {
     copy.error().retry_after = std::chrono::ceil<decltype(error::retry_after)>(left);
   }
@@ -127,21 +128,23 @@ std::optional<result<std::string>> token_source::cached() {
 }
 
 void token_source::invalidate(std::string_view authorization) {
-  const std::lock_guard lock{mutex_};
-  if (current_.authorization && *current_.authorization == authorization) current_ = {};
+  auto& own = cache();
+  const std::lock_guard lock{own.mutex};
+  if (own.current.authorization && *own.current.authorization == authorization) own.current = {};
 }
 
 future<result<std::string>> token_source::authorization(const oauth2_settings& settings,
                                                         net::http_pool& pool, scheduler& loop,
                                                         instant deadline) {
   if (auto ready = cached()) co_return std::move(*ready);
-  const auto permit = co_await fetching_.acquire(loop);
+  const auto permit = co_await cache().fetching.acquire(loop);
   if (auto ready = cached()) co_return std::move(*ready);
   if (!permit) co_return fail(fault::unavailable, "too many calls wait for an OAuth 2 token");
   auto fetched = co_await fetch(settings, pool, loop, deadline);
-  const std::lock_guard lock{mutex_};
-  current_ = std::move(fetched);
-  co_return current_.authorization;
+  auto& own = cache();
+  const std::lock_guard lock{own.mutex};
+  own.current = std::move(fetched);
+  co_return own.current.authorization;
 }
 
 future<token_source::token> token_source::fetch(const oauth2_settings& settings,

@@ -7,6 +7,7 @@
 
 #include "core/async/semaphore.hpp"
 #include "core/base/error.hpp"
+#include "core/base/lazy.hpp"
 #include "core/config/spec.hpp"
 
 namespace eddy::net {
@@ -45,14 +46,23 @@ class token_source {
     instant fresh_until;
   };
 
+  struct token_cache {
+    std::mutex mutex;
+    token current;
+    semaphore fetching{1, 100'000};
+  };
+
   /// Returns the cached token or failure, or nothing if it has expired.
   std::optional<result<std::string>> cached();
   future<token> fetch(const oauth2_settings& settings, net::http_pool& pool, scheduler& loop,
                       instant deadline);
 
-  std::mutex mutex_;
-  token current_;
-  semaphore fetching_{1, 100'000};
+  token_cache& cache() const {
+    return cache_.get([] { return token_cache{}; });
+  }
+
+  /// Every HTTP client has a token source, and few use it.
+  lazy<token_cache> cache_;
   /// Some servers want the client secret in a header and others in the form. `fetch` tries both,
   /// and remembers the last way that it tried.
   bool secret_in_form_ = false;

@@ -28,9 +28,10 @@ duration failure_limiter::record(const std::string& ip, std::string_view user, b
   const auto now = clock::now();
   if (!failed && now >= limiting_until_.load()) return duration::zero();
   auto key = std::string{user} + ':' + network_of(ip);
-  const std::lock_guard lock{mutex_};
+  auto& [mutex, recent, older] = buckets_.get([] { return buckets{}; });
+  const std::lock_guard lock{mutex};
   auto full_at = now;
-  for (const auto* known : {&recent_, &older_}) {
+  for (const auto* known : {&recent, &older}) {
     if (const auto found = known->find(key); found != known->end()) {
       full_at = std::max(full_at, found->second);
     }
@@ -38,8 +39,8 @@ duration failure_limiter::record(const std::string& ip, std::string_view user, b
   const auto wait = full_at - now - (max_burst - 1) * refill_interval;
   if (wait > duration::zero()) return wait;
   if (failed) {
-    if (recent_.size() == max_keys_per_generation) older_ = std::exchange(recent_, {});
-    recent_[std::move(key)] = full_at + refill_interval;
+    if (recent.size() == max_keys_per_generation) older = std::exchange(recent, {});
+    recent[std::move(key)] = full_at + refill_interval;
     limiting_until_ = std::max(limiting_until_.load(), now + wait + refill_interval);
   }
   return duration::zero();

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "core/base/lazy.hpp"
 #include "core/base/time.hpp"
 #include "core/message/exchange.hpp"
 
@@ -27,12 +28,17 @@ class failure_limiter {
   /// When each bucket will be full again.
   using refill_times = std::unordered_map<std::string, instant>;
 
+  struct buckets {
+    std::mutex mutex;
+    /// When `recent` is full it replaces `older`, which bounds memory use.
+    refill_times recent;
+    refill_times older;
+  };
+
   /// No sender is limited after this time, so a later success need not take the lock.
   std::atomic<instant> limiting_until_{};
-  std::mutex mutex_;
-  /// When `recent_` is full it replaces `older_`, which bounds memory use.
-  refill_times recent_;
-  refill_times older_;
+  /// Made at the first failure, since every route has a limiter.
+  lazy<buckets> buckets_;
 };
 
 /// Logs a failed login. `user` must be a known name or empty, because a caller may have typed a

@@ -64,6 +64,8 @@ void guard_settings::describe(config::spec<guard_settings>& spec) {
 }
 
 void guarded_route::finish_guards(const plugin::parse_state& whole) {
+  // Even the default list of methods counts, with thousands of routes.
+  if (!cors.enabled) cors.allowed_methods = std::vector<std::string>{};
   pipeline_name_ = whole.pipeline_name;
   guard_ = auth.identity;
   for (const auto& range : allow_ips) guard_ += range.identity();

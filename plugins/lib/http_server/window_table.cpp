@@ -9,7 +9,7 @@ namespace eddy::guards {
 
 window_table::standing window_table::take(std::string_view key, instant now) {
   const auto hash = XXH3_64bits_withSeed(key.data(), key.size(), seed_);
-  auto& part = stripes_[(hash >> 32U) % stripe_count];
+  auto& part = stripes()[(hash >> 32U) % stripe_count];
   const std::lock_guard lock{part.mutex};
   if (part.windows.size() >= part.next_sweep) sweep(part, now);
   auto& own = part.windows[hash];
@@ -37,7 +37,7 @@ void window_table::sweep(stripe& part, instant now) const {
 
 std::size_t window_table::size() {
   std::size_t total = 0;
-  for (auto& part : stripes_) {
+  for (auto& part : stripes()) {
     const std::lock_guard lock{part.mutex};
     total += part.windows.size();
   }

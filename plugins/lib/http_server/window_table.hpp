@@ -7,6 +7,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "core/base/lazy.hpp"
 #include "core/base/time.hpp"
 
 namespace eddy::guards {
@@ -43,6 +44,11 @@ class window_table {
     std::size_t next_sweep = 0;
   };
 
+  using stripe_array = std::array<stripe, stripe_count>;
+
+  stripe_array& stripes() {
+    return stripes_.get([] { return stripe_array{}; });
+  }
   void sweep(stripe& part, instant now) const;
 
   std::uint64_t count_;
@@ -50,7 +56,8 @@ class window_table {
   std::size_t stripe_capacity_;
   /// Keeps callers from choosing keys that collide.
   std::uint64_t seed_ = (std::uint64_t{std::random_device{}()} << 32U) | std::random_device{}();
-  std::array<stripe, stripe_count> stripes_;
+  /// Each route may have a table, and an idle one needs no stripes.
+  lazy<stripe_array> stripes_;
 };
 
 }  // namespace eddy::guards
