@@ -71,10 +71,9 @@ struct listener_manager::state {
     for (const auto& guest : settings.guests) {
       table->unfinished.push_back(unfinished_of(guest, index).take());
     }
-    // A series outlives its meters, so this gives every route its own before its first request.
     if (index == starting_shard(*shards)) {
       for (const auto& listed : directory->entries)
-        meters_for(*listed.owner, listed.plan->id, index);
+        request_meters::declare(*listed.owner->context->meters, listed.plan->id);
     }
     return table;
   }

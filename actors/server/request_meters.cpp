@@ -45,6 +45,12 @@ request_meters::request_meters(scheduler& loop,
       received_{host().meter(plugin::input_received)},
       latency_{host().meter(latency)} {}
 
+void request_meters::declare(metrics::registry& meters, const plugin::identity& route) {
+  const auto labels = route.metric_labels();
+  meters.declare(plugin::input_received, labels);
+  meters.declare(latency, labels);
+}
+
 void request_meters::count_answered(const exchange& call, unsigned status,
                                     std::optional<grpc::code> grpc_status, duration took) {
   auto& counter = by_status_[status];

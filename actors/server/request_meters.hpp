@@ -14,6 +14,9 @@ class request_meters {
   request_meters(scheduler& loop, std::shared_ptr<const plugin::pipeline_context> pipeline,
                  plugin::identity route, bool access_log, bool names_pipeline);
 
+  /// Exposes a route's series at zero, for the time before its first request.
+  static void declare(metrics::registry& meters, const plugin::identity& route);
+
   plugin::host host() const { return {*loop_, *pipeline_, route_}; }
 
   void count_received() const { received_.add(); }

@@ -91,17 +91,20 @@ void route_index::insert(node& root, std::uint32_t position) {
   std::string key;
   auto* reached = &root;
   for (const auto& segment : outline.segments) {
+    // Most nodes have one child, and a table would start with room for thirteen.
+    if (segment && reached->by_segment.empty()) reached->by_segment.reserve(1);
     auto& next = segment ? reached->by_segment[segment_key(*segment, key)] : reached->any_segment;
     if (!next) next = std::make_unique<node>();
     reached = next.get();
   }
   auto& into = outline.open_ended ? reached->open_ended : reached->ending;
+  if (!into) into = std::make_unique<bucket>();
   const auto keyed = std::ranges::find_if(route.required_headers,
                                           [](const auto& field) { return field.second != "*"; });
   if (keyed == route.required_headers.end()) {
-    into.unkeyed.push_back(position);
+    into->unkeyed.push_back(position);
   } else {
-    into.by_header.emplace(header_key(keyed->first, keyed->second, key), position);
+    into->by_header.emplace(header_key(keyed->first, keyed->second, key), position);
   }
 }
 
@@ -136,9 +139,9 @@ void route_index::visit_hosts(std::string_view path, const http_request& request
 
 void route_index::visit(const node& here, std::string_view rest, const http_request& request,
                         lookup& state) const {
-  collect(here.open_ended, request, state);
+  if (here.open_ended) collect(*here.open_ended, request, state);
   // A loose match ignores a trailing slash.
-  if (rest.size() <= 1) collect(here.ending, request, state);
+  if (rest.size() <= 1 && here.ending) collect(*here.ending, request, state);
   if (rest.empty()) return;
   rest.remove_prefix(1);
   const auto segment = take_front(rest, rest.find('/'));

@@ -53,8 +53,9 @@ class route_index {
     std::unordered_map<std::string, std::unique_ptr<node>> by_segment;
     /// For a segment that has a parameter.
     std::unique_ptr<node> any_segment;
-    bucket ending;
-    bucket open_ended;
+    /// Null where no route ends, as at most nodes.
+    std::unique_ptr<bucket> ending;
+    std::unique_ptr<bucket> open_ended;
   };
 
   void insert(node& root, std::uint32_t position);

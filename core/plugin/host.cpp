@@ -4,6 +4,10 @@
 
 namespace eddy::plugin {
 
+named_values identity::metric_labels() const {
+  return {{"label", label}, {"path", "root." + path}};
+}
+
 void host::log(log::level severity, std::string_view text, const exchange* about,
                named_values fields) const {
   if (!log::enabled(severity)) return;
@@ -14,7 +18,8 @@ void host::log(log::level severity, std::string_view text, const exchange* about
 }
 
 metrics::meter host::meter(const metrics::family& family, named_values labels) const {
-  labels.insert(labels.begin(), {{"label", self.label}, {"path", "root." + self.path}});
+  const auto own = self.metric_labels();
+  labels.insert(labels.begin(), own.begin(), own.end());
   return pipeline.meters->add(family, labels);
 }
 

@@ -24,6 +24,8 @@ struct identity {
   std::string path;  ///< As in "output.broker.outputs.0".
 
   const std::string& name() const { return label.empty() ? path : label; }
+  /// Returns the labels that each of the component's series starts with.
+  named_values metric_labels() const;
 };
 
 /// What all the components of one running pipeline share.

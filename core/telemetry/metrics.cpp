@@ -24,9 +24,21 @@ std::string format_labels(const named_values& labels) {
   return text;
 }
 
-std::string braced(const std::string& labels) { return labels.empty() ? "" : '{' + labels + '}'; }
+constexpr std::size_t histogram_cells = bucket_bounds.size() + 2;
 
-void append_histogram(std::string& out, std::string_view name, const std::string& labels,
+std::size_t cell_count(kind type) { return type == kind::histogram ? histogram_cells : 1; }
+
+template <std::size_t Count>
+std::shared_ptr<std::atomic<std::int64_t>> make_cells() {
+  const auto all = std::make_shared<std::array<std::atomic<std::int64_t>, Count>>();
+  return {all, all->data()};
+}
+
+std::string braced(std::string_view labels) {
+  return labels.empty() ? "" : '{' + std::string{labels} + '}';
+}
+
+void append_histogram(std::string& out, std::string_view name, std::string_view labels,
                       std::span<const std::int64_t> buckets, double seconds) {
   std::int64_t count = 0;
   for (std::size_t i = 0; i <= bucket_bounds.size(); ++i) {
@@ -82,30 +94,40 @@ void registry::series::retire_unused(kind type) {
   std::erase_if(parts, [&](const auto& part) {
     if (part.use_count() > 1) return false;
     if (type == kind::gauge) return true;
-    for (std::size_t i = 0; i < retired.size(); ++i) retired[i] += (*part)[i];
+    retired.resize(cell_count(type));
+    for (std::size_t i = 0; i < retired.size(); ++i) retired[i] += part.get()[i];
     return true;
   });
 }
 
-std::vector<std::int64_t> registry::series::total() const {
+std::vector<std::int64_t> registry::series::total(kind type) const {
   auto sum = retired;
+  sum.resize(cell_count(type));
   for (const auto& part : parts) {
-    for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += (*part)[i];
+    for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += part.get()[i];
   }
   return sum;
 }
 
-meter registry::add(const family& of, const named_values& labels) {
-  const std::size_t size = of.type == kind::histogram ? bucket_bounds.size() + 2 : 1;
-  meter part;
-  part.cells_ = std::make_shared<meter::cells>(size);
-  const std::lock_guard lock{mutex_};
+registry::series& registry::series_for(const family& of, const named_values& labels) {
   auto& owner = groups_.try_emplace(of.name, group{of, {}}).first->second;
-  auto& whole = owner.by_labels[format_labels(labels)];
-  whole.retired.resize(size);
+  const auto text = format_labels(labels);
+  return owner.by_labels[*labels_.insert(text).first];
+}
+
+meter registry::add(const family& of, const named_values& labels) {
+  meter part;
+  part.cells_ = of.type == kind::histogram ? make_cells<histogram_cells>() : make_cells<1>();
+  const std::lock_guard lock{mutex_};
+  auto& whole = series_for(of, labels);
   whole.retire_unused(of.type);
   whole.parts.push_back(part.cells_);
   return part;
+}
+
+void registry::declare(const family& of, const named_values& labels) {
+  const std::lock_guard lock{mutex_};
+  series_for(of, labels);
 }
 
 std::shared_ptr<custom_series> registry::add_custom(const std::string& name, kind type,
@@ -154,11 +176,11 @@ std::string registry::render() {
     for (auto& [labels, whole] : each.by_labels) {
       whole.retire_unused(type);
       if (type == kind::histogram) {
-        const auto cells = whole.total();
+        const auto cells = whole.total(type);
         append_histogram(out, name, labels, std::span{cells}.subspan(1),
                          static_cast<double>(cells[0]) / microseconds_per_second);
       } else if (type == kind::counter || !whole.parts.empty()) {
-        out += fmt::format("{}{} {}\n", name, braced(labels), whole.total().front());
+        out += fmt::format("{}{} {}\n", name, braced(labels), whole.total(type).front());
       }
     }
   }

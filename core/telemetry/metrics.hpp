@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,23 +37,23 @@ class meter {
   meter() = default;
 
   void add(std::int64_t amount = 1) const { bump(0, amount); }
-  void set(std::int64_t amount) const { (*cells_)[0].store(amount, std::memory_order_relaxed); }
+  void set(std::int64_t amount) const { cells_->store(amount, std::memory_order_relaxed); }
   void observe(duration span) const;
 
   explicit operator bool() const { return cells_ != nullptr; }
 
  private:
   friend class registry;
-  /// A counter or gauge has one cell. A histogram has its sum in microseconds, then a count for
-  /// each bucket.
-  using cells = std::vector<std::atomic<std::int64_t>>;
+  /// Points to the first cell. A counter or gauge has one. A histogram has its sum in microseconds,
+  /// then a count for each bucket.
+  using cells = std::shared_ptr<std::atomic<std::int64_t>>;
 
   void bump(std::size_t index, std::int64_t amount) const {
-    auto& cell = (*cells_)[index];
+    auto& cell = cells_.get()[index];
     cell.store(cell.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
   }
 
-  std::shared_ptr<cells> cells_;
+  cells cells_;
 };
 
 /// Whether two families cannot be exposed together, because one metric name would have two
@@ -83,6 +84,9 @@ class registry {
   /// its counts stay in the series, but a gauge's value does not.
   meter add(const family& of, const named_values& labels);
 
+  /// Exposes a counter or a histogram at zero, until it has a meter.
+  void declare(const family& of, const named_values& labels);
+
   /// Finds or creates the series with this name and these labels. It is exposed for as long as
   /// anyone holds it. Returns null if the name clashes with another that is in use.
   std::shared_ptr<custom_series> add_custom(const std::string& name, kind type,
@@ -93,27 +97,31 @@ class registry {
 
  private:
   struct series {
-    std::vector<std::shared_ptr<meter::cells>> parts;
-    /// The sum of the meters that have been destroyed.
+    std::vector<meter::cells> parts;
+    /// The sum of the meters that have been destroyed. Empty until there is one.
     std::vector<std::int64_t> retired;
 
     void retire_unused(kind type);
-    std::vector<std::int64_t> total() const;
+    std::vector<std::int64_t> total(kind type) const;
   };
   struct group {
     family declared;
-    std::map<std::string, series> by_labels;
+    /// The keys are in `labels_`.
+    std::map<std::string_view, series> by_labels;
   };
   struct custom_group {
     kind type;
     std::map<std::string, std::shared_ptr<custom_series>> by_labels;
   };
 
+  series& series_for(const family& of, const named_values& labels);
   void forget_unused_custom();
   void render_custom(std::string& out) const;
 
   std::mutex mutex_;
   std::map<std::string, custom_group> custom_;
+  /// A component's series all have the same labels, so each text is stored once.
+  std::set<std::string> labels_;
   std::map<std::string_view, group> groups_;
 };
 
