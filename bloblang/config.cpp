@@ -14,7 +14,7 @@ void record_keys(const bloblang::named_keys& keys, const context& ctx) {
   append(component.keys_set, keys.set);
   append(component.keys_owned, keys.owned);
   append(component.keys_read_first, keys.read_first);
-  component.imported += keys.imported;
+  if (!keys.imported.empty()) component.imported.push_back(keys.imported);
   component.reads_batch |= keys.reads_batch;
 }
 

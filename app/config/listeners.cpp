@@ -67,6 +67,7 @@ result<std::vector<actors::listener_config>> plan_listeners(
         .services = std::move(endpoints[address]),
         .owner = {.context = pipeline, .access_log = config.logger.access_log}});
     listener_cfg.owner.routes = std::move(routes[address]);
+    listener_cfg.owner.routes.shrink_to_fit();
     if (!listener.secure()) continue;
     auto certificate = net::server_certificate::load(listener);
     if (!certificate) return fail(std::move(certificate.error()));

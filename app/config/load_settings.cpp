@@ -1,5 +1,6 @@
 #include "app/config/load_settings.hpp"
 
+#include "app/config/longest_timeout.hpp"
 #include "app/config/owned_keys.hpp"
 #include "app/config/route_checks.hpp"
 #include "app/dead_letter_file.hpp"
@@ -65,6 +66,7 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   if (loaded.realtime) guards::require_webhook(*loaded.input, problems);
   loaded.kept_outputs = std::move(found.kept_outputs);
   if (problems.has_errors()) return std::nullopt;
+  loaded.longest_timeout = longest_timeout_of(loaded, root);
   return loaded;
 }
 

@@ -63,7 +63,7 @@ void add_checked_keys(const graph_node& node, checked_keys& checked) {
   } else if (const auto* output = node.as<plugin::output>()) {
     for (const auto* child : output->children()) lists.push_back(&child->processors);
   }
-  const auto& written = node.source->written;
+  const auto& written = *node.written;
   const auto* cases = written.is_list() ? &written : written.find("cases");
   if (cases == nullptr) return;
   // A case also depends on the checks before its own, as an `else` does.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -165,6 +166,20 @@ struct codec<std::optional<M>> {
 
   static std::string print(const std::optional<M>& value, const constraints& rules) {
     return value ? config::print(*value, rules) : std::string{};
+  }
+};
+
+/// An optional field that takes only a pointer while it is unset. It suits a large one that is
+/// seldom set, in a struct that has many copies.
+template <class M>
+struct codec<std::shared_ptr<const M>> {
+  static value_type type() { return codec<std::optional<M>>::type(); }
+
+  static bool read(const node& source, std::shared_ptr<const M>& out, context& ctx) {
+    auto own = out ? std::optional{*out} : std::nullopt;
+    const bool valid = codec<std::optional<M>>::read(source, own, ctx);
+    out = own ? std::make_shared<const M>(std::move(*own)) : nullptr;
+    return valid;
   }
 };
 

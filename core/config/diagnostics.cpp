@@ -50,15 +50,15 @@ std::vector<diagnostic> diagnostics::sorted() const {
   }
   std::ranges::stable_sort(distinct, {}, [](const diagnostic& problem) {
     return std::tuple{!problem.where.origin.empty(),
-                      problem.where.line == 0 ? "" : problem.where.origin, problem.where.line,
-                      problem.where.column};
+                      problem.where.line == 0 ? "" : problem.where.origin.text(),
+                      problem.where.line, problem.where.column};
   });
   return distinct;
 }
 
 std::string diagnostics::to_string(const diagnostic& problem) const {
   const auto& where = problem.where;
-  auto line = where.origin.empty() ? file_ : where.origin;
+  auto line = where.origin.empty() ? file_ : where.origin.text();
   if (where.line > 0)
     line += fmt::format("{}{}:{}", line.empty() ? "" : ":", where.line, where.column);
   if (!line.empty()) line += ": ";

@@ -48,9 +48,9 @@ node split_items(const node& scalar) {
   node list{.kind = node_kind::list, .where = scalar.where};
   for (const auto item : split_list(scalar.text, ',')) {
     list.children.push_back({.kind = node_kind::scalar,
+                             .plain = true,
                              .text = std::string{item},
-                             .where = scalar.where,
-                             .plain = true});
+                             .where = scalar.where});
   }
   return list;
 }
@@ -86,7 +86,7 @@ expander::expander(const source_text& source, const environment& variables, secr
 }
 
 leaf expander::expand(const traced_scalar& scalar, scalar_role role, const position& where) const {
-  node out{.kind = node_kind::scalar, .where = where, .plain = scalar.style == scalar_style::plain};
+  node out{.kind = node_kind::scalar, .plain = scalar.style == scalar_style::plain, .where = where};
   bool one_reference = false;
   for (std::size_t at = 0; at < scalar.text.size();) {
     const auto origin = scalar.origins[at];

@@ -50,7 +50,7 @@ void restore_tests(node& root, const source_text& source) {
 
 void set_origin(node& value, const std::string& path) {
   const auto name = [&](position& where) {
-    if (where.origin.empty()) where.origin = path;
+    if (where.origin.empty()) where.origin = origin_name{path};
   };
   name(value.where);
   name(value.key_where);
@@ -139,7 +139,7 @@ std::optional<node> load_other_file(const std::string& path, const load_options&
   auto root = load_file(path, options, own);
   problems.secrets()->add_all(*own.secrets(), path);
   for (auto& problem : own.sorted()) {
-    if (problem.where.origin.empty()) problem.where.origin = path;
+    if (problem.where.origin.empty()) problem.where.origin = origin_name{path};
     problems.error(std::move(problem.where), std::move(problem.path), std::move(problem.message));
   }
   if (root) set_origin(*root, path);

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/config/origin_name.hpp"
+
 namespace eddy::config {
 
 /// A position in a config. Lines and byte columns count from 1; line 0 is the whole file.
@@ -13,7 +15,7 @@ struct position {
   std::uint32_t line = 0;
   std::uint32_t column = 0;
   /// The flag ("-s http.address") or other file that the value came from. Empty for the main file.
-  std::string origin;
+  origin_name origin;
 
   bool operator==(const position&) const = default;
 };
@@ -35,6 +37,11 @@ enum class node_kind : std::uint8_t { null, scalar, list, map };
 /// A value in a config, with aliases, merge keys and environment variables already applied.
 struct node {
   node_kind kind = node_kind::null;
+  /// Whether a scalar was neither quoted nor a block.
+  bool plain = false;
+  /// Whether the node holds a variable's value, which may be a secret and is never printed.
+  bool from_environment = false;
+
   /// A scalar's text. A list or map read from a variable or a flag keeps its text here too, for
   /// a field that wants a string.
   std::string text;
@@ -46,10 +53,6 @@ struct node {
   std::string key;
   position key_where;
 
-  /// Whether a scalar was neither quoted nor a block.
-  bool plain = false;
-  /// Whether the node holds a variable's value, which may be a secret and is never printed.
-  bool from_environment = false;
   /// The unset variables in a scalar or in a map's keys. Their references stay as written.
   std::vector<unset_variable> unset;
   std::vector<text_run> runs;

@@ -48,10 +48,10 @@ node value_of(std::string_view text, const position& origin) {
     return std::move(*parsed);
   }
   return {.kind = node_kind::scalar,
+          .plain = true,
           .text = std::string{text},
           .where = origin,
-          .key_where = origin,
-          .plain = true};
+          .key_where = origin};
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ void apply_override(node& root, std::string_view assignment, diagnostics& proble
   const auto equals = assignment.find('=');
   const auto path = assignment.substr(0, equals);
   // The value is left out of the flag's name, since the shell may have put a secret there.
-  const position origin{.origin = fmt::format("-s {}", path)};
+  const position origin{.origin = origin_name{fmt::format("-s {}", path)}};
   const auto steps = split_list(path, '.');
   const auto dots = static_cast<std::size_t>(std::ranges::count(path, '.'));
   if (equals == std::string_view::npos || steps.size() != dots + 1 || dots >= max_depth) {

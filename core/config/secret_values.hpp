@@ -52,7 +52,7 @@ class secret_values {
   };
 
   static location location_of(const position& where) {
-    return {where.origin, where.line, where.column};
+    return {where.origin.text(), where.line, where.column};
   }
   const scalar* scalar_at(const position& where) const;
   void add_fields(const node& value, std::string_view key);

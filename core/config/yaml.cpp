@@ -148,9 +148,9 @@ class document_reader {
     }
     tree_.add(variables_ != nullptr ? variables_->expand(scalar, tree_.next_role(), where)
                                     : leaf{{.kind = node_kind::scalar,
+                                            .plain = plain,
                                             .text = scalar.text,
-                                            .where = where,
-                                            .plain = plain}},
+                                            .where = where}},
               anchor());
     if (!own_map) return;
     tree_.add({}, {});

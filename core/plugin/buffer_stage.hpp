@@ -42,10 +42,7 @@ inline const buffer_stage& buffer_stage_of(const output_plan& plan) {
 
 /// Returns the buffer's plan as an output's, which is how it is hosted.
 inline output_plan as_output(const buffer_plan& plan) {
-  const auto copy = [copy = plan.copy](const output& from) -> std::unique_ptr<output> {
-    return copy(static_cast<const buffer&>(from));
-  };
-  return {plan.id, plan.prototype, copy, {}, plan.source};
+  return {plan.id, plan.prototype, plan.copy, {}, plan.source};
 }
 
 }  // namespace eddy::plugin

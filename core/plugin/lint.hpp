@@ -18,6 +18,8 @@ struct graph_node {
   const component* prototype;
   /// Null for a component that eddy added itself.
   const provenance* source;
+  /// `source->written`, expanded. Null if `source` is.
+  const config::node* written;
   /// The processor in which this one is nested, if any.
   const graph_node* enclosing;
   /// The node's index in topological order: every edge leads to a higher rank.

@@ -1,16 +1,17 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "core/config/codec.hpp"
+#include "core/config/flat_tree.hpp"
 #include "core/plugin/host.hpp"
 
 /// Plans: the parsed form of a config's components, from which running copies are made.
 namespace eddy::plugin {
 
+class component;
 class input;
 class buffer;
 class processor;
@@ -20,8 +21,8 @@ class cache;
 
 /// How a component was written in the config, for checks that span several components.
 struct provenance {
-  /// The component's YAML: its name and its fields.
-  config::node written;
+  /// The component's YAML: its name and its fields. Checks read it as `graph_node::written`.
+  config::flat_tree written;
   /// The metadata keys, headers and query keys that its own mappings read, and that they set.
   std::vector<std::string> keys_read;
   std::vector<std::string> keys_set;
@@ -30,10 +31,18 @@ struct provenance {
   /// The metadata keys that a mapping reads before such a statement sets them.
   std::vector<std::string> keys_read_first;
   /// The text of the files that those mappings import.
-  std::string imported;
+  std::vector<std::string> imported;
   /// Whether one of those mappings reads the rest of a message's batch.
   bool reads_batch = false;
 };
+
+/// Copies a plugin's struct, of the one type that the function knows.
+using component_copier = std::unique_ptr<component> (*)(const component&);
+
+template <class Plugin>
+std::unique_ptr<component> copy_as(const component& from) {
+  return std::make_unique<Plugin>(static_cast<const Plugin&>(from));
+}
 
 /// A component as the config describes it.
 ///
@@ -45,12 +54,14 @@ template <class Kind>
 struct plan {
   identity id;
   std::shared_ptr<const Kind> prototype;
-  std::function<std::unique_ptr<Kind>(const Kind&)> copy;
+  component_copier copy = nullptr;
   /// The component's own `processors`. They run after an input, and before an output.
   std::vector<plan<processor>> processors;
   std::shared_ptr<const provenance> source;
 
-  std::unique_ptr<Kind> instantiate() const { return copy(*prototype); }
+  std::unique_ptr<Kind> instantiate() const {
+    return std::unique_ptr<Kind>{static_cast<Kind*>(copy(*prototype).release())};
+  }
 };
 
 using input_plan = plan<input>;
@@ -61,9 +72,7 @@ using output_plan = plan<output>;
 /// Returns a plan for a plugin that is built in code, and not read from a config.
 template <class Kind, class Plugin>
 plan<Kind> plan_for(identity id, Plugin prototype) {
-  return {
-      std::move(id), std::make_shared<const Plugin>(std::move(prototype)),
-      [](const Kind& from) { return std::make_unique<Plugin>(static_cast<const Plugin&>(from)); }};
+  return {std::move(id), std::make_shared<const Plugin>(std::move(prototype)), copy_as<Plugin>};
 }
 
 /// A top-level list such as `cache_resources`.

@@ -22,7 +22,8 @@ struct registration {
   const config::schema* declared;
   /// Returns a prototype, or null after reporting what is wrong with `source`.
   std::shared_ptr<Kind> (*read)(const config::node& source, config::context& ctx);
-  std::unique_ptr<Kind> (*copy)(const Kind& prototype);
+  /// Null for a cache or a rate limit, of which only the prototype exists.
+  component_copier copy;
 };
 
 /// Every plugin that this program knows, by kind and name.
@@ -41,9 +42,8 @@ class registry {
       if constexpr (requires { &Plugin::post_parse; }) prototype->post_parse(*ctx.components);
       return prototype;
     };
-    const auto copy = [](const kind& prototype) -> std::unique_ptr<kind> {
-      return std::make_unique<Plugin>(static_cast<const Plugin&>(prototype));
-    };
+    component_copier copy = nullptr;
+    if constexpr (std::is_base_of_v<component, Plugin>) copy = copy_as<Plugin>;
     std::get<list<kind>>(lists_).push_back({&config::schema_of<Plugin>(), read, copy});
   }
 
@@ -80,6 +80,28 @@ class parse_state : public extensible {
   std::map<const config::node*, std::any> resources;
   /// The provenance of the component that is being read, if any.
   provenance* reading = nullptr;
+  /// That component's YAML.
+  const config::node* reading_tree = nullptr;
+};
+
+/// Makes a component the one that is being read, for as long as this lives.
+class reading_scope {
+ public:
+  reading_scope(parse_state& whole, provenance& source, const config::node& tree)
+      : whole_{&whole},
+        outer_{std::exchange(whole.reading, &source)},
+        outer_tree_{std::exchange(whole.reading_tree, &tree)} {}
+  reading_scope(const reading_scope&) = delete;
+  reading_scope& operator=(const reading_scope&) = delete;
+  ~reading_scope() {
+    whole_->reading = outer_;
+    whole_->reading_tree = outer_tree_;
+  }
+
+ private:
+  parse_state* whole_;
+  provenance* outer_;
+  const config::node* outer_tree_;
 };
 
 /// Reads a label, and reports it if it is malformed or another component has it.

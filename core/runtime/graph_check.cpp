@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <stdexcept>
 
 #include "core/plugin/buffer_stage.hpp"
@@ -66,17 +67,27 @@ class graph_builder {
  private:
   static void append(ends& to, const ends& more) { to.insert(to.end(), more.begin(), more.end()); }
 
+  const config::node* tree_of(const provenance* source) {
+    if (source == nullptr) return nullptr;
+    const auto [tree, added] = trees_.try_emplace(source);
+    if (added) tree->second = source->written.expand();
+    return &tree->second;
+  }
+
   template <class Plan>
   graph_node* add(const Plan& plan, const ends& from, const graph_node* enclosing = nullptr) {
     if (nodes.size() == max_nodes) throw std::length_error{"too many components"};
-    auto& node = nodes.emplace_back(
-        graph_node{&plan.id, plan.prototype.get(), plan.source.get(), enclosing, nodes.size()});
+    auto& node =
+        nodes.emplace_back(graph_node{&plan.id, plan.prototype.get(), plan.source.get(),
+                                      tree_of(plan.source.get()), enclosing, nodes.size()});
     for (auto* earlier : from) {
       node.previous.push_back(earlier);
       earlier->next.push_back(&node);
     }
     return &node;
   }
+
+  std::map<const provenance*, config::node> trees_;
 };
 
 }  // namespace

@@ -28,7 +28,7 @@ bool eddy::plugin::read_label(const config::node& entry, std::string& label,
     const auto& first = earlier->second;
     const bool same_file = first.origin == entry.where.origin;
     const auto file =
-        same_file ? "" : " of " + (first.origin.empty() ? "the config" : first.origin);
+        same_file ? "" : " of " + (first.origin.empty() ? "the config" : first.origin.text());
     ctx.error(entry, fmt::format("the label \"{}\" is already used at line {}{}; give each its own",
                                  label, first.line, file));
   }
@@ -104,11 +104,10 @@ class plan_reader {
     auto rest = source;
     std::erase_if(rest.children, [](const node& entry) { return entry.key == "response"; });
     if (!read(rest)) return false;
-    const auto own = std::make_shared<plugin::provenance>(source);
-    auto* outer = std::exchange(ctx_.components->reading, own.get());
+    const auto own = std::make_shared<plugin::provenance>(flat_tree{source});
+    const plugin::reading_scope reading{*ctx_.components, *own, source};
     const bool valid =
         ctx_.components->plugins->add_response_stage(*source.find("response"), out_, ctx_);
-    ctx_.components->reading = outer;
     out_.source = own;
     return valid;
   }
@@ -169,12 +168,11 @@ class plan_reader {
     }
     out_.id.type = entry.key;
     out_.copy = plugin.copy;
-    const auto source = std::make_shared<plugin::provenance>(entry);
+    const auto source = std::make_shared<plugin::provenance>(flat_tree{entry});
     out_.source = source;
     auto inside = ctx_.child(entry.key);
-    auto* outer = std::exchange(ctx_.components->reading, source.get());
+    const plugin::reading_scope reading{*ctx_.components, *source, entry};
     out_.prototype = plugin.read(entry, inside);
-    ctx_.components->reading = outer;
     return out_.prototype != nullptr;
   }
 

@@ -106,7 +106,7 @@ struct memory_reader final : plugin::source {
   std::size_t backing_off() const override { return waiting->size(); }
 
   void open(const plugin::host& here) override {
-    waiting = std::make_shared<journal::backoff_count>(here.loop, on_backing_off);
+    waiting = std::make_shared<journal::backoff_count>(here.loop, [this] { on_backing_off(); });
     lanes = std::make_shared<journal::stalled_lanes>(
         here.loop, waiting, [this] { return queue->lanes.only_output_is_down(); });
   }
@@ -173,7 +173,7 @@ struct memory_buffer final : plugin::buffer {
 
   void post_parse(const plugin::parse_state& /*config*/) {
     if (batch_policy.enabled)
-      batching.buffer_stage = batch_policy.buffer_stage("buffer.memory.batch_policy");
+      batching = batching::field{batch_policy.buffer_stage("buffer.memory.batch_policy")};
   }
 
   void resolve(const plugin::graph_node& here, plugin::graph_nodes /*all*/) const override {

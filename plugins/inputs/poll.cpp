@@ -51,7 +51,7 @@ struct poll_input final : polling::fetching_source, polling::page_reader {
   void post_parse(const plugin::parse_state& config) {
     std::string request;
     for (const auto* field : {"url", "payload"}) {
-      const auto* written = config.reading->written.find(field);
+      const auto* written = config.reading_tree->find(field);
       request.append(written != nullptr ? written->text : "").push_back('\0');
     }
     const crypto::fingerprint digest{request};

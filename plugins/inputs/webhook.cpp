@@ -66,7 +66,7 @@ struct webhook final : guards::webhook_route {
   }
 
   void post_parse(const plugin::parse_state& config) {
-    const auto& written = config.reading->written;
+    const auto& written = *config.reading_tree;
     if (const auto* own = written.find("path"); own == nullptr || own->is_null()) {
       lacks_path_ = !fits_a_path(config.pipeline_name);
       if (!lacks_path_) path = path_pattern{"/hooks/" + config.pipeline_name};

@@ -47,7 +47,7 @@ void downstream::add(const plugin::graph_node& stage) {
   if (destinations.size() != 1 || batched_again) return;
   const auto& only = *destinations.front();
   const bool chose_speed =
-      only.source != nullptr && only.source->written.find("max_in_flight") != nullptr;
+      only.written != nullptr && only.written->find("max_in_flight") != nullptr;
   needs_turns |=
       only.as<plugin::output>()->traits().ordered_window == 1 || (processed && !chose_speed);
 }

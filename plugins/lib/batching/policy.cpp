@@ -40,8 +40,9 @@ value_type codec<batching::field>::type() {
 bool codec<batching::field>::read(const node& source, batching::field& out, context& ctx) {
   batching::batch_policy policy;
   if (!config::read(source, policy, ctx)) return false;
-  out.buffer_stage = policy.buffer_stage(ctx.path());
-  if (out.buffer_stage) out.buffer_stage->source = std::make_shared<plugin::provenance>(source);
+  auto stage = policy.buffer_stage(ctx.path());
+  if (stage) stage->source = std::make_shared<plugin::provenance>(flat_tree{source});
+  out = batching::field{std::move(stage)};
   return true;
 }
 

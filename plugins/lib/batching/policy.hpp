@@ -29,9 +29,15 @@ struct batch_policy {
 struct field {
   static constexpr const char* doc = "Gathers messages into [batches](batching.md).";
 
-  std::optional<plugin::output_plan> buffer_stage;
+  field() = default;
+  explicit field(std::optional<plugin::output_plan> stage) {
+    if (stage) buffer_stage = std::make_shared<const plugin::output_plan>(std::move(*stage));
+  }
 
-  const plugin::output_plan* plan() const { return buffer_stage ? &*buffer_stage : nullptr; }
+  /// Null for the many components that do not batch.
+  std::shared_ptr<const plugin::output_plan> buffer_stage;
+
+  const plugin::output_plan* plan() const { return buffer_stage.get(); }
 };
 
 }  // namespace eddy::batching

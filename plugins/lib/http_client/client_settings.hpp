@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -65,7 +66,7 @@ struct client_settings : connection_settings {
   basic_auth_settings basic_auth;
   oauth2_settings oauth2;
   jwt_settings jwt;
-  std::optional<webhook_signer> sign;
+  std::shared_ptr<const webhook_signer> sign;
   call_dump dump;
 
   static void describe(config::spec<client_settings>& spec);

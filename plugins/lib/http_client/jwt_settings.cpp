@@ -19,9 +19,9 @@ void jwt_settings::describe(config::spec<jwt_settings>& spec) {
     return !s.enabled || (!s.private_key_file.empty() && !s.signing_method.empty());
   });
   spec.require("claims", "expected a map",
-               [](const self& s) { return s.claims.is_null() || s.claims.is_map(); });
+               [](const self& s) { return !s.claims || s.claims->is_map(); });
   spec.require("headers", "expected a map",
-               [](const self& s) { return s.headers.is_null() || s.headers.is_map(); });
+               [](const self& s) { return !s.headers || s.headers->is_map(); });
   spec.warn("", "these settings have no effect; add enabled: true",
             [](const self& s) { return s.enabled || s.private_key_file.empty(); });
 }
@@ -31,8 +31,8 @@ result<std::string> jwt_settings::authorization() const {
     return crypto::jwt_key::with_private_key(pem, signing_method);
   });
   if (!key) return fail(key.error());
-  const auto content = claims.is_map() ? fields::to_value(claims) : value{value::object{}};
-  return "Bearer " + key->sign(content, fields::to_value(headers));
+  const auto content = claims ? fields::to_value(*claims) : value{value::object{}};
+  return "Bearer " + key->sign(content, headers ? fields::to_value(*headers) : value{});
 }
 
 }  // namespace eddy::http

@@ -12,8 +12,8 @@ struct jwt_settings {
   bool enabled = false;
   std::string private_key_file;
   std::string signing_method;
-  config::node claims;
-  config::node headers;
+  std::shared_ptr<const config::node> claims;
+  std::shared_ptr<const config::node> headers;
 
   static void describe(config::spec<jwt_settings>& spec);
 

@@ -101,7 +101,7 @@ upstream_group::on_shard upstream_group::open(const plugin::host& here) {
   pools_[&here.loop] = pool;
   if (!servers_) {
     servers_ = std::make_shared<upstream_set>(settings.servers, own, settings.ejection);
-    servers_->start_monitoring(settings.checks, expands_names, pool, own);
+    servers_->start_monitoring(settings.checks.get(), expands_names, pool, own);
   }
   return {std::move(pool), servers_};
 }

@@ -13,7 +13,7 @@ namespace eddy::http {
 
 /// How a client reaches its servers. A named upstream has these fields, and so has each client.
 struct connection_settings {
-  std::optional<health_check> checks;
+  std::shared_ptr<const health_check> checks;
   ejection_policy ejection;
   fields::key_query hash_on;
   duration idle_timeout = net::http_pool::default_idle_timeout;

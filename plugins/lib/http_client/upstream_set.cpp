@@ -128,10 +128,10 @@ detached upstream_set::reconnect(probe target, instant outage_start) {
   schedule_reconnect(target, outage_start);
 }
 
-void upstream_set::start_monitoring(const std::optional<health_check>& checks, bool expands_names,
+void upstream_set::start_monitoring(const health_check* checks, bool expands_names,
                                     const std::shared_ptr<net::http_pool>& pool,
                                     const plugin::host& here) {
-  checks_ = checks;
+  if (checks != nullptr) checks_ = *checks;
   const probe like{shared_from_this(), nullptr, pool, as_owner(here)};
   publish(like);
   for (std::size_t i = 0; expands_names && i < listed_.size(); ++i) {

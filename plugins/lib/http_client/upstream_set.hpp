@@ -58,7 +58,7 @@ class upstream_set : public std::enable_shared_from_this<upstream_set> {
 
   /// Runs the health checks if there are any. They use `pool`, and end when it is destroyed. With
   /// `expands_names`, each address of a server's name becomes a server.
-  void start_monitoring(const std::optional<health_check>& checks, bool expands_names,
+  void start_monitoring(const health_check* checks, bool expands_names,
                         const std::shared_ptr<net::http_pool>& pool, const plugin::host& here);
 
   /// Makes these the addresses of the listed server at index `entry`. Those that it had before keep

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bloblang/config.hpp"
+#include "core/base/shared_by_name.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/percent.hpp"
 #include "core/http/path_readings.hpp"
@@ -61,6 +62,11 @@ tl::unexpected<error> unsafe_value(const char* what) {
 
 }  // namespace
 
+auto url_template::nothing_known() -> std::shared_ptr<const known_parts> {
+  static const auto none = std::make_shared<const known_parts>();
+  return none;
+}
+
 result<url_template> url_template::make(bloblang::interpolation pattern) {
   url_template made;
   made.pattern_ = std::move(pattern);
@@ -75,13 +81,15 @@ result<url_template> url_template::make(bloblang::interpolation pattern) {
   }
   auto parsed = net::parse_url(*first);
   if (!parsed) return fail(parsed.error());
-  made.fixed_origin_ = parsed->server;
-  if (all.size() == 1) made.constant_ = std::move(*parsed);
+  known_parts known{parsed->server};
+  if (all.size() == 1) known.constant = std::move(*parsed);
+  const auto name = known.constant ? "URL " + std::string{*first} : known.fixed_origin->base_url();
+  made.known_ = shared_by_name<known_parts>(name, known);
   return made;
 }
 
 result<net::url> url_template::expand(const batch& messages, std::size_t index) const {
-  if (constant_) return *constant_;
+  if (known_->constant) return *known_->constant;
   std::string text;
   bool computed_path = false;
   for (auto rest = pattern_.parts(); !rest.empty();) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "bloblang/interpolation.hpp"
@@ -22,16 +23,24 @@ class url_template {
   result<net::url> expand(const batch& messages, std::size_t index) const;
 
   /// The whole URL, if nothing in it is interpolated.
-  const std::optional<net::url>& constant() const { return constant_; }
+  const std::optional<net::url>& constant() const { return known_->constant; }
   /// The server, if no value can change it.
-  const std::optional<net::origin>& fixed_origin() const { return fixed_origin_; }
+  const std::optional<net::origin>& fixed_origin() const { return known_->fixed_origin; }
   bool reads_body() const { return pattern_.reads_body(); }
   void omit_nulls() { pattern_.omit_nulls(); }
 
  private:
+  /// What the pattern's leading text settles. Templates that start alike share it, as those of many
+  /// routes do.
+  struct known_parts {
+    std::optional<net::origin> fixed_origin;
+    std::optional<net::url> constant;
+  };
+
+  static std::shared_ptr<const known_parts> nothing_known();
+
   bloblang::interpolation pattern_;
-  std::optional<net::url> constant_;
-  std::optional<net::origin> fixed_origin_;
+  std::shared_ptr<const known_parts> known_ = nothing_known();
 };
 
 /// An interpolated path, with an optional query. Values are escaped as in a `url_template`.

@@ -20,7 +20,7 @@ std::int64_t whole_seconds(duration span) {
 std::string name_of_limit(const config::node& limit, const plugin::parse_state& whole) {
   auto name = whole.pipeline_name + json::write(fields::to_value(limit));
   if (whole.reading == nullptr) return name;
-  const auto& route = whole.reading->written;
+  const auto& route = *whole.reading_tree;
   if (const auto* own = route.find("name")) return name + own->text;
   for (const auto* field :
        {"address", "listeners", "host", "path", "methods", "allowed_verbs", "headers"}) {

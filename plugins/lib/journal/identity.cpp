@@ -24,7 +24,7 @@ constexpr std::array<std::string_view, 6> address_fields{"addresses", "path", "t
                                                          "upstreams", "url",  "cases"};
 
 const config::node* field_of(const graph_node& node, std::string_view name) {
-  return node.source != nullptr ? node.source->written.find(name) : nullptr;
+  return node.written != nullptr ? node.written->find(name) : nullptr;
 }
 
 /// Appends a canonical form of `tree`, which ignores labels and the order of keys.
@@ -54,9 +54,9 @@ std::string digest_of_each(const nodes& all) {
   std::string text;
   for (const auto* node : all) {
     if (node->source == nullptr) continue;
-    text += node->source->imported;
+    for (const auto& file : node->source->imported) text += file;
     if (node->as<Kind>() != nullptr) {
-      append_canonical(node->source->written, text);
+      append_canonical(*node->written, text);
       continue;
     }
     for (const auto* name : {"metadata", "payload"}) {

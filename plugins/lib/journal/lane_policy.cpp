@@ -18,8 +18,7 @@ lane_policy::lane_policy(const plugin::graph_node& here) {
     only_output_ = ++outputs == 1 ? sink : nullptr;
     if (sink->traits().ordered_window != 1) continue;
     // An explicit `max_in_flight: 1` is the user's choice of order, so respect it.
-    const bool chosen =
-        node->source != nullptr && node->source->written.find("max_in_flight") != nullptr;
+    const bool chosen = node->written != nullptr && node->written->find("max_in_flight") != nullptr;
     (chosen ? order_demanded_ : concurrent_) = true;
   }
   bool batched = false;

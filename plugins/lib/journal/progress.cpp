@@ -15,16 +15,9 @@ void add_field(std::string_view text, std::string& out) {
   out.append(std::to_string(text.size())).append(":").append(text);
 }
 
-void add_config(const config::node& tree, std::string& out) {
-  add_field(tree.key, out);
-  add_field(tree.text, out);
-  for (const auto& child : tree.children) add_config(child, out);
-  out += ';';
-}
-
 std::string progress_record(const plugin::provenance& output, const message& one) {
   std::string text;
-  add_config(output.written, text);
+  output.written.append_to(text);
   add_field(std::to_string(one.serial), text);
   add_field(crypto::fingerprint{one.body()->bytes}.bytes(), text);
   for (const auto& entry : one.meta.entries()) {

@@ -30,7 +30,8 @@ struct refusal_gate final : plugin::output {
   static constexpr std::size_t max_in_flight = 256;
 
   plugin::output_plan recorder;
-  plugin::output_plan archive;
+  /// The child of `recorder` that takes the records.
+  const plugin::output_plan* archive = nullptr;
   std::size_t in_flight = 0;
   metrics::meter left_out;
 
@@ -42,8 +43,8 @@ struct refusal_gate final : plugin::output {
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     const auto half_full = [](const plugin::output& one) { return one.storage_half_full(); };
-    if (in_flight == max_in_flight || plugin::refusal(archive, nullptr) ||
-        plugin::any_within(archive, half_full)) {
+    if (in_flight == max_in_flight || plugin::refusal(*archive, nullptr) ||
+        plugin::any_within(*archive, half_full)) {
       left_out.add();
       co_return outcome{};
     }
@@ -71,10 +72,10 @@ bool eddy::config::codec<eddy::routes::route_archive>::read(const node& source,
   out.settings = fields;
   const auto path = join_path(ctx.path(), "refusals");
   routes::refusal_gate gate;
-  gate.archive = fields.archive;
   gate.recorder = tap::wrap(
       plugin::plan_for<plugin::output>({.path = path + ".response"}, routes::already_answered{}),
       fields, path + ".tap");
+  gate.archive = gate.recorder.prototype->children().back();
   out.refusals = plugin::plan_for<plugin::output>({.path = path}, std::move(gate));
   return true;
 }

@@ -88,18 +88,18 @@ bool read_proxy(const node& own, const node& defaults, const path_pattern& path,
   const auto& outputs = whole.plugins->all<plugin::output>();
   const auto& client = *std::ranges::find_if(
       outputs, [](const auto& one) { return one.declared->name == "http_client"; });
-  const auto source = std::make_shared<plugin::provenance>(client_fields(own, defaults));
+  const auto written = client_fields(own, defaults);
+  const auto source = std::make_shared<plugin::provenance>(config::flat_tree{written});
   auto ctx = route.child("proxy");
-  auto* outer = std::exchange(whole.reading, source.get());
-  const auto prototype = client.read(source->written, ctx);
-  whole.reading = outer;
+  const plugin::reading_scope reading{whole, *source, written};
+  const auto prototype = client.read(written, ctx);
   if (!prototype) return false;
   for (const auto* key : {"url", "path"}) {
-    const auto* url = source->written.find(key);
+    const auto* url = written.find(key);
     if (url != nullptr && !check_path_params(*url, path, ctx.child(key))) return false;
   }
   auto& settings = dynamic_cast<http::client_settings&>(*prototype);
-  warn_of_upstream_as_host(settings, source->written, ctx);
+  warn_of_upstream_as_host(settings, written, ctx);
   share_connections(settings, whole);
   out = {{"http_client", "", ctx.path()}, prototype, client.copy, {}, source};
   return true;

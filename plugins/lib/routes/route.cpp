@@ -78,9 +78,10 @@ const inherited& defaults_of(const config::context& ctx) {
   const auto* written = whole.root != nullptr ? whole.root->find("route_defaults") : nullptr;
   if (std::exchange(known.read, true) || written == nullptr) return known;
   const config::context top{ctx.problems(), &whole};
-  auto* outer = std::exchange(whole.reading, &known.source);
+  // The defaults are part of no route, so no route's name or path may name their rate limit.
+  const node no_route;
+  const plugin::reading_scope reading{whole, known.source, no_route};
   known.valid = config::read_entry(*written, known.fields, top);
-  whole.reading = outer;
   for (const auto* key : {"name", "path", "redirect", "output"}) {
     const auto* misplaced = written->find(key);
     if (misplaced == nullptr) continue;
@@ -156,16 +157,17 @@ bool read_route(const node& written, plugin::input_plan& out, config::context& c
   auto& whole = *ctx.components;
   const auto& defaults = defaults_of(ctx);
   const auto source = std::make_shared<plugin::provenance>(defaults.source);
-  source->written = written;
+  // Checks only need to know where the route is.
+  source->written.key_where = written.key_where;
+  auto own = written;
   auto fields = defaults.fields;
-  apply_opt_outs(source->written, fields);
+  apply_opt_outs(own, fields);
 
-  auto* outer = std::exchange(whole.reading, source.get());
+  const plugin::reading_scope reading{whole, *source, own};
   plugin::output_plan destination;
-  bool valid = config::read(source->written, fields, ctx) && defaults.valid;
+  bool valid = config::read(own, fields, ctx) && defaults.valid;
   inherit_response_headers(defaults.fields, fields);
   valid = valid && read_destination(written, fields, defaults.fields.proxy, destination, ctx);
-  whole.reading = outer;
   const auto* name = written.find("name");
   valid = valid && (name == nullptr || plugin::read_label(*name, fields.name, ctx));
   if (!valid) return false;
@@ -244,6 +246,7 @@ bool codec<routes::one_or_more>::read(const node& source, routes::one_or_more& o
 
 bool codec<routes::route_list>::read(const node& source, routes::route_list& out, context& ctx) {
   routes::route_group group;
+  group.members.reserve(source.children.size());
   const bool valid =
       detail::read_children(source, node_kind::list, ctx, [&](const node& item, context& at) {
         return routes::read_route(item, group.members.emplace_back(), at);
@@ -251,7 +254,8 @@ bool codec<routes::route_list>::read(const node& source, routes::route_list& out
   if (valid && group.members.empty()) ctx.error(source, "list at least one route");
   if (!valid || group.members.empty()) return false;
   out.all = plugin::plan_for<plugin::input>({"routes", "", ctx.path()}, std::move(group));
-  out.all->source = std::make_shared<plugin::provenance>(node{.key_where = source.key_where});
+  out.all->source =
+      std::make_shared<plugin::provenance>(flat_tree{node{.key_where = source.key_where}});
   return true;
 }
 

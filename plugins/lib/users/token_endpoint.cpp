@@ -161,7 +161,7 @@ plugin::input_plan token_endpoint(std::shared_ptr<directory> user_directory,
   auto plan = plugin::plan_for<plugin::input>(
       {.type = token_endpoint_type, .label = token_endpoint_type, .path = "input.webhook"},
       token_route{std::move(user_directory), listener});
-  plan.source = std::make_shared<plugin::provenance>(written);
+  plan.source = std::make_shared<plugin::provenance>(config::flat_tree{written});
   return plan;
 }
 
