@@ -47,12 +47,6 @@ struct start_reading {};
 /// Tells a source, a buffer stage or a connection to take no new work, and to finish what it has.
 struct drain {};
 
-/// Tells a backlog's source that nothing more will be stored, so it can end once it is empty.
-struct end_when_empty {
-  /// True if the pipeline is being stopped or replaced. False if its input has simply ended.
-  bool retired = false;
-};
-
 /// Tells the buffer stages after a source to send on their partial batches.
 struct flush {
   /// True if the source has ended. False if it is only waiting for acknowledgements.
@@ -72,7 +66,6 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::deliver)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::delivered)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::start_reading)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::drain)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::end_when_empty)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::flush)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::abort_requests)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(eddy::actors::stop)

@@ -36,7 +36,7 @@ class reentry_actor final : public shard_actor {
     const auto& [actor, skipped] = found->second;
     if (!skipped.empty()) request.job.receipts = receipts{request.job.messages.size()};
     for (const auto& path : skipped) request.job.receipts.at(path).mark_all_delivered();
-    tell(actor, std::move(request));
+    tell(actor(), std::move(request));
   }
 
   reentry_points points_;

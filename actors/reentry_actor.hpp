@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -13,8 +14,9 @@ namespace eddy::actors {
 class shard;
 
 struct reentry_point {
-  /// Null for a name that stands for several places.
-  caf::actor actor;
+  /// Returns the component's actor, and may spawn it. Empty for a name that stands for several
+  /// places.
+  std::function<caf::actor()> actor;
   /// The branches below that actor that must not get the message.
   std::vector<branch_path> skipped;
 };

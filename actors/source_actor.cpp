@@ -4,7 +4,6 @@
 #include "actors/dead_letters.hpp"
 #include "actors/runtime/shard.hpp"
 #include "core/message/exchange_state.hpp"
-#include "core/plugin/input.hpp"
 #include "core/runtime/retry_scheduler.hpp"
 
 namespace eddy::actors {
@@ -15,22 +14,23 @@ constexpr duration flush_delay = std::chrono::milliseconds{50};
 class source_actor final : public shard_actor {
  public:
   source_actor(caf::actor_config& config, shard* home, placement where, plugin::input_plan plan,
-               source_links links)
+               std::shared_ptr<plugin::source> opened, source_links links)
       : shard_actor{config, home},
         where_{std::move(where)},
         plan_{std::move(plan)},
         links_{std::move(links)},
         host_{loop(), *where_.pipeline, plan_.id},
-        received_{host_.meter(plugin::input_received)} {}
+        received_{host_.meter(plugin::input_received)},
+        source_{std::move(opened)} {}
 
   caf::behavior make_behavior() override {
     flush_timer_.emplace(loop(), [this] { flush_buffer_stages(false); });
-    source_.reset(static_cast<plugin::source*>(plan_.instantiate().release()));
+    const bool opened = source_ != nullptr;
+    if (!opened) source_.reset(static_cast<plugin::source*>(plan_.instantiate().release()));
     source_->on_backing_off = [this] { look_at_window(); };
-    open();
+    if (!opened) open();
     return {[this](delivered& reply) { return correlator_.complete(reply); },
             [this](start_reading) { read_all(); }, [this](drain) { source_->stop(); },
-            [this](end_when_empty end) { source_->end_when_empty(end.retired); },
             [this](stop) { quit(); }};
   }
 
@@ -151,7 +151,7 @@ class source_actor final : public shard_actor {
   source_links links_;
   plugin::host host_;
   metrics::meter received_;
-  std::unique_ptr<plugin::source> source_;
+  std::shared_ptr<plugin::source> source_;
   correlator correlator_{*this};
   retry_scheduler retries_{host_.loop};
   std::size_t in_flight_ = 0;
@@ -163,7 +163,14 @@ class source_actor final : public shard_actor {
 
 caf::actor spawn_source(placement where, plugin::input_plan plan, source_links links) {
   auto* home = where.home;
-  return home->spawn<source_actor>(std::move(where), std::move(plan), std::move(links));
+  return home->spawn<source_actor>(std::move(where), std::move(plan), nullptr, std::move(links));
+}
+
+caf::actor spawn_opened_source(placement where, plugin::identity id,
+                               std::shared_ptr<plugin::source> source, source_links links) {
+  auto* home = where.home;
+  return home->spawn<source_actor>(std::move(where), plugin::input_plan{std::move(id)},
+                                   std::move(source), std::move(links));
 }
 
 }  // namespace eddy::actors

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include <caf/actor.hpp>
 
 #include "actors/graph/placement.hpp"
-#include "core/plugin/plan.hpp"
+#include "core/plugin/input.hpp"
 
 namespace eddy::actors {
 
@@ -29,5 +30,9 @@ struct source_links {
 /// `start_reading` until the input ends or `drain` arrives. The input's window limits how many
 /// deliveries are unacknowledged.
 caf::actor spawn_source(placement where, plugin::input_plan plan, source_links links);
+
+/// As `spawn_source`, for a source that is open already. See `backlog`.
+caf::actor spawn_opened_source(placement where, plugin::identity id,
+                               std::shared_ptr<plugin::source> source, source_links links);
 
 }  // namespace eddy::actors

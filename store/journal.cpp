@@ -62,6 +62,9 @@ class journal::worker_thread final : public executor {
     const std::lock_guard lock{mutex_};
     std::ranges::move(reports_, std::back_inserter(worker.reports));
     reports_.clear();
+    // Every reader reports at the start, so the room for a burst is not kept.
+    constexpr std::size_t max_kept = 256;
+    if (reports_.capacity() > max_kept) reports_.shrink_to_fit();
   }
 
   journal_worker worker;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory_resource>
 #include <ranges>
 
 #include "actors/collector_actor.hpp"
@@ -27,23 +28,11 @@ struct input_recorder final : plugin::processor {
   }
 };
 
-/// Makes the `placement` of each actor. It is copied into spawners, which outlive `graph_spawner`.
-struct placer {
-  runtime* shards;
-  std::shared_ptr<const plugin::pipeline_context> context;
-  usage_counter* opening;
-
-  placement operator()(std::size_t index) const {
-    return {&(*shards)[index], context,
-            std::make_shared<usage_counter::reservation>(opening->take())};
-  }
-};
-
 class graph_spawner {
  public:
   graph_spawner(runtime& shards, const std::shared_ptr<const plugin::pipeline_context>& context,
                 graph& made)
-      : shards_{shards}, context_{context}, made_{made}, place_{&shards, context, &made.opening} {}
+      : shards_{shards}, context_{context}, made_{made} {}
 
   void spawn(const plugin::pipeline_plan& plan, const graph::end_callbacks& callbacks) {
     dead_letters_ = output(plan.dead_letters);
@@ -57,21 +46,7 @@ class graph_spawner {
 
     open_routes();
     // Sources come last, since each must know how much all the buffer stages can hold.
-    for (auto& [source, next, resume_after, is_backlog, fixed_home] : sources_) {
-      const auto home = fixed_home ? *fixed_home : next_singleton_shard();
-      source_links links{next->on(home),
-                         dead_letters_->on(home),
-                         &made_.unfinished[home].count,
-                         callbacks.source_finished,
-                         held_,
-                         resume_after};
-      if (is_backlog) {
-        links.unfinished = &made_.resumed;
-        links.on_finished = std::bind_front(callbacks.backlog_finished, made_.backlogs.size());
-      }
-      (is_backlog ? made_.backlogs : made_.sources)
-          .push_back(spawn_source(place_(home), std::move(source), std::move(links)));
-    }
+    for (auto& source : sources_) add_source(std::move(source), callbacks);
   }
 
  private:
@@ -81,7 +56,8 @@ class graph_spawner {
     plugin::input_plan plan;
     per_shard* next;
     const plugin::processor* resume_after = nullptr;
-    bool is_backlog = false;
+    /// Null unless the source is a backlog.
+    const plugin::identity* backlog_of = nullptr;
     std::optional<std::size_t> home;
   };
 
@@ -94,18 +70,38 @@ class graph_spawner {
     return &made_.components.emplace_back(shards_.size(), std::move(spawn));
   }
 
+  void add_source(planned_source source, const graph::end_callbacks& callbacks) {
+    const auto home = source.home ? *source.home : next_singleton_shard();
+    auto* unfinished =
+        source.backlog_of != nullptr ? &made_.resumed : &made_.unfinished[home].count;
+    const auto link = [next = source.next, letters = dead_letters_, home, unfinished, held = held_,
+                       resume_after = source.resume_after] {
+      return source_links{next->on(home), letters->on(home), unfinished, {}, held, resume_after};
+    };
+    if (source.backlog_of == nullptr) {
+      auto links = link();
+      links.on_finished = callbacks.source_finished;
+      made_.sources.push_back(
+          spawn_source(made_.place(home), std::move(source.plan), std::move(links)));
+      return;
+    }
+    // What a backlog feeds may be all that can fail to open. `open_routes` covers top-level routes.
+    if (!has_top_level_routes_) source.next->on(home);
+    made_.backlogs.emplace_back(made_.place(home), *source.backlog_of, source.plan, link,
+                                std::bind_front(callbacks.backlog_finished, made_.backlogs.size()));
+  }
+
   /// A config may have thousands of top-level `routes`, so those open only what cannot wait.
   void open_routes() {
     const auto shard = starting_shard(shards_);
-    bool top_level = false;
     for (const auto& [route, actors] : made_.routes) {
       if (route->own_output() != nullptr) {
-        top_level = true;
+        has_top_level_routes_ = true;
       } else {
         actors.entries->on(shard);
       }
     }
-    if (!top_level) return;
+    if (!has_top_level_routes_) return;
     for (auto* actors : opened_at_start_) actors->on(shard);
   }
 
@@ -120,9 +116,8 @@ class graph_spawner {
                    const plugin::processor* resume_after = nullptr) {
     auto reader = owner.prototype->backlog();
     if (!reader) return;
-    reader->id = owner.id;
     stores_.push_back(owner.prototype);
-    sources_.push_back({std::move(*reader), next, resume_after, true});
+    sources_.push_back({std::move(*reader), next, resume_after, &owner.id});
   }
 
   /// Puts a gate behind each route, so that a request that cannot be stored is rejected before it
@@ -148,7 +143,7 @@ class graph_spawner {
   static gate_check gate_for(const plugin::output_plan& own) {
     const auto stores = [](const plugin::output& one) { return one.traits().stores; };
     if (!plugin::any_within(own, stores)) return nullptr;
-    return [own](const exchange& call) {
+    return [&own](const exchange& call) {
       const auto is_full = [](const plugin::output& one) { return one.storage_full().has_value(); };
       call.admitted = !plugin::any_within(own, is_full);
       return call.admitted ? std::nullopt : plugin::refusal(own, nullptr);
@@ -161,16 +156,19 @@ class graph_spawner {
   }
 
   void add_reentry(const plugin::input_plan& reader, per_shard* start) {
-    auto* router = add([&shards = shards_, targets = reentry_points_, start](std::size_t index) {
+    std::vector<std::pair<std::string_view, planned_reentry>> all{reentry_points_.begin(),
+                                                                  reentry_points_.end()};
+    auto* router = add([&shards = shards_, targets = std::move(all), start](std::size_t index) {
       reentry_points points;
       for (const auto& [name, target] : targets) {
-        points[name] = {target.actors != nullptr ? target.actors->on(index) : nullptr,
-                        target.skipped};
+        auto& point = points[std::string{name}] = {{}, target.skipped};
+        if (target.actors != nullptr)
+          point.actor = std::bind_front(&per_shard::on, target.actors, index);
       }
       return spawn_reentry(shards[index], std::move(points), start->on(index));
     });
-    // The router needs every component, and on this shard the routes have theirs already.
-    sources_.push_back({reader, router, nullptr, true, starting_shard(shards_)});
+    // On this shard, most components have their actors already.
+    sources_.push_back({reader, router, nullptr, &reader.id, starting_shard(shards_)});
   }
 
   void add_backlogs_within(const plugin::processor_plan& plan, per_shard* stage) {
@@ -181,40 +179,43 @@ class graph_spawner {
     }
   }
 
+  per_shard* stage(const plugin::processor_plan& plan, per_shard* next) {
+    auto* actors = add([&made = made_, &plan, next](std::size_t index) {
+      return spawn_stage(made.place(index), plan, next->on(index));
+    });
+    if (!plan.prototype->traits().opens_on_demand) opened_at_start_.push_back(actors);
+    add_backlogs_within(plan, actors);
+    return actors;
+  }
+
   per_shard* stages(const std::vector<plugin::processor_plan>& plans, per_shard* next) {
-    for (const auto& plan : plans | std::views::reverse) {
-      next = add([place = place_, plan, next](std::size_t index) {
-        return spawn_stage(place(index), plan, next->on(index));
-      });
-      if (!plan.prototype->traits().opens_on_demand) opened_at_start_.push_back(next);
-      add_backlogs_within(plan, next);
-    }
+    for (const auto& plan : plans | std::views::reverse) next = stage(plan, next);
     return next;
   }
 
-  /// Spawns the only actor of a component that exists once. Other shards reach it by a collector.
+  /// Adds the only actor of a component that exists once. Other shards reach it by a collector.
   per_shard* add_singleton(const per_shard::spawner& spawn, std::size_t home) {
-    auto* actors = add([&shards = shards_, home, only = spawn(home)](std::size_t index) {
-      return index == home ? only : spawn_collector(shards[index], only);
+    return add([&shards = shards_, &all = made_.components, own = made_.components.size(), home,
+                spawn](std::size_t index) {
+      return index == home ? spawn(home) : spawn_collector(shards[index], all[own].on(home));
     });
-    actors->on(home);
-    return actors;
   }
 
   /// Adds one output's own actors, without its processors or batching.
   per_shard* host(const plugin::output_plan& plan, const std::vector<per_shard*>& children) {
-    const auto spawn = [place = place_, plan, children,
+    const auto spawn = [&made = made_, &plan, children,
                         letters = dead_letters_](std::size_t index) {
       std::vector<caf::actor> local_children;
       local_children.reserve(children.size());
       for (auto* child : children) local_children.push_back(child->on(index));
-      return spawn_output(place(index), plan, std::move(local_children),
+      return spawn_output(made.place(index), plan, std::move(local_children),
                           letters != nullptr ? letters->on(index) : nullptr);
     };
     const auto traits = plan.prototype->traits();
     const auto home = traits.once ? next_singleton_shard() : 0;
     auto* spawned = traits.once ? add_singleton(spawn, home) : add(spawn);
     if (!traits.opens_on_demand) opened_at_start_.push_back(spawned);
+    if (!traits.opens_on_demand && traits.once) spawned->on(home);
     const bool holds = dynamic_cast<const plugin::buffer_stage*>(plan.prototype.get()) != nullptr;
     // A buffer stage that was spawned later could miss the signal to drain.
     for (std::size_t i = 0; holds && i < shards_.size(); ++i) {
@@ -241,11 +242,11 @@ class graph_spawner {
 
   /// An output's batching policy is the last to see each message by itself, so it carries the
   /// output's config as its name in a backlog's record of what is delivered.
-  static std::optional<plugin::output_plan> batcher_of(const plugin::output_plan& plan) {
-    if (plan.prototype->batcher() == nullptr) return std::nullopt;
-    auto batcher = *plan.prototype->batcher();
+  const plugin::output_plan* batcher_of(const plugin::output_plan& plan) {
+    if (plan.prototype->batcher() == nullptr) return nullptr;
+    auto& batcher = made_.added_outputs.emplace_back(*plan.prototype->batcher());
     batcher.source = plan.source;
-    return batcher;
+    return &batcher;
   }
 
   per_shard* output(const plugin::output_plan& plan) {
@@ -254,8 +255,7 @@ class graph_spawner {
     if (spawned == nullptr) {
       std::vector<per_shard*> children;
       for (const auto* child : plan.prototype->children()) children.push_back(output(*child));
-      const auto batcher = batcher_of(plan);
-      spawned = buffer_stage(batcher ? &*batcher : nullptr, host(plan, children));
+      spawned = buffer_stage(batcher_of(plan), host(plan, children));
     }
     return stages(plan.processors, spawned);
   }
@@ -266,7 +266,8 @@ class graph_spawner {
     add_backlog(plan, next);
     add_reentry_point(plan.id, next);
     if (context_->kept_outputs.contains(plan.id.label)) {
-      next = stages({plugin::plan_for<plugin::processor>(plan.id, input_recorder{})}, next);
+      auto recorder = plugin::plan_for<plugin::processor>(plan.id, input_recorder{});
+      next = stage(made_.added_stages.emplace_back(std::move(recorder)), next);
     }
     if (auto route = std::dynamic_pointer_cast<const plugin::http_route>(plan.prototype)) {
       const auto* refusals = route->refusal_archive();
@@ -282,15 +283,17 @@ class graph_spawner {
   runtime& shards_;
   const std::shared_ptr<const plugin::pipeline_context>& context_;
   graph& made_;
-  placer place_;
   per_shard* dead_letters_ = nullptr;
-  std::map<const plugin::output*, per_shard*> outputs_;
+  /// Keeps the maps' nodes from leaving holes between the graph's own small allocations.
+  std::pmr::monotonic_buffer_resource scratch_;
+  std::pmr::map<const plugin::output*, per_shard*> outputs_{&scratch_};
   std::vector<planned_source> sources_;
   std::vector<per_shard*> opened_at_start_;
   std::vector<std::shared_ptr<const plugin::component>> stores_;
-  std::map<std::string, planned_reentry> reentry_points_;
+  std::pmr::map<std::string_view, planned_reentry> reentry_points_{&scratch_};
   /// Whether some message may have neither a caller nor a journal to take its failure.
   bool may_have_dead_letters_ = false;
+  bool has_top_level_routes_ = false;
   std::size_t held_ = 0;
   std::size_t singletons_ = 0;
 };
@@ -300,8 +303,13 @@ class graph_spawner {
 graph::graph(runtime& shards, const plugin::pipeline_plan& plan,
              const std::shared_ptr<const plugin::pipeline_context>& context,
              const end_callbacks& callbacks)
-    : unfinished(shards.size()) {
+    : unfinished(shards.size()), shards_{&shards}, context_{context} {
   graph_spawner{shards, context, *this}.spawn(plan, callbacks);
+}
+
+placement graph::place(std::size_t shard) {
+  return {&(*shards_)[shard], context_,
+          std::make_shared<usage_counter::reservation>(opening.take())};
 }
 
 }  // namespace eddy::actors

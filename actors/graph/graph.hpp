@@ -2,12 +2,14 @@
 
 #include <deque>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <vector>
 
 #include <caf/actor.hpp>
 
+#include "actors/backlog.hpp"
 #include "actors/graph/per_shard.hpp"
 #include "actors/graph/pipeline.hpp"
 #include "core/plugin/http_route.hpp"
@@ -38,26 +40,37 @@ struct graph {
     std::function<void(std::size_t index)> backlog_finished;
   };
 
-  /// Links from the output backwards, since each actor needs a handle to the next.
+  /// Links from the output backwards, since each actor needs a handle to the next. `plan` must
+  /// outlive the graph, because most actors are spawned later.
   graph(runtime& shards, const plugin::pipeline_plan& plan,
         const std::shared_ptr<const plugin::pipeline_context>& context,
         const end_callbacks& callbacks);
 
+  /// Returns the placement of a new actor, which counts in `opening`.
+  placement place(std::size_t shard);
+
   std::map<const plugin::http_route*, http_entry> routes;
   std::vector<caf::actor> sources;
   /// The sources that read stored messages back. A backlog can only feed one that is earlier here.
-  std::vector<caf::actor> backlogs;
+  std::vector<backlog> backlogs;
   /// Whether a component stores messages in a journal.
   bool stores = false;
   std::vector<caf::actor> buffer_stages;
   /// All actors but the sources and the backlogs.
   std::deque<per_shard> components;
+  /// Plans that the spawners need, and that the pipeline's plan does not hold.
+  std::list<plugin::processor_plan> added_stages;
+  std::list<plugin::output_plan> added_outputs;
   /// Counts the plugins that are still being opened.
   usage_counter opening;
   /// Counts the exchanges in the pipeline, by shard.
   std::vector<shard_counter> unfinished;
   /// Counts the exchanges that came from the backlogs.
   usage_counter resumed;
+
+ private:
+  runtime* shards_;
+  std::shared_ptr<const plugin::pipeline_context> context_;
 };
 
 }  // namespace eddy::actors

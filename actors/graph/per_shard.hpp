@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <vector>
 
 #include <caf/actor.hpp>
@@ -17,8 +18,11 @@ class per_shard {
 
   per_shard(std::size_t shards, spawner spawn) : spawn_{std::move(spawn)}, actors_(shards) {}
 
-  /// Once the pipeline runs, only that shard may make a call that spawns.
+  /// Safe from any thread, since any shard may be the first to need a component that exists once.
   const caf::actor& on(std::size_t shard) {
+    // Only a first use comes here, and not each message, so one lock serves all components.
+    static std::recursive_mutex spawning;
+    const std::lock_guard lock{spawning};
     if (!actors_[shard]) actors_[shard] = spawn_(shard);
     return actors_[shard];
   }

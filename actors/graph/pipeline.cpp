@@ -32,7 +32,7 @@ pipeline::pipeline(runtime& shards, plugin::pipeline_plan plan,
 pipeline::~pipeline() {
   for (const auto& component : graph_->components) component.stop_all();
   for (const auto& source : graph_->sources) tell(source, stop{});
-  for (const auto& backlog : graph_->backlogs) tell(backlog, stop{});
+  for (auto& stored : graph_->backlogs) stored.stop();
 }
 
 bool pipeline::opened() const { return graph_->opening.used() == 0; }
@@ -44,7 +44,7 @@ bool pipeline::has_backlog() const { return graph_->stores; }
 void pipeline::start_sources() {
   for (std::size_t i = 0; i < graph_->backlogs.size(); ++i) {
     running_backlogs_.insert(i);
-    tell(graph_->backlogs[i], start_reading{});
+    graph_->backlogs[i].start_reading();
   }
   if (stopping_) return;
   running_sources_ = graph_->sources.size();
@@ -59,7 +59,7 @@ void pipeline::stop_sources() {
 }
 
 void pipeline::stop_backlogs() {
-  for (const auto index : running_backlogs_) tell(graph_->backlogs[index], drain{});
+  for (const auto index : running_backlogs_) graph_->backlogs[index].drain();
 }
 
 void pipeline::check_input_end() {
@@ -69,7 +69,7 @@ void pipeline::check_input_end() {
 }
 
 void pipeline::end_next_backlog() {
-  tell(graph_->backlogs[*running_backlogs_.rbegin()], end_when_empty{stopping_});
+  graph_->backlogs[*running_backlogs_.rbegin()].end_when_empty(stopping_);
 }
 
 bool pipeline::drained() {

@@ -68,8 +68,13 @@ class source : public input {
 
   /// How many unacknowledged reads are backing off, and so do not count in the window.
   virtual std::size_t backing_off() const { return 0; }
-  /// Set before `open`. Call it on the source's shard when `backing_off` has grown.
+  /// Set before the first `read`. Call it on the source's shard when `backing_off` has grown.
   std::function<void()> on_backing_off;
+
+  /// Called once for a backlog, before any `read`. Waits until the first `read` has something to
+  /// return. Returns false if the source has ended instead, and `close` then follows without any
+  /// `read`.
+  virtual future<bool> wait_until_readable(const host& /*here*/) { co_return true; }
 
   /// Returns the next batch, or nothing at the end of the input. The batch must not be empty, and
   /// its messages must be made with `metadata{origin}`. Until it returns, this may set the fields

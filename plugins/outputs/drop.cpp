@@ -10,7 +10,9 @@ struct drop final : plugin::output {
     spec.name("drop").summary("Acknowledges messages and discards them.");
   }
 
-  plugin::output_traits traits() const override { return {.needs = plugin::body_use::none}; }
+  plugin::output_traits traits() const override {
+    return {.needs = plugin::body_use::none, .opens_on_demand = true};
+  }
 
   future<outcome> write(delivery job, const plugin::output_host& here) override {
     // Read each upload to its end before reporting success. One that is already in a file has been

@@ -11,7 +11,7 @@ namespace eddy::journal {
 template <class Output>
 struct journalled : Output {
   plugin::output_traits traits() const override {
-    return {.needs = plugin::body_use::whole, .stores = true};
+    return {.needs = plugin::body_use::whole, .stores = true, .opens_on_demand = true};
   }
 
   std::optional<plugin::input_plan> backlog() const override { return entries.reader(); }

@@ -1,5 +1,6 @@
 #include "plugins/lib/journal/reader.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include <fmt/core.h>
@@ -22,11 +23,14 @@ constexpr metrics::family oldest_age{"eddy_journal_oldest_age_seconds", kind::ga
 
 }  // namespace
 
-void reader::open(const plugin::host& here) {
-  const auto backing_off = std::make_shared<backoff_count>(here.loop, on_backing_off);
+future<bool> reader::wait_until_readable(const plugin::host& here) {
+  const bool readable = co_await fetch(here);
+  if (!readable) co_return false;
+  const auto backing_off = std::make_shared<backoff_count>(here.loop, [this] { on_backing_off(); });
   shared_ = std::make_shared<reader_state>(state_, here.pipeline.policy, backing_off);
   lanes_ = std::make_shared<stalled_lanes>(here.loop, backing_off,
                                            [this] { return state_->lanes.only_output_is_down(); });
+  co_return true;
 }
 
 future<void> reader::acquire(const plugin::host& here) {
@@ -68,10 +72,11 @@ future<bool> reader::fetch(const plugin::host& here) {
     // A restart or a reload may have mended what the deferred entries failed on. The first fetch
     // gives this reader its queues.
     if (!std::exchange(started_, true)) state_->store->retry_deferred(state_->channel);
-    auto leases = co_await fetching;
-    std::ranges::move(leases, std::back_inserter(ready_));
+    ready_ = co_await fetching;
+    std::ranges::reverse(ready_);
     if (!ready_.empty()) co_return true;
     if (std::exchange(interrupted_, false)) continue;
+    if (!shared_) co_return false;
     shared_->ended = true;
     // An entry that was deferred meanwhile still has to be delivered.
     if (deferrals_ == deferrals_before) co_return false;
@@ -87,8 +92,8 @@ future<std::optional<batch>> reader::read(std::shared_ptr<exchange> origin,
       const bool more = co_await fetch(here);
       if (!more) co_return std::nullopt;
     }
-    const auto next = std::move(ready_.front());
-    ready_.pop_front();
+    const auto next = std::move(ready_.back());
+    ready_.pop_back();
     const auto& entry = next.entry;
     const store::lease_end lease{entry.id, entry.queue, entry.size};
     if (*next.revocation) {

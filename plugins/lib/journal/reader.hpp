@@ -1,8 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <set>
+#include <vector>
 
 #include "core/plugin/input.hpp"
 #include "plugins/lib/journal/leased_entry.hpp"
@@ -19,10 +19,10 @@ class reader final : public plugin::source {
  public:
   explicit reader(std::shared_ptr<queue_state> state) : state_{std::move(state)} {}
 
-  void open(const plugin::host& here) override;
   future<void> acquire(const plugin::host& here) override;
   std::size_t window() const override { return state_->lanes.window(); }
   std::size_t backing_off() const override { return shared_->backing_off->size(); }
+  future<bool> wait_until_readable(const plugin::host& here) override;
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& here) override;
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override;
@@ -31,7 +31,7 @@ class reader final : public plugin::source {
   future<void> close(const plugin::host& here) override;
 
  private:
-  /// Fills `ready_`. Returns false if the reading has ended.
+  /// Fills `ready_`, which must be empty. Returns false if the reading has ended.
   future<bool> fetch(const plugin::host& here);
   std::uint64_t lane_for(const stored_order& order) const;
   /// Whether the entry has to stay in the journal, behind earlier entries of its lane.
@@ -47,8 +47,9 @@ class reader final : public plugin::source {
   std::shared_ptr<queue_state> state_;
   /// Leaves the journal on destruction, because `close` is not called if the pipeline never starts.
   std::shared_ptr<void> leave_guard_;
-  /// Leases that have been fetched but not yet read.
-  std::deque<store::lease> ready_;
+  /// Leases that have been fetched but not yet read. The next is last.
+  std::vector<store::lease> ready_;
+  /// These two are null until there has been an entry.
   std::shared_ptr<reader_state> shared_;
   std::shared_ptr<stalled_lanes> lanes_;
   std::uint64_t deferrals_ = 0;
