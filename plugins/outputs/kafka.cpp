@@ -12,6 +12,7 @@
 #include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/kafka/connection_fields.hpp"
+#include "plugins/lib/kafka/deferred_start.hpp"
 #include "plugins/lib/kafka/producer_fields.hpp"
 #include "plugins/lib/kafka/record_headers.hpp"
 #include "plugins/lib/kafka/reply_listener.hpp"
@@ -116,7 +117,11 @@ struct kafka_output final : plugin::output,
   const plugin::output_plan* batcher() const override { return batching.plan(); }
 
   plugin::output_traits traits() const override {
-    return {.once = true, .responds = propagate_response};
+    return {.once = true, .responds = propagate_response, .opens_on_demand = bool{*deferred}};
+  }
+
+  void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
+    if (!propagate_response) deferred->add_place(here, found, *this, *this);
   }
 
   std::optional<error> refusal(const batch* messages) const override {
@@ -126,7 +131,7 @@ struct kafka_output final : plugin::output,
     if (propagate_response && !*replies_readable) {
       return error{fault::unavailable, "the reply topic cannot be read yet"};
     }
-    return status->refusal();
+    return deferred->connecting() ? std::nullopt : status->refusal();
   }
 
   std::string destination_of(const batch& messages, std::size_t index) const override {
@@ -134,8 +139,7 @@ struct kafka_output final : plugin::output,
   }
 
   void open(const plugin::output_host& here) override {
-    producer = kafka::producer::start(
-        settings(properties(), std::optional<std::string>{topic.constant()}), here, status);
+    if (!*deferred) start_producer(properties(), here);
     if (propagate_response) {
       replies = std::make_shared<kafka::reply_listener>(properties(), reply_topic, here,
                                                         replies_readable);
@@ -143,7 +147,27 @@ struct kafka_output final : plugin::output,
     if (max_in_flight) in_flight_limit = std::make_shared<semaphore>(*max_in_flight, max_waiting);
   }
 
+  void start_producer(named_values connection, const plugin::host& here) {
+    producer = kafka::producer::start(
+        settings(std::move(connection), std::optional<std::string>{topic.constant()}), here,
+        status);
+  }
+
+  /// The settings are known to be good, so a failure is a lack of threads or descriptors.
+  result<void> start_deferred_producer(const plugin::host& here) {
+    try {
+      start_producer(deferred->connection(), here);
+    } catch (const std::runtime_error& thrown) {
+      return fail(fault::unavailable, thrown.what());
+    }
+    deferred->mark_started();
+    return {};
+  }
+
   future<outcome> write(delivery job, const plugin::output_host& here) override {
+    if (auto started = producer ? result<void>{} : start_deferred_producer(here); !started) {
+      co_return outcome::failed(std::move(started.error()));
+    }
     const bool wants_reply = propagate_response && job.origin->wants_response();
     const bool reads = topic.reads_body() || key.reads_body() || partition.reads_body() ||
                        timestamp.reads_body() || timestamp_ms.reads_body();
@@ -328,6 +352,7 @@ struct kafka_output final : plugin::output,
   static constexpr std::size_t max_waiting = 10'000;
 
   std::shared_ptr<kafka::producer_status> status = std::make_shared<kafka::producer_status>();
+  std::shared_ptr<kafka::deferred_start> deferred = std::make_shared<kafka::deferred_start>();
   std::shared_ptr<kafka::producer> producer;
   std::shared_ptr<std::atomic<bool>> replies_readable = std::make_shared<std::atomic<bool>>(false);
   std::shared_ptr<kafka::reply_listener> replies;
