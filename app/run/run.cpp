@@ -6,6 +6,7 @@
 #include "app/run/deployer.hpp"
 #include "app/run/status.hpp"
 #include "core/base/confined_path.hpp"
+#include "core/base/page_decommit.hpp"
 
 namespace eddy::app {
 namespace {
@@ -24,7 +25,8 @@ std::optional<settings> load_config(const run_options& options, config::diagnost
 /// Implements `eddy run`: runs one config and reloads it on SIGHUP. Lives on the control shard.
 class config_runner {
  public:
-  explicit config_runner(const run_options& options) : options_{options}, deployer_{options} {}
+  config_runner(const run_options& options, std::unique_ptr<immediate_decommit> starting)
+      : options_{options}, starting_{std::move(starting)}, deployer_{options} {}
 
   int run(settings first) {
     return deployer_.run([&] { return main_loop(std::move(first)); });
@@ -34,6 +36,7 @@ class config_runner {
   future<void> main_loop(settings first) {
     auto deploying = deploy(std::move(first));
     const auto started = co_await deploying;
+    starting_.reset();
     if (!started) deployer_.fail_with(started.error().summary);
     while (started && !must_stop()) {
       if (deployer_.take_sighup()) {
@@ -105,6 +108,7 @@ class config_runner {
   }
 
   const run_options& options_;
+  std::unique_ptr<immediate_decommit> starting_;
   status status_;
   std::shared_ptr<memory_budget> memory_ = std::make_shared<memory_budget>();
   deployer deployer_;
@@ -117,12 +121,14 @@ int run(const run_options& options) {
   catch_early_sighup();
   protect_data_dir(options.data_dir);
   config::diagnostics problems{options.config_path};
+  // What the start frees, such as the config's tree, is as large as all that it keeps.
+  auto starting = std::make_unique<immediate_decommit>();
   auto config = load_config(options, problems);
   std::fputs(problems.to_string().c_str(), stderr);
   if (!config) return 1;
 
   configure_log(config->logger);
-  const int exit_status = config_runner{options}.run(std::move(*config));
+  const int exit_status = config_runner{options, std::move(starting)}.run(std::move(*config));
   log::flush();
   return exit_status;
 }

@@ -2,13 +2,17 @@
 
 #include <mimalloc.h>
 
+#include "core/base/page_decommit.hpp"
+
 namespace eddy {
 
-/// Makes mimalloc keep freed pages for a second. Its default is 25 ms, so work on a large document
-/// would fault the same pages in again and again. Only for programs that link mimalloc.
+/// Makes mimalloc keep freed pages for `usual_decommit_delay`. Only for programs that link
+/// mimalloc.
 inline void delay_page_decommit() {
-  constexpr long milliseconds = 1000;
-  mi_option_set(mi_option_decommit_delay, milliseconds);
+  set_page_decommit_delay = [](std::chrono::milliseconds delay) {
+    mi_option_set(mi_option_decommit_delay, delay.count());
+  };
+  set_page_decommit_delay(usual_decommit_delay);
 }
 
 }  // namespace eddy

@@ -2,10 +2,11 @@
 
 from contextlib import closing
 
+import pytest
 from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from harness import eventually, peak_memory
+from harness import eventually, peak_memory, resident_memory
 from route_configs import proxied, routed, says
 
 SHARDS = 8
@@ -28,6 +29,48 @@ def test_more_shards_add_little_to_an_idle_route(eddy, upstream):
 
     one, many = (memory(2000, threads) - memory(1, threads) for threads in (1, SHARDS))
     assert many <= 1.5 * one
+
+
+def accounts(number, keys, archive):
+    """A route that has one of each part, and shares none of them with another."""
+    identity = {"audience": f"api{number}", "claims_to_headers": {"sub": "X-User"}}
+    if keys == "issuer":
+        identity["issuer"] = "${UPSTREAM}"
+    else:
+        identity["secret"] = f"{number:032}"
+    fields = {"addresses": ["${KAFKA}"], "topic": f"exchanges{number}"}
+    return {
+        "name": f"accounts{number}",
+        "host": "api.example.com",
+        "path": f"/v{number}/accounts/{{id}}",
+        "methods": ["GET", "PUT"],
+        "auth": {"jwt": identity},
+        "rate_limit": {"count": 100 + number, "interval": "1m", "key": 'claim("sub")'},
+        "proxy": {"upstream": "users", "path": f'/users{number}/${{! path_param("id") }}'},
+        "response": {
+            "processors": [{"redact": {"fields": [f"ssn{number}"]}}],
+            "headers": {"remove": ["X-Powered-By"]},
+            "compress": True,
+        },
+        "archive": {"spool": {"output": {archive: fields if archive == "kafka" else {}}}},
+    }
+
+
+@pytest.mark.measures_memory
+@pytest.mark.parametrize(("keys", "archive"), [("secret", "drop"), ("issuer", "kafka")])
+def test_an_idle_route_with_parts_of_its_own_takes_under_20_kib(
+    eddy, upstream, mock_kafka, keys, archive
+):
+    def memory(count):
+        routes = [accounts(number, keys, archive) for number in range(count)]
+        proxy = eddy(routed(*routes, upstreams={"users": {"servers": ["${UPSTREAM}"]}}))
+        resident = resident_memory(proxy.process.pid)
+        proxy.close()
+        return resident
+
+    few, many = 10, 1510
+    base = memory(few)
+    assert (memory(many) - base) / (many - few) < 20 * 1024
 
 
 def test_metrics_start_at_zero_and_count_every_shard(eddy):

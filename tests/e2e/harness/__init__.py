@@ -3,7 +3,7 @@
 from harness.certificates import Authority
 from harness.client import Client, Connection, assert_problem, in_parallel, request_bytes
 from harness.eddy import BINARY, ROOT, Eddy, Launcher
-from harness.system import cpu_seconds, eventually, free_port, peak_memory, stays
+from harness.system import cpu_seconds, eventually, free_port, peak_memory, resident_memory, stays
 from harness.upstream import HANG_UP, Raw, Reply, Upstream
 from harness.wire import chunk, spelled
 
@@ -27,6 +27,7 @@ __all__ = [
     "in_parallel",
     "peak_memory",
     "request_bytes",
+    "resident_memory",
     "spelled",
     "stays",
 ]

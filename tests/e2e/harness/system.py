@@ -81,5 +81,14 @@ def peak_memory(pid: int) -> int:
     """The most bytes the process has had resident, or 0 if a sanitizer's own would drown them."""
     if is_sanitized(Path(f"/proc/{pid}/exe")):
         return 0
-    (kibibytes,) = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return _status_bytes(pid, "VmHWM")
+
+
+def resident_memory(pid: int) -> int:
+    """The bytes that the process has resident now. For tests marked `measures_memory`."""
+    return _status_bytes(pid, "VmRSS")
+
+
+def _status_bytes(pid: int, field: str) -> int:
+    (kibibytes,) = re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(kibibytes) * 1024
