@@ -41,7 +41,7 @@ void context::error_at(const node& value, std::size_t offset, std::string messag
         "the value of ${{{0}}} is not valid Bloblang here; to use it as a string, write env({0:?})",
         *name);
   }
-  problems_->error(std::move(where), path_, std::move(message));
+  problems_->error(where, path_, std::move(message));
 }
 
 void context::error_at_key(const node& entry, std::string message) const {

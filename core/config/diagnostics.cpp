@@ -28,11 +28,11 @@ diagnostics::diagnostics(std::string file)
     : file_{std::move(file)}, secrets_{std::make_shared<secret_values>()} {}
 
 void diagnostics::error(position where, std::string path, std::string message) {
-  found_.push_back({severity::error, std::move(where), std::move(path), std::move(message)});
+  found_.push_back({severity::error, where, std::move(path), std::move(message)});
 }
 
 void diagnostics::warning(position where, std::string path, std::string message) {
-  found_.push_back({severity::warning, std::move(where), std::move(path), std::move(message)});
+  found_.push_back({severity::warning, where, std::move(path), std::move(message)});
 }
 
 bool diagnostics::has_errors() const {

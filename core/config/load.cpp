@@ -140,7 +140,7 @@ std::optional<node> load_other_file(const std::string& path, const load_options&
   problems.secrets()->add_all(*own.secrets(), path);
   for (auto& problem : own.sorted()) {
     if (problem.where.origin.empty()) problem.where.origin = origin_name{path};
-    problems.error(std::move(problem.where), std::move(problem.path), std::move(problem.message));
+    problems.error(problem.where, std::move(problem.path), std::move(problem.message));
   }
   if (root) set_origin(*root, path);
   return root;

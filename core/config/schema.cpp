@@ -91,9 +91,9 @@ bool check_conditions(const schema& declared, const node& source, const void* ob
     auto where = position_of(source, condition.field);
     auto path = join_path(ctx.path(), condition.field);
     if (condition.level == severity::warning) {
-      ctx.problems().warning(std::move(where), std::move(path), std::move(*message));
+      ctx.problems().warning(where, std::move(path), std::move(*message));
     } else {
-      ctx.problems().error(std::move(where), std::move(path), std::move(*message));
+      ctx.problems().error(where, std::move(path), std::move(*message));
       valid = false;
     }
   }
