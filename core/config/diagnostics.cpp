@@ -28,11 +28,11 @@ diagnostics::diagnostics(std::string file)
     : file_{std::move(file)}, secrets_{std::make_shared<secret_values>()} {}
 
 void diagnostics::error(position where, std::string path, std::string message) {
-  found_.push_back({severity::error, std::move(where), std::move(path), std::move(message)});
+  found_.push_back({severity::error, where, std::move(path), std::move(message)});
 }
 
 void diagnostics::warning(position where, std::string path, std::string message) {
-  found_.push_back({severity::warning, std::move(where), std::move(path), std::move(message)});
+  found_.push_back({severity::warning, where, std::move(path), std::move(message)});
 }
 
 bool diagnostics::has_errors() const {
@@ -50,15 +50,15 @@ std::vector<diagnostic> diagnostics::sorted() const {
   }
   std::ranges::stable_sort(distinct, {}, [](const diagnostic& problem) {
     return std::tuple{!problem.where.origin.empty(),
-                      problem.where.line == 0 ? "" : problem.where.origin, problem.where.line,
-                      problem.where.column};
+                      problem.where.line == 0 ? "" : problem.where.origin.text(),
+                      problem.where.line, problem.where.column};
   });
   return distinct;
 }
 
 std::string diagnostics::to_string(const diagnostic& problem) const {
   const auto& where = problem.where;
-  auto line = where.origin.empty() ? file_ : where.origin;
+  auto line = where.origin.empty() ? file_ : where.origin.text();
   if (where.line > 0)
     line += fmt::format("{}{}:{}", line.empty() ? "" : ":", where.line, where.column);
   if (!line.empty()) line += ": ";
