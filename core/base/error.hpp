@@ -54,6 +54,8 @@ struct error {
   bool outage = false;
   /// Whether a batch failed as a whole, so that any one of its members may be the cause.
   bool collective = false;
+  /// Whether the message was not sent at all, because it may not pass an earlier one that failed.
+  bool untried = false;
   disposal state = disposal::open;
   /// Whether a limit kept the body from being parsed. Its content may still be valid.
   bool unread = false;

@@ -18,7 +18,8 @@ int urgency(const error& cause) {
     case disposal::set_aside:
       return 0;
     case disposal::open:
-      return cause.permanent() ? 1 : 4;
+      if (cause.permanent()) return 1;
+      return cause.untried ? 4 : 5;
     case disposal::reprocess:
       return 2;
     case disposal::deferred:

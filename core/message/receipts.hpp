@@ -17,23 +17,25 @@ using branch_path = std::vector<std::size_t>;
 class receipt {
  public:
   receipt() = default;
-  /// A receipt that `holders` messages share, and that stands for all of `members`.
-  receipt(std::vector<std::shared_ptr<receipt>> members, std::size_t holders)
-      : members_{std::move(members)}, holders_{holders} {}
+  /// The receipt of a family of `size` messages. It stands for all of `members`.
+  receipt(std::vector<std::shared_ptr<receipt>> members, std::size_t size)
+      : members_{std::move(members)}, missing_{size}, size_{size} {}
+  /// The receipt of one message of a family.
+  explicit receipt(std::shared_ptr<receipt> family) : members_{std::move(family)} {}
 
   /// Returns the receipt of the child output at `index`, and makes it on first use.
   std::shared_ptr<receipt> branch(std::size_t index);
 
   bool delivered() const;
+  /// A family is delivered once this has been called for each of its messages.
   void mark_delivered();
 
-  std::size_t holders() const { return holders_; }
-
  private:
-  std::vector<std::shared_ptr<receipt>> members_;
-  std::size_t holders_ = 1;
   mutable std::mutex mutex_;
-  bool delivered_ = false;
+  /// The receipts that are marked along with this one.
+  std::vector<std::shared_ptr<receipt>> members_;
+  std::size_t missing_ = 1;
+  std::size_t size_ = 1;
   std::map<std::size_t, std::shared_ptr<receipt>> branches_;
 };
 
@@ -51,13 +53,13 @@ class receipts {
   bool empty() const { return all_.empty(); }
 
   /// Returns the receipts of the messages that processors made from these. `sent` and `made` give
-  /// the family of each message, as `lineage` names them. A family shares one receipt.
+  /// the family of each message, as `lineage` names them.
   receipts traced(std::span<const std::size_t> sent, std::span<const std::size_t> made) const;
 
   /// As `traced`, for `count` messages that are all one family.
   receipts shared_by(std::size_t count) const;
 
-  /// Returns the receipts of some of the messages. A shared one goes only with all its holders.
+  /// Returns the receipts of some of the messages.
   receipts part(std::span<const std::size_t> positions) const;
 
   /// Returns the receipts of the child output at `index`.
@@ -71,8 +73,6 @@ class receipts {
 
   bool all_delivered() const;
   void mark_all_delivered() const;
-  /// Marks the receipts that none of the messages at `failed` holds.
-  void mark_all_except(std::span<const std::size_t> failed) const;
 
   receipt& operator[](std::size_t position) const { return *all_[position]; }
 

@@ -36,7 +36,9 @@ future<outcome> receipt_filter::send_missing(std::size_t child, delivery job) {
   results.record(missing, ended);
   // A branch that is skipped gives no response, so one whose response is wanted must run again.
   if (!ended.answer || !job.origin->wants_response()) {
-    held.mark_all_except(results.failed(missing));
+    for (const auto i : missing) {
+      if (results.failure(i) == nullptr) held[i].mark_delivered();
+    }
   }
   if (missing.size() == job.messages.size()) co_return ended;
   co_return results.total(std::move(ended.answer));

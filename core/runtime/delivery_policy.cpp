@@ -21,6 +21,7 @@ verdict decide(const error& cause, const delivery& job, bool answered) {
   if (cause.state == disposal::set_aside || cause.state == disposal::deferred) {
     return verdict::pass_back;
   }
+  if (cause.untried && !origin.revoked()) return verdict::retry;
   if (job.terms.takes != nullptr && (*job.terms.takes)(cause)) return verdict::pass_back;
   if (is_collective(cause, origin)) return verdict::pass_back;
   if (answered && policy.owner == failure_owner::requester) return verdict::pass_back;

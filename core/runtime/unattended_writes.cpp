@@ -95,6 +95,11 @@ future<void> hosted_output::write_in_lane(unattended_batch& item, positions pend
     auto writing = write_part(item, std::move(pending));
     pending = co_await writing;
     if (unordered || pending.empty()) break;
+    // What they waited behind has been dropped or diverted, so there is nothing to wait out.
+    if (item.results.failed(pending, &error::untried).size() == pending.size()) {
+      attempts = 0;
+      continue;
+    }
     auto cause = *item.results.total().failure;
     auto again = lanes_.retry(item.place, cause, attempts, plugin_->refusal(nullptr).has_value());
     if (again) {
@@ -126,6 +131,8 @@ future<positions> hosted_output::write_part(unattended_batch& item, positions pa
     if (item.results.failure(i) == nullptr) retries_.record_success(destination_key(item, i));
   }
   if (!ended.failure) co_return positions{};
+  // A retry from here or from above passes the processors below again.
+  if (!is_destination_) item.job.origin->reprocessed = true;
   co_return item.results.failed(part, [&](const error& cause) {
     return decide(cause, item.job, item.answer.has_value()) == verdict::retry;
   });

@@ -136,8 +136,8 @@ struct drop_on final : plugin::output {
 
   /// A message is not dropped for another's sake, or because its input has taken it back.
   bool drops(const error& cause, const exchange& origin) const {
-    return covers(cause) && !is_collective(cause, origin) && cause.state != disposal::deferred &&
-           (cause.permanent() || !origin.revoked());
+    return covers(cause) && !cause.untried && !is_collective(cause, origin) &&
+           cause.state != disposal::deferred && (cause.permanent() || !origin.revoked());
   }
 
   future<outcome> send_with_timeout(delivery job, const plugin::output_host& here) const {

@@ -49,9 +49,11 @@ struct fallback final : plugin::output {
   }
 
   plugin::output_traits traits() const override {
+    // A batch could not fill if a later output's window held its messages back.
+    const bool batches = !outputs.empty() && outputs.front().prototype->batcher() != nullptr;
     return {.needs = outputs.size() > 1 ? plugin::body_use::whole : plugin::body_use::none,
             .buffers_to_resend = true,
-            .ordered_window = plugin::narrowest_window(children()),
+            .ordered_window = batches ? SIZE_MAX : plugin::narrowest_window(children()),
             .resends = true};
   }
 
@@ -110,8 +112,8 @@ struct fallback final : plugin::output {
       const auto cause = *ended.failure;
       // Only the messages that failed go on to the next output. A batch that may have failed for
       // one member's sake is taken apart first.
-      pending =
-          results.failed(pending, [&](const error& own) { return !is_collective(own, origin); });
+      pending = results.failed(
+          pending, [&](const error& own) { return !own.untried && !is_collective(own, origin); });
       if (pending.empty()) co_return results.total();
       const auto reported = results;
       keep_temporary(earlier, pending, results);

@@ -83,7 +83,9 @@ struct http_client final : plugin::output, http::client {
       // A status may be about the one message, which the host finds out across batches.
       const bool down = !called.answer && classify(*cause) == failure_class::outage;
       if (down || (!cause->permanent() && job.origin->unattended() && !job.origin->unordered())) {
-        stopped.emplace(destination_of(job.messages, i), cause);
+        const auto held_up = std::make_shared<error>(*cause);
+        held_up->untried = !down;
+        stopped.emplace(destination_of(job.messages, i), held_up);
       }
     }
     auto ended = outcome::of_each(std::move(failures));

@@ -105,3 +105,69 @@ def test_a_callers_duplicate_fails_with_the_message_that_it_repeats(eddy, upstre
     upstream.handler = refuse_b
     assert statuses_of_one_batch(eddy, steps, ["b", "b"]) == [502, 502]
     assert upstream.bodies == ["b"]
+
+
+def from_stdin(output):
+    return json.dumps({"input": {"stdin": {}}, "output": output, "cache_resources": CACHES})
+
+
+def dropping(output, **fields):
+    return {"drop_on": {"output": output} | fields}
+
+
+DEDUPED = CLIENT | {"processors": [DEDUPE]}
+REPEATERS = {
+    "drop_on": dropping(DEDUPED, error_patterns=["answered 400"]),
+    "back_pressure": dropping(DEDUPED, back_pressure="10s"),
+    "round_robin": {"broker": {"pattern": "round_robin", "outputs": [DEDUPED, DEDUPED]}},
+    "greedy": {"broker": {"pattern": "greedy", "outputs": [DEDUPED]}},
+}
+
+
+@pytest.mark.parametrize("output", REPEATERS.values(), ids=REPEATERS)
+def test_dedupe_lets_a_messages_own_retry_pass(eddy, upstream, output):
+    upstream.answer(Reply(500), Reply())
+    assert eddy.run(from_stdin(output), stdin="m\n").returncode == 0
+    assert upstream.bodies == ["m", "m"]
+
+
+BATCHED = {"http_client": CLIENT["http_client"] | {"batching": {"count": 4, "period": "50ms"}}}
+DIVERTERS = {
+    "drop_on": dropping(CLIENT, error=True),
+    "a pattern": dropping(CLIENT, error_patterns=["answered 500"]),
+    "batching": dropping(BATCHED, error=True),
+    "a retry": dropping({"retry": {"output": CLIENT, "max_retries": 1}}, error=True),
+    "fallback": {"fallback": [CLIENT, SPARE]},
+    "fallback in drop_on": dropping({"fallback": [CLIENT, {"reject": "no"}]}, error=True),
+}
+
+
+@pytest.mark.parametrize("output", DIVERTERS.values(), ids=DIVERTERS)
+def test_what_waited_behind_a_failed_message_is_still_sent_in_order(eddy, upstream, output):
+    upstream.handler = refuse_b
+    spaced = [{"mapping": 'root = content().string().replace_all(" ", "\\n")'}, LINES]
+    assert (
+        eddy.run(from_stdin(output | {"processors": spaced}), stdin="a b1 c b2 d\n").returncode == 0
+    )
+    assert list(dict.fromkeys(upstream.bodies)) == ["a", "b1", "c", "b2", "d"]
+    assert [body for body in upstream.bodies if "b" not in body] == ["a", "c", "d"]
+    assert eddy.lines("spare") == (["b1", "b2"] if SPARE in output.get("fallback", []) else [])
+
+
+def test_a_batch_fills_inside_a_fallback(eddy, upstream):
+    batching = {"count": 5, "period": "1h", "processors": [JOIN]}
+    first = {"http_client": CLIENT["http_client"] | {"batching": batching}}
+    eddy(from_stdin({"fallback": [first, CLIENT]})).feed("1\n2\n3\n4\n5\n")
+    upstream.await_requests(1)
+    assert upstream.bodies == ["12345"]
+
+
+def test_a_branch_that_has_all_groups_of_a_batch_gets_none_again(eddy, upstream):
+    upstream.handler = lambda request: Reply(400 if "b" in request.text else 200)
+    grouping = [{"group_by": [{"check": 'content().has_prefix("a")', "processors": [JOIN]}]}]
+    batching = {"count": 4, "period": "1s", "processors": grouping}
+    eddy.run(
+        from_stdin({"broker": {"outputs": [CLIENT, SPARE], "batching": batching}}),
+        stdin="a1\nb\na2\nc\n",
+    )
+    assert eddy.lines("spare") == ["a1a2", "b", "c"]

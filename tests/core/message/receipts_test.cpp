@@ -27,12 +27,13 @@ TEST(Receipts, APartSpeaksOnlyForItsMessages) {
   EXPECT_TRUE(top[1].delivered());
 }
 
-TEST(Receipts, ASharedOneGoesOnlyWithAllItsHolders) {
+TEST(Receipts, AFamilyMayBeDeliveredInParts) {
   const receipts top{2};
   const auto shared = top.shared_by(3);
-  shared.part(second_only).mark_all_delivered();
-  EXPECT_FALSE(top[0].delivered() || top[1].delivered());
-  shared.branch(1).mark_all_delivered();
+  for (int twice = 0; twice < 2; ++twice) shared.part(list{0, 2}).branch(1).mark_all_delivered();
+  shared.part(second_only).branch(0).mark_all_delivered();
+  EXPECT_FALSE(top.branch(1)[0].delivered() || top.branch(1)[1].delivered());
+  shared.part(second_only).branch(1).mark_all_delivered();
   EXPECT_TRUE(top.branch(1).all_delivered());
 }
 
@@ -40,7 +41,7 @@ TEST(Receipts, AFamilyIsDeliveredOnlyWithAllItsMessages) {
   const receipts top{4};
   // The first was split, the second was deleted, and the last two were joined.
   const auto made = top.traced(list{0, 1, 2, 2}, list{0, 0, 2});
-  made.mark_all_except(second_only);
+  made.part(list{0, 2}).mark_all_delivered();
   EXPECT_FALSE(top[0].delivered() || top[1].delivered());
   EXPECT_TRUE(top[2].delivered() && top[3].delivered());
 }
@@ -52,9 +53,9 @@ TEST(Receipts, AFamilyLacksItsReceiptIfOneSentMessageDoes) {
   EXPECT_TRUE(top.traced(list{0, 1}, list{0, 0}).all_delivered());
 }
 
-TEST(Receipts, HoldersThatEndInDifferentFamiliesSpeakForNobody) {
+TEST(Receipts, OnePieceDoesNotSpeakForItsFamilyAfterMoreProcessors) {
   const receipts top{1};
-  top.shared_by(2).traced(list{0, 1}, list{0, 1}).mark_all_except(second_only);
+  top.shared_by(2).traced(list{0, 1}, list{0, 1}).part(second_only).mark_all_delivered();
   EXPECT_FALSE(top.all_delivered());
 }
 
