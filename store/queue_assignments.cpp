@@ -1,6 +1,7 @@
 #include "store/queue_assignments.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/base/time.hpp"
 
@@ -17,13 +18,21 @@ bool outranks(const channel& chan, const channel* best, const queue_identity& st
          (best == nullptr || own > rank(*best));
 }
 
-/// A full journal may grow by this fraction of its limit, so that one backlog stops no other.
-constexpr std::int64_t reserve_fraction = 8;
-/// Only a component that holds less than this fraction of the limit may use that reserve.
-constexpr std::int64_t small_backlog_fraction = 16;
+/// Lets a full journal grow, so that one backlog stops no other.
+struct reserve {
+  /// It is for the components that hold less than this fraction of the limit.
+  std::int64_t backlog_fraction;
+  /// It ends when the total is this fraction over the limit.
+  std::int64_t size_fraction;
 
-/// Returns the largest limit whose reserve `bytes` would use up.
-std::int64_t limit_overrun_by(std::int64_t bytes) { return bytes - bytes / (reserve_fraction + 1); }
+  /// Returns the largest limit whose reserve `bytes` would use up.
+  std::int64_t limit_overrun_by(std::int64_t bytes) const {
+    return bytes - bytes / (size_fraction + 1);
+  }
+};
+
+/// A few more backlogs use up the first. The second is left for those that still drain.
+constexpr std::array reserves{reserve{16, 8}, reserve{128, 2}};
 
 }  // namespace
 
@@ -48,14 +57,17 @@ void queue_assignments::set_totals(queue& state, const queue_totals& totals) {
   static_cast<queue_totals&>(state) = totals;
   touch(state.id);
   const auto [less, more] = std::minmax(before, own.bytes);
-  // Only the channels whose limit, half of it, or its reserve was crossed change.
-  for (const auto& [from, to] : {std::pair{less, more}, std::pair{2 * less, 2 * more},
-                                 std::pair{limit_overrun_by(less), limit_overrun_by(more)}}) {
+  // Only the channels whose limit, half of it, or a reserve was crossed change.
+  const auto update_between = [&](std::int64_t from, std::int64_t to) {
     const auto end = own.channels.upper_bound(to);
     for (auto one = own.channels.upper_bound(from); one != end; ++one) {
       update_full_reason(*one->second, own);
     }
-  }
+  };
+  update_between(less, more);
+  update_between(2 * less, 2 * more);
+  for (const auto& one : reserves)
+    update_between(one.limit_overrun_by(less), one.limit_overrun_by(more));
 }
 
 void queue_assignments::recount(const std::vector<journal_queue>& stored) {
@@ -223,8 +235,10 @@ bool queue_assignments::may_use_reserve(const channel& chan, const pipeline& own
   if (chan.generation == 0 || chan.stopped) return false;
   std::int64_t backlog = 0;
   for (const auto id : chan.queues) backlog += queues.at(id).bytes;
-  return backlog < chan.max_bytes / small_backlog_fraction &&
-         limit_overrun_by(own.bytes) < chan.max_bytes;
+  return backlog == 0 || std::ranges::any_of(reserves, [&](const reserve& one) {
+           return backlog < chan.max_bytes / one.backlog_fraction &&
+                  one.limit_overrun_by(own.bytes) < chan.max_bytes;
+         });
 }
 
 void queue_assignments::update_full_reason(channel& chan, const pipeline& own) const {
