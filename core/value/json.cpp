@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <iterator>
 
 #include <fmt/format.h>
@@ -48,12 +50,29 @@ unsigned escaped_unit(std::string_view text) {
 /// This byte never occurs in UTF-8.
 constexpr char surrogate_mark = '\xff';
 
+/// Whether `text` has `\u`. Looking at each backslash is slow for JSON that quotes other JSON.
+bool has_unit_escape(std::string_view text) {
+  using bytes [[gnu::vector_size(16)]] = char;
+  bytes found{};
+  for (; text.size() > sizeof found; text.remove_prefix(sizeof found)) {
+    bytes here;
+    bytes next;
+    std::memcpy(&here, text.data(), sizeof here);
+    std::memcpy(&next, text.data() + 1, sizeof next);
+    found |= (here == '\\') & (next == 'u');
+  }
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(found);
+  return (halves[0] | halves[1]) != 0 || text.find("\\u") != std::string_view::npos;
+}
+
 /// Replaces the backslash of each escaped lone surrogate with `surrogate_mark`, because RapidJSON
 /// refuses them. Returns whether there were any.
 bool mark_lone_surrogates(std::string& text) {
   const std::string_view view = text;
+  const auto first = view.find('\\');
+  if (first == std::string_view::npos || !has_unit_escape(view.substr(first))) return false;
   bool found = false;
-  for (auto at = view.find('\\'); at != std::string_view::npos; at = view.find('\\', at + 2)) {
+  for (auto at = first; at != std::string_view::npos; at = view.find('\\', at + 2)) {
     const auto half = escaped_unit(view.substr(at)) & 0xfc00U;
     if (half == 0xd800 && (escaped_unit(view.substr(at + 6)) & 0xfc00U) == 0xdc00) {
       at += 6;
@@ -80,7 +99,7 @@ class builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, builder> 
  public:
   builder(std::size_t max_depth, bool has_surrogates, bool keep_numerals)
       : levels_left_{max_depth}, has_surrogates_{has_surrogates}, keep_numerals_{keep_numerals} {
-    finished_.reserve(32);
+    finished_.reserve(64);
   }
 
   bool Null() { return add(nullptr); }

@@ -125,6 +125,16 @@ TEST(Json, ADuplicateKeyKeepsTheLast) {
 
 TEST(Json, SkipsAByteOrderMark) { EXPECT_EQ(rewritten("\xef\xbb\xbf {} "), "{}"); }
 
+TEST(Json, HalfASurrogatePairIsFoundAtAnyOffset) {
+  for (std::size_t before = 0; before < 40; ++before) {
+    for (const std::size_t after : {0, 40}) {
+      const auto text =
+          R"("\n)" + std::string(before, 'a') + R"(\ud83d)" + std::string(after, 'b') + '"';
+      EXPECT_EQ(json::write(json::parse(text, 1).value()), text);
+    }
+  }
+}
+
 TEST(Json, HalfASurrogatePairIsKept) {
   EXPECT_EQ(rewritten(R"({"\udc00":"\ud800x\udc00\ud83d\ude00\\ud800"})"),
             R"({"\udc00":"\ud800x\udc00😀\\ud800"})");
