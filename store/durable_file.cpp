@@ -130,7 +130,8 @@ result<void> durable_file::replace(byte_pieces pieces) const {
   if (exists && !S_ISREG(earlier.st_mode)) return append(pieces, false);
   // Follow a symbolic link instead of replacing it, and keep the file's permissions.
   const auto target = exists ? std::filesystem::canonical(path_) : path_;
-  const auto temporary = target.parent_path() / (".eddy-" + request_id::next().text());
+  const auto temporary =
+      target.parent_path() / (std::string{temporary_prefix} + request_id::next().text());
   const auto file = open(temporary, O_EXCL);
   // Only root can give a file away, and would otherwise take this one from its owner.
   if (file && exists) std::ignore = ::fchown(file.get(), earlier.st_uid, earlier.st_gid);

@@ -25,6 +25,9 @@ bool create_folder(const std::filesystem::path& folder, bool owner_only);
 /// folders are created.
 class durable_file {
  public:
+  /// How the name of a file starts that `replace` has not finished.
+  static constexpr std::string_view temporary_prefix = ".eddy-";
+
   durable_file(std::filesystem::path path, bool owner_only)
       : path_{std::move(path)}, owner_only_{owner_only} {}
 

@@ -53,8 +53,9 @@ std::string curl_command(const archive::record& one) {
     line += pipes_body ? " --data-binary @-" : " --data-raw " + in_quotes(body);
   }
 
-  const auto lacking =
-      is_token(one.method()) ? missing_parts(one, one) : std::vector<std::string>{"request.method"};
+  auto lacking = missing_parts(one, one);
+  if (!is_token(one.method())) lacking.emplace_back("request.method");
+  if (!has_host(one)) lacking.emplace_back("request.headers.Host");
   if (lacking.empty()) return line + '\n';
   return fmt::format("# Masked or cut ({}): {}\n",
                      one_line(fmt::to_string(fmt::join(lacking, ", ")), 200), line);

@@ -67,10 +67,11 @@ erasure erase_records(const std::filesystem::path& folder, const filter& chosen)
   if (!std::filesystem::is_directory(folder)) {
     throw std::runtime_error{"erase needs the folder of a file_archive"};
   }
+  const auto lock = archive::lock_folder(folder, true);
   erasure done;
   const auto [segments, other_files] = archive::list_folder(folder);
   for (const auto& path : segments) erase_in_segment(path, chosen, done);
-  if (other_files != 0) done.unreadable.add("the folder also has files that are not segments");
+  for (const auto& name : other_files) done.unreadable.add(name + ": it is not a segment");
   return done;
 }
 

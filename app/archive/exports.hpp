@@ -16,7 +16,9 @@ inline constexpr std::string_view har_end = "\n]}}\n";
 /// Returns one line for a POSIX shell. It is a comment if the request is not whole.
 std::string curl_command(const archive::record& one);
 
-/// Returns the URL that the caller asked for.
+bool has_host(const archive::record& one);
+
+/// Returns the URL that the caller asked for. Unless it `has_host`, that is on `localhost`.
 std::string url_of(const archive::record& one);
 
 }  // namespace eddy::app

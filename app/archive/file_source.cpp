@@ -21,14 +21,18 @@ std::unique_ptr<decoder> decoder_for(std::string_view path) {
 /// Reads JSON Lines from a file or a pipe.
 class file_source final : public source {
  public:
-  file_source(const std::string& path, bool follows)
+  file_source(const std::string& path, const source_options& how)
       : name_{path == "-" ? "standard input" : path},
         file_{path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)},
         decoder_{decoder_for(path)},
-        follows_{follows} {
+        follows_{how.follows} {
     struct stat status{};
     if (!file_ || ::fstat(file_.get(), &status) != 0) throw unreadable();
     size_ = static_cast<std::size_t>(status.st_size);
+    if (!how.starts_at_end || size_ == 0 || decoder_) return;
+    // The last byte shows whether the first line to come is a whole one.
+    bytes_read_ = static_cast<std::size_t>(::lseek(file_.get(), -1, SEEK_END));
+    skips_line_ = true;
   }
 
   std::optional<chunk> next() override {
@@ -38,6 +42,7 @@ class file_source final : public source {
       if (!read_more(made.damage)) {
         // A file that is followed may be in the middle of a line.
         if (!follows_ && !skips_line_) made.lines = std::exchange(unfinished_, {});
+        if (follows_ && reopen_if_rotated()) continue;
         if (made.lines.empty() && made.damage.empty()) return std::nullopt;
       } else if (unfinished_.find('\n', searched) != std::string::npos) {
         if (std::exchange(skips_line_, false)) unfinished_.erase(0, unfinished_.find('\n'));
@@ -59,6 +64,23 @@ class file_source final : public source {
  private:
   std::runtime_error unreadable() const {
     return std::runtime_error{"cannot read " + name_ + ": " + describe_errno()};
+  }
+
+  /// Starts again if the file has been emptied, or another has taken its name.
+  bool reopen_if_rotated() {
+    struct stat opened{};
+    struct stat named{};
+    if (decoder_ || ::fstat(file_.get(), &opened) != 0 || !S_ISREG(opened.st_mode) ||
+        ::stat(name_.c_str(), &named) != 0 ||
+        (named.st_ino == opened.st_ino && static_cast<std::size_t>(named.st_size) >= bytes_read_)) {
+      return false;
+    }
+    file_ = file_descriptor{::open(name_.c_str(), O_RDONLY | O_CLOEXEC)};
+    if (!file_) throw unreadable();
+    bytes_read_ = lines_read_ = 0;
+    unfinished_.clear();
+    skips_line_ = false;
+    return true;
   }
 
   bool append_raw(std::string& out) {
@@ -110,7 +132,7 @@ class file_source final : public source {
 }  // namespace
 
 std::unique_ptr<source> open_file(const std::string& path, const source_options& how) {
-  return std::make_unique<file_source>(path, how.follows);
+  return std::make_unique<file_source>(path, how);
 }
 
 }  // namespace eddy::app

@@ -14,11 +14,15 @@ namespace eddy::app {
 namespace {
 
 std::optional<duration> parse_span(std::string_view text) {
-  constexpr unsigned most_days = 100'000;
-  if (!text.ends_with('d')) return config::parse_duration(text);
-  const auto days = number_from<unsigned>(text.substr(0, text.size() - 1));
-  if (!days || *days > most_days) return std::nullopt;
-  return std::chrono::days{*days};
+  constexpr unsigned most_days = 50'000;
+  const auto mark = text.find('d');
+  if (mark == std::string_view::npos) return config::parse_duration(text);
+  const auto days = number_from<unsigned>(text.substr(0, mark));
+  const auto rest =
+      mark + 1 == text.size() ? duration{} : config::parse_duration(text.substr(mark + 1));
+  if (!days || *days > most_days || !rest || *rest > std::chrono::days{most_days})
+    return std::nullopt;
+  return std::chrono::days{*days} + *rest;
 }
 
 std::int64_t time_flag(std::string_view flag, const std::string& text) {
@@ -51,9 +55,16 @@ std::pair<unsigned, unsigned> status_range(std::string_view typed) {
 }  // namespace
 
 void filter_flags::add_to(CLI::App& command) {
+  // An unset shell variable must not choose every record.
+  const auto has_text = [](const std::string& text) {
+    return trim(text).empty() ? "is empty" : "";
+  };
   command.add_option("--since", since, "Only records from this time on, as in 1h or 2026-01-31")
-      ->type_name("TIME");
-  command.add_option("--until", until, "Only records before this time")->type_name("TIME");
+      ->type_name("TIME")
+      ->check(has_text);
+  command.add_option("--until", until, "Only records before this time")
+      ->type_name("TIME")
+      ->check(has_text);
   command.add_option("--status", statuses, "Only these statuses, as in 404,5xx or none")
       ->type_name("LIST")
       ->delimiter(',')
@@ -63,7 +74,7 @@ void filter_flags::add_to(CLI::App& command) {
       ->allow_extra_args(false);
   command.add_option("--where", where, "Only records for which this Bloblang is true")
       ->type_name("QUERY")
-      ->check([](const std::string& text) { return trim(text).empty() ? "is empty" : ""; });
+      ->check(has_text);
 }
 
 duration duration_flag(const std::string& flag, const std::string& text) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "app/archive/source.hpp"
+#include "app/archive/terminal.hpp"
 #include "plugins/lib/archive/segment.hpp"
 
 namespace eddy::app {
@@ -21,6 +22,7 @@ class folder_source final : public source {
   /// An empty `folder` is not watched for new segments.
   folder_source(path folder, const std::vector<path>& segments, const source_options& how)
       : folder_{std::move(folder)}, how_{how} {
+    if (how.starts_at_end) skip_to_end(segments);
     add_new(segments);
   }
 
@@ -48,6 +50,16 @@ class folder_source final : public source {
     path name;
     segment file;
   };
+
+  void skip_to_end(const std::vector<path>& segments) {
+    known_ = {segments.begin(), segments.end()};
+    for (const auto& name : segments) {
+      auto file = segment::open(name, segment::access::read);
+      if (!file || file->sealed_times()) continue;
+      while (file->peek() != nullptr) file->skip();
+      open_.push_back({name, std::move(*file)});
+    }
+  }
 
   void add_new(const std::vector<path>& segments) {
     for (const auto& name : segments) {
@@ -118,12 +130,13 @@ class folder_source final : public source {
 
 std::unique_ptr<source> open_folder(const path& folder, const source_options& how) {
   const auto [segments, other_files] = archive::list_folder(folder);
-  if (segments.empty() && other_files != 0) {
+  if (segments.empty() && !other_files.empty()) {
     throw std::runtime_error{folder.native() + " has no segments of a file_archive; name such a " +
                              "folder, or one file of records"};
   }
-  if (other_files != 0) {
-    fmt::print(stderr, "Files that are not segments, and are left out: {}\n", other_files);
+  if (!other_files.empty()) {
+    fmt::print(stderr, "Files that are not segments, and are left out: {}, such as {}\n",
+               other_files.size(), one_line(other_files.front(), 100));
   }
   return std::make_unique<folder_source>(folder, segments, how);
 }

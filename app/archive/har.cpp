@@ -67,18 +67,23 @@ value response_of(const archive::record& one) {
   response.set("content", std::move(content));
   response.set("redirectURL", received.header("Location"));
   response.set("status", one.status());
-  response.set("statusText", one.status() != 0 ? net::reason_phrase(one.status()) : "");
+  response.set("statusText",
+               one.status() != 0 ? net::reason_phrase(one.status()) : one["error"].text());
   if (one["error"].is_string()) response.set("_error", one["error"]);
   return response;
 }
 
 }  // namespace
 
-std::string url_of(const archive::record& one) {
+bool has_host(const archive::record& one) {
   const auto host = one.request().header("Host");
+  return !host.empty() && net::is_host(host);
+}
+
+std::string url_of(const archive::record& one) {
   const auto target = one.target();
   return concatenate({one.request()["scheme"] == "https" ? "https://" : "http://",
-                      !host.empty() && net::is_host(host) ? host : "localhost",
+                      has_host(one) ? one.request().header("Host") : "localhost",
                       target.starts_with('/') ? "" : "/", target});
 }
 
@@ -91,6 +96,7 @@ std::string har_entry(const archive::record& one) {
   const auto total = one.duration_ms();
   return '\n' + harmless(json::write(value::object{
                     {"_id", one.id()},
+                    {"_resourceType", "fetch"},
                     {"cache", value::object{}},
                     {"request", request_of(one)},
                     {"response", response_of(one)},

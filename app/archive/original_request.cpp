@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
 #include "core/redaction/redactor.hpp"
 
@@ -10,6 +11,12 @@ namespace {
 
 bool has_mask(std::string_view text) {
   return text.find(redaction::mask_text) != std::string_view::npos;
+}
+
+/// A record has `\xEB` for a byte that is not UTF-8, and also for those four characters.
+bool has_escaped_byte(std::string_view text) {
+  const auto at = text.find("\\x");
+  return at != std::string_view::npos && number_from<unsigned>(text.substr(at + 2, 2), 16) >= 0x80U;
 }
 
 bool is_restored(std::string_view before, std::string_view after) {
@@ -35,10 +42,11 @@ std::vector<std::string> missing_parts(const archive::record& stored,
   const auto before = stored.request();
   const auto after = edited.request();
   auto missing = stored.redacted_in("request");
-  if (stored["version"].is_null()) {
+  for (const auto& field : before["headers"].members()) {
     // Version 1 does not list what it hides.
-    for (const auto& field : before["headers"].members()) {
-      if (has_mask(field.content.text())) missing.push_back(concatenate({headers, field.key()}));
+    const auto text = field.content.text();
+    if ((stored["version"].is_null() && has_mask(text)) || has_escaped_byte(text)) {
+      missing.push_back(concatenate({headers, field.key()}));
     }
   }
   std::erase_if(missing, [&](std::string_view part) {

@@ -12,12 +12,6 @@
 namespace eddy::app {
 namespace {
 
-filter_flags with_start(const selection_flags& flags) {
-  filter_flags chosen{static_cast<const filter_flags&>(flags)};
-  if (flags.follow && chosen.since.empty()) chosen.since = "0s";
-  return chosen;
-}
-
 /// The messages of one request share its ID, so their bodies count too.
 std::uint64_t digest_of(const archive::record& one) {
   std::uint64_t digest = 0;
@@ -49,19 +43,22 @@ void selection_flags::add_to(CLI::App& command) {
   command.add_option("source", source, "A folder, a file, - or kafka://HOST:PORT/TOPIC")
       ->required();
   filter_flags::add_to(command);
-  command.add_option("--limit", limit, "Stop after this many records")->check(CLI::PositiveNumber);
+  command.add_option("--limit", limit, "Stop after this many records")
+      ->check(CLI::Range(std::size_t{1}, std::size_t{1} << 48U).description(""));
   command.add_option("--max-delay", max_delay, "With --until, how late a record may be in Kafka")
       ->type_name("DURATION")
       ->capture_default_str();
+  command.footer("For a topic, -c CONFIG takes TLS and SASL from that config's `kafka` fields.");
 }
 
 selection::selection(const selection_flags& flags, const run_options& options)
-    : filter_{with_start(flags)},
+    : filter_{flags},
       follows_{flags.follow},
       limit_{flags.limit != 0 ? flags.limit : SIZE_MAX},
       threads_{std::min<std::size_t>(options.shards, 8)},
       source_{open_source(flags.source,
-                          {filter_.times, follows_, duration_flag("--max-delay", flags.max_delay)},
+                          {filter_.times, follows_, follows_ && flags.since.empty(),
+                           duration_flag("--max-delay", flags.max_delay)},
                           options)},
       workers_{static_cast<unsigned>(threads_)} {}
 
@@ -161,6 +158,8 @@ void selection::report_problems() const {
   if (repeats_ != 0) fmt::print(stderr, "Repeats, counted once: {}\n", repeats_);
   unchecked_.report("Left out because --where failed");
   unreadable_.report("Unreadable, and left out");
+  if (records_ != 0 && unchecked_.count() == records_)
+    throw std::runtime_error{"--where failed on every record"};
   if (records_ == 0 && unreadable_.count() != 0)
     throw std::runtime_error{"no record could be read"};
 }

@@ -16,8 +16,8 @@ namespace eddy::app {
 
 /// Whole lines, which are parsed together.
 struct chunk {
-  /// Large enough to be worth a thread's time.
-  static constexpr std::size_t full_size = std::size_t{256} << 10U;
+  /// Large enough to be worth a thread's time, and small enough for its records to stay in cache.
+  static constexpr std::size_t full_size = std::size_t{64} << 10U;
 
   std::string lines;
   /// Names the file or topic, for a message about a bad line.
@@ -35,6 +35,8 @@ struct source_options {
   archive::time_span wanted = archive::time_span::all();
   /// Whether to wait for new records at the end.
   bool follows = false;
+  /// Whether to leave out what is there already.
+  bool starts_at_end = false;
   /// How long a record may have taken to reach Kafka.
   duration max_delay = std::chrono::hours{1};
 };

@@ -41,6 +41,7 @@ class topic_source final : public source {
  private:
   /// A record reaches Kafka after its own time, so none that is wanted has an earlier timestamp.
   static std::optional<std::int64_t> start_of(const source_options& how) {
+    if (how.starts_at_end) return kafka::topic_scan::from_end;
     return how.wanted.first > 0 ? std::optional{how.wanted.first} : std::nullopt;
   }
 

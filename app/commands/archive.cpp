@@ -95,7 +95,7 @@ int erase_from_archive(const archive_flags& flags, const run_options& /*options*
   print_now(fmt::format("Records erased: {}\n", done.erased));
   done.unchecked.report("Kept because --where failed");
   done.unreadable.report("Unreadable, and kept");
-  return done.unreadable.count() == 0 ? 0 : 1;
+  return done.unreadable.count() + done.unchecked.count() == 0 ? 0 : 1;
 }
 
 }  // namespace

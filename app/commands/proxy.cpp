@@ -68,7 +68,7 @@ void add_proxy(command_line& to) {
       ->type_name("PLACE")
       ->check(check_plain)
       ->check([](const std::string& text) {
-        const bool other_url = text.find("://") != std::string::npos && !kafka_url::parse(text);
+        const bool other_url = text.find(":/") != std::string::npos && !kafka_url::parse(text);
         return text.empty() || other_url ? "expected a folder or kafka://HOST:PORT/TOPIC" : "";
       });
   command.footer("It also takes -s, as in -s metrics.address=127.0.0.1:9090, and --threads.");

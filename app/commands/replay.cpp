@@ -15,6 +15,9 @@ struct replay_command : replay_flags {
 void write_report(const std::string& path, std::string_view page) {
   if (path.empty()) return;
   // It quotes archived responses, so it is as private as they are.
+  using std::filesystem::perms;
+  if (std::filesystem::is_regular_file(path))
+    std::filesystem::permissions(path, perms::owner_read | perms::owner_write);
   const auto written = store::durable_file{path, true}.replace({&page, 1});
   if (!written) throw std::runtime_error{"--report: " + written.error().summary};
 }
@@ -71,6 +74,7 @@ void add_comparing_flags(CLI::App& command, replay_command& flags) {
             ->delimiter(','),
         add_list(command, "--ignore", flags.ignored, "PATH",
                  "Leave out a field, as in items[].updated"),
+        add_list(command, "--redact", flags.redacted, "PATH", "Mask a field of the live responses"),
         command.add_flag("--ignore-order", flags.ignore_order,
                          "Take the order of every array for noise"),
         add_list(command, "--endpoint", flags.endpoints, "PATTERN",
@@ -91,7 +95,8 @@ void add_replay(command_line& to) {
   flags->records.add_to(command);
   add_sending_flags(command, *flags);
   add_comparing_flags(command, *flags);
-  command.footer("The exit status is 0 for the same, 1 for different and 2 for trouble.");
+  command.footer(command.get_footer() +
+                 "\nThe exit status is 0 for the same, 1 for different and 2 for trouble.");
 }
 
 }  // namespace eddy::app

@@ -63,13 +63,13 @@ class excerpt {
 };
 
 example::version version_of(const compare::reply& response, const value* field,
-                            const value* lacking) {
+                            const value* vacancy) {
   if (!response.responded) {
     const auto& cause = archive::member_of(response.document, "error");
     return {one_line(cause.text(), 60), {{one_line(cause.text(), 200), true}}};
   }
   return {field != nullptr ? one_line(json::write(*field), 60) : "nothing",
-          excerpt{response.document, field != nullptr ? field : lacking, field}.lines()};
+          excerpt{response.document, field != nullptr ? field : vacancy, field}.lines()};
 }
 
 }  // namespace
@@ -78,8 +78,8 @@ example example_of(const archive::record& stored, const compare::trial& response
                    const compare::difference& place) {
   return {one_line(stored.id(), 64),
           one_line(concatenate({stored.method(), " ", stored.target()}), 200),
-          version_of(responses.expected, place.expected, place.lacking),
-          version_of(responses.actual, place.actual, place.lacking)};
+          version_of(responses.expected, place.expected, place.vacancy),
+          version_of(responses.actual, place.actual, place.vacancy)};
 }
 
 }  // namespace eddy::app

@@ -47,17 +47,20 @@ void findings::add(const archive::record& stored, const compare::trial& response
   if (expected.body_form == compare::reply::form::unreadable) ++result_.uncompared_bodies;
   auto& own = by_endpoint_[names_.name(stored.method(), stored.path())];
   ++own.requests;
+  ++result_.compared;
+  if (control && stored.status() != 0 && expected.status != control->status)
+    ++result_.unlike_recording;
   own.expected_durations.add(expected.duration_ms);
   if (actual.responded) own.actual_durations.add(actual.duration_ms);
 
   changes_ -= own.noise.size();
   const auto found = own.noise.add(responses, rules_);
   changes_ += own.noise.size();
-  for (const auto& [which, place] : found) {
+  for (const auto& [which, places] : found) {
     if (examples_ == max_examples) break;
     auto& shown = own.examples[which];
     if (shown.size() >= (examples_ < many_examples ? examples_of_each : 1)) continue;
-    shown.push_back(example_of(stored, responses, place));
+    shown.push_back(example_of(stored, responses, places.front()));
     ++examples_;
   }
 }

@@ -33,6 +33,9 @@ struct endpoint_result {
 struct comparison_result {
   /// Those with regressions first, and then the busiest.
   std::vector<endpoint_result> endpoints;
+  std::size_t compared = 0;
+  /// Requests to which the baseline gave another status than the recorded one.
+  std::size_t unlike_recording = 0;
   /// Requests that had no response to compare with, and those whose body was not there to compare.
   std::size_t uncompared = 0;
   std::size_t uncompared_bodies = 0;

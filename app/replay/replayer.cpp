@@ -2,9 +2,9 @@
 
 #include <csignal>
 
-#include "app/replay/judge.hpp"
 #include "app/replay/pace.hpp"
 #include "app/replay/progress_bar.hpp"
+#include "app/replay/trial_builder.hpp"
 #include "core/telemetry/log.hpp"
 #include "net/loop/event_loop.hpp"
 #include "net/loop/thread_pool.hpp"
@@ -36,12 +36,13 @@ class replayer {
   replayer(const replay_flags& flags, const run_options& options)
       : result_{.candidate = {"--to", flags.to}},
         planner_{flags.requests},
+        trials_{flags.redacted},
         concurrency_{concurrency_for(flags)},
         pace_{flags.rate, flags.speed},
         measures_lag_{flags.speed != 0 && flags.rate == 0},
         pool_{loop_, tls_for(flags), policy_},
-        terms_{pool_, loop_, duration_flag("--timeout", flags.timeout),
-               flags.no_compare ? 0 : tap::bytes_to_read(max_compared_bytes)} {
+        terms_{pool_, loop_, policy_, duration_flag("--timeout", flags.timeout),
+               tap::bytes_to_read(max_compared_bytes)} {
     if (!flags.baseline.empty()) result_.baseline.emplace("--baseline", flags.baseline);
     if (!flags.no_compare) {
       findings_.emplace(compare::rules{flags.compared_headers, flags.ignored, flags.ignore_order},
@@ -137,7 +138,8 @@ class replayer {
     ++in_flight_;
     ++result_.sent;
     try {
-      auto exchanging = findings_ ? call_and_compare(one) : call_candidate(one);
+      auto exchanging =
+          findings_ ? call_and_compare(one) : result_.candidate.call(one.request, terms_, nullptr);
       co_await exchanging;
     } catch (const std::exception& thrown) {
       stop(thrown.what());
@@ -153,33 +155,27 @@ class replayer {
     const message request{empty_body_, metadata{origin_}};
     return {{.request = request,
              .request_body = {empty_body_},
-             .time = findings_ ? std::string{one.stored["time"].text()} : ""},
+             .time = std::string{one.stored["time"].text()}},
             target.authority()};
-  }
-
-  future<void> call_candidate(const planned_request& one) {
-    auto ignored = blank_for(result_.candidate, one);
-    auto calling = result_.candidate.call(one.request, terms_, ignored.seen);
-    co_await calling;
   }
 
   future<void> call_and_compare(const planned_request& one) {
     live_responses live{blank_for(result_.candidate, one)};
-    auto calling = result_.candidate.call(one.request, terms_, live.candidate.seen);
+    auto calling = result_.candidate.call(one.request, terms_, &live.candidate.seen);
     if (auto& baseline = result_.baseline) {
       auto first = baseline->call(one.request, terms_,
-                                  live.baseline.emplace(blank_for(*baseline, one)).seen);
+                                  &live.baseline.emplace(blank_for(*baseline, one)).seen);
       co_await first;
       const auto& method = one.request->method;
       if (!shows_noise(one.stored) && (method == "GET" || method == "HEAD")) {
         auto again = baseline->call(one.request, terms_,
-                                    live.baseline_again.emplace(blank_for(*baseline, one)).seen);
+                                    &live.baseline_again.emplace(blank_for(*baseline, one)).seen);
         co_await again;
       }
     }
     co_await calling;
     co_await offload{loop_, &comparing_, [&] {
-                       findings_->add(one.stored, trial_of(one.stored, live, findings_->rules()));
+                       findings_->add(one.stored, trials_.trial_of(one, live, findings_->rules()));
                      }};
   }
 
@@ -212,6 +208,7 @@ class replayer {
 
   replay_result result_;
   planner planner_;
+  trial_builder trials_;
   std::optional<findings> findings_;
   std::optional<selection> records_;
   std::size_t concurrency_;
@@ -250,6 +247,9 @@ std::string trouble_in(const replay_result& done) {
   // A regression is a sure result, whatever else went wrong.
   if (done.comparison->regressions() != 0) return {};
   if (done.baseline && done.baseline->failures != 0) return failures_of(*done.baseline);
+  if (2 * done.comparison->unlike_recording > done.comparison->compared) {
+    return "the baseline gave most requests another status than before; check the credentials";
+  }
   if (done.comparison->overflowed) return "too many fields differ to tell noise; see --ignore";
   if (!done.comparison->endpoints.empty()) return {};
   return "no record has a response to compare with; see --baseline and --no-compare";

@@ -26,6 +26,7 @@ struct replay_flags {
   bool no_compare = false;
   std::vector<std::string> compared_headers;
   std::vector<std::string> ignored;
+  std::vector<std::string> redacted;
   bool ignore_order = false;
   std::vector<std::string> endpoints;
 };

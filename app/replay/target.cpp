@@ -26,7 +26,7 @@ std::shared_ptr<const net::upstream_request> replay_target::addressed(
 }
 
 future<void> replay_target::call(std::shared_ptr<const net::upstream_request> request,
-                                 const call_terms& terms, tap::observation& into) {
+                                 const call_terms& terms, tap::observation* into) {
   request = addressed(std::move(request));
   const auto start = clock::now();
   const auto deadline = later(start, terms.timeout);
@@ -40,19 +40,24 @@ future<void> replay_target::call(std::shared_ptr<const net::upstream_request> re
     const bool stale = !called && called.error().when == net::call_failure::stage::stale;
     if (!stale || !http::is_idempotent(request->method)) break;
   }
+  result<tap::capture> body = tap::capture{};
   if (called) {
-    auto reading = compare::take_in(std::move(*called), terms.keep, deadline, terms.loop, into);
-    co_await reading;
+    auto reading = compare::read_body(*called, into != nullptr ? terms.keep : 0, deadline,
+                                      terms.loop, terms.policy);
+    body = co_await reading;
   } else {
-    into.failure = std::move(called.error().cause);
+    body = fail(std::move(called.error().cause));
   }
-  into.elapsed = clock::now() - start;
-  if (into.failure) {
-    if (failures++ == 0) first_failure = into.failure->summary;
-    co_return;
+  const auto elapsed = clock::now() - start;
+  if (body) {
+    ++statuses[called->status];
+    durations.add(std::chrono::duration<double, std::milli>{elapsed}.count());
+  } else if (failures++ == 0) {
+    first_failure = body.error().summary;
   }
-  ++statuses[into.status];
-  durations.add(std::chrono::duration<double, std::milli>{into.elapsed}.count());
+  if (into == nullptr) co_return;
+  into->elapsed = elapsed;
+  compare::observe(called ? std::move(*called) : http_response{}, std::move(body), *into);
 }
 
 bool replay_target::unreachable() const {

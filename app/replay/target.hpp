@@ -20,14 +20,16 @@ class replay_target {
   struct call_terms {
     net::http_pool& pool;
     scheduler& loop;
+    const pipeline_policy& policy;
     duration timeout;
     /// How much of a response's body to keep.
     std::size_t keep;
   };
 
-  /// Sends a request once, follows no redirect, and fills in `into` with the response or a failure.
+  /// Sends a request once, follows no redirect, and puts the response or a failure in `into`,
+  /// unless that is null.
   future<void> call(std::shared_ptr<const net::upstream_request> request, const call_terms& terms,
-                    tap::observation& into);
+                    tap::observation* into);
 
   /// The URL without its credentials.
   std::string name() const { return url_.server.base_url() + url_.target; }

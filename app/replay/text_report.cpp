@@ -1,3 +1,5 @@
+#include <set>
+
 #include <fmt/format.h>
 
 #include "app/archive/terminal.hpp"
@@ -55,17 +57,21 @@ std::string describe_endpoints(const comparison_result& compared) {
   std::vector<std::vector<std::string>> rows{
       {"ENDPOINT", "REQUESTS", "DIFFERENCES", "NOISE", "P50", "P99"}};
   std::string details;
+  std::set<std::string> noise;
   for (const auto& one : compared.endpoints) {
     if (rows.size() > max_rows) break;
     rows.push_back({one_line(one.name, 80), std::to_string(one.requests),
                     std::to_string(one.regressions.size()), std::to_string(one.noise.size()),
                     latency_change(one, 0.5), latency_change(one, 0.99)});
     if (!one.regressions.empty()) details += describe_regressions(one);
+    for (const auto& what : one.noise) noise.insert(what.field);
   }
   auto text = '\n' + format_table(rows, "lrrrrr");
   if (const auto count = compared.endpoints.size(); count > max_rows) {
     text += fmt::format("and {} more; see --report\n", count - max_rows);
   }
+  if (!noise.empty())
+    text += one_line(fmt::format("Noise: {}", fmt::join(noise, ", ")), 1000) + '\n';
   return text + details;
 }
 
@@ -91,6 +97,10 @@ std::vector<std::string> summary_of(const replay_result& done) {
   if (const auto& compared = done.comparison; compared && compared->uncompared_bodies != 0) {
     lines.push_back(fmt::format("Compared without the body, which was cut or unreadable: {}.",
                                 compared->uncompared_bodies));
+  }
+  if (const auto& compared = done.comparison; compared && compared->unlike_recording != 0) {
+    lines.push_back(fmt::format("The baseline's status was not the recorded one: {}.",
+                                compared->unlike_recording));
   }
   return lines;
 }

@@ -1,23 +1,37 @@
-#include "app/replay/judge.hpp"
+#include "app/replay/trial_builder.hpp"
 
+#include "core/base/text.hpp"
+#include "core/encoding/percent.hpp"
 #include "plugins/lib/compare/live_response.hpp"
 
 namespace eddy::app {
 namespace {
 
-/// What an archive hides must not come to light in a report.
-tap::record_settings masking_like(const compare::reply& recorded) {
-  tap::record_settings settings{.max_body = max_compared_bytes};
-  if (recorded.hidden.empty()) return settings;
-  const auto paths = std::make_shared<redaction::field_paths>();
-  for (const std::string_view field : recorded.hidden) {
-    const auto dot = field.find('.');
-    if (dot != std::string_view::npos && field.find_first_of("*[") == std::string_view::npos) {
-      paths->add(field.substr(dot + 1));
+/// Returns a mask for the secret of each credential header, which a service may echo.
+named_values masks_for(const header_block& headers) {
+  constexpr std::size_t shortest_secret = 6;
+  named_values masks;
+  for (const auto& [name, content] : headers) {
+    if (!pipeline_policy::defaults().credentials.masks(name, name_context::parameter)) continue;
+    for (const auto item : split_list(content, ';')) {
+      // This leaves out `Bearer` and a cookie's name.
+      const auto start = same_header(name, "Cookie") ? item.find('=') : item.find(' ');
+      const auto secret = trim(item.substr(start + 1));
+      if (secret.size() >= shortest_secret) masks.emplace_back(secret, redaction::mask_text);
     }
   }
-  settings.redaction.fields = paths;
-  return settings;
+  return masks;
+}
+
+/// Makes a service's links to itself equal to those in the recording.
+void add_host_alias(std::string_view own, std::string_view recorded, named_values& replaced) {
+  if (recorded.empty() || own == recorded) return;
+  // Without a port, a host's name may be an ordinary word.
+  const std::string_view before = own.find(':') == std::string_view::npos ? "//" : "";
+  const auto from = concatenate({before, own});
+  const auto to = concatenate({before, recorded});
+  replaced.emplace_back(from, to);
+  replaced.emplace_back(percent_encode(from), percent_encode(to));
 }
 
 }  // namespace
@@ -26,21 +40,42 @@ bool shows_noise(const archive::record& stored) {
   return stored.status() != 0 && stored["error"].is_null() && stored.response().body_is_whole();
 }
 
-compare::trial trial_of(const archive::record& stored, const live_responses& live,
-                        const compare::rules& how) {
+trial_builder::trial_builder(const std::vector<std::string>& hidden) {
+  for (const auto& path : hidden) paths_->add(path);
+  if (!hidden.empty()) settings_.redaction.fields = paths_;
+}
+
+void trial_builder::hide_like(const compare::reply& recorded) {
+  constexpr std::size_t max_learned = 1000;
+  for (const auto& field : recorded.hidden) {
+    const auto dot = field.find('.');
+    if (dot == std::string::npos || field.find_first_of("*[") != std::string::npos) continue;
+    if (learned_.size() == max_learned || !learned_.insert(field).second) continue;
+    paths_->add(std::string_view{field}.substr(dot + 1));
+    settings_.redaction.fields = paths_;
+  }
+}
+
+compare::trial trial_builder::trial_of(const planned_request& sent, const live_responses& live,
+                                       const compare::rules& how) {
+  const auto& stored = sent.stored;
   auto recorded = compare::reply::of(stored, how.headers);
-  const auto settings = masking_like(recorded);
-  const auto reply_of = [&](const live_responses::from& one) {
-    return compare::reply::of(compare::record_of(one.seen, settings), how.headers,
-                              {one.authority, stored.request().header("Host")});
+  hide_like(recorded);
+  const auto masks = masks_for(sent.request->headers);
+  const auto reply_from = [&](const live_responses::from& one) {
+    auto replaced = masks;
+    add_host_alias(one.authority, stored.request().header("Host"), replaced);
+    auto made = compare::reply_of(one.seen, settings_, how.headers, replaced);
+    made.may_be_masked |= !masks.empty();
+    return made;
   };
   if (live.baseline) {
-    return {reply_of(*live.baseline), reply_of(live.candidate),
-            live.baseline_again ? reply_of(*live.baseline_again) : std::move(recorded)};
+    return {reply_from(*live.baseline), reply_from(live.candidate),
+            live.baseline_again ? reply_from(*live.baseline_again) : std::move(recorded)};
   }
   // An error in the record is eddy's own response, and not the service's.
   recorded.responded &= stored["error"].is_null();
-  return {std::move(recorded), reply_of(live.candidate)};
+  return {std::move(recorded), reply_from(live.candidate)};
 }
 
 }  // namespace eddy::app

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
-#include "app/replay/findings.hpp"
+#include "app/replay/planner.hpp"
+#include "plugins/lib/compare/noise.hpp"
 #include "plugins/lib/tap/record.hpp"
 
 namespace eddy::app {
@@ -27,8 +29,23 @@ struct live_responses {
 /// Whether a record has a whole response, from which noise can be learned.
 bool shows_noise(const archive::record& stored);
 
-/// Masks the live responses as the record was masked, and gives each response its part.
-compare::trial trial_of(const archive::record& stored, const live_responses& live,
-                        const compare::rules& how);
+/// Makes live responses comparable with a record. What the archive hides, and the credentials that
+/// a request was sent with, must not come to light in a report.
+class trial_builder {
+ public:
+  /// `hidden` are more fields to mask. Throws std::invalid_argument for a malformed one.
+  explicit trial_builder(const std::vector<std::string>& hidden);
+
+  compare::trial trial_of(const planned_request& sent, const live_responses& live,
+                          const compare::rules& how);
+
+ private:
+  void hide_like(const compare::reply& recorded);
+
+  std::shared_ptr<redaction::field_paths> paths_ = std::make_shared<redaction::field_paths>();
+  /// What earlier records have hidden.
+  std::set<std::string> learned_;
+  tap::record_settings settings_{.max_body = max_compared_bytes};
+};
 
 }  // namespace eddy::app

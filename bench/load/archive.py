@@ -50,7 +50,7 @@ class Run:
 
 
 def records(count: int) -> Iterator[str]:
-    """Lines of about 1 KB, at 100 a second."""
+    """Lines of about 1 KB as a tap writes them, at 100 a second."""
     pick = random.Random(1)
     for number in range(count):
         path = f"/{pick.choice(['orders', 'users', 'carts'])}/{pick.randrange(10**6)}"
@@ -79,7 +79,7 @@ def records(count: int) -> Iterator[str]:
                 "body_size": len(body),
             },
         }
-        yield json.dumps(record, separators=(",", ":")) + "\n"
+        yield json.dumps(record, separators=(",", ":"), sort_keys=True) + "\n"
 
 
 def fill(folder: Path, count: int) -> None:

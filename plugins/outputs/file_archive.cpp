@@ -41,7 +41,7 @@ class block_builder {
   archive::time_span times;
 
  private:
-  static constexpr std::size_t max_block_bytes = std::size_t{256} << 10U;
+  static constexpr std::size_t max_block_bytes = std::size_t{64} << 10U;
 
   std::string lines_;
   archive::time_span block_times_;

@@ -58,7 +58,7 @@ def following(eddy, source, *flags):
         ("--since 2026-01-01T00:00:02Z --until 2026-01-01T01:00:04+01:00", [2, 3]),
         ("--since 2026-01-01 --limit 2", [0, 1]),
         ("--since 1h", []),
-        ("--until 1d --status 404", [2]),
+        ("--until 1d12h --status 404", [2]),
     ],
 )
 def test_filters(eddy, flags, expected):
@@ -171,12 +171,43 @@ class TestFiles:
 
 
 class TestFollowing:
+    @staticmethod
+    def add_until_printed(add, printed):
+        """Nothing shows when a command has found the end, so this adds records until one shows."""
+        for number in range(100, 200):
+            add(record(number))
+            time.sleep(0.2)
+            if printed():
+                return number
+        raise AssertionError("no record was printed")
+
     def test_a_folder_from_now_on_and_across_segments(self, eddy):
         store(eddy, [record(1)])
-        process, printed = following(eddy, "traffic", "--limit", "2")
-        for number in (2, 3):
-            store(eddy, [record(number, time="2999-01-01T00:00:00Z")])
-        assert (process.wait(), printed()) == (0, [2, 3])
+        process, printed = following(eddy, "traffic")
+        self.add_until_printed(lambda one: store(eddy, [one]), printed)
+        store(eddy, [record(2)])
+        eventually(lambda: 2 in printed(), "a record of an old request")
+        process.terminate()
+        process.wait()
+        assert 1 not in printed()
+
+    def test_a_file_from_now_on_and_across_rotations(self, eddy):
+        file = eddy.folder / save(eddy, [record(1)])
+        process, printed = following(eddy, file.name)
+
+        def append(one):
+            with file.open("a") as opened:
+                opened.write(as_lines([one]))
+
+        self.add_until_printed(append, printed)
+        file.write_text(as_lines([record(2)]))
+        eventually(lambda: 2 in printed(), "a record after a truncation")
+        file.rename(file.with_suffix(".1"))
+        append(record(3))
+        eventually(lambda: 3 in printed(), "a record in a new file")
+        process.terminate()
+        process.wait()
+        assert (1 in printed(), process.log) == (False, "")
 
     def test_a_segment_that_grows(self, eddy, upstream):
         proxy = recording_proxy(eddy, upstream.url)
@@ -393,10 +424,17 @@ class TestStats:
         ]
 
     def test_ids_of_many_kinds_are_grouped_and_words_are_not(self, eddy):
-        ids = ["7", "3f2b8c1e-9a4d-4e6f-8b1a-2c3d4e5f6a7b", "ord_8fK3xQp2", "a@b.c", "2026-01-31"]
+        ids = [
+            "7",
+            "3f2b8c1e-9a4d-4e6f-8b1a-2c3d4e5f6a7b",
+            "ord_8fK3xQp2",
+            "a@b.c",
+            "2026-01-31",
+            "7.png",
+        ]
         words = ["/v2/oauth2/token", "/v1/s3/sha256"]
         found = self.counts(eddy, [f"/v2/orders/{one}/items" for one in ids] + words)
-        assert found == {"/v2/orders/{id}/items": 5} | dict.fromkeys(words, 1)
+        assert found == {"/v2/orders/{id}/items": 6} | dict.fromkeys(words, 1)
 
     def test_very_many_different_words_are_ids(self, eddy):
         names = [a + b + c for a in "bcdfghjklmnp" for b in "aeiou" for c in "bcdfghjklmnpqrstvwxz"]

@@ -114,7 +114,9 @@ def test_a_start_cuts_off_a_block_that_a_crash_left_unfinished(eddy, left):
     segment.write_bytes(segment.read_bytes()[: offsets[4] + left])
     before = eddy.command("archive", "search", "traffic")
     assert "Unreadable, and left out: 1" in before.stderr
-    store(eddy, [record(9)])
+    restarted = eddy(behind_http())
+    assert restarted.await_log("removed an unfinished block")["bytes"] == str(left)
+    post_records(restarted, [record(9)])
     assert numbers(unpacked(eddy)) == [0, 1, 2, 3, 9]
     assert eddy.command("archive", "search", "traffic").stderr == ""
 
@@ -180,6 +182,7 @@ def test_max_bytes_removes_the_oldest_segments(eddy):
 
 
 def test_keep_removes_old_records_while_nothing_is_written(eddy, upstream):
+    store(eddy, [record(1, time="2999-01-01T00:00:00Z")])
     proxy = recording_proxy(eddy, upstream.url, "-s", "routes.0.archive.file_archive.keep=1s")
     proxy.get("/")
     (eddy.folder / "traffic/notes.txt").write_text("mine")
@@ -232,10 +235,21 @@ class TestErase:
         assert "Kept because --where failed: 1" in done.stderr
         assert len(unpacked(eddy)) == 2
 
-    @pytest.mark.parametrize("flags", [[], ["--where", ""], ["--where", "this.id"]], ids=str)
+    def test_it_removes_the_copy_that_an_interrupted_one_has_left(self, eddy):
+        store(eddy, [self.about(0, "ada"), self.about(1, "bob")])
+        (eddy.folder / "traffic/.eddy-0123").write_bytes(segments(eddy)[0].read_bytes())
+        (eddy.folder / "traffic/lost+found").mkdir()
+        assert eddy.command("archive", "erase", "traffic", *self.WHERE).returncode == 0
+        assert not (eddy.folder / "traffic/.eddy-0123").exists()
+
+    @pytest.mark.parametrize(
+        "flags",
+        [[], ["--where", ""], ["--where", "this.id"], ["--where", "true", "--until", ""]],
+        ids=str,
+    )
     def test_it_erases_nothing_without_a_true_condition(self, eddy, flags):
         store(eddy, [record(1)])
-        eddy.command("archive", "erase", "traffic", *flags)
+        assert eddy.command("archive", "erase", "traffic", *flags).returncode == 1
         assert numbers(unpacked(eddy)) == [1]
 
     def test_it_takes_only_a_folder(self, eddy):

@@ -25,7 +25,10 @@ def shadowed(compare, **fields):
 def await_results(proxy, count):
     def results():
         now = proxy.metrics()
-        found = {name: now(COMPARED, result=name) for name in ("same", "different", "skipped")}
+        found = {
+            name: now(COMPARED, result=name)
+            for name in ("same", "same_head", "different", "skipped")
+        }
         return sum(found.values()) == count and {name: n for name, n in found.items() if n}
 
     return eventually(results, "the comparisons")
@@ -107,7 +110,7 @@ def test_large_bodies_are_compared_by_their_heads(eddy, upstream, second_upstrea
     second_upstream.answer(Reply(body="b" * 2_000_000))
     proxy = eddy(shadowed({}))
     assert len(proxy.get("/").body) == 2_000_000
-    assert await_results(proxy, 1) == {"same": 1}
+    assert await_results(proxy, 1) == {"same_head": 1}
 
 
 def test_a_caller_without_a_response_is_skipped(eddy, upstream, second_upstream):

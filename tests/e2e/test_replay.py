@@ -11,6 +11,7 @@ import subprocess
 import time
 from contextlib import suppress
 from html.parser import HTMLParser
+from uuid import uuid4
 
 import pytest
 
@@ -308,12 +309,12 @@ class TestComparing:
         ("reply", "expected"),
         [
             (Reply(body="a\nb"), set()),
-            (Reply(body="a\nc"), {"body line 2: value"}),
+            (Reply(body="a\nc"), {"body: value"}),
             (Reply(body="a"), {"body: length"}),
             (Reply(body="{}"), {"body: type text to JSON"}),
             (
                 Reply(body="a\nb", headers={"Content-Encoding": "gzip"}),
-                {"body: type text to unreadable"},
+                {"body: type text to cut or unreadable"},
             ),
             (Reply(404, "other"), {"status: 200 to 404"}),
         ],
@@ -363,6 +364,90 @@ class TestComparing:
         cut = record(1, response={"body": '{"at', "body_truncated": True})
         done = replay(eddy, save(eddy, [cut]), second_upstream, "--baseline", upstream.url)
         assert (reported(done), len(upstream.requests)) == ({("GET /", "body.n", "value"): 1}, 2)
+
+    @staticmethod
+    def versions(eddy, upstream, candidate, service, *flags, count=100):
+        """`service` gives a version's reply to the request of a number."""
+        upstream.handler = lambda request: service(int(request.target[1:]), "baseline")
+        candidate.handler = lambda request: service(int(request.target[1:]), "candidate")
+        replies = [service(number, "recording") for number in range(count)]
+        records = [
+            record(
+                n, f"/{n}", one.status, response={"body": one.body, "headers": dict(one.headers)}
+            )
+            for n, one in enumerate(replies)
+        ]
+        done = replay(eddy, save(eddy, records), candidate, "--baseline", upstream.url, *flags)
+        return done, {f"{field}: {change}": n for (_, field, change), n in reported(done).items()}
+
+    def test_one_edited_row_hides_no_regression(self, eddy, upstream, second_upstream):
+        def service(number, version):
+            edited = number == 99 and version != "recording"
+            return as_json({"price": number + edited + (number == 7 and version == "candidate")})
+
+        assert self.versions(eddy, upstream, second_upstream, service)[1] == {
+            "body.price: value": 1
+        }
+
+    def test_a_noisy_item_excuses_no_other(self, eddy, upstream, second_upstream):
+        def service(_, version):
+            return as_json(
+                [{"k": "trace", "v": str(uuid4())}, {"k": "price", "v": version == "candidate"}]
+            )
+
+        assert self.versions(eddy, upstream, second_upstream, service)[1] == {
+            "body[].v: value": 100
+        }
+
+    @pytest.mark.parametrize(
+        ("flags", "found"), [([], {"body.b: value": 1}), (["--ignore", "body.b"], {})]
+    )
+    def test_markup_is_compared_tag_by_tag(self, eddy, upstream, second_upstream, flags, found):
+        def service(number, version):
+            advert = "<i>Buy</i>\n" * (
+                number % 3 == ["recording", "baseline", "candidate"].index(version)
+            )
+            price = 5 + (number == 7 and version == "candidate")
+            page = f"{advert}<p><code>{uuid4()}</code><b>{price}</b></p>"
+            return Reply(body=page, headers={"Content-Type": "text/html"})
+
+        assert self.versions(eddy, upstream, second_upstream, service, *flags)[1] == found
+
+    def test_two_services_that_refuse_everything_prove_nothing(
+        self, eddy, upstream, second_upstream
+    ):
+        def service(_, version):
+            return Reply(200 if version == "recording" else 401, "")
+
+        done, _ = self.versions(eddy, upstream, second_upstream, service, count=5)
+        assert (done.returncode, "check the credentials" in done.stdout) == (TROUBLE, True)
+
+    def test_malformed_json_is_still_compared(self, eddy, upstream, second_upstream):
+        def service(_, version):
+            body = f'{{"v":{1 + (version == "candidate")},"x":NaN}}'
+            return Reply(body=body, headers={"Content-Type": "application/json"})
+
+        assert self.versions(eddy, upstream, second_upstream, service, count=3)[1] == {
+            "body: value": 3
+        }
+
+    def test_fresh_credentials_and_named_fields_stay_out_of_a_report(self, eddy, upstream):
+        upstream.answer(as_json({"echo": "you sent SECRET-1 and SECRET-2", "ssn": "SECRET-3"}))
+        (eddy.folder / "diff.html").touch(0o644)
+        flags = [
+            "-H",
+            "Authorization: Bearer SECRET-1",
+            "-H",
+            "Cookie: a=1; sid=SECRET-2",
+            "--redact",
+            "ssn",
+        ]
+        done = replay(
+            eddy, save(eddy, [answered(1, {})]), upstream, *flags, "--report", "diff.html"
+        )
+        assert len(reported(done)) == 2
+        assert "SECRET" not in done.stdout + (eddy.folder / "diff.html").read_text()
+        assert stat.S_IMODE((eddy.folder / "diff.html").stat().st_mode) == 0o600
 
     def test_changes_since_the_recording_hide_no_regression(self, eddy, upstream, second_upstream):
         def current(request):

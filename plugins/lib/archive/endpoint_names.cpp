@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <stdexcept>
 
 #include "core/base/text.hpp"
 
@@ -21,6 +22,8 @@ bool looks_like_id(std::string_view text) {
   const auto digits = std::ranges::count_if(text, is_digit);
   const bool has_letters =
       std::ranges::any_of(text, [](char c) { return ascii_lower(c) != ascii_upper(c); });
+  const auto stem = text.substr(0, text.find('.'));
+  if (!stem.empty() && std::ranges::all_of(stem, is_digit)) return true;
   // This spares `v2`, `oauth2` and `sha256`.
   return (digits != 0 && !has_letters) || digits >= 4 || (digits >= 2 && text.size() >= 8) ||
          text.size() > 64 || text.find_first_of("@*") != std::string_view::npos;
@@ -32,9 +35,11 @@ endpoint_names::node& endpoint_names::node::id_child() {
 }
 
 void endpoint_names::add_pattern(std::string_view pattern) {
+  if (!pattern.starts_with('/'))
+    throw std::invalid_argument{"write an endpoint as '/users/{name}'"};
   auto* at = &root_;
   for (const auto segment : split_list(pattern, '/')) {
-    if (segment.starts_with('{')) {
+    if (segment.starts_with('{') || segment.starts_with(':') || segment == "*") {
       at->placeholder = segment;
       at = &at->id_child();
     } else {

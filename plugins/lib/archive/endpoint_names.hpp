@@ -18,7 +18,7 @@ bool looks_like_id(std::string_view text);
 /// only once all requests have been seen: see `settle`. Memory is bounded for any paths.
 class endpoint_names {
  public:
-  /// Names a segment that is an ID, as `/users/{name}` does.
+  /// Names a segment that is an ID, as `/users/{name}` does. Throws std::invalid_argument.
   void add_pattern(std::string_view pattern);
 
   /// Counts a request, and returns its endpoint.

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "core/telemetry/log.hpp"
 #include "plugins/lib/archive/segment.hpp"
 #include "store/durable_file.hpp"
 
@@ -82,10 +83,14 @@ result<void> folder_writer::append(std::string_view blocks, time_span times) {
 }
 
 void folder_writer::recover() {
+  std::ignore = lock_folder(folder_, false);
   for (const auto& path : list_folder(folder_).segments) {
     if (const auto seen = segment::open(path, segment::access::read); !seen || seen->sealed_times())
       continue;
-    if (auto left = segment::open(path, segment::access::change_if_free)) left->seal();
+    auto left = segment::open(path, segment::access::change_if_free);
+    if (!left || left->sealed_times() || !left->seal() || left->offset() == left->size()) continue;
+    log::write(log::level::warn, "removed an unfinished block from the end of a segment",
+               {{"file", path}, {"bytes", std::to_string(left->size() - left->offset())}});
   }
 }
 
@@ -107,7 +112,11 @@ void folder_writer::remove_expired() {
     if (!too_large && path.filename() >= first_kept_name) break;
     auto old = segment::open(path, segment::access::change_if_free);
     if (!old) continue;
-    if (!too_large && old->seal().value_or(time_span::all()).last >= oldest_kept) continue;
+    // A message can claim any time, but is at least as old as its file.
+    if (!too_large && old->modified() >= oldest_kept &&
+        old->seal().value_or(time_span::all()).last >= oldest_kept) {
+      continue;
+    }
     total -= std::min(total, old->size());
     std::filesystem::remove(path);
   }

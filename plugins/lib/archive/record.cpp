@@ -80,7 +80,7 @@ result<record> record::parse(std::string_view line) {
 
 std::string record::target() const {
   const auto sent = request();
-  if (sent["target"].is_string()) return std::string{sent["target"].text()};
+  if (const auto& whole = sent["target"]; whole.is_string()) return std::string{whole.text()};
   // Version 1 has only the decoded path.
   const auto query = sent["query"].text();
   return concatenate({percent_encode(path(), "/!$&'()*+,;=:@"), query.empty() ? "" : "?", query});

@@ -53,11 +53,11 @@ class record {
   /// In milliseconds since 1970.
   std::int64_t time() const { return time_; }
   double duration_ms() const { return (*this)["duration_ms"].to_double().value_or(0); }
-  side request() const { return side{(*this)["request"]}; }
-  side response() const { return side{(*this)["response"]}; }
+  side request() const { return request_; }
+  side response() const { return response_; }
 
   /// Empty if the message did not come over HTTP.
-  std::string_view method() const { return request()["method"].text(); }
+  std::string_view method() const { return method_; }
   std::string_view path() const { return request()["path"].text(); }
   /// The path and the query, as they are sent.
   std::string target() const;
@@ -71,10 +71,19 @@ class record {
   std::vector<std::string> redacted_in(std::string_view place) const;
 
  private:
-  record(value document, std::int64_t time) : document_{std::move(document)}, time_{time} {}
+  record(value document, std::int64_t time)
+      : document_{std::move(document)},
+        time_{time},
+        request_{(*this)["request"]},
+        response_{(*this)["response"]},
+        method_{request_["method"].text()} {}
 
   value document_;
   std::int64_t time_;
+  /// These point into the document's members, which all its copies share.
+  side request_;
+  side response_;
+  std::string_view method_;
 };
 
 }  // namespace eddy::archive

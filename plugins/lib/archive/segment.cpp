@@ -37,12 +37,22 @@ folder_listing list_folder(const std::filesystem::path& folder) {
   for (const auto& entry : std::filesystem::directory_iterator{folder}) {
     if (is_segment_name(entry.path().filename().native())) {
       found.segments.push_back(entry.path());
-    } else {
-      ++found.other_files;
+    } else if (!entry.is_directory()) {
+      found.other_files.push_back(entry.path().filename());
     }
   }
   std::ranges::sort(found.segments);
   return found;
+}
+
+file_descriptor lock_folder(const std::filesystem::path& folder, bool wait) {
+  file_descriptor lock{::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  if (!lock || ::flock(lock.get(), LOCK_EX | (wait ? 0 : LOCK_NB)) != 0) return file_descriptor{};
+  for (const auto& name : list_folder(folder).other_files) {
+    if (name.starts_with(store::durable_file::temporary_prefix))
+      std::filesystem::remove(folder / name);
+  }
+  return lock;
 }
 
 segment::segment(file_descriptor file)
@@ -131,6 +141,11 @@ void segment::count_unfinished_block() {
   ::flock(file_.get(), LOCK_SH);
   if (peek() == nullptr && offset_ < size_) ++damaged_;
   ::flock(file_.get(), LOCK_UN);
+}
+
+std::int64_t segment::modified() const {
+  const auto time = status_of(file_).st_mtim;
+  return (time.tv_sec * 1000) + (time.tv_nsec / 1'000'000);
 }
 
 bool segment::ended() const {

@@ -22,11 +22,16 @@ bool is_segment_name(std::string_view name);
 struct folder_listing {
   /// Oldest first.
   std::vector<std::filesystem::path> segments;
-  std::size_t other_files = 0;
+  /// The names of the other files. Folders do not count.
+  std::vector<std::string> other_files;
 };
 
 /// Throws std::filesystem::filesystem_error if the folder cannot be read.
 folder_listing list_folder(const std::filesystem::path& folder);
+
+/// Takes the lock that whoever rewrites segments holds, and removes the copies that an interrupted
+/// rewrite has left. Returns no descriptor if the lock is taken and it does not `wait`.
+file_descriptor lock_folder(const std::filesystem::path& folder, bool wait);
 
 /// Walks the blocks of one segment, which may still be growing. It steps over damage.
 class segment {
@@ -61,6 +66,8 @@ class segment {
   std::string bytes_at(std::uint64_t start, std::size_t count) const;
   std::uint64_t offset() const { return offset_; }
   std::uint64_t size() const { return size_; }
+  /// When it was last written, in milliseconds since 1970.
+  std::int64_t modified() const;
   /// Whether it can grow no more.
   bool ended() const;
   bool from_later_version() const { return from_later_version_; }

@@ -28,7 +28,31 @@ const char* type_of(const value& content) {
 }
 
 const char* name_of(reply::form body) {
-  return std::array{"JSON", "text", "unreadable"}.at(static_cast<std::size_t>(body));
+  return std::array{"JSON", "text", "cut or unreadable"}.at(static_cast<std::size_t>(body));
+}
+
+const value* vacancy_in(const value& object, std::string_view key) {
+  const auto members = object.members();
+  if (members.empty()) return &object;
+  return &std::ranges::lower_bound(members.first(members.size() - 1), key, {}, &value::member::key)
+              ->content;
+}
+
+/// Returns a line's first word or tag, which stands in for a field's name. Empty if that may vary.
+std::string_view label_of(const value& line) {
+  constexpr std::size_t longest = 32;
+  const auto text = trim(line.text());
+  const auto word = text.substr(0, text.find_first_of(" \t:=,>"));
+  const bool is_tag = word.starts_with('<');
+  return word.size() > longest || (!is_tag && std::ranges::any_of(word, is_digit)) ? "" : word;
+}
+
+value::array labelled(const value& lines) {
+  value::array all;
+  for (const auto& line : lines.items()) {
+    all.emplace_back(value::object{{"label", label_of(line)}, {"text", line}});
+  }
+  return all;
 }
 
 class difference_finder {
@@ -65,8 +89,9 @@ class difference_finder {
 
   void add(std::string field, change::kind what, difference place, std::string from = {},
            std::string to = {}) {
-    if (found_.size() == max_changes) return;
-    found_.try_emplace({std::move(field), what, std::move(from), std::move(to)}, place);
+    change which{std::move(field), what, std::move(from), std::move(to)};
+    if (found_.size() < max_changes || found_.contains(which))
+      found_[std::move(which)].push_back(place);
   }
 
   bool is_masked(const value& left, const value& right) const {
@@ -85,18 +110,25 @@ class difference_finder {
     } else if (expected_.body_form == reply::form::json) {
       compare(left, right, "body", at);
     } else {
-      compare_lines(left, right);
+      compare_lines(left, right, at);
     }
   }
 
-  void compare_lines(const value& left, const value& right) {
-    const auto count = left.items().size();
-    if (count != right.items().size()) return add("body", change::kind::length, {&left, &right});
-    for (std::size_t i = 0; i < count; ++i) {
+  void compare_lines(const value& left, const value& right, const progress& at) {
+    if (left == right) return;
+    const bool same_length = left.items().size() == right.items().size();
+    if (!same_length) add("body", change::kind::length, {&left, &right});
+    const auto [pairs, reordered] = pair_items(labelled(left), labelled(right));
+    if (reordered && same_length && !how_.ignores_order)
+      add("body", change::kind::order, {&left, &right});
+    for (const auto& [i, j] : pairs) {
       const auto& one = left.items()[i];
-      const auto& other = right.items()[i];
+      const auto& other = right.items()[j];
       if (one == other || is_masked(one, other)) continue;
-      add(count == 1 ? "body" : fmt::format("body line {}", i + 1), change::kind::value,
+      const auto label = label_of(one) == label_of(other) ? label_of(one) : "";
+      const auto name = label.substr(label.starts_with('<') ? 1 : 0);
+      if (auto inside = at; !name.empty() && how_.ignored.enter(inside, name)) continue;
+      add(name.empty() ? "body" : concatenate({"body.", name}), change::kind::value,
           {&one, &other});
     }
   }
@@ -122,11 +154,12 @@ class difference_finder {
       auto inside = at;
       if (how_.ignored.enter(inside, key)) return;
       const auto name = fmt::format("{}.{}", field, is_id_key(key) ? "*" : key);
-      if (other == nullptr) return add(name, change::kind::missing, {one, nullptr, &right});
+      if (other == nullptr)
+        return add(name, change::kind::missing, {one, nullptr, vacancy_in(right, key)});
       if (one != nullptr) return compare(*one, *other, name, inside);
       // A redaction may have removed the field, and not masked it.
       if (std::ranges::count(expected_.hidden, boost::erase_all_copy(name, "[]")) != 0) return;
-      add(name, change::kind::extra, {nullptr, other, &left});
+      add(name, change::kind::extra, {nullptr, other, vacancy_in(left, key)});
     };
     for (const auto& one : left.members()) visit(one.key(), &one.content, right.find(one.key()));
     for (const auto& one : right.members()) {

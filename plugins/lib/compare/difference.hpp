@@ -45,12 +45,12 @@ struct difference {
   /// Null for a field that is absent.
   const value* expected = nullptr;
   const value* actual = nullptr;
-  /// The object that lacks the absent field.
-  const value* lacking = nullptr;
+  /// For a field that is absent: where it would be.
+  const value* vacancy = nullptr;
 };
 
-/// The first place of each change.
-using differences = std::map<change, difference>;
+/// The places of each change. Several items of an array may show the same one.
+using differences = std::map<change, std::vector<difference>>;
 
 /// If the statuses differ, nothing else is compared. A masked value equals any other.
 differences differences_between(const reply& expected, const reply& actual, const rules& how);

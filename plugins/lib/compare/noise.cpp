@@ -1,6 +1,8 @@
 #include "plugins/lib/compare/noise.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace eddy::compare {
 namespace {
@@ -11,6 +13,16 @@ bool outweighs(std::size_t suspect, std::size_t contrary) {
   constexpr double deviations = 3.5;
   const auto more = static_cast<double>(suspect) - static_cast<double>(contrary);
   return more > deviations * std::sqrt(static_cast<double>(suspect + contrary));
+}
+
+/// Returns the values on one side of the places of a change.
+std::set<const value*> values_at(const differences& all, const change& which,
+                                 const value* difference::* side) {
+  std::set<const value*> values;
+  if (const auto found = all.find(which); found != all.end()) {
+    for (const auto& place : found->second) values.insert(place.*side);
+  }
+  return values;
 }
 
 }  // namespace
@@ -24,24 +36,31 @@ differences noise_model::add(const trial& responses, const rules& how) {
   // Only a control with the same status and a whole body can side with either response.
   const bool control_counts =
       control && control->status == expected.status && control->body_form == expected.body_form;
+  ++trials_;
   std::optional<differences> from_control;
-  std::erase_if(found, [&](const auto& entry) {
-    const auto& which = entry.first;
+  for (auto& [which, places] : found) {
     auto& own = counts_[which];
     ++own.in_candidate;
-    if (which.has_direction()) return false;
-    if (!noise.contains(which)) {
-      own.candidate_alone += control_counts ? 1 : 0;
-      return false;
+    if (which.has_direction()) continue;
+    // One noisy item of an array does not excuse the others.
+    const auto unsettled = values_at(noise, which, &difference::actual);
+    if (!unsettled.empty()) {
+      if (!from_control) from_control = differences_between(*control, actual, how);
+      const auto unlike_candidate = values_at(*from_control, which, &difference::expected);
+      const bool sides_with_candidate = std::ranges::any_of(
+          noise.at(which),
+          [&](const auto& place) { return !unlike_candidate.contains(place.expected); });
+      own.expected_alone += sides_with_candidate ? 1 : 0;
     }
-    if (!from_control) from_control = differences_between(*control, actual, how);
-    own.expected_alone += from_control->contains(which) ? 0 : 1;
-    return true;
-  });
+    std::erase_if(places, [&](const auto& place) { return unsettled.contains(place.expected); });
+    own.candidate_alone += control_counts && !places.empty() ? 1 : 0;
+  }
+  std::erase_if(found, [](const auto& entry) { return entry.second.empty(); });
   return found;
 }
 
 void noise_model::merge(const noise_model& more) {
+  trials_ += more.trials_;
   for (const auto& [which, other] : more.counts_) {
     auto& own = counts_[which];
     own.in_candidate += other.in_candidate;
@@ -66,9 +85,9 @@ std::size_t noise_model::regressions(const change& which) const {
   }
   if (own.in_control == 0) return own.in_candidate;
   // Data that has changed since the recording differs in the control, but not from call to call.
-  const bool only_drifted = own.expected_alone == 0 &&
-                            outweighs(own.in_control, own.in_candidate) &&
-                            own.in_candidate <= 2 * own.candidate_alone;
+  const bool only_drifted =
+      own.expected_alone == 0 && own.in_candidate <= 2 * own.candidate_alone &&
+      (own.in_control * 10 <= trials_ || outweighs(own.in_control, own.in_candidate));
   return only_drifted || outweighs(own.candidate_alone, own.expected_alone) ? own.candidate_alone
                                                                             : 0;
 }

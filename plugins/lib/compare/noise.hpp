@@ -33,7 +33,9 @@ class noise_model {
   /// The changes that the candidate has shown.
   std::vector<change> seen() const;
 
+  /// The number of changes that it keeps counts for.
   std::size_t size() const { return counts_.size(); }
+  bool empty() const { return trials_ == 0; }
 
  private:
   struct counts {
@@ -47,6 +49,7 @@ class noise_model {
   counts counts_of(const change& which) const;
 
   std::map<change, counts> counts_;
+  std::size_t trials_ = 0;
 };
 
 }  // namespace eddy::compare

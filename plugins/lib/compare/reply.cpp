@@ -11,19 +11,21 @@
 namespace eddy::compare {
 namespace {
 
-std::string with_alias(std::string_view text, reply::host_alias alias) {
+std::string with_replacements(std::string_view text, const named_values& replaced) {
   std::string changed{text};
-  if (!alias.own.empty() && !alias.shown.empty()) {
-    boost::replace_all(changed, concatenate({"//", alias.own}), concatenate({"//", alias.shown}));
-  }
+  for (const auto& [from, to] : replaced) boost::replace_all(changed, from, to);
   return changed;
 }
 
-value lines_of(std::string_view text) {
+value lines_of(std::string_view text, bool is_markup) {
   value::array lines;
   while (!text.empty()) {
-    lines.emplace_back(take_front(text, text.find('\n')));
-    take_front(text, 1);
+    auto end = text.find_first_of(is_markup ? "\n<" : "\n", text.starts_with('<') ? 1 : 0);
+    while (end != std::string_view::npos && text.substr(end).starts_with("</")) {
+      end = text.find_first_of("\n<", end + 1);
+    }
+    lines.emplace_back(take_front(text, end));
+    if (text.starts_with('\n')) text.remove_prefix(1);
   }
   return lines;
 }
@@ -34,6 +36,11 @@ std::string field_of(std::string_view redacted) {
   steps.erase(steps.begin());
   std::erase_if(steps, [](std::string_view step) { return std::ranges::all_of(step, is_digit); });
   return fmt::to_string(fmt::join(steps, "."));
+}
+
+bool is_markup(std::string_view type) {
+  const auto plain = ascii_lower(type);
+  return plain.find("html") != std::string::npos || plain.find("xml") != std::string::npos;
 }
 
 /// Servers differ in the letter case and spacing of a media type, which mean nothing.
@@ -51,7 +58,7 @@ bool is_endless(unsigned status, std::string_view content_type) {
 }
 
 reply reply::of(const archive::record& source, const std::vector<std::string>& headers,
-                host_alias alias) {
+                const named_values& replaced) {
   reply made{.duration_ms = source.duration_ms(), .responded = source.status() != 0};
   if (!made.responded) {
     made.status = "no response";
@@ -70,18 +77,18 @@ reply reply::of(const archive::record& source, const std::vector<std::string>& h
   for (const auto& name : headers) {
     const auto content = response.header(name);
     if (content.empty()) continue;
-    chosen.set(name,
-               name == "Content-Type" ? normal_media_type(content) : with_alias(content, alias));
+    chosen.set(name, name == "Content-Type" ? normal_media_type(content)
+                                            : with_replacements(content, replaced));
   }
   value body;
   // A record that was cut down to its outline has no body to compare.
   const bool left_out = !source.redacted_in("response.body").empty() && response["body"] == "";
   if (response.body_is_whole() && !left_out &&
       !is_endless(source.status(), response.header("Content-Type"))) {
-    const auto text = with_alias(to_text(response["body"]), alias);
+    const auto text = with_replacements(to_text(response["body"]), replaced);
     auto parsed = response.body_is_base64() ? fail({}) : json::parse(text, json::depth_ceiling);
     made.body_form = parsed ? form::json : form::text;
-    body = parsed ? std::move(*parsed) : lines_of(text);
+    body = parsed ? std::move(*parsed) : lines_of(text, is_markup(response.header("Content-Type")));
   }
   made.document = value::object{
       {"body", std::move(body)}, {"headers", std::move(chosen)}, {"status", source.status()}};

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/http/http_request.hpp"
 #include "plugins/lib/archive/record.hpp"
 
 namespace eddy::compare {
@@ -16,17 +17,13 @@ bool is_endless(unsigned status, std::string_view content_type);
 struct reply {
   enum class form : std::uint8_t { json, text, unreadable };
 
-  /// Replaces one host with another in URLs, so that two servers' links to themselves are equal.
-  struct host_alias {
-    std::string_view own;
-    std::string_view shown;
-  };
-
-  /// Keeps only the `headers` that are named.
+  /// Keeps only the `headers` that are named. Each first text of `replaced` gives way to its
+  /// second.
   static reply of(const archive::record& source, const std::vector<std::string>& headers,
-                  host_alias alias = {});
+                  const named_values& replaced = {});
 
-  /// Has `status`, `headers` and `body`. A body that is not JSON is an array of its lines.
+  /// Has `status`, `headers` and `body`. A body that is not JSON is an array of its lines,
+  /// and each tag of HTML or XML starts a line.
   value document;
   /// `200`, `200 gRPC 5` or `no response`.
   std::string status;

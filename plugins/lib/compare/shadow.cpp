@@ -24,8 +24,9 @@ value report_of(const archive::record& original, const std::string& endpoint,
                 const differences& found) {
   constexpr std::size_t max_listed = 100;
   value::array listed;
-  for (const auto& [which, place] : found) {
+  for (const auto& [which, places] : found) {
     if (listed.size() == max_listed) break;
+    const auto& place = places.front();
     listed.emplace_back(value::object{{"actual", brief(place.actual)},
                                       {"change", which.text()},
                                       {"expected", brief(place.expected)},
@@ -94,14 +95,16 @@ shared_comparison::shared_comparison(const shadow_settings& settings)
 auto shared_comparison::judge(std::span<const tap::observation> seen) -> verdict {
   constexpr std::size_t max_changes_known = 100'000;
   const auto reply_at = [&](std::size_t index) {
-    return reply::of(record_of(seen[index], for_records_), rules_.headers);
+    return reply_of(seen[index], for_records_, rules_.headers);
   };
-  const auto original = record_of(seen[0], for_records_);
-  trial responses{reply::of(original, rules_.headers), reply_at(1)};
+  trial responses{reply_at(0), reply_at(1)};
   if (seen.size() > 2) responses.control = reply_at(2);
   if (!responses.expected.responded || (responses.control && !responses.control->responded))
     return {};
 
+  auto request_only = seen[0];
+  request_only.status = 0;
+  const auto original = record_of(request_only, for_records_);
   const std::lock_guard lock{mutex_};
   if (changes_known_ > max_changes_known) {
     noise_.clear();
@@ -109,12 +112,14 @@ auto shared_comparison::judge(std::span<const tap::observation> seen) -> verdict
   }
   const auto endpoint = endpoints_.name(original.method(), original.path());
   auto& noise = noise_[endpoint];
+  changes_known_ += noise.empty() ? 1 : 0;
   changes_known_ -= noise.size();
   auto found = noise.add(responses, rules_);
   changes_known_ += noise.size();
   std::erase_if(found, [&](const auto& entry) { return noise.regressions(entry.first) == 0; });
-  if (noise.size() == 0) noise_.erase(endpoint);
-  return {true, found.empty() ? value{} : report_of(original, endpoint, found)};
+  if (!found.empty()) return {result::different, report_of(original, endpoint, found)};
+  return {responses.expected.body_form == reply::form::unreadable ? result::same_head
+                                                                  : result::same};
 }
 
 struct shadow::trial {
@@ -130,10 +135,10 @@ shadow::shadow(const shadow_settings& settings, std::shared_ptr<shared_compariso
     : shared_{std::move(shared)},
       host_{here},
       bytes_to_keep_{tap::bytes_to_read(settings.max_body)},
-      same_{here.meter(compared, {{"result", "same"}})},
-      different_{here.meter(compared, {{"result", "different"}})},
-      skipped_{here.meter(compared, {{"result", "skipped"}})},
       unreported_{here.meter(unreported)} {
+  for (const auto* name : {"skipped", "same", "same_head", "different"}) {
+    results_.push_back(here.meter(compared, {{"result", name}}));
+  }
   if (settings.output) report_child_ = 1;
   if (settings.baseline) baseline_child_ = settings.outputs().size();
 }
@@ -141,7 +146,7 @@ shadow::shadow(const shadow_settings& settings, std::shared_ptr<shared_compariso
 auto shadow::begin(const delivery& original, const message& copy) -> std::shared_ptr<trial> {
   const auto& origin = *original.origin;
   if (!origin.caller_waits() || original.messages.size() != 1) {
-    skipped_.add();
+    results_.front().add();
     return nullptr;
   }
   // The copy's exchange keeps the pipeline, and so this object, alive until the task has run.
@@ -195,24 +200,25 @@ future<outcome> shadow::call(std::size_t child, delivery copy, tap::observation&
   auto answer = *std::exchange(ended.answer, std::nullopt);
   http_response received{answer.proxied() ? answer.status : 200, std::move(answer.headers),
                          answer.body()};
-  auto reading = take_in(std::move(received), bytes_to_keep_, deadline, host_.loop, into);
-  co_await reading;
+  auto reading = read_body(received, bytes_to_keep_, deadline, host_.loop, into.request.meta);
+  auto body = co_await reading;
+  observe(std::move(received), std::move(body), into);
   if (!ended.failure) ended.failure = into.failure;
   co_return ended;
 }
 
 detached shadow::conclude(std::unique_ptr<trial> responses) {
-  shared_comparison::verdict found;
+  shared_comparison::verdict judged;
   try {
     if (responses->origin) {
-      found = co_await compute(host_.loop, true, [&] { return shared_->judge(responses->seen); });
+      judged = co_await compute(host_.loop, true, [&] { return shared_->judge(responses->seen); });
     }
   } catch (const std::exception& thrown) {
     host_.log(log::level::error, "cannot compare responses", responses->origin.get(),
               {{"error", thrown.what()}});
   }
-  (!found.compared ? skipped_ : found.report.is_null() ? same_ : different_).add();
-  if (found.report.is_null() || !report_child_) co_return;
+  results_.at(static_cast<std::size_t>(judged.found)).add();
+  if (judged.report.is_null() || !report_child_) co_return;
 
   // The copy's own deadline may have passed, and its request must not become the report's headers.
   const auto& copy = *responses->origin;
@@ -223,7 +229,7 @@ detached shadow::conclude(std::unique_ptr<trial> responses) {
   origin->deadline = from_now(std::chrono::seconds{30});
   origin->unfinished = copy.unfinished.take_another();
   delivery report{origin};
-  report.messages.emplace_back("", metadata{origin}).set_json(std::move(found.report));
+  report.messages.emplace_back("", metadata{origin}).set_json(std::move(judged.report));
   auto sending = host_.children.send(*report_child_, std::move(report));
   const auto ended = co_await sending;
   if (ended.failure) unreported_.add();

@@ -31,8 +31,10 @@ class shared_comparison {
  public:
   explicit shared_comparison(const shadow_settings& settings);
 
+  enum class result : std::uint8_t { skipped, same, same_head, different };
+
   struct verdict {
-    bool compared = false;
+    result found = result::skipped;
     /// A document that describes the regressions. Null if there are none.
     value report;
   };
@@ -74,9 +76,8 @@ class shadow {
   std::optional<std::size_t> report_child_;
   std::optional<std::size_t> baseline_child_;
   std::size_t bytes_to_keep_;
-  metrics::meter same_;
-  metrics::meter different_;
-  metrics::meter skipped_;
+  /// For each `shared_comparison::result`.
+  std::vector<metrics::meter> results_;
   metrics::meter unreported_;
 };
 

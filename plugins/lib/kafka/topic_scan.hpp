@@ -20,6 +20,10 @@ class topic_scan {
     std::int64_t timestamp_ms = 0;
   };
 
+  /// As `since_ms`, leaves out every record that is there already. It is Kafka's own value for
+  /// that.
+  static constexpr std::int64_t from_end = -1;
+
   /// Starts each partition at its first record from `since_ms` on. Unless it `follows`, it reads up
   /// to where each partition ends now.
   topic_scan(named_values properties, std::string topic, std::optional<std::int64_t> since_ms,
