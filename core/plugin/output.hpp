@@ -62,6 +62,8 @@ struct output_traits {
   bool copies_to_all = false;
   /// Whether a child gets a message only once the children before it have it.
   bool in_sequence = false;
+  /// Whether it balances load, by giving each delivery to any one child.
+  bool picks_one = false;
   /// Whether it chooses a child by what a message holds.
   bool routes = false;
   /// Whether it may acknowledge a message that its child has failed.
@@ -75,7 +77,8 @@ struct output_traits {
 
 /// A component that delivers messages: to a destination, or to the outputs nested in it.
 ///
-/// `traits`, `children`, `refusal` and `stalled` are also called on the prototype, from any thread.
+/// `traits`, `children`, `refusal` and `unresponsive` are also called on the prototype, from any
+/// thread.
 class output : public component {
  public:
   using kind = output;
@@ -96,7 +99,7 @@ class output : public component {
 
   /// Whether its destination responds to nothing. That one may be only busy, so messages are still
   /// sent to it, but the pipeline is not ready.
-  virtual bool stalled() const { return false; }
+  virtual bool unresponsive() const { return false; }
 
   /// Names where a message goes, if that can differ between messages, as a host or a topic can.
   /// A destination that is down holds up no other.

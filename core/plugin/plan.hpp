@@ -101,10 +101,14 @@ struct codec<plugin::resource_list<Kind>> {
 
 /// Reads the label of a cache or a rate limit. The pointer is null if the field names none.
 template <class Kind>
-  requires std::same_as<Kind, plugin::cache> || std::same_as<Kind, plugin::rate_limit>
-struct codec<std::shared_ptr<const Kind>> {
+struct label_codec {
   static value_type type();
   static bool read(const node& source, std::shared_ptr<const Kind>& out, context& ctx);
 };
+
+template <>
+struct codec<std::shared_ptr<const plugin::cache>> : label_codec<plugin::cache> {};
+template <>
+struct codec<std::shared_ptr<const plugin::rate_limit>> : label_codec<plugin::rate_limit> {};
 
 }  // namespace eddy::config

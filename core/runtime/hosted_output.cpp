@@ -27,8 +27,7 @@ bool settles_messages(const output& one) {
 /// Whether the output may take its children's failures, so that a retry starts again from it.
 bool repeats_children(const output& one) {
   const auto traits = one.traits();
-  return traits.resends || traits.drops_failures ||
-         (traits.fans_out && !traits.copies_to_all && !traits.routes);
+  return traits.resends || traits.drops_failures || traits.picks_one;
 }
 
 }  // namespace

@@ -33,9 +33,8 @@ bool all_would_stall(const output_plan* plan) {
   const auto traits = one.traits();
   const auto children = one.children();
   if (traits.stores || traits.ignores_outcome || traits.drops_failures) return false;
-  if (children.empty()) return one.stalled();
-  const bool chooses =
-      traits.routes || traits.resends || (traits.fans_out && !traits.copies_to_all);
+  if (children.empty()) return one.unresponsive();
+  const bool chooses = traits.routes || traits.resends || traits.picks_one;
   return chooses ? std::ranges::all_of(children, all_would_stall)
                  : std::ranges::any_of(children, all_would_stall);
 }

@@ -103,15 +103,12 @@ bool codec<plugin::resource_list<Kind>>::read(const node& source, plugin::resour
 }
 
 template <class Kind>
-  requires std::same_as<Kind, plugin::cache> || std::same_as<Kind, plugin::rate_limit>
-value_type codec<std::shared_ptr<const Kind>>::type() {
+value_type label_codec<Kind>::type() {
   return codec<std::string>::type();
 }
 
 template <class Kind>
-  requires std::same_as<Kind, plugin::cache> || std::same_as<Kind, plugin::rate_limit>
-bool codec<std::shared_ptr<const Kind>>::read(const node& source, std::shared_ptr<const Kind>& out,
-                                              context& ctx) {
+bool label_codec<Kind>::read(const node& source, std::shared_ptr<const Kind>& out, context& ctx) {
   if (source.is_blank() && !ctx.rules().required) return true;
   const auto* resource = plugin::find_resource<Kind>(source, ctx);
   if (resource != nullptr) out = resource->prototype;
@@ -123,7 +120,7 @@ template struct codec<plugin::resource_list<plugin::processor>>;
 template struct codec<plugin::resource_list<plugin::output>>;
 template struct codec<plugin::resource_list<plugin::rate_limit>>;
 template struct codec<plugin::resource_list<plugin::cache>>;
-template struct codec<plugin::rate_limit_ref>;
-template struct codec<plugin::cache_ref>;
+template struct label_codec<plugin::rate_limit>;
+template struct label_codec<plugin::cache>;
 
 }  // namespace eddy::config

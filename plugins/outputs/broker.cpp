@@ -81,7 +81,8 @@ struct broker final : plugin::output {
     return {.needs = streams ? plugin::body_use::none : plugin::body_use::whole,
             .fans_out = true,
             .copies_to_all = !picks_one() && copies == 1,
-            .in_sequence = is_sequential()};
+            .in_sequence = is_sequential(),
+            .picks_one = picks_one()};
   }
 
   const plugin::output_plan* batcher() const override { return batching.plan(); }

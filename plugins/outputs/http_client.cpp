@@ -39,7 +39,7 @@ struct http_client final : plugin::output, http::client {
 
   std::optional<error> refusal(const batch* /*messages*/) const override { return known_failure(); }
 
-  bool stalled() const override { return servers_are_silent(); }
+  bool unresponsive() const override { return servers_are_silent(); }
 
   void open(const plugin::output_host& here) override { connect(here); }
 
