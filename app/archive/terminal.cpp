@@ -27,7 +27,7 @@ std::string escaped(std::string_view text, bool keeps_layout) {
     const auto code = utf8::take(text);
     if (code == utf8::invalid) {
       out += fmt::format("\\x{:02X}", first);
-    } else if (steers(code) && !(keeps_layout && (code == '\n' || code == '\t'))) {
+    } else if (steers(code) && (!keeps_layout || (code != '\n' && code != '\t'))) {
       out += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(code));
     } else {
       utf8::append(out, code);

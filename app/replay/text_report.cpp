@@ -14,6 +14,7 @@ std::string counted(std::size_t count, std::string_view noun) {
 
 std::string describe_target(std::string_view role, const replay_target& target) {
   std::vector<std::string> parts;
+  parts.reserve(target.statuses.size() + 1);
   for (const auto& [status, count] : target.statuses)
     parts.push_back(fmt::format("{} x {}", count, status));
   if (target.failures != 0) {

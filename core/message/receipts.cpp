@@ -21,7 +21,8 @@ bool receipt::delivered() const {
 
 void receipt::mark_delivered() {
   const std::lock_guard lock{mutex_};
-  if (missing_ == 0 || --missing_ != 0) return;
+  if (missing_ == 0) return;
+  if (--missing_ != 0) return;
   for (const auto& one : members_) one->mark_delivered();
 }
 

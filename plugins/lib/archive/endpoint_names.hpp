@@ -26,7 +26,7 @@ class endpoint_names {
 
   /// Returns `by_name` under the final names. Entries that now share one are joined with `merge`.
   template <class Entry>
-  std::map<std::string, Entry> settle(std::map<std::string, Entry> by_name) {
+  std::map<std::string, Entry> settle(std::map<std::string, Entry>&& by_name) {
     std::map<std::string, Entry> settled;
     for (auto& [early, entry] : by_name) settled[final_name(early)].merge(std::move(entry));
     return settled;
