@@ -55,6 +55,7 @@ std::string curl_command(const archive::record& one) {
 
   auto lacking = missing_parts(one, one);
   if (!is_token(one.method())) lacking.emplace_back("request.method");
+  if (!one.request().body()) lacking.emplace_back("request.body");
   if (!has_host(one)) lacking.emplace_back("request.headers.Host");
   if (lacking.empty()) return line + '\n';
   return fmt::format("# Masked or cut ({}): {}\n",

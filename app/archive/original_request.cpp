@@ -27,11 +27,10 @@ bool is_restored(std::string_view before, std::string_view after) {
 
 header_block headers_to_resend(const archive::record& one) {
   auto headers = one.request().headers();
-  const bool was_encoded = !one.request()["body_wire_encoding"].is_null();
   headers.remove_if([&](const header& field) {
     return is_hop_by_hop(field.name) || same_header(field.name, "Host") ||
            same_header(field.name, "Content-Length") || same_header(field.name, "Expect") ||
-           (was_encoded && is_digest_header(field.name));
+           (is_digest_header(field.name) && !one.request()["body_wire_encoding"].is_null());
   });
   return headers;
 }
@@ -45,7 +44,7 @@ std::vector<std::string> missing_parts(const archive::record& stored,
   for (const auto& field : before["headers"].members()) {
     // Version 1 does not list what it hides.
     const auto text = field.content.text();
-    if ((stored["version"].is_null() && has_mask(text)) || has_escaped_byte(text)) {
+    if ((has_mask(text) && stored["version"].is_null()) || has_escaped_byte(text)) {
       missing.push_back(concatenate({headers, field.key()}));
     }
   }
@@ -58,7 +57,7 @@ std::vector<std::string> missing_parts(const archive::record& stored,
     return part.starts_with("request.body") &&
            is_restored(before.body().value_or(""), after.body().value_or(""));
   });
-  const bool is_cut = !after.body_is_whole() || (after.body_is_base64() && !after.body());
+  const bool is_cut = !after.body_is_whole();
   if (is_cut && std::ranges::count(missing, "request.body") == 0)
     missing.emplace_back("request.body");
   return missing;

@@ -138,6 +138,7 @@ std::vector<archive::record> selection::next() {
     if (follows_ && unchecked_.count() == 0)
       parsed->unchecked.report("Left out because --where failed");
     unchecked_.merge(std::move(parsed->unchecked));
+    fresh.reserve(parsed->matches.size());
     for (auto& one : parsed->matches) {
       if (returned_ == limit_) break;
       if (is_repeat(one)) {

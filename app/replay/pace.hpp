@@ -14,6 +14,8 @@ class pace {
   /// `rate` is in requests a second, and `speed` a multiple of the recorded pace. Zero is no limit.
   pace(double rate, double speed) : rate_{rate}, speed_{speed} {}
 
+  bool is_set() const { return rate_ != 0 || speed_ != 0; }
+
   /// Call it once for each request, in order. `recorded` is in milliseconds since 1970.
   instant due(std::int64_t recorded, instant now) {
     if (!first_) {

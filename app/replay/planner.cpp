@@ -94,17 +94,21 @@ auto planner::request_for(const archive::record& stored, const archive::record& 
   if (!stays_under_base(request->target) || !request->checked_host()) {
     return skip("its URL or Host is not valid");
   }
-  auto body = std::make_shared<payload>();
-  body->bytes = edited.request().body().value_or("");
-  request->body = std::move(body);
+  auto body = edited.request().body();
+  if (!body) return skip("its body is not valid base64");
+  request->body = body->empty() ? no_body_ : std::make_shared<payload>(std::move(*body));
   return request;
 }
 
-std::optional<planned_request> planner::plan(archive::record stored) {
+std::optional<planned_request> planner::plan(archive::record stored, bool keeps_record) {
   constexpr std::size_t max_reasons = 50;
   auto request =
       edit(stored).and_then([&](const auto& edited) { return request_for(stored, edited); });
-  if (request) return planned_request{std::move(stored), std::move(*request)};
+  if (request) {
+    return planned_request{stored.time(),
+                           keeps_record ? std::optional{std::move(stored)} : std::nullopt,
+                           std::move(*request)};
+  }
   const bool has_room = skipped_.size() < max_reasons || skipped_.contains(request.error());
   ++skipped_[has_room ? request.error() : "other reasons"];
   return std::nullopt;

@@ -19,7 +19,9 @@ struct planner_flags {
 };
 
 struct planned_request {
-  archive::record stored;
+  std::int64_t time;
+  /// Empty if no response is to be compared with it.
+  std::optional<archive::record> stored;
   /// Its target is not yet under a server's base path.
   std::shared_ptr<net::upstream_request> request;
 };
@@ -30,7 +32,7 @@ class planner {
   /// Throws std::invalid_argument, naming the flag, for a malformed value.
   explicit planner(const planner_flags& flags);
 
-  std::optional<planned_request> plan(archive::record stored);
+  std::optional<planned_request> plan(archive::record stored, bool keeps_record);
 
   /// How many records were skipped, by reason.
   const std::map<std::string, std::size_t>& skipped() const { return skipped_; }
@@ -47,6 +49,7 @@ class planner {
   named_values headers_;
   std::optional<bloblang::mapping> mapping_;
   bool sends_incomplete_;
+  std::shared_ptr<const payload> no_body_ = std::make_shared<payload>();
   std::map<std::string, std::size_t> skipped_;
   problem_list mapping_failures_;
 };

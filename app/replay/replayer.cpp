@@ -85,17 +85,18 @@ class replayer {
   };
 
   future<planned_batch> read_ahead() {
-    co_return co_await offload{loop_, &reading_, [this] {
-                                 auto stored = records_->next();
-                                 planned_batch next{.progress = records_->progress(),
-                                                    .last = stored.empty()};
-                                 for (auto& one : stored) {
-                                   if (auto planned = planner_.plan(std::move(one))) {
-                                     next.requests.push_back(std::move(*planned));
-                                   }
-                                 }
-                                 return next;
-                               }};
+    co_return co_await offload{
+        loop_, &reading_, [this] {
+          auto stored = records_->next();
+          planned_batch next{.progress = records_->progress(), .last = stored.empty()};
+          next.requests.reserve(stored.size());
+          for (auto& one : stored) {
+            if (auto planned = planner_.plan(std::move(one), findings_.has_value())) {
+              next.requests.push_back(std::move(*planned));
+            }
+          }
+          return next;
+        }};
   }
 
   detached dispatch_all() {
@@ -119,15 +120,17 @@ class replayer {
   future<void> dispatch(planned_batch next) {
     const auto step = (next.progress - progress_) / static_cast<double>(next.requests.size() + 1);
     for (auto& one : next.requests) {
-      const auto due = pace_.due(one.stored.time(), clock::now());
+      auto now = clock::now();
+      const auto due = pace_.due(one.time, now);
       bool waited_for_room = false;
-      while (!stopping() && (in_flight_ == concurrency_ || clock::now() < due)) {
+      while (!stopping() && (in_flight_ == concurrency_ || now < due)) {
         waited_for_room = in_flight_ == concurrency_;
         if (!waited_for_room) alarm_.set(due);
         co_await next_event();
+        if (pace_.is_set()) now = clock::now();
       }
       if (stopping()) co_return;
-      if (measures_lag_ && waited_for_room) result_.lag = std::max(result_.lag, clock::now() - due);
+      if (measures_lag_ && waited_for_room) result_.lag = std::max(result_.lag, now - due);
       progress_ += step;
       send(std::move(one));
     }
@@ -155,7 +158,7 @@ class replayer {
     const message request{empty_body_, metadata{origin_}};
     return {{.request = request,
              .request_body = {empty_body_},
-             .time = std::string{one.stored["time"].text()}},
+             .time = std::string{(*one.stored)["time"].text()}},
             target.authority()};
   }
 
@@ -167,7 +170,7 @@ class replayer {
                                   &live.baseline.emplace(blank_for(*baseline, one)).seen);
       co_await first;
       const auto& method = one.request->method;
-      if (!shows_noise(one.stored) && (method == "GET" || method == "HEAD")) {
+      if (!shows_noise(*one.stored) && (method == "GET" || method == "HEAD")) {
         auto again = baseline->call(one.request, terms_,
                                     &live.baseline_again.emplace(blank_for(*baseline, one)).seen);
         co_await again;
@@ -175,7 +178,7 @@ class replayer {
     }
     co_await calling;
     co_await offload{loop_, &comparing_, [&] {
-                       findings_->add(one.stored, trials_.trial_of(one, live, findings_->rules()));
+                       findings_->add(*one.stored, trials_.trial_of(one, live, findings_->rules()));
                      }};
   }
 

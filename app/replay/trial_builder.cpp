@@ -58,7 +58,7 @@ void trial_builder::hide_like(const compare::reply& recorded) {
 
 compare::trial trial_builder::trial_of(const planned_request& sent, const live_responses& live,
                                        const compare::rules& how) {
-  const auto& stored = sent.stored;
+  const auto& stored = sent.stored.value();
   auto recorded = compare::reply::of(stored, how.headers);
   hide_like(recorded);
   const auto masks = masks_for(sent.request->headers);
@@ -69,13 +69,20 @@ compare::trial trial_builder::trial_of(const planned_request& sent, const live_r
     made.may_be_masked |= !masks.empty();
     return made;
   };
-  if (live.baseline) {
-    return {reply_from(*live.baseline), reply_from(live.candidate),
+  auto actual = reply_from(live.candidate);
+  auto expected = live.baseline ? std::optional{reply_from(*live.baseline)} : std::nullopt;
+  // A tap that masks nothing in bodies has recorded a malformed one as it was.
+  using form = compare::reply::form;
+  if (recorded.body_form == form::text && expected.value_or(actual).body_form == form::digest) {
+    recorded.set_digest_of(stored.response().body().value_or(""));
+  }
+  if (expected) {
+    return {std::move(*expected), std::move(actual),
             live.baseline_again ? reply_from(*live.baseline_again) : std::move(recorded)};
   }
   // An error in the record is eddy's own response, and not the service's.
   recorded.responded &= stored["error"].is_null();
-  return {std::move(recorded), reply_from(live.candidate)};
+  return {std::move(recorded), std::move(actual)};
 }
 
 }  // namespace eddy::app

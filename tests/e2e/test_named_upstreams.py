@@ -104,18 +104,22 @@ def test_a_reload_does_not_forget_a_failed_health_check(eddy, upstream, second_u
     assert [proxy.get("/x").text for _ in range(4)] == ["one"] * 4
 
 
-def test_one_routes_backlog_does_not_fill_the_journal_for_another(eddy, upstream, second_upstream):
+@pytest.mark.parametrize(("stuck", "size"), [(1, 30_000), (1, 400_000), (5, 30_000)])
+def test_other_routes_backlogs_do_not_fill_the_journal_for_one(
+    eddy, upstream, second_upstream, stuck, size
+):
     def spooled(path, url):
-        return {"path": path, "output": {"spool": {"output": {"http_client": {"url": url}}}}}
+        return {"path": path, "output": {"spool": {"output": {"http_client": {"url": url + path}}}}}
 
     second_upstream.stop()
-    routes = spooled("/well", BOTH[0]), spooled("/stuck", BOTH[1])
-    config = routed(*routes, limits={"max_journal_bytes": "1MiB"})
-    proxy = eddy(config)
-    eventually(lambda: proxy.post("x" * 30_000, "/stuck").status == 503, "a full journal")
+    paths = [f"/stuck{number}" for number in range(stuck)]
+    routes = spooled("/well", BOTH[0]), *(spooled(path, BOTH[1]) for path in paths)
+    proxy = eddy(routed(*routes, limits={"max_journal_bytes": "1MiB"}))
+    for path in paths:
+        eventually(lambda path=path: proxy.post("x" * size, path).status == 503, "a full journal")
     assert [proxy.post("y", "/well").status for _ in range(10)] == [200] * 10
     upstream.await_requests(10)
-    assert proxy.post("x", "/stuck").status == 503
+    assert {proxy.post("x", path).status for path in paths} == {503}
 
 
 def test_a_client_cannot_override_its_upstreams_settings(eddy):

@@ -57,21 +57,29 @@ bool side::body_is_whole() const {
 
 std::optional<std::string> side::body() const {
   const auto& content = (*this)["body"];
+  if (content.is_string() && content.text().empty()) return std::string{};
   if (body_is_base64()) return base64_decode(content.text());
   return content.is_null() ? std::string{} : to_text(content);
 }
 
+record::record(value document)
+    : document_{std::move(document)},
+      request_{(*this)["request"]},
+      response_{(*this)["response"]},
+      id_{&(*this)["id"]},
+      method_{&request_["method"]} {}
+
 result<record> record::of(value document) {
-  const auto& version = member_of(document, "version");
-  const auto time = parse_time(member_of(document, "time").text());
-  if (!time || !member_of(document, "id").is_string() ||
-      !member_of(member_of(document, "request"), "method").is_string()) {
+  record made{std::move(document)};
+  const auto time = parse_time(made["time"].text());
+  if (!time || !made.id_->is_string() || !made.method_->is_string()) {
     return fail(fault::invalid, "it is not a record: it needs an id, a time and a request");
   }
-  if (version.to_double().value_or(1) > latest_record_version) {
+  if (made["version"].to_double().value_or(1) > latest_record_version) {
     return fail(fault::invalid, "a later version of eddy wrote it");
   }
-  return record{std::move(document), *time};
+  made.time_ = *time;
+  return made;
 }
 
 result<record> record::parse(std::string_view line) {

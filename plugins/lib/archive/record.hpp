@@ -49,7 +49,7 @@ class record {
   const value& document() const { return document_; }
   const value& operator[](std::string_view key) const { return member_of(document_, key); }
 
-  std::string_view id() const { return (*this)["id"].text(); }
+  std::string_view id() const { return id_->text(); }
   /// In milliseconds since 1970.
   std::int64_t time() const { return time_; }
   double duration_ms() const { return (*this)["duration_ms"].to_double().value_or(0); }
@@ -57,7 +57,7 @@ class record {
   side response() const { return response_; }
 
   /// Empty if the message did not come over HTTP.
-  std::string_view method() const { return method_; }
+  std::string_view method() const { return method_->text(); }
   std::string_view path() const { return request()["path"].text(); }
   /// The path and the query, as they are sent.
   std::string target() const;
@@ -71,19 +71,15 @@ class record {
   std::vector<std::string> redacted_in(std::string_view place) const;
 
  private:
-  record(value document, std::int64_t time)
-      : document_{std::move(document)},
-        time_{time},
-        request_{(*this)["request"]},
-        response_{(*this)["response"]},
-        method_{request_["method"].text()} {}
+  explicit record(value document);
 
   value document_;
-  std::int64_t time_;
+  std::int64_t time_ = 0;
   /// These point into the document's members, which all its copies share.
   side request_;
   side response_;
-  std::string_view method_;
+  const value* id_;
+  const value* method_;
 };
 
 }  // namespace eddy::archive

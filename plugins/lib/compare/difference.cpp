@@ -28,7 +28,8 @@ const char* type_of(const value& content) {
 }
 
 const char* name_of(reply::form body) {
-  return std::array{"JSON", "text", "cut or unreadable"}.at(static_cast<std::size_t>(body));
+  return std::array{"JSON", "text", "malformed", "cut or unreadable"}.at(
+      static_cast<std::size_t>(body));
 }
 
 const value* vacancy_in(const value& object, std::string_view key) {
@@ -107,7 +108,7 @@ class difference_finder {
     if (expected_.body_form != actual_.body_form) {
       add("body", change::kind::type, {&left, &right}, name_of(expected_.body_form),
           name_of(actual_.body_form));
-    } else if (expected_.body_form == reply::form::json) {
+    } else if (expected_.body_form != reply::form::text) {
       compare(left, right, "body", at);
     } else {
       compare_lines(left, right, at);

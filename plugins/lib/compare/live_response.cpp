@@ -1,8 +1,5 @@
 #include "plugins/lib/compare/live_response.hpp"
 
-#include <fmt/core.h>
-#include <xxhash.h>
-
 #include "core/message/body_stream.hpp"
 #include "net/loop/timer.hpp"
 #include "plugins/lib/content/streams.hpp"
@@ -55,11 +52,7 @@ reply reply_of(const tap::observation& seen, const tap::record_settings& setting
       is_endless(seen.status, body.seen->content_type)) {
     return made;
   }
-  const auto digest = XXH3_64bits(body.seen->bytes.data(), body.seen->bytes.size());
-  made.document.set(
-      "body",
-      value::array(1, value{fmt::format("0x{:016x} is the digest of a malformed body", digest)}));
-  made.body_form = reply::form::text;
+  made.set_digest_of(body.seen->bytes);
   return made;
 }
 

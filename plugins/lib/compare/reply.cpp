@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include "core/base/text.hpp"
 #include "core/value/json.hpp"
@@ -93,6 +94,12 @@ reply reply::of(const archive::record& source, const std::vector<std::string>& h
   made.document = value::object{
       {"body", std::move(body)}, {"headers", std::move(chosen)}, {"status", source.status()}};
   return made;
+}
+
+void reply::set_digest_of(std::string_view body) {
+  document.set("body",
+               fmt::format("(malformed; digest {:016x})", XXH3_64bits(body.data(), body.size())));
+  body_form = form::digest;
 }
 
 }  // namespace eddy::compare

@@ -15,12 +15,15 @@ bool is_endless(unsigned status, std::string_view content_type);
 /// A response in the form in which it is compared and shown. It is made from a record, so live and
 /// recorded responses are decoded and masked alike.
 struct reply {
-  enum class form : std::uint8_t { json, text, unreadable };
+  enum class form : std::uint8_t { json, text, digest, unreadable };
 
   /// Keeps only the `headers` that are named. Each first text of `replaced` gives way to its
   /// second.
   static reply of(const archive::record& source, const std::vector<std::string>& headers,
                   const named_values& replaced = {});
+
+  /// Puts a digest in place of a body that cannot be masked, and so must not be shown.
+  void set_digest_of(std::string_view body);
 
   /// Has `status`, `headers` and `body`. A body that is not JSON is an array of its lines,
   /// and each tag of HTML or XML starts a line.
