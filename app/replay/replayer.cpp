@@ -84,19 +84,32 @@ class replayer {
     bool last = false;
   };
 
+  /// Plans enough requests to be worth a switch of threads.
+  planned_batch plan_batch() {
+    constexpr std::size_t enough_records = 500;
+    planned_batch next;
+    next.requests.reserve(enough_records);
+    for (std::size_t count = 0; count < enough_records;) {
+      auto stored = records_->next();
+      next.last = stored.empty();
+      if (next.last) break;
+      count += stored.size();
+      for (auto& one : stored) {
+        auto planned = planner_.plan(std::move(one), findings_.has_value());
+        if (!planned) continue;
+        // Large records count for more, so that few are in memory.
+        count += (planned->request->body->bytes.size() +
+                  (planned->stored ? planned->stored->document().weight() : 0)) >>
+                 12U;
+        next.requests.push_back(std::move(*planned));
+      }
+    }
+    next.progress = records_->progress();
+    return next;
+  }
+
   future<planned_batch> read_ahead() {
-    co_return co_await offload{
-        loop_, &reading_, [this] {
-          auto stored = records_->next();
-          planned_batch next{.progress = records_->progress(), .last = stored.empty()};
-          next.requests.reserve(stored.size());
-          for (auto& one : stored) {
-            if (auto planned = planner_.plan(std::move(one), findings_.has_value())) {
-              next.requests.push_back(std::move(*planned));
-            }
-          }
-          return next;
-        }};
+    co_return co_await offload{loop_, &reading_, [this] { return plan_batch(); }};
   }
 
   detached dispatch_all() {
@@ -105,8 +118,8 @@ class replayer {
       while (reading) {
         auto awaited = *std::exchange(reading, std::nullopt);
         auto next = co_await awaited;
-        if (next.last || stopping()) break;
-        reading = read_ahead();
+        if (stopping()) break;
+        if (!next.last) reading = read_ahead();
         auto dispatching = dispatch(std::move(next));
         co_await dispatching;
       }
