@@ -36,6 +36,11 @@ std::optional<future<void>> lane_queue::retry(const place& own, const error& cau
   return turn;
 }
 
+future<void> lane_queue::requeue(const place& own) {
+  --lanes_[own.origin->lane].in_flight;
+  return enter(own);
+}
+
 void lane_queue::leave(const place& own, bool delivered) {
   auto& current = lanes_[own.origin->lane];
   --current.in_flight;

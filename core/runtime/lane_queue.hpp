@@ -36,6 +36,9 @@ class lane_queue {
   std::optional<future<void>> retry(const place& own, const error& cause, unsigned attempts,
                                     bool output_down);
 
+  /// Gives up the turn, and waits for the next one without a gap of its own.
+  future<void> requeue(const place& own);
+
   void leave(const place& own, bool delivered);
 
  private:

@@ -95,8 +95,10 @@ future<void> hosted_output::write_in_lane(unattended_batch& item, positions pend
     auto writing = write_part(item, std::move(pending));
     pending = co_await writing;
     if (unordered || pending.empty()) break;
-    // What they waited behind has been dropped or diverted, so there is nothing to wait out.
+    // What they waited behind has been dropped or diverted, or else holds up the lane by itself.
     if (item.results.failed(pending, &error::untried).size() == pending.size()) {
+      auto next_turn = lanes_.requeue(item.place);
+      co_await next_turn;
       attempts = 0;
       continue;
     }

@@ -154,6 +154,13 @@ def test_what_waited_behind_a_failed_message_is_still_sent_in_order(eddy, upstre
     assert eddy.lines("spare") == (["b1", "b2"] if SPARE in output.get("fallback", []) else [])
 
 
+def test_what_waited_behind_a_message_that_is_retried_does_not_pass_it(eddy, upstream):
+    upstream.answer(Reply(500), Reply())
+    output = dropping(BATCHED | {"processors": [UPPER]}, error_patterns=["answered 400"])
+    assert eddy.run(from_stdin(output), stdin="a\nb\nc\nd\n").returncode == 0
+    assert upstream.bodies == ["A", "A", "B", "C", "D"]
+
+
 def test_a_batch_fills_inside_a_fallback(eddy, upstream):
     batching = {"count": 5, "period": "1h", "processors": [JOIN]}
     first = {"http_client": CLIENT["http_client"] | {"batching": batching}}
