@@ -101,6 +101,13 @@ def test_a_producer_that_cannot_start_stops_the_start(eddy, mock_kafka, tls):
     assert (done.returncode, "routes.1.archive.spool.output" in done.stderr) == (1, True)
 
 
+def test_a_producer_that_cannot_start_fails_only_the_reload(eddy, mock_kafka):
+    proxy = eddy(routed(to_kafka("a")))
+    eddy.write(routed(to_kafka("a"), to_kafka("b", tls={"root_cas": "junk"})))
+    assert all(proxy.reload() for _ in range(10))
+    assert proxy.is_ready()
+
+
 def test_a_producer_that_creates_its_topic_starts_with_the_pipeline(eddy, mock_kafka, topics):
     creates = {"custom_topic_creation": {"enabled": True}}
     proxy = eddy(routed(to_kafka("a", **creates), to_kafka("b", **creates)))

@@ -11,6 +11,10 @@
 #include "core/telemetry/log.hpp"
 #include "store/durable_file.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace eddy::kafka {
 namespace {
 
@@ -66,10 +70,15 @@ owned_conf make_conf(const named_values& properties, int events) {
 rd_kafka_t* make_handle(rd_kafka_type_t type, owned_conf conf) {
   error_text why{};
   const auto chain = set_certificate_chain_file(conf.get());
-  auto* handle = rd_kafka_new(type, conf.get(), why.data(), why.size());
-  if (handle == nullptr) throw std::runtime_error{why.data()};
-  std::ignore = conf.release();
-  return handle;
+  // The config is given up even on failure. librdkafka has then freed its interceptors already, and
+  // destroying it would free them again.
+  auto* settings = conf.release();
+  auto* handle = rd_kafka_new(type, settings, why.data(), why.size());
+  if (handle != nullptr) return handle;
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_ignore_object(settings);
+#endif
+  throw std::runtime_error{why.data()};
 }
 
 std::string event_error_text(rd_kafka_event_t* event) {
