@@ -26,10 +26,12 @@ std::string explain(std::string_view part) {
   return fmt::format("the {} is masked or cut; see --mapping and --incomplete", place);
 }
 
-/// A server could resolve dot segments to a path outside the URL that was given.
+/// A server could resolve dot segments to a path outside the URL that was given. A bad escape or a
+/// fragment could hide one.
 bool stays_under_base(const std::string& target) {
   const auto path = percent_decode(std::string_view{target}.substr(0, target.find('?')));
-  return target.starts_with('/') && !(path && net::has_dot_segment(*path));
+  return target.starts_with('/') && target.find('#') == std::string::npos && path &&
+         !net::has_dot_segment(*path);
 }
 
 }  // namespace

@@ -95,6 +95,7 @@ class TestSending:
         upstream.answer(Reply(307, headers={"Location": second_upstream.url}))
         other = second_upstream.url.removeprefix("http:")
         targets = [other, second_upstream.url + "/x", "/../admin", "/%2e%2e/admin", "/a b\r\nX: y"]
+        targets += ["/%zz/../../admin", "/%2e%2e/admin/%", "/..#"]
         records = [
             record(n, one, request={"headers": {"Host": other[2:]}})
             for n, one in enumerate(targets)
@@ -104,7 +105,7 @@ class TestSending:
             [other],
             [],
         )
-        assert "Skipped 4: its URL or Host is not valid." in done.stdout
+        assert "Skipped 7: its URL or Host is not valid." in done.stdout
 
     @pytest.mark.parametrize(
         ("request_parts", "reason", "mend"),
