@@ -8,7 +8,7 @@
 /// What it takes to send a recorded request again.
 namespace eddy::app {
 
-/// Returns the request's headers, without those that describe its first journey.
+/// Returns the recorded headers, without those that a new request must set for itself.
 header_block headers_to_resend(const archive::record& one);
 
 /// Returns the parts of the request that were masked or cut in `stored`, and that `edited` has not
