@@ -24,8 +24,9 @@ class output_actor final : public shard_actor, plugin::child_outputs {
     plugin::child_outputs& children = *this;
     plugin::hosted_output::dead_letter_sink sink;
     if (dead_letters_) {
-      sink = [this](const delivery& job, const error& cause, const plugin::host& here) {
-        return set_aside(correlator_, dead_letters_, job, cause, here);
+      sink = [this](const delivery& job, const error& cause, const plugin::host& here,
+                    const plugin::branch_list& branches) {
+        return set_aside(correlator_, dead_letters_, job, cause, here, branches);
       };
     }
     const bool opened = where_.open(

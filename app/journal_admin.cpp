@@ -240,7 +240,11 @@ std::vector<std::pair<std::string, value>> journal_admin::select_letters(
 
 void journal_admin::retry_letters(const std::vector<std::pair<std::string, value>>& letters,
                                   const std::string& to) {
-  std::map<std::string, std::vector<std::string>> by_pipeline;
+  struct new_entry {
+    std::string content;
+    std::string progress;
+  };
+  std::map<std::string, std::vector<new_entry>> by_pipeline;
   std::set<std::string> ids;
   for (const auto& [id, record] : letters) {
     const auto slash = to.rfind('/');
@@ -256,14 +260,16 @@ void journal_admin::retry_letters(const std::vector<std::pair<std::string, value
     batch messages{message_of_dead_letter(record, std::make_shared<exchange>())};
     messages.front().meta.set(std::string{reentry_key}, reentry);
     // Like a caller's message, it has no order to keep.
-    by_pipeline[pipeline].push_back(journal::encode(messages, {}, false));
+    by_pipeline[pipeline].push_back(
+        {journal::encode(messages, {}, false), to.empty() ? progress_of_dead_letter(record) : ""});
     ids.insert(id);
   }
-  for (const auto& [pipeline, contents] : by_pipeline) {
+  for (const auto& [pipeline, entries] : by_pipeline) {
     if (!file_) file_.emplace(path_);
     const auto queue = file_->queue_for(store::queue_identity::for_dead_letters(pipeline));
-    change_in_transactions(*file_, contents,
-                           [&](const auto& content) { file_->insert(queue, content, {}); });
+    change_in_transactions(*file_, entries, [&](const new_entry& one) {
+      file_->insert(queue, one.content, {}, one.progress);
+    });
   }
   letters_.remove(ids);
 }

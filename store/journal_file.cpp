@@ -296,8 +296,8 @@ std::int64_t journal_file::insert(std::int64_t queue, std::string_view content,
   if (failure) {
     entry.state = entry_state::set_aside;
     entry.attempts = 1;
-    entry.progress = progress;
   }
+  entry.progress = progress;
   const auto checksum = layout::checksum(key_of(queue, entry.id), entry.stored_at_ms, content);
   state_->write_entry(entry, checksum, content);
   return entry.id;

@@ -92,7 +92,7 @@ class journal_file {
   void remove_queue(std::int64_t queue);
 
   /// Stores an entry and returns its ID. IDs increase, and are unique in the journal. With a
-  /// `failure`, the entry is stored as set aside, with its `progress`.
+  /// `failure`, the entry is stored as set aside.
   std::int64_t insert(std::int64_t queue, std::string_view content,
                       const std::optional<std::string>& failure, std::string_view progress = {});
   /// Does nothing if the entry is gone.

@@ -54,6 +54,7 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   loaded.ends_left_out = (loaded.input ? 0 : 1) + (loaded.output ? 0 : 1);
   default_to(loaded.input, "input", map_entry("stdin", {}), ctx);
   default_to(loaded.output, "output", map_entry("stdout", {}), ctx);
+  loaded.keeps_dead_letters = !loaded.error_handling.dead_letter;
   default_to(loaded.error_handling.dead_letter, "error_handling.dead_letter",
              map_entry("file", {text_entry("path", dead_letter_file::path_in(data_dir)),
                                 text_entry("private", "true")}),

@@ -115,6 +115,8 @@ struct settings {
 
   /// How many of `input` and `output` the file leaves to their defaults.
   int ends_left_out = 0;
+  /// As in `pipeline_policy`.
+  bool keeps_dead_letters = false;
   /// The longest `timeout` of any route or component.
   duration longest_timeout{};
   /// As in `pipeline_context`.

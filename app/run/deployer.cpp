@@ -92,6 +92,7 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
   policy.memory = std::move(shared.memory);
   policy.limits = config.limits;
   policy.reject_errored = config.error_handling.strategy != "none";
+  policy.keeps_dead_letters = config.keeps_dead_letters;
   policy.credentials = config.credentials();
   policy.owned = config.owned;
   policy.identity_headers = config.identity_headers();

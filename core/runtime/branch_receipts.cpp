@@ -4,11 +4,19 @@
 
 #include <fmt/ranges.h>
 
+#include "core/crypto/hashing.hpp"
+
 namespace eddy::plugin {
 
 bool skips_delivered(const output& one) {
   const auto traits = one.traits();
   return (traits.copies_to_all || traits.routes) && one.children().size() > 1;
+}
+
+std::string output_digest(const provenance& output) {
+  std::string text;
+  output.written.append_to(text);
+  return std::string{crypto::fingerprint{text}.bytes().substr(0, digest_bytes)};
 }
 
 receipt_filter::receipt_filter(const output& parent, child_outputs& children)
@@ -62,8 +70,8 @@ void branch_list::add(const output& parent, const branch_path& path, const ident
 }
 
 issued_receipts branch_list::issue(delivery& job) const {
-  if (empty() || !job.receipts.empty()) return {};
-  job.receipts = receipts{job.messages.size()};
+  if (empty()) return {};
+  if (job.receipts.empty()) job.receipts = receipts{job.messages.size()};
   const auto& entry = job.origin->entry;
   if (!entry) return {};
   issued_receipts issued;
@@ -71,6 +79,7 @@ issued_receipts branch_list::issue(delivery& job) const {
     const auto own = job.receipts.at(path);
     auto& lacking = issued.emplace_back();
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
+      if (own[i].delivered()) continue;
       if (entry->take_if_delivered(name, job.messages[i])) {
         own[i].mark_delivered();
       } else {
@@ -84,6 +93,16 @@ issued_receipts branch_list::issue(delivery& job) const {
 bool branch_list::any_delivered(const receipts& held) const {
   return std::ranges::any_of(branches_,
                              [&](const branch& one) { return held.at(one.path).all_delivered(); });
+}
+
+std::vector<std::string> branch_list::delivered_to(const receipts& held,
+                                                   std::size_t position) const {
+  std::vector<std::string> digests;
+  const auto own = held.part({&position, 1});
+  for (const auto& [path, name] : branches_) {
+    if (own.at(path).all_delivered()) digests.push_back(output_digest(name));
+  }
+  return digests;
 }
 
 void branch_list::save(const delivery& job, const issued_receipts& issued) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "core/message/backlog_entry.hpp"
@@ -26,8 +27,8 @@ class receipt_filter final : public child_outputs {
   bool skips_delivered_;
 };
 
-/// For each branch of a `branch_list`, the messages that it lacked at first. Empty if the receipts
-/// are kept by a component above.
+/// For each branch of a `branch_list`, the messages that it lacked at first. Empty if the messages
+/// are in no backlog.
 using issued_receipts = std::vector<positions>;
 
 /// The branches of the fan-outs in and below an output. It copies their receipts to and from a
@@ -40,12 +41,15 @@ class branch_list {
 
   bool empty() const { return branches_.empty(); }
 
-  /// Gives `job` receipts, unless a component above already keeps some. They start with what the
+  /// Gives `job` receipts, unless a component above already keeps some, and marks in them what the
   /// job's backlog has recorded.
   issued_receipts issue(delivery& job) const;
 
   /// Whether some branch has all the messages.
   bool any_delivered(const receipts& held) const;
+
+  /// Returns the `output_digest` of each branch that has the message at `position`.
+  std::vector<std::string> delivered_to(const receipts& held, std::size_t position) const;
 
   /// Tells the backlog which branches have got which of the job's messages since `issue`.
   void save(const delivery& job, const issued_receipts& issued) const;
@@ -60,6 +64,12 @@ class branch_list {
 
   std::vector<branch> branches_;
 };
+
+/// The size of a digest in a record of what is delivered.
+inline constexpr std::size_t digest_bytes = 16;
+
+/// Identifies an output by its config, which may hold secrets.
+std::string output_digest(const provenance& output);
 
 /// Whether an output gives a message to a child at most once, and needs each such child to take it.
 bool skips_delivered(const output& one);

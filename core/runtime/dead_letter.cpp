@@ -6,6 +6,7 @@
 #include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
+#include "core/encoding/hex.hpp"
 #include "core/telemetry/log.hpp"
 
 namespace eddy {
@@ -61,7 +62,8 @@ std::vector<meta_entry> keys_of_dead_letter(const value& record) {
   return entries;
 }
 
-message dead_letter(const message& undeliverable, const error& cause, const plugin::host& here) {
+message dead_letter(const message& undeliverable, const error& cause, const plugin::host& here,
+                    const std::vector<std::string>& delivered_to) {
   constexpr int format_version = 1;
   value::object keys;
   value::object repeated;
@@ -85,6 +87,12 @@ message dead_letter(const message& undeliverable, const error& cause, const plug
     record.set("body_base64", value::bytes(bytes));
   }
   add_reentry(undeliverable, record);
+  // With these digests, whoever reads the record could test guesses at the config's secrets.
+  if (!delivered_to.empty() && here.pipeline.policy->keeps_dead_letters) {
+    value::array digests;
+    for (const auto& one : delivered_to) digests.emplace_back(hex_encode(one));
+    record.set("delivered_to", std::move(digests));
+  }
   message letter{"", undeliverable.meta};
   letter.set_json(std::move(record));
   return letter;
@@ -106,14 +114,17 @@ std::shared_ptr<const exchange> apart_from_batch(const exchange& model) {
 
 }  // namespace
 
-delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here) {
+delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here,
+                      const plugin::branch_list& branches) {
   here.log(log::level::error, "moving a message to the dead letters", undeliverable.origin.get(),
            {{"error", cause.summary}});
   const auto& origin = undeliverable.origin;
   const bool batched = origin->members != 0;
   delivery letters{.origin = batched ? apart_from_batch(*origin) : origin};
-  for (const auto& one : undeliverable.messages) {
-    auto& letter = letters.messages.emplace_back(dead_letter(one, cause, here));
+  for (std::size_t i = 0; i < undeliverable.messages.size(); ++i) {
+    const auto& one = undeliverable.messages[i];
+    auto& letter = letters.messages.emplace_back(
+        dead_letter(one, cause, here, branches.delivered_to(undeliverable.receipts, i)));
     if (batched) letter.meta.rebind(apart_from_batch(*one.meta.origin()));
   }
   return letters;
@@ -137,6 +148,18 @@ message message_of_dead_letter(const value& record, const std::shared_ptr<exchan
   body->content_encoding = text_in(&record, "content_encoding");
   body->tombstone = record.find("tombstone") != nullptr;
   return {body, metadata{origin, keys_of_dead_letter(record), true}};
+}
+
+std::string progress_of_dead_letter(const value& record) {
+  std::string progress;
+  const auto* digests = record.find("delivered_to");
+  if (digests == nullptr || !digests->is_array()) return progress;
+  for (const auto& one : digests->items()) {
+    // Leaving out a damaged digest can only cause a repeat.
+    const auto digest = hex_decode(to_text(one));
+    if (digest && digest->size() == plugin::digest_bytes) progress += *digest;
+  }
+  return progress;
 }
 
 std::string reentry_of_dead_letter(const value& record) {

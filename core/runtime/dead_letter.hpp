@@ -2,12 +2,15 @@
 
 #include "core/message/delivery.hpp"
 #include "core/plugin/host.hpp"
+#include "core/runtime/branch_receipts.hpp"
 
 namespace eddy {
 
 /// Logs the failure, and returns a delivery with one JSON dead-letter record for each message. A
 /// record holds the message as the component at `here` received it, without credentials.
-delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here);
+/// `branches` are those of that component.
+delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here,
+                      const plugin::branch_list& branches);
 
 /// Returns the message that a dead-letter record holds. Throws if the record is malformed.
 message message_of_dead_letter(const value& record, const std::shared_ptr<exchange>& origin);
@@ -16,6 +19,9 @@ message message_of_dead_letter(const value& record, const std::shared_ptr<exchan
 /// processor that failed on it, or else the component that rejected it. Empty if the record does
 /// not say.
 std::string reentry_of_dead_letter(const value& record);
+
+/// Returns the digests of the branches that already have a dead letter's message, end to end.
+std::string progress_of_dead_letter(const value& record);
 
 /// The metadata key that carries that name while the message waits to be sent again.
 inline constexpr std::string_view reentry_key = "eddy_retry_at";

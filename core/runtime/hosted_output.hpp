@@ -21,7 +21,8 @@ namespace eddy::plugin {
 class hosted_output {
  public:
   /// Stores messages that can never be delivered.
-  using dead_letter_sink = std::function<future<void>(const delivery&, const error&, const host&)>;
+  using dead_letter_sink =
+      std::function<future<void>(const delivery&, const error&, const host&, const branch_list&)>;
 
   hosted_output(const output_plan& plan, scheduler& loop, const pipeline_context& pipeline,
                 child_outputs& children, dead_letter_sink set_aside);
@@ -79,7 +80,9 @@ class hosted_output {
   bool names_destinations_;
   /// Names this output in a backlog's record of what is delivered. Null if outputs below it do.
   const provenance* recorded_as_;
-  /// The fan-outs that a retry of this output could repeat.
+  /// Whether a retry starts again from this output, and so not at the branch that failed.
+  bool repeats_children_;
+  /// The fan-outs that such a retry, or a dead letter of this output, could repeat.
   branch_list branches_;
   std::size_t batches_at_once_;
   metrics::meter sent_;

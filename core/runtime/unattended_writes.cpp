@@ -32,7 +32,7 @@ future<outcome> hosted_output::write_unattended(delivery job) {
     co_await keeping;
   }
 
-  if (!issued.empty() && !item.results.failed(wanted).empty()) {
+  if (repeats_children_ && !issued.empty() && !item.results.failed(wanted).empty()) {
     branches_.save(item.job, issued);
   }
   if (const auto& entry = item.job.origin->entry;
@@ -227,7 +227,7 @@ future<void> hosted_output::set_aside(unattended_batch& item) {
   for (const auto& group : item.results.by_failure(failed)) {
     const auto letters = part_of(item.job, group);
     auto ended = outcome::failed(*item.results.failure(group.front()));
-    auto keeping = set_aside_(letters, *ended.failure, host_);
+    auto keeping = set_aside_(letters, *ended.failure, host_, branches_);
     co_await keeping;
     ended.failure->state = disposal::set_aside;
     item.results.record(group, ended);

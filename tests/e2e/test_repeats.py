@@ -48,6 +48,10 @@ def spooled(output, split_first=True):
     return json.dumps({"input": {"http_server": {}}, "output": spool})
 
 
+def from_stdin(output, **sections):
+    return json.dumps({"input": {"stdin": {}}, "output": output} | sections)
+
+
 def heal_and_retry(eddy, proxy, upstream):
     """Returns what the upstream accepts from then on."""
     await_metric(proxy, "eddy_journal_set_aside_entries", 1)
@@ -112,8 +116,7 @@ def test_a_service_that_fails_during_a_retry_causes_no_repeat(eddy, upstream, se
     ids=range(3),
 )
 def test_a_dead_letter_goes_on_to_the_later_branches_of_a_sequence(eddy, upstream, middle):
-    output = in_sequence(to_file("a"), middle, to_file("c"))
-    config = json.dumps({"input": {"stdin": {}}, "output": output})
+    config = from_stdin(in_sequence(to_file("a"), middle, to_file("c")))
     upstream.answer(Reply(400))
     eddy.run(config, stdin="m\n")
     assert eddy.lines("c") == []
@@ -134,14 +137,55 @@ def test_a_dead_letter_goes_on_to_the_later_branches_of_a_sequence(eddy, upstrea
     ids=["processors", "batching", "switch"],
 )
 def test_a_later_branch_is_not_forgotten_if_a_letter_cannot_go_on(eddy, upstream, first):
-    config = json.dumps({"input": {"stdin": {}}, "output": in_sequence(first, to_file("b"))})
+    config = from_stdin(in_sequence(to_file("a"), first, to_file("b")))
     upstream.answer(Reply(400))
     eddy.run(config, stdin="m\n")
     assert eddy.lines("b") == []
     upstream.answer(Reply())
     journal(eddy, "retry", "--all")
     eddy.run(config)
-    assert eddy.lines("b") == ["m"]
+    assert [eddy.lines(name) for name in "ab"] == [["m"]] * 2
+
+
+LIMITED = {"retry": {"max_retries": 1, "output": BOTH}}
+RECOVERING = {
+    "retry": LIMITED,
+    "fallback": {"fallback": [BOTH, {"reject": "no"}]},
+    "split": {"retry": {"max_retries": 1, "output": BOTH | {"processors": [{"split": {}}]}}},
+    "batching": {
+        "retry": {"max_retries": 1, "output": fan_out(to_file("a"), CLIENT, batching=PAIRS)}
+    },
+    "in a sequence": in_sequence({"drop": {}}, LIMITED, {"drop": {}}),
+}
+
+
+@pytest.mark.parametrize("output", RECOVERING.values(), ids=RECOVERING)
+def test_a_dead_letter_from_above_a_fan_out_skips_the_branches_that_have_it(eddy, upstream, output):
+    upstream.answer(Reply(400))
+    eddy.run(from_stdin(output), stdin="m\n")
+    for reply in Reply(400), Reply():
+        upstream.answer(reply)
+        journal(eddy, "retry", "--all")
+        eddy.run(from_stdin(output))
+    assert (upstream.bodies, eddy.lines("a")) == (["m"] * 3, ["m"])
+    assert stranded(eddy, "--all") == []
+
+
+def test_a_dead_letter_skips_no_branch_that_has_taken_anothers_place(eddy, upstream):
+    upstream.answer(Reply(400))
+    eddy.run(from_stdin(LIMITED), stdin="m\n")
+    upstream.answer(Reply())
+    journal(eddy, "retry", "--all")
+    eddy.run(from_stdin({"retry": {"max_retries": 1, "output": fan_out(CLIENT, to_file("b"))}}))
+    assert (upstream.bodies, eddy.lines("b")) == (["m", "m"], ["m"])
+
+
+def test_a_dead_letter_that_is_sent_elsewhere_has_no_digest_of_the_config(eddy, upstream):
+    upstream.answer(Reply(400))
+    eddy.run(from_stdin(LIMITED, error_handling={"dead_letter": to_file("letters")}), stdin="m\n")
+    (letter,) = map(json.loads, eddy.lines("letters"))
+    assert letter["body"] == "m"
+    assert "delivered_to" not in letter
 
 
 def test_a_dead_letter_from_behind_a_memory_buffer_can_be_sent_again(eddy, upstream):

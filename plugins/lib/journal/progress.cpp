@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "core/crypto/hashing.hpp"
+#include "core/runtime/branch_receipts.hpp"
 
 namespace eddy::journal {
 namespace {
 
-constexpr std::size_t record_bytes = 16;
+constexpr auto record_bytes = plugin::digest_bytes;
 /// Bounds the records of an entry whose messages differ at each delivery.
 constexpr std::size_t max_progress_records = 65'536;
 
@@ -37,7 +38,9 @@ progress::progress(std::string stored) : stored_{std::move(stored)} {
 }
 
 bool progress::take(const plugin::provenance& output, const message& one) {
-  return !unused_.empty() && !unused_.extract(progress_record(output, one)).empty();
+  if (unused_.empty()) return false;
+  return !unused_.extract(progress_record(output, one)).empty() ||
+         !unused_.extract(plugin::output_digest(output)).empty();
 }
 
 void progress::add(const plugin::provenance& output, batch&& messages) {

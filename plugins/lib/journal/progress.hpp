@@ -15,6 +15,7 @@ namespace eddy::journal {
 ///
 /// It holds a digest of the output's config and of the message as that output got it. If either
 /// differs next time, the message is sent again, so a change can cause a repeat but never a loss.
+/// An entry that was a dead letter has one message, and starts with digests of outputs alone.
 class progress {
  public:
   progress() = default;

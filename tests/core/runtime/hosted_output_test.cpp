@@ -45,7 +45,8 @@ struct HostedOutput : testing::Test, child_outputs {
     hosted.emplace(plan, loop, pipeline, *this, std::bind_front(&HostedOutput::set_aside, this));
   }
 
-  future<void> set_aside(const delivery& job, const error& /*cause*/, const host& /*here*/) {
+  future<void> set_aside(const delivery& job, const error& /*cause*/, const host& /*here*/,
+                         const branch_list& /*branches*/) {
     dead_letters.push_back(text_of(job.messages));
     co_return;
   }
