@@ -11,7 +11,7 @@ PYTHON=/usr/bin/python3
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache pkg-config
   libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev libc-ares-dev libnghttp2-dev
-  rapidjson-dev
+  rapidjson-dev libhiredis-dev libpq-dev
   libre2-dev libssl-dev libcli11-dev libfmt-dev libxxhash-dev libexpected-dev zlib1g-dev
   libcctz-dev tzdata libpugixml-dev libzstd-dev liblz4-dev libsnappy-dev libbz2-dev libarchive-dev
   libgumbo-dev libicu-dev libyaml-dev libbrotli-dev libargon2-dev libcrypt-dev libsqlite3-dev
@@ -28,6 +28,7 @@ TEST_PACKAGES=(
   "${CPACK_PACKAGES[@]}" mandoc
 )
 KAFKA_PACKAGES=(default-jre-headless maven kcat)
+SERVER_CLIENT_PACKAGES=(python3-redis python3-psycopg2 python3-boto3)
 BENCH_PACKAGES=(
   python3 wrk nginx-light libnginx-mod-http-lua lua-cjson haproxy kcat sqlite3 openssl libssl-dev
   python3-h2 nghttp2-client nghttp2-server nghttp2-proxy h2o jq zstd g++ cmake ninja-build

@@ -1,8 +1,6 @@
 """What tests ask of a Kafka cluster, mock or real. Records are read back with kcat."""
 
 import json
-import os
-import signal
 import struct
 import subprocess
 import time
@@ -14,8 +12,8 @@ from typing import Any
 
 from harness import kafka_wire as wire
 from harness.certificates import Authority
-from harness.eddy import ROOT
 from harness.kafka_wire import NewRecord
+from harness.scripted_server import ScriptedServer
 from harness.system import HOST, PATIENCE, eventually, free_port
 from harness.wire import Body
 
@@ -139,7 +137,7 @@ def _record(fields: dict[str, Any]) -> Record:
     return Record(fields["partition"], fields["offset"], key, value, headers)
 
 
-class RealKafka(Kafka):
+class RealKafka(ScriptedServer, Kafka):
     """Apache Kafka, run by scripts/kafka. Beside `bootstrap` it has the secured `listeners`."""
 
     partitions = 4
@@ -147,44 +145,22 @@ class RealKafka(Kafka):
     password = "local-secret"
 
     def __init__(self, folder: Path, version: str = "") -> None:
-        port = free_port()
-        self.bootstrap = f"{HOST}:{port}"
         ports = {kind: free_port() for kind in ("SSL", "MUTUAL_SSL", "SASL_SSL", "SASL_PLAINTEXT")}
         self.listeners = {kind: f"{HOST}:{port}" for kind, port in ports.items()}
         self.authority = Authority(folder, "kafka-ca")
         identity = self.authority.issue("broker", f"IP:{HOST}")
         keystore = folder / "keystore.pem"
         keystore.write_text(identity.key.read_text() + identity.cert.read_text())
-        self._env = {
-            **os.environ,
-            "EDDY_KAFKA_VERSION": version,
-            "EDDY_KAFKA_PORT": str(port),
-            "EDDY_KAFKA_DIR": str(folder),
-            "EDDY_KAFKA_LISTENERS": " ".join(f"{kind}:{port}" for kind, port in ports.items()),
-            "EDDY_KAFKA_KEYSTORE": str(keystore),
-            "EDDY_KAFKA_CLIENT_CA": str(self.authority.cert),
-            "EDDY_KAFKA_PASSWORD": self.password,
-        }
-        self._pid_file = folder / "pid"
-        self._running = False
-
-    def up(self) -> None:
-        if not self._running:
-            self._script("start")
-            self._running = True
-
-    def down(self) -> None:
-        self._script("stop")
-        self._running = False
-
-    def kill(self) -> None:
-        """As `down`, but with no chance to shut down."""
-        if self._running:
-            self.send_signal(signal.SIGKILL)
-        self.down()
-
-    def send_signal(self, number: signal.Signals) -> None:
-        os.kill(int(self._pid_file.read_text()), number)
+        super().__init__(
+            "kafka",
+            folder,
+            version=version,
+            listeners=" ".join(f"{kind}:{port}" for kind, port in ports.items()),
+            keystore=str(keystore),
+            client_ca=str(self.authority.cert),
+            password=self.password,
+        )
+        self.bootstrap = f"{HOST}:{self.port}"
 
     def create_topic(self, topic: str) -> None:
         # Asking about a topic is what creates it.
@@ -229,6 +205,3 @@ class RealKafka(Kafka):
             return answer if answer[error_at : error_at + 2] == b"\0\0" else b""
 
         return eventually(attempt, f"request {api} to succeed", timeout=3 * PATIENCE)
-
-    def _script(self, command: str) -> None:
-        subprocess.run([ROOT / "scripts/kafka", command], env=self._env, check=True)
