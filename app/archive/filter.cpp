@@ -13,20 +13,8 @@
 namespace eddy::app {
 namespace {
 
-std::optional<duration> parse_span(std::string_view text) {
-  constexpr unsigned most_days = 50'000;
-  const auto mark = text.find('d');
-  if (mark == std::string_view::npos) return config::parse_duration(text);
-  const auto days = number_from<unsigned>(text.substr(0, mark));
-  const auto rest =
-      mark + 1 == text.size() ? duration{} : config::parse_duration(text.substr(mark + 1));
-  if (!days || *days > most_days || !rest || *rest > std::chrono::days{most_days})
-    return std::nullopt;
-  return std::chrono::days{*days} + *rest;
-}
-
 std::int64_t time_flag(std::string_view flag, const std::string& text) {
-  if (const auto ago = parse_span(text); ago && *ago >= duration{}) {
+  if (const auto ago = config::parse_duration(text); ago && *ago >= duration{}) {
     return unix_milliseconds() - std::chrono::floor<std::chrono::milliseconds>(*ago).count();
   }
   auto moment = text;
@@ -78,7 +66,7 @@ void filter_flags::add_to(CLI::App& command) {
 }
 
 duration duration_flag(const std::string& flag, const std::string& text) {
-  if (const auto span = parse_span(text); span && *span > duration{}) return *span;
+  if (const auto span = config::parse_duration(text); span && *span > duration{}) return *span;
   throw std::invalid_argument{flag + ": expected a duration such as 500ms, 30s or 2h"};
 }
 

@@ -54,7 +54,7 @@ class filter {
 /// Returns a message whose `this` is the record.
 message message_of(const archive::record& one);
 
-/// Reads a flag's duration, which may also be in days. Throws std::invalid_argument.
+/// Reads a flag's duration, which must be positive. Throws std::invalid_argument.
 duration duration_flag(const std::string& flag, const std::string& text);
 
 }  // namespace eddy::app

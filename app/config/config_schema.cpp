@@ -174,7 +174,7 @@ class schema_writer {
   }
 
   static value of_duration(bool may_be_blank) {
-    const std::string pattern = "0|([0-9]*[.]?[0-9]+(ns|us|µs|μs|ms|s|m|h))";
+    const std::string pattern = "0|([0-9]*[.]?[0-9]+(ns|us|µs|μs|ms|s|m|h|d))";
     auto schema = typed_or_text({"integer"}, pattern + (may_be_blank ? '*' : '+'));
     return bounded(std::move(schema), {.min = 0, .max = 0});
   }

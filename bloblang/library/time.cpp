@@ -169,7 +169,7 @@ void add_time_arithmetic(library& to) {
   to.method("parse_duration", type::text,
             "The nanoseconds in a duration whose units are `h`, `m`, `s`, `ms`, `us` and `ns`.")
       .runs([](call& c) -> outcome {
-        if (const auto span = config::parse_duration(c.text())) return span->count();
+        if (const auto span = config::parse_go_duration(c.text())) return span->count();
         return c.fail("the string is not a duration such as 1h30m, of at most 292 years",
                       c.target());
       });

@@ -96,10 +96,6 @@ std::optional<std::string> suggested_duration(std::string_view written) {
   std::erase(text, ' ');
   if (parse_duration(text)) return text;
   if (consists_of(text, "0123456789.") && parse_duration(text + 's')) return text + 's';
-  if (text.ends_with('d')) {
-    text.pop_back();
-    if (const auto days = parse_number<std::uint16_t>(text)) return fmt::format("{}h", *days * 24);
-  }
   return std::nullopt;
 }
 

@@ -25,7 +25,8 @@ constexpr std::uint64_t hour = 60 * minute;
 
 // Both tables run from large to small, the order in which formatting tries them. Go accepts both
 // the micro sign and the Greek mu.
-constexpr auto time_units = std::to_array<unit>({{"h", hour},
+constexpr auto time_units = std::to_array<unit>({{"d", 24 * hour},
+                                                 {"h", hour},
                                                  {"m", minute},
                                                  {"s", second},
                                                  {"ms", 1'000'000},
@@ -87,6 +88,10 @@ std::optional<duration> parse_duration(std::string_view text) {
     total += duration{*amount};
   }
   return negative ? -total : total;
+}
+
+std::optional<duration> parse_go_duration(std::string_view text) {
+  return text.find('d') == std::string_view::npos ? parse_duration(text) : std::nullopt;
 }
 
 std::string format_duration(duration span) {

@@ -9,8 +9,11 @@
 
 namespace eddy::config {
 
-/// Parses Go's syntax: "300ms", "1h30m", "-1s", "0". Returns nothing if malformed or out of range.
+/// Parses "300ms", "1h30m", "7d", "-1s" or "0". Returns nothing if malformed or out of range.
 std::optional<duration> parse_duration(std::string_view text);
+
+/// As `parse_duration`, but refuses days, as Go and Bento's Bloblang do.
+std::optional<duration> parse_go_duration(std::string_view text);
 
 /// Returns the shortest usual spelling, as in "1m30s" or "250ms".
 std::string format_duration(duration span);

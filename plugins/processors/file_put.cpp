@@ -32,7 +32,7 @@ struct eddy::config::codec<eddy::processors::file_lifetime> {
     if (text == "forever") return true;
     out.span = text == "request" ? duration{} : parse_duration(text);
     return text == "request" || out.span > duration{} ||
-           ctx.mismatch(source, "forever, request or a duration", "a week is 168h");
+           ctx.mismatch(source, "forever, request or a duration", "a week is 7d");
   }
 
   static std::string print(const processors::file_lifetime& keep, const constraints& /*rules*/) {

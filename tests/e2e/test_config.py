@@ -141,12 +141,12 @@ def test_an_input_that_overlaps_the_service_endpoints_is_only_a_warning(eddy):
     assert "address" in text
 
 
-@pytest.mark.parametrize("duration", ["5s", "1.5s", ".5s", "1m30s", "100ms", "1us", "1µs", "1h"])
-def test_go_durations_are_accepted(eddy, duration):
+@pytest.mark.parametrize("duration", ["5s", "1.5s", ".5s", "1m30s", "100ms", "1us", "1µs", "1d2h"])
+def test_durations_are_accepted(eddy, duration):
     assert eddy.lint(config(rest=f"shutdown_timeout: {duration}")).returncode == 0
 
 
-@pytest.mark.parametrize("duration", ["5", "1d", "5S", "5 s"])
+@pytest.mark.parametrize("duration", ["5", "1w", "5S", "5 s"])
 def test_other_durations_are_refused(eddy, duration):
     assert "timeout" in only_error(eddy.lint(config(f"http_server: {{timeout: {duration}}}")))[2]
 

@@ -219,7 +219,7 @@ def test_nothing_is_stored_if_its_expiry_cannot_be_recorded(eddy):
 @pytest.mark.parametrize(
     ("fields", "complaint"),
     [
-        ({"keep": "7d"}, "forever, request or a duration"),
+        ({"keep": "1w"}, "forever, request or a duration"),
         ({"keep": "-1s"}, "forever, request or a duration"),
         ({"filename": "../a"}, "leave the directory"),
         ({"directory": "${! @a }"}, "not interpolated"),

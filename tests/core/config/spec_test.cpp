@@ -205,7 +205,7 @@ TEST(ConfigSpec, SaysHowToFixAValue) {
       {"verbose: 1", R"(3:12: client.verbose: expected true or false, not "1")"},
       {"timeout: 5", R"(3:12: client.timeout: expected a duration, not "5"; write 5s)"},
       {"timeout: 5 S", R"(3:12: client.timeout: expected a duration, not "5 S"; write 5s)"},
-      {"timeout: 2d", R"(3:12: client.timeout: expected a duration, not "2d"; write 48h)"},
+      {"timeout: 2 D", R"(3:12: client.timeout: expected a duration, not "2 D"; write 2d)"},
       {"timeout: -1s", "3:12: client.timeout: must not be negative"},
       {"wait: {first: 0}", "3:17: client.wait.first: must be at least 1ms"},
       {"drop_on: 404",

@@ -15,10 +15,17 @@ TEST(ConfigUnits, ParsesGoDurations) {
   EXPECT_EQ(parse_duration("0"), 0s);
   EXPECT_EQ(parse_duration("-1s"), -1s);
   EXPECT_EQ(parse_duration("9223372036854775807ns"), duration::max());
-  for (const auto* text : {"", "5", "1d", "5S", "5 s", "s", ".s", "1.2.3s", "-", "2562048h",
-                           "2562047h2562047h", "99999999999999999999s"}) {
+  for (const auto* text : {"", "5", "1w", "d", "106752d", "5S", "5 s", "s", ".s", "1.2.3s", "-",
+                           "2562048h", "2562047h2562047h", "99999999999999999999s"}) {
     EXPECT_EQ(parse_duration(text), std::nullopt) << text;
   }
+}
+
+TEST(ConfigUnits, OnlyGoRefusesDays) {
+  EXPECT_EQ(parse_duration("7d"), 168h);
+  EXPECT_EQ(parse_duration("1.5d1h"), 37h);
+  EXPECT_EQ(parse_go_duration("7d"), std::nullopt);
+  EXPECT_EQ(parse_go_duration("168h"), 168h);
 }
 
 TEST(ConfigUnits, ParsesSizes) {
