@@ -65,7 +65,7 @@ class excerpt {
 example::version version_of(const compare::reply& response, const value* field,
                             const value* vacancy) {
   if (!response.responded) {
-    const auto& cause = archive::member_of(response.document, "error");
+    const auto& cause = member_of(response.document, "error");
     return {one_line(cause.text(), 60), {{one_line(cause.text(), 200), true}}};
   }
   return {field != nullptr ? one_line(json::write(*field), 60) : "nothing",

@@ -8,15 +8,10 @@
 #include "core/base/read_file.hpp"
 #include "core/encoding/percent.hpp"
 #include "core/value/json.hpp"
+#include "core/value/member_of.hpp"
 
 namespace eddy::app {
 namespace {
-
-const value& member_of(const value& object, std::string_view key) {
-  static const value missing;
-  const auto* found = object.find(key);
-  return found != nullptr ? *found : missing;
-}
 
 std::string text_of(const value& object, std::string_view key) {
   const auto& found = member_of(object, key);

@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/telemetry/log.hpp"
+#include "core/value/member_of.hpp"
 
 namespace eddy {
 namespace {
@@ -15,14 +16,9 @@ namespace {
 constexpr std::array<std::string_view, 7> meta_source_names{
     "pipeline", "builtin", "upstream", "path", "header", "query", "cookie"};
 
-/// Returns null if `record` is null or has no such key.
-const value* member_of(const value* record, std::string_view key) {
-  return record != nullptr ? record->find(key) : nullptr;
-}
-
-std::string_view text_in(const value* record, std::string_view key) {
-  const auto* found = member_of(record, key);
-  return found != nullptr && found->is_text() ? found->text() : std::string_view{};
+std::string_view text_in(const value& record, std::string_view key) {
+  const auto& found = member_of(record, key);
+  return found.is_text() ? found.text() : std::string_view{};
 }
 
 /// Adds what is needed only to send the message again.
@@ -50,12 +46,12 @@ std::vector<meta_entry> keys_of_dead_letter(const value& record) {
   if (keys == nullptr) return entries;
   for (const auto& one : keys->members()) {
     auto& entry = entries.emplace_back(meta_entry{std::string{one.key()}, one.content});
-    const auto* source =
-        std::ranges::find(meta_source_names, text_in(record.find("metadata_sources"), entry.key));
+    const auto* source = std::ranges::find(
+        meta_source_names, text_in(member_of(record, "metadata_sources"), entry.key));
     if (source != meta_source_names.end()) {
       entry.source = static_cast<meta_source>(source - meta_source_names.begin());
     }
-    if (const auto* all = member_of(record.find("metadata_values"), entry.key))
+    if (const auto* all = member_of(record, "metadata_values").find(entry.key))
       entry.repeats = *all;
   }
   return entries;
@@ -120,9 +116,9 @@ delivery dead_letters(const delivery& undeliverable, const error& cause, const p
 }
 
 message message_of_dead_letter(const value& record, const std::shared_ptr<exchange>& origin) {
-  auto bytes = record.find("body") != nullptr ? std::string{text_in(&record, "body")}
-                                              : base64_decode(text_in(&record, "body_base64"));
-  const auto id = text_in(&record, "request_id");
+  auto bytes = record.find("body") != nullptr ? std::string{text_in(record, "body")}
+                                              : base64_decode(text_in(record, "body_base64"));
+  const auto id = text_in(record, "request_id");
   const auto half = [&](std::size_t from) {
     return id.size() == 32 ? number_from<std::uint64_t>(id.substr(from, 16), 16) : std::nullopt;
   };
@@ -133,8 +129,8 @@ message message_of_dead_letter(const value& record, const std::shared_ptr<exchan
   origin->id.serial = *serial;
   const auto body = std::make_shared<payload>();
   body->bytes = std::move(*bytes);
-  body->content_type = text_in(&record, "content_type");
-  body->content_encoding = text_in(&record, "content_encoding");
+  body->content_type = text_in(record, "content_type");
+  body->content_encoding = text_in(record, "content_encoding");
   body->tombstone = record.find("tombstone") != nullptr;
   return {body, metadata{origin, keys_of_dead_letter(record), true}};
 }
@@ -143,7 +139,7 @@ std::string reentry_of_dead_letter(const value& record) {
   const auto* processor = record.find("processor");
   // The message may then have missed a redaction, so it must not go straight to its output.
   if (processor == nullptr) return {};
-  return std::string{text_in(&record, processor->is_null() ? "component" : "processor")};
+  return std::string{text_in(record, processor->is_null() ? "component" : "processor")};
 }
 
 }  // namespace eddy

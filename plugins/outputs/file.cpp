@@ -1,11 +1,10 @@
-#include <atomic>
-
 #include "bloblang/batch_memo.hpp"
 #include "bloblang/config.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
 #include "net/http/url.hpp"
 #include "plugins/lib/files/file_writer.hpp"
+#include "plugins/lib/files/write_breaker.hpp"
 
 namespace eddy::outputs {
 namespace {
@@ -32,7 +31,7 @@ struct file final : plugin::output {
   plugin::output_traits traits() const override { return {.once = true}; }
 
   std::optional<error> refusal(const batch* /*messages*/) const override {
-    if (clock::now() >= broken_until->load()) return std::nullopt;
+    if (!breaker.is_open()) return std::nullopt;
     return error{fault::unavailable, "the last write to a file failed"};
   }
 
@@ -55,9 +54,8 @@ struct file final : plugin::output {
     }
     auto writing = writer->write(std::move(records));
     auto written = co_await writing;
-    // Only a write shows whether the disk has recovered, so one is let through every second.
     const bool broken = !written && !written.error().permanent() && path.constant();
-    *broken_until = broken ? from_now(std::chrono::seconds{1}) : instant{};
+    breaker.note_write(broken);
     if (written) co_return unnamed;
     if (broken) written.error().summary.append(": ").append(*path.constant());
     co_return outcome::failed(std::move(written.error()));
@@ -98,7 +96,7 @@ struct file final : plugin::output {
     return files::file_writer::record{std::move(name), messages[index], computed_from};
   }
 
-  std::shared_ptr<std::atomic<instant>> broken_until = std::make_shared<std::atomic<instant>>();
+  files::write_breaker breaker;
   std::shared_ptr<files::file_writer> writer;
 };
 

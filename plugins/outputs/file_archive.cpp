@@ -1,5 +1,3 @@
-#include <atomic>
-
 #include <unistd.h>
 
 #include "core/plugin/output.hpp"
@@ -9,6 +7,7 @@
 #include "plugins/lib/archive/folder_writer.hpp"
 #include "plugins/lib/archive/record.hpp"
 #include "plugins/lib/files/group_commit.hpp"
+#include "plugins/lib/files/write_breaker.hpp"
 #include "store/durable_file.hpp"
 
 namespace eddy::outputs {
@@ -23,8 +22,8 @@ class block_builder {
     const auto text = one.text().value();
     const bool one_line = text.find_first_of("\r\n") == std::string_view::npos;
     lines_.append(one_line ? text : std::string_view{json::write(**document)}).push_back('\n');
-    const auto time = archive::parse_time(archive::member_of(**document, "time").text())
-                          .value_or(unix_milliseconds());
+    const auto time =
+        archive::parse_time(member_of(**document, "time").text()).value_or(unix_milliseconds());
     block_times_.include({time, time});
     times.include({time, time});
     if (lines_.size() >= max_block_bytes) end_block();
@@ -73,7 +72,7 @@ struct file_archive final : plugin::output, archive::retention {
   plugin::output_traits traits() const override { return {.once = true}; }
 
   std::optional<error> refusal(const batch* /*messages*/) const override {
-    if (clock::now() >= broken_until->load()) return std::nullopt;
+    if (!breaker.is_open()) return std::nullopt;
     return error{fault::unavailable, "the last write to the archive failed"};
   }
 
@@ -111,8 +110,7 @@ struct file_archive final : plugin::output, archive::retention {
     } catch (const std::exception& thrown) {
       written = fail(fault::delivery, thrown.what());
     }
-    // Only a write shows whether the disk has recovered, so one is let through every second.
-    *broken_until = written ? instant{} : from_now(std::chrono::seconds{1});
+    breaker.note_write(!written);
     if (!written) outcomes.assign(group.size(), outcome::failed(written.error()));
     if (folder->has_rolled()) maintain(&archive::folder_writer::remove_expired, here);
     return outcomes;
@@ -144,7 +142,7 @@ struct file_archive final : plugin::output, archive::retention {
 
   using committer = files::group_commit<delivery, outcome>;
 
-  std::shared_ptr<std::atomic<instant>> broken_until = std::make_shared<std::atomic<instant>>();
+  files::write_breaker breaker;
   std::shared_ptr<archive::folder_writer> folder;
   /// After `folder`, so that its thread has ended before that does.
   std::shared_ptr<committer> commits;

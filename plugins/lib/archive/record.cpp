@@ -6,11 +6,10 @@
 #include "core/encoding/percent.hpp"
 #include "core/http/grpc.hpp"
 #include "core/value/json.hpp"
+#include "plugins/lib/tap/record.hpp"
 
 namespace eddy::archive {
 namespace {
-
-constexpr int latest_record_version = 2;
 
 unsigned small_number(const value& number) {
   const auto given = number.to_double().value_or(0);
@@ -18,12 +17,6 @@ unsigned small_number(const value& number) {
 }
 
 }  // namespace
-
-const value& member_of(const value& object, std::string_view key) {
-  static const value absent;
-  const auto* found = object.find(key);
-  return found != nullptr ? *found : absent;
-}
 
 std::optional<std::int64_t> parse_time(std::string_view text) {
   static const bloblang::time_layout layout{bloblang::time_layout::rfc3339};
@@ -75,7 +68,7 @@ result<record> record::of(value document) {
   if (!time || !made.id_->is_string() || !made.method_->is_string()) {
     return fail(fault::invalid, "it is not a record: it needs an id, a time and a request");
   }
-  if (made["version"].to_double().value_or(1) > latest_record_version) {
+  if (made["version"].to_double().value_or(1) > tap::record_version) {
     return fail(fault::invalid, "a later version of eddy wrote it");
   }
   made.time_ = *time;

@@ -8,12 +8,9 @@
 
 #include "core/base/error.hpp"
 #include "core/http/header_block.hpp"
-#include "core/value/value.hpp"
+#include "core/value/member_of.hpp"
 
 namespace eddy::archive {
-
-/// Returns the member of an object, or a null value.
-const value& member_of(const value& object, std::string_view key);
 
 /// Reads an RFC 3339 time as milliseconds since 1970.
 std::optional<std::int64_t> parse_time(std::string_view text);

@@ -14,7 +14,6 @@
 namespace eddy::compare {
 namespace {
 
-using archive::member_of;
 using progress = redaction::field_paths::progress;
 
 constexpr std::size_t max_changes = 1000;

@@ -14,8 +14,6 @@ namespace {
 
 using callers::spelled_as_header;
 
-constexpr int format_version = 2;
-
 /// Returns the caller's headers, with the pipeline's changes applied.
 header_block request_headers(const message& one, const payload& body) {
   header_block headers;
@@ -75,7 +73,7 @@ class record_builder {
                          {"request", std::move(request)},
                          {"response", std::move(response)},
                          {"time", seen_.time},
-                         {"version", format_version}};
+                         {"version", record_version}};
   }
 
  private:

@@ -9,6 +9,9 @@
 
 namespace eddy::tap {
 
+/// The `version` of the records that are written, and the latest that can be read.
+inline constexpr int record_version = 2;
+
 /// What a `tap` saw of one request and its response. `record_of` turns it into a record.
 struct observation {
   /// The message as it reached the tap, without its body.
