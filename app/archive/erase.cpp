@@ -1,5 +1,7 @@
 #include "app/archive/erase.hpp"
 
+#include <fmt/core.h>
+
 #include "core/base/text.hpp"
 #include "plugins/lib/archive/segment.hpp"
 #include "store/durable_file.hpp"
@@ -32,9 +34,11 @@ std::string sift(std::string_view lines, const filter& chosen, const std::string
 void erase_in_segment(const std::filesystem::path& path, const filter& chosen, erasure& done) {
   auto file = segment::open(path, segment::access::change);
   if (!file || !file->sealed_times().value_or(chosen.times).overlaps(chosen.times)) return;
-  // What a crash left unfinished was never acknowledged, and cannot be searched.
   if (!file->seal())
     return done.unreadable.add(path.native() + ": a later version of eddy wrote it");
+  if (const auto cut = file->bytes_cut(); cut != 0) {
+    done.unfinished.add(fmt::format("{}: the last {} bytes", path.native(), cut));
+  }
   file->rewind();
 
   archive::block_decoder decoder;
@@ -63,15 +67,19 @@ void erase_in_segment(const std::filesystem::path& path, const filter& chosen, e
 
 }  // namespace
 
-erasure erase_records(const std::filesystem::path& folder, const filter& chosen) {
-  if (!std::filesystem::is_directory(folder)) {
-    throw std::runtime_error{"erase needs the folder of a file_archive"};
+erasure erase_records(const std::vector<std::string>& folders, const filter& chosen) {
+  for (const auto& folder : folders) {
+    if (std::filesystem::is_directory(folder)) continue;
+    throw std::runtime_error{"erase needs the folder of a file_archive, and " + folder +
+                             " is none"};
   }
-  const auto lock = archive::lock_folder(folder, true);
   erasure done;
-  const auto [segments, other_files] = archive::list_folder(folder);
-  for (const auto& path : segments) erase_in_segment(path, chosen, done);
-  for (const auto& name : other_files) done.unreadable.add(name + ": it is not a segment");
+  for (const auto& folder : folders) {
+    const auto lock = archive::lock_folder(folder, true);
+    const auto [segments, other_files] = archive::list_folder(folder);
+    for (const auto& path : segments) erase_in_segment(path, chosen, done);
+    for (const auto& name : other_files) done.unreadable.add(name + ": it is not a segment");
+  }
   return done;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
+#include <string>
+#include <vector>
 
 #include "app/archive/selection.hpp"
 
@@ -9,13 +10,15 @@ namespace eddy::app {
 
 struct erasure {
   std::size_t erased = 0;
+  /// Blocks that were never acknowledged and cannot be searched. They are cut off.
+  problem_list unfinished;
   /// Both kinds are kept as they are, and may hold what was to be erased.
   problem_list unreadable;
   problem_list unchecked;
 };
 
 /// Rewrites the segments that have a record which `chosen` matches. eddy may be writing to the
-/// folder meanwhile. Throws std::runtime_error on failure, and leaves each segment whole.
-erasure erase_records(const std::filesystem::path& folder, const filter& chosen);
+/// folders meanwhile. Throws std::runtime_error on failure, and leaves each segment whole.
+erasure erase_records(const std::vector<std::string>& folders, const filter& chosen);
 
 }  // namespace eddy::app

@@ -2,131 +2,158 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include "app/archive/source.hpp"
 #include "core/base/file_descriptor.hpp"
-#include "core/encoding/decompression.hpp"
+#include "formats/compression.hpp"
 
 namespace eddy::app {
 namespace {
 
 constexpr std::size_t max_line_bytes = std::size_t{128} << 20U;
 
-std::unique_ptr<decoder> decoder_for(std::string_view path) {
-  if (path.ends_with(".zst")) return make_decoder(compression::zstd);
-  return path.ends_with(".gz") ? make_decoder(compression::gzip) : nullptr;
-}
-
-/// Reads JSON Lines from a file or a pipe.
-class file_source final : public source {
+/// The bytes of a file or a pipe, which may still be coming.
+class growing_file final : public formats::byte_reader {
  public:
-  file_source(const std::string& path, const source_options& how)
+  /// Thrown, if it follows, in place of a long wait.
+  struct nothing_yet {};
+
+  growing_file(const std::string& path, bool follows)
       : name_{path == "-" ? "standard input" : path},
         file_{path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)},
-        decoder_{decoder_for(path)},
-        follows_{how.follows} {
-    struct stat status{};
-    if (!file_ || ::fstat(file_.get(), &status) != 0) throw unreadable();
-    size_ = static_cast<std::size_t>(status.st_size);
-    if (!how.starts_at_end || size_ == 0 || decoder_) return;
-    // The last byte shows whether the first line to come is a whole one.
-    bytes_read_ = static_cast<std::size_t>(::lseek(file_.get(), -1, SEEK_END));
-    skips_line_ = true;
+        follows_{follows} {
+    if (!file_ || ::fstat(file_.get(), &status_) != 0) throw unreadable();
+    is_endless_ = follows && path != "-" && S_ISREG(status_.st_mode);
   }
 
-  std::optional<chunk> next() override {
-    chunk made{.place = name_, .first_line = lines_read_ + 1};
-    while (made.lines.empty() && made.damage.empty()) {
-      const auto searched = unfinished_.size();
-      if (!read_more(made.damage)) {
-        // A file that is followed may be in the middle of a line.
-        if (!follows_ && !skips_line_) made.lines = std::exchange(unfinished_, {});
-        if (follows_ && reopen_if_rotated()) continue;
-        if (made.lines.empty() && made.damage.empty()) return std::nullopt;
-      } else if (unfinished_.find('\n', searched) != std::string::npos) {
-        if (std::exchange(skips_line_, false)) unfinished_.erase(0, unfinished_.find('\n'));
-        const auto end = unfinished_.rfind('\n') + 1;
-        made.lines = std::exchange(unfinished_, unfinished_.substr(end));
-        made.lines.resize(end);
-      } else if (skips_line_ || unfinished_.size() > max_line_bytes) {
-        unfinished_.clear();
-        if (std::exchange(skips_line_, true)) continue;
-        made.damage.push_back(
-            fmt::format("{}:{}: the line is longer than 128 MiB", name_, made.first_line));
-      }
-    }
-    lines_read_ += static_cast<std::size_t>(std::ranges::count(made.lines, '\n'));
-    made.progress = size_ == 0 ? 0 : static_cast<double>(bytes_read_) / static_cast<double>(size_);
-    return made;
+  const std::string& name() const { return name_; }
+  bool is_unread() const { return offset_ == 0; }
+
+  double progress() const {
+    if (status_.st_size == 0) return 0;
+    return static_cast<double>(offset_) / static_cast<double>(status_.st_size);
+  }
+
+  /// Returns false, and stays where it is, for an empty file, a pipe or standard input.
+  bool seek_to_last_byte() {
+    if (!is_endless_ || status_.st_size == 0) return false;
+    offset_ = ::lseek(file_.get(), -1, SEEK_END);
+    return true;
+  }
+
+  /// Whether the file has been emptied, or another has taken its name.
+  bool is_rotated() const {
+    struct stat named{};
+    return is_endless_ && ::stat(name_.c_str(), &named) == 0 &&
+           (named.st_ino != status_.st_ino || named.st_size < offset_);
   }
 
  private:
+  std::size_t produce(std::span<char> room) override {
+    // A quiet pipe must not hold up the other sources.
+    constexpr int longest_wait_ms = 10;
+    pollfd watched{file_.get(), POLLIN, 0};
+    if (follows_ && ::poll(&watched, 1, longest_wait_ms) <= 0) throw nothing_yet{};
+    const auto count = ::read(file_.get(), room.data(), room.size());
+    if (count < 0) throw unreadable();
+    if (count == 0 && is_endless_) throw nothing_yet{};
+    offset_ += count;
+    return static_cast<std::size_t>(count);
+  }
+
   std::runtime_error unreadable() const {
     return std::runtime_error{"cannot read " + name_ + ": " + describe_errno()};
   }
 
-  /// Starts again if the file has been emptied, or another has taken its name.
-  bool reopen_if_rotated() {
-    struct stat opened{};
-    struct stat named{};
-    if (decoder_ || ::fstat(file_.get(), &opened) != 0 || !S_ISREG(opened.st_mode) ||
-        ::stat(name_.c_str(), &named) != 0 ||
-        (named.st_ino == opened.st_ino && static_cast<std::size_t>(named.st_size) >= bytes_read_)) {
-      return false;
-    }
-    file_ = file_descriptor{::open(name_.c_str(), O_RDONLY | O_CLOEXEC)};
-    if (!file_) throw unreadable();
-    bytes_read_ = lines_read_ = 0;
-    unfinished_.clear();
-    skips_line_ = false;
-    return true;
-  }
-
-  bool append_raw(std::string& out) {
-    const auto start = out.size();
-    out.resize(start + chunk::full_size);
-    const auto count = ::read(file_.get(), out.data() + start, chunk::full_size);
-    if (count < 0) throw unreadable();
-    out.resize(start + static_cast<std::size_t>(count));
-    bytes_read_ += static_cast<std::size_t>(count);
-    return count != 0;
-  }
-
-  /// Adds to `unfinished_`. Returns false at the end of what can be read.
-  bool read_more(std::vector<std::string>& damage) {
-    if (!decoder_) return append_raw(unfinished_);
-    while (!broken_) {
-      const auto start = unfinished_.size();
-      unfinished_.resize(start + chunk::full_size);
-      const auto step = decoder_->step(compressed_, std::span{unfinished_}.subspan(start));
-      unfinished_.resize(start + step.given);
-      compressed_.erase(0, step.taken);
-      if (step.taken != 0 || step.given != 0) mid_stream_ = !step.complete;
-      if (step.given != 0) return true;
-      if (!step.invalid && (step.taken != 0 || append_raw(compressed_))) continue;
-      if (!step.invalid && (!mid_stream_ || follows_)) break;
-      broken_ = true;
-      unfinished_.clear();
-      damage.push_back(fmt::format("{}: the compressed data is damaged or cut short after line {}",
-                                   name_, lines_read_));
-    }
-    return false;
-  }
-
   std::string name_;
   file_descriptor file_;
-  std::unique_ptr<decoder> decoder_;
   bool follows_;
-  std::size_t size_ = 0;
-  std::size_t bytes_read_ = 0;
-  std::size_t lines_read_ = 0;
-  std::string compressed_;
-  /// What has been read of the next lines.
-  std::string unfinished_;
+  bool is_endless_ = false;
+  struct stat status_{};
+  off_t offset_ = 0;
+};
+
+/// Reads JSON Lines. They may be in any order, so a time range cannot seek in them.
+class file_source final : public source {
+ public:
+  file_source(std::string path, const source_options& how)
+      : path_{std::move(path)}, follows_{how.follows} {
+    open();
+    // The last byte shows whether the first line to come is a whole one.
+    skips_line_ = how.starts_at_end && !decompressed_ && file_->seek_to_last_byte();
+  }
+
+  std::optional<chunk> next() override {
+    chunk made{.place = file_->name()};
+    while (!ended_ && made.lines.empty() && made.damage.empty()) {
+      try {
+        read_more(made);
+      } catch (const growing_file::nothing_yet&) {
+        if (!file_->is_rotated()) break;
+        open();
+      } catch (const formats::read_error&) {
+        ended_ = true;
+        if (file_->is_unread()) break;
+        made.damage.push_back(
+            fmt::format("{}: the compressed data is damaged or cut short after line {}", made.place,
+                        text().line() - 1));
+      }
+    }
+    if (made.lines.empty() && made.damage.empty()) return std::nullopt;
+    made.progress = file_->progress();
+    return made;
+  }
+
+  bool may_grow() const override { return !ended_; }
+
+ private:
+  void open() {
+    decompressed_.reset();
+    file_ = std::make_unique<growing_file>(path_, follows_);
+    if (path_.ends_with(".zst")) decompressed_ = formats::decompressing(compression::zstd, *file_);
+    if (path_.ends_with(".gz")) decompressed_ = formats::decompressing(compression::gzip, *file_);
+    searched_ = 0;
+    skips_line_ = false;
+  }
+
+  formats::byte_reader& text() { return decompressed_ ? *decompressed_ : *file_; }
+
+  /// Moves whole lines into `made`, or else reads once.
+  void read_more(chunk& made) {
+    auto& from = text();
+    const auto data = from.data();
+    const auto line_size = std::min(data.find('\n', std::exchange(searched_, 0)), data.size());
+    const bool is_whole = line_size != data.size();
+    made.first_line = from.line();
+    if (line_size > max_line_bytes && !std::exchange(skips_line_, true)) {
+      made.damage.push_back(
+          fmt::format("{}:{}: the line is longer than 128 MiB", made.place, made.first_line));
+    }
+    if (skips_line_) {
+      from.consume(line_size);
+      skips_line_ = !is_whole;
+    } else if (is_whole) {
+      // One long line leaves the buffer large, and the chunks after it must not grow with it.
+      made.lines = data.substr(0, data.rfind('\n', line_size + (2 * chunk::full_size)) + 1);
+      from.consume(made.lines.size());
+    }
+    if (is_whole) return;
+    searched_ = from.data().size();
+    ended_ = !from.fill();
+    if (ended_) made.lines = from.data();
+  }
+
+  std::string path_;
+  bool follows_;
+  std::unique_ptr<growing_file> file_;
+  /// Reads from `file_`. Null for a file that is not compressed.
+  std::unique_ptr<formats::byte_reader> decompressed_;
+  /// How many of the buffered bytes are known to have no line break.
+  std::size_t searched_ = 0;
   bool skips_line_ = false;
-  bool mid_stream_ = false;
-  bool broken_ = false;
+  bool ended_ = false;
 };
 
 }  // namespace

@@ -19,11 +19,11 @@ using std::filesystem::path;
 /// never decompresses a block that is outside the wanted times.
 class folder_source final : public source {
  public:
-  /// An empty `folder` is not watched for new segments.
-  folder_source(path folder, const std::vector<path>& segments, const source_options& how)
-      : folder_{std::move(folder)}, how_{how} {
+  folder_source(std::vector<path> folders, std::vector<path> named, const source_options& how)
+      : folders_{std::move(folders)}, named_{std::move(named)}, how_{how} {
+    auto segments = list_segments();
     if (how.starts_at_end) skip_to_end(segments);
-    add_new(segments);
+    add_new(std::move(segments));
   }
 
   std::optional<chunk> next() override {
@@ -41,9 +41,11 @@ class folder_source final : public source {
     made.progress =
         static_cast<double>(done) / static_cast<double>(std::max(total_bytes_, done + 1));
     if (!made.lines.empty() || !made.damage.empty()) return made;
-    if (how_.follows && !folder_.empty()) add_new(archive::list_folder(folder_).segments);
+    if (how_.follows) add_new(list_segments());
     return std::nullopt;
   }
+
+  bool may_grow() const override { return how_.follows && !(folders_.empty() && open_.empty()); }
 
  private:
   struct cursor {
@@ -51,8 +53,24 @@ class folder_source final : public source {
     segment file;
   };
 
-  void skip_to_end(const std::vector<path>& segments) {
-    known_ = {segments.begin(), segments.end()};
+  std::set<path> list_segments() const {
+    std::set<path> all{named_.begin(), named_.end()};
+    for (const auto& folder : folders_) {
+      const auto found = archive::list_folder(folder).segments;
+      all.insert(found.begin(), found.end());
+    }
+    return all;
+  }
+
+  /// A file with another name may be several segments joined, and its seal covers only the last.
+  static archive::time_span times_of(const path& name, const segment& file) {
+    const auto sealed =
+        archive::is_segment_name(name.filename().native()) ? file.sealed_times() : std::nullopt;
+    return sealed.value_or(archive::time_span::all());
+  }
+
+  void skip_to_end(const std::set<path>& segments) {
+    known_ = segments;
     for (const auto& name : segments) {
       auto file = segment::open(name, segment::access::read);
       if (!file || file->sealed_times()) continue;
@@ -61,17 +79,17 @@ class folder_source final : public source {
     }
   }
 
-  void add_new(const std::vector<path>& segments) {
+  void add_new(std::set<path> segments) {
     for (const auto& name : segments) {
       if (known_.contains(name)) continue;
       const auto file = segment::open(name, segment::access::read);
       if (!file) continue;
-      const auto times = file->sealed_times().value_or(archive::time_span::all());
+      const auto times = times_of(name, *file);
       if (!times.overlaps(how_.wanted)) continue;
       total_bytes_ += file->size();
       waiting_.emplace(times.first, name);
     }
-    known_ = {segments.begin(), segments.end()};
+    known_ = std::move(segments);
   }
 
   /// Returns the segment whose next wanted block is the oldest, or null.
@@ -115,7 +133,8 @@ class folder_source final : public source {
     return file.peek();
   }
 
-  path folder_;
+  std::vector<path> folders_;
+  std::vector<path> named_;
   source_options how_;
   std::set<path> known_;
   /// By the time of their first record.
@@ -126,9 +145,7 @@ class folder_source final : public source {
   std::uint64_t finished_bytes_ = 0;
 };
 
-}  // namespace
-
-std::unique_ptr<source> open_folder(const path& folder, const source_options& how) {
+void check_folder(const path& folder) {
   const auto [segments, other_files] = archive::list_folder(folder);
   if (segments.empty() && !other_files.empty()) {
     throw std::runtime_error{folder.native() + " has no segments of a file_archive; name such a " +
@@ -138,11 +155,14 @@ std::unique_ptr<source> open_folder(const path& folder, const source_options& ho
     fmt::print(stderr, "Files that are not segments, and are left out: {}, such as {}\n",
                other_files.size(), one_line(other_files.front(), 100));
   }
-  return std::make_unique<folder_source>(folder, segments, how);
 }
 
-std::unique_ptr<source> open_segment(const path& file, const source_options& how) {
-  return std::make_unique<folder_source>(path{}, std::vector{file}, how);
+}  // namespace
+
+std::unique_ptr<source> open_segments(std::vector<path> folders, std::vector<path> segments,
+                                      const source_options& how) {
+  std::ranges::for_each(folders, check_folder);
+  return std::make_unique<folder_source>(std::move(folders), std::move(segments), how);
 }
 
 }  // namespace eddy::app

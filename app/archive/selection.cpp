@@ -21,6 +21,11 @@ std::uint64_t digest_of(const archive::record& one) {
   return digest;
 }
 
+std::optional<duration> max_delay_of(const selection_flags& flags) {
+  if (flags.max_delay.empty()) return std::nullopt;
+  return duration_flag("--max-delay", flags.max_delay);
+}
+
 }  // namespace
 
 void problem_list::add(std::string text) {
@@ -40,14 +45,14 @@ void problem_list::report(std::string_view heading) const {
 }
 
 void selection_flags::add_to(CLI::App& command) {
-  command.add_option("source", source, "A folder, a file, - or kafka://HOST:PORT/TOPIC")
+  command.add_option("sources", sources, "Folders, files, - or kafka://HOST:PORT/TOPIC")
       ->required();
   filter_flags::add_to(command);
   command.add_option("--limit", limit, "Stop after this many records")
       ->check(CLI::Range(std::size_t{1}, std::size_t{1} << 48U).description(""));
-  command.add_option("--max-delay", max_delay, "With --until, how late a record may be in Kafka")
-      ->type_name("DURATION")
-      ->capture_default_str();
+  command
+      .add_option("--max-delay", max_delay, "With --until, stop reading a topic this long after it")
+      ->type_name("DURATION");
   command.footer("For a topic, -c CONFIG takes TLS and SASL from that config's `kafka` fields.");
 }
 
@@ -56,10 +61,10 @@ selection::selection(const selection_flags& flags, const run_options& options)
       follows_{flags.follow},
       limit_{flags.limit != 0 ? flags.limit : SIZE_MAX},
       threads_{std::min<std::size_t>(options.shards, 8)},
-      source_{open_source(flags.source,
-                          {filter_.times, follows_, follows_ && flags.since.empty(),
-                           duration_flag("--max-delay", flags.max_delay)},
-                          options)},
+      source_{open_sources(
+          flags.sources,
+          {filter_.times, follows_, follows_ && flags.since.empty(), max_delay_of(flags)},
+          options)},
       workers_{static_cast<unsigned>(threads_)} {}
 
 auto selection::parse(const chunk& text) const -> parsed_chunk {
@@ -125,16 +130,16 @@ std::vector<archive::record> selection::next() {
   std::vector<archive::record> fresh;
   while (fresh.empty() && returned_ < limit_) {
     auto parsed = next_parsed();
-    if (!parsed && !follows_) break;
+    if (!parsed && !source_->may_grow()) break;
     if (!parsed) {
       std::this_thread::sleep_for(std::chrono::milliseconds{100});
       continue;
     }
     progress_ = parsed->progress;
     records_ += parsed->records;
-    // A command that follows never reaches its final report.
+    // A command that follows may never reach its final report.
     if (follows_) parsed->unreadable.report("Unreadable, and left out");
-    if (!follows_) unreadable_.merge(std::move(parsed->unreadable));
+    unreadable_.merge(std::move(parsed->unreadable));
     if (follows_ && unchecked_.count() == 0)
       parsed->unchecked.report("Left out because --where failed");
     unchecked_.merge(std::move(parsed->unchecked));
@@ -158,7 +163,7 @@ std::vector<archive::record> selection::next() {
 void selection::report_problems() const {
   if (repeats_ != 0) fmt::print(stderr, "Repeats, counted once: {}\n", repeats_);
   unchecked_.report("Left out because --where failed");
-  unreadable_.report("Unreadable, and left out");
+  if (!follows_) unreadable_.report("Unreadable, and left out");
   if (records_ != 0 && unchecked_.count() == records_)
     throw std::runtime_error{"--where failed on every record"};
   if (records_ == 0 && unreadable_.count() != 0)

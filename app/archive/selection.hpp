@@ -34,23 +34,23 @@ class problem_list {
 
 /// The flags of a command that reads records.
 struct selection_flags : filter_flags {
-  std::string source;
-  std::string max_delay = "1h";
+  std::vector<std::string> sources;
+  std::string max_delay;
   std::size_t limit = 0;
   bool follow = false;
 
-  /// Adds the source, the filters, `--limit` and `--max-delay`.
+  /// Adds the sources, the filters, `--limit` and `--max-delay`.
   void add_to(CLI::App& command);
 };
 
-/// The records of a source that pass the filters, each once. It parses on several threads, and
-/// holds only a few chunks however large the source is.
+/// The records of the sources that pass the filters, each once. It parses on several threads, and
+/// holds only a few chunks however large the sources are.
 class selection {
  public:
   /// Throws std::exception if a flag is wrong or the source cannot be read.
   selection(const selection_flags& flags, const run_options& options);
 
-  /// Returns the next records in the source's order, or none at the end. With `--follow` it waits.
+  /// Returns the next records in order, or none at the end. With `--follow` it waits for more.
   std::vector<archive::record> next();
 
   /// From 0 to 1.

@@ -37,8 +37,8 @@ struct source_options {
   bool follows = false;
   /// Whether to leave out what is there already.
   bool starts_at_end = false;
-  /// How long a record may have taken to reach Kafka.
-  duration max_delay = std::chrono::hours{1};
+  /// How long a record may have taken to reach Kafka. Without it, a topic is read to its end.
+  std::optional<duration> max_delay;
 };
 
 class source {
@@ -48,17 +48,22 @@ class source {
   source& operator=(const source&) = delete;
   virtual ~source() = default;
 
-  /// Returns nothing at the end. A source that follows may have more later. Throws
-  /// std::runtime_error if it cannot read on.
+  /// Returns nothing at the end. Throws std::runtime_error if it cannot read on.
   virtual std::optional<chunk> next() = 0;
+
+  /// Whether `next` may have more later, though it has returned nothing.
+  virtual bool may_grow() const = 0;
 };
 
-/// `name` is a folder, a file, `-` or a Kafka URL. Throws std::runtime_error if it cannot be read.
-std::unique_ptr<source> open_source(const std::string& name, const source_options& how,
-                                    const run_options& flags);
+/// Each name is a folder, a file, `-` or a Kafka URL. Throws std::runtime_error if one cannot be
+/// read.
+std::unique_ptr<source> open_sources(const std::vector<std::string>& names,
+                                     const source_options& how, const run_options& flags);
 
-std::unique_ptr<source> open_folder(const std::filesystem::path& folder, const source_options& how);
-std::unique_ptr<source> open_segment(const std::filesystem::path& file, const source_options& how);
+/// Merges the segments in `folders` and the single `segments` by time.
+std::unique_ptr<source> open_segments(std::vector<std::filesystem::path> folders,
+                                      std::vector<std::filesystem::path> segments,
+                                      const source_options& how);
 std::unique_ptr<source> open_file(const std::string& path, const source_options& how);
 
 /// `kafka://host:port,host:port/topic`

@@ -14,10 +14,12 @@ class topic_source final : public source {
  public:
   topic_source(const kafka::connection_fields& cluster, const std::string& topic,
                const source_options& how)
-      : name_{"topic " + topic}, scan_{cluster.properties(), topic, start_of(how), how.follows} {
-    if (how.wanted.last == archive::time_span::all().last) return;
+      : name_{"topic " + topic},
+        scan_{cluster.properties(), topic, start_of(how), how.follows},
+        follows_{how.follows} {
+    if (!how.max_delay || how.wanted.last == archive::time_span::all().last) return;
     ends_after_ =
-        how.wanted.last + std::chrono::ceil<std::chrono::milliseconds>(how.max_delay).count();
+        how.wanted.last + std::chrono::ceil<std::chrono::milliseconds>(*how.max_delay).count();
   }
 
   std::optional<chunk> next() override {
@@ -38,6 +40,8 @@ class topic_source final : public source {
     return made.lines.empty() ? std::nullopt : std::optional{std::move(made)};
   }
 
+  bool may_grow() const override { return follows_; }
+
  private:
   /// A record reaches Kafka after its own time, so none that is wanted has an earlier timestamp.
   static std::optional<std::int64_t> start_of(const source_options& how) {
@@ -54,6 +58,7 @@ class topic_source final : public source {
 
   std::string name_;
   kafka::topic_scan scan_;
+  bool follows_;
   std::optional<std::int64_t> ends_after_;
 };
 

@@ -54,8 +54,12 @@ int export_archive(const archive_flags& flags, const run_options& options) {
   return print_records(flags, options, {flags.format == "curl" ? curl_command : json_line});
 }
 
-int show_record(const archive_flags& flags, const run_options& options) {
+int show_record(archive_flags flags, const run_options& options) {
   constexpr std::size_t max_candidates = 5;
+  // CLI11 gives every word to the first positional that takes several.
+  if (flags.sources.size() < 2) throw std::invalid_argument{"show needs a source, and then an ID"};
+  flags.id = flags.sources.back();
+  flags.sources.pop_back();
   selection chosen{flags, options};
   std::map<std::string, std::string> by_id;
   for (auto some = chosen.next(); !some.empty() && by_id.size() <= max_candidates;
@@ -91,8 +95,9 @@ int print_statistics(const archive_flags& flags, const run_options& options) {
 }
 
 int erase_from_archive(const archive_flags& flags, const run_options& /*options*/) {
-  const auto done = erase_records(flags.source, filter{flags});
+  const auto done = erase_records(flags.sources, filter{flags});
   print_now(fmt::format("Records erased: {}\n", done.erased));
+  done.unfinished.report("Unfinished blocks that a crash left, removed unread");
   done.unchecked.report("Kept because --where failed");
   done.unreadable.report("Unreadable, and kept");
   return done.unreadable.count() + done.unchecked.count() == 0 ? 0 : 1;
@@ -124,7 +129,7 @@ void add_archive(command_line& to) {
   search.add_flag("-f,--follow", flags->follow, "Wait for new records")->excludes("--until");
 
   auto& show = add_reader("show", "Print one request and its response", show_record);
-  show.add_option("id", flags->id, "The record's ID, or a part that no other has")->required();
+  show.get_option("sources")->description("The sources, and then the record's ID or a part of it");
   show.add_flag("--json", flags->as_json, "The record as it is stored");
 
   add_reader("export", "Print the records that match for another tool", export_archive)
@@ -141,7 +146,7 @@ void add_archive(command_line& to) {
 
   auto& erase =
       add("erase", "Remove the records that match from a folder, for good", erase_from_archive);
-  erase.add_option("folder", flags->source, "The folder of a file_archive")->required();
+  erase.add_option("folders", flags->sources, "The folders of a file_archive")->required();
   flags->filter_flags::add_to(erase);
   add_method(erase);
   erase.get_option("--where")->required();

@@ -11,7 +11,17 @@ import pytest
 import zstandard
 
 from harness import BINARY, Reply, eventually, free_port, peak_memory
-from recordings import as_lines, moment, numbers, record, recording_proxy, save, search, store
+from recordings import (
+    as_lines,
+    moment,
+    numbers,
+    record,
+    recording_proxy,
+    save,
+    search,
+    segments,
+    store,
+)
 
 ORDERS = [
     record(0, "/orders/1"),
@@ -113,6 +123,21 @@ class TestFiles:
         done = eddy.command("archive", "export", name)
         assert ([json.loads(line) for line in done.stdout.splitlines()], done.stderr) == (many, "")
 
+    def test_a_time_range_misses_nothing_in_a_file_that_is_not_sorted(self, eddy):
+        name = save(eddy, map(record, [5, *range(9000, 9500), 6, *range(9500, 10_000)]))
+        assert numbers(search(eddy, name, "--since", moment(5), "--until", moment(7))) == [5, 6]
+
+    def test_an_empty_compressed_file_has_no_records(self, eddy):
+        (eddy.folder / "a.gz").touch()
+        assert eddy.command("archive", "export", "a.gz").stderr == "No record matches.\n"
+
+    def test_a_line_that_is_too_long_is_passed_over(self, eddy):
+        text = b"x" * (200 << 20) + b"\nforeign\n" + as_lines([record(1)]).encode()
+        (eddy.folder / "a.zst").write_bytes(zstandard.compress(text))
+        done = eddy.command("archive", "export", "a.zst")
+        assert json.loads(done.stdout) == record(1)
+        assert "a.zst:1: the line is longer than 128 MiB\n  a.zst:2: invalid JSON" in done.stderr
+
     def test_standard_input(self):
         command = [BINARY, "archive", "export", "-"]
         printed = subprocess.check_output(command, input=as_lines(ORDERS), text=True, timeout=20)
@@ -170,6 +195,33 @@ class TestFiles:
         assert peaks[1] - peaks[0] < 8 << 20
 
 
+class TestSeveralSources:
+    def test_segments_are_merged_by_time_and_files_come_next(self, eddy):
+        for number in (3, 1):
+            store(eddy, [record(number)])
+        other = store(eddy, [record(2), record(3)], "other")
+        sources = [save(eddy, [record(0), record(1)]), *segments(eddy), "--limit", "9", other]
+        done = eddy.command("archive", "export", *sources)
+        assert numbers(map(json.loads, done.stdout.splitlines())) == [1, 2, 3, 0]
+        assert done.stderr == "Repeats, counted once: 2\n"
+
+    def test_there_may_be_more_files_than_descriptors(self, eddy):
+        names = [save(eddy, [record(n)], f"{n}.jsonl") for n in range(100)]
+        command = ["prlimit", "--nofile=50", BINARY, "archive", "export", *names]
+        printed = subprocess.check_output(command, cwd=eddy.folder, timeout=20)
+        assert numbers(map(json.loads, printed.splitlines())) == list(range(100))
+
+    def test_a_missing_one_is_named_before_anything_is_printed(self, eddy):
+        done = eddy.command("archive", "search", save(eddy, ORDERS), "typo")
+        assert (done.returncode, done.stdout) == (1, "")
+        assert "cannot read typo: No such file" in done.stderr
+
+    def test_the_last_word_of_show_is_the_id(self, eddy):
+        names = [save(eddy, [record(n)], f"{n}.jsonl") for n in (1, 2)]
+        assert json.loads(archive(eddy, "show", *names, "002", "--json")) == record(2)
+        assert "and then an ID" in eddy.command("archive", "show", names[0]).stderr
+
+
 class TestFollowing:
     @staticmethod
     def add_until_printed(add, printed):
@@ -208,6 +260,43 @@ class TestFollowing:
         process.terminate()
         process.wait()
         assert (1 in printed(), process.log) == (False, "")
+
+    def test_standard_input_ends_it(self, eddy):
+        process, printed = following(eddy, "-")
+        process.feed(as_lines([record(1)]))
+        eventually(printed, "the first record")
+        process.feed("foreign\n" + json.dumps(record(2)))
+        process.end_input()
+        assert (process.wait(), printed(), process.log.count("Unreadable")) == (0, [1, 2], 1)
+
+    def test_standard_input_that_is_a_file_is_read_from_its_start(self, eddy):
+        with (eddy.folder / save(eddy, ORDERS)).open() as file:
+            command = [BINARY, "archive", "search", "-", "--follow", "--json"]
+            printed = subprocess.check_output(command, stdin=file, timeout=20)
+        assert [json.loads(line) for line in printed.splitlines()] == ORDERS
+
+    def test_a_finished_segment_ends_it(self, eddy):
+        store(eddy, [record(1)])
+        assert numbers(search(eddy, *segments(eddy), "--follow", "--since", moment(0))) == [1]
+
+    def test_a_quiet_source_holds_up_no_other(self, eddy):
+        sources = ["-", store(eddy, [record(1)]), save(eddy, [record(2)])]
+        process, printed = following(eddy, *sources, "--since", moment(0), "--limit", "4")
+        eventually(lambda: len(printed()) == 2, "the records that are there")
+        store(eddy, [record(3)])
+        eventually(lambda: 3 in printed(), "a new segment")
+        process.feed(as_lines([record(4)]))
+        assert (process.wait(), sorted(printed())) == (0, [1, 2, 3, 4])
+
+    def test_a_compressed_file_that_grows(self, eddy):
+        packed = zstandard.compress(as_lines([record(2)]).encode())
+        file = eddy.folder / "a.zst"
+        file.write_bytes(zstandard.compress(as_lines([record(1)]).encode()) + packed[:20])
+        process, printed = following(eddy, file.name, "--limit", "2")
+        eventually(printed, "the first record")
+        with file.open("ab") as opened:
+            opened.write(packed[20:])
+        assert (process.wait(), printed(), process.log) == (0, [1, 2], "")
 
     def test_a_segment_that_grows(self, eddy, upstream):
         proxy = recording_proxy(eddy, upstream.url)
@@ -255,6 +344,13 @@ class TestKafka:
         done = eddy.command("archive", "export", self.url(kafka))
         assert numbers(map(json.loads, done.stdout.splitlines())) == list(range(0, 90, 10))
         assert done.stderr.startswith("Unreadable, and left out: 1\n")
+
+    @pytest.mark.parametrize(("flags", "found"), [([], [0, 2]), (["--max-delay", "1h"], [0])])
+    def test_until_finds_a_record_however_late_it_came(self, eddy, kafka, flags, found):
+        for number, seconds, delay in ((0, -9000, 1), (1, 0, 1), (2, -8999, 9001)):
+            text = json.dumps(record(number, time=self.time(seconds)))
+            kafka.produce(text, partition=0, at=self.START + seconds + delay)
+        assert numbers(search(eddy, self.url(kafka), "--until", self.time(-8000), *flags)) == found
 
     def test_an_empty_topic_has_no_records(self, eddy, kafka):
         assert search(eddy, self.url(kafka)) == []

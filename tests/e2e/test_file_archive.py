@@ -5,6 +5,7 @@ import stat
 import struct
 import threading
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -131,13 +132,24 @@ def test_damage_costs_only_the_block_that_it_touches(eddy, block, within):
     assert (done.returncode, done.stderr.splitlines()[0]) == (0, "Unreadable, and left out: 1")
 
 
-def test_a_time_range_reads_no_block_outside_it(eddy):
+@pytest.mark.parametrize("source", ["folder", "segment", "renamed"])
+def test_a_time_range_reads_no_block_outside_it(eddy, source):
     segment, offsets = five_blocks(eddy)
     for block in (0, 4):
         flip(segment, offsets[block] + HEADER_SIZE + 30)
     span = ["--since", "2026-01-01T00:00:01Z", "--until", "2026-01-01T00:00:04Z"]
-    done = eddy.command("archive", "search", "traffic", "--json", *span)
+    if source == "renamed":
+        segment = segment.rename(eddy.folder / "monday")
+    name = "traffic" if source == "folder" else segment
+    done = eddy.command("archive", "search", name, "--json", *span)
     assert (numbers(map(json.loads, done.stdout.splitlines())), done.stderr) == ([1, 2, 3], "")
+
+
+def test_a_time_range_misses_nothing_in_segments_that_were_joined(eddy):
+    for number in (5, 1, 9):
+        store(eddy, [record(number)])
+    (eddy.folder / "all.zst").write_bytes(b"".join(one.read_bytes() for one in segments(eddy)))
+    assert numbers(search(eddy, "all.zst", "--until", "2026-01-01T00:00:06Z")) == [5, 1]
 
 
 def test_two_writers_share_a_folder_and_are_read_in_order_of_time(eddy):
@@ -191,11 +203,12 @@ def test_keep_removes_old_records_while_nothing_is_written(eddy, upstream):
 
 
 def test_keep_spares_young_records(eddy):
-    store(eddy, [record(1, time="2999-01-01T00:00:00Z")])
-    store(eddy, [record(2)])
+    now = datetime.now(UTC)
+    for number, days in ((1, 6), (2, 8)):
+        store(eddy, [record(number, time=(now - timedelta(days=days)).isoformat())])
     for day, segment in enumerate(segments(eddy), 1):
         segment.rename(segment.with_name(f"2020010{day}" + segment.name[8:]))
-    eddy(behind_http(keep="1h"))
+    eddy(behind_http(keep="7d"))
     eventually(lambda: len(segments(eddy)) == 1, "the old segment to go")
     assert numbers(unpacked(eddy)) == [1]
 
@@ -235,6 +248,24 @@ class TestErase:
         assert "Kept because --where failed: 1" in done.stderr
         assert len(unpacked(eddy)) == 2
 
+    def test_it_says_that_it_cuts_off_an_unfinished_block(self, eddy):
+        segment, offsets = five_blocks(eddy)
+        segment.write_bytes(segment.read_bytes()[: offsets[4] + 70])
+        done = eddy.command("archive", "erase", "traffic", *self.WHERE)
+        assert (done.returncode, done.stderr) == (
+            0,
+            "Unfinished blocks that a crash left, removed unread: 1\n"
+            f"  traffic/{segment.name}: the last 70 bytes\n",
+        )
+        assert numbers(unpacked(eddy)) == [0, 1, 2, 3]
+        assert eddy.command("archive", "erase", "traffic", *self.WHERE).stderr == ""
+
+    def test_it_takes_several_folders_and_checks_them_first(self, eddy):
+        folders = [store(eddy, [self.about(0, "ada")], name) for name in ("a", "b")]
+        assert eddy.command("archive", "erase", *folders, "typo", *self.WHERE).returncode == 1
+        done = eddy.command("archive", "erase", *folders, *self.WHERE)
+        assert done.stdout == "Records erased: 2\n"
+
     def test_it_removes_the_copy_that_an_interrupted_one_has_left(self, eddy):
         store(eddy, [self.about(0, "ada"), self.about(1, "bob")])
         (eddy.folder / "traffic/.eddy-0123").write_bytes(segments(eddy)[0].read_bytes())
@@ -257,5 +288,5 @@ class TestErase:
         done = eddy.command("archive", "erase", "a.jsonl", *self.WHERE)
         assert (done.returncode, done.stderr) == (
             1,
-            "eddy: erase needs the folder of a file_archive\n",
+            "eddy: erase needs the folder of a file_archive, and a.jsonl is none\n",
         )

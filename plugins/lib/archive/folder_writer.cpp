@@ -88,9 +88,9 @@ void folder_writer::recover() {
     if (const auto seen = segment::open(path, segment::access::read); !seen || seen->sealed_times())
       continue;
     auto left = segment::open(path, segment::access::change_if_free);
-    if (!left || left->sealed_times() || !left->seal() || left->offset() == left->size()) continue;
+    if (!left || !left->seal() || left->bytes_cut() == 0) continue;
     log::write(log::level::warn, "removed an unfinished block from the end of a segment",
-               {{"file", path}, {"bytes", std::to_string(left->size() - left->offset())}});
+               {{"file", path}, {"bytes", std::to_string(left->bytes_cut())}});
   }
 }
 

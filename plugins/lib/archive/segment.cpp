@@ -32,6 +32,13 @@ bool is_segment_name(std::string_view name) {
   return RE2::FullMatch({name.data(), name.size()}, shape);
 }
 
+bool is_segment(const std::filesystem::path& file) {
+  if (!std::filesystem::is_regular_file(file)) return false;
+  if (is_segment_name(file.filename().native())) return true;
+  const auto opened = segment::open(file, segment::access::read);
+  return opened && opened->bytes_at(0, block_header::mark.size()) == block_header::mark;
+}
+
 folder_listing list_folder(const std::filesystem::path& folder) {
   folder_listing found;
   for (const auto& entry : std::filesystem::directory_iterator{folder}) {
@@ -157,6 +164,7 @@ std::optional<time_span> segment::seal() {
   block_header last;
   for (; peek() != nullptr; skip()) last.times.include(next_->times);
   if (from_later_version_) return std::nullopt;
+  bytes_cut_ = size_ - offset_;
   const auto bytes = last.encode();
   const std::string_view piece = bytes;
   if (::ftruncate(file_.get(), static_cast<off_t>(offset_)) != 0 ||

@@ -19,6 +19,9 @@ std::string segment_name(std::int64_t created);
 
 bool is_segment_name(std::string_view name);
 
+/// Whether a regular file has a segment's name, or starts as a segment does.
+bool is_segment(const std::filesystem::path& file);
+
 struct folder_listing {
   /// Oldest first.
   std::vector<std::filesystem::path> segments;
@@ -60,6 +63,9 @@ class segment {
   /// Returns the times of its records, or nothing if a later version of eddy wrote it.
   std::optional<time_span> seal();
 
+  /// The size of the unfinished block that `seal` has cut off, or zero.
+  std::uint64_t bytes_cut() const { return bytes_cut_; }
+
   /// Goes back to the first block.
   void rewind();
 
@@ -85,6 +91,7 @@ class segment {
   std::uint64_t size_ = 0;
   std::uint64_t offset_ = 0;
   std::optional<block_header> next_;
+  std::uint64_t bytes_cut_ = 0;
   std::size_t damaged_ = 0;
   bool passed_seal_ = false;
   bool from_later_version_ = false;
