@@ -37,7 +37,8 @@ void findings::endpoint::merge(endpoint&& more) {
   }
 }
 
-void findings::add(const archive::record& stored, const compare::trial& responses) {
+void findings::add(const std::string& name, const archive::record& stored,
+                   const compare::trial& responses) {
   const auto& [expected, actual, control] = responses;
   result_.overflowed = changes_ >= max_changes;
   if (!expected.responded || result_.overflowed) {
@@ -45,7 +46,7 @@ void findings::add(const archive::record& stored, const compare::trial& response
     return;
   }
   if (expected.body_form == compare::reply::form::unreadable) ++result_.uncompared_bodies;
-  auto& own = by_endpoint_[names_.name(stored.method(), stored.path())];
+  auto& own = by_endpoint_[name];
   ++own.requests;
   ++result_.compared;
   if (control && stored.status() != 0 && expected.status != control->status)

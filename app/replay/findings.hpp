@@ -52,7 +52,12 @@ class findings {
 
   const compare::rules& rules() const { return rules_; }
 
-  void add(const archive::record& stored, const compare::trial& responses);
+  /// Counts a request, and returns the name of its endpoint for `add`.
+  std::string endpoint_of(const archive::record& stored) {
+    return names_.name(stored.method(), stored.path());
+  }
+
+  void add(const std::string& name, const archive::record& stored, const compare::trial& responses);
 
   comparison_result result() &&;
 

@@ -98,7 +98,11 @@ auto planner::request_for(const archive::record& stored, const archive::record& 
   }
   auto body = edited.request().body();
   if (!body) return skip("its body is not valid base64");
-  request->body = body->empty() ? no_body_ : std::make_shared<payload>(std::move(*body));
+  // The client tells a gRPC call by its body's type.
+  const auto type = request->headers.find("Content-Type").value_or("");
+  request->body = body->empty() && type.empty()
+                      ? no_body_
+                      : std::make_shared<payload>(std::move(*body), std::string{type});
   return request;
 }
 

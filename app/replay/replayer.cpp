@@ -5,6 +5,7 @@
 #include "app/replay/pace.hpp"
 #include "app/replay/progress_bar.hpp"
 #include "app/replay/trial_builder.hpp"
+#include "core/http/grpc.hpp"
 #include "core/telemetry/log.hpp"
 #include "net/loop/event_loop.hpp"
 #include "net/loop/thread_pool.hpp"
@@ -27,6 +28,11 @@ std::size_t concurrency_for(const replay_flags& flags) {
   if (flags.concurrency != 0) return flags.concurrency;
   // A pace is kept only if slow responses do not hold up the next requests.
   return flags.speed != 0 || flags.rate != 0 ? 256 : 16;
+}
+
+std::string failures_of(const replay_target& target) {
+  return fmt::format("{} failed {} of the calls: {}", target.name(), target.failures,
+                     target.first_failure);
 }
 
 /// One thread reads and plans, one calls the services, and one compares. So neither of the others
@@ -161,14 +167,14 @@ class replayer {
       stop(thrown.what());
     }
     --in_flight_;
-    if (result_.candidate.unreachable() || (result_.baseline && result_.baseline->unreachable())) {
-      gave_up_ = true;
-    }
+    if (result_.candidate.unreachable()) stop(failures_of(result_.candidate));
+    if (result_.baseline && result_.baseline->unreachable()) stop(failures_of(*result_.baseline));
     wake();
   }
 
   live_responses::from blank_for(const replay_target& target, const planned_request& one) const {
-    const message request{empty_body_, metadata{origin_}};
+    const bool is_grpc = grpc::is_content_type(one.request->body->content_type);
+    const message request{empty_body_, metadata{is_grpc ? grpc_origin_ : origin_}};
     return {{.request = request,
              .request_body = {empty_body_},
              .time = std::string{(*one.stored)["time"].text()}},
@@ -191,7 +197,9 @@ class replayer {
     }
     co_await calling;
     co_await offload{loop_, &comparing_, [&] {
-                       findings_->add(*one.stored, trials_.trial_of(one, live, findings_->rules()));
+                       const auto endpoint = findings_->endpoint_of(*one.stored);
+                       findings_->add(endpoint, *one.stored,
+                                      trials_.trial_of(endpoint, one, live, findings_->rules()));
                      }};
   }
 
@@ -201,7 +209,7 @@ class replayer {
     if (woken_) std::exchange(woken_, std::nullopt)->set();
   }
 
-  bool stopping() const { return gave_up_ || !result_.trouble.empty(); }
+  bool stopping() const { return !result_.trouble.empty(); }
 
   void stop(std::string reason) {
     if (result_.trouble.empty()) result_.trouble = std::move(reason);
@@ -216,9 +224,10 @@ class replayer {
     return policy;
   }
 
-  std::shared_ptr<const exchange> make_origin() const {
+  std::shared_ptr<const exchange> make_origin(std::optional<http_request> request) const {
     const auto origin = std::make_shared<exchange>();
     origin->policy = &policy_;
+    origin->request = std::move(request);
     return origin;
   }
 
@@ -231,7 +240,9 @@ class replayer {
   pace pace_;
   bool measures_lag_;
   pipeline_policy policy_ = roomy_policy();
-  std::shared_ptr<const exchange> origin_ = make_origin();
+  std::shared_ptr<const exchange> origin_ = make_origin(std::nullopt);
+  /// A response gets a gRPC status only if its request is marked as a gRPC call.
+  std::shared_ptr<const exchange> grpc_origin_ = make_origin(http_request{.grpc = true});
   std::shared_ptr<const payload> empty_body_ = std::make_shared<payload>();
   net::thread_pool reading_{1};
   net::thread_pool comparing_{1};
@@ -244,14 +255,8 @@ class replayer {
   instant start_ = clock::now();
   std::size_t in_flight_ = 0;
   double progress_ = 0;
-  bool gave_up_ = false;
   bool interrupted_ = false;
 };
-
-std::string failures_of(const replay_target& target) {
-  return fmt::format("{} failed {} of the calls: {}", target.name(), target.failures,
-                     target.first_failure);
-}
 
 /// Returns what is wrong with a replay that ran to its end, if anything.
 std::string trouble_in(const replay_result& done) {

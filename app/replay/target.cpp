@@ -1,5 +1,6 @@
 #include "app/replay/target.hpp"
 
+#include "core/http/grpc.hpp"
 #include "plugins/lib/compare/live_response.hpp"
 #include "plugins/lib/http_client/request_builder.hpp"
 #include "plugins/lib/http_client/retry_policy.hpp"
@@ -50,7 +51,7 @@ future<void> replay_target::call(std::shared_ptr<const net::upstream_request> re
   }
   const auto elapsed = clock::now() - start;
   if (body) {
-    ++statuses[called->status];
+    ++statuses[grpc::effective_status(called->status, called->headers, *called->body)];
     durations.add(std::chrono::duration<double, std::milli>{elapsed}.count());
   } else if (failures++ == 0) {
     first_failure = body.error().summary;

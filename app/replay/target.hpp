@@ -38,7 +38,8 @@ class replay_target {
   /// Whether it has failed so many calls, and responded to none, that going on is pointless.
   bool unreachable() const;
 
-  /// How many responses had each status.
+  /// How many responses had each status. A gRPC status counts as the HTTP status that means the
+  /// same.
   std::map<unsigned, std::size_t> statuses;
   archive::latency durations;
   std::size_t failures = 0;

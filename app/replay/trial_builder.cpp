@@ -41,26 +41,17 @@ bool shows_noise(const archive::record& stored) {
 }
 
 trial_builder::trial_builder(const std::vector<std::string>& hidden) {
-  for (const auto& path : hidden) paths_->add(path);
-  if (!hidden.empty()) settings_.redaction.fields = paths_;
+  if (hidden.empty()) return;
+  const auto paths = std::make_shared<redaction::field_paths>();
+  for (const auto& path : hidden) paths->add(path);
+  settings_.redaction.fields = paths;
 }
 
-void trial_builder::hide_like(const compare::reply& recorded) {
-  constexpr std::size_t max_learned = 1000;
-  for (const auto& field : recorded.hidden) {
-    const auto dot = field.find('.');
-    if (dot == std::string::npos || field.find_first_of("*[") != std::string::npos) continue;
-    if (learned_.size() == max_learned || !learned_.insert(field).second) continue;
-    paths_->add(std::string_view{field}.substr(dot + 1));
-    settings_.redaction.fields = paths_;
-  }
-}
-
-compare::trial trial_builder::trial_of(const planned_request& sent, const live_responses& live,
-                                       const compare::rules& how) {
+compare::trial trial_builder::trial_of(const std::string& endpoint, const planned_request& sent,
+                                       const live_responses& live, const compare::rules& how) {
   const auto& stored = sent.stored.value();
   auto recorded = compare::reply::of(stored, how.headers);
-  hide_like(recorded);
+  learned_.apply(endpoint, recorded, settings_.redaction);
   const auto masks = masks_for(sent.request->headers);
   const auto reply_from = [&](const live_responses::from& one) {
     auto replaced = masks;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 
+#include "app/replay/learned_masks.hpp"
 #include "app/replay/planner.hpp"
 #include "plugins/lib/compare/noise.hpp"
 #include "plugins/lib/tap/record.hpp"
@@ -36,15 +36,11 @@ class trial_builder {
   /// `hidden` are more fields to mask. Throws std::invalid_argument for a malformed one.
   explicit trial_builder(const std::vector<std::string>& hidden);
 
-  compare::trial trial_of(const planned_request& sent, const live_responses& live,
-                          const compare::rules& how);
+  compare::trial trial_of(const std::string& endpoint, const planned_request& sent,
+                          const live_responses& live, const compare::rules& how);
 
  private:
-  void hide_like(const compare::reply& recorded);
-
-  std::shared_ptr<redaction::field_paths> paths_ = std::make_shared<redaction::field_paths>();
-  /// What earlier records have hidden.
-  std::set<std::string> learned_;
+  learned_masks learned_;
   tap::record_settings settings_{.max_body = max_compared_bytes};
 };
 

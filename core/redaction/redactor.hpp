@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -30,6 +31,9 @@ enum class action : std::uint8_t { mask, remove, hash };
 struct rules {
   /// Null when no fields are listed.
   std::shared_ptr<const field_paths> fields;
+  /// Optional. Lists more fields, by their name and their path as `hidden_paths` has it. A field of
+  /// a malformed document has no path.
+  std::function<bool(std::string_view name, const std::optional<std::string>& path)> also_lists;
   std::vector<std::shared_ptr<const re2::RE2>> patterns;
   action how = action::mask;
   action for_credentials = action::mask;
@@ -83,7 +87,8 @@ class redactor {
 
  private:
   bool hides_anything() const {
-    return credentials_ != nullptr || rules_->fields || !rules_->patterns.empty();
+    return credentials_ != nullptr || rules_->fields || rules_->also_lists ||
+           !rules_->patterns.empty();
   }
 
   const rules* rules_;

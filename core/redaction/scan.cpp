@@ -52,6 +52,7 @@ field scan::member(const field& parent, std::string_view name, name_context wher
     if (!parent.progress.empty()) made.progress = parent.progress;
     made.listed = fields->enter(made.progress, name);
   }
+  if (const auto& lists = active_rules().also_lists) made.listed |= lists(name, path_of(made));
   if (const auto* credentials = shared_->settings->credentials()) {
     // The config's own names count in `user[ssn]` as they do in JSON.
     const bool nested_name = name.ends_with(']');
@@ -80,6 +81,7 @@ field scan::inside(const field& element) const {
 field scan::unplaced_member(const field& parent, std::string_view name) const {
   auto made = member(parent, name, name_context::document);
   made.listed |= active_rules().fields && active_rules().fields->may_list(name);
+  if (const auto& lists = active_rules().also_lists) made.listed |= lists(name, std::nullopt);
   return made;
 }
 

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include <boost/algorithm/string/erase.hpp>
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
 #include "core/redaction/redactor.hpp"
-#include "plugins/lib/archive/endpoint_names.hpp"
+#include "plugins/lib/compare/field_name.hpp"
 #include "plugins/lib/compare/pairing.hpp"
 
 namespace eddy::compare {
@@ -158,19 +157,13 @@ class difference_finder {
         return add(name, change::kind::missing, {one, nullptr, vacancy_in(right, key)});
       if (one != nullptr) return compare(*one, *other, name, inside);
       // A redaction may have removed the field, and not masked it.
-      if (std::ranges::count(expected_.hidden, boost::erase_all_copy(name, "[]")) != 0) return;
+      if (expected_.hidden.contains(normal_path(name))) return;
       add(name, change::kind::extra, {nullptr, other, vacancy_in(left, key)});
     };
     for (const auto& one : left.members()) visit(one.key(), &one.content, right.find(one.key()));
     for (const auto& one : right.members()) {
       if (left.find(one.key()) == nullptr) visit(one.key(), nullptr, &one.content);
     }
-  }
-
-  /// A field's name, such as `sha256_sum` or `@type`, can pass for an ID in a path.
-  static bool is_id_key(std::string_view key) {
-    const auto digits = static_cast<std::size_t>(std::ranges::count_if(key, is_digit));
-    return archive::looks_like_id(key) && (digits >= 4 || digits == key.size());
   }
 
   void compare_arrays(const value& left, const value& right, const std::string& field,

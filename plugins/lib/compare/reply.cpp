@@ -1,13 +1,12 @@
 #include "plugins/lib/compare/reply.hpp"
 
-#include <algorithm>
-
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 #include <xxhash.h>
 
 #include "core/base/text.hpp"
 #include "core/value/json.hpp"
+#include "plugins/lib/compare/field_name.hpp"
 
 namespace eddy::compare {
 namespace {
@@ -29,14 +28,6 @@ value lines_of(std::string_view text, bool is_markup) {
     if (text.starts_with('\n')) text.remove_prefix(1);
   }
   return lines;
-}
-
-/// Turns `response.body.items.0.iban` into `body.items.iban`.
-std::string field_of(std::string_view redacted) {
-  auto steps = split_list(redacted, '.');
-  steps.erase(steps.begin());
-  std::erase_if(steps, [](std::string_view step) { return std::ranges::all_of(step, is_digit); });
-  return fmt::to_string(fmt::join(steps, "."));
 }
 
 bool is_markup(std::string_view type) {
@@ -71,7 +62,10 @@ reply reply::of(const archive::record& source, const std::vector<std::string>& h
   if (const auto& code = response["grpc_status"]; !code.is_null()) {
     made.status += " gRPC " + to_text(code);
   }
-  for (const auto& name : source.redacted_in("response")) made.hidden.push_back(field_of(name));
+  constexpr std::string_view place = "response";
+  for (const std::string_view name : source.redacted_in(place)) {
+    made.hidden.insert(normal_path(name.substr(place.size())));
+  }
   made.may_be_masked = !made.hidden.empty() || source["version"].is_null();
 
   value chosen{value::object{}};

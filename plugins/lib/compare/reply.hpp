@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,8 +34,8 @@ struct reply {
   form body_form = form::unreadable;
   double duration_ms = 0;
   bool responded = false;
-  /// The paths of the fields that were hidden, such as `body.user.token`, without array indexes.
-  std::vector<std::string> hidden;
+  /// The `normal_path` of each field that was hidden, such as `body.user.token`.
+  std::set<std::string> hidden;
   /// Whether `***` in a text may stand for something else.
   bool may_be_masked = false;
 };

@@ -1,43 +1,18 @@
-"""`eddy replay`: what it sends, how it compares, and what it reports."""
+"""`eddy replay`: how it compares, and what it reports."""
 
 import gzip
 import json
-import os
-import pty
-import re
-import signal
 import stat
-import subprocess
 import time
-from contextlib import suppress
 from html.parser import HTMLParser
 from uuid import uuid4
 
 import pytest
 
-from harness import BINARY, HANG_UP, Raw, Reply, eventually, free_port
+from harness import HANG_UP, Raw, Reply
 from recordings import record, recording_proxy, save
+from replays import DIFFERENT, SAME, TROUBLE, replay, reported
 from shop import REGRESSIONS, Shop, as_json, traffic
-
-SAME, DIFFERENT, TROUBLE = 0, 1, 2
-
-
-def replay(eddy, source, target, *flags):
-    return eddy.command("replay", source, "--to", target.url, *flags)
-
-
-def send(eddy, records, target, *flags):
-    return replay(eddy, save(eddy, records), target, "--no-compare", "--concurrency", "1", *flags)
-
-
-def reported(done):
-    """Each endpoint, field and change of a report, with its count."""
-    found = {}
-    for endpoint, rows in re.findall(r"^(\w+ /.*)\n  FIELD .*\n((?:  .*\n)+)", done.stdout, re.M):
-        for row in rows.splitlines():
-            field, change, count, *_ = re.split(r"  +", row.strip())
-            found[endpoint, field, change] = int(count)
-    return found
 
 
 def answered(number, document, **fields):
@@ -69,213 +44,6 @@ class TestAShop:
         second_upstream.handler = Shop(seed=3)
         done = eddy.command("replay", *recorded, "--to", second_upstream.url)
         assert (done.returncode, done.stdout.splitlines()[-1]) == (SAME, "No differences.")
-
-
-class TestSending:
-    def test_a_request_goes_as_it_was_recorded(self, eddy, upstream, second_upstream):
-        headers = {"Host": "shop", "X-Tenant": "7", "Content-Encoding": "gzip"}
-        recording_proxy(eddy, upstream.url).post(gzip.compress(b"\0\xff"), "/a%2Fb?q=%20", headers)
-        flags = ["--to", second_upstream.url + "/v2/", "--methods", "post", "--no-compare"]
-        assert eddy.command("replay", "traffic", *flags).returncode == SAME
-        again = second_upstream.only_request
-        assert (again.method, again.target, again.body) == ("POST", "/v2/a%2Fb?q=%20", b"\0\xff")
-        assert (again.headers["X-Tenant"], "Content-Encoding" in again.headers) == ("7", False)
-        assert again.headers["Host"] == f"127.0.0.1:{second_upstream.port}"
-
-    def test_only_safe_methods_are_sent_by_default(self, eddy, upstream):
-        upstream.answer(Reply())
-        methods = ["GET", "POST", "HEAD", "DELETE", "POST", "CONNECT"]
-        done = send(
-            eddy, [record(n, request={"method": m}) for n, m in enumerate(methods)], upstream
-        )
-        assert [request.method for request in upstream.requests] == ["GET", "HEAD"]
-        assert "Skipped 2: the method is POST; see --methods." in done.stdout
-
-    def test_nothing_goes_to_another_url(self, eddy, upstream, second_upstream):
-        upstream.answer(Reply(307, headers={"Location": second_upstream.url}))
-        other = second_upstream.url.removeprefix("http:")
-        targets = [other, second_upstream.url + "/x", "/../admin", "/%2e%2e/admin", "/a b\r\nX: y"]
-        targets += ["/%zz/../../admin", "/%2e%2e/admin/%", "/..#"]
-        records = [
-            record(n, one, request={"headers": {"Host": other[2:]}})
-            for n, one in enumerate(targets)
-        ]
-        done = send(eddy, records, upstream)
-        assert ([one.target for one in upstream.requests], second_upstream.requests) == (
-            [other],
-            [],
-        )
-        assert "Skipped 7: its URL or Host is not valid." in done.stdout
-
-    @pytest.mark.parametrize(
-        ("request_parts", "reason", "mend"),
-        [
-            (
-                ("GET", "/", "", {"Authorization": "Bearer old"}),
-                "the header Authorization is masked",
-                ["-H", "authorization: Bearer new"],
-            ),
-            (
-                ("GET", "/", "", {"Cookie": "sid=old"}),
-                "the header Cookie is masked",
-                ["--mapping", 'root.request.headers.Cookie = "sid=new"'],
-            ),
-            (
-                ("GET", "/?token=old", "", {}),
-                "the URL is masked",
-                [
-                    "--mapping",
-                    'root.request.target = this.request.target.replace_all("***", "new")',
-                ],
-            ),
-            (
-                ("PUT", "/", '{"password":"old"}', {}),
-                "the body is masked",
-                ["--mapping", 'root.request.body = this.request.body.replace_all("***", "new")'],
-            ),
-        ],
-        ids=["-H", "header", "URL", "body"],
-    )
-    def test_a_masked_request_waits_for_fresh_credentials(
-        self, eddy, upstream, request_parts, reason, mend
-    ):
-        recording_proxy(eddy, upstream.url).request(*request_parts)
-        flags = ["--no-compare", "--methods", "*"]
-        for useless in ([], ["-H", "X-Other: 1", "--mapping", "root = this"]):
-            done = replay(eddy, "traffic", upstream, *flags, *useless)
-            assert (done.returncode, f"Skipped 1: {reason}" in done.stdout) == (TROUBLE, True)
-        assert replay(eddy, "traffic", upstream, *flags, *mend).returncode == SAME
-        _, again = upstream.requests
-        whole = f"{again.target} {again.headers} {again.text}"
-        assert ("new" in whole, "***" in whole) == (True, False)
-
-    def test_a_cut_request_is_sent_only_if_asked_for(self, eddy, upstream):
-        cut = {"body": "par", "body_truncated": True, "headers": {"Cookie": "***"}}
-        records = [
-            record(1, request=cut, redacted=["request.headers.Cookie"]),
-            record(2, request={"body": None}),
-        ]
-        assert (
-            "Skipped 2: the body is masked or cut"
-            in send(eddy, records, upstream, "-H", "Cookie:").stdout
-        )
-        assert upstream.requests == []
-        send(eddy, records, upstream, "--incomplete")
-        assert (upstream.bodies, "Cookie" in upstream.requests[0].headers) == (["par", ""], False)
-
-    def test_the_record_of_a_refusal_is_not_taken_for_a_whole_request(self, eddy, upstream):
-        proxy = recording_proxy(eddy, upstream.url, "-s", 'routes.0.allow_ips=["10.0.0.0/8"]')
-        assert proxy.get("/orders?dry=1").status == 403
-        eventually(lambda: "403" in eddy.command("archive", "search", "traffic").stdout, "a record")
-        assert (
-            "Skipped 1: the record is only an outline" in replay(eddy, "traffic", upstream).stdout
-        )
-        assert upstream.requests == []
-
-    def test_a_mapping_can_leave_records_out_and_its_failure_is_trouble(self, eddy, upstream):
-        mapping = 'root = match this.request.path { "/a" => deleted(), "/b" => throw("no") }'
-        records = [record(n, path) for n, path in enumerate(["/a", "/b", "/c"])]
-        done = send(eddy, records, upstream, "--mapping", mapping)
-        assert (done.returncode, upstream.only_request.target) == (TROUBLE, "/c")
-
-    def test_concurrency_is_reached_and_not_passed(self, eddy, upstream):
-        upstream.hold()
-        flags = ["--to", upstream.url, "--no-compare", "--concurrency", "3"]
-        run = eddy.spawn(
-            [str(BINARY), "replay", save(eddy, map(record, range(9))), *flags], free_port()
-        )
-        upstream.await_requests(3)
-        time.sleep(0.2)
-        assert len(upstream.requests) == 3
-        upstream.release()
-        assert (run.wait(), len(upstream.requests)) == (SAME, 9)
-
-    @pytest.mark.parametrize("flags", [("--rate", "10"), ("--speed", "10")])
-    def test_a_pace_spreads_the_requests(self, eddy, upstream, flags):
-        start = time.monotonic()
-        assert send(eddy, map(record, range(8)), upstream, *flags).returncode == SAME
-        assert (time.monotonic() - start >= 0.7, len(upstream.requests)) == (True, 8)
-
-    def test_an_interrupt_ends_a_wait_and_reports_what_was_sent(self, eddy, upstream):
-        flags = [save(eddy, [record(0), record(9999)]), "--to", upstream.url, "--speed", "1"]
-        run = eddy.spawn([str(BINARY), "replay", *flags], free_port())
-        upstream.await_requests(1)
-        run.process.send_signal(signal.SIGINT)
-        assert run.wait() == TROUBLE
-        assert run.stdout.startswith("Sent 1 request in")
-
-    def test_a_terminal_gets_a_progress_bar(self, eddy, upstream):
-        ours, theirs = pty.openpty()
-        flags = [
-            save(eddy, map(record, range(6))),
-            "--to",
-            upstream.url,
-            "--rate",
-            "10",
-            "--no-compare",
-        ]
-        subprocess.run(
-            [BINARY, "replay", *flags], cwd=eddy.folder, stderr=theirs, check=True, timeout=20
-        )
-        os.close(theirs)
-        drawn = b""
-        with suppress(OSError), os.fdopen(ours, "rb", 0) as terminal:
-            while piece := terminal.read(4096):
-                drawn += piece
-        assert re.search(rb"\r\[=+ +\] +\d+%  \d sent", drawn)
-
-    def test_tls_is_verified(self, eddy, upstream, authority):
-        upstream.use_tls(authority.issue("127.0.0.1").server_context())
-        flags = [
-            "replay",
-            save(eddy, [record(1)]),
-            "--to",
-            f"https://127.0.0.1:{upstream.port}",
-            "--no-compare",
-        ]
-        assert "certificate" in eddy.command(*flags).stdout
-        assert upstream.requests == []
-        assert eddy.command(*flags, "--ca-file", authority.cert).returncode == SAME
-        assert eddy.command(*flags, "--insecure").returncode == SAME
-
-
-class TestTrouble:
-    @pytest.mark.parametrize(
-        "flags",
-        [
-            "--no-such-flag",
-            "--rate 0",
-            "--to ftp://x",
-            "-H x",
-            "--ignore a..b",
-            "--status 5",
-            "--report /proc/x/y",
-            "--timeout 5",
-            "--status 418",
-        ],
-    )
-    def test_a_wrong_flag_is_never_taken_for_a_difference(self, eddy, upstream, flags):
-        target = [] if "--to " in flags else ["--to", upstream.url]
-        done = eddy.command("replay", save(eddy, [record(1)]), *target, *flags.split())
-        assert (done.returncode, upstream.requests) == (TROUBLE, [])
-
-    def test_a_missing_source(self, eddy, upstream):
-        assert replay(eddy, "missing", upstream).returncode == TROUBLE
-
-    @pytest.mark.parametrize("down", ["--to", "--baseline"])
-    def test_a_service_that_is_down_ends_the_run_early(self, eddy, upstream, down):
-        urls = {
-            "--to": upstream.url,
-            "--baseline": upstream.url,
-            down: f"http://127.0.0.1:{free_port()}",
-        }
-        done = eddy.command("replay", save(eddy, map(record, range(500))), *sum(urls.items(), ()))
-        assert (done.returncode, "refused" in done.stdout.splitlines()[-1]) == (TROUBLE, True)
-        assert len(upstream.requests) < 100
-
-    def test_records_without_responses_prove_nothing(self, eddy, upstream):
-        done = replay(eddy, save(eddy, [record(1, status=None)]), upstream)
-        assert (done.returncode, "no record has a response" in done.stdout) == (TROUBLE, True)
 
 
 class TestComparing:
@@ -466,6 +234,77 @@ class TestComparing:
             ("GET /{id}", "body.new", "missing"): 100,
             ("GET /{id}", "body.price", "value"): 1,
         }
+
+
+class TestLearnedMasks:
+    @staticmethod
+    def compare(eddy, upstream, source):
+        done = replay(eddy, source, upstream, "--concurrency", "1", "--report", "diff.html")
+        assert done.returncode == DIFFERENT, done.stdout
+        assert "secret-" not in done.stdout + (eddy.folder / "diff.html").read_text()
+        return {(endpoint, field) for endpoint, field, _ in reported(done)}
+
+    def test_they_hold_at_their_own_endpoint_only(self, eddy, upstream):
+        records = [
+            answered(1, {"name": "***"}, target="/users/1", redacted=["response.body.name"]),
+            answered(2, {}, target="/users/2"),
+            answered(3, {"name": "Tea"}, target="/products/3"),
+        ]
+        upstream.handler = lambda request: as_json(
+            {"name": "secret-1" if "users" in request.target else "Coffee"}
+        )
+        assert self.compare(eddy, upstream, save(eddy, records)) == {
+            ("GET /users/{id}", "body.name"),
+            ("GET /products/{id}", "body.name"),
+        }
+
+    @pytest.mark.parametrize("action", ["mask", "remove"])
+    @pytest.mark.parametrize(
+        "name",
+        ["a.b", "a..b", ".", 'a"b', "", " ", "*", "a*", "a[0]", "a[]", "]", "$", "É", "1234"],
+        ids=repr,
+    )
+    def test_a_field_may_have_any_name(self, eddy, upstream, name, action):
+        def document(number):
+            own = {"ssn": f"secret-{number}", "n": number}
+            return as_json({name: own, "rows": [{name: own}], "n": {"n": number}})
+
+        redact = {"fields": ["ssn"], "action": action}
+        self.record(eddy, upstream, document(1), redact)
+        upstream.answer(document(2))
+        found = self.compare(eddy, upstream, "traffic")
+        assert [field[-2:] for _, field in found] == [".n"] * 3
+
+    @pytest.mark.parametrize("name", ["", ".", "*", "a*", "a[", " a", "7", "x" * 200], ids=ascii)
+    def test_a_hidden_value_may_have_any_name_and_hides_no_other(self, eddy, upstream, name):
+        def document(number):
+            return as_json({name: f"secret-{number}", "n": number})
+
+        self.record(eddy, upstream, document(1), {"patterns": [r"secret-\d"]})
+        upstream.answer(document(2))
+        assert self.compare(eddy, upstream, "traffic") == {("GET /", "body.n")}
+
+    def test_a_field_under_a_new_id_is_masked(self, eddy, upstream):
+        self.record(eddy, upstream, as_json({"1": {"ssn": "secret-1"}}), {"fields": ["ssn"]})
+        upstream.answer(as_json({str(uuid4()): {"ssn": "secret-2"}}))
+        assert self.compare(eddy, upstream, "traffic") == {("GET /", "body.*")}
+
+    def test_a_records_own_hold_when_no_more_can_be_learned(self, eddy, upstream):
+        names = [a + b for a in "abcdefghijklmnop" for b in "abcdefghijklmnop"]
+        records = [
+            answered(n, {name: "***", "n": 1}, target=f"/{n}", redacted=[f"response.body.{name}"])
+            for n, name in enumerate(names)
+        ]
+        upstream.handler = lambda request: as_json(
+            {names[int(request.target[1:])]: "secret-1", "n": 1 + (request.target == "/255")}
+        )
+        assert self.compare(eddy, upstream, save(eddy, records)) == {("GET /{id}", "body.n")}
+
+    @staticmethod
+    def record(eddy, upstream, reply, redact):
+        archive = {"output": {"file_archive": {"directory": "traffic"}}, "redact": redact}
+        upstream.answer(reply)
+        eddy(json.dumps({"routes": [{"proxy": upstream.url, "archive": archive}]})).get("/")
 
 
 def test_the_report_is_one_private_page_on_which_text_stays_text(eddy, upstream):
