@@ -44,8 +44,7 @@ void erase_under(value& container, Key key, path_view rest) {
 
 }  // namespace
 
-fallible<std::shared_ptr<const void>> prepare_path(const value& argument) {
-  const auto dotted = argument.text();
+std::optional<path> split_path(std::string_view dotted) {
   path keys(1);
   for (std::size_t at = 0; at < dotted.size(); ++at) {
     const auto two = dotted.substr(at, 2);
@@ -56,10 +55,16 @@ fallible<std::shared_ptr<const void>> prepare_path(const value& argument) {
     } else if (keys.size() < json::depth_ceiling) {
       keys.emplace_back();
     } else {
-      return refusal("the path is deeper than limits.max_json_depth");
+      return std::nullopt;
     }
   }
-  return std::make_shared<path>(std::move(keys));
+  return keys;
+}
+
+fallible<std::shared_ptr<const void>> prepare_path(const value& argument) {
+  auto keys = split_path(argument.text());
+  if (!keys) return refusal("the path is deeper than limits.max_json_depth");
+  return std::make_shared<path>(std::move(*keys));
 }
 
 std::optional<value> find_at(const value& document, path_view keys) {

@@ -15,8 +15,11 @@ namespace eddy::bloblang {
 using path = std::vector<std::string>;
 using path_view = std::span<const std::string>;
 
-/// Prepares an argument as a `path`, split at its dots. Within a key, `~1` stands for a dot and
-/// `~0` for a tilde.
+/// Splits at the dots. Within a key, `~1` stands for a dot and `~0` for a tilde. Returns nothing if
+/// no document can be that deep.
+std::optional<path> split_path(std::string_view dotted);
+
+/// Prepares an argument as a `path`.
 fallible<std::shared_ptr<const void>> prepare_path(const value& argument);
 
 /// Returns the value at the path, or nullopt if there is none.

@@ -3,9 +3,24 @@
 #include <algorithm>
 #include <map>
 
+#include "app/config/metrics_mapping.hpp"
 #include "core/plugin/http_route.hpp"
 
 namespace eddy::app {
+namespace {
+
+actors::service_endpoint with_mapping(actors::service_endpoint scrape,
+                                      const bloblang::mapping& program) {
+  if (program.empty()) return scrape;
+  return [scrape = std::move(scrape),
+          mapping = std::make_shared<metrics_mapping>(program)](const exchange& call) {
+    auto response = scrape(call);
+    response.body = make_payload(pipeline_policy::defaults(), mapping->apply(response.body->bytes));
+    return response;
+  };
+}
+
+}  // namespace
 
 addressed_services services_by_address(const settings& config, const service_endpoints& services) {
   addressed_services all;
@@ -16,7 +31,8 @@ addressed_services services_by_address(const settings& config, const service_end
   const auto& own_address = config.metrics.address;
   if (!config.metrics.none && (config.http.enabled || !own_address.empty())) {
     auto& endpoints = all[own_address.empty() ? config.http.address : own_address];
-    endpoints.insert({{"/metrics", services.metrics}, {"/stats", services.metrics}});
+    const auto scrape = with_mapping(services.metrics, config.metrics.mapping);
+    endpoints.insert({{"/metrics", scrape}, {"/stats", scrape}});
   }
   return all;
 }

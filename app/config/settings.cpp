@@ -125,7 +125,9 @@ void metrics_settings::describe(config::spec<metrics_settings>& spec) {
       .options({"prometheus", "none"});
   spec.field("path", &self::path, "The path at which metrics are served.")
       .options({"/metrics", "/stats"});
-  spec.unsupported({"aws_cloudwatch", "influxdb", "json_api", "logger", "mapping", "statsd"});
+  spec.field("mapping", &self::mapping,
+             "[Renames, relabels or deletes](operations.md#changing-series) each series.");
+  spec.unsupported({"aws_cloudwatch", "influxdb", "json_api", "logger", "statsd"});
   spec.require("address", "expected host:port, as in 127.0.0.1:9090", [](const self& s) {
     return s.address.empty() || net::parse_host_port(s.address).has_value();
   });

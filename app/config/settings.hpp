@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/testing/test_case.hpp"
+#include "bloblang/config.hpp"
 #include "core/config/secret_values.hpp"
 #include "core/config/spec.hpp"
 #include "core/plugin/listen_settings.hpp"
@@ -58,6 +59,7 @@ struct metrics_settings {
   std::string type = "prometheus";
   std::optional<prometheus_settings> prometheus;
   std::optional<no_fields> none;
+  bloblang::mapping mapping;
 
   static void describe(config::spec<metrics_settings>& spec);
 };

@@ -34,8 +34,9 @@ std::string* exposition::lines_for(std::string_view help_line, std::string_view 
     return metrics::clash(added, {other.first, other.second.type, {}});
   });
   if (conflicting != families_.end()) {
-    omissions_ += fmt::format("# Left out: {} of pipeline {}, as {} has another type elsewhere.\n",
-                              added.name, pipeline, conflicting->first);
+    omissions_ +=
+        fmt::format("# Left out: {}{}{}, as {} has another type elsewhere.\n", added.name,
+                    pipeline.empty() ? "" : " of pipeline ", pipeline, conflicting->first);
     return nullptr;
   }
   block fresh{added.type, fmt::format("{}\n{}\n", help_line, type_line)};

@@ -25,6 +25,8 @@ constexpr std::string_view switched_off = "{enabled: false}";
 /// For a field that matters only together with another, which is refused.
 constexpr std::string_view any_value = "*";
 constexpr std::string_view no_tracing = "eddy records no traces";
+constexpr std::string_view named_topics = "list the topics by name";
+constexpr std::string_view tunes_itself = "eddy tunes its Kafka client itself";
 constexpr std::string_view only_prometheus = "have Prometheus scrape /metrics";
 
 constexpr auto unsupported_fields = std::to_array<unsupported_field>({
@@ -38,7 +40,6 @@ constexpr auto unsupported_fields = std::to_array<unsupported_field>({
      "logs go to standard error, which you can redirect"},
     {"logger.log_all_errors", "false", "each line keeps its level", severity::warning},
     {"error_handling.log", switched_off, "every failure is logged, without its message's body"},
-    {"metrics.mapping", "''", "rename or drop series with Prometheus's metric_relabel_configs"},
     {"prometheus.add_go_metrics", "false", "eddy has no Go runtime", severity::warning},
     {"prometheus.add_process_metrics", "false", "eddy has no process_* series", severity::warning},
     {"prometheus.histogram_buckets", "[]", "the buckets are fixed"},
@@ -64,11 +65,35 @@ constexpr auto unsupported_fields = std::to_array<unsupported_field>({
     {"ws_rate_limit_message", "''", {}},
     {"memory.spillover", "false", "it would drop messages; a full buffer refuses them instead"},
     {"local.byte_size", "0", {}},
-    {"sasl.access_token", "''", {}},
     {"sasl.token_cache", "''", {}},
     {"sasl.token_key", "''", {}},
-    {"sasl.oauth2", switched_off, {}},
-    {"sasl.aws", any_value, {}},
+    {"aws", any_value, {}},
+    {"regexp_topics", "false", named_topics},
+    {"regexp_topics_include", "[]", named_topics},
+    {"regexp_topics_exclude", "[]", named_topics},
+    {"kafka_franz.rate_limit", "''", "use the rate_limit processor"},
+    {"group_balancers", "[range]", "eddy offers range and roundrobin", severity::warning},
+    {"reconnect_on_unknown_topic_or_partition", any_value, {}},
+    {"instance_id", "''", "eddy's members of a group are not static"},
+    {"unordered_processing", switched_off, "set checkpoint_limit and batching on the input itself"},
+    {"timely_nacks_maximum_wait", "''", {}},
+    {"allow_auto_topic_creation", "true", "switch that off on the brokers"},
+    {"uniform_bytes_options", "{bytes: 1MB, adaptive: false, keys: false}",
+     "to keep keys together, use partitioner: murmur2_hash"},
+    {"metadata_max_age", "5m", tunes_itself, severity::warning},
+    {"fetch_max_bytes", "50MiB", tunes_itself, severity::warning},
+    {"fetch_max_partition_bytes", "1MiB", tunes_itself, severity::warning},
+    {"fetch_max_wait", "5s", tunes_itself, severity::warning},
+    {"fetch_min_bytes", "1B", tunes_itself, severity::warning},
+    {"preferring_lag", "0", tunes_itself, severity::warning},
+    {"max_buffered_records", "10000", tunes_itself, severity::warning},
+    {"request_timeout_overhead", "10s", tunes_itself, severity::warning},
+    {"conn_idle_timeout", "20s", tunes_itself, severity::warning},
+    {"redpanda.tcp", "{}", tunes_itself, severity::warning},
+    {"partition_buffer_bytes", "1MB", tunes_itself, severity::warning},
+    {"topic_lag_refresh_period", "5s", tunes_itself, severity::warning},
+    {"max_yield_batch_bytes", "32KB", tunes_itself, severity::warning},
+    {"broker_write_max_bytes", "100MiB", tunes_itself, severity::warning},
 });
 
 const unsupported_field* find_unsupported(std::string_view path) {

@@ -22,7 +22,7 @@ struct substitution {
 // The first match counts.
 constexpr auto substitutions = std::to_array<substitution>({
     {"input",
-     "kafka_franz kafka_balanced redpanda* ockam_kafka amqp_* aws_kinesis aws_sqs "
+     "kafka_balanced redpanda_* ockam_kafka amqp_* aws_kinesis aws_sqs "
      "azure_queue_storage azure_service_bus_queue beanstalkd gcp_pubsub mqtt nanomsg nats* nsq "
      "pulsar redis_* s2 zmq4*",
      "kafka"},
@@ -40,7 +40,6 @@ constexpr auto substitutions = std::to_array<substitution>({
      "jq jmespath awk javascript python wasm template grok parse_log msgpack avro "
      "protobuf parquet_* schema_registry_* opensnowcat file",
      "mapping"},
-    {"processor", "workflow", "branch"},
     {"processor", "redis redis_script nats_kv couchbase", "cache"},
     {"processor", "sentry_capture", "log"},
     {"processor",
@@ -49,7 +48,7 @@ constexpr auto substitutions = std::to_array<substitution>({
      "http"},
 
     {"output",
-     "kafka_franz redpanda* ockam_kafka amqp_* aws_kinesis* aws_sns aws_sqs azure_queue_storage "
+     "redpanda_* ockam_kafka amqp_* aws_kinesis* aws_sns aws_sqs azure_queue_storage "
      "beanstalkd gcp_pubsub mqtt nanomsg nats* nsq pulsar redis_* s2 zmq4*",
      "kafka"},
     {"output", "aws_s3* azure_blob_storage gcp_cloud_storage hdfs sftp duckdb_append cache",

@@ -6,23 +6,12 @@
 
 #include <fmt/format.h>
 
+#include "core/telemetry/metric_names.hpp"
+
 namespace eddy::metrics {
 namespace {
 
 constexpr double microseconds_per_second = 1e6;
-
-std::string format_labels(const named_values& labels) {
-  std::string text;
-  for (const auto& [name, content] : labels) {
-    text.append(text.empty() ? "" : ",").append(name).append("=\"");
-    for (const char c : content) {
-      if (c == '"' || c == '\\' || c == '\n') text += '\\';
-      text += c == '\n' ? 'n' : c;
-    }
-    text += '"';
-  }
-  return text;
-}
 
 constexpr std::size_t histogram_cells = bucket_bounds.size() + 2;
 

@@ -10,6 +10,7 @@
 #include "core/plugin/lint.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
+#include "core/telemetry/metric_names.hpp"
 #include "plugins/lib/evaluation/evaluate.hpp"
 #include "plugins/lib/fields/interpolated.hpp"
 
@@ -20,17 +21,9 @@ constexpr std::size_t max_metric_series = 1000;
 constexpr std::size_t longest_label_value = 256;
 constexpr std::string_view other_label_value = "(other)";
 
-/// Returns a valid Prometheus name: `orders.total` becomes `orders_total`.
-std::string exported_name(std::string name) {
-  for (auto& c : name) {
-    if (!is_digit(c) && (ascii_lower(c) < 'a' || ascii_lower(c) > 'z')) c = '_';
-  }
-  return name.empty() || is_digit(name.front()) ? '_' + name : name;
-}
-
 /// Renames the label `pipeline`, because `eddy serve` adds its own to every series.
 std::string exported_label(const std::string& name) {
-  return name == "pipeline" ? "exported_pipeline" : exported_name(name);
+  return name == "pipeline" ? "exported_pipeline" : metrics::exported_name(name);
 }
 
 bool is_own_metric(std::string_view name) {
@@ -69,7 +62,7 @@ struct metric_processor final : plugin::processor {
                "series. `pipeline` becomes `exported_pipeline`.");
     spec.field("value", &metric_processor::amount, "A number. Only a gauge's may be negative.");
     spec.require("name", "is kept for eddy's own metrics", [](const metric_processor& self) {
-      return !is_own_metric(exported_name(self.name));
+      return !is_own_metric(metrics::exported_name(self.name));
     });
     spec.check("labels", &metric_processor::label_problem);
     spec.require("value", "this type needs a number", [](const metric_processor& self) {
@@ -99,12 +92,12 @@ struct metric_processor final : plugin::processor {
   }
 
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const override {
-    const auto own = exported_name(name);
+    const auto own = metrics::exported_name(name);
     for (const auto* node : found.nodes) {
       const auto* other = node->as<metric_processor>();
       if (other != nullptr &&
           metrics::clash({own, exported_type(), {}},
-                         {exported_name(other->name), other->exported_type(), {}})) {
+                         {metrics::exported_name(other->name), other->exported_type(), {}})) {
         return found.error(here, fmt::format("its name clashes with that of a metric of another "
                                              "type, at {}",
                                              node->id->path));
@@ -180,7 +173,7 @@ struct metric_processor final : plugin::processor {
       for (std::size_t i = 0; i < values.size(); ++i) {
         named[exported_label(labels[i].first)] = values[i];
       }
-      series = here.pipeline.meters->add_custom(exported_name(name), exported_type(),
+      series = here.pipeline.meters->add_custom(metrics::exported_name(name), exported_type(),
                                                 {named.begin(), named.end()});
     }
     return series.get();

@@ -44,7 +44,6 @@ def test_a_field_that_asks_for_nothing_is_accepted(eddy, text):
         ("http: {basic_auth: {enabled: true}}", "http.basic_auth"),
         ("http: {basic_auth: {enabled: maybe}}", "http.basic_auth"),
         ("logger: {file: {path: eddy.log}}", "logger.file"),
-        ("metrics: {mapping: root = deleted()}", "metrics.mapping"),
         ("metrics: {prometheus: {push_url: 'http://127.0.0.1:1'}}", "metrics.prometheus.push_url"),
     ],
 )
@@ -73,14 +72,13 @@ WRAPPERS = {
 @pytest.mark.parametrize(
     ("kind", "name", "nearest"),
     [
-        ("input", "kafka_franz", "kafka"),
+        ("input", "redpanda_common", "kafka"),
         ("input", "aws_s3", "file"),
         ("input", "sql_select", "poll"),
         ("input", "socket_server", "http_server"),
         ("processor", "jq", "mapping"),
-        ("processor", "workflow", "branch"),
         ("processor", "redis", "cache"),
-        ("output", "kafka_franz", "kafka"),
+        ("output", "redpanda_common", "kafka"),
         ("output", "elasticsearch_v2", "http_client"),
         ("cache", "redis", "memory"),
         ("cache", "ristretto", "lru"),

@@ -1,13 +1,15 @@
 """TLS and SASL, which only the real broker speaks."""
 
+import base64
 import ctypes
 import json
 import os
+import time
 import uuid
 
 import pytest
 
-from harness import Authority, assert_problem, eventually, stays
+from harness import Authority, Reply, assert_problem, eventually, stays
 from harness.kafka import RealKafka
 from pipelines import ARCHIVE, under
 from recordings import record
@@ -134,6 +136,69 @@ def test_a_wrong_password_is_explained_but_not_quoted(connect, broker, mechanism
     proxy = connect("SASL_SSL", tls=trust(broker.authority), sasl=sasl)
     assert_shut_out(proxy, broker, "Authentication failed")
     assert "hunter2" not in proxy.log
+
+
+def unsigned_token(life):
+    parts = [{"alg": "none"}, {"sub": "eddy", "exp": int(time.time()) + life}]
+    encoded = [base64.urlsafe_b64encode(json.dumps(part).encode()).rstrip(b"=") for part in parts]
+    return b".".join([*encoded, b""]).decode()
+
+
+def by_oauth2(upstream):
+    client = {"client_key": "id", "client_secret": "hunter2", "token_url": upstream.url}
+    extra = {"scopes": ["kafka"], "endpoint_params": {"audience": "brokers"}}
+    return {"mechanism": "OAUTHBEARER", "oauth2": {"enabled": True} | client | extra}
+
+
+def test_a_fixed_bearer_token(connect, broker):
+    sasl = {
+        "mechanism": "OAUTHBEARER",
+        "access_token": unsigned_token(600),
+        "extensions": {"a": "b"},
+    }
+    assert_stores(connect("SASL_SSL", tls=trust(broker.authority), sasl=sasl), broker)
+
+
+def test_an_expired_bearer_token_is_explained_but_not_quoted(connect, broker):
+    token = unsigned_token(-600)
+    proxy = connect("SASL_PLAINTEXT", sasl={"mechanism": "OAUTHBEARER", "access_token": token})
+    assert_shut_out(proxy, broker, "invalid_token")
+    assert token not in proxy.log
+
+
+def test_a_fetched_bearer_token_is_renewed(connect, broker, upstream):
+    def issue(_):
+        return Reply(body=json.dumps({"access_token": unsigned_token(600), "expires_in": 3}))
+
+    upstream.handler = issue
+    proxy = connect("SASL_PLAINTEXT", sasl=by_oauth2(upstream))
+    upstream.await_requests(2)
+    assert_stores(proxy, broker)
+    assert upstream.bodies[0] == "grant_type=client_credentials&scope=kafka&audience=brokers"
+
+
+def test_a_failing_token_endpoint_is_named(connect, broker, upstream):
+    upstream.answer(Reply(401, body='{"error":"invalid_client"}'))
+    proxy = connect("SASL_PLAINTEXT", sasl=by_oauth2(upstream))
+    assert_shut_out(proxy, broker, "the endpoint answered 401: invalid_client")
+    assert "hunter2" not in proxy.log
+
+
+@pytest.mark.parametrize("mechanism", ["PLAIN", "OAUTHBEARER"])
+def test_an_input_signs_in(eddy, broker, mechanism):
+    secrets = {"username": broker.user, "password": broker.password}
+    if mechanism == "OAUTHBEARER":
+        secrets = {"token": unsigned_token(600)}
+    fields = {
+        "seed_brokers": [broker.listeners["SASL_SSL"]],
+        "topics": [broker.topic],
+        "consumer_group": broker.topic,
+        "tls": trust(broker.authority),
+        "sasl": [{"mechanism": mechanism} | secrets],
+    }
+    broker.produce("hello")
+    proxy = eddy(json.dumps({"input": {"kafka_franz": fields}}))
+    assert eventually(lambda: proxy.stdout, "the record") == "hello\n"
 
 
 def test_no_credentials(connect, broker):

@@ -218,6 +218,21 @@ class TestProcessing:
         assert_problem(proxy.post('{"customer":8}'), 502)
         assert upstream.bodies.count('{"id":8}') == 3
 
+    @covers("processing.md#workflows", "config")
+    def test_a_discount_waits_for_its_customer(self, reader, upstream, config):
+        upstream.answer(Reply(body='{"tier":"gold","all":true,"percent":5}'))
+        order = reader.start(config).post('{"customer_id":7,"items":[1]}').json()
+        assert (order["discount"], order["in_stock"]) == (5, True)
+        assert upstream.bodies[2] == '{"tier":"gold"}'
+
+    @covers("operations.md#changing-series", "config")
+    def test_series_are_renamed(self, reader, config):
+        proxy = reader.start(config)
+        assert proxy.post("x").status == 200
+        assert proxy.metrics().samples["shop_input_received"] == {
+            frozenset({("label", ""), ("region", "eu")}): 1
+        }
+
     @covers("processing.md#duplicates", "config")
     def test_a_duplicate_gets_an_empty_200(self, reader, config):
         proxy = reader.start(config)

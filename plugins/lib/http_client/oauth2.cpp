@@ -102,7 +102,7 @@ instant renewal_time(const value* expires_in) {
 void oauth2_settings::describe(config::spec<oauth2_settings>& spec) {
   using self = oauth2_settings;
   spec.field("enabled", &self::enabled,
-             "Sends a bearer token, renewed when it expires or gets 401.");
+             "Sends a bearer token. It is renewed when it expires, or an HTTP call gets 401.");
   spec.field("client_key", &self::client_key, "The client's ID.");
   spec.field("client_secret", &self::client_secret, "The client's secret.");
   spec.field("token_url", &self::token_url, "The token endpoint.");

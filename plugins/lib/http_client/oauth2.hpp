@@ -40,12 +40,16 @@ class token_source {
   /// Drops a token that a service has rejected, unless it has already been replaced.
   void invalidate(std::string_view authorization);
 
- private:
   struct token {
     result<std::string> authorization;
     instant fresh_until;
   };
 
+  /// Asks for a new token, for a user that keeps it itself.
+  future<token> fetch(const oauth2_settings& settings, net::http_pool& pool, scheduler& loop,
+                      instant deadline);
+
+ private:
   struct token_cache {
     std::mutex mutex;
     token current;
@@ -54,8 +58,6 @@ class token_source {
 
   /// Returns the cached token or failure, or nothing if it has expired.
   std::optional<result<std::string>> cached();
-  future<token> fetch(const oauth2_settings& settings, net::http_pool& pool, scheduler& loop,
-                      instant deadline);
 
   token_cache& cache() const {
     return cache_.get([] { return token_cache{}; });

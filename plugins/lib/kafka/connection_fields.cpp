@@ -11,16 +11,31 @@ std::string milliseconds(duration span) {
   return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(span).count());
 }
 
+void sasl_mechanism::describe(config::spec<sasl_mechanism>& spec) {
+  using self = sasl_mechanism;
+  spec.field("mechanism", &self::mechanism,
+             "The SASL mechanism. Use PLAIN and OAUTHBEARER only with TLS.")
+      .options({"none", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"});
+  spec.field("password", &self::password, "The user's password.");
+  spec.field("oauth2", &self::oauth2, "Fetches and renews the token for OAUTHBEARER.");
+  spec.field("extensions", &self::extensions, "Sent with the token, as some services require.");
+  spec.unsupported({"aws"});
+  spec.require("", "give a mechanism together with a user and a password", [](const self& s) {
+    if (s.mechanism == "none" || s.mechanism == "OAUTHBEARER") return s.user.empty();
+    return !s.user.empty() && !s.password.empty();
+  });
+  spec.require("", "OAUTHBEARER goes together with either a token or oauth2", [](const self& s) {
+    const bool has_token = !s.token.empty();
+    return s.mechanism == "OAUTHBEARER" ? has_token != s.oauth2.enabled
+                                        : !has_token && !s.oauth2.enabled;
+  });
+}
+
 void sasl_settings::describe(config::spec<sasl_settings>& spec) {
-  spec.field("mechanism", &sasl_settings::mechanism, "The SASL mechanism. Use PLAIN only with TLS.")
-      .options({"none", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"});
+  spec.include<sasl_mechanism>();
   spec.field("user", &sasl_settings::user, "The user's name.");
-  spec.field("password", &sasl_settings::password, "The user's password.");
-  spec.unsupported({"access_token", "token_cache", "token_key", "oauth2", "aws"});
-  spec.require(
-      "", "give a mechanism together with a user and a password", [](const sasl_settings& s) {
-        return s.mechanism == "none" ? s.user.empty() : !s.user.empty() && !s.password.empty();
-      });
+  spec.field("access_token", &sasl_settings::token, "A fixed token for OAUTHBEARER.");
+  spec.unsupported({"token_cache", "token_key"});
 }
 
 void connection_fields::describe(config::spec<connection_fields>& spec) {
@@ -63,10 +78,11 @@ named_values connection_fields::properties() const {
                    {"reconnect.backoff.ms", "20"},
                    {"reconnect.backoff.max.ms", "500"},
                    {"log.connection.close", "false"}};
-  if (uses_sasl) {
-    all.insert(all.end(), {{"sasl.mechanisms", sasl.mechanism},
-                           {"sasl.username", sasl.user},
-                           {"sasl.password", sasl.password}});
+  if (uses_sasl) all.emplace_back("sasl.mechanisms", sasl.mechanism);
+  if (sasl.mechanism == "OAUTHBEARER") {
+    all.emplace_back(bearer_property, sasl.encode());
+  } else if (uses_sasl) {
+    all.insert(all.end(), {{"sasl.username", sasl.user}, {"sasl.password", sasl.password}});
   }
   if (!tls.enabled) return all;
 

@@ -6,14 +6,21 @@
 
 #include "core/http/http_request.hpp"
 #include "plugins/lib/fields/tls_settings.hpp"
+#include "plugins/lib/kafka/oauth_bearer.hpp"
 
 namespace eddy::kafka {
 
-struct sasl_settings {
+/// The SASL fields that have the same names in every Kafka component.
+struct sasl_mechanism : bearer_settings {
   std::string mechanism = "none";
   std::string user;
   std::string password;
 
+  static void describe(config::spec<sasl_mechanism>& spec);
+};
+
+/// The `sasl` field of the `kafka` input and output.
+struct sasl_settings : sasl_mechanism {
   static void describe(config::spec<sasl_settings>& spec);
 };
 

@@ -13,6 +13,8 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
+
+#include "plugins/lib/kafka/oauth_bearer.hpp"
 #endif
 
 namespace eddy::kafka {
@@ -61,6 +63,10 @@ owned_conf make_conf(const named_values& properties, int events) {
         RD_KAFKA_CONF_OK) {
       throw std::runtime_error{why.data()};
     }
+    if (name == bearer_property) {
+      rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf.get(), refresh_token);
+      rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
+    }
   }
   rd_kafka_conf_set_log_cb(conf.get(), log_line);
   rd_kafka_conf_set_events(conf.get(), events);
@@ -73,8 +79,19 @@ rd_kafka_t* make_handle(rd_kafka_type_t type, owned_conf conf) {
   // The config is given up even on failure. librdkafka has then freed its interceptors already, and
   // destroying it would free them again.
   auto* settings = conf.release();
+  std::size_t size = 0;
+  const bool needs_tokens =
+      rd_kafka_conf_get(settings, bearer_property, nullptr, &size) == RD_KAFKA_CONF_OK;
   auto* handle = rd_kafka_new(type, settings, why.data(), why.size());
-  if (handle != nullptr) return handle;
+  if (handle != nullptr) {
+    if (auto* failure =
+            needs_tokens ? rd_kafka_sasl_background_callbacks_enable(handle) : nullptr) {
+      log::write(log::level::error, "cannot get tokens for Kafka",
+                 {{"error", rd_kafka_error_string(failure)}});
+      rd_kafka_error_destroy(failure);
+    }
+    return handle;
+  }
 #ifdef __SANITIZE_ADDRESS__
   __lsan_ignore_object(settings);
 #endif

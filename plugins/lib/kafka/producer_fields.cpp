@@ -35,24 +35,28 @@ void producer_backoff::describe(config::spec<producer_backoff>& spec) {
       .max(duration{24h});
 }
 
+void batch_format::describe(config::spec<batch_format>& spec) {
+  using self = batch_format;
+  spec.field("compression", &self::compression, "The codec that compresses each record batch.")
+      .options({"none", "snappy", "lz4", "gzip", "zstd"});
+  spec.field("idempotent_write", &self::idempotent_write,
+             "Prevents the producer's own retries from duplicating a record.");
+}
+
+void limit_record_size(config::field_builder field) { field.bytes().min(1000).max(1'000'000'000); }
+
 void producer_fields::describe(config::spec<producer_fields>& spec) {
   using self = producer_fields;
   spec.field("partitioner", &self::partitioner,
              "How a record's partition is chosen. `fnv1a_hash` matches Bento's default, and "
              "`murmur2_hash` matches the Java client's.")
       .options({"fnv1a_hash", "murmur2_hash", "random", "round_robin", "manual"});
-  spec.field("compression", &self::compression, "The codec that compresses each record batch.")
-      .options({"none", "snappy", "lz4", "gzip", "zstd"});
-  spec.field("idempotent_write", &self::idempotent_write,
-             "Prevents the producer's own retries from duplicating a record.");
+  spec.include<batch_format>();
   spec.field("ack_replicas", &self::ack_replicas,
              "Always in effect: eddy waits for all in-sync replicas.");
   spec.field("retry_as_batch", &self::retry_as_batch,
              "Not needed: a batch that fails is always sent again whole.");
-  spec.field("max_msg_bytes", &self::max_msg_bytes, "The largest record, with key and headers.")
-      .bytes()
-      .min(1000)
-      .max(1'000'000'000);
+  limit_record_size(spec.field("max_msg_bytes", &self::max_msg_bytes, record_size_doc));
   spec.field("timeout", &self::timeout,
              "Overrides `backoff.max_elapsed_time`, and also limits the wait for a reply.")
       .min(duration{10ms})

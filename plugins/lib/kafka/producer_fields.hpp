@@ -22,11 +22,20 @@ struct producer_backoff {
   static void describe(config::spec<producer_backoff>& spec);
 };
 
-/// The fields of the `kafka` output that set up its producer.
-struct producer_fields {
-  std::string partitioner = "fnv1a_hash";
+/// The producer's fields that have the same names in every Kafka output.
+struct batch_format {
   std::string compression = "none";
   bool idempotent_write = true;
+
+  static void describe(config::spec<batch_format>& spec);
+};
+
+inline constexpr const char* record_size_doc = "The largest record, with key and headers.";
+void limit_record_size(config::field_builder field);
+
+/// Sets up an output's producer. `describe` declares the names that the `kafka` output has.
+struct producer_fields : batch_format {
+  std::string partitioner = "fnv1a_hash";
   bool ack_replicas = true;
   bool retry_as_batch = false;
   std::size_t max_msg_bytes = 1'000'000;

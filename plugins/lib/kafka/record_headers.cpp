@@ -46,7 +46,8 @@ header_list header_fields::headers_of(const message& outgoing) const {
     const auto starts = [key](const std::string& prefix) { return key.starts_with(prefix); };
     // A caller must not be able to shadow a header that the config fixes.
     const auto fixes = [key](const auto& fixed) { return fixed.first == key; };
-    return key == request_id_header || std::ranges::any_of(metadata.exclude_prefixes, starts) ||
+    if (inclusions && inclusions->test(key) == http::key_filter::match::none) return true;
+    return key == request_id_header || std::ranges::any_of(exclusions.exclude_prefixes, starts) ||
            std::ranges::any_of(static_headers, fixes);
   };
   const auto entries = outgoing.meta.entries();

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/config/spec.hpp"
 #include "core/message/message.hpp"
+#include "plugins/lib/http_client/key_filter.hpp"
 #include "plugins/lib/kafka/header_list.hpp"
 
 namespace eddy::kafka {
@@ -21,10 +23,12 @@ struct metadata_exclusions {
 /// config set it. Otherwise the message is a tombstone if it still has a tombstone's body.
 bool is_tombstone(const message& outgoing);
 
-/// The fields of the `kafka` output that decide a record's headers.
+/// The fields of a Kafka output that decide a record's headers.
 struct header_fields {
   named_values static_headers;
-  metadata_exclusions metadata;
+  metadata_exclusions exclusions;
+  /// If set, no other metadata becomes a header.
+  std::optional<http::key_filter> inclusions;
 
   header_list headers_of(const message& outgoing) const;
 };

@@ -30,7 +30,7 @@ bool is_set_by_eddy(std::string_view key) {
 }  // namespace
 
 message message_of(const fetched_record& record, std::shared_ptr<const exchange> origin,
-                   bool multi_header) {
+                   const record_keys& naming) {
   // Sorted by name, so that each key is appended to the metadata and not inserted into it.
   std::map<std::string_view, value::array> headers;
   for (const auto& [name, content] : record.headers) {
@@ -41,8 +41,8 @@ message message_of(const fetched_record& record, std::shared_ptr<const exchange>
   const bool first_wins = headers.contains("http_server_verb");
   for (auto& [name, contents] : headers) {
     auto one = first_wins ? contents.front() : contents.back();
-    auto all = multi_header || contents.size() > 1 ? value{std::move(contents)} : value{};
-    if (multi_header) one = all;
+    auto all = naming.multi_header || contents.size() > 1 ? value{std::move(contents)} : value{};
+    if (naming.multi_header) one = all;
     keys.adopt(std::string{name}, std::move(one),
                is_set_by_eddy(name) ? meta_source::builtin : meta_source::header, std::move(all));
   }
@@ -54,7 +54,7 @@ message message_of(const fetched_record& record, std::shared_ptr<const exchange>
   builtin("kafka_offset", record.offset);
   builtin("kafka_partition", record.from->name.number);
   builtin("kafka_timestamp_unix", record.timestamp_ms / 1000);
-  builtin("kafka_timestamp_unix_ms", record.timestamp_ms);
+  builtin(naming.timestamp_ms_key, record.timestamp_ms);
   builtin("kafka_tombstone_message", record.body->tombstone);
   builtin("kafka_topic", record.from->name.topic);
   return {record.body, std::move(keys)};
