@@ -3,7 +3,7 @@
 #include "app/archive/source.hpp"
 #include "core/base/text.hpp"
 #include "plugins/lib/archive/record.hpp"
-#include "plugins/lib/kafka/connection_fields.hpp"
+#include "plugins/lib/kafka/franz_fields.hpp"
 #include "plugins/lib/kafka/topic_scan.hpp"
 #include "plugins/lib/kafka/topics.hpp"
 
@@ -63,7 +63,8 @@ class topic_source final : public source {
 };
 
 void find_kafka_fields(const config::node& tree, std::vector<const config::node*>& found) {
-  if (tree.key == "kafka" && tree.is_map()) found.push_back(&tree);
+  const bool named = tree.key == "kafka" || tree.key == "kafka_franz" || tree.key == "redpanda";
+  if (named && tree.is_map()) found.push_back(&tree);
   for (const auto& child : tree.children) find_kafka_fields(child, found);
 }
 
@@ -89,14 +90,16 @@ void read_security(const run_options& flags, const std::string& topic,
   const auto read = [&](std::string_view key, auto& out) {
     const auto* entry = fields->find(key);
     if (entry == nullptr) return;
-    auto inside = config::context{problems}.child("kafka").child(key);
+    auto inside = config::context{problems}.child(fields->key).child(key);
     if (config::read(*entry, out, inside) || problems.has_errors()) return;
     inside.error(*entry, "it needs an environment variable that is not set");
   };
   if (fields != nullptr) {
     read("client_id", cluster.client_id);
     read("tls", cluster.tls);
-    read("sasl", cluster.sasl);
+    std::vector<kafka::franz_sasl> listed;
+    fields->key == "kafka" ? read("sasl", cluster.sasl) : read("sasl", listed);
+    if (!listed.empty()) cluster.sasl = {listed.front()};
   }
   if (problems.has_errors()) {
     auto text = problems.to_string();

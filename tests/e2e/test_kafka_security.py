@@ -206,16 +206,19 @@ def test_no_credentials(connect, broker):
     assert_shut_out(connect("SASL_PLAINTEXT"), broker, "Kafka error")
 
 
-def test_the_archive_commands_sign_in_as_a_config_does(eddy, broker):
+@pytest.mark.parametrize("name", ["kafka", "redpanda"])
+def test_the_archive_commands_sign_in_as_a_config_does(eddy, broker, name):
     broker.produce(json.dumps(record(7)))
     sasl = sign_in(broker, "PLAIN", password="${PASSWORD}")
+    if name != "kafka":
+        sasl = [{"username": sasl.pop("user")} | sasl]
     fields = {
         "addresses": ["${UNSET}"],
         "topic": broker.topic,
         "tls": trust(broker.authority),
         "sasl": sasl,
     }
-    config = eddy.write(json.dumps({"output": {"spool": {"output": {"kafka": fields}}}}))
+    config = eddy.write(json.dumps({"output": {"spool": {"output": {name: fields}}}}))
     command = [
         "archive",
         "export",
