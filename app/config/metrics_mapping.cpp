@@ -71,8 +71,8 @@ std::string_view heading_of(std::string_view line, std::string_view& name) {
 auto metrics_mapping::map(const series& original) const -> result<std::optional<series>> {
   message one{original.name, metadata{std::make_shared<exchange>()}};
   one.read_as(value{original.name});
-  for (auto& [name, content] : metrics::parse_labels(original.labels)) {
-    one.meta.set(name, std::move(content));
+  for (const auto& [name, content] : metrics::parse_labels(original.labels)) {
+    one.meta.set(name, content);
   }
   const auto mapped = program_.apply({&one, 1}, 0);
   if (!mapped) return fail(mapped.error());
