@@ -9,8 +9,12 @@ namespace {
 
 class reentry_actor final : public shard_actor {
  public:
-  reentry_actor(caf::actor_config& config, shard* home, reentry_points points, caf::actor start)
-      : shard_actor{config, home}, points_{std::move(points)}, start_{std::move(start)} {}
+  reentry_actor(caf::actor_config& config, shard* home, reentry_points points,
+                std::shared_ptr<plugin::component_index> components, caf::actor start)
+      : shard_actor{config, home},
+        points_{std::move(points)},
+        components_{std::move(components)},
+        start_{std::move(start)} {}
 
   caf::behavior make_behavior() override {
     return {[this](deliver& request) { route(request); },
@@ -24,29 +28,36 @@ class reentry_actor final : public shard_actor {
 
  private:
   void route(deliver& request) {
-    const auto* key = request.job.messages.front().meta.find(reentry_key);
-    const auto name = key != nullptr ? to_text(*key) : std::string{};
-    const auto found = points_.find(name);
-    if (found == points_.end() || !found->second.actor) {
-      send_outcome(request.id,
-                   outcome::failed({fault::refused, "no single component is named " + name}));
-      return;
-    }
-    for (auto& one : request.job.messages) one.meta.erase(reentry_key);
-    const auto& [actor, skipped] = found->second;
-    if (!skipped.empty()) request.job.receipts = receipts{request.job.messages.size()};
-    for (const auto& path : skipped) request.job.receipts.at(path).mark_all_delivered();
-    tell(actor(), std::move(request));
+    auto& keys = request.job.messages.front().meta;
+    const auto take = [&](std::string_view key) {
+      const auto* found = keys.find(key);
+      auto text = found != nullptr ? to_text(*found) : std::string{};
+      keys.erase(key);
+      return text;
+    };
+    const auto written = take(reentry_key);
+    const auto name = components_->find(written, take(fingerprint_key));
+    const auto found = name ? points_.find(*name) : points_.end();
+    if (found != points_.end() && found->second) return tell(found->second(), std::move(request));
+    const auto* problem = name ? "no single component is named "
+                               : "the config has changed too much to find what was ";
+    send_outcome(
+        request.id,
+        outcome::failed(
+            {fault::refused,
+             problem + written + "; retry with --to, after checking that it skips no redaction"}));
   }
 
   reentry_points points_;
+  std::shared_ptr<plugin::component_index> components_;
   caf::actor start_;
 };
 
 }  // namespace
 
-caf::actor spawn_reentry(shard& home, reentry_points points, caf::actor start) {
-  return home.spawn<reentry_actor>(std::move(points), std::move(start));
+caf::actor spawn_reentry(shard& home, reentry_points points,
+                         std::shared_ptr<plugin::component_index> components, caf::actor start) {
+  return home.spawn<reentry_actor>(std::move(points), std::move(components), std::move(start));
 }
 
 }  // namespace eddy::actors

@@ -74,6 +74,21 @@ void change_in_transactions(store::journal_file& file, const std::vector<Item>& 
   }
 }
 
+/// Splits `PIPELINE/NAME`. A `NAME` alone is in the `usual` pipeline.
+std::pair<std::string, std::string> split_name(const std::string& name, std::string usual) {
+  const auto slash = name.rfind('/');
+  return {slash != std::string::npos ? name.substr(0, slash) : std::move(usual),
+          name.substr(slash + 1)};
+}
+
+/// Encodes a dead letter's message as an entry that enters the pipeline at `reentry`.
+std::string letter_entry(message one, const std::string& reentry, std::string_view fingerprint) {
+  one.meta.set(std::string{reentry_key}, reentry);
+  one.meta.set(std::string{fingerprint_key}, fingerprint);
+  // Like a caller's message, it has no order to keep.
+  return journal::encode({std::move(one)}, {}, false);
+}
+
 }  // namespace
 
 journal_admin::journal_admin(std::filesystem::path journal, std::filesystem::path dead_letters)
@@ -247,21 +262,18 @@ void journal_admin::retry_letters(const std::vector<std::pair<std::string, value
   std::map<std::string, std::vector<new_entry>> by_pipeline;
   std::set<std::string> ids;
   for (const auto& [id, record] : letters) {
-    const auto slash = to.rfind('/');
-    const auto pipeline =
-        slash != std::string::npos ? to.substr(0, slash) : to_text(field_of(record, "pipeline"));
-    const auto reentry = to.empty() ? reentry_of_dead_letter(record) : to.substr(slash + 1);
+    const auto [pipeline, chosen] = split_name(to, to_text(field_of(record, "pipeline")));
+    const auto reentry = to.empty() ? reentry_of_dead_letter(record) : chosen;
     if (reentry.empty()) {
       throw std::runtime_error{fmt::format(
           "dead letter {} does not say whether a processor failed on it; choose a component with "
           "--to, after checking that it skips no redaction: input, {}",
           id, to_text(field_of(record, "component")))};
     }
-    batch messages{message_of_dead_letter(record, std::make_shared<exchange>())};
-    messages.front().meta.set(std::string{reentry_key}, reentry);
-    // Like a caller's message, it has no order to keep.
+    auto content = letter_entry(message_of_dead_letter(record, std::make_shared<exchange>()),
+                                reentry, to.empty() ? field_of(record, "fingerprint").text() : "");
     by_pipeline[pipeline].push_back(
-        {journal::encode(messages, {}, false), to.empty() ? progress_of_dead_letter(record) : ""});
+        {std::move(content), to.empty() ? progress_of_dead_letter(record) : ""});
     ids.insert(id);
   }
   for (const auto& [pipeline, entries] : by_pipeline) {
@@ -274,22 +286,45 @@ void journal_admin::retry_letters(const std::vector<std::pair<std::string, value
   letters_.remove(ids);
 }
 
+void journal_admin::redirect_letters(const std::vector<store::journal_entry>& entries,
+                                     const std::string& to) {
+  for (const auto& listed : entries) {
+    const auto [pipeline, reentry] = split_name(to, queues_.at(listed.queue).identity.pipeline);
+    const auto queue = file_->queue_for(store::queue_identity::for_dead_letters(pipeline));
+    file_->transact([&, &reentry = reentry] {
+      const auto entry = file_->find(listed.queue, listed.id, true);
+      if (!entry) return;
+      if (entry->damaged) throw std::runtime_error{fmt::format("entry {} is damaged", entry->id)};
+      auto stored = journal::decode(entry->content, std::make_shared<exchange>());
+      file_->remove(entry->queue, entry->id, entry->size);
+      file_->insert(queue, letter_entry(std::move(stored.messages.front()), reentry, ""), {});
+    });
+  }
+}
+
 std::size_t journal_admin::retry(const selection& chosen, const std::string& to) {
-  const auto entries = select(chosen);
+  std::vector<store::journal_entry> entries;
+  std::vector<store::journal_entry> former_letters;
   std::map<std::int64_t, std::int64_t> targets;
-  for (const auto& entry : entries) {
-    if (!targets.contains(entry.queue)) targets[entry.queue] = queue_to_retry_in(entry, to);
+  for (const auto& entry : select(chosen)) {
+    const auto& queue = queues_.at(entry.queue).identity;
+    const bool redirects = !to.empty() && queue.holds_dead_letters();
+    if (!targets.contains(entry.queue)) {
+      targets[entry.queue] = redirects ? entry.queue : queue_to_retry_in(entry, to);
+    }
     if (targets[entry.queue] == entry.queue && state_of(entry) == "waiting") {
       throw std::runtime_error{fmt::format("entry {} is still being delivered", entry.id)};
     }
+    (redirects ? former_letters : entries).push_back(entry);
   }
   const auto letters = select_letters(chosen);
   retry_letters(letters, to);
   if (!file_) return 0;
+  redirect_letters(former_letters, to);
   change_in_transactions(*file_, entries, [&](const auto& entry) {
     file_->requeue(entry.queue, entry.id, targets[entry.queue]);
   });
-  return entries.size() + letters.size();
+  return entries.size() + former_letters.size() + letters.size();
 }
 
 std::size_t journal_admin::drop(const selection& chosen) {

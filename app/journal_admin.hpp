@@ -57,6 +57,8 @@ class journal_admin {
   /// Moves dead letters to the journal, from which their pipelines read them.
   void retry_letters(const std::vector<std::pair<std::string, value>>& letters,
                      const std::string& to);
+  /// Gives another component to dead letters that have failed again, and are in the journal.
+  void redirect_letters(const std::vector<store::journal_entry>& entries, const std::string& to);
 
   std::filesystem::path path_;
   /// Unset while there is no journal.

@@ -67,6 +67,12 @@ class target_finder {
     if (query.is(form::method, "get") && children.back().literal.is_string()) {
       return with_argument(resolve(children.front(), names), children.subspan(1));
     }
+    if (query.is(form::method, "with") || query.is(form::method, "exists")) {
+      const auto subject = resolve(children.front(), names);
+      for (const auto& key : children.subspan(1)) {
+        if (subject) found.read.push_back(*with_argument(subject, {&key, 1}));
+      }
+    }
     if (query.shape == form::function && lists_metadata(query.text)) {
       const bool keyed = !children.empty() && children.front().literal.is_string();
       return keyed ? path{"@", std::string{children.front().literal.text()}} : path{"@"};

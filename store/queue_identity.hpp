@@ -26,6 +26,8 @@ struct queue_identity {
     return {std::move(pipeline), "dead_letters", "", "dead letters", "dead letters"};
   }
 
+  bool holds_dead_letters() const { return route == for_dead_letters({}).route; }
+
   /// Marks the digests of a test run; no real digest starts with it. The pipeline's name cannot
   /// serve as the marker, because users choose that name.
   static constexpr std::string_view test_prefix = "test ";

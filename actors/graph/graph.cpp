@@ -15,7 +15,6 @@
 #include "core/plugin/http_route.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/processor_list.hpp"
-#include "core/runtime/sequence_steps.hpp"
 
 namespace eddy::actors {
 namespace {
@@ -63,7 +62,10 @@ class graph_spawner {
 
   struct planned_reentry {
     per_shard* actors;
-    std::vector<branch_path> skipped;
+    /// Null for an input, whose config says nothing of where a message goes.
+    const plugin::identity* id = nullptr;
+    const std::shared_ptr<const plugin::provenance>* source = nullptr;
+    std::span<const plugin::processor_plan> processors;
   };
 
   per_shard* add(per_shard::spawner spawn) {
@@ -150,29 +152,37 @@ class graph_spawner {
     };
   }
 
-  void add_reentry_point(const plugin::identity& id, per_shard* actors) {
-    const auto [known, added] = reentry_points_.emplace(id.name(), planned_reentry{actors});
-    if (!added && known->second.actors != actors) known->second = {};
+  void add_reentry_point(const std::string& name, planned_reentry point) {
+    const auto [known, added] = reentry_points_.emplace(name, point);
+    if (!added && known->second.actors != point.actors) known->second = {};
   }
 
   void add_reentry(const plugin::input_plan& reader, per_shard* start) {
-    std::vector<std::pair<std::string_view, planned_reentry>> all{reentry_points_.begin(),
-                                                                  reentry_points_.end()};
-    auto* router = add([&shards = shards_, targets = std::move(all), start](std::size_t index) {
-      reentry_points points;
-      for (const auto& [name, target] : targets) {
-        auto& point = points[std::string{name}] = {{}, target.skipped};
-        if (target.actors != nullptr)
-          point.actor = std::bind_front(&per_shard::on, target.actors, index);
-      }
-      return spawn_reentry(shards[index], std::move(points), start->on(index));
-    });
+    auto components = context_->components;
+    if (!components) components = std::make_shared<plugin::component_index>();
+    std::vector<std::pair<std::string_view, per_shard*>> targets;
+    for (const auto& [name, point] : reentry_points_) {
+      targets.emplace_back(name, point.actors);
+      if (point.id == nullptr || point.actors == dead_letters_) continue;
+      std::vector sources{*point.source};
+      for (const auto& step : point.processors) sources.push_back(step.source);
+      components->add(*point.id, std::move(sources));
+    }
+    auto* router = add(
+        [&shards = shards_, targets = std::move(targets), components, start](std::size_t index) {
+          reentry_points points;
+          for (const auto& [name, actors] : targets) {
+            auto& point = points[std::string{name}];
+            if (actors != nullptr) point = std::bind_front(&per_shard::on, actors, index);
+          }
+          return spawn_reentry(shards[index], std::move(points), components, start->on(index));
+        });
     // On this shard, most components have their actors already.
     sources_.push_back({reader, router, nullptr, &reader.id, starting_shard(shards_)});
   }
 
   void add_backlogs_within(const plugin::processor_plan& plan, per_shard* stage) {
-    add_reentry_point(plan.id, stage);
+    add_reentry_point(plan.id.name(), {stage, &plan.id, &plan.source});
     add_backlog(plan, stage, plan.prototype.get());
     for (const auto& inner : plan.prototype->nested()) {
       for (const auto& step : inner.steps->plans) add_backlogs_within(step, stage);
@@ -223,10 +233,8 @@ class graph_spawner {
     }
     if (!children.empty()) add_backlog(plan, children.front());
     // A buffer would acknowledge a dead letter before it is delivered.
-    if (!traits.stores || !holds) add_reentry_point(plan.id, spawned);
-    for (auto& [id, skipped] : plugin::steps_of(plan)) {
-      auto& point = reentry_points_[id->name()];
-      if (point.actors != nullptr) point = {spawned, std::move(skipped)};
+    if (!traits.stores || !holds) {
+      add_reentry_point(plan.id.name(), {spawned, &plan.id, &plan.source, plan.processors});
     }
     may_have_dead_letters_ |= traits.ignores_outcome || (traits.stores && holds);
     return spawned;
@@ -264,7 +272,7 @@ class graph_spawner {
     if (const auto* own = plan.prototype->own_output()) next = output(*own);
     next = buffer_stage(plan.prototype->batcher(), stages(plan.processors, next));
     add_backlog(plan, next);
-    add_reentry_point(plan.id, next);
+    add_reentry_point(plan.id.name(), {next});
     if (context_->kept_outputs.contains(plan.id.label)) {
       auto recorder = plugin::plan_for<plugin::processor>(plan.id, input_recorder{});
       next = stage(made_.added_stages.emplace_back(std::move(recorder)), next);

@@ -83,8 +83,11 @@ auto metrics_mapping::map(const series& original) const -> result<std::optional<
   std::map<std::string, std::string> labels;
   for (const auto& entry : (*mapped)->meta.entries()) {
     // A histogram's buckets have the label `le`.
-    if (entry.key == "le") return fail(fault::invalid, "the label le is reserved");
-    labels[metrics::exported_name(entry.key)] = to_text(entry.content);
+    const auto label = metrics::exported_name(entry.key);
+    if (label == "le" || label.starts_with("__")) {
+      return fail(fault::invalid, fmt::format("the label {} is reserved", label));
+    }
+    labels[label] = to_text(entry.content);
   }
   return series{metrics::exported_name(body.bytes),
                 metrics::format_labels({labels.begin(), labels.end()})};

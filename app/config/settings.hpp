@@ -117,7 +117,7 @@ struct settings {
 
   /// How many of `input` and `output` the file leaves to their defaults.
   int ends_left_out = 0;
-  /// As in `pipeline_policy`.
+  /// Whether dead letters go to the data directory, from where they can be sent again.
   bool keeps_dead_letters = false;
   /// The longest `timeout` of any route or component.
   duration longest_timeout{};

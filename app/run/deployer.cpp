@@ -5,6 +5,7 @@
 
 #include "core/config/secret_values.hpp"
 #include "core/plugin/cache.hpp"
+#include "core/runtime/component_index.hpp"
 #include "store/journal.hpp"
 
 namespace eddy::app {
@@ -92,7 +93,6 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
   policy.memory = std::move(shared.memory);
   policy.limits = config.limits;
   policy.reject_errored = config.error_handling.strategy != "none";
-  policy.keeps_dead_letters = config.keeps_dead_letters;
   policy.credentials = config.credentials();
   policy.owned = config.owned;
   policy.identity_headers = config.identity_headers();
@@ -108,6 +108,9 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
                    .meters = std::move(shared.meters),
                    .kept_outputs = config.kept_outputs,
                    .test_observer = std::move(shared.test_observer)};
+  if (config.keeps_dead_letters) {
+    made->context.components = std::make_shared<plugin::component_index>();
+  }
   return {made, &made->context};
 }
 

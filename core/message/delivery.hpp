@@ -46,6 +46,9 @@ struct enclosing_terms {
   const backoff* gaps = nullptr;
   /// Tells the failures that a `drop_on` wants back. Safe from any shard.
   const std::function<bool(const error&)>* takes = nullptr;
+  /// Whether later branches of a sequential fan-out wait for this one. The fan-out then writes the
+  /// dead letter, so that one letter stands for all the branches that lack the message.
+  bool precedes_branches = false;
 
   auto operator<=>(const enclosing_terms&) const = default;
 };

@@ -51,8 +51,6 @@ struct pipeline_policy {
   /// The request headers in which a guard names the caller. No caller may supply them.
   std::vector<std::string> identity_headers;
   bool reject_errored = true;
-  /// Whether dead letters go to the data directory, where only eddy's user can read them.
-  bool keeps_dead_letters = false;
   /// The folders that a path computed from a message may point into, besides the working directory.
   std::vector<std::string> file_roots;
   std::shared_ptr<memory_budget> memory = std::make_shared<memory_budget>();

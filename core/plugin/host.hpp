@@ -16,6 +16,7 @@
 namespace eddy::plugin {
 
 class component;
+class component_index;
 
 /// A component's type, label and place in the config.
 struct identity {
@@ -36,6 +37,9 @@ struct pipeline_context {
   std::shared_ptr<metrics::registry> meters = std::make_shared<metrics::registry>();
   /// The labels of the processors whose output is kept in each exchange's `state`.
   std::set<std::string> kept_outputs;
+  /// Null unless dead letters go to the data directory. Elsewhere they get no digests of the
+  /// config, with which their readers could test guesses at its secrets.
+  std::shared_ptr<component_index> components;
   /// Stops the pipeline with an error. For when nothing more can be delivered. Safe from any
   /// thread.
   std::function<void(const std::string& reason)> abort;

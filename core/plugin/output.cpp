@@ -55,7 +55,8 @@ bool names_destinations(const output& one) {
          });
 }
 
-bool changes_messages(const output_plan& plan) {
+/// Whether processors, its own or its batching policy's, run before the output gets a message.
+static bool changes_messages(const output_plan& plan) {
   const auto* batcher = plan.prototype->batcher();
   return !plan.processors.empty() ||
          (batcher != nullptr && !buffer_stage_of(*batcher).after.empty());

@@ -135,9 +135,6 @@ bool is_destination(const output& one);
 /// Whether messages with one `destination_of` all take the same way through the output.
 bool names_destinations(const output& one);
 
-/// Whether processors, its own or its batching policy's, run before the output gets a message.
-bool changes_messages(const output_plan& plan);
-
 /// Whether nothing in or below the output could handle or accept an errored message.
 bool always_rejects_errored(const output& one);
 

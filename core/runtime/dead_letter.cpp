@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/encoding/hex.hpp"
+#include "core/runtime/component_index.hpp"
 #include "core/telemetry/log.hpp"
 #include "core/value/member_of.hpp"
 
@@ -83,11 +84,12 @@ message dead_letter(const message& undeliverable, const error& cause, const plug
     record.set("body_base64", value::bytes(bytes));
   }
   add_reentry(undeliverable, record);
-  // With these digests, whoever reads the record could test guesses at the config's secrets.
-  if (!delivered_to.empty() && here.pipeline.policy->keeps_dead_letters) {
+  if (const auto& components = here.pipeline.components) {
+    auto fingerprint = components->fingerprint_of(reentry_of_dead_letter(record));
+    if (!fingerprint.empty()) record.set("fingerprint", std::move(fingerprint));
     value::array digests;
     for (const auto& one : delivered_to) digests.emplace_back(hex_encode(one));
-    record.set("delivered_to", std::move(digests));
+    if (!digests.empty()) record.set("delivered_to", std::move(digests));
   }
   message letter{"", undeliverable.meta};
   letter.set_json(std::move(record));
@@ -112,13 +114,16 @@ std::shared_ptr<const exchange> apart_from_batch(const exchange& model) {
 
 delivery dead_letters(const delivery& undeliverable, const error& cause, const plugin::host& here,
                       const plugin::branch_list& branches) {
-  here.log(log::level::error, "moving a message to the dead letters", undeliverable.origin.get(),
-           {{"error", cause.summary}});
+  const exchange* logged = nullptr;
   const auto& origin = undeliverable.origin;
   const bool batched = origin->members != 0;
   delivery letters{.origin = batched ? apart_from_batch(*origin) : origin};
   for (std::size_t i = 0; i < undeliverable.messages.size(); ++i) {
     const auto& one = undeliverable.messages[i];
+    if (std::exchange(logged, one.meta.origin()) != one.meta.origin()) {
+      here.log(log::level::error, "moving a message to the dead letters", logged,
+               {{"error", cause.summary}});
+    }
     auto& letter = letters.messages.emplace_back(
         dead_letter(one, cause, here, branches.delivered_to(undeliverable.receipts, i)));
     if (batched) letter.meta.rebind(apart_from_batch(*one.meta.origin()));

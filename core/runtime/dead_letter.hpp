@@ -23,7 +23,9 @@ std::string reentry_of_dead_letter(const value& record);
 /// Returns the digests of the branches that already have a dead letter's message, end to end.
 std::string progress_of_dead_letter(const value& record);
 
-/// The metadata key that carries that name while the message waits to be sent again.
+/// The metadata keys that carry that name, and the component's fingerprint, while the message waits
+/// to be sent again.
 inline constexpr std::string_view reentry_key = "eddy_retry_at";
+inline constexpr std::string_view fingerprint_key = "eddy_retry_fingerprint";
 
 }  // namespace eddy

@@ -32,7 +32,9 @@ verdict decide(const error& cause, const delivery& job, bool answered) {
     if (origin.revoked()) return verdict::pass_back;
     if (policy.retries) return reprocess ? verdict::reprocess : verdict::retry;
   }
-  return policy.owner == failure_owner::dead_letters ? verdict::set_aside : verdict::pass_back;
+  const bool last_word =
+      policy.owner == failure_owner::dead_letters && !job.terms.precedes_branches;
+  return last_word ? verdict::set_aside : verdict::pass_back;
 }
 
 void mark_collective(outcome& ended) {

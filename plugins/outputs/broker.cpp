@@ -4,7 +4,7 @@
 
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
-#include "core/runtime/sequence_steps.hpp"
+#include "core/runtime/batch_results.hpp"
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/wrappers/fan_out.hpp"
 
@@ -19,15 +19,6 @@ enum class pattern : std::uint8_t {
   round_robin,
   greedy,
 };
-
-/// Makes a second dead letter of those messages that a branch has set aside. It is for a branch
-/// whose own letter could never reach the later ones.
-void fail_for_later_branches(batch_results& results, const positions& sent) {
-  const auto is_set_aside = [](const error& cause) { return cause.state == disposal::set_aside; };
-  results.record(
-      results.failed(sent, is_set_aside),
-      outcome::failed({fault::refused, "a branch set it aside, so no later branch has it"}));
-}
 
 /// Sends each delivery to all of its child outputs (fan-out), or to one of them (load balancing).
 struct broker final : plugin::output {
@@ -176,17 +167,12 @@ struct broker final : plugin::output {
         ended.answer.reset();
         break;
       }
-      auto sending = here.children.send(index, part_of(job, pending));
+      auto part = part_of(job, pending);
+      part.terms.precedes_branches |= i + 1 < branches();
+      auto sending = here.children.send(index, std::move(part));
       auto own = co_await sending;
-      // A branch with processors cannot say which messages it has set aside. The others must go on.
-      const bool unknown = own.failure && own.failure->state == disposal::set_aside &&
-                           own.by_message.empty() && pending.size() > 1;
-      if (own.failed_outright() && !unknown) {
+      if (own.failed_outright() || (own.failure && !job.origin->wants_response())) {
         results.record(pending, own);
-        if (i + 1 < branches() &&
-            (copies > 1 || !plugin::resumes_sequence(here.self, outputs[index]))) {
-          fail_for_later_branches(results, pending);
-        }
         std::erase_if(pending, [&](std::size_t at) { return results.failure(at) != nullptr; });
       }
       merge(ended, std::move(own));

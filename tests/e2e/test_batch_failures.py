@@ -395,10 +395,7 @@ def test_a_dead_letter_keeps_no_other_message_from_a_later_branch(eddy, upstream
     assert eddy.lines("out.txt") == ["a", "c"]
     letters = eddy.json_lines("eddy-data/dead-letters.jsonl")
     # The second is the broker's, for the branch that did not get the message.
-    assert [(letter["component"], letter["body"]) for letter in letters] == [
-        ("output.broker.outputs.0", "b"),
-        ("output", "b"),
-    ]
+    assert [(letter["component"], letter["body"]) for letter in letters] == [("output", "b")]
 
 
 def test_a_dead_letter_is_written_although_its_batch_is_recalled(eddy, upstream, second_upstream):

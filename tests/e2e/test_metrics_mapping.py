@@ -44,7 +44,9 @@ def test_a_labels_text_is_kept(eddy):
     assert metrics("t_count", z=escaped, length=len(text)) == 1
 
 
-@pytest.mark.parametrize("mapping", ['root = throw("no")', "root = 5", 'meta le = "1"'])
+@pytest.mark.parametrize(
+    "mapping", ['root = throw("no")', "root = 5", 'meta le = "1"', 'meta __name__ = "x"']
+)
 def test_a_series_stays_if_the_mapping_fails(eddy, mapping):
     proxy, metrics = scrape(
         eddy, f'if [this, @path] == ["input_received", "root.input"] {{ {mapping} }}'

@@ -147,6 +147,31 @@ def test_a_later_branch_is_not_forgotten_if_a_letter_cannot_go_on(eddy, upstream
     assert [eddy.lines(name) for name in "ab"] == [["m"]] * 2
 
 
+def test_a_sequence_makes_one_dead_letter_however_many_branches_fail(eddy, upstream):
+    def to(path):
+        return {"http_client": {"url": "${UPSTREAM}/" + path, "retries": 0}}
+
+    config = from_stdin(in_sequence(fan_out(to("a"), to("b")), to_file("c")))
+    upstream.answer(Reply(400))
+    eddy.run(config, stdin="m\n")
+    assert len(stranded(eddy)) == 1
+    for refusing, later in ("/b", []), (None, ["m"]):
+        upstream.handler = lambda request, bad=refusing: Reply(
+            400 if request.target == bad else 200
+        )
+        journal(eddy, "retry", "--all")
+        eddy.run(config)
+        assert eddy.lines("c") == later
+    assert sorted(request.target for request in upstream.requests) == ["/a"] * 2 + ["/b"] * 3
+
+
+def test_an_error_response_stops_a_sequence_that_nobody_waits_for(eddy, upstream):
+    answering = {"http_client": CLIENT["http_client"] | {"propagate_response": True}}
+    upstream.answer(Reply(400))
+    eddy.run(from_stdin(in_sequence(answering, to_file("b"))), stdin="m\n")
+    assert (len(stranded(eddy)), eddy.lines("b")) == (1, [])
+
+
 LIMITED = {"retry": {"max_retries": 1, "output": BOTH}}
 RECOVERING = {
     "retry": LIMITED,
@@ -185,7 +210,7 @@ def test_a_dead_letter_that_is_sent_elsewhere_has_no_digest_of_the_config(eddy, 
     eddy.run(from_stdin(LIMITED, error_handling={"dead_letter": to_file("letters")}), stdin="m\n")
     (letter,) = map(json.loads, eddy.lines("letters"))
     assert letter["body"] == "m"
-    assert "delivered_to" not in letter
+    assert {"delivered_to", "fingerprint"} & set(letter) == set()
 
 
 def test_a_dead_letter_from_behind_a_memory_buffer_can_be_sent_again(eddy, upstream):

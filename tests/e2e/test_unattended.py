@@ -184,6 +184,7 @@ def test_a_dead_letter_tells_the_whole_story(eddy):
     assert written.timestamp() == pytest.approx(time.time(), abs=60)
     assert letter.pop("request_id") in done.stderr
     assert "json" in letter.pop("error").lower()
+    assert letter.pop("fingerprint")
     assert letter == {
         "version": 1,
         "pipeline": "pipeline",
