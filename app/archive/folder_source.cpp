@@ -19,11 +19,16 @@ using std::filesystem::path;
 /// never decompresses a block that is outside the wanted times.
 class folder_source final : public source {
  public:
-  folder_source(std::vector<path> folders, std::vector<path> named, const source_options& how)
+  folder_source(std::vector<path> folders, std::vector<path> named,
+                std::vector<remote_segment> remote, const source_options& how)
       : folders_{std::move(folders)}, named_{std::move(named)}, how_{how} {
     auto segments = list_segments();
     if (how.starts_at_end) skip_to_end(segments);
     add_new(std::move(segments));
+    for (auto& one : remote) {
+      total_bytes_ += one.size;
+      waiting_.emplace(one.times.first, unopened{std::move(one.name), std::move(one.download)});
+    }
   }
 
   std::optional<chunk> next() override {
@@ -51,6 +56,12 @@ class folder_source final : public source {
   struct cursor {
     path name;
     segment file;
+  };
+
+  struct unopened {
+    path name;
+    /// Empty for a file.
+    std::function<segment()> download;
   };
 
   std::set<path> list_segments() const {
@@ -87,7 +98,7 @@ class folder_source final : public source {
       const auto times = times_of(name, *file);
       if (!times.overlaps(how_.wanted)) continue;
       total_bytes_ += file->size();
-      waiting_.emplace(times.first, name);
+      waiting_.emplace(times.first, unopened{name, {}});
     }
     known_ = std::move(segments);
   }
@@ -113,9 +124,9 @@ class folder_source final : public source {
           (oldest != nullptr && oldest->file.peek()->times.first < waiting_.begin()->first)) {
         return oldest;
       }
-      auto name = std::move(waiting_.extract(waiting_.begin()).mapped());
+      auto [name, download] = std::move(waiting_.extract(waiting_.begin()).mapped());
       // Its time may have run out since the folder was listed.
-      if (auto file = segment::open(name, segment::access::read)) {
+      if (auto file = download ? download() : segment::open(name, segment::access::read)) {
         open_.push_back({std::move(name), std::move(*file)});
       }
     }
@@ -138,7 +149,7 @@ class folder_source final : public source {
   source_options how_;
   std::set<path> known_;
   /// By the time of their first record.
-  std::multimap<std::int64_t, path> waiting_;
+  std::multimap<std::int64_t, unopened> waiting_;
   std::list<cursor> open_;
   archive::block_decoder decoder_;
   std::uint64_t total_bytes_ = 0;
@@ -160,9 +171,11 @@ void check_folder(const path& folder) {
 }  // namespace
 
 std::unique_ptr<source> open_segments(std::vector<path> folders, std::vector<path> segments,
+                                      std::vector<remote_segment> remote,
                                       const source_options& how) {
   std::ranges::for_each(folders, check_folder);
-  return std::make_unique<folder_source>(std::move(folders), std::move(segments), how);
+  return std::make_unique<folder_source>(std::move(folders), std::move(segments), std::move(remote),
+                                         how);
 }
 
 }  // namespace eddy::app

@@ -45,7 +45,9 @@ void problem_list::report(std::string_view heading) const {
 }
 
 void selection_flags::add_to(CLI::App& command) {
-  command.add_option("sources", sources, "Folders, files, - or kafka://HOST:PORT/TOPIC")
+  command
+      .add_option("sources", sources,
+                  "Folders, files, -, s3://BUCKET/PREFIX or kafka://HOST:PORT/TOPIC")
       ->required();
   filter_flags::add_to(command);
   command.add_option("--limit", limit, "Stop after this many records")

@@ -62,11 +62,14 @@ std::unique_ptr<source> open_sources(const std::vector<std::string>& names,
                                      const source_options& how, const run_options& flags) {
   std::vector<std::filesystem::path> folders;
   std::vector<std::filesystem::path> segments;
+  std::vector<remote_segment> remote;
   std::deque<source_opener> openers;
   for (const auto& name : names) {
     const bool is_stdin = name == "-";
     if (const auto url = kafka_url::parse(name)) {
       openers.emplace_back([topic = *url, how, flags] { return open_topic(topic, how, flags); });
+    } else if (name.starts_with(bucket_scheme)) {
+      std::ranges::move(list_bucket(name, how), std::back_inserter(remote));
     } else if (!is_stdin && ::access(name.c_str(), R_OK) != 0) {
       throw std::runtime_error{"cannot read " + name + ": " + describe_errno()};
     } else if (!is_stdin && std::filesystem::is_directory(name)) {
@@ -77,8 +80,8 @@ std::unique_ptr<source> open_sources(const std::vector<std::string>& names,
       openers.emplace_back([name, how] { return open_file(name, how); });
     }
   }
-  if (!folders.empty() || !segments.empty()) {
-    openers.emplace_front([=] { return open_segments(folders, segments, how); });
+  if (!folders.empty() || !segments.empty() || !remote.empty() || openers.empty()) {
+    openers.emplace_front([=] { return open_segments(folders, segments, remote, how); });
   }
   return std::make_unique<source_series>(std::move(openers), how.follows);
 }

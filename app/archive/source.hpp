@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,7 +10,7 @@
 
 #include "app/options.hpp"
 #include "core/base/time.hpp"
-#include "plugins/lib/archive/block.hpp"
+#include "plugins/lib/archive/segment.hpp"
 
 /// The places that `eddy archive` and `eddy replay` read records from.
 namespace eddy::app {
@@ -55,14 +56,29 @@ class source {
   virtual bool may_grow() const = 0;
 };
 
-/// Each name is a folder, a file, `-` or a Kafka URL. Throws std::runtime_error if one cannot be
-/// read.
+/// Each name is a folder, a file, `-`, or the URL of a topic or a bucket. Throws
+/// std::runtime_error if one cannot be read.
 std::unique_ptr<source> open_sources(const std::vector<std::string>& names,
                                      const source_options& how, const run_options& flags);
 
-/// Merges the segments in `folders` and the single `segments` by time.
+/// A segment that is downloaded only when its turn comes.
+struct remote_segment {
+  std::string name;
+  archive::time_span times;
+  std::uint64_t size = 0;
+  std::function<archive::segment()> download;
+};
+
+inline constexpr std::string_view bucket_scheme = "s3://";
+
+/// Returns the segments under `s3://BUCKET/PREFIX` that may have wanted records. The key and the
+/// endpoint come from the environment.
+std::vector<remote_segment> list_bucket(std::string_view url, const source_options& how);
+
+/// Merges the segments in `folders`, the single `segments` and the `remote` ones by time.
 std::unique_ptr<source> open_segments(std::vector<std::filesystem::path> folders,
                                       std::vector<std::filesystem::path> segments,
+                                      std::vector<remote_segment> remote,
                                       const source_options& how);
 std::unique_ptr<source> open_file(const std::string& path, const source_options& how);
 

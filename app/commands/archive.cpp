@@ -10,6 +10,7 @@
 #include "app/archive/terminal.hpp"
 #include "app/command_line.hpp"
 #include "core/base/text.hpp"
+#include "plugins/lib/archive/shipping_marks.hpp"
 
 namespace eddy::app {
 namespace {
@@ -97,6 +98,13 @@ int print_statistics(const archive_flags& flags, const run_options& options) {
 int erase_from_archive(const archive_flags& flags, const run_options& /*options*/) {
   const auto done = erase_records(flags.sources, filter{flags});
   print_now(fmt::format("Records erased: {}\n", done.erased));
+  for (const std::filesystem::path folder : flags.sources) {
+    if (!exists(folder / archive::shipping_marks::subfolder)) continue;
+    fmt::print(stderr,
+               "{} is shipped to S3. Its file_archive ships the changed segments again, but "
+               "segments that are only in the bucket keep their records.\n",
+               folder.native());
+  }
   done.unfinished.report("Unfinished blocks that a crash left, removed unread");
   done.unchecked.report("Kept because --where failed");
   done.unreadable.report("Unreadable, and kept");

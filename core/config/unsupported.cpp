@@ -26,6 +26,9 @@ constexpr std::string_view switched_off = "{enabled: false}";
 constexpr std::string_view any_value = "*";
 constexpr std::string_view no_tracing = "eddy records no traces";
 constexpr std::string_view only_prometheus = "have Prometheus scrape /metrics";
+constexpr std::string_view only_access_keys =
+    "give credentials.id and credentials.secret, or set AWS_ACCESS_KEY_ID and "
+    "AWS_SECRET_ACCESS_KEY";
 
 constexpr auto unsupported_fields = std::to_array<unsupported_field>({
     {"tracer", "{none: {}, type: none}", no_tracing},
@@ -63,6 +66,11 @@ constexpr auto unsupported_fields = std::to_array<unsupported_field>({
     {"ws_welcome_message", "''", {}},
     {"ws_rate_limit_message", "''", {}},
     {"memory.spillover", "false", "it would drop messages; a full buffer refuses them instead"},
+    {"credentials.profile", "''", only_access_keys},
+    {"credentials.from_ec2_role", "false", only_access_keys},
+    {"credentials.role", "''", only_access_keys},
+    {"credentials.role_external_id", any_value, {}},
+    {"credentials.expiry_window", any_value, {}},
     {"local.byte_size", "0", {}},
     {"sasl.access_token", "''", {}},
     {"sasl.token_cache", "''", {}},

@@ -52,8 +52,8 @@ constexpr auto substitutions = std::to_array<substitution>({
      "kafka_franz redpanda* ockam_kafka amqp_* aws_kinesis* aws_sns aws_sqs azure_queue_storage "
      "beanstalkd gcp_pubsub mqtt nanomsg nats* nsq pulsar redis_* s2 zmq4*",
      "kafka"},
-    {"output", "aws_s3* azure_blob_storage gcp_cloud_storage hdfs sftp duckdb_append cache",
-     "file"},
+    {"output", "aws_s3* azure_blob_storage gcp_cloud_storage", "aws_s3"},
+    {"output", "hdfs sftp duckdb_append cache", "file"},
     {"output", "dynamic inproc", "broker"},
     {"output", "http_server", "sync_response"},
     {"output", "subprocess", "stdout"},

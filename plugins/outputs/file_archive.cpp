@@ -6,6 +6,7 @@
 #include "net/loop/timer.hpp"
 #include "plugins/lib/archive/folder_writer.hpp"
 #include "plugins/lib/archive/record.hpp"
+#include "plugins/lib/archive/shipper.hpp"
 #include "plugins/lib/files/group_commit.hpp"
 #include "plugins/lib/files/write_breaker.hpp"
 #include "store/durable_file.hpp"
@@ -48,6 +49,7 @@ class block_builder {
 
 struct file_archive final : plugin::output, archive::retention {
   std::string directory;
+  std::optional<archive::shipping_fields> s3;
 
   static void describe(plugin::spec<file_archive>& spec) {
     spec.name("file_archive")
@@ -67,6 +69,9 @@ struct file_archive final : plugin::output, archive::retention {
                "removes nothing.")
         .bytes()
         .min(std::size_t{64} << 10U);
+    spec.field("s3", &file_archive::s3,
+               "[Ships](s3.md#an-archive-in-s3) each finished segment to a bucket. `keep` then "
+               "removes only segments that are shipped.");
   }
 
   plugin::output_traits traits() const override { return {.once = true}; }
@@ -82,16 +87,28 @@ struct file_archive final : plugin::output, archive::retention {
     if (!store::create_folder(path, true) || ::access((path / ".").c_str(), W_OK) != 0) {
       throw std::runtime_error{"cannot write to the folder " + directory + ": " + describe_errno()};
     }
-    folder = std::make_shared<archive::folder_writer>(path, *this);
+    if (s3) start_shipping(path, here.loop);
+    folder = std::make_shared<archive::folder_writer>(
+        path, *this, shipper ? std::optional{shipper->marks()} : std::nullopt);
     commits = std::make_shared<committer>(
         here.loop, [this, here](const auto& group) { return write_group(group, here); });
     commits->thread().post([this, here] { maintain(&archive::folder_writer::recover, here); });
     upkeep = std::make_shared<net::timer>(here.loop, [this, here] {
       commits->thread().post(
           [this, here] { maintain(&archive::folder_writer::remove_expired, here); });
-      if (keep) upkeep->set(from_now(std::min<duration>(segment_age(), std::chrono::minutes{1})));
+      if (!keep && !s3) return;
+      upkeep->set(from_now(std::min<duration>(segment_age(), std::chrono::minutes{1})));
     });
     upkeep->set(clock::now());
+  }
+
+  void start_shipping(const std::filesystem::path& path, scheduler& loop) {
+    longest_open = s3->period;
+    // Its thread can take seconds to end, which a shard must not wait for.
+    const auto end_elsewhere = [pool = &loop.blocking_pool()](archive::shipper* ended) {
+      pool->post([owned = std::shared_ptr<archive::shipper>{ended}]() mutable { owned.reset(); });
+    };
+    shipper = {std::make_unique<archive::shipper>(path, *s3).release(), end_elsewhere};
   }
 
   future<outcome> write(delivery job, const plugin::output_host& /*here*/) override {
@@ -138,13 +155,15 @@ struct file_archive final : plugin::output, archive::retention {
       here.log(log::level::error, "cannot maintain the archive's folder", nullptr,
                {{"error", thrown.what()}});
     }
+    if (shipper) shipper->wake();
   }
 
   using committer = files::group_commit<delivery, outcome>;
 
   files::write_breaker breaker;
+  std::shared_ptr<archive::shipper> shipper;
   std::shared_ptr<archive::folder_writer> folder;
-  /// After `folder`, so that its thread has ended before that does.
+  /// After `shipper` and `folder`, so that its thread has ended before they do.
   std::shared_ptr<committer> commits;
   std::shared_ptr<net::timer> upkeep;
 };

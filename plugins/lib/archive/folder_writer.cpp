@@ -21,8 +21,7 @@ std::uint64_t size_or_zero(const std::filesystem::path& path) {
 }  // namespace
 
 duration retention::segment_age() const {
-  return std::min<duration>(std::chrono::hours{1},
-                            keep.value_or(duration::max()) / segments_kept_at_least);
+  return std::min<duration>(longest_open, keep.value_or(duration::max()) / segments_kept_at_least);
 }
 
 std::size_t retention::segment_bytes() const {
@@ -96,8 +95,8 @@ void folder_writer::recover() {
 
 void folder_writer::remove_expired() {
   has_rolled_ = false;
-  if (!limits_.keep && !limits_.max_bytes) return;
   if (file_ && clock::now() >= closes_at_) close_segment();
+  if (!limits_.keep && !limits_.max_bytes) return;
   const auto paths = list_folder(folder_).segments;
   std::uint64_t total = 0;
   for (const auto& path : paths) total += limits_.max_bytes ? size_or_zero(path) : 0;
@@ -116,6 +115,11 @@ void folder_writer::remove_expired() {
     if (!too_large && old->modified() >= oldest_kept &&
         old->seal().value_or(time_span::all()).last >= oldest_kept) {
       continue;
+    }
+    if (shipped_ && !shipped_->has(path, *old)) {
+      if (!too_large) continue;
+      log::write(log::level::error, "max_bytes removed a segment that was not shipped to S3",
+                 {{"file", path}, {"bytes", std::to_string(old->size())}});
     }
     total -= std::min(total, old->size());
     std::filesystem::remove(path);

@@ -7,13 +7,15 @@
 #include "core/base/error.hpp"
 #include "core/base/file_descriptor.hpp"
 #include "core/base/time.hpp"
-#include "plugins/lib/archive/block.hpp"
+#include "plugins/lib/archive/shipping_marks.hpp"
 
 namespace eddy::archive {
 
 struct retention {
   std::optional<duration> keep;
   std::optional<std::size_t> max_bytes;
+  /// How long a segment may stay open.
+  duration longest_open = std::chrono::hours{1};
 
   // A segment is removed whole, so it must be a small part of what is kept.
   duration segment_age() const;
@@ -24,8 +26,10 @@ struct retention {
 /// may share a folder. Its calls block, and must not overlap.
 class folder_writer {
  public:
-  folder_writer(std::filesystem::path folder, retention limits)
-      : folder_{std::move(folder)}, limits_{limits} {}
+  /// With `shipped`, age removes only the segments that have its mark.
+  folder_writer(std::filesystem::path folder, retention limits,
+                std::optional<shipping_marks> shipped = std::nullopt)
+      : folder_{std::move(folder)}, limits_{limits}, shipped_{std::move(shipped)} {}
   folder_writer(const folder_writer&) = delete;
   folder_writer& operator=(const folder_writer&) = delete;
   ~folder_writer() { close_segment(); }
@@ -36,7 +40,8 @@ class folder_writer {
   /// Seals the segments that earlier writers have left open. Throws std::runtime_error on failure.
   void recover();
 
-  /// Removes the segments that are past `keep` or `max_bytes`. Throws as `recover` does.
+  /// Seals its own segment if that is old, and removes those that are past `keep` or `max_bytes`.
+  /// Throws as `recover` does.
   void remove_expired();
 
   /// Whether a segment has filled up since `remove_expired` last ran.
@@ -50,6 +55,7 @@ class folder_writer {
 
   std::filesystem::path folder_;
   retention limits_;
+  std::optional<shipping_marks> shipped_;
   file_descriptor file_;
   std::size_t size_ = 0;
   time_span times_;

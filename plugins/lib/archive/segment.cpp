@@ -22,9 +22,12 @@ struct stat status_of(const file_descriptor& file) {
 
 }  // namespace
 
+std::string time_in_name(std::int64_t time) {
+  return fmt::format("{:%Y%m%dT%H%M%S}.{:03}Z", fmt::gmtime(time / 1000), time % 1000);
+}
+
 std::string segment_name(std::int64_t created) {
-  return fmt::format("{:%Y%m%dT%H%M%S}.{:03}Z-{}.jsonl.zst", fmt::gmtime(created / 1000),
-                     created % 1000, crypto::random_hex(4));
+  return fmt::format("{}-{}.jsonl.zst", time_in_name(created), crypto::random_hex(4));
 }
 
 bool is_segment_name(std::string_view name) {

@@ -14,6 +14,9 @@
 /// changed starts another, so that nothing makes it wait.
 namespace eddy::archive {
 
+/// Returns a time in milliseconds since 1970 as names have it, in a form that sorts.
+std::string time_in_name(std::int64_t time);
+
 /// Returns a new name. Names sort by `created`, which is in milliseconds since 1970.
 std::string segment_name(std::int64_t created);
 
@@ -40,6 +43,8 @@ file_descriptor lock_folder(const std::filesystem::path& folder, bool wait);
 class segment {
  public:
   enum class access : std::uint8_t { read, change, change_if_free };
+
+  explicit segment(file_descriptor file);
 
   /// Returns nothing if the file is gone, or is locked and `how` does not wait. Throws
   /// std::runtime_error for any other failure.
@@ -81,8 +86,6 @@ class segment {
   std::size_t take_damage() { return std::exchange(damaged_, 0); }
 
  private:
-  explicit segment(file_descriptor file);
-
   /// Whether the file reaches `end`, perhaps because it has grown.
   bool reaches(std::uint64_t end);
   void find_next_header();

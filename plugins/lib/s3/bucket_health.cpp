@@ -1,0 +1,58 @@
+#include "plugins/lib/s3/bucket_health.hpp"
+
+namespace eddy::s3 {
+namespace {
+
+constexpr std::chrono::milliseconds probe_interval{500};
+
+}  // namespace
+
+struct bucket_health::probe {
+  std::shared_ptr<bucket_health> health;
+  std::weak_ptr<client> through;
+  duration timeout;
+  const plugin::host* here;
+
+  /// Whether its output has ended. Another copy of the output may then take over.
+  bool ended() const {
+    if (!through.expired()) return false;
+    health->down_ = false;
+    health->probing_ = false;
+    return true;
+  }
+};
+
+std::optional<error> bucket_health::refusal() const {
+  if (!down_) return std::nullopt;
+  return error{fault::unavailable, "the S3 bucket is down"};
+}
+
+void bucket_health::suspect(const std::shared_ptr<client>& through, duration timeout,
+                            const plugin::host& here) {
+  if (!probing_.exchange(true)) run({shared_from_this(), through, timeout, &here});
+}
+
+detached bucket_health::run(probe next) {
+  if (next.ended()) co_return;
+  // Unlike a response to HEAD, this one says why it fails. A key that may only write gets
+  // AccessDenied, which is no outage.
+  const request listing_one{.method = "GET", .query = {{"list-type", "2"}, {"max-keys", "1"}}};
+  auto sending = next.through.lock()->send(listing_one, next.timeout);
+  const auto answer = co_await sending;
+  if (next.ended()) co_return;
+
+  const bool down = !answer && answer.error().outage;
+  const bool was_down = next.health->down_.exchange(down);
+  if (down) {
+    if (!was_down) {
+      next.here->log(log::level::error, "the S3 bucket is down", nullptr,
+                     {{"error", answer.error().summary}});
+    }
+    next.here->loop.after(probe_interval, [next] { run(next); });
+  } else {
+    if (was_down) next.here->log(log::level::info, "the S3 bucket is up again");
+    next.health->probing_ = false;
+  }
+}
+
+}  // namespace eddy::s3

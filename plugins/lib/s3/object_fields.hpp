@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "plugins/lib/fields/interpolated.hpp"
+#include "plugins/lib/s3/client.hpp"
+
+namespace eddy::s3 {
+
+bool is_storage_class(std::string_view name);
+
+inline constexpr const char* storage_class_rule =
+    "expected STANDARD, STANDARD_IA, ONEZONE_IA, INTELLIGENT_TIERING, REDUCED_REDUNDANCY, "
+    "GLACIER_IR, GLACIER or DEEP_ARCHIVE";
+
+/// Adds the header for a storage class, unless it is the default.
+void add_storage_class(std::string_view name, header_block& headers);
+
+enum class checksum : std::uint8_t { none, crc32, crc32c, sha1, sha256 };
+
+struct metadata_filter {
+  std::vector<std::string> exclude_prefixes;
+
+  static void describe(config::spec<metadata_filter>& spec);
+};
+
+/// The fields of the `aws_s3` output that turn a message into an object.
+struct object_fields {
+  std::optional<bloblang::interpolation> path;
+  fields::interpolated_map tags;
+  bloblang::interpolation content_type;
+  bloblang::interpolation content_encoding;
+  bloblang::interpolation cache_control;
+  bloblang::interpolation content_disposition;
+  bloblang::interpolation content_language;
+  bloblang::interpolation website_redirect_location;
+  metadata_filter metadata;
+  bloblang::interpolation storage_class;
+  std::string kms_key_id;
+  std::string server_side_encryption;
+  checksum checksum_algorithm = checksum::none;
+
+  static void describe(config::spec<object_fields>& spec);
+
+  /// Returns the PUT for one message. It hashes the body.
+  result<request> upload_of(const batch& messages, std::size_t index) const;
+
+ private:
+  result<std::string> key_of(const batch& messages, std::size_t index) const;
+  result<void> add_content_headers(const batch& messages, std::size_t index,
+                                   header_block& headers) const;
+  result<void> add_storage_headers(const batch& messages, std::size_t index,
+                                   header_block& headers) const;
+  void add_metadata(const message& one, header_block& headers) const;
+};
+
+}  // namespace eddy::s3
