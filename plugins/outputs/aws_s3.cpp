@@ -1,4 +1,4 @@
-#include <deque>
+#include <list>
 #include <map>
 #include <mutex>
 
@@ -49,76 +49,85 @@ struct aws_s3 final : plugin::output, s3::bucket_fields, s3::object_fields {
     std::call_once(limit->made, [&] { limit->permits.emplace(max_in_flight, max_waiting); });
   }
 
-  future<outcome> write(delivery job, const plugin::output_host& here) override {
-    const auto& origin = *job.origin;
-    auto uploads =
-        co_await compute(here.loop, heavy(job.messages), [&] { return uploads_of(job.messages); });
-    const auto bad = std::ranges::find(uploads, false, &result<s3::request>::has_value);
-    if (bad != uploads.end() && !origin.fails_by_message()) {
-      co_return outcome::failed(std::move(bad->error()));
+  /// A batch's uploads in progress, and the failures so far.
+  struct batch_progress {
+    struct upload {
+      std::size_t index;
+      std::string key;
+      future<result<void>> stored;
+    };
+
+    bool has_running(std::string_view key) const {
+      return std::ranges::find(running, key, &upload::key) != running.end();
     }
-    auto storing = store_all(uploads, job, here);
-    auto ended = outcome::of_each(co_await storing);
-    if (!origin.fails_by_message()) ended.by_message.clear();
+
+    future<void> finish_oldest() {
+      auto oldest = std::move(running.front());
+      running.pop_front();
+      auto stored = co_await oldest.stored;
+      if (stored) co_return;
+      const auto& cause = failures[oldest.index] =
+          std::make_shared<error>(std::move(stored.error()));
+      if (cause->outage) outage = cause;
+      if (!cause->permanent()) to_be_retried.emplace(std::move(oldest.key), cause);
+    }
+
+    /// Returns the failure that keeps an object from being sent, or null. The retry of an earlier
+    /// message with its key would overwrite it.
+    const error* obstacle(const std::string& key) const {
+      const auto earlier = to_be_retried.find(key);
+      return earlier != to_be_retried.end() ? earlier->second.get() : outage.get();
+    }
+
+    message_failures failures;
+    std::list<upload> running;
+    std::map<std::string, std::shared_ptr<const error>> to_be_retried;
+    std::shared_ptr<const error> outage;
+  };
+
+  /// Runs up to `max_in_flight` uploads at once, and those with one key in order. Each request is
+  /// built only when its turn comes, since it copies metadata that the messages share.
+  future<outcome> write(delivery job, const plugin::output_host& here) override {
+    const bool once = host_retries(job) || job.origin->from == sender::mirror;
+    batch_progress progress{message_failures(job.messages.size())};
+    bloblang::batch_memo::results kept;
+    for (std::size_t i = 0; i < job.messages.size(); ++i) {
+      auto upload = co_await compute(here.loop, job.messages[i].heavy(), [&] {
+        const bloblang::batch_memo memo{&kept};
+        return upload_of(job.messages, i);
+      });
+      while (upload &&
+             (progress.running.size() >= max_in_flight || progress.has_running(upload->key))) {
+        auto finishing = progress.finish_oldest();
+        co_await finishing;
+      }
+      if (const auto* cause = upload ? progress.obstacle(upload->key) : &upload.error()) {
+        progress.failures[i] = std::make_shared<error>(*cause);
+        continue;
+      }
+      auto key = upload->key;
+      auto storing = store(std::move(*upload), job.origin, once ? 1 : max_attempts, here);
+      progress.running.push_back({i, std::move(key), std::move(storing)});
+    }
+    while (!progress.running.empty()) {
+      auto finishing = progress.finish_oldest();
+      co_await finishing;
+    }
+    auto ended = outcome::of_each(std::move(progress.failures));
+    if (!job.origin->fails_by_message()) ended.by_message.clear();
     co_return ended;
   }
 
-  std::vector<result<s3::request>> uploads_of(const batch& messages) const {
-    const bloblang::batch_memo memo;
-    std::vector<result<s3::request>> uploads;
-    uploads.reserve(messages.size());
-    for (std::size_t i = 0; i < messages.size(); ++i) uploads.push_back(upload_of(messages, i));
-    return uploads;
-  }
-
-  /// Runs up to `max_in_flight` uploads at once. Those with one key keep their order.
-  future<message_failures> store_all(const std::vector<result<s3::request>>& uploads,
-                                     const delivery& job, const plugin::host& here) const {
-    message_failures failures(uploads.size());
-    std::deque<std::pair<std::size_t, future<result<void>>>> running;
-    std::map<std::string_view, std::size_t> latest_by_key;
-    std::shared_ptr<const error> outage;
-    for (std::size_t i = 0; i <= uploads.size(); ++i) {
-      const bool done = i == uploads.size();
-      if (!done && !uploads[i]) {
-        failures[i] = std::make_shared<error>(uploads[i].error());
-        continue;
-      }
-      // The uploads before this position must end first.
-      auto after = i;
-      if (!done) after = std::exchange(latest_by_key[uploads[i]->key], i + 1);
-      while (!running.empty() &&
-             (running.front().first < after || running.size() >= max_in_flight)) {
-        auto stored = co_await running.front().second;
-        if (!stored) {
-          const auto cause = std::make_shared<error>(std::move(stored.error()));
-          failures[running.front().first] = cause;
-          if (cause->outage) outage = cause;
-        }
-        running.pop_front();
-      }
-      if (done) break;
-      // A retry of the earlier message would overwrite this one.
-      const auto earlier = after != 0 ? failures[after - 1] : nullptr;
-      if (const auto cause = earlier && !earlier->permanent() ? earlier : outage) {
-        failures[i] = std::make_shared<error>(*cause);
-      } else {
-        running.emplace_back(i, store(*uploads[i], job, here));
-      }
-    }
-    co_return failures;
-  }
-
-  future<result<void>> store(const s3::request& upload, const delivery& job,
-                             const plugin::host& here) const {
-    const auto& origin = *job.origin;
+  future<result<void>> store(s3::request upload, std::shared_ptr<const exchange> sent_for,
+                             int attempts_left, const plugin::host& here) const {
+    const auto& origin = *sent_for;
     auto permit = limit->permits->try_acquire();
     if (!permit) permit = co_await limit->permits->acquire(here.loop, &origin.caller_gone);
     if (origin.abandoned()) co_return fail(abandoned_error(origin));
     if (!permit) co_return fail(fault::unavailable, "too many wait for max_in_flight");
 
     retry_timer retries;
-    for (auto attempts_left = host_retries(job) ? 1 : max_attempts;;) {
+    for (;;) {
       if (auto cause = health->refusal()) co_return fail(std::move(*cause));
       auto sending = bucket_client->send(upload, timeout);
       auto stored = co_await sending;
@@ -129,7 +138,8 @@ struct aws_s3 final : plugin::output, s3::bucket_fields, s3::object_fields {
         co_return fail(cause);
       }
       auto waiting = retries.wait(here.loop, cause, origin);
-      if (!co_await waiting) co_return fail(cause);
+      const bool may_retry = co_await waiting;
+      if (!may_retry) co_return fail(cause);
     }
   }
 

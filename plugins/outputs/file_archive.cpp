@@ -14,6 +14,10 @@
 namespace eddy::outputs {
 namespace {
 
+constexpr metrics::family unshipped_segments{"eddy_archive_unshipped_segments",
+                                             metrics::kind::gauge,
+                                             "Finished segments that are not in S3 yet."};
+
 /// Gathers messages into blocks. A reader holds a block in memory, and damage costs a whole one.
 class block_builder {
  public:
@@ -87,7 +91,7 @@ struct file_archive final : plugin::output, archive::retention {
     if (!store::create_folder(path, true) || ::access((path / ".").c_str(), W_OK) != 0) {
       throw std::runtime_error{"cannot write to the folder " + directory + ": " + describe_errno()};
     }
-    if (s3) start_shipping(path, here.loop);
+    if (s3) start_shipping(path, here);
     folder = std::make_shared<archive::folder_writer>(
         path, *this, shipper ? std::optional{shipper->marks()} : std::nullopt);
     commits = std::make_shared<committer>(
@@ -102,13 +106,15 @@ struct file_archive final : plugin::output, archive::retention {
     upkeep->set(clock::now());
   }
 
-  void start_shipping(const std::filesystem::path& path, scheduler& loop) {
+  void start_shipping(const std::filesystem::path& path, const plugin::host& here) {
     longest_open = s3->period;
     // Its thread can take seconds to end, which a shard must not wait for.
-    const auto end_elsewhere = [pool = &loop.blocking_pool()](archive::shipper* ended) {
+    const auto end_elsewhere = [pool = &here.loop.blocking_pool()](archive::shipper* ended) {
       pool->post([owned = std::shared_ptr<archive::shipper>{ended}]() mutable { owned.reset(); });
     };
-    shipper = {std::make_unique<archive::shipper>(path, *s3).release(), end_elsewhere};
+    auto made =
+        std::make_unique<archive::shipper>(path, *s3, s3->locate(), here.meter(unshipped_segments));
+    shipper = {made.release(), end_elsewhere};
   }
 
   future<outcome> write(delivery job, const plugin::output_host& /*here*/) override {

@@ -26,7 +26,7 @@ class MockBucket:
 
     def _respond(self, request):
         path, _, query = request.target.partition("?")
-        key = unquote(path).removeprefix("/things").removeprefix("/")
+        key = unquote(path)[1:].partition("/")[2]
         if request.method == "PUT":
             self.objects[key] = request.body
             return STORED

@@ -11,7 +11,7 @@ from recordings import moment, numbers, record, search, segments, store
 from replays import replay
 from s3_mock import MockBucket, s3_error
 
-SHIPPING = {"bucket": "things", "prefix": "shop", "period": "1s"}
+SHIPPING = {"bucket": "things", "prefix": "shop", "period": "1s", "endpoint": "${AWS_ENDPOINT_URL}"}
 URL = "s3://things/shop"
 
 
@@ -38,8 +38,10 @@ def post(proxy, number, **fields):
 
 
 def test_an_idle_segment_is_shipped_once_and_as_it_is(eddy, bucket):
-    post(eddy(shipping()), 1)
+    proxy = eddy(shipping())
+    post(proxy, 1)
     eventually(lambda: bucket.objects, "the segment")
+    eventually(lambda: proxy.metrics()("eddy_archive_unshipped_segments") == 0, "the gauge")
     (segment,) = segments(eddy)
     key = f"shop/20260101T000001.000Z_20260101T000001.000Z_{segment.name}"
     assert bucket.objects == {key: segment.read_bytes()}
@@ -59,6 +61,12 @@ def test_a_range_lists_from_its_start_and_downloads_only_its_segments(eddy, buck
     assert search(eddy, URL, "--since", moment(500)) == []
 
 
+def test_a_large_segment_comes_back_whole(eddy):
+    records = [record(n, request={"body": secrets.token_hex(250_000)}) for n in range(8)]
+    store(eddy, records, s3=SHIPPING)
+    assert search(eddy, URL) == records
+
+
 def test_replay_reads_a_bucket(eddy, second_upstream):
     store(eddy, [record(1, "/a")], s3=SHIPPING)
     assert replay(eddy, URL, second_upstream, "--no-compare").returncode == 0
@@ -71,6 +79,7 @@ def test_keep_waits_for_shipping_which_survives_a_kill(eddy, bucket):
     post(proxy, 1)
     assert "InvalidAccessKeyId" in proxy.await_log("cannot ship")["error"]
     assert stays(lambda: segments(eddy) and proxy.is_ready(), 2)
+    assert proxy.metrics()("eddy_archive_unshipped_segments") == 1
     post(proxy, 2)
     proxy.process.kill()
     proxy.wait()
@@ -100,6 +109,16 @@ def test_a_frozen_bucket_holds_up_neither_callers_nor_the_stop(eddy, bucket):
     assert "wait for the next start" in proxy.log
 
 
+def test_reloads_lose_no_segment(eddy, bucket):
+    proxy = eddy(shipping())
+    for number in range(3):
+        post(proxy, number)
+        eddy.write(shipping(keep=f"{number + 1}h"))
+        assert proxy.reload() is None
+    eventually(lambda: len(bucket.objects) == 3, "all segments")
+    assert numbers(search(eddy, URL)) == [0, 1, 2]
+
+
 def test_erasing_ships_a_segment_again(eddy, bucket):
     store(eddy, map(record, [1, 2, 3]), s3=SHIPPING)
     done = eddy.command("archive", "erase", "traffic", "--where", 'this.id.has_suffix("3")')
@@ -124,10 +143,11 @@ def test_a_source_that_cannot_be_read_says_why(eddy, bucket):
     assert "404 NoSuchBucket" in complaint(URL)
 
 
-def test_the_example_for_a_year(eddy, second_upstream):
+def test_the_example_for_a_year(eddy, bucket, second_upstream):
     port = free_port()
     variables = {"ADDRESS": f"127.0.0.1:{port}", "UPSTREAM": second_upstream.url}
-    proxy = eddy(ROOT / "configs/archive_in_s3.yaml", BUCKET="things", **variables)
+    settings = {"routes.0.archive.file_archive.s3.endpoint": bucket.server.url}
+    proxy = eddy(ROOT / "configs/archive_in_s3.yaml", settings, BUCKET="things", **variables)
     assert Client(port).post("hello", "/orders").text == "up:hello"
     proxy.terminate()
     assert proxy.wait() == 0

@@ -105,6 +105,15 @@ def test_each_message_of_a_batch_has_its_own_outcome(eddy, bucket):
     assert "private words" not in done.stderr
 
 
+def test_a_batch_larger_than_max_in_flight_is_stored_whole(eddy, bucket):
+    source = {"broker": {"inputs": [STDIN], "batching": {"count": 200}}}
+    config = to_s3(bucket, source, path="${! content() }-of-${! batch_size() }", max_in_flight=8)
+    lines = "".join(f"{n}\n" for n in range(200))
+    eddy.run(config, stdin=lines, **aws_variables(bucket.server.url))
+    assert bucket.objects == {f"{n}-of-200": b"%d" % n for n in range(200)}
+    assert len(bucket.server.used_connections) <= 8
+
+
 def test_the_last_message_of_a_batch_wins_its_key_though_an_earlier_one_is_retried(eddy, bucket):
     faults = {"2": [s3_error(500, "InternalError")]}
     bucket.fault = lambda request: (faults.get(request.text) or [None]).pop()
@@ -212,6 +221,7 @@ def test_a_pipeline_without_a_key_does_not_start(eddy, bucket):
         ({"endpoint": f"http://u:{SECRET}@127.0.0.1"}, "no user, path or query"),
         ({"region": "a/b"}, "a region's name"),
         ({"storage_class": "COLD"}, "expected STANDARD"),
+        ({"checksum_algorithm": "MD5"}, "expected CRC32"),
         ({"path": ""}, "key is empty"),
     ],
 )

@@ -29,16 +29,14 @@ void shipping_fields::describe(config::spec<shipping_fields>& spec) {
                });
 }
 
-shipper::shipper(const std::filesystem::path& folder, const shipping_fields& to)
-    : shipper{folder, to, to.locate()} {}
-
 shipper::shipper(const std::filesystem::path& folder, const shipping_fields& to,
-                 s3::bucket_access bucket)
+                 s3::bucket_access bucket, metrics::meter unshipped)
     : folder_{folder},
       prefix_{as_key_prefix(to.prefix)},
       storage_class_{to.storage_class},
       marks_{folder, fmt::format("{}{}/{}", bucket.server.base_url(), bucket.root, prefix_)},
       client_{std::move(bucket)},
+      unshipped_{std::move(unshipped)},
       thread_{[this] { run(); }} {}
 
 shipper::~shipper() {
@@ -96,15 +94,36 @@ void shipper::run() {
   changed_.notify_all();
 }
 
+std::vector<std::filesystem::path> shipper::list_unshipped() const {
+  auto paths = list_folder(folder_).segments;
+  std::erase_if(paths, [this](const auto& path) {
+    try {
+      const auto file = segment::open(path, segment::access::read);
+      return !file || !file->sealed_times() || marks_.has(path, *file);
+    } catch (const std::runtime_error&) {
+      return false;  // Shipping it reports the cause.
+    }
+  });
+  return paths;
+}
+
 result<void> shipper::ship_all() try {
   marks_.remove_orphans();
+  const auto paths = list_unshipped();
+  unshipped_.set(std::ssize(paths));
+  constexpr int max_failures_in_a_pass = 5;
+  int failures = 0;
   result<void> all;
-  for (const auto& path : list_folder(folder_).segments) {
+  for (const auto& path : paths) {
     if (client_.stopped()) return fail(fault::timeout, "the time for stopping is over");
     auto one = ship(path);
-    if (one) continue;
-    if (one.error().outage) return one;
-    // One segment that cannot be shipped must not hold up the later ones.
+    if (one) {
+      unshipped_.add(-1);
+      continue;
+    }
+    // One segment that cannot be shipped must not hold up the later ones. But each attempt sends a
+    // whole segment, so a pass does not try them all.
+    if (one.error().outage || ++failures == max_failures_in_a_pass) return one;
     all = std::move(one);
   }
   return all;
@@ -116,6 +135,7 @@ result<void> shipper::ship(const std::filesystem::path& path) try {
   // A sealed file never changes: erasing replaces it with another.
   const auto file = segment::open(path, segment::access::read);
   const auto times = file ? file->sealed_times() : std::nullopt;
+  // Another output that shares the folder may have shipped it meanwhile.
   if (!times || marks_.has(path, *file)) return {};
   if (times->first <= times->last) {
     auto body = std::make_shared<payload>();

@@ -6,6 +6,7 @@
 #include <string>
 #include <thread>
 
+#include "core/telemetry/metrics.hpp"
 #include "plugins/lib/archive/shipping_marks.hpp"
 #include "plugins/lib/s3/blocking_client.hpp"
 
@@ -25,8 +26,9 @@ struct shipping_fields : s3::bucket_fields {
 /// A segment's key follows from the segment, so shipping it twice, as after a crash, does no harm.
 class shipper {
  public:
-  /// Throws std::runtime_error if the bucket cannot be located.
-  shipper(const std::filesystem::path& folder, const shipping_fields& to);
+  /// `unshipped` is a gauge of the sealed segments that wait.
+  shipper(const std::filesystem::path& folder, const shipping_fields& to, s3::bucket_access bucket,
+          metrics::meter unshipped);
   shipper(const shipper&) = delete;
   shipper& operator=(const shipper&) = delete;
   /// Blocks for a few seconds at most, to ship what is left.
@@ -38,11 +40,10 @@ class shipper {
   void wake();
 
  private:
-  shipper(const std::filesystem::path& folder, const shipping_fields& to, s3::bucket_access bucket);
-
   /// Returns false once it is to drain.
   bool wait_for_work(std::optional<duration> retry_gap);
   void run();
+  std::vector<std::filesystem::path> list_unshipped() const;
   result<void> ship_all();
   result<void> ship(const std::filesystem::path& path);
 
@@ -51,6 +52,7 @@ class shipper {
   std::string storage_class_;
   shipping_marks marks_;
   s3::blocking_client client_;
+  metrics::meter unshipped_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -11,7 +11,6 @@
 
 #include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
-#include "core/encoding/hex.hpp"
 #include "core/encoding/percent.hpp"
 
 namespace eddy::s3 {
@@ -40,23 +39,25 @@ std::string sha1_bytes(std::string_view bytes) {
   return digest;
 }
 
-void add_checksum(checksum algorithm, request& upload) {
-  const auto add = [&](std::string_view name, std::string_view sum) {
-    upload.headers.add_trusted(name, base64_encode(sum));
-  };
-  const auto& bytes = upload.body->bytes;
-  switch (algorithm) {
-    case checksum::none:
-      return;
-    case checksum::crc32:
-      return add("x-amz-checksum-crc32", crc_bytes<0x04c11db7>(bytes));
-    case checksum::crc32c:
-      return add("x-amz-checksum-crc32c", crc_bytes<0x1edc6f41>(bytes));
-    case checksum::sha1:
-      return add("x-amz-checksum-sha1", sha1_bytes(bytes));
-    case checksum::sha256:
-      return add("x-amz-checksum-sha256", *hex_decode(upload.body_sha256));
-  }
+std::string sha256_bytes(std::string_view bytes) {
+  return std::string{crypto::fingerprint{bytes}.bytes()};
+}
+
+struct checksum {
+  std::string_view name;
+  std::string_view header;
+  std::string (*of)(std::string_view bytes);
+};
+
+const checksum* find_checksum(std::string_view name) {
+  static constexpr auto all = std::to_array<checksum>({
+      {"CRC32", "x-amz-checksum-crc32", crc_bytes<0x04c11db7>},
+      {"CRC32C", "x-amz-checksum-crc32c", crc_bytes<0x1edc6f41>},
+      {"SHA1", "x-amz-checksum-sha1", sha1_bytes},
+      {"SHA256", "x-amz-checksum-sha256", sha256_bytes},
+  });
+  const auto* found = std::ranges::find(all, name, &checksum::name);
+  return found != all.end() ? found : nullptr;
 }
 
 /// S3 takes any text but printable ASCII as an encoded word of RFC 2047.
@@ -114,12 +115,11 @@ void object_fields::describe(config::spec<object_fields>& spec) {
              "How S3 encrypts the object, such as `AES256`. With a `kms_key_id`, the default is "
              "`aws:kms`.");
   spec.field("checksum_algorithm", &self::checksum_algorithm,
-             "A checksum for S3 to store. The signature covers the body even without one.")
-      .options({{"", checksum::none},
-                {"CRC32", checksum::crc32},
-                {"CRC32C", checksum::crc32c},
-                {"SHA1", checksum::sha1},
-                {"SHA256", checksum::sha256}});
+             "A checksum for S3 to store: `CRC32`, `CRC32C`, `SHA1` or `SHA256`. The signature "
+             "covers the body even without one.");
+  spec.require("checksum_algorithm", "expected CRC32, CRC32C, SHA1 or SHA256", [](const self& o) {
+    return o.checksum_algorithm.empty() || find_checksum(o.checksum_algorithm) != nullptr;
+  });
   spec.check("path", [](const self& o) -> std::optional<std::string> {
     const auto key = object_key(o.path ? o.path->constant().value_or("any") : "any");
     return key ? std::nullopt : std::optional{key.error().summary};
@@ -138,7 +138,9 @@ result<request> object_fields::upload_of(const batch& messages, std::size_t inde
   if (added) added = add_storage_headers(messages, index, upload.headers);
   if (!added) return fail(std::move(added.error()));
   add_metadata(messages[index], upload.headers);
-  add_checksum(checksum_algorithm, upload);
+  if (const auto* sum = find_checksum(checksum_algorithm)) {
+    upload.headers.add_trusted(sum->header, base64_encode(sum->of(body->bytes)));
+  }
   return upload;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -17,8 +16,6 @@ inline constexpr const char* storage_class_rule =
 
 /// Adds the header for a storage class, unless it is the default.
 void add_storage_class(std::string_view name, header_block& headers);
-
-enum class checksum : std::uint8_t { none, crc32, crc32c, sha1, sha256 };
 
 struct metadata_filter {
   std::vector<std::string> exclude_prefixes;
@@ -40,7 +37,7 @@ struct object_fields {
   bloblang::interpolation storage_class;
   std::string kms_key_id;
   std::string server_side_encryption;
-  checksum checksum_algorithm = checksum::none;
+  std::string checksum_algorithm;
 
   static void describe(config::spec<object_fields>& spec);
 

@@ -46,8 +46,9 @@ class RealS3(ScriptedServer):
 
     def use_new_prefix(self) -> None:
         self.up()
-        # The first write after a start can take long.
-        self.client.put_object(Bucket=BUCKET, Key="warm", Body=b"x")
+        # SeaweedFS stalls for over ten seconds in one of its first two writes.
+        for key in ("first", "second"):
+            self.client.put_object(Bucket=BUCKET, Key=key, Body=b"x")
         self.prefix = f"{uuid.uuid4().hex}/"
 
     def listed(self) -> list[str]:
