@@ -30,9 +30,9 @@ bool is_distinctive(std::string_view secret) {
 
 /// Whether text that is written right under this key is, or holds, a secret.
 bool holds_secret(std::string_view key) {
-  static constexpr auto holders =
-      std::to_array<std::string_view>({"basic", "basic_auth", "client_certs", "headers", "hmac",
-                                       "jwt", "keys", "oauth2", "sasl", "users", "auth", "key"});
+  static constexpr auto holders = std::to_array<std::string_view>(
+      {"basic", "basic_auth", "client_certs", "headers", "hmac", "jwt", "keys", "oauth2", "sasl",
+       "users", "auth", "key", "dsn"});
   if (key.ends_with("_file") || key.ends_with("_url") || key.ends_with("_names")) return false;
   return std::ranges::find(holders, key) != holders.end() || credential_names{}.contains(key);
 }

@@ -43,8 +43,9 @@ constexpr auto substitutions = std::to_array<substitution>({
     {"processor", "workflow", "branch"},
     {"processor", "redis redis_script nats_kv couchbase", "cache"},
     {"processor", "sentry_capture", "log"},
+    {"processor", "sql", "sql_raw"},
     {"processor",
-     "aws_* azure_* gcp_* sql sql_* nats_* nlp_* openai_* ollama_* command subprocess "
+     "aws_* azure_* gcp_* nats_* nlp_* openai_* ollama_* command subprocess "
      "elasticsearch mongodb",
      "http"},
 
@@ -57,8 +58,9 @@ constexpr auto substitutions = std::to_array<substitution>({
     {"output", "dynamic inproc", "broker"},
     {"output", "http_server", "sync_response"},
     {"output", "subprocess", "stdout"},
+    {"output", "sql", "sql_raw"},
     {"output",
-     "aws_* azure_* gcp_* sql sql_* elasticsearch* snowflake_* cassandra couchbase cypher "
+     "aws_* azure_* gcp_* elasticsearch* snowflake_* cassandra couchbase cypher "
      "datadog_logs discord grpc_client mongodb opensearch pusher questdb slack_webhook socket "
      "splunk_hec websocket",
      "http_client"},

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/base/error.hpp"
+#include "core/base/time.hpp"
+
+struct pg_conn;
+struct pg_result;
+
+namespace eddy::database::postgres {
+
+/// Returns what is wrong with a connection string, without quoting it.
+std::optional<std::string> dsn_problem(const std::string& dsn);
+
+struct libpq_deleter {
+  void operator()(pg_conn* handle) const;
+  void operator()(pg_result* handle) const;
+};
+
+using reply = std::unique_ptr<pg_result, libpq_deleter>;
+
+/// A libpq connection on which no wait is endless.
+class connection {
+ public:
+  /// Thrown when the connection fails or stays silent. It is then of no more use.
+  struct lost {
+    error cause;
+    /// Whether the cause holds only for the reply that was being read.
+    bool one_reply = false;
+  };
+
+  static result<connection> open(const std::string& dsn);
+
+  pg_conn* get() const { return handle_.get(); }
+
+  /// Takes what one of libpq's `PQsend` functions returned.
+  void check(int sent) const;
+
+  /// Sends what is queued, and returns the next reply. A null reply ends each command.
+  ///
+  /// libpq holds a row whole, so over TCP this gives up on one that is far beyond `max_bytes`.
+  reply next(duration timeout, std::optional<std::size_t> max_bytes = {}) const;
+
+  /// Waits for the end of a command outside a pipeline, and returns its last reply.
+  result<reply> finish(int sent, duration timeout) const;
+
+  /// Whether the server has closed this idle connection, or is about to.
+  bool hung_up() const;
+
+ private:
+  explicit connection(pg_conn* handle) : handle_{handle} {}
+
+  [[noreturn]] void throw_lost() const;
+
+  std::unique_ptr<pg_conn, libpq_deleter> handle_;
+};
+
+}  // namespace eddy::database::postgres
