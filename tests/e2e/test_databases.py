@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
-from harness import BINARY, ROOT, eventually, stays
+from harness import BINARY, ROOT, eventually, free_port, stays
 from harness.client import Client
 from harness.postgres import Postgres
 from harness.system import is_sanitized, peak_memory
@@ -477,6 +478,15 @@ def test_lint_refuses_what_is_not_supported(eddy, fields, problem):
     assert done.returncode == 1
     assert problem in done.stderr
     assert "hunter2" not in done.stderr
+
+
+def test_libpq_is_loaded_only_for_postgres(eddy, sqlite):
+    def loads_libpq(**fields):
+        proxy = eddy(responding(raw(sqlite, "SELECT 1", **fields)))
+        return "libpq.so" in Path(f"/proc/{proxy.process.pid}/maps").read_text()
+
+    assert not loads_libpq()
+    assert loads_libpq(driver="postgres", dsn=f"host=127.0.0.1 port={free_port()}")
 
 
 def test_lint_accepts_bentos_defaults(eddy, sqlite):

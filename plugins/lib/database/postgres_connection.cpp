@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <stdexcept>
 
-#include <libpq-fe.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include "core/base/text.hpp"
+#include "plugins/lib/database/libpq.hpp"
 #include "plugins/lib/database/postgres_errors.hpp"
 #include "plugins/lib/database/session.hpp"
 
@@ -18,7 +19,7 @@ namespace eddy::database::postgres {
 namespace {
 
 std::string first_line_of_error(const pg_conn* handle) {
-  const std::string_view text = PQerrorMessage(handle);
+  const std::string_view text = libpq().PQerrorMessage(handle);
   return std::string{text.substr(0, text.find('\n'))};
 }
 
@@ -39,9 +40,14 @@ std::uint64_t bytes_received(int socket) {
 }  // namespace
 
 std::optional<std::string> dsn_problem(const std::string& dsn) {
+  try {
+    libpq();
+  } catch (const std::runtime_error& missing) {
+    return missing.what();
+  }
   // libpq's own explanation may quote the password.
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{
-      PQconninfoParse(dsn.c_str(), nullptr), &PQconninfoFree};
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{
+      libpq().PQconninfoParse(dsn.c_str(), nullptr), libpq().PQconninfoFree};
   if (!options) {
     return "expected a URL or key=value pairs, with only the parameters that libpq knows; a "
            "server setting such as search_path goes in options";
@@ -59,8 +65,8 @@ std::optional<std::string> dsn_problem(const std::string& dsn) {
   return std::nullopt;
 }
 
-void libpq_deleter::operator()(pg_conn* handle) const { PQfinish(handle); }
-void libpq_deleter::operator()(pg_result* handle) const { PQclear(handle); }
+void libpq_deleter::operator()(pg_conn* handle) const { libpq().PQfinish(handle); }
+void libpq_deleter::operator()(pg_result* handle) const { libpq().PQclear(handle); }
 
 result<connection> connection::open(const std::string& dsn) {
   // The DSN overrides what precedes it. Bento's driver requires TLS by default too.
@@ -70,13 +76,14 @@ result<connection> connection::open(const std::string& dsn) {
   const auto values = std::to_array<const char*>({unless_in_environment("PGSSLMODE", "require"),
                                                   unless_in_environment("PGCONNECT_TIMEOUT", "4"),
                                                   "eddy", dsn.c_str(), "UTF8", nullptr});
-  connection made{PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1)};
-  if (PQstatus(made.get()) != CONNECTION_OK || PQsetnonblocking(made.get(), 1) != 0) {
+  connection made{libpq().PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1)};
+  if (libpq().PQstatus(made.get()) != CONNECTION_OK ||
+      libpq().PQsetnonblocking(made.get(), 1) != 0) {
     return fail(outage(fault::unavailable,
                        "cannot connect to PostgreSQL: " + first_line_of_error(made.get())));
   }
   // By default, libpq prints notices, which may quote values.
-  PQsetNoticeReceiver(made.get(), [](void*, const PGresult*) {}, nullptr);
+  libpq().PQsetNoticeReceiver(made.get(), [](void*, const PGresult*) {}, nullptr);
   return made;
 }
 
@@ -92,27 +99,29 @@ reply connection::next(duration timeout, std::optional<std::size_t> max_bytes) c
   // The kernel's count includes later replies that wait in the socket's buffer.
   constexpr std::uint64_t slack = std::uint64_t{16} << 20U;
   std::uint64_t start = 0;
-  for (unsigned reads = 0; PQisBusy(get()) != 0; ++reads) {
+  for (unsigned reads = 0; libpq().PQisBusy(get()) != 0; ++reads) {
     if (max_bytes && reads > 0) {
-      const auto received = bytes_received(PQsocket(get()));
+      const auto received = bytes_received(libpq().PQsocket(get()));
       if (reads == 1) start = received;
       if (received > start + slack + *max_bytes) throw lost{result_too_large(), true};
     }
-    const int unsent = PQflush(get());
+    const int unsent = libpq().PQflush(get());
     if (unsent < 0) throw_lost();
     // A flush that cannot finish also reads.
-    if (PQisBusy(get()) == 0) break;
-    pollfd socket{PQsocket(get()), static_cast<short>(unsent != 0 ? POLLIN | POLLOUT : POLLIN), 0};
+    if (libpq().PQisBusy(get()) == 0) break;
+    pollfd socket{libpq().PQsocket(get()),
+                  static_cast<short>(unsent != 0 ? POLLIN | POLLOUT : POLLIN), 0};
     const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout).count();
     if (::poll(&socket, 1, static_cast<int>(milliseconds)) == 0) {
       throw lost{outage(fault::timeout, "PostgreSQL has stopped responding")};
     }
-    check(PQconsumeInput(get()));
+    check(libpq().PQconsumeInput(get()));
   }
-  reply received{PQgetResult(get())};
+  reply received{libpq().PQgetResult(get())};
   const auto severity = error_field(received.get(), PG_DIAG_SEVERITY_NONLOCALIZED);
-  if (PQstatus(get()) != CONNECTION_OK || severity == "FATAL" || severity == "PANIC") throw_lost();
-  const auto status = PQresultStatus(received.get());
+  if (libpq().PQstatus(get()) != CONNECTION_OK || severity == "FATAL" || severity == "PANIC")
+    throw_lost();
+  const auto status = libpq().PQresultStatus(received.get());
   if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
     throw lost{{fault::refused, "COPY to or from the client is not supported"}};
   }
@@ -123,14 +132,14 @@ result<reply> connection::finish(int sent, duration timeout) const {
   check(sent);
   reply last;
   while (auto received = next(timeout)) last = std::move(received);
-  if (PQresultStatus(last.get()) == PGRES_FATAL_ERROR) {
+  if (libpq().PQresultStatus(last.get()) == PGRES_FATAL_ERROR) {
     return fail(error_of(last.get(), /*may_quote_values=*/false));
   }
   return last;
 }
 
 bool connection::hung_up() const {
-  pollfd socket{PQsocket(get()), POLLIN, 0};
+  pollfd socket{libpq().PQsocket(get()), POLLIN, 0};
   return ::poll(&socket, 1, 0) != 0;
 }
 

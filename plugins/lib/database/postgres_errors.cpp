@@ -4,7 +4,8 @@
 #include <array>
 
 #include <fmt/core.h>
-#include <libpq-fe.h>
+
+#include "plugins/lib/database/libpq.hpp"
 
 namespace eddy::database::postgres {
 namespace {
@@ -58,7 +59,7 @@ condition condition_of(const pg_result* report) {
 }  // namespace
 
 std::string_view error_field(const pg_result* report, int field) {
-  const auto* text = PQresultErrorField(report, field);
+  const auto* text = libpq().PQresultErrorField(report, field);
   return text != nullptr ? text : "";
 }
 

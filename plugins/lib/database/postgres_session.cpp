@@ -2,10 +2,10 @@
 #include <vector>
 
 #include <fmt/core.h>
-#include <libpq-fe.h>
 
 #include "core/base/number_text.hpp"
 #include "plugins/lib/database/drivers.hpp"
+#include "plugins/lib/database/libpq.hpp"
 #include "plugins/lib/database/postgres_connection.hpp"
 #include "plugins/lib/database/postgres_errors.hpp"
 #include "plugins/lib/database/postgres_types.hpp"
@@ -68,8 +68,8 @@ class postgres_session final : public session {
 
   result<void> run_within(const std::string& script, duration timeout) {
     try {
-      const auto ended = link_.finish(PQsendQuery(link_.get(), script.c_str()), timeout);
-      broken_ = broken_ || PQtransactionStatus(link_.get()) != PQTRANS_IDLE;
+      const auto ended = link_.finish(libpq().PQsendQuery(link_.get(), script.c_str()), timeout);
+      broken_ = broken_ || libpq().PQtransactionStatus(link_.get()) != PQTRANS_IDLE;
       if (!ended) return fail(ended.error());
       return broken_ ? fail(left_open()) : result<void>{};
     } catch (const connection::lost& thrown) {
@@ -87,11 +87,11 @@ class postgres_session final : public session {
         "SELECT typbasetype, CASE WHEN typoutput = 'array_out'::regproc AND typdelim = ',' THEN "
         "typelem END FROM pg_catalog.pg_type WHERE oid = {}",
         oid);
-    const auto found = finish(PQsendQuery(link_.get(), text.c_str()));
+    const auto found = finish(libpq().PQsendQuery(link_.get(), text.c_str()));
     if (!found) return fail(found.error());
-    if (PQntuples(found->get()) != 1) return postgres::data_type{};
+    if (libpq().PQntuples(found->get()) != 1) return postgres::data_type{};
     const auto oid_in = [&](int column) {
-      return number_from<Oid>(PQgetvalue(found->get(), 0, column)).value_or(0);
+      return number_from<Oid>(libpq().PQgetvalue(found->get(), 0, column)).value_or(0);
     };
     if (oid_in(0) != 0) return look_up(oid_in(0));
     if (oid_in(1) == 0) return postgres::data_type{};
@@ -115,25 +115,27 @@ class postgres_session final : public session {
   result<void> prepare() {
     auto* const handle = link_.get();
     const auto described =
-        finish(PQsendQuery(handle, "DEALLOCATE ALL"))
+        finish(libpq().PQsendQuery(handle, "DEALLOCATE ALL"))
             .and_then([&](const auto&) {
-              return finish(
-                  PQsendPrepare(handle, statement_name, settings_->statement.c_str(), 0, nullptr));
+              return finish(libpq().PQsendPrepare(handle, statement_name,
+                                                  settings_->statement.c_str(), 0, nullptr));
             })
             .and_then([&](const auto&) {
-              return finish(PQsendDescribePrepared(handle, statement_name));
+              return finish(libpq().PQsendDescribePrepared(handle, statement_name));
             });
     if (!described) return fail(described.error());
     const auto* const description = described->get();
-    auto parameters = look_up_each(description, PQnparams(description), PQparamtype);
+    auto parameters =
+        look_up_each(description, libpq().PQnparams(description), libpq().PQparamtype);
     if (!parameters) return fail(parameters.error());
-    auto columns = look_up_each(description, PQnfields(description), PQftype);
+    auto columns = look_up_each(description, libpq().PQnfields(description), libpq().PQftype);
     if (!columns) return fail(columns.error());
     parameters_ = std::move(*parameters);
     columns_ = std::move(*columns);
     std::vector<std::string> names;
     names.reserve(columns_.size());
-    for (int i = 0; i < PQnfields(description); ++i) names.emplace_back(PQfname(description, i));
+    for (int i = 0; i < libpq().PQnfields(description); ++i)
+      names.emplace_back(libpq().PQfname(description, i));
     keys_ = column_keys(std::move(names));
     prepared_at_ = clock::now();
     return {};
@@ -148,7 +150,7 @@ class postgres_session final : public session {
       for (auto* one : round) one->failure = error{fault::delivery, prepared.error().summary};
       return round.clear();
     }
-    link_.check(PQenterPipelineMode(link_.get()));
+    link_.check(libpq().PQenterPipelineMode(link_.get()));
     std::vector<transaction*> sent;
     for (auto* one : round) {
       one->failure.reset();
@@ -162,8 +164,8 @@ class postgres_session final : public session {
       if (maybe_stale_ && prepared_at_ < one->submitted) stale.push_back(one);
       ++finished_;
     }
-    link_.check(PQexitPipelineMode(link_.get()));
-    if (PQtransactionStatus(link_.get()) != PQTRANS_IDLE) {
+    link_.check(libpq().PQexitPipelineMode(link_.get()));
+    if (libpq().PQtransactionStatus(link_.get()) != PQTRANS_IDLE) {
       finished_ = 0;
       throw connection::lost{left_open()};
     }
@@ -200,12 +202,12 @@ class postgres_session final : public session {
         pointers.push_back(argument.is_null() ? nullptr : text->c_str());
         ++text;
       }
-      link_.check(PQsendQueryPrepared(link_.get(), statement_name,
-                                      static_cast<int>(pointers.size()), pointers.data(), nullptr,
-                                      nullptr, 0));
+      link_.check(libpq().PQsendQueryPrepared(link_.get(), statement_name,
+                                              static_cast<int>(pointers.size()), pointers.data(),
+                                              nullptr, nullptr, 0));
     }
     texts_.clear();
-    link_.check(PQpipelineSync(link_.get()));
+    link_.check(libpq().PQpipelineSync(link_.get()));
     return true;
   }
 
@@ -215,7 +217,7 @@ class postgres_session final : public session {
     for (;;) {
       const auto received = link_.next(silence_limit());
       if (!received) continue;
-      if (PQresultStatus(received.get()) == PGRES_PIPELINE_SYNC) return;
+      if (libpq().PQresultStatus(received.get()) == PGRES_PIPELINE_SYNC) return;
       note_failure(received.get(), whole);
     }
   }
@@ -223,15 +225,15 @@ class postgres_session final : public session {
   /// Takes rows one at a time, and discards those that are unwanted or too many. libpq would
   /// otherwise hold the whole result.
   void receive_rows(query& one, transaction& whole) {
-    if (!columns_.empty()) PQsetSingleRowMode(link_.get());
+    if (!columns_.empty()) libpq().PQsetSingleRowMode(link_.get());
     row_collector rows{one};
     // Bytes take twice their size as text.
     const auto max_row = 2 * one.subject->meta.policy().limits.max_body_bytes;
     while (const auto received = link_.next(silence_limit(), max_row)) {
       const auto* const row = received.get();
-      const auto status = PQresultStatus(row);
+      const auto status = libpq().PQresultStatus(row);
       if (status == PGRES_FATAL_ERROR) note_failure(row, whole);
-      for (int i = 0; settings_->wants_rows && i < PQntuples(row); ++i) {
+      for (int i = 0; settings_->wants_rows && i < libpq().PQntuples(row); ++i) {
         rows.add(keys_, [&](std::size_t column) { return cell(row, i, column); });
       }
     }
@@ -244,9 +246,9 @@ class postgres_session final : public session {
 
   result<value> cell(const PGresult* rows, int row, std::size_t index) const {
     const auto column = static_cast<int>(index);
-    if (PQgetisnull(rows, row, column) != 0) return value{};
-    const auto length = static_cast<std::size_t>(PQgetlength(rows, row, column));
-    return postgres::decode({PQgetvalue(rows, row, column), length}, columns_[index]);
+    if (libpq().PQgetisnull(rows, row, column) != 0) return value{};
+    const auto length = static_cast<std::size_t>(libpq().PQgetlength(rows, row, column));
+    return postgres::decode({libpq().PQgetvalue(rows, row, column), length}, columns_[index]);
   }
 
   void note_failure(const PGresult* report, transaction& whole) {
