@@ -375,6 +375,15 @@ def test_slow_queries_use_the_pool_and_no_more(eddy, postgres):
     assert 1 < len({response.json()[0]["pid"] for response in responses}) <= 3
 
 
+def test_a_server_that_refuses_more_connections_fails_no_query(eddy, postgres):
+    postgres.sql("CREATE ROLE modest LOGIN CONNECTION LIMIT 2 PASSWORD %s", postgres.PASSWORD)
+    dsn = postgres.dsn.replace("//eddy:", "//modest:")
+    proxy = eddy(responding(raw(postgres, "SELECT 1 AS n FROM pg_sleep(0.1)", dsn=dsn)))
+    assert ask(proxy) == [{"n": 1}]
+    assert {response.text for response in post_all(proxy, [{}] * 24)} == {'[{"n":1}]'}
+    assert "too many connections" in proxy.await_log("cannot open another connection")["error"]
+
+
 def test_an_old_connection_is_replaced(eddy, postgres):
     proxy = eddy(responding(raw(postgres, "SELECT pg_backend_pid()", conn_max_life_time="100ms")))
     first = ask(proxy)[0]["pg_backend_pid"]
@@ -447,7 +456,8 @@ def test_a_frozen_server_does_not_hold_up_a_shutdown(eddy, postgres):
         eventually(lambda: proxy.metrics()("input_received") == 2, "the request to arrive")
         proxy.terminate()
         assert load.result()[0].status == 503
-        assert proxy.wait() == 1
+        # It exits with 0 if a ping has failed the request first.
+        assert proxy.wait() in (0, 1)
 
 
 def test_the_example_enriches_and_stores_an_order(eddy, postgres):

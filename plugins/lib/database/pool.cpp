@@ -81,22 +81,44 @@ bool pool::expired(const pooled& one) const {
 
 result<pool::pooled> pool::check_out() {
   for (;;) {
+    if (auto reused = take_idle()) return std::move(*reused);
+    if (open_.used() == 0 || clock::now() >= next_growth_.load()) {
+      auto opened = open_another();
+      if (opened || open_.used() == 0) return opened;
+      // A server that is at its limit of connections still serves those it has.
+      write_log(log::level::warn, "cannot open another connection", &opened.error());
+      next_growth_ = from_now(5s);
+    }
+    if (auto down = status_->failure(); down && open_.used() != 0) return fail(std::move(*down));
+    // A connection that is lost is never checked in, so the wait is short.
     std::unique_lock lock{mutex_};
-    if (idle_.empty()) break;
+    checked_in_.wait_for(lock, 100ms, [this] { return !idle_.empty(); });
+  }
+}
+
+std::optional<pool::pooled> pool::take_idle() {
+  for (;;) {
+    std::unique_lock lock{mutex_};
+    if (idle_.empty()) return std::nullopt;
     auto latest = std::move(idle_.back());
     idle_.pop_back();
     lock.unlock();
     if (!expired(latest) && !latest.connection->broken()) return latest;
   }
+}
+
+result<pool::pooled> pool::open_another() {
   auto opened = fields_.is_sqlite() ? open_sqlite(settings_) : open_postgres(settings_);
   if (!opened) return fail(std::move(opened.error()));
-  if (auto ready = initialise(**opened); !ready) return fail(std::move(ready.error()));
-  return pooled{std::move(*opened), clock::now(), clock::now()};
+  pooled made{std::move(*opened), clock::now(), clock::now(), open_.take()};
+  if (auto ready = initialise(*made.connection); !ready) return fail(std::move(ready.error()));
+  return made;
 }
 
 void pool::check_in(pooled used) {
   const std::lock_guard lock{mutex_};
   idle_.push_back(std::move(used));
+  checked_in_.notify_one();
 }
 
 result<void> pool::initialise(session& first) {
@@ -147,6 +169,7 @@ void pool::report(const error* failure) {
   if (failure == nullptr) {
     if (status_->mark_up()) write_log(log::level::info, "the database is back", nullptr);
   } else if (status_->mark_down(*failure)) {
+    next_growth_ = instant{};
     write_log(log::level::warn, "the database is down", failure);
     // If only one connection was lost, the outage ends at once.
     wake_monitor_.notify_one();

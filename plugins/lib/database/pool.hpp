@@ -1,7 +1,7 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/async/semaphore.hpp"
+#include "core/base/usage_counter.hpp"
 #include "core/plugin/host.hpp"
 #include "net/loop/thread_pool.hpp"
 #include "plugins/lib/database/fields.hpp"
@@ -43,9 +44,12 @@ class pool {
     std::unique_ptr<session> connection;
     instant opened;
     instant last_used;
+    usage_counter::reservation counted;
   };
 
   result<pooled> check_out();
+  std::optional<pooled> take_idle();
+  result<pooled> open_another();
   void check_in(pooled used);
   result<void> initialise(session& first);
   bool expired(const pooled& one) const;
@@ -68,7 +72,12 @@ class pool {
   /// The scripts that have yet to run.
   std::vector<std::string> init_scripts_;
 
+  usage_counter open_;
+  /// After a failed attempt, the pool makes do with the connections it has until then.
+  std::atomic<instant> next_growth_{};
+
   std::mutex mutex_;
+  std::condition_variable checked_in_;
   std::condition_variable wake_monitor_;
   bool stopping_ = false;
   /// The most recently used is last, so that spare connections stay unused and are closed.
