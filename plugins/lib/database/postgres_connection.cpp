@@ -5,10 +5,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include <linux/tcp.h>
-#include <netinet/in.h>
 #include <poll.h>
-#include <sys/socket.h>
 
 #include "core/base/text.hpp"
 #include "plugins/lib/database/libpq.hpp"
@@ -27,14 +24,6 @@ std::string first_line_of_error(const pg_conn* handle) {
 const char* unless_in_environment(const char* variable, const char* setting) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment once shards run.
   return std::getenv(variable) == nullptr ? setting : nullptr;
-}
-
-/// Returns zero for a Unix socket.
-std::uint64_t bytes_received(int socket) {
-  tcp_info counters{};
-  socklen_t size = sizeof counters;
-  ::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &counters, &size);
-  return counters.tcpi_bytes_received;
 }
 
 }  // namespace
@@ -95,16 +84,8 @@ void connection::throw_lost() const {
   throw lost{outage(fault::delivery, "the connection to PostgreSQL was lost")};
 }
 
-reply connection::next(duration timeout, std::optional<std::size_t> max_bytes) const {
-  // The kernel's count includes later replies that wait in the socket's buffer.
-  constexpr std::uint64_t slack = std::uint64_t{16} << 20U;
-  std::uint64_t start = 0;
-  for (unsigned reads = 0; libpq().PQisBusy(get()) != 0; ++reads) {
-    if (max_bytes && reads > 0) {
-      const auto received = bytes_received(libpq().PQsocket(get()));
-      if (reads == 1) start = received;
-      if (received > start + slack + *max_bytes) throw lost{result_too_large(), true};
-    }
+reply connection::next(duration timeout) const {
+  while (libpq().PQisBusy(get()) != 0) {
     const int unsent = libpq().PQflush(get());
     if (unsent < 0) throw_lost();
     // A flush that cannot finish also reads.

@@ -28,8 +28,6 @@ class connection {
   /// Thrown when the connection fails or stays silent. It is then of no more use.
   struct lost {
     error cause;
-    /// Whether the cause holds only for the reply that was being read.
-    bool one_reply = false;
   };
 
   static result<connection> open(const std::string& dsn);
@@ -40,9 +38,7 @@ class connection {
   void check(int sent) const;
 
   /// Sends what is queued, and returns the next reply. A null reply ends each command.
-  ///
-  /// libpq holds a row whole, so over TCP this gives up on one that is far beyond `max_bytes`.
-  reply next(duration timeout, std::optional<std::size_t> max_bytes = {}) const;
+  reply next(duration timeout) const;
 
   /// Waits for the end of a command outside a pipeline, and returns its last reply.
   result<reply> finish(int sent, duration timeout) const;

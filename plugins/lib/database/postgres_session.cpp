@@ -41,11 +41,7 @@ class postgres_session final : public session {
         run_round(round);
       } catch (const connection::lost& thrown) {
         broken_ = true;
-        auto cause = thrown.cause;
-        for (auto* one : std::span{round}.subspan(finished_)) {
-          one->failure = cause;
-          if (thrown.one_reply) cause = {fault::delivery, "another query closed the connection"};
-        }
+        for (auto* one : std::span{round}.subspan(finished_)) one->failure = thrown.cause;
         return;
       }
     }
@@ -228,13 +224,13 @@ class postgres_session final : public session {
     if (!columns_.empty()) libpq().PQsetSingleRowMode(link_.get());
     row_collector rows{one};
     // Bytes take twice their size as text.
-    const auto max_row = 2 * one.subject->meta.policy().limits.max_body_bytes;
-    while (const auto received = link_.next(silence_limit(), max_row)) {
+    const auto max_cell = 2 * one.subject->meta.policy().limits.max_body_bytes;
+    while (const auto received = link_.next(silence_limit())) {
       const auto* const row = received.get();
       const auto status = libpq().PQresultStatus(row);
       if (status == PGRES_FATAL_ERROR) note_failure(row, whole);
       for (int i = 0; settings_->wants_rows && i < libpq().PQntuples(row); ++i) {
-        rows.add(keys_, [&](std::size_t column) { return cell(row, i, column); });
+        rows.add(keys_, [&](std::size_t column) { return cell(row, i, column, max_cell); });
       }
     }
     if (!settings_->wants_rows) return;
@@ -244,10 +240,12 @@ class postgres_session final : public session {
       whole.failure = one.rows.error();
   }
 
-  result<value> cell(const PGresult* rows, int row, std::size_t index) const {
+  result<value> cell(const PGresult* rows, int row, std::size_t index,
+                     std::size_t max_bytes) const {
     const auto column = static_cast<int>(index);
     if (libpq().PQgetisnull(rows, row, column) != 0) return value{};
     const auto length = static_cast<std::size_t>(libpq().PQgetlength(rows, row, column));
+    if (length > max_bytes) return fail(result_too_large());
     return postgres::decode({libpq().PQgetvalue(rows, row, column), length}, columns_[index]);
   }
 
