@@ -394,7 +394,7 @@ def test_a_dead_letter_keeps_no_other_message_from_a_later_branch(eddy, upstream
     eddy.run(json.dumps({"input": LINES, "output": {"broker": broker}}), stdin="a\nb\nc\n")
     assert eddy.lines("out.txt") == ["a", "c"]
     letters = eddy.json_lines("eddy-data/dead-letters.jsonl")
-    # The second is the broker's, for the branch that did not get the message.
+    # The letter is the broker's, since it stands for the later branch too.
     assert [(letter["component"], letter["body"]) for letter in letters] == [("output", "b")]
 
 
