@@ -11,7 +11,7 @@ PYTHON=/usr/bin/python3
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache pkg-config
   libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev libc-ares-dev libnghttp2-dev
-  rapidjson-dev libhiredis-dev libpq-dev
+  rapidjson-dev libhiredis-dev libpq-dev libprotobuf-dev libprotoc-dev
   libre2-dev libssl-dev libcli11-dev libfmt-dev libxxhash-dev libexpected-dev zlib1g-dev
   libcctz-dev tzdata libpugixml-dev libzstd-dev liblz4-dev libsnappy-dev libbz2-dev libarchive-dev
   libgumbo-dev libicu-dev libyaml-dev libbrotli-dev libargon2-dev libcrypt-dev libsqlite3-dev
@@ -24,10 +24,12 @@ TEST_PACKAGES=(
   python3-pytest python3-pytest-xdist python3-requests python3-websockets
   python3-jwt python3-cryptography python3-requests-oauthlib python3-jsonschema python3-yaml
   python3-brotli python3-zstandard python3-h2 python3-grpcio nghttp2-client nghttp2-server
+  python3-avro python3-protobuf protobuf-compiler
   kcat curl jq zstd git openssl procps sqlite3
   "${CPACK_PACKAGES[@]}" mandoc
 )
 KAFKA_PACKAGES=(default-jre-headless maven kcat)
+REGISTRY_PACKAGES=(default-jre-headless maven curl)
 SERVER_CLIENT_PACKAGES=(python3-redis python3-psycopg2 python3-boto3)
 BENCH_PACKAGES=(
   python3 wrk nginx-light libnginx-mod-http-lua lua-cjson haproxy kcat sqlite3 openssl libssl-dev

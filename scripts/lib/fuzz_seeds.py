@@ -44,6 +44,16 @@ SECRETS = [
     "text/xml\0<?xml?><!DOCTYPE a><a ssn='1'><n:ssn><![CDATA[2]]></n:ssn>&#60;<!--c--></a>",
     'text/event-stream; charset=latin1\0id: é\ndata: {"ssn":\ndata: 1}\n\n',
 ]
+AVRO_DATA = [
+    '{"type":"record","name":"a.R","fields":[{"name":"n","type":["null","R"],"default":null},'
+    '{"name":"m","type":{"type":"map","values":"bytes"}}]}\0\2\0\0\2\2k\2v\0',
+    '{"type":"array","items":["float",{"type":"enum","name":"E","symbols":["A"]},'
+    '{"type":"fixed","name":"F","size":2}]}\0\6\0abcd\2\0\4xy\0',
+]
+PROTOBUF_DATA = [
+    "\x08\1\x12\2ab\x1a\2\x08\2\x22\2\1\2",
+    "\x2a\4\x08\1\x12\0\x32\2\x08\1\x3a\2\x20\1",
+]
 TABLES = [
     'id,name,price\r\n1,"Ada, ""A""\nL",1.50\r\n2,=1+1,\r\n',
     "\ufeffReport\n\nname;amount\nA;1.234,50\n;\nTotal;1.234,50\n",
@@ -111,6 +121,8 @@ def main(folder: Path) -> None:
     write(folder / "multipart", FORMS, ["\r\n--B\r\n", "boundary=", "Content-Encoding: gzip"])
     write(folder / "redaction", SECRETS + FORMS, ['"ssn":', "ssn=", "<ssn>", "\\u0022", "%26"])
     write(folder / "csv", TABLES, ["\r\n", '""', "\ufeff", "Total", "sep=;", "1,000.5"])
+    write(folder / "avro", AVRO_DATA, ['"double"', '"long"', '"string"', '"boolean"', '"default":'])
+    write(folder / "protobuf", PROTOBUF_DATA, ["/All", "/google.protobuf.Duration"])
 
 
 if __name__ == "__main__":
