@@ -64,6 +64,8 @@ constexpr auto unsupported_fields = std::to_array<unsupported_field>({
     {"ws_rate_limit_message", "''", {}},
     {"memory.spillover", "false", "it would drop messages; a full buffer refuses them instead"},
     {"local.byte_size", "0", {}},
+    {"protobuf.bsr", "[]", "export the module with buf, and name its folder in import_paths"},
+    {"sanitize_namespace_names", "false", "it accepts any name in an Avro schema as it is"},
     {"sasl.access_token", "''", {}},
     {"sasl.token_cache", "''", {}},
     {"sasl.token_key", "''", {}},

@@ -38,7 +38,7 @@ constexpr auto substitutions = std::to_array<substitution>({
 
     {"processor",
      "jq jmespath awk javascript python wasm template grok parse_log msgpack avro "
-     "protobuf parquet_* schema_registry_* opensnowcat file",
+     "parquet_* opensnowcat file",
      "mapping"},
     {"processor", "workflow", "branch"},
     {"processor", "redis redis_script nats_kv couchbase", "cache"},

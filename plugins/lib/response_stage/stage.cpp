@@ -2,6 +2,7 @@
 
 #include "core/encoding/content_coding.hpp"
 #include "core/http/changed_body.hpp"
+#include "core/http/grpc.hpp"
 #include "core/message/streamed_body.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/processor.hpp"
@@ -31,6 +32,15 @@ void give_head(response& answer) {
 bool has_body(const response& answer) {
   const auto& body = *answer.body();
   return answer.status != 101 && (body.stream || !body.bytes.empty() || answer.messages.size() > 1);
+}
+
+/// Gives a changed gRPC response the original's trailers, which hold the call's status.
+void keep_grpc_status(message& changed, const payload& original) {
+  const auto& body = *changed.body();
+  auto copy = std::make_shared<payload>(body.bytes, body.content_type, body.content_encoding);
+  copy->memory = memory_account{changed.meta}.take(body.bytes.size());
+  copy->trailers = original.trailers;
+  changed.set_body(std::move(copy));
 }
 
 struct stage final : plugin::output, settings {
@@ -168,6 +178,12 @@ struct stage final : plugin::output, settings {
       copy.from_service = true;
     }
     const auto original = job.messages.front().body();
+    const bool is_grpc = grpc::is_content_type(original->content_type);
+    if (is_grpc && original->bytes.empty()) {
+      // The call ended without a message, and a processor's failure would hide its status.
+      answer.messages.front().set_body(original);
+      co_return result<void>{};
+    }
     auto running = run(std::move(job), loop);
     auto results = co_await running;
     if (!results) co_return fail(std::move(results.error()));
@@ -178,6 +194,7 @@ struct stage final : plugin::output, settings {
     if (body != original) {
       forget_original_body(answer.headers);
       describe_changed_body(*body, answer.headers);
+      if (is_grpc) keep_grpc_status(results->front(), *original);
     }
     if (auto applied = apply_changes(keys, results->front().meta, answer); !applied)
       co_return applied;
