@@ -81,6 +81,8 @@ constexpr auto unsupported_fields = std::to_array<unsupported_field>({
     {"endpoint", any_value, {}},
     {"credentials", any_value, {}},
     {"local.byte_size", "0", {}},
+    {"protobuf.bsr", "[]", "export the module with buf, and name its folder in import_paths"},
+    {"sanitize_namespace_names", "false", "it accepts any name in an Avro schema as it is"},
     {"sasl.token_cache", "''", {}},
     {"sasl.token_key", "''", {}},
     {"aws", any_value, {}},
