@@ -57,10 +57,19 @@ future<std::optional<http_response>> check_body(std::shared_ptr<const payload>& 
     body = std::move(*whole);
   }
   const bool heavy = body->bytes.size() > small_body_bytes || !body->content_encoding.empty();
-  co_return co_await compute(guards.input.loop, heavy, [&] {
-    auto rejection = guards.needs_body ? route.authorize_body(guards, *body) : std::nullopt;
-    return rejection ? rejection : route.check_body(call, *body);
-  });
+  if (guards.needs_body) {
+    auto rejection = co_await compute(guards.input.loop, heavy,
+                                      [&] { return route.authorize_body(guards, *body); });
+    if (!rejection) rejection = co_await route.admit(guards);
+    if (rejection) co_return rejection;
+  }
+  if (route.checks_body()) {
+    auto rejection =
+        co_await compute(guards.input.loop, heavy, [&] { return route.check_body(call, *body); });
+    if (rejection) co_return rejection;
+  }
+  if (!guards.needs_recall) co_return std::nullopt;
+  co_return co_await route.recall(guards, *body);
 }
 
 }  // namespace
@@ -96,6 +105,10 @@ future<void> request_handler::handle(route_table& routes, const std::shared_ptr<
     const auto input = mounted->meters.host();
     plugin::guard_check guards{call, input, routes.guard_state};
     response = co_await run_pipeline(*mounted, guards);
+    if (guards.remember) {
+      auto remembering = guards.remember(std::move(response));
+      response = co_await remembering;
+    }
     from_guards = std::move(guards.response_headers);
   }
   if (mounted != nullptr) {
@@ -182,7 +195,7 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
   if (const auto most = route.body_limit(); body && most)
     body = limit_body(std::move(*body), *most);
   if (!body) co_return net::failure_reply(body.error(), *call, input);
-  if (guards.needs_body || route.checks_body()) {
+  if (guards.needs_body || guards.needs_recall || route.checks_body()) {
     auto rejection = co_await check_body(*body, route, guards);
     if (rejection) co_return std::move(*rejection);
   }
@@ -196,7 +209,7 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
   delivery job{call};
   job.messages.emplace_back(std::move(*body), metadata{call});
   auto sent = deliveries_.send(mounted.entry, std::move(job));
-  waiting_ = {call.get(), sent.number, route.timeout};
+  waiting_ = {call.get(), sent.number, route.timeout, guards.remember != nullptr};
   deadline_.set(std::min(call->deadline.load(), call->request->deadline));
 
   auto ended = co_await sent.ended;
@@ -209,6 +222,7 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
   }
   // A request that never arrived whole has not succeeded, whatever the pipeline reports.
   if (const auto& cause = stream_.body_failure()) ended = outcome::failed(*cause);
+  guards.unreachable = ended.failure && ended.failure->outage;
   if (call->has_state()) {
     const bool errored = ended.answer && unhandled_error(ended.answer->messages) != nullptr;
     co_await call->state().completion.run(!ended.failure && !errored, input.loop);
@@ -261,7 +275,7 @@ void request_handler::record(request_meters& meters, const exchange& call, unsig
 
 void request_handler::on_hang_up() {
   hung_up_ = true;
-  cancel(hung_up_status, timed_out());
+  if (waiting_ && !waiting_->outlives_caller) cancel(hung_up_status, timed_out());
 }
 
 void request_handler::abort() { cancel(503, {fault::unavailable, "shutdown_timeout passed"}); }
@@ -285,7 +299,7 @@ void request_handler::check_deadline() {
 /// Tells the pipeline that nobody waits any more, and resumes `run_pipeline` with a failure.
 void request_handler::cancel(unsigned status, error cause) {
   if (!waiting_) return;
-  const auto [call, number, timeout] = *waiting_;
+  const auto [call, number, timeout, outlives_caller] = *waiting_;
   cancelled_with_ = status;
   cancelled_ = true;
   call->caller_gone.fire();

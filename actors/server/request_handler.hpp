@@ -45,6 +45,7 @@ class request_handler {
     correlation_number number;
     /// The route's timeout.
     duration timeout;
+    bool outlives_caller;
   };
 
   std::optional<error> admit(const mounted_route& mounted, exchange& call,

@@ -5,6 +5,7 @@
 
 #include "core/config/secret_values.hpp"
 #include "core/plugin/cache.hpp"
+#include "core/plugin/rate_limit.hpp"
 #include "store/journal.hpp"
 
 namespace eddy::app {
@@ -155,6 +156,11 @@ future<result<void>> deployer::build(deployment& next, deployment* const& curren
   for (const auto& cache : config.cache_resources.plans) {
     auto opened =
         co_await off_shard([&] { return cache.prototype->open(cache.id, *next.context); });
+    if (!opened) co_return with_secrets_masked(std::move(opened), config);
+  }
+  for (const auto& limit : config.rate_limit_resources.plans) {
+    auto opened =
+        co_await off_shard([&] { return limit.prototype->open(limit.id, *next.context); });
     if (!opened) co_return with_secrets_masked(std::move(opened), config);
   }
   auto& pipeline =

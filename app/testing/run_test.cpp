@@ -15,6 +15,7 @@
 #include "core/plugin/cache.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/processor_list.hpp"
+#include "core/plugin/rate_limit.hpp"
 #include "core/value/json.hpp"
 #include "net/loop/event_loop.hpp"
 
@@ -123,6 +124,10 @@ class test_runner {
   future<result<std::vector<batch>>> process_all() {
     for (const auto& cache : target_.caches.plans) {
       auto opened = cache.prototype->open(cache.id, pipeline_);
+      if (!opened) co_return fail(std::move(opened.error()));
+    }
+    for (const auto& limit : target_.rate_limits.plans) {
+      auto opened = limit.prototype->open(limit.id, pipeline_);
       if (!opened) co_return fail(std::move(opened.error()));
     }
     steps_.plans = target_.processors;

@@ -9,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/plugin/cache.hpp"
 #include "core/plugin/processor.hpp"
+#include "core/plugin/rate_limit.hpp"
 #include "core/value/json.hpp"
 #include "plugins/builtin.hpp"
 
@@ -180,6 +181,7 @@ class target_reader {
     ok &= read_if_present(&root_, "public_names", policy.credentials.exempt);
     ok &= read_if_present(&root_, "file_roots", policy.file_roots);
     ok &= read_if_present(&root_, plugin::cache::resources_key, target.caches);
+    ok &= read_if_present(&root_, plugin::rate_limit::resources_key, target.rate_limits);
     ok &= read_if_present(root_.find("error_handling"), "strategy", strategy);
     policy.reject_errored = strategy != "none";
     for (const auto& cache : target.caches.plans) policy.caches[cache.id.label] = cache.prototype;

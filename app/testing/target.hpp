@@ -14,6 +14,7 @@ namespace eddy::app {
 struct test_target {
   std::vector<plugin::processor_plan> processors;
   plugin::resource_list<plugin::cache> caches;
+  plugin::resource_list<plugin::rate_limit> rate_limits;
   std::string pipeline_name;
   pipeline_policy policy;
 };

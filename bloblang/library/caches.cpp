@@ -18,10 +18,12 @@ bool any_cache_blocks(const pipeline_policy& policy) {
   });
 }
 
-/// Calls `use` with the cache that the first argument names. If the cache would block a shard, the
-/// run moves to a worker first.
-template <class Use>
-outcome with_cache(call& c, bool writes, Use use) {
+/// Applies `action` to the item that the arguments name. If the cache would block a shard, the run
+/// moves to a worker first.
+template <plugin::cache_action action>
+outcome use_cache(call& c) {
+  using enum plugin::cache_action;
+  constexpr bool writes = action != get;
   const auto& policy = c.run().current_metadata().policy();
   const auto known = policy.caches.find(c.text(0));
   const auto cache = known != policy.caches.end() ? known->second.lock() : nullptr;
@@ -34,8 +36,8 @@ outcome with_cache(call& c, bool writes, Use use) {
     // This throws, because a Bloblang `catch` would mistake an ordinary failure for a missing key.
     if (cache->blocks()) {
       throw std::runtime_error{fmt::format(
-          "the cache `{}` is on disk and cannot be used in this field, or after counter() or "
-          "count(); use it in a mapping before this",
+          "the cache `{}` is on disk or on a server and cannot be used in this field, or after "
+          "counter() or count(); use it in a mapping before this",
           known->first)};
     }
   }
@@ -43,41 +45,14 @@ outcome with_cache(call& c, bool writes, Use use) {
   constexpr std::size_t steps_in_memory = 20;
   constexpr std::size_t steps_on_disk = 1000;
   c.run().spend(cache->blocks() ? steps_on_disk : steps_in_memory);
-  return use(*cache);
-}
 
-outcome null_unless_failed(const result<void>& done) {
-  return done ? outcome{nullptr} : outcome{done.error()};
-}
-
-outcome get_cached(call& c) {
-  return with_cache(c, false, [&](const plugin::cache& cache) -> outcome {
-    const auto found = cache.get(c.text(1));
-    if (!found) return found.error();
-    if (!*found) return mapping_error("key does not exist");
-    return value::bytes(**found);
-  });
-}
-
-outcome set_cached(call& c) {
-  return with_cache(c, true, [&](const plugin::cache& cache) {
-    return null_unless_failed(cache.set(c.text(1), c.text(2), std::nullopt));
-  });
-}
-
-outcome add_cached(call& c) {
-  return with_cache(c, true, [&](const plugin::cache& cache) -> outcome {
-    const auto added = cache.add(c.text(1), c.text(2), std::nullopt);
-    if (!added) return added.error();
-    if (!*added) return mapping_error("key already exists");
-    return nullptr;
-  });
-}
-
-outcome delete_cached(call& c) {
-  return with_cache(c, true, [&](const plugin::cache& cache) {
-    return null_unless_failed(cache.remove(c.text(1)));
-  });
+  plugin::cache_item item{.key = std::string{c.text(1)}};
+  if (action == set || action == add) item.content = c.text(2);
+  if (const auto done = cache->apply_now(action, item); !done) return done.error();
+  if (action == add && item.found) return mapping_error("key already exists");
+  if (writes) return nullptr;
+  if (!item.found) return mapping_error("key does not exist");
+  return value::bytes(item.content);
 }
 
 builtin& cache_function(library& to, std::string_view name, std::string_view summary) {
@@ -89,17 +64,17 @@ builtin& cache_function(library& to, std::string_view name, std::string_view sum
 void add_caches(library& to) {
   to.topic("Caches");
   cache_function(to, "cache_get", "An item of a cache, as bytes. Fails if there is none.")
-      .runs(get_cached);
+      .runs(use_cache<plugin::cache_action::get>);
   cache_function(to, "cache_set", "Stores an item, and gives null.")
       .takes("value", type::text)
-      .runs(set_cached);
+      .runs(use_cache<plugin::cache_action::set>);
   cache_function(to, "cache_add",
                  "As `cache_set`, but fails if the key is there. The item stays even if the "
                  "message is never delivered, so drop duplicates with `dedupe`.")
       .takes("value", type::text)
-      .runs(add_cached);
+      .runs(use_cache<plugin::cache_action::add>);
   cache_function(to, "cache_delete", "Removes an item if it is there, and gives null.")
-      .runs(delete_cached);
+      .runs(use_cache<plugin::cache_action::remove>);
 }
 
 }  // namespace eddy::bloblang

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -25,14 +26,21 @@ struct guard_check {
   bool needs_body = false;
   /// Headers to add to the response, whatever it turns out to be.
   header_block response_headers;
+  /// Whether the request has an idempotency key, and so must pass `recall`.
+  bool needs_recall = false;
+  /// If `recall` sets this, it gets the response before that is sent. The request then goes on even
+  /// if its caller hangs up, since the caller may ask again.
+  std::function<future<http_response>(http_response)> remember;
+  /// Whether the pipeline failed because it could not connect to a destination.
+  bool unreachable = false;
 };
 
 /// An input that callers reach over HTTP. Connections on all shards share its prototype. If its
 /// address is empty, it is served on the address of the top-level `http` section.
 ///
-/// The request handler calls `preflight`, `check_head`, `authorize`, `authorize_body`,
-/// `check_body`, the pipeline, `render` and `decorate`, in that order. If a step before the
-/// pipeline gives a response, only `decorate` follows.
+/// The request handler calls `preflight`, `check_head`, `authorize`, `authorize_body`, `admit`,
+/// `check_body`, `recall`, the pipeline, `render` and `decorate`, in that order. If a step before
+/// the pipeline gives a response, only `decorate` follows.
 class http_route : public input, public listen_settings, public route_match, public renderer {
  public:
   duration timeout = std::chrono::seconds{5};
@@ -66,10 +74,16 @@ class http_route : public input, public listen_settings, public route_match, pub
     co_return std::nullopt;
   }
 
-  /// Runs the remaining guards, if `check.needs_body`. It may be called on a worker.
+  /// Authenticates the body, if `check.needs_body`. It may be called on a worker.
   virtual std::optional<http_response> authorize_body(guard_check& /*check*/,
                                                       const payload& /*body*/) const {
     return std::nullopt;
+  }
+
+  /// Runs the guards that follow authentication, such as a rate limit. `authorize` does so itself,
+  /// unless `check.needs_body`.
+  virtual future<std::optional<http_response>> admit(guard_check& /*check*/) const {
+    return ready_future<std::optional<http_response>>(std::nullopt);
   }
 
   /// Checks the request before its body is read. Returns a response to reject it.
@@ -82,6 +96,12 @@ class http_route : public input, public listen_settings, public route_match, pub
   virtual std::optional<http_response> check_body(const exchange& /*call*/,
                                                   const payload& /*body*/) const {
     return std::nullopt;
+  }
+
+  /// Returns the response to a request that repeats an earlier one, if `check.needs_recall`.
+  virtual future<std::optional<http_response>> recall(guard_check& /*check*/,
+                                                      const payload& /*body*/) const {
+    return ready_future<std::optional<http_response>>(std::nullopt);
   }
 
   /// Adds the headers that every response of this route carries, including errors.

@@ -41,7 +41,8 @@ constexpr auto substitutions = std::to_array<substitution>({
      "protobuf parquet_* schema_registry_* opensnowcat file",
      "mapping"},
     {"processor", "workflow", "branch"},
-    {"processor", "redis redis_script nats_kv couchbase", "cache"},
+    {"processor", "redis_script", "redis"},
+    {"processor", "nats_kv couchbase", "cache"},
     {"processor", "sentry_capture", "log"},
     {"processor",
      "aws_* azure_* gcp_* sql sql_* nats_* nlp_* openai_* ollama_* command subprocess "
@@ -64,10 +65,8 @@ constexpr auto substitutions = std::to_array<substitution>({
      "http_client"},
 
     {"cache", "ristretto ttlru", "lru"},
-    {"cache", "redis memcached multilevel noop file sql mongodb couchbase nats_kv aws_* gcp_*",
-     "memory"},
+    {"cache", "memcached multilevel noop file sql mongodb couchbase nats_kv aws_* gcp_*", "memory"},
     {"buffer", "system_window", "memory"},
-    {"rate limit", "redis", "local"},
 });
 
 bool covers(const substitution& group, std::string_view name) {

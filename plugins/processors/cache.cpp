@@ -58,7 +58,11 @@ struct cache_processor final : plugin::processor {
     std::vector<message*> subjects;
   };
 
-  plugin::processor_traits traits() const override { return {.per_message = true}; }
+  plugin::processor_traits traits() const override {
+    return {.waits = cache->is_remote(), .per_message = true};
+  }
+
+  bool service_is_down() const override { return cache->is_down(); }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     auto& messages = job.messages;
@@ -76,8 +80,8 @@ struct cache_processor final : plugin::processor {
     auto finished = co_await evaluating;
     if (!finished) co_return finished;
 
-    auto acting =
-        operation == action::add ? add_all(all, *job.origin, here) : call_all(all, large, here);
+    auto acting = operation == action::add ? add_all(all, *job.origin, here)
+                                           : call_all(all, *job.origin, here);
     auto done = co_await acting;
     if (done || job.origin->abandoned()) co_return done;
     for (auto* subject : all.subjects) plugin::set_error(*subject, done.error(), here);
@@ -106,38 +110,30 @@ struct cache_processor final : plugin::processor {
     co_return result<void>{};
   }
 
-  future<result<void>> call_all(const operations& all, bool large, const plugin::host& here) const {
-    std::vector<std::optional<std::string>> found(all.items.size());
-    const caching::basic_cache::operations make_calls = [&] {
-      result<void> done;
-      for (std::size_t n = 0; n < found.size() && done; ++n) done = call(all.items[n], found[n]);
-      return done;
-    };
-    const bool reads = operation == action::get || operation == action::exists;
-    const auto intent = reads ? caching::access::read : caching::access::write;
-    auto done =
-        co_await caching::as_basic_cache(cache).execute(here.loop, intent, large, make_calls);
-    for (std::size_t n = 0; n < found.size() && done; ++n) {
+  plugin::cache_action cache_action() const {
+    if (operation == action::set) return plugin::cache_action::set;
+    return operation == action::remove ? plugin::cache_action::remove : plugin::cache_action::get;
+  }
+
+  future<result<void>> call_all(operations& all, const exchange& origin,
+                                const plugin::host& here) const {
+    auto calling = cache->apply(cache_action(), all.items, origin, here.loop);
+    auto done = co_await calling;
+    for (std::size_t n = 0; n < all.items.size() && done; ++n) {
+      auto& one = all.items[n];
       auto& subject = *all.subjects[n];
-      if (operation == action::exists) subject.set_json(found[n].has_value());
+      if (operation == action::exists) subject.set_json(one.found);
       if (operation != action::get) continue;
-      if (found[n]) {
-        subject.set_bytes(std::move(*found[n]));
+      if (one.found) {
+        subject.set_bytes(std::move(one.content));
         subject.from_service = true;
       } else {
-        set_error_quietly(
-            subject, "key does not exist",
-            fmt::format("operator failed for key '{}': key does not exist", all.items[n].key),
-            here);
+        set_error_quietly(subject, "key does not exist",
+                          fmt::format("operator failed for key '{}': key does not exist", one.key),
+                          here);
       }
     }
     co_return done;
-  }
-
-  result<void> call(const caching::item& one, std::optional<std::string>& found) const {
-    if (operation == action::set) return cache->set(one.key, one.content, one.ttl);
-    if (operation == action::remove) return cache->remove(one.key);
-    return cache->get(one.key).map([&](auto stored) { found = std::move(stored); });
   }
 
   /// Sets an error without logging it, for a routine result such as a cache miss. The error is

@@ -49,8 +49,10 @@ struct cached_processor final : plugin::processor {
   void open(const plugin::host& here) override { steps.open(here); }
 
   plugin::processor_traits traits() const override {
-    return {.per_message = true, .nests_singly = true};
+    return {.waits = cache->is_remote(), .per_message = true, .nests_singly = true};
   }
+
+  bool service_is_down() const override { return cache->is_down(); }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
     const auto work = [this, &here](delivery& one) { return answer(one, here); };
@@ -64,7 +66,7 @@ struct cached_processor final : plugin::processor {
     auto finding = evaluation::evaluate_each(here.loop, heavy(job.messages), 1, find_slot);
     co_await finding;
     result<bool> hit = slot.map([](const auto&) { return false; });
-    if (slot && *slot) hit = co_await load_result((*slot)->key, job, here.loop);
+    if (slot && *slot) hit = co_await load_result(**slot, job, here.loop);
     if (!hit) plugin::set_error(job.messages.front(), std::move(hit.error()), here);
     if (hit.value_or(true)) co_return result<void>{};
 
@@ -128,17 +130,13 @@ struct cached_processor final : plugin::processor {
   }
 
   /// Replaces the message with the cached result. Returns false on a cache miss.
-  future<result<bool>> load_result(const std::string& name, delivery& job, scheduler& loop) const {
-    std::optional<std::string> stored;
-    const caching::basic_cache::operations get = [&] {
-      return cache->get(name).map([&](auto found) { stored = std::move(found); });
-    };
-    auto read =
-        co_await caching::as_basic_cache(cache).execute(loop, caching::access::read, false, get);
+  future<result<bool>> load_result(caching::item& slot, delivery& job, scheduler& loop) const {
+    auto reading = cache->apply(plugin::cache_action::get, {&slot, 1}, *job.origin, loop);
+    auto read = co_await reading;
     if (!read) co_return fail(std::move(read.error()));
-    if (!stored) co_return false;
-    auto made = co_await compute(loop, stored->size() > small_body_bytes, [&] {
-      return caching::decode_result(*stored, job.messages.front());
+    if (!slot.found) co_return false;
+    auto made = co_await compute(loop, slot.content.size() > small_body_bytes, [&] {
+      return caching::decode_result(slot.content, job.messages.front());
     });
     if (!made) co_return fail(std::move(made.error()));
     job.messages = std::move(made->messages);
@@ -165,11 +163,8 @@ struct cached_processor final : plugin::processor {
     co_await encoding;
     if (!skip) co_return fail(evaluation::with_context("skip_on", std::move(skip.error())));
     if (*skip) co_return result<void>{};
-    const caching::basic_cache::operations set = [&] {
-      return cache->set(slot.key, slot.content, slot.ttl);
-    };
-    co_return co_await caching::as_basic_cache(cache).execute(loop, caching::access::write, large,
-                                                              set);
+    auto storing = cache->apply(plugin::cache_action::set, {&slot, 1}, *job.origin, loop);
+    co_return co_await storing;
   }
 };
 

@@ -35,8 +35,10 @@ struct dedupe final : plugin::processor {
   }
 
   plugin::processor_traits traits() const override {
-    return {.needs_whole_batch = true, .per_message = true};
+    return {.waits = cache->is_remote(), .needs_whole_batch = true, .per_message = true};
   }
+
+  bool service_is_down() const override { return cache->is_down(); }
 
   plugin::body_use needs() const override { return plugin::reading_if(key.reads_body()); }
 

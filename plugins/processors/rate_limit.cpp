@@ -30,11 +30,18 @@ struct rate_limit_processor final : plugin::processor {
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
       auto permit = waiters->try_acquire();
       if (!permit) permit = co_await waiters->acquire(here.loop);
-      for (;;) {
+      for (bool refused = false;; refused = true) {
         // An abandoned message does not use up any of the limit.
-        const auto wait = job.origin->abandoned() ? duration::max() : limit->take();
-        if (wait == duration{}) break;
-        auto paused = co_await pause(here.loop, wait, *job.origin);
+        if (job.origin->abandoned()) co_return fail(abandoned_error(*job.origin));
+        auto counting = limit->take({}, here.loop);
+        // Until a message is refused, the next one need not wait for its round trip to a server.
+        if (!refused && !counting.ready()) permit.reset();
+        const auto counted = co_await counting;
+        if (counted.allowed) break;
+        const auto due = from_now(counted.reset);
+        if (!permit) permit = co_await waiters->acquire(here.loop);
+        auto paused =
+            co_await pause(here.loop, std::max(due - clock::now(), duration{}), *job.origin);
         if (!paused) co_return paused;
       }
     }

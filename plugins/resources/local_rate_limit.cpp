@@ -1,46 +1,29 @@
-#include <mutex>
-
 #include "core/plugin/rate_limit.hpp"
 #include "core/plugin/registry.hpp"
+#include "plugins/lib/fields/rate_limit_fields.hpp"
+#include "plugins/lib/http_server/window_table.hpp"
 
 namespace eddy::resources {
 namespace {
 
 struct local_rate_limit final : plugin::rate_limit {
-  std::uint64_t count = 1000;
-  duration interval = std::chrono::seconds{1};
-
   static void describe(plugin::spec<local_rate_limit>& spec) {
     spec.name("local").summary(
         "Allows a number of requests in each interval, across all the components that name it, "
         "within this process.");
-    spec.field("count", &local_rate_limit::count,
-               "The number of requests allowed in each interval.")
-        .min(1);
-    spec.field("interval", &local_rate_limit::interval,
-               "The interval's length. An interval starts with its first request.")
-        .min(duration{std::chrono::milliseconds{1}});
+    fields::describe_rate(spec);
     spec.unsupported({"byte_size"});
   }
 
-  duration take() const override {
-    const std::lock_guard lock{window->mutex};
-    const auto now = clock::now();
-    if (now >= window->end) {
-      window->end = later(now, interval);
-      window->taken = 0;
-    }
-    if (window->taken == count) return window->end - now;
-    ++window->taken;
-    return {};
+  void post_parse(const plugin::parse_state& /*whole*/) {
+    windows = std::make_shared<guards::window_table>(count, interval);
   }
 
-  struct current_window {
-    std::mutex mutex;
-    instant end;
-    std::uint64_t taken = 0;
-  };
-  std::shared_ptr<current_window> window = std::make_shared<current_window>();
+  future<standing> take(std::string_view key, scheduler& /*loop*/) const override {
+    return ready_future<standing>(windows->take(key, clock::now()));
+  }
+
+  std::shared_ptr<guards::window_table> windows;
 };
 
 }  // namespace

@@ -20,22 +20,24 @@ namespace {
 struct cache_of_users final : plugin::cache {
   mutable std::map<std::string, std::string, std::less<>> items{{"7", "ada"}};
 
-  result<std::optional<std::string>> get(std::string_view key) const override {
-    const auto found = items.find(key);
-    return found != items.end() ? std::optional{found->second} : std::nullopt;
-  }
-  result<void> set(std::string_view key, std::string_view content,
-                   std::optional<duration> /*ttl*/) const override {
-    items[std::string{key}] = content;
+  result<void> apply_now(plugin::cache_action action, plugin::cache_item& item) const override {
+    item.found = items.contains(item.key);
+    if (action == plugin::cache_action::get && item.found) item.content = items[item.key];
+    if (action == plugin::cache_action::set) items[item.key] = item.content;
+    if (action == plugin::cache_action::add) items.emplace(item.key, item.content);
+    if (action == plugin::cache_action::remove) items.erase(item.key);
     return {};
   }
-  result<bool> add(std::string_view key, std::string_view content,
-                   std::optional<duration> /*ttl*/) const override {
-    return items.emplace(key, content).second;
+  future<result<void>> apply(plugin::cache_action /*action*/,
+                             std::span<plugin::cache_item> /*items*/, const exchange& /*origin*/,
+                             scheduler& /*loop*/) const override {
+    throw std::logic_error{"a mapping cannot suspend"};
   }
-  result<void> remove(std::string_view key) const override {
-    items.erase(std::string{key});
-    return {};
+  future<result<std::vector<bool>>> reserve(std::span<const plugin::cache_item> /*wanted*/,
+                                            plugin::reserve_rules /*rules*/,
+                                            const exchange& /*origin*/,
+                                            scheduler& /*loop*/) const override {
+    throw std::logic_error{"a mapping reserves no keys"};
   }
 };
 

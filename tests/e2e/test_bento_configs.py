@@ -79,13 +79,12 @@ WRAPPERS = {
         ("input", "socket_server", "http_server"),
         ("processor", "jq", "mapping"),
         ("processor", "workflow", "branch"),
-        ("processor", "redis", "cache"),
+        ("processor", "nats_kv", "cache"),
         ("output", "kafka_franz", "kafka"),
         ("output", "elasticsearch_v2", "http_client"),
-        ("cache", "redis", "memory"),
+        ("cache", "memcached", "memory"),
         ("cache", "ristretto", "lru"),
         ("buffer", "system_window", "memory"),
-        ("rate limit", "redis", "local"),
     ],
 )
 def test_a_component_that_eddy_lacks_names_the_nearest_that_it_has(eddy, kind, name, nearest):

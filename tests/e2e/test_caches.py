@@ -234,7 +234,7 @@ def test_a_field_that_cannot_wait_for_the_disk_says_so(eddy, upstream):
     header = {"output.http_client.headers": {"X-A": '${! cache_get("c", "k").catch("") }'}}
     proxy = eddy(PROXY, cache("sqlite") | header)
     assert_problem(proxy.post(), 500)
-    proxy.await_log("is on disk and cannot be used in this field")
+    proxy.await_log("is on disk or on a server and cannot be used in this field")
 
 
 def test_checks_and_keys_may_read_from_the_disk(eddy):

@@ -28,7 +28,7 @@ def refused(validator, paths):
 def test_names_of_some_kinds(eddy):
     done = eddy.command("list", "rate-limits", "processors")
     processors, limits = done.stdout.split("\n\n")
-    assert limits == "Rate limits:\n  - local\n"
+    assert limits == "Rate limits:\n  - local\n  - redis\n"
     assert {"Processors:", "  - mapping", "  - resource"} <= set(processors.splitlines())
 
 

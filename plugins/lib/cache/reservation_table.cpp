@@ -4,13 +4,20 @@ namespace eddy::caching {
 
 bool reservation_table::add_holder(const exchange& origin) {
   const std::lock_guard lock{mutex_};
-  return holders_.try_emplace(&origin, holder_state{origin.from == sender::source, {}, {}}).second;
+  return holders_
+      .try_emplace(&origin, holder_state{origin.id, origin.from == sender::source, {}, {}})
+      .second;
 }
 
 void reservation_table::remove_holder(const exchange* origin) {
   const std::lock_guard lock{mutex_};
   const auto removed = holders_.extract(origin);
   for (const auto& key : removed.mapped().keys) reservations_.erase(key);
+}
+
+bool reservation_table::has_holders() const {
+  const std::lock_guard lock{mutex_};
+  return !holders_.empty();
 }
 
 tl::expected<std::vector<reservation_table::reservation_status>, std::string>
@@ -87,6 +94,15 @@ std::vector<item> reservation_table::held_by(const exchange* origin) const {
   for (const auto& key : holders_.at(origin).keys) {
     const auto& one = reservations_.at(key);
     if (one.visible) held.push_back(one.wanted);
+  }
+  return held;
+}
+
+std::vector<std::pair<std::string, request_id>> reservation_table::all_held() const {
+  const std::lock_guard lock{mutex_};
+  std::vector<std::pair<std::string, request_id>> held;
+  for (const auto& [key, one] : reservations_) {
+    if (one.visible) held.emplace_back(key, holders_.at(one.holder).id);
   }
   return held;
 }

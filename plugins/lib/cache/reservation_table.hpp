@@ -11,14 +11,11 @@
 #include <vector>
 
 #include "core/message/exchange.hpp"
+#include "core/plugin/cache.hpp"
 
 namespace eddy::caching {
 
-struct item {
-  std::string key;
-  std::string content;
-  std::optional<duration> ttl;
-};
+using item = plugin::cache_item;
 
 /// Tracks the keys of one cache that are reserved by messages still in flight. Thread-safe.
 class reservation_table {
@@ -35,6 +32,7 @@ class reservation_table {
   bool add_holder(const exchange& origin);
   /// Unregisters an exchange and ends its reservations. `origin` may already be destroyed.
   void remove_holder(const exchange* origin);
+  bool has_holders() const;
 
   /// Reserves all the free keys, and returns a status for each item. If `origin` must first wait
   /// for another holder, reserves nothing and returns that key: poll `still_waits`, then call
@@ -56,6 +54,8 @@ class reservation_table {
   std::optional<std::string> content(std::string_view key) const;
   /// Returns the items of the exchange's visible reservations.
   std::vector<item> held_by(const exchange* origin) const;
+  /// Returns the key of each visible reservation, with the ID of the exchange that holds it.
+  std::vector<std::pair<std::string, request_id>> all_held() const;
 
  private:
   struct reservation {
@@ -65,6 +65,7 @@ class reservation_table {
     bool visible = false;
   };
   struct holder_state {
+    request_id id;
     bool is_input;
     std::set<std::string> keys;
     std::multiset<std::string> awaited;

@@ -8,7 +8,7 @@
 
 #include "bloblang/interpolation.hpp"
 #include "core/plugin/lint.hpp"
-#include "plugins/lib/cache/basic_cache.hpp"
+#include "plugins/lib/cache/reservation_table.hpp"
 
 /// Reserves cache keys for messages in flight. A key is stored only once its message is delivered,
 /// so the retry of a failed message is not taken for a duplicate.
@@ -27,8 +27,7 @@ class key_reserver {
   /// Warns in that case, since duplicates within one request may then pass.
   void lint(const plugin::graph_node& here, plugin::lint_context& found) const;
 
-  /// Returns, for each item, whether it is the first with its key. If another request has reserved
-  /// a key, waits for that request's outcome. Fails if the cache fails or `origin` is abandoned.
+  /// See `plugin::cache::reserve`. Fails if the cache fails or `origin` is abandoned.
   future<result<std::vector<bool>>> reserve(const plugin::cache_ref& cache,
                                             std::span<const item> wanted, const exchange& origin,
                                             const plugin::host& here) const;

@@ -102,8 +102,10 @@ future<outcome> client::attempts::run() {
 
 future<result<void>> client::attempts::wait_for_rate_limit() {
   while (!exchange_.abandoned()) {
-    const auto delay = client_.rate_limit->take();
-    if (delay == duration{}) break;
+    auto counting = client_.rate_limit->take({}, here_.loop);
+    const auto counted = co_await counting;
+    if (counted.allowed) break;
+    const auto delay = counted.reset;
     if (from_now(delay) >= exchange_.deadline.load()) {
       co_return fail(fault::unavailable, "the rate limit allows no call before the deadline");
     }

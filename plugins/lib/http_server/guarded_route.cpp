@@ -49,9 +49,13 @@ void guard_settings::describe(config::spec<guard_settings>& spec) {
              "How callers prove who they are. A caller who fails gets 401 before "
              "any processor runs. See [guards](guards.md).");
   spec.field("rate_limit", &self::rate_limit,
-             "The label of a rate limit, or a map of `count`, `interval` and `key`: see "
-             "[guards](guards.md#rate-limits). Requests over it get 429. Only requests that pass "
+             "The label of a rate limit, or a map of `key` and either `resource` or `count` and "
+             "`interval`: see [guards](guards.md#rate-limits). Requests over it get 429. Only "
+             "requests that pass "
              "`auth` count.");
+  spec.field("idempotency", &self::idempotency,
+             "Gives a request that repeats an `Idempotency-Key` the first one's response. See "
+             "[guards](guards.md#idempotency-keys).");
   spec.field("allow_ips", &self::allow_ips, "The only clients that may call. Others get 403.")
       .not_empty();
   spec.field("max_body", &self::max_body, "A larger request body gets 413, also if it streams.")
@@ -107,7 +111,8 @@ future<std::optional<http_response>> guarded_route::authorize(plugin::guard_chec
     } else {
       check.needs_body = false;
       auto rejection = record_login(*method, denied, *check.call);
-      co_return rejection ? std::move(rejection) : admit(check);
+      if (rejection) co_return rejection;
+      co_return co_await admit(check);
     }
   }
   if (std::ranges::any_of(auth.any, &authenticator::takes_jwt)) {
@@ -118,7 +123,8 @@ future<std::optional<http_response>> guarded_route::authorize(plugin::guard_chec
     merge_rejection(rejection, record_login(*method, denied, *check.call).value());
   }
   if (check.needs_body) co_return std::nullopt;
-  co_return rejection ? std::move(rejection) : admit(check);
+  if (rejection) co_return rejection;
+  co_return co_await admit(check);
 }
 
 std::optional<http_response> guarded_route::authorize_body(plugin::guard_check& check,
@@ -134,8 +140,7 @@ std::optional<http_response> guarded_route::authorize_body(plugin::guard_check& 
     if (!denied) break;
   }
   if (last == nullptr) return net::problem(401, "the signature has expired", check.call->id);
-  auto rejection = record_login(*last, denied, *check.call);
-  return rejection ? std::move(rejection) : admit(check);
+  return record_login(*last, denied, *check.call);
 }
 
 void guarded_route::decorate(const http_request& request, http_response& response) const {
@@ -143,10 +148,35 @@ void guarded_route::decorate(const http_request& request, http_response& respons
   cors.decorate(request, response.headers);
 }
 
-std::optional<http_response> guarded_route::admit(plugin::guard_check& check) const {
-  const auto wait = rate_limit ? rate_limit.take(check) : duration::zero();
-  if (wait == duration::zero()) return std::nullopt;
-  return too_many_requests("this route's rate_limit is used up", wait, *check.call);
+future<std::optional<http_response>> guarded_route::admit(plugin::guard_check& check) const {
+  constexpr auto now = ready_future<std::optional<http_response>>;
+  if (!rate_limit) return now(check_key(check));
+  auto counting = rate_limit.take(check);
+  if (counting.ready()) return now(admit_counted(counting.take(), check));
+  return admit_later(std::move(counting), check);
+}
+
+future<std::optional<http_response>> guarded_route::admit_later(future<standing> counting,
+                                                                plugin::guard_check& check) const {
+  const auto counted = co_await counting;
+  co_return admit_counted(counted, check);
+}
+
+std::optional<http_response> guarded_route::admit_counted(const standing& counted,
+                                                          plugin::guard_check& check) const {
+  rate_limit.announce(counted, check.response_headers);
+  if (counted.allowed) return check_key(check);
+  return too_many_requests("this route's rate_limit is used up", counted.reset, *check.call);
+}
+
+std::optional<http_response> guarded_route::check_key(plugin::guard_check& check) const {
+  return idempotency ? idempotency->check_key(check) : std::nullopt;
+}
+
+future<std::optional<http_response>> guarded_route::recall(plugin::guard_check& check,
+                                                           const payload& body) const {
+  return idempotency ? idempotency->recall(check, body, *this, auth)
+                     : http_route::recall(check, body);
 }
 
 std::optional<http_response> guarded_route::record_login(const authenticator& method,

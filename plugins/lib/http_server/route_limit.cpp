@@ -33,12 +33,14 @@ std::string name_of_limit(const config::node& limit, const plugin::parse_state& 
 }  // namespace
 
 void route_limit::describe(config::spec<route_limit>& spec) {
-  spec.field("count", &route_limit::count_, "The requests allowed in each interval.")
-      .required()
-      .min(1);
+  spec.field("resource", &route_limit::resource_,
+             "A label in `rate_limit_resources`, in place of `count` and `interval`.");
+  spec.field("count", &route_limit::count_, "The requests allowed in each interval.").min(1);
   spec.field("interval", &route_limit::interval_, "An interval starts with its first request.")
       .min(duration{std::chrono::milliseconds{1}});
   spec.field("key", &route_limit::key_, "A query. Each of its results has a count of its own.");
+  spec.require("count", "is required, unless there is a resource",
+               [](const route_limit& s) { return s.resource_ || s.count_; });
   spec.require("key", "cannot read the body, since the limit applies before that arrives",
                [](const route_limit& s) { return !s.key_.reads_body(); });
 }
@@ -52,13 +54,18 @@ std::string route_limit::key_of(const std::shared_ptr<exchange>& call) const {
   return key && !key->is_null() ? 'k' + to_text(*key) : 'a' + call->request->remote_ip;
 }
 
-duration route_limit::take(plugin::guard_check& check) const {
-  if (resource_) return resource_->take();
-  const auto own = windows_->take(key_of(check.call), clock::now());
-  check.response_headers.add_trusted("RateLimit-Policy", policy_header_);
-  check.response_headers.add_trusted(
-      "RateLimit", fmt::format("\"default\";r={};t={}", own.remaining, whole_seconds(own.reset)));
-  return own.allowed ? duration{} : own.reset;
+future<plugin::rate_limit::standing> route_limit::take(const plugin::guard_check& check) const {
+  const auto key = key_of(check.call);
+  if (resource_) return resource_->take(key, check.input.loop);
+  return ready_future<plugin::rate_limit::standing>(windows_->take(key, clock::now()));
+}
+
+void route_limit::announce(const plugin::rate_limit::standing& counted,
+                           header_block& headers) const {
+  if (policy_header_.empty()) return;
+  headers.add_trusted("RateLimit-Policy", policy_header_);
+  headers.add_trusted("RateLimit", fmt::format("\"default\";r={};t={}", counted.remaining,
+                                               whole_seconds(counted.reset)));
 }
 
 }  // namespace eddy::guards
@@ -68,9 +75,15 @@ bool eddy::config::codec<eddy::guards::route_limit>::read(const node& source,
   out = {};
   if (!source.is_map()) return config::read(source, out.resource_, ctx);
   if (!read_object(schema_of<guards::route_limit>(), source, &out, ctx)) return false;
-  out.windows_ = shared_by_name<guards::window_table>(
-      guards::name_of_limit(source, *ctx.components), out.count_, out.interval_);
-  out.policy_header_ =
-      fmt::format("\"default\";q={};w={}", out.count_, guards::whole_seconds(out.interval_));
+  const auto count = out.resource_ ? out.resource_->count : out.count_.value_or(0);
+  const auto interval = out.resource_ ? out.resource_->interval : out.interval_;
+  if (!out.resource_) {
+    out.windows_ = shared_by_name<guards::window_table>(
+        guards::name_of_limit(source, *ctx.components), count, interval);
+  } else if (source.find("count") != nullptr || source.find("interval") != nullptr) {
+    ctx.error(source, "the resource has the count and the interval; remove them here");
+    return false;
+  }
+  out.policy_header_ = fmt::format("\"default\";q={};w={}", count, guards::whole_seconds(interval));
   return true;
 }

@@ -11,14 +11,15 @@
 
 namespace eddy::guards {
 
-/// The `rate_limit` of a route: the label of a resource, or a limit of its own for each key.
+/// The `rate_limit` of a route: a resource or a limit of its own, with a count for each key.
 class route_limit {
  public:
   explicit operator bool() const { return resource_ || windows_; }
 
-  /// Counts the request, and adds the `RateLimit` headers. Returns zero if the request may pass, or
-  /// else how long the caller must wait.
-  duration take(plugin::guard_check& check) const;
+  /// Counts the request.
+  future<plugin::rate_limit::standing> take(const plugin::guard_check& check) const;
+  /// Adds the `RateLimit` headers, unless the limit is written as a bare label.
+  void announce(const plugin::rate_limit::standing& counted, header_block& headers) const;
 
   static void describe(config::spec<route_limit>& spec);
 
@@ -28,7 +29,7 @@ class route_limit {
   std::string key_of(const std::shared_ptr<exchange>& call) const;
 
   plugin::rate_limit_ref resource_;
-  std::uint64_t count_ = 0;
+  std::optional<std::uint64_t> count_;
   duration interval_ = std::chrono::seconds{1};
   fields::key_query key_;
   std::shared_ptr<window_table> windows_;

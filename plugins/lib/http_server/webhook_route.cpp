@@ -5,14 +5,15 @@
 
 namespace eddy::guards {
 
-std::optional<http_response> webhook_route::admit(plugin::guard_check& check) const {
-  const auto& call = *check.call;
+future<std::optional<http_response>> webhook_route::admit(plugin::guard_check& check) const {
+  const auto forbid = [&](std::string_view reason) {
+    return ready_future<std::optional<http_response>>(net::problem(403, reason, check.call->id));
+  };
   if (!instance_id.empty()) {
-    const auto named = single_value(call.request->headers, instance_header);
-    if (!named) return net::problem(403, named.error().summary, call.id);
+    const auto named = single_value(check.call->request->headers, instance_header);
+    if (!named) return forbid(named.error().summary);
     if (*named != instance_id) {
-      return net::problem(403, "the " + instance_header + " header names another instance",
-                          call.id);
+      return forbid("the " + instance_header + " header names another instance");
     }
   }
   return guarded_route::admit(check);

@@ -18,7 +18,7 @@ class webhook_route : public guarded_route {
   bool has_guards() const override { return true; }
 
  protected:
-  std::optional<http_response> admit(plugin::guard_check& check) const override;
+  future<std::optional<http_response>> admit(plugin::guard_check& check) const override;
 };
 
 /// Reports an error unless `input`, the whole input of a realtime pipeline, is a webhook.

@@ -9,6 +9,7 @@
 
 #include "core/base/lazy.hpp"
 #include "core/base/time.hpp"
+#include "core/plugin/rate_limit.hpp"
 
 namespace eddy::guards {
 
@@ -16,12 +17,7 @@ namespace eddy::guards {
 /// of each key, so its memory is bounded. Safe from any thread.
 class window_table {
  public:
-  struct standing {
-    bool allowed = false;
-    std::uint64_t remaining = 0;
-    /// The time until the key's window ends.
-    duration reset{};
-  };
+  using standing = plugin::rate_limit::standing;
 
   /// The default `capacity` holds a million keys with room to spare, in 53 MB.
   window_table(std::uint64_t count, duration interval, std::size_t capacity = 1'250'000)

@@ -100,6 +100,7 @@ void apply_opt_outs(node& written, route_settings& fields) {
   };
   if (opts_out("auth")) fields.auth = {};
   if (opts_out("rate_limit")) fields.rate_limit = {};
+  if (opts_out("idempotency")) fields.idempotency.reset();
   if (opts_out("allow_ips")) fields.allow_ips = {};
   if (opts_out("max_body")) fields.max_body.reset();
   if (opts_out("response")) fields.response.reset();
