@@ -17,6 +17,7 @@ from harness import (
     redis_server,
     request_bytes,
 )
+from harness.http2 import Http2Caller
 from harness.redis_server import needs_redis
 
 pytestmark = pytest.mark.xdist_group("idempotency")
@@ -35,7 +36,7 @@ KEY = {"Idempotency-Key": '"one"'}
 
 
 def on_redis(server):
-    fields = f"url: '{server.url}', lease: 3s, retries: {{max_elapsed_time: 1ms}}"
+    fields = f"url: '{server.url}', lease: 3s, timeout: 20s, retries: {{max_elapsed_time: 1ms}}"
     return GATEWAY % ("", f"redis: {{{fields}}}")
 
 
@@ -109,13 +110,19 @@ def test_an_unreachable_upstream_frees_the_key_but_a_lost_answer_does_not(eddy, 
     assert upstream.bodies == ["order"]
 
 
-def test_a_caller_that_hung_up_gets_the_answer_when_it_asks_again(eddy, upstream):
+@pytest.mark.parametrize("version", ["HTTP/1.1", "HTTP/2"])
+def test_a_caller_that_hung_up_gets_the_answer_when_it_asks_again(eddy, upstream, version):
     proxy = eddy(MEMORY)
     upstream.hold()
-    caller = proxy.connect()
-    caller.send(request_bytes(body="order", headers=KEY))
-    upstream.await_requests(1)
-    caller.hang_up()
+    if version == "HTTP/2":
+        with Http2Caller(proxy.port) as peer:
+            stream = peer.begin("POST", "/post", KEY).send("order", end=True)
+            upstream.await_requests(1)
+            stream.reset()
+    else:
+        caller = proxy.connect().send(request_bytes(body="order", headers=KEY))
+        upstream.await_requests(1)
+        caller.hang_up()
     assert_problem(proxy.post("order", headers=KEY), 409)
     upstream.release()
     eventually(lambda: proxy.post("order", headers=KEY).text == "up:order", "the answer")

@@ -19,6 +19,7 @@ from harness import (
     stays,
 )
 from harness.redis_server import RedisServer, needs_redis
+from hosting import Host
 
 pytestmark = pytest.mark.xdist_group("redis")
 redis, shared_server = redis_server.redis, redis_server.shared_server
@@ -187,6 +188,20 @@ class TestProcessor:
         assert run(proxy, "del", "huge") == "1"
         assert "Redis is down" not in proxy.log
 
+    def test_a_command_that_may_have_run_is_not_retried(self, eddy, redis):
+        fields = "pipeline.processors.0.redis."
+        changes = {
+            fields + "retries": 100,
+            fields + "retry_period": "10ms",
+            fields + "timeout": "1s",
+        }
+        proxy = eddy(COMMAND, changes, REDIS=redis.url, threads=1)
+        assert run(proxy, "ping") == '"PONG"'
+        with redis.frozen():
+            assert run(proxy, "incr", "n") == "failed: Redis did not answer in time"
+        # This one meets the open circuit breaker first, and is retried.
+        assert run(proxy, "get", "n") == '"1"'
+
     def test_a_reload_closes_the_old_connections(self, eddy, redis):
         proxy = eddy(COMMAND, REDIS=redis.url, threads=1)
         observer = redis.client()
@@ -348,6 +363,16 @@ class TestDedupe:
         callers.result()
         assert sent <= set(upstream.bodies)
 
+    def test_a_master_that_becomes_a_replica_is_an_outage(self, eddy, start_server, upstream):
+        server = start_server()
+        proxy = eddy(DEDUPE, REDIS=server.url)
+        assert proxy.post("a").status == 200
+        server.client().slaveof("127.0.0.1", free_port())
+        assert_problem(proxy.post("b"), 503)
+        server.client().slaveof()
+        eventually(lambda: proxy.post("b").status == 200, "recovery")
+        assert upstream.bodies == ["a", "b"]
+
     def test_an_input_waits_for_redis(self, eddy, redis, upstream):
         redis.down()
         config = DEDUPE.replace("http_server: {timeout: 20s}", "stdin: {}")
@@ -413,6 +438,36 @@ def test_the_example_shares_a_limit_and_duplicates(eddy, redis, upstream):
     statuses = [replicas[n % 2].post('{"id":1}', "/events").status for n in range(102)]
     assert statuses == [200] * 100 + [429] * 2
     assert len(upstream.bodies) == 1
+
+
+@needs_redis
+def test_a_test_run_leaves_keys_and_counts_to_the_published_pipeline(eddy, redis, upstream):
+    host = Host(eddy)
+    host.login = host.add_user()
+    host.start(REDIS=redis.url)
+    config = """
+        realtime: true
+        input: {webhook: {instance_id: acme, rate_limit: once}}
+        pipeline: {processors: [{dedupe: {cache: seen, key: constant}}]}
+        output: {http_client: {url: "${UPSTREAM}"}}
+        cache_resources: [{label: seen, redis: {url: "${REDIS}"}}]
+        rate_limit_resources:
+          - {label: once, redis: {url: "${REDIS}", key: n, count: 1, interval: 1h}}
+    """
+    host.publish("leads", config)
+    assert [host.hook("leads", {}).status for _ in range(2)] == [200, 429]
+    assert len(upstream.bodies) == 2
+
+
+@needs_redis
+def test_the_documented_permissions_are_enough(eddy, start_server, upstream):
+    server = start_server("user app on >pw ~events:* +get +set +del +eval +pexpire +incr +pttl")
+    url = server.url.replace("//", "//app:pw@")
+    proxy = eddy(ROOT / "configs/shared_limits.yaml", REDIS_URL=url)
+    assert [proxy.post('{"id":1}', "/events").status for _ in range(2)] == [200, 200]
+    assert len(upstream.bodies) == 1
+    assert "level=warn" not in proxy.log
+    assert "level=error" not in proxy.log
 
 
 @needs_redis
