@@ -40,7 +40,8 @@ constexpr auto substitutions = std::to_array<substitution>({
      "jq jmespath awk javascript python wasm template grok parse_log msgpack avro "
      "parquet_* opensnowcat file",
      "mapping"},
-    {"processor", "redis redis_script nats_kv couchbase", "cache"},
+    {"processor", "redis_script", "redis"},
+    {"processor", "nats_kv couchbase", "cache"},
     {"processor", "sentry_capture", "log"},
     {"processor", "sql", "sql_raw"},
     {"processor",
@@ -65,10 +66,8 @@ constexpr auto substitutions = std::to_array<substitution>({
      "http_client"},
 
     {"cache", "ristretto ttlru", "lru"},
-    {"cache", "redis memcached multilevel noop file sql mongodb couchbase nats_kv aws_* gcp_*",
-     "memory"},
+    {"cache", "memcached multilevel noop file sql mongodb couchbase nats_kv aws_* gcp_*", "memory"},
     {"buffer", "system_window", "memory"},
-    {"rate limit", "redis", "local"},
 });
 
 bool covers(const substitution& group, std::string_view name) {
