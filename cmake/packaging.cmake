@@ -43,9 +43,10 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION httpd)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Beside its libraries, eddy reads the trusted issuers, /etc/mime.types and the time zones.
+# It loads libpq on first use, which dpkg-shlibdeps cannot see.
 # Debian's updates gave libnghttp2 the limits on resets and continuations that eddy sets.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "adduser, ca-certificates, media-types, tzdata, libnghttp2-14 (>= 1.52.0-1+deb12u3)")
+    "adduser, ca-certificates, media-types, tzdata, libpq5 (>= 14), libnghttp2-14 (>= 1.52.0-1+deb12u3)")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/deploy/packaging/debian/)
