@@ -1,18 +1,23 @@
 #include <algorithm>
+#include <array>
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/stat.h>
 
+#include "app/archive/frame_reader.hpp"
 #include "app/archive/source.hpp"
 #include "core/base/file_descriptor.hpp"
 #include "formats/compression.hpp"
+#include "plugins/lib/archive/segment.hpp"
 
 namespace eddy::app {
 namespace {
 
 constexpr std::size_t max_line_bytes = std::size_t{128} << 20U;
+constexpr std::string_view gzip_magic = "\x1f\x8b";
+constexpr std::array compressed_starts{gzip_magic, zstd_magic, archive::block_header::mark};
 
 /// The bytes of a file or a pipe, which may still be coming.
 class growing_file final : public formats::byte_reader {
@@ -36,9 +41,14 @@ class growing_file final : public formats::byte_reader {
     return static_cast<double>(offset_) / static_cast<double>(status_.st_size);
   }
 
-  /// Returns false, and stays where it is, for an empty file, a pipe or standard input.
+  /// Returns false, and stays where it is, for an empty or compressed file, a pipe or standard
+  /// input.
   bool seek_to_last_byte() {
     if (!is_endless_ || status_.st_size == 0) return false;
+    std::string start(archive::block_header::mark.size(), ' ');
+    if (::pread(file_.get(), start.data(), start.size(), 0) < 0) throw unreadable();
+    if (std::ranges::any_of(compressed_starts, [&](auto one) { return start.starts_with(one); }))
+      return false;
     offset_ = ::lseek(file_.get(), -1, SEEK_END);
     return true;
   }
@@ -82,23 +92,28 @@ class file_source final : public source {
       : path_{std::move(path)}, follows_{how.follows} {
     open();
     // The last byte shows whether the first line to come is a whole one.
-    skips_line_ = how.starts_at_end && !decompressed_ && file_->seek_to_last_byte();
+    skips_line_ = how.starts_at_end && !path_.ends_with(".zst") && !path_.ends_with(".gz") &&
+                  file_->seek_to_last_byte();
+    knows_format_ = skips_line_;
   }
 
   std::optional<chunk> next() override {
     chunk made{.place = file_->name()};
     while (!ended_ && made.lines.empty() && made.damage.empty()) {
       try {
+        if (!knows_format_) detect_format();
         read_more(made);
       } catch (const growing_file::nothing_yet&) {
         if (!file_->is_rotated()) break;
         open();
       } catch (const formats::read_error&) {
-        ended_ = true;
+        ended_ = !survives_damage_;
         if (file_->is_unread()) break;
         made.damage.push_back(
             fmt::format("{}: the compressed data is damaged or cut short after line {}", made.place,
                         text().line() - 1));
+        text().consume(text().data().size());
+        skips_line_ = false;
       }
     }
     if (made.lines.empty() && made.damage.empty()) return std::nullopt;
@@ -112,10 +127,33 @@ class file_source final : public source {
   void open() {
     decompressed_.reset();
     file_ = std::make_unique<growing_file>(path_, follows_);
-    if (path_.ends_with(".zst")) decompressed_ = formats::decompressing(compression::zstd, *file_);
-    if (path_.ends_with(".gz")) decompressed_ = formats::decompressing(compression::gzip, *file_);
+    knows_format_ = false;
     searched_ = 0;
     skips_line_ = false;
+  }
+
+  void detect_format() {
+    const bool is_gzip = file_->starts_with(gzip_magic);
+    survives_damage_ =
+        !is_gzip && (file_->starts_with(zstd_magic) || path_.ends_with(".zst") || has_a_block());
+    if (survives_damage_) {
+      decompressed_ = std::make_unique<frame_reader>(*file_);
+    } else if (is_gzip || path_.ends_with(".gz")) {
+      decompressed_ = formats::decompressing(compression::gzip, *file_);
+    }
+    knows_format_ = true;
+  }
+
+  /// Whether it is a segment, whose start may be damaged or gone.
+  bool has_a_block() {
+    constexpr std::size_t furthest = std::size_t{16} << 20U;
+    const auto mark = archive::block_header::mark;
+    if (file_->starts_with(mark)) return true;
+    const auto is_binary = [](unsigned char c) { return c < '\t'; };
+    if (std::ranges::none_of(file_->data(), is_binary)) return false;
+    // Waiting for more could hold back the lines of a text that only has some damage.
+    if (!follows_) file_->have(furthest);
+    return file_->data().find(mark) != std::string_view::npos;
   }
 
   formats::byte_reader& text() { return decompressed_ ? *decompressed_ : *file_; }
@@ -152,6 +190,8 @@ class file_source final : public source {
   std::unique_ptr<formats::byte_reader> decompressed_;
   /// How many of the buffered bytes are known to have no line break.
   std::size_t searched_ = 0;
+  bool knows_format_ = false;
+  bool survives_damage_ = false;
   bool skips_line_ = false;
   bool ended_ = false;
 };
@@ -160,6 +200,18 @@ class file_source final : public source {
 
 std::unique_ptr<source> open_file(const std::string& path, const source_options& how) {
   return std::make_unique<file_source>(path, how);
+}
+
+bool has_plain_frames(const std::filesystem::path& file) {
+  if (archive::is_segment_name(file.filename().native())) return false;
+  const auto opened = archive::segment::open(file, archive::segment::access::read);
+  if (!opened) return false;
+  for (std::uint64_t offset = 0;;) {
+    const auto bytes = opened->bytes_at(offset, archive::block_header::size);
+    const auto header = archive::block_header::decode(bytes);
+    if (!header) return bytes.starts_with(zstd_magic);
+    offset += archive::block_header::size + header->frame_bytes;
+  }
 }
 
 }  // namespace eddy::app

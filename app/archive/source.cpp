@@ -71,7 +71,7 @@ std::unique_ptr<source> open_sources(const std::vector<std::string>& names,
       throw std::runtime_error{"cannot read " + name + ": " + describe_errno()};
     } else if (!is_stdin && std::filesystem::is_directory(name)) {
       folders.emplace_back(name);
-    } else if (!is_stdin && archive::is_segment(name)) {
+    } else if (!is_stdin && archive::is_segment(name) && !has_plain_frames(name)) {
       segments.emplace_back(name);
     } else {
       openers.emplace_back([name, how] { return open_file(name, how); });

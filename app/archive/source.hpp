@@ -66,6 +66,9 @@ std::unique_ptr<source> open_segments(std::vector<std::filesystem::path> folders
                                       const source_options& how);
 std::unique_ptr<source> open_file(const std::string& path, const source_options& how);
 
+/// Whether a file that starts as a segment goes on with plain zstd, which only `open_file` reads.
+bool has_plain_frames(const std::filesystem::path& file);
+
 /// `kafka://host:port,host:port/topic`
 struct kafka_url {
   std::string brokers;

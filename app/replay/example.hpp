@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,8 @@ struct example {
   version actual;
 };
 
+/// Shows the `withheld` values masked.
 example example_of(const archive::record& stored, const compare::trial& responses,
-                   const compare::difference& place);
+                   const compare::difference& place, const std::set<const value*>& withheld);
 
 }  // namespace eddy::app

@@ -38,7 +38,8 @@ void findings::endpoint::merge(endpoint&& more) {
 }
 
 void findings::add(const std::string& name, const archive::record& stored,
-                   const compare::trial& responses) {
+                   const compare::trial& responses,
+                   const std::function<std::set<const value*>()>& withheld) {
   const auto& [expected, actual, control] = responses;
   result_.overflowed = changes_ >= max_changes;
   if (!expected.responded || result_.overflowed) {
@@ -57,11 +58,13 @@ void findings::add(const std::string& name, const archive::record& stored,
   changes_ -= own.noise.size();
   const auto found = own.noise.add(responses, rules_);
   changes_ += own.noise.size();
+  std::optional<std::set<const value*>> masked;
   for (const auto& [which, places] : found) {
     if (examples_ == max_examples) break;
     auto& shown = own.examples[which];
     if (shown.size() >= (examples_ < many_examples ? examples_of_each : 1)) continue;
-    shown.push_back(example_of(stored, responses, places.front()));
+    if (!masked) masked = withheld();
+    shown.push_back(example_of(stored, responses, places.front(), *masked));
     ++examples_;
   }
 }

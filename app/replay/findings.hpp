@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -57,7 +58,9 @@ class findings {
     return names_.name(stored.method(), stored.path());
   }
 
-  void add(const std::string& name, const archive::record& stored, const compare::trial& responses);
+  /// `withheld` gives the values to show masked. It is called only if an example is made.
+  void add(const std::string& name, const archive::record& stored, const compare::trial& responses,
+           const std::function<std::set<const value*>()>& withheld);
 
   comparison_result result() &&;
 

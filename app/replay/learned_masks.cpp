@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/base/text.hpp"
 #include "plugins/lib/compare/field_name.hpp"
+#include "plugins/lib/compare/masked_text.hpp"
 
 namespace eddy::app {
 namespace {
@@ -19,6 +21,39 @@ bool has_field(const std::set<std::string>& paths, std::string_view name,
   return (is_word && paths.contains(own)) || paths.contains(compare::normal_path(*path));
 }
 
+/// Calls `visit` with each value of a reply's headers and JSON body, and the path of its field.
+template <class Visit>
+void each_field(const value& content, const std::string& path, const Visit& visit) {
+  visit(content, path);
+  for (const auto& item : content.items()) each_field(item, path, visit);
+  for (const auto& member : content.members())
+    each_field(member.content, concatenate({path, ".", member.key()}), visit);
+}
+
+template <class Visit>
+void each_field(const compare::reply& response, const Visit& visit) {
+  each_field(member_of(response.document, "headers"), "headers", visit);
+  if (response.body_form == compare::reply::form::json)
+    each_field(member_of(response.document, "body"), "body", visit);
+}
+
+std::set<std::string> partly_masked_in(const compare::reply& recorded) {
+  std::set<std::string> fields;
+  if (recorded.hidden.empty()) return fields;
+  each_field(recorded, [&](const value& content, const std::string& path) {
+    if (content.text() == redaction::mask_text || compare::count_masks(content.text()) == 0) return;
+    if (auto field = compare::normal_path(path); recorded.hidden.contains(field))
+      fields.insert(std::move(field));
+  });
+  return fields;
+}
+
+/// Drops the first step, which is `body`, `headers` or `trailers`.
+std::string within_part(const std::string& field) {
+  const auto dot = field.find('.');
+  return dot == std::string::npos ? "" : field.substr(dot + 1);
+}
+
 }  // namespace
 
 void learned_masks::apply(const std::string& endpoint, const compare::reply& recorded,
@@ -27,10 +62,17 @@ void learned_masks::apply(const std::string& endpoint, const compare::reply& rec
   constexpr std::size_t max_in_all = 50'000;
   const auto known = by_endpoint_.find(endpoint);
   auto paths = known != by_endpoint_.end() ? known->second : std::set<std::string>{};
+  const auto partly_masked = partly_masked_in(recorded);
+  for (const auto& field : partly_masked) paths.erase(within_part(field));
   for (const auto& field : recorded.hidden) {
-    // The first step is `body`, `headers` or `trailers`.
-    const auto dot = field.find('.');
-    const auto [path, is_new] = paths.insert(dot == std::string::npos ? "" : field.substr(dot + 1));
+    const bool is_partly_masked = partly_masked.contains(field);
+    const auto name = compare::last_step(field);
+    // An ID, or a whole body, names no field at another place.
+    const bool is_word = name != "*" && !within_part(field).empty();
+    if ((is_partly_masked || is_word) && names_.size() < max_in_all)
+      names_[name] |= is_partly_masked;
+    if (is_partly_masked) continue;
+    const auto [path, is_new] = paths.insert(within_part(field));
     if (!is_new || paths.size() > max_at_endpoint || count_ == max_in_all) continue;
     by_endpoint_[endpoint].insert(*path);
     ++count_;
@@ -40,6 +82,34 @@ void learned_masks::apply(const std::string& endpoint, const compare::reply& rec
   rules.also_lists = [all = std::move(paths)](std::string_view name, const auto& path) {
     return has_field(all, name, path);
   };
+}
+
+std::set<const value*> learned_masks::withheld(const compare::reply& live,
+                                               const compare::reply& recorded) const {
+  std::set<const value*> values;
+  if (names_.empty() || !live.is_live) return values;
+  std::map<std::string, std::size_t> recorded_masks;
+  each_field(recorded, [&](const value& content, const std::string& path) {
+    auto& most = recorded_masks[compare::normal_path(path)];
+    most = std::max(most, compare::count_masks(content.text()));
+  });
+  each_field(live, [&](const value& content, const std::string& path) {
+    const auto field = compare::normal_path(path);
+    const auto name = names_.find(compare::last_step(field));
+    const bool is_partly_masked =
+        (name != names_.end() && name->second) || recorded.hidden.contains(field);
+    if ((name == names_.end() && !is_partly_masked) || values.contains(&content)) return;
+    if (const auto masks = recorded_masks.find(field); masks != recorded_masks.end()) {
+      // A text with fewer masks than the record's may show what a pattern has hidden there.
+      if (!is_partly_masked || !content.is_string() ||
+          compare::count_masks(content.text()) >= std::max<std::size_t>(masks->second, 1)) {
+        return;
+      }
+    }
+    each_field(content, path,
+               [&](const value& inner, const std::string&) { values.insert(&inner); });
+  });
+  return values;
 }
 
 }  // namespace eddy::app

@@ -198,8 +198,11 @@ class replayer {
     co_await calling;
     co_await offload{loop_, &comparing_, [&] {
                        const auto endpoint = findings_->endpoint_of(*one.stored);
-                       findings_->add(endpoint, *one.stored,
-                                      trials_.trial_of(endpoint, one, live, findings_->rules()));
+                       const auto& how = findings_->rules();
+                       const auto responses = trials_.trial_of(endpoint, one, live, how);
+                       findings_->add(endpoint, *one.stored, responses, [&] {
+                         return trials_.withheld(*one.stored, responses, how);
+                       });
                      }};
   }
 

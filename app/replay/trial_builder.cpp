@@ -7,22 +7,6 @@
 namespace eddy::app {
 namespace {
 
-/// Returns a mask for the secret of each credential header, which a service may echo.
-named_values masks_for(const header_block& headers) {
-  constexpr std::size_t shortest_secret = 6;
-  named_values masks;
-  for (const auto& [name, content] : headers) {
-    if (!pipeline_policy::defaults().credentials.masks(name, name_context::parameter)) continue;
-    for (const auto item : split_list(content, ';')) {
-      // This leaves out `Bearer` and a cookie's name.
-      const auto start = same_header(name, "Cookie") ? item.find('=') : item.find(' ');
-      const auto secret = trim(item.substr(start + 1));
-      if (secret.size() >= shortest_secret) masks.emplace_back(secret, redaction::mask_text);
-    }
-  }
-  return masks;
-}
-
 /// Makes a service's links to itself equal to those in the recording.
 void add_host_alias(std::string_view own, std::string_view recorded, named_values& replaced) {
   if (recorded.empty() || own == recorded) return;
@@ -50,15 +34,14 @@ trial_builder::trial_builder(const std::vector<std::string>& hidden) {
 compare::trial trial_builder::trial_of(const std::string& endpoint, const planned_request& sent,
                                        const live_responses& live, const compare::rules& how) {
   const auto& stored = sent.stored.value();
-  auto recorded = compare::reply::of(stored, how.headers);
+  const auto secrets = compare::secrets_in(sent.request->headers, sent.request->target,
+                                           pipeline_policy::defaults().credentials);
+  auto recorded = compare::reply::of(stored, how.headers, secrets);
   learned_.apply(endpoint, recorded, settings_.redaction);
-  const auto masks = masks_for(sent.request->headers);
   const auto reply_from = [&](const live_responses::from& one) {
-    auto replaced = masks;
+    named_values replaced;
     add_host_alias(one.authority, stored.request().header("Host"), replaced);
-    auto made = compare::reply_of(one.seen, settings_, how.headers, replaced);
-    made.may_be_masked |= !masks.empty();
-    return made;
+    return compare::reply_of(one.seen, settings_, how.headers, secrets, replaced);
   };
   auto actual = reply_from(live.candidate);
   auto expected = live.baseline ? std::optional{reply_from(*live.baseline)} : std::nullopt;
@@ -74,6 +57,15 @@ compare::trial trial_builder::trial_of(const std::string& endpoint, const planne
   // An error in the record is eddy's own response, and not the service's.
   recorded.responded &= stored["error"].is_null();
   return {std::move(recorded), std::move(actual)};
+}
+
+std::set<const value*> trial_builder::withheld(const archive::record& stored,
+                                               const compare::trial& responses,
+                                               const compare::rules& how) const {
+  const auto recorded = compare::reply::of(stored, how.headers, redaction::known_secrets{});
+  auto values = learned_.withheld(responses.expected, recorded);
+  values.merge(learned_.withheld(responses.actual, recorded));
+  return values;
 }
 
 }  // namespace eddy::app

@@ -39,6 +39,10 @@ class trial_builder {
   compare::trial trial_of(const std::string& endpoint, const planned_request& sent,
                           const live_responses& live, const compare::rules& how);
 
+  /// Returns the values of a trial that a report must show masked.
+  std::set<const value*> withheld(const archive::record& stored, const compare::trial& responses,
+                                  const compare::rules& how) const;
+
  private:
   learned_masks learned_;
   tap::record_settings settings_{.max_body = max_compared_bytes};

@@ -10,8 +10,7 @@
 namespace eddy::redaction {
 
 void known_secrets::add(std::string_view secret) {
-  constexpr std::size_t shortest = 4;
-  if (secret.size() < shortest) return;
+  if (secret.size() < shortest_) return;
   const auto quoted = json::write(secret);
   const auto in_json = quoted.substr(1, quoted.size() - 2);
   // Some writers of JSON escape slashes too.
@@ -71,6 +70,17 @@ std::string known_secrets::take_masked(std::string_view& text, std::size_t limit
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return shown;
+}
+
+std::optional<std::string> known_secrets::masked(std::string_view text,
+                                                 std::string_view mask) const {
+  // With a few secrets, it is faster to look for each than to look up each place in the text.
+  constexpr std::size_t few = 64;
+  const auto is_quoted = [&](const auto& one) { return find_text(text, one) != std::string::npos; };
+  if (encodings_.size() <= few && std::ranges::none_of(encodings_, is_quoted)) return std::nullopt;
+  auto rest = text;
+  auto shown = take_masked(rest, std::string::npos, mask);
+  return shown != text ? std::optional{std::move(shown)} : std::nullopt;
 }
 
 }  // namespace eddy::redaction

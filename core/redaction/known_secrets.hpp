@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -11,7 +12,9 @@ namespace eddy::redaction {
 /// Masks known secret values wherever a text quotes them.
 class known_secrets {
  public:
-  /// Adds a secret. One shorter than four bytes is ignored, since it would match ordinary text.
+  /// A secret of fewer than `shortest` bytes is ignored, since it would match ordinary text.
+  explicit known_secrets(std::size_t shortest = 4) : shortest_{shortest} {}
+
   void add(std::string_view secret);
 
   /// These add the credentials that a request's header or query carries.
@@ -22,9 +25,15 @@ class known_secrets {
   /// secret.
   std::string take_masked(std::string_view& text, std::size_t limit, std::string_view mask) const;
 
+  /// Returns `text` with `mask` in place of each secret, or nothing if it quotes none.
+  std::optional<std::string> masked(std::string_view text, std::string_view mask) const;
+
+  bool empty() const { return encodings_.empty(); }
+
  private:
   std::size_t longest_at_front(std::string_view text) const;
 
+  std::size_t shortest_;
   std::set<std::string, std::less<>> encodings_;
 };
 

@@ -143,6 +143,29 @@ class TestFiles:
         printed = subprocess.check_output(command, input=as_lines(ORDERS), text=True, timeout=20)
         assert [json.loads(line) for line in printed.splitlines()] == ORDERS
 
+    @pytest.mark.parametrize("name", ["copy.jsonl.zst", "copy", "-"])
+    def test_the_content_tells_the_format_and_damage_costs_only_its_block(self, eddy, name):
+        for number in (1, 2):
+            store(eddy, [record(number, request={"body": os.urandom(9000).hex()})])
+        first, second = (one.read_bytes() for one in segments(eddy))
+        text = as_lines([record(3)]).encode()
+        for content, expected, damaged in [
+            (gzip.compress(text), [3], 0),
+            (first + second, [1, 2], 0),
+            (first + zstandard.compress(text), [1, 3], 0),
+            (zstandard.compress(text) + first, [3, 1], 0),
+            (b"\0" * 8 + first[8:] + second, [2], 1),
+            (first[500:] + second, [2], 1),
+            (first[:500] + b"damage" + first[506:] + second, [2], 1),
+        ]:
+            (eddy.folder / name).write_bytes(content)
+            command = [BINARY, "archive", "export", name]
+            done = subprocess.run(
+                command, input=content, cwd=eddy.folder, capture_output=True, timeout=20, check=True
+            )
+            assert numbers(map(json.loads, done.stdout.splitlines())) == expected
+            assert done.stderr.split(b"\n")[0] == b"Unreadable, and left out: 1" * damaged
+
     def test_bad_lines_are_counted_and_stop_nothing(self, eddy):
         lines = [as_lines(ORDERS[:1]), '{"id": "cut\n', '{"level": "info"}\n', "\xff\n"]
         lines += [as_lines([record(7, version=3), ORDERS[1]])]

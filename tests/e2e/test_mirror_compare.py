@@ -81,6 +81,27 @@ def test_a_report_is_redacted(eddy, upstream, second_upstream):
     }
 
 
+@pytest.mark.parametrize(
+    "as_body", [as_json, lambda one: Reply(body=str(one))], ids=["JSON", "text"]
+)
+def test_a_report_has_no_credential_that_is_echoed(eddy, upstream, second_upstream, as_body):
+    upstream.answer(as_body({"saw": "nothing"}))
+    second_upstream.answer(as_body({"saw": "Bearer SECRETauth, SECRET/cookie and SECRETquery"}))
+    proxy = eddy(shadowed({"output": REPORTS}))
+    headers = {"Authorization": "Bearer SECRETauth", "Cookie": "a=1; sid=SECRET/cookie"}
+    proxy.get("/?api_key=SECRETquery", headers)
+    (report,) = eventually(lambda: eddy.lines("differences.jsonl"), "a report")
+    assert ("SECRET" in report, "***, *** and ***" in report) == (False, True)
+
+
+def test_a_change_next_to_a_mask_is_a_difference(eddy, upstream, second_upstream):
+    upstream.answer(as_json({"url": "/1?sig=a", "same": "/?sig=a", "rating": "***"}))
+    second_upstream.answer(as_json({"url": "/2?sig=b", "same": "/?sig=b", "rating": "*"}))
+    eddy(shadowed({"output": REPORTS})).get("/")
+    (report,) = eventually(lambda: eddy.json_lines("differences.jsonl"), "a report")
+    assert [one["field"] for one in report["differences"]] == ["body.rating", "body.url"]
+
+
 def test_a_hung_candidate_delays_no_caller_and_is_a_difference(eddy, upstream, second_upstream):
     second_upstream.hold()
     proxy = eddy(shadowed({"output": REPORTS}, timeout="2s", max_in_flight=2))

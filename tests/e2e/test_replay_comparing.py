@@ -80,6 +80,7 @@ class TestComparing:
             (Reply(body="a\nb"), set()),
             (Reply(body="a\nc"), {"body: value"}),
             (Reply(body="a"), {"body: length"}),
+            (Reply(body="a\nb\n"), {"body: length"}),
             (Reply(body="{}"), {"body: type text to JSON"}),
             (
                 Reply(body="a\nb", headers={"Content-Encoding": "gzip"}),
@@ -90,6 +91,11 @@ class TestComparing:
     )
     def test_a_body_that_is_not_json(self, eddy, upstream, reply, expected):
         assert self.changes(eddy, upstream, record(1, response={"body": "a\nb"}), reply) == expected
+
+    def test_a_final_line_break_counts(self, eddy, upstream):
+        stored = record(1, response={"body": "a\n"})
+        assert self.changes(eddy, upstream, stored, Reply(body="a\n")) == set()
+        assert self.changes(eddy, upstream, stored, Reply(body="a")) == {"body: length"}
 
     @pytest.mark.parametrize(
         "broken",
@@ -236,6 +242,93 @@ class TestComparing:
         }
 
 
+FORM, JSON = "application/x-www-form-urlencoded", "application/json"
+
+
+class TestNextToAMask:
+    """In a template, `$S` is a secret that differs in each response, and `$N` is what changes."""
+
+    CREDENTIALS = (
+        (FORM, "token=$S&total=$N"),
+        (FORM, "total=$N&token=$S"),
+        ("application/xml", '<u password="$S" total="$N"/>'),
+        ("text/html", '<a href="/page$N?token=$S">Price</a>'),
+        ("text/html", '<a href="/page?token=$S">Price $N</a>'),
+        ("text/plain", "total $N see /x?token=$S"),
+        ("text/plain", "/x?token=$S costs $N at /y?token=$S"),
+        (JSON, '{"url": "https://cdn$N.example/file.pdf?sig=$S"}'),
+        (JSON, '{"url": "https://ada:$S@cdn$N.example/"}'),
+        (JSON, '{"note": "$N eyJhbGciOiJub25lIn0.e30.$S"}'),
+        (JSON, '{"card": "************424$N", "token": "$S"}'),
+        ("Location", "/x?token=$S&a=$N"),
+    )
+    FIELDS = (
+        (FORM, "ssn=$S&total=$N"),
+        (FORM, "token=$S&user%5Bssn%5D=$S&total=$N"),
+        ("application/xml", '<u ssn="$S" total="$N"/>'),
+        (JSON, '{"url": "/x?a=$N&ssn=$S"}'),
+    )
+    PATTERNS = (
+        (JSON, '{"note": "call $S about $N"}'),
+        ("Location", "/x/$S/$N"),
+    )
+
+    @staticmethod
+    def service(templates, number):
+        def reply(request):
+            kind, template = templates[ord(request.target[1]) - ord("a")]
+            text = template.replace("$S", f"secret-{uuid4().hex}").replace("$N", str(number))
+            if kind == "Location":
+                return Reply(302, "", {kind: text})
+            return Reply(200, text, {"Content-Type": kind})
+
+        return reply
+
+    @pytest.mark.parametrize("has_baseline", [False, True])
+    @pytest.mark.parametrize(
+        ("templates", "redact"),
+        [
+            (CREDENTIALS, {}),
+            (FIELDS, {"fields": ["ssn"]}),
+            (FIELDS, {"fields": ["ssn"], "action": "remove"}),
+            (FIELDS, {"fields": ["ssn"], "action": "hash", "key": "k"}),
+            (PATTERNS, {"patterns": [r"secret-\w+"]}),
+        ],
+        ids=["credentials", "mask", "remove", "hash", "patterns"],
+    )
+    def test_only_the_masked_span_is_exempt(
+        self, eddy, upstream, second_upstream, templates, redact, has_baseline
+    ):
+        archive = {"output": {"file_archive": {"directory": "traffic"}}, "redact": redact}
+        proxy = eddy(json.dumps({"routes": [{"proxy": upstream.url, "archive": archive}]}))
+        upstream.handler = self.service(templates, 1)
+        paths = [f"/{chr(ord('a') + n)}" for n in range(len(templates))]
+        for path in paths:
+            proxy.get(path)
+        flags = ["--compare-header", "Location", "--report", "diff.html"]
+        flags += ["--baseline", upstream.url] * has_baseline
+        for number, status, expected in ((1, SAME, []), (10, DIFFERENT, paths)):
+            second_upstream.handler = self.service(templates, number)
+            done = replay(eddy, "traffic", second_upstream, *flags)
+            found = sorted(endpoint.split()[1] for endpoint, _, _ in reported(done))
+            assert (done.returncode, found) == (status, expected), done.stdout
+            assert "secret-" not in done.stdout + (eddy.folder / "diff.html").read_text()
+
+    @pytest.mark.parametrize("rating", ["*", "****", "good"])
+    def test_a_services_own_stars_are_compared(self, eddy, upstream, second_upstream, rating):
+        def service(_, version):
+            secret = "old-one" if version == "recording" else "SECRETlive"
+            own = rating if version == "candidate" else "***"
+            return as_json({"rating": own, "saw": f"Bearer {secret}", "token": "t"})
+
+        flags = ["-H", "Authorization: Bearer SECRETlive"]
+        _, found = TestComparing.versions(eddy, upstream, second_upstream, service, *flags, count=1)
+        assert found == {"body.rating: value": 1}
+        stored = record(1, "/1", response={"body": service(0, "recording").body})
+        done = replay(eddy, save(eddy, [stored]), second_upstream, "--ignore", "headers", *flags)
+        assert set(reported(done)) == {("GET /{id}", "body.rating", "value")}
+
+
 class TestLearnedMasks:
     @staticmethod
     def compare(eddy, upstream, source):
@@ -257,6 +350,26 @@ class TestLearnedMasks:
             ("GET /users/{id}", "body.name"),
             ("GET /products/{id}", "body.name"),
         }
+
+    @pytest.mark.parametrize("email", ["secret-1", {"work": ["secret-1"]}])
+    def test_a_new_field_is_shown_masked_if_another_endpoint_hides_it(self, eddy, upstream, email):
+        redacted = ["response.body.user.email"]
+        records = [
+            answered(1, {"user": {"email": "***"}}, target="/users/1", redacted=redacted),
+            answered(2, {"n": 1}, target="/orders/2"),
+            answered(3, {"email": "old@shop"}, target="/contact"),
+        ]
+        answers = {
+            "/users/1": {"user": {"email": email}},
+            "/orders/2": {"n": 2, "email": email, "buyer": {"email": email}},
+            "/contact": {"email": "new@shop"},
+        }
+        upstream.handler = lambda request: as_json(answers[request.target])
+        assert self.compare(eddy, upstream, save(eddy, records)) == {
+            ("GET /contact", "body.email"),
+            *(("GET /orders/{id}", f"body.{name}") for name in ("n", "email", "buyer")),
+        }
+        assert "new@shop" in (eddy.folder / "diff.html").read_text()
 
     @pytest.mark.parametrize("action", ["mask", "remove"])
     @pytest.mark.parametrize(

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "core/value/json.hpp"
+#include "plugins/lib/compare/masked_text.hpp"
 #include "plugins/lib/compare/noise.hpp"
 #include "plugins/lib/compare/pairing.hpp"
 
@@ -71,6 +72,25 @@ TEST(Comparison, ShuffledItemsWithNoisyFieldsFindEachOther) {
     for (const auto& [one, other] : found.pairs)
       EXPECT_EQ(*left[one].find("key"), *right[other].find("key"));
   }
+}
+
+TEST(Comparison, AMaskStandsOnlyForItsOwnSpan) {
+  const auto equal = [](std::string_view left, std::string_view right) {
+    return equal_outside_masks({left, true}, {right, true});
+  };
+  EXPECT_TRUE(equal("a *** b", "a 1 b 2 b"));
+  EXPECT_TRUE(equal("*** and x", "y and ***"));
+  EXPECT_TRUE(equal("card ******.", "card 12345678."));
+  EXPECT_TRUE(equal("*******", "****42"));
+  EXPECT_TRUE(equal("t=***&n=1", "t=&n=1"));
+  EXPECT_FALSE(equal("a *** b", "a 1 c"));
+  EXPECT_FALSE(equal("t=***", "t=***&n=1"));
+  EXPECT_FALSE(equal("t=***", "t=x&n=1"));
+  EXPECT_FALSE(equal("************42", "****42"));
+  EXPECT_FALSE(equal("******42", "***42"));
+  EXPECT_FALSE(equal("***", "*"));
+  EXPECT_FALSE(equal("****", "*"));
+  EXPECT_FALSE(equal_outside_masks({"***", false}, {"x", true}));
 }
 
 /// Returns the regressions in 1,000 trials. The functions give each version's body.

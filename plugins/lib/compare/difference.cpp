@@ -6,8 +6,10 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/encoding/percent.hpp"
 #include "core/redaction/redactor.hpp"
 #include "plugins/lib/compare/field_name.hpp"
+#include "plugins/lib/compare/masked_text.hpp"
 #include "plugins/lib/compare/pairing.hpp"
 
 namespace eddy::compare {
@@ -54,10 +56,18 @@ value::array labelled(const value& lines) {
   return all;
 }
 
+/// Whether `***` under `name` is a mask that stands for a part of `other`. An echo does so only
+/// for a record, which has the secret of its own time.
+bool masks_at(const reply& owner, const std::string& name, const reply& other) {
+  return owner.masked_names.contains(name) ||
+         (!other.is_live && owner.echoing_names.contains(name));
+}
+
 class difference_finder {
  public:
-  difference_finder(const reply& expected, const reply& actual, const rules& how)
-      : expected_{expected}, actual_{actual}, how_{how} {}
+  difference_finder(const reply& expected, const reply& actual, const rules& how,
+                    excused_values* excused)
+      : expected_{expected}, actual_{actual}, how_{how}, excused_{excused} {}
 
   differences find() && {
     if (expected_.status != actual_.status) {
@@ -93,11 +103,39 @@ class difference_finder {
       found_[std::move(which)].push_back(place);
   }
 
-  bool is_masked(const value& left, const value& right) const {
-    const auto has_mask = [](const reply& owner, const value& content) {
-      return owner.may_be_masked && content.text().find(redaction::mask_text) != std::string::npos;
+  bool is_excused(const value& left, const value& right, std::string_view field) {
+    if (count_masks(left.text()) + count_masks(right.text()) == 0) return false;
+    if (!differ_only_in_masks(left, right, last_step(field))) return false;
+    if (excused_ != nullptr) excused_->insert(&right);
+    return true;
+  }
+
+  bool differ_only_in_masks(const value& left, const value& right, const std::string& name) const {
+    masked_text one{left.text(), masks_at(expected_, name, actual_)};
+    masked_text other{right.text(), masks_at(actual_, name, expected_)};
+    const auto hides_all = [](masked_text side) {
+      return side.has_masks && side.text == redaction::mask_text;
     };
-    return has_mask(expected_, left) || has_mask(actual_, right);
+    const bool is_line = name == "body" && expected_.body_form == reply::form::text;
+    if (!is_line && (hides_all(one) || hides_all(other))) return true;
+    one.has_masks |= expected_.has_unlisted_masks;
+    other.has_masks |= actual_.has_unlisted_masks;
+    if (!left.is_string() || !right.is_string()) return hides_all(one) || hides_all(other);
+    if (equal_outside_masks(one, other)) return true;
+    if (expected_.is_live || !one.has_masks) return false;
+
+    // The archive may have removed a field of the text, and not masked it.
+    bool any_removed = false;
+    const auto is_removed = [&](std::string_view written) {
+      const auto own = last_step(query_decode(written).value_or(""));
+      const bool removed =
+          expected_.masked_names.contains(own) && find_text(one.text, written) == std::string::npos;
+      any_removed |= removed;
+      return removed;
+    };
+    const auto recorded = without_removed_fields(one.text, is_removed);
+    const auto live = without_removed_fields(other.text, is_removed);
+    return any_removed && equal_outside_masks({recorded, true}, {live, other.has_masks});
   }
 
   void compare_bodies(const progress& at) {
@@ -123,7 +161,7 @@ class difference_finder {
     for (const auto& [i, j] : pairs) {
       const auto& one = left.items()[i];
       const auto& other = right.items()[j];
-      if (one == other || is_masked(one, other)) continue;
+      if (one == other || is_excused(one, other, "body")) continue;
       const auto label = label_of(one) == label_of(other) ? label_of(one) : "";
       const auto name = label.substr(label.starts_with('<') ? 1 : 0);
       if (auto inside = at; !name.empty() && how_.ignored.enter(inside, name)) continue;
@@ -134,7 +172,7 @@ class difference_finder {
 
   void compare(const value& left, const value& right, const std::string& field,
                const progress& at) {
-    if (left == right || is_masked(left, right)) return;
+    if (left == right || is_excused(left, right, field)) return;
     if (std::string_view{type_of(left)} != type_of(right)) {
       add(field, change::kind::type, {&left, &right}, type_of(left), type_of(right));
     } else if (left.is_object()) {
@@ -185,6 +223,7 @@ class difference_finder {
   const reply& expected_;
   const reply& actual_;
   const rules& how_;
+  excused_values* excused_;
   differences found_;
 };
 
@@ -211,8 +250,9 @@ std::string change::text() const {
   return names.at(static_cast<std::size_t>(what)) + (from.empty() ? "" : from + " to " + to);
 }
 
-differences differences_between(const reply& expected, const reply& actual, const rules& how) {
-  return difference_finder{expected, actual, how}.find();
+differences differences_between(const reply& expected, const reply& actual, const rules& how,
+                                excused_values* excused) {
+  return difference_finder{expected, actual, how, excused}.find();
 }
 
 }  // namespace eddy::compare

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,7 +53,12 @@ struct difference {
 /// The places of each change. Several items of an array may show the same one.
 using differences = std::map<change, std::vector<difference>>;
 
-/// If the statuses differ, nothing else is compared. A masked value equals any other.
-differences differences_between(const reply& expected, const reply& actual, const rules& how);
+/// The values of a reply that equal another's only thanks to a mask.
+using excused_values = std::set<const value*>;
+
+/// If the statuses differ, nothing else is compared. A mask equals whatever is in its place. Adds
+/// such values of `actual` to `excused`, if that is given.
+differences differences_between(const reply& expected, const reply& actual, const rules& how,
+                                excused_values* excused = nullptr);
 
 }  // namespace eddy::compare

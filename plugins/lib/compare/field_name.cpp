@@ -24,4 +24,10 @@ std::string normal_path(std::string_view path) {
   return normal;
 }
 
+std::string last_step(std::string_view path) {
+  constexpr std::size_t longest = 64;
+  const auto normal = normal_path(path);
+  return normal.substr(normal.rfind('.') + 1, longest);
+}
+
 }  // namespace eddy::compare

@@ -12,4 +12,7 @@ bool is_id_key(std::string_view key);
 /// It is in lower case, with `*` for an ID, and without `[]` and empty steps.
 std::string normal_path(std::string_view path);
 
+/// Returns the last step of the `normal_path`, cut short since a record may cut a long name.
+std::string last_step(std::string_view path);
+
 }  // namespace eddy::compare

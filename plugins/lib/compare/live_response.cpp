@@ -43,8 +43,10 @@ archive::record record_of(const tap::observation& seen, const tap::record_settin
 }
 
 reply reply_of(const tap::observation& seen, const tap::record_settings& settings,
-               const std::vector<std::string>& headers, const named_values& replaced) {
-  auto made = reply::of(record_of(seen, settings), headers, replaced);
+               const std::vector<std::string>& headers, const redaction::known_secrets& secrets,
+               const named_values& replaced) {
+  auto made = reply::of(record_of(seen, settings), headers, secrets, replaced);
+  made.is_live = true;
   const auto& body = seen.response_body;
   if (!made.responded || made.body_form != reply::form::unreadable || body.compressed() ||
       !body.size_known || body.size != body.seen->bytes.size() ||

@@ -23,6 +23,7 @@ archive::record record_of(const tap::observation& seen, const tap::record_settin
 
 /// As `reply::of`. A whole body that cannot be masked is compared by its digest, and never shown.
 reply reply_of(const tap::observation& seen, const tap::record_settings& settings,
-               const std::vector<std::string>& headers, const named_values& replaced = {});
+               const std::vector<std::string>& headers, const redaction::known_secrets& secrets,
+               const named_values& replaced = {});
 
 }  // namespace eddy::compare

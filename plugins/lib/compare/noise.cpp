@@ -30,14 +30,26 @@ std::set<const value*> values_at(const differences& all, const change& which,
 differences noise_model::add(const trial& responses, const rules& how) {
   const auto& [expected, actual, control] = responses;
   auto found = differences_between(expected, actual, how);
-  const auto noise = control ? differences_between(*control, expected, how) : differences{};
+  excused_values excused;
+  const auto noise =
+      control ? differences_between(*control, expected, how, &excused) : differences{};
+  std::optional<differences> from_control;
+  if (control && !control->is_live && !excused.empty() && !found.empty()) {
+    // What only the recording has masked is no difference between the live responses either.
+    from_control = differences_between(*control, actual, how, &excused);
+    for (auto& [which, places] : found) {
+      std::erase_if(places, [&](const auto& place) {
+        return excused.contains(place.expected) && excused.contains(place.actual);
+      });
+    }
+    std::erase_if(found, [](const auto& entry) { return entry.second.empty(); });
+  }
   for (const auto& [which, place] : noise) ++counts_[which].in_control;
 
   // Only a control with the same status and a whole body can side with either response.
   const bool control_counts =
       control && control->status == expected.status && control->body_form == expected.body_form;
   ++trials_;
-  std::optional<differences> from_control;
   for (auto& [which, places] : found) {
     auto& own = counts_[which];
     ++own.in_candidate;

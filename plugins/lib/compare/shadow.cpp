@@ -46,6 +46,18 @@ tap::observation observation_of(const metadata& keys) {
   return {.request = request, .request_body = {request.body()}, .time = log::time_now()};
 }
 
+/// Returns the credentials that the caller sent, and those that the pipeline has set.
+redaction::known_secrets secrets_of(const metadata& keys) {
+  const auto& sent = keys.origin()->request;
+  const auto& names = keys.policy().credentials;
+  auto secrets = sent ? secrets_in(sent->headers, sent->target, names) : secrets_in({}, {}, names);
+  for (const auto& entry : keys.edited() ? keys.entries() : std::span<const meta_entry>{}) {
+    if (entry.source == meta_source::pipeline)
+      secrets.add_header(entry.key, to_text(entry.content), names);
+  }
+  return secrets;
+}
+
 /// Copies the start of a body, so that a slow candidate holds none of the callers' memory.
 tap::capture copy_of(const tap::capture& body, std::size_t keep, memory_account account) {
   auto copy = std::make_shared<payload>(body.seen->bytes.substr(0, keep), body.seen->content_type,
@@ -94,8 +106,9 @@ shared_comparison::shared_comparison(const shadow_settings& settings)
 
 auto shared_comparison::judge(std::span<const tap::observation> seen) -> verdict {
   constexpr std::size_t max_changes_known = 100'000;
+  const auto secrets = secrets_of(seen[0].request.meta);
   const auto reply_at = [&](std::size_t index) {
-    return reply_of(seen[index], for_records_, rules_.headers);
+    return reply_of(seen[index], for_records_, rules_.headers, secrets);
   };
   trial responses{reply_at(0), reply_at(1)};
   if (seen.size() > 2) responses.control = reply_at(2);
