@@ -1,6 +1,10 @@
 #include "core/http/header_block.hpp"
 
 #include <algorithm>
+#include <array>
+#include <limits>
+#include <span>
+#include <stdexcept>
 #include <unordered_set>
 
 #include "core/base/text.hpp"
@@ -14,12 +18,39 @@ char loosely_folded(char c) {
 
 }  // namespace
 
+header_block::header_block(const header_block& other) {
+  if (!other.empty()) *this = other.with_capacity(other.bytes_used());
+}
+
+header_block header_block::with_capacity(std::size_t bytes) const {
+  constexpr std::size_t step = 64;
+  const auto capacity = (bytes + step - 1) / step * step;
+  if (capacity > std::numeric_limits<std::uint32_t>::max()) {
+    throw std::length_error{"the headers are too large"};
+  }
+  header_block copy;
+  copy.storage_ = static_cast<char*>(recycled::operator new(capacity));
+  copy.capacity_ = static_cast<std::uint32_t>(capacity);
+  copy.text_size_ = text_size_;
+  copy.count_ = count_;
+  std::copy_n(storage_, text_size_, copy.storage_);
+  std::copy_backward(sizes_end() - count_, sizes_end(), copy.sizes_end());
+  return copy;
+}
+
 void header_block::add_trusted(std::string_view name, std::string_view value) {
-  constexpr std::size_t initial_capacity = 256;
-  if (text_.empty()) text_.reserve(initial_capacity);
-  const auto start = text_.size();
-  text_.resize(start + name.size() + value.size() + punctuation);
-  auto* out = text_.data() + start;
+  constexpr std::size_t initial_capacity = 384;
+  const auto line_size = name.size() + value.size() + punctuation;
+  // `name` and `value` may view the former storage.
+  header_block former;
+  if (const auto needed = bytes_used() + line_size + sizeof(field_size); needed > capacity_) {
+    const auto roomy = std::max({needed, initial_capacity, 2 * std::size_t{capacity_}});
+    former = std::exchange(*this, with_capacity(roomy));
+  }
+  auto* out = storage_ + text_size_;
+  text_size_ += static_cast<std::uint32_t>(line_size);
+  *(sizes_end() - ++count_) = {static_cast<std::uint32_t>(name.size()),
+                               static_cast<std::uint32_t>(value.size())};
   const auto put = [&out](std::string_view piece) { out += piece.copy(out, piece.size()); };
   put(name);
   put(": ");
@@ -28,19 +59,20 @@ void header_block::add_trusted(std::string_view name, std::string_view value) {
 }
 
 void header_block::add_capitalised(std::string_view name, std::string_view value) {
-  const auto start = text_.size();
+  const auto start = text_size_;
   add_trusted(name, value);
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    if (i == 0 || name[i - 1] == '-') text_[start + i] = ascii_upper(name[i]);
+  char previous = '-';
+  for (char& c : std::span{storage_ + start, name.size()}) {
+    if (std::exchange(previous, c) == '-') c = ascii_upper(c);
   }
 }
 
 void header_block::add(std::string_view name, std::string_view value) {
   if (!is_token(name)) return;
   add_trusted(name, value);
-  const auto value_end = text_.end() - 2;
+  auto* const value_end = storage_ + text_size_ - 2;
   const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; };
-  std::replace_if(value_end - std::ssize(value), value_end, is_control, ' ');
+  std::replace_if(value_end - value.size(), value_end, is_control, ' ');
 }
 
 void header_block::set(std::string_view name, std::string_view value) {
@@ -65,13 +97,8 @@ void header_block::remove_connection_options() {
 }
 
 std::optional<std::string_view> header_block::find(std::string_view name) const {
-  for (std::string_view rest = text_; rest.size() > name.size() + 1;) {
-    const auto end = rest.find('\r');
-    if (rest[name.size()] == ':' && equal_ignoring_case(rest.substr(0, name.size()), name)) {
-      const auto field = *iterator{rest};
-      if (field.name.size() == name.size()) return field.value;
-    }
-    rest.remove_prefix(std::min(end, rest.size() - 2) + 2);
+  for (const auto& field : *this) {
+    if (equal_ignoring_case(field.name, name)) return field.value;
   }
   return std::nullopt;
 }

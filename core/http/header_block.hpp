@@ -1,9 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+
+#include "core/base/recycled.hpp"
 
 namespace eddy {
 
@@ -13,32 +19,59 @@ struct header {
 };
 
 /// HTTP header fields, in order and with repeats, kept as the text that goes on the wire.
+///
+/// One allocation holds the text at its front, and the sizes of each field at its back. So a walk
+/// or a lookup never has to scan the text.
 class header_block {
+  struct field_size {
+    std::uint32_t name;
+    std::uint32_t value;
+  };
+
  public:
   class iterator {
    public:
-    explicit iterator(std::string_view rest) : rest_{rest} { read(); }
-    const header& operator*() const { return current_; }
+    header operator*() const {
+      const auto [name, value] = sizes_[-1];
+      return {{line_, name}, {line_ + name + 2, value}};
+    }
     iterator& operator++() {
-      rest_.remove_prefix(std::min(line_size_ + 2, rest_.size()));
-      read();
+      --sizes_;
+      line_ += punctuation + sizes_->name + sizes_->value;
       return *this;
     }
-    bool operator==(std::default_sentinel_t) const { return rest_.empty(); }
+    bool operator==(std::default_sentinel_t) const { return line_ == end_; }
 
    private:
-    void read() {
-      if (rest_.empty()) return;
-      const auto line = rest_.substr(0, rest_.find('\r'));
-      const auto name = line.substr(0, line.find(':'));
-      line_size_ = line.size();
-      current_ = {name, line.substr(std::min(name.size() + 2, line.size()))};
-    }
+    friend header_block;
+    iterator(std::string_view text, const field_size* sizes)
+        : line_{text.data()}, end_{text.data() + text.size()}, sizes_{sizes} {}
 
-    std::string_view rest_;
-    std::size_t line_size_ = 0;
-    header current_;
+    const char* line_;
+    const char* end_;
+    /// Points just past the sizes of the current field.
+    const field_size* sizes_;
   };
+
+  header_block() = default;
+  header_block(const header_block& other);
+  header_block(header_block&& other) noexcept
+      : storage_{std::exchange(other.storage_, nullptr)},
+        capacity_{std::exchange(other.capacity_, 0)},
+        text_size_{std::exchange(other.text_size_, 0)},
+        count_{std::exchange(other.count_, 0)} {}
+  header_block& operator=(const header_block& other) { return *this = header_block{other}; }
+  header_block& operator=(header_block&& other) noexcept {
+    header_block taken{std::move(other)};
+    std::swap(storage_, taken.storage_);
+    std::swap(capacity_, taken.capacity_);
+    std::swap(text_size_, taken.text_size_);
+    std::swap(count_, taken.count_);
+    return *this;
+  }
+  ~header_block() {
+    if (storage_ != nullptr) recycled::operator delete(storage_, capacity_);
+  }
 
   /// Adds a field without checking it. Use it only for constants, and for fields from the HTTP
   /// parser or another block. Anything else, such as a body's Content-Type, needs `add`.
@@ -65,8 +98,9 @@ class header_block {
     while (each != end() && !unwanted(*each)) ++each;
     if (each == end()) return;
     header_block kept;
-    kept.text_.reserve(text_.size());
-    kept.text_.assign(wire().begin(), (*each).name.begin());
+    for (auto earlier = begin(); earlier.line_ != each.line_; ++earlier) {
+      kept.add_trusted((*earlier).name, (*earlier).value);
+    }
     for (++each; each != end(); ++each) {
       if (!unwanted(*each)) kept.add_trusted((*each).name, (*each).value);
     }
@@ -76,14 +110,23 @@ class header_block {
   /// Returns the first value of the field `name`, ignoring letter case.
   std::optional<std::string_view> find(std::string_view name) const;
 
-  iterator begin() const { return iterator{text_}; }
+  iterator begin() const { return {wire(), sizes_end()}; }
   std::default_sentinel_t end() const { return {}; }
-  std::string_view wire() const { return text_; }
+  bool empty() const { return count_ == 0; }
+  std::string_view wire() const { return {storage_, text_size_}; }
 
  private:
   static constexpr std::size_t punctuation = 4;  // ": " and CRLF
 
-  std::string text_;
+  field_size* sizes_end() const { return reinterpret_cast<field_size*>(storage_ + capacity_); }
+  std::size_t bytes_used() const { return text_size_ + count_ * sizeof(field_size); }
+  /// Returns a copy that has room for `bytes` in all.
+  header_block with_capacity(std::size_t bytes) const;
+
+  char* storage_ = nullptr;
+  std::uint32_t capacity_ = 0;
+  std::uint32_t text_size_ = 0;
+  std::uint32_t count_ = 0;
 };
 
 /// Whether `text` is an HTTP token, and so a valid header name or method.

@@ -60,19 +60,24 @@ result<void> payload_builder::expect(std::size_t size) {
   return {};
 }
 
-result<void> payload_builder::reserve(std::size_t size) {
-  if (size <= reserved_) return {};
+result<void> payload_builder::charge(std::size_t size) {
   if (size > body_limit()) return fail(too_large(size));
   if (size <= guaranteed_) {
     account_.grow(body_->memory, size - reserved_);
   } else if (!account_.try_grow(body_->memory, size - reserved_)) {
     return fail(budget_spent());
   }
+  reserved_ = size;
+  return {};
+}
+
+result<void> payload_builder::reserve(std::size_t size) {
+  if (size <= reserved_) return {};
+  if (auto charged = charge(size); !charged) return charged;
   // A string that grows in place may double its capacity, which is more than was reserved.
   const auto so_far = std::move(body_->bytes);
   body_->bytes.reserve(size);
   body_->bytes.assign(so_far);
-  reserved_ = size;
   return {};
 }
 
@@ -83,6 +88,17 @@ result<void> payload_builder::append(std::string_view bytes) {
     if (auto room = reserve(std::max(needed, roomy)); !room) return room;
   }
   body_->bytes.append(bytes);
+  return {};
+}
+
+result<void> payload_builder::take(std::string& bytes) {
+  // Spare capacity would be memory that nobody is charged for.
+  constexpr std::size_t most_spare = 16;
+  const bool moves =
+      reserved_ == 0 && !bytes.empty() && bytes.capacity() <= bytes.size() + most_spare;
+  if (auto kept = moves ? charge(bytes.size()) : append(bytes); !kept) return kept;
+  if (moves) body_->bytes.swap(bytes);
+  bytes.clear();
   return {};
 }
 

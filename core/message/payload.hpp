@@ -54,6 +54,9 @@ class payload_builder {
 
   result<void> append(std::string_view bytes);
 
+  /// As `append`, and empties `bytes`. The first piece of a body is moved instead of copied.
+  result<void> take(std::string& bytes);
+
   std::size_t size() const { return body_->bytes.size(); }
 
   std::shared_ptr<payload> finish() { return std::move(body_); }
@@ -61,6 +64,8 @@ class payload_builder {
  private:
   std::size_t body_limit() const;
   error too_large(std::size_t size) const;
+  /// Raises the charge to `size` bytes.
+  result<void> charge(std::size_t size);
 
   memory_account account_;
   std::size_t guaranteed_;

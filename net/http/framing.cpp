@@ -28,4 +28,10 @@ std::string_view date_line() {
   return {line.data(), size};
 }
 
+std::string_view date_value() {
+  constexpr std::string_view name = "Date: ";
+  const auto line = date_line();
+  return line.substr(name.size(), line.size() - name.size() - 2);
+}
+
 }  // namespace eddy::net

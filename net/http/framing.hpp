@@ -33,4 +33,7 @@ response_framing framing_of(const http_response& response, const payload& body, 
 /// The present time as a whole Date header line. It is valid until the next call on this thread.
 std::string_view date_line();
 
+/// The value in `date_line`.
+std::string_view date_value();
+
 }  // namespace eddy::net

@@ -57,7 +57,7 @@ future<call_result> origin_pool::connect_and_call(const origin& server,
       co_await open(server, !request->upgrade, std::min(options.connect_by, options.deadline()));
   if (!opened) co_return connect_failure(std::move(opened.error()));
 
-  const auto cancelled = cancellation_of(options, false);
+  const auto cancelled = cancellation_of(options);
   const bool shared = speaks_http2(**opened);
   if (cancelled || shared) keep(std::move(*opened), duration::max());
   if (cancelled) co_return tl::unexpected{*cancelled};
@@ -87,7 +87,7 @@ future<call_result> origin_pool::call_shared(const origin& server,
       if (!opened) co_return connect_failure(std::move(opened.error()));
       connection = std::move(*opened);
     }
-    if (auto cancelled = cancellation_of(options, false)) co_return tl::unexpected{*cancelled};
+    if (auto cancelled = cancellation_of(options)) co_return tl::unexpected{*cancelled};
     auto pending = connection ? attempt->call(connection, server, options)
                               : call(server, request, call_options{options});
     auto ended = co_await pending;

@@ -22,7 +22,7 @@ result<std::optional<std::string_view>> upstream_request::checked_host() const {
 }
 
 header_block upstream_request::trailers(const pipeline_policy& policy) const {
-  if (!may_have_trailers() || body->trailers->wire().empty()) return {};
+  if (!may_have_trailers() || body->trailers->empty()) return {};
   std::set<std::string, std::less<>> reserved{"host", "authorization", "cookie", "content-type",
                                               "content-encoding"};
   for (const auto& field : headers) reserved.insert(loose_header_name(field.name));
@@ -40,15 +40,14 @@ tl::unexpected<call_failure> call_failed(fault kind, std::string why, call_failu
   return tl::unexpected{call_failure{{kind, std::move(why)}, when}};
 }
 
-call_failure late_upload() {
-  return {{fault::too_slow, "the request's body did not arrive in time"},
-          call_failure::stage::own_side};
-}
-
-std::optional<call_failure> cancellation_of(const call_options& options, bool awaits_body) {
+std::optional<call_failure> cancellation_of(const call_options& options, awaiting what) {
+  if (what == awaiting::upload && clock::now() >= options.deadline()) {
+    return call_failure{{fault::too_slow, "the request's body did not arrive in time"},
+                        call_failure::stage::own_side};
+  }
   if (options.cancelled == nullptr || !options.cancelled->fired()) return std::nullopt;
   // A caller that timed out is gone because of the server, unless the server was waiting for it.
-  if (!awaits_body && clock::now() >= options.deadline()) {
+  if (what == awaiting::server && clock::now() >= options.deadline()) {
     return call_failure{{fault::timeout, "no response in time"}};
   }
   return call_failure{{fault::unavailable, "the caller is gone"}, call_failure::stage::own_side};

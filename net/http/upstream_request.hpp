@@ -71,11 +71,16 @@ using call_result = tl::expected<http_response, call_failure>;
 [[gnu::cold]] tl::unexpected<call_failure> call_failed(
     fault kind, std::string why, call_failure::stage when = call_failure::stage::sent);
 
-/// The failure of a call whose deadline passed while it waited for more of the request's own body.
-[[gnu::cold]] call_failure late_upload();
+/// What a call in flight is waiting for.
+enum class awaiting : std::uint8_t {
+  server,
+  upload,        ///< More of the request's own body.
+  grpc_message,  ///< The same, from a caller who may itself be waiting for a reply.
+};
 
-/// Returns the failure of a call whose `cancelled` has fired, or else nothing. `awaits_body` says
-/// that the call was waiting for more of the request's own body.
-std::optional<call_failure> cancellation_of(const call_options& options, bool awaits_body);
+/// Returns the failure of a call whose `cancelled` has fired, or whose deadline has passed while it
+/// waited for its upload. Returns nothing otherwise.
+std::optional<call_failure> cancellation_of(const call_options& options,
+                                            awaiting what = awaiting::server);
 
 }  // namespace eddy::net

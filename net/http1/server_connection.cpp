@@ -284,7 +284,7 @@ future<result<void>> server_connection::respond(http_response response) {
 
   const auto frame = framing_of(response, body, head_only_);
   // A whole body is chunked only to carry its trailers.
-  const bool has_trailers = !body.stream && body.trailers && !body.trailers->wire().empty();
+  const bool has_trailers = !body.stream && body.trailers && !body.trailers->empty();
   const bool chunked =
       frame.sends_body && (!frame.length || has_trailers) && !request_->head().http_1_0;
   // An upstream that answers early may still be reading the upload.

@@ -28,7 +28,7 @@ using stage = call_failure::stage;
 /// A whole body is chunked only to carry its trailers.
 bool is_chunked(const upstream_request& request, const pipeline_policy& policy) {
   if (request.body->stream) return !request.body->stream->length();
-  return request.may_have_trailers() && !request.trailers(policy).wire().empty();
+  return request.may_have_trailers() && !request.trailers(policy).empty();
 }
 
 /// A connection in use by one call. Unless it returns to the pool, it closes when its last user is
@@ -124,8 +124,7 @@ future<call_result> call_on(std::shared_ptr<stream> connection, const origin& se
   const auto local_failure = [&]() -> std::optional<call_failure> {
     if (lease->source_failure) return call_failure{*lease->source_failure, stage::own_side};
     const bool awaits_body = lease->uploading && request->body->stream && !connection->writing();
-    if (awaits_body && clock::now() >= options.deadline()) return late_upload();
-    return cancellation_of(options, awaits_body);
+    return cancellation_of(options, awaits_body ? awaiting::upload : awaiting::server);
   };
 
   const bool chunked = is_chunked(*request, policy);

@@ -75,7 +75,7 @@ future<result<void>> caller_stream::respond(http_response response) {
   session_->send_response(*this,
                           {{{":status", view_of(status)}},
                            response.headers,
-                           {{"date", dated ? (*header_block::iterator{date_line()}).value : ""},
+                           {{"date", dated ? date_value() : ""},
                             {"content-length", plain && frame.length ? view_of(length) : ""}}},
                           has_body);
   if (has_body) connection_.watch_rates();

@@ -89,7 +89,7 @@ void incoming_body::discard() {
 
 auto incoming_body::state() const -> arrival {
   if (!ended_ || discarded_) return {declared_};
-  return {buffer_.size(), buffer_.empty() && trailers_.wire().empty()};
+  return {buffer_.size(), buffer_.empty() && trailers_.empty()};
 }
 
 result<bool> incoming_body::append_available(payload_builder& body) {
@@ -124,7 +124,7 @@ std::shared_ptr<body_stream> incoming_body::start_stream(std::string start,
   charge_for_buffers();
   trailers = streamed_trailers_ = std::make_shared<header_block>();
   // HTTP/1 can carry trailers only after a body of undeclared length.
-  const bool hides_length = announces_trailers_ || !trailers_.wire().empty();
+  const bool hides_length = announces_trailers_ || !trailers_.empty();
   return std::make_shared<reader>(*this, hides_length ? std::nullopt : state().length);
 }
 
@@ -148,7 +148,7 @@ future<result<std::string_view>> incoming_body::read(duration idle_timeout) {
   piece_.swap(buffer_);
   piece_owed_ = std::exchange(buffer_owed_, 0);
   charge_for_buffers();
-  if (piece_.empty() && !trailers_.wire().empty()) {
+  if (piece_.empty() && !trailers_.empty()) {
     *streamed_trailers_ = std::exchange(trailers_, {});
   }
   if (on_progress) on_progress();

@@ -183,7 +183,7 @@ ssize_t session::callbacks::measure_data(nghttp2_session* library, std::int32_t 
   *flags |= NGHTTP2_DATA_FLAG_NO_COPY;
   if (last) {
     *flags |= NGHTTP2_DATA_FLAG_EOF;
-    if (const auto trailers = source->trailers(); !trailers.wire().empty()) {
+    if (const auto trailers = source->trailers(); !trailers.empty()) {
       *flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
       const auto fields = field_list({{}, trailers, {}}, false);
       nghttp2_submit_trailer(library, id, fields.data(), fields.size());

@@ -90,9 +90,8 @@ future<bool> upstream_stream::await_event(const call_options& options) {
 
 std::optional<call_failure> upstream_stream::local_failure(const call_options& options) const {
   if (out_.failure()) return call_failure{*out_.failure(), call_failure::stage::own_side};
-  // A gRPC caller may be waiting for a reply before it sends more.
-  if (out_.reading() && !is_grpc_ && clock::now() >= options.deadline()) return late_upload();
-  return cancellation_of(options, out_.reading());
+  if (!out_.reading()) return cancellation_of(options);
+  return cancellation_of(options, is_grpc_ ? awaiting::grpc_message : awaiting::upload);
 }
 
 call_failure upstream_stream::no_response(const client_session& connection, bool reused) const {

@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <map>
+#include <utility>
 
 #include "core/async/scheduler.hpp"
+#include "core/base/recycled.hpp"
 #include "core/base/time.hpp"
 #include "net/loop/poller.hpp"
 
@@ -11,7 +13,9 @@ namespace eddy::net {
 
 /// All the timers of one event loop, behind a single timerfd.
 class timer_queue {
-  using entries = std::multimap<instant, std::function<void()>>;
+  using entries =
+      std::multimap<instant, std::function<void()>, std::less<>,
+                    recycling_allocator<std::pair<const instant, std::function<void()>>>>;
 
  public:
   using entry = entries::iterator;
