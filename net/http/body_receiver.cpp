@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "core/base/recycled.hpp"
 #include "net/socket/read_buffer.hpp"
 
 namespace eddy::net {
@@ -82,7 +83,7 @@ auto body_receiver::await_rest(payload_builder body, bool has_length, instant de
 auto body_receiver::as_whole(payload_builder& all) -> body_result {
   auto body = all.finish();
   if (auto trailers = finish_whole(); !trailers.empty()) {
-    body->trailers = std::make_shared<header_block>(std::move(trailers));
+    body->trailers = make_recycled<header_block>(std::move(trailers));
   }
   return body;
 }

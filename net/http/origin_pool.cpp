@@ -88,7 +88,7 @@ future<call_result> origin_pool::call_shared(const origin& server,
       connection = std::move(*opened);
     }
     if (auto cancelled = cancellation_of(options)) co_return tl::unexpected{*cancelled};
-    auto pending = connection ? attempt->call(connection, server, options)
+    auto pending = connection ? attempt->call(*connection, server, options)
                               : call(server, request, call_options{options});
     auto ended = co_await pending;
     if (ended || !connection || refusals == max_refusals || !attempt->rewind_if_refused()) {

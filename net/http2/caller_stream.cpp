@@ -42,7 +42,8 @@ std::optional<budget_user> caller_stream::assign(std::uint32_t route) {
 future<result<std::shared_ptr<const payload>>> caller_stream::read_body(
     const http_request& request, std::function<void()> on_progress) {
   in_.on_progress = std::move(on_progress);
-  return in_.receive_body(request.headers, from_now(request_limits().idle_timeout));
+  const auto deadline = in_.ended() ? never : from_now(request_limits().idle_timeout);
+  return in_.receive_body(request.headers, deadline);
 }
 
 void caller_stream::on_wait(bool expects_continue) {

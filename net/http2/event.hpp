@@ -1,9 +1,9 @@
 #pragma once
 
+#include <coroutine>
 #include <optional>
 #include <utility>
 
-#include "core/async/future.hpp"
 #include "net/loop/timer.hpp"
 
 namespace eddy::net::http2 {
@@ -11,12 +11,22 @@ namespace eddy::net::http2 {
 /// Lets one coroutine wait until something happens on a stream, or a deadline passes.
 class event {
  public:
-  explicit event(scheduler& loop) : timeout_{loop, [this] { resume(false); }} {}
+  struct [[nodiscard]] awaiter {
+    event* awaited;
 
-  /// Completes with false if the deadline came first.
-  future<bool> wait(instant deadline = never) {
-    timeout_.set(deadline);
-    return waiter_.emplace().get_future();
+    bool await_ready() const { return false; }
+    void await_suspend(std::coroutine_handle<> waiter) const { awaited->waiter_ = waiter; }
+    bool await_resume() const { return awaited->happened_; }
+  };
+
+  explicit event(scheduler& loop) : loop_{loop} {}
+
+  /// Await it at once. It gives false if the deadline came first.
+  awaiter wait(instant deadline = never) {
+    if (deadline == never) return {this};
+    if (!timeout_) timeout_.emplace(loop_, [this] { resume(false); });
+    timeout_->set(deadline);
+    return {this};
   }
 
   void signal() { resume(true); }
@@ -24,12 +34,16 @@ class event {
  private:
   void resume(bool happened) {
     if (!waiter_) return;
-    timeout_.cancel();
-    std::exchange(waiter_, std::nullopt)->set(happened);
+    if (timeout_) timeout_->cancel();
+    happened_ = happened;
+    std::exchange(waiter_, nullptr).resume();
   }
 
-  std::optional<promise<bool>> waiter_;
-  timer timeout_;
+  scheduler& loop_;
+  std::coroutine_handle<> waiter_;
+  bool happened_ = false;
+  /// Most events are never awaited with a deadline.
+  std::optional<timer> timeout_;
 };
 
 }  // namespace eddy::net::http2

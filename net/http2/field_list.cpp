@@ -5,30 +5,37 @@
 #include "core/base/text.hpp"
 
 namespace eddy::net::http2 {
+namespace {
+
+nghttp2_nv entry_for(const header& field, nghttp2_nv_flag flag) {
+  const auto bytes = [](std::string_view text) {
+    return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+  };
+  return {bytes(field.name), bytes(field.value), field.name.size(), field.value.size(),
+          static_cast<std::uint8_t>(flag)};
+}
+
+}  // namespace
 
 std::span<const nghttp2_nv> field_list(const outgoing_head& head, bool is_request) {
-  thread_local std::vector<nghttp2_nv> all;
+  thread_local std::vector<nghttp2_nv> kept;
+  auto& all = kept;
   all.clear();
-  // nghttp2 copies the fields, and turns their names to lower case.
-  const auto add = [](std::string_view name, std::string_view value) {
-    const auto bytes = [](std::string_view text) {
-      return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
-    };
-    // A value that never repeats would only push others out of the compression table.
-    const bool unique = equal_ignoring_case(name, "X-Request-Id");
-    all.push_back({bytes(name), bytes(value), name.size(), value.size(),
-                   static_cast<std::uint8_t>(unique ? NGHTTP2_NV_FLAG_NO_INDEX : 0)});
+  const auto add_own = [&all](std::initializer_list<header> fields) {
+    for (const auto& field : fields) {
+      if (!field.value.empty()) all.push_back(entry_for(field, NGHTTP2_NV_FLAG_NO_COPY_NAME));
+    }
   };
-  for (const auto& [name, value] : head.pseudo) {
-    if (!value.empty()) add(name, value);
-  }
+  add_own(head.pseudo);
+  // nghttp2 copies these names, and turns them to lower case.
   for (const auto& [name, value] : head.headers) {
     if (is_hop_by_hop(name) || (is_request && equal_ignoring_case(name, "Host"))) continue;
-    add(name, trim(value));
+    // A value that never repeats would only push others out of the compression table.
+    const bool unique = equal_ignoring_case(name, "X-Request-Id");
+    all.push_back(
+        entry_for({name, trim(value)}, unique ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE));
   }
-  for (const auto& [name, value] : head.added) {
-    if (!value.empty()) add(name, value);
-  }
+  add_own(head.added);
   return all;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/recycled.hpp"
 #include "core/http/http_request.hpp"
 #include "net/http/protocol_error.hpp"
 
@@ -14,7 +15,7 @@ namespace eddy::net::http2 {
 ///
 /// nghttp2 has already refused what is malformed in HTTP/2, such as a line break in a value, a
 /// Transfer-Encoding, or a Content-Length that is not one number.
-class received_fields {
+class received_fields : public recycled {
  public:
   enum class subject : std::uint8_t { request, response, trailers };
 

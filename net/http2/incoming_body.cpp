@@ -94,8 +94,7 @@ auto incoming_body::state() const -> arrival {
 
 result<bool> incoming_body::append_available(payload_builder& body) {
   if (discarded_) return fail(cut_by_.value_or(wait_failure(false, nullptr)));
-  if (auto kept = body.append(buffer_); !kept) return fail(kept.error());
-  buffer_.clear();
+  if (auto kept = body.take(buffer_); !kept) return fail(kept.error());
   if (!ended_) owner_.give_credit(std::exchange(buffer_owed_, 0));
   return ended_;
 }

@@ -87,11 +87,12 @@ void session::detach(stream_base& closed, std::optional<error_code> code) {
   notify(closed);
   streams_.back()->index_ = closed.index_;
   streams_[closed.index_].swap(streams_.back());
+  closed.self_ = std::move(streams_.back());
   streams_.pop_back();
 }
 
 void session::notify(stream_base& changed) {
-  if (!std::exchange(changed.queued_, true)) changed_.push_back(changed.shared_from_this());
+  if (!std::exchange(changed.queued_, true)) changed_.push_back(&changed);
 }
 
 void session::send_request(stream_base& opened, const outgoing_head& head, bool has_body) {
@@ -245,7 +246,7 @@ void session::dispatch() {
   if (std::exchange(dispatching_, true)) return;
   // A stream's coroutines may change other streams, which then join the list.
   // NOLINTNEXTLINE(modernize-loop-convert)
-  for (std::size_t i = 0; i < changed_.size(); ++i) std::exchange(changed_[i], nullptr)->dispatch();
+  for (std::size_t i = 0; i < changed_.size(); ++i) changed_[i]->dispatch();
   changed_.clear();
   dispatching_ = false;
   if (!ended_) on_round();

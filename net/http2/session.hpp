@@ -16,7 +16,8 @@ struct nghttp2_session;
 
 namespace eddy::net::http2 {
 
-/// A head to send. Fields with an empty value are left out of `pseudo` and `added`.
+/// A head to send. The names in `pseudo` and `added` must be literals in lower case, and their
+/// fields with an empty value are left out.
 struct outgoing_head {
   std::initializer_list<header> pseudo;
   const header_block& headers;
@@ -108,8 +109,8 @@ class session : public std::enable_shared_from_this<session> {
   limits bounds_;
   std::unique_ptr<nghttp2_session, releaser> library_;
   std::vector<std::shared_ptr<stream_base>> streams_;
-  /// The streams that await `dispatch`.
-  std::vector<std::shared_ptr<stream_base>> changed_;
+  /// The streams that await `dispatch`. Those that have left `streams_` own themselves until then.
+  std::vector<stream_base*> changed_;
   stream_base* reading_fields_ = nullptr;
   /// The IDs of the last two streams that a caller began.
   std::pair<std::int32_t, std::int32_t> last_ids_;

@@ -148,7 +148,9 @@ int session::callbacks::frame_sent(nghttp2_session* library, const nghttp2_frame
   auto* const source = ends_stream(*frame) ? find(library, id) : nullptr;
   if (source == nullptr) return 0;
   source->sent_all_ = true;
-  own.notify(*source);
+  source->on_sent();
+  // Until the peer's head has come, that is all that anyone waits for.
+  if (source->head_done_) own.notify(*source);
   return 0;
 }
 

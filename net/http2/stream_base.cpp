@@ -39,6 +39,7 @@ void stream_base::end_input() {
 }
 
 void stream_base::dispatch() {
+  const auto alive = std::move(self_);
   queued_ = false;
   if (!open_) session_.reset();
   on_event();

@@ -58,7 +58,10 @@ class stream_base : public std::enable_shared_from_this<stream_base> {
   /// which another head follows.
   virtual bool on_head() { return true; }
 
-  /// Called after anything has happened on the stream.
+  /// Called from a callback, when the last of `out_` has left.
+  virtual void on_sent() {}
+
+  /// Called after anything else has happened on the stream.
   virtual void on_event() = 0;
 
   /// Called when `out_` has a `failure`.
@@ -93,6 +96,8 @@ class stream_base : public std::enable_shared_from_this<stream_base> {
   void dispatch();
   detached read_piece();
 
+  /// Set from its closing until that has been dispatched.
+  std::shared_ptr<stream_base> self_;
   std::unique_ptr<received_fields> trailers_;
   std::uint64_t bytes_moved_ = 0;
   std::int32_t id_ = 0;

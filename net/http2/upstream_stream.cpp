@@ -62,7 +62,7 @@ bool upstream_stream::on_head() {
 }
 
 void upstream_stream::on_event() {
-  if (sent_all_ || !is_open()) request_->being_sent = false;
+  if (!is_open()) request_->being_sent = false;
   if (!is_open() && head_done_) out_.stop();
   progress_.signal();
 }
@@ -79,9 +79,8 @@ bool upstream_stream::rewind_if_refused() {
   return true;
 }
 
-future<bool> upstream_stream::await_event(const call_options& options) {
-  const bool happened = co_await progress_.wait(options.deadline());
-  if (happened || clock::now() < options.deadline()) co_return true;
+future<bool> upstream_stream::has_more_time(const call_options& options) {
+  if (clock::now() < options.deadline()) co_return true;
   // While a gRPC caller has more to send, its own handler decides when the time is up.
   if (!is_grpc_ || !out_.reading() || options.cancelled == nullptr) co_return false;
   const bool resumed = co_await progress_.wait(from_now(std::chrono::milliseconds{100}));
@@ -111,11 +110,11 @@ call_failure upstream_stream::no_response(const client_session& connection, bool
           reused ? stale : sent};
 }
 
-future<call_result> upstream_stream::call(std::shared_ptr<client_session> connection,
-                                          const origin& server, const call_options& options) {
-  const bool reused = connection->has_settings() && !options.fresh_connection;
-  const auto reads_before = connection->reads();
-  if (auto sent = send(*connection, server); !sent) {
+future<call_result> upstream_stream::call(client_session& connection, const origin& server,
+                                          const call_options& options) {
+  const bool reused = connection.has_settings() && !options.fresh_connection;
+  const auto reads_before = connection.reads();
+  if (auto sent = send(connection, server); !sent) {
     co_return tl::unexpected{call_failure{std::move(sent.error()), call_failure::stage::own_side}};
   }
   std::optional<cancellation::watch> watch;
@@ -126,7 +125,8 @@ future<call_result> upstream_stream::call(std::shared_ptr<client_session> connec
   bool in_time = true;
   // `session_` is set until the stream's closing has been dispatched.
   while (in_time && !head_done_ && session_) {
-    in_time = co_await await_event(options);
+    in_time = co_await progress_.wait(options.deadline());
+    if (!in_time) in_time = co_await has_more_time(options);
     for (const auto& early : std::exchange(informational_, {})) {
       if (options.send_informational) options.send_informational(early.status, early.headers);
     }
@@ -140,10 +140,10 @@ future<call_result> upstream_stream::call(std::shared_ptr<client_session> connec
   auto failure = local_failure(options);
   reset(error_code::cancel);
   if (!failure && !in_time) failure = call_failure{{fault::timeout, "no response in time"}};
-  if (!failure) co_return tl::unexpected{no_response(*connection, reused)};
+  if (!failure) co_return tl::unexpected{no_response(connection, reused)};
   // A connection that has been silent for a whole call may be dead, and would fail every later one.
-  if (failure->cause.kind == fault::timeout && connection->reads() == reads_before) {
-    connection->retire();
+  if (failure->cause.kind == fault::timeout && connection.reads() == reads_before) {
+    connection.retire();
   }
   co_return tl::unexpected{std::move(*failure)};
 }
@@ -167,7 +167,8 @@ future<call_result> upstream_stream::read_response(const call_options& options) 
 
   // A server may respond with success first and read the body afterwards. A gRPC status is final.
   while (is_open() && !sent_all_ && response.status < 300 && !is_grpc_) {
-    const bool in_time = co_await await_event(options);
+    const bool happened = co_await progress_.wait(options.deadline());
+    const bool in_time = happened || clock::now() < options.deadline();
     if (auto own = local_failure(options)) co_return tl::unexpected{std::move(*own)};
     if (!in_time) co_return call_failed(fault::timeout, "the upload did not end in time");
   }

@@ -17,8 +17,8 @@ class upstream_stream final : public stream_base {
                   std::shared_ptr<const upstream_request> request);
 
   /// Sends the request on a connection that has room, and reads the response. The upload may go on
-  /// after a streamed response has begun.
-  future<call_result> call(std::shared_ptr<client_session> connection, const origin& server,
+  /// after a streamed response has begun. The arguments must outlive the call.
+  future<call_result> call(client_session& connection, const origin& server,
                            const call_options& options);
 
   /// Returns true if the server has said that it did not process the request, and all of its body
@@ -29,13 +29,14 @@ class upstream_stream final : public stream_base {
 
  private:
   bool on_head() override;
+  void on_sent() override { request_->being_sent = false; }
   void on_event() override;
   void on_source_failure() override { reset(error_code::cancel); }
   header_block trailers() const override { return request_->trailers(*policy_); }
 
   result<void> send(client_session& connection, const origin& server);
-  /// Waits for the next event. Returns false once the call is out of time.
-  future<bool> await_event(const call_options& options);
+  /// Call it when a wait has reached the deadline. Returns false if the call is out of time.
+  future<bool> has_more_time(const call_options& options);
   std::optional<call_failure> local_failure(const call_options& options) const;
   call_failure no_response(const client_session& connection, bool reused) const;
   future<call_result> read_response(const call_options& options);
