@@ -4,6 +4,9 @@
 #include <new>
 #include <utility>
 
+#include <boost/container/static_vector.hpp>
+
+#include "core/base/recycled.hpp"
 #include "net/http2/field_list.hpp"
 #include "net/http2/session_callbacks.hpp"
 
@@ -31,6 +34,47 @@ options_ptr options_for(const limits& bounds, bool is_server) {
 }
 
 }  // namespace
+
+/// The sessions that have something to flush in one round of the loop. They take each step
+/// together, for the reason that `io_batch` gives.
+class session::flush_batch {
+ public:
+  explicit flush_batch(scheduler& loop) : loop_{&loop} {}
+
+  static void add(session& due) {
+    // The posted task owns the batch, so none is left over from a loop that has ended.
+    thread_local std::weak_ptr<flush_batch> latest;
+    auto batch = latest.lock();
+    if (!batch || batch->started_ || batch->loop_ != &due.loop()) {
+      latest = batch = make_recycled<flush_batch>(due.loop());
+      due.loop().post([batch] { batch->run(); });
+    }
+    batch->sessions_.push_back(due.weak_from_this());
+  }
+
+ private:
+  void run() {
+    started_ = true;
+    // A session holds its frames until it writes, so a group must fit the CPU's cache.
+    constexpr std::size_t group_size = 16;
+    for (auto next = sessions_.begin(); next != sessions_.end();) {
+      boost::container::static_vector<std::shared_ptr<session>, group_size> group;
+      for (; next != sessions_.end() && group.size() < group_size; ++next) {
+        if (auto alive = next->lock()) group.push_back(std::move(alive));
+      }
+      for (const auto& one : group) {
+        one->flush_posted_ = false;
+        one->gather();
+      }
+      for (const auto& one : group) one->write();
+      for (const auto& one : group) one->after_write();
+    }
+  }
+
+  scheduler* loop_;
+  std::vector<std::weak_ptr<session>, recycling_allocator<std::weak_ptr<session>>> sessions_;
+  bool started_ = false;
+};
 
 void session::releaser::operator()(nghttp2_session* library) const { nghttp2_session_del(library); }
 
@@ -203,10 +247,7 @@ void session::receive() {
 }
 
 void session::flush_soon() {
-  if (std::exchange(flush_posted_, true)) return;
-  loop().post([weak = weak_from_this()] {
-    if (const auto self = weak.lock()) self->flush();
-  });
+  if (!std::exchange(flush_posted_, true)) flush_batch::add(*this);
 }
 
 void session::gather() {
@@ -219,25 +260,24 @@ void session::gather() {
   }
 }
 
-detached session::flush() {
-  const auto self = shared_from_this();
-  flush_posted_ = false;
-  if (flushing_) co_return dispatch();
-  flushing_ = true;
-  gather();
-  const bool more = output_.size() >= write_size;
-  if (!output_.empty()) {
-    auto writing = socket_->write(bounds_.stream_timeout, output_);
-    if (!writing.await_ready()) flush_soon();
-    const auto status = co_await writing;
-    if (status != io::ok) end(status == io::timed_out ? "the peer reads nothing" : "");
-    output_.clear();
-  }
-  flushing_ = false;
+detached session::write() {
+  if (output_.empty() || socket_->writing() || ended_) co_return;
+  has_more_ = output_.size() >= write_size;
+  auto writing = socket_->write(bounds_.stream_timeout, output_);
+  const bool blocked = !writing.await_ready();
+  const auto self = blocked ? shared_from_this() : nullptr;
+  const auto status = co_await writing;
+  if (status != io::ok) end(status == io::timed_out ? "the peer reads nothing" : "");
+  output_.clear();
+  if (blocked) after_write();
+}
+
+void session::after_write() {
   dispatch();
-  if (ended_) co_return;
+  if (ended_ || socket_->writing()) return;
   // One write a round, so that a fast peer does not starve the others.
-  if (more || nghttp2_session_want_write(library_.get()) != 0) co_return flush_soon();
+  if (std::exchange(has_more_, false) || nghttp2_session_want_write(library_.get()) != 0)
+    return flush_soon();
   if (output_.capacity() > frame_size && streams_.empty()) output_.shrink_to_fit();
   if (nghttp2_session_want_read(library_.get()) == 0) end("");
 }

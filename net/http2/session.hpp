@@ -90,6 +90,7 @@ class session : public std::enable_shared_from_this<session> {
 
  private:
   struct callbacks;
+  class flush_batch;
   struct releaser {
     void operator()(nghttp2_session* library) const;
   };
@@ -100,9 +101,12 @@ class session : public std::enable_shared_from_this<session> {
   void count_overhead();
   void receive();
   void flush_soon();
-  detached flush();
   /// Moves frames from nghttp2 to `output_`, until that is large enough to write.
   void gather();
+  /// Writes `output_`. If that has to wait, it calls `after_write` once more at its end.
+  detached write();
+  /// Tells the streams what has left, and decides what the connection does next.
+  void after_write();
   void dispatch();
 
   std::shared_ptr<stream> socket_;
@@ -120,7 +124,8 @@ class session : public std::enable_shared_from_this<session> {
   std::uint64_t reads_ = 0;
   bool is_server_;
   bool flush_posted_ = false;
-  bool flushing_ = false;
+  /// Whether the last write left frames with nghttp2.
+  bool has_more_ = false;
   bool dispatching_ = false;
   bool has_settings_ = false;
   bool shutdown_seen_ = false;
