@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <span>
 #include <stdexcept>
 #include <unordered_set>
 
@@ -41,11 +40,12 @@ header_block header_block::with_capacity(std::size_t bytes) const {
 void header_block::add_trusted(std::string_view name, std::string_view value) {
   constexpr std::size_t initial_capacity = 384;
   const auto line_size = name.size() + value.size() + punctuation;
-  // `name` and `value` may view the former storage.
-  header_block former;
   if (const auto needed = bytes_used() + line_size + sizeof(field_size); needed > capacity_) {
-    const auto roomy = std::max({needed, initial_capacity, 2 * std::size_t{capacity_}});
-    former = std::exchange(*this, with_capacity(roomy));
+    // `name` and `value` may view this block, so it is replaced last.
+    auto grown = with_capacity(std::max({needed, initial_capacity, 2 * std::size_t{capacity_}}));
+    grown.add_trusted(name, value);
+    *this = std::move(grown);
+    return;
   }
   auto* out = storage_ + text_size_;
   text_size_ += static_cast<std::uint32_t>(line_size);
@@ -61,9 +61,10 @@ void header_block::add_trusted(std::string_view name, std::string_view value) {
 void header_block::add_capitalised(std::string_view name, std::string_view value) {
   const auto start = text_size_;
   add_trusted(name, value);
-  char previous = '-';
-  for (char& c : std::span{storage_ + start, name.size()}) {
-    if (std::exchange(previous, c) == '-') c = ascii_upper(c);
+  auto* const first = storage_ + start;
+  *first = ascii_upper(*first);
+  for (auto* c = first; c != first + name.size(); ++c) {
+    if (*c == '-') c[1] = ascii_upper(c[1]);
   }
 }
 
@@ -142,7 +143,11 @@ std::string canonical_header_name(std::string_view name) {
 }
 
 bool is_hop_by_hop(std::string_view name) {
-  const auto is = [name](std::string_view other) { return equal_ignoring_case(name, other); };
+  const auto is = [name](std::string_view other) {
+    // Names of one length seldom share their first letter.
+    return name.size() == other.size() && ascii_upper(name[0]) == other[0] &&
+           equal_ignoring_case(name, other);
+  };
   return is("Connection") || is("Content-Length") || is("Expect") || is("Keep-Alive") ||
          is("Proxy-Authenticate") || is("Proxy-Authorization") || is("Proxy-Connection") ||
          is("TE") || is("Trailer") || is("Transfer-Encoding") || is("Upgrade");

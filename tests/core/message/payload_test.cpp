@@ -39,6 +39,23 @@ TEST(PayloadBuilder, ADeclaredLengthIsCheckedButOnlyWhatArrivesIsCharged) {
   EXPECT_EQ(policy.memory->used(), 100U);
 }
 
+TEST(PayloadBuilder, AFirstPieceIsMovedAndChargedLikeAnyOther) {
+  pipeline_policy policy;
+  policy.limits.max_body_bytes = 150;
+  std::string piece(100, 'a');
+  const void* const first_byte = piece.data();
+  payload_builder body{policy};
+  ASSERT_TRUE(body.take(piece));
+  EXPECT_TRUE(piece.empty());
+  EXPECT_EQ(policy.memory->used(), 100U);
+  piece.assign(51, 'b');
+  EXPECT_EQ(body.take(piece).error().kind, fault::too_large);
+  EXPECT_EQ(body.finish()->bytes.data(), first_byte);
+
+  std::string too_large(151, 'c');
+  EXPECT_EQ(payload_builder{policy}.take(too_large).error().kind, fault::too_large);
+}
+
 TEST(MemoryAccount, OnlyThoseWhoOverfillTheBudgetAreStopped) {
   pipeline_policy policy;
   policy.limits.max_buffered_bytes = 1000;
