@@ -16,7 +16,8 @@ struct nghttp2_session;
 
 namespace eddy::net::http2 {
 
-/// A head to send. Fields with an empty value are left out of `pseudo` and `added`.
+/// A head to send. The names in `pseudo` and `added` must be literals in lower case, and their
+/// fields with an empty value are left out.
 struct outgoing_head {
   std::initializer_list<header> pseudo;
   const header_block& headers;
@@ -89,6 +90,7 @@ class session : public std::enable_shared_from_this<session> {
 
  private:
   struct callbacks;
+  class flush_batch;
   struct releaser {
     void operator()(nghttp2_session* library) const;
   };
@@ -99,17 +101,20 @@ class session : public std::enable_shared_from_this<session> {
   void count_overhead();
   void receive();
   void flush_soon();
-  detached flush();
   /// Moves frames from nghttp2 to `output_`, until that is large enough to write.
   void gather();
+  /// Writes `output_`. If that has to wait, it calls `after_write` once more at its end.
+  detached write();
+  /// Tells the streams what has left, and decides what the connection does next.
+  void after_write();
   void dispatch();
 
   std::shared_ptr<stream> socket_;
   limits bounds_;
   std::unique_ptr<nghttp2_session, releaser> library_;
   std::vector<std::shared_ptr<stream_base>> streams_;
-  /// The streams that await `dispatch`.
-  std::vector<std::shared_ptr<stream_base>> changed_;
+  /// The streams that await `dispatch`. Those that have left `streams_` own themselves until then.
+  std::vector<stream_base*> changed_;
   stream_base* reading_fields_ = nullptr;
   /// The IDs of the last two streams that a caller began.
   std::pair<std::int32_t, std::int32_t> last_ids_;
@@ -119,7 +124,8 @@ class session : public std::enable_shared_from_this<session> {
   std::uint64_t reads_ = 0;
   bool is_server_;
   bool flush_posted_ = false;
-  bool flushing_ = false;
+  /// Whether the last write left frames with nghttp2.
+  bool has_more_ = false;
   bool dispatching_ = false;
   bool has_settings_ = false;
   bool shutdown_seen_ = false;

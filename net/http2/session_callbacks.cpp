@@ -148,7 +148,9 @@ int session::callbacks::frame_sent(nghttp2_session* library, const nghttp2_frame
   auto* const source = ends_stream(*frame) ? find(library, id) : nullptr;
   if (source == nullptr) return 0;
   source->sent_all_ = true;
-  own.notify(*source);
+  source->on_sent();
+  // Until the peer's head has come, that is all that anyone waits for.
+  if (source->head_done_) own.notify(*source);
   return 0;
 }
 
@@ -183,7 +185,7 @@ ssize_t session::callbacks::measure_data(nghttp2_session* library, std::int32_t 
   *flags |= NGHTTP2_DATA_FLAG_NO_COPY;
   if (last) {
     *flags |= NGHTTP2_DATA_FLAG_EOF;
-    if (const auto trailers = source->trailers(); !trailers.wire().empty()) {
+    if (const auto trailers = source->trailers(); !trailers.empty()) {
       *flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
       const auto fields = field_list({{}, trailers, {}}, false);
       nghttp2_submit_trailer(library, id, fields.data(), fields.size());
