@@ -34,12 +34,17 @@ std::string encode_answer(const http_response& response) {
 result<http_response> decode_answer(std::string_view stored, memory_account account) {
   const auto head_size = stored.find(end_of_head);
   if (head_size == std::string_view::npos) return not_an_answer();
-  header_block::iterator field{stored.substr(0, head_size + 2)};
-  const auto take = [&](std::string_view name) -> std::optional<std::string_view> {
-    if (field == std::default_sentinel || (*field).name != name) return std::nullopt;
-    const auto text = (*field).value;
-    ++field;
-    return text;
+  auto head = stored.substr(0, head_size + 2);
+  const auto next_field = [&] {
+    auto line = take_front(head, head.find("\r\n"));
+    take_front(head, 2);
+    const auto name = take_front(line, line.find(':'));
+    take_front(line, 2);
+    return header{name, line};
+  };
+  const auto take = [&](std::string_view name) {
+    const auto field = next_field();
+    return field.name == name ? std::optional{field.value} : std::nullopt;
   };
   const auto status = number_from<unsigned>(take(status_field).value_or(""));
   const auto type = take(type_field);
@@ -47,8 +52,10 @@ result<http_response> decode_answer(std::string_view stored, memory_account acco
   if (!status || *status < 200 || *status > 999 || !type || !encoding) return not_an_answer();
 
   http_response response{.status = *status};
-  for (; field != std::default_sentinel; ++field)
-    response.headers.add((*field).name, (*field).value);
+  while (!head.empty()) {
+    const auto field = next_field();
+    response.headers.add(field.name, field.value);
+  }
   payload_builder body{account};
   body.describe(
       payload{.content_type = std::string{*type}, .content_encoding = std::string{*encoding}});
