@@ -29,6 +29,7 @@ struct sqlite_cache final : caching::basic_cache {
       const auto label = pipeline.test_observer ? self.label + " (trial)" : self.label;
       opened->writer = std::make_shared<caching::item_database>(file, pipeline.name, label);
       opened->reader = std::make_shared<caching::item_database>(file, pipeline.name, label);
+      share_reservations(file.string() + '\n' + pipeline.name + '\n' + label);
       if (!pipeline.test_observer) return {};
       // Clear the items of earlier test runs. This is safe, because they run one at a time.
       return opened->writer->run([&] {

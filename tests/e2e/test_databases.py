@@ -265,6 +265,13 @@ def test_sqlite_types_survive_both_ways(eddy, sqlite):
     assert sqlite.sql("SELECT * FROM v") == [(1, 0.25, str(2**70), b"\0\xff", at, '{"a":[1]}')]
 
 
+def test_a_whole_number_fits_an_integer_however_it_is_written(eddy, postgres):
+    proxy = eddy(responding(raw(postgres, "SELECT $1::int AS n", args_mapping="root = [this]")))
+    assert [proxy.post(text).json() for text in ("2.0", "-1e3")] == [[{"n": 2}], [{"n": -1000}]]
+    for text in "2.5", "1.00000000000000000001":
+        assert "invalid input syntax for type integer" in proxy.post(text).text
+
+
 def test_postgres_types_survive_both_ways(eddy, postgres):
     postgres.sql("""
         CREATE DOMAIN digest AS bytea;

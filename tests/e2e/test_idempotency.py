@@ -45,7 +45,7 @@ def replicas(request, eddy, upstream):
     """Two ways to the same route: two processes with Redis, and otherwise the same one twice."""
     if request.param == "redis":
         config = on_redis(request.getfixturevalue("redis"))
-        return eddy(config), eddy(config)
+        return eddy(config, {"name": "one"}), eddy(config, {"name": "two"})
     proxy = eddy(GATEWAY % ("", request.param + ": {}"))
     return proxy, proxy
 
@@ -153,6 +153,51 @@ def test_keys_belong_to_their_caller(eddy, upstream, scope, header):
     upstream.answer(Reply(200, "first"), Reply(200, "second"))
     answers = [proxy.post(headers=KEY | {header: f"id={who}"}).text for who in "abab"]
     assert answers == ["first", "second"] * 2
+
+
+def test_an_empty_scope_is_no_scope(eddy, upstream):
+    proxy = eddy(GATEWAY % (", scope: 'header(\"Who\")'", "memory: {}"))
+    upstream.answer(Reply(200, "first"), Reply(200, "second"))
+    answers = [proxy.post(headers=KEY | {"Who": "", "X-Api-Key": who}).text for who in "ab"]
+    assert answers == ["first", "second"]
+
+
+def test_routes_that_differ_by_a_header_have_their_own_keys(eddy, upstream):
+    common = {"path": "/post", "idempotency": {"cache": "answers"}, "proxy": upstream.url}
+    proxy = eddy(MEMORY, {"routes": [common | {"headers": {"X-Env": env}} for env in "ab"]})
+    upstream.answer(Reply(200, "first"), Reply(200, "second"))
+    assert [proxy.post(headers=KEY | {"X-Env": env}).text for env in "aba"] == [
+        "first",
+        "second",
+        "first",
+    ]
+
+
+def test_a_request_stays_in_progress_through_a_reload(eddy, upstream):
+    proxy = eddy(GATEWAY % ("", "sqlite: {}"))
+    upstream.hold()
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(proxy.post, "order", headers=KEY)
+        upstream.await_requests(1)
+        assert proxy.reload() is None
+        assert_problem(proxy.post("order", headers=KEY), 409)
+        upstream.release()
+        assert first.result().text == proxy.post("order", headers=KEY).text == "up:order"
+    assert upstream.bodies == ["order"]
+
+
+@needs_redis
+def test_a_lease_that_redis_has_lost_is_taken_again(eddy, upstream, redis):
+    one, two = (eddy(on_redis(redis)) for _ in range(2))
+    upstream.hold()
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(one.post, "order", headers=KEY)
+        upstream.await_requests(1)
+        redis.client().flushall()
+        eventually(redis.client().keys, "the lease")
+        assert_problem(two.post("order", headers=KEY), 409)
+        upstream.release()
+        assert first.result().text == two.post("order", headers=KEY).text == "up:order"
 
 
 def test_a_new_token_of_the_same_subject_is_the_same_caller(eddy, upstream):

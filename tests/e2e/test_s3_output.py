@@ -90,7 +90,8 @@ def test_default_keys_of_two_processes_differ_by_more_than_the_time(eddy, bucket
 
 def test_a_message_without_a_valid_key_is_not_sent(eddy, bucket):
     proxy = start(eddy, bucket, path="${! content() }")
-    for name, cause in [("", "is empty"), ("/", "is empty"), ("k" * 1025, "1024 bytes")]:
+    causes = {"": "nothing", "null": "nothing", "/": "empty", "d/": "slash", "k" * 1025: "1024"}
+    for name, cause in causes.items():
         assert cause in assert_problem(proxy.post(name), 400)["detail"]
     assert bucket.puts == []
 

@@ -1,6 +1,8 @@
 #include "plugins/lib/cache/reserving_cache.hpp"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "core/async/backoff.hpp"
 #include "core/async/pause.hpp"
@@ -67,6 +69,15 @@ class reserving_cache::guard {
   request_id id_;
   bool settled_ = false;
 };
+
+void reserving_cache::share_reservations(const std::string& storage) const {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<reservation_table>> in_use;
+  const std::lock_guard lock{mutex};
+  std::erase_if(in_use, [](const auto& one) { return one.second.expired(); });
+  if (auto earlier = in_use[storage].lock()) reservations_ = std::move(earlier);
+  in_use[storage] = reservations_;
+}
 
 /// Arranges for the exchange's reserved keys to be stored once it is delivered. Returns false if
 /// there is no outcome to wait for.

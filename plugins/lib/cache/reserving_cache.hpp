@@ -38,6 +38,10 @@ class reserving_cache : public plugin::cache, public std::enable_shared_from_thi
 
   const std::shared_ptr<reservation_table>& reservations() const { return reservations_; }
 
+  /// Shares the reservations with each running cache that gives the same `storage`, such as the one
+  /// that a reload replaces. Call it from `open`.
+  void share_reservations(const std::string& storage) const;
+
  private:
   class guard;
 
@@ -45,7 +49,7 @@ class reserving_cache : public plugin::cache, public std::enable_shared_from_thi
   future<result<std::vector<bool>>> add_at_once(std::span<const item> wanted,
                                                 const exchange& origin, scheduler& loop) const;
 
-  std::shared_ptr<reservation_table> reservations_ = std::make_shared<reservation_table>();
+  mutable std::shared_ptr<reservation_table> reservations_ = std::make_shared<reservation_table>();
 };
 
 }  // namespace eddy::caching

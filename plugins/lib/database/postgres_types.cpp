@@ -1,7 +1,9 @@
 #include "plugins/lib/database/postgres_types.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/hex.hpp"
 #include "core/value/json.hpp"
@@ -10,7 +12,21 @@
 namespace eddy::database::postgres {
 namespace {
 
+/// Returns the integer that JSON such as `2.0` or `1e3` stands for, which PostgreSQL would refuse.
+std::optional<std::int64_t> whole_number_in(const value& argument) {
+  // Within these bounds, a double hides no fraction.
+  constexpr std::size_t longest_text = 16;
+  constexpr double largest = 1e15;
+  if (argument.type() != value::kind::numeral || argument.text().size() > longest_text) return {};
+  const auto number = number_from<double>(argument.text()).value_or(largest);
+  if (std::abs(number) >= largest || number != std::trunc(number)) return {};
+  return static_cast<std::int64_t>(number);
+}
+
 result<std::string> encode_scalar(const value& argument, scalar type) {
+  if (const auto whole = type == scalar::integer ? whole_number_in(argument) : std::nullopt) {
+    return std::to_string(*whole);
+  }
   if (argument.is_text()) {
     if (type == scalar::bytes) return "\\x" + hex_encode(argument.text());
     return check_text(argument.text()).map([&] { return std::string{argument.text()}; });
@@ -56,6 +72,7 @@ result<value> decode_scalar(std::string_view text, scalar type) {
   switch (type) {
     case scalar::boolean:
       return value{text == "t"};
+    case scalar::integer:
     case scalar::number:
       // JSON has no number for NaN or Infinity.
       return !text.empty() && is_digit(text.back()) ? value::numeral(text) : value{text};
@@ -113,10 +130,11 @@ std::optional<scalar> builtin_scalar(unsigned oid) {
       return scalar::boolean;
     case 17:  // bytea
       return scalar::bytes;
-    case 20:    // int8
-    case 21:    // int2
-    case 23:    // int4
-    case 26:    // oid
+    case 20:  // int8
+    case 21:  // int2
+    case 23:  // int4
+    case 26:  // oid
+      return scalar::integer;
     case 700:   // float4
     case 701:   // float8
     case 1700:  // numeric

@@ -12,7 +12,7 @@
 namespace eddy::database::postgres {
 
 /// The types that need a conversion. Every other type is `text`.
-enum class scalar : std::uint8_t { text, boolean, number, bytes, timestamp, json };
+enum class scalar : std::uint8_t { text, boolean, integer, number, bytes, timestamp, json };
 
 struct data_type {
   scalar element = scalar::text;

@@ -78,6 +78,16 @@ std::string caller_of(const exchange& call, const auth_methods& auth) {
   return 'a' + request.remote_ip;
 }
 
+/// Identifies a route by what it matches, which is the same in every replica.
+std::string matchers_of(const plugin::route_match& route) {
+  std::string headers;
+  for (const auto& [name, text] : route.required_headers) {
+    headers += concatenate({ascii_lower(name), ":", text, "\n"});
+  }
+  const auto host = route.hosts.empty() ? std::string_view{} : route.hosts.front();
+  return hash_of_parts({host, route.path.text(), headers});
+}
+
 /// Whether the response says that nothing was done, and that the caller should try again.
 bool invites_retry(const http_response& response, const plugin::guard_check& check) {
   return response.status == 429 || response.status == 503 ||
@@ -128,13 +138,12 @@ std::string idempotency_policy::item_key(const plugin::guard_check& check,
   if (!scope_.empty()) {
     const message head{std::string{}, metadata{check.call}};
     const auto named = scope_.query({&head, 1}, 0);
-    if (named && !named->is_null()) caller = 'q' + to_text(*named);
+    const auto text = named && !named->is_null() ? to_text(*named) : std::string{};
+    if (!text.empty()) caller = 'q' + text;
   }
   if (caller.empty()) caller = caller_of(*check.call, auth);
   const auto key = check.call->request->headers.find(idempotency_header).value_or("");
-  const auto host = route.hosts.empty() ? std::string_view{} : route.hosts.front();
-  return "idempotency:" +
-         hash_of_parts({check.input.pipeline.name, host, route.path.text(), caller, unquoted(key)});
+  return "idempotency:" + hash_of_parts({matchers_of(route), caller, unquoted(key)});
 }
 
 future<std::optional<http_response>> idempotency_policy::recall(plugin::guard_check& check,
@@ -176,7 +185,8 @@ future<http_response> idempotency_policy::answer_repeat(claim& repeat,
 
   std::string_view stored = known.content;
   const auto& request_hash = repeat.item.content;
-  if (known.found && take_front(stored, request_hash.size()) != request_hash) {
+  // A lease that was taken again after an outage has no content.
+  if (!stored.empty() && take_front(stored, request_hash.size()) != request_hash) {
     co_return net::problem(422, "this Idempotency-Key was used for another request", call.id);
   }
   if (stored.empty()) {

@@ -44,9 +44,11 @@ constexpr std::string_view store_script = R"(for i, key in ipairs(KEYS) do
 end)";
 
 /// ARGV: the leases' new lifetime, and the mark and holder for each key. A lifetime of 0 ends them.
+/// Otherwise a lease that has expired, as during an outage, is taken again.
 constexpr std::string_view expire_script = R"(for i, key in ipairs(KEYS) do
  local held, own = redis.pcall('GET', key), ARGV[i + 1]
  if type(held) == 'string' and held:sub(1, #own) == own then redis.call('PEXPIRE', key, ARGV[1]) end
+ if not held and ARGV[1] ~= '0' then redis.call('SET', key, own, 'PX', ARGV[1]) end
 end)";
 
 }  // namespace

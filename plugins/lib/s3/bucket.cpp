@@ -137,6 +137,8 @@ result<std::string> object_key(std::string_view name) {
   if (name.find_first_not_of(separators) == std::string_view::npos) {
     return fail(fault::invalid, "the object's key is empty");
   }
+  // Some servers take such a key for a folder, and drop the body.
+  if (name.ends_with('/')) return fail(fault::invalid, "the object's key ends in a slash");
   if (!is_utf8(name)) return fail(fault::invalid, "the object's key is not UTF-8");
   std::string key;
   while (!name.empty()) {

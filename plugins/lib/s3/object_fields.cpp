@@ -12,6 +12,7 @@
 #include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/encoding/percent.hpp"
+#include "plugins/lib/cache/reservations.hpp"
 
 namespace eddy::s3 {
 namespace {
@@ -146,7 +147,11 @@ result<request> object_fields::upload_of(const batch& messages, std::size_t inde
 
 result<std::string> object_fields::key_of(const batch& messages, std::size_t index) const {
   if (!path) return unique_key();
-  return path->evaluate(messages, index).and_then(object_key);
+  const auto name = caching::key_of(*path, messages, index);
+  if (!name) return fail(name.error());
+  // Messages that lack their key would all overwrite one object.
+  if (!*name) return fail(fault::invalid, "every query in the object's path gave null or nothing");
+  return object_key(**name);
 }
 
 result<void> object_fields::add_content_headers(const batch& messages, std::size_t index,
