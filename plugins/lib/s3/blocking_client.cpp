@@ -12,22 +12,17 @@ constexpr std::chrono::minutes transfer_timeout{2};
 constexpr int transfer_attempts = 3;
 
 detached transfer(net::event_loop& loop, const bucket_access& bucket, const request& asked,
-                  const std::atomic<bool>& stopped, result<response>& answer) {
+                  const cancellation& cancelled, result<response>& answer) {
   pipeline_policy policy;
   policy.limits.max_body_bytes = policy.limits.max_buffered_bytes = std::size_t{1} << 30U;
   client own{loop, bucket, policy};
-  cancellation cancelled;
-  net::timer watch{loop, [&] {
-                     if (stopped) return cancelled.fire();
-                     watch.set(from_now(cancellation_latency));
-                   }};
-  watch.set(clock::now());
 
   backoff gaps{std::chrono::milliseconds{100}, std::chrono::seconds{1}};
   for (int attempts = 1;; ++attempts) {
     auto sending = own.send(asked, transfer_timeout, &cancelled);
     answer = co_await sending;
-    if (answer || answer.error().permanent() || stopped || attempts == transfer_attempts) break;
+    if (answer || answer.error().permanent() || cancelled.fired() || attempts == transfer_attempts)
+      break;
     auto sleeping = sleep(loop, gaps.next());
     co_await sleeping;
   }
@@ -40,7 +35,16 @@ result<response> blocking_client::send(const request& asked) const {
   net::thread_pool helper{1};
   net::event_loop loop{helper, helper};
   result<response> answer;
-  loop.post([&] { transfer(loop, bucket_, asked, stopped_, answer); });
+  // Not in the transfer's frame, since firing it ends the transfer.
+  cancellation cancelled;
+  net::timer watch{loop, [&] {
+                     if (stopped_) return cancelled.fire();
+                     watch.set(from_now(cancellation_latency));
+                   }};
+  loop.post([&] {
+    watch.set(clock::now());
+    transfer(loop, bucket_, asked, cancelled, answer);
+  });
   loop.run();
   helper.join();
   return answer;
