@@ -85,8 +85,8 @@ message dead_letter(const message& undeliverable, const error& cause, const plug
   }
   add_reentry(undeliverable, record);
   if (const auto& components = here.pipeline.components) {
-    auto fingerprint = components->fingerprint_of(reentry_of_dead_letter(record));
-    if (!fingerprint.empty()) record.set("fingerprint", std::move(fingerprint));
+    const auto fingerprint = components->fingerprint_of(reentry_of_dead_letter(record));
+    if (!fingerprint.empty()) record.set("fingerprint", fingerprint);
     value::array digests;
     for (const auto& one : delivered_to) digests.emplace_back(hex_encode(one));
     if (!digests.empty()) record.set("delivered_to", std::move(digests));
