@@ -29,6 +29,16 @@ def is_up(proxy):
     return proxy.metrics()("eddy_input_up") == 1
 
 
+def await_failure(reader, cause):
+    """A slow first connection is itself logged as a failure, before the cause can be known."""
+
+    def logged():
+        lines = reader.log.splitlines()
+        return any(cause in line for line in lines if "the input cannot read" in line)
+
+    eventually(logged, f"a failure that names {cause!r}")
+
+
 @pytest.mark.parametrize("config", [READER, BESIDE_A_ROUTE], ids=["alone", "beside a route"])
 def test_an_address_where_no_broker_listens(eddy, mock_kafka, config):
     mock_kafka.down()
@@ -46,20 +56,20 @@ def test_a_wrong_topic(eddy, mock_kafka, error):
     mock_kafka.fail_topic("test", error)
     reader = eddy(READER, ready=False)
     assert not reader.is_ready()
-    assert "test: Broker" in reader.await_log("the input cannot read")["error"]
+    await_failure(reader, "test: Broker")
     assert not reader.is_ready()
 
 
 def test_a_wrong_partition(eddy, mock_kafka):
     reader = eddy(READER, {"input.kafka.topics": ["test:4-5"]}, ready=False)
-    assert "partition 5" in reader.await_log("the input cannot read")["error"]
+    await_failure(reader, "partition 5")
     assert not reader.is_ready()
 
 
 def test_a_group_that_refuses_the_reader(eddy, mock_kafka):
     mock_kafka.fail_join(*["GROUP_AUTHORIZATION_FAILED"] * 100)
     reader = eddy(READER, ready=False)
-    assert "Group authorization" in reader.await_log("the input cannot read")["error"]
+    await_failure(reader, "Group authorization")
     assert not reader.is_ready()
 
 
