@@ -1,16 +1,49 @@
 #include "core/runtime/branch_receipts.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/ranges.h>
+#include <xxhash.h>
 
 #include "core/crypto/hashing.hpp"
 
 namespace eddy::plugin {
+namespace {
+
+void collect_digests(const output_plan& top, std::set<std::string>& digests) {
+  // Outputs with one digest have the same children.
+  if (top.source && !digests.insert(output_digest(*top.source)).second) return;
+  for (const auto* child : top.prototype->children()) collect_digests(*child, digests);
+}
+
+/// Only such branches mark their copies, so that a backlog's records of the others stay valid when
+/// branches are added or moved.
+std::vector<bool> overlapping_children(const output& parent) {
+  std::vector<bool> overlaps;
+  const auto traits = parent.traits();
+  if (traits.picks_one || !(traits.fans_out || traits.routes)) return overlaps;
+  std::set<std::string> earlier;
+  for (const auto* child : parent.children()) {
+    std::set<std::string> own;
+    collect_digests(*child, own);
+    // This leaves in `own` what was in both.
+    earlier.merge(own);
+    overlaps.push_back(!own.empty());
+  }
+  return overlaps;
+}
+
+}  // namespace
 
 bool skips_delivered(const output& one) {
   const auto traits = one.traits();
   return (traits.copies_to_all || traits.routes) && one.children().size() > 1;
+}
+
+void mark_as_copy(batch& messages, const identity& fan_out, std::size_t branch) {
+  const auto mark = XXH3_64bits_withSeed(fan_out.path.data(), fan_out.path.size(), branch);
+  for (auto& one : messages) one.serial += mark;
 }
 
 std::string output_digest(const provenance& output) {
@@ -19,12 +52,15 @@ std::string output_digest(const provenance& output) {
   return std::string{crypto::fingerprint{text}.bytes().substr(0, digest_bytes)};
 }
 
-receipt_filter::receipt_filter(const output& parent, child_outputs& children)
+receipt_filter::receipt_filter(const output& parent, const identity& id, child_outputs& children)
     : children_{children},
       has_branches_{parent.children().size() > 1},
-      skips_delivered_{skips_delivered(parent)} {}
+      skips_delivered_{skips_delivered(parent)},
+      id_{id},
+      overlaps_{overlapping_children(parent)} {}
 
 future<outcome> receipt_filter::send(std::size_t child, delivery job) {
+  if (child < overlaps_.size() && overlaps_[child]) mark_as_copy(job.messages, id_, child);
   if (has_branches_ && !job.receipts.empty()) {
     job.receipts = job.receipts.branch(child);
     if (skips_delivered_) return send_missing(child, std::move(job));

@@ -15,7 +15,7 @@ namespace eddy::plugin {
 /// copies or routes messages, a child is not sent what it already has.
 class receipt_filter final : public child_outputs {
  public:
-  receipt_filter(const output& parent, child_outputs& children);
+  receipt_filter(const output& parent, const identity& id, child_outputs& children);
 
   future<outcome> send(std::size_t child, delivery job) override;
 
@@ -25,6 +25,9 @@ class receipt_filter final : public child_outputs {
   child_outputs& children_;
   bool has_branches_;
   bool skips_delivered_;
+  const identity& id_;
+  /// For each child, whether an earlier one leads to the same output. Empty without a fan-out.
+  std::vector<bool> overlaps_;
 };
 
 /// For each branch of a `branch_list`, the messages that it lacked at first. Empty if the messages
@@ -70,6 +73,10 @@ inline constexpr std::size_t digest_bytes = 16;
 
 /// Identifies an output by its config, which may hold secrets.
 std::string output_digest(const provenance& output);
+
+/// Gives the messages a `serial` of their own for one branch of a fan-out. Where two branches lead
+/// to one output, a record that it has the first copy must not stand for the second.
+void mark_as_copy(batch& messages, const identity& fan_out, std::size_t branch);
 
 /// Whether an output gives a message to a child at most once, and needs each such child to take it.
 bool skips_delivered(const output& one);

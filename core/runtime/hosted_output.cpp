@@ -36,7 +36,7 @@ hosted_output::hosted_output(const output_plan& plan, scheduler& loop,
                              const pipeline_context& pipeline, child_outputs& children,
                              dead_letter_sink set_aside)
     : plugin_{plan.instantiate()},
-      children_{*plugin_, children},
+      children_{*plugin_, plan.id, children},
       host_{{loop, pipeline, plan.id}, children_},
       set_aside_{std::move(set_aside)},
       traits_{plugin_->traits()},

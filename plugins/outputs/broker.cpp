@@ -5,6 +5,7 @@
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
 #include "core/runtime/batch_results.hpp"
+#include "core/runtime/branch_receipts.hpp"
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/wrappers/fan_out.hpp"
 
@@ -149,6 +150,9 @@ struct broker final : plugin::output {
     const bool fail_fast = mode == pattern::fan_out_fail_fast && job.origin->caller_waits();
     for (auto& one : std::span{all}.first(all.size() - 1)) one.job = job;
     all.back().job = std::move(job);
+    for (auto i = outputs.size(); i < all.size(); ++i) {
+      plugin::mark_as_copy(all[i].job.messages, here.self, i);
+    }
     if (each) return wrappers::fan_out_by_message(std::move(all), count, here.children);
     return wrappers::fan_out(std::move(all), here.children,
                              fail_fast ? wrappers::join::fail_fast : wrappers::join::all);
@@ -168,6 +172,7 @@ struct broker final : plugin::output {
         break;
       }
       auto part = part_of(job, pending);
+      if (i != index) plugin::mark_as_copy(part.messages, here.self, i);
       part.terms.precedes_branches |= i + 1 < branches();
       auto sending = here.children.send(index, std::move(part));
       auto own = co_await sending;

@@ -247,6 +247,28 @@ def test_split_messages_in_one_batch_are_each_remembered(eddy, upstream):
     assert (sorted(upstream.bodies), sorted(eddy.lines("a"))) == (list("12334"), list("1234"))
 
 
+SHARED = {"resource": "shared"}
+TWICE = {
+    "a resource": fan_out(SHARED, SHARED),
+    "copies": fan_out(SHARED, copies=2),
+    "copies in sequence": fan_out(SHARED, copies=2, pattern="fan_out_sequential"),
+    "nested": fan_out(fan_out({"drop": {}}, SHARED), SHARED),
+}
+
+
+@pytest.mark.parametrize("output", TWICE.values(), ids=TWICE)
+def test_the_second_copy_for_one_output_is_not_taken_for_the_first(eddy, upstream, output):
+    archived = PAIRS | {"processors": [{"archive": {"format": "lines"}}]}
+    shared = fan_out(to_file("a"), CLIENT, batching=archived) | {"label": "shared"}
+    # A sequence stops at a failure, so there the first copy must succeed.
+    statuses = (200, 400) if "pattern" in output["broker"] else (400, 200)
+    upstream.answer(*map(Reply, statuses))
+    proxy = eddy(json.dumps(json.loads(spooled(output)) | {"output_resources": [shared]}))
+    post_all(proxy, ["1\n2"])
+    assert heal_and_retry(eddy, proxy, upstream) == ["1\n2"]
+    assert eddy.lines("a") == list("1212")
+
+
 def from_lines(steps, output):
     lines = {"stdin": {}, "processors": [{"unarchive": {"format": "json_array"}}]}
     return json.dumps({"input": lines, "pipeline": {"processors": steps}, "output": output})

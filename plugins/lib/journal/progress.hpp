@@ -23,8 +23,7 @@ class progress {
   /// `stored` is what `encode` returned for the entry before.
   explicit progress(std::string stored);
 
-  /// Whether an earlier delivery got `one` to the output. Each record is used only once, because a
-  /// config may send one message to an output twice.
+  /// Whether an earlier delivery got `one` to the output. Each record is used only once.
   bool take(const plugin::provenance& output, const message& one);
 
   void add(const plugin::provenance& output, batch&& messages);
