@@ -14,6 +14,7 @@
 
 namespace eddy::actors {
 
+class access_log;
 /// A built-in endpoint such as `/ready`. It responds without waiting, on any shard.
 using service_endpoint = std::function<http_response(const exchange&)>;
 
@@ -22,7 +23,8 @@ struct tenant {
   std::shared_ptr<const plugin::pipeline_context> context;
   /// The pipeline's HTTP inputs that this listener serves.
   std::vector<plugin::input_plan> routes;
-  bool access_log = false;
+  /// Null if the pipeline has none.
+  std::shared_ptr<const actors::access_log> access_log;
   /// The pipeline behind the routes. If it is null, each route must respond in its `check_head`.
   pipeline* running = nullptr;
   /// Counts this pipeline's requests in flight. Null unless the process hosts several pipelines.

@@ -269,8 +269,8 @@ future<result<void>> request_handler::respond_to_grpc(http_response response,
 
 void request_handler::record(request_meters& meters, const exchange& call, unsigned status,
                              std::optional<grpc::code> grpc_status, instant start) const {
-  meters.count_answered(call, hung_up_ ? hung_up_status : status, grpc_status,
-                        clock::now() - start);
+  meters.count_answered(
+      {call, hung_up_ ? hung_up_status : status, grpc_status, clock::now() - start, stream_});
 }
 
 void request_handler::on_hang_up() {

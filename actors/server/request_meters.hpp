@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "actors/server/access_log.hpp"
 #include "core/http/grpc.hpp"
 #include "core/plugin/host.hpp"
 
@@ -12,7 +13,8 @@ namespace eddy::actors {
 class request_meters {
  public:
   request_meters(scheduler& loop, std::shared_ptr<const plugin::pipeline_context> pipeline,
-                 plugin::identity route, bool access_log, bool names_pipeline);
+                 plugin::identity route, std::shared_ptr<const access_log> log,
+                 bool names_pipeline);
 
   /// Exposes a route's series at zero, for the time before its first request.
   static void declare(metrics::registry& meters, const plugin::identity& route);
@@ -20,14 +22,15 @@ class request_meters {
   plugin::host host() const { return {*loop_, *pipeline_, route_}; }
 
   void count_received() const { received_.add(); }
-  void count_answered(const exchange& call, unsigned status, std::optional<grpc::code> grpc_status,
-                      duration took);
+  void count_answered(const answered_request& ended);
 
  private:
   scheduler* loop_;
   std::shared_ptr<const plugin::pipeline_context> pipeline_;
   plugin::identity route_;
-  bool access_log_;
+  /// Null if there is no access log.
+  std::shared_ptr<const access_log> access_log_;
+  log::line_sink::buffer* log_buffer_ = nullptr;
   bool names_pipeline_;
   metrics::meter received_;
   metrics::meter latency_;

@@ -163,7 +163,9 @@ class schema_writer {
       case shape::map:
         return of_collection(type, rules, path);
       case shape::object:
-        return of_struct(type.nested(), path);
+        if (type.name != "bool or object") return of_struct(type.nested(), path);
+        return json_object{{"anyOf", value::array{of_type(config::codec<bool>::type(), {}, path),
+                                                  of_struct(type.nested(), path)}}};
       case shape::any:
         break;
     }

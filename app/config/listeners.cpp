@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "actors/server/access_log.hpp"
 #include "app/config/metrics_mapping.hpp"
 #include "core/plugin/http_route.hpp"
 
@@ -73,15 +74,21 @@ result<std::vector<actors::listener_config>> plan_listeners(
   // During an upgrade, two processes serve the probes and the metrics too.
   for (const auto& entry : endpoints) listeners[entry.first].reuse_port |= upgradable;
 
+  result<std::shared_ptr<const actors::access_log>> access_log;
+  if (const auto& wanted = config.logger.access_log; wanted.enabled) {
+    access_log = actors::access_log::open(wanted.fields, wanted.file);
+    if (!access_log) return fail(std::move(access_log.error()));
+  }
+
   std::vector<actors::listener_config> listener_configs;
   for (const auto& [address, listener] : listeners) {
     const bool shared = config.http.enabled && address == config.http.address;
-    auto& listener_cfg = listener_configs.emplace_back(actors::listener_config{
-        .address = address,
-        .socket = listener,
-        .root_path = shared ? config.http.root_path : "",
-        .services = std::move(endpoints[address]),
-        .owner = {.context = pipeline, .access_log = config.logger.access_log}});
+    auto& listener_cfg = listener_configs.emplace_back(
+        actors::listener_config{.address = address,
+                                .socket = listener,
+                                .root_path = shared ? config.http.root_path : "",
+                                .services = std::move(endpoints[address]),
+                                .owner = {.context = pipeline, .access_log = *access_log}});
     listener_cfg.owner.routes = std::move(routes[address]);
     listener_cfg.owner.routes.shrink_to_fit();
     if (!listener.secure()) continue;

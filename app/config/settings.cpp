@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "actors/server/access_log.hpp"
 #include "core/plugin/buffer_stage.hpp"
 #include "core/plugin/http_route.hpp"
 #include "core/value/json.hpp"
@@ -9,6 +12,46 @@
 #include "plugins/lib/fields/log_levels.hpp"
 #include "plugins/lib/http_server/listen_settings.hpp"
 #include "plugins/lib/journal/queue.hpp"
+
+namespace eddy::config {
+
+template <>
+struct codec<app::access_log_settings> {
+  struct as_object : app::access_log_settings {
+    static void describe(spec<as_object>& spec) {
+      spec.field("fields", &as_object::fields, "The fields to write, in place of the usual ones.")
+          .not_empty();
+      spec.field("file", &as_object::file, "A file to append to, in place of standard error.");
+      spec.check("fields", [](const as_object& log) -> std::optional<std::string> {
+        const auto known = actors::access_log::field_names();
+        for (const auto& name : log.fields) {
+          if (std::ranges::count(known, name) != 0) continue;
+          return fmt::format("there is no field {}; choose from {}", name, fmt::join(known, ", "));
+        }
+        return std::nullopt;
+      });
+    }
+  };
+
+  static value_type type() {
+    return {.name = "bool or object",
+            .form = shape::object,
+            .nullable = true,
+            .nested = &schema_of<as_object>};
+  }
+
+  static bool read(const node& source, app::access_log_settings& out, context& ctx) {
+    if (source.is_null()) return true;
+    if (!source.is_map()) return config::read(source, out.enabled, ctx);
+    as_object given;
+    given.enabled = true;
+    const bool valid = config::read(source, given, ctx);
+    out = static_cast<app::access_log_settings&&>(given);
+    return valid;
+  }
+};
+
+}  // namespace eddy::config
 
 namespace eddy {
 
@@ -143,7 +186,8 @@ void logger_settings::describe(config::spec<logger_settings>& spec) {
   spec.field("timestamp_name", &self::timestamp_name, "The key that holds a line's time.");
   spec.field("message_name", &self::message_name, "The key that holds a line's text.");
   spec.field("static_fields", &self::static_fields, "Keys and values to add to every line.");
-  spec.field("access_log", &self::access_log, "Adds a line of JSON for each request.");
+  spec.field("access_log", &self::access_log,
+             "Writes a [line of JSON](operations.md#the-access-log) for each request.");
   spec.unsupported({"file", "log_all_errors"});
 }
 

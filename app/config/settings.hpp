@@ -64,8 +64,15 @@ struct metrics_settings {
   static void describe(config::spec<metrics_settings>& spec);
 };
 
+/// `logger.access_log`: a boolean, or these fields.
+struct access_log_settings {
+  bool enabled = false;
+  std::vector<std::string> fields;
+  std::string file;
+};
+
 struct logger_settings : log::settings {
-  bool access_log = false;
+  access_log_settings access_log;
 
   static void describe(config::spec<logger_settings>& spec);
 };

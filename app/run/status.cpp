@@ -1,5 +1,6 @@
 #include "app/run/status.hpp"
 
+#include "core/telemetry/line_sink.hpp"
 #include "core/value/json.hpp"
 #include "net/http/problem.hpp"
 
@@ -11,6 +12,8 @@ constexpr metrics::family generation{"eddy_config_generation", kind::gauge,
                                      "1 at start, and one more for each reload that took effect."};
 constexpr metrics::family failed_reloads{"eddy_config_reload_failures_total", kind::counter,
                                          "Reloads that left the earlier config serving."};
+constexpr metrics::family dropped_log_lines{"eddy_access_log_dropped_total", kind::counter,
+                                            "Lines that the access log could not write."};
 
 http_response text(std::string body, std::string_view type = "text/plain; charset=utf-8") {
   http_response response{200, {}, make_payload(pipeline_policy::defaults(), std::move(body))};
@@ -22,7 +25,8 @@ http_response text(std::string body, std::string_view type = "text/plain; charse
 
 status::status()
     : generation_meter_{meters_->add(generation, {})},
-      failed_reloads_{meters_->add(failed_reloads, {})} {}
+      failed_reloads_{meters_->add(failed_reloads, {})},
+      dropped_log_lines_{meters_->add(dropped_log_lines, {})} {}
 
 service_endpoints status::endpoints(std::function<bool()> ready,
                                     std::function<std::string(std::string own)> extend) {
@@ -34,6 +38,7 @@ service_endpoints status::endpoints(std::function<bool()> ready,
     const std::lock_guard one_at_a_time{mutex_};
     const auto in_memory = meters_->add(buffered_bytes, {});
     in_memory.set(static_cast<std::int64_t>(call.policy->memory->used()));
+    dropped_log_lines_.set(static_cast<std::int64_t>(log::line_sink::dropped_lines()));
     auto series = meters_->render();
     if (extend) series = extend(std::move(series));
     return text(std::move(series), "text/plain; version=0.0.4; charset=utf-8");

@@ -37,6 +37,7 @@ class status {
   std::shared_ptr<metrics::registry> meters_ = std::make_shared<metrics::registry>();
   metrics::meter generation_meter_;
   metrics::meter failed_reloads_;
+  metrics::meter dropped_log_lines_;
   std::atomic<bool> draining_ = false;
   std::mutex mutex_;
   unsigned generation_ = 0;

@@ -73,7 +73,7 @@ void add_tenant(actors::listener_config& shared, actors::tenant guest) {
     shared.owner.running = guest.running;
   }
   std::erase_if(guest.routes, issues_tokens);
-  guest.access_log |= shared.owner.access_log;
+  if (!guest.access_log) guest.access_log = shared.owner.access_log;
   if (!guest.routes.empty()) shared.guests.push_back(std::move(guest));
 }
 

@@ -171,7 +171,7 @@ future<test_run_report> run_draft_test(deployer& runner, settings draft, test_ru
   deployed.pipeline->start_sources();
   if (call) {
     actors::listener_config listener_cfg{
-        .owner = {deployed.context, routes, false, &*deployed.pipeline}};
+        .owner = {deployed.context, routes, nullptr, &*deployed.pipeline}};
     auto calling = call_draft(runner, std::move(listener_cfg), call, deadline);
     if (const auto response = co_await calling) {
       report.status = response->status;

@@ -11,6 +11,7 @@
 
 #include <unistd.h>
 
+#include "core/telemetry/line_sink.hpp"
 #include "core/value/json.hpp"
 #include "core/value/value.hpp"
 
@@ -155,6 +156,9 @@ void write_out_of_memory() noexcept {
   std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
 }
 
-void flush() { queue().flush(); }
+void flush() {
+  line_sink::flush_all(from_now(std::chrono::seconds{2}));
+  queue().flush();
+}
 
 }  // namespace eddy::log

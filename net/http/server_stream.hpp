@@ -43,6 +43,10 @@ class server_stream {
   /// After `respond` to a gRPC call: whether the caller left before the response's end.
   virtual bool caller_left() const { return false; }
 
+  /// After `respond`: how many bytes of each body crossed the connection.
+  virtual std::uint64_t body_bytes_received() const = 0;
+  virtual std::uint64_t body_bytes_sent() const = 0;
+
   /// Closes the connection once its current request has been answered.
   virtual void drain() = 0;
 

@@ -110,6 +110,7 @@ future<std::optional<protocol_error>> server_connection::read_request(const pipe
   };
   policy_ = &policy;
   head_only_ = false;
+  request_body_start_ = response_body_start_ = std::nullopt;
   request_ =
       make_recycled<incoming_message>(caller_.link, http_parser::subject::request, account());
   if (rate_watch_) rate_watch_->rate = {};
@@ -131,6 +132,7 @@ future<std::optional<protocol_error>> server_connection::read_request(const pipe
     if (status != io::ok) co_return refuse({400, "the header was cut short"});
   }
 
+  request_body_start_ = caller_.link->bytes_consumed();
   auto& head = request_->head();
   head_only_ = head.method == "HEAD";
   last_request_ |= head.http_1_0 || !head.keep_alive;
@@ -296,7 +298,9 @@ future<result<void>> server_connection::respond(http_response response) {
       body.stream ? policy_->limits.stream_timeout : policy_->limits.idle_timeout;
   const auto chunks = chunked && has_trailers ? last_chunk(body.bytes, *body.trailers) : "";
   const auto bytes = frame.sends_body ? std::string_view{chunked ? chunks : body.bytes} : "";
-  const auto sent = co_await caller_.link->write_batched(idle_timeout, unsent_part(head), bytes);
+  const auto unsent = unsent_part(head);
+  response_body_start_ = caller_.link->bytes_sent() + unsent.size();
+  const auto sent = co_await caller_.link->write_batched(idle_timeout, unsent, bytes);
   if (sent != io::ok) {
     caller_.link->reset();
     co_return result<void>{};
@@ -340,6 +344,16 @@ future<result<bool>> server_connection::stream_body(const payload& body, bool ch
   if (caller_left || unframed) caller_.link->reset();
   if (caller_left) co_return false;
   co_return fail(*pumped.error().source);
+}
+
+std::uint64_t server_connection::body_bytes_received() const {
+  const auto end = caller_.link->bytes_consumed();
+  return end - std::min(request_body_start_.value_or(end), end);
+}
+
+std::uint64_t server_connection::body_bytes_sent() const {
+  const auto end = caller_.link->bytes_sent();
+  return end - std::min(response_body_start_.value_or(end), end);
 }
 
 void server_connection::drain() {

@@ -58,6 +58,8 @@ class server_connection final : public server_stream, public caller_connection {
   const std::optional<error>& body_failure() const override { return request_->failure(); }
   void send_informational(unsigned status, const header_block& headers) override;
   future<result<void>> respond(http_response response) override;
+  std::uint64_t body_bytes_received() const override;
+  std::uint64_t body_bytes_sent() const override;
 
   /// An idle connection gets a moment for one more request, which may be on its way already.
   void drain() override;
@@ -107,6 +109,9 @@ class server_connection final : public server_stream, public caller_connection {
   const pipeline_policy* policy_ = &pipeline_policy::defaults();
   std::shared_ptr<incoming_message> request_;
   body_stream* response_stream_ = nullptr;
+  /// Where the bodies start among the connection's bytes. Nothing until a head has passed.
+  std::optional<std::uint64_t> request_body_start_;
+  std::optional<std::uint64_t> response_body_start_;
   instant idle_since_ = clock::now();
   enum class phase : std::uint8_t { fresh, idle, reading, handling, responding, complete };
   phase phase_ = phase::fresh;

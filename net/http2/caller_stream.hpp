@@ -33,6 +33,8 @@ class caller_stream final : public stream_base, public server_stream {
   void send_informational(unsigned status, const header_block& headers) override;
   future<result<void>> respond(http_response response) override;
   bool caller_left() const override { return !sent_all_; }
+  std::uint64_t body_bytes_received() const override { return bytes_received_; }
+  std::uint64_t body_bytes_sent() const override { return bytes_sent_; }
   /// Other requests share the connection, so it stays.
   void drain() override {}
 

@@ -95,7 +95,7 @@ int session::callbacks::data(nghttp2_session* library, std::uint8_t /*flags*/, s
   nghttp2_session_consume_connection(library, size);
   if (auto* const target = find(library, id)) {
     target->in_.append(text_of(bytes, size));
-    target->bytes_moved_ += size;
+    target->bytes_received_ += size;
     static_cast<session*>(self)->notify(*target);
   }
   return 0;
@@ -203,7 +203,7 @@ int session::callbacks::send_data(nghttp2_session* library, nghttp2_frame* frame
   own.output_.append(text_of(header, frame_header_size))
       .append(source.out_.unsent().substr(0, size));
   source.out_.advance(size);
-  source.bytes_moved_ += size;
+  source.bytes_sent_ += size;
   own.allowance_.earn();
   if (source.out_.wants_piece()) own.notify(source);
   return own.output_.size() < write_size ? 0 : NGHTTP2_ERR_PAUSE;

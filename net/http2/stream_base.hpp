@@ -36,7 +36,7 @@ class stream_base : public std::enable_shared_from_this<stream_base> {
   bool is_open() const { return open_; }
 
   /// The body bytes that have been sent and received.
-  std::uint64_t bytes_moved() const { return bytes_moved_; }
+  std::uint64_t bytes_moved() const { return bytes_received_ + bytes_sent_; }
 
   /// Closes the stream with RST_STREAM, unless it is closed already.
   void reset(error_code code);
@@ -82,6 +82,8 @@ class stream_base : public std::enable_shared_from_this<stream_base> {
   std::optional<error_code> closed_with_;
   /// What was wrong with the peer's frames, if that closed the stream.
   std::string malformed_;
+  std::uint64_t bytes_received_ = 0;
+  std::uint64_t bytes_sent_ = 0;
   bool head_done_ = false;
   bool sent_all_ = false;
   // NOLINTEND(*-non-private-member-variables-in-classes)
@@ -99,7 +101,6 @@ class stream_base : public std::enable_shared_from_this<stream_base> {
   /// Set from its closing until that has been dispatched.
   std::shared_ptr<stream_base> self_;
   std::unique_ptr<received_fields> trailers_;
-  std::uint64_t bytes_moved_ = 0;
   std::int32_t id_ = 0;
   /// Its place among the session's streams.
   std::size_t index_ = 0;

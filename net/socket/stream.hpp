@@ -99,6 +99,7 @@ class stream : public std::enable_shared_from_this<stream> {
 
   bool writing() const { return writer_.coroutine != nullptr; }
   std::uint64_t bytes_sent() const { return bytes_sent_; }
+  std::uint64_t bytes_consumed() const { return bytes_received_ - unread().size(); }
   /// The bytes received, plus those that the peer has acknowledged. It makes a system call.
   std::uint64_t bytes_moved() const;
 

@@ -51,7 +51,7 @@ struct stream_under_test final : net::server_stream {
   ~stream_under_test() { call->unfinished = {}; }
 
   static request_meters meters(scripted_pipeline& actor) {
-    return {actor.loop(), std::make_shared<plugin::pipeline_context>(), {}, false, false};
+    return {actor.loop(), std::make_shared<plugin::pipeline_context>(), {}, nullptr, false};
   }
 
   void set_policy(const pipeline_policy& /*policy*/) override {}
@@ -67,6 +67,8 @@ struct stream_under_test final : net::server_stream {
     status = response.status;
     co_return result<void>{};
   }
+  std::uint64_t body_bytes_received() const override { return 0; }
+  std::uint64_t body_bytes_sent() const override { return 0; }
   void drain() override {}
 
   bool upload_stalled = false;

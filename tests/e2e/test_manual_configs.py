@@ -334,8 +334,11 @@ class TestSamples:
         anonymous = {"request_id": ""}
         assert eddy(ECHO).get("/post").json() | anonymous == json.loads(sample) | anonymous
 
-    @covers("operations.md#logs", "sample")
-    def test_the_access_log(self, eddy, sample):
+    @covers("operations.md#the-access-log", "sample", "config")
+    def test_the_access_log(self, eddy, sample, config):
+        eddy(textwrap.dedent(ECHO) + config).post(headers={"User-Agent": "a"})
+        (chosen,) = eventually(lambda: eddy.json_lines("access.log"), "a line in the file")
+        assert list(chosen) == ["time", "route", "status", "duration_ms", "user_agent"]
         proxy = eddy(ECHO, {"logger.access_log": True})
         proxy.post()
         assert shape(json.loads(proxy.await_log_line('"POST"'))) == shape(json.loads(sample))
