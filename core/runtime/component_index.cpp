@@ -61,8 +61,10 @@ std::string component_index::fingerprint_of(const std::string& name) {
   const auto found = components_.find(name);
   if (found == components_.end() || !found->second.id.label.empty()) return {};
   auto& one = found->second;
+  if (!one.fingerprint.empty()) return one.fingerprint;
   // If it has a twin, an edit could leave only the twin with its digest.
-  return others_digest(one) + '-' + (only_with(own_digest(one)) != nullptr ? own_digest(one) : "");
+  const bool unique = only_with(own_digest(one)) != nullptr;
+  return one.fingerprint = others_digest(one) + '-' + (unique ? own_digest(one) : "");
 }
 
 std::optional<std::string> component_index::find(const std::string& name,

@@ -32,9 +32,10 @@ class component_index {
   struct component {
     identity id;
     std::vector<std::shared_ptr<const provenance>> sources;
-    /// These two are made when they are first needed.
+    /// These are made when they are first needed.
     std::string own_digest;
     std::string others_digest;
+    std::string fingerprint;
   };
 
   static const std::string& own_digest(component& one);
