@@ -25,6 +25,12 @@ class command_line {
   /// Adds a command that only groups subcommands, such as `eddy journal`.
   CLI::App& add_group(const std::string& name, const std::string& summary);
 
+  /// Adds `--admin` to a command that runs one config.
+  void add_admin_flag(CLI::App& command) {
+    command.add_option("--admin", options.admin, "Serve the admin API and the console here")
+        ->type_name("HOST:PORT");
+  }
+
   /// Makes `command` exit with `status`, and not with 1, for a wrong flag or an exception.
   void set_failure_status(const CLI::App& command, int status) {
     failure_statuses_.emplace_back(&command, status);

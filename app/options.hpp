@@ -16,6 +16,8 @@ struct run_options {
   config::load_options loading;
   std::size_t shards = 1;
   std::filesystem::path data_dir;
+  /// Where `eddy run` serves the admin API. Empty for nowhere.
+  std::string admin;
 };
 
 }  // namespace eddy::app

@@ -84,6 +84,12 @@ bool has_constant_operands(const call_site& site) {
          std::ranges::none_of(site.slots, [](const auto& slot) { return slot.query != nullptr; });
 }
 
+/// This lists what is allowed, so that a builtin of a new topic is not.
+bool stays_in_sandbox(const builtin& callee) {
+  return callee.topic == "Message" || callee.topic == "Control and errors" ||
+         callee.topic == "Sequences and IDs";
+}
+
 expression_ptr read_now(const expression& reading, const node& invocation) {
   const message blank;
   auto contents = execution{{&blank, 1}, 0}.evaluate(reading);
@@ -173,6 +179,12 @@ const builtin& query_compiler::find_callee(const node& invocation) const {
   const bool reaches_out = method
                                ? callee->name == "bloblang"
                                : callee->has(trait::impure) && !callee->has(trait::self_contained);
+  if (reaches_out && shared_.sandboxed) {
+    if (stays_in_sandbox(*callee)) return *callee;
+    throw syntax_error{
+        invocation.offset,
+        fmt::format("`{}` reads from the server, and cannot be used here", callee->name)};
+  }
   if (reaches_out && !shared_.trusted) {
     throw syntax_error{invocation.offset,
                        fmt::format("a dynamic mapping cannot use `{}`", callee->name)};

@@ -126,6 +126,7 @@ class program_compiler {
  public:
   program compile(std::string_view source, trust author) && {
     shared_.trusted = author == trust::full;
+    shared_.sandboxed = author == trust::sandboxed;
     compiled_.main = compile_source({source, {}});
     compiled_.reads_body = shared_.reads_body || names_part_key(source);
     compiled_.reads_error = shared_.reads_error;
@@ -158,7 +159,8 @@ class program_compiler {
     }
     find_owned_keys(rest, shared_.keys);
     using enum query_compiler::subject;
-    return routine_compiler{shared_, source, shared_.trusted ? body : map_argument}.compile(rest);
+    const bool has_message = shared_.trusted || shared_.sandboxed;
+    return routine_compiler{shared_, source, has_message ? body : map_argument}.compile(rest);
   }
 
   void define_map(const source_text& source, const statement& definition) {
@@ -180,6 +182,7 @@ class program_compiler {
 
   /// Errors in the file are reported at the statement that imports it.
   routine compile_file(const source_text& importer, const statement& import) {
+    if (shared_.sandboxed) throw syntax_error{import.offset, "a mapping cannot import here"};
     if (!shared_.trusted) throw syntax_error{import.offset, "a dynamic mapping cannot import"};
     const auto place = importer.folder() / import.name;
     const auto contents = read_text_file(place);

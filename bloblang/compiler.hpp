@@ -11,6 +11,8 @@ namespace eddy::bloblang {
 
 enum class trust : std::uint8_t {
   full,
+  /// The source can read and change its message, but nothing else on the host.
+  sandboxed,
   /// The source may come from a caller. It is compiled like the body of a map, and can read only
   /// the value that it is applied to.
   none,

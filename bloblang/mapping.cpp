@@ -99,6 +99,16 @@ tl::expected<mapping, syntax_error> mapping::compile(std::string_view source, na
   }
 }
 
+tl::expected<mapping, syntax_error> mapping::compile_sandboxed(std::string_view source) {
+  try {
+    mapping compiled;
+    compiled.program_ = std::make_shared<program>(compile_program(source, trust::sandboxed));
+    return compiled;
+  } catch (const syntax_error& problem) {
+    return tl::unexpected{problem};
+  }
+}
+
 result<std::optional<message>> mapping::apply(std::span<const message> batch, std::size_t index,
                                               const message* onto) const {
   execution run{batch, index, program_.get()};

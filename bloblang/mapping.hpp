@@ -24,6 +24,10 @@ class mapping {
   static tl::expected<mapping, syntax_error> compile(std::string_view source,
                                                      named_keys* keys = nullptr);
 
+  /// Compiles a mapping that can read only its message. It cannot import, or read files, the
+  /// environment or caches, and nothing is evaluated before a run, whose limits therefore bound it.
+  static tl::expected<mapping, syntax_error> compile_sandboxed(std::string_view source);
+
   /// Maps `batch[index]`. Returns nullopt if the message is deleted. The result keeps the input's
   /// error, and shares its body unless `root` was assigned.
   ///

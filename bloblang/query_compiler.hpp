@@ -16,8 +16,10 @@ namespace eddy::bloblang {
 
 /// The state shared by all the queries of one mapping or interpolation while it compiles.
 struct compilation {
-  /// Whether the source comes from the config, and not from a dynamic mapping.
+  /// Whether the source comes from the config, and not from a dynamic or sandboxed mapping.
   bool trusted = true;
+  /// Whether a source that is not trusted may still use the message.
+  bool sandboxed = false;
   /// The folder of the file being compiled, or empty for the working directory.
   std::string folder;
 

@@ -71,6 +71,7 @@ void add_proxy(command_line& to) {
         const bool other_url = text.find(":/") != std::string::npos && !kafka_url::parse(text);
         return text.empty() || other_url ? "expected a folder or kafka://HOST:PORT/TOPIC" : "";
       });
+  to.add_admin_flag(command);
   command.footer("It also takes -s, as in -s metrics.address=127.0.0.1:9090, and --threads.");
 }
 

@@ -12,6 +12,7 @@ void add_run(command_line& to) {
     return run(to.options);
   });
   command.add_option("config", to.options.config_path, "A YAML or JSON file");
+  to.add_admin_flag(command);
   command.footer(
       "It also takes -s, -r, -e, --log.level, --threads and --data-dir; see eddy --help.");
 }

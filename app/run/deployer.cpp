@@ -118,6 +118,7 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
 deployment& deployer::add(settings config, shared_state shared) {
   auto& next = deployments_.emplace_back();
   next.config = std::move(config);
+  next.revision = ++last_revision_;
   auto context = context_for(next.config, std::move(shared));
   context->abort = [this, failure = next.failure,
                     secrets = next.config.secrets](const std::string& reason) {

@@ -107,6 +107,9 @@ class deployer {
   void fail_with(const std::string& reason);
 
   const std::filesystem::path& data_dir() const { return data_dir_; }
+  std::size_t shard_count() const { return shards_.size(); }
+  /// Whether `shut_down` has begun, after which any deployment may be destroyed.
+  bool stopping() const { return stopping_; }
   net::event_loop& loop() { return shards_.control(); }
   actors::listener_manager& listeners() { return listeners_; }
 
@@ -125,6 +128,8 @@ class deployer {
   actors::listener_manager listeners_{shards_};
   /// Every deployment that is starting, serving or draining.
   std::list<deployment> deployments_;
+
+  std::uint64_t last_revision_ = 0;
 
   std::optional<promise<void>> event_waiter_;
   unsigned stop_signals_ = 0;

@@ -34,6 +34,8 @@ struct deployment {
   };
 
   settings config;
+  /// Tells it from every other deployment of the process.
+  std::uint64_t revision = 0;
   std::shared_ptr<const plugin::pipeline_context> context;
   std::shared_ptr<abort_reason> failure = std::make_shared<abort_reason>();
   std::vector<actors::listener_config> listener_configs;

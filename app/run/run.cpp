@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "app/admin/admin_api.hpp"
 #include "app/config/load_settings.hpp"
 #include "app/run/deployer.hpp"
 #include "app/run/status.hpp"
@@ -22,11 +23,35 @@ std::optional<settings> load_config(const run_options& options, config::diagnost
               : std::nullopt;
 }
 
+/// Whether `holds` is true of a listener of the config's `http` section or of its routes.
+template <class Predicate>
+bool any_listener(const settings& config, const Predicate& holds) {
+  if (config.http.enabled && holds(&config.http)) return true;
+  const auto named_holds = [&](const named_listener& one) { return holds(&one); };
+  return std::ranges::any_of(config.listeners, named_holds) ||
+         std::ranges::any_of(config.routes(), [&](const plugin::input_plan* plan) {
+           return std::ranges::any_of(listeners_of(*plugin::as_route(*plan), config), holds);
+         });
+}
+
+bool reuses_port(const settings& config) {
+  return any_listener(config, [](const plugin::listen_settings* one) { return one->reuse_port; });
+}
+
+bool listens_on(const settings& config, const std::string& address) {
+  return config.metrics.address == address ||
+         any_listener(config,
+                      [&](const plugin::listen_settings* one) { return one->address == address; });
+}
+
 /// Implements `eddy run`: runs one config and reloads it on SIGHUP. Lives on the control shard.
 class config_runner {
  public:
   config_runner(const run_options& options, std::unique_ptr<immediate_decommit> starting)
-      : options_{options}, starting_{std::move(starting)}, deployer_{options} {}
+      : options_{options}, starting_{std::move(starting)}, deployer_{options} {
+    if (options.admin.empty()) return;
+    admin_.emplace(options.admin, admin_host{"run", deployer_, [this] { return running(); }});
+  }
 
   int run(settings first) {
     return deployer_.run([&] { return main_loop(std::move(first)); });
@@ -34,8 +59,8 @@ class config_runner {
 
  private:
   future<void> main_loop(settings first) {
-    auto deploying = deploy(std::move(first));
-    const auto started = co_await deploying;
+    auto starting = start(std::move(first));
+    const auto started = co_await starting;
     starting_.reset();
     if (!started) deployer_.fail_with(started.error().summary);
     while (started && !must_stop()) {
@@ -52,12 +77,31 @@ class config_runner {
     return deployer_.stop_signals() != 0 || current_->input_ended || current_->failure->get();
   }
 
+  std::vector<const deployment*> running() const {
+    if (current_ == nullptr || deployer_.stopping()) return {};
+    return {current_};
+  }
+
+  future<result<void>> start(settings first) {
+    if (admin_) {
+      auto opening = admin_->open(reuses_port(first));
+      if (auto opened = co_await opening; !opened) co_return opened;
+    }
+    auto deploying = deploy(std::move(first));
+    co_return co_await deploying;
+  }
+
   future<result<void>> deploy(settings config) {
+    if (admin_ && listens_on(config, admin_->address())) {
+      co_return fail(fault::invalid, "the admin API needs an address of its own");
+    }
     auto& next = deployer_.add(std::move(config), {status_.meters(), memory_});
     auto opening = deployer_.open(
         next, status_.endpoints([&next] { return !next.pipeline->unready(); }), current_);
     if (auto opened = co_await opening; !opened) co_return opened;
-    deployer_.listeners().serve(next.listener_configs);
+    auto listeners = next.listener_configs;
+    if (admin_) std::ranges::copy(admin_->listeners(), std::back_inserter(listeners));
+    deployer_.listeners().serve(listeners);
     configure_log(next.config.logger);
     status_.record_deploy();
     co_await deployer_.take_over(next, std::exchange(current_, &next));
@@ -113,6 +157,7 @@ class config_runner {
   std::shared_ptr<memory_budget> memory_ = std::make_shared<memory_budget>();
   deployer deployer_;
   deployment* current_ = nullptr;
+  std::optional<admin_api> admin_;
 };
 
 }  // namespace

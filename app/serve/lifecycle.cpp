@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "app/serve/admin_error.hpp"
+#include "app/admin/admin_error.hpp"
 #include "core/config/units.hpp"
 #include "core/encoding/percent.hpp"
 #include "net/socket/address.hpp"

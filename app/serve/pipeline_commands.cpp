@@ -112,6 +112,7 @@ std::string pipeline_commands::file_contents() const {
 
 void pipeline_commands::send(admin_request request,
                              const std::function<void(const value&)>& print) const {
+  request.target.insert(0, admin_path);
   const auto answer = call_admin(admin, data_dir, std::move(request));
   if (const auto warnings = text_of(answer, "warnings"); !warnings.empty()) {
     fmt::print(stderr, "{}\n", warnings);

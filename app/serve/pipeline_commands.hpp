@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "app/serve/admin_access.hpp"
-#include "app/serve/admin_client.hpp"
+#include "app/admin/admin_access.hpp"
+#include "app/admin/admin_client.hpp"
 
 namespace eddy::app {
 

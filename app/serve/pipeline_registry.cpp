@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "app/admin/admin_error.hpp"
 #include "app/run/status.hpp"
-#include "app/serve/admin_error.hpp"
 #include "app/serve/exposition.hpp"
 #include "core/telemetry/pipeline_log.hpp"
 
@@ -248,6 +248,14 @@ pipeline_registry::runtime_state pipeline_registry::state_of(const std::string& 
     now.state = "starting";
   }
   return now;
+}
+
+std::vector<const deployment*> pipeline_registry::running() const {
+  std::vector<const deployment*> all;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.current != nullptr) all.push_back(entry.current);
+  }
+  return all;
 }
 
 std::string pipeline_registry::with_metrics(std::string_view own) {

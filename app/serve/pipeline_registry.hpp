@@ -53,6 +53,8 @@ class pipeline_registry {
   void release_deployments();
 
   runtime_state state_of(const std::string& name) const;
+  /// Returns the deployment that serves each pipeline, by name.
+  std::vector<const deployment*> running() const;
 
   /// Returns the process's metrics, `own`, merged with those of every pipeline. Thread-safe.
   std::string with_metrics(std::string_view own);

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "app/serve/plain_route.hpp"
+#include "app/run/plain_route.hpp"
 #include "core/http/host_name.hpp"
 #include "core/plugin/http_route.hpp"
 #include "net/http/problem.hpp"

@@ -2,8 +2,9 @@
 
 #include <cstdio>
 
+#include "app/admin/admin_api.hpp"
 #include "app/run/status.hpp"
-#include "app/serve/admin_api.hpp"
+#include "app/serve/pipeline_routes.hpp"
 #include "core/base/confined_path.hpp"
 #include "net/http/url.hpp"
 #include "net/socket/address.hpp"
@@ -33,14 +34,14 @@ class pipeline_host {
  public:
   pipeline_host(const serve_options& where, const run_options& options, process_settings process)
       : process_{std::move(process)},
-        admin_address_{admin_address(where.admin)},
         lock_{lock_data_dir(options.data_dir)},
-        token_{ensure_admin_token(options.data_dir)},
         journal_path_{store::journal_path(options.data_dir)},
         deployer_{options},
         store_{options.data_dir},
-        commands_{deployer_, store_, pipelines_, events_,
-                  base_url_of(where, process_.config.http)} {}
+        commands_{deployer_, store_, pipelines_, events_, base_url_of(where, process_.config.http)},
+        admin_{where.admin, {"serve", deployer_, [this] { return pipelines_.running(); }}} {
+    add_pipeline_routes(admin_.router(), commands_);
+  }
 
   int run() {
     return deployer_.run([this] { return main_loop(); });
@@ -73,7 +74,8 @@ class pipeline_host {
     const auto own =
         plan_listeners(config, services, deployer_.context_for(config, {status_.meters()}));
     if (!own) throw std::runtime_error{own.error().summary};
-    if (std::ranges::find(*own, admin_address_, &actors::listener_config::address) != own->end()) {
+    if (std::ranges::find(*own, admin_.address(), &actors::listener_config::address) !=
+        own->end()) {
       throw std::invalid_argument{"the admin API needs an address of its own"};
     }
     if (const auto bound = deployer_.listeners().bind(*own); !bound) {
@@ -81,14 +83,11 @@ class pipeline_host {
     }
     routes_.add_process_listeners(*own);
 
-    auto& admin =
-        deployer_.add(admin_pipeline(admin_address_, token_, commands_, deployer_.loop()), {});
-    deployment* const none = nullptr;
-    auto opening = deployer_.open(admin, {}, none);
+    auto opening = admin_.open();
     if (const auto opened = co_await opening; !opened) {
       throw std::runtime_error{opened.error().summary};
     }
-    routes_.add_process_listeners(admin.listener_configs);
+    routes_.add_process_listeners(admin_.listeners());
 
     co_await commands_.restore();
     co_await deployer_.wait_until([this] { return commands_.idle(); }, max_startup_queueing);
@@ -123,9 +122,7 @@ class pipeline_host {
   }
 
   process_settings process_;
-  std::string admin_address_;
   file_descriptor lock_;
-  std::string token_;
   std::filesystem::path journal_path_;
   status status_;
   std::atomic<bool> restored_ = false;
@@ -135,6 +132,7 @@ class pipeline_host {
   route_registry routes_{deployer_.listeners(), process_.config.http.address};
   pipeline_registry pipelines_{deployer_, store_, routes_, process_};
   lifecycle commands_;
+  admin_api admin_;
 };
 
 }  // namespace

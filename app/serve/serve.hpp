@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "app/admin/admin_access.hpp"
 #include "app/options.hpp"
-#include "app/serve/admin_access.hpp"
 
 namespace eddy::app {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "app/serve/admin_error.hpp"
+#include "app/admin/admin_error.hpp"
 #include "app/serve/route_binding.hpp"
 #include "app/serve/test_run_record.hpp"
 #include "core/base/text.hpp"

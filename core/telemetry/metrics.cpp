@@ -156,6 +156,19 @@ void registry::render_custom(std::string& out) const {
   }
 }
 
+std::vector<registry::reading> registry::read(std::string_view family_name) {
+  std::vector<reading> all;
+  const std::lock_guard lock{mutex_};
+  const auto found = groups_.find(family_name);
+  if (found == groups_.end()) return all;
+  const auto type = found->second.declared.type;
+  for (auto& [labels, whole] : found->second.by_labels) {
+    whole.retire_unused(type);
+    if (!whole.parts.empty() || !whole.retired.empty()) all.push_back({labels, whole.total(type)});
+  }
+  return all;
+}
+
 std::string registry::render() {
   std::string out;
   const std::lock_guard lock{mutex_};

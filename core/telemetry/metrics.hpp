@@ -95,6 +95,17 @@ class registry {
   /// Returns all series in Prometheus's text format.
   std::string render();
 
+  struct reading {
+    /// As `format_labels` writes them. Valid for as long as the registry.
+    std::string_view labels;
+    /// A counter or gauge has one. A histogram has its sum in microseconds, then each bucket's
+    /// count.
+    std::vector<std::int64_t> cells;
+  };
+
+  /// Returns the series of one family, except those that nothing has ever written or now holds.
+  std::vector<reading> read(std::string_view family_name);
+
  private:
   struct series {
     std::vector<meter::cells> parts;

@@ -246,7 +246,7 @@ def test_the_command_line_says_what_is_wrong(host):
     for name in ("../a", "a b", "a/logs", "é", ".", "", "x" * 65):
         assert "a pipeline's name has" in host.refusal("logs", name)
     host.stop()
-    assert f"no answer from eddy serve at {HOST}:{host.admin_port}" in reason()
+    assert f"no answer from eddy at {HOST}:{host.admin_port}" in reason()
 
 
 def test_serve_refuses_to_start_where_it_cannot_work(host):

@@ -10,7 +10,7 @@ namespace eddy::app {
 
 struct admin_request {
   std::string method;
-  /// The path and query after `admin_path`.
+  /// The path and query, as in `/v1/server`.
   std::string target;
   std::string body;
   named_values headers;

@@ -1,4 +1,4 @@
-#include "app/serve/admin_access.hpp"
+#include "app/admin/admin_access.hpp"
 
 #include <array>
 
@@ -7,7 +7,7 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
-#include "app/serve/admin_error.hpp"
+#include "app/admin/admin_error.hpp"
 #include "core/base/read_file.hpp"
 #include "net/socket/address.hpp"
 #include "store/data_dir.hpp"
@@ -55,6 +55,8 @@ file_descriptor lock_data_dir(const std::filesystem::path& data_dir) {
 std::string ensure_admin_token(const std::filesystem::path& data_dir) {
   const auto path = data_dir / admin_token_file;
   const auto file = store::open_private(path);
+  // Two processes may start together, and must agree on the token.
+  ::flock(file.get(), LOCK_EX);
   // A file restored from a backup may have lost its permissions.
   ::fchmod(file.get(), S_IRUSR | S_IWUSR);
   if (std::filesystem::is_empty(path)) {
@@ -74,11 +76,11 @@ std::string read_admin_token(const std::filesystem::path& data_dir) {
   auto token = read_file(path);
   if (!token) {
     throw std::runtime_error{token.error().summary +
-                             "; give the --data-dir that eddy serve runs with"};
+                             "; give the --data-dir that the server runs with"};
   }
   token->erase(token->find_last_not_of(" \r\n") + 1);
   if (token->empty()) {
-    throw std::runtime_error{path.string() + " holds no token; delete it, and start eddy serve"};
+    throw std::runtime_error{path.string() + " holds no token; delete it, and restart the server"};
   }
   return std::move(*token);
 }

@@ -1,8 +1,8 @@
-#include "app/serve/admin_client.hpp"
+#include "app/admin/admin_client.hpp"
 
 #include <fmt/core.h>
 
-#include "app/serve/admin_access.hpp"
+#include "app/admin/admin_access.hpp"
 #include "core/message/body_stream.hpp"
 #include "core/value/json.hpp"
 #include "net/http/http_pool.hpp"
@@ -42,7 +42,7 @@ value call_admin(const std::string& address, const std::filesystem::path& data_d
   const auto authority = admin_address(address);
   auto sent = std::make_shared<net::upstream_request>();
   sent->method = request.method;
-  sent->target = admin_path + request.target;
+  sent->target = request.target;
   sent->body = make_payload(pipeline_policy::defaults(), std::move(request.body));
   sent->headers.add("Authorization", "Bearer " + read_admin_token(data_dir));
   for (const auto& [name, text] : request.headers) sent->headers.add(name, text);
@@ -59,7 +59,7 @@ value call_admin(const std::string& address, const std::filesystem::path& data_d
 
   if (!answer) {
     throw std::runtime_error{
-        fmt::format("no answer from eddy serve at {}: {}; EDDY_ADMIN or --admin gives its address",
+        fmt::format("no answer from eddy at {}: {}; EDDY_ADMIN or --admin gives its address",
                     authority, answer.error().summary)};
   }
   auto document = json::parse(answer->body->bytes, json::depth_ceiling);
@@ -67,8 +67,7 @@ value call_admin(const std::string& address, const std::filesystem::path& data_d
   // A 404 with a request ID comes from a pipeline's listener, not from the admin API.
   const bool not_admin_api = !document || !document->is_object() ||
                              (answer->status == 404 && document->find("request_id") != nullptr);
-  if (not_admin_api)
-    throw std::runtime_error{authority + " is not the admin address of an eddy serve"};
+  if (not_admin_api) throw std::runtime_error{authority + " is not the admin address of an eddy"};
   if (refused && document->find("detail") == nullptr) {
     document->set("detail", fmt::format("the server answered {}", answer->status));
   }

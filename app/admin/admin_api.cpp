@@ -1,12 +1,8 @@
-#include "app/serve/admin_api.hpp"
+#include "app/admin/admin_api.hpp"
 
-#include <array>
-
-#include "app/serve/admin_access.hpp"
-#include "app/serve/admin_error.hpp"
-#include "app/serve/plain_route.hpp"
+#include "app/admin/admin_access.hpp"
+#include "app/run/plain_route.hpp"
 #include "core/base/text.hpp"
-#include "core/config/units.hpp"
 #include "core/crypto/hashing.hpp"
 #include "core/plugin/output.hpp"
 #include "core/value/json.hpp"
@@ -15,9 +11,9 @@
 namespace eddy::app {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr duration max_test_timeout = 5min;
+void add_all_routes(admin_router& router, const admin_host& host) {
+  add_server_routes(router, host);
+}
 
 struct admin_route final : plain_route {
   admin_route(const std::string& listen_on, std::string_view token)
@@ -39,56 +35,14 @@ struct admin_route final : plain_route {
     return refused;
   }
 
+  void decorate(const http_request& /*request*/, http_response& response) const override {
+    if (!response.headers.find("Cache-Control")) response.headers.set("Cache-Control", "no-store");
+    response.headers.set("X-Content-Type-Options", "nosniff");
+  }
+
  private:
   crypto::fingerprint token_;
 };
-
-test_run_request read_test_run_request(const http_request& request, std::string body) {
-  test_run_request asked{std::move(body), request.query("path").value_or("")};
-  if (const auto written = request.query("timeout")) {
-    asked.timeout = config::parse_duration(*written).value_or(0s);
-    if (asked.timeout <= 0s || asked.timeout > max_test_timeout) {
-      throw admin_error{admin_error::bad_request, "expected a timeout of up to 5m, as in 30s"};
-    }
-  }
-  for (const auto& [name, text] : request.headers) {
-    if (equal_ignoring_case(name, "X-Api-Key")) asked.headers.emplace_back(name, text);
-    if (!equal_ignoring_case(name, test_header)) continue;
-    const auto colon = text.find(':');
-    if (colon == std::string_view::npos || !is_token(text.substr(0, colon))) {
-      throw admin_error{admin_error::bad_request, "write a header as \"Name: value\""};
-    }
-    asked.headers.emplace_back(text.substr(0, colon), trim(text.substr(colon + 1)));
-  }
-  return asked;
-}
-
-future<value> dispatch(lifecycle& commands, const http_request& request, const payload& body) {
-  struct simple_command {
-    std::string_view request;
-    future<value> (lifecycle::*run)(std::string name);
-  };
-  constexpr auto simple = std::to_array<simple_command>({{"DELETE ", &lifecycle::remove},
-                                                         {"POST /validate", &lifecycle::validate},
-                                                         {"POST /publish", &lifecycle::publish},
-                                                         {"POST /rollback", &lifecycle::rollback},
-                                                         {"POST /restart", &lifecycle::restart},
-                                                         {"GET /url", &lifecycle::urls},
-                                                         {"GET /logs", &lifecycle::logs}});
-  if (request.method == "GET" && request.path == admin_path) return commands.list();
-  if (const auto prefix = std::string{admin_path} + '/'; request.path.starts_with(prefix)) {
-    const auto rest = request.path.substr(prefix.size());
-    const auto name = rest.substr(0, rest.find('/'));
-    check_pipeline_name(name);
-    const auto asked = request.method + ' ' + rest.substr(name.size());
-    if (asked == "PUT ") return commands.put(name, body.bytes);
-    if (asked == "POST /test")
-      return commands.test(name, read_test_run_request(request, body.bytes));
-    const auto* found = std::ranges::find(simple, asked, &simple_command::request);
-    if (found != simple.end()) return (commands.*found->run)(name);
-  }
-  throw admin_error{admin_error::not_found, "the admin API has no such method and path"};
-}
 
 struct admin_reply {
   unsigned status = 200;
@@ -101,7 +55,7 @@ admin_reply admin_problem(unsigned status, const char* reason) {
 }
 
 struct admin_output final : plugin::output {
-  lifecycle* commands = nullptr;
+  const admin_router* router = nullptr;
   scheduler* control = nullptr;
 
   plugin::output_traits traits() const override {
@@ -130,7 +84,7 @@ struct admin_output final : plugin::output {
   detached run_command(const http_request& request, const payload& body, admin_reply& reply,
                        std::function<void()> done) const {
     try {
-      auto running = dispatch(*commands, request, body);
+      auto running = router->dispatch(request, body.bytes);
       reply.body = co_await running;
       if (reply.body.find("detail") != nullptr) reply.status = admin_error::unprocessable;
     } catch (const admin_error& refused) {
@@ -145,18 +99,40 @@ struct admin_output final : plugin::output {
 
 }  // namespace
 
-settings admin_pipeline(const std::string& address, std::string_view token, lifecycle& commands,
-                        scheduler& control) {
+std::vector<const deployment*> admin_host::chosen(std::string_view name) const {
+  auto all = running();
+  if (name.empty()) return all;
+  std::erase_if(all, [&](const deployment* one) { return one->config.name != name; });
+  if (!all.empty()) return all;
+  throw admin_error{admin_error::not_found,
+                    concatenate({"no pipeline named ", name, " is running"})};
+}
+
+admin_api::admin_api(std::string_view address, admin_host host)
+    : address_{admin_address(address)},
+      host_{std::move(host)},
+      token_{ensure_admin_token(host_.runner.data_dir())} {}
+
+future<result<void>> admin_api::open(bool reuse_port) {
+  add_all_routes(router_, host_);
+  admin_route route{address_, token_};
+  route.reuse_port = reuse_port;
   admin_output output;
-  output.commands = &commands;
-  output.control = &control;
+  output.router = &router_;
+  output.control = &host_.runner.loop();
   settings config;
   config.http.enabled = false;
-  config.input = plugin::plan_for<plugin::input>({.path = "admin"}, admin_route{address, token});
+  config.input = plugin::plan_for<plugin::input>({.path = "admin"}, std::move(route));
   config.output = plugin::plan_for<plugin::output>({.path = "admin"}, std::move(output));
   // A dead-letter output is required, but never used: failures go back to the waiting caller.
   config.error_handling.dead_letter = config.output;
-  return config;
+
+  auto& deployed = host_.runner.add(std::move(config), {});
+  deployment* const none = nullptr;
+  auto opening = host_.runner.open(deployed, {}, none);
+  auto opened = co_await opening;
+  if (opened) listeners_ = deployed.listener_configs;
+  co_return opened;
 }
 
 }  // namespace eddy::app
