@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -21,9 +22,22 @@ class dead_letter_file {
 
   static bool is_id(std::string_view id) { return id.starts_with('d'); }
 
-  /// Visits each record with its ID. The ID is a digest of the record, so it never changes. Skips a
-  /// line that is no record, such as one that a crash cut short.
-  void for_each(const std::function<void(const std::string& id, const value& record)>& visit) const;
+  struct letter {
+    /// A digest of the record, so it never changes.
+    std::string id;
+    value record;
+    /// Where its line starts. That changes when an earlier letter is removed.
+    std::int64_t offset = 0;
+  };
+
+  /// Visits the letters from `offset` on, or only those whose ID is `wanted`. Skips a line that is
+  /// no record, such as one that a crash cut short.
+  void for_each(const std::function<void(const letter&)>& visit,
+                const std::function<bool(const std::string& id)>& wanted = {},
+                std::int64_t offset = 0) const;
+
+  /// Returns nothing if no letter starts at this offset.
+  std::optional<letter> at(std::int64_t offset) const;
 
   /// Replaces the file with one that lacks these records.
   void remove(const std::set<std::string>& ids) const;

@@ -1,10 +1,11 @@
 #include "app/journal_admin.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/format.h>
 
+#include "app/unix_time.hpp"
+#include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
 #include "core/runtime/dead_letter.hpp"
 #include "core/value/json.hpp"
@@ -17,10 +18,6 @@ namespace {
 constexpr std::size_t entries_per_transaction = 2000;
 
 constexpr const char* columns = "{:<13} {:<11} {:<25} {:<16} {:<20} {:<8} {}\n";
-
-value time_of(std::int64_t unix_ms) {
-  return timestamp{unix_ms / 1000, static_cast<std::uint32_t>(unix_ms % 1000) * 1'000'000};
-}
 
 void print_row(const value& row, std::ostream& out) {
   const auto cell = [&](std::string_view key) {
@@ -38,20 +35,11 @@ value field_of(const value& record, std::string_view key) {
   return found != nullptr ? *found : value{};
 }
 
-value summary_of_letter(const std::string& id, const value& record) {
-  return value::object{{"id", id},
-                       {"state", "dead_letter"},
-                       {"stored_at", field_of(record, "time")},
-                       {"pipeline", field_of(record, "pipeline")},
-                       {"component", field_of(record, "component")},
-                       {"attempts", value{}},
-                       {"next_try", value{}},
-                       {"error", field_of(record, "error")}};
-}
-
-bool passes_filters(const value& record, const journal_admin::selection& chosen) {
+bool passes_filters(const dead_letter_file::letter& one, const journal_admin::selection& chosen) {
   return (chosen.state.empty() || chosen.state == "dead_letter") &&
-         (chosen.component.empty() || to_text(field_of(record, "component")) == chosen.component);
+         (chosen.component.empty() ||
+          to_text(field_of(one.record, "component")) == chosen.component) &&
+         (!chosen.passes || chosen.passes(journal_admin::summary_of(one)));
 }
 
 value shown_message(const message& one) {
@@ -109,12 +97,32 @@ value journal_admin::summary_of(const store::journal_entry& entry) const {
   const bool deferred = entry.state == store::entry_state::deferred;
   return value::object{{"id", entry.id},
                        {"state", state_of(entry)},
-                       {"stored_at", time_of(entry.stored_at_ms)},
+                       {"stored_at", timestamp_of(entry.stored_at_ms)},
                        {"pipeline", identity.pipeline},
                        {"component", identity.component},
                        {"attempts", entry.attempts},
-                       {"next_try", deferred ? time_of(entry.next_try_ms) : value{}},
+                       {"next_try", deferred ? value{timestamp_of(entry.next_try_ms)} : value{}},
                        {"error", entry.failure ? value{*entry.failure} : value{}}};
+}
+
+value journal_admin::summary_of(const dead_letter_file::letter& one) {
+  return value::object{{"id", one.id},
+                       {"state", "dead_letter"},
+                       {"stored_at", field_of(one.record, "time")},
+                       {"pipeline", field_of(one.record, "pipeline")},
+                       {"component", field_of(one.record, "component")},
+                       {"attempts", value{}},
+                       {"next_try", value{}},
+                       {"error", field_of(one.record, "error")}};
+}
+
+std::optional<value> journal_admin::summary_of(std::int64_t id) {
+  const auto entry = find(id, false);
+  return entry ? std::optional{summary_of(*entry)} : std::nullopt;
+}
+
+void journal_admin::for_each_failed(const std::function<void(const value&)>& visit) {
+  for_each({}, false, [&](const store::journal_entry& entry) { visit(summary_of(entry)); });
 }
 
 void journal_admin::for_each(const selection& chosen, bool with_waiting,
@@ -123,7 +131,8 @@ void journal_admin::for_each(const selection& chosen, bool with_waiting,
     if (!chosen.component.empty() && queue.identity.component != chosen.component) continue;
     const bool only_failed = queue.claimed && !with_waiting && chosen.state != "waiting";
     file_->for_each(id, only_failed, [&](const store::journal_entry& entry) {
-      if (chosen.state.empty() || state_of(entry) == chosen.state) visit(entry);
+      if (!chosen.state.empty() && state_of(entry) != chosen.state) return;
+      if (!chosen.passes || chosen.passes(summary_of(entry))) visit(entry);
     });
   }
 }
@@ -142,8 +151,8 @@ void journal_admin::list(const selection& chosen, bool as_json, std::ostream& ou
     print_row(row, out);
   };
   for_each(chosen, chosen.all, [&](const auto& entry) { print(summary_of(entry)); });
-  letters_.for_each([&](const std::string& id, const value& record) {
-    if (passes_filters(record, chosen)) print(summary_of_letter(id, record));
+  letters_.for_each([&](const dead_letter_file::letter& one) {
+    if (passes_filters(one, chosen)) print(summary_of(one));
   });
   if (as_json) return;
   if (chosen.all || !chosen.state.empty() || !chosen.component.empty()) {
@@ -158,25 +167,27 @@ void journal_admin::list(const selection& chosen, bool as_json, std::ostream& ou
   }
 }
 
-store::journal_entry journal_admin::find(const std::string& id, bool with_content) {
-  std::int64_t number = 0;
-  const auto* end = id.data() + id.size();
-  if (std::from_chars(id.data(), end, number).ptr == end) {
-    for (const auto& [queue, totals] : queues_) {
-      if (auto entry = file_->find(queue, number, with_content)) return std::move(*entry);
-    }
+std::optional<store::journal_entry> journal_admin::find(std::int64_t id, bool with_content) {
+  for (const auto& [queue, totals] : queues_) {
+    if (auto entry = file_->find(queue, id, with_content)) return entry;
   }
-  throw std::runtime_error{"the journal has no entry " + id};
+  return std::nullopt;
 }
 
-void journal_admin::show(const std::string& id, std::ostream& out) {
+store::journal_entry journal_admin::find(const std::string& id, bool with_content) {
+  const auto number = number_from<std::int64_t>(id);
+  if (auto entry = number ? find(*number, with_content) : std::nullopt) return std::move(*entry);
+  throw unknown_entry{"the journal has no entry " + id};
+}
+
+value journal_admin::describe(const std::string& id) {
   if (dead_letter_file::is_id(id)) {
-    const auto record = select_letters({.ids = {id}}).front().second;
+    const auto letter = select_letters({.ids = {id}}).front();
     const auto origin = std::make_shared<exchange>();
-    auto shown = summary_of_letter(id, record);
-    shown.set("messages", value::array{shown_message(message_of_dead_letter(record, origin))});
-    out << json::write(shown) << '\n';
-    return;
+    auto shown = summary_of(letter);
+    shown.set("messages",
+              value::array{shown_message(message_of_dead_letter(letter.record, origin))});
+    return shown;
   }
   const auto entry = find(id, true);
   auto shown = summary_of(entry);
@@ -191,16 +202,17 @@ void journal_admin::show(const std::string& id, std::ostream& out) {
   } catch (const std::logic_error&) {
     shown.set("content_base64", value::bytes(entry.content));
   }
-  out << json::write(shown) << '\n';
+  return shown;
 }
 
 std::vector<store::journal_entry> journal_admin::select(const selection& chosen) {
-  if (chosen.all == !chosen.ids.empty()) throw std::runtime_error{"give either IDs or --all"};
+  if (chosen.all == !chosen.ids.empty()) throw refusal{"give either IDs or --all"};
   std::map<std::int64_t, store::journal_entry> found;
   if (chosen.all) {
     for_each(chosen, false, [&](const store::journal_entry& entry) {
-      // In an outage any entry may be retrying, so only an explicit state selects those.
-      if (!chosen.state.empty() || state_of(entry) != "retrying") found[entry.id] = entry;
+      // In an outage any entry may be retrying, so only an explicit choice selects those.
+      const bool is_explicit = !chosen.state.empty() || chosen.passes;
+      if (is_explicit || state_of(entry) != "retrying") found[entry.id] = entry;
     });
   }
   for (const auto& id : chosen.ids) {
@@ -229,7 +241,7 @@ std::int64_t journal_admin::queue_to_retry_in(const store::journal_entry& entry,
     names += (names.empty() ? "" : ", ") + (same_pipeline ? component : full_name);
   }
   if (target) return *target;
-  throw std::runtime_error{fmt::format(
+  throw refusal{fmt::format(
       "{}; {}",
       to.empty() ? fmt::format("no component claims entry {}", entry.id)
                  : fmt::format("no component is named {}", to),
@@ -237,23 +249,22 @@ std::int64_t journal_admin::queue_to_retry_in(const store::journal_entry& entry,
                     : "choose one with --to, after checking that it skips no redaction: " + names)};
 }
 
-std::vector<std::pair<std::string, value>> journal_admin::select_letters(
-    const selection& chosen) const {
+std::vector<dead_letter_file::letter> journal_admin::select_letters(const selection& chosen) const {
   std::set<std::string> wanted;
   std::ranges::copy_if(chosen.ids, std::inserter(wanted, wanted.end()), dead_letter_file::is_id);
-  std::vector<std::pair<std::string, value>> found;
+  std::vector<dead_letter_file::letter> found;
   if (!chosen.all && wanted.empty()) return found;
-  letters_.for_each([&](const std::string& id, const value& record) {
-    if (chosen.all ? passes_filters(record, chosen) : wanted.contains(id)) {
-      found.emplace_back(id, record);
-    }
-  });
-  for (const auto& [id, record] : found) wanted.erase(id);
-  if (!wanted.empty()) throw std::runtime_error{"there is no dead letter " + *wanted.begin()};
+  letters_.for_each(
+      [&](const dead_letter_file::letter& one) {
+        if (!chosen.all || passes_filters(one, chosen)) found.push_back(one);
+      },
+      [&](const std::string& id) { return chosen.all || wanted.contains(id); });
+  for (const auto& one : found) wanted.erase(one.id);
+  if (!wanted.empty()) throw unknown_entry{"there is no dead letter " + *wanted.begin()};
   return found;
 }
 
-void journal_admin::retry_letters(const std::vector<std::pair<std::string, value>>& letters,
+void journal_admin::retry_letters(const std::vector<dead_letter_file::letter>& letters,
                                   const std::string& to) {
   struct new_entry {
     std::string content;
@@ -261,11 +272,11 @@ void journal_admin::retry_letters(const std::vector<std::pair<std::string, value
   };
   std::map<std::string, std::vector<new_entry>> by_pipeline;
   std::set<std::string> ids;
-  for (const auto& [id, record] : letters) {
+  for (const auto& [id, record, offset] : letters) {
     const auto [pipeline, chosen] = split_name(to, to_text(field_of(record, "pipeline")));
     const auto reentry = to.empty() ? reentry_of_dead_letter(record) : chosen;
     if (reentry.empty()) {
-      throw std::runtime_error{fmt::format(
+      throw refusal{fmt::format(
           "dead letter {} does not say whether a processor failed on it; choose a component with "
           "--to, after checking that it skips no redaction: input, {}",
           id, to_text(field_of(record, "component")))};
@@ -294,7 +305,7 @@ void journal_admin::redirect_letters(const std::vector<store::journal_entry>& en
     file_->transact([&, &reentry = reentry] {
       const auto entry = file_->find(listed.queue, listed.id, true);
       if (!entry) return;
-      if (entry->damaged) throw std::runtime_error{fmt::format("entry {} is damaged", entry->id)};
+      if (entry->damaged) throw refusal{fmt::format("entry {} is damaged", entry->id)};
       auto stored = journal::decode(entry->content, std::make_shared<exchange>());
       file_->remove(entry->queue, entry->id, entry->size);
       file_->insert(queue, letter_entry(std::move(stored.messages.front()), reentry, ""), {});
@@ -313,7 +324,7 @@ std::size_t journal_admin::retry(const selection& chosen, const std::string& to)
       targets[entry.queue] = redirects ? entry.queue : queue_to_retry_in(entry, to);
     }
     if (targets[entry.queue] == entry.queue && state_of(entry) == "waiting") {
-      throw std::runtime_error{fmt::format("entry {} is still being delivered", entry.id)};
+      throw refusal{fmt::format("entry {} is still being delivered", entry.id)};
     }
     (redirects ? former_letters : entries).push_back(entry);
   }
@@ -331,7 +342,7 @@ std::size_t journal_admin::drop(const selection& chosen) {
   const auto entries = select(chosen);
   const auto letters = select_letters(chosen);
   std::set<std::string> ids;
-  for (const auto& [id, record] : letters) ids.insert(id);
+  for (const auto& one : letters) ids.insert(one.id);
   letters_.remove(ids);
   if (!file_) return letters.size();
   change_in_transactions(*file_, entries, [&](const auto& entry) {
@@ -341,6 +352,16 @@ std::size_t journal_admin::drop(const selection& chosen) {
     }
   });
   return entries.size() + letters.size();
+}
+
+void journal_admin::erase_dropped() {
+  try {
+    if (file_) file_->erase_removed();
+  } catch (const std::exception& cause) {
+    throw std::runtime_error{
+        std::string{"the text of dropped entries stays in the file until a later drop succeeds: "} +
+        cause.what()};
+  }
 }
 
 }  // namespace eddy::app

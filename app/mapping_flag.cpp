@@ -24,9 +24,11 @@ std::string format_syntax_error(const bloblang::syntax_error& problem,
 
 }  // namespace
 
-bloblang::mapping compile_or_explain(const std::string& text, std::string_view name) {
+bloblang::mapping compile_or_explain(const std::string& text, std::string_view name,
+                                     bool sandboxed) {
   const config::source_text source{text};
-  auto compiled = bloblang::mapping::compile(source.text());
+  auto compiled = sandboxed ? bloblang::mapping::compile_sandboxed(source.text())
+                            : bloblang::mapping::compile(source.text());
   if (!compiled) throw std::invalid_argument{format_syntax_error(compiled.error(), source, name)};
   return std::move(*compiled);
 }

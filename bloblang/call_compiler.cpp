@@ -86,8 +86,8 @@ bool has_constant_operands(const call_site& site) {
 
 /// This lists what is allowed, so that a builtin of a new topic is not.
 bool stays_in_sandbox(const builtin& callee) {
-  return callee.topic == "Message" || callee.topic == "Control and errors" ||
-         callee.topic == "Sequences and IDs";
+  return callee.has(trait::reads_viewed) || callee.topic == "Message" ||
+         callee.topic == "Control and errors" || callee.topic == "Sequences and IDs";
 }
 
 expression_ptr read_now(const expression& reading, const node& invocation) {

@@ -47,6 +47,7 @@ struct listener_manager::state {
                        .max_callers = connections.capacity() / 2,
                        .id = budget_user::id_of(one.context->name + ' ' + listed.plan->id.path),
                        .has_processors = !listed.plan->processors.empty()};
+    made.meters.keep_runs_in(one.runs.get());
     if (one.running != nullptr) {
       const auto& actors = one.running->actors().routes.at(listed.route);
       made.entry = actors.entries->on(index);

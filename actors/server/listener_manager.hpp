@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "actors/graph/pipeline.hpp"
+#include "actors/server/recent_runs.hpp"
 #include "core/base/file_descriptor.hpp"
 #include "core/http/http_response.hpp"
 #include "core/plugin/listen_settings.hpp"
@@ -29,6 +30,8 @@ struct tenant {
   pipeline* running = nullptr;
   /// Counts this pipeline's requests in flight. Null unless the process hosts several pipelines.
   std::shared_ptr<usage_counter> callers;
+  /// Null unless the process hosts several pipelines.
+  std::shared_ptr<recent_runs> runs;
 };
 
 /// Everything that one address serves.

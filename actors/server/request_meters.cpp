@@ -44,6 +44,7 @@ void request_meters::count_answered(const answered_request& ended) {
     if (!calls) calls = host().meter(grpc_calls, {{"grpc_status", std::to_string(number)}});
     calls.add();
   }
+  if (runs_ != nullptr) runs_->add(ended.call.id, route_.name(), ended.status, ended.took);
   if (!access_log_) return;
   if (log_buffer_ == nullptr) log_buffer_ = &access_log_->sink().buffer_of_this_thread();
   const auto pipeline = names_pipeline_ ? std::string_view{pipeline_->name} : std::string_view{};

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "actors/server/access_log.hpp"
+#include "actors/server/recent_runs.hpp"
 #include "core/http/grpc.hpp"
 #include "core/plugin/host.hpp"
 
@@ -21,6 +22,9 @@ class request_meters {
 
   plugin::host host() const { return {*loop_, *pipeline_, route_}; }
 
+  /// `runs` may be null, and must outlive this.
+  void keep_runs_in(recent_runs* runs) { runs_ = runs; }
+
   void count_received() const { received_.add(); }
   void count_answered(const answered_request& ended);
 
@@ -32,6 +36,7 @@ class request_meters {
   std::shared_ptr<const access_log> access_log_;
   log::line_sink::buffer* log_buffer_ = nullptr;
   bool names_pipeline_;
+  recent_runs* runs_ = nullptr;
   metrics::meter received_;
   metrics::meter latency_;
   std::map<unsigned, metrics::meter> by_status_;

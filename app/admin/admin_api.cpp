@@ -12,7 +12,11 @@ namespace eddy::app {
 namespace {
 
 void add_all_routes(admin_router& router, const admin_host& host) {
-  add_server_routes(router, host);
+  add_overview_routes(router, host);
+  add_archive_routes(router, host);
+  add_resend_routes(router, host);
+  add_failure_routes(router, host);
+  add_playground_routes(router, host);
 }
 
 struct admin_route final : plain_route {

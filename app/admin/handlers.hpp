@@ -25,6 +25,10 @@ struct admin_host {
 
 // Each of these adds the routes of one file in this folder. The host outlives the router.
 
-void add_server_routes(admin_router& router, const admin_host& host);
+void add_overview_routes(admin_router& router, const admin_host& host);
+void add_archive_routes(admin_router& router, const admin_host& host);
+void add_resend_routes(admin_router& router, const admin_host& host);
+void add_failure_routes(admin_router& router, const admin_host& host);
+void add_playground_routes(admin_router& router, const admin_host& host);
 
 }  // namespace eddy::app

@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 
 #include "app/mapping_flag.hpp"
+#include "app/sandbox.hpp"
 #include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
 #include "core/config/units.hpp"
@@ -71,7 +72,7 @@ duration duration_flag(const std::string& flag, const std::string& text) {
 }
 
 filter::filter(const filter_flags& flags)
-    : methods_{flags.methods}, paths_{flags.paths}, id_{flags.id} {
+    : methods_{flags.methods}, paths_{flags.paths}, id_{flags.id}, sandboxed_{flags.sandboxed} {
   if (!flags.since.empty()) times.first = time_flag("--since", flags.since);
   if (!flags.until.empty()) times.last = time_flag("--until", flags.until) - 1;
   if (times.first > times.last) throw std::invalid_argument{"--since must be before --until"};
@@ -80,7 +81,7 @@ filter::filter(const filter_flags& flags)
     if (pattern.starts_with('/') || pattern.starts_with('*')) continue;
     throw std::invalid_argument{"--path: a pattern starts with / or *, as in '/orders/*'"};
   }
-  if (!flags.where.empty()) where_ = compile_or_explain(flags.where, "--where");
+  if (!flags.where.empty()) where_ = compile_or_explain(flags.where, "--where", sandboxed_);
 }
 
 bool filter::may_match(std::string_view line) const {
@@ -107,7 +108,8 @@ result<bool> filter::matches(const archive::record& one) const {
     return false;
   }
   if (!where_) return true;
-  const auto subject = message_of(one);
+  auto subject = message_of(one);
+  if (sandboxed_) subject.meta = sandbox_metadata();
   const auto verdict = where_->query({&subject, 1}, 0);
   if (!verdict) return fail(verdict.error());
   if (!verdict->is_bool()) return fail(fault::invalid, "it gives neither true nor false");

@@ -23,6 +23,8 @@ struct filter_flags {
   std::string where;
   /// A part of the ID.
   std::string id;
+  /// Whether `where` comes from the admin API, and so runs in the sandbox.
+  bool sandboxed = false;
 
   /// Adds all but `--method` and `id`.
   void add_to(CLI::App& command);
@@ -49,6 +51,7 @@ class filter {
   std::vector<std::string> paths_;
   std::optional<bloblang::mapping> where_;
   std::string id_;
+  bool sandboxed_;
 };
 
 /// Returns a message whose `this` is the record.

@@ -69,11 +69,15 @@ selection::selection(const selection_flags& flags, const run_options& options)
           options)},
       workers_{static_cast<unsigned>(threads_)} {}
 
+selection::selection(filter wanted, std::unique_ptr<source> from, instant deadline)
+    : filter_{std::move(wanted)}, deadline_{deadline}, source_{std::move(from)}, workers_{1} {}
+
 auto selection::parse(const chunk& text) const -> parsed_chunk {
   parsed_chunk parsed{.progress = text.progress};
   for (const auto& cause : text.damage) parsed.unreadable.add(cause);
   std::string_view rest = text.lines;
   for (auto number = text.first_line; !rest.empty(); ++number) {
+    if (deadline_ != never && clock::now() >= deadline_) break;
     const auto line = take_front(rest, rest.find('\n'));
     take_front(rest, 1);
     if (utf8::without_bom(line).find_first_not_of(" \t\r") == std::string_view::npos) continue;
@@ -133,6 +137,8 @@ std::vector<archive::record> selection::next() {
   while (fresh.empty() && returned_ < limit_) {
     auto parsed = next_parsed();
     if (!parsed && !source_->may_grow()) break;
+    timed_out_ = clock::now() >= deadline_;
+    if (timed_out_) break;
     if (!parsed) {
       std::this_thread::sleep_for(std::chrono::milliseconds{100});
       continue;

@@ -49,12 +49,20 @@ class selection {
  public:
   /// Throws std::exception if a flag is wrong or the source cannot be read.
   selection(const selection_flags& flags, const run_options& options);
+  /// Parses on the calling thread alone, and ends early at `deadline`.
+  selection(filter wanted, std::unique_ptr<source> from, instant deadline);
 
   /// Returns the next records in order, or none at the end. With `--follow` it waits for more.
   std::vector<archive::record> next();
 
   /// From 0 to 1.
   double progress() const { return progress_; }
+
+  bool timed_out() const { return timed_out_; }
+  /// How many records it has read, whether or not they passed.
+  std::size_t records_read() const { return records_; }
+  /// How many were unreadable, or made the filter fail.
+  std::size_t left_out() const { return unreadable_.count() + unchecked_.count(); }
 
   /// Prints what was left out to standard error. Throws std::runtime_error if that was everything.
   void report_problems() const;
@@ -73,9 +81,11 @@ class selection {
   bool is_repeat(const archive::record& one);
 
   filter filter_;
-  bool follows_;
-  std::size_t limit_;
-  std::size_t threads_;
+  bool follows_ = false;
+  std::size_t limit_ = SIZE_MAX;
+  std::size_t threads_ = 1;
+  instant deadline_ = never;
+  bool timed_out_ = false;
   std::unique_ptr<source> source_;
   std::deque<std::future<parsed_chunk>> parsing_;
   /// Digests of the latest matches. The older set is dropped when the newer one is full.

@@ -12,6 +12,10 @@
 #include "core/base/time.hpp"
 #include "plugins/lib/archive/segment.hpp"
 
+namespace eddy::kafka {
+struct connection_fields;
+}  // namespace eddy::kafka
+
 /// The places that `eddy archive` and `eddy replay` read records from.
 namespace eddy::app {
 
@@ -93,6 +97,9 @@ struct kafka_url {
   /// Returns nothing for another scheme. Throws std::invalid_argument if it is malformed.
   static std::optional<kafka_url> parse(std::string_view text);
 };
+
+std::unique_ptr<source> open_topic(const kafka::connection_fields& cluster,
+                                   const std::string& topic, const source_options& how);
 
 /// Takes TLS and SASL from the config that `flags` name, if any.
 std::unique_ptr<source> open_topic(const kafka_url& url, const source_options& how,

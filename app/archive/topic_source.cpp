@@ -125,11 +125,16 @@ std::optional<kafka_url> kafka_url::parse(std::string_view text) {
   return url;
 }
 
+std::unique_ptr<source> open_topic(const kafka::connection_fields& cluster,
+                                   const std::string& topic, const source_options& how) {
+  return std::make_unique<topic_source>(cluster, topic, how);
+}
+
 std::unique_ptr<source> open_topic(const kafka_url& url, const source_options& how,
                                    const run_options& flags) {
   kafka::connection_fields cluster{.addresses = {url.brokers}, .client_id = "eddy"};
   if (!flags.config_path.empty()) read_security(flags, url.topic, cluster);
-  return std::make_unique<topic_source>(cluster, url.topic, how);
+  return open_topic(cluster, url.topic, how);
 }
 
 }  // namespace eddy::app

@@ -2,6 +2,7 @@
 
 #include "app/command_line.hpp"
 #include "app/journal_admin.hpp"
+#include "core/value/json.hpp"
 #include "store/damage.hpp"
 #include "store/journal_locks.hpp"
 #include "store/journal_salvage.hpp"
@@ -65,16 +66,6 @@ int salvage_journal(const journal_flags& given) {
   return 0;
 }
 
-void erase_dropped(const std::filesystem::path& file) {
-  try {
-    if (store::journal_exists(file)) store::journal_file{file}.erase_removed();
-  } catch (const std::exception& cause) {
-    throw std::runtime_error{
-        std::string{"the text of dropped entries stays in the file until a later drop succeeds: "} +
-        cause.what()};
-  }
-}
-
 }  // namespace
 
 void add_journal(command_line& to) {
@@ -114,7 +105,7 @@ void add_journal(command_line& to) {
   add_filters(list, flags->chosen);
   add("show", "Print an entry with its messages, as JSON",
       [](journal_admin& admin, const journal_flags& given) {
-        admin.show(given.shown_id, std::cout);
+        std::cout << json::write(admin.describe(given.shown_id)) << '\n';
       })
       .add_option("id", flags->shown_id, "As `list` shows it")
       ->required();
@@ -129,7 +120,7 @@ void add_journal(command_line& to) {
       add("drop", "Delete entries for good", [](journal_admin& admin, const journal_flags& given) {
         const auto count = admin.drop(given.chosen);
         std::cout << "Entries dropped: " << count << '\n';
-        erase_dropped(given.file);
+        admin.erase_dropped();
       });
   add_selection(drop, flags->chosen);
   add_for_file("check", "Read the whole journal, and exit with 1 if it is damaged", check_journal);

@@ -158,6 +158,11 @@ hosted_config read_hosted(const std::string& name, std::string_view text,
   }
   if (problems.has_errors()) found.config.reset();
   found.problems = problems.to_string();
+  found.diagnostics = problems.sorted();
+  for (auto& one : found.diagnostics) {
+    one.path = problems.secrets()->redact_path(one.path, one.where);
+    one.message = problems.secrets()->redact(one.message, one.where);
+  }
   return found;
 }
 

@@ -28,6 +28,8 @@ struct hosted_config {
   std::optional<settings> config;
   /// Errors and warnings, a line each.
   std::string problems;
+  /// The same, with their secrets hidden.
+  std::vector<config::diagnostic> diagnostics;
   /// The values of the environment variables that it uses. Any of them may be a secret.
   std::vector<std::string> variable_values;
 };

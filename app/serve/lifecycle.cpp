@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "app/admin/admin_error.hpp"
-#include "core/config/units.hpp"
+#include "app/unix_time.hpp"
 #include "core/encoding/percent.hpp"
 #include "net/socket/address.hpp"
 
@@ -35,6 +35,14 @@ const char* draft_state(const stored_pipeline& stored) {
   return stages.at(static_cast<std::size_t>(stored.stage));
 }
 
+value describe_version(const stored_version& one, const stored_pipeline& owner) {
+  return value::object{
+      {"version", one.number},
+      {"previous", one.previous != 0 ? value{one.previous} : value{}},
+      {"published", owner.published && owner.published->number == one.number},
+      {"created_at", one.created_ms != 0 ? value{timestamp_of(one.created_ms)} : value{}}};
+}
+
 }  // namespace
 
 std::string url_of_listener(const std::string& address, bool secure) {
@@ -57,6 +65,13 @@ future<stored_pipeline> lifecycle::load(std::string name) {
   auto stored = co_await store_.submit(deployer_.loop(), [&] { return store_.find(name); });
   if (!stored) throw admin_error{admin_error::not_found, "there is no pipeline named " + name};
   co_return std::move(*stored);
+}
+
+future<stored_version> lifecycle::load_version(std::string name, version_number number) {
+  auto found =
+      co_await store_.submit(deployer_.loop(), [&] { return store_.find_version(name, number); });
+  if (found) co_return std::move(*found);
+  throw admin_error{admin_error::not_found, fmt::format("{} has no version {}", name, number)};
 }
 
 future<void> lifecycle::set_stage(std::string name, draft_stage stage) {
@@ -111,11 +126,17 @@ future<value> lifecycle::list() {
   co_return value::object{{"pipelines", std::move(all)}};
 }
 
+future<value> lifecycle::draft(std::string name) {
+  auto finding = load(name);
+  const auto stored = co_await finding;
+  co_return value::object{
+      {"name", name},
+      {"text", stored.draft},
+      {"draft", draft_state(stored)},
+      {"version", stored.published ? value{stored.published->number} : value{}}};
+}
+
 future<value> lifecycle::put(std::string name, std::string text) {
-  if (text.size() > config::max_config_bytes) {
-    throw admin_error{admin_error::too_large,
-                      "the config is larger than " + config::format_size(config::max_config_bytes)};
-  }
   auto waiting = lock_pipeline(name);
   const auto held = co_await waiting;
   const auto realtime = co_await deployer_.off_shard([&] { return realtime_flag(text); });
@@ -231,18 +252,18 @@ future<value> lifecycle::publish(std::string name) {
   co_return co_await switching;
 }
 
-future<value> lifecycle::rollback(std::string name) {
+future<value> lifecycle::rollback(std::string name, std::optional<version_number> number) {
   auto waiting = lock_pipeline(name);
   const auto held = co_await waiting;
   auto finding = load(name);
   const auto stored = co_await finding;
   const auto& live = published_of(name, stored);
-  if (live.previous == 0) {
+  if (!number && live.previous == 0) {
     throw admin_error{admin_error::conflict,
                       fmt::format("version {} has no earlier version to go back to", live.number)};
   }
-  auto earlier =
-      co_await store_.submit(deployer_.loop(), [&] { return store_.version(name, live.previous); });
+  auto loading = load_version(name, number.value_or(live.previous));
+  auto earlier = co_await loading;
   auto switching = switch_to(name, std::move(earlier), "rolled back");
   co_return co_await switching;
 }
@@ -312,6 +333,69 @@ future<value> lifecycle::logs(std::string name) {
     co_await finding;
   }
   co_return value::object{{"lines", value::array(lines.begin(), lines.end())}};
+}
+
+future<value> lifecycle::versions(std::string name) {
+  auto finding = load(name);
+  const auto stored = co_await finding;
+  auto all = co_await store_.submit(deployer_.loop(), [&] {
+    value::array rows;
+    for (const auto& one : store_.list_versions(name))
+      rows.push_back(describe_version(one, stored));
+    return rows;
+  });
+  co_return value::object{{"versions", std::move(all)}};
+}
+
+future<value> lifecycle::version(std::string name, version_number number) {
+  auto finding = load(name);
+  const auto stored = co_await finding;
+  auto loading = load_version(name, number);
+  const auto found = co_await loading;
+  auto shown = describe_version(found, stored);
+  shown.set("text", found.config);
+  co_return shown;
+}
+
+value::array lifecycle::runs_of(const std::string& name, std::string_view prefix) const {
+  using std::chrono::floor;
+  value::array all;
+  for (const auto& one : pipelines_.runs_of(name)) {
+    const auto id = one.id.text();
+    if (!id.starts_with(prefix)) continue;
+    const auto micros = floor<std::chrono::microseconds>(one.took).count();
+    all.emplace_back(value::object{{"run_id", id},
+                                   {"time", timestamp_of(one.ended_unix_ms - (micros / 1000))},
+                                   {"route", one.route},
+                                   {"status", one.status},
+                                   {"duration_ms", static_cast<double>(micros) / 1000}});
+  }
+  return all;
+}
+
+future<value> lifecycle::runs(std::string name, std::string prefix) {
+  auto finding = load(name);
+  co_await finding;
+  co_return value::object{{"runs", runs_of(name, prefix)}};
+}
+
+future<value> lifecycle::run(std::string name, std::string id) {
+  if (id.size() != request_id{}.text().size()) {
+    throw admin_error{admin_error::bad_request, "a run ID has 32 hexadecimal digits"};
+  }
+  events_.flush();
+  const auto lines = co_await store_.submit(deployer_.loop(), [&] {
+    auto all = store_.log_of(name);
+    const auto field = "request_id=" + id;
+    std::erase_if(all, [&](const auto& line) { return line.find(field) == std::string::npos; });
+    return all;
+  });
+  const auto kept = runs_of(name, id);
+  if (kept.empty() && lines.empty()) {
+    throw admin_error{admin_error::not_found, name + " has no recent run with this ID"};
+  }
+  co_return value::object{{"run", kept.empty() ? value{} : kept.front()},
+                          {"lines", value::array(lines.begin(), lines.end())}};
 }
 
 }  // namespace eddy::app

@@ -31,16 +31,23 @@ class lifecycle {
   bool idle() const { return busy_.empty(); }
 
   future<value> list();
+  future<value> draft(std::string name);
   future<value> put(std::string name, std::string text);
   future<value> validate(std::string name);
   /// Does not throw if the test fails. The result then has a `detail` member with the reason.
   future<value> test(std::string name, test_run_request request);
   future<value> publish(std::string name);
-  future<value> rollback(std::string name);
+  /// Without a `number`, returns to the version that the published one replaced.
+  future<value> rollback(std::string name, std::optional<version_number> number);
   future<value> restart(std::string name);
   future<value> remove(std::string name);
   future<value> urls(std::string name);
   future<value> logs(std::string name);
+  future<value> versions(std::string name);
+  future<value> version(std::string name, version_number number);
+  /// Lists the recent runs whose ID starts with `prefix`.
+  future<value> runs(std::string name, std::string prefix);
+  future<value> run(std::string name, std::string id);
 
  private:
   /// Excludes other commands on one pipeline until it is destroyed.
@@ -51,10 +58,13 @@ class lifecycle {
                        command_lock held);
   /// Reads a pipeline from the store. Throws a 404 if there is none.
   future<stored_pipeline> load(std::string name);
+  /// Throws a 404 if there is no such version.
+  future<stored_version> load_version(std::string name, version_number number);
   future<void> set_stage(std::string name, draft_stage stage);
   /// Parses the draft. If the draft has errors, resets its stage to `saved` and throws.
   future<hosted_config> checked_draft(std::string name, const stored_pipeline& stored);
   future<value> switch_to(std::string name, stored_version version, const char* event);
+  value::array runs_of(const std::string& name, std::string_view prefix) const;
   value urls_of(const std::vector<route_binding>& routes) const;
 
   deployer& deployer_;

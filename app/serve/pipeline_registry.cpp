@@ -99,7 +99,10 @@ future<version_number> pipeline_registry::switch_to(std::string name, settings c
     throw;
   }
   track(name, *next, entry.version);
-  for (auto& listener_cfg : next->listener_configs) listener_cfg.owner.callers = entry.callers;
+  for (auto& listener_cfg : next->listener_configs) {
+    listener_cfg.owner.callers = entry.callers;
+    listener_cfg.owner.runs = entry.runs;
+  }
   routes_.mount(name, next->listener_configs);
   entry.failure.clear();
   entry.up.set(1);
@@ -256,6 +259,12 @@ std::vector<const deployment*> pipeline_registry::running() const {
     if (entry.current != nullptr) all.push_back(entry.current);
   }
   return all;
+}
+
+std::vector<actors::recent_runs::run> pipeline_registry::runs_of(const std::string& name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) return {};
+  return found->second.runs->newest_first();
 }
 
 std::string pipeline_registry::with_metrics(std::string_view own) {

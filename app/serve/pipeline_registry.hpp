@@ -55,6 +55,8 @@ class pipeline_registry {
   runtime_state state_of(const std::string& name) const;
   /// Returns the deployment that serves each pipeline, by name.
   std::vector<const deployment*> running() const;
+  /// Newest first.
+  std::vector<actors::recent_runs::run> runs_of(const std::string& name) const;
 
   /// Returns the process's metrics, `own`, merged with those of every pipeline. Thread-safe.
   std::string with_metrics(std::string_view own);
@@ -63,6 +65,7 @@ class pipeline_registry {
   struct pipeline_entry {
     deployer::shared_state shared;
     std::shared_ptr<usage_counter> callers = std::make_shared<usage_counter>();
+    std::shared_ptr<actors::recent_runs> runs = std::make_shared<actors::recent_runs>();
     metrics::meter up;
     deployment* current = nullptr;
     version_number version = 0;

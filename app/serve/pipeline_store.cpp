@@ -11,7 +11,8 @@
 namespace eddy::app {
 namespace {
 
-constexpr std::array pipeline_migrations{R"(
+constexpr std::array pipeline_migrations{
+    R"(
   CREATE TABLE pipelines (
     name TEXT PRIMARY KEY,
     draft TEXT NOT NULL,
@@ -34,7 +35,8 @@ constexpr std::array pipeline_migrations{R"(
     line TEXT NOT NULL);
   CREATE INDEX log_by_pipeline ON log (pipeline, event);
   CREATE VIEW names AS SELECT name FROM pipelines UNION SELECT pipeline FROM versions;
-)"};
+)",
+    "ALTER TABLE versions ADD COLUMN created_ms INTEGER NOT NULL DEFAULT 0"};
 
 template <class... Values>
 SQLite::Statement bound_statement(SQLite::Database& db, const std::string& sql,
@@ -54,13 +56,16 @@ template <class... Values>
 std::vector<stored_version> versions_where(SQLite::Database& db, const std::string& condition,
                                            const Values&... values) {
   auto rows = bound_statement(
-      db, "SELECT number, config, previous, realtime, routes FROM versions WHERE " + condition,
+      db,
+      "SELECT number, config, previous, realtime, routes, created_ms FROM versions WHERE " +
+          condition,
       values...);
   std::vector<stored_version> found;
   while (rows.executeStep()) {
     found.push_back({rows.getColumn(0).getInt64(), rows.getColumn(1).getString(),
                      rows.getColumn(2).getInt64(), rows.getColumn(3).getInt() != 0,
-                     claims_from_json(rows.getColumn(4).getString())});
+                     claims_from_json(rows.getColumn(4).getString()),
+                     rows.getColumn(5).getInt64()});
   }
   return found;
 }
@@ -118,6 +123,26 @@ stored_version pipeline_store::version(const std::string& name, version_number n
   return std::move(found.front());
 }
 
+std::optional<stored_version> pipeline_store::find_version(const std::string& name,
+                                                           version_number number) {
+  auto found = versions_where(*db_, "pipeline = ? AND number = ? AND NOT deleted", name, number);
+  return found.empty() ? std::nullopt : std::optional{std::move(found.front())};
+}
+
+std::vector<stored_version> pipeline_store::list_versions(const std::string& name) {
+  auto rows = bound_statement(*db_,
+                              "SELECT number, previous, created_ms FROM versions "
+                              "WHERE pipeline = ? AND NOT deleted ORDER BY number DESC",
+                              name);
+  std::vector<stored_version> found;
+  while (rows.executeStep()) {
+    found.push_back({.number = rows.getColumn(0).getInt64(),
+                     .previous = rows.getColumn(1).getInt64(),
+                     .created_ms = rows.getColumn(2).getInt64()});
+  }
+  return found;
+}
+
 version_number pipeline_store::publish(const std::string& name, const stored_version& next,
                                        bool journals) {
   const auto routes = to_json(next.routes);
@@ -134,10 +159,10 @@ version_number pipeline_store::publish(const std::string& name, const stored_ver
   latest.reset();
   bound_statement(*db_,
                   "REPLACE INTO versions "
-                  "(pipeline, number, previous, realtime, routes, unfinished, config) "
-                  "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                  "(pipeline, number, previous, realtime, routes, unfinished, config, created_ms) "
+                  "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                   name, number, next.previous, next.realtime ? 1 : 0, routes, serve_order,
-                  next.config)
+                  next.config, next.number != 0 ? next.created_ms : unix_milliseconds())
       .exec();
   bound_statement(*db_, "UPDATE pipelines SET published = ?2 WHERE name = ?1", name, number).exec();
   change.commit();

@@ -30,6 +30,8 @@ struct stored_version {
   version_number previous = 0;
   bool realtime = false;
   std::vector<route_binding> routes;
+  /// When it was first published, since 1970. 0 if format 1 stored it.
+  std::int64_t created_ms = 0;
 };
 
 struct stored_pipeline {
@@ -72,6 +74,10 @@ class pipeline_store {
   void set_stage(const std::string& name, draft_stage stage);
 
   stored_version version(const std::string& name, version_number number);
+  /// Unlike `version`, leaves out those of a deleted pipeline of this name.
+  std::optional<stored_version> find_version(const std::string& name, version_number number);
+  /// Returns the versions, newest first, with only `number`, `previous` and `created_ms`.
+  std::vector<stored_version> list_versions(const std::string& name);
   /// Makes `next` the published version, and returns its number. A version numbered 0 gets a new
   /// number. If `journals` is true, the version counts as unfinished until `mark_finished`.
   version_number publish(const std::string& name, const stored_version& next, bool journals);

@@ -40,7 +40,7 @@ class pipeline_host {
         store_{options.data_dir},
         commands_{deployer_, store_, pipelines_, events_, base_url_of(where, process_.config.http)},
         admin_{where.admin, {"serve", deployer_, [this] { return pipelines_.running(); }}} {
-    add_pipeline_routes(admin_.router(), commands_);
+    add_pipeline_routes(admin_.router(), commands_, process_, deployer_.loop());
   }
 
   int run() {

@@ -22,6 +22,13 @@ class graph_builder {
   using ends = std::vector<graph_node*>;
 
   std::deque<graph_node> nodes;
+  bool expands_yaml = true;
+
+  void pipeline(const pipeline_plan& plan) {
+    const auto from = buffer_stage(plan.buffer ? &*plan.buffer : nullptr, input(plan.input));
+    output(plan.output, steps(plan.processors, from));
+    output(plan.dead_letters, {});
+  }
 
   ends input(const input_plan& plan) {
     ends from;
@@ -68,7 +75,7 @@ class graph_builder {
   static void append(ends& to, const ends& more) { to.insert(to.end(), more.begin(), more.end()); }
 
   const config::node* tree_of(const provenance* source) {
-    if (source == nullptr) return nullptr;
+    if (source == nullptr || !expands_yaml) return nullptr;
     const auto [tree, added] = trees_.try_emplace(source);
     if (added) tree->second = source->written.expand();
     return &tree->second;
@@ -96,10 +103,7 @@ void check_graph(const pipeline_plan& plan, lint_context& found,
                  const std::function<void()>& then) {
   graph_builder builder;
   try {
-    auto from =
-        builder.buffer_stage(plan.buffer ? &*plan.buffer : nullptr, builder.input(plan.input));
-    builder.output(plan.output, builder.steps(plan.processors, from));
-    builder.output(plan.dead_letters, {});
+    builder.pipeline(plan);
   } catch (const std::length_error&) {
     return found.error(builder.nodes.back(), "the pipeline has over " + std::to_string(max_nodes) +
                                                  " components, counting each use of a resource");
@@ -109,6 +113,13 @@ void check_graph(const pipeline_plan& plan, lint_context& found,
   for (const auto& node : builder.nodes) node.prototype->lint(node, found);
   if (then) then();
   found.nodes.clear();
+}
+
+void visit_graph(const pipeline_plan& plan, const std::function<void(const graph_node&)>& visit) {
+  graph_builder builder;
+  builder.expands_yaml = false;
+  builder.pipeline(plan);
+  std::ranges::for_each(builder.nodes, visit);
 }
 
 }  // namespace eddy::plugin

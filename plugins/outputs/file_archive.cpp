@@ -51,8 +51,7 @@ class block_builder {
   archive::time_span block_times_;
 };
 
-struct file_archive final : plugin::output, archive::retention {
-  std::string directory;
+struct file_archive final : plugin::output, archive::folder_fields {
   std::optional<archive::shipping_fields> s3;
 
   static void describe(plugin::spec<file_archive>& spec) {

@@ -22,6 +22,11 @@ struct retention {
   std::size_t segment_bytes() const;
 };
 
+/// The fields of a `file_archive` that say where its records are, and for how long.
+struct folder_fields : retention {
+  std::string directory;
+};
+
 /// Appends blocks to a segment of its own in an archive's folder, and removes old segments. Several
 /// may share a folder. Its calls block, and must not overlap.
 class folder_writer {
