@@ -80,7 +80,7 @@ struct admin_output final : plugin::output {
     answer.headers.add_trusted(
         "Content-Type", reply.status == 200 ? "application/json" : "application/problem+json");
     auto text = co_await compute(here.loop, reply.body.weight() > small_body_bytes,
-                                 [&] { return json::write(reply.body); });
+                                 [&] { return json::write(std::exchange(reply.body, {})); });
     answer.messages.emplace_back(std::move(text), metadata{job.origin});
     co_return outcome{std::nullopt, std::move(answer)};
   }

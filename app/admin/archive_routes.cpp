@@ -100,7 +100,7 @@ filter filter_of(const admin_call& call) {
 }
 
 record_position position_in(const std::string& cursor) {
-  const record_position now{unix_milliseconds() + 1};
+  record_position now{unix_milliseconds() + 1};
   if (cursor.empty()) return now;
   const auto dash = cursor.find('-');
   const auto time = number_from<std::int64_t>(std::string_view{cursor}.substr(0, dash));

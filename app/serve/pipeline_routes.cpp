@@ -68,7 +68,7 @@ value lint_hosted(const std::string& name, const std::string& text,
 
 void add_pipeline_routes(admin_router& router, lifecycle& commands, const process_settings& process,
                          scheduler& control) {
-  const auto add = [&](const char* method, const std::string& rest, auto handler) {
+  const auto add = [&](const char* method, const std::string& rest, const auto& handler) {
     router.add(method, admin_path + ("/{name}" + rest), [handler](const admin_call& call) {
       check_pipeline_name(call.param("name"));
       return handler(call.param("name"), call);

@@ -44,9 +44,9 @@ class Admin:
             query["cursor"] = page["next"]
 
 
-def administered(eddy, config, **variables):
+def administered(eddy, config, admin_port=None, **variables):
     """Runs a config, and returns the process and its admin API."""
-    port, admin_port = free_port(), free_port()
+    port, admin_port = free_port(), admin_port or free_port()
     command = [str(BINARY), "run", "--threads", "2", "--admin", f"{HOST}:{admin_port}"]
     command += ["-s", f"http.address={HOST}:{port}", eddy.write(config)]
     process = eddy.spawn(command, port, **variables)

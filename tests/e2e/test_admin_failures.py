@@ -1,9 +1,10 @@
 """Failed entries and dead letters, through the admin API."""
 
+import fcntl
 import json
 
 from administration import administered
-from harness import Reply, eventually
+from harness import Reply, eventually, request_bytes
 from hosting import echo
 from journals import SPOOL, await_empty, await_metric, post_all, stored_bytes, stranded
 from recordings import moment
@@ -115,3 +116,20 @@ def test_a_wrong_selection_changes_nothing(eddy):
     for name in ("1", "dffffffffffff", "x"):
         admin.refusal(404, "GET", f"failures/entries/{name}")
     assert counts(admin) == {"no": 1}
+
+
+def test_a_stuck_call_holds_up_only_its_own_kind(eddy):
+    proxy, admin = administered(eddy, echo("/post"))
+    append_letters(eddy, [letter(1, "no")])
+    (group,) = admin.get("failures")["groups"]
+    headers = {"Authorization": f"Bearer {admin.token}"}
+    drop = request_bytes(json.dumps({"group": group["id"]}), "/v1/failures/drop", headers)
+    with (eddy.folder / "eddy-data/dead-letters.jsonl").open() as locked:
+        fcntl.flock(locked, fcntl.LOCK_EX)
+        callers = [admin.client.connect().send(drop) for _ in range(33)]
+        # Only the call that finds the queue full can be answered.
+        eventually(lambda: not all(one.is_waiting() for one in callers), "a call to be refused")
+        assert proxy.post("").status == 200
+        assert admin.get("stats")["pipelines"]
+        assert admin.post("playground", {"mapping": "root = 1"})["output"] == "1"
+    assert sorted(caller.response().status for caller in callers) == [200] * 32 + [429]

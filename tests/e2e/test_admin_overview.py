@@ -6,7 +6,7 @@ from administration import Admin, administered
 from harness import BINARY, Reply, eventually, free_port
 from harness.system import HOST
 from hosting import echo
-from journals import SPOOL
+from journals import SPOOL, stop
 
 GATEWAY = """
     name: shop
@@ -87,6 +87,17 @@ def test_eddy_proxy_serves_it_too(eddy, upstream):
     proxy = eddy.spawn([*command, "--admin", f"{HOST}:{admin_port}"], port)
     proxy.await_listening()
     assert "routes.0" in graph_of(Admin(proxy, admin_port, eddy.folder / "eddy-data"))[0]
+
+
+def test_a_successor_takes_the_admin_address_over(eddy):
+    config = f"""
+        listeners: [{{name: main, address: "{HOST}:{free_port()}", reuse_port: true}}]
+        routes: [{{redirect: /}}]
+    """
+    old, admin = administered(eddy, config + "    name: old")
+    administered(eddy, config + "    name: new", admin.client.port)
+    stop(old)
+    assert admin.get("server")["pipelines"] == ["new"]
 
 
 def test_a_finite_input_still_ends_the_process(eddy):
