@@ -77,3 +77,27 @@ def recording_proxy(eddy, url, *flags, archive="traffic"):
     proxy = eddy.spawn([*command, "--archive", archive, *flags], port)
     eventually(proxy.is_listening, "eddy proxy to listen")
     return proxy
+
+
+ORDERS = [
+    record(0, "/orders/1"),
+    record(1, "/orders/2?x=1", 503, request={"method": "POST", "body": "order 4211"}),
+    record(2, "/orders/2/items", 404),
+    record(3, "/users/7", 500, request={"body": None}),
+    record(4, "/orders/3", None, error="timed out"),
+    record(5, "/shop.Orders/Get", response={"grpc_status": 14}),
+]
+VERSION_1 = {
+    "id": f"{9:032x}",
+    "time": moment(9),
+    "duration_ms": 2,
+    "error": None,
+    "request": {"method": "GET", "path": "/a b", "query": "q=1", "headers": {}, "body": ""},
+    "response": {"status": 200, "headers": {}, "body": "old"},
+}
+
+
+def archive(eddy, *arguments):
+    done = eddy.command("archive", *arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
