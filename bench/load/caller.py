@@ -12,14 +12,16 @@ from traffic import Load, Traffic
 
 
 @contextmanager
-def connect(traffic: Traffic, reply: bytes) -> Iterator[Callable[[float, int], Load]]:
+def connect(
+    traffic: Traffic, reply: bytes, any_order: bool
+) -> Iterator[Callable[[float, int], Load]]:
     """Yields a function that posts for some seconds at some rate, or flat out at a rate of 0."""
     server = traffic.server
     request_file, reply_file = server.folder / "request", server.folder / "reply"
     request_file.write_bytes(traffic.request())
     reply_file.write_bytes(reply)
     command = [TOOLS / "caller", "tls" if server.tls else "tcp", server.port]
-    command += [traffic.connections, request_file, reply_file]
+    command += [traffic.connections, request_file, reply_file, "any" if any_order else "same"]
     with subprocess.Popen(list(map(str, command)), bufsize=0, stdin=PIPE, stdout=PIPE) as process:
 
         def post(seconds: float, rate: int) -> Load:

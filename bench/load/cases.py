@@ -1,10 +1,14 @@
 """What a case and a suite consist of. suites.py has the list."""
 
+import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from pathlib import Path
+from string import Template
 from typing import Any
 
+from backend_servers import Backends
 from programs import Program
 from workloads import Workload, upstream_reply
 
@@ -42,6 +46,15 @@ class Case:
     broker: Broker | None = None
     spools: bool = False
     needs_token: bool = False
+    # Turns a reply's body into what `expected_reply` gives.
+    read_reply: Callable[[bytes], Any] = json.loads
+    # Whether replies under load may have the bytes of their body in another order.
+    reply_in_any_order: bool = False
+    # Gets the case's name, its request's body and the number of answers.
+    has_stored: Callable[[Backends, str, bytes, int], bool] | None = None
+
+    def config_template(self) -> Template:
+        return Template((Path(__file__).parent / self.config).read_text() if self.config else "")
 
 
 @dataclass(frozen=True)
@@ -54,3 +67,15 @@ class Suite:
     # Slice length. Shorter slices drift less, but each must still hold many round trips.
     seconds: float = 1
     upstream_config: str = "upstream.nginx.conf"
+    # Whether only the cases that share a config run together. With too many at once, a server would
+    # close the connections that wait for their turn.
+    by_config: bool = False
+
+    def groups(self) -> list["Suite"]:
+        if not self.by_config:
+            return [self]
+        configs = dict.fromkeys(case.config for case in self.cases)
+        return [
+            replace(self, cases=tuple(case for case in self.cases if case.config == config))
+            for config in configs
+        ]

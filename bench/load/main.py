@@ -1,6 +1,6 @@
 """Measures eddy beside its peers, each on one core.
 
-The load, the upstream and any Kafka broker share another. A suite's servers take short slices of
+The load, the upstream and any other servers share another. A suite's servers take short slices of
 load in turn, and the figures are medians over those rounds.
 """
 

@@ -34,7 +34,9 @@ class Contender:
         elif method is Method.H2LOAD:
             self._post = lambda seconds, _: h2load.post(self.traffic, case.workload, reply, seconds)
         else:
-            self._post = stack.enter_context(caller.connect(self.traffic, reply))
+            self._post = stack.enter_context(
+                caller.connect(self.traffic, reply, case.reply_in_any_order)
+            )
 
     def check(self) -> bytes:
         """Makes one request, and returns the reply if it is right."""

@@ -40,7 +40,12 @@ NGHTTPD = Program(
 )
 BENTO = Program(
     "bento",
-    ("env", "GOMAXPROCS=${THREADS}", "GOGC=${GOGC}", "${BENTO}", "-c", "${CONFIG}"),
+    (
+        *("env", "GOMAXPROCS=${THREADS}", "GOGC=${GOGC}", "AWS_EC2_METADATA_DISABLED=true"),
+        "${BENTO}",
+        "-c",
+        "${CONFIG}",
+    ),
     ("${BENTO}", "--version"),
     has_ready_path=True,
 )

@@ -6,10 +6,13 @@ A shared machine's speed drifts within seconds, so only slices close in time can
 import sys
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from statistics import median
 
 import brokers
+from backend_servers import Backends
 from cases import Broker, Method, Suite
+from errors import BenchmarkError
 from harness.kafka import Kafka
 from measure import Contender
 from results import LoadResult, Sample, SuiteResult
@@ -26,7 +29,24 @@ def run(suite: Suite, stage: Stage, rounds: int, seconds: float) -> SuiteResult:
     with ExitStack() as stack:
         kinds = {case.broker for case in suite.cases if case.broker}
         clusters = {kind: stack.enter_context(brokers.start(kind)) for kind in kinds}
-        contenders = _start(suite, stage, clusters, stack)
+        backends = Backends(stack)
+        parts = [
+            _run_together(group, stage, clusters, backends, rounds, seconds)
+            for group in suite.groups()
+        ]
+    return replace(parts[0], loads=[load for part in parts for load in part.loads])
+
+
+def _run_together(
+    suite: Suite,
+    stage: Stage,
+    clusters: dict[Broker, Kafka],
+    backends: Backends,
+    rounds: int,
+    seconds: float,
+) -> SuiteResult:
+    with ExitStack() as stack:
+        contenders = _start(suite, stage, clusters, backends, stack)
         for one in contenders:
             one.measure(JVM_WARM_UP_SECONDS if one.case.broker is Broker.REAL else WARM_UP_SECONDS)
         rate = _capacity(contenders[0], seconds) // 2 if suite.method is Method.PACED else 0
@@ -37,6 +57,9 @@ def run(suite: Suite, stage: Stage, rounds: int, seconds: float) -> SuiteResult:
             one.drain()
             if kind := one.case.broker:
                 brokers.check_archive(clusters[kind], one.case.name, one.answered, one.abandoned)
+            has_stored, name = one.case.has_stored, one.case.name
+            if has_stored and not has_stored(backends, name, one.traffic.body, one.answered):
+                raise BenchmarkError(f"{name} has not stored what its {one.answered} answers say")
         loads = [
             LoadResult(
                 name=one.case.name,
@@ -53,14 +76,14 @@ def run(suite: Suite, stage: Stage, rounds: int, seconds: float) -> SuiteResult:
 
 
 def _start(
-    suite: Suite, stage: Stage, clusters: dict[Broker, Kafka], stack: ExitStack
+    suite: Suite, stage: Stage, clusters: dict[Broker, Kafka], backends: Backends, stack: ExitStack
 ) -> list[Contender]:
     contenders = []
     for case in suite.cases:
-        variables = {}
+        variables = backends.variables(case.config_template().get_identifiers())
         if case.broker:
             clusters[case.broker].create_topic(case.name)
-            variables = {"KAFKA": clusters[case.broker].bootstrap, "TOPIC": case.name}
+            variables |= {"KAFKA": clusters[case.broker].bootstrap, "TOPIC": case.name}
         server = stack.enter_context(stage.serve(case, **variables))
         contenders.append(Contender(case, server, stage.connections(case), suite.method, stack))
     return contenders

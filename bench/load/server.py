@@ -22,11 +22,12 @@ from harness import Authority, Client, cpu_seconds, eventually, free_port, peak_
 from harness.http2 import Stream
 from harness.metrics import Metrics
 from harness.system import HOST, PATIENCE
-from workloads import GRPC_REPLY, MAPPING
+from workloads import DATA, GRPC_REPLY, MAPPING
 
 _CHUNKED = re.compile(rb"(?im)^transfer-encoding: *chunked")
 _DEFAULTS = {
     "MAPPING": json.dumps(MAPPING),
+    "DATA": DATA,
     "LISTEN_OPTIONS": "",
     "UPSTREAM_OPTIONS": "",
     "SCHEME": "http",
@@ -102,7 +103,7 @@ def check_reply(case: Case, reply: bytes) -> None:
             raise BenchmarkError(f"{case.name} did not compress its reply: {head!r}")
         body = gzip.decompress(body)
     expected = case.expected_reply(case.workload.body)
-    if not head.startswith(b"HTTP/1.1 200 ") or json.loads(body) != expected:
+    if not head.startswith(b"HTTP/1.1 200 ") or case.read_reply(body) != expected:
         raise BenchmarkError(f"{case.name} gave a wrong reply: {reply!r}")
 
 
@@ -130,11 +131,10 @@ def serve(case: Case, cores: Collection[int], variables: Mapping[str, object]) -
         folder, port = Path(name), free_port()
         tls = _issue_certificate(folder) if case.workload.tls else None
         values = {**_DEFAULTS, **variables, **case.variables}
-        values |= {"PORT": port, "FOLDER": folder, "THREADS": case.threads}
+        values |= {"CASE": case.name, "PORT": port, "FOLDER": folder, "THREADS": case.threads}
         if case.config:
-            template = Template(Path(__file__).with_name(case.config).read_text())
-            (folder / case.config).write_text(template.safe_substitute(values))
-            values["CONFIG"] = folder / case.config
+            config = values["CONFIG"] = folder / Path(case.config).name
+            config.write_text(case.config_template().safe_substitute(values))
         command = ["taskset", "--cpu-list", ",".join(map(str, cores))] if cores else []
         command += [Template(part).safe_substitute(values) for part in case.program.command]
         log = folder / "log"

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 from dataclasses import replace
 
+from backend_cases import backend_cases
 from cases import Broker, Case, Method, Suite
 from programs import BENTO, EDDY, H2O, HAPROXY, NGHTTPX, NGINX, RELAY
 from workloads import (
@@ -213,6 +214,15 @@ SUITES = (
             ),
         ),
         seconds=0.4,
+    ),
+    Suite(
+        "backends",
+        "Redis, PostgreSQL, S3, Kafka, schemas and a workflow. A name ends with the JSON's size",
+        Method.STEADY,
+        8,
+        tuple(backend_cases()),
+        seconds=0.3,
+        by_config=True,
     ),
     Suite(
         "tls",

@@ -1,4 +1,4 @@
-// usage: caller tcp|tls PORT CONNECTIONS REQUEST_FILE REPLY_FILE
+// usage: caller tcp|tls PORT CONNECTIONS REQUEST_FILE REPLY_FILE same|any
 //
 // A load generator for what wrk cannot do: keep its connections from one run to the next, finish
 // the requests it began, and send at a fixed rate.
@@ -6,7 +6,8 @@
 // Each line of standard input, `SECONDS RATE`, starts a run, which ends with a line of JSON. At a
 // rate of 0, every connection sends again as soon as it is answered. At any other, requests are due
 // at even intervals and latency counts from then, so a stall counts against all that it delays.
-// Every reply must be a 200 with the size and the body of the one in REPLY_FILE.
+// Every reply must be a 200 with the size and the body of the one in REPLY_FILE. With `any`, the
+// body's bytes may come in any order, and only their sum is compared.
 
 #include <algorithm>
 #include <chrono>
@@ -16,6 +17,7 @@
 #include <fstream>
 #include <iostream>
 #include <iterator>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -51,10 +53,12 @@ struct connection {
 
 class caller {
  public:
-  caller(SSL_CTX* tls, int port, int connections, std::string request, const std::string& reply)
+  caller(SSL_CTX* tls, int port, int connections, std::string request, const std::string& reply,
+         bool any_order)
       : request_(std::move(request)),
         reply_end_(reply.substr(reply.find("\r\n\r\n"))),
-        reply_size_(reply.size()) {
+        reply_size_(reply.size()),
+        any_order_(any_order) {
     for (int i = 0; i < connections; ++i) {
       auto& added = connections_.emplace_back(connection{{port, tls}, {}, {}, {}});
       poller_.add(added.link.socket(), &added);
@@ -135,8 +139,7 @@ class caller {
     auto& reply = from.received.append(*bytes);
     constexpr std::string_view success = "HTTP/1.1 200 ";
     if (reply.size() < reply_size_ && success.starts_with(reply.substr(0, success.size()))) return;
-    if (reply.size() != reply_size_ || !reply.starts_with(success) ||
-        !reply.ends_with(reply_end_)) {
+    if (reply.size() != reply_size_ || !reply.starts_with(success) || !has_right_body(reply)) {
       throw std::runtime_error("a wrong reply: " + reply);
     }
     if (!from.busy || !from.unsent.empty()) throw std::runtime_error("a reply before its request");
@@ -144,6 +147,13 @@ class caller {
     reply.clear();
     from.busy = false;
     free_.push_back(&from);
+  }
+
+  bool has_right_body(std::string_view reply) const {
+    if (reply.ends_with(reply_end_)) return true;
+    const auto sum = [](auto bytes) { return std::accumulate(bytes.begin(), bytes.end(), 0LL); };
+    return any_order_ &&
+           sum(reply.substr(reply.size() - reply_end_.size())) == sum(std::string_view(reply_end_));
   }
 
   void report(nanoseconds elapsed) {
@@ -159,6 +169,7 @@ class caller {
   std::string request_;
   std::string reply_end_;
   std::size_t reply_size_;
+  bool any_order_;
   loopback::poller poller_;
   std::deque<connection> connections_;
   std::deque<connection*> free_;
@@ -169,8 +180,8 @@ class caller {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 6) {
-    std::fputs("usage: caller tcp|tls PORT CONNECTIONS REQUEST_FILE REPLY_FILE\n", stderr);
+  if (argc != 7) {
+    std::fputs("usage: caller tcp|tls PORT CONNECTIONS REQUEST_FILE REPLY_FILE same|any\n", stderr);
     return 2;
   }
   // By default a timer may fire 50 µs late, which would count as the server's latency.
@@ -178,7 +189,8 @@ int main(int argc, char** argv) try {
   std::signal(SIGPIPE, SIG_IGN);
   const auto context = loopback::client_context();
   caller load(std::string_view(argv[1]) == "tls" ? context.get() : nullptr, std::stoi(argv[2]),
-              std::stoi(argv[3]), read_file(argv[4]), read_file(argv[5]));
+              std::stoi(argv[3]), read_file(argv[4]), read_file(argv[5]),
+              std::string_view(argv[6]) == "any");
   for (double length = 0, rate = 0; std::cin >> length >> rate;) load.run(seconds(length), rate);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "caller: %s\n", error.what());
