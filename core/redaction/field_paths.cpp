@@ -33,7 +33,29 @@ bool is_one_step(std::string_view name) {
   return found == 0;
 }
 
-std::uint64_t length_bit(std::string_view name) { return std::uint64_t{1} << (name.size() % 64); }
+/// Underscores at the ends count, since `_id` and `id` are different fields.
+bool is_same_name(std::string_view a, std::string_view b) {
+  const auto skip_underscores = [](std::string_view& rest) {
+    if (const auto next = rest.find_first_not_of('_'); next != std::string_view::npos) {
+      rest.remove_prefix(next);
+    }
+  };
+  while (!a.empty() && !b.empty()) {
+    if (ascii_lower(a.front()) != ascii_lower(b.front())) return false;
+    a.remove_prefix(1);
+    b.remove_prefix(1);
+    skip_underscores(a);
+    skip_underscores(b);
+  }
+  return a.empty() && b.empty();
+}
+
+/// Names that are the same have the same bit, so most others need no comparison.
+std::uint64_t filter_bit(std::string_view name) {
+  if (name.empty()) return 1;
+  const auto code = [](char c) -> unsigned { return static_cast<unsigned char>(ascii_lower(c)); };
+  return std::uint64_t{1} << ((code(name.front()) * 27 + code(name.back())) % 64);
+}
 
 void add_once(field_paths::progress& to, std::uint32_t step) {
   if (std::ranges::find(to, step) == to.end()) to.push_back(step);
@@ -48,7 +70,7 @@ std::string latin1_to_utf8(std::string_view bytes) {
 }  // namespace
 
 bool field_paths::step::accepts(std::string_view other) const {
-  if (!unicode) return equal_ignoring_case(name, other) || name == "*";
+  if (!unicode) return is_same_name(name, other) || name == "*";
   if (is_ascii(other)) return false;
   return RE2::FullMatch(is_utf8(other) ? std::string{other} : latin1_to_utf8(other), *unicode);
 }
@@ -72,7 +94,7 @@ void field_paths::add(std::string_view path) {
   added.back().last = true;
   if (added.size() > 1) starts_.push_back(static_cast<std::uint32_t>(steps_.size()));
   if (const auto& only = added.front(); added.size() == 1) {
-    bare_lengths_ |= only.unicode || only.name == "*" ? ~std::uint64_t{0} : length_bit(only.name);
+    bare_filter_ |= only.unicode || only.name == "*" ? ~std::uint64_t{0} : filter_bit(only.name);
   }
   auto& into = added.size() > 1 ? steps_ : bare_;
   into.insert(into.end(), added.begin(), added.end());
@@ -99,7 +121,7 @@ bool field_paths::advance(progress& at, std::string_view name, bool is_item) con
 }
 
 bool field_paths::is_bare(std::string_view name) const {
-  return (bare_lengths_ & length_bit(name)) != 0 &&
+  return (bare_filter_ & filter_bit(name)) != 0 &&
          std::ranges::any_of(bare_, [name](const step& one) { return one.accepts(name); });
 }
 

@@ -18,7 +18,8 @@ namespace eddy::redaction {
 /// a time, so that a reader needs no tree.
 ///
 /// A bare name matches at any depth. A path matches from the top of a document, and may leave out
-/// an array's index. Letter case does not matter.
+/// an array's index. Letter case does not matter, and nor do underscores within a name, because
+/// Protobuf's JSON and many serialisers turn `card_no` into `cardNo`.
 class field_paths {
  public:
   /// The matcher's state: the next step of each path that has matched so far.
@@ -59,8 +60,8 @@ class field_paths {
   bool is_bare(std::string_view name) const;
 
   std::vector<step> bare_;
-  /// A bit for each length, modulo 64, of a name that one of `bare_` may accept.
-  std::uint64_t bare_lengths_ = 0;
+  /// The `filter_bit` of each name that one of `bare_` may accept.
+  std::uint64_t bare_filter_ = 0;
   std::vector<step> steps_;
   std::vector<std::uint32_t> starts_;
 };

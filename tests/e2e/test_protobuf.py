@@ -239,6 +239,23 @@ def test_lint_names_what_is_wrong(eddy, protos, fields, extra, cause):
     assert cause in linted.stdout + linted.stderr
 
 
+@pytest.mark.parametrize("use_proto_names", [False, True])
+@pytest.mark.parametrize("names", [["card_no", "paid_by.iban_2"], ["cardNo", "paidBy.iban2"]])
+def test_redact_finds_a_field_by_either_of_its_names(eddy, use_proto_names, names):
+    text = """syntax = "proto3";
+        message Pay { string card_no = 1; Pay paid_by = 2; string iban_2 = 3; string card = 4; }"""
+    pay = Protos(eddy.folder, pay=text).type("Pay")
+    steps = [
+        step("to_json", "Pay", use_proto_names=use_proto_names),
+        {"redact": {"fields": names}},
+        step("from_json", "Pay"),
+    ]
+    proxy = eddy(json.dumps({"routes": [{"processors": steps, "output": {"sync_response": {}}}]}))
+    sent = pay(card_no="4111", card="visa", paid_by=pay(iban_2="DE89"))
+    got = pay.FromString(proxy.post(sent.SerializeToString()).body)
+    assert got == pay(card_no="***", card="visa", paid_by=pay(iban_2="***"))
+
+
 class TestGrpc:
     @pytest.fixture
     def service(self):

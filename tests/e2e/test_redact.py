@@ -116,3 +116,11 @@ def test_credentials_follow_the_configs_names(eddy):
 def test_settings_that_would_hide_nothing_are_refused(eddy, settings, cause):
     done = eddy.lint(f"pipeline: {{processors: [{{redact: {settings}}}]}}")
     assert (done.returncode, cause in done.stdout + done.stderr) == (1, True)
+
+
+def test_underscores_count_only_at_the_ends_of_a_name(eddy):
+    steps = [{"redact": {"fields": ["_id", "key", "zip_code"]}}]
+    proxy = eddy(json.dumps({"routes": [{"processors": steps, "output": {"sync_response": {}}}]}))
+    hidden, kept = ["_id", "ZipCode", "zip__code"], ["id", "_key", "key_", "zip_", "zipcodes", ""]
+    answer = proxy.post(json.dumps(dict.fromkeys(hidden + kept, "x"))).json()
+    assert answer == dict.fromkeys(hidden, "***") | dict.fromkeys(kept, "x")

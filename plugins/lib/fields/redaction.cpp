@@ -38,7 +38,8 @@ void redaction_settings::describe(config::spec<redaction_settings>& spec) {
   using enum redaction::action;
   spec.field("fields", &self::fields,
              "The fields to redact. A bare name matches at any depth, and a path such as "
-             "`items.*.iban` matches from the root. Letter case does not matter.");
+             "`items.*.iban` matches from the root. Letter case does not matter, and `card_no` and "
+             "`cardNo` match each other.");
   spec.field("patterns", &self::patterns, "Regular expressions, matched within each text value.");
   spec.field("action", &self::action,
              "`mask` writes `***`. `hash` writes an HMAC-SHA256, so that equal values can still be "
