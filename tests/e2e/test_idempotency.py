@@ -3,7 +3,9 @@
 import gzip
 import hmac
 import signal
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import jwt
 import pytest
@@ -19,6 +21,7 @@ from harness import (
 )
 from harness.http2 import Http2Caller
 from harness.redis_server import needs_redis
+from journals import stop
 
 pytestmark = pytest.mark.xdist_group("idempotency")
 redis, shared_server = redis_server.redis, redis_server.shared_server
@@ -33,6 +36,7 @@ GATEWAY = """
 """
 MEMORY = GATEWAY % ("", "memory: {}")
 KEY = {"Idempotency-Key": '"one"'}
+GZIP = {"Accept-Encoding": "gzip"}
 
 
 def on_redis(server):
@@ -55,8 +59,8 @@ def test_a_repeat_gets_the_first_answer(replicas, upstream):
     body = gzip.compress(b"made")
     headers = {"Content-Type": "text/x", "Content-Encoding": "gzip", "Location": "/7"}
     upstream.answer(Reply(201, body, headers | {"Set-Cookie": "a=b"}), Reply(500))
-    first = one.post("order", headers=KEY)
-    repeat = two.post("order", headers={"Idempotency-Key": "one"})
+    first = one.post("order", headers=KEY | GZIP)
+    repeat = two.post("order", headers={"Idempotency-Key": "one"} | GZIP)
     for response in (first, repeat):
         assert (response.status, response.body) == (201, body)
         assert {name: response.headers[name] for name in headers} == headers
@@ -247,3 +251,37 @@ def test_a_killed_replica_frees_its_key_and_an_outage_gives_503(eddy, upstream, 
     assert_problem(two.post("order", headers=KEY), 503)
     assert two.post("no key").status == 200
     assert upstream.bodies == ["order", "order", "no key"]
+
+
+@pytest.mark.parametrize("compressor", ["upstream", "eddy"])
+def test_a_repeat_gets_a_coding_that_it_accepts(eddy, upstream, compressor):
+    plain, headers = b"made " * 100_000, {"Content-Type": "text/plain", "ETag": '"7"'}
+    if compressor == "upstream":
+        upstream.answer(Reply(201, gzip.compress(plain), headers | {"Content-Encoding": "gzip"}))
+    else:
+        upstream.answer(Reply(201, plain, headers))
+    proxy = eddy(MEMORY.replace("timeout: 20s\n", "response: {compress: true}\n", 1))
+    first = proxy.post(headers=KEY | GZIP)
+    assert gzip.decompress(first.body) == plain
+    assert proxy.post(headers=KEY | {"Accept-Encoding": "br, *;q=0.5"}).body == first.body
+    for accepted in ({}, {"Accept-Encoding": "br"}, {"Accept-Encoding": "gzip;q=0, *"}):
+        repeat = proxy.post(headers=KEY | accepted)
+        assert (repeat.status, repeat.body, repeat.headers["ETag"]) == (201, plain, 'W/"7"')
+        assert "Content-Encoding" not in repeat.headers
+    assert len(upstream.requests) == 1
+
+
+def test_a_stored_answer_of_a_later_version_is_not_misread(eddy, upstream):
+    config = GATEWAY % ("", "sqlite: {}")
+    proxy = eddy(config)
+    assert proxy.post(headers=KEY).status == 200
+    stop(proxy)
+    with closing(sqlite3.connect(eddy.folder / "eddy-data/cache.db")) as cache, cache:
+        ((stored,),) = cache.execute("SELECT content FROM cache_items")
+        heading, rest = stored.split(b"\n", 1)
+        assert heading == b"eddy-idempotency 1"
+        cache.execute("UPDATE cache_items SET content = ?", [b"eddy-idempotency 2\n" + rest])
+    proxy = eddy(config)
+    assert_problem(proxy.post(headers=KEY), 503)
+    proxy.await_log_line("in an unknown format")
+    assert len(upstream.requests) == 1

@@ -10,12 +10,15 @@
 #include "net/http/problem.hpp"
 #include "plugins/lib/http_server/credential_headers.hpp"
 #include "plugins/lib/http_server/stored_answer.hpp"
+#include "plugins/lib/response_stage/compressing.hpp"
 
 namespace eddy::guards {
 namespace {
 
 constexpr std::string_view idempotency_header = "Idempotency-Key";
 constexpr std::size_t max_key_length = 255;
+/// The first line of every item. It names the version of the format.
+constexpr std::string_view item_heading = "eddy-idempotency 1\n";
 
 /// The draft quotes the key, and most clients do not.
 std::string_view unquoted(std::string_view key) {
@@ -161,7 +164,8 @@ future<std::optional<http_response>> idempotency_policy::recall(plugin::guard_ch
     // Behind a wildcard, each host may be another tenant's.
     const auto host = route.hosts.empty() ? "" : request.headers.find("Host").value_or("");
     const crypto::fingerprint content{body.bytes};
-    return hash_of_parts({request.method, host, request.target, content.bytes()});
+    const auto hash = hash_of_parts({request.method, host, request.target, content.bytes()});
+    return concatenate({item_heading, hash});
   });
 
   auto reserving = cache_->reserve({&own->item, 1}, {.waits = false}, own->holder, loop);
@@ -184,9 +188,14 @@ future<http_response> idempotency_policy::answer_repeat(claim& repeat,
   if (!read) co_return net::failure_reply(503, read.error(), call, check.input);
 
   std::string_view stored = known.content;
-  const auto& request_hash = repeat.item.content;
   // A lease that was taken again after an outage has no content.
-  if (!stored.empty() && take_front(stored, request_hash.size()) != request_hash) {
+  if (!stored.empty() && !stored.starts_with(item_heading)) {
+    const error unknown{fault::unavailable,
+                        "the cache's item for an Idempotency-Key is in an unknown format"};
+    co_return net::failure_reply(503, unknown, call, check.input);
+  }
+  const auto& same_request = repeat.item.content;
+  if (!stored.empty() && take_front(stored, same_request.size()) != same_request) {
     co_return net::problem(422, "this Idempotency-Key was used for another request", call.id);
   }
   if (stored.empty()) {
@@ -196,6 +205,7 @@ future<http_response> idempotency_policy::answer_repeat(claim& repeat,
   }
   auto response = decode_answer(stored, call);
   if (!response) co_return net::failure_reply(503, response.error(), call, check.input);
+  response_stage::decode_unless_accepted(*response, call.request->headers);
   response->headers.set("Idempotent-Replayed", "true");
   co_return std::move(*response);
 }

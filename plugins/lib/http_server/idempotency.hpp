@@ -14,8 +14,8 @@ namespace eddy::guards {
 
 /// The `idempotency` of a route, which follows the IETF's Idempotency-Key draft.
 ///
-/// A key's item is the hash of its request, and after that the response, once there is one. Until
-/// then the item is only reserved, so a crash frees the key.
+/// A key's item is the format's version, the hash of its request, and the response, once there is
+/// one. Until then the item is only reserved, so a crash frees the key.
 class idempotency_policy {
  public:
   /// Checks the request's key, and sets `check.needs_recall` if it has one. Returns any rejection.

@@ -194,13 +194,12 @@ void describe_as_unmodified(header_block& headers, const header_block& request_h
   if (std::ranges::count(held, headers.find("ETag").value_or("")) == 0) weaken_etag(headers);
 }
 
-/// Compressed bytes differ from those that a strong ETag, a range or a digest refers to.
-void describe_as_compressed(header_block& headers, std::string_view name) {
+/// Bytes in another coding differ from those that a strong ETag, a range or a digest refers to.
+void describe_as_recoded(header_block& headers) {
   weaken_etag(headers);
   headers.remove_if([](const header& field) {
     return is_digest_header(field.name) || equal_ignoring_case(field.name, "Accept-Ranges");
   });
-  headers.add_trusted("Content-Encoding", name);
 }
 
 /// Returns the coding that the caller's Accept-Encoding rates highest, and among equals the one
@@ -253,7 +252,8 @@ future<void> compress(response& answer, const exchange& origin, scheduler& loop)
     packed->memory = account.take(packed->bytes.capacity());
     sent.set_body(std::move(packed));
   }
-  describe_as_compressed(headers, chosen->name);
+  describe_as_recoded(headers);
+  headers.add_trusted("Content-Encoding", chosen->name);
 }
 
 result<std::shared_ptr<const payload>> decoding(std::shared_ptr<const payload> body) {
@@ -266,6 +266,23 @@ result<std::shared_ptr<const payload>> decoding(std::shared_ptr<const payload> b
     body = streamed_body(std::make_shared<decoding_stream>(body, algorithm), body->content_type);
   }
   return body;
+}
+
+void decode_unless_accepted(http_response& response, const header_block& request_headers) {
+  const auto& body = response.body;
+  if (!body || body->bytes.empty() || response.status == 206) return;
+  if (content_coding::is_identity(body->content_encoding)) return;
+  const auto accepted = list_items(request_headers, "Accept-Encoding");
+  const auto for_others = quality_of(accepted, "*").value_or(0);
+  const auto is_accepted = [&](std::string_view name) {
+    return quality_of(accepted, name).value_or(for_others) > 0;
+  };
+  if (std::ranges::all_of(split_list(body->content_encoding, ','), is_accepted)) return;
+  auto decoded = decoding(body);
+  if (!decoded) return;
+  response.body = std::move(*decoded);
+  response.headers.remove("Content-Encoding");
+  describe_as_recoded(response.headers);
 }
 
 }  // namespace eddy::response_stage
