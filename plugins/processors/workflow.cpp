@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "bloblang/path.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/evaluation/evaluate.hpp"
@@ -77,7 +78,6 @@ struct workflow_processor final : plugin::processor, evaluation::workflow_plan {
   }
 
   void post_parse(const plugin::parse_state& /*whole*/) {
-    tiers_ = arrange().value();
     if (!meta_path.empty()) record_path_ = bloblang::split_path(meta_path).value();
   }
 
@@ -198,7 +198,6 @@ struct workflow_processor final : plugin::processor, evaluation::workflow_plan {
     }
   }
 
-  tiers tiers_;
   bloblang::path record_path_;
 };
 

@@ -152,6 +152,6 @@ bool eddy::config::codec<eddy::evaluation::branch_mapping>::read(const node& sou
                                                                  evaluation::branch_mapping& out,
                                                                  context& ctx) {
   if (!codec<bloblang::mapping>::read(source, out, ctx)) return false;
-  if (!out.empty()) out.paths = bloblang::targets_of(source.text);
+  if (!out.empty()) out.text = source.text;
   return true;
 }

@@ -1,17 +1,17 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "bloblang/config.hpp"
-#include "bloblang/targets.hpp"
 #include "core/config/spec.hpp"
 #include "core/plugin/processor_list.hpp"
 
 namespace eddy::evaluation {
 
-/// A mapping, with the paths from which a `workflow` derives its order.
+/// A mapping with its text, from which a `workflow` derives its order.
 struct branch_mapping : bloblang::mapping {
-  bloblang::targets paths;
+  std::string text;
 };
 
 /// Runs processors on a request built from each message, and maps their result back. The two steps

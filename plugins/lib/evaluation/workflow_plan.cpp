@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 
+#include "bloblang/targets.hpp"
 #include "core/plugin/registry.hpp"
 #include "core/runtime/resources.hpp"
 
@@ -39,14 +40,24 @@ arranged in_given_order(branches_by_name left, const std::vector<std::vector<bra
   return all;
 }
 
+bloblang::targets targets_in(const branch_mapping& mapping) {
+  return mapping.empty() ? bloblang::targets{} : bloblang::targets_of(mapping.text);
+}
+
 arranged in_derived_order(branches_by_name left) {
+  std::map<std::string, bloblang::targets> requests;
+  std::map<std::string, bloblang::targets> results;
+  for (const auto& [name, one] : left) {
+    requests[name] = targets_in(one->request_map);
+    results[name] = targets_in(one->result_map);
+  }
   workflow_plan::tiers all;
   while (!left.empty()) {
     auto& tier = all.emplace_back();
     for (const auto& one : left) {
       const auto is_needed = [&](const auto& other) {
         return other.first != one.first &&
-               one.second->request_map.paths.depends_on(other.second->result_map.paths);
+               requests.at(one.first).depends_on(results.at(other.first));
       };
       if (std::ranges::none_of(left, is_needed)) tier.emplace_back(one.first, *one.second);
     }
@@ -73,9 +84,11 @@ void workflow_plan::describe(config::spec<workflow_plan>& spec) {
   spec.field("order", &self::order,
              "Tiers of branches, as in `[[a, b], [c]]`. If unset, a branch runs after those whose "
              "`result_map` assigns what its `request_map` reads.");
-  spec.check("", [](const self& plan) {
+  spec.check("", [](const self& plan) -> std::optional<std::string> {
     auto made = plan.arrange();
-    return made ? std::nullopt : std::optional{std::move(made.error())};
+    if (!made) return std::move(made.error());
+    plan.tiers_ = std::move(*made);
+    return std::nullopt;
   });
 }
 

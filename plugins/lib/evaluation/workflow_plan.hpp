@@ -29,6 +29,11 @@ struct workflow_plan {
   /// The branches of one tier run at the same time.
   using tiers = std::vector<std::vector<named_branch>>;
 
+ protected:
+  /// Set while the fields are checked.
+  mutable tiers tiers_;
+
+ private:
   /// Fails with what is wrong with the fields.
   tl::expected<tiers, std::string> arrange() const;
 };
