@@ -7,10 +7,10 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <boost/endian/conversion.hpp>
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/encoding/big_endian.hpp"
 
 namespace eddy::formats {
 namespace {
@@ -171,9 +171,7 @@ class length_prefixed_reader final : public record_reader {
     return take_front(rest_, count);
   }
 
-  std::uint32_t number() {
-    return boost::endian::load_big_u32(reinterpret_cast<const unsigned char*>(take(4).data()));
-  }
+  std::uint32_t number() { return from_big_endian32(take(4)); }
 
   std::string_view rest_;
   std::optional<std::uint32_t> left_;
@@ -210,8 +208,7 @@ record_reader_ptr read_length_prefixed(std::string_view bytes) {
 std::string write_length_prefixed(std::span<const std::string_view> parts) {
   std::string out;
   const auto add_number = [&out](std::size_t number) {
-    const auto big = boost::endian::native_to_big(static_cast<std::uint32_t>(number));
-    out.append(reinterpret_cast<const char*>(&big), sizeof big);
+    out += to_big_endian32(static_cast<std::uint32_t>(number));
   };
   add_number(parts.size());
   for (const auto part : parts) {

@@ -8,6 +8,7 @@
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
+#include "core/encoding/big_endian.hpp"
 
 namespace eddy::bloblang {
 namespace {
@@ -70,9 +71,7 @@ outcome keyed_digest(const call& c) {
 
 outcome checksum(const call& c) {
   const auto sum = c.prepared<polynomial>(polynomial_index).checksum(c.text());
-  std::string big_endian;
-  for (const unsigned shift : {24, 16, 8, 0}) big_endian += static_cast<char>(sum >> shift);
-  return value::bytes(big_endian);
+  return value::bytes(to_big_endian32(sum));
 }
 
 // Bento gives these two as decimal digits.

@@ -6,6 +6,7 @@
 
 #include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
+#include "core/encoding/big_endian.hpp"
 #include "core/encoding/percent.hpp"
 
 namespace eddy::grpc {
@@ -126,8 +127,7 @@ unsigned effective_status(unsigned status, const header_block& headers, const pa
 }
 
 std::string frame(std::string_view message) {
-  std::string framed(1, '\0');
-  for (const auto shift : {24U, 16U, 8U, 0U}) framed += static_cast<char>(message.size() >> shift);
+  auto framed = '\0' + to_big_endian32(static_cast<std::uint32_t>(message.size()));
   return framed.append(message);
 }
 

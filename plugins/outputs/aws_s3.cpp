@@ -46,6 +46,7 @@ struct aws_s3 final : plugin::output, s3::bucket_fields, s3::object_fields {
 
   void open(const plugin::output_host& here) override {
     bucket_client = std::make_shared<s3::client>(here.loop, locate(), *here.pipeline.policy);
+    health->open(here);
     std::call_once(limit->made, [&] { limit->permits.emplace(max_in_flight, max_waiting); });
   }
 

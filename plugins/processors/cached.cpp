@@ -6,6 +6,7 @@
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/cache/reservations.hpp"
 #include "plugins/lib/cache/stored_result.hpp"
+#include "plugins/lib/evaluation/arguments.hpp"
 #include "plugins/lib/evaluation/evaluate.hpp"
 #include "plugins/lib/evaluation/pieces.hpp"
 
@@ -121,7 +122,7 @@ struct cached_processor final : plugin::processor {
 
   /// Returns the cache key and TTL for the message, or nullopt if its key is empty.
   result<std::optional<caching::item>> slot_for(const batch& alone) const {
-    auto name = caching::key_of(key, alone, 0);
+    auto name = evaluation::key_of(key, alone, 0);
     if (!name) return fail(evaluation::with_context("key", std::move(name.error())));
     if (!*name) return std::nullopt;
     const auto lifetime = evaluation::duration_of(ttl, alone, 0);

@@ -1,6 +1,7 @@
 #include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/cache/reservations.hpp"
+#include "plugins/lib/evaluation/arguments.hpp"
 #include "plugins/lib/evaluation/evaluate.hpp"
 
 namespace eddy::processors {
@@ -58,7 +59,7 @@ struct dedupe final : plugin::processor {
       const auto i = strategy == keep::first ? n : messages.size() - 1 - n;
       // Never drop an errored message, which would report it as delivered.
       if (has_unhandled_error(messages[i])) return;
-      auto text = caching::key_of(key, messages, i);
+      auto text = evaluation::key_of(key, messages, i);
       if (!text)
         plugin::set_error(messages[i], evaluation::with_context("key", std::move(text.error())),
                           here);

@@ -4,6 +4,7 @@
 #include "core/base/text.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
+#include "plugins/lib/evaluation/arguments.hpp"
 #include "plugins/lib/evaluation/evaluate.hpp"
 #include "plugins/lib/redis/client.hpp"
 
@@ -70,7 +71,8 @@ struct redis_processor final : plugin::processor, redis::client_settings {
 
   void open(const plugin::host& here) override {
     const std::lock_guard lock{shared->mutex};
-    if (!shared->server) shared->server = std::make_shared<redis::client>(*this, here.self.name());
+    if (!shared->server)
+      shared->server = std::make_shared<redis::client>(*this, here.self, here.pipeline);
     server = shared->server;
   }
 
@@ -108,12 +110,8 @@ struct redis_processor final : plugin::processor, redis::client_settings {
   result<redis::command> request_for(const batch& messages, std::size_t index) const {
     const auto name = command.evaluate(messages, index);
     if (!name) return fail(evaluation::with_context("command", name.error()));
-    result<value> arguments = value{};
-    if (!args_mapping.empty()) {
-      arguments = args_mapping.query(messages, index);
-      if (!arguments) return fail(evaluation::with_context("args_mapping", arguments.error()));
-      if (!arguments->is_array()) return fail(fault::processing, "args_mapping must give an array");
-    }
+    const auto arguments = evaluation::arguments_of(args_mapping, messages, index);
+    if (!arguments) return fail(arguments.error());
     if (is_connection_command(*name) || is_blocking_read(*name, arguments->items())) {
       return fail(fault::processing, holds_connection);
     }

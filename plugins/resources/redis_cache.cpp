@@ -37,7 +37,7 @@ struct redis_cache final : caching::reserving_cache, redis::client_settings {
 
   result<void> open(const plugin::identity& self,
                     const plugin::pipeline_context& pipeline) const override {
-    return redis::client::open(*this, self.name()).map([&](std::shared_ptr<redis::client> made) {
+    return redis::client::open(*this, self, pipeline).map([&](std::shared_ptr<redis::client> made) {
       // A test run has separate items, or its keys would count as duplicates after publishing.
       state->is_trial = pipeline.test_observer != nullptr;
       state->prefix =

@@ -23,6 +23,10 @@ if left < 0 then
 end
 return {count, left})";
 
+constexpr metrics::family counted_locally{
+    "eddy_rate_limit_fallbacks_total", metrics::kind::counter,
+    "Requests that a shared rate limit counted locally, because Redis failed."};
+
 struct redis_rate_limit final : plugin::rate_limit, redis::client_settings {
   std::string key;
 
@@ -40,10 +44,11 @@ struct redis_rate_limit final : plugin::rate_limit, redis::client_settings {
   result<void> open(const plugin::identity& self,
                     const plugin::pipeline_context& pipeline) const override {
     state->label = self.name();
+    state->fallbacks = pipeline.meters->add(counted_locally, self.metric_labels());
     state->local = std::make_unique<guards::window_table>(count, interval);
     // A test run must not use up the published pipeline's limit.
     if (pipeline.test_observer) return {};
-    return redis::client::open(*this, self.name()).map([&](std::shared_ptr<redis::client> made) {
+    return redis::client::open(*this, self, pipeline).map([&](std::shared_ptr<redis::client> made) {
       state->server = std::move(made);
     });
   }
@@ -80,6 +85,7 @@ struct redis_rate_limit final : plugin::rate_limit, redis::client_settings {
 
   void note_fallback(const std::string& cause) const {
     const std::lock_guard lock{state->mutex};
+    state->fallbacks.add();
     if (!state->warnings.try_pass()) return;
     state->warned = true;
     log::write(log::level::warn, "a rate limit counts locally, so each replica allows all of it",
@@ -92,6 +98,7 @@ struct redis_rate_limit final : plugin::rate_limit, redis::client_settings {
     std::unique_ptr<guards::window_table> local;
     std::atomic<bool> warned = false;
     std::mutex mutex;
+    metrics::meter fallbacks;
     throttle warnings{std::chrono::seconds{10}};
   };
   std::shared_ptr<opened> state = std::make_shared<opened>();

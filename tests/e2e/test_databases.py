@@ -338,6 +338,7 @@ def test_the_log_quotes_no_value_and_no_password(eddy, postgres):
     wrong = insert(postgres, dsn=postgres.dsn.replace(postgres.PASSWORD, "battery-staple"))
     refused = eddy(storing(wrong), ready=False)
     assert "password authentication failed" in refused.await_log("the database is down")["error"]
+    assert refused.metrics()("eddy_service_down", service="database") == 1
     assert (refused.is_ready(), refused.post("{}").status) == (False, 503)
     assert "battery-staple" not in refused.log
 
@@ -415,7 +416,7 @@ def test_nothing_acknowledged_is_lost_when_the_server_is_killed(eddy, postgres):
         statuses = [response.status for response in load.result()]
     assert set(statuses) <= {200, 502, 503}
     proxy.await_ready()
-    proxy.await_log("the database is back")
+    proxy.await_log("the database is up")
     assert proxy.post('{"id": -2}').status == 200
     assert {n for n, status in enumerate(statuses) if status == 200} | {-2} <= set(ids(postgres))
 

@@ -66,6 +66,28 @@ def test_an_earlier_backlog_drains_without_a_request(eddy, mock_kafka, topics, e
     await_empty(proxy)
 
 
+def test_kills_during_an_outage_do_not_count_against_a_first_record(eddy, mock_kafka, topics):
+    def attempts():
+        return stranded(eddy, "--all")[0]["attempts"]
+
+    mock_kafka.down()
+    before = 0
+    for kills in range(3):
+        proxy = eddy(topics)
+        if kills == 0:
+            assert proxy.post("x", "/c").status == 200
+        # Any other cause would come only after the record had waited for metadata.
+        assert proxy.await_log("output failed")["error"] == "Kafka cannot be reached"
+        eventually(lambda earlier=before: attempts() > earlier, "the journal to note the failure")
+        crash(proxy)
+        before = attempts()
+
+    mock_kafka.up()
+    proxy = eddy(topics)
+    await_bodies(mock_kafka, "c", ["x"])
+    await_empty(proxy)
+
+
 def test_a_reload_hands_a_backlog_to_a_route_that_gets_no_request(eddy, mock_kafka, topics):
     nowhere = [f"127.0.0.1:{free_port()}"]
     proxy = eddy(routed(*[to_kafka(name, addresses=nowhere) for name in "ab"]))

@@ -154,10 +154,12 @@ def test_the_time_of_a_record_can_be_set(eddy, kafka, field, unit):
 
 
 @pytest.mark.parametrize("field", ["timestamp", "timestamp_ms"])
-def test_a_time_of_zero_is_the_time_of_sending(eddy, mock_kafka, field):
+def test_a_time_of_zero_stays_in_1970_and_no_time_is_now(eddy, mock_kafka, field):
     before = int(time.time() * 1000)
-    assert eddy(ARCHIVE, {f"output.kafka.{field}": "${! this.at }"}).post('{"at":0}').status == 200
-    assert written(mock_kafka, 1)[0]["ts"] >= before
+    proxy = eddy(ARCHIVE, {f"output.kafka.{field}": "${! this.at }"})
+    assert [proxy.post(json.dumps({"at": at})).status for at in (0, -1)] == [200, 200]
+    zero, unset = sorted(one["ts"] for one in written(mock_kafka, 2))
+    assert (zero, unset >= before) == (1, True)
 
 
 @pytest.mark.parametrize(

@@ -318,12 +318,25 @@ def test_otherwise_it_goes_aside_in_the_journal(eddy, mock_kafka, upstream, topi
     assert (upstream.bodies[2], upstream.requests[2].headers["Key"]) == ("a", "key")
 
 
+def test_a_record_without_a_time_has_none_in_seconds_either(eddy, mock_kafka):
+    mock_kafka.produce("a", at=-0.001)
+    eddy(mapped("root = [@kafka_timestamp_unix, @kafka_timestamp_unix_ms]", TO_FILE))
+    await_lines(eddy, 1)
+    assert eddy.json_lines("out.txt") == [[-1, -1]]
+
+
 def test_an_idle_consumer_does_not_spin(eddy, mock_kafka):
     mock_kafka.produce("a")
     pid = eddy(TO_FILE, fields(commit_period="1s")).process.pid
     await_lines(eddy, 1)
-    before = cpu_seconds(pid)
-    assert stays(lambda: cpu_seconds(pid) - before < 0.2, seconds=1)
+    eventually(lambda: mock_kafka.committed(mock_kafka.topic) == 1, "the commit")
+
+    # TSan takes 0.3 s of CPU, once, to look up the symbols of a report that it then suppresses.
+    def has_a_quiet_second():
+        before = cpu_seconds(pid)
+        return stays(lambda: cpu_seconds(pid) - before < 0.1, seconds=1)
+
+    eventually(has_a_quiet_second, "the consumer to rest")
 
 
 @pytest.mark.parametrize(
@@ -345,3 +358,25 @@ def test_lint(eddy, given, complaint):
     linted = eddy.lint(f"input: {{kafka: {{addresses: ['localhost:9092'], {given}}}}}")
     assert linted.returncode == 1
     assert complaint in linted.stdout + linted.stderr
+
+
+@pytest.mark.parametrize(
+    ("component", "brokers"), [("kafka", "addresses"), ("kafka_franz", "seed_brokers")]
+)
+def test_lint_reads_certificates_and_keys(eddy, authority, component, brokers):
+    def lint(**tls):
+        settings = {brokers: ["localhost:9092"], "topics": ["a:0"], "tls": tls}
+        return eddy.lint(json.dumps({"input": {component: settings}, "output": {"drop": {}}}))
+
+    own, other = authority.issue(), authority.issue("other")
+    (eddy.folder / "cut.pem").write_text(authority.cert.read_text()[:200])
+    for wrong in (
+        lint(root_cas="junk"),
+        lint(root_cas_file="cut.pem"),
+        lint(client_certs=[{"cert_file": str(own.cert), "key": "secret-junk"}]),
+        lint(client_certs=[{"cert_file": str(own.cert), "key_file": str(other.key)}]),
+    ):
+        said = wrong.stdout + wrong.stderr
+        assert (wrong.returncode, f"{component}.tls" in said, "secret" in said) == (1, True, False)
+    assert lint(root_cas_file=str(authority.cert), client_certs=[own.files]).returncode == 0
+    assert lint(root_cas_file="on-another-machine.pem").returncode == 0

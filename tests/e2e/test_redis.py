@@ -20,6 +20,7 @@ from harness import (
 )
 from harness.redis_server import RedisServer, needs_redis
 from hosting import Host
+from pipelines import under
 
 pytestmark = pytest.mark.xdist_group("redis")
 redis, shared_server = redis_server.redis, redis_server.shared_server
@@ -326,6 +327,8 @@ class TestDedupe:
         assert in_flight.result().status == 200
         assert_problem(proxy.post("during"), 503)
         proxy.await_log("Redis is down")
+        assert proxy.metrics()("eddy_service_down", service="redis", label="seen") == 1
+        assert proxy.is_ready()
         redis.up()
         eventually(lambda: proxy.post("during").status == 200, "recovery")
         proxy.await_log("Redis is up")
@@ -526,3 +529,54 @@ def test_sentinel_leads_to_the_new_master(eddy, start_server):
     master.kill()
     eventually(lambda: run(proxy, "set", "k", "new") == '"OK"', "a failover", timeout=60)
     assert copy.get("k") == b"new"
+
+
+@needs_redis
+def test_an_outage_shows_in_metrics_and_ends_there_without_traffic(eddy, redis):
+    def figures():
+        now = proxy.metrics()
+        return now("eddy_service_down", label="shared"), now("eddy_rate_limit_fallbacks_total")
+
+    proxy = eddy(LIMIT, REDIS=redis.url)
+    assert (proxy.post().status, figures()) == (200, (0, 0))
+    redis.down()
+    assert [proxy.post().status for _ in range(3)] == [200] * 3
+    assert (figures(), proxy.is_ready()) == ((1, 3), True)
+    redis.up()
+    eventually(lambda: figures() == (0, 3), "eddy to notice that Redis is back")
+
+
+@needs_redis
+@pytest.mark.parametrize("secure", [False, True])
+def test_a_sentinel_with_a_password_of_its_own(eddy, start_server, authority, secure):
+    identity, master_port, sentinel_port = authority.issue(), free_port(), free_port()
+    tls = [
+        f"tls-cert-file {identity.cert}",
+        f"tls-key-file {identity.key}",
+        f"tls-ca-cert-file {authority.cert}",
+    ]
+    master = start_server("requirepass master-secret", f"tls-port {master_port}", *tls)
+    sentinel = start_server(
+        "requirepass sentinel-secret",
+        "sentinel auth-pass eddy master-secret",
+        f"tls-port {sentinel_port}",
+        f"tls-replication {'yes' if secure else 'no'}",
+        *tls,
+        sentinel=str(master_port if secure else master.port),
+    )
+    settings = {"kind": "failover", "master": "eddy"}
+    url = f"redis://:master-secret@127.0.0.1:{sentinel_port if secure else sentinel.port}"
+    if secure:
+        own = identity.files
+        settings["tls"] = json.dumps({"root_cas_file": str(authority.cert), "client_certs": [own]})
+
+    def store(**more):
+        proxy = eddy(COMMAND, under("pipeline.processors.0.redis", **settings, **more), REDIS=url)
+        answer = run(proxy, "set", "k", "v")
+        assert "-secret" not in proxy.log + answer
+        return answer
+
+    assert "WRONGPASS" in store()
+    assert "WRONGPASS" in store(sentinel_password="wrong-secret")
+    assert store(sentinel_password="sentinel-secret") == '"OK"'
+    assert master.client(password="master-secret").get("k") == b"v"

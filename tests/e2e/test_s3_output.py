@@ -132,6 +132,7 @@ def test_what_an_operator_can_mend_loses_nothing(eddy, bucket, status, code):
     proxy = start(eddy, bucket, STDIN)
     proxy.feed("kept\n")
     assert code in proxy.await_log("the S3 bucket is down")["error"]
+    assert proxy.metrics()("eddy_service_down", service="s3") == 1
     assert not proxy.is_ready()
     bucket.fault = lambda _: None
     proxy.await_ready()

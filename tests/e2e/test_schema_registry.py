@@ -367,6 +367,22 @@ def test_an_outage_sets_nothing_aside(eddy, scripted, upstream, reply):
     assert "no such schema" in dead["error"]
 
 
+def test_an_outage_shows_in_metrics_and_not_in_readiness(eddy, scripted, upstream):
+    def down():
+        return proxy.metrics()("eddy_service_down", service="schema_registry")
+
+    known, new = (scripted.register(name, ORDER_AVRO) for name in "ab")
+    proxy = converter(eddy, scripted.url)
+    assert (decode(proxy, known).status, decode(proxy, 999).status, down()) == (200, 400, 0)
+    upstream.answer(Reply(500))
+    assert (decode(proxy, new).status, down()) == (502, 1)
+    assert "answered 500" in proxy.await_log("the schema registry is down")["error"]
+    assert (decode(proxy, known).status, proxy.is_ready()) == (200, True)
+    upstream.handler = scripted.answer
+    eventually(lambda: decode(proxy, new).status == 200, "a fetch")
+    assert down() == 0
+
+
 class TestApicurio:
     pytestmark = REAL
 

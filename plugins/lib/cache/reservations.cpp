@@ -22,20 +22,6 @@ const plugin::graph_node* repeater_of(const plugin::graph_node& node) {
 
 }  // namespace
 
-result<std::optional<std::string>> key_of(const bloblang::interpolation& pattern,
-                                          const batch& messages, std::size_t index) {
-  std::string key;
-  bool is_key = pattern.constant().has_value();
-  for (const auto& part : pattern.parts()) {
-    const auto text = part.evaluate(messages, index);
-    if (!text) return fail(text.error());
-    is_key |= !part.literal() && !text->empty() && *text != "null";
-    key += *text;
-  }
-  if (!is_key) return std::nullopt;
-  return key;
-}
-
 void key_reserver::resolve(const plugin::graph_node& here) const {
   *sees_repeats_ |= repeater_of(here) != nullptr;
 }

@@ -1,23 +1,15 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "bloblang/interpolation.hpp"
 #include "core/plugin/lint.hpp"
 #include "plugins/lib/cache/reservation_table.hpp"
 
 /// Reserves cache keys for messages in flight. A key is stored only once its message is delivered,
 /// so the retry of a failed message is not taken for a duplicate.
 namespace eddy::caching {
-
-/// Returns a message's key, or nothing if every query in `pattern` gave null or an empty string.
-/// Messages that lack a key are not duplicates of each other.
-result<std::optional<std::string>> key_of(const bloblang::interpolation& pattern,
-                                          const batch& messages, std::size_t index);
 
 /// Reserves keys for one component, which must forward its `resolve` and `lint` here.
 class key_reserver {

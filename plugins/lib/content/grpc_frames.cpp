@@ -1,6 +1,7 @@
 #include "plugins/lib/content/grpc_frames.hpp"
 
 #include "core/base/text.hpp"
+#include "core/encoding/big_endian.hpp"
 #include "core/encoding/content_coding.hpp"
 
 namespace eddy::content {
@@ -11,8 +12,7 @@ result<std::string_view> grpc_frames::next() {
   if (prefix.size() < prefix_size || (prefix[0] != 0 && prefix[0] != 1)) {
     return fail(fault::invalid, "expected a gRPC message, which starts with a flag and a length");
   }
-  std::size_t size = 0;
-  for (const char byte : prefix.substr(1)) size = (size << 8U) | static_cast<unsigned char>(byte);
+  const auto size = from_big_endian32(prefix.substr(1));
   if (size > rest_.size()) return fail(fault::invalid, "a gRPC message is cut off");
   const auto bytes = take_front(rest_, size);
   return prefix[0] == 0 ? bytes : expand(bytes);

@@ -32,7 +32,8 @@ client::client(shared_state& shared, const connection_fields& fields, statement 
   const std::lock_guard lock{shared.mutex};
   pool_ = shared.connections.lock();
   if (pool_) return;
-  pool_ = std::make_shared<pool>(fields, statement_, how.connections, status_, here);
+  status_->open(here.self, here.pipeline);
+  pool_ = std::make_shared<pool>(fields, statement_, how.connections, status_);
   shared.connections = pool_;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/async/pause.hpp"
+#include "plugins/lib/evaluation/arguments.hpp"
 #include "plugins/lib/evaluation/evaluate.hpp"
 
 namespace eddy::database {
@@ -14,11 +15,7 @@ result<value> arguments_for(const bloblang::mapping& mapping, const batch& messa
                             std::size_t index) {
   // An errored message, such as one whose redaction failed, must not be sent.
   if (has_unhandled_error(messages[index])) return fail(*messages[index].error);
-  if (mapping.empty()) return value{};
-  auto made = mapping.query(messages, index);
-  if (!made) return fail(evaluation::with_context("args_mapping", std::move(made.error())));
-  if (!made->is_array()) return fail(fault::processing, "args_mapping must give an array");
-  return made;
+  return evaluation::arguments_of(mapping, messages, index);
 }
 
 void evaluate_arguments(request& one, const bloblang::mapping& mapping) {

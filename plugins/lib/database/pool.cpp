@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include "core/base/read_file.hpp"
-#include "core/telemetry/pipeline_log.hpp"
 #include "plugins/lib/database/drivers.hpp"
 #include "plugins/lib/scanning/globs.hpp"
 
@@ -35,13 +34,11 @@ bool is_past(instant start, std::optional<duration> limit) {
 }  // namespace
 
 pool::pool(const connection_fields& fields, const statement& what, std::size_t size,
-           std::shared_ptr<health> status, const plugin::host& here)
+           std::shared_ptr<health> status)
     : fields_{fields},
       settings_{fields.dsn, what.text, what.wants_rows, fields.timeout},
       size_{size},
       status_{std::move(status)},
-      pipeline_name_{here.pipeline.name},
-      owner_{here.self},
       init_scripts_{read_init_scripts(fields)},
       slots_{size, max_slot_waiters},
       threads_{static_cast<unsigned>(size)},
@@ -86,7 +83,7 @@ result<pool::pooled> pool::check_out() {
       auto opened = open_another();
       if (opened || open_.used() == 0) return opened;
       // A server that is at its limit of connections still serves those it has.
-      write_log(log::level::warn, "cannot open another connection", &opened.error());
+      status_->log(log::level::warn, "cannot open another connection", &opened.error());
       next_growth_ = from_now(5s);
     }
     if (auto down = status_->failure(); down && open_.used() != 0) return fail(std::move(*down));
@@ -127,7 +124,7 @@ result<void> pool::initialise(session& first) {
     auto ran = first.run_script(init_scripts_.front());
     if (!ran && ran.error().outage) return ran;
     // Another replica may have just created the same table, so the component carries on.
-    if (!ran) write_log(log::level::warn, "an init statement failed", &ran.error());
+    if (!ran) status_->log(log::level::warn, "an init statement failed", &ran.error());
     init_scripts_.erase(init_scripts_.begin());
     if (first.broken()) return fail(outage(fault::unavailable, "an init statement failed"));
   }
@@ -167,20 +164,12 @@ void pool::close_spare() {
 
 void pool::report(const error* failure) {
   if (failure == nullptr) {
-    if (status_->mark_up()) write_log(log::level::info, "the database is back", nullptr);
-  } else if (status_->mark_down(*failure)) {
+    status_->report_reply();
+  } else if (status_->report_down(*failure)) {
     next_growth_ = instant{};
-    write_log(log::level::warn, "the database is down", failure);
     // If only one connection was lost, the outage ends at once.
     wake_monitor_.notify_one();
   }
-}
-
-void pool::write_log(log::level severity, std::string_view text, const error* cause) const {
-  named_values fields{{"path", owner_.path}};
-  if (!owner_.label.empty()) fields.emplace_back("label", owner_.label);
-  if (cause != nullptr) fields.emplace_back("error", cause->summary);
-  log::write_for(pipeline_name_, severity, text, std::move(fields));
 }
 
 }  // namespace eddy::database

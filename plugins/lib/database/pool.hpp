@@ -10,7 +10,6 @@
 
 #include "core/async/semaphore.hpp"
 #include "core/base/usage_counter.hpp"
-#include "core/plugin/host.hpp"
 #include "net/loop/thread_pool.hpp"
 #include "plugins/lib/database/fields.hpp"
 #include "plugins/lib/database/health.hpp"
@@ -26,7 +25,7 @@ class pool {
  public:
   /// Throws if one of the `init_files` cannot be read.
   pool(const connection_fields& fields, const statement& what, std::size_t size,
-       std::shared_ptr<health> status, const plugin::host& here);
+       std::shared_ptr<health> status);
   pool(const pool&) = delete;
   pool& operator=(const pool&) = delete;
   ~pool();
@@ -58,15 +57,11 @@ class pool {
   void probe();
   void close_spare();
   void report(const error* failure);
-  void write_log(log::level severity, std::string_view text, const error* cause) const;
 
   connection_fields fields_;
   session_settings settings_;
   std::size_t size_;
   std::shared_ptr<health> status_;
-  /// Copies, because the pool can outlive its pipeline.
-  std::string pipeline_name_;
-  plugin::identity owner_;
 
   std::mutex init_mutex_;
   /// The scripts that have yet to run.

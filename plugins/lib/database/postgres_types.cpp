@@ -7,25 +7,18 @@
 #include "core/base/text.hpp"
 #include "core/encoding/hex.hpp"
 #include "core/value/json.hpp"
+#include "formats/typed_numbers.hpp"
 #include "plugins/lib/database/values.hpp"
 
 namespace eddy::database::postgres {
 namespace {
 
-/// Returns the integer that JSON such as `2.0` or `1e3` stands for, which PostgreSQL would refuse.
-std::optional<std::int64_t> whole_number_in(const value& argument) {
-  // Within these bounds, a double hides no fraction.
-  constexpr std::size_t longest_text = 16;
-  constexpr double largest = 1e15;
-  if (argument.type() != value::kind::numeral || argument.text().size() > longest_text) return {};
-  const auto number = number_from<double>(argument.text()).value_or(largest);
-  if (std::abs(number) >= largest || number != std::trunc(number)) return {};
-  return static_cast<std::int64_t>(number);
-}
-
 result<std::string> encode_scalar(const value& argument, scalar type) {
-  if (const auto whole = type == scalar::integer ? whole_number_in(argument) : std::nullopt) {
-    return std::to_string(*whole);
+  // PostgreSQL would refuse an integer that is written as `2.0` or `1e3`. A longer numeral may have
+  // a fraction that a double hides.
+  constexpr std::size_t longest_numeral = 16;
+  if (type == scalar::integer && argument.text().size() <= longest_numeral) {
+    if (const auto whole = formats::to_integer(argument)) return std::to_string(*whole);
   }
   if (argument.is_text()) {
     if (type == scalar::bytes) return "\\x" + hex_encode(argument.text());

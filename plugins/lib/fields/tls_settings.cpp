@@ -70,6 +70,18 @@ net::tls_context tls_settings::client_context() const {
   return std::move(*made);
 }
 
+std::optional<std::string> tls_settings::check_pem() const {
+  material loaded;
+  try {
+    loaded = load();
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+  if (loaded.roots.empty() && loaded.identities.empty()) return std::nullopt;
+  const auto made = net::tls_context::client(loaded.verify, loaded.roots, loaded.identities);
+  return made ? std::nullopt : std::optional{made.error().summary};
+}
+
 }  // namespace eddy::fields
 
 namespace eddy::config {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,10 @@ struct tls_settings {
 
   /// Throws std::runtime_error if the settings are unusable.
   net::tls_context client_context() const;
+
+  /// Says what is wrong with the certificates or the key. Files that cannot be read are left to the
+  /// start, since a config may be checked on another machine.
+  std::optional<std::string> check_pem() const;
 };
 
 }  // namespace eddy::fields

@@ -49,6 +49,7 @@ void connection_fields::describe(config::spec<connection_fields>& spec) {
   spec.field("tls", &self::tls, "Connects with TLS.");
   spec.field("sasl", &self::sasl, "Authenticates to the brokers with SASL.");
   spec.check("addresses", &self::check_addresses);
+  spec.check("tls", [](const self& s) { return s.tls.check_pem(); });
 }
 
 std::optional<std::string> connection_fields::check_addresses() const {

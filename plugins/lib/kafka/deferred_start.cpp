@@ -9,9 +9,8 @@
 namespace eddy::kafka {
 namespace {
 
-/// The producers that start with the pipeline: their connection's properties, by all of theirs.
 struct started_producers {
-  std::map<named_values, std::shared_ptr<const named_values>> connections;
+  std::map<named_values, started_producer> by_properties;
 };
 
 bool follows_journal_of_route(const plugin::graph_node& here) {
@@ -27,36 +26,42 @@ bool follows_journal_of_route(const plugin::graph_node& here) {
   return std::ranges::any_of(before, is_route) && std::ranges::any_of(before, stores);
 }
 
-/// Returns null for the first producer with these settings.
-std::shared_ptr<const named_values> connection_of_earlier(plugin::lint_context& found,
-                                                          const connection_fields& connection,
-                                                          const producer_fields& producer) {
+/// Returns an empty result for the first producer with these settings.
+started_producer earlier_producer(plugin::lint_context& found, const connection_fields& connection,
+                                  const producer_fields& producer,
+                                  std::shared_ptr<const producer_status> status) {
   try {
-    const auto own = std::make_shared<const named_values>(connection.properties());
-    auto& known = found.extension<started_producers>().connections;
-    const auto [earlier, first] = known.emplace(producer.settings(*own, {}).properties, own);
-    return first ? nullptr : earlier->second;
+    const started_producer own{std::make_shared<const named_values>(connection.properties()),
+                               std::move(status)};
+    auto& known = found.extension<started_producers>().by_properties;
+    const auto [earlier, first] =
+        known.emplace(producer.settings(*own.connection, {}).properties, own);
+    return first ? started_producer{} : earlier->second;
   } catch (const std::runtime_error&) {
     // The TLS files are unusable, which the start reports.
-    return nullptr;
+    return {};
   }
 }
 
 }  // namespace
 
 void deferred_start::add_place(const plugin::graph_node& here, plugin::lint_context& found,
-                               const connection_fields& connection,
-                               const producer_fields& producer) {
+                               const connection_fields& connection, const producer_fields& producer,
+                               std::shared_ptr<const producer_status> status) {
   if (needed_at_start_) return;
   // Consumers may wait for the topic that the producer creates.
   if (producer.custom_topic_creation.enabled || !follows_journal_of_route(here)) {
-    connection_ = nullptr;
-  } else if (!connection_) {
-    connection_ = connection_of_earlier(found, connection, producer);
+    first_ = {};
+  } else if (!first_.connection) {
+    first_ = earlier_producer(found, connection, producer, std::move(status));
   }
-  needed_at_start_ = !connection_;
+  needed_at_start_ = !first_.connection;
 }
 
-void deferred_start::mark_started() { connect_by_ = from_now(std::chrono::seconds{1}); }
+void deferred_start::mark_started() {
+  // In an outage the first record must fail at once. While it waits, the journal counts each
+  // `kill -9` against it.
+  connect_by_ = first_.status->connected ? from_now(std::chrono::seconds{1}) : instant{};
+}
 
 }  // namespace eddy::kafka

@@ -32,6 +32,7 @@ struct franz_client : Component {
     spec.template include<Component>();
     spec.unsupported({"metadata_max_age"});
     spec.check("seed_brokers", &self::check_addresses);
+    spec.check("tls", [](const self& s) { return s.tls.check_pem(); });
     spec.warn("sasl", "only the first mechanism is tried",
               [](const self& k) { return k.mechanisms.size() < 2; });
   }

@@ -5,6 +5,7 @@
 #include <librdkafka/rdkafka.h>
 
 #include "core/value/json.hpp"
+#include "core/value/member_of.hpp"
 #include "net/http/http_pool.hpp"
 #include "net/loop/event_loop.hpp"
 #include "plugins/lib/fields/tls_settings.hpp"
@@ -22,14 +23,10 @@ constexpr duration longest_token_life = 1h;
 
 value array_of(const auto& texts) { return value::array{texts.begin(), texts.end()}; }
 
-std::string text_under(const value& settings, std::string_view key) {
-  return std::string{settings.find(key)->text()};
-}
-
 http::oauth2_settings oauth2_in(const value& settings) {
-  http::oauth2_settings made{true, text_under(settings, "client_key"),
-                             text_under(settings, "client_secret"),
-                             text_under(settings, "token_url")};
+  http::oauth2_settings made{true, std::string{member_of(settings, "client_key").text()},
+                             std::string{member_of(settings, "client_secret").text()},
+                             std::string{member_of(settings, "token_url").text()}};
   for (const auto& scope : settings.find("scopes")->items()) made.scopes.emplace_back(scope.text());
   for (const auto& param : settings.find("endpoint_params")->members()) {
     auto& list = made.endpoint_params.emplace_back(param.key(), config::node{}).second;
@@ -61,7 +58,7 @@ fetched_token fetch_token(const http::oauth2_settings& settings) {
 }
 
 result<void> set_token(rd_kafka_t* handle, const value& settings) {
-  auto token = text_under(settings, "token");
+  std::string token{member_of(settings, "token").text()};
   auto life = longest_token_life;
   if (token.empty()) {
     const auto fetched = fetch_token(oauth2_in(settings));

@@ -36,18 +36,12 @@ bool is_tombstone(const message& outgoing) {
   return outgoing.body()->tombstone;
 }
 
-void metadata_exclusions::describe(config::spec<metadata_exclusions>& spec) {
-  spec.field("exclude_prefixes", &metadata_exclusions::exclude_prefixes,
-             "Metadata keys that start with one of these prefixes do not become headers.");
-}
-
 header_list header_fields::headers_of(const message& outgoing) const {
   const auto excluded = [&](std::string_view key) {
-    const auto starts = [key](const std::string& prefix) { return key.starts_with(prefix); };
     // A caller must not be able to shadow a header that the config fixes.
     const auto fixes = [key](const auto& fixed) { return fixed.first == key; };
     if (inclusions && inclusions->test(key) == http::key_filter::match::none) return true;
-    return key == request_id_header || std::ranges::any_of(exclusions.exclude_prefixes, starts) ||
+    return key == request_id_header || exclusions.excludes(key) ||
            std::ranges::any_of(static_headers, fixes);
   };
   const auto entries = outgoing.meta.entries();

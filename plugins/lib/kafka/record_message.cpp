@@ -53,7 +53,8 @@ message message_of(const fetched_record& record, std::shared_ptr<const exchange>
   builtin("kafka_lag", record.lag);
   builtin("kafka_offset", record.offset);
   builtin("kafka_partition", record.from->name.number);
-  builtin("kafka_timestamp_unix", record.timestamp_ms / 1000);
+  // -1 means that the record has no timestamp, and must not become the start of 1970.
+  builtin("kafka_timestamp_unix", record.timestamp_ms < 0 ? -1 : record.timestamp_ms / 1000);
   builtin(naming.timestamp_ms_key, record.timestamp_ms);
   builtin("kafka_tombstone_message", record.body->tombstone);
   builtin("kafka_topic", record.from->name.topic);

@@ -1,5 +1,6 @@
 #include "plugins/lib/kafka/record_output.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -20,13 +21,13 @@ constexpr const char* time_rule =
 
 /// Parses a record timestamp and multiplies it by `unit` to get milliseconds. Returns nullopt if it
 /// is invalid. Empty text and Kafka's -1 ("no timestamp") give 0, for which librdkafka uses the
-/// time of sending.
+/// time of sending. So the start of 1970 gives 1, the nearest time that librdkafka can write.
 std::optional<std::int64_t> milliseconds_of(std::string_view text, double unit) {
   constexpr double year_10000 = 253'402'300'800'000;
   if (text.empty() || text == "-1") return 0;
   const auto milliseconds = std::round(number_from<double>(text).value_or(-1) * unit);
   if (milliseconds < 0 || milliseconds >= year_10000) return std::nullopt;
-  return static_cast<std::int64_t>(milliseconds);
+  return std::max<std::int64_t>(static_cast<std::int64_t>(milliseconds), 1);
 }
 
 }  // namespace
@@ -86,7 +87,7 @@ plugin::output_traits record_output::traits() const {
 }
 
 void record_output::lint(const plugin::graph_node& here, plugin::lint_context& found) const {
-  if (!propagate_response) deferred->add_place(here, found, *this, *this);
+  if (!propagate_response) deferred->add_place(here, found, *this, *this, status);
 }
 
 std::optional<error> record_output::refusal(const batch* messages) const {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/encoding/big_endian.hpp"
 #include "plugins/lib/http_client/error_response.hpp"
 #include "plugins/lib/http_client/status.hpp"
 
@@ -33,12 +34,10 @@ bool is_end_to_end(std::string_view name) {
 result<std::optional<std::int32_t>> reply_partition(const fetched_record& request) {
   const auto bytes = request.header(reply_partition_header);
   if (!bytes) return std::nullopt;
-  std::uint32_t number = 0;
-  for (const char byte : *bytes) number = number << 8U | static_cast<unsigned char>(byte);
-  if (bytes->size() != sizeof(number) || !std::in_range<std::int32_t>(number)) {
+  if (bytes->size() != 4 || !std::in_range<std::int32_t>(from_big_endian32(*bytes))) {
     return fail(fault::invalid, "kafka_replyPartition is not a partition's number in four bytes");
   }
-  return static_cast<std::int32_t>(number);
+  return static_cast<std::int32_t>(from_big_endian32(*bytes));
 }
 
 /// Classifies a worker's status in the same way as an HTTP upstream's.

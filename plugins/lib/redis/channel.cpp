@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "core/telemetry/log.hpp"
-
 namespace eddy::redis {
 namespace {
 
@@ -11,25 +9,17 @@ constexpr std::chrono::milliseconds probe_interval{250};
 
 }  // namespace
 
-result<void> health::may_connect() {
-  const std::lock_guard lock{mutex_};
-  if (!down_) return {};
-  if (clock::now() < next_probe_) return fail(fault::unavailable, cause_);
-  next_probe_ = never;
-  return {};
+result<void> service::may_connect() {
+  const auto cause = health.failure();
+  if (!cause) return {};
+  auto due = next_probe.load();
+  if (clock::now() >= due && next_probe.compare_exchange_strong(due, never)) return {};
+  return fail(fault::unavailable, cause->summary);
 }
 
-void health::report_success() {
-  const std::lock_guard lock{mutex_};
-  if (down_.exchange(false)) log::write(log::level::info, "Redis is up", {{"label", component_}});
-}
-
-void health::report_failure(const error& cause) {
-  const std::lock_guard lock{mutex_};
-  cause_ = cause.summary;
-  next_probe_ = from_now(probe_interval);
-  if (down_.exchange(true)) return;
-  log::write(log::level::error, "Redis is down", {{"label", component_}, {"error", cause_}});
+void service::report_failure(const error& cause) {
+  next_probe = from_now(probe_interval);
+  health.report_down(cause);
 }
 
 std::shared_ptr<channel> channel::of(const std::shared_ptr<service>& shared, scheduler& loop) {
@@ -50,13 +40,16 @@ void channel::keep(std::shared_ptr<channel> self, scheduler& loop) {
   loop.after(std::chrono::seconds{1}, [self = std::move(self), &loop] {
     const bool busy =
         !self->waiting_.empty() || (self->connection_ && !self->connection_->is_idle());
-    if (busy || !self->service_->retired) keep(self, loop);
+    const bool retired = self->service_->retired;
+    // The reply does not matter, because opening the connection reports to the service.
+    if (!busy && !retired && self->service_->health.is_down()) self->send({"PING"});
+    if (busy || !retired) keep(self, loop);
   });
 }
 
 future<reply> channel::send(const command& request) {
   if (connection_ && connection_->is_open()) return connection_->send(request);
-  if (auto allowed = service_->state.may_connect(); !allowed) {
+  if (auto allowed = service_->may_connect(); !allowed) {
     return ready_future<reply>(fail(std::move(allowed.error())));
   }
   auto answer = waiting_.emplace_back(request, promise<reply>{}).second.get_future();
@@ -69,14 +62,14 @@ detached channel::connect(std::shared_ptr<channel> self) {
   const auto made = co_await dialing;
   const auto waiting = std::exchange(self->waiting_, {});
   if (!made) {
-    self->service_->state.report_failure(made.error());
+    self->service_->report_failure(made.error());
     for (const auto& [request, answered] : waiting) answered.set(fail(made.error()));
     co_return;
   }
-  self->service_->state.report_success();
+  self->service_->health.report_up();
   self->connection_ = *made;
   (*made)->on_failure = [shared = self->service_](const error& cause) {
-    shared->state.report_failure(cause);
+    shared->report_failure(cause);
   };
   for (const auto& [request, answered] : waiting) (*made)->send(request, answered);
 }

@@ -2,46 +2,31 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
-#include <string>
 #include <utility>
 #include <vector>
 
+#include "plugins/lib/health/service_health.hpp"
 #include "plugins/lib/redis/dialer.hpp"
 
 namespace eddy::redis {
 
-/// A circuit breaker for one component's Redis, which all shards share. It logs each change.
-class health {
- public:
-  explicit health(std::string component) : component_{std::move(component)} {}
-
-  bool is_down() const { return down_.load(std::memory_order_relaxed); }
-  /// Fails while Redis is down, except for one caller at a time, who must report how it fared.
-  result<void> may_connect();
-  void report_success();
-  void report_failure(const error& cause);
-
- private:
-  std::string component_;
-  std::atomic<bool> down_ = false;
-  std::mutex mutex_;
-  std::string cause_;
-  instant next_probe_;
-};
-
 /// What the shards of one component share.
 struct service {
-  service(target where, std::string component)
-      : to{std::move(where)}, state{std::move(component)} {}
+  explicit service(target where) : to{std::move(where)} {}
+
+  /// Fails while Redis is down, except for one caller at a time, who must report how it fared.
+  result<void> may_connect();
+  void report_failure(const error& cause);
 
   target to;
-  health state;
+  service_health health{{"Redis", "redis"}};
+  std::atomic<instant> next_probe{};
   /// Set when the component is gone, so that the shards close their connections.
   std::atomic<bool> retired = false;
 };
 
-/// One shard's way to a service. It connects when there is a command to send.
+/// One shard's way to a service. It connects when there is a command to send, and once a
+/// second while Redis is down, so that an idle component notices its return.
 ///
 /// Its loop owns it, because a socket must be closed on its own shard, and a resource may be
 /// destroyed on any thread.

@@ -12,6 +12,9 @@ namespace {
 target target_of(const client_settings& settings) {
   target made{.servers = parse_urls(settings.url).value(), .timeout = settings.timeout};
   if (settings.deployment == client_settings::topology::failover) made.master = settings.master;
+  made.sentinel_account = settings.sentinel_password.empty()
+                              ? made.servers.account
+                              : login{settings.sentinel_username, settings.sentinel_password};
   if (made.servers.secure || settings.tls.enabled) made.tls = settings.tls.client_context();
   return made;
 }
@@ -43,21 +46,25 @@ class client::background_loop final : private executor {
   std::thread thread_{[this] { loop_.run(); }};
 };
 
-client::client(const client_settings& settings, std::string component)
-    : service_{std::make_shared<service>(target_of(settings), std::move(component))} {}
+client::client(const client_settings& settings, const plugin::identity& owner,
+               const plugin::pipeline_context& pipeline)
+    : service_{std::make_shared<service>(target_of(settings))} {
+  service_->health.open(owner, pipeline);
+}
 
 client::~client() { service_->retired = true; }
 
 result<std::shared_ptr<client>> client::open(const client_settings& settings,
-                                             const std::string& component) {
+                                             const plugin::identity& owner,
+                                             const plugin::pipeline_context& pipeline) {
   try {
-    return std::make_shared<client>(settings, component);
+    return std::make_shared<client>(settings, owner, pipeline);
   } catch (const std::runtime_error& thrown) {
-    return fail(fault::unavailable, component + ": " + thrown.what());
+    return fail(fault::unavailable, owner.name() + ": " + thrown.what());
   }
 }
 
-bool client::is_down() const { return service_->state.is_down(); }
+bool client::is_down() const { return service_->health.is_down(); }
 
 future<reply> client::send(const command& request, scheduler& loop) const {
   return channel::of(service_, loop)->send(request);

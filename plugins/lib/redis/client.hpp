@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/plugin/host.hpp"
 #include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/redis/protocol.hpp"
 #include "plugins/lib/redis/settings.hpp"
@@ -28,15 +29,17 @@ struct retry_rules {
 /// from any thread.
 class client {
  public:
-  /// `component` names it in the log. Throws std::runtime_error if the TLS settings are unusable.
-  client(const client_settings& settings, std::string component);
+  /// Throws std::runtime_error if the TLS settings are unusable.
+  client(const client_settings& settings, const plugin::identity& owner,
+         const plugin::pipeline_context& pipeline);
   client(const client&) = delete;
   client& operator=(const client&) = delete;
   ~client();
 
   /// As the constructor, but returns the error.
   static result<std::shared_ptr<client>> open(const client_settings& settings,
-                                              const std::string& component);
+                                              const plugin::identity& owner,
+                                              const plugin::pipeline_context& pipeline);
 
   /// Commands that are sent from one shard run in order. While Redis is down, they fail at once.
   future<reply> send(const command& request, scheduler& loop) const;

@@ -15,13 +15,12 @@ tl::unexpected<error> failed_at(const net::host_port& address, const error& caus
                           quotes ? cause.summary : cause.reason()));
 }
 
-}  // namespace
-
-command dialer::auth() const {
-  const auto& servers = to_->servers;
-  if (servers.user.empty()) return {"AUTH", servers.password};
-  return {"AUTH", servers.user, servers.password};
+command auth_as(const login& account) {
+  if (account.user.empty()) return {"AUTH", account.password};
+  return {"AUTH", account.user, account.password};
 }
+
+}  // namespace
 
 future<dialer::opened> dialer::connect(net::host_port address) {
   const net::origin server{.secure = to_->tls.has_value(), .address = std::move(address)};
@@ -39,7 +38,7 @@ future<dialer::opened> dialer::log_in(net::host_port address) {
   auto& server = **made;
   const auto& servers = to_->servers;
   std::vector<future<reply>> steps;
-  if (!servers.password.empty()) steps.push_back(server.send(auth()));
+  if (!servers.account.password.empty()) steps.push_back(server.send(auth_as(servers.account)));
   if (servers.database != 0) {
     steps.push_back(server.send({"SELECT", std::to_string(servers.database)}));
   }
@@ -69,9 +68,9 @@ future<result<net::host_port>> dialer::ask_sentinel(net::host_port address) {
   const command question{"SENTINEL", "get-master-addr-by-name", to_->master};
   auto asking = (*sentinel)->send(question);
   auto named = co_await asking;
-  // The URL's password is the master's. A Sentinel gets it only if it asks for one.
-  if (!named && error_code(named.error()) == "NOAUTH" && !to_->servers.password.empty()) {
-    asking = (*sentinel)->send(auth());
+  // The password may be the master's, so a Sentinel gets it only if it asks for one.
+  if (!named && error_code(named.error()) == "NOAUTH" && !to_->sentinel_account.password.empty()) {
+    asking = (*sentinel)->send(auth_as(to_->sentinel_account));
     named = co_await asking;
     if (named) {
       asking = (*sentinel)->send(question);

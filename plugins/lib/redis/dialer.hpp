@@ -15,6 +15,7 @@ struct target {
   endpoints servers;
   /// The master's name, if `servers` are Sentinels.
   std::string master;
+  login sentinel_account;
   std::optional<net::tls_context> tls;
   duration timeout{};
 };
@@ -33,7 +34,6 @@ class dialer {
   future<opened> connect(net::host_port address);
   future<opened> log_in(net::host_port address);
   future<result<net::host_port>> ask_sentinel(net::host_port address);
-  command auth() const;
 
   const target* to_;
   net::connector sockets_;

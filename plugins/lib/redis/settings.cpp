@@ -12,8 +12,7 @@ result<void> read_credentials(std::string_view userinfo, endpoints& out) {
   take_front(userinfo, 1);
   const auto password = percent_decode(userinfo);
   if (!user || !password) return fail(fault::invalid, "write a % in the password as %25");
-  out.user = *user;
-  out.password = *password;
+  out.account = {*user, *password};
   return {};
 }
 
@@ -69,6 +68,9 @@ void client_settings::describe(config::spec<client_settings>& spec) {
                 {"cluster", topology::cluster},
                 {"failover", topology::failover}});
   spec.field("master", &self::master, "With `kind: failover`, the master's name in Sentinel.");
+  spec.field("sentinel_username", &self::sentinel_username, "The Sentinels' ACL user, if any.");
+  spec.field("sentinel_password", &self::sentinel_password,
+             "The Sentinels' password, if it is not the master's.");
   spec.field("tls", &self::tls, "TLS settings, for Sentinels too.");
   spec.field("timeout", &self::timeout,
              "How long Redis may take to connect or to answer before it counts as down.")
@@ -79,11 +81,15 @@ void client_settings::describe(config::spec<client_settings>& spec) {
     if (parsed) return std::nullopt;
     return parsed.error().summary;
   });
+  spec.check("tls", [](const self& s) { return s.tls.check_pem(); });
   spec.warn("url", "only the first URL is used; the others need kind: failover", [](const self& s) {
     return s.deployment != topology::simple || split_list(s.url, ',').size() <= 1;
   });
   spec.require("kind", "eddy does not support Redis Cluster; use one server, or Sentinel",
                [](const self& s) { return s.deployment != topology::cluster; });
+  spec.require("sentinel_username", "needs a sentinel_password", [](const self& s) {
+    return s.sentinel_username.empty() || !s.sentinel_password.empty();
+  });
   spec.require("master", "is required with kind: failover", [](const self& s) {
     return s.deployment != topology::failover || !s.master.empty();
   });

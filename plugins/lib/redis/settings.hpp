@@ -10,13 +10,18 @@
 
 namespace eddy::redis {
 
+struct login {
+  /// Empty for the default user.
+  std::string user;
+  std::string password;
+};
+
 /// What a `url` field says.
 struct endpoints {
   /// The server, or its Sentinels.
   std::vector<net::host_port> addresses;
   bool secure = false;
-  std::string user;
-  std::string password;
+  login account;
   std::uint32_t database = 0;
 };
 
@@ -31,6 +36,8 @@ struct client_settings {
   std::string url;
   topology deployment = topology::simple;
   std::string master;
+  std::string sentinel_username;
+  std::string sentinel_password;
   fields::tls_settings tls;
   duration timeout = std::chrono::seconds{2};
 

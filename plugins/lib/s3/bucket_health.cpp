@@ -16,14 +16,14 @@ struct bucket_health::probe {
   /// Whether its output has ended. Another copy of the output may then take over.
   bool ended() const {
     if (!through.expired()) return false;
-    health->down_ = false;
+    health->state_.forget_failure();
     health->probing_ = false;
     return true;
   }
 };
 
 std::optional<error> bucket_health::refusal() const {
-  if (!down_) return std::nullopt;
+  if (!state_.is_down()) return std::nullopt;
   return error{fault::unavailable, "the S3 bucket is down"};
 }
 
@@ -41,16 +41,11 @@ detached bucket_health::run(probe next) {
   const auto answer = co_await sending;
   if (next.ended()) co_return;
 
-  const bool down = !answer && answer.error().outage;
-  const bool was_down = next.health->down_.exchange(down);
-  if (down) {
-    if (!was_down) {
-      next.here->log(log::level::error, "the S3 bucket is down", nullptr,
-                     {{"error", answer.error().summary}});
-    }
+  if (!answer && answer.error().outage) {
+    next.health->state_.report_down(answer.error());
     next.here->loop.after(probe_interval, [next] { run(next); });
   } else {
-    if (was_down) next.here->log(log::level::info, "the S3 bucket is up again");
+    next.health->state_.report_up();
     next.health->probing_ = false;
   }
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/plugin/host.hpp"
+#include "plugins/lib/health/service_health.hpp"
 #include "plugins/lib/s3/client.hpp"
 
 namespace eddy::s3 {
@@ -14,6 +15,8 @@ namespace eddy::s3 {
 /// Only a probe of eddy's own decides that, so that no message can make others be refused.
 class bucket_health : public std::enable_shared_from_this<bucket_health> {
  public:
+  void open(const plugin::host& here) { state_.open(here.self, here.pipeline); }
+
   std::optional<error> refusal() const;
 
   /// Probes the bucket until it responds well or `through` ends, unless a probe is running.
@@ -25,7 +28,7 @@ class bucket_health : public std::enable_shared_from_this<bucket_health> {
 
   static detached run(probe next);
 
-  std::atomic<bool> down_ = false;
+  service_health state_{{"the S3 bucket", "s3"}};
   std::atomic<bool> probing_ = false;
 };
 

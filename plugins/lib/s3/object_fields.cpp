@@ -11,8 +11,9 @@
 
 #include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
+#include "core/encoding/big_endian.hpp"
 #include "core/encoding/percent.hpp"
-#include "plugins/lib/cache/reservations.hpp"
+#include "plugins/lib/evaluation/arguments.hpp"
 
 namespace eddy::s3 {
 namespace {
@@ -29,9 +30,7 @@ template <std::uint32_t Polynomial>
 std::string crc_bytes(std::string_view bytes) {
   boost::crc_optimal<32, Polynomial, 0xffffffff, 0xffffffff, true, true> crc;
   crc.process_bytes(bytes.data(), bytes.size());
-  const auto sum = crc.checksum();
-  return {static_cast<char>(sum >> 24U), static_cast<char>(sum >> 16U),
-          static_cast<char>(sum >> 8U), static_cast<char>(sum)};
+  return to_big_endian32(crc.checksum());
 }
 
 std::string sha1_bytes(std::string_view bytes) {
@@ -85,11 +84,6 @@ bool is_storage_class(std::string_view name) {
 
 void add_storage_class(std::string_view name, header_block& headers) {
   if (!name.empty() && name != "STANDARD") headers.add("x-amz-storage-class", name);
-}
-
-void metadata_filter::describe(config::spec<metadata_filter>& spec) {
-  spec.field("exclude_prefixes", &metadata_filter::exclude_prefixes,
-             "Metadata keys that start with one of these prefixes are not stored.");
 }
 
 void object_fields::describe(config::spec<object_fields>& spec) {
@@ -147,7 +141,7 @@ result<request> object_fields::upload_of(const batch& messages, std::size_t inde
 
 result<std::string> object_fields::key_of(const batch& messages, std::size_t index) const {
   if (!path) return unique_key();
-  const auto name = caching::key_of(*path, messages, index);
+  const auto name = evaluation::key_of(*path, messages, index);
   if (!name) return fail(name.error());
   // Messages that lack their key would all overwrite one object.
   if (!*name) return fail(fault::invalid, "every query in the object's path gave null or nothing");
@@ -211,10 +205,8 @@ void object_fields::add_metadata(const message& one, header_block& headers) cons
   // S3 ignores letter case, so a caller's `Tenant` must give way to the config's `tenant`.
   std::map<std::string, const meta_entry*> chosen;
   for (const auto& entry : one.meta.entries()) {
-    const auto excludes = [&](const std::string& prefix) { return entry.key.starts_with(prefix); };
     if (entry.credential || !entry.may_be_header() || entry.key.empty() ||
-        entry.content.is_null() || describes_transfer(entry) ||
-        std::ranges::any_of(metadata.exclude_prefixes, excludes)) {
+        entry.content.is_null() || describes_transfer(entry) || metadata.excludes(entry.key)) {
       continue;
     }
     auto& holder = chosen["x-amz-meta-" + ascii_lower(percent_encode(entry.key))];

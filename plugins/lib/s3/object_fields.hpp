@@ -4,6 +4,7 @@
 #include <string>
 
 #include "plugins/lib/fields/interpolated.hpp"
+#include "plugins/lib/fields/metadata_exclusions.hpp"
 #include "plugins/lib/s3/client.hpp"
 
 namespace eddy::s3 {
@@ -17,12 +18,6 @@ inline constexpr const char* storage_class_rule =
 /// Adds the header for a storage class, unless it is the default.
 void add_storage_class(std::string_view name, header_block& headers);
 
-struct metadata_filter {
-  std::vector<std::string> exclude_prefixes;
-
-  static void describe(config::spec<metadata_filter>& spec);
-};
-
 /// The fields of the `aws_s3` output that turn a message into an object.
 struct object_fields {
   std::optional<bloblang::interpolation> path;
@@ -33,7 +28,7 @@ struct object_fields {
   bloblang::interpolation content_disposition;
   bloblang::interpolation content_language;
   bloblang::interpolation website_redirect_location;
-  metadata_filter metadata;
+  fields::metadata_exclusions metadata;
   bloblang::interpolation storage_class;
   std::string kms_key_id;
   std::string server_side_encryption;

@@ -7,6 +7,7 @@
 
 #include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
+#include "core/value/member_of.hpp"
 #include "formats/xml.hpp"
 
 namespace eddy::s3 {
@@ -52,11 +53,6 @@ known_code look_up(std::string_view code, unsigned status) {
   return {{}, overloaded ? culprit::bucket : culprit::unknown, {}};
 }
 
-std::string_view child_text(const value& element, std::string_view name) {
-  const auto* child = element.is_object() ? element.find(name) : nullptr;
-  return child != nullptr && child->is_string() ? child->text() : std::string_view{};
-}
-
 /// The rest of an error's body can quote the key and the signed headers, so only this is logged.
 std::string error_code(std::string_view body) {
   constexpr std::size_t max_body_bytes = std::size_t{64} << 10U;
@@ -64,7 +60,7 @@ std::string error_code(std::string_view body) {
   const auto document = xml::parse(body.substr(0, max_body_bytes), max_xml_depth);
   const auto* root = document ? document->find("Error") : nullptr;
   if (root == nullptr) return {};
-  return std::string{child_text(*root, "Code").substr(0, max_code_bytes)};
+  return std::string{member_of(*root, "Code").text().substr(0, max_code_bytes)};
 }
 
 }  // namespace
@@ -93,12 +89,13 @@ result<listing> listing::parse(std::string_view text) {
   listing page;
   if (const auto* contents = root->find("Contents")) {
     for (const auto& one : contents->is_array() ? contents->items() : std::span{contents, 1}) {
-      page.objects.push_back({std::string{child_text(one, "Key")},
-                              number_from<std::uint64_t>(child_text(one, "Size")).value_or(0)});
+      page.objects.push_back(
+          {std::string{member_of(one, "Key").text()},
+           number_from<std::uint64_t>(member_of(one, "Size").text()).value_or(0)});
     }
   }
-  if (child_text(*root, "IsTruncated") == "true") {
-    page.continuation_token = child_text(*root, "NextContinuationToken");
+  if (member_of(*root, "IsTruncated").text() == "true") {
+    page.continuation_token = member_of(*root, "NextContinuationToken").text();
     if (page.continuation_token.empty()) {
       return fail(fault::delivery, "the listing is cut short, and has no continuation token");
     }

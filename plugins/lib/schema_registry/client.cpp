@@ -7,6 +7,7 @@
 #include "core/base/number_text.hpp"
 #include "core/encoding/percent.hpp"
 #include "core/value/json.hpp"
+#include "core/value/member_of.hpp"
 #include "plugins/lib/http_client/request_builder.hpp"
 #include "plugins/lib/http_server/service_call.hpp"
 
@@ -20,15 +21,10 @@ constexpr std::chrono::seconds fetch_timeout{10};
 constexpr std::size_t max_references = 100;
 constexpr std::size_t max_schema_bytes = std::size_t{4} << 20U;
 
-std::string text_at(const value& document, std::string_view key) {
-  const auto* found = document.find(key);
-  return found == nullptr || found->is_null() ? "" : to_text(*found);
-}
-
 /// Only the registry's own codes, such as 40403, say that a schema is unknown. A plain 404 is more
 /// likely a wrong `url`, which must not turn every message into a dead letter.
 error failure_of(unsigned status, const value& answer) {
-  const auto code = number_from<unsigned>(text_at(answer, "error_code")).value_or(0);
+  const auto code = number_from<unsigned>(to_text(member_of(answer, "error_code"))).value_or(0);
   if ((status == 404 || status == 422) && code / 100 == status) {
     return {fault::invalid, "the schema registry has no such schema"};
   }
@@ -53,6 +49,7 @@ void settings::describe(config::spec<settings>& spec) {
     const auto url = net::parse_url(s.url);
     return url && url->target.find('?') == std::string::npos;
   });
+  spec.check("tls", [](const self& s) { return s.tls.check_pem(); });
   spec.require("jwt", "both this and basic_auth set Authorization; enable one",
                [](const self& s) { return !s.jwt.enabled || !s.basic_auth.enabled; });
 }
@@ -128,12 +125,13 @@ future<result<void>> client::add_references(fetching& state, value referrer) con
   const auto* list = referrer.find("references");
   if (list == nullptr) co_return result<void>{};
   for (const auto& one : list->items()) {
-    const auto name = text_at(one, "name");
+    const std::string name{member_of(one, "name").text()};
     if (!state.seen.insert(name).second) continue;
     if (state.seen.size() > max_references) {
       co_return fail(fault::refused, "the schema has over 100 references");
     }
-    const auto path = path_of_version(text_at(one, "subject"), text_at(one, "version"));
+    const auto path =
+        path_of_version(member_of(one, "subject").text(), to_text(member_of(one, "version")));
     if (!path) co_return fail(fault::refused, "a reference of the schema has no valid subject");
     auto getting = get(state, *path);
     const auto answer = co_await getting;
@@ -143,7 +141,7 @@ future<result<void>> client::add_references(fetching& state, value referrer) con
     if (!answer) co_return fail(answer.error());
     auto adding = add_references(state, *answer);
     if (auto added = co_await adding; !added) co_return added;
-    state.references.emplace_back(name, text_at(*answer, "schema"));
+    state.references.emplace_back(name, std::string{member_of(*answer, "schema").text()});
   }
   co_return result<void>{};
 }
@@ -154,13 +152,15 @@ future<result<registered_schema>> client::fetch(std::string path, const plugin::
   auto getting = get(state, path);
   const auto answer = co_await getting;
   if (!answer) co_return fail(answer.error());
-  const auto id = number_from<std::uint32_t>(
-      path.starts_with(id_prefix) ? path.substr(id_prefix.size()) : text_at(*answer, "id"));
+  const auto id =
+      number_from<std::uint32_t>(path.starts_with(id_prefix) ? path.substr(id_prefix.size())
+                                                             : to_text(member_of(*answer, "id")));
   if (!id) co_return fail(fault::delivery, "the schema registry's answer holds no ID");
   auto adding = add_references(state, *answer);
   const auto added = co_await adding;
   if (!added) co_return fail(added.error());
-  registered_schema found{*id, text_at(*answer, "schemaType"), text_at(*answer, "schema"),
+  registered_schema found{*id, std::string{member_of(*answer, "schemaType").text()},
+                          std::string{member_of(*answer, "schema").text()},
                           std::move(state.references)};
   if (found.type.empty()) found.type = "AVRO";
   co_return found;

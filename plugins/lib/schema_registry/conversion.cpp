@@ -14,9 +14,10 @@ error about_schema(error cause, const std::string& path) {
 
 }  // namespace
 
-void conversion::open(const plugin::host& /*here*/) {
+void conversion::open(const plugin::host& here) {
   const std::lock_guard lock{shared_->opening};
-  if (!shared_->schemas) shared_->schemas = std::make_shared<schema_cache>(*this, schema_life());
+  if (!shared_->schemas)
+    shared_->schemas = std::make_shared<schema_cache>(*this, schema_life(), here);
 }
 
 future<result<void>> conversion::process(delivery& job, const plugin::host& here) {

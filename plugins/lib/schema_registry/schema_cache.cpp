@@ -18,10 +18,13 @@ constexpr duration pause_after_failure = 50ms;
 
 }  // namespace
 
-schema_cache::schema_cache(const settings& chosen, std::optional<duration> refresh_period)
+schema_cache::schema_cache(const settings& chosen, std::optional<duration> refresh_period,
+                           const plugin::host& here)
     : client_{chosen},
       style_{chosen.avro_raw_json ? avro::unions::raw : avro::unions::wrapped},
-      refresh_period_{refresh_period} {}
+      refresh_period_{refresh_period} {
+  health_.open(here.self, here.pipeline);
+}
 
 future<lookup> schema_cache::find(const std::string& path, const exchange& call,
                                   const plugin::host& here) {
@@ -114,6 +117,12 @@ future<result<registered_schema>> schema_cache::fetch_in_turn(const std::string&
     outage_.reset();
     if (!source && source.error().outage) outage_ = source.error();
     outage_seen_ = clock::now();
+  }
+  // A permanent failure is the registry's answer about one schema.
+  if (source || source.error().permanent()) {
+    health_.report_up();
+  } else {
+    health_.report_down(source.error());
   }
   if (!source) co_await sleep(here.loop, pause_after_failure);
   co_return source;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/async/semaphore.hpp"
+#include "plugins/lib/health/service_health.hpp"
 #include "plugins/lib/schema_registry/client.hpp"
 
 namespace eddy::schema_registry {
@@ -20,7 +21,8 @@ class schema_cache : public std::enable_shared_from_this<schema_cache> {
  public:
   /// A schema that is older than `refresh_period` is fetched again in the background. Throws as
   /// `client` does.
-  schema_cache(const settings& chosen, std::optional<duration> refresh_period);
+  schema_cache(const settings& chosen, std::optional<duration> refresh_period,
+               const plugin::host& here);
 
   /// Waits only if the schema is not cached. Concurrent misses share one fetch.
   future<lookup> find(const std::string& path, const exchange& call, const plugin::host& here);
@@ -53,6 +55,7 @@ class schema_cache : public std::enable_shared_from_this<schema_cache> {
   client client_;
   avro::unions style_;
   std::optional<duration> refresh_period_;
+  service_health health_{{"the schema registry", "schema_registry"}};
   /// Limits the fetches of different schemas.
   semaphore fetches_{4, 256};
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/encoding/big_endian.hpp"
 #include "core/encoding/percent.hpp"
 #include "formats/json_schema.hpp"
 #include "formats/protobuf.hpp"
@@ -173,9 +174,7 @@ result<std::uint32_t> schema_id_of(const message& encoded) {
   if (bytes->size() < header_size || (*bytes)[0] != 0 || ((*bytes)[1] & 0x80) != 0) {
     return fail(fault::invalid, "the message does not start with a zero byte and a schema ID");
   }
-  std::uint32_t id = 0;
-  for (const char byte : bytes->substr(1, 4)) id = (id << 8U) | static_cast<unsigned char>(byte);
-  return id;
+  return from_big_endian32(bytes->substr(1));
 }
 
 compiled_serde serde::compile(const registered_schema& schema, avro::unions style) {
@@ -188,8 +187,7 @@ compiled_serde serde::compile(const registered_schema& schema, avro::unions styl
 result<void> serde::encode(const message& plain, batch& out) const {
   const auto document = plain.json();
   if (!document) return fail(document.error());
-  std::string bytes(1, '\0');
-  for (const auto shift : {24U, 16U, 8U, 0U}) bytes += static_cast<char>(id_ >> shift);
+  auto bytes = '\0' + to_big_endian32(id_);
   return append_data(plain, **document, bytes).map([&] {
     auto& made = out.emplace_back(plain);
     made.set_body(make_payload(plain.meta, std::move(bytes), "application/octet-stream"));
