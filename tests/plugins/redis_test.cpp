@@ -32,8 +32,8 @@ TEST(RedisUrl, EachSentinelHasAnAddress) {
   const auto parsed = parse_urls("redis://[::1], tcp://:7000/,rediss://u:a@b%2C@host/4").value();
   const std::vector<net::host_port> expected{{"::1", 6379}, {"localhost", 7000}, {"host", 6379}};
   EXPECT_EQ(parsed.addresses, expected);
-  EXPECT_EQ(parsed.user, "u");
-  EXPECT_EQ(parsed.password, "a@b,");
+  EXPECT_EQ(parsed.account.user, "u");
+  EXPECT_EQ(parsed.account.password, "a@b,");
   EXPECT_EQ(parsed.database, 4U);
   EXPECT_TRUE(parsed.secure);
 }

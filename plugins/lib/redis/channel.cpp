@@ -1,6 +1,7 @@
 #include "plugins/lib/redis/channel.hpp"
 
 #include <map>
+#include <tuple>
 
 namespace eddy::redis {
 namespace {
@@ -42,7 +43,7 @@ void channel::keep(std::shared_ptr<channel> self, scheduler& loop) {
         !self->waiting_.empty() || (self->connection_ && !self->connection_->is_idle());
     const bool retired = self->service_->retired;
     // The reply does not matter, because opening the connection reports to the service.
-    if (!busy && !retired && self->service_->health.is_down()) self->send({"PING"});
+    if (!busy && !retired && self->service_->health.is_down()) std::ignore = self->send({"PING"});
     if (busy || !retired) keep(self, loop);
   });
 }
