@@ -68,6 +68,7 @@ class output_actor final : public shard_actor, plugin::child_outputs {
 
   future<outcome> send(std::size_t child, delivery job) override {
     job.processed = false;
+    job.sent_by = &plan_.id;
     return correlator_.send(children_.at(child), std::move(job)).ended;
   }
 

@@ -4,6 +4,7 @@
 #include "actors/dead_letters.hpp"
 #include "actors/runtime/shard.hpp"
 #include "core/message/exchange_state.hpp"
+#include "core/observe/step_scope.hpp"
 #include "core/runtime/retry_scheduler.hpp"
 
 namespace eddy::actors {
@@ -127,6 +128,7 @@ class source_actor final : public shard_actor {
   detached deliver_and_acknowledge(delivery job) {
     ++in_flight_;
     job.number_messages();
+    auto step = observe::step_scope::of_source(job, host_, *source_);
     auto ended = co_await deliver_with_retries(job);
     const auto origin = job.origin;
     if (ended.failure &&
@@ -135,6 +137,7 @@ class source_actor final : public shard_actor {
       co_await keeping;
       ended.failure->state = disposal::set_aside;
     }
+    step.end(ended, *source_);
     try {
       if (origin->has_state()) co_await origin->state().completion.run(!ended.failure, loop());
       auto acknowledging = source_->acknowledge(std::move(job), std::move(ended), host_);

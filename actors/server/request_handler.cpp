@@ -2,9 +2,12 @@
 
 #include "actors/server/final_response.hpp"
 #include "actors/server/refusals.hpp"
+#include "core/base/recycled.hpp"
 #include "core/message/body_stream.hpp"
 #include "core/message/exchange_state.hpp"
 #include "core/message/limited_body.hpp"
+#include "core/message/upstream_usage.hpp"
+#include "core/observe/recorder.hpp"
 #include "core/plugin/http_route.hpp"
 #include "net/http/grpc_reply.hpp"
 #include "net/http/problem.hpp"
@@ -72,6 +75,21 @@ future<std::optional<http_response>> check_body(std::shared_ptr<const payload>& 
   co_return co_await route.recall(guards, *body);
 }
 
+void start_observing(exchange& call, const request_meters& meters) {
+  if (meters.has_access_log()) call.upstream = make_recycled<upstream_usage>();
+  if (const auto input = meters.host(); observe::is_watched(input)) {
+    observe::recorder::attach(call, input, nullptr);
+  }
+}
+
+[[gnu::cold]] void end_observing(observe::recorder& recorder, const mounted_route* mounted,
+                                 unsigned status, std::optional<grpc::code> grpc_status) {
+  observe::attribute_list known;
+  if (mounted != nullptr) known.emplace_back("http.route", mounted->route->path.text());
+  if (grpc_status) known.emplace_back("rpc.grpc.status_code", static_cast<unsigned>(*grpc_status));
+  recorder.end_input(status, known);
+}
+
 }  // namespace
 
 request_handler::request_handler(scheduler& loop, correlator& deliveries,
@@ -97,7 +115,10 @@ future<void> request_handler::handle(route_table& routes, const std::shared_ptr<
   usage_counter::reservation slot;
   http_response response;
   header_block from_guards;
-  if (auto no_room = mounted != nullptr ? admit(*mounted, *call, slot) : std::nullopt) {
+  auto& meters = mounted != nullptr ? mounted->meters : routes.unrouted;
+  const auto no_room = mounted != nullptr ? admit(*mounted, *call, slot) : std::nullopt;
+  if (found.service == nullptr) start_observing(*call, meters);
+  if (no_room) {
     response = overloaded(*no_room, *mounted, *call);
   } else if (auto local = local_response(found, *call)) {
     response = std::move(*local);
@@ -118,12 +139,16 @@ future<void> request_handler::handle(route_table& routes, const std::shared_ptr<
   }
 
   const auto status = response.status;
+  if (call->recorder && !hung_up_) call->recorder->note_response(response);
   std::optional<grpc::code> grpc_status;
   auto responding = call->request->grpc ? respond_to_grpc(std::move(response), grpc_status)
                                         : respond(std::move(response));
   const auto sent = co_await responding;
 
-  auto& meters = mounted != nullptr ? mounted->meters : routes.unrouted;
+  if (call->recorder) {
+    if (!sent) call->recorder->note_failure(sent.error());
+    end_observing(*call->recorder, mounted, hung_up_ ? hung_up_status : status, grpc_status);
+  }
   if (!sent) {
     meters.host().log(log::level::error, "response cut short", call.get(),
                       {{"error", sent.error().summary}});
@@ -174,6 +199,7 @@ std::optional<error> request_handler::admit(const mounted_route& mounted, exchan
 http_response request_handler::overloaded(const error& cause, const mounted_route& mounted,
                                           const exchange& call) {
   stream_.drain();
+  if (call.recorder) call.recorder->note_failure(cause);
   return net::failure_reply(cause, call, mounted.meters.host());
 }
 
@@ -208,6 +234,7 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
   if (mounted.refusals) offer_preview(route, *call, guards.response_headers);
   delivery job{call};
   job.messages.emplace_back(std::move(*body), metadata{call});
+  if (call->recorder) call->recorder->note_received(std::array{&std::as_const(job.messages[0])});
   auto sent = deliveries_.send(mounted.entry, std::move(job));
   waiting_ = {call.get(), sent.number, route.timeout, guards.remember != nullptr};
   deadline_.set(std::min(call->deadline.load(), call->request->deadline));
@@ -217,6 +244,7 @@ future<http_response> request_handler::run_pipeline(mounted_route& mounted,
   deadline_.cancel();
   waiting_.reset();
   call->send_informational = nullptr;
+  if (call->recorder && ended.failed_outright()) call->recorder->note_failure(*ended.failure);
   if (const auto status = std::exchange(cancelled_with_, std::nullopt)) {
     co_return net::failure_reply(*status, *ended.failure, *call, input);
   }

@@ -24,6 +24,7 @@ class request_meters {
 
   /// `runs` may be null, and must outlive this.
   void keep_runs_in(recent_runs* runs) { runs_ = runs; }
+  bool has_access_log() const { return access_log_ != nullptr; }
 
   void count_received() const { received_.add(); }
   void count_answered(const answered_request& ended);

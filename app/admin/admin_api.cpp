@@ -131,7 +131,7 @@ future<result<void>> admin_api::open(bool reuse_port) {
   // A dead-letter output is required, but never used: failures go back to the waiting caller.
   config.error_handling.dead_letter = config.output;
 
-  auto& deployed = host_.runner.add(std::move(config), {});
+  auto& deployed = host_.runner.add(std::move(config), {.observable = false});
   deployment* const none = nullptr;
   auto opening = host_.runner.open(deployed, {}, none);
   auto opened = co_await opening;

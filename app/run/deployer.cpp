@@ -108,7 +108,7 @@ std::shared_ptr<plugin::pipeline_context> deployer::context_for(const settings& 
                    .policy = &policy,
                    .meters = std::move(shared.meters),
                    .kept_outputs = config.kept_outputs,
-                   .test_observer = std::move(shared.test_observer)};
+                   .test_run = shared.test_record != nullptr};
   if (config.keeps_dead_letters) {
     made->context.components = std::make_shared<plugin::component_index>();
   }
@@ -119,7 +119,13 @@ deployment& deployer::add(settings config, shared_state shared) {
   auto& next = deployments_.emplace_back();
   next.config = std::move(config);
   next.revision = ++last_revision_;
-  auto context = context_for(next.config, std::move(shared));
+  auto context = context_for(next.config, shared);
+  if (shared.observable) {
+    auto info = std::make_shared<observe::pipeline_info>(
+        observe::pipeline_info{context->name, context->policy->credentials, next.config.secrets});
+    context->observer = std::make_shared<observe::pipeline_observer>(
+        observe::pipeline_observer{std::move(info), std::move(shared.test_record)});
+  }
   context->abort = [this, failure = next.failure,
                     secrets = next.config.secrets](const std::string& reason) {
     failure->set(secrets->redact(reason));

@@ -11,6 +11,7 @@
 #include "app/options.hpp"
 #include "app/run/deployment.hpp"
 #include "app/run/drain_timeout.hpp"
+#include "core/observe/subscriber.hpp"
 
 namespace eddy::app {
 
@@ -32,7 +33,10 @@ class deployer {
   struct shared_state {
     std::shared_ptr<metrics::registry> meters = std::make_shared<metrics::registry>();
     std::shared_ptr<memory_budget> memory = std::make_shared<memory_budget>();
-    decltype(plugin::pipeline_context::test_observer) test_observer;
+    /// Set only for a test run, whose exchanges no other subscriber sees.
+    std::shared_ptr<observe::subscriber> test_record;
+    /// False for the admin API, whose requests carry its token and whole configs.
+    bool observable = true;
   };
 
   explicit deployer(const run_options& options);

@@ -151,7 +151,7 @@ future<test_run_report> run_draft_test(deployer& runner, settings draft, test_ru
 
   const auto record = std::make_shared<test_run_record>(draft, std::move(secrets));
   deployer::shared_state isolated;
-  isolated.test_observer = std::bind_front(&test_run_record::on_log_line, record);
+  isolated.test_record = record;
   auto& deployed = runner.add(std::move(draft), std::move(isolated));
   auto opening = runner.open_without_listeners(deployed);
   if (const auto opened = co_await opening; !opened) {

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t max_nodes_shown = 500;
 constexpr std::size_t max_messages_shown = 10;
+constexpr std::size_t max_bytes_kept = std::size_t{64} << 20U;
 
 /// Whether the component itself, and not one nested in it, makes a response of its messages.
 bool responds_with_message(const plugin::component& instance) {
@@ -36,48 +37,55 @@ void test_run_record::find_destinations(const plugin::output_plan& output) {
   for (const auto* child : output.prototype->children()) find_destinations(*child);
 }
 
-value test_run_record::describe(const message& one) const {
-  if (one.streams()) return "(a stream, which this node did not read)";
+value test_run_record::describe(const observe::body_snapshot& body) const {
+  if (body.streamed) return "(a stream, which this node did not read)";
+  if (!body.kept) return "(not shown, since the test's messages are too large)";
+  const message one{body.kept, metadata{}};
   const auto content = one.content();
   return content ? secrets_.excerpt(*content) : "(" + content.error().summary + ")";
 }
 
-void test_run_record::on_log_line(const plugin::identity& node, const plugin::component& instance,
-                                  const batch& messages, const error* failure) {
+std::optional<observe::content_limits> test_run_record::wants(const exchange& /*origin*/,
+                                                              const plugin::host& /*input*/) {
+  return observe::content_limits{max_messages_shown, max_bytes_kept, max_bytes_kept};
+}
+
+void test_run_record::on_step(const observe::recording& so_far, const observe::step& ended,
+                              const plugin::component& instance) {
   const std::lock_guard lock{mutex_};
+  const auto& node = ended.node;
   const auto name = fmt::format("{} ({})", node.name(), node.type);
   const auto record_failure = [&](const std::string& culprit, const error& cause) {
     if (failure_.empty()) failure_ = culprit + " failed: " + secrets_.excerpt(cause.summary);
   };
-  const error* shown_failure = failure;
-  value::array shown;
-  for (const auto& one : messages) {
-    if (shown.size() < max_messages_shown) shown.push_back(describe(one));
-    if (!one.error) continue;
-    const auto [errored, fresh] = error_sources_.emplace(one.error, name);
-    if (fresh && shown_failure == nullptr) shown_failure = one.error.get();
-    if (!one.error_routed && (failure != nullptr || destinations_.contains(node.path))) {
-      record_failure(errored->second, *one.error);
-    }
+  const error* shown_failure = ended.failure ? &*ended.failure : nullptr;
+  for (const auto& cause : {ended.raised, ended.unhandled}) {
+    const bool fresh = cause && error_sources_.emplace(cause, name).second;
+    if (fresh && shown_failure == nullptr) shown_failure = cause.get();
   }
-  if (failure != nullptr) record_failure(name, *failure);
-  const bool answers = responds_with_message(instance);
-  reached_end_ |= answers || (!messages.empty() && destinations_.contains(node.path));
+  const bool is_destination = destinations_.contains(node.path);
+  if (ended.unhandled && (ended.failure || is_destination)) {
+    record_failure(error_sources_[ended.unhandled], *ended.unhandled);
+  }
+  if (ended.failure) record_failure(name, *ended.failure);
+
+  const auto& [count, messages] =
+      ended.kind == observe::step_kind::output ? ended.before : ended.after;
+  reached_end_ |= responds_with_message(instance) || (count != 0 && is_destination);
   if (nodes_.size() == max_nodes_shown) return;
-  // A processor that answers the caller and stores the messages passes none on.
-  const bool responded = answers && messages.empty() && instance.backlog().has_value();
+  value::array shown;
+  for (const auto& one : messages) shown.push_back(describe(one.body));
   value::object result{
       {"node", node.name()},
+      {"path", node.path},
       {"type", node.type},
-      {"count", messages.size()},
+      {"count", count},
       {"messages", std::move(shown)},
       {"error",
        shown_failure != nullptr ? value{secrets_.excerpt(shown_failure->reason())} : value{}}};
   // Keep the nodes that ran before the response first. A message from the journal can reach a later
   // node before the node that stored it has returned.
-  const auto* origin = messages.empty() ? nullptr : messages.front().meta.origin();
-  const bool early = origin != nullptr ? origin->caller_waits()
-                                       : responded || before_response_ == std::ssize(nodes_);
+  const bool early = so_far.from == sender::caller;
   nodes_.emplace(early ? nodes_.begin() + before_response_++ : nodes_.end(), std::move(result));
 }
 

@@ -7,6 +7,7 @@
 
 #include "app/config/settings.hpp"
 #include "app/serve/redactor.hpp"
+#include "core/observe/subscriber.hpp"
 #include "core/plugin/component.hpp"
 
 namespace eddy::app {
@@ -15,13 +16,15 @@ namespace eddy::app {
 ///
 /// A processor's error that the config handles, as with `catch`, is shown but does not fail the
 /// run.
-class test_run_record {
+class test_run_record final : public observe::subscriber {
  public:
   test_run_record(const settings& draft, redactor secrets);
 
-  /// The pipeline's `test_observer`.
-  void on_log_line(const plugin::identity& node, const plugin::component& instance,
-                   const batch& messages, const error* failure);
+  std::optional<observe::content_limits> wants(const exchange& origin,
+                                               const plugin::host& input) override;
+  /// It takes steps as they end, because a message that is being retried never finishes.
+  void on_step(const observe::recording& so_far, const observe::step& ended,
+               const plugin::component& instance) override;
 
   /// Returns the first failure that fails the run, or an empty string.
   std::string failure() const;
@@ -31,7 +34,7 @@ class test_run_record {
 
  private:
   void find_destinations(const plugin::output_plan& output);
-  value describe(const message& one) const;
+  value describe(const observe::body_snapshot& body) const;
 
   redactor secrets_;
   /// The config paths of the outputs that are destinations.

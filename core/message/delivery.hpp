@@ -74,10 +74,16 @@ struct delivery {
   eddy::receipts receipts;
   /// Set once it is `processed`, if each of several sent messages needs an outcome of its own.
   std::shared_ptr<eddy::lineage> lineage;
+  /// The output that passed it on, if any. The observer nests the following steps in that output's.
+  const plugin::identity* sent_by = nullptr;
 
   /// Returns an empty delivery that is sent on the same terms.
   delivery without_messages() const {
-    return {origin, {}, std::nullopt, parent_recovers, processed, {}, nullptr, terms};
+    return {.origin = origin,
+            .parent_recovers = parent_recovers,
+            .processed = processed,
+            .terms = terms,
+            .sent_by = sent_by};
   }
 
   /// Call it before each processor runs.

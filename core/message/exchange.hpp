@@ -17,14 +17,20 @@
 #include "core/http/credentials.hpp"
 #include "core/http/http_request.hpp"
 #include "core/message/owned_keys.hpp"
+#include "core/telemetry/trace_context.hpp"
 
 namespace eddy {
 
 class backlog_entry;
 class exchange_state;
+class upstream_usage;
 class value;
 struct http_response;
 struct outcome;
+
+namespace observe {
+class recorder;
+}  // namespace observe
 
 namespace plugin {
 class cache;
@@ -143,6 +149,25 @@ struct exchange {
   std::function<http_response(outcome&& ended)> preview_response;
   /// Keeps the pipeline from stopping while any message of this exchange is in it.
   usage_counter::reservation unfinished;
+
+  // An input sets these four before it sends the messages, and they never change afterwards.
+  /// With a tracer, the input's span. Before that is started, a stored message's parent span.
+  mutable trace_context trace;
+  /// Null unless the exchange is observed.
+  mutable std::shared_ptr<observe::recorder> recorder;
+  /// For a batch: whether the exchange of any of its messages is observed.
+  mutable bool has_observed_members = false;
+  /// Null unless the request goes to an access log.
+  std::shared_ptr<upstream_usage> upstream;
+
+  bool observed() const { return recorder || has_observed_members; }
+
+  /// Makes the work that is done for this exchange part of the trace and recording of `original`.
+  void observe_as(const exchange& original) {
+    trace = original.trace;
+    recorder = original.recorder;
+    has_observed_members = original.has_observed_members;
+  }
 
   bool caller_waits() const { return from == sender::caller; }
 

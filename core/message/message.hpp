@@ -50,6 +50,9 @@ class message {
   /// Replaces the body with `application/json`, which is serialised when it is first needed.
   void set_json(value document);
 
+  /// The document of `set_json`, until it is serialised. Otherwise null.
+  const value* unwritten_json() const { return body_ || !json_ ? nullptr : &*json_; }
+
   /// Keeps the body, but makes `json` return `document` instead of parsing it.
   void read_as(value document) { json_ = std::move(document); }
 

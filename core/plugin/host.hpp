@@ -12,6 +12,10 @@
 #include "core/telemetry/log.hpp"
 #include "core/telemetry/metrics.hpp"
 
+namespace eddy::observe {
+struct pipeline_observer;
+}  // namespace eddy::observe
+
 /// What the runtime gives a plugin: its event loop, its pipeline and its own name.
 namespace eddy::plugin {
 
@@ -43,11 +47,10 @@ struct pipeline_context {
   /// Stops the pipeline with an error. For when nothing more can be delivered. Safe from any
   /// thread.
   std::function<void(const std::string& reason)> abort;
-  /// Set only during a test run, which has its own journal entries. It is called from any shard
-  /// with what each processor passed on, or each output was given, and the failure if any.
-  std::function<void(const identity& node, const component& instance, const batch& messages,
-                     const error* failure)>
-      test_observer;
+  /// Null if its exchanges are never observed, like those of the admin API.
+  std::shared_ptr<const observe::pipeline_observer> observer;
+  /// Whether this is a test run, which has its own journal entries and cache keys.
+  bool test_run = false;
 };
 
 /// The surroundings of one running copy of a component. The host outlives the copy.

@@ -88,6 +88,13 @@ class source : public input {
     co_return;
   }
 
+  /// Describes a message that it has read, by OpenTelemetry's semantic conventions. The names must
+  /// be string literals. Called only for an exchange that is observed.
+  virtual std::vector<std::pair<std::string_view, value>> span_attributes(
+      const message& /*read*/) const {
+    return {};
+  }
+
   /// Asks the source to end soon. `read` should still return what it has already taken from
   /// outside.
   virtual void stop() = 0;

@@ -105,6 +105,7 @@ std::shared_ptr<const exchange> apart_from_batch(const exchange& model) {
   own->on_failure = model.on_failure;
   own->lane = model.lane;
   own->request = model.request;
+  own->observe_as(model);
   own->admitted = model.admitted.load();
   own->unfinished = model.unfinished.take_another();
   return own;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/message/backlog_entry.hpp"
+#include "core/observe/step_scope.hpp"
 #include "core/plugin/buffer_stage.hpp"
 
 namespace eddy::plugin {
@@ -104,8 +105,7 @@ future<outcome> hosted_output::attempt(delivery&& job) {
   const bool several = job.messages.size() > 1;
   const auto start = clock::now();
   auto earlier_answer = std::exchange(job.answer, std::nullopt);
-  const auto& test_observer = host_.pipeline.test_observer;
-  const auto given = test_observer ? job.messages : batch{};
+  auto step = observe::step_scope::of_output(job, host_);
   outcome ended;
   try {
     std::ptrdiff_t count = 0;
@@ -116,9 +116,7 @@ future<outcome> hosted_output::attempt(delivery&& job) {
     ended = outcome::failed({fault::processing, thrown.what()});
   }
   latency_.observe(clock::now() - start);
-  if (test_observer) {
-    test_observer(host_.self, *plugin_, given, ended.failure ? &*ended.failure : nullptr);
-  }
+  step.end(ended, *plugin_);
   if (ended.failure) {
     // An errored message is at fault itself.
     const bool as_one = several && ended.by_message.empty() && !ended.failure->source;

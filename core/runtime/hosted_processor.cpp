@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/message/exchange_state.hpp"
+#include "core/observe/step_scope.hpp"
 #include "core/plugin/processor_list.hpp"
 #include "core/runtime/batch_results.hpp"
 
@@ -51,8 +52,9 @@ bool is_per_message(const processor_plan& plan) {
 }  // namespace
 
 hosted_processor::hosted_processor(const processor_plan& plan, scheduler& loop,
-                                   const pipeline_context& pipeline)
+                                   const pipeline_context& pipeline, const identity* parent)
     : host_{loop, pipeline, plan.id},
+      parent_{parent},
       prototype_{plan.prototype.get()},
       plugin_{plan.instantiate()},
       needs_{plugin_->needs()},
@@ -115,7 +117,7 @@ future<result<void>> hosted_processor::resume(delivery& job) {
 future<result<void>> hosted_processor::process_batches(delivery& job) {
   std::optional<response> answer;
   for (auto& one : job.take_batches()) {
-    delivery part{job.origin, std::move(one)};
+    delivery part{.origin = job.origin, .messages = std::move(one), .sent_by = job.sent_by};
     auto processed = co_await process_batch(part);
     if (!processed) co_return processed;
     for (auto& made : part.take_batches()) job.add_batch(std::move(made));
@@ -126,11 +128,16 @@ future<result<void>> hosted_processor::process_batches(delivery& job) {
 }
 
 future<result<void>> hosted_processor::process_batch(delivery& job) {
+  observe::step_scope step;
   try {
     if (!prepared(job.messages, needs_)) {
       auto ready = co_await prepare(job.messages, needs_, host_.loop);
-      if (!ready) co_return ready;
+      if (!ready) {
+        observe::step_scope::of_processor(job, host_, parent_).end(job, ready, *plugin_);
+        co_return ready;
+      }
     }
+    step = observe::step_scope::of_processor(job, host_, parent_);
     const auto start = clock::now();
     const message_count before{job};
     received_.add(before.all);
@@ -145,12 +152,7 @@ future<result<void>> hosted_processor::process_batch(delivery& job) {
       job.origin->merged = true;
     errors_.add(std::max<std::int64_t>(0, after.errored - before.errored));
     latency_.observe(clock::now() - start);
-    if (const auto& test_observer = host_.pipeline.test_observer) {
-      test_observer(host_.self, *plugin_, job.messages, processed ? nullptr : &processed.error());
-      for (const auto& later : job.extra_batches) {
-        test_observer(host_.self, *plugin_, later, nullptr);
-      }
-    }
+    step.end(job, processed, *plugin_);
     if (keeps_output_ && processed) {
       processed = co_await prepare(job.messages, body_use::whole, host_.loop);
       auto& state = job.origin->state();
@@ -159,7 +161,9 @@ future<result<void>> hosted_processor::process_batch(delivery& job) {
     }
     co_return processed;
   } catch (const std::exception& thrown) {
-    co_return fail(fault::processing, host_.self.name() + ": " + thrown.what());
+    result<void> failed = fail(fault::processing, host_.self.name() + ": " + thrown.what());
+    step.end(job, failed, *plugin_);
+    co_return failed;
   }
 }
 

@@ -12,7 +12,9 @@ namespace eddy::plugin {
 /// the failure of that one delivery.
 class hosted_processor {
  public:
-  hosted_processor(const processor_plan& plan, scheduler& loop, const pipeline_context& pipeline);
+  /// `parent` is the component that it is nested in, if any.
+  hosted_processor(const processor_plan& plan, scheduler& loop, const pipeline_context& pipeline,
+                   const identity* parent = nullptr);
 
   /// Processes each batch of `job`. If `job.resume_after` is set, skips everything up to and
   /// including that processor.
@@ -37,6 +39,7 @@ class hosted_processor {
   future<result<void>> resume(delivery& job);
 
   host host_;
+  const identity* parent_;
   const processor* prototype_;
   std::unique_ptr<processor> plugin_;
   body_use needs_;

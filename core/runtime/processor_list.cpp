@@ -6,7 +6,8 @@ namespace eddy::plugin {
 
 void processor_list::open(const host& parent) {
   for (const auto& plan : plans) {
-    running.push_back(std::make_shared<hosted_processor>(plan, parent.loop, parent.pipeline));
+    running.push_back(
+        std::make_shared<hosted_processor>(plan, parent.loop, parent.pipeline, &parent.self));
   }
 }
 

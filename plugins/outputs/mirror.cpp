@@ -166,6 +166,7 @@ struct mirror final : plugin::output {
     origin->policy = &shared->policy;
     origin->from = sender::mirror;
     origin->request = original.request;
+    origin->observe_as(*job.messages.front().meta.origin());
     origin->unfinished = original.unfinished.take_another();
 
     auto copies = job.messages;

@@ -39,7 +39,7 @@ struct redis_cache final : caching::reserving_cache, redis::client_settings {
                     const plugin::pipeline_context& pipeline) const override {
     return redis::client::open(*this, self, pipeline).map([&](std::shared_ptr<redis::client> made) {
       // A test run has separate items, or its keys would count as duplicates after publishing.
-      state->is_trial = pipeline.test_observer != nullptr;
+      state->is_trial = pipeline.test_run;
       state->prefix =
           state->is_trial ? prefix + "trial-" + request_id::next().text() + ':' : prefix;
       state->held = std::make_shared<redis::leases>(made, reservations(), state->prefix, lease);

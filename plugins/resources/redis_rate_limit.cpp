@@ -47,7 +47,7 @@ struct redis_rate_limit final : plugin::rate_limit, redis::client_settings {
     state->fallbacks = pipeline.meters->add(counted_locally, self.metric_labels());
     state->local = std::make_unique<guards::window_table>(count, interval);
     // A test run must not use up the published pipeline's limit.
-    if (pipeline.test_observer) return {};
+    if (pipeline.test_run) return {};
     return redis::client::open(*this, self, pipeline).map([&](std::shared_ptr<redis::client> made) {
       state->server = std::move(made);
     });

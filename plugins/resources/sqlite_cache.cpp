@@ -26,11 +26,11 @@ struct sqlite_cache final : caching::basic_cache {
     try {
       const auto file = path.empty() ? pipeline.data_dir / "cache.db" : std::filesystem::path{path};
       // A test run has separate items, or its keys would count as duplicates after publishing.
-      const auto label = pipeline.test_observer ? self.label + " (trial)" : self.label;
+      const auto label = pipeline.test_run ? self.label + " (trial)" : self.label;
       opened->writer = std::make_shared<caching::item_database>(file, pipeline.name, label);
       opened->reader = std::make_shared<caching::item_database>(file, pipeline.name, label);
       share_reservations(file.string() + '\n' + pipeline.name + '\n' + label);
-      if (!pipeline.test_observer) return {};
+      if (!pipeline.test_run) return {};
       // Clear the items of earlier test runs. This is safe, because they run one at a time.
       return opened->writer->run([&] {
         opened->writer->erase_all();

@@ -81,6 +81,7 @@ delivery batch_sender::combine(members& all, const std::shared_ptr<exchange>& or
     origin->deadline = std::max(origin->deadline.load(), own.deadline.load());
     origin->members += std::max(own.members, 1U);
     if (own.merged) origin->merged = true;
+    if (own.observed()) origin->has_observed_members = true;
   }
   for (auto& one : all) {
     const auto& own = *one.job.origin;

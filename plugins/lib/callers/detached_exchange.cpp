@@ -28,6 +28,7 @@ std::shared_ptr<exchange> exchange_like(const exchange& model) {
 std::shared_ptr<exchange> detached_exchange_for(const exchange& original) {
   auto made = exchange_like(original);
   made->unfinished = original.unfinished.take_another();
+  made->observe_as(original);
   return made;
 }
 
@@ -41,6 +42,9 @@ void detach(std::span<message> messages, const exchange& like, std::optional<std
       latest->lane = lane.value_or(own.lane);
       latest->request = own.request;
       latest->claims = own.claims;
+      latest->trace = own.trace;
+      latest->upstream = own.upstream;
+      if (like.observed()) latest->recorder = own.recorder;
     }
     one.meta.rebind(latest);
   }

@@ -15,7 +15,7 @@ std::shared_ptr<exchange> detached_exchange_for(const exchange& original);
 
 /// Moves each message to a new exchange that has the message's own ID and request, and the deadline
 /// and retry settings of `like`. These exchanges do not keep the pipeline alive. Without a `lane`,
-/// each message keeps its own.
+/// each message keeps its own. A message stays in its recording only if `like` is observed.
 void detach(std::span<message> messages, const exchange& like,
             std::optional<std::uint64_t> lane = std::nullopt);
 

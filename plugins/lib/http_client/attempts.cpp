@@ -53,7 +53,12 @@ void update_grpc_timeout(const exchange& origin, header_block& headers, bool& fo
 
 client::attempts::attempts(const client& owner, const outgoing_request& outgoing,
                            const exchange& origin, response_use use, const plugin::host& here)
-    : client_{owner}, outgoing_{outgoing}, exchange_{origin}, use_{use}, here_{here} {}
+    : client_{owner},
+      outgoing_{outgoing},
+      exchange_{origin},
+      use_{use},
+      here_{here},
+      observed_{origin, here.self, outgoing.propagates_trace} {}
 
 instant client::attempts::deadline() const {
   // A streamed upload extends the exchange's deadline. The attempt's is extended by as much.
@@ -172,8 +177,10 @@ future<attempt_result> client::attempts::try_servers() {
       ++member->unanswered;
       shared.servers->start_watching(*member, client_.pool_, here_);
     }
+    observed_.begin_attempt(server, request);
     auto calling = client_.pool_->call(server, outgoing_.request, std::move(options));
     auto received = co_await calling;
+    observed_.end_attempt(received);
     if (member != nullptr) --member->unanswered;
     if (grpc_stream) exchange_.relays_grpc_stream = false;
     client_.in_flight_meter_.add(-1);
@@ -234,8 +241,10 @@ future<attempt_result> client::attempts::follow_redirects(http_response received
     // This loop repeats only to replace a stale pooled connection.
     for (;;) {
       client_.in_flight_meter_.add();
+      observed_.begin_attempt(sent.server, *sent.request);
       auto calling = client_.pool_->call(sent.server, sent.request, net::call_options{options});
       auto called = co_await calling;
+      observed_.end_attempt(called);
       client_.in_flight_meter_.add(-1);
       if (client_.dump.enabled()) {
         client_.dump.write(sent.server, *sent.request, called ? &*called : nullptr, exchange_,

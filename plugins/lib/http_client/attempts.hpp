@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugins/lib/http_client/client.hpp"
+#include "plugins/lib/http_client/observed_call.hpp"
 #include "plugins/lib/http_client/request_builder.hpp"
 #include "plugins/lib/http_client/retry_policy.hpp"
 
@@ -68,6 +69,7 @@ class client::attempts {
   std::optional<net::origin> answered_by_;
   std::shared_ptr<void> judges_server_;
   const plugin::host& here_;
+  observed_call observed_;
 
   /// The last request of the current attempt. Null unless the attempt followed a redirect.
   std::shared_ptr<const net::upstream_request> redirected_;

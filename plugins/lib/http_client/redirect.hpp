@@ -13,7 +13,7 @@ enum class redirect_scope : std::uint8_t { same_host, any, none };
 /// A request and the server to send it to.
 struct addressed_request {
   net::origin server;
-  std::shared_ptr<const net::upstream_request> request;
+  std::shared_ptr<net::upstream_request> request;
 };
 
 /// Decides which redirects may be followed, and which headers may go along.

@@ -82,6 +82,16 @@ std::string hash_key_of(const client_settings& settings, const batch& messages, 
   return key && !key->is_null() ? to_text(*key) : std::string{};
 }
 
+/// Whether the config sets the request's `traceparent` itself, or has removed the caller's.
+bool config_owns_traceparent(const client_settings& settings, const metadata& keys) {
+  constexpr std::string_view name = "traceparent";
+  for (const auto& field : settings.headers) {
+    if (equal_ignoring_case(field.first, name)) return true;
+  }
+  const auto& request = keys.origin()->request;
+  return keys.edited() && request && request->headers.find(name) && keys.header_removed(name);
+}
+
 }  // namespace
 
 result<outgoing_request> build_request(const client_settings& settings, const batch& messages,
@@ -138,7 +148,8 @@ result<outgoing_request> build_request(const client_settings& settings, const ba
 
   const bool uses_upstream_set = !settings.servers().empty() || settings.url.fixed_origin();
   return outgoing_request{uses_upstream_set ? std::nullopt : std::optional{url.server},
-                          std::move(request), hash_key_of(settings, messages, index)};
+                          std::move(request), hash_key_of(settings, messages, index),
+                          origin.trace.local && !config_owns_traceparent(settings, subject.meta)};
 }
 
 std::string basic_authorization(std::string_view user_and_password) {

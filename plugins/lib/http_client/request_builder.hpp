@@ -15,6 +15,8 @@ struct outgoing_request {
   std::shared_ptr<net::upstream_request> request;
   /// The result of `hash_on`.
   std::string hash_key;
+  /// Whether a tracer may set the `traceparent`.
+  bool propagates_trace = false;
 };
 
 /// Builds the request for `messages[index]`. If `joined`, the body is the whole batch as multipart.

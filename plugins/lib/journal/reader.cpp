@@ -37,7 +37,7 @@ future<void> reader::acquire(const plugin::host& here) {
   const auto& pipeline = here.pipeline;
   auto& channel = *state_->channel;
   channel.identity.pipeline = pipeline.name;
-  if (pipeline.test_observer) {
+  if (pipeline.test_run) {
     std::random_device entropy;
     channel.identity.isolate_for_test(fmt::format("{:08x}{:08x}", entropy(), entropy()));
   }
@@ -58,7 +58,7 @@ future<void> reader::acquire(const plugin::host& here) {
   leave_guard_ = {nullptr,
                   [journal, chan = state_->channel](void*) { journal->leave_nowait(chan); }};
   // The deployer does this for the data directory's journal, once all its components have joined.
-  if (!state_->file.empty() && !pipeline.test_observer)
+  if (!state_->file.empty() && !pipeline.test_run)
     journal->watch_unclaimed(here.meter(store::unclaimed_entries));
 }
 
@@ -190,7 +190,7 @@ void reader::end_lease(store::lease_end lease, const error& failure, const excha
                        const plugin::host& here) const {
   using disposition = store::lease_end::disposition;
   // A test run has already reported the failure, and must not send the message again.
-  if (!here.pipeline.test_observer) {
+  if (!here.pipeline.test_run) {
     lease.how = failure.permanent() ? disposition::set_aside : disposition::returned;
     if (failure.state == disposal::deferred) lease.how = disposition::deferred;
     lease.failure = stored_error(failure);

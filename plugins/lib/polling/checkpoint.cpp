@@ -48,7 +48,7 @@ void checkpoint::advance() {
 
 future<void> checkpoint::save() {
   // A test run must not move the cursor, or the published pipeline would miss records.
-  if (here_->pipeline.test_observer || std::exchange(saving_, true)) co_return;
+  if (here_->pipeline.test_run || std::exchange(saving_, true)) co_return;
   auto& loop = here_->loop;
   while (reached_ != stored_) {
     auto cursor = reached_;
