@@ -18,17 +18,17 @@ constexpr metrics::family output_latency{
 
 constexpr std::size_t max_batches_at_once = 100'000;
 
-/// Whether the output is the last that can fail a message. Its batching policy stands in for it.
-bool settles_messages(const output& one) {
-  if (one.batcher() != nullptr && !one.traits().stores) return false;
-  return is_destination(one) || one.traits().resends || one.traits().drops_failures ||
-         dynamic_cast<const buffer_stage*>(&one) != nullptr;
-}
-
 /// Whether the output may take its children's failures, so that a retry starts again from it.
 bool repeats_children(const output& one) {
   const auto traits = one.traits();
   return traits.resends || traits.drops_failures || traits.picks_one;
+}
+
+/// Whether the output is the last that can fail a message. Its batching policy stands in for it.
+bool settles_messages(const output& one) {
+  if (one.batcher() != nullptr && !one.traits().stores) return false;
+  return is_destination(one) || repeats_children(one) ||
+         dynamic_cast<const buffer_stage*>(&one) != nullptr;
 }
 
 }  // namespace

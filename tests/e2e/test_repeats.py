@@ -247,6 +247,15 @@ def test_split_messages_in_one_batch_are_each_remembered(eddy, upstream):
     assert (sorted(upstream.bodies), sorted(eddy.lines("a"))) == (list("12334"), list("1234"))
 
 
+@pytest.mark.parametrize("pattern", ["round_robin", "greedy"])
+def test_a_pool_that_has_a_message_does_not_get_it_again(eddy, upstream, pattern):
+    upstream.answer(Reply(400))
+    pool = fan_out(to_file("a"), to_file("b"), pattern=pattern)
+    post_all(proxy := eddy(spooled(fan_out(pool, CLIENT))), ["m"])
+    assert heal_and_retry(eddy, proxy, upstream) == ["m"]
+    assert eddy.lines("a") + eddy.lines("b") == ["m"]
+
+
 SHARED = {"resource": "shared"}
 TWICE = {
     "a resource": fan_out(SHARED, SHARED),
