@@ -14,6 +14,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -fno-plt -fno-jump-tables --param=inli
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict
                     -Wno-subobject-linkage)
 
+include(cmake/console.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 include(cmake/registration.cmake)

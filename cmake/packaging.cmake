@@ -5,6 +5,8 @@ install(TARGETS eddy)
 install(FILES deploy/packaging/completion.bash RENAME eddy
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
+install(FILES ${PROJECT_BINARY_DIR}/generated/console/licenses.txt RENAME console-licenses.txt
+        TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 

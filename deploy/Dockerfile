@@ -5,7 +5,8 @@ WORKDIR /src
 COPY scripts/lib/common.sh scripts/lib/
 RUN ["bash", "-ec", ". scripts/lib/common.sh; install_packages ${BUILD_PACKAGES[@]} ${CPACK_PACKAGES[@]}"]
 COPY . .
-RUN --mount=type=cache,target=/root/.cache/ccache scripts/package
+RUN --mount=type=cache,target=/root/.cache/ccache --mount=type=cache,target=/root/.npm \
+    scripts/package
 
 FROM debian:12-slim
 # A fixed ID, since volumes outlast the image and Kubernetes checks runAsNonRoot by number.

@@ -1,6 +1,7 @@
 #include "app/admin/admin_api.hpp"
 
 #include "app/admin/admin_access.hpp"
+#include "app/console/handler.hpp"
 #include "app/run/plain_route.hpp"
 #include "core/base/text.hpp"
 #include "core/crypto/hashing.hpp"
@@ -27,6 +28,7 @@ struct admin_route final : plain_route {
   }
 
   std::optional<http_response> check_head(const exchange& call) const override {
+    if (auto file = console_response(*call.request)) return file;
     constexpr std::string_view scheme = "Bearer ";
     const auto given = call.request->headers.find("Authorization").value_or("");
     if (equal_ignoring_case(given.substr(0, scheme.size()), scheme) &&

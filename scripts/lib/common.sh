@@ -16,7 +16,7 @@ BUILD_PACKAGES=(
   libcctz-dev tzdata libpugixml-dev libzstd-dev liblz4-dev libsnappy-dev libbz2-dev libarchive-dev
   libgumbo-dev libicu-dev libyaml-dev libbrotli-dev libargon2-dev libcrypt-dev libsqlite3-dev
   libsqlitecpp-dev libdeflate-dev media-types libmimalloc-dev libgtest-dev libgmock-dev
-  librapidcheck-dev libbenchmark-dev
+  librapidcheck-dev libbenchmark-dev npm
 )
 DEMO_PACKAGES=(curl)
 CPACK_PACKAGES=(dpkg-dev file)
@@ -25,6 +25,7 @@ TEST_PACKAGES=(
   python3-jwt python3-cryptography python3-requests-oauthlib python3-jsonschema python3-yaml
   python3-brotli python3-zstandard python3-h2 python3-grpcio nghttp2-client nghttp2-server
   python3-avro python3-protobuf protobuf-compiler
+  chromium chromium-driver python3-selenium
   kcat curl jq zstd git openssl procps sqlite3
   "${CPACK_PACKAGES[@]}" mandoc
 )
@@ -62,6 +63,8 @@ install_packages() {
   command -v dpkg-query >/dev/null || die "needs Debian 12, to install: $*"
   local package missing=()
   for package in "$@"; do
+    # Node from elsewhere comes with its own npm, and Debian's package would remove it.
+    [[ $package == npm ]] && command -v npm >/dev/null && continue
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done

@@ -91,6 +91,7 @@ def test_the_package_holds_its_files(unpacked):
     assert b"eddy journal retry" in gzip.decompress(
         (unpacked / "usr/share/man/man1/eddy.1.gz").read_bytes()
     )
+    assert "\npreact " in (unpacked / "usr/share/doc/eddy/console-licenses.txt").read_text()
     for path, source in {
         "etc/eddy/eddy.yaml": "deploy/packaging/eddy.yaml",
         "lib/systemd/system/eddy.service": "deploy/packaging/eddy.service",

@@ -34,13 +34,15 @@ def free_port() -> int:
     raise RuntimeError("no free port")
 
 
-def eventually(condition: Callable[[], T], what: str, timeout: float = PATIENCE) -> T:
+def eventually(
+    condition: Callable[[], T], what: str, timeout: float = PATIENCE, interval: float = 0.01
+) -> T:
     """Polls until `condition` gives something true, and returns that."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"waited {timeout:g} s for {what}")
-        time.sleep(0.01)
+        time.sleep(interval)
     return result
 
 
