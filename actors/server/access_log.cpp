@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "core/http/host_name.hpp"
+#include "core/observe/recorder.hpp"
 #include "core/value/json.hpp"
 
 namespace eddy::actors {
@@ -101,6 +102,11 @@ constexpr auto log_fields = std::to_array<access_log::field>({
      }},
     {"traceparent", [](const log_entry& about,
                        log_values out) { return out.header(about.ended.call, "traceparent"); }},
+    {"trace_id",
+     [](const log_entry& about, log_values out) {
+       const auto context = observe::context_of(about.ended.call);
+       return context.valid() && out.text(context.trace_id());
+     }},
     {"pipeline", [](const log_entry& about, log_values out) { return out.text(about.pipeline); }},
     {"route", [](const log_entry& about, log_values out) { return out.text(about.route); }},
     {"remote_ip",
@@ -144,6 +150,15 @@ constexpr auto log_fields = std::to_array<access_log::field>({
         log_values out) { return out.number(about.ended.stream.body_bytes_received()); }},
     {"bytes_sent", [](const log_entry& about,
                       log_values out) { return out.number(about.ended.stream.body_bytes_sent()); }},
+    {"upstream", [](const log_entry& about, log_values out) { return out.text(about.upstream.server); }},
+    {"upstream_attempts",
+     [](const log_entry& about, log_values out) {
+       return about.upstream.attempts != 0 && out.number(about.upstream.attempts);
+     }},
+    {"upstream_ms",
+     [](const log_entry& about, log_values out) {
+       return about.upstream.attempts != 0 && out.milliseconds(about.upstream.time);
+     }},
     {"user_agent",
      [](const log_entry& about,
         log_values out) { return out.header(about.ended.call, "User-Agent"); },

@@ -9,6 +9,7 @@
 
 #include "core/http/grpc.hpp"
 #include "core/message/exchange.hpp"
+#include "core/message/upstream_usage.hpp"
 #include "core/telemetry/line_sink.hpp"
 #include "net/http/server_stream.hpp"
 
@@ -31,6 +32,7 @@ class access_log {
     std::string_view route;
     /// Empty unless the process hosts several pipelines.
     std::string_view pipeline;
+    upstream_usage::totals upstream;
   };
   struct field;
 

@@ -48,8 +48,9 @@ void request_meters::count_answered(const answered_request& ended) {
   if (!access_log_) return;
   if (log_buffer_ == nullptr) log_buffer_ = &access_log_->sink().buffer_of_this_thread();
   const auto pipeline = names_pipeline_ ? std::string_view{pipeline_->name} : std::string_view{};
-  log_buffer_->add(
-      [&](std::string& lines) { access_log_->format({ended, route_.name(), pipeline}, lines); });
+  access_log::entry about{ended, route_.name(), pipeline};
+  if (const auto& usage = ended.call.upstream) about.upstream = usage->read();
+  log_buffer_->add([&](std::string& lines) { access_log_->format(about, lines); });
 }
 
 }  // namespace eddy::actors

@@ -48,6 +48,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} avoids the server {{ $labels.upstream }}"
 
+      - alert: EddyServiceDown
+        expr: eddy_service_down == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.path }} cannot reach its {{ $labels.service }}"
+
       - alert: EddyInputDown
         expr: eddy_input_up == 0
         for: 5m

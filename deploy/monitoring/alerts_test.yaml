@@ -96,6 +96,21 @@ tests:
           - exp_labels: {severity: warning, instance: a, upstream: s1}
             exp_annotations: {summary: "a avoids the server s1"}
 
+  - name: EddyServiceDown
+    interval: 1m
+    input_series:
+      - series: eddy_service_down{path="a", service="redis"}
+        values: 0 1x10
+      - series: eddy_service_down{path="fine", service="s3"}
+        values: 1 0x10
+    alert_rule_test:
+      - {alertname: EddyServiceDown, eval_time: 2m}
+      - alertname: EddyServiceDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, path: a, service: redis}
+            exp_annotations: {summary: "a cannot reach its redis"}
+
   - name: EddyInputDown
     interval: 1m
     input_series:

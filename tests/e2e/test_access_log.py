@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from gateways import CHUNKED, GATEWAY, get
+from gateways import CHUNKED, GATEWAY, client, get
 from harness import Reply, chunk, eventually, in_parallel
 from hosting import Host, echo
-from pipelines import ECHO
+from pipelines import ECHO, PROXY
 
 DROPPED = "eddy_access_log_dropped_total"
 
@@ -54,6 +54,16 @@ def test_the_bytes_of_both_bodies_are_counted(eddy, upstream, size):
     for _ in range(2):
         assert len(proxy.post("x" * size).text) == 2 * size
     assert logged(eddy, 2) == [{"bytes_received": size, "bytes_sent": 2 * size}] * 2
+
+
+def test_retries_are_counted(eddy, upstream):
+    statuses = iter([200, 503, 200])
+    upstream.handler = lambda request: Reply(next(statuses))
+    retrying = client(retries=1, retry_period="1ms", verb="PUT")
+    proxy = eddy(PROXY, to_file(fields=["status", "upstream_attempts"]) | retrying, threads=1)
+    for target in ("/post", "/post", "/nowhere"):
+        proxy.post("", target)
+    assert [line.get("upstream_attempts") for line in logged(eddy, 3)] == [1, 2, None]
 
 
 def test_a_response_that_breaks_off_counts_what_was_sent(eddy, upstream):

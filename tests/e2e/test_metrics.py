@@ -180,8 +180,11 @@ def test_the_access_log_has_a_line_a_request_and_no_secret(eddy, upstream):
     proxy.post("hunter2", "/orders?token=hunter2", secrets | TRACE)
     (line,) = access_lines(proxy, 1)
     assert datetime.fromisoformat(line.pop("time")).tzinfo
-    assert line.pop("duration_ms") > 0
+    assert line.pop("duration_ms") > line.pop("upstream_ms") > 0
     assert line == {
+        "upstream": upstream.only_request.headers["Host"],
+        "upstream_attempts": 1,
+        "trace_id": TRACE["traceparent"].split("-")[1],
         "request_id": upstream.only_request.headers["X-Request-Id"],
         "route": "door",
         "method": "POST",

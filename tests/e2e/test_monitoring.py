@@ -30,6 +30,7 @@ EVERYTHING = """
         outputs:
           - http_client: {url: "${UPSTREAM}", propagate_response: true}
           - spool: {output: {kafka: {addresses: ["${KAFKA}"], topic: "${TOPIC}"}}}
+          - sql_raw: {driver: sqlite, dsn: unused.db, query: SELECT 1}
 """
 
 
