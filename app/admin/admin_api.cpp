@@ -15,6 +15,7 @@ namespace {
 void add_all_routes(admin_router& router, const admin_host& host) {
   add_overview_routes(router, host);
   add_archive_routes(router, host);
+  add_live_routes(router, host);
   add_resend_routes(router, host);
   add_failure_routes(router, host);
   add_playground_routes(router, host);

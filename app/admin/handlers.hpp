@@ -27,6 +27,7 @@ struct admin_host {
 
 void add_overview_routes(admin_router& router, const admin_host& host);
 void add_archive_routes(admin_router& router, const admin_host& host);
+void add_live_routes(admin_router& router, const admin_host& host);
 void add_resend_routes(admin_router& router, const admin_host& host);
 void add_failure_routes(admin_router& router, const admin_host& host);
 void add_playground_routes(admin_router& router, const admin_host& host);

@@ -107,10 +107,13 @@ result<bool> filter::matches(const archive::record& one) const {
       one.id().find(id_) == std::string_view::npos) {
     return false;
   }
-  if (!where_) return true;
-  auto subject = message_of(one);
-  if (sandboxed_) subject.meta = sandbox_metadata();
-  const auto verdict = where_->query({&subject, 1}, 0);
+  return where_ ? holds_for(*where_, one.document(), sandboxed_) : true;
+}
+
+result<bool> holds_for(const bloblang::mapping& query, const value& record, bool sandboxed) {
+  message subject{std::shared_ptr<const payload>{}, sandboxed ? sandbox_metadata() : metadata{}};
+  subject.set_json(record);
+  const auto verdict = query.query({&subject, 1}, 0);
   if (!verdict) return fail(verdict.error());
   if (!verdict->is_bool()) return fail(fault::invalid, "it gives neither true nor false");
   return verdict->as_bool();

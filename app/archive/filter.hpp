@@ -54,6 +54,9 @@ class filter {
   bool sandboxed_;
 };
 
+/// Runs a query whose `this` is the record. Fails unless it gives true or false.
+result<bool> holds_for(const bloblang::mapping& query, const value& record, bool sandboxed);
+
 /// Returns a message whose `this` is the record.
 message message_of(const archive::record& one);
 

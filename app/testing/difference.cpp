@@ -73,65 +73,37 @@ std::string line_difference(std::span<const std::string_view> expected,
                      marked_lines('+', received));
 }
 
-class json_comparison {
- public:
-  explicit json_comparison(extras extra) : extra_{extra} {}
+std::string brief_json(const value& content) { return excerpt_from(json::write(content), 0); }
 
-  /// A null `expected` or `received` means that the path is missing on that side.
-  void compare(const value* expected, const value* received, const std::string& path) {
-    if (expected == nullptr) {
-      if (extra_ == extras::differ) report(path, "unexpected " + brief(*received));
-    } else if (received == nullptr) {
-      report(path, "missing, expected " + brief(*expected));
-    } else if (expected->is_object() && received->is_object()) {
-      compare_objects(*expected, *received, path);
-    } else if (expected->is_array() && received->is_array()) {
-      compare_arrays(expected->items(), received->items(), path);
-    } else if (*expected != *received) {
-      report(path, fmt::format("expected {}, received {}", brief(*expected), brief(*received)));
+std::string step_to(std::string_view key) {
+  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  const bool bare = !key.empty() && std::ranges::all_of(key, in_word);
+  return '.' + (bare ? std::string{key} : json::write(key));
+}
+
+void compare_parts(const value* first, const value* second, const std::string& path,
+                   const difference_handler& report) {
+  if (first == nullptr || second == nullptr) return report(path, first, second);
+  if (first->is_object() && second->is_object()) {
+    for (const auto& member : first->members()) {
+      compare_parts(&member.content, second->find(member.key()), path + step_to(member.key()),
+                    report);
     }
-  }
-
-  std::string lines() const {
-    if (count_ <= max_lines_shown) return lines_;
-    return fmt::format("{}\n  and {} more", lines_, count_ - max_lines_shown);
-  }
-
- private:
-  static std::string brief(const value& content) { return excerpt_from(json::write(content), 0); }
-
-  static std::string step_to(std::string_view key) {
-    const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-    const bool bare = !key.empty() && std::ranges::all_of(key, in_word);
-    return '.' + (bare ? std::string{key} : json::write(key));
-  }
-
-  void compare_objects(const value& expected, const value& received, const std::string& path) {
-    for (const auto& member : expected.members()) {
-      compare(&member.content, received.find(member.key()), path + step_to(member.key()));
+    for (const auto& member : second->members()) {
+      if (first->find(member.key()) != nullptr) continue;
+      report(path + step_to(member.key()), nullptr, &member.content);
     }
-    for (const auto& member : received.members()) {
-      if (expected.find(member.key()) != nullptr) continue;
-      compare(nullptr, &member.content, path + step_to(member.key()));
+  } else if (first->is_array() && second->is_array()) {
+    const auto item = [](const value* list, std::size_t i) {
+      return i < list->items().size() ? &list->items()[i] : nullptr;
+    };
+    for (std::size_t i = 0; i < std::max(first->items().size(), second->items().size()); ++i) {
+      compare_parts(item(first, i), item(second, i), fmt::format("{}.{}", path, i), report);
     }
+  } else if (*first != *second) {
+    report(path, first, second);
   }
-
-  void compare_arrays(std::span<const value> expected, std::span<const value> received,
-                      const std::string& path) {
-    for (std::size_t i = 0; i < std::max(expected.size(), received.size()); ++i) {
-      compare(i < expected.size() ? &expected[i] : nullptr,
-              i < received.size() ? &received[i] : nullptr, fmt::format("{}.{}", path, i));
-    }
-  }
-
-  void report(const std::string& path, const std::string& what) {
-    if (++count_ <= max_lines_shown) lines_ += fmt::format("\n  {}: {}", path, what);
-  }
-
-  extras extra_;
-  std::string lines_;
-  std::size_t count_ = 0;
-};
+}
 
 }  // namespace
 
@@ -154,10 +126,28 @@ std::string text_difference(std::string_view expected, std::string_view received
                      quoted_unless_plain(excerpt_from(received, start)));
 }
 
+void find_differences(const value& first, const value& second, const std::string& root,
+                      const difference_handler& report) {
+  compare_parts(&first, &second, root, report);
+}
+
 std::string json_difference(const value& expected, const value& received, extras extra) {
-  json_comparison comparison{extra};
-  comparison.compare(&expected, &received, "root");
-  return comparison.lines();
+  std::string lines;
+  std::size_t count = 0;
+  const auto report = [&](const std::string& path, const value* wanted, const value* found) {
+    if ((wanted == nullptr && extra == extras::allowed) || ++count > max_lines_shown) return;
+    lines += fmt::format("\n  {}: ", path);
+    if (wanted == nullptr) {
+      lines += "unexpected " + brief_json(*found);
+    } else if (found == nullptr) {
+      lines += "missing, expected " + brief_json(*wanted);
+    } else {
+      lines += fmt::format("expected {}, received {}", brief_json(*wanted), brief_json(*found));
+    }
+  };
+  find_differences(expected, received, "root", report);
+  if (count > max_lines_shown) lines += fmt::format("\n  and {} more", count - max_lines_shown);
+  return lines;
 }
 
 }  // namespace eddy::app

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,13 @@
 namespace eddy::app {
 
 std::string text_difference(std::string_view expected, std::string_view received);
+
+/// Takes a path, and the value that each side has there. Null means that it has none.
+using difference_handler = std::function<void(const std::string&, const value*, const value*)>;
+
+/// Reports each path at which two documents differ. A path is `root`, then a dot before each step.
+void find_differences(const value& first, const value& second, const std::string& root,
+                      const difference_handler& report);
 
 enum class extras : bool { differ, allowed };
 

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/observe/recording.hpp"
+#include "core/redaction/known_secrets.hpp"
+#include "plugins/lib/tap/capture.hpp"
+
+namespace eddy::app {
+
+/// A body of up to this size is compared field by field.
+inline constexpr std::size_t max_compared_body = std::size_t{64} << 10U;
+
+/// Returns a snapshot as a `tap` would have captured the body.
+tap::capture capture_from(const observe::body_snapshot& body);
+
+/// Returns how much of a snapshot may be shown. The end of one that was cut is held back, because a
+/// credential that spans the cut cannot be recognised.
+std::size_t showable_bytes(const observe::body_snapshot& body);
+
+/// A body with the credentials masked that have a name. Pass its parts through `scrub`.
+struct masked_body {
+  /// `body` and the keys that describe it, as in an archive record.
+  value fields;
+  /// Set if the body is whole, and is JSON.
+  std::optional<value> document;
+};
+
+/// Masks the credentials in one recording.
+///
+/// A stage may copy a credential to a harmless name. So besides masking by name, as an archive
+/// does, this collects the values of all credentials, and masks them wherever they appear.
+class recording_masker {
+ public:
+  explicit recording_masker(const observe::recording& source);
+
+  /// Requires `body.kept`.
+  const masked_body& body(const observe::body_snapshot& body);
+
+  value metadata(const meta_entry& entry) const;
+  std::string reason(const error& cause) const;
+
+  /// These mask the collected values, and the config's secrets.
+  std::string scrub_text(std::string_view text) const;
+  value scrub(const value& content) const;
+
+ private:
+  void collect(const observe::batch_snapshot& messages);
+  void collect_hidden(const observe::body_snapshot& body, const masked_body& masked);
+  void collect_leaves(const value& content);
+
+  const observe::pipeline_info& pipeline_;
+  limits bounds_;
+  redaction::known_secrets secrets_;
+  std::map<const payload*, masked_body> bodies_;
+  /// Whether a body could not be read, so that its credentials are unknown.
+  bool has_unread_body_ = false;
+};
+
+}  // namespace eddy::app
