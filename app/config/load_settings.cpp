@@ -67,6 +67,7 @@ std::optional<settings> read_settings(const config::node& root, const std::strin
   if (loaded.realtime) guards::require_webhook(*loaded.input, problems);
   loaded.kept_outputs = std::move(found.kept_outputs);
   if (problems.has_errors()) return std::nullopt;
+  loaded.tracing = plan_tracing(loaded.tracer, config::process_environment, problems);
   loaded.longest_timeout = longest_timeout_of(loaded, root);
   return loaded;
 }

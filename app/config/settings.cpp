@@ -255,6 +255,7 @@ void settings::describe(config::spec<settings>& spec) {
   spec.field("http", &self::http, "The shared listener.");
   spec.field("metrics", &self::metrics, "See [operations](operations.md#metrics).");
   spec.field("logger", &self::logger, "See [operations](operations.md#logs).");
+  spec.field("tracer", &self::tracer, "See [tracing](tracing.md).");
   spec.field("limits", &self::limits,
              "Size and time limits. Each shows the status that a caller gets when it is exceeded.");
   spec.field("credential_names", &self::credential_names,
@@ -274,7 +275,6 @@ void settings::describe(config::spec<settings>& spec) {
       "`timeout` in the config, and at least 20s.");
   spec.field("shutdown_delay", &self::shutdown_delay, "How long to stay up after the input ends.");
   spec.field("tests", &self::tests, "What [`eddy test`](testing.md) runs.");
-  spec.unsupported({"tracer"});
 }
 
 std::vector<const plugin::input_plan*> settings::routes() const {

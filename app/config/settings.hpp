@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/testing/test_case.hpp"
+#include "app/tracing/tracer_settings.hpp"
 #include "bloblang/config.hpp"
 #include "core/config/secret_values.hpp"
 #include "core/config/spec.hpp"
@@ -113,6 +114,7 @@ struct settings {
   http_settings http;
   metrics_settings metrics;
   logger_settings logger;
+  tracer_settings tracer;
   eddy::limits limits;
   std::vector<std::string> credential_names;
   std::vector<std::string> public_names;
@@ -128,6 +130,8 @@ struct settings {
   bool keeps_dead_letters = false;
   /// The longest `timeout` of any route or component.
   duration longest_timeout{};
+  /// Nothing if tracing is off.
+  std::optional<tracing_plan> tracing;
   /// As in `pipeline_context`.
   std::set<std::string> kept_outputs;
   /// As in `pipeline_policy`.

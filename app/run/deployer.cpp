@@ -58,6 +58,7 @@ int deployer::run(const std::function<future<void>()>& main_task) {
 
 detached deployer::stop_after(future<void> main_task) {
   co_await main_task;
+  co_await flush_spans();
   shards_.stop();
 }
 
@@ -123,8 +124,11 @@ deployment& deployer::add(settings config, shared_state shared) {
   if (shared.observable) {
     auto info = std::make_shared<observe::pipeline_info>(
         observe::pipeline_info{context->name, context->policy->credentials, next.config.secrets});
-    context->observer = std::make_shared<observe::pipeline_observer>(
-        observe::pipeline_observer{std::move(info), std::move(shared.test_record)});
+    observe::pipeline_observer observer{std::move(info), std::move(shared.test_record)};
+    if (next.config.tracing && !context->test_run) {
+      spans_.attach(observer, *next.config.tracing, *context->meters, loop());
+    }
+    context->observer = std::make_shared<observe::pipeline_observer>(std::move(observer));
   }
   context->abort = [this, failure = next.failure,
                     secrets = next.config.secrets](const std::string& reason) {
@@ -257,7 +261,15 @@ future<void> deployer::shut_down(duration timeout) {
   listeners_.abort_requests();
   // Allow time to archive the exchanges that were just aborted.
   co_await wait_until(finished, 2s);
+  co_await flush_spans();
   abandon();
+}
+
+future<void> deployer::flush_spans() {
+  spans_.flush();
+  co_await wait_until([this] { return spans_.finished() || stop_signals_ > 1; }, 2s);
+  spans_.abort();
+  co_await wait_until([this] { return spans_.finished(); }, 1s);
 }
 
 void deployer::abandon() {

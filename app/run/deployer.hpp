@@ -11,6 +11,7 @@
 #include "app/options.hpp"
 #include "app/run/deployment.hpp"
 #include "app/run/drain_timeout.hpp"
+#include "app/tracing/span_exporter.hpp"
 #include "core/observe/subscriber.hpp"
 
 namespace eddy::app {
@@ -122,6 +123,7 @@ class deployer {
   future<result<void>> bind(deployment& next, const service_endpoints& services);
   future<result<void>> build(deployment& next, deployment* const& current);
   detached drain(deployment& old);
+  future<void> flush_spans();
   void wake();
 
   std::filesystem::path data_dir_;
@@ -132,6 +134,7 @@ class deployer {
   actors::listener_manager listeners_{shards_};
   /// Every deployment that is starting, serving or draining.
   std::list<deployment> deployments_;
+  span_exporter spans_;
 
   std::uint64_t last_revision_ = 0;
 

@@ -121,6 +121,7 @@ SUITES = (
             Case("nginx", NGINX, "nginx.conf"),
             Case("haproxy", HAPROXY, "haproxy.cfg", _NGINX),
             Case("eddy", EDDY, "eddy.yaml", _PEERS),
+            Case("eddy-traced", EDDY, "eddy-traced.yaml", ("eddy",)),
             Case("eddy-forward", EDDY, "eddy-forward.yaml", _PEERS),
             Case("eddy-mapping", EDDY, "eddy-mapping.yaml", _NGINX, expected_reply=mapped_order),
             Case("eddy-kafka", EDDY, "eddy-kafka.yaml", _NGINX, broker=Broker.MOCK),

@@ -195,15 +195,25 @@ void add_request(library& to) {
       });
 }
 
-/// eddy has no tracer. These give what Bento gives when it has none.
+/// Without a tracer, these give what Bento gives when it has none.
 void add_tracing(library& to) {
-  to.function("tracing_id", "32 zeros, as there is no tracer.").runs([](call&) -> outcome {
-    return std::string(32, '0');
-  });
-  to.function("tracing_span", "An empty object, as there is no tracer.").runs([](call&) -> outcome {
-    return value::object{};
-  });
-  to.function("flow_id", "An empty string, as there is no tracer. `request_id()` names a request.")
+  static constexpr auto context_of = [](call& c) {
+    const auto* origin = c.run().viewed().meta.origin();
+    return origin != nullptr && origin->trace.local ? origin->trace : trace_context{};
+  };
+  to.function("tracing_id", "The ID of the message's trace, or 32 zeros without a tracer.")
+      .is(trait::reads_viewed)
+      .runs([](call& c) -> outcome { return context_of(c).trace_id(); });
+  to.function("tracing_span", "The `traceparent` and `tracestate` of the input's span, if any.")
+      .is(trait::reads_viewed)
+      .runs([](call& c) -> outcome {
+        const auto context = context_of(c);
+        value headers{value::object{}};
+        if (context.valid()) headers.set("traceparent", std::string_view{context.traceparent()});
+        if (context.state) headers.set("tracestate", *context.state);
+        return headers;
+      });
+  to.function("flow_id", "An empty string. `request_id()` names a request.")
       .runs([](call&) -> outcome { return ""; });
 }
 

@@ -24,7 +24,9 @@ struct unsupported_field {
 constexpr std::string_view switched_off = "{enabled: false}";
 /// For a field that matters only together with another, which is refused.
 constexpr std::string_view any_value = "*";
-constexpr std::string_view no_tracing = "eddy records no traces";
+constexpr std::string_view traces_itself = "a tracer carries the context in traceparent headers";
+constexpr std::string_view only_otlp_http =
+    "use open_telemetry_collector.http, usually on port 4318";
 constexpr std::string_view named_topics = "list the topics by name";
 constexpr std::string_view tunes_itself = "eddy tunes its Kafka client itself";
 constexpr std::string_view only_prometheus = "have Prometheus scrape /metrics";
@@ -33,10 +35,10 @@ constexpr std::string_view only_access_keys =
     "AWS_SECRET_ACCESS_KEY";
 
 constexpr auto unsupported_fields = std::to_array<unsupported_field>({
-    {"tracer", "{none: {}, type: none}", no_tracing},
-    {"inject_tracing_map", "''", no_tracing},
-    {"extract_tracing_map", "''", no_tracing},
-    {"new_root_span_with_link", "false", no_tracing},
+    {"tracer.open_telemetry_collector.grpc", "[]", only_otlp_http},
+    {"inject_tracing_map", "''", traces_itself},
+    {"extract_tracing_map", "''", traces_itself},
+    {"new_root_span_with_link", "false", traces_itself},
     {"http.basic_auth", switched_off, "guard each input with auth.basic"},
     {"http.debug_endpoints", "false", "eddy has no debug endpoints", severity::warning},
     {"logger.file", "{path: '', rotate: false, rotate_max_age_days: 0}",

@@ -39,8 +39,8 @@ def test_a_field_that_asks_for_nothing_is_accepted(eddy, text):
 @pytest.mark.parametrize(
     ("text", "path"),
     [
-        ("tracer: {jaeger: {}}", "tracer"),
-        ("tracer: {jaeger: }", "tracer"),
+        ("tracer: {jaeger: {}}", "tracer.jaeger"),
+        ("tracer: {jaeger: }", "tracer.jaeger"),
         ("http: {basic_auth: {enabled: true}}", "http.basic_auth"),
         ("http: {basic_auth: {enabled: maybe}}", "http.basic_auth"),
         ("logger: {file: {path: eddy.log}}", "logger.file"),

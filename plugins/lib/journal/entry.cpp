@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/base/text.hpp"
 #include "core/value/json.hpp"
 #include "plugins/lib/callers/detached_exchange.hpp"
 #include "plugins/lib/callers/recorded_request.hpp"
@@ -189,6 +190,26 @@ bool share_metadata(const metadata& a, const metadata& b) {
          a.edited() == b.edited() && a.suppressed_headers() == b.suppressed_headers();
 }
 
+/// A trace context is stored as a withheld key without a name. That needs no new version of the
+/// format, so an eddy without a tracer still reads the entry.
+std::vector<meta_entry> with_trace_key(const metadata& keys) {
+  const auto& trace = keys.origin()->trace;
+  const auto text = concatenate({trace.traceparent(), trace.state ? *trace.state : ""});
+  std::vector<meta_entry> withheld{{"", text, meta_source::builtin}};
+  withheld.insert(withheld.end(), keys.withheld().begin(), keys.withheld().end());
+  return withheld;
+}
+
+void take_trace_key(std::vector<meta_entry>& withheld, const exchange& origin) {
+  if (withheld.empty()) return;
+  const auto& first = withheld.front();
+  if (!first.key.empty() || first.source != meta_source::builtin) return;
+  auto text = first.content.text();
+  const auto traceparent = take_front(text, sizeof(trace_context::header_text));
+  origin.trace = trace_context::parse(traceparent, text);
+  withheld.erase(withheld.begin());
+}
+
 void encode_keys(std::span<const meta_entry> entries, const message* previous, entry_writer& out) {
   out.number(entries.size() - std::ranges::count(entries, true, &meta_entry::credential));
   for (const auto& entry : entries) {
@@ -224,7 +245,9 @@ metadata decode_metadata(entry_reader& in, std::uint64_t flags,
   const bool edited = (flags & edited_flag) != 0;
   if ((flags & extended_flag) == 0) return {origin, decode_keys(in, false, nullptr), edited};
   auto entries = decode_keys(in, true, previous);
-  metadata keys{origin, std::move(entries), edited, decode_keys(in, true, previous)};
+  auto withheld = decode_keys(in, true, previous);
+  take_trace_key(withheld, *origin);
+  metadata keys{origin, std::move(entries), edited, std::move(withheld)};
   keys.suppress_headers(static_cast<std::uint8_t>(in.number(0xff)));
   return keys;
 }
@@ -255,7 +278,11 @@ void encode_message(const message& one, const message* previous, bool same_keys,
   if (one.is_part) out.headers(one.part_headers ? *one.part_headers : header_block{});
   if (!same_keys) {
     encode_keys(one.meta.entries(), previous, out);
-    encode_keys(one.meta.withheld(), previous, out);
+    if (one.meta.origin()->trace.valid()) {
+      encode_keys(with_trace_key(one.meta), previous, out);
+    } else {
+      encode_keys(one.meta.withheld(), previous, out);
+    }
     out.number(one.meta.suppressed_headers());
   }
   out.text(body.content_type);
@@ -322,6 +349,7 @@ decoded decode(std::string_view content, const std::shared_ptr<exchange>& origin
   do {
     if (const auto own = in.text(); !own.empty()) {
       if (!out.messages.empty()) current = callers::detached_exchange_for(*origin);
+      current->trace = {};
       decode_origin(entry_reader{own}, *current);
     }
     out.messages.push_back(

@@ -9,6 +9,7 @@
 #include "core/runtime/delivery_policy.hpp"
 #include "plugins/lib/callers/unanswered.hpp"
 #include "plugins/lib/journal/progress_entry.hpp"
+#include "plugins/lib/kafka/record_tracing.hpp"
 #include "plugins/lib/kafka/request_reply.hpp"
 
 namespace eddy::kafka {
@@ -163,6 +164,10 @@ future<void> record_input::acknowledge(delivery job, outcome ended, const plugin
     done = co_await dead_letter(job, *ended.failure, made, here);
   }
   reader_->finish(origin, done);
+}
+
+observe::attribute_list record_input::span_attributes(const message& read) const {
+  return consumer_attributes(read.meta, consumer_group);
 }
 
 std::size_t record_input::backing_off() const { return stalled_->size(); }

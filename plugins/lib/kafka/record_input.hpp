@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/throttle.hpp"
+#include "core/observe/recording.hpp"
 #include "core/plugin/input.hpp"
 #include "plugins/lib/batching/policy.hpp"
 #include "plugins/lib/journal/queue.hpp"
@@ -46,6 +47,7 @@ struct record_input : plugin::source, connection_fields, record_keys {
   future<std::optional<batch>> read(std::shared_ptr<exchange> origin,
                                     const plugin::host& here) override;
   future<void> acknowledge(delivery job, outcome ended, const plugin::host& here) override;
+  observe::attribute_list span_attributes(const message& read) const override;
   std::size_t backing_off() const override;
   void stop() override;
   future<void> close(const plugin::host& here) override;

@@ -9,6 +9,7 @@
 #include "core/base/number_text.hpp"
 #include "core/http/multipart.hpp"
 #include "core/runtime/delivery_policy.hpp"
+#include "plugins/lib/kafka/record_tracing.hpp"
 #include "plugins/lib/kafka/request_reply.hpp"
 
 namespace eddy::kafka {
@@ -158,8 +159,10 @@ future<outcome> record_output::write(delivery job, const plugin::output_host& he
     if (!permit) co_return outcome::failed({fault::unavailable, "too many wait for max_in_flight"});
   }
 
-  for (auto& one : records) {
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    auto& one = records[i];
     if (!one) continue;
+    trace_record(*one, *job.messages[i].meta.origin(), here.self, static_headers);
     one->in_order = in_order;
     one->revocation = job.origin->revocation;
     if (in_order) one->entry = job.origin->entry;
