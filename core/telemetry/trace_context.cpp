@@ -101,7 +101,8 @@ trace_context trace_sampler::child_of(trace_context parent) const {
   if (inherits) return child;
   // The decision depends on the trace ID alone, so instances with one ratio agree about a trace.
   constexpr std::uint64_t range = std::uint64_t{1} << 56U;
-  child.sampled = child.trace_low % range < static_cast<std::uint64_t>(ratio * double{range});
+  child.sampled =
+      child.trace_low % range < static_cast<std::uint64_t>(ratio * static_cast<double>(range));
   return child;
 }
 

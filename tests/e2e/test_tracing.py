@@ -309,3 +309,14 @@ def test_serve_traces_neither_test_runs_nor_its_admin_api(collector, eddy):
     assert host.test("a").returncode == 0
     host.post("/a", "x")
     assert collector.await_spans(2)[0].attributes["eddy.pipeline"] == "a"
+
+
+def test_a_collector_may_speak_https(collector, eddy, authority):
+    collector.use_tls(authority.issue().server_context())
+    variables = collector.variables | {
+        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"https://127.0.0.1:{collector.port}/own",
+        "OTEL_EXPORTER_OTLP_CERTIFICATE": authority.cert,
+    }
+    eddy(ECHO, **variables).post("x")
+    collector.await_spans(2)
+    assert collector.only_request.target == "/own"
