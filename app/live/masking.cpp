@@ -64,9 +64,14 @@ recording_masker::recording_masker(const observe::recording& source) : pipeline_
 }
 
 void recording_masker::collect(const observe::batch_snapshot& messages) {
+  const redaction::redactor redactor{redaction::rules::none(), &pipeline_.credentials, bounds_};
   for (const auto& one : messages.messages) {
     if (one.body.kept) body(one.body);
     for (const auto& entry : one.metadata) {
+      // A form's field has become a message of its own, which only its metadata names.
+      if (entry.key == "http_server_part_name" && redactor.hides(entry.content.text())) {
+        hide_whole(one.body);
+      }
       if (entry.credential) collect_leaves(entry.content);
       // The request's own values are collected already.
       if (entry.source != meta_source::pipeline && entry.source != meta_source::upstream) continue;
@@ -76,13 +81,20 @@ void recording_masker::collect(const observe::batch_snapshot& messages) {
 }
 
 const masked_body& recording_masker::body(const observe::body_snapshot& body) {
-  const auto [entry, fresh] = bodies_.try_emplace(body.kept.get());
+  const auto [entry, fresh] = bodies_.try_emplace({body.kept.get(), body.size});
   if (fresh) {
     redaction::hidden_paths hidden;
     entry->second = read_snapshot(body, &pipeline_.credentials, bounds_, hidden);
     if (!hidden.empty()) collect_hidden(body, entry->second);
   }
   return entry->second;
+}
+
+void recording_masker::hide_whole(const observe::body_snapshot& body) {
+  if (!body.kept) return;
+  secrets_.add(body.kept->bytes);
+  bodies_[{body.kept.get(), body.size}] = {
+      value::object{{"body", redaction::mask_text}, {"body_size", body.size}}};
 }
 
 void recording_masker::collect_hidden(const observe::body_snapshot& body,

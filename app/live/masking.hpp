@@ -48,13 +48,15 @@ class recording_masker {
 
  private:
   void collect(const observe::batch_snapshot& messages);
+  void hide_whole(const observe::body_snapshot& body);
   void collect_hidden(const observe::body_snapshot& body, const masked_body& masked);
   void collect_leaves(const value& content);
 
   const observe::pipeline_info& pipeline_;
   limits bounds_;
   redaction::known_secrets secrets_;
-  std::map<const payload*, masked_body> bodies_;
+  /// By the kept bytes and the whole size, since two bodies may start alike.
+  std::map<std::pair<const payload*, std::size_t>, masked_body> bodies_;
   /// Whether a body could not be read, so that its credentials are unknown.
   bool has_unread_body_ = false;
 };

@@ -33,13 +33,11 @@ std::string component_name(const value& component) {
 }
 
 std::string heading_of(const value& record) {
-  const bool is_http = at(record, "method").is_string();
   auto text = printed(at(record, "time")) + "  ";
-  if (is_http) {
-    text +=
-        fmt::format("{} {}  {}  ", printed(at(record, "method")),
-                    printed(at(at(record, "request"), "target")), printed(at(record, "status")));
+  if (const auto& method = at(record, "method"); !method.is_null()) {
+    text += fmt::format("{} {}  ", printed(method), printed(at(at(record, "request"), "target")));
   }
+  if (const auto& status = at(record, "status"); !status.is_null()) text += printed(status) + "  ";
   text += printed_time(at(record, "duration_ms")) + "\n  ";
   if (const auto& name = at(record, "pipeline"); !name.text().empty()) text += printed(name) + ", ";
   text +=

@@ -109,6 +109,20 @@ class live_record_builder {
     return position != 0 ? value{position - 1} : value{};
   }
 
+  observe::body_snapshot request_body() const {
+    const auto& received = input_.after.messages;
+    auto body = received.empty() ? observe::body_snapshot{} : received.front().body;
+    if (!source_.request) return body;
+    const auto& head = source_.request->headers;
+    // The first step may have buffered a stream. It would have split a multipart body, though.
+    const auto type = ascii_lower(head.find("Content-Type").value_or(""));
+    if (body.streamed && source_.steps.size() > 1 && !type.starts_with("multipart/")) {
+      const auto& given = source_.steps[1].before;
+      if (given.count == 1 && !given.messages.empty()) body = given.messages.front().body;
+    }
+    return with_declared_size(body, head);
+  }
+
   value archive_record() {
     pipeline_policy policy;
     policy.credentials = source_.pipeline->credentials;
@@ -117,9 +131,7 @@ class live_record_builder {
     origin->policy = &policy;
     origin->request = source_.request;
 
-    const auto& received = input_.after.messages;
-    auto sent = received.empty() ? observe::body_snapshot{} : received.front().body;
-    if (source_.request) sent = with_declared_size(sent, source_.request->headers);
+    const auto sent = request_body();
     const auto answer =
         source_.response ? body_as_sent(*source_.response) : observe::body_snapshot{};
 

@@ -154,7 +154,6 @@ void line_sink::report_drops() {
   const auto failure = std::exchange(failure_, {});
   log::write(level::warn, "lines of the access log were dropped",
              {{"count", std::to_string(std::exchange(unreported_drops_, 0))},
-              {"file", path_.empty() ? "standard error" : path_},
               {"error", failure.empty() ? "writing was too slow" : failure}});
 }
 

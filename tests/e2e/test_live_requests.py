@@ -9,6 +9,7 @@ import pytest
 
 from gateways import GATEWAY
 from harness import Reply, eventually, free_port, in_parallel
+from harness.forms import FORM, form
 from hosting import Host, echo
 from pipelines import ECHO, mapped
 from watching import Watched
@@ -109,6 +110,14 @@ class TestRecord:
         assert record["request"]["body_truncated"]
         assert record["response"]["body_truncated"]
 
+    def test_a_stream_that_a_stage_buffers_is_shown(self, eddy):
+        record = Watched(eddy, mapped("root = content().length()")).record_of("x" * 200_000)
+        assert (record["request"]["body"], record["request"]["body_size"]) == (
+            "x" * 16_384,
+            200_000,
+        )
+        assert (record["steps"][0]["result"]["body"], record["truncated"]) == ("200000", True)
+
     def test_a_source_has_its_metadata_and_no_response(self, eddy):
         config = """
             input: {stdin: {}}
@@ -162,6 +171,25 @@ class TestFailure:
         failure = Watched(eddy, GATEWAY).record_of()["failure"]
         assert (failure and failure["error"]) == (error and f"the upstream answered {error}")
 
+    def test_a_timeout_names_the_attempt_that_hung(self, eddy, upstream):
+        upstream.hold()
+        record = Watched(eddy, GATEWAY.replace("1m", "1s")).record_of()
+        assert (record["status"], record["steps"][record["failure"]["step"]]["kind"]) == (
+            504,
+            "attempt",
+        )
+
+    def test_a_dead_letter_of_a_source_is_a_failure(self, eddy):
+        config = """
+            input: {stdin: {}}
+            pipeline: {processors: [{label: parse, mapping: root = this.a}]}
+            output: {file: {path: out.txt}}
+        """
+        watched = Watched(eddy, config)
+        watch = watched.watch()
+        watched.process.feed("no JSON\n")
+        assert watch.take(1)[0]["failure"]["label"] == "parse"
+
     def test_a_refusal_has_no_step(self, eddy):
         record = Watched(eddy, ECHO).record_of("tea", "/nowhere")
         assert (record["status"], record["steps"], record["failure"]["step"]) == (404, [], None)
@@ -204,6 +232,14 @@ class TestMasking:
         record = watched.record_of(body, headers=headers)
         assert record["failure"]["step"] == 0
         assert "hunter22" not in json.dumps(record)
+
+    @pytest.mark.parametrize("size", [10, 200_000])
+    def test_the_field_of_a_multipart_form_is_masked(self, eddy, size):
+        watched = Watched(eddy, mapped("root = content().uppercase()"))
+        record = watched.record_of(form(password="hunter22", photo=b"\xff" * size), headers=FORM)
+        assert record["steps"][0]["messages_in"] == 2
+        assert changes(record["steps"][0])[0] == ("body", "replace", "", "***", "***")
+        assert "hunter22" not in json.dumps(record).lower()
 
     def test_a_compressed_response_is_masked(self, eddy, upstream):
         body = gzip.compress(b'{"token":"hunter22"}')
