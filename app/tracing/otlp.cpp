@@ -156,6 +156,8 @@ void describe_request(const http_request& request, const credential_names& crede
 void describe_component(const observe::step& one, span& out) {
   const auto& node = one.node;
   out.name = node.label.empty() ? node.type : node.label;
+  // A stage that a field makes, such as `batching`, has no type.
+  if (out.name.empty()) out.name = node.path.substr(node.path.rfind('.') + 1);
   if (one.kind == step_kind::input) out.kind = role::consumer;
   if (const auto operation = out.find("messaging.operation.name"); !operation.is_null()) {
     const auto topic = out.find("messaging.destination.name");
@@ -187,7 +189,7 @@ span describe(const observe::recording& finished, const observe::step& one, cons
   if (one.status != 0) out.add("http.response.status_code", one.status);
   if (!out.error_type.empty()) out.add("error.type", out.error_type);
   if (one.kind != step_kind::upstream && !one.node.path.empty()) {
-    out.add("eddy.component.type", one.node.type);
+    if (!one.node.type.empty()) out.add("eddy.component.type", one.node.type);
     out.add("eddy.component.path", one.node.path);
   }
   if (one.kind == step_kind::input) {

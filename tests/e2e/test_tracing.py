@@ -227,6 +227,7 @@ def test_each_request_of_a_batch_has_its_own_trace(collector, eddy, upstream):
     assert proxy.wait() == 0
     assert {one.trace for one in collector.spans()} == {f"{2:032x}"}
     assert len(of_kind(collector.spans(), "client")) == 1
+    assert "batching" in {one.name for one in collector.spans()}
     for one in upstream.requests:
         assert (
             one.headers["traceparent"].split("-")[1::2] == parents[int(one.text)].split("-")[1::2]
