@@ -190,6 +190,20 @@ def test_the_overview_shows_traffic_and_health(shop, upstream, console):
     assert console.await_text("price", ".node")
 
 
+def test_messages_to_kafka_are_shown_without_a_caller(eddy, mock_kafka, console):
+    config = """
+        input: {generate: {interval: 100ms, mapping: 'meta shift = "night"'}}
+        output: {kafka: {addresses: ["${KAFKA}"], topic: "${TOPIC}"}}
+    """
+    visit(eddy, console, "Overview", config)
+    console.await_text("Up Kafka", "tr")
+    console.click("Requests")
+    console.choose("Done")
+    console.await_text("kafka", ".waterfall li")
+    console.click("Request")
+    assert "Send again" not in console.await_text("shift night", REQUEST)
+
+
 def test_a_thousand_routes_are_listed_and_drawn_one_at_a_time(eddy, upstream, console):
     routes = [{"name": f"r{n}", "path": f"/r{n}/", "proxy": upstream.url} for n in range(1000)]
     proxy = visit(eddy, console, "Overview", json.dumps({"routes": routes}))
@@ -204,6 +218,68 @@ def test_a_thousand_routes_are_listed_and_drawn_one_at_a_time(eddy, upstream, co
     console.choose("r999")
     console.await_text("r999", ".node")
     assert len(console.texts(".node")) == 2
+
+
+def test_a_live_request_shows_its_stages_and_goes_again(shop, upstream, console):
+    console.click("Requests")
+    console.await_text("Waiting for requests")
+    upstream.answer(Reply(201, MARKUP, {"Content-Type": "text/html"}))
+    body = json.dumps({"quantity": 2, "coupon": MARKUP, "id": 2**63 - 1})
+    shop.post(body, "/orders?n=1", {"X-Note": MARKUP, "Authorization": "Bearer hunter2"})
+
+    console.choose("/orders?n=1")
+    console.await_text("${UPSTREAM} 201", ".waterfall li")
+    changes = console.await_text("total", ".changes")
+    assert f'coupon "{MARKUP}"' in changes
+    assert "+ total 6" in changes
+    assert '+ @region "eu"' in changes
+    console.click("Request")
+    assert f"X-Note {MARKUP}" in console.await_text(f'"id": {2**63 - 1}', REQUEST)
+    console.click("Response")
+    console.await_text(MARKUP, ".code")
+    assert not console.texts("img")
+    assert "hunter2" not in console.texts("body")[0]
+
+    console.click("Copy as curl")
+    console.await_text("request.headers.Authorization", "dialog .notice")
+    console.click("Copy")
+    console.await_text("Copied")
+    assert re.search(r"^curl .*/orders\?n=1", console.clipboard, re.MULTILINE | re.DOTALL)
+
+    console.expected_errors.append("422")
+    console.click("Send again")
+    console.click("Send")
+    console.await_text("Send it although parts are masked")
+    assert len(upstream.requests) == 1
+    console.fill("Headers to set", "Authorization: Bearer other")
+    console.click("Send")
+    console.await_text("Response 201", "dialog")
+    assert upstream.bodies[1] == upstream.bodies[0]
+    assert not console.texts("img")
+    console.click("Close")
+    console.click("Resume (1 new)")
+    console.await_rows("Requests", 2)
+
+
+def test_the_live_list_is_filtered_and_worked_by_keyboard(shop, console):
+    console.click("Requests")
+    console.click("Failures only")
+    console.await_text("Each request that matches")
+    for number, body in enumerate(["{}", '{"quantity": 1}', "{}"]):
+        shop.post(body, f"/orders?n={number}")
+    assert [row.split()[3] for row in console.await_rows("Requests", 2)] == [
+        "/orders?n=2",
+        "/orders?n=0",
+    ]
+
+    console.press(Keys.TAB, Keys.TAB, Keys.ARROW_DOWN, Keys.ENTER)
+    assert "/orders?n=0" in console.await_text("The failure began in price", REQUEST)
+    console.press(Keys.ESCAPE)
+    console.await_gone(REQUEST)
+
+    console.expected_errors.append("400")
+    console.fill("Match", "this.status ==" + Keys.ENTER)
+    console.await_text("xpected", "[role=alert]")
 
 
 def test_the_archive_is_searched_and_paged(shop, console):

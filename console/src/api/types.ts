@@ -112,6 +112,7 @@ export interface RequestRecord {
   response: (HttpMessage & { status: number }) | null;
   pipeline?: string;
   trace_id?: string | null;
+  metadata?: Record<string, unknown> | null;
   route?: { path: string; label: string };
   failure?: { step: number | null; path: string; label: string; error: string } | null;
   steps?: Step[];

@@ -10,7 +10,7 @@ import { CopyAsCurl } from "./curl";
 import { Message } from "./message";
 import { SendAgain } from "./send_again";
 import { Stages } from "./stages";
-import { Outcome, targetOf } from "./summary";
+import { Outcome, routeOf, targetOf } from "./summary";
 
 const tabs = [
   ["stages", "Stages"],
@@ -56,7 +56,7 @@ export function RequestDetail({ record, pipeline, onClose }: Props) {
       <Tabs label="Part" tabs={tabs} current={tab} onChange={setTab} />
       <div class="scroll padded stack" role="tabpanel">
         {tab === "stages" && <Stages record={record} />}
-        {tab === "request" && <Message message={request} />}
+        {tab === "request" && <Message message={request} metadata={record.metadata} />}
         {tab === "response" &&
           (response ? <Message message={response} /> : <p class="muted">There was no response.</p>)}
         {tab === "details" && <Details record={record} />}
@@ -90,7 +90,7 @@ function Details({ record }: { record: RequestRecord }) {
         ["Client", record.client_ip],
         ["Protocol", record.request.protocol],
         ["Pipeline", record.pipeline],
-        ["Route", record.route && (record.route.label || record.route.path)],
+        ["Route", routeOf(record)],
         ["Masked", record.redacted?.join(", ") || null],
       ]}
     />

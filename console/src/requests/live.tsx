@@ -49,7 +49,10 @@ function Feed({ query, hosted }: { query: string; hosted: boolean }) {
   const feed = useFeed(query);
   const [paused, setPaused] = useState<typeof feed>();
   const [selected, setSelected] = useState<RequestRecord>();
-  const { records, seen } = paused ?? feed;
+  // Rows that move under the pointer cannot be clicked.
+  const [hovered, setHovered] = useState<typeof feed>();
+  const shown = paused ?? hovered ?? feed;
+  const { records, seen } = shown;
   const unseen = feed.seen - seen;
 
   return (
@@ -58,8 +61,8 @@ function Feed({ query, hosted }: { query: string; hosted: boolean }) {
         title="Live requests"
         detail={
           <>
-            {paused && <Badge tone="neutral">Paused</Badge>}
-            {!paused && feed.watching && <Badge tone="good">Watching</Badge>}
+            {(paused ?? hovered) && <Badge tone="neutral">Paused</Badge>}
+            {!paused && !hovered && feed.watching && <Badge tone="good">Watching</Badge>}
             <span class="muted clip" title="Under heavy traffic, eddy shows only some requests.">
               {count(feed.seen)} seen{feed.dropped > 0 && `, ${count(feed.dropped)} skipped`}
             </span>
@@ -81,10 +84,12 @@ function Feed({ query, hosted }: { query: string; hosted: boolean }) {
             selected={selected}
             withPipeline={hosted}
             onSelect={(record) => {
-              // Otherwise the row would soon scroll out of the list.
-              setPaused(paused ?? feed);
+              setPaused(shown);
               setSelected(record);
             }}
+            onHover={(inside) => setHovered(inside ? shown : undefined)}
+            // Otherwise the row would soon scroll out of the list.
+            onFocus={() => setPaused(shown)}
           />
         ) : feed.watching ? (
           <Empty icon={Radio} title="Waiting for requests">

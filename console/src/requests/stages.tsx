@@ -19,8 +19,14 @@ const changesCount = ({ messages_in, messages_out }: Step) =>
 
 export function Stages({ record }: { record: RequestRecord }) {
   const { steps } = record;
+  // The steps that only pass an error on would repeat it.
+  const isFirstWithError = (step: Step) =>
+    step.error !== null &&
+    (step.id === record.failure?.step ||
+      (step.error !== record.failure?.error &&
+        steps?.find(({ error }) => error === step.error) === step));
   const notable = steps?.filter(
-    (step) => step.changes.length > 0 || step.error !== null || changesCount(step),
+    (step) => step.changes.length > 0 || isFirstWithError(step) || changesCount(step),
   );
   return (
     <>

@@ -1,17 +1,15 @@
 import type { RequestRecord } from "../api/types";
-import { none } from "../lib/format";
 import { Badge, StatusBadge } from "../ui/badge";
 
-export const targetOf = ({ request, route, id }: RequestRecord) =>
-  request.target || request.path || route?.label || route?.path || id;
+export const routeOf = ({ route }: RequestRecord) => route && (route.label || route.path);
+
+export const targetOf = (record: RequestRecord) =>
+  record.request.target || record.request.path || routeOf(record) || record.id;
 
 export const failureOf = ({ failure, error }: RequestRecord) => failure?.error ?? error;
 
 export function Outcome({ record }: { record: RequestRecord }) {
   if (record.response) return <StatusBadge status={record.response.status} />;
-  return failureOf(record) ? (
-    <Badge tone="bad">Failed</Badge>
-  ) : (
-    <Badge tone="neutral">{none}</Badge>
-  );
+  // Nobody is answered for a message from Kafka or the journal.
+  return failureOf(record) ? <Badge tone="bad">Failed</Badge> : <Badge tone="neutral">Done</Badge>;
 }

@@ -17,7 +17,10 @@ export function Code({ text }: { text: string }) {
 }
 
 export function BodyView({ body, body_encoding, body_size, body_truncated }: Body) {
-  if (!body) return <p class="muted">{body_size ? "The body was not kept." : "No body."}</p>;
+  if (!body)
+    return (
+      <p class="muted">{body_size || body_truncated ? "The body was not kept." : "No body."}</p>
+    );
   const notes = [
     body_encoding && "Binary, shown as Base64.",
     body_truncated && `This is only the start${body_size ? ` of ${bytes(body_size)}` : ""}.`,
