@@ -29,9 +29,7 @@ archive::record record_in(const value& asked) {
 value as_curl(const value& asked) {
   const auto given = record_in(asked);
   const auto missing = missing_parts(given, given);
-  auto command = curl_command(given);
-  command.pop_back();
-  return value::object{{"command", command},
+  return value::object{{"command", curl_invocation(given)},
                        {"missing", value::array(missing.begin(), missing.end())}};
 }
 

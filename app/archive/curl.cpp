@@ -25,13 +25,11 @@ std::string shell_word(std::string_view text) {
 
 }  // namespace
 
-std::string curl_command(const archive::record& one) {
+std::string curl_invocation(const archive::record& one) {
   // Linux allows 128 KiB in an argument, and the shell's own `printf` takes any length.
   constexpr std::size_t longest_argument = 100'000;
   const auto headers = headers_to_resend(one);
-  auto decoded = one.request().body();
-  const bool is_malformed = !decoded;
-  const auto body = std::move(decoded).value_or("");
+  const auto body = one.request().body().value_or("");
   const bool pipes_body = body.size() > longest_argument || !is_plain(body);
 
   std::string line = pipes_body ? "printf %s " + base64_encode(body) + " | base64 -d | " : "";
@@ -54,10 +52,14 @@ std::string curl_command(const archive::record& one) {
     if (!headers.find("Content-Type")) line += " -H 'Content-Type:'";
     line += pipes_body ? " --data-binary @-" : " --data-raw " + in_quotes(body);
   }
+  return line;
+}
 
+std::string curl_command(const archive::record& one) {
+  const auto line = curl_invocation(one);
   auto lacking = missing_parts(one, one);
   if (!is_token(one.method())) lacking.emplace_back("request.method");
-  if (is_malformed) lacking.emplace_back("request.body");
+  if (!one.request().body()) lacking.emplace_back("request.body");
   if (!has_host(one)) lacking.emplace_back("request.headers.Host");
   if (lacking.empty()) return line + '\n';
   return fmt::format("# Masked or cut ({}): {}\n",

@@ -13,6 +13,9 @@ std::string har_start();
 std::string har_entry(const archive::record& one);
 inline constexpr std::string_view har_end = "\n]}}\n";
 
+/// Returns a shell command that sends the request as it was recorded, masks included.
+std::string curl_invocation(const archive::record& one);
+
 /// Returns one line for a POSIX shell. It is a comment if the request is not whole.
 std::string curl_command(const archive::record& one);
 

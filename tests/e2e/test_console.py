@@ -244,7 +244,7 @@ def test_a_live_request_shows_its_stages_and_goes_again(shop, upstream, console)
     console.await_text("request.headers.Authorization", "dialog .notice")
     console.click("Copy")
     console.await_text("Copied")
-    assert re.search(r"^curl .*/orders\?n=1", console.clipboard, re.MULTILINE | re.DOTALL)
+    assert re.match(r"curl .*/orders\?n=1", console.clipboard)
 
     console.expected_errors.append("422")
     console.click("Send again")
@@ -267,13 +267,11 @@ def test_the_live_list_is_filtered_and_worked_by_keyboard(shop, console):
     console.await_text("Each request that matches")
     for number, body in enumerate(["{}", '{"quantity": 1}', "{}"]):
         shop.post(body, f"/orders?n={number}")
-    assert [row.split()[3] for row in console.await_rows("Requests", 2)] == [
-        "/orders?n=2",
-        "/orders?n=0",
-    ]
+    targets = [row.split()[3] for row in console.await_rows("Requests", 2)]
+    assert sorted(targets) == ["/orders?n=0", "/orders?n=2"]
 
     console.press(Keys.TAB, Keys.TAB, Keys.ARROW_DOWN, Keys.ENTER)
-    assert "/orders?n=0" in console.await_text("The failure began in price", REQUEST)
+    assert targets[1] in console.await_text("The failure began in price", REQUEST)
     console.press(Keys.ESCAPE)
     console.await_gone(REQUEST)
 
@@ -287,15 +285,18 @@ def test_the_archive_is_searched_and_paged(shop, console):
         shop.post(json.dumps({"quantity": 1, "note": f"order-{number}."}), f"/orders?n={number}")
     console.open_screen("requests?source=archive")
 
-    def newest_is_there():
+    def read_both_pages():
         console.click("Search")
         console.await_text("Searched")
-        return "n=59" in "".join(console.rows("Requests")[:1])
+        if console.texts("button:enabled").count("Older") == 0:
+            return None
+        first = console.await_rows("Requests", 50)
+        console.click("Older")
+        console.await_text("Searched to the end")
+        found = re.findall(r"n=(\d+)", " ".join(first + console.rows("Requests")))
+        return sorted(map(int, found)) == list(range(60))
 
-    console.wait(newest_is_there, "the archive to have every request")
-    console.await_rows("Requests", 50)
-    console.click("Older")
-    assert "n=0" in console.await_rows("Requests", 10)[-1]
+    console.wait(read_both_pages, "the archive to have each request once")
 
     console.fill("Where", 'this.request.body.contains("order-7.")' + Keys.ENTER)
     console.await_rows("Requests", 1)

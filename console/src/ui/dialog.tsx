@@ -26,7 +26,8 @@ export function Dialog({ title, wide, onClose, children }: Props) {
       ref={dialog}
       class={wide ? "wide" : undefined}
       aria-labelledby={heading}
-      onClose={onClose}
+      // Unmounting closes it too, and by then another dialog may have taken its place.
+      onClose={({ currentTarget }) => currentTarget.isConnected && onClose()}
       onKeyDown={(event) => event.stopPropagation()}
     >
       <div class="stack">
