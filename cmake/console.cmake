@@ -15,7 +15,8 @@ function(eddy_embed_console target)
     VERBATIM)
   # A library of its own, so that the rest of TARGET compiles without waiting for the bundle.
   add_library(eddy_console OBJECT ${generated}/console_files.cpp)
-  set_target_properties(eddy_console PROPERTIES UNITY_BUILD OFF)
+  # Linting reads every source that has a compile command, and does not build this one first.
+  set_target_properties(eddy_console PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(eddy_console PRIVATE ${PROJECT_SOURCE_DIR})
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:eddy_console>)
 endfunction()
