@@ -113,15 +113,27 @@ struct redis_cache final : caching::reserving_cache, redis::client_settings {
       state->held->keep_alive(loop);
       const auto request = state->held->take(asked, count, origin.id, clock::now() < wait_until);
       const redis::retry_rules rules{.timer = retries.timer(), .idempotent = true};
+      const bool may_arrive = !state->server->is_down();
       auto sending = state->server->send_all({&request, 1}, rules, origin, loop);
       auto replies = co_await sending;
       auto& taken = replies.front();
-      // No message is to blame for a script that Redis refuses.
-      if (!taken) co_return fail(fault::unavailable, taken.error().summary);
+      if (!taken) {
+        // A frozen server runs the script when it thaws, long after the timeout.
+        if (may_arrive) free_later(asked.first(count), origin.id, loop);
+        // No message is to blame for a script that Redis refuses.
+        co_return fail(fault::unavailable, taken.error().summary);
+      }
       if (!waits || !taken->is_null()) co_return std::move(taken);
       auto paused = co_await pause(loop, gaps.next(), origin);
       if (!paused) co_return fail(std::move(paused.error()));
     }
+  }
+
+  void free_later(std::span<const item* const> leased, request_id holder, scheduler& loop) const {
+    std::vector<item> keys;
+    for (const auto* one : leased) keys.push_back({.key = one->key});
+    state->held->end_later(keys, holder);
+    state->held->keep_alive(loop);
   }
 
   future<result<void>> settle(const exchange& holder, bool delivered,

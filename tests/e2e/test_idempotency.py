@@ -204,6 +204,15 @@ def test_a_lease_that_redis_has_lost_is_taken_again(eddy, upstream, redis):
         assert first.result().text == two.post("order", headers=KEY).text == "up:order"
 
 
+@needs_redis
+def test_a_request_that_a_frozen_redis_failed_leaves_no_lease(eddy, upstream, redis):
+    proxy = eddy(on_redis(redis).replace("lease: 3s, timeout: 20s", "lease: 10m, timeout: 1s"))
+    eventually(lambda: proxy.post("warm", headers={"Idempotency-Key": "w"}).status == 200, "Redis")
+    with redis.frozen():
+        assert_problem(proxy.post("order", headers=KEY), 503)
+    eventually(lambda: proxy.post("order", headers=KEY).text == "up:order", "the key to be free")
+
+
 def test_a_new_token_of_the_same_subject_is_the_same_caller(eddy, upstream):
     secret = "s" * 32
     proxy = eddy(MEMORY, {"routes.0.auth": {"jwt": {"secret": secret}}})

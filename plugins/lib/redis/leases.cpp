@@ -104,7 +104,7 @@ future<result<void>> leases::end(std::span<const caching::item> items, request_i
 }
 
 void leases::end_later(std::span<const caching::item> items, request_id holder) {
-  queue({end_command(items, holder, false), from_now(lifetime_)});
+  queue({end_command(items, holder, false), from_now(max_ending_delay)});
 }
 
 void leases::queue(ending late) {

@@ -34,7 +34,10 @@ result<void> read_url(std::string_view text, endpoints& out) {
   std::string authority{take_front(text, text.find('/'))};
   if (authority.ends_with(']') || authority.find(':') == std::string::npos) authority += ":6379";
   auto address = net::parse_host_port(authority);
-  if (!address) return fail(fault::invalid, "expected a host and a port after the scheme");
+  if (!address) {
+    return fail(fault::invalid,
+                "expected a host and a port after the scheme; write a comma in a password as %2C");
+  }
   if (address->host.empty()) address->host = "localhost";
   out.addresses.push_back(std::move(*address));
 
@@ -84,6 +87,9 @@ void client_settings::describe(config::spec<client_settings>& spec) {
   spec.check("tls", [](const self& s) { return s.tls.check_pem(); });
   spec.warn("url", "only the first URL is used; the others need kind: failover", [](const self& s) {
     return s.deployment != topology::simple || split_list(s.url, ',').size() <= 1;
+  });
+  spec.warn("sentinel_password", "has no effect without kind: failover", [](const self& s) {
+    return s.deployment == topology::failover || s.sentinel_password.empty();
   });
   spec.require("kind", "eddy does not support Redis Cluster; use one server, or Sentinel",
                [](const self& s) { return s.deployment != topology::cluster; });
