@@ -580,3 +580,26 @@ def test_a_sentinel_with_a_password_of_its_own(eddy, start_server, authority, se
     assert "WRONGPASS" in store(sentinel_password="wrong-secret")
     assert store(sentinel_password="sentinel-secret") == '"OK"'
     assert master.client(password="master-secret").get("k") == b"v"
+
+
+@pytest.mark.parametrize(
+    ("tls", "cause"),
+    [
+        ({"root_cas_file": "empty.pem"}, "root CAs: empty.pem is empty"),
+        (
+            {"root_cas": "junk", "client_certs": [{"cert_file": "a", "key_file": "b"}]},
+            "root CAs: expected certificates in PEM",
+        ),
+        (
+            {"root_cas_file": "a", "client_certs": [{"cert": "junk", "key_file": "b"}]},
+            "client_certs: expected certificates in PEM",
+        ),
+    ],
+)
+def test_lint_parses_each_certificate_that_it_can_read(eddy, tls, cause):
+    (eddy.folder / "empty.pem").touch()
+    cache = {"label": "seen", "redis": {"url": "redis://127.0.0.1:1", "tls": tls}}
+    config = {"input": {"stdin": {}}, "output": {"drop": {}}, "cache_resources": [cache]}
+    linted = eddy.lint(json.dumps(config))
+    assert linted.returncode == 1
+    assert cause in linted.stdout + linted.stderr

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include <unistd.h>
+
 #include "core/base/read_file.hpp"
 
 namespace eddy::fields {
@@ -13,6 +15,29 @@ std::string text_or_file(const std::string& text, const std::string& path) {
   if (!contents) throw std::runtime_error{contents.error().summary};
   if (contents->empty()) throw std::runtime_error{path + " is empty"};
   return std::move(*contents);
+}
+
+/// Returns nothing for a file that is missing, since it may exist only where eddy runs.
+result<std::string> text_if_present(const std::string& text, const std::string& path) {
+  if (::access(path.c_str(), R_OK) != 0) return text;
+  try {
+    return text_or_file(text, path);
+  } catch (const std::runtime_error& unusable) {
+    return fail(fault::invalid, unusable.what());
+  }
+}
+
+result<void> check_identity(const client_certificate& own) {
+  const auto chain = text_if_present(own.cert, own.cert_file);
+  const auto key = text_if_present(own.key, own.key_file);
+  if (!chain || !key) return fail(chain ? key.error() : chain.error());
+  if (chain->empty()) return {};
+  // Without its key, the chain can still be parsed as a list of roots.
+  const net::tls_identity both{*chain, *key, own.password};
+  const auto made = key->empty() ? net::tls_context::client(true, *chain, {})
+                                 : net::tls_context::client(false, {}, {&both, 1});
+  if (!made) return fail(made.error());
+  return {};
 }
 
 }  // namespace
@@ -71,15 +96,18 @@ net::tls_context tls_settings::client_context() const {
 }
 
 std::optional<std::string> tls_settings::check_pem() const {
-  material loaded;
-  try {
-    loaded = load();
-  } catch (const std::runtime_error&) {
-    return std::nullopt;
+  if (!enabled) return std::nullopt;
+  const auto roots = text_if_present(root_cas, root_cas_file);
+  if (!roots) return "root CAs: " + roots.error().summary;
+  if (!roots->empty()) {
+    const auto made = net::tls_context::client(true, *roots, {});
+    if (!made) return "root CAs: " + made.error().summary;
   }
-  if (loaded.roots.empty() && loaded.identities.empty()) return std::nullopt;
-  const auto made = net::tls_context::client(loaded.verify, loaded.roots, loaded.identities);
-  return made ? std::nullopt : std::optional{made.error().summary};
+  for (const auto& own : client_certs) {
+    if (auto usable = check_identity(own); !usable)
+      return "client_certs: " + usable.error().summary;
+  }
+  return std::nullopt;
 }
 
 }  // namespace eddy::fields
