@@ -111,8 +111,8 @@ struct file_archive final : plugin::output, archive::folder_fields {
     const auto end_elsewhere = [pool = &here.loop.blocking_pool()](archive::shipper* ended) {
       pool->post([owned = std::shared_ptr<archive::shipper>{ended}]() mutable { owned.reset(); });
     };
-    auto made =
-        std::make_unique<archive::shipper>(path, *s3, s3->locate(), here.meter(unshipped_segments));
+    auto made = std::make_unique<archive::shipper>(path, *s3, s3->locate(),
+                                                   here.meter(unshipped_segments), here);
     shipper = {made.release(), end_elsewhere};
   }
 

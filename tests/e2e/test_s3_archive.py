@@ -89,6 +89,15 @@ def test_keep_waits_for_shipping_which_survives_a_kill(eddy, bucket):
     assert numbers(search(eddy, URL)) == [1, 2]
 
 
+def test_an_outage_of_the_bucket_shows_in_the_metrics(eddy, bucket):
+    bucket.fault = lambda _: s3_error(503, "ServiceUnavailable")
+    proxy = eddy(shipping())
+    post(proxy, 1)
+    eventually(lambda: proxy.metrics()("eddy_service_down", service="s3") == 1, "the outage")
+    bucket.fault = lambda _: None
+    eventually(lambda: proxy.metrics()("eddy_service_down", service="s3") == 0, "its end")
+
+
 def test_max_bytes_names_the_unshipped_segments_that_it_removes(eddy, bucket):
     bucket.server.stop()
     proxy = eddy(shipping(max_bytes="64KiB"))

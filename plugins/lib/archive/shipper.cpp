@@ -30,14 +30,16 @@ void shipping_fields::describe(config::spec<shipping_fields>& spec) {
 }
 
 shipper::shipper(const std::filesystem::path& folder, const shipping_fields& to,
-                 s3::bucket_access bucket, metrics::meter unshipped)
+                 s3::bucket_access bucket, metrics::meter unshipped, const plugin::host& owner)
     : folder_{folder},
       prefix_{as_key_prefix(to.prefix)},
       storage_class_{to.storage_class},
       marks_{folder, fmt::format("{}{}/{}", bucket.server.base_url(), bucket.root, prefix_)},
       client_{std::move(bucket)},
-      unshipped_{std::move(unshipped)},
-      thread_{[this] { run(); }} {}
+      unshipped_{std::move(unshipped)} {
+  health_.open(owner.self, owner.pipeline);
+  thread_ = std::thread{[this] { run(); }};
+}
 
 shipper::~shipper() {
   constexpr std::chrono::seconds drain_timeout{5};
@@ -74,11 +76,15 @@ void shipper::run() {
   std::optional<throttle> complaints;
   while (wait_for_work(complaints ? std::optional{gaps.next()} : std::nullopt)) {
     if (const auto shipped = ship_all(); !shipped) {
+      // The other failures are those of the folder, or of one segment.
+      const auto kind = shipped.error().kind;
+      if (kind != fault::processing && kind != fault::refused) health_.report_down(shipped.error());
       if (!complaints) complaints.emplace(std::chrono::minutes{1});
       if (!complaints->try_pass()) continue;
       log::write(log::level::error, "cannot ship the archive's segments to S3",
                  {{"directory", folder_}, {"error", shipped.error().summary}});
     } else if (complaints) {
+      health_.forget_failure();
       complaints.reset();
       gaps.reset();
       log::write(log::level::info, "the archive's segments are shipped to S3 again",
@@ -128,7 +134,7 @@ result<void> shipper::ship_all() try {
   }
   return all;
 } catch (const std::exception& thrown) {
-  return fail(fault::delivery, thrown.what());
+  return fail(fault::processing, thrown.what());
 }
 
 result<void> shipper::ship(const std::filesystem::path& path) try {
@@ -140,7 +146,7 @@ result<void> shipper::ship(const std::filesystem::path& path) try {
   if (times->first <= times->last) {
     auto body = std::make_shared<payload>();
     body->bytes = file->bytes_at(0, file->size());
-    if (body->bytes.size() != file->size()) return fail(fault::delivery, "a read was cut short");
+    if (body->bytes.size() != file->size()) return fail(fault::processing, "a read was cut short");
     s3::request upload{.method = "PUT",
                        .key = prefix_ + shipped_name(path.filename().native(), *times),
                        .body = body,
@@ -152,7 +158,7 @@ result<void> shipper::ship(const std::filesystem::path& path) try {
   marks_.add(path, *file);
   return {};
 } catch (const std::exception& thrown) {
-  return fail(fault::delivery, thrown.what());
+  return fail(fault::processing, thrown.what());
 }
 
 }  // namespace eddy::archive

@@ -8,6 +8,7 @@
 
 #include "core/telemetry/metrics.hpp"
 #include "plugins/lib/archive/shipping_marks.hpp"
+#include "plugins/lib/health/service_health.hpp"
 #include "plugins/lib/s3/blocking_client.hpp"
 
 namespace eddy::archive {
@@ -28,7 +29,7 @@ class shipper {
  public:
   /// `unshipped` is a gauge of the sealed segments that wait.
   shipper(const std::filesystem::path& folder, const shipping_fields& to, s3::bucket_access bucket,
-          metrics::meter unshipped);
+          metrics::meter unshipped, const plugin::host& owner);
   shipper(const shipper&) = delete;
   shipper& operator=(const shipper&) = delete;
   /// Blocks for a few seconds at most, to ship what is left.
@@ -53,6 +54,7 @@ class shipper {
   shipping_marks marks_;
   s3::blocking_client client_;
   metrics::meter unshipped_;
+  service_health health_{{"the S3 bucket", "s3"}};
 
   std::mutex mutex_;
   std::condition_variable changed_;
