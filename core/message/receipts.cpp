@@ -84,8 +84,4 @@ bool receipts::all_delivered() const {
   return !empty() && std::ranges::all_of(all_, &receipt::delivered);
 }
 
-void receipts::mark_all_delivered() const {
-  for (const auto& one : all_) one->mark_delivered();
-}
-
 }  // namespace eddy

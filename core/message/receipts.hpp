@@ -72,7 +72,6 @@ class receipts {
   void append(const receipts& more, std::size_t count);
 
   bool all_delivered() const;
-  void mark_all_delivered() const;
 
   receipt& operator[](std::size_t position) const { return *all_[position]; }
 

@@ -149,8 +149,6 @@ void write(level severity, std::string_view text, const named_values& fields) {
   if (enabled(severity)) queue().push(render(current(), severity, text, fields));
 }
 
-void write_line(std::string_view line) { queue().push(line); }
-
 void write_out_of_memory() noexcept {
   const auto& line = latest().load()->out_of_memory;
   std::ignore = ::write(STDERR_FILENO, line.data(), line.size());

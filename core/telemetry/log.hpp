@@ -35,9 +35,6 @@ bool enabled(level severity);
 /// Queues a line for standard error. Never blocks on a slow reader.
 void write(level severity, std::string_view text, const named_values& fields = {});
 
-/// Queues a line that is already formatted, with its newline.
-void write_line(std::string_view line);
-
 /// Writes that an allocation has failed, at once and without allocating. The line has no time.
 void write_out_of_memory() noexcept;
 
