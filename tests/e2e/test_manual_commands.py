@@ -8,7 +8,7 @@ import pytest
 
 import manual_reader
 from api_users import HOOK, new_secret
-from harness import ROOT, Reply, eventually
+from harness import ROOT, Reply, eventually, free_port
 from hosting import Host, echo
 from manual import SECTIONS, covers, spellings
 from pipelines import ECHO
@@ -125,7 +125,9 @@ class TestTables:
         reader.save("echo.yaml", textwrap.dedent(ECHO))
         values = {"PATH": "name", "VALUE": "a", "N": "1", "DIR": "data", "CONFIG": "echo.yaml"}
         for command in (each for line in synopsis.splitlines() for each in spellings(line)):
-            server = reader.serve(filled(command, **values))
+            server = reader.serve(
+                filled(command, HOST="127.0.0.1", PORT=str(free_port()), **values)
+            )
             assert server.post("tea").text == "tea"
             server.close()
 
