@@ -81,7 +81,7 @@ class entry_masker {
   }
 
   std::string without_secrets(std::string text) const {
-    for (const auto& known : secrets_) text = known->redact(text);
+    for (const auto& known : secrets_) text = known->redact_traffic(text);
     return text;
   }
 

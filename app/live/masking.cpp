@@ -60,7 +60,24 @@ recording_masker::recording_masker(const observe::recording& source) : pipeline_
   for (const auto& one : source.steps) {
     collect(one.before);
     collect(one.after);
+    if (one.kind == observe::step_kind::processor && !knows_all_given_to(one)) {
+      unknown_since_ = std::min(unknown_since_, one.start);
+    }
   }
+  if (source.from != sender::caller &&
+      !pipeline_.unprocessed_sources.contains(source.steps.front().node.path)) {
+    unknown_since_ = instant::min();
+  }
+}
+
+bool recording_masker::knows_all_given_to(const observe::step& processor) {
+  const auto& [count, messages] = processor.before;
+  return !processor.shared && messages.size() == count &&
+         std::ranges::all_of(messages, [this](const observe::message_snapshot& one) {
+           // A processor that reads a body is never given a stream.
+           return one.body.streamed ||
+                  (one.body.whole() && body(one.body).fields.find("body_truncated") == nullptr);
+         });
 }
 
 void recording_masker::collect(const observe::batch_snapshot& messages) {
@@ -133,14 +150,14 @@ value recording_masker::metadata(const meta_entry& entry) const {
 
 std::string recording_masker::reason(const error& cause) const {
   // The full reason may quote a credential that could not be collected.
-  const auto& text = has_unread_body_ ? cause.summary : cause.reason();
+  const auto& text = has_unread_body_ || conceals_any() ? cause.summary : cause.reason();
   const redaction::redactor redactor{redaction::rules::none(), &pipeline_.credentials, bounds_};
   return scrub_text(redactor.text(text).value_or(text));
 }
 
 std::string recording_masker::scrub_text(std::string_view text) const {
   const auto masked = secrets_.masked(text, redaction::mask_text);
-  return pipeline_.secrets->redact(masked ? *masked : text);
+  return pipeline_.secrets->redact_traffic(masked ? *masked : text);
 }
 
 value recording_masker::scrub(const value& content) const {

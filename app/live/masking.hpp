@@ -32,12 +32,23 @@ struct masked_body {
 ///
 /// A stage may copy a credential to a harmless name. So besides masking by name, as an archive
 /// does, this collects the values of all credentials, and masks them wherever they appear.
+///
+/// A processor may be given more than the recording has. It could then copy a credential that was
+/// never collected, so no value is shown from then on.
 class recording_masker {
  public:
   explicit recording_masker(const observe::recording& source);
 
   /// Requires `body.kept`.
   const masked_body& body(const observe::body_snapshot& body);
+
+  /// Whether the values that exist when `ended` ends must not be shown.
+  bool conceals(const observe::step& ended) const {
+    return ended.start + ended.took >= unknown_since_;
+  }
+  /// Whether that is true even of what the input read.
+  bool conceals_input() const { return unknown_since_ == instant::min(); }
+  bool conceals_any() const { return unknown_since_ != never; }
 
   value metadata(const meta_entry& entry) const;
   std::string reason(const error& cause) const;
@@ -48,6 +59,7 @@ class recording_masker {
 
  private:
   void collect(const observe::batch_snapshot& messages);
+  bool knows_all_given_to(const observe::step& processor);
   void hide_whole(const observe::body_snapshot& body);
   void collect_hidden(const observe::body_snapshot& body, const masked_body& masked);
   void collect_leaves(const value& content);
@@ -59,6 +71,8 @@ class recording_masker {
   std::map<std::pair<const payload*, std::size_t>, masked_body> bodies_;
   /// Whether a body could not be read, so that its credentials are unknown.
   bool has_unread_body_ = false;
+  /// When a processor was first given something that the recording lacks.
+  instant unknown_since_ = never;
 };
 
 }  // namespace eddy::app

@@ -74,6 +74,7 @@ std::string step_title(const value& step) {
   if (const auto& passed = at(step, "messages_out"); !passed.is_null() && passed != given) {
     title += fmt::format("  messages: {} -> {}", printed(given), printed(passed));
   }
+  if (at(step, "shared") == true) title += "  (in a batch with other requests)";
   return title;
 }
 
@@ -107,6 +108,9 @@ std::string describe_live_request(const value& record) {
   auto text = heading_of(record);
   print_steps(at(record, "steps").items(), nullptr, 0, text);
   if (at(record, "truncated") == true) text += "  (some steps or changes are left out)\n";
+  if (at(record, "concealed") == true) {
+    text += "  (values are masked, since a stage read more than a trace keeps)\n";
+  }
   if (const auto& failure = at(record, "failure"); failure.is_object()) {
     text +=
         fmt::format("  failed in {}: {}\n", component_name(failure), printed(at(failure, "error")));

@@ -55,6 +55,19 @@ void cut_body(value& side) {
   side.set("body_truncated", true);
 }
 
+/// Masks the body of a request or response, and the headers that do not describe it.
+void conceal(value& side) {
+  if (!side.find("body")->text().empty()) side.set("body", redaction::mask_text);
+  side.erase("body_encoding");
+  if (side.find("headers") == nullptr) return;
+  value::object headers;
+  for (const auto& one : side.find("headers")->members()) {
+    const bool describes = equal_ignoring_case(one.key(), "Content-Type");
+    headers.emplace_back(one.name(), describes ? one.content : value{redaction::mask_text});
+  }
+  side.set("headers", std::move(headers));
+}
+
 /// A body that was not read, or that streamed, has the size that its head declares.
 observe::body_snapshot with_declared_size(observe::body_snapshot body, const header_block& head) {
   if (!body.kept && body.size == 0) {
@@ -94,6 +107,7 @@ class live_record_builder {
     record.set("metadata", request ? value{} : first_metadata());
     record.set("failure", failure());
     record.set("steps", std::move(steps));
+    record.set("concealed", masker_.conceals_any());
     record.set("truncated", truncated_ || source_.dropped_steps != 0);
     return record;
   }
@@ -150,6 +164,14 @@ class live_record_builder {
     // The request stays as an archive has it, so that it can be sent again.
     auto request = record.take("request");
     cut_body(request);
+    if (masker_.conceals_input()) {
+      request.set("body", redaction::mask_text);
+      request.erase("body_encoding");
+      const auto earlier = record.take("redacted");
+      value::array paths(earlier.items().begin(), earlier.items().end());
+      paths.emplace_back("request.body");
+      record.set("redacted", std::move(paths));
+    }
     record.set("request", std::move(request));
     if (source_.response) record.set("response", shown_response(record.take("response")));
     return record;
@@ -161,6 +183,7 @@ class live_record_builder {
     for (const auto& [name, content] : input_.attributes) {
       if (name == "rpc.grpc.status_code") side.set("grpc_status", content);
     }
+    if (masker_.conceals(input_)) conceal(side);
     return shown_body(std::move(side));
   }
 
@@ -177,7 +200,8 @@ class live_record_builder {
     value::object keys;
     if (input_.after.messages.empty()) return keys;
     for (const auto& entry : input_.after.messages.front().metadata) {
-      keys.emplace_back(entry.key, shortened(masker_.metadata(entry)));
+      keys.emplace_back(entry.key, masker_.conceals_input() ? value{redaction::mask_text}
+                                                            : shortened(masker_.metadata(entry)));
     }
     return keys;
   }
@@ -220,6 +244,7 @@ class live_record_builder {
                          {"error", error_at(position)},
                          {"messages_in", calls ? value{} : value{one.before.count}},
                          {"messages_out", processes ? value{one.after.count} : value{}},
+                         {"shared", one.shared},
                          {"upstream", std::move(upstream)},
                          {"result", processes ? result_of(one) : value{}},
                          {"changes", processes ? changes_of(one) : value::array{}}};
@@ -230,7 +255,8 @@ class live_record_builder {
   }
 
   value result_of(const observe::step& one) {
-    if (one.before.messages.empty() || one.after.messages.empty()) return {};
+    if (one.before.messages.empty() || one.after.messages.empty() || masker_.conceals(one))
+      return {};
     const auto& made = one.after.messages.front().body;
     if (!made.kept || same_body(one.before.messages.front().body, made)) return {};
     return shown_body(masker_.body(made).fields);
@@ -242,6 +268,7 @@ class live_record_builder {
     if (std::min(one.before.count, one.after.count) == 1) pairs = 1;
     const auto kept = std::min({pairs, one.before.messages.size(), one.after.messages.size()});
     truncated_ |= kept < pairs;
+    concealing_ = masker_.conceals(one);
     for (message_ = 0; message_ < kept; ++message_) {
       const auto& before = one.before.messages[message_];
       const auto& after = one.after.messages[message_];
@@ -306,8 +333,11 @@ class live_record_builder {
                                {"in", place},
                                {"op", before ? to_existing : "add"},
                                {"path", shortened(masker_.scrub_text(path))}}};
-    if (before) change.set("before", shortened(std::move(*before)));
-    if (after) change.set("after", shortened(std::move(*after)));
+    const auto shown = [this](value side) {
+      return concealing_ ? value{redaction::mask_text} : shortened(std::move(side));
+    };
+    if (before) change.set("before", shown(std::move(*before)));
+    if (after) change.set("after", shown(std::move(*after)));
     changes_.push_back(std::move(change));
     ++change_count_;
   }
@@ -318,6 +348,7 @@ class live_record_builder {
   /// The changes of the current step, and the index of its message that is being compared.
   value::array changes_;
   std::size_t message_ = 0;
+  bool concealing_ = false;
   std::size_t change_count_ = 0;
   bool truncated_ = false;
 };

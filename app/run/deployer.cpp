@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 
+#include "app/live/unprocessed_sources.hpp"
 #include "core/config/secret_values.hpp"
 #include "core/plugin/cache.hpp"
 #include "core/plugin/rate_limit.hpp"
@@ -123,7 +124,8 @@ deployment& deployer::add(settings config, shared_state shared) {
   auto context = context_for(next.config, shared);
   if (shared.observable) {
     auto info = std::make_shared<observe::pipeline_info>(
-        observe::pipeline_info{context->name, context->policy->credentials, next.config.secrets});
+        observe::pipeline_info{context->name, context->policy->credentials, next.config.secrets,
+                               unprocessed_sources(next.config.pipeline_plan())});
     observe::pipeline_observer observer{std::move(info), std::move(shared.test_record)};
     if (next.config.tracing && !context->test_run) {
       spans_.attach(observer, *next.config.tracing, *context->meters, loop());

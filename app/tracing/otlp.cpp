@@ -171,7 +171,7 @@ void describe_component(const observe::step& one, span& out) {
 span describe(const observe::recording& finished, const observe::step& one, const error* failure) {
   span out{.attributes = one.attributes};
   for (auto& [key, content] : out.attributes) {
-    if (content.is_text()) content = finished.pipeline->secrets->redact(content.text());
+    if (content.is_text()) content = finished.pipeline->secrets->redact_traffic(content.text());
   }
   if (failure != nullptr) out.error_type = name_of(failure->kind);
   if (one.kind == step_kind::upstream) {
@@ -223,7 +223,8 @@ std::string encode(const observe::recording& finished, const observe::step& one)
   if (!described.error_type.empty()) {
     constexpr unsigned error_code = 2;
     message_writer status;
-    if (failure != nullptr) status.text(2, finished.pipeline->secrets->redact(failure->summary));
+    if (failure != nullptr)
+      status.text(2, finished.pipeline->secrets->redact_traffic(failure->summary));
     out.sized(span_status, status.number(3, error_code).bytes);
   }
   return std::move(message_writer{}.sized(2, out.bytes).bytes);

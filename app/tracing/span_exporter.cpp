@@ -189,7 +189,7 @@ class collector_link {
       auto calling = pool_.call(collector_.server, request, std::move(options));
       response = co_await calling;
       if (response) break;
-      if (response.error().when != net::call_failure::stage::stale) {
+      if (!aborted.fired() && response.error().when != net::call_failure::stage::stale) {
         co_return fail(fault::delivery, response.error().cause.summary);
       }
     }

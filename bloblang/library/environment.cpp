@@ -1,7 +1,8 @@
+#include "core/config/environment.hpp"
+
 #include <array>
 #include <chrono>
 #include <climits>
-#include <cstdlib>
 #include <ctime>
 
 #include <unistd.h>
@@ -33,7 +34,7 @@ outcome read_variable(call& c) {
         R"(a name that is computed from a message needs a fixed start, as in env("RATE_" + this.code))");
   }
   if (c.text(0).find('\0') != std::string_view::npos) return value{};
-  const char* text = std::getenv(std::string{c.text(0)}.c_str());
+  const char* text = config::read_variable(std::string{c.text(0)});
   return text != nullptr ? value{text} : value{};
 }
 

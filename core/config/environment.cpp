@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <mutex>
+#include <unordered_set>
 
 namespace eddy::config {
 namespace {
@@ -21,7 +23,35 @@ std::size_t end_of_default(std::string_view text, std::size_t at) {
   return at;
 }
 
+struct variable_table {
+  std::mutex mutex;
+  std::map<std::string, std::string> values;
+};
+
+variable_table& read_so_far() {
+  static variable_table table;
+  return table;
+}
+
 }  // namespace
+
+const char* read_variable(const std::string& name) {
+  const char* content = std::getenv(name.c_str());
+  // This spares the shards a lock for each message.
+  thread_local std::unordered_set<const char*> noted;
+  if (content != nullptr && noted.insert(content).second) {
+    auto& table = read_so_far();
+    const std::lock_guard lock{table.mutex};
+    table.values.insert_or_assign(name, content);
+  }
+  return content;
+}
+
+std::map<std::string, std::string> variables_read() {
+  auto& table = read_so_far();
+  const std::lock_guard lock{table.mutex};
+  return table.values;
+}
 
 std::optional<std::string> process_environment(const std::string& name) {
   const char* value = std::getenv(name.c_str());

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,13 @@ namespace eddy::config {
 using environment = std::function<std::optional<std::string>(const std::string& name)>;
 
 std::optional<std::string> process_environment(const std::string& name);
+
+/// Looks up a variable for a running mapping, and adds it to `variables_read`. Returns null if it
+/// is unset.
+const char* read_variable(const std::string& name);
+
+/// Returns the value of each variable that a mapping has read, by name. Any of them may be secret.
+std::map<std::string, std::string> variables_read();
 
 /// One `${NAME}`, `${NAME:default}` or `${{NAME}}` in a text.
 struct reference {

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "core/base/text.hpp"
+#include "core/config/environment.hpp"
 #include "core/http/credentials.hpp"
 
 namespace eddy::config {
@@ -153,6 +155,10 @@ void secret_values::add_fields(const node& value, std::string_view key) {
       colon != std::string::npos && holds_secret(value.key.substr(0, colon))) {
     path_masks_.emplace(value.key.substr(colon + 1), field_mask);
   }
+  if (value.is_scalar()) {
+    if (credential_names{}.contains(key)) credentials_.add_header(key, value.text, {});
+    credentials_.add_url(value.text, /*secret_path=*/value.from_environment);
+  }
   if (value.is_scalar() && !value.from_environment) {
     const bool private_key = value.text.find("PRIVATE KEY-----") != std::string::npos;
     if (private_key) message_masks_.emplace(value.text, field_mask);
@@ -189,6 +195,7 @@ void secret_values::add_all(const secret_values& other, const std::string& file)
   };
   message_masks_.insert(other.message_masks_.begin(), other.message_masks_.end());
   path_masks_.insert(other.path_masks_.begin(), other.path_masks_.end());
+  credentials_.add_all(other.credentials_);
   for (const auto& [first, one] : other.scalars_) {
     scalars_.emplace(in_file(first), scalar{in_file(one.last), one.secrets});
   }
@@ -218,6 +225,23 @@ std::string secret_values::redact(std::string_view message, const position& wher
   }
   for (const auto& [secret, mask] : message_masks_) text.hide_whole(secret, mask);
   return text.shown();
+}
+
+std::string secret_values::redact_traffic(std::string_view text) const {
+  masks of_mappings;
+  redaction::known_secrets parts;
+  for (const auto& [name, content] : variables_read()) {
+    if (is_distinctive(content)) of_mappings.emplace(content, "${" + name + '}');
+    parts.add_url(content, /*secret_path=*/true);
+  }
+  masked_text marked{text};
+  for (const auto& [secret, mask] : of_mappings) marked.hide_whole(secret, mask);
+  for (const auto& [secret, mask] : message_masks_) marked.hide_whole(secret, mask);
+  auto shown = marked.shown();
+  for (const auto* known : {&credentials_, &std::as_const(parts)}) {
+    if (auto masked = known->masked(shown, field_mask)) shown = std::move(*masked);
+  }
+  return shown;
 }
 
 std::string secret_values::redact_path(std::string_view path, const position& where) const {

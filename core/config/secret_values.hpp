@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "core/config/node.hpp"
+#include "core/redaction/known_secrets.hpp"
 
 namespace eddy::config {
 
@@ -38,6 +39,10 @@ class secret_values {
   /// Replaces each secret with `${NAME}` or `***`. If the scalar at `where` holds a secret, quoted
   /// parts of that secret are replaced too.
   std::string redact(std::string_view message, const position& where = {}) const;
+  /// Redacts text from a running pipeline, such as a body or an upstream's error. That may also
+  /// hold a credential that the config has as literal text, a part of a secret URL, or a variable
+  /// that a mapping has read.
+  std::string redact_traffic(std::string_view text) const;
   /// Redacts a field's path, whose keys may come from variables.
   std::string redact_path(std::string_view path, const position& where) const;
 
@@ -62,6 +67,8 @@ class secret_values {
   masks message_masks_;
   /// Hidden in every path.
   masks path_masks_;
+  /// Hidden in traffic.
+  redaction::known_secrets credentials_;
   /// The scalars that hold secrets, by start position.
   std::map<location, scalar> scalars_;
   std::map<location, std::string> references_;

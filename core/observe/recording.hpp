@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -81,6 +82,8 @@ struct step {
   batch_snapshot before;
   /// What an input or a processor passed on. Empty for a request that was refused.
   batch_snapshot after;
+  /// Whether it was also given messages of other exchanges, which `before` leaves out.
+  bool shared = false;
   /// For an upstream attempt: the server's URL without a path.
   std::string server;
   /// For an upstream attempt and a request: the response's status, or zero.
@@ -93,6 +96,8 @@ struct pipeline_info {
   std::string name;
   credential_names credentials;
   std::shared_ptr<const config::secret_values> secrets = std::make_shared<config::secret_values>();
+  /// The paths of the inputs, buffers and spools whose messages no processor has seen yet.
+  std::set<std::string> unprocessed_sources;
 };
 
 struct response_snapshot {

@@ -96,6 +96,7 @@ step_scope::step_scope(const delivery& job, const plugin::host& here,
   const auto kind = is_output ? step_kind::output : step_kind::processor;
   for (auto& [key, part] : parts_->all) {
     part.opened = part.owner->begin(kind, here.self, part.owner->step_of(parent), part.messages);
+    part.opened->content.shared = part.messages.size() < parts_->count;
   }
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <boost/url/parse.hpp>
+#include <boost/url/url_view.hpp>
+
 #include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/encoding/percent.hpp"
@@ -48,6 +51,27 @@ void known_secrets::add_query(std::string_view target, const credential_names& n
     add(pair);
     add(query_decode(pair).value_or(""));
   }
+}
+
+void known_secrets::add_url(std::string_view text, bool secret_path) {
+  constexpr std::size_t shortest_token = 12;
+  if (text.find("://") == std::string_view::npos) return;
+  const auto url = boost::urls::parse_uri(text);
+  if (!url) return;
+  add(url->password());
+  if (url->has_userinfo()) add(base64_encode(url->user() + ':' + url->password()));
+  add_query(text, {});
+  if (!secret_path) return;
+  for (const auto segment : url->segments()) {
+    if (segment.size() >= shortest_token) add(segment);
+  }
+  for (const auto parameter : url->params()) {
+    if (parameter.value.size() >= shortest_token) add(parameter.value);
+  }
+}
+
+void known_secrets::add_all(const known_secrets& other) {
+  encodings_.insert(other.encodings_.begin(), other.encodings_.end());
 }
 
 std::size_t known_secrets::longest_at_front(std::string_view text) const {

@@ -20,6 +20,10 @@ class known_secrets {
   /// These add the credentials that a request's header or query carries.
   void add_header(std::string_view name, std::string_view content, const credential_names& names);
   void add_query(std::string_view target, const credential_names& names);
+  /// Adds the password of a URL, and the credentials in its query. With `secret_path`, it also adds
+  /// each segment that is long enough to be a token. Other text adds nothing.
+  void add_url(std::string_view text, bool secret_path);
+  void add_all(const known_secrets& other);
 
   /// Consumes the front of `text`. Returns about `limit` bytes, with `mask` in place of each
   /// secret.

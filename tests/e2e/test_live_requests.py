@@ -77,7 +77,7 @@ class TestRecord:
         assert attempt["upstream"]["status"] == 201
         assert 0 <= clean["start_ms"] < attempt["start_ms"] < record["duration_ms"]
         assert 0 < attempt["duration_ms"] < record["duration_ms"]
-        assert not record["truncated"]
+        assert (record["concealed"], record["truncated"]) == (False, False)
 
     def test_a_text_body_is_replaced_as_a_whole(self, eddy):
         record = Watched(eddy, mapped("root = content().uppercase()")).record_of("tea")
@@ -116,7 +116,8 @@ class TestRecord:
             "x" * 16_384,
             200_000,
         )
-        assert (record["steps"][0]["result"]["body"], record["truncated"]) == ("200000", True)
+        assert changes(record["steps"][0]) == [("body", "replace", "", "***", "***")]
+        assert (record["concealed"], record["truncated"]) == (True, True)
 
     def test_a_source_has_its_metadata_and_no_response(self, eddy):
         config = """
@@ -240,6 +241,78 @@ class TestMasking:
         assert record["steps"][0]["messages_in"] == 2
         assert changes(record["steps"][0])[0] == ("body", "replace", "", "***", "***")
         assert "hunter22" not in json.dumps(record).lower()
+
+    @pytest.mark.parametrize("encoding", [None, "gzip"])
+    def test_a_copy_from_beyond_what_is_kept_is_concealed(self, eddy, encoding):
+        watched = Watched(eddy, mapped("root.copy = this.password\nmeta copy = this.password"))
+        body = json.dumps({"filler": "x" * 200_000, "password": "hunter22"}).encode()
+        headers = JSON | ({"Content-Encoding": encoding} if encoding else {})
+        record = watched.record_of(gzip.compress(body) if encoding else body, headers=headers)
+        assert (record["status"], record["concealed"]) == (200, True)
+        assert ("metadata", "add", "copy", "***") in changes(record["steps"][0])
+        assert "hunter22" not in json.dumps(record)
+
+    def test_a_copy_from_another_request_of_the_batch_is_concealed(self, eddy):
+        config = """
+            input: {http_server: {}}
+            pipeline: {processors: [{mapping: root.copy = this.password}]}
+            output:
+              broker:
+                batching: {count: 2, period: 1m, processors: [{archive: {format: json_array}}]}
+                outputs: [{file: {path: out.txt}}]
+        """
+        watched = Watched(eddy, config)
+        watch = watched.watch()
+        in_parallel(2, lambda n: watched.process.post(json.dumps({"password": f"hunter2{n}"})))
+        records = watch.take(2)
+        assert "hunter2" not in json.dumps(records)
+        for record in records:
+            assert changes(record["steps"][0])[-1] == ("body", "add", "copy", "***")
+            assert [step["shared"] for step in record["steps"] if step["type"] == "archive"] == [
+                True
+            ]
+
+    @pytest.mark.parametrize("kind", ["sqlite", "memory"])
+    @pytest.mark.parametrize(
+        ("processors", "stored"),
+        [("[]", '{"password":"***"}'), ("[{mapping: root.copy = this.password}]", "***")],
+    )
+    def test_a_stored_message_is_concealed_after_a_processor(self, eddy, kind, processors, stored):
+        config = f"""
+            input: {{http_server: {{}}, processors: {processors}}}
+            buffer: {{{kind}: {{{"path: buffer.db" if kind == "sqlite" else ""}}}}}
+            pipeline: {{processors: [{{label: after, mapping: 'root = [this]'}}]}}
+            output: {{file: {{path: out.txt}}}}
+        """
+        watched = Watched(eddy, config)
+        watch = watched.watch()
+        watched.process.post('{"password":"hunter22"}', headers=JSON)
+        records = watch.take(2)
+        assert "hunter22" not in json.dumps(records)
+        (later,) = [one for one in records if one["route"]["path"] == "buffer"]
+        assert later["request"]["body"] == stored
+
+    def test_a_variable_that_a_mapping_reads_is_masked(self, eddy):
+        config = mapped('root = [env("SHOP_KEY"), env("RATE_" + this.code)]')
+        watched = Watched(eddy, config, SHOP_KEY="hunter22", RATE_EU="hunter33")
+        record = watched.record_of('{"code":"EU"}')
+        assert record["response"]["body"] == '["${SHOP_KEY}","${RATE_EU}"]'
+
+    @pytest.mark.parametrize("status", [200, 400])
+    def test_an_upstreams_echo_of_the_configs_credentials_is_masked(self, eddy, upstream, status):
+        config = """
+            input: {http_server: {}}
+            output:
+              http_client:
+                url: ${HOOK}
+                headers: {Authorization: Bearer hunter22}
+                propagate_response: true
+        """
+        upstream.answer(Reply(status, "no hunter22 at /hooks/hunter33hunter33?sig=hunter44"))
+        hook = f"{upstream.url}/hooks/hunter33hunter33?sig=hunter44"
+        record = Watched(eddy, config, HOOK=hook).record_of()
+        assert "no *** at /hooks/***?sig=***" in json.dumps(record).replace("[redacted]", "***")
+        assert "hunter" not in json.dumps(record)
 
     def test_a_compressed_response_is_masked(self, eddy, upstream):
         body = gzip.compress(b'{"token":"hunter22"}')

@@ -90,6 +90,7 @@ export interface Step {
   error: string | null;
   messages_in: number | null;
   messages_out: number | null;
+  shared: boolean;
   upstream: { server: string; status: number | null } | null;
   result: Body | null;
   changes: Change[];
@@ -116,6 +117,7 @@ export interface RequestRecord {
   route?: { path: string; label: string };
   failure?: { step: number | null; path: string; label: string; error: string } | null;
   steps?: Step[];
+  concealed?: boolean;
   truncated?: boolean;
 }
 

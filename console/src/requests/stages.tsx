@@ -5,7 +5,9 @@ import { BodyView } from "../ui/code";
 import { Notice } from "../ui/states";
 
 const nameOf = (step: Step) =>
-  step.kind === "attempt" ? (step.upstream?.server ?? "attempt") : step.label || step.type;
+  step.kind === "attempt"
+    ? (step.upstream?.server ?? "attempt")
+    : step.label || step.type || step.path;
 
 /** Orders the steps so that each is followed by those that ran inside it. */
 function nested(steps: Step[], parent: number | null = null, depth = 0): [Step, number][] {
@@ -33,6 +35,12 @@ export function Stages({ record }: { record: RequestRecord }) {
       <Waterfall record={record} />
       {!steps && <p class="muted">An archive keeps no stages. The live list has them.</p>}
       {record.truncated && <Notice tone="info">Some steps or changes were left out.</Notice>}
+      {record.concealed && (
+        <Notice tone="info">
+          Values are masked. A stage read more than a trace keeps, so eddy cannot tell which of them
+          are credentials.
+        </Notice>
+      )}
       {notable?.length === 0 && <p class="muted">No stage changed the message.</p>}
       {notable?.map((step) => (
         <StepReport key={step.id} step={step} />
@@ -88,6 +96,7 @@ function StepReport({ step }: { step: Step }) {
         {changesCount(step) && (
           <small class="end">
             {plural(step.messages_in ?? 0, "message")} in, {step.messages_out} out
+            {step.shared && ", in a batch with other requests"}
           </small>
         )}
       </header>
