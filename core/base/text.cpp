@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "core/encoding/utf8.hpp"
+#include <simdjson.h>
 
 namespace eddy {
 
@@ -54,11 +54,7 @@ bool is_ascii(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
-  if (is_ascii(text)) return true;
-  while (!text.empty()) {
-    if (utf8::take(text) == utf8::invalid) return false;
-  }
-  return true;
+  return is_ascii(text) || simdjson::validate_utf8(text.data(), text.size());
 }
 
 std::vector<std::string_view> split_list(std::string_view text, char separator) {

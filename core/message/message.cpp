@@ -102,8 +102,9 @@ result<const value*> message::json() const {
     const auto source = text_or_binary();
     if (!source) return fail(source.error());
     value_meter meter{meta};
-    auto document =
-        meter.watch([&] { return json::parse(*source, meta.policy().limits.max_json_depth); });
+    auto document = meter.watch([&] {
+      return json::parse(*source, meta.policy().limits.max_json_depth, {.defer_arrays = true});
+    });
     if (!document) return malformed(std::move(document.error()));
     json_ = std::move(*document);
     account_for(meter.remainder());

@@ -17,12 +17,22 @@ inline constexpr std::size_t depth_ceiling = value::max_depth / 2;
 struct parse_options {
   /// Whether `1.10` keeps its text. Otherwise it becomes a double.
   bool keep_numerals = true;
+  /// Whether the large arrays in an object are built only if they are read. Needs `keep_numerals`.
+  bool defer_arrays = false;
 };
 
 /// Parses one document, after any byte order mark. A lone surrogate, which JavaScript writes when
 /// it cuts an emoji in half, is kept as three bytes that `write` escapes again. Fails with
 /// `fault::invalid`, giving the position and the cause without quoting the text.
 result<value> parse(std::string_view text, std::size_t max_depth, parse_options options = {});
+
+/// Does what `parse` does, several times slower, with RapidJSON alone. `parse` leaves to it
+/// whatever cannot become a `tape`, which includes all that is invalid.
+result<value> parse_without_tape(std::string_view text, std::size_t max_depth,
+                                 parse_options options = {});
+
+/// Builds the value that a tape holds.
+value build(const tape& source, parse_options options = {});
 
 struct write_options {
   /// Writes `<`, `>` and `&` as `\u` escapes.

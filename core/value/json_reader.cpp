@@ -1,19 +1,19 @@
-// The part of `json.hpp` that parses.
+// The part of `json.hpp` that parses with RapidJSON.
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstring>
 
 #include <fmt/format.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
+#include "core/base/byte_block.hpp"
 #include "core/base/number_text.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/charset.hpp"
 #include "core/encoding/utf8.hpp"
 #include "core/value/json.hpp"
+#include "core/value/json_number.hpp"
 
 namespace eddy::json {
 namespace {
@@ -29,17 +29,11 @@ constexpr char surrogate_mark = '\xff';
 
 /// Whether `text` has `\u`. Looking at each backslash is slow for JSON that quotes other JSON.
 bool has_unit_escape(std::string_view text) {
-  using bytes [[gnu::vector_size(16)]] = char;
-  bytes found{};
+  byte_block found{};
   for (; text.size() > sizeof found; text.remove_prefix(sizeof found)) {
-    bytes here;
-    bytes next;
-    std::memcpy(&here, text.data(), sizeof here);
-    std::memcpy(&next, text.data() + 1, sizeof next);
-    found |= (here == '\\') & (next == 'u');
+    found |= (load_block(text.data()) == '\\') & (load_block(text.data() + 1) == 'u');
   }
-  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(found);
-  return (halves[0] | halves[1]) != 0 || text.find("\\u") != std::string_view::npos;
+  return first_match(found) != sizeof found || text.find("\\u") != std::string_view::npos;
 }
 
 /// Replaces the backslash of each escaped lone surrogate with `surrogate_mark`, because RapidJSON
@@ -157,31 +151,14 @@ inline void rapidjson::Reader::ParseNumber<eddy::json::reader_flags>(
     rapidjson::InsituStringStream& is, eddy::json::builder& handler) {
   const char* const start = is.src_;
   auto* next = is.src_;
-  const auto take = [&](char one, char other) {
-    const bool found = *next == one || *next == other;
-    if (found) ++next;
-    return found;
-  };
-  const auto take_digits = [&] {
-    const auto* first = next;
-    while (eddy::is_digit(*next)) ++next;
-    return next != first;
-  };
-  take('-', '-');
-  auto problem = kParseErrorNone;
-  if (!take('0', '0') && !take_digits()) {
-    problem = kParseErrorValueInvalid;
-  } else if (take('.', '.') && !take_digits()) {
-    problem = kParseErrorNumberMissFraction;
-  } else if (take('e', 'E')) {
-    take('+', '-');
-    if (!take_digits()) problem = kParseErrorNumberMissExponent;
-  }
+  const auto problem = eddy::json::skip_number(next);
   is.src_ = next;
-  if (problem == kParseErrorNone) {
+  if (problem == eddy::json::number_problem::none) {
     handler.RawNumber(start, static_cast<SizeType>(next - start), false);
   } else {
-    SetParseError(problem, is.Tell());
+    constexpr std::array codes{kParseErrorNone, kParseErrorValueInvalid,
+                               kParseErrorNumberMissFraction, kParseErrorNumberMissExponent};
+    SetParseError(codes.at(static_cast<std::size_t>(problem)), is.Tell());
   }
 }
 
@@ -205,7 +182,8 @@ std::string describe(rapidjson::ParseErrorCode code) {
 
 }  // namespace
 
-result<value> parse(std::string_view text, std::size_t max_depth, parse_options options) {
+result<value> parse_without_tape(std::string_view text, std::size_t max_depth,
+                                 parse_options options) {
   text = utf8::without_bom(text);
   max_depth = std::min(max_depth, depth_ceiling);
 

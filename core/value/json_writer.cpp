@@ -4,15 +4,19 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include <fmt/format.h>
 #include <rapidjson/writer.h>
 
+#include "core/base/byte_block.hpp"
 #include "core/base/number_text.hpp"
+#include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/encoding/charset.hpp"
 #include "core/encoding/utf8.hpp"
 #include "core/value/json.hpp"
+#include "core/value/json_tape.hpp"
 #include "core/value/prefetching.hpp"
 
 namespace eddy::json {
@@ -64,6 +68,15 @@ class sink {
     advance_to(std::ranges::copy(run, room_for(run.size())).out);
   }
 
+  /// `run` must be followed by a tape's padding. Copying a fixed size spares a call.
+  void append_padded(std::string_view run) {
+    constexpr std::size_t block = 32;
+    if (run.size() > block) return append(run);
+    char* place = room_for(block);
+    std::memcpy(place, run.data(), block);
+    advance_to(place + run.size());
+  }
+
   std::string text() && {
     text_.resize(used());
     return std::move(text_);
@@ -84,18 +97,24 @@ class sink {
   char* end_ = text_.data() + text_.size();
 };
 
-using byte_set = std::array<bool, 256>;
+/// What a byte of a string needs. The number of a `backslash` is the one byte that it adds.
+enum byte_treatment : std::uint8_t { none = 0, backslash = 1, special = 2 };
+using byte_table = std::array<byte_treatment, 256>;
 
-/// Returns the set of bytes that need no escaping or UTF-8 check in a string.
-constexpr byte_set plain_bytes(std::string_view excepted) {
-  byte_set plain{};
-  std::fill(plain.begin() + ' ', plain.begin() + 0x80, true);
-  for (const char c : excepted) plain[static_cast<unsigned char>(c)] = false;
-  return plain;
+constexpr byte_table treatments(std::string_view also_special) {
+  byte_table table{};
+  table.fill(special);
+  std::fill(table.begin() + ' ', table.begin() + 0x80, none);
+  table['"'] = table['\\'] = backslash;
+  for (const char c : also_special) table[static_cast<unsigned char>(c)] = special;
+  return table;
 }
 
-constexpr byte_set plain_in_json = plain_bytes("\"\\");
-constexpr byte_set plain_in_html = plain_bytes("\"\\<>&");
+constexpr byte_table bytes_in_json = treatments("");
+constexpr byte_table bytes_in_html = treatments("<>&");
+
+/// A string is escaped in pieces of this size, so that little room is set aside in vain.
+constexpr std::size_t escaped_piece = 256;
 
 /// Writes a `value` as JSON. RapidJSON writes the structure, but strings and doubles are formatted
 /// here, as Bento formats them. RapidJSON would pass invalid UTF-8 through, and write 100 as
@@ -103,7 +122,7 @@ constexpr byte_set plain_in_html = plain_bytes("\"\\<>&");
 class writer : rapidjson::Writer<sink> {
  public:
   writer(sink& out, write_options options)
-      : Writer{out}, plain_{options.escape_html ? plain_in_html : plain_in_json} {}
+      : Writer{out}, bytes_{options.escape_html ? bytes_in_html : bytes_in_json} {}
 
   void write(const value& content) {
     switch (content.type()) {
@@ -135,6 +154,11 @@ class writer : rapidjson::Writer<sink> {
         write_string(to_text(content));
         break;
       case value::kind::array:
+        if (const auto* source = content.tape(); source != nullptr && &bytes_ == &bytes_in_json) {
+          Prefix(rapidjson::kArrayType);
+          write_token(*source, source->tokens.data());
+          break;
+        }
         StartArray();
         for (const auto& item : prefetching{content.items()}) write(item);
         EndArray();
@@ -167,32 +191,85 @@ class writer : rapidjson::Writer<sink> {
     write_numeral({digits.data(), end});
   }
 
+  /// Writes a token and all that it contains, as `write` would write their value.
+  [[gnu::always_inline]] void write_token(const tape& source, const token* at) {
+    if (at->is_container()) return write_container(source, at);
+    const auto text = source.text_of(*at);
+    if (at->type() == token::kind::other_string) return write_quoted(text);
+    const std::size_t quote = at->type() == token::kind::plain_string ? 1 : 0;
+    os_->append_padded({text.data() - quote, text.size() + (2 * quote)});
+  }
+
+  void write_container(const tape& source, const token* container) {
+    if (container->type() == token::kind::array) {
+      os_->Put('[');
+      const auto* end = container->next();
+      for (const auto* item = container + 1; item != end; item = item->next()) {
+        if (item != container + 1) os_->Put(',');
+        write_token(source, item);
+      }
+      return os_->Put(']');
+    }
+    const auto start = keys_.size();
+    source.sorted_keys(container, keys_);
+    os_->Put('{');
+    for (auto i = start, end = keys_.size(); i != end; ++i) {
+      if (i != start) os_->Put(',');
+      const auto* name = keys_[i].name;
+      write_token(source, name);
+      os_->Put(':');
+      write_token(source, name + 1);
+    }
+    os_->Put('}');
+    keys_.resize(start);
+  }
+
   void write_string(std::string_view text) {
     Prefix(rapidjson::kStringType);
+    write_quoted(text);
+  }
+
+  void write_quoted(std::string_view text) {
     os_->Put('"');
-    while (true) {
-      text.remove_prefix(write_plain(text));
-      if (text.empty()) break;
-      text.remove_prefix(write_special(text));
+    while (!text.empty()) {
+      const auto length = write_ordinary(text.substr(0, escaped_piece));
+      text.remove_prefix(length != 0 ? length : write_special(text));
     }
     os_->Put('"');
   }
 
-  /// Writes the plain bytes that `text` starts with. Returns how many there were.
-  std::size_t write_plain(std::string_view text) {
-    const auto& plain = plain_;
-    char* out = os_->room_for(text.size());
+  /// Writes `text` up to its first special byte. Returns how many bytes that was.
+  std::size_t write_ordinary(std::string_view text) {
+    const auto& table = bytes_;
+    char* out = os_->room_for(2 * text.size());
     std::size_t count = 0;
-    for (; count < text.size() && plain[static_cast<unsigned char>(text[count])]; ++count) {
-      out[count] = text[count];
+    while (&table == &bytes_in_json && text.size() - count >= sizeof(byte_block)) {
+      const auto block = load_block(text.data() + count);
+      std::memcpy(out, &block, sizeof block);
+      // A byte beyond ASCII is negative.
+      const auto plain = first_match((block < ' ') | (block == '"') | (block == '\\'));
+      out += plain;
+      count += plain;
+      if (plain == sizeof block) continue;
+      if (table[static_cast<unsigned char>(text[count])] == special) break;
+      *out++ = '\\';
+      *out++ = text[count++];
     }
-    os_->advance_to(out + count);
+    for (; count < text.size(); ++count) {
+      const char next = text[count];
+      const auto treatment = table[static_cast<unsigned char>(next)];
+      if (treatment == special) break;
+      *out = '\\';
+      out += treatment;
+      *out++ = next;
+    }
+    os_->advance_to(out);
     return count;
   }
 
   /// Writes the first character of `text`, escaped if need be. Returns its length in `text`.
   std::size_t write_special(std::string_view text) {
-    static constexpr std::string_view with_short_escape = "\"\\\b\f\n\r\t";
+    static constexpr std::string_view with_short_escape = "\b\f\n\r\t";
     const auto character = text.substr(0, character_length(text));
     if (character.empty()) {
       const auto half = surrogate_at(text);
@@ -208,7 +285,7 @@ class writer : rapidjson::Writer<sink> {
                                           : character);
     } else if (const auto at = with_short_escape.find(text.front()); at != std::string_view::npos) {
       os_->Put('\\');
-      os_->Put("\"\\bfnrt"[at]);
+      os_->Put("bfnrt"[at]);
     } else {
       os_->append(fmt::format("\\u{:04x}", static_cast<int>(text.front())));
     }
@@ -222,12 +299,13 @@ class writer : rapidjson::Writer<sink> {
     os_->Put('"');
   }
 
-  const byte_set& plain_;
+  const byte_table& bytes_;
+  tape::key_stack keys_;
 };
 
 /// Whether `text` is UTF-8, allowing lone surrogates.
 bool is_writable(std::string_view text) {
-  if (is_ascii(text)) return true;
+  if (is_utf8(text)) return true;
   while (!text.empty()) {
     const auto length = surrogate_at(text) != 0 ? 3 : character_length(text);
     if (length == 0) return false;
@@ -244,9 +322,10 @@ struct unwritable {
 
 std::optional<unwritable> find_unwritable(const value& content, const value* checked) {
   if (content.is_string() && !is_writable(content.text())) return unwritable{content.text(), {}};
+  if (content.tape() != nullptr) return std::nullopt;
   const auto items = content.items();
   const auto members = content.members();
-  if (checked != nullptr && items.data() == checked->items().data() &&
+  if (checked != nullptr && checked->tape() == nullptr && items.data() == checked->items().data() &&
       members.data() == checked->members().data()) {
     return std::nullopt;
   }
@@ -278,7 +357,8 @@ result<void> check_strings(const value& document, const value* checked) {
 }
 
 std::string write(const value& document, write_options options) {
-  sink out{document.weight() + (document.weight() / 16)};
+  const auto weight = document.weight();
+  sink out{weight + (weight / 16) + std::min(weight, 2 * escaped_piece)};
   writer{out, options}.write(document);
   return std::move(out).text();
 }

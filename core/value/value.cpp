@@ -6,12 +6,14 @@
 #include <cmath>
 #include <ctime>
 #include <limits>
+#include <mutex>
 #include <stdexcept>
 
 #include <fmt/format.h>
 
 #include "core/base/number_text.hpp"
 #include "core/value/json.hpp"
+#include "core/value/json_tape.hpp"
 #include "core/value/prefetching.hpp"
 
 namespace eddy {
@@ -109,9 +111,18 @@ std::string rfc3339(timestamp moment) {
 
 }  // namespace
 
+struct value::deferred_node : node {
+  json::tape source;
+  /// What was charged for the tape, and for the items until they are built.
+  std::size_t tape_memory;
+  std::size_t item_memory;
+  std::once_flag building;
+  value built;
+};
+
 inline void value::node::include(const value& part) {
   if (part.depth() >= max_depth) throw std::length_error{"a value is nested too deeply"};
-  depth = std::max(depth, static_cast<std::uint32_t>(part.depth()) + 1);
+  depth = std::max(depth, static_cast<std::uint16_t>(part.depth() + 1));
   weight += part.weight();
 }
 
@@ -155,22 +166,57 @@ value::value(array items) : value{} {
 
 value::value(object members) : value{} {
   normalize(members);
+  *this = from_sorted(std::move(members));
+}
+
+value value::from_sorted(object members) {
   value_meter::add(sizeof(object_node));
   auto* fresh = new object_node{{.depth = 1}, std::move(members)};
-  kind_ = kind::object;
-  own(fresh);
+  value made;
+  made.kind_ = kind::object;
+  made.own(fresh);
   for (const auto& part : fresh->parts) {
     fresh->include(part.content);
     fresh->weight += key_weight(part.key());
   }
+  return made;
 }
 
 value value::numeral(std::string_view text) {
-  if (text != "-0") {
-    if (const auto number = number_from<std::int64_t>(text)) return *number;
-    if (const auto number = number_from<std::uint64_t>(text)) return *number;
+  std::int64_t small = 0;
+  const auto [end, problem] = std::from_chars(text.begin(), text.end(), small);
+  if (end == text.end() && text != "-0") {
+    if (problem == std::errc{}) return small;
+    if (const auto large = number_from<std::uint64_t>(text)) return *large;
   }
   return {kind::numeral, text};
+}
+
+value value::deferred(json::tape array, std::size_t memory) {
+  const auto tape_memory =
+      sizeof(deferred_node) + array.text.size() + (array.tokens.size() * sizeof(json::token));
+  value_meter::add(tape_memory + memory);
+  const auto depth = static_cast<std::uint16_t>(array.tokens.front().depth());
+  const auto weight = array.text.size() - json::tape::padding;
+  value made;
+  made.own(new deferred_node{
+      {.depth = depth, .deferred = true, .weight = weight}, std::move(array), tape_memory, memory});
+  made.kind_ = kind::array;
+  return made;
+}
+
+const json::tape* value::tape() const {
+  return is_array() && heap()->deferred ? &static_cast<deferred_node*>(heap())->source : nullptr;
+}
+
+std::span<const value> value::deferred_items() const {
+  auto& held = *static_cast<deferred_node*>(heap());
+  std::call_once(held.building, [&] {
+    const value_meter::pause paid_for;
+    held.built = json::build(held.source);
+    held.item_memory = 0;
+  });
+  return held.built.items();
 }
 
 void value::own(node* fresh) {
@@ -185,7 +231,11 @@ void value::release() noexcept {
       held->owners.fetch_sub(1, std::memory_order_acq_rel) != 1) {
     return;
   }
-  if (is_array()) {
+  if (held->deferred) {
+    const auto* list = static_cast<deferred_node*>(held);
+    value_meter::remove(list->tape_memory + list->item_memory);
+    delete list;
+  } else if (is_array()) {
     auto* list = static_cast<array_node*>(held);
     for (std::span rest{list->parts}; rest.size() > prefetching::min_items;
          rest = rest.subspan(1)) {
@@ -205,6 +255,10 @@ void value::release() noexcept {
 
 template <class Node>
 Node& value::unshared() {
+  if (heap()->deferred) [[unlikely]] {
+    deferred_items();
+    *this = static_cast<deferred_node*>(heap())->built;
+  }
   auto* held = static_cast<Node*>(heap());
   if (held->owners.load(std::memory_order_acquire) == 1) return *held;
   value_meter::add(sizeof(Node));
@@ -297,7 +351,9 @@ void value::prefetch(std::span<const value> items) {
   for (const auto& one : members_of(items[4])) {
     if (one.content.on_heap()) __builtin_prefetch(one.content.heap());
   }
-  for (const auto& one : members_of(items[2])) __builtin_prefetch(one.content.items().data());
+  for (const auto& one : members_of(items[2])) {
+    if (one.content.tape() == nullptr) __builtin_prefetch(one.content.items().data());
+  }
 }
 
 bool operator==(const value& a, const value& b) {

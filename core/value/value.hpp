@@ -17,6 +17,10 @@
 
 namespace eddy {
 
+namespace json {
+struct tape;
+}  // namespace json
+
 /// A time between the years 0 and 9999, and the UTC offset at which it is shown.
 struct timestamp {
   std::int64_t seconds = 0;  ///< Since the Unix epoch.
@@ -80,9 +84,15 @@ class value {
   /// The members may come in any order. If a key repeats, the last member wins.
   value(object members);
 
+  /// The members must be sorted by key, and no key may repeat.
+  static value from_sorted(object members);
   static value bytes(std::string_view data) { return {kind::bytes, data}; }
   /// `text` must be a JSON number. It becomes an integer if that would print as the same text.
   static value numeral(std::string_view text);
+
+  /// An array whose items are built when they are first read. `memory` is what they will take, and
+  /// is charged now.
+  static value deferred(json::tape array, std::size_t memory);
 
   value(const value& other) noexcept {
     copy_bits(other);
@@ -143,6 +153,9 @@ class value {
   std::span<const member> members() const;
   const value* find(std::string_view key) const;
 
+  /// Returns the tape of a `deferred` array that has not been changed. Otherwise null.
+  const json::tape* tape() const;
+
   // These require an object.
   void set(std::string_view key, value content);
   void erase(std::string_view key);
@@ -171,12 +184,15 @@ class value {
  private:
   struct node {
     std::atomic<std::uint32_t> owners = 1;
-    std::uint32_t depth = 0;
+    std::uint16_t depth = 0;
+    /// Whether this is a `deferred_node`.
+    bool deferred = false;
     std::size_t weight = min_weight;
 
     void include(const value& part);
   };
   struct array_node;
+  struct deferred_node;
   struct object_node;
 
   static constexpr std::size_t min_weight = 4;
@@ -209,6 +225,7 @@ class value {
   node* heap() const { return load<node*>(); }
   void own(node* fresh);
   void release() noexcept;
+  std::span<const value> deferred_items() const;
   template <class Node>
   Node& unshared();
 
@@ -255,6 +272,9 @@ inline std::string_view value::text() const {
 
 inline std::span<const value> value::items() const {
   if (!is_array()) return {};
+  if (heap()->deferred) [[unlikely]] {
+    return deferred_items();
+  }
   return static_cast<const array_node*>(heap())->parts;
 }
 

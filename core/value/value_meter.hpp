@@ -23,6 +23,18 @@ class value_meter {
     error cause;
   };
 
+  /// While this lives, the thread's meter is not charged.
+  class pause {
+   public:
+    pause() = default;
+    pause(const pause&) = delete;
+    pause& operator=(const pause&) = delete;
+    ~pause() { current = paused_; }
+
+   private:
+    value_meter* paused_ = std::exchange(current, nullptr);
+  };
+
   /// The error for a request that has no room for the `own` bytes that it needs in all.
   static error refusal(std::size_t own, std::size_t limit);
 

@@ -54,6 +54,10 @@ PROTOBUF_DATA = [
     "\x08\1\x12\2ab\x1a\2\x08\2\x22\2\1\2",
     "\x2a\4\x08\1\x12\0\x32\2\x08\1\x3a\2\x20\1",
 ]
+DOCUMENTS = [
+    '{"rows":[' + ",".join(['{"b":-1.5e3,"a":["é\\n",null], "b" :true}'] * 12) + "]}",
+    '[{"\\u0061":"\\ud83d\\ude00","a":"\u2028"},[],{},false]',
+]
 TABLES = [
     'id,name,price\r\n1,"Ada, ""A""\nL",1.50\r\n2,=1+1,\r\n',
     "\ufeffReport\n\nname;amount\nA;1.234,50\n;\nTotal;1.234,50\n",
@@ -121,6 +125,7 @@ def main(folder: Path) -> None:
     write(folder / "multipart", FORMS, ["\r\n--B\r\n", "boundary=", "Content-Encoding: gzip"])
     write(folder / "redaction", SECRETS + FORMS, ['"ssn":', "ssn=", "<ssn>", "\\u0022", "%26"])
     write(folder / "csv", TABLES, ["\r\n", '""', "\ufeff", "Total", "sep=;", "1,000.5"])
+    write(folder / "json", DOCUMENTS, ["\\ud800", "\\udc00", "\ufeff", "null", '"":'])
     write(folder / "avro", AVRO_DATA, ['"double"', '"long"', '"string"', '"boolean"', '"default":'])
     write(folder / "protobuf", PROTOBUF_DATA, ["/All", "/google.protobuf.Duration"])
 
