@@ -8,7 +8,7 @@ list(REMOVE_DUPLICATES layers)
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_executable(${layer}_tests ${sources})
-  eddy_compile_by_folder(${layer}_tests async base encoding http message redaction runtime value)
+  eddy_compile_by_folder(${layer}_tests async base crypto encoding http message redaction runtime value)
   target_link_libraries(${layer}_tests PRIVATE eddy_${layer} GTest::gmock_main rapidcheck)
   # Optimising GoogleTest's macros would double the build's time and test nothing more.
   target_compile_options(${layer}_tests PRIVATE -O0)

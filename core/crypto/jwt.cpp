@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -15,6 +16,7 @@
 #include "core/base/text.hpp"
 #include "core/crypto/hashing.hpp"
 #include "core/crypto/owned.hpp"
+#include "core/crypto/verified_tokens.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/value/json.hpp"
 
@@ -280,6 +282,11 @@ bool looks_like_jwt(std::string_view text) {
   return header && header->find("alg") != nullptr;
 }
 
+jwt_key::jwt_key(std::vector<algorithm> algorithms) : algorithms_{std::move(algorithms)} {
+  static std::atomic<std::uint64_t> last_serial = 0;
+  serial_ = ++last_serial;
+}
+
 jwt_key jwt_key::with_secret(std::string_view secret, std::string_view only) {
   std::vector<algorithm> all;
   for (const auto& size : key_sizes) {
@@ -331,6 +338,18 @@ std::string jwt_key::sign(const value& claims, const value& more_headers) const 
 }
 
 result<value> jwt_key::verify(std::string_view token, const jwt_expectations& expected) const {
+  thread_local verified_tokens verified{std::size_t{8} << 20U};
+  const auto* known = verified.find(serial_, token);
+  auto claims = known != nullptr ? *known : signed_claims(token);
+  if (!claims) return claims;
+  if (auto checked = check_claims(*claims, expected); !checked) {
+    return fail(std::move(checked.error()));
+  }
+  if (known == nullptr) verified.add(serial_, token, *claims);
+  return claims;
+}
+
+result<value> jwt_key::signed_claims(std::string_view token) const {
   const auto malformed = [] { return invalid("the token is not a signed JWT"); };
   if (std::ranges::count(token, '.') != 2) return malformed();
   const auto content = token.substr(0, token.rfind('.'));
@@ -352,8 +371,6 @@ result<value> jwt_key::verify(std::string_view token, const jwt_expectations& ex
 
   auto claims = decode_object(content.substr(content.find('.') + 1));
   if (!claims) return malformed();
-  if (auto checked = check_claims(*claims, expected); !checked)
-    return fail(std::move(checked.error()));
   return std::move(*claims);
 }
 

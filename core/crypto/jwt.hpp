@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -55,11 +56,16 @@ class jwt_key {
   result<value> verify(std::string_view token, const jwt_expectations& expected = {}) const;
 
  private:
-  explicit jwt_key(std::vector<algorithm> algorithms) : algorithms_{std::move(algorithms)} {}
+  explicit jwt_key(std::vector<algorithm> algorithms);
+
+  /// Returns the claims if the signature is right.
+  result<value> signed_claims(std::string_view token) const;
 
   static result<jwt_key> narrowed(result<std::vector<algorithm>> all, std::string_view only);
 
   std::vector<algorithm> algorithms_;
+  /// Only copies share it, so a key that replaces this one checks each token afresh.
+  std::uint64_t serial_;
 };
 
 }  // namespace eddy::crypto
