@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "core/base/scheduling.hpp"
 #include "store/journal_worker.hpp"
 
 namespace eddy::store {
@@ -71,6 +72,7 @@ class journal::worker_thread final : public executor {
 
  private:
   void run() {
+    yield_to_shards();
     for (auto maintain_at = from_now(1s); !stopping_;) {
       const auto wake_at = std::min({maintain_at, commit_by_, worker.next_try()});
       for (const auto& task : next_tasks(wake_at)) task();

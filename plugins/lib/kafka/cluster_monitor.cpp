@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/scheduling.hpp"
+
 namespace eddy::kafka {
 namespace {
 
@@ -75,9 +77,14 @@ void cluster_monitor::attach(rd_kafka_conf_t* conf) {
     if (size != 0) static_cast<cluster_monitor*>(self)->on_response();
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   };
+  static constexpr auto started = [](rd_kafka_t*, rd_kafka_thread_type_t, const char*, void*) {
+    yield_to_shards();
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+  };
   rd_kafka_conf_interceptor_add_on_new(
       conf, "eddy",
       [](rd_kafka_t* handle, const rd_kafka_conf_t*, void* self, char*, size_t) {
+        rd_kafka_interceptor_add_on_thread_start(handle, "eddy", started, self);
         rd_kafka_interceptor_add_on_request_sent(handle, "eddy", sent, self);
         rd_kafka_interceptor_add_on_response_received(handle, "eddy", received, self);
         return rd_kafka_interceptor_add_on_broker_state_change(handle, "eddy", state_changed, self);

@@ -22,6 +22,11 @@ class partition_chooser {
     return key && (method_ == partitioning::fnv1a_hash || method_ == partitioning::murmur2_hash);
   }
 
+  /// Whether the partition is chosen at random.
+  bool draws(const std::optional<std::string>& key) const {
+    return !hashes(key) && method_ != partitioning::round_robin;
+  }
+
   /// Returns the key's partition, or else one that is available. Returns nothing if there is none,
   /// or if the topic's partitions are not known.
   std::optional<std::int32_t> choose(const cluster_view& cluster, const std::string& topic,

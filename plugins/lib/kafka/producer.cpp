@@ -37,6 +37,11 @@ constexpr std::int32_t no_partition = -1;
 /// partition would hold back the others.
 constexpr auto max_linger = 50ms;
 
+/// With a distant broker, idle partitions are served this many times in each round trip.
+constexpr int sends_in_round_trip = 8;
+/// More often, the extra batches would cost more than the wait.
+constexpr duration min_linger = 2ms;
+
 /// A batch of up to this many records is flushed immediately. So few records mean a light load,
 /// under which waiting for a fuller batch would only add latency.
 constexpr std::size_t max_records_to_flush = 16;
@@ -88,6 +93,7 @@ struct producer::pending_record {
   /// The queue in which the record waits, or from which it was produced.
   queue_map::iterator queue;
   instant queued_at;
+  instant produced_at;
   /// Set once the record is seen to be revoked.
   instant fail_at = never;
   /// Whether the record must be sent alone, to learn if it is why a broker refused a batch.
@@ -158,25 +164,43 @@ future<result<void>> producer::send(record&& outgoing) {
   auto partition = content.partition;
   // A record must not overtake those of its topic that still wait for a partition.
   if (!partition && !queues_.contains({content.topic, no_partition})) {
-    partition = chooser_.choose(cluster_->view(), content.topic, content.key);
+    partition = choose_partition(content);
   }
   enqueue(next, partition.value_or(no_partition));
   ++status_->unacknowledged;
   queue_meter_.add();
-  // An idempotent producer sends nothing more while records are unacknowledged, and librdkafka 2.0
-  // spins while it waits. Lingering here costs no CPU, and the queue then leaves as one batch.
+  // An idempotent producer sends a partition nothing more while its records are unacknowledged, and
+  // librdkafka 2.0 spins while it waits. Lingering here costs no CPU, and makes a fuller batch.
   if (in_flight_ == 0) {
     produce_queued();
   } else {
-    produce_within(max_linger);
+    produce_within(linger());
   }
   return done;
+}
+
+std::optional<std::int32_t> producer::choose_partition(const record& outgoing) {
+  const auto is_busy = [&](std::int32_t partition) {
+    const auto queue = queues_.find({outgoing.topic, partition});
+    return queue != queues_.end() && queue->second.in_flight != 0;
+  };
+  // With a distant broker, a record that may go anywhere looks for a partition that is idle.
+  int redraws = linger() < max_linger && chooser_.draws(outgoing.key) ? 8 : 0;
+  for (;; chooser_.end_batch()) {
+    const auto chosen = chooser_.choose(cluster_->view(), outgoing.topic, outgoing.key);
+    if (!chosen || redraws-- == 0 || !is_busy(*chosen)) return chosen;
+  }
 }
 
 void producer::enqueue(pending_record& waiting, std::int32_t partition) {
   waiting.queue = queues_.try_emplace({waiting.content.topic, partition}).first;
   auto& records = waiting.queue->second.queued[waiting.content.in_order ? 1 : 0];
   records.emplace_hint(records.end(), waiting.sequence, &waiting);
+}
+
+duration producer::linger() const {
+  const auto share = round_trip_ / sends_in_round_trip;
+  return share < min_linger ? max_linger : std::min<duration>(share, max_linger);
 }
 
 void producer::produce_within(duration delay) {
@@ -195,10 +219,14 @@ void producer::produce_queued() {
   const auto now = clock::now();
   for (auto queue = queues_.begin(); queue != queues_.end();) {
     auto& state = queue->second;
-    produce_from(queue, false, failed);
-    // An `in_order` record in flight may fail and be sent again. Later ones must not overtake it.
-    if (state.in_order_in_flight == 0 && now >= state.resend_at) produce_from(queue, true, failed);
-    if (state.waiting() != 0) produce_within(max_linger);
+    if (state.in_flight == 0 || state.stalled || now >= state.produced_at + max_linger) {
+      produce_from(queue, false, failed);
+      // An `in_order` record in flight may fail and be sent again. Later ones must not overtake it.
+      if (state.in_order_in_flight == 0 && now >= state.resend_at)
+        produce_from(queue, true, failed);
+      state.produced_at = now;
+    }
+    if (state.waiting() != 0) produce_within(state.in_flight != 0 ? linger() : max_linger);
     queue = state.waiting() == 0 && state.in_flight == 0 ? queues_.erase(queue) : std::next(queue);
   }
   chooser_.end_batch();
@@ -232,10 +260,11 @@ void producer::produce_from(queue_map::iterator queue, bool in_order, failures& 
   const auto& name = queue->first;
   auto& state = queue->second;
   auto& records = state.queued[in_order ? 1 : 0];
+  const auto now = clock::now();
   for (; !records.empty(); records.erase(records.begin())) {
     auto& next = *records.begin()->second;
     if (auto blocked = obstacle_of(name, next.queued_at)) {
-      if (clock::now() < blocked->fail_at || (in_order && !blocked->cause.permanent())) return;
+      if (now < blocked->fail_at || (in_order && !blocked->cause.permanent())) return;
       failed.emplace_back(&next, std::move(blocked->cause));
       continue;
     }
@@ -248,6 +277,7 @@ void producer::produce_from(queue_map::iterator queue, bool in_order, failures& 
     }
     if (state.in_flight++ == 0) state.produced_since_idle = 0;
     ++state.produced_since_idle;
+    next.produced_at = now;
     state.in_order_in_flight += in_order ? 1 : 0;
     state.isolating = next.isolated;
     in_flight_ += state.stalled ? 0 : 1;
@@ -350,9 +380,10 @@ void producer::fail_revoked() {
 }
 
 void producer::poll_events() {
-  const auto on_report = [this](void* opaque, result<void> report) {
+  const auto on_report = [this, now = clock::now()](void* opaque, result<void> report) {
     auto& sent = *static_cast<pending_record*>(opaque);
     const bool counted = !sent.queue->second.stalled;
+    if (report) round_trip_ = now - sent.produced_at;
     on_delivery_report(sent, std::move(report));
     in_flight_ -= counted ? 1 : 0;
   };

@@ -127,6 +127,8 @@ class producer : public std::enable_shared_from_this<producer> {
     bool stalled = false;
     /// After a temporary failure, `in_order` records wait until this time.
     instant resend_at;
+    /// When its records last had their turn.
+    instant produced_at;
 
     std::size_t waiting() const { return queued[0].size() + queued[1].size(); }
   };
@@ -141,6 +143,7 @@ class producer : public std::enable_shared_from_this<producer> {
 
   /// Creates the librdkafka client, or replaces a client that had a fatal error.
   void connect();
+  std::optional<std::int32_t> choose_partition(const record& outgoing);
   void enqueue(pending_record& waiting, std::int32_t partition);
   /// Gives librdkafka every queued record that may be sent now, and fails those that cannot wait.
   void produce_queued();
@@ -151,6 +154,8 @@ class producer : public std::enable_shared_from_this<producer> {
   /// Returns what keeps a record queued at `queued_at` from being produced. Requests metadata if
   /// that may help.
   std::optional<obstacle> obstacle_of(const partition_name& name, instant queued_at) const;
+  /// Returns how long records wait while others are in flight.
+  duration linger() const;
   /// Schedules `produce_queued`, unless it is scheduled already.
   void produce_within(duration delay);
   /// Handles the waiting delivery reports and errors. Produces the queue if nothing is in flight.
@@ -188,6 +193,8 @@ class producer : public std::enable_shared_from_this<producer> {
   std::size_t in_flight_ = 0;
   /// The number of records produced since `in_flight_` was last zero.
   std::size_t produced_since_idle_ = 0;
+  /// How long the latest acknowledgement took.
+  duration round_trip_{};
   net::timer linger_timer_;
   bool linger_timer_armed_ = false;
   net::timer revocation_timer_;
