@@ -1,5 +1,6 @@
 #include "core/encoding/encoder.hpp"
 
+#include <array>
 #include <new>
 #include <span>
 
@@ -106,11 +107,18 @@ class zstd_encoder final : public encoder {
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
 };
 
-/// libdeflate is much faster than zlib, but cannot stream.
-std::string gzip_whole(std::string_view body) {
-  thread_local std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> kept{
-      nullptr, libdeflate_free_compressor};
-  if (!kept) kept.reset(libdeflate_alloc_compressor(gzip_level));
+struct compressor_deleter {
+  void operator()(libdeflate_compressor* unused) const { libdeflate_free_compressor(unused); }
+};
+
+}  // namespace
+
+// libdeflate is much faster than zlib, but cannot stream.
+std::string gzip_whole(std::string_view body, int level) {
+  using compressor = std::unique_ptr<libdeflate_compressor, compressor_deleter>;
+  thread_local std::array<compressor, 10> by_level;
+  auto& kept = by_level.at(static_cast<std::size_t>(level));
+  if (!kept) kept.reset(libdeflate_alloc_compressor(level));
   expect_memory(kept != nullptr);
   const auto most = libdeflate_gzip_compress_bound(kept.get(), body.size());
   // Unlike a string, this is not filled with zeros, and most of it is never touched.
@@ -119,10 +127,8 @@ std::string gzip_whole(std::string_view body) {
           libdeflate_gzip_compress(kept.get(), body.data(), body.size(), room.get(), most)};
 }
 
-}  // namespace
-
 std::string encode_whole(compression algorithm, std::string_view body) {
-  if (algorithm == compression::gzip) return gzip_whole(body);
+  if (algorithm == compression::gzip) return gzip_whole(body, gzip_level);
   // Setting up costs more than compressing a small body. Only zstd's encoder can start again.
   thread_local std::unique_ptr<encoder> kept_zstd;
   const bool is_zstd = algorithm == compression::zstd;
