@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <span>
 
 #include "core/base/text.hpp"
@@ -210,7 +211,7 @@ std::pair<std::string_view, std::string_view> split_last_word(std::string_view n
   return {name.substr(0, start), name.substr(start)};
 }
 
-certainty certainty_of(std::string_view name, name_context where) {
+certainty judge(std::string_view name, name_context where) {
   if (has_credential_stem(name)) return certainty::certain;
   const auto [before, last] = split_last_word(name);
   if (last.empty() || last.size() >= 32 ||
@@ -226,6 +227,37 @@ certainty certainty_of(std::string_view name, name_context where) {
     }
   }
   return certainty::none;
+}
+
+/// Returns the first and the last bytes of `name`, which must have at least that many.
+template <class Word>
+std::pair<std::uint64_t, std::uint64_t> ends_of(std::string_view name) {
+  Word first = 0;
+  Word last = 0;
+  std::memcpy(&first, name.data(), sizeof first);
+  std::memcpy(&last, name.data() + name.size() - sizeof last, sizeof last);
+  return {first, last};
+}
+
+/// The same names come in every request, so each thread remembers its verdicts on short ones.
+certainty certainty_of(std::string_view name, name_context where) {
+  if (name.size() < 2 || name.size() > 16) return judge(name, where);
+  struct verdict {
+    /// With the length, these are the whole name.
+    std::pair<std::uint64_t, std::uint64_t> ends;
+    std::uint8_t length = 0;
+    name_context where{};
+    certainty found{};
+  };
+  static constinit thread_local std::array<verdict, 256> verdicts{};
+  const auto ends = name.size() >= 8   ? ends_of<std::uint64_t>(name)
+                    : name.size() >= 4 ? ends_of<std::uint32_t>(name)
+                                       : ends_of<std::uint16_t>(name);
+  auto& known = verdicts[((ends.first + (3 * ends.second)) * 0x9e3779b97f4a7c15U) >> 56U];
+  if (known.ends != ends || known.length != name.size() || known.where != where) {
+    known = {ends, static_cast<std::uint8_t>(name.size()), where, judge(name, where)};
+  }
+  return known.found;
 }
 
 bool is_among(std::span<const std::string> names, std::string_view name) {

@@ -143,14 +143,19 @@ std::string canonical_header_name(std::string_view name) {
 }
 
 bool is_hop_by_hop(std::string_view name) {
-  const auto is = [name](std::string_view other) {
-    // Names of one length seldom share their first letter.
-    return name.size() == other.size() && ascii_upper(name[0]) == other[0] &&
-           equal_ignoring_case(name, other);
-  };
-  return is("Connection") || is("Content-Length") || is("Expect") || is("Keep-Alive") ||
-         is("Proxy-Authenticate") || is("Proxy-Authorization") || is("Proxy-Connection") ||
-         is("TE") || is("Trailer") || is("Transfer-Encoding") || is("Upgrade");
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"Connection", "Content-Length", "Expect", "Keep-Alive", "Proxy-Authenticate",
+       "Proxy-Authorization", "Proxy-Connection", "TE", "Trailer", "Transfer-Encoding", "Upgrade"});
+  // Few other names have both the length and the first letter of one of these.
+  static constexpr auto initials_by_length = [] {
+    std::array<std::uint32_t, 32> initials{};
+    for (const auto one : names) initials[one.size()] |= 1U << (one[0] & 31);
+    return initials;
+  }();
+  if (name.empty() || ((initials_by_length[name.size() % 32] >> (name[0] & 31)) & 1U) == 0) {
+    return false;
+  }
+  return std::ranges::any_of(names, [name](auto one) { return equal_ignoring_case(name, one); });
 }
 
 bool is_digest_header(std::string_view name) {

@@ -19,12 +19,13 @@ request_id request_id::next() {
 }
 
 std::string request_id::text() const {
-  constexpr std::size_t half = 16;
-  std::string digits(2 * half, '0');
-  auto* end = digits.data();
-  for (auto number : {issuer, serial}) {
-    end += half;
-    for (auto* digit = end; number != 0; number >>= 4U) *--digit = "0123456789abcdef"[number & 15U];
+  std::string digits(32, '0');
+  auto* out = digits.data();
+  for (const auto number : {issuer, serial}) {
+#pragma GCC unroll 16
+    for (unsigned shift = 64; shift != 0; shift -= 4) {
+      *out++ = "0123456789abcdef"[(number >> (shift - 4)) & 15U];
+    }
   }
   return digits;
 }

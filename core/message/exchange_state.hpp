@@ -12,7 +12,8 @@ namespace eddy {
 /// none of it, so `exchange::state` allocates it on first use. Every part is thread-safe.
 ///
 /// No part may hold a message or its metadata: those keep the exchange alive, so it would leak.
-struct exchange_state {
+class exchange_state {
+ public:
   completion_hooks completion;
   saved_outputs outputs;
   artifact_list artifacts;

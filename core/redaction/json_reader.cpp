@@ -1,24 +1,18 @@
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
+#include "core/base/byte_block.hpp"
 #include "core/base/text.hpp"
 #include "core/redaction/readers.hpp"
 
 namespace eddy::redaction {
 namespace {
 
-enum string_byte : std::uint8_t { ordinary = 0, notable = 1, ends_run = 2 };
-
-/// Classifies the bytes of a string. A string without a `notable` byte cannot hold a URL, a
-/// document or a JWT.
-constexpr auto string_bytes = [] {
-  std::array<std::uint8_t, 256> kinds{};
-  for (const unsigned char c : std::string_view{"={<:J"}) kinds[c] = notable;
-  kinds['"'] = kinds['\\'] = ends_run;
-  return kinds;
-}();
+/// A string without a notable byte cannot hold a URL, a document or a JWT.
+constexpr auto notable_in(auto bytes) {
+  return (bytes == '=') | (bytes == '{') | (bytes == '<') | (bytes == ':') | (bytes == 'J');
+}
 
 /// Walks JSON and reports its fields to a scan. It checks the syntax as it goes, since only in
 /// valid JSON can a name be told from a value. A null `field` means that the value is inside a
@@ -101,16 +95,21 @@ class json_reader {
   std::string_view string(bool& is_notable) {
     const auto* start = at_ + 1;
     const auto* next = start;
-    unsigned seen = 0;
-    for (; next != end_; ++next) {
-      const auto kind = string_bytes[static_cast<unsigned char>(*next)];
-      if (kind == ends_run) [[unlikely]] {
-        if (*next == '"') break;
-        if (next + 1 != end_) ++next;
+    is_notable = false;
+    while (end_ - next >= std::ptrdiff_t{sizeof(byte_block)}) {
+      const auto block = load_block(next);
+      const auto quote = first_match(block == '"');
+      if (first_match(notable_in(block) | (block == '\\')) < quote) {
+        is_notable = true;
+        if (first_match(block == '\\') < quote) break;
       }
-      seen |= kind;
+      next += quote;
+      if (quote != sizeof block) break;
     }
-    is_notable = seen != 0;
+    for (; next != end_ && *next != '"'; ++next) {
+      is_notable |= *next == '\\' || notable_in(*next) != 0;
+      if (*next == '\\' && next + 1 != end_) ++next;
+    }
     at_ = next == end_ ? next : next + 1;
     return {start, next};
   }
