@@ -18,10 +18,12 @@ def connect(
     """Yields a function that posts for some seconds at some rate, or flat out at a rate of 0."""
     server = traffic.server
     request_file, reply_file = server.folder / "request", server.folder / "reply"
-    request_file.write_bytes(traffic.request())
+    requests = traffic.requests()
+    request_file.write_bytes(b"".join(requests))
     reply_file.write_bytes(reply)
     command = [TOOLS / "caller", "tls" if server.tls else "tcp", server.port]
-    command += [traffic.connections, request_file, reply_file, "any" if any_order else "same"]
+    command += [traffic.connections, request_file, len(requests), reply_file]
+    command += ["any" if any_order else "same"]
     with subprocess.Popen(list(map(str, command)), bufsize=0, stdin=PIPE, stdout=PIPE) as process:
 
         def post(seconds: float, rate: int) -> Load:

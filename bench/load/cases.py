@@ -50,6 +50,8 @@ class Case:
     read_reply: Callable[[bytes], Any] = json.loads
     # Whether replies under load may have the bytes of their body in another order.
     reply_in_any_order: bool = False
+    # Whether its reply's body must be no longer than those of its baselines.
+    replies_no_longer: bool = False
     # Gets the case's name, its request's body and the number of answers.
     has_stored: Callable[[Backends, str, bytes, int], bool] | None = None
 

@@ -3,7 +3,9 @@ http:
 
 input:
   http_server:
-    path: /post
+    path: /
+    allowed_verbs: [GET, POST]
+    ${DIRECTIVES}
 
 output:
   http_client:

@@ -21,7 +21,7 @@ import stage
 from cases import Method
 from errors import BenchmarkError
 from programs import BENTO
-from suites import CASES, SUITES, choose
+from suites import CASES, QUICK_CASES, QUICK_ROUNDS, SUITES, choose
 
 
 def positive(text: str) -> int:
@@ -53,6 +53,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--suites", nargs="+", choices=[s.name for s in SUITES], default=[], metavar="NAME")
     add("--cases", nargs="+", choices=CASES, default=[], metavar="NAME", help="and their baselines")
+    add("--quick", action="store_true", help="the main cases, in under three minutes")
     add("--rounds", type=positive, help="in place of each suite's own number")
     add("--seconds", type=positive, help="of load in each slice, in place of each suite's own")
     add("--connections", type=positive, default=64, help="where a case does not say")
@@ -61,6 +62,9 @@ def parse_options() -> argparse.Namespace:
     add("--chart", type=output_file, metavar="FILE", help="draws the main cases as SVG")
     add("--from", type=Path, dest="saved", metavar="FILE", help="reports on saved results")
     options = parser.parse_args()
+    if options.quick:
+        options.cases += QUICK_CASES
+        options.rounds = options.rounds or QUICK_ROUNDS
     if not options.bento and any(CASES[name].program is BENTO for name in options.cases):
         parser.error("Bento's cases need --bento")
     return options

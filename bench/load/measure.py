@@ -14,6 +14,7 @@ from errors import BenchmarkError
 from harness import BINARY, eventually, request_bytes
 from results import Sample
 from server import Server
+from tokens import signed_tokens
 from traffic import Load, Traffic
 
 USERS_RELOAD_SECONDS = 1.5
@@ -26,8 +27,10 @@ class Contender:
         self.case, self.server = case, server
         self.answered = self.abandoned = 0
         headers = {**case.workload.headers, **(_sign_in(server) if case.needs_token else {})}
-        self.traffic = Traffic(server, case.workload.body, headers, connections)
-        reply = self.check()
+        load = case.workload
+        tokens = signed_tokens(load.tokens)
+        self.traffic = Traffic(server, load.body, headers, connections, load.path, tokens)
+        self.reply = reply = self.check()
         self._post: Callable[[float, int], Load]
         if method is Method.WRK:
             self._post = lambda seconds, _: wrk.post(self.traffic, reply, seconds)

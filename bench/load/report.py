@@ -12,9 +12,10 @@ def section(suite: SuiteResult) -> str:
         rows = [(_paced_row if suite.rate else _load_row)(one, suite) for one in suite.loads]
         first = suite.loads[0]
         pace = f", {suite.rate:,} requests a second" if suite.rate else ""
+        request = f"a POST of {first.body_bytes:,} bytes" if first.body_bytes else "a GET"
         method = (
             f" Medians of {len(first.samples)} rounds of {suite.slice_seconds} s:"
-            f" {first.connections:,} connections, a POST of {first.body_bytes:,} bytes{pace}."
+            f" {first.connections:,} connections, {request}{pace}."
         )
     return f"### {suite.name}\n\n{suite.summary}.{method}\n\n{_table(rows)}\n"
 

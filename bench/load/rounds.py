@@ -16,6 +16,7 @@ from errors import BenchmarkError
 from harness.kafka import Kafka
 from measure import Contender
 from results import LoadResult, Sample, SuiteResult
+from server import body_of
 from stage import Stage
 
 WARM_UP_SECONDS = 1
@@ -47,6 +48,7 @@ def _run_together(
 ) -> SuiteResult:
     with ExitStack() as stack:
         contenders = _start(suite, stage, clusters, backends, stack)
+        _check_reply_sizes(contenders)
         for one in contenders:
             one.measure(JVM_WARM_UP_SECONDS if one.case.broker is Broker.REAL else WARM_UP_SECONDS)
         rate = _capacity(contenders[0], seconds) // 2 if suite.method is Method.PACED else 0
@@ -87,6 +89,13 @@ def _start(
         server = stack.enter_context(stage.serve(case, **variables))
         contenders.append(Contender(case, server, stage.connections(case), suite.method, stack))
     return contenders
+
+
+def _check_reply_sizes(contenders: list[Contender]) -> None:
+    sizes = {one.case.name: len(body_of(one.reply)) for one in contenders}
+    for case in (one.case for one in contenders if one.case.replies_no_longer):
+        if any(sizes[case.name] > sizes[other] for other in case.baselines if other in sizes):
+            raise BenchmarkError(f"{case.name} gives a longer reply than a baseline: {sizes}")
 
 
 def _capacity(contender: Contender, seconds: float) -> int:

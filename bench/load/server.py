@@ -22,7 +22,8 @@ from harness import Authority, Client, cpu_seconds, eventually, free_port, peak_
 from harness.http2 import Stream
 from harness.metrics import Metrics
 from harness.system import HOST, PATIENCE
-from workloads import DATA, GRPC_REPLY, MAPPING
+from tokens import public_key
+from workloads import DATA, GRPC_REPLY, MAPPING, PAGE
 
 _CHUNKED = re.compile(rb"(?im)^transfer-encoding: *chunked")
 _DEFAULTS = {
@@ -94,11 +95,16 @@ def _chunks(source: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
             return
 
 
-def check_reply(case: Case, reply: bytes) -> None:
+def body_of(reply: bytes) -> bytes:
     head, _, body = reply.partition(b"\r\n\r\n")
-    if _CHUNKED.search(head):
-        body = b"".join(content for _, content in _chunks(io.BytesIO(body)))
-    if "Accept-Encoding" in case.workload.headers:
+    if not _CHUNKED.search(head):
+        return body
+    return b"".join(content for _, content in _chunks(io.BytesIO(body)))
+
+
+def check_reply(case: Case, reply: bytes) -> None:
+    head, body = reply.partition(b"\r\n\r\n")[0], body_of(reply)
+    if case.workload.headers.get("Accept-Encoding") == "gzip":
         if not re.search(rb"(?im)^content-encoding: *gzip", head):
             raise BenchmarkError(f"{case.name} did not compress its reply: {head!r}")
         body = gzip.decompress(body)
@@ -130,6 +136,9 @@ def serve(case: Case, cores: Collection[int], variables: Mapping[str, object]) -
     with tempfile.TemporaryDirectory(prefix="eddy-bench-") as name:
         folder, port = Path(name), free_port()
         tls = _issue_certificate(folder) if case.workload.tls else None
+        if case.workload.tokens:
+            (folder / "issuer.pem").write_bytes(public_key())
+        (folder / "page.json").write_bytes(PAGE)
         values = {**_DEFAULTS, **variables, **case.variables}
         values |= {"CASE": case.name, "PORT": port, "FOLDER": folder, "THREADS": case.threads}
         if case.config:

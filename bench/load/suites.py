@@ -1,5 +1,6 @@
 """What is measured."""
 
+import gzip
 import json
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,12 +9,15 @@ from backend_cases import backend_cases
 from cases import Broker, Case, Method, Suite
 from programs import BENTO, EDDY, H2O, HAPROXY, NGHTTPX, NGINX, RELAY
 from workloads import (
+    BROWSING,
     GRPC_CALL,
+    PAGE,
     Workload,
     many_orders,
     mapped_order,
     orders_without_card,
     padded_order,
+    page_of_rows,
     varied_orders,
     without_card,
 )
@@ -25,10 +29,28 @@ _LARGE = Workload(body=padded_order(1_000_000))
 _CLOSING = Workload(headers={"Connection": "close"})
 _CROWD = Workload(connections=10_000)
 
+_TOKENS = Workload(tokens=1000)
+_GZIP = Case(
+    "bento-gzip",
+    BENTO,
+    "gzip.yaml",
+    (),
+    Workload(page_of_rows(32_000)),
+    json.loads,
+    read_reply=lambda body: json.loads(gzip.decompress(body)),
+)
+_PAGE = Case("nginx-browser", NGINX, "nginx.conf", (), BROWSING, lambda _: json.loads(PAGE))
+
+_NGINX_BUFFERS = {"DIRECTIVES": "proxy_buffer_size 32k; proxy_buffers 4 32k;"}
+_HAPROXY_JWT = {
+    "DIRECTIVES": 'http-request deny unless { http_auth_bearer,jwt_verify(RS256,"issuer.pem") 1 }'
+}
+_EDDY_JWT = {"DIRECTIVES": "auth: {jwt: {public_key_file: issuer.pem}}"}
 _NGINX_TLS = {
     "LISTEN_OPTIONS": "ssl",
     "DIRECTIVES": "ssl_protocols TLSv1.3; ssl_certificate cert.pem; ssl_certificate_key key.pem;",
 }
+_NGINX_LOGGING = {"DIRECTIVES": "access_log access.log combined buffer=64k;"}
 # Neither setting writes a body to a file. The cheaper one depends on the machine, so both run.
 _NGINX_WHOLE = {"DIRECTIVES": "client_body_buffer_size 1m;"}
 _NGINX_STREAMED = {"DIRECTIVES": "client_body_buffer_size 512k; proxy_request_buffering off;"}
@@ -39,6 +61,14 @@ def _removing_a_field(name: str, workload: Workload) -> tuple[Case, ...]:
     return (
         Case(peer, NGINX, "nginx-lua.conf", (), workload, without_card),
         Case(f"eddy-redact-{name}", EDDY, "eddy-redact.yaml", (peer,), workload, without_card),
+    )
+
+
+def _mapping_a_field_away(name: str, workload: Workload) -> tuple[Case, ...]:
+    peer = f"nginx-lua-drop-{name}"
+    return (
+        Case(peer, NGINX, "nginx-lua.conf", (), workload, without_card),
+        Case(f"eddy-drop-{name}", EDDY, "eddy-drop.yaml", (peer,), workload, without_card),
     )
 
 
@@ -121,10 +151,10 @@ SUITES = (
             Case("nginx", NGINX, "nginx.conf"),
             Case("haproxy", HAPROXY, "haproxy.cfg", _NGINX),
             Case("eddy", EDDY, "eddy.yaml", _PEERS),
-            Case("eddy-traced", EDDY, "eddy-traced.yaml", ("eddy",)),
             Case("eddy-forward", EDDY, "eddy-forward.yaml", _PEERS),
             Case("eddy-mapping", EDDY, "eddy-mapping.yaml", _NGINX, expected_reply=mapped_order),
             Case("eddy-kafka", EDDY, "eddy-kafka.yaml", _NGINX, broker=Broker.MOCK),
+            Case("eddy-tap", EDDY, "eddy-tap.yaml", _NGINX, broker=Broker.MOCK),
             Case("bento", BENTO, "bento.yaml", ("eddy",)),
             Case(
                 "bento-mapping",
@@ -133,6 +163,66 @@ SUITES = (
                 ("eddy-mapping",),
                 expected_reply=mapped_order,
             ),
+        ),
+        seconds=0.2,
+    ),
+    Suite(
+        "browser",
+        "Proxying a browser's GET with a 16 KB answer, and checking 1,000 RS256 tokens that repeat",
+        Method.STEADY,
+        40,
+        (
+            replace(_PAGE, variables=_NGINX_BUFFERS),
+            replace(_PAGE, name="haproxy-browser", program=HAPROXY, config="haproxy.cfg"),
+            replace(
+                _PAGE,
+                name="eddy-browser",
+                program=EDDY,
+                config="eddy-forward.yaml",
+                baselines=("nginx-browser", "haproxy-browser"),
+            ),
+            Case("haproxy-jwt", HAPROXY, "haproxy.cfg", (), _TOKENS, variables=_HAPROXY_JWT),
+            Case(
+                "eddy-jwt",
+                EDDY,
+                "eddy-forward.yaml",
+                ("haproxy-jwt",),
+                _TOKENS,
+                variables=_EDDY_JWT,
+            ),
+        ),
+        seconds=0.2,
+    ),
+    Suite(
+        "mapping",
+        "Dropping a field with a mapping before proxying, and compressing with a processor",
+        Method.STEADY,
+        20,
+        (
+            *_mapping_a_field_away("1kb", Workload()),
+            *_mapping_a_field_away("32kb", Workload(page_of_rows(32_000))),
+            *_mapping_a_field_away("1mb", Workload(page_of_rows(1_000_000), connections=8)),
+            _GZIP,
+            replace(
+                _GZIP,
+                name="eddy-gzip",
+                program=EDDY,
+                baselines=("bento-gzip",),
+                replies_no_longer=True,
+            ),
+        ),
+        upstream_config="upstream-reading.nginx.conf",
+        seconds=0.3,
+    ),
+    Suite(
+        "observing",
+        "Proxying with an access log, and with traces of 1% of the requests",
+        Method.STEADY,
+        60,
+        (
+            Case("nginx-logged", NGINX, "nginx.conf", _NGINX, variables=_NGINX_LOGGING),
+            Case("eddy-logged", EDDY, "eddy-logged.yaml", ("nginx-logged", "eddy")),
+            Case("eddy-traced", EDDY, "eddy-traced.yaml", ("eddy",)),
         ),
         seconds=0.2,
     ),
@@ -314,6 +404,14 @@ SUITES = (
     ),
 )
 CASES = {case.name: case for suite in SUITES for case in suite.cases}
+# What --quick measures, with their baselines.
+QUICK_CASES = (
+    *("eddy-forward", "eddy-mapping", "eddy-kafka", "eddy-tap", "eddy-browser", "eddy-jwt"),
+    *("eddy-drop-1kb", "eddy-drop-32kb", "eddy-drop-1mb", "eddy-gzip", "eddy-logged"),
+    *("eddy-redact-32kb", "eddy-sidecar", "eddy-response-32kb", "eddy-kafka-slow"),
+    *("eddy-h2c-4x16", "eddy-grpc-4x16"),
+)
+QUICK_ROUNDS = 5
 
 
 def choose(suites: Collection[str], cases: Collection[str], with_bento: bool) -> list[Suite]:
@@ -326,6 +424,8 @@ def choose(suites: Collection[str], cases: Collection[str], with_bento: bool) ->
         names = {name for case in own for name in (case.name, *case.baselines)}
         if suite.method is Method.PACED and names:
             names.add(suite.cases[0].name)
+        if not with_bento:
+            names = {name for name in names if CASES[name].program is not BENTO}
         if names:
             chosen.append(replace(suite, cases=tuple(c for c in CASES.values() if c.name in names)))
     return chosen

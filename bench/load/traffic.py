@@ -1,7 +1,7 @@
 """What the load generators are told, and what they report."""
 
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -17,12 +17,22 @@ class Traffic:
     body: bytes
     headers: Mapping[str, str]
     connections: int
+    target: str = "/post"
+    # Bearer tokens of one length, which the requests carry in turn.
+    tokens: Sequence[str] = ()
 
     def fields(self) -> dict[str, str]:
-        return {"Content-Type": "application/json", **self.headers}
+        return ({"Content-Type": "application/json"} if self.body else {}) | dict(self.headers)
+
+    def requests(self) -> list[bytes]:
+        extras = [{"Authorization": f"Bearer {token}"} for token in self.tokens] or [{}]
+        method = "POST" if self.body else "GET"
+        return [
+            request_bytes(self.body, self.target, self.fields() | extra, method) for extra in extras
+        ]
 
     def request(self) -> bytes:
-        return request_bytes(self.body, headers=self.fields())
+        return self.requests()[0]
 
     def ask(self, case: Case, open_until: ExitStack) -> tuple[socket.socket, bytes]:
         """Makes one request on a new connection, and checks the reply.

@@ -1,4 +1,4 @@
-// usage: caller tcp|tls PORT CONNECTIONS REQUEST_FILE REPLY_FILE same|any
+// usage: caller tcp|tls PORT CONNECTIONS REQUEST_FILE REQUESTS REPLY_FILE same|any
 //
 // A load generator for what wrk cannot do: keep its connections from one run to the next, finish
 // the requests it began, and send at a fixed rate.
@@ -6,6 +6,7 @@
 // Each line of standard input, `SECONDS RATE`, starts a run, which ends with a line of JSON. At a
 // rate of 0, every connection sends again as soon as it is answered. At any other, requests are due
 // at even intervals and latency counts from then, so a stall counts against all that it delays.
+// REQUEST_FILE holds that many requests of one size, which are sent in turn.
 // Every reply must be a 200 with the size and the body of the one in REPLY_FILE. With `any`, the
 // body's bytes may come in any order, and only their sum is compared.
 
@@ -53,9 +54,10 @@ struct connection {
 
 class caller {
  public:
-  caller(SSL_CTX* tls, int port, int connections, std::string request, const std::string& reply,
-         bool any_order)
-      : request_(std::move(request)),
+  caller(SSL_CTX* tls, int port, int connections, std::string requests, std::size_t count,
+         const std::string& reply, bool any_order)
+      : requests_(std::move(requests)),
+        request_size_(requests_.size() / count),
         reply_end_(reply.substr(reply.find("\r\n\r\n"))),
         reply_size_(reply.size()),
         any_order_(any_order) {
@@ -105,7 +107,8 @@ class caller {
     free_.pop_front();
     next.due = due;
     next.busy = true;
-    next.unsent = request_;
+    next.unsent = std::string_view(requests_).substr(next_request_, request_size_);
+    next_request_ = (next_request_ + request_size_) % requests_.size();
     if (!write(next)) poller_.change(next.link.socket(), EPOLLIN | EPOLLOUT, &next);
   }
 
@@ -166,7 +169,9 @@ class caller {
               << std::flush;
   }
 
-  std::string request_;
+  std::string requests_;
+  std::size_t request_size_;
+  std::size_t next_request_ = 0;
   std::string reply_end_;
   std::size_t reply_size_;
   bool any_order_;
@@ -180,8 +185,9 @@ class caller {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 7) {
-    std::fputs("usage: caller tcp|tls PORT CONNECTIONS REQUEST_FILE REPLY_FILE same|any\n", stderr);
+  if (argc != 8) {
+    std::fputs("usage: caller tcp|tls PORT CONNECTIONS REQUEST_FILE REQUESTS REPLY_FILE same|any\n",
+               stderr);
     return 2;
   }
   // By default a timer may fire 50 µs late, which would count as the server's latency.
@@ -189,8 +195,8 @@ int main(int argc, char** argv) try {
   std::signal(SIGPIPE, SIG_IGN);
   const auto context = loopback::client_context();
   caller load(std::string_view(argv[1]) == "tls" ? context.get() : nullptr, std::stoi(argv[2]),
-              std::stoi(argv[3]), read_file(argv[4]), read_file(argv[5]),
-              std::string_view(argv[6]) == "any");
+              std::stoi(argv[3]), read_file(argv[4]), std::stoul(argv[5]), read_file(argv[6]),
+              std::string_view(argv[7]) == "any");
   for (double length = 0, rate = 0; std::cin >> length >> rate;) load.run(seconds(length), rate);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "caller: %s\n", error.what());

@@ -1,0 +1,16 @@
+http:
+  address: 127.0.0.1:${PORT}
+
+input:
+  http_server:
+    path: /post
+
+pipeline:
+  processors:
+    - mapping: root = this.without("card")
+
+output:
+  http_client:
+    url: http://127.0.0.1:${UPSTREAM_PORT}
+    forward_request: true
+    propagate_response: true
