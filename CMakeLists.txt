@@ -6,14 +6,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(EDDY_GROUP_COMPONENTS "Compile components by folder too, in a unity build" OFF)
-# A unity build soon reaches g++'s limit on inlining, past which even moving a string is a call.
-# A coroutine would resume through a jump table, which the processor predicts badly.
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -fno-plt -fno-jump-tables --param=inline-unit-growth=200")
-# g++ 12 reports overlapping copies inside std::string that cannot happen, and in a unity build
-# it takes each source file for a header.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict
-                    -Wno-subobject-linkage)
-
+include(cmake/compiler.cmake)
 include(cmake/console.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)

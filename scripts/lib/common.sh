@@ -9,9 +9,9 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/eddy
 PYTHON=/usr/bin/python3
 
 BUILD_PACKAGES=(
-  g++ cmake ninja-build ccache pkg-config
+  clang-19 g++ cmake ninja-build ccache pkg-config
   libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev libc-ares-dev libnghttp2-dev
-  rapidjson-dev libhiredis-dev libpq-dev libprotobuf-dev libprotoc-dev
+  rapidjson-dev libsimdjson-dev libhiredis-dev libpq-dev libprotobuf-dev libprotoc-dev
   libre2-dev libssl-dev libcli11-dev libfmt-dev libxxhash-dev libexpected-dev zlib1g-dev
   libcctz-dev tzdata libpugixml-dev libzstd-dev liblz4-dev libsnappy-dev libbz2-dev libarchive-dev
   libgumbo-dev libicu-dev libyaml-dev libbrotli-dev libargon2-dev libcrypt-dev libsqlite3-dev
@@ -20,6 +20,7 @@ BUILD_PACKAGES=(
 )
 DEMO_PACKAGES=(curl)
 CPACK_PACKAGES=(dpkg-dev file)
+PROFILE_PACKAGES=(libclang-rt-19-dev llvm-19 lld-19 nghttp2-client jq openssl)
 TEST_PACKAGES=(
   python3-pytest python3-pytest-xdist python3-requests python3-websockets
   python3-jwt python3-cryptography python3-requests-oauthlib python3-jsonschema python3-yaml
@@ -35,9 +36,9 @@ SERVER_CLIENT_PACKAGES=(python3-redis python3-psycopg2 python3-boto3)
 BENCH_PACKAGES=(
   python3 wrk nginx-light libnginx-mod-http-lua lua-cjson haproxy kcat sqlite3 openssl libssl-dev
   python3-h2 nghttp2-client nghttp2-server nghttp2-proxy h2o jq zstd g++ cmake ninja-build
-  python3-pytest python3-avro python3-protobuf protobuf-compiler "${SERVER_CLIENT_PACKAGES[@]}"
+  python3-jwt python3-cryptography python3-pytest python3-avro python3-protobuf protobuf-compiler "${SERVER_CLIENT_PACKAGES[@]}"
 )
-FUZZ_PACKAGES=(python3 clang-19 libclang-rt-19-dev llvm-19)
+FUZZ_PACKAGES=(python3 libclang-rt-19-dev llvm-19)
 LINT_PACKAGES=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
 
 step() {
@@ -79,7 +80,7 @@ install_packages() {
 
 configure() {
   step "Configuring"
-  cmake -S "$ROOT" --preset "${1:-release}" --log-level=WARNING >&2
+  cmake -S "$ROOT" --preset "${1:-release}" "${@:2}" --log-level=WARNING >&2
 }
 
 # Builds one target. Progress goes to standard error, since a pipeline may own standard output.
@@ -88,6 +89,23 @@ build() {
   [[ -f $BUILD/build.ninja ]] || configure "${BUILD##*/}"
   step "Building $1"
   cmake --build "$BUILD" --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+}
+
+# Builds build/package/eddy, optimised by a profile of its own work. That takes two whole builds.
+build_by_profile() {
+  install_packages "${BUILD_PACKAGES[@]}" "${PROFILE_PACKAGES[@]}"
+  BUILD=$ROOT/build/instrumented
+  build eddy
+  step "Training"
+  rm -f "$BUILD"/*.prof{raw,data}
+  LLVM_PROFILE_FILE=$BUILD/%p.profraw "$ROOT/scripts/lib/training/train" "$BUILD/eddy"
+  # A new name makes Ninja compile everything again.
+  local profile
+  profile=$BUILD/$(date +%s).profdata
+  llvm-profdata-19 merge --output "$profile" "$BUILD"/*.profraw
+  BUILD=$ROOT/build/package
+  configure package -DEDDY_PROFILE="$profile"
+  build eddy
 }
 
 # Sets EDDY_BIN to a fresh build, unless the caller named a binary of their own.
