@@ -16,8 +16,8 @@
 namespace eddy::app {
 namespace {
 
-/// Replaces each word that has a digit and is longer than a status. That covers IDs, times, sizes
-/// and ports.
+/// Replaces each word that has a digit and is longer than a status. That covers IDs, times and
+/// sizes. The server in a URL stays.
 std::string cause_of(std::string_view error) {
   constexpr std::size_t longest_kept_word = 3;
   constexpr std::size_t longest_cause = 300;
@@ -26,6 +26,11 @@ std::string cause_of(std::string_view error) {
   };
   std::string cause;
   while (!error.empty() && (cause.size() < longest_cause || !utf8::starts_character(error[0]))) {
+    if (cause.ends_with("://")) {
+      const auto server = take_front(error, error.find_first_of("/ "));
+      cause += utf8::prefix(server, longest_cause);
+      if (!server.empty()) continue;
+    }
     const auto length = std::ranges::find_if_not(error, in_word) - error.begin();
     const auto word = take_front(error, std::max<std::size_t>(static_cast<std::size_t>(length), 1));
     const bool varies = word.size() > longest_kept_word && std::ranges::any_of(word, is_digit);

@@ -7,9 +7,13 @@
 #include "app/archive/original_request.hpp"
 #include "app/replay/planner.hpp"
 #include "core/base/text.hpp"
+#include "core/encoding/base64.hpp"
 #include "core/encoding/percent.hpp"
+#include "core/plugin/processor.hpp"
+#include "core/runtime/graph_check.hpp"
 #include "net/http1/upstream_call.hpp"
 #include "plugins/lib/compare/live_response.hpp"
+#include "plugins/lib/compare/reply.hpp"
 
 namespace eddy::app {
 namespace {
@@ -37,6 +41,8 @@ value as_curl(const value& asked) {
 struct resend_plan {
   std::string pipeline;
   bool was_secure = false;
+  /// Whether the record is an archive's, and the user has not said that it may differ.
+  bool must_be_unprocessed = false;
   /// Null if parts are `missing`.
   std::shared_ptr<const net::upstream_request> request;
   std::vector<std::string> missing;
@@ -61,7 +67,9 @@ resend_plan plan_resend(const value& asked) {
     const auto part = "request.headers." + name;
     std::erase_if(plan.missing, [&](const auto& one) { return equal_ignoring_case(one, part); });
   }
-  if (!plan.missing.empty() && member_of(asked, "incomplete") != value{true}) return plan;
+  const bool may_differ = member_of(asked, "incomplete") == value{true};
+  if (!plan.missing.empty() && !may_differ) return plan;
+  plan.must_be_unprocessed = !may_differ && given["steps"].is_null();
 
   if (!names_host) flags.headers.push_back(concatenate({"Host:", given.request().header("Host")}));
   planner replay{flags};
@@ -74,53 +82,97 @@ resend_plan plan_resend(const value& asked) {
   return plan;
 }
 
-bool has_route_for(const actors::listener_config& listener, const net::upstream_request& sent) {
+/// Returns the route that takes the request, or null.
+const plugin::http_route* route_for(const actors::listener_config& listener,
+                                    const net::upstream_request& sent) {
   auto path = percent_decode(sent.target.substr(0, sent.target.find('?'))).value_or("");
   const auto& root = listener.root_path;
   const actors::route_directory directory{listener};
   const http_request request{.method = sent.method, .headers = sent.headers};
-  const auto takes = [&](std::string_view wanted) {
+  const auto find = [&](std::string_view wanted) -> const plugin::http_route* {
     actors::route_index::lookup state;
     named_values params;
-    return std::ranges::any_of(directory.index.candidates(wanted, request, state), [&](auto one) {
-      return directory.entries[one.position].route->path.match(wanted, params);
-    });
+    for (const auto one : directory.index.candidates(wanted, request, state)) {
+      const auto* route = &*directory.entries[one.position].route;
+      if (route->path.match(wanted, params)) return route;
+    }
+    return nullptr;
   };
-  return takes(path) ||
-         (!root.empty() && path.starts_with(root) && takes(path.substr(root.size())));
+  const auto* found = find(path);
+  if (found != nullptr || root.empty() || !path.starts_with(root)) return found;
+  return find(path.substr(root.size()));
 }
+
+/// Whether a processor runs between the route and an archive's `tap`.
+bool archives_processed(const plugin::pipeline_plan& plan, const plugin::http_route& route) {
+  bool found = false;
+  plugin::visit_graph(plan, [&](const plugin::graph_node& node) {
+    if (node.as<plugin::http_route>() != &route) return;
+    for (const auto* later : node.downstream()) {
+      if (later->as<plugin::processor>() == nullptr) continue;
+      found |= std::ranges::any_of(later->downstream(),
+                                   [](const auto* one) { return one->id->type == "tap"; });
+    }
+  });
+  return found;
+}
+
+struct resend_target {
+  const deployment* pipeline;
+  const actors::listener_config* listener;
+  const plugin::http_route* route;
+};
 
 /// Of the listeners that have a route for the request, prefers one with the record's port, and then
 /// one with its scheme. Another might only redirect the request.
-const actors::listener_config& listener_for(const std::vector<const deployment*>& pipelines,
-                                            const resend_plan& plan) {
+resend_target target_for(const std::vector<const deployment*>& pipelines, const resend_plan& plan) {
   const auto host = plan.request->headers.find("Host").value_or("");
-  const actors::listener_config* best = nullptr;
+  std::optional<resend_target> best;
   int best_score = -1;
   for (const auto* pipeline : pipelines) {
     for (const auto& listener : pipeline->listener_configs) {
       const bool same_port = host.ends_with(listener.address.substr(listener.address.rfind(':')));
       const bool same_scheme = plan.was_secure == (listener.certificate != nullptr);
       const int score = (same_port ? 2 : 0) + (same_scheme ? 1 : 0);
-      if (score <= best_score || !has_route_for(listener, *plan.request)) continue;
-      best = &listener;
+      const auto* route = score > best_score ? route_for(listener, *plan.request) : nullptr;
+      if (route == nullptr) continue;
+      best = {pipeline, &listener, route};
       best_score = score;
     }
   }
-  if (best != nullptr) return *best;
+  if (best) return *best;
   throw admin_error{admin_error::unprocessable, "no running route takes this request"};
 }
 
-/// Returns the response as a record has it, and so with its credentials masked.
-value shown_response(const tap::observation& seen) {
+/// Returns the response as a record has it, and so with its credentials masked. An echo of the
+/// request's credentials or the config's secrets is masked too.
+value shown_response(const tap::observation& seen, const net::upstream_request& sent,
+                     const config::secret_values& of_config) {
+  const auto of_request =
+      compare::secrets_in(sent.headers, sent.target, seen.request.meta.policy().credentials);
+  const auto masked = [&](std::string_view text) {
+    const auto without = of_request.masked(text, redaction::mask_text);
+    return of_config.redact_traffic(without ? *without : text);
+  };
   const auto made = compare::record_of(seen, {.max_body = max_response_shown});
   const auto response = made.response();
+  value::object headers;
+  for (const auto& one : response["headers"].members()) {
+    headers.emplace_back(one.name(), masked(one.content.text()));
+  }
+  const auto body = masked(response.body().value_or(""));
   return value::object{{"status", made.status()},
                        {"duration_ms", made["duration_ms"]},
-                       {"headers", response["headers"]},
-                       {"body", response["body"]},
+                       {"headers", std::move(headers)},
+                       {"body", response.body_is_base64() ? base64_encode(body) : body},
                        {"body_encoding", response["body_encoding"]},
                        {"truncated", !response.body_is_whole()}};
+}
+
+value not_as_sent(const std::string& why, const std::vector<std::string>& parts) {
+  return value::object{{"status", admin_error::unprocessable},
+                       {"detail", why},
+                       {"missing", value::array(parts.begin(), parts.end())}};
 }
 
 class resend_calls {
@@ -135,12 +187,20 @@ class resend_calls {
     auto planning = worker_.run([&call] { return plan_resend(call.json()); });
     const auto plan = co_await planning;
     if (!plan.request) {
-      co_return value::object{{"status", admin_error::unprocessable},
-                              {"detail", fmt::format("parts of the request are masked or cut: {}",
-                                                     fmt::join(plan.missing, ", "))},
-                              {"missing", value::array(plan.missing.begin(), plan.missing.end())}};
+      co_return not_as_sent(
+          fmt::format("parts of the request are masked or cut: {}", fmt::join(plan.missing, ", ")),
+          plan.missing);
     }
-    const auto& listener = listener_for(host_.chosen(plan.pipeline), plan);
+    const auto target = target_for(host_.chosen(plan.pipeline), plan);
+    const auto& listener = *target.listener;
+    if (plan.must_be_unprocessed &&
+        archives_processed(target.pipeline->config.pipeline_plan(), *target.route)) {
+      co_return not_as_sent(
+          "the archive has this request as the route's processors left it, and they would change "
+          "it a second time",
+          {"request"});
+    }
+    const auto secrets = target.pipeline->config.secrets;
     // The policy says which names are credentials, and must outlast a reload.
     const auto pipeline = listener.owner.context;
     const auto origin = std::make_shared<exchange>();
@@ -154,7 +214,7 @@ class resend_calls {
       throw admin_error{admin_error::bad_gateway,
                         "there was no response: " + seen.failure->summary};
     }
-    auto showing = worker_.run([&seen] { return shown_response(seen); });
+    auto showing = worker_.run([&] { return shown_response(seen, *plan.request, *secrets); });
     co_return co_await showing;
   }
 

@@ -229,11 +229,14 @@ future<value> lifecycle::switch_to(std::string name, stored_version version, con
   co_return value::object{{"version", number}, {"urls", addresses}, {"warnings", found.problems}};
 }
 
-future<value> lifecycle::publish(std::string name) {
+future<value> lifecycle::publish(std::string name, std::string reviewed) {
   auto waiting = lock_pipeline(name);
   const auto held = co_await waiting;
   auto finding = load(name);
   const auto stored = co_await finding;
+  if (!reviewed.empty() && reviewed != stored.draft) {
+    throw admin_error{admin_error::conflict, "someone has changed the draft; review it again"};
+  }
   if (stored.stage != draft_stage::tested) {
     throw admin_error{
         admin_error::conflict,

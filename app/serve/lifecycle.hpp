@@ -36,7 +36,8 @@ class lifecycle {
   future<value> validate(std::string name);
   /// Does not throw if the test fails. The result then has a `detail` member with the reason.
   future<value> test(std::string name, test_run_request request);
-  future<value> publish(std::string name);
+  /// Unless `reviewed` is empty, it must be the draft's text.
+  future<value> publish(std::string name, std::string reviewed);
   /// Without a `number`, returns to the version that the published one replaced.
   future<value> rollback(std::string name, std::optional<version_number> number);
   future<value> restart(std::string name);

@@ -93,6 +93,9 @@ void add_pipeline_routes(admin_router& router, lifecycle& commands, const proces
   add("POST", "/lint", [linter, &process](const std::string& name, const admin_call& call) {
     return linter->run([&] { return lint_hosted(name, config_in(call), process); });
   });
+  add("POST", "/publish", [&commands](const std::string& name, const admin_call& call) {
+    return commands.publish(name, call.body.empty() ? "" : config_in(call));
+  });
   add("POST", "/rollback", [&commands](const std::string& name, const admin_call& call) {
     const auto number = call.request.query("version");
     return commands.rollback(name, number ? std::optional{version_in(*number)} : std::nullopt);
@@ -110,7 +113,6 @@ void add_pipeline_routes(admin_router& router, lifecycle& commands, const proces
   add_plain("GET", "/versions", &lifecycle::versions);
   add_plain("DELETE", "", &lifecycle::remove);
   add_plain("POST", "/validate", &lifecycle::validate);
-  add_plain("POST", "/publish", &lifecycle::publish);
   add_plain("POST", "/restart", &lifecycle::restart);
   add_plain("GET", "/url", &lifecycle::urls);
   add_plain("GET", "/logs", &lifecycle::logs);

@@ -77,6 +77,13 @@ def test_a_dead_letter_is_delivered_again(eddy, upstream):
     assert (upstream.bodies, counts(admin)) == (["lost", "lost"], {})
 
 
+def test_each_server_is_a_cause_of_its_own(eddy):
+    _, admin = administered(eddy, echo("/post"))
+    urls = ["http://127.0.0.1:9001", "http://127.0.0.1:9002", "https://shop-12.example"]
+    append_letters(eddy, (letter(n, f"{url}/orders/12345 got 400") for n, url in enumerate(urls)))
+    assert counts(admin) == {f"{url}/orders/# got 400": 1 for url in urls}
+
+
 def test_many_dead_letters_are_grouped_as_the_file_changes(eddy):
     _, admin = administered(eddy, echo("/post"))
     append_letters(eddy, (letter(n, f"order {n + 1000} got 400") for n in range(5000)))

@@ -50,6 +50,18 @@ def test_any_version_can_be_read_and_returned_to(host):
     admin.refusal(404, "GET", "pipelines/greet/versions/0")
 
 
+def test_only_the_draft_that_was_reviewed_is_published(host):
+    admin = admin_of(host)
+    host.publish("greet", echo("/greet", "one"))
+    reviewed = admin.get("pipelines/greet")["text"]
+    changed = reviewed.replace("one", "two")
+    admin.call("PUT", "pipelines/greet", changed)
+    assert admin.post("pipelines/greet/test")["passed"]
+    assert "changed the draft" in admin.refusal(409, "POST", "pipelines/greet/publish", reviewed)
+    assert host.post("/greet").text == "one"
+    assert admin.post("pipelines/greet/publish", changed)["version"] == 2
+
+
 def test_a_store_of_format_1_opens(host):
     host.publish("greet", echo("/greet"))
     host.stop()

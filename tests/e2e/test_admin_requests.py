@@ -119,6 +119,35 @@ def test_a_request_is_sent_again_once_its_credential_is_given(eddy, upstream):
     assert (again.target, again.body, again.headers["X-Kept"]) == (first.target, first.body, "1")
 
 
+def test_an_archived_request_is_not_processed_twice_unasked(eddy, upstream):
+    config = """
+        routes:
+          - path: /cents
+            processors: [{mapping: root.cents = this.cents * 100}]
+            proxy: ${UPSTREAM}
+            archive: {file_archive: {directory: archive}}
+          - {path: /plain, proxy: "${UPSTREAM}"}
+    """
+    proxy, admin = administered(eddy, config)
+    assert proxy.post('{"cents":5}', "/cents").status == 200
+    (stored,) = eventually(lambda: found(admin), "the record")
+    assert "a second time" in admin.refusal(422, "POST", "requests/send", {"record": stored})
+    admin.post("requests/send", {"record": stored, "incomplete": True})
+    assert upstream.bodies == ['{"cents":500}', '{"cents":50000}']
+    assert admin.post("requests/send", {"record": record(1, "/plain")})["status"] == 200
+
+
+def test_a_response_to_sending_again_echoes_no_secret(eddy):
+    config = """
+        routes:
+          - processors: [{mapping: 'root = [@Authorization, env("SHOP_KEY")]'}]
+            output: {sync_response: {}}
+    """
+    _, admin = administered(eddy, config, SHOP_KEY="hunter22")
+    asked = {"record": record(1), "headers": {"Authorization": "Bearer hunter33"}}
+    assert admin.post("requests/send", asked)["body"] == '["***","${SHOP_KEY}"]'
+
+
 def test_a_request_goes_only_to_a_route_of_this_eddy(eddy, upstream, second_upstream):
     _, admin = administered(eddy, ARCHIVING)
     elsewhere = {"headers": {"Host": second_upstream.url.removeprefix("http://")}}

@@ -249,7 +249,7 @@ def test_a_live_request_shows_its_stages_and_goes_again(shop, upstream, console)
     console.expected_errors.append("422")
     console.click("Send again")
     console.click("Send")
-    console.await_text("Send it although parts are masked")
+    console.await_text("Send it although")
     assert len(upstream.requests) == 1
     console.fill("Headers to set", "Authorization: Bearer other")
     console.click("Send")

@@ -124,8 +124,10 @@ function Workbench({ pipeline, onChanged, opened }: Props & { opened: Draft }) {
         <Publish
           pipeline={pipeline}
           onClose={() => setAsking(undefined)}
-          onPublished={() => {
-            advance("published");
+          onPublished={(published) => {
+            setSaved({ ...saved, text: published, draft: "published" });
+            // Someone else may have saved the draft since the editor opened.
+            if (published !== text) setDiscards(discards + 1);
             onChanged();
           }}
         />

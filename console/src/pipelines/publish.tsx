@@ -10,7 +10,7 @@ import { versionText } from "./versions";
 
 interface Props {
   pipeline: Pipeline;
-  onPublished: () => void;
+  onPublished: (text: string) => void;
   onClose: () => void;
 }
 
@@ -26,9 +26,13 @@ export function Publish({ pipeline: { name, version }, onPublished, onClose }: P
   );
   const texts = useQuery(load);
   const publish = async () => {
-    const published = await call<{ version: number }>("POST", pipelinePath(name, "/publish"));
+    if (!texts.data) throw new Error("The draft has not loaded yet.");
+    const body = texts.data.after;
+    const published = await call<{ version: number }>("POST", pipelinePath(name, "/publish"), {
+      body,
+    });
     toast(`Published version ${published.version} of ${name}`);
-    onPublished();
+    onPublished(body);
   };
   return (
     <Confirm wide title={`Publish ${name}?`} verb="Publish" action={publish} onClose={onClose}>

@@ -30,12 +30,14 @@ export function Runs({ name }: { name: string }) {
     { id },
     { every: 3000, delay: id ? 150 : 0, keep: true },
   );
+  // The list may still be that of an earlier search.
+  const firstMatch = listed.data?.runs.find(({ run_id }) => run_id.includes(id));
   return (
     <div class="panes">
       <Card
         title="Recent runs"
         actions={
-          <Form onSubmit={() => setSelected(listed.data?.runs[0]?.run_id ?? id)}>
+          <Form onSubmit={() => setSelected(firstMatch?.run_id ?? id)}>
             <TextInput
               type="search"
               label="Run ID"

@@ -53,7 +53,6 @@ export function SendAgain({ record, pipeline, onClose }: Props) {
             {record.request.method} {targetOf(record)}
           </code>{" "}
           goes through this eddy again, and has all its effects a second time.
-          {!record.steps && " An archive has the request as it was after the processors."}
         </p>
         <Field
           label="Headers to set"
@@ -74,7 +73,7 @@ export function SendAgain({ record, pipeline, onClose }: Props) {
               checked={incomplete}
               onChange={() => setIncomplete(!incomplete)}
             />
-            Send it although parts are masked or cut
+            Send it although it is not what the caller sent
           </label>
         )}
         <footer class="row end">
