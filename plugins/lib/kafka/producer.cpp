@@ -42,10 +42,6 @@ constexpr int sends_in_round_trip = 8;
 /// More often, the extra batches would cost more than the wait.
 constexpr duration min_linger = 2ms;
 
-/// A batch of up to this many records is flushed immediately. So few records mean a light load,
-/// under which waiting for a fuller batch would only add latency.
-constexpr std::size_t max_records_to_flush = 16;
-
 constexpr auto resend_backoff = 500ms;
 
 constexpr auto stall_report_interval = 1s;
@@ -172,7 +168,7 @@ future<result<void>> producer::send(record&& outgoing) {
   // An idempotent producer sends a partition nothing more while its records are unacknowledged, and
   // librdkafka 2.0 spins while it waits. Lingering here costs no CPU, and makes a fuller batch.
   if (in_flight_ == 0) {
-    produce_queued();
+    produce_soon();
   } else {
     produce_within(linger());
   }
@@ -203,6 +199,16 @@ duration producer::linger() const {
   return share < min_linger ? max_linger : std::min<duration>(share, max_linger);
 }
 
+void producer::produce_soon() {
+  if (std::exchange(produce_posted_, true)) return;
+  host_.loop.post([weak = weak_from_this()] {
+    const auto self = weak.lock();
+    if (!self) return;
+    self->produce_posted_ = false;
+    self->produce_queued();
+  });
+}
+
 void producer::produce_within(duration delay) {
   if (!std::exchange(linger_timer_armed_, true)) linger_timer_.set(from_now(delay));
 }
@@ -211,7 +217,7 @@ void producer::produce_queued() {
   linger_timer_.cancel();
   linger_timer_armed_ = false;
   if (client_failed_) return;
-  if (in_flight_ == 0) produced_since_idle_ = 0;
+  const auto in_flight_before = in_flight_;
   for (auto& [name, queue] : queues_) {
     for (auto& records : queue.queued) repartition(name, records);
   }
@@ -230,8 +236,8 @@ void producer::produce_queued() {
     queue = state.waiting() == 0 && state.in_flight == 0 ? queues_.erase(queue) : std::next(queue);
   }
   chooser_.end_batch();
-  if (in_flight_ != 0 && produced_since_idle_ <= max_records_to_flush)
-    client_->flush(host_.loop.blocking_pool());
+  // The batch is complete, so librdkafka's own linger would only add latency.
+  if (in_flight_ != in_flight_before) client_->flush(host_.loop.blocking_pool());
   // Completing a record resumes its sender, which may call `send`. So this comes last.
   for (auto& [pending, cause] : failed) complete(*pending, fail(std::move(cause)));
 }
@@ -281,7 +287,6 @@ void producer::produce_from(queue_map::iterator queue, bool in_order, failures& 
     state.in_order_in_flight += in_order ? 1 : 0;
     state.isolating = next.isolated;
     in_flight_ += state.stalled ? 0 : 1;
-    ++produced_since_idle_;
   }
 }
 

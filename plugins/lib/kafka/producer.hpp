@@ -156,6 +156,9 @@ class producer : public std::enable_shared_from_this<producer> {
   std::optional<obstacle> obstacle_of(const partition_name& name, instant queued_at) const;
   /// Returns how long records wait while others are in flight.
   duration linger() const;
+  /// Runs `produce_queued` once the shard has done what is ready, so that requests which arrived
+  /// together share a round trip.
+  void produce_soon();
   /// Schedules `produce_queued`, unless it is scheduled already.
   void produce_within(duration delay);
   /// Handles the waiting delivery reports and errors. Produces the queue if nothing is in flight.
@@ -191,10 +194,9 @@ class producer : public std::enable_shared_from_this<producer> {
   std::uint64_t last_sequence_ = 0;
   /// The number of records in flight, apart from those in stalled queues.
   std::size_t in_flight_ = 0;
-  /// The number of records produced since `in_flight_` was last zero.
-  std::size_t produced_since_idle_ = 0;
   /// How long the latest acknowledgement took.
   duration round_trip_{};
+  bool produce_posted_ = false;
   net::timer linger_timer_;
   bool linger_timer_armed_ = false;
   net::timer revocation_timer_;
