@@ -42,6 +42,10 @@ constexpr int sends_in_round_trip = 8;
 /// More often, the extra batches would cost more than the wait.
 constexpr duration min_linger = 2ms;
 
+/// With more records in flight, librdkafka holds back a partition's next batch, and spins
+/// meanwhile.
+constexpr std::size_t max_pipelined_records = 4;
+
 constexpr auto resend_backoff = 500ms;
 
 constexpr auto stall_report_interval = 1s;
@@ -267,7 +271,7 @@ void producer::produce_from(queue_map::iterator queue, bool in_order, failures& 
   auto& state = queue->second;
   auto& records = state.queued[in_order ? 1 : 0];
   const auto now = clock::now();
-  for (; !records.empty(); records.erase(records.begin())) {
+  for (std::size_t bytes = 0, count = 0; !records.empty(); records.erase(records.begin())) {
     auto& next = *records.begin()->second;
     if (auto blocked = obstacle_of(name, next.queued_at)) {
       if (now < blocked->fail_at || (in_order && !blocked->cause.permanent())) return;
@@ -275,6 +279,8 @@ void producer::produce_from(queue_map::iterator queue, bool in_order, failures& 
       continue;
     }
     if (state.in_flight != 0 && (next.isolated || state.isolating)) return;
+    bytes += next.content.size();
+    if (++count > max_pipelined_records && bytes > settings_.max_batch_bytes) return;
     if (auto accepted = client_->produce(next.content, name.number, &next); !accepted) {
       auto cause = std::move(accepted.error());
       if (in_order && !cause.permanent()) return log_resend(state, cause);

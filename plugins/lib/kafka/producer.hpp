@@ -66,6 +66,8 @@ struct producer_settings {
   /// Whether a forbidden topic is a permanent failure of the record. A missing topic always is,
   /// unless it is fixed or the producer creates it.
   bool bad_topic_is_permanent = false;
+  /// The most that librdkafka puts in one batch.
+  std::size_t max_batch_bytes = 1'000'000;
 };
 
 /// The health of a producer. Any shard may read it, to refuse a request before sending it on.

@@ -77,6 +77,7 @@ producer_settings producer_fields::settings(named_values connection,
                       : partitioner == "round_robin"  ? partitioning::round_robin
                                                       : partitioning::random;
   producer_settings made{std::move(connection), method, std::move(topic)};
+  made.max_batch_bytes = std::min<std::size_t>(made.max_batch_bytes, max_msg_bytes);
   const auto gap = std::min(backoff.initial_interval, backoff.max_interval.value_or(5min));
   made.properties.insert(
       made.properties.end(),
