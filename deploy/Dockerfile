@@ -3,7 +3,7 @@ FROM debian:12-slim AS build
 WORKDIR /src
 # The compiler and libraries are a layer of their own, which outlasts changes to the source.
 COPY scripts/lib/common.sh scripts/lib/
-RUN ["bash", "-ec", ". scripts/lib/common.sh; install_packages ${BUILD_PACKAGES[@]} ${CPACK_PACKAGES[@]}"]
+RUN ["bash", "-ec", ". scripts/lib/common.sh; install_packages ${BUILD_PACKAGES[@]} ${CPACK_PACKAGES[@]} ${PROFILE_PACKAGES[@]}"]
 COPY . .
 RUN --mount=type=cache,target=/root/.cache/ccache --mount=type=cache,target=/root/.npm \
     scripts/package
