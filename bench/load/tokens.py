@@ -14,7 +14,8 @@ def _key() -> rsa.RSAPrivateKey:
 
 
 def public_key() -> bytes:
-    return _key().public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+    pem: bytes = _key().public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+    return pem
 
 
 @cache

@@ -234,8 +234,8 @@ template <class Word>
 std::pair<std::uint64_t, std::uint64_t> ends_of(std::string_view name) {
   Word first = 0;
   Word last = 0;
-  std::memcpy(&first, name.data(), sizeof first);
-  std::memcpy(&last, name.data() + name.size() - sizeof last, sizeof last);
+  std::memcpy(&first, name.begin(), sizeof first);
+  std::memcpy(&last, name.end() - sizeof last, sizeof last);
   return {first, last};
 }
 

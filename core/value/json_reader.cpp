@@ -31,7 +31,7 @@ constexpr char surrogate_mark = '\xff';
 bool has_unit_escape(std::string_view text) {
   byte_block found{};
   for (; text.size() > sizeof found; text.remove_prefix(sizeof found)) {
-    found |= (load_block(text.data()) == '\\') & (load_block(text.data() + 1) == 'u');
+    found |= (load_block(text.begin()) == '\\') & (load_block(text.begin() + 1) == 'u');
   }
   return first_match(found) != sizeof found || text.find("\\u") != std::string_view::npos;
 }

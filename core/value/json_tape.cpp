@@ -49,7 +49,7 @@ void tape::sorted_keys(const token* object, key_stack& keys) const {
     may_repeat |= order == 0;
     return order == 0 ? a.name > b.name : order < 0;
   };
-  std::sort(own.begin(), own.end(), precedes);
+  std::ranges::sort(own, precedes);
   if (!may_repeat) return;
   const auto repeats = std::ranges::unique(own, {}, [&](key one) { return text_of(*one.name); });
   keys.resize(keys.size() - repeats.size());

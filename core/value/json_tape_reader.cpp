@@ -100,13 +100,13 @@ class tape_reader {
       return false;
     }
     tokens_.push_back(token::scalar(is_number ? token::kind::number : token::kind::literal,
-                                    offset_of(text.data()), text.size()));
+                                    offset_of(text.begin()), text.size()));
     return true;
   }
 
   template <class Unescape>
   bool add_string(std::string_view raw, Unescape unescape) {
-    const auto offset = offset_of(raw.data());
+    const auto offset = offset_of(raw.begin());
     const auto end = offset + raw.size();
     if (std::min(backslash_, separator_) >= end) [[likely]] {
       tokens_.push_back(token::scalar(token::kind::plain_string, offset, raw.size()));
