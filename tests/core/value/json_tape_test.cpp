@@ -47,7 +47,7 @@ class document_maker {
   std::string key() {
     return '"' +
            one_of({"", "a", "\\u0061", "a\\u0000", "b", "é", "z", "created_at", "created_by",
-                   "created_", "say \\\":\\\\", "\u2028"}) +
+                   "created_", R"(say \":\\)", "\u2028"}) +
            '"';
   }
 
