@@ -36,7 +36,8 @@ std::string_view trim(std::string_view text) {
 }
 
 std::size_t find_text(std::string_view text, std::string_view wanted, std::size_t from) {
-  if (wanted.empty()) return from;
+  // An empty view may have a null pointer, which `memmem` does not take.
+  if (text.empty() || wanted.empty()) return text.find(wanted, from);
   const void* found = memmem(text.data() + from, text.size() - from, wanted.data(), wanted.size());
   if (found == nullptr) return std::string_view::npos;
   return static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
