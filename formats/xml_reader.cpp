@@ -225,30 +225,21 @@ result<void> load_tree(std::string_view text, pugi::xml_document& tree) {
   return {};
 }
 
-/// Charges for the memory of pugixml's tree, which allocates for itself.
-class tree_charge {
- public:
-  explicit tree_charge(std::string_view text) {
-    constexpr std::size_t node_bytes = 64;
-    constexpr std::size_t attribute_bytes = 40;
-    bytes_ = text.size();
-    // Each start tag is a node, and so is any text after a tag.
-    char before = ' ';
-    for (const char c : text) {
-      if (static_cast<unsigned char>(c) <= ' ') continue;
-      if ((before == '<' && c != '/') || (before == '>' && c != '<')) bytes_ += node_bytes;
-      if (c == '=') bytes_ += attribute_bytes;
-      before = c;
-    }
-    value_meter::add(bytes_);
+/// Returns the memory that pugixml's tree of `text` will take.
+std::size_t tree_memory(std::string_view text) {
+  constexpr std::size_t node_bytes = 64;
+  constexpr std::size_t attribute_bytes = 40;
+  auto bytes = text.size();
+  // Each start tag is a node, and so is any text after a tag.
+  char before = ' ';
+  for (const char c : text) {
+    if (static_cast<unsigned char>(c) <= ' ') continue;
+    if ((before == '<' && c != '/') || (before == '>' && c != '<')) bytes += node_bytes;
+    if (c == '=') bytes += attribute_bytes;
+    before = c;
   }
-  tree_charge(const tree_charge&) = delete;
-  tree_charge& operator=(const tree_charge&) = delete;
-  ~tree_charge() { value_meter::remove(bytes_); }
-
- private:
-  std::size_t bytes_ = 0;
-};
+  return bytes;
+}
 
 }  // namespace
 
@@ -259,7 +250,7 @@ bool is_document(std::string_view text) {
 }
 
 result<value> parse(std::string_view text, std::size_t max_depth, bool cast) {
-  const tree_charge charged{text};
+  const value_meter::charge for_tree{tree_memory(text)};
   pugi::xml_document tree;
   if (auto loaded = load_tree(text, tree); !loaded) return fail(std::move(loaded.error()));
   for (const auto& node : tree.children()) {

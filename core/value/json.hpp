@@ -26,7 +26,7 @@ struct parse_options {
 /// `fault::invalid`, giving the position and the cause without quoting the text.
 result<value> parse(std::string_view text, std::size_t max_depth, parse_options options = {});
 
-/// Does what `parse` does, several times slower, with RapidJSON alone. `parse` leaves to it
+/// Does what `parse` does with RapidJSON alone, and defers no array. `parse` leaves to it
 /// whatever cannot become a `tape`, which includes all that is invalid.
 result<value> parse_without_tape(std::string_view text, std::size_t max_depth,
                                  parse_options options = {});

@@ -5,9 +5,10 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <boost/container/small_vector.hpp>
+
+#include "core/value/value_meter.hpp"
 
 namespace eddy::json {
 
@@ -59,14 +60,14 @@ class token {
 ///
 /// Making a tape is several times cheaper than making values, and it can be written out directly.
 struct tape {
-  /// A token has room for no more, and the memory for reading a tape is in no budget.
+  /// Reading a tape can take 13 times the memory of its text, so a larger text is read without one.
   static constexpr std::size_t max_bytes = std::size_t{4} << 20U;
   /// A thread keeps the buffers for a document of up to this size.
   static constexpr std::size_t small_bytes = std::size_t{64} << 10U;
   /// This many bytes may be read past the end of any token.
   static constexpr std::size_t padding = 64;
 
-  std::vector<token> tokens;
+  metered_vector<token> tokens;
   /// The document from the offset `base` on, followed by the padding.
   std::string text;
   std::size_t base = 0;

@@ -122,7 +122,7 @@ class tape_reader {
     return true;
   }
 
-  std::vector<token>& tokens_;
+  metered_vector<token>& tokens_;
   char* start_;
   std::string_view text_;
   std::size_t levels_left_;
@@ -131,12 +131,18 @@ class tape_reader {
   std::size_t separator_;
 };
 
-bool read_tape_with(ondemand::parser& parser, std::size_t size, std::size_t max_depth, tape& out) {
+bool read_tape_with(ondemand::parser& parser, std::string_view text, std::size_t max_depth,
+                    tape& out) {
+  constexpr std::size_t usual_bytes_a_token = 6;
+  out.tokens.clear();
+  out.tokens.reserve(text.size() / usual_bytes_a_token);
+  out.text.reserve(text.size() + tape::padding);
+  out.text.assign(text).append(tape::padding, '\0');
   ondemand::document document;
   ondemand::value root;
   // `get_value` refuses a scalar.
-  return !parser.iterate(out.text.data(), size, out.text.size()).get(document) &&
-         !document.get_value().get(root) && tape_reader{out, size, max_depth}.read(root) &&
+  return !parser.iterate(out.text.data(), text.size(), out.text.size()).get(document) &&
+         !document.get_value().get(root) && tape_reader{out, text.size(), max_depth}.read(root) &&
          document.current_location().error() == simdjson::OUT_OF_BOUNDS;
 }
 
@@ -145,19 +151,17 @@ bool read_tape_with(ondemand::parser& parser, std::size_t size, std::size_t max_
 bool read_tape(std::string_view text, std::size_t max_depth, tape& out) {
   // simdjson would skip a byte order mark.
   if (text.size() > tape::max_bytes || text.starts_with('\xef')) return false;
-  constexpr std::size_t usual_bytes_a_token = 6;
-  out.base = 0;
-  out.tokens.clear();
-  out.tokens.reserve(text.size() / usual_bytes_a_token);
-  out.text.reserve(text.size() + tape::padding);
-  out.text.assign(text).append(tape::padding, '\0');
   // A parser keeps the memory of its largest document.
   if (text.size() > tape::small_bytes) {
+    // The copy of the text, and the parser's index, which has up to four bytes for each of it.
+    const value_meter::charge for_parser{5 * text.size()};
     ondemand::parser parser;
-    return read_tape_with(parser, text.size(), max_depth, out);
+    return read_tape_with(parser, text, max_depth, out);
   }
+  // These buffers belong to the thread, and outlive the request.
+  const value_meter::pause unmetered;
   thread_local ondemand::parser parser;
-  return read_tape_with(parser, text.size(), max_depth, out);
+  return read_tape_with(parser, text, max_depth, out);
 }
 
 }  // namespace eddy::json

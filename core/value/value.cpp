@@ -193,8 +193,7 @@ value value::numeral(std::string_view text) {
 }
 
 value value::deferred(json::tape array, std::size_t memory) {
-  const auto tape_memory =
-      sizeof(deferred_node) + array.text.size() + (array.tokens.size() * sizeof(json::token));
+  const auto tape_memory = sizeof(deferred_node) + array.text.size();
   value_meter::add(tape_memory + memory);
   const auto depth = static_cast<std::uint16_t>(array.tokens.front().depth());
   const auto weight = array.text.size() - json::tape::padding;

@@ -35,6 +35,18 @@ class value_meter {
     value_meter* paused_ = std::exchange(current, nullptr);
   };
 
+  /// Charges for memory that a library allocates for itself, for as long as this lives.
+  class charge {
+   public:
+    explicit charge(std::size_t bytes) : bytes_{bytes} { add(bytes); }
+    charge(const charge&) = delete;
+    charge& operator=(const charge&) = delete;
+    ~charge() { remove(bytes_); }
+
+   private:
+    std::size_t bytes_;
+  };
+
   /// The error for a request that has no room for the `own` bytes that it needs in all.
   static error refusal(std::size_t own, std::size_t limit);
 

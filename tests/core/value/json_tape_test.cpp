@@ -5,6 +5,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/message/metadata.hpp"
 #include "core/value/json.hpp"
 
 namespace eddy {
@@ -123,6 +124,26 @@ TEST(JsonTape, AnArrayThatIsNeverReadIsStillChecked) {
     EXPECT_FALSE(json::parse(with_rows(row), 4, {.defer_arrays = true})) << row;
   }
   EXPECT_FALSE(json::parse(with_rows() + "}", 4, {.defer_arrays = true}));
+}
+
+TEST(JsonTape, ReadingIsChargedToTheBudgetAndLeavesOnlyTheValues) {
+  // The document's value is one short key, since the last of equal keys wins.
+  std::string text = "{";
+  while (text.size() < 1'000'000) text += R"("a":0,)";
+  text += R"("a":1})";
+  const auto parse_within = [&](std::size_t budget) {
+    const pipeline_policy policy{
+        .limits = {.max_body_bytes = 1, .max_buffered_bytes = budget, .max_value_bytes = 1}};
+    auto origin = std::make_shared<exchange>();
+    origin->policy = &policy;
+    const metadata keys{origin};
+    value_meter meter{keys};
+    const auto parsed = meter.watch([&] { return json::parse(text, 4); });
+    if (parsed) EXPECT_EQ(meter.remainder(), nullptr);
+    return parsed.has_value();
+  };
+  EXPECT_FALSE(parse_within(6'000'000));
+  EXPECT_TRUE(parse_within(13'000'000));
 }
 
 TEST(JsonTape, ChangingADeferredArrayLeavesItsCopies) {
