@@ -23,7 +23,8 @@ transfer kernel_pipe::splice_from(int socket, std::size_t most) {
 }
 
 std::size_t kernel_pipe::splice_to(int socket) {
-  const auto moved = sent(::splice(read_end_.get(), nullptr, socket, nullptr, held_, 0)).bytes;
+  const auto moved =
+      sent(::splice(read_end_.get(), nullptr, socket, nullptr, held_, SPLICE_F_MORE)).bytes;
   held_ -= moved;
   return moved;
 }

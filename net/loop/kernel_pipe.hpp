@@ -15,7 +15,8 @@ class kernel_pipe {
   kernel_pipe();
 
   transfer splice_from(int socket, std::size_t most);
-  /// Sends as much as the socket takes now. Returns the number of bytes.
+  /// Sends as much as the socket takes now. Returns the number of bytes. The socket holds back a
+  /// last segment that is not full, until more is written or `push_pending` is called.
   std::size_t splice_to(int socket);
   /// Reads the remaining bytes into `room`, where they must fit. Returns their number.
   std::size_t read_into(std::span<char> room);

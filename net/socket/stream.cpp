@@ -6,6 +6,8 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "net/socket/tcp_options.hpp"
+
 namespace eddy::net {
 namespace {
 
@@ -292,6 +294,7 @@ std::size_t stream::splice_to(stream& other, std::uint64_t most) {
     passed += pipe.splice_to(other.socket_.get());
     input_.commit(pipe.read_into(room));
   }
+  if (passed != 0) push_pending(other.socket_.get());
   other.bytes_sent_ += passed;
   return passed;
 }

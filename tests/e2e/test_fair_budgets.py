@@ -18,7 +18,7 @@ from harness import (
     request_bytes,
     stays,
 )
-from harness.system import memory_cap
+from harness.system import memory_cap, queued_in_sockets
 from pipelines import ECHO, mapped
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -112,6 +112,14 @@ def test_callers_that_never_read_hold_up_nobody_and_are_cut(eddy):
     eventually(lambda: buffered(proxy) <= 48 * MIB, "the readers to be cut")
     assert shed(proxy, "slow") >= 1
     assert proxy.post(bytes(4 * MIB)).status == 200
+
+
+def test_the_kernel_queues_little_for_a_caller_that_never_reads(eddy):
+    padding = mapped('root = "a".repeat(1000).repeat(8000)')
+    proxy = eddy(padding, {"input.http_server.allowed_verbs": ["*"]})
+    never_reads(proxy, "/post")
+    eventually(lambda: queued_in_sockets(proxy.process.pid) > 64 * KIB, "the response to begin")
+    assert stays(lambda: queued_in_sockets(proxy.process.pid) < 320 * KIB)
 
 
 def test_an_upload_that_waits_is_charged_what_it_holds(eddy, upstream):

@@ -13,7 +13,7 @@ from harness import BINARY, Eddy, Launcher, Upstream, eventually, free_port, pea
 from harness.http2 import Http2Caller
 from harness.mock_kafka import MockKafka
 from harness.name_server import NameServer
-from harness.system import HOST, memory_cap
+from harness.system import HOST, memory_cap, queued_in_sockets
 from isolation.tenant import Tenant, expect
 
 MEMORY_CAP = 1 << 30
@@ -77,7 +77,8 @@ class Scene:
     def expect_within_cap(self) -> None:
         status = self.eddy.process.poll()
         expect(status is None, f"eddy exited with status {status}")
-        self.peak_memory = max(self.peak_memory, peak_memory(self.eddy.process.pid))
+        pid = self.eddy.process.pid
+        self.peak_memory = max(self.peak_memory, peak_memory(pid) + queued_in_sockets(pid))
         expect(self.peak_memory <= MEMORY_CAP, f"eddy took {self.peak_memory >> 20} MiB")
 
     def post_events(self, events: Iterable[object]) -> None:

@@ -7,6 +7,7 @@ import re
 import socket
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -89,6 +90,17 @@ def peak_memory(pid: int) -> int:
 def resident_memory(pid: int) -> int:
     """The bytes that the process has resident now. For tests marked `measures_memory`."""
     return _status_bytes(pid, "VmRSS")
+
+
+def queued_in_sockets(pid: int) -> int:
+    """The bytes that the kernel holds now in the queues of the process's IPv4 TCP sockets."""
+    own = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            own.add(str(descriptor.readlink()))
+    rows = (line.split() for line in Path(f"/proc/{pid}/net/tcp").read_text().splitlines()[1:])
+    queues = (row[4].split(":") for row in rows if f"socket:[{row[9]}]" in own)
+    return sum(int(sending, 16) + int(receiving, 16) for sending, receiving in queues)
 
 
 def _status_bytes(pid: int, field: str) -> int:
