@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "core/base/read_file.hpp"
+#include "core/base/scheduling.hpp"
 #include "plugins/lib/database/drivers.hpp"
 #include "plugins/lib/scanning/globs.hpp"
 
@@ -54,6 +55,7 @@ pool::~pool() {
 }
 
 void pool::run(std::span<transaction> transactions) {
+  yield_to_shards();
   const auto down = status_->failure();
   auto taken = down ? fail(*down) : check_out();
   if (!taken) {

@@ -5,7 +5,10 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include "core/base/text.hpp"
 #include "plugins/lib/database/libpq.hpp"
@@ -18,6 +21,11 @@ namespace {
 std::string first_line_of_error(const pg_conn* handle) {
   const std::string_view text = libpq().PQerrorMessage(handle);
   return std::string{text.substr(0, text.find('\n'))};
+}
+
+/// A Unix socket refuses TCP's options, and works without them.
+void set_option(int socket, int level, int name, int setting) {
+  ::setsockopt(socket, level, name, &setting, sizeof setting);
 }
 
 /// Returns null, which libpq takes as "not set", if the environment has the setting.
@@ -82,6 +90,23 @@ void connection::check(int sent) const {
 
 void connection::throw_lost() const {
   throw lost{outage(fault::delivery, "the connection to PostgreSQL was lost")};
+}
+
+connection::cork::cork(const connection& link) : socket_{libpq().PQsocket(link.get())} {
+  set_option(socket_, IPPROTO_TCP, TCP_CORK, 1);
+}
+
+connection::cork::~cork() { set_option(socket_, IPPROTO_TCP, TCP_CORK, 0); }
+
+void connection::gather(std::size_t bytes) const {
+  if (libpq().PQisBusy(get()) == 0 || libpq().PQflush(get()) != 0) return;
+  // More would make the kernel enlarge the socket's buffer.
+  constexpr std::size_t most_bytes = std::size_t{32} << 10U;
+  constexpr int longest_wait_ms = 10;
+  pollfd socket{libpq().PQsocket(get()), POLLIN, 0};
+  set_option(socket.fd, SOL_SOCKET, SO_RCVLOWAT, static_cast<int>(std::min(bytes, most_bytes)));
+  ::poll(&socket, 1, longest_wait_ms);
+  set_option(socket.fd, SOL_SOCKET, SO_RCVLOWAT, 1);
 }
 
 reply connection::next(duration timeout) const {

@@ -37,8 +37,24 @@ class connection {
   /// Takes what one of libpq's `PQsend` functions returned.
   void check(int sent) const;
 
+  /// While this lives, the kernel sends only full packets. libpq writes once for each transaction.
+  class cork {
+   public:
+    explicit cork(const connection& link);
+    cork(const cork&) = delete;
+    cork& operator=(const cork&) = delete;
+    ~cork();
+
+   private:
+    int socket_;
+  };
+
   /// Sends what is queued, and returns the next reply. A null reply ends each command.
   reply next(duration timeout) const;
+
+  /// Waits briefly for `bytes` of replies, unless one is here. The server writes once for each
+  /// transaction, and each write would otherwise wake this thread.
+  void gather(std::size_t bytes) const;
 
   /// Waits for the end of a command outside a pipeline, and returns its last reply.
   result<reply> finish(int sent, duration timeout) const;

@@ -16,6 +16,15 @@ namespace {
 
 using postgres::connection;
 
+/// Returns the fewest bytes that the server sends for a transaction whose result has these columns.
+std::size_t min_reply_bytes(std::span<const std::string> columns) {
+  // BindComplete, NoData or the start of RowDescription, CommandComplete and ReadyForQuery.
+  std::size_t bytes = 5 + 5 + 14 + 6;
+  constexpr std::size_t field_description = 19;
+  for (const auto& name : columns) bytes += name.size() + field_description;
+  return bytes;
+}
+
 /// Prepares the statement once, and sends each round of transactions in libpq's pipeline mode. The
 /// queries between two sync points are one implicit transaction.
 class postgres_session final : public session {
@@ -132,6 +141,7 @@ class postgres_session final : public session {
     names.reserve(columns_.size());
     for (int i = 0; i < libpq().PQnfields(description); ++i)
       names.emplace_back(libpq().PQfname(description, i));
+    min_reply_bytes_ = min_reply_bytes(names);
     keys_ = column_keys(std::move(names));
     prepared_at_ = clock::now();
     return {};
@@ -147,14 +157,10 @@ class postgres_session final : public session {
       return round.clear();
     }
     link_.check(libpq().PQenterPipelineMode(link_.get()));
-    std::vector<transaction*> sent;
-    for (auto* one : round) {
-      one->failure.reset();
-      if (send(*one)) sent.push_back(one);
-    }
-    round = std::move(sent);
+    send_all(round);
     std::vector<transaction*> stale;
     for (auto* one : round) {
+      if (const auto due = round.size() - finished_; due > 1) link_.gather(due * min_reply_bytes_);
       maybe_stale_ = false;
       receive(*one);
       if (maybe_stale_ && prepared_at_ < one->submitted) stale.push_back(one);
@@ -167,6 +173,18 @@ class postgres_session final : public session {
     }
     if (!stale.empty()) prepared_at_.reset();
     round = std::move(stale);
+  }
+
+  /// Leaves in `round` the transactions that were sent.
+  void send_all(std::vector<transaction*>& round) {
+    std::optional<connection::cork> together;
+    if (round.size() > 1) together.emplace(link_);
+    std::vector<transaction*> sent;
+    for (auto* one : round) {
+      one->failure.reset();
+      if (send(*one)) sent.push_back(one);
+    }
+    round = std::move(sent);
   }
 
   /// Appends a query's arguments to `texts_`.
@@ -264,6 +282,7 @@ class postgres_session final : public session {
   std::vector<postgres::data_type> parameters_;
   std::vector<postgres::data_type> columns_;
   std::vector<value> keys_;
+  std::size_t min_reply_bytes_ = 0;
 
   std::vector<std::string> texts_;
   /// How many transactions of the current round have their outcome.
