@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t eddy:0.1.0 .
-FROM debian:12-slim AS build
+FROM debian:13-slim AS build
 WORKDIR /src
 # The compiler and libraries are a layer of their own, which outlasts changes to the source.
 COPY scripts/lib/common.sh scripts/lib/
@@ -8,7 +8,7 @@ COPY . .
 RUN --mount=type=cache,target=/root/.cache/ccache --mount=type=cache,target=/root/.npm \
     scripts/package
 
-FROM debian:12-slim
+FROM debian:13-slim
 # A fixed ID, since volumes outlast the image and Kubernetes checks runAsNonRoot by number.
 RUN --mount=from=build,source=/src/build/release,target=/mnt \
     groupadd --gid 10001 eddy \

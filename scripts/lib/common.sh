@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the scripts share: where things are, which Debian 12 packages they need, and how to build.
+# What the scripts share: where things are, which Debian packages they need, and how to build.
 # shellcheck disable=SC2034  # The variables are read by the scripts that source this file.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
@@ -8,9 +8,14 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/eddy
 # The first python3 on PATH may not see Debian's python3-* packages.
 PYTHON=/usr/bin/python3
 
+# Debian 12's usual Boost is too old to have Boost.URL.
+BOOST_PACKAGES=(libboost-dev libboost-url-dev)
+if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
+  BOOST_PACKAGES=(libboost1.81-dev libboost-url1.81-dev)
+fi
 BUILD_PACKAGES=(
   clang-19 g++ cmake ninja-build ccache pkg-config
-  libcaf-dev libboost1.81-dev libboost-url1.81-dev librdkafka-dev libc-ares-dev libnghttp2-dev
+  libcaf-dev "${BOOST_PACKAGES[@]}" librdkafka-dev libc-ares-dev libnghttp2-dev
   rapidjson-dev libsimdjson-dev libhiredis-dev libpq-dev libprotobuf-dev libprotoc-dev
   libre2-dev libssl-dev libcli11-dev libfmt-dev libxxhash-dev libexpected-dev zlib1g-dev
   libcctz-dev tzdata libpugixml-dev libzstd-dev liblz4-dev libsnappy-dev libbz2-dev libarchive-dev
@@ -61,7 +66,10 @@ as_root() {
 
 # Installs those of the given packages that are missing.
 install_packages() {
-  command -v dpkg-query >/dev/null || die "needs Debian 12, to install: $*"
+  if ! command -v dpkg-query >/dev/null; then
+    step "This is not Debian. If a step fails, install your system's equivalents of: $*"
+    return
+  fi
   local package missing=()
   for package in "$@"; do
     # Node from elsewhere comes with its own npm, and Debian's package would remove it.
@@ -75,7 +83,8 @@ install_packages() {
   step "Installing ${missing[*]}"
   as_root apt-get update >&2
   as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install --yes --no-install-recommends "${missing[@]}" >&2 </dev/null
+    apt-get install --yes --no-install-recommends "${missing[@]}" >&2 </dev/null ||
+    die "cannot install these packages of Debian 12 and 13: ${missing[*]}"
 }
 
 configure() {
