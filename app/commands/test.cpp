@@ -51,13 +51,14 @@ test_report test_config(const std::string& config, const run_options& options, d
     }
   };
   if (!files.empty() && std::filesystem::exists(config)) add_lints(lint_pipeline(config, options));
+  config_cache configs{options.loading};
   for (const auto& file : files) {
     config::diagnostics problems{file};
     const auto tests = read_tests(file, problems);
     add_lints(problems);
     report.tests += tests.size();
     for (const auto& test : tests) {
-      const auto unmet = run_test(test, file, options.loading, timeout);
+      const auto unmet = run_test(test, file, configs, timeout);
       if (unmet.empty()) continue;
       report.failures.push_back(fmt::format("{} [{}line {}]:\n{}\n", *test.name,
                                             file == config ? "" : file + ", ", test.name.where.line,

@@ -1,11 +1,11 @@
 #include "app/testing/conditions.hpp"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include "app/testing/difference.hpp"
 #include "app/testing/test_file.hpp"
 #include "core/base/read_file.hpp"
+#include "core/base/regex.hpp"
 #include "core/value/json.hpp"
 
 namespace eddy::app {
@@ -33,7 +33,7 @@ mismatch_text check_text(const std::string& expected, const message& one) {
 }
 
 mismatch_text check_pattern(const RE2& pattern, const message& one) {
-  if (RE2::PartialMatch(body_of(one), pattern)) return {};
+  if (partial_match(body_of(one), pattern)) return {};
   return fmt::format("pattern mismatch\n   pattern: {}\n  received: {}", pattern.pattern(),
                      printable_excerpt(body_of(one)));
 }

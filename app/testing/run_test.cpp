@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include "app/testing/conditions.hpp"
-#include "app/testing/target.hpp"
 #include "app/testing/test_file.hpp"
 #include "core/base/read_file.hpp"
 #include "core/config/units.hpp"
@@ -184,11 +183,11 @@ class test_runner {
 }  // namespace
 
 std::vector<std::string> run_test(const test_case& test, const std::string& test_file,
-                                  const config::load_options& options, duration timeout) {
+                                  config_cache& configs, duration timeout) {
   const scoped_environment variables{test.environment};
   const temp_directory data_dir;
   config::diagnostics problems{test_file};
-  auto target = read_target(test, test_file, options, data_dir.path, problems);
+  auto target = read_target(test, test_file, configs, data_dir.path, problems);
   if (!target || problems.has_errors()) {
     std::vector<std::string> failures;
     for (const auto& problem : problems.sorted()) failures.push_back(problems.to_string(problem));

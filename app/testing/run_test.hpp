@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "app/testing/target.hpp"
 #include "app/testing/test_case.hpp"
-#include "core/config/load.hpp"
 
 namespace eddy::app {
 
@@ -12,6 +12,6 @@ namespace eddy::app {
 ///
 /// Only processors run. They get fresh caches, and a data directory that is removed afterwards.
 std::vector<std::string> run_test(const test_case& test, const std::string& test_file,
-                                  const config::load_options& options, duration timeout);
+                                  config_cache& configs, duration timeout);
 
 }  // namespace eddy::app

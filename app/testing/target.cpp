@@ -125,12 +125,10 @@ class target_reader {
     return config::read(mapping, target.processors.emplace_back(), ctx);
   }
 
-  bool read_processors(const std::string& file, const std::string& where,
-                       const config::load_options& options) {
-    auto loaded = config::load_other_file(file, options, top_.problems());
+  bool read_processors(const std::string& file, const std::string& where, config_cache& configs) {
+    auto loaded = configs.load(file, test_.environment, top_.problems());
     if (!loaded) return false;
     root_ = std::move(*loaded);
-    if (root_.is_map()) std::erase_if(root_.children, [](auto& one) { return one.key == "tests"; });
     if (!apply_mocks() || !read_pipeline_settings(file)) return false;
 
     const auto found = find_node(root_, where);
@@ -212,9 +210,28 @@ class target_reader {
 
 }  // namespace
 
+std::optional<node> config_cache::load(const std::string& file, const named_values& environment,
+                                       config::diagnostics& problems) {
+  const auto [known, is_new] = configs_.try_emplace({file, environment});
+  auto& [root, found] = known->second;
+  if (is_new) {
+    auto own = options_;
+    own.variables = [&](const std::string& name) {
+      const auto set = std::ranges::find(environment, name, &named_values::value_type::first);
+      return set != environment.end() ? set->second : options_.variables(name).value_or("");
+    };
+    root = config::load_other_file(file, own, found);
+    if (root && root->is_map()) {
+      std::erase_if(root->children, [](const node& one) { return one.key == "tests"; });
+    }
+  }
+  problems.secrets()->add_all(*found.secrets());
+  for (const auto& one : found.sorted()) problems.error(one.where, one.path, one.message);
+  return root;
+}
+
 std::optional<test_target> read_target(const test_case& test, const std::string& test_file,
-                                       const config::load_options& options,
-                                       const std::filesystem::path& data_dir,
+                                       config_cache& configs, const std::filesystem::path& data_dir,
                                        config::diagnostics& problems) {
   target_reader reader{test, data_dir, problems};
   if (test.target_mapping && !test.target_mapping->empty()) {
@@ -229,12 +246,7 @@ std::optional<test_target> read_target(const test_case& test, const std::string&
     if (mark != 0) file = resolve_test_path(test_file, where.substr(0, mark));
     where.erase(0, mark + 1);
   }
-  auto own = options;
-  own.variables = [&](const std::string& name) {
-    const auto set = std::ranges::find(test.environment, name, &named_values::value_type::first);
-    return set != test.environment.end() ? set->second : options.variables(name).value_or("");
-  };
-  if (!reader.read_processors(file, where, own)) return std::nullopt;
+  if (!reader.read_processors(file, where, configs)) return std::nullopt;
   return std::move(reader.target);
 }
 
