@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "core/base/scheduling.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
 #include "net/loop/event_loop.hpp"
@@ -49,7 +50,10 @@ struct sql_transform final : plugin::processor, sql::transform {
     std::vector<result<std::shared_ptr<const payload>>> results;
     results.reserve(job.messages.size());
     for (std::size_t i = 0; i < job.messages.size(); ++i) {
-      auto made = co_await offload{here.loop, threads.get(), [&] { return run(job, i); }};
+      auto made = co_await offload{here.loop, threads.get(), [&] {
+                                     yield_to_shards();
+                                     return run(job, i);
+                                   }};
       results.push_back(std::move(made));
     }
     for (std::size_t i = 0; i < results.size(); ++i) {

@@ -313,3 +313,13 @@ def test_a_word_that_spells_no_number_equals_none_and_sorts_last(eddy, table):
             ),
         ],
     )
+
+
+def test_a_message_is_judged_by_its_own_columns_and_not_those_of_the_last(eddy):
+    proxy = eddy(querying("SELECT max(amount) AS most FROM input"))
+    for _ in range(2):
+        assert proxy.post('[{"amount":"9","who":"a"},{"amount":"10"}]').json() == [{"most": "10"}]
+        assert proxy.post('[{"who":"a","amount":"x"},{"amount":"y"}]').json() == [{"most": "y"}]
+        assert "row 2" in refusal(
+            proxy.post('[{"who":"a","amount":1},{"amount":"y"},{"amount":2}]')
+        )

@@ -48,6 +48,30 @@ int collate_numerals(void* order, int a_size, const void* a, int b_size, const v
                           *static_cast<const numeral_order*>(order));
 }
 
+bool may_use_json(std::string_view query) {
+  return ascii_lower(query).find("json_") != std::string::npos;
+}
+
+/// Returns all that a query's uses depend on, besides its text.
+std::string shape_of(std::span<const stored_table> tables, int parameters,
+                     const program_inputs& inputs) {
+  std::string shape;
+  for (int index = 1; index <= parameters; ++index) {
+    shape += inputs.parameter_is_number(index)    ? 'n'
+             : inputs.parameter_is_numeral(index) ? 'd'
+                                                  : 't';
+  }
+  for (const auto& one : tables) {
+    shape.append("\n").append(sql_quoted(one.name)).append(std::to_string(one.id.root_page));
+    for (auto id = one.id; const auto& own : one.columns) {
+      shape.append(sql_quoted(own.name)).append(std::to_string(static_cast<int>(own.type)));
+      shape += inputs.holds_numbers(id) ? 'n' : 't';
+      ++id.position;
+    }
+  }
+  return shape;
+}
+
 }  // namespace
 
 void sqlite_closer::operator()(sqlite3* db) const { sqlite3_close_v2(db); }
@@ -205,7 +229,7 @@ result<std::string> sandbox::image() {
 
 result<statement> sandbox::prepare(const std::string& query) {
   // The first use of these functions changes the schema, which the authorizer would deny the query.
-  if (!read_only_) {
+  if (!read_only_ && may_use_json(query)) {
     if (auto known = prepare_trusted("SELECT 1 FROM json_each(0), json_tree(0)"); !known) {
       return fail(std::move(known.error()));
     }
@@ -245,13 +269,11 @@ result<std::vector<instruction>> sandbox::program_of(const std::string& sql) {
 }
 
 result<query_uses> sandbox::uses(const std::string& query, const value& arguments,
-                                 std::span<const stored_table> tables) {
+                                 std::span<const stored_table> tables, last_uses& memo) {
   const auto prepared = prepare(query);
   if (!prepared) return fail(prepared.error());
   if (sqlite3_stmt_isexplain(prepared->get()) != 0) return {};
   if (auto bound = bind(prepared->get(), arguments); !bound) return fail(std::move(bound.error()));
-  const auto program = program_of(sqlite3_sql(prepared->get()));
-  if (!program) return fail(program.error());
   const auto owner_of = [&](column_id id) -> const stored_table* {
     const auto position = std::exchange(id.position, 0);
     const auto owner = std::ranges::find(tables, id, &stored_table::id);
@@ -277,21 +299,33 @@ result<query_uses> sandbox::uses(const std::string& query, const value& argument
     if (owner == nullptr) return {};
     return {owner->name, owner->columns[static_cast<std::size_t>(id.position)].name};
   };
-  if (std::ranges::count(*program, "VOpen", &instruction::opcode) > 0) {
+  auto shape = shape_of(tables, sqlite3_bind_parameter_count(prepared->get()), inputs);
+  auto found = memo.find(shape);
+  if (!found) {
+    auto traced = trace_uses(sqlite3_sql(prepared->get()), std::move(inputs));
+    if (!traced) return traced;
+    memo.keep(std::move(shape), found.emplace(std::move(*traced)));
+  }
+  for (const auto& [id, use] : found->columns) {
+    if (id.database != column_id::parameters) continue;
+    const auto text = trim(argument_for(prepared->get(), id.position, arguments)->text());
+    if (auto checked = resolve_parameter(id.position, text, use); !checked)
+      return fail(std::move(checked.error()));
+  }
+  return std::move(*found);
+}
+
+result<query_uses> sandbox::trace_uses(const std::string& query, program_inputs inputs) {
+  const auto program = program_of(query);
+  if (!program) return fail(program.error());
+  if (std::ranges::count(*program, "VOpen", &instruction::opcode) > 0 && may_use_json(query)) {
     const auto sample = program_of("SELECT 1 FROM json_tree(0)");
     if (!sample) return fail(sample.error());
     for (const auto& one : *sample) {
       if (one.opcode == "VOpen") inputs.json_tree = one.p4;
     }
   }
-  auto found = column_uses(*program, inputs);
-  for (const auto& [id, use] : found.columns) {
-    if (id.database != column_id::parameters) continue;
-    const auto text = trim(argument_for(prepared->get(), id.position, arguments)->text());
-    if (auto checked = resolve_parameter(id.position, text, use); !checked)
-      return fail(std::move(checked.error()));
-  }
-  return found;
+  return column_uses(*program, inputs);
 }
 
 result<void> sandbox::check_results(const std::string& query, const value& arguments,

@@ -9,6 +9,7 @@
 
 #include "core/base/time.hpp"
 #include "plugins/lib/sql/column_rules.hpp"
+#include "plugins/lib/sql/last_uses.hpp"
 #include "plugins/lib/sql/memory_limit.hpp"
 #include "plugins/lib/sql/table.hpp"
 
@@ -70,7 +71,7 @@ class sandbox {
   /// Returns how the query uses the columns of `tables`. Fails if the query needs a number from a
   /// parameter that holds non-numeric text.
   result<query_uses> uses(const std::string& query, const value& arguments,
-                          std::span<const stored_table> tables);
+                          std::span<const stored_table> tables, last_uses& memo);
 
   /// Computes the values that the query's functions return. Fails if the query would misread any.
   result<void> check_results(const std::string& query, const value& arguments,
@@ -100,6 +101,7 @@ class sandbox {
   /// Prepares SQL that eddy wrote, without the checks of `prepare`.
   result<statement> prepare_trusted(const std::string& sql);
   result<std::vector<instruction>> program_of(const std::string& sql);
+  result<query_uses> trace_uses(const std::string& query, program_inputs inputs);
   /// Binds the parameters of `query` to those of `target` with the same numbers.
   result<void> bind(sqlite3_stmt* query, const value& arguments, sqlite3_stmt* target);
   result<void> count_values(sqlite3_stmt* listing, cell_stats& cells);

@@ -233,7 +233,7 @@ result<void> transform::resolve_types(sandbox& db, std::span<const loaded_table>
                                       std::vector<stored_table> stored,
                                       const value& arguments) const {
   std::ranges::copy(compiled_->files, std::back_inserter(stored));
-  const auto uses = db.uses(query, arguments, stored);
+  const auto uses = db.uses(query, arguments, stored, compiled_->uses);
   if (!uses) return fail(uses.error());
   for (std::size_t i = 0; i < stored.size(); ++i) {
     // All requests share a file's table, so it cannot be reloaded with other types.

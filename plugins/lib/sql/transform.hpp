@@ -47,6 +47,7 @@ struct transform : table_format {
     query_hints hints;
     /// The tables in `reference`.
     std::vector<stored_table> files;
+    last_uses uses;
   };
   struct loaded_table;
 
