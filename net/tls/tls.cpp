@@ -207,6 +207,8 @@ result<tls_context> tls_context::server(std::span<const tls_identity> own,
   SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
   // Sessions resume by ticket, which needs no cache shared between shards.
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  // Each connection gives its client a new ticket, so a second would seldom be used.
+  SSL_CTX_set_num_tickets(context, 1);
   constexpr std::array<unsigned char, 4> application{'e', 'd', 'd', 'y'};
   SSL_CTX_set_session_id_context(context, application.data(), application.size());
   if (SSL_CTX_set_cipher_list(context, ciphers.empty() ? modern_ciphers : ciphers.c_str()) != 1) {
