@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from subprocess import PIPE
 
+import websocket
 from errors import BenchmarkError
 from programs import TOOLS
 from traffic import Load, Traffic
@@ -24,6 +25,9 @@ def connect(
     command = [TOOLS / "caller", "tls" if server.tls else "tcp", server.port]
     command += [traffic.connections, request_file, len(requests), reply_file]
     command += ["any" if any_order else "same"]
+    if traffic.websocket:
+        command += [server.folder / "upgrade"]
+        (server.folder / "upgrade").write_bytes(websocket.upgrade(traffic.target))
     with subprocess.Popen(list(map(str, command)), bufsize=0, stdin=PIPE, stdout=PIPE) as process:
 
         def post(seconds: float, rate: int) -> Load:

@@ -29,7 +29,9 @@ class Contender:
         headers = {**case.workload.headers, **(_sign_in(server) if case.needs_token else {})}
         load = case.workload
         tokens = signed_tokens(load.tokens)
-        self.traffic = Traffic(server, load.body, headers, connections, load.path, tokens)
+        self.traffic = Traffic(
+            server, load.body, headers, connections, load.path, tokens, load.websocket
+        )
         self.reply = reply = self.check()
         self._post: Callable[[float, int], Load]
         if method is Method.WRK:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -11,8 +12,10 @@ from programs import BENTO, EDDY, H2O, HAPROXY, NGHTTPX, NGINX, RELAY
 from workloads import (
     BROWSING,
     GRPC_CALL,
+    ORDER,
     PAGE,
     Workload,
+    compact,
     many_orders,
     mapped_order,
     orders_without_card,
@@ -27,6 +30,7 @@ _PEERS = ("nginx", "haproxy")
 _TLS = Workload(tls=True)
 _LARGE = Workload(body=padded_order(1_000_000))
 _CLOSING = Workload(headers={"Connection": "close"})
+_NEW_TLS = replace(_CLOSING, tls=True, connections=8)
 _CROWD = Workload(connections=10_000)
 
 _TOKENS = Workload(tokens=1000)
@@ -41,6 +45,10 @@ _GZIP = Case(
 )
 _PAGE = Case("nginx-browser", NGINX, "nginx.conf", (), BROWSING, lambda _: json.loads(PAGE))
 
+_ACKNOWLEDGING = Case(
+    "bento-webhook", EDDY, "bento-webhook.yaml", expected_reply=lambda _: b"", read_reply=bytes
+)
+
 _NGINX_BUFFERS = {"DIRECTIVES": "proxy_buffer_size 32k; proxy_buffers 4 32k;"}
 _HAPROXY_JWT = {
     "DIRECTIVES": 'http-request deny unless { http_auth_bearer,jwt_verify(RS256,"issuer.pem") 1 }'
@@ -50,26 +58,41 @@ _NGINX_TLS = {
     "LISTEN_OPTIONS": "ssl",
     "DIRECTIVES": "ssl_protocols TLSv1.3; ssl_certificate cert.pem; ssl_certificate_key key.pem;",
 }
+_HAPROXY_TLS = {"LISTEN_OPTIONS": "ssl crt cert.pem"}
+_NGINX_WEBSOCKET = {
+    "DIRECTIVES": "location = /post { proxy_pass http://service; proxy_http_version 1.1;"
+    " proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection upgrade;"
+    " proxy_buffer_size 64k; proxy_buffers 4 64k; }"
+}
 _NGINX_LOGGING = {"DIRECTIVES": "access_log access.log combined buffer=64k;"}
 # Neither setting writes a body to a file. The cheaper one depends on the machine, so both run.
 _NGINX_WHOLE = {"DIRECTIVES": "client_body_buffer_size 1m;"}
 _NGINX_STREAMED = {"DIRECTIVES": "client_body_buffer_size 512k; proxy_request_buffering off;"}
 
 
-def _removing_a_field(name: str, workload: Workload) -> tuple[Case, ...]:
-    peer = f"nginx-lua-{name}"
+def _removing_a_field(job: str, size: str, workload: Workload) -> tuple[Case, ...]:
+    peer = f"nginx-lua-{job}-{size}"
     return (
         Case(peer, NGINX, "nginx-lua.conf", (), workload, without_card),
-        Case(f"eddy-redact-{name}", EDDY, "eddy-redact.yaml", (peer,), workload, without_card),
+        Case(f"eddy-{job}-{size}", EDDY, f"eddy-{job}.yaml", (peer,), workload, without_card),
     )
 
 
-def _mapping_a_field_away(name: str, workload: Workload) -> tuple[Case, ...]:
-    peer = f"nginx-lua-drop-{name}"
+def _echoing(size: str, message: bytes) -> tuple[Case, ...]:
+    workload = Workload(message, websocket=True)
+    nginx, haproxy = f"nginx-websocket-{size}", f"haproxy-websocket-{size}"
     return (
-        Case(peer, NGINX, "nginx-lua.conf", (), workload, without_card),
-        Case(f"eddy-drop-{name}", EDDY, "eddy-drop.yaml", (peer,), workload, without_card),
+        Case(nginx, NGINX, "nginx.conf", (), workload, variables=_NGINX_WEBSOCKET),
+        Case(haproxy, HAPROXY, "haproxy.cfg", (), workload),
+        Case(f"eddy-websocket-{size}", EDDY, "eddy-http2.yaml", (nginx, haproxy), workload),
     )
+
+
+def _counting_rows(name: str, config: str, baselines: tuple[str, ...] = ()) -> Case:
+    rows = json.loads(page_of_rows(1000))["rows"]
+    counts = sorted(Counter(int(row["active"]) for row in rows).items())
+    expected = [{"active": active, "count": count} for active, count in counts]
+    return Case(name, EDDY, config, baselines, Workload(compact(rows)), lambda _: expected)
 
 
 def eddy_with_routes(count: int, *baselines: str) -> Case:
@@ -199,9 +222,9 @@ SUITES = (
         Method.STEADY,
         20,
         (
-            *_mapping_a_field_away("1kb", Workload()),
-            *_mapping_a_field_away("32kb", Workload(page_of_rows(32_000))),
-            *_mapping_a_field_away("1mb", Workload(page_of_rows(1_000_000), connections=8)),
+            *_removing_a_field("drop", "1kb", Workload()),
+            *_removing_a_field("drop", "32kb", Workload(page_of_rows(32_000))),
+            *_removing_a_field("drop", "1mb", Workload(page_of_rows(1_000_000), connections=8)),
             _GZIP,
             replace(
                 _GZIP,
@@ -251,9 +274,9 @@ SUITES = (
         Method.STEADY,
         20,
         (
-            *_removing_a_field("1kb", Workload()),
-            *_removing_a_field("32kb", Workload(body=many_orders(32))),
-            *_removing_a_field("1mb", Workload(body=many_orders(1000), connections=8)),
+            *_removing_a_field("redact", "1kb", Workload()),
+            *_removing_a_field("redact", "32kb", Workload(body=many_orders(32))),
+            *_removing_a_field("redact", "1mb", Workload(body=many_orders(1000), connections=8)),
             Case(
                 "eddy-sidecar",
                 EDDY,
@@ -363,6 +386,47 @@ SUITES = (
             Case("nginx-close", NGINX, "nginx.conf", (), _CLOSING),
             Case("eddy-close", EDDY, "eddy.yaml", ("nginx-close",), _CLOSING),
         ),
+    ),
+    Suite(
+        "handshake",
+        "Proxying with a new connection and a full TLS 1.3 handshake for each request",
+        Method.STEADY,
+        10,
+        (
+            Case("nginx-handshake", NGINX, "nginx.conf", (), _NEW_TLS, variables=_NGINX_TLS),
+            Case("haproxy-handshake", HAPROXY, "haproxy.cfg", (), _NEW_TLS, variables=_HAPROXY_TLS),
+            Case(
+                "eddy-handshake",
+                EDDY,
+                "eddy-tls.yaml",
+                ("nginx-handshake", "haproxy-handshake"),
+                _NEW_TLS,
+            ),
+        ),
+        seconds=0.2,
+    ),
+    Suite(
+        "websocket",
+        "Passing a WebSocket message to the upstream, and its echo back",
+        Method.STEADY,
+        10,
+        (*_echoing("1kb", ORDER), *_echoing("32kb", many_orders(32))),
+        upstream_config="upstream-websocket.nginx.conf",
+        seconds=0.2,
+    ),
+    Suite(
+        "webhook",
+        "Answering as soon as the message is on disk, and a query over five rows",
+        Method.STEADY,
+        8,
+        (
+            replace(_ACKNOWLEDGING, name="eddy-webhook", config="eddy-webhook.yaml", spools=True),
+            replace(_ACKNOWLEDGING, program=BENTO, baselines=("eddy-webhook",)),
+            _counting_rows("eddy-sql", "eddy-sql.yaml", ("bento-count", "eddy-count")),
+            replace(_counting_rows("bento-count", "count.yaml"), program=BENTO),
+            _counting_rows("eddy-count", "count.yaml"),
+        ),
+        seconds=0.3,
     ),
     Suite(
         "scale",

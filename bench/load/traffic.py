@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+import websocket
 from cases import Case
 from harness import request_bytes
 from harness.http2 import Http2Caller
@@ -20,11 +21,15 @@ class Traffic:
     target: str = "/post"
     # Bearer tokens of one length, which the requests carry in turn.
     tokens: Sequence[str] = ()
+    # Whether the body is a WebSocket message.
+    websocket: bool = False
 
     def fields(self) -> dict[str, str]:
         return ({"Content-Type": "application/json"} if self.body else {}) | dict(self.headers)
 
     def requests(self) -> list[bytes]:
+        if self.websocket:
+            return [websocket.client_frame(self.body)]
         extras = [{"Authorization": f"Bearer {token}"} for token in self.tokens] or [{}]
         method = "POST" if self.body else "GET"
         return [
@@ -41,6 +46,8 @@ class Traffic:
         """
         if not case.workload.streams:
             peer = open_until.enter_context(self.server.connect())
+            if self.websocket:
+                return peer, websocket.echo(peer, self.target, self.body)
             reply = exchange(peer, self.request())
             check_reply(case, reply)
             return peer, reply

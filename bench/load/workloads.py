@@ -29,6 +29,8 @@ class Workload:
     path: str = "/post"
     # How many different bearer tokens the requests carry.
     tokens: int = 0
+    # Whether the body is a WebSocket message, which the upstream sends back.
+    websocket: bool = False
 
     @property
     def is_grpc(self) -> bool:

@@ -12,11 +12,12 @@ namespace loopback {
 
 using tls_context = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 
-/// Offers one version and one cipher, so that every server does the same work.
+/// Fixes the version, the cipher and the key exchange, so that every server does the same work.
 inline tls_context client_context() {
   tls_context context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
   if (!context || !SSL_CTX_set_min_proto_version(context.get(), TLS1_3_VERSION) ||
-      !SSL_CTX_set_ciphersuites(context.get(), "TLS_AES_256_GCM_SHA384")) {
+      !SSL_CTX_set_ciphersuites(context.get(), "TLS_AES_256_GCM_SHA384") ||
+      !SSL_CTX_set1_groups_list(context.get(), "X25519:P-256")) {
     throw std::runtime_error("cannot set up TLS");
   }
   SSL_CTX_set_mode(context.get(), SSL_MODE_ENABLE_PARTIAL_WRITE);
