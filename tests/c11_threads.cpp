@@ -1,4 +1,4 @@
-// librdkafka uses C11 threads, which g++ 12's ThreadSanitizer does not see, and it crashes on them.
+// librdkafka uses C11 threads, which ThreadSanitizer does not see, and it crashes on them.
 // Linked into a program, these stand in for glibc's, on the POSIX functions that it does see.
 
 #include <cerrno>

@@ -3,7 +3,7 @@
 #include <thread>
 #include <vector>
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef EDDY_ASAN
 #include <sanitizer/lsan_interface.h>
 #endif
 
@@ -38,7 +38,7 @@ runtime::~runtime() {
   // The pools are joined first, since each of their tasks ends by posting to a shard.
   state_->workers.join();
   state_->blocking_pool.join();
-#ifdef __SANITIZE_ADDRESS__
+#ifdef EDDY_ASAN
   // Checks for leaks now, and not at exit. Health checks of upstreams and brokers may still wait on
   // the loops, and would look leaked once the loops are destroyed.
   __lsan_do_leak_check();

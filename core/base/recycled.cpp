@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t size_step = 64;
 constexpr std::size_t size_classes = 32;
-#ifdef __SANITIZE_ADDRESS__
+#ifdef EDDY_ASAN
 // Reuse would hide a use after free.
 constexpr std::size_t max_free_blocks = 0;
 #else

@@ -41,9 +41,10 @@ SERVER_CLIENT_PACKAGES=(python3-redis python3-psycopg2 python3-boto3)
 BENCH_PACKAGES=(
   python3 wrk nginx-light libnginx-mod-http-lua lua-cjson haproxy kcat sqlite3 openssl libssl-dev
   python3-h2 nghttp2-client nghttp2-server nghttp2-proxy h2o jq zstd g++ cmake ninja-build
-  python3-jwt python3-cryptography python3-pytest python3-avro python3-protobuf protobuf-compiler "${SERVER_CLIENT_PACKAGES[@]}"
+  python3-jwt python3-cryptography python3-pytest python3-avro python3-protobuf protobuf-compiler
+  python3-yaml "${SERVER_CLIENT_PACKAGES[@]}"
 )
-FUZZ_PACKAGES=(python3 libclang-rt-19-dev llvm-19)
+SANITIZER_PACKAGES=(libclang-rt-19-dev llvm-19)
 LINT_PACKAGES=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
 
 step() {

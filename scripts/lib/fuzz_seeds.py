@@ -2,7 +2,10 @@
 
 import json
 import re
+import sqlite3
 import sys
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -64,6 +67,48 @@ TABLES = [
     "sep=|\ra|b\r007|true\r",
     "a\tb\n1e3\t-0\n",
 ]
+TOKENS = [
+    '{"alg":"HS256","typ":"JWT","kid":"k"}\0{"iss":"i","aud":["a"],"exp":4e9,"nbf":1,"iat":1}',
+    '{"keys":[{"kty":"RSA","kid":"k","use":"sig","n":"' + "w" * 342 + '","e":"AQAB"},'
+    '{"kty":"OKP","crv":"Ed25519","x":"' + "A" * 43 + '"},{"kty":"EC","crv":"P-256","x":"A"}]}',
+]
+SCHEMAS = [
+    '{"$defs":{"n":{"$anchor":"n","multipleOf":0.5}},"properties":{"a":{"$ref":"#n"},'
+    '"b":{"items":{"$ref":"#"},"uniqueItems":true}},"unevaluatedProperties":false}'
+    '\0{"a":1.5,"b":[{"a":2},{}]}',
+    '{"oneOf":[{"format":"email"},{"pattern":"^\\\\d+$"}],"if":{"minLength":2},'
+    '"then":{"enum":["a@b.c"]}}\0"a@b.c"',
+]
+SCHEMA_WORDS = [
+    *("$dynamicRef", "$dynamicAnchor", "$id", "allOf", "anyOf", "not", "contains", "prefixItems"),
+    *("dependentSchemas", "patternProperties", "propertyNames", "unevaluatedItems", "required"),
+    *("const", "type", "maximum", "date-time", "duration", "hostname", "uri", "regex"),
+]
+MESSAGE_PACKS = [
+    b"\x83\xa1a\x93\1\xff\xcb\x3f\xf8\0\0\0\0\0\0\xa1b\xc4\2hi\1\xd6\xff\0\0\0\1",
+    b"\xdc\0\3\xc0\xc3\xc7\x0c\xff" + bytes(12),
+]
+PROXY_HEADERS = [
+    b"PROXY TCP4 192.0.2.1 192.0.2.2 1 2\r\nGET",
+    b"PROXY TCP6 ::1 ::2 1 2\r\n",
+    b"PROXY UNKNOWN\r\n",
+    b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c" + bytes(12),
+    b"\r\n\r\n\0\r\nQUIT\n\x21\x21\0\x28" + bytes(40),
+]
+RECORDS = [
+    '{"version":2,"id":"a","time":"2026-01-01T12:00:00.5Z","duration_ms":1,"redacted":["request"],'
+    '"request":{"method":"POST","path":"/a b","query":"x=1","headers":{"A":"b"},"body":"aGk=",'
+    '"body_encoding":"base64"},"response":{"status":200,"grpc_status":5,"body":"hi"}}',
+]
+
+
+def journal_entries() -> list[bytes]:
+    """What the stored journals of the tests hold, behind the number that gives their order."""
+    entries = []
+    for path in sorted((ROOT / "tests/e2e/stored").rglob("journal*.db")):
+        with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as journal:
+            entries += [b"\0" + row[0] for row in journal.execute("SELECT content FROM entries")]
+    return entries
 
 
 def text_of(page: str) -> str:
@@ -107,10 +152,10 @@ def config_words() -> list[str]:
     return [*syntax, *(f"{name}: " for name in names)]
 
 
-def write(corpus: Path, seeds: list[str], words: list[str]) -> None:
+def write(corpus: Path, seeds: Sequence[str | bytes], words: list[str]) -> None:
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
-        (corpus / f"seed-{number}").write_bytes(seed.encode())
+        (corpus / f"seed-{number}").write_bytes(seed.encode() if isinstance(seed, str) else seed)
     escaped = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in words)
     corpus.with_suffix(".dict").write_text("".join(f'"{word}"\n' for word in escaped))
 
@@ -128,6 +173,12 @@ def main(folder: Path) -> None:
     write(folder / "json", DOCUMENTS, ["\\ud800", "\\udc00", "\ufeff", "null", '"":'])
     write(folder / "avro", AVRO_DATA, ['"double"', '"long"', '"string"', '"boolean"', '"default":'])
     write(folder / "protobuf", PROTOBUF_DATA, ["/All", "/google.protobuf.Duration"])
+    write(folder / "jwt", TOKENS, ['"crit":', '"none"', '"x5c":', '"key_ops":', "1e400"])
+    write(folder / "schema", SCHEMAS, [f'"{word}"' for word in SCHEMA_WORDS])
+    write(folder / "msgpack", MESSAGE_PACKS, ["\0\0\0\0"])
+    write(folder / "proxy", PROXY_HEADERS, ["::ffff:", "\r\n"])
+    write(folder / "archive", RECORDS, ['"target":', '"body_truncated":true', '"trailers":'])
+    write(folder / "journal", journal_entries(), ["\0\0"])
 
 
 if __name__ == "__main__":

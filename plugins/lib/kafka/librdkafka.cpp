@@ -11,7 +11,7 @@
 #include "core/telemetry/log.hpp"
 #include "store/durable_file.hpp"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef EDDY_ASAN
 #include <sanitizer/lsan_interface.h>
 
 #include "plugins/lib/kafka/oauth_bearer.hpp"
@@ -92,7 +92,7 @@ rd_kafka_t* make_handle(rd_kafka_type_t type, owned_conf conf) {
     }
     return handle;
   }
-#ifdef __SANITIZE_ADDRESS__
+#ifdef EDDY_ASAN
   __lsan_ignore_object(settings);
 #endif
   throw std::runtime_error{why.data()};
