@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t eddy:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t eddy:0.2.0 .
 FROM debian:13-slim AS build
 WORKDIR /src
 # The compiler and libraries are a layer of their own, which outlasts changes to the source.

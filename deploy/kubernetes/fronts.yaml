@@ -48,7 +48,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: eddy
-          image: eddy:0.1.0
+          image: eddy:0.2.0
           args: [run, /etc/eddy/front.yaml]
           env:
             - {name: EDDY_THREADS, value: "2"}

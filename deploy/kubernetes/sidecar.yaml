@@ -78,7 +78,7 @@ spec:
       initContainers:
         - name: service
           restartPolicy: Always
-          image: eddy:0.1.0
+          image: eddy:0.2.0
           args: [run, /etc/eddy/service.yaml]
           env:
             - {name: EDDY_THREADS, value: "1"}
@@ -99,7 +99,7 @@ spec:
             - {name: config, mountPath: /etc/eddy, readOnly: true}
       containers:
         - name: eddy
-          image: eddy:0.1.0
+          image: eddy:0.2.0
           args: [run, /etc/eddy/sidecar.yaml]
           env:
             - {name: EDDY_THREADS, value: "2"}
