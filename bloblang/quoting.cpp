@@ -1,5 +1,6 @@
 #include "bloblang/quoting.hpp"
 
+#include <algorithm>
 #include <cstdint>
 
 #include <fmt/format.h>
@@ -15,6 +16,13 @@ namespace {
 constexpr std::string_view escape_letters = "abfnrtv\\";
 constexpr std::string_view escaped_characters = "\a\b\f\n\r\t\v\\";
 constexpr auto absent = std::string_view::npos;
+
+/// Consumes the printable ASCII that stands for itself inside a literal.
+std::string_view take_plain(std::string_view& text, char delimiter) {
+  const auto* end = std::ranges::find_if(
+      text, [delimiter](char c) { return c < ' ' || c > '~' || c == '\\' || c == delimiter; });
+  return take_front(text, static_cast<std::size_t>(end - text.begin()));
+}
 
 std::optional<std::uint32_t> take_digits(std::string_view& text, std::size_t count, int base) {
   if (text.size() < count) return std::nullopt;
@@ -50,7 +58,12 @@ bool take_escape(std::string_view& text, char delimiter, std::string& meaning) {
 
 std::string quote(std::string_view text) {
   std::string literal = "\"";
-  for (const auto next : characters{text}) {
+  literal.reserve(text.size() + 2);
+  for (;;) {
+    literal += take_plain(text, '"');
+    if (text.empty()) break;
+    const auto next = first_character(text);
+    text.remove_prefix(next.text.size());
     const char first = next.text.front();
     if (const auto at = escaped_characters.find(first); at != absent) {
       literal += {'\\', escape_letters[at]};
@@ -66,7 +79,7 @@ std::string quote(std::string_view text) {
       literal += fmt::format("\\U{:08x}", std::uint32_t{next.code});
     }
   }
-  return literal + '"';
+  return std::move(literal) + '"';
 }
 
 std::optional<std::string> unquote(std::string_view literal) {
@@ -77,6 +90,8 @@ std::optional<std::string> unquote(std::string_view literal) {
 
   std::string meaning;
   for (auto text = literal.substr(1, literal.size() - 2); !text.empty();) {
+    meaning += take_plain(text, delimiter);
+    if (text.empty()) break;
     const char c = text.front();
     text.remove_prefix(1);
     if (c == delimiter || (c == '\n' && !raw)) return std::nullopt;

@@ -16,13 +16,6 @@ locale_t unicode_locale() {
 
 }  // namespace
 
-character first_character(std::string_view text) {
-  auto rest = text;
-  const auto code = utf8::take(rest);
-  return {code == utf8::invalid ? utf8::replacement : code,
-          text.substr(0, text.size() - rest.size())};
-}
-
 char32_t to_upper(char32_t code) { return towupper_l(code, unicode_locale()); }
 
 char32_t to_lower(char32_t code) { return towlower_l(code, unicode_locale()); }

@@ -16,7 +16,12 @@ struct character {
 };
 
 /// `text` must not be empty.
-character first_character(std::string_view text);
+inline character first_character(std::string_view text) {
+  auto rest = text;
+  const auto code = utf8::take(rest);
+  return {code == utf8::invalid ? utf8::replacement : code,
+          {text.data(), text.size() - rest.size()}};
+}
 
 /// The characters of a text, for a range-based `for`.
 class characters {

@@ -12,6 +12,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "core/encoding/encoder.hpp"
+
 namespace eddy::formats {
 namespace {
 
@@ -20,7 +22,14 @@ void expect_success(bool succeeded) {
   if (!succeeded) throw std::bad_alloc{};
 }
 
-std::string deflated(std::string_view bytes, int level, int window_bits) {
+std::string deflated(compression algorithm, std::string_view bytes, int level, int window_bits) {
+  // libdeflate is much faster. But it leaves a short text uncompressed, where zlib gives the same
+  // bytes as Bento, and it has no Huffman-only mode.
+  constexpr std::size_t short_bytes = 256;
+  constexpr int default_level = 5;
+  if (bytes.size() > short_bytes && (level > 0 || level == -1)) {
+    return deflate_whole(algorithm, bytes, level == -1 ? default_level : level);
+  }
   constexpr int memory_level = 8;
   z_stream stream{};
   expect_success(deflateInit2(&stream, std::max(level, Z_DEFAULT_COMPRESSION), Z_DEFLATED,
@@ -128,11 +137,11 @@ result<void> check_level(compression algorithm, std::int64_t level) {
 std::string compress(compression algorithm, int level, std::string_view bytes) {
   switch (algorithm) {
     case compression::gzip:
-      return deflated(bytes, level, MAX_WBITS + 16);
+      return deflated(algorithm, bytes, level, MAX_WBITS + 16);
     case compression::zlib:
-      return deflated(bytes, level, MAX_WBITS);
+      return deflated(algorithm, bytes, level, MAX_WBITS);
     case compression::flate:
-      return deflated(bytes, level, -MAX_WBITS);
+      return deflated(algorithm, bytes, level, -MAX_WBITS);
     case compression::lz4:
       return lz4_frame(bytes, level);
     case compression::zstd:

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 #include <pugixml.hpp>
-#include <re2/re2.h>
 
 #include "core/base/number_text.hpp"
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/charset.hpp"
 #include "core/value/json.hpp"
@@ -23,7 +23,7 @@ std::string with_quoted_attributes(std::string_view text) {
   static const RE2 attribute{R"((\s+)([^\s<>/="']+)(?:\s*=\s*(?:("[^"]*"|'[^']*')|([\w:-]+)))?)",
                              RE2::Latin1};
   std::string out;
-  re2::StringPiece rest{text};
+  auto rest = piece_of(text);
   std::string before;
   std::string skipped;
   std::string tag;

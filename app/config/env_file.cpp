@@ -4,9 +4,9 @@
 #include <stdexcept>
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include "core/base/read_file.hpp"
+#include "core/base/regex.hpp"
 #include "core/config/source_text.hpp"
 #include "core/config/yaml.hpp"
 
@@ -37,7 +37,7 @@ void import_env_file(const std::string& path) {
   const auto contents = read_text_file(path);
   if (!contents) throw std::invalid_argument{contents.error().summary};
   const config::source_text source{*contents};
-  re2::StringPiece rest{source.text()};
+  auto rest = piece_of(source.text());
   while (RE2::Consume(&rest, filler) && !rest.empty()) {
     const auto line = source.position_of(source.text().size() - rest.size()).line;
     std::string name;

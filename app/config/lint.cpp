@@ -5,11 +5,11 @@
 #include <filesystem>
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include "app/config/load_settings.hpp"
 #include "app/testing/target.hpp"
 #include "app/testing/test_file.hpp"
+#include "core/base/regex.hpp"
 #include "core/config/secret_values.hpp"
 
 namespace eddy::app {
@@ -24,7 +24,7 @@ bool is_missing_file(const std::string& path) {
 bool blames_missing_file(const config::diagnostic& problem) {
   static const RE2 unreadable{R"((?:^|: )cannot read (?:file://)?(.+?)(?:: |$))"};
   std::string path;
-  return !problem.path.empty() && RE2::PartialMatch(problem.message, unreadable, &path) &&
+  return !problem.path.empty() && partial_match(problem.message, unreadable, &path) &&
          is_missing_file(path);
 }
 
@@ -67,9 +67,10 @@ config::diagnostics lint_pipeline(const std::string& path, const run_options& op
 void lint_tests(const std::string& path, const run_options& options,
                 config::diagnostics& problems) {
   config::diagnostics repeated;
+  config_cache configs{options.loading};
   for (const auto& test : read_tests(path, repeated)) {
     config::diagnostics found;
-    read_target(test, path, options.loading, options.data_dir, found);
+    read_target(test, path, configs, options.data_dir, found);
     problems.secrets()->add_all(*found.secrets());
     for (const auto& problem : found.sorted()) {
       // Problems inside the target's config are reported when that config is linted.

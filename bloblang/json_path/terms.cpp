@@ -4,11 +4,10 @@
 #include <array>
 #include <mutex>
 
-#include <re2/re2.h>
-
 #include "bloblang/arithmetic.hpp"
 #include "bloblang/call.hpp"
 #include "core/base/number_text.hpp"
+#include "core/base/regex.hpp"
 
 namespace eddy::bloblang::json_path {
 namespace {
@@ -87,12 +86,12 @@ class pattern_matcher {
     std::unique_lock held{lock_};
     if (!regex_ || regex_->pattern() != pattern.text()) {
       run.spend(steps_to_compile);
-      regex_ = std::make_shared<RE2>(re2::StringPiece{pattern.text()}, RE2::Quiet);
+      regex_ = std::make_shared<RE2>(piece_of(pattern.text()), RE2::Quiet);
     }
     const auto regex = regex_;
     held.unlock();
     if (!regex->ok() || !pattern.is_text()) return std::nullopt;
-    return RE2::PartialMatch(to_text(text), *regex);
+    return partial_match(to_text(text), *regex);
   }
 
  private:

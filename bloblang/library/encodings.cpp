@@ -1,7 +1,11 @@
+#include <algorithm>
 #include <array>
+
+#include <boost/endian/conversion.hpp>
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
+#include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/encoding/hex.hpp"
 
@@ -41,72 +45,79 @@ constexpr std::string_view ascii85_digits =
 constexpr std::string_view z85_digits =
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 
-/// Encodes up to four bytes, as one more digit than there are bytes.
-std::string encode_group85(std::string_view group, std::string_view digits) {
-  std::uint32_t number = 0;
-  for (std::size_t at = 0; at < 4; ++at) {
-    number = (number << 8U) | (at < group.size() ? static_cast<unsigned char>(group[at]) : 0U);
-  }
-  std::string text(5, '\0');
-  for (auto digit = text.rbegin(); digit != text.rend(); ++digit, number /= 85) {
-    *digit = digits[number % 85];
-  }
-  return text.substr(0, group.size() + 1);
-}
-
-coded decode_base85(std::string_view text, std::string_view digits) {
-  std::string data;
-  for (std::size_t start = 0; start < text.size(); start += 5) {
-    const auto group = text.substr(start, 5);
-    std::uint64_t number = 0;
-    for (std::size_t at = 0; at < 5; ++at) {
-      const auto digit = at < group.size() ? digits.find(group[at]) : 84;
-      if (digit == std::string_view::npos) return std::nullopt;
-      number = (number * 85) + digit;
-    }
-    if (group.size() == 1 || number > UINT32_MAX) return std::nullopt;
-    for (std::size_t at = 1; at < group.size(); ++at) {
-      data += static_cast<char>(number >> (32 - 8 * at));
-    }
-  }
-  return data;
-}
-
 /// In Ascii85, `z` stands for a group of four zeros.
-constexpr std::string_view zero_group = "!!!!!";
+enum class zero_groups : std::uint8_t { spelled, as_z };
 
-coded encode_ascii85(std::string_view data) {
-  std::string text;
-  for (std::size_t start = 0; start < data.size(); start += 4) {
-    const auto group = encode_group85(data.substr(start, 4), ascii85_digits);
-    text += group == zero_group ? "z" : group;
+/// Each group of up to four bytes becomes one more digit than it has bytes.
+std::string encode_base85(std::string_view data, std::string_view digits, zero_groups zeros) {
+  std::string text((data.size() + 3) / 4 * 5, '\0');
+  char* out = text.data();
+  while (!data.empty()) {
+    std::array<char, 4> group{};
+    const auto count = take_front(data, 4).copy(group.data(), group.size());
+    auto number = boost::endian::load_big_u32(reinterpret_cast<unsigned char*>(group.data()));
+    if (number == 0 && count == 4 && zeros == zero_groups::as_z) {
+      *out++ = 'z';
+      continue;
+    }
+    for (int place = 4; place >= 0; --place, number /= 85) out[place] = digits[number % 85];
+    out += count + 1;
   }
+  text.resize(static_cast<std::size_t>(out - text.data()));
   return text;
 }
 
+template <const std::string_view& Digits>
+coded decode_base85(std::string_view text) {
+  static constexpr auto values = [] {
+    std::array<std::uint8_t, 256> table{};
+    table.fill(85);
+    for (std::uint8_t at = 0; at < 85; ++at) table[static_cast<unsigned char>(Digits[at])] = at;
+    return table;
+  }();
+  if (text.size() % 5 == 1) return std::nullopt;
+  const auto groups = (text.size() + 4) / 5;
+  std::string data(groups * 4, '\0');
+  auto* out = reinterpret_cast<unsigned char*>(data.data());
+  for (std::size_t start = 0; start < text.size(); start += 5, out += 4) {
+    std::uint64_t number = 0;
+    for (auto at = start; at < start + 5; ++at) {
+      const auto digit = at < text.size() ? values[static_cast<unsigned char>(text[at])] : 84;
+      if (digit == 85) return std::nullopt;
+      number = (number * 85) + digit;
+    }
+    if (number > UINT32_MAX) return std::nullopt;
+    boost::endian::store_big_u32(out, static_cast<std::uint32_t>(number));
+  }
+  data.resize(text.size() - groups);
+  return data;
+}
+
+coded encode_ascii85(std::string_view data) {
+  return encode_base85(data, ascii85_digits, zero_groups::as_z);
+}
+
 coded decode_ascii85(std::string_view given) {
+  const auto is_digit = [](unsigned char c) { return c > ' ' && c != 'z'; };
+  if (std::ranges::all_of(given, is_digit)) return decode_base85<ascii85_digits>(given);
   std::string text;
   for (const char c : given) {
     if (c == 'z' && text.size() % 5 == 0) {
-      text += zero_group;
+      text += "!!!!!";
     } else if (static_cast<unsigned char>(c) > ' ') {
       text += c;
     }
   }
-  return decode_base85(text, ascii85_digits);
+  return decode_base85<ascii85_digits>(text);
 }
 
 coded encode_z85(std::string_view data) {
   if (data.size() % 4 != 0) return std::nullopt;
-  std::string text;
-  for (std::size_t start = 0; start < data.size(); start += 4) {
-    text += encode_group85(data.substr(start, 4), z85_digits);
-  }
-  return text;
+  return encode_base85(data, z85_digits, zero_groups::spelled);
 }
 
 coded decode_z85(std::string_view text) {
-  return text.size() % 5 == 0 ? decode_base85(text, z85_digits) : std::nullopt;
+  return text.size() % 5 == 0 ? decode_base85<z85_digits>(text) : std::nullopt;
 }
 
 struct scheme {

@@ -2,6 +2,7 @@
 #include <array>
 
 #include <boost/crc.hpp>
+#include <libdeflate.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <xxhash.h>
@@ -24,7 +25,7 @@ std::uint32_t crc32(std::string_view data) {
 }
 
 constexpr std::array<polynomial, 3> polynomials = {{
-    {"IEEE", crc32<0x04c11db7>},
+    {"IEEE", [](std::string_view data) { return libdeflate_crc32(0, data.data(), data.size()); }},
     {"Castagnoli", crc32<0x1edc6f41>},
     {"Koopman", crc32<0x741b8cd7>},
 }};

@@ -3,23 +3,36 @@
 #include <atomic>
 #include <stdexcept>
 
-#include <fmt/format.h>
+#include <boost/endian/conversion.hpp>
 #include <openssl/rand.h>
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
 #include "bloblang/unicode.hpp"
 #include "core/base/time.hpp"
+#include "core/encoding/hex.hpp"
 
 namespace eddy::bloblang {
 namespace {
 
 template <std::size_t Size>
 std::array<unsigned char, Size> secure_random_bytes() {
+  // A call to OpenSSL costs more than a thousand bytes do.
+  thread_local std::array<unsigned char, 64 * Size> pool;
+  thread_local std::size_t left = 0;
+  if (left == 0) {
+    if (RAND_bytes(pool.data(), pool.size()) != 1)
+      throw std::runtime_error{"no random bytes are available"};
+    left = pool.size();
+  }
+  left -= Size;
   std::array<unsigned char, Size> bytes{};
-  if (RAND_bytes(bytes.data(), Size) != 1)
-    throw std::runtime_error{"no random bytes are available"};
+  std::ranges::swap_ranges(bytes, std::span{pool}.subspan(left));
   return bytes;
+}
+
+std::string hex_of(std::span<const unsigned char> bytes) {
+  return hex_encode({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 std::uint64_t milliseconds_now() { return static_cast<std::uint64_t>(unix_milliseconds()); }
@@ -30,20 +43,25 @@ void put_big_endian(std::uint64_t number, std::span<unsigned char> to) {
   }
 }
 
-/// Writes a big-endian number in the base that has those digits. It overwrites `number`.
-std::string encode_in_base(std::span<unsigned char> number, std::string_view digits,
-                           std::size_t length) {
-  std::string text(length, '\0');
-  for (auto& digit : text) {
-    std::size_t rest = 0;
-    for (auto& byte : number) {
-      rest = (rest * 256) + byte;
-      byte = static_cast<unsigned char>(rest / digits.size());
-      rest %= digits.size();
-    }
-    digit = digits[rest];
+/// Writes a big-endian number in the base that has those digits.
+template <std::size_t Size, std::size_t Terminated>
+std::string encode_in_base(const std::array<unsigned char, Size>& number,
+                           const char (&digits)[Terminated], std::size_t length) {
+  constexpr std::uint64_t base = Terminated - 1;
+  std::array<std::uint32_t, Size / 4> words{};
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    words[i] = boost::endian::load_big_u32(&number[4 * i]);
   }
-  std::ranges::reverse(text);
+  std::string text(length, '\0');
+  for (auto digit = text.rbegin(); digit != text.rend(); ++digit) {
+    std::uint64_t rest = 0;
+    for (auto& word : words) {
+      rest = (rest << 32U) + word;
+      word = static_cast<std::uint32_t>(rest / base);
+      rest %= base;
+    }
+    *digit = digits[rest];
+  }
   return text;
 }
 
@@ -51,7 +69,7 @@ outcome uuid_v4(call& /*c*/) {
   auto bytes = secure_random_bytes<16>();
   bytes[6] = (bytes[6] & 0x0fU) | 0x40U;  // The version.
   bytes[8] = (bytes[8] & 0x3fU) | 0x80U;  // The variant.
-  auto text = fmt::format("{:02x}", fmt::join(bytes, ""));
+  auto text = hex_of(bytes);
   for (const std::size_t dash : {8, 13, 18, 23}) text.insert(dash, 1, '-');
   return text;
 }
@@ -76,7 +94,7 @@ fallible<void> check_ulid(const call& c) {
 outcome ulid(call& c) {
   auto bytes = secure_random_bytes<16>();
   put_big_endian(milliseconds_now(), std::span{bytes}.first(6));
-  if (c.text(0) == "hex") return fmt::format("{:02x}", fmt::join(bytes, ""));
+  if (c.text(0) == "hex") return hex_of(bytes);
   return encode_in_base(bytes, "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 26);
 }
 

@@ -1,9 +1,9 @@
 #include <argon2.h>
 #include <crypt.h>
-#include <re2/re2.h>
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
+#include "core/base/regex.hpp"
 #include "core/crypto/hashing.hpp"
 #include "core/encoding/base64.hpp"
 
@@ -38,9 +38,8 @@ fallible<prepared_ptr> prepare_argon2_digest(const value& encoded) {
   const auto text = encoded.text();
   constexpr std::size_t longest = 2048;
   const bool matches =
-      text.size() <= longest &&
-      RE2::FullMatch({text.data(), text.size()}, layout, &variant, &read.version, &read.kibibytes,
-                     &read.passes, &read.lanes, &read.salt, &read.key);
+      text.size() <= longest && full_match(text, layout, &variant, &read.version, &read.kibibytes,
+                                           &read.passes, &read.lanes, &read.salt, &read.key);
   read.variant = variant == "i" ? Argon2_i : Argon2_id;
   read.salt = base64_decode(read.salt).value_or("");
   read.key = base64_decode(read.key).value_or("");
@@ -82,7 +81,7 @@ fallible<prepared_ptr> prepare_bcrypt_cost(const value& encoded) {
   static const RE2 layout{R"(\$2[aby]\$(\d\d)\$[./A-Za-z0-9]{53})"};
   unsigned cost = 0;
   const auto text = encoded.text();
-  if (!RE2::FullMatch({text.data(), text.size()}, layout, &cost) || cost < 4) {
+  if (!full_match(text, layout, &cost) || cost < 4) {
     return refusal("expected a hash of 60 characters that starts like $2b$12$");
   }
   if (cost > highest_bcrypt_cost) return refusal("it costs too much: the cost may be up to 16");

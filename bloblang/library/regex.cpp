@@ -1,9 +1,9 @@
+#include "core/base/regex.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <ctime>
-
-#include <re2/re2.h>
 
 #include "bloblang/call.hpp"
 #include "bloblang/library.hpp"
@@ -19,9 +19,10 @@ std::string with_python_groups(std::string_view pattern) {
   if (pattern.find("(?<") == std::string_view::npos) return std::string{pattern};
   std::string respelled;
   re2::StringPiece next;
-  for (; piece.Match(pattern, 0, pattern.size(), RE2::ANCHOR_START, &next, 1);
+  for (; piece.Match(piece_of(pattern), 0, pattern.size(), RE2::ANCHOR_START, &next, 1);
        pattern.remove_prefix(next.size())) {
-    respelled += next.starts_with("(?<") ? std::string{"(?P<"} + next[3] : std::string{next};
+    const auto text = pattern.substr(0, next.size());
+    respelled += text.starts_with("(?<") ? std::string{"(?P<"} + text[3] : std::string{text};
   }
   return respelled;
 }
@@ -91,7 +92,7 @@ class matcher {
   /// As in Go, an empty match right after another one does not count.
   bool next() {
     while (from_ <= text_.size() &&
-           regex_.Match(text_, from_, text_.size(), RE2::UNANCHORED, groups_.data(),
+           regex_.Match(piece_of(text_), from_, text_.size(), RE2::UNANCHORED, groups_.data(),
                         static_cast<int>(groups_.size()))) {
       run_.spend(groups_.size());
       meter_.after_match(run_);
@@ -218,7 +219,7 @@ builtin& regex_method(library& to, std::string_view name, std::string_view summa
 void add_regex(library& to) {
   to.topic("Regular expressions");
   regex_method(to, "re_match", "Whether the pattern matches anywhere.")
-      .runs([](call& c) -> outcome { return RE2::PartialMatch(c.text(), c.prepared<RE2>(0)); });
+      .runs([](call& c) -> outcome { return partial_match(c.text(), c.prepared<RE2>(0)); });
   regex_method(to, "re_find_all", "Every match.").runs(find_all<&matcher::whole>);
   regex_method(to, "re_find_all_submatch", "For every match, an array of it and its groups.")
       .runs(find_all<&matcher::as_array>);

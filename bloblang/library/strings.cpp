@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "bloblang/call.hpp"
 #include "bloblang/format_failure.hpp"
@@ -15,24 +16,20 @@ namespace {
 
 constexpr auto absent = std::string_view::npos;
 
-outcome map_characters(const call& c, char32_t (*change)(char32_t)) {
+template <char (*ChangeAscii)(char), char32_t (*Change)(char32_t)>
+outcome change_case(call& c) {
+  std::string changed{c.text()};
+  for (char& letter : changed) letter = ChangeAscii(letter);
+  if (is_ascii(changed)) return c.like_target(changed);
   if (const auto valid = check_utf8(c.text()); !valid) return format_failure(c, valid.error());
-  std::string changed;
-  changed.reserve(c.text().size());
-  for (const auto next : characters{c.text()}) utf8::append(changed, change(next.code));
-  return c.like_target(changed);
-}
-
-outcome lowercase(call& c) {
-  if (!is_ascii(c.text())) return map_characters(c, to_lower);
-  return c.like_target(ascii_lower(c.text()));
-}
-
-outcome uppercase(call& c) {
-  if (!is_ascii(c.text())) return map_characters(c, to_upper);
-  std::string upper{c.text()};
-  for (char& letter : upper) letter = ascii_upper(letter);
-  return c.like_target(upper);
+  std::string whole;
+  whole.reserve(changed.size());
+  for (std::string_view rest = changed; !rest.empty();) {
+    const auto* wide = std::ranges::find_if(rest, [](char byte) { return (byte & 0x80) != 0; });
+    whole += take_front(rest, static_cast<std::size_t>(wide - rest.begin()));
+    if (!rest.empty()) utf8::append(whole, Change(utf8::take(rest)));
+  }
+  return c.like_target(whole);
 }
 
 /// Follows Unicode's word boundaries: `o'neil` and `foo_bar` are one word each, and `foo-bar` is
@@ -128,10 +125,18 @@ outcome reverse(call& c) {
 outcome escape_html(call& c) {
   static constexpr std::string_view special = "<>&'\"";
   static constexpr std::string_view entities[] = {"&lt;", "&gt;", "&amp;", "&#39;", "&#34;"};
+  static constexpr auto is_special = [] {
+    std::array<bool, 256> table{};
+    for (const unsigned char one : special) table[one] = true;
+    return table;
+  }();
   std::string escaped;
-  for (const char& next : c.text()) {
-    const auto at = special.find(next);
-    escaped += at == absent ? std::string_view{&next, 1} : entities[at];
+  escaped.reserve(c.text().size());
+  for (auto rest = c.text(); !rest.empty();) {
+    const auto* next =
+        std::ranges::find_if(rest, [](unsigned char one) { return is_special[one]; });
+    escaped += take_front(rest, static_cast<std::size_t>(next - rest.begin()));
+    if (!rest.empty()) escaped += entities[special.find(take_front(rest, 1))];
   }
   return escaped;
 }
@@ -154,8 +159,10 @@ void add_searching(library& to) {
 }
 
 void add_editing(library& to) {
-  to.method("lowercase", type::text, "The text in lower case.").runs(lowercase);
-  to.method("uppercase", type::text, "The text in upper case.").runs(uppercase);
+  to.method("lowercase", type::text, "The text in lower case.")
+      .runs(change_case<ascii_lower, to_lower>);
+  to.method("uppercase", type::text, "The text in upper case.")
+      .runs(change_case<ascii_upper, to_upper>);
   to.method("capitalize", type::text, "Each word with a capital, and the rest in lower case.")
       .runs(capitalize);
   to.method("trim", type::text, "Without white space, or those characters, at either end.")

@@ -10,7 +10,12 @@ namespace eddy {
 /// mimalloc.
 inline void delay_page_decommit() {
   set_page_decommit_delay = [](std::chrono::milliseconds delay) {
+#if MI_MALLOC_VERSION >= 210
+    mi_option_set(mi_option_purge_delay, delay.count());
+    mi_option_set(mi_option_arena_purge_mult, 1);
+#else
     mi_option_set(mi_option_decommit_delay, delay.count());
+#endif
   };
   set_page_decommit_delay(usual_decommit_delay);
 }

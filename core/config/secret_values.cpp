@@ -6,8 +6,8 @@
 #include <vector>
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "core/config/environment.hpp"
 #include "core/http/credentials.hpp"
@@ -41,7 +41,7 @@ bool holds_secret(std::string_view key) {
 
 bool has_url_password(const std::string& text) {
   static const RE2 user_info{R"(://[^/\s:]*:[^/\s]+@)"};
-  return RE2::PartialMatch(text, user_info);
+  return partial_match(text, user_info);
 }
 
 /// Marks the parts of a message to hide. Matching ignores letter case.

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <re2/re2.h>
-
+#include "core/base/regex.hpp"
 #include "core/config/yaml.hpp"
 #include "core/encoding/utf8.hpp"
 #include "core/encoding/yaml_parser.hpp"
@@ -23,7 +22,7 @@ char32_t leading_surrogate_pair(std::string_view text) {
   unsigned high = 0;
   unsigned low = 0;
   const auto escapes = text.substr(0, surrogate_pair_length);
-  if (!RE2::FullMatch(escapes, pair, RE2::Hex(&high), RE2::Hex(&low))) return 0;
+  if (!full_match(escapes, pair, RE2::Hex(&high), RE2::Hex(&low))) return 0;
   return 0x10000 + ((high - 0xD800) << 10U) + (low - 0xDC00);
 }
 
@@ -40,7 +39,7 @@ bool mask_tab(std::string& masked, const yaml_parser_t& stopped) {
     // After the indentation of a block's first line, a tab is text.
     static const RE2 first_line{R"([^\n]*\n[ \n]* )", RE2::Latin1};
     const auto header = stopped.context_mark.index;
-    if (!RE2::FullMatch(text.substr(header, tab - header), first_line)) return false;
+    if (!full_match(text.substr(header, tab - header), first_line)) return false;
     masked[tab] = mask_letter;
     return true;
   }
@@ -48,7 +47,7 @@ bool mask_tab(std::string& masked, const yaml_parser_t& stopped) {
   const auto end = std::min(text.find_first_not_of(" \t", tab), text.size());
   const bool harmless =
       end == text.size() || is_one_of(text[end], "#\n") || stopped.flow_level > 0 ||
-      (context.ends_with("next token") && !RE2::PartialMatch(text.substr(end), entry));
+      (context.ends_with("next token") && !partial_match(text.substr(end), entry));
   if (harmless) std::fill_n(&masked[tab], end - tab, ' ');
   return harmless;
 }
@@ -60,7 +59,7 @@ bool mask_line_break(std::string& masked, std::size_t key_end, const yaml_parser
   if (stopped.problem == nullptr || !std::string_view{stopped.problem}.ends_with("':'"))
     return false;
   const auto text = std::string_view{masked}.substr(0, stopped.context_mark.index + 1);
-  if (key_end >= text.size() || !RE2::FullMatch(text.substr(key_end), gap)) return false;
+  if (key_end >= text.size() || !full_match(text.substr(key_end), gap)) return false;
   std::fill(&masked[key_end + 1], &masked[text.size() - 1], ' ');
   return true;
 }

@@ -9,8 +9,8 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/percent.hpp"
 #include "core/encoding/utf8.hpp"
@@ -28,7 +28,7 @@ std::string_view charset_parameter(std::string_view content_type) {
     if (equal_ignoring_case(content_type, usual)) return content_type.substr(usual.find('=') + 1);
   }
   re2::StringPiece name;
-  RE2::PartialMatch(content_type, parameter, &name);
+  partial_match(content_type, parameter, &name);
   return {name.data(), name.size()};
 }
 
@@ -38,7 +38,7 @@ std::string_view xml_encoding(std::string_view text) {
   static const RE2 declaration{R"(^<\?xml\s(?:[^>]*?\s)?encoding\s*=\s*["']([\w.:-]+))",
                                RE2::Latin1};
   re2::StringPiece name;
-  RE2::PartialMatch(text, declaration, &name);
+  partial_match(text, declaration, &name);
   return {name.data(), name.size()};
 }
 
@@ -69,7 +69,7 @@ bool ignores_charset(std::string_view content_type) {
       R"(bzip2?|xz|7z|rar|tar|compress|protobuf|grpc|msgpack|cbor|avro|parquet|thrift|wasm|java-|)"
       R"(pkcs|pkix|msword|ms-excel|ms-powerpoint|openxmlformats|oasis\.opendocument)[^+;]*(?:;|$))",
       RE2::Latin1};
-  return is_binary_type(ascii_lower(content_type)) || RE2::PartialMatch(content_type, opaque);
+  return is_binary_type(ascii_lower(content_type)) || partial_match(content_type, opaque);
 }
 
 bool is_form(std::string_view content_type) {

@@ -1,5 +1,6 @@
 #include "core/encoding/decompression.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <new>
@@ -11,6 +12,7 @@
 #include <brotli/decode.h>
 #include <bzlib.h>
 #include <fmt/core.h>
+#include <libdeflate.h>
 #include <lz4frame.h>
 #include <snappy.h>
 #include <zlib.h>
@@ -190,6 +192,25 @@ class snappy_decoder final : public decoder {
   std::string_view unread_;
 };
 
+/// Decodes one valid gzip, zlib or flate stream into `room`, three times as fast as zlib. Returns
+/// nothing for anything else, or if the result does not fit.
+std::optional<std::string_view> inflate_whole(compression algorithm, std::string_view bytes,
+                                              std::span<char> room) {
+  thread_local const std::unique_ptr<libdeflate_decompressor,
+                                     decltype(&libdeflate_free_decompressor)>
+      kept{libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
+  if (!kept) throw std::bad_alloc{};
+  const auto inflate = algorithm == compression::gzip   ? libdeflate_gzip_decompress_ex
+                       : algorithm == compression::zlib ? libdeflate_zlib_decompress_ex
+                                                        : libdeflate_deflate_decompress_ex;
+  std::size_t taken = 0;
+  std::size_t given = 0;
+  const auto status =
+      inflate(kept.get(), bytes.data(), bytes.size(), room.data(), room.size(), &taken, &given);
+  if (status != LIBDEFLATE_SUCCESS || taken != bytes.size()) return std::nullopt;
+  return std::string_view{room.data(), given};
+}
+
 }  // namespace
 
 std::unique_ptr<decoder> make_decoder(compression algorithm) {
@@ -227,6 +248,16 @@ result<void> decompress(compression algorithm, std::string_view bytes,
     if (!size) return fail(bad_compression(algorithm, "invalid"));
     if (auto room = sink.reserve(*size); !room) return room;
     return sink.append(unpack_snappy_block(bytes));
+  }
+  // The sink has not agreed to this memory, so it is kept small.
+  constexpr std::size_t most_at_once = std::size_t{2} << 20U;
+  constexpr std::size_t usual_ratio_at_most = 16;
+  if (algorithm <= compression::flate && bytes.size() <= most_at_once / 4) {
+    const auto size = std::min(bytes.size() * usual_ratio_at_most, most_at_once);
+    const auto room = std::make_unique_for_overwrite<char[]>(size);
+    if (const auto whole = inflate_whole(algorithm, bytes, {room.get(), size})) {
+      return sink.append(*whole);
+    }
   }
   const auto stream = make_decoder(algorithm);
   std::array<char, 32768> piece;

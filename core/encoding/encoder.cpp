@@ -114,21 +114,24 @@ struct compressor_deleter {
 }  // namespace
 
 // libdeflate is much faster than zlib, but cannot stream.
-std::string gzip_whole(std::string_view body, int level) {
+std::string deflate_whole(compression algorithm, std::string_view body, int level) {
   using compressor = std::unique_ptr<libdeflate_compressor, compressor_deleter>;
   thread_local std::array<compressor, 10> by_level;
   auto& kept = by_level.at(static_cast<std::size_t>(level));
   if (!kept) kept.reset(libdeflate_alloc_compressor(level));
   expect_memory(kept != nullptr);
+  const auto compress = algorithm == compression::gzip   ? libdeflate_gzip_compress
+                        : algorithm == compression::zlib ? libdeflate_zlib_compress
+                                                         : libdeflate_deflate_compress;
+  // Of the three, gzip has the longest header.
   const auto most = libdeflate_gzip_compress_bound(kept.get(), body.size());
   // Unlike a string, this is not filled with zeros, and most of it is never touched.
   const auto room = std::make_unique_for_overwrite<char[]>(most);
-  return {room.get(),
-          libdeflate_gzip_compress(kept.get(), body.data(), body.size(), room.get(), most)};
+  return {room.get(), compress(kept.get(), body.data(), body.size(), room.get(), most)};
 }
 
 std::string encode_whole(compression algorithm, std::string_view body) {
-  if (algorithm == compression::gzip) return gzip_whole(body, gzip_level);
+  if (algorithm == compression::gzip) return deflate_whole(algorithm, body, gzip_level);
   // Setting up costs more than compressing a small body. Only zstd's encoder can start again.
   thread_local std::unique_ptr<encoder> kept_zstd;
   const bool is_zstd = algorithm == compression::zstd;

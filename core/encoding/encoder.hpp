@@ -27,8 +27,8 @@ class encoder {
 /// `algorithm` is gzip, brotli or zstd.
 std::unique_ptr<encoder> make_encoder(compression algorithm);
 
-/// `level` is from 1 to 9.
-std::string gzip_whole(std::string_view body, int level);
+/// `algorithm` is gzip, zlib or flate, and `level` is from 1 to 9.
+std::string deflate_whole(compression algorithm, std::string_view body, int level);
 
 /// Compresses a whole body at an encoder's level, for less than an encoder costs.
 std::string encode_whole(compression algorithm, std::string_view body);

@@ -249,11 +249,11 @@ certainty certainty_of(std::string_view name, name_context where) {
     name_context where{};
     certainty found{};
   };
-  static constinit thread_local std::array<verdict, 256> verdicts{};
+  static constinit thread_local std::array<verdict, 1024> verdicts{};
   const auto ends = name.size() >= 8   ? ends_of<std::uint64_t>(name)
                     : name.size() >= 4 ? ends_of<std::uint32_t>(name)
                                        : ends_of<std::uint16_t>(name);
-  auto& known = verdicts[((ends.first + (3 * ends.second)) * 0x9e3779b97f4a7c15U) >> 56U];
+  auto& known = verdicts[((ends.first + (3 * ends.second)) * 0x9e3779b97f4a7c15U) >> 54U];
   if (known.ends != ends || known.length != name.size() || known.where != where) {
     known = {ends, static_cast<std::uint8_t>(name.size()), where, judge(name, where)};
   }

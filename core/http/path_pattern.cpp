@@ -2,9 +2,8 @@
 
 #include <stdexcept>
 
-#include <re2/re2.h>
-
 #include "core/base/lazy.hpp"
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "core/http/path_readings.hpp"
 
@@ -44,7 +43,7 @@ std::size_t braced_length(std::string_view text) {
 bool stays_in_segment(std::string_view regex) {
   static const RE2 simple{
       R"(\[\^/\][+*]|(?:\[(?:\w-\w|\w|\\[dw])+-?\]|\\[dw.]|[\w|()+*?-]|\{[\d,]+\})+)"};
-  return RE2::FullMatch({regex.data(), regex.size()}, simple);
+  return full_match(regex, simple);
 }
 
 }  // namespace
@@ -72,7 +71,7 @@ path_pattern::path_pattern(std::string text) : text_{std::move(text)} {
         literal.find("//") != std::string_view::npos) {
       throw std::invalid_argument{"would never match; leave out any query, // and stray }"};
     }
-    pattern += RE2::QuoteMeta({literal.data(), literal.size()});
+    pattern += RE2::QuoteMeta(piece_of(literal));
     literal_length_ += literal.size();
     shape_ += literal;
     rest.remove_prefix(literal.size());
@@ -122,13 +121,13 @@ bool path_pattern::match(std::string_view path, named_values& params) const {
   std::vector<re2::StringPiece> groups(params_.back().second + 1);
   const auto anchor = is_prefix() ? RE2::ANCHOR_START : RE2::ANCHOR_BOTH;
   const auto& regex = regexes_->exact.get([this] { return compile(regexes_->pattern); });
-  if (!regex->Match({path.data(), path.size()}, 0, path.size(), anchor, groups.data(),
+  if (!regex->Match(piece_of(path), 0, path.size(), anchor, groups.data(),
                     static_cast<int>(groups.size()))) {
     return false;
   }
   for (const auto& [name, group] : params_) {
-    std::ranges::replace(params.emplace_back(name, groups[group].ToString()).second, encoded_slash,
-                         '/');
+    std::ranges::replace(params.emplace_back(name, std::string{groups[group]}).second,
+                         encoded_slash, '/');
   }
   return true;
 }
@@ -147,7 +146,6 @@ bool path_pattern::match_loosely(std::string_view path) const {
   if (ascii && is_ascii(stem) && !equal_ignoring_case(path.substr(0, stem.size()), stem)) {
     return false;
   }
-  const re2::StringPiece text{path.data(), path.size()};
   const auto& loose = regexes_->loose.get([this] {
     auto pattern = regexes_->pattern;
     // The pattern of a prefix ends with its slash, which becomes optional.
@@ -156,7 +154,7 @@ bool path_pattern::match_loosely(std::string_view path) const {
     return regexes::loose_pair{compile_loosely(pattern, RE2::Options::EncodingLatin1),
                                compile_loosely(pattern, RE2::Options::EncodingUTF8)};
   });
-  return RE2::FullMatch(text, *loose.bytes) || RE2::FullMatch(text, *loose.utf8);
+  return full_match(path, *loose.bytes) || full_match(path, *loose.utf8);
 }
 
 std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t, std::size_t> path_pattern::rank() const {

@@ -4,8 +4,7 @@
 #include <array>
 #include <stdexcept>
 
-#include <re2/re2.h>
-
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/utf8.hpp"
 
@@ -72,7 +71,7 @@ std::string latin1_to_utf8(std::string_view bytes) {
 bool field_paths::step::accepts(std::string_view other) const {
   if (!unicode) return is_same_name(name, other) || name == "*";
   if (is_ascii(other)) return false;
-  return RE2::FullMatch(is_utf8(other) ? std::string{other} : latin1_to_utf8(other), *unicode);
+  return full_match(is_utf8(other) ? std::string{other} : latin1_to_utf8(other), *unicode);
 }
 
 void field_paths::add(std::string_view path) {

@@ -3,8 +3,8 @@
 #include <span>
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/utf8.hpp"
 #include "core/redaction/readers.hpp"
@@ -125,7 +125,7 @@ void scan::value(const field& at, std::string_view raw, const escaping& how) {
 void scan::match(const field& at, std::string_view text, const RE2& pattern) {
   re2::StringPiece found;
   for (std::size_t from = 0; from < text.size() && shared_->replacement_bytes_left >= 0;) {
-    if (!pattern.Match({text.data(), text.size()}, from, text.size(), RE2::UNANCHORED, &found, 1)) {
+    if (!pattern.Match(piece_of(text), from, text.size(), RE2::UNANCHORED, &found, 1)) {
       return;
     }
     hide(at, {found.data(), found.size()}, no_escapes);

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <stdexcept>
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include "core/base/number_text.hpp"
 #include "core/value/json.hpp"
@@ -97,13 +97,13 @@ std::string rfc3339(timestamp moment) {
   std::tm parts{};
   gmtime_r(&local, &parts);
   auto text =
-      fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", parts.tm_year + 1900, parts.tm_mon + 1,
-                  parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec);
+      fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}"), parts.tm_year + 1900,
+                  parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec);
   if (moment.nanoseconds != 0) {
-    text += fmt::format(".{:09}", moment.nanoseconds);
+    text += fmt::format(FMT_COMPILE(".{:09}"), moment.nanoseconds);
     text.erase(text.find_last_not_of('0') + 1);
   }
-  if (moment.offset_seconds == 0) return text + 'Z';
+  if (moment.offset_seconds == 0) return std::move(text) + 'Z';
   const auto minutes = std::abs(moment.offset_seconds) / 60;
   return fmt::format("{}{}{:02}:{:02}", text, moment.offset_seconds < 0 ? '-' : '+', minutes / 60,
                      minutes % 60);

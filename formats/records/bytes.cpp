@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/encoding/utf8.hpp"
 #include "formats/records.hpp"
 
@@ -143,7 +143,8 @@ class match_reader final : public record_reader {
   std::pair<std::size_t, std::size_t> next_match() const {
     const auto data = source_.data();
     re2::StringPiece match;
-    for (std::size_t from = 0; pattern_.Match(data, from, data.size(), RE2::UNANCHORED, &match, 1);
+    for (std::size_t from = 0;
+         pattern_.Match(piece_of(data), from, data.size(), RE2::UNANCHORED, &match, 1);
          from = std::max<std::size_t>(match.size(), 1)) {
       const auto start = static_cast<std::size_t>(match.data() - data.data());
       if (start > 0) return {start, start + match.size()};

@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/value/json.hpp"
 #include "formats/schema/documents.hpp"
 #include "formats/schema/rules.hpp"
@@ -300,7 +300,7 @@ class rule_compiler {
       target.format_name = format->text();
       target.format = find_format(format->text());
       static const RE2 of_openapi{"u?int(8|16|32|64)|float|double|decimal|byte|binary|password"};
-      if (target.format == nullptr && !RE2::FullMatch(format->text(), of_openapi)) {
+      if (target.format == nullptr && !full_match(format->text(), of_openapi)) {
         warn(fmt::format("the format {} is not known, so it checks nothing", format->text()));
       }
     }

@@ -1,8 +1,8 @@
 #include <array>
 
-#include <re2/re2.h>
 #include <unicode/uidna.h>
 
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "formats/schema/rules.hpp"
 
@@ -33,7 +33,7 @@ bool has_only_idna_characters(std::string_view name) {
   static const RE2 other{
       R"([^\p{L}\p{Mn}\p{Mc}\p{Nd}.\x{b7}\x{375}\x{5f3}\x{5f4}\x{6fd}\x{6fe}\x{f0b}\x{200c}\x{200d})"
       R"(\x{3007}\x{30fb}-]|[\x{640}\x{7fa}\x{302e}\x{302f}\x{3031}-\x{3035}\x{303b}])"};
-  return !RE2::PartialMatch(name, other);
+  return !partial_match(name, other);
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ bool has_only_idna_characters(std::string_view name) {
 bool is_hostname(std::string_view text) {
   static const RE2 form{R"([[:alnum:]]([[:alnum:]-]{0,61}[[:alnum:]])?)"
                         R"((\.[[:alnum:]]([[:alnum:]-]{0,61}[[:alnum:]])?)*)"};
-  if (text.size() > longest_host_name || !RE2::FullMatch(text, form)) return false;
+  if (text.size() > longest_host_name || !full_match(text, form)) return false;
   return std::ranges::all_of(split_list(text, '.'), [](std::string_view label) {
     if (!equal_ignoring_case(label.substr(0, 4), "xn--")) return true;
     const auto decoded = converted_name(label, uidna_nameToUnicodeUTF8);

@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "formats/schema/rules.hpp"
 
@@ -15,7 +15,7 @@ bool is_date(std::string_view text) {
   int year = 0;
   unsigned month = 0;
   unsigned day = 0;
-  return RE2::FullMatch(text, form, &year, &month, &day) &&
+  return full_match(text, form, &year, &month, &day) &&
          (std::chrono::year{year} / std::chrono::month{month} / std::chrono::day{day}).ok();
 }
 
@@ -28,7 +28,7 @@ bool is_time(std::string_view text) {
   std::string sign;
   std::string hours_ahead;
   std::string minutes_ahead;
-  if (!RE2::FullMatch(text, form, &hour, &minute, &second, &sign, &hours_ahead, &minutes_ahead)) {
+  if (!full_match(text, form, &hour, &minute, &second, &sign, &hours_ahead, &minutes_ahead)) {
     return false;
   }
   if (second < 60) return true;
@@ -51,7 +51,7 @@ bool is_duration(std::string_view text) {
     const std::string time = R"(T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S))";
     return R"(P((\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)()" + time + ")?|" + time + R"(|\d+W))";
   }()};
-  return RE2::FullMatch(text, form);
+  return full_match(text, form);
 }
 
 template <int Family>
@@ -71,7 +71,7 @@ bool is_email(std::string_view text) {
   }()};
   constexpr std::size_t longest_local_part = 64;
   const auto at = text.rfind('@');
-  if (at > longest_local_part || !RE2::FullMatch(text.substr(0, at), local_part)) return false;
+  if (at > longest_local_part || !full_match(text.substr(0, at), local_part)) return false;
   const auto domain = text.substr(at + 1);
   if (!domain.starts_with('[') || !domain.ends_with(']')) {
     return International ? is_idn_hostname(domain) : is_hostname(domain);
@@ -107,10 +107,10 @@ bool is_uri(std::string_view text) {
     return fmt::format(R"((?:{})(?:\?{}*)?(?:#{}*)?)", start, query, one_of(":@/?"));
   }()};
   static const RE2 future_address{R"([vV][[:xdigit:]]+\.[\w.~!$&'()*+,;=:-]+)"};
-  if (text.find('[') == std::string_view::npos) return RE2::FullMatch(text, form);
+  if (text.find('[') == std::string_view::npos) return full_match(text, form);
   std::string literal;
-  return RE2::FullMatch(text, form, &literal) &&
-         (is_address<AF_INET6>(literal) || RE2::FullMatch(literal, future_address));
+  return full_match(text, form, &literal) &&
+         (is_address<AF_INET6>(literal) || full_match(literal, future_address));
 }
 
 /// RFC 6570.
@@ -122,18 +122,18 @@ bool is_uri_template(std::string_view text) {
         R"(([!#$&-;=?-\[\]_a-z~{0}{1}]|%[[:xdigit:]]{{2}}|\{{[+#./;?&=,!@|]?{2}(,{2})*\}})*)",
         iri_letters, iri_private, variable);
   }()};
-  return RE2::FullMatch(text, form);
+  return full_match(text, form);
 }
 
 bool is_uuid(std::string_view text) {
   static const RE2 form{"[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}"};
-  return RE2::FullMatch(text, form);
+  return full_match(text, form);
 }
 
 bool is_regex(std::string_view text) {
   // JavaScript has no flags within a pattern, and fewer escapes.
   static const RE2 only_in_re2{R"((^|[^\\])(\\\\)*(\\[aACQz]|\(\?[PimsU-]))"};
-  if (RE2::PartialMatch(text, only_in_re2)) return false;
+  if (partial_match(text, only_in_re2)) return false;
   // A few bytes of a request can stand for a large program, and only the syntax matters here.
   RE2::Options options{RE2::Quiet};
   options.set_max_mem(4096);
@@ -143,12 +143,12 @@ bool is_regex(std::string_view text) {
 
 bool is_pointer(std::string_view text) {
   static const RE2 form{"(/([^~/]|~[01])*)*"};
-  return RE2::FullMatch(text, form);
+  return full_match(text, form);
 }
 
 bool is_relative_pointer(std::string_view text) {
   static const RE2 form{R"((0|[1-9]\d*)(#|(/([^~/]|~[01])*)*))"};
-  return RE2::FullMatch(text, form);
+  return full_match(text, form);
 }
 
 }  // namespace

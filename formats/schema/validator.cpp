@@ -5,8 +5,8 @@
 #include <variant>
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/encoding/utf8.hpp"
 #include "core/value/json.hpp"
 #include "formats/schema/rules.hpp"
@@ -309,7 +309,7 @@ class validation {
         report("string length must be less than or equal to {}", subschema.length.most);
       }
     }
-    if (subschema.pattern && !RE2::PartialMatch(text, *subschema.pattern)) {
+    if (subschema.pattern && !partial_match(text, *subschema.pattern)) {
       report("does not match pattern '{}'", subschema.pattern->pattern());
     }
     if (subschema.format != nullptr && !subschema.format(text)) {
@@ -398,7 +398,7 @@ class validation {
     if (covered) descend(key, *named->second, member.content);
     for (const auto& [pattern, inner] : subschema.pattern_properties) {
       spend(1 + key.size() / 16);
-      if (!RE2::PartialMatch(key, *pattern)) continue;
+      if (!partial_match(key, *pattern)) continue;
       covered = true;
       descend(key, *inner, member.content);
     }

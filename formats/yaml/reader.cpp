@@ -3,8 +3,8 @@
 #include <unordered_map>
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "core/encoding/base64.hpp"
 #include "core/encoding/charset.hpp"
@@ -23,13 +23,13 @@ std::optional<std::string> with_root_block_indented(std::string_view text) {
                           R"((?:---\s)?(?:\s|#.*\n|[!&]\S*\s)*[|>][+-]?[ \t]*(?:#.*)?\r?\n)",
                           RE2::Latin1};
   static const RE2 marker{R"((?:---|\.\.\.)(?:\s|$))", RE2::Latin1};
-  re2::StringPiece after{text};
+  auto after = piece_of(text);
   if (!RE2::Consume(&after, header)) return std::nullopt;
   std::string indented{take_front(text, text.size() - after.size())};
   const auto first = text.find_first_not_of("\r\n");
   if (first == std::string_view::npos || text[first] == ' ') return std::nullopt;
   while (!text.empty()) {
-    if (re2::StringPiece line{text}; RE2::Consume(&line, marker)) break;
+    if (auto line = piece_of(text); RE2::Consume(&line, marker)) break;
     indented.append(" ").append(take_front(text, std::min(text.find('\n'), text.size()) + 1));
   }
   return indented.append(text);

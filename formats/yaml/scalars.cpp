@@ -5,9 +5,8 @@
 #include <charconv>
 #include <chrono>
 
-#include <re2/re2.h>
-
 #include "core/base/number_text.hpp"
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "core/value/json.hpp"
 
@@ -48,7 +47,7 @@ std::optional<value> as_timestamp(std::string_view text) {
                         R"((?:([Tt ])(\d\d?):(\d\d?):(\d\d?)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)?)?)"};
   if (text.size() < 8 || text[4] != '-') return std::nullopt;
   std::array<re2::StringPiece, 10> parts;
-  if (!form.Match(text, 0, text.size(), RE2::ANCHOR_BOTH, parts.data(), parts.size())) {
+  if (!form.Match(piece_of(text), 0, text.size(), RE2::ANCHOR_BOTH, parts.data(), parts.size())) {
     return std::nullopt;
   }
   const auto number = [](re2::StringPiece digits) {
@@ -65,7 +64,7 @@ std::optional<value> as_timestamp(std::string_view text) {
       offset >= 24 * 60) {
     return std::nullopt;
   }
-  auto fraction = parts[8].substr(0, 9).ToString();
+  std::string fraction{parts[8].substr(0, 9)};
   fraction.resize(9, '0');
   const int offset_seconds = (zone.starts_with("-") ? -offset : offset) * 60;
   const std::chrono::sys_seconds midnight = std::chrono::sys_days{date};
@@ -100,7 +99,7 @@ bool looks_typed(std::string_view plain) {
   return !meaning || !meaning->is_string() ||
          is_one_of(plain, {"y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "n", "N", "no", "No",
                            "NO", "off", "Off", "OFF", "<<"}) ||
-         (may_be_number(plain) && RE2::FullMatch(plain, base_60));
+         (may_be_number(plain) && full_match(plain, base_60));
 }
 
 }  // namespace eddy::yaml

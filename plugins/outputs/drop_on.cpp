@@ -2,8 +2,8 @@
 #include <atomic>
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/plugin/output.hpp"
 #include "core/plugin/registry.hpp"
 #include "net/http1/http_parser.hpp"
@@ -25,7 +25,7 @@ outcome back_pressure_failure() {
 std::optional<std::string> bento_error_text(const error& cause) {
   static const RE2 refusal{R"( answered (\d{3})\b)"};
   unsigned status = 0;
-  if (!RE2::PartialMatch(cause.summary, refusal, &status)) return std::nullopt;
+  if (!partial_match(cause.summary, refusal, &status)) return std::nullopt;
   return fmt::format("HTTP request returned unexpected response code ({0}): {0} {1}", status,
                      net::reason_phrase(status));
 }
@@ -33,9 +33,9 @@ std::optional<std::string> bento_error_text(const error& cause) {
 bool matches(const std::vector<http::key_pattern>& patterns, const error& cause) {
   const auto reworded = bento_error_text(cause);
   return std::ranges::any_of(patterns, [&](const auto& pattern) {
-    return RE2::PartialMatch(cause.reason(), *pattern.regex) ||
-           RE2::PartialMatch(cause.summary, *pattern.regex) ||
-           (reworded && RE2::PartialMatch(*reworded, *pattern.regex));
+    return partial_match(cause.reason(), *pattern.regex) ||
+           partial_match(cause.summary, *pattern.regex) ||
+           (reworded && partial_match(*reworded, *pattern.regex));
   });
 }
 

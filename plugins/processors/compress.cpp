@@ -1,5 +1,4 @@
 #include "core/encoding/charset.hpp"
-#include "core/encoding/encoder.hpp"
 #include "core/plugin/processor.hpp"
 #include "core/plugin/registry.hpp"
 #include "plugins/lib/content/each_message.hpp"
@@ -31,18 +30,9 @@ struct compress final : plugin::processor {
                                    return one.content().map([&](std::string_view bytes) {
                                      auto& made = out.emplace_back(one);
                                      record_charset(one, bytes, made.meta);
-                                     made.set_bytes(compressed(bytes));
+                                     made.set_bytes(formats::compress(algorithm, level, bytes));
                                    });
                                  });
-  }
-
-  std::string compressed(std::string_view bytes) const {
-    // Bento's default too.
-    constexpr int default_gzip_level = 5;
-    const auto gzip_level = level == -1 ? default_gzip_level : level;
-    if (algorithm == formats::compression::gzip && gzip_level > 0)
-      return gzip_whole(bytes, gzip_level);
-    return formats::compress(algorithm, level, bytes);
   }
 
   /// Records the charset in the metadata, because compressed bytes do not reveal it.

@@ -4,10 +4,10 @@
 
 #include <fcntl.h>
 #include <fmt/chrono.h>
-#include <re2/re2.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "core/base/regex.hpp"
 #include "core/crypto/hashing.hpp"
 #include "store/durable_file.hpp"
 
@@ -32,7 +32,7 @@ std::string segment_name(std::int64_t created) {
 
 bool is_segment_name(std::string_view name) {
   static const RE2 shape{R"(\d{8}T\d{6}\.\d{3}Z-[0-9a-f]+\.jsonl\.zst)"};
-  return RE2::FullMatch({name.data(), name.size()}, shape);
+  return full_match(name, shape);
 }
 
 bool is_segment(const std::filesystem::path& file) {

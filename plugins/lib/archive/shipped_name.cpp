@@ -3,8 +3,8 @@
 #include <ctime>
 
 #include <fmt/chrono.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "plugins/lib/archive/segment.hpp"
 
@@ -18,9 +18,8 @@ std::optional<std::int64_t> parse_name_time(std::string_view text) {
   static const RE2 shape{R"((\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)\.(\d{3})Z)"};
   std::tm parts{};
   int milliseconds = 0;
-  if (!RE2::FullMatch({text.data(), text.size()}, shape, &parts.tm_year, &parts.tm_mon,
-                      &parts.tm_mday, &parts.tm_hour, &parts.tm_min, &parts.tm_sec,
-                      &milliseconds)) {
+  if (!full_match(text, shape, &parts.tm_year, &parts.tm_mon, &parts.tm_mday, &parts.tm_hour,
+                  &parts.tm_min, &parts.tm_sec, &milliseconds)) {
     return std::nullopt;
   }
   parts.tm_year -= 1900;

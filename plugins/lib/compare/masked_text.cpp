@@ -3,8 +3,7 @@
 #include <array>
 #include <optional>
 
-#include <re2/re2.h>
-
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "core/redaction/redactor.hpp"
 
@@ -68,8 +67,7 @@ std::string without_removed_fields(std::string_view text,
   static const RE2 field{R"(<?([\w.\[\]%:-]+)["']?\s*[:=>]\s*["']?\*\*\*(?:</[\w:-]+>)?)"};
   std::string kept;
   std::array<re2::StringPiece, 2> found;
-  while (
-      field.Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, found.data(), 2)) {
+  while (field.Match(piece_of(text), 0, text.size(), RE2::UNANCHORED, found.data(), 2)) {
     const auto start = static_cast<std::size_t>(found[0].data() - text.data());
     const auto end = start + found[0].size();
     kept += text.substr(0, is_removed({found[1].data(), found[1].size()}) ? start : end);

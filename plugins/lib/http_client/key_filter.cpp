@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <re2/re2.h>
-
+#include "core/base/regex.hpp"
 #include "core/base/text.hpp"
 #include "core/http/header_block.hpp"
 
@@ -24,8 +23,7 @@ key_filter::match key_filter::test(std::string_view key, bool ignore_case) const
       best = std::max(best, prefix.empty() ? match::catch_all : match::named);
   }
   for (const auto& pattern : include_patterns) {
-    if (RE2::PartialMatch({key.data(), key.size()},
-                          ignore_case ? *pattern.regex_ignoring_case : *pattern.regex)) {
+    if (partial_match(key, ignore_case ? *pattern.regex_ignoring_case : *pattern.regex)) {
       best = std::max(best, pattern.matches_anything ? match::catch_all : match::named);
     }
   }
@@ -106,6 +104,6 @@ bool eddy::config::codec<eddy::http::key_pattern>::read(const node& source, http
   ignore_case.set_case_sensitive(false);
   out.regex_ignoring_case = std::make_shared<const RE2>(text, ignore_case);
   // No real key looks like this, so only a catch-all pattern matches it.
-  out.matches_anything = RE2::PartialMatch("\x01", *out.regex);
+  out.matches_anything = partial_match("\x01", *out.regex);
   return true;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
+#include "core/base/regex.hpp"
 #include "core/encoding/charset.hpp"
 #include "core/encoding/content_coding.hpp"
 #include "core/encoding/utf8.hpp"
@@ -121,7 +121,7 @@ formats::record_reader_ptr scan::open(const scanner& step, formats::byte_reader&
   if (step.skip_bom) return skipping_bom(source, open(step.skip_bom->into, source));
   if (!step.cases) return read_whole(source, limit(bounds_.max_body_bytes));
   for (const auto& option : *step.cases) {
-    if (RE2::PartialMatch(name_, option.name_pattern)) return open(option.then, source);
+    if (partial_match(name_, option.name_pattern)) return open(option.then, source);
   }
   throw formats::read_error{fault::invalid, "no case of the switch scanner matches its name"};
 }
