@@ -1,5 +1,5 @@
 # Every dependency is a package of Debian 12 and 13, which the scripts install.
-find_package(Boost 1.81 REQUIRED COMPONENTS url)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(mimalloc REQUIRED)
