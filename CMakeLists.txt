@@ -18,7 +18,7 @@ foreach(layer core formats bloblang net store actors plugins app)
 endforeach()
 
 add_executable(eddy app/main.cpp)
-target_link_libraries(eddy PRIVATE eddy_app mimalloc)
+target_link_libraries(eddy PRIVATE eddy_app allocator)
 include(cmake/packaging.cmake)
 
 include(CTest)

@@ -1,6 +1,8 @@
 #include <atomic>
 #include <cerrno>
+#include <cstdlib>
 #include <iostream>
+#include <new>
 
 #include "app/command_line.hpp"
 #include "core/base/allocator.hpp"
@@ -8,10 +10,25 @@
 
 namespace {
 
-/// mimalloc aborts in silence when `new` fails. It reports the failure here first.
-void on_allocator_error(int code, void* /*context*/) {
+void log_out_of_memory() {
   static std::atomic_flag logged;
-  if (code == ENOMEM && !logged.test_and_set()) eddy::log::write_out_of_memory();
+  if (!logged.test_and_set()) eddy::log::write_out_of_memory();
+}
+
+void abort_when_out_of_memory() {
+#ifdef EDDY_MIMALLOC
+  // mimalloc aborts in silence when `new` fails. It reports the failure here first.
+  mi_register_error(
+      [](int code, void* /*context*/) {
+        if (code == ENOMEM) log_out_of_memory();
+      },
+      nullptr);
+#else
+  std::set_new_handler([] {
+    log_out_of_memory();
+    std::abort();
+  });
+#endif
 }
 
 }  // namespace
@@ -20,7 +37,7 @@ int main(int argc, char** argv) {
   eddy::delay_page_decommit();
   try {
     eddy::log::configure({});
-    mi_register_error(on_allocator_error, nullptr);
+    abort_when_out_of_memory();
     eddy::app::command_line commands;
     add_all_commands(commands);
     return commands.dispatch(argc, argv);

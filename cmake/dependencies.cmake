@@ -2,7 +2,6 @@
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
-find_package(mimalloc REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(RapidJSON REQUIRED)
@@ -18,3 +17,12 @@ pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET protobuf)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+
+# mimalloc 3.0, which Debian 13 has, does not reuse blocks of a megabyte, so memory grows without
+# limit. There, eddy uses the C library's allocator.
+find_package(mimalloc QUIET)
+add_library(allocator INTERFACE)
+if(mimalloc_FOUND AND mimalloc_VERSION VERSION_LESS 3)
+  target_link_libraries(allocator INTERFACE mimalloc)
+  target_compile_definitions(allocator INTERFACE EDDY_MIMALLOC)
+endif()

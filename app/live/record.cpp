@@ -59,7 +59,6 @@ void cut_body(value& side) {
 void conceal(value& side) {
   if (!side.find("body")->text().empty()) side.set("body", redaction::mask_text);
   side.erase("body_encoding");
-  if (side.find("headers") == nullptr) return;
   value::object headers;
   for (const auto& one : side.find("headers")->members()) {
     const bool describes = equal_ignoring_case(one.key(), "Content-Type");

@@ -148,7 +148,8 @@ void add_encodings(library& to) {
 
   to.topic("Encoding");
   to.method("encode", type::text,
-            "A string in `hex`, `base64`, `base64url`, `base64rawurl`, `ascii85` or `z85`.")
+            "A string in `hex`, `base64`, `base64url`, `base64rawurl`, `ascii85` or `z85`. "
+            "`z85` needs a multiple of four bytes.")
       .takes(scheme_name)
       .runs([](call& c) -> outcome {
         if (const auto text = c.prepared<scheme>(0).encode(c.text())) return *text;

@@ -159,9 +159,9 @@ void add_searching(library& to) {
 }
 
 void add_editing(library& to) {
-  to.method("lowercase", type::text, "The text in lower case.")
+  to.method("lowercase", type::text, "The text in lower case, one character for one.")
       .runs(change_case<ascii_lower, to_lower>);
-  to.method("uppercase", type::text, "The text in upper case.")
+  to.method("uppercase", type::text, "The text in upper case, one character for one: `ß` stays.")
       .runs(change_case<ascii_upper, to_upper>);
   to.method("capitalize", type::text, "Each word with a capital, and the rest in lower case.")
       .runs(capitalize);
@@ -199,10 +199,10 @@ void add_editing(library& to) {
 }
 
 void add_escaping(library& to) {
-  to.method("quote", type::text, "The text as a string literal.").runs([](call& c) -> outcome {
-    return quote(c.text());
-  });
-  to.method("unquote", type::text, "What a string literal stands for.")
+  to.method("quote", type::text, "The text as a string literal of Go.")
+      .runs([](call& c) -> outcome { return quote(c.text()); });
+  to.method("unquote", type::text,
+            "What a string literal of Go stands for. For JSON, use `parse_json`.")
       .runs([](call& c) -> outcome {
         if (const auto text = unquote(c.text())) return *text;
         return c.fail("the string is not a quoted literal", c.target());

@@ -12,10 +12,9 @@ error value_meter::refusal(std::size_t own, std::size_t limit) {
   if (own <= limit - limit / 8) {
     return {fault::unavailable, "the values in memory fill limits.max_buffered_bytes"};
   }
-  return {fault::too_large,
-          fmt::format("the values need more memory than limits.max_buffered_bytes allows "
-                      "({} bytes)",
-                      limit)};
+  return {fault::too_large, fmt::format("the values need more than their budget of {} bytes; set "
+                                        "limits.max_buffered_bytes above that",
+                                        limit)};
 }
 
 void value_meter::reserve(std::size_t latest) {

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from footprint import PROCESS_BYTES
 from harness import Reply, cpu_seconds, in_parallel, peak_memory, stays
 from pipelines import PROXY, PROXY_WITH_ARCHIVE, mapped
 
@@ -108,7 +109,7 @@ def test_plain_proxying_fits_in_30_mb_and_then_rests(eddy, upstream):
         return {caller.post("a" * 1000).status for _ in range(30)}
 
     assert in_parallel(64, call) == [{200}] * 64
-    assert peak_memory(proxy.process.pid) < 30e6
+    assert peak_memory(proxy.process.pid) < PROCESS_BYTES
 
     # CPU time, which a busy machine does not add to. Any polling would cost more.
     budget = cpu_seconds(proxy.process.pid) + 0.005

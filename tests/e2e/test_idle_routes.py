@@ -6,6 +6,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from footprint import IDLE_ROUTE_BYTES
 from harness import eventually, peak_memory, resident_memory
 from route_configs import proxied, routed, says
 
@@ -70,7 +71,7 @@ def test_an_idle_route_with_parts_of_its_own_takes_under_20_kib(
 
     few, many = 10, 1510
     base = memory(few)
-    assert (memory(many) - base) / (many - few) < 20 * 1024
+    assert (memory(many) - base) / (many - few) < IDLE_ROUTE_BYTES
 
 
 def test_metrics_start_at_zero_and_count_every_shard(eddy):

@@ -85,7 +85,9 @@ def test_a_frozen_cluster_is_noticed_while_idle(eddy, mock_kafka, upstream):
     proxy = eddy(PROXY_WITH_ARCHIVE)
     mock_kafka.delay(FROZEN)
     proxy.await_not_ready()
-    proxy.await_log_line("Kafka broker does not respond")
+    # Newer versions of librdkafka disconnect before eddy has waited long enough to say why.
+    verdict = proxy.await_log('msg="Kafka broker ')["msg"]
+    assert verdict in ("Kafka broker does not respond", "Kafka broker cannot be reached")
     assert_problem(proxy.post("refused"), 503)
     mock_kafka.delay(0)
     proxy.await_ready()

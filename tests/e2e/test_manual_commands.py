@@ -37,7 +37,16 @@ class TestReadme:
             row.split()[4:],
         )
 
-    @covers("README.md#your-own-pipeline", "config", "start")
+    @covers("README.md#a-route-that-redacts-and-archives", "config", "start", "replay")
+    def test_a_route_is_recorded_and_replayed(self, reader, upstream, config, start, replay):
+        upstream.answer(Reply(body='{"ssn":"078"}', headers={"Content-Type": "application/json"}))
+        reader.save("gateway.yaml", config)
+        front = reader.serve(start).client(reader.ports[8080])
+        assert front.get("/people/7").json() == {"ssn": "***"}
+        with pytest.raises(AssertionError, match="GET /people"):
+            reader.shell(replay)
+
+    @covers("README.md#a-bento-pipeline", "config", "start")
     def test_a_field_is_removed_from_both_copies(self, reader, mock_kafka, config, start):
         mock_kafka.use_topic("orders")
         reader.save("orders.yaml", config)

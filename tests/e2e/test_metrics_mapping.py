@@ -52,6 +52,7 @@ def test_a_series_stays_if_the_mapping_fails(eddy, mapping):
         eddy, f'if [this, @path] == ["input_received", "root.input"] {{ {mapping} }}'
     )
     assert metrics("input_received", path="root.input") == 1
+    proxy.await_log_line("metrics.mapping failed")
     assert proxy.log.count("metrics.mapping failed") == 1
 
 

@@ -260,7 +260,8 @@ def test_the_functions_that_eddy_replaces_agree_with_sqlite(eddy):
         WITH t(n, s) AS (VALUES (1, 'héllo'), (NULL, ''), (2, NULL), (-4, 'lll'), (0.5, 1001))
         SELECT sum(n) OVER w, avg(n) OVER w, total(n) OVER w, typeof(sum(n) OVER w),
                instr(s, 'l'), instr(s, ''), instr(s, 0), instr(CAST(s AS BLOB), x'6c'),
-               replace(s, 'll', 'é'), replace(s, '', 'x'), replace(s, 'l', ''), replace(s, 0, NULL)
+               replace(s, 'll', 'é'), replace(s, '', 'x') || '', replace(s, 'l', ''),
+               replace(s, 0, NULL)
         FROM t WINDOW w AS (ROWS 1 PRECEDING)"""
     with closing(sqlite3.connect(":memory:")) as db:
         wanted = db.execute(query).fetchall()

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from footprint import PROCESS_BYTES
 from gateways import (
     CHUNKED,
     GATEWAY,
@@ -139,7 +140,7 @@ def test_a_slow_upstream_holds_the_caller_back(eddy, upstream):
     taken = caller.send_until_blocked(200 * MB)
     # The buffers of four sockets lie between them.
     assert taken < 80 * MB
-    assert peak_memory(proxy.process.pid) < 30 * MB
+    assert peak_memory(proxy.process.pid) < PROCESS_BYTES
     assert call.body(taken) == bytes(taken)
 
 
@@ -149,7 +150,7 @@ def test_a_slow_caller_holds_the_upstream_back(eddy, upstream):
     caller, call = start_download(proxy, upstream, length(500 * MB))
     taken = call.send_until_blocked(200 * MB)
     assert taken < 80 * MB
-    assert peak_memory(proxy.process.pid) < 30 * MB
+    assert peak_memory(proxy.process.pid) < PROCESS_BYTES
     assert proxy.post("other").text == "up:other"
     assert caller.body(taken) == bytes(taken)
 

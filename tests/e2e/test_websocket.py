@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from footprint import PROCESS_BYTES
 from gateways import GATEWAY, await_rest, client, get, limits, secure_gateway, server
 from harness import Raw, Reply, assert_problem, peak_memory, stays
 from harness.peer import MB
@@ -112,7 +113,7 @@ def test_a_blocked_direction_holds_back_its_sender_and_not_the_other_one(eddy, u
     caller, call = open_tunnel(proxy, upstream)
     taken = caller.send_until_blocked(200 * MB)
     assert taken < 80 * MB
-    assert peak_memory(proxy.process.pid) < 30 * MB
+    assert peak_memory(proxy.process.pid) < PROCESS_BYTES
     call.send(b"still here")
     assert caller.read(10) == b"still here"
     assert call.read(taken) == bytes(taken)

@@ -95,7 +95,13 @@ class query_analyser {
 std::optional<std::string> missing_column(std::string_view error_text) {
   constexpr std::string_view unknown = "no such column: ";
   constexpr std::string_view unjoined = "cannot join using column ";
-  if (error_text.starts_with(unknown)) return std::string{error_text.substr(unknown.size())};
+  // Newer versions of SQLite add this, and the quotes, to a name that was in double quotes.
+  constexpr std::string_view hint = "\" - should this be a string literal in single-quotes?";
+  if (error_text.starts_with(unknown)) {
+    auto name = error_text.substr(unknown.size());
+    if (name.ends_with(hint)) name = name.substr(1, name.size() - hint.size() - 1);
+    return std::string{name};
+  }
   if (!error_text.starts_with(unjoined)) return std::nullopt;
   return std::string{error_text.substr(0, error_text.rfind(" - ")).substr(unjoined.size())};
 }

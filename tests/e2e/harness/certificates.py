@@ -41,7 +41,9 @@ class Authority:
         self.cert, self._key = folder / f"{name}.crt", folder / f"{name}.key"
         files = ("-out", self.cert, "-keyout", self._key)
         issuer = ("-CA", parent.cert, "-CAkey", parent._key) if parent else ()
-        _openssl("req", "-x509", *_NEW_KEY, "-noenc", "-subj", f"/CN={name}", *files, *issuer)
+        # Newer versions of Python refuse an issuer that does not state its use.
+        details = ("-subj", f"/CN={name}", "-addext", "keyUsage=critical,keyCertSign,cRLSign")
+        _openssl("req", "-x509", *_NEW_KEY, "-noenc", *details, *files, *issuer)
 
     def issue(
         self, name: str = "server", valid_for: str = f"IP:{HOST}", days: int = 2, password: str = ""

@@ -1,0 +1,8 @@
+"""The memory that docs/performance.md promises. It is more where eddy does without mimalloc."""
+
+from harness import BINARY
+
+_HAS_MIMALLOC = b"libmimalloc" in BINARY.read_bytes()
+
+PROCESS_BYTES = 30e6 if _HAS_MIMALLOC else 38e6
+IDLE_ROUTE_BYTES = (20 if _HAS_MIMALLOC else 36) * 1024
