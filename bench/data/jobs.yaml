@@ -84,7 +84,6 @@ rows:
 
 members:
   json_map: [unarchive: {format: json_map}, mapping: root = deleted()]
-  diff: this.diff(this.map_each(member -> member.value + "!")).length()
   key_values: this.key_values().sort_by(pair -> pair.key)
   keys: this.keys()
   map_each_key: this.map_each_key(key -> key.uppercase())

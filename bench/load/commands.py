@@ -25,6 +25,11 @@ def _cost(name: str, bench: Bench, count: int) -> Cost:
         return ALL_JOBS[name].run(bench, count)
 
 
+def _megabytes(peak: int) -> str:
+    """The peak is read while a command prints, so a silent one has none."""
+    return f"{peak / 1e6:.0f}" if peak else "unknown"
+
+
 def _row(name: str, bench: Bench, bento: Path | None) -> list[str]:
     own, peer = [], []
     for count in COUNTS:
@@ -39,7 +44,7 @@ def _row(name: str, bench: Bench, bento: Path | None) -> list[str]:
         "; ".join(f"{cost.seconds * 1e3:,.1f}" for cost in own),
         "; ".join(f"{a.seconds / b.seconds:.2f}" for a, b in zip(own, peer, strict=False)),
         f"{growth:.1f}",
-        "; ".join(f"{costs[-1].peak_bytes / 1e6:.0f}" for costs in (own, peer) if costs),
+        "; ".join(_megabytes(costs[-1].peak_bytes) for costs in (own, peer) if costs),
     ]
 
 
