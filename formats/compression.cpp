@@ -22,14 +22,7 @@ void expect_success(bool succeeded) {
   if (!succeeded) throw std::bad_alloc{};
 }
 
-std::string deflated(compression algorithm, std::string_view bytes, int level, int window_bits) {
-  // libdeflate is much faster. But it leaves a short text uncompressed, where zlib gives the same
-  // bytes as Bento, and it has no Huffman-only mode.
-  constexpr std::size_t short_bytes = 256;
-  constexpr int default_level = 5;
-  if (bytes.size() > short_bytes && (level > 0 || level == -1)) {
-    return deflate_whole(algorithm, bytes, level == -1 ? default_level : level);
-  }
+std::string deflated(std::string_view bytes, int level, int window_bits) {
   constexpr int memory_level = 8;
   z_stream stream{};
   expect_success(deflateInit2(&stream, std::max(level, Z_DEFAULT_COMPRESSION), Z_DEFLATED,
@@ -137,11 +130,11 @@ result<void> check_level(compression algorithm, std::int64_t level) {
 std::string compress(compression algorithm, int level, std::string_view bytes) {
   switch (algorithm) {
     case compression::gzip:
-      return deflated(algorithm, bytes, level, MAX_WBITS + 16);
+      return deflated(bytes, level, MAX_WBITS + 16);
     case compression::zlib:
-      return deflated(algorithm, bytes, level, MAX_WBITS);
+      return deflated(bytes, level, MAX_WBITS);
     case compression::flate:
-      return deflated(algorithm, bytes, level, -MAX_WBITS);
+      return deflated(bytes, level, -MAX_WBITS);
     case compression::lz4:
       return lz4_frame(bytes, level);
     case compression::zstd:
@@ -156,6 +149,17 @@ std::string compress(compression algorithm, int level, std::string_view bytes) {
   std::string out;
   snappy::Compress(bytes.data(), bytes.size(), &out);
   return out;
+}
+
+std::string compress_quickly(compression algorithm, int level, std::string_view bytes) {
+  // libdeflate leaves a short text uncompressed, and has no Huffman-only mode.
+  constexpr std::size_t short_bytes = 256;
+  constexpr int default_level = 5;
+  const auto own_level = level == -1 ? default_level : level;
+  if (algorithm > compression::flate || own_level < 1 || bytes.size() <= short_bytes) {
+    return compress(algorithm, level, bytes);
+  }
+  return deflate_whole(algorithm, bytes, own_level);
 }
 
 std::unique_ptr<byte_reader> decompressing(compression algorithm, byte_reader& source) {

@@ -35,6 +35,10 @@ result<void> check_level(compression algorithm, std::int64_t level);
 /// `level` must pass `check_level`. Snappy gives one block, without the framing of its streams.
 std::string compress(compression algorithm, int level, std::string_view bytes);
 
+/// As `compress`, in half the time for gzip, zlib and flate. Its bytes are then further from
+/// Bento's, which a mapping could tell by their length or hash.
+std::string compress_quickly(compression algorithm, int level, std::string_view bytes);
+
 /// Returns a reader that decompresses one or more concatenated streams. `source` must outlive it.
 std::unique_ptr<byte_reader> decompressing(compression algorithm, byte_reader& source);
 

@@ -25,14 +25,14 @@ struct compress final : plugin::processor {
   plugin::processor_traits traits() const override { return {.per_message = true}; }
 
   future<result<void>> process(delivery& job, const plugin::host& here) override {
-    return content::convert_each(job, here, takes_long(job.messages),
-                                 [this](const message& one, batch& out) {
-                                   return one.content().map([&](std::string_view bytes) {
-                                     auto& made = out.emplace_back(one);
-                                     record_charset(one, bytes, made.meta);
-                                     made.set_bytes(formats::compress(algorithm, level, bytes));
-                                   });
-                                 });
+    return content::convert_each(
+        job, here, takes_long(job.messages), [this](const message& one, batch& out) {
+          return one.content().map([&](std::string_view bytes) {
+            auto& made = out.emplace_back(one);
+            record_charset(one, bytes, made.meta);
+            made.set_bytes(formats::compress_quickly(algorithm, level, bytes));
+          });
+        });
   }
 
   /// Records the charset in the metadata, because compressed bytes do not reveal it.
