@@ -77,6 +77,15 @@ void learned_masks::apply(const std::string& endpoint, const compare::reply& rec
     by_endpoint_[endpoint].insert(*path);
     ++count_;
   }
+  // A processor may have masked a field before the tap saw it. The record does not list those.
+  each_field(recorded, [&](const value& content, const std::string& path) {
+    const auto field = compare::normal_path(path);
+    const auto name = compare::last_step(field);
+    if (content.text() == redaction::mask_text && name != "*" && !within_part(field).empty() &&
+        names_.size() < max_in_all) {
+      names_.try_emplace(name, false);
+    }
+  });
   rules.also_lists = nullptr;
   if (paths.empty()) return;
   rules.also_lists = [all = std::move(paths)](std::string_view name, const auto& path) {
@@ -87,25 +96,25 @@ void learned_masks::apply(const std::string& endpoint, const compare::reply& rec
 std::set<const value*> learned_masks::withheld(const compare::reply& live,
                                                const compare::reply& recorded) const {
   std::set<const value*> values;
-  if (names_.empty() || !live.is_live) return values;
+  if (!live.is_live) return values;
   std::map<std::string, std::size_t> recorded_masks;
   each_field(recorded, [&](const value& content, const std::string& path) {
     auto& most = recorded_masks[compare::normal_path(path)];
     most = std::max(most, compare::count_masks(content.text()));
   });
-  each_field(live, [&](const value& content, const std::string& path) {
-    const auto field = compare::normal_path(path);
+  const auto is_withheld = [&](const value& content, const std::string& field) {
     const auto name = names_.find(compare::last_step(field));
+    const auto masks = recorded_masks.find(field);
+    const auto own_masks = compare::count_masks(content.text());
     const bool is_partly_masked =
         (name != names_.end() && name->second) || recorded.hidden.contains(field);
-    if ((name == names_.end() && !is_partly_masked) || values.contains(&content)) return;
-    if (const auto masks = recorded_masks.find(field); masks != recorded_masks.end()) {
-      // A text with fewer masks than the record's may show what a pattern has hidden there.
-      if (!is_partly_masked || !content.is_string() ||
-          compare::count_masks(content.text()) >= std::max<std::size_t>(masks->second, 1)) {
-        return;
-      }
-    }
+    if (masks == recorded_masks.end()) return name != names_.end() || is_partly_masked;
+    // A value with fewer masks than the record's may show what was hidden there.
+    if (own_masks < masks->second) return !content.is_null();
+    return is_partly_masked && content.is_string() && own_masks == 0;
+  };
+  each_field(live, [&](const value& content, const std::string& path) {
+    if (values.contains(&content) || !is_withheld(content, compare::normal_path(path))) return;
     each_field(content, path,
                [&](const value& inner, const std::string&) { values.insert(&inner); });
   });

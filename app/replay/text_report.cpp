@@ -110,7 +110,11 @@ std::string verdict_of(const replay_result& done) {
   if (!done.trouble.empty()) return "Trouble: " + one_line(done.trouble, 300) + '.';
   if (!done.comparison) return "Every request got a response.";
   const auto count = done.comparison->regressions();
-  if (count == 0) return "No differences.";
+  if (count == 0) {
+    if (done.skipped.empty()) return "No differences.";
+    return fmt::format("No differences in the {} sent, but others were skipped.",
+                       counted(done.sent, "request"));
+  }
   return fmt::format("Found {}.{}", counted(count, "difference"),
                      done.baseline ? "" : " To tell them from noise, see --baseline and --ignore.");
 }

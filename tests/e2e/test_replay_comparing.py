@@ -46,6 +46,25 @@ class TestAShop:
         assert (done.returncode, done.stdout.splitlines()[-1]) == (SAME, "No differences.")
 
 
+@pytest.mark.parametrize("secret", ["078-05-1120", 78051120, {"last": "078-05-1120"}])
+def test_what_a_processor_masked_before_the_tap_is_never_shown(
+    eddy, upstream, second_upstream, secret
+):
+    upstream.answer(as_json({"ssn": secret}))
+    second_upstream.answer(as_json({"ssn": None}))
+    stored = save(eddy, [answered(1, {"ssn": "***"})])
+    done = replay(eddy, stored, second_upstream, "--baseline", upstream.url, "--report", "a.html")
+    assert done.returncode == DIFFERENT
+    assert "1120" not in done.stdout + (eddy.folder / "a.html").read_text()
+
+
+def test_a_verdict_of_no_differences_owns_up_to_skipped_records(eddy, upstream):
+    upstream.answer(as_json({}))
+    stored = save(eddy, [answered(1, {}), answered(2, {}, request={"method": "POST"})])
+    verdict = replay(eddy, stored, upstream).stdout.splitlines()[-1]
+    assert verdict == "No differences in the 1 request sent, but others were skipped."
+
+
 class TestComparing:
     @staticmethod
     def changes(eddy, upstream, stored, reply, *flags):
