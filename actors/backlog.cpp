@@ -41,6 +41,12 @@ class backlog::state : public std::enable_shared_from_this<state> {
     on_finished_();
   }
 
+  void end_when_empty(bool retired) {
+    retired_ = retired;
+    source_->end_when_empty(retired);
+    if (retired && actor_) tell(actor_, actors::flush{true});
+  }
+
   void stop_actor() {
     if (actor_) tell(std::exchange(actor_, nullptr), actors::stop{});
   }
@@ -53,6 +59,7 @@ class backlog::state : public std::enable_shared_from_this<state> {
     actor_ = spawn_opened_source(where_, host_.self, {shared_from_this(), source_.get()},
                                  std::move(links));
     tell(actor_, actors::start_reading{});
+    if (retired_) tell(actor_, actors::flush{true});
   }
 
   placement where_;
@@ -61,6 +68,7 @@ class backlog::state : public std::enable_shared_from_this<state> {
   std::function<source_links()> link_;
   std::function<void()> on_finished_;
   caf::actor actor_;
+  bool retired_ = false;
 };
 
 template <class Function>
@@ -84,7 +92,7 @@ void backlog::drain() const {
 }
 
 void backlog::end_when_empty(bool retired) const {
-  post([retired](state& own) { own.source().end_when_empty(retired); });
+  post([retired](state& own) { own.end_when_empty(retired); });
 }
 
 void backlog::stop() {

@@ -26,17 +26,19 @@ class source_actor final : public shard_actor {
 
   caf::behavior make_behavior() override {
     flush_timer_.emplace(loop(), [this] { flush_buffer_stages(false); });
+    idle_timer_.emplace(loop(), [this] { flush_if_idle(); });
     const bool opened = source_ != nullptr;
     if (!opened) source_.reset(static_cast<plugin::source*>(plan_.instantiate().release()));
     source_->on_backing_off = [this] { look_at_window(); };
     if (!opened) open();
     return {[this](delivered& reply) { return correlator_.complete(reply); },
             [this](start_reading) { read_all(); }, [this](drain) { source_->stop(); },
-            [this](stop) { quit(); }};
+            [this](actors::flush) { flush_if_idle(); }, [this](stop) { quit(); }};
   }
 
   void on_exit() override {
     flush_timer_.reset();
+    idle_timer_.reset();
     source_.reset();
     links_ = {};
   }
@@ -75,6 +77,14 @@ class source_actor final : public shard_actor {
     flush_timer_->set(from_now(flush_delay));
   }
 
+  /// A retired backlog ends only after its last acknowledgement, which a partial batch would hold
+  /// up. So from then on, a pause in its reads counts as its end.
+  void flush_if_idle() {
+    if (links_.held == 0) return;
+    if (!std::exchange(has_read_, false) && !acknowledged_) tell(links_.next, actors::flush{true});
+    idle_timer_->set(from_now(flush_delay));
+  }
+
   detached read_all() {
     // Each input is a lane. The number is the same after a restart, because the journal stores it.
     const auto lane = std::hash<std::string>{}(plan_.id.path);
@@ -89,6 +99,7 @@ class source_actor final : public shard_actor {
         auto reading = source_->read(origin, host_);
         auto messages = co_await reading;
         if (!messages) break;
+        has_read_ = true;
         received_.add(std::ssize(*messages));
         deliver_and_acknowledge({.origin = origin,
                                  .messages = std::move(*messages),
@@ -160,6 +171,8 @@ class source_actor final : public shard_actor {
   std::size_t in_flight_ = 0;
   std::optional<promise<void>> acknowledged_;
   std::optional<net::timer> flush_timer_;
+  std::optional<net::timer> idle_timer_;
+  bool has_read_ = true;
 };
 
 }  // namespace

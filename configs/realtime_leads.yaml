@@ -16,7 +16,9 @@ pipeline:
     - label: clean
       mapping: root = this.without("password")
     # From here on the lead is in the journal, and the caller has its response.
-    - respond_to_webhook: {status: 202, type: json, source: upstream_stream}
+    # With a label, a new version of this pipeline takes over the leads that still wait.
+    - label: answer
+      respond_to_webhook: {status: 202, type: json, source: upstream_stream}
     - label: enrich
       http:
         url: ${ENRICH_URL:http://127.0.0.1:9000/enrich}

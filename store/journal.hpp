@@ -145,8 +145,8 @@ class journal {
 
   /// Ends the channel's reading now, and revokes its leases.
   void stop(channel_ref chan);
-  /// Ends the channel's reading once it has fetched every due entry, deferred ones included. It
-  /// does not wait for open leases. See `channel::retired`.
+  /// Ends the channel's reading once it has fetched every due entry, deferred ones included. Only
+  /// a retired channel also waits for its open leases. See `channel::retired`.
   void end_when_empty(channel_ref chan, bool retired);
 
   /// Starts reporting the entries that no channel claims. Keeps their count in `meter`, and logs a

@@ -91,6 +91,8 @@ bool journal_worker::lease_entries(channel& chan) {
       expects_more |= from.owner == &chan && from.due != 0;
       continue;
     }
+    // One entry may fail for ever, and an operator may send others again meanwhile.
+    expects_more |= chan.retired && !from.leases.empty();
     if (from.deferred == 0 && !from.may_have_more) continue;
     held_back_.erase(id);
     if (from.deferred != 0) lease_deferred(from, chan);

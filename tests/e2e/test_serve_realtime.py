@@ -219,6 +219,35 @@ def test_a_replaced_version_finishes_its_work_across_restarts(upstream, second_u
     assert host.start().pipelines()["leads"]["finishing"] == []
 
 
+def test_a_failing_entry_of_a_replaced_version_holds_up_none_that_is_sent_again(
+    eddy, upstream, host
+):
+    host.publish("leads", early())
+    statuses = {0: 500, 1: 422}
+    upstream.handler = lambda request: Reply(statuses.get(json.loads(request.body).get("n"), 200))
+    accept(host, range(2))
+    host.process.await_log_line("moving a message aside")
+    host.publish("leads", early("v2", label="moved"))
+    del statuses[1]
+
+    def attempts():
+        return sum(json.loads(body).get("n") == 1 for body in upstream.bodies)
+
+    assert eddy.command("journal", "retry", "--all", EDDY_DATA_DIR=host.data).returncode == 0
+    eventually(lambda: attempts() == 2, "the entry to be sent again")
+    statuses.clear()
+    eventually(lambda: not host.pipelines()["leads"]["finishing"], "version 1 to end")
+
+
+def test_a_replaced_version_sends_its_partial_batch(upstream, host):
+    batched = early().replace('url: "${UPSTREAM}"', 'url: "${UPSTREAM}", batching: {count: 100}')
+    host.publish("leads", batched)
+    accept(host, range(3))
+    host.publish("leads", early("v2", label="moved"))
+    await_delivery(upstream, dict.fromkeys(range(3), "v1"))
+    eventually(lambda: not host.pipelines()["leads"]["finishing"], "version 1 to end")
+
+
 def test_a_deleted_pipeline_finishes_its_work_across_a_kill(upstream, host):
     host.publish("leads", early())
     upstream.stop()
