@@ -386,3 +386,14 @@ def test_eddy_proxy_forwards_every_path_and_stores_nothing(eddy, upstream):
     assert proxy.log.count("msg=listening") == 1
     assert not (eddy.folder / "eddy-data").exists()
     assert "http://" in eddy.command("proxy", *flags[:2], "--to", "localhost:1").stderr
+
+
+def test_lint_warns_of_an_exact_path_that_is_stripped_as_a_prefix(eddy):
+    route = "routes: [{path: %s, proxy: {url: 'http://127.0.0.1:1', strip_prefix: /api}}]"
+    assert "takes only /api itself" in eddy.lint(route % "/api").stderr
+    assert eddy.lint(route % "/api/").stderr == ""
+
+
+def test_lint_says_where_an_archives_output_goes(eddy):
+    route = "routes: [{proxy: 'http://127.0.0.1:1', archive: {drop: {}, redact: {fields: [a]}}}]"
+    assert "under the key output" in eddy.lint(route).stderr

@@ -65,6 +65,10 @@ bool eddy::config::codec<eddy::routes::route_archive>::read(const node& source,
                                                             context& ctx) {
   routes::archive_with_options fields;
   const bool has_options = source.find("output") != nullptr;
+  if (const auto* option = source.find("redact"); option != nullptr && !has_options) {
+    ctx.error_at_key(*option, "beside redact, put the archive's output under the key output");
+    return false;
+  }
   if (!(has_options ? config::read(source, fields, ctx)
                     : config::read(source, fields.archive, ctx))) {
     return false;

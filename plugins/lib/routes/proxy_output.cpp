@@ -46,6 +46,14 @@ void warn_of_upstream_as_host(const http::client_settings& client, const node& w
   }
 }
 
+/// In nginx, such a path is a prefix. Here, the paths below it would pass this route's guards by.
+void warn_of_exact_path(const http::client_settings& client, const path_pattern& path,
+                        const node& written, const config::context& ctx) {
+  if (!path.is_exact() || path.text() != client.strip_prefix) return;
+  ctx.warning(written, "the route takes only " + client.strip_prefix +
+                           " itself; for the paths below it, end its path with /");
+}
+
 node client_fields(const node& own, const node& defaults) {
   auto fields = as_fields(own.is_null() ? defaults : own);
   const bool has_server = std::ranges::any_of(fields.children, names_server);
@@ -100,6 +108,7 @@ bool read_proxy(const node& own, const node& defaults, const path_pattern& path,
   }
   auto& settings = dynamic_cast<http::client_settings&>(*prototype);
   warn_of_upstream_as_host(settings, written, ctx);
+  warn_of_exact_path(settings, path, written, ctx);
   share_connections(settings, whole);
   out = {{"http_client", "", ctx.path()}, prototype, client.copy, {}, source};
   return true;
