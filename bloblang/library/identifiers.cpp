@@ -53,15 +53,16 @@ std::string encode_in_base(const std::array<unsigned char, Size>& number,
     words[i] = boost::endian::load_big_u32(&number[4 * i]);
   }
   std::string text(length, '\0');
-  for (auto digit = text.rbegin(); digit != text.rend(); ++digit) {
+  for (auto& digit : text) {
     std::uint64_t rest = 0;
     for (auto& word : words) {
       rest = (rest << 32U) + word;
       word = static_cast<std::uint32_t>(rest / base);
       rest %= base;
     }
-    *digit = digits[rest];
+    digit = digits[rest];
   }
+  std::ranges::reverse(text);
   return text;
 }
 
