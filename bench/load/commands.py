@@ -11,8 +11,8 @@ from pathlib import Path
 
 from admin_calls import ADMIN_JOBS
 from command_jobs import JOBS, Bench, Cost
-from errors import BenchmarkError
 from harness import BINARY
+from job_table import print_job_table
 from main import executable
 
 COUNTS = (10, 10_000, 100_000)
@@ -30,7 +30,7 @@ def _megabytes(peak: int) -> str:
     return f"{peak / 1e6:.0f}" if peak else "unknown"
 
 
-def _row(name: str, bench: Bench, bento: Path | None) -> list[str]:
+def _cells(name: str, bench: Bench, bento: Path | None) -> list[str]:
     own, peer = [], []
     for count in COUNTS:
         bench.program = [str(BINARY), "--threads", "1"]
@@ -40,7 +40,6 @@ def _row(name: str, bench: Bench, bento: Path | None) -> list[str]:
             peer.append(_cost(name, bench, count))
     growth = own[2].seconds / COUNTS[2] / (own[1].seconds / COUNTS[1])
     return [
-        name,
         "; ".join(f"{cost.seconds * 1e3:,.1f}" for cost in own),
         "; ".join(f"{a.seconds / b.seconds:.2f}" for a, b in zip(own, peer, strict=False)),
         f"{growth:.1f}",
@@ -56,21 +55,14 @@ def main() -> None:
     options = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, cores[:1])
-    print("| Job | ms: 10; 10,000; 100,000 | Ratio to Bento | Growth | Peak MB: eddy; Bento |")
-    print("|---|--:|--:|--:|--:|")
-    failed = []
     with ExitStack() as servers:
         bench = Bench(servers, cores[-1])
-        for name in options.jobs:
-            try:
-                row = _row(name, bench, options.bento)
-            except BenchmarkError as error:
-                failed.append(name)
-                row = [name, repr(str(error)), "", "", ""]
-            print(f"| {' | '.join(row)} |", flush=True)
-    print("\nGrowth is the cost of an item among 100,000, divided by that among 10,000.")
-    if failed:
-        raise SystemExit(f"bench: these jobs failed: {' '.join(failed)}")
+        print_job_table(
+            ["ms: 10; 10,000; 100,000", "Ratio to Bento", "Growth", "Peak MB: eddy; Bento"],
+            options.jobs,
+            lambda name: _cells(name, bench, options.bento),
+            "Growth is the cost of an item among 100,000, divided by that among 10,000.",
+        )
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ import stage
 from bodies import BODIES
 from cases import Case
 from errors import BenchmarkError
+from job_table import print_job_table
 from main import executable, positive
 from programs import BENTO, EDDY, Program
 from server import Server, body_of
@@ -79,7 +80,7 @@ def _costs(servers: list[Server], body: bytes, connections: int, rounds: int) ->
     return list(map(median, samples))
 
 
-def _row(job: Job, programs: list[Program], cores: stage.Stage, rounds: int) -> list[str]:
+def _cells(job: Job, programs: list[Program], cores: stage.Stage, rounds: int) -> list[str]:
     with ExitStack() as stack:
         servers = [
             stack.enter_context(
@@ -95,7 +96,6 @@ def _row(job: Job, programs: list[Program], cores: stage.Stage, rounds: int) -> 
         peaks = [server.peak_memory() / 1e6 for server in servers]
     growth = costs[2][0] / len(bodies[2]) / (costs[1][0] / len(bodies[1]))
     return [
-        job.name,
         "; ".join(f"{own[0]:,.0f}" for own in costs),
         "; ".join(f"{own[0] / peer:.2f}" for own in costs for peer in own[1:]),
         f"{growth:.1f}",
@@ -113,19 +113,12 @@ def main() -> None:
     options = parser.parse_args()
     bento: Path | None = options.bento
     cores = stage.prepare(max(SIZES.values()), {"BENTO": bento})
-    print("| Job | µs: 1 KB; 100 KB; 1 MB | Ratio to Bento | Growth | Peak MB: eddy; Bento |")
-    print("|---|--:|--:|--:|--:|")
-    failed = []
-    for name in options.jobs:
-        try:
-            row = _row(jobs[name], [EDDY, BENTO] if bento else [EDDY], cores, options.rounds)
-        except BenchmarkError as error:
-            failed.append(name)
-            row = [name, repr(str(error)), "", "", ""]
-        print(f"| {' | '.join(row)} |", flush=True)
-    print("\nGrowth is the cost of a byte at 1 MB, divided by that at 100 KB.")
-    if failed:
-        raise SystemExit(f"bench: these jobs failed: {' '.join(failed)}")
+    print_job_table(
+        ["µs: 1 KB; 100 KB; 1 MB", "Ratio to Bento", "Growth", "Peak MB: eddy; Bento"],
+        options.jobs,
+        lambda name: _cells(jobs[name], [EDDY, BENTO] if bento else [EDDY], cores, options.rounds),
+        "Growth is the cost of a byte at 1 MB, divided by that at 100 KB.",
+    )
 
 
 if __name__ == "__main__":
