@@ -54,6 +54,11 @@ std::string within_part(const std::string& field) {
   return dot == std::string::npos ? "" : field.substr(dot + 1);
 }
 
+/// An ID, or a whole body, names no field at another place.
+bool ends_in_name(const std::string& field) {
+  return compare::last_step(field) != "*" && !within_part(field).empty();
+}
+
 }  // namespace
 
 void learned_masks::apply(const std::string& endpoint, const compare::reply& recorded,
@@ -66,11 +71,8 @@ void learned_masks::apply(const std::string& endpoint, const compare::reply& rec
   for (const auto& field : partly_masked) paths.erase(within_part(field));
   for (const auto& field : recorded.hidden) {
     const bool is_partly_masked = partly_masked.contains(field);
-    const auto name = compare::last_step(field);
-    // An ID, or a whole body, names no field at another place.
-    const bool is_word = name != "*" && !within_part(field).empty();
-    if ((is_partly_masked || is_word) && names_.size() < max_in_all)
-      names_[name] |= is_partly_masked;
+    if ((is_partly_masked || ends_in_name(field)) && names_.size() < max_in_all)
+      names_[compare::last_step(field)] |= is_partly_masked;
     if (is_partly_masked) continue;
     const auto [path, is_new] = paths.insert(within_part(field));
     if (!is_new || paths.size() > max_at_endpoint || count_ == max_in_all) continue;
@@ -79,12 +81,9 @@ void learned_masks::apply(const std::string& endpoint, const compare::reply& rec
   }
   // A processor may have masked a field before the tap saw it. The record does not list those.
   each_field(recorded, [&](const value& content, const std::string& path) {
-    const auto field = compare::normal_path(path);
-    const auto name = compare::last_step(field);
-    if (content.text() == redaction::mask_text && name != "*" && !within_part(field).empty() &&
-        names_.size() < max_in_all) {
-      names_.try_emplace(name, false);
-    }
+    if (content.text() != redaction::mask_text || names_.size() >= max_in_all) return;
+    if (const auto field = compare::normal_path(path); ends_in_name(field))
+      names_.try_emplace(compare::last_step(field), false);
   });
   rules.also_lists = nullptr;
   if (paths.empty()) return;
