@@ -209,8 +209,7 @@ def test_many_reloads_leave_nothing_behind(eddy, upstream, mock_kafka):
     for _ in range(10):
         assert proxy.reload() is None
         use()
-    # librdkafka may not have reached every broker at the first count. A leak would add ten.
-    eventually(lambda: proxy.descriptor_count() < descriptors + 5, "the descriptors to be closed")
+    eventually(lambda: proxy.descriptor_count() <= descriptors, "the descriptors to be closed")
     eventually(lambda: proxy.thread_count() <= threads, "the threads to end")
 
 

@@ -8,7 +8,7 @@ import ssl
 import subprocess
 import textwrap
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,17 @@ class Eddy(Client):
         return len(list(Path(f"/proc/{self.process.pid}/task").iterdir()))
 
     def descriptor_count(self) -> int:
-        return len(list(Path(f"/proc/{self.process.pid}/fd").iterdir()))
+        # TSan opens two pipes to a symbolizer at its first report, even a suppressed one.
+        sanitizer_pipes = 2 * self._child_names().count("llvm-symbolizer")
+        return len(list(Path(f"/proc/{self.process.pid}/fd").iterdir())) - sanitizer_pipes
+
+    def _child_names(self) -> list[str]:
+        names = []
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                for child in (thread / "children").read_text().split():
+                    names.append(Path(f"/proc/{child}/comm").read_text().strip())
+        return names
 
     def client(self, port: int, tls: ssl.SSLContext | None = None) -> Client:
         """A client of another of its addresses."""
