@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from harness import assert_problem, eventually, stays
-from harness.mock_kafka import MockKafka
+from harness.mock_kafka import MockKafka, librdkafka_version
 from pipelines import ARCHIVE, PROXY_WITH_ARCHIVE, under
 
 PATIENT = {"input.http_server.timeout": "20s"}
@@ -85,9 +85,12 @@ def test_a_frozen_cluster_is_noticed_while_idle(eddy, mock_kafka, upstream):
     proxy = eddy(PROXY_WITH_ARCHIVE)
     mock_kafka.delay(FROZEN)
     proxy.await_not_ready()
-    # Newer versions of librdkafka disconnect before eddy has waited long enough to say why.
-    verdict = proxy.await_log('msg="Kafka broker ')["msg"]
-    assert verdict in ("Kafka broker does not respond", "Kafka broker cannot be reached")
+    if librdkafka_version() < (2, 8):
+        proxy.await_log_line("Kafka broker does not respond")
+    else:
+        # This version may disconnect before eddy has waited long enough to say why.
+        verdict = proxy.await_log('msg="Kafka broker ')["msg"]
+        assert verdict in ("Kafka broker does not respond", "Kafka broker cannot be reached")
     assert_problem(proxy.post("refused"), 503)
     mock_kafka.delay(0)
     proxy.await_ready()

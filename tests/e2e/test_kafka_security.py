@@ -1,7 +1,6 @@
 """TLS and SASL, which only the real broker speaks."""
 
 import base64
-import ctypes
 import json
 import os
 import time
@@ -11,6 +10,7 @@ import pytest
 
 from harness import Authority, Reply, assert_problem, eventually, stays
 from harness.kafka import RealKafka
+from harness.mock_kafka import librdkafka_version
 from pipelines import ARCHIVE, under
 from recordings import record
 
@@ -124,7 +124,7 @@ def test_sasl_without_tls(connect, broker, mechanism):
 def test_scram_against_kafka_4_works_or_says_which_library_it_needs(connect, broker):
     proxy = connect("SASL_PLAINTEXT", sasl=sign_in(broker, "SCRAM-SHA-256"))
     eventually(lambda: proxy.is_ready() or "Authentication failed" in proxy.log, "a verdict")
-    if ctypes.CDLL("librdkafka.so.1").rd_kafka_version() >= 0x020601FF:
+    if librdkafka_version() >= (2, 6, 1):
         assert_stores(proxy, broker)
     else:
         assert_shut_out(proxy, broker, "librdkafka before 2.6.1")

@@ -48,6 +48,11 @@ _lib = _load()
 _CODES = {_lib.rd_kafka_err2name(code).decode(): code for code in range(-200, 128)}
 
 
+def librdkafka_version() -> tuple[int, ...]:
+    """Major, minor and patch."""
+    return tuple(_lib.rd_kafka_version().to_bytes(4, "big")[:3])
+
+
 def _check(code: int) -> None:
     if code != 0:
         raise RuntimeError(_lib.rd_kafka_err2name(code).decode())
