@@ -17,7 +17,7 @@ namespace {
 
 template <std::size_t Size>
 std::array<unsigned char, Size> secure_random_bytes() {
-  // A call to OpenSSL costs more than a thousand bytes do.
+  // Each call to OpenSSL has a high fixed cost, so one call fetches the bytes for many IDs.
   thread_local std::array<unsigned char, 64 * Size> pool;
   thread_local std::size_t left = 0;
   if (left == 0) {

@@ -192,8 +192,8 @@ class snappy_decoder final : public decoder {
   std::string_view unread_;
 };
 
-/// Decodes one valid gzip, zlib or flate stream into `room`, three times as fast as zlib. Returns
-/// nothing for anything else, or if the result does not fit.
+/// Decodes one valid gzip, zlib or flate stream into `room` in one call, which is faster than
+/// streaming. Returns nothing for anything else, or if the result does not fit.
 std::optional<std::string_view> inflate_whole(compression algorithm, std::string_view bytes,
                                               std::span<char> room) {
   thread_local const std::unique_ptr<libdeflate_decompressor,

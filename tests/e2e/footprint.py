@@ -1,4 +1,4 @@
-"""The memory that docs/performance.md promises. It is more where eddy does without mimalloc."""
+"""The memory that docs/performance.md promises, or docs/install.md for a build without mimalloc."""
 
 from harness import BINARY
 

@@ -256,6 +256,7 @@ def test_xml_output_is_well_formed(eddy):
 
 
 def test_the_functions_that_eddy_replaces_agree_with_sqlite(eddy):
+    # SQLite's versions disagree on the type of replace(1001, '', 'x'), so that one is made text.
     query = """
         WITH t(n, s) AS (VALUES (1, 'héllo'), (NULL, ''), (2, NULL), (-4, 'lll'), (0.5, 1001))
         SELECT sum(n) OVER w, avg(n) OVER w, total(n) OVER w, typeof(sum(n) OVER w),

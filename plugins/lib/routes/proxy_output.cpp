@@ -46,7 +46,7 @@ void warn_of_upstream_as_host(const http::client_settings& client, const node& w
   }
 }
 
-/// In nginx, such a path is a prefix. Here, the paths below it would pass this route's guards by.
+/// In nginx, such a path is a prefix. Here, the paths below it would skip this route's guards.
 void warn_of_exact_path(const http::client_settings& client, const path_pattern& path,
                         const node& written, const config::context& ctx) {
   if (!path.is_exact() || path.text() != client.strip_prefix) return;
