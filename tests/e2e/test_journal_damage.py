@@ -142,6 +142,9 @@ def test_the_data_directory_is_removed(eddy, upstream, file, later):
     shutil.rmtree(moved)
     post_all(proxy, later)
     proxy.await_log("the journal's file was removed")
+    # If eddy looked between the rename and the removal, it refuses until the file is back.
+    if "the journal cannot be used" in proxy.log:
+        proxy.await_log("the journal can be used again")
     post_all(proxy, ["c"])
     crash(proxy)
     upstream.start()
